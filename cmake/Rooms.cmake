@@ -1,0 +1,18 @@
+# add_room(NAME [ROOMS room...] [PUBLIC library...] [PRIVATE library...])
+#
+# Builds src/NAME as a library. A room's include path holds a link to its own folder alone, so it sees
+# itself, the ROOMS that it lists and theirs, and any other include fails the build.
+function(add_room name)
+  cmake_parse_arguments(ARG "" "" "ROOMS;PUBLIC;PRIVATE" ${ARGN})
+  set(door "${PROJECT_BINARY_DIR}/rooms/${name}")
+  file(MAKE_DIRECTORY "${door}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${name}" "${door}/${name}" SYMBOLIC)
+
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.[ch]pp")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM ARG_ROOMS PREPEND "room_")
+  add_library(room_${name} STATIC ${sources})
+  set_target_properties(room_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(room_${name} PUBLIC "${door}")
+  target_link_libraries(room_${name} PUBLIC ${ARG_ROOMS} ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

@@ -1,0 +1,22 @@
+add_room(base PUBLIC fmt::fmt Boost::headers Threads::Threads)
+add_room(history ROOMS base PRIVATE nlohmann_json::nlohmann_json PkgConfig::zstd)
+add_room(redis ROOMS base PRIVATE PkgConfig::hiredis OpenSSL::Crypto)
+add_room(check ROOMS history)
+add_room(world ROOMS redis history)
+add_room(sim ROOMS world)
+add_room(live ROOMS world)
+add_room(fault ROOMS world)
+add_room(client ROOMS world PRIVATE PkgConfig::lua)
+add_room(workload ROOMS client)
+add_room(scenario ROOMS workload fault check PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+add_room(report ROOMS check PRIVATE nlohmann_json::nlohmann_json)
+add_room(run ROOMS scenario report sim live PRIVATE nlohmann_json::nlohmann_json)
+add_room(cli ROOMS run PRIVATE Boost::program_options)
+
+add_subdirectory(sim/shim)
+
+# The program finds its built-in files relative to itself, at ../share/lockstep.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/lockstep")
+foreach(folder lua scenarios faults)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/share/lockstep/${folder}" SYMBOLIC)
+endforeach()

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace lockstep {
+
+inline constexpr std::size_t largest_source_file = std::size_t{4} << 20U;
+
+// A text file that a user wrote, without its byte-order mark. Throws InputError, naming the file and the
+// cause.
+std::string read_text_file(const std::filesystem::path& path, std::size_t largest = largest_source_file);
+
+// Writes the file whole or not at all. Throws EnvironmentError.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+// The folder above the program's bin/, so that a build or an installed tree can be moved.
+std::filesystem::path installation_root();
+// The folder of the built-in lua/, scenarios/ and faults/.
+std::filesystem::path built_in_root();
+
+}  // namespace lockstep

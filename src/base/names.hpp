@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace lockstep {
+
+// An enum gets names by a function `names_of(Enum)` beside it, which lists them in the enumerators' order.
+template <typename Enum>
+constexpr std::string_view name_of(Enum value) {
+  return names_of(value).at(static_cast<std::size_t>(value));
+}
+
+template <typename Enum>
+std::optional<Enum> named(std::string_view name) {
+  const auto names = names_of(Enum{});
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<Enum>(found - names.begin());
+}
+
+template <typename Enum>
+std::vector<std::string> all_names() {
+  const auto names = names_of(Enum{});
+  return {names.begin(), names.end()};
+}
+
+template <typename... Text>
+constexpr std::array<std::string_view, sizeof...(Text)> name_list(Text... names) {
+  return {names...};
+}
+
+// The integer inside a strong type.
+template <typename Enum>
+constexpr std::underlying_type_t<Enum> number(Enum value) {
+  return static_cast<std::underlying_type_t<Enum>>(value);
+}
+
+template <typename Range, typename Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+}  // namespace lockstep

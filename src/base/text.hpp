@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+// The candidate that `name` most likely misspells, if any is close.
+std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates);
+
+// To append to "unknown x": `; did you mean "y"?`, or the valid names when none is close.
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
+// Control characters and bytes that are not UTF-8 become \xNN, so that the text is safe on a terminal and
+// in JSON. Line feeds stay only if asked for.
+std::string printable(std::string_view bytes, bool keep_line_feeds = false);
+
+// "a", "a and b", "a, b and c".
+std::string listed(const std::vector<std::string>& items);
+std::string joined(const std::vector<std::string>& items, std::string_view separator);
+// "1 fault", "2 faults".
+std::string counted(std::int64_t count, std::string_view noun);
+
+// The whole text as a decimal integer.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// One word of a shell command, quoted where it must be.
+std::string shell_word(std::string_view word);
+
+}  // namespace lockstep

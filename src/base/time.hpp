@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace lockstep {
+
+using Duration = std::chrono::nanoseconds;
+// An instant, counted from the start of its trial.
+using Time = std::chrono::nanoseconds;
+
+// Later than any instant, with room left to add durations to it.
+inline constexpr Time never = Time::max() / 4;
+
+constexpr std::int64_t whole_ms(Duration duration) {
+  return std::chrono::floor<std::chrono::milliseconds>(duration).count();
+}
+
+constexpr Duration scaled(Duration duration, double factor) {
+  return Duration(static_cast<std::int64_t>(static_cast<double>(duration.count()) * factor));
+}
+
+// For sentences, rounded: "250ms", "31.5s".
+std::string show_duration(Duration duration);
+// For sentences: "30.002s".
+std::string show_time(Time time);
+
+}  // namespace lockstep

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "history/event.hpp"
+
+namespace lockstep {
+
+// Redis counts whole milliseconds, so every bound on time gives way by this much.
+inline constexpr Duration clock_slack = std::chrono::milliseconds(2);
+
+// `since`, `processes` and `keys` decide which faults can excuse it, so they cover every call that took part
+// in it, and no more.
+struct Violation {
+  std::string summary;  // plain sentences
+  Time since{};         // the start of its earliest call
+  Time at{};
+  std::vector<Process> processes;
+  std::vector<Key> keys;
+  std::vector<CallId> calls;  // those whose commands tell the story
+};
+
+enum class Result : std::uint8_t { held, violated, unknown, skipped };
+constexpr auto names_of(Result) { return name_list("held", "violated", "unknown", "skipped"); }
+
+// What a check says of one trial apart from its violations, which outrank it.
+struct Conclusion {
+  Result result = Result::held;
+  std::string reason;
+  // An `unknown` for want of evidence is outweighed by a trial that held. One that left calls unjudged is
+  // not.
+  bool unjudged = false;
+
+  static Conclusion held() { return {}; }
+  static Conclusion no_evidence(std::string reason) { return {Result::unknown, std::move(reason)}; }
+  static Conclusion gave_up(std::string reason) { return {Result::unknown, std::move(reason), true}; }
+  static Conclusion skipped(std::string reason) { return {Result::skipped, std::move(reason)}; }
+};
+
+// Both outlive the check.
+struct CheckContext {
+  const Header& header;
+  const std::function<void(Violation)>& report;
+};
+
+// A fold over one trial's events that forgets what is settled. It reports a violation only when no reading
+// of the unknown outcomes and of the instants inside calls explains the history. It goes on after one,
+// because the first may be tolerated and the next not.
+class Check {
+ public:
+  Check() = default;
+  Check(const Check&) = delete;
+  Check& operator=(const Check&) = delete;
+  virtual ~Check() = default;
+
+  virtual void feed(const Event& event) = 0;
+  virtual Conclusion finish() = 0;
+};
+
+struct CheckKind {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<Workload> workloads;  // empty: all
+  bool required_by_default = false;
+  // Even sound code breaks it when the machine stalls, so a Stall excuses it.
+  bool needs_timely_clients = false;
+  std::unique_ptr<Check> (*make)(CheckContext) = nullptr;
+
+  [[nodiscard]] bool applies_to(Workload workload) const {
+    return workloads.empty() || contains(workloads, workload);
+  }
+};
+
+template <typename Concrete>
+std::unique_ptr<Check> make_check(CheckContext context) {
+  return std::make_unique<Concrete>(context);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+#include "check/words.hpp"
+
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string short_list(std::vector<std::string> names) {
+  constexpr std::size_t most = 6;
+  if (names.size() > most) {
+    const std::size_t others = names.size() - (most - 1);
+    names.resize(most - 1);
+    names.push_back(std::to_string(others) + " others");
+  }
+  return listed(names);
+}
+
+}  // namespace
+
+std::string clients_text(std::vector<Process> processes, bool capital) {
+  std::ranges::sort(processes);
+  processes.erase(std::unique(processes.begin(), processes.end()), processes.end());
+  std::vector<std::string> numbers;
+  numbers.reserve(processes.size());
+  for (const Process process : processes) numbers.push_back(std::to_string(number(process)));
+  return std::string(capital ? "Client" : "client") + (numbers.size() == 1 ? " " : "s ") +
+         short_list(numbers);
+}
+
+std::string keys_text(const Rules& rules, const std::vector<Key>& keys) {
+  std::vector<std::string> names;
+  names.reserve(keys.size());
+  for (const Key key : keys) names.push_back('"' + rules.name(key) + '"');
+  return short_list(names);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "history/event.hpp"
+
+namespace lockstep {
+
+// What a recipe declares about itself.
+struct RecipeTraits {
+  std::string file;  // as error messages name it
+  Workload workload{};
+  std::string summary;
+  std::set<Op> functions;
+  bool joint = false;
+  bool reentrant = false;
+  bool waits = false;  // it honours `wait_ms`
+  std::optional<Contract> contract;
+  std::vector<std::string> needs;  // commands without which a server is skipped
+
+  [[nodiscard]] bool has(Op op) const { return functions.contains(op); }
+};
+
+// A value of a scenario's [options].
+struct Option {
+  using List = std::vector<Option>;
+  struct Table {
+    std::vector<std::string> names;
+    List values;
+  };
+  std::variant<Table, List, bool, std::int64_t, double, std::string> value;
+};
+
+}  // namespace lockstep

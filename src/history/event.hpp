@@ -1,0 +1,244 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <boost/container/small_vector.hpp>
+
+#include "history/rules.hpp"
+
+namespace lockstep {
+
+// A client, counted from 1. One that replaces a crashed client has a new number.
+enum class Process : std::int32_t { harness = 0 };
+// Unique in a trial, and rising in the order of invocation.
+enum class CallId : std::int64_t {};
+enum class FaultId : std::int64_t {};
+
+// A function of a recipe.
+enum class Op : std::uint8_t {
+  setup,
+  verify,
+  acquire,
+  extend,
+  release,
+  fill,
+  deduct,
+  refund,
+  transfer,
+  allow,
+  read,
+  write,
+  cas,
+  put,
+  claim,
+  finish,
+  sweep,
+};
+constexpr auto names_of(Op) {
+  return name_list("setup", "verify", "acquire", "extend", "release", "fill", "deduct", "refund", "transfer",
+                   "allow", "read", "write", "cas", "put", "claim", "finish", "sweep");
+}
+
+// `fail` is a definite refusal. An `info` call may have taken effect, may do so later, or never.
+enum class Outcome : std::uint8_t { ok, fail, info };
+constexpr auto names_of(Outcome) { return name_list("ok", "fail", "info"); }
+
+// Why a call is not plainly `ok` or refused.
+enum class Cause : std::uint8_t {
+  none,
+  gave_up,     // `fail` with a reason: it claims nothing about availability
+  server,      // the rest are `info`: an uncaught error reply,
+  connection,  // a broken connection,
+  timeout,
+  raised,  // an error table of the recipe's own making,
+  crash,
+  cancel,
+  stuck,  // or the call never ended, although the faults had
+};
+constexpr auto names_of(Cause) {
+  return name_list("none", "gave-up", "server", "connection", "timeout", "raised", "crash", "cancel",
+                   "stuck");
+}
+
+struct Item {
+  Key key{};
+  std::int64_t quantity = 1;
+  bool operator==(const Item&) const = default;
+};
+using Items = boost::container::small_vector<Item, 2>;
+
+//   op                        items                            subject     other fields
+//   acquire, extend, release  the hold's keys                  the token
+//   fill                      one key, its initial stock
+//   deduct, refund            the cart; keys are distinct      the order   user
+//   transfer                  {from, quantity}, {to, quantity} the order
+//   allow                     one key, the cost                the request
+//   read, claim, sweep        one key
+//   write, cas                one key                          the value   expected, for cas
+//   put, finish               one key                          the task
+//
+// Subjects are positive and never reused in a trial, except that nested acquires share a token, and that an
+// order's retries, duplicates and refunds share its number and its items.
+struct Call {
+  CallId id{};
+  Op op{};
+  bool probe = false;  // made by a probe of the calm phase
+  Items items;
+  std::int64_t subject = 0;
+  std::int64_t user = 0;  // 0: none
+  std::int64_t expected = 0;
+  bool operator==(const Call&) const = default;
+};
+
+// Recorded before the call sends anything. A client makes one call at a time.
+struct Invoke {
+  Call call;
+  bool operator==(const Invoke&) const = default;
+};
+
+// What a register's read or a queue's claim returns when it is nothing that the harness handed out.
+inline constexpr std::int64_t foreign_value = -1;
+
+// Every Invoke gets one, a crashed or stuck call too.
+struct Complete {
+  Call call;
+  Time started{};
+  Outcome outcome{};
+  Cause cause = Cause::none;
+  // It left background tasks or undelivered requests behind. A Quiet follows, unless they outlast the trial.
+  bool lingers = false;
+  std::optional<std::int64_t> fence;
+  std::optional<Duration> lease;      // counted from `started`; absent: the TTL
+  std::optional<std::int64_t> value;  // read: the stock or the register (absent: nil); claim: the task
+  std::string detail;                 // the reason, the error, or what `verify` found, a finding a line
+  bool operator==(const Complete&) const = default;
+};
+
+// No command of a lingering call can run any more.
+struct Quiet {
+  CallId call{};
+  bool operator==(const Quiet&) const = default;
+};
+
+// The recipe reports that the lock is its own from now to `until`. It may do so before the acquire has
+// returned or after the release began; only the part inside the hold counts.
+struct Renewed {
+  std::int64_t token = 0;
+  Time until{};
+  bool operator==(const Renewed&) const = default;
+};
+
+// The recipe reports that the lock is gone. The hold ends, and is still released.
+struct Lost {
+  std::int64_t token = 0;
+  bool operator==(const Lost&) const = default;
+};
+
+// The client is dead. Its call in flight, if any, completes as `info` after this.
+struct Crashed {
+  bool operator==(const Crashed&) const = default;
+};
+
+// A holder reads or writes the counter that a key guards. Counters start at 0, and a holder writes what it
+// read plus one. The counter refuses a fence below the highest that it has seen.
+struct CounterAccess {
+  std::int64_t token = 0;
+  Key key{};
+  bool write = false;
+  bool accepted = true;
+  std::int64_t value = 0;
+  bool operator==(const CounterAccess&) const = default;
+};
+
+// The server answered a command, whether or not the reply then reached the client.
+struct Exchange {
+  CallId call{};  // for a background task, the call that spawned it
+  bool background = false;
+  Time sent{};
+  std::vector<std::string> words;
+  std::string reply;  // as shown to people
+  bool operator==(const Exchange&) const = default;
+};
+
+// A client took a published message from its connection.
+struct Received {
+  CallId call{};
+  std::string message;
+  bool operator==(const Received&) const = default;
+};
+
+// An uncaught error ended a background task.
+struct TaskFailed {
+  CallId call{};
+  Cause cause{};
+  std::string detail;
+  bool operator==(const TaskFailed&) const = default;
+};
+
+// Recorded before the fault can have any effect. It strikes the event's process; if that is the harness it
+// strikes `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
+struct FaultStart {
+  FaultId id{};
+  std::string name;
+  std::vector<Key> keys;
+  std::string detail;
+  bool operator==(const FaultStart&) const = default;
+};
+
+struct FaultEnd {
+  FaultId id{};
+  bool missed = false;  // its target was gone, so nothing happened
+  bool operator==(const FaultEnd&) const = default;
+};
+
+// In real time only: the machine kept the harness or the server from running, from `since` to now.
+struct Stall {
+  Time since{};
+  bool operator==(const Stall&) const = default;
+};
+
+enum class Phase : std::uint8_t {
+  calm,     // no fault starts from here on
+  settled,  // nothing is in flight, stock has had its final read and queues are drained; a `fill` may follow
+};
+constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
+
+struct PhaseChange {
+  Phase phase{};
+  bool operator==(const PhaseChange&) const = default;
+};
+
+// A client of the calm phase tried these keys, from `since` to now, until it was served or time ran out.
+struct Probed {
+  std::vector<Key> keys;
+  Time since{};
+  bool served = false;
+  bool operator==(const Probed&) const = default;
+};
+
+// Events come in the order in which they happened, which also breaks ties of time.
+struct Event {
+  using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, CounterAccess, Exchange,
+                            Received, TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed>;
+  Time time{};
+  Process process{};
+  Body body;
+
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&body);
+  }
+  bool operator==(const Event&) const = default;
+};
+
+// The text that a recipe is given for a call's subject: "t7", "order7", "r7", "task7", or a register's "7".
+std::string subject_text(Op op, std::int64_t subject);
+std::string user_text(std::int64_t user);
+
+std::vector<Key> keys_of(const Call& call);
+
+}  // namespace lockstep

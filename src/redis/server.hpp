@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace lockstep::redis {
+
+struct ServerInfo {
+  std::string product;           // "redis" or "valkey"
+  std::array<int, 3> version{};  // the product's own
+
+  // "redis 7.0.15"
+  [[nodiscard]] std::string text() const;
+};
+
+struct ServerOptions {
+  std::string program = "redis-server";  // a path, or a name on PATH
+  std::vector<std::string> environment;  // NAME=value, added to ours
+  std::vector<int> inherited_files;      // descriptors that stay open in the server, under the same numbers
+};
+
+// A private, unmodified server on a Unix socket in a folder of its own, with TCP and persistence off and
+// DEBUG allowed. Neither outlives this object or this process, even after SIGKILL. Any thread may own one.
+class Server {
+ public:
+  // Returns when the server answers. Throws EnvironmentError, saying what to do.
+  explicit Server(const ServerOptions& options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] const std::string& socket_path() const;
+  [[nodiscard]] const ServerInfo& info() const;
+  [[nodiscard]] int pid() const;
+
+  // After a connection broke: throws EnvironmentError, with how the server ended and the end of its log, if
+  // it has died or is dying. Returns if it still serves.
+  void check_alive() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lockstep::redis

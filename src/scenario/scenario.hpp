@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/policy.hpp"
+#include "fault/table.hpp"
+#include "redis/server.hpp"
+#include "workload/settings.hpp"
+
+// Everything here reports bad input by InputError, with the file, the line and the nearest valid name.
+namespace lockstep {
+
+// What the command line changes in a scenario, as it was typed.
+struct Overrides {
+  std::vector<std::string> recipes;  // names, or files relative to the working directory
+  std::optional<std::string> mode;
+  std::optional<std::string> faults;   // "a,b" or "none"
+  std::optional<std::string> require;  // "a,b"
+  std::optional<std::string> clients;
+  std::optional<std::string> seed;
+  std::optional<std::string> trials;
+  std::optional<std::string> duration;
+  std::vector<std::string> sets;  // "lock.ttl=2s"
+};
+
+struct RecipeSource {
+  std::string name;  // as the user wrote it
+  std::filesystem::path file;
+};
+
+// One recipe under one scenario on one kind of server.
+struct Plan {
+  std::string scenario;  // its name
+  std::string recipe;
+  Settings settings;
+  std::vector<FaultSpec> faults;
+  Policy policy;
+  std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
+  std::uint64_t seed = 1;
+  std::int64_t trials = 1;
+};
+
+class Scenario {
+ public:
+  static Scenario load(const std::filesystem::path& file, const Overrides& overrides);
+  // The inverse of resolved_json. Its one recipe is a name alone, with no file; `origin` is named in errors.
+  static Scenario from_resolved_json(const std::string& json, const std::string& origin);
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::string& summary() const;
+  [[nodiscard]] Mode mode() const;
+  [[nodiscard]] const std::vector<RecipeSource>& recipes() const;
+  // What the user should be told before the run, such as that a flag switched [expect] off.
+  [[nodiscard]] const std::vector<std::string>& notices() const;
+
+  // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
+  [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,
+                          const redis::ServerInfo& server) const;
+
+ private:
+  struct Parsed;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+// The plan in the keys of a scenario file, every default spelled out, as one line of JSON.
+std::string resolved_json(const Plan& plan);
+
+}  // namespace lockstep

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdlib>
+#include <sstream>
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+namespace lockstep::testing {
+
+// Runs a RapidCheck property under a fixed seed, so that it cannot flake. For a deeper search, set
+// PROPERTY_SEED, and PROPERTY_SCALE to multiply the cases.
+template <typename Property>
+void check_property(int cases, Property&& property) {
+  const auto setting = [](const char* name) {
+    const char* text = std::getenv(name);
+    return text == nullptr ? 1 : std::stoi(text);
+  };
+  rc::detail::TestParams params;
+  params.seed = static_cast<std::uint64_t>(setting("PROPERTY_SEED"));
+  params.maxSuccess = cases * setting("PROPERTY_SCALE");
+  const auto result =
+      rc::detail::checkTestable(std::forward<Property>(property), rc::detail::TestMetadata{}, params);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
+}
+
+}  // namespace lockstep::testing
