@@ -10,6 +10,7 @@ namespace lockstep {
 // count.
 class Demand {
  public:
+  // The rules outlive it.
   explicit Demand(const Rules& rules);
   Demand(const Demand&) = delete;
   Demand& operator=(const Demand&) = delete;
@@ -23,7 +24,7 @@ class Demand {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<State> state_;  // dropped once demand has exceeded supply
 };
 
 }  // namespace lockstep

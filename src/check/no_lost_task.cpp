@@ -1,0 +1,158 @@
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "check/party.hpp"
+#include "check/table.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+constexpr std::size_t most_suspects_kept = 1024;  // for each queue
+constexpr std::int64_t most_suspects_named = 8;
+
+class NoLostTask final : public Check {
+ public:
+  explicit NoLostTask(CheckContext context) : context_(context) {}
+
+  void feed(const Event& event) override {
+    if (const auto* invoke = event.as<Invoke>()) {
+      const Call& call = invoke->call;
+      if (call.op == Op::put) {
+        unfinished_[call.subject] = {.key = call.items.front().key,
+                                     .put = {call.id, event.process, event.time}};
+      }
+    } else if (const auto* done = event.as<Complete>()) {
+      completed(event, *done);
+    } else if (const auto* quiet = event.as<Quiet>()) {
+      if (const auto call = lingering_.extract(quiet->call)) suspect(call.mapped(), event.time);
+    } else if (const auto* change = event.as<PhaseChange>();
+               change != nullptr && change->phase == Phase::settled) {
+      settle(event.time);
+    }
+  }
+
+  Conclusion finish() override {
+    if (!settled_) return Conclusion::no_evidence("the queues were never drained");
+    return finished_any_ ? Conclusion::held() : Conclusion::no_evidence("no task was finished");
+  }
+
+ private:
+  struct Task {
+    Key key{};
+    Party put;
+    bool accepted = false;
+    std::optional<Party> claim;           // the latest
+    std::optional<Party> refused_finish;  // since that claim
+  };
+  // A claim or sweep that may have taken a task without anybody learning which.
+  struct Suspect {
+    Key key{};
+    Party party;
+    Time ended{};
+  };
+  struct Queue {
+    std::deque<Suspect> suspects;  // by their ends
+    Time last_sweep = -never;
+  };
+
+  void completed(const Event& event, const Complete& done) {
+    const Call& call = done.call;
+    const Party party = Party::of(event, done);
+    if (call.op == Op::sweep) queues_[call.items.front().key].last_sweep = event.time;
+    if ((call.op == Op::claim || call.op == Op::sweep) && done.outcome == Outcome::info) {
+      const Suspect unknown{call.items.front().key, party};
+      if (done.lingers) {
+        lingering_.emplace(call.id, unknown);
+      } else {
+        suspect(unknown, event.time);
+      }
+      return;
+    }
+    // A task that is not listed has been finished once, which is enough.
+    const auto found = unfinished_.find(call.op == Op::claim ? done.value.value_or(0) : call.subject);
+    if (found == unfinished_.end()) return;
+    Task& task = found->second;
+    if (call.op == Op::put) {
+      task.accepted = done.outcome == Outcome::ok;
+      if (done.outcome == Outcome::fail && !task.claim) unfinished_.erase(found);
+    } else if (call.op == Op::claim && done.outcome == Outcome::ok) {
+      task.claim = party;
+      task.refused_finish.reset();
+    } else if (call.op == Op::finish && done.outcome == Outcome::fail) {
+      task.refused_finish = party;
+    } else if (call.op == Op::finish) {
+      finished_any_ = true;
+      unfinished_.erase(found);
+    }
+  }
+
+  void suspect(Suspect call, Time now) {
+    std::deque<Suspect>& suspects = queues_[call.key].suspects;
+    if (suspects.size() == most_suspects_kept) suspects.pop_front();
+    call.ended = now;
+    suspects.push_back(call);
+  }
+
+  void settle(Time now) {
+    settled_ = true;
+    for (const auto& entry : lingering_) suspect(entry.second, now);
+    lingering_.clear();
+    for (const auto& [number, task] : unfinished_) {
+      if (task.accepted || task.claim) report(number, task, now);
+    }
+    unfinished_.clear();
+  }
+
+  void report(std::int64_t number, const Task& task, Time now) {
+    Violation violation = violation_at(now, {task.key}, "");
+    task.put.join(violation);
+    std::string fate = "Nobody ever received it.";
+    if (task.claim) {
+      task.claim->join(violation);
+      fate = fmt::format("{} claimed it at {}{}, and it was never handed out again.",
+                         clients_text({task.claim->process}, true), show_time(task.claim->started),
+                         task.refused_finish ? " but was refused the finish" : "");
+    }
+    if (task.refused_finish) task.refused_finish->join(violation);
+    if (name_suspects(task, violation))
+      fate += " A claim or sweep with an unknown outcome may have taken it.";
+    violation.summary =
+        fmt::format("{} put {} on {} at {}, and the queue ran empty without its being finished. {}",
+                    clients_text({task.put.process}, true), subject_text(Op::put, number),
+                    keys_text(context_.header.rules, {task.key}), show_time(task.put.started), fate);
+    context_.report(std::move(violation));
+  }
+
+  bool name_suspects(const Task& task, Violation& violation) {
+    const Queue& queue = queues_[task.key];
+    const Time last_seen = task.claim.value_or(task.put).started;
+    if (task.claim && queue.last_sweep < last_seen) return false;  // it never went back on the queue
+    const auto first = std::ranges::lower_bound(queue.suspects, last_seen, {}, &Suspect::ended);
+    const auto last = first + std::min<std::int64_t>(queue.suspects.end() - first, most_suspects_named);
+    std::for_each(first, last, [&](const Suspect& call) { call.party.join(violation); });
+    return first != last;
+  }
+
+  CheckContext context_;
+  std::map<std::int64_t, Task> unfinished_;
+  std::unordered_map<Key, Queue> queues_;
+  std::map<CallId, Suspect> lingering_;
+  bool settled_ = false;
+  bool finished_any_ = false;
+};
+
+}  // namespace
+
+CheckKind no_lost_task() {
+  return {.name = "no-lost-task",
+          .summary = "Every task is finished in the end",
+          .workloads = {Workload::queue},
+          .required_by_default = true,
+          .make = make_check<NoLostTask>};
+}
+
+}  // namespace lockstep::checks

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "check/check.hpp"
+
+namespace lockstep {
+
+// What a check remembers of a call in case it turns out to be party to a violation.
+struct Party {
+  CallId call{};
+  Process process{};
+  Time started{};
+
+  static Party of(const Event& event, const Complete& done) {
+    return {done.call.id, event.process, done.started};
+  }
+
+  // Puts its commands in the violation's story.
+  void show_in(Violation& violation) const {
+    violation.since = std::min(violation.since, started);
+    if (!contains(violation.calls, call)) violation.calls.push_back(call);
+  }
+
+  // Also lets a fault that struck its client excuse the violation.
+  void join(Violation& violation) const {
+    show_in(violation);
+    if (!contains(violation.processes, process)) violation.processes.push_back(process);
+  }
+};
+
+// A violation that is proved at `at`, and has no parties yet.
+inline Violation violation_at(Time at, std::vector<Key> keys, std::string summary) {
+  return {.summary = std::move(summary), .since = at, .at = at, .keys = std::move(keys)};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,131 @@
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "check/no_false_refusal.hpp"
+#include "check/party.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+// A moment is named by the latest call invoked before it, so it precedes exactly the calls with a higher id.
+struct Sighting {
+  std::int64_t value = 0;
+  Party party;
+  CallId ended{};
+};
+
+class Register {
+ public:
+  void write_began() { ++open_writes_; }
+  void write_failed() { --open_writes_; }
+  // It took effect by now, or never will.
+  void write_closed(std::int64_t value, CallId now) {
+    --open_writes_;
+    closed_before_last_ = last_closed_;
+    last_closed_ = now;
+    last_closed_value_ = value;
+  }
+
+  // An earlier sighting that still stands covers more calls.
+  void seen(const Sighting& sighting) {
+    if (!sighting_ || sighting_->value != sighting.value || !stands(*sighting_)) sighting_ = sighting;
+  }
+
+  // The proof, if there is one, that it held what the cas expected from before that began until now.
+  [[nodiscard]] const Sighting* held_throughout(const Call& cas) const {
+    if (open_writes_ > 0 || !sighting_ || sighting_->value != cas.expected) return nullptr;
+    return sighting_->ended < cas.id && stands(*sighting_) ? &*sighting_ : nullptr;
+  }
+
+ private:
+  [[nodiscard]] bool stands(const Sighting& sighting) const {
+    return (last_closed_value_ == sighting.value ? closed_before_last_ : last_closed_) < sighting.party.call;
+  }
+
+  static constexpr CallId before_all{-1};
+  std::optional<Sighting> sighting_;
+  std::int64_t open_writes_ = 0;
+  std::int64_t last_closed_value_ = 0;
+  CallId last_closed_ = before_all;
+  CallId closed_before_last_ = before_all;
+};
+
+bool writes(const Call& call) { return call.op == Op::write || call.op == Op::cas; }
+
+class RegisterRefusals final : public Check {
+ public:
+  explicit RegisterRefusals(CheckContext context) : context_(context) {}
+
+  void feed(const Event& event) override {
+    if (const auto* invoke = event.as<Invoke>()) {
+      now_ = invoke->call.id;
+      if (writes(invoke->call)) register_of(invoke->call).write_began();
+    } else if (const auto* done = event.as<Complete>()) {
+      if (writes(done->call)) {
+        write_ended(event, *done);
+      } else if (done->call.op == Op::read && done->outcome == Outcome::ok) {
+        register_of(done->call).seen({done->value.value_or(foreign_value), Party::of(event, *done), now_});
+      }
+    } else if (const auto* quiet = event.as<Quiet>()) {
+      if (const auto call = lingering_.extract(quiet->call)) {
+        register_of(call.mapped()).write_closed(call.mapped().subject, now_);
+      }
+    }
+  }
+
+  Conclusion finish() override {
+    return answered_ ? Conclusion::held() : Conclusion::no_evidence("no cas was accepted or refused");
+  }
+
+ private:
+  Register& register_of(const Call& call) { return registers_[call.items.front().key]; }
+
+  void write_ended(const Event& event, const Complete& done) {
+    const Call& call = done.call;
+    Register& state = register_of(call);
+    const bool answered = call.op == Op::cas && done.cause == Cause::none;
+    answered_ = answered_ || answered;
+    if (done.outcome == Outcome::fail) {
+      state.write_failed();
+      if (const Sighting* proof = state.held_throughout(call); answered && proof != nullptr) {
+        report(event, done, *proof);
+      }
+    } else if (done.outcome == Outcome::info && done.lingers) {
+      lingering_.emplace(call.id, call);
+    } else {
+      state.write_closed(call.subject, now_);
+      if (done.outcome == Outcome::ok) state.seen({call.subject, Party::of(event, done), now_});
+    }
+  }
+
+  void report(const Event& event, const Complete& done, const Sighting& proof) const {
+    const std::vector<Key> keys = keys_of(done.call);
+    Violation violation = violation_at(
+        event.time, keys,
+        fmt::format(
+            "{}'s cas from {} to {} was refused, although {} held {} throughout: {}'s call at {} shows "
+            "that value, and nothing else can have been written since.",
+            clients_text({event.process}, true), proof.value, done.call.subject,
+            keys_text(context_.header.rules, keys), proof.value, clients_text({proof.party.process}),
+            show_time(proof.party.started)));
+    proof.party.join(violation);
+    Party::of(event, done).join(violation);
+    context_.report(std::move(violation));
+  }
+
+  CheckContext context_;
+  std::unordered_map<Key, Register> registers_;
+  std::unordered_map<CallId, Call> lingering_;
+  CallId now_{};
+  bool answered_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> register_refusals(CheckContext context) {
+  return make_check<RegisterRefusals>(context);
+}
+
+}  // namespace lockstep::checks
