@@ -1,0 +1,179 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "history/event.hpp"
+
+// The one list of what a history holds, from which writing, reading and hashing all follow. A visitor has:
+//
+//   required(name, field)
+//   optional(name, field, usual)   left out of a line when it has its usual value, by default zero or empty
+//   heading(field)                 shown as the line's `type` or `f`, and not inside `value`
+//
+// The structured bindings stop compiling when a struct gains a field that is not listed.
+namespace lockstep::fields {
+
+// `Kind`, const or not.
+template <typename Given, typename Kind>
+concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
+
+void list(auto& visit, Is<Rules> auto& rules) {
+  auto& [workload, keys, ttl, verifies, permits, grant_within, per_user, contract, limit, window, burst,
+         resolution] = rules;
+  visit.required("workload", workload);
+  visit.required("keys", keys);
+  visit.required("ttl_ns", ttl);
+  visit.optional("verifies", verifies);
+  visit.optional("permits", permits, 1);
+  visit.optional("grant_within_ns", grant_within);
+  visit.optional("per_user", per_user);
+  visit.optional("contract", contract);
+  visit.optional("limit", limit);
+  visit.optional("window_ns", window);
+  visit.optional("burst", burst);
+  visit.optional("resolution_ns", resolution);
+}
+
+void list(auto& visit, Is<Item> auto& item) {
+  auto& [key, quantity] = item;
+  visit.required("key", key);
+  visit.optional("quantity", quantity, std::int64_t{1});
+}
+
+void list(auto& visit, Is<Call> auto& call) {
+  auto& [id, op, probe, items, subject, user, expected] = call;
+  visit.heading(op);
+  visit.required("call", id);
+  visit.optional("probe", probe);
+  visit.optional("items", items);
+  visit.optional("subject", subject);
+  visit.optional("user", user);
+  visit.optional("expected", expected);
+}
+
+void list(auto& visit, Is<Invoke> auto& invoke) {
+  auto& [call] = invoke;
+  list(visit, call);
+}
+
+void list(auto& visit, Is<Complete> auto& complete) {
+  auto& [call, started, outcome, cause, lingers, fence, lease, value, detail] = complete;
+  visit.heading(outcome);
+  list(visit, call);
+  visit.required("started", started);
+  visit.optional("cause", cause);
+  visit.optional("lingers", lingers);
+  visit.optional("fence", fence);
+  visit.optional("lease_ns", lease);
+  visit.optional("result", value);
+  visit.optional("detail", detail);
+}
+
+void list(auto& visit, Is<Quiet> auto& quiet) {
+  auto& [call] = quiet;
+  visit.required("call", call);
+}
+
+void list(auto& visit, Is<Renewed> auto& renewed) {
+  auto& [token, until] = renewed;
+  visit.required("token", token);
+  visit.required("until", until);
+}
+
+void list(auto& visit, Is<Lost> auto& lost) {
+  auto& [token] = lost;
+  visit.required("token", token);
+}
+
+void list(auto& /*visit*/, Is<Crashed> auto& /*crashed*/) { static_assert(std::is_empty_v<Crashed>); }
+
+void list(auto& visit, Is<CounterAccess> auto& access) {
+  auto& [token, key, write, accepted, value] = access;
+  visit.required("token", token);
+  visit.required("key", key);
+  visit.optional("write", write);
+  visit.optional("accepted", accepted, true);
+  visit.required("count", value);
+}
+
+void list(auto& visit, Is<Exchange> auto& exchange) {
+  auto& [call, background, sent, words, reply] = exchange;
+  visit.required("call", call);
+  visit.optional("background", background);
+  visit.required("sent", sent);
+  visit.required("words", words);
+  visit.required("reply", reply);
+}
+
+void list(auto& visit, Is<Received> auto& received) {
+  auto& [call, message] = received;
+  visit.required("call", call);
+  visit.required("message", message);
+}
+
+void list(auto& visit, Is<TaskFailed> auto& failed) {
+  auto& [call, cause, detail] = failed;
+  visit.required("call", call);
+  visit.required("cause", cause);
+  visit.optional("detail", detail);
+}
+
+void list(auto& visit, Is<FaultStart> auto& start) {
+  auto& [id, name, keys, detail] = start;
+  visit.heading(name);
+  visit.required("start", id);
+  visit.optional("keys", keys);
+  visit.optional("detail", detail);
+}
+
+void list(auto& visit, Is<FaultEnd> auto& end) {
+  auto& [id, missed] = end;
+  visit.required("end", id);
+  visit.optional("missed", missed);
+}
+
+void list(auto& visit, Is<Stall> auto& stall) {
+  auto& [since] = stall;
+  visit.required("since", since);
+}
+
+void list(auto& visit, Is<PhaseChange> auto& change) {
+  auto& [phase] = change;
+  visit.required("phase", phase);
+}
+
+void list(auto& visit, Is<Probed> auto& probed) {
+  auto& [keys, since, served] = probed;
+  visit.required("keys", keys);
+  visit.required("since", since);
+  visit.required("served", served);
+}
+
+// The `f` of each kind of event whose line has the type "note".
+template <typename Kind>
+inline constexpr std::string_view note_name;
+template <>
+inline constexpr std::string_view note_name<Quiet> = "quiet";
+template <>
+inline constexpr std::string_view note_name<Renewed> = "extended";
+template <>
+inline constexpr std::string_view note_name<Lost> = "lost";
+template <>
+inline constexpr std::string_view note_name<Crashed> = "crash";
+template <>
+inline constexpr std::string_view note_name<CounterAccess> = "counter";
+template <>
+inline constexpr std::string_view note_name<Exchange> = "command";
+template <>
+inline constexpr std::string_view note_name<Received> = "message";
+template <>
+inline constexpr std::string_view note_name<TaskFailed> = "background-error";
+template <>
+inline constexpr std::string_view note_name<Stall> = "stall";
+template <>
+inline constexpr std::string_view note_name<PhaseChange> = "phase";
+template <>
+inline constexpr std::string_view note_name<Probed> = "probe";
+
+}  // namespace lockstep::fields

@@ -1,0 +1,297 @@
+#include <charconv>
+#include <unordered_map>
+#include <utility>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "history/coherence.hpp"
+#include "history/fields.hpp"
+#include "history/file.hpp"
+#include "history/lines.hpp"
+
+namespace lockstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using KeyNumbers = std::unordered_map<std::string, Key>;
+
+constexpr int deepest_nesting = 512;
+constexpr int most_members = 1 << 16;  // an ordered object takes quadratic time to build
+constexpr std::size_t longest_quote = 80;
+
+std::string quote(std::string_view text) { return '"' + printable(text.substr(0, longest_quote)) + '"'; }
+
+void check_size(std::string_view line) {
+  int depth = 0;
+  int members = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (letter == '\0') throw BadLine("not JSON: it holds a zero byte");  // the parser would stop there
+    if (letter == '"') in_string = !in_string;
+    if (in_string) {
+      if (letter == '\\') ++at;
+    } else if (letter == '[' || letter == '{') {
+      if (++depth > deepest_nesting) throw BadLine(fmt::format("nested more than {} deep", deepest_nesting));
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if (letter == ':' && ++members > most_members) {
+      throw BadLine(fmt::format("more than {} members on one line", most_members));
+    }
+  }
+}
+
+Json parse(std::string_view line) {
+  check_size(line);
+  try {
+    return Json::parse(line);
+  } catch (const Json::parse_error& error) {
+    if (error.byte > line.size()) throw BadLine("the line is cut off");
+    throw BadLine(fmt::format("not JSON, at column {}", error.byte));
+  } catch (const Json::out_of_range&) {
+    throw BadLine("a number is too large");
+  }
+}
+
+template <typename Enum>
+Enum enum_named(std::string_view what, std::string_view name) {
+  if (const auto value = named<Enum>(name)) return *value;
+  throw BadLine(fmt::format("unknown {} {}{}", what, quote(name), suggestion(name, all_names<Enum>())));
+}
+
+// Fills fields from the members of one JSON object.
+class Members {
+ public:
+  Members(const Json& object, std::string_view what, const KeyNumbers& keys) : object_(object), keys_(keys) {
+    if (!object.is_object()) throw BadLine(fmt::format("{} must be a JSON object", what));
+  }
+
+  const Json& at(std::string_view name) {
+    if (const Json* member = find(name)) return *member;
+    throw BadLine(fmt::format("\"{}\" is missing", name));
+  }
+
+  template <typename Field>
+  Field get(std::string_view name) {
+    Field field{};
+    required(name, field);
+    return field;
+  }
+
+  void heading(const auto& /*field*/) {}
+  void required(std::string_view name, auto& field) { take(at(name), field); }
+
+  template <typename Field>
+  void optional(std::string_view name, Field& field, const Field& usual = Field()) {
+    field = usual;
+    if (const Json* member = find(name); member != nullptr && !member->is_null()) take(*member, field);
+  }
+
+  // A misspelt member must not pass for one that was left out.
+  void fill(auto& record) {
+    fields::list(*this, record);
+    for (auto member = object_.begin(); member != object_.end(); ++member) {
+      if (contains(asked_, member.key())) continue;
+      throw BadLine(fmt::format("unknown member {}{}", quote(member.key()),
+                                suggestion(member.key(), {asked_.begin(), asked_.end()})));
+    }
+  }
+
+ private:
+  const Json* find(std::string_view name) {
+    asked_.push_back(name);
+    for (auto member = object_.begin(); member != object_.end(); ++member) {
+      if (member.key() == name) return &*member;
+    }
+    return nullptr;
+  }
+
+  void expect(bool holds, std::string_view wanted) const {
+    if (!holds) throw BadLine(fmt::format("\"{}\" must be {}", asked_.back(), wanted));
+  }
+
+  void take(const Json& json, bool& flag) const {
+    expect(json.is_boolean(), "true or false");
+    flag = json.get<bool>();
+  }
+
+  template <std::signed_integral Integer>
+  void take(const Json& json, Integer& integer) const {
+    expect(json.is_number_integer(), "an integer");
+    expect(json.is_number_unsigned() ? std::in_range<Integer>(json.get<std::uint64_t>())
+                                     : std::in_range<Integer>(json.get<std::int64_t>()),
+           "nearer to zero");
+    integer = json.get<Integer>();
+  }
+
+  void take(const Json& json, Duration& duration) const {
+    duration = Duration(taken<std::int64_t>(json));
+    expect(-never <= duration && duration <= never, "nearer to zero");
+  }
+
+  void take(const Json& json, std::string& text) const {
+    if (json.is_string()) {
+      text = json.get<std::string>();
+      return;
+    }
+    constexpr std::string_view wanted = R"(a string, or {"hex": "pairs of digits"})";
+    expect(json.is_object() && json.size() == 1 && json.begin().key() == "hex" && json.front().is_string(),
+           wanted);
+    const auto& hex = json.front().get_ref<const std::string&>();
+    expect(hex.size() % 2 == 0, wanted);
+    for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+      unsigned char byte = 0;
+      expect(std::from_chars(pair, pair + 2, byte, 16).ptr == pair + 2, wanted);
+      text += static_cast<char>(byte);
+    }
+  }
+
+  void take(const Json& json, Key& key) const {
+    const auto name = taken<std::string>(json);
+    const auto found = keys_.find(name);
+    if (found == keys_.end()) throw BadLine(fmt::format("the header does not list the key {}", quote(name)));
+    key = found->second;
+  }
+
+  template <typename Enum>
+    requires std::is_enum_v<Enum>
+  void take(const Json& json, Enum& value) const {
+    if constexpr (requires { names_of(value); }) {
+      value = enum_named<Enum>(asked_.back(), taken<std::string>(json));
+    } else {
+      value = Enum{taken<std::underlying_type_t<Enum>>(json)};
+    }
+  }
+
+  void take(const Json& json, Item& item) const { Members(json, "an item", keys_).fill(item); }
+
+  template <typename Value>
+  void take(const Json& json, std::optional<Value>& value) const {
+    value = taken<Value>(json);
+  }
+
+  void take(const Json& json, std::ranges::range auto& list) const {
+    expect(json.is_array(), "an array");
+    for (const Json& element : json) take(element, list.emplace_back());
+  }
+
+  template <typename Value>
+  [[nodiscard]] Value taken(const Json& json) const {
+    Value value{};
+    take(json, value);
+    return value;
+  }
+
+  const Json& object_;
+  const KeyNumbers& keys_;
+  boost::container::small_vector<std::string_view, 16> asked_;
+};
+
+template <std::size_t Index = 0>
+Event::Body blank_note(std::string_view name) {
+  if constexpr (Index == std::variant_size_v<Event::Body>) {
+    throw BadLine("unknown note " + quote(name));
+  } else {
+    using Kind = std::variant_alternative_t<Index, Event::Body>;
+    if (!name.empty() && fields::note_name<Kind> == name) return Kind{};
+    return blank_note<Index + 1>(name);
+  }
+}
+
+// The kind of event that a client's line stands for, with the fields that its heading gives.
+Event::Body blank_body(std::string_view type, std::string_view function) {
+  if (type == "note") return blank_note(function);
+  if (type == "invoke") return Invoke{{.op = enum_named<Op>("function", function)}};
+  const auto outcome = named<Outcome>(type);
+  if (!outcome) {
+    throw BadLine(fmt::format("unknown type {}{}", quote(type),
+                              suggestion(type, {"invoke", "ok", "fail", "info", "note"})));
+  }
+  return Complete{.call = {.op = enum_named<Op>("function", function)}, .outcome = *outcome};
+}
+
+}  // namespace
+
+struct HistoryReader::State {
+  std::string path;
+  LineSource source;
+  std::int64_t line_number = 0;
+  std::int64_t next_index = 0;
+  KeyNumbers keys;
+  std::optional<Coherence> trial;
+
+  Header read_header(Members& line) {
+    const auto format = line.get<std::int64_t>("format");
+    if (format != history_format) {
+      throw BadLine(fmt::format("the history has format {}, and this lockstep reads format {}{}", format,
+                                history_format, format > history_format ? "; use a newer lockstep" : ""));
+    }
+    Header header;
+    line.required("trial", header.trial);
+    line.required("epoch_ms", header.epoch_ms);
+    header.scenario_json = line.at("scenario").dump();
+    Members(line.at("rules"), R"("rules")", keys).fill(header.rules);
+    keys.clear();
+    for (const std::string& name : header.rules.keys) {
+      if (!keys.emplace(name, static_cast<Key>(keys.size())).second)
+        throw BadLine(fmt::format("the key {} is listed twice", quote(name)));
+    }
+    trial.emplace(header.rules);
+    next_index = 0;
+    return header;
+  }
+
+  Event read_event(Members& line) {
+    if (!trial) throw BadLine(R"(not a lockstep history: it must open with a header, which has "format")");
+    if (const auto index = line.get<std::int64_t>("index"); index != next_index)
+      throw BadLine(fmt::format("\"index\" is {} where {} is due", index, next_index));
+    ++next_index;
+    Event event{.time = line.get<Time>("time")};
+    const auto type = line.get<std::string>("type");
+    const auto function = line.get<std::string>("f");
+    Members value(line.at("value"), R"("value")", keys);
+    if (line.at("process") == "nemesis") {
+      if (type != "info") throw BadLine(R"(a fault's "type" must be "info")");
+      value.optional("client", event.process);
+      event.body = line.at("value").contains("end") ? Event::Body(FaultEnd{}) : FaultStart{.name = function};
+    } else {
+      line.required("process", event.process);
+      event.body = blank_body(type, function);
+    }
+    std::visit([&](auto& body) { value.fill(body); }, event.body);
+    trial->admit(event);
+    return event;
+  }
+
+  std::optional<std::string_view> next_line() {
+    while (true) {
+      ++line_number;
+      const auto line = source.next();
+      if (!line || line->find_first_not_of(" \t\r") != std::string_view::npos) return line;
+    }
+  }
+};
+
+HistoryReader::HistoryReader(const std::filesystem::path& path)
+    : state_(std::make_unique<State>(State{.path = path.string(), .source = LineSource(path)})) {}
+
+HistoryReader::~HistoryReader() = default;
+
+std::optional<std::variant<Header, Event>> HistoryReader::next() {
+  try {
+    const auto text = state_->next_line();
+    if (!text && !state_->trial) throw BadLine("the history is empty");
+    if (!text) return std::nullopt;
+    const Json json = parse(*text);
+    Members line(json, "a line", state_->keys);
+    if (json.contains("format")) return state_->read_header(line);
+    return state_->read_event(line);
+  } catch (const BadLine& problem) {
+    throw InputError(fmt::format("{}:{}: {}", state_->path, state_->line_number, problem.what()));
+  }
+}
+
+}  // namespace lockstep
