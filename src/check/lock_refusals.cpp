@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include "check/no_false_refusal.hpp"
+#include "check/takers.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+// A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
+class LockRefusals final : public Check, private Takers::Listener {
+ public:
+  explicit LockRefusals(CheckContext context)
+      : context_(context), takers_(context.header.rules, *this), locks_(context.header.rules) {}
+
+  void feed(const Event& event) override {
+    takers_.advance(event.time);
+    takers_.feed(event);
+  }
+
+  Conclusion finish() override {
+    return refused_ ? Conclusion::held() : Conclusion::no_evidence("no acquire was refused");
+  }
+
+ private:
+  struct Departure {
+    Attempt by;
+    Time at{};
+  };
+  struct Lock {
+    int takers = 0;
+    // The latest acquire to start while there were more takers than permits, its own call among them. Every
+    // acquire of the key that is in flight and no younger has met a full lock too.
+    std::optional<CallId> last_crowded;
+    std::optional<Departure> suspect;  // the last that may have left the key behind
+  };
+
+  void asked(const Taker& taker) override {
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      if (++lock.takers > context_.header.rules.permits) lock.last_crowded = taker.call;
+    }
+  }
+
+  void answered(const Taker& taker, const Complete& done, Time now) override {
+    if (done.outcome != Outcome::fail) return;
+    const bool refusal = done.cause == Cause::none;
+    refused_ = refused_ || refusal;
+    const auto met_full = [&](Key key) { return locks_[key].last_crowded >= taker.call; };
+    if (refusal && std::ranges::none_of(taker.keys, met_full)) {
+      report(taker, now);
+      // A victim is no suspect: the next false refusal has the same cause as this one.
+      for (const Key key : taker.keys) --locks_[key].takers;
+    } else {
+      gone(taker, now);
+    }
+  }
+
+  void gone(const Taker& taker, Time at) override {
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      --lock.takers;
+      lock.suspect = Departure{taker, at};
+    }
+  }
+
+  void report(const Taker& taker, Time now) {
+    const Rules& rules = context_.header.rules;
+    Violation violation{.since = never, .at = now, .keys = {taker.keys.begin(), taker.keys.end()}};
+    violation.summary =
+        fmt::format("{} was refused {} at {}, although {} during the whole call.",
+                    clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
+                    rules.permits > 1 ? "a permit was free" : "no other client had a claim");
+    taker.join(violation);
+    for (const Key key : taker.keys) {
+      const std::optional<Departure>& suspect = locks_[key].suspect;
+      if (!suspect) continue;
+      suspect->by.join(violation);
+      violation.keys.insert(violation.keys.end(), suspect->by.keys.begin(), suspect->by.keys.end());
+      violation.summary +=
+          fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules, {key}),
+                      clients_text({suspect->by.process}), show_time(suspect->at));
+    }
+    context_.report(tidied(std::move(violation)));
+  }
+
+  CheckContext context_;
+  Takers takers_;
+  PerKey<Lock> locks_;
+  bool refused_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> lock_refusals(CheckContext context) { return make_check<LockRefusals>(context); }
+
+}  // namespace lockstep::checks
