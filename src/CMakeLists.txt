@@ -13,6 +13,7 @@ add_room(report ROOMS check PRIVATE nlohmann_json::nlohmann_json)
 add_room(run ROOMS scenario report sim live PRIVATE nlohmann_json::nlohmann_json)
 add_room(cli ROOMS run PRIVATE Boost::program_options)
 
+add_subdirectory(redis/guardian)
 add_subdirectory(sim/shim)
 
 # The program finds its built-in files relative to itself, at ../share/lockstep.

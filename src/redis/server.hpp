@@ -2,8 +2,12 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/time.hpp"
 
 namespace lockstep::redis {
 
@@ -15,10 +19,14 @@ struct ServerInfo {
   [[nodiscard]] std::string text() const;
 };
 
+// From the text of `INFO server`. Nothing if it names no version.
+std::optional<ServerInfo> parse_server_info(std::string_view info);
+
 struct ServerOptions {
   std::string program = "redis-server";  // a path, or a name on PATH
   std::vector<std::string> environment;  // NAME=value, added to ours
   std::vector<int> inherited_files;      // descriptors that stay open in the server, under the same numbers
+  Duration patience = std::chrono::seconds(20);  // for its first answer
 };
 
 // A private, unmodified server on a Unix socket in a folder of its own, with TCP and persistence off and
@@ -33,6 +41,7 @@ class Server {
 
   [[nodiscard]] const std::string& socket_path() const;
   [[nodiscard]] const ServerInfo& info() const;
+  // Of the server itself, even behind a wrapper script.
   [[nodiscard]] int pid() const;
 
   // After a connection broke: throws EnvironmentError, with how the server ended and the end of its log, if

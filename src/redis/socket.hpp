@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/time.hpp"
+#include "redis/descriptor.hpp"
 #include "redis/resp.hpp"
 
 namespace lockstep::redis {
@@ -38,8 +39,16 @@ class Socket {
   std::optional<Reply> poll();
   Reply call(const Command& command);
 
+  // The process that listens at the other end.
+  [[nodiscard]] int peer_pid() const;
+
  private:
-  int descriptor_ = -1;
+  void flush();
+  // Feeds the parser with one read, and says whether anything came.
+  bool receive(int flags);
+
+  Descriptor descriptor_;
+  Duration patience_;
   Parser parser_;
   std::string outgoing_;
 };

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "redis/descriptor.hpp"
+
+namespace lockstep::redis {
+
+// A program with a private folder. A guardian process starts it, and destroys both when this object or this
+// process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
+class GuardedProcess {
+ public:
+  struct Order {
+    std::filesystem::path folder;  // must not exist yet
+    std::vector<std::string> command;
+    std::vector<std::string> environment;
+    std::vector<int> inherited_files;
+  };
+
+  // Throws std::system_error if the program cannot be run, and EnvironmentError for any other failure.
+  explicit GuardedProcess(const Order& order);
+  GuardedProcess(const GuardedProcess&) = delete;
+  GuardedProcess& operator=(const GuardedProcess&) = delete;
+  // Returns when the processes and the folder are gone.
+  ~GuardedProcess();
+
+  // "exited with status 1", if the program has ended or does so within `patience`.
+  [[nodiscard]] std::optional<std::string> ending(Duration patience) const;
+  // The last few lines that it printed, fit for a terminal.
+  [[nodiscard]] std::vector<std::string> end_of_log() const;
+
+ private:
+  GuardedProcess() = default;
+
+  Descriptor line_;
+  int guardian_ = -1;
+  std::filesystem::path folder_;
+};
+
+}  // namespace lockstep::redis

@@ -1,0 +1,207 @@
+#include "redis/server.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/un.h>
+
+#include "base/text.hpp"
+#include "redis/guarded_process.hpp"
+#include "redis/socket.hpp"
+
+namespace lockstep::redis {
+namespace {
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::array oldest_version{6, 2, 0};
+constexpr const char* socket_name = "socket";
+constexpr const char* debug_option = "enable-debug-command";
+// The server sizes tables by this at start.
+constexpr rlim_t most_clients = 65'000;
+constexpr rlim_t files_of_its_own = 32;
+constexpr rlim_t most_memory_growth = rlim_t{2} << 30U;
+// How long a server whose connections have broken may take to die.
+constexpr Duration time_to_die = 2s;
+constexpr const char* remedy =
+    "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
+    "a "
+    "redis-server or valkey-server";
+
+// A new name under TMPDIR, or under /tmp if that is unusable or leaves no room in a socket's address.
+fs::path choose_folder() {
+  std::random_device random;
+  const std::string name = fmt::format("lockstep-{:08x}{:08x}", random(), random());
+  if (const char* preferred = std::getenv("TMPDIR"); preferred != nullptr) {
+    std::error_code error;
+    const fs::path parent = fs::absolute(preferred, error);
+    const bool fits = (parent / name / socket_name).native().size() < sizeof sockaddr_un::sun_path;
+    if (fits && fs::is_directory(parent, error) && access(parent.c_str(), W_OK | X_OK) == 0)
+      return parent / name;
+  }
+  return fs::path("/tmp") / name;
+}
+
+// The server raises its own soft limit to match.
+std::string client_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::to_string(std::clamp(files.rlim_max, files_of_its_own + 1, most_clients + files_of_its_own) -
+                        files_of_its_own);
+}
+
+// Only what every version knows, so that an old server lives to tell its version.
+Command command_line(const std::string& program, const fs::path& folder) {
+  const std::string clients = client_limit();
+  const std::vector<std::pair<std::string, std::string>> settings{
+      {"port", "0"},
+      {"unixsocket", folder / socket_name},
+      {"dir", folder},
+      {"daemonize", "no"},
+      {"logfile", ""},
+      {"loglevel", "warning"},
+      {"save", ""},
+      {"appendonly", "no"},
+      {"databases", "4"},  // FLUSHALL visits each
+      {"maxclients", clients},
+      {"tcp-backlog", clients},  // of the Unix socket too
+      {"timeout", "0"},
+      {"hz", "100"},
+  };
+  Command command{program};
+  for (const auto& [name, value] : settings) command.insert(command.end(), {"--" + name, value});
+  return command;
+}
+
+// So that a runaway script ends the server and not the machine. Counting from the running server's size
+// leaves wrappers and sanitizer builds, which reserve terabytes, unharmed. It is a safeguard that a run can
+// do without, as it must when the server belongs to another user.
+void limit_memory(int pid) {
+  rlim_t pages = 0;
+  rlimit limit{};
+  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> pages;
+  if (pages == 0 || prlimit(pid, RLIMIT_AS, nullptr, &limit) != 0) return;
+  limit.rlim_cur =
+      std::min(limit.rlim_cur, (pages * static_cast<rlim_t>(getpagesize())) + most_memory_growth);
+  prlimit(pid, RLIMIT_AS, &limit, nullptr);
+}
+
+bool accepts_connections(const std::string& path) {
+  try {
+    const Socket socket(path, time_to_die);
+    return true;
+  } catch (const Unresponsive&) {
+    return true;
+  } catch (const Disconnected&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+struct Server::State {
+  std::string program;
+  std::string socket_path;
+  std::optional<GuardedProcess> process;
+  ServerInfo info;
+  int pid = 0;
+
+  [[noreturn]] void fail(std::string_view what, std::string_view advice = remedy) const {
+    std::string message = fmt::format("the server \"{}\" {}. {}.", printable(program), what, advice);
+    const auto log = process ? process->end_of_log() : std::vector<std::string>();
+    if (!log.empty()) message += " Its log ends:\n    " + joined(log, "\n    ");
+    throw EnvironmentError(message);
+  }
+
+  // Returns how the program ended, if it did so instead of answering.
+  std::optional<std::string> start(const ServerOptions& options, const Command& more_arguments) {
+    const fs::path folder = choose_folder();
+    socket_path = folder / socket_name;
+    Command command = command_line(program, folder);
+    command.insert(command.end(), more_arguments.begin(), more_arguments.end());
+    try {
+      process.emplace(GuardedProcess::Order{folder, command, options.environment, options.inherited_files});
+    } catch (const std::system_error& error) {
+      fail("cannot be run: " + error.code().message());
+    }
+    const auto deadline = std::chrono::steady_clock::now() + options.patience;
+    while (!greet(deadline - std::chrono::steady_clock::now())) {
+      if (auto ending = process->ending(2ms)) return ending;
+      if (std::chrono::steady_clock::now() < deadline) continue;
+      fail(fmt::format("did not answer within {}", show_duration(options.patience)),
+           fmt::format("A wrapper script must pass its arguments on. {}", remedy));
+    }
+    return std::nullopt;
+  }
+
+  // Learns who the server is, if it answers yet.
+  bool greet(Duration patience) {
+    try {
+      Socket socket(socket_path, patience);
+      const Reply reply = socket.call({"INFO", "server"});
+      const std::optional<ServerInfo> parsed = parse_server_info(reply.text);
+      if (!parsed) fail("answered INFO with " + show(reply));
+      info = *parsed;
+      if (info.version < oldest_version) fail(fmt::format("is {}, which is too old", info.text()));
+      pid = socket.peer_pid();
+      // A crash report would push the cause out of the end of the log.
+      socket.call({"CONFIG", "SET", "crash-log-enabled", "no"});
+      return true;
+    } catch (const InputError&) {
+      fail("does not speak the Redis protocol");
+    } catch (const Disconnected&) {
+      return false;
+    } catch (const Unresponsive&) {
+      return false;
+    }
+  }
+
+  [[nodiscard]] bool refused_debug_option() const {
+    const std::string log = process ? joined(process->end_of_log(), "\n") : "";
+    return log.find("Bad directive") != std::string::npos && log.find(debug_option) != std::string::npos;
+  }
+};
+
+Server::Server(const ServerOptions& options) : state_(std::make_unique<State>()) {
+  state_->program = options.program;
+  auto ending = state_->start(options, {fmt::format("--{}", debug_option), "local"});
+  // Before 7.0 the option is unknown, and DEBUG needs none.
+  if (ending && state_->refused_debug_option()) ending = state_->start(options, {});
+  if (ending) state_->fail(*ending + " before it answered");
+  limit_memory(state_->pid);
+}
+
+Server::~Server() = default;
+
+const std::string& Server::socket_path() const { return state_->socket_path; }
+
+const ServerInfo& Server::info() const { return state_->info; }
+
+int Server::pid() const { return state_->pid; }
+
+void Server::check_alive() const {
+  std::optional<std::string> ending;
+  try {
+    // Any reply will do, BUSY included.
+    Socket(socket_path(), time_to_die).call({"PING"});
+    return;
+  } catch (const Unresponsive&) {
+    ending = state_->process->ending(0s);
+  } catch (const Disconnected&) {
+    ending = state_->process->ending(time_to_die);
+    // A server that is full hangs up too, but goes on listening.
+    if (!ending && !accepts_connections(socket_path())) ending = "stopped listening";
+  }
+  if (!ending) return;
+  state_->fail(
+      *ending + " during the run",
+      fmt::format("Check that no recipe shuts it down or takes more than {} GiB of its memory and that "
+                  "nothing else kills it, or try another with --server",
+                  most_memory_growth >> 30U));
+}
+
+}  // namespace lockstep::redis

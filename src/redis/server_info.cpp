@@ -1,0 +1,39 @@
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "redis/server.hpp"
+
+namespace lockstep::redis {
+namespace {
+
+std::optional<std::array<int, 3>> version_in(std::string_view info, std::string_view product) {
+  const std::string label = fmt::format("\n{}_version:", product);
+  const std::size_t start = info.find(label);
+  if (start == std::string_view::npos) return std::nullopt;
+  std::string_view rest = info.substr(start + label.size());
+  std::array<int, 3> version{};
+  for (int& part : version) {
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), part);
+    if (error != std::errc()) return std::nullopt;
+    rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+    if (rest.starts_with('.')) rest.remove_prefix(1);
+  }
+  return version;
+}
+
+}  // namespace
+
+std::string ServerInfo::text() const {
+  return fmt::format("{} {}.{}.{}", product, version[0], version[1], version[2]);
+}
+
+std::optional<ServerInfo> parse_server_info(std::string_view info) {
+  // Valkey comes first, because it also claims to be Redis 7.2.4.
+  for (const char* product : {"valkey", "redis"}) {
+    if (const auto version = version_in(info, product)) return ServerInfo{product, *version};
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep::redis

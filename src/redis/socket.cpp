@@ -1,0 +1,110 @@
+#include "redis/socket.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+
+namespace lockstep::redis {
+namespace {
+
+// The kernel keeps the deadline, which spares a poll() before each read.
+void limit_waits(const Descriptor& socket, Duration patience) {
+  // Zero would mean for ever.
+  const auto micros =
+      std::max<std::int64_t>(std::chrono::ceil<std::chrono::microseconds>(patience).count(), 1);
+  const timeval limit{.tv_sec = micros / 1'000'000, .tv_usec = micros % 1'000'000};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    if (setsockopt(socket.number(), SOL_SOCKET, option, &limit, sizeof limit) != 0)
+      throw EnvironmentError("cannot set a socket's timeout: " + error_text());
+  }
+}
+
+[[noreturn]] void give_up(Duration patience) {
+  throw Unresponsive(fmt::format("the server did not respond for {}", show_duration(patience)));
+}
+
+[[noreturn]] void report_break() {
+  throw Disconnected("the connection to the server broke: " + error_text());
+}
+
+}  // namespace
+
+Socket::Socket(const std::string& path, Duration patience)
+    : descriptor_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)), patience_(patience) {
+  if (!descriptor_)
+    throw EnvironmentError(fmt::format("cannot open a socket: {}; see `ulimit -n`", error_text()));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path)
+    throw EnvironmentError(fmt::format("the path {} is too long for a socket", path));
+  path.copy(address.sun_path, path.size());
+  limit_waits(descriptor_, patience);
+  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
+  if (uninterrupted([&] { return connect(descriptor_.number(), generic, sizeof address); }) == 0) return;
+  if (errno == EAGAIN) give_up(patience_);
+  throw Disconnected(fmt::format("cannot connect to {}: {}", path, error_text()));
+}
+
+Socket::~Socket() = default;
+
+void Socket::send(const Command& command) {
+  outgoing_.clear();
+  encode(command, outgoing_);
+  flush();
+}
+
+void Socket::send_all(const std::vector<Command>& commands) {
+  outgoing_.clear();
+  for (const Command& command : commands) encode(command, outgoing_);
+  flush();
+}
+
+Reply Socket::read() {
+  while (true) {
+    if (std::optional<Reply> reply = parser_.next()) return std::move(*reply);
+    if (!receive(0)) give_up(patience_);
+  }
+}
+
+std::optional<Reply> Socket::poll() {
+  if (!parser_.has_unread_bytes() && !receive(MSG_DONTWAIT)) return std::nullopt;
+  return read();
+}
+
+Reply Socket::call(const Command& command) {
+  send(command);
+  return read();
+}
+
+int Socket::peer_pid() const {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(descriptor_.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) report_break();
+  return peer.pid;
+}
+
+void Socket::flush() {
+  for (std::string_view rest = outgoing_; !rest.empty();) {
+    const ssize_t sent =
+        uninterrupted([&] { return ::send(descriptor_.number(), rest.data(), rest.size(), MSG_NOSIGNAL); });
+    if (sent < 0 && errno == EAGAIN) give_up(patience_);
+    if (sent < 0) report_break();
+    rest.remove_prefix(static_cast<std::size_t>(sent));
+  }
+}
+
+bool Socket::receive(int flags) {
+  std::array<char, 16384> block;  // not cleared: that would cost more than parsing a reply
+  const ssize_t size =
+      uninterrupted([&] { return recv(descriptor_.number(), block.data(), block.size(), flags); });
+  if (size == 0) throw Disconnected("the server closed the connection");
+  if (size < 0 && errno == EAGAIN) return false;
+  if (size < 0) report_break();
+  parser_.feed({block.data(), static_cast<std::size_t>(size)});
+  return true;
+}
+
+}  // namespace lockstep::redis
