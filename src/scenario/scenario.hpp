@@ -42,6 +42,7 @@ struct Plan {
   std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
   std::uint64_t seed = 1;
   std::int64_t trials = 1;
+  std::string key_template;  // what the keys of `settings.rules` were made from
 };
 
 class Scenario {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "scenario/written.hpp"
+
+namespace lockstep::scenario {
+
+int client_count(const Written& written);
+std::int64_t trial_count(const Written& written);
+
+// Fills in the defaults for that recipe, and refuses what does not fit it.
+Settings settings_for(const Written& written, const std::string& recipe, const RecipeTraits& traits);
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,68 @@
+#include "scenario/expect.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "scenario/paths.hpp"
+#include "scenario/policy.hpp"
+#include "scenario/recipes.hpp"
+
+namespace lockstep::scenario {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<Expectation> read_entry(const Value& entry, const fs::path& recipe, Workload workload) {
+  const auto items = entry.items();
+  if (std::ranges::none_of(items, &Value::is_table)) {
+    return {{.recipe = recipe, .violates = read_checks(entry, workload)}};
+  }
+  std::vector<Expectation> cases;
+  bool covered = false;
+  for (const Value& item : items) {
+    item.allow_only({"violates", "server"});
+    if (covered) item.refuse("this case is never reached, because the one before it names no server");
+    const Value* server = item.find("server");
+    covered = server == nullptr;
+    cases.push_back({.recipe = recipe,
+                     .server = covered ? ServerCondition() : ServerCondition(*server),
+                     .violates = read_checks(item.needed("violates"), workload)});
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, Workload workload,
+                                     const fs::path& folder) {
+  std::vector<std::string> names;
+  std::vector<fs::path> identities;
+  for (const Value& item : recipes) {
+    names.push_back(item.text());
+    identities.push_back(identity_of(recipe_file(item.text(), item, folder)));
+  }
+  std::vector<Expectation> expectations;
+  for (const Value& entry : table.members()) {
+    const fs::path recipe = identity_of(recipe_file(entry.key, entry, folder));
+    if (!contains(identities, recipe)) {
+      entry.refuse(fmt::format("[expect] names \"{}\", which is not among the recipes{}", entry.key,
+                               suggestion(entry.key, names)));
+    }
+    if (std::ranges::count(expectations, recipe, &Expectation::recipe) > 0) {
+      entry.refuse(fmt::format("[expect] names the recipe \"{}\" twice", entry.key));
+    }
+    std::ranges::move(read_entry(entry, recipe, workload), std::back_inserter(expectations));
+  }
+  return expectations;
+}
+
+std::optional<std::vector<std::string>> expected_of(const std::vector<Expectation>& expectations,
+                                                    const RecipeSource& recipe, const redis::ServerInfo& server) {
+  const fs::path identity = identity_of(recipe.file);
+  for (const Expectation& expectation : expectations) {
+    if (expectation.recipe == identity && expectation.server.matches(server)) return expectation.violates;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "fault/table.hpp"
+#include "scenario/value.hpp"
+
+namespace lockstep::scenario {
+
+struct FaultScope {
+  Workload workload{};
+  int clients = 0;
+};
+
+// Flattens a list of faults, profiles and aims, in the order written. `folder` is where the list's file lies.
+std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const std::filesystem::path& folder);
+
+// The names of the faults in a list of faults and profiles.
+std::vector<std::string> read_fault_names(const Value& list, Workload workload,
+                                          const std::filesystem::path& folder);
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,66 @@
+#include "scenario/json.hpp"
+
+#include <limits>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace lockstep::scenario {
+namespace {
+
+using Json = nlohmann::json;
+
+Value from_json(const Json& json, Value value, int depth) {
+  if (depth > deepest_nesting) value.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
+  constexpr std::uint64_t largest_integer = std::numeric_limits<std::int64_t>::max();
+  if (json.is_object()) {
+    for (const auto& [key, member] : json.get_ref<const Json::object_t&>()) {
+      value.members().push_back(from_json(member, value.child(key), depth + 1));
+    }
+  } else if (json.is_array()) {
+    Value::List items;
+    for (const Json& item : json) items.push_back(from_json(item, value, depth + 1));
+    value.data = std::move(items);
+  } else if (json.is_string()) {
+    value.data = json.get<std::string>();
+  } else if (json.is_boolean()) {
+    value.data = json.get<bool>();
+  } else if (json.is_number_float()) {
+    value.data = json.get<double>();
+  } else if (json.is_null() || (json.is_number_unsigned() && json.get<std::uint64_t>() > largest_integer)) {
+    value.refuse(fmt::format("{} cannot be {}", value.path.empty() ? "the scenario" : value.path, json.dump()));
+  } else {
+    value.data = json.get<std::int64_t>();
+  }
+  return value;
+}
+
+struct ToJson {
+  Json operator()(const Value::Table& table) const {
+    Json object = Json::object();
+    for (const Value& member : table.members) object[member.key] = std::visit(*this, member.data);
+    return object;
+  }
+  Json operator()(const Value::List& items) const {
+    Json array = Json::array();
+    for (const Value& item : items) array.push_back(std::visit(*this, item.data));
+    return array;
+  }
+  Json operator()(const auto& scalar) const { return scalar; }
+};
+
+}  // namespace
+
+Value parse_json(const std::string& text, const std::string& origin) {
+  const Value root{.where = origin};
+  const Json json = Json::parse(text, nullptr, false);
+  if (json.is_discarded()) root.refuse("the scenario is not valid JSON");
+  return from_json(json, root, 0);
+}
+
+std::string write_json(const Value& value) {
+  // A recipe is named after its file, and a file's name need not be UTF-8.
+  return std::visit(ToJson{}, value.data).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,109 @@
+#include "scenario/library.hpp"
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "scenario/paths.hpp"
+#include "scenario/toml.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+using scenario::is_file;
+using scenario::is_folder;
+
+constexpr std::size_t most_entries_searched = 100'000;
+
+// Hidden files and folders are left out: editors and archivers make them.
+std::vector<fs::path> files_below(const fs::path& folder, std::string_view extension) {
+  std::vector<fs::path> files;
+  if (!is_folder(folder)) return files;
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(printable(fmt::format("cannot search {}: {}", folder.string(), cause)));
+  };
+  std::size_t searched = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    if (++searched > most_entries_searched) {
+      throw refusal(fmt::format("it holds over {} files", most_entries_searched));
+    }
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (path.extension() == extension && !is_folder(path)) {
+      files.push_back(path);
+    }
+  }
+  if (error) throw refusal(error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<BuiltIn> built_in(std::string_view folder_name, std::string_view extension) {
+  const fs::path folder = built_in_root() / folder_name;
+  std::vector<BuiltIn> found;
+  for (const fs::path& file : files_below(folder, extension)) {
+    found.push_back({.name = file.lexically_relative(folder).replace_extension().string(), .file = file});
+  }
+  std::ranges::sort(found, {}, &BuiltIn::name);
+  return found;
+}
+
+// "scenarios/catalogue/" is "catalogue", and "scenarios" is "".
+std::string short_name(std::string name) {
+  while (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  if (name == "scenarios") return "";
+  if (name.starts_with("scenarios/")) name.erase(0, name.find('/') + 1);
+  if (name.ends_with(".toml") && name != ".toml") name.erase(name.rfind('.'));
+  return name;
+}
+
+std::vector<fs::path> built_in_matches(const std::string& name) {
+  std::vector<fs::path> files;
+  for (const BuiltIn& scenario : built_in_scenarios()) {
+    if (scenario.name == name) return {scenario.file};
+    if (name.empty() || scenario.name.starts_with(name + "/")) files.push_back(scenario.file);
+  }
+  return files;
+}
+
+std::string advice_for(const std::string& argument) {
+  if (is_file(argument + ".toml")) return suggestion(argument, {argument + ".toml"});
+  std::vector<std::string> names;
+  for (const BuiltIn& scenario : built_in_scenarios()) {
+    const std::string folder = fs::path(scenario.name).parent_path().string();
+    if (!folder.empty() && !contains(names, folder)) names.push_back(folder);
+    names.push_back(scenario.name);
+  }
+  return suggestion(short_name(argument), names);
+}
+
+}  // namespace
+
+std::vector<fs::path> find_scenarios(const std::string& argument) {
+  if (argument.empty()) throw InputError("the name of a scenario is empty");
+  if (is_file(argument)) return {argument};
+  auto files = files_below(argument, ".toml");
+  if (files.empty()) files = built_in_matches(short_name(argument));
+  if (!files.empty()) return files;
+  if (is_folder(argument)) {
+    throw InputError(printable(fmt::format("the folder {} holds no scenario (*.toml)", argument)));
+  }
+  throw InputError(printable(
+      fmt::format("no file, folder or built-in scenario is named \"{}\"{}", argument, advice_for(argument))));
+}
+
+std::vector<BuiltIn> built_in_recipes() { return built_in("lua", ".lua"); }
+std::vector<BuiltIn> built_in_scenarios() { return built_in("scenarios", ".toml"); }
+std::vector<BuiltIn> built_in_profiles() { return built_in("faults", ".toml"); }
+
+std::string summary_of(const fs::path& toml_file) {
+  const scenario::Value root = scenario::read_toml(toml_file);
+  const scenario::Value* summary = root.find("summary");
+  return summary == nullptr ? "" : summary->text();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,121 @@
+#include "scenario/overrides.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "scenario/scan.hpp"
+#include "scenario/toml.hpp"
+
+namespace lockstep::scenario {
+namespace {
+
+Value flag(std::string_view name, std::string_view argument) {
+  return {.where = fmt::format("--{} {}", name, argument.empty() ? "''" : argument), .from_flag = true};
+}
+
+Value with_text(Value place, std::string text) {
+  place.data = std::move(text);
+  return place;
+}
+
+// "a, b" as a list.
+Value with_names(Value place, std::string_view text) {
+  Value::List names;
+  for (take_run(text, " "); !text.empty(); take_run(text, ", ")) {
+    const std::string_view name = text.substr(0, text.find(','));
+    text.remove_prefix(name.size());
+    names.push_back(with_text(place, std::string(name.substr(0, name.find_last_not_of(' ') + 1))));
+  }
+  place.data = std::move(names);
+  return place;
+}
+
+Value& put(Value& table, Value member) {
+  std::erase_if(table.members(), [&](const Value& old) { return old.key == member.key; });
+  return table.members().emplace_back(std::move(member));
+}
+
+bool takes_names(const std::vector<std::string>& path) {
+  if (path.size() == 2) return path[0] == "tolerate" || path[0] == "expect";
+  return path.size() == 1 && contains(name_list("recipes", "faults", "require"), path[0]);
+}
+
+Value assigned_value(const Value& place, const std::string& text, bool as_names) {
+  // Braces alone open a key with a hash tag.
+  const bool meant_as_toml = text.find_first_of("[\"'") == 0 ||
+                             (text.starts_with('{') && text.find('=') != std::string::npos);
+  if (auto value = parse_toml_value(text, place)) {
+    if (!meant_as_toml && !value->is_table()) value->spelling = text;
+    return *value;
+  }
+  if (meant_as_toml) place.refuse(fmt::format("{} is not a valid TOML value; text goes in quotes", text));
+  if (printable(text) != text) place.refuse("the value holds control characters, or is not UTF-8");
+  return as_names ? with_names(place, text) : with_text(place, text);
+}
+
+void apply_set(Value& root, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string key = assignment.substr(0, equals);
+  const auto path = parse_toml_key(key);
+  Value place = flag("set", key);
+  if (equals == std::string::npos || path.empty()) place.refuse("write KEY=VALUE, as in lock.ttl=2s");
+  if (path.size() > deepest_nesting) place.refuse(fmt::format("the key has over {} parts", deepest_nesting));
+
+  Value* table = &root;
+  for (std::size_t i = 0; i + 1 < path.size(); ++i) {
+    place = place.child(path[i]);
+    const auto found = std::ranges::find(table->members(), path[i], &Value::key);
+    table = found == table->members().end() ? &put(*table, place) : &*found;
+    if (!table->is_table()) place.refuse(fmt::format("{} is not a table", place.path));
+  }
+  const std::string text = assignment.substr(equals + 1);
+  const Value& set = put(*table, assigned_value(place.child(path.back()), text, takes_names(path)));
+
+  // These two exclude each other, and a flag has no way to unset the file's.
+  if (set.path == "stock.quantities" || set.path == "stock.max_quantity") {
+    std::erase_if(table->members(), [](const Value& member) {
+      return !member.from_flag && (member.key == "quantities" || member.key == "max_quantity");
+    });
+  }
+}
+
+}  // namespace
+
+void apply_overrides(Value& root, const Overrides& overrides) {
+  for (const auto& assignment : overrides.sets) apply_set(root, assignment);
+
+  const auto put_word = [&](const std::string& key, const std::optional<std::string>& argument) {
+    if (!argument) return;
+    Value& value = put(root, with_text(flag(key, *argument).child(key), *argument));
+    if (const auto whole = parse_integer(*argument)) value.data = *whole;
+    value.spelling = argument;
+  };
+  put_word("mode", overrides.mode);
+  put_word("clients", overrides.clients);
+  put_word("seed", overrides.seed);
+  put_word("trials", overrides.trials);
+  put_word("duration", overrides.duration);
+
+  const auto put_names = [&](const std::string& key, const std::optional<std::string>& argument) {
+    if (argument) put(root, with_names(flag(key, *argument).child(key), *argument));
+  };
+  put_names("faults", overrides.faults);
+  put_names("require", overrides.require);
+
+  if (overrides.recipes.empty()) return;
+  Value::List recipes;
+  for (const auto& name : overrides.recipes) {
+    recipes.push_back(with_text(flag("recipe", name).child("recipes"), name));
+  }
+  put(root, recipes.front()).data = recipes;
+}
+
+std::vector<std::string> flags_against_expect(const Overrides& overrides) {
+  std::vector<std::string> flags;
+  if (overrides.faults) flags.emplace_back("--faults");
+  if (overrides.require) flags.emplace_back("--require");
+  if (!overrides.sets.empty()) flags.emplace_back("--set");
+  return flags;
+}
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,61 @@
+#include "scenario/policy.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "check/table.hpp"
+#include "scenario/faults.hpp"
+
+namespace lockstep::scenario {
+namespace {
+
+template <typename Predicate>
+std::vector<std::string> checks_where(Predicate wanted) {
+  std::vector<std::string> names;
+  for (const CheckKind& check : all_checks()) {
+    if (wanted(check)) names.emplace_back(check.name);
+  }
+  return names;
+}
+
+std::string checked_name(const std::string& name, const Value& place, Workload workload) {
+  const auto own = checks_where([&](const CheckKind& check) { return check.applies_to(workload); });
+  if (contains(own, name)) return name;
+  if (find_check(name) == nullptr) place.refuse_unknown("check", name, own);
+  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name, name_of(workload),
+                           listed(own)));
+}
+
+}  // namespace
+
+std::vector<std::string> in_report_order(const std::vector<std::string>& checks) {
+  return checks_where([&](const CheckKind& check) { return contains(checks, check.name); });
+}
+
+std::vector<std::string> read_checks(const Value& list, Workload workload) {
+  std::vector<std::string> names;
+  for (const Value& item : list.items()) names.push_back(checked_name(item.text(), item, workload));
+  return in_report_order(names);
+}
+
+Policy read_policy(const Value& root, Workload workload, const std::filesystem::path& folder) {
+  Policy policy;
+  if (const Value* require = root.find("require")) {
+    policy.required = policy.named = read_checks(*require, workload);
+    if (policy.required.empty()) {
+      require->refuse("require is empty, so nothing could fail; name a check, or leave it out for the defaults");
+    }
+  } else {
+    policy.required =
+        checks_where([&](const CheckKind& check) { return check.required_by_default && check.applies_to(workload); });
+  }
+  if (const Value* tolerate = root.find("tolerate")) {
+    for (const Value& entry : tolerate->members()) {
+      const std::string check = checked_name(entry.key, entry, workload);
+      policy.tolerate[check] = read_fault_names(entry, workload, folder);
+    }
+  }
+  return policy;
+}
+
+}  // namespace lockstep::scenario

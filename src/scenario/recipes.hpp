@@ -1,0 +1,15 @@
+#pragma once
+
+#include "scenario/scenario.hpp"
+#include "scenario/value.hpp"
+
+namespace lockstep::scenario {
+
+// The file that a recipe's name means at that place, whether or not it exists.
+std::filesystem::path recipe_file(const std::string& name, const Value& place,
+                                  const std::filesystem::path& folder);
+
+// At least one, each existing and listed once.
+std::vector<RecipeSource> read_recipes(const Value& root, const std::filesystem::path& folder);
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,145 @@
+#include "scenario/durations.hpp"
+#include "scenario/json.hpp"
+#include "scenario/scenario.hpp"
+
+namespace lockstep {
+namespace {
+
+using scenario::Value;
+
+Value value_of(Value value) { return value; }
+Value value_of(bool boolean) { return {.data = boolean}; }
+Value value_of(std::int64_t integer) { return {.data = integer}; }
+Value value_of(int integer) { return {.data = std::int64_t{integer}}; }
+Value value_of(double real) { return {.data = real}; }
+Value value_of(std::string_view text) { return {.data = std::string(text)}; }
+Value value_of(Duration duration) { return {.data = scenario::write_duration(duration)}; }
+Value value_of(Site site) { return value_of(name_of(site)); }
+Value value_of(const FaultSpec& spec);
+Value value_of(const Option& option);
+
+template <typename Item>
+Value value_of(const std::vector<Item>& items) {
+  Value::List list;
+  for (const Item& item : items) list.push_back(value_of(item));
+  return {.data = std::move(list)};
+}
+
+template <typename Setting>
+void put(Value& table, std::string_view key, const Setting& setting) {
+  table.members().emplace_back(value_of(setting)).key = key;
+}
+
+template <typename Setting>
+void put(Value& table, std::string_view key, const std::optional<Setting>& setting) {
+  if (setting) put(table, key, *setting);
+}
+
+Value value_of(const Option::Table& options) {
+  Value table;
+  for (std::size_t i = 0; i < options.names.size(); ++i) put(table, options.names[i], options.values.at(i));
+  return table;
+}
+
+Value value_of(const Option& option) {
+  return std::visit([](const auto& inner) { return value_of(inner); }, option.value);
+}
+
+Value value_of(const FaultSpec& spec) {
+  Value aim;
+  put(aim, "name", spec.kind->name);
+  put(aim, "at", spec.at);
+  put(aim, "command", spec.command);
+  put(aim, "key", spec.key);
+  put(aim, "client", spec.client);
+  put(aim, "nth", spec.nth);
+  put(aim, "chance", spec.chance);
+  put(aim, "duration", spec.duration);
+  return aim.members().size() == 1 ? value_of(spec.kind->name) : aim;
+}
+
+void put_stock(Value& table, const Settings& settings) {
+  put(table, "keys_per_call", settings.keys_per_call);
+  put(table, "initial", settings.initial);
+  if (settings.quantities.empty()) {
+    put(table, "max_quantity", settings.max_quantity);
+  } else {
+    put(table, "quantities", settings.quantities);
+  }
+  put(table, "retry_unknown", settings.retry_unknown);
+  put(table, "users", settings.users);
+  put(table, "per_user", settings.rules.per_user);
+  put(table, "refund_share", settings.refund_share);
+  put(table, "duplicate_share", settings.duplicate_share);
+}
+
+Value workload_table(const Plan& plan) {
+  const Settings& settings = plan.settings;
+  const Rules& rules = settings.rules;
+  Value table;
+  put(table, "key", plan.key_template);
+  put(table, "keys", static_cast<std::int64_t>(rules.keys.size()));
+  put(table, "ttl", rules.ttl);
+  put(table, "hold", settings.hold);
+  if (rules.workload == Workload::lock) {
+    put(table, "keys_per_call", settings.keys_per_call);
+    put(table, "permits", rules.permits);
+    put(table, "wait", settings.wait);
+    put(table, "grant_within", rules.grant_within);
+  } else if (rules.workload == Workload::stock) {
+    put_stock(table, settings);
+  } else if (rules.workload == Workload::limiter) {
+    put(table, "contract", name_of(rules.contract));
+    put(table, "limit", rules.limit);
+    put(table, "window", rules.window);
+    put(table, "burst", rules.burst);
+    put(table, "max_cost", settings.max_cost);
+    put(table, "resolution", rules.resolution);
+  }
+  return table;
+}
+
+// What a scenario file tells by its name, or by leaving things to defaults and profiles.
+Value origin_table(const Plan& plan) {
+  std::vector<std::int64_t> by_name;
+  for (std::size_t i = 0; i < plan.faults.size(); ++i) {
+    if (plan.faults[i].by_name) by_name.push_back(static_cast<std::int64_t>(i));
+  }
+  Value table;
+  put(table, "scenario", plan.scenario);
+  put(table, "named_checks", plan.policy.named);
+  put(table, "named_faults", by_name);
+  return table;
+}
+
+}  // namespace
+
+std::string resolved_json(const Plan& plan) {
+  const Settings& settings = plan.settings;
+  Value tolerate;
+  for (const auto& [check, faults] : plan.policy.tolerate) put(tolerate, check, faults);
+
+  Value root;
+  put(root, "origin", origin_table(plan));
+  put(root, "workload", name_of(settings.rules.workload));
+  put(root, "recipes", std::vector{plan.recipe});
+  put(root, "faults", plan.faults);
+  put(root, "require", plan.policy.required);
+  put(root, "tolerate", tolerate);
+  put(root, "mode", name_of(settings.mode));
+  put(root, "topology", std::string_view("single"));
+  put(root, "seed", static_cast<std::int64_t>(plan.seed));
+  put(root, "trials", plan.trials);
+  put(root, "clients", settings.clients);
+  put(root, "calls", settings.calls);
+  put(root, "duration", settings.duration);
+  put(root, "think", settings.think);
+  put(root, "timeout", settings.timeout);
+  put(root, "settle", settings.settle);
+  put(root, "prefix", settings.prefix);
+  put(root, "options", settings.options);
+  put(root, name_of(settings.rules.workload), workload_table(plan));
+  return scenario::write_json(root);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,166 @@
+#include "scenario/scenario.hpp"
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "scenario/defaults.hpp"
+#include "scenario/expect.hpp"
+#include "scenario/faults.hpp"
+#include "scenario/json.hpp"
+#include "scenario/overrides.hpp"
+#include "scenario/paths.hpp"
+#include "scenario/policy.hpp"
+#include "scenario/recipes.hpp"
+#include "scenario/toml.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+using scenario::Value;
+
+std::string scenario_name(const fs::path& file) {
+  fs::path inside =
+      scenario::identity_of(file).lexically_relative(scenario::identity_of(built_in_root() / "scenarios"));
+  const bool built_in = !inside.empty() && *inside.begin() != "..";
+  return printable(built_in ? inside.replace_extension().string() : file.stem().string());
+}
+
+std::optional<Value> take(Value& table, std::string_view key) {
+  const auto found = std::ranges::find(table.members(), key, &Value::key);
+  if (found == table.members().end()) return std::nullopt;
+  Value member = std::move(*found);
+  table.members().erase(found);
+  return member;
+}
+
+Value::List recipe_items(const Value& root) {
+  const Value* list = root.find("recipes");
+  return list == nullptr ? Value::List() : list->items();
+}
+
+std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
+  std::vector<std::string> notices;
+  for (const Value& member : root.members()) {
+    const bool idle =
+        mode == Mode::sim ? member.key == "duration" : member.key == "trials" || member.key == "calls";
+    if (!idle || !member.from_flag) continue;
+    notices.push_back(fmt::format("{} has no effect in {} mode, where {} the length of a run", member.where,
+                                  name_of(mode), mode == Mode::sim ? "--trials sets" : "--duration sets"));
+  }
+  return notices;
+}
+
+}  // namespace
+
+struct Scenario::Parsed {
+  Parsed(const Value& root, const fs::path& folder)
+      : written(scenario::read_written(root)),
+        workload_key(root.needed("workload")),
+        policy(scenario::read_policy(root, written.workload, folder)) {
+    if (const Value* list = root.find("faults")) {
+      faults = scenario::read_faults(*list, {written.workload, scenario::client_count(written)}, folder);
+    }
+  }
+
+  scenario::Written written;
+  Value workload_key;
+  Policy policy;
+  std::vector<FaultSpec> faults;
+  std::string name;
+  std::vector<RecipeSource> recipes;
+  std::vector<scenario::Expectation> expectations;
+  std::vector<std::string> notices;
+};
+
+Scenario Scenario::load(const fs::path& file, const Overrides& overrides) {
+  const fs::path folder = file.parent_path();
+  Value root = scenario::read_toml(file);
+  // The file's [expect] may speak of recipes that a flag replaces.
+  Value::List mentioned = recipe_items(root);
+  const auto file_expect = take(root, "expect");
+  scenario::apply_overrides(root, overrides);
+  if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
+    std::ranges::move(list->items(), std::back_inserter(mentioned));
+  }
+
+  auto parsed = std::make_shared<Parsed>(root, folder);
+  parsed->name = scenario_name(file);
+  parsed->recipes = scenario::read_recipes(root, folder);
+  parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
+
+  const Workload workload = parsed->written.workload;
+  if (file_expect) parsed->expectations = scenario::read_expect(*file_expect, mentioned, workload, folder);
+  if (const auto flags = scenario::flags_against_expect(overrides);
+      !flags.empty() && !parsed->expectations.empty()) {
+    parsed->expectations.clear();
+    parsed->notices.push_back(
+        fmt::format("[expect] of {} is switched off by {}", parsed->name, listed(flags)));
+  }
+  if (const Value* set_expect = root.find("expect")) {
+    parsed->expectations = scenario::read_expect(*set_expect, recipe_items(root), workload, folder);
+  }
+
+  Scenario loaded;
+  loaded.parsed_ = std::move(parsed);
+  return loaded;
+}
+
+Scenario Scenario::from_resolved_json(const std::string& json, const std::string& origin) {
+  Value root = scenario::parse_json(json, origin);
+  const Value told = root.needed("origin");
+  take(root, "origin");
+  told.allow_only({"scenario", "named_checks", "named_faults"});
+  if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
+  const Value::List recipes = recipe_items(root);
+  if (recipes.size() != 1) root.refuse("a resolved scenario has exactly one recipe");
+
+  auto parsed = std::make_shared<Parsed>(root, fs::path());
+  parsed->name = printable(told.needed("scenario").text());
+  parsed->recipes = {{.name = recipes.front().text()}};
+  parsed->policy.named = scenario::read_checks(told.needed("named_checks"), parsed->written.workload);
+  for (FaultSpec& spec : parsed->faults) spec.by_name = false;
+  for (const Value& index : told.needed("named_faults").items()) {
+    parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name = true;
+  }
+
+  Scenario restored;
+  restored.parsed_ = std::move(parsed);
+  return restored;
+}
+
+const std::string& Scenario::name() const { return parsed_->name; }
+const std::string& Scenario::summary() const { return parsed_->written.summary; }
+Mode Scenario::mode() const { return parsed_->written.mode; }
+const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
+const std::vector<std::string>& Scenario::notices() const { return parsed_->notices; }
+
+Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
+                    const redis::ServerInfo& server) const {
+  const scenario::Written& written = parsed_->written;
+  if (traits.workload != written.workload) {
+    parsed_->workload_key.refuse(
+        fmt::format("this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
+                    "workload = \"{2}\", or choose a {0} recipe",
+                    name_of(written.workload), recipe.name, name_of(traits.workload)));
+  }
+  Plan plan{.scenario = parsed_->name,
+            .recipe = recipe.name,
+            .settings = scenario::settings_for(written, recipe.name, traits),
+            .faults = parsed_->faults,
+            .policy = parsed_->policy,
+            .expected = scenario::expected_of(parsed_->expectations, recipe, server),
+            .seed = written.seed,
+            .trials = scenario::trial_count(written),
+            .key_template = written.key};
+
+  std::vector<std::string>& required = plan.policy.required;
+  if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());
+  // Whatever `require` says, what the recipe's own invariant finds is never a pass.
+  if (plan.settings.rules.verifies) required.emplace_back("verify");
+  required = scenario::in_report_order(required);
+  return plan;
+}
+
+}  // namespace lockstep

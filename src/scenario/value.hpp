@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/names.hpp"
+#include "base/time.hpp"
+
+namespace lockstep::scenario {
+
+inline constexpr int deepest_nesting = 32;
+
+// A piece of a scenario that knows where it was written, be that TOML, JSON or a flag. Each reader throws
+// InputError, naming that place, if the value is not what it asks for.
+struct Value {
+  using List = std::vector<Value>;
+  struct Table {
+    List members;
+  };
+
+  std::variant<Table, List, bool, std::int64_t, double, std::string> data;
+  std::string key;    // in its table: "ttl"
+  std::string path;   // from the top: "lock.ttl"
+  std::string where;  // "file:line", or the flag
+  bool from_flag = false;
+  std::optional<std::string> spelling;  // of a bare word in a flag, so that `prefix=7` can be text
+
+  [[noreturn]] void refuse(std::string_view cause) const;
+  // `noun` is what the name should have been: "fault".
+  [[noreturn]] void refuse_unknown(std::string_view noun, std::string_view name,
+                                   const std::vector<std::string>& known) const;
+
+  [[nodiscard]] bool is_table() const { return std::holds_alternative<Table>(data); }
+  [[nodiscard]] const List& members() const;
+  [[nodiscard]] List& members();
+  [[nodiscard]] const Value* find(std::string_view name) const;
+  [[nodiscard]] const Value& needed(std::string_view name) const;
+  void allow_only(const std::vector<std::string>& names) const;
+  // An empty table, placed as a member of this one would be.
+  [[nodiscard]] Value child(const std::string& name) const;
+
+  // A single value stands for a list of one.
+  [[nodiscard]] List items() const;
+  [[nodiscard]] bool boolean() const;
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] double real() const;
+  [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
+  [[nodiscard]] Duration duration(Duration least, Duration most) const;
+
+  template <typename Enum>
+  [[nodiscard]] Enum choice(std::string_view noun) const {
+    if (const auto chosen = named<Enum>(text())) return *chosen;
+    refuse_unknown(noun, text(), all_names<Enum>());
+  }
+};
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,244 @@
+#include "scenario/written.hpp"
+
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace lockstep::scenario {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t largest_seed = (std::int64_t{1} << 53U) - 1;  // what JSON readers keep exact
+constexpr std::int64_t million = 1'000'000;
+constexpr std::int64_t billion = 1'000 * million;
+constexpr std::size_t most_quantities = 1'000;
+constexpr std::size_t longest_text = 500;
+constexpr int deepest_option = 16;
+
+std::optional<std::int64_t> integer_at(const Value& table, std::string_view key, std::int64_t least,
+                                       std::int64_t most) {
+  const Value* value = table.find(key);
+  return value == nullptr ? std::nullopt : std::optional(value->integer(least, most));
+}
+
+std::optional<Duration> duration_at(const Value& table, std::string_view key, Duration least, Duration most) {
+  const Value* value = table.find(key);
+  return value == nullptr ? std::nullopt : std::optional(value->duration(least, most));
+}
+
+// Recipes get these in milliseconds, and the checks must judge by the same number.
+std::optional<Duration> whole_ms_at(const Value& table, std::string_view key, Duration least, Duration most) {
+  const auto length = duration_at(table, key, least, most);
+  if (length && *length % 1ms != 0ms) {
+    const Value& value = table.needed(key);
+    value.refuse(fmt::format("{} must be whole milliseconds, not {}", value.path, value.text()));
+  }
+  return length;
+}
+
+std::optional<std::string> text_at(const Value& table, std::string_view key) {
+  const Value* value = table.find(key);
+  if (value == nullptr) return std::nullopt;
+  if (value->text().size() > longest_text) {
+    value->refuse(fmt::format("{} is longer than {} bytes", value->path, longest_text));
+  }
+  return value->text();
+}
+
+double share_at(const Value& table, std::string_view key) {
+  const Value* value = table.find(key);
+  if (value == nullptr) return 0;
+  const double share = value->real();
+  if (std::isnan(share) || share < 0 || share >= 1) {
+    value->refuse(fmt::format("{} must be at least 0 and below 1, not {}", value->path, share));
+  }
+  return share;
+}
+
+struct ToOption {
+  const Value& value;
+  int depth = 0;
+
+  [[nodiscard]] Option inner(const Value& part) const {
+    if (depth == deepest_option) part.refuse(fmt::format("options are nested over {} deep", deepest_option));
+    return std::visit(ToOption{part, depth + 1}, part.data);
+  }
+  Option operator()(Value::Table table) const {
+    // The order must not depend on whether a file, a flag or a replay gave the key.
+    std::ranges::sort(table.members, {}, &Value::key);
+    Option::Table options;
+    for (const Value& member : table.members) {
+      options.names.push_back(member.key);
+      options.values.push_back(inner(member));
+    }
+    return {std::move(options)};
+  }
+  Option operator()(const Value::List& items) const {
+    Option::List options;
+    for (const Value& item : items) options.push_back(inner(item));
+    return {std::move(options)};
+  }
+  Option operator()(double real) const {
+    if (!std::isfinite(real)) value.refuse(fmt::format("{} must be a finite number", value.path));
+    return {real};
+  }
+  Option operator()(const auto& scalar) const { return {scalar}; }
+};
+
+void refuse_stray_keys(const Value& root, const Value& table, Workload workload) {
+  const std::string own(name_of(workload));
+  auto known = top_level_keys();
+  for (const Value& member : table.members()) {
+    if (!contains(known, member.key)) continue;
+    member.refuse(fmt::format("\"{}\" is a top-level key; {}", member.key,
+                              member.from_flag ? fmt::format("drop the \"{}.\"", own)
+                                               : "move it above the first [table]"));
+  }
+  for (const Value& member : root.members()) {
+    if (member.key != own && named<Workload>(member.key)) {
+      member.refuse(fmt::format("[{}] is another workload's table; this scenario's is [{}]", member.key, own));
+    }
+    if (contains(keys_of(workload), member.key)) {
+      member.refuse(fmt::format("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own));
+    }
+  }
+  known.push_back(own);
+  root.allow_only(known);
+  table.allow_only(keys_of(workload));
+}
+
+Workload read_workload(const Value& root) {
+  if (const Value* workload = root.find("workload")) return workload->choice<Workload>("workload");
+  for (const Value& member : root.members()) {
+    if (nearest(member.key, {"workload"})) member.refuse_unknown("key", member.key, {"workload"});
+  }
+  root.refuse("the scenario needs a workload, above its first [table]: one of " +
+              joined(all_names<Workload>(), ", "));
+}
+
+void check_topology(const Value& topology) {
+  if (contains(name_list("independent", "replica", "sentinel", "cluster"), topology.text())) {
+    topology.refuse(fmt::format("the topology \"{}\" is not supported; only \"single\" is", topology.text()));
+  }
+  if (topology.text() != "single") topology.refuse_unknown("topology", topology.text(), {"single"});
+}
+
+void read_top_level(const Value& root, Written& written) {
+  if (const Value* mode = root.find("mode")) written.mode = mode->choice<Mode>("mode");
+  if (const Value* topology = root.find("topology")) check_topology(*topology);
+  written.summary = text_at(root, "summary").value_or("");
+  written.prefix = text_at(root, "prefix").value_or(written.prefix);
+  written.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
+  written.trials = integer_at(root, "trials", 1, billion);
+  written.clients = integer_at(root, "clients", 1, most_clients);
+  written.calls = integer_at(root, "calls", 1, 2'000);
+  written.duration = duration_at(root, "duration", 1ms, 30 * 24h);
+  written.think = duration_at(root, "think", 0s, longest_time);
+  written.timeout = duration_at(root, "timeout", 1ms, longest_time);
+  written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
+  if (const Value* options = root.find("options")) {
+    written.options = ToOption{*options}(Value::Table{options->members()});
+  }
+}
+
+void read_keys_and_times(const Value& table, Written& written) {
+  written.key = text_at(table, "key").value_or(fmt::format("{}:{{n}}", name_of(written.workload)));
+  if (written.key.empty()) written.refuse("key", "the key template is empty");
+  written.keys = integer_at(table, "keys", 1, 100'000);
+  written.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
+  if (written.keys && written.keys_per_call.value_or(1) > *written.keys) {
+    written.refuse("keys_per_call", fmt::format("keys_per_call is {}, but keys is only {}",
+                                                written.keys_per_call.value_or(1), *written.keys));
+  }
+  written.permits = integer_at(table, "permits", 1, 1'000).value_or(written.permits);
+  written.ttl = whole_ms_at(table, "ttl", 1ms, longest_time / 2);
+  written.wait = whole_ms_at(table, "wait", 0s, longest_time);
+  written.hold = duration_at(table, "hold", 0s, longest_time);
+  written.grant_within = duration_at(table, "grant_within", 1us, longest_time);
+}
+
+void read_quantities(const Value& quantities, Written& written) {
+  for (const Value& item : quantities.items()) written.quantities.push_back(item.integer(1, billion));
+  if (written.quantities.empty() || written.quantities.size() > most_quantities) {
+    quantities.refuse(fmt::format("{} must list from 1 to {} numbers", quantities.path, most_quantities));
+  }
+  const auto [least, most] = std::ranges::minmax(written.quantities);
+  if (least > written.initial) {
+    quantities.refuse(fmt::format("every quantity is above the initial stock of {}, so no order could succeed",
+                                  written.initial));
+  }
+  written.max_quantity = most;
+}
+
+void read_stock(const Value& table, Written& written) {
+  written.initial = integer_at(table, "initial", 1, million * million).value_or(written.initial);
+  written.max_quantity = integer_at(table, "max_quantity", 1, billion).value_or(written.max_quantity);
+  if (const Value* quantities = table.find("quantities")) {
+    if (table.find("max_quantity") != nullptr) quantities->refuse("give quantities or max_quantity, not both");
+    read_quantities(*quantities, written);
+  }
+  if (const Value* retry = table.find("retry_unknown")) written.retry_unknown = retry->boolean();
+  written.users = integer_at(table, "users", 0, million).value_or(0);
+  written.per_user = integer_at(table, "per_user", 0, million).value_or(0);
+  if (written.per_user > 0 && written.users == 0) {
+    written.refuse("per_user", "per_user needs users, the number of buyers; without it nobody orders twice");
+  }
+  written.refund_share = share_at(table, "refund_share");
+  written.duplicate_share = share_at(table, "duplicate_share");
+}
+
+void read_limiter(const Value& table, Written& written) {
+  written.limit = integer_at(table, "limit", 1, million).value_or(written.limit);
+  written.burst = integer_at(table, "burst", 1, million);
+  written.max_cost = integer_at(table, "max_cost", 1, million).value_or(written.max_cost);
+  written.window = whole_ms_at(table, "window", 1ms, longest_time / 2);
+  written.resolution = duration_at(table, "resolution", 0s, longest_time / 2).value_or(0s);
+  if (const Value* contract = table.find("contract")) written.contract = contract->choice<Contract>("contract");
+}
+
+}  // namespace
+
+void Written::refuse(std::string_view name, std::string_view cause) const {
+  const Value* value = table.find(name);
+  (value == nullptr ? table : *value).refuse(cause);
+}
+
+Written read_written(const Value& root) {
+  Written written{.workload = read_workload(root)};
+  const std::string own(name_of(written.workload));
+  written.table = root.find(own) == nullptr ? root.child(own) : root.needed(own);
+  refuse_stray_keys(root, written.table, written.workload);
+  read_top_level(root, written);
+  read_keys_and_times(written.table, written);
+  read_stock(written.table, written);
+  read_limiter(written.table, written);
+  return written;
+}
+
+std::vector<std::string> top_level_keys() {
+  return {"workload", "summary", "recipes", "faults",  "require", "mode",   "topology", "seed",     "clients",
+          "trials",   "calls",   "duration", "think",  "timeout", "settle", "prefix",   "tolerate", "options",
+          "expect"};
+}
+
+std::vector<std::string> keys_of(Workload workload) {
+  switch (workload) {
+    case Workload::lock:
+      return {"key", "keys", "ttl", "keys_per_call", "permits", "hold", "wait", "grant_within"};
+    case Workload::stock:
+      return {"key",        "keys",          "ttl",   "keys_per_call", "initial",      "max_quantity",
+              "quantities", "retry_unknown", "users", "per_user",      "refund_share", "duplicate_share"};
+    case Workload::limiter:
+      return {"key", "keys", "ttl", "limit", "window", "burst", "max_cost", "resolution", "contract"};
+    case Workload::queue:
+      return {"key", "keys", "ttl", "hold"};
+    case Workload::cas_register:
+      break;
+  }
+  return {"key", "keys", "ttl"};
+}
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "scenario/value.hpp"
+#include "workload/settings.hpp"
+
+namespace lockstep::scenario {
+
+// The longest pause, wait or clock offset: twice the longest TTL or window.
+inline constexpr Duration longest_time = std::chrono::hours(48);
+inline constexpr int most_clients = 10'000;
+
+// A scenario's settings as far as it gives them, each within its limits.
+struct Written {
+  Workload workload{};
+  Mode mode = Mode::sim;
+  std::string summary;
+  std::uint64_t seed = 1;
+  std::optional<std::int64_t> trials, clients, calls;
+  std::optional<Duration> duration, think, timeout, settle;
+  std::string prefix = "lockstep:";
+  Option options;
+
+  // The rest is from the workload's table, which is kept to point at its lines.
+  Value table;
+  std::string key;
+  std::optional<std::int64_t> keys, keys_per_call;
+  std::optional<Duration> ttl, hold, wait, grant_within;
+  std::int64_t permits = 1;
+
+  std::int64_t initial = 20;
+  std::int64_t max_quantity = 3;
+  std::vector<std::int64_t> quantities;
+  bool retry_unknown = false;
+  std::int64_t users = 0;
+  std::int64_t per_user = 0;
+  double refund_share = 0;
+  double duplicate_share = 0;
+
+  std::int64_t limit = 5;
+  std::int64_t max_cost = 1;
+  std::optional<std::int64_t> burst;
+  std::optional<Duration> window;
+  Duration resolution{};
+  std::optional<Contract> contract;
+
+  // Points at that key of the workload's table, or at the table if the key was left to its default.
+  [[noreturn]] void refuse(std::string_view name, std::string_view cause) const;
+};
+
+// Also refuses unknown keys, and settings that contradict each other whatever the recipe.
+Written read_written(const Value& root);
+
+std::vector<std::string> top_level_keys();
+std::vector<std::string> keys_of(Workload workload);
+
+}  // namespace lockstep::scenario
