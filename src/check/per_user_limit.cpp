@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "check/stock_blame.hpp"
+#include "check/stock_level.hpp"
+#include "check/table.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::stock {
+namespace {
+
+Moment first_excess(const Wave& wave, const Trail& trail, std::int64_t limit) {
+  std::vector<Level::Step> steps;
+  steps.reserve(trail.orders.size());
+  for (const std::size_t index : trail.orders) {
+    steps.push_back(generous_step(wave.orders[index], allowance_change(wave.orders[index])));
+  }
+  return Level(limit, std::move(steps)).first_below(0);
+}
+
+Violation excess(const Wave& wave, std::int64_t user, std::int64_t limit, Moment moment) {
+  const Trail& trail = wave.users.at(user);
+  Violation violation = blame(wave, {.user = &trail, .until = moment}, interest_in_grants);
+  std::vector<Process> buyers;
+  std::int64_t refunds = 0;
+  for (const std::size_t index : trail.orders) {
+    const Order& order = wave.orders[index];
+    if (order.op == Op::refund) {
+      refunds += order.possible < moment ? 1 : 0;
+    } else if (order.sure <= moment) {
+      const Attempt& granted = wave.attempts[order.confirmed_by];
+      violation.at = std::max(violation.at, granted.completed);
+      buyers.push_back(granted.process);
+    }
+  }
+  violation.summary =
+      fmt::format("{} had {} confirmed for {}{}, but the limit per user is {}.", clients_text(buyers, true),
+                  counted(std::ssize(buyers), "order"), user_text(user),
+                  refunds == 0 ? "" : fmt::format(", with at most {} refunded", refunds), limit);
+  return violation;
+}
+
+bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) {
+  std::int64_t placed = 0;
+  bool served = false;
+  for (const std::size_t index : trail.orders) {
+    const Order& order = wave.orders[index];
+    if (order.op == Op::refund) continue;
+    ++placed;
+    served = served || order.confirmed();
+  }
+  return served && placed > limit;
+}
+
+bool judge(const Wave& wave, const CheckContext& context) {
+  const std::int64_t limit = context.header.rules.per_user;
+  bool judged = false;
+  for (const auto& [user, trail] : wave.users) {
+    if (!tested_the_limit(wave, trail, limit)) continue;
+    judged = true;
+    const Moment moment = first_excess(wave, trail, limit);
+    if (moment != Moment::never) context.report(excess(wave, user, limit, moment));
+  }
+  return judged;
+}
+
+class NoLimit final : public Check {
+ public:
+  void feed(const Event& /*event*/) override {}
+  Conclusion finish() override { return Conclusion::skipped("stock.per_user is not set"); }
+};
+
+std::unique_ptr<Check> make(CheckContext context) {
+  if (context.header.rules.per_user <= 0) return std::make_unique<NoLimit>();
+  return std::make_unique<Ledger>(
+      context, judge,
+      "no user who was served placed more orders than the limit; lower stock.users or stock.per_user");
+}
+
+}  // namespace
+}  // namespace lockstep::stock
+
+namespace lockstep::checks {
+
+CheckKind per_user_limit() {
+  return {.name = "per-user-limit",
+          .summary = "No user holds more than per_user confirmed, unrefunded orders",
+          .workloads = {Workload::stock},
+          .required_by_default = true,
+          .make = stock::make};
+}
+
+}  // namespace lockstep::checks

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "check/stock_ledger.hpp"
+
+namespace lockstep::stock {
+
+// An amount that changes at known moments, such as a bound on a key's stock.
+class Level {
+ public:
+  struct Step {
+    Moment moment{};  // never: the step is left out
+    std::int64_t change = 0;
+  };
+  Level(std::int64_t initial, std::vector<Step> steps);
+
+  // The first moment, `from` or later, at which it is below `bound`; or never. Takes logarithmic time.
+  [[nodiscard]] Moment first_below(std::int64_t bound, Moment from = Moment::first) const;
+  // Both ends count. Takes time in proportion to the steps between them.
+  [[nodiscard]] std::int64_t lowest(Moment from, Moment to) const;
+
+ private:
+  [[nodiscard]] std::size_t steps_until(Moment moment) const;
+
+  std::vector<Step> steps_;
+  // A binary tree of minima with its root at 1. Leaf i is the amount after i steps.
+  std::size_t leaves_ = 0;
+  std::vector<std::int64_t> minima_;
+};
+
+// The most that an order can have left of some amount: its debit comes as late, and its credit as early, as
+// the history allows.
+inline Level::Step generous_step(const Order& order, std::int64_t change) {
+  return {change < 0 ? order.sure : order.possible, change};
+}
+
+// What an order or a refund does to the number of orders that its user may still place.
+inline std::int64_t allowance_change(const Order& order) { return order.op == Op::refund ? 1 : -1; }
+
+}  // namespace lockstep::stock

@@ -1,0 +1,175 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "check/no_false_refusal.hpp"
+#include "check/stock_blame.hpp"
+#include "check/stock_level.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::stock {
+namespace {
+
+// For each order, the first moment at which it can have taken effect. An unknown one must wait until each of
+// its keys can have held enough; if that was never so while it ran, it excuses nothing.
+std::vector<Moment> earliest_effects(const Wave& wave) {
+  std::vector<Moment> earliest;
+  earliest.reserve(wave.orders.size());
+  for (const Order& order : wave.orders) earliest.push_back(order.possible);
+
+  const auto unknown = [&](std::size_t index) { return wave.orders[index].unknown(); };
+  for (const Account& account : wave.accounts) {
+    if (!account.fill || std::ranges::none_of(account.trail.orders, unknown)) continue;
+    std::vector<Level::Step> steps;
+    for (const std::size_t index : account.trail.orders) {
+      const Level::Step step = generous_step(wave.orders[index], wave.orders[index].change(account.key));
+      steps.push_back({step.moment, -step.change});
+    }
+    const Level minus_most(-account.fill->stock, std::move(steps));
+    for (const std::size_t index : account.trail.orders) {
+      const Order& order = wave.orders[index];
+      const std::int64_t debit = -order.change(account.key);
+      if (!order.unknown() || debit <= 0) continue;
+      const Moment fits = minus_most.first_below(1 - debit, order.possible);
+      earliest[index] = std::max(earliest[index], fits <= order.quiet ? fits : Moment::never);
+    }
+  }
+  return earliest;
+}
+
+// The least that each key's stock and each user's allowance can have been: debits come as early, and credits
+// as late, as the history allows. Each is worked out when it is first asked for.
+class Floors {
+ public:
+  Floors(const Wave& wave, const Rules& rules)
+      : wave_(wave), rules_(rules), earliest_(earliest_effects(wave)) {}
+
+  const Level& stock(Key key, std::int64_t initial) {
+    return floor(stocks_, number(key), initial, wave_.account(key).trail,
+                 [key](const Order& order) { return order.change(key); });
+  }
+  const Level& allowance(std::int64_t user) {
+    return floor(allowances_, user, rules_.per_user, wave_.users.at(user), allowance_change);
+  }
+
+ private:
+  using Levels = std::unordered_map<std::int64_t, Level>;
+
+  template <typename Change>
+  const Level& floor(Levels& known, std::int64_t id, std::int64_t initial, const Trail& trail,
+                     const Change& change_of) const {
+    if (const auto found = known.find(id); found != known.end()) return found->second;
+    std::vector<Level::Step> steps;
+    steps.reserve(trail.orders.size());
+    for (const std::size_t index : trail.orders) {
+      const std::int64_t change = change_of(wave_.orders[index]);
+      steps.push_back({change < 0 ? earliest_[index] : wave_.orders[index].sure, change});
+    }
+    return known.try_emplace(id, initial, std::move(steps)).first->second;
+  }
+
+  const Wave& wave_;
+  const Rules& rules_;
+  std::vector<Moment> earliest_;
+  Levels stocks_;
+  Levels allowances_;
+};
+
+class Refusals {
+ public:
+  Refusals(const Wave& wave, const CheckContext& context)
+      : wave_(wave), context_(context), floors_(wave, context.header.rules), named_(wave.accounts.size()) {}
+
+  // Returns whether the attempt is a refusal that can be judged.
+  bool judge(const Attempt& attempt) {
+    if (attempt.outcome != Outcome::fail || attempt.cause != Cause::none) return false;
+    const std::vector<Want> wants = wants_of(wave_.orders[attempt.order]);
+    if (wants.empty()) return false;
+    // A later false refusal of the same keys has the same suspects and more, so it would add nothing.
+    const bool news = std::ranges::any_of(wants, [&](const Want& want) { return !named(want.key); });
+    if (news && !excused(attempt, wants)) report(attempt, wants);
+    return true;
+  }
+
+ private:
+  struct Want {
+    Key key{};
+    std::int64_t quantity = 0;
+    const Level* floor = nullptr;
+  };
+
+  // None for a refund, or if a key's stock is not known.
+  std::vector<Want> wants_of(const Order& order) {
+    std::vector<Want> wants;
+    for (const Item& item : order.changes) {
+      if (item.quantity >= 0) continue;
+      const std::optional<Count>& fill = wave_.account(item.key).fill;
+      if (!fill) return {};
+      wants.push_back({item.key, -item.quantity, &floors_.stock(item.key, fill->stock)});
+    }
+    return wants;
+  }
+
+  [[nodiscard]] const Trail* limited_user(const Order& order) const {
+    const auto found = wave_.users.find(order.user);
+    return order.op == Op::deduct && found != wave_.users.end() ? &found->second : nullptr;
+  }
+
+  std::vector<bool>::reference named(Key key) { return named_[static_cast<std::size_t>(key)]; }
+
+  bool excused(const Attempt& refusal, const std::vector<Want>& wants) {
+    const Order& order = wave_.orders[refusal.order];
+    const auto short_of = [&](const Level& floor, std::int64_t quantity) {
+      return floor.first_below(quantity, refusal.began) < refusal.ended;
+    };
+    if (order.possible < refusal.ended) return true;  // it may have been refused as a duplicate
+    if (limited_user(order) != nullptr && short_of(floors_.allowance(order.user), 1)) return true;
+    return std::ranges::any_of(wants, [&](const Want& want) { return short_of(*want.floor, want.quantity); });
+  }
+
+  void report(const Attempt& refusal, const std::vector<Want>& wants) {
+    const Order& order = wave_.orders[refusal.order];
+    Suspects suspects{.user = limited_user(order), .until = refusal.ended};
+    for (const Item& item : order.changes) suspects.keys.push_back(item.key);
+    Violation violation = blame(wave_, suspects, [&](const Attempt& other) {
+      if (other.id == refusal.id) return Interest::most;
+      return other.quiet > refusal.began || other.outcome == Outcome::info ? Interest::much : Interest::some;
+    });
+
+    std::vector<std::string> asked;
+    std::vector<std::string> available;
+    for (const Want& want : wants) {
+      named(want.key) = true;
+      asked.push_back(fmt::format("{} of {}", want.quantity, keys_text(context_.header.rules, {want.key})));
+      available.push_back(std::to_string(want.floor->lowest(refusal.began, refusal.ended)));
+    }
+    violation.summary =
+        fmt::format("{} was refused {} for {}, although at least {} remained throughout the call.",
+                    clients_text({refusal.process}, true), listed(asked),
+                    subject_text(order.op, order.subject), listed(available));
+    violation.at = refusal.completed;
+    context_.report(std::move(violation));
+  }
+
+  const Wave& wave_;
+  const CheckContext& context_;
+  Floors floors_;
+  std::vector<bool> named_;  // by key: a report has named it
+};
+
+bool judge(const Wave& wave, const CheckContext& context) {
+  Refusals refusals(wave, context);
+  bool judged = false;
+  for (const Attempt& attempt : wave.attempts) judged = refusals.judge(attempt) || judged;
+  return judged;
+}
+
+}  // namespace
+}  // namespace lockstep::stock
+
+namespace lockstep::checks {
+
+std::unique_ptr<Check> stock_refusals(CheckContext context) {
+  return std::make_unique<stock::Ledger>(context, stock::judge, "no order was refused");
+}
+
+}  // namespace lockstep::checks
