@@ -1,0 +1,184 @@
+#include <cmath>
+#include <deque>
+#include <unordered_map>
+
+#include "check/limiter_terms.hpp"
+#include "check/no_false_refusal.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+// The most that can be charged to one key, with every call taken to run as late as it could.
+//
+// Sound limiters may charge the calls that they refuse. A sliding log may record them like any other, and a
+// bucket may be emptied by them, but not run into debt. A counter that starts each window at zero refuses
+// nothing until the admitted calls and one more exceed the limit, so there only the dearest refusal counts.
+class Charges {
+ public:
+  explicit Charges(const Header& header) : header_(&header) {}
+
+  void call_began(std::int64_t cost) {
+    running_ += cost;
+    ever_begun_ += cost;
+  }
+
+  void call_ended(Time now, std::int64_t cost, bool refused) {
+    advance(now);
+    running_ -= cost;
+    const Contract contract = header_->rules.contract;
+    if (refused && (contract == Contract::fixed || contract == Contract::aligned)) {
+      dearest_refusal_ = {lapse(now), std::max(dearest_refusal_.cost, cost)};
+      return;
+    }
+    recent_.push_back({lapse(now), cost});
+    recent_cost_ += cost;
+    // While the newer ones fill the limiter by themselves, the oldest changes nothing.
+    while (recent_.size() > 1 && recent_cost_ - recent_.front().cost >= limiter_capacity(header_->rules)) {
+      drop_oldest();
+    }
+  }
+
+  // What may stand in the way of a call of this cost that begins now.
+  std::int64_t against(Time now, std::int64_t cost) {
+    advance(now);
+    return running_ + recent_cost_ + static_cast<std::int64_t>(std::ceil(missing_at(now))) +
+           std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
+  }
+
+  [[nodiscard]] std::int64_t ever_begun() const { return ever_begun_; }
+
+ private:
+  struct Charge {
+    Time until{};
+    std::int64_t cost = 0;
+  };
+
+  // Until when a call that ends now counts in full. After that a bucket begins to make it up.
+  [[nodiscard]] Time lapse(Time now) const {
+    const Rules& rules = header_->rules;
+    const Duration blur = clock_slack + rules.resolution;
+    if (rules.contract == Contract::bucket) return now + blur;
+    if (rules.contract == Contract::aligned) {
+      return aligned_window_start(*header_, now + blur) + rules.window + blur;
+    }
+    return now + rules.window + blur;
+  }
+
+  void advance(Time now) {
+    if (dearest_refusal_.until < now) dearest_refusal_ = {};
+    while (!recent_.empty() && recent_.front().until < now) {
+      if (const Charge oldest = recent_.front(); header_->rules.contract == Contract::bucket) {
+        missing_ = std::min(missing_at(oldest.until) + static_cast<double>(oldest.cost),
+                            static_cast<double>(limiter_capacity(header_->rules)));
+        missing_since_ = oldest.until;
+      }
+      drop_oldest();
+    }
+  }
+
+  void drop_oldest() {
+    recent_cost_ -= recent_.front().cost;
+    recent_.pop_front();
+  }
+
+  [[nodiscard]] double missing_at(Time time) const {
+    return std::max(missing_ - bucket_refill(header_->rules, time - missing_since_), 0.0);
+  }
+
+  const Header* header_;
+  std::int64_t running_ = 0;
+  std::int64_t ever_begun_ = 0;
+  std::deque<Charge> recent_;
+  std::int64_t recent_cost_ = 0;
+  Charge dearest_refusal_;
+  double missing_ = 0;  // from a bucket, at missing_since_
+  Time missing_since_{};
+};
+
+class LimiterRefusals final : public Check {
+ public:
+  explicit LimiterRefusals(CheckContext context) : context_(context), rules_(context.header.rules) {}
+
+  void feed(const Event& event) override {
+    if (const auto* invoke = event.as<Invoke>()) {
+      if (invoke->call.op == Op::allow) invoked(event.time, invoke->call);
+    } else if (const auto* complete = event.as<Complete>()) {
+      if (complete->call.op == Op::allow) completed(event, *complete);
+    } else if (const auto* quiet = event.as<Quiet>()) {
+      if (const auto call = lingering_.extract(quiet->call)) {
+        charges(call.mapped().key).call_ended(event.time, call.mapped().quantity, false);
+      }
+    }
+  }
+
+  Conclusion finish() override {
+    return any_refused_ ? Conclusion::held() : Conclusion::no_evidence("no call was refused");
+  }
+
+ private:
+  // How things stood when a call began.
+  struct Outset {
+    std::int64_t charged = 0;
+    std::int64_t ever_begun = 0;
+  };
+
+  Charges& charges(Key key) { return charges_.try_emplace(key, context_.header).first->second; }
+
+  void invoked(Time now, const Call& call) {
+    const Item item = call.items.front();
+    Charges& key = charges(item.key);
+    const std::int64_t charged = key.against(now, item.quantity);
+    key.call_began(item.quantity);
+    if (fits(charged, item)) fitting_.emplace(call.id, Outset{charged, key.ever_begun()});
+  }
+
+  void completed(const Event& event, const Complete& complete) {
+    const Item item = complete.call.items.front();
+    Charges& key = charges(item.key);
+    const bool refused = complete.outcome == Outcome::fail && complete.cause == Cause::none;
+    any_refused_ = any_refused_ || refused;
+    if (const auto outset = fitting_.extract(complete.call.id); outset && refused) {
+      const std::int64_t charged = outset.mapped().charged + key.ever_begun() - outset.mapped().ever_begun;
+      if (fits(charged, item)) report(event, complete, charged);
+    }
+    if (complete.lingers) {
+      lingering_.emplace(complete.call.id, item);
+    } else {
+      key.call_ended(event.time, item.quantity, refused);
+    }
+  }
+
+  [[nodiscard]] bool fits(std::int64_t charged, Item item) const {
+    return charged + item.quantity <= limiter_capacity(rules_);
+  }
+
+  void report(const Event& event, const Complete& complete, std::int64_t charged) const {
+    const Item item = complete.call.items.front();
+    context_.report({.summary = fmt::format("{} was refused a cost of {} on {}, although {} had room for at "
+                                            "least {} from {} to {}, counting "
+                                            "every call that may have been charged.",
+                                            clients_text({event.process}, true), item.quantity,
+                                            keys_text(rules_, {item.key}), contract_text(rules_),
+                                            limiter_capacity(rules_) - charged, show_time(complete.started),
+                                            show_time(event.time)),
+                     .since = complete.started,
+                     .at = event.time,
+                     .processes = {event.process},
+                     .keys = {item.key},
+                     .calls = {complete.call.id}});
+  }
+
+  CheckContext context_;
+  const Rules& rules_;
+  std::unordered_map<Key, Charges> charges_;
+  std::unordered_map<CallId, Outset> fitting_;  // calls in flight whose cost fitted when they began
+  std::unordered_map<CallId, Item> lingering_;
+  bool any_refused_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> limiter_refusals(CheckContext context) { return make_check<LimiterRefusals>(context); }
+
+}  // namespace lockstep::checks
