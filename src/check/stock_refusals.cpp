@@ -84,7 +84,7 @@ class Refusals {
     if (attempt.outcome != Outcome::fail || attempt.cause != Cause::none) return false;
     const std::vector<Want> wants = wants_of(wave_.orders[attempt.order]);
     if (wants.empty()) return false;
-    // A later false refusal of the same keys has the same suspects and more, so it would add nothing.
+    // One report per key is enough: later refusals of it have much the same suspects.
     const bool news = std::ranges::any_of(wants, [&](const Want& want) { return !named(want.key); });
     if (news && !excused(attempt, wants)) report(attempt, wants);
     return true;
