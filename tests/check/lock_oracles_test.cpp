@@ -1,0 +1,178 @@
+#include <set>
+
+#include "check/no_false_refusal.hpp"
+#include "check/table.hpp"
+#include "lock_stories.hpp"
+#include "support/property.hpp"
+
+namespace lockstep::testing::locks {
+namespace {
+
+constexpr Ms slack_ms = whole_ms(clock_slack);
+constexpr std::array every_key{Key{0}, Key{1}, Key{2}};
+
+// An instant: an event's, or one between two milliseconds.
+using Moment = double;
+bool within(Moment moment, Ms from, Ms to) {
+  return static_cast<Moment>(from) <= moment && moment <= static_cast<Moment>(to);
+}
+
+template <typename Counts>
+bool ever_too_many(const Stories& run, Counts counts) {
+  for (Ms now = 0; now <= run.end; ++now) {
+    for (const Key key : every_key) {
+      const auto holds = [&](const Story& story) {
+        return story.granted() && story.has(key) && story.answered <= now && now < story.hold_ended &&
+               counts(story, now);
+      };
+      if (std::ranges::count_if(run.all, holds) > run.permits) return true;
+    }
+  }
+  return false;
+}
+
+bool holds_overlap(const Stories& run) {
+  return ever_too_many(run, [](const Story&, Ms) { return true; });
+}
+
+bool leases_overlap(const Stories& run) {
+  return ever_too_many(run, [](const Story& story, Ms now) {
+    return std::ranges::any_of(story.promises, [&](const Promise& promise) {
+      return promise.made <= now && now < promise.withdrawn && now < promise.until - slack_ms;
+    });
+  });
+}
+
+bool an_update_is_lost(const Stories& run) {
+  if (run.permits > 1) return false;
+  for (const Story& one : run.all) {
+    for (const Story& other : run.all) {
+      if (one.wrote && one.keys[0] == other.keys[0] && one.read < other.wrote && other.wrote < one.wrote) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Tries every order in which the grants could have taken effect.
+bool fences_can_rise(const std::vector<const Story*>& grants) {
+  for (const Story* first : grants) {
+    std::vector<const Story*> rest = grants;
+    std::erase(rest, first);
+    const auto must_precede = [&](const Story* other) {
+      const bool share = std::ranges::any_of(first->keys, [&](Key key) { return other->has(key); });
+      return other->answered < first->asked || (share && other->fence <= first->fence);
+    };
+    if (std::ranges::none_of(rest, must_precede) && fences_can_rise(rest)) return true;
+  }
+  return grants.empty();
+}
+
+bool fences_fall(const Stories& run) {
+  std::vector<const Story*> grants;
+  for (const Story& story : run.all) {
+    if (story.granted()) grants.push_back(&story);
+  }
+  return !fences_can_rise(grants);
+}
+
+// In doubt, tries every instant at which a command could have given the keys a fresh TTL.
+bool may_have_keys(const Story& story, Moment moment) {
+  if (within(moment, story.asked, story.closed)) return true;
+  if (!story.doubtful || story.outcome == Outcome::fail) return false;
+  const Ms last = story.lingering > 0 ? endless : std::max(story.closed, story.last_quiet);
+  for (Ms ran = story.asked; ran <= last && static_cast<Moment>(ran) <= moment; ++ran) {
+    if (within(moment, ran, ran + ttl_ms + slack_ms)) return true;
+  }
+  return false;
+}
+
+bool could_be_refused(const Stories& run, const Story& refused) {
+  for (Ms half = 2 * refused.asked; half <= 2 * refused.answered; ++half) {
+    for (const Key key : refused.keys) {
+      const auto blocks = [&](const Story& other) {
+        return &other != &refused && other.has(key) && may_have_keys(other, static_cast<Moment>(half) / 2);
+      };
+      if (std::ranges::count_if(run.all, blocks) >= run.permits) return true;
+    }
+  }
+  return false;
+}
+
+bool a_refusal_is_false(const Stories& run) {
+  return std::ranges::any_of(run.all, [&](const Story& story) {
+    return story.outcome == Outcome::fail && !story.gave_up && !could_be_refused(run, story);
+  });
+}
+
+// Whether anything keeps a waiter from `key`, directly or through a joint waiter that may have it.
+bool blocked(const Stories& run, Key key, Moment moment, std::set<Key>& seen) {
+  if (!seen.insert(key).second) return false;
+  const auto struck = [&](auto aimed) {
+    return std::ranges::any_of(run.strikes, [&](const Strike& strike) {
+      return within(moment, strike.from, strike.to) && aimed(strike);
+    });
+  };
+  if (struck([&](const Strike& s) { return s.client == 0 && (s.keys.empty() || contains(s.keys, key)); })) {
+    return true;
+  }
+  int taken = 0;
+  for (const Story& story : run.all) {
+    if (!story.has(key)) continue;
+    if (within(moment, story.asked, story.answered)) {
+      if (struck([&](const Strike& s) { return s.client == story.client; })) return true;
+      if (std::ranges::any_of(story.keys, [&](Key next) { return blocked(run, next, moment, seen); })) {
+        return true;
+      }
+    } else if (may_have_keys(story, moment)) {
+      taken += story.granted() ? 1 : run.permits;
+    }
+  }
+  return taken >= run.permits;
+}
+
+bool a_wait_is_idle(const Stories& run) {
+  for (const Story& waiter : run.all) {
+    Ms idle = 0;
+    for (Ms now = waiter.asked; now < std::min(waiter.answered, run.end); ++now) {
+      const auto granted_now = [&](const Story& story) {
+        return story.granted() && story.answered == now && story.has(waiter.keys[0]);
+      };
+      if (std::ranges::any_of(run.all, granted_now)) idle = 0;
+      std::set<Key> seen;
+      idle = blocked(run, waiter.keys[0], static_cast<Moment>(now) + 0.5, seen) ? 0 : idle + 1;
+      if (idle > grant_within_ms + slack_ms) return true;
+    }
+  }
+  return false;
+}
+
+enum class Exact : std::uint8_t { always, without_joint_locks };
+
+void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (*oracle)(const Stories&), Exact exact) {
+  constexpr int cases = 2000;
+  std::map<Result, int> results;
+  check_property(cases, [&] {
+    const Stories run(
+        *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
+    const Result result = run.history.judge(make).result;
+    ++results[result];
+    const bool violated = result == Result::violated;
+    if (violated || exact == Exact::always || !run.joint) RC_ASSERT(violated == oracle(run));
+  });
+  EXPECT_GT(results[Result::violated], cases / 50);
+  EXPECT_GT(results[Result::held], cases / 50);
+}
+
+TEST(LockOracle, LeaseExclusion) { compare(checks::lease_exclusion().make, leases_overlap, Exact::always); }
+TEST(LockOracle, MutualExclusion) { compare(checks::mutual_exclusion().make, holds_overlap, Exact::always); }
+TEST(LockOracle, NoLostUpdate) { compare(checks::no_lost_update().make, an_update_is_lost, Exact::always); }
+TEST(LockOracle, FenceOrder) { compare(checks::fence_order().make, fences_fall, Exact::without_joint_locks); }
+TEST(LockOracle, NoFalseRefusal) { compare(checks::lock_refusals, a_refusal_is_false, Exact::always); }
+TEST(LockOracle, PromptGrant) {
+  compare(checks::prompt_grant().make, a_wait_is_idle, Exact::without_joint_locks);
+}
+
+}  // namespace
+}  // namespace lockstep::testing::locks

@@ -1,0 +1,240 @@
+#pragma once
+
+#include <random>
+#include <utility>
+
+#include "support/written_history.hpp"
+
+// Random lock histories, each with its own account of what happened, so that oracles need no events.
+namespace lockstep::testing::locks {
+
+using Ms = std::int64_t;
+inline constexpr Ms endless = 1'000'000;
+inline constexpr Ms ttl_ms = 12;
+inline constexpr Ms grant_within_ms = 5;
+
+struct Promise {
+  Ms made = 0;
+  Ms until = 0;
+  Ms withdrawn = endless;  // a nested acquire's, when its release starts
+};
+
+// All that was done under one token.
+struct Story {
+  int client = 0;
+  std::vector<Key> keys;
+  Ms asked = 0;
+  Ms answered = endless;
+  std::optional<Outcome> outcome;
+  bool gave_up = false;
+  std::int64_t fence = 0;
+  std::vector<Promise> promises;
+  Ms hold_ended = endless;
+  std::optional<Ms> read, wrote;
+  bool doubtful = false;
+  Ms closed = endless;  // its last call ended, or its client died
+  Ms last_quiet = 0;
+  int lingering = 0;
+
+  [[nodiscard]] bool has(Key key) const { return contains(keys, key); }
+  [[nodiscard]] bool granted() const { return outcome == Outcome::ok; }
+};
+
+struct Strike {
+  int client = 0;  // 0: `keys`, or everything
+  std::vector<Key> keys;
+  Ms from = 0;
+  Ms to = endless;
+};
+
+// Clients behave as the workload's do, against a lock that errs now and then. Each step has its own instant.
+class Stories {
+ public:
+  explicit Stories(std::uint64_t seed)
+      : random_(seed),
+        joint(one_in(3)),
+        permits(one_in(4) ? 2 : 1),
+        history({.keys = {"a", "b", "c"},
+                 .ttl = std::chrono::milliseconds(ttl_ms),
+                 .permits = permits,
+                 .grant_within = std::chrono::milliseconds(grant_within_ms)}) {
+    for (Ms steps = 8 + below(24); steps > 0; --steps) {
+      end += 1 + (one_in(7) ? below(ttl_ms + 4) : below(2));
+      step();
+    }
+    history.add(++end, 0, PhaseChange{Phase::calm});
+  }
+
+ private:
+  struct Client {
+    int id = 0;
+    std::int64_t token = 0;
+    std::optional<Op> in_call;
+    Ms call_started = 0;
+    int depth = 0;
+    std::int64_t value_read = 0;
+  };
+
+  Ms below(Ms bound) { return static_cast<Ms>(random_() % static_cast<std::uint64_t>(bound)); }
+  bool one_in(Ms odds) { return below(odds) == 0; }
+  Story& story(const Client& client) { return all.at(static_cast<std::size_t>(client.token - 1)); }
+
+  void step() {
+    Client& client = clients_.at(static_cast<std::size_t>(below(3)));
+    if (!lingering_.empty() && one_in(4)) {
+      quiet();
+    } else if (one_in(strike_open() ? 3 : 20)) {
+      toggle_fault(client);
+    } else if (client.token == 0) {
+      ask(client);
+    } else if (one_in(25)) {
+      crash(client);
+    } else if (client.in_call) {
+      complete(client);
+    } else {
+      work(client);
+    }
+  }
+
+  void quiet() {
+    const auto [call, token] = lingering_.back();
+    lingering_.pop_back();
+    history.add(end, 0, Quiet{call});
+    Story& told = all.at(static_cast<std::size_t>(token - 1));
+    --told.lingering;
+    told.last_quiet = end;
+  }
+
+  [[nodiscard]] bool strike_open() const { return !strikes.empty() && strikes.back().to == endless; }
+
+  void toggle_fault(const Client& client) {
+    if (strike_open()) {
+      strikes.back().to = end;
+      history.add(end, strikes.back().client, FaultEnd{FaultId{std::ssize(strikes)}});
+      return;
+    }
+    Strike strike{.client = one_in(3) ? 0 : client.id, .from = end};
+    if (strike.client == 0 && one_in(2)) strike.keys = {Key{0}};
+    strikes.push_back(strike);
+    history.add(end, strike.client, FaultStart{FaultId{std::ssize(strikes)}, "fault", strike.keys});
+  }
+
+  void ask(Client& client) {
+    const auto first = static_cast<int>(joint ? below(3) : 0);
+    all.push_back({.client = client.id, .keys = {Key{first}}, .asked = end});
+    if (joint && !one_in(3)) all.back().keys.push_back(Key{(first + 1) % 3});
+    client.token = std::ssize(all);
+    invoke(client, Op::acquire);
+  }
+
+  void invoke(Client& client, Op op) {
+    Items items;
+    for (const Key key : story(client).keys) items.push_back({key});
+    history.invoke(end, client.id, call(op, client.token, items));
+    client.in_call = op;
+    client.call_started = end;
+  }
+
+  void crash(Client& client) {
+    Story& told = story(client);
+    history.add(end, client.id, Crashed{});
+    if (client.in_call) history.info(end, client.id, {.cause = Cause::crash});
+    if (!told.outcome) {
+      told.outcome = Outcome::info;
+      told.answered = end;
+    }
+    told.doubtful = true;
+    told.hold_ended = std::min(told.hold_ended, end);
+    told.closed = end;
+    client = {.id = ++last_client_};
+  }
+
+  void complete(Client& client) {
+    Story& told = story(client);
+    const Op op = *std::exchange(client.in_call, std::nullopt);
+    const bool refused = op != Op::release && one_in(3);
+    const Outcome outcome = one_in(7) ? Outcome::info : refused ? Outcome::fail : Outcome::ok;
+    const Ms lease = one_in(2) ? ttl_ms : below(end - client.call_started + ttl_ms + 1);
+    Complete extra{.lingers = one_in(6), .lease = std::chrono::milliseconds(lease)};
+    if (!told.outcome) {
+      told.outcome = outcome;
+      told.answered = end;
+      told.gave_up = outcome == Outcome::fail && one_in(5);
+      if (told.gave_up) extra.cause = Cause::gave_up;
+      told.fence = 100 * (end - (one_in(2) ? below(40) : 0)) + client.token;
+      extra.fence = told.fence;
+    }
+    history.complete(end, client.id, outcome, extra);
+
+    if (extra.lingers) {
+      ++told.lingering;
+      lingering_.emplace_back(history.events.back().as<Complete>()->call.id, client.token);
+    }
+    if (outcome == Outcome::info || (op == Op::release && extra.lingers)) told.doubtful = true;
+    if (outcome == Outcome::ok && op != Op::release) {
+      told.promises.push_back({.made = end, .until = client.call_started + lease});
+      if (op == Op::acquire) ++client.depth;
+    }
+    if (op == Op::extend && outcome == Outcome::fail) lose(client);
+    if (client.depth == 0) {
+      told.closed = end;
+      client = {.id = client.id};
+    }
+  }
+
+  void lose(const Client& client) {
+    history.add(end, client.id, Lost{client.token});
+    story(client).doubtful = true;
+    story(client).hold_ended = std::min(story(client).hold_ended, end);
+  }
+
+  void work(Client& client) {
+    Story& told = story(client);
+    if (client.depth == 2) {
+      --client.depth;
+      told.promises.back().withdrawn = end;
+      invoke(client, Op::release);
+    } else if (told.hold_ended != endless || told.wrote || one_in(5)) {
+      --client.depth;
+      told.hold_ended = std::min(told.hold_ended, end);
+      invoke(client, Op::release);
+    } else if (one_in(5)) {
+      invoke(client, one_in(2) ? Op::extend : Op::acquire);
+    } else if (one_in(6)) {
+      told.promises.push_back({.made = end, .until = end + below(ttl_ms + 1)});
+      history.add(end, client.id,
+                  Renewed{client.token, std::chrono::milliseconds(told.promises.back().until)});
+    } else if (one_in(15)) {
+      lose(client);
+    } else {
+      count(client);
+    }
+  }
+
+  // Holders count under their first key only.
+  void count(Client& client) {
+    Story& told = story(client);
+    std::int64_t& counter = counters_[told.keys.front()];
+    const bool write = told.read.has_value();
+    if (write) counter = client.value_read + 1;
+    client.value_read = counter;
+    (write ? told.wrote : told.read) = end;
+    history.add(end, client.id, CounterAccess{client.token, told.keys.front(), write, true, counter});
+  }
+
+  std::mt19937_64 random_;
+  std::array<Client, 3> clients_{{{.id = 1}, {.id = 2}, {.id = 3}}};
+  int last_client_ = 3;
+  std::vector<std::pair<CallId, std::int64_t>> lingering_;
+  std::map<Key, std::int64_t> counters_;
+
+ public:
+  bool joint;
+  int permits;
+  WrittenHistory history;
+  std::vector<Story> all;
+  std::vector<Strike> strikes;
+  Ms end = 0;
+};
+
+}  // namespace lockstep::testing::locks
