@@ -25,7 +25,7 @@ class FenceOrder final : public Check, private Holds::Listener {
 
  private:
   struct Grant {
-    Attempt by;
+    LockAttempt by;
     Key key{};
     std::int64_t fence = 0;
     Time at{};

@@ -20,7 +20,7 @@ void Holds::invoked(const Event& event, const Call& call) {
   if (call.op != Op::acquire && call.op != Op::release) return;
   Hold* hold = holds_.find(call.subject);
   if (call.op == Op::acquire) {
-    if (hold == nullptr) listener_.asked(holds_.add({Attempt::begun_by(event, call)}));
+    if (hold == nullptr) listener_.asked(holds_.add({LockAttempt::begun_by(event, call)}));
     return;
   }
   if (hold == nullptr) return;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "check/attempt.hpp"
+#include "check/lock_attempt.hpp"
 
 namespace lockstep {
 
 // Runs from an acquire's `ok` to the start of its outermost release, its Lost notice or its client's crash.
-struct Hold : Attempt {
+struct Hold : LockAttempt {
   enum class Stage : std::uint8_t { asked, held, over };
   Stage stage = Stage::asked;
   Time granted{};
@@ -54,7 +54,7 @@ class Holds {
 
   const Rules& rules_;
   Listener& listener_;
-  Attempts<Hold> holds_;
+  LockAttempts<Hold> holds_;
 };
 
 }  // namespace lockstep

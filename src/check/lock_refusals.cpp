@@ -24,7 +24,7 @@ class LockRefusals final : public Check, private Takers::Listener {
 
  private:
   struct Departure {
-    Attempt by;
+    LockAttempt by;
     Time at{};
   };
   struct Lock {

@@ -20,10 +20,10 @@ class NoLostUpdate final : public Check, private Holds::Listener {
     if (access == nullptr || !access->write || !access->accepted) return;
 
     const Hold* hold = holds_.find(access->token);
-    Write write{
-        .by = hold != nullptr ? Attempt(*hold) : Attempt{.process = event.process, .started = event.time},
-        .value = access->value,
-        .at = event.time};
+    Write write{.by = hold != nullptr ? LockAttempt(*hold)
+                                      : LockAttempt{.process = event.process, .started = event.time},
+                .value = access->value,
+                .at = event.time};
     std::optional<Write>& last = counters_[access->key];
     if (last) {
       compared_ = true;
@@ -39,7 +39,7 @@ class NoLostUpdate final : public Check, private Holds::Listener {
 
  private:
   struct Write {
-    Attempt by;
+    LockAttempt by;
     std::int64_t value = 0;
     Time at{};
   };

@@ -45,7 +45,7 @@ class PromptGrant final : public Check, private Takers::Listener {
     int faults = 0;          // on the key, and waiters under one
     Time excused_until{};
     bool alarm_set = false;
-    std::optional<Attempt> last_taker;
+    std::optional<LockAttempt> last_taker;
   };
   struct Client {
     const Taker* waiting = nullptr;

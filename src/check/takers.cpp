@@ -34,7 +34,7 @@ void Takers::invoked(const Event& event, const Call& call) {
   if (Taker* taker = takers_.find(call.subject)) {
     taker->in_call = true;
   } else if (call.op == Op::acquire) {
-    listener_.asked(takers_.add({Attempt::begun_by(event, call)}));
+    listener_.asked(takers_.add({LockAttempt::begun_by(event, call)}));
   }
 }
 

@@ -3,12 +3,12 @@
 #include <optional>
 #include <queue>
 
-#include "check/attempt.hpp"
+#include "check/lock_attempt.hpp"
 
 namespace lockstep {
 
 // An attempt that has possibly taken its keys.
-struct Taker : Attempt {
+struct Taker : LockAttempt {
   bool granted = false;
   bool in_call = true;
   bool doubtful = false;  // after a crash, a loss or an unknown outcome, only time surely frees its keys
@@ -51,7 +51,7 @@ class Takers {
   const Rules& rules_;
   Listener& listener_;
   Duration life_;  // how long a command may keep a key: the TTL, or the longest lease reported so far
-  Attempts<Taker> takers_;
+  LockAttempts<Taker> takers_;
   std::unordered_map<CallId, std::int64_t> lingering_;  // to the token
   std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries_;
 };

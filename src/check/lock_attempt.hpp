@@ -8,15 +8,16 @@
 namespace lockstep {
 
 // An acquire under a fresh token, which stands for all that is later done under that token.
-struct Attempt {
+struct LockAttempt {
   std::int64_t token = 0;
   CallId call{};
   Process process{};
   Time started{};
   boost::container::small_vector<Key, 2> keys;
 
-  static Attempt begun_by(const Event& event, const Call& call) {
-    Attempt attempt{.token = call.subject, .call = call.id, .process = event.process, .started = event.time};
+  static LockAttempt begun_by(const Event& event, const Call& call) {
+    LockAttempt attempt{
+        .token = call.subject, .call = call.id, .process = event.process, .started = event.time};
     for (const Item& item : call.items) attempt.keys.push_back(item.key);
     return attempt;
   }
@@ -29,7 +30,7 @@ struct Attempt {
   }
 };
 
-// Sorts a violation's lists, and drops repeats.
+// Sorts a violation's lists and drops repeats, once at the end, since thousands of waiters may have joined.
 inline Violation tidied(Violation violation) {
   const auto tidy = [](auto& list) {
     std::ranges::sort(list);
@@ -61,9 +62,9 @@ class PerKey {
   std::vector<Value> values_;
 };
 
-// Records derived from Attempt, found by token or, after a crash, by client. They never move.
+// Records derived from LockAttempt, found by token or, after a crash, by client. They never move.
 template <typename Record>
-class Attempts {
+class LockAttempts {
  public:
   using Tokens = boost::container::small_vector<std::int64_t, 2>;
 
