@@ -1,0 +1,205 @@
+#include "check/linearizable.hpp"
+#include "check/no_false_refusal.hpp"
+#include "check/table.hpp"
+#include "every_order.hpp"
+
+namespace lockstep::testing::orders {
+namespace {
+
+WrittenHistory history() { return WrittenHistory({.workload = Workload::cas_register, .keys = {"r", "s"}}); }
+Call read() { return call(Op::read); }
+Call write(std::int64_t value) { return call(Op::write, value); }
+Call cas(std::int64_t expected, std::int64_t value) {
+  return {.op = Op::cas, .items = {Item{}}, .subject = value, .expected = expected};
+}
+// Client 1 has written 1 by 1 ms.
+WrittenHistory holding_one() { return history().invoke(0, 1, write(1)).ok(1, 1); }
+
+Judged judge(const WrittenHistory& written) { return written.judge(checks::linearizable()); }
+std::unique_ptr<Check> forgetful(CheckContext context) {
+  return checks::linearizable_remembering(context, 0);
+}
+Result refusals(const WrittenHistory& written) { return written.judge(checks::register_refusals).result; }
+
+TEST(Linearizable, AReadThatOverlapsAWriteMaySeeEitherValue) {
+  for (const std::int64_t value : {1, 2}) {
+    auto h = holding_one().invoke(2, 2, read()).invoke(3, 1, write(2)).ok(4, 1).ok(5, 2, {.value = value});
+    EXPECT_EQ(judge(h).result, Result::held);
+  }
+}
+
+TEST(Linearizable, AStaleReadNamesTheWriteThatItMissed) {
+  auto h = holding_one().invoke(2, 2, write(2)).ok(3, 2).invoke(3, 3, read()).ok(5, 3, {.value = 1});
+  const Judged judged = judge(h);
+  ASSERT_EQ(judged.violations.size(), 1U);
+  EXPECT_EQ(
+      judged.violations[0].summary,
+      "Client 3's read of 1, which ended at 0.005s, fits no order of the calls on \"r\": client 2's write "
+      "of 2 came after client 1's write of 1 and before client 3's read of 1, so a value that had been "
+      "overwritten came back.");
+  EXPECT_EQ(sorted_numbers(judged.violations[0].processes), (std::vector{1, 2, 3}));
+  EXPECT_EQ(judged.violations[0].since, 0ms);
+}
+
+TEST(Linearizable, AValueIsReplacedOnlyOnce) {
+  const Judged judged =
+      judge(holding_one().invoke(2, 1, cas(1, 2)).invoke(2, 2, cas(1, 3)).ok(3, 1).ok(4, 2));
+  ASSERT_EQ(judged.violations.size(), 1U);
+  EXPECT_EQ(sorted_numbers(judged.violations[0].calls), (std::vector{2, 3}));
+}
+
+TEST(Linearizable, EachKeyStartsAsNil) {
+  auto h = holding_one().invoke(2, 2, call(Op::read, 0, {{Key{1}}})).ok(3, 2);
+  EXPECT_EQ(judge(h).result, Result::held);
+  EXPECT_EQ(judge(h.invoke(4, 2, read()).ok(5, 2)).result, Result::violated);
+}
+
+TEST(Linearizable, AnUnknownWriteMayLandUntilItIsQuiet) {
+  auto h = history().invoke(0, 1, write(1)).info(1, 1, {.cause = Cause::timeout, .lingers = true});
+  auto quiet = WrittenHistory(h).add(1, 1, Quiet{CallId{1}});
+  for (auto* each : {&h, &quiet})
+    each->invoke(2, 2, read()).ok(3, 2).invoke(4, 2, read()).ok(5, 2, {.value = 1});
+  EXPECT_EQ(judge(h).result, Result::held);
+  EXPECT_EQ(judge(quiet).result, Result::violated);
+}
+
+TEST(Linearizable, AnUnknownCasThatIsSeenLateDatesTheValuesBeforeIt) {
+  auto h = holding_one().invoke(2, 1, cas(1, 2)).invoke(2, 2, cas(2, 3)).info(3, 2).invoke(4, 3, read());
+  h.ok(5, 1).invoke(6, 2, read()).ok(7, 2, {.value = 3});
+  EXPECT_EQ(judge(WrittenHistory(h).ok(8, 3, {.value = 3})).result, Result::held);
+  EXPECT_EQ(judge(h.ok(8, 3, {.value = 1})).result, Result::violated);
+}
+
+TEST(Linearizable, NobodyMaySeeAFailedWriteOrAForeignValue) {
+  EXPECT_EQ(
+      judge(history().invoke(0, 1, write(1)).invoke(1, 2, read()).ok(2, 2, {.value = 1}).fail(3, 1)).result,
+      Result::violated);
+  for (const std::int64_t value : {foreign_value, std::int64_t{0}, std::int64_t{9}}) {
+    EXPECT_EQ(judge(history().invoke(0, 1, read()).ok(1, 1, {.value = value})).result, Result::violated);
+  }
+}
+
+TEST(Linearizable, CallsCannotVouchForEachOther) {
+  EXPECT_EQ(judge(history().invoke(0, 1, cas(2, 1)).invoke(0, 2, cas(1, 2)).ok(1, 1).ok(1, 2)).result,
+            Result::violated);
+}
+
+TEST(Linearizable, ALostWriteIsOneViolationAndTheNextIsStillFound) {
+  auto h = holding_one().invoke(2, 1, write(2)).ok(3, 1).invoke(4, 2, read()).ok(5, 2, {.value = 1});
+  h.invoke(6, 2, read()).ok(7, 2, {.value = 1}).invoke(8, 2, cas(1, 3)).ok(9, 2);
+  EXPECT_EQ(judge(h).violations.size(), 1U);
+  h.invoke(10, 1, write(4))
+      .ok(11, 1)
+      .invoke(12, 1, write(5))
+      .ok(13, 1)
+      .invoke(14, 2, read())
+      .ok(15, 2, {.value = 4});
+  const Judged judged = judge(h);
+  ASSERT_EQ(judged.violations.size(), 2U);
+  EXPECT_EQ(judged.violations[1].since, 10ms);
+}
+
+TEST(Linearizable, NeedsAnObserverAndUniqueValues) {
+  EXPECT_EQ(judge(holding_one()).result, Result::unknown);
+  EXPECT_TRUE(judge(holding_one().invoke(2, 1, write(1)).ok(3, 1)).conclusion.unjudged);
+}
+
+TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
+  const Judged judged = holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2).judge(checks::register_refusals);
+  ASSERT_EQ(judged.violations.size(), 1U);
+  EXPECT_EQ(sorted_numbers(judged.violations[0].calls), (std::vector{1, 2}));
+  EXPECT_EQ(refusals(holding_one().invoke(2, 2, cas(7, 2)).fail(3, 2)), Result::held);
+  EXPECT_EQ(refusals(holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2, {.cause = Cause::gave_up})),
+            Result::unknown);
+}
+
+TEST(RegisterRefusals, AnUnknownWriteExcusesUntilAReadRulesItOut) {
+  auto h = holding_one().invoke(2, 1, write(2)).info(3, 1).invoke(4, 2, cas(1, 3)).fail(5, 2);
+  EXPECT_EQ(refusals(h), Result::held);
+  h.invoke(6, 2, read()).ok(7, 2, {.value = 1}).invoke(8, 2, cas(1, 4)).fail(9, 2);
+  EXPECT_EQ(refusals(h), Result::violated);
+}
+
+// A register that lies once in `honesty` calls; never, if that is 0.
+struct Register {
+  Dice& dice;
+  int honesty = 0;
+  std::int64_t value = 0;
+  std::int64_t highest = 0;
+
+  static bool crashes() { return false; }
+  std::int64_t recent() { return std::max<std::int64_t>(0, highest + 1 - dice.below(5)); }
+
+  Call next() {
+    if (dice.one_in(3)) return read();
+    if (dice.one_in(3)) return write(++highest);
+    const std::int64_t expected = dice.one_in(3) ? recent() : value;
+    return cas(expected, ++highest);
+  }
+
+  Complete apply(const Call& asked) {
+    const bool lies = honesty > 0 && dice.one_in(honesty);
+    const std::int64_t seen = lies ? recent() : value;
+    if (asked.op == Op::read) return {.value = seen == 0 ? std::nullopt : std::optional(seen)};
+    const bool accepts = asked.op == Op::write || (value == asked.expected) != lies;
+    if (accepts != (lies && dice.one_in(3))) value = asked.subject;
+    return {.outcome = accepts ? Outcome::ok : Outcome::fail};
+  }
+};
+
+WrittenHistory played(Dice dice, int honesty, int clients, int calls) {
+  WrittenHistory written = history();
+  Register service{dice, honesty};
+  play(written, dice, service, clients, calls);
+  return written;
+}
+
+WrittenHistory small_history() {
+  Dice dice = Dice::drawn();
+  const int clients = 1 + dice.below(4);
+  const int calls = 3 + dice.below(14);
+  return played(dice, 7, clients, calls);
+}
+
+std::vector<std::int64_t> step(std::int64_t value, const Complete& done) {
+  if (done.outcome == Outcome::fail) return {value};
+  if (done.call.op == Op::read)
+    return done.value.value_or(0) == value ? std::vector{value} : std::vector<std::int64_t>{};
+  if (done.call.op == Op::cas && done.call.expected != value) return {};
+  return {done.call.subject};
+}
+
+std::vector<std::int64_t> step_with_refusals(std::int64_t value, const Complete& done) {
+  if (done.outcome == Outcome::fail && done.call.expected == value) return {};
+  return step(value, done);
+}
+
+TEST(Linearizable, AgreesWithTryingEveryOrder) {
+  Verdicts verdicts;
+  check_property(1500, [&] {
+    const WrittenHistory written = small_history();
+    const bool explained = some_order_explains(spans_of(written), step);
+    RC_ASSERT(verdicts.count(judge(written)) != explained);
+    RC_ASSERT((written.judge(forgetful).result == Result::violated) != explained);
+  });
+  verdicts.expect_plenty_of_both();
+}
+
+TEST(Linearizable, FiftyClientsOfAnHonestRegisterRaiseNoAlarm) {
+  const WrittenHistory written = played(Dice(1), 0, 50, 20'000);
+  EXPECT_EQ(written.judge(forgetful).result, Result::held);
+  EXPECT_EQ(refusals(written), Result::held);
+}
+
+TEST(RegisterRefusals, NeverAccusesWhatSomeOrderExplains) {
+  Verdicts verdicts;
+  check_property(1500, [&] {
+    const WrittenHistory written = small_history();
+    if (!verdicts.count(written.judge(checks::register_refusals))) return;
+    RC_ASSERT(!some_order_explains(spans_of(written), step_with_refusals));
+  });
+  verdicts.expect_plenty_of_both();
+}
+
+}  // namespace
+}  // namespace lockstep::testing::orders
