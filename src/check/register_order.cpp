@@ -9,7 +9,10 @@ RegisterOrder::RegisterOrder(std::size_t remembered) : remembered_(remembered), 
 bool RegisterOrder::begin(const RegisterCall& call) {
   if (versions_.size() > forget_above_) forget(call.start);
   in_flight_.emplace_hint(in_flight_.end(), call.party.call, call);
-  return call.op == Op::read || versions_.try_emplace(call.value, Version{.writer = call}).second;
+  if (call.op == Op::read) return true;
+  if (const Version* old = find(call.value); old != nullptr && !old->is_assumed()) return false;
+  versions_[call.value] = {.writer = call};
+  return true;
 }
 
 RegisterCall RegisterOrder::take(CallId id) {
@@ -80,8 +83,7 @@ std::optional<Misfit> RegisterOrder::trace(std::int64_t value, Path& path) {
       break;
     }
     path.unseen.push_back(version);
-    const bool is_rewrite = version->writer.start < 0;
-    if (version->writer.op != Op::cas || is_rewrite) break;
+    if (version->writer.op != Op::cas || version->is_assumed()) break;
     value = version->writer.expected;
   }
   std::reverse(path.unseen.begin(), path.unseen.end());

@@ -81,6 +81,9 @@ class RegisterOrder {
     bool refused = false;
     std::shared_ptr<Zone> chain;  // null until it is known to have been written
     std::optional<Replacement> replaced;
+
+    // It is the first nil, or stands in for whatever a misfit saw.
+    [[nodiscard]] bool is_assumed() const { return writer.start < 0; }
   };
   // The versions that a call proves written, oldest first, and the written one, if any, that they follow.
   struct Path {

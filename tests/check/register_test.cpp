@@ -99,6 +99,11 @@ TEST(Linearizable, ALostWriteIsOneViolationAndTheNextIsStillFound) {
   EXPECT_EQ(judged.violations[1].since, 10ms);
 }
 
+TEST(Linearizable, GoesOnAfterAReadOfAValueThatIsWrittenOnlyLater) {
+  auto h = history().invoke(0, 2, read()).ok(1, 2, {.value = 1}).invoke(2, 1, write(1)).ok(3, 1);
+  EXPECT_EQ(judge(h.invoke(4, 2, read()).ok(5, 2)).violations.size(), 2U);
+}
+
 TEST(Linearizable, NeedsAnObserverAndUniqueValues) {
   EXPECT_EQ(judge(holding_one()).result, Result::unknown);
   EXPECT_TRUE(judge(holding_one().invoke(2, 1, write(1)).ok(3, 1)).conclusion.unjudged);
