@@ -22,7 +22,7 @@ namespace {
 using guardian::Report;
 
 constexpr std::streamoff log_bytes_shown = 2000;
-constexpr std::size_t log_lines_shown = 12;
+constexpr std::size_t log_lines_shown = 16;
 
 std::string packet_of(const GuardedProcess::Order& order) {
   std::string packet;

@@ -52,11 +52,11 @@ time_t time(time_t* out) {
 
 // Valkey 9 interpolates the wall clock from the CPU's counter if /proc/cpuinfo lists constant_tsc.
 static FILE* open_hiding_cpu(const char* function, const char* path, const char* mode) {
-  const union {
-    void* address;
-    FILE* (*call)(const char*, const char*);
-  } real = {dlsym(RTLD_NEXT, function)};
-  return real.call(path && strcmp(path, "/proc/cpuinfo") == 0 ? "/dev/null" : path, mode);
+  // ISO C has no cast from dlsym's result to a function.
+  FILE* (*real)(const char*, const char*) = NULL;
+  const void* address = dlsym(RTLD_NEXT, function);
+  memcpy(&real, &address, sizeof real);
+  return real(path && strcmp(path, "/proc/cpuinfo") == 0 ? "/dev/null" : path, mode);
 }
 
 FILE* fopen(const char* restrict path, const char* restrict mode) {

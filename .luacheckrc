@@ -1,0 +1,10 @@
+std = "lua54"
+max_line_length = 120
+codes = true
+
+-- A recipe's functions have fixed parameters, and need not use them all.
+local recipe = { read_globals = { "script" }, unused_args = false }
+
+for _, folder in ipairs({ "lua", "examples", "tests" }) do
+  files[folder] = recipe
+end

@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: the repository's root, the packages that each job needs, and the build.
+
+root=$(CDPATH='' cd -- "$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")/.." && pwd)
+
+say() { printf '%s\n' "$*" >&2; }
+
+# Exits as lockstep does when the machine is at fault.
+die() {
+  say "error: $*"
+  exit 4
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# Prints Debian's packages for a job. PACKAGE:COMMAND is not needed if the command is there already.
+packages_for() {
+  case $1 in
+    program)
+      printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config \
+        libboost-dev libboost-program-options-dev libfmt-dev libhiredis-dev liblua5.4-dev libssl-dev \
+        libtomlplusplus-dev libzstd-dev nlohmann-json3-dev
+      ;;
+    server) printf '%s\n' redis-server:redis-server ;;
+    tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev ;;
+    lint)
+      printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \
+        shellcheck:shellcheck
+      ;;
+  esac
+}
+
+has_apt() { has apt-get && has dpkg-query; }
+
+is_missing() {
+  if [[ $1 == *:* ]]; then
+    ! has "${1#*:}"
+  else
+    # Without dpkg there is no telling, and CMake will name a library that it lacks.
+    has_apt && [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -cx installed) == 0 ]]
+  fi
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+apt_install() {
+  # One unreachable source fails the update, though the others may have all that is needed.
+  as_root apt-get update -qq || say "apt-get update failed; trying with the package lists at hand."
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=120 "$@"
+}
+
+# Debian's package would start a server on port 6379, now and at every boot; lockstep starts its own.
+apt_install_without_redis_service() {
+  local status=0
+  say "The redis-server service is left off. To have it: systemctl enable --now redis-server"
+  as_root systemctl --quiet --runtime mask redis-server.service || return
+  apt_install "$@" || status=$?
+  as_root systemctl --quiet --runtime unmask redis-server.service
+  ((status == 0)) && as_root systemctl --quiet disable redis-server.service
+}
+
+# need JOB...: installs what the jobs' packages lack.
+need() {
+  local job entry wanted=() missing=() install=apt_install
+  for job; do
+    for entry in $(packages_for "$job"); do
+      wanted+=("${entry%:*}")
+      if is_missing "$entry"; then missing+=("${entry%:*}"); fi
+    done
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  has_apt || die "missing: ${missing[*]}. Only Debian and its relatives are set up automatically." \
+    "Install your distribution's equivalents of these, then run this again: ${wanted[*]}"
+  local by_hand="As root, run: apt-get update && apt-get install ${missing[*]}"
+  ((EUID == 0)) || has sudo || die "packages are missing, and there is no sudo. $by_hand"
+  say "Installing with apt-get: ${missing[*]}"
+  if [[ " ${missing[*]} " == *" redis-server "* && -d /run/systemd/system ]]; then
+    install=apt_install_without_redis_service
+  fi
+  "$install" "${missing[@]}" || die "could not install the packages, whose names are Debian 12's. $by_hand"
+}
+
+# configure ON|OFF: sets up build/, with or without the tests. LOCKSTEP_WERROR=ON|OFF is passed on, and stays.
+configure() {
+  local options=("-DLOCKSTEP_TESTS=$1")
+  [[ -f $root/build/CMakeCache.txt ]] || options+=(-G Ninja)
+  [[ -z ${LOCKSTEP_WERROR:-} ]] || options+=("-DLOCKSTEP_WERROR=$LOCKSTEP_WERROR")
+  cmake -S "$root" -B "$root/build" --log-level=WARNING "${options[@]}"
+}
+
+# One job per core, where Ninja would take two more: a compiler can need a gigabyte.
+cores() { printf '%s\n' "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
+
+compile() { cmake --build "$root/build" --parallel "$(cores)" --target "$@"; }
