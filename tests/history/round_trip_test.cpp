@@ -1,0 +1,159 @@
+#include <limits>
+
+#include "history/fields.hpp"
+#include "history/samples.hpp"
+#include "history/scratch.hpp"
+#include "support/property.hpp"
+
+namespace lockstep {
+namespace {
+
+using testing::Trial;
+
+constexpr int key_count = 3;
+
+std::int64_t below(std::int64_t bound) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, bound));
+}
+
+std::string hostile_text() {
+  static const std::vector<std::string> pieces{"a",
+                                               "\"",
+                                               "\\",
+                                               "\n",
+                                               "\r",
+                                               "\x01",
+                                               "\x7f",
+                                               {'\0'},
+                                               "é",
+                                               "💥",
+                                               "\u2028",
+                                               "\xff",
+                                               "\xc0\x80",
+                                               "\xed\xa0\x80",
+                                               "\xf4\x90\x80\x80",
+                                               "\xe2\x82",
+                                               "\x80",
+                                               "\\u0041",
+                                               "[{:",
+                                               R"({"hex":"41"})"};
+  std::string text;
+  for (auto count = below(4); count > 0; --count) text += *rc::gen::elementOf(pieces);
+  return text;
+}
+
+// Gives each field its default or a random value.
+struct Scrambler {
+  void heading(auto& field) { draw(field); }
+  void required(std::string_view /*name*/, auto& field) { draw(field); }
+  template <typename Field>
+  void optional(std::string_view /*name*/, Field& field, const Field& usual = Field()) {
+    field = usual;
+    if (below(2) == 0) draw(field);
+  }
+
+  template <typename Field>
+  void draw(Field& field) {
+    using Limits = std::numeric_limits<std::int64_t>;
+    if constexpr (std::is_same_v<Field, bool>) {
+      field = below(2) == 0;
+    } else if constexpr (std::is_same_v<Field, Key>) {
+      field = static_cast<Key>(below(key_count));
+    } else if constexpr (std::is_same_v<Field, Duration>) {
+      field = *rc::gen::element(-never, Duration(0), Duration(1234567), never);
+    } else if constexpr (std::is_same_v<Field, std::string>) {
+      field = hostile_text();
+    } else if constexpr (std::is_same_v<Field, Item>) {
+      fields::list(*this, field);
+    } else if constexpr (requires { names_of(field); }) {
+      field = static_cast<Field>(below(std::ssize(names_of(field))));
+    } else if constexpr (std::is_scalar_v<Field>) {
+      field = Field{*rc::gen::element<std::int64_t>(Limits::min(), -1, 0, 1, 42, Limits::max())};
+    } else if constexpr (requires { field.has_value(); }) {
+      draw(field.emplace());
+    } else {
+      field.resize(static_cast<std::size_t>(below(3)));
+      for (auto& element : field) draw(element);
+    }
+  }
+};
+
+// Ties the random events together as far as a reader demands.
+void make_coherent(std::vector<Event>& events) {
+  Event& invocation = events.front();
+  Call& call = std::get<Invoke>(invocation.body).call;
+  call.items.resize(call.op == Op::transfer ? 2 : 1);
+  FaultId fault{};
+  for (Event& event : events) {
+    if (auto* complete = std::get_if<Complete>(&event.body)) {
+      complete->call = call;
+      complete->started = invocation.time;
+      event.process = invocation.process;
+    }
+    if (const auto* start = event.as<FaultStart>()) fault = start->id;
+    if (auto* end = std::get_if<FaultEnd>(&event.body)) end->id = fault;
+  }
+}
+
+Trial random_trial() {
+  Trial trial{.header = {.trial = below(1000), .epoch_ms = below(1LL << 42)},
+              .events = testing::every_kind_of_event()};
+  for (int key = 0; key < key_count; ++key)
+    trial.header.rules.keys.push_back(hostile_text() + std::to_string(key));
+  Scrambler scrambler;
+  for (Event& event : trial.events) {
+    event.process = static_cast<Process>(below(3));
+    std::visit([&](auto& body) { fields::list(scrambler, body); }, event.body);
+  }
+  make_coherent(trial.events);
+  return trial;
+}
+
+class RoundTrip : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(RoundTrip, EveryKindOfEventSurvivesWithHostileBytes) {
+  const testing::ScratchFile file(GetParam());
+  testing::check_property(100, [&] {
+    const std::vector<Trial> written{random_trial(), random_trial()};
+    testing::write_trials(file.path, written);
+    const auto read = testing::read_trials(file.path);
+    RC_ASSERT(read.size() == written.size());
+    for (std::size_t i = 0; i < read.size(); ++i) {
+      const bool same = read[i].header.trial == written[i].header.trial &&
+                        read[i].header.epoch_ms == written[i].header.epoch_ms &&
+                        read[i].header.rules == written[i].header.rules &&
+                        read[i].events == written[i].events;
+      RC_ASSERT(same);
+    }
+  });
+}
+
+TEST_P(RoundTrip, LinesMayBeLongerThanBlocksAndStraddleThem) {
+  const testing::ScratchFile file(GetParam());
+  Trial trial;
+  std::uint32_t noise = 1;
+  for (std::size_t size = 1; size < 500'000; size += size / 3 + 1) {
+    std::string message(size, ' ');
+    for (char& byte : message) byte = static_cast<char>((noise = noise * 1664525 + 1013904223) >> 24U);
+    trial.events.push_back({.body = Received{.message = message}});
+    trial.events.push_back({.body = Received{.message = std::string(size, 'x')}});
+  }
+  testing::write_trials(file.path, {trial});
+  EXPECT_TRUE(testing::read_trials(file.path).at(0).events == trial.events);
+}
+
+TEST_P(RoundTrip, AWriterThatIsNotClosedLeavesAReadableFile) {
+  const testing::ScratchFile file(GetParam());
+  {
+    HistoryWriter writer(file.path);
+    writer.begin_trial({});
+    writer.write({.body = Crashed{}});
+  }
+  EXPECT_EQ(testing::read_trials(file.path).at(0).events.size(), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(History, RoundTrip, ::testing::Values("trip.jsonl", "trip.jsonl.zst"),
+                         [](const auto& info) { return info.index == 0 ? "plain" : "zstd"; });
+
+}  // namespace
+}  // namespace lockstep

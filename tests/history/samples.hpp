@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "history/event.hpp"
+
+namespace lockstep::testing {
+
+// A coherent trial with every kind of event, in which no field has its default.
+inline std::vector<Event> every_kind_of_event() {
+  const Call call{CallId{1}, Op::deduct, true, {{Key{1}, 2}}, 3, 4, 5};
+  const std::vector<Event::Body> bodies{
+      Invoke{call},
+      Complete{call, Time(1), Outcome::info, Cause::timeout, true, 6, Duration(7), 8, "late"},
+      Quiet{CallId{1}},
+      Renewed{3, Time(9)},
+      Lost{3},
+      Crashed{},
+      CounterAccess{3, Key{1}, true, false, 10},
+      Exchange{CallId{1}, true, Time(2), {"GET", "b"}, "nil"},
+      Received{CallId{1}, "free"},
+      TaskFailed{CallId{1}, Cause::server, "ERR"},
+      FaultStart{FaultId{1}, "gc-pause", {Key{1}}, "31s"},
+      FaultEnd{FaultId{1}, true},
+      Stall{Time(3)},
+      PhaseChange{Phase::settled},
+      Probed{{Key{1}}, Time(4), true},
+  };
+  std::vector<Event> events;
+  events.reserve(bodies.size());
+  for (const auto& body : bodies) events.push_back({Time(events.size() + 1), Process{2}, body});
+  return events;
+}
+
+}  // namespace lockstep::testing

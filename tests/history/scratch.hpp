@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <unistd.h>
+
+#include "history/file.hpp"
+
+namespace lockstep::testing {
+
+// A file that goes when the test ends.
+struct ScratchFile {
+  explicit ScratchFile(const std::string& name)
+      : path(std::filesystem::temp_directory_path() / ("lockstep-" + std::to_string(getpid()) + "-" + name)) {
+  }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() {
+    std::error_code ignored;
+    std::filesystem::remove(path, ignored);
+  }
+
+  std::filesystem::path path;
+};
+
+struct Trial {
+  Header header;
+  std::vector<Event> events;
+};
+
+inline void write_trials(const std::filesystem::path& path, const std::vector<Trial>& trials) {
+  HistoryWriter writer(path);
+  for (const Trial& trial : trials) {
+    writer.begin_trial(trial.header);
+    for (const Event& event : trial.events) writer.write(event);
+  }
+  writer.close();
+}
+
+inline std::vector<Trial> read_trials(const std::filesystem::path& path) {
+  std::vector<Trial> trials;
+  HistoryReader reader(path);
+  while (const auto line = reader.next()) {
+    if (const auto* header = std::get_if<Header>(&*line)) {
+      trials.push_back({*header});
+    } else {
+      trials.back().events.push_back(std::get<Event>(*line));
+    }
+  }
+  return trials;
+}
+
+}  // namespace lockstep::testing
