@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "scenario/paths.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {
@@ -74,6 +75,9 @@ FaultSpec read_aim(const Value& table, int clients) {
   table.allow_only(aim_keys());
   const Value& name = table.needed("name");
   FaultSpec spec{.kind = find_fault(name.text())};
+  if (spec.kind == nullptr && contains(names_in(built_in_profiles()), name.text())) {
+    name.refuse(fmt::format("\"{}\" is a profile, and only a single fault can be aimed", name.text()));
+  }
   if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), fault_names());
 
   if (const Value* at = table.find("at")) spec.at = read_site(*at, *spec.kind);

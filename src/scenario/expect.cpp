@@ -6,6 +6,7 @@
 #include "scenario/paths.hpp"
 #include "scenario/policy.hpp"
 #include "scenario/recipes.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -35,6 +36,7 @@ std::vector<Expectation> read_entry(const Value& entry, const fs::path& recipe, 
 
 std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, Workload workload,
                                      const fs::path& folder) {
+  refuse_top_level_keys(table);
   std::vector<std::string> names;
   std::vector<fs::path> identities;
   for (const Value& item : recipes) {

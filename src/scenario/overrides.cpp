@@ -100,6 +100,9 @@ void apply_overrides(Value& root, const Overrides& overrides) {
     if (argument) put(root, with_names(flag(key, *argument).child(key), *argument));
   };
   put_names("faults", overrides.faults);
+  if (overrides.faults && root.needed("faults").items().empty()) {
+    root.needed("faults").refuse("no fault is named; for a run without faults, write --faults none");
+  }
   put_names("require", overrides.require);
 
   if (overrides.recipes.empty()) return;

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "check/table.hpp"
 #include "scenario/faults.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -50,6 +51,7 @@ Policy read_policy(const Value& root, Workload workload, const std::filesystem::
         checks_where([&](const CheckKind& check) { return check.required_by_default && check.applies_to(workload); });
   }
   if (const Value* tolerate = root.find("tolerate")) {
+    refuse_top_level_keys(*tolerate);
     for (const Value& entry : tolerate->members()) {
       const std::string check = checked_name(entry.key, entry, workload);
       policy.tolerate[check] = read_fault_names(entry, workload, folder);

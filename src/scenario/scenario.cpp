@@ -52,6 +52,30 @@ std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
   return notices;
 }
 
+// [options] takes any name, so a `faults` added at the end of a file would vanish there unnoticed.
+std::vector<std::string> notices_of_stray_options(const Value& root) {
+  std::vector<std::string> notices;
+  const Value* options = root.find("options");
+  if (options == nullptr) return notices;
+  for (const std::string_view key : name_list("faults", "require", "clients", "trials", "calls")) {
+    const Value* option = options->find(key);
+    if (option == nullptr || option->from_flag || root.find(key) != nullptr) continue;
+    notices.push_back(
+        printable(fmt::format("{}: \"{}\" is below [options], so only the recipe sees it; the scenario's own "
+                              "goes above the first [table]",
+                              option->where, key)));
+  }
+  return notices;
+}
+
+// A replay must not depend on files that happen to lie on this machine.
+void refuse_profiles(const Value& list) {
+  for (const Value& item : list.items()) {
+    if (item.is_table() || !item.text().ends_with(".toml")) continue;
+    item.refuse(fmt::format("a resolved scenario names no profile, but this one names {}", item.text()));
+  }
+}
+
 }  // namespace
 
 struct Scenario::Parsed {
@@ -89,6 +113,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides) {
   parsed->name = scenario_name(file);
   parsed->recipes = scenario::read_recipes(root, folder);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
+  std::ranges::move(notices_of_stray_options(root), std::back_inserter(parsed->notices));
 
   const Workload workload = parsed->written.workload;
   if (file_expect) parsed->expectations = scenario::read_expect(*file_expect, mentioned, workload, folder);
@@ -115,6 +140,8 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
   const Value::List recipes = recipe_items(root);
   if (recipes.size() != 1) root.refuse("a resolved scenario has exactly one recipe");
+  refuse_profiles(root.needed("faults"));
+  for (const Value& entry : root.needed("tolerate").members()) refuse_profiles(entry);
 
   auto parsed = std::make_shared<Parsed>(root, fs::path());
   parsed->name = printable(told.needed("scenario").text());
@@ -122,7 +149,8 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   parsed->policy.named = scenario::read_checks(told.needed("named_checks"), parsed->written.workload);
   for (FaultSpec& spec : parsed->faults) spec.by_name = false;
   for (const Value& index : told.needed("named_faults").items()) {
-    parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name = true;
+    parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name =
+        true;
   }
 
   Scenario restored;

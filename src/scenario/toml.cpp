@@ -10,6 +10,8 @@ namespace lockstep::scenario {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
+// toml++ recurses once for each part of a dotted key, with no limit of its own, and overflows the stack.
+constexpr std::ptrdiff_t most_dots = 10'000;
 
 std::string line_in(const std::string& file, const toml::source_region& source) {
   return fmt::format("{}:{}", file, source.begin.line);
@@ -57,6 +59,7 @@ std::string mend_for_line(std::string_view text, std::size_t line) {
 }
 
 std::optional<toml::table> parsed(const std::string& text) {
+  if (std::ranges::count(text, '.') > most_dots) return std::nullopt;
   try {
     return toml::parse(text);
   } catch (const toml::parse_error&) {
@@ -68,12 +71,15 @@ std::optional<toml::table> parsed(const std::string& text) {
 
 Value read_toml(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, largest_file);
+  if (std::ranges::count(text, '.') > most_dots) {
+    Value{.where = file.string()}.refuse(fmt::format("the file holds over {} dots", most_dots));
+  }
   try {
     return converted(toml::parse(text), {.where = file.string()}, file.string(), 0);
   } catch (const toml::parse_error& error) {
     const Value place{.where = line_in(file.string(), error.source())};
-    place.refuse(
-        fmt::format("not valid TOML: {}{}", error.description(), mend_for_line(text, error.source().begin.line)));
+    place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
+                             mend_for_line(text, error.source().begin.line)));
   }
 }
 

@@ -91,19 +91,19 @@ struct ToOption {
 void refuse_stray_keys(const Value& root, const Value& table, Workload workload) {
   const std::string own(name_of(workload));
   auto known = top_level_keys();
-  for (const Value& member : table.members()) {
-    if (!contains(known, member.key)) continue;
-    member.refuse(fmt::format("\"{}\" is a top-level key; {}", member.key,
-                              member.from_flag ? fmt::format("drop the \"{}.\"", own)
-                                               : "move it above the first [table]"));
-  }
+  refuse_top_level_keys(table);
   for (const Value& member : root.members()) {
     if (member.key != own && named<Workload>(member.key)) {
-      member.refuse(fmt::format("[{}] is another workload's table; this scenario's is [{}]", member.key, own));
+      member.refuse(
+          fmt::format("[{}] is another workload's table; this scenario's is [{}]", member.key, own));
     }
     if (contains(keys_of(workload), member.key)) {
       member.refuse(fmt::format("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own));
     }
+  }
+  if (const Value* rate = root.find("rate")) {
+    // The nearest name would be "tolerate".
+    rate->refuse("unknown key \"rate\"; think paces the clients, and limit and window set a limiter's rate");
   }
   known.push_back(own);
   root.allow_only(known);
@@ -167,8 +167,8 @@ void read_quantities(const Value& quantities, Written& written) {
   }
   const auto [least, most] = std::ranges::minmax(written.quantities);
   if (least > written.initial) {
-    quantities.refuse(fmt::format("every quantity is above the initial stock of {}, so no order could succeed",
-                                  written.initial));
+    quantities.refuse(fmt::format(
+        "every quantity is above the initial stock of {}, so no order could succeed", written.initial));
   }
   written.max_quantity = most;
 }
@@ -177,7 +177,8 @@ void read_stock(const Value& table, Written& written) {
   written.initial = integer_at(table, "initial", 1, million * million).value_or(written.initial);
   written.max_quantity = integer_at(table, "max_quantity", 1, billion).value_or(written.max_quantity);
   if (const Value* quantities = table.find("quantities")) {
-    if (table.find("max_quantity") != nullptr) quantities->refuse("give quantities or max_quantity, not both");
+    if (table.find("max_quantity") != nullptr)
+      quantities->refuse("give quantities or max_quantity, not both");
     read_quantities(*quantities, written);
   }
   if (const Value* retry = table.find("retry_unknown")) written.retry_unknown = retry->boolean();
@@ -196,7 +197,8 @@ void read_limiter(const Value& table, Written& written) {
   written.max_cost = integer_at(table, "max_cost", 1, million).value_or(written.max_cost);
   written.window = whole_ms_at(table, "window", 1ms, longest_time / 2);
   written.resolution = duration_at(table, "resolution", 0s, longest_time / 2).value_or(0s);
-  if (const Value* contract = table.find("contract")) written.contract = contract->choice<Contract>("contract");
+  if (const Value* contract = table.find("contract"))
+    written.contract = contract->choice<Contract>("contract");
 }
 
 }  // namespace
@@ -218,10 +220,20 @@ Written read_written(const Value& root) {
   return written;
 }
 
+void refuse_top_level_keys(const Value& table) {
+  const auto top_level = top_level_keys();
+  for (const Value& member : table.members()) {
+    if (!contains(top_level, member.key)) continue;
+    member.refuse(fmt::format(
+        "\"{}\" is a top-level key; {}", member.key,
+        member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]"));
+  }
+}
+
 std::vector<std::string> top_level_keys() {
-  return {"workload", "summary", "recipes", "faults",  "require", "mode",   "topology", "seed",     "clients",
-          "trials",   "calls",   "duration", "think",  "timeout", "settle", "prefix",   "tolerate", "options",
-          "expect"};
+  return {"workload", "summary", "recipes",  "faults",  "require",  "mode",  "topology",
+          "seed",     "clients", "trials",   "calls",   "duration", "think", "timeout",
+          "settle",   "prefix",  "tolerate", "options", "expect"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

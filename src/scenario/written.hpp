@@ -50,6 +50,9 @@ struct Written {
 // Also refuses unknown keys, and settings that contradict each other whatever the recipe.
 Written read_written(const Value& root);
 
+// In TOML, a key added at the end of a file lands in its last table.
+void refuse_top_level_keys(const Value& table);
+
 std::vector<std::string> top_level_keys();
 std::vector<std::string> keys_of(Workload workload);
 

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "base/errors.hpp"
+#include "scenario/scenario.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace lockstep {
+
+inline const redis::ServerInfo redis_7 = {.product = "redis", .version = {7, 0, 15}};
+
+inline RecipeTraits plain_recipe(Workload workload) {
+  RecipeTraits traits{.workload = workload};
+  if (workload == Workload::stock) traits.functions = {Op::deduct};
+  if (workload == Workload::limiter) traits.contract = Contract::sliding;
+  return traits;
+}
+
+// A user's folder, which is the working directory for as long as this lives. It holds the recipe mine.lua.
+class Project {
+ public:
+  Project() {
+    std::filesystem::current_path(folder_.path());
+    write("mine.lua", "");
+  }
+  Project(const Project&) = delete;
+  Project& operator=(const Project&) = delete;
+  ~Project() {
+    std::error_code ignored;
+    std::filesystem::current_path(before_, ignored);
+  }
+
+  void write(const std::string& name, const std::string& text) const {
+    std::filesystem::create_directories((folder_.path() / name).parent_path());
+    write_file(folder_.path() / name, text);
+  }
+
+  [[nodiscard]] Scenario load(const std::string& text, const Overrides& overrides = {}) const {
+    write("s.toml", text);
+    return Scenario::load("s.toml", overrides);
+  }
+
+  // `text` starts at line 3 of s.toml, after the workload and the recipe.
+  [[nodiscard]] Scenario load(Workload workload, const std::string& text,
+                              const Overrides& overrides = {}) const {
+    return load("workload = '" + std::string(name_of(workload)) + "'\nrecipes = 'mine.lua'\n" + text, overrides);
+  }
+
+  [[nodiscard]] Plan plan(const RecipeTraits& traits, const std::string& text, const Overrides& overrides = {},
+                          const redis::ServerInfo& server = redis_7) const {
+    const Scenario scenario = load(traits.workload, text, overrides);
+    return scenario.plan(scenario.recipes().front(), traits, server);
+  }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+  ScratchFolder folder_;
+  };
+
+template <typename Action>
+std::string refusal_of(Action action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "(accepted)";
+}
+
+}  // namespace lockstep
