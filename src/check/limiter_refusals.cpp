@@ -33,9 +33,11 @@ class Charges {
     }
     recent_.push_back({lapse(now), cost});
     recent_cost_ += cost;
-    // While the newer ones fill the limiter by themselves, the oldest changes nothing.
+    // To bound memory: while the newer ones fill the limiter by themselves, the oldest is charged with the
+    // next.
     while (recent_.size() > 1 && recent_cost_ - recent_.front().cost >= limiter_capacity(header_->rules)) {
-      drop_oldest();
+      recent_[1].cost += recent_.front().cost;
+      recent_.pop_front();
     }
   }
 
@@ -73,13 +75,9 @@ class Charges {
                             static_cast<double>(limiter_capacity(header_->rules)));
         missing_since_ = oldest.until;
       }
-      drop_oldest();
+      recent_cost_ -= recent_.front().cost;
+      recent_.pop_front();
     }
-  }
-
-  void drop_oldest() {
-    recent_cost_ -= recent_.front().cost;
-    recent_.pop_front();
   }
 
   [[nodiscard]] double missing_at(Time time) const {

@@ -1,0 +1,206 @@
+#include "check/limiter_model.hpp"
+#include "check/no_false_refusal.hpp"
+#include "check/table.hpp"
+#include "support/property.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::int64_t slack = whole_ms(clock_slack);
+
+struct Case {
+  Header header;
+  std::vector<LimiterCall> calls;
+  bool unit_costs = true;
+  bool instant = true;  // no call takes time, and the clock is fine
+};
+
+std::int64_t pick(std::int64_t low, std::int64_t high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
+
+Case small_case(Contract contract, std::int64_t refusal_tenths) {
+  Case made{.header = {.epoch_ms = 1000 + pick(0, 11), .rules = limiter_rules(contract, pick(1, 2), 12ms)},
+            .unit_costs = pick(0, 3) > 0,
+            .instant = pick(0, 2) == 0};
+  made.header.rules.burst = pick(1, 3);
+  if (!made.instant && pick(0, 3) == 0) made.header.rules.resolution = 2ms;
+  const int calls = static_cast<int>(pick(2, 6));
+  for (int client = 1; client <= calls; ++client) {
+    LimiterCall call{
+        .start = milliseconds(pick(0, 28)), .cost = made.unit_costs ? 1 : pick(1, 2), .client = client};
+    const std::int64_t tenth = pick(0, 9);
+    call.outcome = tenth == 0 ? Outcome::info : tenth <= refusal_tenths ? Outcome::fail : Outcome::ok;
+    call.end = call.start + milliseconds(made.instant ? 0 : pick(0, pick(0, 7) == 0 ? 16 : 2));
+    call.quiet = call.end + milliseconds(call.outcome == Outcome::info && !made.instant ? pick(0, 8) : 0);
+    made.calls.push_back(call);
+  }
+  return made;
+}
+
+// Tries every order of the calls and every clock reading for each. `step(state, call, clock)` gives the
+// states that the limiter may be in afterwards: none, if it cannot have answered so.
+template <typename State, typename Step>
+struct Search {
+  struct Slot {
+    const LimiterCall* call;
+    std::int64_t first, last;
+    bool must_run;
+    bool ran = false;
+  };
+  std::vector<Slot> slots;
+  Step step;
+  bool keeps_order = false;  // however its clock is misread, no call runs before one that preceded it
+
+  [[nodiscard]] bool overtaken(const Slot& slot) const {
+    return std::ranges::any_of(
+        slots, [&](const Slot& other) { return other.ran && other.call->start > slot.call->quiet; });
+  }
+
+  bool explains(const State& state, std::int64_t now) {
+    std::optional<std::int64_t> deadline;
+    for (const Slot& slot : slots) {
+      if (slot.must_run && !slot.ran) deadline = std::min(deadline.value_or(slot.last), slot.last);
+    }
+    if (!deadline) return true;
+    for (Slot& slot : slots) {
+      if (slot.ran || (keeps_order && overtaken(slot))) continue;
+      slot.ran = true;
+      for (auto clock = std::max(now, slot.first); clock <= std::min(*deadline, slot.last); ++clock) {
+        for (const State& next : step(state, *slot.call, clock)) {
+          if (explains(next, clock)) return true;
+        }
+      }
+      slot.ran = false;
+    }
+    return false;
+  }
+};
+
+// Readings may be up to `early` before a call and `late` after it. To replay is to run the refused calls too.
+template <typename State, typename Step>
+bool explained(const Case& tried, std::int64_t early, std::int64_t late, bool replays, State start,
+               Step step) {
+  Search<State, Step> search{.step = step, .keeps_order = replays};
+  const std::int64_t epoch = tried.header.epoch_ms;
+  for (const LimiterCall& call : tried.calls) {
+    search.slots.push_back({&call, epoch + whole_ms(call.start) - early, epoch + whole_ms(call.quiet) + late,
+                            call.outcome == Outcome::ok || (replays && call.outcome == Outcome::fail)});
+  }
+  return search.explains(start, 0);
+}
+
+bool fits_fixed(const Case& tried) {
+  struct Window {
+    std::int64_t opened = 0;
+    std::int64_t used = 0;
+  };
+  const Rules& rules = tried.header.rules;
+  const auto step = [&](Window window, const LimiterCall& call, std::int64_t clock) {
+    const std::int64_t cost = call.outcome == Outcome::ok ? call.cost : 0;
+    const std::int64_t overdue = clock - window.opened - whole_ms(rules.window);
+    std::vector<Window> next;
+    if (overdue >= -slack && cost <= rules.limit) next.push_back({clock, cost});
+    if (overdue <= slack && cost > 0 && window.used + cost <= rules.limit) {
+      next.push_back({window.opened, window.used + cost});
+    }
+    return next;
+  };
+  return explained(tried, whole_ms(rules.resolution), 0, false, Window{}, step);
+}
+
+// Whether calls that cost `total` may all run between two readings, both included.
+bool stretch_allows(const Rules& rules, std::int64_t from, std::int64_t to, std::int64_t total) {
+  const std::int64_t window = whole_ms(rules.window);
+  if (rules.contract == Contract::bucket) {
+    return (total - rules.burst) * window <= (to - from + slack) * rules.limit;
+  }
+  const bool one_window =
+      rules.contract == Contract::aligned ? from / window == to / window : to - from < window - slack;
+  return !one_window || total <= rules.limit;
+}
+
+bool fits_contract(Case tried) {
+  const Rules& rules = tried.header.rules;
+  if (rules.contract == Contract::fixed) return fits_fixed(tried);
+  std::erase_if(tried.calls, [](const LimiterCall& call) { return call.outcome != Outcome::ok; });
+  using Log = std::vector<std::pair<std::int64_t, std::int64_t>>;  // each reading, and the cost from it on
+  const auto step = [&](Log log, const LimiterCall& call, std::int64_t clock) {
+    log.emplace_back(clock, 0);
+    for (auto& [from, total] : log) {
+      total += call.cost;
+      if (!stretch_allows(rules, from, clock, total)) return std::vector<Log>{};
+    }
+    return std::vector<Log>{log};
+  };
+  const std::int64_t tick = whole_ms(rules.resolution);
+  const std::int64_t either_way = rules.contract == Contract::aligned ? tick + slack : 0;
+  return explained(tried, std::max(tick, either_way), either_way, false, Log{}, step);
+}
+
+// Whether a sound limiter can have given these very answers.
+bool sound_limiter_answers_so(const Case& tried) {
+  const auto step = [](ModelLimiter limiter, const LimiterCall& call, std::int64_t clock) {
+    const bool fits = limiter.allow(clock, call.cost);
+    std::vector<ModelLimiter> next;
+    if (call.outcome == Outcome::info || fits == (call.outcome == Outcome::ok))
+      next.push_back(std::move(limiter));
+    return next;
+  };
+  const Rules& rules = tried.header.rules;
+  return std::ranges::any_of(std::array{false, true}, [&](bool charges_refusals) {
+    return explained(tried, whole_ms(rules.resolution), 0, true, ModelLimiter(rules, charges_refusals), step);
+  });
+}
+
+bool exact_for(const Case& tried) {
+  const Contract contract = tried.header.rules.contract;
+  return contract == Contract::aligned ? tried.unit_costs : contract != Contract::fixed && tried.instant;
+}
+
+class LimiterOracle : public ::testing::TestWithParam<Contract> {};
+
+TEST_P(LimiterOracle, RateBoundAgrees) {
+  int fitting = 0;
+  int caught = 0;
+  int missed = 0;
+  check_property(600, [&] {
+    const Case tried = small_case(GetParam(), 1);
+    const bool violated =
+        limiter_history(tried.header, tried.calls).judge(checks::rate_bound()).result == Result::violated;
+    const bool fits = fits_contract(tried);
+    RC_ASSERT(!(violated && fits));
+    if (exact_for(tried)) RC_ASSERT(violated || fits);
+    ++(fits ? fitting : violated ? caught : missed);
+  });
+  EXPECT_GE(fitting, 100);
+  EXPECT_GE(caught, 100);
+  EXPECT_LE(missed * 10, caught);
+  RecordProperty("fitting", fitting);
+  RecordProperty("caught", caught);
+  RecordProperty("missed", missed);
+}
+
+TEST_P(LimiterOracle, NoRefusalIsCalledFalseThatASoundLimiterCanGive) {
+  int sound = 0;
+  int caught = 0;
+  check_property(600, [&] {
+    const Case tried = small_case(GetParam(), 4);
+    const Result result = limiter_history(tried.header, tried.calls).judge(checks::limiter_refusals).result;
+    if (sound_limiter_answers_so(tried)) {
+      RC_ASSERT(result != Result::violated);
+      sound += result == Result::held ? 1 : 0;
+    }
+    caught += result == Result::violated ? 1 : 0;
+  });
+  EXPECT_GE(sound, 40);
+  EXPECT_GE(caught, 100);
+}
+
+INSTANTIATE_TEST_SUITE_P(Contracts, LimiterOracle, ::testing::ValuesIn(all_contracts),
+                         [](const auto& test) { return std::string(name_of(test.param)); });
+
+}  // namespace
+}  // namespace lockstep::testing
