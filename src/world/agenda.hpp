@@ -1,0 +1,82 @@
+#pragma once
+
+#include <coroutine>
+
+#include <boost/intrusive/list.hpp>
+#include <boost/intrusive/set.hpp>
+
+#include "base/time.hpp"
+
+namespace lockstep {
+
+class Agenda;
+class Signal;
+
+using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
+
+// Awaits a time, or a signal before it. Destroying the waiting coroutine cancels it.
+class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
+                           public boost::intrusive::list_base_hook<AutoUnlink> {
+ public:
+  Wait(Agenda& agenda, Time due, Signal* signal = nullptr) : agenda_(&agenda), signal_(signal), due_(due) {}
+
+  [[nodiscard]] static bool await_ready() { return false; }
+  void await_suspend(std::coroutine_handle<> waiter);
+  static void await_resume() {}
+
+  bool operator<(const Wait& other) const { return due_ < other.due_; }
+
+ private:
+  friend class Agenda;
+  friend class Signal;
+
+  Agenda* agenda_;
+  Signal* signal_;
+  Time due_;
+  std::coroutine_handle<> waiter_;
+};
+
+// Who runs when. Coroutines due at the same instant run in the order in which they became due.
+class Agenda {
+ public:
+  [[nodiscard]] Time next_due() const { return waits_.empty() ? never : waits_.begin()->due_; }
+  // Resumes the first coroutine, at `now`.
+  void run_next(Time now);
+  // The last instant given to it; a signal's waiters become due then.
+  void set_time(Time now) { now_ = now; }
+
+ private:
+  friend class Wait;
+  friend class Signal;
+
+  boost::intrusive::multiset<Wait, boost::intrusive::constant_time_size<false>> waits_;
+  Time now_{};
+};
+
+// Says that something changed. Waiters resume from the agenda, never inside notify, and look again.
+class Signal {
+ public:
+  void notify();
+
+ private:
+  friend class Wait;
+
+  boost::intrusive::list<Wait, boost::intrusive::constant_time_size<false>> waits_;
+};
+
+// Closed for as long as anybody holds it closed.
+class Gate {
+ public:
+  void close() { ++holders_; }
+  void open() {
+    if (--holders_ == 0) opened.notify();
+  }
+  [[nodiscard]] bool closed() const { return holders_ > 0; }
+
+  Signal opened;
+
+ private:
+  int holders_ = 0;
+};
+
+}  // namespace lockstep

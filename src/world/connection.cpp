@@ -1,0 +1,179 @@
+#include "world/connection.hpp"
+
+#include <array>
+
+#include "redis/commands.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr const char* lost_message = "the connection was lost";
+
+// Extra hops for a request: enough to let one command, or a whole call, of a rival overtake it.
+constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
+constexpr double lag_chance = 0.25;
+
+}  // namespace
+
+// A command, from its request to its reply. It outlives a client that gives up on it.
+struct Connection::Flight : Gate {
+  std::shared_ptr<Strand> strand;
+  redis::Command command;
+  std::optional<Duration> block_time;
+  Label label;
+  std::optional<redis::Reply> reply;
+  bool partitioned = false;
+  bool ended = false;
+};
+
+Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command command) {
+  while (reserved_ && !closed_ && strand->abandoned() == Cause::none) co_await strand->wait(&changed_);
+  if (strand->abandoned() != Cause::none) co_return Failure{strand->abandoned()};
+  if (closed_) co_return Failure{Cause::connection, lost_message};
+
+  const auto flight = std::make_shared<Flight>();
+  flight->strand = strand;
+  flight->block_time = redis::block_time(command);
+  flight->command = std::move(command);
+  flight->label = strand->label;
+  strand->label.point += 2;
+
+  reserved_ = true;
+  reach(Site::request, flight);
+  if (strand->actor.running.closed()) co_await strand->until_running();
+  if (strand->abandoned() == Cause::none && !closed_) {
+    stage_.spawn(carry(shared_from_this(), flight));
+  } else {
+    flight->ended = true;
+  }
+  Answer answer = co_await await_reply(flight);
+  reserved_ = false;
+  changed_.notify();
+  co_return answer;
+}
+
+Task<Answer> Connection::await_reply(std::shared_ptr<Flight> flight) {
+  Strand& strand = *flight->strand;
+  const Time deadline = stage_.now() + stage_.timeout + flight->block_time.value_or(Duration::zero());
+  while (!flight->ended && !closed_ && strand.abandoned() == Cause::none && stage_.now() < deadline) {
+    co_await strand.wait(&changed_, deadline);
+  }
+  // A frozen client notices no timeout: it finds the reply waiting when it wakes.
+  if (strand.actor.running.closed()) co_await strand.until_running();
+
+  if (strand.abandoned() != Cause::none) co_return fail(strand.abandoned(), "");
+  if (flight->ended && flight->reply) co_return std::move(*flight->reply);
+  if (flight->ended || closed_) co_return fail(Cause::connection, lost_message);
+  co_return fail(Cause::timeout, "no reply within " + show_duration(stage_.timeout));
+}
+
+Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight) {
+  Strand& strand = *flight->strand;
+  const bool awaited = !strand.background && !flight->block_time;
+  self->carrying_ = true;
+  strand.errand->retain();
+  if (awaited) ++stage_.undelivered;
+
+  co_await travel(flight, request_delay(*flight));
+  // What a partition swallowed is sent again only while its sender still waits for it.
+  if (!gone() && !(flight->partitioned && closed_)) co_await exchange(flight);
+  strand.errand->release();
+  if (awaited && --stage_.undelivered == 0) stage_.drained.notify();
+
+  if (flight->reply && !closed_) {
+    reach(Site::reply, flight);
+    co_await travel(flight, stage_.world.hop());
+    if (cut_) flight->reply.reset();
+  }
+  flight->ended = true;
+  carrying_ = false;
+  if (closed_) link_.reset();
+  changed_.notify();
+}
+
+Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
+  if (delay > Duration::zero()) co_await stage_.sleep(delay);
+  if (flight->closed()) co_await stage_.pass(flight.get());
+  Gate& reachable = flight->strand->actor.reachable;
+  flight->partitioned = reachable.closed();
+  if (flight->partitioned) co_await stage_.pass(&reachable);
+}
+
+Task<> Connection::exchange(std::shared_ptr<Flight> flight) {
+  if (!link_) link_ = stage_.world.connect(changed_);
+  const Time sent = stage_.now();
+  link_->send(flight->command);
+  while (!link_->reply && !link_->broken) {
+    if (closed_ && flight->block_time) link_->hang_up();
+    if (!link_->broken) co_await stage_.wait(changed_);
+  }
+  flight->reply = std::exchange(link_->reply, std::nullopt);
+  if (!flight->reply) co_return;
+  const Strand& strand = *flight->strand;
+  stage_.record(strand.actor.process, Exchange{strand.errand->call.id, strand.background, sent,
+                                               flight->command, redis::show(*flight->reply)});
+}
+
+Duration Connection::request_delay(const Flight& flight) {
+  const Duration hop = stage_.world.hop();
+  if (hop == Duration::zero()) return hop;
+  const bool may_lag = !flight.strand->sheltered && !stage_.calm();
+  const int lag =
+      may_lag ? stage_.chooser.choose({flight.label, topics::lag, lag_hops.size(), lag_chance}) : 0;
+  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag))) + flight.strand->pace();
+}
+
+void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
+  Strand& strand = *flight->strand;
+  if (strand.sheltered || strand.abandoned() != Cause::none) return;
+  Label label = flight->label;
+  label.point += site == Site::reply ? 1 : 0;
+  stage_.reach({site, label, strand.actor, flight, &strand.errand->call, &flight->command, shared_from_this(),
+                strand.background});
+}
+
+Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patience) {
+  // Its subscriptions, if it had any, went with an earlier socket: waiting would hide that.
+  if (!link_ && !reserved_) {
+    co_await strand->sleep(Duration::zero());
+    co_return fail(Cause::connection, "the connection is not subscribed");
+  }
+  // Time must pass, or a loop of empty receives would stop the clock.
+  const Time deadline =
+      stage_.now() + std::max({patience, strand->pace(), stage_.world.hop(), Duration(1000)});
+  Gate& reachable = strand->actor.reachable;
+  const auto has_message = [&] { return link_ && !link_->messages.empty() && !reachable.closed(); };
+  while (!has_message() && !closed_ && !gone() && strand->abandoned() == Cause::none &&
+         stage_.now() < deadline) {
+    Signal* news = reachable.closed() ? &reachable.opened : &changed_;
+    co_await strand->wait(news, deadline);
+  }
+  co_await strand->until_running();
+
+  if (strand->abandoned() != Cause::none) co_return fail(strand->abandoned(), "");
+  if (closed_ || gone()) co_return fail(Cause::connection, lost_message);
+  if (!has_message()) co_return redis::Reply();
+  redis::Reply message = std::move(link_->messages.front());
+  link_->messages.pop_front();
+  stage_.record(strand->actor.process, Received{strand->errand->call.id, redis::show(message)});
+  co_return message;
+}
+
+Failure Connection::fail(Cause cause, std::string message) {
+  close();
+  return {cause, std::move(message)};
+}
+
+void Connection::close() {
+  closed_ = true;
+  if (!carrying_) link_.reset();
+  changed_.notify();
+}
+
+void Connection::cut() {
+  cut_ = true;
+  if (link_) link_->hang_up();
+  changed_.notify();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <variant>
+
+#include "world/strand.hpp"
+
+namespace lockstep {
+
+struct Failure {
+  Cause cause{};
+  std::string message;
+};
+
+using Answer = std::variant<redis::Reply, Failure>;
+
+// A client's connection, for one life of its socket: commands pass the fault points, and time out.
+// It never resends and never reconnects.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  explicit Connection(Stage& stage) : stage_(stage) {}
+
+  Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command);
+  // The next published message, or nil after `patience`.
+  Task<Answer> receive(std::shared_ptr<Strand> strand, Duration patience);
+
+  // The client lets go. A request that has left it may still run.
+  void close();
+  // The network drops the connection, and whatever is on its way.
+  void cut();
+  // The client knows that it is gone, so its next command needs a new one.
+  [[nodiscard]] bool closed() const { return closed_; }
+
+ private:
+  struct Flight;
+
+  void reach(Site site, const std::shared_ptr<Flight>& flight);
+  Task<Answer> await_reply(std::shared_ptr<Flight> flight);
+  Task<> carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight);
+  Task<> travel(std::shared_ptr<Flight> flight, Duration delay);
+  Task<> exchange(std::shared_ptr<Flight> flight);
+  Duration request_delay(const Flight& flight);
+  Failure fail(Cause cause, std::string message);
+  [[nodiscard]] bool gone() const { return cut_ || (link_ && link_->broken); }
+
+  Stage& stage_;
+  Signal changed_;
+  std::unique_ptr<Link> link_;
+  bool reserved_ = false;  // by a strand, for one command
+  bool carrying_ = false;
+  bool closed_ = false;
+  bool cut_ = false;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,82 @@
+#include "world/stage.hpp"
+
+namespace lockstep {
+
+// A coroutine that nobody awaits. It frees itself at its end.
+struct Stage::Root {
+  struct promise_type : RootHook {
+    Root get_return_object() {
+      handle = std::coroutine_handle<promise_type>::from_promise(*this);
+      return {this};
+    }
+    static std::suspend_always initial_suspend() noexcept { return {}; }
+    static std::suspend_never final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    static void unhandled_exception() { std::terminate(); }
+  };
+
+  RootHook* hook;
+};
+
+Stage::Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
+             Hooks hooks)
+    : world(trial_world),
+      chooser(trial_chooser),
+      rules(trial_rules),
+      timeout(command_timeout),
+      hooks_(std::move(hooks)) {}
+
+Stage::~Stage() { drop_coroutines(); }
+
+void Stage::drop_coroutines() {
+  while (!roots_.empty()) roots_.back().handle.destroy();
+}
+
+Stage::Root Stage::guard(Task<> task, bool ends_trial) {
+  try {
+    co_await task;
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
+  done_ = done_ || ends_trial || error_;
+}
+
+void Stage::start(Task<> task, bool ends_trial) {
+  RootHook& root = *guard(std::move(task), ends_trial).hook;
+  roots_.push_back(root);
+  root.handle.resume();
+}
+
+void Stage::spawn(Task<> task) { start(std::move(task), false); }
+
+void Stage::run(Task<> main) {
+  start(std::move(main), true);
+  world.run(done_);
+  drop_coroutines();
+  if (error_) std::rethrow_exception(error_);
+}
+
+Task<> Stage::pass(Gate* gate) {
+  while (gate->closed()) co_await wait(gate->opened);
+}
+
+Task<> Stage::sleep_until_calm(Duration duration) {
+  if (!calm_) co_await wait(calmed_, now() + duration);
+}
+
+Time Stage::record(Process process, Event::Body body) {
+  const auto stalled_since = world.take_stall();
+  const Time time = now();
+  if (stalled_since) hooks_.record({time, Process::harness, Stall{*stalled_since}});
+  hooks_.record({time, process, std::move(body)});
+  return time;
+}
+
+void Stage::begin_calm() {
+  if (calm_) return;
+  calm_ = true;
+  record(Process::harness, PhaseChange{Phase::calm});
+  calmed_.notify();
+}
+
+}  // namespace lockstep

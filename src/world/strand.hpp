@@ -1,0 +1,64 @@
+#pragma once
+
+#include "world/stage.hpp"
+
+namespace lockstep {
+
+// A call, and whether any of its commands can still run.
+class Errand {
+ public:
+  Errand(Stage& stage, Process process, Call made)
+      : call(std::move(made)), stage_(stage), process_(process) {}
+
+  // A background task, or a request on its way, keeps the errand open.
+  void retain() { ++open_; }
+  void release();
+  // The call has ended. Returns whether it lingers.
+  bool end();
+
+  const Call call;
+
+ private:
+  // Tasks that `setup` spawns are meant to run for good, so nobody should wait for them.
+  [[nodiscard]] bool awaited() const { return call.op != Op::setup; }
+
+  Stage& stage_;
+  Process process_;
+  int open_ = 0;
+  bool ended_ = false;
+};
+
+// One thread of a client's control: a call in flight, or a background task.
+class Strand {
+ public:
+  Strand(Stage& its_stage, Actor& its_actor, std::shared_ptr<Errand> its_errand, Label first_label)
+      : stage(its_stage), actor(its_actor), errand(std::move(its_errand)), label(first_label) {}
+
+  // Wakes the strand from any wait, for good.
+  void abandon(Cause cause);
+  [[nodiscard]] Cause abandoned() const { return abandoned_; }
+
+  // Each returns early if the strand is abandoned.
+  Task<> wait(Signal* signal, Time deadline = never);
+  Task<> sleep(Duration duration);
+  Task<> until_running();
+
+  // Counts a command or a sleep, and returns the time to add to it. In `sim` a strand that takes very many
+  // steps slows down, or a spin lock would need 100,000 commands to get through a 30 s TTL.
+  Duration pace();
+
+  Stage& stage;
+  Actor& actor;
+  const std::shared_ptr<Errand> errand;
+  Label label;  // of its next command
+  int steps = 0;
+  bool background = false;
+  bool sheltered = false;  // no fault strikes it, and nothing slows it
+
+ private:
+  Signal alarm_;
+  Signal* awaited_ = nullptr;
+  Cause abandoned_ = Cause::none;
+};
+
+}  // namespace lockstep
