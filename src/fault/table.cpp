@@ -1,23 +1,14 @@
 #include "fault/table.hpp"
 
+#include "fault/strike.hpp"
+
 namespace lockstep {
 
 const std::vector<FaultKind>& all_faults() {
-  using enum Site;
   static const std::vector<FaultKind> table = {
-      {.name = "gc-pause", .sites = {between_calls, request, reply, section}, .takes_duration = true},
-      {.name = "ttl-expiry", .sites = {between_calls, request, reply, section}, .picks_key = true},
-      {.name = "connection-kill", .sites = {request, reply}},
-      {.name = "script-flush", .sites = {between_calls, request, section}},
-      {.name = "overstay",
-       .sites = {section},
-       .workloads = {Workload::lock, Workload::queue},
-       .takes_duration = true},
-      {.name = "delay", .sites = {request, reply}, .takes_duration = true},
-      {.name = "client-crash", .sites = {between_calls, request, reply, section}},
-      {.name = "clock-skew", .sites = {birth}, .takes_duration = true},
-      {.name = "partition", .sites = {between_calls, request, reply, section}, .takes_duration = true},
-      {.name = "cancel", .sites = {request, reply}, .foreground_only = true},
+      faults::gc_pause(),  faults::ttl_expiry(), faults::connection_kill(), faults::script_flush(),
+      faults::overstay(),  faults::delay(),      faults::client_crash(),    faults::clock_skew(),
+      faults::partition(), faults::cancel(),
   };
   return table;
 }

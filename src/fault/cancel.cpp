@@ -1,0 +1,23 @@
+#include "fault/strike.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> abandon(Strike strike) {
+  strike.begin(strike.site == Site::request ? "before " + strike.command : "");
+  strike.actor.cancel();
+  strike.end();
+  co_return;
+}
+
+}  // namespace
+
+FaultKind cancel() {
+  return {.name = "cancel",
+          .summary = "A call and the tasks that it spawned are abandoned midway; the client lives on",
+          .sites = {Site::request, Site::reply},
+          .foreground_only = true,
+          .strike = abandon};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,23 @@
+#include "fault/strike.hpp"
+#include "world/connection.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> cut(Strike strike) {
+  strike.begin((strike.site == Site::request ? "" : "the reply to ") + strike.command + " is lost");
+  strike.connection->cut();
+  strike.end();
+  co_return;
+}
+
+}  // namespace
+
+FaultKind connection_kill() {
+  return {.name = "connection-kill",
+          .summary = "The connection dies before a command runs, or after it ran, so that the reply is lost",
+          .sites = {Site::request, Site::reply},
+          .strike = cut};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,23 @@
+#include "fault/strike.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> hold_back(Strike strike) {
+  const std::string what = (strike.site == Site::request ? ", of " : ", of the reply to ") + strike.command;
+  co_await strike.hold(strike.passage.get(), what);
+}
+
+}  // namespace
+
+FaultKind delay() {
+  return {.name = "delay",
+          .summary =
+              "A request or reply is held; past the timeout the client gives up, and the request still runs",
+          .sites = {Site::request, Site::reply},
+          .takes_duration = true,
+          .variants = Strike::lengths,
+          .strike = hold_back};
+}
+
+}  // namespace lockstep::faults

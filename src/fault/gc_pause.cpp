@@ -1,0 +1,19 @@
+#include "fault/strike.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> freeze(Strike strike) { co_await strike.hold(&strike.actor.running, ""); }
+
+}  // namespace
+
+FaultKind gc_pause() {
+  return {.name = "gc-pause",
+          .summary = "The client and all its background tasks freeze, for about the TTL or window",
+          .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+          .takes_duration = true,
+          .variants = Strike::lengths,
+          .strike = freeze};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,91 @@
+#include "fault/injector.hpp"
+
+#include <fnmatch.h>
+
+#include "fault/strike.hpp"
+#include "redis/commands.hpp"
+
+namespace lockstep {
+namespace {
+
+bool is_command(const redis::Command& command, const std::string& wanted) {
+  const std::string name = redis::command_name(command);
+  const auto is_eval = [](const std::string& word) { return word == "EVAL" || word == "EVALSHA"; };
+  return name == wanted || (is_eval(name) && is_eval(wanted));
+}
+
+bool has_argument(const redis::Command& command, const std::string& glob) {
+  return std::any_of(command.begin() + 1, command.end(),
+                     [&](const std::string& word) { return fnmatch(glob.c_str(), word.c_str(), 0) == 0; });
+}
+
+bool aims_at_commands(const FaultSpec& spec) { return spec.command || (spec.key && !spec.kind->picks_key); }
+
+bool matches(const FaultSpec& spec, const Point& point) {
+  if (!contains(spec.kind->sites, point.site) || (spec.at && spec.at != point.site)) return false;
+  if (spec.kind->foreground_only && point.background) return false;
+  if (spec.client && spec.client != point.label.client) return false;
+  if (!aims_at_commands(spec)) return true;
+  // The nth match counts commands, not their two points.
+  if (point.command == nullptr || (spec.nth && !spec.at && point.site != Site::request)) return false;
+  return (!spec.command || is_command(*point.command, *spec.command)) &&
+         (!spec.key || spec.kind->picks_key || has_argument(*point.command, *spec.key));
+}
+
+// Most commands open a call that is then refused. The rarer points, inside a hold or between the commands of
+// one call, are where a fault does harm.
+double usual_chance(const FaultSpec& spec, const Point& point) {
+  constexpr double anywhere = 0.01;
+  constexpr double midway = 0.04;
+  constexpr double aimed = 0.15;
+  constexpr double at_birth = 0.5;
+  if (point.site == Site::birth) return at_birth;
+  if (aims_at_commands(spec) || spec.kind->sites.size() == 1) return aimed;
+  return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
+}
+
+int spot_of(const Point& point) {
+  constexpr int last_distinct_point = 5;
+  const int op = point.call == nullptr ? 0 : number(point.call->op);
+  const int place =
+      point.background ? last_distinct_point + 1 : std::min(point.label.point, last_distinct_point);
+  return (op * 8 + number(point.site)) * 8 + place;
+}
+
+}  // namespace
+
+Injector::Injector(const std::vector<FaultSpec>& specs) {
+  for (const FaultSpec& spec : specs) {
+    const auto earlier =
+        std::ranges::count_if(armed_, [&](const Armed& other) { return other.spec.kind == spec.kind; });
+    std::string name(spec.kind->name);
+    armed_.emplace_back(spec, earlier == 0 ? name : name + "#" + std::to_string(earlier + 1));
+  }
+}
+
+void Injector::reach(Stage& stage, const Point& point) {
+  for (Armed& armed : armed_) {
+    const FaultSpec& spec = armed.spec;
+    if (point.actor.dead) return;
+    if (!matches(spec, point) || (spec.nth && ++armed.matches != *spec.nth)) continue;
+    const bool certain = spec.nth || (spec.client && point.site == Site::birth);
+    const int answer =
+        stage.chooser.choose({.label = point.label,
+                              .topic = armed.topic,
+                              .options = 1 + (spec.duration ? 1 : spec.kind->variants),
+                              .chance = spec.chance.value_or(certain ? 1 : usual_chance(spec, point)),
+                              .fixed = certain || spec.chance || point.site == Site::birth,
+                              .spot = spot_of(point)});
+    if (answer == 0) continue;
+    stage.spawn(spec.kind->strike(Strike(stage, spec, point, FaultId{++strikes_}, answer - 1, armed.landed)));
+  }
+}
+
+std::vector<std::int64_t> Injector::landed() const {
+  std::vector<std::int64_t> counts;
+  counts.reserve(armed_.size());
+  for (const Armed& armed : armed_) counts.push_back(armed.landed);
+  return counts;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "fault/table.hpp"
+#include "world/stage.hpp"
+
+namespace lockstep {
+
+// One fault at one point: what its file needs in order to do the damage and to record it.
+class Strike {
+ public:
+  // How many lengths `length` knows, and how many of the first outlast the TTL or window.
+  static constexpr int lengths = 10;
+  static constexpr int long_lengths = 5;
+
+  Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
+         std::int64_t& landed);
+
+  // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
+  [[nodiscard]] Duration length() const;
+
+  void begin(std::string detail) const;
+  // For a fault on the server's side. No keys: it strikes everybody.
+  void begin_on(std::vector<Key> victims, std::string detail) const;
+  void end(bool missed = false) const;
+  // A whole fault, which keeps the gate closed for length(), or until the calm phase.
+  Task<> hold(Gate* gate, std::string detail) const;
+
+  Stage& stage;
+  const FaultSpec& spec;
+  Actor& actor;
+  Site site;
+  int variant;  // from 0
+  std::shared_ptr<Gate> passage;
+  std::shared_ptr<Connection> connection;
+  std::vector<Key> keys;  // of the call under way
+  std::string command;    // its name, at a request or a reply
+
+ private:
+  FaultId id_;
+  std::int64_t& landed_;  // counts the strikes of this spec that hit something
+};
+
+}  // namespace lockstep
+
+// Each is defined in the file of its name.
+namespace lockstep::faults {
+
+FaultKind gc_pause();
+FaultKind ttl_expiry();
+FaultKind connection_kill();
+FaultKind script_flush();
+FaultKind overstay();
+FaultKind delay();
+FaultKind client_crash();
+FaultKind clock_skew();
+FaultKind partition();
+FaultKind cancel();
+
+}  // namespace lockstep::faults

@@ -1,0 +1,89 @@
+#include "fault/strike.hpp"
+#include "world/keyspace.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+// Which of the keys to expire, counted through those that have a TTL.
+constexpr int picks = 6;
+// Under load there may be millions of keys, and no need to repeat the pick.
+constexpr std::size_t enough_in_real_time = 200;
+
+constexpr const char* keep_mortal = R"(
+  local mortal = {}
+  for _, key in ipairs(KEYS) do
+    if redis.call("PTTL", key) > 0 then mortal[#mortal + 1] = key end
+  end
+  return mortal)";
+
+constexpr const char* expire_now = R"(
+  if redis.call("PTTL", KEYS[1]) < 0 then return 0 end
+  return redis.call("PEXPIREAT", KEYS[1], 1))";
+
+redis::Command script_on(const char* script, const std::vector<std::string>& keys) {
+  redis::Command command = {"EVAL", script, std::to_string(keys.size())};
+  command.insert(command.end(), keys.begin(), keys.end());
+  return command;
+}
+
+// "lock:1" is part of "lock:1:owner", but not of "lock:12".
+bool is_part_of(const std::string& name, const std::string& key) {
+  for (auto at = key.find(name); at != std::string::npos; at = key.find(name, at + 1)) {
+    const std::size_t after = at + name.size();
+    if (after == key.size() || std::isdigit(static_cast<unsigned char>(key[after])) == 0) return true;
+  }
+  return false;
+}
+
+// The keys of the workload that a recipe keeps in this key. If its name does not tell, it may be any.
+std::vector<Key> owners_of(const std::string& key, const Rules& rules) {
+  std::vector<Key> owners;
+  for (std::size_t index = 0; index < rules.keys.size(); ++index) {
+    if (is_part_of(rules.keys[index], key)) owners.push_back(static_cast<Key>(index));
+  }
+  return owners;
+}
+
+Task<> expire_one(const Strike* strike) {
+  World& world = strike->stage.world;
+  const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
+  const std::string pattern = strike->spec.key.value_or("*");
+  const std::vector<std::string> keys = co_await scan_keys(&world, pattern, enough);
+  if (keys.empty()) co_return;
+  const redis::Reply mortal = co_await world.control(script_on(keep_mortal, keys));
+  if (mortal.elements.empty() || strike->stage.calm()) co_return;
+
+  // Keys that the call under way uses come first: their loss is what it must cope with.
+  std::vector<std::string> victims;
+  for (const redis::Reply& key : mortal.elements) {
+    const auto in_use = [&](Key used) { return is_part_of(strike->stage.rules.name(used), key.text); };
+    victims.insert(std::ranges::any_of(strike->keys, in_use) ? victims.begin() : victims.end(), key.text);
+  }
+  // Half of the picks count from the end, where the newest of many markers tend to be.
+  const auto pick = static_cast<std::size_t>(strike->variant / 2) % victims.size();
+  victims = {victims[strike->variant % 2 == 0 ? pick : victims.size() - 1 - pick]};
+
+  strike->begin_on(owners_of(victims.front(), strike->stage.rules), victims.front());
+  const redis::Reply expired = co_await world.control(script_on(expire_now, victims));
+  strike->end(expired.integer != 1);
+}
+
+Task<> expire(Strike strike) {
+  strike.passage->close();
+  co_await expire_one(&strike);
+  strike.passage->open();
+}
+
+}  // namespace
+
+FaultKind ttl_expiry() {
+  return {
+      .name = "ttl-expiry",
+      .summary = "A key that has a TTL expires now, early, as by eviction or a step of the server's clock",
+      .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+      .picks_key = true,
+      .variants = picks,
+      .strike = expire};
+}
+
+}  // namespace lockstep::faults
