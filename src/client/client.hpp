@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "client/traits.hpp"
+#include "world/stage.hpp"
+
+namespace lockstep {
+
+// What a client is told once, beyond the trial's Rules.
+struct Briefing {
+  Process process{};
+  std::uint64_t seed = 0;  // of its random numbers
+  const Option& options;
+  const std::string& prefix;
+  Duration wait{};
+};
+
+// A call that `verify` is shown.
+struct PastCall {
+  Process process{};
+  Time ended{};
+  Complete result;
+};
+
+struct Request {
+  Call call;
+  Label label;                                  // of its first command
+  bool sheltered = false;                       // from faults
+  const std::vector<PastCall>* past = nullptr;  // for `verify`
+};
+
+// Turns calls into traffic.
+class Client : public Actor {
+ public:
+  using Actor::Actor;
+
+  // Records the call's invocation and completion. One call at a time.
+  virtual Task<Complete> perform(Request request) = 0;
+  // Ends the call in flight, if any, as stuck.
+  virtual void give_up() = 0;
+
+  // The latest hold that the code under test reported lost.
+  std::int64_t lost_token = 0;
+};
+
+// The code under test. One thread uses it, for any number of trials.
+class Subject {
+ public:
+  Subject() = default;
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual const RecipeTraits& traits() const = 0;
+  virtual std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) = 0;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "client/lua_sandbox.hpp"
+#include "world/connection.hpp"
+
+namespace lockstep {
+
+// One instance of a recipe, with its connections and background tasks.
+class LuaClient final : public Client {
+ public:
+  LuaClient(LuaSandbox& sandbox, Stage& stage, const Briefing& briefing);
+
+  Task<Complete> perform(Request request) override;
+  void give_up() override;
+  void crash() override;
+  void cancel() override;
+
+ private:
+  // A connection as the recipe knows it, through any number of sockets. 0 is a job's own.
+  using Line = std::int64_t;
+  using JobId = std::int64_t;
+
+  // A call or a background task, as it runs.
+  struct Job : Strand {
+    using Strand::Strand;
+    LuaThread thread;
+    std::shared_ptr<Connection> connection;  // a background task's own
+    std::vector<Line> lines_used;
+    int spawned = 0;
+  };
+
+  void push_function(lua_State* thread, Op op);
+  int push_arguments(lua_State* thread, const Request& request, Time started);
+  // Absent if the function returned; its results are then on the job's stack.
+  Task<std::optional<Failure>> run(std::shared_ptr<Job> job, int arguments);
+  Task<> run_in_background(std::shared_ptr<Job> job, JobId id);
+  // Each returns how many values it left for Lua.
+  Task<int> serve_waiting(std::shared_ptr<Job> job, LuaRequest request);
+  int serve_at_once(Job& job, LuaRequest request);
+
+  JobId spawn(Job& parent);
+  Line connect(Job& job);
+  std::shared_ptr<Connection>& slot_of(Job& job, Line line);
+  void close_connections(Job& job);
+  Duration milliseconds(lua_State* thread, int index, const char* what) const;
+
+  LuaSandbox& sandbox_;
+  Stage& stage_;
+  Duration wait_;
+  LuaSandbox::Instance instance_;
+
+  std::shared_ptr<Job> call_;
+  std::map<JobId, std::shared_ptr<Job>> tasks_;
+  std::map<Line, std::shared_ptr<Connection>> lines_;
+  std::int64_t last_id_ = 0;
+
+  LuaRef hold_;  // the table of the latest hold
+  std::int64_t hold_token_ = 0;
+};
+
+}  // namespace lockstep

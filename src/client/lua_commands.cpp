@@ -1,0 +1,136 @@
+#include "client/lua_commands.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "client/lua_values.hpp"
+#include "redis/commands.hpp"
+
+namespace lockstep {
+namespace {
+
+// After the request's number and the connection's.
+constexpr int first_argument = 3;
+
+std::string word(const LuaSandbox& sandbox, lua_State* thread, int index, std::string_view what,
+                 int position) {
+  if (auto text = word_at(thread, index)) return std::move(*text);
+  const std::string type = luaL_typename(thread, index);
+  throw sandbox.mistake(thread, fmt::format("{} {} is {}; Redis takes strings and numbers", what, position,
+                                            type == "nil" ? type : "a " + type));
+}
+
+void append_list(const LuaSandbox& sandbox, lua_State* thread, int table, std::string_view what,
+                 redis::Command& command) {
+  if (lua_isnil(thread, table)) return;
+  if (!lua_istable(thread, table)) {
+    throw sandbox.mistake(
+        thread, "write c:eval(source, { key, ... }, { argument, ... }), with braces around both lists");
+  }
+  // A nil in the middle of a list must be reported, not taken for its end.
+  lua_Integer last = 0;
+  for (lua_pushnil(thread); lua_next(thread, table) != 0; lua_pop(thread, 1)) {
+    if (lua_isinteger(thread, -2) != 0) last = std::max(last, lua_tointeger(thread, -2));
+  }
+  for (lua_Integer index = 1; index <= last; ++index) {
+    lua_rawgeti(thread, table, index);
+    command.push_back(word(sandbox, thread, -1, what, static_cast<int>(index)));
+    lua_pop(thread, 1);
+  }
+}
+
+redis::Command script_command(LuaSandbox& sandbox, lua_State* thread, bool by_sha) {
+  if (lua_type(thread, first_argument) != LUA_TSTRING) {
+    throw sandbox.mistake(
+        thread, fmt::format("c:eval needs the script's text, not {}", luaL_typename(thread, first_argument)));
+  }
+  std::size_t size = 0;
+  const char* text = lua_tolstring(thread, first_argument, &size);
+  const std::string_view source(text, size);
+  redis::Command command = {by_sha ? "EVALSHA" : "EVAL",
+                            by_sha ? sandbox.sha_of(source) : std::string(source), ""};
+  append_list(sandbox, thread, first_argument + 1, "c:eval's key", command);
+  command[2] = std::to_string(command.size() - 3);
+  append_list(sandbox, thread, first_argument + 2, "c:eval's argument", command);
+  return command;
+}
+
+void push_failure(lua_State* thread, Cause cause, const std::string& message) {
+  lua_pushboolean(thread, 0);
+  lua_createtable(thread, 0, 2);
+  set_field(thread, "kind", name_of(cause));
+  set_field(thread, "message", message);
+}
+
+}  // namespace
+
+redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest request) {
+  if (request != LuaRequest::call) return script_command(sandbox, thread, request == LuaRequest::evalsha);
+  const int top = lua_gettop(thread);
+  if (top < first_argument) throw sandbox.mistake(thread, "c:call needs a command");
+  redis::Command command;
+  command.reserve(static_cast<std::size_t>(top));
+  for (int index = first_argument; index <= top; ++index) {
+    command.push_back(word(sandbox, thread, index, "c:call's argument", index - first_argument + 1));
+  }
+  if (const auto reason = redis::unsupported(command)) {
+    throw sandbox.mistake(thread,
+                          fmt::format("this {} command cannot be used: {}", command.front(), *reason));
+  }
+  return command;
+}
+
+std::string script_in(const redis::Command& command) {
+  if (command.size() < 3) return "";
+  const std::string name = redis::command_name(command);
+  if (name == "EVAL" || name == "EVAL_RO") return command[1];
+  return name == "SCRIPT" || name == "FUNCTION" ? command.back() : "";
+}
+
+void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const std::string& script,
+                          const Answer& answer) {
+  const auto* reply = std::get_if<redis::Reply>(&answer);
+  if (reply == nullptr || !reply->is_error() || !reply->text.starts_with("ERR Error compiling")) return;
+  // As in "ERR Error compiling script (new function): user_script:3: 'end' expected".
+  std::string_view cause = reply->text;
+  std::string line;
+  if (const std::size_t place = cause.find("user_"); place != std::string::npos) {
+    const std::size_t colon = cause.find(':', place);
+    const std::size_t end = cause.find(": ", place);
+    if (colon < end && end != std::string::npos) {
+      line = cause.substr(colon + 1, end - colon - 1);
+      cause.remove_prefix(end + 2);
+    }
+  }
+  for (const auto& [name, text] : sandbox.files.scripts) {
+    if (text != script) continue;
+    throw InputError(fmt::format("{}{}: the server cannot compile this script of {}: {}",
+                                 sandbox.files.script_path(name), line.empty() ? "" : ":" + line,
+                                 sandbox.files.name, cause));
+  }
+  throw sandbox.mistake(thread, fmt::format("the server cannot compile the script{}: {}",
+                                            line.empty() ? "" : ", at its line " + line, cause));
+}
+
+void push_answer(lua_State* thread, const Answer& answer, LuaRequest request) {
+  lua_settop(thread, 0);
+  if (const auto* failure = std::get_if<Failure>(&answer)) {
+    push_failure(thread, failure->cause, failure->message);
+    return;
+  }
+  const auto& reply = std::get<redis::Reply>(answer);
+  if (reply.is_error()) {
+    push_failure(thread, Cause::server, reply.text);
+    return;
+  }
+  lua_pushboolean(thread, 1);
+  if (request == LuaRequest::receive && reply.elements.size() >= 3) {
+    lua_createtable(thread, 0, 2);
+    set_field(thread, "channel", reply.elements[reply.elements.size() - 2]);
+    set_field(thread, "message", reply.elements.back());
+  } else {
+    push(thread, reply);
+  }
+}
+
+}  // namespace lockstep

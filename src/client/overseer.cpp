@@ -1,0 +1,44 @@
+#include "client/overseer.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+Overseer::Overseer(std::string recipe) : recipe_(std::move(recipe)) {
+  pthread_getcpuclockid(pthread_self(), &cpu_clock_);
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+void Overseer::watch(const std::stop_token& stop) const {
+  // CPU time, so that a busy machine is not taken for a runaway recipe.
+  constexpr time_t most_cpu_seconds = 10;
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any nobody_notifies;
+  std::uint64_t last_crossings = 0;
+  timespec since{};
+  while (!nobody_notifies.wait_for(lock, stop, std::chrono::milliseconds(500),
+                                   [&] { return stop.stop_requested(); })) {
+    timespec used{};
+    clock_gettime(cpu_clock_, &used);
+    const std::uint64_t crossings = crossings_.load(std::memory_order_relaxed);
+    if (crossings % 2 == 0 || crossings != last_crossings) since = used;
+    last_crossings = crossings;
+    if (used.tv_sec - since.tv_sec < most_cpu_seconds) continue;
+    fmt::print(
+        stderr,
+        "lockstep: {}: stopped after {} s of computing without a command or a sleep; look for an endless "
+        "loop, or a pattern that backtracks\n",
+        printable(recipe_), most_cpu_seconds);
+    _exit(2);
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <ctime>
+#include <string>
+#include <thread>
+
+namespace lockstep {
+
+// The last resort against a recipe that never returns from a library function, such as a pattern that
+// backtracks for ever. Lua cannot be interrupted there, so this ends the process, with exit status 2.
+// It watches the thread that made it.
+class Overseer {
+ public:
+  explicit Overseer(std::string recipe);
+
+  // Called on entering Lua and on leaving it.
+  void toggle() {
+    crossings_.store(crossings_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+ private:
+  void watch(const std::stop_token& stop) const;
+
+  std::string recipe_;
+  clockid_t cpu_clock_{};
+  std::atomic<std::uint64_t> crossings_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace lockstep
