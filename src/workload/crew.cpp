@@ -1,0 +1,125 @@
+#include "workload/crew.hpp"
+
+#include <fmt/core.h>
+
+namespace lockstep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Topic dice{"dice", Nature::input};
+constexpr std::size_t most_past_calls = 200'000;
+
+}  // namespace
+
+Crew::Crew(Stage& its_stage, const Settings& its_settings, Subject& subject)
+    : stage(its_stage), settings(its_settings), subject_(subject) {}
+
+Client* Crew::make_client(Process process, Label label) {
+  // By seat and turn, not by number, so that another client's crash leaves this one's dice alone.
+  const int roll = label.client == 0 ? 0 : stage.chooser.pick(label, dice, 1 << 30);
+  const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
+  const std::uint64_t seed =
+      mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
+  auto client =
+      subject_.make_client(stage, {process, seed, settings.options, settings.prefix, settings.wait});
+  clients_.push_back(client.get());
+  stage.adopt(std::move(client));
+  return clients_.back();
+}
+
+Task<Client*> Crew::hire(Label label) {
+  std::erase_if(clients_, [](const Client* client) { return client->dead; });
+  Client* client = make_client(Process{++processes_}, label);
+  if (label.client != 0) {
+    stage.reach({.site = Site::birth, .label = label, .actor = *client, .passage = std::make_shared<Gate>()});
+    slowest_clock_ = std::min(slowest_clock_, client->clock_offset);
+    fastest_clock_ = std::max(fastest_clock_, client->clock_offset);
+  }
+  return set_up(client, label);
+}
+
+Task<Client*> Crew::steward() {
+  if (!steward_) steward_ = co_await set_up(make_client(Process::harness, Label()), Label());
+  co_return *steward_;
+}
+
+Task<Client*> Crew::set_up(Client* client, Label label) {
+  if (!traits().has(Op::setup)) co_return client;
+  Request request{.call = {.op = Op::setup}, .label = label, .sheltered = true};
+  const Complete result = co_await perform(client, std::move(request));
+  if (result.outcome == Outcome::ok) co_return client;
+  std::erase(clients_, client);
+  co_return nullptr;
+}
+
+Client* Crew::survivor() const {
+  const auto oldest = std::ranges::find_if(
+      clients_, [](const Client* client) { return !client->dead && client->process != Process::harness; });
+  return oldest == clients_.end() ? nullptr : *oldest;
+}
+
+Task<Complete> Crew::perform(Client* client, Request request) {
+  request.call.id = CallId{++calls_begun_};
+  Complete result = co_await client->perform(std::move(request));
+  ++calls_ended_;
+  if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {
+    past_.push_back({client->process, stage.now(), result});
+  }
+  co_return result;
+}
+
+Duration Crew::settle() const {
+  const Rules& rules = settings.rules;
+  return settings.settle.value_or(2 * (rules.span() + rules.resolution) + (fastest_clock_ - slowest_clock_));
+}
+
+// Generous, because calling a slow call stuck would be a false alarm, and virtual time is free.
+Duration Crew::patience() const {
+  const Duration longest_wait = settings.wait + settle() + settings.timeout + settings.hold.value_or(0s) +
+                                settings.think.value_or(0s) + stage.longest_fault;
+  return 2 * longest_wait + (stage.world.simulated() ? 50 * settings.rules.span() : Duration(2s));
+}
+
+Task<> Crew::supervise() {
+  // In several naps, so that one stall of the machine cannot use the patience up.
+  constexpr int naps = 8;
+  for (int idle_naps = 0;;) {
+    const std::int64_t ended = calls_ended_;
+    co_await stage.sleep(patience() / naps);
+    idle_naps = calls_ended_ == ended && calls_begun_ > ended ? idle_naps + 1 : 0;
+    if (idle_naps < naps) continue;
+    idle_naps = 0;
+    if (!stage.calm()) {
+      stage.begin_calm();
+      continue;
+    }
+    for (Client* client : clients_) client->give_up();
+  }
+}
+
+Task<> Crew::drain() {
+  const Time deadline = stage.now() + settle();
+  while (stage.lingering > 0 && stage.now() < deadline) co_await stage.wait(stage.drained, deadline);
+  while (stage.undelivered > 0) co_await stage.wait(stage.drained);
+}
+
+Task<> Crew::declare_settled() {
+  stage.record(Process::harness, PhaseChange{Phase::settled});
+  if (!settings.rules.verifies) co_return;
+  const std::vector<PastCall> past = std::exchange(past_, std::vector<PastCall>());
+  if (past.size() > most_past_calls) {
+    const Call call{.id = CallId{++calls_begun_}, .op = Op::verify};
+    const Time started = stage.record(Process::harness, Invoke{call});
+    const std::string why =
+        fmt::format("`verify` can be shown at most {} calls; shorten the run", most_past_calls);
+    stage.record(Process::harness,
+                 Complete{call, started, Outcome::info, Cause::cancel, false, {}, {}, {}, why});
+    ++calls_ended_;
+  } else if (Client* client = co_await steward(); client != nullptr) {
+    Request request{.call = {.op = Op::verify}, .sheltered = true, .past = &past};
+    co_await perform(client, std::move(request));
+  }
+}
+
+}  // namespace lockstep

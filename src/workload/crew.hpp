@@ -1,0 +1,56 @@
+#pragma once
+
+#include "client/client.hpp"
+#include "workload/settings.hpp"
+
+namespace lockstep {
+
+// The clients of one trial, and the bookkeeping of their calls.
+class Crew {
+ public:
+  Crew(Stage& its_stage, const Settings& its_settings, Subject& subject);
+
+  // A new client that has run `setup`, or null if that failed. Faults can skew one that takes a seat.
+  Task<Client*> hire(Label label);
+  // The harness's own client, for `fill`, `read` and `verify`; null if its `setup` failed.
+  Task<Client*> steward();
+  // The client that has lived longest, if any lives.
+  [[nodiscard]] Client* survivor() const;
+
+  Task<Complete> perform(Client* client, Request request);
+  // A number for a new token, order, request, value or task.
+  std::int64_t next_subject() { return ++subjects_; }
+
+  // Runs all through the trial. When calls stop ending it begins the calm phase, and if that does not help
+  // it ends them as stuck.
+  Task<> supervise();
+  // Waits until no request of an ended call can still run; for background tasks, `settle` at the most.
+  Task<> drain();
+  // Records that all is settled, and runs `verify` on the calls since the last time.
+  Task<> declare_settled();
+
+  // How long a probe may go unserved.
+  [[nodiscard]] Duration settle() const;
+  [[nodiscard]] const RecipeTraits& traits() const { return subject_.traits(); }
+
+  Stage& stage;
+  const Settings& settings;
+
+ private:
+  Task<Client*> set_up(Client* client, Label label);
+  Client* make_client(Process process, Label label);
+  [[nodiscard]] Duration patience() const;
+
+  Subject& subject_;
+  std::vector<Client*> clients_;  // those whose `setup` has not failed, oldest first
+  std::optional<Client*> steward_;
+  std::int32_t processes_ = 0;
+  std::int64_t subjects_ = 0;
+  std::int64_t calls_begun_ = 0;
+  std::int64_t calls_ended_ = 0;
+  Duration slowest_clock_{};
+  Duration fastest_clock_{};
+  std::vector<PastCall> past_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "workload/turn.hpp"
+
+namespace lockstep {
+
+// Lets a driver stop the contenders between their turns.
+struct Turnstile {
+  Gate gate;
+  int inside = 0;
+  Signal emptied;
+};
+
+// What is particular to one workload.
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  // False if there is nothing to contend for.
+  virtual Task<bool> prepare() { co_return true; }
+  virtual Task<> take_turn(Turn* turn) = 0;
+  // Scales how often clients think, so that a large supply still meets bursts that exceed it.
+  [[nodiscard]] virtual double think_share() const { return 1; }
+  // In real time, runs beside the contenders, and returns at the latest soon after the calm phase begins.
+  virtual Task<> accompany(Turnstile* /*turnstile*/) { co_return; }
+
+  // Once for each key that is probed, before its first probe.
+  virtual Task<> prepare_probe(Turn* /*turn*/, Key /*key*/) { co_return; }
+  // One attempt of a probe; true if it was served.
+  virtual Task<bool> probe(Turn* turn, Key key) = 0;
+  // After the probes; false if things could not be settled. `prober` is null if no client could be set up.
+  virtual Task<bool> conclude(Turn* /*prober*/) { co_return true; }
+};
+
+// Each is defined in the file of its name.
+std::unique_ptr<Driver> lock_driver(Crew& crew);
+std::unique_ptr<Driver> stock_driver(Crew& crew);
+std::unique_ptr<Driver> limiter_driver(Crew& crew);
+std::unique_ptr<Driver> register_driver(Crew& crew);
+std::unique_ptr<Driver> queue_driver(Crew& crew);
+
+// `count` keys, from `first` on.
+inline Items neighbouring_keys(const Rules& rules, Key first, int count) {
+  Items items;
+  for (int index = 0; index < count; ++index) {
+    items.push_back({Key{(number(first) + index) % static_cast<int>(rules.keys.size())}});
+  }
+  return items;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,50 @@
+#include "workload/driver.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr Topic cost_choice{"cost", Nature::input};
+constexpr std::int64_t most_calls_to_exhaust = 5000;
+
+class LimiterDriver final : public Driver {
+ public:
+  explicit LimiterDriver(Crew& crew)
+      : crew_(crew), capacity_(std::max(crew.settings.rules.limit, crew.settings.rules.burst)) {}
+
+  Task<> take_turn(Turn* turn) override {
+    const int costs = static_cast<int>(std::min<std::int64_t>(crew_.settings.max_cost, INT32_MAX));
+    co_await turn->perform(request(turn->pick_keys(1).front().key, 1 + turn->pick(cost_choice, costs)));
+  }
+
+  [[nodiscard]] double think_share() const override {
+    const auto supply =
+        static_cast<double>(capacity_) * static_cast<double>(crew_.settings.rules.keys.size());
+    return std::min(1.0, 3 / supply);
+  }
+
+  // Only an exhausted limiter shows whether it recovers.
+  Task<> prepare_probe(Turn* turn, Key key) override {
+    const std::int64_t enough = 2 * capacity_ + 1;
+    for (std::int64_t call = 0; call < enough && enough <= most_calls_to_exhaust; ++call) {
+      if (!co_await probe(turn, key)) break;
+    }
+  }
+
+  Task<bool> probe(Turn* turn, Key key) override {
+    co_return (co_await turn->perform(request(key, 1))).outcome == Outcome::ok;
+  }
+
+ private:
+  Call request(Key key, std::int64_t cost) {
+    return {.op = Op::allow, .items = {{key, cost}}, .subject = crew_.next_subject()};
+  }
+
+  Crew& crew_;
+  std::int64_t capacity_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> limiter_driver(Crew& crew) { return std::make_unique<LimiterDriver>(crew); }
+
+}  // namespace lockstep

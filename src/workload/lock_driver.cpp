@@ -1,0 +1,121 @@
+#include <map>
+
+#include "workload/driver.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr Topic nesting{"nest", Nature::input};
+constexpr Topic extensions{"extend", Nature::input};
+constexpr int most_extensions = 3;
+
+enum Step : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
+
+// What a lock guards. It lives in the harness, as a database would live outside Redis.
+struct Counter {
+  std::int64_t value = 0;
+  std::optional<std::int64_t> highest_fence;
+
+  bool admits(std::optional<std::int64_t> fence) {
+    if (fence && fence < highest_fence) return false;
+    highest_fence = std::max(highest_fence, fence);
+    return true;
+  }
+};
+
+Call with_op(Call call, Op op) {
+  call.op = op;
+  return call;
+}
+
+class LockDriver final : public Driver {
+ public:
+  explicit LockDriver(Crew& crew) : crew_(crew) {}
+
+  Task<> take_turn(Turn* turn) override {
+    const Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
+    const Complete grant = co_await turn->perform(acquire, acquiring);
+    if (grant.outcome != Outcome::ok) co_return;
+
+    const std::vector<CounterAccess> reads = read_counters(*turn, grant);
+    if (!co_await turn->enter_section(&acquire, working)) co_return;
+    co_await work(turn, &acquire);
+    if (!turn->client.dead && !has_lost(*turn, acquire)) write_counters(*turn, grant, reads);
+    co_await turn->perform(with_op(acquire, Op::release), releasing);
+  }
+
+  Task<bool> probe(Turn* turn, Key key) override {
+    const Call acquire =
+        new_acquire(neighbouring_keys(crew_.settings.rules, key, crew_.settings.keys_per_call));
+    if ((co_await turn->perform(acquire)).outcome != Outcome::ok) co_return false;
+    co_return (co_await turn->perform(with_op(acquire, Op::release))).outcome == Outcome::ok;
+  }
+
+ private:
+  Call new_acquire(Items keys) {
+    return {.op = Op::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
+  }
+
+  static bool has_lost(const Turn& turn, const Call& acquire) {
+    return turn.client.lost_token == acquire.subject;
+  }
+
+  // Each extension is followed by more work, so that the hold comes to depend on it.
+  Task<> work(Turn* turn, const Call* acquire) {
+    Duration hold = turn->hold_time(working);
+    if (crew_.traits().reentrant && turn->pick(nesting, 2) == 0 && !has_lost(*turn, *acquire)) {
+      hold /= 2;
+      co_await nest(turn, acquire, hold);
+    }
+    co_await turn->work(hold);
+
+    const int planned = crew_.traits().has(Op::extend) ? turn->draw(extensions, 1 + most_extensions, 0.4) : 0;
+    for (int step = extending; step < extending + planned && !has_lost(*turn, *acquire); ++step) {
+      const Outcome outcome = (co_await turn->perform(with_op(*acquire, Op::extend), step)).outcome;
+      if (outcome == Outcome::fail && !has_lost(*turn, *acquire)) {
+        turn->client.lost_token = acquire->subject;
+        crew_.stage.record(turn->client.process, Lost{acquire->subject});
+      }
+      if (outcome != Outcome::ok) break;
+      co_await turn->work(turn->hold_time(step));
+    }
+  }
+
+  static Task<> nest(Turn* turn, const Call* acquire, Duration hold) {
+    if ((co_await turn->perform(*acquire, nested_acquiring)).outcome != Outcome::ok) co_return;
+    co_await turn->work(hold);
+    co_await turn->perform(with_op(*acquire, Op::release), nested_releasing);
+  }
+
+  std::vector<CounterAccess> read_counters(const Turn& turn, const Complete& grant) {
+    std::vector<CounterAccess> reads;
+    if (crew_.settings.rules.permits > 1) return reads;
+    for (const Item& item : grant.call.items) {
+      Counter& counter = counters_[item.key];
+      const bool accepted = counter.admits(grant.fence);
+      reads.push_back({grant.call.subject, item.key, false, accepted, accepted ? counter.value : 0});
+      crew_.stage.record(turn.client.process, reads.back());
+    }
+    return reads;
+  }
+
+  void write_counters(const Turn& turn, const Complete& grant, const std::vector<CounterAccess>& reads) {
+    if (!std::ranges::all_of(reads, &CounterAccess::accepted)) return;
+    for (const CounterAccess& read : reads) {
+      Counter& counter = counters_[read.key];
+      const bool accepted = counter.admits(grant.fence);
+      if (accepted) counter.value = read.value + 1;
+      crew_.stage.record(turn.client.process,
+                         CounterAccess{read.token, read.key, true, accepted, read.value + 1});
+    }
+  }
+
+  Crew& crew_;
+  std::map<Key, Counter> counters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> lock_driver(Crew& crew) { return std::make_unique<LockDriver>(crew); }
+
+}  // namespace lockstep

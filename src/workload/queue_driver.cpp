@@ -1,0 +1,107 @@
+#include <map>
+#include <set>
+
+#include "workload/driver.hpp"
+#include "workload/retries.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr Topic operation{"operation", Nature::input};
+// More claims than puts, so that the queue stays short and workers compete for its tasks.
+constexpr std::array operations = {Op::put, Op::claim, Op::claim, Op::sweep, Op::put, Op::claim, Op::sweep};
+
+enum Step : std::uint8_t { calling, working, finishing };
+
+class QueueDriver final : public Driver {
+ public:
+  explicit QueueDriver(Crew& crew) : crew_(crew) {}
+
+  Task<> take_turn(Turn* turn) override {
+    const Key key = turn->pick_keys(1).front().key;
+    const auto choice = static_cast<std::size_t>(turn->phase() + turn->pick(operation, operations.size()));
+    const Op op = operations.at(choice % operations.size());
+    if (op == Op::put) {
+      co_await put(turn, key);
+    } else if (op == Op::sweep && crew_.traits().has(Op::sweep)) {
+      co_await turn->perform(call(Op::sweep, key));
+    } else {
+      co_await claim_and_work(turn, key);
+    }
+  }
+
+  Task<bool> probe(Turn* turn, Key key) override {
+    const std::optional<std::int64_t> task = co_await put(turn, key);
+    if (!task) co_return false;
+    co_await empty(turn, key);
+    co_return !unfinished_[key].contains(*task);
+  }
+
+  // Claims of dead workers must lapse and be swept before their tasks can be finished.
+  Task<bool> conclude(Turn* prober) override {
+    if (prober == nullptr) co_return false;
+    Retries retries(crew_);
+    for (bool trying = true; trying;) {
+      bool work_left = false;
+      for (const auto& [key, tasks] : unfinished_) {
+        if (!tasks.empty()) co_await empty(prober, key);
+        work_left = work_left || !tasks.empty();
+      }
+      trying = work_left;
+      if (trying) trying = co_await retries.again();
+    }
+    co_return true;
+  }
+
+ private:
+  static Call call(Op op, Key key, std::int64_t task = 0) {
+    return {.op = op, .items = {{key}}, .subject = task};
+  }
+
+  Task<std::optional<std::int64_t>> put(Turn* turn, Key key) {
+    const std::int64_t task = crew_.next_subject();
+    // Even a put of unknown outcome may have left a task that needs a worker.
+    unfinished_[key].insert(task);
+    const Outcome outcome = (co_await turn->perform(call(Op::put, key, task))).outcome;
+    if (outcome == Outcome::fail) unfinished_[key].erase(task);
+    if (outcome != Outcome::ok) co_return std::nullopt;
+    co_return task;
+  }
+
+  Task<> claim_and_work(Turn* turn, Key key) {
+    const Complete claim = co_await turn->perform(call(Op::claim, key), calling);
+    if (claim.outcome != Outcome::ok) co_return;
+    if (!co_await turn->enter_section(&claim.call, working)) co_return;
+    co_await turn->work(turn->hold_time(working));
+    co_await finish(turn, key, claim.value.value_or(foreign_value));
+  }
+
+  Task<> finish(Turn* turn, Key key, std::int64_t task) {
+    if (task == foreign_value) co_return;
+    const Outcome outcome = (co_await turn->perform(call(Op::finish, key, task), finishing)).outcome;
+    if (outcome == Outcome::ok) unfinished_[key].erase(task);
+  }
+
+  // Bounded, because a broken queue may hand out the same task for ever. A sweep may requeue only one task.
+  Task<> empty(Turn* turn, Key key) {
+    constexpr std::size_t spare_rounds = 20;
+    for (std::size_t rounds = 2 * unfinished_[key].size() + spare_rounds; rounds > 0; --rounds) {
+      Complete claim = co_await turn->perform(call(Op::claim, key));
+      if (claim.outcome != Outcome::ok && crew_.traits().has(Op::sweep)) {
+        co_await turn->perform(call(Op::sweep, key));
+        claim = co_await turn->perform(call(Op::claim, key));
+      }
+      if (claim.outcome != Outcome::ok) break;
+      co_await finish(turn, key, claim.value.value_or(foreign_value));
+    }
+  }
+
+  Crew& crew_;
+  std::map<Key, std::set<std::int64_t>> unfinished_;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> queue_driver(Crew& crew) { return std::make_unique<QueueDriver>(crew); }
+
+}  // namespace lockstep

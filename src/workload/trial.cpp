@@ -1,0 +1,130 @@
+#include "workload/trial.hpp"
+
+#include "workload/driver.hpp"
+#include "workload/retries.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t most_probed_keys = 6;
+
+constexpr std::array drivers = {lock_driver, stock_driver, limiter_driver, register_driver, queue_driver};
+static_assert(drivers.size() == names_of(Workload{}).size());
+
+class Trial {
+ public:
+  Trial(Stage& stage, const Settings& settings, Subject& subject)
+      : stage_(stage),
+        settings_(settings),
+        crew_(stage, settings, subject),
+        driver_(drivers.at(number(settings.rules.workload))(crew_)) {}
+
+  Task<> play() {
+    stage_.spawn(crew_.supervise());
+    if (!co_await driver_->prepare()) co_return;
+
+    contenders_ = settings_.clients;
+    for (int seat = 1; seat <= settings_.clients; ++seat) stage_.spawn(contend(seat));
+    if (settings_.mode == Mode::live) {
+      stage_.spawn(end_in_time());
+      co_await driver_->accompany(&turnstile_);
+    }
+    while (contenders_ > 0) co_await stage_.wait(contender_left_);
+
+    stage_.begin_calm();
+    while (stage_.undelivered > 0) co_await stage_.wait(stage_.drained);
+    co_await calm_phase();
+  }
+
+ private:
+  Task<> end_in_time() {
+    co_await stage_.sleep(settings_.duration);
+    stage_.begin_calm();
+  }
+
+  bool absent(Label label, const Topic& topic) { return stage_.chooser.choose({label, topic}) != 0; }
+
+  Task<> contend(int seat) {
+    Client* client = nullptr;
+    const bool counted = settings_.mode == Mode::sim;
+    for (Label label{.client = seat}; !stage_.calm() && !(counted && label.call == settings_.calls);
+         ++label.call) {
+      if (absent(label, topics::leave)) break;
+      if (absent(label, topics::skip)) continue;
+      if (client == nullptr || client->dead) client = co_await crew_.hire(label);
+      if (client == nullptr) break;
+      Turn turn(crew_, *client, label, Turn::Role::contender);
+      if (co_await turn.begin(driver_->think_share())) co_await take(&turn);
+    }
+    --contenders_;
+    contender_left_.notify();
+  }
+
+  Task<> take(Turn* turn) {
+    if (turnstile_.gate.closed()) co_await stage_.pass(&turnstile_.gate);
+    if (stage_.calm()) co_return;
+    ++turnstile_.inside;
+    co_await driver_->take_turn(turn);
+    if (--turnstile_.inside == 0) turnstile_.emptied.notify();
+    for (const Key key : turn->unsettled_keys) suspect(key);
+  }
+
+  void suspect(Key key) {
+    if (probed_keys_.size() < most_probed_keys && !contains(probed_keys_, key)) probed_keys_.push_back(key);
+  }
+
+  // The survivor goes first, because a fresh client's `setup` may heal what the others cannot.
+  Task<> calm_phase() {
+    const std::size_t keys = std::min(settings_.rules.keys.size(), most_probed_keys);
+    for (std::size_t key = 0; key < keys; ++key) suspect(static_cast<Key>(key));
+
+    Client* survivor = crew_.survivor();
+    if (survivor != nullptr) co_await probe_all(survivor, true);
+    Client* fresh = co_await crew_.hire(Label());
+    std::optional<Turn> last;
+    if (fresh != nullptr) {
+      co_await probe_all(fresh, survivor == nullptr);
+      last.emplace(crew_, *fresh, Label(), Turn::Role::probe);
+    }
+    Turn* prober = last ? &*last : nullptr;
+    if (co_await driver_->conclude(prober)) co_await crew_.declare_settled();
+  }
+
+  // After one probe that was not served, more would only cost time.
+  Task<> probe_all(Client* client, bool first) {
+    Turn turn(crew_, *client, Label(), Turn::Role::probe);
+    for (const Key key : probed_keys_) {
+      if (unserved_) break;
+      if (first) co_await driver_->prepare_probe(&turn, key);
+      const Time since = stage_.now();
+      Retries retries(crew_);
+      bool served = co_await driver_->probe(&turn, key);
+      while (!served) {
+        if (!co_await retries.again()) break;
+        served = co_await driver_->probe(&turn, key);
+      }
+      const Call probed{.items = neighbouring_keys(settings_.rules, key, settings_.keys_per_call)};
+      stage_.record(client->process, Probed{keys_of(probed), since, served});
+      unserved_ = !served;
+    }
+  }
+
+  Stage& stage_;
+  const Settings& settings_;
+  Crew crew_;
+  std::unique_ptr<Driver> driver_;
+  Turnstile turnstile_;
+  int contenders_ = 0;
+  Signal contender_left_;
+  std::vector<Key> probed_keys_;  // those that faults left in doubt come first
+  bool unserved_ = false;
+};
+
+}  // namespace
+
+void play_trial(Stage& stage, const Settings& settings, Subject& subject) {
+  Trial trial(stage, settings, subject);
+  stage.run(trial.play());
+}
+
+}  // namespace lockstep
