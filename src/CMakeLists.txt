@@ -16,6 +16,15 @@ add_room(cli ROOMS run PRIVATE Boost::program_options)
 add_subdirectory(redis/guardian)
 add_subdirectory(sim/shim)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS client/prelude.lua)
+file(READ client/prelude.lua LUA_PRELUDE)
+configure_file(client/prelude.hpp.in generated/prelude.hpp @ONLY)
+target_include_directories(room_client PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+add_executable(lockstep cli/main.cpp)
+target_link_libraries(lockstep PRIVATE room_cli)
+target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+
 # The program finds its built-in files relative to itself, at ../share/lockstep.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/lockstep")
 foreach(folder lua scenarios faults)

@@ -1,0 +1,89 @@
+#include "check/judge.hpp"
+
+#include "check/table.hpp"
+
+namespace lockstep {
+namespace {
+
+int weight(const Conclusion& conclusion) {
+  if (conclusion.unjudged) return 3;
+  if (conclusion.result == Result::held) return 2;
+  return conclusion.result == Result::unknown ? 1 : 0;
+}
+
+}  // namespace
+
+bool Findings::absorb(const Findings& later) {
+  const bool better_example = later.example && (!example || (later.unexcused() && !unexcused()));
+  if (better_example) example = later.example;
+  if (kind == nullptr || weight(later.conclusion) > weight(conclusion)) conclusion = later.conclusion;
+  kind = later.kind;
+  violations += later.violations;
+  tolerated += later.tolerated;
+  return better_example;
+}
+
+Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
+    : policy_(policy), on_example_(std::move(on_example)), demand_(header.rules) {
+  for (const CheckKind& kind : all_checks()) {
+    if (!kind.applies_to(header.rules.workload)) continue;
+    Running& running = running_.emplace_back();
+    running.findings.kind = &kind;
+    running.report = [this, &running](Violation violation) { note(running.findings, std::move(violation)); };
+    running.check = kind.make({header, running.report});
+  }
+}
+
+void Judge::feed(const Event& event) {
+  if (event.as<Exchange>() != nullptr) return;
+  if (const auto* start = event.as<FaultStart>()) {
+    faults_.push_back({start->name, event.process, start->keys, event.time, never, start->id});
+  } else if (const auto* end = event.as<FaultEnd>()) {
+    const auto fault = std::ranges::find(faults_.rbegin(), faults_.rend(), end->id, &Fault::id);
+    if (fault != faults_.rend()) {
+      fault->end = event.time;
+      if (end->missed) fault->name.clear();
+    }
+  } else if (const auto* stall = event.as<Stall>()) {
+    stalls_.emplace_back(stall->since, event.time);
+  }
+  demand_.feed(event);
+  for (Running& running : running_) running.check->feed(event);
+}
+
+std::vector<Findings> Judge::finish() {
+  std::vector<Findings> all;
+  for (Running& running : running_) {
+    running.findings.conclusion = running.check->finish();
+    all.push_back(std::move(running.findings));
+  }
+  return all;
+}
+
+void Judge::note(Findings& findings, Violation violation) {
+  const bool tolerated = excused(*findings.kind, violation);
+  const bool better_example = !findings.example || (!tolerated && !findings.unexcused());
+  ++findings.violations;
+  if (tolerated) ++findings.tolerated;
+  if (!better_example) return;
+  findings.example = std::move(violation);
+  if (on_example_) on_example_(findings);
+}
+
+bool Judge::excused(const CheckKind& kind, const Violation& violation) const {
+  if (kind.needs_timely_clients) {
+    // Stalls follow one another, so only the first that ends late enough can touch the violation.
+    const auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
+    if (stall != stalls_.end() && stall->first <= violation.at) return true;
+  }
+  const auto listed = policy_.tolerate.find(kind.name);
+  if (listed == policy_.tolerate.end()) return false;
+  return std::any_of(faults_.rbegin(), faults_.rend(), [&](const Fault& fault) {
+    if (fault.start > violation.at || fault.end < violation.since || !contains(listed->second, fault.name))
+      return false;
+    if (fault.process != Process::harness) return contains(violation.processes, fault.process);
+    return fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation.keys) != fault.keys.end();
+  });
+}
+
+}  // namespace lockstep

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+
+#include "check/check.hpp"
+#include "check/demand.hpp"
+#include "check/policy.hpp"
+
+namespace lockstep {
+
+// What one check found, in one trial or in many.
+struct Findings {
+  const CheckKind* kind = nullptr;
+  Conclusion conclusion;
+  std::int64_t violations = 0;  // the tolerated ones among them
+  std::int64_t tolerated = 0;
+  // The first violation that nothing excuses; failing that, the first.
+  std::optional<Violation> example;
+
+  [[nodiscard]] bool unexcused() const { return violations > tolerated; }
+  // Adds a later trial's. Returns whether its example took the place of ours.
+  bool absorb(const Findings& later);
+};
+
+// Runs all of a workload's checks on one trial, and decides which violations a fault excuses.
+class Judge {
+ public:
+  // Called when a check gets a new example, while the events around it are still at hand.
+  using OnExample = std::function<void(const Findings&)>;
+
+  Judge(const Header& header, const Policy& policy, OnExample on_example = nullptr);
+
+  void feed(const Event& event);
+  // In the order of the table of checks.
+  std::vector<Findings> finish();
+  [[nodiscard]] bool demand_exceeded() const { return demand_.exceeded(); }
+
+ private:
+  struct Fault {
+    std::string name;
+    Process process{};
+    std::vector<Key> keys;
+    Time start{};
+    Time end = never;
+    FaultId id{};
+  };
+
+  struct Running {
+    Findings findings;
+    std::function<void(Violation)> report;
+    std::unique_ptr<Check> check;
+  };
+
+  void note(Findings& findings, Violation violation);
+  [[nodiscard]] bool excused(const CheckKind& kind, const Violation& violation) const;
+
+  const Policy& policy_;
+  OnExample on_example_;
+  Demand demand_;
+  std::deque<Running> running_;  // a deque, because each check refers to its `report`
+  std::vector<Fault> faults_;
+  std::vector<std::pair<Time, Time>> stalls_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,80 @@
+#include "cli/flags.hpp"
+
+#include <cstdio>
+#include <sstream>
+
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace po = boost::program_options;
+
+Flags::Flags(const Arguments& arguments, const std::vector<Flag>& known) {
+  constexpr unsigned help_width = 100;
+  po::options_description description("Flags", help_width);
+  std::vector<std::string> names = {"--help"};
+  for (const Flag& flag : known) {
+    names.push_back("--" + flag.name);
+    if (flag.value.empty()) {
+      description.add_options()(flag.name.c_str(), flag.help.c_str());
+    } else {
+      description.add_options()(flag.name.c_str(), po::value<std::string>()->value_name(flag.value),
+                                flag.help.c_str());
+    }
+  }
+  description.add_options()("help,h", "show this help");
+  std::ostringstream help;
+  help << description;
+  help_ = help.str();
+
+  // No abbreviations: a later flag could make one ambiguous, and break a user's script.
+  const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+  try {
+    for (const po::option& option :
+         po::command_line_parser(arguments).options(description).style(style).run().options) {
+      auto& values = option.string_key.empty() ? operands_ : values_[option.string_key];
+      values.insert(values.end(), option.value.begin(), option.value.end());
+    }
+  } catch (const po::unknown_option& error) {
+    const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
+    throw InputError(fmt::format("unknown flag {}{}", name, suggestion(name, names)));
+  } catch (const po::error& error) {
+    throw InputError(error.what());
+  }
+  for (const Flag& flag : known) {
+    if (!flag.repeats && values(flag.name).size() > 1)
+      throw InputError(fmt::format("--{} may be given only once", flag.name));
+  }
+}
+
+bool Flags::print_help(std::string_view text) const {
+  if (has("help")) print(fmt::format("{}\n\n{}", text, help_));
+  return has("help");
+}
+
+std::vector<std::string> Flags::values(const std::string& name) const {
+  return has(name) ? values_.at(name) : std::vector<std::string>();
+}
+
+std::optional<std::string> Flags::value(const std::string& name) const {
+  return has(name) ? std::optional(values_.at(name).front()) : std::nullopt;
+}
+
+std::optional<int> Flags::integer(const std::string& name, int least, int most) const {
+  const auto text = value(name);
+  if (!text) return std::nullopt;
+  const auto parsed = parse_integer(*text);
+  if (parsed && *parsed >= least && *parsed <= most) return static_cast<int>(*parsed);
+  throw InputError(fmt::format("--{}: \"{}\" is not a whole number from {} to {}", name, *text, least, most));
+}
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "cli/verbs.hpp"
+
+namespace lockstep {
+
+struct Flag {
+  std::string name;
+  std::string value;  // its name in the help; empty for a switch
+  std::string help;
+  bool repeats = false;
+};
+
+// A verb's command line. Throws InputError.
+class Flags {
+ public:
+  Flags(const Arguments& arguments, const std::vector<Flag>& known);
+
+  // If --help was given, prints the text and the flags, and returns true.
+  [[nodiscard]] bool print_help(std::string_view text) const;
+
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> values(const std::string& name) const;
+  [[nodiscard]] std::optional<int> integer(const std::string& name, int least, int most) const;
+  [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+  std::vector<std::string> operands_;
+  std::string help_;
+};
+
+// To standard output. A reader that has gone is no error.
+void print(std::string_view text);
+
+}  // namespace lockstep

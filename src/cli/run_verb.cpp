@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "cli/progress.hpp"
+#include "report/json.hpp"
+#include "report/terminal.hpp"
+#include "run/cpu.hpp"
+#include "run/run.hpp"
+#include "scenario/library.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view help = R"(Usage: lockstep run SCENARIO... [FLAG...]
+
+Runs each recipe of each scenario against a private Redis server. A scenario is a TOML file, a folder
+of them, or a built-in name (see `lockstep list`).
+
+  lockstep run demo
+  lockstep run lock --recipe ./my-lock.lua
+  lockstep run stock --mode live --clients 50 --duration 10s)";
+
+const std::vector<Flag>& known_flags() {
+  static const std::vector<Flag> flags = {
+      {"recipe", "NAME|FILE", "run this recipe in place of the scenario's; may be repeated", true},
+      {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
+      {"faults", "A,B|none", "faults or profiles, in place of the scenario's"},
+      {"require", "A,B", "the checks that decide the verdict"},
+      {"clients", "N", "how many clients contend"},
+      {"seed", "N", "in sim, the same seed gives the same trials"},
+      {"trials", "N", "how many trials to run in sim"},
+      {"duration", "D", "how long clients contend in live, such as 10s"},
+      {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
+      {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
+      {"jobs", "N", "how many servers play trials in sim (default: the cores)"},
+      {"history", "some|all|none", "which trials to keep (default: the first few, and the witnesses')"},
+      {"out", "DIR", "where the report goes (default: lockstep-out)"},
+  };
+  return flags;
+}
+
+std::vector<Scenario> load_scenarios(const Flags& flags) {
+  if (flags.operands().empty())
+    throw InputError("name a scenario, as in `lockstep run demo`; `lockstep list` shows the built-in ones");
+  const Overrides overrides{.recipes = flags.values("recipe"),
+                            .mode = flags.value("mode"),
+                            .faults = flags.value("faults"),
+                            .require = flags.value("require"),
+                            .clients = flags.value("clients"),
+                            .seed = flags.value("seed"),
+                            .trials = flags.value("trials"),
+                            .duration = flags.value("duration"),
+                            .sets = flags.values("set")};
+  std::vector<Scenario> scenarios;
+  for (const std::string& operand : flags.operands()) {
+    for (const auto& file : find_scenarios(operand)) scenarios.push_back(Scenario::load(file, overrides));
+  }
+  return scenarios;
+}
+
+RunOptions run_options(const Flags& flags) {
+  constexpr int most_jobs = 256;
+  const std::string history = flags.value("history").value_or("some");
+  const auto keeping = named<Keeping>(history);
+  if (!keeping)
+    throw InputError(
+        fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
+  return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()), .history = *keeping};
+}
+
+Exit exit_for(Verdict verdict) {
+  if (verdict == Verdict::pass) return Exit::pass;
+  return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
+}
+
+}  // namespace
+
+Exit run_verb(const Arguments& arguments) {
+  const Flags flags(arguments, known_flags());
+  if (flags.print_help(help)) return Exit::pass;
+  RunOptions options = run_options(flags);
+  const std::vector<Scenario> scenarios = load_scenarios(flags);
+  const std::vector<Assignment> assignments =
+      assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
+  Output output(flags.value("out").value_or("lockstep-out"));
+
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  for (const Scenario& scenario : scenarios) {
+    for (const std::string& notice : scenario.notices())
+      print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
+  }
+
+  std::vector<RunReport> reports;
+  for (const Assignment& assignment : assignments) {
+    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, assignments.size(),
+                                  assignment.plan.scenario, assignment.plan.recipe));
+    options.on_progress = [&](double share) { progress.show(share); };
+    reports.push_back(run(assignment, options, output));
+    progress.finish(name_of(reports.back().verdict));
+  }
+
+  const std::filesystem::path report_file = output.place("report.json");
+  print("\n" + terminal_report(reports, output.folder(), pen));
+  write_file(report_file, report_json(reports));
+  print(pen("Report: " + report_file.string(), Ink::dim) + "\n");
+  return exit_for(overall_verdict(reports));
+}
+
+}  // namespace lockstep

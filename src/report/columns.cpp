@@ -1,0 +1,55 @@
+#include "report/columns.hpp"
+
+#include <cstdlib>
+
+#include <unistd.h>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+// In characters, not bytes.
+std::size_t width_of(const Cell& cell) {
+  const auto starts_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; };
+  return static_cast<std::size_t>(std::ranges::count_if(printable(cell.text), starts_character));
+}
+
+}  // namespace
+
+Pen Pen::for_descriptor(int descriptor) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  const bool forbidden = (no_colour != nullptr && *no_colour != 0) ||
+                         (terminal != nullptr && std::string_view(terminal) == "dumb");
+  return Pen(isatty(descriptor) != 0 && !forbidden);
+}
+
+std::string Pen::operator()(std::string_view text, Ink ink) const {
+  if (!colour_ || ink == Ink::plain) return printable(text);
+  constexpr auto codes = name_list("0", "1", "2", "1;31", "32", "33");
+  return "\x1b[" + std::string(codes.at(number(ink))) + "m" + printable(text) + "\x1b[0m";
+}
+
+std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Pen& pen) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column + 1 < row.size(); ++column)
+      widths[column] = std::max(widths[column], width_of(row[column]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line(indent, ' ');
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const Cell& cell = row[column];
+      const std::string padding(widths[column] - std::min(widths[column], width_of(cell)), ' ');
+      line += (cell.right ? padding + pen(cell.text, cell.ink) : pen(cell.text, cell.ink) + padding) + "  ";
+    }
+    text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+}  // namespace lockstep

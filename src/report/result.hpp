@@ -1,0 +1,54 @@
+#pragma once
+
+#include "report/story.hpp"
+#include "report/tally.hpp"
+
+namespace lockstep {
+
+enum class Verdict : std::uint8_t { pass, fail, inconclusive, skipped };
+constexpr auto names_of(Verdict) { return name_list("pass", "fail", "inconclusive", "skipped"); }
+
+struct Witness {
+  std::string summary;
+  std::int64_t trial = 0;
+  Story story;
+  std::string replay;  // relative to the report's folder; empty in `live`
+};
+
+struct CheckReport {
+  std::string name;
+  Result result{};
+  std::string reason;  // for `unknown` or `skipped`
+  bool required = false;
+  bool expected = false;        // [expect] wants it violated
+  std::int64_t violations = 0;  // the tolerated ones among them
+  std::int64_t tolerated = 0;
+  std::optional<Witness> witness;
+
+  [[nodiscard]] bool decisive() const { return required && violations > tolerated; }
+};
+
+// One recipe under one scenario on one server.
+struct RunReport {
+  std::string scenario;
+  std::string recipe;
+  std::string mode;
+  std::string server;
+  std::uint64_t seed = 0;
+
+  Verdict verdict{};
+  std::vector<std::string> reasons;  // for the verdict, where the checks do not speak for themselves
+  std::vector<std::string> notes;    // what else the reader should know
+
+  std::int64_t trials = 0;
+  std::uint64_t digest = 0;
+  std::string history;  // relative to the report's folder, if kept
+  Duration elapsed{};   // real time, of the trials alone
+  Tally tally;
+  std::map<std::string, std::int64_t> faults;
+  std::vector<CheckReport> checks;
+};
+
+Verdict overall_verdict(const std::vector<RunReport>& runs);
+
+}  // namespace lockstep

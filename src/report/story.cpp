@@ -1,0 +1,215 @@
+#include "report/story.hpp"
+
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+using Kind = StoryLine::Kind;
+
+constexpr std::size_t most_lines = 40;
+
+struct CallSpan {
+  const Call* call = nullptr;
+  Process process{};
+  Time ended = never;
+  bool refused = false;
+};
+
+class Teller {
+ public:
+  Teller(std::span<const Event> events, const Violation& violation, Telling telling)
+      : events_(events), violation_(violation), telling_(telling) {
+    for (const Event& event : events) survey(event);
+    for (const auto& [id, span] : calls_) {
+      if (matters(id)) cast_.insert(span.process);
+    }
+    cast_.insert(violation.processes.begin(), violation.processes.end());
+  }
+
+  Story tell() {
+    for (const Event& event : events_) {
+      std::visit([&](const auto& body) { add(event, body); }, event.body);
+    }
+    return shortened();
+  }
+
+ private:
+  struct Draft {
+    StoryLine line;
+    bool essential = false;
+  };
+
+  void survey(const Event& event) {
+    if (const auto* invoke = event.as<Invoke>()) {
+      calls_[invoke->call.id] = {&invoke->call, event.process};
+      if (event.time > violation_.at) late_.insert(invoke->call.id);
+    } else if (const auto* done = event.as<Complete>()) {
+      calls_[done->call.id] = {&done->call, event.process, event.time, done->outcome == Outcome::fail};
+    } else if (const auto* end = event.as<FaultEnd>()) {
+      fault_ends_[end->id] = end->missed ? Time::min() : event.time;
+    }
+  }
+
+  [[nodiscard]] bool named(CallId id) const { return contains(violation_.calls, id); }
+
+  [[nodiscard]] bool matters(CallId id) const {
+    const auto found = calls_.find(id);
+    if (found == calls_.end()) return false;
+    if (named(id)) return true;
+    const CallSpan& span = found->second;
+    if (span.call->probe || span.process == Process::harness || late_.contains(id)) return false;
+    if (telling_ == Telling::whole) return true;
+    const auto on_its_keys = [&](const Item& item) { return contains(violation_.keys, item.key); };
+    return !span.refused && span.ended >= violation_.since &&
+           std::ranges::any_of(span.call->items, on_its_keys);
+  }
+
+  void add(const Event& event, const Exchange& exchange) {
+    const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
+    if (after || !matters(exchange.call)) return;
+    // c:eval's fallback is routine, so the miss before it is left out.
+    if (exchange.words.front() == "EVAL") {
+      const auto previous = std::ranges::find(
+          drafts_.rbegin(), drafts_.rend(), std::pair(event.process, Kind::command),
+          [](const Draft& draft) { return std::pair(draft.line.process, draft.line.kind); });
+      if (previous != drafts_.rend() && previous->line.reply.starts_with("NOSCRIPT"))
+        drafts_.erase(std::next(previous).base());
+    }
+    const std::string op(exchange.background ? "task" : name_of(calls_.at(exchange.call).call->op));
+    draft({Kind::command, event.time, event.process, op, show_command(exchange.words), exchange.reply},
+          named(exchange.call));
+  }
+
+  void add(const Event& event, const FaultStart& fault) {
+    const auto end = fault_ends_.find(fault.id);
+    const Time ended = end == fault_ends_.end() ? never : end->second;
+    if (event.time > violation_.at || ended == Time::min()) return;
+    const bool on_its_keys =
+        fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation_.keys) != fault.keys.end();
+    const bool near = ended >= violation_.since &&
+                      (event.process == Process::harness ? on_its_keys : cast_.contains(event.process));
+    if (telling_ == Telling::around && !near) return;
+    draft({Kind::fault, event.time, event.process, "",
+           fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
+          event.process == Process::harness || contains(violation_.processes, event.process));
+  }
+
+  void add(const Event& event, const Complete& done) {
+    if (!matters(done.call.id) || (event.time > violation_.at && !named(done.call.id))) return;
+    if (done.cause == Cause::gave_up)
+      note(event, fmt::format("{} gives up: {}", name_of(done.call.op), done.detail));
+    if (done.cause == Cause::stuck) note(event, fmt::format("{} has still not ended", name_of(done.call.op)));
+    if (done.outcome == Outcome::info && !done.detail.empty()) {
+      note(event, fmt::format("{} ends unknown{}", name_of(done.call.op),
+                              done.cause == Cause::server ? "" : ": " + done.detail));
+    }
+  }
+
+  void add(const Event& event, const Received& received) {
+    if (event.time <= violation_.at && matters(received.call)) note(event, "receives " + received.message);
+  }
+
+  void add(const Event& event, const TaskFailed& failed) {
+    if (event.time <= violation_.at && matters(failed.call))
+      note(event, "a task ends on an error: " + failed.detail);
+  }
+
+  void add(const Event& event, const Lost& /*lost*/) {
+    if (in_window(event) && cast_.contains(event.process)) note(event, "notices that its lock is gone");
+  }
+
+  void add(const Event& event, const Stall& stall) {
+    if (event.time >= violation_.since && stall.since <= violation_.at) {
+      note(event, "the machine stalled for " + show_duration(event.time - stall.since));
+    }
+  }
+
+  template <typename Body>
+  void add(const Event& /*event*/, const Body& /*body*/) {}
+
+  [[nodiscard]] bool in_window(const Event& event) const {
+    return event.time >= violation_.since && event.time <= violation_.at;
+  }
+
+  void note(const Event& event, std::string text) {
+    draft({Kind::note, event.time, event.process, "", std::move(text)}, false);
+  }
+
+  void draft(StoryLine line, bool essential) {
+    if (!drafts_.empty()) {
+      StoryLine& last = drafts_.back().line;
+      if (std::tie(last.process, last.text, last.reply) == std::tie(line.process, line.text, line.reply)) {
+        ++last.repeats;
+        return;
+      }
+    }
+    drafts_.push_back({std::move(line), essential});
+  }
+
+  // Lines of other calls go first, the earliest first; then the middle of the rest.
+  Story shortened() {
+    Story story;
+    std::size_t excess = drafts_.size() - std::min(drafts_.size(), most_lines);
+    story.omitted = static_cast<int>(excess);
+    for (Draft& draft : drafts_) {
+      if (excess > 0 && !draft.essential) {
+        --excess;
+      } else {
+        story.lines.push_back(std::move(draft.line));
+      }
+    }
+    if (excess > 0) {
+      const auto middle = story.lines.begin() + most_lines / 4;
+      story.lines.erase(middle, middle + static_cast<std::ptrdiff_t>(excess));
+    }
+    return story;
+  }
+
+  std::span<const Event> events_;
+  const Violation& violation_;
+  Telling telling_;
+  std::map<CallId, CallSpan> calls_;
+  std::set<CallId> late_;  // begun after the violation
+  std::map<FaultId, Time> fault_ends_;
+  std::set<Process> cast_;
+  std::vector<Draft> drafts_;
+};
+
+std::string show_word(std::string_view word) {
+  constexpr std::size_t longest = 48;
+  std::string text(word.substr(0, longest));
+  if (word.size() > longest) text += "...";
+  return word.empty() || word.find(' ') != std::string::npos ? '"' + text + '"' : text;
+}
+
+}  // namespace
+
+int Story::count(StoryLine::Kind kind) const {
+  return static_cast<int>(std::ranges::count(lines, kind, &StoryLine::kind));
+}
+
+Story tell(std::span<const Event> events, const Violation& violation, Telling telling) {
+  return Teller(events, violation, telling).tell();
+}
+
+std::string show_command(const std::vector<std::string>& words) {
+  constexpr std::size_t most_words = 14;
+  constexpr std::size_t short_sha = 7;
+  std::vector<std::string> shown;
+  for (const std::string& word : std::span(words).first(std::min(words.size(), most_words))) {
+    const bool script =
+        (shown.size() == 1 && words.front() == "EVAL") || word.find("redis.call") != std::string::npos;
+    const bool sha = shown.size() == 1 && words.front() == "EVALSHA";
+    shown.push_back(script ? "<script>" : show_word(sha ? word.substr(0, short_sha) : word));
+  }
+  if (words.size() > most_words) shown.emplace_back("...");
+  return joined(shown, " ");
+}
+
+}  // namespace lockstep

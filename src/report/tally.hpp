@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+
+#include "history/event.hpp"
+#include "report/latency.hpp"
+
+namespace lockstep {
+
+// The counts of a history. The harness's own calls, and `setup`, are no calls here.
+struct Tally {
+  void feed(const Event& event);
+  void absorb(const Tally& other);
+  [[nodiscard]] std::int64_t calls(Outcome outcome) const { return by_outcome.at(number(outcome)); }
+
+  std::array<std::int64_t, 3> by_outcome{};
+  std::map<std::string, std::int64_t> reasons;  // of `false, "reason"`
+  std::map<Cause, std::int64_t> unknown;        // the `info` calls, by cause
+  std::map<Op, Latency> latency;
+  std::int64_t successes = 0;  // contenders that got what the workload is about
+  std::int64_t commands = 0;
+  std::int64_t failed_tasks = 0;
+  std::int64_t stalls = 0;
+};
+
+}  // namespace lockstep

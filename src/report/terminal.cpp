@@ -1,0 +1,178 @@
+#include "report/terminal.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+using Rows = std::vector<std::vector<Cell>>;
+
+Cell verdict_cell(Verdict verdict) {
+  static const std::array<Cell, 4> cells = {
+      {{"pass", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}, {"skipped", Ink::yellow}}};
+  return cells.at(number(verdict));
+}
+
+// Why a violation does not fail the run, in brackets; empty if it does.
+std::string excuse(const CheckReport& check) {
+  if (check.decisive()) return check.expected ? " (expected)" : "";
+  return check.tolerated == check.violations ? " (tolerated)" : " (not required)";
+}
+
+std::string paragraph(std::string_view text, const Pen& pen) {
+  std::string lines;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    lines += pen(text.substr(start, end - start)) + "\n";
+    start = end + 1;
+  }
+  return lines;
+}
+
+std::vector<Cell> story_row(const StoryLine& line) {
+  const std::string who =
+      line.process == Process::harness ? "" : fmt::format("client {}", number(line.process));
+  const std::string repeats = line.repeats > 1 ? fmt::format("  ({} times)", line.repeats) : "";
+  std::vector<Cell> row = {{show_time(line.time), Ink::dim, true}, {who}};
+  if (line.kind == StoryLine::Kind::command) {
+    row.insert(row.end(), {{line.op, Ink::dim}, {line.text}, {line.reply + repeats}});
+  } else {
+    row.push_back(
+        {"-- " + line.text + " --" + repeats, line.kind == StoryLine::Kind::fault ? Ink::yellow : Ink::dim});
+  }
+  return row;
+}
+
+// Those that decide get their story; so does the first of a run in which none does.
+std::string violations_text(const RunReport& run, const std::filesystem::path& folder, const Pen& pen) {
+  std::string text;
+  bool told = std::ranges::any_of(run.checks, &CheckReport::decisive);
+  for (const CheckReport& check : run.checks) {
+    if (!check.witness) continue;
+    if (check.decisive() || !told) {
+      text += witness_text(run.recipe, check, pen);
+    } else {
+      text += pen(run.recipe + "  " + check.name, Ink::bold) + pen(" violated" + excuse(check), Ink::yellow) +
+              "\n";
+      text += paragraph(check.witness->summary, pen);
+    }
+    told = true;
+    if (!check.witness->replay.empty()) {
+      text +=
+          pen("Replay: lockstep replay " + shell_word((folder / check.witness->replay).string()), Ink::dim) +
+          "\n";
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::vector<Cell> result_row(const RunReport& run) {
+  std::vector<std::string> violated;
+  for (const CheckReport& check : run.checks) {
+    if (check.result == Result::violated) violated.push_back(check.name + excuse(check));
+  }
+  std::int64_t faults = 0;
+  for (const auto& [name, count] : run.faults) faults += count;
+  std::vector<Cell> row = {{run.recipe}, verdict_cell(run.verdict)};
+  for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
+                                   run.tally.calls(Outcome::info), faults}) {
+    row.push_back({std::to_string(count), Ink::plain, true});
+  }
+  row.push_back({violated.empty() ? "none" : joined(violated, ", ")});
+  return row;
+}
+
+std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
+  Rows rows = {{{"recipe", Ink::dim}, {"verdict", Ink::dim}}};
+  for (const char* heading : {"trials", "ok", "fail", "unknown", "faults"})
+    rows.front().push_back({heading, Ink::dim, true});
+  rows.front().push_back({"violated", Ink::dim});
+
+  std::map<std::string, std::int64_t> faults;
+  std::vector<std::string> required;
+  std::string remarks;
+  for (const RunReport& run : runs) {
+    rows.push_back(result_row(run));
+    for (const auto& [name, count] : run.faults) faults[name] += count;
+    for (const CheckReport& check : run.checks) {
+      const bool counts = check.required && check.result != Result::skipped;
+      if (counts && !contains(required, check.name)) required.push_back(check.name);
+    }
+    for (const std::string& reason : run.reasons)
+      remarks += "  " + pen(run.recipe + ": " + reason, Ink::yellow) + "\n";
+    for (const std::string& note : run.notes) remarks += "  " + pen(run.recipe + ": " + note) + "\n";
+  }
+  std::vector<std::string> struck;
+  struck.reserve(faults.size());
+  for (const auto& [name, count] : faults) struck.push_back(fmt::format("{} {}", name, count));
+
+  const RunReport& first = runs.front();
+  std::string text = pen(first.scenario, Ink::bold) +
+                     pen(fmt::format("  ({}, {}, seed {})", first.mode, first.server, first.seed)) + "\n";
+  text += in_columns(rows, 2, pen);
+  if (!required.empty()) text += "  " + pen("Required: " + joined(required, ", "), Ink::dim) + "\n";
+  if (!struck.empty()) text += "  " + pen("Faults struck: " + joined(struck, ", "), Ink::dim) + "\n";
+  return text + remarks + "\n";
+}
+
+// It names every violated check, so that nobody reads a pass as "two holders never happened".
+std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
+  std::map<Verdict, int> counts;
+  std::set<std::string> violated;
+  for (const RunReport& run : runs) {
+    ++counts[run.verdict];
+    for (const CheckReport& check : run.checks) {
+      if (check.result == Result::violated) violated.insert(check.name + excuse(check));
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  const Verdict verdict = overall_verdict(runs);
+  const Cell word = verdict_cell(verdict);
+  return pen(verdict == Verdict::pass ? "PASS" : word.text, word.ink) +
+         pen(fmt::format("  {} ({}). Violated: {}.", counted(std::ssize(runs), "run"), joined(parts, ", "),
+                         violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
+         "\n";
+}
+
+}  // namespace
+
+std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen) {
+  const Witness& witness = check.witness.value();
+  const Story& story = witness.story;
+  std::string text = pen(recipe + "  " + check.name + " ", Ink::bold) +
+                     pen((check.decisive() ? "VIOLATED" : "violated") + excuse(check),
+                         check.decisive() ? Ink::red : Ink::yellow) +
+                     fmt::format("  ({}, {})\n", counted(story.count(StoryLine::Kind::command), "command"),
+                                 counted(story.count(StoryLine::Kind::fault), "fault"));
+  Rows rows;
+  for (const StoryLine& line : story.lines) rows.push_back(story_row(line));
+  text += paragraph(witness.summary, pen) + in_columns(rows, 4, pen);
+  if (story.omitted > 0)
+    text += "    " + pen(fmt::format("({} more in the history)", counted(story.omitted, "line")), Ink::dim) +
+            "\n";
+  return text;
+}
+
+std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                            const Pen& pen) {
+  std::string text;
+  for (auto first = runs.begin(); first != runs.end();) {
+    const auto last = std::find_if(first, runs.end(), [&](const RunReport& run) {
+      return std::tie(run.scenario, run.server, run.mode) !=
+             std::tie(first->scenario, first->server, first->mode);
+    });
+    for (auto run = first; run != last; ++run) text += violations_text(*run, folder, pen);
+    text += table_text({first, last}, pen);
+    first = last;
+  }
+  return text + verdict_line(runs, pen);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "report/columns.hpp"
+#include "report/result.hpp"
+
+namespace lockstep {
+
+// The violations, then a table for each scenario, then the verdict. `folder` is the report's.
+std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                            const Pen& pen);
+
+// One violation, in sentences and commands.
+std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen);
+
+}  // namespace lockstep

@@ -1,0 +1,51 @@
+#include "run/assignment.hpp"
+
+#include "client/lua_recipe.hpp"
+#include "redis/socket.hpp"
+
+namespace lockstep {
+namespace {
+
+struct Entry {
+  const Scenario& scenario;
+  const RecipeSource& source;
+  RecipeTraits traits;
+  RecipeFiles files;
+};
+
+std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
+  std::vector<std::string> missing = traits.needs;
+  std::erase_if(missing, [&](const std::string& command) {
+    const redis::Reply info = socket.call({"COMMAND", "INFO", command});
+    return !info.elements.empty() && info.elements.front().type != redis::Reply::Type::nil;
+  });
+  return missing;
+}
+
+}  // namespace
+
+std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
+                               const std::vector<std::string>& server_programs) {
+  std::vector<Entry> entries;
+  for (const Scenario& scenario : scenarios) {
+    for (const RecipeSource& source : scenario.recipes()) {
+      const LuaRecipe recipe(RecipeFiles::read(source.file));
+      // For its errors, which should not wait for a server to be installed.
+      static_cast<void>(scenario.plan(source, recipe.traits(), {}));
+      entries.push_back({scenario, source, recipe.traits(), recipe.files()});
+    }
+  }
+
+  std::vector<Assignment> assignments;
+  for (const std::string& program : server_programs) {
+    const redis::Server server({.program = program});
+    redis::Socket socket(server.socket_path());
+    for (const Entry& entry : entries) {
+      assignments.push_back({entry.scenario.plan(entry.source, entry.traits, server.info()), entry.files,
+                             program, server.info(), missing_commands(socket, entry.traits)});
+    }
+  }
+  return assignments;
+}
+
+}  // namespace lockstep

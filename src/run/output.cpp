@@ -1,0 +1,57 @@
+#include "run/output.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+
+namespace lockstep {
+namespace fs = std::filesystem;
+namespace {
+
+std::string safe_name(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  if (text.ends_with(".lua")) text.remove_suffix(4);
+  std::string name;
+  for (const char letter : text.substr(text.size() - std::min(text.size(), longest))) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+      name += letter;
+    } else if (!name.empty() && name.back() != '-') {
+      name += '-';
+    }
+  }
+  return name.empty() ? "run" : name;
+}
+
+}  // namespace
+
+Output::Output(fs::path folder) : folder_(std::move(folder)) {
+  try {
+    const fs::path trial = place(fmt::format(".writable-{}", getpid()));
+    write_file(trial, "");
+    fs::remove(trial);
+  } catch (const EnvironmentError& error) {
+    const std::string_view message = error.what();
+    throw InputError(
+        fmt::format("--out: cannot write into {}{}", folder_.string(), message.substr(message.rfind(": "))));
+  }
+}
+
+std::string Output::reserve_name(const std::string& scenario, const std::string& recipe) {
+  const std::string base = safe_name(scenario) + "." + safe_name(recipe);
+  std::string name = base;
+  for (int copy = 2; !names_.insert(name).second; ++copy) name = fmt::format("{}-{}", base, copy);
+  return name;
+}
+
+fs::path Output::place(const std::string& relative) const {
+  fs::path file = folder_ / relative;
+  std::error_code error;
+  fs::create_directories(file.parent_path(), error);
+  if (error)
+    throw EnvironmentError(fmt::format("cannot make {}: {}", file.parent_path().string(), error.message()));
+  return file;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "scenario/scenario.hpp"
+#include "world/world.hpp"
+
+namespace lockstep {
+
+// Decides a run in real time. Faults strike by the clock, not by the command, so that their number does not
+// depend on the load; and each spot in the recipe gets its share, however seldom it is reached.
+class PacedChooser final : public Chooser {
+ public:
+  PacedChooser(const Plan& plan, const World& world);
+
+  int choose(const Question& question) override;
+
+ private:
+  bool due(const Question& question);
+
+  const World& world_;
+  std::uint64_t seed_;
+  Duration span_;
+  Duration lead_in_;  // without faults, so that a script's bug shows as unexplained
+  Duration first_gap_;
+  Duration gap_;
+  std::map<std::pair<std::uint64_t, int>, Time> next_strike_;  // by fault and spot
+};
+
+}  // namespace lockstep
