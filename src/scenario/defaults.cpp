@@ -24,7 +24,7 @@ struct ModeDefaults {
 
 ModeDefaults defaults_of(Mode mode) {
   if (mode == Mode::sim) return {.clients = 3, .ttl = 30s, .window = 10s, .timeout = 5s};
-  return {.clients = 8, .ttl = 200ms, .window = 200ms, .timeout = 1s};
+  return {.clients = 8, .ttl = 100ms, .window = 100ms, .timeout = 1s};
 }
 
 // One pass, so that braces in the prefix stay as they are.
@@ -176,7 +176,7 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
                 .verifies = traits.has(Op::verify)},
       .mode = written.mode,
       .clients = client_count(written),
-      .duration = written.duration.value_or(3s),
+      .duration = written.duration.value_or(5s),
       .think = written.think,
       .hold = written.hold,
       .timeout = written.timeout.value_or(defaults.timeout),

@@ -49,13 +49,13 @@ TEST_F(Plans, DefaultsInLive) {
   const Plan made = plan(limiter, "trials = 50", {.mode = "live"});
   EXPECT_EQ(made.trials, 1);
   EXPECT_EQ(made.settings.clients, 8);
-  EXPECT_EQ(made.settings.duration, 3s);
+  EXPECT_EQ(made.settings.duration, 5s);
   EXPECT_EQ(made.settings.timeout, 1s);
   EXPECT_EQ(made.settings.rules, (Rules{.workload = Workload::limiter,
                                         .keys = {"limiter:0"},
-                                        .ttl = 200ms,
+                                        .ttl = 100ms,
                                         .limit = 5,
-                                        .window = 200ms,
+                                        .window = 100ms,
                                         .burst = 5}));
 }
 

@@ -141,7 +141,7 @@ TEST(Resolved, ADurationComesBackExactly) {
 
 // Replay files hold this, so a change here breaks those that users have kept.
 constexpr std::string_view sample =
-    R"({"calls":12,"clients":3,"duration":"3s","faults":["gc-pause","overstay",{"name":"cancel","nth":2}],)"
+    R"({"calls":12,"clients":3,"duration":"5s","faults":["gc-pause","overstay",{"name":"cancel","nth":2}],)"
     R"("lock":{"grant_within":"7500ms","key":"lock:{n}","keys":1,"keys_per_call":1,"permits":1,"ttl":"30s",)"
     R"("wait":"0s"},"mode":"sim","options":{},)"
     R"("origin":{"named_checks":["progress"],"named_faults":[2],"scenario":"s"},"prefix":"lockstep:",)"
