@@ -21,3 +21,7 @@ endfunction()
 foreach(room base history redis check world sim scenario report run)
   add_tests(${room} room_${room})
 endforeach()
+
+# tests/program uses the built program as a user does.
+add_tests(program room_base)
+add_dependencies(program_tests lockstep)
