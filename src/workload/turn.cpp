@@ -37,6 +37,8 @@ Task<bool> Turn::begin(double think_share) {
       crew.settings.think ? *crew.settings.think : end_of_thinking(think_share) - stage.now();
   // Even without thinking it yields, so that a recipe that sends nothing cannot keep the others out.
   co_await stage.sleep_until_calm(std::max(thinking, Duration::zero()));
+  const Time pinned = stage.world.hop() * (draw(topics::start, INT32_MAX, 0) - 1);
+  if (pinned > stage.now()) co_await stage.sleep_until_calm(pinned - stage.now());
   co_return co_await pass(Site::between_calls, nullptr, between_calls_step);
 }
 

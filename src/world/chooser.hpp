@@ -24,7 +24,7 @@ enum class Nature : std::uint8_t {
   pause,  // think and hold times
   lag,    // how slowly a command travels
   fault,
-  absence,  // a client leaves out a turn, or all the rest
+  absence,  // a client puts off a turn, leaves it out, or leaves
 };
 
 // The kind of a decision. Its name is stored in replay files.
@@ -40,6 +40,9 @@ struct Topic {
 namespace topics {
 inline constexpr Topic skip{"skip", Nature::absence};
 inline constexpr Topic leave{"leave", Nature::absence};
+// A turn waits until this many hops, less one, after the trial's start. Only shrinking says so: turns that are
+// pinned to their times stay there when others are dropped.
+inline constexpr Topic start{"start", Nature::absence};
 inline constexpr Topic think{"think", Nature::pause};
 inline constexpr Topic hold{"hold", Nature::pause};
 inline constexpr Topic lag{"lag", Nature::lag};
