@@ -82,7 +82,8 @@ class LockDriver final : public Driver {
   }
 
   static Task<> nest(Turn* turn, const Call* acquire, Duration hold) {
-    if ((co_await turn->perform(*acquire, nested_acquiring)).outcome != Outcome::ok) co_return;
+    const Complete grant = co_await turn->perform(*acquire, nested_acquiring);
+    if (grant.outcome != Outcome::ok) co_return;
     co_await turn->work(hold);
     co_await turn->perform(with_op(*acquire, Op::release), nested_releasing);
   }

@@ -27,6 +27,7 @@ struct TaskResult<void> {
 // A coroutine that starts when it is awaited.
 //
 // GCC 12 destroys a braced aggregate twice if it is a temporary of a co_await expression: name it first.
+// It also miscompiles `if (co_await ...)` in a coroutine without local variables: name the result.
 template <typename Value = void>
 class [[nodiscard]] Task {
  public:
