@@ -1,13 +1,13 @@
 #pragma once
 
-#include <exception>
+#include <stdexcept>
 
 namespace lockstep {
 
 // The user asked to stop: exit status 128 + the signal.
-class Interrupted : public std::exception {
+class Interrupted : public std::runtime_error {
  public:
-  [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+  using std::runtime_error::runtime_error;
 };
 
 // From here on SIGINT, SIGTERM and SIGHUP are only noted, so that the run can end in order. A second one ends
@@ -17,7 +17,7 @@ void catch_interrupts();
 int interrupt_signal();
 
 inline void stop_if_interrupted() {
-  if (interrupt_signal() != 0) throw Interrupted();
+  if (interrupt_signal() != 0) throw Interrupted("interrupted");
 }
 
 }  // namespace lockstep

@@ -21,6 +21,7 @@ struct Verb {
 
 constexpr std::array verbs = {
     Verb{"run", "Run scenarios against a private Redis server, and judge them", run_verb},
+    Verb{"replay", "Run a saved failure again, as it was or against mended code", replay_verb},
     Verb{"list", "Show the built-in recipes, faults, checks and scenarios", list_verb},
 };
 

@@ -32,7 +32,9 @@ const std::vector<Flag>& known_flags() {
       {"clients", "N", "how many clients contend"},
       {"seed", "N", "in sim, the same seed gives the same trials"},
       {"trials", "N", "how many trials to run in sim"},
-      {"duration", "D", "how long clients contend in live, such as 10s"},
+      {"duration", "D", "how long clients contend in live, such as 10s; in sim, a time budget"},
+      {"exhaustive", "K", "try every trial with at most K unusual decisions"},
+      {"fail-fast", "", "stop at the first failure"},
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
       {"jobs", "N", "how many servers play trials in sim (default: the cores)"},
@@ -53,6 +55,7 @@ std::vector<Scenario> load_scenarios(const Flags& flags) {
                             .seed = flags.value("seed"),
                             .trials = flags.value("trials"),
                             .duration = flags.value("duration"),
+                            .exhaustive = flags.value("exhaustive"),
                             .sets = flags.values("set")};
   std::vector<Scenario> scenarios;
   for (const std::string& operand : flags.operands()) {
@@ -68,7 +71,9 @@ RunOptions run_options(const Flags& flags) {
   if (!keeping)
     throw InputError(
         fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
-  return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()), .history = *keeping};
+  return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
+          .history = *keeping,
+          .fail_fast = flags.has("fail-fast")};
 }
 
 Exit exit_for(Verdict verdict) {
@@ -100,6 +105,10 @@ Exit run_verb(const Arguments& arguments) {
     options.on_progress = [&](double share) { progress.show(share); };
     reports.push_back(run(assignment, options, output));
     progress.finish(name_of(reports.back().verdict));
+    if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
+  }
+  if (const auto left = std::ssize(assignments) - std::ssize(reports); left > 0) {
+    reports.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
 
   const std::filesystem::path report_file = output.place("report.json");

@@ -56,6 +56,16 @@ Json to_json(const CheckReport& check) {
   return json;
 }
 
+Json to_json(const Coverage& coverage) {
+  return {{"decisions", coverage.asked},
+          {"complete", coverage.covered == coverage.asked},
+          {"covered_decisions", coverage.covered},
+          {"clients", coverage.clients},
+          {"calls", coverage.calls},
+          {"varied", coverage.varied},
+          {"not_varied", coverage.not_varied}};
+}
+
 void add_tally(Json& json, const Tally& tally, Duration elapsed) {
   for (const Outcome outcome : {Outcome::ok, Outcome::fail, Outcome::info}) {
     json["calls"][std::string(name_of(outcome))] = tally.calls(outcome);
@@ -88,6 +98,9 @@ Json to_json(const RunReport& run) {
                {"trials", run.trials},
                {"digest", fmt::format("{:016x}", run.digest)}};
   if (!run.history.empty()) json["history"] = run.history;
+  if (run.reruns > 0) json["determinism"] = {{"reruns", run.reruns}, {"repeats", run.difference.empty()}};
+  if (!run.difference.empty()) json["determinism"]["difference"] = text(run.difference);
+  if (run.coverage) json["exhaustive"] = to_json(*run.coverage);
   add_tally(json, run.tally, run.elapsed);
   json["faults"] = run.faults;
   json["checks"] = Json::object();

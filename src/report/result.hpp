@@ -28,6 +28,16 @@ struct CheckReport {
   [[nodiscard]] bool decisive() const { return required && violations > tolerated; }
 };
 
+// What an exhaustive search tried.
+struct Coverage {
+  int asked = 0;     // the most unusual decisions in a trial
+  int covered = -1;  // every trial with at most this many was tried
+  int clients = 0;
+  int calls = 0;
+  std::vector<std::string> varied;  // kinds of decision
+  std::vector<std::string> not_varied;
+};
+
 // One recipe under one scenario on one server.
 struct RunReport {
   std::string scenario;
@@ -41,6 +51,9 @@ struct RunReport {
   std::vector<std::string> notes;    // what else the reader should know
 
   std::int64_t trials = 0;
+  std::int64_t reruns = 0;  // trials that ran again on another server
+  std::string difference;   // the first that one showed, if any did
+  std::optional<Coverage> coverage;
   std::uint64_t digest = 0;
   std::string history;  // relative to the report's folder, if kept
   Duration elapsed{};   // real time, of the trials alone

@@ -2,6 +2,7 @@
 
 #include "client/lua_recipe.hpp"
 #include "redis/socket.hpp"
+#include "run/replay_file.hpp"
 
 namespace lockstep {
 namespace {
@@ -11,6 +12,7 @@ struct Entry {
   const RecipeSource& source;
   RecipeTraits traits;
   RecipeFiles files;
+  std::vector<Regression> regressions;
 };
 
 std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
@@ -22,7 +24,28 @@ std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTra
   return missing;
 }
 
+std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& plan,
+                                       const RecipeTraits& traits) {
+  std::vector<Regression> regressions;
+  for (const auto& file : scenario.regressions()) {
+    const Replay replay = read_replay(file);
+    Plan recorded = plan_of(replay, plan.recipe, traits);
+    // What fails a run is for today's scenario to say.
+    recorded.policy = plan.policy;
+    regressions.push_back(
+        {file.lexically_normal(), replay.check, std::move(recorded), replay.trial, replay.decisions});
+  }
+  return regressions;
+}
+
 }  // namespace
+
+void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
+  const redis::Server server({.program = assignment.server_program});
+  redis::Socket socket(server.socket_path());
+  assignment.server = server.info();
+  assignment.missing_commands = missing_commands(socket, traits);
+}
 
 std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs) {
@@ -31,8 +54,9 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
     for (const RecipeSource& source : scenario.recipes()) {
       const LuaRecipe recipe(RecipeFiles::read(source.file));
       // For its errors, which should not wait for a server to be installed.
-      static_cast<void>(scenario.plan(source, recipe.traits(), {}));
-      entries.push_back({scenario, source, recipe.traits(), recipe.files()});
+      const Plan plan = scenario.plan(source, recipe.traits(), {});
+      entries.push_back({scenario, source, recipe.traits(), recipe.files(),
+                         regressions_of(scenario, plan, recipe.traits())});
     }
   }
 
@@ -42,7 +66,8 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
     redis::Socket socket(server.socket_path());
     for (const Entry& entry : entries) {
       assignments.push_back({entry.scenario.plan(entry.source, entry.traits, server.info()), entry.files,
-                             program, server.info(), missing_commands(socket, entry.traits)});
+                             program, server.info(), missing_commands(socket, entry.traits),
+                             entry.regressions});
     }
   }
   return assignments;

@@ -1,9 +1,19 @@
 #pragma once
 
 #include "client/recipe_files.hpp"
+#include "run/decisions.hpp"
 #include "scenario/scenario.hpp"
 
 namespace lockstep {
+
+// A failure that a team has committed: its own scenario and decisions, for today's recipe.
+struct Regression {
+  std::string file;
+  std::string check;
+  Plan plan;
+  std::int64_t trial = 0;
+  Decisions decisions;
+};
 
 // One recipe under one scenario on one server, ready to run.
 struct Assignment {
@@ -12,7 +22,11 @@ struct Assignment {
   std::string server_program;
   redis::ServerInfo server;
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
+  std::vector<Regression> regressions;
 };
+
+// Starts the server, to learn what it is and which of the recipe's needs it lacks.
+void inspect_server(Assignment& assignment, const RecipeTraits& traits);
 
 // Every recipe of every scenario on every server. All bad input is found here, before any load starts.
 std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "world/chooser.hpp"
+#include "world/world.hpp"
 
 namespace lockstep {
 
@@ -35,6 +35,35 @@ class Recording final : public Chooser {
 
  private:
   Chooser& source_;
+};
+
+// A question as it was asked, for those who vary a trial.
+struct Asked {
+  Decision decision;  // its value is the answer, which may be 0
+  int options = 0;
+  double chance = 0;
+  Time time{};
+};
+
+// Passes another chooser's answers on, and keeps every question.
+class Listening final : public Chooser {
+ public:
+  Listening(Chooser& source, const World& world) : source_(source), world_(world) {}
+
+  int choose(const Question& question) override {
+    const int value = source_.choose(question);
+    asked.push_back({{question.label, std::string(question.topic.name), value, question.topic.nature},
+                     question.options,
+                     question.chance,
+                     world_.now()});
+    return value;
+  }
+
+  std::vector<Asked> asked;
+
+ private:
+  Chooser& source_;
+  const World& world_;
 };
 
 // Answers from a list, and otherwise 0: for replays, shrinking and exhaustive search.

@@ -35,6 +35,14 @@ Played Player::play(std::int64_t trial, Chooser& chooser) {
       played, recording,
       [&](Event event) -> const Event& { return played.events.emplace_back(std::move(event)); }, nullptr);
   played.decisions = std::move(recording.decisions);
+  if (std::ranges::any_of(played.findings, &Findings::violations)) played.scripts = files().scripts;
+  return played;
+}
+
+Played Player::play_listening(std::int64_t trial, Chooser& chooser) {
+  Listening listening(chooser, *world_);
+  Played played = play(trial, listening);
+  played.asked = std::move(listening.asked);
   return played;
 }
 

@@ -22,6 +22,9 @@ struct Played {
   // In `sim`:
   Decisions decisions;
   std::vector<Event> events;
+  std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
+  bool regression = false;
+  std::vector<Asked> asked;  // only from play_listening
   // In `live`, where events are not kept: each example's story, by check.
   std::map<std::string_view, Story> stories;
 
@@ -34,10 +37,12 @@ class Player {
   explicit Player(const Assignment& assignment);
 
   Played play(std::int64_t trial, Chooser& chooser);
+  Played play_listening(std::int64_t trial, Chooser& chooser);
   // Streams the history to `history`, if there is one. `on_time` is told the trial's time now and then.
   Played play_live(HistoryWriter* history, const std::function<void(Time)>& on_time);
 
-  [[nodiscard]] const redis::Server& server() const { return world_->server(); }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const World& world() const { return *world_; }
   [[nodiscard]] const RecipeFiles& files() const { return recipe_.files(); }
 
  private:

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "run/difference.hpp"
+#include "run/examiner.hpp"
+#include "run/exhaustive.hpp"
 #include "run/search_chooser.hpp"
-#include "run/totals.hpp"
+#include "run/witnesses.hpp"
 #include "run/workers.hpp"
 
 namespace lockstep {
@@ -18,66 +21,108 @@ constexpr int most_stuck_trials = 10;
 
 class Run {
  public:
-  Run(const Assignment& assignment, const RunOptions& options, Output& output)
+  Run(const Assignment& assignment, const RunOptions& options, Output& output, RunReport report)
       : assignment_(assignment),
         plan_(assignment.plan),
         options_(options),
         output_(output),
         name_(output.reserve_name(plan_.scenario, plan_.recipe)),
-        totals_(plan_) {}
+        totals_(plan_),
+        examiner_(assignment),
+        report_(std::move(report)) {}
 
-  RunReport perform(RunReport report) {
-    report_ = std::move(report);
+  RunReport perform() {
     const bool live = plan_.settings.mode == Mode::live;
     if (options_.history != Keeping::none) {
       report_.history =
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
       history_.emplace(output_.place(report_.history));
     }
-    if (live) {
-      play_live();
-    } else {
-      search();
-    }
+    for (const Regression& regression : assignment_.regressions) play_regression(regression);
+
+    start_ = Clock::now();
+    if (!(options_.fail_fast && totals_.failed())) play();
+    report_.elapsed = Clock::now() - start_;
     if (history_) history_->close();
-    totals_.report(report_, {});
-    for (CheckReport& check : report_.checks) {
-      if (check.result == Result::violated) check.witness = witness_of(check);
-    }
+    totals_.report(report_, gaps_);
+    add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
     return std::move(report_);
   }
 
  private:
+  void play_regression(const Regression& regression) {
+    const Assignment recorded{regression.plan, assignment_.files, assignment_.server_program};
+    Scripted chooser(regression.decisions);
+    const auto played = std::make_shared<Played>(Player(recorded).play(regression.trial, chooser));
+    played->regression = true;
+    if (totals_.add_findings(played)) keep(*played);
+
+    const Findings* findings = played->findings_of(regression.check);
+    const auto unused = unused_decisions(regression.decisions, *played);
+    std::string note =
+        fmt::format("regression {}: {} is {}", regression.file, regression.check,
+                    findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
+    if (!contains(plan_.policy.required, regression.check)) note += "; this scenario does not require it";
+    if (!unused.empty()) note += "; no longer applies: " + listed(unused);
+    report_.notes.push_back(std::move(note));
+  }
+
+  void play() {
+    if (plan_.settings.mode == Mode::live) {
+      play_live();
+    } else if (plan_.exhaustive) {
+      play_exhaustively();
+    } else {
+      search();
+    }
+  }
+
   void play_live() {
-    Player player(assignment_);
     const auto on_time = [&](Time time) {
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto start = Clock::now();
+    Player player(assignment_);
+    start_ = Clock::now();
     totals_.add(std::make_shared<Played>(player.play_live(history_ ? &*history_ : nullptr, on_time)));
-    report_.elapsed = Clock::now() - start;
+  }
+
+  void play_exhaustively() {
+    const Coverage coverage = search_exhaustively(assignment_, options_.jobs,
+                                                  [&](Played played) { return take(std::move(played)); });
+    (coverage.covered < coverage.asked ? gaps_ : report_.notes)
+        .push_back(describe(coverage, totals_.trials()));
+    report_.coverage = coverage;
   }
 
   void search() {
-    const auto start = Clock::now();
     Workers workers(assignment_, options_.jobs, plan_.trials, [&](Player& player, std::int64_t trial) {
       SearchChooser chooser(plan_, trial);
       return player.play(trial, chooser);
     });
-    int stuck_trials = 0;
-    while (auto next = workers.next()) {
-      const auto played = std::make_shared<const Played>(std::move(*next));
-      const bool example = totals_.add(played);
-      if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept)
-        keep(*played);
-      options_.on_progress(static_cast<double>(totals_.trials()) / static_cast<double>(plan_.trials));
-      if (played->tally.unknown.contains(Cause::stuck) && ++stuck_trials == most_stuck_trials) {
-        report_.notes.push_back(
-            fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials));
-        break;
-      }
+    while (auto played = workers.next()) {
+      if (!take(std::move(*played))) break;
     }
-    report_.elapsed = Clock::now() - start;
+  }
+
+  // False if the run should stop here.
+  bool take(Played trial) {
+    const auto played = std::make_shared<const Played>(std::move(trial));
+    const bool example = totals_.add(played);
+    if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept)
+      keep(*played);
+    examiner_.consider(*played, report_);
+
+    const double time_used =
+        plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
+    options_.on_progress(
+        std::max(time_used, static_cast<double>(totals_.trials()) / static_cast<double>(plan_.trials)));
+    if (played->tally.unknown.contains(Cause::stuck) && ++stuck_trials_ == most_stuck_trials) {
+      // Unless that fails the run, the trials that were asked for are still owed.
+      gaps_.push_back(
+          fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
+      return false;
+    }
+    return time_used < 1 && !(options_.fail_fast && totals_.failed());
   }
 
   void keep(const Played& played) {
@@ -86,22 +131,18 @@ class Run {
     for (const Event& event : played.events) history_->write(event);
   }
 
-  Witness witness_of(const CheckReport& check) {
-    const Played& played = totals_.example_of(check.name);
-    const Violation& violation = played.findings_of(check.name)->example.value();
-    const bool live = plan_.settings.mode == Mode::live;
-    return {violation.summary, played.header.trial,
-            live ? played.stories.at(check.name) : tell(played.events, violation, Telling::around)};
-  }
-
   const Assignment& assignment_;
   const Plan& plan_;
   const RunOptions& options_;
   Output& output_;
   std::string name_;
   Totals totals_;
+  Examiner examiner_;
   RunReport report_;
   std::optional<HistoryWriter> history_;
+  std::vector<std::string> gaps_;
+  Clock::time_point start_;
+  int stuck_trials_ = 0;
 };
 
 }  // namespace
@@ -113,7 +154,8 @@ RunReport run(const Assignment& assignment, const RunOptions& options, Output& o
                    .mode = std::string(name_of(plan.settings.mode)),
                    .server = assignment.server.text(),
                    .seed = plan.seed};
-  if (assignment.missing_commands.empty()) return Run(assignment, options, output).perform(std::move(report));
+  if (assignment.missing_commands.empty())
+    return Run(assignment, options, output, std::move(report)).perform();
   report.verdict = Verdict::skipped;
   report.reasons = {fmt::format("{} has no {}", report.server, listed(assignment.missing_commands))};
   return report;

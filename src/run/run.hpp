@@ -16,6 +16,7 @@ constexpr auto names_of(Keeping) { return name_list("none", "some", "all"); }
 struct RunOptions {
   int jobs = 1;
   Keeping history = Keeping::some;
+  bool fail_fast = false;
   // Told how far the run is, from 0 to 1.
   std::function<void(double)> on_progress = [](double) {};
 };

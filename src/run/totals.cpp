@@ -22,7 +22,10 @@ bool Totals::add(const std::shared_ptr<const Played>& played) {
   tally_.absorb(played->tally);
   demand_exceeded_ = demand_exceeded_ || played->demand_exceeded;
   for (std::size_t fault = 0; fault < landed_.size(); ++fault) landed_[fault] += played->landed[fault];
+  return add_findings(played);
+}
 
+bool Totals::add_findings(const std::shared_ptr<const Played>& played) {
   bool example = false;
   findings_.resize(played->findings.size());
   for (std::size_t check = 0; check < findings_.size(); ++check) {

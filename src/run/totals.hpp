@@ -10,8 +10,10 @@ class Totals {
  public:
   explicit Totals(const Plan& plan) : plan_(plan), landed_(plan.faults.size()) {}
 
-  // Returns whether the trial is now some check's example.
+  // Both return whether the trial is now some check's example.
   bool add(const std::shared_ptr<const Played>& played);
+  // For a regression, which is judged with the rest but is no part of the digest or the counts.
+  bool add_findings(const std::shared_ptr<const Played>& played);
 
   // The trial from which a violated check has its example.
   [[nodiscard]] const Played& example_of(const std::string& check) const { return *examples_.at(check); }

@@ -45,9 +45,10 @@ std::string key_name(std::string_view pattern, std::string_view prefix, std::int
 
 std::vector<std::string> key_names(const Written& written, std::int64_t count) {
   if (count > 1 && written.key.find("{n}") == std::string::npos) {
-    written.refuse("key", fmt::format("the template \"{0}\" gives all {1} keys the same name; put {{n}} in it, "
-                                      "as in \"{0}:{{n}}\"",
-                                      written.key, count));
+    written.refuse("key",
+                   fmt::format("the template \"{0}\" gives all {1} keys the same name; put {{n}} in it, "
+                               "as in \"{0}:{{n}}\"",
+                               written.key, count));
   }
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(count));
@@ -64,10 +65,11 @@ void fill_lock(const Written& written, const std::string& recipe, const RecipeTr
                Settings& settings) {
   settings.keys_per_call = static_cast<int>(written.keys_per_call.value_or(traits.joint ? 2 : 1));
   if (settings.keys_per_call >= 2 && !traits.joint) {
-    written.refuse("keys_per_call",
-                   fmt::format("keys_per_call is {}, but {} is not a joint lock; if it takes all of lock.keys, "
-                               "give it `joint = true`, and otherwise set keys_per_call = 1",
-                               settings.keys_per_call, recipe));
+    written.refuse(
+        "keys_per_call",
+        fmt::format("keys_per_call is {}, but {} is not a joint lock; if it takes all of lock.keys, "
+                    "give it `joint = true`, and otherwise set keys_per_call = 1",
+                    settings.keys_per_call, recipe));
   }
   const std::int64_t keys = written.keys.value_or(default_keys(settings.keys_per_call));
   if (keys < settings.keys_per_call) {
@@ -85,8 +87,8 @@ void fill_lock(const Written& written, const std::string& recipe, const RecipeTr
 void check_stock_functions(const Written& written, const std::string& recipe, const RecipeTraits& traits) {
   const auto need = [&](bool asked, std::string_view key, Op op) {
     if (!asked || traits.has(op)) return;
-    written.refuse(key, fmt::format("{0} needs a `{1}` function, and {2} has none; write one, or drop {0}", key,
-                                    name_of(op), recipe));
+    written.refuse(key, fmt::format("{0} needs a `{1}` function, and {2} has none; write one, or drop {0}",
+                                    key, name_of(op), recipe));
   };
   need(written.refund_share > 0, "refund_share", Op::refund);
   need(written.refund_share > 0, "refund_share", Op::deduct);
@@ -133,8 +135,9 @@ void fill_limiter(const Written& written, const std::string& recipe, const Recip
   const bool by_burst = rules.contract == Contract::bucket;
   const std::int64_t capacity = by_burst ? rules.burst : rules.limit;
   if (settings.max_cost > capacity) {
-    written.refuse("max_cost", fmt::format("max_cost is {}, but with a {} of {}, {} could never admit such a call",
-                                           settings.max_cost, by_burst ? "burst" : "limit", capacity, recipe));
+    written.refuse("max_cost",
+                   fmt::format("max_cost is {}, but with a {} of {}, {} could never admit such a call",
+                               settings.max_cost, by_burst ? "burst" : "limit", capacity, recipe));
   }
 }
 
@@ -157,6 +160,19 @@ int default_calls(const Settings& settings) {
   return static_cast<int>(std::clamp(calls, fewest_default_calls, most_default_calls));
 }
 
+// As few as can exceed the supply, since each call multiplies the trials.
+int default_exhaustive_calls(const Settings& settings) {
+  const Rules& rules = settings.rules;
+  double supply = 0;
+  if (rules.workload == Workload::stock) {
+    supply =
+        static_cast<double>(settings.initial) / (settings.quantities.empty() ? 1 : mean_quantity(settings));
+  } else if (rules.workload == Workload::limiter) {
+    supply = static_cast<double>(std::max(rules.limit, rules.burst));
+  }
+  return static_cast<int>(std::clamp(std::floor(supply / settings.clients) + 1, 2.0, most_default_calls));
+}
+
 }  // namespace
 
 int client_count(const Written& written) {
@@ -165,7 +181,10 @@ int client_count(const Written& written) {
 }
 
 std::int64_t trial_count(const Written& written) {
-  return written.mode == Mode::live ? 1 : written.trials.value_or(2'000);
+  if (written.mode == Mode::live) return 1;
+  if (written.trials) return *written.trials;
+  if (written.time_budget) return most_trials;
+  return written.exhaustive ? 250'000 : 2'000;
 }
 
 Settings settings_for(const Written& written, const std::string& recipe, const RecipeTraits& traits) {
@@ -200,7 +219,8 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
       settings.rules.keys = key_names(written, written.keys.value_or(1));
       break;
   }
-  settings.calls = static_cast<int>(written.calls.value_or(default_calls(settings)));
+  settings.calls = static_cast<int>(
+      written.calls.value_or((written.exhaustive ? default_exhaustive_calls : default_calls)(settings)));
   return settings;
 }
 

@@ -10,6 +10,9 @@ namespace lockstep {
 // scenario or folder of that name, with or without "scenarios/" and ".toml". Throws InputError.
 std::vector<std::filesystem::path> find_scenarios(const std::string& argument);
 
+// The file of the recipe that --recipe names. Throws InputError.
+std::filesystem::path find_recipe(const std::string& argument);
+
 struct BuiltIn {
   std::string name;  // "lock/set-nx", "catalogue/lock-pause", "client"
   std::filesystem::path file;

@@ -27,7 +27,8 @@ bool names_a_file(const std::string& name) {
   }
   const std::string advice = meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant);
   if (names_a_file(name)) item.refuse(fmt::format("there is no recipe file {}{}", file.string(), advice));
-  item.refuse(fmt::format("unknown recipe \"{}\"{}", name, meant.empty() ? suggestion(name, built_in) : advice));
+  item.refuse(
+      fmt::format("unknown recipe \"{}\"{}", name, meant.empty() ? suggestion(name, built_in) : advice));
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ fs::path recipe_file(const std::string& name, const Value& place, const fs::path
 std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder) {
   const Value* list = root.find("recipes");
   if (list == nullptr || list->items().empty()) {
-    (list == nullptr ? root : *list).refuse("no recipe to test; add recipes = [\"./mine.lua\"], or give --recipe");
+    (list == nullptr ? root : *list)
+        .refuse("no recipe to test; add recipes = [\"./mine.lua\"], or give --recipe");
   }
   if (list->items().size() > most_recipes) list->refuse(fmt::format("over {} recipes", most_recipes));
 
@@ -58,3 +60,10 @@ std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder
 }
 
 }  // namespace lockstep::scenario
+
+std::filesystem::path lockstep::find_recipe(const std::string& argument) {
+  const scenario::Value item{.data = argument, .where = "--recipe " + argument, .from_flag = true};
+  std::filesystem::path file = scenario::recipe_file(argument, item, {});
+  if (!scenario::is_file(file)) scenario::refuse_missing(item, file, {});
+  return file;
+}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "scenario/defaults.hpp"
@@ -43,13 +44,43 @@ Value::List recipe_items(const Value& root) {
 std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
   std::vector<std::string> notices;
   for (const Value& member : root.members()) {
-    const bool idle =
-        mode == Mode::sim ? member.key == "duration" : member.key == "trials" || member.key == "calls";
+    const bool idle = mode == Mode::live && (member.key == "trials" || member.key == "calls");
     if (!idle || !member.from_flag) continue;
-    notices.push_back(fmt::format("{} has no effect in {} mode, where {} the length of a run", member.where,
-                                  name_of(mode), mode == Mode::sim ? "--trials sets" : "--duration sets"));
+    notices.push_back(member.where +
+                      " has no effect in live mode, where --duration sets the length of a run");
   }
   return notices;
+}
+
+// A file's `duration` is for `live` and its `trials` for a plain search, so only flags count here.
+void read_search_flags(const Value& root, const Overrides& overrides, scenario::Written& written) {
+  constexpr int deepest = 20;
+  const auto from_flag = [&](std::string_view key) {
+    return root.find(key) != nullptr && root.find(key)->from_flag;
+  };
+  if (overrides.exhaustive) {
+    const auto depth = parse_integer(*overrides.exhaustive);
+    if (!depth || *depth < 0 || *depth > deepest) {
+      throw InputError(
+          fmt::format("--exhaustive {}: give the most unusual decisions in a trial, from 0 to {}",
+                      *overrides.exhaustive, deepest));
+    }
+    if (written.mode == Mode::live) throw InputError("--exhaustive needs repeatable trials; use --mode sim");
+    written.exhaustive = static_cast<int>(*depth);
+  }
+  if (written.mode == Mode::sim && from_flag("duration")) written.time_budget = written.duration;
+  if ((written.exhaustive || written.time_budget) && !from_flag("trials")) written.trials.reset();
+}
+
+std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder) {
+  std::vector<fs::path> files;
+  const Value* list = root.find("regressions");
+  if (list == nullptr) return files;
+  for (const Value& item : list->items()) {
+    files.push_back(scenario::file_named(item.text(), item, folder));
+    if (!scenario::is_file(files.back())) item.refuse("there is no replay file " + files.back().string());
+  }
+  return files;
 }
 
 // [options] takes any name, so a `faults` added at the end of a file would vanish there unnoticed.
@@ -94,6 +125,7 @@ struct Scenario::Parsed {
   std::vector<FaultSpec> faults;
   std::string name;
   std::vector<RecipeSource> recipes;
+  std::vector<fs::path> regressions;
   std::vector<scenario::Expectation> expectations;
   std::vector<std::string> notices;
 };
@@ -112,6 +144,8 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides) {
   auto parsed = std::make_shared<Parsed>(root, folder);
   parsed->name = scenario_name(file);
   parsed->recipes = scenario::read_recipes(root, folder);
+  parsed->regressions = read_regressions(root, folder);
+  read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
   std::ranges::move(notices_of_stray_options(root), std::back_inserter(parsed->notices));
 
@@ -162,6 +196,7 @@ const std::string& Scenario::name() const { return parsed_->name; }
 const std::string& Scenario::summary() const { return parsed_->written.summary; }
 Mode Scenario::mode() const { return parsed_->written.mode; }
 const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
+const std::vector<fs::path>& Scenario::regressions() const { return parsed_->regressions; }
 const std::vector<std::string>& Scenario::notices() const { return parsed_->notices; }
 
 Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
@@ -181,7 +216,9 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .expected = scenario::expected_of(parsed_->expectations, recipe, server),
             .seed = written.seed,
             .trials = scenario::trial_count(written),
-            .key_template = written.key};
+            .key_template = written.key,
+            .time_budget = written.time_budget,
+            .exhaustive = written.exhaustive};
 
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());

@@ -24,6 +24,7 @@ struct Overrides {
   std::optional<std::string> seed;
   std::optional<std::string> trials;
   std::optional<std::string> duration;
+  std::optional<std::string> exhaustive;
   std::vector<std::string> sets;  // "lock.ttl=2s"
 };
 
@@ -43,6 +44,10 @@ struct Plan {
   std::uint64_t seed = 1;
   std::int64_t trials = 1;
   std::string key_template;  // what the keys of `settings.rules` were made from
+
+  // How `sim` searches, which no trial depends on:
+  std::optional<Duration> time_budget;
+  std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
 };
 
 class Scenario {
@@ -55,6 +60,8 @@ class Scenario {
   [[nodiscard]] const std::string& summary() const;
   [[nodiscard]] Mode mode() const;
   [[nodiscard]] const std::vector<RecipeSource>& recipes() const;
+  // Replay files, to run before the search.
+  [[nodiscard]] const std::vector<std::filesystem::path>& regressions() const;
   // What the user should be told before the run, such as that a flag switched [expect] off.
   [[nodiscard]] const std::vector<std::string>& notices() const;
 

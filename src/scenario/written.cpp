@@ -132,7 +132,7 @@ void read_top_level(const Value& root, Written& written) {
   written.summary = text_at(root, "summary").value_or("");
   written.prefix = text_at(root, "prefix").value_or(written.prefix);
   written.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
-  written.trials = integer_at(root, "trials", 1, billion);
+  written.trials = integer_at(root, "trials", 1, most_trials);
   written.clients = integer_at(root, "clients", 1, most_clients);
   written.calls = integer_at(root, "calls", 1, 2'000);
   written.duration = duration_at(root, "duration", 1ms, 30 * 24h);
@@ -231,9 +231,9 @@ void refuse_top_level_keys(const Value& table) {
 }
 
 std::vector<std::string> top_level_keys() {
-  return {"workload", "summary", "recipes",  "faults",  "require",  "mode",  "topology",
-          "seed",     "clients", "trials",   "calls",   "duration", "think", "timeout",
-          "settle",   "prefix",  "tolerate", "options", "expect"};
+  return {"workload", "summary", "recipes",  "faults",  "require",  "mode",       "topology",
+          "seed",     "clients", "trials",   "calls",   "duration", "think",      "timeout",
+          "settle",   "prefix",  "tolerate", "options", "expect",   "regressions"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

@@ -8,6 +8,7 @@ namespace lockstep::scenario {
 // The longest pause, wait or clock offset: twice the longest TTL or window.
 inline constexpr Duration longest_time = std::chrono::hours(48);
 inline constexpr int most_clients = 10'000;
+inline constexpr std::int64_t most_trials = 1'000'000'000;
 
 // A scenario's settings as far as it gives them, each within its limits.
 struct Written {
@@ -19,6 +20,9 @@ struct Written {
   std::optional<Duration> duration, think, timeout, settle;
   std::string prefix = "lockstep:";
   Option options;
+  // From flags alone, in `sim`:
+  std::optional<Duration> time_budget;
+  std::optional<int> exhaustive;
 
   // The rest is from the workload's table, which is kept to point at its lines.
   Value table;

@@ -258,8 +258,7 @@ TEST_F(Plans, SetTakesTomlOrBareText) {
 TEST_F(Plans, OnlyAFlagOfTheOtherModeGetsANotice) {
   EXPECT_THAT(load(Workload::lock, "trials = 5\ncalls = 5\nduration = '1s'", {.mode = "live"}).notices(),
               IsEmpty());
-  EXPECT_THAT(load(Workload::lock, "", {.duration = "5s"}).notices(),
-              ElementsAre(StartsWith("--duration 5s has no effect in sim mode")));
+  EXPECT_THAT(load(Workload::lock, "", {.duration = "5s"}).notices(), IsEmpty());
   EXPECT_THAT(load(Workload::lock, "mode = 'live'", {.trials = "5", .sets = {"calls=3"}}).notices(),
               ElementsAre(StartsWith("--set calls has no effect"), StartsWith("--trials 5 has no effect")));
 }

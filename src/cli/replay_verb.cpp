@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "report/terminal.hpp"
+#include "run/difference.hpp"
+#include "run/replay_file.hpp"
+#include "run/witnesses.hpp"
+#include "scenario/library.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view help = R"(Usage: lockstep replay FILE [FLAG...]
+
+Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.
+
+  lockstep replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json
+  lockstep replay failure.json --recipe ./mended.lua)";
+
+struct Attempt {
+  Assignment assignment;
+  Played played;
+};
+
+Attempt attempt(const Replay& replay, const std::string& recipe_name, RecipeFiles files,
+                const std::string& server) {
+  const RecipeTraits traits = LuaRecipe(files).traits();
+  Assignment assignment{plan_of(replay, recipe_name, traits), std::move(files), server};
+  inspect_server(assignment, traits);
+  if (!assignment.missing_commands.empty()) {
+    throw EnvironmentError(fmt::format("{} has no {}, which the recipe needs; pass a newer one with --server",
+                                       assignment.server.text(), listed(assignment.missing_commands)));
+  }
+  Scripted chooser(replay.decisions);
+  Played played = Player(assignment).play(replay.trial, chooser);
+  return {std::move(assignment), std::move(played)};
+}
+
+// Returns whether anything is violated that should fail the replay.
+bool print_violations(const Replay& replay, const Attempt& made, const Pen& pen) {
+  const Plan& plan = made.assignment.plan;
+  bool recurs = false;
+  bool fails_otherwise = false;
+  for (const Findings& findings : made.played.findings) {
+    const std::string name(findings.kind->name);
+    const CheckReport check{.name = name,
+                            .required = contains(plan.policy.required, name),
+                            .violations = findings.violations,
+                            .tolerated = findings.tolerated};
+    const bool same =
+        name == replay.check && (findings.unexcused() || (replay.tolerated && findings.violations > 0));
+    if (!same && !check.decisive()) continue;
+    CheckReport told = check;
+    told.witness = witness_of(made.played, name, true);
+    print(witness_text(plan.recipe, told, pen) + "\n");
+    (same ? recurs : fails_otherwise) = true;
+  }
+  if (recurs) {
+    print(pen("FAIL", Ink::red) + pen(fmt::format("  The violation of {} recurs.", replay.check)) + "\n");
+  } else if (fails_otherwise) {
+    print(pen("FAIL", Ink::red) +
+          pen(fmt::format("  The violation of {} does not recur, but another check fails.", replay.check)) +
+          "\n");
+  } else {
+    print(pen("PASS", Ink::green) +
+          pen(fmt::format(
+              "  The violation of {} does not recur. This was one trial: `lockstep run` searches for others.",
+              replay.check)) +
+          "\n");
+  }
+  return recurs || fails_otherwise;
+}
+
+}  // namespace
+
+Exit replay_verb(const Arguments& arguments) {
+  const Flags flags(arguments, {{"recipe", "NAME|FILE", "make the same decisions against this recipe"},
+                                {"server", "PROGRAM", "the server to start (default: redis-server)"}});
+  if (flags.print_help(help)) return Exit::pass;
+  if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
+  const Replay replay = read_replay(flags.operands().front());
+  const std::string server = flags.value("server").value_or("redis-server");
+  const auto other = flags.value("recipe");
+  const Attempt made = attempt(replay, other.value_or(""),
+                               other ? RecipeFiles::read(find_recipe(*other)) : replay.recipe, server);
+
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const auto remark = [&](const std::string& text) { print(pen(text, Ink::yellow) + "\n"); };
+  if (made.assignment.server.text() != replay.server) {
+    remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
+                       made.assignment.server.text()));
+  }
+  if (other) {
+    const auto difference = first_difference(attempt(replay, "", replay.recipe, server).played, "as recorded",
+                                             made.played, "now");
+    remark(difference ? "With this recipe, " + *difference + "."
+                      : "This recipe sends the very commands that were recorded.");
+  }
+  for (const std::string& decision : unused_decisions(replay.decisions, made.played))
+    remark("No longer applies: " + decision + ".");
+  return print_violations(replay, made, pen) ? Exit::violation : Exit::pass;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,150 @@
+#include "run/replay_file.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "check/table.hpp"
+
+namespace lockstep {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t largest_replay = std::size_t{64} << 20U;
+constexpr int deepest_nesting = 40;
+
+// JSON holds only UTF-8, and a Lua file may hold anything.
+Json bytes_to_json(const std::string& bytes) {
+  Json text = bytes;
+  if (Json::parse(text.dump(-1, ' ', false, Json::error_handler_t::replace)) == text) return text;
+  return std::vector<std::uint8_t>(bytes.begin(), bytes.end());
+}
+
+std::string bytes_from_json(const Json& json) {
+  if (!json.is_array()) return json.get<std::string>();
+  const auto bytes = json.get<std::vector<std::uint8_t>>();
+  return {bytes.begin(), bytes.end()};
+}
+
+// Of the content, not the layout: a formatter or a change of line ends does no harm.
+std::string checksum_of(const Json& content) { return fmt::format("{:016x}", hash_text(content.dump())); }
+
+Json parse(const std::filesystem::path& file) {
+  const auto refuse_deep = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > deepest_nesting)
+      throw InputError(file.string() + ": this is no replay file: it is nested too deeply");
+    return true;
+  };
+  const std::string text = read_text_file(file, largest_replay);
+  try {
+    return Json::parse(text, refuse_deep);
+  } catch (const Json::parse_error& error) {
+    const auto line =
+        1 + std::count(text.begin(),
+                       text.begin() + static_cast<std::ptrdiff_t>(std::min(error.byte, text.size())), '\n');
+    throw InputError(fmt::format("{}:{}: {}", file.string(), line,
+                                 error.byte > text.size()
+                                     ? "the replay file is cut short"
+                                     : "this is no replay file, or a damaged one: it is not valid JSON"));
+  }
+}
+
+void refuse_if_foreign(Json content, const std::string& file) {
+  if (!content.is_object() || content.value("kind", Json()) != "lockstep-replay" ||
+      !content.contains("format")) {
+    throw InputError(file + ": this is no replay file; a run writes those into replays/ in its --out folder");
+  }
+  if (content["format"] != replay_format) {
+    throw InputError(
+        fmt::format("{}: its format is {}, but this lockstep reads format {}; use a newer lockstep", file,
+                    content["format"].dump(), replay_format));
+  }
+  const Json checksum = content["checksum"];
+  content.erase("checksum");
+  if (checksum != checksum_of(content)) {
+    throw InputError(
+        file +
+        ": the replay file was edited or damaged: its checksum does not match. To try other code, "
+        "pass --recipe with the file as it was written");
+  }
+}
+
+Replay replay_from(const Json& json, const std::string& file) {
+  Replay replay{.file = file,
+                .check = json.at("check"),
+                .summary = json.at("summary"),
+                .tolerated = json.at("tolerated"),
+                .server = json.at("server"),
+                .trial = json.at("trial"),
+                .scenario_json = json.at("scenario").dump()};
+  if (find_check(replay.check) == nullptr) {
+    throw InputError(
+        fmt::format("{}: this lockstep has no check \"{}\"; use a newer one", file, replay.check));
+  }
+  const Json& recipe = json.at("recipe");
+  replay.recipe = {.name = bytes_from_json(recipe.at("file")), .text = bytes_from_json(recipe.at("text"))};
+  for (const Json& script : recipe.at("scripts")) {
+    replay.recipe.scripts[bytes_from_json(script.at("file"))] = bytes_from_json(script.at("text"));
+  }
+  for (const Json& made : json.at("decisions")) {
+    replay.decisions.push_back({{made.at("client"), made.at("call"), made.at("step"), made.at("point")},
+                                made.at("kind"),
+                                std::max(0, made.at("value").get<int>())});
+  }
+  return replay;
+}
+
+}  // namespace
+
+void write_replay(const std::filesystem::path& file, const Replay& replay) {
+  Json scripts = Json::array();
+  for (const auto& [name, text] : replay.recipe.scripts)
+    scripts.push_back({{"file", bytes_to_json(name)}, {"text", bytes_to_json(text)}});
+  Json decisions = Json::array();
+  for (const auto& [label, kind, value, nature] : replay.decisions) {
+    decisions.push_back({{"client", label.client},
+                         {"call", label.call},
+                         {"step", label.step},
+                         {"point", label.point},
+                         {"kind", kind},
+                         {"value", value}});
+  }
+  // The name alone, since the file may be committed, and a path tells of this machine.
+  const std::string recipe_file = std::filesystem::path(replay.recipe.name).filename();
+  Json json = {{"kind", "lockstep-replay"},
+               {"format", replay_format},
+               {"check", replay.check},
+               {"summary", printable(replay.summary, true)},
+               {"tolerated", replay.tolerated},
+               {"server", printable(replay.server)},
+               {"trial", replay.trial},
+               {"scenario", Json::parse(replay.scenario_json)},
+               {"recipe",
+                {{"file", bytes_to_json(recipe_file)},
+                 {"text", bytes_to_json(replay.recipe.text)},
+                 {"scripts", scripts}}},
+               {"decisions", decisions}};
+  json["checksum"] = checksum_of(json);
+  write_file(file, json.dump(1) + "\n");
+}
+
+Replay read_replay(const std::filesystem::path& file) {
+  try {
+    const Json json = parse(file);
+    refuse_if_foreign(json, file);
+    return replay_from(json, file);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: the replay file is damaged: {}", file.string(), error.what()));
+  }
+}
+
+Plan plan_of(const Replay& replay, const std::string& recipe_name, const RecipeTraits& traits) {
+  const Scenario scenario = Scenario::from_resolved_json(replay.scenario_json, replay.file);
+  if (scenario.mode() != Mode::sim) throw InputError(replay.file + ": only a trial of sim can be replayed");
+  return scenario.plan(recipe_name.empty() ? scenario.recipes().front() : RecipeSource{recipe_name}, traits,
+                       {});
+}
+
+}  // namespace lockstep

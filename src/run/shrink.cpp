@@ -1,0 +1,245 @@
+#include "run/shrink.hpp"
+
+#include <bit>
+#include <set>
+
+#include "base/interrupt.hpp"
+
+namespace lockstep {
+namespace {
+
+// A trial costs about as much as this many commands, before it sends any.
+constexpr std::int64_t cost_of_a_trial = 10;
+constexpr std::int64_t budget_in_commands = 40'000;
+
+// A trial in the form that is easy to cut down.
+struct Sketch {
+  struct Turn {
+    Label label;
+    Time start{};
+  };
+
+  std::vector<Turn> turns;  // those that are taken, by start
+  Decisions decisions;      // all but who takes which turn when
+  bool pinned = false;      // turns wait for their `start`
+};
+
+bool is_fault(const Decision& decision) { return decision.nature == Nature::fault; }
+
+Sketch sketch_of(const Played& played, bool pinned, Duration hop) {
+  Sketch sketch{.pinned = pinned};
+  for (const Asked& asked : played.asked) {
+    const Decision& decision = asked.decision;
+    if (decision.topic == topics::start.name) {
+      sketch.turns.push_back({decision.label, std::max(asked.time, hop * (decision.value - 1))});
+    } else if (decision.value != 0 && decision.nature != Nature::absence) {
+      sketch.decisions.push_back(decision);
+    }
+  }
+  std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
+  return sketch;
+}
+
+Decisions decisions_of(const Sketch& sketch, int seats, Duration hop) {
+  Decisions decisions = sketch.decisions;
+  std::vector<int> next_turn(static_cast<std::size_t>(seats) + 1);
+  const auto add = [&](int seat, int turn, const Topic& topic, std::int64_t value) {
+    if (value < INT32_MAX)
+      decisions.push_back({{seat, turn}, std::string(topic.name), static_cast<int>(value), topic.nature});
+  };
+  for (const auto& [label, start] : sketch.turns) {
+    int& next = next_turn.at(static_cast<std::size_t>(label.client));
+    while (next < label.call) add(label.client, next++, topics::skip, 1);
+    next = std::max(next, label.call + 1);
+    if (sketch.pinned && start >= hop) add(label.client, label.call, topics::start, start / hop + 1);
+  }
+  for (int seat = 1; seat <= seats; ++seat)
+    add(seat, next_turn[static_cast<std::size_t>(seat)], topics::leave, 1);
+  return decisions;
+}
+
+class Shrinker {
+ public:
+  Shrinker(Player& player, const Played& failure, std::string_view check)
+      : player_(player),
+        check_(check),
+        trial_(failure.header.trial),
+        unexcused_(failure.findings_of(check)->unexcused()) {}
+
+  std::optional<Played> shrink(const Decisions& decisions) {
+    try {
+      Played again = play(decisions);
+      if (!fails(again)) return std::nullopt;
+      keep(std::move(again), false);
+      drop_the_future();
+      pin();
+      for (auto before = Size(); before != size_ && budget_ > 0;) {
+        before = size_;
+        drop_the_future();
+        drop_kinds();
+        drop_clients();
+        drop_some(&Sketch::turns);
+        drop_some(&Sketch::decisions);
+        if (before == size_) simplify_values();
+        if (before == size_) close_gaps();
+      }
+    } catch (const Interrupted&) {
+      budget_ = 0;
+    }
+    return std::move(best_);
+  }
+
+ private:
+  // Compared in this order.
+  struct Size {
+    std::int64_t turns_and_faults = 0;
+    std::int64_t commands = 0;
+    std::size_t decisions = 0;
+    Time at{};
+    std::int64_t values = 0;
+    auto operator<=>(const Size&) const = default;
+  };
+
+  [[nodiscard]] Duration hop() const { return player_.world().hop(); }
+  [[nodiscard]] Time violated_at(const Played& played) const {
+    return played.findings_of(check_)->example.value().at;
+  }
+
+  Played play(const Decisions& decisions) {
+    Scripted chooser(decisions);
+    Played played = player_.play_listening(trial_, chooser);
+    budget_ -= cost_of_a_trial + played.tally.commands;
+    return played;
+  }
+
+  [[nodiscard]] bool fails(const Played& played) const {
+    const Findings& findings = *played.findings_of(check_);
+    return unexcused_ ? findings.unexcused() : findings.violations > 0;
+  }
+
+  [[nodiscard]] Size size_of(const Played& played, const Sketch& sketch) const {
+    Size size{std::ssize(sketch.turns) + std::ranges::count_if(sketch.decisions, is_fault),
+              played.tally.commands, sketch.decisions.size(), violated_at(played)};
+    for (const Decision& decision : sketch.decisions) size.values += decision.value;
+    return size;
+  }
+
+  void keep(Played played, bool pinned) {
+    sketch_ = sketch_of(played, pinned, hop());
+    size_ = size_of(played, sketch_);
+    best_ = std::move(played);
+  }
+
+  // Takes the sketch if it still fails and is smaller.
+  bool attempt(const Sketch& sketch) {
+    if (budget_ <= 0) return false;
+    Played played = play(decisions_of(sketch, player_.plan().settings.clients, hop()));
+    if (!fails(played)) return false;
+    const bool newly_pinned = sketch.pinned && !sketch_.pinned;
+    if (!newly_pinned && size_of(played, sketch_of(played, sketch.pinned, hop())) >= size_) return false;
+    keep(std::move(played), sketch.pinned);
+    return true;
+  }
+
+  template <typename Part, typename Predicate>
+  bool attempt_without(std::vector<Part> Sketch::* parts, Predicate unwanted) {
+    Sketch sketch = sketch_;
+    return std::erase_if(sketch.*parts, unwanted) > 0 && attempt(sketch);
+  }
+
+  void drop_the_future() {
+    attempt_without(&Sketch::turns,
+                    [at = violated_at(best_.value())](const Sketch::Turn& turn) { return turn.start > at; });
+  }
+
+  // Pins take the place of think times, unless that changes the order of turns that start together.
+  void pin() {
+    Sketch sketch = sketch_;
+    sketch.pinned = true;
+    Sketch thoughtless = sketch;
+    std::erase_if(thoughtless.decisions,
+                  [](const Decision& decision) { return decision.topic == topics::think.name; });
+    if (!attempt(thoughtless)) attempt(sketch);
+  }
+
+  void drop_kinds() {
+    std::set<std::string> kinds;
+    for (const Decision& decision : sketch_.decisions) kinds.insert(decision.topic);
+    for (const std::string& kind : kinds) {
+      attempt_without(&Sketch::decisions, [&](const Decision& decision) { return decision.topic == kind; });
+    }
+  }
+
+  void drop_clients() {
+    std::set<int> seats;
+    for (const Sketch::Turn& turn : sketch_.turns) seats.insert(turn.label.client);
+    for (const int seat : seats) {
+      attempt_without(&Sketch::turns, [&](const Sketch::Turn& turn) { return turn.label.client == seat; });
+    }
+  }
+
+  // Runs of neighbours, from halves down to single ones. Pairs start at every place, since an acquire often
+  // matters only together with the turn that it refused, and an order with its refund.
+  template <typename Part>
+  void drop_some(std::vector<Part> Sketch::* parts) {
+    for (auto run = std::bit_floor((sketch_.*parts).size()); run > 0; run /= 2) {
+      for (std::size_t first = 0; first < (sketch_.*parts).size() && budget_ > 0;) {
+        Sketch sketch = sketch_;
+        auto& list = sketch.*parts;
+        list.erase(list.begin() + static_cast<std::ptrdiff_t>(first),
+                   list.begin() + static_cast<std::ptrdiff_t>(std::min(first + run, list.size())));
+        if (!attempt(sketch)) first += run == 2 ? 1 : run;
+      }
+    }
+  }
+
+  // Other lengths for pauses and holds, and the first of the keys, users and quantities.
+  void simplify_values() {
+    constexpr int values_tried = 10;
+    for (std::size_t index = 0; index < sketch_.decisions.size(); ++index) {
+      for (int value = 1; value <= values_tried && index < sketch_.decisions.size(); ++value) {
+        Sketch sketch = sketch_;
+        Decision& decision = sketch.decisions[index];
+        if (value == decision.value ||
+            (value > decision.value && !is_fault(decision) && decision.nature != Nature::pause))
+          continue;
+        decision.value = value;
+        attempt(sketch);
+      }
+    }
+  }
+
+  // Moves each turn, and all after it, up to the turn before; or, failing that, by whole spans.
+  void close_gaps() {
+    const Duration span = player_.plan().settings.rules.span();
+    for (std::size_t index = 0; sketch_.pinned && index < sketch_.turns.size(); ++index) {
+      const Duration gap =
+          sketch_.turns[index].start - (index == 0 ? Time::zero() : sketch_.turns[index - 1].start);
+      const Duration breath = index == 0 ? Duration::zero() : 4 * hop();
+      for (const Duration shift : {gap - breath, gap - span - breath, gap / span * span}) {
+        if (shift <= Duration::zero()) continue;
+        Sketch sketch = sketch_;
+        for (std::size_t later = index; later < sketch.turns.size(); ++later)
+          sketch.turns[later].start -= shift;
+        if (attempt(sketch)) break;
+      }
+    }
+  }
+
+  Player& player_;
+  std::string_view check_;
+  std::int64_t trial_;
+  bool unexcused_;
+  std::int64_t budget_ = budget_in_commands;
+  std::optional<Played> best_;
+  Sketch sketch_;
+  Size size_;
+};
+
+}  // namespace
+
+std::optional<Played> shrink(Player& player, const Played& failure, std::string_view check) {
+  return Shrinker(player, failure, check).shrink(failure.decisions);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,78 @@
+#include "run/witnesses.hpp"
+
+#include <fmt/core.h>
+
+#include "base/interrupt.hpp"
+#include "run/replay_file.hpp"
+#include "run/shrink.hpp"
+#include "run/workers.hpp"
+
+namespace lockstep {
+namespace {
+
+void save(const Played& played, const CheckReport& check, const Assignment& assignment,
+          const Output& output) {
+  const Findings& findings = *played.findings_of(check.name);
+  RecipeFiles files = assignment.files;
+  files.scripts = played.scripts;
+  write_replay(output.place(check.witness.value().replay), {.check = check.name,
+                                                            .summary = findings.example.value().summary,
+                                                            .tolerated = !findings.unexcused(),
+                                                            .server = assignment.server.text(),
+                                                            .trial = played.header.trial,
+                                                            .scenario_json = played.header.scenario_json,
+                                                            .recipe = std::move(files),
+                                                            .decisions = played.decisions});
+}
+
+}  // namespace
+
+Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
+  const Violation& violation = played.findings_of(check)->example.value();
+  Story story = tell(played.events, violation, shrunk ? Telling::whole : Telling::around);
+  if (shrunk && story.omitted > 0) story = tell(played.events, violation, Telling::around);
+  return {violation.summary, played.header.trial, std::move(story)};
+}
+
+void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,
+                   const Output& output, const std::string& name) {
+  std::vector<CheckReport*> to_shrink;
+  for (CheckReport& check : report.checks) {
+    if (check.result != Result::violated) continue;
+    const Played& failure = totals.example_of(check.name);
+    if (const auto story = failure.stories.find(check.name); story != failure.stories.end()) {
+      check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
+                       story->second};
+      continue;
+    }
+    // A regression is small already, and has a scenario of its own.
+    check.witness = witness_of(failure, check.name, failure.regression);
+    check.witness->replay = fmt::format("replays/{}.{}.json", name, check.name);
+    save(failure, check, assignment, output);
+    if (!failure.regression) to_shrink.push_back(&check);
+  }
+
+  Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {
+    const std::string& check = to_shrink[static_cast<std::size_t>(index)]->name;
+    return shrink(player, totals.example_of(check), check).value_or(Played());
+  });
+  for (CheckReport* check : to_shrink) {
+    const Played smallest = workers.next().value();
+    if (smallest.events.empty()) {
+      report.notes.push_back(fmt::format(
+          "its violation of {} did not recur, so it is not shrunk and may not replay", check->name));
+      continue;
+    }
+    save(smallest, *check, assignment, output);
+    std::string replay = check->witness.value().replay;
+    check->witness = witness_of(smallest, check->name, true);
+    check->witness->replay = std::move(replay);
+  }
+  if (interrupt_signal() != 0 && !to_shrink.empty()) {
+    throw Interrupted(
+        fmt::format("interrupted while shrinking; the smallest failures so far are in {}/replays/{}.*.json",
+                    output.folder().string(), name));
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "report/result.hpp"
+#include "run/output.hpp"
+#include "run/totals.hpp"
+
+namespace lockstep {
+
+// The story of the check's example in a trial of `sim`.
+Witness witness_of(const Played& played, std::string_view check, bool shrunk);
+
+// Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
+// after `name`, then shrunk and saved again. Throws Interrupted, once the smallest so far are saved.
+void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,
+                   const Output& output, const std::string& name);
+
+}  // namespace lockstep
