@@ -12,8 +12,12 @@ struct Witness {
   std::string summary;
   std::int64_t trial = 0;
   Story story;
-  std::string replay;  // relative to the report's folder; empty in `live`
+  std::string picture_json;  // its damage and swim lanes, for the page to draw; may be empty
+  std::string replay;        // relative to the report's folder; empty in `live`
 };
+
+enum class Change : std::uint8_t { fresh, mended, unchanged };
+constexpr auto names_of(Change) { return name_list("new", "mended", "unchanged"); }
 
 struct CheckReport {
   std::string name;
@@ -24,8 +28,20 @@ struct CheckReport {
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
   std::optional<Witness> witness;
+  std::optional<Change> change;  // against the baseline; absent if it is violated in neither
 
   [[nodiscard]] bool decisive() const { return required && violations > tolerated; }
+  // It fails the run: by a violation that was neither expected nor known, or by the want of an expected one.
+  [[nodiscard]] bool fails() const {
+    return expected ? !decisive() : decisive() && change != Change::unchanged;
+  }
+};
+
+// A threshold on a figure, from the scenario or from the baseline.
+struct GateReport {
+  std::string name;     // "latency.acquire.p99", "baseline.throughput"
+  Result result{};      // `unknown` without samples
+  std::string summary;  // the figure and its bound, as a sentence
 };
 
 // What an exhaustive search tried.
@@ -59,7 +75,9 @@ struct RunReport {
   Duration elapsed{};   // real time, of the trials alone
   Tally tally;
   std::map<std::string, std::int64_t> faults;
+  std::string timeline_json;  // throughput, latency and faults over time, for the page to draw; may be empty
   std::vector<CheckReport> checks;
+  std::vector<GateReport> gates;
 };
 
 Verdict overall_verdict(const std::vector<RunReport>& runs);

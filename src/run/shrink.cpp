@@ -17,6 +17,7 @@ struct Sketch {
   struct Turn {
     Label label;
     Time start{};
+    Time first_command = never;
   };
 
   std::vector<Turn> turns;  // those that are taken, by start
@@ -35,6 +36,11 @@ Sketch sketch_of(const Played& played, bool pinned, Duration hop) {
     } else if (decision.value != 0 && decision.nature != Nature::absence) {
       sketch.decisions.push_back(decision);
     }
+    if (decision.nature != Nature::lag || decision.label != Label{decision.label.client, decision.label.call})
+      continue;
+    const auto turn =
+        std::ranges::find(sketch.turns.rbegin(), sketch.turns.rend(), decision.label, &Sketch::Turn::label);
+    if (turn != sketch.turns.rend()) turn->first_command = asked.time;
   }
   std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
   return sketch;
@@ -78,6 +84,7 @@ class Shrinker {
         drop_the_future();
         drop_kinds();
         drop_clients();
+        start_late();
         drop_some(&Sketch::turns);
         drop_some(&Sketch::decisions);
         if (before == size_) simplify_values();
@@ -175,6 +182,24 @@ class Shrinker {
     for (const Sketch::Turn& turn : sketch_.turns) seats.insert(turn.label.client);
     for (const int seat : seats) {
       attempt_without(&Sketch::turns, [&](const Sketch::Turn& turn) { return turn.label.client == seat; });
+    }
+  }
+
+  // A pause before a turn's first command does nothing that a later start would not.
+  void start_late() {
+    for (const Sketch::Turn& turn : std::vector(sketch_.turns)) {
+      if (!sketch_.pinned || turn.first_command == never || turn.first_command <= turn.start) continue;
+      Sketch sketch = sketch_;
+      const auto same = std::ranges::find(sketch.turns, turn.label, &Sketch::Turn::label);
+      if (same == sketch.turns.end()) continue;
+      same->start = turn.first_command;
+      std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
+      std::erase_if(sketch.decisions, [&](const Decision& decision) {
+        const Label& label = decision.label;
+        return is_fault(decision) && label.client == turn.label.client && label.call == turn.label.call &&
+               label <= turn.label;
+      });
+      attempt(sketch);
     }
   }
 
