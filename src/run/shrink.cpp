@@ -53,7 +53,7 @@ Decisions decisions_of(const Sketch& sketch, int seats, Duration hop) {
     if (value < INT32_MAX)
       decisions.push_back({{seat, turn}, std::string(topic.name), static_cast<int>(value), topic.nature});
   };
-  for (const auto& [label, start] : sketch.turns) {
+  for (const auto& [label, start, first_command] : sketch.turns) {
     int& next = next_turn.at(static_cast<std::size_t>(label.client));
     while (next < label.call) add(label.client, next++, topics::skip, 1);
     next = std::max(next, label.call + 1);
