@@ -12,7 +12,8 @@ constexpr Topic quantity_choice{"quantity", Nature::input};
 constexpr Topic user_choice{"user", Nature::input};
 
 constexpr int candidates = 4;  // for a duplicate or a refund, among the newest
-// The checks keep a wave in memory, and transfers never sell out.
+constexpr std::int64_t spare_refusals = 8;
+// The checks keep a wave in memory, and refunds may keep it from ever selling out.
 constexpr std::int64_t most_calls_per_wave = 100'000;
 
 int as_options(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, INT32_MAX)); }
@@ -87,20 +88,25 @@ void OrderBook::note(const Turn& turn, const Complete& result) {
   const Settings& settings = crew_->settings;
   ++calls_;
   if (result.cause == Cause::crash && settings.retry_unknown) orphans_[turn.seat()] = call;
-  if (result.cause != Cause::none) return;
-  const bool accepted = result.outcome == Outcome::ok;
-  const bool first = !accepted || answered_.emplace(call.subject, call.op).second;
-  if (!first || (call.op == Op::refund && !accepted)) return;
+  if (result.outcome == Outcome::fail && call.op != Op::refund) ++refusals_;
+  if (result.outcome != Outcome::ok || !answered_.emplace(call.subject, call.op).second) return;
   for (const Item& item : call.items)
-    demand_ += static_cast<double>(call.op == Op::refund ? -item.quantity : item.quantity);
-  if (call.op == Op::deduct && accepted && settings.refund_share > 0) refundable_.push_back(call);
+    sold_ += static_cast<double>(call.op == Op::refund ? -item.quantity : item.quantity);
+  if (sold_ > most_sold_) {
+    most_sold_ = sold_;
+    refusals_ = 0;
+  }
+  if (call.op == Op::deduct && settings.refund_share > 0) refundable_.push_back(call);
 }
 
 bool OrderBook::sold_out() const {
   const Settings& settings = crew_->settings;
   const double stock =
       static_cast<double>(settings.initial) * static_cast<double>(settings.rules.keys.size());
-  return (demand_ > 1.5 * stock && calls_ >= settings.clients) || calls_ >= most_calls_per_wave;
+  // Each rival may lose to one sale, so it takes more refusals than there are clients to show a standstill.
+  const bool standstill = refusals_ >= settings.clients + spare_refusals;
+  const bool never_refuses = sold_ > 1.5 * stock && calls_ >= settings.clients;
+  return standstill || never_refuses || calls_ >= most_calls_per_wave;
 }
 
 }  // namespace lockstep

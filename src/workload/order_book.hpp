@@ -20,7 +20,7 @@ class OrderBook {
   Call probe_order(Key key);
   void note(const Turn& turn, const Complete& result);
 
-  // Demand has gone well past the stock, so that more calls would only test refusals.
+  // The stock or the buyers' allowances have run out, so that more calls would only test refusals.
   [[nodiscard]] bool sold_out() const;
   [[nodiscard]] std::int64_t next_free_user() const { return next_guest_; }
 
@@ -41,7 +41,9 @@ class OrderBook {
   std::set<std::pair<std::int64_t, Op>> answered_;  // orders and refunds that were accepted
   std::vector<Call> refundable_;
   std::map<int, Call> orphans_;  // by seat: what a crashed client's replacement sends again
-  double demand_ = 0;            // in units, less refunds
+  double sold_ = 0;              // in units, less refunds
+  double most_sold_ = 0;
+  std::int64_t refusals_ = 0;  // since the sales last reached a new height
   std::int64_t calls_ = 0;
 };
 

@@ -15,7 +15,7 @@ class StockDriver final : public Driver {
     Client* client = co_await crew_.steward();
     if (client == nullptr) co_return false;
     steward_.emplace(crew_, *client, Label(), Turn::Role::steward);
-    if (crew_.settings.mode == Mode::live) set_up_keys_ = co_await scan_keys(&stage_.world, "*");
+    if (crew_.settings.mode == Mode::live) co_await remember_keys();
     co_return co_await fill();
   }
 
@@ -92,19 +92,40 @@ class StockDriver final : public Driver {
     }
   }
 
+  Task<> remember_keys() {
+    for (const std::string& key : co_await scan_keys(&stage_.world, "*")) {
+      const redis::Reply ttl = co_await ask("PTTL", key);
+      const redis::Reply dump = co_await ask("DUMP", key);
+      if (dump.type == redis::Reply::Type::nil) continue;
+      const std::string ttl_ms = std::to_string(std::max<std::int64_t>(ttl.integer, 0));
+      restorers_.push_back({"RESTORE", key, ttl_ms, dump.text, "REPLACE"});
+    }
+  }
+
+  Task<redis::Reply> ask(const char* command, const std::string& key) {
+    return stage_.world.control({command, key});
+  }
+
   // The new wave has the same keys, because a team's script may have their names built in. So whatever the
-  // old one wrote must go, and only what `setup` wrote stays.
+  // old one wrote must go, also from the keys that `setup` made.
+  Task<> restore_keys() {
+    redis::Command unlink = co_await scan_keys(&stage_.world, "*");
+    unlink.insert(unlink.begin(), "UNLINK");
+    if (unlink.size() > 1) co_await stage_.world.control(std::move(unlink));
+    for (const redis::Command& restorer : restorers_) {
+      const redis::Reply reply = co_await stage_.world.control(restorer);
+      if (reply.is_error()) throw EnvironmentError("the server refused RESTORE: " + redis::show(reply));
+    }
+  }
+
   Task<> next_wave() {
     co_await read_all();
     co_await crew_.declare_settled();
-    redis::Command unlink = co_await scan_keys(&stage_.world, "*");
-    std::erase_if(unlink,
-                  [&](const std::string& key) { return std::ranges::binary_search(set_up_keys_, key); });
-    unlink.insert(unlink.begin(), "UNLINK");
-    if (unlink.size() > 1) co_await stage_.world.control(std::move(unlink));
+    co_await restore_keys();
     book_ = OrderBook(crew_, book_.next_free_user());
     // Half a stock would make every later verdict wrong.
-    if (!co_await fill())
+    const bool filled = co_await fill();
+    if (!filled)
       throw EnvironmentError("`fill` worked for the first wave of stock, but failed for a later one");
   }
 
@@ -112,7 +133,7 @@ class StockDriver final : public Driver {
   Stage& stage_;
   OrderBook book_;
   std::optional<Turn> steward_;
-  std::vector<std::string> set_up_keys_;
+  std::vector<redis::Command> restorers_;  // of the keys as `setup` left them
   Signal wave_over_;
 };
 
