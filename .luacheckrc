@@ -8,3 +8,6 @@ local recipe = { read_globals = { "script" }, unused_args = false }
 for _, folder in ipairs({ "lua", "examples", "tests" }) do
   files[folder] = recipe
 end
+
+-- An application's scripts run inside the server.
+files["examples/*/app"] = { std = "lua51", read_globals = { "redis", "KEYS", "ARGV" } }
