@@ -23,8 +23,8 @@ std::string checked_name(const std::string& name, const Value& place, Workload w
   const auto own = checks_where([&](const CheckKind& check) { return check.applies_to(workload); });
   if (contains(own, name)) return name;
   if (find_check(name) == nullptr) place.refuse_unknown("check", name, own);
-  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name, name_of(workload),
-                           listed(own)));
+  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name,
+                           name_of(workload), listed(own)));
 }
 
 }  // namespace
@@ -41,15 +41,26 @@ std::vector<std::string> read_checks(const Value& list, Workload workload) {
 
 Policy read_policy(const Value& root, Workload workload, const std::filesystem::path& folder) {
   Policy policy;
-  if (const Value* require = root.find("require")) {
-    policy.required = policy.named = read_checks(*require, workload);
-    if (policy.required.empty()) {
-      require->refuse("require is empty, so nothing could fail; name a check, or leave it out for the defaults");
+  const Value* require = root.find("require");
+  bool with_defaults = require == nullptr;
+  if (require != nullptr) {
+    for (const Value& item : require->items()) {
+      if (item.text() == "default") {
+        with_defaults = true;
+      } else {
+        policy.named.push_back(checked_name(item.text(), item, workload));
+      }
     }
-  } else {
-    policy.required =
-        checks_where([&](const CheckKind& check) { return check.required_by_default && check.applies_to(workload); });
+    policy.named = in_report_order(policy.named);
+    if (policy.named.empty() && !with_defaults) {
+      require->refuse(
+          "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
+    }
   }
+  policy.required = checks_where([&](const CheckKind& check) {
+    return contains(policy.named, check.name) ||
+           (with_defaults && check.required_by_default && check.applies_to(workload));
+  });
   if (const Value* tolerate = root.find("tolerate")) {
     refuse_top_level_keys(*tolerate);
     for (const Value& entry : tolerate->members()) {

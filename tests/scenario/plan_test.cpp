@@ -149,6 +149,11 @@ TEST_F(Plans, RequiredChecks) {
   EXPECT_THAT(plan(lock, "require = ['progress', 'mutual-exclusion', 'progress']").policy.required,
               ElementsAre("mutual-exclusion", "progress"));
 
+  const Policy widened = plan(lock, "require = ['default', 'mutual-exclusion']").policy;
+  EXPECT_THAT(widened.required, ::testing::IsSupersetOf(usual.required));
+  EXPECT_EQ(widened.required.size(), usual.required.size() + 1);
+  EXPECT_THAT(widened.named, ElementsAre("mutual-exclusion"));
+
   const Plan verified = plan({.functions = {Op::verify}}, "require = 'progress'");
   EXPECT_TRUE(verified.settings.rules.verifies);
   EXPECT_THAT(verified.policy.required, ElementsAre("progress", "verify"));
