@@ -21,7 +21,8 @@ local function keep_alive(c, lock, started)
     if answered and renewed == 1 then
       renewed_at = now
       c:extended(lock, now - started + lock.ttl_ms)
-    elseif answered or c:now() >= renewed_at + lock.ttl_ms then
+    elseif answered or c:now() - renewed_at > lock.ttl_ms // 2 then
+      -- A third try would come as the lease ends, too late to warn the holder.
       return c:lost(lock)
     end
   end
