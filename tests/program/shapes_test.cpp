@@ -37,6 +37,10 @@ TEST_P(Shape, IsJudgedRightlyWithDefaultSettings) {
   expect_right_verdicts("bare.toml");
 }
 
+TEST_P(Shape, IsJudgedRightlyByItsStarterScenario) {
+  expect_right_verdicts(GetParam().kind == "joint" ? "joint-lock" : GetParam().workload);
+}
+
 INSTANTIATE_TEST_SUITE_P(
     Each, Shape,
     ::testing::Values(
