@@ -1,0 +1,103 @@
+#include "report/junit.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "report/cases.hpp"
+
+namespace lockstep {
+namespace {
+
+using State = Case::State;
+
+// For text and attributes alike.
+std::string escaped(std::string_view inert_text) {
+  static const std::map<char, std::string_view> entities = {
+      {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}};
+  std::string xml;
+  for (const char& letter : inert_text) {
+    const auto entity = entities.find(letter);
+    xml += entity == entities.end() ? std::string_view(&letter, 1) : entity->second;
+  }
+  return xml;
+}
+
+double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+struct Counts {
+  void add(const Suite& suite, const RunReport& run) {
+    for (const Case& each : suite.cases) ++by_state[each.state];
+    tests += suite.cases.size();
+    elapsed += run.elapsed;
+  }
+  std::string attributes() {
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests,
+                       by_state[State::failed], by_state[State::inconclusive], seconds(elapsed));
+  }
+
+  std::map<State, int> by_state;
+  std::size_t tests = 0;
+  Duration elapsed{};
+};
+
+// Some readers show only the message and some only the text, so the text repeats it.
+std::string outcome_xml(const Case& each, const RunReport& run) {
+  if (each.state == State::skipped) return fmt::format(R"(<skipped message="{}"/>)", escaped(each.message));
+  const std::string text = escaped(each.message + "\n" + each.detail);
+  if (each.state == State::passed || each.state == State::excused)
+    return each.message.empty() ? "" : fmt::format("<system-out>{}</system-out>", text);
+  const std::string setting =
+      fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
+  return fmt::format(R"(<{0} type="{1}" message="{2}">{3}{4}</{0}>)",
+                     each.state == State::failed ? "failure" : "error",
+                     each.state == State::failed ? "violation" : "inconclusive", escaped(each.message), text,
+                     escaped(inert(setting)));
+}
+
+std::string properties_xml(const RunReport& run) {
+  const std::map<std::string, std::string> properties = {{"digest", fmt::format("{:016x}", run.digest)},
+                                                         {"mode", run.mode},
+                                                         {"seed", std::to_string(run.seed)},
+                                                         {"server", run.server},
+                                                         {"trials", std::to_string(run.trials)},
+                                                         {"verdict", std::string(name_of(run.verdict))}};
+  std::string xml = "    <properties>\n";
+  for (const auto& [name, value] : properties)
+    xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", name, escaped(inert(value)));
+  return xml + "    </properties>\n";
+}
+
+std::string suite_xml(const Suite& suite, const RunReport& run) {
+  Counts counts;
+  counts.add(suite, run);
+  std::string xml = fmt::format("  <testsuite name=\"{}: {}\" skipped=\"{}\" ", escaped(suite.scenario),
+                                escaped(suite.subject), counts.by_state[State::skipped]);
+  xml += counts.attributes() + ">\n" + properties_xml(run);
+  for (const Case& each : suite.cases) {
+    // GitLab ignores a suite's name and time, so the cases carry both.
+    const Duration time = &each == suite.cases.data() ? run.elapsed : Duration{};
+    xml +=
+        fmt::format("    <testcase classname=\"lockstep.{}\" name=\"{}: {}\" time=\"{:.3f}\">{}</testcase>\n",
+                    escaped(suite.scenario), escaped(suite.subject), escaped(each.name), seconds(time),
+                    outcome_xml(each, run));
+  }
+  return xml + "  </testsuite>\n";
+}
+
+}  // namespace
+
+std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem::path& folder) {
+  const std::vector<Suite> suites = suites_of(runs, folder);
+  Counts counts;
+  std::string body;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    counts.add(suites[index], runs[index]);
+    body += suite_xml(suites[index], runs[index]);
+  }
+  // The schema of Jenkins's xUnit plugin allows no `skipped` on the root.
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lockstep\" {}>\n{}</testsuites>\n",
+      counts.attributes(), body);
+}
+
+}  // namespace lockstep

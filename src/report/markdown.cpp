@@ -1,0 +1,202 @@
+#include "report/markdown.hpp"
+
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "report/cases.hpp"
+
+namespace lockstep {
+namespace {
+
+using State = Case::State;
+
+// What is kept first when room is short. A part needs only parts of an earlier rank, or earlier in its own.
+enum class Rank : std::uint8_t { verdict, failure, doubt, story, table, remark };
+
+struct Part {
+  Rank rank{};
+  std::string text;
+};
+using Parts = std::vector<Part>;
+
+// More backticks than any run of them in the text.
+std::string fence_for(std::string_view text, std::size_t least) {
+  std::size_t run = 0;
+  for (const char letter : text) {
+    run = letter == '`' ? run + 1 : 0;
+    least = std::max(least, run + 1);
+  }
+  std::string fence(least, '`');
+  return fence;
+}
+
+std::string code(const std::string& text) {
+  const std::string fence = fence_for(text, 1);
+  const bool padded = text.empty() || fence.size() > 1 || text.starts_with(' ');
+  return fmt::format("{0}{1}{2}{1}{0}", fence, padded ? " " : "", text);
+}
+
+std::string code_block(const std::string& lines) {
+  return fmt::format("{0}text\n{1}{0}\n\n", fence_for(lines, 3), lines);
+}
+
+bool is_plain(std::string_view word) {
+  if (word.ends_with(':')) word.remove_suffix(1);
+  const auto harmless = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view(",.;'\"()%/=+-?").find(letter) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, harmless) && word.find("www.") == std::string_view::npos;
+}
+
+// Backslashes would not stop GitHub from making links, mentions and emoji of keys such as `a:lock:b`, so a
+// word with any doubtful character is set as code. The result must not open a line, where "1." is a list.
+std::string prose(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) words.push_back(is_plain(word) ? word : code(word));
+  return joined(words, " ");
+}
+
+std::string table_row(const std::vector<std::string>& cells) {
+  std::string row = "|";
+  for (const std::string& cell : cells) {
+    row += ' ';
+    // A pipe ends a cell even inside code.
+    for (const char letter : cell) row += letter == '|' ? std::string("\\|") : std::string(1, letter);
+    row += " |";
+  }
+  return row + "\n";
+}
+
+std::string verdict_word(Verdict verdict) {
+  return std::string(name_list("pass", "**FAIL**", "**INCONCLUSIVE**", "skipped").at(number(verdict)));
+}
+
+std::string violated_in(const RunReport& run) {
+  std::vector<std::string> names;
+  for (const CheckReport& check : run.checks) {
+    if (check.result != Result::violated) continue;
+    names.push_back(check.fails() ? "**" + code(inert(check.name)) + "**" : code(inert(check.name)));
+  }
+  for (const GateReport& gate : run.gates) {
+    if (gate.result == Result::violated) names.push_back("**" + code(inert(gate.name)) + "**");
+  }
+  return names.empty() ? "none" : joined(names, ", ");
+}
+
+// It names every violated check, so that nobody reads a pass as "two holders never happened".
+std::string overview(const std::vector<RunReport>& runs) {
+  std::map<Verdict, int> counts;
+  std::set<std::string> violated;
+  for (const RunReport& run : runs) {
+    ++counts[run.verdict];
+    for (const CheckReport& check : run.checks) {
+      if (check.result == Result::violated) violated.insert(code(inert(check.name)));
+    }
+  }
+  std::vector<std::string> shares;
+  shares.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) shares.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  return fmt::format("{} ({}). Checks violated: {}.\n\n", counted(std::ssize(runs), "run"),
+                     joined(shares, ", "),
+                     violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "));
+}
+
+void add_problems(Parts& parts, const std::vector<Suite>& suites, State state) {
+  const bool failed = state == State::failed;
+  for (const Suite& suite : suites) {
+    for (const Case& each : suite.cases) {
+      if (each.state != state) continue;
+      parts.push_back(
+          {failed ? Rank::failure : Rank::doubt,
+           fmt::format("### {}: {} in {}\n\n**{}.** {}\n\n", code(suite.subject), code(each.name),
+                       code(suite.scenario), failed ? "Failed" : "Inconclusive", prose(each.message))});
+      if (!each.detail.empty()) parts.push_back({Rank::story, code_block(each.detail)});
+    }
+  }
+}
+
+void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vector<Suite>& suites) {
+  std::string head = "### Runs\n\n" +
+                     table_row({"Scenario", "Recipe", "Verdict", "Violated (bold fails the run)", "Trials",
+                                "Calls ok / fail / unknown", "Faults", "Server", "Seed"}) +
+                     "|---|---|---|---|--:|--:|--:|---|--:|\n";
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const RunReport& run = runs[index];
+    std::int64_t faults = 0;
+    for (const auto& [name, count] : run.faults) faults += count;
+    const std::string calls = fmt::format("{} / {} / {}", run.tally.calls(Outcome::ok),
+                                          run.tally.calls(Outcome::fail), run.tally.calls(Outcome::info));
+    const std::string row =
+        table_row({code(suites[index].scenario), code(suites[index].subject), verdict_word(run.verdict),
+                   violated_in(run), std::to_string(run.trials), calls, std::to_string(faults),
+                   prose(inert(run.server)), std::to_string(run.seed)});
+    parts.push_back({Rank::table, std::exchange(head, "") + row});
+  }
+}
+
+// What does not fail a run, yet should be known; folded, since a catalogue has hundreds.
+void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
+  std::string items;
+  for (const std::string& reason : run.reasons) items += fmt::format("- Verdict: {}\n", prose(inert(reason)));
+  for (const std::string& note : run.notes) items += fmt::format("- Note: {}\n", prose(inert(note)));
+  std::string stories;
+  for (const Case& each : std::span(suite.cases).subspan(1)) {
+    if (each.message.empty() || (each.state != State::excused && each.state != State::passed)) continue;
+    items += fmt::format("- {}: {}\n", code(each.name), prose(each.message));
+    if (!each.detail.empty()) stories += code_block(each.detail);
+  }
+  if (items.empty()) return;
+  if (!stories.empty())
+    stories = "<details><summary>How it happened</summary>\n\n" + stories + "</details>\n";
+  parts.push_back({Rank::remark, fmt::format("\n#### {} in {}\n\n{}\n{}", code(suite.subject),
+                                             code(suite.scenario), items, stories)});
+}
+
+std::string within(const Parts& parts, std::size_t most_bytes) {
+  std::string whole;
+  for (const Part& part : parts) whole += part.text;
+  if (whole.size() <= most_bytes) return whole;
+
+  constexpr std::string_view apology = "\nCut short for lack of room. The report's folder has the rest.\n";
+  const std::string& verdict = parts.front().text;
+  if (verdict.size() + apology.size() > most_bytes) return verdict.size() <= most_bytes ? verdict : "";
+
+  std::set<std::pair<Rank, std::size_t>> by_rank;
+  for (std::size_t index = 0; index < parts.size(); ++index) by_rank.emplace(parts[index].rank, index);
+  std::set<std::size_t> kept;
+  std::size_t room = most_bytes - apology.size();
+  for (const auto& [rank, index] : by_rank) {
+    if (parts[index].text.size() > room) break;
+    room -= parts[index].text.size();
+    kept.insert(index);
+  }
+  std::string text;
+  for (const std::size_t index : kept) text += parts[index].text;
+  return text.append(apology);
+}
+
+}  // namespace
+
+std::string summary_markdown(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                             std::size_t most_bytes) {
+  const std::vector<Suite> suites = suites_of(runs, folder);
+  const std::string_view verdict =
+      name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(overall_verdict(runs)));
+  Parts parts = {{Rank::verdict, fmt::format("## lockstep: {}\n\n", verdict)},
+                 {Rank::verdict, overview(runs)}};
+  add_problems(parts, suites, State::failed);
+  add_problems(parts, suites, State::inconclusive);
+  add_table(parts, runs, suites);
+  for (std::size_t index = 0; index < runs.size(); ++index) add_remarks(parts, runs[index], suites[index]);
+  // Whatever is appended next must not continue the last block.
+  parts.push_back({Rank::remark, "\n"});
+  return within(parts, most_bytes);
+}
+
+}  // namespace lockstep
