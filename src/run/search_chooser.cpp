@@ -17,8 +17,6 @@ int below(int bound, std::uint64_t bits) {
   return static_cast<int>(bits % static_cast<std::uint64_t>(bound));
 }
 
-std::uint64_t dice(std::uint64_t seed, std::string_view purpose) { return mix(seed, hash_text(purpose)); }
-
 // How many turns, of all clients together, use up the stock or the limit.
 double turns_to_exhaust(const Settings& settings) {
   const Rules& rules = settings.rules;
@@ -41,47 +39,60 @@ SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques te
       seats_(plan.settings.clients),
       clients_(seats_),
       turns_(plan.settings.calls) {
-  if (techniques.sizes && trial % full_size_interval != 0) draw_size(plan.settings);
-
-  // A share of a short list would too often be nothing.
-  const auto faults = static_cast<double>(std::max<std::size_t>(plan.faults.size(), 1));
-  if (techniques.subsets)
-    fault_share_ = one_of(std::array{0.0, 1 / faults, 2 / faults, 3 / faults, 0.5, 1.0, 1.0, 1.0},
-                          dice(seed_, "faults"));
-  if (techniques.focus) focus_share_ = one_of(std::array{0.0, 0.0, 0.2, 0.4}, dice(seed_, "focus"));
-
-  if (techniques.priorities && below(4, dice(seed_, "priorities")) == 0) {
-    constexpr int commands_per_turn = 2;
-    const auto commands = static_cast<int>(
-        std::clamp<std::int64_t>(std::int64_t{commands_per_turn} * clients_ * turns_, 1, INT32_MAX));
-    for (int left = below(3, dice(seed_, "changes")); left >= 0; --left)
-      change_points_.push_back(below(commands, mix(dice(seed_, "change"), static_cast<std::uint64_t>(left))));
+  // The first trial is the scenario as it was written, so that even the shortest run tries every part of it.
+  if (trial == 0) {
+    techniques_.tempo = false;
+    return;
   }
+  if (techniques.sizes && trial % full_size_interval != 0) draw_size(plan.settings);
+  if (techniques.unison) {
+    using enum Unison;
+    unison_ = one_of(std::array{none, none, same_draws, same_draws, same_pace, same_pace, bursts}, dice("unison"));
+  }
+  draw_faults(plan.faults);
 }
 
 void SearchChooser::draw_size(const Settings& settings) {
   // Clients that all fit inside a semaphore prove nothing.
   const int fewest = std::min(seats_, settings.rules.permits + 1);
-  if (below(3, dice(seed_, "fewer")) == 0)
-    clients_ = fewest + below(seats_ - fewest + 1, dice(seed_, "clients"));
-  first_seat_ = below(seats_, dice(seed_, "seat"));
+  if (below(3, dice("fewer")) == 0) clients_ = fewest + below(seats_ - fewest + 1, dice("clients"));
+  first_seat_ = below(seats_, dice("seat"));
 
-  double turns = turns_ * one_of(std::array{0.15, 0.25, 0.33, 0.5}, dice(seed_, "turns"));
-  // The last items are where a stock or a limit breaks, so half of the trials get a little past them.
-  if (below(2, dice(seed_, "exhaust")) == 0)
-    turns = std::max(turns, 1.2 * turns_to_exhaust(settings) / clients_);
+  double turns = turns_ * one_of(std::array{0.33, 0.5, 0.66, 0.66}, dice("turns"));
+  // The last items are where a stock or a limit breaks, so most trials get a little past them.
+  if (below(4, dice("exhaust")) != 0) turns = std::max(turns, 1.3 * turns_to_exhaust(settings) / clients_);
   turns_ = static_cast<int>(std::min<double>(turns_, std::max(2.0, std::ceil(turns))));
+}
+
+void SearchChooser::draw_faults(const std::vector<FaultSpec>& listed) {
+  std::vector<std::string_view> kinds;
+  for (const FaultSpec& spec : listed) {
+    if (!contains(kinds, spec.kind->name)) kinds.push_back(spec.kind->name);
+  }
+  std::size_t active = kinds.size();
+  if (techniques_.subsets) {
+    active = std::min(active, one_of(std::array<std::size_t, 4>{1, 2, 4, SIZE_MAX}, dice("faults")));
+    std::ranges::sort(kinds, {}, [&](std::string_view kind) { return dice(kind); });
+    resting_faults_.assign(kinds.begin() + static_cast<std::ptrdiff_t>(active), kinds.end());
+  }
+  if (!techniques_.rates || active == 0) return;
+  // Many strikes find most, but a tolerated one may excuse what would have gone wrong without it.
+  if (below(5, dice("few")) == 0) {
+    strikes_left_ = below(2, dice("strikes"));
+  } else {
+    // Faults that strike together share the rate, or they would wreck what each other needs.
+    const double rate = one_of(std::array{2.0, 4.0, 8.0, 8.0}, dice("rate"));
+    fault_rate_ = std::max(1.0, rate / static_cast<double>(active));
+  }
 }
 
 int SearchChooser::choose(const Question& question) {
   const Topic& topic = question.topic;
-  if (question.fixed || topic.nature == Nature::input)
-    return answer_by_chance(seed_, question, question.chance);
-  if (topic.nature == Nature::absence)
-    return topic.id == topics::leave.id && has_left(question.label) ? 1 : 0;
+  if (question.fixed || topic.nature == Nature::input) return answer_by_chance(seed_, question, question.chance);
+  if (topic.nature == Nature::absence) return topic.id == topics::leave.id && has_left(question.label) ? 1 : 0;
   if (topic.nature == Nature::fault) return strike(question);
-  if (topic.nature == Nature::lag && !change_points_.empty()) return lag_by_priority(question);
-  const double factor = techniques_.tempo ? one_of(std::array{0.0, 0.3, 1.0, 1.8}, mix(seed_, topic.id)) : 1;
+  if (topic.id == topics::think.id && unison_ != Unison::none) return think_in_unison(question);
+  const double factor = techniques_.tempo ? one_of(std::array{0.2, 1.0, 1.0, 2.0, 2.0}, mix(seed_, topic.id)) : 1;
   return answer_by_chance(seed_, question, question.chance * factor);
 }
 
@@ -89,27 +100,24 @@ bool SearchChooser::has_left(const Label& label) const {
   return label.call >= turns_ || (label.client - 1 - first_seat_ + seats_) % seats_ >= clients_;
 }
 
-int SearchChooser::strike(const Question& question) {
-  const std::uint64_t fault = mix(seed_, question.topic.id);
-  if (unit_fraction(fault) >= fault_share_) return 0;
-  if (focus_share_ == 0) {
-    const double factor = techniques_.subsets ? one_of(std::array{0.5, 1.5, 4.0}, fault) : 1;
-    return answer_by_chance(seed_, question, question.chance * factor);
-  }
-  // A spot that is seldom reached is then struck as often as one that every call passes.
-  const std::uint64_t pair = mix(fault, static_cast<std::uint64_t>(question.spot));
-  if (unit_fraction(pair) >= focus_share_) return 0;
-  const bool due = ++visits_[pair] == one_of(std::array{1, 1, 1, 2, 2, 3, 4, 6}, pair);
-  return due ? answer_by_chance(seed_, question, 1) : 0;
+int SearchChooser::think_in_unison(Question question) const {
+  question.label.client = 0;
+  const int common = answer_by_chance(seed_, question, question.chance);
+  if (unison_ == Unison::same_draws || (unison_ == Unison::bursts && common == 0)) return common;
+  // The first half of the think times are the short ones, after which clients meet again soonest.
+  return 1 + below(question.options / 2, dice("pace"));
 }
 
-// After PCT (Burckhardt et al., 2010): whoever sends the command at a change point drops below all others.
-int SearchChooser::lag_by_priority(const Question& question) {
-  const int client = question.label.client;
-  if (contains(change_points_, commands_++)) demoted_.push_back(client);
-  const int slowest = question.options - 1;
-  if (contains(demoted_, client)) return slowest;
-  return slowest * below(3, mix(dice(seed_, "rank"), static_cast<std::uint64_t>(client))) / 3;
+int SearchChooser::strike(const Question& question) {
+  // A fault that strikes nearly always lets no call get far enough to go wrong.
+  constexpr double highest_chance = 0.6;
+  // A second aim of one kind has a topic such as "delay#2".
+  const std::string_view kind = question.topic.name.substr(0, question.topic.name.find('#'));
+  if (strikes_left_ == 0 || contains(resting_faults_, kind)) return 0;
+  const double chance = std::min(question.chance * fault_rate_, std::max(question.chance, highest_chance));
+  const int answer = answer_by_chance(seed_, question, chance);
+  if (answer != 0) --strikes_left_;
+  return answer;
 }
 
 }  // namespace lockstep
