@@ -1,0 +1,106 @@
+// The commands per second of one job in `sim`, beside those of `redis-benchmark -c 1` on a Unix socket.
+
+#include <cstdio>
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "run/cpu.hpp"
+#include "run/run.hpp"
+#include "subjects.hpp"
+
+namespace lockstep::bench {
+namespace {
+
+constexpr int rounds = 5;
+constexpr int rival_commands = 20'000;
+
+// Of this process, and of the servers and programs that it has started and seen end.
+double cpu_seconds() {
+  double seconds = 0;
+  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage{};
+    getrusage(who, &usage);
+    for (const timeval time : {usage.ru_utime, usage.ru_stime})
+      seconds += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  }
+  return seconds;
+}
+
+struct Sent {
+  double commands = 0;
+  double seconds = 0;
+};
+
+Sent run_sim(const Assignment& assignment) {
+  Output output(installation_root() / "bench-out");
+  const RunReport report = run(assignment, {.jobs = 1, .history = Keeping::none}, output);
+  return {static_cast<double>(report.tally.commands), std::chrono::duration<double>(report.elapsed).count()};
+}
+
+Sent run_redis_benchmark() {
+  const redis::Server server({});
+  const std::string command = fmt::format("redis-benchmark -s {} -c 1 -n {} -t set --csv",
+                                          shell_word(server.socket_path()), rival_commands);
+  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), pclose);
+  constexpr std::string_view opening = R"("SET",")";
+  std::array<char, 256> line{};
+  while (pipe && std::fgets(line.data(), line.size(), pipe.get()) != nullptr) {
+    const std::string text = line.data();
+    if (text.starts_with(opening)) return {rival_commands, rival_commands / std::stod(text.substr(opening.size()))};
+  }
+  throw EnvironmentError("no rate in the output of: " + command);
+}
+
+struct Total {
+  void add(const std::function<Sent()>& send) {
+    const double before = cpu_seconds();
+    const Sent sent = send();
+    cpu += cpu_seconds() - before;
+    commands += sent.commands;
+    seconds += sent.seconds;
+  }
+  [[nodiscard]] double rate() const { return commands / seconds; }
+  [[nodiscard]] double cpu_microseconds() const { return 1e6 * cpu / commands; }
+
+  double commands = 0;
+  double seconds = 0;
+  double cpu = 0;
+};
+
+// The three take turns, so that a change in the machine's load falls on all of them.
+void time_sim(benchmark::State& state, Workload workload) {
+  const Assignment assignment = sound_recipe(workload, {.trials = "500"});
+  Total sim;
+  Total unpinned;
+  Total pinned;
+  while (state.KeepRunning()) {
+    sim.add([&] { return run_sim(assignment); });
+    unpinned.add(run_redis_benchmark);
+    const CpuPin pin(0);
+    pinned.add(run_redis_benchmark);
+  }
+  state.counters = {{"sim/s", sim.rate()},
+                    {"unpinned/s", unpinned.rate()},
+                    {"pinned/s", pinned.rate()},
+                    {"vs_unpinned", sim.rate() / unpinned.rate()},
+                    {"vs_pinned", sim.rate() / pinned.rate()},
+                    {"cpu_us_sim", sim.cpu_microseconds()},
+                    {"cpu_us_unpinned", unpinned.cpu_microseconds()},
+                    {"cpu_us_pinned", pinned.cpu_microseconds()}};
+}
+
+[[maybe_unused]] const bool registered = [] {
+  for (const Workload workload : workloads) {
+    const std::string name = fmt::format("sim/{}", name_of(workload));
+    benchmark::RegisterBenchmark(name.c_str(), time_sim, workload)->Iterations(rounds)->Unit(benchmark::kSecond);
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace lockstep::bench

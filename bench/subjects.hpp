@@ -1,0 +1,16 @@
+#pragma once
+
+#include "run/assignment.hpp"
+
+// What the speed benchmarks run: a sound recipe of each workload, under the client faults.
+namespace lockstep::bench {
+
+inline constexpr std::array workloads = {Workload::lock, Workload::stock, Workload::limiter,
+                                         Workload::cas_register, Workload::queue};
+
+inline Assignment sound_recipe(Workload workload, const Overrides& overrides) {
+  const std::string file = LOCKSTEP_SOURCE_DIR "/bench/scenarios/" + std::string(name_of(workload)) + ".toml";
+  return assign({Scenario::load(file, overrides)}, {"redis-server"}).front();
+}
+
+}  // namespace lockstep::bench
