@@ -23,7 +23,7 @@ target_include_directories(room_client PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/gene
 
 add_executable(lockstep cli/main.cpp)
 target_link_libraries(lockstep PRIVATE room_cli)
-target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
 
 # The program finds its built-in files relative to itself, at ../share/lockstep.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/lockstep")

@@ -36,9 +36,13 @@ std::string read_text_file(const fs::path& path, std::size_t largest) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  write_file(path, [&](std::ostream& out) { out << content; });
+}
+
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   const fs::path draft = fmt::format("{}.{}.part", path.string(), getpid());
   std::ofstream file(draft, std::ios::binary);
-  file << content;
+  write(file);
   file.close();
   std::error_code error;
   if (file) {

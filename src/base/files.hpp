@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t larges
 
 // Writes the file whole or not at all. Throws EnvironmentError.
 void write_file(const std::filesystem::path& path, std::string_view content);
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
 
 // The folder above the program's bin/, so that a build or an installed tree can be moved.
 std::filesystem::path installation_root();

@@ -13,13 +13,18 @@ int weight(const Conclusion& conclusion) {
 
 }  // namespace
 
-bool Findings::absorb(const Findings& later) {
-  const bool better_example = later.example && (!example || (later.unexcused() && !unexcused()));
-  if (better_example) example = later.example;
-  if (kind == nullptr || weight(later.conclusion) > weight(conclusion)) conclusion = later.conclusion;
-  kind = later.kind;
-  violations += later.violations;
-  tolerated += later.tolerated;
+bool Findings::absorb(const Findings& other) {
+  const bool better_example =
+      other.example && (!example || std::pair(!other.unexcused(), other.example_trial) <
+                                        std::pair(!unexcused(), example_trial));
+  if (better_example) {
+    example = other.example;
+    example_trial = other.example_trial;
+  }
+  if (kind == nullptr || weight(other.conclusion) > weight(conclusion)) conclusion = other.conclusion;
+  kind = other.kind;
+  violations += other.violations;
+  tolerated += other.tolerated;
   return better_example;
 }
 

@@ -16,10 +16,11 @@ struct Findings {
   std::int64_t tolerated = 0;
   // The first violation that nothing excuses; failing that, the first.
   std::optional<Violation> example;
+  std::int64_t example_trial = 0;
 
   [[nodiscard]] bool unexcused() const { return violations > tolerated; }
-  // Adds a later trial's. Returns whether its example took the place of ours.
-  bool absorb(const Findings& later);
+  // Adds other trials'. Returns whether its example took the place of ours.
+  bool absorb(const Findings& other);
 };
 
 // Runs all of a workload's checks on one trial, and decides which violations a fault excuses.

@@ -22,6 +22,8 @@ struct Verb {
 constexpr std::array verbs = {
     Verb{"run", "Run scenarios against a private Redis server, and judge them", run_verb},
     Verb{"replay", "Run a saved failure again, as it was or against mended code", replay_verb},
+    Verb{"merge", "Join the shards of a run into its one report and verdict", merge_verb},
+    Verb{"report", "Draw a report's other forms again from its report.json", report_verb},
     Verb{"list", "Show the built-in recipes, faults, checks and scenarios", list_verb},
 };
 

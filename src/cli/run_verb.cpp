@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "cli/progress.hpp"
-#include "report/json.hpp"
-#include "report/terminal.hpp"
+#include "cli/publish.hpp"
+#include "cli/shard_flag.hpp"
+#include "report/columns.hpp"
 #include "run/cpu.hpp"
 #include "run/run.hpp"
 #include "scenario/library.hpp"
@@ -38,6 +38,9 @@ const std::vector<Flag>& known_flags() {
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
       {"jobs", "N", "how many servers play trials in sim (default: the cores)"},
+      {"shard", "I/N", "run the Ith of N parts of the trials, from 1; auto/N asks the CI engine for I"},
+      baseline_flag(),
+      margin_flag(),
       {"history", "some|all|none", "which trials to keep (default: the first few, and the witnesses')"},
       {"out", "DIR", "where the report goes (default: lockstep-out)"},
   };
@@ -73,12 +76,9 @@ RunOptions run_options(const Flags& flags) {
         fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
   return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
           .history = *keeping,
-          .fail_fast = flags.has("fail-fast")};
-}
-
-Exit exit_for(Verdict verdict) {
-  if (verdict == Verdict::pass) return Exit::pass;
-  return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
+          .fail_fast = flags.has("fail-fast"),
+          .shard = shard_of(flags),
+          .baseline = baseline_of(flags)};
 }
 
 }  // namespace
@@ -90,6 +90,7 @@ Exit run_verb(const Arguments& arguments) {
   const std::vector<Scenario> scenarios = load_scenarios(flags);
   const std::vector<Assignment> assignments =
       assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
+  if (options.shard) refuse_unshardable(flags, scenarios);
   Output output(flags.value("out").value_or("lockstep-out"));
 
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
@@ -98,24 +99,20 @@ Exit run_verb(const Arguments& arguments) {
       print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
   }
 
-  std::vector<RunReport> reports;
+  Report report;
+  const std::vector<RunReport>& reports = report.runs;
   for (const Assignment& assignment : assignments) {
     Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, assignments.size(),
                                   assignment.plan.scenario, assignment.plan.recipe));
     options.on_progress = [&](double share) { progress.show(share); };
-    reports.push_back(run(assignment, options, output));
+    run(assignment, options, output, report);
     progress.finish(name_of(reports.back().verdict));
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
   if (const auto left = std::ssize(assignments) - std::ssize(reports); left > 0) {
-    reports.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
+    report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
-
-  const std::filesystem::path report_file = output.place("report.json");
-  print("\n" + terminal_report(reports, output.folder(), pen));
-  write_file(report_file, report_json(reports));
-  print(pen("Report: " + report_file.string(), Ink::dim) + "\n");
-  return exit_for(overall_verdict(reports));
+  return publish(report, output);
 }
 
 }  // namespace lockstep

@@ -18,24 +18,27 @@ const axis::regular<double, axis::transform::log, axis::null_type>& nanoseconds(
 }  // namespace
 
 void Latency::add(Duration duration) {
-  ++bins_[nanoseconds().index(std::max(1.0, static_cast<double>(duration.count())))];
-  ++samples_;
-  max_ = std::max(max_, duration);
+  ++bins[nanoseconds().index(std::max(1.0, static_cast<double>(duration.count())))];
+  max = std::max(max, duration);
 }
 
 void Latency::absorb(const Latency& other) {
-  for (const auto& [bin, count] : other.bins_) bins_[bin] += count;
-  samples_ += other.samples_;
-  max_ = std::max(max_, other.max_);
+  for (const auto& [bin, count] : other.bins) bins[bin] += count;
+  max = std::max(max, other.max);
 }
 
-Duration Latency::percentile(double share) const {
-  auto wanted = static_cast<std::int64_t>(std::ceil(share * static_cast<double>(samples_)));
-  for (const auto& [bin, count] : bins_) {
-    wanted -= count;
-    if (wanted <= 0) return std::min(max_, Duration(std::llround(nanoseconds().value(bin + 0.5))));
-  }
-  return max_;
+Percentiles Latency::percentiles() const {
+  std::int64_t samples = 0;
+  for (const auto& [bin, count] : bins) samples += count;
+  const auto at = [&](std::int64_t per_mille) {
+    std::int64_t wanted = (samples * per_mille + 999) / 1000;
+    for (const auto& [bin, count] : bins) {
+      wanted -= count;
+      if (wanted <= 0) return std::min(max, Duration(std::llround(nanoseconds().value(bin + 0.5))));
+    }
+    return max;
+  };
+  return {at(500), at(900), at(990), at(999), max};
 }
 
 }  // namespace lockstep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/load.hpp"
 #include "report/story.hpp"
 #include "report/tally.hpp"
 
@@ -74,10 +75,17 @@ struct RunReport {
   std::string history;  // relative to the report's folder, if kept
   Duration elapsed{};   // real time, of the trials alone
   Tally tally;
+  std::map<Op, Percentiles> latency;
+  Load load;
   std::map<std::string, std::int64_t> faults;
   std::string timeline_json;  // throughput, latency and faults over time, for the page to draw; may be empty
   std::vector<CheckReport> checks;
   std::vector<GateReport> gates;
+
+  [[nodiscard]] const CheckReport* find_check(std::string_view name) const {
+    const auto found = std::ranges::find(checks, name, &CheckReport::name);
+    return found == checks.end() ? nullptr : &*found;
+  }
 };
 
 Verdict overall_verdict(const std::vector<RunReport>& runs);

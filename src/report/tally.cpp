@@ -10,12 +10,13 @@ void count_reason(std::map<std::string, std::int64_t>& reasons, const std::strin
   reasons[reasons.size() < most_reasons || reasons.contains(reason) ? reason : "(other)"] += count;
 }
 
-bool is_the_point(Op op) {
-  using enum Op;
-  return contains(std::array{acquire, deduct, transfer, allow, write, cas, claim}, op);
-}
-
 }  // namespace
+
+bool is_success(const Complete& done) {
+  using enum Op;
+  return done.outcome == Outcome::ok &&
+         contains(std::array{acquire, deduct, transfer, allow, write, cas, claim}, done.call.op);
+}
 
 void Tally::feed(const Event& event) {
   if (event.as<Stall>() != nullptr) ++stalls;
@@ -30,7 +31,7 @@ void Tally::feed(const Event& event) {
   if (done->outcome == Outcome::info) ++unknown[done->cause];
   if (done->call.probe) return;
   latency[done->call.op].add(event.time - done->started);
-  if (done->outcome == Outcome::ok && is_the_point(done->call.op)) ++successes;
+  if (is_success(*done)) ++successes;
 }
 
 void Tally::absorb(const Tally& other) {

@@ -7,6 +7,9 @@
 
 namespace lockstep {
 
+// The caller got what the workload is about.
+bool is_success(const Complete& done);
+
 // The counts of a history. The harness's own calls, and `setup`, are no calls here.
 struct Tally {
   void feed(const Event& event);
@@ -17,7 +20,7 @@ struct Tally {
   std::map<std::string, std::int64_t> reasons;  // of `false, "reason"`
   std::map<Cause, std::int64_t> unknown;        // the `info` calls, by cause
   std::map<Op, Latency> latency;
-  std::int64_t successes = 0;  // contenders that got what the workload is about
+  std::int64_t successes = 0;  // of contenders, not of probes
   std::int64_t commands = 0;
   std::int64_t failed_tasks = 0;
   std::int64_t stalls = 0;

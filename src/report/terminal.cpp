@@ -17,10 +17,14 @@ Cell verdict_cell(Verdict verdict) {
   return cells.at(number(verdict));
 }
 
-// Why a violation does not fail the run, in brackets; empty if it does.
+// Why a violation does not fail the run, and how it compares with the baseline, in brackets.
 std::string excuse(const CheckReport& check) {
-  if (check.decisive()) return check.expected ? " (expected)" : "";
-  return check.tolerated == check.violations ? " (tolerated)" : " (not required)";
+  std::vector<std::string> words;
+  if (check.decisive() && check.expected) words.emplace_back("expected");
+  if (!check.decisive())
+    words.emplace_back(check.tolerated == check.violations ? "tolerated" : "not required");
+  if (check.change) words.emplace_back(name_of(*check.change));
+  return words.empty() ? "" : " (" + joined(words, ", ") + ")";
 }
 
 std::string paragraph(std::string_view text, const Pen& pen) {
@@ -105,6 +109,16 @@ std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
     }
     for (const std::string& reason : run.reasons)
       remarks += "  " + pen(run.recipe + ": " + reason, Ink::yellow) + "\n";
+    for (const CheckReport& check : run.checks) {
+      if (check.change == Change::mended)
+        remarks += "  " + pen(run.recipe + ": " + check.name + " is mended", Ink::green) + "\n";
+    }
+    for (const GateReport& gate : run.gates) {
+      if (gate.result != Result::held) continue;
+      remarks += "  " +
+                 pen(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Ink::dim) +
+                 "\n";
+    }
     for (const std::string& note : run.notes) remarks += "  " + pen(run.recipe + ": " + note) + "\n";
   }
   std::vector<std::string> struck;

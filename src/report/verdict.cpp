@@ -2,33 +2,48 @@
 
 #include <fmt/core.h>
 
+#include "report/gates.hpp"
+
 namespace lockstep {
 namespace {
 
-CheckReport report_of(const Findings& findings, const Policy& policy,
-                      const std::vector<std::string>& expected) {
+CheckReport report_of(const Findings& findings, const Terms& terms) {
   const std::string name(findings.kind->name);
   const bool violated = findings.violations > 0;
   return {.name = name,
           .result = violated ? Result::violated : findings.conclusion.result,
           .reason = violated ? "" : findings.conclusion.reason,
-          .required = contains(policy.required, name) || contains(expected, name),
-          .expected = contains(expected, name),
+          .required = contains(terms.policy.required, name),
+          .expected = terms.expected && contains(*terms.expected, name),
           .violations = findings.violations,
           .tolerated = findings.tolerated};
 }
 
-std::vector<std::string> why_inconclusive(const Evidence& evidence, const Policy& policy) {
-  if (evidence.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
+void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
+  report.trials = evidence.trials;
+  report.digest = evidence.digest;
+  report.tally = evidence.tally;
+  for (const auto& [op, latency] : evidence.tally.latency) report.latency[op] = latency.percentiles();
+  for (const Evidence::Strikes& strikes : evidence.strikes) report.faults[strikes.fault] += strikes.count;
+  for (const Findings& findings : evidence.findings) report.checks.push_back(report_of(findings, terms));
+  for (const Threshold& threshold : terms.thresholds)
+    report.gates.push_back(judge_threshold(threshold, report));
+}
+
+std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms& terms) {
+  if (evidence.tally.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
   std::vector<std::string> reasons = evidence.gaps;
-  if (!evidence.demand_exceeded) reasons.push_back(Demand::shortfall(evidence.workload));
+  if (!evidence.demand_exceeded) reasons.push_back(Demand::shortfall(terms.workload));
+  for (const Evidence::Strikes& strikes : evidence.strikes) {
+    if (strikes.count == 0 && !strikes.complaint.empty()) reasons.push_back(strikes.complaint);
+  }
   bool any_judged = false;
   for (const Findings& findings : evidence.findings) {
     const Conclusion& conclusion = findings.conclusion;
     const std::string_view name = findings.kind->name;
-    if (!contains(policy.required, name)) continue;
+    if (!contains(terms.policy.required, name)) continue;
     any_judged = any_judged || conclusion.result != Result::skipped;
-    const bool named_in_vain = conclusion.result == Result::skipped && contains(policy.named, name);
+    const bool named_in_vain = conclusion.result == Result::skipped && contains(terms.policy.named, name);
     if (conclusion.result == Result::unknown || named_in_vain) {
       reasons.push_back(
           fmt::format("{} is required, but {}: {}", name, name_of(conclusion.result), conclusion.reason));
@@ -40,23 +55,30 @@ std::vector<std::string> why_inconclusive(const Evidence& evidence, const Policy
 
 }  // namespace
 
-void decide(const Evidence& evidence, const Policy& policy,
-            const std::optional<std::vector<std::string>>& expected, RunReport& report) {
-  const std::vector<std::string> wanted = expected.value_or(std::vector<std::string>());
-  bool surprise = false;
-  for (const Findings& findings : evidence.findings) {
-    const CheckReport& check = report.checks.emplace_back(report_of(findings, policy, wanted));
-    surprise = surprise || check.decisive() != check.expected;
-    if (check.expected && !check.decisive())
-      report.reasons.push_back(check.name + " was expected to be violated, but was not");
+void decide(const Evidence& evidence, const Terms& terms, const Judging& judging, RunReport& report) {
+  fill_in(evidence, terms, report);
+  if (judging.baseline != nullptr) judging.baseline->compare(report);
+
+  bool failed = false;
+  for (CheckReport& check : report.checks) {
+    if (check.expected && !check.decisive()) {
+      report.reasons.push_back(check.name + " was expected to be violated, but was not" +
+                               (judging.partial ? " in this shard" : ""));
+      check.expected = !judging.partial;
+    }
+    failed = failed || check.fails();
   }
-  if (surprise) {
-    report.verdict = Verdict::fail;
-    return;
+  for (const GateReport& gate : report.gates) {
+    if (gate.result != Result::held)
+      report.reasons.push_back(fmt::format("gate {}: {}", gate.name, gate.summary));
+    failed = failed || gate.result == Result::violated;
   }
-  // A proven violation, here an expected one, outranks whatever else the run left open.
-  if (wanted.empty()) report.reasons = why_inconclusive(evidence, policy);
+  // A proven violation, an expected one too, outranks whatever else the run left open.
+  if (!failed && std::ranges::none_of(report.checks, &CheckReport::expected)) {
+    std::ranges::move(why_inconclusive(evidence, terms), std::back_inserter(report.reasons));
+  }
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
+  if (failed) report.verdict = Verdict::fail;
 }
 
 Verdict overall_verdict(const std::vector<RunReport>& runs) {

@@ -1,21 +1,17 @@
 #pragma once
 
-#include "check/judge.hpp"
+#include "report/baseline.hpp"
+#include "report/evidence.hpp"
 #include "report/result.hpp"
 
 namespace lockstep {
 
-// All that decides a run's verdict.
-struct Evidence {
-  Workload workload{};
-  std::vector<Findings> findings;
-  std::int64_t successes = 0;
-  bool demand_exceeded = false;
-  std::vector<std::string> gaps;  // further reasons why a run without violations proves nothing
+struct Judging {
+  const Baseline* baseline = nullptr;
+  bool partial = false;  // one shard of several, so another may hold an expected violation
 };
 
-// Fills in the report's checks, without witnesses, and its verdict and reasons.
-void decide(const Evidence& evidence, const Policy& policy,
-            const std::optional<std::vector<std::string>>& expected, RunReport& report);
+// Fills in the report's figures, its checks without their witnesses, its gates, its verdict and the reasons.
+void decide(const Evidence& evidence, const Terms& terms, const Judging& judging, RunReport& report);
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@ namespace lockstep {
 void Examiner::consider(const Played& played, RunReport& report) {
   constexpr std::int64_t one_in = 40;
   const std::int64_t trial = played.header.trial;
-  if (trial % one_in != 0 || !report.difference.empty()) return;
+  if (considered_++ % one_in != 0 || !report.difference.empty()) return;
   if (!player_) player_.emplace(assignment_);
   Scripted chooser(played.decisions);
   const Played again = player_->play(trial, chooser);

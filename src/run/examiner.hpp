@@ -16,6 +16,7 @@ class Examiner {
  private:
   const Assignment& assignment_;
   std::optional<Player> player_;
+  std::int64_t considered_ = 0;
 };
 
 }  // namespace lockstep

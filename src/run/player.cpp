@@ -53,6 +53,7 @@ Played Player::play_live(HistoryWriter* history, const std::function<void(Time)>
   std::vector<Event> recent;
   recent.reserve(most_recent);
   Time next_progress{};
+  LoadMeter meter;
 
   PacedChooser chooser(plan_, *world_);
   world_->begin_trial(chooser, plan_.settings.rules.span());
@@ -60,6 +61,7 @@ Played Player::play_live(HistoryWriter* history, const std::function<void(Time)>
   if (history != nullptr) history->begin_trial(played.header);
   const auto keep = [&](Event event) -> const Event& {
     if (history != nullptr) history->write(event);
+    meter.feed(event);
     if (event.time >= next_progress) {
       on_time(event.time);
       next_progress = event.time + progress_interval;
@@ -70,6 +72,7 @@ Played Player::play_live(HistoryWriter* history, const std::function<void(Time)>
   perform(played, chooser, keep, [&](const Findings& findings) {
     played.stories[findings.kind->name] = tell(recent, findings.example.value(), Telling::around);
   });
+  played.load = meter.load();
   return played;
 }
 

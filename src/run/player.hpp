@@ -3,6 +3,7 @@
 #include "check/judge.hpp"
 #include "client/lua_recipe.hpp"
 #include "history/file.hpp"
+#include "report/load.hpp"
 #include "report/story.hpp"
 #include "report/tally.hpp"
 #include "run/assignment.hpp"
@@ -27,6 +28,7 @@ struct Played {
   std::vector<Asked> asked;  // only from play_listening
   // In `live`, where events are not kept: each example's story, by check.
   std::map<std::string_view, Story> stories;
+  Load load;
 
   [[nodiscard]] const Findings* findings_of(std::string_view check) const;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "report/verdict.hpp"
 #include "run/difference.hpp"
 #include "run/examiner.hpp"
 #include "run/exhaustive.hpp"
@@ -38,16 +39,21 @@ class Run {
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
       history_.emplace(output_.place(report_.history));
     }
-    for (const Regression& regression : assignment_.regressions) play_regression(regression);
+    if (shard_.index == 1) {
+      for (const Regression& regression : assignment_.regressions) play_regression(regression);
+    }
 
     start_ = Clock::now();
     if (!(options_.fail_fast && totals_.failed())) play();
     report_.elapsed = Clock::now() - start_;
     if (history_) history_->close();
-    totals_.report(report_, gaps_);
+    decide(totals_.evidence, terms_of(plan_),
+           {options_.baseline ? &*options_.baseline : nullptr, shard_.count > 1}, report_);
     add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
     return std::move(report_);
   }
+
+  [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
 
  private:
   void play_regression(const Regression& regression) {
@@ -55,7 +61,7 @@ class Run {
     Scripted chooser(regression.decisions);
     const auto played = std::make_shared<Played>(Player(recorded).play(regression.trial, chooser));
     played->regression = true;
-    if (totals_.add_findings(played)) keep(*played);
+    if (totals_.add(played)) keep(*played);
 
     const Findings* findings = played->findings_of(regression.check);
     const auto unused = unused_decisions(regression.decisions, *played);
@@ -83,19 +89,22 @@ class Run {
     };
     Player player(assignment_);
     start_ = Clock::now();
-    totals_.add(std::make_shared<Played>(player.play_live(history_ ? &*history_ : nullptr, on_time)));
+    const auto played = std::make_shared<Played>(player.play_live(history_ ? &*history_ : nullptr, on_time));
+    totals_.add(played);
+    report_.load = played->load;
   }
 
   void play_exhaustively() {
     const Coverage coverage = search_exhaustively(assignment_, options_.jobs,
                                                   [&](Played played) { return take(std::move(played)); });
-    (coverage.covered < coverage.asked ? gaps_ : report_.notes)
-        .push_back(describe(coverage, totals_.trials()));
+    (coverage.covered < coverage.asked ? totals_.evidence.gaps : report_.notes)
+        .push_back(describe(coverage, evidence().trials));
     report_.coverage = coverage;
   }
 
   void search() {
-    Workers workers(assignment_, options_.jobs, plan_.trials, [&](Player& player, std::int64_t trial) {
+    Workers workers(assignment_, options_.jobs, own_trials_, [&](Player& player, std::int64_t own) {
+      const std::int64_t trial = own * shard_.count + shard_.index - 1;
       SearchChooser chooser(plan_, trial);
       return player.play(trial, chooser);
     });
@@ -115,10 +124,10 @@ class Run {
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
     options_.on_progress(
-        std::max(time_used, static_cast<double>(totals_.trials()) / static_cast<double>(plan_.trials)));
+        std::max(time_used, static_cast<double>(evidence().trials) / static_cast<double>(own_trials_)));
     if (played->tally.unknown.contains(Cause::stuck) && ++stuck_trials_ == most_stuck_trials) {
       // Unless that fails the run, the trials that were asked for are still owed.
-      gaps_.push_back(
+      totals_.evidence.gaps.push_back(
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
       return false;
     }
@@ -135,30 +144,54 @@ class Run {
   const Plan& plan_;
   const RunOptions& options_;
   Output& output_;
+  const Shard shard_ = options_.shard.value_or(Shard());
+  const std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
   std::string name_;
   Totals totals_;
   Examiner examiner_;
   RunReport report_;
   std::optional<HistoryWriter> history_;
-  std::vector<std::string> gaps_;
   Clock::time_point start_;
   int stuck_trials_ = 0;
 };
 
+// Shards of one run agree in this, whatever their machines and folders.
+std::uint64_t identity_of(const Assignment& assignment) {
+  const Plan& plan = assignment.plan;
+  std::vector<std::string> parts = {LOCKSTEP_VERSION, assignment.server.text(), resolved_json(plan),
+                                    assignment.files.text,
+                                    plan.expected ? "expects " + joined(*plan.expected, ",") : ""};
+  for (const auto& [name, text] : assignment.files.scripts) parts.push_back(text);
+  for (const auto& [figure, bound, op, percentile] : plan.thresholds) {
+    parts.push_back(fmt::format("{} {} {} {}", name_of(figure), bound, name_of(op), name_of(percentile)));
+  }
+  std::uint64_t identity = 0;
+  for (const std::string& part : parts) identity = mix(identity, hash_text(part));
+  return identity;
+}
+
 }  // namespace
 
-RunReport run(const Assignment& assignment, const RunOptions& options, Output& output) {
+void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report) {
   const Plan& plan = assignment.plan;
-  RunReport report{.scenario = plan.scenario,
-                   .recipe = plan.recipe,
-                   .mode = std::string(name_of(plan.settings.mode)),
-                   .server = assignment.server.text(),
-                   .seed = plan.seed};
-  if (assignment.missing_commands.empty())
-    return Run(assignment, options, output, std::move(report)).perform();
-  report.verdict = Verdict::skipped;
-  report.reasons = {fmt::format("{} has no {}", report.server, listed(assignment.missing_commands))};
-  return report;
+  RunReport own{.scenario = plan.scenario,
+                .recipe = plan.recipe,
+                .mode = std::string(name_of(plan.settings.mode)),
+                .server = assignment.server.text(),
+                .seed = plan.seed};
+  Evidence evidence;
+  if (assignment.missing_commands.empty()) {
+    Run played(assignment, options, output, std::move(own));
+    report.runs.push_back(played.perform());
+    evidence = played.evidence();
+  } else {
+    own.verdict = Verdict::skipped;
+    own.reasons = {fmt::format("{} has no {}", own.server, listed(assignment.missing_commands))};
+    report.runs.push_back(std::move(own));
+  }
+  report.shard = options.shard;
+  if (options.shard)
+    report.shard_runs.push_back({identity_of(assignment), terms_of(plan), std::move(evidence)});
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "report/result.hpp"
+#include "report/baseline.hpp"
+#include "report/json.hpp"
 #include "run/output.hpp"
 #include "run/player.hpp"
 
@@ -17,11 +18,14 @@ struct RunOptions {
   int jobs = 1;
   Keeping history = Keeping::some;
   bool fail_fast = false;
+  std::optional<Shard> shard;
+  std::optional<Baseline> baseline;
   // Told how far the run is, from 0 to 1.
   std::function<void(double)> on_progress = [](double) {};
 };
 
-// Plays the assignment's trials, judges them, and writes its files.
-RunReport run(const Assignment& assignment, const RunOptions& options, Output& output);
+// Plays the assignment's trials, judges them, writes its histories and replay files, and adds it to the
+// report.
+void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report);
 
 }  // namespace lockstep

@@ -16,45 +16,38 @@ std::string never_struck(const FaultSpec& spec) {
 
 }  // namespace
 
-bool Totals::add(const std::shared_ptr<const Played>& played) {
-  ++trials_;
-  digest_ += played->hash;
-  tally_.absorb(played->tally);
-  demand_exceeded_ = demand_exceeded_ || played->demand_exceeded;
-  for (std::size_t fault = 0; fault < landed_.size(); ++fault) landed_[fault] += played->landed[fault];
-  return add_findings(played);
+Terms terms_of(const Plan& plan) {
+  return {plan.settings.rules.workload, plan.policy, plan.expected, plan.thresholds};
 }
 
-bool Totals::add_findings(const std::shared_ptr<const Played>& played) {
-  bool example = false;
-  findings_.resize(played->findings.size());
-  for (std::size_t check = 0; check < findings_.size(); ++check) {
-    if (!findings_[check].absorb(played->findings[check])) continue;
-    examples_[std::string(findings_[check].kind->name)] = played;
-    example = true;
+Totals::Totals(const Plan& plan) : plan_(plan) {
+  for (const FaultSpec& spec : plan.faults) {
+    evidence.strikes.push_back({std::string(spec.kind->name), 0, spec.by_name ? never_struck(spec) : ""});
   }
-  return example;
+}
+
+bool Totals::add(const std::shared_ptr<const Played>& played) {
+  // A regression is judged with the rest, but is no part of the digest or the counts.
+  Evidence shown{.findings = played->findings};
+  for (Findings& findings : shown.findings)
+    findings.example_trial = played->regression ? -1 : played->header.trial;
+  if (!played->regression) {
+    shown.trials = 1;
+    shown.digest = played->hash;
+    shown.tally = played->tally;
+    shown.demand_exceeded = played->demand_exceeded;
+    for (const std::int64_t count : played->landed) shown.strikes.push_back({.count = count});
+  }
+  const std::vector<std::string_view> checks = evidence.absorb(shown);
+  for (const std::string_view check : checks) examples_[std::string(check)] = played;
+  return !checks.empty();
 }
 
 bool Totals::failed() const {
-  return std::ranges::any_of(findings_, [&](const Findings& findings) {
+  return std::ranges::any_of(evidence.findings, [&](const Findings& findings) {
     const bool expected = plan_.expected && contains(*plan_.expected, findings.kind->name);
     return findings.unexcused() && contains(plan_.policy.required, findings.kind->name) && !expected;
   });
-}
-
-void Totals::report(RunReport& report, std::vector<std::string> gaps) const {
-  report.trials = trials_;
-  report.digest = digest_;
-  report.tally = tally_;
-  for (std::size_t fault = 0; fault < landed_.size(); ++fault) {
-    const FaultSpec& spec = plan_.faults[fault];
-    report.faults[std::string(spec.kind->name)] += landed_[fault];
-    if (spec.by_name && landed_[fault] == 0) gaps.push_back(never_struck(spec));
-  }
-  const Evidence evidence{plan_.settings.rules.workload, findings_, tally_.successes, demand_exceeded_,
-                          std::move(gaps)};
-  decide(evidence, plan_.policy, plan_.expected, report);
 }
 
 }  // namespace lockstep

@@ -8,6 +8,7 @@
 #include "scenario/defaults.hpp"
 #include "scenario/expect.hpp"
 #include "scenario/faults.hpp"
+#include "scenario/gates.hpp"
 #include "scenario/json.hpp"
 #include "scenario/overrides.hpp"
 #include "scenario/paths.hpp"
@@ -126,6 +127,7 @@ struct Scenario::Parsed {
   std::string name;
   std::vector<RecipeSource> recipes;
   std::vector<fs::path> regressions;
+  std::vector<Threshold> thresholds;
   std::vector<scenario::Expectation> expectations;
   std::vector<std::string> notices;
 };
@@ -145,6 +147,8 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides) {
   parsed->name = scenario_name(file);
   parsed->recipes = scenario::read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
+  if (const Value* gates = root.find("gates"))
+    parsed->thresholds = scenario::read_gates(*gates, parsed->written.workload);
   read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
   std::ranges::move(notices_of_stray_options(root), std::back_inserter(parsed->notices));
@@ -218,6 +222,7 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .trials = scenario::trial_count(written),
             .key_template = written.key,
             .time_budget = written.time_budget,
+            .thresholds = parsed_->thresholds,
             .exhaustive = written.exhaustive};
 
   std::vector<std::string>& required = plan.policy.required;

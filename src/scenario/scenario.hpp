@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "check/policy.hpp"
+#include "check/threshold.hpp"
 #include "fault/table.hpp"
 #include "redis/server.hpp"
 #include "workload/settings.hpp"
@@ -45,8 +46,9 @@ struct Plan {
   std::int64_t trials = 1;
   std::string key_template;  // what the keys of `settings.rules` were made from
 
-  // How `sim` searches, which no trial depends on:
+  // No trial depends on the rest.
   std::optional<Duration> time_budget;
+  std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
 };
 

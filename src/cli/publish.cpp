@@ -1,0 +1,89 @@
+#include "cli/publish.hpp"
+
+#include <cstdlib>
+#include <fstream>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "report/html.hpp"
+#include "report/junit.hpp"
+#include "report/markdown.hpp"
+#include "report/terminal.hpp"
+
+namespace lockstep {
+namespace {
+
+// GitHub drops a step's summary that is any larger.
+constexpr std::size_t largest_summary = std::size_t{1} << 20U;
+
+double margin_of(const Flags& flags) {
+  constexpr int widest = 100'000;
+  const std::string text = flags.value("margin").value_or("100%");
+  const auto percent = text.ends_with('%') ? parse_integer(text.substr(0, text.size() - 1)) : std::nullopt;
+  if (!percent || *percent < 0 || *percent > widest)
+    throw InputError(fmt::format("--margin {}: write a whole percentage, such as 25%", text));
+  return static_cast<double>(*percent) / 100;
+}
+
+// The verdict must not depend on it, so a failure is only told.
+void append_step_summary(const Report& report, const Output& output) {
+  const char* path = std::getenv("GITHUB_STEP_SUMMARY");
+  if (path == nullptr || *path == 0) return;
+  std::error_code missing;
+  const std::uintmax_t size = std::filesystem::file_size(path, missing);
+  const std::size_t used = (missing ? 0 : size) + 1;
+  const std::string summary =
+      used < largest_summary ? summary_markdown(report.runs, output.folder(), largest_summary - used) : "";
+  std::ofstream file(path, std::ios::binary | std::ios::app);
+  if (!summary.empty()) file << (used > 1 ? "\n" : "") << summary << std::flush;
+  if (file && !summary.empty()) return;
+  std::fputs(fmt::format("lockstep: GITHUB_STEP_SUMMARY ({}) {}; the summary is in summary.md\n",
+                         printable(path), file ? "has no room left under its 1 MiB" : "cannot be written")
+                 .c_str(),
+             stderr);
+}
+
+}  // namespace
+
+Flag baseline_flag() {
+  return {"baseline", "REPORT", "an earlier report.json: only a new violation or a slowdown fails"};
+}
+
+Flag margin_flag() {
+  return {"margin", "N%", "how much slower than the baseline a run may be (default: 100%)"};
+}
+
+std::optional<Baseline> baseline_of(const Flags& flags) {
+  if (const auto report = flags.value("baseline")) return Baseline(*report, margin_of(flags));
+  if (flags.has("margin")) throw InputError("--margin needs --baseline");
+  return std::nullopt;
+}
+
+void draw_forms(const Report& report, const std::string& json, const Output& output) {
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  print("\n" + terminal_report(report.runs, output.folder(), pen));
+  if (report.shard) {
+    print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
+                          report.shard->index, report.shard->count)) +
+          "\n");
+  }
+  write_file(output.place("junit.xml"), junit_xml(report.runs, output.folder()));
+  write_file(output.place("summary.md"), summary_markdown(report.runs, output.folder(), largest_summary));
+  write_file(output.place("report.html"), report_html(json, output.folder()));
+  print(pen("Report: " + output.place("report.html").string(), Ink::dim) + "\n");
+}
+
+Exit publish(const Report& report, const Output& output) {
+  const std::string json = report_json(report);
+  write_file(output.place("report.json"), json);
+  draw_forms(report, json, output);
+  append_step_summary(report, output);
+  const Verdict verdict = overall_verdict(report.runs);
+  if (verdict == Verdict::pass) return Exit::pass;
+  return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/flags.hpp"
+#include "report/baseline.hpp"
+#include "report/json.hpp"
+#include "run/output.hpp"
+
+// What the verbs that end in a report share.
+namespace lockstep {
+
+Flag baseline_flag();
+Flag margin_flag();
+std::optional<Baseline> baseline_of(const Flags& flags);
+
+// Prints the report, and writes report.json and every other form. Returns the exit status of its verdict.
+Exit publish(const Report& report, const Output& output);
+// The same from a report.json that is there already.
+void draw_forms(const Report& report, const std::string& json, const Output& output);
+
+}  // namespace lockstep

@@ -1,0 +1,181 @@
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "report/json_values.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t largest_report = std::size_t{256} << 20U;
+constexpr int deepest_nesting = 32;
+
+Duration read_time(const Json& json, Duration unit) {
+  const double count = json.get<double>() * static_cast<double>(unit.count());
+  if (count < 0 || count > static_cast<double>(never.count()))
+    throw std::invalid_argument("it has a time out of range");
+  return Duration(std::llround(count));
+}
+
+// `merge` opens these files, so a report must not point outside its folder.
+std::string read_path(const Json& json, const char* field) {
+  const std::filesystem::path path = json.value(field, "");
+  if (path.is_absolute() || contains(path, ".."))
+    throw std::invalid_argument("it has a path outside its folder");
+  return path;
+}
+
+Witness read_witness(const Json& json) {
+  Witness witness{
+      .summary = json.at("summary"), .trial = json.at("trial"), .replay = read_path(json, "replay")};
+  for (const Json& line : json.at("story")) {
+    witness.story.lines.push_back({read_name<StoryLine::Kind>(line.at("kind")),
+                                   Time(read_count(line.at("time"))), Process{line.at("process").get<int>()},
+                                   line.value("f", ""), line.at("text"), line.value("reply", ""),
+                                   line.value("repeats", 1)});
+  }
+  witness.story.omitted = json.at("omitted_lines");
+  if (json.contains("picture")) witness.picture_json = json["picture"].dump();
+  return witness;
+}
+
+CheckReport read_check(const std::string& name, const Json& json) {
+  CheckReport check{.name = name,
+                    .result = read_name<Result>(json.at("result")),
+                    .reason = json.value("reason", ""),
+                    .required = json.at("required"),
+                    .expected = json.at("expected"),
+                    .violations = read_count(json.at("violations")),
+                    .tolerated = read_count(json.at("tolerated"))};
+  if (check.violations > 0) check.witness = read_witness(json.at("witness"));
+  if (json.contains("change")) check.change = read_name<Change>(json["change"]);
+  return check;
+}
+
+void read_figures(const Json& json, RunReport& run) {
+  run.tally = read_counts(json);
+  run.elapsed = read_time(json.at("seconds"), std::chrono::seconds(1));
+  run.faults = json.at("faults");
+  for (const auto& [op, figures] : json.at("latency_ms").items()) {
+    Percentiles& percentiles = run.latency[read_name<Op>(op)];
+    for (const std::string& name : all_names<Percentile>()) {
+      percentiles.at(number(read_name<Percentile>(name))) =
+          read_time(figures.at(name), std::chrono::milliseconds(1));
+    }
+  }
+  if (json.contains("calls_per_s")) run.load.calls_per_s = json["calls_per_s"].get<double>();
+  if (json.contains("fairness")) run.load.fairness = json["fairness"].get<double>();
+  if (json.contains("timeline")) run.timeline_json = json["timeline"].dump();
+}
+
+RunReport read_run(const Json& json) {
+  RunReport run{.scenario = json.at("scenario"),
+                .recipe = json.at("recipe"),
+                .mode = json.at("mode"),
+                .server = json.at("server"),
+                .seed = json.at("seed"),
+                .verdict = read_name<Verdict>(json.at("verdict")),
+                .reasons = json.at("reasons"),
+                .notes = json.at("notes"),
+                .trials = read_count(json.at("trials")),
+                .digest = read_hex(json.at("digest")),
+                .history = read_path(json, "history")};
+  if (json.contains("determinism")) {
+    run.reruns = read_count(json["determinism"].at("reruns"));
+    run.difference = json["determinism"].value("difference", "");
+  }
+  if (json.contains("exhaustive")) {
+    const Json& covered = json["exhaustive"];
+    run.coverage = {covered.at("decisions"), covered.at("covered_decisions"),
+                    covered.at("clients"),   covered.at("calls"),
+                    covered.at("varied"),    covered.at("not_varied")};
+  }
+  read_figures(json, run);
+  for (const auto& [name, check] : json.at("checks").items()) run.checks.push_back(read_check(name, check));
+  for (const auto& [name, gate] : json.at("gates").items())
+    run.gates.push_back({name, read_name<Result>(gate.at("result")), gate.at("summary")});
+  return run;
+}
+
+Json parse(const std::string& text) {
+  const auto refuse_deep = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > deepest_nesting) throw std::invalid_argument("it is nested too deeply");
+    return true;
+  };
+  try {
+    return Json::parse(text, refuse_deep);
+  } catch (const Json::parse_error& error) {
+    throw std::invalid_argument(error.byte > text.size()
+                                    ? "it is cut short"
+                                    : fmt::format("it is not valid JSON at byte {}", error.byte));
+  }
+}
+
+}  // namespace
+
+std::uint64_t read_hex(const Json& digits) {
+  const auto& text = digits.get_ref<const std::string&>();
+  std::uint64_t bits = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bits, 16);
+  if (error != std::errc() || end != text.data() + text.size())
+    throw std::invalid_argument("it has a digest that is no hash");
+  return bits;
+}
+
+std::int64_t read_count(const Json& count) {
+  if (!count.is_number_unsigned() || count > never.count())
+    throw std::invalid_argument("it has " + count.dump() + " for a count");
+  return count;
+}
+
+Tally read_counts(const Json& run) {
+  Tally tally{.reasons = run.at("fail_reasons"),
+              .commands = read_count(run.at("commands")),
+              .failed_tasks = read_count(run.at("failed_tasks")),
+              .stalls = read_count(run.at("stalls"))};
+  for (const auto& [outcome, count] : run.at("calls").items())
+    tally.by_outcome.at(number(read_name<Outcome>(outcome))) = read_count(count);
+  for (const auto& [cause, count] : run.at("info_causes").items())
+    tally.unknown[read_name<Cause>(cause)] = read_count(count);
+  return tally;
+}
+
+std::filesystem::path report_file(const std::filesystem::path& file_or_folder) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(file_or_folder, ignored) ? file_or_folder / "report.json"
+                                                                : file_or_folder;
+}
+
+std::string read_report_text(const std::filesystem::path& file_or_folder) {
+  return read_text_file(report_file(file_or_folder), largest_report);
+}
+
+Report read_report(const std::filesystem::path& file_or_folder) {
+  const std::string file = report_file(file_or_folder);
+  const std::string text = read_report_text(file);
+  try {
+    const Json json = parse(text);
+    if (!json.is_object() || !json.contains("runs")) throw std::invalid_argument("it has no \"runs\"");
+    if (json.at("format") != report_format) {
+      throw InputError(
+          fmt::format("{}: its format is {}, but this lockstep reads format {}; use a newer lockstep", file,
+                      json["format"].dump(), report_format));
+    }
+    Report report;
+    for (const Json& run : json["runs"]) report.runs.push_back(read_run(run));
+    if (report.runs.empty()) throw std::invalid_argument("it has no runs");
+    if (json.contains("shard")) read_shard(json, report);
+    return report;
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    const std::string_view cause = error.what();
+    // The library opens its messages with a code in brackets.
+    throw InputError(fmt::format("{}: this is no report.json of lockstep, or a damaged one: {}", file,
+                                 cause.starts_with('[') ? cause.substr(cause.find("] ") + 2) : cause));
+  }
+}
+
+}  // namespace lockstep

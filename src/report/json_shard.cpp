@@ -1,0 +1,123 @@
+#include "base/hash.hpp"
+#include "check/table.hpp"
+#include "report/json_values.hpp"
+
+namespace lockstep {
+namespace {
+
+Json to_json(const Terms& terms) {
+  Json json = {{"workload", name_of(terms.workload)},
+               {"required", terms.policy.required},
+               {"named", terms.policy.named},
+               {"thresholds", Json::array()}};
+  if (terms.expected) json["expected"] = *terms.expected;
+  for (const auto& [figure, bound, op, percentile] : terms.thresholds) {
+    json["thresholds"].push_back({{"figure", name_of(figure)},
+                                  {"bound", bound},
+                                  {"f", name_of(op)},
+                                  {"percentile", name_of(percentile)}});
+  }
+  return json;
+}
+
+Terms read_terms(const Json& json) {
+  Terms terms{.workload = read_name<Workload>(json.at("workload")),
+              .policy = {.required = json.at("required"), .named = json.at("named")}};
+  if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
+  for (const Json& threshold : json.at("thresholds")) {
+    terms.thresholds.push_back({read_name<Threshold::Figure>(threshold.at("figure")), threshold.at("bound"),
+                                read_name<Op>(threshold.at("f")),
+                                read_name<Percentile>(threshold.at("percentile"))});
+  }
+  return terms;
+}
+
+// Only what the run's own fields do not tell.
+Json to_json(const Evidence& evidence) {
+  Json json = {{"successes", evidence.tally.successes},
+               {"demand_exceeded", evidence.demand_exceeded},
+               {"gaps", json_texts(evidence.gaps)}};
+  json["strikes"] = Json::array();
+  json["checks"] = Json::object();
+  json["latency"] = Json::object();
+  for (const auto& [fault, count, complaint] : evidence.strikes)
+    json["strikes"].push_back({{"fault", fault}, {"count", count}, {"complaint", complaint}});
+  for (const Findings& findings : evidence.findings) {
+    const auto& [result, reason, unjudged] = findings.conclusion;
+    json["checks"][std::string(findings.kind->name)] = {{"result", name_of(result)},
+                                                        {"reason", json_text(reason)},
+                                                        {"unjudged", unjudged},
+                                                        {"example_trial", findings.example_trial}};
+  }
+  for (const auto& [op, latency] : evidence.tally.latency) {
+    json["latency"][std::string(name_of(op))] = {
+        {"max", latency.max.count()}, {"bins", std::vector(latency.bins.begin(), latency.bins.end())}};
+  }
+  return json;
+}
+
+Evidence read_evidence(const Json& json, const RunReport& run) {
+  Evidence evidence{.trials = run.trials,
+                    .digest = run.digest,
+                    .tally = run.tally,
+                    .demand_exceeded = json.at("demand_exceeded"),
+                    .gaps = json.at("gaps")};
+  evidence.tally.successes = read_count(json.at("successes"));
+  for (const Json& strikes : json.at("strikes"))
+    evidence.strikes.push_back(
+        {strikes.at("fault"), read_count(strikes.at("count")), strikes.at("complaint")});
+  for (const CheckReport& check : run.checks) {
+    const Json& concluded = json.at("checks").at(check.name);
+    Findings& findings = evidence.findings.emplace_back();
+    findings = {.kind = find_check(check.name),
+                .conclusion = {read_name<Result>(concluded.at("result")), concluded.at("reason"),
+                               concluded.at("unjudged")},
+                .violations = check.violations,
+                .tolerated = check.tolerated,
+                .example_trial = concluded.at("example_trial")};
+    if (findings.kind == nullptr)
+      throw std::invalid_argument("it has the unknown check \"" + check.name + '"');
+    if (check.witness) findings.example = Violation{check.witness->summary};
+  }
+  for (const auto& [op, histogram] : json.at("latency").items()) {
+    Latency& latency = evidence.tally.latency[read_name<Op>(op)];
+    latency.max = Duration(read_count(histogram.at("max")));
+    for (const Json& bin : histogram.at("bins")) latency.bins[bin.at(0)] = read_count(bin.at(1));
+  }
+  return evidence;
+}
+
+// Of the content, not the layout or the order of the fields.
+std::string checksum_of(const Json& json) {
+  return hex_digits(hash_text(nlohmann::json::parse(json.dump()).dump()));
+}
+
+}  // namespace
+
+void write_shard(const Report& report, Json& json) {
+  const Shard shard = report.shard.value();
+  Json runs = Json::array();
+  for (const auto& [identity, terms, evidence] : report.shard_runs) {
+    runs.push_back(
+        {{"identity", hex_digits(identity)}, {"terms", to_json(terms)}, {"evidence", to_json(evidence)}});
+  }
+  json["shard"] = {{"index", shard.index}, {"count", shard.count}, {"runs", runs}};
+  const std::string checksum = checksum_of(json);
+  json["shard"]["checksum"] = checksum;
+}
+
+void read_shard(const Json& json, Report& report) {
+  const Json& shard = json.at("shard");
+  Json summed = json;
+  summed["shard"].erase("checksum");
+  if (shard.at("checksum") != checksum_of(summed)) throw std::invalid_argument("its checksum does not match");
+
+  report.shard = {shard.at("index"), shard.at("count")};
+  for (const RunReport& run : report.runs) {
+    const Json& part = shard.at("runs").at(report.shard_runs.size());
+    report.shard_runs.push_back({read_hex(part.at("identity")), read_terms(part.at("terms")),
+                                 read_evidence(part.at("evidence"), run)});
+  }
+}
+
+}  // namespace lockstep

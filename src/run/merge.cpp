@@ -1,0 +1,131 @@
+#include "run/merge.hpp"
+
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "run/replay_file.hpp"
+
+namespace lockstep {
+namespace fs = std::filesystem;
+namespace {
+
+// JSON Lines and zstd frames can both be laid end to end.
+void concatenate(const std::vector<fs::path>& parts, const fs::path& whole) {
+  write_file(whole, [&](std::ostream& out) {
+    for (const fs::path& part : parts) {
+      std::ifstream in(part, std::ios::binary);
+      if (in.peek() != std::ifstream::traits_type::eof()) out << in.rdbuf();
+    }
+  });
+}
+
+}  // namespace
+
+Shards::Shards(const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) {
+    Report report = read_report(folder);
+    if (!report.shard)
+      throw InputError(report_file(folder).string() + ": this is no shard; it was made without --shard");
+    const Shard shard = *report.shard;
+    Part part{report_file(folder).parent_path(), std::move(report), shard};
+    refuse_foreign(part);
+    parts_.push_back(std::move(part));
+  }
+  std::ranges::sort(parts_, {}, [](const Part& part) { return part.shard.index; });
+  refuse_missing();
+}
+
+void Shards::refuse_foreign(const Part& part) const {
+  if (parts_.empty()) return;
+  const Part& first = parts_.front();
+  const auto refusal = [&](const Part& other, const std::string& problem) {
+    return InputError(fmt::format("{} and {} {}", report_file(other.folder).string(),
+                                  report_file(part.folder).string(), problem));
+  };
+  if (part.shard.count != first.shard.count) {
+    throw refusal(first, fmt::format("are shards of different runs: of {} and of {}", first.shard.count,
+                                     part.shard.count));
+  }
+  if (!std::ranges::equal(part.report.shard_runs, first.report.shard_runs, {}, &ShardRun::identity,
+                          &ShardRun::identity)) {
+    throw refusal(first,
+                  "are shards of different runs: their scenarios, recipes, seeds, flags, servers or versions "
+                  "of lockstep differ");
+  }
+  for (const Part& other : parts_) {
+    if (other.shard.index == part.shard.index)
+      throw refusal(other, fmt::format("are both shard {}/{}", part.shard.index, part.shard.count));
+  }
+}
+
+void Shards::refuse_missing() const {
+  constexpr std::size_t most_named = 10;
+  const int count = parts_.front().shard.count;
+  std::vector<std::string> missing;
+  for (int index = 1; index <= count && missing.size() < most_named; ++index) {
+    const auto is_it = [&](const Part& part) { return part.shard.index == index; };
+    if (std::ranges::none_of(parts_, is_it)) missing.push_back(fmt::format("{}/{}", index, count));
+  }
+  if (missing.empty()) return;
+  throw InputError(
+      fmt::format("{} of {} shards given; missing: {}", parts_.size(), count, joined(missing, ", ")));
+}
+
+bool Shards::includes(const fs::path& folder) const {
+  std::error_code ignored;
+  return std::ranges::any_of(
+      parts_, [&](const Part& part) { return fs::equivalent(part.folder / ".", folder, ignored); });
+}
+
+Report Shards::merge(const Baseline* baseline, const Output& output) const {
+  Report report;
+  for (std::size_t run = 0; run < parts_.front().report.runs.size(); ++run)
+    report.runs.push_back(merge_run(run, baseline, output));
+  return report;
+}
+
+RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Output& output) const {
+  const RunReport& first = parts_.front().report.runs[run];
+  if (first.verdict == Verdict::skipped) return first;
+  RunReport merged{.scenario = first.scenario,
+                   .recipe = first.recipe,
+                   .mode = first.mode,
+                   .server = first.server,
+                   .seed = first.seed,
+                   .timeline_json = first.timeline_json};
+  Evidence evidence;
+  std::map<std::string_view, const Part*> witnessed;  // by check
+  std::vector<fs::path> histories;
+  for (const Part& part : parts_) {
+    const RunReport& own = part.report.runs[run];
+    for (const std::string_view check : evidence.absorb(part.report.shard_runs[run].evidence))
+      witnessed[check] = &part;
+    merged.elapsed += own.elapsed;
+    merged.reruns += own.reruns;
+    if (merged.difference.empty()) merged.difference = own.difference;
+    std::ranges::copy_if(own.notes, std::back_inserter(merged.notes),
+                         [&](const std::string& note) { return !contains(merged.notes, note); });
+    if (own.history == first.history && fs::is_regular_file(part.folder / own.history))
+      histories.push_back(part.folder / own.history);
+  }
+  decide(evidence, parts_.front().report.shard_runs[run].terms, {.baseline = baseline}, merged);
+
+  for (CheckReport& check : merged.checks) {
+    if (check.violations == 0) continue;
+    const Part& part = *witnessed.at(check.name);
+    check.witness = part.report.runs[run].find_check(check.name)->witness;
+    const std::string& replay = check.witness.value().replay;
+    write_replay(output.place(replay), read_replay(part.folder / replay));
+  }
+  // A job may well leave the histories out of what it uploads.
+  if (histories.size() == parts_.size()) {
+    merged.history = first.history;
+    concatenate(histories, output.place(merged.history));
+  }
+  return merged;
+}
+
+}  // namespace lockstep

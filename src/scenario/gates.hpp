@@ -1,0 +1,10 @@
+#pragma once
+
+#include "check/threshold.hpp"
+#include "scenario/value.hpp"
+
+namespace lockstep::scenario {
+
+std::vector<Threshold> read_gates(const Value& table, Workload workload);
+
+}  // namespace lockstep::scenario
