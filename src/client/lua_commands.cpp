@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "client/compile_errors.hpp"
 #include "client/lua_values.hpp"
 #include "redis/commands.hpp"
 
@@ -90,26 +91,14 @@ std::string script_in(const redis::Command& command) {
 void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const std::string& script,
                           const Answer& answer) {
   const auto* reply = std::get_if<redis::Reply>(&answer);
-  if (reply == nullptr || !reply->is_error() || !reply->text.starts_with("ERR Error compiling")) return;
-  // As in "ERR Error compiling script (new function): user_script:3: 'end' expected".
-  std::string_view cause = reply->text;
-  std::string line;
-  if (const std::size_t place = cause.find("user_"); place != std::string::npos) {
-    const std::size_t colon = cause.find(':', place);
-    const std::size_t end = cause.find(": ", place);
-    if (colon < end && end != std::string::npos) {
-      line = cause.substr(colon + 1, end - colon - 1);
-      cause.remove_prefix(end + 2);
-    }
-  }
+  const auto error = reply == nullptr ? std::nullopt : compile_error_in(*reply);
+  if (!error) return;
   for (const auto& [name, text] : sandbox.files.scripts) {
-    if (text != script) continue;
-    throw InputError(fmt::format("{}{}: the server cannot compile this script of {}: {}",
-                                 sandbox.files.script_path(name), line.empty() ? "" : ":" + line,
-                                 sandbox.files.name, cause));
+    if (text == script) throw uncompilable(sandbox.files, name, *error);
   }
-  throw sandbox.mistake(thread, fmt::format("the server cannot compile the script{}: {}",
-                                            line.empty() ? "" : ", at its line " + line, cause));
+  throw sandbox.mistake(thread,
+                        fmt::format("the server cannot compile the script{}: {}",
+                                    error->line.empty() ? "" : ", at its line " + error->line, error->cause));
 }
 
 void push_answer(lua_State* thread, const Answer& answer, LuaRequest request) {

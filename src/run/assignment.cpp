@@ -1,5 +1,6 @@
 #include "run/assignment.hpp"
 
+#include "client/compile_errors.hpp"
 #include "client/lua_recipe.hpp"
 #include "redis/socket.hpp"
 #include "run/replay_file.hpp"
@@ -65,6 +66,7 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
     const redis::Server server({.program = program});
     redis::Socket socket(server.socket_path());
     for (const Entry& entry : entries) {
+      compile_scripts(socket, entry.files);
       assignments.push_back({entry.scenario.plan(entry.source, entry.traits, server.info()), entry.files,
                              program, server.info(), missing_commands(socket, entry.traits),
                              entry.regressions});

@@ -247,6 +247,7 @@ TEST_F(Sale, BadInputNamesTheFileAndTheCause) {
       ended(run_own(refund_with("app/gone.lua"), refunds), 2, "there is no script file app/gone.lua"));
   EXPECT_TRUE(
       ended(run_own("read = function() return 'many' end"), 2, "own.lua:10: `read` returned \"many\""));
+  EXPECT_TRUE(ended(run_own("summary = script('app/refund.lua')"), 2, "app/refund.lua:2: the server"));
   EXPECT_TRUE(ended(run_own("read = function() end"), 2, "own.lua:10: `read` returned nothing"));
   EXPECT_TRUE(ended(run_own("", refunds), 2, "s.toml:4: refund_share needs a `refund` function"));
   EXPECT_TRUE(ended(run_own("", "stock.per_user = 1"), 2, "s.toml:4: per_user needs users"));

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "client/recipe_files.hpp"
+#include "redis/socket.hpp"
+
+namespace lockstep {
+
+struct CompileError {
+  std::string line;  // empty if the server names none
+  std::string cause;
+};
+
+std::optional<CompileError> compile_error_in(const redis::Reply& reply);
+InputError uncompilable(const RecipeFiles& files, const std::string& script_name, const CompileError& error);
+
+// So that a broken script is bad input before any load starts, and even if no trial would run it.
+void compile_scripts(redis::Socket& server, const RecipeFiles& files);
+
+}  // namespace lockstep
