@@ -38,7 +38,9 @@ struct Sent {
 
 Sent run_sim(const Assignment& assignment) {
   Output output(installation_root() / "bench-out");
-  const RunReport report = run(assignment, {.jobs = 1, .history = Keeping::none}, output);
+  Report whole;
+  run(assignment, {.jobs = 1, .history = Keeping::none}, output, whole);
+  const RunReport& report = whole.runs.front();
   return {static_cast<double>(report.tally.commands), std::chrono::duration<double>(report.elapsed).count()};
 }
 
@@ -51,7 +53,8 @@ Sent run_redis_benchmark() {
   std::array<char, 256> line{};
   while (pipe && std::fgets(line.data(), line.size(), pipe.get()) != nullptr) {
     const std::string text = line.data();
-    if (text.starts_with(opening)) return {rival_commands, rival_commands / std::stod(text.substr(opening.size()))};
+    if (text.starts_with(opening))
+      return {rival_commands, rival_commands / std::stod(text.substr(opening.size()))};
   }
   throw EnvironmentError("no rate in the output of: " + command);
 }
@@ -97,7 +100,9 @@ void time_sim(benchmark::State& state, Workload workload) {
 [[maybe_unused]] const bool registered = [] {
   for (const Workload workload : workloads) {
     const std::string name = fmt::format("sim/{}", name_of(workload));
-    benchmark::RegisterBenchmark(name.c_str(), time_sim, workload)->Iterations(rounds)->Unit(benchmark::kSecond);
+    benchmark::RegisterBenchmark(name.c_str(), time_sim, workload)
+        ->Iterations(rounds)
+        ->Unit(benchmark::kSecond);
   }
   return true;
 }();

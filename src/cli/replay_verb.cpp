@@ -95,8 +95,9 @@ Exit replay_verb(const Arguments& arguments) {
   if (other) {
     const auto difference = first_difference(attempt(replay, "", replay.recipe, server).played, "as recorded",
                                              made.played, "now");
-    remark(difference ? "With this recipe, " + *difference + "."
-                      : "This recipe sends the very commands that were recorded.");
+    remark(difference ? "With this recipe, " + *difference
+                      : "Its scripts aside, this recipe sends the commands that were recorded, and gets the "
+                        "same replies.");
   }
   for (const std::string& decision : unused_decisions(replay.decisions, made.played))
     remark("No longer applies: " + decision + ".");

@@ -30,6 +30,21 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
     report.gates.push_back(judge_threshold(threshold, report));
 }
 
+std::string undecided(const Findings& findings) {
+  return fmt::format("{} is required, but {}: {}", findings.kind->name, name_of(findings.conclusion.result),
+                     findings.conclusion.reason);
+}
+
+// A proven violation, an expected one too, outranks a want of evidence; but not a check that gave up.
+std::vector<std::string> why_unfinished(const Evidence& evidence, const Terms& terms) {
+  std::vector<std::string> reasons;
+  for (const Findings& findings : evidence.findings) {
+    const bool open = findings.conclusion.unjudged && !findings.unexcused();
+    if (open && contains(terms.policy.required, findings.kind->name)) reasons.push_back(undecided(findings));
+  }
+  return reasons;
+}
+
 std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms& terms) {
   if (evidence.tally.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
   std::vector<std::string> reasons = evidence.gaps;
@@ -44,10 +59,7 @@ std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms&
     if (!contains(terms.policy.required, name)) continue;
     any_judged = any_judged || conclusion.result != Result::skipped;
     const bool named_in_vain = conclusion.result == Result::skipped && contains(terms.policy.named, name);
-    if (conclusion.result == Result::unknown || named_in_vain) {
-      reasons.push_back(
-          fmt::format("{} is required, but {}: {}", name, name_of(conclusion.result), conclusion.reason));
-    }
+    if (conclusion.result == Result::unknown || named_in_vain) reasons.push_back(undecided(findings));
   }
   if (!any_judged && reasons.empty()) reasons.emplace_back("no required check applies");
   return reasons;
@@ -73,9 +85,10 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
       report.reasons.push_back(fmt::format("gate {}: {}", gate.name, gate.summary));
     failed = failed || gate.result == Result::violated;
   }
-  // A proven violation, an expected one too, outranks whatever else the run left open.
-  if (!failed && std::ranges::none_of(report.checks, &CheckReport::expected)) {
-    std::ranges::move(why_inconclusive(evidence, terms), std::back_inserter(report.reasons));
+  if (!failed) {
+    const bool proven = std::ranges::any_of(report.checks, &CheckReport::expected);
+    std::ranges::move((proven ? why_unfinished : why_inconclusive)(evidence, terms),
+                      std::back_inserter(report.reasons));
   }
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;

@@ -11,6 +11,15 @@ Cursor next_command(Cursor from, Cursor end) {
   return std::find_if(from, end, [](const Event& event) { return event.as<Exchange>() != nullptr; });
 }
 
+// A mended script has another text and SHA from its first use on, which says nothing about what it does.
+bool alike(Event left, Event right) {
+  for (Event* event : {&left, &right}) {
+    std::vector<std::string>& words = std::get<Exchange>(event->body).words;
+    if (words.size() > 1 && words.front().starts_with("EVAL")) words[1].clear();
+  }
+  return left == right;
+}
+
 std::string told(Cursor command, Cursor end) {
   if (command == end) return "nothing more was sent";
   const auto& exchange = std::get<Exchange>(command->body);
@@ -28,7 +37,7 @@ std::optional<std::string> first_difference(const Played& first, std::string_vie
   auto left = next_command(first.events.begin(), first.events.end());
   auto right = next_command(second.events.begin(), second.events.end());
   for (int count = 1; left != first.events.end() || right != second.events.end(); ++count) {
-    if (left == first.events.end() || right == second.events.end() || *left != *right) {
+    if (left == first.events.end() || right == second.events.end() || !alike(*left, *right)) {
       return fmt::format("command {} differs: {}, {}; {}, {}", count, earlier, told(left, first.events.end()),
                          later, told(right, second.events.end()));
     }
