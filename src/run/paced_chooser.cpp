@@ -5,10 +5,12 @@
 namespace lockstep {
 namespace {
 
+constexpr int second_request = 2;
+
 // Long enough that most clients are at work at any time, and that some stretches see no fault at all.
 Duration gap_between_strikes(const Plan& plan) {
-  const double crowding = std::max(1.0, static_cast<double>(plan.faults.size()) / 3);
-  return scaled(plan.settings.rules.span(), 32 * crowding / std::clamp(plan.settings.clients, 4, 64));
+  const double crowding = std::max(1.0, static_cast<double>(plan.faults.size()) / 5);
+  return scaled(plan.settings.rules.span(), 56 * crowding / std::clamp(plan.settings.clients, 4, 64));
 }
 
 }  // namespace
@@ -18,14 +20,15 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world)
       seed_(mix(0, plan.seed)),
       span_(plan.settings.rules.span()),
       lead_in_(plan.settings.duration / 20),
+      last_crash_(plan.settings.duration * 2 / 3),
       first_gap_(std::min(gap_between_strikes(plan), plan.settings.duration / 3)),
       gap_(gap_between_strikes(plan)) {}
 
 int PacedChooser::choose(const Question& question) {
+  if (question.topic.nature == Nature::fault && !question.fixed)
+    return due(question) ? harsh_variant(question) : 0;
   double chance = question.chance;
-  if (question.topic.nature == Nature::fault && !question.fixed) {
-    chance = due(question) ? 1 : 0;
-  } else if (question.topic.id == topics::think.id) {
+  if (question.topic.id == topics::think.id) {
     // Busy and leisurely stretches take turns.
     constexpr std::array factors = {0.1, 0.5, 1.0};
     chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * span_)) % factors.size());
@@ -35,11 +38,23 @@ int PacedChooser::choose(const Question& question) {
 
 bool PacedChooser::due(const Question& question) {
   const Time now = world_.now();
+  if (now > last_crash_ && question.topic.name.starts_with("client-crash")) return false;
+  const auto share_of = [&](Duration gap, double least) {
+    // Most races lie between a call's first command, which looks, and its second, which acts.
+    const double haste = question.label.point == second_request ? 10 : 1;
+    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / haste);
+  };
   const auto [next, first_visit] = next_strike_.try_emplace({question.topic.id, question.spot});
-  if (!first_visit && now < next->second) return false;
-  const double fraction = unit_fraction(hash_question(~seed_, question));
-  next->second = first_visit ? lead_in_ + scaled(first_gap_, fraction) : now + scaled(gap_, 0.5 + fraction);
-  return !first_visit;
+  if (first_visit) next->second = lead_in_ + share_of(first_gap_, 0);
+  if (now < next->second) return false;
+  next->second = now + share_of(gap_, 0.5);
+  return true;
+}
+
+// Real time allows few strikes, so most should be of a fault's first variants, which outlast the TTL.
+int PacedChooser::harsh_variant(const Question& question) const {
+  return std::min({answer_by_chance(seed_, question, 1), answer_by_chance(mix(seed_, 1), question, 1),
+                   answer_by_chance(mix(seed_, 2), question, 1)});
 }
 
 }  // namespace lockstep

@@ -17,11 +17,13 @@ class PacedChooser final : public Chooser {
 
  private:
   bool due(const Question& question);
+  [[nodiscard]] int harsh_variant(const Question& question) const;
 
   const World& world_;
   std::uint64_t seed_;
   Duration span_;
   Duration lead_in_;  // without faults, so that a script's bug shows as unexplained
+  Time last_crash_;   // a new client's `setup` may heal damage that the calm phase should find
   Duration first_gap_;
   Duration gap_;
   std::map<std::pair<std::uint64_t, int>, Time> next_strike_;  // by fault and spot
