@@ -63,6 +63,8 @@ Task<Complete> Crew::perform(Client* client, Request request) {
   request.call.id = CallId{++calls_begun_};
   Complete result = co_await client->perform(std::move(request));
   ++calls_ended_;
+  if (result.cause == Cause::stuck) ++stuck_calls_;
+  stage.overdue = stuck_calls_ > 0;
   if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {
     past_.push_back({client->process, stage.now(), result});
   }
@@ -76,8 +78,9 @@ Duration Crew::settle() const {
 
 // Generous, because calling a slow call stuck would be a false alarm, and virtual time is free.
 Duration Crew::patience() const {
-  const Duration longest_wait = settings.wait + settle() + settings.timeout + settings.hold.value_or(0s) +
-                                settings.think.value_or(0s) + stage.longest_fault;
+  const Duration longest_wait = settings.wait + std::max(settle(), 2 * settings.rules.span()) +
+                                settings.timeout + settings.hold.value_or(0s) + settings.think.value_or(0s) +
+                                stage.longest_fault;
   return 2 * longest_wait + (stage.world.simulated() ? 50 * settings.rules.span() : Duration(2s));
 }
 
@@ -88,6 +91,7 @@ Task<> Crew::supervise() {
     const std::int64_t ended = calls_ended_;
     co_await stage.sleep(patience() / naps);
     idle_naps = calls_ended_ == ended && calls_begun_ > ended ? idle_naps + 1 : 0;
+    stage.overdue = stage.overdue || idle_naps >= naps / 2;
     if (idle_naps < naps) continue;
     idle_naps = 0;
     if (!stage.calm()) {

@@ -31,6 +31,7 @@ class Crew {
 
   // How long a probe may go unserved.
   [[nodiscard]] Duration settle() const;
+  [[nodiscard]] std::int64_t stuck_calls() const { return stuck_calls_; }
   [[nodiscard]] const RecipeTraits& traits() const { return subject_.traits(); }
 
   Stage& stage;
@@ -48,6 +49,7 @@ class Crew {
   std::int64_t subjects_ = 0;
   std::int64_t calls_begun_ = 0;
   std::int64_t calls_ended_ = 0;
+  std::int64_t stuck_calls_ = 0;
   Duration slowest_clock_{};
   Duration fastest_clock_{};
   std::vector<PastCall> past_;

@@ -97,9 +97,10 @@ class Trial {
       if (unserved_) break;
       if (first) co_await driver_->prepare_probe(&turn, key);
       const Time since = stage_.now();
+      const std::int64_t stuck_before = crew_.stuck_calls();
       Retries retries(crew_);
       bool served = co_await driver_->probe(&turn, key);
-      while (!served) {
+      while (!served && crew_.stuck_calls() == stuck_before) {
         if (!co_await retries.again()) break;
         served = co_await driver_->probe(&turn, key);
       }

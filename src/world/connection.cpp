@@ -21,6 +21,7 @@ struct Connection::Flight : Gate {
   redis::Command command;
   std::optional<Duration> block_time;
   Label label;
+  Duration pace{};  // the harness's own doing, so it does not count towards the timeout
   std::optional<redis::Reply> reply;
   bool partitioned = false;
   bool ended = false;
@@ -36,6 +37,7 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
   flight->block_time = redis::block_time(command);
   flight->command = std::move(command);
   flight->label = strand->label;
+  flight->pace = strand->pace();
   strand->label.point += 2;
 
   reserved_ = true;
@@ -54,7 +56,8 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
 
 Task<Answer> Connection::await_reply(std::shared_ptr<Flight> flight) {
   Strand& strand = *flight->strand;
-  const Time deadline = stage_.now() + stage_.timeout + flight->block_time.value_or(Duration::zero());
+  const Time deadline =
+      stage_.now() + flight->pace + stage_.timeout + flight->block_time.value_or(Duration::zero());
   while (!flight->ended && !closed_ && strand.abandoned() == Cause::none && stage_.now() < deadline) {
     co_await strand.wait(&changed_, deadline);
   }
@@ -120,7 +123,7 @@ Duration Connection::request_delay(const Flight& flight) {
   const bool may_lag = !flight.strand->sheltered && !stage_.calm();
   const int lag =
       may_lag ? stage_.chooser.choose({flight.label, topics::lag, lag_hops.size(), lag_chance}) : 0;
-  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag))) + flight.strand->pace();
+  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag))) + flight.pace;
 }
 
 void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {

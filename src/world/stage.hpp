@@ -50,9 +50,10 @@ class Stage {
   const Duration timeout;
 
   Duration longest_fault{};
-  int undelivered = 0;  // requests of calls that may yet run
-  int lingering = 0;    // ended calls whose commands may yet run
-  Signal drained;       // either of those fell to 0
+  bool overdue = false;  // the calls in flight look as if they will never end
+  int undelivered = 0;   // requests of calls that may yet run
+  int lingering = 0;     // ended calls whose commands may yet run
+  Signal drained;        // either of those fell to 0
 
  private:
   struct Root;

@@ -44,7 +44,8 @@ Duration Strand::pace() {
   const int free_steps = sheltered ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
   if (excess <= 0 || !stage.world.simulated()) return {};
-  return std::min(stage.rules.span() / 100, stage.timeout / 4) * excess / steps_to_slowest;
+  const int steps_per_span = stage.overdue && !background ? 10 : 100;
+  return stage.rules.span() / steps_per_span * excess / steps_to_slowest;
 }
 
 }  // namespace lockstep
