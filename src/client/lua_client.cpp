@@ -101,7 +101,7 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
 
 Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int arguments) {
   lua_State* thread = job->thread.state;
-  sandbox_.renew_budget();
+  sandbox_.renew_budget(process);
   while (job->abandoned() == Cause::none) {
     const LuaSandbox::Pause pause = sandbox_.resume(thread, arguments);
     if (pause == LuaSandbox::Pause::returned) co_return std::nullopt;
@@ -110,7 +110,7 @@ Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int argume
     if (takes_time(request)) {
       arguments = co_await serve_waiting(job, request);
       if (running.closed()) co_await job->until_running();
-      sandbox_.renew_budget();
+      sandbox_.renew_budget(process);
     } else {
       arguments = serve_at_once(*job, request);
     }

@@ -12,7 +12,9 @@ namespace lockstep {
 namespace {
 
 constexpr std::size_t most_memory = std::size_t{512} << 20U;
-constexpr std::int64_t most_instructions = 200'000'000;
+constexpr std::int64_t most_instructions = 25'000'000;
+// `verify` may go through every call of a long run.
+constexpr std::int64_t most_instructions_of_harness = 200'000'000;
 constexpr int instructions_per_count = 10'000;
 // A request costs far more than an instruction, so a loop of them must use the budget up sooner.
 constexpr int instructions_per_request = 200;
@@ -123,7 +125,7 @@ LuaSandbox::Instance LuaSandbox::instantiate(const Briefing& briefing) {
   chunk_.push(state);
   lua_pushinteger(state, static_cast<lua_Integer>(briefing.seed));
   push_client_fields(state, briefing);
-  renew_budget();
+  renew_budget(briefing.process);
   if (resume(state, 3) != Pause::returned) {
     throw mistake(state,
                   "the file must do no more than return the recipe's table; send commands from `setup`");
@@ -134,7 +136,9 @@ LuaSandbox::Instance LuaSandbox::instantiate(const Briefing& briefing) {
   return instance;
 }
 
-void LuaSandbox::renew_budget() { budget_ = most_instructions; }
+void LuaSandbox::renew_budget(Process process) {
+  budget_ = process == Process::harness ? most_instructions_of_harness : most_instructions;
+}
 
 LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
   for (;; arguments = 1) {

@@ -63,7 +63,7 @@ class LuaSandbox {
   // recipe.
   Pause resume(lua_State* thread, int arguments);
   // The recipe has waited for something, so it is not in an endless loop.
-  void renew_budget();
+  void renew_budget(Process process);
 
   // Blames the line of the recipe that the thread is at, or the file if it has ended.
   [[nodiscard]] InputError mistake(lua_State* thread, const std::string& problem) const;

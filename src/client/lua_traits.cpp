@@ -146,7 +146,8 @@ class TraitsReader {
 RecipeTraits read_traits(LuaSandbox& sandbox) {
   const Option no_options;
   const std::string no_prefix;
-  const LuaSandbox::Instance instance = sandbox.instantiate({.options = no_options, .prefix = no_prefix});
+  const LuaSandbox::Instance instance =
+      sandbox.instantiate({.process = Process{1}, .options = no_options, .prefix = no_prefix});
   const LuaThread thread = sandbox.new_thread();
   instance.recipe.push(thread.state);
   return TraitsReader(sandbox, thread.state).read();

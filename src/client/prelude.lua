@@ -106,7 +106,7 @@ end
 function library.print(...)
   local words = {}
   for index = 1, select("#", ...) do words[index] = tostring((select(index, ...))) end
-  write_line(concat(words, "\t"))
+  write_line(concat(words, " "))
 end
 
 ---@param name string
