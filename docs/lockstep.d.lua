@@ -26,8 +26,8 @@ function Commands:call(...) end
 
 ---EVALSHA, falling back to EVAL.
 ---@param source string
----@param keys string[]
----@param args lockstep.Word[]
+---@param keys? string[]
+---@param args? lockstep.Word[]
 ---@return lockstep.Reply
 function Commands:eval(source, keys, args) end
 
