@@ -23,5 +23,5 @@ foreach(room base history redis check world sim scenario report run)
 endforeach()
 
 # tests/program uses the built program as a user does.
-add_tests(program room_base)
+add_tests(program room_history)
 add_dependencies(program_tests lockstep)

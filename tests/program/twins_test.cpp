@@ -1,0 +1,122 @@
+// In both worlds, broken recipes are caught and their sound twins pass.
+#include "program/scenario_fixture.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+class Twins : public WorldTest {
+ protected:
+  static std::string scenario(const std::string& recipe) {
+    const std::string family = recipe.substr(0, recipe.find('/'));
+    return "workload = '" + (family == "joint" ? "lock" : family) + "'\nrecipes = '" + recipe + "'\n";
+  }
+
+  // The search in `sim` gets no help. A short `live` run is aimed, so that a busy machine cannot make it
+  // miss.
+  static std::string fault(const std::string& name, const std::string& aim) {
+    return "faults = [{ name = '" + name + "'" + (live() ? ", " + aim : "") + " }]\n";
+  }
+
+  void expect_caught(const std::string& recipe, const std::string& broken, const std::string& more = "") {
+    const Ran ran = run(scenario(recipe) + sized(150, "1500ms") + "require = '" + broken + "'\n" + more);
+    // A stall of the machine excuses two holders, as a pause would; they must still be found.
+    const bool excused = broken == "mutual-exclusion" && first_run()["stalls"] > 0 &&
+                         check(broken)["tolerated"] == check(broken)["violations"];
+    ASSERT_EQ(ran.status, excused ? 0 : 1) << ran.out << ran.err;
+    EXPECT_EQ(check(broken)["result"], "violated");
+    EXPECT_FALSE(check(broken)["witness"]["story"].empty());
+  }
+
+  void expect_survives(const std::string& recipe, const std::string& tables, bool has_ttls = true) {
+    Words faults = {"gc-pause", "connection-kill", "script-flush"};
+    if (has_ttls) faults.emplace_back("ttl-expiry");
+    const Ran ran = run(scenario(recipe) + sized(50, "1500ms") + "faults = " + nlohmann::json(faults).dump() +
+                        "\n" + tables);
+    ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+    for (const std::string& name : faults) EXPECT_GT(first_run()["faults"][name], 0) << name;
+  }
+
+  static inline const std::string short_ttl = "lock.ttl = '40ms'\n";
+  static inline const std::string early_expiry = "tolerate.lease-exclusion = 'ttl-expiry'\n";
+};
+
+INSTANTIATE_TEST_SUITE_P(Worlds, Twins, worlds, world_name);
+
+TEST_P(Twins, PlainSetGrantsEverybody) { expect_caught("lock/plain-set", "lease-exclusion"); }
+
+TEST_P(Twins, NoTtlOutlivesItsHolder) {
+  expect_caught("lock/no-ttl", "progress", fault("client-crash", "at = 'section', nth = 1"));
+}
+
+TEST_P(Twins, BlindDelRemovesARivalsKey) {
+  expect_caught("lock/blind-del", "lease-exclusion",
+                fault("gc-pause", "command = 'DEL', at = 'request', chance = 0.5, duration = '50ms'") +
+                    (live() ? short_ttl + "think = '1ms'" : ""));
+}
+
+TEST_P(Twins, GetThenDelRemovesARivalsKey) {
+  expect_caught("lock/get-then-del", "lease-exclusion",
+                fault("gc-pause", "command = 'DEL', at = 'request', chance = 0.5, duration = '50ms'") +
+                    (live() ? short_ttl + "think = '1ms'" : ""));
+}
+
+TEST_P(Twins, LoadOnceNeverRecovers) {
+  expect_caught("lock/load-once", "progress", fault("script-flush", "at = 'section', nth = 1"));
+}
+
+TEST_P(Twins, SetNxHasTwoHoldersUnderAPause) {
+  expect_caught("lock/set-nx", "mutual-exclusion", fault("gc-pause", "at = 'section', chance = 0.5"));
+}
+
+TEST_P(Twins, AWatchdogPausesWithItsClient) {
+  expect_caught("lock/watchdog", "mutual-exclusion", fault("gc-pause", "at = 'section', chance = 0.5"));
+}
+
+TEST_P(Twins, SetnxAndKeepsItsFirstKey) { expect_caught("joint/setnx-and", "progress"); }
+
+TEST_P(Twins, GetThenDecrOverdraws) { expect_caught("stock/get-then-decr", "no-overdraft"); }
+
+TEST_P(Twins, AScriptDeductsTwiceWhenResent) {
+  expect_caught("stock/lua", "conservation",
+                fault("connection-kill", "at = 'reply', client = 1, nth = 2") +
+                    "stock.retry_unknown = true\n" + (live() ? "stock.initial = 1000000" : ""));
+}
+
+TEST_P(Twins, IncrThenExpireLosesItsExpiry) {
+  expect_caught("limiter/incr-then-expire", "progress",
+                fault("connection-kill", "command = 'PEXPIRE', at = 'request', nth = 1"));
+}
+
+TEST_P(Twins, AFixedWindowDoesNotSlide) {
+  // Only a window that opens quietly leaves room for a burst on both sides of its edge.
+  const std::string scattered =
+      "think = '5ms'\nlimiter.window = '50ms'\nlimiter.limit = 2\nlimiter.keys = 16\n";
+  expect_caught("limiter/fixed-window", "rate-bound",
+                (live() ? scattered : "") + "limiter.contract = 'sliding'");
+}
+
+TEST_P(Twins, SetNxSurvives) { expect_survives("lock/set-nx", early_expiry); }
+TEST_P(Twins, AWatchdogSurvives) { expect_survives("lock/watchdog", early_expiry); }
+TEST_P(Twins, APollingLockSurvives) { expect_survives("lock/polling", early_expiry); }
+TEST_P(Twins, APubSubLockSurvives) { expect_survives("lock/pubsub", early_expiry); }
+TEST_P(Twins, ABlockingLockSurvives) { expect_survives("lock/blocking", early_expiry); }
+TEST_P(Twins, AnAtomicJointLockSurvives) { expect_survives("joint/atomic", early_expiry); }
+
+TEST_P(Twins, AFenceLosesNoUpdate) {
+  expect_survives("lock/fenced", "require = ['no-lost-update', 'fence-order', 'progress']");
+}
+
+TEST_P(Twins, WatchSurvives) { expect_survives("stock/watch", "", false); }
+TEST_P(Twins, AScriptSurvives) { expect_survives("stock/lua", "", false); }
+TEST_P(Twins, AScriptWithMarkersSurvives) { expect_survives("stock/lua-idempotent", ""); }
+
+TEST_P(Twins, AFixedWindowSurvives) {
+  expect_survives("limiter/fixed-window", "tolerate.rate-bound = 'ttl-expiry'");
+}
+
+TEST_P(Twins, ASlidingLogSurvives) {
+  expect_survives("limiter/sliding-log", "tolerate.rate-bound = 'ttl-expiry'");
+}
+
+}  // namespace
+}  // namespace lockstep::testing
