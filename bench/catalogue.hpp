@@ -12,14 +12,17 @@ inline std::string row_name(const Plan& plan) {
 
 // The runs of these scenarios that are expected to violate a check, and whose name has one of the parts,
 // if any are given.
-inline std::vector<Assignment> broken_rows(const std::string& scenario_argument, const std::vector<std::string>& parts) {
+inline std::vector<Assignment> broken_rows(const std::string& scenario_argument,
+                                           const std::vector<std::string>& parts) {
   std::vector<Scenario> scenarios;
   for (const auto& file : find_scenarios(scenario_argument)) scenarios.push_back(Scenario::load(file, {}));
   std::vector<Assignment> rows = assign(scenarios, {"redis-server"});
   std::erase_if(rows, [&](const Assignment& row) {
     const Plan& plan = row.plan;
     const bool runs = plan.settings.mode == Mode::sim && row.missing_commands.empty();
-    const auto in_name = [&](const std::string& part) { return row_name(plan).find(part) != std::string::npos; };
+    const auto in_name = [&](const std::string& part) {
+      return row_name(plan).find(part) != std::string::npos;
+    };
     const bool wanted = parts.empty() || std::ranges::any_of(parts, in_name);
     return !runs || !wanted || !plan.expected || plan.expected->empty();
   });

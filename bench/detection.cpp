@@ -39,7 +39,7 @@ std::vector<Search> all_searches() {
           {"no-subsets", {.subsets = false}},
           {"no-deadlines", {}, Twist::unaimed},
           {"with-priorities", {}, Twist::priorities},
-{"with-focus", {}, Twist::focus}};
+          {"with-focus", {}, Twist::focus}};
 }
 
 struct Cost {
@@ -82,7 +82,7 @@ Cost detect(Player& player, const Plan& plan, const Search& search) {
   return cost;
 }
 
-using Costs = std::vector<Cost>;   // by seed
+using Costs = std::vector<Cost>;    // by seed
 using Column = std::vector<Costs>;  // of one search, by row
 using Measure = double Cost::*;
 
@@ -148,7 +148,8 @@ void add_client_faults(Plan& plan) {
   for (const FaultKind& kind : all_faults()) {
     // An early expiry breaks sound locks too.
     if (kind.name == "ttl-expiry" || !kind.applies_to(plan.settings.rules.workload)) continue;
-    if (std::ranges::find(listed, &kind, &FaultSpec::kind) == listed.end()) plan.faults.push_back({.kind = &kind});
+    if (std::ranges::find(listed, &kind, &FaultSpec::kind) == listed.end())
+      plan.faults.push_back({.kind = &kind});
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "run/assignment.hpp"
 
-// What the speed benchmarks run: a sound recipe of each workload, under the client faults.
+// What the speed benchmarks run: a sound recipe of each workload, under client faults.
 namespace lockstep::bench {
 
 inline constexpr std::array workloads = {Workload::lock, Workload::stock, Workload::limiter,

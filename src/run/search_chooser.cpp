@@ -47,7 +47,8 @@ SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques te
   if (techniques.sizes && trial % full_size_interval != 0) draw_size(plan.settings);
   if (techniques.unison) {
     using enum Unison;
-    unison_ = one_of(std::array{none, none, same_draws, same_draws, same_pace, same_pace, bursts}, dice("unison"));
+    unison_ =
+        one_of(std::array{none, none, same_draws, same_draws, same_pace, same_pace, bursts}, dice("unison"));
   }
   draw_faults(plan.faults);
 }
@@ -88,11 +89,14 @@ void SearchChooser::draw_faults(const std::vector<FaultSpec>& listed) {
 
 int SearchChooser::choose(const Question& question) {
   const Topic& topic = question.topic;
-  if (question.fixed || topic.nature == Nature::input) return answer_by_chance(seed_, question, question.chance);
-  if (topic.nature == Nature::absence) return topic.id == topics::leave.id && has_left(question.label) ? 1 : 0;
+  if (question.fixed || topic.nature == Nature::input)
+    return answer_by_chance(seed_, question, question.chance);
+  if (topic.nature == Nature::absence)
+    return topic.id == topics::leave.id && has_left(question.label) ? 1 : 0;
   if (topic.nature == Nature::fault) return strike(question);
   if (topic.id == topics::think.id && unison_ != Unison::none) return think_in_unison(question);
-  const double factor = techniques_.tempo ? one_of(std::array{0.2, 1.0, 1.0, 2.0, 2.0}, mix(seed_, topic.id)) : 1;
+  const double factor =
+      techniques_.tempo ? one_of(std::array{0.2, 1.0, 1.0, 2.0, 2.0}, mix(seed_, topic.id)) : 1;
   return answer_by_chance(seed_, question, question.chance * factor);
 }
 

@@ -53,7 +53,7 @@ class SearchChooser final : public Chooser {
   int turns_;
 
   std::vector<std::string_view> resting_faults_;  // their kinds do not strike in this trial
-  double fault_rate_ = 1;   // times the asker's chance
+  double fault_rate_ = 1;                         // times the asker's chance
   std::int64_t strikes_left_ = INT64_MAX;
 };
 
