@@ -20,7 +20,7 @@ constexpr int instructions_per_count = 10'000;
 constexpr int instructions_per_request = 200;
 
 // Lua cuts long file names in its messages, so the chunk has a short one that we replace.
-constexpr std::string_view chunk_name = "=recipe";
+constexpr const char* chunk_name = "=recipe";
 constexpr std::string_view chunk_mark = "recipe:";
 
 int write_line(lua_State* state) {
@@ -107,7 +107,7 @@ void LuaSandbox::compile_recipe() {
   // On the first line, so that the line numbers stay right.
   const std::string source =
       std::string("local _ENV = ...; ") + (files.text.starts_with("#!") ? "--" : "") + files.text;
-  if (luaL_loadbufferx(state_.get(), source.data(), source.size(), chunk_name.data(), "t") != LUA_OK) {
+  if (luaL_loadbufferx(state_.get(), source.data(), source.size(), chunk_name, "t") != LUA_OK) {
     throw explain_error(state_.get());
   }
   chunk_ = keep(state_.get());
@@ -196,7 +196,7 @@ InputError LuaSandbox::mistake(lua_State* thread, const std::string& problem) co
   lua_Debug frame{};
   for (int level = 0; lua_getstack(thread, level, &frame) != 0; ++level) {
     lua_getinfo(thread, "Sl", &frame);
-    if (frame.source == chunk_name) return mistake_at(frame.currentline, problem);
+    if (std::string_view(frame.source) == chunk_name) return mistake_at(frame.currentline, problem);
   }
   return mistake_at(0, problem);
 }

@@ -49,7 +49,9 @@ end
 ---@param object table
 ---@return function iterator, table? object
 local function ordered_pairs(object)
-  if type(object) ~= "table" then error("bad argument #1 to 'pairs' (table expected, got " .. type(object) .. ")", 2) end
+  if type(object) ~= "table" then
+    error("bad argument #1 to 'pairs' (table expected, got " .. type(object) .. ")", 2)
+  end
   local meta = raw_getmetatable(object)
   if meta and meta.__pairs then return meta.__pairs(object) end
   local keys, index = {}, 0

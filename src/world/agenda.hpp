@@ -20,9 +20,9 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
  public:
   Wait(Agenda& agenda, Time due, Signal* signal = nullptr) : agenda_(&agenda), signal_(signal), due_(due) {}
 
-  [[nodiscard]] static bool await_ready() { return false; }
+  [[nodiscard]] bool await_ready() const { return false; }
   void await_suspend(std::coroutine_handle<> waiter);
-  static void await_resume() {}
+  void await_resume() const {}
 
   bool operator<(const Wait& other) const { return due_ < other.due_; }
 
