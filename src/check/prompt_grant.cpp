@@ -116,6 +116,8 @@ class PromptGrant final : public Check, private Takers::Listener {
   }
 
   void fault_started(const FaultStart& start, const Event& event) {
+    // A wrong clock holds nobody up. It lasts the whole trial, so as an excuse it would blind the check.
+    if (start.name == "clock-skew") return;
     if (!faults_.emplace(start.id, Fault{event.process, start.keys}).second) return;
     if (event.process != Process::harness) {
       Client& client = clients_[event.process];

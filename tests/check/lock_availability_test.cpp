@@ -154,13 +154,21 @@ TEST(PromptGrant, AFaultOnAWaiterItsKeyOrTheServerRestartsTheClock) {
 
 TEST(PromptGrant, AFaultWithoutEndExcusesItsClientButGivesNoEvidence) {
   LockHistory h = taken();
-  h.add(2, 2, FaultStart{FaultId{1}, "clock-skew"});
+  h.add(2, 2, FaultStart{FaultId{1}, "partition"});
   h.acquire(10, 2);
   h.release(99, 1).ok(100, 1);
   EXPECT_EQ(waits_at(h, 5000).result, unknown);
   h.add(200, 2, Crashed{}).info(200, 2);
   h.acquire(300, 3);
   expect_deadline(h, 1454);
+}
+
+TEST(PromptGrant, AWrongClockExcusesNoWait) {
+  LockHistory h = taken();
+  h.add(2, 2, FaultStart{FaultId{1}, "clock-skew"});
+  h.acquire(10, 2);
+  h.release(99, 1).ok(100, 1);
+  expect_deadline(h, 352);
 }
 
 TEST(PromptGrant, AVanishedWaiterMayBlockAFairSemaphore) {

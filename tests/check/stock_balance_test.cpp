@@ -35,6 +35,16 @@ TEST(Conservation, TellsOfALostUpdate) {
   EXPECT_THAT(violations[0].calls, ElementsAre(CallId{1}, CallId{3}, CallId{4}, CallId{6}));
 }
 
+TEST(Conservation, MissesNoUnitOfTheLargestStock) {
+  constexpr std::int64_t stock = 1'000'000'000'000;
+  constexpr std::int64_t most = 1'000'000'000;
+  StockHistory history({stock});
+  history.whole(1, order(1, {{a, most}}), ok).whole(2, order(2, {{a, most - 1}}), info);
+  EXPECT_EQ(conserved(history, {stock - most}), Result::held);
+  EXPECT_EQ(conserved(history, {stock - 2 * most + 1}), Result::held);
+  EXPECT_EQ(conserved(history, {stock - 2 * most}), Result::violated);
+}
+
 TEST(Conservation, HoldsForAnOverdraftThatAddsUp) {
   StockHistory history({100});
   history.whole(1, order(1, {{a, 80}}), ok).whole(2, order(2, {{a, 50}}), ok);
