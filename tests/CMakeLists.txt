@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_package(EXPAT REQUIRED)
 include(GoogleTest)
 
 # One program per folder: tests/NAME tests the room of that name.
@@ -21,6 +22,7 @@ endfunction()
 foreach(room base history redis check world sim scenario report run)
   add_tests(${room} room_${room})
 endforeach()
+target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.
 add_tests(program room_history)
