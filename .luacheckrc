@@ -5,7 +5,7 @@ codes = true
 -- A recipe's functions have fixed parameters, and need not use them all.
 local recipe = { read_globals = { "script" }, unused_args = false }
 
-for _, folder in ipairs({ "lua", "examples", "tests" }) do
+for _, folder in ipairs({ "lua", "examples", "templates", "tests" }) do
   files[folder] = recipe
 end
 

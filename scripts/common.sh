@@ -22,7 +22,8 @@ packages_for() {
         libtomlplusplus-dev libzstd-dev nlohmann-json3-dev
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
-    tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev ;;
+    tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;
+    lint-ci) printf '%s\n' python3-venv ;;
     lint)
       printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \
         shellcheck:shellcheck

@@ -25,6 +25,7 @@ constexpr std::array verbs = {
     Verb{"merge", "Join the shards of a run into its one report and verdict", merge_verb},
     Verb{"report", "Draw a report's other forms again from its report.json", report_verb},
     Verb{"list", "Show the built-in recipes, faults, checks and scenarios", list_verb},
+    Verb{"init", "Write a starter scenario, a recipe and a CI job", init_verb},
 };
 
 std::string usage() {

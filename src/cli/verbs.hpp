@@ -15,5 +15,6 @@ Exit replay_verb(const Arguments& arguments);
 Exit merge_verb(const Arguments& arguments);
 Exit report_verb(const Arguments& arguments);
 Exit list_verb(const Arguments& arguments);
+Exit init_verb(const Arguments& arguments);
 
 }  // namespace lockstep
