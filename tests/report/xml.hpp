@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -23,8 +24,7 @@ struct Element {
       const Element* element = left.back();
       left.pop_back();
       if (element->tag == wanted) found.push_back(*element);
-      for (auto child = element->children.rbegin(); child != element->children.rend(); ++child)
-        left.push_back(&*child);
+      for (const Element& child : std::views::reverse(element->children)) left.push_back(&child);
     }
     return found;
   }
