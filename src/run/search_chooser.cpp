@@ -72,7 +72,7 @@ void SearchChooser::draw_faults(const std::vector<FaultSpec>& listed) {
   }
   std::size_t active = kinds.size();
   if (techniques_.subsets) {
-    active = std::min(active, one_of(std::array<std::size_t, 4>{1, 2, 4, SIZE_MAX}, dice("faults")));
+    active = std::min(active, one_of(std::array<std::size_t, 4>{1, 3, SIZE_MAX, SIZE_MAX}, dice("faults")));
     std::ranges::sort(kinds, {}, [&](std::string_view kind) { return dice(kind); });
     resting_faults_.assign(kinds.begin() + static_cast<std::ptrdiff_t>(active), kinds.end());
   }
