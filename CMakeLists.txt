@@ -19,6 +19,7 @@ pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 add_subdirectory(src)
+include(cmake/ChartJs.cmake)
 
 if(LOCKSTEP_TESTS)
   enable_testing()

@@ -19,15 +19,17 @@ packages_for() {
     program)
       printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config \
         libboost-dev libboost-program-options-dev libfmt-dev libhiredis-dev liblua5.4-dev libssl-dev \
-        libtomlplusplus-dev libzstd-dev nlohmann-json3-dev
+        libtomlplusplus-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
     tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;
     lint-ci) printf '%s\n' python3-venv ;;
     lint)
       printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \
-        shellcheck:shellcheck
+        shellcheck:shellcheck flake8
       ;;
+    lint-js) printf '%s\n' nodejs:node npm:npm ;;
+    browser) printf '%s\n' chromium:chromium chromium-driver:chromedriver python3-selenium python3-jsonschema ;;
   esac
 }
 

@@ -27,6 +27,6 @@ target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}"
 
 # The program finds its built-in files relative to itself, at ../share/lockstep.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/lockstep")
-foreach(folder lua scenarios faults templates)
+foreach(folder lua scenarios faults reports templates)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/share/lockstep/${folder}" SYMBOLIC)
 endforeach()

@@ -3,6 +3,8 @@
 #include "fault/injector.hpp"
 #include "history/digest.hpp"
 #include "live/live_world.hpp"
+#include "report/picture.hpp"
+#include "report/timeline.hpp"
 #include "run/paced_chooser.hpp"
 #include "sim/sim_world.hpp"
 #include "workload/trial.hpp"
@@ -59,20 +61,34 @@ Played Player::play_live(HistoryWriter* history, const std::function<void(Time)>
   world_->begin_trial(chooser, plan_.settings.rules.span());
   Played played{.header = header_of(0)};
   if (history != nullptr) history->begin_trial(played.header);
+  Timeline timeline;
+  // A picture waits as long as its events are at hand, so that it shows how the holds ended.
+  std::map<std::string_view, Violation> undrawn;
+  const auto draw = [&] {
+    for (const auto& [check, violation] : std::exchange(undrawn, {}))
+      played.pictures[check] = picture_json({recent, played.header.rules, check, violation}, Telling::around);
+  };
   const auto keep = [&](Event event) -> const Event& {
     if (history != nullptr) history->write(event);
     meter.feed(event);
+    timeline.feed(event);
     if (event.time >= next_progress) {
       on_time(event.time);
       next_progress = event.time + progress_interval;
     }
-    if (recent.size() == most_recent) recent.erase(recent.begin(), recent.begin() + most_recent / 2);
+    if (recent.size() == most_recent) {
+      draw();
+      recent.erase(recent.begin(), recent.begin() + most_recent / 2);
+    }
     return recent.emplace_back(std::move(event));
   };
   perform(played, chooser, keep, [&](const Findings& findings) {
     played.stories[findings.kind->name] = tell(recent, findings.example.value(), Telling::around);
+    undrawn[findings.kind->name] = findings.example.value();
   });
   played.load = meter.load();
+  draw();
+  played.timeline_json = timeline.json();
   return played;
 }
 

@@ -26,9 +26,11 @@ struct Played {
   std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
   bool regression = false;
   std::vector<Asked> asked;  // only from play_listening
-  // In `live`, where events are not kept: each example's story, by check.
+  // In `live`, where events are not kept: each example's story and picture, by check.
   std::map<std::string_view, Story> stories;
   Load load;
+  std::map<std::string_view, std::string> pictures;
+  std::string timeline_json;
 
   [[nodiscard]] const Findings* findings_of(std::string_view check) const;
 };

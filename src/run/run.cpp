@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "report/timeline.hpp"
 #include "report/verdict.hpp"
 #include "run/difference.hpp"
 #include "run/examiner.hpp"
@@ -92,6 +93,7 @@ class Run {
     const auto played = std::make_shared<Played>(player.play_live(history_ ? &*history_ : nullptr, on_time));
     totals_.add(played);
     report_.load = played->load;
+    report_.timeline_json = played->timeline_json;
   }
 
   void play_exhaustively() {
@@ -119,6 +121,7 @@ class Run {
     const bool example = totals_.add(played);
     if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept)
       keep(*played);
+    if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
     examiner_.consider(*played, report_);
 
     const double time_used =

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/interrupt.hpp"
+#include "report/picture.hpp"
 #include "run/replay_file.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
@@ -29,9 +30,10 @@ void save(const Played& played, const CheckReport& check, const Assignment& assi
 
 Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
   const Violation& violation = played.findings_of(check)->example.value();
-  Story story = tell(played.events, violation, shrunk ? Telling::whole : Telling::around);
-  if (shrunk && story.omitted > 0) story = tell(played.events, violation, Telling::around);
-  return {violation.summary, played.header.trial, std::move(story)};
+  const bool whole = shrunk && tell(played.events, violation, Telling::whole).omitted == 0;
+  const Telling telling = whole ? Telling::whole : Telling::around;
+  return {violation.summary, played.header.trial, tell(played.events, violation, telling),
+          picture_json({played.events, played.header.rules, check, violation}, telling)};
 }
 
 void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,
@@ -42,7 +44,7 @@ void add_witnesses(RunReport& report, const Totals& totals, const Assignment& as
     const Played& failure = totals.example_of(check.name);
     if (const auto story = failure.stories.find(check.name); story != failure.stories.end()) {
       check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
-                       story->second};
+                       story->second, failure.pictures.at(check.name)};
       continue;
     }
     // A regression is small already, and has a scenario of its own.

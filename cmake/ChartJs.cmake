@@ -1,0 +1,18 @@
+# Links the distribution's Chart.js to share/lockstep/chart.js, from where it goes into each report.html.
+find_file(LOCKSTEP_CHART_JS NAMES chart.umd.min.js chart.umd.js chart.min.js
+          PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/chart.js NO_DEFAULT_PATH
+          DOC "Chart.js 3 or 4, as one file for browsers")
+
+set(chart_banner "")
+if(EXISTS "${LOCKSTEP_CHART_JS}")
+  file(READ "${LOCKSTEP_CHART_JS}" chart_banner LIMIT 1000)
+endif()
+
+set(chart_link "${PROJECT_BINARY_DIR}/share/lockstep/chart.js")
+if(chart_banner MATCHES "Chart\\.js v[34]\\.")
+  file(CREATE_LINK "${LOCKSTEP_CHART_JS}" "${chart_link}" SYMBOLIC)
+else()
+  file(REMOVE "${chart_link}")
+  message(WARNING "Found no Chart.js 3 or 4, so reports will have tables in place of charts. "
+                  "Install libjs-chart.js, or name the file with -DLOCKSTEP_CHART_JS=/path/to/chart.min.js.")
+endif()

@@ -1,0 +1,33 @@
+// Numbers and times as people read them.
+
+/** @param {number} value */
+export function figure(value) {
+  return value.toLocaleString("en-US", value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ * @param {string} [plural]
+ */
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${figure(count)} ${count === 1 ? noun : plural}`;
+}
+
+/** @param {number} ms */
+export function duration(ms) {
+  return ms < 1000 ? `${figure(ms)}ms` : `${figure(ms / 1000)}s`;
+}
+
+/**
+ * An instant, as the summaries write it.
+ * @param {number} ns
+ */
+export function instant(ns) {
+  return `${(ns / 1e9).toFixed(3)}s`;
+}
+
+/** @param {number} process */
+export function clientName(process) {
+  return process === 0 ? "harness" : `client ${process}`;
+}

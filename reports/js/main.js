@@ -1,0 +1,57 @@
+// Puts the page together, and follows its links.
+
+import { element, fragment, hint, openCard } from "./dom.js";
+import { matrixSection } from "./matrix.js";
+import { runCard } from "./run.js";
+import { findingsOf, runId } from "./standing.js";
+import { verdictSection } from "./verdict.js";
+import { violationCard } from "./violation.js";
+
+const mostOpened = 3;
+
+/** @param {string} hash */
+function goTo(hash) {
+  const details = openCard(hash.slice(1));
+  details?.querySelector("summary")?.focus({ preventScroll: true });
+  details?.scrollIntoView();
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {import("./types").PageData} data
+ */
+function drawPage(main, data) {
+  const findings = findingsOf(data.runs);
+  document.title = `${data.verdict}: lockstep report`;
+  main.replaceChildren(
+    verdictSection(data, findings),
+    matrixSection(data),
+    fragment(
+      findings.length > 0 && element("h2", {}, "Violations"),
+      findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first."),
+      ...findings.map((finding) => violationCard(finding, data.promises[finding.name])),
+    ),
+    element("h2", {}, "Runs"),
+    fragment(...data.runs.map((run, index) => runCard(run, index, data.promises))),
+  );
+
+  const failing = findings.filter(({ check }) => check.fails);
+  for (const { id } of failing.length > 0 ? failing.slice(0, mostOpened) : findings.slice(0, 1)) openCard(id);
+  openCard(runId(Math.max(0, data.runs.findIndex((run) => run.verdict === data.verdict))));
+}
+
+export function showReport() {
+  const main = /** @type {HTMLElement} */ (document.getElementById("report"));
+  try {
+    drawPage(main, JSON.parse(document.getElementById("data")?.textContent ?? ""));
+  } catch (error) {
+    main.prepend(element("p", { class: "notice bad" }, `This report cannot be drawn; is report.json damaged? ${error}`));
+    throw error;
+  }
+  // A second click on the same link changes no hash.
+  main.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLAnchorElement && target.hash === location.hash) setTimeout(goTo, 0, target.hash);
+  });
+  addEventListener("hashchange", () => goTo(location.hash));
+  goTo(location.hash);
+}

@@ -1,0 +1,149 @@
+// One run: its checks and gates, its faults, its calls, and its speed.
+
+import { appendCharts } from "./charts.js";
+import { bullets, card, element, fragment, hint, table } from "./dom.js";
+import { counted, duration, figure } from "./format.js";
+import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
+
+/**
+ * @param {string} title
+ * @param {...import("./types").Content} children
+ */
+function part(title, ...children) {
+  return element("div", {}, element("h3", {}, title), ...children);
+}
+
+/**
+ * @param {import("./types").Run} run
+ * @param {number} index
+ * @param {Record<string, string>} promises
+ */
+function checksPart(run, index, promises) {
+  const rows = Object.entries(run.checks).map(([name, check]) => [
+    fragment(name, element("small", {}, promises[name])),
+    fragment(
+      checkBadge(check, check.witness && findingId(index, name)),
+      element("small", {}, [qualifiersOf(check), check.reason].filter(Boolean).join("; ")),
+    ),
+    check.required ? "yes" : "no",
+    figure(check.violations),
+    figure(check.tolerated),
+  ]);
+  const headings = ["check", "result", "required", "violations", "of them tolerated"];
+  return rows.length > 0 && part("Checks", table("Checks", "", headings, rows));
+}
+
+/** @param {import("./types").Run} run */
+function gatesPart({ gates = {} }) {
+  const rows = Object.entries(gates).map(([name, gate]) => [name, gateBadge(gate.result), gate.summary]);
+  return rows.length > 0 && part("Gates", table("Gates", "", ["gate", "result", "figure and bound"], rows));
+}
+
+/** @param {import("./types").Run} run */
+function faultsPart({ faults }) {
+  const rows = Object.entries(faults).map(([name, count]) => [name, figure(count)]);
+  return part(
+    "Faults struck",
+    rows.length > 0 ? table("Faults struck", "figures", ["fault", "times"], rows) : hint("None: contention alone."),
+  );
+}
+
+/** @param {import("./types").Run} run */
+function callsPart({ calls, fail_reasons: reasons, info_causes: causes }) {
+  const total = calls.ok + calls.fail + calls.info;
+  /** @type {(name: import("./types").Content, count: number) => import("./types").Content[]} */
+  const row = (name, count) => [name, figure(count), total > 0 && `${figure((100 * count) / total)}%`];
+  /** @type {(counts: Record<string, number>) => import("./types").Content[][]} */
+  const among = (counts) =>
+    Object.entries(counts).map(([name, count]) => row(element("span", { class: "dim" }, `↳ ${name}`), count));
+  const rows = [
+    row("ok", calls.ok),
+    row("refused", calls.fail),
+    ...among(reasons),
+    row("unknown: may have taken effect", calls.info),
+    ...among(causes),
+  ];
+  return part("Calls by outcome", table("Calls by outcome", "figures", ["outcome", "calls", "share"], rows));
+}
+
+/** @param {import("./types").Run} run */
+function latencyPart({ latency_ms: latency, mode }) {
+  const rows = Object.entries(latency).map(([name, { p50, p90, p99, p999, max }]) => [
+    name,
+    ...[p50, p90, p99, p999, max].map(duration),
+  ]);
+  const title = mode === "sim" ? "Latency, in virtual time" : "Latency";
+  return rows.length > 0 && part(title, table(title, "figures", ["call", "p50", "p90", "p99", "p99.9", "max"], rows));
+}
+
+/** @param {import("./types").Exhaustive} search */
+function coverageText(search) {
+  const reach =
+    search.covered_decisions < 0
+      ? "No level was finished"
+      : `Every trial with at most ${counted(search.covered_decisions, "unusual decision")}`;
+  const asked = search.complete ? "" : `, short of the ${search.decisions} asked for`;
+  return (
+    `${reach}${asked}; ${counted(search.clients, "client")}, ${counted(search.calls, "call")} each. ` +
+    `Varied: ${search.varied.join(", ") || "nothing"}. Not varied: ${search.not_varied.join(", ") || "nothing"}.`
+  );
+}
+
+/** @param {import("./types").Run} run */
+function factsPart(run) {
+  const { determinism, exhaustive, calls_per_s: rate, fairness } = run;
+  /** @type {[string, import("./types").Content][]} */
+  const facts = [
+    ["server", run.server],
+    ["mode", run.mode === "sim" ? `sim: ${counted(run.trials, "trial")} on a virtual clock` : "live: in real time"],
+    ["seed", String(run.seed)],
+    ["took", `${duration(run.seconds * 1000)} of real time`],
+    ["commands", `${figure(run.commands)}, or ${figure(run.commands_per_s)} a second`],
+    ["throughput", typeof rate === "number" && `${figure(rate)} definite answers a second`],
+    ["fairness", typeof fairness === "number" && `${figure(fairness)} (Jain's index; 1: all clients fared alike)`],
+    ["failed background tasks", run.failed_tasks > 0 && figure(run.failed_tasks)],
+    ["stalls of the machine", run.stalls > 0 && figure(run.stalls)],
+    ["exhaustive search", exhaustive && coverageText(exhaustive)],
+    [
+      "repeatable",
+      determinism &&
+        (determinism.repeats
+          ? `yes: ${counted(determinism.reruns, "trial")} ran again, with the same history`
+          : `no: ${determinism.difference}`),
+    ],
+    ["digest", element("code", {}, run.digest)],
+    ["history", run.history && element("code", {}, run.history)],
+  ];
+  return part("The run", table("The run", "", ["fact", "value"], facts.filter(([, value]) => value)));
+}
+
+/**
+ * @param {import("./types").Run} run
+ * @param {number} index
+ * @param {Record<string, string>} promises
+ */
+export function runCard(run, index, promises) {
+  const calls = run.calls.ok + run.calls.fail + run.calls.info;
+  const faults = Object.values(run.faults).reduce((sum, count) => sum + count, 0);
+  const gist = [run.scenario, run.mode, counted(calls, "call"), counted(faults, "fault")];
+  if (run.notes.length > 0) gist.push(counted(run.notes.length, "note"));
+  const title = [
+    verdictBadge(run.verdict),
+    element("b", {}, run.recipe),
+    element("span", { class: "dim small" }, gist.join(" · ")),
+  ];
+  return card(runId(index), title, (body) => {
+    body.append(fragment(bullets([...run.reasons, ...run.notes])));
+    if (run.verdict === "skipped") return;
+    const figures = element("div", { class: "columns" }, faultsPart(run), callsPart(run), latencyPart(run));
+    body.append(fragment(gatesPart(run), figures));
+    if (run.timeline) appendCharts(body, run.timeline, run.mode === "sim");
+    body.append(
+      fragment(
+        run.timeline === null && hint("Its charts are left out of this page for size."),
+        checksPart(run, index, promises),
+        factsPart(run),
+      ),
+    );
+  });
+}

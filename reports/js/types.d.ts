@@ -1,0 +1,137 @@
+// What the page is given. report.schema.json explains the fields; null stands for a part left out for size.
+
+export type Verdict = "pass" | "fail" | "inconclusive" | "skipped";
+export type Result = "held" | "violated" | "unknown" | "skipped";
+export type Outcome = "ok" | "fail" | "info";
+export type Tone = "good" | "bad" | "doubt" | "plain";
+export type Content = Node | string | false | null | undefined;
+
+export interface Span {
+  kind: "call" | "hold" | "lease" | "fault" | "mark";
+  from: number;
+  to: number;
+  label: string;
+  outcome?: Outcome;
+  culprit?: boolean;
+  goes_on?: boolean;
+}
+
+export interface Picture {
+  at: number;
+  damage: { amount: string; what: string }[];
+  overlaps: [number, number][];
+  lanes: { process: number; spans: Span[] }[];
+  omitted_spans: number;
+}
+
+export interface StoryLine {
+  time: number;
+  process: number;
+  kind: "command" | "fault" | "note";
+  text: string;
+  f?: string;
+  reply?: string;
+  repeats?: number;
+}
+
+export interface Witness {
+  summary: string;
+  trial: number;
+  command?: string;
+  story: StoryLine[] | null;
+  omitted_lines: number;
+  picture?: Picture | null;
+}
+
+export interface Check {
+  result: Result;
+  reason?: string;
+  required: boolean;
+  expected: boolean;
+  fails: boolean;
+  violations: number;
+  tolerated: number;
+  change?: "new" | "mended" | "unchanged";
+  witness?: Witness;
+}
+
+export interface Timeline extends Record<Outcome, number[]> {
+  bucket_ms: number;
+  p50_ms: (number | null)[];
+  p99_ms: (number | null)[];
+  faults: Record<string, [number, number][]>;
+}
+
+export interface Exhaustive {
+  decisions: number;
+  complete: boolean;
+  covered_decisions: number;
+  clients: number;
+  calls: number;
+  varied: string[];
+  not_varied: string[];
+}
+
+export interface Run {
+  scenario: string;
+  recipe: string;
+  mode: "sim" | "live";
+  server: string;
+  verdict: Verdict;
+  reasons: string[];
+  notes: string[];
+  seed: number;
+  trials: number;
+  digest: string;
+  history?: string;
+  determinism?: { reruns: number; repeats: boolean; difference?: string };
+  exhaustive?: Exhaustive;
+  calls: Record<Outcome, number>;
+  fail_reasons: Record<string, number>;
+  info_causes: Record<string, number>;
+  latency_ms: Record<string, Record<"p50" | "p90" | "p99" | "p999" | "max", number>>;
+  seconds: number;
+  commands: number;
+  commands_per_s: number;
+  calls_per_s?: number;
+  fairness?: number;
+  failed_tasks: number;
+  stalls: number;
+  faults: Record<string, number>;
+  timeline?: Timeline | null;
+  checks: Record<string, Check>;
+  gates?: Record<string, { result: Result; summary: string }>;
+}
+
+export interface PageData {
+  verdict: Verdict;
+  /** Counts every run, those left out too. */
+  verdicts: Partial<Record<Verdict, number>>;
+  shard?: { index: number; count: number };
+  /** What each check demands, by its name. */
+  promises: Record<string, string>;
+  left_out: Partial<Record<"run" | "story" | "picture" | "timeline", number>>;
+  runs: Run[];
+}
+
+/** A violated check, with the run that it belongs to and the id of its card. */
+export interface Finding {
+  id: string;
+  run: Run;
+  name: string;
+  check: Check;
+  witness: Witness;
+}
+
+/** As much of a Chart.js chart as the page's plugin touches. */
+export interface DrawnChart {
+  ctx: CanvasRenderingContext2D;
+  chartArea: { left: number; right: number; top: number; bottom: number };
+  scales: { x: { getPixelForValue(value: number): number } };
+}
+
+declare global {
+  interface Window {
+    Chart?: new (canvas: HTMLCanvasElement, config: object) => { update(): void };
+  }
+}

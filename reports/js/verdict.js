@@ -1,0 +1,99 @@
+// The head of the page: the verdict, and what decided it.
+
+import { bullets, element, fragment, hint } from "./dom.js";
+import { counted, figure } from "./format.js";
+import { excuseOf, findingId, runId, verdictLooks } from "./standing.js";
+
+const mostCauses = 5;
+
+/**
+ * What keeps a run from passing.
+ * @param {import("./types").Run} run
+ * @param {number} index
+ */
+function causesOf(run, index) {
+  /** @type {(target: string, link: string, text: string) => DocumentFragment} */
+  const cause = (target, link, text) => fragment(element("a", { href: `#${target}` }, link), `: ${text}`);
+  const broken = Object.entries(run.checks).flatMap(([name, check]) =>
+    check.witness && !excuseOf(check)
+      ? [cause(findingId(index, name), `${run.recipe} breaks ${name}`, check.witness.summary)]
+      : [],
+  );
+  return [...broken, ...run.reasons.map((text) => cause(runId(index), run.recipe, text))];
+}
+
+/** @param {import("./types").PageData} data */
+function headline({ verdict, verdicts }) {
+  const total = Object.values(verdicts).reduce((sum, count) => sum + count, 0);
+  const share = total === 1 ? "the run" : `${figure(verdicts[verdict] ?? total)} of ${counted(total, "run")}`;
+  if (verdict === "fail") return `✗ Fail: ${share} failed`;
+  return verdict === "pass" ? `✓ Pass: ${share} passed` : `? Inconclusive: ${share} proved too little`;
+}
+
+/**
+ * So that nobody reads a pass as "two holders never happened".
+ * @param {import("./types").Finding[]} findings
+ */
+function excusedLine(findings) {
+  /** @type {Map<string, string>} */
+  const firsts = new Map();
+  for (const { id, name, check } of findings) {
+    const text = `${name} (${excuseOf(check)?.[0]})`;
+    if (excuseOf(check) && !firsts.has(text)) firsts.set(text, id);
+  }
+  const links = [...firsts].flatMap(([text, id]) => [", ", element("a", { href: `#${id}` }, text)]).slice(1);
+  return links.length > 0 && element("p", { class: "small" }, "Violated without failing a run: ", ...links, ".");
+}
+
+/** @param {import("./types").PageData} data */
+function scopeLine({ runs, verdicts }) {
+  /** @type {(noun: string, values: string[]) => string} */
+  const few = (noun, values) => {
+    const distinct = [...new Set(values)];
+    return distinct.length > 3 ? counted(distinct.length, noun) : distinct.join(", ");
+  };
+  const counts = Object.entries(verdicts).map(([verdict, count]) => `${figure(count)} ${verdict}`);
+  return hint(
+    [
+      "lockstep",
+      few("scenario", runs.map((run) => run.scenario)),
+      few("server", runs.map((run) => run.server)),
+      few("mode", runs.map((run) => (run.mode === "sim" ? "sim (virtual clock)" : "live (real time)"))),
+      counts.join(", "),
+    ].join(" · "),
+  );
+}
+
+/** @param {import("./types").PageData} data */
+function notices({ shard, left_out: leftOut }) {
+  const lacking = Object.entries(leftOut).map(([noun, count]) =>
+    counted(count, noun, noun === "story" ? "stories" : undefined),
+  );
+  return [
+    shard && `This is shard ${shard.index} of ${shard.count}. Only lockstep merge gives the verdict of all the trials.`,
+    lacking.length > 0 &&
+      `To stay under 5 MB this page leaves out ${lacking.join(", ")}, failures last. report.json has them all.`,
+  ].map((text) => text && element("p", { class: "notice doubt" }, text));
+}
+
+/**
+ * @param {import("./types").PageData} data
+ * @param {import("./types").Finding[]} findings
+ */
+export function verdictSection(data, findings) {
+  const causes = ["fail", "inconclusive", ...(data.verdict === "inconclusive" ? ["skipped"] : [])].flatMap((verdict) =>
+    data.runs.flatMap((run, index) => (run.verdict === verdict ? causesOf(run, index) : [])),
+  );
+  const banner = element(
+    "header",
+    { class: verdictLooks[data.verdict][0] },
+    element("h1", {}, headline(data)),
+    data.verdict === "inconclusive" && element("p", {}, "Nothing failed, but that is no evidence that it works:"),
+    bullets(causes.slice(0, mostCauses)),
+    causes.length > mostCauses && element("p", {}, `And ${figure(causes.length - mostCauses)} more, below.`),
+    data.verdict === "pass" && findings.length === 0 && element("p", {}, "No check was violated."),
+    excusedLine(findings),
+    scopeLine(data),
+  );
+  return fragment(banner, ...notices(data));
+}

@@ -1,0 +1,93 @@
+// One violation: what happened, the damage, the picture, the commands, and how to see it again.
+
+import { card, copyable, element, fragment, hint, scroller, tableOfRows } from "./dom.js";
+import { clientName, counted, figure, instant } from "./format.js";
+import { appendPicture } from "./picture.js";
+import { checkBadge, excuseOf, qualifiersOf } from "./standing.js";
+
+const leftOutText = "Left out of this page for size; report.json has it.";
+
+/** @param {import("./types").Finding} finding */
+function damageTiles({ run, check, witness }) {
+  /** @type {(amount: string, what: string, scope: string) => HTMLElement} */
+  const tile = (amount, what, scope) =>
+    element("div", {}, element("b", {}, amount), ` ${what}`, element("small", {}, scope));
+  const scope = run.mode === "sim" ? `in the whole run, ${counted(run.trials, "trial")}` : "in the whole run";
+  return element(
+    "div",
+    { class: "damage" },
+    ...(witness.picture?.damage ?? []).map(({ amount, what }) => tile(amount, what, "in the example below")),
+    tile(
+      figure(check.violations),
+      check.violations === 1 ? "violation" : "violations",
+      scope + (check.tolerated > 0 ? `; ${figure(check.tolerated)} tolerated` : ""),
+    ),
+  );
+}
+
+/** @param {import("./types").StoryLine} line */
+function storyRow(line) {
+  const repeats = line.repeats ? ` (${figure(line.repeats)} times)` : "";
+  const command = line.kind === "command";
+  return element(
+    "tr",
+    { class: line.kind },
+    element("td", { class: "dim" }, instant(line.time)),
+    element("td", {}, clientName(line.process)),
+    element("td", { class: "dim" }, command ? line.f : line.kind === "fault" && "fault"),
+    element("td", { class: "code command", colspan: command ? "1" : "2" }, line.text, !command && repeats),
+    command && element("td", { class: "code" }, line.reply, repeats),
+  );
+}
+
+/** @param {import("./types").Witness} witness */
+function storyTable({ story, omitted_lines: omitted }) {
+  if (!story) return hint(leftOutText);
+  if (story.length === 0) return hint("No command belongs to it.");
+  return fragment(
+    scroller("Commands", "story", tableOfRows(["time", "who", "call", "command", "reply"], story.map(storyRow))),
+    omitted > 0 && hint(`${counted(omitted, "more line")} in the history.`),
+  );
+}
+
+/** @param {import("./types").Finding} finding */
+function replayAdvice({ run, witness }) {
+  if (witness.command) {
+    return fragment(copyable(witness.command), hint("If you downloaded this report, the file is in replays/ beside it."));
+  }
+  const why = run.mode === "live" ? "A run in real time cannot be replayed; try --mode sim." : "It has no replay file.";
+  return element("p", {}, why, run.history && fragment(" Its history is ", element("code", {}, run.history), "."));
+}
+
+/**
+ * @param {import("./types").Finding} finding
+ * @param {string | undefined} promise what its check demands
+ */
+export function violationCard(finding, promise) {
+  const { id, run, name, check, witness } = finding;
+  const excuse = excuseOf(check);
+  const title = [
+    checkBadge(check),
+    element("b", {}, name),
+    element("span", {}, run.recipe),
+    element("span", { class: "dim small" }, [run.scenario, qualifiersOf(check)].filter(Boolean).join(" · ")),
+  ];
+  return card(id, title, (body) => {
+    body.append(
+      fragment(
+        element("p", { class: "lead prose" }, witness.summary),
+        promise && hint(`The rule: ${promise}.`),
+        excuse && hint(`This does not fail the run${check.fails ? " by itself" : ""}: ${excuse[1]}.`),
+        damageTiles(finding),
+        witness.picture === null && hint(`The picture: ${leftOutText.toLowerCase()}`),
+      ),
+    );
+    if (witness.picture) appendPicture(body, witness.picture);
+    body.append(
+      element("h3", {}, "What Redis was sent", run.mode === "sim" && ` (trial ${witness.trial}, virtual time)`),
+      storyTable(witness),
+      element("h3", {}, "See it again"),
+      replayAdvice(finding),
+    );
+  });
+}

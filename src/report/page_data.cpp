@@ -1,0 +1,171 @@
+#include "report/page_data.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "check/table.hpp"
+
+namespace lockstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t longest_text = 4000;
+constexpr int deepest = 32;
+// For a part's name and punctuation, and for the counts of what is left out.
+constexpr std::size_t overhead = 32;
+
+// Without "<" there is no "</script>" and no "<!--".
+std::string embedded(const Json& json) {
+  return boost::replace_all_copy(json.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
+}
+
+Json parsed(const std::string& text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t event, Json& value) {
+    if (depth > deepest) throw InputError("not a lockstep report: it is nested too deeply");
+    if (event == Json::parse_event_t::value && value.is_string()) {
+      auto& string = value.get_ref<std::string&>();
+      if (string.size() > longest_text) string.replace(longest_text, std::string::npos, "...");
+    }
+    return true;
+  });
+}
+
+// Something bulky that a run can be shown without.
+struct Part {
+  int rank = 0;       // the lowest is kept first
+  std::string check;  // empty: it belongs to the run
+  std::string name;
+  std::size_t run = 0;
+  Json value;
+};
+
+int rank_of_run(const Json& run) {
+  const auto verdict = run.at("verdict").get<std::string>();
+  if (verdict == "fail") return 0;
+  return verdict == "inconclusive" ? 1 : 2;
+}
+
+int rank_of_check(const Json& check) {
+  if (check.value("fails", false)) return 0;
+  return check.value("required", false) && check.at("violations") > check.at("tolerated") ? 1 : 3;
+}
+
+void take(Json& owner, Part part, std::vector<Part>& parts) {
+  if (!owner.contains(part.name)) return;
+  part.value = std::exchange(owner[part.name], nullptr);
+  parts.push_back(std::move(part));
+}
+
+// Leaves null in place of each part.
+std::vector<Part> take_parts(Json& runs) {
+  std::vector<Part> parts;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    Json& run = runs.at(index);
+    take(run, {rank_of_run(run) == 0 ? 2 : 4, "", "timeline", index}, parts);
+    for (const auto& [name, check] : run.at("checks").items()) {
+      if (!check.contains("witness")) continue;
+      for (const char* part : {"story", "picture"})
+        take(check["witness"], {rank_of_check(check), name, part, index}, parts);
+    }
+  }
+  return parts;
+}
+
+void add_replay_commands(Json& run, const std::filesystem::path& folder) {
+  for (Json& check : run.at("checks")) {
+    if (!check.contains("witness") || !check["witness"].contains("replay")) continue;
+    Json& witness = check["witness"];
+    const std::string file = (folder / witness["replay"].get<std::string>()).string();
+    witness["command"] =
+        "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
+  }
+}
+
+class Packer {
+ public:
+  explicit Packer(std::size_t room) : room_(room) {}
+
+  // Takes room for it, if that leaves `spare`.
+  bool admit(const Json& json, std::size_t spare = 0) {
+    const std::size_t size = embedded(json).size() + overhead;
+    if (size + spare > room_) return false;
+    room_ -= size;
+    return true;
+  }
+
+ private:
+  std::size_t room_;
+};
+
+// Failures first. Those that stay keep their order.
+Json runs_that_fit(Json runs, Packer& packer, std::size_t spare) {
+  std::vector<bool> stays(runs.size());
+  for (const int rank : {0, 1, 2}) {
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+      if (rank_of_run(runs[index]) == rank) stays[index] = packer.admit(runs[index], spare);
+    }
+  }
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    if (!stays[index]) runs[index] = nullptr;
+  }
+  return runs;
+}
+
+void restore_parts(std::vector<Part> parts, Json& runs, Packer& packer, Json& left_out) {
+  std::ranges::stable_sort(parts, {}, &Part::rank);
+  for (Part& part : parts) {
+    Json& run = runs[part.run];
+    if (run.is_null()) continue;
+    if (packer.admit(part.value)) {
+      (part.check.empty() ? run : run["checks"][part.check]["witness"])[part.name] = std::move(part.value);
+    } else {
+      left_out[part.name] = left_out.value(part.name, 0) + 1;
+    }
+  }
+}
+
+Json packed(Json report, const std::filesystem::path& folder, std::size_t room) {
+  Json runs = std::move(report.at("runs").get_ref<Json::array_t&>());
+  Json data = {{"verdict", report.at("verdict").get<std::string>()},
+               {"verdicts", Json::object()},
+               {"left_out", Json::object()},
+               {"runs", Json::array()}};
+  if (report.contains("shard"))
+    data["shard"] = {{"index", report["shard"].at("index")}, {"count", report["shard"].at("count")}};
+  for (const CheckKind& kind : all_checks()) data["promises"][std::string(kind.name)] = kind.summary;
+  for (Json& run : runs) {
+    const auto verdict = run.at("verdict").get<std::string>();
+    data["verdicts"][verdict] = data["verdicts"].value(verdict, 0) + 1;
+    add_replay_commands(run, folder);
+  }
+
+  Packer packer(room - 4 * overhead);
+  if (!packer.admit(data)) throw InputError("not a lockstep report: its verdicts are too long");
+  std::vector<Part> parts = take_parts(runs);
+  // However many runs there are, the first failures keep room for their stories.
+  runs = runs_that_fit(std::move(runs), packer, room / 8);
+  restore_parts(std::move(parts), runs, packer, data["left_out"]);
+  for (Json& run : runs) {
+    if (run.is_null()) {
+      data["left_out"]["run"] = data["left_out"].value("run", 0) + 1;
+    } else {
+      data["runs"].push_back(std::move(run));
+    }
+  }
+  return data;
+}
+
+}  // namespace
+
+std::string page_data(const std::string& report_json, const std::filesystem::path& folder, std::size_t room) {
+  try {
+    return embedded(packed(parsed(report_json), folder, room));
+  } catch (const Json::exception& error) {
+    throw InputError("not a lockstep report: " + printable(error.what()));
+  }
+}
+
+}  // namespace lockstep

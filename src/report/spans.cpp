@@ -1,0 +1,217 @@
+#include "report/spans.hpp"
+
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "check/holds.hpp"
+
+namespace lockstep {
+namespace {
+
+using Kind = Span::Kind;
+
+// What a call asks for, in a word or two.
+std::string request_text(const Call& call) {
+  const std::string op(name_of(call.op));
+  const std::int64_t quantity = call.items.empty() ? 0 : call.items.front().quantity;
+  switch (call.op) {
+    case Op::deduct:
+    case Op::refund:
+    case Op::transfer:
+      return fmt::format("{} {}{} ({})", op, quantity,
+                         call.items.size() > 1 && call.op != Op::transfer ? "+" : "",
+                         subject_text(call.op, call.subject));
+    case Op::fill:
+      return fmt::format("fill {}", quantity);
+    case Op::allow:
+      return quantity == 1 ? op : fmt::format("allow {}", quantity);
+    case Op::cas:
+      return fmt::format("cas {} to {}", call.expected, call.subject);
+    case Op::write:
+    case Op::put:
+    case Op::finish:
+      return op + " " + subject_text(call.op, call.subject);
+    default:
+      return op;
+  }
+}
+
+std::string answer_text(const Complete& done) {
+  if (done.fence) return fmt::format(", fence {}", *done.fence);
+  if (!done.value) return "";
+  return " = " +
+         (done.call.op == Op::claim ? subject_text(Op::put, *done.value) : std::to_string(*done.value));
+}
+
+class Collector final : private Holds::Listener {
+ public:
+  Collector(const Scene& scene, Time from, Telling telling)
+      : scene_(scene),
+        violation_(scene.violation),
+        from_(from),
+        telling_(telling),
+        named_(violation_.calls.begin(), violation_.calls.end()),
+        holds_(scene.rules, *this) {}
+
+  std::vector<Span> collect() {
+    for (const Event& event : scene_.events) {
+      now_ = event.time;
+      if (scene_.rules.workload == Workload::lock) holds_.feed(event);
+      std::visit([&](const auto& body) { add(event, body); }, event.body);
+    }
+    for (auto& [id, span] : calls_) keep(std::move(span));
+    for (auto& [id, span] : faults_) keep(std::move(span));
+    now_ = never;
+    for (auto& [token, held] : held_) close(std::move(held));
+    return std::move(spans_);
+  }
+
+ private:
+  struct Held {
+    Span hold;
+    Span lease;  // the latest; a lease that lapses and is renewed is two
+  };
+
+  [[nodiscard]] bool bears(Key key) const {
+    return telling_ == Telling::whole || violation_.keys.empty() || contains(violation_.keys, key);
+  }
+
+  [[nodiscard]] bool shown(const Call& call, Time started) const {
+    if (named_.contains(call.id)) return true;
+    if (call.probe || call.op == Op::setup) return false;
+    if (started > violation_.at) return call.op == Op::release && culprit_tokens_.contains(call.subject);
+    return std::ranges::any_of(call.items, [&](const Item& item) { return bears(item.key); });
+  }
+
+  // Keys are named only where there is more than one to choose from.
+  [[nodiscard]] std::string on_keys(const Call& call) const {
+    constexpr std::size_t most_named = 3;
+    if (scene_.rules.keys.size() < 2 || call.items.empty()) return "";
+    if (call.items.size() > most_named) return " on " + counted(std::ssize(call.items), "key");
+    std::vector<std::string> names;
+    for (const Item& item : call.items) names.push_back(scene_.rules.name(item.key));
+    return " on " + joined(names, ", ");
+  }
+
+  [[nodiscard]] Span span_of(const Call& call, Process process, Time started) const {
+    return {.kind = Kind::call,
+            .process = process,
+            .from = started,
+            .label = request_text(call) + on_keys(call),
+            .culprit = named_.contains(call.id)};
+  }
+
+  void add(const Event& event, const Invoke& invoke) {
+    if (shown(invoke.call, now_)) calls_[invoke.call.id] = span_of(invoke.call, event.process, now_);
+  }
+
+  void add(const Event& event, const Complete& done) {
+    calls_.erase(done.call.id);
+    if (!shown(done.call, done.started)) return;
+    Span span = span_of(done.call, event.process, done.started);
+    span.to = now_;
+    span.outcome = done.outcome;
+    span.label += answer_text(done);
+    keep(std::move(span));
+  }
+
+  void add(const Event& event, const FaultStart& fault) {
+    const bool on_its_keys =
+        fault.keys.empty() || std::ranges::any_of(fault.keys, [&](Key key) { return bears(key); });
+    if (now_ > violation_.at || !on_its_keys) return;
+    faults_[fault.id] = {.kind = Kind::fault,
+                         .process = event.process,
+                         .from = now_,
+                         .label = fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)};
+  }
+
+  void add(const Event& /*event*/, const FaultEnd& end) {
+    auto fault = faults_.extract(end.id);
+    if (!fault || end.missed) return;
+    fault.mapped().to = now_;
+    keep(std::move(fault.mapped()));
+  }
+
+  void add(const Event& event, const CounterAccess& access) {
+    if (scene_.check != "no-lost-update" || now_ > violation_.at || !bears(access.key)) return;
+    const char* verb = access.write ? "writes" : "reads";
+    mark(event, access.accepted ? fmt::format("{} {}", verb, access.value) : "fenced off", access.token);
+  }
+
+  void add(const Event& event, const Lost& lost) {
+    if (now_ <= violation_.at) mark(event, "notices the loss", lost.token);
+  }
+
+  void add(const Event& /*event*/, const Stall& stall) {
+    if (stall.since <= violation_.at)
+      keep({Kind::fault, Process::harness, stall.since, now_, "machine stall"});
+  }
+
+  template <typename Body>
+  void add(const Event& /*event*/, const Body& /*body*/) {}
+
+  void mark(const Event& event, std::string label, std::int64_t token) {
+    keep({Kind::mark, event.process, now_, now_, std::move(label), {}, culprit_tokens_.contains(token)});
+  }
+
+  void began(const Hold& hold, Time now) override {
+    const bool culprit = named_.contains(hold.call);
+    const bool on_its_keys = std::ranges::any_of(hold.keys, [&](Key key) { return bears(key); });
+    if (!culprit && (now > violation_.at || !on_its_keys)) return;
+    if (culprit) culprit_tokens_.insert(hold.token);
+    held_[hold.token] = {{Kind::hold, hold.process, now, never, "holds", {}, culprit},
+                         {Kind::lease, hold.process, now, hold.lease_end(), "lease", {}, culprit}};
+  }
+
+  void lease_moved(const Hold& hold, Time former_end, Time now) override {
+    const auto held = held_.find(hold.token);
+    if (held == held_.end()) return;
+    Span& lease = held->second.lease;
+    if (former_end < now) {
+      keep(lease);
+      lease.from = now;
+    }
+    lease.to = std::max(now, hold.lease_end());
+  }
+
+  void ended(const Hold& hold) override {
+    if (auto held = held_.extract(hold.token)) close(std::move(held.mapped()));
+  }
+
+  void close(Held held) {
+    held.hold.to = now_;
+    held.lease.to = std::min(held.lease.to, now_);
+    // What becomes of a lease after the last event is not known.
+    if (held.lease.to > scene_.events.back().time) held.lease.to = never;
+    keep(std::move(held.hold));
+    keep(std::move(held.lease));
+  }
+
+  void keep(Span span) {
+    if (span.to >= span.from && (span.culprit || span.to >= from_)) spans_.push_back(std::move(span));
+  }
+
+  const Scene& scene_;
+  const Violation& violation_;
+  Time from_;
+  Telling telling_;
+  std::set<CallId> named_;
+  std::set<std::int64_t> culprit_tokens_;
+  Holds holds_;
+  Time now_{};
+  std::map<CallId, Span> calls_;
+  std::map<FaultId, Span> faults_;
+  std::map<std::int64_t, Held> held_;
+  std::vector<Span> spans_;
+};
+
+}  // namespace
+
+std::vector<Span> spans_of(const Scene& scene, Time from, Telling telling) {
+  return Collector(scene, from, telling).collect();
+}
+
+}  // namespace lockstep

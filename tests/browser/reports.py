@@ -1,0 +1,133 @@
+"""Real reports, each made once by the built program."""
+
+import atexit
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRATCH = Path(tempfile.mkdtemp(prefix="lockstep-reports-"))
+atexit.register(shutil.rmtree, SCRATCH)
+
+MARKUP = "</script><!--<script><img src=x onerror=alert(1)>]]>/*{data}*/&amp;"
+
+HOSTILE_RECIPE = r"""
+local nasty = "%s\0\27[31m\255"
+return {
+  workload = "lock",
+  summary = nasty,
+  acquire = function(c, lock)
+    c:call("ECHO", "<b>\255</b>")
+    if c.id == 1 then return false, nasty end
+    return c:call("SET", lock.key, lock.token, "PX", lock.ttl_ms)
+  end,
+  release = function(c, lock) c:call("DEL", lock.key) end,
+  verify = function() return { nasty } end,
+}
+""" % MARKUP
+
+
+@dataclass(frozen=True)
+class Report:
+    folder: Path
+
+    @property
+    def page(self):
+        return self.folder / "report.html"
+
+    @property
+    def json(self):
+        return json.loads((self.folder / "report.json").read_text(encoding="utf-8"))
+
+
+def lockstep(*arguments, exits):
+    environment = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
+    done = subprocess.run([ROOT / "build/bin/lockstep", *arguments], cwd=SCRATCH, env=environment,
+                          capture_output=True, text=True, errors="replace", timeout=600, check=False)
+    if done.returncode not in exits:
+        raise AssertionError(f"lockstep {arguments} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done
+
+
+def run(name, *arguments, exits):
+    lockstep("run", *arguments, "--out", SCRATCH / name, exits=exits)
+    return Report(SCRATCH / name)
+
+
+def written(name, text):
+    (SCRATCH / name).write_text(text, encoding="utf-8")
+    return SCRATCH / name
+
+
+def lock_scenario(name, recipe, rest=""):
+    return written(f"{name}.toml", f'workload = "lock"\nrecipes = [{json.dumps(recipe)}]\ntrials = 20\n{rest}')
+
+
+def redrawn(name, content):
+    """The page that `lockstep report` draws from a report.json."""
+    (SCRATCH / name).mkdir()
+    written(f"{name}/report.json", json.dumps(content))
+    lockstep("report", SCRATCH / name, exits=[0, 1])
+    return Report(SCRATCH / name)
+
+
+@functools.cache
+def passing():
+    return run("passing", lock_scenario("sound", "lock/set-nx"), exits=[0])
+
+
+@functools.cache
+def failing():
+    return run("it's failing", "demo", "--faults", "gc-pause", "--trials", "200", exits=[1])
+
+
+@functools.cache
+def inconclusive():
+    written("never.lua", 'return { workload = "lock", acquire = function() end, release = function() end }')
+    return run("inconclusive", lock_scenario("never", "./never.lua"), "--require", "lease-exclusion", exits=[3])
+
+
+@functools.cache
+def hostile():
+    name = "<img src=x onerror=alert(1)>.lua"
+    written(name, HOSTILE_RECIPE)
+    keys = '[lock]\nkeys = 2\nkey = "</script><i>{n}"\n'
+    return run("<u>hostile", lock_scenario("<h1>", f"./{name}", keys), exits=[1])
+
+
+@functools.cache
+def live():
+    scenario = lock_scenario("live", "lock/plain-set", 'faults = ["gc-pause"]\n[gates]\nmin_throughput = 1e9\n')
+    scenario.write_text(scenario.read_text().replace("trials = 20\n", ""))
+    return run("live", scenario, "--mode", "live", "--duration", "2s", "--clients", "12", exits=[1])
+
+
+@functools.cache
+def catalogue():
+    # With so few trials some expected violations are missed, which fails the run.
+    return run("catalogue", ROOT / "scenarios/catalogue", "--trials", "3", exits=[0, 1, 3])
+
+
+@functools.cache
+def against_baseline():
+    return run("against-baseline", "demo", "--faults", "gc-pause", "--trials", "200",
+               "--baseline", failing().folder / "report.json", exits=[0])
+
+
+@functools.cache
+def shard():
+    return run("shard", lock_scenario("sound", "lock/set-nx"), "--shard", "2/3", exits=[0])
+
+
+@functools.cache
+def exhaustive():
+    scenario = written("small.toml", 'workload = "lock"\nrecipes = ["lock/set-nx"]\nclients = 2\ncalls = 1\n')
+    return run("exhaustive", scenario, "--exhaustive", "1", exits=[0, 3])
+
+
+ALL = [passing, failing, inconclusive, hostile, live, catalogue, against_baseline, shard, exhaustive]
