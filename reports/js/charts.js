@@ -5,6 +5,7 @@ import { duration, figure } from "./format.js";
 
 const stripHeight = 15;
 const plotHeight = 230;
+const namesWidth = 92;
 
 /** @param {string} name of a colour in the style sheet */
 function themed(name) {
@@ -12,7 +13,7 @@ function themed(name) {
 }
 
 /**
- * A plugin that shades the plot under each fault, and names the faults in strips above it.
+ * A plugin that shades the plot once for each fault, and names the faults in strips above it.
  * @param {import("./types").Timeline} timeline
  */
 function faultShading({ faults }) {
@@ -20,26 +21,24 @@ function faultShading({ faults }) {
     id: "faults",
     /** @param {import("./types").DrawnChart} chart */
     beforeDatasetsDraw({ ctx, chartArea: area, scales }) {
-      const shade = new Path2D();
       ctx.save();
       ctx.font = "11px system-ui, sans-serif";
       ctx.textBaseline = "middle";
+      ctx.textAlign = "right";
+      ctx.fillStyle = themed("--doubt");
+      const shade = Math.max(0.07, 0.18 / Object.keys(faults).length);
       Object.entries(faults).forEach(([name, periods], row) => {
-        ctx.fillStyle = themed("--doubt");
-        ctx.globalAlpha = 0.4;
+        ctx.globalAlpha = 1;
+        ctx.fillText(name, area.left - 6, (row + 0.5) * stripHeight - 1, namesWidth - 6);
         for (const [from, to] of periods) {
           const left = scales.x.getPixelForValue(from);
           const width = Math.max(2, scales.x.getPixelForValue(to) - left);
-          ctx.fillRect(left, row * stripHeight, width, stripHeight - 2);
-          shade.rect(left, area.top, width, area.bottom - area.top);
+          ctx.globalAlpha = 0.6;
+          ctx.fillRect(left, row * stripHeight + 2, width, stripHeight - 6);
+          ctx.globalAlpha = shade;
+          ctx.fillRect(left, area.top, width, area.bottom - area.top);
         }
-        ctx.globalAlpha = 1;
-        ctx.fillStyle = themed("--ink");
-        ctx.fillText(name, area.left + 3, (row + 0.5) * stripHeight - 1);
       });
-      ctx.globalAlpha = 0.13;
-      ctx.fillStyle = themed("--doubt");
-      ctx.fill(shade);
       ctx.restore();
     },
   };
@@ -94,7 +93,12 @@ function chartConfig(timeline, { axis, series }, clock) {
           ticks: { ...ticks, callback: duration },
           title: { display: true, text: clock, color: themed("--dim") },
         },
-        y: { grid, ...axis, ticks: { ...ticks, callback: "type" in axis ? duration : figure } },
+        y: {
+          grid,
+          ...axis,
+          ticks: { ...ticks, callback: "type" in axis ? duration : figure },
+          afterFit: (/** @type {{width: number}} */ scale) => (scale.width = namesWidth),
+        },
       },
     },
   };
@@ -158,7 +162,7 @@ function timelineTable(timeline) {
  * @param {boolean} virtual
  */
 export function appendCharts(parent, timeline, virtual) {
-  const columns = element("div", { class: "columns" });
+  const columns = element("div", { class: "charts" });
   const scope = virtual ? "The first trial alone, in virtual time: no measure of speed." : "The whole run.";
   const shading = Object.keys(timeline.faults).length > 0 && " Shaded: a fault was acting on some client or key.";
   parent.append(fragment(element("h3", {}, "Over time"), hint(scope, shading), columns, timelineTable(timeline)));

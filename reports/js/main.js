@@ -22,13 +22,15 @@ function goTo(hash) {
  */
 function drawPage(main, data) {
   const findings = findingsOf(data.runs);
+  const shrunk =
+    findings.some(({ run }) => run.mode === "sim") && " In sim it is shrunk, so its damage is small, not the worst.";
   document.title = `${data.verdict}: lockstep report`;
   main.replaceChildren(
     verdictSection(data, findings),
     matrixSection(data),
     fragment(
       findings.length > 0 && element("h2", {}, "Violations"),
-      findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first."),
+      findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first.", shrunk),
       ...findings.map((finding) => violationCard(finding, data.promises[finding.name])),
     ),
     element("h2", {}, "Runs"),

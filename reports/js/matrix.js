@@ -29,8 +29,6 @@ function worstGate(run) {
  * @param {number[]} indexes of runs that have the same checks
  */
 function matrixTable({ runs, promises }, indexes) {
-  const order = ["fail", "inconclusive", "pass", "skipped"];
-  indexes.sort((a, b) => order.indexOf(runs[a].verdict) - order.indexOf(runs[b].verdict));
   const names = Object.keys(runs[indexes[0]].checks).filter((name) =>
     indexes.some((index) => runs[index].checks[name].result !== "skipped" || runs[index].checks[name].fails),
   );
@@ -56,11 +54,14 @@ function matrixTable({ runs, promises }, indexes) {
 export function matrixSection(data) {
   /** @type {Map<string, number[]>} */
   const groups = new Map();
-  data.runs.forEach((run, index) => {
-    const checks = Object.keys(run.checks).join();
-    if (!groups.has(checks)) groups.set(checks, []);
-    groups.get(checks)?.push(index);
-  });
+  for (const verdict of ["fail", "inconclusive", "pass", "skipped"]) {
+    for (const [index, run] of data.runs.entries()) {
+      if (run.verdict !== verdict) continue;
+      const checks = Object.keys(run.checks).join();
+      if (!groups.has(checks)) groups.set(checks, []);
+      groups.get(checks)?.push(index);
+    }
+  }
   return fragment(
     element("h2", {}, "Recipes and checks"),
     hint("✗ fails the run. ! happened, but the scenario allows it. ? could not be judged. Follow a link to see why."),

@@ -1,6 +1,6 @@
 // The swim lanes of a violation.
 
-import { element, fragment, hint, scroller } from "./dom.js";
+import { element, hint, scroller } from "./dom.js";
 import { clientName, counted, duration, instant } from "./format.js";
 import { timeScale } from "./scale.js";
 
@@ -28,9 +28,9 @@ function box(className, pixels, ...children) {
 }
 
 /** @param {import("./types").Span} span */
-function spanLabel({ label, outcome, kind, goes_on: goesOn }) {
+function spanLabel({ label, outcome, began_earlier: earlier, goes_on: goesOn }) {
   const ending = outcome ? { ok: " ✓", fail: " ✗ refused", info: " ? unknown" }[outcome] : "";
-  return label + ending + (goesOn && kind !== "call" ? " →" : "");
+  return (earlier ? "← " : "") + label + ending + (goesOn ? " →" : "");
 }
 
 /**
@@ -60,7 +60,7 @@ function layOut(spans, x) {
       const emphasis = span.culprit ? "culprit" : "";
       const bar = box(`bar ${kind} ${span.outcome ?? ""} ${emphasis} ${span.goes_on ? "goes-on" : ""}`, { left, top, width });
       const label = box(`label ${emphasis}`, { left: labelLeft, top }, text);
-      bar.title = label.title = `${text}: ${instant(span.from)} to ${instant(span.to)}${span.goes_on ? " and on" : ""}`;
+      bar.title = label.title = `${text}: ${instant(span.from)} to ${instant(span.to)}`;
       nodes.push(bar, label);
     }
     rows += rowEnds.length;
@@ -94,11 +94,11 @@ function legend({ lanes, overlaps }) {
   /** @type {[boolean, string, string][]} */
   const entries = [
     [has("call"), "bar call ok culprit", "call (bold: part of the violation)"],
-    [has("hold"), "bar hold", "the client acts as the holder"],
-    [has("lease"), "bar lease", "the lock promises that it is"],
+    [has("hold"), "bar hold", "holds: the client believes the lock is its own"],
+    [has("lease"), "bar lease", "lease: the lock promised so"],
     [has("mark"), "bar mark", "use of the guarded counter, or a notice"],
     [has("fault"), "bar fault", "fault"],
-    [overlaps.length > 0, "band overlap", "too many at once"],
+    [overlaps.length > 0, "band overlap", "overlap: too many holders"],
   ];
   const items = entries
     .filter(([shown]) => shown)
@@ -161,10 +161,9 @@ function drawLanes(picture, room) {
  */
 export function appendPicture(parent, picture) {
   const view = scroller("Swim lanes of the violation; the commands below tell the same", "picture", null);
+  const reading = "Time runs to the right, not to scale: ⋯ marks a compressed stretch, and an arrow a bar that is cut off.";
   const omitted = picture.omitted_spans > 0 && ` Left out: ${counted(picture.omitted_spans, "bar")} further from it.`;
-  parent.append(
-    fragment(view, legend(picture), hint("Time runs to the right, not to scale: ⋯ marks a long stretch, compressed.", omitted)),
-  );
+  parent.append(view, legend(picture), hint(reading, omitted));
   // Labels stick out beyond the last instant, by how much a first drawing shows.
   const room = view.clientWidth - nameWidth;
   const first = drawLanes(picture, room - 2 * margin);

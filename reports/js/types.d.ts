@@ -13,6 +13,7 @@ export interface Span {
   label: string;
   outcome?: Outcome;
   culprit?: boolean;
+  began_earlier?: boolean;
   goes_on?: boolean;
 }
 

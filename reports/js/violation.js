@@ -5,8 +5,6 @@ import { clientName, counted, figure, instant } from "./format.js";
 import { appendPicture } from "./picture.js";
 import { checkBadge, excuseOf, qualifiersOf } from "./standing.js";
 
-const leftOutText = "Left out of this page for size; report.json has it.";
-
 /** @param {import("./types").Finding} finding */
 function damageTiles({ run, check, witness }) {
   /** @type {(amount: string, what: string, scope: string) => HTMLElement} */
@@ -42,7 +40,7 @@ function storyRow(line) {
 
 /** @param {import("./types").Witness} witness */
 function storyTable({ story, omitted_lines: omitted }) {
-  if (!story) return hint(leftOutText);
+  if (!story) return hint("Left out of this page for size; report.json has it.");
   if (story.length === 0) return hint("No command belongs to it.");
   return fragment(
     scroller("Commands", "story", tableOfRows(["time", "who", "call", "command", "reply"], story.map(storyRow))),
@@ -79,7 +77,7 @@ export function violationCard(finding, promise) {
         promise && hint(`The rule: ${promise}.`),
         excuse && hint(`This does not fail the run${check.fails ? " by itself" : ""}: ${excuse[1]}.`),
         damageTiles(finding),
-        witness.picture === null && hint(`The picture: ${leftOutText.toLowerCase()}`),
+        witness.picture === null && hint("Its picture is left out of this page for size."),
       ),
     );
     if (witness.picture) appendPicture(body, witness.picture);

@@ -4,6 +4,7 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   {
+    files: ["reports/js/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",

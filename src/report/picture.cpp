@@ -94,6 +94,7 @@ Json to_json(const Span& span, Window window) {
                              (span.label.size() > longest_label ? "..." : "")}};
   if (span.outcome) json["outcome"] = name_of(*span.outcome);
   if (span.culprit) json["culprit"] = true;
+  if (span.from < window.from) json["began_earlier"] = true;
   if (span.to > window.to) json["goes_on"] = true;
   return json;
 }

@@ -64,8 +64,8 @@ def written(name, text):
     return SCRATCH / name
 
 
-def lock_scenario(name, recipe, rest=""):
-    return written(f"{name}.toml", f'workload = "lock"\nrecipes = [{json.dumps(recipe)}]\ntrials = 20\n{rest}')
+def lock_scenario(name, recipe, rest="trials = 20\n"):
+    return written(f"{name}.toml", f'workload = "lock"\nrecipes = [{json.dumps(recipe)}]\n{rest}')
 
 
 def redrawn(name, content):
@@ -96,14 +96,13 @@ def inconclusive():
 def hostile():
     name = "<img src=x onerror=alert(1)>.lua"
     written(name, HOSTILE_RECIPE)
-    keys = '[lock]\nkeys = 2\nkey = "</script><i>{n}"\n'
+    keys = 'trials = 20\n[lock]\nkeys = 2\nkey = "</script><i>{n}"\n'
     return run("<u>hostile", lock_scenario("<h1>", f"./{name}", keys), exits=[1])
 
 
 @functools.cache
 def live():
     scenario = lock_scenario("live", "lock/plain-set", 'faults = ["gc-pause"]\n[gates]\nmin_throughput = 1e9\n')
-    scenario.write_text(scenario.read_text().replace("trials = 20\n", ""))
     return run("live", scenario, "--mode", "live", "--duration", "2s", "--clients", "12", exits=[1])
 
 

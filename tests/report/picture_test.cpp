@@ -1,0 +1,197 @@
+#include "report/picture.hpp"
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "base/errors.hpp"
+#include "check/table.hpp"
+#include "report/page_data.hpp"
+#include "report/timeline.hpp"
+#include "support/written_history.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+using Json = nlohmann::json;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using enum Op;
+
+constexpr std::int64_t ms = 1'000'000;
+
+Rules lock_rules() { return {.keys = {"lock"}, .ttl = 100ms}; }
+Rules stock_rules() { return {.workload = Workload::stock, .keys = {"stock"}, .per_user = 1}; }
+Call units(Op op, std::int64_t subject, std::int64_t quantity) {
+  return call(op, subject, {Item{{}, quantity}});
+}
+
+// Of the first violation that the real check finds, from the events after the first `forgotten`.
+Json picture_of(const WrittenHistory& history, const CheckKind& check, std::size_t forgotten = 0) {
+  const Violation violation = history.judge(check).violations.at(0);
+  return Json::parse(picture_json(
+      {std::span(history.events).subspan(forgotten), history.header.rules, check.name, violation},
+      Telling::around));
+}
+
+std::vector<std::string> damage_in(const Json& picture) {
+  std::vector<std::string> texts;
+  for (const Json& harm : picture["damage"])
+    texts.push_back(harm["amount"].get<std::string>() + " " + harm["what"].get<std::string>());
+  return texts;
+}
+
+// As "CLIENT:FROM-TO", in milliseconds, with "+" if it goes on.
+std::vector<std::string> spans_in(const Json& picture, const std::string& kind) {
+  std::vector<std::string> texts;
+  for (const Json& lane : picture["lanes"]) {
+    for (const Json& span : lane["spans"]) {
+      if (span["kind"] != kind) continue;
+      texts.push_back(lane["process"].dump() + ":" + std::to_string(span["from"].get<std::int64_t>() / ms) +
+                      "-" + std::to_string(span["to"].get<std::int64_t>() / ms) +
+                      (span.contains("goes_on") ? "+" : ""));
+    }
+  }
+  return texts;
+}
+
+WrittenHistory paused_holder() {
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).ok(1, 1).add(2, 1, FaultStart{FaultId{1}, "gc-pause"});
+  history.add(3, 2, FaultStart{FaultId{2}, "delay"}).add(3, 0, FaultEnd{FaultId{2}, true});
+  history.invoke(110, 2, call(acquire, 2)).ok(111, 2);
+  return history;
+}
+
+TEST(Picture, ShowsALeaseThatLapsesInsideItsHoldAndTheOverlap) {
+  WrittenHistory history = paused_holder();
+  history.add(150, 0, FaultEnd{FaultId{1}}).invoke(151, 1, call(release, 1)).ok(152, 1);
+  history.invoke(160, 2, call(release, 2)).ok(161, 2).invoke(500, 3, call(acquire, 3)).ok(501, 3);
+  const Json picture = picture_of(history, checks::mutual_exclusion());
+  EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-151", "2:111-160"));
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "2:111-160"));
+  EXPECT_THAT(spans_in(picture, "fault"), ElementsAre("1:2-150"));
+  EXPECT_THAT(spans_in(picture, "call"), ElementsAre("1:0-1", "1:151-152", "2:110-111", "2:160-161"));
+  EXPECT_EQ(picture["overlaps"], Json({{111 * ms, 151 * ms}}));
+  EXPECT_THAT(damage_in(picture), ElementsAre("40ms with two holders"));
+}
+
+TEST(Picture, DoesNotGuessTheEndOfAHoldThatOutlastsTheEvents) {
+  WrittenHistory history = paused_holder();
+  history.invoke(120, 3, call(acquire, 3));
+  const Json picture = picture_of(history, checks::mutual_exclusion());
+  EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-120+", "2:111-120+"));
+  EXPECT_THAT(damage_in(picture), ElementsAre("9ms or more with two holders"));
+}
+
+TEST(Picture, CountsOnlyValidLeasesAsTheirOverlap) {
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).ok(1, 1).invoke(50, 2, call(acquire, 2)).ok(60, 2);
+  history.add(120, 1, Renewed{1, 300ms}).invoke(130, 1, call(release, 1)).ok(131, 1).add(140, 2, Crashed{});
+  const Json picture = picture_of(history, checks::lease_exclusion());
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "1:120-130", "2:60-140"));
+  EXPECT_THAT(damage_in(picture), ElementsAre("50ms with two valid leases"));
+}
+
+TEST(Picture, CountsTheUpdatesThatAStaleWriteUndoes) {
+  WrittenHistory history = paused_holder();
+  for (const int value : {1, 2, 3}) history.add(111 + value, 2, CounterAccess{2, {}, true, true, value});
+  history.add(150, 1, CounterAccess{1, {}, true, true, 1});
+  EXPECT_EQ(damage_in(picture_of(history, checks::no_lost_update())).at(0), "3 updates lost");
+}
+
+// 100 in stock; 80 and 50 are sold, the 80 twice under one id, and 7 more may have been.
+WrittenHistory oversold(std::int64_t left) {
+  WrittenHistory history(stock_rules());
+  history.invoke(0, 0, units(fill, 0, 100)).ok(1, 0);
+  history.invoke(2, 1, units(deduct, 1, 80)).ok(3, 1).invoke(4, 1, units(deduct, 1, 80)).ok(5, 1);
+  history.invoke(6, 2, units(deduct, 2, 50)).ok(7, 2).invoke(8, 2, units(deduct, 3, 7)).info(9, 2);
+  history.invoke(10, 0, call(Op::read)).ok(11, 0, {.value = left}).add(12, 0, PhaseChange{Phase::settled});
+  history.invoke(13, 0, units(fill, 0, 100)).ok(14, 0).invoke(15, 1, units(deduct, 4, 90)).ok(16, 1);
+  return history;
+}
+
+TEST(Picture, CountsStockWithUnknownOutcomesInTheRecipesFavour) {
+  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::no_overdraft())), ElementsAre("30 units oversold"));
+  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::conservation())),
+              ElementsAre("50 units too many left in stock"));
+  EXPECT_THAT(damage_in(picture_of(oversold(-38), checks::conservation())),
+              ElementsAre("1 unit missing from the stock"));
+}
+
+TEST(Picture, GivesNoFigureForAStockWhoseFillingIsForgotten) {
+  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::no_overdraft(), 2)), IsEmpty());
+}
+
+TEST(Picture, CountsOneUsersOrdersOverTheLimit) {
+  WrittenHistory history(stock_rules());
+  history.invoke(0, 0, units(fill, 0, 100)).ok(1, 0);
+  for (const int order : {1, 2, 3, 4}) {
+    Call purchase = units(deduct, order, 5);
+    purchase.user = order == 1 ? 8 : 9;
+    history.invoke(10L * order, 1, purchase).ok(10L * order + 1, 1);
+  }
+  EXPECT_THAT(damage_in(picture_of(history, checks::per_user_limit())),
+              ElementsAre("2 orders over one user's limit"));
+}
+
+TEST(Picture, StaysSmallHoweverManyTookPartAndStillCountsThemAll) {
+  WrittenHistory history(
+      {.workload = Workload::limiter, .keys = {" admitted 5 allows at most 1"}, .limit = 100, .window = 10s});
+  for (int request = 1; request <= 500; ++request)
+    history.invoke(request, 1 + request % 9, call(allow, request)).ok(request, 1 + request % 9);
+  const Json picture = picture_of(history, checks::rate_bound());
+  EXPECT_THAT(damage_in(picture), ElementsAre("400 calls over the limit"));
+  EXPECT_EQ(picture["lanes"].size(), most_lanes);
+  EXPECT_EQ(spans_in(picture, "call").size(), most_spans);
+  EXPECT_EQ(picture["omitted_spans"], 500 - most_spans);
+}
+
+TEST(Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
+  WrittenHistory history(lock_rules());
+  for (std::int64_t second = 0; second < 1000; ++second) {
+    history.invoke(second * 1000, 1, call(acquire)).fail(second * 1000 + 4, 1);
+    if (second >= 100 && second < 200) {
+      history.add(second * 1000 + 5, 2, FaultStart{FaultId{second}, second == 150 ? "missed" : "delay"});
+      history.add(second * 1000 + 10, 0, FaultEnd{FaultId{second}, second == 150});
+    }
+    if (second == 900) history.add(900'500, 3, FaultStart{FaultId{second}, "clock-skew"});
+  }
+  const Json timeline = Json::parse(timeline_json(history.events));
+  std::vector<int> expected(63, 16);
+  expected.back() = 8;
+  EXPECT_EQ(timeline["bucket_ms"], 16'000);
+  EXPECT_EQ(timeline["fail"], Json(expected));
+  EXPECT_NEAR(timeline["p99_ms"][0].get<double>(), 4, 0.04);
+  EXPECT_EQ(timeline["faults"],
+            Json::parse(R"({"delay": [[100005, 199010]], "clock-skew": [[900500, 999004]]})"));
+}
+
+TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
+  const Json witness = {{"story", std::vector<std::string>(20, "</script>")},
+                        {"picture", std::vector<std::string>(20, "<!--")}};
+  const auto run = [&](bool fails) {
+    return Json{{"verdict", fails ? "fail" : "pass"},
+                {"checks", {{"verify", {{"fails", fails}, {"witness", witness}}}}}};
+  };
+  Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run(false))}};
+  report["runs"].push_back(run(true));
+  for (const std::size_t room : {10'000U, 50'000U, 200'000U}) {
+    const std::string text = page_data(report.dump(), "out", room);
+    const Json data = Json::parse(text);
+    EXPECT_LE(text.size(), room);
+    EXPECT_EQ(text.find('<'), std::string::npos);
+    EXPECT_EQ(data["runs"].back(), run(true));
+    EXPECT_EQ(data["runs"].size() + data["left_out"].value("run", 0U), 201);
+    EXPECT_EQ(data["left_out"].empty(), room == 200'000U);
+  }
+}
+
+TEST(PageData, RefusesWhatIsNoReport) {
+  for (const std::string& text : {std::string("{"), std::string("[]"), std::string(100'000, '['),
+                                  std::string(R"({"verdict": "pass", "runs": [7]})")}) {
+    EXPECT_THROW(page_data(text, "out", 100'000), InputError);
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::testing
