@@ -120,7 +120,10 @@ Task<> Crew::declare_settled() {
     stage.record(Process::harness,
                  Complete{call, started, Outcome::info, Cause::cancel, false, {}, {}, {}, why});
     ++calls_ended_;
-  } else if (Client* client = co_await steward(); client != nullptr) {
+    co_return;
+  }
+  Client* client = co_await steward();
+  if (client != nullptr) {
     Request request{.call = {.op = Op::verify}, .sheltered = true, .past = &past};
     co_await perform(client, std::move(request));
   }

@@ -26,7 +26,8 @@ class LimiterDriver final : public Driver {
   Task<> prepare_probe(Turn* turn, Key key) override {
     const std::int64_t enough = 2 * capacity_ + 1;
     for (std::int64_t call = 0; call < enough && enough <= most_calls_to_exhaust; ++call) {
-      if (!co_await probe(turn, key)) break;
+      const bool admitted = co_await probe(turn, key);
+      if (!admitted) break;
     }
   }
 

@@ -38,7 +38,8 @@ class LockDriver final : public Driver {
     if (grant.outcome != Outcome::ok) co_return;
 
     const std::vector<CounterAccess> reads = read_counters(*turn, grant);
-    if (!co_await turn->enter_section(&acquire, working)) co_return;
+    const bool alive = co_await turn->enter_section(&acquire, working);
+    if (!alive) co_return;
     co_await work(turn, &acquire);
     if (!turn->client.dead && !has_lost(*turn, acquire)) write_counters(*turn, grant, reads);
     co_await turn->perform(with_op(acquire, Op::release), releasing);
@@ -47,7 +48,8 @@ class LockDriver final : public Driver {
   Task<bool> probe(Turn* turn, Key key) override {
     const Call acquire =
         new_acquire(neighbouring_keys(crew_.settings.rules, key, crew_.settings.keys_per_call));
-    if ((co_await turn->perform(acquire)).outcome != Outcome::ok) co_return false;
+    const Complete grant = co_await turn->perform(acquire);
+    if (grant.outcome != Outcome::ok) co_return false;
     co_return (co_await turn->perform(with_op(acquire, Op::release))).outcome == Outcome::ok;
   }
 

@@ -71,7 +71,8 @@ class QueueDriver final : public Driver {
   Task<> claim_and_work(Turn* turn, Key key) {
     const Complete claim = co_await turn->perform(call(Op::claim, key), calling);
     if (claim.outcome != Outcome::ok) co_return;
-    if (!co_await turn->enter_section(&claim.call, working)) co_return;
+    const bool alive = co_await turn->enter_section(&claim.call, working);
+    if (!alive) co_return;
     co_await turn->work(turn->hold_time(working));
     co_await finish(turn, key, claim.value.value_or(foreign_value));
   }

@@ -21,7 +21,8 @@ class RegisterDriver final : public Driver {
   // It reads first, to see what the contenders left.
   Task<bool> probe(Turn* turn, Key key) override {
     for (const Op op : probe_operations) {
-      if (!co_await perform(turn, op, key)) co_return false;
+      const bool served = co_await perform(turn, op, key);
+      if (!served) co_return false;
     }
     co_return true;
   }

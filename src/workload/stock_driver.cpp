@@ -80,7 +80,8 @@ class StockDriver final : public Driver {
   Task<bool> fill() {
     for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
       const Call call = call_on(Op::fill, static_cast<Key>(key), crew_.settings.initial);
-      if ((co_await steward_.value().perform(call)).outcome != Outcome::ok) co_return false;
+      const Complete filled = co_await steward_.value().perform(call);
+      if (filled.outcome != Outcome::ok) co_return false;
     }
     co_return true;
   }

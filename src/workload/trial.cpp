@@ -21,7 +21,8 @@ class Trial {
 
   Task<> play() {
     stage_.spawn(crew_.supervise());
-    if (!co_await driver_->prepare()) co_return;
+    const bool prepared = co_await driver_->prepare();
+    if (!prepared) co_return;
 
     contenders_ = settings_.clients;
     for (int seat = 1; seat <= settings_.clients; ++seat) stage_.spawn(contend(seat));
@@ -54,7 +55,8 @@ class Trial {
       if (client == nullptr || client->dead) client = co_await crew_.hire(label);
       if (client == nullptr) break;
       Turn turn(crew_, *client, label, Turn::Role::contender);
-      if (co_await turn.begin(driver_->think_share())) co_await take(&turn);
+      const bool alive = co_await turn.begin(driver_->think_share());
+      if (alive) co_await take(&turn);
     }
     --contenders_;
     contender_left_.notify();
@@ -87,7 +89,8 @@ class Trial {
       last.emplace(crew_, *fresh, Label(), Turn::Role::probe);
     }
     Turn* prober = last ? &*last : nullptr;
-    if (co_await driver_->conclude(prober)) co_await crew_.declare_settled();
+    const bool settled = co_await driver_->conclude(prober);
+    if (settled) co_await crew_.declare_settled();
   }
 
   // After one probe that was not served, more would only cost time.
@@ -101,7 +104,8 @@ class Trial {
       Retries retries(crew_);
       bool served = co_await driver_->probe(&turn, key);
       while (!served && crew_.stuck_calls() == stuck_before) {
-        if (!co_await retries.again()) break;
+        const bool time_left = co_await retries.again();
+        if (!time_left) break;
         served = co_await driver_->probe(&turn, key);
       }
       const Call probed{.items = neighbouring_keys(settings_.rules, key, settings_.keys_per_call)};
