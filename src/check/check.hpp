@@ -61,13 +61,19 @@ class Check {
   virtual Conclusion finish() = 0;
 };
 
+// Whether even sound code breaks a check when the machine stalls.
+enum class Timing : std::uint8_t {
+  any,           // no
+  timely_holds,  // if a holder is kept past its lease, which a fault can do too
+  timely_waits,  // if a waiter is kept from asking; the check itself allows for faults
+};
+
 struct CheckKind {
   std::string_view name;
   std::string_view summary;
   std::vector<Workload> workloads;  // empty: all
   bool required_by_default = false;
-  // Even sound code breaks it when the machine stalls, so a Stall excuses it.
-  bool needs_timely_clients = false;
+  Timing timing = Timing::any;
   std::unique_ptr<Check> (*make)(CheckContext) = nullptr;
 
   [[nodiscard]] bool applies_to(Workload workload) const {

@@ -29,12 +29,12 @@ bool Findings::absorb(const Findings& other) {
 }
 
 Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
-    : policy_(policy), on_example_(std::move(on_example)), demand_(header.rules) {
+    : policy_(policy), span_(header.rules.span()), on_example_(std::move(on_example)), demand_(header.rules) {
   for (const CheckKind& kind : all_checks()) {
     if (!kind.applies_to(header.rules.workload)) continue;
     Running& running = running_.emplace_back();
     running.findings.kind = &kind;
-    running.report = [this, &running](Violation violation) { note(running.findings, std::move(violation)); };
+    running.report = [this, &running](Violation violation) { note(running, std::move(violation)); };
     running.check = kind.make({header, running.report});
   }
 }
@@ -60,27 +60,50 @@ std::vector<Findings> Judge::finish() {
   std::vector<Findings> all;
   for (Running& running : running_) {
     running.findings.conclusion = running.check->finish();
+    if (running.in_doubt) {
+      running.findings.conclusion = Conclusion::gave_up(
+          "it was violated under a fault while the machine stalled, and either may be the cause; use a "
+          "longer TTL or sim");
+    }
     all.push_back(std::move(running.findings));
   }
   return all;
 }
 
-void Judge::note(Findings& findings, Violation violation) {
-  const bool tolerated = excused(*findings.kind, violation);
-  const bool better_example = !findings.example || (!tolerated && !findings.unexcused());
+void Judge::note(Running& running, Violation violation) {
+  Findings& findings = running.findings;
+  const bool excused = tolerated(*findings.kind, violation) || excused_by_stall(running, violation);
+  const bool better_example = !findings.example || (!excused && !findings.unexcused());
   ++findings.violations;
-  if (tolerated) ++findings.tolerated;
+  if (excused) ++findings.tolerated;
   if (!better_example) return;
   findings.example = std::move(violation);
   if (on_example_) on_example_(findings);
 }
 
-bool Judge::excused(const CheckKind& kind, const Violation& violation) const {
-  if (kind.needs_timely_clients) {
-    // Stalls follow one another, so only the first that ends late enough can touch the violation.
-    const auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
-    if (stall != stalls_.end() && stall->first <= violation.at) return true;
+bool Judge::excused_by_stall(Running& running, const Violation& violation) const {
+  const Timing timing = running.findings.kind->timing;
+  if (timing == Timing::any) return false;
+  auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
+  if (stall == stalls_.end() || stall->first > violation.at) return false;
+  const auto struck_meanwhile = [&](const Fault& fault) {
+    return fault.start >= violation.since && fault.start <= violation.at &&
+           contains(violation.processes, fault.process);
+  };
+  if (timing == Timing::timely_waits || std::none_of(faults_.rbegin(), faults_.rend(), struck_meanwhile))
+    return true;
+
+  Duration stalled{};
+  for (; stall != stalls_.end() && stall->first <= violation.at; ++stall) {
+    stalled += std::min(stall->second, violation.at) - std::max(stall->first, violation.since);
   }
+  // Holds take up to half the TTL, so it takes more than a brief stall to outlast a lease.
+  const bool long_enough = stalled >= span_ / 4;
+  running.in_doubt = running.in_doubt || long_enough;
+  return long_enough;
+}
+
+bool Judge::tolerated(const CheckKind& kind, const Violation& violation) const {
   const auto listed = policy_.tolerate.find(kind.name);
   if (listed == policy_.tolerate.end()) return false;
   return std::any_of(faults_.rbegin(), faults_.rend(), [&](const Fault& fault) {

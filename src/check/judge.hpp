@@ -50,12 +50,15 @@ class Judge {
     Findings findings;
     std::function<void(Violation)> report;
     std::unique_ptr<Check> check;
+    bool in_doubt = false;  // a violation may have been a stall's doing, or a fault's
   };
 
-  void note(Findings& findings, Violation violation);
-  [[nodiscard]] bool excused(const CheckKind& kind, const Violation& violation) const;
+  void note(Running& running, Violation violation);
+  [[nodiscard]] bool tolerated(const CheckKind& kind, const Violation& violation) const;
+  bool excused_by_stall(Running& running, const Violation& violation) const;
 
   const Policy& policy_;
+  Duration span_;
   OnExample on_example_;
   Demand demand_;
   std::deque<Running> running_;  // a deque, because each check refers to its `report`

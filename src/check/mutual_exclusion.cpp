@@ -40,7 +40,7 @@ CheckKind mutual_exclusion() {
   return {.name = "mutual-exclusion",
           .summary = "No more clients than there are permits believe that they hold a key, lease or no lease",
           .workloads = {Workload::lock},
-          .needs_timely_clients = true,
+          .timing = Timing::timely_holds,
           .make = make_check<MutualExclusion>};
 }
 

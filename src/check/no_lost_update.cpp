@@ -75,7 +75,7 @@ CheckKind no_lost_update() {
   return {.name = "no-lost-update",
           .summary = "No holder's write to the counter that a lock guards is overwritten unseen",
           .workloads = {Workload::lock},
-          .needs_timely_clients = true,
+          .timing = Timing::timely_holds,
           .make = make_check<NoLostUpdate>};
 }
 

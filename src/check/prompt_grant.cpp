@@ -237,7 +237,7 @@ CheckKind prompt_grant() {
   return {.name = "prompt-grant",
           .summary = "A free lock goes to one of its waiters within grant_within",
           .workloads = {Workload::lock},
-          .needs_timely_clients = true,
+          .timing = Timing::timely_waits,
           .make = make_check<PromptGrant>};
 }
 

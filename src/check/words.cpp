@@ -20,6 +20,7 @@ std::string short_list(std::vector<std::string> names) {
 std::string clients_text(std::vector<Process> processes, bool capital) {
   std::ranges::sort(processes);
   processes.erase(std::unique(processes.begin(), processes.end()), processes.end());
+  if (processes == std::vector{Process::harness}) return capital ? "The harness" : "the harness";
   std::vector<std::string> numbers;
   numbers.reserve(processes.size());
   for (const Process process : processes) numbers.push_back(std::to_string(number(process)));

@@ -19,10 +19,10 @@ class Twins : public WorldTest {
 
   void expect_caught(const std::string& recipe, const std::string& broken, const std::string& more = "") {
     const Ran ran = run(scenario(recipe) + sized(150, "1500ms") + "require = '" + broken + "'\n" + more);
-    // A stall of the machine excuses two holders, as a pause would; they must still be found.
-    const bool excused = broken == "mutual-exclusion" && first_run()["stalls"] > 0 &&
-                         check(broken)["tolerated"] == check(broken)["violations"];
-    ASSERT_EQ(ran.status, excused ? 0 : 1) << ran.out << ran.err;
+    // If the machine stalled beside every such fault, the run cannot tell which was the cause.
+    const bool in_doubt = broken == "mutual-exclusion" && first_run()["stalls"] > 0 &&
+                          check(broken)["tolerated"] == check(broken)["violations"];
+    ASSERT_EQ(ran.status, in_doubt ? 3 : 1) << ran.out << ran.err;
     EXPECT_EQ(check(broken)["result"], "violated");
     EXPECT_FALSE(check(broken)["witness"]["story"].empty());
   }
