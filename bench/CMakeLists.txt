@@ -8,6 +8,9 @@ target_compile_definitions(speed_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SO
 add_executable(detection_bench detection.cpp)
 target_link_libraries(detection_bench PRIVATE room_run Boost::program_options)
 
-foreach(program speed_bench detection_bench)
+add_executable(witness_bench witnesses.cpp)
+target_link_libraries(witness_bench PRIVATE room_run)
+
+foreach(program speed_bench detection_bench witness_bench)
   add_dependencies(${program} lockstep)
 endforeach()

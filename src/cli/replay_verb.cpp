@@ -38,8 +38,7 @@ Attempt attempt(const Replay& replay, const std::string& recipe_name, RecipeFile
   return {std::move(assignment), std::move(played)};
 }
 
-// Returns whether anything is violated that should fail the replay.
-bool print_violations(const Replay& replay, const Attempt& made, const Pen& pen) {
+Exit tell_outcome(const Replay& replay, const Attempt& made, const Pen& pen) {
   const Plan& plan = made.assignment.plan;
   bool recurs = false;
   bool fails_otherwise = false;
@@ -57,20 +56,21 @@ bool print_violations(const Replay& replay, const Attempt& made, const Pen& pen)
     print(witness_text(plan.recipe, told, pen) + "\n");
     (same ? recurs : fails_otherwise) = true;
   }
-  if (recurs) {
-    print(pen("FAIL", Ink::red) + pen(fmt::format("  The violation of {} recurs.", replay.check)) + "\n");
-  } else if (fails_otherwise) {
-    print(pen("FAIL", Ink::red) +
-          pen(fmt::format("  The violation of {} does not recur, but another check fails.", replay.check)) +
+  const auto conclude = [&](Exit exit, const Cell& word, std::string_view rest) {
+    print(pen(word.text, word.ink) + pen(fmt::format("  The violation of {} {}.", replay.check, rest)) +
           "\n");
-  } else {
-    print(pen("PASS", Ink::green) +
-          pen(fmt::format(
-              "  The violation of {} does not recur. This was one trial: `lockstep run` searches for others.",
-              replay.check)) +
-          "\n");
+    return exit;
+  };
+  if (recurs) return conclude(Exit::violation, {"FAIL", Ink::red}, "recurs");
+  if (fails_otherwise)
+    return conclude(Exit::violation, {"FAIL", Ink::red}, "does not recur, but another check fails");
+  const Findings* findings = made.played.findings_of(replay.check);
+  if (made.played.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged) {
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+                    "does not recur, but no call succeeded, or the check could not judge them");
   }
-  return recurs || fails_otherwise;
+  return conclude(Exit::pass, {"PASS", Ink::green},
+                  "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ Exit replay_verb(const Arguments& arguments) {
   }
   for (const std::string& decision : unused_decisions(replay.decisions, made.played))
     remark("No longer applies: " + decision + ".");
-  return print_violations(replay, made, pen) ? Exit::violation : Exit::pass;
+  return tell_outcome(replay, made, pen);
 }
 
 }  // namespace lockstep

@@ -90,6 +90,8 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
     std::ranges::move((proven ? why_unfinished : why_inconclusive)(evidence, terms),
                       std::back_inserter(report.reasons));
   }
+  std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
+                       [&](const std::string& gap) { return !contains(report.reasons, gap); });
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;
 }

@@ -116,6 +116,8 @@ class Shrinker {
     Scripted chooser(decisions);
     Played played = player_.play_listening(trial_, chooser);
     budget_ -= cost_of_a_trial + played.tally.commands;
+    // A call that never ends may have slept many thousand times, which no count of commands shows.
+    if (played.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
     return played;
   }
 

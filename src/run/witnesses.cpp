@@ -4,7 +4,6 @@
 
 #include "base/interrupt.hpp"
 #include "report/picture.hpp"
-#include "run/replay_file.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
 
@@ -13,17 +12,7 @@ namespace {
 
 void save(const Played& played, const CheckReport& check, const Assignment& assignment,
           const Output& output) {
-  const Findings& findings = *played.findings_of(check.name);
-  RecipeFiles files = assignment.files;
-  files.scripts = played.scripts;
-  write_replay(output.place(check.witness.value().replay), {.check = check.name,
-                                                            .summary = findings.example.value().summary,
-                                                            .tolerated = !findings.unexcused(),
-                                                            .server = assignment.server.text(),
-                                                            .trial = played.header.trial,
-                                                            .scenario_json = played.header.scenario_json,
-                                                            .recipe = std::move(files),
-                                                            .decisions = played.decisions});
+  write_replay(output.place(check.witness.value().replay), replay_of(played, check.name, assignment));
 }
 
 }  // namespace
@@ -34,6 +23,20 @@ Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
   const Telling telling = whole ? Telling::whole : Telling::around;
   return {violation.summary, played.header.trial, tell(played.events, violation, telling),
           picture_json({played.events, played.header.rules, check, violation}, telling)};
+}
+
+Replay replay_of(const Played& played, const std::string& check, const Assignment& assignment) {
+  const Findings& findings = *played.findings_of(check);
+  RecipeFiles files = assignment.files;
+  files.scripts = played.scripts;
+  return {.check = check,
+          .summary = findings.example.value().summary,
+          .tolerated = !findings.unexcused(),
+          .server = assignment.server.text(),
+          .trial = played.header.trial,
+          .scenario_json = played.header.scenario_json,
+          .recipe = std::move(files),
+          .decisions = played.decisions};
 }
 
 void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,

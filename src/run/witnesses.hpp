@@ -2,12 +2,15 @@
 
 #include "report/result.hpp"
 #include "run/output.hpp"
+#include "run/replay_file.hpp"
 #include "run/totals.hpp"
 
 namespace lockstep {
 
 // The story of the check's example in a trial of `sim`.
 Witness witness_of(const Played& played, std::string_view check, bool shrunk);
+
+Replay replay_of(const Played& played, const std::string& check, const Assignment& assignment);
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. Throws Interrupted, once the smallest so far are saved.
