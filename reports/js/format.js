@@ -27,6 +27,16 @@ export function instant(ns) {
   return `${(ns / 1e9).toFixed(3)}s`;
 }
 
+/**
+ * How much was tried: "680 calls · 12 faults".
+ * @param {import("./types").Run[]} runs
+ */
+export function effort(runs) {
+  /** @type {(field: "calls" | "faults") => number} */
+  const total = (field) => runs.flatMap((run) => Object.values(run[field])).reduce((sum, count) => sum + count, 0);
+  return `${counted(total("calls"), "call")} · ${counted(total("faults"), "fault")}`;
+}
+
 /** @param {number} process */
 export function clientName(process) {
   return process === 0 ? "harness" : `client ${process}`;

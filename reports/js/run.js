@@ -2,7 +2,7 @@
 
 import { appendCharts } from "./charts.js";
 import { bullets, card, element, fragment, hint, table } from "./dom.js";
-import { counted, duration, figure } from "./format.js";
+import { counted, duration, effort, figure } from "./format.js";
 import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
 
 /**
@@ -123,9 +123,7 @@ function factsPart(run) {
  * @param {Record<string, string>} promises
  */
 export function runCard(run, index, promises) {
-  const calls = run.calls.ok + run.calls.fail + run.calls.info;
-  const faults = Object.values(run.faults).reduce((sum, count) => sum + count, 0);
-  const gist = [run.scenario, run.mode, counted(calls, "call"), counted(faults, "fault")];
+  const gist = [run.scenario, run.mode, effort([run])];
   if (run.notes.length > 0) gist.push(counted(run.notes.length, "note"));
   const title = [
     verdictBadge(run.verdict),

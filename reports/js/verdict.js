@@ -1,7 +1,7 @@
 // The head of the page: the verdict, and what decided it.
 
 import { bullets, element, fragment, hint } from "./dom.js";
-import { counted, figure } from "./format.js";
+import { counted, effort, figure } from "./format.js";
 import { excuseOf, findingId, runId, verdictLooks } from "./standing.js";
 
 const mostCauses = 5;
@@ -59,6 +59,7 @@ function scopeLine({ runs, verdicts }) {
       few("scenario", runs.map((run) => run.scenario)),
       few("server", runs.map((run) => run.server)),
       few("mode", runs.map((run) => (run.mode === "sim" ? "sim (virtual clock)" : "live (real time)"))),
+      effort(runs),
       counts.join(", "),
     ].join(" · "),
   );
@@ -84,6 +85,7 @@ export function verdictSection(data, findings) {
   const causes = ["fail", "inconclusive", ...(data.verdict === "inconclusive" ? ["skipped"] : [])].flatMap((verdict) =>
     data.runs.flatMap((run, index) => (run.verdict === verdict ? causesOf(run, index) : [])),
   );
+  const spotless = data.verdict === "pass" && findings.length === 0 && !data.left_out.run;
   const banner = element(
     "header",
     { class: verdictLooks[data.verdict][0] },
@@ -91,7 +93,7 @@ export function verdictSection(data, findings) {
     data.verdict === "inconclusive" && element("p", {}, "Nothing failed, but that is no evidence that it works:"),
     bullets(causes.slice(0, mostCauses)),
     causes.length > mostCauses && element("p", {}, `And ${figure(causes.length - mostCauses)} more, below.`),
-    data.verdict === "pass" && findings.length === 0 && element("p", {}, "No check was violated."),
+    spotless && element("p", {}, "No check was violated."),
     excusedLine(findings),
     scopeLine(data),
   );

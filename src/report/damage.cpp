@@ -66,6 +66,8 @@ struct Sale {
 };
 
 Sale sale_of(const Scene& scene) {
+  // A read can return anything, and sums of such would overflow.
+  constexpr std::int64_t absurd = std::int64_t{1} << 48U;
   Sale sale;
   for (const Event& event : scene.events) {
     const auto* done = event.as<Complete>();
@@ -76,7 +78,8 @@ Sale sale_of(const Scene& scene) {
       if (!sale.deals.empty()) sale = {};
       sale.filled[call.items.front().key] = call.items.front().quantity;
     } else if (call.op == Op::read) {
-      if (done->value) sale.left[call.items.front().key] = *done->value;
+      if (done->value && *done->value > -absurd && *done->value < absurd)
+        sale.left[call.items.front().key] = *done->value;
     } else {
       Deal& deal = sale.deals[{call.op, call.subject}];
       deal.call = &call;
@@ -104,36 +107,38 @@ std::int64_t deepest_debt(const Sale& sale, std::int64_t level, Change change_by
 std::vector<Harm> units_oversold(const Scene& scene) {
   const Sale sale = sale_of(scene);
   std::int64_t oversold = 0;
+  std::int64_t below_zero = 0;
   for (const Key key : scene.violation.keys) {
     if (!sale.filled.contains(key)) continue;
     oversold += deepest_debt(sale, sale.filled.at(key), [&](const Deal& deal) { return deal.change(key); });
+    if (sale.left.contains(key)) below_zero -= std::min<std::int64_t>(0, sale.left.at(key));
   }
-  return tallied(oversold, "unit", "oversold");
+  return oversold > 0 ? tallied(oversold, "unit", "oversold")
+                      : tallied(below_zero, "unit", "below zero at the end");
 }
 
-std::vector<Harm> units_unexplained(const Scene& scene) {
-  // A read can return anything, and sums of such would overflow.
-  constexpr std::int64_t absurd = std::int64_t{1} << 48U;
-  const Sale sale = sale_of(scene);
-  std::int64_t missing = 0;
-  std::int64_t surplus = 0;
-  for (const Key key : scene.violation.keys) {
-    if (!sale.filled.contains(key) || !sale.left.contains(key)) continue;
-    const std::int64_t left = sale.left.at(key);
-    if (left > absurd || left < -absurd) continue;
-    std::int64_t least = sale.filled.at(key);
-    std::int64_t most = least;
-    for (const auto& [id, deal] : sale.deals) {
-      const std::int64_t change = deal.change(key);
-      if (deal.confirmed != never || change < 0) least += change;
-      if (deal.confirmed != never || change > 0) most += change;
-    }
-    missing += std::max<std::int64_t>(0, least - left);
-    surplus += std::max<std::int64_t>(0, left - most);
+// By how much the keys' total ended above all that the deals can explain; negative if below.
+std::int64_t unexplained(const Sale& sale, std::span<const Key> keys) {
+  std::int64_t gain = 0;
+  for (const Key key : keys) {
+    if (!sale.filled.contains(key) || !sale.left.contains(key)) return 0;
+    gain += sale.left.at(key) - sale.filled.at(key);
   }
-  std::vector<Harm> harms = tallied(missing, "unit", "missing from the stock");
-  for (Harm& harm : tallied(surplus, "unit", "too many left in stock")) harms.push_back(std::move(harm));
-  return harms;
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  for (const auto& [id, deal] : sale.deals) {
+    std::int64_t change = 0;
+    for (const Key key : keys) change += deal.change(key);
+    if (deal.confirmed != never || change < 0) least += change;
+    if (deal.confirmed != never || change > 0) most += change;
+  }
+  return gain - std::clamp(gain, least, most);
+}
+
+// Several keys are named together only when each alone adds up, as after half a transfer.
+std::vector<Harm> units_unexplained(const Scene& scene) {
+  const std::int64_t units = unexplained(sale_of(scene), scene.violation.keys);
+  return tallied(std::abs(units), "unit", units < 0 ? "missing from the stock" : "too many left in stock");
 }
 
 std::vector<Harm> orders_over_limit(const Scene& scene) {

@@ -15,7 +15,7 @@ using Kind = Span::Kind;
 
 // What a call asks for, in a word or two.
 std::string request_text(const Call& call) {
-  const std::string op(name_of(call.op));
+  std::string op(name_of(call.op));
   const std::int64_t quantity = call.items.empty() ? 0 : call.items.front().quantity;
   switch (call.op) {
     case Op::deduct:

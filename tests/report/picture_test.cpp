@@ -118,6 +118,22 @@ TEST(Picture, CountsStockWithUnknownOutcomesInTheRecipesFavour) {
               ElementsAre("1 unit missing from the stock"));
 }
 
+TEST(Picture, CountsWhatAnUnknownTransferLeftBehind) {
+  WrittenHistory history({.workload = Workload::stock, .keys = {"from", "to"}});
+  const Item from{Key{0}, 5};
+  const Item to{Key{1}, 5};
+  history.invoke(0, 0, call(fill, 0, {from})).ok(1, 0).invoke(2, 0, call(fill, 0, {to})).ok(3, 0);
+  history.invoke(4, 1, call(transfer, 1, {from, to})).info(5, 1);
+  WrittenHistory twice = history;
+  history.invoke(6, 0, call(Op::read, 0, {from})).ok(7, 0, {.value = 0});
+  history.invoke(8, 0, call(Op::read, 0, {to})).ok(9, 0, {.value = 5});
+  EXPECT_THAT(damage_in(picture_of(history, checks::conservation())),
+              ElementsAre("5 units missing from the stock"));
+  twice.invoke(6, 0, call(Op::read, 0, {from})).ok(7, 0, {.value = -5});
+  EXPECT_THAT(damage_in(picture_of(twice, checks::no_overdraft())),
+              ElementsAre("5 units below zero at the end"));
+}
+
 TEST(Picture, GivesNoFigureForAStockWhoseFillingIsForgotten) {
   EXPECT_THAT(damage_in(picture_of(oversold(20), checks::no_overdraft(), 2)), IsEmpty());
 }
