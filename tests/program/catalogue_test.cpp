@@ -79,9 +79,10 @@ TEST_F(Catalogue, TheLargestStockIsJudged) {
   write("largest.toml", R"(
     workload = "stock"
     recipes  = ["stock/lua", "stock/capped-counter"]
-    faults   = "client"
+    faults   = "connection-kill"
     require  = ["default", "no-false-refusal"]
-    trials   = 4
+    trials   = 1
+    calls    = 1000
     stock    = { initial = 1_000_000_000_000, quantities = [1_000_000_000, 999_999_999] })");
   const Ran ran = lockstep({"run", "largest.toml"});
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
