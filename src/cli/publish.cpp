@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "report/html.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
 #include "report/terminal.hpp"
@@ -71,7 +72,7 @@ void draw_forms(const Report& report, const std::string& json, const Output& out
   }
   write_file(output.place("junit.xml"), junit_xml(report.runs, output.folder()));
   write_file(output.place("summary.md"), summary_markdown(report.runs, output.folder(), largest_summary));
-  static_cast<void>(json);
+  write_file(output.place("report.html"), report_html(json, output.folder()));
   print(pen("Report: " + output.place("report.html").string(), Ink::dim) + "\n");
 }
 

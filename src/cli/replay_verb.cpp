@@ -38,7 +38,7 @@ Attempt attempt(const Replay& replay, const std::string& recipe_name, RecipeFile
   return {std::move(assignment), std::move(played)};
 }
 
-Exit tell_outcome(const Replay& replay, const Attempt& made, const Pen& pen) {
+Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, const Pen& pen) {
   const Plan& plan = made.assignment.plan;
   bool recurs = false;
   bool fails_otherwise = false;
@@ -65,9 +65,14 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, const Pen& pen) {
   if (fails_otherwise)
     return conclude(Exit::violation, {"FAIL", Ink::red}, "does not recur, but another check fails");
   const Findings* findings = made.played.findings_of(replay.check);
-  if (made.played.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged) {
+  if (made.played.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
+      findings->conclusion.result == Result::skipped) {
     return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
                     "does not recur, but no call succeeded, or the check could not judge them");
+  }
+  if (wrong_server) {
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+                    "does not recur here; pass the recorded server with --server");
   }
   return conclude(Exit::pass, {"PASS", Ink::green},
                   "does not recur. This was one trial: `lockstep run` searches for others");
@@ -99,9 +104,13 @@ Exit replay_verb(const Arguments& arguments) {
                       : "Its scripts aside, this recipe sends the commands that were recorded, and gets the "
                         "same replies.");
   }
+  if (!other)
+    print(pen("This plays the recipe and scripts that the file holds; --recipe tries today's.", Ink::dim) +
+          "\n");
   for (const std::string& decision : unused_decisions(replay.decisions, made.played))
     remark("No longer applies: " + decision + ".");
-  return tell_outcome(replay, made, pen);
+  return tell_outcome(replay, made,
+                      !other && !flags.has("server") && made.assignment.server.text() != replay.server, pen);
 }
 
 }  // namespace lockstep

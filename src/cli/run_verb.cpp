@@ -1,3 +1,5 @@
+#include <set>
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -62,6 +64,10 @@ std::vector<Scenario> load_scenarios(const Flags& flags) {
                             .sets = flags.values("set")};
   std::vector<Scenario> scenarios;
   for (const std::string& operand : flags.operands()) {
+    if (operand.ends_with(".lua")) {
+      throw InputError(fmt::format(
+          "{0} is a recipe, which needs a scenario, as in `lockstep run lock --recipe {0}`", operand));
+    }
     for (const auto& file : find_scenarios(operand)) scenarios.push_back(Scenario::load(file, overrides));
   }
   return scenarios;
@@ -81,6 +87,19 @@ RunOptions run_options(const Flags& flags) {
           .baseline = baseline_of(flags)};
 }
 
+// One of them would inherit the other's known violations.
+void refuse_namesakes(const std::vector<Assignment>& assignments) {
+  std::set<std::tuple<std::string, std::string, Mode, std::string>> names;
+  for (const Assignment& assignment : assignments) {
+    const Plan& plan = assignment.plan;
+    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, assignment.server_program).second)
+      continue;
+    throw InputError(fmt::format(
+        "--baseline cannot tell two runs of {} in scenarios called {} apart; give the files different names",
+        plan.recipe, plan.scenario));
+  }
+}
+
 }  // namespace
 
 Exit run_verb(const Arguments& arguments) {
@@ -91,6 +110,7 @@ Exit run_verb(const Arguments& arguments) {
   const std::vector<Assignment> assignments =
       assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
   if (options.shard) refuse_unshardable(flags, scenarios);
+  if (options.baseline) refuse_namesakes(assignments);
   Output output(flags.value("out").value_or("lockstep-out"));
 
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);

@@ -39,9 +39,12 @@ class Client : public Actor {
   virtual Task<Complete> perform(Request request) = 0;
   // Ends the call in flight, if any, as stuck.
   virtual void give_up() = 0;
+  // Between calls: ends its tasks and starts the code under test afresh, which then needs `setup` again.
+  virtual void forget() = 0;
 
   // The latest hold that the code under test reported lost.
   std::int64_t lost_token = 0;
+  std::int64_t wave = 0;  // of stock, to which its memory belongs
 };
 
 // The code under test. One thread uses it, for any number of trials.

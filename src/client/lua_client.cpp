@@ -21,7 +21,7 @@ LuaClient::LuaClient(LuaSandbox& sandbox, Stage& stage, const Briefing& briefing
     : Client(briefing.process),
       sandbox_(sandbox),
       stage_(stage),
-      wait_(briefing.wait),
+      briefing_(briefing),
       instance_(sandbox.instantiate(briefing)) {}
 
 Task<Complete> LuaClient::perform(Request request) {
@@ -73,7 +73,7 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
   instance_.client.push(thread);
   if (call.op == Op::setup) return 1;
   if (call.op == Op::verify) {
-    push_past_calls(thread, *request.past, stage_, wait_);
+    push_past_calls(thread, *request.past, stage_, briefing_.wait);
     return 2;
   }
   const bool of_a_hold = stage_.rules.workload == Workload::lock;
@@ -81,7 +81,7 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
     hold_.push(thread);
     return 2;
   }
-  push_argument(thread, call, stage_.rules, wait_);
+  push_argument(thread, call, stage_.rules, briefing_.wait);
   sandbox_.push_export(thread, "hinting");
   lua_setmetatable(thread, -2);
   if (!of_a_hold) return 2;
@@ -245,6 +245,16 @@ Duration LuaClient::milliseconds(lua_State* thread, int index, const char* what)
 
 void LuaClient::give_up() {
   if (call_) call_->abandon(Cause::stuck);
+}
+
+void LuaClient::forget() {
+  for (const auto& [id, task] : tasks_) task->abandon(Cause::cancel);
+  std::erase_if(lines_, [](const auto& line) {
+    if (line.first != 0 && line.second) line.second->close();
+    return line.first != 0;
+  });
+  briefing_.seed = mix(briefing_.seed, 1);
+  instance_ = sandbox_.instantiate(briefing_);
 }
 
 void LuaClient::cancel() {

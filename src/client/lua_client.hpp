@@ -14,6 +14,7 @@ class LuaClient final : public Client {
 
   Task<Complete> perform(Request request) override;
   void give_up() override;
+  void forget() override;
   void crash() override;
   void cancel() override;
 
@@ -48,7 +49,7 @@ class LuaClient final : public Client {
 
   LuaSandbox& sandbox_;
   Stage& stage_;
-  Duration wait_;
+  Briefing briefing_;
   LuaSandbox::Instance instance_;
 
   std::shared_ptr<Job> call_;

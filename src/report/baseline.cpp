@@ -1,7 +1,10 @@
 #include "report/baseline.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 
+#include "base/errors.hpp"
 #include "report/json.hpp"
 
 namespace lockstep {
@@ -23,7 +26,16 @@ std::optional<Change> change_of(const CheckReport& now, const CheckReport* befor
 }  // namespace
 
 Baseline::Baseline(const std::filesystem::path& report, double margin)
-    : runs_(read_report(report).runs), margin_(margin) {}
+    : runs_(read_report(report).runs), margin_(margin) {
+  std::set<std::array<std::string, 4>> names;
+  for (const RunReport& run : runs_) {
+    if (names.insert({run.scenario, run.recipe, run.mode, run.server}).second) continue;
+    throw InputError(
+        fmt::format("{}: it has two runs of {} in a scenario called {}, which a baseline cannot tell apart; "
+                    "give the scenario files different names",
+                    report_file(report).string(), run.recipe, run.scenario));
+  }
+}
 
 // On the same server if there is such a run; a server's upgrade must not make every violation new.
 const RunReport* Baseline::counterpart(const RunReport& run) const {
@@ -53,15 +65,18 @@ void Baseline::compare_speed(const RunReport& before, RunReport& run) const {
         {std::move(name), slower ? Result::violated : Result::held,
          fmt::format("{}, against the baseline's {}, with a margin of {:g}%", now, then, 100 * margin_)});
   };
-  // The median alone, because the tail is the faults' doing.
+  // The median alone, because the tail is the faults' doing. Where some calls wait and others do not, it
+  // leaps between the two from seed to seed, so it must also have left nine in ten of the earlier calls
+  // behind.
   for (const auto& [op, percentiles] : run.latency) {
     const auto earlier = before.latency.find(op);
     if (earlier == before.latency.end()) continue;
     const Duration now = percentiles.at(number(Percentile::p50));
     const Duration then = earlier->second.at(number(Percentile::p50));
     add_gate(fmt::format("baseline.latency.{}.p50", name_of(op)),
-             now > scaled(then, 1 + margin_) && now - then > least_slowdown, show_duration(now),
-             show_duration(then));
+             now > scaled(then, 1 + margin_) && now - then > least_slowdown &&
+                 now > earlier->second.at(number(Percentile::p90)),
+             show_duration(now), show_duration(then));
   }
   if (!before.load.calls_per_s) return;
   const double now = run.load.calls_per_s.value_or(0);

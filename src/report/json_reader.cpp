@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "check/table.hpp"
 #include "report/json_values.hpp"
 
 namespace lockstep {
@@ -94,6 +95,8 @@ RunReport read_run(const Json& json) {
   }
   read_figures(json, run);
   for (const auto& [name, check] : json.at("checks").items()) run.checks.push_back(read_check(name, check));
+  // Shards' checks are added up by position, and a formatter may have sorted them by name.
+  std::ranges::stable_sort(run.checks, {}, [](const CheckReport& check) { return find_check(check.name); });
   for (const auto& [name, gate] : json.at("gates").items())
     run.gates.push_back({name, read_name<Result>(gate.at("result")), gate.at("summary")});
   return run;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -13,6 +14,7 @@ namespace {
 using Kind = StoryLine::Kind;
 
 constexpr std::size_t most_lines = 40;
+constexpr int most_audit_commands = 6;
 
 struct CallSpan {
   const Call* call = nullptr;
@@ -20,6 +22,14 @@ struct CallSpan {
   Time ended = never;
   bool refused = false;
 };
+
+// The reader would take the script's reply for the opposite of what the recipe made of it.
+bool belies(const Complete& done, std::string_view reply) {
+  if (done.call.op != Op::deduct && done.call.op != Op::refund) return false;
+  const bool sounds_ok = contains(name_list("OK", "\"OK\"", "1"), reply);
+  if (done.outcome == Outcome::ok) return !sounds_ok && reply.starts_with('"');
+  return sounds_ok && done.cause == Cause::none;
+}
 
 class Teller {
  public:
@@ -73,6 +83,10 @@ class Teller {
   void add(const Event& event, const Exchange& exchange) {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
     if (after || !matters(exchange.call)) return;
+    // An audit may read every order, which would crowd out the orders themselves.
+    if (calls_.at(exchange.call).call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
+    if (!exchange.background)
+      last_script_reply_[event.process] = exchange.words.front().starts_with("EVAL") ? exchange.reply : "";
     // c:eval's fallback is routine, so the miss before it is left out.
     if (exchange.words.front() == "EVAL") {
       const auto previous = std::ranges::find(
@@ -102,6 +116,10 @@ class Teller {
 
   void add(const Event& event, const Complete& done) {
     if (!matters(done.call.id) || (event.time > violation_.at && !named(done.call.id))) return;
+    if (belies(done, std::exchange(last_script_reply_[event.process], ""))) {
+      note(event, fmt::format("{} returns {}", name_of(done.call.op),
+                              done.outcome == Outcome::ok ? "true" : "false or nothing"));
+    }
     if (done.cause == Cause::gave_up)
       note(event, fmt::format("{} gives up: {}", name_of(done.call.op), done.detail));
     if (done.cause == Cause::stuck) note(event, fmt::format("{} has still not ended", name_of(done.call.op)));
@@ -179,6 +197,8 @@ class Teller {
   std::map<FaultId, Time> fault_ends_;
   std::set<Process> cast_;
   std::vector<Draft> drafts_;
+  std::map<Process, std::string> last_script_reply_;
+  int audit_commands_ = 0;
 };
 
 std::string show_word(std::string_view word) {

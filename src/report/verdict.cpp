@@ -75,7 +75,7 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   for (CheckReport& check : report.checks) {
     if (check.expected && !check.decisive()) {
       report.reasons.push_back(check.name + " was expected to be violated, but was not" +
-                               (judging.partial ? " in this shard" : ""));
+                               (judging.partial ? " in the trials that ran" : ""));
       check.expected = !judging.partial;
     }
     failed = failed || check.fails();

@@ -31,7 +31,9 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   for (const auto& file : scenario.regressions()) {
     const Replay replay = read_replay(file);
     Plan recorded = plan_of(replay, plan.recipe, traits);
-    // What fails a run is for today's scenario to say.
+    // What fails a run is for today's scenario to say, and today's recipe needs today's options.
+    recorded.settings.options = plan.settings.options;
+    recorded.settings.prefix = plan.settings.prefix;
     recorded.policy = plan.policy;
     regressions.push_back(
         {file.lexically_normal(), replay.check, std::move(recorded), replay.trial, replay.decisions});

@@ -27,6 +27,8 @@ std::string safe_name(std::string_view text) {
 }  // namespace
 
 Output::Output(fs::path folder) : folder_(std::move(folder)) {
+  // Reports print commands with paths in it, where a leading dash would read as a flag.
+  if (folder_.string().starts_with('-')) folder_ = "." / folder_;
   try {
     const fs::path trial = place(fmt::format(".writable-{}", getpid()));
     write_file(trial, "");

@@ -45,18 +45,31 @@ class Run {
     }
 
     start_ = Clock::now();
-    if (!(options_.fail_fast && totals_.failed())) play();
+    if (!ends_on_failure()) play();
     report_.elapsed = Clock::now() - start_;
     if (history_) history_->close();
-    decide(totals_.evidence, terms_of(plan_),
-           {options_.baseline ? &*options_.baseline : nullptr, shard_.count > 1}, report_);
-    add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
+    const RunReport unjudged = report_;
+    for (std::vector<Played> worse = judge(); !worse.empty(); worse = judge()) {
+      for (Played& played : worse) {
+        played.regression = true;
+        totals_.add(std::make_shared<const Played>(std::move(played)));
+      }
+      report_ = unjudged;
+    }
     return std::move(report_);
   }
 
   [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
 
  private:
+  std::vector<Played> judge() {
+    // A search that was cut short may have missed an expected violation, as a shard may.
+    const bool partial = shard_.count > 1 || !evidence().gaps.empty();
+    decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial},
+           report_);
+    return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
+  }
+
   void play_regression(const Regression& regression) {
     const Assignment recorded{regression.plan, assignment_.files, assignment_.server_program};
     Scripted chooser(regression.decisions);
@@ -115,6 +128,11 @@ class Run {
     }
   }
 
+  // Under a baseline the violation may be a known one, with a new one still to come.
+  [[nodiscard]] bool ends_on_failure() const {
+    return options_.fail_fast && !options_.baseline && totals_.failed();
+  }
+
   // False if the run should stop here.
   bool take(Played trial) {
     const auto played = std::make_shared<const Played>(std::move(trial));
@@ -134,7 +152,7 @@ class Run {
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
       return false;
     }
-    return time_used < 1 && !(options_.fail_fast && totals_.failed());
+    return time_used < 1 && !ends_on_failure();
   }
 
   void keep(const Played& played) {
@@ -184,6 +202,9 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
                 .seed = plan.seed};
   Evidence evidence;
   if (assignment.missing_commands.empty()) {
+    if (plan.settings.refund_share == 0 && LuaRecipe(assignment.files).traits().has(Op::refund)) {
+      own.notes.emplace_back("its `refund` was never called; set stock.refund_share to test it");
+    }
     Run played(assignment, options, output, std::move(own));
     report.runs.push_back(played.perform());
     evidence = played.evidence();

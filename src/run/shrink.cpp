@@ -87,6 +87,7 @@ class Shrinker {
         start_late();
         drop_some(&Sketch::turns);
         drop_some(&Sketch::decisions);
+        if (before == size_) hold_instead();
         if (before == size_) simplify_values();
         if (before == size_) close_gaps();
       }
@@ -217,6 +218,22 @@ class Shrinker {
                    list.begin() + static_cast<std::ptrdiff_t>(std::min(first + run, list.size())));
         if (!attempt(sketch)) first += run == 2 ? 1 : run;
       }
+    }
+  }
+
+  // A fault may only keep a holder there until the violation, which a turn taken just before it does too.
+  void hold_instead() {
+    for (const Decision& fault : Decisions(sketch_.decisions)) {
+      Sketch sketch = sketch_;
+      const Label label{fault.label.client, fault.label.call};
+      const auto turn = std::ranges::find(sketch.turns, label, &Sketch::Turn::label);
+      if (!sketch.pinned || !is_fault(fault) || turn == sketch.turns.end()) continue;
+      turn->start = std::max(turn->start, violated_at(best_.value()) - 6 * hop());
+      std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
+      std::erase(sketch.decisions, fault);
+      sketch.decisions.push_back(
+          {{label.client, label.call, 1}, std::string(topics::hold.name), 1, Nature::pause});
+      attempt(sketch);
     }
   }
 

@@ -39,8 +39,8 @@ Replay replay_of(const Played& played, const std::string& check, const Assignmen
           .decisions = played.decisions};
 }
 
-void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,
-                   const Output& output, const std::string& name) {
+std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,
+                                  int jobs, const Output& output, const std::string& name) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
@@ -61,8 +61,9 @@ void add_witnesses(RunReport& report, const Totals& totals, const Assignment& as
     const std::string& check = to_shrink[static_cast<std::size_t>(index)]->name;
     return shrink(player, totals.example_of(check), check).value_or(Played());
   });
+  std::vector<Played> worse;
   for (CheckReport* check : to_shrink) {
-    const Played smallest = workers.next().value();
+    Played smallest = workers.next().value();
     if (smallest.events.empty()) {
       report.notes.push_back(fmt::format(
           "its violation of {} did not recur, so it is not shrunk and may not replay", check->name));
@@ -72,12 +73,15 @@ void add_witnesses(RunReport& report, const Totals& totals, const Assignment& as
     std::string replay = check->witness.value().replay;
     check->witness = witness_of(smallest, check->name, true);
     check->witness->replay = std::move(replay);
+    if (check->tolerated == check->violations && smallest.findings_of(check->name)->unexcused())
+      worse.push_back(std::move(smallest));
   }
   if (interrupt_signal() != 0 && !to_shrink.empty()) {
     throw Interrupted(
         fmt::format("interrupted while shrinking; the smallest failures so far are in {}/replays/{}.*.json",
                     output.folder().string(), name));
   }
+  return worse;
 }
 
 }  // namespace lockstep

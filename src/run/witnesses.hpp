@@ -14,7 +14,9 @@ Replay replay_of(const Played& played, const std::string& check, const Assignmen
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. Throws Interrupted, once the smallest so far are saved.
-void add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment, int jobs,
-                   const Output& output, const std::string& name);
+// Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
+// verdict.
+std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,
+                                  int jobs, const Output& output, const std::string& name);
 
 }  // namespace lockstep

@@ -97,6 +97,15 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
                               "goes above the first [table]",
                               option->where, key)));
   }
+  for (const std::string_view key :
+       name_list("retry_unknown", "refund_share", "duplicate_share", "keys_per_call")) {
+    const Value* option = options->find(key);
+    if (option == nullptr || option->from_flag) continue;
+    notices.push_back(
+        printable(fmt::format("{}: \"{}\" is below [options], so only the recipe sees it; the scenario's own "
+                              "goes in the workload's table",
+                              option->where, key)));
+  }
   return notices;
 }
 

@@ -23,6 +23,7 @@ Client* Crew::make_client(Process process, Label label) {
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
   auto client =
       subject_.make_client(stage, {process, seed, settings.options, settings.prefix, settings.wait});
+  client->wave = wave_;
   clients_.push_back(client.get());
   stage.adopt(std::move(client));
   return clients_.back();
@@ -44,13 +45,23 @@ Task<Client*> Crew::steward() {
   co_return *steward_;
 }
 
-Task<Client*> Crew::set_up(Client* client, Label label) {
-  if (!traits().has(Op::setup)) co_return client;
+Task<bool> Crew::run_setup(Client* client, Label label) {
+  if (!traits().has(Op::setup)) co_return true;
   Request request{.call = {.op = Op::setup}, .label = label, .sheltered = true};
   const Complete result = co_await perform(client, std::move(request));
-  if (result.outcome == Outcome::ok) co_return client;
-  std::erase(clients_, client);
-  co_return nullptr;
+  co_return result.outcome == Outcome::ok;
+}
+
+Task<Client*> Crew::set_up(Client* client, Label label) {
+  const bool ready = co_await run_setup(client, label);
+  if (!ready) std::erase(clients_, client);
+  co_return ready ? client : nullptr;
+}
+
+Task<> Crew::update(Client* client) {
+  client->forget();
+  const bool ready = co_await run_setup(client, Label());
+  if (ready) client->wave = wave_;
 }
 
 Client* Crew::survivor() const {

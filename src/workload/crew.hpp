@@ -17,6 +17,12 @@ class Crew {
   // The client that has lived longest, if any lives.
   [[nodiscard]] Client* survivor() const;
 
+  // The stock was replaced, so what clients remember of it, such as that it sold out, no longer holds.
+  void begin_wave() { ++wave_; }
+  [[nodiscard]] bool outdated(const Client& client) const { return client.wave != wave_ && !client.dead; }
+  // Makes an outdated client forget, and runs its `setup` again. It stays outdated if that fails.
+  Task<> update(Client* client);
+
   Task<Complete> perform(Client* client, Request request);
   // A number for a new token, order, request, value or task.
   std::int64_t next_subject() { return ++subjects_; }
@@ -38,6 +44,7 @@ class Crew {
   const Settings& settings;
 
  private:
+  Task<bool> run_setup(Client* client, Label label);
   Task<Client*> set_up(Client* client, Label label);
   Client* make_client(Process process, Label label);
   [[nodiscard]] Duration patience() const;
@@ -46,6 +53,7 @@ class Crew {
   std::vector<Client*> clients_;  // those whose `setup` has not failed, oldest first
   std::optional<Client*> steward_;
   std::int32_t processes_ = 0;
+  std::int64_t wave_ = 0;
   std::int64_t subjects_ = 0;
   std::int64_t calls_begun_ = 0;
   std::int64_t calls_ended_ = 0;

@@ -128,6 +128,7 @@ class StockDriver final : public Driver {
     const bool filled = co_await fill();
     if (!filled)
       throw EnvironmentError("`fill` worked for the first wave of stock, but failed for a later one");
+    crew_.begin_wave();
   }
 
   Crew& crew_;

@@ -66,7 +66,8 @@ class Trial {
     if (turnstile_.gate.closed()) co_await stage_.pass(&turnstile_.gate);
     if (stage_.calm()) co_return;
     ++turnstile_.inside;
-    co_await driver_->take_turn(turn);
+    if (crew_.outdated(turn->client)) co_await crew_.update(&turn->client);
+    if (!crew_.outdated(turn->client)) co_await driver_->take_turn(turn);
     if (--turnstile_.inside == 0) turnstile_.emptied.notify();
     for (const Key key : turn->unsettled_keys) suspect(key);
   }
@@ -81,6 +82,8 @@ class Trial {
     for (std::size_t key = 0; key < keys; ++key) suspect(static_cast<Key>(key));
 
     Client* survivor = crew_.survivor();
+    if (survivor != nullptr && crew_.outdated(*survivor)) co_await crew_.update(survivor);
+    if (survivor != nullptr && crew_.outdated(*survivor)) survivor = nullptr;
     if (survivor != nullptr) co_await probe_all(survivor, true);
     Client* fresh = co_await crew_.hire(Label());
     std::optional<Turn> last;

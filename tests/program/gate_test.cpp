@@ -97,6 +97,28 @@ TEST_F(Baselines, FailOnlyOnWhatIsNew) {
   EXPECT_EQ(change("lease-exclusion"), "mended");
 }
 
+TEST_F(Baselines, AreNotCutShortByAKnownViolation) {
+  write_lock("", "GET");
+  run("", {"--out", "broken"});
+  EXPECT_EQ(run("", {"--baseline", "broken", "--fail-fast"}), 0);
+  EXPECT_EQ(report()["runs"][0]["trials"], 30);
+}
+
+TEST_F(Baselines, RefuseScenariosThatTheyCannotTellApart) {
+  run("", {"--out", "once"});
+  run("", {"s.toml", "--out", "twice"});
+  EXPECT_EQ(run("", {"--baseline", "twice"}), 2);
+  EXPECT_THAT(ran_.err, HasSubstr("cannot tell apart"));
+  EXPECT_EQ(run("", {"s.toml", "--baseline", "once"}), 2);
+}
+
+TEST_F(Baselines, ForgiveAMedianThatLeapsToWhereManyCallsWere) {
+  write_lock("if math.random(10) <= 3 then c:sleep(100) end");
+  run("", {"--out", "before"});
+  write_lock("if math.random(10) <= 7 then c:sleep(90) end");
+  EXPECT_EQ(run("", {"--baseline", "before"}), 0) << ran_.out;
+}
+
 TEST_F(Baselines, FailOnASlowdownPastTheMargin) {
   write_lock("c:sleep(20)");
   run("", {"--out", "before"});

@@ -145,6 +145,30 @@ TEST_F(Shrinking, DoesNotTradeARequiredViolationForAToleratedOne) {
   EXPECT_THAT(check["witness"]["story"].dump(), Not(HasSubstr("ttl-expiry")));
 }
 
+TEST_F(Shrinking, CountsAViolationThatDoesNotNeedItsExcuse) {
+  write("s.toml", R"(workload = "lock"
+    recipes = "lock/plain-set"
+    trials = 3
+    faults = [{ name = "gc-pause", chance = 1, at = "section", duration = "1ms" }]
+    tolerate.lease-exclusion = "gc-pause")");
+  EXPECT_EQ(lockstep({"run", "s.toml"}).status, 1);
+  EXPECT_EQ(report()["runs"][0]["checks"]["lease-exclusion"]["witness"]["faults"], 0);
+}
+
+using Regressions = ProgramTest;
+
+TEST_F(Regressions, GetTodaysOptions) {
+  write("mine.lua", R"(return { workload = "lock", release = function(c, lock) c:call("DEL", lock.key) end,
+    acquire = function(c, lock)
+      return c:call("SET", lock.key, 1, c.options.mode, "PX", lock.ttl_ms) or c.options.mode == "GET"
+    end })");
+  write("s.toml", "workload = 'lock'\nrecipes = './mine.lua'\ntrials = 10\noptions.mode = 'GET'");
+  ASSERT_EQ(lockstep({"run", "s.toml", "--out", "old"}).status, 1);
+  const Ran ran = lockstep({"run", "s.toml", "--set", "options.mode=NX", "--set",
+                            "regressions=old/replays/s.mine.lease-exclusion.json"});
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+}
+
 TEST_F(Shrinking, KeepsTheFailureWhenInterrupted) {
   // Each call computes for a while, so that shrinking lasts long after the first save.
   write("slow.lua", R"(return { workload = "lock", release = function() end,

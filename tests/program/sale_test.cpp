@@ -181,6 +181,28 @@ constexpr const char* audit = R"(
   end,
 )";
 
+TEST_F(Sale, AWaveMeetsNoMemoryOfTheOneBefore) {
+  write("flag.lua", R"(local sold_out = false
+    return { workload = "stock",
+      setup = function(c) c:call("SET", "session:" .. c.id, 1) end,
+      deduct = function(c, order)
+        if sold_out or not c:call("GET", "session:" .. c.id) then return false end
+        local left = c:eval([[if redis.call("GET", KEYS[1]) == "0" then return -1 end
+                              return redis.call("DECR", KEYS[1])]], { order.key })
+        sold_out = left < 0
+        return not sold_out
+      end })");
+  write("flag.toml",
+        "workload = 'stock'\nrecipes = './flag.lua'\nmode = 'live'\nduration = '1s'\nstock.max_quantity = 1");
+  EXPECT_TRUE(ended(lockstep({"run", "flag.toml"}), 0));
+  EXPECT_GT(report()["runs"][0]["calls"]["ok"], 22);
+}
+
+TEST_F(Sale, SaysWhenRefundsGoUntested) {
+  const Ran ran = lockstep({"run", "stock", "--recipe", "stock/flash-sale", "--trials", "10"});
+  EXPECT_NE(ran.out.find("its `refund` was never called"), std::string::npos) << ran.out;
+}
+
 TEST_F(Sale, VerifySeesTheCallsAndTheirOutcomes) {
   EXPECT_TRUE(ended(run_own(audit, "faults = 'client'\nstock.duplicate_share = 0.2"), 0));
   EXPECT_EQ(check("verify")["result"], "held");

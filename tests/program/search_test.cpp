@@ -98,6 +98,10 @@ TEST_F(Exhaustive, FindsWhatOneFaultBreaks) {
   EXPECT_EQ(lockstep({"replay", "lockstep-out/" + witness["replay"].get<std::string>()}).status, 1);
 }
 
+TEST_F(Exhaustive, OutOfBudgetCannotSayThatAnExpectedViolationIsMissing) {
+  run({"run", "demo", "--recipe", "lock/get-then-del", "--exhaustive", "2", "--trials", "5"}, 3);
+}
+
 TEST_F(Exhaustive, IsForSimAlone) {
   const Ran ran = lockstep({"run", "demo", "--exhaustive", "1", "--mode", "live"});
   EXPECT_EQ(ran.status, 2);

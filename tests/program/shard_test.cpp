@@ -40,6 +40,8 @@ TEST_F(Shards, MergeToTheVeryReportOfTheUnshardedRun) {
   const int status = run("whole", gate).status;
   EXPECT_EQ(status, 1);
   for (const std::string index : {"1", "2", "3"}) run(index, {"--shard", index + "/3", gate[0], gate[1]});
+  // As a formatter would leave it, with its keys sorted.
+  write("2/report.json", report("2").dump());
   const Ran merged = lockstep({"merge", "3", "1", "2", "--out", "merged"});
   EXPECT_EQ(merged.status, status) << merged.err;
   EXPECT_EQ(essence("merged"), essence("whole"));
