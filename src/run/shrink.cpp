@@ -221,19 +221,38 @@ class Shrinker {
     }
   }
 
-  // A fault may only keep a holder there until the violation, which a turn taken just before it does too.
+  // When the server ran each command up to the violation, the latest first.
+  [[nodiscard]] std::vector<Time> command_times() const {
+    const Played& best = best_.value();
+    std::vector<Time> times;
+    for (const Event& event : best.events) {
+      if (event.as<Exchange>() != nullptr && event.time <= violated_at(best)) times.push_back(event.time);
+    }
+    std::ranges::reverse(times);
+    return times;
+  }
+
+  // A fault may only keep a holder there for some later command, which a turn taken just before that does
+  // too.
   void hold_instead() {
+    constexpr std::size_t commands_tried = 5;
+    constexpr int working_step = 1;
+    std::vector<Time> times = command_times();
+    times.resize(std::min(times.size(), commands_tried));
     for (const Decision& fault : Decisions(sketch_.decisions)) {
-      Sketch sketch = sketch_;
       const Label label{fault.label.client, fault.label.call};
-      const auto turn = std::ranges::find(sketch.turns, label, &Sketch::Turn::label);
-      if (!sketch.pinned || !is_fault(fault) || turn == sketch.turns.end()) continue;
-      turn->start = std::max(turn->start, violated_at(best_.value()) - 6 * hop());
-      std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
-      std::erase(sketch.decisions, fault);
-      sketch.decisions.push_back(
-          {{label.client, label.call, 1}, std::string(topics::hold.name), 1, Nature::pause});
-      attempt(sketch);
+      for (const Time time : times) {
+        Sketch sketch = sketch_;
+        const auto turn = std::ranges::find(sketch.turns, label, &Sketch::Turn::label);
+        if (!sketch.pinned || !is_fault(fault) || turn == sketch.turns.end() ||
+            std::erase(sketch.decisions, fault) == 0)
+          break;
+        turn->start = std::max(turn->start, time - 4 * hop());
+        std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
+        sketch.decisions.push_back(
+            {{label.client, label.call, working_step}, std::string(topics::hold.name), 1, Nature::pause});
+        attempt(sketch);
+      }
     }
   }
 
@@ -253,14 +272,18 @@ class Shrinker {
     }
   }
 
-  // Moves each turn, and all after it, up to the turn before; or, failing that, by whole spans.
+  // Moves each turn, and all after it, up to the turn or the command before; failing that, by whole spans.
   void close_gaps() {
     const Duration span = player_.plan().settings.rules.span();
     for (std::size_t index = 0; sketch_.pinned && index < sketch_.turns.size(); ++index) {
       const Duration gap =
           sketch_.turns[index].start - (index == 0 ? Time::zero() : sketch_.turns[index - 1].start);
       const Duration breath = index == 0 ? Duration::zero() : 4 * hop();
-      for (const Duration shift : {gap - breath, gap - span - breath, gap / span * span}) {
+      const Time start = sketch_.turns[index].start;
+      const std::vector<Time> times = command_times();
+      const auto last = std::ranges::find_if(times, [&](Time time) { return time < start; });
+      const Duration lull = last == times.end() ? Duration::zero() : std::min(gap, start - *last);
+      for (const Duration shift : {gap - breath, lull - breath, gap - span - breath, gap / span * span}) {
         if (shift <= Duration::zero()) continue;
         Sketch sketch = sketch_;
         for (std::size_t later = index; later < sketch.turns.size(); ++later)
