@@ -21,6 +21,8 @@ struct CallSpan {
   Process process{};
   Time ended = never;
   bool refused = false;
+  bool plain_order = false;  // an order that ended `ok`
+  const Event* last_command = nullptr;
 };
 
 // The reader would take the script's reply for the opposite of what the recipe made of it.
@@ -60,7 +62,17 @@ class Teller {
       calls_[invoke->call.id] = {&invoke->call, event.process};
       if (event.time > violation_.at) late_.insert(invoke->call.id);
     } else if (const auto* done = event.as<Complete>()) {
-      calls_[done->call.id] = {&done->call, event.process, event.time, done->outcome == Outcome::fail};
+      const bool order = done->call.op == Op::deduct || done->call.op == Op::transfer;
+      CallSpan& span = calls_[done->call.id];
+      span = {&done->call,
+              event.process,
+              event.time,
+              done->outcome == Outcome::fail,
+              order && done->outcome == Outcome::ok,
+              span.last_command};
+    } else if (const auto* exchange = event.as<Exchange>()) {
+      if (const auto span = calls_.find(exchange->call); span != calls_.end())
+        span->second.last_command = &event;
     } else if (const auto* end = event.as<FaultEnd>()) {
       fault_ends_[end->id] = end->missed ? Time::min() : event.time;
     }
@@ -83,8 +95,11 @@ class Teller {
   void add(const Event& event, const Exchange& exchange) {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
     if (after || !matters(exchange.call)) return;
+    // A probe's order meets no rival, so its last command says all that there is to say.
+    const CallSpan& span = calls_.at(exchange.call);
+    if (span.call->probe && span.plain_order && &event != span.last_command) return;
     // An audit may read every order, which would crowd out the orders themselves.
-    if (calls_.at(exchange.call).call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
+    if (span.call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
     if (!exchange.background)
       last_script_reply_[event.process] = exchange.words.front().starts_with("EVAL") ? exchange.reply : "";
     // c:eval's fallback is routine, so the miss before it is left out.
