@@ -32,8 +32,9 @@ void need_a_command(const Value& value, const FaultSpec& spec) {
     value.refuse(fmt::format("{} never strikes at a command, so it takes no {}", spec.kind->name, value.key));
   }
   if (spec.at && !sees_commands(*spec.at)) {
-    value.refuse(fmt::format("there is no command at \"{}\" for {} to match; only \"request\" and \"reply\" have one",
-                             name_of(*spec.at), value.key));
+    value.refuse(
+        fmt::format("there is no command at \"{}\" for {} to match; only \"request\" and \"reply\" have one",
+                    name_of(*spec.at), value.key));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -33,9 +34,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
 
   // In integers, because a double would make "1.001s" a nanosecond short.
   Duration part{};
-  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) {
-    part = (part + (*digit - '0') * unit->length) / 10;
-  }
+  for (const char digit : std::views::reverse(fraction)) part = (part + (digit - '0') * unit->length) / 10;
   const auto count = parse_integer(whole);
   const Duration length = count && *count < never / unit->length ? *count * unit->length + part : never;
   return sign == "-" ? -length : length;

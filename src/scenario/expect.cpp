@@ -59,7 +59,8 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
 }
 
 std::optional<std::vector<std::string>> expected_of(const std::vector<Expectation>& expectations,
-                                                    const RecipeSource& recipe, const redis::ServerInfo& server) {
+                                                    const RecipeSource& recipe,
+                                                    const redis::ServerInfo& server) {
   const fs::path identity = identity_of(recipe.file);
   for (const Expectation& expectation : expectations) {
     if (expectation.recipe == identity && expectation.server.matches(server)) return expectation.violates;

@@ -18,6 +18,7 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
 
 // From the first expectation that applies.
 std::optional<std::vector<std::string>> expected_of(const std::vector<Expectation>& expectations,
-                                                    const RecipeSource& recipe, const redis::ServerInfo& server);
+                                                    const RecipeSource& recipe,
+                                                    const redis::ServerInfo& server);
 
 }  // namespace lockstep::scenario

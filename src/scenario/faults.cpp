@@ -108,7 +108,8 @@ std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const fs
 
 std::vector<std::string> read_fault_names(const Value& list, Workload workload, const fs::path& folder) {
   for (const Value& item : list.items()) {
-    if (item.is_table()) item.refuse(fmt::format("{} takes names of faults or profiles, not aims", list.path));
+    if (item.is_table())
+      item.refuse(fmt::format("{} takes names of faults or profiles, not aims", list.path));
   }
   std::vector<std::string> names;
   for (const FaultSpec& spec : read_faults(list, {.workload = workload, .clients = most_clients}, folder)) {

@@ -42,8 +42,8 @@ bool takes_names(const std::vector<std::string>& path) {
 
 Value assigned_value(const Value& place, const std::string& text, bool as_names) {
   // Braces alone open a key with a hash tag.
-  const bool meant_as_toml = text.find_first_of("[\"'") == 0 ||
-                             (text.starts_with('{') && text.find('=') != std::string::npos);
+  const bool meant_as_toml =
+      text.find_first_of("[\"'") == 0 || (text.starts_with('{') && text.find('=') != std::string::npos);
   if (auto value = parse_toml_value(text, place)) {
     if (!meant_as_toml && !value->is_table()) value->spelling = text;
     return *value;

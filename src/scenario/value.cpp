@@ -67,7 +67,8 @@ void Value::allow_only(const std::vector<std::string>& names) const {
 }
 
 Value Value::child(const std::string& name) const {
-  return {.key = name, .path = path.empty() ? name : path + "." + name, .where = where, .from_flag = from_flag};
+  return {
+      .key = name, .path = path.empty() ? name : path + "." + name, .where = where, .from_flag = from_flag};
 }
 
 Value::List Value::items() const {

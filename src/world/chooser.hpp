@@ -40,8 +40,8 @@ struct Topic {
 namespace topics {
 inline constexpr Topic skip{"skip", Nature::absence};
 inline constexpr Topic leave{"leave", Nature::absence};
-// A turn waits until this many hops, less one, after the trial's start. Only shrinking says so: turns that are
-// pinned to their times stay there when others are dropped.
+// A turn waits until this many hops, less one, after the trial's start. Only shrinking says so: turns
+// that are pinned to their times stay there when others are dropped.
 inline constexpr Topic start{"start", Nature::absence};
 inline constexpr Topic think{"think", Nature::pause};
 inline constexpr Topic hold{"hold", Nature::pause};

@@ -16,7 +16,8 @@ using ::testing::Not;
 class Library : public ::testing::Test, public Project {};
 
 TEST_F(Library, AFolderMeansEveryScenarioBelowItSorted) {
-  for (const char* name : {"t/b.toml", "t/a/z.toml", "t/a.toml", "t/notes.md", "t/._b.toml", "t/.git/x.toml"}) {
+  for (const char* name :
+       {"t/b.toml", "t/a/z.toml", "t/a.toml", "t/notes.md", "t/._b.toml", "t/.git/x.toml"}) {
     write(name, "");
   }
   EXPECT_THAT(find_scenarios("t"), ElementsAre("t/a/z.toml", "t/a.toml", "t/b.toml"));
@@ -44,7 +45,9 @@ TEST_F(Library, OnlyAFolderWithScenariosShadowsABuiltInName) {
 }
 
 TEST_F(Library, BuiltInRecipesGoByName) {
-  const auto listing = [&](const std::string& name) { return load("workload = 'lock'\nrecipes = '" + name + "'"); };
+  const auto listing = [&](const std::string& name) {
+    return load("workload = 'lock'\nrecipes = '" + name + "'");
+  };
   EXPECT_EQ(listing("lock/set-nx").recipes().front().file, built_in_root() / "lua/lock/set-nx.lua");
   for (const char* slip : {"lock/setnx", "lock/set-nx.lua", "lua/lock/set-nx.lua"}) {
     EXPECT_THAT(refusal_of([&] { return listing(slip); }), EndsWith(R"(did you mean "lock/set-nx"?)"));
@@ -57,7 +60,9 @@ TEST_F(Library, TheProfiles) {
     sizes[profile.name] = plan(plain_recipe(Workload::lock), "", {.faults = profile.name}).faults.size();
     EXPECT_THAT(summary_of(profile.file), Not(IsEmpty())) << profile.name;
   }
-  EXPECT_EQ(sizes, (decltype(sizes){{"all", all_faults().size()}, {"classic", 4}, {"client", 9}, {"network", 3}, {"pauses", 2}}));
+  EXPECT_EQ(sizes,
+            (decltype(sizes){
+                {"all", all_faults().size()}, {"classic", 4}, {"client", 9}, {"network", 3}, {"pauses", 2}}));
 }
 
 // The names in the first column of the first table under that heading.

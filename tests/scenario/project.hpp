@@ -44,11 +44,12 @@ class Project {
   // `text` starts at line 3 of s.toml, after the workload and the recipe.
   [[nodiscard]] Scenario load(Workload workload, const std::string& text,
                               const Overrides& overrides = {}) const {
-    return load("workload = '" + std::string(name_of(workload)) + "'\nrecipes = 'mine.lua'\n" + text, overrides);
+    return load("workload = '" + std::string(name_of(workload)) + "'\nrecipes = 'mine.lua'\n" + text,
+                overrides);
   }
 
-  [[nodiscard]] Plan plan(const RecipeTraits& traits, const std::string& text, const Overrides& overrides = {},
-                          const redis::ServerInfo& server = redis_7) const {
+  [[nodiscard]] Plan plan(const RecipeTraits& traits, const std::string& text,
+                          const Overrides& overrides = {}, const redis::ServerInfo& server = redis_7) const {
     const Scenario scenario = load(traits.workload, text, overrides);
     return scenario.plan(scenario.recipes().front(), traits, server);
   }
@@ -56,7 +57,7 @@ class Project {
  private:
   std::filesystem::path before_ = std::filesystem::current_path();
   ScratchFolder folder_;
-  };
+};
 
 template <typename Action>
 std::string refusal_of(Action action) {

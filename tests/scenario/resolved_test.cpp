@@ -12,7 +12,8 @@ using ::testing::StartsWith;
 bool same(const Option& left, const Option& right);
 
 bool same(const Option::List& left, const Option::List& right) {
-  return std::ranges::equal(left, right, [](const Option& one, const Option& other) { return same(one, other); });
+  return std::ranges::equal(left, right,
+                            [](const Option& one, const Option& other) { return same(one, other); });
 }
 
 bool same(const Option::Table& left, const Option::Table& right) {
@@ -23,8 +24,9 @@ bool same(const auto& left, const auto& right) { return left == right; }
 
 bool same(const Option& left, const Option& right) {
   return left.value.index() == right.value.index() &&
-         std::visit([&]<typename Type>(const Type& value) { return same(value, std::get<Type>(right.value)); },
-                    left.value);
+         std::visit(
+             [&]<typename Type>(const Type& value) { return same(value, std::get<Type>(right.value)); },
+             left.value);
 }
 
 // The bindings stop compiling when a field is added, so none can be left out of the round trip unnoticed.
@@ -34,13 +36,14 @@ auto fields_of(const FaultSpec& spec) {
 }
 
 auto fields_of(const Plan& plan) {
-  const auto& [rules, mode, clients, calls, duration, think, hold, timeout, settle, keys_per_call, prefix, options,
-               wait, initial, max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share,
-               max_cost] = plan.settings;
+  const auto& [rules, mode, clients, calls, duration, think, hold, timeout, settle, keys_per_call, prefix,
+               options, wait, initial, max_quantity, quantities, retry_unknown, users, refund_share,
+               duplicate_share, max_cost] = plan.settings;
   const auto& [required, named, tolerate] = plan.policy;
-  return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode, clients,
-                  calls, duration, think, hold, timeout, settle, keys_per_call, prefix, wait, initial,
-                  max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share, max_cost);
+  return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode,
+                  clients, calls, duration, think, hold, timeout, settle, keys_per_call, prefix, wait,
+                  initial, max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share,
+                  max_cost);
 }
 
 bool same(const Plan& left, const Plan& right) {
@@ -49,7 +52,9 @@ bool same(const Plan& left, const Plan& right) {
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
 }
 
-std::size_t below(std::size_t bound) { return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bound)); }
+std::size_t below(std::size_t bound) {
+  return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bound));
+}
 
 // Each key is left out, or gets one of its values.
 std::string some_of(const std::vector<std::pair<std::string, std::vector<std::string>>>& keys) {
@@ -66,7 +71,8 @@ std::string any_share() { return fmt::format("0.{:017}", 1 + below(99'999'999'99
 
 std::string any_top_level() {
   const std::string aim = fmt::format(
-      "{{ name = 'delay', at = 'reply', command = 'get', key = '*', client = 1, chance = {}, duration = {} }}",
+      "{{ name = 'delay', at = 'reply', command = 'get', key = '*', client = 1, chance = {}, duration = {} "
+      "}}",
       any_share(), any_duration());
   return some_of({
       {"mode", {"'sim'", "'live'"}},
@@ -79,8 +85,9 @@ std::string any_top_level() {
       {"timeout", {any_duration()}},
       {"settle", {any_duration()}},
       {"prefix", {"''", R"("é\u0000\"{n}")"}},
-      {"faults", {"'all'", "['network', 'delay']", fmt::format("['pauses', {}]", aim),
-                  "{ name = 'clock-skew', nth = 2, duration = '-1.5us' }"}},
+      {"faults",
+       {"'all'", "['network', 'delay']", fmt::format("['pauses', {}]", aim),
+        "{ name = 'clock-skew', nth = 2, duration = '-1.5us' }"}},
       {"require", {"'no-false-refusal'", "['verify', 'progress']"}},
       {"tolerate.progress", {"[]", "['client', 'ttl-expiry']"}},
       {"expect.'mine.lua'", {"[]", "'no-false-refusal'"}},
@@ -90,20 +97,31 @@ std::string any_top_level() {
 }
 
 std::string any_table(Workload workload) {
-  std::string text = fmt::format("[{}]\n", name_of(workload)) +
-                     some_of({{"key", {"'{prefix}{t}{n}'"}}, {"keys", {"3", "11"}}, {"ttl", {"'24h'", any_whole_ms()}}});
-  if (workload == Workload::lock || workload == Workload::queue) text += some_of({{"hold", {any_duration()}}});
+  std::string text =
+      fmt::format("[{}]\n", name_of(workload)) +
+      some_of({{"key", {"'{prefix}{t}{n}'"}}, {"keys", {"3", "11"}}, {"ttl", {"'24h'", any_whole_ms()}}});
+  if (workload == Workload::lock || workload == Workload::queue)
+    text += some_of({{"hold", {any_duration()}}});
   if (workload == Workload::lock) {
-    text += some_of({{"keys_per_call", {"1"}}, {"permits", {"1000"}}, {"wait", {"'0s'", any_whole_ms()}},
+    text += some_of({{"keys_per_call", {"1"}},
+                     {"permits", {"1000"}},
+                     {"wait", {"'0s'", any_whole_ms()}},
                      {"grant_within", {any_duration()}}});
   } else if (workload == Workload::stock) {
-    text += some_of({{"keys_per_call", {"3"}}, {"initial", {"1000"}}, {"retry_unknown", {"true"}},
-                     {"refund_share", {any_share()}}, {"duplicate_share", {any_share()}},
+    text += some_of({{"keys_per_call", {"3"}},
+                     {"initial", {"1000"}},
+                     {"retry_unknown", {"true"}},
+                     {"refund_share", {any_share()}},
+                     {"duplicate_share", {any_share()}},
                      {"users", {"4", "4\nper_user = 2"}}});
     text += below(2) == 0 ? some_of({{"max_quantity", {"9"}}}) : "quantities = [7, 2]";
   } else if (workload == Workload::limiter) {
-    text += some_of({{"limit", {"40"}}, {"burst", {"3"}}, {"max_cost", {"3"}}, {"window", {any_whole_ms()}},
-                     {"resolution", {any_duration()}}, {"contract", {"'bucket'", "'fixed'"}}});
+    text += some_of({{"limit", {"40"}},
+                     {"burst", {"3"}},
+                     {"max_cost", {"3"}},
+                     {"window", {any_whole_ms()}},
+                     {"resolution", {any_duration()}},
+                     {"contract", {"'bucket'", "'fixed'"}}});
   }
   return text;
 }
@@ -133,9 +151,11 @@ TEST(Resolved, APlanComesBackExactly) {
 
 TEST(Resolved, ADurationComesBackExactly) {
   testing::check_property(1000, [] {
-    const Duration step = *rc::gen::element<Duration>(Duration(1), std::chrono::milliseconds(1), std::chrono::minutes(1));
+    const Duration step =
+        *rc::gen::element<Duration>(Duration(1), std::chrono::milliseconds(1), std::chrono::minutes(1));
     const Duration duration = step * *rc::gen::inRange(-1'000'000, 1'000'000);
-    RC_ASSERT(scenario::parse_duration(scenario::write_duration(duration)).value_or(never).count() == duration.count());
+    RC_ASSERT(scenario::parse_duration(scenario::write_duration(duration)).value_or(never).count() ==
+              duration.count());
   });
 }
 
@@ -165,7 +185,8 @@ TEST(Resolved, DamagedJsonIsRefusedByItsOrigin) {
   EXPECT_EQ(with("12", "null"), "r.json: calls cannot be null");
   EXPECT_EQ(with("12", "18446744073709551615"), "r.json: calls cannot be 18446744073709551615");
   EXPECT_EQ(with(R"(["mine.lua"])", "[]"), "r.json: a resolved scenario has exactly one recipe");
-  EXPECT_THAT(with("[2]", "[3]"), StartsWith("r.json: origin.named_faults must be a whole number from 0 to 2"));
+  EXPECT_THAT(with("[2]", "[3]"),
+              StartsWith("r.json: origin.named_faults must be a whole number from 0 to 2"));
   EXPECT_THAT(with("gc-pause", "gc-paws"), StartsWith("r.json: unknown fault"));
   EXPECT_THAT(with("gc-pause", "ours.toml"), StartsWith("r.json: a resolved scenario names no profile"));
 }
