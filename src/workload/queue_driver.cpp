@@ -19,8 +19,8 @@ class QueueDriver final : public Driver {
 
   Task<> take_turn(Turn* turn) override {
     const Key key = turn->pick_keys(1).front().key;
-    const auto choice = static_cast<std::size_t>(turn->phase() + turn->pick(operation, operations.size()));
-    const Op op = operations.at(choice % operations.size());
+    const int choice = turn->phase() + turn->pick(operation, operations.size());
+    const Op op = operations.at(static_cast<std::size_t>(choice) % operations.size());
     if (op == Op::put) {
       co_await put(turn, key);
     } else if (op == Op::sweep && crew_.traits().has(Op::sweep)) {
