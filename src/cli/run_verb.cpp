@@ -39,7 +39,8 @@ const std::vector<Flag>& known_flags() {
       {"fail-fast", "", "stop at the first failure"},
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
-      {"jobs", "N", "how many servers play trials in sim (default: the cores)"},
+      {"jobs", "N",
+       "in sim, servers that play trials (default: the cores); in live, event loops (default: 1)"},
       {"shard", "I/N", "run the Ith of N parts of the trials, from 1; auto/N asks the CI engine for I"},
       baseline_flag(),
       margin_flag(),
@@ -81,6 +82,7 @@ RunOptions run_options(const Flags& flags) {
     throw InputError(
         fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
   return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
+          .loops = flags.integer("jobs", 1, most_jobs).value_or(1),
           .history = *keeping,
           .fail_fast = flags.has("fail-fast"),
           .shard = shard_of(flags),

@@ -14,6 +14,7 @@ struct Briefing {
   const Option& options;
   const std::string& prefix;
   Duration wait{};
+  int seat = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
 };
 
 // A call that `verify` is shown.

@@ -18,7 +18,8 @@ struct RecipeTraits {
   std::set<Op> functions;
   bool joint = false;
   bool reentrant = false;
-  bool waits = false;  // it honours `wait_ms`
+  bool waits = false;   // it honours `wait_ms`
+  bool cancels = true;  // a call of it can be abandoned midway
   std::optional<Contract> contract;
   std::vector<std::string> needs;  // commands without which a server is skipped
 

@@ -1,5 +1,4 @@
 #include "fault/strike.hpp"
-#include "world/connection.hpp"
 
 namespace lockstep::faults {
 namespace {

@@ -3,7 +3,7 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> cut_off(Strike strike) { co_await strike.hold(&strike.actor.reachable, ""); }
+Task<> cut_off(Strike strike) { co_await strike.hold(&strike.actor.way_to(strike.node), ""); }
 
 }  // namespace
 

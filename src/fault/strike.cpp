@@ -13,6 +13,7 @@ Strike::Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, 
       variant(its_variant),
       passage(point.passage),
       connection(point.connection),
+      node(point.node),
       id_(id),
       landed_(landed) {
   if (point.call != nullptr) keys = keys_of(*point.call);

@@ -31,7 +31,8 @@ class Strike {
   Site site;
   int variant;  // from 0
   std::shared_ptr<Gate> passage;
-  std::shared_ptr<Connection> connection;
+  std::shared_ptr<Cable> connection;
+  int node;
   std::vector<Key> keys;  // of the call under way
   std::string command;    // its name, at a request or a reply
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "history/rules.hpp"
+#include "redis/layout.hpp"
 #include "world/site.hpp"
 
 namespace lockstep {
@@ -21,7 +22,12 @@ struct FaultKind {
   bool takes_duration = false;      // a scenario may fix how long it lasts
   bool picks_key = false;           // an aim's `key` chooses its victim, not the commands at which it strikes
   bool foreground_only = false;     // it never strikes at a background task's commands
-  int variants = 1;                 // the ways to strike that the chooser picks from
+  bool felt_by_others = false;      // by the other users of a server that is not ours
+  bool needs_own_server = false;
+  std::vector<redis::Topology> topologies;  // empty: all
+  bool live_only = false;
+  std::vector<std::string_view> ways;  // what an aim's `how` may name; the first is the default
+  int variants = 1;                    // the ways to strike that the chooser picks from
   // The client's traffic waits at the point until this returns.
   Task<void> (*strike)(Strike) = nullptr;
 
@@ -44,6 +50,8 @@ struct FaultSpec {
   std::optional<int> nth;              // always strikes this match of a trial, from 1, and no other
   std::optional<double> chance;        // at each match; absent: the search decides
   std::optional<Duration> duration;    // for clock-skew, the offset, which may be negative
+  std::optional<std::string> how;
+  std::vector<int> nodes;  // its victims, from 1; empty: the fault chooses
 };
 
 }  // namespace lockstep

@@ -20,6 +20,13 @@ class Hasher {
   void required(std::string_view /*name*/, const auto& field) { add(field); }
   void optional(std::string_view /*name*/, const auto& field, const auto&... /*usual*/) { add(field); }
 
+  template <typename Field>
+  void added(std::string_view name, const Field& field) {
+    if (field == Field()) return;
+    add(hash_text(name));
+    add(field);
+  }
+
   template <typename Scalar>
     requires std::is_integral_v<Scalar> || std::is_enum_v<Scalar>
   void add(Scalar scalar) {

@@ -91,6 +91,8 @@ struct Call {
   std::int64_t subject = 0;
   std::int64_t user = 0;  // 0: none
   std::int64_t expected = 0;
+  bool warm_up = false;  // checked like any other, but left out of the figures
+  Duration late{};       // in an open loop, how long after its planned start it was invoked
   bool operator==(const Call&) const = default;
 };
 
@@ -161,6 +163,7 @@ struct Exchange {
   Time sent{};
   std::vector<std::string> words;
   std::string reply;  // as shown to people
+  int node = 0;       // from 1, where there are several
   bool operator==(const Exchange&) const = default;
 };
 
@@ -220,10 +223,31 @@ struct Probed {
   bool operator==(const Probed&) const = default;
 };
 
+// In real time only: the harness's running totals, where the measured stretch begins and where it ends.
+struct Reading {
+  std::int64_t offered = 0;  // turns that an open loop has planned
+  std::int64_t dropped = 0;  // those among them that found the backlog full
+  Duration harness_busy{};   // how long the harness's event loop has had work
+  std::optional<Duration> server_cpu;
+  bool operator==(const Reading&) const = default;
+};
+
+// The user stopped the load before its time.
+struct Interruption {
+  bool operator==(const Interruption&) const = default;
+};
+
+// Why the trial proves nothing, unless it shows a violation.
+struct Doubt {
+  std::string reason;
+  bool operator==(const Doubt&) const = default;
+};
+
 // Events come in the order in which they happened, which also breaks ties of time.
 struct Event {
   using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, CounterAccess, Exchange,
-                            Received, TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed>;
+                            Received, TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading,
+                            Interruption, Doubt>;
   Time time{};
   Process process{};
   Body body;

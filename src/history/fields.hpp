@@ -9,6 +9,7 @@
 //
 //   required(name, field)
 //   optional(name, field, usual)   left out of a line when it has its usual value, by default zero or empty
+//   added(name, field)             optional, and hashed only when set, so that stored digests stay right
 //   heading(field)                 shown as the line's `type` or `f`, and not inside `value`
 //
 // The structured bindings stop compiling when a struct gains a field that is not listed.
@@ -42,7 +43,7 @@ void list(auto& visit, Is<Item> auto& item) {
 }
 
 void list(auto& visit, Is<Call> auto& call) {
-  auto& [id, op, probe, items, subject, user, expected] = call;
+  auto& [id, op, probe, items, subject, user, expected, warm_up, late] = call;
   visit.heading(op);
   visit.required("call", id);
   visit.optional("probe", probe);
@@ -50,6 +51,8 @@ void list(auto& visit, Is<Call> auto& call) {
   visit.optional("subject", subject);
   visit.optional("user", user);
   visit.optional("expected", expected);
+  visit.added("warm_up", warm_up);
+  visit.added("late_ns", late);
 }
 
 void list(auto& visit, Is<Invoke> auto& invoke) {
@@ -98,12 +101,13 @@ void list(auto& visit, Is<CounterAccess> auto& access) {
 }
 
 void list(auto& visit, Is<Exchange> auto& exchange) {
-  auto& [call, background, sent, words, reply] = exchange;
+  auto& [call, background, sent, words, reply, node] = exchange;
   visit.required("call", call);
   visit.optional("background", background);
   visit.required("sent", sent);
   visit.required("words", words);
   visit.required("reply", reply);
+  visit.added("node", node);
 }
 
 void list(auto& visit, Is<Received> auto& received) {
@@ -150,6 +154,21 @@ void list(auto& visit, Is<Probed> auto& probed) {
   visit.required("served", served);
 }
 
+void list(auto& visit, Is<Reading> auto& reading) {
+  auto& [offered, dropped, harness_busy, server_cpu] = reading;
+  visit.optional("offered", offered);
+  visit.optional("dropped", dropped);
+  visit.optional("harness_busy_ns", harness_busy);
+  visit.optional("server_cpu_ns", server_cpu);
+}
+
+void list(auto& /*visit*/, Is<Interruption> auto& /*stop*/) { static_assert(std::is_empty_v<Interruption>); }
+
+void list(auto& visit, Is<Doubt> auto& doubt) {
+  auto& [reason] = doubt;
+  visit.required("reason", reason);
+}
+
 // The `f` of each kind of event whose line has the type "note".
 template <typename Kind>
 inline constexpr std::string_view note_name;
@@ -175,5 +194,11 @@ template <>
 inline constexpr std::string_view note_name<PhaseChange> = "phase";
 template <>
 inline constexpr std::string_view note_name<Probed> = "probe";
+template <>
+inline constexpr std::string_view note_name<Reading> = "reading";
+template <>
+inline constexpr std::string_view note_name<Interruption> = "interrupted";
+template <>
+inline constexpr std::string_view note_name<Doubt> = "doubt";
 
 }  // namespace lockstep::fields

@@ -90,6 +90,8 @@ class Members {
     if (const Json* member = find(name); member != nullptr && !member->is_null()) take(*member, field);
   }
 
+  void added(std::string_view name, auto& field) { optional(name, field); }
+
   // A misspelt member must not pass for one that was left out.
   void fill(auto& record) {
     fields::list(*this, record);

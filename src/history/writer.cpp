@@ -44,6 +44,8 @@ class Emitter {
     if (field != usual) required(name, field);
   }
 
+  void added(std::string_view name, const auto& field) { optional(name, field); }
+
   void begin_object(std::string_view name) {
     begin_member(name);
     line_ += '{';

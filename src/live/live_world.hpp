@@ -1,10 +1,11 @@
 #pragma once
 
+#include "redis/deployment.hpp"
 #include "world/world.hpp"
 
 namespace lockstep {
 
-// Real time, and any number of connections on one event loop.
-std::unique_ptr<World> make_live_world(const std::string& server_program);
+// Real time, and any number of connections on `jobs` event loops. It serves for one trial.
+std::unique_ptr<World> make_live_world(std::unique_ptr<redis::Deployment> deployment, int jobs);
 
 }  // namespace lockstep

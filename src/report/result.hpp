@@ -67,6 +67,7 @@ struct RunReport {
   std::vector<std::string> reasons;  // for the verdict, where the checks do not speak for themselves
   std::vector<std::string> notes;    // what else the reader should know
 
+  bool interrupted = false;
   std::int64_t trials = 0;
   std::int64_t reruns = 0;  // trials that ran again on another server
   std::string difference;   // the first that one showed, if any did

@@ -10,6 +10,11 @@ void count_reason(std::map<std::string, std::int64_t>& reasons, const std::strin
   reasons[reasons.size() < most_reasons || reasons.contains(reason) ? reason : "(other)"] += count;
 }
 
+void note_doubt(std::vector<std::string>& doubts, const std::string& reason) {
+  constexpr std::size_t most_doubts = 20;
+  if (doubts.size() < most_doubts && !contains(doubts, reason)) doubts.push_back(reason);
+}
+
 }  // namespace
 
 bool is_success(const Complete& done) {
@@ -20,6 +25,8 @@ bool is_success(const Complete& done) {
 
 void Tally::feed(const Event& event) {
   if (event.as<Stall>() != nullptr) ++stalls;
+  if (event.as<Interruption>() != nullptr) interrupted = true;
+  if (const auto* doubt = event.as<Doubt>()) note_doubt(doubts, doubt->reason);
   if (event.process == Process::harness) return;
   if (event.as<Exchange>() != nullptr) ++commands;
   if (event.as<TaskFailed>() != nullptr) ++failed_tasks;
@@ -29,8 +36,8 @@ void Tally::feed(const Event& event) {
   ++by_outcome.at(number(done->outcome));
   if (done->cause == Cause::gave_up) count_reason(reasons, done->detail, 1);
   if (done->outcome == Outcome::info) ++unknown[done->cause];
-  if (done->call.probe) return;
-  latency[done->call.op].add(event.time - done->started);
+  if (done->call.probe || done->call.warm_up) return;
+  latency[done->call.op].add(event.time - done->started + done->call.late);
   if (is_success(*done)) ++successes;
 }
 
@@ -44,6 +51,8 @@ void Tally::absorb(const Tally& other) {
   commands += other.commands;
   failed_tasks += other.failed_tasks;
   stalls += other.stalls;
+  interrupted = interrupted || other.interrupted;
+  for (const std::string& reason : other.doubts) note_doubt(doubts, reason);
 }
 
 }  // namespace lockstep

@@ -24,6 +24,8 @@ struct Tally {
   std::int64_t commands = 0;
   std::int64_t failed_tasks = 0;
   std::int64_t stalls = 0;
+  bool interrupted = false;
+  std::vector<std::string> doubts;
 };
 
 }  // namespace lockstep

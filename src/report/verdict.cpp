@@ -23,6 +23,7 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
   report.trials = evidence.trials;
   report.digest = evidence.digest;
   report.tally = evidence.tally;
+  report.interrupted = evidence.tally.interrupted;
   for (const auto& [op, latency] : evidence.tally.latency) report.latency[op] = latency.percentiles();
   for (const Evidence::Strikes& strikes : evidence.strikes) report.faults[strikes.fault] += strikes.count;
   for (const Findings& findings : evidence.findings) report.checks.push_back(report_of(findings, terms));
@@ -90,6 +91,10 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
     std::ranges::move((proven ? why_unfinished : why_inconclusive)(evidence, terms),
                       std::back_inserter(report.reasons));
   }
+  // What did not fail may have failed in the part that was cut, or that went unseen.
+  std::vector<std::string>& remarks = failed ? report.notes : report.reasons;
+  if (report.interrupted) remarks.insert(remarks.begin(), "interrupted before its time was up");
+  remarks.insert(remarks.begin(), evidence.tally.doubts.begin(), evidence.tally.doubts.end());
   std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
                        [&](const std::string& gap) { return !contains(report.reasons, gap); });
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/recipe_files.hpp"
+#include "redis/endpoint.hpp"
 #include "run/decisions.hpp"
 #include "scenario/scenario.hpp"
 
@@ -23,6 +24,7 @@ struct Assignment {
   redis::ServerInfo server;
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
   std::vector<Regression> regressions;
+  std::optional<redis::Endpoint> host;  // the user's server, in place of one of ours
 };
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.

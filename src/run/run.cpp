@@ -8,6 +8,7 @@
 #include "run/difference.hpp"
 #include "run/examiner.hpp"
 #include "run/exhaustive.hpp"
+#include "run/live_trial.hpp"
 #include "run/search_chooser.hpp"
 #include "run/witnesses.hpp"
 #include "run/workers.hpp"
@@ -99,11 +100,11 @@ class Run {
 
   void play_live() {
     const auto on_time = [&](Time time) {
+      if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    Player player(assignment_);
-    start_ = Clock::now();
-    const auto played = std::make_shared<Played>(player.play_live(history_ ? &*history_ : nullptr, on_time));
+    const auto played = std::make_shared<Played>(
+        lockstep::play_live(assignment_, {options_.loops, history_ ? &*history_ : nullptr, on_time}));
     totals_.add(played);
     report_.load = played->load;
     report_.timeline_json = played->timeline_json;

@@ -15,7 +15,8 @@ enum class Keeping : std::uint8_t {
 constexpr auto names_of(Keeping) { return name_list("none", "some", "all"); }
 
 struct RunOptions {
-  int jobs = 1;
+  int jobs = 1;   // servers, in `sim`
+  int loops = 1;  // event loops, in `live`
   Keeping history = Keeping::some;
   bool fail_fast = false;
   std::optional<Shard> shard;

@@ -18,6 +18,7 @@ namespace lockstep {
 // What the command line changes in a scenario, as it was typed.
 struct Overrides {
   std::vector<std::string> recipes;  // names, or files relative to the working directory
+  std::vector<std::string> adapters;
   std::optional<std::string> mode;
   std::optional<std::string> faults;   // "a,b" or "none"
   std::optional<std::string> require;  // "a,b"
@@ -30,8 +31,10 @@ struct Overrides {
 };
 
 struct RecipeSource {
-  std::string name;  // as the user wrote it
-  std::filesystem::path file;
+  std::string name;            // as the user wrote it
+  std::filesystem::path file;  // of an adapter: the folder in which its command runs
+  std::string adapter;         // a shell command; empty for a Lua recipe
+  Option options;              // laid over the scenario's
 };
 
 // One recipe under one scenario on one kind of server.
@@ -50,6 +53,7 @@ struct Plan {
   std::optional<Duration> time_budget;
   std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
+  bool sweep = false;             // strike each point of a call in turn
 };
 
 class Scenario {

@@ -30,10 +30,10 @@ class SimWorld final : public World {
   [[nodiscard]] Time now() const override { return now_; }
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return hop_; }
-  std::optional<Time> take_stall() override { return std::nullopt; }
-  std::unique_ptr<Link> connect(Signal& changed) override;
-  Task<redis::Reply> control(redis::Command command) override;
-  [[nodiscard]] const redis::Server& server() const override { return clocked_.server(); }
+  std::optional<Time> take_stall(Time /*now*/) override { return std::nullopt; }
+  std::unique_ptr<Link> connect(Signal& changed, int node) override;
+  Task<redis::Reply> control(redis::Command command, int node) override;
+  [[nodiscard]] const redis::Server& server() const { return clocked_.server(); }
 
  private:
   friend class SimLink;
@@ -211,7 +211,7 @@ std::vector<redis::Reply> SimWorld::ask(const std::vector<redis::Command>& comma
   }
 }
 
-std::unique_ptr<Link> SimWorld::connect(Signal& changed) {
+std::unique_ptr<Link> SimWorld::connect(Signal& changed, int /*node*/) {
   std::unique_ptr<redis::Socket> socket;
   if (spare_sockets_.empty()) {
     try {
@@ -229,7 +229,7 @@ std::unique_ptr<Link> SimWorld::connect(Signal& changed) {
   return std::make_unique<SimLink>(*this, changed, std::move(socket));
 }
 
-Task<redis::Reply> SimWorld::control(redis::Command command) {
+Task<redis::Reply> SimWorld::control(redis::Command command, int /*node*/) {
   before_command();
   redis::Reply reply = std::move(ask({std::move(command)}).front());
   if (!listeners_.empty()) collect_news(1);

@@ -21,8 +21,8 @@ Client* Crew::make_client(Process process, Label label) {
   const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
   const std::uint64_t seed =
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
-  auto client =
-      subject_.make_client(stage, {process, seed, settings.options, settings.prefix, settings.wait});
+  auto client = subject_.make_client(
+      stage, {process, seed, settings.options, settings.prefix, settings.wait, label.client});
   client->wave = wave_;
   clients_.push_back(client.get());
   stage.adopt(std::move(client));

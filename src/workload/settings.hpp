@@ -3,17 +3,39 @@
 #include <optional>
 
 #include "client/traits.hpp"
+#include "redis/layout.hpp"
 
 namespace lockstep {
 
 enum class Mode : std::uint8_t { sim, live };
 constexpr auto names_of(Mode) { return name_list("sim", "live"); }
 
+// A stretch of an open loop.
+struct RateStep {
+  double turns_per_s = 0;
+  Duration length{};
+};
+
+// How a turn chooses among the keys.
+struct KeyChoice {
+  enum class Shape : std::uint8_t { uniform, zipf, hot };
+  Shape shape = Shape::uniform;
+  double exponent = 0;   // zipf
+  double hot_share = 0;  // of the turns, which go to the first `hot_keys` keys
+  int hot_keys = 0;
+};
+constexpr auto names_of(KeyChoice::Shape) { return name_list("uniform", "zipf", "hot"); }
+
 // How a trial is run, with every default filled in.
 struct Settings {
   Rules rules;
   Mode mode = Mode::sim;
+  redis::Layout layout;
   int clients = 0;
+  int clients_per_process = 1;  // of an adapter
+  std::vector<RateStep> rate;   // live; empty: a closed loop
+  Duration warmup{};            // live
+  KeyChoice key_choice;
   int calls = 0;        // sim: the most turns that a client takes in a trial; a lock's whole hold is one turn
   Duration duration{};  // live: how long clients contend
   std::optional<Duration> think;   // absent: drawn per turn

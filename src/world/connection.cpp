@@ -97,13 +97,13 @@ Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Fligh
 Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
   if (delay > Duration::zero()) co_await stage_.sleep(delay);
   if (flight->closed()) co_await stage_.pass(flight.get());
-  Gate& reachable = flight->strand->actor.reachable;
+  Gate& reachable = flight->strand->actor.way_to(node_);
   flight->partitioned = reachable.closed();
   if (flight->partitioned) co_await stage_.pass(&reachable);
 }
 
 Task<> Connection::exchange(std::shared_ptr<Flight> flight) {
-  if (!link_) link_ = stage_.world.connect(changed_);
+  if (!link_) link_ = stage_.world.connect(changed_, node_);
   const Time sent = stage_.now();
   link_->send(flight->command);
   while (!link_->reply && !link_->broken) {
@@ -132,7 +132,7 @@ void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   stage_.reach({site, label, strand.actor, flight, &strand.errand->call, &flight->command, shared_from_this(),
-                strand.background});
+                strand.background, node_});
 }
 
 Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patience) {
@@ -144,7 +144,7 @@ Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patien
   // Time must pass, or a loop of empty receives would stop the clock.
   const Time deadline =
       stage_.now() + std::max({patience, strand->pace(), stage_.world.hop(), Duration(1000)});
-  Gate& reachable = strand->actor.reachable;
+  Gate& reachable = strand->actor.way_to(node_);
   const auto has_message = [&] { return link_ && !link_->messages.empty() && !reachable.closed(); };
   while (!has_message() && !closed_ && !gone() && strand->abandoned() == Cause::none &&
          stage_.now() < deadline) {

@@ -15,9 +15,9 @@ using Answer = std::variant<redis::Reply, Failure>;
 
 // A client's connection, for one life of its socket: commands pass the fault points, and time out.
 // It never resends and never reconnects.
-class Connection : public std::enable_shared_from_this<Connection> {
+class Connection final : public Cable, public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(Stage& stage) : stage_(stage) {}
+  explicit Connection(Stage& stage, int node = 0) : stage_(stage), node_(node) {}
 
   Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command);
   // The next published message, or nil after `patience`.
@@ -25,8 +25,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // The client lets go. A request that has left it may still run.
   void close();
-  // The network drops the connection, and whatever is on its way.
-  void cut();
+  void cut() override;
   // The client knows that it is gone, so its next command needs a new one.
   [[nodiscard]] bool closed() const { return closed_; }
 
@@ -43,6 +42,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool gone() const { return cut_ || (link_ && link_->broken); }
 
   Stage& stage_;
+  int node_;
   Signal changed_;
   std::unique_ptr<Link> link_;
   bool reserved_ = false;  // by a strand, for one command

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "history/event.hpp"
@@ -10,7 +11,17 @@
 
 namespace lockstep {
 
-class Connection;
+// A connection as a fault sees it.
+class Cable {
+ public:
+  Cable() = default;
+  Cable(const Cable&) = delete;
+  Cable& operator=(const Cable&) = delete;
+  virtual ~Cable() = default;
+
+  // The network drops the connection, and whatever is on its way.
+  virtual void cut() = 0;
+};
 
 // A client as a fault sees it.
 class Actor {
@@ -24,11 +35,16 @@ class Actor {
   // Abandons the call in flight, and the tasks that it spawned.
   virtual void cancel() = 0;
 
+  // Closed: nothing travels between it and that node.
+  Gate& way_to(int node) { return ways_[node]; }
+
   const Process process;
-  Gate running;    // closed: none of its code runs
-  Gate reachable;  // closed: nothing travels between it and the server
+  Gate running;  // closed: none of its code runs
   Duration clock_offset{};
   bool dead = false;
+
+ private:
+  std::map<int, Gate> ways_;
 };
 
 // A moment at which a fault can strike.
@@ -41,8 +57,9 @@ struct Point {
 
   // At a request or a reply:
   const redis::Command* command = nullptr;
-  std::shared_ptr<Connection> connection;
+  std::shared_ptr<Cable> connection;
   bool background = false;
+  int node = 0;
 };
 
 }  // namespace lockstep

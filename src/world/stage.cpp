@@ -64,9 +64,9 @@ Task<> Stage::sleep_until_calm(Duration duration) {
   if (!calm_) co_await wait(calmed_, now() + duration);
 }
 
-Time Stage::record(Process process, Event::Body body) {
-  const auto stalled_since = world.take_stall();
+Time Stage::record(Process process, Event::Body&& body) {
   const Time time = now();
+  const auto stalled_since = world.take_stall(time);
   if (stalled_since) hooks_.record({time, Process::harness, Stall{*stalled_since}});
   hooks_.record({time, process, std::move(body)});
   return time;

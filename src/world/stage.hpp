@@ -11,7 +11,7 @@ namespace lockstep {
 class Stage {
  public:
   struct Hooks {
-    std::function<void(Event)> record;
+    std::function<void(Event&&)> record;
     std::function<void(Stage&, const Point&)> strike;
   };
 
@@ -36,7 +36,7 @@ class Stage {
   Task<> sleep_until_calm(Duration duration);
 
   // Returns the event's time.
-  Time record(Process process, Event::Body body);
+  Time record(Process process, Event::Body&& body);
   void reach(const Point& point) {
     if (!calm_) hooks_.strike(*this, point);
   }

@@ -3,14 +3,27 @@
 #include <memory>
 
 #include "base/errors.hpp"
-#include "redis/server.hpp"
 #include "world/chooser.hpp"
 #include "world/link.hpp"
 #include "world/task.hpp"
 
 namespace lockstep {
 
-// A real server and the time that it lives in: virtual in `sim`, real in `live`.
+namespace redis {
+class Deployment;
+}
+
+// For as long as it lives, a signal is told when a descriptor may have become readable, writable or closed.
+// It is told of changes only, so read or write until the call would block, and only then wait.
+class Watch {
+ public:
+  Watch() = default;
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  virtual ~Watch() = default;
+};
+
+// Real servers and the time that they live in: virtual in `sim`, real in `live`.
 class World {
  public:
   World() = default;
@@ -30,13 +43,20 @@ class World {
   [[nodiscard]] virtual Duration hop() const = 0;
   [[nodiscard]] bool simulated() const { return hop() > Duration::zero(); }
   // Since when the machine has held the harness or the server up, if it has. Each stall is told once.
-  virtual std::optional<Time> take_stall() = 0;
+  virtual std::optional<Time> take_stall(Time now) = 0;
 
-  // The link notifies `changed` of every reply, message and breakage.
-  virtual std::unique_ptr<Link> connect(Signal& changed) = 0;
+  // For how long, since time 0, the harness has had work to do; 0 in `sim`.
+  [[nodiscard]] virtual Duration busy_time() const { return {}; }
+
+  // The link notifies `changed` of every reply, message and breakage. Nodes count from 0.
+  virtual std::unique_ptr<Link> connect(Signal& changed, int node) = 0;
   // A command of the harness's own, which no fault touches.
-  virtual Task<redis::Reply> control(redis::Command command) = 0;
-  [[nodiscard]] virtual const redis::Server& server() const = 0;
+  virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
+  Task<redis::Reply> control(redis::Command command) { return control(std::move(command), 0); }
+
+  // These two are null in `sim`. A watch must end before its descriptor is closed.
+  virtual redis::Deployment* deployment() { return nullptr; }
+  virtual std::unique_ptr<Watch> watch(int /*descriptor*/, Signal& /*ready*/) { return nullptr; }
 
   Agenda agenda;
 };

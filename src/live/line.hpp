@@ -1,0 +1,47 @@
+#pragma once
+
+#include "live/poller.hpp"
+#include "redis/stream.hpp"
+
+namespace lockstep {
+
+// A socket that speaks RESP, on the thread of its poller.
+class Line final : private Poller::Listener {
+ public:
+  class Receiver {
+   public:
+    virtual void on_frame(redis::Reply frame) = 0;
+    // Once, and last.
+    virtual void on_closed() = 0;
+
+   protected:
+    ~Receiver() = default;
+  };
+
+  Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver);
+  Line(const Line&) = delete;
+  Line& operator=(const Line&) = delete;
+  ~Line();
+
+  // Each only queues; `flush` writes. What `finish_sending` follows is still sent.
+  std::string& queue() { return queued_; }
+  void finish_sending() { finishing_ = true; }
+  void flush();
+
+ private:
+  void on_ready(bool hung_up) override;
+  void take(redis::Reply frame);
+  void write(std::string& bytes);
+
+  Poller& poller_;
+  Receiver& receiver_;
+  redis::Stream stream_;
+  redis::Parser parser_;
+  std::string greeting_;
+  std::size_t unanswered_greetings_ = 0;
+  std::string queued_;
+  bool finishing_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,92 @@
+#include "redis/stream.hpp"
+
+#include <cstring>
+
+#include <fmt/core.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/errors.hpp"
+
+namespace lockstep::redis {
+namespace {
+
+struct Address {
+  sockaddr_storage bytes{};
+  socklen_t size = 0;
+};
+
+Address address_of(const Endpoint& endpoint) {
+  Address address;
+  if (!endpoint.socket_path.empty()) {
+    sockaddr_un local{.sun_family = AF_UNIX};
+    if (endpoint.socket_path.size() >= sizeof local.sun_path)
+      throw EnvironmentError(fmt::format("the path {} is too long for a socket", endpoint.socket_path));
+    endpoint.socket_path.copy(local.sun_path, endpoint.socket_path.size());
+    address.size = sizeof local;
+    std::memcpy(&address.bytes, &local, address.size);
+    return address;
+  }
+  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int error =
+      getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &wanted, &found);
+  if (error != 0)
+    throw EnvironmentError(fmt::format("cannot find {}: {}", show(endpoint), gai_strerror(error)));
+  address.size = found->ai_addrlen;
+  std::memcpy(&address.bytes, found->ai_addr, address.size);
+  freeaddrinfo(found);
+  return address;
+}
+
+std::optional<std::size_t> moved(ssize_t result) {
+  if (result > 0) return result;
+  return result < 0 && errno == EAGAIN ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+}  // namespace
+
+Stream::Stream(const Endpoint& endpoint) {
+  const Address address = address_of(endpoint);
+  socket_ = Descriptor(socket(address.bytes.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket_) {
+    throw EnvironmentError(fmt::format(
+        "cannot open another connection to the server: {}; use fewer clients, or raise `ulimit -n`",
+        error_text()));
+  }
+  const int on = 1;
+  if (address.bytes.ss_family != AF_UNIX) setsockopt(descriptor(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  const auto* generic = reinterpret_cast<const sockaddr*>(&address.bytes);
+  if (connect(descriptor(), generic, address.size) == 0 || errno == EINPROGRESS) return;
+  if (errno == EAGAIN) {
+    // A Unix socket's queue is full, and only a blocking call can wait for room in it.
+    const timeval patience{.tv_sec = 5};
+    setsockopt(descriptor(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    fcntl(descriptor(), F_SETFL, 0);
+    const int result = uninterrupted([&] { return connect(descriptor(), generic, address.size); });
+    fcntl(descriptor(), F_SETFL, O_NONBLOCK);
+    if (result == 0) return;
+  }
+  if (errno == EADDRNOTAVAIL) {
+    throw EnvironmentError(
+        fmt::format("cannot open another connection to {}: this machine has no port left", show(endpoint)));
+  }
+  broken_ = true;
+}
+
+std::optional<std::size_t> Stream::read(std::span<char> room) {
+  if (broken_) return std::nullopt;
+  return moved(uninterrupted([&] { return recv(descriptor(), room.data(), room.size(), 0); }));
+}
+
+std::optional<std::size_t> Stream::write(std::string_view bytes) {
+  if (broken_) return std::nullopt;
+  return moved(uninterrupted([&] { return send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL); }));
+}
+
+void Stream::finish_sending() { shutdown(descriptor(), SHUT_WR); }
+
+}  // namespace lockstep::redis

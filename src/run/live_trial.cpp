@@ -1,0 +1,33 @@
+#include "run/live_trial.hpp"
+
+#include "live/live_world.hpp"
+#include "run/paced_chooser.hpp"
+#include "run/player.hpp"
+#include "run/recorder.hpp"
+
+namespace lockstep {
+
+Played play_live(const Assignment& assignment, const LiveOptions& options) {
+  constexpr Duration progress_interval = std::chrono::milliseconds(100);
+  const Plan& plan = assignment.plan;
+  const auto world = make_live_world(redis::deploy_single(assignment.server_program), options.jobs);
+  LuaRecipe recipe(assignment.files);
+  PacedChooser chooser(plan, *world);
+
+  world->begin_trial(chooser, plan.settings.rules.span());
+  options.on_time(Time());
+  Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.policy,
+                    options.history);
+  Time next_progress = progress_interval;
+  auto landed = stage_trial(*world, chooser, plan, recipe, [&](const Event& event) {
+    recorder.feed(event);
+    if (event.time < next_progress) return;
+    options.on_time(event.time);
+    next_progress = event.time + progress_interval;
+  });
+  Played played = recorder.finish();
+  played.landed = std::move(landed);
+  return played;
+}
+
+}  // namespace lockstep

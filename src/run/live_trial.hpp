@@ -1,0 +1,18 @@
+#pragma once
+
+#include "history/file.hpp"
+#include "run/assignment.hpp"
+#include "run/played.hpp"
+
+namespace lockstep {
+
+struct LiveOptions {
+  int jobs = 1;
+  HistoryWriter* history = nullptr;
+  std::function<void(Time)> on_time;  // told the trial's time at its start, and then now and again
+};
+
+// The one long trial of a run in real time.
+Played play_live(const Assignment& assignment, const LiveOptions& options);
+
+}  // namespace lockstep

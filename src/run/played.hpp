@@ -1,0 +1,39 @@
+#pragma once
+
+#include "check/judge.hpp"
+#include "report/load.hpp"
+#include "report/story.hpp"
+#include "report/tally.hpp"
+#include "run/decisions.hpp"
+
+namespace lockstep {
+
+// All that came of one trial.
+struct Played {
+  Header header;
+  std::uint64_t hash = 0;
+  std::vector<Findings> findings;
+  Tally tally;
+  bool demand_exceeded = false;
+  std::vector<std::int64_t> landed;  // strikes, by the plan's faults
+
+  // In `sim`:
+  Decisions decisions;
+  std::vector<Event> events;
+  std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
+  bool regression = false;
+  std::vector<Asked> asked;  // only from play_listening
+  // In `live`, where events are not kept: each example's story and picture, by check.
+  std::map<std::string_view, Story> stories;
+  Load load;
+  std::map<std::string_view, std::string> pictures;
+  std::string timeline_json;
+
+  [[nodiscard]] const Findings* findings_of(std::string_view check) const {
+    const auto found =
+        std::ranges::find(findings, check, [](const Findings& each) { return each.kind->name; });
+    return found == findings.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace lockstep
