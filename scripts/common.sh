@@ -23,12 +23,13 @@ packages_for() {
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
     tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;
-    lint-ci) printf '%s\n' python3-venv ;;
+    lint-ci | adapters-python) printf '%s\n' python3-venv ;;
     lint)
       printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \
         shellcheck:shellcheck flake8
       ;;
-    lint-js) printf '%s\n' nodejs:node npm:npm ;;
+    lint-js | adapters-node) printf '%s\n' nodejs:node npm:npm ;;
+    adapters-java) printf '%s\n' default-jdk-headless:javac maven:mvn ;;
     browser) printf '%s\n' chromium:chromium chromium-driver:chromedriver python3-selenium python3-jsonschema ;;
   esac
 }
@@ -99,3 +100,6 @@ configure() {
 cores() { printf '%s\n' "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
 compile() { cmake --build "$root/build" --parallel "$(cores)" --target "$@"; }
+
+# Maven runs briefly here, and starts sooner without the optimising compiler.
+maven() { MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" mvn --quiet --batch-mode "$@"; }

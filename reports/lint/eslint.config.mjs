@@ -3,13 +3,12 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
+  { rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" } },
+  { files: ["adapters/node/*.js", "tests/adapters/*.js"], languageOptions: { globals: globals.node } },
   {
     files: ["reports/js/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
-      eqeqeq: "error",
-      "no-shadow": "error",
-      "prefer-const": "error",
       "no-restricted-syntax": [
         "error",
         {

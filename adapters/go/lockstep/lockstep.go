@@ -1,0 +1,295 @@
+// Package lockstep speaks lockstep's adapter protocol, so that an adapter is only its operations.
+// Copy this file into your module.
+package lockstep
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"sync"
+	"time"
+)
+
+// Init says where Redis is. Addresses have the form redis://HOST:PORT.
+type Init struct {
+	Nodes       []string       `json:"nodes"`
+	Topology    string         `json:"topology"`
+	Sentinels   []string       `json:"sentinels"`
+	PrimaryName string         `json:"primary_name"`
+	Prefix      string         `json:"prefix"`
+	TTL         Millis         `json:"ttl_ms"`
+	Options     map[string]any `json:"options"`
+}
+
+// Millis is a number of milliseconds.
+type Millis int64
+
+// Duration is the same length of time.
+func (ms Millis) Duration() time.Duration { return time.Duration(ms) * time.Millisecond }
+
+// Item is one line of a cart.
+type Item struct {
+	Key      string `json:"key"`
+	Quantity int64  `json:"quantity"`
+}
+
+// Call is a request. The fields that its operation lacks are zero.
+type Call struct {
+	// Context is cancelled by the cancel fault, and when the call has ended.
+	Context context.Context `json:"-"`
+	Client  int             `json:"client"`
+	Key     string          `json:"key"`
+	TTL     Millis          `json:"ttl_ms"`
+
+	Keys    []string `json:"keys"`
+	Token   string   `json:"token"`
+	Wait    Millis   `json:"wait_ms"`
+	Permits int      `json:"permits"`
+
+	OrderID  string `json:"order_id"`
+	Quantity int64  `json:"quantity"`
+	User     string `json:"user"`
+	PerUser  int64  `json:"per_user"`
+	Items    []Item `json:"items"`
+	To       string `json:"to"`
+	Initial  int64  `json:"initial"`
+
+	RequestID string `json:"request_id"`
+	Cost      int64  `json:"cost"`
+	Limit     int64  `json:"limit"`
+	Window    Millis `json:"window_ms"`
+	Burst     int64  `json:"burst"`
+
+	Value    string  `json:"value"`
+	Expected *string `json:"expected"`
+	Task     string  `json:"task"`
+
+	read    time.Time
+	session *session
+}
+
+// Extended reports, on the acquire's call, that the lock was renewed until then.
+func (c *Call) Extended(until time.Time) {
+	c.session.send(message{"event": "extended", "token": c.Token, "lease_ms": c.lease(until)})
+}
+
+// Lost reports, on the acquire's call, that the lock is gone.
+func (c *Call) Lost() { c.session.send(message{"event": "lost", "token": c.Token}) }
+
+func (c *Call) lease(until time.Time) int64 { return max(0, until.Sub(c.read).Milliseconds()) }
+
+// Outcome is an operation's answer. The zero value is a refusal.
+type Outcome struct {
+	OK bool
+	// Reason makes a refusal claim nothing about what was available.
+	Reason string
+	// Until is the end of the lease; by default one TTL after the request was read.
+	Until time.Time
+	Fence *int64
+	Value any
+	Task  string
+	// Release must be set in a grant, and Extend too if the adapter has Extends.
+	Release Action
+	Extend  Question
+}
+
+// A Question answers yes or no. With an error, its outcome is unknown.
+type Question func(*Call) (Outcome, error)
+
+// An Action is done unless it returns an error.
+type Action func(*Call) error
+
+// Adapter declares a workload and its operations. Each call runs in a goroutine of its own.
+type Adapter struct {
+	Workload  string `json:"workload"`
+	Summary   string `json:"summary,omitempty"`
+	Contract  string `json:"contract,omitempty"`
+	Joint     bool   `json:"joint,omitempty"`
+	Reentrant bool   `json:"reentrant,omitempty"`
+	Waits     bool   `json:"waits,omitempty"`
+	// Cancel says that the operations heed the call's Context.
+	Cancel  bool `json:"cancel,omitempty"`
+	Extends bool `json:"-"`
+	// KindOf gives "server", "connection", "timeout" or "".
+	KindOf func(error) string `json:"-"`
+
+	Acquire, Deduct, Refund, Transfer, Read, Allow, Cas, Put, Claim, Finish Question `json:"-"`
+	Setup, Fill, Write, Sweep                                               Action   `json:"-"`
+}
+
+func (action Action) question() Question {
+	if action == nil {
+		return nil
+	}
+	return func(call *Call) (Outcome, error) { return Outcome{OK: true}, action(call) }
+}
+
+func (a *Adapter) operations() map[string]Question {
+	return map[string]Question{
+		"acquire": a.Acquire, "deduct": a.Deduct, "refund": a.Refund, "transfer": a.Transfer, "read": a.Read,
+		"allow": a.Allow, "cas": a.Cas, "put": a.Put, "claim": a.Claim, "finish": a.Finish,
+		"setup": a.Setup.question(), "fill": a.Fill.question(), "write": a.Write.question(), "sweep": a.Sweep.question(),
+	}
+}
+
+type message map[string]any
+
+type request struct {
+	ID        int64  `json:"id"`
+	Op        string `json:"op"`
+	Cancelled int64  `json:"call"`
+	Call
+}
+
+type session struct {
+	adapter    Adapter
+	operations map[string]Question
+	running    sync.Map // A request's id to its context.CancelFunc.
+
+	mutex  sync.Mutex // Guards what follows.
+	output *json.Encoder
+	grants map[string][]Outcome // Each token's grants, the innermost last.
+}
+
+func (s *session) send(line any) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if err := s.output.Encode(line); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (s *session) declare(id int64) {
+	functions := []string{}
+	for _, name := range []string{"setup", "refund", "transfer", "fill", "read", "sweep"} {
+		if s.operations[name] != nil {
+			functions = append(functions, name)
+		}
+	}
+	if s.adapter.Extends {
+		functions = append(functions, "extend")
+	}
+	s.send(struct {
+		ID        int64    `json:"id"`
+		Type      string   `json:"type"`
+		Functions []string `json:"functions"`
+		Adapter
+	}{id, "ok", functions, s.adapter})
+}
+
+func (s *session) operation(op, token string) Question {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	grants := s.grants[token]
+	last := len(grants) - 1
+	switch {
+	case op == "extend" && last >= 0:
+		return grants[last].Extend
+	case op == "release" && last >= 0:
+		if s.grants[token] = grants[:last]; last == 0 {
+			delete(s.grants, token)
+		}
+		return grants[last].Release.question()
+	}
+	return s.operations[op]
+}
+
+func (s *session) perform(op string, call *Call) (Outcome, error) {
+	operation := s.operation(op, call.Token)
+	if operation == nil {
+		return Outcome{}, fmt.Errorf("the adapter has no %s for this call", op)
+	}
+	outcome, err := operation(call)
+	if op != "acquire" || err != nil || !outcome.OK {
+		return outcome, err
+	}
+	if outcome.Release == nil {
+		return Outcome{}, errors.New("acquire must return a grant with Release")
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.grants[call.Token] = append(s.grants[call.Token], outcome)
+	return outcome, nil
+}
+
+func (s *session) answer(r *request) message {
+	outcome, err := s.perform(r.Op, &r.Call)
+	reply := message{"id": r.ID}
+	add := func(name string, value any, given bool) {
+		if given {
+			reply[name] = value
+		}
+	}
+	switch {
+	case err != nil:
+		reply["type"], reply["error"] = "info", err.Error()
+		if kindOf := s.adapter.KindOf; kindOf != nil {
+			add("kind", kindOf(err), kindOf(err) != "")
+		}
+	case !outcome.OK:
+		reply["type"] = "fail"
+		add("reason", outcome.Reason, outcome.Reason != "")
+	default:
+		reply["type"] = "ok"
+		add("lease_ms", r.lease(outcome.Until), !outcome.Until.IsZero())
+		add("fence", outcome.Fence, outcome.Fence != nil)
+		add("value", outcome.Value, outcome.Value != nil)
+		add("task", outcome.Task, outcome.Task != "")
+	}
+	return reply
+}
+
+func (s *session) accept(r *request) {
+	if r.Op == "cancel" {
+		if cancel, found := s.running.Load(r.Cancelled); found {
+			cancel.(context.CancelFunc)()
+		}
+		s.send(message{"id": r.ID, "type": "ok"})
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	r.Context, r.read, r.session = ctx, time.Now(), s
+	s.running.Store(r.ID, cancel)
+	go func() {
+		defer cancel()
+		defer s.running.Delete(r.ID)
+		s.send(s.answer(r))
+	}()
+}
+
+// Serve answers lockstep until the input ends, and then exits. start connects, once for all clients of this process.
+func Serve(start func(Init) (Adapter, error)) {
+	s := &session{output: json.NewEncoder(os.Stdout), grants: map[string][]Outcome{}}
+	// Whatever else is printed goes to the log, where it cannot be taken for a reply.
+	os.Stdout = os.Stderr
+	input := json.NewDecoder(os.Stdin)
+	receive := func(into any) {
+		if err := input.Decode(into); errors.Is(err, io.EOF) {
+			os.Exit(0)
+		} else if err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	var first struct {
+		ID int64 `json:"id"`
+		Init
+	}
+	receive(&first)
+	adapter, err := start(first.Init)
+	if err != nil {
+		s.send(message{"id": first.ID, "type": "fail", "error": err.Error()})
+		log.Fatal(err)
+	}
+	s.adapter, s.operations = adapter, adapter.operations()
+	s.declare(first.ID)
+	for {
+		next := new(request)
+		receive(next)
+		s.accept(next)
+	}
+}

@@ -1,0 +1,16 @@
+// Stock by DECRBY, undone if it went below zero. This code never retries, but ioredis does.
+import { connect, kindOf } from "./connect.js";
+import { serve } from "./lockstep.js";
+
+await serve(async (init) => {
+  const [redis] = await connect(init);
+  return {
+    workload: "stock",
+    kindOf,
+    async deduct({ key, quantity }) {
+      if ((await redis.decrby(key, quantity)) >= 0) return true;
+      await redis.incrby(key, quantity);
+      return false;
+    },
+  };
+});

@@ -1,0 +1,60 @@
+import java.io.IOException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLong;
+import lockstep.Lockstep;
+import lockstep.Lockstep.*;
+
+/** The twin of puppet.js. */
+public final class Puppet {
+  private static final AtomicLong GRANTS = new AtomicLong();
+
+  public static void main(String[] arguments) throws IOException {
+    Lockstep.serve(Puppet::start);
+  }
+
+  private static Adapter start(Init init) {
+    System.out.println("noise");
+    if (init.options().containsKey("refuse")) {
+      throw new IllegalStateException("no " + init.primaryName() + " at " + init.nodes().get(0));
+    }
+    return new Adapter("lock", Trait.WAITS, Trait.EXTENDS)
+        .kindOf(error -> error.toString().contains("WRONGTYPE") ? Kind.SERVER : Kind.OTHER)
+        .on(Ask.ACQUIRE, Puppet::acquire)
+        .on(Do.FILL, call -> {})
+        .on(Ask.READ, call -> Outcome.of(true).value(call.key))
+        .on(Ask.DEDUCT, Puppet::deduct)
+        .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static Outcome deduct(Call order) {
+    long quantity = order.items.get(1).quantity();
+    return Outcome.refused(order.orderId + " " + order.perUser + " " + quantity);
+  }
+
+  private static Outcome acquire(Call call) throws InterruptedException {
+    if (call.key.equals("hang")) {
+      new CountDownLatch(1).await();
+    }
+    if (call.key.equals("events")) {
+      call.extended(call.ttlMs);
+      call.lost();
+    }
+    return switch (call.key) {
+      case "taken" -> Outcome.of(false);
+      case "contended" -> Outcome.refused("contention");
+      case "error" -> throw new IllegalStateException("WRONGTYPE");
+      case "no release" -> Outcome.of(true);
+      default -> grant(GRANTS.incrementAndGet()).leaseMs(call.ttlMs - call.waitMs);
+    };
+  }
+
+  private static Outcome grant(long fence) {
+    Action release =
+        call -> {
+          if (fence > 1) {
+            throw new IllegalStateException("grant " + fence);
+          }
+        };
+    return Outcome.granted(release).fence(fence).extend(call -> Outcome.of(fence == 1));
+  }
+}

@@ -1,0 +1,67 @@
+// The twin of puppet.js.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"lockstep/adapters/lockstep"
+)
+
+type outcome = lockstep.Outcome
+
+var grants atomic.Int64
+
+func acquire(call *lockstep.Call) (outcome, error) {
+	switch call.Key {
+	case "taken":
+		return outcome{}, nil
+	case "contended":
+		return outcome{Reason: "contention"}, nil
+	case "error":
+		return outcome{OK: true}, errors.New("WRONGTYPE")
+	case "no release":
+		return outcome{OK: true}, nil
+	case "hang":
+		<-call.Context.Done()
+		return outcome{}, call.Context.Err()
+	case "events":
+		call.Extended(time.Now().Add(call.TTL.Duration()))
+		call.Lost()
+	}
+	fence := grants.Add(1)
+	return outcome{
+		OK:     true,
+		Fence:  &fence,
+		Until:  time.Now().Add((call.TTL - call.Wait).Duration()),
+		Extend: func(*lockstep.Call) (outcome, error) { return outcome{OK: fence == 1}, nil },
+		Release: func(*lockstep.Call) error {
+			if fence > 1 {
+				return fmt.Errorf("grant %d", fence)
+			}
+			return nil
+		},
+	}, nil
+}
+
+func main() {
+	lockstep.Serve(func(init lockstep.Init) (lockstep.Adapter, error) {
+		fmt.Println("noise")
+		if init.Options["refuse"] == true {
+			return lockstep.Adapter{}, fmt.Errorf("no %s at %s", init.PrimaryName, init.Nodes[0])
+		}
+		return lockstep.Adapter{
+			Workload: "lock", Waits: true, Extends: true, Cancel: true,
+			KindOf:  func(err error) string { return map[string]string{"WRONGTYPE": "server"}[err.Error()] },
+			Acquire: acquire,
+			Fill:    func(*lockstep.Call) error { return nil },
+			Read:    func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Value: call.Key}, nil },
+			Deduct: func(order *lockstep.Call) (outcome, error) {
+				return outcome{Reason: fmt.Sprintf("%s %d %d", order.OrderID, order.PerUser, order.Items[1].Quantity)}, nil
+			},
+			Claim: func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Task: call.Key}, nil },
+		}, nil
+	})
+}

@@ -1,0 +1,40 @@
+// An adapter whose acquire does what the call's key says. shims_test.py drives it, and its twins in the other languages.
+import { once } from "node:events";
+import { serve } from "../../adapters/node/lockstep.js";
+
+await serve(({ options, nodes, primary_name }) => {
+  console.log("noise");
+  if (options.refuse) throw new Error(`no ${primary_name} at ${nodes[0]}`);
+  let grants = 0;
+  return {
+    workload: "lock",
+    waits: true,
+    extends: true,
+    cancel: true,
+    kindOf: (error) => (String(error).includes("WRONGTYPE") ? "server" : undefined),
+    async acquire(call) {
+      if (call.key === "taken") return false;
+      if (call.key === "contended") return { refused: "contention" };
+      if (call.key === "error") throw new Error("WRONGTYPE");
+      if (call.key === "no release") return /** @type {any} */ (true);
+      if (call.key === "hang") throw await once(call.signal, "abort");
+      if (call.key === "events") {
+        call.extended(call.ttl_ms);
+        call.lost();
+      }
+      const fence = ++grants;
+      return {
+        fence,
+        lease_ms: call.ttl_ms - call.wait_ms,
+        extend: () => fence === 1,
+        release() {
+          if (fence > 1) throw new Error(`grant ${fence}`);
+        },
+      };
+    },
+    fill() {},
+    read: ({ key }) => ({ value: key }),
+    deduct: (order) => ({ refused: [order.order_id, order.per_user, order.items[1].quantity].join(" ") }),
+    claim: ({ key }) => ({ task: key }),
+  };
+});

@@ -1,0 +1,49 @@
+"""The twin of puppet.js."""
+
+import itertools
+import threading
+from typing import Any
+
+from lockstep import Adapter, Call, Grant, Init, Ok, Refused, serve
+
+grants = itertools.count(1)
+
+
+def acquire(call: Call) -> Any:
+    answers = {"taken": False, "contended": Refused("contention"), "no release": True}
+    if call.key in answers:
+        return answers[call.key]
+    if call.key == "error":
+        raise RuntimeError("WRONGTYPE")
+    if call.key == "hang":
+        threading.Event().wait()
+    if call.key == "events":
+        call.extended(call.ttl_ms)
+        call.lost()
+    fence = next(grants)
+
+    def release(_: Call) -> None:
+        if fence > 1:
+            raise RuntimeError(f"grant {fence}")
+
+    return Grant(fence=fence, lease_ms=call.ttl_ms - call.wait_ms, extend=lambda _: fence == 1, release=release)
+
+
+def start(init: Init) -> Adapter:
+    print("noise")
+    if init.options.get("refuse"):
+        raise RuntimeError(f"no {init.primary_name} at {init.nodes[0]}")
+    return Adapter(
+        "lock",
+        waits=True,
+        extends=True,
+        kind_of=lambda error: "server" if "WRONGTYPE" in str(error) else None,
+        acquire=acquire,
+        fill=lambda _: False,
+        read=lambda call: Ok(value=call.key),
+        deduct=lambda order: Refused(f"{order.order_id} {order.per_user} {order.items[1]['quantity']}"),
+        claim=lambda call: Ok(task=call.key),
+    )
+
+
+serve(start)

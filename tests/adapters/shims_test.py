@@ -1,0 +1,165 @@
+"""Holds the four shims to the same protocol, through the puppets beside this file."""
+
+import json
+import os
+import queue
+import subprocess
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+ADAPTERS = ROOT / "adapters"
+PATIENCE_S = 60
+HOUR_MS = 3_600_000
+
+Message = dict[str, Any]
+
+
+class Shim(unittest.TestCase):
+    command: list[str | Path]
+    example: str
+    cancels = False
+
+    def launch(self) -> None:
+        self.log = self.enterContext(tempfile.TemporaryFile("w+"))
+        process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log,
+                                   encoding="utf-8", env={**os.environ, "PYTHONPATH": str(ADAPTERS / "python")})
+        self.process = self.enterContext(process)
+        assert process.stdin and process.stdout
+        self.input, output = process.stdin, process.stdout
+        self.lines: queue.Queue[str] = queue.Queue()
+
+        def collect() -> None:
+            for line in output:
+                self.lines.put(line)
+
+        collector = threading.Thread(target=collect)
+        collector.start()
+        self.addCleanup(collector.join)
+        self.addCleanup(process.kill)
+        self.last_id = 0
+
+    def send(self, op: str, **fields: object) -> int:
+        self.last_id += 1
+        print(json.dumps({"id": self.last_id, "op": op, **fields}, ensure_ascii=False), file=self.input, flush=True)
+        return self.last_id
+
+    def receive(self) -> Message:
+        message: Message = json.loads(self.lines.get(timeout=PATIENCE_S))
+        return message
+
+    def ask(self, op: str, **fields: object) -> Message:
+        number = self.send(op, **{"client": 1, "token": "t1", "ttl_ms": HOUR_MS, "wait_ms": 0, **fields})
+        reply = self.receive()
+        self.assertEqual(reply.pop("id"), number)
+        return reply
+
+    def start(self, **options: object) -> Message:
+        self.launch()
+        return self.ask("init", nodes=["redis://127.0.0.1:1"], primary_name="main", options=options, novelty=[1])
+
+    def assert_unknown(self, reply: Message, text: str, kind: str | None = None) -> None:
+        self.assertEqual((reply["type"], reply.get("kind")), ("info", kind))
+        self.assertIn(text, reply["error"])
+
+    def test_declares_the_adapter_and_keeps_prints_out_of_the_protocol(self) -> None:
+        reply = self.start()
+        self.assertCountEqual(reply.pop("functions"), ["extend", "fill", "read"])
+        self.assertEqual(reply.pop("cancel", False), self.cancels)
+        self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True})
+        self.log.seek(0)
+        self.assertIn("noise", self.log.read())
+
+    def test_says_why_it_cannot_start(self) -> None:
+        reply = self.start(refuse=True)
+        self.assertEqual(reply["type"], "fail")
+        self.assertIn("no main at redis://127.0.0.1:1", reply["error"])
+        self.assertEqual(self.process.wait(PATIENCE_S), 1)
+
+    def test_keeps_the_outcomes_apart(self) -> None:
+        self.start()
+        self.assertEqual(self.ask("acquire", key="taken"), {"type": "fail"})
+        self.assertEqual(self.ask("acquire", key="contended"), {"type": "fail", "reason": "contention"})
+        self.assert_unknown(self.ask("acquire", key="error"), "WRONGTYPE", "server")
+        self.assert_unknown(self.ask("acquire", key="no release"), "acquire must return")
+        self.assert_unknown(self.ask("release"), "no release")
+        self.assert_unknown(self.ask("allow"), "no allow")
+
+    def test_carries_fields_both_ways(self) -> None:
+        self.start()
+        text = 'sté\u2028"\n🔒'
+        self.assertEqual(self.ask("fill", initial=10**12), {"type": "ok"})
+        self.assertEqual(self.ask("read", key=text), {"type": "ok", "value": text})
+        self.assertEqual(self.ask("claim", key="k"), {"type": "ok", "task": "k"})
+        items = [{"key": "a", "quantity": 1}, {"key": "b", "quantity": 7}]
+        self.assertEqual(self.ask("deduct", order_id="o1", per_user=2, items=items)["reason"], "o1 2 7")
+
+    def test_releases_the_innermost_grant_first_and_each_once(self) -> None:
+        self.start()
+        outer = self.ask("acquire", key="k")
+        self.assertEqual(outer["fence"], 1)
+        self.assertAlmostEqual(outer["lease_ms"], HOUR_MS, delta=PATIENCE_S * 1000)
+        self.assertEqual(self.ask("acquire", key="k", wait_ms=2 * HOUR_MS), {"type": "ok", "fence": 2, "lease_ms": 0})
+        self.assert_unknown(self.ask("release", client=2, token="t2"), "no release")
+        self.assertEqual(self.ask("extend"), {"type": "fail"})
+        self.assert_unknown(self.ask("release"), "grant 2")
+        self.assertEqual(self.ask("extend"), {"type": "ok"})
+        self.assertEqual(self.ask("release"), {"type": "ok"})
+        self.assert_unknown(self.ask("release"), "no release")
+
+    def test_reports_renewal_and_loss(self) -> None:
+        self.start()
+        self.send("acquire", client=1, key="events", token="t9", ttl_ms=HOUR_MS, wait_ms=0)
+        renewal = self.receive()
+        self.assertAlmostEqual(renewal.pop("lease_ms"), HOUR_MS, delta=PATIENCE_S * 1000)
+        self.assertEqual(renewal, {"event": "extended", "token": "t9"})
+        self.assertEqual(self.receive(), {"event": "lost", "token": "t9"})
+
+    def test_a_hung_call_holds_up_neither_other_clients_nor_the_exit(self) -> None:
+        self.start()
+        self.send("acquire", client=2, key="hang", token="t2")
+        self.assertEqual(self.ask("acquire", key="taken"), {"type": "fail"})
+        if self.cancels:
+            hung = self.send("acquire", client=3, key="hang", token="t3")
+            cancel = self.send("cancel", client=3, call=hung)
+            replies = {reply["id"]: reply["type"] for reply in (self.receive(), self.receive())}
+            self.assertEqual(replies, {hung: "info", cancel: "ok"})
+        self.input.close()
+        self.assertEqual(self.process.wait(PATIENCE_S), 0)
+
+    def test_the_manual_shows_the_example_that_runs(self) -> None:
+        self.assertIn((ADAPTERS / self.example).read_text(), (ROOT / "docs/shims.md").read_text())
+
+
+class Node(Shim):
+    command = ["node", HERE / "puppet.js"]
+    example = "node/example.js"
+    cancels = True
+
+
+class Python(Shim):
+    command = [ADAPTERS / "python/.venv/bin/python", "-B", HERE / "puppet.py"]
+    example = "python/example.py"
+
+
+class Go(Shim):
+    command = [ADAPTERS / "go/bin/puppet"]
+    example = "go/cmd/example/main.go"
+    cancels = True
+
+
+class Java(Shim):
+    target = ADAPTERS / "java/target"
+    command = ["java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp",
+               f"{target}/test-classes:{target}/classes:{target}/dependency/*", "Puppet"]
+    example = "java/src/main/java/lockstep/redisson/Example.java"
+
+
+del Shim  # Only its subclasses name a command.
+
+if __name__ == "__main__":
+    unittest.main()
