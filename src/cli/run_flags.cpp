@@ -1,0 +1,82 @@
+#include "cli/run_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "cli/publish.hpp"
+#include "cli/shard_flag.hpp"
+#include "run/cpu.hpp"
+#include "scenario/library.hpp"
+
+namespace lockstep {
+
+const std::vector<Flag>& run_flags() {
+  static const std::vector<Flag> flags = {
+      {"recipe", "NAME|FILE", "run this recipe in place of the scenario's; may be repeated", true},
+      {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
+      {"faults", "A,B|none", "faults or profiles, in place of the scenario's"},
+      {"require", "A,B", "the checks that decide the verdict"},
+      {"clients", "N", "how many clients contend"},
+      {"seed", "N", "in sim, the same seed gives the same trials"},
+      {"trials", "N", "how many trials to run in sim"},
+      {"duration", "D", "how long clients contend in live, such as 10s; in sim, a time budget"},
+      {"exhaustive", "K", "try every trial with at most K unusual decisions"},
+      {"fail-fast", "", "stop at the first failure"},
+      {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
+      {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
+      {"jobs", "N",
+       "in sim, servers that play trials (default: the cores); in live, event loops (default: 1)"},
+      {"shard", "I/N", "run the Ith of N parts of the trials, from 1; auto/N asks the CI engine for I"},
+      baseline_flag(),
+      margin_flag(),
+      {"history", "some|all|none", "which trials to keep (default: the first few, and the witnesses')"},
+      {"out", "DIR", "where the report goes (default: lockstep-out)"},
+  };
+  return flags;
+}
+
+Overrides overrides_of(const Flags& flags) {
+  return {.recipes = flags.values("recipe"),
+                            .mode = flags.value("mode"),
+                            .faults = flags.value("faults"),
+                            .require = flags.value("require"),
+                            .clients = flags.value("clients"),
+                            .seed = flags.value("seed"),
+                            .trials = flags.value("trials"),
+                            .duration = flags.value("duration"),
+                            .exhaustive = flags.value("exhaustive"),
+                            .sets = flags.values("set")};
+}
+
+RunOptions run_options(const Flags& flags) {
+  constexpr int most_jobs = 256;
+  const std::string history = flags.value("history").value_or("some");
+  const auto keeping = named<Keeping>(history);
+  if (!keeping)
+    throw InputError(
+        fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
+  return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
+          .loops = flags.integer("jobs", 1, most_jobs).value_or(1),
+          .history = *keeping,
+          .fail_fast = flags.has("fail-fast"),
+          .shard = shard_of(flags),
+          .baseline = baseline_of(flags)};
+}
+
+std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view verb) {
+  if (flags.operands().empty()) {
+    throw InputError(
+        fmt::format("name a scenario, as in `lockstep {} demo`; `lockstep list` shows the built-in ones", verb));
+  }
+  std::vector<std::filesystem::path> files;
+  for (const std::string& operand : flags.operands()) {
+    if (operand.ends_with(".lua")) {
+      throw InputError(fmt::format(
+          "{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`", operand, verb));
+    }
+    std::ranges::move(find_scenarios(operand), std::back_inserter(files));
+  }
+  return files;
+}
+
+}  // namespace lockstep
