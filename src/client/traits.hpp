@@ -20,6 +20,7 @@ struct RecipeTraits {
   bool reentrant = false;
   bool waits = false;   // it honours `wait_ms`
   bool cancels = true;  // a call of it can be abandoned midway
+  bool skews = true;    // its clock can be set
   std::optional<Contract> contract;
   std::vector<std::string> needs;  // commands without which a server is skipped
 

@@ -4,6 +4,7 @@ namespace lockstep::faults {
 namespace {
 
 Task<> abandon(Strike strike) {
+  strike.bystanders.clear();
   strike.begin(strike.site == Site::request ? "before " + strike.command : "");
   strike.actor.cancel();
   strike.end();

@@ -8,9 +8,8 @@ constexpr std::array offsets_in_spans = {2.0, -2.0, 1.125, -1.125, 0.75, -0.75, 
 Task<> skew(Strike strike) {
   const double spans = offsets_in_spans.at(static_cast<std::size_t>(strike.variant));
   const Duration offset = strike.spec.duration.value_or(scaled(strike.stage.rules.span(), spans));
-  strike.actor.clock_offset = offset;
+  if (!strike.actor.skew(offset)) co_return;
   strike.begin(show_duration(std::chrono::abs(offset)) + (offset < Duration::zero() ? " behind" : " ahead"));
-  co_return;
 }
 
 }  // namespace

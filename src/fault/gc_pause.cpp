@@ -3,7 +3,11 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> freeze(Strike strike) { co_await strike.hold(&strike.actor.running, ""); }
+Task<> freeze(Strike strike) {
+  strike.actor.suspend();
+  co_await strike.hold(&strike.actor.running, "");
+  strike.actor.resume();
+}
 
 }  // namespace
 

@@ -3,7 +3,10 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> work_on(Strike strike) { co_await strike.hold(strike.passage.get(), ""); }
+Task<> work_on(Strike strike) {
+  strike.bystanders.clear();
+  co_await strike.hold(strike.passage.get(), "");
+}
 
 }  // namespace
 

@@ -14,6 +14,7 @@ Strike::Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, 
       passage(point.passage),
       connection(point.connection),
       node(point.node),
+      bystanders(point.actor.housemates()),
       id_(id),
       landed_(landed) {
   if (point.call != nullptr) keys = keys_of(*point.call);
@@ -31,9 +32,13 @@ Duration Strike::length() const {
   return by_variant.at(static_cast<std::size_t>(variant));
 }
 
-void Strike::begin(std::string detail) const {
+void Strike::begin(const std::string& detail) const {
   ++landed_;
-  stage.record(actor.process, FaultStart{id_, std::string(spec.kind->name), {}, std::move(detail)});
+  const std::string name(spec.kind->name);
+  stage.record(actor.process, FaultStart{id_, name, {}, detail});
+  for (const Process bystander : bystanders)
+    stage.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail});
+  shared_ = true;
 }
 
 void Strike::begin_on(std::vector<Key> victims, std::string detail) const {
@@ -45,6 +50,9 @@ void Strike::begin_on(std::vector<Key> victims, std::string detail) const {
 void Strike::end(bool missed) const {
   if (missed) --landed_;
   stage.record(Process::harness, FaultEnd{id_, missed});
+  if (!shared_) return;
+  for (const Process bystander : bystanders)
+    stage.record(Process::harness, FaultEnd{share_of(id_, bystander), missed});
 }
 
 Task<> Strike::hold(Gate* gate, std::string detail) const {

@@ -18,7 +18,7 @@ class Strike {
   // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
   [[nodiscard]] Duration length() const;
 
-  void begin(std::string detail) const;
+  void begin(const std::string& detail) const;
   // For a fault on the server's side. No keys: it strikes everybody.
   void begin_on(std::vector<Key> victims, std::string detail) const;
   void end(bool missed = false) const;
@@ -33,12 +33,14 @@ class Strike {
   std::shared_ptr<Gate> passage;
   std::shared_ptr<Cable> connection;
   int node;
-  std::vector<Key> keys;  // of the call under way
-  std::string command;    // its name, at a request or a reply
+  std::vector<Key> keys;            // of the call under way
+  std::string command;              // its name, at a request or a reply
+  std::vector<Process> bystanders;  // whom `begin` records as struck along with the actor
 
  private:
   FaultId id_;
-  std::int64_t& landed_;  // counts the strikes of this spec that hit something
+  mutable bool shared_ = false;  // with the bystanders
+  std::int64_t& landed_;         // counts the strikes of this spec that hit something
 };
 
 }  // namespace lockstep

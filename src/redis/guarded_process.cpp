@@ -5,11 +5,13 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <random>
 
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include "base/errors.hpp"
@@ -35,6 +37,9 @@ std::string packet_of(const GuardedProcess::Order& order) {
   for (const std::string& argument : order.command) add(guardian::Word::argument, argument);
   for (const std::string& variable : order.environment) add(guardian::Word::variable, variable);
   for (const int file : order.inherited_files) add(guardian::Word::inherited_file, std::to_string(file));
+  add(guardian::Word::directory, order.directory);
+  add(guardian::Word::input, std::to_string(order.input));
+  add(guardian::Word::output, std::to_string(order.output));
   if (packet.size() >= guardian::largest_order)
     throw EnvironmentError("the server's command line is too long; check --server");
   return packet;
@@ -81,6 +86,20 @@ std::optional<Report> receive(const Descriptor& line, int flags) {
 
 }  // namespace
 
+std::filesystem::path GuardedProcess::choose_folder(const std::string& socket_name) {
+  namespace fs = std::filesystem;
+  std::random_device random;
+  const std::string name = fmt::format("lockstep-{:08x}{:08x}", random(), random());
+  if (const char* preferred = std::getenv("TMPDIR"); preferred != nullptr) {
+    std::error_code error;
+    const fs::path parent = fs::absolute(preferred, error);
+    const bool fits = (parent / name / socket_name).native().size() < sizeof sockaddr_un::sun_path;
+    if (fits && fs::is_directory(parent, error) && access(parent.c_str(), W_OK | X_OK) == 0)
+      return parent / name;
+  }
+  return fs::path("/tmp") / name;
+}
+
 // Delegating makes the destructor run if the body throws.
 GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
   const std::string packet = packet_of(order);
@@ -88,7 +107,11 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw EnvironmentError(fmt::format("cannot open a socket: {}; see `ulimit -n`", error_text()));
   line_ = Descriptor(ends[0]);
-  guardian_ = spawn_guardian(Descriptor(ends[1]), order.inherited_files);
+  std::vector<int> files = order.inherited_files;
+  for (const int stream : {order.input, order.output}) {
+    if (stream >= 0) files.push_back(stream);
+  }
+  guardian_ = spawn_guardian(Descriptor(ends[1]), files);
 
   const bool sent =
       uninterrupted([&] { return send(line_.number(), packet.data(), packet.size(), MSG_NOSIGNAL); }) > 0;
@@ -101,16 +124,31 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
   if (report->kind == Report::Kind::no_program)
     throw std::system_error(report->value, std::generic_category());
   folder_ = order.folder;
+  program_ = report->value;
 }
 
 GuardedProcess::~GuardedProcess() {
   if (guardian_ < 0) return;
-  // Unlike close(), this hangs up even while a child that another thread is starting holds a copy.
-  shutdown(line_.number(), SHUT_WR);
+  dismiss();
   uninterrupted([&] { return waitpid(guardian_, nullptr, 0); });
   // The folder is still there only if the guardian was killed.
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+}
+
+// Unlike close(), this hangs up even while a child that another thread is starting holds a copy.
+void GuardedProcess::dismiss() const { shutdown(line_.number(), SHUT_WR); }
+
+bool GuardedProcess::gone() const {
+  pollfd line{.fd = line_.number(), .events = POLLRDHUP};
+  return uninterrupted([&] { return poll(&line, 1, 0); }) > 0;
+}
+
+void GuardedProcess::trim_log() const {
+  constexpr off_t kept = off_t{1} << 20U;
+  const Descriptor log(open((folder_ / guardian::log_name).c_str(), O_WRONLY | O_CLOEXEC));
+  const off_t size = lseek(log.number(), 0, SEEK_END);
+  if (size > kept) fallocate(log.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size - kept);
 }
 
 std::optional<std::string> GuardedProcess::ending(Duration patience) const {

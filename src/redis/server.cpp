@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <random>
 
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <sys/un.h>
 
 #include "base/text.hpp"
 #include "redis/guarded_process.hpp"
@@ -31,20 +29,6 @@ constexpr const char* remedy =
     "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
     "a "
     "redis-server or valkey-server";
-
-// A new name under TMPDIR, or under /tmp if that is unusable or leaves no room in a socket's address.
-fs::path choose_folder() {
-  std::random_device random;
-  const std::string name = fmt::format("lockstep-{:08x}{:08x}", random(), random());
-  if (const char* preferred = std::getenv("TMPDIR"); preferred != nullptr) {
-    std::error_code error;
-    const fs::path parent = fs::absolute(preferred, error);
-    const bool fits = (parent / name / socket_name).native().size() < sizeof sockaddr_un::sun_path;
-    if (fits && fs::is_directory(parent, error) && access(parent.c_str(), W_OK | X_OK) == 0)
-      return parent / name;
-  }
-  return fs::path("/tmp") / name;
-}
 
 // The server raises its own soft limit to match.
 std::string client_limit() {
@@ -119,7 +103,7 @@ struct Server::State {
 
   // Returns how the program ended, if it did so instead of answering.
   std::optional<std::string> start(const ServerOptions& options, const Command& more_arguments) {
-    const fs::path folder = choose_folder();
+    const fs::path folder = GuardedProcess::choose_folder(socket_name);
     socket_path = folder / socket_name;
     Command command = command_line(program, folder);
     command.insert(command.end(), more_arguments.begin(), more_arguments.end());

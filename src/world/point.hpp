@@ -34,9 +34,19 @@ class Actor {
   virtual void crash() = 0;
   // Abandons the call in flight, and the tasks that it spawned.
   virtual void cancel() = 0;
+  // Around a time for which `running` is closed, for a client whose code runs in another process.
+  virtual void suspend() {}
+  virtual void resume() {}
+  // False if its clock cannot be set, or can no longer be.
+  virtual bool skew(Duration offset) {
+    clock_offset = offset;
+    return true;
+  }
 
   // Closed: nothing travels between it and that node.
-  Gate& way_to(int node) { return ways_[node]; }
+  virtual Gate& way_to(int node) { return ways_[node]; }
+  // The other clients in its process, which share its connections, its clock and its fate.
+  [[nodiscard]] virtual std::vector<Process> housemates() const { return {}; }
 
   const Process process;
   Gate running;  // closed: none of its code runs
@@ -46,6 +56,11 @@ class Actor {
  private:
   std::map<int, Gate> ways_;
 };
+
+// The number under which a housemate's share of a fault is recorded.
+constexpr FaultId share_of(FaultId fault, Process housemate) {
+  return FaultId{number(fault) + (std::int64_t{number(housemate)} << 32U)};
+}
 
 // A moment at which a fault can strike.
 struct Point {

@@ -30,6 +30,9 @@ struct Order {
   std::vector<std::string> arguments;
   std::vector<std::string> variables;
   std::vector<int> inherited_files;
+  fs::path directory;
+  int input = -1;
+  int output = -1;
 };
 
 Order read_order() {
@@ -43,6 +46,9 @@ Order read_order() {
     if (word == Word::argument) order.arguments.push_back(text);
     if (word == Word::variable) order.variables.push_back(text);
     if (word == Word::inherited_file) order.inherited_files.push_back(std::stoi(text));
+    if (word == Word::directory) order.directory = text;
+    if (word == Word::input) order.input = std::stoi(text);
+    if (word == Word::output) order.output = std::stoi(text);
     at += text.size() + 2;
   }
   return order;
@@ -65,7 +71,11 @@ std::vector<int> numbers_in(const fs::path& folder) {
 }
 
 // Not everything that the owner has open is marked close-on-exec.
-void close_stray_files(const std::vector<int>& kept) {
+void close_stray_files(const Order& order) {
+  std::vector<int> kept = order.inherited_files;
+  for (const int stream : {order.input, order.output}) {
+    if (fcntl(stream, F_SETFD, FD_CLOEXEC) == 0) kept.push_back(stream);
+  }
   for (const int number : numbers_in("/proc/self/fd")) {
     if (number > STDERR_FILENO && std::ranges::count(kept, number) == 0) close(number);
   }
@@ -81,8 +91,9 @@ void become_program(Order& order, pid_t guardian) {
   const Descriptor log(
       open((order.folder / log_name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (!nothing || !log) return;
-  dup2(nothing.number(), STDIN_FILENO);
-  dup2(log.number(), STDOUT_FILENO);
+  if (!order.directory.empty() && chdir(order.directory.c_str()) != 0) return;
+  dup2(order.input < 0 ? nothing.number() : order.input, STDIN_FILENO);
+  dup2(order.output < 0 ? log.number() : order.output, STDOUT_FILENO);
   dup2(log.number(), STDERR_FILENO);
   sigset_t none;
   sigemptyset(&none);
@@ -156,7 +167,7 @@ void kill_descendants() {
 int guard() {
   Order order = read_order();
   if (order.arguments.empty()) return EXIT_FAILURE;
-  close_stray_files(order.inherited_files);
+  close_stray_files(order);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (mkdir(order.folder.c_str(), 0700) != 0) {
     tell(Report::Kind::no_folder, errno);
@@ -165,7 +176,9 @@ int guard() {
   if (const pid_t program = start(order); program < 0) {
     tell(Report::Kind::no_program, errno);
   } else {
-    tell(Report::Kind::started);
+    // Or the owner would never see the program close them.
+    for (const int stream : {order.input, order.output}) close(stream);
+    tell(Report::Kind::started, program);
     watch(program);
     if (kill(-program, SIGKILL) == 0) waitpid(program, nullptr, 0);
   }

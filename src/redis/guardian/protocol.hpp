@@ -8,7 +8,15 @@
 namespace lockstep::redis::guardian {
 
 // The order is one packet of words. Each opens with one of these and ends with a zero byte.
-enum class Word : char { folder = 'd', argument = 'a', variable = 'v', inherited_file = 'f' };
+enum class Word : char {
+  folder = 'd',
+  argument = 'a',
+  variable = 'v',
+  inherited_file = 'f',
+  directory = 'w',
+  input = 'i',
+  output = 'o'
+};
 inline constexpr std::size_t largest_order = 65536;
 
 // Where the program's output goes, in its folder.
@@ -18,7 +26,7 @@ inline constexpr const char* log_name = "log";
 struct Report {
   enum class Kind : std::uint8_t { no_folder, no_program, started, ended };
   Kind kind = Kind::ended;
-  int value = 0;  // errno, errno, nothing, and the exit status or minus the signal
+  int value = 0;  // errno, errno, the program's pid, and the exit status or minus the signal
 };
 
 }  // namespace lockstep::redis::guardian
