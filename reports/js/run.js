@@ -3,6 +3,7 @@
 import { appendCharts } from "./charts.js";
 import { bullets, card, element, fragment, hint, table } from "./dom.js";
 import { counted, duration, effort, figure } from "./format.js";
+import { loadParts } from "./load.js";
 import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
 
 /**
@@ -124,6 +125,7 @@ function factsPart(run) {
  */
 export function runCard(run, index, promises) {
   const gist = [run.scenario, run.mode, effort([run])];
+  if (run.interrupted) gist.push("interrupted");
   if (run.notes.length > 0) gist.push(counted(run.notes.length, "note"));
   const title = [
     verdictBadge(run.verdict),
@@ -134,7 +136,7 @@ export function runCard(run, index, promises) {
     body.append(fragment(bullets([...run.reasons, ...run.notes])));
     if (run.verdict === "skipped") return;
     const figures = element("div", { class: "columns" }, faultsPart(run), callsPart(run), latencyPart(run));
-    body.append(fragment(gatesPart(run), figures));
+    body.append(fragment(gatesPart(run), figures, loadParts(run)));
     if (run.timeline) appendCharts(body, run.timeline, run.mode === "sim");
     body.append(
       fragment(

@@ -73,6 +73,33 @@ export interface Exhaustive {
   not_varied: string[];
 }
 
+export type Percentiles = Record<"p50" | "p90" | "p99" | "p999" | "max", number>;
+
+export interface Pace {
+  length_ms: number;
+  offered_per_s: number;
+  achieved_per_s: number;
+  latency_ms?: Percentiles;
+  bottleneck?: "lockstep" | "clients" | "server";
+}
+
+export interface Load {
+  measured_ms: number;
+  successes_per_s?: number;
+  commands_per_success?: number;
+  retries_per_success?: number;
+  operations: Record<string, { calls_per_s: number; ok_per_s: number; commands_per_ok?: number; retries_per_ok?: number }>;
+  time_to_acquire_ms?: Percentiles;
+  hand_over_ms?: Percentiles;
+  longest_wait_ms?: number;
+  recovery: Record<string, { faults: number; unrecovered: number; time_ms: Percentiles }>;
+  server_cpu_per_success_ms?: number;
+  server_busy?: number;
+  harness_busy?: number;
+  restocking?: number;
+  open_loop?: { start_delay_ms?: Percentiles; steps: Pace[] };
+}
+
 export interface Run {
   scenario: string;
   recipe: string;
@@ -90,12 +117,14 @@ export interface Run {
   calls: Record<Outcome, number>;
   fail_reasons: Record<string, number>;
   info_causes: Record<string, number>;
-  latency_ms: Record<string, Record<"p50" | "p90" | "p99" | "p999" | "max", number>>;
+  latency_ms: Record<string, Percentiles>;
   seconds: number;
   commands: number;
   commands_per_s: number;
   calls_per_s?: number;
   fairness?: number;
+  load?: Load;
+  interrupted?: true;
   failed_tasks: number;
   stalls: number;
   faults: Record<string, number>;

@@ -66,11 +66,12 @@ function scopeLine({ runs, verdicts }) {
 }
 
 /** @param {import("./types").PageData} data */
-function notices({ shard, left_out: leftOut }) {
+function notices({ shard, runs, left_out: leftOut }) {
   const lacking = Object.entries(leftOut).map(([noun, count]) =>
     counted(count, noun, noun === "story" ? "stories" : undefined),
   );
   return [
+    runs.some((run) => run.interrupted) && "Interrupted: this report covers only what ran until then.",
     shard && `This is shard ${shard.index} of ${shard.count}. Only lockstep merge gives the verdict of all the trials.`,
     lacking.length > 0 &&
       `To stay under 5 MB this page leaves out ${lacking.join(", ")}, failures last. report.json has them all.`,

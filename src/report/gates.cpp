@@ -10,6 +10,13 @@ GateReport judged(std::string name, bool holds, const std::string& measured, con
           fmt::format("{}, where at most {} is allowed", measured, bound)};
 }
 
+// Turns that never started would have been the slowest.
+bool may_be_flattered(Percentile percentile, const Load& load) {
+  constexpr std::array<std::int64_t, 5> per_mille_beyond = {500, 100, 10, 1, 0};
+  return load.open_loop &&
+         load.open_loop->unserved * 1000 > load.open_loop->planned * per_mille_beyond.at(number(percentile));
+}
+
 GateReport judge_latency(const Threshold& threshold, const RunReport& run) {
   std::string name = fmt::format("latency.{}.{}", name_of(threshold.op), name_of(threshold.percentile));
   const auto latency = run.latency.find(threshold.op);
@@ -19,6 +26,10 @@ GateReport judge_latency(const Threshold& threshold, const RunReport& run) {
   }
   const Duration measured = latency->second.at(number(threshold.percentile));
   const Duration bound(static_cast<std::int64_t>(threshold.bound));
+  if (measured <= bound && may_be_flattered(threshold.percentile, run.load)) {
+    return {std::move(name), Result::unknown,
+            show_duration(measured) + ", but too many planned turns never started for that to count"};
+  }
   return judged(std::move(name), measured <= bound,
                 show_duration(measured) + (run.mode == "sim" ? " of virtual time" : ""),
                 show_duration(bound));

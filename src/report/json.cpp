@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "report/json_values.hpp"
+#include "report/json_load.hpp"
 
 namespace lockstep {
 namespace {
@@ -62,15 +62,10 @@ void write_figures(const RunReport& run, Json& json) {
   const double seconds = milliseconds(run.elapsed) / 1000;
   json["seconds"] = seconds;
   json["commands_per_s"] = seconds > 0 ? static_cast<double>(run.tally.commands) / seconds : 0.0;
-  if (run.load.calls_per_s) json["calls_per_s"] = *run.load.calls_per_s;
-  if (run.load.fairness) json["fairness"] = *run.load.fairness;
+  write_load(run.load, json);
   json["latency_ms"] = Json::object();
-  for (const auto& [op, percentiles] : run.latency) {
-    for (std::size_t index = 0; index < percentiles.size(); ++index) {
-      json["latency_ms"][std::string(name_of(op))][std::string(name_of(static_cast<Percentile>(index)))] =
-          milliseconds(percentiles.at(index));
-    }
-  }
+  for (const auto& [op, percentiles] : run.latency)
+    json["latency_ms"][std::string(name_of(op))] = percentiles_json(percentiles);
 }
 
 Json to_json(const RunReport& run) {
@@ -84,6 +79,7 @@ Json to_json(const RunReport& run) {
                {"seed", run.seed},
                {"trials", run.trials},
                {"digest", hex_digits(run.digest)}};
+  if (run.interrupted) json["interrupted"] = true;
   if (!run.history.empty()) json["history"] = run.history;
   if (run.reruns > 0) json["determinism"] = {{"reruns", run.reruns}, {"repeats", run.difference.empty()}};
   if (!run.difference.empty()) json["determinism"]["difference"] = json_text(run.difference);
@@ -124,6 +120,7 @@ void write_counts(const Tally& tally, Json& run) {
 std::string report_json(const Report& report) {
   Json json = {
       {"format", report_format}, {"verdict", name_of(overall_verdict(report.runs))}, {"runs", Json::array()}};
+  if (std::ranges::any_of(report.runs, &RunReport::interrupted)) json["interrupted"] = true;
   for (const RunReport& run : report.runs) json["runs"].push_back(to_json(run));
   if (report.shard) write_shard(report, json);
   return json.dump(1) + "\n";

@@ -5,20 +5,13 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "check/table.hpp"
-#include "report/json_values.hpp"
+#include "report/json_load.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::size_t largest_report = std::size_t{256} << 20U;
 constexpr int deepest_nesting = 32;
-
-Duration read_time(const Json& json, Duration unit) {
-  const double count = json.get<double>() * static_cast<double>(unit.count());
-  if (count < 0 || count > static_cast<double>(never.count()))
-    throw std::invalid_argument("it has a time out of range");
-  return Duration(std::llround(count));
-}
 
 // `merge` opens these files, so a report must not point outside its folder.
 std::string read_path(const Json& json, const char* field) {
@@ -59,15 +52,10 @@ void read_figures(const Json& json, RunReport& run) {
   run.tally = read_counts(json);
   run.elapsed = read_time(json.at("seconds"), std::chrono::seconds(1));
   run.faults = json.at("faults");
-  for (const auto& [op, figures] : json.at("latency_ms").items()) {
-    Percentiles& percentiles = run.latency[read_name<Op>(op)];
-    for (const std::string& name : all_names<Percentile>()) {
-      percentiles.at(number(read_name<Percentile>(name))) =
-          read_time(figures.at(name), std::chrono::milliseconds(1));
-    }
-  }
-  if (json.contains("calls_per_s")) run.load.calls_per_s = json["calls_per_s"].get<double>();
-  if (json.contains("fairness")) run.load.fairness = json["fairness"].get<double>();
+  for (const auto& [op, figures] : json.at("latency_ms").items())
+    run.latency[read_name<Op>(op)] = read_percentiles(figures);
+  run.load = read_load(json);
+  run.interrupted = run.tally.interrupted = json.value("interrupted", false);
   if (json.contains("timeline")) run.timeline_json = json["timeline"].dump();
 }
 

@@ -50,8 +50,7 @@ Json to_json(const Evidence& evidence) {
                                                         {"example_trial", findings.example_trial}};
   }
   for (const auto& [op, latency] : evidence.tally.latency) {
-    json["latency"][std::string(name_of(op))] = {
-        {"max", latency.max.count()}, {"bins", std::vector(latency.bins.begin(), latency.bins.end())}};
+    json["latency"][std::string(name_of(op))] = {{"max", latency.max().count()}, {"bins", latency.bins()}};
   }
   return json;
 }
@@ -80,9 +79,10 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
     if (check.witness) findings.example = Violation{check.witness->summary};
   }
   for (const auto& [op, histogram] : json.at("latency").items()) {
-    Latency& latency = evidence.tally.latency[read_name<Op>(op)];
-    latency.max = Duration(read_count(histogram.at("max")));
-    for (const Json& bin : histogram.at("bins")) latency.bins[bin.at(0)] = read_count(bin.at(1));
+    Latency::Bins bins;
+    for (const Json& bin : histogram.at("bins"))
+      bins.emplace_back(bin.at(0).get<int>(), read_count(bin.at(1)));
+    evidence.tally.latency[read_name<Op>(op)] = Latency(bins, Duration(read_count(histogram.at("max"))));
   }
   return evidence;
 }

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "report/cases.hpp"
+#include "report/load_tables.hpp"
 
 namespace lockstep {
 namespace {
@@ -140,6 +141,27 @@ void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vect
   }
 }
 
+void add_load(Parts& parts, const RunReport& run, const Suite& suite) {
+  const auto [tables, facts] = load_tables(run);
+  std::string text;
+  for (const auto& rows : tables) {
+    for (LoadTables::Row row : rows) {
+      const bool headings = row == rows.front();
+      for (std::string& cell : row) cell = prose(inert(cell));
+      text += table_row(row);
+      if (!headings) continue;
+      std::ranges::fill(row, "--:");
+      row.front() = "---";
+      text += table_row(row);
+    }
+    text += "\n";
+  }
+  for (const auto& [name, fact] : facts) text += fmt::format("- {}: {}\n", name, prose(inert(fact)));
+  if (text.empty()) return;
+  parts.push_back({Rank::remark, fmt::format("\n#### Load of {} in {}\n\n{}", code(suite.subject),
+                                             code(suite.scenario), text)});
+}
+
 // What does not fail a run, yet should be known; folded, since a catalogue has hundreds.
 void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
   std::string items;
@@ -188,12 +210,17 @@ std::string summary_markdown(const std::vector<RunReport>& runs, const std::file
   const std::vector<Suite> suites = suites_of(runs, folder);
   const std::string_view verdict =
       name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(overall_verdict(runs)));
-  Parts parts = {{Rank::verdict, fmt::format("## lockstep: {}\n\n", verdict)},
-                 {Rank::verdict, overview(runs)}};
+  const bool interrupted = std::ranges::any_of(runs, &RunReport::interrupted);
+  Parts parts = {
+      {Rank::verdict, fmt::format("## lockstep: {}{}\n\n", verdict, interrupted ? " (interrupted)" : "")},
+      {Rank::verdict, overview(runs)}};
   add_problems(parts, suites, State::failed);
   add_problems(parts, suites, State::inconclusive);
   add_table(parts, runs, suites);
-  for (std::size_t index = 0; index < runs.size(); ++index) add_remarks(parts, runs[index], suites[index]);
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    add_load(parts, runs[index], suites[index]);
+    add_remarks(parts, runs[index], suites[index]);
+  }
   // Whatever is appended next must not continue the last block.
   parts.push_back({Rank::remark, "\n"});
   return within(parts, most_bytes);

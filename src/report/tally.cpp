@@ -17,12 +17,6 @@ void note_doubt(std::vector<std::string>& doubts, const std::string& reason) {
 
 }  // namespace
 
-bool is_success(const Complete& done) {
-  using enum Op;
-  return done.outcome == Outcome::ok &&
-         contains(std::array{acquire, deduct, transfer, allow, write, cas, claim}, done.call.op);
-}
-
 void Tally::feed(const Event& event) {
   if (event.as<Stall>() != nullptr) ++stalls;
   if (event.as<Interruption>() != nullptr) interrupted = true;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "report/load_tables.hpp"
 
 namespace lockstep {
 namespace {
@@ -91,6 +92,26 @@ std::vector<Cell> result_row(const RunReport& run) {
   return row;
 }
 
+std::string load_text(const RunReport& run, const Pen& pen) {
+  const auto [tables, facts] = load_tables(run);
+  std::string text;
+  for (const auto& table : tables) {
+    Rows rows;
+    for (const LoadTables::Row& row : table) {
+      const Ink ink = rows.empty() ? Ink::dim : Ink::plain;
+      std::vector<Cell>& cells = rows.emplace_back();
+      for (const std::string& cell : row) cells.push_back({cell, ink, !cells.empty()});
+      // Only cells before the last are aligned.
+      cells.emplace_back();
+    }
+    text += in_columns(rows, 2, pen);
+  }
+  Rows rows;
+  for (const auto& [name, fact] : facts) rows.push_back({{name, Ink::dim}, {fact}});
+  text += in_columns(rows, 2, pen);
+  return text.empty() ? "" : pen(run.recipe + "  load", Ink::bold) + "\n" + text + "\n";
+}
+
 std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
   Rows rows = {{{"recipe", Ink::dim}, {"verdict", Ink::dim}}};
   for (const char* heading : {"trials", "ok", "fail", "unknown", "faults"})
@@ -152,7 +173,7 @@ std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
   return pen(verdict == Verdict::pass ? "PASS" : word.text, word.ink) +
          pen(fmt::format("  {} ({}). Violated: {}.", counted(std::ssize(runs), "run"), joined(parts, ", "),
                          violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
-         "\n";
+         (std::ranges::any_of(runs, &RunReport::interrupted) ? pen(" Interrupted.", Ink::yellow) : "") + "\n";
 }
 
 }  // namespace
@@ -182,7 +203,8 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
       return std::tie(run.scenario, run.server, run.mode) !=
              std::tie(first->scenario, first->server, first->mode);
     });
-    for (auto run = first; run != last; ++run) text += violations_text(*run, folder, pen);
+    for (auto run = first; run != last; ++run)
+      text += violations_text(*run, folder, pen) + load_text(*run, pen);
     text += table_text({first, last}, pen);
     first = last;
   }

@@ -21,12 +21,14 @@ double milliseconds(Duration duration) {
 void Timeline::feed(const Event& event) {
   if (const auto* done = event.as<Complete>()) {
     if (event.process == Process::harness || done->call.probe || done->call.op == Op::setup) return;
-    widen_to(event.time);
-    const auto index = static_cast<std::size_t>(event.time / width_);
-    if (index >= buckets_.size()) buckets_.resize(index + 1);
-    ++buckets_[index].by_outcome.at(number(done->outcome));
-    buckets_[index].latency.add(event.time - done->started);
+    if (event.time >= width_ * std::ssize(buckets_)) {
+      widen_to(event.time);
+      buckets_.resize(static_cast<std::size_t>(event.time / width_) + 1);
+    }
+    ++buckets_.back().by_outcome.at(number(done->outcome));
+    buckets_.back().latency.add(event.time - done->started + done->call.late);
     end_ = event.time;
+    if (done->call.warm_up) warm_until_ = std::max(warm_until_, done->started);
   } else if (const auto* start = event.as<FaultStart>()) {
     widen_to(event.time);
     ongoing_[start->id] = {start->name, event.process, event.time};
@@ -83,6 +85,7 @@ std::string Timeline::json() const {
   }
   Periods periods = periods_;
   for (const auto& [id, fault] : ongoing_) add_period(periods, fault.name, fault.since, never);
+  if (warm_until_ > Time()) add_period(periods, "warm-up", Time(), warm_until_);
   json["faults"] = Json::object();
   for (const auto& [name, list] : periods) {
     for (const auto& [from, to] : list) {

@@ -36,6 +36,7 @@ class Timeline {
 
   Duration width_ = Duration(std::chrono::seconds(1)) / 512;  // so that it comes to whole seconds
   Time end_{};                                                // of the last call
+  Time warm_until_{};
   std::vector<Bucket> buckets_;
   std::map<FaultId, Ongoing> ongoing_;
   Periods periods_;

@@ -72,12 +72,13 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   fill_in(evidence, terms, report);
   if (judging.baseline != nullptr) judging.baseline->compare(report);
 
+  const bool partial = judging.partial || report.interrupted;
   bool failed = false;
   for (CheckReport& check : report.checks) {
     if (check.expected && !check.decisive()) {
       report.reasons.push_back(check.name + " was expected to be violated, but was not" +
-                               (judging.partial ? " in the trials that ran" : ""));
-      check.expected = !judging.partial;
+                               (partial ? " in the trials that ran" : ""));
+      check.expected = !partial;
     }
     failed = failed || check.fails();
   }
@@ -97,6 +98,7 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   remarks.insert(remarks.begin(), evidence.tally.doubts.begin(), evidence.tally.doubts.end());
   std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
                        [&](const std::string& gap) { return !contains(report.reasons, gap); });
+  for (const std::string& warning : load_warnings(report.load)) report.notes.push_back("warning: " + warning);
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;
 }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "report/result.hpp"
+
+namespace lockstep {
+
+// A run's load figures as text, for the terminal and for Markdown. It holds users' text as it came.
+struct LoadTables {
+  using Row = std::vector<std::string>;
+  // Each has a row of headings, then rows of a name and its figures.
+  std::vector<std::vector<Row>> tables;
+  std::vector<std::pair<std::string, std::string>> facts;
+};
+
+// Empty if the run has no such figures.
+LoadTables load_tables(const RunReport& run);
+
+}  // namespace lockstep
