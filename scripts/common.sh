@@ -19,7 +19,7 @@ packages_for() {
     program)
       printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config \
         libboost-dev libboost-program-options-dev libfmt-dev libhiredis-dev liblua5.4-dev libssl-dev \
-        libtomlplusplus-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
+        libmimalloc-dev libtomlplusplus-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
     tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;

@@ -23,6 +23,11 @@ target_include_directories(room_client PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/gene
 
 add_executable(lockstep cli/main.cpp)
 target_link_libraries(lockstep PRIVATE room_cli)
+# A call makes dozens of small allocations, on which glibc's allocator spends a fifth of a live run.
+find_library(LOCKSTEP_ALLOCATOR mimalloc DOC "A faster malloc for the program; empty for the C library's")
+if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed" "${LOCKSTEP_ALLOCATOR}" "-Wl,--pop-state")
+endif()
 target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
 
 # The program finds its built-in files relative to itself, at ../share/lockstep.

@@ -69,6 +69,8 @@ int main(int count, char** words) {
   using namespace lockstep;
   // A closed pipe or socket must not end the run before it has cleaned up and written its report.
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on the size of files is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   catch_interrupts();
   try {
     return static_cast<int>(dispatch({words + 1, words + count}));

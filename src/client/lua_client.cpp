@@ -28,7 +28,7 @@ Task<Complete> LuaClient::perform(Request request) {
   const auto errand = std::make_shared<Errand>(stage_, process, request.call);
   const auto job = std::make_shared<Job>(stage_, *this, errand, request.label);
   job->sheltered = request.sheltered;
-  job->thread = sandbox_.new_thread();
+  job->thread = idle_thread_.state == nullptr ? sandbox_.new_thread() : std::exchange(idle_thread_, {});
   lua_State* thread = job->thread.state;
 
   Complete result;
@@ -51,7 +51,10 @@ Task<Complete> LuaClient::perform(Request request) {
       const int line = line_of_function(thread, instance_.recipe, request.call.op);
       throw sandbox_.mistake_at(line, fmt::format("`{}` {}", name_of(request.call.op), error.what()));
     }
+    lua_settop(thread, 0);
+    idle_thread_ = std::move(job->thread);
   }
+  if (result.outcome != Outcome::fail || !tasks_.empty()) holds_.remember();
   result.lingers = errand->end();
   stage_.record(process, result);
   co_return result;
@@ -77,25 +80,14 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
     return 2;
   }
   const bool of_a_hold = stage_.rules.workload == Workload::lock;
-  if (of_a_hold && call.subject == hold_token_) {
-    hold_.push(thread);
-    return 2;
-  }
+  if (of_a_hold && holds_.push(thread, call.subject)) return 2;
   push_argument(thread, call, stage_.rules, briefing_.wait);
-  sandbox_.push_export(thread, "hinting");
-  lua_setmetatable(thread, -2);
-  if (!of_a_hold) return 2;
-
-  hold_token_ = call.subject;
-  lua_pushvalue(thread, -1);
-  hold_ = sandbox_.keep(thread);
-  sandbox_.push_export(thread, "holds");
-  hold_.push(thread);
-  lua_createtable(thread, 0, 2);
-  set_field(thread, "token", call.subject);
-  set_field(thread, "started", started.count());
-  lua_rawset(thread, -3);
-  lua_pop(thread, 1);
+  if (of_a_hold) {
+    holds_.begin(thread, {call.subject, started});
+  } else {
+    sandbox_.push_export(thread, "hinting");
+    lua_setmetatable(thread, -2);
+  }
   return 2;
 }
 
@@ -171,16 +163,24 @@ int LuaClient::serve_at_once(Job& job, LuaRequest request) {
   } else if (request == LuaRequest::close) {
     const auto line = lines_.extract(subject);
     if (line && line.mapped()) line.mapped()->close();
-  } else if (request == LuaRequest::extended) {
-    stage_.record(process,
-                  Renewed{subject, Time(lua_tointeger(thread, 3)) + milliseconds(thread, 4, "c:extended")});
-  } else if (subject != lost_token) {
-    lost_token = std::max(lost_token, subject);
-    stage_.record(process, Lost{subject});
+  } else {
+    report_on_hold(thread, request);
   }
   lua_settop(thread, 0);
   if (answer) push(thread, *answer);
   return answer ? 1 : 0;
+}
+
+void LuaClient::report_on_hold(lua_State* thread, LuaRequest request) {
+  lua_settop(thread, 4);
+  const auto hold = holds_.find(thread, 3, name_of(request));
+  if (!hold) return;
+  if (request == LuaRequest::extended) {
+    stage_.record(process, Renewed{hold->token, hold->started + milliseconds(thread, 4, "c:extended")});
+  } else if (hold->token != lost_token) {
+    lost_token = std::max(lost_token, hold->token);
+    stage_.record(process, Lost{hold->token});
+  }
 }
 
 LuaClient::JobId LuaClient::spawn(Job& parent) {
@@ -274,7 +274,8 @@ void LuaClient::crash() {
     if (connection) connection->close();
   }
   instance_ = {};
-  hold_ = {};
+  idle_thread_ = {};
+  holds_.drop();
 }
 
 }  // namespace lockstep

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "client/lua_sandbox.hpp"
+#include "client/lua_holds.hpp"
 #include "world/connection.hpp"
 
 namespace lockstep {
@@ -41,6 +41,7 @@ class LuaClient final : public Client {
   Task<int> serve_waiting(std::shared_ptr<Job> job, LuaRequest request);
   int serve_at_once(Job& job, LuaRequest request);
 
+  void report_on_hold(lua_State* thread, LuaRequest request);
   JobId spawn(Job& parent);
   Line connect(Job& job);
   std::shared_ptr<Connection>& slot_of(Job& job, Line line);
@@ -57,8 +58,8 @@ class LuaClient final : public Client {
   std::map<Line, std::shared_ptr<Connection>> lines_;
   std::int64_t last_id_ = 0;
 
-  LuaRef hold_;  // the table of the latest hold
-  std::int64_t hold_token_ = 0;
+  LuaHolds holds_{sandbox_};
+  LuaThread idle_thread_;  // of a call that returned
 };
 
 }  // namespace lockstep

@@ -47,6 +47,9 @@ std::optional<std::string_view> why_missing(std::string_view global) {
 
 LuaSandbox::LuaSandbox(RecipeFiles recipe_files)
     : files(std::move(recipe_files)), state_(lua_newstate(allocate, this), lua_close), overseer_(files.name) {
+  // The heap is small and each call makes garbage, so the default of 200% would mark it all too often.
+  constexpr int growth_percent_between_collections = 400;
+  lua_gc(state_.get(), LUA_GCINC, growth_percent_between_collections, 0, 0);
   run_prelude();
   compile_recipe();
   lua_sethook(state_.get(), count_instructions, LUA_MASKCOUNT, instructions_per_count);
@@ -61,7 +64,7 @@ void* LuaSandbox::allocate(void* sandbox, void* block, std::size_t old_size, std
   if (new_size == 0) {
     std::free(block);
   } else {
-    moved = std::realloc(block, new_size);
+    moved = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
     if (moved == nullptr) return nullptr;
   }
   self.memory_ = self.memory_ - old_size + new_size;

@@ -166,7 +166,11 @@ end
 
 local connection = raw_setmetatable({}, hinting)
 
-function connection:call(...) return raising(yield(request.call, line_of(self, "call"), ...)) end
+function connection:call(...)
+  local ok, answer = yield(request.call, lines[self] or line_of(self, "call"), ...)
+  if ok then return answer end
+  return raising(ok, answer)
+end
 
 ---@param source string
 ---@param keys string[]?
@@ -208,29 +212,16 @@ function client:connect(node)
   return further
 end
 
--- Each hold's table, with its token and the start of its first acquire, out of the recipe's reach.
+-- The tables of earlier holds, with each one's token and the start of its first acquire, out of the recipe's reach.
 local holds = raw_setmetatable({}, { __mode = "k" })
-
----@param lock any
----@param method string
----@return { token: integer, started: integer }
-local function hold_of(lock, method)
-  return holds[lock] or yield(request.mistake, ("c:%s needs the table that `acquire` was given"):format(method))
-end
+local is_hold = { __index = note_miss, __metatable = false }
 
 ---@param lock table
 ---@param lease_ms number
-function client:extended(lock, lease_ms)
-  line_of(self, "extended")
-  local hold = hold_of(lock, "extended")
-  yield(request.extended, hold.token, hold.started, lease_ms)
-end
+function client:extended(lock, lease_ms) yield(request.extended, line_of(self, "extended"), lock, lease_ms) end
 
 ---@param lock table
-function client:lost(lock)
-  line_of(self, "lost")
-  yield(request.lost, hold_of(lock, "lost").token)
-end
+function client:lost(lock) yield(request.lost, line_of(self, "lost"), lock) end
 
 -- What stands in for a function that a recipe leaves out.
 local defaults = {
@@ -258,4 +249,6 @@ local function instantiate(chunk, seed, c)
   return chunk(environment), raw_setmetatable(c, is_client)
 end
 
-return { instantiate = instantiate, defaults = defaults, holds = holds, hinting = hinting, missed = missed }
+return {
+  instantiate = instantiate, defaults = defaults, holds = holds, is_hold = is_hold, hinting = hinting, missed = missed,
+}

@@ -11,7 +11,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::size_t block_size = std::size_t{64} << 10U;
-constexpr int quickest_level = 1;
+constexpr int quick_level = -1;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -31,9 +31,8 @@ LineSink::LineSink(std::filesystem::path path)
   if (path_.extension() != ".zst") return;
   zstd_.reset(ZSTD_createCCtx());
   if (!zstd_) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, quickest_level);
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, quick_level);
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_checksumFlag, 1);
-  packed_.resize(block_size);
 }
 
 void LineSink::write(std::string_view line) {
@@ -42,25 +41,23 @@ void LineSink::write(std::string_view line) {
     throw EnvironmentError(fmt::format("cannot write {}: {}", path_.string(), too_long()));
   plain_ += line;
   plain_ += '\n';
-  if (plain_.size() >= block_size) flush(ZSTD_e_continue);
+  if (plain_.size() >= block_size) flush();
 }
 
 void LineSink::close() {
   if (!file_) return;
-  flush(ZSTD_e_end);
+  flush();
   if (std::fclose(file_.release()) != 0) give_up(last_error());
 }
 
-void LineSink::flush(ZSTD_EndDirective directive) {
+void LineSink::flush() {
+  if (plain_.empty()) return;
   if (zstd_) {
-    ZSTD_inBuffer input{plain_.data(), plain_.size(), 0};
-    std::size_t owed = 0;
-    do {
-      ZSTD_outBuffer output{packed_.data(), packed_.size(), 0};
-      owed = ZSTD_compressStream2(zstd_.get(), &output, &input, directive);
-      if (ZSTD_isError(owed) != 0) give_up(ZSTD_getErrorName(owed));
-      put({packed_.data(), output.pos});
-    } while (input.pos < input.size || (directive == ZSTD_e_end && owed > 0));
+    packed_.resize(std::max(packed_.size(), ZSTD_compressBound(plain_.size())));
+    const std::size_t size =
+        ZSTD_compress2(zstd_.get(), packed_.data(), packed_.size(), plain_.data(), plain_.size());
+    if (ZSTD_isError(size) != 0) give_up(ZSTD_getErrorName(size));
+    put({packed_.data(), size});
   } else {
     put(plain_);
   }
@@ -68,7 +65,14 @@ void LineSink::flush(ZSTD_EndDirective directive) {
 }
 
 void LineSink::put(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) give_up(last_error());
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size()) {
+    written_ += bytes.size();
+    return;
+  }
+  const std::string cause = last_error();
+  std::error_code not_a_regular_file;
+  std::filesystem::resize_file(path_, written_, not_a_regular_file);
+  give_up(cause);
 }
 
 void LineSink::give_up(std::string_view cause) {

@@ -27,6 +27,7 @@ struct StreamCloser {
 };
 
 // Gathers lines into blocks for a file, with zstd if its name ends in ".zst". Throws EnvironmentError.
+// Each block is whole lines and a zstd frame of its own, so a full disk leaves a file that reads to its end.
 class LineSink {
  public:
   explicit LineSink(std::filesystem::path path);
@@ -36,7 +37,7 @@ class LineSink {
   void close();
 
  private:
-  void flush(ZSTD_EndDirective directive);
+  void flush();
   void put(std::string_view bytes);
   [[noreturn]] void give_up(std::string_view cause);
 
@@ -45,6 +46,7 @@ class LineSink {
   std::unique_ptr<ZSTD_CCtx, StreamCloser> zstd_;
   std::string plain_;
   std::string packed_;
+  std::uintmax_t written_ = 0;
 };
 
 // The lines of a file or a pipe, unpacked if it opens as zstd does.

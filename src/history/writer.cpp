@@ -1,4 +1,5 @@
 #include <charconv>
+#include <cstring>
 #include <ranges>
 #include <unordered_map>
 
@@ -20,27 +21,36 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-constexpr auto needs_escape = [](unsigned char letter) {
+constexpr bool needs_escape(unsigned char letter) {
   return letter < 0x20 || letter == '"' || letter == '\\' || letter == 0x7f;
-};
+}
 
 // Builds one JSON object at a time, in a buffer that it keeps: a tree for each event would slow a live run.
+// Every value ends in a comma, which a closing bracket takes back.
 class Emitter {
  public:
   void name_keys(const std::vector<std::string>& names) { key_names_ = names; }
 
-  void begin_line() { line_ = '{'; }
-  std::string_view end_line() { return line_ += '}'; }
+  void begin_line() {
+    used_ = 0;
+    append("{");
+  }
+  std::string_view end_line() {
+    close('}');
+    return {line_.data(), used_ - 1};
+  }
 
   void heading(const auto& /*field*/) {}
 
-  void required(std::string_view name, const auto& field) {
+  // Inlined, so that a name is copied with its size known.
+  [[gnu::always_inline]] void required(std::string_view name, const auto& field) {
     begin_member(name);
     put(field);
   }
 
   template <typename Field>
-  void optional(std::string_view name, const Field& field, const Field& usual = Field()) {
+  [[gnu::always_inline]] void optional(std::string_view name, const Field& field,
+                                       const Field& usual = Field()) {
     if (field != usual) required(name, field);
   }
 
@@ -48,37 +58,55 @@ class Emitter {
 
   void begin_object(std::string_view name) {
     begin_member(name);
-    line_ += '{';
+    append("{");
   }
-  void end_object() { line_ += '}'; }
+  void end_object() { close('}'); }
 
   // In JSON, a line break can only be white space.
-  void embed(std::string_view name, std::string_view json) {
+  void embed(std::string_view name, std::string json) {
+    std::ranges::replace_if(json, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
     begin_member(name);
-    for (const char letter : json) line_ += letter == '\n' || letter == '\r' ? ' ' : letter;
+    append(json);
+    append(",");
   }
 
  private:
-  void separate() {
-    if (line_.back() != '{' && line_.back() != '[') line_ += ',';
+  char* room(std::size_t size) {
+    if (used_ + size > line_.size()) [[unlikely]]
+      line_.resize(2 * (used_ + size));
+    return line_.data() + used_;
+  }
+  void advance_to(const char* end) { used_ = static_cast<std::size_t>(end - line_.data()); }
+
+  [[gnu::always_inline]] void append(std::string_view text) {
+    std::memcpy(room(text.size()), text.data(), text.size());
+    used_ += text.size();
   }
 
-  void begin_member(std::string_view name) {
-    separate();
-    line_ += '"';
-    line_ += name;
-    line_ += "\":";
+  [[gnu::always_inline]] void begin_member(std::string_view name) {
+    char* next = room(name.size() + 3);
+    *next++ = '"';
+    next = std::copy_n(name.data(), name.size(), next);
+    advance_to(std::copy_n("\":", 2, next));
   }
 
-  void put(bool flag) { line_ += flag ? "true" : "false"; }
+  void close(char bracket) {
+    if (line_[used_ - 1] == ',') --used_;
+    const std::array text = {bracket, ','};
+    append({text.data(), text.size()});
+  }
+
+  void put(bool flag) { append(flag ? "true," : "false,"); }
   void put(Duration duration) { put(duration.count()); }
   void put(Key key) { put(key_names_.at(static_cast<std::size_t>(key))); }
   void put(const std::string& text) { put(std::string_view(text)); }
 
   void put(std::signed_integral auto integer) {
-    std::array<char, 20> digits{};
-    const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), integer).ptr;
-    line_.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+    constexpr std::size_t most_digits = 20;
+    char* next = room(most_digits + 1);
+    next = std::to_chars(next, next + most_digits, integer).ptr;
+    *next++ = ',';
+    advance_to(next);
   }
 
   template <typename Enum>
@@ -97,58 +125,60 @@ class Emitter {
   }
 
   void put(const Item& item) {
-    line_ += '{';
+    append("{");
     fields::list(*this, item);
-    line_ += '}';
+    close('}');
   }
 
   void put(const std::ranges::range auto& list) {
-    line_ += '[';
-    for (const auto& element : list) {
-      separate();
-      put(element);
-    }
-    line_ += ']';
+    append("[");
+    for (const auto& element : list) put(element);
+    close(']');
   }
 
   void put(std::string_view text) {
-    if (!is_utf8(text)) {
-      line_ += R"({"hex":")";
-      for (const char byte : text) put_hex(byte);
-      line_ += "\"}";
-      return;
+    char* next = room(text.size() + 3);
+    *next++ = '"';
+    for (const char letter : text) {
+      const auto code = static_cast<unsigned char>(letter);
+      if (needs_escape(code) || code >= 0x80) [[unlikely]]
+        return put_unusual(text);
+      *next++ = letter;
     }
-    line_ += '"';
-    while (true) {
-      const auto plain = static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
-      line_ += text.substr(0, plain);
-      if (plain == text.size()) break;
-      put_escaped(text[plain]);
-      text.remove_prefix(plain + 1);
-    }
-    line_ += '"';
+    advance_to(std::copy_n("\",", 2, next));
   }
 
-  void put_escaped(char letter) {
-    line_ += '\\';
-    if (letter == '"' || letter == '\\') {
-      line_ += letter;
-    } else if (letter == '\n') {
-      line_ += 'n';
-    } else {
-      line_ += "u00";
-      put_hex(letter);
+  void put_unusual(std::string_view text) {
+    if (!is_utf8(text)) {
+      append(R"({"hex":")");
+      for (const char byte : text) put_hex(byte);
+      append("\"},");
+      return;
     }
+    append("\"");
+    for (const char& letter : text) {
+      if (!needs_escape(static_cast<unsigned char>(letter))) {
+        append({&letter, 1});
+      } else if (letter == '"' || letter == '\\' || letter == '\n') {
+        append("\\");
+        append({letter == '\n' ? "n" : &letter, 1});
+      } else {
+        append("\\u00");
+        put_hex(letter);
+      }
+    }
+    append("\",");
   }
 
   void put_hex(char byte) {
     constexpr std::string_view digits = "0123456789abcdef";
-    line_ += digits[static_cast<unsigned char>(byte) >> 4U];
-    line_ += digits[static_cast<unsigned char>(byte) & 0xfU];
+    append(digits.substr(static_cast<unsigned char>(byte) >> 4U, 1));
+    append(digits.substr(static_cast<unsigned char>(byte) & 0xfU, 1));
   }
 
   std::vector<std::string> key_names_;
   std::string line_;
+  std::size_t used_ = 0;
 };
 
 }  // namespace

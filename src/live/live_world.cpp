@@ -90,12 +90,12 @@ class LiveWorld final : public World {
   [[nodiscard]] Time now() const override { return Clock::now() - origin_; }
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return {}; }
-  [[nodiscard]] Duration busy_time() const override { return now() - switchboard_.home.idle_time(); }
+  [[nodiscard]] Duration busy_time() const override { return now() - switchboard_.home.poller.idle_time(); }
   std::optional<Time> take_stall(Time time) override { return pulse_.take_stall(time); }
   redis::Deployment* deployment() override { return deployment_.get(); }
 
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
-    return std::make_unique<LiveWatch>(switchboard_.home, descriptor, ready);
+    return std::make_unique<LiveWatch>(switchboard_.home.poller, descriptor, ready);
   }
 
   std::unique_ptr<Link> connect(Signal& changed, int node) override {

@@ -29,7 +29,6 @@ class Poller {
 
   // Tells the listeners that are ready. If none is, first waits for one, for `wake`, or until the deadline.
   void wait_until(Clock::time_point deadline);
-  void poll() { dispatch(false); }
   // From any thread.
   void wake() const;
 

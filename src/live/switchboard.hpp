@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "live/home_loop.hpp"
 #include "live/side_loop.hpp"
 
 namespace lockstep {
@@ -10,7 +11,7 @@ namespace lockstep {
 class Switchboard {
  public:
   explicit Switchboard(int jobs) {
-    for (int job = 1; job < jobs; ++job) sides_.emplace_back(home);
+    for (int job = 1; job < jobs; ++job) sides_.emplace_back(home.poller);
   }
 
   // How many loops serve clients' sockets. Beside others, the run's own is left to the recipes and checks.
@@ -18,18 +19,19 @@ class Switchboard {
 
   std::unique_ptr<Wire> open_wire(std::size_t loop, const redis::Endpoint& endpoint,
                                   Line::Receiver& receiver) {
-    return sides_.empty() ? lockstep::open_wire(home, endpoint, receiver)
+    return sides_.empty() ? home.open_wire(endpoint, receiver)
                           : sides_[loop % sides_.size()].open_wire(endpoint, receiver);
   }
 
   // Sends what is queued, waits until something arrives or the deadline comes, and calls the receivers.
   void exchange(Poller::Clock::time_point deadline) {
     for (SideLoop& side : sides_) side.submit();
-    home.wait_until(deadline);
+    home.submit();
+    home.poller.wait_until(deadline);
     for (SideLoop& side : sides_) side.deliver();
   }
 
-  Poller home;
+  HomeLoop home;
 
  private:
   std::deque<SideLoop> sides_;

@@ -20,7 +20,4 @@ class Wire {
   virtual void finish_sending() = 0;
 };
 
-// Its socket is served by the run's own thread.
-std::unique_ptr<Wire> open_wire(Poller& poller, const redis::Endpoint& endpoint, Line::Receiver& receiver);
-
 }  // namespace lockstep

@@ -19,11 +19,12 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.policy,
                     options.history);
   Time next_progress = progress_interval;
-  auto landed = stage_trial(*world, chooser, plan, recipe, [&](const Event& event) {
-    recorder.feed(event);
-    if (event.time < next_progress) return;
-    options.on_time(event.time);
-    next_progress = event.time + progress_interval;
+  auto landed = stage_trial(*world, chooser, plan, recipe, [&](Event&& event) {
+    if (event.time >= next_progress) {
+      options.on_time(event.time);
+      next_progress = event.time + progress_interval;
+    }
+    recorder.feed(std::move(event));
   });
   Played played = recorder.finish();
   played.landed = std::move(landed);

@@ -44,9 +44,10 @@ Played Player::play_listening(std::int64_t trial, Chooser& chooser) {
 std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
                                       std::function<void(Event&&)> record) {
   Injector injector(plan.faults);
-  Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout,
-              {.record = std::move(record),
-               .strike = [&](Stage& struck, const Point& point) { injector.reach(struck, point); }});
+  Stage::Hooks hooks{.record = std::move(record)};
+  if (!plan.faults.empty())
+    hooks.strike = [&](Stage& struck, const Point& point) { injector.reach(struck, point); };
+  Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
     play_trial(stage, plan.settings, subject);
   } catch (const InputError& error) {

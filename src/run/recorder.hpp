@@ -14,7 +14,7 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  void feed(const Event& event);
+  void feed(Event event);
   // All but `landed`.
   Played finish();
 

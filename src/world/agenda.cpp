@@ -4,14 +4,18 @@ namespace lockstep {
 
 void Wait::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
-  if (due_ < never) agenda_->waits_.insert(*this);
+  ticket_ = ++agenda_->tickets_;
+  auto& waits = agenda_->waits_;
+  // Most times are timeouts, each later than all before it.
+  if (due_ < never) waits.insert(waits.end(), *this);
   if (signal_ != nullptr) signal_->waits_.push_back(*this);
 }
 
 void Agenda::run_next(Time now) {
   now_ = now;
-  Wait& first = *waits_.begin();
-  waits_.erase(waits_.begin());
+  const bool woken_first = !woken_.empty() && (waits_.empty() || woken_.front() < *waits_.begin());
+  Wait& first = woken_first ? woken_.front() : *waits_.begin();
+  first.set_base_hook::unlink();
   first.list_base_hook::unlink();
   first.waiter_.resume();
 }
@@ -20,9 +24,11 @@ void Signal::notify() {
   while (!waits_.empty()) {
     Wait& wait = waits_.front();
     waits_.pop_front();
+    Agenda& agenda = *wait.agenda_;
     wait.set_base_hook::unlink();
-    wait.due_ = wait.agenda_->now_;
-    wait.agenda_->waits_.insert(wait);
+    wait.due_ = agenda.now_;
+    wait.ticket_ = ++agenda.tickets_;
+    agenda.woken_.push_back(wait);
   }
 }
 

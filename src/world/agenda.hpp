@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <coroutine>
 
 #include <boost/intrusive/list.hpp>
@@ -24,7 +25,9 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
   void await_suspend(std::coroutine_handle<> waiter);
   void await_resume() const {}
 
-  bool operator<(const Wait& other) const { return due_ < other.due_; }
+  bool operator<(const Wait& other) const {
+    return due_ < other.due_ || (due_ == other.due_ && ticket_ < other.ticket_);
+  }
 
  private:
   friend class Agenda;
@@ -33,13 +36,17 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
   Agenda* agenda_;
   Signal* signal_;
   Time due_;
+  std::uint64_t ticket_ = 0;  // rises in the order in which waits got their times
   std::coroutine_handle<> waiter_;
 };
 
 // Who runs when. Coroutines due at the same instant run in the order in which they became due.
 class Agenda {
  public:
-  [[nodiscard]] Time next_due() const { return waits_.empty() ? never : waits_.begin()->due_; }
+  [[nodiscard]] Time next_due() const {
+    return std::min(woken_.empty() ? never : woken_.front().due_,
+                    waits_.empty() ? never : waits_.begin()->due_);
+  }
   // Resumes the first coroutine, at `now`.
   void run_next(Time now);
   // The last instant given to it; a signal's waiters become due then.
@@ -50,6 +57,9 @@ class Agenda {
   friend class Signal;
 
   boost::intrusive::multiset<Wait, boost::intrusive::constant_time_size<false>> waits_;
+  // Those that a signal woke. They come in order, which spares most wake-ups the tree.
+  boost::intrusive::list<Wait, boost::intrusive::constant_time_size<false>> woken_;
+  std::uint64_t tickets_ = 0;
   Time now_{};
 };
 

@@ -48,26 +48,26 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
   } else {
     flight->ended = true;
   }
-  Answer answer = co_await await_reply(flight);
+  const Time deadline =
+      stage_.now() + flight->pace + stage_.timeout + flight->block_time.value_or(Duration::zero());
+  for (bool in_time = true; in_time && !flight->ended && !closed_ && strand->abandoned() == Cause::none;) {
+    co_await strand->wait(&changed_, deadline);
+    in_time = flight->ended || stage_.now() < deadline;
+  }
+  // A frozen client notices no timeout: it finds the reply waiting when it wakes.
+  if (strand->actor.running.closed()) co_await strand->until_running();
+
+  Answer answer = outcome(*flight);
   reserved_ = false;
   changed_.notify();
   co_return answer;
 }
 
-Task<Answer> Connection::await_reply(std::shared_ptr<Flight> flight) {
-  Strand& strand = *flight->strand;
-  const Time deadline =
-      stage_.now() + flight->pace + stage_.timeout + flight->block_time.value_or(Duration::zero());
-  while (!flight->ended && !closed_ && strand.abandoned() == Cause::none && stage_.now() < deadline) {
-    co_await strand.wait(&changed_, deadline);
-  }
-  // A frozen client notices no timeout: it finds the reply waiting when it wakes.
-  if (strand.actor.running.closed()) co_await strand.until_running();
-
-  if (strand.abandoned() != Cause::none) co_return fail(strand.abandoned(), "");
-  if (flight->ended && flight->reply) co_return std::move(*flight->reply);
-  if (flight->ended || closed_) co_return fail(Cause::connection, lost_message);
-  co_return fail(Cause::timeout, "no reply within " + show_duration(stage_.timeout));
+Answer Connection::outcome(Flight& flight) {
+  if (flight.strand->abandoned() != Cause::none) return fail(flight.strand->abandoned(), "");
+  if (flight.ended && flight.reply) return std::move(*flight.reply);
+  if (flight.ended || closed_) return fail(Cause::connection, lost_message);
+  return fail(Cause::timeout, "no reply within " + show_duration(stage_.timeout));
 }
 
 Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight) {
@@ -77,21 +77,37 @@ Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Fligh
   strand.errand->retain();
   if (awaited) ++stage_.undelivered;
 
-  co_await travel(flight, request_delay(*flight));
+  const Duration delay = request_delay(*flight);
+  if (must_travel(*flight, delay)) co_await travel(flight, delay);
   // What a partition swallowed is sent again only while its sender still waits for it.
-  if (!gone() && !(flight->partitioned && closed_)) co_await exchange(flight);
+  if (!gone() && !(flight->partitioned && closed_)) {
+    if (!link_) link_ = stage_.world.connect(changed_, node_);
+    const Time sent = stage_.now();
+    link_->send(flight->command);
+    while (!link_->reply && !link_->broken) {
+      if (closed_ && flight->block_time) link_->hang_up();
+      if (!link_->broken) co_await stage_.wait(changed_);
+    }
+    take_reply(*flight, sent);
+  }
   strand.errand->release();
   if (awaited && --stage_.undelivered == 0) stage_.drained.notify();
 
   if (flight->reply && !closed_) {
     reach(Site::reply, flight);
-    co_await travel(flight, stage_.world.hop());
+    const Duration hop = stage_.world.hop();
+    if (must_travel(*flight, hop)) co_await travel(flight, hop);
     if (cut_) flight->reply.reset();
   }
   flight->ended = true;
   carrying_ = false;
   if (closed_) link_.reset();
   changed_.notify();
+}
+
+// In real time it seldom must, and a coroutine for nothing would slow every command.
+bool Connection::must_travel(Flight& flight, Duration delay) const {
+  return delay > Duration::zero() || flight.closed() || flight.strand->actor.way_to(node_).closed();
 }
 
 Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
@@ -102,19 +118,12 @@ Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
   if (flight->partitioned) co_await stage_.pass(&reachable);
 }
 
-Task<> Connection::exchange(std::shared_ptr<Flight> flight) {
-  if (!link_) link_ = stage_.world.connect(changed_, node_);
-  const Time sent = stage_.now();
-  link_->send(flight->command);
-  while (!link_->reply && !link_->broken) {
-    if (closed_ && flight->block_time) link_->hang_up();
-    if (!link_->broken) co_await stage_.wait(changed_);
-  }
-  flight->reply = std::exchange(link_->reply, std::nullopt);
-  if (!flight->reply) co_return;
-  const Strand& strand = *flight->strand;
+void Connection::take_reply(Flight& flight, Time sent) {
+  flight.reply.swap(link_->reply);
+  if (!flight.reply) return;
+  const Strand& strand = *flight.strand;
   stage_.record(strand.actor.process, Exchange{strand.errand->call.id, strand.background, sent,
-                                               flight->command, redis::show(*flight->reply)});
+                                               flight.command, redis::show(*flight.reply)});
 }
 
 Duration Connection::request_delay(const Flight& flight) {
@@ -128,7 +137,7 @@ Duration Connection::request_delay(const Flight& flight) {
 
 void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Strand& strand = *flight->strand;
-  if (strand.sheltered || strand.abandoned() != Cause::none) return;
+  if (!stage_.strikes() || strand.sheltered || strand.abandoned() != Cause::none) return;
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   stage_.reach({site, label, strand.actor, flight, &strand.errand->call, &flight->command, shared_from_this(),

@@ -33,10 +33,11 @@ class Connection final : public Cable, public std::enable_shared_from_this<Conne
   struct Flight;
 
   void reach(Site site, const std::shared_ptr<Flight>& flight);
-  Task<Answer> await_reply(std::shared_ptr<Flight> flight);
+  Answer outcome(Flight& flight);
   Task<> carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight);
   Task<> travel(std::shared_ptr<Flight> flight, Duration delay);
-  Task<> exchange(std::shared_ptr<Flight> flight);
+  bool must_travel(Flight& flight, Duration delay) const;
+  void take_reply(Flight& flight, Time sent);
   Duration request_delay(const Flight& flight);
   Failure fail(Cause cause, std::string message);
   [[nodiscard]] bool gone() const { return cut_ || (link_ && link_->broken); }

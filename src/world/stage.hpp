@@ -12,7 +12,7 @@ class Stage {
  public:
   struct Hooks {
     std::function<void(Event&&)> record;
-    std::function<void(Stage&, const Point&)> strike;
+    std::function<void(Stage&, const Point&)> strike;  // may be empty
   };
 
   Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
@@ -37,8 +37,10 @@ class Stage {
 
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);
+  // Whether a fault can strike at all.
+  [[nodiscard]] bool strikes() const { return !calm_ && hooks_.strike; }
   void reach(const Point& point) {
-    if (!calm_) hooks_.strike(*this, point);
+    if (strikes()) hooks_.strike(*this, point);
   }
 
   void begin_calm();

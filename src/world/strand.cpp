@@ -19,13 +19,6 @@ void Strand::abandon(Cause cause) {
   if (awaited_ != nullptr) awaited_->notify();
 }
 
-Task<> Strand::wait(Signal* signal, Time deadline) {
-  if (abandoned_ != Cause::none) co_return;
-  awaited_ = signal;
-  co_await stage.wait(*signal, deadline);
-  awaited_ = nullptr;
-}
-
 Task<> Strand::sleep(Duration duration) {
   // Time must pass, or a loop of empty sleeps would stop the clock.
   const Duration shortest = std::max<Duration>(stage.world.hop(), std::chrono::microseconds(1));

@@ -38,8 +38,22 @@ class Strand {
   void abandon(Cause cause);
   [[nodiscard]] Cause abandoned() const { return abandoned_; }
 
+  // No coroutine, because every command waits.
+  class [[nodiscard]] Pause : public Wait {
+   public:
+    Pause(Strand& strand, Signal* signal, Time deadline)
+        : Wait(strand.stage.world.agenda, deadline, signal), strand_(strand) {
+      strand.awaited_ = signal;
+    }
+    [[nodiscard]] bool await_ready() const { return strand_.abandoned_ != Cause::none; }
+    void await_resume() const { strand_.awaited_ = nullptr; }
+
+   private:
+    Strand& strand_;
+  };
+
   // Each returns early if the strand is abandoned.
-  Task<> wait(Signal* signal, Time deadline = never);
+  Pause wait(Signal* signal, Time deadline = never) { return {*this, signal, deadline}; }
   Task<> sleep(Duration duration);
   Task<> until_running();
 

@@ -19,6 +19,7 @@ struct Spoiler {
   }
   void required(std::string_view /*name*/, auto& field) { heading(field); }
   void optional(std::string_view /*name*/, auto& field, const auto&... /*usual*/) { heading(field); }
+  void added(std::string_view /*name*/, auto& field) { heading(field); }
 
   template <typename Field>
   static void spoil(Field& field) {
@@ -48,7 +49,7 @@ TEST(Digest, EveryFieldOfEveryKindChangesIt) {
       EXPECT_NE(hash_event(0, changed), hash_event(0, event)) << event.body.index() << ", field " << field;
     }
   }
-  EXPECT_EQ(changes, 52);
+  EXPECT_EQ(changes, 62);
 }
 
 TEST(Digest, TimeProcessKindAndThePastChangeIt) {
@@ -76,7 +77,7 @@ TEST(Digest, TellsNearTwinsApart) {
 // Users compare digests across machines and releases.
 TEST(Digest, IsTheSameEverywhere) {
   std::uint64_t state = 0;
-  for (const Event& event : testing::every_kind_of_event()) state = hash_event(state, event);
+  for (const Event& event : testing::stored_events()) state = hash_event(state, event);
   EXPECT_EQ(state, 1303020903029173963U);
 }
 

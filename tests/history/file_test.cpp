@@ -69,7 +69,7 @@ Trial sample() {
                      7,
                      Duration(8)},
            .scenario_json = R"({"z":1.5,"a":[]})"},
-          testing::every_kind_of_event()};
+          testing::stored_events()};
 }
 
 TEST(HistoryFile, KeepsItsFrozenFormat) {

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "history/compact_log.hpp"
 #include "history/fields.hpp"
 #include "history/samples.hpp"
 #include "history/scratch.hpp"
@@ -51,6 +52,7 @@ struct Scrambler {
     field = usual;
     if (below(2) == 0) draw(field);
   }
+  void added(std::string_view name, auto& field) { optional(name, field); }
 
   template <typename Field>
   void draw(Field& field) {
@@ -67,6 +69,8 @@ struct Scrambler {
       fields::list(*this, field);
     } else if constexpr (requires { names_of(field); }) {
       field = static_cast<Field>(below(std::ssize(names_of(field))));
+    } else if constexpr (std::is_same_v<Field, int>) {
+      field = static_cast<int>(below(9));
     } else if constexpr (std::is_scalar_v<Field>) {
       field = Field{*rc::gen::element<std::int64_t>(Limits::min(), -1, 0, 1, 42, Limits::max())};
     } else if constexpr (requires { field.has_value(); }) {
@@ -107,6 +111,30 @@ Trial random_trial() {
   }
   make_coherent(trial.events);
   return trial;
+}
+
+TEST(CompactLog, GivesBackEveryKindOfEvent) {
+  testing::check_property(100, [&] {
+    const std::vector<Event> events = random_trial().events;
+    CompactLog log;
+    for (const Event& event : events) log.append(event);
+    const bool same = log.events() == events;
+    RC_ASSERT(same);
+  });
+}
+
+TEST(CompactLog, KeepsTheLatestEventsOfAnySize) {
+  CompactLog log;
+  std::vector<Event> events;
+  for (std::size_t index = 0; index < 3000; ++index) {
+    const std::size_t size = index % 700 == 0 ? 200'000 : index % 300;
+    events.push_back({.time = Time(index), .body = Received{.message = std::string(size, 'x')}});
+    log.append(events.back());
+    if (index % 500 == 499) log.keep_last(400);
+  }
+  ASSERT_GE(log.size(), 400);
+  ASSERT_LT(log.size(), 1000);
+  EXPECT_TRUE(log.events() == std::vector(events.end() - static_cast<int>(log.size()), events.end()));
 }
 
 class RoundTrip : public ::testing::TestWithParam<const char*> {};

@@ -6,8 +6,8 @@
 
 namespace lockstep::testing {
 
-// A coherent trial with every kind of event, in which no field has its default.
-inline std::vector<Event> every_kind_of_event() {
+// The trial of format-1.jsonl.
+inline std::vector<Event> stored_events() {
   const Call call{CallId{1}, Op::deduct, true, {{Key{1}, 2}}, 3, 4, 5};
   const std::vector<Event::Body> bodies{
       Invoke{call},
@@ -28,6 +28,20 @@ inline std::vector<Event> every_kind_of_event() {
   };
   std::vector<Event> events;
   events.reserve(bodies.size());
+  for (const auto& body : bodies) events.push_back({Time(events.size() + 1), Process{2}, body});
+  return events;
+}
+
+// A coherent trial with every kind of event, in which no field has its default.
+inline std::vector<Event> every_kind_of_event() {
+  std::vector<Event> events = stored_events();
+  Call& call = std::get<Invoke>(events[0].body).call;
+  call.warm_up = true;
+  call.late = Duration(11);
+  std::get<Complete>(events[1].body).call = call;
+  std::get<Exchange>(events[7].body).node = 2;
+  const std::vector<Event::Body> bodies{Reading{12, 13, Duration(14), Duration(15)}, Interruption{},
+                                        Doubt{"unseen"}};
   for (const auto& body : bodies) events.push_back({Time(events.size() + 1), Process{2}, body});
   return events;
 }

@@ -1,0 +1,72 @@
+// Event loops, and what a live run records.
+#include <sys/resource.h>
+
+#include "history/file.hpp"
+#include "program/scenario_fixture.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class LiveEngine : public ScenarioTest {
+ protected:
+  static inline const std::string live = "mode = 'live'\nclients = 12\nduration = '1s'\n";
+};
+
+TEST_F(LiveEngine, SeveralLoopsMakeOneCoherentHistory) {
+  const std::string scenario = "workload = 'lock'\nrecipes = 'lock/pubsub'\nfaults = 'connection-kill'\n";
+  const Ran ran = run(scenario + live, {"--jobs", "3"});
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  // The reader refuses events out of order, and completions without invocations.
+  const std::vector<Event> events = history();
+  EXPECT_FALSE(all_of_kind<Received>(events).empty());
+  EXPECT_EQ(first_run()["commands"], all_of_kind<Exchange>(events).size());
+}
+
+TEST_F(LiveEngine, SeveralLoopsStillCatchABrokenLock) {
+  EXPECT_EQ(run("workload = 'lock'\nrecipes = 'lock/plain-set'\n" + live, {"--jobs", "3"}).status, 1);
+  EXPECT_EQ(check("lease-exclusion")["result"], "violated");
+}
+
+TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
+  write_lock("return c:eval('local t = {} for _ = 1, 12 do t = {t} end return t', {}, {})");
+  const Ran ran = run(mine + live, {"--jobs", "2"});
+  EXPECT_EQ(ran.status, 2);
+  EXPECT_THAT(ran.err, HasSubstr("nested"));
+}
+
+TEST_F(LiveEngine, AFullDiskLeavesAHistoryThatReadsToItsEnd) {
+  write("test.toml", set_nx + "mode = 'live'\nduration = '5m'\nthink = '0s'");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{100'000, usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  const pid_t process = start({"run", "test.toml"});
+  setrlimit(RLIMIT_FSIZE, &usual);
+  const Ran ran = finish(process);
+  EXPECT_EQ(ran.status, 4);
+  EXPECT_THAT(ran.err, HasSubstr("cannot write"));
+
+  HistoryReader reader(std::filesystem::directory_iterator(folder() / "lockstep-out/histories")->path());
+  int lines = 0;
+  while (reader.next()) ++lines;
+  EXPECT_GT(lines, 1000);
+}
+
+TEST_F(LiveEngine, ATaskMaySpeakOfAHoldAfterTheNextHasBegun) {
+  write_lock(
+      "if not c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms) then return false end\n"
+      "c:spawn(function() c:sleep(3 * lock.ttl_ms) c:extended(lock, 7) end)\nreturn true");
+  run(mine + "trials = 1\nthink = '1s'");
+  const std::vector<Event> events = history();
+  std::map<std::int64_t, Time> starts;
+  for (const Complete& done : all_of_kind<Complete>(events)) starts.emplace(done.call.subject, done.started);
+  const std::vector<Renewed> renewals = all_of_kind<Renewed>(events);
+  ASSERT_GT(renewals.size(), 1);
+  for (const Renewed& renewed : renewals)
+    EXPECT_EQ(renewed.until, starts.at(renewed.token) + std::chrono::milliseconds(7));
+}
+
+}  // namespace
+}  // namespace lockstep::testing
