@@ -11,12 +11,15 @@ using ::testing::HasSubstr;
 
 class LiveEngine : public ScenarioTest {
  protected:
-  static inline const std::string live = "mode = 'live'\nclients = 12\nduration = '1s'\n";
+  Ran run_on_three_loops(const std::string& scenario) {
+    write("test.toml", scenario + "mode = 'live'\nclients = 12\nduration = '1s'\n");
+    return lockstep({"run", "test.toml", "--jobs", "3"});
+  }
 };
 
 TEST_F(LiveEngine, SeveralLoopsMakeOneCoherentHistory) {
   const std::string scenario = "workload = 'lock'\nrecipes = 'lock/pubsub'\nfaults = 'connection-kill'\n";
-  const Ran ran = run(scenario + live, {"--jobs", "3"});
+  const Ran ran = run_on_three_loops(scenario);
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   // The reader refuses events out of order, and completions without invocations.
   const std::vector<Event> events = history();
@@ -25,13 +28,13 @@ TEST_F(LiveEngine, SeveralLoopsMakeOneCoherentHistory) {
 }
 
 TEST_F(LiveEngine, SeveralLoopsStillCatchABrokenLock) {
-  EXPECT_EQ(run("workload = 'lock'\nrecipes = 'lock/plain-set'\n" + live, {"--jobs", "3"}).status, 1);
+  EXPECT_EQ(run_on_three_loops("workload = 'lock'\nrecipes = 'lock/plain-set'\n").status, 1);
   EXPECT_EQ(check("lease-exclusion")["result"], "violated");
 }
 
 TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
   write_lock("return c:eval('local t = {} for _ = 1, 12 do t = {t} end return t', {}, {})");
-  const Ran ran = run(mine + live, {"--jobs", "2"});
+  const Ran ran = run_on_three_loops(mine);
   EXPECT_EQ(ran.status, 2);
   EXPECT_THAT(ran.err, HasSubstr("nested"));
 }
