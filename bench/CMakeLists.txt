@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
 # They go beside the program, because they find the built-in files as it does. scripts/bench runs them.
-add_executable(speed_bench check_speed.cpp sim_speed.cpp)
+add_executable(speed_bench sim_speed.cpp)
 target_link_libraries(speed_bench PRIVATE room_run benchmark::benchmark_main)
 target_compile_definitions(speed_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -14,3 +14,10 @@ target_link_libraries(witness_bench PRIVATE room_run)
 foreach(program speed_bench detection_bench witness_bench)
   add_dependencies(${program} lockstep)
 endforeach()
+
+add_library(bench_traffic STATIC traffic.cpp services.cpp)
+target_link_libraries(bench_traffic PUBLIC room_check)
+add_executable(check_bench check_speed.cpp)
+target_link_libraries(check_bench PRIVATE bench_traffic)
+add_executable(check_memory_bench check_memory.cpp)
+target_link_libraries(check_memory_bench PRIVATE bench_traffic)

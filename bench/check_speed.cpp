@@ -1,72 +1,128 @@
-// Each check's events per second, on one long history that a real server took part in.
+// check_bench [WORD...]: each check's events a second, and the whole judge's time a call, for the shapes of
+// history whose names hold all the words.
 
-#include <benchmark/benchmark.h>
+#include <ctime>
+
 #include <fmt/core.h>
 
+#include "check/judge.hpp"
 #include "check/table.hpp"
-#include "run/cpu.hpp"
-#include "run/player.hpp"
-#include "subjects.hpp"
+#include "traffic.hpp"
 
 namespace lockstep::bench {
 namespace {
 
-// Faults are as rare as in a soak. Every other question gets its asker's chance.
-class Soak final : public Chooser {
+constexpr std::int64_t calls = 600'000;
+constexpr std::size_t events_per_stretch = 200'000;
+
+// Adds up the CPU time of pieces of work.
+class Stopwatch {
  public:
-  int choose(const Question& question) override {
-    const bool rare = question.topic.nature == Nature::fault && !question.fixed;
-    return answer_by_chance(1, question, question.chance * (rare ? 0.02 : 1));
+  template <typename Work>
+  void time(Work work) {
+    const double start = cpu_seconds();
+    work();
+    seconds_ += cpu_seconds() - start;
   }
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+ private:
+  static double cpu_seconds() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return static_cast<double>(now.tv_sec) + (static_cast<double>(now.tv_nsec) / 1e9);
+  }
+
+  double seconds_ = 0;
 };
 
-Played play_long_trial(Workload workload) {
-  Overrides overrides{.clients = "16", .sets = {"calls=2000"}};
-  if (workload == Workload::stock)
-    overrides.sets.insert(overrides.sets.end(), {"stock.initial=40000", "stock.users=20000"});
-  const Assignment assignment = sound_recipe(workload, overrides);
-  const CpuPin pin(0);
-  Soak chooser;
-  Played played = Player(assignment).play(0, chooser);
-  // The judge keeps these from the checks, so counting them would flatter the rate.
-  std::erase_if(played.events, [](const Event& event) { return event.as<Exchange>() != nullptr; });
-  return played;
-}
+struct Timed {
+  std::string_view name;
+  std::unique_ptr<Check> check;
+  Stopwatch watch;
+};
 
-const Played& long_trial(Workload workload) {
-  static std::map<Workload, Played> trials;
-  if (!trials.contains(workload)) trials.emplace(workload, play_long_trial(workload));
-  return trials.at(workload);
-}
-
-void time_check(benchmark::State& state, Workload workload, const CheckKind* kind) {
-  const Played& played = long_trial(workload);
-  std::int64_t violations = 0;
-  const std::function<void(Violation)> report = [&](const Violation&) { ++violations; };
-  Conclusion conclusion;
-  while (state.KeepRunning()) {
-    violations = 0;
-    const std::unique_ptr<Check> check = kind->make({played.header, report});
-    for (const Event& event : played.events) check->feed(event);
-    conclusion = check->finish();
+// The judge is fed as the events are made, as in a run, and each check alone from a stretch of them. Returns
+// whether they all judged the history and found it sound: otherwise they may be fast for the wrong reason.
+bool measure(const Shape& shape) {
+  Traffic traffic(shape, calls);
+  const std::function<void(Violation)> ignore = [](const Violation&) {};
+  std::vector<Timed> checks;
+  for (const CheckKind& kind : all_checks()) {
+    if (kind.applies_to(shape.workload)) checks.push_back({kind.name, kind.make({traffic.header, ignore})});
   }
-  const auto events = static_cast<double>(played.events.size());
-  state.counters["events"] = events;
-  state.counters["rate"] = {events, benchmark::Counter::kIsIterationInvariantRate};
-  // A check that skipped the history or gave up on it is fast for the wrong reason.
-  state.SetLabel(std::string(name_of(violations > 0 ? Result::violated : conclusion.result)));
-}
+  const Policy policy;
+  Judge judge(traffic.header, policy);
+  Stopwatch whole;
 
-[[maybe_unused]] const bool registered = [] {
-  for (const Workload workload : workloads) {
-    for (const CheckKind& kind : all_checks()) {
-      if (!kind.applies_to(workload) || kind.name == checks::verify().name) continue;
-      const std::string name = fmt::format("check/{}/{}", name_of(workload), kind.name);
-      benchmark::RegisterBenchmark(name.c_str(), time_check, workload, &kind)->Unit(benchmark::kMillisecond);
+  std::vector<Event> stretch;
+  const auto feed_checks = [&] {
+    for (Timed& each : checks) {
+      each.watch.time([&] { std::ranges::for_each(stretch, [&](const Event& event) { each.check->feed(event); }); });
     }
+    stretch.clear();
+  };
+
+  double events = 0;
+  std::array<double, 3> outcomes{};
+  for (std::vector<Event> batch; traffic.next(batch); events += static_cast<double>(batch.size())) {
+    for (const Event& event : batch) {
+      if (const auto* done = event.as<Complete>()) ++outcomes.at(number(done->outcome));
+    }
+    whole.time([&] { std::ranges::for_each(batch, [&](const Event& event) { judge.feed(event); }); });
+    stretch.insert(stretch.end(), batch.begin(), batch.end());
+    if (stretch.size() >= events_per_stretch) feed_checks();
   }
-  return true;
-}();
+  feed_checks();
+  std::vector<Findings> findings;
+  whole.time([&] { findings = judge.finish(); });
+
+  const double completed = outcomes[0] + outcomes[1] + outcomes[2];
+  fmt::print("{}: {:.0f}% refused; the judge takes {:.0f} ns a call\n   ", title_of(shape),
+             100 * outcomes[number(Outcome::fail)] / completed, 1e9 * whole.seconds() / completed);
+  for (Timed& each : checks) {
+    each.watch.time([&] { each.check->finish(); });
+    fmt::print(" {} {:.1f}", each.name, events / each.watch.seconds() / 1e6);
+  }
+  fmt::print("\n");
+  bool sound = true;
+  for (const Findings& found : findings) {
+    if (!found.example && !found.conclusion.unjudged) continue;
+    fmt::print("    {}: {}\n", found.kind->name, found.example ? found.example->summary : found.conclusion.reason);
+    sound = false;
+  }
+  return sound;
+}
+
+std::vector<Shape> shapes() {
+  std::vector<Shape> all;
+  const auto add = [&](Workload workload, Contract contract) {
+    for (const int clients : {50, 10'000}) {
+      for (const int keys : {1, 10'000}) {
+        for (const bool scarce : {true, false}) {
+          // How often these are refused follows from their clients and keys.
+          const bool by_crowding = workload == Workload::lock || workload == Workload::cas_register;
+          if (!by_crowding || scarce == (keys == 1)) all.push_back({workload, contract, clients, keys, scarce});
+        }
+      }
+    }
+  };
+  for (const Workload workload : {Workload::lock, Workload::stock, Workload::cas_register, Workload::queue})
+    add(workload, {});
+  for (const Contract contract : {Contract::sliding, Contract::fixed, Contract::aligned, Contract::bucket})
+    add(Workload::limiter, contract);
+  return all;
+}
 
 }  // namespace
 }  // namespace lockstep::bench
+
+int main(int argc, char** argv) {
+  using namespace lockstep::bench;
+  const std::vector<Shape> chosen = named_by({argv + 1, argv + argc}, shapes());
+  if (chosen.empty()) return 2;
+  fmt::print("Each check's figure is in millions of events a second.\n");
+  bool sound = true;
+  for (const Shape& shape : chosen) sound = measure(shape) && sound;
+  return sound ? 0 : 1;
+}

@@ -7,8 +7,14 @@
 
 namespace lockstep {
 
+// The longest stretch, in windows, over which the window contracts add calls up.
+inline constexpr std::int64_t windows_in_view = 8;
+
 // The recently admitted calls of one key, in the order of their starts. All of them have ended, so those
 // that started at or after some instant were surely admitted between that instant and now.
+//
+// Calls end in another order than they start, and putting each in its place at once would take time in
+// proportion to the clients. So newcomers wait unsorted until an answer depends on their places.
 class Admissions {
  public:
   // The total cost of a run of calls. For a bucket a new run begins whenever the refill has caught up, which
@@ -27,55 +33,77 @@ class Admissions {
 
   explicit Admissions(const Rules& rules) : rules_(&rules) {}
 
-  // Takes time in proportion to the admitted calls that overtook this one. A call from before what has been
-  // forgotten is left out, which can only hide an excess.
-  void add(const Entry& entry) {
-    if (entry.started < forgotten_.started) return;
-    auto place = entries_.end();
-    while (place != entries_.begin() && std::prev(place)->started > entry.started) --place;
-    place = entries_.insert(place, entry);
-    Run run = place == entries_.begin() ? forgotten_.run : std::prev(place)->run;
-    for (; place != entries_.end(); ++place) place->run = run = extended(run, *place);
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+  // A call from before what has been forgotten is left out, which can only hide an excess.
+  void add(const Entry& entry, Time now);
+  // Also gives back the memory.
+  void forget_before(Time time);
+  void clear() { *this = Admissions(*rules_); }
+
+  // Whether calls that cost more than `cost` in all may have started after `time`, though too few of them
+  // are remembered to tell. Not for buckets.
+  [[nodiscard]] bool may_have_forgotten(std::int64_t cost, Time time) const {
+    return forgotten_.started > time && total() > cost && total() - cost <= forgotten_.run.cost;
   }
 
-  // Forgets by halves, so that each entry is moved about once.
-  void forget_before(Time time) {
-    const std::size_t half = entries_.size() / 2;
-    if (half == 0 || entries_[half - 1].started >= time) return;
-    forgotten_ = entries_[half - 1];
-    entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(half));
-  }
-
-  void clear() {
-    entries_.clear();
-    forgotten_ = {};
-  }
-
-  [[nodiscard]] Run last_run() const { return entries_.empty() ? forgotten_.run : entries_.back().run; }
-
-  // The latest instant since which calls that cost more than `cost` in all have started. Not for buckets.
-  [[nodiscard]] std::optional<Time> exceeding(std::int64_t cost) const {
-    const std::int64_t older = last_run().cost - cost;
+  // The latest instant since which calls that cost more than so many windows' limits have started. Not for
+  // buckets.
+  std::optional<Time> exceeding(std::int64_t windows) {
+    const std::int64_t older = total() - (windows * rules_->limit);
     if (older <= forgotten_.run.cost) return std::nullopt;
-    return std::ranges::partition_point(entries_, [&](const Entry& entry) { return entry.run.cost < older; })
-        ->started;
+    if (windows == 0) return latest_start_;
+    if (older <= sorted_run_.cost) {
+      if (const Time started = started_with(older, windows); started <= newcomers_.earliest) return started;
+    }
+    sort();
+    return started_with(older, windows);
   }
 
-  [[nodiscard]] std::span<const Entry> since(Time time) const {
-    return {std::ranges::lower_bound(entries_, time, {}, &Entry::started), entries_.end()};
+  // At least what the last run costs, less a bucket's refill since it began.
+  [[nodiscard]] double most_spent(Time now) const {
+    const Run run = sorted_run_;
+    const double spent = run.cost == 0 ? 0 : static_cast<double>(run.cost) - bucket_refill(*rules_, now - run.since);
+    return std::max(spent, 0.0) + static_cast<double>(newcomers_.cost);
   }
+
+  Run last_run();
+  std::span<const Entry> since(Time time);
 
  private:
-  [[nodiscard]] Run extended(Run run, const Entry& entry) const {
-    const bool caught_up =
-        run.cost == 0 || (rules_->contract == Contract::bucket &&
-                          bucket_refill(*rules_, entry.started - run.since) > static_cast<double>(run.cost));
-    return caught_up ? Run{entry.started, entry.cost} : Run{run.since, run.cost + entry.cost};
+  struct Newcomers {
+    std::int64_t cost = 0;
+    Time earliest = never;
+  };
+
+  [[nodiscard]] std::int64_t total() const { return sorted_run_.cost + newcomers_.cost; }
+
+  // The start of the sorted call with which the total reached `cost`. It is seldom far from the last answer.
+  Time started_with(std::int64_t cost, std::int64_t windows) {
+    std::uint32_t& place = places_[static_cast<std::size_t>(windows - 1)];
+    const auto is_at = [&](std::size_t index) {
+      return index < sorted_ && entries_[index].run.cost >= cost && entries_[index].run.cost - entries_[index].cost < cost;
+    };
+    if (!is_at(place) && !is_at(++place)) place = search(cost, place);
+    return entries_[place].started;
   }
+  [[nodiscard]] std::uint32_t search(std::int64_t cost, std::size_t near) const;
+
+  void sort();
+  void forget(std::size_t count);
+  [[nodiscard]] Run extended(Run run, const Entry& entry) const;
 
   const Rules* rules_;
-  std::vector<Entry> entries_;
-  Entry forgotten_;  // the last one
+  std::vector<Entry> entries_;  // the sorted ones, then the newcomers
+  std::size_t sorted_ = 0;
+  Run sorted_run_;
+  Newcomers newcomers_;
+  Time latest_start_ = -never;  // of a call that cost anything
+  struct {
+    Time started = -never;
+    Run run;
+  } forgotten_;  // the last one
+  std::array<std::uint32_t, windows_in_view> places_{};
 };
 
 // The calls that started at or after `from` and end before `until` may cost `allowed` in all, and cost more.
@@ -84,8 +112,5 @@ struct Excess {
   Time until{};
   std::int64_t allowed = 0;
 };
-
-// The longest stretch, in windows, over which the window contracts add calls up.
-inline constexpr std::int64_t windows_in_view = 8;
 
 }  // namespace lockstep

@@ -39,6 +39,12 @@ Books open_books(const Wave& wave) {
   }
   for (const Order& order : wave.orders) {
     if (order.attempts == 0) continue;
+    if (order.sure < first_read) {
+      for (const Item& item : order.changes) {
+        if (const auto axis = axes.at(static_cast<std::size_t>(item.key))) books.balances[*axis].expected += item.quantity;
+      }
+      continue;
+    }
     SparseVector changes;
     for (const Item& item : order.changes) {
       const std::optional<std::size_t> axis = axes.at(static_cast<std::size_t>(item.key));
@@ -46,9 +52,7 @@ Books open_books(const Wave& wave) {
         changes.push_back({*axis, order.change(item.key)});
       }
     }
-    if (order.sure < first_read) {
-      for (const auto [axis, value] : changes) books.balances[axis].expected += value;
-    } else if (order.quiet >= first_read) {
+    if (order.quiet >= first_read) {
       // It may have run between two of the reads, so that one saw it and the other did not.
       for (const Coordinate change : changes) books.doubtful.push_back({change});
     } else if (!changes.empty()) {
@@ -163,6 +167,7 @@ void report(const Wave& wave, const CheckContext& context, const Books& books) {
 
 // The simpler tests come first: they name fewer keys, and still work where the joint search runs out.
 void judge_part(const Wave& wave, const CheckContext& context, const Books& part) {
+  if (std::ranges::all_of(part.balances, [](const Balance& each) { return each.read.stock == each.expected; })) return;
   bool reported = false;
   for (const Books& single : single_keys(part)) {
     if (!unexplained(single)) continue;

@@ -1,9 +1,8 @@
 #include "check/demand.hpp"
 
-#include <deque>
-#include <map>
-#include <unordered_map>
-#include <unordered_set>
+#include "check/fifo.hpp"
+#include "check/lock_attempt.hpp"
+#include "check/stock_ledger.hpp"
 
 namespace lockstep {
 namespace {
@@ -24,38 +23,35 @@ class LockGauge {
  public:
   bool feed(const Rules& rules, const Event& event) {
     if (const Call* call = invoked(event); call != nullptr && call->op == Op::acquire) {
-      Want& want = wants_[{event.process, call->subject}];
-      if (++want.depth > 1) return false;
-      want.items = call->items;
-      return std::ranges::any_of(want.items,
-                                 [&](const Item& item) { return ++tokens_[item.key] > rules.permits; });
+      if (Want* nesting = wants_.find(call->subject)) {
+        ++nesting->depth;
+        return false;
+      }
+      return std::ranges::any_of(wants_.add(event, *call).keys, [&](Key key) { return ++tokens_[key] > rules.permits; });
     }
     if (const Complete* done = completed(event)) {
       const Op op = done->call.op;
       if (op != Op::release && (op != Op::acquire || done->outcome == Outcome::ok)) return false;
-      const auto want = wants_.find({event.process, done->call.subject});
-      if (want != wants_.end() && --want->second.depth == 0) drop(want);
+      Want* want = wants_.find(done->call.subject);
+      if (want != nullptr && --want->depth == 0) drop(*want);
     } else if (event.as<Crashed>() != nullptr) {
-      auto want = wants_.lower_bound({event.process, 0});
-      while (want != wants_.end() && want->first.first == event.process) drop(want++);
+      for (const std::int64_t token : wants_.orphan(event.process)) drop(*wants_.find(token));
     }
     return false;
   }
 
  private:
-  struct Want {
-    Items items;
-    int depth = 0;
+  struct Want : LockAttempt {
+    int depth = 1;
   };
-  using Wants = std::map<std::pair<Process, std::int64_t>, Want>;
 
-  void drop(Wants::iterator want) {
-    for (const Item& item : want->second.items) --tokens_[item.key];
+  void drop(const Want& want) {
+    for (const Key key : want.keys) --tokens_[key];
     wants_.erase(want);
   }
 
-  Wants wants_;
-  std::unordered_map<Key, int> tokens_;
+  LockAttempts<Want> wants_;
+  IdMap<Key, int> tokens_;
 };
 
 class StockGauge {
@@ -66,10 +62,14 @@ class StockGauge {
         left_[done->call.items.front().key] = done->call.items.front().quantity;
     } else if (const auto* change = event.as<PhaseChange>();
                change != nullptr && change->phase == Phase::settled) {
-      *this = {};
+      left_.clear();
+      orders_.clear();
+      orders_of_.clear();
+      calls_ = 0;
     } else if (const Call* call = invoked(event)) {
-      if ((call->op != Op::deduct && call->op != Op::transfer) || !orders_.insert(call->subject).second)
-        return false;
+      if (call->op != Op::deduct && call->op != Op::transfer) return false;
+      // The checks do not judge the rest of such a wave either.
+      if (++calls_ > stock::most_calls_in_a_wave || !orders_.insert(call->subject)) return false;
       if (call->op == Op::transfer) return overdraws(call->items.front());
       if (rules.per_user > 0 && call->user != 0 && ++orders_of_[call->user] > rules.per_user) return true;
       return std::ranges::any_of(call->items, [&](const Item& item) { return overdraws(item); });
@@ -79,15 +79,14 @@ class StockGauge {
 
  private:
   bool overdraws(const Item& item) {
-    const auto left = left_.find(item.key);
-    if (left == left_.end()) return false;
-    left->second -= item.quantity;
-    return left->second < 0;
+    std::int64_t* left = left_.find(item.key);
+    return left != nullptr && (*left -= item.quantity) < 0;
   }
 
-  std::unordered_map<Key, std::int64_t> left_;
-  std::unordered_set<std::int64_t> orders_;
-  std::unordered_map<std::int64_t, std::int64_t> orders_of_;  // by user
+  IdMap<Key, std::int64_t> left_;
+  IdSet orders_;
+  IdMap<std::int64_t, std::int32_t> orders_of_;  // by user
+  std::size_t calls_ = 0;
 };
 
 class WindowGauge {
@@ -95,16 +94,44 @@ class WindowGauge {
   bool feed(const Rules& rules, const Event& event) {
     const Call* call = invoked(event);
     if (call == nullptr || call->op != Op::allow) return false;
-    for (; !recent_.empty() && recent_.front().first <= event.time - rules.window; recent_.pop_front()) {
-      asked_[recent_.front().second.key] -= recent_.front().second.quantity;
+    for (; !recent_.empty() && recent_.front().time <= event.time - rules.window; recent_.pop_front()) {
+      keys_[recent_.front().item.key].asked -= recent_.front().item.quantity;
+      ++lapsed_;
     }
-    const Item& item = recent_.emplace_back(event.time, call->items.front()).second;
-    return (asked_[item.key] += item.quantity) > rules.limit;
+    const Item& item = call->items.front();
+    Asked& key = keys_[item.key];
+    // To bound memory, a call then counts as made with a slightly earlier one, which can only hide demand.
+    if (recent_.size() >= most_exact && key.latest >= lapsed_ &&
+        event.time - request(key.latest).time < rules.window / 32) {
+      request(key.latest).item.quantity += item.quantity;
+    } else {
+      key.latest = lapsed_ + static_cast<std::int64_t>(recent_.size());
+      recent_.push_back({event.time, item});
+    }
+    return (key.asked += item.quantity) > rules.limit;
   }
 
  private:
-  std::deque<std::pair<Time, Item>> recent_;
-  std::unordered_map<Key, std::int64_t> asked_;
+  struct Request {
+    Time time{};
+    Item item;
+  };
+  struct Asked {
+    std::int64_t asked = 0;
+    std::int64_t latest = -1;  // its request, counting from the trial's first
+  };
+  static constexpr std::size_t most_exact = 250'000;
+
+  Request& request(std::int64_t number) { return recent_[static_cast<std::size_t>(number - lapsed_)]; }
+
+  Fifo<Request> recent_;
+  std::int64_t lapsed_ = 0;
+  IdMap<Key, Asked> keys_;
+};
+
+struct Bucket {
+  double spent = 0;
+  Time at{};
 };
 
 class BucketGauge {
@@ -121,11 +148,7 @@ class BucketGauge {
   }
 
  private:
-  struct Bucket {
-    double spent = 0;
-    Time at{};
-  };
-  std::unordered_map<Key, Bucket> buckets_;
+  IdMap<Key, Bucket> buckets_;
 };
 
 class RegisterGauge {
@@ -149,7 +172,7 @@ class RegisterGauge {
     return calls.writes > 0 && calls.reads + calls.writes > 1;
   }
 
-  std::unordered_map<Key, InFlight> in_flight_;
+  IdMap<Key, InFlight> in_flight_;
 };
 
 class QueueGauge {
@@ -158,7 +181,7 @@ class QueueGauge {
     if (const Call* call = invoked(event); call != nullptr && call->op == Op::claim) {
       leave(event.process);
       working_on_.emplace(event.process, call->items.front().key);
-      return !busy_.insert(call->items.front().key).second;
+      return std::exchange(busy_[call->items.front().key], true);
     }
     if (const Complete* done = completed(event)) {
       const Op op = done->call.op;
@@ -171,11 +194,11 @@ class QueueGauge {
 
  private:
   void leave(Process process) {
-    if (const auto work = working_on_.extract(process)) busy_.erase(work.mapped());
+    if (const std::optional<Key> key = working_on_.take(process)) busy_[*key] = false;
   }
 
-  std::unordered_map<Process, Key> working_on_;
-  std::unordered_set<Key> busy_;
+  IdMap<Process, Key> working_on_;
+  IdMap<Key, bool> busy_;
 };
 
 using Gauge = std::variant<LockGauge, StockGauge, WindowGauge, BucketGauge, RegisterGauge, QueueGauge>;
@@ -183,27 +206,30 @@ using Gauge = std::variant<LockGauge, StockGauge, WindowGauge, BucketGauge, Regi
 Gauge gauge_for(const Rules& rules) {
   switch (rules.workload) {
     case Workload::lock:
-      return LockGauge{};
+      return Gauge(std::in_place_type<LockGauge>);
     case Workload::stock:
-      return StockGauge{};
+      return Gauge(std::in_place_type<StockGauge>);
     case Workload::limiter:
-      return rules.contract == Contract::bucket ? Gauge(BucketGauge{}) : Gauge(WindowGauge{});
+      if (rules.contract == Contract::bucket) return Gauge(std::in_place_type<BucketGauge>);
+      return Gauge(std::in_place_type<WindowGauge>);
     case Workload::cas_register:
-      return RegisterGauge{};
+      return Gauge(std::in_place_type<RegisterGauge>);
     case Workload::queue:
       break;
   }
-  return QueueGauge{};
+  return Gauge(std::in_place_type<QueueGauge>);
 }
 
 }  // namespace
 
 struct Demand::State {
+  explicit State(const Rules& rules) : rules(rules), gauge(gauge_for(rules)) {}
+
   const Rules& rules;
   Gauge gauge;
 };
 
-Demand::Demand(const Rules& rules) : state_(std::make_unique<State>(State{rules, gauge_for(rules)})) {}
+Demand::Demand(const Rules& rules) : state_(std::make_unique<State>(rules)) {}
 
 Demand::~Demand() = default;
 

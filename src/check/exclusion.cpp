@@ -48,7 +48,11 @@ void Exclusion::enter(const Hold& hold) {
   const Place place{.rank = {hold.lease_end(), hold.token}, .hold = &hold};
   for (const Key key : hold.keys) {
     auto& holders = locks_[key].holders;
-    holders.insert(std::ranges::lower_bound(holders, place.rank, {}, &Place::rank), place);
+    if (holders.empty()) {
+      holders.push_back(place);
+    } else {
+      holders.insert(std::ranges::lower_bound(holders, place.rank, {}, &Place::rank), place);
+    }
   }
 }
 

@@ -8,9 +8,11 @@ namespace lockstep {
 
 // What lease-exclusion and mutual-exclusion share: at most `permits` holds of a key count at any moment.
 // They differ in when a hold counts.
-class Exclusion : public Check, private Holds::Listener {
+class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener {
  public:
   explicit Exclusion(CheckContext context);
+
+  Holds& tracker() final { return holds_; }
 
   void feed(const Event& event) final;
 
@@ -36,7 +38,7 @@ class Exclusion : public Check, private Holds::Listener {
     const Hold* hold = nullptr;
   };
   struct Lock {
-    std::vector<Place> holders;  // by rank
+    boost::container::small_vector<Place, 1> holders;  // by rank
     std::optional<CallId> last_release;
     Time last_release_ended{};
   };

@@ -9,10 +9,12 @@ namespace {
 
 // Acquires that overlap may have been granted in either order, so each is held only against the highest
 // fence that had been returned when it started.
-class FenceOrder final : public Check, private Holds::Listener {
+class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Listener {
  public:
   explicit FenceOrder(CheckContext context)
       : context_(context), holds_(context.header.rules, *this), highest_(context.header.rules) {}
+
+  Holds& tracker() override { return holds_; }
 
   void feed(const Event& event) override { holds_.feed(event); }
 
@@ -25,7 +27,7 @@ class FenceOrder final : public Check, private Holds::Listener {
 
  private:
   struct Grant {
-    LockAttempt by;
+    Party by;
     Key key{};
     std::int64_t fence = 0;
     Time at{};
@@ -41,17 +43,17 @@ class FenceOrder final : public Check, private Holds::Listener {
   }
 
   void answered(const Hold& hold, const Complete& done, Time now) override {
-    const auto floor = floors_.extract(hold.token);
+    const auto floor = floors_.take(hold.token);
     if (done.outcome != Outcome::ok || !done.fence) return;
     const std::int64_t fence = *done.fence;
     fenced_ = true;
     if (floor) {
       compared_ = true;
-      if (fence <= floor.mapped().fence) report(floor.mapped(), hold, fence, now);
+      if (fence <= floor->fence) report(*floor, hold, fence, now);
     }
     for (const Key key : hold.keys) {
       std::optional<Grant>& highest = highest_[key];
-      if (!highest || fence >= highest->fence) highest = Grant{hold, key, fence, now};
+      if (!highest || fence >= highest->fence) highest = Grant{hold.party(), key, fence, now};
     }
   }
 
@@ -73,7 +75,7 @@ class FenceOrder final : public Check, private Holds::Listener {
   CheckContext context_;
   Holds holds_;
   PerKey<std::optional<Grant>> highest_;
-  std::unordered_map<std::int64_t, Grant> floors_;  // by the token of an acquire in flight
+  IdMap<std::int64_t, Grant> floors_;  // by the token of an acquire in flight
   bool fenced_ = false;
   bool compared_ = false;
 };

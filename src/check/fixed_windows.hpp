@@ -27,7 +27,7 @@ class FixedWindows {
   }
 
   // To be called for each admitted call, once it is in `admitted` and before its call_ended.
-  std::optional<Excess> fit(const Admissions& admitted, Time started, Time now) {
+  std::optional<Excess> fit(Admissions& admitted, Time started, Time now) {
     record_openings(now);
     phase_since_ = std::min(phase_since_, started);
 
@@ -36,7 +36,7 @@ class FixedWindows {
     Time earliest = -never;
     Excess excess;
     for (std::int64_t later = windows_in_view; later >= 0; --later) {
-      const std::optional<Time> to_reach = admitted.exceeding(later * rules_->limit);
+      const std::optional<Time> to_reach = admitted.exceeding(later);
       if (!to_reach) continue;
       if (*to_reach - longest() > earliest) {
         earliest = *to_reach - longest();
@@ -78,6 +78,7 @@ class FixedWindows {
   void record_openings(Time now) {
     constexpr std::int64_t gaps_per_window = 1024;
     constexpr std::ptrdiff_t most_spans = 4 * gaps_per_window;
+    constexpr std::size_t few_spans = 16;
 
     const Span span{std::max(recorded_, all_closed_), now + rules_->resolution};
     recorded_ = span.last;
@@ -87,11 +88,18 @@ class FixedWindows {
       return;
     }
     if (std::ssize(openings_) == most_spans) {
-      const auto kept = openings_.begin() + most_spans / 2;
-      kept->first = openings_.front().first;
-      openings_.erase(openings_.begin(), kept);
+      fill_in_before(openings_.begin() + most_spans / 2);
+    } else if (openings_.size() >= few_spans && openings_.size() == openings_.capacity()) {
+      const Time out_of_view = now - ((windows_in_view + 2) * longest()) - rules_->resolution;
+      const auto quarter = openings_.begin() + (std::ssize(openings_) / 4);
+      if (quarter->last < out_of_view) fill_in_before(quarter);
     }
     openings_.push_back(span);
+  }
+
+  void fill_in_before(std::vector<Span>::iterator kept) {
+    kept->first = openings_.front().first;
+    openings_.erase(openings_.begin(), kept);
   }
 
   const Rules* rules_;

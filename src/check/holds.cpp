@@ -2,7 +2,7 @@
 
 namespace lockstep {
 
-void Holds::feed(const Event& event) {
+void Holds::follow(const Event& event) {
   if (const auto* invoke = event.as<Invoke>()) {
     invoked(event, invoke->call);
   } else if (const auto* done = event.as<Complete>()) {
@@ -20,7 +20,9 @@ void Holds::invoked(const Event& event, const Call& call) {
   if (call.op != Op::acquire && call.op != Op::release) return;
   Hold* hold = holds_.find(call.subject);
   if (call.op == Op::acquire) {
-    if (hold == nullptr) listener_.asked(holds_.add({LockAttempt::begun_by(event, call)}));
+    if (hold != nullptr) return;
+    const Hold& fresh = holds_.add(event, call);
+    for (Listener* listener : listeners_) listener->asked(fresh);
     return;
   }
   if (hold == nullptr) return;
@@ -54,7 +56,7 @@ void Holds::completed(const Complete& done, Time now) {
 }
 
 void Holds::answer(Hold& hold, const Complete& done, Time now) {
-  listener_.answered(hold, done, now);
+  for (Listener* listener : listeners_) listener->answered(hold, done, now);
   if (done.outcome != Outcome::ok) {
     holds_.erase(hold);
     return;
@@ -64,7 +66,7 @@ void Holds::answer(Hold& hold, const Complete& done, Time now) {
   hold.granted = now;
   hold.last_promise = hold.call;
   hold.own_lease_end = std::max(hold.own_lease_end, promised_until(done, rules_));
-  listener_.began(hold, now);
+  for (Listener* listener : listeners_) listener->began(hold, now);
 }
 
 void Holds::renew(Hold& hold, Time until, Time now) {
@@ -75,12 +77,14 @@ void Holds::renew(Hold& hold, Time until, Time now) {
 
 void Holds::tell_lease(const Hold& hold, Time former_end, Time now) {
   if (hold.stage == Hold::Stage::held && hold.lease_end() != former_end) {
-    listener_.lease_moved(hold, former_end, now);
+    for (Listener* listener : listeners_) listener->lease_moved(hold, former_end, now);
   }
 }
 
 void Holds::end(Hold& hold) {
-  if (hold.stage == Hold::Stage::held) listener_.ended(hold);
+  if (hold.stage == Hold::Stage::held) {
+for (Listener* listener : listeners_) listener->ended(hold);
+}
   hold.stage = Hold::Stage::over;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/lock_attempt.hpp"
+#include "check/sharing.hpp"
 
 namespace lockstep {
 
@@ -38,12 +39,20 @@ class Holds {
     virtual void ended(const Hold& /*hold*/) {}
   };
 
-  Holds(const Rules& rules, Listener& listener) : rules_(rules), listener_(listener) {}
+  Holds(const Rules& rules, Listener& listener) : rules_(rules), listeners_{&listener} {}
 
-  void feed(const Event& event);
-  [[nodiscard]] const Hold* find(std::int64_t token) { return holds_.find(token); }
+  void lead(Holds& other) {
+    other.leader_ = this;
+    listeners_.push_back(other.listeners_.front());
+  }
+
+  void feed(const Event& event) {
+    if (leader_ == this) follow(event);
+  }
+  [[nodiscard]] const Hold* find(std::int64_t token) { return leader_->holds_.find(token); }
 
  private:
+  void follow(const Event& event);
   void invoked(const Event& event, const Call& call);
   void completed(const Complete& done, Time now);
   void answer(Hold& hold, const Complete& done, Time now);
@@ -53,7 +62,8 @@ class Holds {
   void crashed(Process process);
 
   const Rules& rules_;
-  Listener& listener_;
+  Holds* leader_ = this;
+  boost::container::small_vector<Listener*, 4> listeners_;
   LockAttempts<Hold> holds_;
 };
 

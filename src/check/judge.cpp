@@ -1,6 +1,10 @@
 #include "check/judge.hpp"
 
+#include "check/excuses.hpp"
+#include "check/holds.hpp"
+#include "check/stock_ledger.hpp"
 #include "check/table.hpp"
+#include "check/takers.hpp"
 
 namespace lockstep {
 namespace {
@@ -29,42 +33,36 @@ bool Findings::absorb(const Findings& other) {
 }
 
 Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
-    : policy_(policy), span_(header.rules.span()), on_example_(std::move(on_example)), demand_(header.rules) {
+    : policy_(policy), on_example_(std::move(on_example)), demand_(header.rules), excuses_(std::make_unique<Excuses>(header.rules.span())) {
   for (const CheckKind& kind : all_checks()) {
     if (!kind.applies_to(header.rules.workload)) continue;
     Running& running = running_.emplace_back();
     running.findings.kind = &kind;
     running.report = [this, &running](Violation violation) { note(running, std::move(violation)); };
     running.check = kind.make({header, running.report});
+    checks_.push_back(running.check.get());
+  }
+  if (header.rules.workload == Workload::stock) stock::Ledger::share(checks_);
+  if (header.rules.workload == Workload::lock) {
+    share<Holds>(checks_);
+    share<Takers>(checks_);
   }
 }
 
+Judge::~Judge() = default;
+
 void Judge::feed(const Event& event) {
   if (event.as<Exchange>() != nullptr) return;
-  if (const auto* start = event.as<FaultStart>()) {
-    faults_.push_back({start->name, event.process, start->keys, event.time, never, start->id});
-  } else if (const auto* end = event.as<FaultEnd>()) {
-    const auto fault = std::ranges::find(faults_.rbegin(), faults_.rend(), end->id, &Fault::id);
-    if (fault != faults_.rend()) {
-      fault->end = event.time;
-      if (end->missed) fault->name.clear();
-    }
-  } else if (const auto* stall = event.as<Stall>()) {
-    stalls_.emplace_back(stall->since, event.time);
-  }
+  excuses_->feed(event);
   demand_.feed(event);
-  for (Running& running : running_) running.check->feed(event);
+  for (Check* check : checks_) check->feed(event);
 }
 
 std::vector<Findings> Judge::finish() {
   std::vector<Findings> all;
   for (Running& running : running_) {
     running.findings.conclusion = running.check->finish();
-    if (running.in_doubt) {
-      running.findings.conclusion = Conclusion::gave_up(
-          "it was violated under a fault while the machine stalled, and either may be the cause; use a "
-          "longer TTL or sim");
-    }
+    if (!running.doubt.empty()) running.findings.conclusion = Conclusion::gave_up(std::string(running.doubt));
     all.push_back(std::move(running.findings));
   }
   return all;
@@ -72,7 +70,7 @@ std::vector<Findings> Judge::finish() {
 
 void Judge::note(Running& running, Violation violation) {
   Findings& findings = running.findings;
-  const bool excused = tolerated(*findings.kind, violation) || excused_by_stall(running, violation);
+  const bool excused = is_excused(running, violation);
   const bool better_example = !findings.example || (!excused && !findings.unexcused());
   ++findings.violations;
   if (excused) ++findings.tolerated;
@@ -81,37 +79,25 @@ void Judge::note(Running& running, Violation violation) {
   if (on_example_) on_example_(findings);
 }
 
-bool Judge::excused_by_stall(Running& running, const Violation& violation) const {
-  const Timing timing = running.findings.kind->timing;
-  if (timing == Timing::any) return false;
-  auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
-  if (stall == stalls_.end() || stall->first > violation.at) return false;
-  const auto struck_meanwhile = [&](const Fault& fault) {
-    return fault.start >= violation.since && fault.start <= violation.at &&
-           contains(violation.processes, fault.process);
-  };
-  if (timing == Timing::timely_waits || std::none_of(faults_.rbegin(), faults_.rend(), struck_meanwhile))
-    return true;
-
-  Duration stalled{};
-  for (; stall != stalls_.end() && stall->first <= violation.at; ++stall) {
-    stalled += std::min(stall->second, violation.at) - std::max(stall->first, violation.since);
-  }
-  // Holds take up to half the TTL, so it takes more than a brief stall to outlast a lease.
-  const bool long_enough = stalled >= span_ / 4;
-  running.in_doubt = running.in_doubt || long_enough;
-  return long_enough;
-}
-
-bool Judge::tolerated(const CheckKind& kind, const Violation& violation) const {
+// One that may be excused does not fail the run, but keeps the check from holding.
+bool Judge::is_excused(Running& running, const Violation& violation) {
+  using enum Excuses::Answer;
+  const CheckKind& kind = *running.findings.kind;
   const auto listed = policy_.tolerate.find(kind.name);
-  if (listed == policy_.tolerate.end()) return false;
-  return std::any_of(faults_.rbegin(), faults_.rend(), [&](const Fault& fault) {
-    if (fault.start > violation.at || fault.end < violation.since || !contains(listed->second, fault.name))
-      return false;
-    if (fault.process != Process::harness) return contains(violation.processes, fault.process);
-    return fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation.keys) != fault.keys.end();
-  });
+  const auto by_fault = listed == policy_.tolerate.end() ? no : excuses_->by_fault(violation, listed->second);
+  if (by_fault == yes) return true;
+  const auto by_stall = excuses_->by_stall(violation, kind.timing);
+  if (by_stall == yes) return true;
+  if (by_stall == stall_or_fault) {
+    running.doubt =
+        "it was violated under a fault while the machine stalled, and either may be the cause; use a "
+        "longer TTL or sim";
+  } else if (by_fault == forgotten || by_stall == forgotten) {
+    running.doubt =
+        "a violation reaches back beyond the faults or stalls that are remembered, and one of those may "
+        "excuse it; use a shorter run";
+  }
+  return by_fault != no || by_stall != no;
 }
 
 }  // namespace lockstep

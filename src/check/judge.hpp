@@ -8,6 +8,8 @@
 
 namespace lockstep {
 
+class Excuses;
+
 // What one check found, in one trial or in many.
 struct Findings {
   const CheckKind* kind = nullptr;
@@ -30,6 +32,7 @@ class Judge {
   using OnExample = std::function<void(const Findings&)>;
 
   Judge(const Header& header, const Policy& policy, OnExample on_example = nullptr);
+  ~Judge();
 
   void feed(const Event& event);
   // In the order of the table of checks.
@@ -37,33 +40,22 @@ class Judge {
   [[nodiscard]] bool demand_exceeded() const { return demand_.exceeded(); }
 
  private:
-  struct Fault {
-    std::string name;
-    Process process{};
-    std::vector<Key> keys;
-    Time start{};
-    Time end = never;
-    FaultId id{};
-  };
-
   struct Running {
     Findings findings;
     std::function<void(Violation)> report;
     std::unique_ptr<Check> check;
-    bool in_doubt = false;  // a violation may have been a stall's doing, or a fault's
+    std::string_view doubt;  // why there is no telling whether some violation is excused
   };
 
   void note(Running& running, Violation violation);
-  [[nodiscard]] bool tolerated(const CheckKind& kind, const Violation& violation) const;
-  bool excused_by_stall(Running& running, const Violation& violation) const;
+  bool is_excused(Running& running, const Violation& violation);
 
   const Policy& policy_;
-  Duration span_;
   OnExample on_example_;
   Demand demand_;
   std::deque<Running> running_;  // a deque, because each check refers to its `report`
-  std::vector<Fault> faults_;
-  std::vector<std::pair<Time, Time>> stalls_;
+  std::vector<Check*> checks_;  // those of running_ that are fed
+  std::unique_ptr<Excuses> excuses_;
 };
 
 }  // namespace lockstep

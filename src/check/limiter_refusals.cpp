@@ -1,13 +1,18 @@
 #include <cmath>
-#include <deque>
-#include <unordered_map>
 
+#include "check/fifo.hpp"
 #include "check/limiter_terms.hpp"
+#include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
+
+// While all keys together hold more charges than this, each lapses with its neighbours, a little later.
+constexpr std::size_t most_exact_charges = 1'000'000;
+constexpr std::int64_t coarse_charges_per_window = 32;
 
 // The most that can be charged to one key, with every call taken to run as late as it could.
 //
@@ -16,7 +21,8 @@ namespace {
 // nothing until the admitted calls and one more exceed the limit, so there only the dearest refusal counts.
 class Charges {
  public:
-  explicit Charges(const Header& header) : header_(&header) {}
+  // `kept` counts the charges of all keys.
+  Charges(const Header& header, std::size_t& kept) : header_(&header), kept_(&kept) {}
 
   void call_began(std::int64_t cost) {
     running_ += cost;
@@ -31,20 +37,26 @@ class Charges {
       dearest_refusal_ = {lapse(now), std::max(dearest_refusal_.cost, cost)};
       return;
     }
-    recent_.push_back({lapse(now), cost});
+    if (const Time until = lapse(now); !recent_.empty() && recent_.back().until >= until) {
+      recent_.back().cost += cost;
+    } else {
+      const bool crowded = ++*kept_ > most_exact_charges;
+      recent_.push_back({crowded ? until + (header_->rules.window / coarse_charges_per_window) : until, cost});
+    }
     recent_cost_ += cost;
     // To bound memory: while the newer ones fill the limiter by themselves, the oldest is charged with the
     // next.
     while (recent_.size() > 1 && recent_cost_ - recent_.front().cost >= limiter_capacity(header_->rules)) {
       recent_[1].cost += recent_.front().cost;
-      recent_.pop_front();
+      drop_oldest();
     }
   }
 
   // What may stand in the way of a call of this cost that begins now.
   std::int64_t against(Time now, std::int64_t cost) {
     advance(now);
-    return running_ + recent_cost_ + static_cast<std::int64_t>(std::ceil(missing_at(now))) +
+    const auto missing = missing_ > 0 ? static_cast<std::int64_t>(std::ceil(missing_at(now))) : 0;
+    return running_ + recent_cost_ + missing +
            std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
   }
 
@@ -67,6 +79,11 @@ class Charges {
     return now + rules.window + blur;
   }
 
+  void drop_oldest() {
+    recent_.pop_front();
+    --*kept_;
+  }
+
   void advance(Time now) {
     if (dearest_refusal_.until < now) dearest_refusal_ = {};
     while (!recent_.empty() && recent_.front().until < now) {
@@ -76,7 +93,7 @@ class Charges {
         missing_since_ = oldest.until;
       }
       recent_cost_ -= recent_.front().cost;
-      recent_.pop_front();
+      drop_oldest();
     }
   }
 
@@ -85,9 +102,10 @@ class Charges {
   }
 
   const Header* header_;
+  std::size_t* kept_;
   std::int64_t running_ = 0;
   std::int64_t ever_begun_ = 0;
-  std::deque<Charge> recent_;
+  Fifo<Charge> recent_;
   std::int64_t recent_cost_ = 0;
   Charge dearest_refusal_;
   double missing_ = 0;  // from a bucket, at missing_since_
@@ -104,13 +122,14 @@ class LimiterRefusals final : public Check {
     } else if (const auto* complete = event.as<Complete>()) {
       if (complete->call.op == Op::allow) completed(event, *complete);
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) {
-        charges(call.mapped().key).call_ended(event.time, call.mapped().quantity, false);
+      if (const auto call = lingering_.take(quiet->call)) {
+        charges(call->key).call_ended(event.time, call->quantity, false);
       }
     }
   }
 
   Conclusion finish() override {
+    if (lingering_.overflowed()) return too_many_lingered();
     return any_refused_ ? Conclusion::held() : Conclusion::no_evidence("no call was refused");
   }
 
@@ -121,7 +140,7 @@ class LimiterRefusals final : public Check {
     std::int64_t ever_begun = 0;
   };
 
-  Charges& charges(Key key) { return charges_.try_emplace(key, context_.header).first->second; }
+  Charges& charges(Key key) { return charges_.emplace(key, context_.header, charges_kept_); }
 
   void invoked(Time now, const Call& call) {
     const Item item = call.items.front();
@@ -136,12 +155,12 @@ class LimiterRefusals final : public Check {
     Charges& key = charges(item.key);
     const bool refused = complete.outcome == Outcome::fail && complete.cause == Cause::none;
     any_refused_ = any_refused_ || refused;
-    if (const auto outset = fitting_.extract(complete.call.id); outset && refused) {
-      const std::int64_t charged = outset.mapped().charged + key.ever_begun() - outset.mapped().ever_begun;
+    if (const auto outset = fitting_.take(complete.call.id); outset && refused) {
+      const std::int64_t charged = outset->charged + key.ever_begun() - outset->ever_begun;
       if (fits(charged, item)) report(event, complete, charged);
     }
     if (complete.lingers) {
-      lingering_.emplace(complete.call.id, item);
+      lingering_.add(complete.call.id, item);
     } else {
       key.call_ended(event.time, item.quantity, refused);
     }
@@ -169,9 +188,10 @@ class LimiterRefusals final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
-  std::unordered_map<Key, Charges> charges_;
-  std::unordered_map<CallId, Outset> fitting_;  // calls in flight whose cost fitted when they began
-  std::unordered_map<CallId, Item> lingering_;
+  PerKey<Charges> charges_{context_.header.rules};
+  IdMap<CallId, Outset> fitting_;  // calls in flight whose cost fitted when they began
+  Lingering<Item> lingering_;
+  std::size_t charges_kept_ = 0;
   bool any_refused_ = false;
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "check/check.hpp"
+#include "check/chain.hpp"
+#include "check/id_map.hpp"
+#include "check/party.hpp"
+#include "check/per_key.hpp"
 
 namespace lockstep {
 
@@ -15,12 +17,15 @@ struct LockAttempt {
   Time started{};
   boost::container::small_vector<Key, 2> keys;
 
-  static LockAttempt begun_by(const Event& event, const Call& call) {
-    LockAttempt attempt{
-        .token = call.subject, .call = call.id, .process = event.process, .started = event.time};
-    for (const Item& item : call.items) attempt.keys.push_back(item.key);
-    return attempt;
+  void begin(const Event& event, const Call& acquire) {
+    token = acquire.subject;
+    call = acquire.id;
+    process = event.process;
+    started = event.time;
+    for (const Item& item : acquire.items) keys.push_back(item.key);
   }
+
+  [[nodiscard]] Party party() const { return {call, process, started}; }
 
   // Names it as taking part, so that a fault that struck it can excuse the violation.
   void join(Violation& violation) const {
@@ -51,52 +56,46 @@ inline Time promised_until(const Complete& done, const Rules& rules) {
   return done.started + std::min(done.lease.value_or(rules.ttl), never);
 }
 
-// A value for each key of a trial.
-template <typename Value>
-class PerKey {
- public:
-  explicit PerKey(const Rules& rules) : values_(rules.keys.size()) {}
-  Value& operator[](Key key) { return values_.at(static_cast<std::size_t>(key)); }
-
- private:
-  std::vector<Value> values_;
-};
-
 // Records derived from LockAttempt, found by token or, after a crash, by client. They never move.
 template <typename Record>
 class LockAttempts {
  public:
-  using Tokens = boost::container::small_vector<std::int64_t, 2>;
+  [[nodiscard]] std::size_t size() const { return records_.size(); }
+  Record* find(std::int64_t token) { return records_.find(token); }
 
-  Record* find(std::int64_t token) {
-    const auto found = records_.find(token);
-    return found == records_.end() ? nullptr : &found->second;
+  // The token must be fresh.
+  Record& add(const Event& event, const Call& acquire) {
+    Owned& record = records_[acquire.subject];
+    record.begin(event, acquire);
+    unsorted_.push_back(record);
+    return record;
   }
 
-  Record& add(Record record) {
-    const std::int64_t token = record.token;
-    tokens_[record.process].push_back(token);
-    return records_.emplace(token, std::move(record)).first->second;
-  }
-
-  void erase(const Record& record) {
-    const std::int64_t token = record.token;
-    if (const auto owner = tokens_.find(record.process); owner != tokens_.end()) {
-      Tokens& tokens = owner->second;
-      tokens.erase(std::remove(tokens.begin(), tokens.end(), token), tokens.end());
-    }
-    records_.erase(token);
-  }
+  void erase(const Record& record) { records_.erase(record.token); }
 
   // Forgets a dead client, but not its records, whose tokens it returns.
-  Tokens orphan(Process process) {
-    auto owner = tokens_.extract(process);
-    return owner ? std::move(owner.mapped()) : Tokens{};
+  std::vector<std::int64_t> orphan(Process process) {
+    while (!unsorted_.empty()) {
+      Owned& record = unsorted_.front();
+      unsorted_.pop_front();
+      clients_[record.process].push_back(record);
+    }
+    std::vector<std::int64_t> tokens;
+    for (const Owned& record : clients_[process]) tokens.push_back(record.token);
+    clients_.erase(process);
+    return tokens;
   }
 
  private:
-  std::unordered_map<std::int64_t, Record> records_;
-  std::unordered_map<Process, Tokens> tokens_;
+  struct Owned : Record, ChainLink {
+    // Provided, so that making one does not zero it all first.
+    Owned() {}  // NOLINT(modernize-use-equals-default)
+  };
+
+  IdMap<std::int64_t, Owned> records_;
+  // Crashes are rare, so records are sorted by client only when one comes.
+  Chain<Owned> unsorted_;
+  IdMap<Process, Chain<Owned>> clients_;
 };
 
 }  // namespace lockstep

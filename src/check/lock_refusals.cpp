@@ -7,11 +7,19 @@
 namespace lockstep::checks {
 namespace {
 
+struct Departure {
+  Party by;
+  boost::container::small_vector<Key, 1> other_keys;
+  Time at{};
+};
+
 // A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
-class LockRefusals final : public Check, private Takers::Listener {
+class LockRefusals final : public Check, public Tracking<Takers>, private Takers::Listener {
  public:
   explicit LockRefusals(CheckContext context)
       : context_(context), takers_(context.header.rules, *this), locks_(context.header.rules) {}
+
+  Takers& tracker() override { return takers_; }
 
   void feed(const Event& event) override {
     takers_.advance(event.time);
@@ -19,16 +27,13 @@ class LockRefusals final : public Check, private Takers::Listener {
   }
 
   Conclusion finish() override {
+    if (takers_.overflowed()) return too_many_lingered();
     return refused_ ? Conclusion::held() : Conclusion::no_evidence("no acquire was refused");
   }
 
  private:
-  struct Departure {
-    LockAttempt by;
-    Time at{};
-  };
   struct Lock {
-    int takers = 0;
+    std::int64_t takers = 0;
     // The latest acquire to start while there were more takers than permits, its own call among them. Every
     // acquire of the key that is in flight and no younger has met a full lock too.
     std::optional<CallId> last_crowded;
@@ -60,7 +65,13 @@ class LockRefusals final : public Check, private Takers::Listener {
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       --lock.takers;
-      lock.suspect = Departure{taker, at};
+      Departure& suspect = lock.suspect ? *lock.suspect : lock.suspect.emplace();
+      suspect.by = taker.party();
+      suspect.at = at;
+      suspect.other_keys.clear();
+      for (const Key other : taker.keys) {
+        if (other != key) suspect.other_keys.push_back(other);
+      }
     }
   }
 
@@ -76,7 +87,7 @@ class LockRefusals final : public Check, private Takers::Listener {
       const std::optional<Departure>& suspect = locks_[key].suspect;
       if (!suspect) continue;
       suspect->by.join(violation);
-      violation.keys.insert(violation.keys.end(), suspect->by.keys.begin(), suspect->by.keys.end());
+      violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
       violation.summary +=
           fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules, {key}),
                       clients_text({suspect->by.process}), show_time(suspect->at));

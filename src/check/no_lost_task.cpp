@@ -1,11 +1,11 @@
-#include <deque>
-#include <map>
-#include <unordered_map>
-
 #include <fmt/core.h>
 
+#include "check/fifo.hpp"
+#include "check/lingering.hpp"
 #include "check/party.hpp"
+#include "check/queue_terms.hpp"
 #include "check/table.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -14,6 +14,26 @@ namespace {
 constexpr std::size_t most_suspects_kept = 1024;  // for each queue
 constexpr std::int64_t most_suspects_named = 8;
 
+struct Task {
+  Key key{};
+  bool accepted = false;
+  Party put;
+  std::optional<Party> claim;           // the latest
+  std::optional<Party> refused_finish;  // since that claim
+};
+
+// A claim or sweep that may have taken a task without anybody learning which.
+struct Suspect {
+  Key key{};
+  Party party;
+  Time ended{};
+};
+
+struct Queue {
+  Fifo<Suspect> suspects;  // by their ends
+  Time last_sweep = -never;
+};
+
 class NoLostTask final : public Check {
  public:
   explicit NoLostTask(CheckContext context) : context_(context) {}
@@ -21,14 +41,16 @@ class NoLostTask final : public Check {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
-      if (call.op == Op::put) {
+      if (call.op == Op::put && unfinished_.size() == most_open_tasks) {
+        overflowed_ = true;
+      } else if (call.op == Op::put) {
         unfinished_[call.subject] = {.key = call.items.front().key,
                                      .put = {call.id, event.process, event.time}};
       }
     } else if (const auto* done = event.as<Complete>()) {
       completed(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) suspect(call.mapped(), event.time);
+      if (const auto call = lingering_.take(quiet->call)) suspect(*call, event.time);
     } else if (const auto* change = event.as<PhaseChange>();
                change != nullptr && change->phase == Phase::settled) {
       settle(event.time);
@@ -36,49 +58,29 @@ class NoLostTask final : public Check {
   }
 
   Conclusion finish() override {
+    if (overflowed_) return too_many_tasks();
     if (!settled_) return Conclusion::no_evidence("the queues were never drained");
     return finished_any_ ? Conclusion::held() : Conclusion::no_evidence("no task was finished");
   }
 
  private:
-  struct Task {
-    Key key{};
-    Party put;
-    bool accepted = false;
-    std::optional<Party> claim;           // the latest
-    std::optional<Party> refused_finish;  // since that claim
-  };
-  // A claim or sweep that may have taken a task without anybody learning which.
-  struct Suspect {
-    Key key{};
-    Party party;
-    Time ended{};
-  };
-  struct Queue {
-    std::deque<Suspect> suspects;  // by their ends
-    Time last_sweep = -never;
-  };
-
   void completed(const Event& event, const Complete& done) {
     const Call& call = done.call;
     const Party party = Party::of(event, done);
     if (call.op == Op::sweep) queues_[call.items.front().key].last_sweep = event.time;
     if ((call.op == Op::claim || call.op == Op::sweep) && done.outcome == Outcome::info) {
       const Suspect unknown{call.items.front().key, party};
-      if (done.lingers) {
-        lingering_.emplace(call.id, unknown);
-      } else {
-        suspect(unknown, event.time);
-      }
+      if (!done.lingers || !lingering_.add(call.id, unknown)) suspect(unknown, event.time);
       return;
     }
     // A task that is not listed has been finished once, which is enough.
-    const auto found = unfinished_.find(call.op == Op::claim ? done.value.value_or(0) : call.subject);
-    if (found == unfinished_.end()) return;
-    Task& task = found->second;
+    const std::int64_t id = call.op == Op::claim ? done.value.value_or(0) : call.subject;
+    Task* found = unfinished_.find(id);
+    if (found == nullptr) return;
+    Task& task = *found;
     if (call.op == Op::put) {
       task.accepted = done.outcome == Outcome::ok;
-      if (done.outcome == Outcome::fail && !task.claim) unfinished_.erase(found);
+      if (done.outcome == Outcome::fail && !task.claim) unfinished_.erase(id);
     } else if (call.op == Op::claim && done.outcome == Outcome::ok) {
       task.claim = party;
       task.refused_finish.reset();
@@ -86,12 +88,12 @@ class NoLostTask final : public Check {
       task.refused_finish = party;
     } else if (call.op == Op::finish) {
       finished_any_ = true;
-      unfinished_.erase(found);
+      unfinished_.erase(id);
     }
   }
 
   void suspect(Suspect call, Time now) {
-    std::deque<Suspect>& suspects = queues_[call.key].suspects;
+    Fifo<Suspect>& suspects = queues_[call.key].suspects;
     if (suspects.size() == most_suspects_kept) suspects.pop_front();
     call.ended = now;
     suspects.push_back(call);
@@ -99,10 +101,9 @@ class NoLostTask final : public Check {
 
   void settle(Time now) {
     settled_ = true;
-    for (const auto& entry : lingering_) suspect(entry.second, now);
-    lingering_.clear();
-    for (const auto& [number, task] : unfinished_) {
-      if (task.accepted || task.claim) report(number, task, now);
+    for (const Suspect& call : lingering_.take_all()) suspect(call, now);
+    for (const auto& [number, task] : unfinished_.sorted()) {
+      if (task->accepted || task->claim) report(number, *task, now);
     }
     unfinished_.clear();
   }
@@ -138,9 +139,10 @@ class NoLostTask final : public Check {
   }
 
   CheckContext context_;
-  std::map<std::int64_t, Task> unfinished_;
-  std::unordered_map<Key, Queue> queues_;
-  std::map<CallId, Suspect> lingering_;
+  IdMap<std::int64_t, Task> unfinished_;
+  PerKey<Queue> queues_{context_.header.rules};
+  Lingering<Suspect> lingering_;
+  bool overflowed_ = false;
   bool settled_ = false;
   bool finished_any_ = false;
 };

@@ -8,10 +8,12 @@ namespace lockstep::checks {
 namespace {
 
 // A holder writes what it read plus one, so any other step of a counter overwrites a write that it never saw.
-class NoLostUpdate final : public Check, private Holds::Listener {
+class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::Listener {
  public:
   explicit NoLostUpdate(CheckContext context)
       : context_(context), holds_(context.header.rules, *this), counters_(context.header.rules) {}
+
+  Holds& tracker() override { return holds_; }
 
   void feed(const Event& event) override {
     if (!applies()) return;
@@ -20,8 +22,8 @@ class NoLostUpdate final : public Check, private Holds::Listener {
     if (access == nullptr || !access->write || !access->accepted) return;
 
     const Hold* hold = holds_.find(access->token);
-    Write write{.by = hold != nullptr ? LockAttempt(*hold)
-                                      : LockAttempt{.process = event.process, .started = event.time},
+    const Write write{.by = hold != nullptr ? hold->party()
+                                      : Party{.process = event.process, .started = event.time},
                 .value = access->value,
                 .at = event.time};
     std::optional<Write>& last = counters_[access->key];
@@ -29,7 +31,7 @@ class NoLostUpdate final : public Check, private Holds::Listener {
       compared_ = true;
       if (write.value - 1 != last->value) report(access->key, *last, write);
     }
-    last = std::move(write);
+    last = write;
   }
 
   Conclusion finish() override {
@@ -39,7 +41,7 @@ class NoLostUpdate final : public Check, private Holds::Listener {
 
  private:
   struct Write {
-    LockAttempt by;
+    Party by;
     std::int64_t value = 0;
     Time at{};
   };

@@ -10,13 +10,7 @@ namespace lockstep::stock {
 namespace {
 
 Moment first_overdraft(const Wave& wave, const Account& account, std::int64_t initial) {
-  std::vector<Level::Step> steps;
-  steps.reserve(account.trail.orders.size());
-  for (const std::size_t index : account.trail.orders) {
-    const Order& order = wave.orders[index];
-    steps.push_back(generous_step(order, order.change(account.key)));
-  }
-  return Level(initial, std::move(steps)).first_below(0);
+  return first_deficit(wave, account.trail, initial, [&](const Order& order) { return order.change(account.key); });
 }
 
 // "orders of 80 and 50", or "12 orders".

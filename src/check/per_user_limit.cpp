@@ -1,3 +1,5 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -9,17 +11,8 @@
 namespace lockstep::stock {
 namespace {
 
-Moment first_excess(const Wave& wave, const Trail& trail, std::int64_t limit) {
-  std::vector<Level::Step> steps;
-  steps.reserve(trail.orders.size());
-  for (const std::size_t index : trail.orders) {
-    steps.push_back(generous_step(wave.orders[index], allowance_change(wave.orders[index])));
-  }
-  return Level(limit, std::move(steps)).first_below(0);
-}
-
-Violation excess(const Wave& wave, std::int64_t user, std::int64_t limit, Moment moment) {
-  const Trail& trail = wave.users.at(user);
+Violation excess(const Wave& wave, const Buyer& buyer, std::int64_t limit, Moment moment) {
+  const Trail& trail = buyer.trail;
   Violation violation = blame(wave, {.user = &trail, .until = moment}, interest_in_grants);
   std::vector<Process> buyers;
   std::int64_t refunds = 0;
@@ -35,12 +28,13 @@ Violation excess(const Wave& wave, std::int64_t user, std::int64_t limit, Moment
   }
   violation.summary =
       fmt::format("{} had {} confirmed for {}{}, but the limit per user is {}.", clients_text(buyers, true),
-                  counted(std::ssize(buyers), "order"), user_text(user),
+                  counted(std::ssize(buyers), "order"), user_text(buyer.user),
                   refunds == 0 ? "" : fmt::format(", with at most {} refunded", refunds), limit);
   return violation;
 }
 
 bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) {
+  if (std::ssize(trail.orders) <= limit) return false;
   std::int64_t placed = 0;
   bool served = false;
   for (const std::size_t index : trail.orders) {
@@ -55,12 +49,14 @@ bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) 
 bool judge(const Wave& wave, const CheckContext& context) {
   const std::int64_t limit = context.header.rules.per_user;
   bool judged = false;
-  for (const auto& [user, trail] : wave.users) {
-    if (!tested_the_limit(wave, trail, limit)) continue;
+  std::map<std::int64_t, std::pair<const Buyer*, Moment>> excesses;  // by user
+  for (const Buyer& buyer : wave.buyers) {
+    if (!tested_the_limit(wave, buyer.trail, limit)) continue;
     judged = true;
-    const Moment moment = first_excess(wave, trail, limit);
-    if (moment != Moment::never) context.report(excess(wave, user, limit, moment));
+    const Moment moment = first_deficit(wave, buyer.trail, limit, allowance_change);
+    if (moment != Moment::never) excesses[buyer.user] = {&buyer, moment};
   }
+  for (const auto& [user, found] : excesses) context.report(excess(wave, *found.first, limit, found.second));
   return judged;
 }
 

@@ -1,11 +1,13 @@
-#include <unordered_map>
 #include <utility>
 
+#include <boost/container/static_vector.hpp>
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/table.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -24,7 +26,7 @@ class Trail {
   // Where several clients are served at once, successes go on after the damage is done, so they clear nobody.
   void served(Party party, Time now, bool clears_unknown_calls) {
     const auto over_before = [&](const Entry& entry) { return entry.ended < party.started; };
-    std::erase_if(successes_, over_before);
+    successes_.erase(std::remove_if(successes_.begin(), successes_.end(), over_before), successes_.end());
     if (clears_unknown_calls) std::erase_if(unknown_, over_before);
     keep_last(unknown_, most_unknown / 2);
     refusals_.clear();
@@ -68,12 +70,13 @@ class Trail {
   static constexpr std::size_t most_unknown = 16;
   static constexpr std::size_t most_refusals = 4;
 
-  static void keep_last(std::vector<Entry>& entries, std::size_t count) {
+  template <typename Entries>
+  static void keep_last(Entries& entries, std::size_t count) {
     if (entries.size() > count)
       entries.erase(entries.begin(), entries.end() - static_cast<std::ptrdiff_t>(count));
   }
 
-  std::vector<Entry> successes_;
+  boost::container::static_vector<Entry, most_successes> successes_;
   std::vector<Entry> unknown_;
   std::vector<Party> refusals_;
 };
@@ -134,8 +137,8 @@ class Progress final : public Check {
     } else if (const auto* probed = event.as<Probed>()) {
       probe_ended(event, *probed);
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) {
-        for (const Item& item : call.mapped()) trails_[item.key].quiet(quiet->call, event.time);
+      if (const auto call = lingering_.take(quiet->call)) {
+        for (const Item& item : *call) trails_[item.key].quiet(quiet->call, event.time);
       }
     }
   }
@@ -160,7 +163,7 @@ class Progress final : public Check {
   void leave_trail(Party party, const Complete& done, Time now) {
     const Call& call = done.call;
     const bool one_at_a_time = rules_.workload != Workload::limiter && rules_.permits == 1;
-    if (done.outcome == Outcome::info && done.lingers) lingering_.emplace(call.id, call.items);
+    if (done.outcome == Outcome::info && done.lingers) lingering_.add(call.id, call.items);
     for (const Item& item : call.items) {
       if (done.outcome == Outcome::info) {
         trails_[item.key].unknown(party, done.lingers ? never : now);
@@ -214,9 +217,9 @@ class Progress final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
-  std::unordered_map<Key, Trail> trails_;
-  std::unordered_map<CallId, Items> lingering_;
-  std::unordered_map<Process, Attempts> attempts_;
+  PerKey<Trail> trails_{context_.header.rules};
+  Lingering<Items> lingering_;  // one that finds no room merely stays a suspect
+  IdMap<Process, Attempts> attempts_;
   // Held back until a call succeeds: a recipe that never serves anybody proves nothing.
   std::vector<Violation> unserved_;
   bool works_ = false;

@@ -1,4 +1,3 @@
-#include <map>
 #include <unordered_set>
 #include <utility>
 
@@ -11,13 +10,27 @@
 namespace lockstep::checks {
 namespace {
 
+// A waiter's place in the line for one of its keys.
+struct Place : ChainLink {
+  const Taker* waiter = nullptr;
+};
+
+struct Client {
+  const Taker* waiting = nullptr;
+  boost::container::small_vector<Place, 1> places;
+  std::vector<FaultId> faults;
+  bool dead = false;
+};
+
 // A joint waiter may keep some keys while it waits for another, so keys that waiters link form a group, and
 // an excuse on one of them covers them all. A key is looked at only when its alarm rings, which is never
 // later than a violation could be complete.
-class PromptGrant final : public Check, private Takers::Listener {
+class PromptGrant final : public Check, public Tracking<Takers>, private Takers::Listener {
  public:
   explicit PromptGrant(CheckContext context)
       : context_(context), rules_(context.header.rules), takers_(rules_, *this), locks_(rules_) {}
+
+  Takers& tracker() override { return takers_; }
 
   void feed(const Event& event) override {
     // Between two events keys only fall free, so a wait that grew too long in the gap still lasts.
@@ -34,22 +47,19 @@ class PromptGrant final : public Check, private Takers::Listener {
   }
 
   Conclusion finish() override {
+    if (takers_.overflowed()) return too_many_lingered();
     if (waited_) return Conclusion::held();
     return Conclusion::no_evidence("no acquire waited for a taken key while its waiters were free of faults");
   }
 
  private:
   struct Lock {
-    std::map<CallId, const Taker*> waiters;
+    Chain<Place> waiters;  // the oldest first
     std::int64_t taken = 0;  // permits that finished acquires have possibly taken
     int faults = 0;          // on the key, and waiters under one
     Time excused_until{};
     bool alarm_set = false;
-    std::optional<LockAttempt> last_taker;
-  };
-  struct Client {
-    const Taker* waiting = nullptr;
-    std::vector<FaultId> faults;
+    std::optional<Party> last_taker;
   };
   struct Fault {
     Process process{};
@@ -63,6 +73,9 @@ class PromptGrant final : public Check, private Takers::Listener {
 
   [[nodiscard]] Duration patience() const { return rules_.grant_within + clock_slack; }
   [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_.permits; }
+  [[nodiscard]] Time excused_until(const Lock& lock, Time now) const {
+    return full(lock) || lock.faults > 0 ? now : lock.excused_until;
+  }
   // A waiter that vanished may still be first in a fair queue, where it blocks every permit.
   [[nodiscard]] int permits_of(const Taker& taker) const { return taker.granted ? 1 : rules_.permits; }
 
@@ -70,27 +83,36 @@ class PromptGrant final : public Check, private Takers::Listener {
     waited_ = waited_ || (full(lock) && !lock.waiters.empty() && lock.faults == 0 && global_faults_ == 0);
   }
 
+  static void leave_lines(Client& client) {
+    for (Place& place : client.places) place.unlink();
+  }
+
   void asked(const Taker& taker) override {
     Client& client = clients_[taker.process];
     client.waiting = &taker;
     if (!client.faults.empty()) count_fault(taker.keys, +1, taker.started);
+    leave_lines(client);
+    if (client.places.size() < taker.keys.size()) client.places.resize(taker.keys.size());
+    auto place = client.places.begin();
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      lock.waiters.emplace_hint(lock.waiters.end(), taker.call, &taker);
+      place->waiter = &taker;
+      lock.waiters.push_back(*place++);
       if (!std::exchange(lock.alarm_set, true)) alarms_.emplace(taker.started + patience(), key);
       note_evidence(lock);
     }
   }
 
   void answered(const Taker& taker, const Complete& done, Time now) override {
-    if (const auto client = clients_.find(taker.process); client != clients_.end()) {
-      client->second.waiting = nullptr;
-      if (!client->second.faults.empty()) count_fault(taker.keys, -1, now);
+    if (Client* client = clients_.find(taker.process)) {
+      client->waiting = nullptr;
+      leave_lines(*client);
+      if (!client->faults.empty()) count_fault(taker.keys, -1, now);
+      if (client->dead) forget(taker.process, now);
     }
     const bool failed = done.outcome == Outcome::fail;
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      lock.waiters.erase(taker.call);
       // A joint waiter that gives up may have kept the key until now.
       if (!failed || taker.keys.size() > 1) lock.excused_until = now;
       if (!failed) lock.taken += permits_of(taker);
@@ -103,7 +125,7 @@ class PromptGrant final : public Check, private Takers::Listener {
       Lock& lock = locks_[key];
       if (full(lock)) lock.excused_until = std::max(lock.excused_until, at);
       lock.taken -= permits_of(taker);
-      lock.last_taker = taker;
+      lock.last_taker = taker.party();
     }
   }
 
@@ -118,7 +140,8 @@ class PromptGrant final : public Check, private Takers::Listener {
   void fault_started(const FaultStart& start, const Event& event) {
     // A wrong clock holds nobody up. It lasts the whole trial, so as an excuse it would blind the check.
     if (start.name == "clock-skew") return;
-    if (!faults_.emplace(start.id, Fault{event.process, start.keys}).second) return;
+    if (faults_.find(start.id) != nullptr) return;
+    faults_.emplace(start.id, Fault{event.process, start.keys});
     if (event.process != Process::harness) {
       Client& client = clients_[event.process];
       if (client.waiting != nullptr && client.faults.empty())
@@ -132,11 +155,11 @@ class PromptGrant final : public Check, private Takers::Listener {
   }
 
   void fault_ended(FaultId id, Time now) {
-    const auto entry = faults_.extract(id);
+    const auto entry = faults_.take(id);
     if (!entry) return;
-    const Fault& fault = entry.mapped();
+    const Fault& fault = *entry;
     if (fault.process != Process::harness) {
-      Client& client = clients_.at(fault.process);
+      Client& client = clients_[fault.process];
       std::erase(client.faults, id);
       if (client.waiting != nullptr && client.faults.empty()) count_fault(client.waiting->keys, -1, now);
     } else if (fault.keys.empty()) {
@@ -149,10 +172,11 @@ class PromptGrant final : public Check, private Takers::Listener {
 
   // A fault that lasts the trial has no end, but its client may.
   void forget(Process process, Time now) {
-    const auto client = clients_.find(process);
-    if (client == clients_.end()) return;
-    while (!client->second.faults.empty()) fault_ended(client->second.faults.back(), now);
-    clients_.erase(client);
+    Client* client = clients_.find(process);
+    if (client == nullptr) return;
+    while (!client->faults.empty()) fault_ended(client->faults.back(), now);
+    client->dead = true;
+    if (client->waiting == nullptr) clients_.erase(process);  // or else its `info` follows
   }
 
   void ring_alarms(Time now) {
@@ -167,9 +191,12 @@ class PromptGrant final : public Check, private Takers::Listener {
 
   // Returns the time from which the key's wait counts anew.
   Time judge(Key key, Time now) {
-    const Taker& oldest = *locks_[key].waiters.begin()->second;
+    const Taker& oldest = *locks_[key].waiters.front().waiter;
     const Time earliest = global_faults_ > 0 ? now : std::max(oldest.started, global_fault_ended_);
     if (earliest + patience() >= now) return earliest;
+    // Most alarms end here, without a search.
+    Lock& lock = locks_[key];
+    if (excused_until(lock, now) + patience() >= now) return lock.excused_until = excused_until(lock, now);
 
     Group group = group_of(key, now);
     if (group.excused_until + patience() < now) {
@@ -190,10 +217,10 @@ class PromptGrant final : public Check, private Takers::Listener {
       const Lock& lock = locks_[pending[next]];
       group.keys.push_back(pending[next]);
       group.excused_until =
-          std::max(group.excused_until, full(lock) || lock.faults > 0 ? now : lock.excused_until);
+          std::max(group.excused_until, excused_until(lock, now));
       if (group.excused_until + patience() >= now) break;
-      for (const auto& [call, waiter] : lock.waiters) {
-        for (const Key key : waiter->keys) {
+      for (const Place& place : lock.waiters) {
+        for (const Key key : place.waiter->keys) {
           if (seen.insert(key).second) pending.push_back(key);
         }
       }
@@ -204,7 +231,7 @@ class PromptGrant final : public Check, private Takers::Listener {
   void report(const Group& group, Time from, Time now) {
     Violation violation{.since = never, .at = now, .keys = group.keys};
     for (const Key key : group.keys) {
-      for (const auto& [call, waiter] : locks_[key].waiters) waiter->join(violation);
+      for (const Place& place : locks_[key].waiters) place.waiter->join(violation);
     }
     violation = tidied(std::move(violation));
     violation.summary = fmt::format(
@@ -223,8 +250,8 @@ class PromptGrant final : public Check, private Takers::Listener {
   const Rules& rules_;
   Takers takers_;
   PerKey<Lock> locks_;
-  std::unordered_map<Process, Client> clients_;
-  std::unordered_map<FaultId, Fault> faults_;
+  IdMap<Process, Client> clients_;
+  IdMap<FaultId, Fault> faults_;
   int global_faults_ = 0;
   Time global_fault_ended_{};
   std::priority_queue<Alarm, std::vector<Alarm>, std::greater<>> alarms_;

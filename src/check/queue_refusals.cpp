@@ -1,51 +1,30 @@
-#include <map>
-#include <unordered_map>
-
 #include <fmt/core.h>
 
+#include "check/chain.hpp"
+#include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
+#include "check/queue_terms.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
 
-// The tasks of one queue that no finished claim can have taken.
-class Untouched {
- public:
-  struct Waiting {
-    std::int64_t task = 0;
-    Party put;
-  };
+// A task that no finished claim can have taken.
+struct Untouched : ChainLink {
+  Untouched(std::int64_t task, Key key) : task(task), key(key) {}
 
-  void putting(std::int64_t task) { tasks_.emplace(task, CallId{}); }
+  std::int64_t task = 0;
+  Key key{};
+  Party put;
+  CallId latest{};  // the last call invoked before its put ended: it waits for every claim with a higher id
+};
 
-  // `latest` is the last call invoked so far: the task waits for every claim with a higher id.
-  void put(std::int64_t task, Party party, CallId latest) {
-    const auto found = tasks_.find(task);
-    if (found == tasks_.end()) return;
-    found->second = latest;
-    waiting_.emplace(std::pair(latest, task), party);
-  }
-
-  void remove(std::int64_t task) {
-    if (const auto entry = tasks_.extract(task)) waiting_.erase({entry.mapped(), task});
-  }
-
-  void clear() {
-    tasks_.clear();
-    waiting_.clear();
-  }
-
-  [[nodiscard]] std::optional<Waiting> waiting_before(CallId claim) const {
-    if (waiting_.empty()) return std::nullopt;
-    const auto& [place, party] = *waiting_.begin();
-    return place.first < claim ? std::optional(Waiting{place.second, party}) : std::nullopt;
-  }
-
- private:
-  std::map<std::int64_t, CallId> tasks_;
-  std::map<std::pair<CallId, std::int64_t>, Party> waiting_;
+struct Queue {
+  Chain<Untouched> being_put;
+  Chain<Untouched> waiting;  // by `latest`, then by task
+  std::int64_t open_claims = 0;
 };
 
 class QueueRefusals final : public Check {
@@ -56,61 +35,82 @@ class QueueRefusals final : public Check {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       latest_ = call.id;
-      if (call.op == Op::put) queue_of(call).tasks.putting(call.subject);
+      if (call.op == Op::put) putting(call);
       if (call.op == Op::claim) ++queue_of(call).open_claims;
     } else if (const auto* done = event.as<Complete>()) {
       if (done->call.op == Op::put) put_ended(event, *done);
       if (done->call.op == Op::claim) claim_ended(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto claim = lingering_.extract(quiet->call)) {
-        Queue& queue = queues_[claim.mapped()];
+      if (const auto claim = lingering_.take(quiet->call)) {
+        Queue& queue = queues_[*claim];
         --queue.open_claims;
-        queue.tasks.clear();
+        touch_all(queue);
       }
     }
   }
 
   Conclusion finish() override {
+    if (lingering_.overflowed()) return too_many_lingered();
+    if (overflowed_) return too_many_tasks();
     return answered_ ? Conclusion::held() : Conclusion::no_evidence("no claim was granted or refused");
   }
 
  private:
-  struct Queue {
-    Untouched tasks;
-    std::int64_t open_claims = 0;
-  };
-
   Queue& queue_of(const Call& call) { return queues_[call.items.front().key]; }
 
-  void put_ended(const Event& event, const Complete& done) {
-    Untouched& tasks = queue_of(done.call).tasks;
-    if (done.outcome == Outcome::ok) {
-      tasks.put(done.call.subject, Party::of(event, done), latest_);
-    } else {
-      tasks.remove(done.call.subject);
+  Untouched* find(std::int64_t task, const Call& on) {
+    Untouched* found = tasks_.find(task);
+    return found != nullptr && found->key == on.items.front().key ? found : nullptr;
+  }
+
+  void putting(const Call& call) {
+    if (tasks_.size() == most_open_tasks) {
+      overflowed_ = true;
+    } else if (Untouched& task = tasks_.emplace(call.subject, call.subject, call.items.front().key); !task.is_linked()) {
+      queue_of(call).being_put.push_back(task);
     }
+  }
+
+  void put_ended(const Event& event, const Complete& done) {
+    Untouched* task = find(done.call.subject, done.call);
+    if (task == nullptr) return;
+    if (done.outcome != Outcome::ok) {
+      tasks_.erase(done.call.subject);
+      return;
+    }
+    task->put = Party::of(event, done);
+    task->latest = latest_;
+    task->unlink();
+    Chain<Untouched>& waiting = queue_of(done.call).waiting;
+    const auto ahead = [&](const Untouched& other) { return other.latest < latest_ || other.task < task->task; };
+    waiting.insert(std::find_if(waiting.rbegin(), waiting.rend(), ahead).base(), *task);
+  }
+
+  void touch_all(Queue& queue) {
+    while (!queue.being_put.empty()) tasks_.erase(queue.being_put.front().task);
+    while (!queue.waiting.empty()) tasks_.erase(queue.waiting.front().task);
   }
 
   void claim_ended(const Event& event, const Complete& done) {
     if (done.outcome == Outcome::info && done.lingers) {
-      lingering_.emplace(done.call.id, done.call.items.front().key);
+      lingering_.add(done.call.id, done.call.items.front().key);
       return;
     }
     Queue& queue = queue_of(done.call);
     --queue.open_claims;
     answered_ = answered_ || done.cause == Cause::none;
     if (done.outcome == Outcome::fail) {
-      if (done.cause == Cause::none && queue.open_claims == 0) judge(event, done, queue.tasks);
+      if (done.cause == Cause::none && queue.open_claims == 0) judge(event, done, queue);
     } else if (done.outcome == Outcome::ok && done.value > 0) {
-      queue.tasks.remove(*done.value);
+      if (find(*done.value, done.call) != nullptr) tasks_.erase(*done.value);
     } else {
-      queue.tasks.clear();
+      touch_all(queue);
     }
   }
 
-  void judge(const Event& event, const Complete& refusal, Untouched& tasks) const {
-    const auto waiting = tasks.waiting_before(refusal.call.id);
-    if (!waiting) return;
+  void judge(const Event& event, const Complete& refusal, const Queue& queue) {
+    if (queue.waiting.empty() || queue.waiting.front().latest >= refusal.call.id) return;
+    const Untouched* waiting = &queue.waiting.front();
     const std::vector<Key> keys = keys_of(refusal.call);
     Violation violation = violation_at(
         event.time, keys,
@@ -123,13 +123,15 @@ class QueueRefusals final : public Check {
     Party::of(event, refusal).join(violation);
     context_.report(std::move(violation));
     // A task that is gone for good would otherwise be reported at every refusal.
-    tasks.remove(waiting->task);
+    tasks_.erase(waiting->task);
   }
 
   CheckContext context_;
-  std::unordered_map<Key, Queue> queues_;
-  std::unordered_map<CallId, Key> lingering_;
+  PerKey<Queue> queues_{context_.header.rules};
+  IdMap<std::int64_t, Untouched> tasks_;
+  Lingering<Key> lingering_;
   CallId latest_{};
+  bool overflowed_ = false;
   bool answered_ = false;
 };
 

@@ -1,43 +1,51 @@
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "check/fixed_windows.hpp"
+#include "check/lingering.hpp"
 #include "check/table.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
 
+// Of all keys together. Past this, fewer windows are kept in view.
+constexpr std::size_t most_admissions = 2'000'000;
+
 // Finds the shortest stretch up to now that holds more than its windows can. `end_of(from, windows)` is the
 // earliest that a stretch which begins at `from` can reach beyond so many windows.
 template <typename EndOf>
-std::optional<Excess> window_excess(const Rules& rules, const Admissions& admitted, Time now, EndOf end_of) {
+std::optional<Excess> window_excess(const Rules& rules, Admissions& admitted, Time now, EndOf end_of) {
   for (std::int64_t windows = 1; windows <= windows_in_view; ++windows) {
-    const std::int64_t allowed = windows * rules.limit;
-    const std::optional<Time> from = admitted.exceeding(allowed);
+    const std::optional<Time> from = admitted.exceeding(windows);
     if (!from) break;
-    if (const Time until = end_of(*from, windows); now < until) return Excess{*from, until, allowed};
+    if (*from + (windows * rules.window) <= now) continue;  // under no contract do they last longer
+    if (const Time until = end_of(*from, windows); now < until) return Excess{*from, until, windows * rules.limit};
   }
   return std::nullopt;
 }
 
-std::optional<Excess> sliding_excess(const Rules& rules, const Admissions& admitted, Time now) {
+std::optional<Excess> sliding_excess(const Rules& rules, Admissions& admitted, Time now) {
   return window_excess(rules, admitted, now, [&](Time from, std::int64_t windows) {
     return from + windows * (rules.window - clock_slack) - rules.resolution;
   });
 }
 
-std::optional<Excess> aligned_excess(const Header& header, const Admissions& admitted, Time now) {
+std::optional<Excess> aligned_excess(const Header& header, Admissions& admitted, Time now) {
   const Duration blur = clock_slack + header.rules.resolution;
   return window_excess(header.rules, admitted, now, [&](Time from, std::int64_t windows) {
     return aligned_window_start(header, from - blur) + windows * header.rules.window - blur;
   });
 }
 
-std::optional<Excess> bucket_excess(const Rules& rules, const Admissions& admitted, Time now) {
+std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Time now) {
+  const Duration blur = clock_slack + rules.resolution;
+  // Half a token is far more than rounding can make of it.
+  if (admitted.most_spent(now) + 0.5 < static_cast<double>(limiter_capacity(rules)) + bucket_refill(rules, blur))
+    return std::nullopt;
   const Admissions::Run run = admitted.last_run();
-  const double refill = bucket_refill(rules, now - run.since + clock_slack + rules.resolution);
+  const double refill = bucket_refill(rules, now - run.since + blur);
   if (static_cast<double>(run.cost - limiter_capacity(rules)) <= refill) return std::nullopt;
   const double whole = std::floor(refill);
   return Excess{.from = run.since,
@@ -84,8 +92,8 @@ class RateBound final : public Check {
         limiter(invoke->call.items.front().key).windows.call_began(event.time);
       }
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) {
-        limiter(call.mapped()).windows.call_ended(event.time);
+      if (const auto call = lingering_.take(quiet->call)) {
+        limiter(*call).windows.call_ended(event.time);
       }
     }
   }
@@ -96,6 +104,12 @@ class RateBound final : public Check {
       return Conclusion::gave_up("the clock is too coarse to judge " + contract_text(rules_) +
                                  "; use a longer window");
     }
+    if (lingering_.overflowed()) return too_many_lingered();
+    if (lost_sight_) {
+      return Conclusion::gave_up(fmt::format(
+          "a window's admitted calls did not fit among the {} that are remembered; use a shorter window or a "
+          "lower limit", most_admissions));
+    }
     return any_admitted_ ? Conclusion::held() : Conclusion::no_evidence("no call was admitted");
   }
 
@@ -104,7 +118,7 @@ class RateBound final : public Check {
     explicit Limiter(const Rules& rules) : admitted(rules), windows(rules) {}
     Admissions admitted;
     FixedWindows windows;
-    std::optional<Damage> damage;
+    std::unique_ptr<Damage> damage;
   };
 
   [[nodiscard]] bool fixed() const { return rules_.contract == Contract::fixed; }
@@ -115,7 +129,7 @@ class RateBound final : public Check {
            2 * rules_.resolution >= windows_in_view * (rules_.window - clock_slack);
   }
 
-  Limiter& limiter(Key key) { return limiters_.try_emplace(key, rules_).first->second; }
+  Limiter& limiter(Key key) { return limiters_.emplace(key, rules_); }
 
   void completed(const Event& event, const Complete& complete) {
     const Item item = complete.call.items.front();
@@ -130,7 +144,7 @@ class RateBound final : public Check {
     }
     if (!fixed()) return;
     if (complete.lingers) {
-      lingering_.emplace(complete.call.id, item.key);
+      lingering_.add(complete.call.id, item.key);
     } else {
       limiter(item.key).windows.call_ended(event.time);
     }
@@ -144,10 +158,25 @@ class RateBound final : public Check {
       state.damage->violation.at = now;
       return;
     }
-    state.admitted.forget_before(now - (windows_in_view + 1) * rules_.window - rules_.resolution);
-    state.admitted.add(entry);
+    if (admissions_ >= most_admissions) make_room(now);
+    admissions_ -= state.admitted.size();
+    state.admitted.add(entry, now);
+    admissions_ += state.admitted.size();
     if (const std::optional<Excess> excess = find_excess(state, entry.started, now)) {
       open_damage(key, state, *excess, now);
+    } else if (rules_.contract != Contract::bucket) {
+      lost_sight_ = lost_sight_ || state.admitted.may_have_forgotten(rules_.limit, now - rules_.window);
+    }
+  }
+
+  // Narrows the view until half the room is free.
+  void make_room(Time now) {
+    for (Duration view = (windows_in_view + 1) * rules_.window; admissions_ > most_admissions / 2; view = view * 3 / 4) {
+      admissions_ = 0;
+      limiters_.for_each([&](Limiter& state) {
+        state.admitted.forget_before(now - view + Duration(1));
+        admissions_ += state.admitted.size();
+      });
     }
   }
 
@@ -173,15 +202,16 @@ class RateBound final : public Check {
     for (const Admissions::Entry& entry : state.admitted.since(excess.from)) damage.add(entry);
     // A bucket's run can be older than the calls that are remembered.
     if (rules_.contract == Contract::bucket) damage.cost = state.admitted.last_run().cost;
-    state.damage = std::move(damage);
+    state.damage = std::make_unique<Damage>(std::move(damage));
     due_.emplace(excess.until, key);
+    admissions_ -= state.admitted.size();
     state.admitted.clear();
     state.windows.forget();
   }
 
   void report_due(Time now) {
     while (!due_.empty() && due_.begin()->first <= now) {
-      std::optional<Damage>& damage = limiter(due_.begin()->second).damage;
+      std::unique_ptr<Damage>& damage = limiter(due_.begin()->second).damage;
       due_.erase(due_.begin());
       if (damage) report(std::move(*damage));
       damage.reset();
@@ -213,9 +243,11 @@ class RateBound final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
-  std::unordered_map<Key, Limiter> limiters_;
-  std::unordered_map<CallId, Key> lingering_;  // they may yet open a fixed window
+  PerKey<Limiter> limiters_{context_.header.rules};
+  Lingering<Key> lingering_;  // they may yet open a fixed window
   std::multimap<Time, Key> due_;               // when each open damage's stretch is over
+  std::size_t admissions_ = 0;  // that the limiters remember
+  bool lost_sight_ = false;
   bool any_admitted_ = false;
 };
 

@@ -1,9 +1,9 @@
-#include <unordered_map>
-
 #include <fmt/core.h>
 
+#include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -69,17 +69,23 @@ class RegisterRefusals final : public Check {
         register_of(done->call).seen({done->value.value_or(foreign_value), Party::of(event, *done), now_});
       }
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) {
-        register_of(call.mapped()).write_closed(call.mapped().subject, now_);
+      if (const auto call = lingering_.take(quiet->call)) {
+        registers_[call->key].write_closed(call->value, now_);
       }
     }
   }
 
   Conclusion finish() override {
+    if (lingering_.overflowed()) return too_many_lingered();
     return answered_ ? Conclusion::held() : Conclusion::no_evidence("no cas was accepted or refused");
   }
 
  private:
+  struct Write {
+    Key key{};
+    std::int64_t value = 0;
+  };
+
   Register& register_of(const Call& call) { return registers_[call.items.front().key]; }
 
   void write_ended(const Event& event, const Complete& done) {
@@ -93,7 +99,7 @@ class RegisterRefusals final : public Check {
         report(event, done, *proof);
       }
     } else if (done.outcome == Outcome::info && done.lingers) {
-      lingering_.emplace(call.id, call);
+      lingering_.add(call.id, {call.items.front().key, call.subject});
     } else {
       state.write_closed(call.subject, now_);
       if (done.outcome == Outcome::ok) state.seen({call.subject, Party::of(event, done), now_});
@@ -116,8 +122,8 @@ class RegisterRefusals final : public Check {
   }
 
   CheckContext context_;
-  std::unordered_map<Key, Register> registers_;
-  std::unordered_map<CallId, Call> lingering_;
+  PerKey<Register> registers_{context_.header.rules};
+  Lingering<Write> lingering_;
   CallId now_{};
   bool answered_ = false;
 };

@@ -1,39 +1,58 @@
-#include <map>
-#include <unordered_map>
-
 #include <fmt/core.h>
 
+#include "check/chain.hpp"
+#include "check/fifo.hpp"
+#include "check/id_map.hpp"
 #include "check/party.hpp"
+#include "check/queue_terms.hpp"
 #include "check/table.hpp"
+#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
 
+struct Sweep : ChainLink {
+  explicit Sweep(Party party) : party(party) {}
+  Party party;
+};
+
 // The recent sweeps of a queue: they are what hands a task out again.
 class Sweeps {
  public:
-  void began(Party party) { in_flight_.emplace(party.call, party); }
+  // It is in flight for as long as it exists.
+  void began(Sweep& sweep) { in_flight_.push_back(sweep); }
 
   void ended(Party party, Time now) {
-    in_flight_.erase(party.call);
-    if (recent_.size() == most_named) recent_.erase(recent_.begin());
-    recent_.emplace_back(party, now);
+    if (recent_.size() == most_named) recent_.pop_front();
+    recent_.push_back({party, now});
   }
 
   void join(Violation& violation, Time since) const {
     for (const auto& [party, ended] : recent_) {
       if (ended >= since) party.join(violation);
     }
-    std::for_each_n(in_flight_.begin(), std::min(in_flight_.size(), most_named),
-                    [&](const auto& entry) { entry.second.join(violation); });
+    std::size_t named = 0;
+    for (const Sweep& sweep : in_flight_) {
+      if (++named > most_named) break;
+      sweep.party.join(violation);
+    }
   }
 
  private:
   static constexpr std::size_t most_named = 8;
-  std::map<CallId, Party> in_flight_;
-  std::vector<std::pair<Party, Time>> recent_;
+  Chain<Sweep> in_flight_;
+  Fifo<std::pair<Party, Time>> recent_;
 };
+
+struct Claim {
+  std::int64_t task = 0;
+  Party party;
+  Time lease_end{};
+
+  [[nodiscard]] bool runs_at(Time time) const { return time < lease_end - clock_slack; }
+};
+using Claims = boost::container::small_vector<Claim, 1>;
 
 class SingleClaim final : public Check {
  public:
@@ -42,70 +61,80 @@ class SingleClaim final : public Check {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
-      if (call.op == Op::sweep) sweeps_[call.items.front().key].began({call.id, event.process, event.time});
+      if (call.op == Op::sweep) sweeps_[call.items.front().key].began(sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
       if (call.op == Op::finish) end_claims(event, call.subject);
     } else if (const auto* done = event.as<Complete>()) {
       const Call& call = done->call;
-      if (call.op == Op::sweep) sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
+      if (call.op == Op::sweep) {
+sweeps_in_flight_.erase(call.id);
+sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
+}
       if (call.op == Op::finish && done->outcome != Outcome::fail) first_claims_.erase(call.subject);
       if (call.op == Op::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
     } else if (event.as<Crashed>() != nullptr) {
-      if (const auto client = held_.extract(event.process)) {
-        for (const Held& held : client.mapped()) claims_.erase(held.id);
-      }
+      for (const Claim& claim : held_[event.process]) drop(claim);
+      held_.erase(event.process);
     }
   }
 
   Conclusion finish() override {
+    if (left_unjudged_) return too_many_tasks();
     return claimed_any_ ? Conclusion::held()
                         : Conclusion::no_evidence("no claim was granted with time left to run");
   }
 
  private:
-  using ClaimId = std::pair<std::int64_t, CallId>;  // the task first
-  struct Claim {
-    Party party;
-    Time lease_end{};
-
-    [[nodiscard]] bool runs_at(Time time) const { return time < lease_end - clock_slack; }
-  };
-  struct Held {
-    ClaimId id;
-    Claim claim;
-  };
-
   void claimed(const Event& event, const Complete& done) {
     const std::int64_t task = done.value.value_or(0);
-    const Claim claim{Party::of(event, done), done.started + done.lease.value_or(rules_.ttl)};
-    first_claims_.try_emplace(task, claim.party);
+    const Claim claim{task, Party::of(event, done), done.started + done.lease.value_or(rules_.ttl)};
+    // Once one has been left out, a task that is not listed may have been claimed before.
+    overflowed_ = overflowed_ || first_claims_.size() == most_open_tasks;
+    if (!overflowed_) first_claims_.emplace(task, claim.party);
     if (!claim.runs_at(event.time)) return;
     claimed_any_ = true;
     if (const Claim* rival = running_claim(task, event.time)) report(event, done, *rival);
     end_claims(event, std::nullopt);
-    claims_.emplace(ClaimId{task, done.call.id}, claim);
-    held_[event.process].push_back({{task, done.call.id}, claim});
+    claims_[task].push_back(claim);
+    held_[event.process].push_back(claim);
   }
 
+  // The one that was asked for first.
   const Claim* running_claim(std::int64_t task, Time now) {
-    auto entry = claims_.lower_bound({task, CallId{}});
-    while (entry != claims_.end() && entry->first.first == task) {
-      if (entry->second.runs_at(now)) return &entry->second;
-      entry = claims_.erase(entry);
+    const Claims* claims = claims_.find(task);
+    if (claims == nullptr) return nullptr;
+    const Claim* first = nullptr;
+    for (const Claim& claim : *claims) {
+      if (claim.runs_at(now) && (first == nullptr || claim.party.call < first->party.call)) first = &claim;
     }
-    return nullptr;
+    return first;
   }
 
   // Ends the client's claims on the task, and those that have lapsed.
   void end_claims(const Event& event, std::optional<std::int64_t> task) {
-    std::erase_if(held_[event.process], [&](const Held& held) {
-      const bool over = held.id.first == task || !held.claim.runs_at(event.time);
-      if (over) claims_.erase(held.id);
-      return over;
-    });
+    Claims& held = held_[event.process];
+    const auto over = [&](const Claim& claim) {
+      if (claim.task != task && claim.runs_at(event.time)) return false;
+      drop(claim);
+      return true;
+    };
+    held.erase(std::remove_if(held.begin(), held.end(), over), held.end());
+  }
+
+  void drop(const Claim& claim) {
+    Claims& claims = claims_[claim.task];
+    if (claims.size() == 1) {
+      claims_.erase(claim.task);
+    } else {
+      claims.erase(std::ranges::find(claims, claim.party.call, [](const Claim& each) { return each.party.call; }));
+    }
   }
 
   void report(const Event& event, const Complete& done, const Claim& rival) {
     const std::int64_t task = done.value.value_or(0);
+    // Without the first claim there is no telling whether a fault excuses it.
+    const Party* first = first_claims_.find(task);
+    left_unjudged_ = left_unjudged_ || first == nullptr;
+    if (first == nullptr) return;
     const Key key = done.call.items.front().key;
     Violation violation = violation_at(
         event.time, {key},
@@ -115,7 +144,7 @@ class SingleClaim final : public Check {
                     keys_text(rules_, {key}), show_time(event.time), clients_text({rival.party.process}),
                     show_time(rival.lease_end)));
     // Two copies usually date from the sweeps that followed an earlier claim's lapse.
-    first_claims_.at(task).join(violation);
+    first->join(violation);
     rival.party.join(violation);
     Party::of(event, done).join(violation);
     sweeps_[key].join(violation, violation.since);
@@ -124,10 +153,13 @@ class SingleClaim final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
-  std::map<ClaimId, Claim> claims_;
-  std::unordered_map<Process, std::vector<Held>> held_;
-  std::unordered_map<std::int64_t, Party> first_claims_;  // of unfinished tasks
-  std::unordered_map<Key, Sweeps> sweeps_;
+  IdMap<std::int64_t, Claims> claims_;  // by task
+  IdMap<Process, Claims> held_;
+  IdMap<std::int64_t, Party> first_claims_;  // of unfinished tasks
+  PerKey<Sweeps> sweeps_{context_.header.rules};
+  IdMap<CallId, Sweep> sweeps_in_flight_;
+  bool overflowed_ = false;
+  bool left_unjudged_ = false;
   bool claimed_any_ = false;
 };
 

@@ -1,27 +1,30 @@
 #pragma once
 
 #include <limits>
-#include <map>
-#include <unordered_map>
+#include <memory_resource>
+#include <span>
 
 #include "check/check.hpp"
+#include "check/id_map.hpp"
 
 // What the stock checks share. Whether a call counts is known only when it has ended, and an order may be
 // sent again until its wave is settled, so they judge a wave at its end, with hindsight.
 namespace lockstep::stock {
 
-// An event's place in the history. Unlike times, no two are equal.
-enum class Moment : std::int64_t { first = 0, never = std::numeric_limits<std::int64_t>::max() };
+// An event's place in its wave. Unlike times, no two are equal.
+enum class Moment : std::int32_t { first = 0, never = std::numeric_limits<std::int32_t>::max() };
+
+using Index = std::uint32_t;
 
 // One call of deduct, transfer or refund. Until it completes it is unknown.
 struct Attempt {
   CallId id{};
-  std::size_t order = 0;  // in Wave::orders
+  Time started{};
+  Time completed{};
+  Index order = 0;  // in Wave::orders
   Process process{};
   Outcome outcome = Outcome::info;
   Cause cause = Cause::none;
-  Time started{};
-  Time completed{};
   Moment began{};
   Moment ended = Moment::never;
   Moment quiet = Moment::never;  // none of its commands runs later
@@ -29,27 +32,38 @@ struct Attempt {
 
 // An order or a refund: it takes effect once at most, however often it is attempted.
 struct Order {
-  Op op{};
   std::int64_t subject = 0;
   std::int64_t user = 0;
-  Items changes;  // debits are negative
+  std::span<const Item> changes;  // debits are negative
+  std::optional<Index> buyer;     // in Wave::buyers
+  Op op{};
 
   // These leave out the attempts that failed.
   int attempts = 0;
   Moment possible = Moment::never;  // the first began
   Moment sure = Moment::never;      // the first was ok
   Moment quiet = Moment::first;     // the last fell quiet
-  std::size_t confirmed_by = 0;     // in Wave::attempts
+  Index confirmed_by = 0;     // in Wave::attempts
 
   [[nodiscard]] bool confirmed() const { return sure != Moment::never; }
   [[nodiscard]] bool unknown() const { return attempts > 0 && !confirmed(); }
-  [[nodiscard]] std::int64_t change(Key key) const;
+  [[nodiscard]] std::int64_t change(Key key) const {
+    std::int64_t sum = 0;
+    for (const Item& item : changes) sum += item.key == key ? item.quantity : 0;
+    return sum;
+  }
 };
 
 // All that concerns one key or one user, as rising indices into the wave.
 struct Trail {
-  std::vector<std::size_t> orders;
-  std::vector<std::size_t> attempts;
+  std::span<Index> orders;
+  std::span<Index> attempts;
+  Index room = 0;  // that each needs at most
+};
+
+struct Buyer {
+  std::int64_t user = 0;
+  Trail trail;
 };
 
 // A fill or a final read that ended ok.
@@ -72,7 +86,7 @@ struct Wave {
   std::vector<Attempt> attempts;  // in the order of invocation
   std::vector<Order> orders;
   std::vector<Account> accounts;        // by key
-  std::map<std::int64_t, Trail> users;  // kept only under a per-user limit
+  std::vector<Buyer> buyers;  // kept only under a per-user limit
 
   [[nodiscard]] const Account& account(Key key) const { return accounts.at(static_cast<std::size_t>(key)); }
 };
@@ -94,24 +108,42 @@ class Ledger final : public Check {
   void feed(const Event& event) override;
   Conclusion finish() override;
 
+  // Has the first ledger among the checks keep the waves for the others, and takes those off the list: they
+  // must be fed no more.
+  static void share(std::vector<Check*>& checks);
+
  private:
   void invoked(const Event& event, const Call& call);
   void completed(Time time, const Complete& complete);
   void counted(Time time, const Complete& complete);
-  std::size_t order_of(const Call& call);
-  Attempt* find_attempt(CallId id);
+  Index order_of(const Call& call);
+  Index find_or_list(const Call& call, Index fresh);
+  template <typename Visit>
+  void for_trails(const Order& order, Visit visit);
   Account& account(Key key);
   bool has_room_for(const Call& call);
+  void list_buyers();
+  void lay_trails();
   void close_wave();
+  Moment tick() { return now_ = Moment{number(now_) + 1}; }
 
   CheckContext context_;
   Judge judge_;
   std::string_view want_of_evidence_;
 
+  Ledger* keeper_ = this;
+  std::vector<Ledger*> guests_;
+
+  std::pmr::monotonic_buffer_resource spans_;  // holds what the wave's spans show
   Wave wave_;
-  std::unordered_map<std::int64_t, std::size_t> orders_;  // by subject
-  std::unordered_map<std::int64_t, std::size_t> refunds_;
-  std::unordered_map<CallId, Moment> counts_in_flight_;
+  // Orders by subject. Most come in rising order, and need no hashing.
+  std::vector<std::pair<std::int64_t, Index>> rising_orders_;
+  IdMap<std::int64_t, Index> other_orders_;
+  IdMap<std::int64_t, Index> refunds_;
+  IdMap<std::int64_t, Index> buyers_;  // by user
+  IdMap<CallId, Index> running_;       // the attempts that are not yet quiet
+  IdMap<CallId, Moment> counts_in_flight_;
+  std::size_t counts_ = 0;
   std::int64_t units_ = 0;
   bool full_ = false;
 

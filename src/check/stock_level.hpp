@@ -33,6 +33,21 @@ inline Level::Step generous_step(const Order& order, std::int64_t change) {
   return {change < 0 ? order.sure : order.possible, change};
 }
 
+// The first moment at which even the most that can be left of an amount is negative; or never.
+template <typename ChangeOf>
+Moment first_deficit(const Wave& wave, const Trail& trail, std::int64_t initial, ChangeOf change_of) {
+  std::int64_t without_credits = initial;
+  for (const Index index : trail.orders) {
+    const Order& order = wave.orders[index];
+    if (order.confirmed()) without_credits += std::min<std::int64_t>(change_of(order), 0);
+  }
+  if (without_credits >= 0) return Moment::never;
+  std::vector<Level::Step> steps;
+  steps.reserve(trail.orders.size());
+  for (const Index index : trail.orders) steps.push_back(generous_step(wave.orders[index], change_of(wave.orders[index])));
+  return Level(initial, std::move(steps)).first_below(0);
+}
+
 // What an order or a refund does to the number of orders that its user may still place.
 inline std::int64_t allowance_change(const Order& order) { return order.op == Op::refund ? 1 : -1; }
 

@@ -41,30 +41,30 @@ std::vector<Moment> earliest_effects(const Wave& wave) {
 class Floors {
  public:
   Floors(const Wave& wave, const Rules& rules)
-      : wave_(wave), rules_(rules), earliest_(earliest_effects(wave)) {}
+      : wave_(wave), rules_(rules), earliest_(earliest_effects(wave)), stocks_(wave.accounts.size()), allowances_(wave.buyers.size()) {}
 
   const Level& stock(Key key, std::int64_t initial) {
-    return floor(stocks_, number(key), initial, wave_.account(key).trail,
+    return floor(stocks_[static_cast<std::size_t>(key)], initial, wave_.account(key).trail,
                  [key](const Order& order) { return order.change(key); });
   }
-  const Level& allowance(std::int64_t user) {
-    return floor(allowances_, user, rules_.per_user, wave_.users.at(user), allowance_change);
+  const Level& allowance(Index buyer) {
+    return floor(allowances_[buyer], rules_.per_user, wave_.buyers[buyer].trail, allowance_change);
   }
 
  private:
-  using Levels = std::unordered_map<std::int64_t, Level>;
+  using Levels = std::vector<std::optional<Level>>;
 
   template <typename Change>
-  const Level& floor(Levels& known, std::int64_t id, std::int64_t initial, const Trail& trail,
+  const Level& floor(std::optional<Level>& known, std::int64_t initial, const Trail& trail,
                      const Change& change_of) const {
-    if (const auto found = known.find(id); found != known.end()) return found->second;
+    if (known) return *known;
     std::vector<Level::Step> steps;
     steps.reserve(trail.orders.size());
     for (const std::size_t index : trail.orders) {
       const std::int64_t change = change_of(wave_.orders[index]);
       steps.push_back({change < 0 ? earliest_[index] : wave_.orders[index].sure, change});
     }
-    return known.try_emplace(id, initial, std::move(steps)).first->second;
+    return known.emplace(initial, std::move(steps));
   }
 
   const Wave& wave_;
@@ -74,6 +74,8 @@ class Floors {
   Levels allowances_;
 };
 
+bool is_refusal(const Attempt& attempt) { return attempt.outcome == Outcome::fail && attempt.cause == Cause::none; }
+
 class Refusals {
  public:
   Refusals(const Wave& wave, const CheckContext& context)
@@ -81,8 +83,8 @@ class Refusals {
 
   // Returns whether the attempt is a refusal that can be judged.
   bool judge(const Attempt& attempt) {
-    if (attempt.outcome != Outcome::fail || attempt.cause != Cause::none) return false;
-    const std::vector<Want> wants = wants_of(wave_.orders[attempt.order]);
+    if (!is_refusal(attempt)) return false;
+    const Wants wants = wants_of(wave_.orders[attempt.order]);
     if (wants.empty()) return false;
     // One report per key is enough: later refusals of it have much the same suspects.
     const bool news = std::ranges::any_of(wants, [&](const Want& want) { return !named(want.key); });
@@ -94,39 +96,41 @@ class Refusals {
   struct Want {
     Key key{};
     std::int64_t quantity = 0;
-    const Level* floor = nullptr;
+    std::int64_t initial = 0;
   };
+  using Wants = boost::container::small_vector<Want, 2>;
+
+  const Level& floor_of(const Want& want) { return floors_.stock(want.key, want.initial); }
 
   // None for a refund, or if a key's stock is not known.
-  std::vector<Want> wants_of(const Order& order) {
-    std::vector<Want> wants;
+  Wants wants_of(const Order& order) {
+    Wants wants;
     for (const Item& item : order.changes) {
       if (item.quantity >= 0) continue;
       const std::optional<Count>& fill = wave_.account(item.key).fill;
       if (!fill) return {};
-      wants.push_back({item.key, -item.quantity, &floors_.stock(item.key, fill->stock)});
+      wants.push_back({item.key, -item.quantity, fill->stock});
     }
     return wants;
   }
 
   [[nodiscard]] const Trail* limited_user(const Order& order) const {
-    const auto found = wave_.users.find(order.user);
-    return order.op == Op::deduct && found != wave_.users.end() ? &found->second : nullptr;
+    return order.op == Op::deduct && order.buyer ? &wave_.buyers[*order.buyer].trail : nullptr;
   }
 
   std::vector<bool>::reference named(Key key) { return named_[static_cast<std::size_t>(key)]; }
 
-  bool excused(const Attempt& refusal, const std::vector<Want>& wants) {
+  bool excused(const Attempt& refusal, const Wants& wants) {
     const Order& order = wave_.orders[refusal.order];
     const auto short_of = [&](const Level& floor, std::int64_t quantity) {
       return floor.first_below(quantity, refusal.began) < refusal.ended;
     };
     if (order.possible < refusal.ended) return true;  // it may have been refused as a duplicate
-    if (limited_user(order) != nullptr && short_of(floors_.allowance(order.user), 1)) return true;
-    return std::ranges::any_of(wants, [&](const Want& want) { return short_of(*want.floor, want.quantity); });
+    if (std::ranges::any_of(wants, [&](const Want& want) { return short_of(floor_of(want), want.quantity); })) return true;
+    return limited_user(order) != nullptr && short_of(floors_.allowance(order.buyer.value()), 1);
   }
 
-  void report(const Attempt& refusal, const std::vector<Want>& wants) {
+  void report(const Attempt& refusal, const Wants& wants) {
     const Order& order = wave_.orders[refusal.order];
     Suspects suspects{.user = limited_user(order), .until = refusal.ended};
     for (const Item& item : order.changes) suspects.keys.push_back(item.key);
@@ -140,7 +144,7 @@ class Refusals {
     for (const Want& want : wants) {
       named(want.key) = true;
       asked.push_back(fmt::format("{} of {}", want.quantity, keys_text(context_.header.rules, {want.key})));
-      available.push_back(std::to_string(want.floor->lowest(refusal.began, refusal.ended)));
+      available.push_back(std::to_string(floor_of(want).lowest(refusal.began, refusal.ended)));
     }
     violation.summary =
         fmt::format("{} was refused {} for {}, although at least {} remained throughout the call.",
@@ -157,6 +161,7 @@ class Refusals {
 };
 
 bool judge(const Wave& wave, const CheckContext& context) {
+  if (std::ranges::none_of(wave.attempts, is_refusal)) return false;
   Refusals refusals(wave, context);
   bool judged = false;
   for (const Attempt& attempt : wave.attempts) judged = refusals.judge(attempt) || judged;

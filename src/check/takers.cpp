@@ -2,18 +2,18 @@
 
 namespace lockstep {
 
-void Takers::advance(Time now) {
+void Takers::expire(Time now) {
   while (!expiries_.empty() && expiries_.top().first < now) {
     const auto [at, token] = expiries_.top();
     expiries_.pop();
     const Taker* taker = takers_.find(token);
     if (taker == nullptr || taker->taken_until != at) continue;  // renewed since
-    listener_.gone(*taker, at);
+    for (Listener* listener : listeners_) listener->gone(*taker, at);
     takers_.erase(*taker);
   }
 }
 
-void Takers::feed(const Event& event) {
+void Takers::follow(const Event& event) {
   if (const auto* invoke = event.as<Invoke>()) {
     invoked(event, invoke->call);
   } else if (const auto* done = event.as<Complete>()) {
@@ -34,7 +34,8 @@ void Takers::invoked(const Event& event, const Call& call) {
   if (Taker* taker = takers_.find(call.subject)) {
     taker->in_call = true;
   } else if (call.op == Op::acquire) {
-    listener_.asked(takers_.add({LockAttempt::begun_by(event, call)}));
+    const Taker& fresh = takers_.add(event, call);
+    for (Listener* listener : listeners_) listener->asked(fresh);
   }
 }
 
@@ -44,7 +45,7 @@ void Takers::completed(const Complete& done, Time now) {
   const bool ok = done.outcome == Outcome::ok;
   if (done.call.id == taker->call) {
     taker->granted = ok;
-    listener_.answered(*taker, done, now);
+    for (Listener* listener : listeners_) listener->answered(*taker, done, now);
     if (done.outcome == Outcome::fail) {
       takers_.erase(*taker);
       return;
@@ -62,14 +63,14 @@ void Takers::completed(const Complete& done, Time now) {
   }
   if (done.lingers) {
     ++taker->lingering_calls;
-    lingering_.emplace(done.call.id, taker->token);
+    if (!lingering_.add(done.call.id, taker->token)) taker->never_quiet = true;
   }
   settle(*taker, now);
 }
 
 void Takers::quiet(CallId call, Time now) {
-  const auto entry = lingering_.extract(call);
-  Taker* taker = entry ? takers_.find(entry.mapped()) : nullptr;
+  const std::optional<std::int64_t> token = lingering_.take(call);
+  Taker* taker = token ? takers_.find(*token) : nullptr;
   if (taker == nullptr) return;
   --taker->lingering_calls;
   settle(*taker, now);
@@ -94,7 +95,10 @@ void Takers::crashed(Process process, Time now) {
 void Takers::settle(Taker& taker, Time now) {
   if (taker.in_call || taker.releases_due > 0) return;
   if (!taker.doubtful) {
-    listener_.gone(taker, now);
+    for (Listener* listener : listeners_) listener->gone(taker, now);
+    takers_.erase(taker);
+  } else if (taker.never_quiet || expiries_.size() >= most_lingering_calls) {
+    overflowed_ = true;
     takers_.erase(taker);
   } else if (taker.lingering_calls == 0) {
     taker.taken_until = now + life_ + clock_slack;

@@ -3,7 +3,9 @@
 #include <optional>
 #include <queue>
 
+#include "check/lingering.hpp"
 #include "check/lock_attempt.hpp"
+#include "check/sharing.hpp"
 
 namespace lockstep {
 
@@ -12,6 +14,7 @@ struct Taker : LockAttempt {
   bool granted = false;
   bool in_call = true;
   bool doubtful = false;  // after a crash, a loss or an unknown outcome, only time surely frees its keys
+  bool never_quiet = false;  // there was no room to follow one of its lingering calls
   int releases_due = 0;
   int lingering_calls = 0;
   std::optional<Time> taken_until;  // known once it is doubtful and none of its commands can run
@@ -32,15 +35,29 @@ class Takers {
     virtual void gone(const Taker& taker, Time at) = 0;
   };
 
-  Takers(const Rules& rules, Listener& listener) : rules_(rules), listener_(listener), life_(rules.ttl) {}
+  Takers(const Rules& rules, Listener& listener) : rules_(rules), listeners_{&listener}, life_(rules.ttl) {}
+
+  void lead(Takers& other) {
+    other.leader_ = this;
+    listeners_.push_back(other.listeners_.front());
+  }
 
   // Lets go of those that expired before `now`. Call it before `feed`.
-  void advance(Time now);
-  void feed(const Event& event);
+  void advance(Time now) {
+    if (!expiries_.empty()) expire(now);
+  }
+  void feed(const Event& event) {
+    if (leader_ == this) follow(event);
+  }
+
+  // There were too many in doubt to follow, so some will never be `gone`.
+  [[nodiscard]] bool overflowed() const { return leader_->overflowed_; }
 
  private:
   using Expiry = std::pair<Time, std::int64_t>;  // and the token
 
+  void expire(Time now);
+  void follow(const Event& event);
   void invoked(const Event& event, const Call& call);
   void completed(const Complete& done, Time now);
   void quiet(CallId call, Time now);
@@ -49,11 +66,13 @@ class Takers {
   void settle(Taker& taker, Time now);
 
   const Rules& rules_;
-  Listener& listener_;
+  Takers* leader_ = this;
+  boost::container::small_vector<Listener*, 2> listeners_;
   Duration life_;  // how long a command may keep a key: the TTL, or the longest lease reported so far
   LockAttempts<Taker> takers_;
-  std::unordered_map<CallId, std::int64_t> lingering_;  // to the token
+  Lingering<std::int64_t> lingering_;  // to the token
   std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries_;
+  bool overflowed_ = false;
 };
 
 }  // namespace lockstep

@@ -1,9 +1,9 @@
 #include <sstream>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "check/id_map.hpp"
 #include "check/table.hpp"
 
 namespace lockstep::checks {
@@ -33,7 +33,7 @@ class Verify final : public Check {
       if (done->call.op == Op::verify) {
         judge(event, *done);
       } else {
-        clients_.insert(event.process);
+        clients_.insert(number(event.process));
       }
     } else if (const auto* change = event.as<PhaseChange>();
                change != nullptr && change->phase == Phase::settled) {
@@ -60,20 +60,19 @@ class Verify final : public Check {
 
   // A finding does not say which calls caused it, so the whole wave is party to it.
   void report(const Event& event, const Complete& done) {
-    clients_.insert(event.process);
+    clients_.insert(number(event.process));
     Violation violation{.summary = findings_text(done.detail),
                         .since = wave_start_,
                         .at = event.time,
-                        .processes = {clients_.begin(), clients_.end()},
                         .calls = {done.call.id}};
-    std::ranges::sort(violation.processes);
+    for (const std::int64_t client : clients_.sorted()) violation.processes.push_back(static_cast<Process>(client));
     const auto keys = static_cast<std::int32_t>(context_.header.rules.keys.size());
     for (std::int32_t key = 0; key < keys; ++key) violation.keys.push_back(Key{key});
     context_.report(std::move(violation));
   }
 
   CheckContext context_;
-  std::unordered_set<Process> clients_;  // of this wave
+  IdSet clients_;  // of this wave
   Time wave_start_{};
   Time last_settled_{};
   bool ran_ = false;

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+
+#include "check/check.hpp"
+#include "check/id_map.hpp"
+
+namespace lockstep {
+
+// At either limit the older half is forgotten.
+inline constexpr std::size_t most_faults_kept = 100'000;
+inline constexpr std::size_t most_stalls_kept = 100'000;
+
+// Remembers a trial's faults and stalls, and tells whether they excuse a violation.
+class Excuses {
+ public:
+  enum class Answer : std::uint8_t {
+    no,
+    yes,
+    stall_or_fault,  // either may be the cause
+    forgotten,       // it reaches back beyond what is remembered
+  };
+
+  // `span` is the workload's time scale.
+  explicit Excuses(Duration span) : span_(span) {}
+
+  void feed(const Event& event);
+
+  Answer by_fault(const Violation& violation, const std::vector<std::string>& tolerated);
+  Answer by_stall(const Violation& violation, Timing timing);
+
+ private:
+  struct Fault {
+    std::string name;  // empty if it missed
+    Process process{};
+    std::vector<Key> keys;
+    Time start{};
+    Time end = never;
+    Time client_died = never;
+    FaultId id{};
+
+    // No violation whose calls all began later can have met it.
+    [[nodiscard]] Time over() const { return std::min(end, client_died); }
+  };
+  // The faults that struck one client, one key or everything, as indices into faults_.
+  struct Target {
+    boost::container::small_vector<std::uint32_t, 2> lasting;
+    boost::container::small_vector<std::uint32_t, 2> ended;  // by their ends
+  };
+
+  void started(Fault fault);
+  void ended(FaultId id, Time now);
+  void forget_faults();
+  void stalled(Time since, Time now);
+  template <typename Visit>
+  void for_targets(const Fault& fault, Visit visit);
+  template <typename Test>
+  bool any_since(const Target* target, Time since, Test test) const;
+
+  Duration span_;
+  std::vector<Fault> faults_;
+  IdMap<FaultId, std::uint32_t> lasting_;
+  IdMap<Process, Target> clients_;  // the harness stands for everything
+  IdMap<Key, Target> keys_;
+  std::map<std::string, Time, std::less<>> faults_forgotten_until_;  // by name
+  std::vector<std::pair<Time, Time>> stalls_;
+  Time stalls_forgotten_until_ = -never;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace lockstep {
+
+// A queue that, unlike std::deque, allocates nothing while it is empty or keeps its size.
+template <typename Value>
+class Fifo {
+ public:
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::size_t size() const { return values_.size() - first_; }
+  Value& operator[](std::size_t index) { return values_[first_ + index]; }
+  [[nodiscard]] auto begin() const { return values_.begin() + static_cast<std::ptrdiff_t>(first_); }
+  [[nodiscard]] auto end() const { return values_.end(); }
+  Value& front() { return values_[first_]; }
+  Value& back() { return values_.back(); }
+
+  void push_back(const Value& value) { values_.push_back(value); }
+
+  void pop_front() {
+    if (2 * ++first_ < values_.size()) return;
+    values_.erase(values_.begin(), values_.begin() + static_cast<std::ptrdiff_t>(first_));
+    first_ = 0;
+    // Thousands of keys may each have had a burst.
+    if (values_.capacity() > 8 * (values_.size() + 8)) values_.shrink_to_fit();
+  }
+
+ private:
+  std::vector<Value> values_;
+  std::size_t first_ = 0;
+};
+
+}  // namespace lockstep
