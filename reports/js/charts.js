@@ -8,7 +8,7 @@ const plotHeight = 230;
 const namesWidth = 92;
 
 /** @param {string} name of a colour in the style sheet */
-function themed(name) {
+export function themed(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 }
 
@@ -166,19 +166,30 @@ export function appendCharts(parent, timeline, virtual) {
   const scope = virtual ? "The first trial alone, in virtual time: no measure of speed." : "The whole run.";
   const shading = Object.keys(timeline.faults).length > 0 && " Shaded: a fault was acting on some client or key.";
   parent.append(fragment(element("h3", {}, "Over time"), hint(scope, shading), columns, timelineTable(timeline)));
+  const height = plotHeight + Object.keys(timeline.faults).length * stripHeight;
+  for (const plot of plotsOf(timeline)) {
+    appendChart(columns, plot.title, height, () => chartConfig(timeline, plot, virtual ? "virtual time" : "time"));
+  }
+}
+
+/**
+ * Draws nothing without Chart.js.
+ * @param {HTMLElement} parent is on the page
+ * @param {string} title
+ * @param {number} height
+ * @param {() => {data: object, options: object}} config is asked again when the theme changes
+ */
+export function appendChart(parent, title, height, config) {
   const { Chart } = window;
   if (!Chart) return;
-  for (const plot of plotsOf(timeline)) {
-    const canvas = element("canvas", { role: "img", "aria-label": `${plot.title}; a table of it follows` });
-    const frame = element("div", { class: "chart" }, canvas);
-    frame.style.height = `${plotHeight + Object.keys(timeline.faults).length * stripHeight}px`;
-    columns.append(element("div", {}, element("p", { class: "small" }, element("b", {}, plot.title)), frame));
-    const config = () => chartConfig(timeline, plot, virtual ? "virtual time" : "time");
-    const chart = new Chart(canvas, config());
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-      const { data, options } = config();
-      Object.assign(chart, { data, options });
-      chart.update();
-    });
-  }
+  const canvas = element("canvas", { role: "img", "aria-label": `${title}; a table of it follows` });
+  const frame = element("div", { class: "chart" }, canvas);
+  frame.style.height = `${height}px`;
+  parent.append(element("div", {}, element("p", { class: "small" }, element("b", {}, title)), frame));
+  const chart = new Chart(canvas, config());
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    const { data, options } = config();
+    Object.assign(chart, { data, options });
+    chart.update();
+  });
 }

@@ -1,5 +1,6 @@
 // Puts the page together, and follows its links.
 
+import { appendComparison } from "./compare.js";
 import { element, fragment, hint, openCard } from "./dom.js";
 import { matrixSection } from "./matrix.js";
 import { runCard } from "./run.js";
@@ -25,9 +26,10 @@ function drawPage(main, data) {
   const shrunk =
     findings.some(({ run }) => run.mode === "sim") && " In sim it is shrunk, so its damage is small, not the worst.";
   document.title = `${data.verdict}: lockstep report`;
-  main.replaceChildren(
-    verdictSection(data, findings),
-    matrixSection(data),
+  main.replaceChildren();
+  if (data.comparison) appendComparison(main, data, data.comparison);
+  else main.append(verdictSection(data, findings), matrixSection(data));
+  main.append(
     fragment(
       findings.length > 0 && element("h2", {}, "Violations"),
       findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first.", shrunk),
@@ -37,6 +39,7 @@ function drawPage(main, data) {
     fragment(...data.runs.map((run, index) => runCard(run, index, data.promises))),
   );
 
+  if (data.comparison) return;
   const failing = findings.filter(({ check }) => check.fails);
   for (const { id } of failing.length > 0 ? failing.slice(0, mostOpened) : findings.slice(0, 1)) openCard(id);
   openCard(runId(Math.max(0, data.runs.findIndex((run) => run.verdict === data.verdict))));

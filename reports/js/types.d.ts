@@ -133,7 +133,47 @@ export interface Run {
   gates?: Record<string, { result: Result; summary: string }>;
 }
 
+export type Measure = "throughput" | "p99_ms" | "fairness";
+export type Spread = { median: number; min: number; max: number; samples: number[] };
+export type Vary = { key: string; values: number[] };
+
+export interface Survival {
+  outcome: "held" | "excused" | "broken" | "unshown" | "moot";
+  mode: "sim" | "live";
+  broken: string[];
+  excused: string[];
+  run?: number;
+  reason?: string;
+}
+
+export interface Contender {
+  recipe: string;
+  safety: "safe" | "unproven" | "unsafe";
+  place?: number;
+  best: Measure[];
+  survival: Record<string, Survival>;
+  figures: Partial<Record<Measure, Spread>>;
+  curve?: Partial<Record<Measure, Spread>>[];
+}
+
+export interface Comparison {
+  scenario: string;
+  server: string;
+  load: string;
+  unit: string;
+  repeats: number;
+  conclusion: string[];
+  notes: string[];
+  required: string[];
+  columns: string[];
+  vary?: Vary;
+  recipes: Contender[];
+}
+
 export interface PageData {
+  comparison?: Comparison;
+  /** With a comparison: the index in report.json of each of `runs`. */
+  kept?: number[];
   verdict: Verdict;
   /** Counts every run, those left out too. */
   verdicts: Partial<Record<Verdict, number>>;
@@ -157,7 +197,8 @@ export interface Finding {
 export interface DrawnChart {
   ctx: CanvasRenderingContext2D;
   chartArea: { left: number; right: number; top: number; bottom: number };
-  scales: { x: { getPixelForValue(value: number): number } };
+  scales: Record<"x" | "y", { getPixelForValue(value: number): number }>;
+  isDatasetVisible(index: number): boolean;
 }
 
 declare global {

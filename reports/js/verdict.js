@@ -66,7 +66,7 @@ function scopeLine({ runs, verdicts }) {
 }
 
 /** @param {import("./types").PageData} data */
-function notices({ shard, runs, left_out: leftOut }) {
+export function notices({ shard, runs, left_out: leftOut }) {
   const lacking = Object.entries(leftOut).map(([noun, count]) =>
     counted(count, noun, noun === "story" ? "stories" : undefined),
   );

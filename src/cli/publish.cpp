@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "report/comparison_forms.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
@@ -28,6 +29,18 @@ double margin_of(const Flags& flags) {
   return static_cast<double>(*percent) / 100;
 }
 
+std::string summary_of(const Report& report, const Output& output, std::size_t most_bytes) {
+  return report.comparison ? comparison_markdown(*report.comparison, report.runs, output.folder(), most_bytes)
+                           : summary_markdown(report.runs, output.folder(), most_bytes);
+}
+
+std::string junit_of(const Report& report, const Output& output) {
+  if (!report.comparison) return junit_xml(report.runs, output.folder());
+  Duration elapsed{};
+  for (const RunReport& run : report.runs) elapsed += run.elapsed;
+  return junit_xml(comparison_suite(*report.comparison, report.runs, output.folder()), elapsed);
+}
+
 // The verdict must not depend on it, so a failure is only told.
 void append_step_summary(const Report& report, const Output& output) {
   const char* path = std::getenv("GITHUB_STEP_SUMMARY");
@@ -36,7 +49,7 @@ void append_step_summary(const Report& report, const Output& output) {
   const std::uintmax_t size = std::filesystem::file_size(path, missing);
   const std::size_t used = (missing ? 0 : size) + 1;
   const std::string summary =
-      used < largest_summary ? summary_markdown(report.runs, output.folder(), largest_summary - used) : "";
+      used < largest_summary ? summary_of(report, output, largest_summary - used) : "";
   std::ofstream file(path, std::ios::binary | std::ios::app);
   if (!summary.empty()) file << (used > 1 ? "\n" : "") << summary << std::flush;
   if (file && !summary.empty()) return;
@@ -64,14 +77,14 @@ std::optional<Baseline> baseline_of(const Flags& flags) {
 
 void draw_forms(const Report& report, const std::string& json, const Output& output) {
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
-  print("\n" + terminal_report(report.runs, output.folder(), pen));
+  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, output.folder(), pen) : terminal_report(report.runs, output.folder(), pen)));
   if (report.shard) {
     print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
                           report.shard->index, report.shard->count)) +
           "\n");
   }
-  write_file(output.place("junit.xml"), junit_xml(report.runs, output.folder()));
-  write_file(output.place("summary.md"), summary_markdown(report.runs, output.folder(), largest_summary));
+  write_file(output.place("junit.xml"), junit_of(report, output));
+  write_file(output.place("summary.md"), summary_of(report, output, largest_summary));
   write_file(output.place("report.html"), report_html(json, output.folder()));
   print(pen("Report: " + output.place("report.html").string(), Ink::dim) + "\n");
 }
@@ -81,7 +94,7 @@ Exit publish(const Report& report, const Output& output) {
   write_file(output.place("report.json"), json);
   draw_forms(report, json, output);
   append_step_summary(report, output);
-  const Verdict verdict = overall_verdict(report.runs);
+  const Verdict verdict = report.verdict();
   if (verdict == Verdict::pass) return Exit::pass;
   return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
 }

@@ -11,6 +11,7 @@ using Arguments = std::vector<std::string>;
 
 // Each is defined in the file of its name, and gets the arguments after its own.
 Exit run_verb(const Arguments& arguments);
+Exit compare_verb(const Arguments& arguments);
 Exit replay_verb(const Arguments& arguments);
 Exit merge_verb(const Arguments& arguments);
 Exit report_verb(const Arguments& arguments);

@@ -119,9 +119,10 @@ void write_counts(const Tally& tally, Json& run) {
 
 std::string report_json(const Report& report) {
   Json json = {
-      {"format", report_format}, {"verdict", name_of(overall_verdict(report.runs))}, {"runs", Json::array()}};
+      {"format", report_format}, {"verdict", name_of(report.verdict())}, {"runs", Json::array()}};
   if (std::ranges::any_of(report.runs, &RunReport::interrupted)) json["interrupted"] = true;
   for (const RunReport& run : report.runs) json["runs"].push_back(to_json(run));
+  if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
   if (report.shard) write_shard(report, json);
   return json.dump(1) + "\n";
 }

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "report/comparison.hpp"
 #include "report/evidence.hpp"
-#include "report/result.hpp"
 
 namespace lockstep {
 
@@ -27,6 +27,9 @@ struct Report {
   std::vector<RunReport> runs;
   std::optional<Shard> shard;
   std::vector<ShardRun> shard_runs;  // of a shard, one for each run
+  std::optional<Comparison> comparison;
+
+  [[nodiscard]] Verdict verdict() const { return comparison ? comparison->verdict : overall_verdict(runs); }
 };
 
 // The text of report.json.

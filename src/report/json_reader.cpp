@@ -157,6 +157,7 @@ Report read_report(const std::filesystem::path& file_or_folder) {
     Report report;
     for (const Json& run : json["runs"]) report.runs.push_back(read_run(run));
     if (report.runs.empty()) throw std::invalid_argument("it has no runs");
+    if (json.contains("comparison")) report.comparison = read_comparison(json);
     if (json.contains("shard")) read_shard(json, report);
     return report;
   } catch (const InputError&) {

@@ -24,6 +24,9 @@ Enum read_name(const std::string& name) {
 void write_counts(const Tally& tally, Json& run);
 Tally read_counts(const Json& run);
 
+Json comparison_json(const Comparison& comparison);
+Comparison read_comparison(const Json& report);
+
 // Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
 void write_shard(const Report& report, Json& json);
 void read_shard(const Json& json, Report& report);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "report/cases.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,10 +24,10 @@ std::string escaped(std::string_view inert_text) {
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 struct Counts {
-  void add(const Suite& suite, const RunReport& run) {
+  void add(const Suite& suite, Duration its_time) {
     for (const Case& each : suite.cases) ++by_state[each.state];
     tests += suite.cases.size();
-    elapsed += run.elapsed;
+    elapsed += its_time;
   }
   std::string attributes() {
     return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests,
@@ -41,13 +40,11 @@ struct Counts {
 };
 
 // Some readers show only the message and some only the text, so the text repeats it.
-std::string outcome_xml(const Case& each, const RunReport& run) {
+std::string outcome_xml(const Case& each, const std::string& setting) {
   if (each.state == State::skipped) return fmt::format(R"(<skipped message="{}"/>)", escaped(each.message));
   const std::string text = escaped(each.message + "\n" + each.detail);
   if (each.state == State::passed || each.state == State::excused)
     return each.message.empty() ? "" : fmt::format("<system-out>{}</system-out>", text);
-  const std::string setting =
-      fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
   return fmt::format(R"(<{0} type="{1}" message="{2}">{3}{4}</{0}>)",
                      each.state == State::failed ? "failure" : "error",
                      each.state == State::failed ? "violation" : "inconclusive", escaped(each.message), text,
@@ -67,21 +64,28 @@ std::string properties_xml(const RunReport& run) {
   return xml + "    </properties>\n";
 }
 
-std::string suite_xml(const Suite& suite, const RunReport& run) {
+std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& properties, const std::string& setting) {
   Counts counts;
-  counts.add(suite, run);
+  counts.add(suite, elapsed);
   std::string xml = fmt::format("  <testsuite name=\"{}: {}\" skipped=\"{}\" ", escaped(suite.scenario),
                                 escaped(suite.subject), counts.by_state[State::skipped]);
-  xml += counts.attributes() + ">\n" + properties_xml(run);
+  xml += counts.attributes() + ">\n" + properties;
   for (const Case& each : suite.cases) {
     // GitLab ignores a suite's name and time, so the cases carry both.
-    const Duration time = &each == suite.cases.data() ? run.elapsed : Duration{};
+    const Duration time = &each == suite.cases.data() ? elapsed : Duration{};
     xml +=
         fmt::format("    <testcase classname=\"lockstep.{}\" name=\"{}: {}\" time=\"{:.3f}\">{}</testcase>\n",
                     escaped(suite.scenario), escaped(suite.subject), escaped(each.name), seconds(time),
-                    outcome_xml(each, run));
+                    outcome_xml(each, setting));
   }
   return xml + "  </testsuite>\n";
+}
+
+std::string document(Counts counts, const std::string& body) {
+  // The schema of Jenkins's xUnit plugin allows no `skipped` on the root.
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lockstep\" {}>\n{}</testsuites>\n",
+      counts.attributes(), body);
 }
 
 }  // namespace
@@ -91,13 +95,19 @@ std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem:
   Counts counts;
   std::string body;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    counts.add(suites[index], runs[index]);
-    body += suite_xml(suites[index], runs[index]);
+    const RunReport& run = runs[index];
+  const std::string setting =
+      fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
+    counts.add(suites[index], run.elapsed);
+    body += suite_xml(suites[index], run.elapsed, properties_xml(run), setting);
   }
-  // The schema of Jenkins's xUnit plugin allows no `skipped` on the root.
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lockstep\" {}>\n{}</testsuites>\n",
-      counts.attributes(), body);
+  return document(counts, body);
+}
+
+std::string junit_xml(const Suite& suite, Duration elapsed) {
+  Counts counts;
+  counts.add(suite, elapsed);
+  return document(counts, suite_xml(suite, elapsed, "", ""));
 }
 
 }  // namespace lockstep

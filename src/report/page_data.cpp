@@ -135,6 +135,10 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
                {"runs", Json::array()}};
   if (report.contains("shard"))
     data["shard"] = {{"index", report["shard"].at("index")}, {"count", report["shard"].at("count")}};
+  if (report.contains("comparison")) {
+    data["comparison"] = std::move(report["comparison"]);
+    data["kept"] = Json::array();
+  }
   for (const CheckKind& kind : all_checks()) data["promises"][std::string(kind.name)] = kind.summary;
   for (Json& run : runs) {
     const auto verdict = run.at("verdict").get<std::string>();
@@ -148,11 +152,13 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
   // However many runs there are, the first failures keep room for their stories.
   runs = runs_that_fit(std::move(runs), packer, room / 8);
   restore_parts(std::move(parts), runs, packer, data["left_out"]);
-  for (Json& run : runs) {
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    Json& run = runs[index];
     if (run.is_null()) {
       data["left_out"]["run"] = data["left_out"].value("run", 0) + 1;
     } else {
       data["runs"].push_back(std::move(run));
+      if (data.contains("kept")) data["kept"].push_back(index);
     }
   }
   return data;

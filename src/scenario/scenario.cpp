@@ -141,13 +141,14 @@ struct Scenario::Parsed {
   std::vector<std::string> notices;
 };
 
-Scenario Scenario::load(const fs::path& file, const Overrides& overrides) {
+Scenario Scenario::load(const fs::path& file, const Overrides& overrides, const std::function<void(Value&)>& reshape) {
   const fs::path folder = file.parent_path();
   Value root = scenario::read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
   Value::List mentioned = recipe_items(root);
   const auto file_expect = take(root, "expect");
   scenario::apply_overrides(root, overrides);
+  if (reshape) reshape(root);
   if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
     std::ranges::move(list->items(), std::back_inserter(mentioned));
   }
@@ -209,8 +210,19 @@ const std::string& Scenario::name() const { return parsed_->name; }
 const std::string& Scenario::summary() const { return parsed_->written.summary; }
 Mode Scenario::mode() const { return parsed_->written.mode; }
 const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
+const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->faults; }
 const std::vector<fs::path>& Scenario::regressions() const { return parsed_->regressions; }
 const std::vector<std::string>& Scenario::notices() const { return parsed_->notices; }
+
+Scenario Scenario::narrowed(std::string name, std::vector<RecipeSource> recipes, std::vector<FaultSpec> faults) const {
+  auto parsed = std::make_shared<Parsed>(*parsed_);
+  parsed->name = std::move(name);
+  parsed->recipes = std::move(recipes);
+  parsed->faults = std::move(faults);
+  Scenario narrow;
+  narrow.parsed_ = std::move(parsed);
+  return narrow;
+}
 
 Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
                     const redis::ServerInfo& server) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@
 
 // Everything here reports bad input by InputError, with the file, the line and the nearest valid name.
 namespace lockstep {
+namespace scenario {
+struct Value;
+}
 
 // What the command line changes in a scenario, as it was typed.
 struct Overrides {
@@ -58,7 +62,9 @@ struct Plan {
 
 class Scenario {
  public:
-  static Scenario load(const std::filesystem::path& file, const Overrides& overrides);
+  // `reshape` may change the file's keys, after the flags have and before any is validated.
+  static Scenario load(const std::filesystem::path& file, const Overrides& overrides,
+                       const std::function<void(scenario::Value&)>& reshape = {});
   // The inverse of resolved_json. Its one recipe is a name alone, with no file; `origin` is named in errors.
   static Scenario from_resolved_json(const std::string& json, const std::string& origin);
 
@@ -66,10 +72,14 @@ class Scenario {
   [[nodiscard]] const std::string& summary() const;
   [[nodiscard]] Mode mode() const;
   [[nodiscard]] const std::vector<RecipeSource>& recipes() const;
+  [[nodiscard]] const std::vector<FaultSpec>& faults() const;
   // Replay files, to run before the search.
   [[nodiscard]] const std::vector<std::filesystem::path>& regressions() const;
   // What the user should be told before the run, such as that a flag switched [expect] off.
   [[nodiscard]] const std::vector<std::string>& notices() const;
+
+  // The same under another name, with only these recipes and faults.
+  [[nodiscard]] Scenario narrowed(std::string name, std::vector<RecipeSource> recipes, std::vector<FaultSpec> faults) const;
 
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
   [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,

@@ -233,7 +233,7 @@ void refuse_top_level_keys(const Value& table) {
 std::vector<std::string> top_level_keys() {
   return {"workload", "summary", "recipes",  "faults",  "require",  "mode",        "topology",
           "seed",     "clients", "trials",   "calls",   "duration", "think",       "timeout",
-          "settle",   "prefix",  "tolerate", "options", "expect",   "regressions", "gates"};
+          "settle",   "prefix",  "tolerate", "options", "expect",   "regressions", "gates", "compare"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

@@ -129,4 +129,14 @@ def exhaustive():
     return run("exhaustive", scenario, "--exhaustive", "1", exits=[0, 3])
 
 
-ALL = [passing, failing, inconclusive, hostile, live, catalogue, against_baseline, shard, exhaustive]
+@functools.cache
+def comparison():
+    name = "<img src=x onerror=alert(2)>.lua"
+    written(name, (ROOT / "lua/stock/joint-lock.lua").read_text(encoding="utf-8"))
+    lockstep("compare", "stock", "--recipe", name, "--recipe", "stock/lua", "--faults", "gc-pause,script-flush",
+             "--trials", "100", "--repeats", "2", "--duration", "200ms", "--vary", "clients=2,8",
+             "--out", SCRATCH / "comparison", exits=[0])
+    return Report(SCRATCH / "comparison")
+
+
+ALL = [comparison, passing, failing, inconclusive, hostile, live, catalogue, against_baseline, shard, exhaustive]

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/interrupt.hpp"
+#include "cli/progress.hpp"
+#include "cli/publish.hpp"
+#include "cli/run_flags.hpp"
+#include "report/columns.hpp"
+#include "run/compare.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view help = R"(Usage: lockstep compare SCENARIO [FLAG...]
+
+Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
+fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
+1 if all are unsafe, and otherwise 3.
+
+  lockstep compare compare/stock
+  lockstep compare lock --recipe lock/set-nx --recipe ./my-lock.lua
+  lockstep compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32)";
+
+std::vector<Flag> known_flags() {
+  const std::map<std::string, std::string> reworded = {
+      {"clients", "how many clients contend under load"},
+      {"trials", "how many trials to run in sim, for each recipe and fault"},
+      {"duration", "how long each run in live lasts, such as 2s"},
+      {"server", "the server to start (default: redis-server)"},
+      {"history", "which trials to keep (default: as for run, but none under load)"},
+  };
+  std::vector<Flag> flags = {
+      {"repeats", "N", "how often each recipe runs under load (default: 5; with fewer, all tie)"},
+      {"vary", "KEY=A,B|none", "draw curves over clients or keys, such as clients=2,8,32"},
+  };
+  for (Flag flag : run_flags()) {
+    if (contains(name_list("mode", "exhaustive", "sweep", "fail-fast", "shard", "baseline", "margin"), flag.name)) continue;
+    if (reworded.contains(flag.name)) flag = {flag.name, flag.value, reworded.at(flag.name)};
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+}  // namespace
+
+Exit compare_verb(const Arguments& arguments) {
+  const Flags flags(arguments, known_flags());
+  if (flags.print_help(help)) return Exit::pass;
+  const RunOptions options = run_options(flags);
+  const auto files = scenario_files(flags, "compare");
+  if (files.size() > 1)
+    throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
+  const Compared compared =
+      load_compared(files.front(), overrides_of(flags), {flags.value("repeats"), flags.value("vary")}, most_repeats);
+  const ComparePlan plan = plan_comparison(compared, [&](const Scenario& scenario) {
+    return assign({scenario}, {flags.value("server").value_or("redis-server")});
+  });
+  Output output(flags.value("out").value_or("lockstep-out"));
+
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  for (const std::string& notice : compared.sim.value_or(compared.live).notices())
+    print(pen(plan.blank.scenario + ": " + notice, Ink::yellow) + "\n");
+
+  const Report report = compare(plan, options, [&](const Assignment& assignment, RunOptions own, Report& so_far) {
+    Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
+                                  assignment.plan.scenario, assignment.plan.recipe));
+    own.on_progress = [&](double share) { progress.show(share); };
+    run(assignment, own, output, so_far);
+    progress.finish(name_of(so_far.runs.back().verdict));
+  });
+  const Exit exit = publish(report, output);
+  stop_if_interrupted();
+  return exit;
+}
+
+}  // namespace lockstep

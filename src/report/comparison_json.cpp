@@ -1,0 +1,113 @@
+#include "report/json_values.hpp"
+
+namespace lockstep {
+namespace {
+
+Json to_json(const Measurements& measured) {
+  Json json = Json::object();
+  for (const auto& [measure, samples] : measured) {
+    json[std::string(name_of(measure))] = {
+        {"median", samples.median()}, {"min", samples.least()}, {"max", samples.most()}, {"samples", samples.values}};
+  }
+  return json;
+}
+
+Json to_json(const Survival& survival) {
+  Json json = {{"outcome", name_of(survival.outcome)},
+               {"mode", survival.live ? "live" : "sim"},
+               {"broken", survival.broken},
+               {"excused", survival.excused}};
+  if (survival.run) json["run"] = *survival.run;
+  if (!survival.reason.empty()) json["reason"] = json_text(survival.reason);
+  return json;
+}
+
+Json to_json(const Contender& contender, const std::vector<std::string>& columns) {
+  Json json = {{"recipe", json_text(contender.recipe)}, {"safety", name_of(contender.safety)}};
+  if (contender.place) json["place"] = *contender.place;
+  json["best"] = Json::array();
+  for (const Measure measure : contender.best) json["best"].push_back(name_of(measure));
+  for (std::size_t column = 0; column < columns.size(); ++column)
+    json["survival"][columns[column]] = to_json(contender.survival.at(column));
+  json["figures"] = to_json(contender.measured);
+  for (const Measurements& point : contender.curve) json["curve"].push_back(to_json(point));
+  return json;
+}
+
+Measurements read_measurements(const Json& json) {
+  Measurements measured;
+  for (const auto& [name, figure] : json.items()) {
+    const Samples samples{figure.at("samples").get<std::vector<double>>()};
+    if (samples.values.empty()) throw std::invalid_argument("it has a figure without samples");
+    measured[read_name<Measure>(name)] = samples;
+  }
+  return measured;
+}
+
+Survival read_survival(const Json& json, std::size_t runs) {
+  Survival survival{.outcome = read_name<Survival::Outcome>(json.at("outcome")),
+                    .reason = json.value("reason", ""),
+                    .live = json.at("mode") == "live",
+                    .broken = json.at("broken"),
+                    .excused = json.at("excused")};
+  if (json.contains("run")) survival.run = read_count(json["run"]);
+  if (survival.run >= runs) throw std::invalid_argument("its comparison names a run that it lacks");
+  return survival;
+}
+
+Contender read_contender(const Json& json, const Comparison& comparison, std::size_t runs) {
+  Contender contender{.recipe = json.at("recipe"),
+                      .measured = read_measurements(json.at("figures")),
+                      .safety = read_name<Safety>(json.at("safety"))};
+  if (json.contains("place")) contender.place = json["place"].get<int>();
+  for (const Json& name : json.at("best")) contender.best.push_back(read_name<Measure>(name));
+  for (const std::string& column : comparison.columns)
+    contender.survival.push_back(read_survival(json.at("survival").at(column), runs));
+  for (std::size_t point = 0; point < comparison.points.size(); ++point)
+    contender.curve.push_back(read_measurements(json.at("curve").at(point)));
+  return contender;
+}
+
+}  // namespace
+
+Json comparison_json(const Comparison& comparison) {
+  Json json = {{"scenario", json_text(comparison.scenario)},
+               {"server", json_text(comparison.server)},
+               {"load", json_text(comparison.load)},
+               {"unit", comparison.unit},
+               {"repeats", comparison.repeats},
+               {"interrupted", comparison.interrupted},
+               {"conclusion", json_texts(comparison.conclusion)},
+               {"notes", json_texts(comparison.notes)},
+               {"required", comparison.required},
+               {"columns", comparison.columns}};
+  if (!comparison.points.empty()) json["vary"] = {{"key", comparison.varied}, {"values", comparison.points}};
+  for (const Contender& contender : comparison.contenders)
+    json["recipes"].push_back(to_json(contender, comparison.columns));
+  return json;
+}
+
+Comparison read_comparison(const Json& report) {
+  const Json& json = report.at("comparison");
+  Comparison comparison{.scenario = json.at("scenario"),
+                        .server = json.at("server"),
+                        .load = json.at("load"),
+                        .unit = json.at("unit"),
+                        .repeats = json.at("repeats"),
+                        .interrupted = json.at("interrupted"),
+                        .columns = json.at("columns"),
+                        .required = json.at("required"),
+                        .notes = json.at("notes"),
+                        .verdict = read_name<Verdict>(report.at("verdict")),
+                        .conclusion = json.at("conclusion")};
+  if (comparison.verdict == Verdict::skipped) throw std::invalid_argument("its verdict is \"skipped\"");
+  if (json.contains("vary")) {
+    comparison.varied = json["vary"].at("key");
+    comparison.points = json["vary"].at("values").get<std::vector<std::int64_t>>();
+  }
+  for (const Json& recipe : json.at("recipes"))
+    comparison.contenders.push_back(read_contender(recipe, comparison, report.at("runs").size()));
+  return comparison;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,87 @@
+#include "run/compare.hpp"
+
+#include <fmt/core.h>
+
+#include "base/interrupt.hpp"
+#include "run/live_trial.hpp"
+#include "run/search_chooser.hpp"
+
+namespace lockstep {
+namespace {
+
+// A profile's fault on keys with a TTL means nothing to a recipe that has none. That it never struck may be
+// chance, though, so it is tried at every point.
+bool has_no_victim(Assignment assignment) {
+  constexpr std::int64_t trials = 3;
+  Plan& plan = assignment.plan;
+  if (plan.faults.size() != 1) return false;
+  const FaultSpec listed = plan.faults.front();
+  if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
+  plan.faults = {{.kind = listed.kind, .chance = 1}};
+  if (plan.settings.mode == Mode::live) return play_live(assignment, {.on_time = [](Time) {}}).landed.at(0) == 0;
+  Player player(assignment);
+  for (std::int64_t trial = 0; trial < trials; ++trial) {
+    SearchChooser chooser(plan, trial, Techniques::none());
+    if (player.play(trial, chooser).landed.at(0) > 0) return false;
+  }
+  return true;
+}
+
+void enter_survival(const Bout& bout, const std::vector<RunReport>& runs, Survival& survival) {
+  const RunReport& run = runs.back();
+  survival = survival_of(run, runs.size() - 1, !bout.assignment.plan.faults.empty());
+  if (survival.outcome != Survival::Outcome::unshown || run.verdict != Verdict::pass) return;
+  if (!has_no_victim(bout.assignment)) return;
+  survival.outcome = Survival::Outcome::moot;
+  survival.reason = "the recipe keeps no key with a TTL";
+}
+
+void enter_load(const Bout& bout, const std::vector<RunReport>& runs, Contender& contender) {
+  const RunReport& run = runs.back();
+  const Workload workload = bout.assignment.plan.settings.rules.workload;
+  add_load_survival(run, runs.size() - 1, contender.survival.back());
+  if (bout.headline) add_samples(run, workload, contender.measured);
+  if (bout.point) add_samples(run, workload, contender.curve.at(*bout.point));
+}
+
+// A requirement that applies to no recipe would only look like a further proof.
+void drop_idle_requirements(const std::vector<RunReport>& runs, Comparison& comparison) {
+  std::erase_if(comparison.required, [&](const std::string& name) {
+    return std::ranges::none_of(runs, [&](const RunReport& run) {
+      const CheckReport* check = run.find_check(name);
+      return check != nullptr && check->result != Result::skipped;
+    });
+  });
+}
+
+}  // namespace
+
+Report compare(const ComparePlan& plan, const RunOptions& options, const Runner& runner) {
+  Report report;
+  Comparison comparison = plan.blank;
+  // The histories of so many runs under load would fill a disk.
+  RunOptions under_load = options;
+  if (options.history == Keeping::some) under_load.history = Keeping::none;
+  try {
+    for (const Bout& bout : plan.bouts) {
+      stop_if_interrupted();
+      runner(bout.assignment, bout.column ? options : under_load, report);
+      Contender& contender = comparison.contenders.at(bout.contender);
+      if (bout.column) {
+        enter_survival(bout, report.runs, contender.survival.at(*bout.column));
+      } else {
+        enter_load(bout, report.runs, contender);
+      }
+    }
+  } catch (const Interrupted&) {
+    if (report.runs.empty()) throw;
+  }
+  comparison.interrupted = interrupt_signal() != 0;
+  if (comparison.interrupted)
+    comparison.notes.push_back(fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.bouts.size()));
+  drop_idle_requirements(report.runs, comparison);
+  report.comparison = rank(std::move(comparison));
+  return report;
+}
+
+}  // namespace lockstep
