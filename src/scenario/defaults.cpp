@@ -195,7 +195,9 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
                 .verifies = traits.has(Op::verify)},
       .mode = written.mode,
       .clients = client_count(written),
-      .duration = written.duration.value_or(5s),
+      .rate = written.pacing.rate,
+      .warmup = written.pacing.warmup,
+      .duration = written.pacing.warmup + written.pacing.duration,
       .think = written.think,
       .hold = written.hold,
       .timeout = written.timeout.value_or(defaults.timeout),
@@ -219,6 +221,7 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
       settings.rules.keys = key_names(written, written.keys.value_or(1));
       break;
   }
+  settings.key_choice = read_key_choice(written.table, std::ssize(settings.rules.keys));
   settings.calls = static_cast<int>(
       written.calls.value_or((written.exhaustive ? default_exhaustive_calls : default_calls)(settings)));
   return settings;

@@ -17,6 +17,7 @@ Value value_of(Duration duration) { return {.data = scenario::write_duration(dur
 Value value_of(Site site) { return value_of(name_of(site)); }
 Value value_of(const FaultSpec& spec);
 Value value_of(const Option& option);
+Value value_of(const RateStep& step);
 
 template <typename Item>
 Value value_of(const std::vector<Item>& items) {
@@ -58,6 +59,24 @@ Value value_of(const FaultSpec& spec) {
   return aim.members().size() == 1 ? value_of(spec.kind->name) : aim;
 }
 
+Value value_of(const RateStep& step) {
+  Value table;
+  put(table, "rate", step.turns_per_s);
+  put(table, "duration", step.length);
+  return table;
+}
+
+void put_key_choice(Value& table, const KeyChoice& choice) {
+  if (choice.shape == KeyChoice::Shape::uniform) return;
+  put(table, "key_choice", name_of(choice.shape));
+  if (choice.shape == KeyChoice::Shape::zipf) {
+    put(table, "zipf_exponent", choice.exponent);
+  } else {
+    put(table, "hot_keys", choice.hot_keys);
+    put(table, "hot_share", choice.hot_share);
+  }
+}
+
 void put_stock(Value& table, const Settings& settings) {
   put(table, "keys_per_call", settings.keys_per_call);
   put(table, "initial", settings.initial);
@@ -79,6 +98,7 @@ Value workload_table(const Plan& plan) {
   Value table;
   put(table, "key", plan.key_template);
   put(table, "keys", static_cast<std::int64_t>(rules.keys.size()));
+  put_key_choice(table, settings.key_choice);
   put(table, "ttl", rules.ttl);
   put(table, "hold", settings.hold);
   if (rules.workload == Workload::lock) {
@@ -132,7 +152,9 @@ std::string resolved_json(const Plan& plan) {
   put(root, "trials", plan.trials);
   put(root, "clients", settings.clients);
   put(root, "calls", settings.calls);
-  put(root, "duration", settings.duration);
+  put(root, "duration", settings.duration - settings.warmup);
+  if (settings.warmup > Duration()) put(root, "warmup", settings.warmup);
+  if (!settings.rate.empty()) put(root, "rate", settings.rate);
   put(root, "think", settings.think);
   put(root, "timeout", settings.timeout);
   put(root, "settle", settings.settle);

@@ -45,6 +45,8 @@ Value::List recipe_items(const Value& root) {
 std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
   std::vector<std::string> notices;
   for (const Value& member : root.members()) {
+    if (mode == Mode::sim && member.from_flag && (member.key == "rate" || member.key == "warmup"))
+      notices.push_back(member.where + " has no effect in sim mode; add --mode live");
     const bool idle = mode == Mode::live && (member.key == "trials" || member.key == "calls");
     if (!idle || !member.from_flag) continue;
     notices.push_back(member.where +
@@ -69,7 +71,7 @@ void read_search_flags(const Value& root, const Overrides& overrides, scenario::
     if (written.mode == Mode::live) throw InputError("--exhaustive needs repeatable trials; use --mode sim");
     written.exhaustive = static_cast<int>(*depth);
   }
-  if (written.mode == Mode::sim && from_flag("duration")) written.time_budget = written.duration;
+  if (written.mode == Mode::sim && from_flag("duration")) written.time_budget = written.pacing.duration;
   if ((written.exhaustive || written.time_budget) && !from_flag("trials")) written.trials.reset();
 }
 
@@ -141,7 +143,8 @@ struct Scenario::Parsed {
   std::vector<std::string> notices;
 };
 
-Scenario Scenario::load(const fs::path& file, const Overrides& overrides, const std::function<void(Value&)>& reshape) {
+Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
+                        const std::function<void(Value&)>& reshape) {
   const fs::path folder = file.parent_path();
   Value root = scenario::read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
@@ -214,7 +217,8 @@ const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->faults;
 const std::vector<fs::path>& Scenario::regressions() const { return parsed_->regressions; }
 const std::vector<std::string>& Scenario::notices() const { return parsed_->notices; }
 
-Scenario Scenario::narrowed(std::string name, std::vector<RecipeSource> recipes, std::vector<FaultSpec> faults) const {
+Scenario Scenario::narrowed(std::string name, std::vector<RecipeSource> recipes,
+                            std::vector<FaultSpec> faults) const {
   auto parsed = std::make_shared<Parsed>(*parsed_);
   parsed->name = std::move(name);
   parsed->recipes = std::move(recipes);

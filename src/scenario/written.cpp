@@ -101,10 +101,6 @@ void refuse_stray_keys(const Value& root, const Value& table, Workload workload)
       member.refuse(fmt::format("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own));
     }
   }
-  if (const Value* rate = root.find("rate")) {
-    // The nearest name would be "tolerate".
-    rate->refuse("unknown key \"rate\"; think paces the clients, and limit and window set a limiter's rate");
-  }
   known.push_back(own);
   root.allow_only(known);
   table.allow_only(keys_of(workload));
@@ -135,7 +131,7 @@ void read_top_level(const Value& root, Written& written) {
   written.trials = integer_at(root, "trials", 1, most_trials);
   written.clients = integer_at(root, "clients", 1, most_clients);
   written.calls = integer_at(root, "calls", 1, 2'000);
-  written.duration = duration_at(root, "duration", 1ms, 30 * 24h);
+  written.pacing = read_pacing(root, written.mode);
   written.think = duration_at(root, "think", 0s, longest_time);
   written.timeout = duration_at(root, "timeout", 1ms, longest_time);
   written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
@@ -224,6 +220,8 @@ void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
     if (!contains(top_level, member.key)) continue;
+    if (member.key == "rate" && table.key == "limiter")
+      member.refuse("limit and window set a limiter's rate; the top-level key \"rate\" paces the clients");
     member.refuse(fmt::format(
         "\"{}\" is a top-level key; {}", member.key,
         member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]"));
@@ -231,26 +229,30 @@ void refuse_top_level_keys(const Value& table) {
 }
 
 std::vector<std::string> top_level_keys() {
-  return {"workload", "summary", "recipes",  "faults",  "require",  "mode",        "topology",
-          "seed",     "clients", "trials",   "calls",   "duration", "think",       "timeout",
-          "settle",   "prefix",  "tolerate", "options", "expect",   "regressions", "gates", "compare"};
+  return {"workload", "summary", "recipes", "faults",      "require", "mode",    "topology", "seed",
+          "clients",  "trials",  "calls",   "duration",    "think",   "timeout", "settle",   "prefix",
+          "tolerate", "options", "expect",  "regressions", "rate",    "warmup",  "gates",    "compare"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {
+  const auto with_common = [](std::vector<std::string> keys) {
+    keys.insert(keys.begin(), {"key", "keys", "ttl", "key_choice", "zipf_exponent", "hot_keys", "hot_share"});
+    return keys;
+  };
   switch (workload) {
     case Workload::lock:
-      return {"key", "keys", "ttl", "keys_per_call", "permits", "hold", "wait", "grant_within"};
+      return with_common({"keys_per_call", "permits", "hold", "wait", "grant_within"});
     case Workload::stock:
-      return {"key",        "keys",          "ttl",   "keys_per_call", "initial",      "max_quantity",
-              "quantities", "retry_unknown", "users", "per_user",      "refund_share", "duplicate_share"};
+      return with_common({"keys_per_call", "initial", "max_quantity", "quantities", "retry_unknown", "users",
+                          "per_user", "refund_share", "duplicate_share"});
     case Workload::limiter:
-      return {"key", "keys", "ttl", "limit", "window", "burst", "max_cost", "resolution", "contract"};
+      return with_common({"limit", "window", "burst", "max_cost", "resolution", "contract"});
     case Workload::queue:
-      return {"key", "keys", "ttl", "hold"};
+      return with_common({"hold"});
     case Workload::cas_register:
       break;
   }
-  return {"key", "keys", "ttl"};
+  return with_common({});
 }
 
 }  // namespace lockstep::scenario

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "scenario/value.hpp"
-#include "workload/settings.hpp"
+#include "scenario/pacing.hpp"
 
 namespace lockstep::scenario {
 
@@ -17,7 +16,8 @@ struct Written {
   std::string summary;
   std::uint64_t seed = 1;
   std::optional<std::int64_t> trials, clients, calls;
-  std::optional<Duration> duration, think, timeout, settle;
+  Pacing pacing;
+  std::optional<Duration> think, timeout, settle;
   std::string prefix = "lockstep:";
   Option options;
   // From flags alone, in `sim`:

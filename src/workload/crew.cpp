@@ -13,7 +13,10 @@ constexpr std::size_t most_past_calls = 200'000;
 }  // namespace
 
 Crew::Crew(Stage& its_stage, const Settings& its_settings, Subject& subject)
-    : stage(its_stage), settings(its_settings), subject_(subject) {}
+    : stage(its_stage),
+      settings(its_settings),
+      key_picker(settings.key_choice, static_cast<int>(settings.rules.keys.size())),
+      subject_(subject) {}
 
 Client* Crew::make_client(Process process, Label label) {
   // By seat and turn, not by number, so that another client's crash leaves this one's dice alone.
@@ -24,13 +27,15 @@ Client* Crew::make_client(Process process, Label label) {
   auto client = subject_.make_client(
       stage, {process, seed, settings.options, settings.prefix, settings.wait, label.client});
   client->wave = wave_;
-  clients_.push_back(client.get());
+  Client* made = clients_[process] = client.get();
   stage.adopt(std::move(client));
-  return clients_.back();
+  return made;
 }
 
 Task<Client*> Crew::hire(Label label) {
-  std::erase_if(clients_, [](const Client* client) { return client->dead; });
+  // Once for as many hires as there are seats, so that seating them all is not quadratic.
+  if (processes_ % settings.clients == 0)
+    std::erase_if(clients_, [](const auto& entry) { return entry.second->dead; });
   Client* client = make_client(Process{++processes_}, label);
   if (label.client != 0) {
     stage.reach({.site = Site::birth, .label = label, .actor = *client, .passage = std::make_shared<Gate>()});
@@ -54,7 +59,7 @@ Task<bool> Crew::run_setup(Client* client, Label label) {
 
 Task<Client*> Crew::set_up(Client* client, Label label) {
   const bool ready = co_await run_setup(client, label);
-  if (!ready) std::erase(clients_, client);
+  if (!ready) clients_.erase(client->process);
   co_return ready ? client : nullptr;
 }
 
@@ -65,21 +70,31 @@ Task<> Crew::update(Client* client) {
 }
 
 Client* Crew::survivor() const {
-  const auto oldest = std::ranges::find_if(
-      clients_, [](const Client* client) { return !client->dead && client->process != Process::harness; });
-  return oldest == clients_.end() ? nullptr : *oldest;
+  for (const auto& [process, client] : clients_) {
+    if (!client->dead && process != Process::harness) return client;
+  }
+  return nullptr;
 }
 
 Task<Complete> Crew::perform(Client* client, Request request) {
-  request.call.id = CallId{++calls_begun_};
+  request.call.id = begin_call();
   Complete result = co_await client->perform(std::move(request));
+  end_call(*client, result);
+  co_return result;
+}
+
+void Crew::end_call(const Client& client, const Complete& result) {
   ++calls_ended_;
   if (result.cause == Cause::stuck) ++stuck_calls_;
   stage.overdue = stuck_calls_ > 0;
   if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {
-    past_.push_back({client->process, stage.now(), result});
+    past_.push_back({client.process, stage.now(), result});
   }
-  co_return result;
+}
+
+const std::shared_ptr<Gate>& Crew::unused_passage() {
+  if (passage_.use_count() != 1 || passage_->closed()) passage_ = std::make_shared<Gate>();
+  return passage_;
 }
 
 Duration Crew::settle() const {
@@ -109,7 +124,7 @@ Task<> Crew::supervise() {
       stage.begin_calm();
       continue;
     }
-    for (Client* client : clients_) client->give_up();
+    for (const auto& [process, client] : clients_) client->give_up();
   }
 }
 
@@ -124,7 +139,7 @@ Task<> Crew::declare_settled() {
   if (!settings.rules.verifies) co_return;
   const std::vector<PastCall> past = std::exchange(past_, std::vector<PastCall>());
   if (past.size() > most_past_calls) {
-    const Call call{.id = CallId{++calls_begun_}, .op = Op::verify};
+    const Call call{.id = begin_call(), .op = Op::verify};
     const Time started = stage.record(Process::harness, Invoke{call});
     const std::string why =
         fmt::format("`verify` can be shown at most {} calls; shorten the run", most_past_calls);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "client/client.hpp"
-#include "workload/settings.hpp"
+#include "workload/key_picker.hpp"
 
 namespace lockstep {
 
@@ -23,7 +25,11 @@ class Crew {
   // Makes an outdated client forget, and runs its `setup` again. It stays outdated if that fails.
   Task<> update(Client* client);
 
-  Task<Complete> perform(Client* client, Request request);
+  // Around every call.
+  CallId begin_call() { return CallId{++calls_begun_}; }
+  void end_call(const Client& client, const Complete& result);
+  // For a fault point. Faults seldom strike, so the same one serves until a fault keeps it.
+  const std::shared_ptr<Gate>& unused_passage();
   // A number for a new token, order, request, value or task.
   std::int64_t next_subject() { return ++subjects_; }
 
@@ -42,15 +48,17 @@ class Crew {
 
   Stage& stage;
   const Settings& settings;
+  const KeyPicker key_picker;
 
  private:
+  Task<Complete> perform(Client* client, Request request);
   Task<bool> run_setup(Client* client, Label label);
   Task<Client*> set_up(Client* client, Label label);
   Client* make_client(Process process, Label label);
   [[nodiscard]] Duration patience() const;
 
   Subject& subject_;
-  std::vector<Client*> clients_;  // those whose `setup` has not failed, oldest first
+  std::map<Process, Client*> clients_;  // those whose `setup` has not failed, and some of the dead
   std::optional<Client*> steward_;
   std::int32_t processes_ = 0;
   std::int64_t wave_ = 0;
@@ -61,6 +69,7 @@ class Crew {
   Duration slowest_clock_{};
   Duration fastest_clock_{};
   std::vector<PastCall> past_;
+  std::shared_ptr<Gate> passage_;
 };
 
 }  // namespace lockstep

@@ -1,5 +1,3 @@
-#include <map>
-
 #include "workload/driver.hpp"
 
 namespace lockstep {
@@ -23,6 +21,8 @@ struct Counter {
   }
 };
 
+using Reads = boost::container::small_vector<CounterAccess, 2>;
+
 Call with_op(Call call, Op op) {
   call.op = op;
   return call;
@@ -30,14 +30,14 @@ Call with_op(Call call, Op op) {
 
 class LockDriver final : public Driver {
  public:
-  explicit LockDriver(Crew& crew) : crew_(crew) {}
+  explicit LockDriver(Crew& crew) : crew_(crew), counters_(crew.settings.rules.keys.size()) {}
 
   Task<> take_turn(Turn* turn) override {
     const Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
     const Complete grant = co_await turn->perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
 
-    const std::vector<CounterAccess> reads = read_counters(*turn, grant);
+    const Reads reads = read_counters(*turn, grant);
     const bool alive = co_await turn->enter_section(&acquire, working);
     if (!alive) co_return;
     co_await work(turn, &acquire);
@@ -90,11 +90,11 @@ class LockDriver final : public Driver {
     co_await turn->perform(with_op(*acquire, Op::release), nested_releasing);
   }
 
-  std::vector<CounterAccess> read_counters(const Turn& turn, const Complete& grant) {
-    std::vector<CounterAccess> reads;
+  Reads read_counters(const Turn& turn, const Complete& grant) {
+    Reads reads;
     if (crew_.settings.rules.permits > 1) return reads;
     for (const Item& item : grant.call.items) {
-      Counter& counter = counters_[item.key];
+      Counter& counter = counters_[static_cast<std::size_t>(item.key)];
       const bool accepted = counter.admits(grant.fence);
       reads.push_back({grant.call.subject, item.key, false, accepted, accepted ? counter.value : 0});
       crew_.stage.record(turn.client.process, reads.back());
@@ -102,10 +102,10 @@ class LockDriver final : public Driver {
     return reads;
   }
 
-  void write_counters(const Turn& turn, const Complete& grant, const std::vector<CounterAccess>& reads) {
+  void write_counters(const Turn& turn, const Complete& grant, const Reads& reads) {
     if (!std::ranges::all_of(reads, &CounterAccess::accepted)) return;
     for (const CounterAccess& read : reads) {
-      Counter& counter = counters_[read.key];
+      Counter& counter = counters_[static_cast<std::size_t>(read.key)];
       const bool accepted = counter.admits(grant.fence);
       if (accepted) counter.value = read.value + 1;
       crew_.stage.record(turn.client.process,
@@ -114,7 +114,7 @@ class LockDriver final : public Driver {
   }
 
   Crew& crew_;
-  std::map<Key, Counter> counters_;
+  std::vector<Counter> counters_;  // by key
 };
 
 }  // namespace

@@ -1,12 +1,15 @@
 #include "workload/trial.hpp"
 
 #include "workload/driver.hpp"
+#include "workload/pacer.hpp"
 #include "workload/retries.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::size_t most_probed_keys = 6;
+// In real time a seat may take more turns than a label can count.
+constexpr std::int32_t most_labelled_turns = 1 << 30;
 
 constexpr std::array drivers = {lock_driver, stock_driver, limiter_driver, register_driver, queue_driver};
 static_assert(drivers.size() == names_of(Workload{}).size());
@@ -17,6 +20,7 @@ class Trial {
       : stage_(stage),
         settings_(settings),
         crew_(stage, settings, subject),
+        pacer_(stage, settings),
         driver_(drivers.at(number(settings.rules.workload))(crew_)) {}
 
   Task<> play() {
@@ -27,49 +31,61 @@ class Trial {
     contenders_ = settings_.clients;
     for (int seat = 1; seat <= settings_.clients; ++seat) stage_.spawn(contend(seat));
     if (settings_.mode == Mode::live) {
-      stage_.spawn(end_in_time());
+      stage_.spawn(pacer_.run());
       co_await driver_->accompany(&turnstile_);
     }
     while (contenders_ > 0) co_await stage_.wait(contender_left_);
 
     stage_.begin_calm();
     while (stage_.undelivered > 0) co_await stage_.wait(stage_.drained);
+    co_await pacer_.finish();
     co_await calm_phase();
   }
 
  private:
-  Task<> end_in_time() {
-    co_await stage_.sleep(settings_.duration);
-    stage_.begin_calm();
-  }
-
   bool absent(Label label, const Topic& topic) { return stage_.chooser.choose({label, topic}) != 0; }
 
+  // Every call of a run passes through here, so what is rare stays out of coroutines of its own.
   Task<> contend(int seat) {
     Client* client = nullptr;
+    std::optional<Schedule::Slot> slot;  // if the client dies before it, its replacement takes it
     const bool counted = settings_.mode == Mode::sim;
+    const double think_share = driver_->think_share();
     for (Label label{.client = seat}; !stage_.calm() && !(counted && label.call == settings_.calls);
-         ++label.call) {
-      if (absent(label, topics::leave)) break;
-      if (absent(label, topics::skip)) continue;
-      if (client == nullptr || client->dead) client = co_await crew_.hire(label);
-      if (client == nullptr) break;
+         label.call = (label.call + 1) % most_labelled_turns) {
+      if (counted && absent(label, topics::leave)) break;
+      if (counted && absent(label, topics::skip)) continue;
+      if (client == nullptr || client->dead) {
+        const bool first = client == nullptr;
+        client = co_await crew_.hire(label);
+        if (first) pacer_.seated();
+        if (client == nullptr) break;
+      }
       Turn turn(crew_, *client, label, Turn::Role::contender);
-      const bool alive = co_await turn.begin(driver_->think_share());
-      if (alive) co_await take(&turn);
+      co_await turn.begin(think_share);
+      if (!settings_.rate.empty() && !slot && !client->dead) slot = co_await pacer_.next_turn();
+      if (client->dead) continue;
+
+      if (turnstile_.gate.closed()) co_await stage_.pass(&turnstile_.gate);
+      if (stage_.calm()) break;
+      ++turnstile_.inside;
+      if (crew_.outdated(*client)) co_await crew_.update(client);
+      if (!crew_.outdated(*client)) {
+        time(turn, std::exchange(slot, std::nullopt));
+        co_await driver_->take_turn(&turn);
+      }
+      if (--turnstile_.inside == 0) turnstile_.emptied.notify();
+      for (const Key key : turn.unsettled_keys) suspect(key);
     }
     --contenders_;
     contender_left_.notify();
   }
 
-  Task<> take(Turn* turn) {
-    if (turnstile_.gate.closed()) co_await stage_.pass(&turnstile_.gate);
-    if (stage_.calm()) co_return;
-    ++turnstile_.inside;
-    if (crew_.outdated(turn->client)) co_await crew_.update(&turn->client);
-    if (!crew_.outdated(turn->client)) co_await driver_->take_turn(turn);
-    if (--turnstile_.inside == 0) turnstile_.emptied.notify();
-    for (const Key key : turn->unsettled_keys) suspect(key);
+  void time(Turn& turn, const std::optional<Schedule::Slot>& slot) {
+    turn.warm_up = slot ? slot->warm_up : pacer_.warming_up();
+    if (!slot) return;
+    turn.planned = slot->planned;
+    pacer_.started(*slot);
   }
 
   void suspect(Key key) {
@@ -120,6 +136,7 @@ class Trial {
   Stage& stage_;
   const Settings& settings_;
   Crew crew_;
+  Pacer pacer_;
   std::unique_ptr<Driver> driver_;
   Turnstile turnstile_;
   int contenders_ = 0;

@@ -5,8 +5,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Topic key_choice{"key", Nature::input};
 constexpr int between_calls_step = -1;
+constexpr int turns_between_yields = 16;
 
 // Think times end on a grid of eighths of the span, so that clients meet again after they have parted.
 constexpr int grid_lines = 8;
@@ -22,24 +22,39 @@ constexpr double hold_chance = 0.7;
 Task<Complete> Turn::perform(Call call, int step) {
   if (client.running.closed()) co_await crew.stage.pass(&client.running);
   call.probe = role_ == Role::probe;
-  Complete result{.call = call, .outcome = Outcome::info, .cause = Cause::crash};
-  if (!client.dead) {
-    Request request{.call = std::move(call), .label = at(step), .sheltered = role_ == Role::steward};
-    result = co_await crew.perform(&client, std::move(request));
+  call.warm_up = warm_up;
+  if (client.dead) {
+    unsettled_keys = keys_of(call);
+    co_return Complete{.call = std::move(call), .outcome = Outcome::info, .cause = Cause::crash};
   }
+  // Never 0, since it is what marks a turn's first call in the history.
+  if (planned != never) call.late = std::max(crew.stage.now() - std::exchange(planned, never), Duration(1));
+  call.id = crew.begin_call();
+  Request request{.call = std::move(call), .label = at(step), .sheltered = role_ == Role::steward};
+  Complete result = co_await client.perform(std::move(request));
+  crew.end_call(client, result);
   if (result.outcome == Outcome::info) unsettled_keys = keys_of(result.call);
   co_return result;
 }
 
-Task<bool> Turn::begin(double think_share) {
+Task<> Turn::begin(double think_share) {
   Stage& stage = crew.stage;
-  const Duration thinking =
-      crew.settings.think ? *crew.settings.think : end_of_thinking(think_share) - stage.now();
-  // Even without thinking it yields, so that a recipe that sends nothing cannot keep the others out.
-  co_await stage.sleep_until_calm(std::max(thinking, Duration::zero()));
-  const Time pinned = stage.world.hop() * (draw(topics::start, INT32_MAX, 0) - 1);
-  if (pinned > stage.now()) co_await stage.sleep_until_calm(pinned - stage.now());
-  co_return co_await pass(Site::between_calls, nullptr, between_calls_step);
+  const Settings& settings = crew.settings;
+  const bool simulated = settings.mode == Mode::sim;
+  if (settings.rate.empty()) {
+    const Duration thinking = settings.think ? *settings.think : end_of_thinking(think_share) - stage.now();
+    // Even without thinking it yields, so that a recipe that sends nothing cannot keep the others out.
+    if (thinking > Duration::zero() || simulated || label_.call % turns_between_yields == 0)
+      co_await stage.sleep_until_calm(std::max(thinking, Duration::zero()));
+  }
+  if (simulated) {
+    const Time pinned = stage.world.hop() * (draw(topics::start, INT32_MAX, 0) - 1);
+    if (pinned > stage.now()) co_await stage.sleep_until_calm(pinned - stage.now());
+  }
+  if (client.dead) co_return;
+  const std::shared_ptr<Gate> passage = reach(Site::between_calls, nullptr, between_calls_step);
+  if (passage) co_await stage.pass(passage.get());
+  if (client.running.closed()) co_await stage.pass(&client.running);
 }
 
 Time Turn::end_of_thinking(double think_share) {
@@ -63,19 +78,20 @@ Duration Turn::hold_time(int step) {
 }
 
 Task<bool> Turn::enter_section(const Call* opener, int step) {
-  unsettled_keys = keys_of(*opener);
-  const bool alive = co_await pass(Site::section, opener, step);
-  if (alive) unsettled_keys.clear();
-  co_return alive;
+  if (!client.dead) {
+    const std::shared_ptr<Gate> passage = reach(Site::section, opener, step);
+    if (passage) co_await crew.stage.pass(passage.get());
+    if (client.running.closed()) co_await crew.stage.pass(&client.running);
+  }
+  unsettled_keys = client.dead ? keys_of(*opener) : std::vector<Key>();
+  co_return !client.dead;
 }
 
-Task<bool> Turn::pass(Site site, const Call* call, int step) {
-  if (client.dead) co_return false;
-  const auto passage = std::make_shared<Gate>();
+std::shared_ptr<Gate> Turn::reach(Site site, const Call* call, int step) {
+  if (!crew.stage.strikes()) return nullptr;
+  const std::shared_ptr<Gate>& passage = crew.unused_passage();
   crew.stage.reach({.site = site, .label = at(step), .actor = client, .passage = passage, .call = call});
-  if (passage->closed()) co_await crew.stage.pass(passage.get());
-  if (client.running.closed()) co_await crew.stage.pass(&client.running);
-  co_return !client.dead;
+  return passage->closed() ? passage : nullptr;
 }
 
 Task<bool> Turn::work(Duration duration) {
@@ -96,7 +112,7 @@ Items Turn::pick_keys(int count) {
   const auto keys = static_cast<int>(crew.settings.rules.keys.size());
   Items items;
   for (int index = 0; index < count; ++index) {
-    int key = pick(key_choice, keys, index);
+    int key = crew.key_picker.pick(crew.stage.chooser, at(index));
     while (std::ranges::find(items, Key{key}, &Item::key) != items.end()) key = (key + 1) % keys;
     items.push_back({Key{key}});
   }

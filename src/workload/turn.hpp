@@ -15,8 +15,8 @@ class Turn {
   // A dead client makes no call, and gets `info`.
   Task<Complete> perform(Call call, int step = 0);
 
-  // The fault point before the turn, and the think time. False if the client died.
-  Task<bool> begin(double think_share);
+  // The think time of a closed loop, and the fault point before the turn, at which the client may die.
+  Task<> begin(double think_share);
   // The fault point inside a hold or a task's work. False if the client died.
   Task<bool> enter_section(const Call* opener, int step);
   // False if the client died.
@@ -35,10 +35,13 @@ class Turn {
   Crew& crew;
   Client& client;
   std::vector<Key> unsettled_keys;  // on which it left an unknown outcome or a dead holder
+  bool warm_up = false;
+  Time planned = never;  // in an open loop, until its first call has begun
 
  private:
   [[nodiscard]] Label at(int step) const { return {label_.client, label_.call, step, 0}; }
-  Task<bool> pass(Site site, const Call* call, int step);
+  // What a fault that strikes here makes the client wait for, if anything.
+  std::shared_ptr<Gate> reach(Site site, const Call* call, int step);
   Time end_of_thinking(double think_share);
 
   Label label_;

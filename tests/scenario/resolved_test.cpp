@@ -36,19 +36,22 @@ auto fields_of(const FaultSpec& spec) {
 }
 
 auto fields_of(const Plan& plan) {
-  const auto& [rules, mode, clients, calls, duration, think, hold, timeout, settle, keys_per_call, prefix,
-               options, wait, initial, max_quantity, quantities, retry_unknown, users, refund_share,
-               duplicate_share, max_cost] = plan.settings;
+  const auto& [rules, mode, layout, clients, clients_per_process, rate, warmup, key_choice, calls, duration,
+               think, hold, timeout, settle, keys_per_call, prefix, options, wait, initial, max_quantity,
+               quantities, retry_unknown, users, refund_share, duplicate_share, max_cost] = plan.settings;
+  const auto& [shape, exponent, hot_share, hot_keys] = key_choice;
   const auto& [required, named, tolerate] = plan.policy;
   return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode,
-                  clients, calls, duration, think, hold, timeout, settle, keys_per_call, prefix, wait,
-                  initial, max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share,
-                  max_cost);
+                  layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share, hot_keys,
+                  calls, duration, think, hold, timeout, settle, keys_per_call, prefix, wait, initial,
+                  max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share, max_cost);
 }
 
 bool same(const Plan& left, const Plan& right) {
   const auto fields = [](const FaultSpec& spec) { return fields_of(spec); };
-  return fields_of(left) == fields_of(right) && same(left.settings.options, right.settings.options) &&
+  const auto step = [](const RateStep& each) { return std::pair(each.turns_per_s, each.length); };
+  return std::ranges::equal(left.settings.rate, right.settings.rate, {}, step, step) &&
+         fields_of(left) == fields_of(right) && same(left.settings.options, right.settings.options) &&
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
 }
 
@@ -81,6 +84,8 @@ std::string any_top_level() {
       {"clients", {"1", "50"}},
       {"calls", {"3"}},
       {"duration", {any_duration()}},
+      {"warmup", {any_duration()}},
+      {"rate", {"1000", "[0.5, 7, 1e6]", "[{ rate = 3, duration = '1ms' }, 9]"}},
       {"think", {"'0s'", any_duration()}},
       {"timeout", {any_duration()}},
       {"settle", {any_duration()}},
@@ -97,9 +102,12 @@ std::string any_top_level() {
 }
 
 std::string any_table(Workload workload) {
-  std::string text =
-      fmt::format("[{}]\n", name_of(workload)) +
-      some_of({{"key", {"'{prefix}{t}{n}'"}}, {"keys", {"3", "11"}}, {"ttl", {"'24h'", any_whole_ms()}}});
+  std::string text = fmt::format("[{}]\n", name_of(workload)) +
+                     some_of({{"key", {"'{prefix}{t}{n}'"}},
+                              {"keys",
+                               {"3", "11", "5\nkey_choice = 'zipf'\nzipf_exponent = 1.1",
+                                "5\nkey_choice = 'hot'\nhot_keys = 2\nhot_share = 0.7"}},
+                              {"ttl", {"'24h'", any_whole_ms()}}});
   if (workload == Workload::lock || workload == Workload::queue)
     text += some_of({{"hold", {any_duration()}}});
   if (workload == Workload::lock) {

@@ -1,0 +1,69 @@
+#include "workload/cpu_gauge.hpp"
+
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "redis/deployment.hpp"
+
+namespace lockstep {
+namespace {
+
+// Empty if INFO has no such line.
+std::string_view field_of(std::string_view info, std::string_view name) {
+  const std::string label = fmt::format("\n{}:", name);
+  const std::size_t start = info.find(label);
+  if (start == std::string_view::npos) return {};
+  info.remove_prefix(start + label.size());
+  return info.substr(0, info.find_first_of("\r\n"));
+}
+
+std::optional<Duration> seconds_at(std::string_view info, std::string_view name) {
+  constexpr double a_century = 3e9;
+  const std::string_view digits = field_of(info, name);
+  double seconds = 0;
+  const auto error = std::from_chars(digits.begin(), digits.end(), seconds).ec;
+  const bool plausible = error == std::errc() && seconds >= 0 && seconds < a_century;
+  return plausible ? std::optional(scaled(std::chrono::seconds(1), seconds)) : std::nullopt;
+}
+
+}  // namespace
+
+void CpuGauge::complete(const Reading& reading) {
+  if (!spoilt_ && stage_.world.deployment() != nullptr) stage_.spawn(ask(reading));
+}
+
+Task<> CpuGauge::finish() {
+  const Time deadline = stage_.now() + stage_.timeout;
+  while (asking_ > 0 && stage_.now() < deadline) co_await stage_.wait(answered_, deadline);
+  spoilt_ = true;
+}
+
+Task<> CpuGauge::ask(Reading reading) {
+  ++asking_;
+  run_ids_.resize(stage_.world.deployment()->nodes().size());
+  Duration sum{};
+  for (std::size_t node = 0; node < run_ids_.size() && !spoilt_; ++node) {
+    const std::optional<Duration> cpu = co_await cpu_of(node);
+    spoilt_ = spoilt_ || !cpu;
+    sum += cpu.value_or(Duration());
+  }
+  reading.server_cpu = sum;
+  if (!spoilt_) stage_.record(Process::harness, reading);
+  --asking_;
+  answered_.notify();
+}
+
+Task<std::optional<Duration>> CpuGauge::cpu_of(std::size_t node) {
+  // Before Redis 7, one section or the usual ones are all that INFO takes.
+  redis::Command command = {"INFO"};
+  const redis::Reply info = co_await stage_.world.control(std::move(command), static_cast<int>(node));
+  const auto in_kernel = seconds_at(info.text, "used_cpu_sys");
+  const auto in_user = seconds_at(info.text, "used_cpu_user");
+  const std::string_view run_id = field_of(info.text, "run_id");
+  if (run_ids_[node].empty()) run_ids_[node] = run_id;
+  if (!in_kernel || !in_user || run_id != run_ids_[node]) co_return std::nullopt;
+  co_return *in_kernel + *in_user;
+}
+
+}  // namespace lockstep

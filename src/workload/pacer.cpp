@@ -1,0 +1,84 @@
+#include "workload/pacer.hpp"
+
+#include "base/interrupt.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration interrupt_interval = 50ms;
+// One `setup` that hangs must not keep the run from its end.
+constexpr Duration longest_seating = 10s;
+// For the last turns of an open loop to start. Those that still have not are reported.
+constexpr Duration grace = 250ms;
+
+}  // namespace
+
+Task<> Pacer::run() {
+  const Time deadline = stage_.now() + longest_seating;
+  while (unseated_ > 0 && stage_.now() < deadline && !stage_.calm() && interrupt_signal() == 0)
+    co_await stage_.wait(all_seated_, stage_.now() + interrupt_interval);
+
+  const Time start = stage_.now();
+  if (!settings_.rate.empty()) schedule_.emplace(settings_.rate, settings_.warmup, start);
+  has_begun_ = true;
+  begun_.notify();
+  const bool warm = co_await nap_until(start + settings_.warmup);
+  if (warm) co_await measure(start);
+  stage_.begin_calm();
+}
+
+void Pacer::seated() {
+  if (--unseated_ == 0) all_seated_.notify();
+}
+
+Task<std::optional<Schedule::Slot>> Pacer::next_turn() {
+  if (!has_begun_) co_await stage_.wait(begun_);
+  const Time now = stage_.now();
+  const auto slot = schedule_.value().claim(now);
+  co_await stage_.sleep_until_calm(slot ? std::max(slot->planned - now, Duration()) : never);
+  co_return stage_.calm() ? std::nullopt : slot;
+}
+
+Task<bool> Pacer::nap_until(Time time) {
+  while (!stage_.calm()) {
+    if (interrupt_signal() != 0) {
+      stage_.record(Process::harness, Interruption{});
+      break;
+    }
+    const Duration left = time - stage_.now();
+    if (left <= Duration()) co_return true;
+    co_await stage_.sleep_until_calm(std::min(left, interrupt_interval));
+  }
+  co_return false;
+}
+
+Task<> Pacer::measure(Time start) {
+  warming_up_ = false;
+  Reading last = take_reading();
+  std::vector<RateStep> steps = settings_.rate;
+  if (steps.empty()) steps.push_back({.length = settings_.duration - settings_.warmup});
+  Time end = start + settings_.warmup;
+  for (const RateStep& step : steps) {
+    end += step.length;
+    const bool whole = co_await nap_until(end);
+    last = take_reading();
+    if (!whole) break;
+  }
+  const Time deadline = stage_.now() + grace;
+  while (started_ + last.dropped < last.offered && stage_.now() < deadline && !stage_.calm())
+    co_await stage_.sleep_until_calm(1ms);
+}
+
+Reading Pacer::take_reading() {
+  const Time now = stage_.now();
+  const Reading reading{.offered = schedule_ ? schedule_->offered(now) : 0,
+                        .dropped = schedule_ ? schedule_->dropped(now) : 0,
+                        .harness_busy = stage_.world.busy_time()};
+  stage_.record(Process::harness, reading);
+  gauge_.complete(reading);
+  return reading;
+}
+
+}  // namespace lockstep
