@@ -28,7 +28,9 @@ void Timeline::feed(const Event& event) {
     ++buckets_.back().by_outcome.at(number(done->outcome));
     buckets_.back().latency.add(event.time - done->started + done->call.late);
     end_ = event.time;
-    if (done->call.warm_up) warm_until_ = std::max(warm_until_, done->started);
+    warmed_up_ = warmed_up_ || done->call.warm_up;
+  } else if (event.as<Reading>() != nullptr) {
+    first_reading_ = std::min(first_reading_, event.time);
   } else if (const auto* start = event.as<FaultStart>()) {
     widen_to(event.time);
     ongoing_[start->id] = {start->name, event.process, event.time};
@@ -85,7 +87,7 @@ std::string Timeline::json() const {
   }
   Periods periods = periods_;
   for (const auto& [id, fault] : ongoing_) add_period(periods, fault.name, fault.since, never);
-  if (warm_until_ > Time()) add_period(periods, "warm-up", Time(), warm_until_);
+  if (warmed_up_) add_period(periods, "warm-up", Time(), first_reading_);
   json["faults"] = Json::object();
   for (const auto& [name, list] : periods) {
     for (const auto& [from, to] : list) {

@@ -36,7 +36,8 @@ class Timeline {
 
   Duration width_ = Duration(std::chrono::seconds(1)) / 512;  // so that it comes to whole seconds
   Time end_{};                                                // of the last call
-  Time warm_until_{};
+  bool warmed_up_ = false;
+  Time first_reading_ = never;
   std::vector<Bucket> buckets_;
   std::map<FaultId, Ongoing> ongoing_;
   Periods periods_;

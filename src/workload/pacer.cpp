@@ -56,14 +56,14 @@ Task<bool> Pacer::nap_until(Time time) {
 
 Task<> Pacer::measure(Time start) {
   warming_up_ = false;
-  Reading last = take_reading();
+  Time end = start + settings_.warmup;
+  Reading last = take_reading(end);
   std::vector<RateStep> steps = settings_.rate;
   if (steps.empty()) steps.push_back({.length = settings_.duration - settings_.warmup});
-  Time end = start + settings_.warmup;
   for (const RateStep& step : steps) {
     end += step.length;
     const bool whole = co_await nap_until(end);
-    last = take_reading();
+    last = take_reading(end);
     if (!whole) break;
   }
   const Time deadline = stage_.now() + grace;
@@ -71,9 +71,10 @@ Task<> Pacer::measure(Time start) {
     co_await stage_.sleep_until_calm(1ms);
 }
 
-Reading Pacer::take_reading() {
+// A timer that fires late must not credit a step with the turns of the next.
+Reading Pacer::take_reading(Time due) {
   const Time now = stage_.now();
-  const Reading reading{.offered = schedule_ ? schedule_->offered(now) : 0,
+  const Reading reading{.offered = schedule_ ? schedule_->offered(std::min(now, due)) : 0,
                         .dropped = schedule_ ? schedule_->dropped(now) : 0,
                         .harness_busy = stage_.world.busy_time()};
   stage_.record(Process::harness, reading);

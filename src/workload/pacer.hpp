@@ -27,7 +27,7 @@ class Pacer {
   // False if the load is to end at once.
   Task<bool> nap_until(Time time);
   Task<> measure(Time start);
-  Reading take_reading();
+  Reading take_reading(Time due);
 
   Stage& stage_;
   const Settings& settings_;

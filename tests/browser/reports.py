@@ -107,6 +107,13 @@ def live():
 
 
 @functools.cache
+def open_loop():
+    keys = 'faults = ["gc-pause"]\nwarmup = "200ms"\nrate = [200, 1e6]\nlock.hold = "2ms"\n'
+    scenario = lock_scenario("open-loop", "lock/polling", keys)
+    return run("open-loop", scenario, "--mode", "live", "--duration", "1s", exits=[0, 3])
+
+
+@functools.cache
 def catalogue():
     # With so few trials some expected violations are missed, which fails the run.
     return run("catalogue", ROOT / "scenarios/catalogue", "--trials", "3", exits=[0, 1, 3])
@@ -139,4 +146,5 @@ def comparison():
     return Report(SCRATCH / "comparison")
 
 
-ALL = [comparison, passing, failing, inconclusive, hostile, live, catalogue, against_baseline, shard, exhaustive]
+ALL = [comparison, passing, failing, inconclusive, hostile, live, open_loop, catalogue, against_baseline, shard,
+       exhaustive]

@@ -1,3 +1,6 @@
+#include <boost/histogram/axis/regular.hpp>
+
+#include "report/json_load.hpp"
 #include "report/latency.hpp"
 #include "report/load.hpp"
 #include "support/property.hpp"
@@ -21,6 +24,18 @@ TEST(Latency, IsWithinOnePercentHoweverItWasSplit) {
     RC_ASSERT(std::abs(percentiles.at(number(Percentile::p50)).count() - median) <= median / 100);
     RC_ASSERT(percentiles.at(number(Percentile::max)).count() == samples.back());
   });
+}
+
+// Shards store the bins' numbers.
+TEST(Latency, ItsBinsAreThoseOfTheLogarithmicAxis) {
+  namespace axis = boost::histogram::axis;
+  const axis::regular<double, axis::transform::log> nanoseconds(4166, 1, 1e18);
+  for (std::int64_t ns = 1; ns < std::int64_t{1} << 59; ns += 1 + ns / 997) {
+    Latency latency;
+    latency.add(Duration(ns));
+    ASSERT_EQ(latency.bins(), (Latency::Bins{{nanoseconds.index(static_cast<double>(ns)), 1}})) << ns;
+  }
+  EXPECT_THROW(Latency({{-1, 1}}, 1ms), std::invalid_argument);
 }
 
 Load load_of(const WrittenHistory& history) {
@@ -47,6 +62,104 @@ TEST(Load, AClientThatCrashedHalfwayIsOwedHalf) {
       .add(500, 2, Crashed{});
   history.invoke(600, 1, call(Op::allow)).ok(601, 1).add(1000, 0, PhaseChange{Phase::calm});
   EXPECT_EQ(load_of(history).fairness, 1);
+}
+
+Duration longest(const std::optional<Percentiles>& times) {
+  return times.value().at(number(Percentile::max));
+}
+
+Exchange sent(int call, std::vector<std::string> words) {
+  return {.call = CallId{call}, .words = std::move(words)};
+}
+
+// Client 2 polls while client 1 holds the lock, and dies holding it; client 3 gets it when that has lapsed.
+WrittenHistory a_waiting_lock() {
+  WrittenHistory history({});
+  history.add(0, 0, Reading{}).add(0, 0, Reading{.server_cpu = 5ms});
+  history.invoke(0, 1, call(Op::acquire, 1)).add(1, 1, sent(1, {"SET", "k"})).ok(1, 1);
+  history.invoke(10, 2, call(Op::acquire, 2)).add(11, 2, sent(2, {"SET", "k"}));
+  history.invoke(50, 1, call(Op::release, 1))
+      .add(51, 1, sent(3, {"GET", "k"}))
+      .add(52, 1, sent(3, {"DEL", "k"}))
+      .ok(52, 1);
+  history.add(80, 2, sent(2, {"SET", "k"})).ok(80, 2);
+  history.add(100, 2, FaultStart{FaultId{1}, "client-crash"})
+      .add(100, 2, Crashed{})
+      .add(100, 2, FaultEnd{FaultId{1}});
+  history.invoke(110, 3, call(Op::acquire, 3)).add(111, 3, sent(4, {"SET", "k"})).fail(111, 3);
+  history.invoke(399, 3, call(Op::acquire, 4)).add(400, 3, sent(5, {"SET", "k"})).ok(400, 3);
+  history.add(500, 0, Reading{.harness_busy = 50ms}).add(500, 0, PhaseChange{Phase::calm});
+  return history.add(500, 0, Reading{.server_cpu = 11ms});
+}
+
+TEST(Load, OfAWaitingLock) {
+  const Load load = load_of(a_waiting_lock());
+  EXPECT_EQ(load.calls_per_s, 10);
+  EXPECT_EQ(load.successes_per_s, 6);
+  EXPECT_EQ(load.operations.at(Op::acquire).calls_per_s, 8);
+  EXPECT_EQ(load.operations.at(Op::release).commands_per_ok, 2);
+  EXPECT_EQ(load.operations.at(Op::release).retries_per_ok, 0);
+  EXPECT_EQ(load.commands_per_success, 7.0 / 3);
+  EXPECT_EQ(load.retries_per_success, 2.0 / 3);
+  EXPECT_EQ(longest(load.time_to_acquire), 70ms);
+  EXPECT_EQ(longest(load.hand_over), 30ms);
+  EXPECT_EQ(load.longest_wait, 290ms);
+  EXPECT_EQ(longest(load.recovery.at("client-crash").time), 300ms);
+  EXPECT_EQ(load.server_cpu_per_success, 2ms);
+  EXPECT_EQ(load.harness_busy, 0.1);
+}
+
+TEST(Load, SurvivesItsJson) {
+  Load load = load_of(a_waiting_lock());
+  load.open_loop = {9, 8, 7, 6, load.hand_over, {{1s, 5, 4, load.time_to_acquire, Bottleneck::clients}}};
+  Json first;
+  Json second;
+  write_load(load, first);
+  write_load(read_load(Json::parse(first.dump())), second);
+  EXPECT_EQ(first, second);
+  EXPECT_EQ(second["load"]["open_loop"]["steps"][0]["bottleneck"], "clients");
+  EXPECT_EQ(second["load"]["recovery"]["client-crash"]["time_ms"]["max"], 300);
+}
+
+TEST(Load, LeavesOutWhatCameBeforeTheFirstReading) {
+  Call warming = call(Op::allow);
+  warming.warm_up = true;
+  WrittenHistory history({});
+  history.invoke(0, 1, warming).ok(900, 1);
+  EXPECT_FALSE(load_of(WrittenHistory(history).add(901, 0, PhaseChange{Phase::calm})).measured);
+  history.add(1000, 0, Reading{}).invoke(1000, 1, call(Op::allow)).ok(1002, 1);
+  history.add(1500, 0, Reading{}).add(1500, 0, PhaseChange{Phase::calm});
+  EXPECT_EQ(load_of(history).calls_per_s, 2);
+  EXPECT_EQ(load_of(history).longest_wait, 2ms);
+}
+
+TEST(Load, WhatIsStillOpenAtTheEndCountsUntilThen) {
+  WrittenHistory history({});
+  history.invoke(0, 1, call(Op::acquire, 1)).fail(1, 1).add(100, 0, FaultStart{FaultId{1}, "script-flush"});
+  history.add(100, 0, FaultEnd{FaultId{1}}).add(1000, 0, PhaseChange{Phase::calm});
+  const Load load = load_of(history);
+  EXPECT_EQ(load.longest_wait, 1s);
+  EXPECT_EQ(load.recovery.at("script-flush").unrecovered, 1);
+  EXPECT_EQ(longest(load.recovery.at("script-flush").time), 900ms);
+  EXPECT_FALSE(load.commands_per_success);
+}
+
+TEST(Load, ALockThatNobodyWaitsForIsNotHandedOverAndANestedAcquireIsNoSuccess) {
+  WrittenHistory history({});
+  history.invoke(0, 1, call(Op::acquire, 1)).ok(1, 1).invoke(2, 1, call(Op::acquire, 1)).ok(3, 1);
+  history.invoke(4, 2, call(Op::acquire, 2)).invoke(5, 1, call(Op::release, 1)).fail(6, 2).ok(6, 1);
+  history.invoke(700, 2, call(Op::acquire, 3)).ok(701, 2).add(1000, 0, PhaseChange{Phase::calm});
+  EXPECT_FALSE(load_of(history).hand_over);
+  EXPECT_EQ(load_of(history).successes_per_s, 2);
+}
+
+TEST(Load, WarnsOfTheTimeSpentOnReplacingStock) {
+  WrittenHistory history({});
+  history.invoke(0, 0, call(Op::fill)).ok(100, 0).invoke(100, 1, call(Op::deduct, 1)).ok(101, 1);
+  history.invoke(200, 0, call(Op::read)).ok(201, 0).invoke(300, 0, call(Op::fill)).ok(301, 0);
+  history.invoke(450, 1, call(Op::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::calm});
+  EXPECT_EQ(load_of(history).restocking, 0.25);
+  EXPECT_EQ(load_warnings(load_of(history)).size(), 1U);
 }
 
 }  // namespace
