@@ -21,3 +21,7 @@ add_executable(check_bench check_speed.cpp)
 target_link_libraries(check_bench PRIVATE bench_traffic)
 add_executable(check_memory_bench check_memory.cpp)
 target_link_libraries(check_memory_bench PRIVATE bench_traffic)
+
+add_executable(linear_bench linearizability.cpp)
+target_link_libraries(linear_bench PRIVATE room_jepsen)
+target_include_directories(linear_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -19,7 +19,7 @@ function(add_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()
 
-foreach(room base history redis check world sim scenario report run)
+foreach(room base history redis linear jepsen check world sim scenario report run)
   add_tests(${room} room_${room})
 endforeach()
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
@@ -27,3 +27,8 @@ target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 # tests/program uses the built program as a user does.
 add_tests(program room_history)
 add_dependencies(program_tests lockstep)
+
+# scripts/fuzz builds these. The target only tells the linter how they compile.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/*.cpp")
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
+target_include_directories(fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -41,3 +41,13 @@ export function effort(runs) {
 export function clientName(process) {
   return process === 0 ? "harness" : `client ${process}`;
 }
+
+/**
+ * How a witness's times and processes are written. A Jepsen history has places in its file for times.
+ * @param {import("./types").Witness} witness
+ * @returns {import("./types").Naming}
+ */
+export function namingOf({ unit }) {
+  if (!unit) return { when: instant, who: clientName };
+  return { when: (place) => `${unit} ${place}`, who: (process) => `process ${process}` };
+}

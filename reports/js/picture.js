@@ -1,7 +1,7 @@
 // The swim lanes of a violation.
 
 import { element, hint, scroller } from "./dom.js";
-import { clientName, counted, duration, instant } from "./format.js";
+import { counted, duration } from "./format.js";
 import { timeScale } from "./scale.js";
 
 const nameWidth = 84;
@@ -37,9 +37,10 @@ function spanLabel({ label, outcome, began_earlier: earlier, goes_on: goesOn }) 
  * Calls, then holds, leases and faults, each in as many rows as keep their labels apart.
  * @param {import("./types").Span[]} spans
  * @param {(ns: number) => number} x
+ * @param {(time: number) => string} when
  * @returns {{nodes: HTMLElement[], rows: number, right: number}}
  */
-function layOut(spans, x) {
+function layOut(spans, x, when) {
   const nodes = [];
   let rows = 0;
   let right = 0;
@@ -60,7 +61,7 @@ function layOut(spans, x) {
       const emphasis = span.culprit ? "culprit" : "";
       const bar = box(`bar ${kind} ${span.outcome ?? ""} ${emphasis} ${span.goes_on ? "goes-on" : ""}`, { left, top, width });
       const label = box(`label ${emphasis}`, { left: labelLeft, top }, text);
-      bar.title = label.title = `${text}: ${instant(span.from)} to ${instant(span.to)}`;
+      bar.title = label.title = `${text}: ${when(span.from)} to ${when(span.to)}`;
       nodes.push(bar, label);
     }
     rows += rowEnds.length;
@@ -96,7 +97,7 @@ function legend({ lanes, overlaps }) {
     [has("call"), "bar call ok culprit", "call (bold: part of the violation)"],
     [has("hold"), "bar hold", "holds: the client believes the lock is its own"],
     [has("lease"), "bar lease", "lease: the lock promised so"],
-    [has("mark"), "bar mark", "use of the guarded counter, or a notice"],
+    [has("mark"), "bar mark", "a notice, a use of the guarded counter, or the possible values"],
     [has("fault"), "bar fault", "fault"],
     [overlaps.length > 0, "band overlap", "overlap: too many holders"],
   ];
@@ -122,8 +123,9 @@ function bands({ at, overlaps }, { skips }, x) {
 /**
  * @param {import("./types").Picture} picture
  * @param {number} room for the instants, in pixels
+ * @param {import("./types").Naming} naming
  */
-function drawLanes(picture, room) {
+function drawLanes(picture, room, { when, who }) {
   const { at, overlaps, lanes } = picture;
   const edges = lanes.flatMap((lane) => lane.spans.flatMap((span) => [span.from, span.to]));
   const scale = timeScale([at, ...overlaps.flat(), ...edges], room);
@@ -141,12 +143,12 @@ function drawLanes(picture, room) {
     middle: middle(from, to),
     className: "dim",
   }));
-  const distinct = scale.instants.filter((ns, index, all) => index === 0 || instant(ns) !== instant(all[index - 1]));
-  const ticks = [at, ...distinct.filter((ns) => instant(ns) !== instant(at))];
+  const distinct = scale.instants.filter((ns, index, all) => index === 0 || when(ns) !== when(all[index - 1]));
+  const ticks = [at, ...distinct.filter((ns) => when(ns) !== when(at))];
   const rows = [
     { name: "", ...ruler([...proofs, ...pauses]) },
-    ...lanes.map((lane) => ({ name: clientName(lane.process), ...layOut(lane.spans, x) })),
-    { name: "time", ...ruler(ticks.map((ns) => ({ text: instant(ns), middle: x(ns), className: "dim" }))) },
+    ...lanes.map((lane) => ({ name: who(lane.process), ...layOut(lane.spans, x, when) })),
+    { name: "time", ...ruler(ticks.map((ns) => ({ text: when(ns), middle: x(ns), className: "dim" }))) },
   ];
   const width = Math.max(...rows.map((row) => row.right)) + 4;
   const drawn = rows.map(({ name, nodes, rows: count }) =>
@@ -158,16 +160,17 @@ function drawLanes(picture, room) {
 /**
  * @param {HTMLElement} parent is on the page
  * @param {import("./types").Picture} picture
+ * @param {import("./types").Naming} naming
  */
-export function appendPicture(parent, picture) {
+export function appendPicture(parent, picture, naming) {
   const view = scroller("Swim lanes of the violation; the commands below tell the same", "picture", null);
   const reading = "Time runs to the right, not to scale: ⋯ marks a compressed stretch, and an arrow a bar that is cut off.";
   const omitted = picture.omitted_spans > 0 && ` Left out: ${counted(picture.omitted_spans, "bar")} further from it.`;
   parent.append(view, legend(picture), hint(reading, omitted));
   // Labels stick out beyond the last instant, by how much a first drawing shows.
   const room = view.clientWidth - nameWidth;
-  const first = drawLanes(picture, room - 2 * margin);
-  const lanes = first.width > room ? drawLanes(picture, 2 * (room - margin) - first.width - margin) : first;
+  const first = drawLanes(picture, room - 2 * margin, naming);
+  const lanes = first.width > room ? drawLanes(picture, 2 * (room - margin) - first.width - margin, naming) : first;
   view.append(lanes.node);
   view.scrollLeft = lanes.proofAt - room * 0.6;
 }

@@ -93,11 +93,16 @@ function coverageText(search) {
 /** @param {import("./types").Run} run */
 function factsPart(run) {
   const { determinism, exhaustive, calls_per_s: rate, fairness } = run;
+  const modes = {
+    sim: `sim: ${counted(run.trials, "trial")} on a virtual clock`,
+    live: "live: in real time",
+    jepsen: "a Jepsen history",
+  };
   /** @type {[string, import("./types").Content][]} */
   const facts = [
     ["server", run.server],
-    ["mode", run.mode === "sim" ? `sim: ${counted(run.trials, "trial")} on a virtual clock` : "live: in real time"],
-    ["seed", String(run.seed)],
+    ["mode", modes[run.mode]],
+    ["seed", run.mode !== "jepsen" && String(run.seed)],
     ["took", `${duration(run.seconds * 1000)} of real time`],
     ["commands", `${figure(run.commands)}, or ${figure(run.commands_per_s)} a second`],
     ["throughput", typeof rate === "number" && `${figure(rate)} definite answers a second`],

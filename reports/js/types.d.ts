@@ -17,6 +17,11 @@ export interface Span {
   goes_on?: boolean;
 }
 
+export interface Naming {
+  when: (time: number) => string;
+  who: (process: number) => string;
+}
+
 export interface Picture {
   at: number;
   damage: { amount: string; what: string }[];
@@ -41,6 +46,7 @@ export interface Witness {
   command?: string;
   story: StoryLine[] | null;
   omitted_lines: number;
+  unit?: "line" | "entry";
   picture?: Picture | null;
 }
 
@@ -103,7 +109,7 @@ export interface Load {
 export interface Run {
   scenario: string;
   recipe: string;
-  mode: "sim" | "live";
+  mode: "sim" | "live" | "jepsen";
   server: string;
   verdict: Verdict;
   reasons: string[];

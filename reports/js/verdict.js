@@ -52,13 +52,14 @@ function scopeLine({ runs, verdicts }) {
     const distinct = [...new Set(values)];
     return distinct.length > 3 ? counted(distinct.length, noun) : distinct.join(", ");
   };
+  const modes = { sim: "sim (virtual clock)", live: "live (real time)", jepsen: "a Jepsen history" };
   const counts = Object.entries(verdicts).map(([verdict, count]) => `${figure(count)} ${verdict}`);
   return hint(
     [
       "lockstep",
       few("scenario", runs.map((run) => run.scenario)),
       few("server", runs.map((run) => run.server)),
-      few("mode", runs.map((run) => (run.mode === "sim" ? "sim (virtual clock)" : "live (real time)"))),
+      few("mode", runs.map((run) => modes[run.mode])),
       effort(runs),
       counts.join(", "),
     ].join(" · "),

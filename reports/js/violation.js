@@ -1,7 +1,7 @@
 // One violation: what happened, the damage, the picture, the commands, and how to see it again.
 
 import { card, copyable, element, fragment, hint, scroller, tableOfRows } from "./dom.js";
-import { clientName, counted, figure, instant } from "./format.js";
+import { counted, figure, namingOf } from "./format.js";
 import { appendPicture } from "./picture.js";
 import { checkBadge, excuseOf, qualifiersOf } from "./standing.js";
 
@@ -23,15 +23,18 @@ function damageTiles({ run, check, witness }) {
   );
 }
 
-/** @param {import("./types").StoryLine} line */
-function storyRow(line) {
+/**
+ * @param {import("./types").StoryLine} line
+ * @param {import("./types").Naming} naming
+ */
+function storyRow(line, { when, who }) {
   const repeats = line.repeats ? ` (${figure(line.repeats)} times)` : "";
   const command = line.kind === "command";
   return element(
     "tr",
     { class: line.kind },
-    element("td", { class: "dim" }, instant(line.time)),
-    element("td", {}, clientName(line.process)),
+    element("td", { class: "dim" }, when(line.time)),
+    element("td", {}, who(line.process)),
     element("td", { class: "dim" }, command ? line.f : line.kind === "fault" && "fault"),
     element("td", { class: "code command", colspan: command ? "1" : "2" }, line.text, !command && repeats),
     command && element("td", { class: "code" }, line.reply, repeats),
@@ -39,11 +42,13 @@ function storyRow(line) {
 }
 
 /** @param {import("./types").Witness} witness */
-function storyTable({ story, omitted_lines: omitted }) {
+function storyTable(witness) {
+  const { story, omitted_lines: omitted } = witness;
   if (!story) return hint("Left out of this page for size; report.json has it.");
   if (story.length === 0) return hint("No command belongs to it.");
+  const rows = story.map((line) => storyRow(line, namingOf(witness)));
   return fragment(
-    scroller("Commands", "story", tableOfRows(["time", "who", "call", "command", "reply"], story.map(storyRow))),
+    scroller("Commands", "story", tableOfRows(["time", "who", "call", "command", "reply"], rows)),
     omitted > 0 && hint(`${counted(omitted, "more line")} in the history.`),
   );
 }
@@ -80,7 +85,11 @@ export function violationCard(finding, promise) {
         witness.picture === null && hint("Its picture is left out of this page for size."),
       ),
     );
-    if (witness.picture) appendPicture(body, witness.picture);
+    if (witness.picture) appendPicture(body, witness.picture, namingOf(witness));
+    if (run.mode === "jepsen") {
+      body.append(element("h3", {}, "The calls around it"), storyTable(witness));
+      return;
+    }
     body.append(
       element("h3", {}, "What Redis was sent", run.mode === "sim" && ` (trial ${witness.trial}, virtual time)`),
       storyTable(witness),

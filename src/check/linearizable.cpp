@@ -2,12 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "check/register_order.hpp"
+#include "base/text.hpp"
+#include "check/lingering.hpp"
+#include "check/party.hpp"
+#include "check/per_key.hpp"
+#include "check/register_log.hpp"
 #include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
+
+using linear::Misfit;
+using linear::nil_value;
+using linear::no_end;
+using linear::RegisterCall;
 
 constexpr std::size_t remembered_values = 128;
 
@@ -18,7 +27,7 @@ std::string value_text(std::int64_t value) {
 
 std::string call_text(const RegisterCall& call, bool capital = false) {
   if (call.op == Op::setup) return "the register's start as nil";
-  const std::string client = clients_text({call.party.process}, capital);
+  const std::string client = clients_text({call.process}, capital);
   if (call.op != Op::cas)
     return fmt::format("{}'s {} of {}", client, name_of(call.op), value_text(call.value));
   return fmt::format("{}'s cas from {} to {}", client, value_text(call.expected), value_text(call.value));
@@ -26,9 +35,7 @@ std::string call_text(const RegisterCall& call, bool capital = false) {
 
 std::string crossing_text(const std::vector<RegisterCall>& calls) {
   const auto text = [&](std::size_t place) { return call_text(calls[place]); };
-  const auto lone = [&](std::size_t one, std::size_t other) {
-    return calls[one].party.call == calls[other].party.call;
-  };
+  const auto lone = [&](std::size_t one, std::size_t other) { return calls[one].id == calls[other].id; };
   if (lone(1, 2)) return fmt::format("{} came after {} and before {}", text(1), text(0), text(3));
   if (lone(0, 3)) return fmt::format("{} came after {} and before {}", text(0), text(2), text(1));
   return fmt::format("{} came before {}, and {} before {}", text(0), text(1), text(2), text(3));
@@ -54,30 +61,51 @@ std::string reason_text(const Misfit& misfit) {
   return crossing_text(calls) + ", so a value that had been overwritten came back";
 }
 
+std::string possible_text(const std::vector<std::int64_t>& values) {
+  std::vector<std::string> texts;
+  std::ranges::transform(values, std::back_inserter(texts), value_text);
+  return values.empty() ? "" : fmt::format(" Possible while it ran: {}.", joined(texts, ", "));
+}
+
+Party party_of(const RegisterCall& call) { return {call.id, call.process, call.started}; }
+
 bool on_register(const Call& call) {
   return call.op == Op::read || call.op == Op::write || call.op == Op::cas;
 }
 
+// While values are unique, it follows their chains as the calls come. Once one repeats, which only another
+// program's history does, it keeps the calls for a search at the end.
 class Linearizable final : public Check {
  public:
-  Linearizable(CheckContext context, std::size_t remembered) : context_(context), remembered_(remembered) {}
+  Linearizable(CheckContext context, std::size_t remembered)
+      : context_(context), remembered_(remembered), registers_(context.header.rules) {}
 
   void feed(const Event& event) override {
-    if (reused_) return;
+    if (lingering_.overflowed()) return;
     ++now_;
     if (const auto* invoke = event.as<Invoke>()) {
       if (on_register(invoke->call)) invoked(event, invoke->call);
     } else if (const auto* done = event.as<Complete>()) {
       if (on_register(done->call)) completed(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
-      if (const auto call = lingering_.extract(quiet->call)) {
-        register_of(call.mapped()).order.closed(call.mapped().subject, now_);
+      if (const auto call = lingering_.take(quiet->call)) {
+        log_.closed(quiet->call, now_, event.time);
+        if (!log_.repeats()) registers_.emplace(call->key, remembered_).order.closed(call->value, now_);
       }
     }
   }
 
   Conclusion finish() override {
-    if (reused_) return Conclusion::gave_up("two calls wrote the same value, and values must be unique");
+    if (lingering_.overflowed()) {
+      return Conclusion::gave_up(
+          fmt::format("over {} writes could still take effect at once, and later calls were not judged",
+                      most_lingering_calls));
+    }
+    if (log_.repeats()) {
+      const RegisterLog::Verdict verdict = log_.search();
+      for (const RegisterLog::Finding& finding : verdict.findings) report(finding);
+      if (!verdict.gap.empty()) return Conclusion::gave_up(verdict.gap);
+    }
     return observed_ ? Conclusion::held() : Conclusion::no_evidence("no read or cas succeeded");
   }
 
@@ -85,53 +113,69 @@ class Linearizable final : public Check {
   struct Register {
     explicit Register(std::size_t remembered) : order(remembered) {}
 
-    RegisterOrder order;
+    linear::RegisterOrder order;
     std::optional<Party> last_writer;
   };
 
-  Register& register_of(const Call& call) {
-    return registers_.try_emplace(call.items.front().key, remembered_).first->second;
-  }
+  struct Write {
+    Key key{};
+    std::int64_t value = 0;
+  };
+
+  Register& register_of(const Call& call) { return registers_.emplace(call.items.front().key, remembered_); }
 
   void invoked(const Event& event, const Call& call) {
-    reused_ = !register_of(call).order.begin({.party = {call.id, event.process, event.time},
-                                              .op = call.op,
-                                              .value = call.subject,
-                                              .expected = call.expected,
-                                              .start = now_,
-                                              .end = no_end});
+    const RegisterCall begun{call.id,      event.process, event.time, call.op,
+                             call.subject, call.expected, now_,       no_end};
+    if (!log_.repeats() && !register_of(call).order.begin(begun)) log_.value_repeated();
+    log_.begin(call.items.front().key, begun);
   }
 
   void completed(const Event& event, const Complete& done) {
+    const bool reads = done.call.op == Op::read;
+    const bool lingers = done.outcome == Outcome::info && done.lingers && !reads;
+    const std::int64_t seen = done.value == nil_value ? foreign_value : done.value.value_or(nil_value);
+    observed_ = observed_ || (done.outcome == Outcome::ok && done.call.op != Op::write);
+    if (lingers) {
+      lingering_.add(done.call.id, {done.call.items.front().key, done.call.subject});
+    } else {
+      log_.closed(done.call.id, now_, event.time, done.outcome, seen);
+    }
+    if (log_.repeats()) return;
+
     Register& state = register_of(done.call);
     RegisterCall call = state.order.take(done.call.id);
     call.end = now_;
     std::optional<Misfit> misfit;
     if (done.outcome == Outcome::ok) {
-      if (call.op == Op::read)
-        call.value = done.value == nil_value ? foreign_value : done.value.value_or(nil_value);
-      observed_ = observed_ || call.op != Op::write;
+      if (reads) call.value = seen;
       misfit = state.order.succeeded(call);
     } else if (done.outcome == Outcome::fail) {
       misfit = state.order.failed(call);
-    } else if (call.op != Op::read && done.lingers) {
-      lingering_.emplace(done.call.id, done.call);
-    } else if (call.op != Op::read) {
+    } else if (!reads && !lingers) {
       state.order.closed(call.value, now_);
     }
     if (misfit) report(event, done, call, *misfit);
-    if (done.outcome == Outcome::ok && call.op != Op::read) state.last_writer = call.party;
+    if (done.outcome == Outcome::ok && !reads) state.last_writer = party_of(call);
+  }
+
+  [[nodiscard]] Violation misfit_of(const RegisterCall& call, Key key, Time at,
+                                    std::string_view ending) const {
+    Violation violation = violation_at(
+        at, {key},
+        fmt::format("{}, which ended at {}, fits no order of the calls on {}{}", call_text(call, true),
+                    show_time(at), keys_text(context_.header.rules, {key}), ending));
+    party_of(call).join(violation);
+    return violation;
   }
 
   void report(const Event& event, const Complete& done, const RegisterCall& call, const Misfit& misfit) {
-    const std::vector<Key> keys = keys_of(done.call);
-    Violation violation = violation_at(
-        event.time, keys,
-        fmt::format("{}, which ended at {}, fits no order of the calls on {}: {}.", call_text(call, true),
-                    show_time(event.time), keys_text(context_.header.rules, keys), reason_text(misfit)));
-    call.party.join(violation);
+    const Key key = done.call.items.front().key;
+    log_.reported(key);
+    Violation violation =
+        misfit_of(call, key, event.time, ": " + reason_text(misfit) + "." + possible_text(misfit.possible));
     for (const RegisterCall& other : misfit.calls) {
-      if (other.op != Op::setup) other.party.join(violation);
+      if (other.op != Op::setup) party_of(other).join(violation);
     }
     // The call that overwrote a forgotten value is forgotten too; the write that went missing stands in for
     // it.
@@ -140,13 +184,20 @@ class Linearizable final : public Check {
     context_.report(std::move(violation));
   }
 
+  void report(const RegisterLog::Finding& finding) const {
+    Violation violation =
+        misfit_of(finding.call, finding.key, finding.at, "." + possible_text(finding.possible));
+    for (const RegisterCall& other : finding.around) party_of(other).join(violation);
+    context_.report(std::move(violation));
+  }
+
   CheckContext context_;
   std::size_t remembered_;
-  std::unordered_map<Key, Register> registers_;
-  std::unordered_map<CallId, Call> lingering_;
-  Tick now_ = 0;
+  PerKey<Register> registers_;
+  Lingering<Write> lingering_;
+  RegisterLog log_;
+  linear::Tick now_ = 0;
   bool observed_ = false;
-  bool reused_ = false;
 };
 
 }  // namespace

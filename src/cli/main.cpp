@@ -23,6 +23,7 @@ constexpr std::array verbs = {
     Verb{"run", "Run scenarios against a private Redis server, and judge them", run_verb},
     Verb{"compare", "Set recipes side by side: what each survives, and how fast it is", compare_verb},
     Verb{"replay", "Run a saved failure again, as it was or against mended code", replay_verb},
+    Verb{"check", "Judge a saved history, lockstep's or Jepsen's", check_verb},
     Verb{"merge", "Join the shards of a run into its one report and verdict", merge_verb},
     Verb{"report", "Draw a report's other forms again from its report.json", report_verb},
     Verb{"list", "Show the built-in recipes, faults, checks and scenarios", list_verb},

@@ -13,6 +13,7 @@ using Arguments = std::vector<std::string>;
 Exit run_verb(const Arguments& arguments);
 Exit compare_verb(const Arguments& arguments);
 Exit replay_verb(const Arguments& arguments);
+Exit check_verb(const Arguments& arguments);
 Exit merge_verb(const Arguments& arguments);
 Exit report_verb(const Arguments& arguments);
 Exit list_verb(const Arguments& arguments);

@@ -5,11 +5,30 @@
 #include <optional>
 #include <variant>
 
+#include "base/errors.hpp"
 #include "history/event.hpp"
+#include "history/source.hpp"
 
 namespace lockstep {
 
 inline constexpr int history_format = 1;
+
+// What a header says of the run to which its trial belongs.
+struct TrialContext {
+  std::string run_json;     // empty if nothing. Otherwise the run ends with a summary
+  bool regression = false;  // the trial is judged with the others, but not counted
+};
+
+// Ends a run.
+struct SummaryLine {
+  std::string json;
+};
+
+// The history ends in the middle of a line or of its zstd data, or before its first line.
+class HistoryCutOff : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 // Writes JSON Lines as they come; with zstd if the name ends in ".zst". Throws EnvironmentError.
 class HistoryWriter {
@@ -20,8 +39,12 @@ class HistoryWriter {
   // Without close(), it still leaves what was written readable, if it can.
   ~HistoryWriter();
 
+  // For the headers from here on.
+  void describe(TrialContext context);
   void begin_trial(const Header& header);
   void write(const Event& event);
+  // Writes nothing if there was no trial.
+  void summarise(std::string json);
   void close();
 
  private:
@@ -33,11 +56,18 @@ class HistoryWriter {
 class HistoryReader {
  public:
   explicit HistoryReader(const std::filesystem::path& path);
+  explicit HistoryReader(TextSource source);
   HistoryReader(const HistoryReader&) = delete;
   HistoryReader& operator=(const HistoryReader&) = delete;
   ~HistoryReader();
 
+  std::optional<std::variant<Header, Event, SummaryLine>> next_line();
+  // The same without the summaries.
   std::optional<std::variant<Header, Event>> next();
+
+  // Of the last header.
+  [[nodiscard]] const TrialContext& context() const;
+  [[nodiscard]] std::int64_t line() const;
 
  private:
   struct State;

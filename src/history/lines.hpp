@@ -4,26 +4,20 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include <zstd.h>
 
+#include "history/source.hpp"
+
 namespace lockstep {
 
 inline constexpr std::size_t longest_history_line = std::size_t{64} << 20U;
 
-// What is wrong with a line of a history. HistoryReader adds the file and the line's number.
-class BadLine : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 struct StreamCloser {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
   void operator()(ZSTD_CCtx* context) const { ZSTD_freeCCtx(context); }
-  void operator()(ZSTD_DCtx* context) const { ZSTD_freeDCtx(context); }
 };
 
 // Gathers lines into blocks for a file, with zstd if its name ends in ".zst". Throws EnvironmentError.
@@ -49,26 +43,13 @@ class LineSink {
   std::uintmax_t written_ = 0;
 };
 
-// The lines of a file or a pipe, unpacked if it opens as zstd does.
-class LineSource {
- public:
-  // Throws InputError.
-  explicit LineSource(const std::filesystem::path& path);
-
-  // Valid until the next call. Throws BadLine.
-  std::optional<std::string_view> next();
-
- private:
-  bool read_block();
-  bool append_text();
-
-  std::unique_ptr<std::FILE, StreamCloser> file_;
-  std::unique_ptr<ZSTD_DCtx, StreamCloser> zstd_;
-  bool inside_frame_ = false;
-  std::string block_;
-  ZSTD_inBuffer input_{};
-  std::string text_;
-  std::size_t line_start_ = 0;
+// A line of a TextSource, valid until that is read again.
+struct Line {
+  std::string_view text;
+  bool ended = true;  // by a line feed
 };
+
+// Throws BadLine.
+std::optional<Line> take_line(TextSource& source);
 
 }  // namespace lockstep

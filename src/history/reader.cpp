@@ -44,11 +44,17 @@ void check_size(std::string_view line) {
   }
 }
 
-Json parse(std::string_view line) {
+class UnfinishedLine : public BadLine {
+ public:
+  using BadLine::BadLine;
+};
+
+Json parse(std::string_view line, bool ended) {
   check_size(line);
   try {
     return Json::parse(line);
   } catch (const Json::parse_error& error) {
+    if (error.byte > line.size() && !ended) throw UnfinishedLine("the line is cut off");
     if (error.byte > line.size()) throw BadLine("the line is cut off");
     throw BadLine(fmt::format("not JSON, at column {}", error.byte));
   } catch (const Json::out_of_range&) {
@@ -218,23 +224,27 @@ Event::Body blank_body(std::string_view type, std::string_view function) {
 }  // namespace
 
 struct HistoryReader::State {
-  std::string path;
-  LineSource source;
+  TextSource source;
   std::int64_t line_number = 0;
   std::int64_t next_index = 0;
   KeyNumbers keys;
   std::optional<Coherence> trial;
+  TrialContext context;
+  bool begun = false;
 
-  Header read_header(Members& line) {
+  Header read_header(const Json& json, Members& line) {
     const auto format = line.get<std::int64_t>("format");
     if (format != history_format) {
       throw BadLine(fmt::format("the history has format {}, and this lockstep reads format {}{}", format,
                                 history_format, format > history_format ? "; use a newer lockstep" : ""));
     }
     Header header;
-    line.required("trial", header.trial);
-    line.required("epoch_ms", header.epoch_ms);
-    header.scenario_json = line.at("scenario").dump();
+    line.optional("trial", header.trial);
+    line.optional("epoch_ms", header.epoch_ms);
+    if (header.trial < 0) throw BadLine(R"("trial" cannot be negative)");
+    if (json.contains("scenario")) header.scenario_json = json["scenario"].dump();
+    context.run_json = json.contains("run") ? json["run"].dump() : "";
+    line.optional("regression", context.regression);
     Members(line.at("rules"), R"("rules")", keys).fill(header.rules);
     keys.clear();
     for (const std::string& name : header.rules.keys) {
@@ -243,14 +253,28 @@ struct HistoryReader::State {
     }
     trial.emplace(header.rules);
     next_index = 0;
+    begun = true;
     return header;
   }
 
-  Event read_event(Members& line) {
-    if (!trial) throw BadLine(R"(not a lockstep history: it must open with a header, which has "format")");
-    if (const auto index = line.get<std::int64_t>("index"); index != next_index)
-      throw BadLine(fmt::format("\"index\" is {} where {} is due", index, next_index));
+  std::variant<Header, Event, SummaryLine> read(const Json& json) {
+    Members line(json, "a line", keys);
+    if (json.contains("format")) return read_header(json, line);
+    if (!begun) throw BadLine(R"(not a lockstep history: it must open with a header, which has "format")");
+    if (!trial) throw BadLine("only a header can follow a run's summary");
+    std::int64_t index = 0;
+    line.optional("index", index, next_index);
+    if (index != next_index) throw BadLine(fmt::format("\"index\" is {} where {} is due", index, next_index));
     ++next_index;
+    const Json& function = line.at("f");
+    if (!function.is_string() || function.get_ref<const std::string&>() != "summary" ||
+        line.at("type") != "note")
+      return read_event(line);
+    trial.reset();
+    return SummaryLine{line.at("value").dump()};
+  }
+
+  Event read_event(Members& line) {
     Event event{.time = line.get<Time>("time")};
     const auto type = line.get<std::string>("type");
     const auto function = line.get<std::string>("f");
@@ -268,32 +292,48 @@ struct HistoryReader::State {
     return event;
   }
 
-  std::optional<std::string_view> next_line() {
+  std::optional<Line> next_text() {
     while (true) {
       ++line_number;
-      const auto line = source.next();
-      if (!line || line->find_first_not_of(" \t\r") != std::string_view::npos) return line;
+      const auto line = take_line(source);
+      if (!line || line->text.find_first_not_of(" \t\r") != std::string_view::npos) return line;
     }
   }
 };
 
-HistoryReader::HistoryReader(const std::filesystem::path& path)
-    : state_(std::make_unique<State>(State{.path = path.string(), .source = LineSource(path)})) {}
+HistoryReader::HistoryReader(const std::filesystem::path& path) : HistoryReader(TextSource(path)) {}
+
+HistoryReader::HistoryReader(TextSource source) : state_(std::make_unique<State>(State{std::move(source)})) {}
 
 HistoryReader::~HistoryReader() = default;
 
-std::optional<std::variant<Header, Event>> HistoryReader::next() {
+std::optional<std::variant<Header, Event, SummaryLine>> HistoryReader::next_line() {
+  const auto placed = [&](const BadLine& problem) {
+    return fmt::format("{}:{}: {}", state_->source.name(), state_->line_number, problem.what());
+  };
   try {
-    const auto text = state_->next_line();
-    if (!text && !state_->trial) throw BadLine("the history is empty");
-    if (!text) return std::nullopt;
-    const Json json = parse(*text);
-    Members line(json, "a line", state_->keys);
-    if (json.contains("format")) return state_->read_header(line);
-    return state_->read_event(line);
+    const auto line = state_->next_text();
+    if (state_->source.cut_off() && !(line && line->ended)) throw UnfinishedLine("the zstd data is cut off");
+    if (!line && !state_->begun) throw UnfinishedLine("the history is empty");
+    if (!line) return std::nullopt;
+    return state_->read(parse(line->text, line->ended));
+  } catch (const UnfinishedLine& problem) {
+    throw HistoryCutOff(placed(problem));
   } catch (const BadLine& problem) {
-    throw InputError(fmt::format("{}:{}: {}", state_->path, state_->line_number, problem.what()));
+    throw InputError(placed(problem));
   }
 }
+
+std::optional<std::variant<Header, Event>> HistoryReader::next() {
+  while (auto line = next_line()) {
+    if (auto* event = std::get_if<Event>(&*line)) return std::move(*event);
+    if (auto* header = std::get_if<Header>(&*line)) return std::move(*header);
+  }
+  return std::nullopt;
+}
+
+const TrialContext& HistoryReader::context() const { return state_->context; }
+
+std::int64_t HistoryReader::line() const { return state_->line_number; }
 
 }  // namespace lockstep

@@ -187,6 +187,8 @@ struct HistoryWriter::State {
   LineSink sink;
   Emitter json;
   std::int64_t index = 0;
+  std::optional<Time> time;  // of the last line
+  TrialContext context;
   std::unordered_map<FaultId, std::string> fault_names;  // of those that have not ended
 
   void begin_value(const auto& process, std::string_view type, std::string_view function) {
@@ -237,7 +239,10 @@ HistoryWriter::~HistoryWriter() {
   }
 }
 
+void HistoryWriter::describe(TrialContext context) { state_->context = std::move(context); }
+
 void HistoryWriter::begin_trial(const Header& header) {
+  state_->time = Time();
   state_->index = 0;
   state_->fault_names.clear();
   Emitter& json = state_->json;
@@ -247,6 +252,8 @@ void HistoryWriter::begin_trial(const Header& header) {
   json.required("trial", header.trial);
   json.required("epoch_ms", header.epoch_ms);
   json.embed("scenario", header.scenario_json);
+  if (!state_->context.run_json.empty()) json.embed("run", state_->context.run_json);
+  json.optional("regression", state_->context.regression);
   json.begin_object("rules");
   fields::list(json, header.rules);
   json.end_object();
@@ -267,6 +274,21 @@ void HistoryWriter::write(const Event& event) {
   json.end_object();
   state_->sink.write(json.end_line());
   ++state_->index;
+  state_->time = event.time;
+}
+
+// It has an event's members, so that whoever reads those need not know of it.
+void HistoryWriter::summarise(std::string json) {
+  if (!state_->time) return;
+  Emitter& line = state_->json;
+  line.begin_line();
+  line.required("index", state_->index);
+  line.required("time", *state_->time);
+  line.required("process", Process::harness);
+  line.required("type", std::string_view("note"));
+  line.required("f", std::string_view("summary"));
+  line.embed("value", std::move(json));
+  state_->sink.write(line.end_line());
 }
 
 void HistoryWriter::close() { state_->sink.close(); }

@@ -30,6 +30,7 @@ Json to_json(const Witness& witness) {
   json["story"] = Json::array();
   for (const StoryLine& line : witness.story.lines) json["story"].push_back(to_json(line));
   json["omitted_lines"] = witness.story.omitted;
+  if (!witness.story.unit.empty()) json["unit"] = witness.story.unit;
   if (!witness.picture_json.empty()) json["picture"] = Json::parse(witness.picture_json);
   return json;
 }
@@ -118,8 +119,7 @@ void write_counts(const Tally& tally, Json& run) {
 }
 
 std::string report_json(const Report& report) {
-  Json json = {
-      {"format", report_format}, {"verdict", name_of(report.verdict())}, {"runs", Json::array()}};
+  Json json = {{"format", report_format}, {"verdict", name_of(report.verdict())}, {"runs", Json::array()}};
   if (std::ranges::any_of(report.runs, &RunReport::interrupted)) json["interrupted"] = true;
   for (const RunReport& run : report.runs) json["runs"].push_back(to_json(run));
   if (report.comparison) json["comparison"] = comparison_json(*report.comparison);

@@ -31,6 +31,7 @@ Witness read_witness(const Json& json) {
                                    line.value("repeats", 1)});
   }
   witness.story.omitted = json.at("omitted_lines");
+  witness.story.unit = json.value("unit", "");
   if (json.contains("picture")) witness.picture_json = json["picture"].dump();
   return witness;
 }

@@ -3,9 +3,8 @@
 #include "report/json_values.hpp"
 
 namespace lockstep {
-namespace {
 
-Json to_json(const Terms& terms) {
+Json terms_json(const Terms& terms) {
   Json json = {{"workload", name_of(terms.workload)},
                {"required", terms.policy.required},
                {"named", terms.policy.named},
@@ -32,8 +31,7 @@ Terms read_terms(const Json& json) {
   return terms;
 }
 
-// Only what the run's own fields do not tell.
-Json to_json(const Evidence& evidence) {
+Json evidence_json(const Evidence& evidence) {
   Json json = {{"successes", evidence.tally.successes},
                {"demand_exceeded", evidence.demand_exceeded},
                {"gaps", json_texts(evidence.gaps)}};
@@ -87,6 +85,8 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
   return evidence;
 }
 
+namespace {
+
 // Of the content, not the layout or the order of the fields.
 std::string checksum_of(const Json& json) {
   return hex_digits(hash_text(nlohmann::json::parse(json.dump()).dump()));
@@ -98,8 +98,9 @@ void write_shard(const Report& report, Json& json) {
   const Shard shard = report.shard.value();
   Json runs = Json::array();
   for (const auto& [identity, terms, evidence] : report.shard_runs) {
-    runs.push_back(
-        {{"identity", hex_digits(identity)}, {"terms", to_json(terms)}, {"evidence", to_json(evidence)}});
+    runs.push_back({{"identity", hex_digits(identity)},
+                    {"terms", terms_json(terms)},
+                    {"evidence", evidence_json(evidence)}});
   }
   json["shard"] = {{"index", shard.index}, {"count", shard.count}, {"runs", runs}};
   const std::string checksum = checksum_of(json);

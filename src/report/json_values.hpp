@@ -27,6 +27,13 @@ Tally read_counts(const Json& run);
 Json comparison_json(const Comparison& comparison);
 Comparison read_comparison(const Json& report);
 
+// Histories hold these too, so what was once written must stay readable. Of the evidence, they take only what
+// the run's own fields do not tell.
+Json terms_json(const Terms& terms);
+Terms read_terms(const Json& json);
+Json evidence_json(const Evidence& evidence);
+Evidence read_evidence(const Json& json, const RunReport& run);
+
 // Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
 void write_shard(const Report& report, Json& json);
 void read_shard(const Json& json, Report& report);

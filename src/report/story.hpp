@@ -22,6 +22,8 @@ constexpr auto names_of(StoryLine::Kind) { return name_list("command", "fault", 
 struct Story {
   std::vector<StoryLine> lines;
   int omitted = 0;  // lines left out for length
+  // In a history of Jepsen's, "line" or "entry": its times count these, and its processes are the file's own.
+  std::string unit;
 
   [[nodiscard]] int count(StoryLine::Kind kind) const;
 };

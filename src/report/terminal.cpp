@@ -38,7 +38,13 @@ std::string paragraph(std::string_view text, const Pen& pen) {
   return lines;
 }
 
-std::vector<Cell> story_row(const StoryLine& line) {
+std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
+  if (!unit.empty()) {
+    return {{fmt::format("{} {}", unit, line.time.count()), Ink::dim},
+            {fmt::format("process {}", number(line.process))},
+            {line.text},
+            {line.reply}};
+  }
   const std::string who =
       line.process == Process::harness ? "" : fmt::format("client {}", number(line.process));
   const std::string repeats = line.repeats > 1 ? fmt::format("  ({} times)", line.repeats) : "";
@@ -147,8 +153,10 @@ std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
   for (const auto& [name, count] : faults) struck.push_back(fmt::format("{} {}", name, count));
 
   const RunReport& first = runs.front();
-  std::string text = pen(first.scenario, Ink::bold) +
-                     pen(fmt::format("  ({}, {}, seed {})", first.mode, first.server, first.seed)) + "\n";
+  const std::string setting = first.mode == "jepsen"
+                                  ? "a Jepsen history"
+                                  : fmt::format("{}, {}, seed {}", first.mode, first.server, first.seed);
+  std::string text = pen(first.scenario, Ink::bold) + pen("  (" + setting + ")") + "\n";
   text += in_columns(rows, 2, pen);
   if (!required.empty()) text += "  " + pen("Required: " + joined(required, ", "), Ink::dim) + "\n";
   if (!struck.empty()) text += "  " + pen("Faults struck: " + joined(struck, ", "), Ink::dim) + "\n";
@@ -181,13 +189,15 @@ std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen) {
   const Witness& witness = check.witness.value();
   const Story& story = witness.story;
+  const std::string size =
+      fmt::format("  ({}, {})", counted(story.count(StoryLine::Kind::command), "command"),
+                  counted(story.count(StoryLine::Kind::fault), "fault"));
   std::string text = pen(recipe + "  " + check.name + " ", Ink::bold) +
                      pen((check.decisive() ? "VIOLATED" : "violated") + excuse(check),
                          check.decisive() ? Ink::red : Ink::yellow) +
-                     fmt::format("  ({}, {})\n", counted(story.count(StoryLine::Kind::command), "command"),
-                                 counted(story.count(StoryLine::Kind::fault), "fault"));
+                     (story.unit.empty() ? size : "") + "\n";
   Rows rows;
-  for (const StoryLine& line : story.lines) rows.push_back(story_row(line));
+  for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
   text += paragraph(witness.summary, pen) + in_columns(rows, 4, pen);
   if (story.omitted > 0)
     text += "    " + pen(fmt::format("({} more in the history)", counted(story.omitted, "line")), Ink::dim) +

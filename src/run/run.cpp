@@ -8,6 +8,7 @@
 #include "run/difference.hpp"
 #include "run/examiner.hpp"
 #include "run/exhaustive.hpp"
+#include "run/history_keeper.hpp"
 #include "run/live_trial.hpp"
 #include "run/search_chooser.hpp"
 #include "run/witnesses.hpp"
@@ -39,7 +40,7 @@ class Run {
     if (options_.history != Keeping::none) {
       report_.history =
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
-      history_.emplace(output_.place(report_.history));
+      history_.emplace(output_.place(report_.history), assignment_);
     }
     if (shard_.index == 1) {
       for (const Regression& regression : assignment_.regressions) play_regression(regression);
@@ -48,25 +49,27 @@ class Run {
     start_ = Clock::now();
     if (!ends_on_failure()) play();
     report_.elapsed = Clock::now() - start_;
-    if (history_) history_->close();
     const RunReport unjudged = report_;
     for (std::vector<Played> worse = judge(); !worse.empty(); worse = judge()) {
       for (Played& played : worse) {
         played.regression = true;
+        keep(played);
         totals_.add(std::make_shared<const Played>(std::move(played)));
       }
       report_ = unjudged;
     }
+    if (history_) history_->close(evidence(), unjudged, partial());
     return std::move(report_);
   }
 
   [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
 
  private:
+  // A search that was cut short may have missed an expected violation, as a shard may.
+  [[nodiscard]] bool partial() const { return shard_.count > 1 || !evidence().gaps.empty(); }
+
   std::vector<Played> judge() {
-    // A search that was cut short may have missed an expected violation, as a shard may.
-    const bool partial = shard_.count > 1 || !evidence().gaps.empty();
-    decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial},
+    decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
     return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
   }
@@ -103,8 +106,8 @@ class Run {
       if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto played = std::make_shared<Played>(
-        lockstep::play_live(assignment_, {options_.loops, history_ ? &*history_ : nullptr, on_time}));
+    const auto played = std::make_shared<Played>(lockstep::play_live(
+        assignment_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
     totals_.add(played);
     report_.load = played->load;
     report_.timeline_json = played->timeline_json;
@@ -138,8 +141,11 @@ class Run {
   bool take(Played trial) {
     const auto played = std::make_shared<const Played>(std::move(trial));
     const bool example = totals_.add(played);
-    if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept)
+    if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept) {
       keep(*played);
+    } else if (history_) {
+      history_->leave_out(played);
+    }
     if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
     examiner_.consider(*played, report_);
 
@@ -157,9 +163,7 @@ class Run {
   }
 
   void keep(const Played& played) {
-    if (!history_) return;
-    history_->begin_trial(played.header);
-    for (const Event& event : played.events) history_->write(event);
+    if (history_) history_->keep(played);
   }
 
   const Assignment& assignment_;
@@ -172,7 +176,7 @@ class Run {
   Totals totals_;
   Examiner examiner_;
   RunReport report_;
-  std::optional<HistoryWriter> history_;
+  std::optional<HistoryKeeper> history_;
   Clock::time_point start_;
   int stuck_trials_ = 0;
 };

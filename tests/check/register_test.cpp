@@ -36,7 +36,7 @@ TEST(Linearizable, AStaleReadNamesTheWriteThatItMissed) {
       judged.violations[0].summary,
       "Client 3's read of 1, which ended at 0.005s, fits no order of the calls on \"r\": client 2's write "
       "of 2 came after client 1's write of 1 and before client 3's read of 1, so a value that had been "
-      "overwritten came back.");
+      "overwritten came back. Possible while it ran: 2.");
   EXPECT_EQ(sorted_numbers(judged.violations[0].processes), (std::vector{1, 2, 3}));
   EXPECT_EQ(judged.violations[0].since, 0ms);
 }
@@ -104,9 +104,23 @@ TEST(Linearizable, GoesOnAfterAReadOfAValueThatIsWrittenOnlyLater) {
   EXPECT_EQ(judge(h.invoke(4, 2, read()).ok(5, 2)).violations.size(), 2U);
 }
 
-TEST(Linearizable, NeedsAnObserverAndUniqueValues) {
-  EXPECT_EQ(judge(holding_one()).result, Result::unknown);
-  EXPECT_TRUE(judge(holding_one().invoke(2, 1, write(1)).ok(3, 1)).conclusion.unjudged);
+TEST(Linearizable, NeedsAnObserver) { EXPECT_EQ(judge(holding_one()).result, Result::unknown); }
+
+TEST(Linearizable, SearchesOnceAValueRepeats) {
+  auto h = holding_one().invoke(2, 1, write(2)).invoke(2, 2, write(1)).ok(3, 1).ok(3, 2).invoke(4, 3, read());
+  h.ok(5, 3, {.value = 1}).invoke(6, 3, read());
+  EXPECT_EQ(judge(WrittenHistory(h).ok(7, 3, {.value = 1})).result, Result::held);
+  const Judged judged = judge(h.ok(7, 3, {.value = 2}));
+  ASSERT_EQ(judged.violations.size(), 1U);
+  EXPECT_EQ(judged.violations[0].summary,
+            "Client 3's read of 2, which ended at 0.007s, fits no order of the calls on \"r\". Possible while it "
+            "ran: 1.");
+}
+
+TEST(Linearizable, GivesUpOnAValueThatFirstRepeatsAfterItHasLetGoOfTheCalls) {
+  WrittenHistory h = history();
+  for (int value = 1; value <= 5000; ++value) h.invoke(value, 1, write(value)).ok(value, 1);
+  EXPECT_TRUE(judge(h.invoke(5001, 1, write(5000)).ok(5001, 1)).conclusion.unjudged);
 }
 
 TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
@@ -129,17 +143,19 @@ TEST(RegisterRefusals, AnUnknownWriteExcusesUntilAReadRulesItOut) {
 struct Register {
   Dice& dice;
   int honesty = 0;
+  bool repeats = false;  // it draws from three values
   std::int64_t value = 0;
   std::int64_t highest = 0;
 
   static bool crashes() { return false; }
-  std::int64_t recent() { return std::max<std::int64_t>(0, highest + 1 - dice.below(5)); }
+  std::int64_t recent() { return repeats ? dice.below(4) : std::max<std::int64_t>(0, highest + 1 - dice.below(5)); }
+  std::int64_t fresh() { return repeats ? 1 + dice.below(3) : ++highest; }
 
   Call next() {
     if (dice.one_in(3)) return read();
-    if (dice.one_in(3)) return write(++highest);
+    if (dice.one_in(3)) return write(fresh());
     const std::int64_t expected = dice.one_in(3) ? recent() : value;
-    return cas(expected, ++highest);
+    return cas(expected, fresh());
   }
 
   Complete apply(const Call& asked) {
@@ -152,18 +168,18 @@ struct Register {
   }
 };
 
-WrittenHistory played(Dice dice, int honesty, int clients, int calls) {
+WrittenHistory played(Dice dice, int honesty, int clients, int calls, bool repeats = false) {
   WrittenHistory written = history();
-  Register service{dice, honesty};
+  Register service{dice, honesty, repeats};
   play(written, dice, service, clients, calls);
   return written;
 }
 
-WrittenHistory small_history() {
+WrittenHistory small_history(bool repeats = false) {
   Dice dice = Dice::drawn();
   const int clients = 1 + dice.below(4);
   const int calls = 3 + dice.below(14);
-  return played(dice, 7, clients, calls);
+  return played(dice, 7, clients, calls, repeats);
 }
 
 std::vector<std::int64_t> step(std::int64_t value, const Complete& done) {
@@ -186,6 +202,15 @@ TEST(Linearizable, AgreesWithTryingEveryOrder) {
     const bool explained = some_order_explains(spans_of(written), step);
     RC_ASSERT(verdicts.count(judge(written)) != explained);
     RC_ASSERT((written.judge(forgetful).result == Result::violated) != explained);
+  });
+  verdicts.expect_plenty_of_both();
+}
+
+TEST(Linearizable, AgreesWithTryingEveryOrderWhenValuesRepeat) {
+  Verdicts verdicts;
+  check_property(1500, [&] {
+    const WrittenHistory written = small_history(true);
+    RC_ASSERT(verdicts.count(judge(written)) != some_order_explains(spans_of(written), step));
   });
   verdicts.expect_plenty_of_both();
 }

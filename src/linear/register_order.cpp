@@ -1,6 +1,8 @@
-#include "check/register_order.hpp"
+#include "linear/register_order.hpp"
 
-namespace lockstep {
+#include "linear/decide.hpp"
+
+namespace lockstep::linear {
 
 RegisterOrder::RegisterOrder(std::size_t remembered) : remembered_(remembered), forget_above_(remembered) {
   versions_[nil_value].chain = std::make_shared<Zone>();
@@ -8,7 +10,7 @@ RegisterOrder::RegisterOrder(std::size_t remembered) : remembered_(remembered), 
 
 bool RegisterOrder::begin(const RegisterCall& call) {
   if (versions_.size() > forget_above_) forget(call.start);
-  in_flight_.emplace_hint(in_flight_.end(), call.party.call, call);
+  in_flight_.emplace_hint(in_flight_.end(), call.id, call);
   if (call.op == Op::read) return true;
   if (const Version* old = find(call.value); old != nullptr && !old->is_assumed()) return false;
   versions_[call.value] = {.writer = call};
@@ -25,12 +27,16 @@ std::optional<Misfit> RegisterOrder::succeeded(const RegisterCall& call) {
   if (call.op != Op::read) closed(call.value, call.end);
   std::optional<Misfit> misfit = place(call);
   if (!misfit) return std::nullopt;
+  if (misfits_to_explain_ > 0) {
+    --misfits_to_explain_;
+    misfit->possible = possible_values(call);
+  }
 
   // Later calls that see the same value are not news. Should one be a misfit anyway, this one is party to it.
   RegisterCall rewrite = call;
   rewrite.start = RegisterCall{}.start;
   for (const RegisterCall& other : misfit->calls) {
-    if (other.op != Op::setup) rewrite.party.started = std::min(rewrite.party.started, other.party.started);
+    if (other.op != Op::setup) rewrite.started = std::min(rewrite.started, other.started);
   }
   if (const Version* old = find(call.value); old != nullptr && old->writer.end == no_end)
     rewrite.end = no_end;
@@ -55,20 +61,42 @@ void RegisterOrder::closed(std::int64_t value, Tick end) {
 // Changes nothing unless the call fits.
 std::optional<Misfit> RegisterOrder::place(const RegisterCall& call) {
   Path path;
-  if (auto misfit = trace(call.value, path)) return misfit;
-  std::shared_ptr<Zone> chain = path.base != nullptr ? path.base->chain : nullptr;
-  Zone zone = chain ? *chain : Zone{call, path.unseen.front()->writer};
-  if (auto misfit = extend(zone, path, call)) return misfit;
-  if (const Zone* other = crossing(zone, chain.get())) {
-    return Misfit{Misfit::Kind::crossed,
-                  call.value,
-                  {zone.first_to_end, other->last_to_start, other->first_to_end, zone.last_to_start}};
-  }
-  if (!chain) chain = std::make_shared<Zone>();
+  Zone zone;
+  if (auto misfit = try_out(call, path, zone)) return misfit;
+  const std::shared_ptr<Zone> chain = path.base != nullptr ? path.base->chain : std::make_shared<Zone>();
   *chain = zone;
   link(path, chain, call);
   index(chain);
   return std::nullopt;
+}
+
+// If the call fits, finds its path and the zone that its chain would then have.
+std::optional<Misfit> RegisterOrder::try_out(const RegisterCall& call, Path& path, Zone& zone) {
+  if (auto misfit = trace(call.value, path)) return misfit;
+  const Zone* chain = path.base != nullptr ? path.base->chain.get() : nullptr;
+  zone = chain != nullptr ? *chain : Zone{call, path.unseen.front()->writer};
+  if (auto misfit = extend(zone, path, call)) return misfit;
+  const Zone* other = crossing(zone, chain);
+  if (other == nullptr) return std::nullopt;
+  return Misfit{Misfit::Kind::crossed,
+                call.value,
+                {zone.first_to_end, other->last_to_start, other->first_to_end, zone.last_to_start}};
+}
+
+std::vector<std::int64_t> RegisterOrder::possible_values(RegisterCall call) {
+  std::vector<std::pair<Tick, std::int64_t>> found;
+  call.op = Op::read;
+  for (const auto& [value, version] : versions_) {
+    call.value = value;
+    Path path;
+    Zone zone;
+    if (!try_out(call, path, zone)) found.emplace_back(version.writer.start, value);
+  }
+  std::ranges::sort(found);
+  std::vector<std::int64_t> values;
+  for (std::size_t at = found.size() - std::min(found.size(), most_possible_states); at < found.size(); ++at)
+    values.push_back(found[at].second);
+  return values;
 }
 
 std::optional<Misfit> RegisterOrder::trace(std::int64_t value, Path& path) {
@@ -186,4 +214,4 @@ RegisterOrder::Version* RegisterOrder::find(std::int64_t value) {
   return found == versions_.end() ? nullptr : &found->second;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::linear

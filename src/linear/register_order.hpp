@@ -1,24 +1,22 @@
 #pragma once
 
-#include <limits>
 #include <map>
 #include <memory>
 #include <unordered_map>
 
-#include "check/party.hpp"
+#include "history/event.hpp"
+#include "linear/model.hpp"
 
-namespace lockstep {
-
-// A position in the order of events, which unlike time has no ties.
-using Tick = std::int64_t;
-inline constexpr Tick no_end = std::numeric_limits<Tick>::max();
+namespace lockstep::linear {
 
 // Written values are positive.
 inline constexpr std::int64_t nil_value = 0;
 
 // A call on a register. The default one stands for the register's start as nil.
 struct RegisterCall {
-  Party party;
+  CallId id{};
+  Process process{};
+  Time started{};
   Op op = Op::setup;
   std::int64_t value = nil_value;  // written, or read
   std::int64_t expected = nil_value;
@@ -38,6 +36,7 @@ struct Misfit {
   Kind kind{};
   std::int64_t value = nil_value;
   std::vector<RegisterCall> calls;
+  std::vector<std::int64_t> possible;  // the latest values that a read in its place could have returned
 };
 
 // Decides, call by call and without a search, whether one register whose values are unique is linearizable.
@@ -92,6 +91,8 @@ class RegisterOrder {
   };
 
   std::optional<Misfit> place(const RegisterCall& call);
+  std::optional<Misfit> try_out(const RegisterCall& call, Path& path, Zone& zone);
+  std::vector<std::int64_t> possible_values(RegisterCall call);
   std::optional<Misfit> trace(std::int64_t value, Path& path);
   static std::optional<Misfit> extend(Zone& zone, const Path& path, const RegisterCall& call);
   [[nodiscard]] const Zone* crossing(const Zone& zone, const Zone* own) const;
@@ -109,6 +110,7 @@ class RegisterOrder {
   std::map<Tick, Zone> moments_;
   std::size_t remembered_;
   std::size_t forget_above_;
+  int misfits_to_explain_ = 256;  // each costs a look at every value
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::linear

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "cli/publish.hpp"
+#include "recheck/jepsen_report.hpp"
+#include "recheck/own_history.hpp"
+#include "scenario/durations.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view help = R"(Usage: lockstep check HISTORY [FLAG...]
+
+Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
+or log lines. It may be compressed with zstd, and - is the standard input.
+
+  lockstep check lockstep-out/histories/lock.lock-set-nx.jsonl.zst --require mutual-exclusion
+  lockstep check store/latest/history.edn --model cas-register)";
+
+Duration time_limit_of(const std::string& text) {
+  const auto limit = scenario::parse_duration(text);
+  if (!limit || *limit <= Duration::zero())
+    throw InputError(fmt::format("--time-limit {}: write a time with its unit, such as 30s", text));
+  return *limit;
+}
+
+std::int64_t memory_limit_of(const std::string& text) {
+  constexpr std::int64_t largest = 1'000'000;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::int64_t count = parse_integer(text.substr(0, digits)).value_or(0);
+  const std::string unit = text.substr(digits);
+  const bool gigabytes = unit == "G" || unit == "GB" || unit == "GiB";
+  if (count < 1 || count > largest || !(gigabytes || unit == "M" || unit == "MB" || unit == "MiB"))
+    throw InputError(fmt::format("--memory-limit {}: write a whole number and a unit, such as 512MiB or 4GiB", text));
+  return gigabytes ? count * 1024 : count;
+}
+
+linear::Limits limits_of(const Flags& flags, linear::Limits limits) {
+  if (const auto time = flags.value("time-limit")) limits.time = time_limit_of(*time);
+  if (const auto memory = flags.value("memory-limit")) limits.memory_mib = memory_limit_of(*memory);
+  return limits;
+}
+
+std::optional<jepsen::ModelName> model_of(const Flags& flags) {
+  const auto name = flags.value("model");
+  if (!name) return std::nullopt;
+  const auto model = named<jepsen::ModelName>(*name);
+  if (!model)
+    throw InputError(fmt::format("unknown model \"{}\"{}", *name, suggestion(*name, all_names<jepsen::ModelName>())));
+  for (const char* flag : {"require", "baseline"}) {
+    if (flags.has(flag)) throw InputError(fmt::format("--{} is for lockstep's own histories, not for --model", flag));
+  }
+  return model;
+}
+
+}  // namespace
+
+Exit check_verb(const Arguments& arguments) {
+  const std::string models = joined(all_names<jepsen::ModelName>(), ", ");
+  const Flags flags(arguments,
+                    {{"model", "NAME", "for Jepsen's histories: " + models},
+                     {"require", "A,B", "for lockstep's: the checks that decide, in place of the run's"},
+                     {"time-limit", "D", "give up after this long (default with --model: 60s)"},
+                     {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
+                     {"out", "DIR", "where the report goes (default: lockstep-out)"},
+                     baseline_flag(),
+                     margin_flag()});
+  if (flags.print_help(help)) return Exit::pass;
+  if (flags.operands().size() != 1) throw InputError("name one history, as in `lockstep check history.jsonl`");
+  const std::optional<jepsen::ModelName> model = model_of(flags);
+  const linear::Limits limits = limits_of(flags, model ? linear::Limits() : linear::no_limits);
+  const std::optional<Baseline> baseline = baseline_of(flags);
+  TextSource source(flags.operands().front());
+  const Origin origin = origin_of(source);
+  if (model && origin == Origin::lockstep)
+    throw InputError(source.name() + ": this is a history of lockstep's, which names its own rules; leave out --model");
+  if (!model && origin == Origin::other) {
+    throw InputError(fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
+                                 "Jepsen's, pass --model with one of {}",
+                                 source.name(), models));
+  }
+  const Output output(flags.value("out").value_or("lockstep-out"));
+  if (model) return publish({{check_jepsen_history(source, *model, limits)}}, output);
+  return publish({check_own_history(std::move(source), {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
+                 output);
+}
+
+}  // namespace lockstep

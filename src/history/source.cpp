@@ -1,0 +1,123 @@
+#include "history/source.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <zstd.h>
+
+#include "base/errors.hpp"
+#include "base/interrupt.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t block_size = std::size_t{64} << 10U;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+// A frame, or the skippable frame with which parallel compressors begin.
+bool opens_as_zstd(std::string_view bytes) {
+  return bytes.starts_with("\x28\xb5\x2f\xfd") || bytes.starts_with("\x50\x2a\x4d\x18");
+}
+
+struct Closer {
+  void operator()(std::FILE* file) const {
+    if (file != stdin) static_cast<void>(std::fclose(file));
+  }
+  void operator()(ZSTD_DCtx* context) const { ZSTD_freeDCtx(context); }
+};
+
+}  // namespace
+
+struct TextSource::Stream {
+  std::unique_ptr<std::FILE, Closer> file;  // null if `block` is all there is
+  std::unique_ptr<ZSTD_DCtx, Closer> zstd;
+  std::string block;
+  ZSTD_inBuffer input{};
+  std::int64_t packed = 0;
+  std::int64_t unpacked = 0;
+  bool inside_frame = false;
+  bool cut_off = false;
+
+  bool read_block() {
+    if (!file) return false;
+    block.resize(block_size);
+    input = {block.data(), std::fread(block.data(), 1, block.size(), file.get()), 0};
+    if (std::ferror(file.get()) != 0) {
+      stop_if_interrupted();
+      throw BadLine(last_error());
+    }
+    return input.size > 0;
+  }
+
+  void recognise() {
+    if (!opens_as_zstd({block.data(), input.size})) return;
+    zstd.reset(ZSTD_createDCtx());
+    if (!zstd) throw std::bad_alloc();
+  }
+
+  // False at the end.
+  bool append_to(std::string& text) {
+    const bool drained = input.pos == input.size && !read_block();
+    if (drained && !inside_frame) return false;
+    if (!zstd) {
+      text.append(block, 0, input.size);
+      input.pos = input.size;
+      return true;
+    }
+    const std::size_t before = text.size();
+    const std::size_t taken = input.pos;
+    text.resize(before + block_size);
+    ZSTD_outBuffer output{text.data(), text.size(), before};
+    const std::size_t wanted = ZSTD_decompressStream(zstd.get(), &output, &input);
+    text.resize(output.pos);
+    if (ZSTD_isError(wanted) != 0)
+      throw BadLine(fmt::format("the zstd data is damaged: {}", ZSTD_getErrorName(wanted)));
+    packed += static_cast<std::int64_t>(input.pos - taken);
+    unpacked += static_cast<std::int64_t>(output.pos - before);
+    if (unpacked > std::max(unpacked_freely, highest_packing * packed)) {
+      throw BadLine(fmt::format("the zstd data unpacks to more than {} MiB and {} times its size",
+                                unpacked_freely >> 20U, highest_packing));
+    }
+    inside_frame = wanted > 0;
+    cut_off = drained && inside_frame && output.pos == before;
+    return !cut_off;
+  }
+};
+
+TextSource::TextSource(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard input" : path.string()), stream_(std::make_unique<Stream>()) {
+  try {
+    stream_->file.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
+    if (!stream_->file) throw BadLine(last_error());
+    stream_->read_block();
+  } catch (const BadLine& cause) {
+    throw InputError(fmt::format("cannot read {}: {}", name_, cause.what()));
+  }
+  stream_->recognise();
+}
+
+TextSource::TextSource(std::string name, std::string bytes)
+    : name_(std::move(name)), stream_(std::make_unique<Stream>()) {
+  stream_->block = std::move(bytes);
+  stream_->input = {stream_->block.data(), stream_->block.size(), 0};
+  stream_->recognise();
+}
+
+TextSource::TextSource(TextSource&&) noexcept = default;
+TextSource::~TextSource() = default;
+
+bool TextSource::more() {
+  stop_if_interrupted();
+  text_.erase(0, consumed_);
+  consumed_ = 0;
+  const std::size_t before = text_.size();
+  while (text_.size() <= 2 * before && stream_->append_to(text_)) continue;
+  return text_.size() > before;
+}
+
+bool TextSource::cut_off() const { return stream_->cut_off; }
+
+}  // namespace lockstep

@@ -1,0 +1,56 @@
+#include "jepsen/reader.hpp"
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+
+namespace lockstep::jepsen {
+namespace {
+
+constexpr std::string_view spaces = " \t\r\n";
+constexpr std::size_t npos = std::string_view::npos;
+
+// Absent if the text ends too soon to tell.
+std::optional<Format> format_of(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(spaces);
+  if (first == npos) return std::nullopt;
+  if (std::string_view("[({;#").find(text[first]) == npos) return Format::log;
+  const std::size_t name = text.find_first_not_of("[{ \t\r\n", first);
+  if (name == npos) return std::nullopt;
+  if (text[name] != '"') return Format::edn;
+  // EDN can have strings as keys, but its keywords' colons follow a space.
+  const std::size_t after = text.find_first_not_of(spaces, std::min(text.find('"', name + 1), text.size()) + 1);
+  if (after == npos || after + 1 == text.size()) return std::nullopt;
+  const bool keyword = text[after - 1] != '"' && std::isalpha(static_cast<unsigned char>(text[after + 1])) != 0;
+  return text[after] == ':' && !keyword ? Format::json : Format::edn;
+}
+
+Format recognise(TextSource& source) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (source.text().empty()) source.more();
+  if (source.text().starts_with(byte_order_mark)) source.consume(byte_order_mark.size());
+  while (true) {
+    if (const auto format = format_of(source.text())) return *format;
+    check_length(source.text().size());
+    if (!source.more()) return Format::edn;
+  }
+}
+
+}  // namespace
+
+void check_length(std::size_t bytes) {
+  if (bytes > longest_entry) throw BadLine(fmt::format("an entry is longer than {} MiB", longest_entry >> 20U));
+}
+
+void read(TextSource& source, History& history) {
+  std::int64_t line = 1;
+  try {
+    history.format = recognise(source);
+    (history.format == Format::log ? read_log : read_maps)(source, history, line);
+  } catch (const BadLine& problem) {
+    throw InputError(fmt::format("{}:{}: {}", source.name(), line, problem.what()));
+  }
+  if (source.cut_off() && history.cut_off.empty()) history.cut_off = fmt::format("line {}", line);
+}
+
+}  // namespace lockstep::jepsen

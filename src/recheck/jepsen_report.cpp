@@ -1,0 +1,93 @@
+#include "recheck/jepsen_report.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "jepsen/reader.hpp"
+#include "recheck/jepsen_witness.hpp"
+
+namespace lockstep {
+namespace {
+
+using jepsen::History;
+using jepsen::Judgement;
+using jepsen::ModelName;
+using linear::Answer;
+
+Judgement read_and_judge(TextSource& source, History& history, ModelName model, linear::Budget& budget,
+                         Duration time_limit) {
+  const auto unknown = [&](std::string_view cause) {
+    return Judgement{Answer::unknown, fmt::format("{} before the search, with {} read, up to {}", cause,
+                                                  counted(std::ssize(history.calls), "call"),
+                                                  history.show(history.last()))};
+  };
+  try {
+    budget.restart_clock(never);
+    jepsen::read(source, history);
+    budget.restart_clock(time_limit);
+    return jepsen::judge(history, model, budget);
+  } catch (const linear::OutOfBudget& limit) {
+    return unknown(limit.what());
+  } catch (const std::bad_alloc&) {
+    return unknown("the machine's memory ran out");
+  }
+}
+
+// Why a history without a violation proves nothing.
+std::vector<std::string> doubts_of(const History& history, const Judgement& judgement, const Tally& tally) {
+  std::vector<std::string> doubts;
+  if (judgement.answer == Answer::unknown) {
+    doubts.push_back(judgement.summary);
+  } else if (tally.calls(Outcome::ok) == 0) {
+    doubts.emplace_back(history.calls.empty() ? "the history has no calls" : "no call succeeded");
+  }
+  if (!history.cut_off.empty())
+    doubts.push_back(fmt::format("the history is cut off in {}, and was checked up to there", history.cut_off));
+  return doubts;
+}
+
+bool only_writes(const History& history) {
+  return std::ranges::none_of(history.calls, [&](const jepsen::Call& call) {
+    const std::string_view f = history.values.name(call.f);
+    return call.outcome == Outcome::ok && f != "write" && f != "put" && f != "append";
+  });
+}
+
+}  // namespace
+
+RunReport check_jepsen_history(TextSource& source, ModelName model, linear::Limits limits) {
+  const auto began = std::chrono::steady_clock::now();
+  linear::Budget budget(limits);
+  History history(source.name(), budget);
+  const Judgement judgement = read_and_judge(source, history, model, budget, limits.time);
+
+  RunReport report{.scenario = source.name(),
+                   .recipe = std::string(name_of(model)),
+                   .mode = "jepsen",
+                   .server = "unknown",
+                   .trials = 1,
+                   .elapsed = std::chrono::steady_clock::now() - began};
+  for (const jepsen::Call& call : history.calls) ++report.tally.by_outcome.at(number(call.outcome));
+  CheckReport& check =
+      report.checks.emplace_back(CheckReport{.name = model == ModelName::bank ? "bank" : "linearizable", .required = true});
+  const std::vector<std::string> doubts = doubts_of(history, judgement, report.tally);
+  if (judgement.answer == Answer::violated) {
+    report.verdict = Verdict::fail;
+    report.notes = doubts;
+    check.result = Result::violated;
+    check.violations = 1;
+    check.witness = jepsen_witness(history, judgement);
+  } else if (!doubts.empty()) {
+    report.verdict = Verdict::inconclusive;
+    report.reasons = doubts;
+    check.result = Result::unknown;
+    check.reason = doubts.front();
+  } else if (only_writes(history)) {
+    report.notes.emplace_back("only writes succeeded, and those fit any order");
+  }
+  if (history.skipped() > 0)
+    report.notes.push_back(fmt::format("entries left out, as their process is no integer: {}", history.skipped()));
+  return report;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "jepsen/judgement.hpp"
+#include "report/result.hpp"
+
+namespace lockstep {
+
+// The calls around a violation, as a story and as swim lanes. Places in the file stand in for instants.
+Witness jepsen_witness(const jepsen::History& history, const jepsen::Judgement& judgement);
+
+}  // namespace lockstep

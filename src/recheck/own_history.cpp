@@ -1,0 +1,123 @@
+#include "recheck/own_history.hpp"
+
+#include <fmt/core.h>
+
+#include "history/file.hpp"
+#include "recheck/recorded_run.hpp"
+
+namespace lockstep {
+namespace {
+
+// Whether the first object has a member of that name; absent if the text ends before that shows.
+std::optional<bool> opens_with_member(std::string_view text, std::string_view name) {
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"' && depth > 0) {
+      const std::size_t from = ++at;
+      for (; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+      const std::size_t next = text.find_first_not_of(" \t", at + 1);
+      if (depth == 1 && next != std::string_view::npos && text[next] == ':' && text.substr(from, at - from) == name)
+        return true;
+    } else if (letter == '{' || (letter == '[' && depth > 0)) {
+      ++depth;
+    } else if (letter == '}' || letter == ']') {
+      if (--depth <= 0) return false;
+    } else if (depth == 0 && std::string_view(" \t\r\n\xef\xbb\xbf").find(letter) == std::string_view::npos) {
+      return false;
+    }
+  }
+  return std::nullopt;
+}
+
+class Rechecker {
+ public:
+  Rechecker(TextSource source, const Rechecking& options)
+      : name_(source.name()), options_(options), reader_(std::move(source)) {}
+
+  std::vector<RunReport> check() {
+    std::string broken_off;
+    try {
+      read();
+    } catch (const HistoryCutOff& cut) {
+      broken_off = fmt::format("{}; it was checked up to there", cut.what());
+    } catch (const linear::OutOfBudget& limit) {
+      broken_off = fmt::format("{}; it was checked up to line {}", limit.what(), reader_.line());
+    }
+    if (run_) {
+      reports_.push_back(run_->finish(std::nullopt, broken_off));
+    } else if (!broken_off.empty()) {
+      reports_.push_back({.scenario = name_,
+                          .recipe = "unknown",
+                          .mode = "live",
+                          .server = "unknown",
+                          .verdict = Verdict::inconclusive,
+                          .reasons = {broken_off}});
+    }
+    return std::move(reports_);
+  }
+
+ private:
+  void read() {
+    linear::Budget budget(options_.limits);
+    while (const auto line = reader_.next_line()) {
+      budget.spend();
+      if (const auto* event = std::get_if<Event>(&*line)) {
+        run_->feed(*event);
+      } else if (const auto* header = std::get_if<Header>(&*line)) {
+        within_line([&] { begin_trial(*header); });
+      } else {
+        within_line([&] { reports_.push_back(run_->finish(read_run_summary(std::get<SummaryLine>(*line).json), "")); });
+        run_.reset();
+      }
+    }
+  }
+
+  void begin_trial(const Header& header) {
+    const TrialContext& context = reader_.context();
+    if (run_ && !run_->includes(header, context)) {
+      reports_.push_back(run_->finish(std::nullopt, ""));
+      run_.reset();
+    }
+    if (!run_) run_.emplace(header, context, place(), options_);
+    run_->begin_trial(header, context, place());
+  }
+
+  [[nodiscard]] std::string place() const { return fmt::format("{}:{}", name_, reader_.line()); }
+
+  void within_line(const std::function<void()>& step) const {
+    try {
+      step();
+    } catch (const std::runtime_error&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw InputError(fmt::format("{}: the description of the run is damaged: {}", place(), error.what()));
+    }
+  }
+
+  std::string name_;
+  const Rechecking& options_;
+  HistoryReader reader_;
+  std::optional<RecordedRun> run_;
+  std::vector<RunReport> reports_;
+};
+
+}  // namespace
+
+Origin origin_of(TextSource& source) {
+  constexpr std::size_t furthest = std::size_t{16} << 20U;
+  try {
+    do {
+      if (const auto ours = opens_with_member(source.text(), "format")) return *ours ? Origin::lockstep : Origin::other;
+    } while (source.text().size() < furthest && source.more());
+  } catch (const BadLine& problem) {
+    throw InputError(fmt::format("{}:1: {}", source.name(), problem.what()));
+  }
+  return Origin::unclear;
+}
+
+std::vector<RunReport> check_own_history(TextSource source, const Rechecking& options) {
+  return Rechecker(std::move(source), options).check();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,140 @@
+#include "recheck/recorded_run.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "report/verdict.hpp"
+
+namespace lockstep {
+namespace {
+
+// The run's word for the trials that are left out is taken, except for a violation that no trial here shows.
+void add_left_out(Evidence left_out, Evidence& evidence) {
+  const std::vector<Findings> recorded = std::exchange(left_out.findings, {});
+  for (const Findings& ours : evidence.findings) {
+    const auto found = std::ranges::find(recorded, ours.kind, &Findings::kind);
+    Findings theirs = found == recorded.end() ? Findings{ours.kind, ours.conclusion} : *found;
+    if ((theirs.violations > 0 && ours.violations == 0) || (theirs.unexcused() && !ours.unexcused()))
+      theirs = {ours.kind, Conclusion::gave_up("the run found it violated in trials that the history leaves out")};
+    left_out.findings.push_back(std::move(theirs));
+  }
+  evidence.absorb(left_out);
+}
+
+}  // namespace
+
+RecordedRun::RecordedRun(const Header& first, const TrialContext& context, const std::string& place,
+                         const Rechecking& options)
+    : options_(options),
+      workload_(first.rules.workload),
+      facts_json_(context.run_json),
+      scenario_json_(first.scenario_json),
+      scenario_(read_recorded_scenario(first, place)) {
+  RunFacts facts{"unknown", {workload_, scenario_.policy}};
+  if (!facts_json_.empty()) facts = read_run_facts(facts_json_);
+  report_.server = facts.server;
+  terms_ = facts.terms;
+  if (!options.require) return;
+  terms_.policy = required_by_flag(*options.require, workload_);
+  if (std::exchange(terms_.expected, std::nullopt)) report_.notes.emplace_back("--require switches [expect] off");
+}
+
+bool RecordedRun::includes(const Header& header, const TrialContext& context) const {
+  const bool own_scenario = context.regression || trial_.regression;
+  return header.rules.workload == workload_ && context.run_json == facts_json_ &&
+         (own_scenario || header.scenario_json == scenario_json_);
+}
+
+void RecordedRun::begin_trial(const Header& header, const TrialContext& context, const std::string& place) {
+  end_trial();
+  if (header.scenario_json != scenario_json_) scenario_ = read_recorded_scenario(header, place);
+  scenario_json_ = header.scenario_json;
+  if (!context.regression || report_.mode.empty()) {
+    std::tie(report_.scenario, report_.recipe, report_.mode, report_.seed) =
+        std::tie(scenario_.name, scenario_.recipe, scenario_.mode, scenario_.seed);
+  }
+  trial_ = {header.trial, context.regression};
+  recorder_.emplace(header, scenario_.policy, nullptr);
+}
+
+void RecordedRun::feed(const Event& event) {
+  trial_.end = event.time;
+  if (event.as<Invoke>() != nullptr) {
+    ++trial_.open_calls;
+  } else if (event.as<Complete>() != nullptr) {
+    --trial_.open_calls;
+  } else if (event.as<PhaseChange>() != nullptr) {
+    trial_.calm = true;
+  } else if (event.as<Interruption>() != nullptr) {
+    report_.interrupted = true;
+  } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
+    ++struck_[trial_.faults[start->id] = start->name];
+  } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {
+    const auto fault = trial_.faults.extract(end->id);
+    if (end->missed) --struck_[fault.mapped()];
+  }
+  recorder_->feed(event);
+}
+
+void RecordedRun::end_trial() {
+  if (!recorder_) return;
+  const auto played = std::make_shared<Played>(recorder_->finish());
+  recorder_.reset();
+  played->regression = trial_.regression;
+  totals_.add(played);
+  if (unfinished_.empty() && (!trial_.calm || trial_.open_calls > 0)) {
+    unfinished_ = fmt::format("trial {} ends {}, so the history may be cut off", trial_.index,
+                              trial_.calm ? "with calls in flight" : R"(before its "calm" phase)");
+  }
+  if (trial_.regression || totals_.evidence.trials > 1) return;
+  report_.timeline_json = played->timeline_json;
+  if (report_.mode == "sim") return;
+  report_.load = played->load;
+  report_.elapsed = trial_.end;
+}
+
+Evidence RecordedRun::evidence_with(const std::optional<RunSummary>& summary) const {
+  Evidence evidence = totals_.evidence;
+  if (summary) {
+    add_left_out(summary->left_out, evidence);
+  } else {
+    for (const std::string& fault : scenario_.faults) {
+      const bool owed = contains(scenario_.named_faults, fault) && !struck_.contains(fault);
+      evidence.strikes.push_back({fault, 0, owed ? fault + " is listed by name, but never struck" : ""});
+    }
+  }
+  for (const auto& [fault, count] : struck_) evidence.strikes.push_back({fault, count});
+  return evidence;
+}
+
+RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::string broken_off) {
+  end_trial();
+  if (!summary && broken_off.empty())
+    broken_off = facts_json_.empty() ? unfinished_ : "the history is cut off before the run's summary";
+  Evidence evidence = evidence_with(summary);
+  if (!broken_off.empty()) evidence.gaps.push_back(broken_off);
+  if (summary) {
+    report_.notes.insert(report_.notes.end(), summary->notes.begin(), summary->notes.end());
+    report_.interrupted = report_.interrupted || summary->interrupted;
+  }
+  if (summary && summary->left_out.trials > 0) {
+    report_.notes.push_back(fmt::format("the history holds {} of {}; the others count as the run found them",
+                                        totals_.evidence.trials, counted(evidence.trials, "trial")));
+  }
+  decide(evidence, terms_, {options_.baseline, !broken_off.empty() || (summary && summary->partial)}, report_);
+  // Not even an expected violation lets it pass, since an unexpected one may have followed.
+  if (!broken_off.empty() && report_.verdict == Verdict::pass) {
+    report_.verdict = Verdict::inconclusive;
+    std::erase(report_.notes, broken_off);
+    report_.reasons.push_back(broken_off);
+  }
+  for (CheckReport& check : report_.checks) {
+    if (check.result != Result::violated) continue;
+    const Played& failure = totals_.example_of(check.name);
+    check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
+                     failure.stories.at(check.name), failure.pictures.at(check.name)};
+  }
+  return std::move(report_);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "history/file.hpp"
+#include "recheck/own_history.hpp"
+#include "recheck/recorded_scenario.hpp"
+#include "report/history_summary.hpp"
+#include "run/recorder.hpp"
+#include "run/totals.hpp"
+
+namespace lockstep {
+
+// The trials of one run, as they come from a history. `place` is a header's file and line.
+class RecordedRun {
+ public:
+  RecordedRun(const Header& first, const TrialContext& context, const std::string& place, const Rechecking& options);
+
+  [[nodiscard]] bool includes(const Header& header, const TrialContext& context) const;
+  void begin_trial(const Header& header, const TrialContext& context, const std::string& place);
+  void feed(const Event& event);
+  // `broken_off` says why the history was not read to its end, if it was not.
+  RunReport finish(const std::optional<RunSummary>& summary, std::string broken_off);
+
+ private:
+  struct Trial {
+    std::int64_t index = 0;
+    bool regression = false;
+    bool calm = false;
+    std::int64_t open_calls = 0;
+    Time end{};
+    std::map<FaultId, std::string> faults;  // that have not ended
+  };
+
+  void end_trial();
+  [[nodiscard]] Evidence evidence_with(const std::optional<RunSummary>& summary) const;
+
+  const Rechecking& options_;
+  Workload workload_;
+  std::string facts_json_;
+  std::string scenario_json_;
+  RecordedScenario scenario_;  // of the trial at hand
+  Terms terms_;
+  RunReport report_;
+  const Plan plan_{};  // only the evidence of `totals_` is used
+  Totals totals_{plan_};
+  std::map<std::string, std::int64_t> struck_;
+  std::string unfinished_;  // about the first trial that did not reach its end
+  Trial trial_;
+  std::optional<Recorder> recorder_;
+};
+
+}  // namespace lockstep

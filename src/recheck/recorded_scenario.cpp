@@ -1,0 +1,65 @@
+#include "recheck/recorded_scenario.hpp"
+
+#include <ranges>
+
+#include "scenario/json.hpp"
+#include "scenario/policy.hpp"
+#include "workload/settings.hpp"
+
+namespace lockstep {
+namespace {
+
+using scenario::Value;
+
+Value::List items_of(const Value* table, std::string_view name) {
+  const Value* list = table == nullptr ? nullptr : table->find(name);
+  return list == nullptr ? Value::List() : list->items();
+}
+
+// Faults are taken by name alone: another program may have its own.
+Policy policy_of(const Value& root, Workload workload) {
+  Value required = root;
+  std::erase_if(required.members(), [](const Value& member) { return member.key != "require"; });
+  Policy policy = scenario::read_policy(required, workload, {});
+  if (const Value* origin = root.find("origin"))
+    policy.named = scenario::read_checks(origin->needed("named_checks"), workload);
+  const Value* tolerate = root.find("tolerate");
+  if (tolerate == nullptr) return policy;
+  for (const Value& entry : tolerate->members()) {
+    const std::string check = scenario::read_checks({.data = entry.key, .where = entry.where}, workload).front();
+    for (const Value& fault : entry.items()) policy.tolerate[check].push_back(fault.text());
+  }
+  return policy;
+}
+
+}  // namespace
+
+RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
+  const Value root = scenario::parse_json(header.scenario_json, place);
+  const Value* origin = root.find("origin");
+  RecordedScenario recorded{.policy = policy_of(root, header.rules.workload)};
+  for (const Value& name : items_of(origin, "scenario")) recorded.name = name.text();
+  for (const Value& recipe : items_of(&root, "recipes")) recorded.recipe = recipe.text();
+  if (const Value* mode = root.find("mode")) recorded.mode = name_of(mode->choice<Mode>("mode"));
+  if (const Value* seed = root.find("seed"))
+    recorded.seed = static_cast<std::uint64_t>(seed->integer(0, std::numeric_limits<std::int64_t>::max()));
+  for (const Value& fault : items_of(&root, "faults"))
+    recorded.faults.push_back((fault.is_table() ? fault.needed("name") : fault).text());
+  for (const Value& index : items_of(origin, "named_faults")) {
+    recorded.named_faults.push_back(
+        recorded.faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(recorded.faults) - 1))));
+  }
+  return recorded;
+}
+
+Policy required_by_flag(const std::string& checks, Workload workload) {
+  const std::string where = "--require " + checks;
+  Value::List names;
+  for (const auto name : std::views::split(checks, ','))
+    names.push_back({.data = std::string(name.begin(), name.end()), .where = where, .from_flag = true});
+  Value root;
+  root.members().push_back({.data = std::move(names), .key = "require", .where = where, .from_flag = true});
+  return scenario::read_policy(root, workload, {});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+#include "report/history_summary.hpp"
+
+#include "report/json_values.hpp"
+
+namespace lockstep {
+
+std::string run_facts_json(const RunFacts& facts) {
+  return Json{{"server", json_text(facts.server)}, {"terms", terms_json(facts.terms)}}.dump();
+}
+
+RunFacts read_run_facts(const std::string& json) {
+  const Json facts = Json::parse(json);
+  return {facts.at("server"), read_terms(facts.at("terms"))};
+}
+
+std::string run_summary_json(const RunSummary& summary) {
+  const Evidence& evidence = summary.left_out;
+  Json left_out = {{"trials", evidence.trials}, {"digest", hex_digits(evidence.digest)}};
+  write_counts(evidence.tally, left_out);
+  left_out["violations"] = Json::object();
+  for (const Findings& findings : evidence.findings)
+    left_out["violations"][std::string(findings.kind->name)] = {findings.violations, findings.tolerated};
+  left_out["evidence"] = evidence_json(evidence);
+  return Json{{"notes", json_texts(summary.notes)},
+              {"partial", summary.partial},
+              {"interrupted", summary.interrupted},
+              {"left_out", left_out}}
+      .dump();
+}
+
+RunSummary read_run_summary(const std::string& json) {
+  const Json summary = Json::parse(json);
+  const Json& left_out = summary.at("left_out");
+  RunReport counts{.trials = read_count(left_out.at("trials")),
+                   .digest = read_hex(left_out.at("digest")),
+                   .tally = read_counts(left_out)};
+  for (const auto& [name, found] : left_out.at("violations").items())
+    counts.checks.push_back({.name = name, .violations = read_count(found.at(0)), .tolerated = read_count(found.at(1))});
+  return {read_evidence(left_out.at("evidence"), counts), summary.at("notes"), summary.at("partial"),
+          summary.at("interrupted")};
+}
+
+}  // namespace lockstep

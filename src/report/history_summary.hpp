@@ -1,0 +1,29 @@
+#pragma once
+
+#include "report/evidence.hpp"
+
+// What a run writes into its history beside the events, so that `lockstep check` comes to the same verdict.
+// The readers throw std::exception.
+namespace lockstep {
+
+// "run" of each header.
+struct RunFacts {
+  std::string server;
+  Terms terms;
+};
+
+// The last line of a run.
+struct RunSummary {
+  Evidence left_out;  // of the trials that the history does not hold, with the whole run's gaps and complaints
+  std::vector<std::string> notes;
+  bool partial = false;
+  bool interrupted = false;
+};
+
+std::string run_facts_json(const RunFacts& facts);
+RunFacts read_run_facts(const std::string& json);
+
+std::string run_summary_json(const RunSummary& summary);
+RunSummary read_run_summary(const std::string& json);
+
+}  // namespace lockstep
