@@ -1,12 +1,11 @@
 // check_memory_bench [WORD...]: the most heap that a judge holds, over a history and over one ten times as
 // long, for the shapes whose names hold all the words.
 
-#include <malloc.h>
-
 #include <cstdlib>
 #include <new>
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "check/judge.hpp"
 #include "traffic.hpp"
@@ -38,7 +37,6 @@ void operator delete(void* memory, std::size_t /*size*/) noexcept { operator del
 namespace lockstep::bench {
 namespace {
 
-constexpr std::int64_t calls = 2'500'000;
 constexpr double most_megabytes = 500;
 
 // Returns the megabytes, and notes the checks that gave up or raised an alarm.
@@ -65,10 +63,11 @@ std::vector<Shape> shapes() {
   std::vector<Shape> all;
   for (const Workload workload :
        {Workload::lock, Workload::stock, Workload::limiter, Workload::cas_register, Workload::queue}) {
-    all.push_back({.workload = workload, .keys = 100, .scarce = true, .calls_per_fault = 20});
+    all.push_back({.workload = workload, .keys = 100, .scarce = true, .calls_per_fault = 8});
     all.push_back(all.back());
     all.back().never_quiet = true;
   }
+  all.push_back({.workload = Workload::limiter, .contract = Contract::fixed, .keys = 10'000});
   all.push_back({.workload = Workload::stock, .endless = true});
   all.push_back({.workload = Workload::limiter, .endless = true});
   return all;
@@ -84,6 +83,8 @@ int main(int argc, char** argv) {
   bool bounded = true;
   for (const Shape& shape : chosen) {
     fmt::print("{}\n", title_of(shape));
+    // The shorter history is long enough to reach the limits that it is about.
+    const std::int64_t calls = shape.endless ? 2'500'000 : 1'000'000;
     for (const std::int64_t length : {calls, 10 * calls}) {
       std::string notes;
       const double megabytes = measure(shape, length, notes);

@@ -6,18 +6,19 @@ void Admissions::add(const Entry& entry, Time now) {
   // The questions that follow look at places far apart. Fetched together, they cost one wait for memory.
   for (const std::size_t place : places_) {
     if (place + 2 >= sorted_) continue;
-    __builtin_prefetch(&entries_[place]);
+    __builtin_prefetch(&entries_[place].run.cost);
     __builtin_prefetch(&entries_[place + 1].run.cost);
   }
   // Just before the list would grow, and only if that frees a quarter of it, so that entries move seldom.
-  if (const std::size_t quarter = entries_.size() / 4; quarter > 0 && entries_.size() == entries_.capacity()) {
+  if (const std::size_t quarter = entries_.size() / 4;
+      quarter > 0 && entries_.size() == entries_.capacity()) {
     sort();
     const Time out_of_view = now - ((windows_in_view + 1) * rules_->window) - rules_->resolution;
     if (entries_[quarter - 1].started < out_of_view) forget(entries_.size() - since(out_of_view).size());
   }
-  if (entry.started < forgotten_.started) return;
-  if (entry.cost > 0) latest_start_ = std::max(latest_start_, entry.started);
-  const bool in_order = sorted_ == entries_.size() && (sorted_ == 0 || entries_.back().started <= entry.started);
+  if (entry.started < forgotten_.started || entry.cost <= 0) return;
+  const bool in_order = sorted_ == entries_.size() && entry.started >= latest_start_;
+  latest_start_ = std::max(latest_start_, entry.started);
   entries_.push_back(entry);
   if (in_order) {
     entries_.back().run = sorted_run_ = extended(sorted_run_, entry);
@@ -49,7 +50,8 @@ std::uint32_t Admissions::search(std::int64_t cost, std::size_t near) const {
   constexpr std::size_t reach = 16;
   const auto short_of = [&](const Entry& entry) { return entry.run.cost < cost; };
   std::span<const Entry> range(entries_.data(), sorted_);
-  if (near >= reach && near + reach < sorted_ && short_of(range[near - reach]) && !short_of(range[near + reach]))
+  if (near >= reach && near + reach < sorted_ && short_of(range[near - reach]) &&
+      !short_of(range[near + reach]))
     range = range.subspan(near - reach, (2 * reach) + 1);
   return static_cast<std::uint32_t>(&*std::ranges::partition_point(range, short_of) - entries_.data());
 }
@@ -86,7 +88,8 @@ void Admissions::forget(std::size_t count) {
   forgotten_ = {entries_[count - 1].started, entries_[count - 1].run};
   entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(count));
   sorted_ -= count;
-  for (std::uint32_t& place : places_) place -= static_cast<std::uint32_t>(std::min<std::size_t>(place, count));
+  for (std::uint32_t& place : places_)
+    place -= static_cast<std::uint32_t>(std::min<std::size_t>(place, count));
 }
 
 Admissions::Run Admissions::extended(Run run, const Entry& entry) const {

@@ -63,7 +63,8 @@ class Admissions {
   // At least what the last run costs, less a bucket's refill since it began.
   [[nodiscard]] double most_spent(Time now) const {
     const Run run = sorted_run_;
-    const double spent = run.cost == 0 ? 0 : static_cast<double>(run.cost) - bucket_refill(*rules_, now - run.since);
+    const double spent =
+        run.cost == 0 ? 0 : static_cast<double>(run.cost) - bucket_refill(*rules_, now - run.since);
     return std::max(spent, 0.0) + static_cast<double>(newcomers_.cost);
   }
 
@@ -82,7 +83,8 @@ class Admissions {
   Time started_with(std::int64_t cost, std::int64_t windows) {
     std::uint32_t& place = places_[static_cast<std::size_t>(windows - 1)];
     const auto is_at = [&](std::size_t index) {
-      return index < sorted_ && entries_[index].run.cost >= cost && entries_[index].run.cost - entries_[index].cost < cost;
+      return index < sorted_ && entries_[index].run.cost >= cost &&
+             entries_[index].run.cost - entries_[index].cost < cost;
     };
     if (!is_at(place) && !is_at(++place)) place = search(cost, place);
     return entries_[place].started;
@@ -98,7 +100,7 @@ class Admissions {
   std::size_t sorted_ = 0;
   Run sorted_run_;
   Newcomers newcomers_;
-  Time latest_start_ = -never;  // of a call that cost anything
+  Time latest_start_ = -never;
   struct {
     Time started = -never;
     Run run;

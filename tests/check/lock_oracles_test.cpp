@@ -3,6 +3,7 @@
 #include "check/no_false_refusal.hpp"
 #include "check/table.hpp"
 #include "lock_stories.hpp"
+#include "side_by_side.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::testing::locks {
@@ -156,6 +157,7 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (*oracle)(const 
   check_property(cases, [&] {
     const Stories run(
         *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
+    RC_ASSERT(same_side_by_side(run.history));
     const Result result = run.history.judge(make).result;
     ++results[result];
     const bool violated = result == Result::violated;

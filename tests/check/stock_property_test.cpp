@@ -5,6 +5,7 @@
 #include "check/stock_oracle.hpp"
 #include "check/subset_sum.hpp"
 #include "check/table.hpp"
+#include "side_by_side.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::testing::sale {
@@ -132,6 +133,7 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (StockOracle::*e
   std::map<Result, int> results;
   check_property(cases, [&] {
     const RandomSale sale(*rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>()), features);
+    RC_ASSERT(same_side_by_side(sale.history()));
     const Result result = sale.history().judge(make).result;
     const bool explained = (StockOracle(sale.history()).*explains)();
     ++results[result];
