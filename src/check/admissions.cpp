@@ -33,7 +33,7 @@ void Admissions::add(const Entry& entry, Time now) {
 
 void Admissions::forget_before(Time time) {
   forget(entries_.size() - since(time).size());
-  if (entries_.size() < entries_.capacity() / 2) entries_.shrink_to_fit();
+  if (entries_.size() < entries_.capacity() / 4) entries_.shrink_to_fit();
 }
 
 Admissions::Run Admissions::last_run() {

@@ -37,7 +37,7 @@ class Admissions {
 
   // A call from before what has been forgotten is left out, which can only hide an excess.
   void add(const Entry& entry, Time now);
-  // Also gives back the memory.
+  // Also gives memory back, if little is left.
   void forget_before(Time time);
   void clear() { *this = Admissions(*rules_); }
 

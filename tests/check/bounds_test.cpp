@@ -22,13 +22,21 @@ class Soak {
 
   void add(int client, Event::Body body) { judge_.feed({now += 1us, Process{client}, std::move(body)}); }
 
-  CallId perform(int client, Call call, Complete done) {
-    call.id = CallId{++calls_};
-    add(client, Invoke{call});
-    done.call = std::move(call);
-    done.started = now;
-    add(client, std::move(done));
-    return CallId{calls_};
+  // Each further call has the next subject.
+  void perform(int client, const Call& call, Complete done, std::size_t times = 1) {
+    done.call = call;
+    Event first{.process = Process{client}, .body = Invoke{call}};
+    Event second{.process = Process{client}, .body = std::move(done)};
+    Call& invoked = std::get<Invoke>(first.body).call;
+    auto& completed = std::get<Complete>(second.body);
+    const Duration step = 1us;
+    for (; times > 0; --times, completed.call.subject = ++invoked.subject) {
+      completed.call.id = invoked.id = CallId{++calls_};
+      completed.started = first.time = now += step;
+      second.time = now += step;
+      judge_.feed(first);
+      judge_.feed(second);
+    }
   }
 
   void strike(int client, const std::string& name) {
@@ -106,8 +114,7 @@ TEST(Bounds, TooManyCallsThatMayStillLandRaiseNoAlarmAndGiveNoPass) {
                  .grant_within = 1h,
                  .limit = 1,
                  .window = 1s});
-      for (std::int64_t subject = 1; subject <= static_cast<std::int64_t>(most_lingering_calls); ++subject)
-        soak.perform(1, call(op, subject), lost_reply);
+      soak.perform(1, call(op, 1), lost_reply, most_lingering_calls);
       if (calls > most_lingering_calls) {
         soak.perform(1, call(op, 1'000'000, {{Key{1}}}), lost_reply);
         soak.now += 3h;
@@ -121,8 +128,7 @@ TEST(Bounds, TooManyCallsThatMayStillLandRaiseNoAlarmAndGiveNoPass) {
 
 TEST(Bounds, TooManyOpenTasksGiveNoPass) {
   Soak soak({.workload = Workload::queue, .keys = {"a"}, .ttl = 1h});
-  const auto last = static_cast<std::int64_t>(most_open_tasks) + 1;
-  for (std::int64_t task = 1; task <= last; ++task) soak.perform(1, call(Op::put, task), {});
+  soak.perform(1, call(Op::put, 1), {}, most_open_tasks + 1);
   EXPECT_TRUE(soak.gave_up("no-lost-task"));
   EXPECT_TRUE(soak.gave_up("no-false-refusal"));
 }
@@ -130,25 +136,20 @@ TEST(Bounds, TooManyOpenTasksGiveNoPass) {
 // More than are remembered, within five seconds.
 constexpr std::int64_t flood = 2'100'000;
 
-void admit_flood(Soak& soak) {
-  const Call allow = call(Op::allow);
-  for (std::int64_t admitted = 0; admitted < flood; ++admitted) soak.perform(1, allow, {});
-}
-
 Rules limiter(std::int64_t limit, Duration window) {
   return {.workload = Workload::limiter, .keys = {"a"}, .limit = limit, .window = window};
 }
 
 TEST(Bounds, RateBoundGivesUpWhenItForgetsPartOfAWindowThatMayBeTooFull) {
   Soak soak(limiter(flood - 1, 1h));
-  admit_flood(soak);
+  soak.perform(1, call(Op::allow), {}, flood);
   EXPECT_TRUE(soak.gave_up("rate-bound"));
   EXPECT_TRUE(soak.demand_exceeded());
 }
 
 TEST(Bounds, RateBoundStillJudgesWhileAWindowFits) {
   Soak soak(limiter(500'000, 1s));
-  admit_flood(soak);
+  soak.perform(1, call(Op::allow), {}, flood);
   soak.perform(1, call(Op::allow, 0, {{Key{}, 2000}}), {});
   EXPECT_EQ(soak.findings("rate-bound").violations, 1);
   EXPECT_FALSE(soak.gave_up("rate-bound"));
