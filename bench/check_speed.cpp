@@ -58,7 +58,8 @@ bool measure(const Shape& shape) {
   std::vector<Event> stretch;
   const auto feed_checks = [&] {
     for (Timed& each : checks) {
-      each.watch.time([&] { std::ranges::for_each(stretch, [&](const Event& event) { each.check->feed(event); }); });
+      each.watch.time(
+          [&] { std::ranges::for_each(stretch, [&](const Event& event) { each.check->feed(event); }); });
     }
     stretch.clear();
   };
@@ -88,7 +89,8 @@ bool measure(const Shape& shape) {
   bool sound = true;
   for (const Findings& found : findings) {
     if (!found.example && !found.conclusion.unjudged) continue;
-    fmt::print("    {}: {}\n", found.kind->name, found.example ? found.example->summary : found.conclusion.reason);
+    fmt::print("    {}: {}\n", found.kind->name,
+               found.example ? found.example->summary : found.conclusion.reason);
     sound = false;
   }
   return sound;
@@ -102,7 +104,8 @@ std::vector<Shape> shapes() {
         for (const bool scarce : {true, false}) {
           // How often these are refused follows from their clients and keys.
           const bool by_crowding = workload == Workload::lock || workload == Workload::cas_register;
-          if (!by_crowding || scarce == (keys == 1)) all.push_back({workload, contract, clients, keys, scarce});
+          if (!by_crowding || scarce == (keys == 1))
+            all.push_back({workload, contract, clients, keys, scarce});
         }
       }
     }

@@ -18,9 +18,11 @@ std::vector<Shape> named_by(const std::vector<std::string>& words, std::vector<S
   const std::string example = title_of(shapes.front());
   std::erase_if(shapes, [&](const Shape& shape) {
     const std::string title = title_of(shape);
-    return std::ranges::any_of(words, [&](const std::string& word) { return title.find(word) == title.npos; });
+    return std::ranges::any_of(
+        words, [&](const std::string& word) { return title.find(word) == std::string::npos; });
   });
-  if (shapes.empty()) fmt::print(stderr, "error: no history's title, such as \"{}\", has those words\n", example);
+  if (shapes.empty())
+    fmt::print(stderr, "error: no history's title, such as \"{}\", has those words\n", example);
   return shapes;
 }
 

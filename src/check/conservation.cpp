@@ -41,7 +41,8 @@ Books open_books(const Wave& wave) {
     if (order.attempts == 0) continue;
     if (order.sure < first_read) {
       for (const Item& item : order.changes) {
-        if (const auto axis = axes.at(static_cast<std::size_t>(item.key))) books.balances[*axis].expected += item.quantity;
+        if (const auto axis = axes.at(static_cast<std::size_t>(item.key)))
+          books.balances[*axis].expected += item.quantity;
       }
       continue;
     }
@@ -167,7 +168,9 @@ void report(const Wave& wave, const CheckContext& context, const Books& books) {
 
 // The simpler tests come first: they name fewer keys, and still work where the joint search runs out.
 void judge_part(const Wave& wave, const CheckContext& context, const Books& part) {
-  if (std::ranges::all_of(part.balances, [](const Balance& each) { return each.read.stock == each.expected; })) return;
+  if (std::ranges::all_of(part.balances,
+                          [](const Balance& each) { return each.read.stock == each.expected; }))
+    return;
   bool reported = false;
   for (const Books& single : single_keys(part)) {
     if (!unexplained(single)) continue;

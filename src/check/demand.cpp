@@ -27,7 +27,8 @@ class LockGauge {
         ++nesting->depth;
         return false;
       }
-      return std::ranges::any_of(wants_.add(event, *call).keys, [&](Key key) { return ++tokens_[key] > rules.permits; });
+      return std::ranges::any_of(wants_.add(event, *call).keys,
+                                 [&](Key key) { return ++tokens_[key] > rules.permits; });
     }
     if (const Complete* done = completed(event)) {
       const Op op = done->call.op;

@@ -24,7 +24,11 @@ bool Excuses::any_since(const Target* target, Time since, Test test) const {
 void Excuses::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
     if (faults_.size() == most_faults_kept) forget_faults();
-    started({.name = start->name, .process = event.process, .keys = start->keys, .start = event.time, .id = start->id});
+    started({.name = start->name,
+             .process = event.process,
+             .keys = start->keys,
+             .start = event.time,
+             .id = start->id});
   } else if (const auto* end = event.as<FaultEnd>()) {
     if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed)
       faults_[*index].name.clear();
@@ -85,11 +89,13 @@ void Excuses::stalled(Time since, Time now) {
 
 Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
   const auto excuses = [&](const Target* target) {
-    return any_since(target, violation.since,
-                     [&](const Fault& fault) { return fault.start <= violation.at && contains(tolerated, fault.name); });
+    return any_since(target, violation.since, [&](const Fault& fault) {
+      return fault.start <= violation.at && contains(tolerated, fault.name);
+    });
   };
   if (excuses(clients_.find(Process::harness)) ||
-      std::ranges::any_of(violation.processes, [&](Process client) { return excuses(clients_.find(client)); }) ||
+      std::ranges::any_of(violation.processes,
+                          [&](Process client) { return excuses(clients_.find(client)); }) ||
       std::ranges::any_of(violation.keys, [&](Key key) { return excuses(keys_.find(key)); })) {
     return Answer::yes;
   }
@@ -107,8 +113,9 @@ Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
   if (timing == Timing::timely_waits) return Answer::yes;
 
   const auto struck_meanwhile = [&](Process client) {
-    return any_since(clients_.find(client), violation.since,
-                     [&](const Fault& fault) { return fault.start >= violation.since && fault.start <= violation.at; });
+    return any_since(clients_.find(client), violation.since, [&](const Fault& fault) {
+      return fault.start >= violation.since && fault.start <= violation.at;
+    });
   };
   if (std::ranges::none_of(violation.processes, struck_meanwhile)) {
     const auto reaches = [&](const auto& forgotten) { return forgotten.second >= violation.since; };

@@ -83,8 +83,8 @@ void Holds::tell_lease(const Hold& hold, Time former_end, Time now) {
 
 void Holds::end(Hold& hold) {
   if (hold.stage == Hold::Stage::held) {
-for (Listener* listener : listeners_) listener->ended(hold);
-}
+    for (Listener* listener : listeners_) listener->ended(hold);
+  }
   hold.stage = Hold::Stage::over;
 }
 

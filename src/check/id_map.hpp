@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <bit>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -52,7 +52,7 @@ class IdMap {
     if (size_ == 0) return std::nullopt;
     Node** link = link_to(id);
     if (*link == nullptr) return std::nullopt;
-    std::optional<Value> value(std::move(*(*link)->value));
+    std::optional<Value> value = std::move((*link)->value);
     unlink(link);
     return value;
   }
@@ -118,7 +118,8 @@ class IdMap {
   [[gnu::noinline]] void grow() {
     const std::size_t more = std::clamp<std::size_t>(size_, 4, 1024);
     // A small map is kept sparse: a collision costs a mispredicted branch.
-    const std::size_t wanted = std::bit_ceil(std::max(size_ + more, std::min<std::size_t>(16 * size_, 32'768)));
+    const std::size_t wanted =
+        std::bit_ceil(std::max(size_ + more, std::min<std::size_t>(16 * size_, 32'768)));
     if (wanted > buckets_.size()) {
       buckets_.assign(wanted, nullptr);
       for (Block& block : blocks_) {
@@ -149,7 +150,8 @@ class IdSet {
   [[nodiscard]] std::vector<std::int64_t> sorted() const {
     std::vector<std::int64_t> ids;
     for (const auto& [index, word] : words_.sorted()) {
-      for (std::uint64_t bits = *word; bits != 0; bits &= bits - 1) ids.push_back((index * 64) + std::countr_zero(bits));
+      for (std::uint64_t bits = *word; bits != 0; bits &= bits - 1)
+        ids.push_back((index * 64) + std::countr_zero(bits));
     }
     return ids;
   }

@@ -54,7 +54,7 @@ class Judge {
   OnExample on_example_;
   Demand demand_;
   std::deque<Running> running_;  // a deque, because each check refers to its `report`
-  std::vector<Check*> checks_;  // those of running_ that are fed
+  std::vector<Check*> checks_;   // those of running_ that are fed
   std::unique_ptr<Excuses> excuses_;
 };
 

@@ -41,7 +41,8 @@ class Charges {
       recent_.back().cost += cost;
     } else {
       const bool crowded = ++*kept_ > most_exact_charges;
-      recent_.push_back({crowded ? until + (header_->rules.window / coarse_charges_per_window) : until, cost});
+      recent_.push_back(
+          {crowded ? until + (header_->rules.window / coarse_charges_per_window) : until, cost});
     }
     recent_cost_ += cost;
     // To bound memory: while the newer ones fill the limiter by themselves, the oldest is charged with the
@@ -56,8 +57,7 @@ class Charges {
   std::int64_t against(Time now, std::int64_t cost) {
     advance(now);
     const auto missing = missing_ > 0 ? static_cast<std::int64_t>(std::ceil(missing_at(now))) : 0;
-    return running_ + recent_cost_ + missing +
-           std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
+    return running_ + recent_cost_ + missing + std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
   }
 
   [[nodiscard]] std::int64_t ever_begun() const { return ever_begun_; }

@@ -8,8 +8,9 @@ namespace lockstep {
 inline constexpr std::size_t most_lingering_calls = 100'000;
 
 inline Conclusion too_many_lingered() {
-  return Conclusion::gave_up("over " + std::to_string(most_lingering_calls) +
-                             " calls could still take effect at once, and the rest were taken to do so for ever");
+  return Conclusion::gave_up(
+      "over " + std::to_string(most_lingering_calls) +
+      " calls could still take effect at once, and the rest were taken to do so for ever");
 }
 
 // What a check remembers of each call that has ended, but whose commands may still run.

@@ -22,10 +22,10 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     if (access == nullptr || !access->write || !access->accepted) return;
 
     const Hold* hold = holds_.find(access->token);
-    const Write write{.by = hold != nullptr ? hold->party()
-                                      : Party{.process = event.process, .started = event.time},
-                .value = access->value,
-                .at = event.time};
+    const Write write{
+        .by = hold != nullptr ? hold->party() : Party{.process = event.process, .started = event.time},
+        .value = access->value,
+        .at = event.time};
     std::optional<Write>& last = counters_[access->key];
     if (last) {
       compared_ = true;

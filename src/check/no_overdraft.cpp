@@ -10,7 +10,8 @@ namespace lockstep::stock {
 namespace {
 
 Moment first_overdraft(const Wave& wave, const Account& account, std::int64_t initial) {
-  return first_deficit(wave, account.trail, initial, [&](const Order& order) { return order.change(account.key); });
+  return first_deficit(wave, account.trail, initial,
+                       [&](const Order& order) { return order.change(account.key); });
 }
 
 // "orders of 80 and 50", or "12 orders".

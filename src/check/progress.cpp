@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "check/lingering.hpp"
 #include "check/party.hpp"
-#include "check/table.hpp"
 #include "check/per_key.hpp"
+#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {

@@ -54,7 +54,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
 
  private:
   struct Lock {
-    Chain<Place> waiters;  // the oldest first
+    Chain<Place> waiters;    // the oldest first
     std::int64_t taken = 0;  // permits that finished acquires have possibly taken
     int faults = 0;          // on the key, and waiters under one
     Time excused_until{};
@@ -216,8 +216,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (std::size_t next = 0; next < pending.size(); ++next) {
       const Lock& lock = locks_[pending[next]];
       group.keys.push_back(pending[next]);
-      group.excused_until =
-          std::max(group.excused_until, excused_until(lock, now));
+      group.excused_until = std::max(group.excused_until, excused_until(lock, now));
       if (group.excused_until + patience() >= now) break;
       for (const Place& place : lock.waiters) {
         for (const Key key : place.waiter->keys) {

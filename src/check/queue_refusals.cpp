@@ -4,8 +4,8 @@
 #include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
-#include "check/queue_terms.hpp"
 #include "check/per_key.hpp"
+#include "check/queue_terms.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -66,7 +66,8 @@ class QueueRefusals final : public Check {
   void putting(const Call& call) {
     if (tasks_.size() == most_open_tasks) {
       overflowed_ = true;
-    } else if (Untouched& task = tasks_.emplace(call.subject, call.subject, call.items.front().key); !task.is_linked()) {
+    } else if (Untouched& task = tasks_.emplace(call.subject, call.subject, call.items.front().key);
+               !task.is_linked()) {
       queue_of(call).being_put.push_back(task);
     }
   }
@@ -82,7 +83,9 @@ class QueueRefusals final : public Check {
     task->latest = latest_;
     task->unlink();
     Chain<Untouched>& waiting = queue_of(done.call).waiting;
-    const auto ahead = [&](const Untouched& other) { return other.latest < latest_ || other.task < task->task; };
+    const auto ahead = [&](const Untouched& other) {
+      return other.latest < latest_ || other.task < task->task;
+    };
     waiting.insert(std::find_if(waiting.rbegin(), waiting.rend(), ahead).base(), *task);
   }
 

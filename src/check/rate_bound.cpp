@@ -3,8 +3,8 @@
 
 #include "check/fixed_windows.hpp"
 #include "check/lingering.hpp"
-#include "check/table.hpp"
 #include "check/per_key.hpp"
+#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -21,7 +21,8 @@ std::optional<Excess> window_excess(const Rules& rules, Admissions& admitted, Ti
     const std::optional<Time> from = admitted.exceeding(windows);
     if (!from) break;
     if (*from + (windows * rules.window) <= now) continue;  // under no contract do they last longer
-    if (const Time until = end_of(*from, windows); now < until) return Excess{*from, until, windows * rules.limit};
+    if (const Time until = end_of(*from, windows); now < until)
+      return Excess{*from, until, windows * rules.limit};
   }
   return std::nullopt;
 }
@@ -42,7 +43,8 @@ std::optional<Excess> aligned_excess(const Header& header, Admissions& admitted,
 std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Time now) {
   const Duration blur = clock_slack + rules.resolution;
   // Half a token is far more than rounding can make of it.
-  if (admitted.most_spent(now) + 0.5 < static_cast<double>(limiter_capacity(rules)) + bucket_refill(rules, blur))
+  if (admitted.most_spent(now) + 0.5 <
+      static_cast<double>(limiter_capacity(rules)) + bucket_refill(rules, blur))
     return std::nullopt;
   const Admissions::Run run = admitted.last_run();
   const double refill = bucket_refill(rules, now - run.since + blur);
@@ -108,7 +110,8 @@ class RateBound final : public Check {
     if (lost_sight_) {
       return Conclusion::gave_up(fmt::format(
           "a window's admitted calls did not fit among the {} that are remembered; use a shorter window or a "
-          "lower limit", most_admissions));
+          "lower limit",
+          most_admissions));
     }
     return any_admitted_ ? Conclusion::held() : Conclusion::no_evidence("no call was admitted");
   }
@@ -171,7 +174,8 @@ class RateBound final : public Check {
 
   // Narrows the view until half the room is free.
   void make_room(Time now) {
-    for (Duration view = (windows_in_view + 1) * rules_.window; admissions_ > most_admissions / 2; view = view * 3 / 4) {
+    for (Duration view = (windows_in_view + 1) * rules_.window; admissions_ > most_admissions / 2;
+         view = view * 3 / 4) {
       admissions_ = 0;
       limiters_.for_each([&](Limiter& state) {
         state.admitted.forget_before(now - view + Duration(1));
@@ -244,9 +248,9 @@ class RateBound final : public Check {
   CheckContext context_;
   const Rules& rules_;
   PerKey<Limiter> limiters_{context_.header.rules};
-  Lingering<Key> lingering_;  // they may yet open a fixed window
-  std::multimap<Time, Key> due_;               // when each open damage's stretch is over
-  std::size_t admissions_ = 0;  // that the limiters remember
+  Lingering<Key> lingering_;      // they may yet open a fixed window
+  std::multimap<Time, Key> due_;  // when each open damage's stretch is over
+  std::size_t admissions_ = 0;    // that the limiters remember
   bool lost_sight_ = false;
   bool any_admitted_ = false;
 };

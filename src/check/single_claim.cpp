@@ -4,9 +4,9 @@
 #include "check/fifo.hpp"
 #include "check/id_map.hpp"
 #include "check/party.hpp"
+#include "check/per_key.hpp"
 #include "check/queue_terms.hpp"
 #include "check/table.hpp"
-#include "check/per_key.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -61,14 +61,16 @@ class SingleClaim final : public Check {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
-      if (call.op == Op::sweep) sweeps_[call.items.front().key].began(sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
+      if (call.op == Op::sweep)
+        sweeps_[call.items.front().key].began(
+            sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
       if (call.op == Op::finish) end_claims(event, call.subject);
     } else if (const auto* done = event.as<Complete>()) {
       const Call& call = done->call;
       if (call.op == Op::sweep) {
-sweeps_in_flight_.erase(call.id);
-sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
-}
+        sweeps_in_flight_.erase(call.id);
+        sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
+      }
       if (call.op == Op::finish && done->outcome != Outcome::fail) first_claims_.erase(call.subject);
       if (call.op == Op::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
     } else if (event.as<Crashed>() != nullptr) {
@@ -125,7 +127,8 @@ sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
     if (claims.size() == 1) {
       claims_.erase(claim.task);
     } else {
-      claims.erase(std::ranges::find(claims, claim.party.call, [](const Claim& each) { return each.party.call; }));
+      claims.erase(
+          std::ranges::find(claims, claim.party.call, [](const Claim& each) { return each.party.call; }));
     }
   }
 

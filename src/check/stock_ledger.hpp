@@ -43,7 +43,7 @@ struct Order {
   Moment possible = Moment::never;  // the first began
   Moment sure = Moment::never;      // the first was ok
   Moment quiet = Moment::first;     // the last fell quiet
-  Index confirmed_by = 0;     // in Wave::attempts
+  Index confirmed_by = 0;           // in Wave::attempts
 
   [[nodiscard]] bool confirmed() const { return sure != Moment::never; }
   [[nodiscard]] bool unknown() const { return attempts > 0 && !confirmed(); }
@@ -85,8 +85,8 @@ struct Account {
 struct Wave {
   std::vector<Attempt> attempts;  // in the order of invocation
   std::vector<Order> orders;
-  std::vector<Account> accounts;        // by key
-  std::vector<Buyer> buyers;  // kept only under a per-user limit
+  std::vector<Account> accounts;  // by key
+  std::vector<Buyer> buyers;      // kept only under a per-user limit
 
   [[nodiscard]] const Account& account(Key key) const { return accounts.at(static_cast<std::size_t>(key)); }
 };

@@ -44,7 +44,8 @@ Moment first_deficit(const Wave& wave, const Trail& trail, std::int64_t initial,
   if (without_credits >= 0) return Moment::never;
   std::vector<Level::Step> steps;
   steps.reserve(trail.orders.size());
-  for (const Index index : trail.orders) steps.push_back(generous_step(wave.orders[index], change_of(wave.orders[index])));
+  for (const Index index : trail.orders)
+    steps.push_back(generous_step(wave.orders[index], change_of(wave.orders[index])));
   return Level(initial, std::move(steps)).first_below(0);
 }
 

@@ -41,7 +41,11 @@ std::vector<Moment> earliest_effects(const Wave& wave) {
 class Floors {
  public:
   Floors(const Wave& wave, const Rules& rules)
-      : wave_(wave), rules_(rules), earliest_(earliest_effects(wave)), stocks_(wave.accounts.size()), allowances_(wave.buyers.size()) {}
+      : wave_(wave),
+        rules_(rules),
+        earliest_(earliest_effects(wave)),
+        stocks_(wave.accounts.size()),
+        allowances_(wave.buyers.size()) {}
 
   const Level& stock(Key key, std::int64_t initial) {
     return floor(stocks_[static_cast<std::size_t>(key)], initial, wave_.account(key).trail,
@@ -74,7 +78,9 @@ class Floors {
   Levels allowances_;
 };
 
-bool is_refusal(const Attempt& attempt) { return attempt.outcome == Outcome::fail && attempt.cause == Cause::none; }
+bool is_refusal(const Attempt& attempt) {
+  return attempt.outcome == Outcome::fail && attempt.cause == Cause::none;
+}
 
 class Refusals {
  public:
@@ -126,7 +132,8 @@ class Refusals {
       return floor.first_below(quantity, refusal.began) < refusal.ended;
     };
     if (order.possible < refusal.ended) return true;  // it may have been refused as a duplicate
-    if (std::ranges::any_of(wants, [&](const Want& want) { return short_of(floor_of(want), want.quantity); })) return true;
+    if (std::ranges::any_of(wants, [&](const Want& want) { return short_of(floor_of(want), want.quantity); }))
+      return true;
     return limited_user(order) != nullptr && short_of(floors_.allowance(order.buyer.value()), 1);
   }
 

@@ -13,7 +13,7 @@ namespace lockstep {
 struct Taker : LockAttempt {
   bool granted = false;
   bool in_call = true;
-  bool doubtful = false;  // after a crash, a loss or an unknown outcome, only time surely frees its keys
+  bool doubtful = false;     // after a crash, a loss or an unknown outcome, only time surely frees its keys
   bool never_quiet = false;  // there was no room to follow one of its lingering calls
   int releases_due = 0;
   int lingering_calls = 0;

@@ -65,7 +65,8 @@ class Verify final : public Check {
                         .since = wave_start_,
                         .at = event.time,
                         .calls = {done.call.id}};
-    for (const std::int64_t client : clients_.sorted()) violation.processes.push_back(static_cast<Process>(client));
+    for (const std::int64_t client : clients_.sorted())
+      violation.processes.push_back(static_cast<Process>(client));
     const auto keys = static_cast<std::int32_t>(context_.header.rules.keys.size());
     for (std::int32_t key = 0; key < keys; ++key) violation.keys.push_back(Key{key});
     context_.report(std::move(violation));
