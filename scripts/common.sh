@@ -23,6 +23,7 @@ packages_for() {
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
     tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;
+    load-bench) printf '%s\n' python3:python3 zstd:zstdcat ;;
     lint-ci | adapters-python) printf '%s\n' python3-venv ;;
     lint)
       printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \
