@@ -33,7 +33,10 @@ bool Findings::absorb(const Findings& other) {
 }
 
 Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
-    : policy_(policy), on_example_(std::move(on_example)), demand_(header.rules), excuses_(std::make_unique<Excuses>(header.rules.span())) {
+    : policy_(policy),
+      on_example_(std::move(on_example)),
+      demand_(header.rules),
+      excuses_(std::make_unique<Excuses>(header.rules.span())) {
   for (const CheckKind& kind : all_checks()) {
     if (!kind.applies_to(header.rules.workload)) continue;
     Running& running = running_.emplace_back();
