@@ -15,10 +15,13 @@ const curveMarks = ["circle", "triangle", "rectRot", "rect"];
  * @returns {Measure[]}
  */
 export function measuresOf({ unit }) {
+  const each = unit === "decisions/s" ? "decision" : "success";
   return [
     { name: "throughput", title: unit, show: figure },
     { name: "p99_ms", title: "p99 latency", show: duration },
     { name: "fairness", title: "fairness", show: figure },
+    { name: "commands", title: `commands per ${each}`, show: figure },
+    { name: "server_cpu_us", title: `server CPU per ${each}`, show: (us) => `${figure(us)}µs` },
   ];
 }
 
@@ -31,7 +34,7 @@ export function spreadCell(spread, show, best) {
   if (!spread) return "–";
   return fragment(
     best ? element("b", {}, `★\u00a0${show(spread.median)}`) : show(spread.median),
-    spread.samples.length > 1 && element("small", {}, `${show(spread.min)} to ${show(spread.max)}`),
+    spread.samples.length > 1 && element("small", {}, `${show(spread.min)}\u00a0to\u00a0${show(spread.max)}`),
   );
 }
 
@@ -138,6 +141,7 @@ export function appendCurves(parent, comparison, vary) {
   const legend = window.Chart && hint("Medians, with whiskers from the least repeat to the most. Dashed: not shown to be safe.");
   parent.append(fragment(element("h2", {}, `By the number of ${vary.key}`), legend, columns, details));
   for (const measure of measures) {
+    if (!comparison.recipes.some(({ curve }) => curve?.some((point) => point[measure.name]))) continue;
     appendChart(columns, measure.title, curveHeight, () => curveConfig(comparison, vary, measure));
   }
 }

@@ -139,7 +139,7 @@ export interface Run {
   gates?: Record<string, { result: Result; summary: string }>;
 }
 
-export type Measure = "throughput" | "p99_ms" | "fairness";
+export type Measure = "throughput" | "p99_ms" | "fairness" | "commands" | "server_cpu_us";
 export type Spread = { median: number; min: number; max: number; samples: number[] };
 export type Vary = { key: string; values: number[] };
 

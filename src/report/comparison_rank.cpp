@@ -67,7 +67,7 @@ std::vector<std::string> sentences_on_winners(const Comparison& comparison) {
   if (placed.empty()) return {"No recipe wins: none was both shown to be safe and measured."};
   if (placed.size() == 1) return {placed.front() + " wins, as the only recipe that was both shown to be safe and measured."};
   std::vector<std::string> sentences;
-  for (const Measure measure : measures) {
+  for (const Measure measure : {Measure::throughput, Measure::p99, Measure::fairness}) {
     const auto best = recipes_where(comparison, [&](const Contender& each) { return contains(each.best, measure); });
     if (best.empty()) continue;
     sentences.push_back(fmt::format("{} of the safe recipes: {}{}.",
@@ -110,8 +110,9 @@ double Samples::most() const { return std::ranges::max(values); }
 
 bool beats(const Samples& ours, const Samples& theirs, Measure measure) {
   if (std::min(std::ssize(ours.values), std::ssize(theirs.values)) < fewest_telling_repeats) return false;
-  const Samples& high = measure == Measure::p99 ? theirs : ours;
-  const Samples& low = measure == Measure::p99 ? ours : theirs;
+  const bool more_is_better = measure == Measure::throughput || measure == Measure::fairness;
+  const Samples& high = more_is_better ? ours : theirs;
+  const Samples& low = more_is_better ? theirs : ours;
   if (high.median() <= low.median() * (1 + least_difference)) return false;
   // Equal figures count against the claim.
   std::size_t upsets = 0;

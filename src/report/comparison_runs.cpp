@@ -57,6 +57,13 @@ void add_samples(const RunReport& run, Workload workload, Measurements& measurem
   if (const auto tail = tail_of(run))
     measurements[Measure::p99].values.push_back(std::chrono::duration<double, std::milli>(*tail).count());
   if (run.load.fairness) measurements[Measure::fairness].values.push_back(*run.load.fairness);
+
+  const double successes_each = throughput > 0 ? run.load.successes_per_s.value_or(0) / throughput.value_or(1) : 0;
+  if (const auto commands = run.load.commands_per_success)
+    measurements[Measure::commands].values.push_back(*commands * successes_each);
+  if (const auto cpu = run.load.server_cpu_per_success) {
+    measurements[Measure::server_cpu].values.push_back(std::chrono::duration<double, std::micro>(*cpu).count() * successes_each);
+  }
 }
 
 // A limiter's successes are set by its limit, and its refusals are as useful.

@@ -82,7 +82,7 @@ void add_figures(const Measurements& measured, const std::vector<Measure>& best,
 }
 
 void add_figure_headings(const Comparison& comparison, std::vector<std::string>& headings) {
-  headings.insert(headings.end(), {comparison.unit, "p99 ms", "fairness"});
+  headings.insert(headings.end(), {comparison.unit, "p99 ms", "fairness", "commands", "CPU us"});
 }
 
 bool all_live(const Contender& contender) { return std::ranges::all_of(contender.survival, &Survival::live); }
@@ -134,6 +134,7 @@ std::vector<std::string> legend_of(const Comparison& comparison) {
     lines.push_back("Violated: " + joined(letters, ", ") + ". A small letter: tolerated, or not required.");
   lines.push_back("Required: " + joined(comparison.required, ", ") + ".");
   lines.emplace_back("Figures: the median ± the furthest repeat. * No safe recipe beats it by more than the noise.");
+  lines.push_back("Commands and the server's CPU time are for each of the " + comparison.unit.substr(0, comparison.unit.find('/')) + ".");
   return lines;
 }
 

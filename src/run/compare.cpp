@@ -44,6 +44,24 @@ void enter_load(const Bout& bout, const std::vector<RunReport>& runs, Contender&
   if (bout.point) add_samples(run, workload, contender.curve.at(*bout.point));
 }
 
+// Such as that the harness was the bottleneck, which may hide a difference.
+void note_warnings(const std::vector<Bout>& bouts, const std::vector<RunReport>& runs, Comparison& comparison) {
+  for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
+    std::vector<std::string> latest;
+    int rounds = 0;
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+      if (!bouts.at(index).headline || bouts[index].contender != contender) continue;
+      if (auto warnings = load_warnings(runs[index].load); !warnings.empty()) {
+        latest = std::move(warnings);
+        ++rounds;
+      }
+    }
+    if (rounds == 0) continue;
+    comparison.notes.push_back(fmt::format("{}, in {} of {}: {}.", comparison.contenders[contender].recipe, rounds,
+                                           counted(comparison.repeats, "repeat"), joined(latest, "; ")));
+  }
+}
+
 // A requirement that applies to no recipe would only look like a further proof.
 void drop_idle_requirements(const std::vector<RunReport>& runs, Comparison& comparison) {
   std::erase_if(comparison.required, [&](const std::string& name) {
@@ -79,6 +97,7 @@ Report compare(const ComparePlan& plan, const RunOptions& options, const Runner&
   comparison.interrupted = interrupt_signal() != 0;
   if (comparison.interrupted)
     comparison.notes.push_back(fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.bouts.size()));
+  note_warnings(plan.bouts, report.runs, comparison);
   drop_idle_requirements(report.runs, comparison);
   report.comparison = rank(std::move(comparison));
   return report;

@@ -84,6 +84,10 @@ class Planner {
       const Scenario& scenario = live ? compared_.live : compared_.sim.value();
       std::vector<Assignment> assignments = assigner_(scenario.narrowed(name_for(column.name), recipes, column.faults));
       for (std::size_t each = 0; each < contenders.size(); ++each) {
+        if (!column.faults.empty() && assignments.at(each).plan.faults.empty()) {
+          plan_.blank.contenders[contenders[each]].survival.back().reason = "the fault cannot strike this recipe on this server";
+          continue;
+        }
         // They bring faults of their own.
         if (!whole_scenario) assignments.at(each).regressions.clear();
         plan_.bouts.push_back({std::move(assignments.at(each)), contenders[each], index});

@@ -65,7 +65,7 @@ void lay_over(Value& table, const Value& layer) {
 void lay_over_from(Value& root, const Value& compare, std::string_view name) {
   const Value* layer = compare.find(name);
   if (layer == nullptr) return;
-  for (const std::string_view key : name_list("workload", "recipes", "options", "topology", "faults", "require",
+  for (const std::string_view key : name_list("workload", "recipes", "options", "topology", "nodes", "sweep", "faults", "require",
                                               "tolerate", "expect", "regressions", "gates", "mode", "compare")) {
     if (const Value* fixed = layer->find(key))
       fixed->refuse(fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
@@ -76,8 +76,9 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
 // Returns whether the scenario was written for `live`.
 bool set_mode(Value& root, Mode mode) {
   const Value* written = root.find("mode");
-  const bool was_live = written != nullptr && written->choice<Mode>("mode") == Mode::live;
+  const bool was_live = written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
   put(root, "mode", std::string(name_of(mode)));
+  drop(root, "sweep");
   return was_live;
 }
 
@@ -92,10 +93,23 @@ void shrink_for_sim(Value& root) {
   }
 }
 
+bool is_adapter(const Value& recipe) { return recipe.is_table(); }
+
+// Adapters keep real time, and so do servers that talk to each other.
+bool can_be_simulated(const Value& root) {
+  const Value* topology = root.find("topology");
+  const Value* recipes = root.find("recipes");
+  return (topology == nullptr || contains(name_list("single", "independent"), topology->text())) &&
+         recipes != nullptr && !std::ranges::all_of(recipes->items(), is_adapter);
+}
+
 void shape_sim(Value& root, const Value& compare) {
   if (set_mode(root, Mode::sim)) shrink_for_sim(root);
   drop(root, "faults");
   drop(root, "duration");
+  Value::List recipes = root.needed("recipes").items();
+  std::erase_if(recipes, is_adapter);
+  member(root, "recipes")->data = std::move(recipes);
   lay_over_from(root, compare, "sim");
 }
 
@@ -170,10 +184,12 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   Overrides for_faults = overrides;
   for_faults.clients.reset();
   Value compare;
+  bool simulable = false;
   Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
-                    })};
+ simulable = can_be_simulated(root);
+})};
   compare.allow_only({"repeats", "vary", "sim", "load"});
   if (const std::size_t count = compared.live.recipes().size(); count < 2 || count > most_compared) {
     throw InputError(fmt::format("a comparison takes from 2 to {} recipes, but {} has {}; name each with --recipe",
@@ -187,7 +203,7 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   const Value* repeats = compare.find("repeats");
   compared.repeats = repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
-  compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
+  if (simulable) compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
   compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;

@@ -21,7 +21,7 @@ class ComparisonPageTest(PageTest):
     def test_the_curves_are_the_medians_and_their_spread(self):
         report = reports.comparison()
         self.open(report)
-        self.assertEqual(len(self.all(".curves canvas")), 3)
+        self.assertEqual(len(self.all(".curves canvas")), 5)
         lines = self.script("return Chart.getChart(arguments[0]).data.datasets.map(({label, data}) => [label, data])",
                             self.one(".curves canvas"))
         self.assertTrue(lines[1][0].endswith("(unsafe)"))
@@ -56,6 +56,6 @@ class ComparisonPageTest(PageTest):
             for cell in recipe["survival"].values():
                 cell["run"] += filler
         self.open(reports.redrawn("huge-comparison", content))
-        self.assertIn("runs", self.text(".notice"))
+        self.assertRegex(self.all(".notice")[-1].text, r"leaves out .*\d runs")
         self.one(f"{TABLE} a.bad").click()
         self.until(lambda: "lockstep replay" in self.text(".card:target"))
