@@ -1,6 +1,6 @@
 add_room(base PUBLIC fmt::fmt Boost::headers Threads::Threads)
 add_room(history ROOMS base PRIVATE nlohmann_json::nlohmann_json PkgConfig::zstd)
-add_room(redis ROOMS base PRIVATE PkgConfig::hiredis OpenSSL::Crypto)
+add_room(redis ROOMS base PRIVATE PkgConfig::hiredis OpenSSL::Crypto OpenSSL::SSL)
 add_room(linear ROOMS history)
 add_room(jepsen ROOMS linear)
 add_room(check ROOMS linear)

@@ -5,6 +5,7 @@
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
+#include "cli/server_flags.hpp"
 #include "report/columns.hpp"
 #include "run/compare.hpp"
 
@@ -34,7 +35,9 @@ std::vector<Flag> known_flags() {
       {"vary", "KEY=A,B|none", "draw curves over clients or keys, such as clients=2,8,32"},
   };
   for (Flag flag : run_flags()) {
-    if (contains(name_list("mode", "exhaustive", "sweep", "fail-fast", "shard", "baseline", "margin"), flag.name)) continue;
+    if (contains(name_list("mode", "exhaustive", "sweep", "fail-fast", "shard", "baseline", "margin"),
+                 flag.name))
+      continue;
     if (reworded.contains(flag.name)) flag = {flag.name, flag.value, reworded.at(flag.name)};
     flags.push_back(std::move(flag));
   }
@@ -50,9 +53,11 @@ Exit compare_verb(const Arguments& arguments) {
   const auto files = scenario_files(flags, "compare");
   if (files.size() > 1)
     throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
-  const Compared compared =
-      load_compared(files.front(), overrides_of(flags), {flags.value("repeats"), flags.value("vary")}, most_repeats);
+  const Compared compared = load_compared(files.front(), overrides_of(flags),
+                                          {flags.value("repeats"), flags.value("vary")}, most_repeats);
+  const std::optional<Visit> visit = visit_of(flags);
   const ComparePlan plan = plan_comparison(compared, [&](const Scenario& scenario) {
+    if (visit && scenario.mode() == Mode::live) return assign_as_guest({scenario}, *visit);
     return assign({scenario}, {flags.value("server").value_or("redis-server")});
   });
   Output output(flags.value("out").value_or("lockstep-out"));
@@ -61,13 +66,14 @@ Exit compare_verb(const Arguments& arguments) {
   for (const std::string& notice : compared.sim.value_or(compared.live).notices())
     print(pen(plan.blank.scenario + ": " + notice, Ink::yellow) + "\n");
 
-  const Report report = compare(plan, options, [&](const Assignment& assignment, RunOptions own, Report& so_far) {
-    Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
-                                  assignment.plan.scenario, assignment.plan.recipe));
-    own.on_progress = [&](double share) { progress.show(share); };
-    run(assignment, own, output, so_far);
-    progress.finish(name_of(so_far.runs.back().verdict));
-  });
+  const Report report =
+      compare(plan, options, [&](const Assignment& assignment, RunOptions own, Report& so_far) {
+        Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
+                                      assignment.plan.scenario, assignment.plan.recipe));
+        own.on_progress = [&](double share) { progress.show(share); };
+        run(assignment, own, output, so_far);
+        progress.finish(name_of(so_far.runs.back().verdict));
+      });
   const Exit exit = publish(report, output);
   stop_if_interrupted();
   return exit;

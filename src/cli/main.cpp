@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "cli/secrets.hpp"
 #include "cli/verbs.hpp"
 #include "report/columns.hpp"
 
@@ -60,7 +61,7 @@ Exit dispatch(const Arguments& arguments) {
 }
 
 int complain(std::string_view message, int status) {
-  std::fputs(("lockstep: " + printable(message, true) + "\n").c_str(), stderr);
+  std::fputs(("lockstep: " + printable(without_secrets(std::string(message)), true) + "\n").c_str(), stderr);
   return status;
 }
 
@@ -75,7 +76,7 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   catch_interrupts();
   try {
-    return static_cast<int>(dispatch({words + 1, words + count}));
+    return static_cast<int>(dispatch(take_secrets({words + 1, words + count})));
   } catch (const Interrupted& error) {
     return complain(error.what(), 128 + interrupt_signal());
   } catch (const InputError& error) {

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/publish.hpp"
+#include "cli/server_flags.hpp"
 #include "cli/shard_flag.hpp"
 #include "run/cpu.hpp"
 #include "scenario/library.hpp"
@@ -11,7 +12,7 @@
 namespace lockstep {
 
 const std::vector<Flag>& run_flags() {
-  static const std::vector<Flag> flags = {
+  static const std::vector<Flag> flags = with_redis_flags({
       {"recipe", "NAME|FILE", "run this recipe in place of the scenario's; may be repeated", true},
       {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
       {"faults", "A,B|none", "faults or profiles, in place of the scenario's"},
@@ -31,21 +32,22 @@ const std::vector<Flag>& run_flags() {
       margin_flag(),
       {"history", "some|all|none", "which trials to keep (default: the first few, and the witnesses')"},
       {"out", "DIR", "where the report goes (default: lockstep-out)"},
-  };
+  });
   return flags;
 }
 
 Overrides overrides_of(const Flags& flags) {
   return {.recipes = flags.values("recipe"),
-                            .mode = flags.value("mode"),
-                            .faults = flags.value("faults"),
-                            .require = flags.value("require"),
-                            .clients = flags.value("clients"),
-                            .seed = flags.value("seed"),
-                            .trials = flags.value("trials"),
-                            .duration = flags.value("duration"),
-                            .exhaustive = flags.value("exhaustive"),
-                            .sets = flags.values("set")};
+          .mode = flags.value("mode"),
+          .faults = flags.value("faults"),
+          .require = flags.value("require"),
+          .clients = flags.value("clients"),
+          .seed = flags.value("seed"),
+          .trials = flags.value("trials"),
+          .duration = flags.value("duration"),
+          .exhaustive = flags.value("exhaustive"),
+          .sets = flags.values("set"),
+          .live_by_default = flags.has("redis")};
 }
 
 RunOptions run_options(const Flags& flags) {
@@ -65,8 +67,8 @@ RunOptions run_options(const Flags& flags) {
 
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view verb) {
   if (flags.operands().empty()) {
-    throw InputError(
-        fmt::format("name a scenario, as in `lockstep {} demo`; `lockstep list` shows the built-in ones", verb));
+    throw InputError(fmt::format(
+        "name a scenario, as in `lockstep {} demo`; `lockstep list` shows the built-in ones", verb));
   }
   std::vector<std::filesystem::path> files;
   for (const std::string& operand : flags.operands()) {

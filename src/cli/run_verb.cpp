@@ -7,6 +7,7 @@
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
+#include "cli/server_flags.hpp"
 #include "cli/shard_flag.hpp"
 #include "report/columns.hpp"
 
@@ -15,8 +16,8 @@ namespace {
 
 constexpr std::string_view help = R"(Usage: lockstep run SCENARIO... [FLAG...]
 
-Runs each recipe of each scenario against a private Redis server. A scenario is a TOML file, a folder
-of them, or a built-in name (see `lockstep list`).
+Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
+scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).
 
   lockstep run demo
   lockstep run lock --recipe ./my-lock.lua
@@ -24,7 +25,8 @@ of them, or a built-in name (see `lockstep list`).
 
 std::vector<Scenario> load_scenarios(const Flags& flags) {
   std::vector<Scenario> scenarios;
-  for (const auto& file : scenario_files(flags, "run")) scenarios.push_back(Scenario::load(file, overrides_of(flags)));
+  for (const auto& file : scenario_files(flags, "run"))
+    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
   return scenarios;
 }
 
@@ -48,8 +50,7 @@ Exit run_verb(const Arguments& arguments) {
   if (flags.print_help(help)) return Exit::pass;
   RunOptions options = run_options(flags);
   const std::vector<Scenario> scenarios = load_scenarios(flags);
-  const std::vector<Assignment> assignments =
-      assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
+  const std::vector<Assignment> assignments = assign(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
   if (options.baseline) refuse_namesakes(assignments);
   Output output(flags.value("out").value_or("lockstep-out"));
@@ -58,6 +59,13 @@ Exit run_verb(const Arguments& arguments) {
   for (const Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
       print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
+  }
+  std::set<std::string> told;
+  for (const Assignment& assignment : assignments) {
+    for (const std::string& notice : assignment.notices) {
+      const std::string line = assignment.plan.scenario + ": " + notice;
+      if (told.insert(line).second) print(pen(line, Ink::yellow) + "\n");
+    }
   }
 
   Report report;

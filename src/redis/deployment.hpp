@@ -26,6 +26,14 @@ class Deployment {
   virtual void check_alive(int node) const = 0;
   // Throws InputError for a recipe's command that must not be sent there.
   virtual void vet(const Command& /*command*/) const {}
+  // For an error in reply to a recipe's command: throws EnvironmentError if the server is at fault, since a
+  // check would blame the recipe.
+  virtual void heed(const Reply& error) const;
+
+  // How every key that the run may touch starts.
+  [[nodiscard]] virtual std::string key_prefix() const { return ""; }
+  // How far the servers' clock is ahead of this machine's.
+  [[nodiscard]] virtual Duration clock_offset() const { return {}; }
 };
 
 // One private server, which is new and empty.

@@ -19,11 +19,17 @@ struct Endpoint {
   std::string user;
   std::string password;
   int database = 0;
+  std::string address;  // the host's, in numbers, once it has been looked up
 };
 
 // For messages, so never with the password.
 std::string show(const Endpoint& endpoint);
+// One for each address of the host, so that no connection waits for a name server. Throws EnvironmentError.
+std::vector<Endpoint> resolve(const Endpoint& endpoint);
 // What a new connection must send, and have accepted, before anything else.
 std::vector<Command> greeting(const Endpoint& endpoint);
+// Why the server answered a new connection with this error, and what to do. Never with the password, which
+// the error may quote.
+std::string unwelcome(const Endpoint& endpoint, const Reply& error);
 
 }  // namespace lockstep::redis

@@ -4,9 +4,12 @@
 #include <array>
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
+
+#include "redis/stream.hpp"
 
 namespace lockstep::redis {
 namespace {
@@ -31,6 +34,10 @@ void limit_waits(const Descriptor& socket, Duration patience) {
   throw Disconnected("the connection to the server broke: " + error_text());
 }
 
+[[noreturn]] void report_break(const Stream& stream) {
+  throw Disconnected(stream.failure().empty() ? "the server closed the connection" : stream.failure());
+}
+
 }  // namespace
 
 Socket::Socket(const std::string& path, Duration patience)
@@ -46,6 +53,13 @@ Socket::Socket(const std::string& path, Duration patience)
   if (uninterrupted([&] { return connect(descriptor_.number(), generic, sizeof address); }) == 0) return;
   if (errno == EAGAIN) give_up(patience_);
   throw Disconnected(fmt::format("cannot connect to {}: {}", path, error_text()));
+}
+
+Socket::Socket(const Endpoint& endpoint, Duration patience)
+    : stream_(std::make_unique<Stream>(endpoint)), patience_(patience) {
+  for (const Command& command : greeting(endpoint)) {
+    if (const Reply reply = call(command); reply.is_error()) throw EnvironmentError(unwelcome(endpoint, reply));
+  }
 }
 
 Socket::~Socket() = default;
@@ -87,6 +101,10 @@ int Socket::peer_pid() const {
 }
 
 void Socket::flush() {
+  if (stream_) {
+    flush_stream();
+    return;
+  }
   for (std::string_view rest = outgoing_; !rest.empty();) {
     const ssize_t sent =
         uninterrupted([&] { return ::send(descriptor_.number(), rest.data(), rest.size(), MSG_NOSIGNAL); });
@@ -98,6 +116,11 @@ void Socket::flush() {
 
 bool Socket::receive(int flags) {
   std::array<char, 16384> block;  // not cleared: that would cost more than parsing a reply
+  if (stream_) {
+    const std::size_t size = read_stream(block, flags != MSG_DONTWAIT);
+    if (size > 0) parser_.feed({block.data(), size});
+    return size > 0;
+  }
   const ssize_t size =
       uninterrupted([&] { return recv(descriptor_.number(), block.data(), block.size(), flags); });
   if (size == 0) throw Disconnected("the server closed the connection");
@@ -105,6 +128,35 @@ bool Socket::receive(int flags) {
   if (size < 0) report_break();
   parser_.feed({block.data(), static_cast<std::size_t>(size)});
   return true;
+}
+
+void Socket::flush_stream() {
+  for (std::string_view rest = outgoing_; !rest.empty();) {
+    const std::optional<std::size_t> sent = stream_->write(rest);
+    if (!sent) {
+      // A server that has hung up may have said why.
+      if (receive(MSG_DONTWAIT)) return;
+      report_break(*stream_);
+    }
+    if (*sent == 0) await_stream(true);
+    rest.remove_prefix(*sent);
+  }
+}
+
+std::size_t Socket::read_stream(std::span<char> room, bool may_wait) {
+  while (true) {
+    const std::optional<std::size_t> size = stream_->read(room);
+    if (!size) report_break(*stream_);
+    if (*size > 0 || !may_wait) return *size;
+    await_stream(false);
+  }
+}
+
+void Socket::await_stream(bool wrote) const {
+  pollfd wanted{.fd = stream_->descriptor(), .events = POLLIN};
+  if (stream_->waits_to_send(wrote)) wanted.events = POLLOUT;
+  const auto limit_ms = static_cast<int>(std::clamp<std::int64_t>(whole_ms(patience_), 1, INT32_MAX));
+  if (uninterrupted([&] { return ::poll(&wanted, 1, limit_ms); }) == 0) give_up(patience_);
 }
 
 }  // namespace lockstep::redis

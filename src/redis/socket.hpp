@@ -1,12 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/errors.hpp"
 #include "base/time.hpp"
 #include "redis/descriptor.hpp"
-#include "redis/resp.hpp"
+#include "redis/endpoint.hpp"
 
 namespace lockstep::redis {
 
@@ -22,10 +23,14 @@ class Unresponsive : public EnvironmentError {
   using EnvironmentError::EnvironmentError;
 };
 
-// A blocking connection to a Unix socket. Every member may throw Disconnected.
+class Stream;
+
+// A blocking connection. Every member may throw Disconnected.
 class Socket {
  public:
   explicit Socket(const std::string& path, Duration patience = std::chrono::seconds(10));
+  // Logs in, and throws EnvironmentError if the server refuses that.
+  explicit Socket(const Endpoint& endpoint, Duration patience = std::chrono::seconds(10));
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
   ~Socket();
@@ -39,15 +44,20 @@ class Socket {
   std::optional<Reply> poll();
   Reply call(const Command& command);
 
-  // The process that listens at the other end.
+  // The process that listens at the other end of a path.
   [[nodiscard]] int peer_pid() const;
 
  private:
   void flush();
   // Feeds the parser with one read, and says whether anything came.
   bool receive(int flags);
+  void flush_stream();
+  std::size_t read_stream(std::span<char> room, bool may_wait);
+  void await_stream(bool wrote) const;
 
+  // A path has a descriptor that blocks, which spares `sim` a system call for each reply.
   Descriptor descriptor_;
+  std::unique_ptr<Stream> stream_;
   Duration patience_;
   Parser parser_;
   std::string outgoing_;

@@ -10,6 +10,7 @@
 #include <sys/un.h>
 
 #include "base/errors.hpp"
+#include "redis/open_files.hpp"
 
 namespace lockstep::redis {
 namespace {
@@ -32,8 +33,8 @@ Address address_of(const Endpoint& endpoint) {
   }
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  const int error =
-      getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &wanted, &found);
+  const std::string& host = endpoint.address.empty() ? endpoint.host : endpoint.address;
+  const int error = getaddrinfo(host.c_str(), std::to_string(endpoint.port).c_str(), &wanted, &found);
   if (error != 0)
     throw EnvironmentError(fmt::format("cannot find {}: {}", show(endpoint), gai_strerror(error)));
   address.size = found->ai_addrlen;
@@ -42,21 +43,18 @@ Address address_of(const Endpoint& endpoint) {
   return address;
 }
 
-std::optional<std::size_t> moved(ssize_t result) {
-  if (result > 0) return result;
-  return result < 0 && errno == EAGAIN ? std::optional<std::size_t>(0) : std::nullopt;
-}
-
 }  // namespace
 
 Stream::Stream(const Endpoint& endpoint) {
   const Address address = address_of(endpoint);
   socket_ = Descriptor(socket(address.bytes.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket_ && errno != EAFNOSUPPORT) throw no_more_connections(errno);
   if (!socket_) {
-    throw EnvironmentError(fmt::format(
-        "cannot open another connection to the server: {}; use fewer clients, or raise `ulimit -n`",
-        error_text()));
+    broken_ = true;
+    error_ = errno;
+    return;
   }
+  if (endpoint.tls) tls_.emplace(*endpoint.tls, descriptor(), endpoint.host);
   const int on = 1;
   if (address.bytes.ss_family != AF_UNIX) setsockopt(descriptor(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   const auto* generic = reinterpret_cast<const sockaddr*>(&address.bytes);
@@ -75,18 +73,36 @@ Stream::Stream(const Endpoint& endpoint) {
         fmt::format("cannot open another connection to {}: this machine has no port left", show(endpoint)));
   }
   broken_ = true;
+  error_ = errno;
 }
 
 std::optional<std::size_t> Stream::read(std::span<char> room) {
   if (broken_) return std::nullopt;
+  if (tls_) return tls_->read(room);
   return moved(uninterrupted([&] { return recv(descriptor(), room.data(), room.size(), 0); }));
 }
 
 std::optional<std::size_t> Stream::write(std::string_view bytes) {
   if (broken_) return std::nullopt;
+  if (tls_) return tls_->write(bytes);
   return moved(uninterrupted([&] { return send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL); }));
 }
 
-void Stream::finish_sending() { shutdown(descriptor(), SHUT_WR); }
+void Stream::finish_sending() {
+  if (tls_) tls_->finish_sending();
+  shutdown(descriptor(), SHUT_WR);
+}
+
+std::string Stream::failure() const {
+  if (error_ != 0) return error_text(error_);
+  return tls_ ? tls_->failure() : "";
+}
+
+std::optional<std::size_t> Stream::moved(ssize_t result) {
+  if (result > 0) return result;
+  if (result < 0 && errno == EAGAIN) return 0;
+  if (result < 0 && error_ == 0) error_ = errno;
+  return std::nullopt;
+}
 
 }  // namespace lockstep::redis

@@ -6,6 +6,7 @@
 
 #include "redis/descriptor.hpp"
 #include "redis/endpoint.hpp"
+#include "redis/tls.hpp"
 
 namespace lockstep::redis {
 
@@ -23,14 +24,22 @@ class Stream {
   std::optional<std::size_t> read(std::span<char> room);
   std::optional<std::size_t> write(std::string_view bytes);
   // Whether a read that did not fill its room shows that no more has arrived.
-  [[nodiscard]] bool short_read_drains() const { return short_read_drains_; }
+  [[nodiscard]] bool short_read_drains() const { return !tls_; }
   // The server closes its side once it has read all that was sent.
   void finish_sending();
 
+  // After a read or write that moved nothing: whether it waits for room to send, and not for bytes to come.
+  [[nodiscard]] bool waits_to_send(bool wrote) const { return tls_ ? tls_->waits_to_send() : wrote; }
+  // Why it broke, in words. Empty if the server only closed it.
+  [[nodiscard]] std::string failure() const;
+
  private:
+  std::optional<std::size_t> moved(ssize_t result);
+
   Descriptor socket_;
+  std::optional<TlsSession> tls_;
   bool broken_ = false;
-  bool short_read_drains_ = true;
+  int error_ = 0;
 };
 
 }  // namespace lockstep::redis

@@ -2,7 +2,9 @@
 
 #include "client/compile_errors.hpp"
 #include "client/lua_recipe.hpp"
-#include "redis/socket.hpp"
+#include "redis/host.hpp"
+#include "run/capacity.hpp"
+#include "run/guest.hpp"
 #include "run/replay_file.hpp"
 
 namespace lockstep {
@@ -20,7 +22,8 @@ std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTra
   std::vector<std::string> missing = traits.needs;
   std::erase_if(missing, [&](const std::string& command) {
     const redis::Reply info = socket.call({"COMMAND", "INFO", command});
-    return !info.elements.empty() && info.elements.front().type != redis::Reply::Type::nil;
+    return info.is_error() ||
+           (!info.elements.empty() && info.elements.front().type != redis::Reply::Type::nil);
   });
   return missing;
 }
@@ -41,6 +44,21 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   return regressions;
 }
 
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios) {
+  std::vector<Entry> entries;
+  for (const Scenario& scenario : scenarios) {
+    for (const RecipeSource& source : scenario.recipes()) {
+      const LuaRecipe recipe(RecipeFiles::read(source.file));
+      // For its errors, which should not wait for a server to be installed.
+      const Plan plan = scenario.plan(source, recipe.traits(), {});
+      make_room_for_clients(plan);
+      entries.push_back({scenario, source, recipe.traits(), recipe.files(),
+                         regressions_of(scenario, plan, recipe.traits())});
+    }
+  }
+  return entries;
+}
+
 }  // namespace
 
 void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
@@ -52,17 +70,7 @@ void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
 
 std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs) {
-  std::vector<Entry> entries;
-  for (const Scenario& scenario : scenarios) {
-    for (const RecipeSource& source : scenario.recipes()) {
-      const LuaRecipe recipe(RecipeFiles::read(source.file));
-      // For its errors, which should not wait for a server to be installed.
-      const Plan plan = scenario.plan(source, recipe.traits(), {});
-      entries.push_back({scenario, source, recipe.traits(), recipe.files(),
-                         regressions_of(scenario, plan, recipe.traits())});
-    }
-  }
-
+  const std::vector<Entry> entries = entries_of(scenarios);
   std::vector<Assignment> assignments;
   for (const std::string& program : server_programs) {
     const redis::Server server({.program = program});
@@ -73,6 +81,27 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
                              program, server.info(), missing_commands(socket, entry.traits),
                              entry.regressions});
     }
+  }
+  return assignments;
+}
+
+std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit) {
+  for (const Scenario& scenario : scenarios) refuse_sim(scenario);
+  const std::vector<Entry> entries = entries_of(scenarios);
+  const redis::Endpoint host = redis::reach(visit.host);
+  redis::Socket socket(host);
+  const redis::ServerInfo info = redis::identify(socket, host).info;
+
+  std::vector<Assignment> assignments;
+  for (const Entry& entry : entries) {
+    // Regressions are trials in `sim`, so they still need a server of ours.
+    Assignment& assignment = assignments.emplace_back(
+        Assignment{entry.scenario.plan(entry.source, entry.traits, info), entry.files, "redis-server", info,
+                   missing_commands(socket, entry.traits), entry.regressions, host});
+    fit_for_visit(assignment, visit);
+    if (!assignment.missing_commands.empty()) continue;
+    check_welcome(assignment, entry.traits);
+    compile_scripts(socket, entry.files);
   }
   return assignments;
 }

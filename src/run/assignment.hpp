@@ -25,6 +25,13 @@ struct Assignment {
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
   std::vector<Regression> regressions;
   std::optional<redis::Endpoint> host;  // the user's server, in place of one of ours
+  std::vector<std::string> notices;     // for its report
+};
+
+// The user's server, and what a run may do there.
+struct Visit {
+  redis::Endpoint host;
+  bool allow_server_faults = false;
 };
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
@@ -33,5 +40,7 @@ void inspect_server(Assignment& assignment, const RecipeTraits& traits);
 // Every recipe of every scenario on every server. All bad input is found here, before any load starts.
 std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs);
+// The same on the user's server, which is also asked whether it would refuse anything.
+std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit);
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "run/live_trial.hpp"
 
 #include "live/live_world.hpp"
+#include "run/guest.hpp"
 #include "run/paced_chooser.hpp"
 #include "run/player.hpp"
 #include "run/recorder.hpp"
@@ -9,8 +10,10 @@ namespace lockstep {
 
 Played play_live(const Assignment& assignment, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
-  const Plan& plan = assignment.plan;
-  const auto world = make_live_world(redis::deploy_single(assignment.server_program), options.jobs);
+  Plan plan = assignment.plan;
+  const auto world = make_live_world(assignment.host ? deploy_as_guest(*assignment.host, plan)
+                                                     : redis::deploy_single(assignment.server_program),
+                                     options.jobs);
   LuaRecipe recipe(assignment.files);
   PacedChooser chooser(plan, *world);
 

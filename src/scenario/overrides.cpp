@@ -91,6 +91,7 @@ void apply_overrides(Value& root, const Overrides& overrides) {
     value.spelling = argument;
   };
   put_word("mode", overrides.mode);
+  if (overrides.live_by_default && root.find("mode") == nullptr) put_word("mode", "live");
   put_word("clients", overrides.clients);
   put_word("seed", overrides.seed);
   put_word("trials", overrides.trials);

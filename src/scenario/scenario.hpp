@@ -32,6 +32,7 @@ struct Overrides {
   std::optional<std::string> duration;
   std::optional<std::string> exhaustive;
   std::vector<std::string> sets;  // "lock.ttl=2s"
+  bool live_by_default = false;
 };
 
 struct RecipeSource {
@@ -79,7 +80,8 @@ class Scenario {
   [[nodiscard]] const std::vector<std::string>& notices() const;
 
   // The same under another name, with only these recipes and faults.
-  [[nodiscard]] Scenario narrowed(std::string name, std::vector<RecipeSource> recipes, std::vector<FaultSpec> faults) const;
+  [[nodiscard]] Scenario narrowed(std::string name, std::vector<RecipeSource> recipes,
+                                  std::vector<FaultSpec> faults) const;
 
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
   [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,

@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "redis/command_guard.hpp"
+#include "redis/deployment.hpp"
+
 namespace lockstep {
 
 Task<std::vector<std::string>> scan_keys(World* world, std::string pattern, std::size_t enough) {
   std::vector<std::string> keys;
+  const std::string own = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
+  if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob)) pattern.insert(0, glob);
   redis::Command scan = {"SCAN", "0", "MATCH", std::move(pattern), "COUNT", "500"};
   do {
     redis::Reply page = co_await world->control(scan);

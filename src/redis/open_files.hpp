@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/errors.hpp"
+
+namespace lockstep::redis {
+
+// Raises this process's limit on open files as far as it may go, and returns it.
+std::int64_t raise_file_limit();
+
+// For a socket that could not be opened.
+EnvironmentError no_more_connections(int error);
+
+}  // namespace lockstep::redis

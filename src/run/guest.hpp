@@ -1,0 +1,21 @@
+#pragma once
+
+#include "redis/deployment.hpp"
+#include "run/assignment.hpp"
+
+// What changes for a run on the user's server.
+namespace lockstep {
+
+void refuse_sim(const Scenario& scenario);
+
+// Leaves out the faults that came through a profile and must not strike there, with a notice. Throws
+// InputError for one that was named, and for a scenario that cannot run there.
+void fit_for_visit(Assignment& assignment, const Visit& visit);
+
+// Throws EnvironmentError if the server would refuse what the run will send, or as many connections.
+void check_welcome(Assignment& assignment, const RecipeTraits& traits);
+
+// The user's server for one run. Moves the plan's keys, and the aims at them, under the run's own prefix.
+std::unique_ptr<redis::Deployment> deploy_as_guest(const redis::Endpoint& host, Plan& plan);
+
+}  // namespace lockstep
