@@ -114,10 +114,11 @@ class LoadMeter::State {
   void on(const Invoke& invoke, Process process, Time now) {
     const Call& call = invoke.call;
     if (process == Process::harness) {
-      if (lives_.size() > 0) restocking_since_ = std::min(restocking_since_, now);
+      restocking_ = lives_.size() > 0;
       return;
     }
-    if (restocking_since_ != never) current().restocking += now - std::exchange(restocking_since_, never);
+    count_restocking(now);
+    restocking_ = false;
     Life& life = lives_.enter(process, now);
     if (call.probe || call.op == Op::setup) return;
     life.calling = call.op;
@@ -203,7 +204,7 @@ class LoadMeter::State {
       lives_.begin(now);
       recoveries_.begin();
       hand_overs_.delays = {};
-      restocking_since_ = std::max(restocking_since_, now);
+      last_call_ = now;
     }
     last_reading_ = reading;
   }
@@ -232,7 +233,15 @@ class LoadMeter::State {
       stretch->queueing += std::min(now, stretch->to) - std::max(overdue, stretch->from);
   }
 
+  // The harness calls only after it has held the clients back, which it began to do right after their last
+  // call.
+  void count_restocking(Time now) {
+    const Time since = std::exchange(last_call_, now);
+    if (restocking_) current().restocking += now - since;
+  }
+
   void end_stretch(Time now) {
+    count_restocking(now);
     current().to = now;
     stretches_.push_back({.from = now});
   }
@@ -289,7 +298,8 @@ class LoadMeter::State {
   std::int64_t successes_ = 0;
   std::int64_t turns_ = 0;  // of an open loop, after the warm-up
   Duration fastest_reply_ = never;
-  Time restocking_since_ = never;
+  Time last_call_{};
+  bool restocking_ = false;
   bool warmed_up_ = false;
   bool calm_ = false;
 };

@@ -158,7 +158,7 @@ TEST(Load, WarnsOfTheTimeSpentOnReplacingStock) {
   history.invoke(0, 0, call(Op::fill)).ok(100, 0).invoke(100, 1, call(Op::deduct, 1)).ok(101, 1);
   history.invoke(200, 0, call(Op::read)).ok(201, 0).invoke(300, 0, call(Op::fill)).ok(301, 0);
   history.invoke(450, 1, call(Op::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::calm});
-  EXPECT_EQ(load_of(history).restocking, 0.25);
+  EXPECT_EQ(load_of(history).restocking, 0.35);
   EXPECT_EQ(load_warnings(load_of(history)).size(), 1U);
 }
 
