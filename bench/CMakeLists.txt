@@ -11,7 +11,12 @@ target_link_libraries(detection_bench PRIVATE room_run Boost::program_options)
 add_executable(witness_bench witnesses.cpp)
 target_link_libraries(witness_bench PRIVATE room_run)
 
-foreach(program speed_bench detection_bench witness_bench)
+add_executable(stall_bench stall.cpp)
+target_link_libraries(stall_bench PRIVATE room_run)
+target_include_directories(stall_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_compile_definitions(stall_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+foreach(program speed_bench detection_bench witness_bench stall_bench)
   add_dependencies(${program} lockstep)
 endforeach()
 

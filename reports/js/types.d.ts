@@ -103,7 +103,8 @@ export interface Load {
   server_busy?: number;
   harness_busy?: number;
   restocking?: number;
-  open_loop?: { start_delay_ms?: Percentiles; steps: Pace[] };
+  bottleneck?: Pace["bottleneck"];
+  open_loop?: { unserved: number; start_delay_ms?: Percentiles; steps: Pace[] };
 }
 
 export interface Run {

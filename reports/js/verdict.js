@@ -73,6 +73,8 @@ export function notices({ shard, runs, left_out: leftOut }) {
   );
   return [
     runs.some((run) => run.interrupted) && "Interrupted: this report covers only what ran until then.",
+    runs.some((run) => run.load?.bottleneck || run.load?.open_loop?.unserved) &&
+      "A rate was not met, or lockstep itself limited the load. Read the runs' warnings before their figures.",
     shard && `This is shard ${shard.index} of ${shard.count}. Only lockstep merge gives the verdict of all the trials.`,
     lacking.length > 0 &&
       `To stay under 5 MB this page leaves out ${lacking.join(", ")}, failures last. report.json has them all.`,
