@@ -76,7 +76,8 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   catch_interrupts();
   try {
-    return static_cast<int>(dispatch(take_secrets({words + 1, words + count})));
+    const Exit status = dispatch(take_secrets({words + 1, words + count}));
+    return interrupt_signal() != 0 ? 128 + interrupt_signal() : static_cast<int>(status);
   } catch (const Interrupted& error) {
     return complain(error.what(), 128 + interrupt_signal());
   } catch (const InputError& error) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
@@ -43,6 +44,16 @@ void refuse_namesakes(const std::vector<Assignment>& assignments) {
   }
 }
 
+// The signal may have come too late to cut this run short, but what was left out must not count as passed.
+void mark_interrupted(RunReport& last, std::int64_t left_out) {
+  last.interrupted = true;
+  if (left_out == 0) return;
+  const bool failed = last.verdict == Verdict::fail;
+  (failed ? last.notes : last.reasons)
+      .push_back(fmt::format("the interrupt left out {} after it", counted(left_out, "run")));
+  if (!failed) last.verdict = Verdict::inconclusive;
+}
+
 }  // namespace
 
 Exit run_verb(const Arguments& arguments) {
@@ -76,9 +87,13 @@ Exit run_verb(const Arguments& arguments) {
     options.on_progress = [&](double share) { progress.show(share); };
     run(assignment, options, output, report);
     progress.finish(name_of(reports.back().verdict));
+    if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
-  if (const auto left = std::ssize(assignments) - std::ssize(reports); left > 0) {
+  const auto left = std::ssize(assignments) - std::ssize(reports);
+  if (interrupt_signal() != 0) {
+    mark_interrupted(report.runs.back(), left);
+  } else if (left > 0) {
     report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
   return publish(report, output);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "report/timeline.hpp"
 #include "report/verdict.hpp"
@@ -159,7 +160,8 @@ class Run {
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
       return false;
     }
-    return time_used < 1 && !ends_on_failure();
+    if (interrupt_signal() != 0) report_.interrupted = totals_.evidence.tally.interrupted = true;
+    return time_used < 1 && !report_.interrupted && !ends_on_failure();
   }
 
   void keep(const Played& played) {

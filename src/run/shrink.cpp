@@ -114,6 +114,7 @@ class Shrinker {
   }
 
   Played play(const Decisions& decisions) {
+    stop_if_interrupted();
     Scripted chooser(decisions);
     Played played = player_.play_listening(trial_, chooser);
     budget_ -= cost_of_a_trial + played.tally.commands;

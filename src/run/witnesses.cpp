@@ -64,6 +64,7 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
   std::vector<Played> worse;
   for (CheckReport* check : to_shrink) {
     Played smallest = workers.next().value();
+    if (smallest.events.empty() && interrupt_signal() != 0) continue;
     if (smallest.events.empty()) {
       report.notes.push_back(fmt::format(
           "its violation of {} did not recur, so it is not shrunk and may not replay", check->name));
@@ -76,11 +77,8 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
     if (check->tolerated == check->violations && smallest.findings_of(check->name)->unexcused())
       worse.push_back(std::move(smallest));
   }
-  if (interrupt_signal() != 0 && !to_shrink.empty()) {
-    throw Interrupted(
-        fmt::format("interrupted while shrinking; the smallest failures so far are in {}/replays/{}.*.json",
-                    output.folder().string(), name));
-  }
+  if (interrupt_signal() != 0 && !to_shrink.empty())
+    report.notes.emplace_back("shrinking was interrupted, so its witnesses are the smallest so far");
   return worse;
 }
 

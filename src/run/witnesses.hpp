@@ -13,7 +13,7 @@ Witness witness_of(const Played& played, std::string_view check, bool shrunk);
 Replay replay_of(const Played& played, const std::string& check, const Assignment& assignment);
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
-// after `name`, then shrunk and saved again. Throws Interrupted, once the smallest so far are saved.
+// after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
 // Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
 // verdict.
 std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include "base/interrupt.hpp"
 #include "redis/commands.hpp"
 #include "redis/socket.hpp"
 #include "sim/clocked_server.hpp"
@@ -157,7 +156,6 @@ void SimWorld::begin_trial(Chooser& chooser, Duration span) {
 
 void SimWorld::run(const bool& done) {
   while (!done) {
-    stop_if_interrupted();
     const Time due = agenda.next_due();
     const Time timeout = next_block_timeout();
     assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");

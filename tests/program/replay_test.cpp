@@ -181,7 +181,8 @@ TEST_F(Shrinking, KeepsTheFailureWhenInterrupted) {
   kill(process, SIGINT);
   const Ran ran = finish(process);
   EXPECT_EQ(ran.status, 130);
-  EXPECT_THAT(ran.err, HasSubstr("the smallest failures so far are in lockstep-out/replays/"));
+  EXPECT_THAT(ran.out, HasSubstr("its witnesses are the smallest so far"));
+  EXPECT_EQ(report()["interrupted"], true);
   EXPECT_EQ(lockstep({"replay", replay}).status, 1);
 }
 
