@@ -67,8 +67,9 @@ function Client:spawn(fn) end
 
 ---A further connection, which the recipe must close.
 ---@param node? any one of `nodes`
+---@param timeout_ms? integer for each of its commands, in place of the scenario's
 ---@return lockstep.Connection
-function Client:connect(node) end
+function Client:connect(node, timeout_ms) end
 
 ---Reports a renewal.
 ---@param lock lockstep.Lock

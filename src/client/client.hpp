@@ -15,6 +15,7 @@ struct Briefing {
   const std::string& prefix;
   Duration wait{};
   int seat = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
+  int nodes = 1;
 };
 
 // A call that `verify` is shown.

@@ -13,6 +13,17 @@ namespace {
 constexpr std::size_t most_tasks = 1000;
 constexpr std::size_t most_lines = 256;
 
+// A line's number is made of a serial number, a timeout in ms and a node from 1. For those two, 0 is none.
+constexpr std::int64_t timeout_values = 1'000'001;
+constexpr std::int64_t node_values = 1024;
+
+Destination destination_of(std::int64_t line) {
+  Destination destination;
+  if (const auto node = static_cast<int>(line % node_values); node != 0) destination.node = node - 1;
+  if (const auto ms = line / node_values % timeout_values; ms != 0) destination.timeout = std::chrono::milliseconds(ms);
+  return destination;
+}
+
 bool takes_time(LuaRequest request) { return request <= LuaRequest::sleep; }
 
 }  // namespace
@@ -28,6 +39,7 @@ Task<Complete> LuaClient::perform(Request request) {
   const auto errand = std::make_shared<Errand>(stage_, process, request.call);
   const auto job = std::make_shared<Job>(stage_, *this, errand, request.label);
   job->sheltered = request.sheltered;
+  if (request.sheltered || request.call.probe) drop_stale_connections();
   job->thread = idle_thread_.state == nullptr ? sandbox_.new_thread() : std::exchange(idle_thread_, {});
   lua_State* thread = job->thread.state;
 
@@ -131,9 +143,10 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     lua_settop(thread, 0);
     co_return 0;
   }
-  std::shared_ptr<Connection>& slot = slot_of(*job, lua_tointeger(thread, 2));
-  if (!slot || slot->closed()) slot = std::make_shared<Connection>(stage_);
-  const std::shared_ptr<Connection> connection = slot;
+  const Line line = lua_tointeger(thread, 2);
+  std::shared_ptr<Channel>& slot = slot_of(*job, line);
+  if (!slot || slot->closed()) slot = open_channel(stage_, destination_of(line));
+  const std::shared_ptr<Channel> connection = slot;
 
   Answer answer;
   if (request == LuaRequest::receive) {
@@ -208,25 +221,41 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
 
 LuaClient::Line LuaClient::connect(Job& job) {
   lua_State* thread = job.thread.state;
-  if (!lua_isnil(thread, 3) && integer_at(thread, 3) != 1) {
-    throw sandbox_.mistake(thread, "c:connect takes one of c.nodes, or nothing");
-  }
+  const auto argument = [&](int index, std::int64_t most, const char* advice) -> std::int64_t {
+    if (lua_isnil(thread, index)) return 0;
+    const std::int64_t value = integer_at(thread, index).value_or(0);
+    if (value < 1 || value > most) throw sandbox_.mistake(thread, advice);
+    return value;
+  };
+  const std::int64_t node = argument(3, std::min<std::int64_t>(briefing_.nodes, node_values - 1),
+                                     "c:connect takes one of c.nodes, or nothing");
+  const std::int64_t timeout =
+      argument(4, timeout_values - 1, "c:connect's timeout must be whole milliseconds, from 1 to 1,000,000");
   if (lines_.size() > most_lines) {
     throw sandbox_.mistake(
         thread,
         fmt::format("a client may keep at most {} connections open; close them after use", most_lines));
   }
-  slot_of(job, ++last_id_);
-  return last_id_;
+  last_line_ = last_line_ % INT32_MAX + 1;
+  const Line line = (last_line_ * timeout_values + timeout) * node_values + node;
+  slot_of(job, line);
+  return line;
 }
 
-std::shared_ptr<Connection>& LuaClient::slot_of(Job& job, Line line) {
+std::shared_ptr<Channel>& LuaClient::slot_of(Job& job, Line line) {
   if (line == 0 && job.background) return job.connection;
   if (!contains(job.lines_used, line)) {
     std::erase_if(job.lines_used, [&](Line used) { return !lines_.contains(used); });
     job.lines_used.push_back(line);
   }
   return lines_[line];
+}
+
+// What a restart did to an idle connection is over, and must not fail the calls that come after the faults.
+void LuaClient::drop_stale_connections() {
+  for (const auto& [line, connection] : lines_) {
+    if (connection && connection->stale()) connection->close();
+  }
 }
 
 // So that no half-built MULTI or late reply meets the next call.

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "client/lua_holds.hpp"
-#include "world/connection.hpp"
+#include "world/channel.hpp"
 
 namespace lockstep {
 
@@ -19,7 +19,8 @@ class LuaClient final : public Client {
   void cancel() override;
 
  private:
-  // A connection as the recipe knows it, through any number of sockets. 0 is a job's own.
+  // A connection as the recipe knows it, through any number of sockets. 0 is a job's own. The number holds
+  // the destination too, so that nothing need be kept of one that is closed.
   using Line = std::int64_t;
   using JobId = std::int64_t;
 
@@ -27,7 +28,7 @@ class LuaClient final : public Client {
   struct Job : Strand {
     using Strand::Strand;
     LuaThread thread;
-    std::shared_ptr<Connection> connection;  // a background task's own
+    std::shared_ptr<Channel> connection;  // a background task's own
     std::vector<Line> lines_used;
     int spawned = 0;
   };
@@ -44,7 +45,8 @@ class LuaClient final : public Client {
   void report_on_hold(lua_State* thread, LuaRequest request);
   JobId spawn(Job& parent);
   Line connect(Job& job);
-  std::shared_ptr<Connection>& slot_of(Job& job, Line line);
+  std::shared_ptr<Channel>& slot_of(Job& job, Line line);
+  void drop_stale_connections();
   void close_connections(Job& job);
   Duration milliseconds(lua_State* thread, int index, const char* what) const;
 
@@ -55,8 +57,9 @@ class LuaClient final : public Client {
 
   std::shared_ptr<Job> call_;
   std::map<JobId, std::shared_ptr<Job>> tasks_;
-  std::map<Line, std::shared_ptr<Connection>> lines_;
-  std::int64_t last_id_ = 0;
+  std::map<Line, std::shared_ptr<Channel>> lines_;
+  JobId last_id_ = 0;
+  std::int64_t last_line_ = 0;
 
   LuaHolds holds_{sandbox_};
   LuaThread idle_thread_;  // of a call that returned

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/lua_sandbox.hpp"
-#include "world/connection.hpp"
+#include "world/channel.hpp"
 
 namespace lockstep {
 

@@ -1,6 +1,7 @@
 #include "client/lua_values.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -148,7 +149,9 @@ void push_client_fields(lua_State* state, const Briefing& briefing) {
   set_field(state, "id", number(briefing.process));
   set_field(state, "options", briefing.options);
   set_field(state, "prefix", briefing.prefix);
-  push_list(state, std::array{1}, [&](int node) { push(state, node); });
+  std::vector<int> nodes(static_cast<std::size_t>(briefing.nodes));
+  std::iota(nodes.begin(), nodes.end(), 1);
+  push_list(state, nodes, [&](int node) { push(state, node); });
   lua_setfield(state, -2, "nodes");
 }
 

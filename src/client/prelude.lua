@@ -205,10 +205,11 @@ function client:spawn(body)
 end
 
 ---@param node integer?
+---@param timeout_ms integer?
 ---@return table connection
-function client:connect(node)
+function client:connect(node, timeout_ms)
   local further = raw_setmetatable({}, is_connection)
-  lines[further] = yield(request.connect, line_of(self, "connect"), node)
+  lines[further] = yield(request.connect, line_of(self, "connect"), node, timeout_ms)
   return further
 end
 

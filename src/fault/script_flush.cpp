@@ -1,14 +1,22 @@
 #include "fault/strike.hpp"
+#include "world/fleet.hpp"
 
 namespace lockstep::faults {
 namespace {
 
 Task<> flush(Strike strike) {
   static const redis::Command command = {"SCRIPT", "FLUSH"};
+  Fleet& fleet = strike.stage.world.fleet();
+  if (fleet.outage.closed()) co_return;
+  const Closure truce(fleet.truce);
   strike.begin_on({}, "");
   strike.passage->close();
-  const redis::Reply reply = co_await strike.stage.world.control(command);
-  strike.end(reply.is_error());
+  bool missed = true;
+  for (const int node : fleet.primaries()) {
+    const redis::Reply reply = co_await strike.stage.world.control(command, node);
+    missed = missed && reply.is_error();
+  }
+  strike.end(missed);
   strike.passage->open();
 }
 

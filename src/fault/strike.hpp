@@ -29,6 +29,7 @@ class Strike {
   const FaultSpec& spec;
   Actor& actor;
   Site site;
+  Label label;
   int variant;  // from 0
   std::shared_ptr<Gate> passage;
   std::shared_ptr<Cable> connection;
@@ -58,5 +59,11 @@ FaultKind client_crash();
 FaultKind clock_skew();
 FaultKind partition();
 FaultKind cancel();
+FaultKind server_pause();
+FaultKind server_restart();
+FaultKind busy_script();
+FaultKind out_of_memory();
+FaultKind failover();
+FaultKind reshard();
 
 }  // namespace lockstep::faults

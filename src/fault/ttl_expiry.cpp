@@ -1,4 +1,4 @@
-#include "fault/strike.hpp"
+#include "fault/outage.hpp"
 #include "world/keyspace.hpp"
 
 namespace lockstep::faults {
@@ -48,14 +48,22 @@ Task<> expire_one(const Strike* strike) {
   World& world = strike->stage.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
   const std::string pattern = strike->spec.key.value_or("*");
-  const std::vector<std::string> keys = co_await scan_keys(&world, pattern, enough);
-  if (keys.empty()) co_return;
-  const redis::Reply mortal = co_await world.control(script_on(keep_mortal, keys));
-  if (mortal.elements.empty() || strike->stage.calm()) co_return;
+  // Of independent nodes, only one loses the key. In a cluster the key aimed at may be on any.
+  const Fleet& fleet = world.fleet();
+  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
+  std::vector<redis::Reply> mortal;
+  for (const int node : nodes) {
+    std::vector<std::string> keys = co_await scan_keys(&world, node, pattern, enough);
+    for (const std::vector<std::string>& group : by_slot(fleet, std::move(keys))) {
+      const redis::Reply kept = co_await world.control(script_on(keep_mortal, group), node);
+      mortal.insert(mortal.end(), kept.elements.begin(), kept.elements.end());
+    }
+  }
+  if (mortal.empty() || strike->stage.calm()) co_return;
 
   // Keys that the call under way uses come first: their loss is what it must cope with.
   std::vector<std::string> victims;
-  for (const redis::Reply& key : mortal.elements) {
+  for (const redis::Reply& key : mortal) {
     const auto in_use = [&](Key used) { return is_part_of(strike->stage.rules.name(used), key.text); };
     victims.insert(std::ranges::any_of(strike->keys, in_use) ? victims.begin() : victims.end(), key.text);
   }
@@ -63,12 +71,17 @@ Task<> expire_one(const Strike* strike) {
   const auto pick = static_cast<std::size_t>(strike->variant / 2) % victims.size();
   victims = {victims[strike->variant % 2 == 0 ? pick : victims.size() - 1 - pick]};
 
-  strike->begin_on(owners_of(victims.front(), strike->stage.rules), victims.front());
-  const redis::Reply expired = co_await world.control(script_on(expire_now, victims));
+  const int node = fleet.clustered() ? fleet.node_for(victims.front()) : nodes.front();
+  strike->begin_on(owners_of(victims.front(), strike->stage.rules),
+                   victims.front() + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
+  const redis::Reply expired = co_await world.control(script_on(expire_now, victims), node);
   strike->end(expired.integer != 1);
 }
 
 Task<> expire(Strike strike) {
+  Fleet& fleet = strike.stage.world.fleet();
+  if (fleet.outage.closed()) co_return;
+  const Closure truce(fleet.truce);
   strike.passage->close();
   co_await expire_one(&strike);
   strike.passage->open();

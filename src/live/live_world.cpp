@@ -12,12 +12,11 @@ using Clock = Poller::Clock;
 
 class LiveLink final : public Link, private Line::Receiver {
  public:
-  LiveLink(Switchboard& switchboard, std::size_t loop, const redis::Deployment& deployment, int node,
-           Signal& changed)
+  LiveLink(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node, Signal& changed)
       : Link(changed),
-        deployment_(deployment),
+        fleet_(fleet),
         node_(node),
-        wire_(switchboard.open_wire(loop, deployment.nodes().at(static_cast<std::size_t>(node)), *this)) {}
+        wire_(switchboard.open_wire(loop, fleet.endpoint(node), *this)) {}
 
   void hang_up() override {
     if (!std::exchange(hung_up_, true)) wire_->finish_sending();
@@ -25,7 +24,7 @@ class LiveLink final : public Link, private Line::Receiver {
 
  private:
   void transmit(const redis::Command& command) override {
-    deployment_.vet(command);
+    fleet_.deployment.vet(command);
     wire_->send(command);
     if (needs_marker()) wire_->send({"PING"});
   }
@@ -33,11 +32,11 @@ class LiveLink final : public Link, private Line::Receiver {
   void on_frame(redis::Reply frame) override { accept(std::move(frame)); }
 
   void on_closed() override {
-    if (!hung_up_) deployment_.check_alive(node_);
+    if (!hung_up_ && !fleet_.silenced(node_)) fleet_.deployment.check_alive(node_);
     mark_broken();
   }
 
-  const redis::Deployment& deployment_;
+  LiveFleet& fleet_;
   int node_;
   std::unique_ptr<Wire> wire_;
   bool hung_up_ = false;
@@ -64,7 +63,7 @@ class LiveWatch final : public Watch, private Poller::Listener {
 class LiveWorld final : public World {
  public:
   LiveWorld(std::unique_ptr<redis::Deployment> deployment, int jobs)
-      : deployment_(std::move(deployment)), switchboard_(jobs), pulse_(*this, switchboard_, *deployment_) {}
+      : deployment_(std::move(deployment)), fleet_(*this, *deployment_), switchboard_(jobs), pulse_(switchboard_, fleet_) {}
 
   void begin_trial(Chooser& /*chooser*/, Duration span) override {
     // Time 0 falls on a whole millisecond of the server's clock.
@@ -92,6 +91,7 @@ class LiveWorld final : public World {
   [[nodiscard]] Duration hop() const override { return {}; }
   [[nodiscard]] Duration busy_time() const override { return now() - switchboard_.home.poller.idle_time(); }
   std::optional<Time> take_stall(Time time) override { return pulse_.take_stall(time); }
+  Fleet& fleet() override { return fleet_; }
   redis::Deployment* deployment() override { return deployment_.get(); }
 
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
@@ -99,7 +99,7 @@ class LiveWorld final : public World {
   }
 
   std::unique_ptr<Link> connect(Signal& changed, int node) override {
-    return std::make_unique<LiveLink>(switchboard_, links_++, *deployment_, node, changed);
+    return std::make_unique<LiveLink>(switchboard_, links_++, fleet_, node, changed);
   }
 
   Task<redis::Reply> control(redis::Command command, int node) override {
@@ -108,7 +108,7 @@ class LiveWorld final : public World {
       redis::Reply reply;
     };
     const auto pending = std::make_shared<Pending>();
-    ControlLine& line = controls_.try_emplace(node, switchboard_, 0, *deployment_, node).first->second;
+    ControlLine& line = controls_.try_emplace(node, switchboard_, 0, fleet_, node).first->second;
     line.ask(command, [pending](redis::Reply reply) {
       pending->reply = std::move(reply);
       pending->answered.notify();
@@ -119,6 +119,7 @@ class LiveWorld final : public World {
 
  private:
   std::unique_ptr<redis::Deployment> deployment_;
+  LiveFleet fleet_;
   Switchboard switchboard_;
   Pulse pulse_;
   std::map<int, ControlLine> controls_;

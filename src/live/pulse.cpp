@@ -11,37 +11,51 @@ constexpr Duration longest_silence = 15s;
 
 }  // namespace
 
-Pulse::Pulse(const World& world, Switchboard& switchboard, const redis::Deployment& deployment)
-    : world_(world) {
-  for (std::size_t loop = 0; loop < switchboard.loops(); ++loop)
-    lines_.emplace_back(switchboard, loop, deployment, 0);
+Pulse::Pulse(Switchboard& switchboard, LiveFleet& fleet) : fleet_(fleet) {
+  for (std::size_t index = 0; index < std::max(switchboard.loops(), fleet.nodes.size()); ++index)
+    probes_.emplace_back(switchboard, index, fleet, static_cast<int>(index % fleet.nodes.size()));
 }
 
 void Pulse::restart(Duration span) {
   longest_hitch_ = std::max<Duration>(span / 8, 2ms);
-  vouched_until_ = due_ = world_.now();
+  vouched_until_ = due_ = fleet_.world.now();
   stalled_since_.reset();
 }
 
 void Pulse::beat() {
   const Duration interval = std::min<Duration>(longest_hitch_ / 4, 100ms);
-  const Time sent = world_.now();
-  due_ = sent + interval;
+  const Time now = fleet_.world.now();
+  due_ = now + interval;
+  for (Probe& probe : probes_) {
+    if (fleet_.silenced(probe.node)) stop_awaiting(probe);
+  }
   if (unanswered_ > 0) {
     if (interval * ++missed_beats_ <= longest_silence) return;
-    throw EnvironmentError(
-        fmt::format("the server has not answered for {}; was it stopped, or is the machine out of memory?",
-                    show_duration(longest_silence)));
+    throw EnvironmentError(fmt::format("{} has not answered for {}; was it stopped, or is the machine out of memory?",
+                                       fleet_.name(std::ranges::find(probes_, true, &Probe::awaited)->node),
+                                       show_duration(longest_silence)));
   }
   missed_beats_ = 0;
-  unanswered_ = lines_.size();
-  for (ControlLine& line : lines_) {
-    line.ask({"PING"}, [this, sent](const redis::Reply&) {
-      if (--unanswered_ > 0) return;
-      notice_stall(world_.now());
-      vouched_until_ = std::max(vouched_until_, sent);
+  sent_ = now;
+  for (Probe& probe : probes_) {
+    if (fleet_.silenced(probe.node)) continue;
+    probe.awaited = true;
+    ++unanswered_;
+    probe.line.ask({"PING"}, [this, &probe, now](const redis::Reply&) {
+      if (now == sent_) stop_awaiting(probe);
     });
   }
+  // With nobody to ask, this beat at least proves that the harness ran.
+  if (unanswered_ == 0) vouch();
+}
+
+void Pulse::stop_awaiting(Probe& probe) {
+  if (std::exchange(probe.awaited, false) && --unanswered_ == 0) vouch();
+}
+
+void Pulse::vouch() {
+  notice_stall(fleet_.world.now());
+  vouched_until_ = std::max(vouched_until_, sent_);
 }
 
 std::optional<Time> Pulse::take_stall(Time now) {

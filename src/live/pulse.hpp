@@ -1,29 +1,40 @@
 #pragma once
 
 #include "live/control_line.hpp"
-#include "world/world.hpp"
 
 namespace lockstep {
 
-// Notices when the machine holds the harness or the server up: a PING that was answered through every event
-// loop proves that all of them ran after it was sent.
+// Notices when the machine holds the harness or a server up: a round of PINGs that went through every event
+// loop and to every node proves that all of them ran after it was sent. A node that a fault has silenced is not asked.
 class Pulse {
  public:
-  Pulse(const World& world, Switchboard& switchboard, const redis::Deployment& deployment);
+  Pulse(Switchboard& switchboard, LiveFleet& fleet);
 
   void restart(Duration span);
   [[nodiscard]] Time due() const { return due_; }
-  // Throws EnvironmentError if the server has long been silent.
+  // Throws EnvironmentError if a server has long been silent.
   void beat();
   std::optional<Time> take_stall(Time now);
 
  private:
+  struct Probe {
+    Probe(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int its_node)
+        : line(switchboard, loop, fleet, its_node), node(its_node) {}
+
+    ControlLine line;
+    int node;
+    bool awaited = false;
+  };
+
+  void stop_awaiting(Probe& probe);
+  void vouch();
   void notice_stall(Time now);
 
-  const World& world_;
-  std::deque<ControlLine> lines_;
+  LiveFleet& fleet_;
+  std::deque<Probe> probes_;
   Duration longest_hitch_{};
   Time due_{};
+  Time sent_{};  // the latest round of pings
   Time vouched_until_{};
   std::optional<Time> stalled_since_;
   std::size_t unanswered_ = 0;

@@ -13,10 +13,11 @@ class Single final : public Deployment {
   [[nodiscard]] const ServerInfo& info() const override { return server_.info(); }
   [[nodiscard]] Topology topology() const override { return Topology::single; }
   [[nodiscard]] const std::vector<Endpoint>& nodes() const override { return nodes_; }
+  [[nodiscard]] Server* server(int /*node*/) const override { return &server_; }
   void check_alive(int /*node*/) const override { server_.check_alive(); }
 
  private:
-  Server server_;
+  mutable Server server_;
   std::vector<Endpoint> nodes_;
 };
 

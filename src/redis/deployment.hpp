@@ -8,6 +8,9 @@
 
 namespace lockstep::redis {
 
+// What the sentinels call the primary.
+inline constexpr const char* primary_name = "lockstep";
+
 // The servers of a run in real time: ours, or the user's.
 class Deployment {
  public:
@@ -21,6 +24,8 @@ class Deployment {
   // Those that hold data. A node keeps its place and its address for good; the first starts as a primary.
   [[nodiscard]] virtual const std::vector<Endpoint>& nodes() const = 0;
   [[nodiscard]] virtual std::vector<Endpoint> sentinels() const { return {}; }
+  // Null unless it is ours. The sentinels follow the nodes.
+  [[nodiscard]] virtual Server* server(int /*node*/) const { return nullptr; }
 
   // After a connection to the node broke: throws EnvironmentError if the node is gone, and not by our doing.
   virtual void check_alive(int node) const = 0;

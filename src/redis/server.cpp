@@ -1,8 +1,11 @@
 #include "redis/server.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -39,7 +42,7 @@ std::string client_limit() {
 }
 
 // Only what every version knows, so that an old server lives to tell its version.
-Command command_line(const std::string& program, const fs::path& folder) {
+Command command_line(const ServerOptions& options, const fs::path& folder) {
   const std::string clients = client_limit();
   const std::vector<std::pair<std::string, std::string>> settings{
       {"port", "0"},
@@ -56,8 +59,10 @@ Command command_line(const std::string& program, const fs::path& folder) {
       {"timeout", "0"},
       {"hz", "100"},
   };
-  Command command{program};
+  Command command{options.program};
+  if (!options.sentinel_config.empty()) command.insert(command.end(), {options.sentinel_config, "--sentinel"});
   for (const auto& [name, value] : settings) command.insert(command.end(), {"--" + name, value});
+  command.insert(command.end(), options.arguments.begin(), options.arguments.end());
   return command;
 }
 
@@ -88,27 +93,36 @@ bool accepts_connections(const std::string& path) {
 }  // namespace
 
 struct Server::State {
-  std::string program;
+  ServerOptions options;
+  Command command;
   std::string socket_path;
-  std::optional<GuardedProcess> process;
+  std::unique_ptr<GuardedProcess> first_process;  // after a restart; its guardian keeps the folder
+  std::unique_ptr<GuardedProcess> process;
+  std::atomic<bool> halted = false;  // by us
   ServerInfo info;
   int pid = 0;
 
   [[noreturn]] void fail(std::string_view what, std::string_view advice = remedy) const {
-    std::string message = fmt::format("the server \"{}\" {}. {}.", printable(program), what, advice);
+    const std::string part = options.part.empty() ? "" : " (" + options.part + ")";
+    std::string message = fmt::format("the server \"{}\"{} {}. {}.", printable(options.program), part, what, advice);
     const auto log = process ? process->end_of_log() : std::vector<std::string>();
     if (!log.empty()) message += " Its log ends:\n    " + joined(log, "\n    ");
     throw EnvironmentError(message);
   }
 
   // Returns how the program ended, if it did so instead of answering.
-  std::optional<std::string> start(const ServerOptions& options, const Command& more_arguments) {
+  std::optional<std::string> start(const Command& more_arguments) {
     const fs::path folder = GuardedProcess::choose_folder(socket_name);
     socket_path = folder / socket_name;
-    Command command = command_line(program, folder);
+    command = command_line(options, folder);
     command.insert(command.end(), more_arguments.begin(), more_arguments.end());
+    return launch(folder, command);
+  }
+
+  std::optional<std::string> launch(const fs::path& folder, const Command& words) {
     try {
-      process.emplace(GuardedProcess::Order{folder, command, options.environment, options.inherited_files});
+      process = std::make_unique<GuardedProcess>(
+          GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
     } catch (const std::system_error& error) {
       fail("cannot be run: " + error.code().message());
     }
@@ -129,7 +143,8 @@ struct Server::State {
       const Reply reply = socket.call({"INFO", "server"});
       const std::optional<ServerInfo> parsed = parse_server_info(reply.text);
       if (!parsed) fail("answered INFO with " + show(reply));
-      info = *parsed;
+      // Other threads may read it during a restart.
+      if (info.product.empty()) info = *parsed;
       if (info.version < oldest_version) fail(fmt::format("is {}, which is too old", info.text()));
       pid = socket.peer_pid();
       // A crash report would push the cause out of the end of the log.
@@ -151,10 +166,10 @@ struct Server::State {
 };
 
 Server::Server(const ServerOptions& options) : state_(std::make_unique<State>()) {
-  state_->program = options.program;
-  auto ending = state_->start(options, {fmt::format("--{}", debug_option), "local"});
+  state_->options = options;
+  auto ending = state_->start({fmt::format("--{}", debug_option), "local"});
   // Before 7.0 the option is unknown, and DEBUG needs none.
-  if (ending && state_->refused_debug_option()) ending = state_->start(options, {});
+  if (ending && state_->refused_debug_option()) ending = state_->start({});
   if (ending) state_->fail(*ending + " before it answered");
   limit_memory(state_->pid);
 }
@@ -167,7 +182,50 @@ const ServerInfo& Server::info() const { return state_->info; }
 
 int Server::pid() const { return state_->pid; }
 
+void Server::fail(std::string_view what) const {
+  state_->fail(what, "If the machine is very busy, try again; or else try another with --server");
+}
+
+fs::path Server::folder() const { return fs::path(state_->socket_path).parent_path(); }
+
+void Server::freeze() {
+  state_->halted = true;
+  if (::kill(pid(), SIGSTOP) != 0) fail("cannot be stopped: " + error_text());
+}
+
+void Server::thaw() {
+  ::kill(pid(), SIGCONT);
+  state_->halted = false;
+}
+
+void Server::kill() {
+  state_->halted = true;
+  if (::kill(pid(), SIGKILL) != 0) fail("cannot be killed: " + error_text());
+  // A wrapper script, and a child that writes a snapshot.
+  ::kill(-state_->process->pid(), SIGKILL);
+}
+
+void Server::bury() const {
+  const auto deadline = std::chrono::steady_clock::now() + state_->options.patience;
+  while (!state_->process->ending(time_to_die) || accepts_connections(socket_path())) {
+    if (std::chrono::steady_clock::now() > deadline) fail("outlived SIGKILL");
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+void Server::restart(const Command& more_arguments) {
+  if (!state_->first_process) state_->first_process = std::move(state_->process);
+  state_->process.reset();
+  Command command = state_->command;
+  command.insert(command.end(), more_arguments.begin(), more_arguments.end());
+  if (const auto ending = state_->launch(GuardedProcess::choose_folder(), command))
+    fail(*ending + " when it was restarted");
+  limit_memory(pid());
+  state_->halted = false;
+}
+
 void Server::check_alive() const {
+  if (state_->halted) return;
   std::optional<std::string> ending;
   try {
     // Any reply will do, BUSY included.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ std::optional<ServerInfo> parse_server_info(std::string_view info);
 
 struct ServerOptions {
   std::string program = "redis-server";  // a path, or a name on PATH
+  std::filesystem::path sentinel_config;  // if given, it is a sentinel
+  std::vector<std::string> arguments;     // after ours, which they override
+  std::string part;                       // in a topology, for messages: "node 2"
   std::vector<std::string> environment;  // NAME=value, added to ours
   std::vector<int> inherited_files;      // descriptors that stay open in the server, under the same numbers
   Duration patience = std::chrono::seconds(20);  // for its first answer
@@ -47,6 +51,18 @@ class Server {
   // After a connection broke: throws EnvironmentError, with how the server ended and the end of its log, if
   // it has died or is dying. Returns if it still serves.
   void check_alive() const;
+  // Throws EnvironmentError, with the end of its log. `what` follows the server's name.
+  [[noreturn]] void fail(std::string_view what) const;
+
+  // Where its data files lie, through all restarts.
+  [[nodiscard]] std::filesystem::path folder() const;
+  // From `freeze` to `thaw`, and from `kill` until `restart` returns, `check_alive` finds nothing amiss.
+  void freeze();
+  void thaw();
+  void kill();
+  // These two wait, and may run on another thread: for a killed server to be gone, and for its successor to answer.
+  void bury() const;
+  void restart(const std::vector<std::string>& more_arguments);
 
  private:
   struct State;

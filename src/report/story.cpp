@@ -111,7 +111,8 @@ class Teller {
         drafts_.erase(std::next(previous).base());
     }
     const std::string op(exchange.background ? "task" : name_of(calls_.at(exchange.call).call->op));
-    draft({Kind::command, event.time, event.process, op, show_command(exchange.words), exchange.reply},
+    const std::string node = exchange.node == 0 ? "" : fmt::format("node {}: ", exchange.node);
+    draft({Kind::command, event.time, event.process, op, node + show_command(exchange.words), exchange.reply},
           named(exchange.call));
   }
 

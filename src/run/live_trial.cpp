@@ -1,6 +1,7 @@
 #include "run/live_trial.hpp"
 
 #include "live/live_world.hpp"
+#include "redis/topologies.hpp"
 #include "run/guest.hpp"
 #include "run/paced_chooser.hpp"
 #include "run/player.hpp"
@@ -11,9 +12,10 @@ namespace lockstep {
 Played play_live(const Assignment& assignment, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
   Plan plan = assignment.plan;
-  const auto world = make_live_world(assignment.host ? deploy_as_guest(*assignment.host, plan)
-                                                     : redis::deploy_single(assignment.server_program),
-                                     options.jobs);
+  const auto world =
+      make_live_world(assignment.host ? deploy_as_guest(*assignment.host, plan)
+                                      : redis::deploy(assignment.server_program, plan.settings.layout),
+                      options.jobs);
   LuaRecipe recipe(assignment.files);
   PacedChooser chooser(plan, *world);
 

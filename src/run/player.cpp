@@ -10,7 +10,7 @@ namespace lockstep {
 Player::Player(const Assignment& assignment)
     : plan_(assignment.plan),
       scenario_json_(resolved_json(plan_)),
-      world_(make_sim_world(assignment.server_program)),
+      world_(make_sim_world(assignment.server_program, plan_.settings.layout)),
       recipe_(assignment.files) {}
 
 Played Player::play(std::int64_t trial, Chooser& chooser) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/written.hpp"
 
@@ -97,11 +98,12 @@ FaultSpec read_aim(const Value& table, int clients) {
     spec.chance = read_chance(*chance);
   }
   if (const Value* duration = table.find("duration")) spec.duration = read_length(*duration, *spec.kind);
+  read_server_aim(table, spec);
   return spec;
 }
 
 std::vector<std::string> aim_keys() {
-  return {"name", "at", "command", "key", "client", "nth", "chance", "duration"};
+  return {"name", "at", "command", "key", "client", "nth", "chance", "duration", "how", "nodes"};
 }
 
 std::vector<std::string> fault_names() {

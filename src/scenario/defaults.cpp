@@ -194,6 +194,7 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
                 .ttl = written.ttl.value_or(defaults.ttl),
                 .verifies = traits.has(Op::verify)},
       .mode = written.mode,
+      .layout = written.layout,
       .clients = client_count(written),
       .rate = written.pacing.rate,
       .warmup = written.pacing.warmup,

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "scenario/aim.hpp"
+#include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/toml.hpp"
 #include "scenario/written.hpp"
@@ -20,7 +21,7 @@ constexpr int most_profiles = 64;
 bool same_aim(const FaultSpec& left, const FaultSpec& right) {
   const auto fields = [](const FaultSpec& spec) {
     return std::tie(spec.kind, spec.at, spec.command, spec.key, spec.client, spec.nth, spec.chance,
-                    spec.duration);
+                    spec.duration, spec.how, spec.nodes);
   };
   return fields(left) == fields(right);
 }
@@ -69,6 +70,10 @@ class Flattener {
       if (!spec.by_name) return;
       item.refuse(fmt::format("{}{} cannot apply to the {} workload", spec.kind->name,
                               kind_applies ? " at \"section\"" : "", name_of(scope_.workload)));
+    }
+    if (const auto why = scope_.written == nullptr ? std::nullopt : misfit(spec, *scope_.written)) {
+      if (!spec.by_name) return;
+      item.refuse(*why);
     }
     for (FaultSpec& earlier : faults_) {
       if (!same_aim(earlier, spec)) continue;

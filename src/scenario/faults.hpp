@@ -3,13 +3,14 @@
 #include <filesystem>
 
 #include "fault/table.hpp"
-#include "scenario/value.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 
 struct FaultScope {
   Workload workload{};
   int clients = 0;
+  const Written* written = nullptr;  // for the mode and the topology; null: any
 };
 
 // Flattens a list of faults, profiles and aims, in the order written. `folder` is where the list's file lies.

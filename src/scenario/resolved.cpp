@@ -56,6 +56,8 @@ Value value_of(const FaultSpec& spec) {
   put(aim, "nth", spec.nth);
   put(aim, "chance", spec.chance);
   put(aim, "duration", spec.duration);
+  if (spec.how) put(aim, "how", std::string_view(*spec.how));
+  if (!spec.nodes.empty()) put(aim, "nodes", spec.nodes);
   return aim.members().size() == 1 ? value_of(spec.kind->name) : aim;
 }
 
@@ -147,7 +149,8 @@ std::string resolved_json(const Plan& plan) {
   put(root, "require", plan.policy.required);
   put(root, "tolerate", tolerate);
   put(root, "mode", name_of(settings.mode));
-  put(root, "topology", std::string_view("single"));
+  put(root, "topology", name_of(settings.layout.topology));
+  if (settings.layout.nodes > 1) put(root, "nodes", settings.layout.nodes);
   put(root, "seed", static_cast<std::int64_t>(plan.seed));
   put(root, "trials", plan.trials);
   put(root, "clients", settings.clients);

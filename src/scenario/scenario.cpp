@@ -10,6 +10,7 @@
 #include "scenario/faults.hpp"
 #include "scenario/gates.hpp"
 #include "scenario/json.hpp"
+#include "scenario/layout.hpp"
 #include "scenario/overrides.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/policy.hpp"
@@ -127,7 +128,8 @@ struct Scenario::Parsed {
         workload_key(root.needed("workload")),
         policy(scenario::read_policy(root, written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
-      faults = scenario::read_faults(*list, {written.workload, scenario::client_count(written)}, folder);
+      faults = scenario::read_faults(*list, {written.workload, scenario::client_count(written), &written}, folder);
+      scenario::make_room_for(faults, written);
     }
   }
 

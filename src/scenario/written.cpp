@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "scenario/layout.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -115,16 +116,9 @@ Workload read_workload(const Value& root) {
               joined(all_names<Workload>(), ", "));
 }
 
-void check_topology(const Value& topology) {
-  if (contains(name_list("independent", "replica", "sentinel", "cluster"), topology.text())) {
-    topology.refuse(fmt::format("the topology \"{}\" is not supported; only \"single\" is", topology.text()));
-  }
-  if (topology.text() != "single") topology.refuse_unknown("topology", topology.text(), {"single"});
-}
-
 void read_top_level(const Value& root, Written& written) {
   if (const Value* mode = root.find("mode")) written.mode = mode->choice<Mode>("mode");
-  if (const Value* topology = root.find("topology")) check_topology(*topology);
+  read_layout(root, written);
   written.summary = text_at(root, "summary").value_or("");
   written.prefix = text_at(root, "prefix").value_or(written.prefix);
   written.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
@@ -141,7 +135,7 @@ void read_top_level(const Value& root, Written& written) {
 }
 
 void read_keys_and_times(const Value& table, Written& written) {
-  written.key = text_at(table, "key").value_or(fmt::format("{}:{{n}}", name_of(written.workload)));
+  written.key = text_at(table, "key").value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), name_of(written.workload)));
   if (written.key.empty()) written.refuse("key", "the key template is empty");
   written.keys = integer_at(table, "keys", 1, 100'000);
   written.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
@@ -229,7 +223,7 @@ void refuse_top_level_keys(const Value& table) {
 }
 
 std::vector<std::string> top_level_keys() {
-  return {"workload", "summary", "recipes", "faults",      "require", "mode",    "topology", "seed",
+  return {"workload", "summary", "recipes", "faults",      "require", "mode",    "topology", "nodes", "seed",
           "clients",  "trials",  "calls",   "duration",    "think",   "timeout", "settle",   "prefix",
           "tolerate", "options", "expect",  "regressions", "rate",    "warmup",  "gates",    "compare"};
 }

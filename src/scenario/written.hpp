@@ -13,6 +13,8 @@ inline constexpr std::int64_t most_trials = 1'000'000'000;
 struct Written {
   Workload workload{};
   Mode mode = Mode::sim;
+  redis::Layout layout;
+  bool nodes_given = false;
   std::string summary;
   std::uint64_t seed = 1;
   std::optional<std::int64_t> trials, clients, calls;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "world/fleet.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -25,7 +27,7 @@ Client* Crew::make_client(Process process, Label label) {
   const std::uint64_t seed =
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
   auto client = subject_.make_client(
-      stage, {process, seed, settings.options, settings.prefix, settings.wait, label.client});
+      stage, {process, seed, settings.options, settings.prefix, settings.wait, label.client, stage.world.fleet().size()});
   client->wave = wave_;
   Client* made = clients_[process] = client.get();
   stage.adopt(std::move(client));
@@ -52,6 +54,8 @@ Task<Client*> Crew::steward() {
 
 Task<bool> Crew::run_setup(Client* client, Label label) {
   if (!traits().has(Op::setup)) co_return true;
+  const Closure truce(stage.world.fleet().truce);
+  co_await stage.world.fleet().heal();
   Request request{.call = {.op = Op::setup}, .label = label, .sheltered = true};
   const Complete result = co_await perform(client, std::move(request));
   co_return result.outcome == Outcome::ok;

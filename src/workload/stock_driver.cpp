@@ -1,5 +1,6 @@
 #include "workload/driver.hpp"
 #include "workload/order_book.hpp"
+#include "world/fleet.hpp"
 #include "world/keyspace.hpp"
 
 namespace lockstep {
@@ -15,7 +16,9 @@ class StockDriver final : public Driver {
     Client* client = co_await crew_.steward();
     if (client == nullptr) co_return false;
     steward_.emplace(crew_, *client, Label(), Turn::Role::steward);
-    if (crew_.settings.mode == Mode::live) co_await remember_keys();
+    if (crew_.settings.mode == Mode::live) {
+      for (const int node : fleet_.primaries()) co_await remember_keys(node);
+    }
     co_return co_await fill();
   }
 
@@ -44,6 +47,8 @@ class StockDriver final : public Driver {
       if (stage_.calm()) co_return;
       turnstile->gate.close();
       while (turnstile->inside > 0) co_await stage_.wait(turnstile->emptied);
+      const Closure truce(fleet_.truce);
+      co_await fleet_.heal();
       if (!stage_.calm()) co_await next_wave();
       turnstile->gate.open();
     }
@@ -93,30 +98,34 @@ class StockDriver final : public Driver {
     }
   }
 
-  Task<> remember_keys() {
-    for (const std::string& key : co_await scan_keys(&stage_.world, "*")) {
-      const redis::Reply ttl = co_await ask("PTTL", key);
-      const redis::Reply dump = co_await ask("DUMP", key);
+  Task<> remember_keys(int node) {
+    for (const std::string& key : co_await scan_keys(&stage_.world, node, "*")) {
+      const redis::Reply ttl = co_await ask("PTTL", key, node);
+      const redis::Reply dump = co_await ask("DUMP", key, node);
       if (dump.type == redis::Reply::Type::nil) continue;
       const std::string ttl_ms = std::to_string(std::max<std::int64_t>(ttl.integer, 0));
-      restorers_.push_back({"RESTORE", key, ttl_ms, dump.text, "REPLACE"});
+      restorers_.push_back({{"RESTORE", key, ttl_ms, dump.text, "REPLACE"}, node});
     }
   }
 
-  Task<redis::Reply> ask(const char* command, const std::string& key) {
-    return stage_.world.control({command, key});
+  Task<redis::Reply> ask(const char* command, const std::string& key, int node) {
+    return stage_.world.control({command, key}, node);
   }
 
   // The new wave has the same keys, because a team's script may have their names built in. So whatever the
   // old one wrote must go, also from the keys that `setup` made.
   Task<> restore_keys() {
-    redis::Command unlink = co_await scan_keys(&stage_.world, "*");
-    unlink.insert(unlink.begin(), "UNLINK");
-    if (unlink.size() > 1) co_await stage_.world.control(std::move(unlink));
-    for (const redis::Command& restorer : restorers_) {
-      const redis::Reply reply = co_await stage_.world.control(restorer);
-      if (reply.is_error()) throw EnvironmentError("the server refused RESTORE: " + redis::show(reply));
+    for (const int node : fleet_.primaries()) {
+      std::vector<std::string> keys = co_await scan_keys(&stage_.world, node, "*");
+      for (redis::Command& unlink : by_slot(fleet_, std::move(keys))) {
+        unlink.insert(unlink.begin(), "UNLINK");
+        co_await fleet_.demand(unlink, node);
+      }
     }
+    // A failover or a reshard may have moved a key's home since.
+    const bool stays = fleet_.topology == redis::Topology::independent;
+    for (const auto& [restorer, node] : restorers_)
+      co_await fleet_.demand(restorer, stays ? node : fleet_.node_for(restorer[1]));
   }
 
   Task<> next_wave() {
@@ -133,9 +142,10 @@ class StockDriver final : public Driver {
 
   Crew& crew_;
   Stage& stage_;
+  Fleet& fleet_ = stage_.world.fleet();
   OrderBook book_;
   std::optional<Turn> steward_;
-  std::vector<redis::Command> restorers_;  // of the keys as `setup` left them
+  std::vector<std::pair<redis::Command, int>> restorers_;  // of the keys as `setup` left them, with their nodes
   Signal wave_over_;
 };
 

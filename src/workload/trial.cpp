@@ -3,6 +3,7 @@
 #include "workload/driver.hpp"
 #include "workload/pacer.hpp"
 #include "workload/retries.hpp"
+#include "world/fleet.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,6 +26,7 @@ class Trial {
 
   Task<> play() {
     stage_.spawn(crew_.supervise());
+    co_await fleet_.survey();
     const bool prepared = co_await driver_->prepare();
     if (!prepared) co_return;
 
@@ -39,6 +41,7 @@ class Trial {
     stage_.begin_calm();
     while (stage_.undelivered > 0) co_await stage_.wait(stage_.drained);
     co_await pacer_.finish();
+    co_await fleet_.heal();
     co_await calm_phase();
   }
 
@@ -76,6 +79,7 @@ class Trial {
       }
       if (--turnstile_.inside == 0) turnstile_.emptied.notify();
       for (const Key key : turn.unsettled_keys) suspect(key);
+      if (!turn.unsettled_keys.empty() && fleet_.outage.closed()) co_await fleet_.back_off(settings_.rules.span());
     }
     --contenders_;
     contender_left_.notify();
@@ -135,6 +139,7 @@ class Trial {
 
   Stage& stage_;
   const Settings& settings_;
+  Fleet& fleet_ = stage_.world.fleet();
   Crew crew_;
   Pacer pacer_;
   std::unique_ptr<Driver> driver_;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "redis/commands.hpp"
+#include "world/fleet.hpp"
 
 namespace lockstep {
 namespace {
@@ -27,6 +28,9 @@ struct Connection::Flight : Gate {
   bool ended = false;
 };
 
+Connection::Connection(Stage& stage, int node, Duration timeout)
+    : stage_(stage), node_(node), recorded_node_(stage.world.fleet().size() > 1 ? node + 1 : 0), timeout_(timeout) {}
+
 Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command command) {
   while (reserved_ && !closed_ && strand->abandoned() == Cause::none) co_await strand->wait(&changed_);
   if (strand->abandoned() != Cause::none) co_return Failure{strand->abandoned()};
@@ -49,7 +53,7 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
     flight->ended = true;
   }
   const Time deadline =
-      stage_.now() + flight->pace + stage_.timeout + flight->block_time.value_or(Duration::zero());
+      stage_.now() + flight->pace + timeout_ + flight->block_time.value_or(Duration::zero());
   for (bool in_time = true; in_time && !flight->ended && !closed_ && strand->abandoned() == Cause::none;) {
     co_await strand->wait(&changed_, deadline);
     in_time = flight->ended || stage_.now() < deadline;
@@ -67,7 +71,7 @@ Answer Connection::outcome(Flight& flight) {
   if (flight.strand->abandoned() != Cause::none) return fail(flight.strand->abandoned(), "");
   if (flight.ended && flight.reply) return std::move(*flight.reply);
   if (flight.ended || closed_) return fail(Cause::connection, lost_message);
-  return fail(Cause::timeout, "no reply within " + show_duration(stage_.timeout));
+  return fail(Cause::timeout, "no reply within " + show_duration(timeout_));
 }
 
 Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight) {
@@ -123,7 +127,7 @@ void Connection::take_reply(Flight& flight, Time sent) {
   if (!flight.reply) return;
   const Strand& strand = *flight.strand;
   stage_.record(strand.actor.process, Exchange{strand.errand->call.id, strand.background, sent,
-                                               flight.command, redis::show(*flight.reply)});
+                                               flight.command, redis::show(*flight.reply), recorded_node_});
 }
 
 Duration Connection::request_delay(const Flight& flight) {

@@ -1,33 +1,21 @@
 #pragma once
 
-#include <variant>
-
-#include "world/strand.hpp"
+#include "world/channel.hpp"
 
 namespace lockstep {
 
-struct Failure {
-  Cause cause{};
-  std::string message;
-};
-
-using Answer = std::variant<redis::Reply, Failure>;
-
 // A client's connection, for one life of its socket: commands pass the fault points, and time out.
 // It never resends and never reconnects.
-class Connection final : public Cable, public std::enable_shared_from_this<Connection> {
+class Connection final : public Channel, public Cable, public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(Stage& stage, int node = 0) : stage_(stage), node_(node) {}
+  Connection(Stage& stage, int node, Duration timeout);
 
-  Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command);
-  // The next published message, or nil after `patience`.
-  Task<Answer> receive(std::shared_ptr<Strand> strand, Duration patience);
-
-  // The client lets go. A request that has left it may still run.
-  void close();
+  Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) override;
+  Task<Answer> receive(std::shared_ptr<Strand> strand, Duration patience) override;
+  void close() override;
   void cut() override;
-  // The client knows that it is gone, so its next command needs a new one.
-  [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] bool closed() const override { return closed_; }
+  [[nodiscard]] bool stale() const override { return !reserved_ && !cut_ && link_ && link_->broken; }
 
  private:
   struct Flight;
@@ -44,6 +32,8 @@ class Connection final : public Cable, public std::enable_shared_from_this<Conne
 
   Stage& stage_;
   int node_;
+  int recorded_node_;
+  Duration timeout_;
   Signal changed_;
   std::unique_ptr<Link> link_;
   bool reserved_ = false;  // by a strand, for one command

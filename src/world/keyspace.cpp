@@ -1,19 +1,23 @@
 #include "world/keyspace.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "redis/slots.hpp"
+#include "world/fleet.hpp"
 
 #include "redis/command_guard.hpp"
 #include "redis/deployment.hpp"
 
 namespace lockstep {
 
-Task<std::vector<std::string>> scan_keys(World* world, std::string pattern, std::size_t enough) {
+Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough) {
   std::vector<std::string> keys;
   const std::string own = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
   if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob)) pattern.insert(0, glob);
   redis::Command scan = {"SCAN", "0", "MATCH", std::move(pattern), "COUNT", "500"};
   do {
-    redis::Reply page = co_await world->control(scan);
+    redis::Reply page = co_await world->control(scan, node);
     if (page.elements.size() != 2) throw EnvironmentError("the server refused SCAN: " + redis::show(page));
     scan[1] = page.elements[0].text;
     for (redis::Reply& key : page.elements[1].elements) keys.push_back(std::move(key.text));
@@ -21,6 +25,15 @@ Task<std::vector<std::string>> scan_keys(World* world, std::string pattern, std:
   std::ranges::sort(keys);
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   co_return keys;
+}
+
+std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<std::string> keys) {
+  std::map<int, std::vector<std::string>> slots;
+  for (std::string& key : keys) slots[fleet.clustered() ? redis::key_slot(key) : 0].push_back(std::move(key));
+  std::vector<std::vector<std::string>> groups;
+  groups.reserve(slots.size());
+  for (auto& [slot, group] : slots) groups.push_back(std::move(group));
+  return groups;
 }
 
 }  // namespace lockstep

@@ -12,6 +12,7 @@ namespace lockstep {
 namespace redis {
 class Deployment;
 }
+class Fleet;
 
 // For as long as it lives, a signal is told when a descriptor may have become readable, writable or closed.
 // It is told of changes only, so read or write until the call would block, and only then wait.
@@ -48,6 +49,7 @@ class World {
   // For how long, since time 0, the harness has had work to do; 0 in `sim`.
   [[nodiscard]] virtual Duration busy_time() const { return {}; }
 
+  virtual Fleet& fleet() = 0;
   // The link notifies `changed` of every reply, message and breakage. Nodes count from 0.
   virtual std::unique_ptr<Link> connect(Signal& changed, int node) = 0;
   // A command of the harness's own, which no fault touches.

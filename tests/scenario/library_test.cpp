@@ -62,7 +62,7 @@ TEST_F(Library, TheProfiles) {
   }
   EXPECT_EQ(sizes,
             (decltype(sizes){
-                {"all", all_faults().size()}, {"classic", 4}, {"client", 9}, {"network", 3}, {"pauses", 2}}));
+                {"all", 10}, {"classic", 4}, {"client", 9}, {"network", 3}, {"pauses", 2}, {"server", 2}}));
 }
 
 // The names in the first column of the first table under that heading.

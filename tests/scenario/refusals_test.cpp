@@ -56,7 +56,7 @@ TEST_F(Refusals, UnknownNamesGetTheNearestValidOne) {
        {"[tolerate]\nprogres = 'delay'", R"(s.toml:4: unknown check "progres")"},
        {"[tolerate]\nprogress = 'dleay'", R"(s.toml:4: unknown fault or profile "dleay")"},
        {"topology = 'singel'", R"(s.toml:3: unknown topology "singel"; did you mean "single"?)"},
-       {"topology = 'cluster'", R"(s.toml:3: the topology "cluster" is not supported)"}});
+       {"topology = 'cluster'", R"(s.toml:3: the servers of the topology "cluster" talk to each other)"}});
   expect_refused(Workload::limiter,
                  {{"limiter.contract = 'slide'", R"(s.toml:3: unknown contract "slide")"}});
   EXPECT_EQ(of_file("workload = 'lokc'"), R"(s.toml:1: unknown workload "lokc"; did you mean "lock"?)");

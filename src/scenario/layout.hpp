@@ -1,0 +1,23 @@
+#pragma once
+
+#include "fault/table.hpp"
+#include "scenario/written.hpp"
+
+namespace lockstep::scenario {
+
+// `topology` and `nodes`, and the default prefix that goes with them.
+void read_layout(const Value& root, Written& written);
+
+// What default keys begin with: on a cluster one hash tag, so that a recipe may use any of them together.
+std::string_view default_tag(redis::Layout layout);
+
+// An aim's `how` and `nodes`.
+void read_server_aim(const Value& table, FaultSpec& spec);
+
+// Why the fault cannot strike there, if it cannot.
+std::optional<std::string> misfit(const FaultSpec& spec, const Written& written);
+
+// Left to its default, a cluster has replicas only if a failover needs them.
+void make_room_for(const std::vector<FaultSpec>& faults, Written& written);
+
+}  // namespace lockstep::scenario

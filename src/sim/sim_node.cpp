@@ -1,0 +1,205 @@
+#include "sim/sim_node.hpp"
+
+#include <cassert>
+
+#include "redis/commands.hpp"
+
+namespace lockstep {
+
+using namespace std::chrono_literals;
+
+class SimLink final : public Link {
+ public:
+  SimLink(SimNode& node, Signal& changed, std::unique_ptr<redis::Socket> socket)
+      : Link(changed), node_(node), socket_(std::move(socket)) {
+    node_.links_.push_back(this);
+    broken = !socket_;
+  }
+  SimLink(const SimLink&) = delete;
+  SimLink& operator=(const SimLink&) = delete;
+
+  ~SimLink() override {
+    std::erase(node_.links_, this);
+    spare();
+    close();
+  }
+
+  void spare() {
+    if (socket_ && pristine()) node_.spare_sockets_.push_back(std::move(socket_));
+  }
+
+  void hang_up() override {
+    close();
+    mark_broken();
+  }
+
+  void collect() {
+    try {
+      while (auto frame = socket_->poll()) accept(std::move(*frame));
+    } catch (const redis::Disconnected&) {
+      node_.server().check_alive();
+      hang_up();
+    }
+    list();
+  }
+
+  // When to look whether the server has given up on its blocked command.
+  Time block_timeout = never;
+
+ private:
+  void transmit(const redis::Command& command) override {
+    if (!socket_) return;
+    const std::string name = redis::command_name(command);
+    node_.functions_loaded_ |= name == "FUNCTION";
+    node_.scripts_loaded_ |= name == "SCRIPT" || redis::runs_script(name);
+    const auto block_time = in_transaction() ? std::nullopt : redis::block_time(command);
+    node_.before_command();
+    try {
+      socket_->send(command);
+      if (needs_marker()) socket_->send({"PING"});
+      while (!block_time && awaits_reply()) accept(socket_->read());
+    } catch (const redis::Disconnected&) {
+      node_.server().check_alive();
+      hang_up();
+    } catch (const redis::Unresponsive&) {
+      if (redis::runs_script(name) || name == "EXEC") throw endless_server_script();
+      throw;
+    }
+    // Servers round a timeout differently, so the first look comes a little early.
+    block_timeout = never;
+    if (block_time && *block_time < never) {
+      block_timeout = std::chrono::floor<std::chrono::milliseconds>(node_.now_ + *block_time - 1ms);
+    }
+    list();
+    // A command that may block has no reply to prove that it ran, which takes one round trip more.
+    if (!node_.listeners_.empty()) node_.collect_news(block_time ? 2 : 1);
+  }
+
+  void list() {
+    const bool listens = socket_ && (awaits_reply() || subscribed());
+    if (!awaits_reply()) block_timeout = never;
+    if (listens == listed_) return;
+    listed_ = listens;
+    if (listens) {
+      node_.listeners_.push_back(this);
+    } else {
+      std::erase(node_.listeners_, this);
+    }
+  }
+
+  void close() {
+    node_.listener_left_ |= socket_ && (listed_ || !pristine());
+    socket_.reset();
+    list();
+  }
+
+  SimNode& node_;
+  std::unique_ptr<redis::Socket> socket_;
+  bool listed_ = false;
+};
+
+std::vector<redis::Command> SimNode::forgetting(bool data_too) {
+  std::vector<redis::Command> commands;
+  // Inside a transaction, Redis 8 does not hand the flush to another thread and wait for it.
+  if (data_too) commands = {{"MULTI"}, {"FLUSHALL"}, {"EXEC"}};
+  if (data_too && functions_loaded_) commands.push_back({"FUNCTION", "FLUSH"});
+  if (std::exchange(scripts_loaded_, false)) commands.push_back({"SCRIPT", "FLUSH"});
+  return commands;
+}
+
+void SimNode::reset(int seed) {
+  assert(listeners_.empty());
+  down_ = false;
+  before_command();
+  std::vector<redis::Command> commands = forgetting(true);
+  functions_loaded_ = false;
+  commands.push_back({"EVAL", "math.randomseed(ARGV[1])", "0", std::to_string(seed)});
+  ask(commands);
+}
+
+void SimNode::look_for_timeouts() {
+  if (listeners_.empty()) return;
+  collect_news(2);
+  for (SimLink* link : listeners_) {
+    if (link->block_timeout <= now_) link->block_timeout += 1ms;
+  }
+}
+
+Time SimNode::next_block_timeout() const {
+  Time first = never;
+  for (const SimLink* link : listeners_) first = std::min(first, link->block_timeout);
+  return first;
+}
+
+// The server must have noticed a closed connection before it runs anything that could be served to it.
+void SimNode::before_command() {
+  if (std::exchange(listener_left_, false)) collect_news(2);
+}
+
+// The server answers a PING only after it has written the replies of the rounds of its loop before.
+void SimNode::collect_news(int round_trips) {
+  static const std::vector<redis::Command> ping = {{"PING"}};
+  for (int trip = 0; trip < round_trips; ++trip) ask(ping);
+  for (SimLink* link : std::vector(listeners_)) link->collect();
+}
+
+std::vector<redis::Reply> SimNode::ask(const std::vector<redis::Command>& commands) {
+  try {
+    control_.send_all(commands);
+    std::vector<redis::Reply> replies(commands.size());
+    for (redis::Reply& reply : replies) reply = control_.read();
+    return replies;
+  } catch (const redis::Disconnected&) {
+    server().check_alive();
+    throw;
+  }
+}
+
+std::unique_ptr<Link> SimNode::connect(Signal& changed) {
+  if (down_) return std::make_unique<SimLink>(*this, changed, nullptr);
+  std::unique_ptr<redis::Socket> socket;
+  if (spare_sockets_.empty()) {
+    try {
+      socket = std::make_unique<redis::Socket>(server().socket_path());
+      // Until the server has accepted it, a round trip elsewhere would prove nothing about it.
+      socket->call({"PING"});
+    } catch (const redis::Disconnected&) {
+      server().check_alive();
+      throw;
+    }
+  } else {
+    socket = std::move(spare_sockets_.back());
+    spare_sockets_.pop_back();
+  }
+  return std::make_unique<SimLink>(*this, changed, std::move(socket));
+}
+
+redis::Reply SimNode::control(redis::Command command) {
+  before_command();
+  redis::Reply reply = std::move(ask({std::move(command)}).front());
+  if (!listeners_.empty()) collect_news(1);
+  return reply;
+}
+
+void SimNode::order(const redis::Command& command) {
+  const redis::Reply reply = control(command);
+  if (reply.is_error()) server().fail("answered " + command.front() + " with " + redis::show(reply));
+}
+
+void SimNode::checkpoint() { order({"SAVE"}); }
+
+void SimNode::kill() {
+  down_ = true;
+  for (SimLink* link : links_) {
+    link->spare();
+    link->hang_up();
+  }
+}
+
+void SimNode::revive(Persistence persistence) {
+  down_ = false;
+  for (const redis::Command& command : forgetting(persistence == Persistence::none)) order(command);
+  if (persistence == Persistence::rdb || persistence == Persistence::aof_tail) order({"DEBUG", "RELOAD", "NOSAVE"});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "program/scenario_fixture.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class Topologies : public ScenarioTest {
+ protected:
+  static std::string live(const std::string& topology, const std::string& duration = "600ms") {
+    return "mode = 'live'\ntopology = '" + topology + "'\nduration = '" + duration + "'\n";
+  }
+  // Early enough for the shortest run, however slow the machine.
+  static std::string once(const std::string& fault, const std::string& aim) {
+    return "faults = [{ name = '" + fault + "', at = 'request', nth = 5, " + aim + " }]\n";
+  }
+
+  void expect(int status, const std::string& scenario, const Words& flags = {}) {
+    const Ran ran = run(scenario, flags);
+    EXPECT_EQ(ran.status, status) << scenario << ran.out << ran.err;
+  }
+
+  // The nodes that gave a reply which begins so.
+  [[nodiscard]] std::set<int> nodes_answering(const std::string& beginning) const {
+    std::set<int> nodes;
+    for (const Exchange& exchange : all_of_kind<Exchange>(history())) {
+      if (exchange.reply.starts_with(beginning)) nodes.insert(exchange.node);
+    }
+    return nodes;
+  }
+
+  // A server program that notes each process in `pids`, and then goes on as `rest` says.
+  std::string wrapper(const std::string& rest = "exec redis-server \"$@\"") {
+    write("server.sh", "#!/bin/sh\necho $$ >> '" + (folder() / "pids").string() + "'\n" + rest + "\n");
+    fs::permissions(folder() / "server.sh", fs::perms::owner_exec, fs::perm_options::add);
+    return folder() / "server.sh";
+  }
+
+  [[nodiscard]] std::vector<int> processes_left() const {
+    std::istringstream pids(read("pids"));
+    std::vector<int> left(std::istream_iterator<int>(pids), {});
+    EXPECT_FALSE(left.empty());
+    std::erase_if(left, [](int pid) { return kill(pid, 0) != 0; });
+    return left;
+  }
+
+  static inline const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua'\n";
+  static inline const std::string redlock = "workload = 'lock'\nrecipes = 'lock/redlock'\ntopology = 'independent'\n";
+  static inline const std::string roomy = "lock.ttl = '300ms'\n";
+};
+
+TEST_F(Topologies, EachFormsSurvivesARestartAndLeavesNoProcess) {
+  for (const char* topology : {"independent", "replica", "sentinel", "cluster"}) {
+    expect(0, stock + live(topology) + once("server-restart", "how = 'aof'"), {"--server", wrapper()});
+    EXPECT_THAT(processes_left(), IsEmpty()) << topology;
+  }
+}
+
+TEST_F(Topologies, OneThatDoesNotFormIsNoViolation) {
+  const std::string server = wrapper("case \"$*\" in *--sentinel*) echo 'no sentinels here'; exit 1; esac\n"
+                                     "exec redis-server \"$@\"");
+  const Ran ran = run(set_nx + live("sentinel"), {"--server", server});
+  EXPECT_EQ(ran.status, 4);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("(sentinel 1) exited with status 1"), HasSubstr("no sentinels here")));
+  EXPECT_THAT(processes_left(), IsEmpty());
+}
+
+TEST_F(Topologies, ATakenPortIsRetried) {
+  const std::string server =
+      wrapper("case \"$*\" in *--bind*) mkdir '" + (folder() / "refused").string() +
+              "' && echo 'bind: Address already in use' && exit 1; esac\nexec redis-server \"$@\"");
+  expect(0, stock + live("replica"), {"--server", server});
+  EXPECT_TRUE(fs::exists(folder() / "refused"));
+}
+
+TEST_F(Topologies, ASentinelsFailoverLosesTheLock) {
+  const Ran ran = run(set_nx + live("sentinel", "4s") + roomy + once("failover", "duration = '400ms'"));
+  EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("node 1: SET lock:0"), HasSubstr("node 2: SET lock:0")));
+  EXPECT_EQ(check("progress")["result"], "held");
+}
+
+TEST_F(Topologies, ACleanFailoverLosesNothing) {
+  for (const char* topology : {"replica", "sentinel", "cluster"}) {
+    expect(0, stock + live(topology) + once("failover", "how = 'clean'"));
+    EXPECT_EQ(nodes_answering("").size(), 2) << topology;
+  }
+}
+
+TEST_F(Topologies, RecipesFollowASlotThatMoves) {
+  expect(0, set_nx + live("cluster", "1s") + roomy + once("reshard", "duration = '400ms'"));
+  EXPECT_THAT(nodes_answering("ASK").size(), 1);
+  EXPECT_THAT(nodes_answering("OK").size(), 2);
+}
+
+TEST_F(Topologies, WavesAndFaultsFindKeysOnEveryNodeOfACluster) {
+  expect(0, "workload = 'stock'\nrecipes = 'stock/watch'\nfaults = ['script-flush', 'reshard']\n" +
+                live("cluster", "1s") + "stock = { key = '{item:{n}}', keys = 6, initial = 3 }");
+  EXPECT_THAT(nodes_answering("QUEUED"), ElementsAre(1, 2, 3));
+}
+
+TEST_F(Topologies, KeysInSeveralSlotsAreExplained) {
+  const Ran ran = run("workload = 'lock'\nrecipes = 'joint/atomic'\nlock.key = 'lock:{n}'\n" + live("cluster"));
+  EXPECT_EQ(ran.status, 2);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("CROSSSLOT"), HasSubstr("hash tag")));
+}
+
+TEST_F(Topologies, AStillServerIsAFaultAndNeitherAStallNorADeath) {
+  // A stall is recorded from an eighth of the TTL on, which only the fault comes near.
+  for (const char* fault : {"server-pause", "busy-script"}) {
+    expect(0, stock + live("single", "1500ms") + "timeout = '500ms'\nstock.ttl = '8s'\n" +
+                  once(fault, "duration = '1300ms'"));
+    EXPECT_THAT(all_of_kind<Stall>(history()), IsEmpty()) << fault;
+    EXPECT_GT(first_run()["calls"]["info"], 0) << fault;
+  }
+  EXPECT_THAT(nodes_answering("BUSY"), ElementsAre(0));
+}
+
+TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
+  expect(0, redlock + "trials = 20\nfaults = [{ name = 'partition', nodes = [1, 2], chance = 1, duration = '1h' }]");
+  const std::vector<Event> events = history();
+  const auto calm = std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
+  std::set<int> voters;
+  for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), calm})) voters.insert(exchange.node);
+  EXPECT_THAT(voters, ElementsAre(3, 4, 5));
+  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Complete>({events.begin(), calm}), [](const Complete& done) {
+    return done.call.op == Op::acquire && done.outcome == Outcome::ok;
+  }));
+}
+
+TEST_F(Topologies, RedlocksFailureRepeatsAndReplays) {
+  const std::string scenario = redlock + "trials = 30\nfaults = 'server-restart'";
+  expect(1, scenario);
+  const nlohmann::json digest = first_run()["digest"];
+  expect(1, scenario);
+  EXPECT_EQ(first_run()["digest"], digest);
+  const Ran ran = lockstep({"replay", "lockstep-out/" + check("lease-exclusion")["witness"]["replay"].get<std::string>()});
+  EXPECT_EQ(ran.status, 1) << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("comes back empty"));
+}
+
+TEST_F(Topologies, WhatCannotBeDoneIsRefusedWithAdvice) {
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"topology = 'sentinel'", "--mode live"},
+      {"faults = 'server-pause'", "--mode live"},
+      {"faults = 'failover'", R"(set topology = "replica" or "sentinel" or "cluster", and set mode)"},
+      {"nodes = 3", "needs a topology"},
+      {live("cluster") + "nodes = 3\nfaults = 'failover'", "from nodes = 6 on"},
+      {"faults = [{ name = 'partition', nodes = 2 }]", "aimed at node 2"},
+      {"faults = [{ name = 'delay', nodes = 1 }]", "takes no nodes"},
+      {"faults = [{ name = 'server-restart', how = 'rbd' }]", "rdb"},
+  };
+  for (const auto& [keys, advice] : rows) {
+    const Ran ran = run(set_nx + keys);
+    EXPECT_EQ(ran.status, 2) << keys;
+    EXPECT_THAT(ran.err, HasSubstr(advice));
+  }
+}
+
+class ServerFaults : public WorldTest {
+ protected:
+  // Whether a counter that only grows ever went back.
+  bool loses_writes(const std::string& aim) {
+    const Ran ran = run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
+                        "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
+                        sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + " }]");
+    EXPECT_LE(ran.status, 1) << ran.out << ran.err;
+    EXPECT_EQ(check("progress")["result"], "held") << aim;
+    return check("fence-order")["result"] == "violated";
+  }
+};
+
+TEST_P(ServerFaults, OnlyAWholeAofSurvivesARestart) {
+  for (const std::string way : {"empty", "rdb", "aof", "aof-lost-tail"})
+    EXPECT_EQ(loses_writes("name = 'server-restart', how = '" + way + "'"), way != "aof") << way;
+}
+
+TEST_P(ServerFaults, WantOfMemoryRefusesWritesOrEvictsTheLock) {
+  const std::string scenario = set_nx + sized(10, "1s") + "lock = { ttl = '400ms', hold = '200ms' }\nthink = '10ms'\n" +
+                               "faults = [{ name = 'out-of-memory', at = 'section', chance = 1, how = ";
+  Ran ran = run(scenario + "'errors', duration = '100ms' }]");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Exchange>(history()),
+                                  [](const Exchange& exchange) { return exchange.reply.starts_with("OOM"); }));
+  ran = run(scenario + "'eviction' }]");
+  EXPECT_EQ(check("lease-exclusion")["result"], "violated") << ran.out << ran.err;
+}
+
+INSTANTIATE_TEST_SUITE_P(, ServerFaults, worlds, world_name);
+
+}  // namespace
+}  // namespace lockstep::testing
