@@ -1,4 +1,7 @@
+#include <fnmatch.h>
+
 #include "fault/outage.hpp"
+#include "redis/deployment.hpp"
 #include "world/keyspace.hpp"
 
 namespace lockstep::faults {
@@ -44,6 +47,20 @@ std::vector<Key> owners_of(const std::string& key, const Rules& rules) {
   return owners;
 }
 
+// Among the many keys of the user's server, a short scan may find none of the run's.
+void add_workload_keys(const Strike& strike, int node, std::vector<std::string>& keys) {
+  World& world = strike.stage.world;
+  if (world.deployment() == nullptr || world.deployment()->key_prefix().empty()) return;
+  const auto add = [&](const std::string& key) {
+    const bool aimed_at = !strike.spec.key || fnmatch(strike.spec.key->c_str(), key.c_str(), 0) == 0;
+    if (aimed_at && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
+  };
+  const Rules& rules = strike.stage.rules;
+  for (const Key key : strike.keys) add(rules.name(key));
+  for (std::size_t key = 0; key < std::min(rules.keys.size(), enough_in_real_time); ++key)
+    add(rules.keys[key]);
+}
+
 Task<> expire_one(const Strike* strike) {
   World& world = strike->stage.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
@@ -54,6 +71,7 @@ Task<> expire_one(const Strike* strike) {
   std::vector<redis::Reply> mortal;
   for (const int node : nodes) {
     std::vector<std::string> keys = co_await scan_keys(&world, node, pattern, enough);
+    add_workload_keys(*strike, node, keys);
     for (const std::vector<std::string>& group : by_slot(fleet, std::move(keys))) {
       const redis::Reply kept = co_await world.control(script_on(keep_mortal, group), node);
       mortal.insert(mortal.end(), kept.elements.begin(), kept.elements.end());

@@ -29,7 +29,10 @@ class LiveLink final : public Link, private Line::Receiver {
     if (needs_marker()) wire_->send({"PING"});
   }
 
-  void on_frame(redis::Reply frame) override { accept(std::move(frame)); }
+  void on_frame(redis::Reply frame) override {
+    if (frame.is_error()) fleet_.deployment.heed(frame);
+    accept(std::move(frame));
+  }
 
   void on_closed() override {
     if (!hung_up_ && !fleet_.silenced(node_)) fleet_.deployment.check_alive(node_);
@@ -63,11 +66,14 @@ class LiveWatch final : public Watch, private Poller::Listener {
 class LiveWorld final : public World {
  public:
   LiveWorld(std::unique_ptr<redis::Deployment> deployment, int jobs)
-      : deployment_(std::move(deployment)), fleet_(*this, *deployment_), switchboard_(jobs), pulse_(switchboard_, fleet_) {}
+      : deployment_(std::move(deployment)),
+        fleet_(*this, *deployment_),
+        switchboard_(jobs),
+        pulse_(switchboard_, fleet_) {}
 
   void begin_trial(Chooser& /*chooser*/, Duration span) override {
     // Time 0 falls on a whole millisecond of the server's clock.
-    const auto wall = std::chrono::system_clock::now().time_since_epoch();
+    const auto wall = std::chrono::system_clock::now().time_since_epoch() + deployment_->clock_offset();
     epoch_ms_ = whole_ms(wall);
     origin_ = Clock::now() - (wall - std::chrono::milliseconds(epoch_ms_));
     pulse_.restart(span);

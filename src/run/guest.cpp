@@ -24,7 +24,6 @@ constexpr std::array fault_needs = {
     FaultNeed{"script-flush", "SCRIPT", "FLUSH"},
     FaultNeed{"server-pause", "CLIENT", "PAUSE"},
     FaultNeed{"busy-script", "EVAL"},
-    FaultNeed{"busy-script", "SCRIPT", "KILL"},
 };
 
 std::vector<redis::Need> needs_of(const Assignment& assignment, const RecipeTraits& traits) {

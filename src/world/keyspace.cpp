@@ -3,25 +3,29 @@
 #include <algorithm>
 #include <map>
 
-#include "redis/slots.hpp"
-#include "world/fleet.hpp"
-
 #include "redis/command_guard.hpp"
 #include "redis/deployment.hpp"
+#include "redis/slots.hpp"
+#include "world/fleet.hpp"
 
 namespace lockstep {
 
 Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough) {
   std::vector<std::string> keys;
   const std::string own = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
-  if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob)) pattern.insert(0, glob);
+  // On the user's server the run's keys are those that hold its prefix; a library may put its own in front.
+  if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob))
+    pattern.insert(0, "*" + glob);
+  // Others may have millions there, and whoever wants only some of ours cannot wait for that.
+  constexpr int pages_of_a_glance = 16;
+  int pages_left = own.empty() || enough == SIZE_MAX ? INT32_MAX : pages_of_a_glance;
   redis::Command scan = {"SCAN", "0", "MATCH", std::move(pattern), "COUNT", "500"};
   do {
     redis::Reply page = co_await world->control(scan, node);
     if (page.elements.size() != 2) throw EnvironmentError("the server refused SCAN: " + redis::show(page));
     scan[1] = page.elements[0].text;
     for (redis::Reply& key : page.elements[1].elements) keys.push_back(std::move(key.text));
-  } while (scan[1] != "0" && keys.size() < enough);
+  } while (scan[1] != "0" && keys.size() < enough && --pages_left > 0);
   std::ranges::sort(keys);
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   co_return keys;
