@@ -88,8 +88,11 @@ class Planner {
           plan_.blank.contenders[contenders[each]].survival.back().reason = "the fault cannot strike this recipe on this server";
           continue;
         }
-        // They bring faults of their own.
-        if (!whole_scenario) assignments.at(each).regressions.clear();
+        // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
+        if (!whole_scenario) {
+          assignments.at(each).regressions.clear();
+          assignments.at(each).plan.expected.reset();
+        }
         plan_.bouts.push_back({std::move(assignments.at(each)), contenders[each], index});
       }
     }
@@ -148,7 +151,7 @@ class Planner {
     for (Bout& bout : plan_.bouts) {
       Plan& plan = bout.assignment.plan;
       plan.policy.required = required;
-      plan.expected.reset();
+      if (!bout.column) plan.expected.reset();
       plan.thresholds.clear();
       for (Regression& regression : bout.assignment.regressions) regression.plan.policy = plan.policy;
     }

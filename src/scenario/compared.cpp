@@ -113,18 +113,30 @@ void shape_sim(Value& root, const Value& compare) {
   lay_over_from(root, compare, "sim");
 }
 
+// Times that were meant for a virtual clock would stall a run in real time, or outlast its shorter TTL.
+void drop_if_long(Value& table, std::string_view key) {
+  constexpr Duration longest = std::chrono::milliseconds(50);
+  const Value* time = table.find(key);
+  if (time != nullptr && !time->from_flag && time->duration(Duration(), scenario::longest_time) > longest) drop(table, key);
+}
+
+void adapt_to_real_time(Value& root, Workload workload) {
+  drop_if_long(root, "think");
+  Value& table = workload_table(root);
+  drop_if_long(table, "hold");
+  if (workload != Workload::stock || from_flag(table, "initial") || table.find("per_user") != nullptr) return;
+  const Value* initial = table.find("initial");
+  if (initial == nullptr || initial->integer(1, INT64_MAX) < least_stock_under_load)
+    put(table, "initial", least_stock_under_load);
+}
+
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
 void shape_load(Value& root, const Value& compare) {
   const bool was_live = set_mode(root, Mode::live);
   drop(root, "faults");
   drop(root, "regressions");
   const auto workload = root.needed("workload").choice<Workload>("workload");
-  if (Value& table = workload_table(root); workload == Workload::stock && !was_live) {
-    const Value* initial = table.find("initial");
-    const bool small = initial == nullptr || initial->integer(1, INT64_MAX) < least_stock_under_load;
-    if (small && !from_flag(table, "initial") && table.find("per_user") == nullptr)
-      put(table, "initial", least_stock_under_load);
-  }
+  if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
   if (root.find("think") == nullptr && root.find("rate") == nullptr) put(root, "think", std::string("0s"));
   Value& table = workload_table(root);

@@ -90,6 +90,20 @@ TEST_F(Compare, AnExpectedViolationIsUnsafeAndItsCheckIsRequiredOfAll) {
   EXPECT_EQ(row(1)["survival"]["gc-pause"]["broken"], json({"mutual-exclusion"}));
 }
 
+TEST_F(Compare, AnExpectedViolationThatIsNotFoundLeavesItsRecipeUnproven) {
+  const Ran ran = compare(stock + "[expect]\n'stock/lua' = ['no-overdraft']\n");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("stock/lua is unproven (none): no-overdraft was expected to be violated"));
+}
+
+TEST_F(Compare, AHoldMeantForTheVirtualClockRaisesNoAlarmUnderLoad) {
+  const Ran ran = compare(
+      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/fenced']\nrequire = 'mutual-exclusion'\ntrials = 20\n"
+      "[lock]\nhold = '2s'\n");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("hold 1ms"));
+}
+
 TEST_F(Compare, AFaultThatNeverStruckLeavesNoWinner) {
   write("aimed.toml", "faults = [{ name = 'delay', command = 'XADD' }]");
   const Ran ran = compare(stock + "faults = './aimed.toml'\n");
