@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/interrupt.hpp"
 #include "live/pulse.hpp"
 
 namespace lockstep {
@@ -81,7 +80,6 @@ class LiveWorld final : public World {
 
   void run(const bool& done) override {
     while (!done) {
-      stop_if_interrupted();
       const Time start = now();
       agenda.set_time(start);
       if (start >= pulse_.due()) pulse_.beat();

@@ -1,0 +1,157 @@
+// Open loops, warm-ups, the choice of keys, and interrupts.
+#include <csignal>
+#include <thread>
+
+#include "program/scenario_fixture.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using nlohmann::json;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class LiveLoad : public ScenarioTest {
+ protected:
+  static inline const std::string live = set_nx + "mode = 'live'\nlock.ttl = '5s'\ntimeout = '30s'\n";
+};
+
+TEST_F(LiveLoad, AnOpenLoopPlansItsTurnsEvenlyAndLeavesTheWarmUpOut) {
+  const Ran ran = run(live + "lock.hold = '15ms'\nwarmup = '300ms'\nduration = '1s'\nrate = [100, 200]");
+  ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+  const json loop = first_run()["load"]["open_loop"];
+  EXPECT_EQ(loop["planned"], 150);
+  EXPECT_EQ(loop["steps"].size(), 2U);
+
+  int warm = 0;
+  int measured = 0;
+  Time slowest{};
+  for (const Event& event : history()) {
+    const auto* done = event.as<Complete>();
+    if (done == nullptr || done->call.op != Op::acquire || done->call.probe) continue;
+    EXPECT_GT(done->call.late, 0s);
+    ++(done->call.warm_up ? warm : measured);
+    if (!done->call.warm_up) slowest = std::max(slowest, event.time - done->started + done->call.late);
+  }
+  EXPECT_THAT(warm, AllOf(::testing::Gt(0), ::testing::Le(30)));
+  EXPECT_EQ(measured + loop["unserved"].get<int>(), 150);
+  EXPECT_DOUBLE_EQ(first_run()["latency_ms"]["acquire"]["max"], static_cast<double>(slowest.count()) / 1e6);
+  EXPECT_GT(first_run()["load"]["server_cpu_per_success_ms"], 0);
+}
+
+TEST_F(LiveLoad, TheChecksJudgeTheWarmUp) {
+  write_lock(
+      "if tonumber(lock.token:sub(2)) <= 8 then return true end\n"
+      "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
+  EXPECT_EQ(run(mine + "mode = 'live'\nwarmup = '500ms'\nduration = '50ms'\nthink = '0s'\n"
+                       "lock = { ttl = '5s', hold = '10ms' }")
+                .status,
+            1);
+  EXPECT_EQ(check("lease-exclusion")["result"], "violated");
+}
+
+TEST_F(LiveLoad, ARateThatIsNotMetIsToldInEveryFormAndPassesNoLatencyGate) {
+  const Ran ran = run(live +
+                      "clients = 2\nlock.keys = 1000\nlock.hold = '50ms'\nduration = '500ms'\nrate = 1000\n"
+                      "gates.latency.acquire.p99 = '1h'");
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_EQ(first_run()["gates"]["latency.acquire.p99"]["result"], "unknown");
+  const json loop = first_run()["load"]["open_loop"];
+  EXPECT_GT(loop["unserved"], 400);
+  EXPECT_LT(loop["achieved_per_s"], 50);
+  const auto tells = AllOf(HasSubstr("the rate was not met"), HasSubstr("planned turns never started"),
+                           HasSubstr("achieved/s"), HasSubstr("time to acquire"));
+  const std::string summary = read("lockstep-out/summary.md");
+  EXPECT_THAT(ran.out, tells);
+  EXPECT_THAT(summary, tells);
+
+  const Ran again = lockstep({"report", "lockstep-out"});
+  EXPECT_THAT(ran.out, HasSubstr(again.out));
+  EXPECT_THAT(again.out, tells);
+  EXPECT_EQ(read("lockstep-out/summary.md"), summary);
+}
+
+TEST_F(LiveLoad, AServerThatRefusesInfoGivesNoCpuTime) {
+  write_lock(
+      "if lock.token == 't1' then c:call('ACL', 'SETUSER', 'default', '-info') end\n"
+      "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
+  const Ran ran =
+      run(mine + "mode = 'live'\nduration = '300ms'\nthink = '0s'\nlock = { ttl = '5s', hold = '1ms' }");
+  ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_TRUE(first_run()["load"].contains("harness_busy"));
+  EXPECT_FALSE(first_run()["load"].contains("server_busy"));
+}
+
+class Skew : public WorldTest {};
+INSTANTIATE_TEST_SUITE_P(Worlds, Skew, worlds, world_name);
+
+TEST_P(Skew, MostTurnsGoToTheHotKey) {
+  const Ran ran =
+      run(set_nx + sized(30, "300ms") + "think = '0s'\n[lock]\nkeys = 100\nkey_choice = 'hot'\nhold = '1ms'",
+          {"--history", "all"});
+  ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+  std::array<int, 2> turns{};
+  for (const auto& [call] : all_of_kind<Invoke>(history())) {
+    if (call.op == Op::acquire && !call.probe) ++turns.at(call.items.at(0).key == Key{0} ? 0 : 1);
+  }
+  EXPECT_GT(turns[0], 4 * turns[1]);
+  EXPECT_GT(turns[1], 0);
+}
+
+class Interrupt : public WorldTest {
+ protected:
+  // Returns once the recipe has printed "at work".
+  pid_t start_working(const std::string& scenario) {
+    write("test.toml", scenario + sized(100'000'000, "1h"));
+    const pid_t process = start({"run", "test.toml", "--jobs", "1"});
+    const auto deadline = std::chrono::steady_clock::now() + 1min;
+    while (read(".stderr").find("at work") == std::string::npos &&
+           std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(5ms);
+    return process;
+  }
+
+  static inline const std::string announce = "if lock.token == 't9' then print('at work') end\n";
+};
+INSTANTIATE_TEST_SUITE_P(Worlds, Interrupt, worlds, world_name);
+
+TEST_P(Interrupt, EndsTheRunInOrderAndSaysWhatItLeftOut) {
+  write_lock(announce + "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
+  const pid_t process = start_working("workload = 'lock'\nrecipes = ['./mine.lua', 'lock/set-nx']\n");
+  kill(process, SIGINT);
+  const Ran ran = finish(process);
+  EXPECT_EQ(ran.status, 130);
+  EXPECT_EQ(report()["verdict"], "inconclusive");
+  EXPECT_EQ(report()["interrupted"], true);
+  EXPECT_EQ(report()["runs"].size(), 1U);
+  EXPECT_EQ(check("progress")["result"], "held");
+  EXPECT_FALSE(all_of_kind<Probed>(history()).empty());
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("Interrupted."), HasSubstr("left out 1 run")));
+  EXPECT_THAT(read("lockstep-out/junit.xml"), HasSubstr("interrupted"));
+  EXPECT_THAT(lockstep({"report", "lockstep-out"}).out, HasSubstr("Interrupted."));
+  EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("INCONCLUSIVE (interrupted)"));
+}
+
+TEST_P(Interrupt, KeepsTheViolationsSoFar) {
+  write_lock(announce + "return c:call('SET', lock.key, lock.token)");
+  const pid_t process = start_working(mine + "think = '0s'\nlock = { ttl = '5s', hold = '20ms' }\n");
+  kill(process, SIGTERM);
+  EXPECT_EQ(finish(process).status, 143);
+  EXPECT_EQ(report()["verdict"], "fail");
+  EXPECT_EQ(first_run()["interrupted"], true);
+  EXPECT_TRUE(check("lease-exclusion").contains("witness"));
+}
+
+// Two different signals, because two of a kind may arrive as one.
+TEST_P(Interrupt, ASecondOneStopsAtOnce) {
+  write_lock(announce + "for _ = 1, 1e6 do end c:sleep(20) return false");
+  const pid_t process = start_working(mine + "calls = 2000\nsettle = '1h'\n");
+  kill(process, SIGINT);
+  kill(process, SIGTERM);
+  EXPECT_THAT(finish(process).status, ::testing::AnyOf(130, 143));
+  EXPECT_FALSE(std::filesystem::exists(folder() / "lockstep-out/report.json"));
+}
+
+}  // namespace
+}  // namespace lockstep::testing
