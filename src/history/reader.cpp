@@ -20,6 +20,7 @@ using KeyNumbers = std::unordered_map<std::string, Key>;
 
 constexpr int deepest_nesting = 512;
 constexpr int most_members = 1 << 16;  // an ordered object takes quadratic time to build
+constexpr int most_blank_lines = 1 << 16;
 constexpr std::size_t longest_quote = 80;
 
 std::string quote(std::string_view text) { return '"' + printable(text.substr(0, longest_quote)) + '"'; }
@@ -293,7 +294,8 @@ struct HistoryReader::State {
   }
 
   std::optional<Line> next_text() {
-    while (true) {
+    for (int blank = 0;; ++blank) {
+      if (blank > most_blank_lines) throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
       ++line_number;
       const auto line = take_line(source);
       if (!line || line->text.find_first_not_of(" \t\r") != std::string_view::npos) return line;

@@ -147,12 +147,18 @@ TEST_F(Check, AJepsenHistoryPassesOnlyIfItIsWholeAndDecided) {
   EXPECT_EQ(checked()["checks"]["linearizable"]["result"], "unknown");
 }
 
-TEST_F(Check, RefusesZstdDataThatUnpacksWithoutEnd) {
-  // A frame of blocks that each repeat a line feed 128 Ki times.
+// A zstd frame without an end, of lines of 128 Ki times the filler.
+std::string bomb_of(char filler) {
   std::string bomb("\x28\xb5\x2f\xfd\x00\x38", 6);
-  for (int block = 0; block < 100'000; ++block) bomb += std::string("\x02\x00\x10\n", 4);
-  EXPECT_THAT(check_text(bomb, as_register).err, HasSubstr("an entry is longer than 16 MiB"));
-  EXPECT_THAT(check_text(bomb).err, HasSubstr("unpacks to more than 256 MiB"));
+  for (int line = 0; line < 50'000; ++line)
+    bomb += std::string("\x02\x00\x10", 3) + filler + std::string("\x08\x00\x00\n", 4);
+  return bomb;
+}
+
+TEST_F(Check, RefusesZstdDataThatUnpacksWithoutEnd) {
+  EXPECT_THAT(check_text(bomb_of(' '), as_register).err, HasSubstr("an entry is longer than 16 MiB"));
+  EXPECT_THAT(check_text(bomb_of(' ')).err, HasSubstr("unpacks to more than 256 MiB"));
+  EXPECT_THAT(check_text(bomb_of('\n')).err, HasSubstr("more than 65536 blank lines in a row"));
 }
 
 }  // namespace
