@@ -45,6 +45,13 @@ class ReportPageTest(PageTest):
         self.assertEqual(len(leases), 2)
         self.assertAlmostEqual(overlap["x"], max(lease["x"] for lease in leases), delta=1)
 
+    def test_a_jepsen_violation_is_drawn_by_its_processes_and_lines(self):
+        self.open(reports.jepsen())
+        card = "#run-1-linearizable"
+        for text in ["process 0", "line 5", "read = 3", 'possible: "<img src=x>", 2']:
+            self.assertIn(text, self.text(f"{card} .picture"))
+        self.assertIn("cannot be explained", self.text(f"{card} .story"))
+
     def test_the_copied_command_replays_the_violation(self):
         self.open(reports.failing())
         self.driver.execute_cdp_cmd("Browser.grantPermissions",

@@ -146,5 +146,13 @@ def comparison():
     return Report(SCRATCH / "comparison")
 
 
+@functools.cache
+def jepsen():
+    history = written("jepsen.log", '0 :invoke :write "<img src=x>"\n0 :ok :write nil\n'
+                                    "1 :invoke :read nil\n2 :invoke :write 2\n1 :ok :read 3\n")
+    lockstep("check", history, "--model", "cas-register", "--out", SCRATCH / "jepsen", exits=[1])
+    return Report(SCRATCH / "jepsen")
+
+
 ALL = [comparison, passing, failing, inconclusive, hostile, live, open_loop, catalogue, against_baseline, shard,
-       exhaustive]
+       exhaustive, jepsen]
