@@ -77,7 +77,8 @@ std::optional<Baseline> baseline_of(const Flags& flags) {
 
 void draw_forms(const Report& report, const std::string& json, const Output& output) {
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
-  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, output.folder(), pen) : terminal_report(report.runs, output.folder(), pen)));
+  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, output.folder(), pen)
+                                  : terminal_report(report.runs, output.folder(), pen)));
   if (report.shard) {
     print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
                           report.shard->index, report.shard->count)) +

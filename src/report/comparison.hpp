@@ -21,12 +21,17 @@ struct Survival {
   std::vector<std::string> broken;
   std::vector<std::string> excused;
 };
-constexpr auto names_of(Survival::Outcome) { return name_list("held", "excused", "broken", "unshown", "moot"); }
+constexpr auto names_of(Survival::Outcome) {
+  return name_list("held", "excused", "broken", "unshown", "moot");
+}
 
 // The last two are costs, for each success or decision that the throughput counts.
 enum class Measure : std::uint8_t { throughput, p99, fairness, commands, server_cpu };
-constexpr auto names_of(Measure) { return name_list("throughput", "p99_ms", "fairness", "commands", "server_cpu_us"); }
-inline constexpr std::array measures = {Measure::throughput, Measure::p99, Measure::fairness, Measure::commands, Measure::server_cpu};
+constexpr auto names_of(Measure) {
+  return name_list("throughput", "p99_ms", "fairness", "commands", "server_cpu_us");
+}
+inline constexpr std::array measures = {Measure::throughput, Measure::p99, Measure::fairness,
+                                        Measure::commands, Measure::server_cpu};
 
 // One figure from each round.
 struct Samples {

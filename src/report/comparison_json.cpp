@@ -6,8 +6,10 @@ namespace {
 Json to_json(const Measurements& measured) {
   Json json = Json::object();
   for (const auto& [measure, samples] : measured) {
-    json[std::string(name_of(measure))] = {
-        {"median", samples.median()}, {"min", samples.least()}, {"max", samples.most()}, {"samples", samples.values}};
+    json[std::string(name_of(measure))] = {{"median", samples.median()},
+                                           {"min", samples.least()},
+                                           {"max", samples.most()},
+                                           {"samples", samples.values}};
   }
   return json;
 }

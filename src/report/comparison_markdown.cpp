@@ -50,8 +50,9 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
       {Rank::verdict, fmt::format("## lockstep compare: {}\n\n",
                                   name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(comparison.verdict)))},
       {Rank::verdict, fmt::format("**Result.** {}\n\n", prose(suite.cases.front().message))},
-      {Rank::failure, fmt::format("Scenario {}: {}.\n\n", code(suite.scenario), prose(inert(setting_of(comparison)))) +
-                          table_text(survival_table(comparison)) + code_block(legend)},
+      {Rank::failure,
+       fmt::format("Scenario {}: {}.\n\n", code(suite.scenario), prose(inert(setting_of(comparison)))) +
+           table_text(survival_table(comparison)) + code_block(legend)},
       {Rank::doubt, sentences("Note", comparison.notes)}};
   if (!comparison.points.empty()) parts.push_back({Rank::story, table_text(curve_table(comparison))});
 
@@ -60,8 +61,9 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
     for (const Survival& survival : contender.survival) {
       const Case& each = suite.cases.at(next_case++);
       if (each.message.empty()) continue;
-      const std::string story = each.detail.empty() ? "" : "<details><summary>How it happened</summary>\n\n" +
-                                                               code_block(each.detail) + "</details>\n\n";
+      const std::string story = each.detail.empty() ? ""
+                                                    : "<details><summary>How it happened</summary>\n\n" +
+                                                          code_block(each.detail) + "</details>\n\n";
       parts.push_back({survival.broken.empty() ? Rank::remark : Rank::table,
                        fmt::format("{}: {}\n\n{}", code(each.name), prose(each.message), story)});
     }

@@ -20,7 +20,9 @@ double chance_of_so_few(std::size_t upsets, std::size_t n, std::size_t m) {
     for (std::size_t count = orders.size(); count-- > m + step;) orders[count] -= orders[count - m - step];
     for (std::size_t count = step; count < orders.size(); ++count) orders[count] += orders[count - step];
   }
-  const auto sum = [](std::span<const std::int64_t> part) { return std::accumulate(part.begin(), part.end(), 0.0); };
+  const auto sum = [](std::span<const std::int64_t> part) {
+    return std::accumulate(part.begin(), part.end(), 0.0);
+  };
   return sum(std::span(orders).first(upsets + 1)) / sum(orders);
 }
 
@@ -44,7 +46,8 @@ void award_places(std::vector<Contender>& contenders) {
     for (const Measure measure : measures) {
       if (!competes(contender, measure)) continue;
       const auto betters = std::ranges::count_if(contenders, [&](const Contender& rival) {
-        return competes(rival, measure) && beats(rival.measured.at(measure), contender.measured.at(measure), measure);
+        return competes(rival, measure) &&
+               beats(rival.measured.at(measure), contender.measured.at(measure), measure);
       });
       if (betters == 0) contender.best.push_back(measure);
       if (measure == Measure::throughput) contender.place = static_cast<int>(betters) + 1;
@@ -65,10 +68,12 @@ std::vector<std::string> sentences_on_winners(const Comparison& comparison) {
   const auto placed = recipes_where(comparison, [](const Contender& each) { return each.place.has_value(); });
   if (comparison.interrupted) return {"Interrupted, so no recipe is ranked."};
   if (placed.empty()) return {"No recipe wins: none was both shown to be safe and measured."};
-  if (placed.size() == 1) return {placed.front() + " wins, as the only recipe that was both shown to be safe and measured."};
+  if (placed.size() == 1)
+    return {placed.front() + " wins, as the only recipe that was both shown to be safe and measured."};
   std::vector<std::string> sentences;
   for (const Measure measure : {Measure::throughput, Measure::p99, Measure::fairness}) {
-    const auto best = recipes_where(comparison, [&](const Contender& each) { return contains(each.best, measure); });
+    const auto best =
+        recipes_where(comparison, [&](const Contender& each) { return contains(each.best, measure); });
     if (best.empty()) continue;
     sentences.push_back(fmt::format("{} of the safe recipes: {}{}.",
                                     name_list("Fastest", "Lowest p99", "Fairest").at(number(measure)),
@@ -93,8 +98,11 @@ std::string sentence_on_loser(const Comparison& comparison, const Contender& con
       if (!contains(causes, cause)) causes.push_back(cause);
     }
   }
-  if (unsafe) return fmt::format("{} is unsafe: it breaks {} ({}).", contender.recipe, listed(causes), joined(columns, ", "));
-  return fmt::format("{} is unproven ({}): {}.", contender.recipe, joined(columns, ", "), joined(causes, "; "));
+  if (unsafe)
+    return fmt::format("{} is unsafe: it breaks {} ({}).", contender.recipe, listed(causes),
+                       joined(columns, ", "));
+  return fmt::format("{} is unproven ({}): {}.", contender.recipe, joined(columns, ", "),
+                     joined(causes, "; "));
 }
 
 }  // namespace
@@ -117,7 +125,8 @@ bool beats(const Samples& ours, const Samples& theirs, Measure measure) {
   // Equal figures count against the claim.
   std::size_t upsets = 0;
   for (const double value : high.values)
-    upsets += static_cast<std::size_t>(std::ranges::count_if(low.values, [&](double other) { return other >= value; }));
+    upsets += static_cast<std::size_t>(
+        std::ranges::count_if(low.values, [&](double other) { return other >= value; }));
   return 2 * chance_of_so_few(upsets, high.values.size(), low.values.size()) < significance;
 }
 
@@ -134,7 +143,8 @@ Comparison rank(Comparison comparison) {
   if (!contenders.empty() && contenders.front().safety == Safety::unsafe) comparison.verdict = Verdict::fail;
   comparison.conclusion = sentences_on_winners(comparison);
   for (const Contender& contender : contenders) {
-    if (contender.safety != Safety::safe) comparison.conclusion.push_back(sentence_on_loser(comparison, contender));
+    if (contender.safety != Safety::safe)
+      comparison.conclusion.push_back(sentence_on_loser(comparison, contender));
   }
   return comparison;
 }

@@ -26,7 +26,8 @@ int gravity(Survival::Outcome outcome) {
 Survival survival_of(const RunReport& run, std::size_t index, bool must_strike) {
   Survival survival{.live = run.mode == "live", .run = index};
   for (const CheckReport& check : run.checks) {
-    if (check.result == Result::violated) (check.decisive() ? survival.broken : survival.excused).push_back(check.name);
+    if (check.result == Result::violated)
+      (check.decisive() ? survival.broken : survival.excused).push_back(check.name);
   }
   const bool struck = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
   if (!survival.broken.empty()) {
@@ -58,15 +59,19 @@ void add_samples(const RunReport& run, Workload workload, Measurements& measurem
     measurements[Measure::p99].values.push_back(std::chrono::duration<double, std::milli>(*tail).count());
   if (run.load.fairness) measurements[Measure::fairness].values.push_back(*run.load.fairness);
 
-  const double successes_each = throughput > 0 ? run.load.successes_per_s.value_or(0) / throughput.value_or(1) : 0;
+  const double successes_each =
+      throughput > 0 ? run.load.successes_per_s.value_or(0) / throughput.value_or(1) : 0;
   if (const auto commands = run.load.commands_per_success)
     measurements[Measure::commands].values.push_back(*commands * successes_each);
   if (const auto cpu = run.load.server_cpu_per_success) {
-    measurements[Measure::server_cpu].values.push_back(std::chrono::duration<double, std::micro>(*cpu).count() * successes_each);
+    measurements[Measure::server_cpu].values.push_back(
+        std::chrono::duration<double, std::micro>(*cpu).count() * successes_each);
   }
 }
 
 // A limiter's successes are set by its limit, and its refusals are as useful.
-std::string throughput_unit(Workload workload) { return workload == Workload::limiter ? "decisions/s" : "successes/s"; }
+std::string throughput_unit(Workload workload) {
+  return workload == Workload::limiter ? "decisions/s" : "successes/s";
+}
 
 }  // namespace lockstep

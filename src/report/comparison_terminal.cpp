@@ -23,7 +23,8 @@ Rows survival_rows(const Comparison& comparison) {
   }
   stairs.resize(table.headings.size());
   for (std::size_t column = 0; column < stairs.size(); ++column) {
-    if (stairs[column].text.empty()) stairs[column] = {table.headings[column], Ink::dim, column >= end_of_marks};
+    if (stairs[column].text.empty())
+      stairs[column] = {table.headings[column], Ink::dim, column >= end_of_marks};
   }
   rows.push_back(stairs);
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
@@ -42,8 +43,9 @@ Rows curve_rows(const Comparison& comparison) {
 }
 
 // The first that breaks gets its story, and all get their replay.
-std::string witnesses_of(const Contender& contender, const Comparison& comparison, const std::vector<RunReport>& runs,
-                         const std::filesystem::path& folder, const Pen& pen) {
+std::string witnesses_of(const Contender& contender, const Comparison& comparison,
+                         const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                         const Pen& pen) {
   std::string story;
   std::string replays;
   for (std::size_t column = 0; column < contender.survival.size(); ++column) {
@@ -55,7 +57,8 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
       if (check.witness->replay.empty()) continue;
       replays += pen(fmt::format("Replay ({}): lockstep replay {}", comparison.columns.at(column),
                                  shell_word((folder / check.witness->replay).string())),
-                     Ink::dim) + "\n";
+                     Ink::dim) +
+                 "\n";
     }
   }
   return story.empty() ? "" : story + replays + "\n";
@@ -76,10 +79,12 @@ std::string comparison_tables(const Comparison& comparison, const Pen& pen) {
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
                                 const std::filesystem::path& folder, const Pen& pen) {
   std::string text;
-  for (const Contender& contender : comparison.contenders) text += witnesses_of(contender, comparison, runs, folder, pen);
+  for (const Contender& contender : comparison.contenders)
+    text += witnesses_of(contender, comparison, runs, folder, pen);
   text += comparison_tables(comparison, pen) + "\n";
   for (const std::string& sentence : comparison.conclusion) text += pen(sentence) + "\n";
-  const std::array<Cell, 3> words = {{{"PASS", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}}};
+  const std::array<Cell, 3> words = {
+      {{"PASS", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}}};
   const Cell& word = words.at(number(comparison.verdict));
   std::vector<std::string> shares;
   for (const Safety safety : {Safety::safe, Safety::unproven, Safety::unsafe}) {
@@ -87,7 +92,8 @@ std::string comparison_terminal(const Comparison& comparison, const std::vector<
       shares.push_back(fmt::format("{} {}", count, name_of(safety)));
   }
   return text + pen(word.text, word.ink) +
-         fmt::format("  {} compared ({}).\n", counted(std::ssize(comparison.contenders), "recipe"), joined(shares, ", "));
+         fmt::format("  {} compared ({}).\n", counted(std::ssize(comparison.contenders), "recipe"),
+                     joined(shares, ", "));
 }
 
 }  // namespace lockstep

@@ -55,7 +55,8 @@ Cell standing_of(const Contender& contender, const Comparison& comparison) {
   if (contender.safety == Safety::unproven) return {"unproven", Ink::yellow};
   if (!contender.place) return {"safe"};
   const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
-  return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""), *contender.place == 1 ? Ink::green : Ink::plain};
+  return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
+          *contender.place == 1 ? Ink::green : Ink::plain};
 }
 
 // To three digits, or whole.
@@ -92,8 +93,8 @@ bool all_live(const Contender& contender) { return std::ranges::all_of(contender
 ComparisonTable survival_table(const Comparison& comparison) {
   ComparisonTable table{.headings = {"recipe", "place"}};
   for (std::size_t column = 0; column < comparison.columns.size(); ++column) {
-    const bool live = std::ranges::all_of(comparison.contenders,
-                                          [&](const Contender& each) { return each.survival.at(column).live; });
+    const bool live = std::ranges::all_of(
+        comparison.contenders, [&](const Contender& each) { return each.survival.at(column).live; });
     table.headings.push_back(comparison.columns[column] + (live ? " (live)" : ""));
   }
   add_figure_headings(comparison, table.headings);
@@ -129,12 +130,15 @@ std::string setting_of(const Comparison& comparison) {
 
 std::vector<std::string> legend_of(const Comparison& comparison) {
   std::vector<std::string> lines = {
-      "✓ every check held; ✗ a required check broke; ? not shown; - nothing to show. From sim, unless marked live."};
+      "✓ every check held; ✗ a required check broke; ? not shown; - nothing to show. From sim, unless marked "
+      "live."};
   if (const auto letters = Letters(comparison).explained(); !letters.empty())
     lines.push_back("Violated: " + joined(letters, ", ") + ". A small letter: tolerated, or not required.");
   lines.push_back("Required: " + joined(comparison.required, ", ") + ".");
-  lines.emplace_back("Figures: the median ± the furthest repeat. * No safe recipe beats it by more than the noise.");
-  lines.push_back("Commands and the server's CPU time are for each of the " + comparison.unit.substr(0, comparison.unit.find('/')) + ".");
+  lines.emplace_back(
+      "Figures: the median ± the furthest repeat. * No safe recipe beats it by more than the noise.");
+  lines.push_back("Commands and the server's CPU time are for each of the " +
+                  comparison.unit.substr(0, comparison.unit.find('/')) + ".");
   return lines;
 }
 

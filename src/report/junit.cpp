@@ -64,7 +64,8 @@ std::string properties_xml(const RunReport& run) {
   return xml + "    </properties>\n";
 }
 
-std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& properties, const std::string& setting) {
+std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& properties,
+                      const std::string& setting) {
   Counts counts;
   counts.add(suite, elapsed);
   std::string xml = fmt::format("  <testsuite name=\"{}: {}\" skipped=\"{}\" ", escaped(suite.scenario),
@@ -96,8 +97,8 @@ std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem:
   std::string body;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const RunReport& run = runs[index];
-  const std::string setting =
-      fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
+    const std::string setting =
+        fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
     counts.add(suites[index], run.elapsed);
     body += suite_xml(suites[index], run.elapsed, properties_xml(run), setting);
   }

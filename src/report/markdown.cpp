@@ -7,8 +7,8 @@
 
 #include "base/text.hpp"
 #include "report/cases.hpp"
-#include "report/markdown_parts.hpp"
 #include "report/load_tables.hpp"
+#include "report/markdown_parts.hpp"
 
 namespace lockstep {
 namespace {

@@ -25,7 +25,8 @@ std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
 }
 
 std::string load_in_words(const Settings& settings) {
-  std::vector<std::string> parts = {counted(settings.clients, "client"), counted(std::ssize(settings.rules.keys), "key")};
+  std::vector<std::string> parts = {counted(settings.clients, "client"),
+                                    counted(std::ssize(settings.rules.keys), "key")};
   const Rules& rules = settings.rules;
   if (rules.workload == Workload::stock) parts.push_back(fmt::format("stock {}", settings.initial));
   if (rules.workload == Workload::limiter)
@@ -48,29 +49,35 @@ class Planner {
              .varied = compared_.varied,
              .points = compared_.points};
     for (const RecipeSource& recipe : recipes_)
-      blank.contenders.push_back({.recipe = recipe.name, .curve = std::vector<Measurements>(blank.points.size())});
+      blank.contenders.push_back(
+          {.recipe = recipe.name, .curve = std::vector<Measurements>(blank.points.size())});
 
     const std::vector<Column> columns = columns_of(compared_.live.faults());
     for (const Column& column : columns) add_column(column, &column == &columns.back());
     if (columns.size() == 1)
-      blank.notes.emplace_back("No fault is listed, so \"safe\" means under contention alone; try --faults all.");
+      blank.notes.emplace_back(
+          "No fault is listed, so \"safe\" means under contention alone; try --faults all.");
     add_load();
     level_terms();
     return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] std::string name_for(const std::string& part) const { return plan_.blank.scenario + ", " + part; }
+  [[nodiscard]] std::string name_for(const std::string& part) const {
+    return plan_.blank.scenario + ", " + part;
+  }
 
   void open_column(const std::string& name) {
     plan_.blank.columns.push_back(name);
-    for (Contender& contender : plan_.blank.contenders) contender.survival.push_back({.reason = "it was not run", .live = true});
+    for (Contender& contender : plan_.blank.contenders)
+      contender.survival.push_back({.reason = "it was not run", .live = true});
   }
 
   void add_column(const Column& column, bool whole_scenario) {
     const std::size_t index = plan_.blank.columns.size();
     open_column(column.name);
-    const bool simulable = compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
+    const bool simulable =
+        compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
     for (const bool live : {false, true}) {
       std::vector<RecipeSource> recipes;
       std::vector<std::size_t> contenders;
@@ -82,13 +89,16 @@ class Planner {
       }
       if (recipes.empty()) continue;
       const Scenario& scenario = live ? compared_.live : compared_.sim.value();
-      std::vector<Assignment> assignments = assigner_(scenario.narrowed(name_for(column.name), recipes, column.faults));
+      std::vector<Assignment> assignments =
+          assigner_(scenario.narrowed(name_for(column.name), recipes, column.faults));
       for (std::size_t each = 0; each < contenders.size(); ++each) {
         if (!column.faults.empty() && assignments.at(each).plan.faults.empty()) {
-          plan_.blank.contenders[contenders[each]].survival.back().reason = "the fault cannot strike this recipe on this server";
+          plan_.blank.contenders[contenders[each]].survival.back().reason =
+              "the fault cannot strike this recipe on this server";
           continue;
         }
-        // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
+        // They speak of the whole scenario. There, an expected violation that goes unfound leaves it
+        // unproven.
         if (!whole_scenario) {
           assignments.at(each).regressions.clear();
           assignments.at(each).plan.expected.reset();
@@ -121,7 +131,8 @@ class Planner {
     add_rounds(headline, "load", true, shared);
     for (std::size_t point = 0; point < blank.points.size(); ++point) {
       if (point == shared) continue;
-      add_rounds(assigner_(compared_.curve.at(point)), fmt::format("{} {}", blank.varied, blank.points[point]), false, point);
+      add_rounds(assigner_(compared_.curve.at(point)),
+                 fmt::format("{} {}", blank.varied, blank.points[point]), false, point);
     }
   }
 

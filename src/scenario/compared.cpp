@@ -65,10 +65,12 @@ void lay_over(Value& table, const Value& layer) {
 void lay_over_from(Value& root, const Value& compare, std::string_view name) {
   const Value* layer = compare.find(name);
   if (layer == nullptr) return;
-  for (const std::string_view key : name_list("workload", "recipes", "options", "topology", "nodes", "sweep", "faults", "require",
-                                              "tolerate", "expect", "regressions", "gates", "mode", "compare")) {
+  for (const std::string_view key :
+       name_list("workload", "recipes", "options", "topology", "nodes", "sweep", "faults", "require",
+                 "tolerate", "expect", "regressions", "gates", "mode", "compare")) {
     if (const Value* fixed = layer->find(key))
-      fixed->refuse(fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
+      fixed->refuse(
+          fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
   }
   lay_over(root, *layer);
 }
@@ -76,7 +78,8 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
 // Returns whether the scenario was written for `live`.
 bool set_mode(Value& root, Mode mode) {
   const Value* written = root.find("mode");
-  const bool was_live = written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
+  const bool was_live =
+      written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
   put(root, "mode", std::string(name_of(mode)));
   drop(root, "sweep");
   return was_live;
@@ -86,8 +89,9 @@ bool set_mode(Value& root, Mode mode) {
 void shrink_for_sim(Value& root) {
   drop(root, "clients");
   Value& table = workload_table(root);
-  const bool sized_calls = std::ranges::any_of(name_list("quantities", "max_quantity", "max_cost"),
-                                               [&](std::string_view key) { return table.find(key) != nullptr; });
+  const bool sized_calls =
+      std::ranges::any_of(name_list("quantities", "max_quantity", "max_cost"),
+                          [&](std::string_view key) { return table.find(key) != nullptr; });
   for (const std::string_view key : name_list("initial", "limit", "burst")) {
     if (!sized_calls && !from_flag(table, key)) drop(table, key);
   }
@@ -117,7 +121,8 @@ void shape_sim(Value& root, const Value& compare) {
 void drop_if_long(Value& table, std::string_view key) {
   constexpr Duration longest = std::chrono::milliseconds(50);
   const Value* time = table.find(key);
-  if (time != nullptr && !time->from_flag && time->duration(Duration(), scenario::longest_time) > longest) drop(table, key);
+  if (time != nullptr && !time->from_flag && time->duration(Duration(), scenario::longest_time) > longest)
+    drop(table, key);
 }
 
 void adapt_to_real_time(Value& root, Workload workload) {
@@ -145,7 +150,10 @@ void shape_load(Value& root, const Value& compare) {
 }
 
 Value flag_value(const std::string& name, const std::string& argument, const std::string& path) {
-  return {.key = name, .path = path, .where = printable(fmt::format("--{} {}", name, argument)), .from_flag = true};
+  return {.key = name,
+          .path = path,
+          .where = printable(fmt::format("--{} {}", name, argument)),
+          .from_flag = true};
 }
 
 Value with_number(Value place, const std::string& text) {
@@ -190,8 +198,8 @@ Value::List read_points(const Value& vary) {
 
 }  // namespace
 
-Compared load_compared(const std::filesystem::path& file, const Overrides& overrides, const CompareFlags& flags,
-                       int most_repeats) {
+Compared load_compared(const std::filesystem::path& file, const Overrides& overrides,
+                       const CompareFlags& flags, int most_repeats) {
   // The number of clients is a matter of the load; more of them would only slow the search for bugs.
   Overrides for_faults = overrides;
   for_faults.clients.reset();
@@ -200,22 +208,26 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
- simulable = can_be_simulated(root);
-})};
+                      simulable = can_be_simulated(root);
+                    })};
   compare.allow_only({"repeats", "vary", "sim", "load"});
   if (const std::size_t count = compared.live.recipes().size(); count < 2 || count > most_compared) {
-    throw InputError(fmt::format("a comparison takes from 2 to {} recipes, but {} has {}; name each with --recipe",
-                                 most_compared, compared.live.name(), count));
+    throw InputError(
+        fmt::format("a comparison takes from 2 to {} recipes, but {} has {}; name each with --recipe",
+                    most_compared, compared.live.name(), count));
   }
 
   if (flags.repeats) {
     drop(compare, "repeats");
-    compare.members().push_back(with_number(flag_value("repeats", *flags.repeats, "repeats"), *flags.repeats));
+    compare.members().push_back(
+        with_number(flag_value("repeats", *flags.repeats, "repeats"), *flags.repeats));
   }
   const Value* repeats = compare.find("repeats");
-  compared.repeats = repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
+  compared.repeats =
+      repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
-  if (simulable) compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
+  if (simulable)
+    compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
   compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;

@@ -22,7 +22,7 @@ struct Compared {
 };
 
 // Reads [compare] too. Throws InputError.
-Compared load_compared(const std::filesystem::path& file, const Overrides& overrides, const CompareFlags& flags,
-                       int most_repeats);
+Compared load_compared(const std::filesystem::path& file, const Overrides& overrides,
+                       const CompareFlags& flags, int most_repeats);
 
 }  // namespace lockstep

@@ -13,7 +13,8 @@ constexpr Topic user_choice{"user", Nature::input};
 
 constexpr int candidates = 4;  // for a duplicate or a refund, among the newest
 constexpr std::int64_t spare_refusals = 8;
-// A refusal with a reason, such as a busy lock, says little of the stock: one sale may cause several per rival.
+// A refusal with a reason, such as a busy lock, says little of the stock: one sale may cause several per
+// rival.
 constexpr std::int64_t plain_refusal_weight = 16;
 // The checks keep a wave in memory, and refunds may keep it from ever selling out.
 constexpr std::int64_t most_calls_per_wave = 100'000;
@@ -90,7 +91,8 @@ void OrderBook::note(const Turn& turn, const Complete& result) {
   const Settings& settings = crew_->settings;
   ++calls_;
   if (result.cause == Cause::crash && settings.retry_unknown) orphans_[turn.seat()] = call;
-  if (result.outcome == Outcome::fail && call.op != Op::refund) refusals_ += result.cause == Cause::gave_up ? 1 : plain_refusal_weight;
+  if (result.outcome == Outcome::fail && call.op != Op::refund)
+    refusals_ += result.cause == Cause::gave_up ? 1 : plain_refusal_weight;
   if (result.outcome != Outcome::ok || !answered_.emplace(call.subject, call.op).second) return;
   for (const Item& item : call.items)
     sold_ += static_cast<double>(call.op == Op::refund ? -item.quantity : item.quantity);

@@ -13,7 +13,8 @@ using ::testing::Not;
 
 class Compare : public ProgramTest {
  protected:
-  static inline const std::string stock = "workload = 'stock'\nrecipes = ['stock/joint-lock', 'stock/lua']\ntrials = 60\n";
+  static inline const std::string stock =
+      "workload = 'stock'\nrecipes = ['stock/joint-lock', 'stock/lua']\ntrials = 60\n";
 
   Ran compare(const std::string& scenario, const Words& flags = {"--repeats", "1"}) {
     write("s.toml", scenario);
@@ -41,7 +42,8 @@ TEST_F(Compare, TheSafeRecipeWinsAndTheOtherHasAWitnessThatReplays) {
 
   const json paused = whole["runs"][row(1)["survival"]["gc-pause"]["run"].get<std::size_t>()];
   EXPECT_EQ(paused["faults"].size(), 1);
-  const std::string replay = "lockstep-out/" + paused["checks"]["no-overdraft"]["witness"]["replay"].get<std::string>();
+  const std::string replay =
+      "lockstep-out/" + paused["checks"]["no-overdraft"]["witness"]["replay"].get<std::string>();
   EXPECT_EQ(lockstep({"replay", replay}).status, 1);
   for (const std::string& form : {ran.out, read("lockstep-out/summary.md"), read("lockstep-out/junit.xml")}) {
     EXPECT_THAT(form, HasSubstr("lockstep replay " + replay));
@@ -51,12 +53,14 @@ TEST_F(Compare, TheSafeRecipeWinsAndTheOtherHasAWitnessThatReplays) {
 }
 
 TEST_F(Compare, RoundsAlternateAndACurveIsDrawnAgainFromTheReport) {
-  const Ran ran = compare(stock + "[compare]\nrepeats = 2\nvary.keys = [1, 3]\n[compare.load]\nclients = 4\n", {});
+  const Ran ran =
+      compare(stock + "[compare]\nrepeats = 2\nvary.keys = [1, 3]\n[compare.load]\nclients = 4\n", {});
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   const json whole = report();
   Words order;
   for (const json& run : whole["runs"]) {
-    if (run["mode"] == "live") order.push_back(run["scenario"].get<std::string>() + ": " + run["recipe"].get<std::string>());
+    if (run["mode"] == "live")
+      order.push_back(run["scenario"].get<std::string>() + ": " + run["recipe"].get<std::string>());
   }
   EXPECT_THAT(order, ElementsAre("s, load, round 1: stock/joint-lock", "s, load, round 1: stock/lua",
                                  "s, load, round 2: stock/lua", "s, load, round 2: stock/joint-lock",
@@ -98,7 +102,8 @@ TEST_F(Compare, AnExpectedViolationThatIsNotFoundLeavesItsRecipeUnproven) {
 
 TEST_F(Compare, AHoldMeantForTheVirtualClockRaisesNoAlarmUnderLoad) {
   const Ran ran = compare(
-      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/fenced']\nrequire = 'mutual-exclusion'\ntrials = 20\n"
+      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/fenced']\nrequire = 'mutual-exclusion'\ntrials = "
+      "20\n"
       "[lock]\nhold = '2s'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("hold 1ms"));
@@ -112,7 +117,8 @@ TEST_F(Compare, AFaultThatNeverStruckLeavesNoWinner) {
 }
 
 TEST_F(Compare, AScenarioSizedForLiveIsStillSimulated) {
-  const Ran ran = compare(stock + "mode = 'live'\nclients = 30\n[stock]\ninitial = 1000000000\n[gates]\nmin_throughput = 1e9\n");
+  const Ran ran = compare(
+      stock + "mode = 'live'\nclients = 30\n[stock]\ninitial = 1000000000\n[gates]\nmin_throughput = 1e9\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(row(0)["survival"]["none"]["outcome"], "held");
   EXPECT_EQ(row(0)["survival"]["none"]["mode"], "sim");
@@ -130,7 +136,8 @@ TEST_F(Compare, AnInterruptedComparisonReportsWhatItHas) {
   write("s.toml", stock);
   const pid_t process = start({"compare", "s.toml", "--duration", "1h", "--history", "all"});
   const auto loaded = folder() / "lockstep-out/histories/s-load-round-1.stock-joint-lock.jsonl.zst";
-  for (int naps = 0; naps < 30'000 && !exists(loaded); ++naps) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  for (int naps = 0; naps < 30'000 && !exists(loaded); ++naps)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   kill(process, SIGINT);
   const Ran ran = finish(process);
   EXPECT_EQ(ran.status, 128 + SIGINT);
@@ -168,8 +175,8 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
 
 TEST_F(Compare, TheShippedComparisonsRun) {
   for (const std::string name : {"compare/waiting-locks", "compare/stock", "compare/limiters"}) {
-    const Ran ran = lockstep(
-        {"compare", name, "--faults", "script-flush", "--trials", "10", "--repeats", "1", "--duration", "100ms", "--vary", "none"});
+    const Ran ran = lockstep({"compare", name, "--faults", "script-flush", "--trials", "10", "--repeats", "1",
+                              "--duration", "100ms", "--vary", "none"});
     EXPECT_EQ(ran.status, 0) << name << ran.out << ran.err;
   }
 }

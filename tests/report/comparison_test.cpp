@@ -26,7 +26,8 @@ Samples around(double middle, int count = 5) {
 bool faster(const Samples& ours, const Samples& theirs) { return beats(ours, theirs, Measure::throughput); }
 
 TEST(Beats, TakesFiveRepeatsHoweverWideTheGap) {
-  for (int count = 1; count < fewest_telling_repeats; ++count) EXPECT_FALSE(faster(around(1e6, count), around(1, count)));
+  for (int count = 1; count < fewest_telling_repeats; ++count)
+    EXPECT_FALSE(faster(around(1e6, count), around(1, count)));
   EXPECT_TRUE(faster(around(1e6), around(1)));
   EXPECT_TRUE(faster(around(1e6, most_repeats), around(1, most_repeats)));
   EXPECT_FALSE(faster(around(1), around(1e6)));
@@ -61,7 +62,8 @@ TEST(Beats, ChanceNamesAWinnerLessThanOnceInAHundred) {
     for (unsigned hand = 0; hand < 1U << static_cast<unsigned>(2 * count); ++hand) {
       if (std::popcount(hand) != count) continue;
       std::array<Samples, 2> dealt;
-      for (unsigned card = 0; std::cmp_less(card, 2 * count); ++card) dealt.at((hand >> card) & 1U).values.push_back(1U << card);
+      for (unsigned card = 0; std::cmp_less(card, 2 * count); ++card)
+        dealt.at((hand >> card) & 1U).values.push_back(1U << card);
       ++deals;
       winners += faster(dealt[0], dealt[1]) || faster(dealt[1], dealt[0]) ? 1 : 0;
     }
@@ -92,7 +94,8 @@ Comparison ranked(std::vector<Contender> contenders, bool interrupted = false) {
 std::vector<std::string> standings(const Comparison& comparison) {
   std::vector<std::string> found;
   for (const Contender& each : comparison.contenders)
-    found.push_back(each.recipe + " " + (each.place ? std::to_string(*each.place) : std::string(name_of(each.safety))));
+    found.push_back(each.recipe + " " +
+                    (each.place ? std::to_string(*each.place) : std::string(name_of(each.safety))));
   return found;
 }
 
@@ -134,8 +137,9 @@ TEST(SurvivalOf, APassShowsNothingIfItsFaultNeverStruck) {
 }
 
 TEST(SurvivalOf, OneBrokenRoundUnderLoadIsNotForgotten) {
-  const RunReport failed{.verdict = Verdict::fail,
-                         .checks = {{.name = "progress", .result = Result::violated, .required = true, .violations = 1}}};
+  const RunReport failed{
+      .verdict = Verdict::fail,
+      .checks = {{.name = "progress", .result = Result::violated, .required = true, .violations = 1}}};
   Survival survival;
   add_load_survival({.verdict = Verdict::inconclusive}, 0, survival);
   EXPECT_EQ(survival.outcome, moot);
@@ -182,7 +186,8 @@ TEST(ComparisonForms, TheTableHasARowForEachRecipeAndTextStaysText) {
   wide.measured[Measure::throughput] = {{810, 900, 945}};
   const Comparison comparison = ranked({wide, contender("b", 100, excused)});
   EXPECT_THAT(comparison_markdown(comparison, {}, "out", 1U << 20U),
-              HasSubstr("| `b` | 1 | ✓ | a | **\\*100 ±1%** | **\\*100 ±1%** | - | - | - |\n" "| `a\\|b @me\\x1b` | **UNSAFE** | ✓ | **✗B** | 900 ±10% | 902 ±1% | - | - | - |\n"));
+              HasSubstr("| `b` | 1 | ✓ | a | **\\*100 ±1%** | **\\*100 ±1%** | - | - | - |\n"
+                        "| `a\\|b @me\\x1b` | **UNSAFE** | ✓ | **✗B** | 900 ±10% | 902 ±1% | - | - | - |\n"));
   const std::string terminal = comparison_terminal(comparison, {}, "out", Pen(false));
   EXPECT_THAT(terminal, HasSubstr("Violated: A no-false-refusal, B no-overdraft."));
   EXPECT_THAT(terminal, Not(HasSubstr("\x1b")));
