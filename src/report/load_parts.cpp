@@ -18,9 +18,10 @@ Bottleneck bottleneck_of(const Stretch& stretch, double server_busy, std::size_t
   if (std::max(harness_busy, server_busy) >= nearly_saturated)
     return harness_busy > server_busy ? Bottleneck::harness : Bottleneck::server;
 
+  const double shortfall = 1 - static_cast<double>(stretch.turns) / static_cast<double>(stretch.offered);
+  if (seconds(stretch.restocking) >= shortfall * length) return Bottleneck::harness;
   // A server that is stopped, or short of a core, uses little CPU; but replies queue up. They also do while
   // the harness is too busy to read them.
-  const double shortfall = 1 - static_cast<double>(stretch.turns) / static_cast<double>(stretch.offered);
   if (seconds(stretch.queueing) < shortfall / 2 * length * static_cast<double>(clients))
     return Bottleneck::clients;
   return harness_busy > std::max(0.5, server_busy) ? Bottleneck::harness : Bottleneck::server;
