@@ -16,6 +16,9 @@ target_link_libraries(stall_bench PRIVATE room_run)
 target_include_directories(stall_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_compile_definitions(stall_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_executable(proxy_bench proxy_speed.cpp)
+target_link_libraries(proxy_bench PRIVATE room_adapter room_live)
+
 foreach(program speed_bench detection_bench witness_bench stall_bench)
   add_dependencies(${program} lockstep)
 endforeach()

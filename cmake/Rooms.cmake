@@ -16,3 +16,16 @@ function(add_room name)
   target_include_directories(room_${name} PUBLIC "${door}")
   target_link_libraries(room_${name} PUBLIC ${ARG_ROOMS} ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
+
+# add_preloaded_library(NAME SOURCE)
+#
+# Builds lib/lockstep/NAME.so from C, for LD_PRELOAD in a program that has no sanitizer's runtime.
+function(add_preloaded_library name source)
+  add_library(${name} MODULE ${source})
+  set_target_properties(${name} PROPERTIES PREFIX "" C_STANDARD 11
+                                           LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/lockstep")
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+endfunction()

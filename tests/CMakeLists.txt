@@ -22,6 +22,7 @@ endfunction()
 foreach(room base history redis linear jepsen check world sim scenario report run)
   add_tests(${room} room_${room})
 endforeach()
+add_tests(proxy room_proxy room_live)
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.

@@ -14,6 +14,8 @@ namespace lockstep {
 const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags = with_redis_flags({
       {"recipe", "NAME|FILE", "run this recipe in place of the scenario's; may be repeated", true},
+      {"adapter", "COMMAND", "run this adapter in place of the scenario's recipes, in live; may be repeated",
+       true},
       {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
       {"faults", "A,B|none", "faults or profiles, in place of the scenario's"},
       {"require", "A,B", "the checks that decide the verdict"},
@@ -22,6 +24,7 @@ const std::vector<Flag>& run_flags() {
       {"trials", "N", "how many trials to run in sim"},
       {"duration", "D", "how long clients contend in live, such as 10s; in sim, a time budget"},
       {"exhaustive", "K", "try every trial with at most K unusual decisions"},
+      {"sweep", "", "in live, strike each point of a call with each fault in turn"},
       {"fail-fast", "", "stop at the first failure"},
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
@@ -38,6 +41,7 @@ const std::vector<Flag>& run_flags() {
 
 Overrides overrides_of(const Flags& flags) {
   return {.recipes = flags.values("recipe"),
+          .adapters = flags.values("adapter"),
           .mode = flags.value("mode"),
           .faults = flags.value("faults"),
           .require = flags.value("require"),
@@ -47,7 +51,8 @@ Overrides overrides_of(const Flags& flags) {
           .duration = flags.value("duration"),
           .exhaustive = flags.value("exhaustive"),
           .sets = flags.values("set"),
-          .live_by_default = flags.has("redis")};
+          .live_by_default = flags.has("redis"),
+          .sweep = flags.has("sweep")};
 }
 
 RunOptions run_options(const Flags& flags) {

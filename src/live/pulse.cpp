@@ -55,7 +55,8 @@ void Pulse::stop_awaiting(Probe& probe) {
 
 void Pulse::vouch() {
   notice_stall(fleet_.world.now());
-  vouched_until_ = std::max(vouched_until_, sent_);
+  // It may have been sent before a restart set the clock back.
+  vouched_until_ = std::max(vouched_until_, std::min(sent_, fleet_.world.now()));
 }
 
 std::optional<Time> Pulse::take_stall(Time now) {

@@ -70,6 +70,9 @@ class Teller {
               done->outcome == Outcome::fail,
               order && done->outcome == Outcome::ok,
               span.last_command};
+      if (const auto cut = cut_at_.extract(event.process)) note_if_resent(event, *done, cut.mapped());
+    } else if (const auto* start = event.as<FaultStart>()) {
+      if (start->name == "connection-kill" && !is_shared(*start)) cut_at_[event.process] = event.time;
     } else if (const auto* exchange = event.as<Exchange>()) {
       if (const auto span = calls_.find(exchange->call); span != calls_.end())
         span->second.last_command = &event;
@@ -78,7 +81,28 @@ class Teller {
     }
   }
 
-  [[nodiscard]] bool named(CallId id) const { return contains(violation_.calls, id); }
+  // A call that lost its connection and yet knows its outcome has tried again, which no check can see.
+  void note_if_resent(const Event& event, const Complete& done, Time cut) {
+    constexpr std::size_t most_resent = 3;
+    const bool in_time = cut >= done.started && event.time >= violation_.since && cut <= violation_.at;
+    if (in_time && done.outcome != Outcome::info && touches_its_keys(done.call) &&
+        resent_.size() < most_resent)
+      resent_.push_back(done.call.id);
+  }
+
+  [[nodiscard]] bool touches_its_keys(const Call& call) const {
+    return std::ranges::any_of(call.items,
+                               [&](const Item& item) { return contains(violation_.keys, item.key); });
+  }
+
+  // It struck this client for sharing a process with another.
+  static bool is_shared(const FaultStart& fault) {
+    return number(fault.id) > std::numeric_limits<std::uint32_t>::max();
+  }
+
+  [[nodiscard]] bool named(CallId id) const {
+    return contains(violation_.calls, id) || contains(resent_, id);
+  }
 
   [[nodiscard]] bool matters(CallId id) const {
     const auto found = calls_.find(id);
@@ -87,14 +111,16 @@ class Teller {
     const CallSpan& span = found->second;
     if (span.call->probe || span.process == Process::harness || late_.contains(id)) return false;
     if (telling_ == Telling::whole) return true;
-    const auto on_its_keys = [&](const Item& item) { return contains(violation_.keys, item.key); };
-    return !span.refused && span.ended >= violation_.since &&
-           std::ranges::any_of(span.call->items, on_its_keys);
+    return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);
   }
 
   void add(const Event& event, const Exchange& exchange) {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
     if (after || !matters(exchange.call)) return;
+    // A library sets its connections up anew after each that breaks.
+    if (exchange.background &&
+        contains(name_list("HELLO", "CLIENT", "INFO", "PING", "CLUSTER"), exchange.words.front()))
+      return;
     // A probe's order meets no rival, so its last command says all that there is to say.
     const CallSpan& span = calls_.at(exchange.call);
     if (span.call->probe && span.plain_order && &event != span.last_command) return;
@@ -125,6 +151,11 @@ class Teller {
     const bool near = ended >= violation_.since &&
                       (event.process == Process::harness ? on_its_keys : cast_.contains(event.process));
     if (telling_ == Telling::around && !near) return;
+    // A fault of a whole process is told once, and again for each of two rivals.
+    const auto strike = static_cast<std::uint32_t>(number(fault.id));
+    const bool told = std::exchange(last_strike_, strike) == strike;
+    const bool rival = violation_.processes.size() <= 2 && contains(violation_.processes, event.process);
+    if (is_shared(fault) && told && !rival) return;
     draft({Kind::fault, event.time, event.process, "",
            fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
           event.process == Process::harness || contains(violation_.processes, event.process));
@@ -211,10 +242,13 @@ class Teller {
   std::map<CallId, CallSpan> calls_;
   std::set<CallId> late_;  // begun after the violation
   std::map<FaultId, Time> fault_ends_;
+  std::map<Process, Time> cut_at_;
+  std::vector<CallId> resent_;
   std::set<Process> cast_;
   std::vector<Draft> drafts_;
   std::map<Process, std::string> last_script_reply_;
   int audit_commands_ = 0;
+  std::optional<std::uint32_t> last_strike_;
 };
 
 std::string show_word(std::string_view word) {

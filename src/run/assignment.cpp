@@ -5,6 +5,7 @@
 #include "redis/host.hpp"
 #include "run/capacity.hpp"
 #include "run/guest.hpp"
+#include "run/live_trial.hpp"
 #include "run/replay_file.hpp"
 
 namespace lockstep {
@@ -44,10 +45,17 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   return regressions;
 }
 
-std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios) {
+// Adapters are started once at the venue, which needs only its server.
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, Assignment venue) {
   std::vector<Entry> entries;
   for (const Scenario& scenario : scenarios) {
     for (const RecipeSource& source : scenario.recipes()) {
+      if (!source.adapter.empty()) {
+        venue.plan = scenario.draft(source);
+        make_room_for_clients(venue.plan);
+        entries.push_back({scenario, source, interview_adapter(venue)});
+        continue;
+      }
       const LuaRecipe recipe(RecipeFiles::read(source.file));
       // For its errors, which should not wait for a server to be installed.
       const Plan plan = scenario.plan(source, recipe.traits(), {});
@@ -70,7 +78,7 @@ void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
 
 std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs) {
-  const std::vector<Entry> entries = entries_of(scenarios);
+  const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
   std::vector<Assignment> assignments;
   for (const std::string& program : server_programs) {
     const redis::Server server({.program = program});
@@ -87,8 +95,8 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
 
 std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit) {
   for (const Scenario& scenario : scenarios) refuse_sim(scenario);
-  const std::vector<Entry> entries = entries_of(scenarios);
   const redis::Endpoint host = redis::reach(visit.host);
+  const std::vector<Entry> entries = entries_of(scenarios, {.host = host});
   redis::Socket socket(host);
   const redis::ServerInfo info = redis::identify(socket, host).info;
 

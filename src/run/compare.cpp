@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "run/live_trial.hpp"
 #include "run/search_chooser.hpp"
 
@@ -18,7 +19,8 @@ bool has_no_victim(Assignment assignment) {
   const FaultSpec listed = plan.faults.front();
   if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
   plan.faults = {{.kind = listed.kind, .chance = 1}};
-  if (plan.settings.mode == Mode::live) return play_live(assignment, {.on_time = [](Time) {}}).landed.at(0) == 0;
+  if (plan.settings.mode == Mode::live)
+    return play_live(assignment, {.on_time = [](Time) {}}).landed.at(0) == 0;
   Player player(assignment);
   for (std::int64_t trial = 0; trial < trials; ++trial) {
     SearchChooser chooser(plan, trial, Techniques::none());
@@ -30,6 +32,11 @@ bool has_no_victim(Assignment assignment) {
 void enter_survival(const Bout& bout, const std::vector<RunReport>& runs, Survival& survival) {
   const RunReport& run = runs.back();
   survival = survival_of(run, runs.size() - 1, !bout.assignment.plan.faults.empty());
+  const Plan& plan = bout.assignment.plan;
+  if (plan.faults.empty() && !plan.notes.empty() && run.verdict == Verdict::pass) {
+    survival.outcome = Survival::Outcome::moot;
+    survival.reason = joined(plan.notes, "; ");
+  }
   if (survival.outcome != Survival::Outcome::unshown || run.verdict != Verdict::pass) return;
   if (!has_no_victim(bout.assignment)) return;
   survival.outcome = Survival::Outcome::moot;
@@ -45,7 +52,8 @@ void enter_load(const Bout& bout, const std::vector<RunReport>& runs, Contender&
 }
 
 // Such as that the harness was the bottleneck, which may hide a difference.
-void note_warnings(const std::vector<Bout>& bouts, const std::vector<RunReport>& runs, Comparison& comparison) {
+void note_warnings(const std::vector<Bout>& bouts, const std::vector<RunReport>& runs,
+                   Comparison& comparison) {
   for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
     std::vector<std::string> latest;
     int rounds = 0;
@@ -57,8 +65,9 @@ void note_warnings(const std::vector<Bout>& bouts, const std::vector<RunReport>&
       }
     }
     if (rounds == 0) continue;
-    comparison.notes.push_back(fmt::format("{}, in {} of {}: {}.", comparison.contenders[contender].recipe, rounds,
-                                           counted(comparison.repeats, "repeat"), joined(latest, "; ")));
+    comparison.notes.push_back(fmt::format("{}, in {} of {}: {}.", comparison.contenders[contender].recipe,
+                                           rounds, counted(comparison.repeats, "repeat"),
+                                           joined(latest, "; ")));
   }
 }
 
@@ -96,7 +105,8 @@ Report compare(const ComparePlan& plan, const RunOptions& options, const Runner&
   }
   comparison.interrupted = interrupt_signal() != 0;
   if (comparison.interrupted)
-    comparison.notes.push_back(fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.bouts.size()));
+    comparison.notes.push_back(
+        fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.bouts.size()));
   note_warnings(plan.bouts, report.runs, comparison);
   drop_idle_requirements(report.runs, comparison);
   report.comparison = rank(std::move(comparison));

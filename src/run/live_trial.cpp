@@ -2,38 +2,48 @@
 
 #include "live/live_world.hpp"
 #include "redis/topologies.hpp"
+#include "run/cast.hpp"
 #include "run/guest.hpp"
-#include "run/paced_chooser.hpp"
-#include "run/player.hpp"
 #include "run/recorder.hpp"
 
 namespace lockstep {
+namespace {
+
+// On the user's server, the plan moves under a prefix of its own.
+std::unique_ptr<redis::Deployment> deploy_for(const Assignment& assignment, Plan& plan) {
+  return assignment.host ? deploy_as_guest(*assignment.host, plan) : redis::deploy(assignment.server_program, plan.settings.layout);
+}
+
+}  // namespace
 
 Played play_live(const Assignment& assignment, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
   Plan plan = assignment.plan;
-  const auto world =
-      make_live_world(assignment.host ? deploy_as_guest(*assignment.host, plan)
-                                      : redis::deploy(assignment.server_program, plan.settings.layout),
-                      options.jobs);
-  LuaRecipe recipe(assignment.files);
-  PacedChooser chooser(plan, *world);
+  const auto world = make_live_world(deploy_for(assignment, plan), options.jobs);
+  Cast cast(plan, assignment.files, *world);
 
-  world->begin_trial(chooser, plan.settings.rules.span());
+  world->begin_trial(cast.chooser(), plan.settings.rules.span());
   options.on_time(Time());
   Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.policy,
                     options.history);
   Time next_progress = progress_interval;
-  auto landed = stage_trial(*world, chooser, plan, recipe, [&](Event&& event) {
+  auto landed = cast.play([&](Event&& event) {
     if (event.time >= next_progress) {
-      options.on_time(event.time);
+      options.on_time(cast.progress(event.time));
       next_progress = event.time + progress_interval;
     }
     recorder.feed(std::move(event));
   });
   Played played = recorder.finish();
   played.landed = std::move(landed);
+  cast.annotate(played);
   return played;
+}
+
+RecipeTraits interview_adapter(const Assignment& draft) {
+  Plan plan = draft.plan;
+  const auto world = make_live_world(deploy_for(draft, plan), 1);
+  return interview(plan, *world);
 }
 
 }  // namespace lockstep

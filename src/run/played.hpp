@@ -28,6 +28,7 @@ struct Played {
   Load load;
   std::map<std::string_view, std::string> pictures;
   std::string timeline_json;
+  std::vector<std::string> notes;
 
   [[nodiscard]] const Findings* findings_of(std::string_view check) const {
     const auto found =

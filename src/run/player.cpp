@@ -42,11 +42,16 @@ Played Player::play_listening(std::int64_t trial, Chooser& chooser) {
 }
 
 std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
-                                      std::function<void(Event&&)> record) {
+                                      std::function<void(Event&&)> record,
+                                      const std::function<void(Stage&, const Point&)>& foresee) {
   Injector injector(plan.faults);
   Stage::Hooks hooks{.record = std::move(record)};
-  if (!plan.faults.empty())
-    hooks.strike = [&](Stage& struck, const Point& point) { injector.reach(struck, point); };
+  if (!plan.faults.empty()) {
+    hooks.strike = [&](Stage& struck, const Point& point) {
+      if (foresee) foresee(struck, point);
+      injector.reach(struck, point);
+    };
+  }
   Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
     play_trial(stage, plan.settings, subject);

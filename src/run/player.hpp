@@ -28,7 +28,9 @@ class Player {
 };
 
 // Plays one trial of the plan in a world that has begun it. Returns the strikes, by the plan's faults.
+// `foresee` is shown each point before the faults are.
 std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
-                                      std::function<void(Event&&)> record);
+                                      std::function<void(Event&&)> record,
+                                      const std::function<void(Stage&, const Point&)>& foresee = {});
 
 }  // namespace lockstep

@@ -110,6 +110,7 @@ class Run {
     const auto played = std::make_shared<Played>(lockstep::play_live(
         assignment_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
     totals_.add(played);
+    std::ranges::copy(played->notes, std::back_inserter(report_.notes));
     report_.load = played->load;
     report_.timeline_json = played->timeline_json;
   }
@@ -209,7 +210,8 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
                 .seed = plan.seed};
   Evidence evidence;
   if (assignment.missing_commands.empty()) {
-    if (plan.settings.refund_share == 0 && LuaRecipe(assignment.files).traits().has(Op::refund)) {
+    if (plan.settings.refund_share == 0 && !plan.adapter &&
+        LuaRecipe(assignment.files).traits().has(Op::refund)) {
       own.notes.emplace_back("its `refund` was never called; set stock.refund_share to test it");
     }
     Run played(assignment, options, output, std::move(own));

@@ -82,6 +82,7 @@ bool set_mode(Value& root, Mode mode) {
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
   put(root, "mode", std::string(name_of(mode)));
   drop(root, "sweep");
+  drop(root, "sweep");
   return was_live;
 }
 

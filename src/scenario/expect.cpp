@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Expectation> read_entry(const Value& entry, const fs::path& recipe, Workload workload) {
+std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, Workload workload) {
   const auto items = entry.items();
   if (std::ranges::none_of(items, &Value::is_table)) {
     return {{.recipe = recipe, .violates = read_checks(entry, workload)}};
@@ -40,12 +40,15 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
   std::vector<std::string> names;
   std::vector<fs::path> identities;
   for (const Value& item : recipes) {
-    names.push_back(item.text());
-    identities.push_back(identity_of(recipe_file(item.text(), item, folder)));
+    const RecipeSource source = read_entry(item, folder);
+    names.push_back(source.name);
+    identities.push_back(entry_identity(source));
   }
   std::vector<Expectation> expectations;
   for (const Value& entry : table.members()) {
-    const fs::path recipe = identity_of(recipe_file(entry.key, entry, folder));
+    const fs::path as_adapter = entry_identity({.name = entry.key, .adapter = entry.key});
+    const fs::path recipe =
+        contains(identities, as_adapter) ? as_adapter : identity_of(recipe_file(entry.key, entry, folder));
     if (!contains(identities, recipe)) {
       entry.refuse(fmt::format("[expect] names \"{}\", which is not among the recipes{}", entry.key,
                                suggestion(entry.key, names)));
@@ -53,7 +56,7 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
     if (std::ranges::count(expectations, recipe, &Expectation::recipe) > 0) {
       entry.refuse(fmt::format("[expect] names the recipe \"{}\" twice", entry.key));
     }
-    std::ranges::move(read_entry(entry, recipe, workload), std::back_inserter(expectations));
+    std::ranges::move(read_cases(entry, recipe, workload), std::back_inserter(expectations));
   }
   return expectations;
 }
@@ -61,7 +64,7 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
 std::optional<std::vector<std::string>> expected_of(const std::vector<Expectation>& expectations,
                                                     const RecipeSource& recipe,
                                                     const redis::ServerInfo& server) {
-  const fs::path identity = identity_of(recipe.file);
+  const fs::path identity = entry_identity(recipe);
   for (const Expectation& expectation : expectations) {
     if (expectation.recipe == identity && expectation.server.matches(server)) return expectation.violates;
   }

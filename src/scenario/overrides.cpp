@@ -106,10 +106,19 @@ void apply_overrides(Value& root, const Overrides& overrides) {
   }
   put_names("require", overrides.require);
 
-  if (overrides.recipes.empty()) return;
+  if (overrides.sweep) {
+    Value sweep = Value{.where = "--sweep", .from_flag = true}.child("sweep");
+    put(root, std::move(sweep)).data = true;
+  }
+
+  if (overrides.recipes.empty() && overrides.adapters.empty()) return;
   Value::List recipes;
   for (const auto& name : overrides.recipes) {
     recipes.push_back(with_text(flag("recipe", name).child("recipes"), name));
+  }
+  for (const auto& command : overrides.adapters) {
+    Value& entry = recipes.emplace_back(flag("adapter", printable(command)).child("recipes"));
+    put(entry, with_text(entry.child("adapter"), command));
   }
   put(root, recipes.front()).data = recipes;
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "scenario/adapters.hpp"
 #include "scenario/paths.hpp"
 
 namespace lockstep::scenario {
@@ -37,24 +38,35 @@ fs::path recipe_file(const std::string& name, const Value& place, const fs::path
   return names_a_file(name) ? file_named(name, place, folder) : built_in_root() / "lua" / (name + ".lua");
 }
 
+fs::path entry_identity(const RecipeSource& entry) {
+  return entry.adapter.empty() ? identity_of(entry.file) : fs::path("adapter " + entry.name);
+}
+
+RecipeSource read_entry(const Value& item, const fs::path& folder) {
+  if (item.is_table()) return read_adapter(item, folder);
+  return {.name = item.text(), .file = recipe_file(item.text(), item, folder)};
+}
+
 std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder) {
   const Value* list = root.find("recipes");
   if (list == nullptr || list->items().empty()) {
     (list == nullptr ? root : *list)
-        .refuse("no recipe to test; add recipes = [\"./mine.lua\"], or give --recipe");
+        .refuse("no recipe to test; add recipes = [\"./mine.lua\"], or give --recipe or --adapter");
   }
   if (list->items().size() > most_recipes) list->refuse(fmt::format("over {} recipes", most_recipes));
 
   std::vector<RecipeSource> recipes;
   std::vector<fs::path> identities;
   for (const Value& item : list->items()) {
-    const fs::path file = recipe_file(item.text(), item, folder);
-    if (!is_file(file)) refuse_missing(item, file, folder);
-    if (contains(identities, identity_of(file))) {
-      item.refuse(fmt::format("the recipe \"{}\" is listed twice", item.text()));
+    RecipeSource entry = read_entry(item, folder);
+    if (!item.is_table() && !is_file(entry.file)) refuse_missing(item, entry.file, folder);
+    if (contains(identities, entry_identity(entry)) ||
+        std::ranges::count(recipes, entry.name, &RecipeSource::name) > 0) {
+      item.refuse(fmt::format("the recipe \"{}\" is listed twice{}", entry.name,
+                              item.is_table() ? "; give each adapter a `name` of its own" : ""));
     }
-    identities.push_back(identity_of(file));
-    recipes.push_back({.name = item.text(), .file = file});
+    identities.push_back(entry_identity(entry));
+    recipes.push_back(std::move(entry));
   }
   return recipes;
 }

@@ -154,6 +154,8 @@ std::string resolved_json(const Plan& plan) {
   put(root, "seed", static_cast<std::int64_t>(plan.seed));
   put(root, "trials", plan.trials);
   put(root, "clients", settings.clients);
+  if (settings.clients_per_process > 1) put(root, "clients_per_process", settings.clients_per_process);
+  if (plan.sweep) put(root, "sweep", true);
   put(root, "calls", settings.calls);
   put(root, "duration", settings.duration - settings.warmup);
   if (settings.warmup > Duration()) put(root, "warmup", settings.warmup);

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "scenario/adapters.hpp"
 #include "scenario/defaults.hpp"
 #include "scenario/expect.hpp"
 #include "scenario/faults.hpp"
@@ -153,7 +154,11 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   Value::List mentioned = recipe_items(root);
   const auto file_expect = take(root, "expect");
   scenario::apply_overrides(root, overrides);
-  if (reshape) reshape(root);
+  if (reshape) {
+    reshape(root);
+  } else {
+    scenario::go_live_if_needed(root);
+  }
   if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
     std::ranges::move(list->items(), std::back_inserter(mentioned));
   }
@@ -250,7 +255,10 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .key_template = written.key,
             .time_budget = written.time_budget,
             .thresholds = parsed_->thresholds,
-            .exhaustive = written.exhaustive};
+            .exhaustive = written.exhaustive,
+            .sweep = written.sweep};
+  plan.settings.clients_per_process = written.clients_per_process;
+  if (!recipe.adapter.empty()) scenario::fit_to_adapter(plan, recipe, traits);
 
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());
@@ -258,6 +266,10 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
   if (plan.settings.rules.verifies) required.emplace_back("verify");
   required = scenario::in_report_order(required);
   return plan;
+}
+
+Plan Scenario::draft(const RecipeSource& adapter) const {
+  return plan(adapter, scenario::obliging_traits(parsed_->written), {});
 }
 
 }  // namespace lockstep

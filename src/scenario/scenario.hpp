@@ -33,6 +33,7 @@ struct Overrides {
   std::optional<std::string> exhaustive;
   std::vector<std::string> sets;  // "lock.ttl=2s"
   bool live_by_default = false;
+  bool sweep = false;
 };
 
 struct RecipeSource {
@@ -59,6 +60,8 @@ struct Plan {
   std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
   bool sweep = false;             // strike each point of a call in turn
+  std::optional<RecipeSource> adapter;
+  std::vector<std::string> notes;  // on the faults that cannot strike its adapter
 };
 
 class Scenario {
@@ -86,6 +89,8 @@ class Scenario {
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
   [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,
                           const redis::ServerInfo& server) const;
+  // As much of an adapter's plan as it takes to start it, and so to learn its traits.
+  [[nodiscard]] Plan draft(const RecipeSource& adapter) const;
 
  private:
   struct Parsed;

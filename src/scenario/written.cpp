@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "scenario/adapters.hpp"
 #include "scenario/layout.hpp"
 
 namespace lockstep::scenario {
@@ -129,9 +130,8 @@ void read_top_level(const Value& root, Written& written) {
   written.think = duration_at(root, "think", 0s, longest_time);
   written.timeout = duration_at(root, "timeout", 1ms, longest_time);
   written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
-  if (const Value* options = root.find("options")) {
-    written.options = ToOption{*options}(Value::Table{options->members()});
-  }
+  if (const Value* options = root.find("options")) written.options = read_options(*options);
+  read_process_keys(root, written);
 }
 
 void read_keys_and_times(const Value& table, Written& written) {
@@ -210,6 +210,8 @@ Written read_written(const Value& root) {
   return written;
 }
 
+Option read_options(const Value& table) { return ToOption{table}(Value::Table{table.members()}); }
+
 void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
@@ -225,7 +227,7 @@ void refuse_top_level_keys(const Value& table) {
 std::vector<std::string> top_level_keys() {
   return {"workload", "summary", "recipes", "faults",      "require", "mode",    "topology", "nodes", "seed",
           "clients",  "trials",  "calls",   "duration",    "think",   "timeout", "settle",   "prefix",
-          "tolerate", "options", "expect",  "regressions", "rate",    "warmup",  "gates",    "compare"};
+          "tolerate", "options", "expect",  "regressions", "rate",    "warmup",  "gates",    "compare", "clients_per_process", "sweep"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

@@ -22,6 +22,8 @@ struct Written {
   std::optional<Duration> think, timeout, settle;
   std::string prefix = "lockstep:";
   Option options;
+  int clients_per_process = 1;
+  bool sweep = false;
   // From flags alone, in `sim`:
   std::optional<Duration> time_budget;
   std::optional<int> exhaustive;
@@ -55,6 +57,8 @@ struct Written {
 
 // Also refuses unknown keys, and settings that contradict each other whatever the recipe.
 Written read_written(const Value& root);
+
+Option read_options(const Value& table);
 
 // In TOML, a key added at the end of a file lands in its last table.
 void refuse_top_level_keys(const Value& table);

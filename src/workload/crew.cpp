@@ -62,7 +62,10 @@ Task<bool> Crew::run_setup(Client* client, Label label) {
 }
 
 Task<Client*> Crew::set_up(Client* client, Label label) {
-  const bool ready = co_await run_setup(client, label);
+  co_await client->arrive();
+  // One whose process died meanwhile is replaced like any other.
+  const bool done = co_await run_setup(client, label);
+  const bool ready = done || client->dead;
   if (!ready) clients_.erase(client->process);
   co_return ready ? client : nullptr;
 }

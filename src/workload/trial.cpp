@@ -131,6 +131,8 @@ class Trial {
         if (!time_left) break;
         served = co_await driver_->probe(&turn, key);
       }
+      // An adapter that has ended by itself says nothing about the key.
+      if (client->dead && crew_.stuck_calls() == stuck_before) break;
       const Call probed{.items = neighbouring_keys(settings_.rules, key, settings_.keys_per_call)};
       stage_.record(client->process, Probed{keys_of(probed), since, served});
       unserved_ = !served;

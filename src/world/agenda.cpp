@@ -20,6 +20,17 @@ void Agenda::run_next(Time now) {
   first.waiter_.resume();
 }
 
+void Agenda::restart() {
+  now_ = {};
+  while (!waits_.empty()) {
+    Wait& wait = *waits_.begin();
+    wait.set_base_hook::unlink();
+    wait.list_base_hook::unlink();
+    woken_.push_back(wait);
+  }
+  for (Wait& wait : woken_) wait.due_ = now_;
+}
+
 void Signal::notify() {
   while (!waits_.empty()) {
     Wait& wait = waits_.front();

@@ -51,6 +51,8 @@ class Agenda {
   void run_next(Time now);
   // The last instant given to it; a signal's waiters become due then.
   void set_time(Time now) { now_ = now; }
+  // The clock was set back to 0. Whoever awaits a time by the old one is due at once.
+  void restart();
 
  private:
   friend class Wait;

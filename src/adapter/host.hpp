@@ -1,0 +1,93 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "adapter/child.hpp"
+#include "adapter/traffic.hpp"
+#include "proxy/proxy.hpp"
+
+namespace lockstep::adapter {
+
+// What the processes of one adapter have in common.
+struct Company {
+  Brief brief;
+  proxy::Wings& wings;
+  bool faults_began = false;
+  Time stalled_until{};
+  int processes = 0;  // alive
+  int starting = 0;
+  Time rested_at{};       // from when the last process to start has run for as long as that took
+  int failed_starts = 0;  // in a row
+  int deaths = 0;         // that no fault caused
+  std::string last_death;
+};
+
+// One process of an adapter, with its proxy, from its start to its end.
+class Host final : public Traffic {
+ public:
+  enum class State : std::uint8_t { starting, ready, gone };
+
+  // Starts the process. What it does wrong is thrown in the wings, as an InputError.
+  explicit Host(Company& its_company);
+
+  // Returns when it is gone, or ready and free of the faults that struck before.
+  Task<> await_start();
+  void join(Member& member);
+  // The answer arrives in the member's job.
+  void ask(Member& member, Duration wait);
+  void cancel(Member& member);
+
+  void suspend();
+  void resume();
+  bool skew(Duration offset);
+  // Its members crash.
+  void kill();
+  // Lets it end alongside the others, when the wings are gone.
+  void dismiss() const;
+  // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
+  void refuse_if_hung(const Member::Job& job);
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] const RecipeTraits& traits() const { return traits_; }
+  // How it ended, if it did so by itself.
+  [[nodiscard]] const std::string& ending() const { return ending_; }
+  [[noreturn]] void refuse(const std::string& misdeed) override;
+
+  // Calls that it answered, those among them that were served, and those of these that came with a command.
+  struct Counts {
+    std::int64_t answered = 0;
+    std::int64_t served = 0;
+    std::int64_t served_by_redis = 0;
+  } counts;
+  [[nodiscard]] bool bypasses() const;
+  Company& company;
+
+ private:
+  Task<> listen();
+  Task<> keep_watch();
+  void take(std::string_view line);
+  void take_opening(const Response& response, std::string_view line);
+  void take_notice(const Notice& notice);
+  void count_unasked_line();
+  void died(const std::string& how);
+  void fail_to_start(const std::string& misdeed);
+  void notice_starvation();
+  void broke() override { broken_ = true; }
+
+  proxy::Proxy proxy_;
+  std::unique_ptr<Child> child_;  // null once it is gone
+  State state_ = State::starting;
+  Signal started_;
+  Time born_;
+  RecipeTraits traits_;
+  std::int64_t last_id_ = init_id;
+  std::unordered_map<std::int64_t, Member*> unanswered_;
+  std::optional<Duration> clock_offset_;
+  int suspensions_ = 0;
+  bool broken_ = false;  // one of its connections, at some time
+  std::string ending_;
+  Time flood_window_{};
+  std::int64_t unasked_lines_ = 0;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "adapter/messages.hpp"
+#include "client/client.hpp"
+
+namespace lockstep::adapter {
+
+// A client as the process that houses it sees it.
+class Member : public Client {
+ public:
+  using Client::Client;
+
+  // Its latest call.
+  struct Job {
+    std::shared_ptr<const Call> call;
+    std::string subject;  // as the adapter is told it
+    Label label;          // of its next command
+    bool sheltered = false;
+    bool running = false;
+    bool cancelled = false;
+    std::int64_t request = 0;
+    const Cable* connection = nullptr;  // of its latest command; only compared
+    std::optional<Response> response;
+    Cause abandoned = Cause::none;
+  };
+  // Its latest hold.
+  struct Hold {
+    std::int64_t token = 0;
+    Time asked{};
+  };
+
+  Job job;
+  Hold hold;
+  int commands_under_way = 0;
+  bool cancelling = false;  // the adapter has yet to answer a cancel
+  Signal changed;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,168 @@
+#include "proxy/frames.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace lockstep::proxy {
+namespace {
+
+constexpr std::string_view line_end = "\r\n";
+constexpr std::size_t longest_line = std::size_t{64} << 10U;
+constexpr int deepest_nesting = 16;
+constexpr char attribute = '|';
+
+bool is_one_of(char type, std::string_view types) { return types.find(type) != std::string_view::npos; }
+bool is_string(char type) { return is_one_of(type, "$!="); }
+bool has_parts(char type) { return is_one_of(type, "*~>%|"); }
+
+[[noreturn]] void refuse(std::string_view what, std::string_view bytes) {
+  constexpr std::size_t shown = 40;
+  throw NotResp(fmt::format("{}: \"{}\"", what, printable(bytes.substr(0, shown))));
+}
+
+// Values still to come, counting from before the token.
+std::int64_t missing_after(const Token& token, std::int64_t missing) {
+  return missing + token.parts - (token.type == attribute ? 0 : 1);
+}
+
+Token take_token(std::string_view& bytes) {
+  const Token token = first_token(bytes).value();
+  bytes.remove_prefix(token.size);
+  return token;
+}
+
+void skip_values(std::string_view& bytes, std::int64_t count) {
+  while (count > 0) count = missing_after(take_token(bytes), count);
+}
+
+// The head of the next value, past its attributes.
+Token take_head(std::string_view& bytes) {
+  Token token = take_token(bytes);
+  for (; token.type == attribute; token = take_token(bytes)) skip_values(bytes, token.parts);
+  return token;
+}
+
+redis::Reply take_reply(std::string_view& bytes, int depth) {
+  using enum redis::Reply::Type;
+  const Token token = take_head(bytes);
+  if (token.nil) return {};
+  if (token.type == ':') return {.type = integer, .integer = parse_integer(token.text).value_or(0)};
+  if (!has_parts(token.type)) {
+    const auto plain = is_string(token.type) ? text : status;
+    return {.type = is_one_of(token.type, "-!") ? error : plain, .text = std::string(token.text)};
+  }
+  redis::Reply reply{.type = array};
+  if (depth == deepest_nesting) {
+    skip_values(bytes, token.parts);
+    return reply;
+  }
+  for (std::int64_t part = 0; part < token.parts; ++part)
+    reply.elements.push_back(take_reply(bytes, depth + 1));
+  return reply;
+}
+
+redis::Command words_of(std::string_view line) {
+  constexpr std::string_view blanks = " \t\r\n";
+  redis::Command words;
+  for (auto start = line.find_first_not_of(blanks); start != std::string_view::npos;) {
+    const std::size_t end = line.find_first_of(blanks, start);
+    words.emplace_back(line.substr(start, end - start));
+    start = line.find_first_not_of(blanks, end);
+  }
+  return words;
+}
+
+}  // namespace
+
+std::optional<Token> first_token(std::string_view bytes) {
+  if (bytes.empty()) return std::nullopt;
+  const char type = bytes.front();
+  if (!is_string(type) && !has_parts(type) && !is_one_of(type, "+-:_,#(")) refuse("an unknown type", bytes);
+  const std::size_t end = bytes.substr(0, longest_line).find(line_end);
+  if (end == std::string_view::npos) {
+    if (bytes.size() >= longest_line) refuse("a line of over 64 KiB", bytes);
+    return std::nullopt;
+  }
+  Token token{
+      .type = type, .text = bytes.substr(1, end - 1), .nil = type == '_', .size = end + line_end.size()};
+  if (!is_string(type) && !has_parts(type)) return token;
+
+  const auto count = parse_integer(token.text);
+  token.nil = count == -1 && is_one_of(type, "$*");
+  if (token.nil) return token;
+  if (!count || *count < 0 || *count > std::int64_t{redis::largest_reply})
+    refuse("a length that is no number from 0 to 64 Mi", bytes.substr(0, end));
+  if (has_parts(type)) {
+    token.parts = is_one_of(type, "%|") ? 2 * *count : *count;
+    return token;
+  }
+  const auto length = static_cast<std::size_t>(*count);
+  if (bytes.size() < token.size + length + line_end.size()) return std::nullopt;
+  token.text = bytes.substr(token.size, length);
+  token.size += length + line_end.size();
+  if (!bytes.substr(0, token.size).ends_with(line_end))
+    refuse("a string that outruns its length", token.text);
+  return token;
+}
+
+void Framer::feed(std::string_view bytes) {
+  buffer_.erase(0, std::exchange(start_, 0));
+  buffer_ += bytes;
+}
+
+std::optional<std::string_view> Framer::next() {
+  const std::string_view unread = std::string_view(buffer_).substr(start_);
+  if (unread.empty()) return std::nullopt;
+  const bool whole =
+      speaker_ == Speaker::client && unread.front() != '*' ? scan_line(unread) : scan_tokens(unread);
+  if (!whole) return std::nullopt;
+  start_ += scanned_;
+  missing_ = 1;
+  return unread.substr(0, std::exchange(scanned_, 0));
+}
+
+bool Framer::scan_line(std::string_view unread) {
+  // Such as the opening of TLS, which would otherwise be awaited for ever.
+  const auto is_binary = [](unsigned char byte) {
+    return byte < ' ' && !is_one_of(static_cast<char>(byte), "\t\r\n");
+  };
+  while (scanned_ < unread.size()) {
+    if (scanned_ == longest_line) refuse("a line of over 64 KiB", unread);
+    if (is_binary(unread[scanned_])) refuse("binary data", unread.substr(0, scanned_ + 1));
+    if (unread[scanned_++] == '\n') return true;
+  }
+  return false;
+}
+
+bool Framer::scan_tokens(std::string_view unread) {
+  while (missing_ > 0) {
+    const auto token = first_token(unread.substr(scanned_));
+    if (!token) return false;
+    scanned_ += token->size;
+    if (scanned_ > redis::largest_reply) refuse("a frame of over 64 MiB", unread);
+    missing_ = missing_after(*token, missing_);
+  }
+  return true;
+}
+
+redis::Command command_in(std::string_view frame) {
+  if (frame.front() != '*') return words_of(frame);
+  redis::Command command;
+  std::string_view rest = frame;
+  for (std::int64_t left = take_token(rest).parts; left > 0; --left) {
+    const Token word = take_token(rest);
+    if (word.type != '$' || word.nil) refuse("a command with a word that is no string", frame);
+    command.emplace_back(word.text);
+  }
+  return command;
+}
+
+redis::Reply reply_in(std::string_view frame) { return take_reply(frame, 0); }
+
+bool is_push(std::string_view frame) { return take_head(frame).type == '>'; }
+
+}  // namespace lockstep::proxy

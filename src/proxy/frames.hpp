@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/errors.hpp"
+#include "redis/resp.hpp"
+
+// RESP2 and RESP3 as a proxy needs them: whole frames, with their bytes as they came.
+namespace lockstep::proxy {
+
+class NotResp : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// A value without parts, or the head of one that has them.
+struct Token {
+  char type = 0;
+  std::string_view text;   // of a string, or else the rest of the line
+  std::int64_t parts = 0;  // the values that follow and belong to it
+  bool nil = false;
+  std::size_t size = 0;  // on the wire
+};
+
+// The token with which the bytes open, if it is all there. Throws NotResp.
+std::optional<Token> first_token(std::string_view bytes);
+
+// Cuts a stream into frames of at most redis::largest_reply bytes.
+class Framer {
+ public:
+  // A client may also send a command as a line of words.
+  enum class Speaker : std::uint8_t { client, server };
+  explicit Framer(Speaker speaker) : speaker_(speaker) {}
+
+  void feed(std::string_view bytes);
+  // Valid until the next `feed`. Throws NotResp.
+  std::optional<std::string_view> next();
+
+ private:
+  bool scan_line(std::string_view unread);
+  bool scan_tokens(std::string_view unread);
+
+  Speaker speaker_;
+  std::string buffer_;
+  std::size_t start_ = 0;     // of the next frame
+  std::size_t scanned_ = 0;   // of that frame's bytes
+  std::int64_t missing_ = 1;  // of its values
+};
+
+// These take whole frames.
+
+// Empty for one that the server ignores. Throws NotResp.
+redis::Command command_in(std::string_view frame);
+// Maps, sets and pushes become arrays, and attributes are left out.
+redis::Reply reply_in(std::string_view frame);
+bool is_push(std::string_view frame);
+
+}  // namespace lockstep::proxy

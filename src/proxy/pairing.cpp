@@ -1,0 +1,72 @@
+#include "proxy/pairing.hpp"
+
+#include "base/names.hpp"
+#include "redis/commands.hpp"
+
+namespace lockstep::proxy {
+namespace {
+
+constexpr auto confirmations =
+    name_list("subscribe", "unsubscribe", "psubscribe", "punsubscribe", "ssubscribe", "sunsubscribe");
+
+}  // namespace
+
+bool Pairing::subscribed() const {
+  return std::ranges::any_of(subscriptions_, [](const auto& names) { return !names.empty(); });
+}
+
+Pairing::Part Pairing::classify(const redis::Reply& frame, bool pushed, const redis::Command* oldest) {
+  const bool in_resp2_subscription = subscribed() && !pushes_;
+  if (frame.elements.size() >= 3) {
+    const std::string& kind = frame.elements.front().text;
+    const bool expected = oldest != nullptr && redis::command_name(*oldest).ends_with("SUBSCRIBE");
+    if (contains(confirmations, kind) && (pushed || expected || in_resp2_subscription)) {
+      pushes_ = pushed;
+      return confirm(frame, oldest);
+    }
+    if (in_resp2_subscription && contains(name_list("message", "pmessage", "smessage"), kind))
+      return Part::unasked;
+  }
+  if (pushed || oldest == nullptr) return Part::unasked;
+  if (frame.type == redis::Reply::Type::status && frame.text == "RESET") subscriptions_ = {};
+  confirmations_ = 0;
+  return Part::last;
+}
+
+Pairing::Part Pairing::confirm(const redis::Reply& frame, const redis::Command* oldest) {
+  const std::string& kind = frame.elements[0].text;
+  const auto index = static_cast<std::size_t>(std::ranges::find(confirmations, kind) - confirmations.begin());
+  std::set<std::string>& names = subscriptions_.at(index / 2);
+  if (index % 2 == 0) {
+    names.insert(frame.elements[1].text);
+  } else {
+    names.erase(frame.elements[1].text);
+  }
+  if (oldest == nullptr || redis::command_name(*oldest) != redis::command_name({kind})) return Part::unasked;
+  // Each name is confirmed; with no names, each subscription of that kind.
+  const bool done = oldest->size() > 1 ? ++confirmations_ == oldest->size() - 1 : names.empty();
+  if (done) confirmations_ = 0;
+  return done ? Part::last : Part::early;
+}
+
+bool is_housekeeping(std::string_view name) {
+  return redis::configures_connection(name) ||
+         contains(name_list("PING", "ECHO", "INFO", "COMMAND", "CLUSTER", "SENTINEL", "ROLE", "READWRITE",
+                            "ASKING"),
+                  name);
+}
+
+bool is_library_routine(const redis::Command& command) {
+  const std::string name = redis::command_name(command);
+  if (name == "HELLO" || name == "COMMAND") return true;
+  if (command.size() < 2 || (name != "CLUSTER" && name != "CLIENT")) return false;
+  return contains(name_list("SLOTS", "SHARDS", "NODES", "INFO", "MYID", "SETINFO", "TRACKING", "CACHING",
+                            "MAINT_NOTIFICATIONS"),
+                  redis::command_name({command[1]}));
+}
+
+std::optional<std::string_view> unpairable(const redis::Command& command) {
+  return redis::command_name(command) == "HELLO" ? std::nullopt : redis::unsupported(command);
+}
+
+}  // namespace lockstep::proxy

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "redis/resp.hpp"
+
+namespace lockstep::proxy {
+
+// Tells which of a server's frames answer a command, on a connection that may have subscriptions.
+class Pairing {
+ public:
+  enum class Part : std::uint8_t {
+    unasked,  // a message, or another push
+    early,    // one of a command's several replies
+    last,
+  };
+
+  // `oldest` is the oldest command that awaits its reply, if any does.
+  Part classify(const redis::Reply& frame, bool pushed, const redis::Command* oldest);
+  [[nodiscard]] bool subscribed() const;
+
+ private:
+  Part confirm(const redis::Reply& frame, const redis::Command* oldest);
+
+  std::array<std::set<std::string>, 3> subscriptions_;  // to channels, patterns and shard channels
+  std::size_t confirmations_ = 0;                       // of the oldest command, so far
+  bool pushes_ = false;                                 // RESP3, where no plain array is a message
+};
+
+// It sets a connection up or looks the servers over, and touches no data.
+bool is_housekeeping(std::string_view name);
+// A library needs it to get going, and it is safe on any server, although no recipe may send it there.
+bool is_library_routine(const redis::Command& command);
+// Why the proxy could not tell the replies apart after this command, if it could not.
+std::optional<std::string_view> unpairable(const redis::Command& command);
+
+}  // namespace lockstep::proxy

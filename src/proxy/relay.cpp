@@ -1,0 +1,233 @@
+#include "proxy/relay.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include "redis/commands.hpp"
+#include "redis/deployment.hpp"
+
+namespace lockstep::proxy {
+namespace {
+
+constexpr std::size_t most_buffered_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_commands_under_way = 4096;
+constexpr int reads_per_turn = 4;
+
+}  // namespace
+
+bool Relay::Lane::full() const { return waiting_bytes + passed.size() > most_buffered_bytes; }
+
+Relay::Relay(Wings& wings, Tap& tap, redis::Descriptor client, const Route& route, const Aliases& aliases)
+    : wings_(wings),
+      tap_(tap),
+      route_(route),
+      aliases_(aliases),
+      client_(std::move(client)),
+      server_(route.endpoint),
+      client_watch_(wings.world.watch(client_.number(), requests_.source_ready)),
+      server_watch_(wings.world.watch(server_.descriptor(), replies_.source_ready)) {
+  for (const redis::Command& command : redis::greeting(route.endpoint)) {
+    redis::encode(command, requests_.passed);
+    ++unanswered_greetings_;
+  }
+}
+
+void Relay::start() {
+  wings_.spawn(serve(shared_from_this(), Site::request));
+  wings_.spawn(serve(shared_from_this(), Site::reply));
+}
+
+// Reads one side, and also writes to it, since one signal tells of both.
+Task<> Relay::serve(std::shared_ptr<Relay> self, Site site) {
+  Lane& own = self->lane(site);
+  const auto open = [&] { return site == Site::request ? static_cast<bool>(client_) : !own.source_ended; };
+  while (open()) {
+    bool more = true;
+    for (int reads = 0; more && reads < reads_per_turn; ++reads) {
+      own.throttled = crowded(own);
+      const std::optional<std::size_t> size = own.throttled || own.source_ended ? 0 : read(site);
+      own.source_ended = own.source_ended || !size;
+      more = size > 0U;
+      advance();
+    }
+    if (more) {
+      co_await wings_.sleep(Duration::zero());
+    } else if (open()) {
+      co_await wings_.wait(own.source_ready);
+    }
+  }
+}
+
+bool Relay::crowded(const Lane& lane) const {
+  return lane.full() ||
+         (&lane == &requests_ && lane.waiting.size() + unanswered_.size() > most_commands_under_way);
+}
+
+std::optional<std::size_t> Relay::read(Site site) {
+  std::array<char, 16384> block;  // not cleared: that would cost more than the framing
+  std::optional<std::size_t> size;
+  if (site == Site::reply) {
+    size = server_.read(block);
+  } else if (const ssize_t got = recv(client_.number(), block.data(), block.size(), 0); got > 0) {
+    size = got;
+  } else if (got < 0 && errno == EAGAIN) {
+    size = 0;
+  }
+  if (size.value_or(0) == 0) return size;
+  Framer& framer = lane(site).framer;
+  framer.feed({block.data(), size.value_or(0)});
+  try {
+    while (const auto frame = framer.next())
+      site == Site::request ? take_request(*frame) : take_reply(*frame);
+  } catch (const NotResp& error) {
+    tap_.refuse(fmt::format("{} what is not plain RESP: {}",
+                            site == Site::request ? "sent Redis" : "got from Redis", error.what()));
+  }
+  return size;
+}
+
+void Relay::take_request(std::string_view frame) {
+  const auto flight = std::make_shared<Flight>();
+  flight->command = command_in(frame);
+  if (flight->command.empty()) return;
+  flight->name = redis::command_name(flight->command);
+  if (const auto reason = unpairable(flight->command))
+    tap_.refuse(fmt::format("sent {}, which lockstep cannot pass on: {}", flight->name, *reason));
+  flight->node = route_.node;
+  flight->connection = weak_from_this();
+  requests_.waiting.push_back({std::string(frame), flight});
+  requests_.waiting_bytes += frame.size();
+  tap_.arrived(flight);
+}
+
+void Relay::take_reply(std::string_view frame) {
+  const redis::Reply reply = reply_in(frame);
+  if (unanswered_greetings_ > 0) {
+    if (reply.is_error())
+      throw EnvironmentError("the server refused a new connection: " + redis::show(reply));
+    --unanswered_greetings_;
+    return;
+  }
+  const redis::Command* oldest = unanswered_.empty() ? nullptr : &unanswered_.front()->command;
+  const Pairing::Part part = pairing_.classify(reply, is_push(frame), oldest);
+  Parcel parcel;
+  bool names_nodes = route_.to_sentinel;
+  if (part == Pairing::Part::last) {
+    parcel.flight = std::move(unanswered_.front());
+    unanswered_.pop_front();
+    // A library asks for much that it can do without.
+    if (reply.is_error() && !is_housekeeping(parcel.flight->name)) wings_.world.deployment()->heed(reply);
+    land(parcel.flight, &reply);
+    names_nodes = names_nodes || may_name_nodes(parcel.flight->command, reply);
+  } else if (part == Pairing::Part::unasked) {
+    tap_.published(reply);
+  }
+  if (!client_) return;
+  parcel.bytes = names_nodes && !aliases_.empty() ? readdressed(frame, aliases_) : std::string(frame);
+  replies_.waiting_bytes += parcel.bytes.size();
+  replies_.waiting.push_back(std::move(parcel));
+}
+
+void Relay::advance() {
+  if (replies_.source_ended) {
+    drop_requests();
+    for (const auto& flight : std::exchange(unanswered_, {})) land(flight, nullptr);
+  }
+  // What a partition swallowed is sent again only while its sender still waits for it.
+  if (requests_.source_ended && tap_.ways[route_.node].closed()) drop_requests();
+  // A command behind a refused SELECT would run in the wrong database.
+  if (unanswered_greetings_ == 0) pass_on(Site::request);
+  pass_on(Site::reply);
+  flush();
+
+  if (client_ && replies_.source_ended && replies_.waiting.empty() && replies_.passed.empty()) {
+    if (!requests_.source_ended) tap_.broke();
+    close_client();
+  }
+  if (requests_.source_ended && requests_.waiting.empty() && requests_.passed.empty() &&
+      !std::exchange(finished_sending_, true)) {
+    server_.finish_sending();
+  }
+  for (Lane* each : {&requests_, &replies_}) {
+    if (each->throttled && !crowded(*each)) each->source_ready.notify();
+  }
+}
+
+void Relay::pass_on(Site site) {
+  Lane& own = lane(site);
+  while (!own.held && !own.waiting.empty()) {
+    Parcel& next = own.waiting.front();
+    if (next.flight && !std::exchange(next.reached, true)) {
+      // A copy, since a strike may empty the lane.
+      tap_.reach(site, std::shared_ptr(next.flight));
+    } else if (Gate* gate = obstacle(site, next)) {
+      own.held = true;
+      wings_.spawn(await_gate(shared_from_this(), site, std::shared_ptr<Gate>(next.flight, gate)));
+    } else {
+      own.passed += next.bytes;
+      own.waiting_bytes -= next.bytes.size();
+      if (site == Site::request) {
+        next.flight->sent = wings_.world.now();
+        unanswered_.push_back(std::move(next.flight));
+      }
+      own.waiting.pop_front();
+    }
+  }
+}
+
+Gate* Relay::obstacle(Site site, const Parcel& parcel) {
+  if (parcel.flight && parcel.flight->closed()) return parcel.flight.get();
+  if (site == Site::request && tap_.running.closed()) return &tap_.running;
+  Gate& way = tap_.ways[route_.node];
+  return way.closed() ? &way : nullptr;
+}
+
+Task<> Relay::await_gate(std::shared_ptr<Relay> self, Site site, std::shared_ptr<Gate> gate) {
+  co_await wings_.wait(gate->opened);
+  self->lane(site).held = false;
+  advance();
+}
+
+void Relay::flush() {
+  // A failed write needs no handling of its own: the read fails too.
+  for (std::size_t sent = 1; sent > 0 && !requests_.passed.empty(); requests_.passed.erase(0, sent))
+    sent = server_.write(requests_.passed).value_or(0);
+  while (client_ && !replies_.passed.empty()) {
+    const ssize_t sent = send(client_.number(), replies_.passed.data(), replies_.passed.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno == EAGAIN) return;
+    replies_.passed.erase(0, sent < 0 ? std::string::npos : static_cast<std::size_t>(sent));
+  }
+}
+
+void Relay::cut() {
+  drop_requests();
+  if (!client_) return;
+  flush();
+  tap_.broke();
+  close_client();
+  replies_.source_ready.notify();
+}
+
+void Relay::close_client() {
+  client_watch_.reset();
+  client_ = redis::Descriptor();
+  requests_.source_ended = true;
+  requests_.source_ready.notify();
+  replies_.waiting.clear();
+  replies_.waiting_bytes = 0;
+  replies_.passed.clear();
+}
+
+void Relay::drop_requests() {
+  requests_.waiting_bytes = 0;
+  for (const Parcel& parcel : std::exchange(requests_.waiting, {})) land(parcel.flight, nullptr);
+}
+
+void Relay::land(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
+  flight->over = true;
+  tap_.landed(flight, reply);
+}
+
+}  // namespace lockstep::proxy

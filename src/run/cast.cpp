@@ -1,0 +1,113 @@
+#include "run/cast.hpp"
+
+#include "adapter/adapter.hpp"
+#include "base/text.hpp"
+#include "run/paced_chooser.hpp"
+#include "run/player.hpp"
+#include "run/sweep.hpp"
+
+namespace lockstep {
+namespace {
+
+adapter::Brief brief_of(const Plan& plan, int clients) {
+  const Settings& settings = plan.settings;
+  const RecipeSource& source = plan.adapter.value();
+  return {.name = printable(source.name),
+          .command = source.adapter,
+          .folder = source.file,
+          .rules = settings.rules,
+          .options = settings.options,
+          .prefix = settings.prefix,
+          .timeout = settings.timeout,
+          .clients = clients,
+          .clients_per_process = settings.clients_per_process,
+          .skewable = std::ranges::any_of(
+              plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
+}
+
+}  // namespace
+
+struct Cast::State final : Chooser {
+  State(const Plan& its_plan, World& its_world) : plan(its_plan), world(its_world), paced(plan, world) {}
+
+  int choose(const Question& question) override {
+    // Or slow starters would spend the run starting.
+    const bool spared = adapter && !question.fixed && question.topic.name.starts_with("client-crash") &&
+                        adapter->recovering();
+    return spared ? 0 : paced.choose(question);
+  }
+
+  const Plan& plan;
+  World& world;
+  PacedChooser paced;
+  std::optional<LuaRecipe> recipe;
+  std::optional<Adapter> adapter;
+  std::optional<Sweep> sweep;
+};
+
+Cast::Cast(const Plan& plan, const RecipeFiles& files, World& world)
+    : state_(std::make_unique<State>(plan, world)) {
+  if (plan.sweep) state_->sweep.emplace(plan, *state_);
+  if (!plan.adapter) {
+    state_->recipe.emplace(files);
+    return;
+  }
+  world.begin_trial(*state_, plan.settings.rules.span());
+  state_->adapter.emplace(world, brief_of(plan, plan.settings.clients));
+}
+
+Cast::~Cast() = default;
+
+Chooser& Cast::chooser() { return state_->sweep ? static_cast<Chooser&>(*state_->sweep) : *state_; }
+
+std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record) {
+  const Plan& plan = state_->plan;
+  World& world = state_->world;
+  std::optional<Adapter>& adapter = state_->adapter;
+  if (!adapter && !state_->sweep)
+    return stage_trial(world, state_->paced, plan, state_->recipe.value(), record);
+  world.agenda.restart();
+  const auto observe = [&](Event&& event) {
+    if (state_->adapter) state_->adapter->observe(event);
+    if (state_->sweep) state_->sweep->observe(event);
+    record(std::move(event));
+  };
+  const auto foresee = [this](Stage& stage, const Point& point) {
+    if (state_->sweep) state_->sweep->reach(stage, point);
+  };
+  Subject& subject = adapter ? static_cast<Subject&>(*adapter) : state_->recipe.value();
+  std::vector<std::int64_t> landed = stage_trial(world, chooser(), plan, subject, observe, foresee);
+  if (const auto doubt = adapter ? adapter->doubt() : std::nullopt)
+    record({world.now(), Process::harness, Doubt{*doubt}});
+  return landed;
+}
+
+Time Cast::progress(Time now) const {
+  return state_->sweep ? std::max(now, scaled(state_->plan.settings.duration, state_->sweep->share_done()))
+                       : now;
+}
+
+void Cast::annotate(Played& played) const {
+  played.notes = state_->plan.notes;
+  if (state_->sweep) played.notes.push_back(state_->sweep->summary());
+  const std::optional<Adapter>& adapter = state_->adapter;
+  if (!adapter) return;
+  if (const auto note = adapter->note()) played.notes.push_back(*note);
+  const RecipeTraits& traits = adapter->traits();
+  const bool counts_for_it =
+      traits.workload == Workload::stock && !(traits.has(Op::fill) && traits.has(Op::read));
+  if (!counts_for_it || !adapter->doubt()) return;
+  for (Findings& findings : played.findings) {
+    findings = {.kind = findings.kind,
+                .conclusion = Conclusion::no_evidence(
+                    "the adapter may have sold another stock than was filled and read")};
+  }
+}
+
+RecipeTraits interview(const Plan& plan, World& world) {
+  PacedChooser chooser(plan, world);
+  world.begin_trial(chooser, plan.settings.rules.span());
+  return Adapter(world, brief_of(plan, 0)).traits();
+}
+
+}  // namespace lockstep

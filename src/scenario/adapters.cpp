@@ -1,0 +1,127 @@
+#include "scenario/adapters.hpp"
+
+#include <fmt/core.h>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace lockstep::scenario {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t longest_command = 8000;
+constexpr int most_processes = 256;
+// A sweep ends the load itself.
+constexpr Duration longest_sweep = 1h;
+
+void lay_over(Option::Table& lower, const Option::Table& upper) {
+  for (std::size_t at = 0; at < upper.names.size(); ++at) {
+    const auto place = std::ranges::lower_bound(lower.names, upper.names[at]);
+    const auto value = lower.values.begin() + (place - lower.names.begin());
+    if (place != lower.names.end() && *place == upper.names[at]) {
+      *value = upper.values.at(at);
+    } else {
+      lower.values.insert(value, upper.values.at(at));
+      lower.names.insert(place, upper.names[at]);
+    }
+  }
+}
+
+void leave_out(Plan& plan, std::string_view fault, std::string_view reason) {
+  const auto is_it = [&](const FaultSpec& spec) { return spec.kind->name == fault; };
+  if (std::ranges::any_of(plan.faults, [&](const FaultSpec& spec) { return is_it(spec) && spec.by_name; })) {
+    throw InputError(
+        printable(fmt::format("{} cannot strike the adapter `{}`: {}", fault, plan.recipe, reason)));
+  }
+  if (std::erase_if(plan.faults, is_it) > 0)
+    plan.notes.push_back(fmt::format("{} was left out: {}", fault, reason));
+}
+
+}  // namespace
+
+RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder) {
+  entry.allow_only({"adapter", "name", "options"});
+  const Value& command = entry.needed("adapter");
+  if (command.text().find_first_not_of(" \t\n") == std::string::npos)
+    command.refuse("the adapter's command is empty");
+  if (command.text().size() > longest_command || command.text().find('\0') != std::string::npos)
+    command.refuse(
+        fmt::format("the adapter's command must have at most {} bytes, none of them zero", longest_command));
+  const Value* name = entry.find("name");
+  if (name != nullptr && name->text().empty()) name->refuse("the adapter's name is empty");
+  const Value* options = entry.find("options");
+  return {.name = printable((name == nullptr ? command : *name).text()),
+          .file = entry.from_flag ? std::filesystem::path() : folder,
+          .adapter = command.text(),
+          .options = options == nullptr ? Option() : read_options(*options)};
+}
+
+void go_live_if_needed(Value& root) {
+  const Value* list = root.find("recipes");
+  const Value::List entries = list == nullptr ? Value::List() : list->items();
+  const auto adapter = std::ranges::find_if(entries, &Value::is_table);
+  const Value* sweep = root.find("sweep");
+  const bool adapts = adapter != entries.end();
+  if (!adapts && (sweep == nullptr || !sweep->boolean())) return;
+
+  const Value& cause = adapts ? *adapter : *sweep;
+  if (const Value* mode = root.find("mode")) {
+    if (mode->choice<Mode>("mode") == Mode::live) return;
+    if (mode->from_flag || !cause.from_flag) {
+      mode->refuse(
+          adapts ? "an adapter cannot run in sim, because its process keeps real time, and sim needs every "
+                   "client on the virtual clock; use live"
+                 : "a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
+    }
+  }
+  Value live = root.child("mode");
+  live.data = std::string(name_of(Mode::live));
+  std::erase_if(root.members(), [](const Value& member) { return member.key == "mode"; });
+  root.members().push_back(std::move(live));
+}
+
+void read_process_keys(const Value& root, Written& written) {
+  if (const Value* count = root.find("clients_per_process"))
+    written.clients_per_process = static_cast<int>(count->integer(1, most_clients));
+  const Value* sweep = root.find("sweep");
+  written.sweep = sweep != nullptr && sweep->boolean();
+  if (!written.sweep) return;
+  const Value* faults = root.find("faults");
+  const auto is_none = [](const Value& item) { return !item.is_table() && item.text() == "none"; };
+  if (faults == nullptr || std::ranges::all_of(faults->items(), is_none))
+    sweep->refuse("a sweep needs faults to strike with; name some, as in --faults client");
+  if (!written.pacing.rate.empty())
+    sweep->refuse("a sweep holds clients back, so it cannot keep a rate; leave `rate` out");
+  const Value* duration = root.find("duration");
+  if (duration == nullptr || (sweep->from_flag && !duration->from_flag))
+    written.pacing.duration = longest_sweep;
+}
+
+RecipeTraits obliging_traits(const Written& written) {
+  const bool roomier_as_bucket = written.burst.value_or(0) > written.limit;
+  return {.workload = written.workload,
+          .functions = {Op::deduct, Op::refund},
+          .joint = written.keys_per_call.value_or(1) > 1,
+          .contract = roomier_as_bucket ? Contract::bucket : Contract::sliding};
+}
+
+void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits) {
+  Settings& settings = plan.settings;
+  if (settings.clients > most_processes * settings.clients_per_process) {
+    throw InputError(fmt::format(
+        "{} clients would be over {} processes of an adapter; set clients_per_process to {} or more",
+        settings.clients, most_processes, (settings.clients + most_processes - 1) / most_processes));
+  }
+  plan.adapter = adapter;
+  lay_over(std::get<Option::Table>(settings.options.value), std::get<Option::Table>(adapter.options.value));
+  if (!traits.cancels) leave_out(plan, "cancel", R"(its reply to init has no "cancel": true)");
+  if (!traits.skews) {
+    leave_out(
+        plan, "clock-skew",
+        "its clock cannot be set, as in Go, in a static program, or behind a launcher that drops LD_PRELOAD");
+  }
+  if (plan.sweep && plan.faults.empty()) throw InputError("no fault of the sweep can strike " + plan.recipe);
+}
+
+}  // namespace lockstep::scenario

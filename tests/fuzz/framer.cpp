@@ -1,0 +1,65 @@
+// However its bytes are cut up, a stream gives the same frames, and each can be read and readdressed.
+// Needs: base/text.cpp base/time.cpp redis/commands.cpp proxy/frames.cpp proxy/pairing.cpp
+// proxy/readdress.cpp
+#include <cstdlib>
+
+#include "proxy/frames.hpp"
+#include "proxy/pairing.hpp"
+#include "proxy/readdress.hpp"
+
+namespace {
+
+using namespace lockstep;
+using Speaker = proxy::Framer::Speaker;
+
+void demand(bool holds) {
+  if (!holds) std::abort();
+}
+
+// Up to the first that is refused.
+std::vector<std::string> frames_of(std::string_view bytes, Speaker speaker, std::size_t piece) {
+  std::vector<std::string> frames;
+  proxy::Framer framer(speaker);
+  try {
+    for (std::size_t at = 0; at < bytes.size(); at += piece) {
+      framer.feed(bytes.substr(at, piece));
+      while (const auto frame = framer.next()) frames.emplace_back(*frame);
+    }
+  } catch (const proxy::NotResp&) {
+    return frames;
+  }
+  return frames;
+}
+
+void read_as(Speaker speaker, std::string_view bytes) {
+  const std::vector<std::string> frames = frames_of(bytes, speaker, bytes.size());
+  demand(frames == frames_of(bytes, speaker, 1) && frames == frames_of(bytes, speaker, 7));
+  proxy::Pairing pairing;
+  const redis::Command subscribe = {"SUBSCRIBE", "a", "b"};
+  for (const std::string& frame : frames) {
+    demand(bytes.starts_with(frame));
+    bytes.remove_prefix(frame.size());
+    if (speaker == Speaker::server) {
+      pairing.classify(proxy::reply_in(frame), proxy::is_push(frame),
+                       frame.size() % 2 == 0 ? &subscribe : nullptr);
+      const std::string moved = proxy::readdressed(frame, {{"127.0.0.1", "7001", "40001"}});
+      demand(frames_of(moved, speaker, moved.size()) == std::vector{moved});
+      continue;
+    }
+    try {
+      proxy::command_in(frame);
+    } catch (const proxy::NotResp&) {
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  read_as(Speaker::client, bytes);
+  read_as(Speaker::server, bytes);
+  return 0;
+}

@@ -1,0 +1,263 @@
+// Adapters in a recipe's place: the workloads, and each fault's effect on a real process.
+#include <csignal>
+#include <sstream>
+#include <thread>
+
+#include "program/scenario_fixture.hpp"
+
+namespace lockstep::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+const std::string probe = "/usr/bin/python3 -S " LOCKSTEP_SOURCE_DIR "/tests/program/adapters/probe.py";
+
+class Adapters : public ScenarioTest {
+ protected:
+  static std::string scenario(const std::string& workload, const std::string& options = "", int clients = 3) {
+    return "workload = '" + workload + "'\nclients = " + std::to_string(clients) +
+           "\nrecipes = [{ name = 'probe', adapter = '" + probe + "', options = { " + options + " } }]\n";
+  }
+
+  Ran briefly(const std::string& text, const std::string& duration = "600ms") {
+    return run(text, {"--duration", duration});
+  }
+
+  // The commands of that name that reached the server, each as its words from `first` on.
+  [[nodiscard]] Words commands(const std::string& name, std::size_t word) const {
+    Words found;
+    for (const Exchange& exchange : all_of_kind<Exchange>(history())) {
+      if (exchange.words.front() == name) found.push_back(exchange.words.at(word));
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::set<Process> struck_by(const std::string& fault) const {
+    std::set<Process> struck;
+    for (const Event& event : history()) {
+      if (event.as<FaultStart>() != nullptr && event.as<FaultStart>()->name == fault)
+        struck.insert(event.process);
+    }
+    return struck;
+  }
+
+  // The error for an adapter that is this shell script.
+  std::string refusal_of(const std::string& script) {
+    write("adapter.sh",
+          "echo 'last words' >&2\nready() { read -r _; echo '{\"id\":1,\"type\":\"ok\"}'; }\n" + script);
+    const Ran ran =
+        run("workload = 'lock'\nclients = 1\nduration = '100ms'\ntimeout = '1ms'\n[lock]\nttl = '10ms'",
+            {"--adapter", "sh adapter.sh"});
+    EXPECT_EQ(ran.status, 2) << ran.out << ran.err;
+    EXPECT_THAT(ran.err, HasSubstr("the adapter `sh adapter.sh` "));
+    EXPECT_THAT(ran.err, HasSubstr("The end of its log:\n  last words"));
+    return ran.err;
+  }
+};
+
+TEST_F(Adapters, TakeARecipesPlaceInEveryWorkload) {
+  for (const std::string workload : {"lock", "stock", "limiter", "register", "queue"}) {
+    const Ran ran = briefly(scenario(workload) + (workload == "limiter" ? "think = '0s'" : ""));
+    EXPECT_EQ(ran.status, 0) << workload << ran.out << ran.err;
+    EXPECT_EQ(first_run()["mode"], "live");
+    EXPECT_GT(first_run()["commands"], 0);
+  }
+}
+
+TEST_F(Adapters, MayFillAndReadTheStockThemselves) {
+  const Ran ran = briefly(scenario("stock", "declares = { functions = ['fill', 'read', 'setup'] }"));
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_THAT(commands("HELLO", 1), Not(IsEmpty()));
+  EXPECT_EQ(check("conservation")["result"], "held");
+}
+
+TEST_F(Adapters, ASoundLockSurvivesEveryClientFault) {
+  const Ran ran =
+      briefly(scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = 'client'", "2s");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("cancel was left out"));
+}
+
+TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
+  const std::string aim = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1, at = ";
+  EXPECT_EQ(briefly(scenario("stock", "resend = true", 1) + aim + "'reply' }]").status, 1);
+  EXPECT_EQ(check("conservation")["result"], "violated");
+  EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("the reply to EVAL is lost"));
+  EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 2);
+
+  briefly(scenario("stock", "resend = true", 1) + aim + "'request' }]");
+  EXPECT_EQ(check("conservation")["result"], "held");
+  EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 1);
+}
+
+TEST_F(Adapters, AHeldRequestRunsLate) {
+  const Ran ran =
+      briefly(scenario("lock", "get_then_del = true") +
+                  "think = '0s'\nfaults = [{ name = 'delay', command = 'DEL', at = 'request', chance = 1, "
+                  "duration = '130ms' }]\n[expect]\nprobe = ['lease-exclusion']\n[lock]\nhold = '60ms'",
+              "2s");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+}
+
+TEST_F(Adapters, APauseStopsTheWatchdogAndAnOverstayDoesNot) {
+  const std::string aim =
+      "', at = 'section', nth = 1, duration = '900ms' }]\n[lock]\nttl = '600ms'\nhold = '200ms'";
+  const std::string watchdog = scenario("lock", "watchdog = true", 1) + "think = '0s'\nfaults = [{ name = '";
+  briefly(watchdog + "overstay" + aim, "1s");
+  EXPECT_THAT(all_of_kind<Lost>(history()), IsEmpty());
+  EXPECT_GE(all_of_kind<Renewed>(history()).size(), 3);
+  briefly(watchdog + "gc-pause" + aim, "1s");
+  EXPECT_THAT(all_of_kind<Lost>(history()), ElementsAre(Lost{1}));
+}
+
+TEST_F(Adapters, AFaultOfAProcessStrikesEveryClientInIt) {
+  briefly(scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = [" +
+          "{ name = 'gc-pause', client = 1, at = 'between-calls', nth = 1, duration = '20ms' },"
+          "{ name = 'client-crash', client = 4, at = 'between-calls', nth = 1 }]");
+  EXPECT_THAT(struck_by("gc-pause"), ElementsAre(Process{1}, Process{2}));
+  EXPECT_THAT(struck_by("client-crash"), ElementsAre(Process{3}, Process{4}));
+  EXPECT_EQ(all_of_kind<Crashed>(history()).size(), 2);
+  EXPECT_EQ(first_run()["faults"]["gc-pause"], 1);
+}
+
+TEST_F(Adapters, ACrashLeavesALockWithoutExpiryStuck) {
+  const Ran ran = briefly(scenario("lock", "no_ttl = true") +
+                          "faults = [{ name = 'client-crash', at = 'section', nth = 1 }]");
+  EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
+  EXPECT_EQ(check("progress")["result"], "violated");
+}
+
+TEST_F(Adapters, ClockSkewMovesTheWallClock) {
+  briefly(scenario("lock", "tell_time = true", 1) +
+          "settle = '200ms'\nfaults = [{ name = 'clock-skew', client = 1, duration = '-1h' }]");
+  EXPECT_THAT(commands("SET", 2), Contains("-3600"));
+  EXPECT_EQ(first_run()["faults"]["clock-skew"], 1);
+}
+
+TEST_F(Adapters, AFaultThatCannotStrikeIsRefusedByName) {
+  const Ran unskewed =
+      run("workload = 'lock'\nfaults = 'clock-skew'", {"--adapter", "exec env -u LD_PRELOAD " + probe});
+  EXPECT_EQ(unskewed.status, 2);
+  EXPECT_THAT(unskewed.err, HasSubstr("its clock cannot be set"));
+  EXPECT_THAT(run(scenario("lock") + "faults = 'cancel'").err, HasSubstr("cancel cannot strike the adapter"));
+
+  briefly(scenario("lock", "threads = true, declares = { cancel = true }") +
+          "faults = [{ name = 'cancel', nth = 1 }]");
+  EXPECT_EQ(first_run()["faults"]["cancel"], 1);
+}
+
+TEST_F(Adapters, ASweepFindsTheOnePointThatMatters) {
+  const Ran ran = run(
+      scenario("lock", "resend = true, no_ttl = true") + "faults = 'connection-kill'\n[lock]\nttl = '40ms'",
+      {"--sweep"});
+  EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
+  EXPECT_EQ(check("progress")["result"], "violated");
+}
+
+TEST_F(Adapters, ASweepOfARecipeStrikesEachPointOnce) {
+  const Ran ran = run(set_nx + "clients = 3\nfaults = ['connection-kill']\nsweep = true");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_THAT(ran.out, HasSubstr("the sweep learnt 4 points, and made 4 of 4 strikes"));
+  EXPECT_EQ(first_run()["faults"]["connection-kill"], 4);
+}
+
+TEST_F(Adapters, OneThatDiesInACallGivesInfoAndIsReplaced) {
+  const Ran ran = briefly(scenario("lock", "die_at = 8") + "think = '0s'", "1s");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_GT(first_run()["calls"]["info"], 0);
+  EXPECT_THAT(ran.out, HasSubstr("exited with status 1: ValueError: out of luck"));
+}
+
+TEST_F(Adapters, OneThatBypassesTheProxyIsInconclusive) {
+  const Ran ran = briefly(scenario("lock", "bypass = true", 1));
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_THAT(ran.out, HasSubstr("without a command through the proxy"));
+}
+
+TEST_F(Adapters, OneThatIsKeptFromRunningIsAStall) {
+  write("test.toml", scenario("lock", "grandchild = 'pids'", 1) + "duration = '2s'\n[lock]\nttl = '1s'");
+  const pid_t run = start({"run", "test.toml"});
+  while (!std::filesystem::exists(folder() / "lockstep-out/histories") ||
+         std::ranges::count(read("pids"), '\n') < 2)
+    std::this_thread::yield();
+  const std::string pids = read("pids");
+  const pid_t adapter = std::stoi(pids.substr(pids.find('\n')));
+  // The length of the stop is what is under test.
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  kill(adapter, SIGSTOP);
+  std::this_thread::sleep_for(std::chrono::milliseconds(800));
+  kill(adapter, SIGCONT);
+  finish(run);
+  EXPECT_THAT(all_of_kind<Stall>(history()), Not(IsEmpty()));
+}
+
+TEST_F(Adapters, NoGrandchildOutlivesAKilledRun) {
+  write("pids", "");
+  write("test.toml", scenario("lock", "grandchild = 'pids'", 2) + "duration = '1m'\nfaults = 'gc-pause'");
+  const pid_t run = start({"run", "test.toml"});
+  while (std::ranges::count(read("pids"), '\n') < 3) std::this_thread::yield();
+  kill(run, SIGKILL);
+  finish(run);
+  std::istringstream pids(read("pids"));
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  for (pid_t pid = 0; pids >> pid;) {
+    while (kill(pid, 0) == 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    EXPECT_NE(kill(pid, 0), 0) << pid;
+  }
+}
+
+TEST_F(Adapters, MisdeedsAreErrorsWithTheEndOfTheLog) {
+  EXPECT_THAT(refusal_of("exit 7"), HasSubstr("exited with status 7 before it answered init"));
+  EXPECT_THAT(refusal_of(R"(echo '{"id":1,"type":"fail","error":"no licence"}'; sleep 9)"),
+              HasSubstr("refused to start: no licence"));
+  EXPECT_THAT(refusal_of("echo Listening; sleep 9"),
+              HasSubstr("printed `Listening`, which is no JSON object"));
+  EXPECT_THAT(refusal_of(R"(ready; read -r _; echo '{"id":99,"type":"ok"}'; sleep 9)"),
+              HasSubstr("answered the id 99, which no request had"));
+  EXPECT_THAT(refusal_of(R"(ready; read -r _; echo '{"id":2,"type":"okay"}'; sleep 9)"),
+              HasSubstr(R"(did you mean "ok")"));
+  EXPECT_THAT(refusal_of(R"(ready; yes '{"event":"lost","token":"t0"}')"), HasSubstr("floods its output"));
+  EXPECT_THAT(refusal_of("ready; cat /dev/zero"), HasSubstr("a line of over 1 MiB"));
+}
+
+TEST_F(Adapters, OneThatHangsInACallIsAnError) {
+  EXPECT_THAT(refusal_of("ready; sleep 600"), HasSubstr("hangs: it has not answered acquire"));
+}
+
+TEST_F(Adapters, OneThatHangsAtItsStartIsAnError) {
+  EXPECT_THAT(refusal_of("sleep 600"), HasSubstr("hangs: it has not answered init"));
+}
+
+TEST_F(Adapters, StayBehindTheProxyWhenTheyDiscoverNodes) {
+  for (const std::string topology : {"cluster", "sentinel"}) {
+    const Ran ran = briefly(scenario("lock", "discover = true", 2) + "topology = '" + topology + "'");
+    EXPECT_EQ(ran.status, 0) << topology << ran.out << ran.err;
+  }
+}
+
+TEST_F(Adapters, FindThePrimaryAtTheFirstAddressAfterAFailover) {
+  briefly(scenario("lock", "", 2) + "topology = 'replica'\nfaults = [{ name = 'failover', nth = 1 }]", "1s");
+  EXPECT_EQ(first_run()["faults"]["failover"], 1);
+  EXPECT_EQ(check("progress")["result"], "held");
+}
+
+TEST_F(Adapters, AreComparedWithRecipes) {
+  write("test.toml", "workload = 'lock'\nfaults = 'network'\nclients = 2");
+  const Ran ran = lockstep({"compare", "test.toml", "--recipe", "lock/set-nx", "--adapter", probe, "--trials",
+                            "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
+  EXPECT_THAT(ran.status, ::testing::AnyOf(0, 3)) << ran.out << ran.err;
+  EXPECT_EQ(report()["comparison"]["recipes"].size(), 2);
+}
+
+TEST_F(Adapters, CannotRunInSim) {
+  const Ran ran = lockstep({"run", "lock", "--adapter", probe, "--mode", "sim"});
+  EXPECT_EQ(ran.status, 2);
+  EXPECT_THAT(ran.err, HasSubstr("an adapter cannot run in sim, because"));
+}
+
+}  // namespace
+}  // namespace lockstep::testing
