@@ -184,8 +184,8 @@ class OwnDeployment final : public Deployment {
     for (const Member& member : members_) {
       const auto knows_all = [&] {
         const std::string known = member.ask({"CLUSTER", "NODES"}).text;
-        return occurrences(known, "slave ") == replicas &&
-               occurrences(known, "master ") == members_.size() - replicas &&
+        return occurrences(known, "slave") == replicas &&
+               occurrences(known, "master") == members_.size() - replicas &&
                !contains(slot_owners(member.ask({"CLUSTER", "SLOTS"}), nodes_), -1);
       };
       member.wait_until("join the cluster", knows_all, [&] { spread_news(); });
