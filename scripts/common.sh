@@ -22,7 +22,10 @@ packages_for() {
         libmimalloc-dev libtomlplusplus-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
-    tests) printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev ;;
+    tests)
+      printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev \
+        openssl:openssl python3:python3 zstd:zstd
+      ;;
     load-bench) printf '%s\n' python3:python3 zstd:zstdcat ;;
     lint-ci | adapters-python) printf '%s\n' python3-venv ;;
     lint)

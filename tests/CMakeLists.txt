@@ -26,8 +26,15 @@ add_tests(proxy room_proxy room_live)
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.
-add_tests(program room_history)
-add_dependencies(program_tests lockstep)
+add_tests(program room_history room_redis)
+add_library(clock_ahead MODULE program/clock_ahead.c)
+# A server loads it, which has no sanitizer's runtime.
+target_compile_options(clock_ahead PRIVATE -fno-sanitize=all)
+target_link_options(clock_ahead PRIVATE -fno-sanitize=all)
+target_compile_definitions(clock_ahead PRIVATE _GNU_SOURCE)
+set_source_files_properties(program/guest_reach_test.cpp
+                            PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_CLOCK_AHEAD="$<TARGET_FILE:clock_ahead>")
+add_dependencies(program_tests lockstep clock_ahead)
 
 # scripts/fuzz builds these. The target only tells the linter how they compile.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/*.cpp")

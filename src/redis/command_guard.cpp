@@ -53,7 +53,7 @@ bool CommandGuard::AnyCase::operator()(std::string_view left, std::string_view r
   return is(left, right);
 }
 
-CommandGuard::CommandGuard(const Reply& commands, std::string prefix) : prefix_(std::move(prefix)) {
+CommandGuard::CommandGuard(const Reply& commands, std::string prefix, bool wrapped) : prefix_(std::move(prefix)), wrapped_(wrapped) {
   for (const Reply& entry : commands.elements) learn(entry);
   // Before 7.0 a server lists no subcommands.
   for (const std::string_view name : harmless) {
@@ -101,6 +101,10 @@ void CommandGuard::complete(const std::string& name, bool movable_keys, Rule& ru
   }
 }
 
+bool CommandGuard::owns(const std::string& name) const {
+  return name.starts_with(prefix_) || (wrapped_ && name.find(prefix_) != std::string::npos);
+}
+
 const CommandGuard::Rule* CommandGuard::rule_for(const std::string& name) const {
   const auto found = rules_.find(name);
   return found == rules_.end() ? nullptr : &found->second;
@@ -129,7 +133,7 @@ const std::string* CommandGuard::stray_key(const Rule& rule, const Command& comm
   const auto stray_among = [&](std::int64_t first, std::int64_t last, int step) -> const std::string* {
     for (std::int64_t at = first; at <= last && at < size; at += step) {
       const std::string& key = command[static_cast<std::size_t>(at)];
-      if (!key.starts_with(prefix_)) return &key;
+      if (!owns(key)) return &key;
     }
     return nullptr;
   };
@@ -148,9 +152,9 @@ std::optional<std::string> CommandGuard::objection_to_options(Form form, const C
   bool confined = false;
   for (std::size_t at = 1; at < command.size(); ++at) {
     const std::string& word = command[at];
-    if (form == Form::publishes && at == 1 && !word.starts_with(prefix_)) return outside("channel", word);
+    if (form == Form::publishes && at == 1 && !owns(word)) return outside("channel", word);
     // The server's own notifications have a prefix of their own.
-    if (form == Form::listens && !word.starts_with("__key") && !word.starts_with(prefix_) &&
+    if (form == Form::listens && !word.starts_with("__key") && !owns(word) &&
         !word.starts_with(glob_escaped(prefix_)))
       return outside("channel", word);
     if (at + 1 == command.size()) break;
@@ -158,7 +162,7 @@ std::optional<std::string> CommandGuard::objection_to_options(Form form, const C
     const std::string& next = command[at + 1];
     if (form == Form::copies && at > 2 && is(word, "db")) return "would put a key in another database";
     if (form == Form::scans && is(word, "match")) confined = next.starts_with(glob_escaped(prefix_));
-    if (form == Form::stores && !next.starts_with(prefix_)) {
+    if (form == Form::stores && !owns(next)) {
       const bool reads = (is(word, "by") || is(word, "get")) && contains(next, '*');
       if (reads || is(word, "store") || is(word, "storedist")) return outside("key", next);
     }

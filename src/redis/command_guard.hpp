@@ -12,8 +12,9 @@ std::string glob_escaped(std::string_view text);
 // Tells which commands keep to the keys under one prefix. What it cannot vouch for, it refuses.
 class CommandGuard {
  public:
-  // `commands` is the server's reply to COMMAND.
-  CommandGuard(const Reply& commands, std::string prefix);
+  // `commands` is the server's reply to COMMAND. With `wrapped`, a name may hold the prefix anywhere, since
+  // libraries turn the key that they are given into "mutex:KEY" or "{KEY}:value".
+  CommandGuard(const Reply& commands, std::string prefix, bool wrapped = false);
 
   // Why the command must not be sent, as the end of a sentence that starts with its name.
   [[nodiscard]] std::optional<std::string> objection(const Command& command) const;
@@ -50,7 +51,10 @@ class CommandGuard {
   [[nodiscard]] std::optional<std::string> objection_to_options(Form form, const Command& command) const;
   [[nodiscard]] std::string outside(std::string_view what, const std::string& name) const;
 
+  [[nodiscard]] bool owns(const std::string& name) const;
+
   std::string prefix_;
+  bool wrapped_;
   std::unordered_map<std::string, Rule, AnyCase, AnyCase> rules_;
 };
 

@@ -23,16 +23,17 @@ Reply accepted(Reply reply) {
   return reply;
 }
 
-// One walk through a node's keys. Returns how many of ours it found.
+// One walk through a node's keys. Returns how many of ours it found: those that hold the prefix, even where a
+// library or a script has put something in front.
 std::size_t unlink_keys(Socket& socket, const std::string& prefix, bool cluster) {
   std::size_t found = 0;
-  Command scan = {"SCAN", "0", "MATCH", glob_escaped(prefix) + "*", "COUNT", "1000"};
+  Command scan = {"SCAN", "0", "MATCH", "*" + glob_escaped(prefix) + "*", "COUNT", "1000"};
   do {
     const Reply page = accepted(socket.call(scan));
     scan[1] = page.elements.at(0).text;
     std::vector<Command> commands;
     for (const Reply& key : page.elements.at(1).elements) {
-      if (!key.text.starts_with(prefix)) continue;
+      if (key.text.find(prefix) == std::string::npos) continue;
       // One by one, and with ASKING, a key can be removed while its slot moves.
       if (cluster) commands.push_back({"ASKING"});
       if (cluster || commands.empty()) commands.push_back({"UNLINK"});
@@ -65,7 +66,7 @@ class Guest final : public Deployment {
         recipe_(std::move(recipe)),
         identity_(identify(socket, host)),
         prefix_(unique_prefix(stem, identity_.cluster)),
-        guard_(command_table(socket, host), prefix_),
+        guard_(command_table(socket, host), prefix_, stem.wrapped),
         members_(members(socket)) {
     Socket first(members_.nodes.front());
     clock_ = read_clock(first, members_.nodes.front());
@@ -156,7 +157,7 @@ class Guest final : public Deployment {
       }
     }
     const std::string warning = fmt::format(
-        "lockstep: warning: keys that start with \"{}\" may be left on {}: {}", prefix_, show(host_), cause);
+        "lockstep: warning: keys with the prefix \"{}\" may be left on {}: {}", prefix_, show(host_), cause);
     std::fputs((printable(warning) + "\n").c_str(), stderr);
   }
 

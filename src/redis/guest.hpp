@@ -8,6 +8,7 @@ namespace lockstep::redis {
 struct Stem {
   std::string text;
   bool one_slot = true;  // on a cluster, the random part is a hash tag
+  bool wrapped = false;  // names may hold the prefix anywhere
 };
 
 std::string unique_prefix(const Stem& stem, bool cluster);

@@ -7,6 +7,7 @@
 #include "redis/host.hpp"
 #include "redis/permissions.hpp"
 #include "run/capacity.hpp"
+#include "world/world.hpp"
 
 namespace lockstep {
 namespace {
@@ -68,8 +69,10 @@ std::optional<std::string_view> ban_on(const FaultKind& kind, const Visit& visit
 }
 
 // A scenario that is written for a cluster has placed its own hash tags.
-redis::Stem stem_of(const Settings& settings) {
-  return {settings.prefix, settings.layout.topology != redis::Topology::cluster};
+redis::Stem stem_of(const Plan& plan) {
+  return {.text = plan.settings.prefix,
+          .one_slot = plan.settings.layout.topology != redis::Topology::cluster,
+          .wrapped = plan.adapter.has_value()};
 }
 
 // The name, which may start with the old prefix, under the new one.
@@ -97,19 +100,19 @@ void fit_for_visit(Assignment& assignment, const Visit& visit) {
                     "run with --redis",
                     plan.scenario, name_of(topology)));
   }
-  std::erase_if(plan.faults, [&](const FaultSpec& spec) {
+  const std::size_t left_out = std::erase_if(plan.faults, [&](const FaultSpec& spec) {
     const auto ban = ban_on(*spec.kind, visit);
     if (!ban) return false;
     if (spec.by_name)
       throw InputError(fmt::format("{}: the fault {} {}", plan.scenario, spec.kind->name, *ban));
-    std::string notice = fmt::format("{} is left out: it {}", spec.kind->name, *ban);
-    if (!contains(assignment.notices, notice)) assignment.notices.push_back(std::move(notice));
+    std::string notice = fmt::format("{} was left out: it {}", spec.kind->name, *ban);
+    if (!contains(plan.notes, notice)) plan.notes.push_back(std::move(notice));
     return true;
   });
   // What a scenario expects may rest on a fault that is gone.
-  if (!assignment.notices.empty() && plan.expected && !plan.expected->empty()) {
-    throw InputError(fmt::format("{}: [expect] wants {} to break, but {}", plan.scenario, plan.recipe,
-                                 assignment.notices.front()));
+  if (left_out > 0 && plan.expected && !plan.expected->empty()) {
+    throw InputError(
+        fmt::format("{}: [expect] wants {} to break, but {}", plan.scenario, plan.recipe, plan.notes.back()));
   }
 }
 
@@ -122,7 +125,7 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
                                  assignment.plan.scenario, show(host)));
   }
-  const std::string prefix = redis::unique_prefix(stem_of(settings), cluster);
+  const std::string prefix = redis::unique_prefix(stem_of(assignment.plan), cluster);
   const redis::Endpoint node =
       cluster ? redis::cluster_members(seed, host, prefix + "probe").nodes.front() : host;
   redis::Socket socket(node);
@@ -149,7 +152,7 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
 
 std::unique_ptr<redis::Deployment> deploy_as_guest(const redis::Endpoint& host, Plan& plan) {
   constexpr std::string_view placeholder = "{prefix}";
-  auto deployment = redis::deploy_as_guest(host, stem_of(plan.settings), plan.recipe);
+  auto deployment = redis::deploy_as_guest(host, stem_of(plan), plan.recipe);
   const std::string prefix = deployment->key_prefix();
   const std::string stem = std::exchange(plan.settings.prefix, prefix);
   const bool stemmed = plan.key_template.starts_with(placeholder);
@@ -161,6 +164,26 @@ std::unique_ptr<redis::Deployment> deploy_as_guest(const redis::Endpoint& host, 
   }
   plan.settings.layout = {deployment->topology(), static_cast<int>(deployment->nodes().size())};
   return deployment;
+}
+
+std::optional<std::string> note_on_clock(World& world) {
+  constexpr Duration allowed_by_checks = std::chrono::milliseconds(2);
+  const redis::Endpoint& node = world.deployment()->nodes().front();
+  try {
+    redis::Socket socket(node);
+    const redis::ClockReading reading = redis::read_clock(socket, node);
+    const Time before = world.now();
+    const Duration theirs = std::chrono::system_clock::now().time_since_epoch() + reading.offset;
+    const Duration doubt = reading.round_trip + (world.now() - before);
+    const Duration drift = theirs - (std::chrono::milliseconds(world.epoch_ms()) + before);
+    if (std::chrono::abs(drift) <= allowed_by_checks + doubt) return std::nullopt;
+    return fmt::format("the server's clock {} {} during the run, so TTLs and windows may have ended {}",
+                       drift > Duration::zero() ? "gained" : "lost", show_duration(std::chrono::abs(drift)),
+                       drift > Duration::zero() ? "early" : "late");
+  } catch (const EnvironmentError& error) {
+    // The run is over, and its verdict is worth more than this reading.
+    return fmt::format("the server's clock could not be read again after the run: {}", error.what());
+  }
 }
 
 }  // namespace lockstep

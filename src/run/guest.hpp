@@ -6,6 +6,8 @@
 // What changes for a run on the user's server.
 namespace lockstep {
 
+class World;
+
 void refuse_sim(const Scenario& scenario);
 
 // Leaves out the faults that came through a profile and must not strike there, with a notice. Throws
@@ -17,5 +19,8 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits);
 
 // The user's server for one run. Moves the plan's keys, and the aims at them, under the run's own prefix.
 std::unique_ptr<redis::Deployment> deploy_as_guest(const redis::Endpoint& host, Plan& plan);
+
+// At the end of a run there: a note if the server's clock no longer shows the world's time.
+std::optional<std::string> note_on_clock(World& world);
 
 }  // namespace lockstep

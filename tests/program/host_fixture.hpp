@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "program/scenario_fixture.hpp"
+#include "redis/server.hpp"
+#include "redis/socket.hpp"
+
+namespace lockstep::testing {
+
+// One that nothing listens on.
+int free_port();
+
+// A server that the test starts on loopback, to stand for a user's.
+class Host {
+ public:
+  // `settings` are shell words for its command line, and `exports` NAME=value for its environment.
+  explicit Host(const std::string& settings = "", const Words& exports = {});
+
+  // On a connection that stays open, and that no later password or ACL locks out.
+  redis::Reply call(const redis::Command& command) { return admin_.call(command); }
+  // Sorted, with their values and without their TTLs.
+  std::map<std::string, std::string> contents();
+  // How often it has been sent a command, as in "config|set".
+  std::int64_t times_sent(const std::string& command);
+
+  [[nodiscard]] int port() const { return port_; }
+  [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+  [[nodiscard]] std::string url() const { return "redis://" + address(); }
+  [[nodiscard]] const redis::Server& server() const { return server_; }
+
+ private:
+  ScratchFolder scratch_;
+  int port_ = free_port();
+  redis::Server server_;
+  redis::Socket admin_;
+};
+
+class GuestTest : public ScenarioTest {
+ protected:
+  // Top-level keys for a short run whose times leave room for a busy machine.
+  static inline const std::string brief = "duration = '300ms'\ntimeout = '20s'\nthink = '1ms'\n";
+  static inline const std::string plain_lock = set_nx + brief + "[lock]\nttl = '5s'\nhold = '2ms'\n";
+
+  Ran visit(const std::string& url, const std::string& scenario = plain_lock, Words flags = {});
+  // The run must have been refused with this status and these words, before it wrote a report.
+  void expect_refusal(const Ran& ran, int status, const std::string& words) const;
+  // Of all that the run printed or wrote.
+  [[nodiscard]] std::string everything_written(const Ran& ran) const;
+};
+
+// Waits for up to a minute.
+bool eventually(const std::function<bool()>& condition);
+// Runs a shell command, which must succeed, and returns what it printed.
+std::string shell(const std::string& command);
+
+}  // namespace lockstep::testing
