@@ -58,13 +58,13 @@ def redis_benchmark(port: int, seconds: int) -> None:
     # It takes a count and no duration.
     with contextlib.suppress(subprocess.TimeoutExpired):
         subprocess.run(["redis-benchmark", "-p", str(port), "-c", CONNECTIONS, "-n", "2000000000", "-q",
-                        "SET", "lock:0", "t123456", "NX", "PX", "500"],
+                        "SET", "limiter:0", "r123456", "NX", "PX", "500"],
                        timeout=seconds, stdout=subprocess.DEVNULL, check=True)
 
 
 def memtier(port: int, seconds: int) -> None:
     output_of("memtier_benchmark", "-s", "127.0.0.1", "-p", port, "-t", 1, "-c", CONNECTIONS, "--test-time", seconds,
-              "--hide-histogram", "--command", "SET lock:0 t123456 NX PX 500")
+              "--hide-histogram", "--command", "SET limiter:0 r123456 NX PX 500")
 
 
 def rate_of(load: Callable[[], None], port: int, seconds: int) -> float:
@@ -115,8 +115,8 @@ def footprints(seconds: int, out: pathlib.Path) -> None:
         footprint(f"SET NX PX, {length} s", out, str(SCENARIO), *duration)
         footprint(f"stock with faults, {length} s", out, "stock", "--recipe", "stock/flash-sale", "--clients", "50",
                   "--set", "think=0s", "--set", "stock.initial=1000", *duration)
-    footprint("10,000 clients", out, str(SCENARIO), "--clients", "10000", "--set", "lock.keys=10000",
-              "--set", "lock.ttl=5s", "--set", "timeout=10s", "--duration", f"{seconds}s")
+    footprint("10,000 clients", out, str(SCENARIO), "--clients", "10000", "--set", "limiter.keys=10000",
+              "--set", "limiter.window=5s", "--set", "timeout=10s", "--duration", f"{seconds}s")
 
 
 def main() -> None:

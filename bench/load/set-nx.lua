@@ -1,7 +1,7 @@
--- One SET NX PX per call, as the benchmark tools are told to send. The lock is left to expire.
+-- One SET NX PX per call, as the benchmark tools are told to send. That is a limiter of one call a window.
 return {
-  workload = "lock",
+  workload = "limiter",
   summary = "SET NX PX, and nothing else",
-  acquire = function(c, lock) return c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) end,
-  release = function() end,
+  contract = "fixed",
+  allow = function(c, request) return c:call("SET", request.key, request.id, "NX", "PX", request.window_ms) end,
 }

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "history/event.hpp"
+
+namespace lockstep {
+
+// Carries events, in order, to a consumer on a thread of its own, so that judging and writing them holds no
+// client up. The sender waits only when the consumer is far behind.
+class Conveyor {
+ public:
+  explicit Conveyor(std::function<void(Event&&)> consume);
+  Conveyor(const Conveyor&) = delete;
+  Conveyor& operator=(const Conveyor&) = delete;
+  // Delivers what is left.
+  ~Conveyor();
+
+  // Both throw what the consumer threw, after which it gets nothing more.
+  void send(Event&& event);
+  void finish();
+
+ private:
+  using Load = std::vector<Event>;
+
+  void dispatch();
+  void stop();
+  void carry();
+
+  std::function<void(Event&&)> consume_;
+  Load loading_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Load> under_way_;
+  std::vector<Load> emptied_;
+  std::exception_ptr error_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace lockstep
