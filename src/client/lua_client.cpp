@@ -20,7 +20,8 @@ constexpr std::int64_t node_values = 1024;
 Destination destination_of(std::int64_t line) {
   Destination destination;
   if (const auto node = static_cast<int>(line % node_values); node != 0) destination.node = node - 1;
-  if (const auto ms = line / node_values % timeout_values; ms != 0) destination.timeout = std::chrono::milliseconds(ms);
+  if (const auto ms = line / node_values % timeout_values; ms != 0)
+    destination.timeout = std::chrono::milliseconds(ms);
   return destination;
 }
 
@@ -295,7 +296,7 @@ void LuaClient::cancel() {
 }
 
 void LuaClient::crash() {
-  dead = true;
+  dead = disposable = true;
   stage_.record(process, Crashed{});
   if (call_) call_->abandon(Cause::crash);
   for (const auto& [id, task] : tasks_) task->abandon(Cause::crash);

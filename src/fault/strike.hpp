@@ -39,6 +39,7 @@ class Strike {
   std::vector<Process> bystanders;  // whom `begin` records as struck along with the actor
 
  private:
+  Actor::Tether tether_ = actor.tether;
   FaultId id_;
   mutable bool shared_ = false;  // with the bystanders
   std::int64_t& landed_;         // counts the strikes of this spec that hit something

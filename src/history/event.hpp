@@ -226,7 +226,7 @@ struct Probed {
 // In real time only: the harness's running totals, where the measured stretch begins and where it ends.
 struct Reading {
   std::int64_t offered = 0;  // turns that an open loop has planned
-  std::int64_t dropped = 0;  // those among them that found the backlog full
+  std::int64_t dropped = 0;  // those among them that waited too long for a client
   Duration harness_busy{};   // how long the harness's event loop has had work
   std::optional<Duration> server_cpu;
   bool operator==(const Reading&) const = default;

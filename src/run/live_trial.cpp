@@ -3,6 +3,7 @@
 #include "live/live_world.hpp"
 #include "redis/topologies.hpp"
 #include "run/cast.hpp"
+#include "run/conveyor.hpp"
 #include "run/guest.hpp"
 #include "run/recorder.hpp"
 
@@ -27,14 +28,16 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   options.on_time(Time());
   Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.policy,
                     options.history);
+  Conveyor conveyor([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
   auto landed = cast.play([&](Event&& event) {
     if (event.time >= next_progress) {
       options.on_time(cast.progress(event.time));
       next_progress = event.time + progress_interval;
     }
-    recorder.feed(std::move(event));
+    conveyor.send(std::move(event));
   });
+  conveyor.finish();
   Played played = recorder.finish();
   played.landed = std::move(landed);
   cast.annotate(played);

@@ -26,8 +26,8 @@ Client* Crew::make_client(Process process, Label label) {
   const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
   const std::uint64_t seed =
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
-  auto client = subject_.make_client(
-      stage, {process, seed, settings.options, settings.prefix, settings.wait, label.client, stage.world.fleet().size()});
+  auto client = subject_.make_client(stage, {process, seed, settings.options, settings.prefix, settings.wait,
+                                             label.client, stage.world.fleet().size()});
   client->wave = wave_;
   Client* made = clients_[process] = client.get();
   stage.adopt(std::move(client));
@@ -36,8 +36,10 @@ Client* Crew::make_client(Process process, Label label) {
 
 Task<Client*> Crew::hire(Label label) {
   // Once for as many hires as there are seats, so that seating them all is not quadratic.
-  if (processes_ % settings.clients == 0)
+  if (processes_ % settings.clients == 0) {
     std::erase_if(clients_, [](const auto& entry) { return entry.second->dead; });
+    stage.bury();
+  }
   Client* client = make_client(Process{++processes_}, label);
   if (label.client != 0) {
     stage.reach({.site = Site::birth, .label = label, .actor = *client, .passage = std::make_shared<Gate>()});

@@ -44,6 +44,7 @@ class Turn {
   std::shared_ptr<Gate> reach(Site site, const Call* call, int step);
   Time end_of_thinking(double think_share);
 
+  Actor::Tether tether_ = client.tether;
   Label label_;
   Role role_;
 };

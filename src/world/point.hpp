@@ -52,6 +52,10 @@ class Actor {
   Gate running;  // closed: none of its code runs
   Duration clock_offset{};
   bool dead = false;
+  // Once it has set this, an actor may be freed. Whoever can refer to it after its crash keeps a tether.
+  bool disposable = false;
+  using Tether = std::shared_ptr<const void>;
+  const Tether tether = std::make_shared<char>();
 
  private:
   std::map<int, Gate> ways_;

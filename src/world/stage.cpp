@@ -56,6 +56,11 @@ void Stage::run(Task<> main) {
   if (error_) std::rethrow_exception(error_);
 }
 
+void Stage::bury() {
+  std::erase_if(actors_,
+                [](const auto& actor) { return actor->disposable && actor->tether.use_count() == 1; });
+}
+
 Task<> Stage::pass(Gate* gate) {
   while (gate->closed()) co_await wait(gate->opened);
 }

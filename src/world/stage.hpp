@@ -27,6 +27,8 @@ class Stage {
   // Runs the task up to its first wait, and leaves it running.
   void spawn(Task<> task);
   void adopt(std::unique_ptr<Actor> actor) { actors_.push_back(std::move(actor)); }
+  // Frees the crashed actors that nothing refers to, or a soak would gather them without end.
+  void bury();
 
   [[nodiscard]] Time now() const { return world.now(); }
   Wait sleep(Duration duration) { return {world.agenda, now() + duration}; }

@@ -70,6 +70,7 @@ class Strand {
   bool sheltered = false;  // no fault strikes it, and nothing slows it
 
  private:
+  Actor::Tether tether_ = actor.tether;
   Signal alarm_;
   Signal* awaited_ = nullptr;
   Cause abandoned_ = Cause::none;
