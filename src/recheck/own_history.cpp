@@ -17,7 +17,8 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
       const std::size_t from = ++at;
       for (; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
       const std::size_t next = text.find_first_not_of(" \t", at + 1);
-      if (depth == 1 && next != std::string_view::npos && text[next] == ':' && text.substr(from, at - from) == name)
+      if (depth == 1 && next != std::string_view::npos && text[next] == ':' &&
+          text.substr(from, at - from) == name)
         return true;
     } else if (letter == '{' || (letter == '[' && depth > 0)) {
       ++depth;
@@ -45,7 +46,7 @@ class Rechecker {
       broken_off = fmt::format("{}; it was checked up to line {}", limit.what(), reader_.line());
     }
     if (run_) {
-      reports_.push_back(run_->finish(std::nullopt, broken_off));
+      end_run(broken_off);
     } else if (!broken_off.empty()) {
       reports_.push_back({.scenario = name_,
                           .recipe = "unknown",
@@ -67,8 +68,7 @@ class Rechecker {
       } else if (const auto* header = std::get_if<Header>(&*line)) {
         within_line([&] { begin_trial(*header); });
       } else {
-        within_line([&] { reports_.push_back(run_->finish(read_run_summary(std::get<SummaryLine>(*line).json), "")); });
-        run_.reset();
+        within_line([&] { take_summary(read_run_summary(std::get<SummaryLine>(*line).json)); });
       }
     }
   }
@@ -76,11 +76,28 @@ class Rechecker {
   void begin_trial(const Header& header) {
     const TrialContext& context = reader_.context();
     if (run_ && !run_->includes(header, context)) {
-      reports_.push_back(run_->finish(std::nullopt, ""));
-      run_.reset();
+      end_run("");
     }
     if (!run_) run_.emplace(header, context, place(), options_);
     run_->begin_trial(header, context, place());
+    summed_up_ = false;
+  }
+
+  // The shards of a run, which `merge` has joined, are that one run.
+  void take_summary(const RunSummary& summary) {
+    if (summary_) {
+      summary_->absorb(summary);
+    } else {
+      summary_ = summary;
+    }
+    summed_up_ = true;
+    if (summary_->has_all_shards()) end_run("");
+  }
+
+  void end_run(const std::string& broken_off) {
+    reports_.push_back(run_->finish(summed_up_ ? summary_ : std::nullopt, broken_off));
+    run_.reset();
+    summary_.reset();
   }
 
   [[nodiscard]] std::string place() const { return fmt::format("{}:{}", name_, reader_.line()); }
@@ -99,6 +116,8 @@ class Rechecker {
   const Rechecking& options_;
   HistoryReader reader_;
   std::optional<RecordedRun> run_;
+  std::optional<RunSummary> summary_;
+  bool summed_up_ = false;  // it covers all of the run's trials so far
   std::vector<RunReport> reports_;
 };
 
@@ -108,7 +127,8 @@ Origin origin_of(TextSource& source) {
   constexpr std::size_t furthest = std::size_t{16} << 20U;
   try {
     do {
-      if (const auto ours = opens_with_member(source.text(), "format")) return *ours ? Origin::lockstep : Origin::other;
+      if (const auto ours = opens_with_member(source.text(), "format"))
+        return *ours ? Origin::lockstep : Origin::other;
     } while (source.text().size() < furthest && source.more());
   } catch (const BadLine& problem) {
     throw InputError(fmt::format("{}:1: {}", source.name(), problem.what()));

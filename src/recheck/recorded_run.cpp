@@ -15,7 +15,8 @@ void add_left_out(Evidence left_out, Evidence& evidence) {
     const auto found = std::ranges::find(recorded, ours.kind, &Findings::kind);
     Findings theirs = found == recorded.end() ? Findings{ours.kind, ours.conclusion} : *found;
     if ((theirs.violations > 0 && ours.violations == 0) || (theirs.unexcused() && !ours.unexcused()))
-      theirs = {ours.kind, Conclusion::gave_up("the run found it violated in trials that the history leaves out")};
+      theirs = {ours.kind,
+                Conclusion::gave_up("the run found it violated in trials that the history leaves out")};
     left_out.findings.push_back(std::move(theirs));
   }
   evidence.absorb(left_out);
@@ -36,7 +37,8 @@ RecordedRun::RecordedRun(const Header& first, const TrialContext& context, const
   terms_ = facts.terms;
   if (!options.require) return;
   terms_.policy = required_by_flag(*options.require, workload_);
-  if (std::exchange(terms_.expected, std::nullopt)) report_.notes.emplace_back("--require switches [expect] off");
+  if (std::exchange(terms_.expected, std::nullopt))
+    report_.notes.emplace_back("--require switches [expect] off");
 }
 
 bool RecordedRun::includes(const Header& header, const TrialContext& context) const {
@@ -121,7 +123,8 @@ RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::str
     report_.notes.push_back(fmt::format("the history holds {} of {}; the others count as the run found them",
                                         totals_.evidence.trials, counted(evidence.trials, "trial")));
   }
-  decide(evidence, terms_, {options_.baseline, !broken_off.empty() || (summary && summary->partial)}, report_);
+  decide(evidence, terms_,
+         {options_.baseline, !evidence.gaps.empty() || (summary && !summary->has_all_shards())}, report_);
   // Not even an expected violation lets it pass, since an unexpected one may have followed.
   if (!broken_off.empty() && report_.verdict == Verdict::pass) {
     report_.verdict = Verdict::inconclusive;

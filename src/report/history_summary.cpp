@@ -4,6 +4,20 @@
 
 namespace lockstep {
 
+void RunSummary::absorb(const RunSummary& other) {
+  left_out.absorb(other.left_out);
+  for (std::size_t fault = 0; fault < other.left_out.strikes.size(); ++fault) {
+    if (other.left_out.strikes[fault].complaint.empty()) left_out.strikes[fault].complaint.clear();
+  }
+  for (const std::string& note : other.notes) {
+    if (!contains(notes, note)) notes.push_back(note);
+  }
+  for (const int shard : other.shards) {
+    if (!contains(shards, shard)) shards.push_back(shard);
+  }
+  interrupted = interrupted || other.interrupted;
+}
+
 std::string run_facts_json(const RunFacts& facts) {
   return Json{{"server", json_text(facts.server)}, {"terms", terms_json(facts.terms)}}.dump();
 }
@@ -22,7 +36,8 @@ std::string run_summary_json(const RunSummary& summary) {
     left_out["violations"][std::string(findings.kind->name)] = {findings.violations, findings.tolerated};
   left_out["evidence"] = evidence_json(evidence);
   return Json{{"notes", json_texts(summary.notes)},
-              {"partial", summary.partial},
+              {"shards", summary.shards},
+              {"shard_count", summary.shard_count},
               {"interrupted", summary.interrupted},
               {"left_out", left_out}}
       .dump();
@@ -35,9 +50,10 @@ RunSummary read_run_summary(const std::string& json) {
                    .digest = read_hex(left_out.at("digest")),
                    .tally = read_counts(left_out)};
   for (const auto& [name, found] : left_out.at("violations").items())
-    counts.checks.push_back({.name = name, .violations = read_count(found.at(0)), .tolerated = read_count(found.at(1))});
-  return {read_evidence(left_out.at("evidence"), counts), summary.at("notes"), summary.at("partial"),
-          summary.at("interrupted")};
+    counts.checks.push_back(
+        {.name = name, .violations = read_count(found.at(0)), .tolerated = read_count(found.at(1))});
+  return {read_evidence(left_out.at("evidence"), counts), summary.at("notes"), summary.at("interrupted"),
+          summary.at("shard_count"), summary.at("shards")};
 }
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/evidence.hpp"
+#include "report/json.hpp"
 
 // What a run writes into its history beside the events, so that `lockstep check` comes to the same verdict.
 // The readers throw std::exception.
@@ -14,10 +14,16 @@ struct RunFacts {
 
 // The last line of a run.
 struct RunSummary {
-  Evidence left_out;  // of the trials that the history does not hold, with the whole run's gaps and complaints
+  Evidence
+      left_out;  // of the trials that the history does not hold, with the whole run's gaps and complaints
   std::vector<std::string> notes;
-  bool partial = false;
   bool interrupted = false;
+  int shard_count = 1;
+  std::vector<int> shards = {1};  // that it sums up
+
+  // Adds another shard's.
+  void absorb(const RunSummary& other);
+  [[nodiscard]] bool has_all_shards() const { return std::ssize(shards) >= shard_count; }
 };
 
 std::string run_facts_json(const RunFacts& facts);

@@ -18,13 +18,14 @@ void HistoryKeeper::keep(const Played& played) {
   writer_.describe({facts_});
 }
 
-void HistoryKeeper::close(const Evidence& evidence, const RunReport& unjudged, bool partial) {
+void HistoryKeeper::close(const Evidence& evidence, const RunReport& unjudged, Shard shard) {
   Evidence left_out = left_out_.evidence;
   left_out.gaps = evidence.gaps;
   for (std::size_t fault = 0; fault < left_out.strikes.size(); ++fault) {
     if (evidence.strikes.at(fault).count > 0) left_out.strikes[fault].complaint.clear();
   }
-  writer_.summarise(run_summary_json({std::move(left_out), unjudged.notes, partial, unjudged.interrupted}));
+  writer_.summarise(run_summary_json(
+      {std::move(left_out), unjudged.notes, unjudged.interrupted, shard.count, {shard.index}}));
   writer_.close();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "history/file.hpp"
-#include "report/result.hpp"
+#include "report/json.hpp"
 #include "run/totals.hpp"
 
 namespace lockstep {
@@ -16,7 +16,7 @@ class HistoryKeeper {
   void keep(const Played& played);
   void leave_out(const std::shared_ptr<const Played>& played) { left_out_.add(played); }
   // `evidence` is the whole run's, and `unjudged` its report before the verdict.
-  void close(const Evidence& evidence, const RunReport& unjudged, bool partial);
+  void close(const Evidence& evidence, const RunReport& unjudged, Shard shard);
 
  private:
   HistoryWriter writer_;

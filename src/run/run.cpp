@@ -59,7 +59,7 @@ class Run {
       }
       report_ = unjudged;
     }
-    if (history_) history_->close(evidence(), unjudged, partial());
+    if (history_) history_->close(evidence(), unjudged, shard_);
     return std::move(report_);
   }
 
@@ -143,7 +143,9 @@ class Run {
   bool take(Played trial) {
     const auto played = std::make_shared<const Played>(std::move(trial));
     const bool example = totals_.add(played);
-    if (example || options_.history == Keeping::all || played->header.trial < first_trials_kept) {
+    // Every shard keeps a trial, for its summary to follow.
+    const bool early = played->header.trial < first_trials_kept || evidence().trials == 1;
+    if (example || options_.history == Keeping::all || early) {
       keep(*played);
     } else if (history_) {
       history_->leave_out(played);

@@ -18,14 +18,18 @@ class Check : public ScenarioTest {
     flags.insert(flags.begin(), {"check", "given", "--out", "again"});
     return lockstep(flags);
   }
-  [[nodiscard]] std::string kept() const { return read("lockstep-out/" + first_run()["history"].get<std::string>()); }
+  [[nodiscard]] std::string kept() const {
+    return read("lockstep-out/" + first_run()["history"].get<std::string>());
+  }
   [[nodiscard]] json checked() const { return report("again")["runs"][0]; }
 
   // Less what only the run can know: its real time, its reruns, and its shrunk witnesses.
   static json comparable(json run) {
-    for (const char* field : {"seconds", "commands_per_s", "history", "determinism", "notes"}) run.erase(field);
+    for (const char* field : {"seconds", "commands_per_s", "history", "determinism", "notes"})
+      run.erase(field);
     if (run["mode"] == "live") return run;
-    for (json& check : run["checks"]) check["witness"] = check.value("witness", json::object()).value("trial", -1);
+    for (json& check : run["checks"])
+      check["witness"] = check.value("witness", json::object()).value("trial", -1);
     return run;
   }
 
@@ -45,8 +49,10 @@ TEST_F(Check, GivesTheReportOfASimRunOfWhichFewTrialsAreKept) {
   EXPECT_THAT(checked()["notes"].dump(), HasSubstr("of 60 trials; the others count as the run found them"));
   expect_the_runs_report(blind, 1);
   expect_the_runs_report(blind + "[expect]\n'lock/blind-del' = ['lease-exclusion']", 0);
-  expect_the_runs_report(set_nx + paused + "require = 'mutual-exclusion'\n[tolerate]\nmutual-exclusion = 'gc-pause'", 0);
-  expect_the_runs_report(set_nx + "trials = 9\nfaults = ['gc-pause', {name = 'gc-pause', command = 'PING'}]", 3);
+  expect_the_runs_report(
+      set_nx + paused + "require = 'mutual-exclusion'\n[tolerate]\nmutual-exclusion = 'gc-pause'", 0);
+  expect_the_runs_report(set_nx + "trials = 9\nfaults = ['gc-pause', {name = 'gc-pause', command = 'PING'}]",
+                         3);
 }
 
 TEST_F(Check, GivesTheReportOfALiveRunWithItsGates) {
@@ -59,16 +65,19 @@ TEST_F(Check, RequireAsksForOtherChecks) {
   ASSERT_EQ(run(set_nx + paused).status, 0);
   EXPECT_EQ(check_text(kept(), {"--require", "mutual-exclusion,progress"}).status, 1);
   EXPECT_EQ(check_text(kept(), {"--require", "fence-order"}).status, 3);
-  EXPECT_THAT(check_text(kept(), {"--require", "linearizable"}).err, HasSubstr("not a check of the lock workload"));
+  EXPECT_THAT(check_text(kept(), {"--require", "linearizable"}).err,
+              HasSubstr("not a check of the lock workload"));
   EXPECT_THAT(check_text(kept(), {"--model", "mutex"}).err, HasSubstr("leave out --model"));
 }
 
 TEST_F(Check, AHistoryThatIsCutOffCannotPass) {
-  for (const std::string& scenario : {set_nx + paused, blind + "[expect]\n'lock/blind-del' = ['lease-exclusion']"}) {
+  for (const std::string& scenario :
+       {set_nx + paused, blind + "[expect]\n'lock/blind-del' = ['lease-exclusion']"}) {
     ASSERT_EQ(run(scenario).status, 0);
     const std::string whole = kept();
     const std::size_t last_line = whole.rfind('\n', whole.size() - 2) + 1;
-    for (const std::size_t size : {whole.size() - 9, last_line, whole.rfind("{\"format\""), whole.size() / 2, 20UL}) {
+    for (const std::size_t size :
+         {whole.size() - 9, last_line, whole.rfind("{\"format\""), whole.size() / 2, 20UL}) {
       const Ran ran = check_text(whole.substr(0, size));
       EXPECT_EQ(ran.status, 3) << size;
       EXPECT_THAT(ran.out, HasSubstr("cut off"));
@@ -88,6 +97,18 @@ TEST_F(Check, JudgesEachOfSeveralRuns) {
   EXPECT_EQ(check_text(first + kept()).status, 1);
   EXPECT_EQ(checked()["verdict"], "pass");
   EXPECT_EQ(report("again")["runs"].size(), 2U);
+}
+
+TEST_F(Check, TakesJoinedShardsForOneRun) {
+  write("s.toml", set_nx + paused);
+  Words merge = {"merge"};
+  for (int shard = 1; shard <= 6; ++shard) {
+    merge.push_back(fmt::format("shard{}", shard));
+    lockstep({"run", "s.toml", "--shard", fmt::format("{}/6", shard), "--out", merge.back()});
+  }
+  ASSERT_EQ(lockstep(merge).status, 0);
+  EXPECT_EQ(check_text(kept()).status, 0);
+  EXPECT_EQ(json::diff(comparable(first_run()), comparable(checked())), json::array());
 }
 
 TEST_F(Check, OpensAStoredHistoryWithASummary) {
@@ -119,7 +140,8 @@ const Words as_register = {"--model", "cas-register"};
 
 TEST_F(Check, ShowsAViolationInAJepsenHistoryInEveryForm) {
   const Ran ran = check_text(
-      "0 :invoke :write 1\n0 :ok :write 1\n1 :invoke :read nil\n0 :invoke :write 2\n1 :ok :read \"<b>\"\n", as_register);
+      "0 :invoke :write 1\n0 :ok :write 1\n1 :invoke :read nil\n0 :invoke :write 2\n1 :ok :read \"<b>\"\n",
+      as_register);
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.out, HasSubstr("Possible while it ran: 1, 2.\n"));
   EXPECT_THAT(ran.out, ::testing::ContainsRegex("line 4 +process 0 +write 2 +unknown"));
@@ -141,7 +163,8 @@ TEST_F(Check, AJepsenHistoryPassesOnlyIfItIsWholeAndDecided) {
   const Ran late = check_text(history, {"--model", "cas-register", "--time-limit", "1ms"});
   EXPECT_EQ(late.status, 3);
   EXPECT_THAT(late.out, HasSubstr("the time limit of 1ms ran out"));
-  const Ran large = check_text(Generator({.calls = 200'000}).edn, {"--model", "cas-register", "--memory-limit", "1MiB"});
+  const Ran large =
+      check_text(Generator({.calls = 200'000}).edn, {"--model", "cas-register", "--memory-limit", "1MiB"});
   EXPECT_EQ(large.status, 3);
   EXPECT_THAT(large.out, HasSubstr("the memory limit of 1 MiB ran out"));
   EXPECT_EQ(checked()["checks"]["linearizable"]["result"], "unknown");
