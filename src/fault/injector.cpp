@@ -4,6 +4,7 @@
 
 #include "fault/strike.hpp"
 #include "redis/commands.hpp"
+#include "world/fleet.hpp"
 
 namespace lockstep {
 namespace {
@@ -44,6 +45,11 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }
 
+// Among independent nodes a call repeats each command on every one, and few calls would get through unharmed.
+double dilution(const Fleet& fleet, const Point& point) {
+  return point.command != nullptr && fleet.topology == redis::Topology::independent ? fleet.size() : 1;
+}
+
 int spot_of(const Point& point) {
   constexpr int last_distinct_point = 5;
   const int op = point.call == nullptr ? 0 : number(point.call->op);
@@ -69,13 +75,13 @@ void Injector::reach(Stage& stage, const Point& point) {
     if (point.actor.dead) return;
     if (!matches(spec, point) || (spec.nth && ++armed.matches != *spec.nth)) continue;
     const bool certain = spec.nth || (spec.client && point.site == Site::birth);
-    const int answer =
-        stage.chooser.choose({.label = point.label,
-                              .topic = armed.topic,
-                              .options = 1 + (spec.duration ? 1 : spec.kind->variants),
-                              .chance = spec.chance.value_or(certain ? 1 : usual_chance(spec, point)),
-                              .fixed = certain || spec.chance || point.site == Site::birth,
-                              .spot = spot_of(point)});
+    const double usual = certain ? 1 : usual_chance(spec, point) / dilution(stage.world.fleet(), point);
+    const int answer = stage.chooser.choose({.label = point.label,
+                                             .topic = armed.topic,
+                                             .options = 1 + (spec.duration ? 1 : spec.kind->variants),
+                                             .chance = spec.chance.value_or(usual),
+                                             .fixed = certain || spec.chance || point.site == Site::birth,
+                                             .spot = spot_of(point)});
     if (answer == 0) continue;
     stage.spawn(spec.kind->strike(Strike(stage, spec, point, FaultId{++strikes_}, answer - 1, armed.landed)));
   }

@@ -21,9 +21,14 @@ std::vector<int> taken_by(const Fleet& fleet, const std::vector<int>& victims) {
   return all;
 }
 
+// In the one trial of a live run, a fault that is often due could otherwise keep another out for good.
+bool insists(const Strike& strike) {
+  return strike.spec.nth || (strike.first() && !strike.stage.world.simulated());
+}
+
 bool may_strike(const Strike& strike, const std::vector<int>& victims) {
   Fleet& fleet = strike.stage.world.fleet();
-  const bool must = strike.spec.nth || strike.stage.world.simulated();
+  const bool must = insists(strike) || strike.stage.world.simulated();
   return !fleet.truce.closed() && std::ranges::none_of(taken_by(fleet, victims), [&](int node) {
     return fleet.condition(node).struck || (!must && strike.stage.now() < fleet.condition(node).rested_at);
   });
@@ -46,7 +51,7 @@ Task<> Outage::inflict(Strike strike, Damage damage) {
   Fleet& fleet = stage.world.fleet();
   std::vector<int> victims = victims_of(strike);
   while (!may_strike(strike, victims)) {
-    if (!strike.spec.nth) co_return;
+    if (!insists(strike)) co_return;
     co_await stage.wait(fleet.truce.closed() ? fleet.truce.opened : fleet.outage.opened);
     if (stage.calm()) co_return;
     victims = victims_of(strike);

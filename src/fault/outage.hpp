@@ -11,7 +11,8 @@ class Outage {
  public:
   using Damage = Task<> (*)(Outage*);
 
-  // Runs the damage, unless the servers are taken. Only a strike that an aim's `nth` asks for waits its turn.
+  // Runs the damage, unless the servers are taken. Only an aim's `nth`, and in real time its first strike,
+  // wait their turn.
   static Task<> inflict(Strike strike, Damage damage);
 
   Outage(const Strike& its_strike, std::vector<int> its_victims);
@@ -34,7 +35,9 @@ class Outage {
   Task<> last(Duration duration);
   // The servers went back to what they held at this time.
   void note_rollback(Time to) { rolled_back_to_ = to; }
-  Task<redis::Reply> demand(int node, redis::Command command) { return fleet.demand(std::move(command), node); }
+  Task<redis::Reply> demand(int node, redis::Command command) {
+    return fleet.demand(std::move(command), node);
+  }
 
   const Strike& strike;
   Stage& stage;
@@ -52,8 +55,8 @@ class Outage {
   bool begun_ = false;
 };
 
-// The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks; and
-// otherwise the primary that has the call's key.
+// The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks;
+// and otherwise the primary that has the call's key.
 std::vector<int> victims_of(const Strike& strike);
 
 // GCC 12 miscompiles a braced list inside a co_await expression, which this spares.

@@ -18,6 +18,9 @@ class Strike {
   // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
   [[nodiscard]] Duration length() const;
 
+  // Whether its aim has yet to hit anything in this trial.
+  [[nodiscard]] bool first() const { return landed_ == 0; }
+
   void begin(const std::string& detail) const;
   // For a fault on the server's side. No keys: it strikes everybody.
   void begin_on(std::vector<Key> victims, std::string detail) const;

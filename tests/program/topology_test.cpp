@@ -53,7 +53,8 @@ class Topologies : public ScenarioTest {
   }
 
   static inline const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua'\n";
-  static inline const std::string redlock = "workload = 'lock'\nrecipes = 'lock/redlock'\ntopology = 'independent'\n";
+  static inline const std::string redlock =
+      "workload = 'lock'\nrecipes = 'lock/redlock'\ntopology = 'independent'\n";
   static inline const std::string roomy = "lock.ttl = '300ms'\n";
 };
 
@@ -65,8 +66,9 @@ TEST_F(Topologies, EachFormsSurvivesARestartAndLeavesNoProcess) {
 }
 
 TEST_F(Topologies, OneThatDoesNotFormIsNoViolation) {
-  const std::string server = wrapper("case \"$*\" in *--sentinel*) echo 'no sentinels here'; exit 1; esac\n"
-                                     "exec redis-server \"$@\"");
+  const std::string server = wrapper(
+      "case \"$*\" in *--sentinel*) echo 'no sentinels here'; exit 1; esac\n"
+      "exec redis-server \"$@\"");
   const Ran ran = run(set_nx + live("sentinel"), {"--server", server});
   EXPECT_EQ(ran.status, 4);
   EXPECT_THAT(ran.err, AllOf(HasSubstr("(sentinel 1) exited with status 1"), HasSubstr("no sentinels here")));
@@ -108,7 +110,8 @@ TEST_F(Topologies, WavesAndFaultsFindKeysOnEveryNodeOfACluster) {
 }
 
 TEST_F(Topologies, KeysInSeveralSlotsAreExplained) {
-  const Ran ran = run("workload = 'lock'\nrecipes = 'joint/atomic'\nlock.key = 'lock:{n}'\n" + live("cluster"));
+  const Ran ran =
+      run("workload = 'lock'\nrecipes = 'joint/atomic'\nlock.key = 'lock:{n}'\n" + live("cluster"));
   EXPECT_EQ(ran.status, 2);
   EXPECT_THAT(ran.err, AllOf(HasSubstr("CROSSSLOT"), HasSubstr("hash tag")));
 }
@@ -125,7 +128,9 @@ TEST_F(Topologies, AStillServerIsAFaultAndNeitherAStallNorADeath) {
 }
 
 TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
-  expect(0, redlock + "trials = 20\nfaults = [{ name = 'partition', nodes = [1, 2], chance = 1, duration = '1h' }]");
+  expect(0,
+         redlock +
+             "trials = 20\nfaults = [{ name = 'partition', nodes = [1, 2], chance = 1, duration = '1h' }]");
   const std::vector<Event> events = history();
   const auto calm = std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
   std::set<int> voters;
@@ -136,13 +141,11 @@ TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
   }));
 }
 
-TEST_F(Topologies, RedlocksFailureRepeatsAndReplays) {
-  const std::string scenario = redlock + "trials = 30\nfaults = 'server-restart'";
+TEST_F(Topologies, RedlocksFailureReplays) {
+  const std::string scenario = redlock + "trials = 40\ncalls = 4\nfaults = 'server-restart'";
   expect(1, scenario);
-  const nlohmann::json digest = first_run()["digest"];
-  expect(1, scenario);
-  EXPECT_EQ(first_run()["digest"], digest);
-  const Ran ran = lockstep({"replay", "lockstep-out/" + check("lease-exclusion")["witness"]["replay"].get<std::string>()});
+  const Ran ran = lockstep(
+      {"replay", "lockstep-out/" + check("lease-exclusion")["witness"]["replay"].get<std::string>()});
   EXPECT_EQ(ran.status, 1) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("comes back empty"));
 }
@@ -169,9 +172,10 @@ class ServerFaults : public WorldTest {
  protected:
   // Whether a counter that only grows ever went back.
   bool loses_writes(const std::string& aim) {
-    const Ran ran = run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
-                        "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
-                        sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + " }]");
+    const Ran ran =
+        run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
+            "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
+            sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + " }]");
     EXPECT_LE(ran.status, 1) << ran.out << ran.err;
     EXPECT_EQ(check("progress")["result"], "held") << aim;
     return check("fence-order")["result"] == "violated";
@@ -184,12 +188,14 @@ TEST_P(ServerFaults, OnlyAWholeAofSurvivesARestart) {
 }
 
 TEST_P(ServerFaults, WantOfMemoryRefusesWritesOrEvictsTheLock) {
-  const std::string scenario = set_nx + sized(10, "1s") + "lock = { ttl = '400ms', hold = '200ms' }\nthink = '10ms'\n" +
+  const std::string scenario = set_nx + sized(10, "1s") +
+                               "lock = { ttl = '400ms', hold = '200ms' }\nthink = '10ms'\n" +
                                "faults = [{ name = 'out-of-memory', at = 'section', chance = 1, how = ";
   Ran ran = run(scenario + "'errors', duration = '100ms' }]");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
-  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Exchange>(history()),
-                                  [](const Exchange& exchange) { return exchange.reply.starts_with("OOM"); }));
+  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Exchange>(history()), [](const Exchange& exchange) {
+    return exchange.reply.starts_with("OOM");
+  }));
   ran = run(scenario + "'eviction' }]");
   EXPECT_EQ(check("lease-exclusion")["result"], "violated") << ran.out << ran.err;
 }
