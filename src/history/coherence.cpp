@@ -63,6 +63,8 @@ void Coherence::admit(const Event& event, const Invoke& invoke) {
     throw BadLine(fmt::format("\"{}\" cannot have {}", name_of(call.op),
                               counted(static_cast<std::int64_t>(call.items.size()), "item")));
   }
+  demand(call.subject > 0 || (call.op != Op::write && call.op != Op::cas),
+         R"(a register's values must be positive, and "subject" gives the new one)");
   demand(last_call_ < call.id, R"("call" must rise from one invocation to the next)");
   last_call_ = call.id;
   calls_.emplace(call.id, OpenCall{call, event.process, event.time});

@@ -9,15 +9,18 @@ namespace {
 std::string flaw_of(const History& history, const Call& read, std::int64_t& total) {
   const Values& values = history.values;
   if (values.kind(read.result) != Values::Kind::map)
-    history.refuse(read.completed, "a bank's read returns a map of balances, not " + values.show(read.result));
+    history.refuse(read.completed,
+                   "a bank's read returns a map of balances, not " + values.show(read.result));
   for (std::size_t at = 0; at < values.size(read.result); at += 2) {
     const Value account = values.part(read.result, at);
     const Value written = values.part(read.result, at + 1);
     if (written == Value::nil) return fmt::format("has no balance for the account {}", values.show(account));
     const std::optional<std::int64_t> balance = values.integer(written);
     if (!balance || __builtin_add_overflow(total, *balance, &total))
-      history.refuse(read.completed, "balances and their total must be integers of 64 bits: " + values.show(written));
-    if (*balance < 0) return fmt::format("has a negative balance, {}, in the account {}", *balance, values.show(account));
+      history.refuse(read.completed,
+                     "balances and their total must be integers of 64 bits: " + values.show(written));
+    if (*balance < 0)
+      return fmt::format("has a negative balance, {}, in the account {}", *balance, values.show(account));
   }
   return "";
 }
@@ -56,14 +59,17 @@ Judgement audit_bank(const History& history, linear::Budget& budget) {
     if (flaw.empty() && !same_accounts(history.values, read.result, first.result))
       flaw = "has other accounts than the first read, " + call_text(history, first);
     if (flaw.empty() && total != first_total) {
-      flaw = fmt::format("has a total of {}, but the first read ({}) has {}", total, history.show(first.completed),
-                         first_total);
+      flaw = fmt::format("has a total of {}, but the first read ({}) has {}", total,
+                         history.show(first.completed), first_total);
     }
     if (flaw.empty()) continue;
-    Judgement judgement{linear::Answer::violated, fmt::format("{} {}.", call_text(history, read, true), flaw), index};
+    Judgement judgement{linear::Answer::violated, fmt::format("{} {}.", call_text(history, read, true), flaw),
+                        index};
     add_context(history, calls, judgement);
     return judgement;
   }
+  if (reads.size() == 1)
+    return {linear::Answer::unknown, "only one read succeeded, so no total was compared"};
   return {};
 }
 

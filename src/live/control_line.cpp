@@ -35,7 +35,11 @@ void ControlLine::on_frame(redis::Reply reply) {
 void ControlLine::on_closed() {
   if (!excused(silences_at_opening_)) {
     fleet_.deployment.check_alive(node_);
-    throw EnvironmentError("the server closed the harness's own connection; does the recipe send CLIENT KILL?");
+    // The user's server may close idle connections.
+    const bool idle_guest = asked_.empty() && !fleet_.deployment.key_prefix().empty();
+    if (!idle_guest)
+      throw EnvironmentError(
+          "the server closed the harness's own connection; does the recipe send CLIENT KILL?");
   }
   closed_ = true;
   for (const Question& question : std::exchange(asked_, {})) question.on_reply(lost_reply());

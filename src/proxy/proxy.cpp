@@ -51,8 +51,10 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
   listener.socket = std::move(socket);
   listener.port = ntohs(address.sin_port);
   listener.watch = wings_.world.watch(listener.socket.number(), listener.ready);
-  if (endpoint.port != 0)
-    aliases_.push_back({endpoint.host, std::to_string(endpoint.port), std::to_string(listener.port)});
+  if (endpoint.port == 0) return;
+  aliases_.push_back({endpoint.host, std::to_string(endpoint.port), std::to_string(listener.port)});
+  if (!endpoint.address.empty() && endpoint.address != endpoint.host)
+    aliases_.push_back({endpoint.address, std::to_string(endpoint.port), std::to_string(listener.port)});
 }
 
 Task<> Proxy::take_connections(Listener* listener) {

@@ -97,9 +97,10 @@ void Relay::take_request(std::string_view frame) {
     tap_.refuse(fmt::format("sent {}, which lockstep cannot pass on: {}", flight->name, *reason));
   flight->node = route_.node;
   flight->connection = weak_from_this();
+  // First, so that a command which it refuses is never queued.
+  tap_.arrived(flight);
   requests_.waiting.push_back({std::string(frame), flight});
   requests_.waiting_bytes += frame.size();
-  tap_.arrived(flight);
 }
 
 void Relay::take_reply(std::string_view frame) {

@@ -17,9 +17,9 @@ using linear::Answer;
 Judgement read_and_judge(TextSource& source, History& history, ModelName model, linear::Budget& budget,
                          Duration time_limit) {
   const auto unknown = [&](std::string_view cause) {
-    return Judgement{Answer::unknown, fmt::format("{} before the search, with {} read, up to {}", cause,
-                                                  counted(std::ssize(history.calls), "call"),
-                                                  history.show(history.last()))};
+    return Judgement{Answer::unknown,
+                     fmt::format("{} before the search, with {} read, up to {}", cause,
+                                 counted(std::ssize(history.calls), "call"), history.show(history.last()))};
   };
   try {
     budget.restart_clock(never);
@@ -33,6 +33,13 @@ Judgement read_and_judge(TextSource& source, History& history, ModelName model, 
   }
 }
 
+bool only_writes(const History& history) {
+  return std::ranges::none_of(history.calls, [&](const jepsen::Call& call) {
+    const std::string_view f = history.values.name(call.f);
+    return call.outcome == Outcome::ok && f != "write" && f != "put" && f != "append";
+  });
+}
+
 // Why a history without a violation proves nothing.
 std::vector<std::string> doubts_of(const History& history, const Judgement& judgement, const Tally& tally) {
   std::vector<std::string> doubts;
@@ -40,17 +47,13 @@ std::vector<std::string> doubts_of(const History& history, const Judgement& judg
     doubts.push_back(judgement.summary);
   } else if (tally.calls(Outcome::ok) == 0) {
     doubts.emplace_back(history.calls.empty() ? "the history has no calls" : "no call succeeded");
+  } else if (judgement.answer != Answer::violated && only_writes(history)) {
+    doubts.emplace_back("only writes succeeded, and those fit any order");
   }
   if (!history.cut_off.empty())
-    doubts.push_back(fmt::format("the history is cut off in {}, and was checked up to there", history.cut_off));
+    doubts.push_back(
+        fmt::format("the history is cut off in {}, and was checked up to there", history.cut_off));
   return doubts;
-}
-
-bool only_writes(const History& history) {
-  return std::ranges::none_of(history.calls, [&](const jepsen::Call& call) {
-    const std::string_view f = history.values.name(call.f);
-    return call.outcome == Outcome::ok && f != "write" && f != "put" && f != "append";
-  });
 }
 
 }  // namespace
@@ -68,8 +71,8 @@ RunReport check_jepsen_history(TextSource& source, ModelName model, linear::Limi
                    .trials = 1,
                    .elapsed = std::chrono::steady_clock::now() - began};
   for (const jepsen::Call& call : history.calls) ++report.tally.by_outcome.at(number(call.outcome));
-  CheckReport& check =
-      report.checks.emplace_back(CheckReport{.name = model == ModelName::bank ? "bank" : "linearizable", .required = true});
+  CheckReport& check = report.checks.emplace_back(
+      CheckReport{.name = model == ModelName::bank ? "bank" : "linearizable", .required = true});
   const std::vector<std::string> doubts = doubts_of(history, judgement, report.tally);
   if (judgement.answer == Answer::violated) {
     report.verdict = Verdict::fail;
@@ -82,11 +85,10 @@ RunReport check_jepsen_history(TextSource& source, ModelName model, linear::Limi
     report.reasons = doubts;
     check.result = Result::unknown;
     check.reason = doubts.front();
-  } else if (only_writes(history)) {
-    report.notes.emplace_back("only writes succeeded, and those fit any order");
   }
   if (history.skipped() > 0)
-    report.notes.push_back(fmt::format("entries left out, as their process is no integer: {}", history.skipped()));
+    report.notes.push_back(
+        fmt::format("entries left out, as their process is no integer: {}", history.skipped()));
   return report;
 }
 

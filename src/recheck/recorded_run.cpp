@@ -117,7 +117,7 @@ RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::str
   if (!broken_off.empty()) evidence.gaps.push_back(broken_off);
   if (summary) {
     report_.notes.insert(report_.notes.end(), summary->notes.begin(), summary->notes.end());
-    report_.interrupted = report_.interrupted || summary->interrupted;
+    evidence.tally.interrupted = evidence.tally.interrupted || summary->interrupted;
   }
   if (summary && summary->left_out.trials > 0) {
     report_.notes.push_back(fmt::format("the history holds {} of {}; the others count as the run found them",

@@ -114,7 +114,13 @@ class Guest final : public Deployment {
   // A library has no prefix, so it is ours only if nobody had one of its name.
   void adopt_library(const std::string& name) const {
     const std::scoped_lock lock(mutex_);
-    if (name.empty() || libraries_.contains(name)) return;
+    if (name.empty()) {
+      throw InputError(
+          recipe_ +
+          ": on your server a function library must start with `#!lua name=NAME`, so that it can be "
+          "told from yours");
+    }
+    if (libraries_.contains(name)) return;
     const Reply namesakes =
         Socket(nodes().front()).call({"FUNCTION", "LIST", "LIBRARYNAME", glob_escaped(name)});
     if (namesakes.is_error()) cannot_use(host_, "it answered FUNCTION LIST with " + show(namesakes));

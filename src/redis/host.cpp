@@ -33,7 +33,8 @@ std::optional<std::string> try_door(const Endpoint& endpoint) {
     const std::optional<std::string> cause = hindrance(reply);
     return cause ? "lockstep needs PING, but " + *cause : unwelcome(endpoint, reply);
   } catch (const Unresponsive& error) {
-    return fmt::format("{}{}", error.what(), endpoint.tls ? "; if that port speaks plain text, write redis://" : "");
+    return fmt::format("{}{}", error.what(),
+                       endpoint.tls ? "; if that port speaks plain text, write redis://" : "");
   } catch (const Disconnected& error) {
     const std::string cause = error.what();
     if (cause == error_text(ECONNREFUSED)) return "connection refused; is a server listening there?";
@@ -80,6 +81,8 @@ Endpoint member_at(const Reply& node, const Endpoint& seed) {
 Endpoint reach_member(const Endpoint& member, const Endpoint& seed) {
   if (member.tls && member.host != seed.host) {
     for (Endpoint named : resolve(member)) {
+      // The cluster's own word for it must survive, as its address, or redirections would not find it.
+      if (named.address != member.host) continue;
       named.host = seed.host;
       if (!try_door(named)) return named;
     }
@@ -100,8 +103,8 @@ Endpoint reach(const Endpoint& endpoint) {
     if (!refusal) return candidate;
     stop_if_interrupted();
     // An address at which something answered has more to tell.
-    const bool answered = !refusal->starts_with("connection refused") && *refusal != error_text(EAFNOSUPPORT) &&
-                          *refusal != error_text(ENETUNREACH);
+    const bool answered = !refusal->starts_with("connection refused") &&
+                          *refusal != error_text(EAFNOSUPPORT) && *refusal != error_text(ENETUNREACH);
     if (cause.empty() || answered) cause = *refusal;
   }
   cannot_use(endpoint, cause);
@@ -110,20 +113,25 @@ Endpoint reach(const Endpoint& endpoint) {
 Identity identify(Socket& socket, const Endpoint& endpoint) {
   // HELLO needs no permission, where INFO counts as dangerous.
   const Reply hello = socket.call({"HELLO", "2"});
-  const std::string about = hello.is_error()
-                                ? needed(socket, endpoint, {"INFO", "server"}).text
-                                : fmt::format("\n{}_version:{}\r\nredis_mode:{}\r\n", hello_field(hello, "server"),
-                                              hello_field(hello, "version"), hello_field(hello, "mode"));
-  const auto has_mode = [&](const std::string& mode) { return about.find("_mode:" + mode) != std::string::npos; };
+  const std::string about =
+      hello.is_error() ? needed(socket, endpoint, {"INFO", "server"}).text
+                       : fmt::format("\n{}_version:{}\r\nredis_mode:{}\r\n", hello_field(hello, "server"),
+                                     hello_field(hello, "version"), hello_field(hello, "mode"));
+  const auto has_mode = [&](const std::string& mode) {
+    return about.find("_mode:" + mode) != std::string::npos;
+  };
   const std::optional<ServerInfo> info = parse_server_info(about);
   if (!info) cannot_use(endpoint, "it names no version of Redis or Valkey");
   if (info->version < oldest_version)
     cannot_use(endpoint, fmt::format("it is {}, and lockstep needs 6.2 or later", info->text()));
-  if (has_mode("sentinel")) cannot_use(endpoint, "it is a sentinel; give the address of the primary that it names");
+  if (has_mode("sentinel"))
+    cannot_use(endpoint, "it is a sentinel; give the address of the primary that it names");
   return {*info, has_mode("cluster")};
 }
 
-Reply command_table(Socket& socket, const Endpoint& endpoint) { return needed(socket, endpoint, {"COMMAND"}); }
+Reply command_table(Socket& socket, const Endpoint& endpoint) {
+  return needed(socket, endpoint, {"COMMAND"});
+}
 
 ClockReading read_clock(Socket& socket, const Endpoint& endpoint) {
   constexpr int readings = 9;
@@ -171,7 +179,7 @@ Members cluster_members(Socket& socket, const Endpoint& seed, const std::string&
   for (const Reply& range : ranges) {
     for (std::size_t replica = primary + 1; replica < range.elements.size(); ++replica) {
       const Endpoint node = member_at(range.elements[replica], seed);
-      if (is_new(node)) members.nodes.push_back(node);
+      if (is_new(node)) members.nodes.push_back(reach_member(node, seed));
     }
   }
   return members;
@@ -179,7 +187,9 @@ Members cluster_members(Socket& socket, const Endpoint& seed, const std::string&
 
 std::optional<std::string> hindrance(const Reply& error) {
   // From inside a script, 6.2 and 7.0 wrap these errors in others.
-  const auto is = [&](const std::string& code) { return error.text.starts_with(code + " ") || says(error, " -" + code + " "); };
+  const auto is = [&](const std::string& code) {
+    return error.text.starts_with(code + " ") || says(error, " -" + code + " ");
+  };
   const auto because = [&](std::string_view cause) { return fmt::format("{} ({})", cause, show(error)); };
   if (is("NOPERM") || says(error, "ACL failure") || says(error, "The user executing the script")) {
     const bool of_name = says(error, "key") || says(error, "channel");
@@ -187,8 +197,7 @@ std::optional<std::string> hindrance(const Reply& error) {
            (of_name ? "; the scenario's `prefix` sets how the run's keys and channels start" : "");
   }
   if (is("READONLY")) return because("it is a read-only replica") + "; give the address of its primary";
-  if (error.text.starts_with("ERR unknown command"))
-    return "that command is disabled or renamed there";
+  if (error.text.starts_with("ERR unknown command")) return "that command is disabled or renamed there";
   if (is("OOM")) return because("it is out of memory");
   if (is("LOADING") || is("MASTERDOWN") || is("CLUSTERDOWN")) return because("it is not serving");
   if (is("MISCONF") || is("NOREPLICAS")) return because("it refuses writes");

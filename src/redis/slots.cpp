@@ -36,14 +36,16 @@ const std::string* routing_key(const Command& command) {
 }
 
 int node_at(const std::vector<Endpoint>& nodes, std::string_view host, std::int64_t port) {
-  auto found = std::ranges::find_if(
-      nodes, [&](const Endpoint& node) { return node.port == port && node.host == host; });
+  auto found = std::ranges::find_if(nodes, [&](const Endpoint& node) {
+    return node.port == port && (node.host == host || node.address == host);
+  });
   // A node may go by another name in the cluster than it does for us.
   if (found == nodes.end() && std::ranges::count(nodes, port, &Endpoint::port) == 1)
     found = std::ranges::find(nodes, port, &Endpoint::port);
   if (found != nodes.end()) return static_cast<int>(found - nodes.begin());
-  throw EnvironmentError(fmt::format(
-      "the cluster refers to {}:{}, which was not one of its nodes when the run began", printable(host), port));
+  throw EnvironmentError(
+      fmt::format("the cluster refers to {}:{}, which was not one of its nodes when the run began",
+                  printable(host), port));
 }
 
 std::vector<int> slot_owners(const Reply& reply, const std::vector<Endpoint>& nodes) {
@@ -52,8 +54,10 @@ std::vector<int> slot_owners(const Reply& reply, const std::vector<Endpoint>& no
     if (range.elements.size() < 3 || range.elements[2].elements.size() < 2) continue;
     const std::vector<Reply>& address = range.elements[2].elements;
     const std::int64_t first = std::clamp<std::int64_t>(range.elements[0].integer, 0, slot_count);
-    const std::int64_t end = std::clamp<std::int64_t>(range.elements[1].integer, first - 1, slot_count - 1) + 1;
-    std::fill(owners.begin() + first, owners.begin() + end, node_at(nodes, address[0].text, address[1].integer));
+    const std::int64_t end =
+        std::clamp<std::int64_t>(range.elements[1].integer, first - 1, slot_count - 1) + 1;
+    std::fill(owners.begin() + first, owners.begin() + end,
+              node_at(nodes, address[0].text, address[1].integer));
   }
   return owners;
 }

@@ -32,11 +32,6 @@ bool has_no_victim(Assignment assignment) {
 void enter_survival(const Bout& bout, const std::vector<RunReport>& runs, Survival& survival) {
   const RunReport& run = runs.back();
   survival = survival_of(run, runs.size() - 1, !bout.assignment.plan.faults.empty());
-  const Plan& plan = bout.assignment.plan;
-  if (plan.faults.empty() && !plan.notes.empty() && run.verdict == Verdict::pass) {
-    survival.outcome = Survival::Outcome::moot;
-    survival.reason = joined(plan.notes, "; ");
-  }
   if (survival.outcome != Survival::Outcome::unshown || run.verdict != Verdict::pass) return;
   if (!has_no_victim(bout.assignment)) return;
   survival.outcome = Survival::Outcome::moot;

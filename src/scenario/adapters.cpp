@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "redis/url.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -51,7 +52,7 @@ RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folde
   const Value* name = entry.find("name");
   if (name != nullptr && name->text().empty()) name->refuse("the adapter's name is empty");
   const Value* options = entry.find("options");
-  return {.name = printable((name == nullptr ? command : *name).text()),
+  return {.name = printable(name == nullptr ? redis::without_credentials(command.text()) : name->text()),
           .file = entry.from_flag ? std::filesystem::path() : folder,
           .adapter = command.text(),
           .options = options == nullptr ? Option() : read_options(*options)};

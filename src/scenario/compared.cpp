@@ -72,6 +72,10 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
       fixed->refuse(
           fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
   }
+  const Value* limiter = layer->find("limiter");
+  if (const Value* contract = limiter == nullptr ? nullptr : limiter->find("contract"))
+    contract->refuse(
+        fmt::format("[{}] cannot change the contract, which is the whole scenario's", layer->path));
   lay_over(root, *layer);
 }
 
@@ -81,7 +85,6 @@ bool set_mode(Value& root, Mode mode) {
   const bool was_live =
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
   put(root, "mode", std::string(name_of(mode)));
-  drop(root, "sweep");
   drop(root, "sweep");
   return was_live;
 }

@@ -79,7 +79,8 @@ class Trial {
       }
       if (--turnstile_.inside == 0) turnstile_.emptied.notify();
       for (const Key key : turn.unsettled_keys) suspect(key);
-      if (!turn.unsettled_keys.empty() && fleet_.outage.closed()) co_await fleet_.back_off(settings_.rules.span());
+      if (!turn.unsettled_keys.empty() && fleet_.outage.closed())
+        co_await fleet_.back_off(settings_.rules.span());
     }
     --contenders_;
     contender_left_.notify();
@@ -104,11 +105,11 @@ class Trial {
     Client* survivor = crew_.survivor();
     if (survivor != nullptr && crew_.outdated(*survivor)) co_await crew_.update(survivor);
     if (survivor != nullptr && crew_.outdated(*survivor)) survivor = nullptr;
-    if (survivor != nullptr) co_await probe_all(survivor, true);
+    if (survivor != nullptr) co_await probe_all(survivor, true, false);
     Client* fresh = co_await crew_.hire(Label());
     std::optional<Turn> last;
     if (fresh != nullptr) {
-      co_await probe_all(fresh, survivor == nullptr);
+      co_await probe_all(fresh, survivor == nullptr, true);
       last.emplace(crew_, *fresh, Label(), Turn::Role::probe);
     }
     Turn* prober = last ? &*last : nullptr;
@@ -117,7 +118,7 @@ class Trial {
   }
 
   // After one probe that was not served, more would only cost time.
-  Task<> probe_all(Client* client, bool first) {
+  Task<> probe_all(Client* client, bool first, bool last) {
     Turn turn(crew_, *client, Label(), Turn::Role::probe);
     for (const Key key : probed_keys_) {
       if (unserved_) break;
@@ -132,7 +133,10 @@ class Trial {
         served = co_await driver_->probe(&turn, key);
       }
       // An adapter that has ended by itself says nothing about the key.
-      if (client->dead && crew_.stuck_calls() == stuck_before) break;
+      if (client->dead && crew_.stuck_calls() == stuck_before) {
+        if (last) stage_.record(Process::harness, Doubt{"the adapter ended during the last probes"});
+        break;
+      }
       const Call probed{.items = neighbouring_keys(settings_.rules, key, settings_.keys_per_call)};
       stage_.record(client->process, Probed{keys_of(probed), since, served});
       unserved_ = !served;

@@ -173,6 +173,8 @@ TEST(HistoryReader, RefusesMalformedLines) {
       {note("message", R"({"call":1,"message":{"hex":"4g"}})"),
        R"("message" must be a string, or {"hex": "pairs of digits"})"},
       {acquire(0, "invoke", R"("call":1,"usr":1)"), R"(unknown member "usr"; did you mean "user"?)"},
+      {line(0, R"("process":1,"type":"invoke","f":"write","value":{"call":1,"items":[{"key":"a"}]})"),
+       R"(a register's values must be positive, and "subject" gives the new one)"},
       {acquire(0, "invok", R"("call":1)"), R"(unknown type "invok"; did you mean "invoke"?)"},
   };
   for (const auto& [text, expected] : cases) EXPECT_EQ(complaint(header + text), "2: " + expected);

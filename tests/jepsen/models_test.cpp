@@ -13,12 +13,13 @@ using ::testing::HasSubstr;
 using testing::Traffic;
 
 TEST(JepsenModels, AViolationNamesTheCallWhatWasPossibleAndWhatWasInFlight) {
-  EXPECT_EQ(checked(call(0, "write", "1") + call(0, "write", "2") + entry(1, "invoke", "read", "nil") +
-                    entry(2, "invoke", "write", "3") + entry(1, "ok", "read", "1") + call(3, "read", "nil", "9"))
-                .summary,
-            "Process 1's read of 1 (line 5 to 7) fits no order of the calls.\n"
-            "Possible while it ran: 2, 3.\n"
-            "In flight: process 2's write 3 (line 6, outcome unknown).");
+  EXPECT_EQ(
+      checked(call(0, "write", "1") + call(0, "write", "2") + entry(1, "invoke", "read", "nil") +
+              entry(2, "invoke", "write", "3") + entry(1, "ok", "read", "1") + call(3, "read", "nil", "9"))
+          .summary,
+      "Process 1's read of 1 (line 5 to 7) fits no order of the calls.\n"
+      "Possible while it ran: 2, 3.\n"
+      "In flight: process 2's write 3 (line 6, outcome unknown).");
 }
 
 TEST(JepsenModels, AFailedCallHasNoEffectAndAnUnknownOneMay) {
@@ -33,17 +34,20 @@ TEST(JepsenModels, AFailedCallHasNoEffectAndAnUnknownOneMay) {
 }
 
 TEST(JepsenModels, IndependentKeysAreJudgedApart) {
-  const std::string start = call(0, "write", "[:a 1]") + call(0, "write", "[:b 2]") + call(0, "cas", "[:a [1 3]]");
+  const std::string start =
+      call(0, "write", "[:a 1]") + call(0, "write", "[:b 2]") + call(0, "cas", "[:a [1 3]]");
   EXPECT_EQ(checked(start + call(0, "read", "[:b nil]", "[:b 2]")).answer, Answer::linearizable);
   EXPECT_THAT(checked(start + call(0, "read", "[:b nil]", "[:b 3]")).summary, HasSubstr("calls on key :b."));
   // One register that holds pairs.
-  EXPECT_EQ(checked(call(0, "write", "[1 1]") + call(0, "write", "[2 2]") + call(0, "read", "nil", "[1 1]")).answer,
-            Answer::violated);
+  EXPECT_EQ(
+      checked(call(0, "write", "[1 1]") + call(0, "write", "[2 2]") + call(0, "read", "nil", "[1 1]")).answer,
+      Answer::violated);
 }
 
 TEST(JepsenModels, AStaleGetIsToldTheStringThatNobodyRead) {
   const std::string key = " :key 1";
-  EXPECT_THAT(checked(call(0, "put", "\"a\"" + key) + call(0, "append", "\"b\"" + key) + call(0, "get", "nil" + key, "\"a\""),
+  EXPECT_THAT(checked(call(0, "put", "\"a\"" + key) + call(0, "append", "\"b\"" + key) +
+                          call(0, "get", "nil" + key, "\"a\""),
                       ModelName::kv)
                   .possible,
               ElementsAre("\"ab\""));
@@ -63,15 +67,18 @@ TEST(JepsenModels, ATransactionIsAtomic) {
 
 TEST(JepsenModels, ABanksReadsKeepTheFirstOnesAccountsAndTotal) {
   const auto second = [](const std::string& balances) {
-    return checked(call(0, "read", "nil", "{0 7, 1 3}") + call(1, "transfer", "{:from 0}") + call(0, "read", "nil", balances),
+    return checked(call(0, "read", "nil", "{0 7, 1 3}") + call(1, "transfer", "{:from 0}") +
+                       call(0, "read", "nil", balances),
                    ModelName::bank);
   };
   EXPECT_EQ(second("{1 10, 0 0}").answer, Answer::linearizable);
-  EXPECT_THAT(second("{0 7, 1 4}").summary, HasSubstr("has a total of 11, but the first read (line 2) has 10."));
+  EXPECT_THAT(second("{0 7, 1 4}").summary,
+              HasSubstr("has a total of 11, but the first read (line 2) has 10."));
   EXPECT_THAT(second("{0 11, 1 -1}").summary, HasSubstr("has a negative balance, -1, in the account 1."));
   EXPECT_THAT(second("{0 7, 2 3}").summary, HasSubstr("has other accounts"));
   EXPECT_THAT(second("{0 10, 1 nil}").summary, HasSubstr("has no balance for the account 1."));
   EXPECT_EQ(checked(call(1, "transfer", "{}"), ModelName::bank).answer, Answer::unknown);
+  EXPECT_EQ(checked(call(0, "read", "nil", "{0 7}"), ModelName::bank).answer, Answer::unknown);
 }
 
 TEST(JepsenModels, HonestHistoriesPassAndAPlantedFaultIsFound) {
@@ -92,7 +99,8 @@ TEST(JepsenModels, HonestHistoriesPassAndAPlantedFaultIsFound) {
     Loaded loaded(planted.edn);
     const Judgement judgement = judge(loaded.history, model, loaded.budget);
     ASSERT_EQ(judgement.answer, Answer::violated);
-    // A double grant shows only once the releases in flight are used up, and a stale read may accuse its peer.
+    // A double grant shows only once the releases in flight are used up, and a stale read may accuse its
+    // peer.
     EXPECT_NEAR(loaded.history.calls[judgement.culprit].completed.line, planted.planted_line, 100);
   }
 }
@@ -124,7 +132,8 @@ bool strings_fit(const History& history) {
 
 TEST(JepsenModels, UnseenStringsLoseNoOrder) {
   std::mt19937_64 bits(1);
-  const std::vector<std::string> strings = {"\"\"", "\"a\"", "\"b\"", "\"ab\"", "\"ba\"", "\"aa\"", "\"aab\""};
+  const std::vector<std::string> strings = {"\"\"",   "\"a\"",  "\"b\"",  "\"ab\"",
+                                            "\"ba\"", "\"aa\"", "\"aab\""};
   std::array<int, 2> verdicts{};
   for (int round = 0; round < 3000; ++round) {
     std::string text;
@@ -136,7 +145,8 @@ TEST(JepsenModels, UnseenStringsLoseNoOrder) {
         f = std::array{"get", "append", "append", "put"}.at(bits() % 4);
         text += entry(process, "invoke", f, (f == "get" ? "nil" : strings[bits() % 4]) + " :key 1");
       } else {
-        text += entry(process, bits() % 6 == 0 ? "info" : "ok", std::exchange(f, ""), strings[bits() % strings.size()]);
+        text += entry(process, bits() % 6 == 0 ? "info" : "ok", std::exchange(f, ""),
+                      strings[bits() % strings.size()]);
       }
     }
     const bool fits = strings_fit(Loaded(text).history);

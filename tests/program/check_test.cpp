@@ -160,6 +160,10 @@ TEST_F(Check, AJepsenHistoryPassesOnlyIfItIsWholeAndDecided) {
   for (const std::string& text : {history.substr(0, history.size() - 4), std::string(), std::string("[]")})
     EXPECT_EQ(check_text(text, as_register).status, 3);
 
+  const std::string only_a_write =
+      "{:process 0 :type :invoke :f :write :value 1}\n{:process 0 :type :ok :f :write :value 1}\n";
+  EXPECT_EQ(check_text(only_a_write, as_register).status, 3);
+
   const Ran late = check_text(history, {"--model", "cas-register", "--time-limit", "1ms"});
   EXPECT_EQ(late.status, 3);
   EXPECT_THAT(late.out, HasSubstr("the time limit of 1ms ran out"));

@@ -162,6 +162,7 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
       {"[compare]\nrepeat = 3", {}, R"(s.toml:5: unknown key "repeat" in compare)"},
       {"[compare]\nvary = { clients = [1, 2], keys = [1, 2] }", {}, "not both"},
       {"[compare.load]\noptions.fast = true", {}, R"([compare.load] cannot change "options")"},
+      {"[compare.sim]\nlimiter.contract = 'aligned'", {}, "[compare.sim] cannot change the contract"},
       {"[compare.load]\nstock.intial = 3", {}, R"(s.toml:5: unknown key "intial")"},
       {"[compare.sim]\nclients = 0", {}, "s.toml:5: compare.sim.clients must be"},
   };

@@ -75,6 +75,16 @@ TEST_P(LongRun, ASignalLeavesNoProcessOrFolder) {
   }
 }
 
+TEST_P(LongRun, TheHistoryOfAnInterruptedRunDoesNotPass) {
+  const pid_t process = start_long_run();
+  kill(process, SIGINT);
+  finish(process);
+  const std::string history = "lockstep-out/" + first_run()["history"].get<std::string>();
+  const Ran again = lockstep({"check", history, "--require", "no-unexplained-error", "--out", "again"});
+  EXPECT_EQ(again.status, 3) << again.out << again.err;
+  EXPECT_EQ(report("again")["runs"][0]["interrupted"], true);
+}
+
 TEST_P(LongRun, ADyingServerIsTheEnvironmentsFault) {
   const pid_t process = start_long_run();
   kill(children().back(), SIGKILL);

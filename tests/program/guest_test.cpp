@@ -95,6 +95,7 @@ TEST_F(Bystander, IsUntouchedByARecipeThatReachesOut) {
       {"c:spawn(function() c:call('SEL' .. 'ECT', 1) end) c:sleep(50)", "SELECT command could touch"},
       {"c:call('FUNCTION', 'LOAD', 'REPLACE', '#!lua name=theirs\\n')",
        "already has a function library called theirs"},
+      {"c:call('FUNCTION', 'LOAD', 'REPLACE', '#!lua NAME=theirs\\n')", "must start with `#!lua name=NAME`"},
   };
   for (const auto& [attempt, words] : attempts) {
     write_lock("c:call('SET', c.prefix .. 'left', 1) " + attempt);
@@ -117,6 +118,21 @@ TEST_F(Bystander, LosesItsScriptsOnlyByLeave) {
 }
 
 using Guest = GuestTest;
+
+TEST_F(Guest, OutlastsTheServersIdleTimeout) {
+  Host host("--timeout 1");
+  const Ran ran =
+      visit(host.url(), set_nx +
+                            "duration = '3500ms'\nthink = '1ms'\ntimeout = '20s'\n"
+                            "require = ['no-unexplained-error']\n[lock]\nttl = '500ms'\nhold = '2ms'\n");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+}
+
+TEST_F(Guest, KeepsThePasswordOutOfAnAdaptersName) {
+  const Ran ran = run("workload = 'lock'\n", {"--adapter", "true redis://:hush@127.0.0.1:1"});
+  EXPECT_NE(ran.status, 0);
+  EXPECT_EQ((ran.out + ran.err).find("hush"), std::string::npos) << ran.err;
+}
 
 TEST_F(Guest, ExpiresAndRemovesItsKeysAmongMany) {
   Host host;

@@ -12,15 +12,23 @@ namespace {
 
 TEST(Slots, AreTheServersOwn) {
   const Port port(true);
-  const Server server(
-      {.arguments = {"--cluster-enabled", "yes", "--bind", loopback, "--port", std::to_string(port.number())}});
+  const Server server({.arguments = {"--cluster-enabled", "yes", "--bind", loopback, "--port",
+                                     std::to_string(port.number())}});
   Socket socket(server.socket_path());
   for (const char* key : {"", "lock:0", "{shop}:item:1", "a{}{b}", "{{a}}", "a{b}{c}", "}{", "{", "\xff\xfe"})
     EXPECT_EQ(key_slot(key), socket.call({"CLUSTER", "KEYSLOT", key}).integer) << key;
 }
 
+TEST(Slots, ANodeUnderTheClustersNameIsFoundByItsAddress) {
+  const std::vector<Endpoint> nodes = {{.host = "cluster", .port = 1, .address = "127.0.0.2"},
+                                       {.host = "cluster", .port = 1, .address = "127.0.0.3"}};
+  const auto moved = redirection_in({.type = Reply::Type::error, .text = "MOVED 7 127.0.0.3:1"}, nodes);
+  EXPECT_EQ(moved.value_or(Redirection()).node, 1);
+}
+
 TEST(Slots, RedirectionsNameANode) {
-  const std::vector<Endpoint> nodes{{.host = "::1", .port = 7}, {.host = "b", .port = 7}, {.host = "c", .port = 8}};
+  const std::vector<Endpoint> nodes{
+      {.host = "::1", .port = 7}, {.host = "b", .port = 7}, {.host = "c", .port = 8}};
   const auto read = [&](const char* text) {
     return redirection_in({.type = Reply::Type::error, .text = text}, nodes);
   };
