@@ -117,7 +117,8 @@ int main(int count, char** words) {
       time_files(arguments.front(), std::span(arguments).subspan(1));
       return 0;
     }
-    fmt::print("{:<32}{:>8}{:>10}{:>10}{:>10}{:>8}  answer\n", "case", "clients", "calls", "read s", "check s", "MiB");
+    fmt::print("{:<32}{:>8}{:>10}{:>10}{:>10}{:>8}  answer\n", "case", "clients", "calls", "read s",
+               "check s", "MiB");
     for (const Case& each : cases) {
       if (arguments.empty() || each.name.find(arguments.front()) != std::string::npos) run(each);
     }

@@ -34,8 +34,10 @@ struct Figures {
 // Sends one batch on every connection, then awaits all the replies.
 Figures drive(const redis::Endpoint& endpoint, Shape shape) {
   std::string batch;
-  for (int each = 0; each < shape.pipeline; ++each) redis::encode({"SET", "lock:0", "t1", "PX", "1000"}, batch);
-  const std::size_t reply_bytes = std::string_view("+OK\r\n").size() * static_cast<std::size_t>(shape.pipeline);
+  for (int each = 0; each < shape.pipeline; ++each)
+    redis::encode({"SET", "lock:0", "t1", "PX", "1000"}, batch);
+  const std::size_t reply_bytes =
+      std::string_view("+OK\r\n").size() * static_cast<std::size_t>(shape.pipeline);
   std::deque<redis::Stream> streams;
   for (int each = 0; each < shape.connections; ++each) streams.emplace_back(endpoint);
   const auto await = [](const redis::Stream& stream, short event) {
@@ -66,7 +68,8 @@ Figures median_of(std::vector<Figures> runs) {
 }
 
 void measure(const redis::Endpoint& direct, const redis::Endpoint& proxied) {
-  fmt::print("{:>11} {:>8} {:>7} {:>10} {:>8} {:>8}\n", "connections", "pipeline", "way", "commands/s", "p50 us", "p99 us");
+  fmt::print("{:>11} {:>8} {:>7} {:>10} {:>8} {:>8}\n", "connections", "pipeline", "way", "commands/s",
+             "p50 us", "p99 us");
   for (const Shape shape : {Shape{1, 1}, Shape{16, 1}, Shape{1, 64}, Shape{16, 64}}) {
     std::array<std::vector<Figures>, 2> runs;
     for (int round = 0; round < rounds; ++round) {
@@ -110,7 +113,8 @@ void run() {
   Unchanging chooser;
   const Rules rules{.ttl = 1s};
   world->begin_trial(chooser, rules.ttl);
-  Stage stage(*world, chooser, rules, 1s, {[](Event&& /*event*/) {}, [](Stage& /*stage*/, const Point& /*point*/) {}});
+  Stage stage(*world, chooser, rules, 1s,
+              {[](Event&& /*event*/) {}, [](Stage& /*stage*/, const Point& /*point*/) {}});
   Caller caller(Process{1});
   caller.job = {.call = std::make_shared<const Call>(), .running = true};
   auto wings = std::make_unique<proxy::Wings>(*world);
@@ -122,7 +126,8 @@ void run() {
 
   std::atomic<bool> ended = false;
   const std::jthread client([&] {
-    measure(world->deployment()->nodes().front(), {.host = "127.0.0.1", .port = std::stoi(url.substr(url.rfind(':') + 1))});
+    measure(world->deployment()->nodes().front(),
+            {.host = "127.0.0.1", .port = std::stoi(url.substr(url.rfind(':') + 1))});
     ended = true;
   });
   stage.run(await_end(&stage, &ended));

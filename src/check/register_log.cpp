@@ -28,7 +28,8 @@ void RegisterLog::begin(Key key, const linear::RegisterCall& call) {
 }
 
 void RegisterLog::closed(CallId id, linear::Tick end, Time at, Outcome outcome, std::int64_t seen) {
-  const auto entry = std::ranges::lower_bound(entries_, id, {}, [](const Entry& each) { return each.call.id; });
+  const auto entry =
+      std::ranges::lower_bound(entries_, id, {}, [](const Entry& each) { return each.call.id; });
   if (entry == entries_.end()) return;
   entry->call.end = end;
   if (entry->call.op == Op::read) entry->call.value = seen;
@@ -42,13 +43,15 @@ void RegisterLog::reported(Key key) {
 
 RegisterLog::Verdict RegisterLog::search() const {
   if (dropped_) {
-    return {.gap = fmt::format("two calls wrote the same value; that is judged only if it first happens within {} "
-                               "calls, in a trial of at most {}",
-                               calls_to_repeat, most_calls)};
+    return {.gap = fmt::format(
+                "two calls wrote the same value; that is judged only if it first happens within {} "
+                "calls, in a trial of at most {}",
+                calls_to_repeat, most_calls)};
   }
   std::map<Key, std::vector<const Entry*>> by_key;
   for (const Entry& entry : entries_) {
-    if (entry.outcome != Outcome::fail && !contains(reported_, entry.key)) by_key[entry.key].push_back(&entry);
+    if (entry.outcome != Outcome::fail && !contains(reported_, entry.key))
+      by_key[entry.key].push_back(&entry);
   }
   Verdict verdict;
   linear::Budget budget({});
@@ -59,7 +62,8 @@ RegisterLog::Verdict RegisterLog::search() const {
   return verdict;
 }
 
-void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::Budget& budget, Verdict& verdict) {
+void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::Budget& budget,
+                             Verdict& verdict) {
   std::vector<std::int64_t> values = {linear::nil_value};
   std::unordered_map<std::int64_t, State> states = {{linear::nil_value, linear::initial_state}};
   const auto state_of = [&](std::int64_t value) {
@@ -71,8 +75,9 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
   for (const Entry* entry : entries) {
     const linear::RegisterCall& call = entry->call;
     const State value = state_of(call.value);
-    const Action action = call.op == Op::write ? Action::write(value)
-                                               : Action::change(call.op == Op::cas ? state_of(call.expected) : value, value);
+    const Action action = call.op == Op::write
+                              ? Action::write(value)
+                              : Action::change(call.op == Op::cas ? state_of(call.expected) : value, value);
     operations.push_back({action, call.start, call.end, entry->outcome == Outcome::ok});
   }
   const linear::Decision decision = linear::decide({}, operations, budget);
@@ -82,7 +87,8 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
 
   const Entry& culprit = *entries[decision.stuck];
   Finding& finding = verdict.findings.emplace_back(Finding{culprit.key, culprit.call, culprit.ended});
-  for (const State state : decision.possible) finding.possible.push_back(values[static_cast<std::size_t>(state)]);
+  for (const State state : decision.possible)
+    finding.possible.push_back(values[static_cast<std::size_t>(state)]);
   for (const Entry* other : entries | std::views::reverse) {
     if (other == &culprit || other->call.op == Op::read || other->call.start > culprit.call.end) continue;
     finding.around.push_back(other->call);

@@ -31,7 +31,8 @@ std::int64_t memory_limit_of(const std::string& text) {
   const std::string unit = text.substr(digits);
   const bool gigabytes = unit == "G" || unit == "GB" || unit == "GiB";
   if (count < 1 || count > largest || !(gigabytes || unit == "M" || unit == "MB" || unit == "MiB"))
-    throw InputError(fmt::format("--memory-limit {}: write a whole number and a unit, such as 512MiB or 4GiB", text));
+    throw InputError(
+        fmt::format("--memory-limit {}: write a whole number and a unit, such as 512MiB or 4GiB", text));
   return gigabytes ? count * 1024 : count;
 }
 
@@ -46,9 +47,11 @@ std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   if (!name) return std::nullopt;
   const auto model = named<jepsen::ModelName>(*name);
   if (!model)
-    throw InputError(fmt::format("unknown model \"{}\"{}", *name, suggestion(*name, all_names<jepsen::ModelName>())));
+    throw InputError(
+        fmt::format("unknown model \"{}\"{}", *name, suggestion(*name, all_names<jepsen::ModelName>())));
   for (const char* flag : {"require", "baseline"}) {
-    if (flags.has(flag)) throw InputError(fmt::format("--{} is for lockstep's own histories, not for --model", flag));
+    if (flags.has(flag))
+      throw InputError(fmt::format("--{} is for lockstep's own histories, not for --model", flag));
   }
   return model;
 }
@@ -66,22 +69,26 @@ Exit check_verb(const Arguments& arguments) {
                      baseline_flag(),
                      margin_flag()});
   if (flags.print_help(help)) return Exit::pass;
-  if (flags.operands().size() != 1) throw InputError("name one history, as in `lockstep check history.jsonl`");
+  if (flags.operands().size() != 1)
+    throw InputError("name one history, as in `lockstep check history.jsonl`");
   const std::optional<jepsen::ModelName> model = model_of(flags);
   const linear::Limits limits = limits_of(flags, model ? linear::Limits() : linear::no_limits);
   const std::optional<Baseline> baseline = baseline_of(flags);
   TextSource source(flags.operands().front());
   const Origin origin = origin_of(source);
   if (model && origin == Origin::lockstep)
-    throw InputError(source.name() + ": this is a history of lockstep's, which names its own rules; leave out --model");
+    throw InputError(source.name() +
+                     ": this is a history of lockstep's, which names its own rules; leave out --model");
   if (!model && origin == Origin::other) {
-    throw InputError(fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
-                                 "Jepsen's, pass --model with one of {}",
-                                 source.name(), models));
+    throw InputError(
+        fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
+                    "Jepsen's, pass --model with one of {}",
+                    source.name(), models));
   }
   const Output output(flags.value("out").value_or("lockstep-out"));
   if (model) return publish({{check_jepsen_history(source, *model, limits)}}, output);
-  return publish({check_own_history(std::move(source), {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
+  return publish({check_own_history(std::move(source),
+                                    {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
                  output);
 }
 

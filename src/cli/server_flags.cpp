@@ -29,7 +29,9 @@ std::shared_ptr<const redis::Tls> tls_of(const Flags& flags) {
 std::vector<Flag> with_redis_flags(std::vector<Flag> flags) {
   flags.insert(
       flags.end(),
-      {{"redis", "URL", "run live on this server, as a guest: redis://, rediss:// or unix://. The password may be in LOCKSTEP_REDIS_PASSWORD"},
+      {{"redis", "URL",
+        "run live on this server, as a guest: redis://, rediss:// or unix://. The password may be in "
+        "LOCKSTEP_REDIS_PASSWORD"},
        {"allow-server-faults", "", "with --redis, allow faults that the server's other users would feel"},
        {"tls-ca", "FILE", "with rediss://, the authorities to trust (default: the system's)"},
        {"tls-cert", "FILE", "with rediss://, a client certificate"},

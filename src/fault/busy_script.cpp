@@ -45,7 +45,8 @@ Task<> hog(Outage* outage) {
     if (ours) co_await vigil.nap();
     if (!ours) co_await outage->stage.wait(changed);
   }
-  if (ours) co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text));
+  if (ours)
+    co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text));
 }
 
 }  // namespace

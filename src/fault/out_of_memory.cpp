@@ -32,14 +32,15 @@ Task<> exhaust(Outage* outage) { return outage->way() == "errors" ? refuse_write
 }  // namespace
 
 FaultKind out_of_memory() {
-  return {.name = "out-of-memory",
-          .summary = "A server reaches maxmemory: it refuses writes with OOM, or evicts the keys that have a TTL",
-          .sites = {Site::between_calls, Site::request, Site::section},
-          .takes_duration = true,
-          .needs_own_server = true,
-          .ways = {"errors", "eviction"},
-          .variants = Strike::lengths,
-          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};
+  return {
+      .name = "out-of-memory",
+      .summary = "A server reaches maxmemory: it refuses writes with OOM, or evicts the keys that have a TTL",
+      .sites = {Site::between_calls, Site::request, Site::section},
+      .takes_duration = true,
+      .needs_own_server = true,
+      .ways = {"errors", "eviction"},
+      .variants = Strike::lengths,
+      .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};
 }
 
 }  // namespace lockstep::faults

@@ -6,9 +6,10 @@ namespace lockstep {
 
 const std::vector<FaultKind>& all_faults() {
   static const std::vector<FaultKind> table = {
-      faults::gc_pause(),  faults::ttl_expiry(), faults::connection_kill(), faults::script_flush(),
-      faults::overstay(),  faults::delay(),      faults::client_crash(),    faults::clock_skew(),
-      faults::partition(), faults::cancel(), faults::server_pause(), faults::server_restart(), faults::busy_script(), faults::out_of_memory(), faults::failover(), faults::reshard(),
+      faults::gc_pause(),    faults::ttl_expiry(),    faults::connection_kill(), faults::script_flush(),
+      faults::overstay(),    faults::delay(),         faults::client_crash(),    faults::clock_skew(),
+      faults::partition(),   faults::cancel(),        faults::server_pause(),    faults::server_restart(),
+      faults::busy_script(), faults::out_of_memory(), faults::failover(),        faults::reshard(),
   };
   return table;
 }

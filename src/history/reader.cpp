@@ -295,7 +295,8 @@ struct HistoryReader::State {
 
   std::optional<Line> next_text() {
     for (int blank = 0;; ++blank) {
-      if (blank > most_blank_lines) throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
+      if (blank > most_blank_lines)
+        throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
       ++line_number;
       const auto line = take_line(source);
       if (!line || line->text.find_first_not_of(" \t\r") != std::string_view::npos) return line;

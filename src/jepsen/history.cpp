@@ -59,7 +59,8 @@ void History::add(const Entry& entry, std::int64_t line) {
                               suggestion(type.substr(0, 16), {"invoke", "ok", "fail", "info"})));
   }
   const auto open = open_.extract(process);
-  if (open.empty()) throw BadLine(fmt::format("process {} completes a call that it has not invoked", process));
+  if (open.empty())
+    throw BadLine(fmt::format("process {} completes a call that it has not invoked", process));
   Call& call = calls[open.mapped()];
   if (call.f != f) {
     throw BadLine(fmt::format("process {} completes {}, but its call of {} is {}", process, values.show(f),
@@ -73,7 +74,8 @@ void History::add(const Entry& entry, std::int64_t line) {
 std::string History::show(const Place& place) const { return fmt::format("{} {}", unit(), position(place)); }
 
 void History::refuse(const Place& place, std::string_view complaint) const {
-  throw InputError(fmt::format("{}:{}: {}{}", name_, place.line, shares_lines_ ? show(place) + ": " : "", complaint));
+  throw InputError(
+      fmt::format("{}:{}: {}{}", name_, place.line, shares_lines_ ? show(place) + ": " : "", complaint));
 }
 
 }  // namespace lockstep::jepsen

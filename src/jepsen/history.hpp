@@ -32,7 +32,8 @@ struct Call {
 // The clients' calls in a file of Jepsen's, in the order of their invocations.
 class History {
  public:
-  History(std::string name, linear::Budget& budget) : values(budget), name_(std::move(name)), budget_(budget) {}
+  History(std::string name, linear::Budget& budget)
+      : values(budget), name_(std::move(name)), budget_(budget) {}
 
   // Throws BadLine and OutOfBudget.
   void add(const Entry& entry, std::int64_t line);
@@ -44,7 +45,9 @@ class History {
   [[nodiscard]] const Place& last() const { return last_; }
   // Places are given by line, unless entries share lines: "line" or "entry", and the number.
   [[nodiscard]] std::string_view unit() const { return shares_lines_ ? "entry" : "line"; }
-  [[nodiscard]] std::int64_t position(const Place& place) const { return shares_lines_ ? place.entry : place.line; }
+  [[nodiscard]] std::int64_t position(const Place& place) const {
+    return shares_lines_ ? place.entry : place.line;
+  }
   [[nodiscard]] std::string show(const Place& place) const;
   // Throws InputError.
   [[noreturn]] void refuse(const Place& place, std::string_view complaint) const;

@@ -61,8 +61,11 @@ class Examination {
       const Object object = reading_.object_of(*finding.part, false);
       const std::size_t reached = finding.decision.stuck;
       finding.decision = linear::decide(object.model, object.operations, budget_, effort);
-      if (finding.decision.answer == Answer::unknown) finding.decision.stuck = std::max(finding.decision.stuck, reached);
-      if (finding.decision.answer != Answer::violated || (violation_ && end_of(*violation_) < end_of(finding))) return;
+      if (finding.decision.answer == Answer::unknown)
+        finding.decision.stuck = std::max(finding.decision.stuck, reached);
+      if (finding.decision.answer != Answer::violated ||
+          (violation_ && end_of(*violation_) < end_of(finding)))
+        return;
       violation_ = finding;
       show_possible(object, finding.decision);
       if (contains(finding.decision.possible, linear::unseen_state)) spell_out(finding);
@@ -80,7 +83,8 @@ class Examination {
   void spell_out(const Finding& finding) {
     const Object object = reading_.object_of(*finding.part, true);
     const Decision decision = linear::decide(object.model, object.operations, budget_, {.rounds = 2});
-    if (decision.stuck == finding.decision.stuck && !decision.possible.empty()) show_possible(object, decision);
+    if (decision.stuck == finding.decision.stuck && !decision.possible.empty())
+      show_possible(object, decision);
   }
 
   Judgement tell_violation(const std::vector<Finding>& open) {
@@ -88,7 +92,8 @@ class Examination {
     const Part& part = *violation_->part;
     add_context(history_, part.calls, judgement);
     std::string& summary = judgement.summary;
-    summary = fmt::format("{} fits no order of the calls{}.", call_text(history_, history_.calls[judgement.culprit], true),
+    summary = fmt::format("{} fits no order of the calls{}.",
+                          call_text(history_, history_.calls[judgement.culprit], true),
                           part.name.empty() ? "" : " on " + part.name);
     if (!violation_->decision.first || !open.empty()) summary += " Some earlier calls are undecided.";
     if (!possible_.empty()) {
@@ -98,7 +103,8 @@ class Examination {
     std::vector<std::string> others;
     for (const std::uint32_t index : judgement.in_flight | std::views::reverse | std::views::take(most_named))
       others.insert(others.begin(), call_text(history_, history_.calls[index]));
-    if (judgement.in_flight.size() > most_named) others.push_back(fmt::format("{} more", judgement.in_flight.size() - most_named));
+    if (judgement.in_flight.size() > most_named)
+      others.push_back(fmt::format("{} more", judgement.in_flight.size() - most_named));
     summary += others.empty() ? "\nNo other call was in flight." : "\nIn flight: " + listed(others) + ".";
     return judgement;
   }
@@ -109,16 +115,19 @@ class Examination {
     for (const Finding& finding : open) {
       placed -= std::ranges::count_if(finding.part->calls, [&](std::uint32_t index) {
         const Call& call = history_.calls[index];
-        return call.outcome == Outcome::ok && (finding.decision.stuck == 0 || call.completed.entry >= end_of(finding));
+        return call.outcome == Outcome::ok &&
+               (finding.decision.stuck == 0 || call.completed.entry >= end_of(finding));
       });
     }
     const Finding& first = open.front();
     const std::string& name = first.part->name;
-    return {Answer::unknown,
-            fmt::format("{}. It found an order for {} of {}, and got as far as {}{}",
-                        first.decision.reason.empty() ? "the search reached its greatest width" : first.decision.reason,
-                        placed, counted(all, "successful call"), call_text(history_, history_.calls[first.call()]),
-                        name.empty() ? "" : " on " + name)};
+    return {
+        Answer::unknown,
+        fmt::format(
+            "{}. It found an order for {} of {}, and got as far as {}{}",
+            first.decision.reason.empty() ? "the search reached its greatest width" : first.decision.reason,
+            placed, counted(all, "successful call"), call_text(history_, history_.calls[first.call()]),
+            name.empty() ? "" : " on " + name)};
   }
 
   const History& history_;
@@ -165,10 +174,12 @@ std::string reply_text(const History& history, const Call& call) {
 
 std::string call_text(const History& history, const Call& call, bool capital) {
   const std::string reply = reply_text(history, call);
-  const std::string ending =
-      call.outcome == Outcome::ok ? fmt::format(" to {}", history.position(call.completed)) : ", outcome unknown";
-  return fmt::format("{} {}'s {}{} ({}{})", capital ? "Process" : "process", call.process, request_text(history, call),
-                     reply.empty() ? "" : " of " + reply, history.show(call.invoked), ending);
+  const std::string ending = call.outcome == Outcome::ok
+                                 ? fmt::format(" to {}", history.position(call.completed))
+                                 : ", outcome unknown";
+  return fmt::format("{} {}'s {}{} ({}{})", capital ? "Process" : "process", call.process,
+                     request_text(history, call), reply.empty() ? "" : " of " + reply,
+                     history.show(call.invoked), ending);
 }
 
 }  // namespace lockstep::jepsen

@@ -80,11 +80,14 @@ Value key_of(const History& history, const Call& call) {
 Object object_of(const History& history, const Part& part, linear::Budget& budget, bool exact) {
   const Values& values = history.values;
   const auto strings = std::make_shared<Strings>(budget);
-  const auto state_of = [&](Value value) { return strings->extended(linear::initial_state, values.text(value)); };
+  const auto state_of = [&](Value value) {
+    return strings->extended(linear::initial_state, values.text(value));
+  };
   std::unordered_map<Value, State> returned;
   for (const std::uint32_t index : part.calls) {
     const Call& call = history.calls[index];
-    if (call.outcome == Outcome::ok && function_of(history, call) == Function::get && !returned.contains(call.result))
+    if (call.outcome == Outcome::ok && function_of(history, call) == Function::get &&
+        !returned.contains(call.result))
       returned[call.result] = state_of(call.result);
   }
   if (!exact) strings->close();
@@ -106,8 +109,9 @@ Object object_of(const History& history, const Part& part, linear::Budget& budge
 }  // namespace
 
 Reading as_strings(const History& history, linear::Budget& budget) {
-  return {split(history, budget, [&](const Call& call) { return key_of(history, call); }),
-          [&history, &budget](const Part& part, bool exact) { return object_of(history, part, budget, exact); }};
+  return {
+      split(history, budget, [&](const Call& call) { return key_of(history, call); }),
+      [&history, &budget](const Part& part, bool exact) { return object_of(history, part, budget, exact); }};
 }
 
 }  // namespace lockstep::jepsen

@@ -16,17 +16,21 @@ bool mentions(std::string_view line, std::initializer_list<std::string_view> wor
 std::optional<std::string_view> fields_of(std::string_view line) {
   if (const std::size_t name = line.find(logger); name != npos) {
     const std::size_t end = name + logger.size();
-    return line.substr(line.substr(end).starts_with(':') ? end + 1 : std::min(line.find_first_not_of(" -", end), line.size()));
+    return line.substr(line.substr(end).starts_with(':')
+                           ? end + 1
+                           : std::min(line.find_first_not_of(" -", end), line.size()));
   }
   const bool message = mentions(line, {"INFO", "WARN", "ERROR", "DEBUG"}) && mentions(line, {" - ", ": "});
-  if (line.find_first_not_of(" \t\r") == npos || (message && !mentions(line, {":invoke", ":ok", ":fail", ":info"})))
+  if (line.find_first_not_of(" \t\r") == npos ||
+      (message && !mentions(line, {":invoke", ":ok", ":fail", ":info"})))
     return std::nullopt;
   return line;
 }
 
 // Absent for the nemesis, whose values can be any text. What follows a value is an error's text.
 std::optional<Entry> entry_of(std::string_view fields, Parser& parser, const Values& values) {
-  constexpr const char* complaint = "not EDN, JSON or a log line of the form \"jepsen.util - PROCESS TYPE F VALUE\"";
+  constexpr const char* complaint =
+      "not EDN, JSON or a log line of the form \"jepsen.util - PROCESS TYPE F VALUE\"";
   try {
     parser.start(fields, true);
     Entry entry{.process = parser.value()};

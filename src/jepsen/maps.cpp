@@ -9,7 +9,8 @@ namespace {
 
 std::int64_t line_feeds(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-// An entry that lacks a bracket or a quote swallows those after it, and must not pass for one that is cut off.
+// An entry that lacks a bracket or a quote swallows those after it, and must not pass for one that is cut
+// off.
 bool swallows_entries(std::string_view unfinished) {
   const std::size_t opening = unfinished.find('{');
   for (std::size_t at = unfinished.find('\n', opening); at != std::string_view::npos;

@@ -29,8 +29,9 @@ std::size_t function_of(const History& history, const Call& call, ModelName mode
                         std::initializer_list<std::string_view> functions) {
   const auto* found = std::ranges::find(functions, history.values.name(call.f));
   if (found != functions.end()) return static_cast<std::size_t>(found - functions.begin());
-  history.refuse(call.invoked, fmt::format("the model {} has no operation {}; it has {}", name_of(model),
-                                           history.values.show(call.f), listed({functions.begin(), functions.end()})));
+  history.refuse(call.invoked,
+                 fmt::format("the model {} has no operation {}; it has {}", name_of(model),
+                             history.values.show(call.f), listed({functions.begin(), functions.end()})));
 }
 
 std::vector<Part> split(const History& history, linear::Budget& budget,
@@ -59,8 +60,8 @@ std::vector<linear::Operation> operations_of(const History& history, const Part&
   for (const std::uint32_t index : part.calls) {
     const Call& call = history.calls[index];
     const bool certain = call.outcome == Outcome::ok;
-    operations.push_back(
-        {action_of(call), call.invoked.entry, certain ? call.completed.entry : linear::no_end, certain, index});
+    operations.push_back({action_of(call), call.invoked.entry,
+                          certain ? call.completed.entry : linear::no_end, certain, index});
   }
   return operations;
 }
@@ -99,8 +100,9 @@ Reading as_mutexes(const History& history, linear::Budget& budget) {
   static constexpr State held = 1;
   const bool keyed = has_keyed_values(history);
   const auto action_of = [&history](const Call& call) {
-    return function_of(history, call, ModelName::mutex, {"acquire", "release"}) == 0 ? Action::change(free, held)
-                                                                                     : Action::change(held, free);
+    return function_of(history, call, ModelName::mutex, {"acquire", "release"}) == 0
+               ? Action::change(free, held)
+               : Action::change(held, free);
   };
   const auto key_of = [&](const Call& call) {
     action_of(call);

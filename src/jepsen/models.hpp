@@ -6,7 +6,9 @@
 namespace lockstep::jepsen {
 
 enum class ModelName : std::uint8_t { cas_register, mutex, kv, multi_register, bank };
-constexpr auto names_of(ModelName) { return name_list("cas-register", "mutex", "kv", "multi-register", "bank"); }
+constexpr auto names_of(ModelName) {
+  return name_list("cas-register", "mutex", "kv", "multi-register", "bank");
+}
 
 // Indexes into History::calls, rising.
 using CallList = std::vector<std::uint32_t>;

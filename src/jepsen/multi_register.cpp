@@ -23,7 +23,8 @@ using Transaction = std::vector<Access>;
 Transaction written_in(const History& history, Value list, const Place& place) {
   const Values& values = history.values;
   const auto refuse = [&](Value found) {
-    history.refuse(place, "a txn is a list of [:read key value] and [:write key value], not " + values.show(found));
+    history.refuse(place,
+                   "a txn is a list of [:read key value] and [:write key value], not " + values.show(found));
   };
   if (values.kind(list) != Values::Kind::list) refuse(list);
   Transaction transaction;
@@ -142,7 +143,9 @@ class Registers {
 
 Object object_of(const History& history, const Part& part, linear::Budget& budget) {
   const auto registers = std::make_shared<Registers>(history.values, budget);
-  const auto action_of = [&](const Call& call) { return registers->action_of(transaction_of(history, call)); };
+  const auto action_of = [&](const Call& call) {
+    return registers->action_of(transaction_of(history, call));
+  };
   return {{[registers](State state, std::int32_t code) { return registers->step(state, code); }},
           operations_of(history, part, budget, action_of),
           [registers](State state) { return registers->show(state); }};
@@ -163,7 +166,8 @@ Reading as_multi_register(const History& history, linear::Budget& budget) {
     return transaction.empty() ? Value::nil : groups.leader(transaction.front().key);
   });
   for (Part& part : parts) part.name.clear();  // its states name their keys
-  return {std::move(parts), [&history, &budget](const Part& part, bool) { return object_of(history, part, budget); }};
+  return {std::move(parts),
+          [&history, &budget](const Part& part, bool) { return object_of(history, part, budget); }};
 }
 
 }  // namespace lockstep::jepsen

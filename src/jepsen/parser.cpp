@@ -34,7 +34,8 @@ void append_utf8(std::string& text, std::uint32_t code) {
   constexpr std::array<std::uint32_t, 4> leads = {0, 0xc0, 0xe0, 0xf0};
   const auto following = static_cast<unsigned>(std::ranges::upper_bound(limits, code) - limits.begin());
   text += static_cast<char>(leads.at(following) | (code >> (6 * following)));
-  for (unsigned left = following; left-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3fU));
+  for (unsigned left = following; left-- > 0;)
+    text += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3fU));
 }
 
 std::optional<Value>* field_named(Entry& entry, std::string_view name) {
@@ -96,7 +97,8 @@ Entry Parser::entry() {
   for (bool first = true; due() != '}'; first = false) {
     if (json_ && !first) expect(',');
     const char opening = due();
-    if (opening != '"' && (json_ || opening != ':')) unexpected(text_.substr(at_, 1), R"(a field's name or "}")");
+    if (opening != '"' && (json_ || opening != ':'))
+      unexpected(text_.substr(at_, 1), R"(a field's name or "}")");
     const std::string_view name = opening == '"' ? string() : token().substr(1);
     std::optional<Value>* field = field_named(entry, name);
     if (field != nullptr && *field) throw BadLine(fmt::format("\"{}\" is given twice", name));

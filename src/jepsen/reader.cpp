@@ -19,9 +19,11 @@ std::optional<Format> format_of(std::string_view text) {
   if (name == npos) return std::nullopt;
   if (text[name] != '"') return Format::edn;
   // EDN can have strings as keys, but its keywords' colons follow a space.
-  const std::size_t after = text.find_first_not_of(spaces, std::min(text.find('"', name + 1), text.size()) + 1);
+  const std::size_t after =
+      text.find_first_not_of(spaces, std::min(text.find('"', name + 1), text.size()) + 1);
   if (after == npos || after + 1 == text.size()) return std::nullopt;
-  const bool keyword = text[after - 1] != '"' && std::isalpha(static_cast<unsigned char>(text[after + 1])) != 0;
+  const bool keyword =
+      text[after - 1] != '"' && std::isalpha(static_cast<unsigned char>(text[after + 1])) != 0;
   return text[after] == ':' && !keyword ? Format::json : Format::edn;
 }
 
@@ -39,7 +41,8 @@ Format recognise(TextSource& source) {
 }  // namespace
 
 void check_length(std::size_t bytes) {
-  if (bytes > longest_entry) throw BadLine(fmt::format("an entry is longer than {} MiB", longest_entry >> 20U));
+  if (bytes > longest_entry)
+    throw BadLine(fmt::format("an entry is longer than {} MiB", longest_entry >> 20U));
 }
 
 void read(TextSource& source, History& history) {

@@ -8,8 +8,8 @@ namespace lockstep::jepsen {
 // Of one entry with the space before it. A JSON array on a single line may be any longer.
 inline constexpr std::size_t longest_entry = std::size_t{16} << 20U;
 
-// Reads EDN, JSON or log lines, whichever the text is. Throws InputError, with the line; and OutOfBudget, which
-// leaves in the history what was read.
+// Reads EDN, JSON or log lines, whichever the text is. Throws InputError, with the line; and OutOfBudget,
+// which leaves in the history what was read.
 void read(TextSource& source, History& history);
 
 // What `read` is made of. They keep `line` at the line that they are reading, and throw BadLine.

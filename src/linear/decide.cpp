@@ -38,12 +38,15 @@ Decision follow_chains(std::span<const Operation> operations, Budget& budget) {
   using End = std::pair<Tick, std::size_t>;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends;
   for (std::size_t next = 0; next < operations.size() || !ends.empty();) {
-    const bool starts = ends.empty() || (next < operations.size() && operations[next].start < ends.top().first);
+    const bool starts =
+        ends.empty() || (next < operations.size() && operations[next].start < ends.top().first);
     const std::size_t index = starts ? next++ : ends.top().second;
     try {
       budget.spend();
     } catch (const OutOfBudget& limit) {
-      return {.answer = Answer::unknown, .stuck = ends.empty() ? index : ends.top().second, .reason = limit.what()};
+      return {.answer = Answer::unknown,
+              .stuck = ends.empty() ? index : ends.top().second,
+              .reason = limit.what()};
     }
     const Operation& operation = operations[index];
     if (starts) {
@@ -62,7 +65,8 @@ Decision follow_chains(std::span<const Operation> operations, Budget& budget) {
     call.end = operation.end + 1;
     if (const auto misfit = order.succeeded(call)) {
       Decision decision{.answer = Answer::violated, .stuck = index};
-      for (const std::int64_t value : misfit->possible) decision.possible.push_back(static_cast<State>(value));
+      for (const std::int64_t value : misfit->possible)
+        decision.possible.push_back(static_cast<State>(value));
       return decision;
     }
   }

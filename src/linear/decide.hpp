@@ -34,7 +34,8 @@ struct Effort {
 
 // Whether one object's operations, sorted by their starts, have an order that agrees with the model and with
 // real time. Throws only Interrupted.
-Decision decide(const Model& model, std::span<const Operation> operations, Budget& budget, Effort effort = {});
+Decision decide(const Model& model, std::span<const Operation> operations, Budget& budget,
+                Effort effort = {});
 
 // The two methods between which it chooses.
 

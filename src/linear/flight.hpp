@@ -19,8 +19,7 @@ class Flight {
     Slots<Words> twins;  // the equal ones that end sooner
   };
 
-  explicit Flight(const Schedule& schedule)
-      : schedule_(schedule), arrived_(schedule.spares.size()) {
+  explicit Flight(const Schedule& schedule) : schedule_(schedule), arrived_(schedule.spares.size()) {
     calls_.reserve(schedule.slots);
   }
 
@@ -35,7 +34,8 @@ class Flight {
   // From its next start on, this operation does something else.
   void replace(std::uint32_t operation, Action action) { replaced_ = {operation, action}; }
   [[nodiscard]] const Action& action_of(std::uint32_t operation) const {
-    return replaced_ && replaced_->first == operation ? replaced_->second : schedule_.operations[operation].action;
+    return replaced_ && replaced_->first == operation ? replaced_->second
+                                                      : schedule_.operations[operation].action;
   }
 
   void forward() { apply(schedule_.steps[position_++], true); }

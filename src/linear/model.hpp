@@ -24,7 +24,9 @@ struct Action {
 
   static Action read(State value) { return change(value, value); }
   static Action write(State value) { return {.gives = value, .total = true}; }
-  static Action change(State from, State to) { return {.needs = from, .gives = to, .reads_only = from == to}; }
+  static Action change(State from, State to) {
+    return {.needs = from, .gives = to, .reads_only = from == to};
+  }
 
   // What came before it makes no difference.
   [[nodiscard]] bool blind() const { return total && gives != no_state; }

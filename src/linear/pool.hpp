@@ -80,7 +80,8 @@ class Pool {
       }
       link = &old.next;
     }
-    const bool crowded = breadth.counting == Counting::exact && dearest != nullptr && variants >= breadth.variants;
+    const bool crowded =
+        breadth.counting == Counting::exact && dearest != nullptr && variants >= breadth.variants;
     if (crowded && dearest->cost <= added.cost) return false;
     if (crowded) dearest->outdone = true;
     added.next = first;

@@ -23,7 +23,11 @@ template <std::size_t Words>
 class Search {
  public:
   Search(const Model& model, const Schedule& schedule, Budget& budget)
-      : model_(model), schedule_(schedule), budget_(budget), finder_(model, schedule, budget), checkpoints_(1) {}
+      : model_(model),
+        schedule_(schedule),
+        budget_(budget),
+        finder_(model, schedule, budget),
+        checkpoints_(1) {}
 
   Decision decide(Effort effort) {
     Decision decision;
@@ -46,7 +50,8 @@ class Search {
   Answer answer(int rounds) {
     std::size_t width = narrowest;
     while (finder_.position() < schedule_.steps.size()) {
-      if (find(finder_.position() + steps_to_narrow, {.prefixes = width, .spares_in_a_row = 2, .thrifty = true})) {
+      if (find(finder_.position() + steps_to_narrow,
+               {.prefixes = width, .spares_in_a_row = 2, .thrifty = true})) {
         width = std::max(narrowest, width / 2);
         continue;
       }
@@ -141,7 +146,8 @@ class Search {
   std::vector<State> candidates(const Checkpoint& origin, const Operation& culprit) {
     std::vector<State> states;
     const auto add = [&](State state) {
-      if (state != no_state && states.size() < most_candidates && !contains(states, state)) states.push_back(state);
+      if (state != no_state && states.size() < most_candidates && !contains(states, state))
+        states.push_back(state);
     };
     for (const Prefix<Words>& prefix : origin.prefixes) add(prefix.state);
     for (std::size_t done = 0; done < states.size() && states.size() < most_candidates; ++done) {
@@ -171,9 +177,11 @@ Decision search(const Model& model, std::span<const Operation> operations, Budge
   budget.make_room(2 * operations.size() * sizeof(Schedule::Step));
   const Schedule schedule(operations);
   if (schedule.slots <= 64) return Search<1>(model, schedule, budget).decide(effort);
-  if (schedule.slots <= most_in_flight) return Search<most_in_flight / 64>(model, schedule, budget).decide(effort);
+  if (schedule.slots <= most_in_flight)
+    return Search<most_in_flight / 64>(model, schedule, budget).decide(effort);
   return {.answer = Answer::unknown,
-          .reason = fmt::format("{} calls are in flight at once, and the limit is {}", schedule.slots, most_in_flight)};
+          .reason = fmt::format("{} calls are in flight at once, and the limit is {}", schedule.slots,
+                                most_in_flight)};
 }
 
 }  // namespace lockstep::linear

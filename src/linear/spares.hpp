@@ -42,7 +42,8 @@ class Spares {
       for (const auto& call : flight_.calls()) list_givers(call.action.needs);
     }
     for (std::size_t run = 1; run < longest && followed < picked_.size(); ++run) {
-      for (const std::size_t end = picked_.size(); followed < end; ++followed) list_givers(picked_[followed].action.needs);
+      for (const std::size_t end = picked_.size(); followed < end; ++followed)
+        list_givers(picked_[followed].action.needs);
     }
     const bool complete = followed == picked_.size();
     std::ranges::sort(picked_, {}, shelf_of);
@@ -58,7 +59,9 @@ class Spares {
 
  private:
   static constexpr State blind_shelf = std::numeric_limits<State>::min();
-  static State shelf_of(const Spare& spare) { return spare.action.blind() ? blind_shelf : spare.action.needs; }
+  static State shelf_of(const Spare& spare) {
+    return spare.action.blind() ? blind_shelf : spare.action.needs;
+  }
 
   void list_givers(State state) {
     if (state == no_state) return;

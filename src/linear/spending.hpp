@@ -33,8 +33,9 @@ class Ledger {
     });
   }
   Spending common(Spending one, Spending other) {
-    return append(one.size,
-                  [&](auto out) { return std::ranges::set_intersection((*this)[one], (*this)[other], out).out; });
+    return append(one.size, [&](auto out) {
+      return std::ranges::set_intersection((*this)[one], (*this)[other], out).out;
+    });
   }
   // Both are another ledger's.
   Spending difference(std::span<const std::uint32_t> whole, std::span<const std::uint32_t> part) {

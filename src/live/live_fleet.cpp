@@ -49,8 +49,8 @@ Task<> LiveFleet::revive(int node, Persistence persistence, redis::Command argum
   redis::Server* server = deployment.server(node);
   if (keeps_aof(persistence)) arguments.insert(arguments.end(), {"--appendonly", "yes"});
   // On a thread of its own, since clients go on meanwhile.
-  std::future<void> restarted =
-      std::async(std::launch::async, [server, persistence, arguments, sizes = std::exchange(saved_[node], {})] {
+  std::future<void> restarted = std::async(
+      std::launch::async, [server, persistence, arguments, sizes = std::exchange(saved_[node], {})] {
         server->bury();
         std::error_code gone;
         // Replication leaves one too.

@@ -31,9 +31,10 @@ void Pulse::beat() {
   }
   if (unanswered_ > 0) {
     if (interval * ++missed_beats_ <= longest_silence) return;
-    throw EnvironmentError(fmt::format("{} has not answered for {}; was it stopped, or is the machine out of memory?",
-                                       fleet_.name(std::ranges::find(probes_, true, &Probe::awaited)->node),
-                                       show_duration(longest_silence)));
+    throw EnvironmentError(
+        fmt::format("{} has not answered for {}; was it stopped, or is the machine out of memory?",
+                    fleet_.name(std::ranges::find(probes_, true, &Probe::awaited)->node),
+                    show_duration(longest_silence)));
   }
   missed_beats_ = 0;
   sent_ = now;

@@ -21,7 +21,8 @@ CallList by_bearing(const Judgement& judgement) {
   CallList calls = {judgement.culprit};
   if (!judgement.before.empty()) calls.push_back(judgement.before.back());
   calls.insert(calls.end(), judgement.in_flight.rbegin(), judgement.in_flight.rend());
-  if (!judgement.before.empty()) calls.insert(calls.end(), judgement.before.rbegin() + 1, judgement.before.rend());
+  if (!judgement.before.empty())
+    calls.insert(calls.end(), judgement.before.rbegin() + 1, judgement.before.rend());
   return calls;
 }
 

@@ -12,7 +12,8 @@ namespace lockstep {
 // The trials of one run, as they come from a history. `place` is a header's file and line.
 class RecordedRun {
  public:
-  RecordedRun(const Header& first, const TrialContext& context, const std::string& place, const Rechecking& options);
+  RecordedRun(const Header& first, const TrialContext& context, const std::string& place,
+              const Rechecking& options);
 
   [[nodiscard]] bool includes(const Header& header, const TrialContext& context) const;
   void begin_trial(const Header& header, const TrialContext& context, const std::string& place);

@@ -26,7 +26,8 @@ Policy policy_of(const Value& root, Workload workload) {
   const Value* tolerate = root.find("tolerate");
   if (tolerate == nullptr) return policy;
   for (const Value& entry : tolerate->members()) {
-    const std::string check = scenario::read_checks({.data = entry.key, .where = entry.where}, workload).front();
+    const std::string check =
+        scenario::read_checks({.data = entry.key, .where = entry.where}, workload).front();
     for (const Value& fault : entry.items()) policy.tolerate[check].push_back(fault.text());
   }
   return policy;

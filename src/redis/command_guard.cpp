@@ -12,17 +12,18 @@ namespace {
 
 // The commands without keys that neither change nor show what belongs to others.
 constexpr auto harmless =
-    name_list("ping", "echo", "time", "multi", "exec", "discard", "unwatch", "wait", "waitaof", "quit", "asking",
-              "readonly", "readwrite", "info", "role", "unsubscribe", "punsubscribe", "sunsubscribe",
-              "script|load", "script|exists", "function|load", "client|id", "client|getname", "client|setname",
-              "client|setinfo", "cluster|keyslot", "pubsub|numsub", "command|info");
+    name_list("ping", "echo", "time", "multi", "exec", "discard", "unwatch", "wait", "waitaof", "quit",
+              "asking", "readonly", "readwrite", "info", "role", "unsubscribe", "punsubscribe",
+              "sunsubscribe", "script|load", "script|exists", "function|load", "client|id", "client|getname",
+              "client|setname", "client|setinfo", "cluster|keyslot", "pubsub|numsub", "command|info");
 // These have keys, but take them where the clean-up would not look.
 constexpr auto emigrants = name_list("move", "migrate");
 
 // COMMAND says of these only that their keys move.
-constexpr auto count_first = name_list("zunion", "zinter", "zdiff", "zintercard", "sintercard", "lmpop", "zmpop");
-constexpr auto count_second = name_list("eval", "evalsha", "eval_ro", "evalsha_ro", "fcall", "fcall_ro", "blmpop",
-                                        "bzmpop", "zunionstore", "zinterstore", "zdiffstore");
+constexpr auto count_first =
+    name_list("zunion", "zinter", "zdiff", "zintercard", "sintercard", "lmpop", "zmpop");
+constexpr auto count_second = name_list("eval", "evalsha", "eval_ro", "evalsha_ro", "fcall", "fcall_ro",
+                                        "blmpop", "bzmpop", "zunionstore", "zinterstore", "zdiffstore");
 
 constexpr char small(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
@@ -53,7 +54,8 @@ bool CommandGuard::AnyCase::operator()(std::string_view left, std::string_view r
   return is(left, right);
 }
 
-CommandGuard::CommandGuard(const Reply& commands, std::string prefix, bool wrapped) : prefix_(std::move(prefix)), wrapped_(wrapped) {
+CommandGuard::CommandGuard(const Reply& commands, std::string prefix, bool wrapped)
+    : prefix_(std::move(prefix)), wrapped_(wrapped) {
   for (const Reply& entry : commands.elements) learn(entry);
   // Before 7.0 a server lists no subcommands.
   for (const std::string_view name : harmless) {
@@ -69,7 +71,8 @@ void CommandGuard::learn(const Reply& entry) {
   const std::vector<Reply>& fields = entry.elements;
   if (fields.size() < 6) return;
   const auto number = [&](std::size_t field) { return static_cast<int>(fields[field].integer); };
-  Rule rule{.arity = number(1), .first_key = number(3), .last_key = number(4), .key_step = std::max(number(5), 1)};
+  Rule rule{
+      .arity = number(1), .first_key = number(3), .last_key = number(4), .key_step = std::max(number(5), 1)};
   const auto& flags = fields[2].elements;
   complete(fields[0].text, std::ranges::find(flags, "movablekeys", &Reply::text) != flags.end(), rule);
   if (fields.size() > subcommands && !fields[subcommands].elements.empty()) {
@@ -96,7 +99,8 @@ void CommandGuard::complete(const std::string& name, bool movable_keys, Rule& ru
     rule.form = Form::publishes;
   } else if (name == "subscribe" || name == "psubscribe") {
     rule.form = Form::listens;
-  } else if (movable_keys || contains(emigrants, name) || (rule.first_key == 0 && !contains(harmless, name))) {
+  } else if (movable_keys || contains(emigrants, name) ||
+             (rule.first_key == 0 && !contains(harmless, name))) {
     rule.form = Form::refused;
   }
 }
@@ -123,7 +127,8 @@ std::optional<std::string> CommandGuard::objection(const Command& command) const
 
 bool CommandGuard::refuses(const std::string& name, const std::string& second) const {
   const Rule* rule = rule_for(name);
-  if (rule != nullptr && rule->form == Form::container && !second.empty()) rule = rule_for(name + '|' + second);
+  if (rule != nullptr && rule->form == Form::container && !second.empty())
+    rule = rule_for(name + '|' + second);
   return rule == nullptr || rule->form == Form::refused;
 }
 
@@ -181,7 +186,8 @@ std::optional<std::string> CommandGuard::objection_to_options(Form form, const C
 
 std::string CommandGuard::outside(std::string_view what, const std::string& name) const {
   return fmt::format(
-      "names the {} {}, which is outside this run's prefix \"{}\"; on a server that is not lockstep's own, start "
+      "names the {} {}, which is outside this run's prefix \"{}\"; on a server that is not lockstep's own, "
+      "start "
       "every name with c.prefix or with the key that the call was given",
       what, show(Reply{.type = Reply::Type::text, .text = name}), prefix_);
 }

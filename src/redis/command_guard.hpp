@@ -22,13 +22,23 @@ class CommandGuard {
   // Whether it objects whatever the further arguments are. `second` is empty if it is not known.
   [[nodiscard]] bool refuses(const std::string& name, const std::string& second) const;
 
-  // The command with as many arguments as it needs, all of them under the prefix. `second` is kept if it names
-  // a subcommand. Nothing if the server lists no such command.
+  // The command with as many arguments as it needs, all of them under the prefix. `second` is kept if it
+  // names a subcommand. Nothing if the server lists no such command.
   [[nodiscard]] std::optional<Command> specimen(const std::string& name, const std::string& second) const;
 
  private:
   // What it takes, beside the positions of its keys, to judge a command.
-  enum class Form : std::uint8_t { plain, refused, container, streams, stores, copies, scans, publishes, listens };
+  enum class Form : std::uint8_t {
+    plain,
+    refused,
+    container,
+    streams,
+    stores,
+    copies,
+    scans,
+    publishes,
+    listens
+  };
 
   struct Rule {
     Form form = Form::plain;

@@ -56,11 +56,13 @@ std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
   if (says("WRONGPASS")) return "wrong password or user name, or the user is disabled (WRONGPASS)";
   if (says("without any password configured")) return "it has no password, but one was given";
   if (says("max number of clients")) return "it has as many connections as its maxclients allows";
-  if (says("DB index") || says("SELECT is not allowed")) return fmt::format("it has no database {}", endpoint.database);
+  if (says("DB index") || says("SELECT is not allowed"))
+    return fmt::format("it has no database {}", endpoint.database);
   if (says("NOPERM")) return "the user lacks the ACL permission for SELECT, which a database number needs";
   // A server may cut short what it quotes.
   constexpr std::size_t telling = 8;
-  if (!endpoint.password.empty() && says(endpoint.password.substr(0, telling))) return "it refused the password";
+  if (!endpoint.password.empty() && says(endpoint.password.substr(0, telling)))
+    return "it refused the password";
   return "it answered " + show(error);
 }
 

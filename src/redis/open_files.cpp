@@ -23,10 +23,10 @@ EnvironmentError no_more_connections(int error) {
   if (error != EMFILE) return EnvironmentError("cannot open another connection: " + error_text(error));
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  return EnvironmentError(
-      fmt::format("cannot open another connection: the limit of {} open files is reached. Each background task "
-                  "and subscription takes one beside its client's; use fewer clients, or raise `ulimit -Hn`",
-                  files.rlim_cur));
+  return EnvironmentError(fmt::format(
+      "cannot open another connection: the limit of {} open files is reached. Each background task "
+      "and subscription takes one beside its client's; use fewer clients, or raise `ulimit -Hn`",
+      files.rlim_cur));
 }
 
 }  // namespace lockstep::redis

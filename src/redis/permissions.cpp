@@ -37,8 +37,9 @@ bool is_in_comment(std::string_view lua, std::size_t place) {
 bool never_had(Socket& socket, const std::string& name) {
   return std::ranges::all_of(name_list("fast", "slow"), [&](std::string_view category) {
     const Reply commands = socket.call({"ACL", "CAT", std::string(category)});
-    return !commands.is_error() &&
-           std::ranges::none_of(commands.elements, [&](const Reply& each) { return command_name({each.text}) == name; });
+    return !commands.is_error() && std::ranges::none_of(commands.elements, [&](const Reply& each) {
+      return command_name({each.text}) == name;
+    });
   });
 }
 

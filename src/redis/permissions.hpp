@@ -8,8 +8,8 @@ namespace lockstep::redis {
 // A command that a run may send.
 struct Need {
   std::string name;
-  std::string second;  // the word after it, if that is known: it may be a subcommand
-  std::string sender;  // for messages
+  std::string second;   // the word after it, if that is known: it may be a subcommand
+  std::string sender;   // for messages
   bool vetted = false;  // a recipe's, which the guard must let through
 };
 

@@ -17,7 +17,8 @@ inline std::optional<Role> parse_role(const Reply& reply) {
   const std::vector<Reply>& parts = reply.elements;
   if (parts.size() == 3) return Role{.replicas = parts[2].elements.size(), .offset = parts[1].integer};
   if (parts.size() != 5) return std::nullopt;
-  return Role{.primary_port = parts[2].integer, .linked = parts[3].text == "connected", .offset = parts[4].integer};
+  return Role{
+      .primary_port = parts[2].integer, .linked = parts[3].text == "connected", .offset = parts[4].integer};
 }
 
 // In a reply that lists names and values in turn, as a sentinel's do. Empty if it is not there.

@@ -60,7 +60,8 @@ Command command_line(const ServerOptions& options, const fs::path& folder) {
       {"hz", "100"},
   };
   Command command{options.program};
-  if (!options.sentinel_config.empty()) command.insert(command.end(), {options.sentinel_config, "--sentinel"});
+  if (!options.sentinel_config.empty())
+    command.insert(command.end(), {options.sentinel_config, "--sentinel"});
   for (const auto& [name, value] : settings) command.insert(command.end(), {"--" + name, value});
   command.insert(command.end(), options.arguments.begin(), options.arguments.end());
   return command;
@@ -104,7 +105,8 @@ struct Server::State {
 
   [[noreturn]] void fail(std::string_view what, std::string_view advice = remedy) const {
     const std::string part = options.part.empty() ? "" : " (" + options.part + ")";
-    std::string message = fmt::format("the server \"{}\"{} {}. {}.", printable(options.program), part, what, advice);
+    std::string message =
+        fmt::format("the server \"{}\"{} {}. {}.", printable(options.program), part, what, advice);
     const auto log = process ? process->end_of_log() : std::vector<std::string>();
     if (!log.empty()) message += " Its log ends:\n    " + joined(log, "\n    ");
     throw EnvironmentError(message);

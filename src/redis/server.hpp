@@ -24,12 +24,12 @@ struct ServerInfo {
 std::optional<ServerInfo> parse_server_info(std::string_view info);
 
 struct ServerOptions {
-  std::string program = "redis-server";  // a path, or a name on PATH
+  std::string program = "redis-server";   // a path, or a name on PATH
   std::filesystem::path sentinel_config;  // if given, it is a sentinel
   std::vector<std::string> arguments;     // after ours, which they override
   std::string part;                       // in a topology, for messages: "node 2"
-  std::vector<std::string> environment;  // NAME=value, added to ours
-  std::vector<int> inherited_files;      // descriptors that stay open in the server, under the same numbers
+  std::vector<std::string> environment;   // NAME=value, added to ours
+  std::vector<int> inherited_files;       // descriptors that stay open in the server, under the same numbers
   Duration patience = std::chrono::seconds(20);  // for its first answer
 };
 
@@ -60,7 +60,8 @@ class Server {
   void freeze();
   void thaw();
   void kill();
-  // These two wait, and may run on another thread: for a killed server to be gone, and for its successor to answer.
+  // These two wait, and may run on another thread: for a killed server to be gone, and for its successor to
+  // answer.
   void bury() const;
   void restart(const std::vector<std::string>& more_arguments);
 

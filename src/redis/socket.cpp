@@ -58,7 +58,8 @@ Socket::Socket(const std::string& path, Duration patience)
 Socket::Socket(const Endpoint& endpoint, Duration patience)
     : stream_(std::make_unique<Stream>(endpoint)), patience_(patience) {
   for (const Command& command : greeting(endpoint)) {
-    if (const Reply reply = call(command); reply.is_error()) throw EnvironmentError(unwelcome(endpoint, reply));
+    if (const Reply reply = call(command); reply.is_error())
+      throw EnvironmentError(unwelcome(endpoint, reply));
   }
 }
 

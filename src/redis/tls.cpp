@@ -34,7 +34,8 @@ std::string explain(const SSL* session, unsigned long error) {
     if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH)
       advice = "; --tls-name gives the name that it was made for";
     if (verdict == X509_V_ERR_CERT_HAS_EXPIRED || verdict == X509_V_ERR_CERT_NOT_YET_VALID) advice = "";
-    return fmt::format("its certificate is not trusted: {}{}", X509_verify_cert_error_string(verdict), advice);
+    return fmt::format("its certificate is not trusted: {}{}", X509_verify_cert_error_string(verdict),
+                       advice);
   }
   const std::string reason = reason_of(error);
   if (reason.find("alert") == std::string::npos)
@@ -68,8 +69,8 @@ Tls::Tls(const TlsOptions& options)
            "the authorities' certificates", options.ca_file);
   }
   if (options.certificate_file.empty()) return;
-  insist(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()), "a client certificate",
-         options.certificate_file);
+  insist(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()),
+         "a client certificate", options.certificate_file);
   const std::string& key = options.key_file.empty() ? options.certificate_file : options.key_file;
   constexpr std::string_view fitting_key = "the client certificate's unencrypted key";
   insist(SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM), fitting_key, key);
@@ -116,7 +117,8 @@ std::optional<std::size_t> TlsSession::stopped() {
   const int cause = SSL_get_error(session_.get(), 0);
   if (cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE) return 0;
   // After a failed write, the alert that says why may still be read.
-  if (cause == SSL_ERROR_SYSCALL && system_error != 0 && failure_.empty()) failure_ = error_text(system_error);
+  if (cause == SSL_ERROR_SYSCALL && system_error != 0 && failure_.empty())
+    failure_ = error_text(system_error);
   if (cause == SSL_ERROR_SSL) {
     broken_ = true;
     failure_ = explain(session_.get(), ERR_peek_error());

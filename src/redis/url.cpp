@@ -16,10 +16,11 @@ constexpr auto nowhere = std::string_view::npos;
 constexpr int usual_port = 6379;
 
 [[noreturn]] void refuse(std::string_view problem) {
-  throw InputError(fmt::format(
-      "--redis: {}. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], the same with rediss:// for TLS, or "
-      "unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]",
-      problem));
+  throw InputError(
+      fmt::format("--redis: {}. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], the same with "
+                  "rediss:// for TLS, or "
+                  "unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]",
+                  problem));
 }
 
 // Takes what follows the first `mark` off the text.
@@ -67,7 +68,8 @@ void read_host_and_port(std::string_view text, Endpoint& endpoint) {
     if (!rest->empty() || inet_pton(AF_INET6, without_zone.c_str(), &address) != 1)
       refuse("what is in brackets is not an IPv6 address");
   } else {
-    if (std::ranges::count(text, ':') > 1) refuse("an IPv6 address goes in brackets, as in redis://[::1]:6379");
+    if (std::ranges::count(text, ':') > 1)
+      refuse("an IPv6 address goes in brackets, as in redis://[::1]:6379");
     port = take_after(text, ':');
     if (text.empty()) refuse("the URL names no host");
     const auto fits = [](unsigned char letter) {

@@ -41,10 +41,10 @@ std::vector<Row> calls_table(const RunReport& run) {
 std::vector<Row> steps_table(const OpenLoop& loop) {
   std::vector<Row> rows = {with_headings({"open loop", "offered/s", "achieved/s", "held back by"})};
   for (const Pace& step : loop.steps) {
-    rows.push_back(with_times({fmt::format("step {} ({})", rows.size(), show_duration(step.length)),
-                               figure(step.offered_per_s), figure(step.achieved_per_s),
-                               std::string(step.bottleneck ? name_of(*step.bottleneck) : "-")},
-                              step.latency));
+    rows.push_back(with_times(
+        {fmt::format("step {} ({})", rows.size(), show_duration(step.length)), figure(step.offered_per_s),
+         figure(step.achieved_per_s), std::string(step.bottleneck ? name_of(*step.bottleneck) : "-")},
+        step.latency));
   }
   return rows;
 }
@@ -58,23 +58,28 @@ std::vector<Row> delays_table(const Load& load) {
   add("hand-over", load.hand_over);
   if (load.open_loop) add("late start", load.open_loop->start_delay);
   for (const auto& [fault, recovery] : load.recovery) {
-    const std::string open = recovery.unrecovered > 0 ? fmt::format(", {} unrecovered", recovery.unrecovered) : "";
+    const std::string open =
+        recovery.unrecovered > 0 ? fmt::format(", {} unrecovered", recovery.unrecovered) : "";
     add(fmt::format("recovery from {} ({}{})", fault, counted(recovery.faults, "time"), open), recovery.time);
   }
   return rows;
 }
 
 void add_facts(const Load& load, LoadTables& text) {
-  const auto add = [&](const char* name, std::string fact) { text.facts.emplace_back(name, std::move(fact)); };
+  const auto add = [&](const char* name, std::string fact) {
+    text.facts.emplace_back(name, std::move(fact));
+  };
   if (load.calls_per_s) {
-    add("throughput", fmt::format("{} calls and {} successes a second, over {}", figure(load.calls_per_s),
-                                  figure(load.successes_per_s), show_duration(load.measured.value_or(Duration()))));
+    add("throughput",
+        fmt::format("{} calls and {} successes a second, over {}", figure(load.calls_per_s),
+                    figure(load.successes_per_s), show_duration(load.measured.value_or(Duration()))));
   }
   if (load.commands_per_success) {
     const auto cpu = load.server_cpu_per_success;
-    add("per success", fmt::format("{} commands, {} retries{}", figure(load.commands_per_success),
-                                   figure(load.retries_per_success),
-                                   cpu ? ", " + figure(static_cast<double>(cpu->count()) / 1e3) + "us of the server's CPU" : ""));
+    add("per success",
+        fmt::format(
+            "{} commands, {} retries{}", figure(load.commands_per_success), figure(load.retries_per_success),
+            cpu ? ", " + figure(static_cast<double>(cpu->count()) / 1e3) + "us of the server's CPU" : ""));
   }
   if (load.fairness) add("fairness", figure(load.fairness));
   if (load.longest_wait) add("longest wait", show_duration(*load.longest_wait));

@@ -10,9 +10,12 @@ namespace lockstep {
 // If such a call ends `ok`, the caller got what the workload is about.
 constexpr bool can_succeed(Op op) {
   using enum Op;
-  return op == acquire || op == deduct || op == transfer || op == allow || op == write || op == cas || op == claim;
+  return op == acquire || op == deduct || op == transfer || op == allow || op == write || op == cas ||
+         op == claim;
 }
-inline bool is_success(const Complete& done) { return done.outcome == Outcome::ok && can_succeed(done.call.op); }
+inline bool is_success(const Complete& done) {
+  return done.outcome == Outcome::ok && can_succeed(done.call.op);
+}
 
 // The counts of a history. The harness's own calls, and `setup`, are no calls here.
 struct Tally {

@@ -29,7 +29,8 @@ bool is_failover(const FaultSpec& spec) { return spec.kind->name == "failover"; 
 
 void read_nodes(const Value& nodes, FaultSpec& spec) {
   const std::string_view name = spec.kind->name;
-  if (!contains(name_list("partition", "server-pause", "server-restart", "busy-script", "out-of-memory"), name))
+  if (!contains(name_list("partition", "server-pause", "server-restart", "busy-script", "out-of-memory"),
+                name))
     nodes.refuse(fmt::format("{} takes no nodes", name));
   for (const Value& item : nodes.items()) {
     const auto node = static_cast<int>(item.integer(1, most_nodes));
@@ -46,10 +47,12 @@ void read_layout(const Value& root, Written& written) {
   redis::Layout& layout = written.layout;
   if (const Value* topology = root.find("topology")) {
     layout.topology = topology->choice<Topology>("topology");
-    if (written.mode == Mode::sim && layout.topology != Topology::single && layout.topology != Topology::independent) {
-      topology->refuse(fmt::format("the servers of the topology \"{}\" talk to each other in real time, which sim "
-                                   "cannot repeat; {}",
-                                   topology->text(), go_live));
+    if (written.mode == Mode::sim && layout.topology != Topology::single &&
+        layout.topology != Topology::independent) {
+      topology->refuse(
+          fmt::format("the servers of the topology \"{}\" talk to each other in real time, which sim "
+                      "cannot repeat; {}",
+                      topology->text(), go_live));
     }
   }
   const Sizes sizes = sizes_of(layout.topology);
@@ -70,7 +73,8 @@ std::string_view default_tag(redis::Layout layout) {
 void read_server_aim(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
-    if (ways.empty()) how->refuse(fmt::format("{} strikes in only one way, so it takes no how", spec.kind->name));
+    if (ways.empty())
+      how->refuse(fmt::format("{} strikes in only one way, so it takes no how", spec.kind->name));
     if (!contains(ways, how->text())) how->refuse_unknown("way", how->text(), ways);
     spec.how = how->text();
   }
@@ -102,7 +106,8 @@ std::optional<std::string> misfit(const FaultSpec& spec, const Written& written)
 }
 
 void make_room_for(const std::vector<FaultSpec>& faults, Written& written) {
-  if (written.layout.topology == Topology::cluster && !written.nodes_given && std::ranges::any_of(faults, is_failover))
+  if (written.layout.topology == Topology::cluster && !written.nodes_given &&
+      std::ranges::any_of(faults, is_failover))
     written.layout.nodes = redis::fewest_replicated_cluster_nodes;
 }
 

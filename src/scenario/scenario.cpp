@@ -129,7 +129,8 @@ struct Scenario::Parsed {
         workload_key(root.needed("workload")),
         policy(scenario::read_policy(root, written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
-      faults = scenario::read_faults(*list, {written.workload, scenario::client_count(written), &written}, folder);
+      faults =
+          scenario::read_faults(*list, {written.workload, scenario::client_count(written), &written}, folder);
       scenario::make_room_for(faults, written);
     }
   }

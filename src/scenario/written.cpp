@@ -135,7 +135,9 @@ void read_top_level(const Value& root, Written& written) {
 }
 
 void read_keys_and_times(const Value& table, Written& written) {
-  written.key = text_at(table, "key").value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), name_of(written.workload)));
+  written.key =
+      text_at(table, "key")
+          .value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), name_of(written.workload)));
   if (written.key.empty()) written.refuse("key", "the key template is empty");
   written.keys = integer_at(table, "keys", 1, 100'000);
   written.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
@@ -225,9 +227,20 @@ void refuse_top_level_keys(const Value& table) {
 }
 
 std::vector<std::string> top_level_keys() {
-  return {"workload", "summary", "recipes", "faults",      "require", "mode",    "topology", "nodes", "seed",
-          "clients",  "trials",  "calls",   "duration",    "think",   "timeout", "settle",   "prefix",
-          "tolerate", "options", "expect",  "regressions", "rate",    "warmup",  "gates",    "compare", "clients_per_process", "sweep"};
+  return {"workload",    "summary",
+          "recipes",     "faults",
+          "require",     "mode",
+          "topology",    "nodes",
+          "seed",        "clients",
+          "trials",      "calls",
+          "duration",    "think",
+          "timeout",     "settle",
+          "prefix",      "tolerate",
+          "options",     "expect",
+          "regressions", "rate",
+          "warmup",      "gates",
+          "compare",     "clients_per_process",
+          "sweep"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

@@ -199,7 +199,8 @@ void SimNode::kill() {
 void SimNode::revive(Persistence persistence) {
   down_ = false;
   for (const redis::Command& command : forgetting(persistence == Persistence::none)) order(command);
-  if (persistence == Persistence::rdb || persistence == Persistence::aof_tail) order({"DEBUG", "RELOAD", "NOSAVE"});
+  if (persistence == Persistence::rdb || persistence == Persistence::aof_tail)
+    order({"DEBUG", "RELOAD", "NOSAVE"});
 }
 
 }  // namespace lockstep

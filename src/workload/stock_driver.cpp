@@ -145,7 +145,8 @@ class StockDriver final : public Driver {
   Fleet& fleet_ = stage_.world.fleet();
   OrderBook book_;
   std::optional<Turn> steward_;
-  std::vector<std::pair<redis::Command, int>> restorers_;  // of the keys as `setup` left them, with their nodes
+  std::vector<std::pair<redis::Command, int>>
+      restorers_;  // of the keys as `setup` left them, with their nodes
   Signal wave_over_;
 };
 

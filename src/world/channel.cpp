@@ -20,17 +20,19 @@ const redis::Reply* error_in(const Answer& answer) {
 
 InputError crossed_slots(const std::string& command) {
   return InputError(fmt::format(
-      "CROSSSLOT at {}: a cluster takes a command, script or transaction only if all its keys are in one slot. "
+      "CROSSSLOT at {}: a cluster takes a command, script or transaction only if all its keys are in one "
+      "slot. "
       "Put the same hash tag in the key template and in the prefix, as in key = \"{{shop}}:item:{{n}}\" and "
       "prefix = \"{{shop}}:\"; {{n}} and {{prefix}} are replaced, so they are no tags",
       printable(command)));
 }
 
-// A connection to each node of a cluster. A redirection proves that the command did not run, so it is followed,
-// except where the connection has state that would stay behind.
+// A connection to each node of a cluster. A redirection proves that the command did not run, so it is
+// followed, except where the connection has state that would stay behind.
 class ClusterChannel final : public Channel {
  public:
-  ClusterChannel(Stage& stage, Duration timeout) : stage_(stage), fleet_(stage.world.fleet()), timeout_(timeout) {}
+  ClusterChannel(Stage& stage, Duration timeout)
+      : stage_(stage), fleet_(stage.world.fleet()), timeout_(timeout) {}
 
   Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) override {
     const std::string name = redis::command_name(command);

@@ -29,7 +29,10 @@ struct Connection::Flight : Gate {
 };
 
 Connection::Connection(Stage& stage, int node, Duration timeout)
-    : stage_(stage), node_(node), recorded_node_(stage.world.fleet().size() > 1 ? node + 1 : 0), timeout_(timeout) {}
+    : stage_(stage),
+      node_(node),
+      recorded_node_(stage.world.fleet().size() > 1 ? node + 1 : 0),
+      timeout_(timeout) {}
 
 Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command command) {
   while (reserved_ && !closed_ && strand->abandoned() == Cause::none) co_await strand->wait(&changed_);

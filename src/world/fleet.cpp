@@ -30,9 +30,13 @@ Fleet::Fleet(World& its_world, redis::Topology its_topology, std::vector<redis::
       nodes(std::move(its_nodes)),
       conditions_(nodes.size() + redis::sentinel_count) {}
 
-std::string Fleet::port_of(int node) const { return std::to_string(nodes.at(static_cast<std::size_t>(node)).port); }
+std::string Fleet::port_of(int node) const {
+  return std::to_string(nodes.at(static_cast<std::size_t>(node)).port);
+}
 
-std::string Fleet::name(int node) const { return size() == 1 ? "the server" : fmt::format("node {}", node + 1); }
+std::string Fleet::name(int node) const {
+  return size() == 1 ? "the server" : fmt::format("node {}", node + 1);
+}
 
 std::string Fleet::names(const std::vector<int>& some) const {
   std::vector<std::string> each;

@@ -6,7 +6,8 @@ namespace lockstep {
 
 // A node's keys that match a glob, sorted, since their order differs from one server process to the next.
 // The scan stops after the page on which it has `enough`.
-Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough = SIZE_MAX);
+Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern,
+                                         std::size_t enough = SIZE_MAX);
 
 // In groups that one command may name together: by slot in a cluster, and otherwise all in one.
 std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<std::string> keys);

@@ -112,9 +112,10 @@ TEST(Linearizable, SearchesOnceAValueRepeats) {
   EXPECT_EQ(judge(WrittenHistory(h).ok(7, 3, {.value = 1})).result, Result::held);
   const Judged judged = judge(h.ok(7, 3, {.value = 2}));
   ASSERT_EQ(judged.violations.size(), 1U);
-  EXPECT_EQ(judged.violations[0].summary,
-            "Client 3's read of 2, which ended at 0.007s, fits no order of the calls on \"r\". Possible while it "
-            "ran: 1.");
+  EXPECT_EQ(
+      judged.violations[0].summary,
+      "Client 3's read of 2, which ended at 0.007s, fits no order of the calls on \"r\". Possible while it "
+      "ran: 1.");
 }
 
 TEST(Linearizable, GivesUpOnAValueThatFirstRepeatsAfterItHasLetGoOfTheCalls) {
@@ -148,7 +149,9 @@ struct Register {
   std::int64_t highest = 0;
 
   static bool crashes() { return false; }
-  std::int64_t recent() { return repeats ? dice.below(4) : std::max<std::int64_t>(0, highest + 1 - dice.below(5)); }
+  std::int64_t recent() {
+    return repeats ? dice.below(4) : std::max<std::int64_t>(0, highest + 1 - dice.below(5));
+  }
   std::int64_t fresh() { return repeats ? 1 + dice.below(3) : ++highest; }
 
   Call next() {

@@ -32,12 +32,15 @@ inline std::string complaint(std::string text, ModelName model = ModelName::cas_
   return "accepted";
 }
 
-inline std::string entry(int process, const std::string& type, const std::string& f, const std::string& value) {
-  return "{:process " + std::to_string(process) + ", :type :" + type + ", :f :" + f + ", :value " + value + "}\n";
+inline std::string entry(int process, const std::string& type, const std::string& f,
+                         const std::string& value) {
+  return "{:process " + std::to_string(process) + ", :type :" + type + ", :f :" + f + ", :value " + value +
+         "}\n";
 }
 
 // A call that overlaps no other.
-inline std::string call(int process, const std::string& f, const std::string& value, const std::string& result = "") {
+inline std::string call(int process, const std::string& f, const std::string& value,
+                        const std::string& result = "") {
   return entry(process, "invoke", f, value) + entry(process, "ok", f, result.empty() ? value : result);
 }
 

@@ -70,7 +70,8 @@ TEST(JepsenReader, ACutAnywhereInsideABracketIsNoticed) {
     for (std::size_t size = text.find('[') + 1; size < text.size(); ++size)
       EXPECT_THAT(Loaded(text.substr(0, size)).history.cut_off, StartsWith("line ")) << text.substr(0, size);
   }
-  EXPECT_EQ(calls_of(json_lines.substr(0, json_lines.size() - 2)), "0 cas [1 2] info \n12 read info \nline 5");
+  EXPECT_EQ(calls_of(json_lines.substr(0, json_lines.size() - 2)),
+            "0 cas [1 2] info \n12 read info \nline 5");
 }
 
 TEST(JepsenReader, ALogsLastNumberMayHaveLostDigits) {
@@ -83,7 +84,8 @@ TEST(JepsenReader, ALogsLastNumberMayHaveLostDigits) {
 
 TEST(JepsenReader, AnEntryMaySpanThePiecesInWhichAFileIsRead) {
   const std::string value = '"' + std::string(300'000, 'x') + '"';
-  EXPECT_EQ(checked(call(0, "write", value) + call(0, "read", "nil", value)).answer, linear::Answer::linearizable);
+  EXPECT_EQ(checked(call(0, "write", value) + call(0, "read", "nil", value)).answer,
+            linear::Answer::linearizable);
 }
 
 TEST(JepsenReader, RefusesWithTheLine) {
@@ -94,7 +96,8 @@ TEST(JepsenReader, RefusesWithTheLine) {
       {entry(0, "ok", "read", "1"), "process 0 completes :read, but its call of line 1 is :write"},
       {entry(0, "okk", "write", "1"), R"(unknown type :okk; did you mean "ok"?)"},
       {entry(-1, "invoke", "read", "1"), "the process -1 is not between 0 and 2147483647"},
-      {entry(1, "invoke", "add", "1"), "the model cas-register has no operation :add; it has read, write and cas"},
+      {entry(1, "invoke", "add", "1"),
+       "the model cas-register has no operation :add; it has read, write and cas"},
       {entry(1, "invoke", "cas", "1"), "a cas needs [from to], not 1"},
       {entry(1, "invoke", "write", "1x"), R"(found "1x" where a number is due)"},
       {entry(1, "invoke", "write", "{1}"), "a map has a key without a value"},
@@ -110,7 +113,8 @@ TEST(JepsenReader, RefusesWithTheLine) {
   EXPECT_EQ(complaint("[" + good + "]\n" + good), "h:3: there is more after the history's closing bracket");
   EXPECT_EQ(complaint("[{\"process\":\"n\"}\n{}]"), "h:2: a comma is missing");
   EXPECT_EQ(complaint("{\"process\":nil}\n"), R"(h:1: found "nil" where a value is due)");
-  EXPECT_THAT(complaint(log_lines + "INFO  jepsen.util - 3 :ok\n"), StartsWith("h:8: not EDN, JSON or a log line"));
+  EXPECT_THAT(complaint(log_lines + "INFO  jepsen.util - 3 :ok\n"),
+              StartsWith("h:8: not EDN, JSON or a log line"));
   EXPECT_THAT(complaint(log_lines + "INFO  jepsen.utl - 3 :ok :read 1\n"), StartsWith("h:8: "));
   EXPECT_THAT(complaint("hello"), StartsWith("h:1: not EDN, JSON or a log line"));
 }

@@ -34,8 +34,10 @@ std::optional<Tick> dead_end(const Operations& operations) {
     for (std::size_t at = 0; at < operations.size() && operations[at].start < due; ++at) {
       if ((placed >> at & 1U) != 0) continue;
       const bool may_lapse = !operations[at].certain && operations[at].end == due;
-      for (const State next : {arithmetic.after(state, operations[at].action), may_lapse ? state : no_state}) {
-        if (next != no_state && seen.emplace(placed | 1U << at, next).second) open.emplace_back(placed | 1U << at, next);
+      for (const State next :
+           {arithmetic.after(state, operations[at].action), may_lapse ? state : no_state}) {
+        if (next != no_state && seen.emplace(placed | 1U << at, next).second)
+          open.emplace_back(placed | 1U << at, next);
       }
     }
   }
@@ -107,7 +109,9 @@ class Clients {
   State highest_ = 0;
 };
 
-std::uint64_t drawn_seed() { return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())); }
+std::uint64_t drawn_seed() {
+  return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()));
+}
 
 void expect_agreement(const Decision& decision, Operations operations, std::optional<Tick> expected) {
   RC_ASSERT(name_of(decision.answer) == name_of(expected ? Answer::violated : Answer::linearizable));
@@ -129,7 +133,8 @@ void try_against_every_order(int cases, int clients, int calls) {
     ++verdicts.at(expected ? 1 : 0);
     Budget budget(no_limits);
     expect_agreement(search(arithmetic, operations, budget, {}), operations, expected);
-    if (has_unique_values(operations)) expect_agreement(follow_chains(operations, budget), operations, expected);
+    if (has_unique_values(operations))
+      expect_agreement(follow_chains(operations, budget), operations, expected);
   });
   EXPECT_GT(std::min(verdicts[0], verdicts[1]), cases / 10);
 }
@@ -188,7 +193,8 @@ Operations all_at_once(Tick calls) {
   Operations operations;
   for (Tick call = 0; call < calls; ++call) {
     const auto value = static_cast<State>(call / 2 % 3);
-    operations.push_back(certain(call % 2 == 0 ? Action::read(value) : Action::write(value), call, calls + call));
+    operations.push_back(
+        certain(call % 2 == 0 ? Action::read(value) : Action::write(value), call, calls + call));
   }
   return operations;
 }
@@ -198,7 +204,8 @@ TEST(Decide, HasRoomForItsStatedNumberOfCallsInFlight) {
   EXPECT_EQ(decided(operations).answer, Answer::linearizable);
   operations[700].action = Action::read(9);
   EXPECT_EQ(decided(operations).stuck, 700U);
-  EXPECT_EQ(decided(all_at_once(most_in_flight + 1)).reason, "1025 calls are in flight at once, and the limit is 1024");
+  EXPECT_EQ(decided(all_at_once(most_in_flight + 1)).reason,
+            "1025 calls are in flight at once, and the limit is 1024");
 }
 
 TEST(Decide, SaysHowFarItGotWhenTimeRunsOut) {

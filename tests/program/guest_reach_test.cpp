@@ -23,14 +23,15 @@ class OverTls : public GuestTest {
   void certify(const std::string& name, const std::string& issuer, const std::string& more = "") const {
     const std::string signer = issuer.empty() ? "" : " -CA " + issuer + ".pem -CAkey " + issuer + ".key ";
     shell("cd " + shell_word(folder().string()) +
-          " && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=" + name +
-          " -out " + name + ".pem -keyout " + name + ".key" + signer + more);
+          " && openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=" +
+          name + " -out " + name + ".pem -keyout " + name + ".key" + signer + more);
   }
 
   [[nodiscard]] std::string settings(bool wants_certificate) const {
     const auto file = [&](const char* name) { return shell_word((folder() / name).string()); };
-    return "--tls-port " + port + " --tls-cert-file " + file("server.pem") + " --tls-key-file " + file("server.key") +
-           " --tls-ca-cert-file " + file("ca.pem") + " --tls-auth-clients " + (wants_certificate ? "yes" : "no");
+    return "--tls-port " + port + " --tls-cert-file " + file("server.pem") + " --tls-key-file " +
+           file("server.key") + " --tls-ca-cert-file " + file("ca.pem") + " --tls-auth-clients " +
+           (wants_certificate ? "yes" : "no");
   }
 
   std::string port = std::to_string(free_port());
@@ -40,13 +41,16 @@ class OverTls : public GuestTest {
 TEST_F(OverTls, RunsWithLargeValuesAndBrokenConnections) {
   Host host(settings(false));
   host.call({"ACL", "SETUSER", "default", "resetpass", ">s3cret"});
-  write_lock("local big = string.rep('x', 300000) assert(c:call('ECHO', big) == big)\n"
-             "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
-  write("test.toml", mine + brief + "clients = 3\nfaults = [{name = 'connection-kill', nth = 9}]\n"
-                                    "require = ['lease-exclusion', 'no-unexplained-error']\n[lock]\nttl = '2s'\nhold = '5ms'\n");
+  write_lock(
+      "local big = string.rep('x', 300000) assert(c:call('ECHO', big) == big)\n"
+      "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
+  write("test.toml",
+        mine + brief +
+            "clients = 3\nfaults = [{name = 'connection-kill', nth = 9}]\n"
+            "require = ['lease-exclusion', 'no-unexplained-error']\n[lock]\nttl = '2s'\nhold = '5ms'\n");
   for (const char* jobs : {"1", "3"}) {
-    const Ran ran = lockstep({"run", "test.toml", "--redis", "rediss://:s3cret@localhost:" + port + "/1", "--tls-ca",
-                              "ca.pem", "--jobs", jobs, "--history", "none"});
+    const Ran ran = lockstep({"run", "test.toml", "--redis", "rediss://:s3cret@localhost:" + port + "/1",
+                              "--tls-ca", "ca.pem", "--jobs", jobs, "--history", "none"});
     ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
     EXPECT_EQ(first_run()["calls"]["info"], 1);
   }
@@ -59,7 +63,8 @@ TEST_F(OverTls, VerifiesTheServerAndNeverFallsBack) {
   expect_refusal(visit(url, plain_lock, {"--tls-ca", "other-ca.pem"}), 4, "its certificate is not trusted");
   const std::string by_address = "rediss://127.0.0.1:" + port;
   expect_refusal(visit(by_address, plain_lock, {"--tls-ca", "ca.pem"}), 4, "IP address mismatch");
-  expect_refusal(visit(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "else.test"}), 4, "hostname mismatch");
+  expect_refusal(visit(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "else.test"}), 4,
+                 "hostname mismatch");
   expect_refusal(visit("rediss://" + host.address(), plain_lock, {"--tls-ca", "ca.pem"}), 4, "plain text");
   expect_refusal(visit("redis://127.0.0.1:" + port), 4, "write rediss://");
   EXPECT_EQ(host.times_sent("ping"), 0);
@@ -83,7 +88,8 @@ using Reach = GuestTest;
 TEST_F(Reach, RecognisesAClusterFromOneNode) {
   std::deque<Host> hosts;
   std::string bus;
-  const std::array<std::array<const char*, 2>, 3> slots = {{{"0", "5000"}, {"5001", "11000"}, {"11001", "16383"}}};
+  const std::array<std::array<const char*, 2>, 3> slots = {
+      {{"0", "5000"}, {"5001", "11000"}, {"11001", "16383"}}};
   for (const auto& [first, last] : slots) {
     const std::string own_bus = std::to_string(free_port());
     Host& host = hosts.emplace_back("--cluster-enabled yes --cluster-port " + own_bus);
@@ -92,7 +98,8 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
     host.call({"CLUSTER", "MEET", "127.0.0.1", std::to_string(hosts.front().port()), bus});
   }
   for (Host& host : hosts) {
-    ASSERT_TRUE(eventually([&] { return host.call({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos; }));
+    ASSERT_TRUE(eventually(
+        [&] { return host.call({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos; }));
     for (int key = 0; key < 20; ++key) host.call({"SET", "theirs:" + std::to_string(key), "x"});
   }
   const auto expect_only_theirs = [&] {
@@ -107,9 +114,11 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
     EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
     expect_only_theirs();
   }
-  const Ran ran = visit(hosts[1].url(), "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
-                                        "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" + brief +
-                                        "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
+  const Ran ran =
+      visit(hosts[1].url(),
+            "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
+            "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" +
+                brief + "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   for (Host& host : hosts) EXPECT_GT(host.times_sent("zadd"), 0);
   expect_only_theirs();
@@ -117,16 +126,18 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
 
 TEST_F(Reach, GivesClientsTheServersClock) {
   Host host("", {"LD_PRELOAD=" LOCKSTEP_CLOCK_AHEAD});
-  write_lock("local function ms() local t = c:call('TIME') return t[1] * 1000 + t[2] // 1000 end\n"
-             "local before = ms() local now = c:now() local after = ms()\n"
-             "assert(before - 20 <= now and now <= after + 20, 'the clocks differ')\n"
-             "return c:call('SET', lock.key, lock.token, 'NX', 'PXAT', now + lock.ttl_ms + 20)");
+  write_lock(
+      "local function ms() local t = c:call('TIME') return t[1] * 1000 + t[2] // 1000 end\n"
+      "local before = ms() local now = c:now() local after = ms()\n"
+      "assert(before - 20 <= now and now <= after + 20, 'the clocks differ')\n"
+      "return c:call('SET', lock.key, lock.token, 'NX', 'PXAT', now + lock.ttl_ms + 20)");
   const Ran ran = visit(host.url(), mine + brief + "[lock]\nttl = '5s'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(first_run()["calls"]["info"], 0);
   EXPECT_THAT(ran.out, ::testing::Not(HasSubstr("server's clock")));
   const auto ours = std::chrono::system_clock::now().time_since_epoch();
-  EXPECT_GT(std::chrono::seconds(std::stoll(host.call({"TIME"}).elements.at(0).text)), ours + std::chrono::minutes(59));
+  EXPECT_GT(std::chrono::seconds(std::stoll(host.call({"TIME"}).elements.at(0).text)),
+            ours + std::chrono::minutes(59));
 }
 
 TEST_F(Reach, SaysSoWhenTheServersClockSteps) {
@@ -173,8 +184,10 @@ class OpenFiles : public GuestTest {
  protected:
   std::string run_under(const std::string& limit, const std::string& scenario) {
     write("test.toml", scenario);
-    return shell("cd " + shell_word(folder().string()) + " && ulimit " + limit + " && env -u GITHUB_STEP_SUMMARY " +
-                 shell_word((installation_root() / "bin" / "lockstep").string()) + " run test.toml --mode live; echo status $?");
+    return shell("cd " + shell_word(folder().string()) + " && ulimit " + limit +
+                 " && env -u GITHUB_STEP_SUMMARY " +
+                 shell_word((installation_root() / "bin" / "lockstep").string()) +
+                 " run test.toml --mode live; echo status $?");
   }
 };
 

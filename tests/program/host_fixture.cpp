@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 
 std::string wrapper(const fs::path& folder, int port, const std::string& settings) {
   const fs::path file = folder / "server";
-  write_file(file, "#!/bin/sh\nexec redis-server \"$@\" --bind 127.0.0.1 --port " + std::to_string(port) + " " +
-                       settings + "\n");
+  write_file(file, "#!/bin/sh\nexec redis-server \"$@\" --bind 127.0.0.1 --port " + std::to_string(port) +
+                       " " + settings + "\n");
   fs::permissions(file, fs::perms::owner_all);
   return file;
 }
@@ -44,7 +44,8 @@ std::map<std::string, std::string> Host::contents() {
   do {
     const redis::Reply page = call(scan);
     scan[1] = page.elements.at(0).text;
-    for (const redis::Reply& key : page.elements.at(1).elements) contents[key.text] = call({"DUMP", key.text}).text;
+    for (const redis::Reply& key : page.elements.at(1).elements)
+      contents[key.text] = call({"DUMP", key.text}).text;
   } while (scan[1] != "0");
   return contents;
 }
@@ -73,7 +74,8 @@ std::string GuestTest::everything_written(const Ran& ran) const {
   if (!fs::exists(folder() / "lockstep-out")) return text;
   for (const fs::path& file : fs::recursive_directory_iterator(folder() / "lockstep-out")) {
     if (fs::is_directory(file)) continue;
-    text += file.extension() == ".zst" ? shell("zstd -dc " + shell_word(file.string())) : read_text_file(file, SIZE_MAX);
+    text += file.extension() == ".zst" ? shell("zstd -dc " + shell_word(file.string()))
+                                       : read_text_file(file, SIZE_MAX);
   }
   return text;
 }
@@ -91,7 +93,8 @@ std::string shell(const std::string& command) {
   FILE* pipe = popen(("{ " + command + "\n} 2>&1").c_str(), "r");
   if (pipe == nullptr) throw std::system_error(errno, std::generic_category(), command);
   std::string output;
-  for (int letter = std::fgetc(pipe); letter != EOF; letter = std::fgetc(pipe)) output += static_cast<char>(letter);
+  for (int letter = std::fgetc(pipe); letter != EOF; letter = std::fgetc(pipe))
+    output += static_cast<char>(letter);
   if (pclose(pipe) != 0) throw std::runtime_error(command + " failed: " + output);
   return output;
 }

@@ -28,21 +28,37 @@ class Guard : public ::testing::Test {
 };
 
 TEST_F(Guard, LetsThroughWhatKeepsToThePrefix) {
-  for (const char* line :
-       {"set p*:a other NX", "MSET p*:a x p*:b y", "BLPOP p*:a p*:b 0", "EvalSha abc 2 p*:a p*:b other", "EVAL x 0 other",
-        "ZUNIONSTORE p*:a 1 p*:b WEIGHTS 2", "XREADGROUP GROUP streams c COUNT 1 STREAMS p*:a p*:b > >",
-        "XGROUP CREATE p*:a g $", "OBJECT ENCODING p*:a", "SORT p*:a BY nosort GET # STORE p*:b", "COPY p*:a p*:b",
-        "SCAN 0 MATCH p\\*:*", "PUBLISH p*:a other", "SUBSCRIBE p*:a __keyspace@0__:p*:a", "SCRIPT LOAD x", "MULTI",
-        "TIME", "WAIT 1 0", "CLIENT SETNAME x", "GET", "EVAL x 99999999999999999999", "EVAL x 5 p*:a"})
+  for (const char* line : {"set p*:a other NX",
+                           "MSET p*:a x p*:b y",
+                           "BLPOP p*:a p*:b 0",
+                           "EvalSha abc 2 p*:a p*:b other",
+                           "EVAL x 0 other",
+                           "ZUNIONSTORE p*:a 1 p*:b WEIGHTS 2",
+                           "XREADGROUP GROUP streams c COUNT 1 STREAMS p*:a p*:b > >",
+                           "XGROUP CREATE p*:a g $",
+                           "OBJECT ENCODING p*:a",
+                           "SORT p*:a BY nosort GET # STORE p*:b",
+                           "COPY p*:a p*:b",
+                           "SCAN 0 MATCH p\\*:*",
+                           "PUBLISH p*:a other",
+                           "SUBSCRIBE p*:a __keyspace@0__:p*:a",
+                           "SCRIPT LOAD x",
+                           "MULTI",
+                           "TIME",
+                           "WAIT 1 0",
+                           "CLIENT SETNAME x",
+                           "GET",
+                           "EVAL x 99999999999999999999",
+                           "EVAL x 5 p*:a"})
     EXPECT_EQ(guard.objection(words(line)), std::nullopt) << line;
 }
 
 TEST_F(Guard, NamesWhatIsOutside) {
   for (const char* line :
        {"GET out", "MSET p*:a x out y", "BLPOP p*:a out 0", "RENAME p*:a out", "EVALSHA abc 2 p*:a out",
-        "ZUNIONSTORE out 1 p*:b", "ZUNIONSTORE p*:a 2 p*:b out", "ZDIFF 2 p*:a out", "XREAD STREAMS p*:a out 0 0",
-        "XGROUP DESTROY out g", "SORT p*:a STORE out", "SORT p*:a GET out*", "GEORADIUS p*:a 0 0 1 m STORE out",
-        "WATCH p*:a out", "PUBLISH out x", "PSUBSCRIBE p*:a out"})
+        "ZUNIONSTORE out 1 p*:b", "ZUNIONSTORE p*:a 2 p*:b out", "ZDIFF 2 p*:a out",
+        "XREAD STREAMS p*:a out 0 0", "XGROUP DESTROY out g", "SORT p*:a STORE out", "SORT p*:a GET out*",
+        "GEORADIUS p*:a 0 0 1 m STORE out", "WATCH p*:a out", "PUBLISH out x", "PSUBSCRIBE p*:a out"})
     EXPECT_THAT(guard.objection(words(line)).value_or(""), HasSubstr(" \"out")) << line;
 }
 
@@ -56,12 +72,33 @@ TEST_F(Guard, LetsOnlyALibraryWrapItsKeys) {
 }
 
 TEST_F(Guard, RefusesWhatOthersWouldFeel) {
-  for (const char* line :
-       {"FLUSHALL", "flushdb ASYNC", "KEYS p*:*", "CONFIG SET hz 1", "CONFIG GET requirepass", "SELECT 1", "SWAPDB 0 1",
-        "CLIENT KILL TYPE normal", "CLIENT UNBLOCK 1", "SCRIPT FLUSH", "SCRIPT KILL", "FUNCTION FLUSH",
-        "FUNCTION DELETE x", "SHUTDOWN", "DEBUG SLEEP 1", "REPLICAOF NO ONE", "ACL DELUSER x", "AUTH x", "RESET",
-        "RANDOMKEY", "SCAN 0", "SCAN 0 MATCH p*:*", "SCAN 0 MATCH p\\*:* MATCH *", "MOVE p*:a 1", "COPY p*:a p*:b DB 1",
-        "MIGRATE h 1 p*:a 0 1", "RENAMED p*:a"})
+  for (const char* line : {"FLUSHALL",
+                           "flushdb ASYNC",
+                           "KEYS p*:*",
+                           "CONFIG SET hz 1",
+                           "CONFIG GET requirepass",
+                           "SELECT 1",
+                           "SWAPDB 0 1",
+                           "CLIENT KILL TYPE normal",
+                           "CLIENT UNBLOCK 1",
+                           "SCRIPT FLUSH",
+                           "SCRIPT KILL",
+                           "FUNCTION FLUSH",
+                           "FUNCTION DELETE x",
+                           "SHUTDOWN",
+                           "DEBUG SLEEP 1",
+                           "REPLICAOF NO ONE",
+                           "ACL DELUSER x",
+                           "AUTH x",
+                           "RESET",
+                           "RANDOMKEY",
+                           "SCAN 0",
+                           "SCAN 0 MATCH p*:*",
+                           "SCAN 0 MATCH p\\*:* MATCH *",
+                           "MOVE p*:a 1",
+                           "COPY p*:a p*:b DB 1",
+                           "MIGRATE h 1 p*:a 0 1",
+                           "RENAMED p*:a"})
     EXPECT_NE(guard.objection(words(line)), std::nullopt) << line;
 }
 
@@ -91,16 +128,18 @@ TEST_F(Guard, MissesNoKeyThatTheServerSees) {
 
 TEST(Needs, AreTheCommandsThatTheSourceSpellsOut) {
   std::vector<std::string> found;
-  for (const Need& need : needs_in("c:call( \"script\", 'LOAD', x) -- c:call('KEYS')\n c:call('GET' .. x) c:call(name)\n"
-                                   "c:eval([[redis.pcall('del', KEYS[1])]])", ""))
+  for (const Need& need :
+       needs_in("c:call( \"script\", 'LOAD', x) -- c:call('KEYS')\n c:call('GET' .. x) c:call(name)\n"
+                "c:eval([[redis.pcall('del', KEYS[1])]])",
+                ""))
     found.push_back(need.name + " " + need.second);
   EXPECT_THAT(found, ::testing::UnorderedElementsAre("SCRIPT LOAD", "DEL ", "EVALSHA ", "EVAL "));
 }
 
 std::string parts_of(std::string_view text) {
   const auto [endpoint, tls] = parse_url(text);
-  return show(endpoint) + "|" + endpoint.user + "|" + endpoint.password + "|" + std::to_string(endpoint.database) +
-         (tls ? "|tls" : "");
+  return show(endpoint) + "|" + endpoint.user + "|" + endpoint.password + "|" +
+         std::to_string(endpoint.database) + (tls ? "|tls" : "");
 }
 
 TEST(Urls, AreTakenApart) {
@@ -113,10 +152,26 @@ TEST(Urls, AreTakenApart) {
 }
 
 TEST(Urls, AreRefusedWithoutBeingQuoted) {
-  for (const char* text : {"", "s3cret:6379", "http://:s3cret@h", "redis://", "redis://u:s3cret", "redis://:s3cret@",
-                           "redis://h:0", "redis://h:65536", "redis://h/s3cret", "redis://h/-1", "redis://h/1?db=1",
-                           "redis://h?password=s3cret", "redis://:s3cret%@h", "redis://:s3cret%4x@h", "redis://::1",
-                           "redis://[::1", "redis://[::1]x", "redis://[s3cret]", "redis://a b", "unix://s3cret"}) {
+  for (const char* text : {"",
+                           "s3cret:6379",
+                           "http://:s3cret@h",
+                           "redis://",
+                           "redis://u:s3cret",
+                           "redis://:s3cret@",
+                           "redis://h:0",
+                           "redis://h:65536",
+                           "redis://h/s3cret",
+                           "redis://h/-1",
+                           "redis://h/1?db=1",
+                           "redis://h?password=s3cret",
+                           "redis://:s3cret%@h",
+                           "redis://:s3cret%4x@h",
+                           "redis://::1",
+                           "redis://[::1",
+                           "redis://[::1]x",
+                           "redis://[s3cret]",
+                           "redis://a b",
+                           "unix://s3cret"}) {
     try {
       parse_url(text);
       ADD_FAILURE() << text;

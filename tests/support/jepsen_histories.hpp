@@ -141,13 +141,14 @@ class Generator {
     if (traffic_.model == "mutex") value = "nil";
     if (traffic_.model == "kv" && value != "nil") value = '"' + value + '"';
     if (traffic_.model == "multi-register") {
-      value = f == "cas" ? fmt::format("[[:read {0} {1}] [:write {0} {2}]]", client.key, client.expected, client.value)
+      value = f == "cas" ? fmt::format("[[:read {0} {1}] [:write {0} {2}]]", client.key, client.expected,
+                                       client.value)
                          : fmt::format("[[:{} {} {}]]", f, client.key, value);
       f = "txn";
     }
     const bool keyed = traffic_.model == "kv" || (traffic_.keys > 1 && f != "txn");
-    fmt::format_to(std::back_inserter(edn), "{{:process {}, :type :{}, :f :{}, {}:value {}}}\n", client.process, type,
-                   f, keyed ? fmt::format(":key \"{}\", ", client.key) : "", value);
+    fmt::format_to(std::back_inserter(edn), "{{:process {}, :type :{}, :f :{}, {}:value {}}}\n",
+                   client.process, type, f, keyed ? fmt::format(":key \"{}\", ", client.key) : "", value);
     ++lines_;
   }
 
