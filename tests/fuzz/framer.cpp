@@ -1,6 +1,6 @@
 // However its bytes are cut up, a stream gives the same frames, and each can be read and readdressed.
-// Needs: base/text.cpp base/time.cpp redis/commands.cpp proxy/frames.cpp proxy/pairing.cpp
-// proxy/readdress.cpp
+// Needs: base/text.cpp base/time.cpp redis/commands.cpp
+// Needs: proxy/frames.cpp proxy/pairing.cpp proxy/readdress.cpp
 #include <cstdlib>
 
 #include "proxy/frames.hpp"

@@ -219,7 +219,7 @@ TEST_F(Adapters, MisdeedsAreErrorsWithTheEndOfTheLog) {
   EXPECT_THAT(refusal_of(R"(ready; read -r _; echo '{"id":99,"type":"ok"}'; sleep 9)"),
               HasSubstr("answered the id 99, which no request had"));
   EXPECT_THAT(refusal_of(R"(ready; read -r _; echo '{"id":2,"type":"okay"}'; sleep 9)"),
-              HasSubstr(R"(did you mean "ok")"));
+              HasSubstr("valid names: ok, fail, info"));
   EXPECT_THAT(refusal_of(R"(ready; yes '{"event":"lost","token":"t0"}')"), HasSubstr("floods its output"));
   EXPECT_THAT(refusal_of("ready; cat /dev/zero"), HasSubstr("a line of over 1 MiB"));
 }
