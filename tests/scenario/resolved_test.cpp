@@ -31,8 +31,8 @@ bool same(const Option& left, const Option& right) {
 
 // The bindings stop compiling when a field is added, so none can be left out of the round trip unnoticed.
 auto fields_of(const FaultSpec& spec) {
-  const auto& [kind, by_name, at, command, key, client, nth, chance, duration] = spec;
-  return std::tie(kind, by_name, at, command, key, client, nth, chance, duration);
+  const auto& [kind, by_name, at, command, key, client, nth, chance, duration, how, nodes] = spec;
+  return std::tie(kind, by_name, at, command, key, client, nth, chance, duration, how, nodes);
 }
 
 auto fields_of(const Plan& plan) {
