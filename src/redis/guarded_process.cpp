@@ -147,6 +147,7 @@ bool GuardedProcess::gone() const {
 void GuardedProcess::trim_log() const {
   constexpr off_t kept = off_t{1} << 20U;
   const Descriptor log(open((folder_ / guardian::log_name).c_str(), O_WRONLY | O_CLOEXEC));
+  if (!log) return;
   const off_t size = lseek(log.number(), 0, SEEK_END);
   if (size > kept) fallocate(log.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size - kept);
 }

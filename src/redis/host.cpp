@@ -36,7 +36,7 @@ std::optional<std::string> try_door(const Endpoint& endpoint) {
     return fmt::format("{}{}", error.what(),
                        endpoint.tls ? "; if that port speaks plain text, write redis://" : "");
   } catch (const Disconnected& error) {
-    const std::string cause = error.what();
+    std::string cause = error.what();
     if (cause == error_text(ECONNREFUSED)) return "connection refused; is a server listening there?";
     const bool hung_up = cause == error_text(ECONNRESET) || cause == error_text(EPIPE) ||
                          cause.find("closed") != std::string::npos;

@@ -47,13 +47,14 @@ Address address_of(const Endpoint& endpoint) {
 
 Stream::Stream(const Endpoint& endpoint) {
   const Address address = address_of(endpoint);
-  socket_ = Descriptor(socket(address.bytes.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!socket_ && errno != EAFNOSUPPORT) throw no_more_connections(errno);
-  if (!socket_) {
-    broken_ = true;
+  const int opened = socket(address.bytes.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (opened < 0) {
     error_ = errno;
+    if (error_ != EAFNOSUPPORT) throw no_more_connections(error_);
+    broken_ = true;
     return;
   }
+  socket_ = Descriptor(opened);
   if (endpoint.tls) tls_.emplace(*endpoint.tls, descriptor(), endpoint.host);
   const int on = 1;
   if (address.bytes.ss_family != AF_UNIX) setsockopt(descriptor(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

@@ -31,8 +31,7 @@ std::size_t hash_command(const Exchange& exchange) {
 bool blocks(const Exchange& exchange) {
   return !exchange.words.empty() &&
          std::ranges::any_of(name_list("BL", "BR", "BZ", "WAIT", "XREAD"), [&](std::string_view start) {
-           const std::string_view name = exchange.words[0];
-           return name.size() >= start.size() && strncasecmp(name.data(), start.data(), start.size()) == 0;
+           return strncasecmp(exchange.words[0].c_str(), start.data(), start.size()) == 0;
          });
 }
 
