@@ -36,6 +36,16 @@ set_source_files_properties(program/guest_reach_test.cpp
                             PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_CLOCK_AHEAD="$<TARGET_FILE:clock_ahead>")
 add_dependencies(program_tests lockstep clock_ahead)
 
+# tests/scripted does too, where the work is mostly with files and processes.
+find_program(LOCKSTEP_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB scripted_tests CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/scripted/*_test.py")
+foreach(file IN LISTS scripted_tests)
+  cmake_path(GET file STEM module)
+  add_test(NAME Scripted.${module} COMMAND "${LOCKSTEP_PYTHON}" -B -m unittest ${module}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")
+  set_tests_properties(Scripted.${module} PROPERTIES TIMEOUT 600 ENVIRONMENT "LOCKSTEP_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
+
 # scripts/fuzz builds these. The target only tells the linter how they compile.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/*.cpp")
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})

@@ -1,0 +1,50 @@
+"""Runs the built program as a user does, from a folder of the test's own."""
+import json
+import os
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("LOCKSTEP_BUILD", SOURCE / "build")).resolve()
+PROGRAM = BUILD / "bin" / "lockstep"
+
+# A test's runs are no part of the CI job that runs the test.
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
+
+
+def eventually(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.005)
+    return True
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="scratch-")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def execute(self, *command, **options):
+        defaults = dict(cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        return subprocess.run(command, **defaults | options)
+
+    def lockstep(self, *arguments, **options):
+        return self.execute(PROGRAM, *arguments, **options)
+
+    def assert_status(self, ran, status):
+        self.assertEqual(ran.returncode, status, f"{ran.args}\n{ran.stdout}{ran.stderr}")
+
+    def write(self, path, content):
+        file = self.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    def report(self, out="lockstep-out"):
+        return json.loads((self.folder / out / "report.json").read_text())
