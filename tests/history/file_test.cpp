@@ -73,7 +73,7 @@ Trial sample() {
 }
 
 TEST(HistoryFile, KeepsItsFrozenFormat) {
-  const fs::path frozen = LOCKSTEP_SOURCE_DIR "/tests/history/format-1.jsonl";
+  const fs::path frozen = LOCKSTEP_SOURCE_DIR "/tests/stored/every-event-1.jsonl";
   const ScratchFile file("frozen.jsonl");
   write_trials(file.path, {sample()});
   EXPECT_EQ(read_text_file(file.path), read_text_file(frozen));

@@ -6,7 +6,7 @@
 
 namespace lockstep::testing {
 
-// The trial of format-1.jsonl.
+// The trial of tests/stored/every-event-1.jsonl.
 inline std::vector<Event> stored_events() {
   const Call call{CallId{1}, Op::deduct, true, {{Key{1}, 2}}, 3, 4, 5};
   const std::vector<Event::Body> bodies{

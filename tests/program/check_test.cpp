@@ -112,7 +112,7 @@ TEST_F(Check, TakesJoinedShardsForOneRun) {
 }
 
 TEST_F(Check, OpensAStoredHistoryWithASummary) {
-  EXPECT_EQ(check_text(read_text_file(sources / "tests/program/stored/history-1.jsonl")).status, 0);
+  EXPECT_EQ(check_text(read_text_file(sources / "tests/stored/history-1.jsonl")).status, 0);
   EXPECT_EQ(checked()["trials"], 40);
 }
 

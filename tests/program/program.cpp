@@ -1,5 +1,7 @@
 #include "program/program.hpp"
 
+#include <cstdlib>
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -16,12 +18,18 @@ std::vector<char*> pointers_to(Words& words) {
   return pointers;
 }
 
+// scripts/sanitize names a build whose program takes the place of the one beside the tests.
+std::filesystem::path program() {
+  const char* sanitized = std::getenv("LOCKSTEP_SANITIZED");
+  return (sanitized != nullptr ? sanitized : installation_root()) / "bin" / "lockstep";
+}
+
 }  // namespace
 
 pid_t ProgramTest::start(const Words& arguments, const Words& environment) {
   Words command = {"env", "-u", "GITHUB_STEP_SUMMARY"};
   command.insert(command.end(), environment.begin(), environment.end());
-  command.push_back(installation_root() / "bin" / "lockstep");
+  command.push_back(program());
   command.insert(command.end(), arguments.begin(), arguments.end());
 
   posix_spawn_file_actions_t actions;

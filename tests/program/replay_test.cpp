@@ -190,7 +190,7 @@ using StoredFormats = ProgramTest;
 
 // What users have committed must mean the same in every later release.
 TEST_F(StoredFormats, AReplayOfFormatOneStillRecurs) {
-  const std::string file = LOCKSTEP_SOURCE_DIR "/tests/program/stored/replay-1.json";
+  const std::string file = LOCKSTEP_SOURCE_DIR "/tests/stored/replay-1.json";
   const Ran ran = lockstep({"replay", file});
   EXPECT_EQ(ran.status, 1) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr(json::parse(read_text_file(file))["summary"].get<std::string>()));
@@ -198,7 +198,7 @@ TEST_F(StoredFormats, AReplayOfFormatOneStillRecurs) {
 }
 
 TEST_F(StoredFormats, AReportOfFormatOneStillOpens) {
-  write("old/report.json", read_text_file(LOCKSTEP_SOURCE_DIR "/tests/program/stored/report-1.json"));
+  write("old/report.json", read_text_file(LOCKSTEP_SOURCE_DIR "/tests/stored/report-1.json"));
   const Ran ran = lockstep({"report", "old"});
   EXPECT_EQ(ran.status, 0) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("lock/get-then-del  lease-exclusion VIOLATED"));

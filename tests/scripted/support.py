@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", SOURCE / "build")).resolve()
-PROGRAM = BUILD / "bin" / "lockstep"
+PROGRAM = Path(os.environ.get("LOCKSTEP_SANITIZED", BUILD)) / "bin" / "lockstep"
 
 # A test's runs are no part of the CI job that runs the test.
 os.environ.pop("GITHUB_STEP_SUMMARY", None)

@@ -1,0 +1,55 @@
+"""What users have stored opens whole, and means what it meant."""
+import json
+import shutil
+
+from support import SOURCE, ProgramTest
+
+
+def judgement(run):
+    checks = {name: (check["result"], check.get("violations")) for name, check in run["checks"].items()}
+    return run["digest"], run["trials"], run["calls"], run["faults"], checks
+
+
+class StoredRuns(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(SOURCE / "tests/stored/runs-1", self.folder, dirs_exist_ok=True)
+
+    def test_each_report_is_drawn_again_with_every_witness(self):
+        for out in ("sim", "workloads", "live", "comparison"):
+            with self.subTest(out):
+                stored = (self.folder / out / "report.json").read_bytes()
+                self.assert_status(self.lockstep("report", out), 0)
+                self.assertEqual((self.folder / out / "report.json").read_bytes(), stored)
+                page = (self.folder / out / "report.html").read_text()
+                checks = [check for run in self.report(out)["runs"] for check in run["checks"].values()]
+                summaries = [check["witness"]["summary"] for check in checks if "witness" in check]
+                self.assertTrue(summaries)
+                for summary in summaries:
+                    self.assertTrue(json.dumps(summary)[1:-1] in page, summary)
+
+    def test_each_history_is_judged_as_its_run_was(self):
+        for out in ("sim", "workloads", "live"):
+            for run in self.report(out)["runs"]:
+                with self.subTest(run["history"]):
+                    ran = self.lockstep("check", f"{out}/{run['history']}", "--out", "again")
+                    self.assert_status(ran, {"pass": 0, "fail": 1, "inconclusive": 3}[run["verdict"]])
+                    self.assertEqual(judgement(self.report("again")["runs"][0]), judgement(run))
+
+    def test_each_replay_recurs(self):
+        files = sorted(self.folder.glob("*/replays/*.json"))
+        self.assertGreater(len(files), 10)
+        for file in files:
+            with self.subTest(file.name):
+                ran = self.lockstep("replay", file)
+                self.assert_status(ran, 1)
+                self.assertIn(json.loads(file.read_text())["summary"], ran.stdout)
+
+    def test_shards_merge_to_their_run(self):
+        self.assert_status(self.lockstep("merge", "shard-1", "shard-2", "--out", "merged"), 1)
+        self.assertEqual(judgement(self.report("merged")["runs"][0]), judgement(self.report("sim")["runs"][0]))
+
+    def test_a_report_is_a_baseline_that_knows_its_failures(self):
+        run = ["run", "lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "4"]
+        self.assert_status(self.lockstep(*run), 1)
+        self.assert_status(self.lockstep(*run, "--baseline", "sim/report.json"), 0)
