@@ -18,6 +18,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these inside std::string, std::optional and Boost's small_vector, on correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # Clang 19 blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 find_program(CCACHE ccache)
