@@ -35,9 +35,3 @@ if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed" "${LOCKSTEP_ALLOCATOR}" "-Wl,--pop-state")
 endif()
 target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
-
-# The program finds its built-in files relative to itself, at ../share/lockstep.
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/lockstep")
-foreach(folder lua scenarios faults reports templates)
-  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/share/lockstep/${folder}" SYMBOLIC)
-endforeach()

@@ -1,0 +1,44 @@
+# The program finds its files at ../lib/lockstep and ../share/lockstep, so these names are fixed, and only the prefix
+# can be chosen. share/lockstep mirrors the repository, which keeps the manual's links whole.
+set(data share/lockstep)
+# Whatever the installer's umask, every user may run it.
+set(open_to_all OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${open_to_all})")
+
+# A build has the same layout, by links into the checkout.
+set(built_in_folders lua scenarios faults reports templates)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data}")
+foreach(folder IN LISTS built_in_folders)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
+endforeach()
+
+install(TARGETS lockstep DESTINATION bin)
+install(TARGETS server-guardian clock_shim clock_skew DESTINATION lib/lockstep)
+
+file(GLOB_RECURSE built_in_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+     lua/*.lua scenarios/*.toml faults/*.toml templates/*.lua templates/*.yml)
+file(GLOB report_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+     reports/*.html reports/*.css reports/*.json reports/js/*.js)
+list(APPEND built_in_files ${report_files})
+foreach(file IN LISTS built_in_files)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES ${file} DESTINATION ${data}/${folder})
+endforeach()
+
+# The program checks that what its manifest names is there. A build's names whole folders, which are the checkout's.
+function(write_manifest file)
+  list(TRANSFORM ARGN PREPEND ${data}/)
+  list(JOIN ARGN "\n" lines)
+  file(CONFIGURE OUTPUT "${file}" CONTENT
+       "lib/lockstep/server-guardian\nlib/lockstep/clock_shim.so\nlib/lockstep/clock_skew.so\n${lines}\n")
+endfunction()
+write_manifest(${data}/manifest ${built_in_folders})
+write_manifest(install/manifest ${built_in_files})
+install(FILES "${PROJECT_BINARY_DIR}/install/manifest" DESTINATION ${data})
+
+install(FILES README.md DESTINATION ${data})
+install(DIRECTORY docs examples adapters DESTINATION ${data}
+        REGEX "/(node_modules|\\.venv|go/bin|java/target|__pycache__|lockstep-out|\\.gitignore)$" EXCLUDE
+        REGEX "/java/run$" PERMISSIONS ${open_to_all})
+file(CREATE_LINK ../../lockstep/docs "${PROJECT_BINARY_DIR}/install/manual" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/install/manual" DESTINATION share/doc/lockstep)
