@@ -15,6 +15,7 @@
 ---@class lockstep.Error
 ---@field kind "server"|"connection"|"timeout"
 ---@field message string
+---@field place string? Of an error in a server script: its file and line, as in "unlock.lua:2"
 
 ---@class lockstep.Commands
 local Commands = {}

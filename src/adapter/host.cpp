@@ -144,7 +144,10 @@ void Host::take_notice(const Notice& notice) {
 
 void Host::died(const std::string& how) {
   if (state_ == State::starting) {
-    fail_to_start(how + " before it answered init");
+    // The shell's statuses for a file that it cannot run, and for one that it cannot find.
+    const bool never_ran = how.ends_with(" 126") || how.ends_with(" 127");
+    fail_to_start(how + " before it answered init" +
+                  (never_ran ? "; give a command that a shell can run, as in 'python3 my_lock.py'" : ""));
     return;
   }
   if (wings_.stage == nullptr) refuse(how + " after init, before its first call");

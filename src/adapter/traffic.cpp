@@ -1,5 +1,6 @@
 #include "adapter/traffic.hpp"
 
+#include "history/housekeeping.hpp"
 #include "proxy/pairing.hpp"
 #include "redis/commands.hpp"
 #include "redis/deployment.hpp"
@@ -53,7 +54,7 @@ Member* Traffic::sender_of(const Flight& flight) const {
 
 void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   const bool to_sentinel = flight->node >= std::ssize(wings_.world.deployment()->nodes());
-  const bool housekeeping = to_sentinel || proxy::is_housekeeping(flight->name);
+  const bool housekeeping = to_sentinel || is_housekeeping(flight->name);
   if (!proxy::is_library_routine(flight->command)) wings_.world.deployment()->vet(flight->command);
   Member* member = sender_of(*flight);
   if (member == nullptr) return;

@@ -10,6 +10,15 @@
 #include "scenario/library.hpp"
 
 namespace lockstep {
+namespace {
+
+bool is_adapters_file(const std::filesystem::path& operand) {
+  return contains(
+      name_list(".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".sh", ".go", ".java", ".jar"),
+      operand.extension().string());
+}
+
+}  // namespace
 
 const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags = with_redis_flags({
@@ -80,6 +89,11 @@ std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::strin
     if (operand.ends_with(".lua")) {
       throw InputError(fmt::format(
           "{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`", operand, verb));
+    }
+    if (flags.has("adapter") && is_adapters_file(operand)) {
+      throw InputError(
+          fmt::format("{} is no scenario; put the adapter's whole command in quotes: --adapter {}", operand,
+                      shell_word(flags.values("adapter").back() + " " + shell_word(operand))));
     }
     std::ranges::move(find_scenarios(operand), std::back_inserter(files));
   }

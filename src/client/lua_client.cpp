@@ -158,7 +158,7 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     answer = co_await connection->call(job, std::move(command));
     refuse_compile_error(sandbox_, thread, script, answer);
   }
-  push_answer(thread, answer, request);
+  push_answer(sandbox_, thread, answer, request);
   co_return 2;
 }
 

@@ -5,13 +5,11 @@
 #include "base/text.hpp"
 #include "client/compile_errors.hpp"
 #include "client/lua_values.hpp"
+#include "client/script_errors.hpp"
 #include "redis/commands.hpp"
 
 namespace lockstep {
 namespace {
-
-// After the request's number and the connection's.
-constexpr int first_argument = 3;
 
 std::string word(const LuaSandbox& sandbox, lua_State* thread, int index, std::string_view what,
                  int position) {
@@ -57,6 +55,7 @@ redis::Command script_command(LuaSandbox& sandbox, lua_State* thread, bool by_sh
 }
 
 void push_failure(lua_State* thread, Cause cause, const std::string& message) {
+  lua_settop(thread, 0);
   lua_pushboolean(thread, 0);
   lua_createtable(thread, 0, 2);
   set_field(thread, "kind", name_of(cause));
@@ -101,17 +100,19 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
                                     error->line.empty() ? "" : ", at its line " + error->line, error->cause));
 }
 
-void push_answer(lua_State* thread, const Answer& answer, LuaRequest request) {
-  lua_settop(thread, 0);
+void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request) {
   if (const auto* failure = std::get_if<Failure>(&answer)) {
     push_failure(thread, failure->cause, failure->message);
     return;
   }
   const auto& reply = std::get<redis::Reply>(answer);
   if (reply.is_error()) {
+    const std::string place = place_of_error(sandbox, thread, request, reply.text);
     push_failure(thread, Cause::server, reply.text);
+    if (!place.empty()) set_field(thread, "place", place);
     return;
   }
+  lua_settop(thread, 0);
   lua_pushboolean(thread, 1);
   if (request == LuaRequest::receive && reply.elements.size() >= 3) {
     lua_createtable(thread, 0, 2);

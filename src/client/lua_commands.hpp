@@ -5,6 +5,9 @@
 
 namespace lockstep {
 
+// Its place on the stack of a thread that asks, after the request's number and the connection's.
+constexpr int first_argument = 3;
+
 // The command that a thread asks for with c:call or c:eval.
 redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest request);
 
@@ -15,6 +18,6 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
                           const Answer& answer);
 
 // Leaves `true` and the reply on the stack, or `false` and the error table to raise.
-void push_answer(lua_State* thread, const Answer& answer, LuaRequest request);
+void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request);
 
 }  // namespace lockstep

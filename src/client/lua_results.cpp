@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "client/lua_values.hpp"
+#include "client/script_errors.hpp"
 
 namespace lockstep {
 namespace {
@@ -158,9 +159,11 @@ Failure read_raised(lua_State* state) {
   const auto kind = named<Cause>(text_at(state, -1));
   // An error inside an array, passed on as it is, is the server's too.
   if (raw_field(state, table, "err") == LUA_TSTRING) return {Cause::server, text_at(state, -1)};
+  raw_field(state, table, "place");
+  const std::string place = kind == Cause::server ? text_at(state, -1) : "";
   raw_field(state, table, "message");
   const bool ours = kind == Cause::server || kind == Cause::connection || kind == Cause::timeout;
-  return {ours ? kind.value_or(Cause::raised) : Cause::raised, text_at(state, -1)};
+  return {ours ? kind.value_or(Cause::raised) : Cause::raised, placed_error(place, text_at(state, -1))};
 }
 
 }  // namespace lockstep

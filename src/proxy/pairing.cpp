@@ -49,13 +49,6 @@ Pairing::Part Pairing::confirm(const redis::Reply& frame, const redis::Command* 
   return done ? Part::last : Part::early;
 }
 
-bool is_housekeeping(std::string_view name) {
-  return redis::configures_connection(name) ||
-         contains(name_list("PING", "ECHO", "INFO", "COMMAND", "CLUSTER", "SENTINEL", "ROLE", "READWRITE",
-                            "ASKING"),
-                  name);
-}
-
 bool is_library_routine(const redis::Command& command) {
   const std::string name = redis::command_name(command);
   if (name == "HELLO" || name == "COMMAND") return true;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include "history/housekeeping.hpp"
 #include "redis/commands.hpp"
 #include "redis/deployment.hpp"
 

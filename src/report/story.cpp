@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "history/housekeeping.hpp"
 
 namespace lockstep {
 namespace {
@@ -118,9 +119,7 @@ class Teller {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
     if (after || !matters(exchange.call)) return;
     // A library sets its connections up anew after each that breaks.
-    if (exchange.background &&
-        contains(name_list("HELLO", "CLIENT", "INFO", "PING", "CLUSTER"), exchange.words.front()))
-      return;
+    if (exchange.background && is_housekeeping(exchange.words.front())) return;
     // A probe's order meets no rival, so its last command says all that there is to say.
     const CallSpan& span = calls_.at(exchange.call);
     if (span.call->probe && span.plain_order && &event != span.last_command) return;

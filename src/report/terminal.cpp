@@ -163,6 +163,25 @@ std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
   return text + remarks + "\n";
 }
 
+// A pass that shows violations would otherwise read as a contradiction.
+std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
+  if (overall_verdict(runs) != Verdict::pass) return "";
+  bool tolerated = false;
+  bool unrequired = false;
+  for (const RunReport& run : runs) {
+    for (const CheckReport& check : run.checks) {
+      if (check.result != Result::violated || check.decisive()) continue;
+      (check.tolerated == check.violations ? tolerated : unrequired) = true;
+    }
+  }
+  const auto line = [&](bool applies, std::string_view text) {
+    return applies ? pen(text, Ink::dim) + "\n" : "";
+  };
+  return line(tolerated,
+              "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it.") +
+         line(unrequired, "not required: the check decides nothing unless `require` or --require names it.");
+}
+
 // It names every violated check, so that nobody reads a pass as "two holders never happened".
 std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
   std::map<Verdict, int> counts;
@@ -218,7 +237,7 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
     text += table_text({first, last}, pen);
     first = last;
   }
-  return text + verdict_line(runs, pen);
+  return text + legend(runs, pen) + verdict_line(runs, pen);
 }
 
 }  // namespace lockstep
