@@ -118,12 +118,16 @@ Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
     });
   };
   // These take a lock from its holder, or keep it from asking, as a fault of its own would.
+  const auto harms_holders = [&](const Target* target) {
+    return any_since(target, violation.since, [&](const Fault& fault) {
+      constexpr auto names = name_list("ttl-expiry", "server-pause", "server-restart", "busy-script",
+                                       "out-of-memory", "failover");
+      return fault.start <= violation.at && contains(names, fault.name);
+    });
+  };
   const bool server_struck =
-      any_since(clients_.find(Process::harness), violation.since, [&](const Fault& fault) {
-        constexpr auto names =
-            name_list("server-pause", "server-restart", "busy-script", "out-of-memory", "failover");
-        return fault.start <= violation.at && contains(names, fault.name);
-      });
+      harms_holders(clients_.find(Process::harness)) ||
+      std::ranges::any_of(violation.keys, [&](Key key) { return harms_holders(keys_.find(key)); });
   if (!server_struck && std::ranges::none_of(violation.processes, struck_meanwhile)) {
     const auto reaches = [&](const auto& forgotten) { return forgotten.second >= violation.since; };
     return std::ranges::any_of(faults_forgotten_until_, reaches) ? Answer::forgotten : Answer::yes;

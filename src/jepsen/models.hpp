@@ -39,6 +39,9 @@ Reading as_mutexes(const History& history, linear::Budget& budget);
 Reading as_strings(const History& history, linear::Budget& budget);
 Reading as_multi_register(const History& history, linear::Budget& budget);
 
+// Whether an `ok` txn has a read that returned a value. Throws InputError.
+bool txn_observes(const History& history, const Call& call);
+
 // What the models share.
 
 // The index of the call's function among the model's. Throws InputError.

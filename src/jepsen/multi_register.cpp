@@ -153,6 +153,10 @@ Object object_of(const History& history, const Part& part, linear::Budget& budge
 
 }  // namespace
 
+bool txn_observes(const History& history, const Call& call) {
+  return !std::ranges::all_of(transaction_of(history, call), &Access::writes);
+}
+
 Reading as_multi_register(const History& history, linear::Budget& budget) {
   Groups groups;
   for (const Call& call : history.calls) {

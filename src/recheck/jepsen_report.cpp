@@ -36,7 +36,8 @@ Judgement read_and_judge(TextSource& source, History& history, ModelName model, 
 bool only_writes(const History& history) {
   return std::ranges::none_of(history.calls, [&](const jepsen::Call& call) {
     const std::string_view f = history.values.name(call.f);
-    return call.outcome == Outcome::ok && f != "write" && f != "put" && f != "append";
+    if (call.outcome != Outcome::ok) return false;
+    return f == "txn" ? txn_observes(history, call) : f != "write" && f != "put" && f != "append";
   });
 }
 

@@ -101,7 +101,9 @@ Evidence RecordedRun::evidence_with(const std::optional<RunSummary>& summary) co
     add_left_out(summary->left_out, evidence);
   } else {
     for (const std::string& fault : scenario_.faults) {
-      const bool owed = contains(scenario_.named_faults, fault) && !struck_.contains(fault);
+      const auto strikes = struck_.find(fault);
+      const bool struck = strikes != struck_.end() && strikes->second > 0;
+      const bool owed = contains(scenario_.named_faults, fault) && !struck;
       evidence.strikes.push_back({fault, 0, owed ? fault + " is listed by name, but never struck" : ""});
     }
   }

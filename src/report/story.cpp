@@ -117,7 +117,7 @@ class Teller {
 
   void add(const Event& event, const Exchange& exchange) {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
-    if (after || !matters(exchange.call)) return;
+    if (after || exchange.words.empty() || !matters(exchange.call)) return;
     // A library sets its connections up anew after each that breaks.
     if (exchange.background && is_housekeeping(exchange.words.front())) return;
     // A probe's order meets no rival, so its last command says all that there is to say.
