@@ -146,12 +146,19 @@ function timelineTable(timeline) {
       .map(([name]) => name)
       .join(", "),
   ]);
-  const details = element(
-    "details",
-    {},
-    element("summary", { class: "small" }, "The same as a table"),
-    table("Calls over time", "figures", ["from", "ok", "refused", "unknown", "median", "p99", "faults"], rows),
-  );
+  const headings = ["from", "ok", "refused", "unknown", "median", "p99", "faults"];
+  return chartTable("Calls over time", headings, rows);
+}
+
+/**
+ * A chart's figures, which are folded away unless there is no Chart.js to draw them.
+ * @param {string} label
+ * @param {string[]} headings
+ * @param {import("./types").Content[][]} rows
+ */
+export function chartTable(label, headings, rows) {
+  const summary = element("summary", { class: "small" }, "The same as a table");
+  const details = element("details", {}, summary, table(label, "figures", headings, rows));
   details.open = !window.Chart;
   return details;
 }

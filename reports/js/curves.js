@@ -1,7 +1,7 @@
 // A comparison's figures over the number of clients or keys.
 
-import { appendChart, themed } from "./charts.js";
-import { element, fragment, hint, table } from "./dom.js";
+import { appendChart, chartTable, themed } from "./charts.js";
+import { element, fragment, hint } from "./dom.js";
 import { duration, figure } from "./format.js";
 
 const curveHeight = 280;
@@ -130,13 +130,7 @@ export function appendCurves(parent, comparison, vary) {
       ...measures.map(({ name, show }) => spreadCell(recipe.curve?.[point][name], show, false)),
     ]),
   );
-  const details = element(
-    "details",
-    {},
-    element("summary", { class: "small" }, "The same as a table"),
-    table("Curves", "figures", ["recipe", vary.key, ...measures.map(({ title }) => title)], rows),
-  );
-  details.open = !window.Chart;
+  const details = chartTable("Curves", ["recipe", vary.key, ...measures.map(({ title }) => title)], rows);
   const columns = element("div", { class: "charts curves" });
   const legend = window.Chart && hint("Medians, with whiskers from the least repeat to the most. Dashed: not shown to be safe.");
   parent.append(fragment(element("h2", {}, `By the number of ${vary.key}`), legend, columns, details));

@@ -66,6 +66,25 @@ export function table(label, className, headings, rows) {
 }
 
 /**
+ * @param {string} title
+ * @param {Content} content
+ */
+export function titled(title, content) {
+  return element("div", {}, element("h3", {}, title), content);
+}
+
+/**
+ * Nothing, if there are no rows.
+ * @param {string} title
+ * @param {string} className
+ * @param {Content[]} headings
+ * @param {Content[][]} rows
+ */
+export function titledTable(title, className, headings, rows) {
+  return rows.length > 0 && titled(title, table(title, className, headings, rows));
+}
+
+/**
  * A card that is filled when it is first opened, because a report may have thousands.
  * @param {string} id
  * @param {Content[]} title

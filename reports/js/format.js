@@ -19,6 +19,13 @@ export function duration(ms) {
   return ms < 1000 ? `${figure(ms)}ms` : `${figure(ms / 1000)}s`;
 }
 
+export const percentileHeadings = ["p50", "p90", "p99", "p99.9", "max"];
+
+/** @param {import("./types").Percentiles | undefined} times */
+export function percentileCells(times) {
+  return times ? [times.p50, times.p90, times.p99, times.p999, times.max].map(duration) : Array(5).fill("–");
+}
+
 /**
  * An instant, as the summaries write it.
  * @param {number} ns

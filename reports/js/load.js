@@ -1,28 +1,11 @@
 // What a run in real time measured: throughput, the open loop's pace, delays and costs.
 
-import { element, fragment, table } from "./dom.js";
-import { counted, duration, figure } from "./format.js";
-
-const percentileHeadings = ["p50", "p90", "p99", "p99.9", "max"];
-
-/** @param {import("./types").Percentiles | undefined} times */
-function percentileCells(times) {
-  return times ? [times.p50, times.p90, times.p99, times.p999, times.max].map(duration) : Array(5).fill("–");
-}
+import { element, fragment, titledTable } from "./dom.js";
+import { counted, duration, figure, percentileCells, percentileHeadings } from "./format.js";
 
 /** @param {number | undefined} value */
 function figureIfAny(value) {
   return value === undefined ? "–" : figure(value);
-}
-
-/**
- * @param {string} title
- * @param {string} className
- * @param {string[]} headings
- * @param {import("./types").Content[][]} rows
- */
-function loadPart(title, className, headings, rows) {
-  return rows.length > 0 && element("div", {}, element("h3", {}, title), table(title, className, headings, rows));
 }
 
 /** @param {import("./types").Load} load */
@@ -31,7 +14,7 @@ function throughputPart({ operations }) {
     name,
     ...[each.calls_per_s, each.ok_per_s, each.commands_per_ok, each.retries_per_ok].map(figureIfAny),
   ]);
-  return loadPart("Throughput", "figures", ["call", "calls/s", "ok/s", "commands/ok", "retries/ok"], rows);
+  return titledTable("Throughput", "figures", ["call", "calls/s", "ok/s", "commands/ok", "retries/ok"], rows);
 }
 
 /** @param {import("./types").Load} load */
@@ -44,7 +27,7 @@ function pacePart({ open_loop: loop }) {
     ...percentileCells(step.latency_ms),
   ]);
   const headings = ["step", "offered/s", "achieved/s", "held back by", ...percentileHeadings];
-  return loadPart("Open loop, with latency from the planned start", "figures", headings, rows);
+  return titledTable("Open loop, with latency from the planned start", "figures", headings, rows);
 }
 
 /** @param {import("./types").Load} load */
@@ -60,7 +43,7 @@ function delaysPart(load) {
     delays.push([`recovery from ${fault} (${counted(faults, "time")}${open})`, time]);
   }
   const rows = delays.filter(([, times]) => times).map(([name, times]) => [name, ...percentileCells(times)]);
-  return loadPart("Delays", "figures", ["delay", ...percentileHeadings], rows);
+  return titledTable("Delays", "figures", ["delay", ...percentileHeadings], rows);
 }
 
 /** @param {import("./types").Load} load */
@@ -80,7 +63,7 @@ function costsPart(load) {
     ["stock was being replaced", load.restocking, percent],
   ];
   const rows = costs.flatMap(([name, value, show]) => (value === undefined ? [] : [[name, show(value)]]));
-  return loadPart("Yield and cost", "figures", ["figure", "value"], rows);
+  return titledTable("Yield and cost", "figures", ["figure", "value"], rows);
 }
 
 /** @param {import("./types").Run} run */

@@ -1,18 +1,10 @@
 // One run: its checks and gates, its faults, its calls, and its speed.
 
 import { appendCharts } from "./charts.js";
-import { bullets, card, element, fragment, hint, table } from "./dom.js";
-import { counted, duration, effort, figure } from "./format.js";
+import { bullets, card, element, fragment, hint, titled, titledTable } from "./dom.js";
+import { counted, duration, effort, figure, percentileCells, percentileHeadings } from "./format.js";
 import { loadParts } from "./load.js";
 import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
-
-/**
- * @param {string} title
- * @param {...import("./types").Content} children
- */
-function part(title, ...children) {
-  return element("div", {}, element("h3", {}, title), ...children);
-}
 
 /**
  * @param {import("./types").Run} run
@@ -31,22 +23,20 @@ function checksPart(run, index, promises) {
     figure(check.tolerated),
   ]);
   const headings = ["check", "result", "required", "violations", "of them tolerated"];
-  return rows.length > 0 && part("Checks", table("Checks", "", headings, rows));
+  return titledTable("Checks", "", headings, rows);
 }
 
 /** @param {import("./types").Run} run */
 function gatesPart({ gates = {} }) {
   const rows = Object.entries(gates).map(([name, gate]) => [name, gateBadge(gate.result), gate.summary]);
-  return rows.length > 0 && part("Gates", table("Gates", "", ["gate", "result", "figure and bound"], rows));
+  return titledTable("Gates", "", ["gate", "result", "figure and bound"], rows);
 }
 
 /** @param {import("./types").Run} run */
 function faultsPart({ faults }) {
   const rows = Object.entries(faults).map(([name, count]) => [name, figure(count)]);
-  return part(
-    "Faults struck",
-    rows.length > 0 ? table("Faults struck", "figures", ["fault", "times"], rows) : hint("None: contention alone."),
-  );
+  const title = "Faults struck";
+  return titledTable(title, "figures", ["fault", "times"], rows) || titled(title, hint("None: contention alone."));
 }
 
 /** @param {import("./types").Run} run */
@@ -64,17 +54,14 @@ function callsPart({ calls, fail_reasons: reasons, info_causes: causes }) {
     row("unknown: may have taken effect", calls.info),
     ...among(causes),
   ];
-  return part("Calls by outcome", table("Calls by outcome", "figures", ["outcome", "calls", "share"], rows));
+  return titledTable("Calls by outcome", "figures", ["outcome", "calls", "share"], rows);
 }
 
 /** @param {import("./types").Run} run */
 function latencyPart({ latency_ms: latency, mode }) {
-  const rows = Object.entries(latency).map(([name, { p50, p90, p99, p999, max }]) => [
-    name,
-    ...[p50, p90, p99, p999, max].map(duration),
-  ]);
+  const rows = Object.entries(latency).map(([name, times]) => [name, ...percentileCells(times)]);
   const title = mode === "sim" ? "Latency, in virtual time" : "Latency";
-  return rows.length > 0 && part(title, table(title, "figures", ["call", "p50", "p90", "p99", "p99.9", "max"], rows));
+  return titledTable(title, "figures", ["call", ...percentileHeadings], rows);
 }
 
 /** @param {import("./types").Exhaustive} search */
@@ -120,7 +107,7 @@ function factsPart(run) {
     ["digest", element("code", {}, run.digest)],
     ["history", run.history && element("code", {}, run.history)],
   ];
-  return part("The run", table("The run", "", ["fact", "value"], facts.filter(([, value]) => value)));
+  return titledTable("The run", "", ["fact", "value"], facts.filter(([, value]) => value));
 }
 
 /**

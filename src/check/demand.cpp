@@ -1,6 +1,7 @@
 #include "check/demand.hpp"
 
 #include "check/fifo.hpp"
+#include "check/limiter_terms.hpp"
 #include "check/lock_attempt.hpp"
 #include "check/stock_ledger.hpp"
 
@@ -141,11 +142,10 @@ class BucketGauge {
     const Call* call = invoked(event);
     if (call == nullptr || call->op != Op::allow) return false;
     Bucket& bucket = buckets_[call->items.front().key];
-    const double refill = static_cast<double>((event.time - bucket.at).count()) *
-                          static_cast<double>(rules.limit) / static_cast<double>(rules.window.count());
+    const double refill = bucket_refill(rules, event.time - bucket.at);
     bucket = {std::max(0.0, bucket.spent - refill) + static_cast<double>(call->items.front().quantity),
               event.time};
-    return bucket.spent > static_cast<double>(rules.burst > 0 ? rules.burst : rules.limit);
+    return bucket.spent > static_cast<double>(limiter_capacity(rules));
   }
 
  private:
@@ -245,26 +245,22 @@ bool Demand::exceeded() const { return state_ == nullptr; }
 std::string Demand::shortfall(Workload workload) {
   switch (workload) {
     case Workload::lock:
-      return "no key was ever wanted by more clients than it has permits; raise clients or lock.hold, or "
-             "lower "
-             "lock.keys or think";
+      return "no key was ever wanted by more clients than it has permits; "
+             "raise clients or lock.hold, or lower lock.keys or think";
     case Workload::stock:
-      return "the orders never asked for more than the stock; lower stock.initial or stock.keys, or raise "
-             "clients, calls or duration";
+      return "the orders never asked for more than the stock; "
+             "lower stock.initial or stock.keys, or raise clients, calls or duration";
     case Workload::limiter:
-      return "the requests never asked for more than the limit; lower limiter.limit, limiter.keys or think, "
-             "or "
-             "raise clients or calls";
+      return "the requests never asked for more than the limit; "
+             "lower limiter.limit, limiter.keys or think, or raise clients or calls";
     case Workload::cas_register:
-      return "no write or cas ever overlapped another call on its key; raise clients, or lower register.keys "
-             "or "
-             "think";
+      return "no write or cas ever overlapped another call on its key; "
+             "raise clients, or lower register.keys or think";
     case Workload::queue:
       break;
   }
-  return "no two clients ever claimed from one queue or worked on it at the same time; raise clients, or "
-         "lower "
-         "queue.keys or think";
+  return "no two clients ever claimed from one queue or worked on it at the same time; "
+         "raise clients, or lower queue.keys or think";
 }
 
 }  // namespace lockstep

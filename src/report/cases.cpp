@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "report/replay_command.hpp"
 #include "report/terminal.hpp"
 
 namespace lockstep {
@@ -32,10 +33,10 @@ std::string story_of(const RunReport& run, CheckReport check, const std::filesys
   if (!check.witness) return "";
   check.witness->summary.clear();  // the case's message has it
   std::string text = witness_text(run.recipe, check, Pen(false));
-  const auto path = [&](const std::string& file) { return printable(shell_word((folder / file).string())); };
   if (!check.witness->replay.empty())
-    return text + "Replay: lockstep replay " + path(check.witness->replay) + "\n";
-  return run.history.empty() ? text : text + "History: " + path(run.history) + "\n";
+    return text + "Replay: " + replay_command(folder, check.witness->replay) + "\n";
+  if (run.history.empty()) return text;
+  return text + "History: " + printable(shell_word((folder / run.history).string())) + "\n";
 }
 
 // What was left open is an error only where it decided the verdict.

@@ -6,11 +6,9 @@ namespace {
 
 // The calls for which a caller waits; of those that a run has, the slowest counts.
 std::optional<Duration> tail_of(const RunReport& run) {
-  using enum Op;
   std::optional<Duration> tail;
   for (const auto& [op, percentiles] : run.latency) {
-    if (contains(std::array{acquire, deduct, transfer, allow, write, cas, claim}, op))
-      tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
+    if (can_succeed(op)) tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
   }
   return tail;
 }

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "report/comparison_forms.hpp"
 #include "report/comparison_words.hpp"
+#include "report/replay_command.hpp"
 #include "report/terminal.hpp"
 
 namespace lockstep {
@@ -55,8 +56,8 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
       if (!check.decisive() || !check.witness) continue;
       if (story.empty()) story = witness_text(contender.recipe, check, pen);
       if (check.witness->replay.empty()) continue;
-      replays += pen(fmt::format("Replay ({}): lockstep replay {}", comparison.columns.at(column),
-                                 shell_word((folder / check.witness->replay).string())),
+      replays += pen(fmt::format("Replay ({}): {}", comparison.columns.at(column),
+                                 replay_command(folder, check.witness->replay)),
                      Ink::dim) +
                  "\n";
     }

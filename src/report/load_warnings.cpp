@@ -8,9 +8,8 @@ namespace {
 
 std::string_view explained(Bottleneck bottleneck) {
   constexpr auto explanations = name_list(
-      "lockstep itself was the bottleneck, so the figures understate the recipe and the server; add --jobs "
-      "or "
-      "cores, or lower the load",
+      "lockstep itself was the bottleneck, so the figures understate the recipe and the server; "
+      "add --jobs or cores, or lower the load",
       "every client was busy while lockstep and the server had time to spare; add clients, unless they wait "
       "for each other",
       "the server was the bottleneck: saturated, or slow to answer as when it is stopped or short of a core");

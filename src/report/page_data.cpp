@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "check/table.hpp"
+#include "report/replay_command.hpp"
 
 namespace lockstep {
 namespace {
@@ -78,9 +79,7 @@ void add_replay_commands(Json& run, const std::filesystem::path& folder) {
   for (Json& check : run.at("checks")) {
     if (!check.contains("witness") || !check["witness"].contains("replay")) continue;
     Json& witness = check["witness"];
-    const std::string file = (folder / witness["replay"].get<std::string>()).string();
-    witness["command"] =
-        "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
+    witness["command"] = replay_command(folder, witness["replay"].get<std::string>());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "report/load_tables.hpp"
+#include "report/replay_command.hpp"
 
 namespace lockstep {
 namespace {
@@ -72,11 +73,8 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
       text += paragraph(check.witness->summary, pen);
     }
     told = true;
-    if (!check.witness->replay.empty()) {
-      text +=
-          pen("Replay: lockstep replay " + shell_word((folder / check.witness->replay).string()), Ink::dim) +
-          "\n";
-    }
+    if (!check.witness->replay.empty())
+      text += pen("Replay: " + replay_command(folder, check.witness->replay), Ink::dim) + "\n";
     text += "\n";
   }
   return text;
