@@ -85,11 +85,11 @@ Exit check_verb(const Arguments& arguments) {
                     "Jepsen's, pass --model with one of {}",
                     source.name(), models));
   }
-  const Output output(flags.value("out").value_or("lockstep-out"));
-  if (model) return publish({{check_jepsen_history(source, *model, limits)}}, output);
+  OutFolder out(out_path(flags));
+  if (model) return publish({{check_jepsen_history(source, *model, limits)}}, out);
   return publish({check_own_history(std::move(source),
                                     {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
-                 output);
+                 out);
 }
 
 }  // namespace lockstep

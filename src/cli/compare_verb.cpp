@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/interrupt.hpp"
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
@@ -60,7 +59,7 @@ Exit compare_verb(const Arguments& arguments) {
     if (visit && scenario.mode() == Mode::live) return assign_as_guest({scenario}, *visit);
     return assign({scenario}, {flags.value("server").value_or("redis-server")});
   });
-  Output output(flags.value("out").value_or("lockstep-out"));
+  OutFolder out(out_path(flags));
 
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
   for (const std::string& notice : compared.sim.value_or(compared.live).notices())
@@ -71,12 +70,10 @@ Exit compare_verb(const Arguments& arguments) {
         Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
                                       assignment.plan.scenario, assignment.plan.recipe));
         own.on_progress = [&](double share) { progress.show(share); };
-        run(assignment, own, output, so_far);
+        run(assignment, own, out.files(), so_far);
         progress.finish(name_of(so_far.runs.back().verdict));
       });
-  const Exit exit = publish(report, output);
-  stop_if_interrupted();
-  return exit;
+  return publish(report, out);
 }
 
 }  // namespace lockstep

@@ -2,11 +2,15 @@
 #include <csignal>
 #include <cstdio>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/errors.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "cli/out_folder.hpp"
 #include "cli/secrets.hpp"
 #include "cli/verbs.hpp"
 #include "report/columns.hpp"
@@ -65,6 +69,28 @@ int complain(std::string_view message, int status) {
   return status;
 }
 
+// Or a socket or a history would get the number of a closed stream, and with it what we print.
+void open_missing_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+// A reader that has gone, as `head` does, has had all that it wanted.
+bool output_was_lost() {
+  std::fflush(stdout);
+  struct stat output{};
+  return std::ferror(stdout) != 0 && fstat(STDOUT_FILENO, &output) == 0 && !S_ISFIFO(output.st_mode) &&
+         !S_ISSOCK(output.st_mode);
+}
+
+int status_of(Exit exit) {
+  if (interrupt_signal() != 0) return 128 + interrupt_signal();
+  if (!output_was_lost()) return static_cast<int>(exit);
+  return complain("cannot write the standard output; is its disk full?",
+                  static_cast<int>(exit == Exit::pass ? Exit::environment : exit));
+}
+
 }  // namespace
 }  // namespace lockstep
 
@@ -74,17 +100,22 @@ int main(int count, char** words) {
   std::signal(SIGPIPE, SIG_IGN);
   // A limit on the size of files is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  open_missing_streams();
   catch_interrupts();
+  const Arguments arguments(words + 1, words + count);
+  const auto give_up = [&](const std::string& message, int status) {
+    const std::string notice = earlier_report_notice(arguments);
+    return complain(notice.empty() ? message : message + "\nlockstep: " + notice, status);
+  };
   try {
-    const Exit status = dispatch(take_secrets({words + 1, words + count}));
-    return interrupt_signal() != 0 ? 128 + interrupt_signal() : static_cast<int>(status);
+    return status_of(dispatch(take_secrets({words + 1, words + count})));
   } catch (const Interrupted& error) {
-    return complain(error.what(), 128 + interrupt_signal());
+    return give_up(error.what(), 128 + interrupt_signal());
   } catch (const InputError& error) {
-    return complain(error.what(), static_cast<int>(Exit::bad_input));
+    return give_up(error.what(), static_cast<int>(Exit::bad_input));
   } catch (const EnvironmentError& error) {
-    return complain(error.what(), static_cast<int>(Exit::environment));
+    return give_up(error.what(), static_cast<int>(Exit::environment));
   } catch (const std::exception& error) {
-    return complain(std::string("internal error: ") + error.what(), static_cast<int>(Exit::environment));
+    return give_up(std::string("internal error: ") + error.what(), static_cast<int>(Exit::environment));
   }
 }

@@ -25,12 +25,12 @@ Exit merge_verb(const Arguments& arguments) {
     throw InputError("name the shards' folders, as in `lockstep merge one two --out whole`");
   const std::optional<Baseline> baseline = baseline_of(flags);
   const Shards shards(flags.operands());
-  const std::string folder = flags.value("out").value_or("lockstep-out");
+  const std::string folder = out_path(flags);
   if (shards.includes(folder))
     throw InputError("--out " + folder +
                      ": that is a shard's folder, whose report would be lost; name another");
-  const Output output(folder);
-  return publish(shards.merge(baseline ? &*baseline : nullptr, output), output);
+  OutFolder out(folder);
+  return publish(shards.merge(baseline ? &*baseline : nullptr, out.files()), out);
 }
 
 }  // namespace lockstep

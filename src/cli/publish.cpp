@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "base/interrupt.hpp"
 #include "report/comparison_forms.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
@@ -15,6 +15,7 @@
 #include "report/terminal.hpp"
 
 namespace lockstep {
+namespace fs = std::filesystem;
 namespace {
 
 // GitHub drops a step's summary that is any larger.
@@ -29,27 +30,27 @@ double margin_of(const Flags& flags) {
   return static_cast<double>(*percent) / 100;
 }
 
-std::string summary_of(const Report& report, const Output& output, std::size_t most_bytes) {
-  return report.comparison ? comparison_markdown(*report.comparison, report.runs, output.folder(), most_bytes)
-                           : summary_markdown(report.runs, output.folder(), most_bytes);
+std::string summary_of(const Report& report, const fs::path& folder, std::size_t most_bytes) {
+  return report.comparison ? comparison_markdown(*report.comparison, report.runs, folder, most_bytes)
+                           : summary_markdown(report.runs, folder, most_bytes);
 }
 
-std::string junit_of(const Report& report, const Output& output) {
-  if (!report.comparison) return junit_xml(report.runs, output.folder());
+std::string junit_of(const Report& report, const fs::path& folder) {
+  if (!report.comparison) return junit_xml(report.runs, folder);
   Duration elapsed{};
   for (const RunReport& run : report.runs) elapsed += run.elapsed;
-  return junit_xml(comparison_suite(*report.comparison, report.runs, output.folder()), elapsed);
+  return junit_xml(comparison_suite(*report.comparison, report.runs, folder), elapsed);
 }
 
 // The verdict must not depend on it, so a failure is only told.
-void append_step_summary(const Report& report, const Output& output) {
+void append_step_summary(const Report& report, const fs::path& folder) {
   const char* path = std::getenv("GITHUB_STEP_SUMMARY");
   if (path == nullptr || *path == 0) return;
   std::error_code missing;
-  const std::uintmax_t size = std::filesystem::file_size(path, missing);
+  const std::uintmax_t size = fs::file_size(path, missing);
   const std::size_t used = (missing ? 0 : size) + 1;
   const std::string summary =
-      used < largest_summary ? summary_of(report, output, largest_summary - used) : "";
+      used < largest_summary ? summary_of(report, folder, largest_summary - used) : "";
   std::ofstream file(path, std::ios::binary | std::ios::app);
   if (!summary.empty()) file << (used > 1 ? "\n" : "") << summary << std::flush;
   if (file && !summary.empty()) return;
@@ -57,6 +58,35 @@ void append_step_summary(const Report& report, const Output& output) {
                          printable(path), file ? "has no room left under its 1 MiB" : "cannot be written")
                  .c_str(),
              stderr);
+}
+
+OutFolder::Forms forms_of(const Report& report, const std::string& json, const fs::path& folder) {
+  return {{"junit.xml", junit_of(report, folder)},
+          {"summary.md", summary_of(report, folder, largest_summary)},
+          {"report.html", report_html(json, folder)}};
+}
+
+void show(const Report& report, const fs::path& folder, const Pen& pen) {
+  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, folder, pen)
+                                  : terminal_report(report.runs, folder, pen)));
+  if (!report.shard) return;
+  print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
+                        report.shard->index, report.shard->count)) +
+        "\n");
+}
+
+// The files come first, since the terminal's reader may keep us waiting.
+void deliver(const Report& report, const OutFolder::Forms& forms, OutFolder& out) {
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  try {
+    out.commit(forms);
+  } catch (const EnvironmentError&) {
+    // A full disk need not cost the findings of a long run.
+    show(report, out.files_path(), pen);
+    throw;
+  }
+  show(report, out.path(), pen);
+  print(pen("Report: " + (out.path() / "report.html").string(), Ink::dim) + "\n");
 }
 
 }  // namespace
@@ -75,26 +105,20 @@ std::optional<Baseline> baseline_of(const Flags& flags) {
   return std::nullopt;
 }
 
-void draw_forms(const Report& report, const std::string& json, const Output& output) {
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
-  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, output.folder(), pen)
-                                  : terminal_report(report.runs, output.folder(), pen)));
-  if (report.shard) {
-    print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
-                          report.shard->index, report.shard->count)) +
-          "\n");
-  }
-  write_file(output.place("junit.xml"), junit_of(report, output));
-  write_file(output.place("summary.md"), summary_of(report, output, largest_summary));
-  write_file(output.place("report.html"), report_html(json, output.folder()));
-  print(pen("Report: " + output.place("report.html").string(), Ink::dim) + "\n");
+void draw_forms(const Report& report, const std::string& json, OutFolder& out) {
+  deliver(report, forms_of(report, json, out.path()), out);
 }
 
-Exit publish(const Report& report, const Output& output) {
+Exit publish(const Report& report, OutFolder& out) {
   const std::string json = report_json(report);
-  write_file(output.place("report.json"), json);
-  draw_forms(report, json, output);
-  append_step_summary(report, output);
+  OutFolder::Forms forms = forms_of(report, json, out.path());
+  forms.emplace("report.json", json);
+  deliver(report, forms, out);
+  append_step_summary(report, out.path());
+  const bool cut_short = report.comparison ? report.comparison->interrupted
+                                           : std::ranges::any_of(report.runs, &RunReport::interrupted);
+  if (interrupt_signal() != 0 && !cut_short)
+    std::fputs("lockstep: interrupted when only the report was left to write; it is whole\n", stderr);
   const Verdict verdict = report.verdict();
   if (verdict == Verdict::pass) return Exit::pass;
   return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/flags.hpp"
+#include "cli/out_folder.hpp"
 #include "report/baseline.hpp"
 #include "report/json.hpp"
-#include "run/output.hpp"
 
 // What the verbs that end in a report share.
 namespace lockstep {
@@ -13,8 +13,8 @@ Flag margin_flag();
 std::optional<Baseline> baseline_of(const Flags& flags);
 
 // Prints the report, and writes report.json and every other form. Returns the exit status of its verdict.
-Exit publish(const Report& report, const Output& output);
+Exit publish(const Report& report, OutFolder& out);
 // The same from a report.json that is there already.
-void draw_forms(const Report& report, const std::string& json, const Output& output);
+void draw_forms(const Report& report, const std::string& json, OutFolder& out);
 
 }  // namespace lockstep

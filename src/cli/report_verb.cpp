@@ -18,8 +18,11 @@ Exit report_verb(const Arguments& arguments) {
   if (flags.print_help(help)) return Exit::pass;
   if (flags.operands().size() != 1) throw InputError("name one folder, as in `lockstep report lockstep-out`");
   const std::filesystem::path file = report_file(flags.operands().front());
-  const Report report = read_report(file);
-  draw_forms(report, read_report_text(file), Output(file.has_parent_path() ? file.parent_path() : "."));
+  // A mistyped name must not become a folder.
+  std::error_code ignored;
+  if (!std::filesystem::exists(flags.operands().front(), ignored)) read_report(file);
+  OutFolder out(file.parent_path());
+  draw_forms(read_report(file), read_report_text(file), out);
   return Exit::pass;
 }
 

@@ -64,7 +64,7 @@ Exit run_verb(const Arguments& arguments) {
   const std::vector<Assignment> assignments = assign(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
   if (options.baseline) refuse_namesakes(assignments);
-  Output output(flags.value("out").value_or("lockstep-out"));
+  OutFolder out(out_path(flags));
 
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
   for (const Scenario& scenario : scenarios) {
@@ -85,7 +85,13 @@ Exit run_verb(const Arguments& arguments) {
     Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, assignments.size(),
                                   assignment.plan.scenario, assignment.plan.recipe));
     options.on_progress = [&](double share) { progress.show(share); };
-    run(assignment, options, output, report);
+    try {
+      run(assignment, options, out.files(), report);
+    } catch (const Interrupted&) {
+      // Its servers or adapters were still starting. The runs before it get their report.
+      if (reports.empty()) throw;
+      break;
+    }
     progress.finish(name_of(reports.back().verdict));
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
@@ -96,7 +102,7 @@ Exit run_verb(const Arguments& arguments) {
   } else if (left > 0) {
     report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
-  return publish(report, output);
+  return publish(report, out);
 }
 
 }  // namespace lockstep

@@ -130,8 +130,10 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
 GuardedProcess::~GuardedProcess() {
   if (guardian_ < 0) return;
   dismiss();
-  uninterrupted([&] { return waitpid(guardian_, nullptr, 0); });
-  // The folder is still there only if the guardian was killed.
+  int status = 0;
+  uninterrupted([&] { return waitpid(guardian_, &status, 0); });
+  // Only a guardian that was killed leaves the folder, and what a wrapper script or a shell has started.
+  if (WIFSIGNALED(status) && program_ > 0) kill(-program_, SIGKILL);
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
 }

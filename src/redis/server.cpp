@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/guarded_process.hpp"
 #include "redis/socket.hpp"
@@ -28,10 +29,10 @@ constexpr rlim_t files_of_its_own = 32;
 constexpr rlim_t most_memory_growth = rlim_t{2} << 30U;
 // How long a server whose connections have broken may take to die.
 constexpr Duration time_to_die = 2s;
+constexpr Duration slow_start = 1s;
 constexpr const char* remedy =
     "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
-    "a "
-    "redis-server or valkey-server";
+    "a redis-server or valkey-server";
 
 // The server raises its own soft limit to match.
 std::string client_limit() {
@@ -104,6 +105,10 @@ struct Server::State {
   int pid = 0;
 
   [[noreturn]] void fail(std::string_view what, std::string_view advice = remedy) const {
+    // The log could not say so.
+    std::error_code unknown;
+    if (fs::space(fs::path(socket_path).parent_path(), unknown).available == 0)
+      advice = "The disk of its temporary folder is full; make room, or set TMPDIR to a folder on another";
     const std::string part = options.part.empty() ? "" : " (" + options.part + ")";
     std::string message =
         fmt::format("the server \"{}\"{} {}. {}.", printable(options.program), part, what, advice);
@@ -128,9 +133,13 @@ struct Server::State {
     } catch (const std::system_error& error) {
       fail("cannot be run: " + error.code().message());
     }
-    const auto deadline = std::chrono::steady_clock::now() + options.patience;
+    const auto started = std::chrono::steady_clock::now();
+    const auto deadline = started + options.patience;
+    // A run that ends in order may still start servers, so only a signal during a long first start ends it.
+    const bool may_stop = interrupt_signal() == 0 && !first_process;
     while (!greet(deadline - std::chrono::steady_clock::now())) {
       if (auto ending = process->ending(2ms)) return ending;
+      if (may_stop && std::chrono::steady_clock::now() - started > slow_start) stop_if_interrupted();
       if (std::chrono::steady_clock::now() < deadline) continue;
       fail(fmt::format("did not answer within {}", show_duration(options.patience)),
            fmt::format("A wrapper script must pass its arguments on. {}", remedy));
@@ -161,9 +170,14 @@ struct Server::State {
     }
   }
 
-  [[nodiscard]] bool refused_debug_option() const {
-    const std::string log = process ? joined(process->end_of_log(), "\n") : "";
-    return log.find("Bad directive") != std::string::npos && log.find(debug_option) != std::string::npos;
+  [[nodiscard]] bool logged(std::string_view words) const {
+    return joined(process->end_of_log(), "\n").find(words) != std::string::npos;
+  }
+
+  // On a server that ended while it started.
+  [[nodiscard]] std::string_view advice() const {
+    if (logged("already in use")) return "Another program took the port that was set aside for it; try again";
+    return remedy;
   }
 };
 
@@ -171,8 +185,8 @@ Server::Server(const ServerOptions& options) : state_(std::make_unique<State>())
   state_->options = options;
   auto ending = state_->start({fmt::format("--{}", debug_option), "local"});
   // Before 7.0 the option is unknown, and DEBUG needs none.
-  if (ending && state_->refused_debug_option()) ending = state_->start({});
-  if (ending) state_->fail(*ending + " before it answered");
+  if (ending && state_->logged("Bad directive") && state_->logged(debug_option)) ending = state_->start({});
+  if (ending) state_->fail(*ending + " before it answered", state_->advice());
   limit_memory(state_->pid);
 }
 
@@ -221,7 +235,7 @@ void Server::restart(const Command& more_arguments) {
   Command command = state_->command;
   command.insert(command.end(), more_arguments.begin(), more_arguments.end());
   if (const auto ending = state_->launch(GuardedProcess::choose_folder(), command))
-    fail(*ending + " when it was restarted");
+    state_->fail(*ending + " when it was restarted", state_->advice());
   limit_memory(pid());
   state_->halted = false;
 }

@@ -32,6 +32,7 @@ struct Member {
     try {
       return Socket(server->socket_path(), time_to_form).call(command);
     } catch (const EnvironmentError& error) {
+      server->check_alive();
       server->fail(fmt::format("did not take its place in the topology: {}", error.what()));
     }
   }
@@ -39,21 +40,6 @@ struct Member {
   void order(const Command& command) const {
     const Reply reply = ask(command);
     if (reply.is_error()) server->fail(fmt::format("answered {} with {}", joined(command, " "), show(reply)));
-  }
-
-  // `nudge` runs now and then meanwhile.
-  void wait_until(
-      std::string_view what, const std::function<bool()>& done,
-      const std::function<void()>& nudge = [] {}) const {
-    constexpr int looks_per_nudge = 20;
-    const auto deadline = std::chrono::steady_clock::now() + time_to_form;
-    for (int looks = 1; !done(); ++looks) {
-      stop_if_interrupted();
-      if (std::chrono::steady_clock::now() > deadline)
-        server->fail(fmt::format("did not {} within {}", what, show_duration(time_to_form)));
-      if (looks % looks_per_nudge == 0) nudge();
-      std::this_thread::sleep_for(10ms);
-    }
   }
 
   Port port;
@@ -108,10 +94,30 @@ class OwnDeployment final : public Deployment {
  private:
   static Role role_of(const Member& member) { return parse_role(member.ask({"ROLE"})).value_or(Role()); }
 
+  // `nudge` runs now and then meanwhile.
+  void wait_until(
+      const Member& member, std::string_view what, const std::function<bool()>& done,
+      const std::function<void()>& nudge = [] {}) const {
+    constexpr int looks_per_nudge = 20;
+    const auto deadline = std::chrono::steady_clock::now() + time_to_form;
+    for (int looks = 1; !done(); ++looks) {
+      stop_if_interrupted();
+      if (std::chrono::steady_clock::now() > deadline)
+        member.server->fail(fmt::format("did not {} within {}", what, show_duration(time_to_form)));
+      if (looks % looks_per_nudge == 0) {
+        // It may be waiting for another that has died.
+        for (std::size_t node = 0; node < members_.size() + sentinels_.size(); ++node)
+          check_alive(static_cast<int>(node));
+        nudge();
+      }
+      std::this_thread::sleep_for(10ms);
+    }
+  }
+
   // The first `primaries` nodes take the others in turn.
   void await_replicas(std::size_t primaries) const {
     for (std::size_t node = primaries; node < members_.size(); ++node) {
-      members_[node].wait_until("get its primary's data", [&] {
+      wait_until(members_[node], "get its primary's data", [&] {
         return role_of(members_[node]).linked &&
                role_of(members_[node % primaries]).replicas >= node / primaries;
       });
@@ -155,7 +161,7 @@ class OwnDeployment final : public Deployment {
       sentinel.ask({"SENTINEL", "DEBUG", "tilt-trigger", a_week_ms});
     }
     for (const Member& sentinel : sentinels_) {
-      sentinel.wait_until("find the replicas and the other sentinels", [&] {
+      wait_until(sentinel, "find the replicas and the other sentinels", [&] {
         const auto all_have = [&](const char* whom, const char* name, std::string_view value) {
           const Reply listed = sentinel.ask({"SENTINEL", whom, primary_name});
           return !listed.elements.empty() && std::ranges::all_of(listed.elements, [&](const Reply& one) {
@@ -188,7 +194,7 @@ class OwnDeployment final : public Deployment {
                occurrences(known, "master") == members_.size() - replicas &&
                !contains(slot_owners(member.ask({"CLUSTER", "SLOTS"}), nodes_), -1);
       };
-      member.wait_until("join the cluster", knows_all, [&] { spread_news(); });
+      wait_until(member, "join the cluster", knows_all, [&] { spread_news(); });
     }
   }
 
@@ -212,7 +218,7 @@ class OwnDeployment final : public Deployment {
     if (primaries < count) await_cluster(count - primaries);
     await_replicas(primaries);
     for (const Member& member : members_) {
-      member.wait_until("serve its slots", [&] {
+      wait_until(member, "serve its slots", [&] {
         return member.ask({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
       });
     }

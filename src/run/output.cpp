@@ -1,10 +1,11 @@
 #include "run/output.hpp"
 
+#include <cerrno>
+
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
@@ -27,17 +28,17 @@ std::string safe_name(std::string_view text) {
 }  // namespace
 
 Output::Output(fs::path folder) : folder_(std::move(folder)) {
+  if (folder_.empty()) folder_ = ".";
   // Reports print commands with paths in it, where a leading dash would read as a flag.
   if (folder_.string().starts_with('-')) folder_ = "." / folder_;
-  try {
-    const fs::path trial = place(fmt::format(".writable-{}", getpid()));
-    write_file(trial, "");
-    fs::remove(trial);
-  } catch (const EnvironmentError& error) {
-    const std::string_view message = error.what();
-    throw InputError(
-        fmt::format("--out: cannot write into {}{}", folder_.string(), message.substr(message.rfind(": "))));
-  }
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (!error && access(folder_.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (!error) return;
+  const std::string message =
+      fmt::format("--out: cannot write into {}: {}", folder_.string(), error.message());
+  if (error.value() == ENOSPC || error.value() == EDQUOT) throw EnvironmentError(message);
+  throw InputError(message);
 }
 
 std::string Output::reserve_name(const std::string& scenario, const std::string& recipe) {

@@ -136,8 +136,11 @@ void watch(pid_t program) {
     signalfd_siginfo taken{};
     siginfo_t end{};
     if (read(signals.number(), &taken, sizeof taken) < 0) continue;
-    if (waitid(P_PID, static_cast<id_t>(program), &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid == 0)
-      continue;
+    // Orphans become our children, and in a long run their zombies would use up the pids.
+    while (waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid != 0 &&
+           end.si_pid != program)
+      waitpid(end.si_pid, nullptr, 0);
+    if (end.si_pid != program) continue;
     tell(Report::Kind::ended, end.si_code == CLD_EXITED ? end.si_status : -end.si_status);
     watched[1].fd = -1;
   }
@@ -180,7 +183,9 @@ int guard() {
     for (const int stream : {order.input, order.output}) close(stream);
     tell(Report::Kind::started, program);
     watch(program);
-    if (kill(-program, SIGKILL) == 0) waitpid(program, nullptr, 0);
+    kill(-program, SIGKILL);
+    // It may have left its group.
+    if (kill(program, SIGKILL) == 0) waitpid(program, nullptr, 0);
   }
   kill_descendants();
   std::error_code error;
