@@ -1,0 +1,48 @@
+"""What docs_commands_test.py does with each command of the manual. A command that fits nothing here fails it."""
+import re
+
+# These are run as they stand, but for the stand-ins and the shortening below.
+RUNNABLE = re.compile(r"^(lockstep|export|cp|sed|jq|zstdcat|gunzip|ulimit) ")
+
+# These need the real libraries, so scripts/test-libraries runs them.
+NEEDS_LIBRARIES = re.compile(r"--adapter |adapters/")
+
+# Every command that is not run, and why.
+NOT_RUN = {
+    r"scripts/(test|build|demo)\b(?!-)": "it builds the checkout that is under test; `lockstep run demo` is run",
+    r"\.ci/run$": "it runs this suite",
+    r"scripts/(test-reports|test-libraries|install-libraries|lint|lint-adapters|lint-ci)\b(?!-)":
+        "it installs packages, and is a step of .ci/run",
+    r"scripts/(bench|fuzz)\b": "it builds, and then takes minutes; the names and flags that it is given are checked",
+    r"scripts/comparisons$": "it rewrites a page; the commands that it prints there are run",
+}
+
+# What the reader is to fill in.
+STAND_INS = {
+    "adapters/findings/SCENARIO": "adapters/findings/ioredis-resend",
+    "adapters/promises/SCENARIO": "adapters/promises/redis-py-lock",
+    "compare SCENARIO": "compare demo",
+    "report DIR": "report lockstep-out",
+    "/path/to/redis-6.2/redis-server": "./other-redis-server",
+}
+
+# A command that reads what an earlier one wrote. By page.
+BEFOREHAND = {
+    "docs/check.md": ["lockstep run lock --recipe lock/set-nx"],
+    "docs/ci.md": ["lockstep init stock --ci none --dir last", "lockstep run last/lockstep-tests --out main"],
+    "docs/history.md": ["lockstep run demo"],
+    "docs/reports.md": ["lockstep run demo"],
+    "docs/search.md": ["lockstep run demo"],
+}
+
+# The runs are shortened. The first pattern that a command matches gives flags, which replace its own of those names.
+SHORTENED = {
+    r"lockstep compare .*--vary": "--faults gc-pause --trials 12 --repeats 1 --duration 200ms",
+    r"lockstep compare .": "--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none",
+    r"lockstep run (adapters/|.*(--exhaustive|--sweep|adapters/java))": "",
+    r"lockstep run .*(--mode live|--redis|--adapter)": "--duration 1s",
+    r"lockstep run catalogue/(?!sound)": "",
+    r"lockstep run .": "--trials 60",
+}
+# One scenario stands for a folder of them, since tests/program runs the whole catalogue.
+NARROWED = {"catalogue": "catalogue/stock-resend", "catalogue/sound": "catalogue/sound/register"}
