@@ -43,4 +43,5 @@ class Pages(ProgramTest):
         flags = {flag for verb in verbs
                  for flag in re.findall(r"^  (--[a-z-]+)", self.lockstep(verb, "--help").stdout, re.M)}
         self.assertIn("--recipe", flags)
-        self.assertEqual(flags - {flag for page in PAGES.values() for flag in re.findall(r"--[a-z-]+", page.text)}, set())
+        documented = {flag for page in PAGES.values() for flag in re.findall(r"--[a-z-]+", page.text)}
+        self.assertEqual(flags - documented, set())
