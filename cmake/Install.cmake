@@ -1,14 +1,11 @@
 # The program finds its files at ../lib/lockstep and ../share/lockstep, so these names are fixed, and only the prefix
 # can be chosen. share/lockstep mirrors the repository, which keeps the manual's links whole.
 set(data share/lockstep)
-# Whatever the installer's umask, every user may run it.
-set(open_to_all OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${open_to_all})")
 
 # A build has the same layout, by links into the checkout.
 set(built_in_folders lua scenarios faults reports templates)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data}")
-foreach(folder IN LISTS built_in_folders)
+foreach(folder IN LISTS built_in_folders ITEMS docs)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
@@ -39,6 +36,11 @@ install(FILES "${PROJECT_BINARY_DIR}/install/manifest" DESTINATION ${data})
 install(FILES README.md DESTINATION ${data})
 install(DIRECTORY docs examples adapters DESTINATION ${data}
         REGEX "/(node_modules|\\.venv|go/bin|java/target|__pycache__|lockstep-out|\\.gitignore)$" EXCLUDE
-        REGEX "/java/run$" PERMISSIONS ${open_to_all})
+        REGEX "/java/run$"
+        PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 file(CREATE_LINK ../../lockstep/docs "${PROJECT_BINARY_DIR}/install/manual" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/install/manual" DESTINATION share/doc/lockstep)
+
+install(FILES "${PROJECT_BINARY_DIR}/lockstep.1" DESTINATION share/man/man1)
+install(FILES completion/lockstep.bash DESTINATION share/bash-completion/completions RENAME lockstep)
+install(FILES completion/_lockstep DESTINATION share/zsh/site-functions)

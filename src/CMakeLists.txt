@@ -35,3 +35,5 @@ if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed" "${LOCKSTEP_ALLOCATOR}" "-Wl,--pop-state")
 endif()
 target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
+add_custom_command(TARGET lockstep POST_BUILD COMMAND lockstep help --man > "${PROJECT_BINARY_DIR}/lockstep.1"
+                   BYPRODUCTS "${PROJECT_BINARY_DIR}/lockstep.1" VERBATIM)

@@ -9,13 +9,9 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep check HISTORY [FLAG...]
-
-Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
-or log lines. It may be compressed with zstd, and - is the standard input.
-
-  lockstep check lockstep-out/histories/lock.lock-set-nx.jsonl.zst --require mutual-exclusion
-  lockstep check store/latest/history.edn --model cas-register)";
+constexpr std::string_view description =
+    R"(Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
+or log lines. It may be compressed with zstd, and - is the standard input.)";
 
 Duration time_limit_of(const std::string& text) {
   const auto limit = scenario::parse_duration(text);
@@ -42,6 +38,8 @@ linear::Limits limits_of(const Flags& flags, linear::Limits limits) {
   return limits;
 }
 
+std::string model_names() { return joined(all_names<jepsen::ModelName>(), ", "); }
+
 std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   const auto name = flags.value("model");
   if (!name) return std::nullopt;
@@ -56,19 +54,7 @@ std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   return model;
 }
 
-}  // namespace
-
-Exit check_verb(const Arguments& arguments) {
-  const std::string models = joined(all_names<jepsen::ModelName>(), ", ");
-  const Flags flags(arguments,
-                    {{"model", "NAME", "for Jepsen's histories: " + models},
-                     {"require", "A,B", "for lockstep's: the checks that decide, in place of the run's"},
-                     {"time-limit", "D", "give up after this long (default with --model: 60s)"},
-                     {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
-                     {"out", "DIR", "where the report goes (default: lockstep-out)"},
-                     baseline_flag(),
-                     margin_flag()});
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   if (flags.operands().size() != 1)
     throw InputError("name one history, as in `lockstep check history.jsonl`");
   const std::optional<jepsen::ModelName> model = model_of(flags);
@@ -83,13 +69,33 @@ Exit check_verb(const Arguments& arguments) {
     throw InputError(
         fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
                     "Jepsen's, pass --model with one of {}",
-                    source.name(), models));
+                    source.name(), model_names()));
   }
   OutFolder out(out_path(flags));
   if (model) return publish({{check_jepsen_history(source, *model, limits)}}, out);
   return publish({check_own_history(std::move(source),
                                     {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
                  out);
+}
+
+}  // namespace
+
+Verb check_verb() {
+  return {.name = "check",
+          .summary = "Judge a saved history, lockstep's or Jepsen's",
+          .operands = "HISTORY",
+          .description = description,
+          .examples = {{"A run's history, held to a stricter check",
+                        "check lockstep-out/histories/demo.lock-set-nx.jsonl --require mutual-exclusion"},
+                       {"One of Jepsen's", "check store/latest/history.edn --model cas-register"}},
+          .flags = {{"model", "MODEL", "for Jepsen's histories: " + model_names()},
+                    {"require", "CHECK,...", "for lockstep's: the checks that decide, in place of the run's"},
+                    {"time-limit", "D", "give up after this long (default with --model: 60s)"},
+                    {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
+                    {"out", "DIR", "where the report goes (default: lockstep-out)"},
+                    baseline_flag(),
+                    margin_flag()},
+          .perform = perform};
 }
 
 }  // namespace lockstep

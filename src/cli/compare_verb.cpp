@@ -11,15 +11,10 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep compare SCENARIO [FLAG...]
-
-Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
+constexpr std::string_view description =
+    R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
 fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
-1 if all are unsafe, and otherwise 3.
-
-  lockstep compare compare/stock
-  lockstep compare lock --recipe lock/set-nx --recipe ./my-lock.lua
-  lockstep compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32)";
+1 if all are unsafe, and otherwise 3.)";
 
 std::vector<Flag> known_flags() {
   const std::map<std::string, std::string> reworded = {
@@ -43,11 +38,7 @@ std::vector<Flag> known_flags() {
   return flags;
 }
 
-}  // namespace
-
-Exit compare_verb(const Arguments& arguments) {
-  const Flags flags(arguments, known_flags());
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   const RunOptions options = run_options(flags);
   const auto files = scenario_files(flags, "compare");
   if (files.size() > 1)
@@ -74,6 +65,23 @@ Exit compare_verb(const Arguments& arguments) {
         progress.finish(name_of(so_far.runs.back().verdict));
       });
   return publish(report, out);
+}
+
+}  // namespace
+
+Verb compare_verb() {
+  return {
+      .name = "compare",
+      .summary = "Set recipes side by side: what each survives, and how fast it is",
+      .operands = "SCENARIO",
+      .description = description,
+      .examples = {{"Three ways to deduct stock", "compare compare/stock"},
+                   {"Your lock beside a built-in one",
+                    "compare lock --recipe lock/set-nx --recipe ./my-lock.lua"},
+                   {"Curves over the number of clients",
+                    "compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32"}},
+      .flags = known_flags(),
+      .perform = perform};
 }
 
 }  // namespace lockstep

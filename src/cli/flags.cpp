@@ -11,14 +11,14 @@
 #include "base/text.hpp"
 
 namespace lockstep {
+namespace {
+
 namespace po = boost::program_options;
 
-Flags::Flags(const Arguments& arguments, const std::vector<Flag>& known) {
+po::options_description described(const std::vector<Flag>& known) {
   constexpr unsigned help_width = 100;
   po::options_description description("Flags", help_width);
-  std::vector<std::string> names = {"--help"};
   for (const Flag& flag : known) {
-    names.push_back("--" + flag.name);
     if (flag.value.empty()) {
       description.add_options()(flag.name.c_str(), flag.help.c_str());
     } else {
@@ -27,10 +27,32 @@ Flags::Flags(const Arguments& arguments, const std::vector<Flag>& known) {
     }
   }
   description.add_options()("help,h", "show this help");
-  std::ostringstream help;
-  help << description;
-  help_ = help.str();
+  return description;
+}
 
+std::string advice_on(const std::string& unknown, const Verb& verb) {
+  std::vector<std::string> names = {"--help"};
+  for (const Flag& flag : verb.flags) {
+    // As in --live, for --mode live.
+    if (unknown.starts_with("--") && flag.value.find('|') != std::string::npos &&
+        fmt::format("|{}|", flag.value).find(fmt::format("|{}|", unknown.substr(2))) != std::string::npos)
+      return fmt::format("did you mean \"--{} {}\"?", flag.name, unknown.substr(2));
+    names.push_back("--" + flag.name);
+  }
+  if (const auto close = nearest(unknown, names)) return fmt::format("did you mean \"{}\"?", *close);
+  return fmt::format("`lockstep help {}` shows the flags", verb.name);
+}
+
+}  // namespace
+
+std::string flags_help(const std::vector<Flag>& known) {
+  std::ostringstream help;
+  help << described(known);
+  return help.str();
+}
+
+Flags::Flags(const Arguments& arguments, const Verb& verb) {
+  const po::options_description description = described(verb.flags);
   // No abbreviations: a later flag could make one ambiguous, and break a user's script.
   const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
   try {
@@ -41,19 +63,14 @@ Flags::Flags(const Arguments& arguments, const std::vector<Flag>& known) {
     }
   } catch (const po::unknown_option& error) {
     const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
-    throw InputError(fmt::format("unknown flag {}{}", name, suggestion(name, names)));
+    throw InputError(fmt::format("unknown flag {}; {}", name, advice_on(name, verb)));
   } catch (const po::error& error) {
     throw InputError(error.what());
   }
-  for (const Flag& flag : known) {
+  for (const Flag& flag : verb.flags) {
     if (!flag.repeats && values(flag.name).size() > 1)
       throw InputError(fmt::format("--{} may be given only once", flag.name));
   }
-}
-
-bool Flags::print_help(std::string_view text) const {
-  if (has("help")) print(fmt::format("{}\n\n{}", text, help_));
-  return has("help");
 }
 
 std::vector<std::string> Flags::values(const std::string& name) const {

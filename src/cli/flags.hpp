@@ -7,20 +7,10 @@
 
 namespace lockstep {
 
-struct Flag {
-  std::string name;
-  std::string value;  // its name in the help; empty for a switch
-  std::string help;
-  bool repeats = false;
-};
-
 // A verb's command line. Throws InputError.
 class Flags {
  public:
-  Flags(const Arguments& arguments, const std::vector<Flag>& known);
-
-  // If --help was given, prints the text and the flags, and returns true.
-  [[nodiscard]] bool print_help(std::string_view text) const;
+  Flags(const Arguments& arguments, const Verb& verb);
 
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
@@ -31,8 +21,10 @@ class Flags {
  private:
   std::map<std::string, std::vector<std::string>> values_;
   std::vector<std::string> operands_;
-  std::string help_;
 };
+
+// The table of these flags and --help.
+std::string flags_help(const std::vector<Flag>& known);
 
 // To standard output. A reader that has gone is no error.
 void print(std::string_view text);

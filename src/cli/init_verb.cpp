@@ -13,12 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view help = R"(Usage: lockstep init [WORKLOAD] [FLAG...]
-
-Writes a starter scenario, a commented recipe and a CI job, which pass as they are. If any of the
-files exists, it writes none.
-
-WORKLOAD is lock (the default), joint-lock, stock, limiter, register or queue.)";
+constexpr std::string_view description =
+    R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. The workload is
+lock unless you name another. If any of the files exists, it writes none.)";
 
 // The jobs in templates/ci/ run this folder.
 constexpr std::string_view tests_folder = "lockstep-tests";
@@ -147,13 +144,7 @@ std::string next_steps(const std::vector<File>& files, Ci ci) {
   return text;
 }
 
-}  // namespace
-
-Exit init_verb(const Arguments& arguments) {
-  const Flags flags(arguments,
-                    {{"ci", "github|gitlab|none", "whose job to write (default: github)"},
-                     {"dir", "DIR", "the root of your repository (default: the working directory)"}});
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   const Arguments& operands = flags.operands();
   if (operands.size() > 1)
     throw InputError(
@@ -168,6 +159,21 @@ Exit init_verb(const Arguments& arguments) {
   create_all_or_none(files);
   print(printable(next_steps(files, ci), true));
   return Exit::pass;
+}
+
+}  // namespace
+
+Verb init_verb() {
+  return {.name = "init",
+          .summary = "Write a starter scenario, a recipe and a CI job",
+          .operands = "[" + joined({starters.begin(), starters.end()}, "|") + "]",
+          .description = description,
+          .examples = {{"A lock, and a GitHub workflow", "init"},
+                       {"A second workload for the same job", "init limiter --ci none"},
+                       {"For GitLab, in another repository", "init stock --ci gitlab --dir shop"}},
+          .flags = {{"ci", "github|gitlab|none", "whose job to write (default: github)"},
+                    {"dir", "DIR", "the root of your repository (default: the working directory)"}},
+          .perform = perform};
 }
 
 }  // namespace lockstep

@@ -14,9 +14,7 @@ namespace {
 
 using Rows = std::vector<std::vector<Cell>>;
 
-constexpr std::string_view help = R"(Usage: lockstep list [recipes|faults|profiles|checks|scenarios]...
-
-Shows what is built in, each with its summary.)";
+constexpr std::string_view description = R"(Shows what is built in, each with its summary.)";
 
 Rows recipes() {
   Rows rows;
@@ -60,14 +58,15 @@ constexpr std::array sections = {
     Section{"scenarios", "Scenarios", [] { return toml_files(built_in_scenarios()); }},
 };
 
-}  // namespace
-
-Exit list_verb(const Arguments& arguments) {
-  const Flags flags(arguments, {});
-  if (flags.print_help(help)) return Exit::pass;
+std::vector<std::string> section_names() {
   std::vector<std::string> names;
   names.reserve(sections.size());
   for (const Section& section : sections) names.emplace_back(section.name);
+  return names;
+}
+
+Exit perform(const Flags& flags) {
+  const std::vector<std::string> names = section_names();
   for (const std::string& wanted : flags.operands()) {
     if (!contains(names, wanted))
       throw InputError(fmt::format("there is no list of \"{}\"{}", wanted, suggestion(wanted, names)));
@@ -81,6 +80,17 @@ Exit list_verb(const Arguments& arguments) {
   }
   print(joined(parts, "\n"));
   return Exit::pass;
+}
+
+}  // namespace
+
+Verb list_verb() {
+  return {.name = "list",
+          .summary = "Show the built-in recipes, faults, checks and scenarios",
+          .operands = "[" + joined(section_names(), "|") + "]...",
+          .description = description,
+          .examples = {{"Everything", "list"}, {"The names that --faults takes", "list faults profiles"}},
+          .perform = perform};
 }
 
 }  // namespace lockstep

@@ -1,67 +1,42 @@
-#include <array>
 #include <csignal>
 #include <cstdio>
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/errors.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "cli/completion.hpp"
+#include "cli/flags.hpp"
+#include "cli/help.hpp"
+#include "cli/installation.hpp"
 #include "cli/out_folder.hpp"
 #include "cli/secrets.hpp"
-#include "cli/verbs.hpp"
-#include "report/columns.hpp"
 
 namespace lockstep {
 namespace {
 
-struct Verb {
-  std::string_view name;
-  std::string_view summary;
-  Exit (*perform)(const Arguments&);
-};
-
-constexpr std::array verbs = {
-    Verb{"run", "Run scenarios against a private Redis server, and judge them", run_verb},
-    Verb{"compare", "Set recipes side by side: what each survives, and how fast it is", compare_verb},
-    Verb{"replay", "Run a saved failure again, as it was or against mended code", replay_verb},
-    Verb{"check", "Judge a saved history, lockstep's or Jepsen's", check_verb},
-    Verb{"merge", "Join the shards of a run into its one report and verdict", merge_verb},
-    Verb{"report", "Draw a report's other forms again from its report.json", report_verb},
-    Verb{"list", "Show the built-in recipes, faults, checks and scenarios", list_verb},
-    Verb{"init", "Write a starter scenario, a recipe and a CI job", init_verb},
-};
-
-std::string usage() {
-  std::vector<std::vector<Cell>> rows;
-  rows.reserve(verbs.size());
-  for (const Verb& verb : verbs) rows.push_back({{std::string(verb.name)}, {std::string(verb.summary)}});
-  return "lockstep tests code that coordinates through Redis.\n\nUsage: lockstep VERB [ARGUMENT...]\n\n" +
-         in_columns(rows, 2, Pen(false)) +
-         "\n`lockstep VERB --help` shows a verb's flags. To see it at work: lockstep run demo\n"
-         "Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal "
-         "error.\n";
+Exit answer(std::string_view text) {
+  print(text);
+  return Exit::pass;
 }
 
 Exit dispatch(const Arguments& arguments) {
   if (arguments.empty()) {
-    std::fputs(usage().c_str(), stderr);
+    std::fputs(overview().c_str(), stderr);
     return Exit::bad_input;
   }
-  const std::string& name = arguments.front();
-  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-    std::fputs(name == "--version" ? "lockstep " LOCKSTEP_VERSION "\n" : usage().c_str(), stdout);
-    return Exit::pass;
-  }
-  std::vector<std::string> names;
-  for (const Verb& verb : verbs) {
-    if (verb.name == name) return verb.perform({arguments.begin() + 1, arguments.end()});
-    names.emplace_back(verb.name);
-  }
-  throw InputError(fmt::format("unknown verb \"{}\"{}", name, suggestion(name, names)));
+  const std::string& first = arguments.front();
+  const Arguments rest(arguments.begin() + 1, arguments.end());
+  if (first == "--version") return answer("lockstep " LOCKSTEP_VERSION "\n");
+  if (first == "--complete") return answer(completions(rest));
+  const Verb& verb = verb_named(first == "--help" || first == "-h" ? "help" : first);
+  const Flags flags(rest, verb);
+  if (flags.has("help")) return answer(help_of(verb));
+  if (verb.name != "help") check_installation();
+  return verb.perform(flags);
 }
 
 int complain(std::string_view message, int status) {

@@ -5,22 +5,11 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep merge DIR... [FLAG...]
+constexpr std::string_view description =
+    R"(Joins the --out folders of all the shards of a run. The digest, verdict, witnesses and exit status are
+those of the unsharded run.)";
 
-Joins the --out folders of all the shards of a run. The digest, verdict, witnesses and exit status are
-those of the unsharded run.
-
-  lockstep run lock --shard 1/2 --out one
-  lockstep run lock --shard 2/2 --out two
-  lockstep merge one two --out whole)";
-
-}  // namespace
-
-Exit merge_verb(const Arguments& arguments) {
-  const Flags flags(
-      arguments,
-      {{"out", "DIR", "where the report goes (default: lockstep-out)"}, baseline_flag(), margin_flag()});
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   if (flags.operands().empty())
     throw InputError("name the shards' folders, as in `lockstep merge one two --out whole`");
   const std::optional<Baseline> baseline = baseline_of(flags);
@@ -31,6 +20,22 @@ Exit merge_verb(const Arguments& arguments) {
                      ": that is a shard's folder, whose report would be lost; name another");
   OutFolder out(folder);
   return publish(shards.merge(baseline ? &*baseline : nullptr, out.files()), out);
+}
+
+}  // namespace
+
+Verb merge_verb() {
+  return {.name = "merge",
+          .summary = "Join the shards of a run into its one report and verdict",
+          .operands = "DIR...",
+          .description = description,
+          .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
+                       {"On another", "run lock --shard 2/2 --out two"},
+                       {"The verdict", "merge one two --out whole"}},
+          .flags = {{"out", "DIR", "where the report goes (default: lockstep-out)"},
+                    baseline_flag(),
+                    margin_flag()},
+          .perform = perform};
 }
 
 }  // namespace lockstep

@@ -12,12 +12,8 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep replay FILE [FLAG...]
-
-Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.
-
-  lockstep replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json
-  lockstep replay failure.json --recipe ./mended.lua)";
+constexpr std::string_view description =
+    R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)";
 
 struct Attempt {
   Assignment assignment;
@@ -78,12 +74,7 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, 
                   "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
-}  // namespace
-
-Exit replay_verb(const Arguments& arguments) {
-  const Flags flags(arguments, {{"recipe", "NAME|FILE", "make the same decisions against this recipe"},
-                                {"server", "PROGRAM", "the server to start (default: redis-server)"}});
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
   const Replay replay = read_replay(flags.operands().front());
   const std::string server = flags.value("server").value_or("redis-server");
@@ -111,6 +102,23 @@ Exit replay_verb(const Arguments& arguments) {
     remark("No longer applies: " + decision + ".");
   return tell_outcome(replay, made,
                       !other && !flags.has("server") && made.assignment.server.text() != replay.server, pen);
+}
+
+}  // namespace
+
+Verb replay_verb() {
+  return {.name = "replay",
+          .summary = "Run a saved failure again, as it was or against mended code",
+          .operands = "FILE",
+          .description = description,
+          .examples = {{"The failure that `lockstep run demo` found",
+                        "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
+                       {"The same decisions, against a mended recipe",
+                        "replay failure.json --recipe ./my-lock.lua"}},
+          .flags = {{"recipe", "RECIPE",
+                     "make the same decisions against this recipe: a built-in name or a file"},
+                    {"server", "PROGRAM", "the server to start (default: redis-server)"}},
+          .perform = perform};
 }
 
 }  // namespace lockstep

@@ -4,18 +4,11 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep report DIR
+constexpr std::string_view description =
+    R"(Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
+The exit status is 0 whatever the report's verdict.)";
 
-Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
-The exit status is 0 whatever the report's verdict.
-
-  lockstep report lockstep-out)";
-
-}  // namespace
-
-Exit report_verb(const Arguments& arguments) {
-  const Flags flags(arguments, {});
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one folder, as in `lockstep report lockstep-out`");
   const std::filesystem::path file = report_file(flags.operands().front());
   // A mistyped name must not become a folder.
@@ -24,6 +17,17 @@ Exit report_verb(const Arguments& arguments) {
   OutFolder out(file.parent_path());
   draw_forms(read_report(file), read_report_text(file), out);
   return Exit::pass;
+}
+
+}  // namespace
+
+Verb report_verb() {
+  return {.name = "report",
+          .summary = "Draw a report's other forms again from its report.json",
+          .operands = "DIR",
+          .description = description,
+          .examples = {{"The last run's", "report lockstep-out"}},
+          .perform = perform};
 }
 
 }  // namespace lockstep

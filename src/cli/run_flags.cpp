@@ -22,12 +22,13 @@ bool is_adapters_file(const std::filesystem::path& operand) {
 
 const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags = with_redis_flags({
-      {"recipe", "NAME|FILE", "run this recipe in place of the scenario's; may be repeated", true},
+      {"recipe", "RECIPE", "run this built-in recipe or file in place of the scenario's; may be repeated",
+       true},
       {"adapter", "COMMAND", "run this adapter in place of the scenario's recipes, in live; may be repeated",
        true},
       {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
-      {"faults", "A,B|none", "faults or profiles, in place of the scenario's"},
-      {"require", "A,B", "the checks that decide the verdict"},
+      {"faults", "FAULT,...|none", "faults or profiles, in place of the scenario's"},
+      {"require", "CHECK,...", "the checks that decide the verdict"},
       {"clients", "N", "how many clients contend"},
       {"seed", "N", "in sim, the same seed gives the same trials"},
       {"trials", "N", "how many trials to run in sim"},

@@ -15,14 +15,9 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view help = R"(Usage: lockstep run SCENARIO... [FLAG...]
-
-Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
-scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).
-
-  lockstep run demo
-  lockstep run lock --recipe ./my-lock.lua
-  lockstep run stock --mode live --clients 50 --duration 10s)";
+constexpr std::string_view description =
+    R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
+scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
 
 std::vector<Scenario> load_scenarios(const Flags& flags) {
   std::vector<Scenario> scenarios;
@@ -54,11 +49,7 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
   if (!failed) last.verdict = Verdict::inconclusive;
 }
 
-}  // namespace
-
-Exit run_verb(const Arguments& arguments) {
-  const Flags flags(arguments, run_flags());
-  if (flags.print_help(help)) return Exit::pass;
+Exit perform(const Flags& flags) {
   RunOptions options = run_options(flags);
   const std::vector<Scenario> scenarios = load_scenarios(flags);
   const std::vector<Assignment> assignments = assign(flags, scenarios);
@@ -103,6 +94,22 @@ Exit run_verb(const Arguments& arguments) {
     report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
   return publish(report, out);
+}
+
+}  // namespace
+
+Verb run_verb() {
+  return {
+      .name = "run",
+      .summary = "Run scenarios against a private Redis server, and judge them",
+      .operands = "SCENARIO...",
+      .description = description,
+      .examples = {{"A broken lock, caught beside a sound one", "run demo"},
+                   {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
+                   {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},
+                   {"A load test, in real time", "run stock --mode live --clients 50 --duration 10s"}},
+      .flags = run_flags(),
+      .perform = perform};
 }
 
 }  // namespace lockstep

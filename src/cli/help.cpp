@@ -1,0 +1,41 @@
+#include "cli/help.hpp"
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "report/columns.hpp"
+
+namespace lockstep {
+
+std::string overview() {
+  std::vector<std::vector<Cell>> rows;
+  for (const Verb& verb : all_verbs())
+    rows.push_back({{std::string(verb.name)}, {std::string(verb.summary)}});
+  return fmt::format(R"(lockstep tests code that coordinates through Redis.
+
+Usage: lockstep VERB [ARGUMENT...]
+       lockstep --version
+
+{}
+`lockstep help VERB` shows a verb's flags and examples. To see it at work: lockstep run demo
+Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
+The manual is in {}
+)",
+                     in_columns(rows, 2, Pen(false)), printable((built_in_root() / "docs").string()));
+}
+
+std::string synopsis_of(const Verb& verb) {
+  return fmt::format("lockstep {} {}{}", verb.name, verb.operands, verb.flags.empty() ? "" : " [FLAG...]");
+}
+
+std::string help_of(const Verb& verb) {
+  std::string examples;
+  for (const Example& example : verb.examples)
+    examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
+  return fmt::format("Usage: {}\n\n{}\n\nExamples:\n{}\n{}", synopsis_of(verb), verb.description, examples,
+                     flags_help(verb.flags));
+}
+
+}  // namespace lockstep

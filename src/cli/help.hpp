@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/verbs.hpp"
+
+// The verbs, described for people.
+namespace lockstep {
+
+std::string overview();
+std::string help_of(const Verb& verb);
+// In roff.
+std::string man_page();
+
+// "lockstep run SCENARIO... [FLAG...]"
+std::string synopsis_of(const Verb& verb);
+
+}  // namespace lockstep

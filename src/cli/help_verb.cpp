@@ -1,0 +1,32 @@
+#include "base/errors.hpp"
+#include "cli/flags.hpp"
+#include "cli/help.hpp"
+
+namespace lockstep {
+namespace {
+
+Exit perform(const Flags& flags) {
+  const Arguments& verbs = flags.operands();
+  if (flags.has("man") && !verbs.empty()) throw InputError("--man takes no verb: the one page has them all");
+  if (verbs.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
+  if (!verbs.empty()) {
+    print(help_of(verb_named(verbs.front())));
+  } else {
+    print(flags.has("man") ? man_page() : overview());
+  }
+  return Exit::pass;
+}
+
+}  // namespace
+
+Verb help_verb() {
+  return {.name = "help",
+          .summary = "Show a verb's flags and examples",
+          .operands = "[VERB]",
+          .description = "Shows what `lockstep VERB --help` shows. Without a verb, it lists them all.",
+          .examples = {{"The verbs", "help"}, {"The flags and examples of one", "help run"}},
+          .flags = {{"man", "", "print the man page, in roff"}},
+          .perform = perform};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,149 @@
+"""The installed tree and the .deb, away from the checkout."""
+import os
+import re
+import shlex
+import shutil
+import sys
+import unittest
+
+from installed import InstalledTest, cmake_tool
+from support import BUILD, SOURCE
+
+NOBODY = 65534
+ORDINARY_USER = dict(user=NOBODY, group=NOBODY, extra_groups=[]) if os.geteuid() == 0 else {}
+
+# It needs no library but the shim.
+ADAPTER = """
+import socket
+import sys
+from urllib.parse import urlparse
+
+sys.path.insert(0, sys.argv[1])
+from lockstep import Adapter, Grant, serve
+
+
+def start(init):
+    node = urlparse(init.nodes[0])
+    line = socket.create_connection((node.hostname, node.port)).makefile("rw", newline="")
+
+    def ask(*words):
+        line.write(f"*{len(words)}\\r\\n" + "".join(f"${len(word)}\\r\\n{word}\\r\\n" for word in words))
+        line.flush()
+        return line.readline()
+
+    def acquire(call):
+        taken = ask("SET", call.key, call.token, "NX", "PX", str(call.ttl_ms)) == "+OK\\r\\n"
+        return taken and Grant(release=lambda _: ask("DEL", call.key))
+
+    ask("PING")
+    return Adapter("lock", acquire=acquire)
+
+
+serve(start)
+"""
+
+SKEWED = """
+workload = "lock"
+faults   = [{ name = "clock-skew", client = 1 }]
+clients  = 2
+duration = "1s"
+think    = "1ms"
+timeout  = "60s"
+lock     = { ttl = "5m", hold = "20ms", keys = 1 }
+"""
+
+
+class Installation(InstalledTest):
+    def assert_finds_the_broken_lock(self, program, out, **options):
+        self.assert_status(self.execute(program, "run", "demo", "--trials", "100", "--out", out, **options), 0)
+        broken, sound = (run["checks"]["lease-exclusion"] for run in self.report(out)["runs"])
+        self.assertEqual((broken["result"], sound["result"]), ("violated", "held"))
+        self.assert_status(self.execute(program, "replay", out / broken["witness"]["replay"], **options), 1)
+
+    def test_moved_linked_and_read_only_it_serves_an_ordinary_user(self):
+        prefix = self.install().rename(self.folder / "moved to: a 'new' place")
+        program = self.folder / "link"
+        program.symlink_to(prefix / "bin/lockstep")
+        self.assert_status(self.execute("chmod", "-R", "a-w", prefix), 0)
+        own = self.folder / "own"
+        self.write("own/adapter.py", ADAPTER)
+        self.write("own/skewed.toml", SKEWED)
+        self.assert_status(self.execute("chmod", "-R", "a+rwX", own), 0)
+        self.folder.chmod(0o755)
+        user = dict(cwd=prefix, env=os.environ | {"TMPDIR": "/tmp"}, **ORDINARY_USER)
+
+        refused = self.execute(program, "run", "demo", **user)
+        self.assert_status(refused, 2)
+        self.assertRegex(refused.stderr, "--out.*lockstep-out.*Permission denied")
+
+        self.assert_finds_the_broken_lock(program, own / "sim", **user)
+        page = (own / "sim/report.html").read_text()
+        self.assertIn((SOURCE / "reports/page.css").read_text(), page)
+        self.assertEqual("Chart.js v" in page, (BUILD / "share/lockstep/chart.js").exists())
+
+        shim = prefix / "share/lockstep/adapters/python"
+        adapter = shlex.join([os.path.realpath(sys.executable), "-B", str(own / "adapter.py"), str(shim)])
+        self.assert_status(self.execute(program, "run", own / "skewed.toml", "--adapter", adapter,
+                                        "--out", own / "live", **user), 0)
+        self.assertGreater(self.report("own/live")["runs"][0]["faults"]["clock-skew"], 0)
+
+        self.assert_status(self.execute(program, "init", "stock", "--dir", own / "app", **user), 0)
+        self.assertEqual(self.execute(program, "list", **user).stdout, self.lockstep("list").stdout)
+
+    def test_it_holds_what_users_need_and_nothing_that_leads_out_of_it(self):
+        prefix = self.install()
+        data = prefix / "share/lockstep"
+        for folder in "lua", "scenarios", "faults", "templates", "docs":
+            self.assert_status(self.execute("diff", "-r", SOURCE / folder, data / folder), 0)
+        for name in ("adapters/node/lockstep.js", "adapters/python/lockstep.py", "adapters/go/lockstep/lockstep.go",
+                     "adapters/java/src/main/java/lockstep/Lockstep.java", "reports/report.schema.json",
+                     "../doc/lockstep/manual/lockstep.d.lua", "../man/man1/lockstep.1"):
+            self.assertTrue((data / name).is_file(), name)
+        for file in prefix.rglob("*"):
+            self.assertNotIn(file.name, ("lint", "node_modules", ".venv", "target"))
+            if file.name != "chart.js":
+                self.assertTrue(file.resolve().is_relative_to(prefix.resolve()), file)
+        if (data / "chart.js").exists() and not (data / "chart.js").is_symlink():
+            self.assertIn("Permission is hereby granted", (data / "chart.js.licence").read_text())
+
+    def test_damage_is_named_before_anything_runs(self):
+        prefix = self.install().resolve()
+        aside = self.folder / "aside"
+        for name in ("lib", "lib/lockstep/server-guardian", "lib/lockstep/clock_shim.so", "lib/lockstep/clock_skew.so",
+                     "share", "share/lockstep/lua/lock/set-nx.lua", "share/lockstep/scenarios/demo.toml",
+                     "share/lockstep/faults", "share/lockstep/reports/js/charts.js"):
+            part = prefix / name
+            for emptied in {False, part.is_file()}:
+                with self.subTest(name=name, emptied=emptied):
+                    part.rename(aside)
+                    if emptied:
+                        part.touch()
+                    ran = self.execute(prefix / "bin/lockstep", "run", "demo")
+                    helped = self.execute(prefix / "bin/lockstep", "help", "run")
+                    aside.replace(part)
+                    self.assert_status(ran, 4)
+                    self.assertIn(f"the installation is damaged: {part}", ran.stderr)
+                    self.assertIn("it is empty" if emptied else "No such file", ran.stderr)
+                    self.assertFalse((self.folder / "lockstep-out").exists())
+                    self.assert_status(helped, 0)
+
+    @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "a .deb is built on Debian and its relatives")
+    def test_the_package_names_what_it_needs_and_runs(self):
+        self.assert_status(self.execute(cmake_tool("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", self.folder,
+                                        "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd", umask=0o077), 0)
+        package, = self.folder.glob("lockstep_*.deb")
+
+        def field(name):
+            return self.execute("dpkg-deb", "--field", package, name).stdout
+
+        self.assertEqual("lockstep " + field("Version"), self.lockstep("--version").stdout)
+        for needed in "redis-server", "libc6", "libhiredis", "liblua5.4", "libssl", "libzstd":
+            self.assertRegex(field("Depends"), "(^|, )" + re.escape(needed))
+        for line in self.execute("dpkg-deb", "--contents", package).stdout.splitlines():
+            self.assertRegex(line, r"^([-d]rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root .* \./usr/")
+
+        self.assert_status(self.execute("dpkg-deb", "--extract", package, "root"), 0)
+        usr = self.folder / "root/usr"
+        for name in "man/man1/lockstep.1.gz", "bash-completion/completions/lockstep", "zsh/vendor-completions/_lockstep":
+            self.assertTrue((usr / "share" / name).is_file(), name)
+        self.assert_finds_the_broken_lock(usr / "bin/lockstep", self.folder / "out")
