@@ -28,7 +28,6 @@ packages_for() {
       packages_for package
       ;;
     package) printf '%s\n' dpkg-dev file ;;
-    load-bench) printf '%s\n' python3:python3 zstd:zstdcat ;;
     lint-ci | adapters-python) printf '%s\n' python3-venv ;;
     lint)
       printf '%s\n' clang-format-19:clang-format-19 clang-tidy-19:clang-tidy-19 lua-check:luacheck \

@@ -103,8 +103,7 @@ std::optional<std::string> Adapter::doubt() const {
                       std::ranges::any_of(hosts, [](const Host& host) { return host.counts.answered > 0; });
   if (!silent && std::ranges::none_of(hosts, &Host::bypasses)) return std::nullopt;
   return "the adapter answered calls without a command through the proxy, where alone faults can reach it; "
-         "it must "
-         "connect to the `nodes` of init";
+         "it must connect to the `nodes` of init";
 }
 
 std::optional<std::string> Adapter::note() const {

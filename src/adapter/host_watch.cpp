@@ -6,6 +6,7 @@
 
 #include "adapter/host.hpp"
 #include "base/interrupt.hpp"
+#include "world/hitch.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -25,9 +26,6 @@ Duration own_cpu_time() {
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
   return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
 }
-
-// As much as the harness allows itself.
-Duration longest_hitch(const Rules& rules) { return std::max<Duration>(rules.span() / 8, 2ms); }
 
 }  // namespace
 
@@ -60,7 +58,7 @@ Task<> Host::keep_watch() {
     if (timed && wings_.stage != nullptr) {
       const Duration before = own_cpu_time();
       notice_starvation();
-      pause = std::max(std::min(longest_hitch(brief.rules) / 2, pause),
+      pause = std::max(std::min(longest_hitch(brief.rules.span()) / 2, pause),
                        (own_cpu_time() - before) * looking_share * company.processes);
     }
     if (untrimmed += pause; untrimmed >= round_time) {
@@ -75,7 +73,7 @@ void Host::notice_starvation() {
   if (suspensions_ > 0) return;
   const Time now = wings_.world.now();
   const Duration starved = child_->family.look(now);
-  const Duration hitch = longest_hitch(company.brief.rules);
+  const Duration hitch = longest_hitch(company.brief.rules.span());
   if (starved <= hitch) return;
   // It began, and may have ended, between two looks.
   const Time since = std::max(now - starved - (hitch / 2), company.stalled_until);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "client/answers.hpp"
 #include "client/lua_values.hpp"
 #include "client/script_errors.hpp"
 
@@ -53,13 +54,6 @@ void read_grant(lua_State* state, Complete& result) {
   }
 }
 
-// The subject whose text is at index 1.
-std::int64_t subject_at(lua_State* state, Op op) {
-  const std::string text = word_at(state, 1).value_or("");
-  const auto subject = parse_integer(text.substr(std::min(text.find_first_of("0123456789"), text.size())));
-  return subject && *subject > 0 && subject_text(op, *subject) == text ? *subject : foreign_value;
-}
-
 void read_stock(lua_State* state, Complete& result) {
   unwrap(state, "value");
   result.value = integer_at(state, 1);
@@ -72,7 +66,7 @@ void read_register(lua_State* state, Complete& result) {
   if (lua_toboolean(state, 1) == 0) return;
   if (lua_isstring(state, 1) == 0)
     throw InputError("returned " + described(state, 1) + "; write `return { value = ... }`");
-  result.value = subject_at(state, Op::read);
+  result.value = subject_in(word_at(state, 1).value_or(""), Op::read);
 }
 
 void read_claim(lua_State* state, Complete& result) {
@@ -81,7 +75,7 @@ void read_claim(lua_State* state, Complete& result) {
   if (lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0) {
     result = {.call = result.call, .started = result.started, .outcome = Outcome::fail};
   } else if (lua_type(state, 1) == LUA_TSTRING) {
-    result.value = subject_at(state, Op::claim);
+    result.value = subject_in(word_at(state, 1).value_or(""), Op::claim);
   } else {
     throw InputError("returned " + described(state, 1) +
                      " as its task; write `return { task = ... }`, or `return false`");

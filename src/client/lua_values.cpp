@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "client/answers.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -128,12 +130,10 @@ std::optional<std::int64_t> integer_at(lua_State* state, int index) {
 }
 
 std::optional<Duration> milliseconds_at(lua_State* state, int index) {
-  // Thirty years stand in for anything longer, math.huge included, so that sums of times cannot overflow.
-  constexpr double longest_ms = 1e12;
   int numeric = 0;
   const double count = lua_tonumberx(state, index, &numeric);
   if (numeric == 0 || std::isnan(count)) return std::nullopt;
-  return scaled(std::chrono::milliseconds(1), std::clamp(count, -longest_ms, longest_ms));
+  return from_milliseconds(count);
 }
 
 std::optional<std::string> word_at(lua_State* state, int index) {

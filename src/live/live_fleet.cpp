@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include "redis/info.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -31,9 +33,9 @@ Task<> LiveFleet::checkpoint(int node, Persistence persistence) {
   Vigil vigil(*this, node, "write its AOF");
   while (true) {
     const redis::Reply info = co_await demand(state, node);
-    const auto says = [&](const char* line) { return info.text.find(line) != std::string::npos; };
-    if (says("aof_last_bgrewrite_status:err")) fail(node, "could not write its AOF");
-    if (says("aof_rewrite_in_progress:0") && says("aof_rewrite_scheduled:0")) break;
+    const auto field = [&](std::string_view name) { return redis::info_field(info.text, name); };
+    if (field("aof_last_bgrewrite_status") == "err") fail(node, "could not write its AOF");
+    if (field("aof_rewrite_in_progress") == "0" && field("aof_rewrite_scheduled") == "0") break;
     co_await vigil.nap();
   }
   if (persistence != Persistence::aof_tail) co_return;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "world/hitch.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -17,7 +19,7 @@ Pulse::Pulse(Switchboard& switchboard, LiveFleet& fleet) : fleet_(fleet) {
 }
 
 void Pulse::restart(Duration span) {
-  longest_hitch_ = std::max<Duration>(span / 8, 2ms);
+  longest_hitch_ = longest_hitch(span);
   vouched_until_ = due_ = fleet_.world.now();
   stalled_since_.reset();
 }

@@ -187,8 +187,7 @@ std::optional<std::string> CommandGuard::objection_to_options(Form form, const C
 std::string CommandGuard::outside(std::string_view what, const std::string& name) const {
   return fmt::format(
       "names the {} {}, which is outside this run's prefix \"{}\"; on a server that is not lockstep's own, "
-      "start "
-      "every name with c.prefix or with the key that the call was given",
+      "start every name with c.prefix or with the key that the call was given",
       what, show(Reply{.type = Reply::Type::text, .text = name}), prefix_);
 }
 

@@ -27,10 +27,8 @@ void Deployment::heed(const Reply& error) const {
   if (!error.text.starts_with("ERR max number of clients")) return;
   throw EnvironmentError(
       "the server refused another connection: its maxclients is reached. Each background task and "
-      "subscription "
-      "takes one beside its client's; use fewer clients, or raise maxclients (for a server that lockstep "
-      "starts, "
-      "`ulimit -Hn`)");
+      "subscription takes one beside its client's; use fewer clients, or raise maxclients (for a server that "
+      "lockstep starts, `ulimit -Hn`)");
 }
 
 std::unique_ptr<Deployment> deploy_single(const std::string& program) {

@@ -6,6 +6,8 @@
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "redis/info.hpp"
+#include "redis/role.hpp"
 
 namespace lockstep::redis {
 namespace {
@@ -48,20 +50,6 @@ std::optional<std::string> try_door(const Endpoint& endpoint) {
   } catch (const EnvironmentError& error) {
     return error.what();
   }
-}
-
-std::string hello_field(const Reply& hello, std::string_view name) {
-  for (std::size_t at = 0; at + 1 < hello.elements.size(); at += 2) {
-    if (hello.elements[at].text == name) return hello.elements[at + 1].text;
-  }
-  return "";
-}
-
-std::optional<std::int64_t> info_number(std::string_view info, std::string_view name) {
-  const std::size_t label = info.find(fmt::format("\n{}:", name));
-  if (label == std::string_view::npos) return std::nullopt;
-  info.remove_prefix(label + name.size() + 2);
-  return parse_integer(info.substr(0, info.find('\r')));
 }
 
 // A node as CLUSTER SLOTS gives it: a host, which may be missing, and a port.
@@ -115,8 +103,8 @@ Identity identify(Socket& socket, const Endpoint& endpoint) {
   const Reply hello = socket.call({"HELLO", "2"});
   const std::string about =
       hello.is_error() ? needed(socket, endpoint, {"INFO", "server"}).text
-                       : fmt::format("\n{}_version:{}\r\nredis_mode:{}\r\n", hello_field(hello, "server"),
-                                     hello_field(hello, "version"), hello_field(hello, "mode"));
+                       : fmt::format("\n{}_version:{}\r\nredis_mode:{}\r\n", field_of(hello, "server"),
+                                     field_of(hello, "version"), field_of(hello, "mode"));
   const auto has_mode = [&](const std::string& mode) {
     return about.find("_mode:" + mode) != std::string::npos;
   };
@@ -150,10 +138,11 @@ ClockReading read_clock(Socket& socket, const Endpoint& endpoint) {
 
 std::optional<Occupancy> occupancy(Socket& socket) {
   const Reply info = socket.call({"INFO", "clients"});
-  const auto connections = info_number(info.text, "connected_clients");
-  const auto maxclients = info_number(info.text, "maxclients");
+  const auto number = [&](std::string_view name) { return parse_integer(info_field(info.text, name)); };
+  const auto connections = number("connected_clients");
+  const auto maxclients = number("maxclients");
   if (!connections || !maxclients) return std::nullopt;
-  return Occupancy{*connections + info_number(info.text, "cluster_connections").value_or(0), *maxclients};
+  return Occupancy{*connections + number("cluster_connections").value_or(0), *maxclients};
 }
 
 Members cluster_members(Socket& socket, const Endpoint& seed, const std::string& key) {

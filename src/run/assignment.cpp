@@ -19,6 +19,13 @@ struct Entry {
   std::vector<Regression> regressions;
 };
 
+Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
+  Plan plan = entry.scenario.plan(entry.source, entry.traits, server);
+  if (entry.traits.has(Op::refund) && plan.settings.refund_share == 0)
+    plan.notes.emplace_back("its `refund` was never called; set stock.refund_share to test it");
+  return plan;
+}
+
 std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
   std::vector<std::string> missing = traits.needs;
   std::erase_if(missing, [&](const std::string& command) {
@@ -85,9 +92,8 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
     redis::Socket socket(server.socket_path());
     for (const Entry& entry : entries) {
       compile_scripts(socket, entry.files);
-      assignments.push_back({entry.scenario.plan(entry.source, entry.traits, server.info()), entry.files,
-                             program, server.info(), missing_commands(socket, entry.traits),
-                             entry.regressions});
+      assignments.push_back({plan_for(entry, server.info()), entry.files, program, server.info(),
+                             missing_commands(socket, entry.traits), entry.regressions});
     }
   }
   return assignments;
@@ -103,9 +109,9 @@ std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, 
   std::vector<Assignment> assignments;
   for (const Entry& entry : entries) {
     // Regressions are trials in `sim`, so they still need a server of ours.
-    Assignment& assignment = assignments.emplace_back(
-        Assignment{entry.scenario.plan(entry.source, entry.traits, info), entry.files, "redis-server", info,
-                   missing_commands(socket, entry.traits), entry.regressions, host});
+    Assignment& assignment =
+        assignments.emplace_back(Assignment{plan_for(entry, info), entry.files, "redis-server", info,
+                                            missing_commands(socket, entry.traits), entry.regressions, host});
     fit_for_visit(assignment, visit);
     if (!assignment.missing_commands.empty()) continue;
     check_welcome(assignment, entry.traits);

@@ -88,7 +88,6 @@ Time Cast::progress(Time now) const {
 }
 
 void Cast::annotate(Played& played) const {
-  played.notes = state_->plan.notes;
   if (state_->sweep) played.notes.push_back(state_->sweep->summary());
   const std::optional<Adapter>& adapter = state_->adapter;
   if (!adapter) return;

@@ -212,10 +212,7 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
                 .seed = plan.seed};
   Evidence evidence;
   if (assignment.missing_commands.empty()) {
-    if (plan.settings.refund_share == 0 && !plan.adapter &&
-        LuaRecipe(assignment.files).traits().has(Op::refund)) {
-      own.notes.emplace_back("its `refund` was never called; set stock.refund_share to test it");
-    }
+    own.notes = plan.notes;
     Run played(assignment, options, output, std::move(own));
     report.runs.push_back(played.perform());
     evidence = played.evidence();

@@ -116,8 +116,7 @@ ClockedServer::ClockedServer(const std::string& program) : state_(std::make_uniq
   }
   throw EnvironmentError(fmt::format(
       "the server \"{}\" ({}) does not follow the virtual clock. That takes a dynamically linked server, and "
-      "a "
-      "wrapper script must keep LD_PRELOAD and open files. Pass another with --server, or use --mode live.",
+      "a wrapper script must keep LD_PRELOAD and open files. Pass another with --server, or use --mode live.",
       printable(program), server().info().text()));
 }
 

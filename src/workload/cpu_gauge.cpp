@@ -2,25 +2,15 @@
 
 #include <charconv>
 
-#include <fmt/core.h>
-
 #include "redis/deployment.hpp"
+#include "redis/info.hpp"
 
 namespace lockstep {
 namespace {
 
-// Empty if INFO has no such line.
-std::string_view field_of(std::string_view info, std::string_view name) {
-  const std::string label = fmt::format("\n{}:", name);
-  const std::size_t start = info.find(label);
-  if (start == std::string_view::npos) return {};
-  info.remove_prefix(start + label.size());
-  return info.substr(0, info.find_first_of("\r\n"));
-}
-
 std::optional<Duration> seconds_at(std::string_view info, std::string_view name) {
   constexpr double a_century = 3e9;
-  const std::string_view digits = field_of(info, name);
+  const std::string_view digits = redis::info_field(info, name);
   double seconds = 0;
   const auto error = std::from_chars(digits.begin(), digits.end(), seconds).ec;
   const bool plausible = error == std::errc() && seconds >= 0 && seconds < a_century;
@@ -60,7 +50,7 @@ Task<std::optional<Duration>> CpuGauge::cpu_of(std::size_t node) {
   const redis::Reply info = co_await stage_.world.control(std::move(command), static_cast<int>(node));
   const auto in_kernel = seconds_at(info.text, "used_cpu_sys");
   const auto in_user = seconds_at(info.text, "used_cpu_user");
-  const std::string_view run_id = field_of(info.text, "run_id");
+  const std::string_view run_id = redis::info_field(info.text, "run_id");
   if (run_ids_[node].empty()) run_ids_[node] = run_id;
   if (!in_kernel || !in_user || run_id != run_ids_[node]) co_return std::nullopt;
   co_return *in_kernel + *in_user;

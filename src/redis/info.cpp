@@ -1,3 +1,5 @@
+#include "redis/info.hpp"
+
 #include <charconv>
 
 #include <fmt/core.h>
@@ -8,10 +10,7 @@ namespace lockstep::redis {
 namespace {
 
 std::optional<std::array<int, 3>> version_in(std::string_view info, std::string_view product) {
-  const std::string label = fmt::format("\n{}_version:", product);
-  const std::size_t start = info.find(label);
-  if (start == std::string_view::npos) return std::nullopt;
-  std::string_view rest = info.substr(start + label.size());
+  std::string_view rest = info_field(info, fmt::format("{}_version", product));
   std::array<int, 3> version{};
   for (int& part : version) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), part);
@@ -23,6 +22,14 @@ std::optional<std::array<int, 3>> version_in(std::string_view info, std::string_
 }
 
 }  // namespace
+
+std::string_view info_field(std::string_view info, std::string_view name) {
+  const std::string label = fmt::format("\n{}:", name);
+  const std::size_t start = info.find(label);
+  if (start == std::string_view::npos) return "";
+  info.remove_prefix(start + label.size());
+  return info.substr(0, info.find_first_of("\r\n"));
+}
 
 std::string ServerInfo::text() const {
   return fmt::format("{} {}.{}.{}", product, version[0], version[1], version[2]);
