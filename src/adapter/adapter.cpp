@@ -1,6 +1,7 @@
 #include "adapter/adapter.hpp"
 
-#include <deque>
+#include <map>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -20,6 +21,19 @@ constexpr int steward_group = -1;
 // It has the usual `fill` and `read`.
 constexpr const char* plain_stock = R"(return { workload = "stock", deduct = function() end })";
 
+// What some processes did, as far as it shows whether they used the proxy.
+struct Conduct {
+  void add(const Host& host) {
+    sent = sent || host.commands > 0;
+    answered = answered || host.counts.answered > 0;
+    bypassed = bypassed || host.bypasses();
+  }
+
+  bool sent = false;
+  bool answered = false;
+  bool bypassed = false;
+};
+
 }  // namespace
 
 struct Adapter::State {
@@ -29,13 +43,25 @@ struct Adapter::State {
   State& operator=(const State&) = delete;
   ~State() {
     wings.reset();
-    for (const Host& host : hosts) host.dismiss();
+    for (const auto& host : hosts) host->dismiss();
   }
 
-  Host& host_of(int group) {
-    Host*& host = groups[group];
-    if (host == nullptr || host->state() == Host::State::gone) host = &hosts.emplace_back(company);
-    return *host;
+  std::shared_ptr<Host> new_host() {
+    // Or a soak with crashes would gather them without end. The calm phase keeps no tether on its probers.
+    if (wings->stage != nullptr && !wings->stage->calm()) {
+      std::erase_if(hosts, [&](const auto& host) {
+        const bool spent = host->retire();
+        if (spent) retired.add(*host);
+        return spent;
+      });
+    }
+    return hosts.emplace_back(std::make_shared<Host>(company));
+  }
+
+  const std::shared_ptr<Host>& host_of(int group) {
+    std::shared_ptr<Host>& host = groups[group];
+    if (!host || host->state() == Host::State::gone) host = new_host();
+    return host;
   }
 
   [[nodiscard]] bool needs_steward() const {
@@ -47,20 +73,21 @@ struct Adapter::State {
     const adapter::Brief& brief = company.brief;
     const int processes = (brief.clients + brief.clients_per_process - 1) / brief.clients_per_process;
     for (int group = 0; group < std::max(processes, 1); ++group) {
-      if (group >= most_starting_at_once) co_await host_of(group - most_starting_at_once).await_start();
+      if (group >= most_starting_at_once) co_await host_of(group - most_starting_at_once)->await_start();
       host_of(group);
     }
-    co_await host_of(0).await_start();
-    traits = host_of(0).traits();
+    co_await host_of(0)->await_start();
+    traits = host_of(0)->traits();
     if (processes > 0 && needs_steward()) host_of(steward_group);
-    for (Host& host : hosts) co_await host.await_start();
+    for (const auto& host : hosts) co_await host->await_start();
   }
 
   std::unique_ptr<proxy::Wings> wings;
   adapter::Company company;
   RecipeTraits traits;
-  std::deque<Host> hosts;       // those that are gone too, since their clients last the trial
-  std::map<int, Host*> groups;  // of seats
+  std::vector<std::shared_ptr<Host>> hosts;     // all but the retired, which last as long as their clients
+  std::map<int, std::shared_ptr<Host>> groups;  // of seats
+  Conduct retired;
   std::optional<LuaRecipe> stand_in;
 };
 
@@ -83,8 +110,8 @@ std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& brief
   if (steward && stand_in && !state.needs_steward()) return stand_in;
   const int group = steward ? steward_group : (briefing.seat - 1) / state.company.brief.clients_per_process;
   // The fresh client of the calm phase has a fresh process.
-  Host& host = steward || briefing.seat > 0 ? state.host_of(group) : state.hosts.emplace_back(state.company);
-  return std::make_unique<adapter::AdapterClient>(host, stage, briefing, std::move(stand_in));
+  auto host = steward || briefing.seat > 0 ? state.host_of(group) : state.new_host();
+  return std::make_unique<adapter::AdapterClient>(std::move(host), stage, briefing, std::move(stand_in));
 }
 
 void Adapter::observe(const Event& event) {
@@ -98,10 +125,9 @@ bool Adapter::recovering() const {
 }
 
 std::optional<std::string> Adapter::doubt() const {
-  const auto& hosts = state_->hosts;
-  const bool silent = std::ranges::all_of(hosts, [](const Host& host) { return host.commands == 0; }) &&
-                      std::ranges::any_of(hosts, [](const Host& host) { return host.counts.answered > 0; });
-  if (!silent && std::ranges::none_of(hosts, &Host::bypasses)) return std::nullopt;
+  Conduct all = state_->retired;
+  for (const auto& host : state_->hosts) all.add(*host);
+  if (!all.bypassed && (all.sent || !all.answered)) return std::nullopt;
   return "the adapter answered calls without a command through the proxy, where alone faults can reach it; "
          "it must connect to the `nodes` of init";
 }

@@ -2,19 +2,19 @@
 
 namespace lockstep::adapter {
 
-AdapterClient::AdapterClient(Host& host, Stage& stage, const Briefing& briefing,
+AdapterClient::AdapterClient(std::shared_ptr<Host> host, Stage& stage, const Briefing& briefing,
                              std::unique_ptr<Client> stand_in)
     : Member(briefing.process),
-      host_(host),
+      host_(std::move(host)),
       stage_(stage),
       wait_(briefing.wait),
       stand_in_(std::move(stand_in)) {
-  host_.join(*this);
+  host_->join(*this);
 }
 
 Task<Complete> AdapterClient::perform(Request request) {
   const Op op = request.call.op;
-  const bool left_to_us = stand_in_ && (op == Op::fill || op == Op::read) && !host_.traits().has(op);
+  const bool left_to_us = stand_in_ && (op == Op::fill || op == Op::read) && !host_->traits().has(op);
   return left_to_us ? stand_in_->perform(std::move(request)) : ask_adapter(std::move(request));
 }
 
@@ -33,14 +33,14 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .sheltered = request.sheltered,
          .running = true,
          .abandoned = dead ? Cause::crash : Cause::none};
-  const std::int64_t commands_before = host_.commands;
-  if (!dead) host_.ask(*this, wait_);
+  const std::int64_t commands_before = host_->commands;
+  if (!dead) host_->ask(*this, wait_);
   while (job.abandoned == Cause::none && (!job.response || running.closed()))
     co_await stage_.wait(job.response ? running.opened : changed);
   job.running = false;
 
-  conclude(result, host_.commands > commands_before);
-  host_.cover_leftovers(*this, errand, result.outcome == Outcome::info && result.cause != Cause::server);
+  conclude(result, host_->commands > commands_before);
+  host_->cover_leftovers(*this, errand, result.outcome == Outcome::info && result.cause != Cause::server);
   result.lingers = errand->end();
   stage_.record(process, result);
   co_return result;
@@ -49,29 +49,29 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
 void AdapterClient::conclude(Complete& result, bool sent_commands) {
   using enum Op;
   if (job.abandoned == Cause::stuck) {
-    host_.refuse_if_hung(job);
+    host_->refuse_if_hung(job);
     // It could not be asked again while that call goes on.
-    host_.kill();
+    host_->kill();
   }
   if (job.abandoned != Cause::none || !job.response) {
     result.outcome = Outcome::info;
     result.cause = job.abandoned;
-    result.detail = host_.ending();
+    result.detail = host_->ending();
     return;
   }
   try {
     read_result(*job.response, stage_.rules.workload, result);
   } catch (const BadMessage& error) {
-    host_.refuse(error.what());
+    host_->refuse(error.what());
   }
   if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
   if (result.call.op == setup) return;
-  ++host_.counts.answered;
+  ++host_->counts.answered;
   if (result.outcome != Outcome::ok ||
       !contains(std::array{acquire, deduct, transfer, allow, write, cas, put}, result.call.op))
     return;
-  ++host_.counts.served;
-  if (sent_commands) ++host_.counts.served_by_redis;
+  ++host_->counts.served;
+  if (sent_commands) ++host_->counts.served_by_redis;
 }
 
 void AdapterClient::give_up() {
@@ -83,7 +83,7 @@ void AdapterClient::give_up() {
 
 std::vector<Process> AdapterClient::housemates() const {
   std::vector<Process> others;
-  for (const Member* member : host_.members) {
+  for (const Member* member : host_->members) {
     if (member != this) others.push_back(member->process);
   }
   return others;

@@ -44,6 +44,7 @@ void Host::refuse(const std::string& misdeed) {
 }
 
 Task<> Host::listen() {
+  const Actor::Tether kept = tether();
   Child& child = *child_;
   std::optional<std::string> ending;
   Time patience = never;
@@ -187,6 +188,13 @@ void Host::kill() {
     member->changed.notify();
   }
   proxy_.close();
+}
+
+bool Host::retire() {
+  // A pause that struck it must still let its members go on.
+  if (state_ != State::gone || tethered() || suspensions_ > 0) return false;
+  for (Member* member : std::exchange(members, {})) member->disposable = true;
+  return true;
 }
 
 Task<> Host::await_start() {

@@ -42,6 +42,8 @@ class Host final : public Traffic {
   bool skew(Duration offset);
   // Its members crash.
   void kill();
+  // Once it is gone and nothing of its own is under way, lets its members be freed, and returns true.
+  bool retire();
   // Lets it end alongside the others, when the wings are gone.
   void dismiss() const;
   // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.

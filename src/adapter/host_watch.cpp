@@ -30,6 +30,7 @@ Duration own_cpu_time() {
 }  // namespace
 
 Task<> Host::keep_watch() {
+  const Actor::Tether kept = tether();
   const Brief& brief = company.brief;
   Duration worked{};
   // In rounds, not by the clock, so that a stall of the machine does not count.

@@ -91,6 +91,7 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
 // Or the call would end before the adapter has read the cancel. It may need the connection in order to
 // answer.
 Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> flight) {
+  const Actor::Tether kept = tether();
   const Time deadline = wings_.world.now() + std::min(wings_.stage->timeout, wings_.stage->rules.span()) / 8;
   flight->close();
   while (member->cancelling && wings_.world.now() < deadline) co_await wings_.wait(member->changed, deadline);
@@ -134,6 +135,7 @@ void Traffic::cover_leftovers(const Member& member, const std::shared_ptr<Errand
 }
 
 Task<> Traffic::linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend) {
+  const Actor::Tether kept = tether();
   Stage& stage = *wings_.stage;
   ++stage.undelivered;
   // In several naps, so that one stall of the machine cannot use the time up.

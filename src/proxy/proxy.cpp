@@ -58,6 +58,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
 }
 
 Task<> Proxy::take_connections(Listener* listener) {
+  const Actor::Tether kept = tap_.tether();
   while (listener->socket) {
     redis::Descriptor client(
         accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));

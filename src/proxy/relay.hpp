@@ -68,6 +68,7 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
 
   Wings& wings_;
   Tap& tap_;
+  Actor::Tether tether_ = tap_.tether();
   const Route& route_;
   const Aliases& aliases_;
   redis::Descriptor client_;

@@ -40,8 +40,15 @@ class Tap {
   // Throws the error that tells the user what the client did.
   [[noreturn]] virtual void refuse(const std::string& misdeed) = 0;
 
+  // Every relay and coroutine that refers to it keeps one, so that its owner knows when it may be freed.
+  [[nodiscard]] Actor::Tether tether() const { return tether_; }
+  [[nodiscard]] bool tethered() const { return tether_.use_count() > 1; }
+
   Gate running;              // closed: the client is frozen, so what it has just sent waits too
   std::map<int, Gate> ways;  // closed: nothing travels between the client and that node
+
+ private:
+  Actor::Tether tether_ = std::make_shared<char>();
 };
 
 }  // namespace lockstep::proxy

@@ -64,6 +64,7 @@ Task<bool> Crew::run_setup(Client* client, Label label) {
 }
 
 Task<Client*> Crew::set_up(Client* client, Label label) {
+  const Actor::Tether kept = client->tether;  // NOLINT(performance-unnecessary-copy-initialization)
   co_await client->arrive();
   // One whose process died meanwhile is replaced like any other.
   const bool done = co_await run_setup(client, label);

@@ -19,12 +19,12 @@ const redis::Reply* error_in(const Answer& answer) {
 }
 
 InputError crossed_slots(const std::string& command) {
-  return InputError(
-      fmt::format("CROSSSLOT at {}: a cluster takes a command, script or transaction only if all its keys "
-                  "are in one slot. Put the same hash tag in the key template and in the prefix, as in key = "
-                  "\"{{shop}}:item:{{n}}\" and "
-                  "prefix = \"{{shop}}:\"; {{n}} and {{prefix}} are replaced, so they are no tags",
-                  printable(command)));
+  return InputError(fmt::format(
+      "CROSSSLOT at {}: a cluster takes a command, script or transaction only if all its keys are in one "
+      "slot. Put the same hash tag in the key template and in the prefix, as in key = "
+      "\"{{shop}}:item:{{n}}\" and prefix = \"{{shop}}:\"; {{n}} and {{prefix}} are replaced, so they are no "
+      "tags",
+      printable(command)));
 }
 
 // A connection to each node of a cluster. A redirection proves that the command did not run, so it is

@@ -1,0 +1,39 @@
+"""Adapters whose processes come and go."""
+
+import signal
+import subprocess
+import sys
+
+from support import PROGRAM, SOURCE, ProgramTest, eventually
+
+PROBE = f"'{sys.executable}' -S '{SOURCE}/tests/program/adapters/probe.py'"
+# The run's first process, after the one that is asked for its traits, grants a call without a command and dies.
+FIRST_ONE_CHEATS = f"""
+mkdir interviewed 2>/dev/null || ! mkdir cheated 2>/dev/null || {{
+    read -r _; echo '{{"id":1,"type":"ok"}}'
+    read -r _; echo '{{"id":2,"type":"ok"}}'
+    read -r _; exit 1
+}}
+echo >> started
+exec {PROBE}
+"""
+
+
+class AdapterLives(ProgramTest):
+    def test_a_process_that_bypassed_the_proxy_counts_after_it_is_freed(self):
+        self.write("adapter.sh", FIRST_ONE_CHEATS)
+        self.write("s.toml", "workload = 'lock'\nclients = 1\nthink = '0s'\nduration = '10m'\noptions.die_at = 4")
+        command = [PROGRAM, "run", "s.toml", "--adapter", "exec sh adapter.sh"]
+        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                              text=True) as run:
+            started = self.folder / "started"
+            replaced_often = eventually(lambda: started.exists() and started.stat().st_size >= 6)
+            run.send_signal(signal.SIGINT)
+            said = run.communicate()[0]
+        self.assertTrue(replaced_often, said)
+        self.assertIn("without a command through the proxy", said)
+
+    def test_an_untested_refund_is_noted(self):
+        self.write("s.toml", "workload = 'stock'\nclients = 1\nduration = '50ms'\n"
+                             "options.declares.functions = ['refund']")
+        self.assertIn("its `refund` was never called", self.lockstep("run", "s.toml", "--adapter", PROBE).stdout)
