@@ -75,11 +75,11 @@ void LineSink::give_up(std::string_view cause) {
   throw EnvironmentError(fmt::format("cannot write {}: {}", path_.string(), cause));
 }
 
-std::optional<Line> take_line(TextSource& source) {
+std::optional<TextLine> take_line(TextSource& source) {
   std::size_t end = source.text().find('\n');
   while (end == std::string_view::npos && source.text().size() <= longest_history_line && source.more())
     end = source.text().find('\n');
-  const Line line{source.text().substr(0, end), end != std::string_view::npos};
+  const TextLine line{source.text().substr(0, end), end != std::string_view::npos};
   if (line.text.size() > longest_history_line) throw BadLine(too_long());
   if (line.text.empty() && !line.ended) return std::nullopt;
   source.consume(line.text.size() + (line.ended ? 1 : 0));

@@ -44,12 +44,12 @@ class LineSink {
 };
 
 // A line of a TextSource, valid until that is read again.
-struct Line {
+struct TextLine {
   std::string_view text;
   bool ended = true;  // by a line feed
 };
 
 // Throws BadLine.
-std::optional<Line> take_line(TextSource& source);
+std::optional<TextLine> take_line(TextSource& source);
 
 }  // namespace lockstep

@@ -293,7 +293,7 @@ struct HistoryReader::State {
     return event;
   }
 
-  std::optional<Line> next_text() {
+  std::optional<TextLine> next_text() {
     for (int blank = 0;; ++blank) {
       if (blank > most_blank_lines)
         throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
