@@ -35,7 +35,8 @@ packages_for() {
       ;;
     lint-js | adapters-node) printf '%s\n' nodejs:node npm:npm ;;
     adapters-java) printf '%s\n' default-jdk-headless:javac maven:mvn ;;
-    fuzz) printf '%s\n' clang-19:clang++-19 libclang-rt-19-dev ;;
+    fuzz | sanitizers) printf '%s\n' clang-19:clang++-19 libclang-rt-19-dev llvm-19:llvm-symbolizer-19 ;;
+    bare) printf '%s\n' debootstrap:debootstrap git:git ;;
     browser) printf '%s\n' chromium:chromium chromium-driver:chromedriver python3-selenium python3-jsonschema ;;
   esac
 }
