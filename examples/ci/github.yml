@@ -28,18 +28,18 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - name: Install packages
-        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git redis-server
+        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v5
       - uses: actions/cache@v5
         with:
           path: ${{ env.CCACHE_DIR }}
           key: lockstep-${{ runner.arch }}-${{ env.LOCKSTEP_REF }}
-      - name: Build lockstep
+      - name: Build and install lockstep
         run: |
           git clone "${LOCKSTEP_GIT_URL:?set this repository variable}" /opt/lockstep
           git -C /opt/lockstep checkout "${LOCKSTEP_REF:?set this repository variable}"
-          /opt/lockstep/scripts/build lockstep
-          echo /opt/lockstep/build/bin >> "$GITHUB_PATH"
+          /opt/lockstep/scripts/package
+          apt-get install -y --no-install-recommends /opt/lockstep/build/lockstep_*.deb
       # A shard sees only some trials, so its verdict (status 1 or 3) and its summary are left to the merge.
       - name: Run one shard
         env:
@@ -62,18 +62,18 @@ jobs:
     timeout-minutes: 45
     steps:
       - name: Install packages
-        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git redis-server
+        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v5
       - uses: actions/cache@v5
         with:
           path: ${{ env.CCACHE_DIR }}
           key: lockstep-${{ runner.arch }}-${{ env.LOCKSTEP_REF }}
-      - name: Build lockstep
+      - name: Build and install lockstep
         run: |
           git clone "${LOCKSTEP_GIT_URL:?set this repository variable}" /opt/lockstep
           git -C /opt/lockstep checkout "${LOCKSTEP_REF:?set this repository variable}"
-          /opt/lockstep/scripts/build lockstep
-          echo /opt/lockstep/build/bin >> "$GITHUB_PATH"
+          /opt/lockstep/scripts/package
+          apt-get install -y --no-install-recommends /opt/lockstep/build/lockstep_*.deb
       - uses: actions/download-artifact@v7
         with:
           pattern: lockstep-shard-*

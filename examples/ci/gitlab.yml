@@ -12,11 +12,11 @@
     when: always
   before_script:
     - apt-get update
-    - apt-get install -y --no-install-recommends ca-certificates git redis-server
+    - apt-get install -y --no-install-recommends ca-certificates git
     - git clone "${LOCKSTEP_GIT_URL:?set this CI/CD variable}" /opt/lockstep
     - git -C /opt/lockstep checkout "${LOCKSTEP_REF:?set this CI/CD variable}"
-    - /opt/lockstep/scripts/build lockstep
-    - export PATH="/opt/lockstep/build/bin:$PATH"
+    - /opt/lockstep/scripts/package
+    - apt-get install -y --no-install-recommends /opt/lockstep/build/lockstep_*.deb
 
 lockstep-shard:
   extends: .lockstep

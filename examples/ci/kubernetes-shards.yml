@@ -15,12 +15,12 @@ metadata:
 data:
   build.sh: |
     apt-get update
-    apt-get install -y --no-install-recommends ca-certificates git redis-server
+    apt-get install -y --no-install-recommends ca-certificates git
     git clone "${LOCKSTEP_GIT_URL:?set it in the ConfigMap lockstep-source}" /opt/lockstep
     git -C /opt/lockstep checkout "${LOCKSTEP_REF:?set it in the ConfigMap lockstep-source}"
     # A pod sees all of its node's cores, but has memory for two compilers.
-    CMAKE_BUILD_PARALLEL_LEVEL=2 /opt/lockstep/scripts/build lockstep
-    export PATH="/opt/lockstep/build/bin:$PATH"
+    CMAKE_BUILD_PARALLEL_LEVEL=2 /opt/lockstep/scripts/package
+    apt-get install -y --no-install-recommends /opt/lockstep/build/lockstep_*.deb
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -58,7 +58,8 @@ spec:
             - |
               source /setup/build.sh
               # A shard sees only some trials, so its verdict (status 1 or 3) is left to the merge.
-              lockstep run /lockstep-tests --trials 100000 --jobs 2 --shard auto/4                 --out "/results/shards/$JOB_COMPLETION_INDEX" || [[ $? == [13] ]]
+              lockstep run /lockstep-tests --trials 100000 --jobs 2 --shard auto/4 \
+                --out "/results/shards/$JOB_COMPLETION_INDEX" || [[ $? == [13] ]]
           volumeMounts:
             - { name: setup, mountPath: /setup }
             - { name: tests, mountPath: /lockstep-tests }

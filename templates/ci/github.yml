@@ -24,18 +24,18 @@ jobs:
     timeout-minutes: 45
     steps:
       - name: Install packages
-        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git redis-server
+        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v5
       - uses: actions/cache@v5
         with:
           path: ${{ env.CCACHE_DIR }}
           key: lockstep-${{ runner.arch }}-${{ env.LOCKSTEP_REF }}
-      - name: Build lockstep
+      - name: Build and install lockstep
         run: |
           git clone "${LOCKSTEP_GIT_URL:?set this repository variable}" /opt/lockstep
           git -C /opt/lockstep checkout "${LOCKSTEP_REF:?set this repository variable}"
-          /opt/lockstep/scripts/build lockstep
-          echo /opt/lockstep/build/bin >> "$GITHUB_PATH"
+          /opt/lockstep/scripts/package
+          apt-get install -y --no-install-recommends /opt/lockstep/build/lockstep_*.deb
       - run: lockstep run lockstep-tests
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}

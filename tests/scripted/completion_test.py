@@ -78,8 +78,8 @@ class Completion(InstalledTest):
         self.type_into(["bash", "--norc", "-i"], "source /usr/share/bash-completion/bash_completion")
 
     def test_zsh(self):
-        self.type_into(["zsh", "-f", "-i"],
-                       'fpath=("$XDG_DATA_DIRS/zsh/site-functions" $fpath); bindkey -e; autoload compinit; compinit -uD')
+        self.type_into(["zsh", "-f", "-i"], 'fpath=("$XDG_DATA_DIRS/zsh/site-functions" $fpath); '
+                                            'bindkey -e; autoload compinit; compinit -uD')
 
     def test_every_flag_of_every_verb_is_offered(self):
         def offered(*words):

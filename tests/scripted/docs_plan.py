@@ -14,6 +14,10 @@ NOT_RUN = {
     r"scripts/(test-reports|test-libraries|install-libraries|lint|lint-adapters|lint-ci)\b(?!-)":
         "it installs packages, and is a step of .ci/run",
     r"scripts/(bench|fuzz)\b": "it builds, and then takes minutes; the names and flags that it is given are checked",
+    r"scripts/package$|cmake -S \. |cmake --build ": "it builds; install_test.py configures, and packs this build",
+    r"cmake --install |(sudo )?apt-get (install|remove) |man lockstep$":
+        "it changes the machine, or needs that; install_test.py and help_test.py do the same in a folder",
+    r"docker (build|run) ": "the tests need no Docker engine",
     r"scripts/comparisons$": "it rewrites a page; the commands that it prints there are run",
 }
 

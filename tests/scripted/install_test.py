@@ -6,7 +6,7 @@ import shutil
 import sys
 import unittest
 
-from installed import InstalledTest, cmake_tool
+from installed import InstalledTest, cached
 from support import BUILD, SOURCE
 
 NOBODY = 65534
@@ -127,10 +127,16 @@ class Installation(InstalledTest):
                     self.assertFalse((self.folder / "lockstep-out").exists())
                     self.assert_status(helped, 0)
 
+    def test_a_plain_build_needs_no_library_of_the_tests(self):
+        hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("GTest", "rapidcheck", "benchmark", "EXPAT")]
+        tools = [f"-D{name}={cached(name)}" for name in ("CMAKE_GENERATOR", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")]
+        self.assert_status(self.execute(cached("CMAKE_COMMAND"), "-S", SOURCE, "-B", "build", *hidden, *tools), 0)
+        self.assertEqual(cached("LOCKSTEP_TESTS", self.folder / "build"), "OFF")
+
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "a .deb is built on Debian and its relatives")
     def test_the_package_names_what_it_needs_and_runs(self):
-        self.assert_status(self.execute(cmake_tool("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", self.folder,
-                                        "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd", umask=0o077), 0)
+        self.assert_status(self.execute(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake",
+                                        "-B", self.folder, umask=0o077), 0)
         package, = self.folder.glob("lockstep_*.deb")
 
         def field(name):
@@ -144,6 +150,7 @@ class Installation(InstalledTest):
 
         self.assert_status(self.execute("dpkg-deb", "--extract", package, "root"), 0)
         usr = self.folder / "root/usr"
-        for name in "man/man1/lockstep.1.gz", "bash-completion/completions/lockstep", "zsh/vendor-completions/_lockstep":
+        for name in ("man/man1/lockstep.1.gz", "bash-completion/completions/lockstep",
+                     "zsh/vendor-completions/_lockstep"):
             self.assertTrue((usr / "share" / name).is_file(), name)
         self.assert_finds_the_broken_lock(usr / "bin/lockstep", self.folder / "out")
