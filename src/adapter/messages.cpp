@@ -5,7 +5,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "base/input_file.hpp"
+#include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "client/workload_calls.hpp"
 #include "redis/deployment.hpp"
 
 namespace lockstep::adapter {
@@ -77,7 +80,13 @@ void add_arguments(Json& message, const Call& call, const Rules& rules, Duration
 // A line's fields. A null counts as absent.
 class Fields {
  public:
-  explicit Fields(std::string_view line) : line_(line), object_(Json::parse(line, nullptr, false)) {
+  explicit Fields(std::string_view line) : line_(line) {
+    try {
+      refuse_oversized_json(line, {.depth = 64, .values = 100'000});
+    } catch (const Unreadable& cause) {
+      refuse(fmt::format("which is no message: {}", cause.what()));
+    }
+    object_ = Json::parse(line, nullptr, false);
     if (!object_.is_object())
       refuse(
           "which is no JSON object; its standard output is for the protocol alone, so log to standard error");
@@ -241,9 +250,7 @@ RecipeTraits read_traits(std::string_view line, const Brief& brief) {
                       .waits = fields.flag("waits"),
                       .cancels = fields.flag("cancel"),
                       .contract = fields.choice<Contract>("contract")};
-  const std::array<std::set<Op>, names_of(Workload{}).size()> required = {
-      {{acquire, release}, {deduct}, {allow}, {read, write, cas}, {put, claim, finish}}};
-  traits.functions = required.at(number(traits.workload));
+  for (const Op op : calls_of(traits.workload).required) traits.functions.insert(op);
   std::vector<std::string> known = all_names<Op>();
   std::erase(known, name_of(verify));
   for (const std::string& name : fields.texts("functions"))

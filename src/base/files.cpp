@@ -1,6 +1,5 @@
 #include "base/files.hpp"
 
-#include <array>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -8,31 +7,21 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/encoding.hpp"
 #include "base/errors.hpp"
+#include "base/input_file.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
 
 std::string read_text_file(const fs::path& path, std::size_t largest) {
-  const auto refusal = [&](std::string_view cause) {
-    return InputError(fmt::format("cannot read {}: {}", path.string(), cause));
-  };
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) throw refusal("it is a folder");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw refusal(std::generic_category().message(errno));
-
-  std::string text;
-  std::array<char, 16384> block{};
-  while (file.read(block.data(), block.size()) || file.gcount() > 0) {
-    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    if (text.size() > largest) throw refusal(fmt::format("it is larger than {} MiB", largest >> 20U));
+  try {
+    std::string text = decoded(InputFile(path).read_all(largest));
+    refuse_unless_text(text);
+    return text;
+  } catch (const Unreadable& cause) {
+    cause.blame(path.string());
   }
-  if (file.bad()) throw refusal(std::generic_category().message(errno));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw refusal("it is UTF-16; save it as UTF-8");
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return text;
 }
 
 void write_file(const fs::path& path, std::string_view content) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "client/lua_values.hpp"
 #include "prelude.hpp"
 
@@ -111,7 +112,11 @@ void LuaSandbox::compile_recipe() {
   const std::string source =
       std::string("local _ENV = ...; ") + (files.text.starts_with("#!") ? "--" : "") + files.text;
   if (luaL_loadbufferx(state_.get(), source.data(), source.size(), chunk_name, "t") != LUA_OK) {
-    throw explain_error(state_.get());
+    // Lua names a byte that it cannot place, as in "unexpected symbol near '<\226>'".
+    const std::string message = text_at(state_.get(), -1);
+    const auto line = parse_integer(message.substr(0, message.find(": ")).erase(0, chunk_mark.size()));
+    throw InputError(explain_error(state_.get()).what() +
+                     (line ? hidden_cause(files.text, static_cast<std::size_t>(*line)) : ""));
   }
   chunk_ = keep(state_.get());
 }

@@ -3,33 +3,32 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "client/lua_values.hpp"
+#include "client/workload_calls.hpp"
 
 namespace lockstep {
 namespace {
 
 struct Shape {
-  std::vector<Op> required;
-  std::vector<Op> optional;
   std::vector<std::string> flags;
   std::string_view argument;
 };
 
 Shape shape_of(Workload workload) {
-  using enum Op;
   switch (workload) {
     case Workload::lock:
-      return {{acquire, release}, {extend}, {"joint", "reentrant", "waits"}, "lock"};
+      return {{"joint", "reentrant", "waits"}, "lock"};
     case Workload::stock:
-      return {{deduct}, {refund, transfer, fill, read}, {}, "order"};
+      return {{}, "order"};
     case Workload::limiter:
-      return {{allow}, {}, {"contract"}, "request"};
+      return {{"contract"}, "request"};
     case Workload::cas_register:
-      return {{read, write, cas}, {}, {}, "register"};
+      return {{}, "register"};
     case Workload::queue:
       break;
   }
-  return {{put, claim, finish}, {sweep}, {}, "queue"};
+  return {{}, "queue"};
 }
 
 // The recipe's table is at index 1 of the thread.
@@ -48,8 +47,7 @@ class TraitsReader {
       throw refusal("return", "the recipe needs a `workload`" + suggestion("", all_names<Workload>()));
     }
     traits.workload = *workload;
-    const Shape shape = shape_of(*workload);
-    read_functions(shape, traits);
+    read_functions(traits);
     traits.summary = has("summary", LUA_TSTRING) ? text_at(state_, -1) : "";
     traits.joint = flag("joint");
     traits.reentrant = flag("reentrant");
@@ -60,17 +58,19 @@ class TraitsReader {
   }
 
  private:
-  void read_functions(const Shape& shape, RecipeTraits& traits) {
+  void read_functions(RecipeTraits& traits) {
+    const Shape shape = shape_of(traits.workload);
+    const WorkloadCalls calls = calls_of(traits.workload);
     std::vector<std::string> known = shape.flags;
     known.insert(known.end(), {"workload", "summary", "needs"});
-    for (const auto& ops : {shape.required, shape.optional, {Op::setup, Op::verify}}) {
+    for (const auto& ops : {calls.required, calls.optional, calls.of_harness, {Op::setup, Op::verify}}) {
       for (const Op op : ops) {
         known.emplace_back(name_of(op));
         if (has(known.back(), LUA_TFUNCTION)) traits.functions.insert(op);
       }
     }
     refuse_misspellings(known);
-    for (const Op op : shape.required) {
+    for (const Op op : calls.required) {
       if (traits.has(op) || (op == Op::deduct && traits.has(Op::transfer))) continue;
       throw refusal("workload", fmt::format("a {0} recipe needs `{1}`: add `{1} = function(c, {2}) ... end`",
                                             name_of(traits.workload), name_of(op), shape.argument));
@@ -108,15 +108,22 @@ class TraitsReader {
   std::optional<Enum> choice(const std::string& name) {
     if (!has(name, LUA_TSTRING)) return std::nullopt;
     const std::string text = text_at(state_, -1);
-    if (const auto value = named<Enum>(text)) return value;
+    if (const auto value = named_as_typed<Enum>(text)) return value;
     throw refusal(name, fmt::format("unknown {} \"{}\"{}", name, text, suggestion(text, all_names<Enum>())));
   }
 
   std::vector<std::string> needs() {
+    constexpr std::size_t most_needs = 1000;
+    constexpr std::size_t longest_need = 200;
+    lua_settop(state_, 1);
+    if (raw_field(state_, 1, "needs") == LUA_TSTRING) return {text_at(state_, -1)};
     std::vector<std::string> commands;
     if (!has("needs", LUA_TTABLE)) return commands;
     for (lua_Integer index = 1; lua_rawgeti(state_, 2, index) != LUA_TNIL; ++index) {
       if (lua_type(state_, -1) != LUA_TSTRING) throw refusal("needs", "`needs` must list names of commands");
+      if (commands.size() == most_needs || lua_rawlen(state_, -1) > longest_need)
+        throw refusal("needs",
+                      fmt::format("`needs` may list {} names of {} bytes", most_needs, longest_need));
       commands.push_back(text_at(state_, -1));
       lua_pop(state_, 1);
     }

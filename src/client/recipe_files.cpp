@@ -2,13 +2,21 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/input_file.hpp"
 #include "base/text.hpp"
+#include "base/typed.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::size_t most_scripts = 1000;
+constexpr std::size_t most_bytes_of_scripts = std::size_t{16} << 20U;
 
 std::string similar_file(const fs::path& missing) {
   std::vector<std::string> names;
@@ -20,10 +28,34 @@ std::string similar_file(const fs::path& missing) {
   return close ? suggestion(*close, {*close}) : "";
 }
 
+// A server knows a script by its hash, which must not depend on the editor. Any other file may be data.
+std::string read_script(const fs::path& file) {
+  try {
+    const std::string bytes = InputFile(file).read_all(largest_source_file);
+    std::string text = decoded(bytes);
+    if (file.extension() != ".lua") return text;
+    refuse_unless_text(text);
+    std::string tidy = tidied(text, Language::lua);
+    if (text != bytes ||
+        std::ranges::count(tidy, no_break_space[0]) != std::ranges::count(text, no_break_space[0])) {
+      fmt::print(
+          stderr,
+          "lockstep: {} has a byte-order mark or no-break spaces, which Redis may refuse; it is tested "
+          "without them, so deploy it as plain UTF-8\n",
+          printable(file.string()));
+    }
+    return tidy;
+  } catch (const Unreadable& cause) {
+    cause.blame(file.string());
+  }
+}
+
 }  // namespace
 
 RecipeFiles RecipeFiles::read(const fs::path& file) {
-  return {.name = file.lexically_normal(), .text = read_text_file(file), .folder = file.parent_path()};
+  return {.name = file.lexically_normal(),
+          .text = tidied(read_text_file(file), Language::lua),
+          .folder = file.parent_path()};
 }
 
 const std::string& RecipeFiles::script(const std::string& script_name) {
@@ -33,7 +65,14 @@ const std::string& RecipeFiles::script(const std::string& script_name) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored))
     throw InputError("there is no script file " + file.string() + similar_file(file));
-  return scripts.emplace(script_name, read_text_file(file)).first->second;
+  std::string script_text = read_script(file);
+  std::size_t bytes = script_text.size();
+  for (const auto& [known_name, known_text] : scripts) bytes += known_text.size();
+  if (scripts.size() == most_scripts || bytes > most_bytes_of_scripts) {
+    throw InputError(fmt::format("a recipe may load at most {} scripts, of {} MiB together", most_scripts,
+                                 most_bytes_of_scripts >> 20U));
+  }
+  return scripts.emplace(script_name, std::move(script_text)).first->second;
 }
 
 std::string RecipeFiles::script_path(const std::string& script_name) const {

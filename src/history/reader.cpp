@@ -6,7 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
+#include "base/input_file.hpp"
+#include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "history/coherence.hpp"
 #include "history/fields.hpp"
 #include "history/file.hpp"
@@ -18,32 +21,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 using KeyNumbers = std::unordered_map<std::string, Key>;
 
-constexpr int deepest_nesting = 512;
-constexpr int most_members = 1 << 16;  // an ordered object takes quadratic time to build
+constexpr JsonLimits line_limits{.depth = 512, .values = 2'000'000};
 constexpr int most_blank_lines = 1 << 16;
 constexpr std::size_t longest_quote = 80;
 
 std::string quote(std::string_view text) { return '"' + printable(text.substr(0, longest_quote)) + '"'; }
-
-void check_size(std::string_view line) {
-  int depth = 0;
-  int members = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const char letter = line[at];
-    if (letter == '\0') throw BadLine("not JSON: it holds a zero byte");  // the parser would stop there
-    if (letter == '"') in_string = !in_string;
-    if (in_string) {
-      if (letter == '\\') ++at;
-    } else if (letter == '[' || letter == '{') {
-      if (++depth > deepest_nesting) throw BadLine(fmt::format("nested more than {} deep", deepest_nesting));
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    } else if (letter == ':' && ++members > most_members) {
-      throw BadLine(fmt::format("more than {} members on one line", most_members));
-    }
-  }
-}
 
 class UnfinishedLine : public BadLine {
  public:
@@ -51,13 +33,17 @@ class UnfinishedLine : public BadLine {
 };
 
 Json parse(std::string_view line, bool ended) {
-  check_size(line);
   try {
+    refuse_oversized_json(line, line_limits);
     return Json::parse(line);
+  } catch (const Unreadable& cause) {
+    throw BadLine(cause.what());
   } catch (const Json::parse_error& error) {
+    if (const std::string tidy = tidied(line, Language::json); tidy.size() < line.size())
+      return parse(tidy, ended);
     if (error.byte > line.size() && !ended) throw UnfinishedLine("the line is cut off");
     if (error.byte > line.size()) throw BadLine("the line is cut off");
-    throw BadLine(fmt::format("not JSON, at column {}", error.byte));
+    throw BadLine(fmt::format("not JSON, at column {}{}", error.byte, hidden_cause(line, 1)));
   } catch (const Json::out_of_range&) {
     throw BadLine("a number is too large");
   }
@@ -65,7 +51,7 @@ Json parse(std::string_view line, bool ended) {
 
 template <typename Enum>
 Enum enum_named(std::string_view what, std::string_view name) {
-  if (const auto value = named<Enum>(name)) return *value;
+  if (const auto value = named_as_typed<Enum>(name)) return *value;
   throw BadLine(fmt::format("unknown {} {}{}", what, quote(name), suggestion(name, all_names<Enum>())));
 }
 
@@ -183,7 +169,10 @@ class Members {
   }
 
   void take(const Json& json, std::ranges::range auto& list) const {
-    expect(json.is_array(), "an array");
+    if (!json.is_array()) {
+      take(json, list.emplace_back());
+      return;
+    }
     for (const Json& element : json) take(element, list.emplace_back());
   }
 
@@ -212,7 +201,7 @@ Event::Body blank_note(std::string_view name) {
 
 // The kind of event that a client's line stands for, with the fields that its heading gives.
 Event::Body blank_body(std::string_view type, std::string_view function) {
-  if (type == "note") return blank_note(function);
+  if (type == "note") return blank_note(plain_name(function));
   if (type == "invoke") return Invoke{{.op = enum_named<Op>("function", function)}};
   const auto outcome = named<Outcome>(type);
   if (!outcome) {
@@ -267,20 +256,18 @@ struct HistoryReader::State {
     line.optional("index", index, next_index);
     if (index != next_index) throw BadLine(fmt::format("\"index\" is {} where {} is due", index, next_index));
     ++next_index;
-    const Json& function = line.at("f");
-    if (!function.is_string() || function.get_ref<const std::string&>() != "summary" ||
-        line.at("type") != "note")
-      return read_event(line);
+    const auto function = line.get<std::string>("f");
+    const auto type = plain_name(line.get<std::string>("type"));
+    if (type != "note" || plain_name(function) != "summary") return read_event(line, type, function);
     trial.reset();
     return SummaryLine{line.at("value").dump()};
   }
 
-  Event read_event(Members& line) {
+  Event read_event(Members& line, const std::string& type, const std::string& function) {
     Event event{.time = line.get<Time>("time")};
-    const auto type = line.get<std::string>("type");
-    const auto function = line.get<std::string>("f");
     Members value(line.at("value"), R"("value")", keys);
-    if (line.at("process") == "nemesis") {
+    const Json& process = line.at("process");
+    if (process.is_string() && plain_name(process.get_ref<const std::string&>()) == "nemesis") {
       if (type != "info") throw BadLine(R"(a fault's "type" must be "info")");
       value.optional("client", event.process);
       event.body = line.at("value").contains("end") ? Event::Body(FaultEnd{}) : FaultStart{.name = function};
@@ -299,7 +286,7 @@ struct HistoryReader::State {
         throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
       ++line_number;
       const auto line = take_line(source);
-      if (!line || line->text.find_first_not_of(" \t\r") != std::string_view::npos) return line;
+      if (!line || trimmed(line->text).find_first_not_of(" \t\r") != std::string_view::npos) return line;
     }
   }
 };

@@ -1,13 +1,12 @@
 #include "history/source.hpp"
 
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
+#include <optional>
 
 #include <fmt/core.h>
 #include <zstd.h>
 
-#include "base/errors.hpp"
+#include "base/encoding.hpp"
+#include "base/input_file.hpp"
 #include "base/interrupt.hpp"
 
 namespace lockstep {
@@ -15,26 +14,23 @@ namespace {
 
 constexpr std::size_t block_size = std::size_t{64} << 10U;
 
-std::string last_error() { return std::generic_category().message(errno); }
-
 // A frame, or the skippable frame with which parallel compressors begin.
 bool opens_as_zstd(std::string_view bytes) {
   return bytes.starts_with("\x28\xb5\x2f\xfd") || bytes.starts_with("\x50\x2a\x4d\x18");
 }
 
 struct Closer {
-  void operator()(std::FILE* file) const {
-    if (file != stdin) static_cast<void>(std::fclose(file));
-  }
   void operator()(ZSTD_DCtx* context) const { ZSTD_freeDCtx(context); }
 };
 
 }  // namespace
 
 struct TextSource::Stream {
-  std::unique_ptr<std::FILE, Closer> file;  // null if `block` is all there is
+  std::optional<InputFile> file;  // absent if `block` is all there is
   std::unique_ptr<ZSTD_DCtx, Closer> zstd;
+  Decoder decoder;
   std::string block;
+  std::string unpacked_block;
   ZSTD_inBuffer input{};
   std::int64_t packed = 0;
   std::int64_t unpacked = 0;
@@ -44,11 +40,7 @@ struct TextSource::Stream {
   bool read_block() {
     if (!file) return false;
     block.resize(block_size);
-    input = {block.data(), std::fread(block.data(), 1, block.size(), file.get()), 0};
-    if (std::ferror(file.get()) != 0) {
-      stop_if_interrupted();
-      throw BadLine(last_error());
-    }
+    input = {block.data(), file->read(block), 0};
     return input.size > 0;
   }
 
@@ -61,28 +53,30 @@ struct TextSource::Stream {
   // False at the end.
   bool append_to(std::string& text) {
     const bool drained = input.pos == input.size && !read_block();
-    if (drained && !inside_frame) return false;
+    if (drained && !inside_frame) {
+      if (decoder.is_inside_character()) throw BadLine("the UTF-16 ends inside a character");
+      return false;
+    }
     if (!zstd) {
-      text.append(block, 0, input.size);
+      decoder.append({block.data(), input.size}, text);
       input.pos = input.size;
       return true;
     }
-    const std::size_t before = text.size();
     const std::size_t taken = input.pos;
-    text.resize(before + block_size);
-    ZSTD_outBuffer output{text.data(), text.size(), before};
+    unpacked_block.resize(block_size);
+    ZSTD_outBuffer output{unpacked_block.data(), block_size, 0};
     const std::size_t wanted = ZSTD_decompressStream(zstd.get(), &output, &input);
-    text.resize(output.pos);
     if (ZSTD_isError(wanted) != 0)
       throw BadLine(fmt::format("the zstd data is damaged: {}", ZSTD_getErrorName(wanted)));
     packed += static_cast<std::int64_t>(input.pos - taken);
-    unpacked += static_cast<std::int64_t>(output.pos - before);
+    unpacked += static_cast<std::int64_t>(output.pos);
     if (unpacked > std::max(unpacked_freely, highest_packing * packed)) {
       throw BadLine(fmt::format("the zstd data unpacks to more than {} MiB and {} times its size",
                                 unpacked_freely >> 20U, highest_packing));
     }
+    decoder.append({unpacked_block.data(), output.pos}, text);
     inside_frame = wanted > 0;
-    cut_off = drained && inside_frame && output.pos == before;
+    cut_off = drained && inside_frame && output.pos == 0;
     return !cut_off;
   }
 };
@@ -90,11 +84,15 @@ struct TextSource::Stream {
 TextSource::TextSource(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()), stream_(std::make_unique<Stream>()) {
   try {
-    stream_->file.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
-    if (!stream_->file) throw BadLine(last_error());
+    if (path == "-") {
+      stream_->file.emplace();
+    } else {
+      stream_->file.emplace(path);
+    }
     stream_->read_block();
-  } catch (const BadLine& cause) {
-    throw InputError(fmt::format("cannot read {}: {}", name_, cause.what()));
+    refuse_unless_text({stream_->block.data(), stream_->input.size});
+  } catch (const Unreadable& cause) {
+    cause.blame(name_);
   }
   stream_->recognise();
 }
@@ -114,7 +112,11 @@ bool TextSource::more() {
   text_.erase(0, consumed_);
   consumed_ = 0;
   const std::size_t before = text_.size();
-  while (text_.size() <= 2 * before && stream_->append_to(text_)) continue;
+  try {
+    while (text_.size() <= 2 * before && stream_->append_to(text_)) continue;
+  } catch (const Unreadable& cause) {
+    throw BadLine(cause.what());
+  }
   return text_.size() > before;
 }
 

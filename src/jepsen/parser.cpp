@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "base/typed.hpp"
 #include "history/source.hpp"
 
 namespace lockstep::jepsen {
@@ -60,6 +61,10 @@ std::optional<char> Parser::peek() {
   for (; at_ < text_.size(); ++at_) {
     const char letter = text_[at_];
     if (letter == ' ' || letter == '\n' || letter == '\t' || letter == '\r') continue;
+    if (letter == no_break_space[0] && raw(at_ + 1) == no_break_space[1]) {
+      ++at_;
+      continue;
+    }
     if (json_) return letter;
     if (letter == ';') {
       at_ = std::min(text_.find('\n', at_), text_.size()) - 1;
@@ -180,7 +185,9 @@ std::string_view Parser::token() {
   const auto& letters = json_ ? json_letters : edn_letters;
   const std::size_t from = at_;
   if (text_[at_] == '\\' && !json_ && raw(at_ + 1) != '\n') at_ += 2;
-  while (at_ < text_.size() && letters[static_cast<unsigned char>(text_[at_])]) ++at_;
+  while (at_ < text_.size() && letters[static_cast<unsigned char>(text_[at_])] &&
+         (text_[at_] != no_break_space[0] || !text_.substr(at_).starts_with(no_break_space)))
+    ++at_;
   if (at_ == from) unexpected(text_.substr(at_, 1), "a value");
   if (at_ == text_.size() && !whole_) throw EndOfText{};
   return text_.substr(from, at_ - from);

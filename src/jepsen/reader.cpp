@@ -7,7 +7,7 @@
 namespace lockstep::jepsen {
 namespace {
 
-constexpr std::string_view spaces = " \t\r\n";
+constexpr std::string_view spaces = " \t\r\n\xc2\xa0";  // and the bytes of a no-break one
 constexpr std::size_t npos = std::string_view::npos;
 
 // Absent if the text ends too soon to tell.
@@ -15,7 +15,7 @@ std::optional<Format> format_of(std::string_view text) {
   const std::size_t first = text.find_first_not_of(spaces);
   if (first == npos) return std::nullopt;
   if (std::string_view("[({;#").find(text[first]) == npos) return Format::log;
-  const std::size_t name = text.find_first_not_of("[{ \t\r\n", first);
+  const std::size_t name = text.find_first_not_of("[{ \t\r\n\xc2\xa0", first);
   if (name == npos) return std::nullopt;
   if (text[name] != '"') return Format::edn;
   // EDN can have strings as keys, but its keywords' colons follow a space.
@@ -28,9 +28,6 @@ std::optional<Format> format_of(std::string_view text) {
 }
 
 Format recognise(TextSource& source) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (source.text().empty()) source.more();
-  if (source.text().starts_with(byte_order_mark)) source.consume(byte_order_mark.size());
   while (true) {
     if (const auto format = format_of(source.text())) return *format;
     check_length(source.text().size());

@@ -4,6 +4,7 @@
 
 #include "history/file.hpp"
 #include "recheck/recorded_run.hpp"
+#include "recheck/recorded_scenario.hpp"
 
 namespace lockstep {
 namespace {
@@ -16,7 +17,7 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
     if (letter == '"' && depth > 0) {
       const std::size_t from = ++at;
       for (; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-      const std::size_t next = text.find_first_not_of(" \t", at + 1);
+      const std::size_t next = text.find_first_not_of(" \t\xc2\xa0", at + 1);
       if (depth == 1 && next != std::string_view::npos && text[next] == ':' &&
           text.substr(from, at - from) == name)
         return true;
@@ -24,7 +25,7 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
       ++depth;
     } else if (letter == '}' || letter == ']') {
       if (--depth <= 0) return false;
-    } else if (depth == 0 && std::string_view(" \t\r\n\xef\xbb\xbf").find(letter) == std::string_view::npos) {
+    } else if (depth == 0 && std::string_view(" \t\r\n\xc2\xa0").find(letter) == std::string_view::npos) {
       return false;
     }
   }
@@ -61,9 +62,10 @@ class Rechecker {
  private:
   void read() {
     linear::Budget budget(options_.limits);
-    while (const auto line = reader_.next_line()) {
+    while (auto line = reader_.next_line()) {
       budget.spend();
-      if (const auto* event = std::get_if<Event>(&*line)) {
+      if (auto* event = std::get_if<Event>(&*line)) {
+        if (auto* fault = std::get_if<FaultStart>(&event->body)) fault->name = fault_meant(fault->name);
         run_->feed(*event);
       } else if (const auto* header = std::get_if<Header>(&*line)) {
         within_line([&] { begin_trial(*header); });

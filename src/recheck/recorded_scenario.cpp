@@ -1,8 +1,7 @@
 #include "recheck/recorded_scenario.hpp"
 
-#include <ranges>
-
 #include "scenario/json.hpp"
+#include "scenario/overrides.hpp"
 #include "scenario/policy.hpp"
 #include "workload/settings.hpp"
 
@@ -28,12 +27,17 @@ Policy policy_of(const Value& root, Workload workload) {
   for (const Value& entry : tolerate->members()) {
     const std::string check =
         scenario::read_checks({.data = entry.key, .where = entry.where}, workload).front();
-    for (const Value& fault : entry.items()) policy.tolerate[check].push_back(fault.text());
+    for (const Value& fault : entry.items()) policy.tolerate[check].push_back(fault_meant(fault.text()));
   }
   return policy;
 }
 
 }  // namespace
+
+std::string fault_meant(const std::string& typed) {
+  const FaultKind* kind = find_fault(plain_name(typed));
+  return kind == nullptr ? typed : std::string(kind->name);
+}
 
 RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
   const Value root = scenario::parse_json(header.scenario_json, place);
@@ -45,7 +49,7 @@ RecordedScenario read_recorded_scenario(const Header& header, const std::string&
   if (const Value* seed = root.find("seed"))
     recorded.seed = static_cast<std::uint64_t>(seed->integer(0, std::numeric_limits<std::int64_t>::max()));
   for (const Value& fault : items_of(&root, "faults"))
-    recorded.faults.push_back((fault.is_table() ? fault.needed("name") : fault).text());
+    recorded.faults.push_back(fault_meant((fault.is_table() ? fault.needed("name") : fault).text()));
   for (const Value& index : items_of(origin, "named_faults")) {
     recorded.named_faults.push_back(
         recorded.faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(recorded.faults) - 1))));
@@ -54,12 +58,8 @@ RecordedScenario read_recorded_scenario(const Header& header, const std::string&
 }
 
 Policy required_by_flag(const std::string& checks, Workload workload) {
-  const std::string where = "--require " + checks;
-  Value::List names;
-  for (const auto name : std::views::split(checks, ','))
-    names.push_back({.data = std::string(name.begin(), name.end()), .where = where, .from_flag = true});
-  Value root;
-  root.members().push_back({.data = std::move(names), .key = "require", .where = where, .from_flag = true});
+  Value root{.where = "--require " + checks, .from_flag = true};
+  root.put(scenario::with_names(root.child("require"), checks));
   return scenario::read_policy(root, workload, {});
 }
 

@@ -23,4 +23,7 @@ RecordedScenario read_recorded_scenario(const Header& header, const std::string&
 // The checks of --require, with no [tolerate].
 Policy required_by_flag(const std::string& checks, Workload workload);
 
+// A name that is none of lockstep's faults stays as it is.
+std::string fault_meant(const std::string& typed);
+
 }  // namespace lockstep

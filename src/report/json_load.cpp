@@ -1,12 +1,13 @@
 #include "report/json_load.hpp"
 
+#include "history/fields.hpp"
+
 namespace lockstep {
 namespace {
 
 using namespace std::chrono_literals;
 
-template <typename Figures, typename Kind>
-concept Is = std::same_as<std::remove_const_t<Figures>, Kind>;
+using fields::Is;
 
 // Each lists the fields once, for writing and for reading.
 void list(auto& field, Is<OperationLoad> auto& operation) {

@@ -5,13 +5,13 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "check/table.hpp"
+#include "report/json_document.hpp"
 #include "report/json_load.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::size_t largest_report = std::size_t{256} << 20U;
-constexpr int deepest_nesting = 32;
 
 // `merge` opens these files, so a report must not point outside its folder.
 std::string read_path(const Json& json, const char* field) {
@@ -91,20 +91,6 @@ RunReport read_run(const Json& json) {
   return run;
 }
 
-Json parse(const std::string& text) {
-  const auto refuse_deep = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > deepest_nesting) throw std::invalid_argument("it is nested too deeply");
-    return true;
-  };
-  try {
-    return Json::parse(text, refuse_deep);
-  } catch (const Json::parse_error& error) {
-    throw std::invalid_argument(error.byte > text.size()
-                                    ? "it is cut short"
-                                    : fmt::format("it is not valid JSON at byte {}", error.byte));
-  }
-}
-
 }  // namespace
 
 std::uint64_t read_hex(const Json& digits) {
@@ -148,7 +134,7 @@ Report read_report(const std::filesystem::path& file_or_folder) {
   const std::string file = report_file(file_or_folder);
   const std::string text = read_report_text(file);
   try {
-    const Json json = parse(text);
+    const Json json = parse_document(text);
     if (!json.is_object() || !json.contains("runs")) throw std::invalid_argument("it has no \"runs\"");
     if (json.at("format") != report_format) {
       throw InputError(

@@ -1,6 +1,5 @@
-#include "base/hash.hpp"
 #include "check/table.hpp"
-#include "report/json_values.hpp"
+#include "report/json_document.hpp"
 
 namespace lockstep {
 
@@ -84,15 +83,6 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
   }
   return evidence;
 }
-
-namespace {
-
-// Of the content, not the layout or the order of the fields.
-std::string checksum_of(const Json& json) {
-  return hex_digits(hash_text(nlohmann::json::parse(json.dump()).dump()));
-}
-
-}  // namespace
 
 void write_shard(const Report& report, Json& json) {
   const Shard shard = report.shard.value();

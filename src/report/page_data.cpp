@@ -1,20 +1,17 @@
 #include "report/page_data.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "check/table.hpp"
+#include "report/json_document.hpp"
 #include "report/replay_command.hpp"
 
 namespace lockstep {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::size_t longest_text = 4000;
-constexpr int deepest = 32;
 // For a part's name and punctuation, and for the counts of what is left out.
 constexpr std::size_t overhead = 32;
 
@@ -23,15 +20,22 @@ std::string embedded(const Json& json) {
   return boost::replace_all_copy(json.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
 }
 
+void shorten_texts(Json& json) {
+  if (json.is_structured()) {
+    for (Json& part : json) shorten_texts(part);
+  } else if (json.is_string() && json.get_ref<std::string&>().size() > longest_text) {
+    json.get_ref<std::string&>().replace(longest_text, std::string::npos, "...");
+  }
+}
+
 Json parsed(const std::string& text) {
-  return Json::parse(text, [](int depth, Json::parse_event_t event, Json& value) {
-    if (depth > deepest) throw InputError("not a lockstep report: it is nested too deeply");
-    if (event == Json::parse_event_t::value && value.is_string()) {
-      auto& string = value.get_ref<std::string&>();
-      if (string.size() > longest_text) string.replace(longest_text, std::string::npos, "...");
-    }
-    return true;
-  });
+  try {
+    Json json = parse_document(text);
+    shorten_texts(json);
+    return json;
+  } catch (const std::runtime_error& cause) {
+    throw InputError(std::string("not a lockstep report: ") + cause.what());
+  }
 }
 
 // Something bulky that a run can be shown without.

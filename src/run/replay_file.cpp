@@ -1,19 +1,16 @@
 #include "run/replay_file.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "check/table.hpp"
+#include "report/json_document.hpp"
 
 namespace lockstep {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr std::size_t largest_replay = std::size_t{64} << 20U;
-constexpr int deepest_nesting = 40;
 
 // JSON holds only UTF-8, and a Lua file may hold anything.
 Json bytes_to_json(const std::string& bytes) {
@@ -28,26 +25,13 @@ std::string bytes_from_json(const Json& json) {
   return {bytes.begin(), bytes.end()};
 }
 
-// Of the content, not the layout: a formatter or a change of line ends does no harm.
-std::string checksum_of(const Json& content) { return fmt::format("{:016x}", hash_text(content.dump())); }
-
 Json parse(const std::filesystem::path& file) {
-  const auto refuse_deep = [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > deepest_nesting)
-      throw InputError(file.string() + ": this is no replay file: it is nested too deeply");
-    return true;
-  };
   const std::string text = read_text_file(file, largest_replay);
   try {
-    return Json::parse(text, refuse_deep);
-  } catch (const Json::parse_error& error) {
-    const auto line =
-        1 + std::count(text.begin(),
-                       text.begin() + static_cast<std::ptrdiff_t>(std::min(error.byte, text.size())), '\n');
-    throw InputError(fmt::format("{}:{}: {}", file.string(), line,
-                                 error.byte > text.size()
-                                     ? "the replay file is cut short"
-                                     : "this is no replay file, or a damaged one: it is not valid JSON"));
+    return parse_document(text);
+  } catch (const std::runtime_error& cause) {
+    throw InputError(
+        fmt::format("{}: this is no replay file, or a damaged one: {}", file.string(), cause.what()));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "run/decisions.hpp"
+#include "scenario/defaults.hpp"
 
 namespace lockstep {
 namespace {
@@ -24,10 +25,7 @@ double turns_to_exhaust(const Settings& settings) {
   if (rules.workload == Workload::limiter)
     return keys * static_cast<double>(std::max(rules.limit, rules.burst));
   if (rules.workload != Workload::stock) return 0;
-  const auto& dealt = settings.quantities;
-  const double quantity =
-      dealt.empty() ? static_cast<double>(1 + settings.max_quantity) / 2
-                    : std::accumulate(dealt.begin(), dealt.end(), 0.0) / static_cast<double>(dealt.size());
+  const double quantity = scenario::mean_quantity(settings);
   return keys * static_cast<double>(settings.initial) / (quantity * settings.keys_per_call);
 }
 

@@ -76,10 +76,7 @@ void go_live_if_needed(Value& root) {
                  : "a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
     }
   }
-  Value live = root.child("mode");
-  live.data = std::string(name_of(Mode::live));
-  std::erase_if(root.members(), [](const Value& member) { return member.key == "mode"; });
-  root.members().push_back(std::move(live));
+  root.put(root.child("mode")).data = std::string(name_of(Mode::live));
 }
 
 void read_process_keys(const Value& root, Written& written) {
@@ -89,7 +86,9 @@ void read_process_keys(const Value& root, Written& written) {
   written.sweep = sweep != nullptr && sweep->boolean();
   if (!written.sweep) return;
   const Value* faults = root.find("faults");
-  const auto is_none = [](const Value& item) { return !item.is_table() && item.text() == "none"; };
+  const auto is_none = [](const Value& item) {
+    return !item.is_table() && plain_name(item.text()) == "none";
+  };
   if (faults == nullptr || std::ranges::all_of(faults->items(), is_none))
     sweep->refuse("a sweep needs faults to strike with; name some, as in --faults client");
   if (!written.pacing.rate.empty())

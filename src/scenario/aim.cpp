@@ -47,8 +47,8 @@ std::string read_pattern(const Value& value) {
 }
 
 std::string read_command(const Value& value) {
-  std::string command = read_pattern(value);
-  if (command.find_first_of(" \t,*") != std::string::npos) {
+  std::string command(trimmed(read_pattern(value)));
+  if (command.empty() || command.find_first_of(" \t,*") != std::string::npos) {
     value.refuse(fmt::format("command must be one command's name, such as \"SET\", not \"{}\"", command));
   }
   for (char& letter : command) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
@@ -76,8 +76,8 @@ Duration read_length(const Value& value, const FaultKind& kind) {
 FaultSpec read_aim(const Value& table, int clients) {
   table.allow_only(aim_keys());
   const Value& name = table.needed("name");
-  FaultSpec spec{.kind = find_fault(name.text())};
-  if (spec.kind == nullptr && contains(names_in(built_in_profiles()), name.text())) {
+  FaultSpec spec{.kind = find_fault(plain_name(name.text()))};
+  if (spec.kind == nullptr && contains(names_in(built_in_profiles()), plain_name(name.text()))) {
     name.refuse(fmt::format("\"{}\" is a profile, and only a single fault can be aimed", name.text()));
   }
   if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), fault_names());

@@ -17,40 +17,23 @@ using Data = decltype(Value::data);
 constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
-constexpr std::int64_t most_keys = 100'000;
 // With less, a run would measure how fast the harness restocks.
 constexpr std::int64_t least_stock_under_load = 1'000;
 
-Value* member(Value& table, std::string_view key) {
-  const auto found = std::ranges::find(table.members(), key, &Value::key);
-  return found == table.members().end() ? nullptr : &*found;
-}
-
-void drop(Value& table, std::string_view key) {
-  std::erase_if(table.members(), [&](const Value& each) { return each.key == key; });
-}
-
 void put(Value& table, const std::string& key, Data data) {
-  drop(table, key);
-  Value value = table.child(key);
-  value.data = std::move(data);
-  table.members().push_back(std::move(value));
-}
-
-bool from_flag(const Value& table, std::string_view key) {
-  return table.find(key) != nullptr && table.find(key)->from_flag;
+  table.put(table.child(key)).data = std::move(data);
 }
 
 Value& workload_table(Value& root) {
-  const std::string name = root.needed("workload").text();
-  if (root.find(name) == nullptr) put(root, name, Value::Table());
-  return *member(root, name);
+  const std::string name(name_of(root.needed("workload").choice<Workload>("workload")));
+  Value* table = root.find(name);
+  return table == nullptr ? root.put(root.child(name)) : *table;
 }
 
 // A flag outranks the file, wherever in it the key stands.
 void lay_over(Value& table, const Value& layer) {
   for (const Value& value : layer.members()) {
-    Value* old = member(table, value.key);
+    Value* old = table.find(value.key);
     if (old == nullptr) {
       table.members().push_back(value);
     } else if (old->is_table() && value.is_table()) {
@@ -85,39 +68,38 @@ bool set_mode(Value& root, Mode mode) {
   const bool was_live =
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
   put(root, "mode", std::string(name_of(mode)));
-  drop(root, "sweep");
+  root.take("sweep");
   return was_live;
 }
 
 // Short trials of a few clients could never exhaust what was sized for a load.
 void shrink_for_sim(Value& root) {
-  drop(root, "clients");
+  root.take("clients");
   Value& table = workload_table(root);
   const bool sized_calls =
       std::ranges::any_of(name_list("quantities", "max_quantity", "max_cost"),
                           [&](std::string_view key) { return table.find(key) != nullptr; });
   for (const std::string_view key : name_list("initial", "limit", "burst")) {
-    if (!sized_calls && !from_flag(table, key)) drop(table, key);
+    if (!sized_calls && !table.has_from_flag(key)) table.take(key);
   }
 }
-
-bool is_adapter(const Value& recipe) { return recipe.is_table(); }
 
 // Adapters keep real time, and so do servers that talk to each other.
 bool can_be_simulated(const Value& root) {
   const Value* topology = root.find("topology");
   const Value* recipes = root.find("recipes");
-  return (topology == nullptr || contains(name_list("single", "independent"), topology->text())) &&
-         recipes != nullptr && !std::ranges::all_of(recipes->items(), is_adapter);
+  return (topology == nullptr ||
+          contains(name_list("single", "independent"), plain_name(topology->text()))) &&
+         recipes != nullptr && !std::ranges::all_of(recipes->items(), &Value::is_table);
 }
 
 void shape_sim(Value& root, const Value& compare) {
   if (set_mode(root, Mode::sim)) shrink_for_sim(root);
-  drop(root, "faults");
-  drop(root, "duration");
+  root.take("faults");
+  root.take("duration");
   Value::List recipes = root.needed("recipes").items();
-  std::erase_if(recipes, is_adapter);
-  member(root, "recipes")->data = std::move(recipes);
+  std::erase_if(recipes, [](const Value& recipe) { return recipe.is_table(); });
+  root.find("recipes")->data = std::move(recipes);
   lay_over_from(root, compare, "sim");
 }
 
@@ -126,14 +108,15 @@ void drop_if_long(Value& table, std::string_view key) {
   constexpr Duration longest = std::chrono::milliseconds(50);
   const Value* time = table.find(key);
   if (time != nullptr && !time->from_flag && time->duration(Duration(), scenario::longest_time) > longest)
-    drop(table, key);
+    table.take(key);
 }
 
 void adapt_to_real_time(Value& root, Workload workload) {
   drop_if_long(root, "think");
   Value& table = workload_table(root);
   drop_if_long(table, "hold");
-  if (workload != Workload::stock || from_flag(table, "initial") || table.find("per_user") != nullptr) return;
+  if (workload != Workload::stock || table.has_from_flag("initial") || table.find("per_user") != nullptr)
+    return;
   const Value* initial = table.find("initial");
   if (initial == nullptr || initial->integer(1, INT64_MAX) < least_stock_under_load)
     put(table, "initial", least_stock_under_load);
@@ -142,8 +125,8 @@ void adapt_to_real_time(Value& root, Workload workload) {
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
 void shape_load(Value& root, const Value& compare) {
   const bool was_live = set_mode(root, Mode::live);
-  drop(root, "faults");
-  drop(root, "regressions");
+  root.take("faults");
+  root.take("regressions");
   const auto workload = root.needed("workload").choice<Workload>("workload");
   if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
@@ -162,17 +145,17 @@ Value flag_value(const std::string& name, const std::string& argument, const std
 
 Value with_number(Value place, const std::string& text) {
   place.data = text;
-  if (const auto whole = parse_integer(text)) place.data = *whole;
+  if (const auto whole = parse_integer(trimmed(text))) place.data = *whole;
   return place;
 }
 
 // As the file's `vary` would say it.
 Value vary_of(const std::string& argument) {
   Value vary = flag_value("vary", argument, "vary");
-  if (argument == "none") return vary;
+  if (plain_name(argument) == "none") return vary;
   const std::size_t equals = argument.find('=');
   if (equals == std::string::npos) vary.refuse("write clients=2,8,32 or keys=1,10,100, or none");
-  Value key = vary.child(argument.substr(0, equals));
+  Value key = vary.child(plain_name(argument.substr(0, equals)));
   Value::List points;
   std::istringstream list(argument.substr(equals + 1));
   for (std::string word; std::getline(list, word, ',');) points.push_back(with_number(key, word));
@@ -192,7 +175,8 @@ Value::List read_points(const Value& vary) {
     list.refuse(fmt::format("{} must list from 2 to {} numbers", list.path, most_points));
   std::int64_t last = 0;
   for (Value& point : points) {
-    const std::int64_t value = point.integer(1, list.key == "clients" ? scenario::most_clients : most_keys);
+    const std::int64_t value =
+        point.integer(1, list.key == "clients" ? scenario::most_clients : scenario::most_keys);
     if (value <= last) list.refuse(fmt::format("{} must rise, but {} follows {}", list.path, value, last));
     last = value;
     point.key = list.key;
@@ -222,9 +206,7 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   }
 
   if (flags.repeats) {
-    drop(compare, "repeats");
-    compare.members().push_back(
-        with_number(flag_value("repeats", *flags.repeats, "repeats"), *flags.repeats));
+    compare.put(with_number(flag_value("repeats", *flags.repeats, "repeats"), *flags.repeats));
   }
   const Value* repeats = compare.find("repeats");
   compared.repeats =
@@ -241,8 +223,7 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
     compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
       shape_load(root, compare);
       Value& table = point.key == "clients" ? root : workload_table(root);
-      drop(table, point.key);
-      table.members().push_back(point);
+      table.put(point);
     }));
   }
   return compared;

@@ -12,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t most_bytes_of_keys = std::size_t{32} << 20U;
 constexpr double fewest_default_calls = 12;
 constexpr double most_default_calls = 400;
 
@@ -49,6 +50,12 @@ std::vector<std::string> key_names(const Written& written, std::int64_t count) {
                    fmt::format("the template \"{0}\" gives all {1} keys the same name; put {{n}} in it, "
                                "as in \"{0}:{{n}}\"",
                                written.key, count));
+  }
+  if (key_name(written.key, written.prefix, count).size() * static_cast<std::size_t>(count) >
+      most_bytes_of_keys) {
+    written.refuse(
+        "keys", fmt::format("the names of {} keys would take over {} MiB; shorten `key` or `prefix`", count,
+                            most_bytes_of_keys >> 20U));
   }
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(count));
@@ -141,12 +148,6 @@ void fill_limiter(const Written& written, const std::string& recipe, const Recip
   }
 }
 
-double mean_quantity(const Settings& settings) {
-  const auto& dealt = settings.quantities;
-  if (dealt.empty()) return static_cast<double>(1 + settings.max_quantity) / 2;
-  return std::accumulate(dealt.begin(), dealt.end(), 0.0) / static_cast<double>(dealt.size());
-}
-
 // Enough for demand to exceed the supply, without which a pass proves nothing.
 int default_calls(const Settings& settings) {
   const Rules& rules = settings.rules;
@@ -185,6 +186,12 @@ std::int64_t trial_count(const Written& written) {
   if (written.trials) return *written.trials;
   if (written.time_budget) return most_trials;
   return written.exhaustive ? 250'000 : 2'000;
+}
+
+double mean_quantity(const Settings& settings) {
+  const auto& dealt = settings.quantities;
+  if (dealt.empty()) return static_cast<double>(1 + settings.max_quantity) / 2;
+  return std::accumulate(dealt.begin(), dealt.end(), 0.0) / static_cast<double>(dealt.size());
 }
 
 Settings settings_for(const Written& written, const std::string& recipe, const RecipeTraits& traits) {

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "scenario/scan.hpp"
 
 namespace lockstep::scenario {
@@ -23,12 +24,13 @@ constexpr std::array<Unit, 5> units = {{{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms"
 }  // namespace
 
 std::optional<Duration> parse_duration(std::string_view text) {
+  text = trimmed(text);
   const std::string_view sign = take_run(text, "+-");
   const std::string_view whole = take_run(text, digits);
   const std::string_view point = take_run(text, ".");
   const std::string_view fraction = take_run(text, digits);
-  take_run(text, " ");
-  const auto* const unit = std::ranges::find(units, text, &Unit::name);
+  const bool micro = contains(name_list("\u00b5s", "\u03bcs"), trimmed(text));
+  const auto* const unit = std::ranges::find(units, micro ? "us" : plain_name(text), &Unit::name);
   if (unit == units.end() || sign.size() > 1 || whole.empty()) return std::nullopt;
   if (point.size() != (fraction.empty() ? 0U : 1U)) return std::nullopt;
 

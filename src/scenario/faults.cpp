@@ -27,16 +27,16 @@ bool same_aim(const FaultSpec& left, const FaultSpec& right) {
 }
 
 fs::path profile_file(const Value& item, const fs::path& folder) {
-  const std::string& name = item.text();
+  const std::string name(trimmed(item.text()));
   if (name.ends_with(".toml")) {
     fs::path file = file_named(name, item, folder);
     if (!is_file(file)) item.refuse(fmt::format("there is no profile file {}", file.string()));
     return file;
   }
-  if (name == "none") item.refuse("\"none\" cannot be combined with faults");
+  if (plain_name(name) == "none") item.refuse("\"none\" cannot be combined with faults");
   auto known = fault_names();
   for (const BuiltIn& profile : built_in_profiles()) {
-    if (profile.name == name) return profile.file;
+    if (profile.name == plain_name(name)) return profile.file;
     known.push_back(profile.name);
   }
   item.refuse_unknown("fault or profile", name, known);
@@ -51,9 +51,9 @@ class Flattener {
     for (const Value& item : items) {
       if (item.is_table()) {
         add_fault(read_aim(item, scope_.clients), item);
-      } else if (const FaultKind* kind = find_fault(item.text())) {
+      } else if (const FaultKind* kind = find_fault(plain_name(item.text()))) {
         add_fault({.kind = kind}, item);
-      } else if (item.text() != "none" || items.size() > 1) {
+      } else if (plain_name(item.text()) != "none" || items.size() > 1) {
         add_profile(profile_file(item, folder), item);
       }
     }

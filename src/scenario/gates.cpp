@@ -2,25 +2,19 @@
 
 #include <fmt/core.h>
 
+#include "client/workload_calls.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
 
 std::vector<std::string> timed_calls(Workload workload) {
-  switch (workload) {
-    case Workload::lock:
-      return {"acquire", "extend", "release"};
-    case Workload::stock:
-      return {"deduct", "refund", "transfer"};
-    case Workload::limiter:
-      return {"allow"};
-    case Workload::cas_register:
-      return {"read", "write", "cas"};
-    case Workload::queue:
-      break;
+  const WorkloadCalls calls = calls_of(workload);
+  std::vector<std::string> names;
+  for (const auto& ops : {calls.required, calls.optional}) {
+    for (const Op op : ops) names.emplace_back(name_of(op));
   }
-  return {"put", "claim", "finish", "sweep"};
+  return names;
 }
 
 void read_latencies(const Value& table, Workload workload, std::vector<Threshold>& thresholds) {

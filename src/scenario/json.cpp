@@ -10,16 +10,19 @@ namespace {
 
 using Json = nlohmann::json;
 
-Value from_json(const Json& json, Value value, int depth) {
-  if (depth > deepest_nesting) value.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
+// A scenario's own, an adapter's options, and the defaults.
+constexpr std::size_t most_values = 250'000;
+
+Value from_json(const Json& json, Value value, Census& census, int depth) {
+  census.admit(value, depth, json.is_object() ? json.size() : 0);
   constexpr std::uint64_t largest_integer = std::numeric_limits<std::int64_t>::max();
   if (json.is_object()) {
     for (const auto& [key, member] : json.get_ref<const Json::object_t&>()) {
-      value.members().push_back(from_json(member, value.child(key), depth + 1));
+      value.members().push_back(from_json(member, value.child(key), census, depth + 1));
     }
   } else if (json.is_array()) {
     Value::List items;
-    for (const Json& item : json) items.push_back(from_json(item, value, depth + 1));
+    for (const Json& item : json) items.push_back(from_json(item, value, census, depth + 1));
     value.data = std::move(items);
   } else if (json.is_string()) {
     value.data = json.get<std::string>();
@@ -56,7 +59,8 @@ Value parse_json(const std::string& text, const std::string& origin) {
   const Value root{.where = origin};
   const Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) root.refuse("the scenario is not valid JSON");
-  return from_json(json, root, 0);
+  Census census(most_values);
+  return from_json(json, root, census, 0);
 }
 
 std::string write_json(const Value& value) {

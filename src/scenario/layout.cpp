@@ -75,8 +75,9 @@ void read_server_aim(const Value& table, FaultSpec& spec) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
     if (ways.empty())
       how->refuse(fmt::format("{} strikes in only one way, so it takes no how", spec.kind->name));
-    if (!contains(ways, how->text())) how->refuse_unknown("way", how->text(), ways);
-    spec.how = how->text();
+    const std::string way = name_meant(how->text(), ways);
+    if (!contains(ways, way)) how->refuse_unknown("way", way, ways);
+    spec.how = way;
   }
   if (const Value* nodes = table.find("nodes")) read_nodes(*nodes, spec);
 }

@@ -84,10 +84,10 @@ std::string advice_for(const std::string& argument) {
 }  // namespace
 
 std::vector<fs::path> find_scenarios(const std::string& argument) {
-  if (argument.empty()) throw InputError("the name of a scenario is empty");
+  if (trimmed(argument).empty()) throw InputError("the name of a scenario is empty");
   if (is_file(argument)) return {argument};
   auto files = files_below(argument, ".toml");
-  if (files.empty()) files = built_in_matches(short_name(argument));
+  if (files.empty()) files = built_in_matches(short_name(plain_name(argument)));
   if (!files.empty()) return files;
   if (is_folder(argument)) {
     throw InputError(printable(fmt::format("the folder {} holds no scenario (*.toml)", argument)));

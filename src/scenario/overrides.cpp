@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "scenario/keys.hpp"
 #include "scenario/scan.hpp"
 #include "scenario/toml.hpp"
 
@@ -16,23 +17,6 @@ Value flag(std::string_view name, std::string_view argument) {
 Value with_text(Value place, std::string text) {
   place.data = std::move(text);
   return place;
-}
-
-// "a, b" as a list.
-Value with_names(Value place, std::string_view text) {
-  Value::List names;
-  for (take_run(text, " "); !text.empty(); take_run(text, ", ")) {
-    const std::string_view name = text.substr(0, text.find(','));
-    text.remove_prefix(name.size());
-    names.push_back(with_text(place, std::string(name.substr(0, name.find_last_not_of(' ') + 1))));
-  }
-  place.data = std::move(names);
-  return place;
-}
-
-Value& put(Value& table, Value member) {
-  std::erase_if(table.members(), [&](const Value& old) { return old.key == member.key; });
-  return table.members().emplace_back(std::move(member));
 }
 
 bool takes_names(const std::vector<std::string>& path) {
@@ -56,20 +40,22 @@ Value assigned_value(const Value& place, const std::string& text, bool as_names)
 void apply_set(Value& root, const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   const std::string key = assignment.substr(0, equals);
-  const auto path = parse_toml_key(key);
+  auto path = parse_toml_key(key);
   Value place = flag("set", key);
   if (equals == std::string::npos || path.empty()) place.refuse("write KEY=VALUE, as in lock.ttl=2s");
   if (path.size() > deepest_nesting) place.refuse(fmt::format("the key has over {} parts", deepest_nesting));
 
   Value* table = &root;
   for (std::size_t i = 0; i + 1 < path.size(); ++i) {
+    path[i] = key_meant(place, path[i]);
     place = place.child(path[i]);
-    const auto found = std::ranges::find(table->members(), path[i], &Value::key);
-    table = found == table->members().end() ? &put(*table, place) : &*found;
+    Value* found = table->find(path[i]);
+    table = found == nullptr ? &table->put(place) : found;
     if (!table->is_table()) place.refuse(fmt::format("{} is not a table", place.path));
   }
+  path.back() = key_meant(place, path.back());
   const std::string text = assignment.substr(equals + 1);
-  const Value& set = put(*table, assigned_value(place.child(path.back()), text, takes_names(path)));
+  const Value& set = table->put(assigned_value(place.child(path.back()), text, takes_names(path)));
 
   // These two exclude each other, and a flag has no way to unset the file's.
   if (set.path == "stock.quantities" || set.path == "stock.max_quantity") {
@@ -81,13 +67,24 @@ void apply_set(Value& root, const std::string& assignment) {
 
 }  // namespace
 
+Value with_names(Value place, std::string_view text) {
+  Value::List names;
+  for (take_run(text, " "); !text.empty(); take_run(text, ", ")) {
+    const std::string_view name = text.substr(0, text.find(','));
+    text.remove_prefix(name.size());
+    names.push_back(with_text(place, std::string(trimmed(name))));
+  }
+  place.data = std::move(names);
+  return place;
+}
+
 void apply_overrides(Value& root, const Overrides& overrides) {
   for (const auto& assignment : overrides.sets) apply_set(root, assignment);
 
   const auto put_word = [&](const std::string& key, const std::optional<std::string>& argument) {
     if (!argument) return;
-    Value& value = put(root, with_text(flag(key, *argument).child(key), *argument));
-    if (const auto whole = parse_integer(*argument)) value.data = *whole;
+    Value& value = root.put(with_text(flag(key, *argument).child(key), *argument));
+    if (const auto whole = parse_integer(trimmed(*argument))) value.data = *whole;
     value.spelling = argument;
   };
   put_word("mode", overrides.mode);
@@ -98,7 +95,7 @@ void apply_overrides(Value& root, const Overrides& overrides) {
   put_word("duration", overrides.duration);
 
   const auto put_names = [&](const std::string& key, const std::optional<std::string>& argument) {
-    if (argument) put(root, with_names(flag(key, *argument).child(key), *argument));
+    if (argument) root.put(with_names(flag(key, *argument).child(key), *argument));
   };
   put_names("faults", overrides.faults);
   if (overrides.faults && root.needed("faults").items().empty()) {
@@ -108,7 +105,7 @@ void apply_overrides(Value& root, const Overrides& overrides) {
 
   if (overrides.sweep) {
     Value sweep = Value{.where = "--sweep", .from_flag = true}.child("sweep");
-    put(root, std::move(sweep)).data = true;
+    root.put(std::move(sweep)).data = true;
   }
 
   if (overrides.recipes.empty() && overrides.adapters.empty()) return;
@@ -118,9 +115,9 @@ void apply_overrides(Value& root, const Overrides& overrides) {
   }
   for (const auto& command : overrides.adapters) {
     Value& entry = recipes.emplace_back(flag("adapter", printable(command)).child("recipes"));
-    put(entry, with_text(entry.child("adapter"), command));
+    entry.put(with_text(entry.child("adapter"), command));
   }
-  put(root, recipes.front()).data = recipes;
+  root.put(recipes.front()).data = recipes;
 }
 
 std::vector<std::string> flags_against_expect(const Overrides& overrides) {

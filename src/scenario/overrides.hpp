@@ -5,6 +5,9 @@
 
 namespace lockstep::scenario {
 
+// "a, b" as a list.
+Value with_names(Value place, std::string_view text);
+
 // Writes the flags into the scenario, which is then validated as if the file had said so.
 void apply_overrides(Value& root, const Overrides& overrides);
 

@@ -19,10 +19,11 @@ std::vector<std::string> checks_where(Predicate wanted) {
   return names;
 }
 
-std::string checked_name(const std::string& name, const Value& place, Workload workload) {
+std::string checked_name(const std::string& typed, const Value& place, Workload workload) {
   const auto own = checks_where([&](const CheckKind& check) { return check.applies_to(workload); });
+  std::string name = plain_name(typed);
   if (contains(own, name)) return name;
-  if (find_check(name) == nullptr) place.refuse_unknown("check", name, own);
+  if (find_check(name) == nullptr) place.refuse_unknown("check", typed, own);
   place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name,
                            name_of(workload), listed(own)));
 }
@@ -45,7 +46,7 @@ Policy read_policy(const Value& root, Workload workload, const std::filesystem::
   bool with_defaults = require == nullptr;
   if (require != nullptr) {
     for (const Value& item : require->items()) {
-      if (item.text() == "default") {
+      if (plain_name(item.text()) == "default") {
         with_defaults = true;
       } else {
         policy.named.push_back(checked_name(item.text(), item, workload));

@@ -18,8 +18,15 @@ bool names_a_file(const std::string& name) {
   return name.ends_with(".lua") || name.starts_with("./") || name.starts_with("../") || name.starts_with('/');
 }
 
+fs::path built_in_file(const std::string& name) { return built_in_root() / "lua" / (name + ".lua"); }
+
+std::string recipe_meant(const std::string& typed) {
+  std::string name(trimmed(typed));
+  return names_a_file(name) || !is_file(built_in_file(plain_name(name))) ? name : plain_name(name);
+}
+
 [[noreturn]] void refuse_missing(const Value& item, const fs::path& file, const fs::path& folder) {
-  const std::string& name = item.text();
+  const std::string name = recipe_meant(item.text());
   const auto built_in = names_in(built_in_recipes());
   std::string meant;
   if (is_file(file_named(name + ".lua", item, folder))) meant = name + ".lua";
@@ -34,8 +41,9 @@ bool names_a_file(const std::string& name) {
 
 }  // namespace
 
-fs::path recipe_file(const std::string& name, const Value& place, const fs::path& folder) {
-  return names_a_file(name) ? file_named(name, place, folder) : built_in_root() / "lua" / (name + ".lua");
+fs::path recipe_file(const std::string& typed, const Value& place, const fs::path& folder) {
+  const std::string name = recipe_meant(typed);
+  return names_a_file(name) ? file_named(name, place, folder) : built_in_file(name);
 }
 
 fs::path entry_identity(const RecipeSource& entry) {
@@ -44,7 +52,7 @@ fs::path entry_identity(const RecipeSource& entry) {
 
 RecipeSource read_entry(const Value& item, const fs::path& folder) {
   if (item.is_table()) return read_adapter(item, folder);
-  return {.name = item.text(), .file = recipe_file(item.text(), item, folder)};
+  return {.name = recipe_meant(item.text()), .file = recipe_file(item.text(), item, folder)};
 }
 
 std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder) {

@@ -6,7 +6,7 @@
 namespace lockstep::scenario {
 
 // The file that a recipe's name means at that place, whether or not it exists.
-std::filesystem::path recipe_file(const std::string& name, const Value& place,
+std::filesystem::path recipe_file(const std::string& typed, const Value& place,
                                   const std::filesystem::path& folder);
 
 // The same for every way to write one entry of `recipes`.

@@ -31,14 +31,6 @@ std::string scenario_name(const fs::path& file) {
   return printable(built_in ? inside.replace_extension().string() : file.stem().string());
 }
 
-std::optional<Value> take(Value& table, std::string_view key) {
-  const auto found = std::ranges::find(table.members(), key, &Value::key);
-  if (found == table.members().end()) return std::nullopt;
-  Value member = std::move(*found);
-  table.members().erase(found);
-  return member;
-}
-
 Value::List recipe_items(const Value& root) {
   const Value* list = root.find("recipes");
   return list == nullptr ? Value::List() : list->items();
@@ -60,9 +52,6 @@ std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
 // A file's `duration` is for `live` and its `trials` for a plain search, so only flags count here.
 void read_search_flags(const Value& root, const Overrides& overrides, scenario::Written& written) {
   constexpr int deepest = 20;
-  const auto from_flag = [&](std::string_view key) {
-    return root.find(key) != nullptr && root.find(key)->from_flag;
-  };
   if (overrides.exhaustive) {
     const auto depth = parse_integer(*overrides.exhaustive);
     if (!depth || *depth < 0 || *depth > deepest) {
@@ -73,8 +62,9 @@ void read_search_flags(const Value& root, const Overrides& overrides, scenario::
     if (written.mode == Mode::live) throw InputError("--exhaustive needs repeatable trials; use --mode sim");
     written.exhaustive = static_cast<int>(*depth);
   }
-  if (written.mode == Mode::sim && from_flag("duration")) written.time_budget = written.pacing.duration;
-  if ((written.exhaustive || written.time_budget) && !from_flag("trials")) written.trials.reset();
+  if (written.mode == Mode::sim && root.has_from_flag("duration"))
+    written.time_budget = written.pacing.duration;
+  if ((written.exhaustive || written.time_budget) && !root.has_from_flag("trials")) written.trials.reset();
 }
 
 std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder) {
@@ -93,30 +83,26 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
   std::vector<std::string> notices;
   const Value* options = root.find("options");
   if (options == nullptr) return notices;
-  for (const std::string_view key : name_list("faults", "require", "clients", "trials", "calls")) {
+  const auto notice = [&](std::string_view key, std::string_view place) {
     const Value* option = options->find(key);
-    if (option == nullptr || option->from_flag || root.find(key) != nullptr) continue;
-    notices.push_back(
-        printable(fmt::format("{}: \"{}\" is below [options], so only the recipe sees it; the scenario's own "
-                              "goes above the first [table]",
-                              option->where, key)));
+    if (option == nullptr || option->from_flag) return;
+    notices.push_back(printable(
+        fmt::format("{}: \"{}\" is below [options], so only the recipe sees it; the scenario's own goes {}",
+                    option->where, key, place)));
+  };
+  for (const std::string_view key : name_list("faults", "require", "clients", "trials", "calls")) {
+    if (root.find(key) == nullptr) notice(key, "above the first [table]");
   }
   for (const std::string_view key :
-       name_list("retry_unknown", "refund_share", "duplicate_share", "keys_per_call")) {
-    const Value* option = options->find(key);
-    if (option == nullptr || option->from_flag) continue;
-    notices.push_back(
-        printable(fmt::format("{}: \"{}\" is below [options], so only the recipe sees it; the scenario's own "
-                              "goes in the workload's table",
-                              option->where, key)));
-  }
+       name_list("retry_unknown", "refund_share", "duplicate_share", "keys_per_call"))
+    notice(key, "in the workload's table");
   return notices;
 }
 
 // A replay must not depend on files that happen to lie on this machine.
 void refuse_profiles(const Value& list) {
   for (const Value& item : list.items()) {
-    if (item.is_table() || !item.text().ends_with(".toml")) continue;
+    if (item.is_table() || !trimmed(item.text()).ends_with(".toml")) continue;
     item.refuse(fmt::format("a resolved scenario names no profile, but this one names {}", item.text()));
   }
 }
@@ -153,7 +139,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   Value root = scenario::read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
   Value::List mentioned = recipe_items(root);
-  const auto file_expect = take(root, "expect");
+  const auto file_expect = root.take("expect");
   scenario::apply_overrides(root, overrides);
   if (reshape) {
     reshape(root);
@@ -194,7 +180,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 Scenario Scenario::from_resolved_json(const std::string& json, const std::string& origin) {
   Value root = scenario::parse_json(json, origin);
   const Value told = root.needed("origin");
-  take(root, "origin");
+  root.take("origin");
   told.allow_only({"scenario", "named_checks", "named_faults"});
   if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
   const Value::List recipes = recipe_items(root);

@@ -21,9 +21,8 @@ std::vector<std::int64_t> take_version(std::string_view& text) {
 }  // namespace
 
 ServerCondition::ServerCondition(const Value& value) {
-  std::string_view text = value.text();
-  take_run(text, " ");
-  product_ = take_run(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  std::string_view text = trimmed(value.text());
+  product_ = plain_name(take_run(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
   const std::vector<std::string> products = {"redis", "valkey"};
   if (!product_.empty() && !contains(products, product_)) value.refuse_unknown("server", product_, products);
 

@@ -1,15 +1,19 @@
 #include "scenario/toml.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include "base/files.hpp"
 #include "scenario/durations.hpp"
+#include "scenario/keys.hpp"
 
 namespace lockstep::scenario {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
+constexpr std::size_t most_values = 100'000;
 // toml++ recurses once for each part of a dotted key, with no limit of its own, and overflows the stack.
 constexpr std::ptrdiff_t most_dots = 10'000;
 
@@ -18,15 +22,19 @@ std::string line_in(const std::string& file, const toml::source_region& source) 
 }
 
 // `file` is empty for what a flag gave, which has no lines.
-Value converted(const toml::node& node, Value value, const std::string& file, int depth) {
-  if (depth > deepest_nesting) value.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
+Value converted(const toml::node& node, Value value, const std::string& file, Census& census, int depth) {
+  const auto* table = node.as_table();
+  census.admit(value, depth, table == nullptr ? 0 : table->size());
   const auto inner = [&](const toml::node& part, Value place, const toml::source_region& source) {
     if (!file.empty()) place.where = line_in(file, source);
-    return converted(part, std::move(place), file, depth + 1);
+    return converted(part, std::move(place), file, census, depth + 1);
   };
-  if (const auto* table = node.as_table()) {
-    for (const auto& [key, member] : *table) {
-      value.members().push_back(inner(member, value.child(std::string(key.str())), key.source()));
+  if (table != nullptr) {
+    std::set<std::string> keys;
+    for (const auto& [typed, member] : *table) {
+      const Value& added = value.members().emplace_back(
+          inner(member, value.child(key_meant(value, typed.str())), typed.source()));
+      if (!keys.insert(added.key).second) added.refuse(added.path + " is given twice, in two spellings");
     }
   } else if (const auto* array = node.as_array()) {
     Value::List items;
@@ -46,15 +54,22 @@ Value converted(const toml::node& node, Value value, const std::string& file, in
   return value;
 }
 
+Value converted(const toml::node& node, Value value, const std::string& file) {
+  Census census(most_values);
+  return converted(node, std::move(value), file, census, 0);
+}
+
 // The parser's own words for `ttl = 30s` do not lead to the mend.
-std::string mend_for_line(std::string_view text, std::size_t line) {
-  for (; line > 1; --line) text.remove_prefix(text.find('\n') + 1);
-  text = text.substr(0, text.find_first_of("#\r\n"));
-  const std::size_t start = text.find_first_not_of("= \t", text.find('='));
-  if (start == std::string_view::npos) return "";
-  text = text.substr(start, text.find_last_not_of(" \t") + 1 - start);
-  const bool bare_name = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz-/.") == std::string_view::npos &&
-                         text != "true" && text != "false";
+std::string mend_for_line(std::string_view source, std::size_t line) {
+  if (std::string cause = hidden_cause(source, line); !cause.empty()) return cause;
+  std::string_view text = line_of(source, line);
+  text = text.substr(0, text.find('#'));
+  if (!contains(text, '=')) return "";
+  text = trimmed(text.substr(text.find('=') + 1));
+  const std::string name = plain_name(text);
+  if (name.empty() || text == "true" || text == "false") return "";
+  if (contains(name_list("true", "false", "yes", "no"), name)) return "; write true or false";
+  const bool bare_name = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-/.") == std::string::npos;
   return bare_name || parse_duration(text) ? fmt::format("; text goes in quotes: \"{}\"", text) : "";
 }
 
@@ -70,12 +85,12 @@ std::optional<toml::table> parsed(const std::string& text) {
 }  // namespace
 
 Value read_toml(const std::filesystem::path& file) {
-  const std::string text = read_text_file(file, largest_file);
+  const std::string text = tidied(read_text_file(file, largest_file), Language::toml);
   if (std::ranges::count(text, '.') > most_dots) {
     Value{.where = file.string()}.refuse(fmt::format("the file holds over {} dots", most_dots));
   }
   try {
-    return converted(toml::parse(text), {.where = file.string()}, file.string(), 0);
+    return converted(toml::parse(text), {.where = file.string()}, file.string());
   } catch (const toml::parse_error& error) {
     const Value place{.where = line_in(file.string(), error.source())};
     place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
@@ -90,7 +105,7 @@ std::optional<Value> parse_toml_value(std::string_view text, const Value& place)
   const toml::table& outer = *document->get_as<toml::table>("outer");
   const toml::node& node = *outer.get("inner");
   if (outer.size() != 1 || node.is_date() || node.is_time() || node.is_date_time()) return std::nullopt;
-  return converted(node, place, "", 0);
+  return converted(node, place, "");
 }
 
 std::vector<std::string> parse_toml_key(std::string_view text) {

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include "base/errors.hpp"
+#include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "scenario/durations.hpp"
 
 namespace lockstep::scenario {
 namespace {
+
+// Every value holds a copy of its path.
+constexpr std::size_t longest_path = 500;
 
 std::string described(const Value& value) {
   if (value.is_table()) return "a table";
@@ -37,7 +41,12 @@ void Value::refuse(std::string_view cause) const {
 
 void Value::refuse_unknown(std::string_view noun, std::string_view name,
                            const std::vector<std::string>& known) const {
-  refuse(fmt::format("unknown {} \"{}\"{}", noun, name, suggestion(name, known)));
+  const std::size_t comma = name.find_first_of(",;");
+  const bool are_several =
+      comma != std::string_view::npos && contains(known, name_meant(name.substr(0, comma), known));
+  refuse(
+      fmt::format("unknown {} \"{}\"{}", noun, name,
+                  are_several ? R"(; give one name, or a list as in ["a", "b"])" : suggestion(name, known)));
 }
 
 const Value::List& Value::members() const { return as<Table>(*this, "a table").members; }
@@ -52,6 +61,16 @@ const Value* Value::find(std::string_view name) const {
   return found == members().end() ? nullptr : &*found;
 }
 
+Value* Value::find(std::string_view name) {
+  const auto found = std::ranges::find(members(), name, &Value::key);
+  return found == members().end() ? nullptr : &*found;
+}
+
+bool Value::has_from_flag(std::string_view name) const {
+  const Value* member = find(name);
+  return member != nullptr && member->from_flag;
+}
+
 const Value& Value::needed(std::string_view name) const {
   const Value* member = find(name);
   if (member == nullptr) refuse(fmt::format("{}{}needs the key \"{}\"", path, path.empty() ? "" : " ", name));
@@ -64,6 +83,19 @@ void Value::allow_only(const std::vector<std::string>& names) const {
     member.refuse(fmt::format("unknown key \"{}\"{}{}", member.key, path.empty() ? "" : " in " + path,
                               suggestion(member.key, names)));
   }
+}
+
+Value& Value::put(Value member) {
+  take(member.key);
+  return members().emplace_back(std::move(member));
+}
+
+std::optional<Value> Value::take(std::string_view name) {
+  const auto found = std::ranges::find(members(), name, &Value::key);
+  if (found == members().end()) return std::nullopt;
+  Value member = std::move(*found);
+  members().erase(found);
+  return member;
 }
 
 Value Value::child(const std::string& name) const {
@@ -96,16 +128,26 @@ std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
 Duration Value::duration(Duration least, Duration most) const {
   const auto* written = std::get_if<std::string>(&data);
   const bool is_number = std::holds_alternative<std::int64_t>(data) || std::holds_alternative<double>(data);
-  if (is_number || (written != nullptr && parse_duration(*written + "h"))) {
+  if (is_number || (written != nullptr && parse_duration(std::string(trimmed(*written)) + "h"))) {
     refuse(fmt::format("{} needs a unit (us, ms, s, m or h), as in \"30s\"", path));
   }
   const auto length = written == nullptr ? std::nullopt : parse_duration(*written);
+  if (!length && written != nullptr && contains(*written, ','))
+    refuse_type(*this, "a duration such as \"1.5s\" or \"1500ms\", without a comma, which could mean either");
   if (!length) refuse_type(*this, "a duration such as \"1.5s\" (units: us, ms, s, m, h)");
   if (*length < least || *length > most) {
     refuse(fmt::format("{} must be from {} to {}, not {}", path, write_duration(least), write_duration(most),
                        *written));
   }
   return *length;
+}
+
+void Census::admit(const Value& place, int depth, std::size_t members) {
+  if (depth > deepest_nesting) place.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
+  if (++values_ > most_values_) place.refuse(fmt::format("there are over {} values", most_values_));
+  if (members > most_members) place.refuse(fmt::format("a table has over {} keys", most_members));
+  if (place.path.size() > longest_path)
+    place.refuse(fmt::format("a key, with those above it, is longer than {} bytes", longest_path));
 }
 
 }  // namespace lockstep::scenario

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/names.hpp"
 #include "base/time.hpp"
+#include "base/typed.hpp"
 
 namespace lockstep::scenario {
 
@@ -38,8 +38,13 @@ struct Value {
   [[nodiscard]] const List& members() const;
   [[nodiscard]] List& members();
   [[nodiscard]] const Value* find(std::string_view name) const;
+  [[nodiscard]] Value* find(std::string_view name);
+  [[nodiscard]] bool has_from_flag(std::string_view name) const;
   [[nodiscard]] const Value& needed(std::string_view name) const;
   void allow_only(const std::vector<std::string>& names) const;
+  // In place of the member with its key, if there is one.
+  Value& put(Value member);
+  std::optional<Value> take(std::string_view name);
   // An empty table, placed as a member of this one would be.
   [[nodiscard]] Value child(const std::string& name) const;
 
@@ -53,9 +58,21 @@ struct Value {
 
   template <typename Enum>
   [[nodiscard]] Enum choice(std::string_view noun) const {
-    if (const auto chosen = named<Enum>(text())) return *chosen;
+    if (const auto chosen = named_as_typed<Enum>(text())) return *chosen;
     refuse_unknown(noun, text(), all_names<Enum>());
   }
+};
+
+// Counts the values of a document as they are read, and refuses one that is too large or too deep.
+class Census {
+ public:
+  explicit Census(std::size_t most_values) : most_values_(most_values) {}
+
+  void admit(const Value& place, int depth, std::size_t members);
+
+ private:
+  std::size_t most_values_;
+  std::size_t values_ = 0;
 };
 
 }  // namespace lockstep::scenario

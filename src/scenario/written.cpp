@@ -139,7 +139,7 @@ void read_keys_and_times(const Value& table, Written& written) {
       text_at(table, "key")
           .value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), name_of(written.workload)));
   if (written.key.empty()) written.refuse("key", "the key template is empty");
-  written.keys = integer_at(table, "keys", 1, 100'000);
+  written.keys = integer_at(table, "keys", 1, most_keys);
   written.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
   if (written.keys && written.keys_per_call.value_or(1) > *written.keys) {
     written.refuse("keys_per_call", fmt::format("keys_per_call is {}, but keys is only {}",

@@ -7,6 +7,7 @@ namespace lockstep::scenario {
 // The longest pause, wait or clock offset: twice the longest TTL or window.
 inline constexpr Duration longest_time = std::chrono::hours(48);
 inline constexpr int most_clients = 10'000;
+inline constexpr std::int64_t most_keys = 100'000;
 inline constexpr std::int64_t most_trials = 1'000'000'000;
 
 // A scenario's settings as far as it gives them, each within its limits.

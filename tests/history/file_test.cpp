@@ -134,7 +134,7 @@ TEST(HistoryFile, NamesAPathThatItCannotUse) {
   EXPECT_THAT([&] { read_trials(absent.path); },
               ThrowsMessage<InputError>(HasSubstr("absent: No such file")));
   EXPECT_THAT([] { read_trials(LOCKSTEP_SOURCE_DIR); },
-              ThrowsMessage<InputError>(HasSubstr("Is a directory")));
+              ThrowsMessage<InputError>(HasSubstr("it is a folder")));
 }
 
 TEST(HistoryReader, AcceptsWhatOtherWritersMayDo) {
@@ -200,7 +200,7 @@ TEST(HistoryReader, RefusesWhatChecksWouldMisjudge) {
 
 TEST(HistoryReader, KeepsToItsLimits) {
   EXPECT_EQ(complaint(header + std::string(100'000, '[')), "2: nested more than 512 deep");
-  EXPECT_EQ(complaint(header + std::string(100'000, ':')), "2: more than 65536 members on one line");
+  EXPECT_EQ(complaint(header + '{' + std::string(100'000, ':')), "2: more than 10000 members in one object");
   EXPECT_EQ(complaint(header + std::string((64 << 20) + 1, 'x')), "2: a line is longer than 64 MiB");
   EXPECT_EQ(complaint(header + note("message", R"({"call":1,"message":"\")" + std::string(600, '[') + "\"}")),
             "accepted");

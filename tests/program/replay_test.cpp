@@ -86,7 +86,7 @@ TEST_F(Replays, SurviveAFormatterButNoEdit) {
   expect_refused(saved.dump().substr(0, 300), "cut short");
   expect_refused("", "cut short");
   expect_refused(read("lockstep-out/report.json"), "no replay file");
-  expect_refused(std::string(100'000, '['), "nested too deeply");
+  expect_refused(std::string(100'000, '['), "nested more than 32 deep");
 }
 
 TEST_F(Replays, SayWhenTheServerIsAnother) {

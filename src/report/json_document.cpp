@@ -1,0 +1,31 @@
+#include "report/json_document.hpp"
+
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "base/json_limits.hpp"
+#include "base/typed.hpp"
+
+namespace lockstep {
+
+Json parse_document(std::string_view text) {
+  refuse_oversized_json(text, {.depth = 32, .values = 8'000'000});
+  std::string tidy;
+  if (text.find(no_break_space) != std::string_view::npos) text = tidy = tidied(text, Language::json);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (error.byte > text.size()) throw std::runtime_error("it is cut short");
+    const auto line = 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, error.byte - 1), '\n'));
+    throw std::runtime_error(
+        fmt::format("it is not valid JSON in line {}{}", line, hidden_cause(text, line)));
+  } catch (const Json::out_of_range&) {
+    throw std::runtime_error("it has a number that is too large");
+  }
+}
+
+std::string checksum_of(const Json& json) {
+  return hex_digits(hash_text(nlohmann::json::parse(json.dump()).dump()));
+}
+
+}  // namespace lockstep
