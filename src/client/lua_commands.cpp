@@ -11,32 +11,54 @@
 namespace lockstep {
 namespace {
 
-std::string word(const LuaSandbox& sandbox, lua_State* thread, int index, std::string_view what,
-                 int position) {
-  if (auto text = word_at(thread, index)) return std::move(*text);
-  const std::string type = luaL_typename(thread, index);
-  throw sandbox.mistake(thread, fmt::format("{} {} is {}; Redis takes strings and numbers", what, position,
-                                            type == "nil" ? type : "a " + type));
-}
+constexpr std::size_t largest_command = std::size_t{64} << 20U;
+constexpr std::size_t most_words = std::size_t{1} << 20U;
 
-void append_list(const LuaSandbox& sandbox, lua_State* thread, int table, std::string_view what,
-                 redis::Command& command) {
-  if (lua_isnil(thread, table)) return;
-  if (!lua_istable(thread, table)) {
-    throw sandbox.mistake(
-        thread, "write c:eval(source, { key, ... }, { argument, ... }), with braces around both lists");
+// A list may hold one long string many times, which costs Lua nothing and the command all of it.
+class Words {
+ public:
+  Words(const LuaSandbox& sandbox, lua_State* thread, redis::Command& command)
+      : sandbox_(sandbox), thread_(thread), command_(command) {}
+
+  void append(int index, std::string_view what, int position) {
+    auto text = word_at(thread_, index);
+    if (!text) {
+      const std::string type = luaL_typename(thread_, index);
+      throw sandbox_.mistake(thread_, fmt::format("{} {} is {}; Redis takes strings and numbers", what,
+                                                  position, type == "nil" ? type : "a " + type));
+    }
+    bytes_ += text->size();
+    if (bytes_ > largest_command || command_.size() == most_words) {
+      throw sandbox_.mistake(thread_, fmt::format("a command may have {} words, of {} MiB together",
+                                                  most_words, largest_command >> 20U));
+    }
+    command_.push_back(std::move(*text));
   }
-  // A nil in the middle of a list must be reported, not taken for its end.
-  lua_Integer last = 0;
-  for (lua_pushnil(thread); lua_next(thread, table) != 0; lua_pop(thread, 1)) {
-    if (lua_isinteger(thread, -2) != 0) last = std::max(last, lua_tointeger(thread, -2));
+
+  void append_list(int table, std::string_view what) {
+    if (lua_isnil(thread_, table)) return;
+    if (!lua_istable(thread_, table)) {
+      throw sandbox_.mistake(
+          thread_, "write c:eval(source, { key, ... }, { argument, ... }), with braces around both lists");
+    }
+    // A nil in the middle of a list must be reported, not taken for its end.
+    lua_Integer last = 0;
+    for (lua_pushnil(thread_); lua_next(thread_, table) != 0; lua_pop(thread_, 1)) {
+      if (lua_isinteger(thread_, -2) != 0) last = std::max(last, lua_tointeger(thread_, -2));
+    }
+    for (lua_Integer index = 1; index <= last; ++index) {
+      lua_rawgeti(thread_, table, index);
+      append(-1, what, static_cast<int>(index));
+      lua_pop(thread_, 1);
+    }
   }
-  for (lua_Integer index = 1; index <= last; ++index) {
-    lua_rawgeti(thread, table, index);
-    command.push_back(word(sandbox, thread, -1, what, static_cast<int>(index)));
-    lua_pop(thread, 1);
-  }
-}
+
+ private:
+  const LuaSandbox& sandbox_;
+  lua_State* thread_;
+  redis::Command& command_;
+  std::size_t bytes_ = 0;
+};
 
 redis::Command script_command(LuaSandbox& sandbox, lua_State* thread, bool by_sha) {
   if (lua_type(thread, first_argument) != LUA_TSTRING) {
@@ -48,9 +70,10 @@ redis::Command script_command(LuaSandbox& sandbox, lua_State* thread, bool by_sh
   const std::string_view source(text, size);
   redis::Command command = {by_sha ? "EVALSHA" : "EVAL",
                             by_sha ? sandbox.sha_of(source) : std::string(source), ""};
-  append_list(sandbox, thread, first_argument + 1, "c:eval's key", command);
+  Words words(sandbox, thread, command);
+  words.append_list(first_argument + 1, "c:eval's key");
   command[2] = std::to_string(command.size() - 3);
-  append_list(sandbox, thread, first_argument + 2, "c:eval's argument", command);
+  words.append_list(first_argument + 2, "c:eval's argument");
   return command;
 }
 
@@ -70,9 +93,9 @@ redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest 
   if (top < first_argument) throw sandbox.mistake(thread, "c:call needs a command");
   redis::Command command;
   command.reserve(static_cast<std::size_t>(top));
-  for (int index = first_argument; index <= top; ++index) {
-    command.push_back(word(sandbox, thread, index, "c:call's argument", index - first_argument + 1));
-  }
+  Words words(sandbox, thread, command);
+  for (int index = first_argument; index <= top; ++index)
+    words.append(index, "c:call's argument", index - first_argument + 1);
   if (const auto reason = redis::unsupported(command)) {
     throw sandbox.mistake(thread,
                           fmt::format("this {} command cannot be used: {}", command.front(), *reason));

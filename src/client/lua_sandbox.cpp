@@ -201,8 +201,10 @@ InputError LuaSandbox::explain_error(lua_State* thread) const {
 }
 
 InputError LuaSandbox::mistake(lua_State* thread, const std::string& problem) const {
+  // Finding a frame takes time in proportion to its level.
+  constexpr int most_levels = 1000;
   lua_Debug frame{};
-  for (int level = 0; lua_getstack(thread, level, &frame) != 0; ++level) {
+  for (int level = 0; level < most_levels && lua_getstack(thread, level, &frame) != 0; ++level) {
     lua_getinfo(thread, "Sl", &frame);
     if (std::string_view(frame.source) == chunk_name) return mistake_at(frame.currentline, problem);
   }

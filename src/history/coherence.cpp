@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "history/lines.hpp"
+#include "history/source.hpp"
 
 namespace lockstep {
 namespace {
@@ -65,6 +65,13 @@ void Coherence::admit(const Event& event, const Invoke& invoke) {
   }
   demand(call.subject > 0 || (call.op != Op::write && call.op != Op::cas),
          R"(a register's values must be positive, and "subject" gives the new one)");
+  // Without one, the calls of all clients would pass for one hold, order or task, and no violation would
+  // show.
+  if (call.subject == 0 && contains(std::array{Op::acquire, Op::deduct, Op::transfer, Op::put}, call.op)) {
+    demand(without_subject_.value_or(event.process) == event.process,
+           R"("subject" is missing, which tells one client's token, order or task from another's)");
+    without_subject_ = event.process;
+  }
   demand(last_call_ < call.id, R"("call" must rise from one invocation to the next)");
   last_call_ = call.id;
   calls_.emplace(call.id, OpenCall{call, event.process, event.time});

@@ -29,6 +29,7 @@ class Coherence {
   std::optional<CallId> last_call_;
   std::unordered_map<CallId, OpenCall> calls_;
   std::unordered_set<FaultId> faults_;
+  std::optional<Process> without_subject_;
 };
 
 }  // namespace lockstep

@@ -27,6 +27,12 @@ std::string recipe_meant(const std::string& typed) {
 
 [[noreturn]] void refuse_missing(const Value& item, const fs::path& file, const fs::path& folder) {
   const std::string name = recipe_meant(item.text());
+  if (!names_a_file(name) && is_file(file_named(name, item, folder))) {
+    item.refuse(
+        fmt::format("{} is no recipe, whose file is Lua and ends in .lua; run code in another language "
+                    "with --adapter COMMAND",
+                    name));
+  }
   const auto built_in = names_in(built_in_recipes());
   std::string meant;
   if (is_file(file_named(name + ".lua", item, folder))) meant = name + ".lua";

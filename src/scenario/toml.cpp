@@ -93,6 +93,8 @@ Value read_toml(const std::filesystem::path& file) {
     return converted(toml::parse(text), {.where = file.string()}, file.string());
   } catch (const toml::parse_error& error) {
     const Value place{.where = line_in(file.string(), error.source())};
+    if (error.description().find("utf-8") != std::string_view::npos)
+      place.refuse("this is not UTF-8; save the file as UTF-8");
     place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
                              mend_for_line(text, error.source().begin.line)));
   }

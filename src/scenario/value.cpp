@@ -36,7 +36,9 @@ const Type& as(const Value& value, std::string_view wanted) {
 }  // namespace
 
 void Value::refuse(std::string_view cause) const {
-  throw InputError(printable(fmt::format("{}: {}", where, cause)));
+  constexpr std::size_t longest = 2000;
+  throw InputError(printable(
+      fmt::format("{}: {}{}", where, cause.substr(0, longest), cause.size() > longest ? "..." : "")));
 }
 
 void Value::refuse_unknown(std::string_view noun, std::string_view name,

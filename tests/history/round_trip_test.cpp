@@ -87,7 +87,8 @@ void make_coherent(std::vector<Event>& events) {
   Event& invocation = events.front();
   Call& call = std::get<Invoke>(invocation.body).call;
   call.items.resize(call.op == Op::transfer ? 2 : 1);
-  if (call.op == Op::write || call.op == Op::cas) call.subject = std::max<std::int64_t>(call.subject, 1);
+  if (contains(std::array{Op::write, Op::cas, Op::acquire, Op::deduct, Op::transfer, Op::put}, call.op))
+    call.subject = std::max<std::int64_t>(call.subject, 1);
   FaultId fault{};
   for (Event& event : events) {
     if (auto* complete = std::get_if<Complete>(&event.body)) {

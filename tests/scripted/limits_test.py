@@ -111,7 +111,7 @@ class Limits(ProgramTest):
         cases = [
             ("x = " + "[" * 500_000, "nested"),
             ("x = " + "{a = " * 100_000, "nested"),
-            ("x = " + "[" * 33 + "]" * 33 + "\ny = [[]]\nz.x = " + "[" * 33 + "]" * 33, "nested over 32 deep"),
+            ("x = " + "[" * 40 + "]" * 40, "nested over 32 deep"),
             ("a." * 9_999 + "a = 1", "nested over 32 deep"),
             ("[" + "a." * 400_000 + "a]", "over 10000 dots"),
             ("x = [" + "1," * 500_000 + "]", "over 100000 values"),

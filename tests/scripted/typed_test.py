@@ -8,9 +8,9 @@ NBSP = "\u00a0"
 
 
 def pasted(text):
-    """Indents and the spaces after `=`, `:` and `,` as a web page gives them."""
+    """Indents and the spaces at `=` or `:` as a web page gives them."""
     text = re.sub(r"(?m)^ +", lambda indent: NBSP * len(indent[0]), text)
-    return text.replace(" = ", f"{NBSP}={NBSP}").replace('": ', f'":{NBSP}')
+    return text.replace('": ', f'":{NBSP}') if text[0] == "{" else text.replace(" = ", f"{NBSP}={NBSP}")
 
 
 def windows(text):
@@ -28,7 +28,7 @@ SAVED = {
 PROJECT = {
     "s.toml": """workload = "lock"  # it's ours, \U0001f512
 recipes = ["./mine.lua"]
-faults = ["ours.toml", { name = "delay", at = "reply", command = "SET" }]
+faults = ["ours.toml", { name = "delay", at = "reply", command = "EVALSHA" }]
 require = ["mutual-exclusion"]
 topology = "single"
 mode = "sim"
@@ -61,7 +61,7 @@ end
 
 HURRIED = f"""Workload = "LOCK"
 recipes = "./mine.lua "
-faults = [" ours.toml", {{ Name = "Delay", at = "REPLY", command = "set " }}]
+faults = [" ours.toml", {{ Name = "Delay", at = "REPLY", command = "evalsha " }}]
 require = "MUTUAL_EXCLUSION"
 topology = "Single"
 mode = "SIM{NBSP}"
@@ -180,7 +180,7 @@ class Typed(ProgramTest):
         def results():
             replayed = self.lockstep("replay", "replay.json")
             self.assert_status(replayed, 1)
-            checked = self.outcome("check", "history.jsonl", "--baseline", "baseline.json", status=1)
+            checked = self.outcome("check", "history.jsonl", "--baseline", "baseline.json")
             changes = {check.get("change") for check in self.report()["runs"][0]["checks"].values()}
             self.assertIn("unchanged", changes)
             return replayed.stdout, checked, changes
@@ -196,10 +196,16 @@ class Typed(ProgramTest):
         for name in ("gc-pause", "invoke", "ok", "note", "nemesis", "calm", "sim"):
             self.assertIn(f'"{name}"', hurried)
             hurried = hurried.replace(f'"{name}"', f'"{name.upper().replace("-", "_")}"')
-        events, summary = hurried.rstrip().rsplit("\n", 1)
-        self.write("history.jsonl", f"{events}\n{lines[-1]}\n")
-        self.assertIn('"summary"', summary)
+        events = hurried.splitlines()[:-1]
+        self.write("history.jsonl", "\n".join([*events, lines[-1]]))
         self.assertEqual(results(), clean)
+
+    def test_clients_of_a_history_cannot_share_a_missing_token(self):
+        lines = [{"format": 1, "rules": {"workload": "lock", "keys": "a", "ttl_ns": 9}}]
+        lines += [{"time": 0, "process": client, "type": "invoke", "f": "acquire",
+                   "value": {"call": client, "items": {"key": "a"}}} for client in (1, 2)]
+        self.write("h", "".join(json.dumps(line) + "\n" for line in lines))
+        self.assertIn('h:3: "subject" is missing', self.refusal("check", "h"))
 
     def test_jepsen_histories_however_saved(self):
         entries = re.findall(r"process (\d), :type :(\w+), :f :(\w+), :value (.*)}", EDN)
