@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/errors.hpp"
+#include "base/typed.hpp"
 #include "cli/publish.hpp"
 #include "recheck/jepsen_report.hpp"
 #include "recheck/own_history.hpp"
@@ -24,9 +25,9 @@ std::int64_t memory_limit_of(const std::string& text) {
   constexpr std::int64_t largest = 1'000'000;
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::int64_t count = parse_integer(text.substr(0, digits)).value_or(0);
-  const std::string unit = text.substr(digits);
-  const bool gigabytes = unit == "G" || unit == "GB" || unit == "GiB";
-  if (count < 1 || count > largest || !(gigabytes || unit == "M" || unit == "MB" || unit == "MiB"))
+  const std::string unit = plain_name(text.substr(digits));
+  const bool gigabytes = unit == "g" || unit == "gb" || unit == "gib";
+  if (count < 1 || count > largest || !(gigabytes || unit == "m" || unit == "mb" || unit == "mib"))
     throw InputError(
         fmt::format("--memory-limit {}: write a whole number and a unit, such as 512MiB or 4GiB", text));
   return gigabytes ? count * 1024 : count;
@@ -43,7 +44,7 @@ std::string model_names() { return joined(all_names<jepsen::ModelName>(), ", ");
 std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   const auto name = flags.value("model");
   if (!name) return std::nullopt;
-  const auto model = named<jepsen::ModelName>(*name);
+  const auto model = named_as_typed<jepsen::ModelName>(*name);
   if (!model)
     throw InputError(
         fmt::format("unknown model \"{}\"{}", *name, suggestion(*name, all_names<jepsen::ModelName>())));

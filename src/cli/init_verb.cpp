@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "cli/flags.hpp"
 
 namespace lockstep {
@@ -36,7 +37,7 @@ struct File {
 
 std::string one_of(const std::vector<std::string>& names, const std::string& name,
                    std::string_view complaint) {
-  if (contains(names, name)) return name;
+  if (std::string meant = name_meant(name, names); contains(names, meant)) return meant;
   throw InputError(fmt::format("{} \"{}\"{}", complaint, name, suggestion(name, names)));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "cli/publish.hpp"
 #include "cli/server_flags.hpp"
 #include "cli/shard_flag.hpp"
@@ -68,7 +69,7 @@ Overrides overrides_of(const Flags& flags) {
 RunOptions run_options(const Flags& flags) {
   constexpr int most_jobs = 256;
   const std::string history = flags.value("history").value_or("some");
-  const auto keeping = named<Keeping>(history);
+  const auto keeping = named_as_typed<Keeping>(history);
   if (!keeping)
     throw InputError(
         fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));

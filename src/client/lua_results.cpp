@@ -10,6 +10,14 @@
 namespace lockstep {
 namespace {
 
+// What a recipe says goes into the history, call after call.
+std::string remark_at(lua_State* state, int index) {
+  constexpr std::size_t longest = std::size_t{16} << 10U;
+  std::size_t size = 0;
+  const char* text = lua_tolstring(state, index, &size);
+  return text == nullptr ? std::string() : std::string(text, std::min(size, longest));
+}
+
 std::string described(lua_State* state, int index) {
   constexpr std::size_t longest = 40;
   switch (lua_type(state, index)) {
@@ -36,7 +44,7 @@ void unwrap(lua_State* state, const char* field) {
 
 void read_refusal(lua_State* state, Complete& result) {
   result.outcome = Outcome::fail;
-  result.detail = text_at(state, 2);
+  result.detail = remark_at(state, 2);
   if (!result.detail.empty()) result.cause = Cause::gave_up;
 }
 
@@ -87,7 +95,7 @@ void read_findings(lua_State* state, Complete& result) {
   std::vector<std::string> findings;
   const int type = lua_type(state, 1);
   if (type == LUA_TSTRING) {
-    findings.push_back(text_at(state, 1));
+    findings.push_back(remark_at(state, 1));
   } else if (type == LUA_TTABLE) {
     if (const auto names = field_names(state, 1); !names.empty()) {
       throw InputError("returned a table with the field `" + names.front() +
@@ -95,11 +103,11 @@ void read_findings(lua_State* state, Complete& result) {
     }
     for (lua_Integer index = 1; findings.size() < most_findings && lua_rawgeti(state, 1, index) != LUA_TNIL;
          ++index) {
-      findings.push_back(lua_isstring(state, -1) != 0 ? text_at(state, -1) : described(state, -1));
+      findings.push_back(lua_isstring(state, -1) != 0 ? remark_at(state, -1) : described(state, -1));
       lua_pop(state, 1);
     }
   } else if (lua_toboolean(state, 1) == 0 && lua_isstring(state, 2) != 0) {
-    findings.push_back(text_at(state, 2));
+    findings.push_back(remark_at(state, 2));
   } else if (type == LUA_TBOOLEAN && lua_toboolean(state, 1) == 0) {
     findings.emplace_back("`verify` returned false");
   } else if (type != LUA_TNIL && type != LUA_TBOOLEAN) {
@@ -150,14 +158,14 @@ void read_returned(lua_State* state, Workload workload, Complete& result) {
 Failure read_raised(lua_State* state) {
   const int table = lua_gettop(state);
   raw_field(state, table, "kind");
-  const auto kind = named<Cause>(text_at(state, -1));
+  const auto kind = named<Cause>(remark_at(state, -1));
   // An error inside an array, passed on as it is, is the server's too.
-  if (raw_field(state, table, "err") == LUA_TSTRING) return {Cause::server, text_at(state, -1)};
+  if (raw_field(state, table, "err") == LUA_TSTRING) return {Cause::server, remark_at(state, -1)};
   raw_field(state, table, "place");
-  const std::string place = kind == Cause::server ? text_at(state, -1) : "";
+  const std::string place = kind == Cause::server ? remark_at(state, -1) : "";
   raw_field(state, table, "message");
   const bool ours = kind == Cause::server || kind == Cause::connection || kind == Cause::timeout;
-  return {ours ? kind.value_or(Cause::raised) : Cause::raised, placed_error(place, text_at(state, -1))};
+  return {ours ? kind.value_or(Cause::raised) : Cause::raised, placed_error(place, remark_at(state, -1))};
 }
 
 }  // namespace lockstep
