@@ -18,6 +18,10 @@ NOT_RUN = {
     r"cmake --install |(sudo )?apt-get (install|remove) |man lockstep$":
         "it changes the machine, or needs that; install_test.py and help_test.py do the same in a folder",
     r"docker (build|run) ": "the tests need no Docker engine",
+    r"scripts/package$|cmake ": "it works on the checkout's build; install_test.py configures, installs and packs it",
+    r"(sudo )?apt-get |systemctl ": "it changes the machine, as root",
+    r"docker ": "it needs a Docker engine",
+    r"man lockstep$": "it needs lockstep installed on the machine; `lockstep help --man` prints that page, and is run",
     r"scripts/comparisons$": "it rewrites a page; the commands that it prints there are run",
 }
 

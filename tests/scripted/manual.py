@@ -9,7 +9,8 @@ from support import SOURCE
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 SPAN = re.compile(r"`([^`]+)`")
 # A span that starts like this is a command, and not the name of something.
-INLINE_COMMAND = re.compile(r"(lockstep|cmake|ctest|docker|sudo|apt-get|man|ulimit) |scripts/[\w-]+( |$)|\.ci/run")
+INLINE_COMMAND = re.compile(r"(lockstep|cmake|ctest|docker|sudo|apt-get|systemctl|man|ulimit) "
+                            r"|scripts/[\w-]+( |$)|\.ci/run")
 
 
 @dataclass(frozen=True)
