@@ -116,10 +116,10 @@ std::string section_of(const Verb& verb) {
     text += ".TP\n" + roff(fmt::format("`--{}`{}{}", flag.name, flag.value.empty() ? "" : " ", flag.value)) +
             roff(flag.help);
   }
-  text += ".PP\nExamples:\n.RS 4\n.EX\n";
+  text += ".PP\nExamples:\n.RS 4\n.nf\n";
   for (const Example& example : verb.examples)
     text += roff(fmt::format("# {}\n`lockstep {}`", example.purpose, example.arguments));
-  return text + ".EE\n.RE\n";
+  return text + ".fi\n.RE\n";
 }
 
 }  // namespace
