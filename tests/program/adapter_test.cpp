@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "program/scenario_fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -179,18 +180,16 @@ TEST_F(Adapters, OneThatBypassesTheProxyIsInconclusive) {
 }
 
 TEST_F(Adapters, OneThatIsKeptFromRunningIsAStall) {
-  write("test.toml", scenario("lock", "grandchild = 'pids'", 1) + "duration = '2s'\n[lock]\nttl = '1s'");
+  write("pid", "");
+  write("test.toml", scenario("lock", "announce = 'pid'", 1) + "duration = '10m'\n[lock]\nttl = '1s'");
   const pid_t run = start({"run", "test.toml"});
-  while (!std::filesystem::exists(folder() / "lockstep-out/histories") ||
-         std::ranges::count(read("pids"), '\n') < 2)
-    std::this_thread::yield();
-  const std::string pids = read("pids");
-  const pid_t adapter = std::stoi(pids.substr(pids.find('\n')));
+  ASSERT_TRUE(eventually([&] { return read("pid").ends_with('\n'); }));
+  const pid_t adapter = std::stoi(read("pid"));
   // The length of the stop is what is under test.
-  std::this_thread::sleep_for(std::chrono::milliseconds(300));
   kill(adapter, SIGSTOP);
   std::this_thread::sleep_for(std::chrono::milliseconds(800));
   kill(adapter, SIGCONT);
+  kill(run, SIGINT);
   finish(run);
   EXPECT_THAT(all_of_kind<Stall>(history()), Not(IsEmpty()));
 }
@@ -199,15 +198,11 @@ TEST_F(Adapters, NoGrandchildOutlivesAKilledRun) {
   write("pids", "");
   write("test.toml", scenario("lock", "grandchild = 'pids'", 2) + "duration = '1m'\nfaults = 'gc-pause'");
   const pid_t run = start({"run", "test.toml"});
-  while (std::ranges::count(read("pids"), '\n') < 3) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return std::ranges::count(read("pids"), '\n') >= 3; }));
   kill(run, SIGKILL);
   finish(run);
   std::istringstream pids(read("pids"));
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-  for (pid_t pid = 0; pids >> pid;) {
-    while (kill(pid, 0) == 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    EXPECT_NE(kill(pid, 0), 0) << pid;
-  }
+  for (pid_t pid = 0; pids >> pid;) EXPECT_TRUE(eventually([&] { return kill(pid, 0) != 0; })) << pid;
 }
 
 TEST_F(Adapters, MisdeedsAreErrorsWithTheEndOfTheLog) {

@@ -1,7 +1,7 @@
 #include <csignal>
-#include <thread>
 
 #include "program/program.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -136,8 +136,7 @@ TEST_F(Compare, AnInterruptedComparisonReportsWhatItHas) {
   write("s.toml", stock);
   const pid_t process = start({"compare", "s.toml", "--duration", "1h", "--history", "all"});
   const auto loaded = folder() / "lockstep-out/histories/s-load-round-1.stock-joint-lock.jsonl.zst";
-  for (int naps = 0; naps < 30'000 && !exists(loaded); ++naps)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_TRUE(eventually([&] { return exists(loaded); }));
   kill(process, SIGINT);
   const Ran ran = finish(process);
   EXPECT_EQ(ran.status, 128 + SIGINT);

@@ -2,12 +2,12 @@
 #include <csignal>
 #include <fstream>
 #include <sstream>
-#include <thread>
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "program/scenario_fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -15,16 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-template <typename Condition>
-bool eventually(Condition holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
-}
 
 // An orphan stays a zombie where nothing reaps it.
 bool has_ended(pid_t process) {

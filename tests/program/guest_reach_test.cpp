@@ -34,7 +34,8 @@ class OverTls : public GuestTest {
            (wants_certificate ? "yes" : "no");
   }
 
-  std::string port = std::to_string(free_port());
+  redis::Port reserved{false};
+  std::string port = std::to_string(reserved.number());
   std::string url = "rediss://localhost:" + port;
 };
 
@@ -86,12 +87,13 @@ TEST_F(OverTls, PresentsAClientCertificate) {
 using Reach = GuestTest;
 
 TEST_F(Reach, RecognisesAClusterFromOneNode) {
+  std::deque<redis::Port> buses;
   std::deque<Host> hosts;
   std::string bus;
   const std::array<std::array<const char*, 2>, 3> slots = {
       {{"0", "5000"}, {"5001", "11000"}, {"11001", "16383"}}};
   for (const auto& [first, last] : slots) {
-    const std::string own_bus = std::to_string(free_port());
+    const std::string own_bus = std::to_string(buses.emplace_back(false).number());
     Host& host = hosts.emplace_back("--cluster-enabled yes --cluster-port " + own_bus);
     host.call({"CLUSTER", "ADDSLOTSRANGE", first, last});
     if (bus.empty()) bus = own_bus;

@@ -227,7 +227,8 @@ TEST_F(Guest, KeepsThePasswordFromOtherProcesses) {
 
 TEST_F(Guest, NamesWhatKeepsItOut) {
   Host host("--rename-command GETDEL ''");
-  expect_refusal(visit("redis://127.0.0.1:" + std::to_string(free_port())), 4, "connection refused");
+  const redis::Port deaf(false);
+  expect_refusal(visit("redis://127.0.0.1:" + std::to_string(deaf.number())), 4, "connection refused");
   expect_refusal(visit("unix://" + (folder() / "none").string()), 4, "No such file");
   expect_refusal(visit(host.url() + "/99"), 4, "no database 99");
   expect_refusal(visit("redis://:s3cret@" + host.address()), 4, "has no password, but one was given");

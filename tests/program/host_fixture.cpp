@@ -1,39 +1,15 @@
 #include "program/host_fixture.hpp"
 
-#include <thread>
-
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include "base/text.hpp"
 
 namespace lockstep::testing {
-namespace {
 
 namespace fs = std::filesystem;
 
-std::string wrapper(const fs::path& folder, int port, const std::string& settings) {
-  const fs::path file = folder / "server";
-  write_file(file, "#!/bin/sh\nexec redis-server \"$@\" --bind 127.0.0.1 --port " + std::to_string(port) +
-                       " " + settings + "\n");
-  fs::permissions(file, fs::perms::owner_all);
-  return file;
-}
-
-}  // namespace
-
-int free_port() {
-  const redis::Descriptor probe(socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.number(), generic, size) != 0 || getsockname(probe.number(), generic, &size) != 0)
-    throw std::system_error(errno, std::generic_category(), "finding a free port");
-  return ntohs(address.sin_port);
-}
-
 Host::Host(const std::string& settings, const Words& exports)
-    : server_({.program = wrapper(scratch_.path(), port_, settings), .environment = exports}),
+    : server_({.program = scratch_.script("exec redis-server \"$@\" --bind 127.0.0.1 --port " +
+                                          std::to_string(port()) + " " + settings),
+               .environment = exports}),
       admin_(server_.socket_path(), std::chrono::minutes(1)) {
   call({"CONFIG", "RESETSTAT"});
 }
@@ -78,15 +54,6 @@ std::string GuestTest::everything_written(const Ran& ran) const {
                                        : read_text_file(file, SIZE_MAX);
   }
   return text;
-}
-
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
 }
 
 std::string shell(const std::string& command) {

@@ -3,13 +3,12 @@
 #include <map>
 
 #include "program/scenario_fixture.hpp"
+#include "redis/port.hpp"
 #include "redis/server.hpp"
 #include "redis/socket.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
-
-// One that nothing listens on.
-int free_port();
 
 // A server that the test starts on loopback, to stand for a user's.
 class Host {
@@ -24,14 +23,14 @@ class Host {
   // How often it has been sent a command, as in "config|set".
   std::int64_t times_sent(const std::string& command);
 
-  [[nodiscard]] int port() const { return port_; }
-  [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+  [[nodiscard]] int port() const { return port_.number(); }
+  [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port()); }
   [[nodiscard]] std::string url() const { return "redis://" + address(); }
   [[nodiscard]] const redis::Server& server() const { return server_; }
 
  private:
   ScratchFolder scratch_;
-  int port_ = free_port();
+  redis::Port port_{false};
   redis::Server server_;
   redis::Socket admin_;
 };
@@ -49,8 +48,6 @@ class GuestTest : public ScenarioTest {
   [[nodiscard]] std::string everything_written(const Ran& ran) const;
 };
 
-// Waits for up to a minute.
-bool eventually(const std::function<bool()>& condition);
 // Runs a shell command, which must succeed, and returns what it printed.
 std::string shell(const std::string& command);
 

@@ -1,8 +1,8 @@
 // Open loops, warm-ups, the choice of keys, and interrupts.
 #include <csignal>
-#include <thread>
 
 #include "program/scenario_fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -105,10 +105,7 @@ class Interrupt : public WorldTest {
   pid_t start_working(const std::string& scenario) {
     write("test.toml", scenario + sized(100'000'000, "1h"));
     const pid_t process = start({"run", "test.toml", "--jobs", "1"});
-    const auto deadline = std::chrono::steady_clock::now() + 1min;
-    while (read(".stderr").find("at work") == std::string::npos &&
-           std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(5ms);
+    EXPECT_TRUE(eventually([&] { return read(".stderr").find("at work") != std::string::npos; }));
     return process;
   }
 

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "redis/socket.hpp"
+#include "support/eventually.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace lockstep::redis {
@@ -23,8 +24,6 @@ using testing::ThrowsMessage;
 
 bool exists(int pid) { return kill(pid, 0) == 0; }
 
-fs::path folder_of(const Server& server) { return fs::path(server.socket_path()).parent_path(); }
-
 std::string process_file(int pid, std::string_view name) {
   return read_text_file(fmt::format("/proc/{}/{}", pid, name));
 }
@@ -32,13 +31,6 @@ std::string process_file(int pid, std::string_view name) {
 int parent_of(int pid) {
   const std::string status = process_file(pid, "status");
   return std::stoi(status.substr(status.find("PPid:") + 5));
-}
-
-template <typename Condition>
-bool eventually(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 20s;
-  while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(1ms);
-  return condition();
 }
 
 std::string refusal_of(const ServerOptions& options) {
@@ -88,8 +80,8 @@ TEST_F(ServerTest, IsPrivateAndGoneAfterwards) {
                 AllOf(HasSubstr("tcp_port:0\r"), HasSubstr(fmt::format("process_id:{}\r", pid))));
     EXPECT_EQ(show(socket.call({"CONFIG", "GET", "save"})), R"(["save", ""])");
     EXPECT_EQ(show(socket.call({"DEBUG", "SLEEP", "0"})), "OK");
-    EXPECT_EQ(folder_of(server).parent_path(), temporary.path());
-    EXPECT_EQ(fs::status(folder_of(server)).permissions(), fs::perms::owner_all);
+    EXPECT_EQ(server.folder().parent_path(), temporary.path());
+    EXPECT_EQ(fs::status(server.folder()).permissions(), fs::perms::owner_all);
     EXPECT_NO_THROW(server.check_alive());
     // Not even a stopped server may stay.
     kill(pid, SIGSTOP);
@@ -102,7 +94,7 @@ TEST_F(ServerTest, FallsBackFromAnUnusableTmpdir) {
   fs::create_directory(too_long);
   for (const fs::path& folder : {too_long, scratch.path() / "absent"}) {
     setenv("TMPDIR", folder.c_str(), 1);
-    EXPECT_EQ(folder_of(Server({})).parent_path(), "/tmp");
+    EXPECT_EQ(Server({}).folder().parent_path(), "/tmp");
   }
 }
 

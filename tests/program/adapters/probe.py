@@ -81,6 +81,9 @@ def renew(lock: Message, asked: float, released: threading.Event) -> None:
 
 def acquire(lock: Message) -> Any:
     asked = time.monotonic()
+    if file := options.pop("announce", None):
+        with open(file, "a") as pid:
+            pid.write(f"{os.getpid()}\n")
     if options.get("bypass"):
         return True
     if options.get("tell_time"):
