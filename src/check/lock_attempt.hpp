@@ -35,18 +35,6 @@ struct LockAttempt {
   }
 };
 
-// Sorts a violation's lists and drops repeats, once at the end, since thousands of waiters may have joined.
-inline Violation tidied(Violation violation) {
-  const auto tidy = [](auto& list) {
-    std::ranges::sort(list);
-    list.erase(std::unique(list.begin(), list.end()), list.end());
-  };
-  tidy(violation.processes);
-  tidy(violation.keys);
-  tidy(violation.calls);
-  return violation;
-}
-
 constexpr bool is_lock_call(const Call& call) {
   return call.op == Op::acquire || call.op == Op::extend || call.op == Op::release;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/check.hpp"
+#include "check/distinct.hpp"
 
 namespace lockstep {
 
@@ -30,6 +31,14 @@ struct Party {
 // A violation that is proved at `at`, and has no parties yet.
 inline Violation violation_at(Time at, std::vector<Key> keys, std::string summary) {
   return {.summary = std::move(summary), .since = at, .at = at, .keys = std::move(keys)};
+}
+
+// Sorts a violation's lists and drops repeats, once at the end, since thousands of calls may have joined.
+inline Violation tidied(Violation violation) {
+  sort_distinct(violation.processes);
+  sort_distinct(violation.keys);
+  sort_distinct(violation.calls);
+  return violation;
 }
 
 }  // namespace lockstep

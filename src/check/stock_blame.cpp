@@ -1,13 +1,9 @@
 #include "check/stock_blame.hpp"
 
+#include "check/party.hpp"
+
 namespace lockstep::stock {
 namespace {
-
-template <typename Value>
-void sort_distinct(std::vector<Value>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
 
 std::vector<std::size_t> attempts_of(const Wave& wave, const Suspects& suspects) {
   std::vector<std::size_t> attempts;
@@ -50,11 +46,7 @@ Violation blame(const Wave& wave, const Suspects& suspects,
   std::sort(telling.begin(), telling.end(), std::greater{});
   telling.resize(std::min(telling.size(), most_attempts_shown));
   for (const auto& [found, call] : telling) violation.calls.push_back(call);
-
-  sort_distinct(violation.processes);
-  sort_distinct(violation.keys);
-  sort_distinct(violation.calls);
-  return violation;
+  return tidied(std::move(violation));
 }
 
 Interest interest_in_grants(const Attempt& attempt) {

@@ -1,6 +1,7 @@
 #include "check/words.hpp"
 
 #include "base/text.hpp"
+#include "check/distinct.hpp"
 
 namespace lockstep {
 namespace {
@@ -18,8 +19,7 @@ std::string short_list(std::vector<std::string> names) {
 }  // namespace
 
 std::string clients_text(std::vector<Process> processes, bool capital) {
-  std::ranges::sort(processes);
-  processes.erase(std::unique(processes.begin(), processes.end()), processes.end());
+  sort_distinct(processes);
   if (processes == std::vector{Process::harness}) return capital ? "The harness" : "the harness";
   std::vector<std::string> numbers;
   numbers.reserve(processes.size());

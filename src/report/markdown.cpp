@@ -34,19 +34,13 @@ std::string violated_in(const RunReport& run) {
 
 // It names every violated check, so that nobody reads a pass as "two holders never happened".
 std::string overview(const std::vector<RunReport>& runs) {
-  std::map<Verdict, int> counts;
   std::set<std::string> violated;
   for (const RunReport& run : runs) {
-    ++counts[run.verdict];
     for (const CheckReport& check : run.checks) {
       if (check.result == Result::violated) violated.insert(code(inert(check.name)));
     }
   }
-  std::vector<std::string> shares;
-  shares.reserve(counts.size());
-  for (const auto& [verdict, count] : counts) shares.push_back(fmt::format("{} {}", count, name_of(verdict)));
-  return fmt::format("{} ({}). Checks violated: {}.\n\n", counted(std::ssize(runs), "run"),
-                     joined(shares, ", "),
+  return fmt::format("{}. Checks violated: {}.\n\n", verdicts_text(runs),
                      violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "));
 }
 
@@ -71,13 +65,11 @@ void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vect
                      "|---|---|---|---|--:|--:|--:|---|--:|\n";
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const RunReport& run = runs[index];
-    std::int64_t faults = 0;
-    for (const auto& [name, count] : run.faults) faults += count;
     const std::string calls = fmt::format("{} / {} / {}", run.tally.calls(Outcome::ok),
                                           run.tally.calls(Outcome::fail), run.tally.calls(Outcome::info));
     const std::string row =
         table_row({code(suites[index].scenario), code(suites[index].subject), verdict_word(run.verdict),
-                   violated_in(run), std::to_string(run.trials), calls, std::to_string(faults),
+                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_struck()),
                    prose(inert(run.server)), std::to_string(run.seed)});
     parts.push_back({Rank::table, std::exchange(head, "") + row});
   }

@@ -83,6 +83,11 @@ struct RunReport {
   std::vector<CheckReport> checks;
   std::vector<GateReport> gates;
 
+  [[nodiscard]] std::int64_t faults_struck() const {
+    std::int64_t total = 0;
+    for (const auto& [name, count] : faults) total += count;
+    return total;
+  }
   [[nodiscard]] const CheckReport* find_check(std::string_view name) const {
     const auto found = std::ranges::find(checks, name, &CheckReport::name);
     return found == checks.end() ? nullptr : &*found;
@@ -90,5 +95,7 @@ struct RunReport {
 };
 
 Verdict overall_verdict(const std::vector<RunReport>& runs);
+// "3 runs (2 pass, 1 fail)".
+std::string verdicts_text(const std::vector<RunReport>& runs);
 
 }  // namespace lockstep

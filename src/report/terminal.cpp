@@ -85,11 +85,9 @@ std::vector<Cell> result_row(const RunReport& run) {
   for (const CheckReport& check : run.checks) {
     if (check.result == Result::violated) violated.push_back(check.name + excuse(check));
   }
-  std::int64_t faults = 0;
-  for (const auto& [name, count] : run.faults) faults += count;
   std::vector<Cell> row = {{run.recipe}, verdict_cell(run.verdict)};
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
-                                   run.tally.calls(Outcome::info), faults}) {
+                                   run.tally.calls(Outcome::info), run.faults_struck()}) {
     row.push_back({std::to_string(count), Ink::plain, true});
   }
   row.push_back({violated.empty() ? "none" : joined(violated, ", ")});
@@ -182,21 +180,16 @@ std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
 
 // It names every violated check, so that nobody reads a pass as "two holders never happened".
 std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
-  std::map<Verdict, int> counts;
   std::set<std::string> violated;
   for (const RunReport& run : runs) {
-    ++counts[run.verdict];
     for (const CheckReport& check : run.checks) {
       if (check.result == Result::violated) violated.insert(check.name + excuse(check));
     }
   }
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   const Verdict verdict = overall_verdict(runs);
   const Cell word = verdict_cell(verdict);
   return pen(verdict == Verdict::pass ? "PASS" : word.text, word.ink) +
-         pen(fmt::format("  {} ({}). Violated: {}.", counted(std::ssize(runs), "run"), joined(parts, ", "),
+         pen(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
                          violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
          (std::ranges::any_of(runs, &RunReport::interrupted) ? pen(" Interrupted.", Ink::yellow) : "") + "\n";
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "report/gates.hpp"
 
 namespace lockstep {
@@ -109,6 +110,15 @@ Verdict overall_verdict(const std::vector<RunReport>& runs) {
   };
   if (any(Verdict::fail)) return Verdict::fail;
   return any(Verdict::pass) && !any(Verdict::inconclusive) ? Verdict::pass : Verdict::inconclusive;
+}
+
+std::string verdicts_text(const std::vector<RunReport>& runs) {
+  std::map<Verdict, int> counts;
+  for (const RunReport& run : runs) ++counts[run.verdict];
+  std::vector<std::string> shares;
+  shares.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) shares.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  return fmt::format("{} ({})", counted(std::ssize(runs), "run"), joined(shares, ", "));
 }
 
 }  // namespace lockstep
