@@ -22,6 +22,7 @@ struct Violation {
   std::vector<Process> processes;
   std::vector<Key> keys;
   std::vector<CallId> calls;  // those whose commands tell the story
+  std::int64_t excess = 0;    // by how much a bound was passed, where only the check can tell
 };
 
 enum class Result : std::uint8_t { held, violated, unknown, skipped };

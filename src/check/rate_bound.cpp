@@ -1,10 +1,11 @@
 #include <cmath>
 #include <map>
 
+#include "check/check.hpp"
+#include "check/distinct.hpp"
 #include "check/fixed_windows.hpp"
 #include "check/lingering.hpp"
 #include "check/per_key.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -67,16 +68,10 @@ struct Damage {
     if (violation.calls.size() < most_calls_shown) violation.calls.push_back(entry.call);
     // Repeats go before the list grows, so that it is bounded by the clients and not by the calls.
     if (violation.processes.size() == violation.processes.capacity()) {
-      drop_repeats();
+      sort_distinct(violation.processes);
       violation.processes.reserve(2 * violation.processes.size());
     }
     violation.processes.push_back(entry.process);
-  }
-
-  void drop_repeats() {
-    std::vector<Process>& processes = violation.processes;
-    std::ranges::sort(processes);
-    processes.erase(std::unique(processes.begin(), processes.end()), processes.end());
   }
 };
 
@@ -223,13 +218,14 @@ class RateBound final : public Check {
   }
 
   void report(Damage damage) const {
-    damage.drop_repeats();
+    sort_distinct(damage.violation.processes);
     Violation& violation = damage.violation;
     violation.summary = fmt::format(
         "{} admitted {} within {}, from {} to {}, to {}. In that stretch {} allows at most {}{}.",
         keys_text(rules_, violation.keys), damage.cost, show_duration(violation.at - damage.excess.from),
         show_time(damage.excess.from), show_time(violation.at), clients_text(violation.processes),
         contract_text(rules_), damage.excess.allowed, fixed() ? ", whichever calls opened the windows" : "");
+    violation.excess = damage.cost - damage.excess.allowed;
     context_.report(std::move(violation));
   }
 
@@ -242,7 +238,8 @@ class RateBound final : public Check {
          .at = now,
          .processes = {entry.process},
          .keys = {key},
-         .calls = {entry.call}});
+         .calls = {entry.call},
+         .excess = entry.cost - limiter_capacity(rules_)});
   }
 
   CheckContext context_;

@@ -1,6 +1,5 @@
 #include "report/damage.hpp"
 
-#include <charconv>
 #include <map>
 #include <set>
 
@@ -156,27 +155,12 @@ std::vector<Harm> orders_over_limit(const Scene& scene) {
   return tallied(excess, "order", "over one user's limit");
 }
 
-std::optional<std::int64_t> number_after(std::string_view text, std::string_view words) {
-  const std::size_t found = text.rfind(words);
-  if (found == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(found + words.size());
-  std::int64_t value = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) return std::nullopt;
-  return value;
-}
-
-// Only the check knows where the windows can have lain, so both figures are taken from its summary.
 std::vector<Harm> calls_over_limit(const Scene& scene) {
-  const std::string& summary = scene.violation.summary;
-  auto admitted = number_after(summary, " admitted ");
-  if (!admitted) admitted = number_after(summary, " admitted a cost of ");
-  const auto allowed = number_after(summary, " allows at most ");
-  if (!admitted || !allowed) return {};
   const bool weighted = std::ranges::any_of(scene.events, [](const Event& event) {
     const auto* done = event.as<Complete>();
     return done != nullptr && done->call.op == Op::allow && done->call.items.front().quantity != 1;
   });
-  return tallied(*admitted - *allowed, weighted ? "unit" : "call", "over the limit");
+  return tallied(scene.violation.excess, weighted ? "unit" : "call", "over the limit");
 }
 
 }  // namespace
