@@ -17,6 +17,20 @@ function(add_room name)
   target_link_libraries(room_${name} PUBLIC ${ARG_ROOMS} ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# add_table_rows(ROOM)
+#
+# Writes ROOM_rows.inc, with a call of each function that src/ROOM/kinds.hpp declares, in their order. C++ cannot
+# declare a function and list it in one line.
+function(add_table_rows room)
+  set(header "${PROJECT_SOURCE_DIR}/src/${room}/kinds.hpp")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(READ "${header}" text)
+  string(REGEX MATCHALL "\n[A-Za-z]+Kind [a-z0-9_]+\\(\\)" rows "${text}")
+  list(TRANSFORM rows REPLACE "\n[A-Za-z]+Kind (.*)" "\\1,\n")
+  list(JOIN rows "" rows)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/rooms/${room}/${room}_rows.inc" CONTENT "${rows}")
+endfunction()
+
 # add_preloaded_library(NAME SOURCE)
 #
 # Builds lib/lockstep/NAME.so from C, for LD_PRELOAD in a program that has no sanitizer's runtime.

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/check.hpp"
 #include "check/stock_blame.hpp"
 #include "check/subset_sum.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::stock {

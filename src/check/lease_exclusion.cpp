@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "check/check.hpp"
 #include "check/exclusion.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {

@@ -1,7 +1,5 @@
 #include "check/no_false_refusal.hpp"
 
-#include "check/table.hpp"
-
 namespace lockstep::checks {
 namespace {
 

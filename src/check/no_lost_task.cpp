@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "check/check.hpp"
 #include "check/fifo.hpp"
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/queue_terms.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {

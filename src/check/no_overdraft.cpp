@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/check.hpp"
 #include "check/stock_blame.hpp"
 #include "check/stock_level.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::stock {

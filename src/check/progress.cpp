@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "check/check.hpp"
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "check/table.hpp"
+#include "check/check.hpp"
 #include "check/takers.hpp"
 #include "check/words.hpp"
 

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include "check/chain.hpp"
+#include "check/check.hpp"
 #include "check/fifo.hpp"
 #include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/queue_terms.hpp"
-#include "check/table.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "check/check.hpp"
 #include "check/id_map.hpp"
-#include "check/table.hpp"
 
 namespace lockstep::checks {
 namespace {

@@ -49,25 +49,3 @@ class Strike {
 };
 
 }  // namespace lockstep
-
-// Each is defined in the file of its name.
-namespace lockstep::faults {
-
-FaultKind gc_pause();
-FaultKind ttl_expiry();
-FaultKind connection_kill();
-FaultKind script_flush();
-FaultKind overstay();
-FaultKind delay();
-FaultKind client_crash();
-FaultKind clock_skew();
-FaultKind partition();
-FaultKind cancel();
-FaultKind server_pause();
-FaultKind server_restart();
-FaultKind busy_script();
-FaultKind out_of_memory();
-FaultKind failover();
-FaultKind reshard();
-
-}  // namespace lockstep::faults

@@ -1,15 +1,13 @@
 #include "fault/table.hpp"
 
-#include "fault/strike.hpp"
+#include "fault/kinds.hpp"
 
 namespace lockstep {
 
 const std::vector<FaultKind>& all_faults() {
+  using namespace faults;
   static const std::vector<FaultKind> table = {
-      faults::gc_pause(),    faults::ttl_expiry(),    faults::connection_kill(), faults::script_flush(),
-      faults::overstay(),    faults::delay(),         faults::client_crash(),    faults::clock_skew(),
-      faults::partition(),   faults::cancel(),        faults::server_pause(),    faults::server_restart(),
-      faults::busy_script(), faults::out_of_memory(), faults::failover(),        faults::reshard(),
+#include "fault_rows.inc"
   };
   return table;
 }

@@ -1,4 +1,4 @@
-#include "check/table.hpp"
+#include "check/kinds.hpp"
 #include "every_order.hpp"
 
 namespace lockstep::testing::orders {

@@ -1,6 +1,6 @@
+#include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::testing {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 
 namespace lockstep::testing {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 
 // The limiter's checks on whole trials, in which a model limiter answers seeded traffic.
 namespace lockstep::testing {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 #include "lock_history.hpp"
 
 namespace lockstep::testing::locks {

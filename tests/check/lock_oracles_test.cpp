@@ -1,7 +1,7 @@
 #include <set>
 
+#include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 #include "lock_stories.hpp"
 #include "side_by_side.hpp"
 #include "support/property.hpp"

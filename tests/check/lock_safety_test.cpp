@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "check/table.hpp"
+#include "check/kinds.hpp"
 #include "lock_history.hpp"
 
 namespace lockstep::testing::locks {

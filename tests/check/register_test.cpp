@@ -1,6 +1,6 @@
+#include "check/kinds.hpp"
 #include "check/linearizable.hpp"
 #include "check/no_false_refusal.hpp"
-#include "check/table.hpp"
 #include "every_order.hpp"
 
 namespace lockstep::testing::orders {

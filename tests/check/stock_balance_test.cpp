@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "base/hash.hpp"
+#include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
-#include "check/table.hpp"
 
 namespace lockstep::testing::sale {
 namespace {

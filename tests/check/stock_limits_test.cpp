@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "check/kinds.hpp"
 #include "check/stock_history.hpp"
 #include "check/stock_ledger.hpp"
-#include "check/table.hpp"
 
 namespace lockstep::testing::sale {
 namespace {

@@ -1,10 +1,10 @@
 #include <random>
 
+#include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 #include "check/stock_oracle.hpp"
 #include "check/subset_sum.hpp"
-#include "check/table.hpp"
 #include "side_by_side.hpp"
 #include "support/property.hpp"
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "check/table.hpp"
+#include "check/kinds.hpp"
 #include "report/page_data.hpp"
 #include "report/timeline.hpp"
 #include "support/written_history.hpp"
@@ -150,9 +150,14 @@ TEST(Picture, CountsOneUsersOrdersOverTheLimit) {
               ElementsAre("2 orders over one user's limit"));
 }
 
+TEST(Picture, CountsWhatOneOversizedCallTookBeyondTheLimit) {
+  WrittenHistory history({.workload = Workload::limiter, .keys = {"user"}, .limit = 5, .window = 1s});
+  history.invoke(0, 1, units(allow, 1, 8)).ok(1, 1);
+  EXPECT_THAT(damage_in(picture_of(history, checks::rate_bound())), ElementsAre("3 units over the limit"));
+}
+
 TEST(Picture, StaysSmallHoweverManyTookPartAndStillCountsThemAll) {
-  WrittenHistory history(
-      {.workload = Workload::limiter, .keys = {" admitted 5 allows at most 1"}, .limit = 100, .window = 10s});
+  WrittenHistory history({.workload = Workload::limiter, .keys = {"user"}, .limit = 100, .window = 10s});
   for (int request = 1; request <= 500; ++request)
     history.invoke(request, 1 + request % 9, call(allow, request)).ok(request, 1 + request % 9);
   const Json picture = picture_of(history, checks::rate_bound());
