@@ -24,7 +24,7 @@ packages_for() {
     server) printf '%s\n' redis-server:redis-server ;;
     tests)
       printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev \
-        jq:jq openssl:openssl python3:python3 zstd:zstd zsh:zsh bash-completion groff-base:groff
+        jq:jq openssl:openssl python3:python3 zstd:zstd strace:strace zsh:zsh bash-completion groff-base:groff
       packages_for package
       ;;
     package) printf '%s\n' dpkg-dev file ;;

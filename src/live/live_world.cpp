@@ -68,7 +68,12 @@ class LiveWorld final : public World {
       : deployment_(std::move(deployment)),
         fleet_(*this, *deployment_),
         switchboard_(jobs),
-        pulse_(switchboard_, fleet_) {}
+        pulse_(switchboard_, fleet_) {
+    // The pulse goes to the nodes alone. A sentinel's death shows by its line closing.
+    const int end = fleet_.size() + static_cast<int>(deployment_->sentinels().size());
+    for (int sentinel = fleet_.size(); sentinel < end; ++sentinel)
+      controls_.try_emplace(sentinel, switchboard_, 0, fleet_, sentinel);
+  }
 
   void begin_trial(Chooser& /*chooser*/, Duration span) override {
     // Time 0 falls on a whole millisecond of the server's clock.

@@ -127,6 +127,8 @@ struct Server::State {
   }
 
   std::optional<std::string> launch(const fs::path& folder, const Command& words) {
+    // A run that ends in order may still start servers, so only a signal during a long first start ends it.
+    const bool may_stop = interrupt_signal() == 0 && !first_process;
     try {
       process = std::make_unique<GuardedProcess>(
           GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
@@ -135,8 +137,6 @@ struct Server::State {
     }
     const auto started = std::chrono::steady_clock::now();
     const auto deadline = started + options.patience;
-    // A run that ends in order may still start servers, so only a signal during a long first start ends it.
-    const bool may_stop = interrupt_signal() == 0 && !first_process;
     while (!greet(deadline - std::chrono::steady_clock::now())) {
       if (auto ending = process->ending(2ms)) return ending;
       if (may_stop && std::chrono::steady_clock::now() - started > slow_start) stop_if_interrupted();
