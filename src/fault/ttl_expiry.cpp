@@ -11,6 +11,7 @@ namespace {
 constexpr int picks = 6;
 // Under load there may be millions of keys, and no need to repeat the pick.
 constexpr std::size_t enough_in_real_time = 200;
+constexpr std::ptrdiff_t fewest_asked = 16;
 
 constexpr const char* keep_mortal = R"(
   local mortal = {}
@@ -61,35 +62,53 @@ void add_workload_keys(const Strike& strike, int node, std::vector<std::string>&
     add(rules.keys[key]);
 }
 
-Task<> expire_one(const Strike* strike) {
+// In the order in which the strike counts through them.
+Task<std::vector<std::string>> candidates_of(const Strike* strike, std::vector<int> nodes) {
   World& world = strike->stage.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
   const std::string pattern = strike->spec.key.value_or("*");
+  std::vector<std::string> keys;
+  for (const int node : nodes) {
+    std::vector<std::string> own = co_await scan_keys(&world, node, pattern, enough);
+    add_workload_keys(*strike, node, own);
+    std::ranges::move(own, std::back_inserter(keys));
+  }
+  // Keys that the call under way uses come first: their loss is what it must cope with.
+  const auto unused = std::stable_partition(keys.begin(), keys.end(), [&](const std::string& key) {
+    return std::ranges::any_of(strike->keys,
+                               [&](Key used) { return is_part_of(strike->stage.rules.name(used), key); });
+  });
+  std::reverse(keys.begin(), unused);
+  // Half of the picks count from the end, where the newest of many markers tend to be.
+  if (strike->variant % 2 != 0) std::ranges::reverse(keys);
+  co_return keys;
+}
+
+Task<> expire_one(const Strike* strike) {
+  World& world = strike->stage.world;
   // Of independent nodes, only one loses the key. In a cluster the key aimed at may be on any.
   const Fleet& fleet = world.fleet();
   const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
+  const auto node_of = [&](const std::string& key) {
+    return fleet.clustered() ? fleet.node_for(key) : nodes.front();
+  };
+  const std::vector<std::string> keys = co_await candidates_of(strike, nodes);
+
+  // Asking for every key's TTL would cost far more than listing them did.
+  const auto pick = static_cast<std::size_t>(strike->variant / 2);
   std::vector<redis::Reply> mortal;
-  for (const int node : nodes) {
-    std::vector<std::string> keys = co_await scan_keys(&world, node, pattern, enough);
-    add_workload_keys(*strike, node, keys);
-    for (const std::vector<std::string>& group : by_slot(fleet, std::move(keys))) {
-      const redis::Reply kept = co_await world.control(script_on(keep_mortal, group), node);
+  for (auto next = keys.begin(); next != keys.end() && mortal.size() <= pick;) {
+    const auto first = next;
+    next += std::min(keys.end() - next, fewest_asked + (next - keys.begin()));
+    for (const std::vector<std::string>& group : by_slot(fleet, std::vector(first, next))) {
+      const redis::Reply kept = co_await world.control(script_on(keep_mortal, group), node_of(group.front()));
       mortal.insert(mortal.end(), kept.elements.begin(), kept.elements.end());
     }
   }
   if (mortal.empty() || strike->stage.calm()) co_return;
 
-  // Keys that the call under way uses come first: their loss is what it must cope with.
-  std::vector<std::string> victims;
-  for (const redis::Reply& key : mortal) {
-    const auto in_use = [&](Key used) { return is_part_of(strike->stage.rules.name(used), key.text); };
-    victims.insert(std::ranges::any_of(strike->keys, in_use) ? victims.begin() : victims.end(), key.text);
-  }
-  // Half of the picks count from the end, where the newest of many markers tend to be.
-  const auto pick = static_cast<std::size_t>(strike->variant / 2) % victims.size();
-  victims = {victims[strike->variant % 2 == 0 ? pick : victims.size() - 1 - pick]};
-
-  const int node = fleet.clustered() ? fleet.node_for(victims.front()) : nodes.front();
+  const std::vector<std::string> victims(1, mortal[pick % mortal.size()].text);
+  const int node = node_of(victims.front());
   strike->begin_on(owners_of(victims.front(), strike->stage.rules),
                    victims.front() + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
   const redis::Reply expired = co_await world.control(script_on(expire_now, victims), node);

@@ -46,6 +46,8 @@ class Socket {
 
   // The process that listens at the other end of a path.
   [[nodiscard]] int peer_pid() const;
+  // Of a path. It does not turn readable for replies that were taken in along with an earlier one.
+  [[nodiscard]] int descriptor() const { return descriptor_.number(); }
 
  private:
   void flush();

@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include <sys/epoll.h>
+
 #include "redis/commands.hpp"
 
 namespace lockstep {
@@ -25,7 +27,7 @@ class SimLink final : public Link {
   }
 
   void spare() {
-    if (socket_ && pristine()) node_.spare_sockets_.push_back(std::move(socket_));
+    if (socket_ && !listed_ && pristine()) node_.spare_sockets_.push_back(std::move(socket_));
   }
 
   void hang_up() override {
@@ -34,6 +36,7 @@ class SimLink final : public Link {
   }
 
   void collect() {
+    has_news = false;
     try {
       while (auto frame = socket_->poll()) accept(std::move(*frame));
     } catch (const redis::Disconnected&) {
@@ -45,6 +48,8 @@ class SimLink final : public Link {
 
   // When to look whether the server has given up on its blocked command.
   Time block_timeout = never;
+  // Whether its socket may have something to read.
+  bool has_news = false;
 
  private:
   void transmit(const redis::Command& command) override {
@@ -71,15 +76,24 @@ class SimLink final : public Link {
       block_timeout = std::chrono::floor<std::chrono::milliseconds>(node_.now_ + *block_time - 1ms);
     }
     list();
+    // A message may have been taken in along with the reply.
+    has_news = true;
     // A command that may block has no reply to prove that it ran, which takes one round trip more.
     if (!node_.listeners_.empty()) node_.collect_news(block_time ? 2 : 1);
   }
 
-  void list() {
-    const bool listens = socket_ && (awaits_reply() || subscribed());
+  void list() { list(socket_ && (awaits_reply() || subscribed())); }
+
+  void list(bool listens) {
     if (!awaits_reply()) block_timeout = never;
     if (listens == listed_) return;
     listed_ = listens;
+    epoll_event event{.events = EPOLLIN, .data = {.ptr = this}};
+    const int change = listens ? EPOLL_CTL_ADD : EPOLL_CTL_DEL;
+    if (epoll_ctl(node_.listening_.number(), change, socket_->descriptor(), &event) != 0 && listens) {
+      listed_ = false;
+      throw EnvironmentError("cannot watch a connection: " + redis::error_text());
+    }
     if (listens) {
       node_.listeners_.push_back(this);
     } else {
@@ -89,14 +103,23 @@ class SimLink final : public Link {
 
   void close() {
     node_.listener_left_ |= socket_ && (listed_ || !pristine());
+    list(false);
     socket_.reset();
-    list();
   }
 
   SimNode& node_;
   std::unique_ptr<redis::Socket> socket_;
   bool listed_ = false;
 };
+
+SimNode::SimNode(const std::string& program, const Time& now)
+    : clocked_(program),
+      control_(server().socket_path()),
+      now_(now),
+      listening_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!listening_)
+    throw EnvironmentError("cannot watch connections: " + redis::error_text() + "; see `ulimit -n`");
+}
 
 std::vector<redis::Command> SimNode::forgetting(bool data_too) {
   std::vector<redis::Command> commands;
@@ -140,7 +163,16 @@ void SimNode::before_command() {
 void SimNode::collect_news(int round_trips) {
   static const std::vector<redis::Command> ping = {{"PING"}};
   for (int trip = 0; trip < round_trips; ++trip) ask(ping);
-  for (SimLink* link : std::vector(listeners_)) link->collect();
+  if (listeners_.empty()) return;
+  std::vector<epoll_event> events(listeners_.size());
+  const int ready = redis::uninterrupted(
+      [&] { return epoll_wait(listening_.number(), events.data(), static_cast<int>(events.size()), 0); });
+  events.resize(static_cast<std::size_t>(std::max(ready, 0)));
+  for (const epoll_event& event : events) static_cast<SimLink*>(event.data.ptr)->has_news = true;
+  // In the order of the list, since the kernel's would not repeat.
+  for (SimLink* link : std::vector(listeners_)) {
+    if (link->has_news) link->collect();
+  }
 }
 
 std::vector<redis::Reply> SimNode::ask(const std::vector<redis::Command>& commands) {

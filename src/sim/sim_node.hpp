@@ -12,8 +12,7 @@ class SimLink;
 class SimNode {
  public:
   // `now` is the world's, and outlives the node.
-  SimNode(const std::string& program, const Time& now)
-      : clocked_(program), control_(server().socket_path()), now_(now) {}
+  SimNode(const std::string& program, const Time& now);
 
   void set_clock(std::chrono::microseconds since_epoch) { clocked_.set_clock(since_epoch); }
   // Empties the server, and seeds its scripts' random numbers.
@@ -49,6 +48,8 @@ class SimNode {
   std::vector<SimLink*> links_;
   // Links that are blocked or subscribed, so that another's command or the clock can bring them news.
   std::vector<SimLink*> listeners_;
+  // An epoll set of their sockets: to ask each after every command would take time by the square.
+  redis::Descriptor listening_;
   bool listener_left_ = false;
   bool scripts_loaded_ = true;
   bool functions_loaded_ = false;
