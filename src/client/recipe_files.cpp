@@ -44,6 +44,7 @@ std::string read_script(const fs::path& file) {
           "without them, so deploy it as plain UTF-8\n",
           printable(file.string()));
     }
+    while (tidy.ends_with("\n\n")) tidy.pop_back();
     return tidy;
   } catch (const Unreadable& cause) {
     cause.blame(file.string());

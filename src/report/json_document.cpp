@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/errors.hpp"
 #include "base/hash.hpp"
 #include "base/json_limits.hpp"
 #include "base/typed.hpp"
@@ -22,6 +23,14 @@ Json parse_document(std::string_view text) {
   } catch (const Json::out_of_range&) {
     throw std::runtime_error("it has a number that is too large");
   }
+}
+
+void refuse_other_format(const Json& format, int known, const std::string& file) {
+  if (format == known) return;
+  if (!format.is_number_integer()) throw InputError(file + ": it is damaged: its format is no whole number");
+  throw InputError(
+      fmt::format("{}: its format is {}, but this lockstep reads format {}; use a newer lockstep", file,
+                  format.dump(), known));
 }
 
 std::string checksum_of(const Json& json) {

@@ -8,6 +8,9 @@ namespace lockstep {
 // Throws std::runtime_error, with the cause alone.
 Json parse_document(std::string_view text);
 
+// Throws InputError.
+void refuse_other_format(const Json& format, int known, const std::string& file);
+
 // Of the content, not the layout or the order of the fields: a formatter does no harm.
 std::string checksum_of(const Json& json);
 

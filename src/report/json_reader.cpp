@@ -136,11 +136,7 @@ Report read_report(const std::filesystem::path& file_or_folder) {
   try {
     const Json json = parse_document(text);
     if (!json.is_object() || !json.contains("runs")) throw std::invalid_argument("it has no \"runs\"");
-    if (json.at("format") != report_format) {
-      throw InputError(
-          fmt::format("{}: its format is {}, but this lockstep reads format {}; use a newer lockstep", file,
-                      json["format"].dump(), report_format));
-    }
+    refuse_other_format(json.at("format"), report_format, file);
     Report report;
     for (const Json& run : json["runs"]) report.runs.push_back(read_run(run));
     if (report.runs.empty()) throw std::invalid_argument("it has no runs");

@@ -40,11 +40,7 @@ void refuse_if_foreign(Json content, const std::string& file) {
       !content.contains("format")) {
     throw InputError(file + ": this is no replay file; a run writes those into replays/ in its --out folder");
   }
-  if (content["format"] != replay_format) {
-    throw InputError(
-        fmt::format("{}: its format is {}, but this lockstep reads format {}; use a newer lockstep", file,
-                    content["format"].dump(), replay_format));
-  }
+  refuse_other_format(content["format"], replay_format, file);
   const Json checksum = content["checksum"];
   content.erase("checksum");
   if (checksum != checksum_of(content)) {

@@ -1,7 +1,6 @@
 #include "run/search_chooser.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "run/decisions.hpp"
 #include "scenario/defaults.hpp"

@@ -204,7 +204,6 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
 }
 
 const std::string& Scenario::name() const { return parsed_->name; }
-const std::string& Scenario::summary() const { return parsed_->written.summary; }
 Mode Scenario::mode() const { return parsed_->written.mode; }
 const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
 const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->faults; }

@@ -73,7 +73,6 @@ class Scenario {
   static Scenario from_resolved_json(const std::string& json, const std::string& origin);
 
   [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] const std::string& summary() const;
   [[nodiscard]] Mode mode() const;
   [[nodiscard]] const std::vector<RecipeSource>& recipes() const;
   [[nodiscard]] const std::vector<FaultSpec>& faults() const;

@@ -120,7 +120,7 @@ Workload read_workload(const Value& root) {
 void read_top_level(const Value& root, Written& written) {
   if (const Value* mode = root.find("mode")) written.mode = mode->choice<Mode>("mode");
   read_layout(root, written);
-  written.summary = text_at(root, "summary").value_or("");
+  text_at(root, "summary");  // only `lockstep list` shows it
   written.prefix = text_at(root, "prefix").value_or(written.prefix);
   written.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
   written.trials = integer_at(root, "trials", 1, most_trials);

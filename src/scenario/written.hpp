@@ -16,7 +16,6 @@ struct Written {
   Mode mode = Mode::sim;
   redis::Layout layout;
   bool nodes_given = false;
-  std::string summary;
   std::uint64_t seed = 1;
   std::optional<std::int64_t> trials, clients, calls;
   Pacing pacing;

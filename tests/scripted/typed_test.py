@@ -108,6 +108,8 @@ class Typed(ProgramTest):
             with self.subTest(name):
                 self.save(PROJECT, saved)
                 self.assertEqual(self.run_of("s.toml"), clean)
+        self.save(PROJECT, lambda text: f"{text}\n  \n".encode())
+        self.assertEqual(self.run_of("s.toml"), clean)
         self.save(PROJECT | {"unlock.lua": "-- another script\n" + PROJECT["unlock.lua"]})
         self.assertNotEqual(self.run_of("s.toml"), clean)
 
