@@ -82,7 +82,7 @@ void RecordedRun::end_trial() {
   if (!recorder_) return;
   const auto played = std::make_shared<Played>(recorder_->finish());
   recorder_.reset();
-  played->regression = trial_.regression;
+  played->uncounted = trial_.regression;
   totals_.add(played);
   if (unfinished_.empty() && (!trial_.calm || trial_.open_calls > 0)) {
     unfinished_ = fmt::format("trial {} ends {}, so the history may be cut off", trial_.index,

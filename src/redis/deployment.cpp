@@ -10,7 +10,6 @@ class Single final : public Deployment {
   explicit Single(const std::string& program)
       : server_({.program = program}), nodes_{{.socket_path = server_.socket_path()}} {}
 
-  [[nodiscard]] const ServerInfo& info() const override { return server_.info(); }
   [[nodiscard]] Topology topology() const override { return Topology::single; }
   [[nodiscard]] const std::vector<Endpoint>& nodes() const override { return nodes_; }
   [[nodiscard]] Server* server(int /*node*/) const override { return &server_; }

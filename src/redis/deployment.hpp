@@ -19,7 +19,6 @@ class Deployment {
   Deployment& operator=(const Deployment&) = delete;
   virtual ~Deployment() = default;
 
-  [[nodiscard]] virtual const ServerInfo& info() const = 0;
   [[nodiscard]] virtual Topology topology() const = 0;
   // Those that hold data. A node keeps its place and its address for good; the first starts as a primary.
   [[nodiscard]] virtual const std::vector<Endpoint>& nodes() const = 0;

@@ -75,7 +75,6 @@ class Guest final : public Deployment {
   Guest& operator=(const Guest&) = delete;
   ~Guest() override { leave(); }
 
-  [[nodiscard]] const ServerInfo& info() const override { return identity_.info; }
   [[nodiscard]] Topology topology() const override {
     return identity_.cluster ? Topology::cluster : Topology::single;
   }

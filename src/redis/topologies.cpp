@@ -77,7 +77,6 @@ class OwnDeployment final : public Deployment {
     if (topology_ == Topology::cluster) form_cluster();
   }
 
-  [[nodiscard]] const ServerInfo& info() const override { return members_.front().server->info(); }
   [[nodiscard]] Topology topology() const override { return topology_; }
   [[nodiscard]] const std::vector<Endpoint>& nodes() const override { return nodes_; }
   [[nodiscard]] std::vector<Endpoint> sentinels() const override {
@@ -183,7 +182,7 @@ class OwnDeployment final : public Deployment {
   // Gossip would take seconds, and meeting a known node again tells both the news at once. Valkey tells news
   // by itself, and would take the meeting for a sign of a broken link.
   void spread_news() const {
-    if (info().product == "redis") introduce_all();
+    if (members_.front().server->info().product == "redis") introduce_all();
   }
 
   void await_cluster(std::size_t replicas) const {

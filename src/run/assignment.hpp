@@ -25,7 +25,7 @@ struct Assignment {
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
   std::vector<Regression> regressions;
   std::optional<redis::Endpoint> host;  // the user's server, in place of one of ours
-  std::vector<std::string> notices;     // for its report
+  std::vector<std::string> notices;     // shown before the run
 };
 
 // The user's server, and what a run may do there.

@@ -12,7 +12,7 @@ HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const Assignment
 }
 
 void HistoryKeeper::keep(const Played& played) {
-  writer_.describe({facts_, played.regression});
+  writer_.describe({facts_, played.uncounted});
   writer_.begin_trial(played.header);
   for (const Event& event : played.events) writer_.write(event);
   writer_.describe({facts_});

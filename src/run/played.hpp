@@ -21,7 +21,9 @@ struct Played {
   Decisions decisions;
   std::vector<Event> events;
   std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
-  bool regression = false;
+  // A regression, or a witness that lost its excuse in shrinking: judged with the others, but no part of the
+  // digest or the counts.
+  bool uncounted = false;
   std::vector<Asked> asked;  // only from play_listening
   // In `live`, where events are not kept: each example's story and picture, by check.
   std::map<std::string_view, Story> stories;

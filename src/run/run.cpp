@@ -53,7 +53,7 @@ class Run {
     const RunReport unjudged = report_;
     for (std::vector<Played> worse = judge(); !worse.empty(); worse = judge()) {
       for (Played& played : worse) {
-        played.regression = true;
+        played.uncounted = true;
         keep(played);
         totals_.add(std::make_shared<const Played>(std::move(played)));
       }
@@ -79,7 +79,7 @@ class Run {
     const Assignment recorded{regression.plan, assignment_.files, assignment_.server_program};
     Scripted chooser(regression.decisions);
     const auto played = std::make_shared<Played>(Player(recorded).play(regression.trial, chooser));
-    played->regression = true;
+    played->uncounted = true;
     if (totals_.add(played)) keep(*played);
 
     const Findings* findings = played->findings_of(regression.check);

@@ -27,11 +27,10 @@ Totals::Totals(const Plan& plan) : plan_(plan) {
 }
 
 bool Totals::add(const std::shared_ptr<const Played>& played) {
-  // A regression is judged with the rest, but is no part of the digest or the counts.
   Evidence shown{.findings = played->findings};
   for (Findings& findings : shown.findings)
-    findings.example_trial = played->regression ? -1 : played->header.trial;
-  if (!played->regression) {
+    findings.example_trial = played->uncounted ? -1 : played->header.trial;
+  if (!played->uncounted) {
     shown.trials = 1;
     shown.digest = played->hash;
     shown.tally = played->tally;

@@ -50,11 +50,11 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
                        story->second, failure.pictures.at(check.name)};
       continue;
     }
-    // A regression is small already, and has a scenario of its own.
-    check.witness = witness_of(failure, check.name, failure.regression);
+    // One that is not counted is small already, and may have a scenario of its own.
+    check.witness = witness_of(failure, check.name, failure.uncounted);
     check.witness->replay = fmt::format("replays/{}.{}.json", name, check.name);
     save(failure, check, assignment, output);
-    if (!failure.regression) to_shrink.push_back(&check);
+    if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
   Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {

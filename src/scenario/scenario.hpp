@@ -61,7 +61,7 @@ struct Plan {
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
   bool sweep = false;             // strike each point of a call in turn
   std::optional<RecipeSource> adapter;
-  std::vector<std::string> notes;  // on the faults that cannot strike its adapter
+  std::vector<std::string> notes;  // for its report, such as on faults that were left out
 };
 
 class Scenario {
