@@ -8,6 +8,7 @@
 #include "base/input_file.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "client/answers.hpp"
 #include "client/workload_calls.hpp"
 #include "redis/deployment.hpp"
 
@@ -130,11 +131,9 @@ class Fields {
   }
 
   [[nodiscard]] std::optional<Duration> lease() const {
-    // Thirty years stand in for anything longer, so that sums of times cannot overflow.
-    constexpr double longest_ms = 1e12;
     const Json* field = of_kind("lease_ms", &Json::is_number, "a number");
     if (field == nullptr) return std::nullopt;
-    return scaled(std::chrono::milliseconds(1), std::clamp(field->get<double>(), -longest_ms, longest_ms));
+    return from_milliseconds(field->get<double>());
   }
 
   [[nodiscard]] std::string one_of(const char* name, const std::string& given,
@@ -199,12 +198,6 @@ Response read_response(const Fields& fields) {
     response.cause = named<Cause>(cause).value_or(Cause::raised);
   }
   return response;
-}
-
-std::int64_t subject_in(const std::string& text, Op op) {
-  const auto digits = std::string_view(text).substr(std::min(text.find_first_of("0123456789"), text.size()));
-  const std::int64_t subject = parse_integer(digits).value_or(0);
-  return subject > 0 && subject_text(op, subject) == text ? subject : foreign_value;
 }
 
 }  // namespace

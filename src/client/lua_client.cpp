@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "client/lua_arguments.hpp"
 #include "client/lua_commands.hpp"
 #include "client/lua_results.hpp"
 #include "client/lua_traits.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "client/lua_arguments.hpp"
 #include "client/lua_values.hpp"
 #include "prelude.hpp"
 

@@ -14,6 +14,17 @@ inline void push(lua_State* state, std::int64_t integer) { lua_pushinteger(state
 void push(lua_State* state, const redis::Reply& reply);
 void push(lua_State* state, const Option& option);
 
+template <typename Range, typename PushElement>
+void push_list(lua_State* state, const Range& range, PushElement push_element) {
+  lua_checkstack(state, LUA_MINSTACK);
+  lua_createtable(state, static_cast<int>(range.size()), 0);
+  lua_Integer index = 0;
+  for (const auto& element : range) {
+    push_element(element);
+    lua_rawseti(state, -2, ++index);
+  }
+}
+
 // Of the table on top, which has no metatable yet.
 template <typename Value>
 void set_field(lua_State* state, const char* name, const Value& value) {
@@ -34,12 +45,5 @@ std::optional<std::int64_t> integer_at(lua_State* state, int index);
 std::optional<Duration> milliseconds_at(lua_State* state, int index);
 // A word of a command: a string, or a number, whole ones without a decimal point.
 std::optional<std::string> word_at(lua_State* state, int index);
-
-// The table that becomes `c`.
-void push_client_fields(lua_State* state, const Briefing& briefing);
-// The second argument of the call's function.
-void push_argument(lua_State* state, const Call& call, const Rules& rules, Duration wait);
-// The second argument of `verify`.
-void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const Stage& stage, Duration wait);
 
 }  // namespace lockstep

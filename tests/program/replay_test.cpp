@@ -1,7 +1,7 @@
 #include <csignal>
-#include <thread>
 
 #include "program/program.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -176,8 +176,7 @@ TEST_F(Shrinking, KeepsTheFailureWhenInterrupted) {
   const pid_t process = start({"run", "demo", "--recipe", "slow.lua", "--faults", "none", "--trials", "1",
                                "--clients", "8", "--jobs", "1"});
   const std::string replay = "lockstep-out/replays/demo.slow.lease-exclusion.json";
-  while (!fs::exists(folder() / replay) && !fs::exists(folder() / "lockstep-out/report.json"))
-    std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return fs::exists(folder() / replay); }));
   kill(process, SIGINT);
   const Ran ran = finish(process);
   EXPECT_EQ(ran.status, 130);
