@@ -19,6 +19,7 @@ NOT_RUN = {
         "it changes the machine, or needs that; install_test.py and help_test.py do the same in a folder",
     r"docker (build|run) ": "the tests need no Docker engine",
     r"scripts/package$|cmake ": "it works on the checkout's build; install_test.py configures, installs and packs it",
+    r"scripts/test-bare\b": "it needs root, and builds and tests everything in a Debian of its own",
     r"(sudo )?apt-get |systemctl ": "it changes the machine, as root",
     r"docker ": "it needs a Docker engine",
     r"man lockstep$": "it needs lockstep installed on the machine; `lockstep help --man` prints that page, and is run",
@@ -38,6 +39,7 @@ STAND_INS = {
 BEFOREHAND = {
     "docs/check.md": ["lockstep run lock --recipe lock/set-nx"],
     "docs/ci.md": ["lockstep init stock --ci none --dir last", "lockstep run last/lockstep-tests --out main"],
+    "docs/endings.md": ["lockstep run demo"],
     "docs/history.md": ["lockstep run demo"],
     "docs/reports.md": ["lockstep run demo"],
     "docs/search.md": ["lockstep run demo"],
