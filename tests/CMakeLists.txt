@@ -3,8 +3,8 @@ find_package(rapidcheck REQUIRED)
 find_package(EXPAT REQUIRED)
 include(GoogleTest)
 
-# One program per folder: tests/NAME tests the room of that name.
-function(add_tests name)
+# One program per folder: tests/NAME tests the room of that name. The label is `room` or `program`.
+function(add_tests name label)
   file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp")
   if(NOT sources)
     return()
@@ -16,17 +16,21 @@ function(add_tests name)
   target_compile_definitions(${name}_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Optimising test bodies costs more time than it saves.
   target_compile_options(${name}_tests PRIVATE -O0)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 LABELS ${label})
+  add_dependencies(all_${label}_tests ${name}_tests)
 endfunction()
 
+add_custom_target(all_room_tests)
+add_custom_target(all_program_tests)
+
 foreach(room base history redis linear jepsen check world sim scenario report run)
-  add_tests(${room} room_${room})
+  add_tests(${room} room room_${room})
 endforeach()
-add_tests(proxy room_proxy room_live)
+add_tests(proxy room room_proxy room_live)
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.
-add_tests(program room_history room_redis)
+add_tests(program program room_history room_redis)
 add_library(clock_ahead MODULE program/clock_ahead.c)
 # A server loads it, which has no sanitizer's runtime.
 target_compile_options(clock_ahead PRIVATE -fno-sanitize=all)
@@ -43,7 +47,8 @@ foreach(file IN LISTS scripted_tests)
   cmake_path(GET file STEM module)
   add_test(NAME Scripted.${module} COMMAND "${LOCKSTEP_PYTHON}" -B -m unittest ${module}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")
-  set_tests_properties(Scripted.${module} PROPERTIES TIMEOUT 600 ENVIRONMENT "LOCKSTEP_BUILD=${PROJECT_BINARY_DIR}")
+  set_tests_properties(Scripted.${module} PROPERTIES TIMEOUT 600 LABELS program
+                                                     ENVIRONMENT "LOCKSTEP_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
 # scripts/fuzz builds these. The target only tells the linter how they compile.

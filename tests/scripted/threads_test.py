@@ -1,0 +1,55 @@
+"""Puts each of the program's threads to work, for `scripts/sanitize thread`. No case depends on the machine's speed."""
+import signal
+import subprocess
+import sys
+
+from support import PROGRAM, SOURCE, ProgramTest, eventually
+
+PROBE = f"'{sys.executable}' '{SOURCE}/tests/program/adapters/probe.py'"
+LIVE = ["--mode", "live", "--duration", "1500ms", "--set", "timeout=5s"]
+
+
+class Threads(ProgramTest):
+    def run_of(self, *arguments, statuses):
+        ran = self.lockstep("run", *arguments)
+        self.assertIn(ran.returncode, statuses, ran.stdout + ran.stderr)
+        return self.report()["runs"][0]
+
+    def write_lock(self, acquire):
+        self.write("mine.lua", f"return {{ workload = 'lock', release = function() end, acquire = {acquire} }}")
+
+    def test_workers_search_and_shrink_as_one_does(self):
+        search = ["lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "24"]
+        alone, together = (self.run_of(*search, "--jobs", jobs, statuses=[1]) for jobs in ("1", "3"))
+        self.assertEqual(together["digest"], alone["digest"])
+
+    def test_workers_share_an_exhaustive_search(self):
+        search = ["stock", "--faults", "none", "--exhaustive", "1", "--clients", "2", "--set", "calls=2"]
+        alone, together = (self.run_of(*search, "--jobs", jobs, statuses=[0, 3]) for jobs in ("1", "3"))
+        self.assertEqual(together["trials"], alone["trials"])
+        self.assertGreater(together["trials"], 3)
+
+    def test_further_loops_and_the_judging_thread_record_every_call(self):
+        for more in (["stock"], ["waiting-lock"], ["lock", "--adapter", PROBE],
+                     ["lock", "--set", "topology=replica", "--faults", "failover,server-restart"]):
+            with self.subTest(more):
+                run = self.run_of(*more, *LIVE, "--jobs", "3", statuses=[0, 1, 3])
+                self.assertGreater(run["calls"]["ok"], 0)
+                self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again")
+                self.assertEqual(self.report("again")["runs"][0]["calls"], run["calls"])
+
+    def test_an_error_in_a_worker_ends_the_others(self):
+        self.write_lock("function() while true do end end")
+        ran = self.lockstep("run", "lock", "--recipe", "./mine.lua", "--jobs", "2")
+        self.assert_status(ran, 2)
+        self.assertIn("mine.lua", ran.stderr)
+
+    def test_a_signal_ends_every_thread(self):
+        self.write_lock("function(c, lock) if lock.token == 't5' then print('at work') end return c:call('PING') end")
+        for size in (["--trials", "1000000"], ["--mode", "live", "--duration", "10m"]):
+            with self.subTest(size), (self.folder / "said").open("w") as said:
+                process = subprocess.Popen([PROGRAM, "run", "lock", "--recipe", "./mine.lua", "--jobs", "3", *size],
+                                           cwd=self.folder, stdout=said, stderr=said)
+                at_work = eventually(lambda: "at work" in (self.folder / "said").read_text())
+                process.send_signal(signal.SIGINT)
+                self.assertEqual((at_work, process.wait()), (True, 128 + signal.SIGINT))
