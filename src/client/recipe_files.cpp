@@ -10,6 +10,7 @@
 #include "base/input_file.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "redis/resp.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
@@ -29,12 +30,14 @@ std::string similar_file(const fs::path& missing) {
 }
 
 // A server knows a script by its hash, which must not depend on the editor. Any other file may be data.
-std::string read_script(const fs::path& file) {
+std::string read_script(const fs::path& file, std::string_view recipe) {
   try {
     const std::string bytes = InputFile(file).read_all(largest_source_file);
     std::string text = decoded(bytes);
     if (file.extension() != ".lua") return text;
     refuse_unless_text(text);
+    // A recipe that spells out the hash needs these very bytes.
+    if (recipe.find(redis::script_sha(text)) != std::string_view::npos) return text;
     std::string tidy = tidied(text, Language::lua);
     if (text != bytes ||
         std::ranges::count(tidy, no_break_space[0]) != std::ranges::count(text, no_break_space[0])) {
@@ -66,7 +69,7 @@ const std::string& RecipeFiles::script(const std::string& script_name) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored))
     throw InputError("there is no script file " + file.string() + similar_file(file));
-  std::string script_text = read_script(file);
+  std::string script_text = read_script(file, text);
   std::size_t bytes = script_text.size();
   for (const auto& [known_name, known_text] : scripts) bytes += known_text.size();
   if (scripts.size() == most_scripts || bytes > most_bytes_of_scripts) {

@@ -1,4 +1,5 @@
 """Files as people save and type them mean what clean ones do."""
+import hashlib
 import json
 import re
 
@@ -134,6 +135,18 @@ class Typed(ProgramTest):
         options = f"[options]\nMy-Key = '''{NBSP} \n'''\nNested.A_b = \"\\\"{NBSP}\"\n"
         self.save(PROJECT | {"mine.lua": recipe, "data.bin": "\0 \r\n", "s.toml": PROJECT["s.toml"] + options})
         self.run_of("s.toml")
+
+    def test_a_script_whose_hash_the_recipe_spells_out_keeps_that_hash(self):
+        script = b"return 1  \r\n\r\n"
+        self.write("one.lua", script)
+        self.write("mine.lua", f"""local one = script("one.lua")
+            return {{ workload = "limiter", allow = function(c)
+              assert(c:call("SCRIPT", "LOAD", one) == "{hashlib.sha1(script).hexdigest()}")
+              return true
+            end }}""")
+        self.assert_status(self.lockstep("run", "limiter", "--recipe", "./mine.lua", "--faults", "none", "--trials", "1",
+                                         "--set", "limiter.contract=fixed"), 1)
+        self.assertEqual(self.report()["runs"][0]["calls"]["info"], 0)
 
     def test_a_script_that_redis_would_refuse_as_saved_gets_a_notice(self):
         self.save(PROJECT)
