@@ -11,13 +11,9 @@ NEEDS_LIBRARIES = re.compile(r"--adapter |adapters/")
 NOT_RUN = {
     r"scripts/(test|build|demo)\b(?!-)": "it builds the checkout that is under test; `lockstep run demo` is run",
     r"\.ci/run$": "it runs this suite",
-    r"scripts/(test-reports|test-libraries|install-libraries|lint|lint-adapters|lint-ci)\b(?!-)":
+    r"scripts/(test-reports|test-libraries|install-libraries|sanitize|lint|lint-adapters|lint-ci)\b(?!-)":
         "it installs packages, and is a step of .ci/run",
     r"scripts/(bench|fuzz)\b": "it builds, and then takes minutes; the names and flags that it is given are checked",
-    r"scripts/package$|cmake -S \. |cmake --build ": "it builds; install_test.py configures, and packs this build",
-    r"cmake --install |(sudo )?apt-get (install|remove) |man lockstep$":
-        "it changes the machine, or needs that; install_test.py and help_test.py do the same in a folder",
-    r"docker (build|run) ": "the tests need no Docker engine",
     r"scripts/package$|cmake ": "it works on the checkout's build; install_test.py configures, installs and packs it",
     r"scripts/test-bare\b": "it needs root, and builds and tests everything in a Debian of its own",
     r"(sudo )?apt-get |systemctl ": "it changes the machine, as root",
