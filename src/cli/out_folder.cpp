@@ -9,7 +9,6 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/names.hpp"
-#include "base/text.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
@@ -22,6 +21,8 @@ constexpr const char* unfinished_name = "lockstep-unfinished";
 // The new report is gathered under the first name. The rename to the second decides that it replaces the old.
 constexpr const char* draft_name = ".lockstep-draft";
 constexpr const char* whole_name = ".lockstep-whole";
+// As `write_file` names its drafts.
+constexpr const char* part_extension = ".lockstep-part";
 
 class SignalsHeld {
  public:
@@ -63,13 +64,15 @@ void prepare_place(const fs::path& file) {
   if (fs::is_directory(file)) refuse(file, std::make_error_code(std::errc::is_a_directory));
 }
 
-void move_file(const fs::path& from, const fs::path& to) {
+fs::path part_for(const fs::path& place) { return place.string() + part_extension; }
+
+// Puts a file beside its place, so that only a rename is left: histories/ may be a link to a full disk.
+void stage(const fs::path& file, const fs::path& place) {
+  prepare_place(place);
   std::error_code error;
-  fs::rename(from, to, error);
-  // histories/ may be a link to another disk.
-  if (error == std::errc::cross_device_link)
-    fs::copy_file(from, to, fs::copy_options::overwrite_existing, error);
-  if (error) refuse(to, error);
+  fs::create_hard_link(file, part_for(place), error);
+  if (error) fs::copy_file(file, part_for(place), fs::copy_options::overwrite_existing, error);
+  if (error) refuse(place, error);
 }
 
 // The old forms go first, so that no instant shows two runs at once. After a SIGKILL in between, the next
@@ -81,17 +84,21 @@ void move_in_whole(const fs::path& folder) {
   const std::vector<fs::path> files = files_in(whole);
   for (auto form = files.rbegin(); form != files.rend() && !form->has_parent_path(); ++form)
     fs::remove(folder / *form);
-  for (const fs::path& file : files) move_file(whole / file, folder / file);
+  for (const fs::path& file : files) {
+    const fs::path from = file.has_parent_path() ? part_for(folder / file) : whole / file;
+    if (fs::exists(from)) fs::rename(from, folder / file);
+  }
   fs::remove_all(whole);
 }
 
-// What `write_file` leaves when it is killed: NAME.PID.part.
+// What was staged for a report that never became whole, and what `write_file` leaves when it is killed.
 void remove_parts(const fs::path& folder) {
   std::error_code ignored;
-  for (const fs::path& file : fs::directory_iterator(folder, ignored)) {
-    const std::string pid = file.stem().extension();
-    if (file.extension() == ".part" && !pid.empty() && parse_integer(pid.substr(1)))
-      fs::remove(file, ignored);
+  if (fs::exists(folder / whole_name, ignored)) return;
+  for (const char* name : {"histories", "replays"}) {
+    for (const fs::path& file : fs::directory_iterator(folder / name, ignored)) {
+      if (file.extension() == part_extension) fs::remove(file, ignored);
+    }
   }
 }
 
@@ -108,7 +115,7 @@ OutFolder::OutFolder(const fs::path& folder)
   try {
     move_in_whole(path_);
     fs::remove_all(path_ / draft_name);
-    for (const char* name : {"histories", "replays"}) remove_parts(path_ / name);
+    remove_parts(path_);
   } catch (const fs::filesystem_error& error) {
     refuse(error);
   }
@@ -117,6 +124,7 @@ OutFolder::OutFolder(const fs::path& folder)
 OutFolder::~OutFolder() {
   std::error_code ignored;
   fs::remove_all(path_ / draft_name, ignored);
+  remove_parts(path_);
   rmdir((path_ / unfinished_name).c_str());
 }
 
@@ -140,7 +148,7 @@ void OutFolder::commit(const Forms& forms) {
       write_file(draft / name, text);
     }
     if (files_path() != path_) {
-      for (const fs::path& file : files_in(files_path())) prepare_place(path_ / file);
+      for (const fs::path& file : files_in(files_path())) stage(files_path() / file, path_ / file);
       for (const fs::path& part : fs::directory_iterator(files_path()))
         fs::rename(part, draft / part.filename());
     }

@@ -108,4 +108,4 @@ class EndingTest(ProgramTest):
 
     def assert_no_litter(self):
         self.assertEqual(set(os.listdir(self.out)), FORMS | {"histories", "replays"})
-        self.assertEqual(list(self.out.rglob("*.part")), [])
+        self.assertEqual(list(self.out.rglob("*.lockstep-part")), [])

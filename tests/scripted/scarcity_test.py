@@ -37,6 +37,19 @@ class FullDisk(EndingTest):
         self.assert_ends(self.start(*AGAIN), 1)
         self.assert_no_litter()
 
+    def test_behind_a_link(self):
+        (self.out / "histories").rename(self.folder / "elsewhere")
+        (self.out / "histories").symlink_to("../elsewhere")
+        history = self.folder / "elsewhere/test.mine.jsonl"
+        self.earlier, earlier_history = self.files(), history.read_bytes()
+        process = self.start(*AGAIN, launcher=self.on_small_disk("elsewhere", 0))
+        self.assert_ends(process, 4, "No space left on device", EARLIER)
+        self.assert_earlier_report_is_whole()
+        self.assertEqual((os.listdir(history.parent), history.read_bytes()), ([history.name], earlier_history))
+        self.assert_ends(self.start(*AGAIN, launcher=self.on_small_disk("elsewhere", 1024)), 1)
+        self.assertEqual(os.listdir(history.parent), [history.name])
+        self.assertNotEqual(history.read_bytes(), earlier_history)
+
     def test_for_the_servers(self):
         process = self.start(*LIVE, "--set", "topology=cluster", launcher=self.on_small_disk("tmp", 0))
         self.assert_ends(process, 4, "TMPDIR", EARLIER)
@@ -135,7 +148,7 @@ class OneFolder(EndingTest):
         self.assert_earlier_report_is_whole()
 
     def test_only_our_own_leftovers_are_removed(self):
-        self.write("lockstep-out/replays/test.mine.lease-exclusion.json.123.part", "{")
-        own = self.write("lockstep-out/replays/notes.part", "mine")
+        self.write("lockstep-out/replays/test.mine.lease-exclusion.json.123.lockstep-part", "{")
+        own = self.write("lockstep-out/replays/dump.001.part", "mine")
         self.assert_ends(self.start(*AGAIN), 1)
-        self.assertEqual(list(self.out.rglob("*.part")), [own])
+        self.assertEqual(list(self.out.rglob("*part")), [own])
