@@ -112,19 +112,31 @@ class TraitsReader {
     throw refusal(name, fmt::format("unknown {} \"{}\"{}", name, text, suggestion(text, all_names<Enum>())));
   }
 
+  static constexpr std::size_t most_needs = 1000;
+  static constexpr std::size_t longest_need = 200;
+
+  [[nodiscard]] InputError too_many_needs() const {
+    return refusal("needs", fmt::format("`needs` may list {} names of {} bytes", most_needs, longest_need));
+  }
+
+  // No server has a command with a separator in its name, so the recipe would be skipped on all of them.
+  std::string need() {
+    if (lua_rawlen(state_, -1) > longest_need) throw too_many_needs();
+    std::string name = text_at(state_, -1);
+    if (name.find_first_of(" ,;") != std::string::npos)
+      throw refusal("needs", fmt::format("\"{}\" is no command's name; give one name, or a list", name));
+    return name;
+  }
+
   std::vector<std::string> needs() {
-    constexpr std::size_t most_needs = 1000;
-    constexpr std::size_t longest_need = 200;
     lua_settop(state_, 1);
-    if (raw_field(state_, 1, "needs") == LUA_TSTRING) return {text_at(state_, -1)};
+    if (raw_field(state_, 1, "needs") == LUA_TSTRING) return {need()};
     std::vector<std::string> commands;
     if (!has("needs", LUA_TTABLE)) return commands;
     for (lua_Integer index = 1; lua_rawgeti(state_, 2, index) != LUA_TNIL; ++index) {
       if (lua_type(state_, -1) != LUA_TSTRING) throw refusal("needs", "`needs` must list names of commands");
-      if (commands.size() == most_needs || lua_rawlen(state_, -1) > longest_need)
-        throw refusal("needs",
-                      fmt::format("`needs` may list {} names of {} bytes", most_needs, longest_need));
-      commands.push_back(text_at(state_, -1));
+      if (commands.size() == most_needs) throw too_many_needs();
+      commands.push_back(need());
       lua_pop(state_, 1);
     }
     return commands;

@@ -29,6 +29,17 @@ std::string similar_file(const fs::path& missing) {
   return close ? suggestion(*close, {*close}) : "";
 }
 
+bool lost_no_break_spaces(std::string_view text, std::string_view tidy) {
+  return std::ranges::count(tidy, no_break_space[0]) != std::ranges::count(text, no_break_space[0]);
+}
+
+void warn_of(const fs::path& file, std::string_view blemish) {
+  fmt::print(stderr,
+             "lockstep: {} has {}, which Redis may refuse in a script; it is tested without them, so deploy "
+             "plain UTF-8\n",
+             printable(file.string()), blemish);
+}
+
 // A server knows a script by its hash, which must not depend on the editor. Any other file may be data.
 std::string read_script(const fs::path& file, std::string_view recipe) {
   try {
@@ -39,14 +50,8 @@ std::string read_script(const fs::path& file, std::string_view recipe) {
     // A recipe that spells out the hash needs these very bytes.
     if (recipe.find(redis::script_sha(text)) != std::string_view::npos) return text;
     std::string tidy = tidied(text, Language::lua);
-    if (text != bytes ||
-        std::ranges::count(tidy, no_break_space[0]) != std::ranges::count(text, no_break_space[0])) {
-      fmt::print(
-          stderr,
-          "lockstep: {} has a byte-order mark or no-break spaces, which Redis may refuse; it is tested "
-          "without them, so deploy it as plain UTF-8\n",
-          printable(file.string()));
-    }
+    if (text != bytes || lost_no_break_spaces(text, tidy))
+      warn_of(file, "a byte-order mark or no-break spaces");
     while (tidy.ends_with("\n\n")) tidy.pop_back();
     return tidy;
   } catch (const Unreadable& cause) {
@@ -57,9 +62,10 @@ std::string read_script(const fs::path& file, std::string_view recipe) {
 }  // namespace
 
 RecipeFiles RecipeFiles::read(const fs::path& file) {
-  return {.name = file.lexically_normal(),
-          .text = tidied(read_text_file(file), Language::lua),
-          .folder = file.parent_path()};
+  const std::string saved = read_text_file(file);
+  std::string tidy = tidied(saved, Language::lua);
+  if (lost_no_break_spaces(saved, tidy)) warn_of(file, "no-break spaces");
+  return {.name = file.lexically_normal(), .text = std::move(tidy), .folder = file.parent_path()};
 }
 
 const std::string& RecipeFiles::script(const std::string& script_name) {

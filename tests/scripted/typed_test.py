@@ -155,6 +155,8 @@ class Typed(ProgramTest):
             self.write("unlock.lua", SAVED[name](PROJECT["unlock.lua"]))
             told = self.lockstep("run", "s.toml", "--jobs", "1").stderr
             self.assertEqual(told.count("unlock.lua has a byte-order mark or no-break spaces"), noticed, name)
+        self.write("mine.lua", pasted(PROJECT["mine.lua"]))
+        self.assertIn("mine.lua has no-break spaces", self.lockstep("run", "s.toml", "--jobs", "1").stderr)
 
     def test_what_is_ambiguous_is_refused_with_its_cause(self):
         scenario = PROJECT["s.toml"]
@@ -171,6 +173,8 @@ class Typed(ProgramTest):
             ("s.toml", "Mode = 'live'\n" + scenario, "mode is given twice"),
             ("ours.toml", "faults = 'gc-pause, delay'", "ours.toml:1: .*give one name, or a list"),
             ("mine.lua", "\nreturn { workload = \u2018lock\u2019 }", "mine.lua:2: .*curly quotes"),
+            ("mine.lua", PROJECT["mine.lua"].replace('{ "EVAL" }', '"SET, DEL"'), "give one name, or a list"),
+            ("mine.lua", PROJECT["mine.lua"].replace('"EVAL"', '"SET DEL"'), "give one name, or a list"),
             ("mine.lua", "return\u200b {}", "mine.lua:1: .*invisible character"),
             ("unlock.lua", "return 1".encode("utf-16-be"), "unlock.lua: .*UTF-16 without a byte-order mark"),
         ]:
