@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 #include <system_error>
 
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::chrono::seconds longest_wait_for_writer(3);
+constexpr std::chrono::seconds silent_wait_for_writer(3);
 constexpr int nap_ms = 50;
 
 [[noreturn]] void refuse_by_errno() { throw Unreadable(std::generic_category().message(errno)); }
@@ -52,7 +53,7 @@ InputFile::~InputFile() {
 }
 
 std::size_t InputFile::read(std::span<char> block) {
-  const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_writer;
+  auto time_to_tell = std::chrono::steady_clock::now() + silent_wait_for_writer;
   std::size_t filled = 0;
   while (filled < block.size()) {
     const bool ready = is_ready_soon(descriptor_);
@@ -67,9 +68,9 @@ std::size_t InputFile::read(std::span<char> block) {
       if (errno != EAGAIN && errno != EINTR) refuse_by_errno();
     } else if (ready) {
       break;
-    } else if (std::chrono::steady_clock::now() > deadline) {
-      throw Unreadable(fmt::format("it is a pipe, and nothing has opened it for writing in {} s",
-                                   longest_wait_for_writer.count()));
+    } else if (std::chrono::steady_clock::now() > time_to_tell) {
+      std::fputs("lockstep: waiting at a named pipe; nothing has opened it for writing yet\n", stderr);
+      time_to_tell = std::chrono::steady_clock::time_point::max();
     }
   }
   return filled;

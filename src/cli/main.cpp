@@ -23,6 +23,13 @@ Exit answer(std::string_view text) {
   return Exit::pass;
 }
 
+Exit perform(const Verb& verb, const Arguments& arguments) {
+  const Flags flags(arguments, verb);
+  if (flags.has("help")) return answer(help_of(verb));
+  if (verb.name != "help") check_installation();
+  return verb.perform(flags);
+}
+
 Exit dispatch(const Arguments& arguments) {
   if (arguments.empty()) {
     std::fputs(overview().c_str(), stderr);
@@ -32,11 +39,14 @@ Exit dispatch(const Arguments& arguments) {
   const Arguments rest(arguments.begin() + 1, arguments.end());
   if (first == "--version") return answer("lockstep " LOCKSTEP_VERSION "\n");
   if (first == "--complete") return answer(completions(rest));
-  const Verb& verb = verb_named(first == "--help" || first == "-h" ? "help" : first);
-  const Flags flags(rest, verb);
-  if (flags.has("help")) return answer(help_of(verb));
-  if (verb.name != "help") check_installation();
-  return verb.perform(flags);
+  if (first != "--help" && first != "-h" && first != "help") return perform(verb_named(first), rest);
+  try {
+    return perform(verb_named("help"), rest);
+  } catch (const InputError& error) {
+    // Asking for help never fails.
+    std::fputs(("lockstep: " + printable(without_secrets(error.what())) + "\n").c_str(), stderr);
+    return answer(overview());
+  }
 }
 
 int complain(std::string_view message, int status) {

@@ -50,7 +50,7 @@ class Help(ProgramTest):
                              ("run lock --live", '"--mode live"'), ("run lock --trails=1", '"--trials"'),
                              ("run lock --verbose", "`lockstep help run`")):
             ran = self.lockstep(*line.split())
-            self.assert_status(ran, 2)
+            self.assert_status(ran, 0 if line.startswith("help") else 2)
             self.assertIn(advice, ran.stderr)
 
     def test_every_example_works(self):

@@ -81,7 +81,7 @@ class Limits(ProgramTest):
                 os.truncate(self.write(name, "{}"), 1 << 36)
                 self.assert_refused(READERS[name], "it is larger than")
 
-    def test_a_pipe_that_nobody_writes_to(self):
+    def test_the_wait_at_a_pipe_that_nobody_writes_to_is_explained(self):
         for name in READERS:
             os.mkfifo(self.vacant(name))
         waiting = {name: subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, stderr=subprocess.PIPE, text=True)
@@ -89,8 +89,19 @@ class Limits(ProgramTest):
         for name, process in waiting.items():
             self.addCleanup(process.kill)
             with self.subTest(name):
-                self.assertIn("nothing has opened it for writing", process.communicate(timeout=120)[1])
-                self.assertEqual(process.returncode, 2)
+                self.assertIn("nothing has opened it for writing", process.stderr.readline())
+                process.terminate()
+                process.communicate(timeout=120)
+                self.assertEqual(process.returncode, 128 + signal.SIGTERM)
+
+    def test_a_late_writer_is_waited_for(self):
+        pipe = self.vacant("s.toml")
+        os.mkfifo(pipe)
+        with subprocess.Popen([PROGRAM, "run", "s.toml", "--jobs", "1"], cwd=self.folder, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            self.assertIn("nothing has opened it for writing", process.stdout.readline())
+            pipe.write_text(SCENARIO)
+            self.assertIn("Report: ", process.stdout.read())
 
     def test_a_pipe_with_a_writer_is_read(self):
         pipe = self.vacant("s.toml")
