@@ -144,8 +144,8 @@ class Typed(ProgramTest):
               assert(c:call("SCRIPT", "LOAD", one) == "{hashlib.sha1(script).hexdigest()}")
               return true
             end }}""")
-        self.assert_status(self.lockstep("run", "limiter", "--recipe", "./mine.lua", "--faults", "none", "--trials", "1",
-                                         "--set", "limiter.contract=fixed"), 1)
+        self.assert_status(self.lockstep("run", "limiter", "--recipe", "./mine.lua", "--faults", "none",
+                                         "--trials", "1", "--set", "limiter.contract=fixed"), 1)
         self.assertEqual(self.report()["runs"][0]["calls"]["info"], 0)
 
     def test_a_script_that_redis_would_refuse_as_saved_gets_a_notice(self):
