@@ -14,14 +14,14 @@ EARLIER = "no report was written; the one in lockstep-out is from an earlier run
 # It lets everybody in, so that every run has a violation, and files of the same names as any other's.
 RECIPE = """return { workload = "lock", release = function() end,
   acquire = function(c, lock)
-    if c.options.announce and lock.token == "t5" then print("at work") end
+    if c.options.tell and lock.token == "t5" then print("at work") end
     for _ = 1, c.options.spin or 0 do end
     return c:call("SET", lock.key, lock.token)
   end }"""
 RUN = ("run", "test.toml", "--jobs", "1")
 SHORT = (*RUN, "--trials", "2")
-LONG = (*RUN, "--seed", "2", "--set", "options.announce=true", "--trials", "100000000")
-LIVE = (*RUN, "--set", "options.announce=true", "--mode", "live", "--duration", "10m")
+LONG = (*RUN, "--seed", "2", "--set", "options.tell=true", "--trials", "100000000")
+LIVE = (*RUN, "--set", "options.tell=true", "--mode", "live", "--duration", "10m")
 
 # Orphans become our children, so that none can go unseen.
 PR_SET_CHILD_SUBREAPER = 36
@@ -70,7 +70,8 @@ class EndingTest(ProgramTest):
         """The content of each file that a report consists of, or could be taken to."""
         out = out or self.out
         paths = [*out.glob("*.*"), *out.glob("histories/*"), *out.glob("replays/*")]
-        return {str(path.relative_to(out)): path.read_bytes() for path in paths if path.is_file()}
+        return {str(path.relative_to(out)): path.read_bytes() for path in paths
+                if path.is_file() and path.suffix != ".lockstep-part"}
 
     def server(self, script):
         """The flag for a server that first runs this shell script."""

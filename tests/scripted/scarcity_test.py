@@ -82,7 +82,7 @@ class NoReader(EndingTest):
         self.assertEqual(self.said(), "")
 
     def test_closed_streams(self):
-        self.assert_reported(self.start(*AGAIN, "--set", "options.announce=true",
+        self.assert_reported(self.start(*AGAIN, "--set", "options.tell=true",
                                         launcher=("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh")))
         self.assert_status(self.lockstep("check", self.out / "histories/test.mine.jsonl"), 1)
 

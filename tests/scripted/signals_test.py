@@ -127,7 +127,7 @@ class Signals(ProcessTest):
         self.assert_status(self.lockstep("merge", "shard"), 1)
         later = self.files()
         # The leak checker traces too.
-        self.environment["ASAN_OPTIONS"] = "detect_leaks=0"
+        self.environment["ASAN_OPTIONS"] = self.environment.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
 
         def merge_until(step, number):
             shutil.rmtree(self.out)
