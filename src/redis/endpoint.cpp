@@ -19,7 +19,10 @@ std::vector<Endpoint> resolve(const Endpoint& endpoint) {
   if (!endpoint.socket_path.empty() || !endpoint.address.empty()) return {endpoint};
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(endpoint.host.c_str(), nullptr, &wanted, &first); error != 0)
+  int error = getaddrinfo(endpoint.host.c_str(), nullptr, &wanted, &first);
+  // A bare chroot has no /etc/hosts. No name at all stands for the loopback addresses.
+  if (error != 0 && endpoint.host == "localhost") error = getaddrinfo(nullptr, "0", &wanted, &first);
+  if (error != 0)
     throw EnvironmentError(fmt::format("cannot find the host {}: {}", endpoint.host, gai_strerror(error)));
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   std::vector<Endpoint> resolved;
