@@ -11,12 +11,16 @@ AGAIN = (*SHORT, "--seed", "2")
 
 
 class FullDisk(EndingTest):
+    def mount_namespace(self):
+        """A launcher in which mounts are private. Root needs no user namespace, which a chroot would refuse."""
+        for namespace in (("unshare", "--mount"), ("unshare", "--map-root-user", "--mount")):
+            if self.execute(*namespace, "mount", "-t", "tmpfs", "none", "tmp").returncode == 0:
+                return namespace
+        self.skipTest("no mount namespace is allowed here")
+
     def on_small_disk(self, place, spare_kib):
         """A launcher under which `place` has that little room left. What it holds in the end is copied back."""
-        namespace = ("unshare", "--map-root-user", "--mount")
-        if self.execute(*namespace, "mount", "-t", "tmpfs", "none", "tmp").returncode != 0:
-            self.skipTest("no mount namespace is allowed here")
-        return (*namespace, "sh", "-ec", f"""
+        return (*self.mount_namespace(), "sh", "-ec", f"""
             mv {place} kept; mkdir {place}; mount -t tmpfs none {place}; cp -a kept/. {place}; rm -r kept
             head -c 1 /dev/zero > {place}/filler
             mount -o remount,size=$(($(df -k --output=used {place} | tail -1) + {spare_kib}))k {place}
@@ -25,6 +29,7 @@ class FullDisk(EndingTest):
             exit $status""", "sh")
 
     def test_at_each_file(self):
+        self.mount_namespace()  # A skip inside a subtest would skip only that.
         # Room for nothing; for the history and the replay files; for all but the page.
         size_kib = sum(len(text) + 4096 for name, text in self.earlier.items() if "/" in name) // 1024
         for spare_kib, arguments in ((0, AGAIN), (0, LIVE), (size_kib, AGAIN), (size_kib + 64, AGAIN)):

@@ -147,8 +147,9 @@ class Generator {
       f = "txn";
     }
     const bool keyed = traffic_.model == "kv" || (traffic_.keys > 1 && f != "txn");
-    fmt::format_to(std::back_inserter(edn), "{{:process {}, :type :{}, :f :{}, {}:value {}}}\n",
-                   client.process, type, f, keyed ? fmt::format(":key \"{}\", ", client.key) : "", value);
+    // Not format_to, which clang 19 cannot link against a libfmt built by GCC 12.
+    edn += fmt::format("{{:process {}, :type :{}, :f :{}, {}:value {}}}\n", client.process, type, f,
+                       keyed ? fmt::format(":key \"{}\", ", client.key) : "", value);
     ++lines_;
   }
 
