@@ -6,9 +6,6 @@ include(GoogleTest)
 # One program per folder: tests/NAME tests the room of that name. The label is `room` or `program`.
 function(add_tests name label)
   file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck
@@ -23,7 +20,7 @@ endfunction()
 add_custom_target(all_room_tests)
 add_custom_target(all_program_tests)
 
-foreach(room base history redis linear jepsen check world sim scenario report run)
+foreach(room base history redis linear jepsen check sim scenario report run)
   add_tests(${room} room room_${room})
 endforeach()
 add_tests(proxy room room_proxy room_live)

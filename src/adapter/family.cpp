@@ -2,7 +2,6 @@
 
 #include <array>
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 
 #include <elf.h>
@@ -12,22 +11,13 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "redis/descriptor.hpp"
+#include "redis/numbers_in.hpp"
 
 namespace lockstep::adapter {
 namespace {
 
 // Of /proc/PID/stat, counted from after the name.
 enum Field : std::uint8_t { state = 0, parent = 1, group = 2, start_time = 19 };
-
-std::vector<int> numbers_in(const std::string& folder) {
-  std::vector<int> numbers;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    if (const auto whole = parse_integer(entry->path().filename().native()))
-      numbers.push_back(static_cast<int>(*whole));
-  }
-  return numbers;
-}
 
 // A one-line file of /proc, after the name in parentheses if it has one. Empty if its process is gone.
 class Words {
@@ -81,7 +71,7 @@ bool has_mapped(int pid, std::string_view file) {
 
 // Under any number, since a shim may move its output out of the way of stray prints.
 bool has_open(int pid, std::uint64_t pipe_inode) {
-  return std::ranges::any_of(numbers_in(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
+  return std::ranges::any_of(redis::numbers_in(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
     struct stat file{};
     return stat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &file) == 0 &&
            S_ISFIFO(file.st_mode) && file.st_ino == pipe_inode;
@@ -92,7 +82,7 @@ bool has_open(int pid, std::uint64_t pipe_inode) {
 
 Family::Family(int leader) : leader_(leader) {
   std::multimap<std::int64_t, Member> by_parent;
-  for (const int pid : numbers_in("/proc")) {
+  for (const int pid : redis::numbers_in("/proc")) {
     const Words status = status_of(pid);
     by_parent.emplace(status.integer(parent),
                       Member{pid, std::string(status[start_time]), status.integer(group) == leader});
@@ -118,7 +108,7 @@ void Family::signal(int number) const {
 Duration Family::busy_time() const {
   Duration busy{};
   for (const Member& member : members_) {
-    for (const int thread : numbers_in(fmt::format("/proc/{}/task", member.pid))) {
+    for (const int thread : redis::numbers_in(fmt::format("/proc/{}/task", member.pid))) {
       const Words times(fmt::format("/proc/{}/task/{}/schedstat", member.pid, thread));
       busy += Duration(times.integer(0) + times.integer(1));
     }
@@ -141,7 +131,7 @@ Duration Family::look(Time now) {
   std::map<int, Thread> seen;
   Duration longest{};
   for (const Member& member : members_) {
-    for (const int id : numbers_in(fmt::format("/proc/{}/task", member.pid))) {
+    for (const int id : redis::numbers_in(fmt::format("/proc/{}/task", member.pid))) {
       const std::string folder = fmt::format("/proc/{}/task/{}/", member.pid, id);
       const Words times(folder + "schedstat");
       const Thread& before = threads_[id];

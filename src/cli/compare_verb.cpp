@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -38,6 +40,15 @@ std::vector<Flag> known_flags() {
   return flags;
 }
 
+std::vector<std::string> notices_of(const Compared& compared, const ComparePlan& plan) {
+  std::vector<std::string> notices = compared.sim.value_or(compared.live).notices();
+  // The runs share their server, so the first to remark on it speaks for all.
+  const auto first =
+      std::ranges::find_if(plan.bouts, [](const Bout& bout) { return !bout.assignment.notices.empty(); });
+  if (first != plan.bouts.end()) std::ranges::copy(first->assignment.notices, std::back_inserter(notices));
+  return notices;
+}
+
 Exit perform(const Flags& flags) {
   const RunOptions options = run_options(flags);
   const auto files = scenario_files(flags, "compare");
@@ -53,7 +64,7 @@ Exit perform(const Flags& flags) {
   OutFolder out(out_path(flags));
 
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
-  for (const std::string& notice : compared.sim.value_or(compared.live).notices())
+  for (const std::string& notice : notices_of(compared, plan))
     print(pen(plan.blank.scenario + ": " + notice, Ink::yellow) + "\n");
 
   const Report report =

@@ -14,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array oldest_version{6, 2, 0};
 constexpr Duration time_to_connect = 5s;
 
 bool says(const Reply& reply, std::string_view words) { return reply.text.find(words) != std::string::npos; }
@@ -110,7 +109,7 @@ Identity identify(Socket& socket, const Endpoint& endpoint) {
   };
   const std::optional<ServerInfo> info = parse_server_info(about);
   if (!info) cannot_use(endpoint, "it names no version of Redis or Valkey");
-  if (info->version < oldest_version)
+  if (info->is_too_old())
     cannot_use(endpoint, fmt::format("it is {}, and lockstep needs 6.2 or later", info->text()));
   if (has_mode("sentinel"))
     cannot_use(endpoint, "it is a sentinel; give the address of the primary that it names");

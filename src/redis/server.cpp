@@ -20,7 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::array oldest_version{6, 2, 0};
 constexpr const char* socket_name = "socket";
 constexpr const char* debug_option = "enable-debug-command";
 // The server sizes tables by this at start.
@@ -156,7 +155,7 @@ struct Server::State {
       if (!parsed) fail("answered INFO with " + show(reply));
       // Other threads may read it during a restart.
       if (info.product.empty()) info = *parsed;
-      if (info.version < oldest_version) fail(fmt::format("is {}, which is too old", info.text()));
+      if (info.is_too_old()) fail(fmt::format("is {}, which is too old", info.text()));
       pid = socket.peer_pid();
       // A crash report would push the cause out of the end of the log.
       socket.call({"CONFIG", "SET", "crash-log-enabled", "no"});

@@ -18,6 +18,7 @@ struct ServerInfo {
 
   // "redis 7.0.15"
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_too_old() const { return version < std::array{6, 2, 0}; }
 };
 
 // From the text of `INFO server`. Nothing if it names no version.

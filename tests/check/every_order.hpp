@@ -14,9 +14,7 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : bits_(seed) {}
   // Seeded by the property that is running.
-  static Dice drawn() {
-    return Dice(*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())));
-  }
+  static Dice drawn() { return Dice(drawn_seed()); }
 
   int below(std::int64_t bound) { return static_cast<int>(bits_() % static_cast<std::uint64_t>(bound)); }
   bool one_in(int chances) { return below(chances) == 0; }

@@ -17,24 +17,21 @@ struct Case {
   bool instant = true;  // no call takes time, and the clock is fine
 };
 
-std::int64_t pick(std::int64_t low, std::int64_t high) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
-}
-
 Case small_case(Contract contract, std::int64_t refusal_tenths) {
-  Case made{.header = {.epoch_ms = 1000 + pick(0, 11), .rules = limiter_rules(contract, pick(1, 2), 12ms)},
-            .unit_costs = pick(0, 3) > 0,
-            .instant = pick(0, 2) == 0};
-  made.header.rules.burst = pick(1, 3);
-  if (!made.instant && pick(0, 3) == 0) made.header.rules.resolution = 2ms;
-  const int calls = static_cast<int>(pick(2, 6));
+  Case made{
+      .header = {.epoch_ms = 1000 + between(0, 11), .rules = limiter_rules(contract, between(1, 2), 12ms)},
+      .unit_costs = between(0, 3) > 0,
+      .instant = between(0, 2) == 0};
+  made.header.rules.burst = between(1, 3);
+  if (!made.instant && between(0, 3) == 0) made.header.rules.resolution = 2ms;
+  const int calls = static_cast<int>(between(2, 6));
   for (int client = 1; client <= calls; ++client) {
     LimiterCall call{
-        .start = milliseconds(pick(0, 28)), .cost = made.unit_costs ? 1 : pick(1, 2), .client = client};
-    const std::int64_t tenth = pick(0, 9);
+        .start = milliseconds(between(0, 28)), .cost = made.unit_costs ? 1 : between(1, 2), .client = client};
+    const std::int64_t tenth = between(0, 9);
     call.outcome = tenth == 0 ? Outcome::info : tenth <= refusal_tenths ? Outcome::fail : Outcome::ok;
-    call.end = call.start + milliseconds(made.instant ? 0 : pick(0, pick(0, 7) == 0 ? 16 : 2));
-    call.quiet = call.end + milliseconds(call.outcome == Outcome::info && !made.instant ? pick(0, 8) : 0);
+    call.end = call.start + milliseconds(made.instant ? 0 : between(0, between(0, 7) == 0 ? 16 : 2));
+    call.quiet = call.end + milliseconds(call.outcome == Outcome::info && !made.instant ? between(0, 8) : 0);
     made.calls.push_back(call);
   }
   return made;

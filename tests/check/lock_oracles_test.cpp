@@ -155,8 +155,7 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (*oracle)(const 
   constexpr int cases = 2000;
   std::map<Result, int> results;
   check_property(cases, [&] {
-    const Stories run(
-        *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())));
+    const Stories run(drawn_seed());
     RC_ASSERT(same_side_by_side(run.history));
     const Result result = run.history.judge(make).result;
     ++results[result];

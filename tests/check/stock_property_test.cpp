@@ -132,7 +132,7 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (StockOracle::*e
   constexpr int cases = 1000;
   std::map<Result, int> results;
   check_property(cases, [&] {
-    const RandomSale sale(*rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>()), features);
+    const RandomSale sale(drawn_seed(), features);
     RC_ASSERT(same_side_by_side(sale.history()));
     const Result result = sale.history().judge(make).result;
     const bool explained = (StockOracle(sale.history()).*explains)();
@@ -169,10 +169,6 @@ TEST(StockProperty, RefusalsAreSoundAndWithoutUnknownOutcomesExact) {
     features.unknowns = false;
     compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::exact);
   }
-}
-
-std::int64_t between(std::int64_t low, std::int64_t high) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
 }
 
 TEST(SubsetSum, IsExactWithinItsBudgetAndSoundPastIt) {

@@ -74,7 +74,7 @@ TEST(Digest, TellsNearTwinsApart) {
   EXPECT_NE(order({Key{0}, 1}), order({Key{1}, 1}));
 }
 
-// Users compare digests across machines and releases.
+// A stored history keeps its digest, on any machine and in any release.
 TEST(Digest, IsTheSameEverywhere) {
   std::uint64_t state = 0;
   for (const Event& event : testing::stored_events()) state = hash_event(state, event);

@@ -8,6 +8,7 @@
 namespace lockstep::linear {
 namespace {
 
+using testing::drawn_seed;
 using Operations = std::vector<Operation>;
 
 // Beside a register's actions, which declare their states: +1 modulo 3, doubling unless 0, and "it is odd".
@@ -108,10 +109,6 @@ class Clients {
   State state_ = initial_state;
   State highest_ = 0;
 };
-
-std::uint64_t drawn_seed() {
-  return *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()));
-}
 
 void expect_agreement(const Decision& decision, Operations operations, std::optional<Tick> expected) {
   RC_ASSERT(name_of(decision.answer) == name_of(expected ? Answer::violated : Answer::linearizable));

@@ -95,11 +95,13 @@ TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 1);
 }
 
+// The first holder's DEL runs after 800 ms, in the middle of the second's hold, from 600 to 1,000.
 TEST_F(Adapters, AHeldRequestRunsLate) {
   const Ran ran =
       briefly(scenario("lock", "get_then_del = true") +
-                  "think = '0s'\nfaults = [{ name = 'delay', command = 'DEL', at = 'request', chance = 1, "
-                  "duration = '130ms' }]\n[expect]\nprobe = ['lease-exclusion']\n[lock]\nhold = '60ms'",
+                  "think = '2ms'\nfaults = [{ name = 'delay', command = 'DEL', at = 'request', chance = 1, "
+                  "duration = '400ms' }]\n[expect]\nprobe = ['lease-exclusion']\n"
+                  "[lock]\nttl = '600ms'\nhold = '400ms'",
               "2s");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }

@@ -2,11 +2,9 @@
 
 import signal
 import subprocess
-import sys
 
-from support import PROGRAM, SOURCE, ProgramTest, eventually
+from support import PROBE, PROGRAM, ProgramTest, eventually
 
-PROBE = f"'{sys.executable}' -S '{SOURCE}/tests/program/adapters/probe.py'"
 # The run's first process, after the one that is asked for its traits, grants a call without a command and dies.
 FIRST_ONE_CHEATS = f"""
 mkdir interviewed 2>/dev/null || ! mkdir cheated 2>/dev/null || {{

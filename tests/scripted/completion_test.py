@@ -6,7 +6,7 @@ import select
 import subprocess
 
 from installed import InstalledTest
-from support import eventually
+from support import SOURCE, eventually
 
 # What is typed before Tab, and the words that the shell then has.
 CASES = {
@@ -38,6 +38,11 @@ CASES = {
     "init --ci gitl": ["init", "--ci", "gitlab"],
     "unknown ow": ["unknown", "ow"],
 }
+
+
+def start_up_line(shell):
+    line = re.search(rf"^\| {shell} \| `(.*?)` \|", (SOURCE / "docs/install.md").read_text(), re.M)[1]
+    return line.replace("PREFIX/share", '"$XDG_DATA_DIRS"')
 
 
 class Completion(InstalledTest):
@@ -77,9 +82,11 @@ class Completion(InstalledTest):
     def test_bash(self):
         self.type_into(["bash", "--norc", "-i"], "source /usr/share/bash-completion/bash_completion")
 
-    def test_zsh(self):
-        self.type_into(["zsh", "-f", "-i"], 'fpath=("$XDG_DATA_DIRS/zsh/site-functions" $fpath); '
-                                            'bindkey -e; autoload compinit; compinit -uD')
+    def test_bash_with_the_manuals_line(self):
+        self.type_into(["bash", "--norc", "-i"], start_up_line("bash"))
+
+    def test_zsh_with_the_manuals_line(self):
+        self.type_into(["zsh", "-f", "-i"], f"{start_up_line('zsh')}; bindkey -e; autoload compinit; compinit -uD")
 
     def test_every_flag_of_every_verb_is_offered(self):
         def offered(*words):

@@ -1,5 +1,6 @@
 """Past each limit of docs/limits.md comes a quick refusal, under a cap on memory and on CPU time."""
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -182,7 +183,8 @@ class Limits(ProgramTest):
     def test_a_long_reason_is_cut(self):
         self.write("mine.lua", recipe("return false, reason", top="local reason = ('x'):rep(1 << 24)"))
         self.assertIn(self.capped(*READERS["mine.lua"]).returncode, (1, 3))
-        self.assertLess(sum(file.stat().st_size for file in self.folder.glob("lockstep-out/histories/*")), 16 * MIB)
+        history = self.execute("zstdcat", "-f", f"lockstep-out/{self.report()['runs'][0]['history']}").stdout
+        self.assertEqual(max(map(len, re.findall("x+", history))), 16 * 1024)
 
     def test_replies_of_the_server(self):
         deep = "local reply = {} for _ = 1, 100 do reply = { reply } end return reply"

@@ -4,13 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 from endings import EARLIER, FORMS, LIVE, LONG, RUN, SHORT, EndingTest, descendants
-from support import SOURCE, eventually
-
-PROBE = f"{sys.executable} '{SOURCE}/tests/program/adapters/probe.py'"
+from support import PROBE, eventually
 
 
 def named(process, name):

@@ -1,7 +1,9 @@
 """Runs the built program as a user does, from a folder of the test's own."""
 import json
 import os
+import shlex
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -10,6 +12,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", SOURCE / "build")).resolve()
 PROGRAM = Path(os.environ.get("LOCKSTEP_SANITIZED", BUILD)) / "bin" / "lockstep"
+PROBE = shlex.join([sys.executable, "-S", str(SOURCE / "tests/program/adapters/probe.py")])
 
 # A test's runs are no part of the CI job that runs the test.
 os.environ.pop("GITHUB_STEP_SUMMARY", None)

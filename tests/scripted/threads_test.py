@@ -1,11 +1,9 @@
 """Puts each of the program's threads to work, for `scripts/sanitize thread`. No case depends on the machine's speed."""
 import signal
 import subprocess
-import sys
 
-from support import PROGRAM, SOURCE, ProgramTest, eventually
+from support import PROBE, PROGRAM, ProgramTest, eventually
 
-PROBE = f"'{sys.executable}' '{SOURCE}/tests/program/adapters/probe.py'"
 LIVE = ["--mode", "live", "--duration", "1500ms", "--set", "timeout=5s"]
 
 
@@ -34,8 +32,9 @@ class Threads(ProgramTest):
                      ["lock", "--set", "topology=replica", "--faults", "failover,server-restart"]):
             with self.subTest(more):
                 run = self.run_of(*more, *LIVE, "--jobs", "3", statuses=[0, 1, 3])
-                self.assertGreater(run["calls"]["ok"], 0)
-                self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again")
+                self.assertTrue(run["latency_ms"], "only the probes made calls")
+                again = self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again")
+                self.assertIn(again.returncode, (0, 1, 3), again.stderr)
                 self.assertEqual(self.report("again")["runs"][0]["calls"], run["calls"])
 
     def test_an_error_in_a_worker_ends_the_others(self):

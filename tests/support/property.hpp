@@ -26,4 +26,13 @@ void check_property(int cases, Property&& property) {
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
 }
 
+// These draw from the property that is running. A smaller seed makes no simpler case, so it is not shrunk.
+inline std::uint64_t drawn_seed() {
+  return *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>()));
+}
+
+inline std::int64_t between(std::int64_t low, std::int64_t high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
+
 }  // namespace lockstep::testing

@@ -18,6 +18,7 @@
 
 #include "redis/descriptor.hpp"
 #include "redis/guardian/protocol.hpp"
+#include "redis/numbers_in.hpp"
 
 namespace lockstep::redis::guardian {
 namespace {
@@ -57,17 +58,6 @@ Order read_order() {
 void tell(Report::Kind kind, int value = 0) {
   const Report report{kind, value};
   send(owner, &report, sizeof report, MSG_NOSIGNAL);
-}
-
-// The entries of a folder under /proc whose names are numbers.
-std::vector<int> numbers_in(const fs::path& folder) {
-  std::vector<int> numbers;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.find_first_not_of("0123456789") == std::string::npos) numbers.push_back(std::stoi(name));
-  }
-  return numbers;
 }
 
 // Not everything that the owner has open is marked close-on-exec.

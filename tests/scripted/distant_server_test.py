@@ -1,0 +1,62 @@
+"""A server of the user's own that is far away, beside the TTL."""
+import contextlib
+import socket
+import socketserver
+import subprocess
+import threading
+import time
+
+from support import ProgramTest, eventually
+
+NOTICE = "which is long beside a TTL or window of"
+
+
+def carry(source, sink, latency):
+    with contextlib.suppress(OSError):
+        while data := source.recv(65536):
+            time.sleep(latency)
+            sink.sendall(data)
+        sink.shutdown(socket.SHUT_WR)
+
+
+class SlowLink(socketserver.BaseRequestHandler):
+    def handle(self):
+        with socket.socket(socket.AF_UNIX) as redis:
+            redis.connect(self.server.redis_socket)
+            threading.Thread(target=carry, args=(self.request, redis, 0.006), daemon=True).start()
+            carry(redis, self.request, 0)
+
+
+class DistantServer(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        path = self.folder / "socket"
+        redis = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", path, "--save", ""],
+                                 cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.addCleanup(redis.wait)
+        self.addCleanup(redis.kill)
+        self.assertTrue(eventually(path.exists))
+        link = socketserver.ThreadingTCPServer(("127.0.0.1", 0), SlowLink)
+        link.daemon_threads = True
+        link.redis_socket = str(path)
+        threading.Thread(target=link.serve_forever, daemon=True).start()
+        self.addCleanup(link.server_close)
+        self.addCleanup(link.shutdown)
+        self.url = f"redis://127.0.0.1:{link.server_address[1]}"
+
+    def printed(self, ttl, verb, *flags):
+        self.write("far.toml", 'workload = "lock"\nrecipes = ["lock/set-nx", "lock/fenced"]\nmode = "live"\n'
+                               'duration = "100ms"\ntimeout = "20s"\nthink = "1ms"\n'
+                               f'[lock]\nttl = "{ttl}"\nhold = "1ms"\n')
+        ran = self.lockstep(verb, "far.toml", "--redis", self.url, *flags)
+        self.assertIn(ran.returncode, (0, 1, 3), ran.stderr)
+        return ran.stdout
+
+    def test_a_run_says_so(self):
+        self.assertIn(NOTICE, self.printed("100ms", "run"))
+
+    def test_a_comparison_says_so_once(self):
+        self.assertEqual(self.printed("100ms", "compare", "--repeats", "1", "--vary", "none").count(NOTICE), 1)
+
+    def test_a_long_ttl_draws_no_notice(self):
+        self.assertNotIn(NOTICE, self.printed("60s", "run"))
