@@ -58,9 +58,8 @@ void refuse_unless_text(std::string_view opening) {
   if (opening.starts_with("PK\x03\x04")) throw Unreadable("it is a zip archive; unpack it first");
   if (opening.substr(0, 2).find('\0') != std::string_view::npos) {
     throw Unreadable(
-        "it opens with a zero byte, so it is no text, or UTF-32, or UTF-16 without a byte-order mark; save "
-        "it "
-        "as UTF-8");
+        "it opens with a zero byte, so it is no text, or UTF-32, or UTF-16 without a byte-order mark; "
+        "save it as UTF-8");
   }
 }
 

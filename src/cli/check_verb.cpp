@@ -93,7 +93,7 @@ Verb check_verb() {
                     {"require", "CHECK,...", "for lockstep's: the checks that decide, in place of the run's"},
                     {"time-limit", "D", "give up after this long (default with --model: 60s)"},
                     {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
-                    {"out", "DIR", "where the report goes (default: lockstep-out)"},
+                    out_flag(),
                     baseline_flag(),
                     margin_flag()},
           .perform = perform};

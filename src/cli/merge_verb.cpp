@@ -32,9 +32,7 @@ Verb merge_verb() {
           .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
                        {"On another", "run lock --shard 2/2 --out two"},
                        {"The verdict", "merge one two --out whole"}},
-          .flags = {{"out", "DIR", "where the report goes (default: lockstep-out)"},
-                    baseline_flag(),
-                    margin_flag()},
+          .flags = {out_flag(), baseline_flag(), margin_flag()},
           .perform = perform};
 }
 

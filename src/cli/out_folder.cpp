@@ -160,6 +160,8 @@ void OutFolder::commit(const Forms& forms) {
   }
 }
 
+Flag out_flag() { return {"out", "DIR", fmt::format("where the report goes (default: {})", default_folder)}; }
+
 fs::path out_path(const Flags& flags) { return flags.value("out").value_or(default_folder); }
 
 std::string earlier_report_notice(const Arguments& command) {

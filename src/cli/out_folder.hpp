@@ -35,6 +35,7 @@ class OutFolder {
   std::optional<Output> files_;
 };
 
+Flag out_flag();
 std::filesystem::path out_path(const Flags& flags);
 
 // For a command that ended without a report: a line on the older one that its folder holds, if any. It reads

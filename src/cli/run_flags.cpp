@@ -45,7 +45,7 @@ const std::vector<Flag>& run_flags() {
       baseline_flag(),
       margin_flag(),
       {"history", "some|all|none", "which trials to keep (default: the first few, and the witnesses')"},
-      {"out", "DIR", "where the report goes (default: lockstep-out)"},
+      out_flag(),
   });
   return flags;
 }

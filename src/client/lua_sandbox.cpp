@@ -28,7 +28,7 @@ constexpr std::string_view chunk_mark = "recipe:";
 int write_line(lua_State* state) {
   std::size_t size = 0;
   const char* text = luaL_checklstring(state, 1, &size);
-  fmt::print(stderr, "{}\n", printable({text, size}, true));
+  std::fputs((printable({text, size}, true) + "\n").c_str(), stderr);
   return 0;
 }
 

@@ -32,11 +32,11 @@ void Overseer::watch(const std::stop_token& stop) const {
     if (crossings % 2 == 0 || crossings != last_crossings) since = used;
     last_crossings = crossings;
     if (used.tv_sec - since.tv_sec < most_cpu_seconds) continue;
-    fmt::print(
-        stderr,
+    const std::string message = fmt::format(
         "lockstep: {}: stopped after {} s of computing without a command or a sleep; look for an endless "
         "loop, or a pattern that backtracks\n",
         printable(recipe_), most_cpu_seconds);
+    std::fputs(message.c_str(), stderr);
     _exit(2);
   }
 }

@@ -1,6 +1,7 @@
 #include "client/recipe_files.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -30,29 +31,33 @@ std::string similar_file(const fs::path& missing) {
 }
 
 bool lost_no_break_spaces(std::string_view text, std::string_view tidy) {
-  return std::ranges::count(tidy, no_break_space[0]) != std::ranges::count(text, no_break_space[0]);
+  const auto beyond_ascii = [](unsigned char byte) { return byte >= 0x80; };
+  return std::ranges::count_if(tidy, beyond_ascii) != std::ranges::count_if(text, beyond_ascii);
 }
 
+// Such a recipe may have a hash from anywhere, which only the script's very bytes match.
+bool calls_by_hash(const std::string& recipe) { return strcasestr(recipe.c_str(), "EVALSHA") != nullptr; }
+
 void warn_of(const fs::path& file, std::string_view blemish) {
-  fmt::print(stderr,
-             "lockstep: {} has {}, which Redis may refuse in a script; it is tested without them, so deploy "
-             "plain UTF-8\n",
-             printable(file.string()), blemish);
+  const std::string notice = fmt::format(
+      "lockstep: {} has {}, which Redis may refuse in a script; it is tested without them, so deploy plain "
+      "UTF-8\n",
+      printable(file.string()), blemish);
+  std::fputs(notice.c_str(), stderr);
 }
 
 // A server knows a script by its hash, which must not depend on the editor. Any other file may be data.
-std::string read_script(const fs::path& file, std::string_view recipe) {
+std::string read_script(const fs::path& file, const std::string& recipe) {
   try {
     const std::string bytes = InputFile(file).read_all(largest_source_file);
     std::string text = decoded(bytes);
     if (file.extension() != ".lua") return text;
     refuse_unless_text(text);
-    // A recipe that spells out the hash needs these very bytes.
-    if (recipe.find(redis::script_sha(text)) != std::string_view::npos) return text;
-    std::string tidy = tidied(text, Language::lua);
+    const bool as_saved = calls_by_hash(recipe) || recipe.find(redis::script_sha(text)) != std::string::npos;
+    std::string tidy = as_saved ? text : tidied(text, Language::lua);
     if (text != bytes || lost_no_break_spaces(text, tidy))
       warn_of(file, "a byte-order mark or no-break spaces");
-    while (tidy.ends_with("\n\n")) tidy.pop_back();
+    while (!as_saved && tidy.ends_with("\n\n")) tidy.pop_back();
     return tidy;
   } catch (const Unreadable& cause) {
     cause.blame(file.string());
@@ -63,7 +68,7 @@ std::string read_script(const fs::path& file, std::string_view recipe) {
 
 RecipeFiles RecipeFiles::read(const fs::path& file) {
   const std::string saved = read_text_file(file);
-  std::string tidy = tidied(saved, Language::lua);
+  std::string tidy = calls_by_hash(saved) ? saved : tidied(saved, Language::lua);
   if (lost_no_break_spaces(saved, tidy)) warn_of(file, "no-break spaces");
   return {.name = file.lexically_normal(), .text = std::move(tidy), .folder = file.parent_path()};
 }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "client/lua_commands.hpp"
 #include "client/lua_values.hpp"
 #include "redis/commands.hpp"
@@ -85,7 +86,8 @@ std::string placed_error(std::string_view place, std::string error) {
     error.erase(opening, end + 3 - opening);
   while (const auto mention = first_mention(error))
     error.erase(mention->start, mention->end - mention->start);
-  return fmt::format("{}: {}", place, error);
+  // The server's code stays first, where a recipe's `verify` looks for it.
+  return fmt::format("{} (at {})", trimmed(error), place);
 }
 
 }  // namespace lockstep

@@ -43,12 +43,13 @@ class Run {
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
       history_.emplace(output_.place(report_.history), assignment_);
     }
-    if (shard_.index == 1) {
-      for (const Regression& regression : assignment_.regressions) play_regression(regression);
+    try {
+      play();
+    } catch (const Interrupted&) {
+      // A further server was still starting. What has been found must not be lost with it.
+      if (evidence().trials == 0 && !totals_.failed()) throw;
+      note_interruption();
     }
-
-    start_ = Clock::now();
-    if (!ends_on_failure()) play();
     report_.elapsed = Clock::now() - start_;
     const RunReport unjudged = report_;
     for (std::vector<Played> worse = judge(); !worse.empty(); worse = judge()) {
@@ -93,6 +94,11 @@ class Run {
   }
 
   void play() {
+    if (shard_.index == 1) {
+      for (const Regression& regression : assignment_.regressions) play_regression(regression);
+    }
+    start_ = Clock::now();
+    if (ends_on_failure()) return;
     if (plan_.settings.mode == Mode::live) {
       play_live();
     } else if (plan_.exhaustive) {
@@ -163,9 +169,11 @@ class Run {
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
       return false;
     }
-    if (interrupt_signal() != 0) report_.interrupted = totals_.evidence.tally.interrupted = true;
+    if (interrupt_signal() != 0) note_interruption();
     return time_used < 1 && !report_.interrupted && !ends_on_failure();
   }
+
+  void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }
 
   void keep(const Played& played) {
     if (history_) history_->keep(played);
@@ -182,7 +190,7 @@ class Run {
   Examiner examiner_;
   RunReport report_;
   std::optional<HistoryKeeper> history_;
-  Clock::time_point start_;
+  Clock::time_point start_ = Clock::now();
   int stuck_trials_ = 0;
 };
 

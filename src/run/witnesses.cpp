@@ -63,7 +63,12 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
   });
   std::vector<Played> worse;
   for (CheckReport* check : to_shrink) {
-    Played smallest = workers.next().value();
+    Played smallest;
+    try {
+      smallest = workers.next().value();
+    } catch (const Interrupted&) {
+      break;  // its server was still starting
+    }
     if (smallest.events.empty() && interrupt_signal() != 0) continue;
     if (smallest.events.empty()) {
       report.notes.push_back(fmt::format(

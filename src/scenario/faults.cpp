@@ -35,8 +35,10 @@ fs::path profile_file(const Value& item, const fs::path& folder) {
   }
   if (plain_name(name) == "none") item.refuse("\"none\" cannot be combined with faults");
   auto known = fault_names();
+  // A loose spelling must not put a built-in profile in the place of a user's file.
+  const std::string meant = is_file(file_named(name + ".toml", item, folder)) ? name : plain_name(name);
   for (const BuiltIn& profile : built_in_profiles()) {
-    if (profile.name == plain_name(name)) return profile.file;
+    if (profile.name == meant) return profile.file;
     known.push_back(profile.name);
   }
   item.refuse_unknown("fault or profile", name, known);

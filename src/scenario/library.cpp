@@ -87,7 +87,10 @@ std::vector<fs::path> find_scenarios(const std::string& argument) {
   if (trimmed(argument).empty()) throw InputError("the name of a scenario is empty");
   if (is_file(argument)) return {argument};
   auto files = files_below(argument, ".toml");
-  if (files.empty()) files = built_in_matches(short_name(plain_name(argument)));
+  if (files.empty()) files = built_in_matches(short_name(argument));
+  // A loose spelling must not put a built-in scenario in the place of a user's file.
+  const bool may_be_own = argument.ends_with(".toml") || is_folder(argument) || is_file(argument + ".toml");
+  if (files.empty() && !may_be_own) files = built_in_matches(short_name(plain_name(argument)));
   if (!files.empty()) return files;
   if (is_folder(argument)) {
     throw InputError(printable(fmt::format("the folder {} holds no scenario (*.toml)", argument)));

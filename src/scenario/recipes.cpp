@@ -20,13 +20,15 @@ bool names_a_file(const std::string& name) {
 
 fs::path built_in_file(const std::string& name) { return built_in_root() / "lua" / (name + ".lua"); }
 
-std::string recipe_meant(const std::string& typed) {
+// A loose spelling must not put a built-in recipe in the place of a user's file.
+std::string recipe_meant(const std::string& typed, const Value& place, const fs::path& folder) {
   std::string name(trimmed(typed));
-  return names_a_file(name) || !is_file(built_in_file(plain_name(name))) ? name : plain_name(name);
+  if (names_a_file(name) || !is_file(built_in_file(plain_name(name)))) return name;
+  return is_file(file_named(name + ".lua", place, folder)) ? name : plain_name(name);
 }
 
 [[noreturn]] void refuse_missing(const Value& item, const fs::path& file, const fs::path& folder) {
-  const std::string name = recipe_meant(item.text());
+  const std::string name = recipe_meant(item.text(), item, folder);
   if (!names_a_file(name) && is_file(file_named(name, item, folder))) {
     item.refuse(
         fmt::format("{} is no recipe, whose file is Lua and ends in .lua; run code in another language "
@@ -48,7 +50,7 @@ std::string recipe_meant(const std::string& typed) {
 }  // namespace
 
 fs::path recipe_file(const std::string& typed, const Value& place, const fs::path& folder) {
-  const std::string name = recipe_meant(typed);
+  const std::string name = recipe_meant(typed, place, folder);
   return names_a_file(name) ? file_named(name, place, folder) : built_in_file(name);
 }
 
@@ -58,7 +60,7 @@ fs::path entry_identity(const RecipeSource& entry) {
 
 RecipeSource read_entry(const Value& item, const fs::path& folder) {
   if (item.is_table()) return read_adapter(item, folder);
-  return {.name = recipe_meant(item.text()), .file = recipe_file(item.text(), item, folder)};
+  return {.name = recipe_meant(item.text(), item, folder), .file = recipe_file(item.text(), item, folder)};
 }
 
 std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder) {

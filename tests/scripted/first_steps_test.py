@@ -44,12 +44,12 @@ class ScriptErrors(ProgramTest):
                         "error(select(2, pcall(c.eval, c, unlock, { lock.key })))"]:
             with self.subTest(release):
                 run = self.run_lock("local unlock = script('app/unlock.lua')", release)
-                self.assert_told(run, f"app/unlock.lua:2: {CAUSE}")
+                self.assert_told(run, f"{CAUSE} (at app/unlock.lua:2)")
 
     def test_name_the_line_of_the_recipe_that_holds_the_script(self) -> None:
         top = f"-- one\nlocal unlock = [[\n{BROKEN}]]"
         run = self.run_lock(top, "c:eval(unlock, { lock.key })")
-        self.assert_told(run, f"mine.lua:4: {CAUSE}")
+        self.assert_told(run, f"{CAUSE} (at mine.lua:4)")
         by_full_path = self.run_lock(top, "c:eval(unlock, { lock.key })", recipe=str(self.folder / "mine.lua"))
         self.assertEqual(by_full_path["digest"], run["digest"])
 
@@ -59,7 +59,7 @@ class ScriptErrors(ProgramTest):
             self.skipTest("functions need Redis 7")
         run = self.run_lock("local locks = script('locks.lua')",
                             "c:call('FUNCTION', 'LOAD', 'REPLACE', locks) c:call('FCALL', 'unlock', 0)")
-        self.assert_told(run, f"locks.lua:3: {CAUSE}")
+        self.assert_told(run, f"{CAUSE} (at locks.lua:3)")
 
     def test_keep_the_servers_words_for_a_script_that_is_in_no_file(self) -> None:
         run = self.run_lock("", "c:eval('return redis.' .. 'cal()')")

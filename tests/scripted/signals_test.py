@@ -57,6 +57,17 @@ class Signals(ProcessTest):
             return self.wait_for(process, lambda: named(process, "sleep"))
         self.assert_each_leaves_the_earlier_report(start)
 
+    def test_while_a_further_server_starts_the_violations_so_far_are_reported(self):
+        # After the look at its version and the search's own, one repeats trials and one shrinks.
+        for stuck in (3, 4):
+            with self.subTest(stuck):
+                self.write("starts", "")
+                server = self.server(f'echo >> starts; [ "$(wc -l < starts)" = {stuck} ] && sleep 600')
+                process = self.start(*RUN, "--trials", "20", *server)
+                self.wait_for(process, lambda: named(process, "sleep")).send_signal(SIGTERM)
+                self.assert_ends(process, 128 + SIGTERM, "Interrupted")
+                self.assertEqual((self.report()["interrupted"], self.report()["verdict"]), (True, "fail"))
+
     def test_while_a_topology_forms(self):
         self.assert_each_leaves_the_earlier_report(lambda: self.start_unformed(*LIVE, "--set", "topology=replica"))
 

@@ -2,6 +2,7 @@
 import hashlib
 import json
 import re
+import subprocess
 
 from support import ProgramTest
 
@@ -148,6 +149,29 @@ class Typed(ProgramTest):
                                          "--trials", "1", "--set", "limiter.contract=fixed"), 1)
         self.assertEqual(self.report()["runs"][0]["calls"]["info"], 0)
 
+    def test_a_recipe_that_calls_by_hash_has_its_scripts_as_saved(self):
+        script = "return 1  \n\n"
+        self.write("one.lua", script)
+        for source in ('script("one.lua")', f"[[{script}]]"):
+            with self.subTest(source):
+                self.write("mine.lua", f"""local one = {source}
+                    return {{ workload = "limiter", contract = "fixed", allow = function(c)
+                      c:call("SCRIPT", "LOAD", one)
+                      return c:call("evalsha", c.options.sha, 0) == 1
+                    end }}""")
+                calls = self.outcome("run", "limiter", "--recipe", "./mine.lua", "--faults", "none", "--trials", "1",
+                                     "--set", f"options.sha={hashlib.sha1(script.encode()).hexdigest()}", status=1)[2]
+                self.assertEqual(calls["info"], 0)
+
+    def test_a_loose_name_never_takes_the_place_of_a_file(self):
+        for file, arguments in {"flash_sale.toml": ["flash_sale"],
+                                "lock/set_nx.lua": ["demo", "--recipe", "lock/set_nx"],
+                                "Network.toml": ["demo", "--faults", "Network"]}.items():
+            with self.subTest(file):
+                self.write(file, "")
+                self.assertIn(f'"{arguments[-1]}"', self.refusal("run", *arguments))
+        self.assertIn("no file", self.refusal("run", "scenarios/waiting_lock.toml"))
+
     def test_a_script_that_redis_would_refuse_as_saved_gets_a_notice(self):
         self.save(PROJECT)
         for name, noticed in {"byte-order mark": True, "no-break spaces": True,
@@ -155,8 +179,16 @@ class Typed(ProgramTest):
             self.write("unlock.lua", SAVED[name](PROJECT["unlock.lua"]))
             told = self.lockstep("run", "s.toml", "--jobs", "1").stderr
             self.assertEqual(told.count("unlock.lua has a byte-order mark or no-break spaces"), noticed, name)
+        self.write("unlock.lua", PROJECT["unlock.lua"].replace("return ", "return\u202f"))
+        self.assertIn("unlock.lua has a byte-order mark or", self.lockstep("run", "s.toml", "--jobs", "1").stderr)
         self.write("mine.lua", pasted(PROJECT["mine.lua"]))
         self.assertIn("mine.lua has no-break spaces", self.lockstep("run", "s.toml", "--jobs", "1").stderr)
+
+    def test_a_notice_or_a_print_that_cannot_be_written_changes_no_verdict(self):
+        self.save(PROJECT | {"mine.lua": "print('loaded')\n" + PROJECT["mine.lua"]}, SAVED["no-break spaces"])
+        with open("/dev/full", "w") as full:
+            ran = self.lockstep("run", "s.toml", capture_output=False, stdout=subprocess.PIPE, stderr=full)
+        self.assert_status(ran, 0)
 
     def test_what_is_ambiguous_is_refused_with_its_cause(self):
         scenario = PROJECT["s.toml"]
