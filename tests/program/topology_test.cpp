@@ -84,7 +84,9 @@ TEST_F(Topologies, ATakenPortIsRetried) {
 }
 
 TEST_F(Topologies, ASentinelsFailoverLosesTheLock) {
-  const Ran ran = run(set_nx + live("sentinel", "4s") + roomy + once("failover", "duration = '400ms'"));
+  // The lock is hardly ever free, so holds on the two primaries must meet.
+  const std::string busy = "clients = 6\nthink = '10ms'\nlock = { ttl = '500ms', hold = '380ms' }\n";
+  const Ran ran = run(set_nx + live("sentinel", "4s") + busy + once("failover", "duration = '500ms'"));
   EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
   EXPECT_THAT(ran.out, AllOf(HasSubstr("node 1: SET lock:0"), HasSubstr("node 2: SET lock:0")));
   EXPECT_EQ(check("progress")["result"], "held");
