@@ -155,7 +155,7 @@ TEST_F(Adapters, AFaultThatCannotStrikeIsRefusedByName) {
 
 TEST_F(Adapters, ASweepFindsTheOnePointThatMatters) {
   const Ran ran = run(
-      scenario("lock", "resend = true, no_ttl = true") + "faults = 'connection-kill'\n[lock]\nttl = '40ms'",
+      scenario("lock", "resend = true, no_ttl = true") + "faults = 'connection-kill'\n[lock]\nttl = '100ms'",
       {"--sweep"});
   EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
   EXPECT_EQ(check("progress")["result"], "violated");

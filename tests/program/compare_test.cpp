@@ -126,7 +126,8 @@ TEST_F(Compare, AScenarioSizedForLiveIsStillSimulated) {
 }
 
 TEST_F(Compare, ABusyLockIsNotTakenForASoldOutStock) {
-  ASSERT_EQ(compare(stock + "[compare.load]\nclients = 16\nstock.initial = 1000000\n").status, 0);
+  write("s.toml", stock + "[compare.load]\nclients = 16\nstock.initial = 1000000\n");
+  ASSERT_EQ(lockstep({"compare", "s.toml", "--duration", "400ms", "--repeats", "1"}).status, 0);
   const json locked = report()["runs"][2];
   ASSERT_GT(locked["fail_reasons"]["locked"], 100);
   EXPECT_EQ(locked["load"].value("restocking", 0.0), 0);

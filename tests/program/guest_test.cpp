@@ -141,7 +141,8 @@ TEST_F(Guest, ExpiresAndRemovesItsKeysAmongMany) {
       "c:eval([[redis.call('SET', 'built:' .. KEYS[1], 1)]], { lock.key })\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
   const Ran ran =
-      visit(host.url(), mine + brief +
+      visit(host.url(), mine +
+                            "duration = '1500ms'\ntimeout = '20s'\nthink = '10ms'\n"
                             "faults = [{name = 'ttl-expiry', at = 'section', nth = 1}]\n"
                             "require = ['no-unexplained-error']\n[lock]\nttl = '5s'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;

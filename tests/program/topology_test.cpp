@@ -121,7 +121,8 @@ TEST_F(Topologies, KeysInSeveralSlotsAreExplained) {
 TEST_F(Topologies, AStillServerIsAFaultAndNeitherAStallNorADeath) {
   // A stall is recorded from an eighth of the TTL on, which only the fault comes near.
   for (const char* fault : {"server-pause", "busy-script"}) {
-    expect(0, stock + live("single", "1500ms") + "timeout = '500ms'\nstock.ttl = '8s'\n" +
+    expect(0, stock + live("single", "2s") +
+                  "timeout = '500ms'\nthink = '100ms'\nstock = { ttl = '8s', quantities = [3] }\n" +
                   once(fault, "duration = '1300ms'"));
     EXPECT_THAT(all_of_kind<Stall>(history()), IsEmpty()) << fault;
     EXPECT_GT(first_run()["calls"]["info"], 0) << fault;
@@ -174,10 +175,12 @@ class ServerFaults : public WorldTest {
  protected:
   // Whether a counter that only grows ever went back.
   bool loses_writes(const std::string& aim) {
+    // With a duration, the writes of half a TTL are lost. A drawn share could be too short to hold a grant.
+    const std::string fixed = live() ? ", duration = '1ms'" : "";
     const Ran ran =
         run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
             "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
-            sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + " }]");
+            sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + fixed + " }]");
     EXPECT_LE(ran.status, 1) << ran.out << ran.err;
     EXPECT_EQ(check("progress")["result"], "held") << aim;
     return check("fence-order")["result"] == "violated";
