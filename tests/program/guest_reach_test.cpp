@@ -46,7 +46,8 @@ TEST_F(OverTls, RunsWithLargeValuesAndBrokenConnections) {
       "local big = string.rep('x', 300000) assert(c:call('ECHO', big) == big)\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
   write("test.toml",
-        mine + brief +
+        mine +
+            "duration = '2s'\ntimeout = '20s'\nthink = '100ms'\n"
             "clients = 3\nfaults = [{name = 'connection-kill', at = 'request', command = 'SET', nth = 2}]\n"
             "require = ['lease-exclusion', 'no-unexplained-error']\n[lock]\nttl = '2s'\nhold = '5ms'\n");
   for (const char* jobs : {"1", "3"}) {
