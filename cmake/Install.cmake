@@ -9,6 +9,8 @@ foreach(folder IN LISTS built_in_folders ITEMS docs)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
+# A library from outside the system's folders, such as a hiredis of one's own, must still be found once installed.
+set_target_properties(lockstep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS lockstep DESTINATION bin)
 install(TARGETS server-guardian clock_shim clock_skew DESTINATION lib/lockstep)
 
