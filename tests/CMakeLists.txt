@@ -13,7 +13,8 @@ function(add_tests name label)
   target_compile_definitions(${name}_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Optimising test bodies costs more time than it saves.
   target_compile_options(${name}_tests PRIVATE -O0)
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 LABELS ${label})
+  # The limit only ends a hang. The catalogue alone needs minutes of CPU, and may get a tenth of a busy machine.
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1800 LABELS ${label})
   add_dependencies(all_${label}_tests ${name}_tests)
 endfunction()
 
