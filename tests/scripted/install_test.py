@@ -7,6 +7,7 @@ import sys
 import unittest
 
 from installed import InstalledTest, cached
+from manual import PAGES
 from support import BUILD, SOURCE
 
 NOBODY = 65534
@@ -105,6 +106,13 @@ class Installation(InstalledTest):
                 self.assertTrue(file.resolve().is_relative_to(prefix.resolve()), file)
         if (data / "chart.js").exists() and not (data / "chart.js").is_symlink():
             self.assertIn("Permission is hereby granted", (data / "chart.js.licence").read_text())
+
+    def test_the_installed_manual_has_no_broken_link(self):
+        data = self.install() / "share/lockstep"
+        broken = [(page.name, link) for page in PAGES.values() for link in page.links()
+                  if not link.startswith("https://")
+                  and not ((data / page.name).parent / link.partition("#")[0]).exists()]
+        self.assertEqual(broken, [])
 
     def test_damage_is_named_before_anything_runs(self):
         prefix = self.install().resolve()
