@@ -144,7 +144,7 @@ void take(WrittenHistory& written, Step step) {
 TEST(ChecksOfAllWorkloads, AgreeWithTheirDefinitions) {
   std::array<Verdicts, 3> verdicts;
   check_property(1000, [&] {
-    Dice dice = Dice::drawn();
+    Dice dice(drawn_seed());
     WrittenHistory written = history();
     std::vector<Step> steps;
     while (!dice.one_in(6)) take(written, steps.emplace_back(static_cast<Step>(dice.below(9))));

@@ -1,27 +1,14 @@
 #pragma once
 
-#include <random>
 #include <set>
 #include <utility>
 
+#include "support/dice.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
 
 // Random histories of overlapping calls, and an oracle that tries every order of them.
 namespace lockstep::testing::orders {
-
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : bits_(seed) {}
-  // Seeded by the property that is running.
-  static Dice drawn() { return Dice(drawn_seed()); }
-
-  int below(std::int64_t bound) { return static_cast<int>(bits_() % static_cast<std::uint64_t>(bound)); }
-  bool one_in(int chances) { return below(chances) == 0; }
-
- private:
-  std::mt19937_64 bits_;
-};
 
 // Clients take turns at random to begin a call, to let it take effect and to end it. A call of unknown
 // outcome may have had no effect, or have it later. `Service` has `Call next()`, `Complete apply(const

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <random>
 #include <utility>
 
+#include "support/dice.hpp"
 #include "support/written_history.hpp"
 
 // Random lock histories, each with its own account of what happened, so that oracles need no events.
@@ -51,15 +51,15 @@ struct Strike {
 class Stories {
  public:
   explicit Stories(std::uint64_t seed)
-      : random_(seed),
-        joint(one_in(3)),
-        permits(one_in(4) ? 2 : 1),
+      : dice_(seed),
+        joint(dice_.one_in(3)),
+        permits(dice_.one_in(4) ? 2 : 1),
         history({.keys = {"a", "b", "c"},
                  .ttl = std::chrono::milliseconds(ttl_ms),
                  .permits = permits,
                  .grant_within = std::chrono::milliseconds(grant_within_ms)}) {
-    for (Ms steps = 8 + below(24); steps > 0; --steps) {
-      end += 1 + (one_in(7) ? below(ttl_ms + 4) : below(2));
+    for (Ms steps = 8 + dice_.below(24); steps > 0; --steps) {
+      end += 1 + (dice_.one_in(7) ? dice_.below(ttl_ms + 4) : dice_.below(2));
       step();
     }
     history.add(++end, 0, PhaseChange{Phase::calm});
@@ -75,19 +75,17 @@ class Stories {
     std::int64_t value_read = 0;
   };
 
-  Ms below(Ms bound) { return static_cast<Ms>(random_() % static_cast<std::uint64_t>(bound)); }
-  bool one_in(Ms odds) { return below(odds) == 0; }
   Story& story(const Client& client) { return all.at(static_cast<std::size_t>(client.token - 1)); }
 
   void step() {
-    Client& client = clients_.at(static_cast<std::size_t>(below(3)));
-    if (!lingering_.empty() && one_in(4)) {
+    Client& client = clients_.at(static_cast<std::size_t>(dice_.below(3)));
+    if (!lingering_.empty() && dice_.one_in(4)) {
       quiet();
-    } else if (one_in(strike_open() ? 3 : 20)) {
+    } else if (dice_.one_in(strike_open() ? 3 : 20)) {
       toggle_fault(client);
     } else if (client.token == 0) {
       ask(client);
-    } else if (one_in(25)) {
+    } else if (dice_.one_in(25)) {
       crash(client);
     } else if (client.in_call) {
       complete(client);
@@ -113,16 +111,16 @@ class Stories {
       history.add(end, strikes.back().client, FaultEnd{FaultId{std::ssize(strikes)}});
       return;
     }
-    Strike strike{.client = one_in(3) ? 0 : client.id, .from = end};
-    if (strike.client == 0 && one_in(2)) strike.keys = {Key{0}};
+    Strike strike{.client = dice_.one_in(3) ? 0 : client.id, .from = end};
+    if (strike.client == 0 && dice_.one_in(2)) strike.keys = {Key{0}};
     strikes.push_back(strike);
     history.add(end, strike.client, FaultStart{FaultId{std::ssize(strikes)}, "fault", strike.keys});
   }
 
   void ask(Client& client) {
-    const auto first = static_cast<int>(joint ? below(3) : 0);
+    const auto first = static_cast<int>(joint ? dice_.below(3) : 0);
     all.push_back({.client = client.id, .keys = {Key{first}}, .asked = end});
-    if (joint && !one_in(3)) all.back().keys.push_back(Key{(first + 1) % 3});
+    if (joint && !dice_.one_in(3)) all.back().keys.push_back(Key{(first + 1) % 3});
     client.token = std::ssize(all);
     invoke(client, Op::acquire);
   }
@@ -152,16 +150,16 @@ class Stories {
   void complete(Client& client) {
     Story& told = story(client);
     const Op op = *std::exchange(client.in_call, std::nullopt);
-    const bool refused = op != Op::release && one_in(3);
-    const Outcome outcome = one_in(7) ? Outcome::info : refused ? Outcome::fail : Outcome::ok;
-    const Ms lease = one_in(2) ? ttl_ms : below(end - client.call_started + ttl_ms + 1);
-    Complete extra{.lingers = one_in(6), .lease = std::chrono::milliseconds(lease)};
+    const bool refused = op != Op::release && dice_.one_in(3);
+    const Outcome outcome = dice_.one_in(7) ? Outcome::info : refused ? Outcome::fail : Outcome::ok;
+    const Ms lease = dice_.one_in(2) ? ttl_ms : dice_.below(end - client.call_started + ttl_ms + 1);
+    Complete extra{.lingers = dice_.one_in(6), .lease = std::chrono::milliseconds(lease)};
     if (!told.outcome) {
       told.outcome = outcome;
       told.answered = end;
-      told.gave_up = outcome == Outcome::fail && one_in(5);
+      told.gave_up = outcome == Outcome::fail && dice_.one_in(5);
       if (told.gave_up) extra.cause = Cause::gave_up;
-      told.fence = 100 * (end - (one_in(2) ? below(40) : 0)) + client.token;
+      told.fence = 100 * (end - (dice_.one_in(2) ? dice_.below(40) : 0)) + client.token;
       extra.fence = told.fence;
     }
     history.complete(end, client.id, outcome, extra);
@@ -194,17 +192,17 @@ class Stories {
       --client.depth;
       told.promises.back().withdrawn = end;
       invoke(client, Op::release);
-    } else if (told.hold_ended != endless || told.wrote || one_in(5)) {
+    } else if (told.hold_ended != endless || told.wrote || dice_.one_in(5)) {
       --client.depth;
       told.hold_ended = std::min(told.hold_ended, end);
       invoke(client, Op::release);
-    } else if (one_in(5)) {
-      invoke(client, one_in(2) ? Op::extend : Op::acquire);
-    } else if (one_in(6)) {
-      told.promises.push_back({.made = end, .until = end + below(ttl_ms + 1)});
+    } else if (dice_.one_in(5)) {
+      invoke(client, dice_.one_in(2) ? Op::extend : Op::acquire);
+    } else if (dice_.one_in(6)) {
+      told.promises.push_back({.made = end, .until = end + dice_.below(ttl_ms + 1)});
       history.add(end, client.id,
                   Renewed{client.token, std::chrono::milliseconds(told.promises.back().until)});
-    } else if (one_in(15)) {
+    } else if (dice_.one_in(15)) {
       lose(client);
     } else {
       count(client);
@@ -222,7 +220,7 @@ class Stories {
     history.add(end, client.id, CounterAccess{client.token, told.keys.front(), write, true, counter});
   }
 
-  std::mt19937_64 random_;
+  Dice dice_;
   std::array<Client, 3> clients_{{{.id = 1}, {.id = 2}, {.id = 3}}};
   int last_client_ = 3;
   std::vector<std::pair<CallId, std::int64_t>> lingering_;

@@ -132,7 +132,7 @@ struct Queue {
 };
 
 WrittenHistory small_history() {
-  Dice dice = Dice::drawn();
+  Dice dice(drawn_seed());
   WrittenHistory written = history(8ms);
   Queue service{dice};
   const int clients = 1 + dice.below(3);

@@ -179,7 +179,7 @@ WrittenHistory played(Dice dice, int honesty, int clients, int calls, bool repea
 }
 
 WrittenHistory small_history(bool repeats = false) {
-  Dice dice = Dice::drawn();
+  Dice dice(drawn_seed());
   const int clients = 1 + dice.below(4);
   const int calls = 3 + dice.below(14);
   return played(dice, 7, clients, calls, repeats);

@@ -1,11 +1,10 @@
-#include <random>
-
 #include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 #include "check/stock_oracle.hpp"
 #include "check/subset_sum.hpp"
 #include "side_by_side.hpp"
+#include "support/dice.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::testing::sale {
@@ -23,13 +22,13 @@ struct Features {
 class RandomSale {
  public:
   RandomSale(std::uint64_t seed, Features features)
-      : random_(seed),
+      : dice_(seed),
         features_(features),
-        stock_{2 + below(5), 2 + below(5), below(5)},
+        stock_{2 + dice_.below(5), 2 + dice_.below(5), dice_.below(5)},
         history_(stock_, features.per_user) {
-    for (int calls = 3 + below(7); calls > 0;) {
-      const int client = 1 + below(3);
-      if (!lingering_.empty() && below(4) == 0) fall_quiet();
+    for (int calls = 3 + dice_.below(7); calls > 0;) {
+      const int client = 1 + dice_.below(3);
+      if (!lingering_.empty() && dice_.below(4) == 0) fall_quiet();
       if (in_flight_.contains(client)) {
         end(client);
       } else {
@@ -38,9 +37,9 @@ class RandomSale {
       }
     }
     while (!in_flight_.empty()) end(in_flight_.begin()->first);
-    while (!lingering_.empty() && (!features.late_effects || below(2) == 0)) fall_quiet();
+    while (!lingering_.empty() && (!features.late_effects || dice_.below(2) == 0)) fall_quiet();
     for (const Key key : {a, b, c}) {
-      if (below(10) == 0) {
+      if (dice_.below(10) == 0) {
         history_.read(key, std::nullopt, Outcome::info);
       } else {
         history_.read(key, stock(key));
@@ -52,20 +51,18 @@ class RandomSale {
   [[nodiscard]] const StockHistory& history() const { return history_; }
 
  private:
-  int below(int bound) { return static_cast<int>(random_() % static_cast<std::uint64_t>(bound)); }
-  const Call& one_of(const std::vector<Call>& calls) { return calls[random_() % calls.size()]; }
   std::int64_t& stock(Key key) { return stock_[static_cast<std::size_t>(key)]; }
 
   Call next_call() {
-    if (!sent_.empty() && below(4) == 0) return one_of(sent_);
-    if (!confirmed_.empty() && below(3) == 0) return refund(one_of(confirmed_));
+    if (!sent_.empty() && dice_.below(4) == 0) return dice_.one_of(sent_);
+    if (!confirmed_.empty() && dice_.below(3) == 0) return refund(dice_.one_of(confirmed_));
     const std::int64_t subject = std::ssize(sent_) + 1;
-    const Key key{below(3)};
-    const Key other{(number(key) + 1 + below(2)) % 3};
-    if (features_.transfers && below(3) == 0) return transfer(subject, key, other, 1 + below(4));
-    Items cart = {{key, 1 + below(4)}};
-    if (below(3) == 0) cart.push_back({other, 1 + below(3)});
-    return order(subject, cart, 1 + below(2));
+    const Key key{dice_.below(3)};
+    const Key other{(number(key) + 1 + dice_.below(2)) % 3};
+    if (features_.transfers && dice_.below(3) == 0) return transfer(subject, key, other, 1 + dice_.below(4));
+    Items cart = {{key, 1 + dice_.below(4)}};
+    if (dice_.below(3) == 0) cart.push_back({other, 1 + dice_.below(3)});
+    return order(subject, cart, 1 + dice_.below(2));
   }
 
   void begin(int client) {
@@ -76,13 +73,13 @@ class RandomSale {
 
   void end(int client) {
     const Call call = in_flight_.extract(client).mapped();
-    if (features_.unknowns && below(3) == 0) {
-      const bool lingers = below(2) == 0;
+    if (features_.unknowns && dice_.below(3) == 0) {
+      const bool lingers = dice_.below(2) == 0;
       if (lingers) lingering_.push_back(call);
-      if (!lingers && below(2) == 0) serve(call);
+      if (!lingers && dice_.below(2) == 0) serve(call);
       history_.end(client, Outcome::info, {.lingers = lingers});
-    } else if (below(features_.blind_refusal_odds) == 0) {
-      history_.end(client, Outcome::fail, {.cause = below(3) == 0 ? Cause::gave_up : Cause::none});
+    } else if (dice_.below(features_.blind_refusal_odds) == 0) {
+      history_.end(client, Outcome::fail, {.cause = dice_.below(3) == 0 ? Cause::gave_up : Cause::none});
     } else {
       const bool served = serve(call);
       if (served && call.op == Op::deduct) confirmed_.push_back(call);
@@ -91,13 +88,13 @@ class RandomSale {
   }
 
   void fall_quiet() {
-    if (below(2) == 0) serve(lingering_.back());
+    if (dice_.below(2) == 0) serve(lingering_.back());
     history_.then(Quiet{lingering_.back().id});
     lingering_.pop_back();
   }
 
   bool serve(const Call& call) {
-    if (served_.contains({call.op, call.subject}) && below(5) != 0) return below(2) == 0;
+    if (served_.contains({call.op, call.subject}) && dice_.below(5) != 0) return dice_.below(2) == 0;
     Items changes = call.items;
     bool fits = call.op != Op::deduct || features_.per_user == 0 || held_[call.user] < features_.per_user;
     for (Item& item : changes) {
@@ -105,15 +102,15 @@ class RandomSale {
       fits = fits && stock(item.key) >= item.quantity;
       item.quantity = -item.quantity;
     }
-    if (!fits && below(5) < 3) return false;
-    if (below(8) == 0) changes.pop_back();
+    if (!fits && dice_.below(5) < 3) return false;
+    if (dice_.below(8) == 0) changes.pop_back();
     for (const Item& item : changes) stock(item.key) += item.quantity;
     held_[call.user] += call.op == Op::refund ? -1 : 1;
     served_.insert({call.op, call.subject});
     return true;
   }
 
-  std::mt19937_64 random_;
+  Dice dice_;
   Features features_;
   std::vector<std::int64_t> stock_;
   StockHistory history_;

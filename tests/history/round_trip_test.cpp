@@ -9,13 +9,10 @@
 namespace lockstep {
 namespace {
 
+using testing::below;
 using testing::Trial;
 
 constexpr int key_count = 3;
-
-std::int64_t below(std::int64_t bound) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, bound));
-}
 
 std::string hostile_text() {
   static const std::vector<std::string> pieces{"a",

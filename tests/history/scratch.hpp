@@ -3,24 +3,16 @@
 #include <filesystem>
 #include <string>
 
-#include <unistd.h>
-
 #include "history/file.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace lockstep::testing {
 
 // A file that goes when the test ends.
 struct ScratchFile {
-  explicit ScratchFile(const std::string& name)
-      : path(std::filesystem::temp_directory_path() / ("lockstep-" + std::to_string(getpid()) + "-" + name)) {
-  }
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() {
-    std::error_code ignored;
-    std::filesystem::remove(path, ignored);
-  }
+  explicit ScratchFile(const std::string& name) : path(folder.path() / name) {}
 
+  ScratchFolder folder;
   std::filesystem::path path;
 };
 

@@ -1,8 +1,8 @@
 #include "linear/decide.hpp"
 
-#include <random>
 #include <set>
 
+#include "support/dice.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::linear {
@@ -50,14 +50,14 @@ enum class Kind : std::uint8_t { few_values, unique_values, mutex, general };
 // Clients of an object that errs now and then.
 class Clients {
  public:
-  Clients(std::uint64_t seed, Kind kind) : bits_(seed), kind_(kind) {}
+  Clients(std::uint64_t seed, Kind kind) : dice_(seed), kind_(kind) {}
 
   Operations play(int most_clients, int calls) {
-    std::vector<std::optional<std::size_t>> running(static_cast<std::size_t>(1 + below(most_clients)));
+    std::vector<std::optional<std::size_t>> running(static_cast<std::size_t>(1 + dice_.below(most_clients)));
     Operations operations;
     std::vector<bool> applied;
     for (Tick now = 0, open = 0; calls > 0 || open > 0; ++now) {
-      std::optional<std::size_t>& call = running[bits_() % running.size()];
+      std::optional<std::size_t>& call = running[dice_.below(running.size())];
       if (!call && calls > 0) {
         call = operations.size();
         operations.push_back({.start = now});
@@ -68,7 +68,7 @@ class Clients {
         apply(operations[*call]);
         applied[*call] = true;
       } else if (call) {
-        if (operations[*call].certain || below(3) == 0) operations[*call].end = now;
+        if (operations[*call].certain || dice_.below(3) == 0) operations[*call].end = now;
         call.reset();
         --open;
       }
@@ -77,12 +77,10 @@ class Clients {
   }
 
  private:
-  int below(int bound) { return static_cast<int>(bits_() % static_cast<std::uint64_t>(bound)); }
-
   Action draw(State seen) {
     if (kind_ == Kind::mutex) return Action::change(seen % 2, 1 - seen % 2);
-    const State fresh = kind_ == Kind::unique_values ? ++highest_ : below(3);
-    switch (below(kind_ == Kind::general ? 6 : 3)) {
+    const State fresh = kind_ == Kind::unique_values ? ++highest_ : dice_.below(3);
+    switch (dice_.below(kind_ == Kind::general ? 6 : 3)) {
       case 0:
         return Action::read(seen);
       case 1:
@@ -97,14 +95,14 @@ class Clients {
   }
 
   void apply(Operation& operation) {
-    const State wrong = kind_ == Kind::unique_values ? below(highest_ + 1) : below(3);
-    operation.action = draw(below(5) == 0 ? wrong : state_);
-    operation.certain = below(5) > 0;
+    const State wrong = kind_ == Kind::unique_values ? dice_.below(highest_ + 1) : dice_.below(3);
+    operation.action = draw(dice_.below(5) == 0 ? wrong : state_);
+    operation.certain = dice_.below(5) > 0;
     const State next = arithmetic.after(state_, operation.action);
-    if (next != no_state && (operation.certain || below(2) == 0)) state_ = next;
+    if (next != no_state && (operation.certain || dice_.below(2) == 0)) state_ = next;
   }
 
-  std::mt19937_64 bits_;
+  testing::Dice dice_;
   Kind kind_;
   State state_ = initial_state;
   State highest_ = 0;

@@ -7,6 +7,7 @@
 namespace lockstep {
 namespace {
 
+using testing::below;
 using ::testing::StartsWith;
 
 bool same(const Option& left, const Option& right);
@@ -55,15 +56,11 @@ bool same(const Plan& left, const Plan& right) {
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
 }
 
-std::size_t below(std::size_t bound) {
-  return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bound));
-}
-
 // Each key is left out, or gets one of its values.
 std::string some_of(const std::vector<std::pair<std::string, std::vector<std::string>>>& keys) {
   std::string text;
   for (const auto& [key, values] : keys) {
-    if (below(2) == 1) text += fmt::format("{} = {}\n", key, values[below(values.size())]);
+    if (below(2) == 1) text += fmt::format("{} = {}\n", key, values[below(std::ssize(values))]);
   }
   return text;
 }
@@ -137,7 +134,7 @@ std::string any_table(Workload workload) {
 TEST(Resolved, APlanComesBackExactly) {
   const Project project;
   testing::check_property(300, [&] {
-    RecipeTraits traits = plain_recipe(static_cast<Workload>(below(all_names<Workload>().size())));
+    RecipeTraits traits = plain_recipe(static_cast<Workload>(below(std::ssize(all_names<Workload>()))));
     traits.functions.insert(Op::refund);
     for (const Op op : {Op::verify, Op::transfer}) {
       if (below(2) == 1) traits.functions.insert(op);

@@ -2,12 +2,13 @@
 
 #include <array>
 #include <map>
-#include <random>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
+
+#include "support/dice.hpp"
 
 // Histories as Jepsen writes them, of clients that call an honest object, with one planted fault if asked.
 namespace lockstep::testing {
@@ -27,12 +28,12 @@ struct Traffic {
 
 class Generator {
  public:
-  explicit Generator(Traffic traffic) : traffic_(std::move(traffic)), bits_(traffic_.seed) {
+  explicit Generator(Traffic traffic) : traffic_(std::move(traffic)), dice_(traffic_.seed) {
     std::vector<Client> clients;
     for (; processes_ < traffic_.clients; ++processes_) clients.push_back({processes_});
     for (int open = 0; begun_ < traffic_.calls || open > 0;) {
-      Client& client = clients[static_cast<std::size_t>(below(traffic_.clients))];
-      if (!late_.empty() && below(50 * traffic_.clients) == 0) {
+      Client& client = clients[static_cast<std::size_t>(dice_.below(traffic_.clients))];
+      if (!late_.empty() && dice_.below(50 * traffic_.clients) == 0) {
         apply(late_.back(), false);
         late_.pop_back();
       } else if (client.f.empty() && begun_ < traffic_.calls) {
@@ -65,8 +66,9 @@ class Generator {
     std::vector<std::string> earlier;
   };
 
-  int below(int bound) { return static_cast<int>(bits_() % static_cast<std::uint64_t>(bound)); }
-  std::string fresh_value() { return std::to_string(traffic_.values > 0 ? below(traffic_.values) : begun_); }
+  std::string fresh_value() {
+    return std::to_string(traffic_.values > 0 ? dice_.below(traffic_.values) : begun_);
+  }
   Cell& cell(int key) {
     static const std::map<std::string, std::string> initial = {
         {"cas-register", "nil"}, {"mutex", "free"}, {"kv", ""}, {"multi-register", "0"}};
@@ -76,15 +78,17 @@ class Generator {
 
   void invoke(Client& client) {
     ++begun_;
-    client.key = below(traffic_.keys);
+    client.key = dice_.below(traffic_.keys);
     client.value = fresh_value();
     if (traffic_.model == "mutex") {
-      client.f = below(2) == 0 ? "acquire" : "release";
+      client.f = dice_.below(2) == 0 ? "acquire" : "release";
     } else if (traffic_.model == "kv") {
-      client.f = below(20) == 0 ? "put" : std::array{"get", "append"}.at(static_cast<std::size_t>(below(2)));
+      client.f = dice_.below(20) == 0
+                     ? "put"
+                     : std::array{"get", "append"}.at(static_cast<std::size_t>(dice_.below(2)));
       client.value = fmt::format("x{}y", begun_);
     } else {
-      client.f = std::array{"read", "write", "cas"}.at(static_cast<std::size_t>(below(3)));
+      client.f = std::array{"read", "write", "cas"}.at(static_cast<std::size_t>(dice_.below(3)));
       client.expected = traffic_.values > 0 ? fresh_value() : cell(client.key).now;
     }
     if (client.f == "read" || client.f == "get") client.value = "nil";
@@ -92,7 +96,7 @@ class Generator {
   }
 
   void take_effect(Client& client) {
-    if (below(1'000'000) >= traffic_.unknown * 1e6) {
+    if (dice_.below(1'000'000) >= traffic_.unknown * 1e6) {
       const bool due = traffic_.plant_at >= 0 && begun_ >= traffic_.plant_at;
       client.type = apply(client, due) ? "ok" : "fail";
       if (client.planted) traffic_.plant_at = -1;
@@ -104,7 +108,7 @@ class Generator {
       client.type = client.f == "acquire" || apply(unseen, false) ? "info" : "fail";
       return;
     }
-    const int fate = below(8);
+    const int fate = dice_.below(8);
     if (fate == 0) late_.push_back(unseen);
     if (fate > 4) apply(unseen, false);
     client.type = "info";
@@ -154,7 +158,7 @@ class Generator {
   }
 
   Traffic traffic_;
-  std::mt19937_64 bits_;
+  Dice dice_;
   std::map<int, Cell> cells_;
   std::vector<Client> late_;
   int processes_ = 0;

@@ -35,4 +35,6 @@ inline std::int64_t between(std::int64_t low, std::int64_t high) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
 }
 
+inline std::int64_t below(std::int64_t bound) { return between(0, bound - 1); }
+
 }  // namespace lockstep::testing
