@@ -29,7 +29,7 @@ void write_file(const fs::path& path, std::string_view content) {
 }
 
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  const fs::path draft = fmt::format("{}.{}.lockstep-part", path.string(), getpid());
+  const fs::path draft = fmt::format("{}.{}{}", path.string(), getpid(), part_extension);
   std::ofstream file(draft, std::ios::binary);
   write(file);
   file.close();

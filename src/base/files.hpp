@@ -13,6 +13,9 @@ inline constexpr std::size_t largest_source_file = std::size_t{4} << 20U;
 // cause.
 std::string read_text_file(const std::filesystem::path& path, std::size_t largest = largest_source_file);
 
+// Ends the name of a file that is not whole yet, or not yet in its place.
+inline constexpr const char* part_extension = ".lockstep-part";
+
 // Writes the file whole or not at all. Throws EnvironmentError.
 void write_file(const std::filesystem::path& path, std::string_view content);
 void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);

@@ -96,7 +96,7 @@ void Exclusion::report(const Overlap& overlap) {
       violation.calls.push_back(*lock.last_release);
     }
   }
-  context_.report(tidied(std::move(violation)));
+  context_.report(without_repeats(std::move(violation)));
 }
 
 }  // namespace lockstep

@@ -69,7 +69,7 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
         .keys = {earlier.key}};
     earlier.by.join(violation);
     hold.join(violation);
-    context_.report(tidied(std::move(violation)));
+    context_.report(without_repeats(std::move(violation)));
   }
 
   CheckContext context_;

@@ -92,7 +92,7 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
           fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules, {key}),
                       clients_text({suspect->by.process}), show_time(suspect->at));
     }
-    context_.report(tidied(std::move(violation)));
+    context_.report(without_repeats(std::move(violation)));
   }
 
   CheckContext context_;

@@ -62,7 +62,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
         .keys = {key}};
     lost.by.join(violation);
     over.by.join(violation);
-    context_.report(tidied(std::move(violation)));
+    context_.report(without_repeats(std::move(violation)));
   }
 
   CheckContext context_;

@@ -34,7 +34,7 @@ inline Violation violation_at(Time at, std::vector<Key> keys, std::string summar
 }
 
 // Sorts a violation's lists and drops repeats, once at the end, since thousands of calls may have joined.
-inline Violation tidied(Violation violation) {
+inline Violation without_repeats(Violation violation) {
   sort_distinct(violation.processes);
   sort_distinct(violation.keys);
   sort_distinct(violation.calls);

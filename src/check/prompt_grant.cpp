@@ -232,7 +232,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (const Key key : group.keys) {
       for (const Place& place : locks_[key].waiters) place.waiter->join(violation);
     }
-    violation = tidied(std::move(violation));
+    violation = without_repeats(std::move(violation));
     violation.summary = fmt::format(
         "{} waited for {}, and nobody was granted for {} from {}, although no holder and no fault stood in "
         "the way; grant_within is {}.",
@@ -242,7 +242,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (const Key key : group.keys) {
       if (const auto& last = locks_[key].last_taker) last->join(violation);
     }
-    context_.report(tidied(std::move(violation)));
+    context_.report(without_repeats(std::move(violation)));
   }
 
   CheckContext context_;

@@ -46,7 +46,7 @@ Violation blame(const Wave& wave, const Suspects& suspects,
   std::sort(telling.begin(), telling.end(), std::greater{});
   telling.resize(std::min(telling.size(), most_attempts_shown));
   for (const auto& [found, call] : telling) violation.calls.push_back(call);
-  return tidied(std::move(violation));
+  return without_repeats(std::move(violation));
 }
 
 Interest interest_in_grants(const Attempt& attempt) {

@@ -8,7 +8,6 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
-#include "base/names.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;
@@ -21,8 +20,6 @@ constexpr const char* unfinished_name = "lockstep-unfinished";
 // The new report is gathered under the first name. The rename to the second decides that it replaces the old.
 constexpr const char* draft_name = ".lockstep-draft";
 constexpr const char* whole_name = ".lockstep-whole";
-// As `write_file` names its drafts.
-constexpr const char* part_extension = ".lockstep-part";
 
 class SignalsHeld {
  public:
@@ -102,6 +99,11 @@ void remove_parts(const fs::path& folder) {
   }
 }
 
+bool takes_out(const std::string& name) {
+  const auto verb = std::ranges::find(all_verbs(), name, &Verb::name);
+  return verb != all_verbs().end() && std::ranges::count(verb->flags, out_flag().name, &Flag::name) > 0;
+}
+
 }  // namespace
 
 OutFolder::OutFolder(const fs::path& folder)
@@ -165,7 +167,7 @@ Flag out_flag() { return {"out", "DIR", fmt::format("where the report goes (defa
 fs::path out_path(const Flags& flags) { return flags.value("out").value_or(default_folder); }
 
 std::string earlier_report_notice(const Arguments& command) {
-  if (command.empty() || !contains(name_list("run", "compare", "check", "merge"), command.front())) return "";
+  if (command.empty() || !takes_out(command.front())) return "";
   constexpr std::string_view joined_flag = "--out=";
   fs::path folder = default_folder;
   for (std::size_t index = 1; index < command.size(); ++index) {

@@ -140,9 +140,10 @@ class OneFolder(EndingTest):
         self.assert_status(self.lockstep("check", self.out / "histories/test.mine.jsonl", "--out", "checked"), 1)
 
     def test_bad_input_names_the_earlier_report(self):
-        for arguments in (("run", "missing.toml"), (*SHORT, "--trails", "5"), ("check", "x", "--out=lockstep-out")):
+        for arguments in (("run", "missing.toml"), (*SHORT, "--trails", "5"), ("check", "x", "--out=lockstep-out"),
+                          ("compare", "missing.toml"), ("merge", "missing")):
             self.assert_ends(self.start(*arguments), 2, EARLIER)
-        for arguments in (("run", "missing.toml", "--out", "new"), ("replay", "missing.json")):
+        for arguments in (("run", "missing.toml", "--out", "new"), ("replay", "missing.json"), ("rnu",)):
             self.assertNotIn("earlier", self.lockstep(*arguments).stderr)
         self.assert_earlier_report_is_whole()
 
