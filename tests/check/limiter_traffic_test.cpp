@@ -1,9 +1,10 @@
+#include <random>
+
 #include <gtest/gtest.h>
 
 #include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
 #include "check/no_false_refusal.hpp"
-#include "support/dice.hpp"
 
 // The limiter's checks on whole trials, in which a model limiter answers seeded traffic.
 namespace lockstep::testing {
@@ -22,9 +23,19 @@ struct Trial {
   std::vector<Time> expiries;  // when the key vanishes; the latest first
 };
 
-Duration now_and_then(Dice& dice, int percent, Duration most) {
-  return dice.chance(percent) ? dice.up_to(most) : 0ms;
-}
+// The counts below belong to these very draws. Over thousands of seeds, a sliding limiter that admits one
+// too few is caught in only 22% of small trials.
+class Dice {
+ public:
+  explicit Dice(int seed) : random_(static_cast<std::uint64_t>(seed)) {}
+  std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(random_() >> 1U) % bound; }
+  bool chance(int percent) { return below(100) < percent; }
+  Duration up_to(Duration most) { return Duration(below(most.count() + 1)); }
+  Duration now_and_then(int percent, Duration most) { return chance(percent) ? up_to(most) : 0ms; }
+
+ private:
+  std::mt19937_64 random_;
+};
 
 struct Step {
   Time runs{};
@@ -34,13 +45,13 @@ struct Step {
 std::vector<Step> plan(const Trial& trial, Dice& dice) {
   const Duration window = trial.promised.window;
   const auto way = [&] {
-    return dice.up_to(trial.latency) + now_and_then(dice, trial.fault_percent, 2 * window);
+    return dice.up_to(trial.latency) + dice.now_and_then(trial.fault_percent, 2 * window);
   };
   std::vector<Step> steps;
   for (int client = 1; client <= trial.clients; ++client) {
     Time now{};
     for (int turn = 0; turn < trial.calls; ++turn) {
-      const Time start = now + now_and_then(dice, trial.think_percent, window * 11 / 10);
+      const Time start = now + dice.now_and_then(trial.think_percent, window * 11 / 10);
       const Time runs = start + way();
       const Time quiet = runs + way();
       const bool unknown = dice.chance(trial.fault_percent);

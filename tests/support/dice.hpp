@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <random>
@@ -17,10 +16,6 @@ class Dice {
     return static_cast<Number>(bits_() % static_cast<std::uint64_t>(bound));
   }
   bool one_in(std::int64_t chances) { return below(chances) == 0; }
-  bool chance(int percent) { return below(100) < percent; }
-  std::chrono::nanoseconds up_to(std::chrono::nanoseconds most) {
-    return std::chrono::nanoseconds(below(most.count() + 1));
-  }
   const auto& one_of(const auto& choices) { return choices[below(choices.size())]; }
 
  private:
