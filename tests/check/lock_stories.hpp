@@ -118,7 +118,7 @@ class Stories {
   }
 
   void ask(Client& client) {
-    const auto first = static_cast<int>(joint ? dice_.below(3) : 0);
+    const int first = joint ? dice_.below(3) : 0;
     all.push_back({.client = client.id, .keys = {Key{first}}, .asked = end});
     if (joint && !dice_.one_in(3)) all.back().keys.push_back(Key{(first + 1) % 3});
     client.token = std::ssize(all);
