@@ -1,5 +1,8 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <system_error>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,6 +10,7 @@
 
 #include "base/errors.hpp"
 #include "base/interrupt.hpp"
+#include "base/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "cli/completion.hpp"
 #include "cli/flags.hpp"
@@ -54,6 +58,42 @@ int complain(std::string_view message, int status) {
   return status;
 }
 
+struct Failure {
+  std::string message;
+  int status = static_cast<int>(Exit::environment);
+};
+
+// What the exception being handled means to the user. Lack of memory ends the process here, since telling it
+// in the usual way takes memory.
+Failure current_failure() {
+  try {
+    throw;
+  } catch (const Interrupted& error) {
+    return {error.what(), 128 + interrupt_signal()};
+  } catch (const InputError& error) {
+    return {error.what(), static_cast<int>(Exit::bad_input)};
+  } catch (const EnvironmentError& error) {
+    return {error.what()};
+  } catch (const std::bad_alloc&) {
+    exit_for_lack_of_memory();
+  } catch (const std::exception& error) {
+    const auto* refusal = dynamic_cast<const std::system_error*>(&error);
+    if (refusal != nullptr && refusal->code() == std::errc::resource_unavailable_try_again) {
+      return {
+          "cannot start a thread; raise the limit on processes (`ulimit -u`) or on memory (`ulimit -v`), "
+          "or lower --jobs"};
+    }
+    return {std::string("internal error: ") + error.what()};
+  }
+}
+
+// For an exception that leaves a thread or a destructor. An abort would pass for a signal from outside.
+void give_up_suddenly() {
+  if (!std::current_exception()) std::abort();
+  const auto [message, status] = current_failure();
+  exit_suddenly(printable(without_secrets(message), true), status);
+}
+
 // Or a socket or a history would get the number of a closed stream, and with it what we print.
 void open_missing_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -87,20 +127,14 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   open_missing_streams();
   catch_interrupts();
-  const Arguments arguments(words + 1, words + count);
-  const auto give_up = [&](const std::string& message, int status) {
+  std::set_terminate(give_up_suddenly);
+  const Arguments arguments = take_secrets({words + 1, words + count});
+  set_last_words(printable(without_secrets(earlier_report_notice(arguments))));
+  try {
+    return status_of(dispatch(arguments));
+  } catch (const std::exception&) {
+    const auto [message, status] = current_failure();
     const std::string notice = earlier_report_notice(arguments);
     return complain(notice.empty() ? message : message + "\nlockstep: " + notice, status);
-  };
-  try {
-    return status_of(dispatch(take_secrets({words + 1, words + count})));
-  } catch (const Interrupted& error) {
-    return give_up(error.what(), 128 + interrupt_signal());
-  } catch (const InputError& error) {
-    return give_up(error.what(), static_cast<int>(Exit::bad_input));
-  } catch (const EnvironmentError& error) {
-    return give_up(error.what(), static_cast<int>(Exit::environment));
-  } catch (const std::exception& error) {
-    return give_up(std::string("internal error: ") + error.what(), static_cast<int>(Exit::environment));
   }
 }

@@ -10,6 +10,7 @@ namespace {
 
 bool recipe_could_load(const std::string& text) {
   const std::unique_ptr<lua_State, decltype(&lua_close)> state(luaL_newstate(), lua_close);
+  if (!state) throw std::bad_alloc();
   return luaL_loadbufferx(state.get(), text.data(), text.size(), "", "t") == LUA_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "client/lua_arguments.hpp"
@@ -67,7 +68,8 @@ void* LuaSandbox::allocate(void* sandbox, void* block, std::size_t old_size, std
     std::free(block);
   } else {
     moved = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
-    if (moved == nullptr) return nullptr;
+    // Refusing it would blame the recipe.
+    if (moved == nullptr) exit_for_lack_of_memory();
   }
   self.memory_ = self.memory_ - old_size + new_size;
   return moved;

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
-#include <unistd.h>
 
+#include "base/sudden_exit.hpp"
 #include "base/text.hpp"
 
 namespace lockstep {
@@ -32,12 +32,10 @@ void Overseer::watch(const std::stop_token& stop) const {
     if (crossings % 2 == 0 || crossings != last_crossings) since = used;
     last_crossings = crossings;
     if (used.tv_sec - since.tv_sec < most_cpu_seconds) continue;
-    const std::string message = fmt::format(
-        "lockstep: {}: stopped after {} s of computing without a command or a sleep; look for an endless "
-        "loop, or a pattern that backtracks\n",
-        printable(recipe_), most_cpu_seconds);
-    std::fputs(message.c_str(), stderr);
-    _exit(2);
+    exit_suddenly(fmt::format("{}: stopped after {} s of computing without a command or a sleep; look for an "
+                              "endless loop, or a pattern that backtracks",
+                              printable(recipe_), most_cpu_seconds),
+                  2);
   }
 }
 

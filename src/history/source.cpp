@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/encoding.hpp"
 #include "base/input_file.hpp"
@@ -66,6 +67,7 @@ struct TextSource::Stream {
     unpacked_block.resize(block_size);
     ZSTD_outBuffer output{unpacked_block.data(), block_size, 0};
     const std::size_t wanted = ZSTD_decompressStream(zstd.get(), &output, &input);
+    if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(wanted) != 0)
       throw BadLine(fmt::format("the zstd data is damaged: {}", ZSTD_getErrorName(wanted)));
     packed += static_cast<std::int64_t>(input.pos - taken);

@@ -109,6 +109,8 @@ class Rechecker {
       step();
     } catch (const std::runtime_error&) {
       throw;
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: the description of the run is damaged: {}", place(), error.what()));
     }

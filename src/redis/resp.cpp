@@ -120,7 +120,10 @@ void Parser::feed(std::string_view bytes) {
 std::optional<Reply> Parser::next() {
   if (unread_bytes_ == 0) return std::nullopt;
   void* raw = nullptr;
-  if (redisReaderGetReply(reader_.get(), &raw) != REDIS_OK) refuse(reader_->errstr);
+  if (redisReaderGetReply(reader_.get(), &raw) != REDIS_OK) {
+    if (reader_->err == REDIS_ERR_OOM) throw std::bad_alloc();
+    refuse(reader_->errstr);
+  }
   if (raw == nullptr) {
     if (unread_bytes_ > largest_reply) refuse("it is too large");
     return std::nullopt;

@@ -145,6 +145,8 @@ Report read_report(const std::filesystem::path& file_or_folder) {
     return report;
   } catch (const InputError&) {
     throw;
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     const std::string_view cause = error.what();
     // The library opens its messages with a code in brackets.

@@ -14,11 +14,19 @@ constexpr auto longest_nap = std::chrono::milliseconds(20);
 
 Workers::Workers(const Assignment& assignment, int jobs, std::int64_t trials, Play play)
     : assignment_(assignment), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
-  for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
-    threads_.emplace_back([this, index] { work(index); });
+  try {
+    for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
+      threads_.emplace_back([this, index] { work(index); });
+  } catch (...) {
+    // Those that did start are joined, and would wait for a reader for ever.
+    stop();
+    throw;
+  }
 }
 
-Workers::~Workers() {
+Workers::~Workers() { stop(); }
+
+void Workers::stop() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
   room_.notify_all();

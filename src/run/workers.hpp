@@ -24,6 +24,7 @@ class Workers {
   std::optional<Played> next();
 
  private:
+  void stop();
   void work(int index);
   std::optional<std::int64_t> claim();
   void deliver(std::int64_t trial, std::variant<Played, std::exception_ptr> outcome);

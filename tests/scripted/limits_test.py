@@ -6,10 +6,9 @@ import signal
 import subprocess
 import threading
 
-from support import PROGRAM, ProgramTest
+from support import PROGRAM, SANITIZED, ProgramTest
 
 MIB = 1 << 20
-SANITIZED = "LOCKSTEP_SANITIZED" in os.environ
 SCENARIO = "workload = 'lock'\nrecipes = 'lock/set-nx'\ntrials = 2\n"
 HEADER = '{"format": 1, "rules": {"workload": "register", "keys": ["r"], "ttl_ns": 0}}\n'
 QUICK = ("--jobs", "1", "--trials", "1", "--faults", "none")

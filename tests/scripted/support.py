@@ -11,6 +11,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", SOURCE / "build")).resolve()
+SANITIZED = "LOCKSTEP_SANITIZED" in os.environ
 PROGRAM = Path(os.environ.get("LOCKSTEP_SANITIZED", BUILD)) / "bin" / "lockstep"
 PROBE = shlex.join([sys.executable, "-S", str(SOURCE / "tests/program/adapters/probe.py")])
 

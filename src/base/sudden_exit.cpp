@@ -1,0 +1,35 @@
+#include "base/sudden_exit.hpp"
+
+#include <cstdio>
+#include <utility>
+
+#include <unistd.h>
+
+namespace lockstep {
+namespace {
+
+std::string last_words;
+
+void say(std::string_view message) {
+  std::fprintf(stderr, "lockstep: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+}  // namespace
+
+void set_last_words(std::string words) { last_words = std::move(words); }
+
+void exit_suddenly(std::string_view message, int status) {
+  // Never unlocked, so that of several threads only one speaks.
+  flockfile(stderr);
+  say(message);
+  if (!last_words.empty()) say(last_words);
+  _exit(status);
+}
+
+void exit_for_lack_of_memory() {
+  constexpr int environment_error = 4;
+  exit_suddenly("out of memory; raise the limit (`ulimit -v`), or lower --jobs or the number of clients",
+                environment_error);
+}
+
+}  // namespace lockstep

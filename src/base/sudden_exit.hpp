@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lockstep {
+
+// A further message for every sudden exit. Set it before any thread starts.
+void set_last_words(std::string words);
+
+// Ends the process from where nothing can be thrown, and allocates nothing. As after SIGKILL, the guardians
+// end the servers and adapters.
+[[noreturn]] void exit_suddenly(std::string_view message, int status);
+
+[[noreturn]] void exit_for_lack_of_memory();
+
+}  // namespace lockstep
