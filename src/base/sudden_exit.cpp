@@ -16,7 +16,11 @@ void say(std::string_view message) {
 
 }  // namespace
 
-void set_last_words(std::string words) { last_words = std::move(words); }
+void set_last_words(std::string words) {
+  flockfile(stderr);
+  last_words = std::move(words);
+  funlockfile(stderr);
+}
 
 void exit_suddenly(std::string_view message, int status) {
   // Never unlocked, so that of several threads only one speaks.
@@ -28,7 +32,7 @@ void exit_suddenly(std::string_view message, int status) {
 
 void exit_for_lack_of_memory() {
   constexpr int environment_error = 4;
-  exit_suddenly("out of memory; raise the limit (`ulimit -v`), or lower --jobs or the number of clients",
+  exit_suddenly("out of memory; raise the limit (`ulimit -v`), or give a run fewer --jobs or clients",
                 environment_error);
 }
 

@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-// A further message for every sudden exit. Set it before any thread starts.
+// A further message for every sudden exit.
 void set_last_words(std::string words);
 
 // Ends the process from where nothing can be thrown, and allocates nothing. As after SIGKILL, the guardians

@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/interrupt.hpp"
+#include "base/sudden_exit.hpp"
 #include "report/comparison_forms.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
@@ -85,6 +86,8 @@ void deliver(const Report& report, const OutFolder::Forms& forms, OutFolder& out
     show(report, out.files_path(), pen);
     throw;
   }
+  // They told of the earlier report.
+  set_last_words({});
   show(report, out.path(), pen);
   print(pen("Report: " + (out.path() / "report.html").string(), Ink::dim) + "\n");
 }

@@ -11,7 +11,9 @@ namespace {
 bool recipe_could_load(const std::string& text) {
   const std::unique_ptr<lua_State, decltype(&lua_close)> state(luaL_newstate(), lua_close);
   if (!state) throw std::bad_alloc();
-  return luaL_loadbufferx(state.get(), text.data(), text.size(), "", "t") == LUA_OK;
+  const int status = luaL_loadbufferx(state.get(), text.data(), text.size(), "", "t");
+  if (status == LUA_ERRMEM) throw std::bad_alloc();
+  return status == LUA_OK;
 }
 
 }  // namespace

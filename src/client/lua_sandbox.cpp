@@ -68,8 +68,11 @@ void* LuaSandbox::allocate(void* sandbox, void* block, std::size_t old_size, std
     std::free(block);
   } else {
     moved = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
-    // Refusing it would blame the recipe.
-    if (moved == nullptr) exit_for_lack_of_memory();
+    if (moved == nullptr) {
+      if (!self.limited_) exit_for_lack_of_memory();
+      self.starved_ = true;
+      return nullptr;
+    }
   }
   self.memory_ = self.memory_ - old_size + new_size;
   return moved;
@@ -159,6 +162,8 @@ LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
     const int status = lua_resume(thread, state_.get(), arguments, &results);
     overseer_.toggle();
     limited_ = false;
+    // Whatever the recipe made of it, it is not to blame.
+    if (starved_) throw std::bad_alloc();
     budget_ -= instructions_per_request;
     if (budget_ <= 0) {
       throw mistake(thread,

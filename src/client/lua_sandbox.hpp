@@ -88,6 +88,7 @@ class LuaSandbox {
 
   std::size_t memory_ = 0;
   bool limited_ = false;  // only inside resume, where Lua can raise an error safely
+  bool starved_ = false;  // the system refused memory
   std::int64_t budget_ = 0;
   std::unique_ptr<lua_State, void (*)(lua_State*)> state_;
   LuaRef exports_;

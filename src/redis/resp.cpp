@@ -3,6 +3,7 @@
 #include <array>
 #include <new>
 #include <span>
+#include <utility>
 
 #include <fmt/format.h>
 #include <hiredis/hiredis.h>
@@ -33,6 +34,36 @@ void append_header(char marker, std::size_t count, std::string& out) {
                   "most {} MiB and {} "
                   "nested arrays",
                   printable(cause), largest_reply >> 20U, deepest_nesting));
+}
+
+thread_local bool array_was_too_long = false;
+
+const redisReplyObjectFunctions& usual_builders() {
+  static const redisReplyObjectFunctions usual = [] {
+    const std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader(redisReaderCreate(),
+                                                                          redisReaderFree);
+    if (!reader) throw std::bad_alloc();
+    return *reader->fn;
+  }();
+  return usual;
+}
+
+// hiredis allocates for an array's announced length at once, so a lie would pass for lack of memory.
+// The type of the count differs between its versions.
+template <typename Count>
+void* create_bounded_array(const redisReadTask* task, Count count) {
+  constexpr std::size_t shortest_element = 3;
+  array_was_too_long = std::cmp_greater(count, largest_reply / shortest_element);
+  return array_was_too_long ? nullptr : usual_builders().createArray(task, count);
+}
+
+redisReplyObjectFunctions* bounded_builders() {
+  static redisReplyObjectFunctions bounded = [] {
+    redisReplyObjectFunctions builders = usual_builders();
+    builders.createArray = create_bounded_array;
+    return builders;
+  }();
+  return &bounded;
 }
 
 Reply converted(const redisReply& raw, int depth) {
@@ -109,6 +140,7 @@ std::string show(const Reply& reply) {
 
 Parser::Parser() : reader_(redisReaderCreate(), redisReaderFree) {
   if (!reader_) throw std::bad_alloc();
+  reader_->fn = bounded_builders();
 }
 
 void Parser::feed(std::string_view bytes) {
@@ -121,6 +153,7 @@ std::optional<Reply> Parser::next() {
   if (unread_bytes_ == 0) return std::nullopt;
   void* raw = nullptr;
   if (redisReaderGetReply(reader_.get(), &raw) != REDIS_OK) {
+    if (std::exchange(array_was_too_long, false)) refuse("it is too large");
     if (reader_->err == REDIS_ERR_OOM) throw std::bad_alloc();
     refuse(reader_->errstr);
   }

@@ -132,7 +132,9 @@ struct Server::State {
       process = std::make_unique<GuardedProcess>(
           GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
     } catch (const std::system_error& error) {
-      fail("cannot be run: " + error.code().message());
+      const bool scarce = error.code().value() == EAGAIN || error.code().value() == ENOMEM;
+      fail("cannot be run: " + error.code().message(),
+           scarce ? "Raise the limit on processes (`ulimit -u`) or on memory (`ulimit -v`)" : remedy);
     }
     const auto started = std::chrono::steady_clock::now();
     const auto deadline = started + options.patience;

@@ -68,6 +68,8 @@ TEST(Resp, RefusesResp3AndDeepNesting) {
 TEST(Resp, RefusesAHugeReply) {
   EXPECT_THAT([] { shown("$500000000\r\n" + std::string(largest_reply, 'x')); },
               ThrowsMessage<InputError>(HasSubstr("too large")));
+  for (const std::string announcement : {"*2147483647\r\n", "*2\r\n:1\r\n*30000000\r\n"})
+    EXPECT_THAT([&] { shown(announcement); }, ThrowsMessage<InputError>(HasSubstr("too large")));
 }
 
 class SocketTest : public testing::Test {

@@ -2,11 +2,10 @@
 import contextlib
 import socket
 import socketserver
-import subprocess
 import threading
 import time
 
-from support import ProgramTest, eventually
+from support import ProgramTest
 
 NOTICE = "which is long beside a TTL or window of"
 
@@ -30,12 +29,7 @@ class SlowLink(socketserver.BaseRequestHandler):
 class DistantServer(ProgramTest):
     def setUp(self):
         super().setUp()
-        path = self.folder / "socket"
-        redis = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", path, "--save", ""],
-                                 cwd=self.folder, stdout=subprocess.DEVNULL)
-        self.addCleanup(redis.wait)
-        self.addCleanup(redis.kill)
-        self.assertTrue(eventually(path.exists))
+        path = self.own_server()
         link = socketserver.ThreadingTCPServer(("127.0.0.1", 0), SlowLink)
         link.daemon_threads = True
         link.redis_socket = str(path)

@@ -6,6 +6,13 @@ from endings import EARLIER, RUN, SHORT, EndingTest
 from support import SANITIZED
 
 MIB = 1 << 20
+HUNGRY = """return { workload = "lock", release = function() end,
+  acquire = function(c, lock)
+    c:call("SET", lock.key, lock.token)
+    kept = kept or {}
+    for index = #kept + 1, c.id == 1 and 400 or 0 do kept[index] = ("x"):rep(1 << 20) end
+    return true
+  end }"""
 
 
 def capped(memory, stack=8 * MIB):
@@ -27,13 +34,17 @@ class Capped(EndingTest):
         self.assert_earlier_report_is_whole()
 
     def test_a_recipe_within_its_own_limit_is_not_blamed(self):
-        self.write("mine.lua", """return { workload = "lock", release = function() end,
-          acquire = function(c)
-            kept = kept or {}
-            for index = #kept + 1, c.id == 1 and 400 or 0 do kept[index] = ("x"):rep(1 << 20) end
-            return true
-          end }""")
+        self.write("mine.lua", HUNGRY)
         self.assert_gives_up(self.start(*SHORT, *self.free_server, preexec_fn=capped(256 * MIB)), "out of memory")
+
+    def test_the_keys_leave_the_users_server(self):
+        self.write("mine.lua", HUNGRY)
+        socket = self.own_server()
+        ran = self.lockstep(*RUN, "--redis", f"unix://{socket}", preexec_fn=capped(384 * MIB))
+        self.assert_status(ran, 4)
+        self.assertIn("out of memory", ran.stderr)
+        self.assertIn("cmdstat_set:", self.execute("redis-cli", "-s", socket, "INFO", "commandstats").stdout)
+        self.assertEqual(self.execute("redis-cli", "-s", socket, "DBSIZE").stdout, "0\n")
 
     def test_a_sound_file_is_not_called_damaged(self):
         (self.folder / "shard").mkdir()

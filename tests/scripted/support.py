@@ -41,6 +41,16 @@ class ProgramTest(unittest.TestCase):
     def lockstep(self, *arguments, **options):
         return self.execute(PROGRAM, *arguments, **options)
 
+    def own_server(self):
+        """The Unix socket of a server as a user would bring it."""
+        path = self.folder / "socket"
+        redis = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", path, "--save", ""],
+                                 cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.addCleanup(redis.wait)
+        self.addCleanup(redis.kill)
+        self.assertTrue(eventually(path.exists))
+        return path
+
     def assert_status(self, ran, status):
         self.assertEqual(ran.returncode, status, f"{ran.args}\n{ran.stdout}{ran.stderr}")
 
