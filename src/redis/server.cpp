@@ -32,6 +32,8 @@ constexpr Duration slow_start = 1s;
 constexpr const char* remedy =
     "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
     "a redis-server or valkey-server";
+constexpr const char* remedy_for_scarcity =
+    "Raise the limit on processes (`ulimit -u`) or on memory (`ulimit -v`)";
 
 // The server raises its own soft limit to match.
 std::string client_limit() {
@@ -133,8 +135,7 @@ struct Server::State {
           GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
     } catch (const std::system_error& error) {
       const bool scarce = error.code().value() == EAGAIN || error.code().value() == ENOMEM;
-      fail("cannot be run: " + error.code().message(),
-           scarce ? "Raise the limit on processes (`ulimit -u`) or on memory (`ulimit -v`)" : remedy);
+      fail("cannot be run: " + error.code().message(), scarce ? remedy_for_scarcity : remedy);
     }
     const auto started = std::chrono::steady_clock::now();
     const auto deadline = started + options.patience;
@@ -178,6 +179,7 @@ struct Server::State {
   // On a server that ended while it started.
   [[nodiscard]] std::string_view advice() const {
     if (logged("already in use")) return "Another program took the port that was set aside for it; try again";
+    if (logged("Can't initialize Background Jobs")) return remedy_for_scarcity;
     return remedy;
   }
 };

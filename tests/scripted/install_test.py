@@ -1,6 +1,7 @@
 """The installed tree and the .deb, away from the checkout."""
 import os
 import re
+import resource
 import shlex
 import shutil
 import sys
@@ -8,7 +9,7 @@ import unittest
 
 from installed import InstalledTest, cached
 from manual import PAGES
-from support import BUILD, SOURCE
+from support import BUILD, SANITIZED, SOURCE
 
 NOBODY = 65534
 ORDINARY_USER = dict(user=NOBODY, group=NOBODY, extra_groups=[]) if os.geteuid() == 0 else {}
@@ -90,6 +91,19 @@ class Installation(InstalledTest):
 
         self.assert_status(self.execute(program, "init", "stock", "--dir", own / "app", **user), 0)
         self.assertEqual(self.execute(program, "list", **user).stdout, self.lockstep("list").stdout)
+
+    @unittest.skipIf(SANITIZED or not ORDINARY_USER, "only root can be another user, and a sanitizer adds threads")
+    def test_lack_of_processes_is_named_whoever_meets_it(self):
+        program = self.install() / "bin/lockstep"
+        self.folder.chmod(0o777)
+        # The limit counts all of a user's processes, so each try has a user of its own.
+        for most, victim in (1, "cannot start a thread"), (2, "cannot be run"), (3, "before it answered"):
+            with self.subTest(most=most):
+                ran = self.execute(program, "run", "demo", "--jobs", "1", "--out", f"out-{most}",
+                                   user=NOBODY - 100 - most, env=os.environ | {"TMPDIR": "/tmp"},
+                                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NPROC, (most, most)))
+                self.assert_status(ran, 4)
+                self.assertRegex(ran.stderr, victim + ".*`ulimit -u`")
 
     def test_it_holds_what_users_need_and_nothing_that_leads_out_of_it(self):
         prefix = self.install()
