@@ -10,8 +10,12 @@ constexpr std::size_t most_loads = 256;
 
 }  // namespace
 
-Conveyor::Conveyor(std::function<void(Event&&)> consume)
-    : consume_(std::move(consume)), thread_([this] { carry(); }) {}
+Conveyor::Conveyor(std::function<void(Event&&)> consume) : consume_(std::move(consume)) {
+  // Stopping and carrying allocate nothing, so that a run without memory can still unwind. Beside the loads
+  // under way there are the sender's and the consumer's.
+  emptied_.reserve(most_loads + 2);
+  thread_ = std::thread([this] { carry(); });
+}
 
 Conveyor::~Conveyor() {
   if (thread_.joinable()) stop();
@@ -44,7 +48,6 @@ void Conveyor::dispatch() {
 void Conveyor::stop() {
   {
     const std::lock_guard lock(mutex_);
-    under_way_.push_back(std::exchange(loading_, {}));
     stopping_ = true;
   }
   changed_.notify_all();
@@ -53,11 +56,11 @@ void Conveyor::stop() {
 
 void Conveyor::carry() {
   std::unique_lock lock(mutex_);
-  while (!error_) {
+  for (bool last = false; !last && !error_;) {
     changed_.wait(lock, [this] { return stopping_ || !under_way_.empty(); });
-    if (under_way_.empty()) return;
-    Load load = std::move(under_way_.front());
-    under_way_.pop_front();
+    last = under_way_.empty();
+    Load load = std::move(last ? loading_ : under_way_.front());
+    if (!last) under_way_.pop_front();
     lock.unlock();
     std::exception_ptr error;
     try {
