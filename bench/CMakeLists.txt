@@ -33,3 +33,6 @@ target_link_libraries(check_memory_bench PRIVATE bench_traffic)
 add_executable(linear_bench linearizability.cpp)
 target_link_libraries(linear_bench PRIVATE room_jepsen)
 target_include_directories(linear_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+
+get_directory_property(programs BUILDSYSTEM_TARGETS)
+add_custom_target(benchmarks DEPENDS ${programs})

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include "check/judge.hpp"

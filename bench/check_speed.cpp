@@ -3,7 +3,7 @@
 
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/judge.hpp"
 #include "check/table.hpp"

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include <boost/program_options.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"

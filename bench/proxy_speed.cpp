@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include "adapter/traffic.hpp"
@@ -58,7 +58,7 @@ Figures drive(const redis::Endpoint& endpoint, Shape shape) {
   }
   const double commands = static_cast<double>(times.size()) * shape.connections * shape.pipeline;
   std::ranges::sort(times);
-  return {commands / std::chrono::duration<double>(Clock::now() - start).count(), times[times.size() / 2],
+  return {commands / in_seconds(Clock::now() - start), times[times.size() / 2],
           times[times.size() * 99 / 100]};
 }
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "base/errors.hpp"
@@ -41,7 +41,7 @@ Sent run_sim(const Assignment& assignment) {
   Report whole;
   run(assignment, {.jobs = 1, .history = Keeping::none}, output, whole);
   const RunReport& report = whole.runs.front();
-  return {static_cast<double>(report.tally.commands), std::chrono::duration<double>(report.elapsed).count()};
+  return {static_cast<double>(report.tally.commands), in_seconds(report.elapsed)};
 }
 
 Sent run_redis_benchmark() {

@@ -15,6 +15,7 @@ function(add_room name)
   set_target_properties(room_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(room_${name} PUBLIC "${door}")
   target_link_libraries(room_${name} PUBLIC ${ARG_ROOMS} ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  compile_in_units(room_${name})
 endfunction()
 
 # add_table_rows(ROOM)

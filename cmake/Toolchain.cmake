@@ -15,13 +15,20 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(LOCKSTEP_WERROR)
   add_compile_options(-Werror)
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 raises these inside std::string, std::optional and Boost's small_vector, on correct code.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC raises this inside Boost's small_vector, and GCC 12 the others inside std::string and std::optional, on correct
+  # code.
+  add_compile_options(-Wno-stringop-overread)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  endif()
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Clang 19 blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)
 endif()
+
+# A unit names its files by their whole paths, which would tie each cached object with an assertion to its checkout.
+add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 
 find_program(CCACHE ccache)
 if(CCACHE)

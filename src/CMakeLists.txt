@@ -5,6 +5,8 @@ add_room(linear ROOMS history)
 add_room(jepsen ROOMS linear)
 add_room(check ROOMS linear)
 add_table_rows(check)
+# GCC raises this inside Boost's small_vector, on correct code.
+target_compile_options(room_check PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
 add_room(world ROOMS redis history)
 add_room(sim ROOMS world)
 add_room(live ROOMS world)

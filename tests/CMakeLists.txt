@@ -13,6 +13,7 @@ function(add_tests name label)
   target_compile_definitions(${name}_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Optimising test bodies costs more time than it saves.
   target_compile_options(${name}_tests PRIVATE -O0)
+  compile_in_units(${name}_tests)
   # The limit only ends a hang. The catalogue alone needs minutes of CPU, and may get a tenth of a busy machine.
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1800 LABELS ${label})
   add_dependencies(all_${label}_tests ${name}_tests)
@@ -34,8 +35,7 @@ add_library(clock_ahead MODULE program/clock_ahead.c)
 target_compile_options(clock_ahead PRIVATE -fno-sanitize=all)
 target_link_options(clock_ahead PRIVATE -fno-sanitize=all)
 target_compile_definitions(clock_ahead PRIVATE _GNU_SOURCE)
-set_source_files_properties(program/guest_reach_test.cpp
-                            PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_CLOCK_AHEAD="$<TARGET_FILE:clock_ahead>")
+target_compile_definitions(program_tests PRIVATE LOCKSTEP_CLOCK_AHEAD="$<TARGET_FILE:clock_ahead>")
 add_dependencies(program_tests lockstep clock_ahead)
 
 # tests/scripted does too, where the work is mostly with files and processes.
@@ -49,7 +49,10 @@ foreach(file IN LISTS scripted_tests)
                                                      ENVIRONMENT "LOCKSTEP_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
-# scripts/fuzz builds these. The target only tells the linter how they compile.
+# scripts/fuzz builds these. The targets only tell the linter how they compile; each file defines the same entry point.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/*.cpp")
-add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
-target_include_directories(fuzz_targets PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
+foreach(file IN LISTS fuzz_targets)
+  cmake_path(GET file STEM name)
+  add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL "${file}")
+  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()

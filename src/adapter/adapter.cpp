@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "adapter/adapter_client.hpp"
 #include "base/text.hpp"

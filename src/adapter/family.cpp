@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "base/names.hpp"

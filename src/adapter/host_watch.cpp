@@ -2,7 +2,7 @@
 // starvation.
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "adapter/host.hpp"
 #include "base/interrupt.hpp"

@@ -1,7 +1,7 @@
 #include "base/json_limits.hpp"
 
 #include <boost/container/small_vector.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/input_file.hpp"
 

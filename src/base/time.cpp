@@ -1,6 +1,6 @@
 #include "base/time.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 

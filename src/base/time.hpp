@@ -16,6 +16,8 @@ constexpr std::int64_t whole_ms(Duration duration) {
   return std::chrono::floor<std::chrono::milliseconds>(duration).count();
 }
 
+constexpr double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
 constexpr Duration scaled(Duration duration, double factor) {
   return Duration(static_cast<std::int64_t>(static_cast<double>(duration.count()) * factor));
 }

@@ -181,7 +181,7 @@ void judge_part(const Wave& wave, const CheckContext& context, const Books& part
   if (total_unexplained(part) || unexplained(part)) report(wave, context, part);
 }
 
-bool judge(const Wave& wave, const CheckContext& context) {
+bool judge_conservation(const Wave& wave, const CheckContext& context) {
   const Books books = open_books(wave);
   for (const Books& part : independent_parts(books)) judge_part(wave, context, part);
   return std::ranges::any_of(books.balances, [&](const Balance& balance) {
@@ -189,8 +189,9 @@ bool judge(const Wave& wave, const CheckContext& context) {
   });
 }
 
-std::unique_ptr<Check> make(CheckContext context) {
-  return std::make_unique<Ledger>(context, judge, "no key that was ordered from had its final read");
+std::unique_ptr<Check> make_conservation(CheckContext context) {
+  return std::make_unique<Ledger>(context, judge_conservation,
+                                  "no key that was ordered from had its final read");
 }
 
 }  // namespace
@@ -203,7 +204,7 @@ CheckKind conservation() {
           .summary = "The final stock is explained by the confirmed orders and some of the unknown ones",
           .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make};
+          .make = stock::make_conservation};
 }
 
 }  // namespace lockstep::checks

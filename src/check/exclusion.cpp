@@ -1,6 +1,6 @@
 #include "check/exclusion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/words.hpp"
 

@@ -1,6 +1,6 @@
 #include "check/linearizable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "check/check.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/no_false_refusal.hpp"
 #include "check/takers.hpp"

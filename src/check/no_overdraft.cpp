@@ -83,14 +83,14 @@ bool judge_account(const Wave& wave, const CheckContext& context, const Account&
   });
 }
 
-bool judge(const Wave& wave, const CheckContext& context) {
+bool judge_overdraft(const Wave& wave, const CheckContext& context) {
   bool judged = false;
   for (const Account& account : wave.accounts) judged = judge_account(wave, context, account) || judged;
   return judged;
 }
 
-std::unique_ptr<Check> make(CheckContext context) {
-  return std::make_unique<Ledger>(context, judge, "no order was confirmed");
+std::unique_ptr<Check> make_no_overdraft(CheckContext context) {
+  return std::make_unique<Ledger>(context, judge_overdraft, "no order was confirmed");
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ CheckKind no_overdraft() {
           .summary = "No more is sold than there was, and the final stock is not negative",
           .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make};
+          .make = stock::make_no_overdraft};
 }
 
 }  // namespace lockstep::checks

@@ -46,7 +46,7 @@ bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) 
   return served && placed > limit;
 }
 
-bool judge(const Wave& wave, const CheckContext& context) {
+bool judge_user_limits(const Wave& wave, const CheckContext& context) {
   const std::int64_t limit = context.header.rules.per_user;
   bool judged = false;
   std::map<std::int64_t, std::pair<const Buyer*, Moment>> excesses;  // by user
@@ -66,10 +66,10 @@ class NoLimit final : public Check {
   Conclusion finish() override { return Conclusion::skipped("stock.per_user is not set"); }
 };
 
-std::unique_ptr<Check> make(CheckContext context) {
+std::unique_ptr<Check> make_per_user_limit(CheckContext context) {
   if (context.header.rules.per_user <= 0) return std::make_unique<NoLimit>();
   return std::make_unique<Ledger>(
-      context, judge,
+      context, judge_user_limits,
       "no user who was served placed more orders than the limit; lower stock.users or stock.per_user");
 }
 
@@ -83,7 +83,7 @@ CheckKind per_user_limit() {
           .summary = "No user holds more than per_user confirmed, unrefunded orders",
           .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make};
+          .make = stock::make_per_user_limit};
 }
 
 }  // namespace lockstep::checks

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include <boost/container/static_vector.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "check/check.hpp"

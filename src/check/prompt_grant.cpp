@@ -1,7 +1,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/check.hpp"
 #include "check/takers.hpp"

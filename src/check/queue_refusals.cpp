@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/chain.hpp"
 #include "check/lingering.hpp"
@@ -21,7 +21,7 @@ struct Untouched : ChainLink {
   CallId latest{};  // the last call invoked before its put ended: it waits for every claim with a higher id
 };
 
-struct Queue {
+struct Backlog {
   Chain<Untouched> being_put;
   Chain<Untouched> waiting;  // by `latest`, then by task
   std::int64_t open_claims = 0;
@@ -42,7 +42,7 @@ class QueueRefusals final : public Check {
       if (done->call.op == Op::claim) claim_ended(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto claim = lingering_.take(quiet->call)) {
-        Queue& queue = queues_[*claim];
+        Backlog& queue = queues_[*claim];
         --queue.open_claims;
         touch_all(queue);
       }
@@ -56,7 +56,7 @@ class QueueRefusals final : public Check {
   }
 
  private:
-  Queue& queue_of(const Call& call) { return queues_[call.items.front().key]; }
+  Backlog& queue_of(const Call& call) { return queues_[call.items.front().key]; }
 
   Untouched* find(std::int64_t task, const Call& on) {
     Untouched* found = tasks_.find(task);
@@ -89,7 +89,7 @@ class QueueRefusals final : public Check {
     waiting.insert(std::find_if(waiting.rbegin(), waiting.rend(), ahead).base(), *task);
   }
 
-  void touch_all(Queue& queue) {
+  void touch_all(Backlog& queue) {
     while (!queue.being_put.empty()) tasks_.erase(queue.being_put.front().task);
     while (!queue.waiting.empty()) tasks_.erase(queue.waiting.front().task);
   }
@@ -99,7 +99,7 @@ class QueueRefusals final : public Check {
       lingering_.add(done.call.id, done.call.items.front().key);
       return;
     }
-    Queue& queue = queue_of(done.call);
+    Backlog& queue = queue_of(done.call);
     --queue.open_claims;
     answered_ = answered_ || done.cause == Cause::none;
     if (done.outcome == Outcome::fail) {
@@ -111,7 +111,7 @@ class QueueRefusals final : public Check {
     }
   }
 
-  void judge(const Event& event, const Complete& refusal, const Queue& queue) {
+  void judge(const Event& event, const Complete& refusal, const Backlog& queue) {
     if (queue.waiting.empty() || queue.waiting.front().latest >= refusal.call.id) return;
     const Untouched* waiting = &queue.waiting.front();
     const std::vector<Key> keys = keys_of(refusal.call);
@@ -130,7 +130,7 @@ class QueueRefusals final : public Check {
   }
 
   CheckContext context_;
-  PerKey<Queue> queues_{context_.header.rules};
+  PerKey<Backlog> queues_{context_.header.rules};
   IdMap<std::int64_t, Untouched> tasks_;
   Lingering<Key> lingering_;
   CallId latest_{};

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"

@@ -167,7 +167,7 @@ class Refusals {
   std::vector<bool> named_;  // by key: a report has named it
 };
 
-bool judge(const Wave& wave, const CheckContext& context) {
+bool judge_refusals(const Wave& wave, const CheckContext& context) {
   if (std::ranges::none_of(wave.attempts, is_refusal)) return false;
   Refusals refusals(wave, context);
   bool judged = false;
@@ -181,7 +181,7 @@ bool judge(const Wave& wave, const CheckContext& context) {
 namespace lockstep::checks {
 
 std::unique_ptr<Check> stock_refusals(CheckContext context) {
-  return std::make_unique<stock::Ledger>(context, stock::judge, "no order was refused");
+  return std::make_unique<stock::Ledger>(context, stock::judge_refusals, "no order was refused");
 }
 
 }  // namespace lockstep::checks

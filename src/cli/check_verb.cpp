@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/typed.hpp"
@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view check_description =
     R"(Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
 or log lines. It may be compressed with zstd, and - is the standard input.)";
 
@@ -55,7 +55,7 @@ std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   return model;
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_check(const Flags& flags) {
   if (flags.operands().size() != 1)
     throw InputError("name one history, as in `lockstep check history.jsonl`");
   const std::optional<jepsen::ModelName> model = model_of(flags);
@@ -85,7 +85,7 @@ Verb check_verb() {
   return {.name = "check",
           .summary = "Judge a saved history, lockstep's or Jepsen's",
           .operands = "HISTORY",
-          .description = description,
+          .description = check_description,
           .examples = {{"A run's history, held to a stricter check",
                         "check lockstep-out/histories/demo.lock-set-nx.jsonl --require mutual-exclusion"},
                        {"One of Jepsen's", "check store/latest/history.edn --model cas-register"}},
@@ -96,7 +96,7 @@ Verb check_verb() {
                     out_flag(),
                     baseline_flag(),
                     margin_flag()},
-          .perform = perform};
+          .perform = perform_check};
 }
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/progress.hpp"
@@ -13,7 +13,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view compare_description =
     R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
 fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
 1 if all are unsafe, and otherwise 3.)";
@@ -49,7 +49,7 @@ std::vector<std::string> notices_of(const Compared& compared, const ComparePlan&
   return notices;
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_compare(const Flags& flags) {
   const RunOptions options = run_options(flags);
   const auto files = scenario_files(flags, "compare");
   if (files.size() > 1)
@@ -85,14 +85,14 @@ Verb compare_verb() {
       .name = "compare",
       .summary = "Set recipes side by side: what each survives, and how fast it is",
       .operands = "SCENARIO",
-      .description = description,
+      .description = compare_description,
       .examples = {{"Three ways to deduct stock", "compare compare/stock"},
                    {"Your lock beside a built-in one",
                     "compare lock --recipe lock/set-nx --recipe ./my-lock.lua"},
                    {"Curves over the number of clients",
                     "compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32"}},
       .flags = known_flags(),
-      .perform = perform};
+      .perform = perform_compare};
 }
 
 }  // namespace lockstep

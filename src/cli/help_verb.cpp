@@ -5,7 +5,7 @@
 namespace lockstep {
 namespace {
 
-Exit perform(const Flags& flags) {
+Exit perform_help(const Flags& flags) {
   const Arguments& verbs = flags.operands();
   if (flags.has("man") && !verbs.empty()) throw InputError("--man takes no verb: the one page has them all");
   if (verbs.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
@@ -26,7 +26,7 @@ Verb help_verb() {
           .description = "Shows what `lockstep VERB --help` shows. Without a verb, it lists them all.",
           .examples = {{"The verbs", "help"}, {"The flags and examples of one", "help run"}},
           .flags = {{"man", "", "print the man page, in roff"}},
-          .perform = perform};
+          .perform = perform_help};
 }
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view description =
+constexpr std::string_view init_description =
     R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. The workload is
 lock unless you name another. If any of the files exists, it writes none.)";
 
@@ -135,17 +135,20 @@ std::string next_steps(const std::vector<File>& files, Ci ci) {
       shell_word(scenario.starts_with('-') ? "./" + scenario : scenario), files.at(1).path.string());
   if (ci != Ci::none) {
     text += fmt::format(
-        "  3. Set the {} variables LOCKSTEP_GIT_URL (where to clone lockstep from) and\n"
-        "     LOCKSTEP_REF (the commit or tag to build).\n",
+        "  3. Set the {} variable LOCKSTEP_ARCHIVE_URL (a .tar.gz of lockstep). Or set\n"
+        "     LOCKSTEP_GIT_URL (where to clone lockstep from) and LOCKSTEP_REF (the commit or tag to "
+        "build).\n",
         ci == Ci::github ? "repository" : "CI/CD");
   }
   if (ci == Ci::gitlab)
-    text += fmt::format("  4. Add to .gitlab-ci.yml:\n       include:\n         - local: {}\n",
-                        job_files.at(number(ci)));
+    text += fmt::format(
+        "  4. Add to .gitlab-ci.yml:\n       include:\n         - local: {}\n"
+        "  5. For a nightly run with a new seed, add a pipeline schedule.\n",
+        job_files.at(number(ci)));
   return text;
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_init(const Flags& flags) {
   const Arguments& operands = flags.operands();
   if (operands.size() > 1)
     throw InputError(
@@ -168,13 +171,13 @@ Verb init_verb() {
   return {.name = "init",
           .summary = "Write a starter scenario, a recipe and a CI job",
           .operands = "[" + joined({starters.begin(), starters.end()}, "|") + "]",
-          .description = description,
+          .description = init_description,
           .examples = {{"A lock, and a GitHub workflow", "init"},
                        {"A second workload for the same job", "init limiter --ci none"},
                        {"For GitLab, in another repository", "init stock --ci gitlab --dir shop"}},
           .flags = {{"ci", "github|gitlab|none", "whose job to write (default: github)"},
                     {"dir", "DIR", "the root of your repository (default: the working directory)"}},
-          .perform = perform};
+          .perform = perform_init};
 }
 
 }  // namespace lockstep

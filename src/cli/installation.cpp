@@ -4,7 +4,7 @@
 #include <fstream>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse(const fs::path& file, std::string_view cause) {
+[[noreturn]] void refuse_installation(const fs::path& file, std::string_view cause) {
   throw EnvironmentError(
       fmt::format("the installation is damaged: {}: {}. Build or install lockstep again. To move it, keep "
                   "bin/, lib/ and share/ side by side, or link to the program rather than copy it",
@@ -26,8 +26,8 @@ namespace fs = std::filesystem;
 void require(const fs::path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0 || access(file.c_str(), R_OK) != 0)
-    refuse(file, std::generic_category().message(errno));
-  if (S_ISREG(status.st_mode) && status.st_size == 0) refuse(file, "it is empty");
+    refuse_installation(file, std::generic_category().message(errno));
+  if (S_ISREG(status.st_mode) && status.st_size == 0) refuse_installation(file, "it is empty");
 }
 
 }  // namespace

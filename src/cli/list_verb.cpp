@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 using Rows = std::vector<std::vector<Cell>>;
 
-constexpr std::string_view description = R"(Shows what is built in, each with its summary.)";
+constexpr std::string_view list_description = R"(Shows what is built in, each with its summary.)";
 
 Rows recipes() {
   Rows rows;
@@ -65,7 +65,7 @@ std::vector<std::string> section_names() {
   return names;
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_list(const Flags& flags) {
   const std::vector<std::string> names = section_names();
   for (const std::string& wanted : flags.operands()) {
     if (!contains(names, wanted))
@@ -88,9 +88,9 @@ Verb list_verb() {
   return {.name = "list",
           .summary = "Show the built-in recipes, faults, checks and scenarios",
           .operands = "[" + joined(section_names(), "|") + "]...",
-          .description = description,
+          .description = list_description,
           .examples = {{"Everything", "list"}, {"The names that --faults takes", "list faults profiles"}},
-          .perform = perform};
+          .perform = perform_list};
 }
 
 }  // namespace lockstep

@@ -5,11 +5,11 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view merge_description =
     R"(Joins the --out folders of all the shards of a run. The digest, verdict, witnesses and exit status are
 those of the unsharded run.)";
 
-Exit perform(const Flags& flags) {
+Exit perform_merge(const Flags& flags) {
   if (flags.operands().empty())
     throw InputError("name the shards' folders, as in `lockstep merge one two --out whole`");
   const std::optional<Baseline> baseline = baseline_of(flags);
@@ -28,12 +28,12 @@ Verb merge_verb() {
   return {.name = "merge",
           .summary = "Join the shards of a run into its one report and verdict",
           .operands = "DIR...",
-          .description = description,
+          .description = merge_description,
           .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
                        {"On another", "run lock --shard 2/2 --out two"},
                        {"The verdict", "merge one two --out whole"}},
           .flags = {out_flag(), baseline_flag(), margin_flag()},
-          .perform = perform};
+          .perform = perform_merge};
 }
 
 }  // namespace lockstep

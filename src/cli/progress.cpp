@@ -4,11 +4,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace lockstep {
 namespace {
@@ -54,9 +55,7 @@ void Progress::show(double share) {
 }
 
 void Progress::finish(std::string_view outcome) const {
-  if (!bar_)
-    say(fmt::format("{}: {} ({:.1f} s)\n", title_, outcome,
-                    std::chrono::duration<double>(Clock::now() - start_).count()));
+  if (!bar_) say(fmt::format("{}: {} ({:.1f} s)\n", title_, outcome, in_seconds(Clock::now() - start_)));
 }
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -12,7 +12,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view replay_description =
     R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)";
 
 struct Attempt {
@@ -74,7 +74,7 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, 
                   "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_replay(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
   const Replay replay = read_replay(flags.operands().front());
   const std::string server = flags.value("server").value_or("redis-server");
@@ -110,7 +110,7 @@ Verb replay_verb() {
   return {.name = "replay",
           .summary = "Run a saved failure again, as it was or against mended code",
           .operands = "FILE",
-          .description = description,
+          .description = replay_description,
           .examples = {{"The failure that `lockstep run demo` found",
                         "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
                        {"The same decisions, against a mended recipe",
@@ -118,7 +118,7 @@ Verb replay_verb() {
           .flags = {{"recipe", "RECIPE",
                      "make the same decisions against this recipe: a built-in name or a file"},
                     {"server", "PROGRAM", "the server to start (default: redis-server)"}},
-          .perform = perform};
+          .perform = perform_replay};
 }
 
 }  // namespace lockstep

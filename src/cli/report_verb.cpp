@@ -4,11 +4,11 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view report_description =
     R"(Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
 The exit status is 0 whatever the report's verdict.)";
 
-Exit perform(const Flags& flags) {
+Exit perform_report(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one folder, as in `lockstep report lockstep-out`");
   const std::filesystem::path file = report_file(flags.operands().front());
   // A mistyped name must not become a folder.
@@ -25,9 +25,9 @@ Verb report_verb() {
   return {.name = "report",
           .summary = "Draw a report's other forms again from its report.json",
           .operands = "DIR",
-          .description = description,
+          .description = report_description,
           .examples = {{"The last run's", "report lockstep-out"}},
-          .perform = perform};
+          .perform = perform_report};
 }
 
 }  // namespace lockstep

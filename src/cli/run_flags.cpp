@@ -1,6 +1,6 @@
 #include "cli/run_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "base/typed.hpp"

@@ -1,6 +1,6 @@
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/interrupt.hpp"
@@ -15,7 +15,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::string_view description =
+constexpr std::string_view run_description =
     R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
 scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
 
@@ -49,7 +49,7 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
   if (!failed) last.verdict = Verdict::inconclusive;
 }
 
-Exit perform(const Flags& flags) {
+Exit perform_run(const Flags& flags) {
   RunOptions options = run_options(flags);
   const std::vector<Scenario> scenarios = load_scenarios(flags);
   const std::vector<Assignment> assignments = assign(flags, scenarios);
@@ -103,13 +103,13 @@ Verb run_verb() {
       .name = "run",
       .summary = "Run scenarios against a private Redis server, and judge them",
       .operands = "SCENARIO...",
-      .description = description,
+      .description = run_description,
       .examples = {{"A broken lock, caught beside a sound one", "run demo"},
                    {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
                    {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},
                    {"A load test, in real time", "run stock --mode live --clients 50 --duration 10s"}},
       .flags = run_flags(),
-      .perform = perform};
+      .perform = perform_run};
 }
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 #include "cli/server_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "cli/secrets.hpp"

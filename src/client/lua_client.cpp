@@ -1,6 +1,6 @@
 #include "client/lua_client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/lua_arguments.hpp"
 #include "client/lua_commands.hpp"

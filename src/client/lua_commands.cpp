@@ -1,6 +1,6 @@
 #include "client/lua_commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "client/compile_errors.hpp"

@@ -1,6 +1,6 @@
 #include "client/lua_holds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/lua_values.hpp"
 

@@ -1,6 +1,6 @@
 #include "client/lua_results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "client/answers.hpp"

@@ -1,6 +1,6 @@
 #include "client/lua_traits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "base/typed.hpp"

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include "base/sudden_exit.hpp"

@@ -1,6 +1,6 @@
 #include "history/coherence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "history/source.hpp"

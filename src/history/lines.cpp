@@ -3,14 +3,14 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 
 namespace lockstep {
 namespace {
 
-constexpr std::size_t block_size = std::size_t{64} << 10U;
+constexpr std::size_t write_size = std::size_t{64} << 10U;
 constexpr int quick_level = -1;
 
 std::string last_error() { return std::generic_category().message(errno); }
@@ -36,7 +36,7 @@ void LineSink::write(std::string_view line) {
     throw EnvironmentError(fmt::format("cannot write {}: {}", path_.string(), too_long()));
   plain_ += line;
   plain_ += '\n';
-  if (plain_.size() >= block_size) flush();
+  if (plain_.size() >= write_size) flush();
 }
 
 void LineSink::close() {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -13,7 +13,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::size_t block_size = std::size_t{64} << 10U;
+constexpr std::size_t read_size = std::size_t{64} << 10U;
 
 // A frame, or the skippable frame with which parallel compressors begin.
 bool opens_as_zstd(std::string_view bytes) {
@@ -40,7 +40,7 @@ struct TextSource::Stream {
 
   bool read_block() {
     if (!file) return false;
-    block.resize(block_size);
+    block.resize(read_size);
     input = {block.data(), file->read(block), 0};
     return input.size > 0;
   }
@@ -64,8 +64,8 @@ struct TextSource::Stream {
       return true;
     }
     const std::size_t taken = input.pos;
-    unpacked_block.resize(block_size);
-    ZSTD_outBuffer output{unpacked_block.data(), block_size, 0};
+    unpacked_block.resize(read_size);
+    ZSTD_outBuffer output{unpacked_block.data(), read_size, 0};
     const std::size_t wanted = ZSTD_decompressStream(zstd.get(), &output, &input);
     if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(wanted) != 0)

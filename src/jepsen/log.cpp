@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/typed.hpp"
 #include "jepsen/reader.hpp"
@@ -6,23 +6,23 @@
 namespace lockstep::jepsen {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view logger = "jepsen.util";
 
 bool mentions(std::string_view line, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return line.find(word) != npos; });
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return line.find(word) != std::string_view::npos; });
 }
 
 // "PROCESS TYPE F VALUE", after the logger's name if there is one. Absent for another logger's message.
 std::optional<std::string_view> fields_of(std::string_view line) {
-  if (const std::size_t name = line.find(logger); name != npos) {
+  if (const std::size_t name = line.find(logger); name != std::string_view::npos) {
     const std::size_t end = name + logger.size();
     return line.substr(line.substr(end).starts_with(':')
                            ? end + 1
                            : std::min(line.find_first_not_of(" -\xc2\xa0", end), line.size()));
   }
   const bool message = mentions(line, {"INFO", "WARN", "ERROR", "DEBUG"}) && mentions(line, {" - ", ": "});
-  if (trimmed(line).find_first_not_of(" \t\r") == npos ||
+  if (trimmed(line).find_first_not_of(" \t\r") == std::string_view::npos ||
       (message && !mentions(line, {":invoke", ":ok", ":fail", ":info"})))
     return std::nullopt;
   return line;
@@ -74,7 +74,7 @@ bool read_last(std::string_view text, Parser& parser, History& history, std::int
     if (line == 1 && !text.starts_with("INFO")) throw;
     return false;
   }
-  if (!entry) return text.find_first_not_of(" \t\r") == npos;
+  if (!entry) return text.find_first_not_of(" \t\r") == std::string_view::npos;
   if (may_go_on(*entry->value, history)) return false;
   history.add(*entry, line);
   return true;
@@ -88,7 +88,7 @@ void read_log(TextSource& source, History& history, std::int64_t& line) {
   while (true) {
     const std::size_t end = source.text().find('\n');
     check_length(unused + std::min(end, source.text().size()));
-    if (end == npos) {
+    if (end == std::string_view::npos) {
       if (source.more()) continue;
       if (!read_last(source.text(), parser, history, line)) history.cut_off = fmt::format("line {}", line);
       return;

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/typed.hpp"
 #include "history/source.hpp"

@@ -1,6 +1,6 @@
 #include "jepsen/reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 

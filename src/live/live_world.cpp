@@ -99,7 +99,7 @@ class LiveWorld final : public World {
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return {}; }
   [[nodiscard]] Duration busy_time() const override { return now() - switchboard_.home.poller.idle_time(); }
-  std::optional<Time> take_stall(Time time) override { return pulse_.take_stall(time); }
+  std::vector<StallSpan> take_stalls(Time time) override { return pulse_.take_stalls(time); }
   Fleet& fleet() override { return fleet_; }
   redis::Deployment* deployment() override { return deployment_.get(); }
 

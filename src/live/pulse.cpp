@@ -1,6 +1,6 @@
 #include "live/pulse.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "world/hitch.hpp"
 
@@ -21,7 +21,7 @@ Pulse::Pulse(Switchboard& switchboard, LiveFleet& fleet) : fleet_(fleet) {
 void Pulse::restart(Duration span) {
   longest_hitch_ = longest_hitch(span);
   vouched_until_ = due_ = fleet_.world.now();
-  stalled_since_.reset();
+  stalls_.clear();
 }
 
 void Pulse::beat() {
@@ -62,15 +62,15 @@ void Pulse::vouch() {
   vouched_until_ = std::max(vouched_until_, std::min(sent_, fleet_.world.now()));
 }
 
-std::optional<Time> Pulse::take_stall(Time now) {
+std::vector<StallSpan> Pulse::take_stalls(Time now) {
   notice_stall(now);
-  return std::exchange(stalled_since_, std::nullopt);
+  return std::exchange(stalls_, {});
 }
 
 void Pulse::notice_stall(Time now) {
   if (now - vouched_until_ <= longest_hitch_) return;
-  if (!stalled_since_) stalled_since_ = vouched_until_;
-  vouched_until_ = now;
+  if (stalls_.empty() || stalls_.back().until != vouched_until_) stalls_.push_back({.since = vouched_until_});
+  stalls_.back().until = vouched_until_ = now;
 }
 
 }  // namespace lockstep

@@ -15,7 +15,7 @@ class Pulse {
   [[nodiscard]] Time due() const { return due_; }
   // Throws EnvironmentError if a server has long been silent.
   void beat();
-  std::optional<Time> take_stall(Time now);
+  std::vector<StallSpan> take_stalls(Time now);
 
  private:
   struct Probe {
@@ -37,7 +37,7 @@ class Pulse {
   Time due_{};
   Time sent_{};  // the latest round of pings
   Time vouched_until_{};
-  std::optional<Time> stalled_since_;
+  std::vector<StallSpan> stalls_;  // not yet told
   std::size_t unanswered_ = 0;
   int missed_beats_ = 0;
 };

@@ -1,6 +1,6 @@
 #include "proxy/readdress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/names.hpp"
 #include "proxy/frames.hpp"

@@ -1,6 +1,6 @@
 #include "recheck/jepsen_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "jepsen/reader.hpp"

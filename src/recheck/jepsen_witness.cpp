@@ -1,6 +1,6 @@
 #include "recheck/jepsen_witness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"

@@ -1,6 +1,6 @@
 #include "recheck/own_history.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "history/file.hpp"
 #include "recheck/recorded_run.hpp"

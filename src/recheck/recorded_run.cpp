@@ -1,6 +1,6 @@
 #include "recheck/recorded_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "report/verdict.hpp"

@@ -17,7 +17,7 @@ std::string capitals(std::string word) {
 Duration timeout_of(const std::string& word, Duration unit) {
   constexpr double longest = 1e9;  // seconds; any longer would overflow
   const double count = std::strtod(word.c_str(), nullptr);
-  const bool limited = count > 0 && count * std::chrono::duration<double>(unit).count() < longest;
+  const bool limited = count > 0 && count * in_seconds(unit) < longest;
   return limited ? scaled(unit, count) : never;
 }
 

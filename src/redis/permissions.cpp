@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/names.hpp"
 #include "redis/commands.hpp"
@@ -10,8 +10,6 @@
 
 namespace lockstep::redis {
 namespace {
-
-constexpr auto nowhere = std::string_view::npos;
 
 // Takes `mark`, and then a whole argument that is one quoted word, off the text. In capitals.
 std::string take_word(std::string_view& text, char mark) {
@@ -21,7 +19,7 @@ std::string take_word(std::string_view& text, char mark) {
   skip_spaces();
   if (!text.starts_with('"') && !text.starts_with('\'')) return "";
   const std::size_t end = text.find(text.front(), 1);
-  if (end == nowhere) return "";
+  if (end == std::string_view::npos) return "";
   const std::string word(text.substr(1, end - 1));
   text.remove_prefix(end + 1);
   skip_spaces();
@@ -30,7 +28,7 @@ std::string take_word(std::string_view& text, char mark) {
 
 bool is_in_comment(std::string_view lua, std::size_t place) {
   const std::string_view before = lua.substr(0, place);
-  return before.substr(before.rfind('\n') + 1).find("--") != nowhere;
+  return before.substr(before.rfind('\n') + 1).find("--") != std::string_view::npos;
 }
 
 // A server's ACL categories still list the commands that it has disabled.
@@ -62,7 +60,7 @@ Reply rehearse(Socket& socket, const Command& command) {
 std::vector<Need> needs_in(std::string_view lua, const std::string& sender) {
   std::vector<Need> needs;
   for (const std::string_view call : name_list(":call", "redis.call", "redis.pcall", ":eval")) {
-    for (std::size_t at = lua.find(call); at != nowhere; at = lua.find(call, at + 1)) {
+    for (std::size_t at = lua.find(call); at != std::string_view::npos; at = lua.find(call, at + 1)) {
       if (is_in_comment(lua, at)) continue;
       std::string_view rest = lua.substr(at + call.size());
       if (call == ":eval") {

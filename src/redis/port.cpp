@@ -1,5 +1,7 @@
 #include "redis/port.hpp"
 
+#include <cstdint>
+
 #include <netinet/in.h>
 #include <sys/socket.h>
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hiredis/hiredis.h>
 #include <openssl/sha.h>
 
@@ -28,7 +29,7 @@ void append_header(char marker, std::size_t count, std::string& out) {
   out += "\r\n";
 }
 
-[[noreturn]] void refuse(std::string_view cause) {
+[[noreturn]] void refuse_reply(std::string_view cause) {
   throw InputError(
       fmt::format("cannot read the server's reply: {}. Replies must be RESP2 (do not send HELLO 3), of at "
                   "most {} MiB and {} "
@@ -81,9 +82,9 @@ Reply converted(const redisReply& raw, int depth) {
     case REDIS_REPLY_ARRAY:
       break;
     default:
-      refuse("it is RESP3");
+      refuse_reply("it is RESP3");
   }
-  if (depth == deepest_nesting) refuse("it is nested too deeply");
+  if (depth == deepest_nesting) refuse_reply("it is nested too deeply");
   Reply array{.type = Reply::Type::array};
   array.elements.reserve(raw.elements);
   for (const redisReply* element : std::span(raw.element, raw.elements))
@@ -153,12 +154,12 @@ std::optional<Reply> Parser::next() {
   if (unread_bytes_ == 0) return std::nullopt;
   void* raw = nullptr;
   if (redisReaderGetReply(reader_.get(), &raw) != REDIS_OK) {
-    if (std::exchange(array_was_too_long, false)) refuse("it is too large");
+    if (std::exchange(array_was_too_long, false)) refuse_reply("it is too large");
     if (reader_->err == REDIS_ERR_OOM) throw std::bad_alloc();
-    refuse(reader_->errstr);
+    refuse_reply(reader_->errstr);
   }
   if (raw == nullptr) {
-    if (unread_bytes_ > largest_reply) refuse("it is too large");
+    if (unread_bytes_ > largest_reply) refuse_reply("it is too large");
     return std::nullopt;
   }
   const std::unique_ptr<void, void (*)(void*)> owner(raw, freeReplyObject);

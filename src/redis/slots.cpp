@@ -1,7 +1,7 @@
 #include "redis/slots.hpp"
 
 #include <boost/crc.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/names.hpp"

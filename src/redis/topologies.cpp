@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 #include "base/interrupt.hpp"

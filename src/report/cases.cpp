@@ -3,7 +3,7 @@
 #include <set>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "report/replay_command.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/comparison_forms.hpp"
 #include "report/comparison_words.hpp"

@@ -1,6 +1,6 @@
 #include "report/gates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 namespace {

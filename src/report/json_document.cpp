@@ -1,6 +1,6 @@
 #include "report/json_document.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/hash.hpp"

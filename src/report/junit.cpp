@@ -1,6 +1,6 @@
 #include "report/junit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 
@@ -21,9 +21,7 @@ std::string escaped(std::string_view inert_text) {
   return xml;
 }
 
-double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
-struct Counts {
+struct CaseCounts {
   void add(const Suite& suite, Duration its_time) {
     for (const Case& each : suite.cases) ++by_state[each.state];
     tests += suite.cases.size();
@@ -31,7 +29,7 @@ struct Counts {
   }
   std::string attributes() {
     return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests,
-                       by_state[State::failed], by_state[State::inconclusive], seconds(elapsed));
+                       by_state[State::failed], by_state[State::inconclusive], in_seconds(elapsed));
   }
 
   std::map<State, int> by_state;
@@ -66,7 +64,7 @@ std::string properties_xml(const RunReport& run) {
 
 std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& properties,
                       const std::string& setting) {
-  Counts counts;
+  CaseCounts counts;
   counts.add(suite, elapsed);
   std::string xml = fmt::format("  <testsuite name=\"{}: {}\" skipped=\"{}\" ", escaped(suite.scenario),
                                 escaped(suite.subject), counts.by_state[State::skipped]);
@@ -76,13 +74,13 @@ std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& p
     const Duration time = &each == suite.cases.data() ? elapsed : Duration{};
     xml +=
         fmt::format("    <testcase classname=\"lockstep.{}\" name=\"{}: {}\" time=\"{:.3f}\">{}</testcase>\n",
-                    escaped(suite.scenario), escaped(suite.subject), escaped(each.name), seconds(time),
+                    escaped(suite.scenario), escaped(suite.subject), escaped(each.name), in_seconds(time),
                     outcome_xml(each, setting));
   }
   return xml + "  </testsuite>\n";
 }
 
-std::string document(Counts counts, const std::string& body) {
+std::string document(CaseCounts counts, const std::string& body) {
   // The schema of Jenkins's xUnit plugin allows no `skipped` on the root.
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lockstep\" {}>\n{}</testsuites>\n",
@@ -93,7 +91,7 @@ std::string document(Counts counts, const std::string& body) {
 
 std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem::path& folder) {
   const std::vector<Suite> suites = suites_of(runs, folder);
-  Counts counts;
+  CaseCounts counts;
   std::string body;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const RunReport& run = runs[index];
@@ -106,7 +104,7 @@ std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem:
 }
 
 std::string junit_xml(const Suite& suite, Duration elapsed) {
-  Counts counts;
+  CaseCounts counts;
   counts.add(suite, elapsed);
   return document(counts, suite_xml(suite, elapsed, "", ""));
 }

@@ -47,7 +47,7 @@ auto total(std::span<const Stretch> stretches, Part part) {
 }
 
 void describe_counts(std::span<const Stretch> stretches, Duration length, Load& load) {
-  const auto per_s = [&](std::int64_t count) { return static_cast<double>(count) / seconds(length); };
+  const auto per_s = [&](std::int64_t count) { return static_cast<double>(count) / in_seconds(length); };
   Counts all;
   for (std::size_t op = 0; op < names_of(Op{}).size(); ++op) {
     const auto sum = [&](std::int64_t Counts::* count) {
@@ -91,7 +91,7 @@ class LoadMeter::State {
     load.time_to_acquire = grants_.percentiles_if_any();
     load.hand_over = hand_overs_.delays.percentiles_if_any();
     if (const Duration restocking = total(stretches, &Stretch::restocking); restocking > Duration())
-      load.restocking = seconds(restocking) / seconds(length);
+      load.restocking = in_seconds(restocking) / in_seconds(length);
     if (last_reading_) describe_readings(stretches, length, load);
     return load;
   }
@@ -258,12 +258,12 @@ class LoadMeter::State {
   [[nodiscard]] std::optional<double> server_busy(std::size_t from, std::size_t to) const {
     if (cpu_.size() != stretches_.size() || cpu_[to].time <= cpu_[from].time) return std::nullopt;
     if (cpu_[to].cpu < cpu_[from].cpu) return std::nullopt;
-    return seconds(cpu_[to].cpu - cpu_[from].cpu) / seconds(cpu_[to].time - cpu_[from].time);
+    return in_seconds(cpu_[to].cpu - cpu_[from].cpu) / in_seconds(cpu_[to].time - cpu_[from].time);
   }
 
   void describe_readings(std::span<const Stretch> stretches, Duration length, Load& load) const {
     load.harness_busy =
-        std::clamp(seconds(total(stretches, &Stretch::harness_busy)) / seconds(length), 0.0, 1.0);
+        std::clamp(in_seconds(total(stretches, &Stretch::harness_busy)) / in_seconds(length), 0.0, 1.0);
     load.server_busy = server_busy(0, stretches.size());
     if (load.server_busy && cpu_.back().successes > cpu_.front().successes) {
       load.server_cpu_per_success =
@@ -271,8 +271,8 @@ class LoadMeter::State {
     }
     if (const std::int64_t planned = last_reading_.value().offered; planned > 0) {
       OpenLoop& loop = load.open_loop.emplace();
-      loop = {.offered_per_s = static_cast<double>(total(stretches, &Stretch::offered)) / seconds(length),
-              .achieved_per_s = static_cast<double>(total(stretches, &Stretch::turns)) / seconds(length),
+      loop = {.offered_per_s = static_cast<double>(total(stretches, &Stretch::offered)) / in_seconds(length),
+              .achieved_per_s = static_cast<double>(total(stretches, &Stretch::turns)) / in_seconds(length),
               .planned = planned,
               .unserved = std::max<std::int64_t>(planned - turns_, 0),
               .start_delay = start_delays_.percentiles_if_any()};

@@ -13,16 +13,16 @@ constexpr std::size_t most_kinds_of_fault = 100;
 
 Bottleneck bottleneck_of(const Stretch& stretch, double server_busy, std::size_t clients) {
   constexpr double nearly_saturated = 0.8;
-  const double length = seconds(stretch.to - stretch.from);
-  const double harness_busy = seconds(stretch.harness_busy) / length;
+  const double length = in_seconds(stretch.to - stretch.from);
+  const double harness_busy = in_seconds(stretch.harness_busy) / length;
   if (std::max(harness_busy, server_busy) >= nearly_saturated)
     return harness_busy > server_busy ? Bottleneck::harness : Bottleneck::server;
 
   const double shortfall = 1 - static_cast<double>(stretch.turns) / static_cast<double>(stretch.offered);
-  if (seconds(stretch.restocking) >= shortfall * length) return Bottleneck::harness;
+  if (in_seconds(stretch.restocking) >= shortfall * length) return Bottleneck::harness;
   // A server that is stopped, or short of a core, uses little CPU; but replies queue up. They also do while
   // the harness is too busy to read them.
-  if (seconds(stretch.queueing) < shortfall / 2 * length * static_cast<double>(clients))
+  if (in_seconds(stretch.queueing) < shortfall / 2 * length * static_cast<double>(clients))
     return Bottleneck::clients;
   return harness_busy > std::max(0.5, server_busy) ? Bottleneck::harness : Bottleneck::server;
 }
@@ -56,7 +56,7 @@ void Lives::end_wait(Life& life, Time now) {
 
 void Lives::sum_up(Life& life, Time now) {
   end_wait(life, now);
-  const double span = seconds(now - std::max(life.first, begin_));
+  const double span = in_seconds(now - std::max(life.first, begin_));
   if (span <= 0) return;
   const auto successes = static_cast<double>(life.successes);
   ++sums_.clients;
@@ -149,8 +149,8 @@ void Recoveries::describe(Load& load) const {
 Pace pace_of(const Stretch& stretch, std::optional<double> server_busy, std::size_t clients) {
   const Duration length = stretch.to - stretch.from;
   Pace pace{.length = length,
-            .offered_per_s = static_cast<double>(stretch.offered) / seconds(length),
-            .achieved_per_s = static_cast<double>(stretch.turns) / seconds(length),
+            .offered_per_s = static_cast<double>(stretch.offered) / in_seconds(length),
+            .achieved_per_s = static_cast<double>(stretch.turns) / in_seconds(length),
             .latency = stretch.latency.percentiles_if_any()};
   // A turn or two may fall on the other side of a reading.
   const std::int64_t slack = std::max<std::int64_t>(stretch.offered / 50, 2);

@@ -7,8 +7,6 @@
 // What LoadMeter is made of.
 namespace lockstep::metering {
 
-inline double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 // The clients: how each has fared, and what its call in flight has sent.
 class Lives {
  public:

@@ -1,6 +1,6 @@
 #include "report/load_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

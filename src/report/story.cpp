@@ -4,15 +4,13 @@
 #include <set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "history/housekeeping.hpp"
 
 namespace lockstep {
 namespace {
-
-using Kind = StoryLine::Kind;
 
 constexpr std::size_t most_lines = 40;
 constexpr int most_audit_commands = 6;
@@ -130,14 +128,15 @@ class Teller {
     // c:eval's fallback is routine, so the miss before it is left out.
     if (exchange.words.front() == "EVAL") {
       const auto previous = std::ranges::find(
-          drafts_.rbegin(), drafts_.rend(), std::pair(event.process, Kind::command),
+          drafts_.rbegin(), drafts_.rend(), std::pair(event.process, StoryLine::Kind::command),
           [](const Draft& draft) { return std::pair(draft.line.process, draft.line.kind); });
       if (previous != drafts_.rend() && previous->line.reply.starts_with("NOSCRIPT"))
         drafts_.erase(std::next(previous).base());
     }
     const std::string op(exchange.background ? "task" : name_of(calls_.at(exchange.call).call->op));
     const std::string node = exchange.node == 0 ? "" : fmt::format("node {}: ", exchange.node);
-    draft({Kind::command, event.time, event.process, op, node + show_command(exchange.words), exchange.reply},
+    draft({StoryLine::Kind::command, event.time, event.process, op, node + show_command(exchange.words),
+           exchange.reply},
           named(exchange.call));
   }
 
@@ -155,7 +154,7 @@ class Teller {
     const bool told = std::exchange(last_strike_, strike) == strike;
     const bool rival = violation_.processes.size() <= 2 && contains(violation_.processes, event.process);
     if (is_shared(fault) && told && !rival) return;
-    draft({Kind::fault, event.time, event.process, "",
+    draft({StoryLine::Kind::fault, event.time, event.process, "",
            fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
           event.process == Process::harness || contains(violation_.processes, event.process));
   }
@@ -202,7 +201,7 @@ class Teller {
   }
 
   void note(const Event& event, std::string text) {
-    draft({Kind::note, event.time, event.process, "", std::move(text)}, false);
+    draft({StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, false);
   }
 
   void draft(StoryLine line, bool essential) {

@@ -12,9 +12,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // To the microsecond, which keeps the text short.
-double milliseconds(Duration duration) {
-  return std::round(static_cast<double>(duration.count()) / 1e3) / 1e3;
-}
+double rounded_ms(Duration duration) { return std::round(static_cast<double>(duration.count()) / 1e3) / 1e3; }
 
 }  // namespace
 
@@ -76,14 +74,14 @@ void Timeline::add_period(Periods& periods, const std::string& name, Time from, 
 
 std::string Timeline::json() const {
   if (buckets_.empty()) return "";
-  Json json = {{"bucket_ms", milliseconds(width_)}};
+  Json json = {{"bucket_ms", rounded_ms(width_)}};
   for (const Bucket& bucket : buckets_) {
     for (const Outcome outcome : {Outcome::ok, Outcome::fail, Outcome::info})
       json[std::string(name_of(outcome))].push_back(bucket.by_outcome.at(number(outcome)));
     const bool idle = bucket.by_outcome == Bucket().by_outcome;
     const Percentiles latency = bucket.latency.percentiles();
-    json["p50_ms"].push_back(idle ? Json() : Json(milliseconds(latency.at(number(Percentile::p50)))));
-    json["p99_ms"].push_back(idle ? Json() : Json(milliseconds(latency.at(number(Percentile::p99)))));
+    json["p50_ms"].push_back(idle ? Json() : Json(rounded_ms(latency.at(number(Percentile::p50)))));
+    json["p99_ms"].push_back(idle ? Json() : Json(rounded_ms(latency.at(number(Percentile::p99)))));
   }
   Periods periods = periods_;
   for (const auto& [id, fault] : ongoing_) add_period(periods, fault.name, fault.since, never);
@@ -92,7 +90,7 @@ std::string Timeline::json() const {
   for (const auto& [name, list] : periods) {
     for (const auto& [from, to] : list) {
       if (from <= end_)
-        json["faults"][printable(name)].push_back({milliseconds(from), milliseconds(std::min(to, end_))});
+        json["faults"][printable(name)].push_back({rounded_ms(from), rounded_ms(std::min(to, end_))});
     }
   }
   return json.dump();

@@ -1,6 +1,6 @@
 #include "report/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "report/gates.hpp"

@@ -1,6 +1,6 @@
 #include "run/capacity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "redis/open_files.hpp"
 

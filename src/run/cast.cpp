@@ -36,6 +36,7 @@ struct Cast::State final : Chooser {
                         adapter->recovering();
     return spared ? 0 : paced.choose(question);
   }
+  void count_iteration() override { paced.count_iteration(); }
 
   const Plan& plan;
   World& world;
@@ -83,8 +84,11 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
 }
 
 Time Cast::progress(Time now) const {
-  return state_->sweep ? std::max(now, scaled(state_->plan.settings.duration, state_->sweep->share_done()))
-                       : now;
+  const Settings& settings = state_->plan.settings;
+  if (state_->sweep) return std::max(now, scaled(settings.duration, state_->sweep->share_done()));
+  // Zero would announce the start again.
+  return std::clamp(settings.warmup + scaled(settings.duration - settings.warmup, state_->paced.share_done()),
+                    Duration(1), now);
 }
 
 void Cast::annotate(Played& played) const {

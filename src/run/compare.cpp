@@ -1,6 +1,6 @@
 #include "run/compare.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"

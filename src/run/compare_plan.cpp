@@ -1,6 +1,6 @@
 #include "run/compare_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 
@@ -35,6 +35,8 @@ std::string load_in_words(const Settings& settings) {
   if (settings.think) parts.push_back("think " + show_duration(*settings.think));
   if (!settings.rate.empty()) parts.emplace_back("open loop");
   parts.push_back(show_duration(settings.duration) + " a run");
+  if (settings.min_iterations > 0)
+    parts.push_back("at least " + counted(settings.min_iterations, "iteration"));
   return joined(parts, ", ");
 }
 

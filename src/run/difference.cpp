@@ -1,6 +1,6 @@
 #include "run/difference.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 namespace {

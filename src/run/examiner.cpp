@@ -1,6 +1,6 @@
 #include "run/examiner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "run/difference.hpp"
 

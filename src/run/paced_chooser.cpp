@@ -22,7 +22,14 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world)
       lead_in_(plan.settings.duration / 20),
       last_crash_(plan.settings.duration * 2 / 3),
       first_gap_(std::min(gap_between_strikes(plan), plan.settings.duration / 3)),
-      gap_(gap_between_strikes(plan)) {}
+      gap_(gap_between_strikes(plan)),
+      min_iterations_(plan.settings.min_iterations) {}
+
+double PacedChooser::share_done() const {
+  return iterations_ >= min_iterations_
+             ? 1
+             : static_cast<double>(iterations_) / static_cast<double>(min_iterations_);
+}
 
 int PacedChooser::choose(const Question& question) {
   if (question.topic.nature == Nature::fault && !question.fixed)
@@ -38,7 +45,8 @@ int PacedChooser::choose(const Question& question) {
 
 bool PacedChooser::due(const Question& question) {
   const Time now = world_.now();
-  if (now > last_crash_ && question.topic.name.starts_with("client-crash")) return false;
+  const bool in_last_third = now > last_crash_ && iterations_ >= min_iterations_ * 2 / 3;
+  if (in_last_third && question.topic.name.starts_with("client-crash")) return false;
   const auto share_of = [&](Duration gap, double least) {
     // Most races lie between a call's first command, which looks, and its second, which acts.
     const double haste = question.label.point == second_request ? 10 : 1;

@@ -14,6 +14,9 @@ class PacedChooser final : public Chooser {
   PacedChooser(const Plan& plan, const World& world);
 
   int choose(const Question& question) override;
+  void count_iteration() override { ++iterations_; }
+  // Of `min_iterations`; 1 without it.
+  [[nodiscard]] double share_done() const;
 
  private:
   bool due(const Question& question);
@@ -26,6 +29,8 @@ class PacedChooser final : public Chooser {
   Time last_crash_;   // a new client's `setup` may heal damage that the calm phase should find
   Duration first_gap_;
   Duration gap_;
+  std::int64_t min_iterations_;
+  std::int64_t iterations_ = 0;
   std::map<std::pair<std::uint64_t, int>, Time> next_strike_;  // by fault and spot
 };
 

@@ -1,6 +1,6 @@
 #include "run/replay_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 #include "base/text.hpp"

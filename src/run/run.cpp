@@ -1,6 +1,6 @@
 #include "run/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"

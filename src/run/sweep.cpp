@@ -1,6 +1,6 @@
 #include "run/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "redis/commands.hpp"

@@ -1,6 +1,6 @@
 #include "run/totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lockstep {
 namespace {

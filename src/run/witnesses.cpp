@@ -1,6 +1,6 @@
 #include "run/witnesses.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/interrupt.hpp"
 #include "report/picture.hpp"

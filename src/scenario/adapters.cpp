@@ -1,6 +1,6 @@
 #include "scenario/adapters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -93,6 +93,9 @@ void read_process_keys(const Value& root, Written& written) {
     sweep->refuse("a sweep needs faults to strike with; name some, as in --faults client");
   if (!written.pacing.rate.empty())
     sweep->refuse("a sweep holds clients back, so it cannot keep a rate; leave `rate` out");
+  if (written.pacing.min_iterations > 0 && (!sweep->from_flag || root.has_from_flag("min_iterations")))
+    sweep->refuse("a sweep ends when it has tried every point; leave `min_iterations` out");
+  written.pacing.min_iterations = 0;
   const Value* duration = root.find("duration");
   if (duration == nullptr || (sweep->from_flag && !duration->from_flag))
     written.pacing.duration = longest_sweep;

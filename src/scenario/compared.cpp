@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -20,11 +20,11 @@ constexpr std::size_t most_points = 12;
 // With less, a run would measure how fast the harness restocks.
 constexpr std::int64_t least_stock_under_load = 1'000;
 
-void put(Value& table, const std::string& key, Data data) {
+void set_key(Value& table, const std::string& key, Data data) {
   table.put(table.child(key)).data = std::move(data);
 }
 
-Value& workload_table(Value& root) {
+Value& table_of_workload(Value& root) {
   const std::string name(name_of(root.needed("workload").choice<Workload>("workload")));
   Value* table = root.find(name);
   return table == nullptr ? root.put(root.child(name)) : *table;
@@ -67,7 +67,7 @@ bool set_mode(Value& root, Mode mode) {
   const Value* written = root.find("mode");
   const bool was_live =
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
-  put(root, "mode", std::string(name_of(mode)));
+  set_key(root, "mode", std::string(name_of(mode)));
   root.take("sweep");
   return was_live;
 }
@@ -75,7 +75,7 @@ bool set_mode(Value& root, Mode mode) {
 // Short trials of a few clients could never exhaust what was sized for a load.
 void shrink_for_sim(Value& root) {
   root.take("clients");
-  Value& table = workload_table(root);
+  Value& table = table_of_workload(root);
   const bool sized_calls =
       std::ranges::any_of(name_list("quantities", "max_quantity", "max_cost"),
                           [&](std::string_view key) { return table.find(key) != nullptr; });
@@ -95,8 +95,8 @@ bool can_be_simulated(const Value& root) {
 
 void shape_sim(Value& root, const Value& compare) {
   if (set_mode(root, Mode::sim)) shrink_for_sim(root);
-  root.take("faults");
-  root.take("duration");
+  for (const std::string_view key : name_list("faults", "duration", "min_iterations", "rate", "warmup"))
+    root.take(key);
   Value::List recipes = root.needed("recipes").items();
   std::erase_if(recipes, [](const Value& recipe) { return recipe.is_table(); });
   root.find("recipes")->data = std::move(recipes);
@@ -113,13 +113,13 @@ void drop_if_long(Value& table, std::string_view key) {
 
 void adapt_to_real_time(Value& root, Workload workload) {
   drop_if_long(root, "think");
-  Value& table = workload_table(root);
+  Value& table = table_of_workload(root);
   drop_if_long(table, "hold");
   if (workload != Workload::stock || table.has_from_flag("initial") || table.find("per_user") != nullptr)
     return;
   const Value* initial = table.find("initial");
   if (initial == nullptr || initial->integer(1, INT64_MAX) < least_stock_under_load)
-    put(table, "initial", least_stock_under_load);
+    set_key(table, "initial", least_stock_under_load);
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
@@ -130,10 +130,11 @@ void shape_load(Value& root, const Value& compare) {
   const auto workload = root.needed("workload").choice<Workload>("workload");
   if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
-  if (root.find("think") == nullptr && root.find("rate") == nullptr) put(root, "think", std::string("0s"));
-  Value& table = workload_table(root);
+  if (root.find("think") == nullptr && root.find("rate") == nullptr)
+    set_key(root, "think", std::string("0s"));
+  Value& table = table_of_workload(root);
   if (contains(scenario::keys_of(workload), "hold") && table.find("hold") == nullptr)
-    put(table, "hold", std::string("1ms"));
+    set_key(table, "hold", std::string("1ms"));
 }
 
 Value flag_value(const std::string& name, const std::string& argument, const std::string& path) {
@@ -222,7 +223,7 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
     compared.points.push_back(std::get<std::int64_t>(point.data));
     compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
       shape_load(root, compare);
-      Value& table = point.key == "clients" ? root : workload_table(root);
+      Value& table = point.key == "clients" ? root : table_of_workload(root);
       table.put(point);
     }));
   }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenario/scan.hpp"
 
@@ -206,6 +206,7 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
       .rate = written.pacing.rate,
       .warmup = written.pacing.warmup,
       .duration = written.pacing.warmup + written.pacing.duration,
+      .min_iterations = written.pacing.min_iterations,
       .think = written.think,
       .hold = written.hold,
       .timeout = written.timeout.value_or(defaults.timeout),

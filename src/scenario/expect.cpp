@@ -1,6 +1,6 @@
 #include "scenario/expect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "scenario/paths.hpp"

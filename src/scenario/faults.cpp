@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenario/aim.hpp"
 #include "scenario/layout.hpp"

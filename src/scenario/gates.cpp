@@ -1,6 +1,6 @@
 #include "scenario/gates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/workload_calls.hpp"
 #include "scenario/written.hpp"

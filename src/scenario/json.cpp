@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace lockstep::scenario {
@@ -11,7 +11,7 @@ namespace {
 using Json = nlohmann::json;
 
 // A scenario's own, an adapter's options, and the defaults.
-constexpr std::size_t most_values = 250'000;
+constexpr std::size_t most_json_values = 250'000;
 
 Value from_json(const Json& json, Value value, Census& census, int depth) {
   census.admit(value, depth, json.is_object() ? json.size() : 0);
@@ -59,7 +59,7 @@ Value parse_json(const std::string& text, const std::string& origin) {
   const Value root{.where = origin};
   const Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) root.refuse("the scenario is not valid JSON");
-  Census census(most_values);
+  Census census(most_json_values);
   return from_json(json, root, census, 0);
 }
 

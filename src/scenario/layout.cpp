@@ -1,6 +1,6 @@
 #include "scenario/layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "redis/topologies.hpp"

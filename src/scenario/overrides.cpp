@@ -1,6 +1,6 @@
 #include "scenario/overrides.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "scenario/keys.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenario/durations.hpp"
 
@@ -15,6 +15,7 @@ constexpr Duration default_duration = 5s;
 constexpr Duration shortest_step = 1ms;
 constexpr Duration longest_run = 30 * 24h;
 constexpr std::size_t most_steps = 100;
+constexpr std::int64_t most_iterations = 1'000'000'000;
 
 double real_within(const Value& value, double least, double most) {
   const double real = value.real();
@@ -69,6 +70,16 @@ Pacing read_pacing(const Value& root, Mode mode) {
     if (items.size() > most_steps) rate->refuse(fmt::format("rate may have at most {} steps", most_steps));
     for (const Value& item : items) pacing.rate.push_back(read_step(item));
     if (mode == Mode::live && !items.empty()) fit_steps(*rate, duration, pacing);
+  }
+  if (const Value* least = root.find("min_iterations")) {
+    pacing.min_iterations = least->integer(0, most_iterations);
+    const Value* rate = root.find("rate");
+    if (mode == Mode::live && pacing.min_iterations > 0 && !pacing.rate.empty()) {
+      if (least->from_flag || !rate->from_flag)
+        least->refuse(
+            "rate and duration already fix the number of iterations; leave out min_iterations or rate");
+      pacing.min_iterations = 0;
+    }
   }
   return mode == Mode::live ? pacing : Pacing{.duration = pacing.duration};
 }

@@ -9,9 +9,11 @@ struct Pacing {
   std::vector<RateStep> rate;
   Duration warmup{};
   Duration duration{};  // after the warm-up
+  std::int64_t min_iterations = 0;
 };
 
-// `rate`, `warmup` and `duration`, which must fit together. In `sim` the first two are checked and dropped.
+// `rate`, `warmup`, `duration` and `min_iterations`, which must fit together. `sim` checks them, and keeps
+// `duration`.
 Pacing read_pacing(const Value& root, Mode mode);
 // From the workload's table.
 KeyChoice read_key_choice(const Value& table, std::int64_t keys);

@@ -1,6 +1,6 @@
 #include "scenario/policy.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "check/table.hpp"

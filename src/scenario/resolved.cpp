@@ -159,6 +159,7 @@ std::string resolved_json(const Plan& plan) {
   put(root, "calls", settings.calls);
   put(root, "duration", settings.duration - settings.warmup);
   if (settings.warmup > Duration()) put(root, "warmup", settings.warmup);
+  if (settings.min_iterations > 0) put(root, "min_iterations", settings.min_iterations);
   if (!settings.rate.empty()) put(root, "rate", settings.rate);
   put(root, "think", settings.think);
   put(root, "timeout", settings.timeout);

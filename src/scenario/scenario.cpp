@@ -1,6 +1,6 @@
 #include "scenario/scenario.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
@@ -39,7 +39,8 @@ Value::List recipe_items(const Value& root) {
 std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
   std::vector<std::string> notices;
   for (const Value& member : root.members()) {
-    if (mode == Mode::sim && member.from_flag && (member.key == "rate" || member.key == "warmup"))
+    if (mode == Mode::sim && member.from_flag &&
+        contains(name_list("rate", "warmup", "min_iterations"), member.key))
       notices.push_back(member.where + " has no effect in sim mode; add --mode live");
     const bool idle = mode == Mode::live && (member.key == "trials" || member.key == "calls");
     if (!idle || !member.from_flag) continue;

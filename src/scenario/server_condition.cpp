@@ -1,6 +1,6 @@
 #include "scenario/server_condition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "scenario/scan.hpp"

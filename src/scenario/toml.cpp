@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "base/files.hpp"
@@ -13,7 +13,7 @@ namespace lockstep::scenario {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
-constexpr std::size_t most_values = 100'000;
+constexpr std::size_t most_toml_values = 100'000;
 // toml++ recurses once for each part of a dotted key, with no limit of its own, and overflows the stack.
 constexpr std::ptrdiff_t most_dots = 10'000;
 
@@ -55,7 +55,7 @@ Value converted(const toml::node& node, Value value, const std::string& file, Ce
 }
 
 Value converted(const toml::node& node, Value value, const std::string& file) {
-  Census census(most_values);
+  Census census(most_toml_values);
   return converted(node, std::move(value), file, census, 0);
 }
 

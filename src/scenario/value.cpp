@@ -1,6 +1,6 @@
 #include "scenario/value.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/json_limits.hpp"

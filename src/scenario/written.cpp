@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "scenario/adapters.hpp"
@@ -240,7 +240,7 @@ std::vector<std::string> top_level_keys() {
           "regressions", "rate",
           "warmup",      "gates",
           "compare",     "clients_per_process",
-          "sweep"};
+          "sweep",       "min_iterations"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "base/files.hpp"

@@ -57,7 +57,8 @@ class SimLink final : public Link {
     const std::string name = redis::command_name(command);
     node_.functions_loaded_ |= name == "FUNCTION";
     node_.scripts_loaded_ |= name == "SCRIPT" || redis::runs_script(name);
-    const auto block_time = in_transaction() ? std::nullopt : redis::block_time(command);
+    std::optional<Duration> block_time;
+    if (!in_transaction()) block_time = redis::block_time(command);
     node_.before_command();
     try {
       socket_->send(command);

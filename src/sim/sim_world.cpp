@@ -70,7 +70,7 @@ class SimWorld final : public World {
   [[nodiscard]] Time now() const override { return now_; }
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return hop_; }
-  std::optional<Time> take_stall(Time /*now*/) override { return std::nullopt; }
+  std::vector<StallSpan> take_stalls(Time /*now*/) override { return {}; }
   Fleet& fleet() override { return fleet_; }
   std::unique_ptr<Link> connect(Signal& changed, int node) override {
     return fleet_.at(node).connect(changed);

@@ -1,6 +1,6 @@
 #include "workload/crew.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "world/fleet.hpp"
 
@@ -95,6 +95,7 @@ Task<Complete> Crew::perform(Client* client, Request request) {
 
 void Crew::end_call(const Client& client, const Complete& result) {
   ++calls_ended_;
+  if (result.outcome != Outcome::info && result.call.op != Op::setup) ++answered_calls_;
   if (result.cause == Cause::stuck) ++stuck_calls_;
   stage.overdue = stuck_calls_ > 0;
   if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {

@@ -43,6 +43,10 @@ class Crew {
 
   // How long a probe may go unserved.
   [[nodiscard]] Duration settle() const;
+  // How long a sound run may go without a call that ends.
+  [[nodiscard]] Duration patience() const;
+  // Those that ended `ok` or `fail`, but for `setup`.
+  [[nodiscard]] std::int64_t answered_calls() const { return answered_calls_; }
   [[nodiscard]] std::int64_t stuck_calls() const { return stuck_calls_; }
   [[nodiscard]] const RecipeTraits& traits() const { return subject_.traits(); }
 
@@ -55,7 +59,6 @@ class Crew {
   Task<bool> run_setup(Client* client, Label label);
   Task<Client*> set_up(Client* client, Label label);
   Client* make_client(Process process, Label label);
-  [[nodiscard]] Duration patience() const;
 
   Subject& subject_;
   std::map<Process, Client*> clients_;  // those whose `setup` has not failed, and some of the dead
@@ -65,6 +68,7 @@ class Crew {
   std::int64_t subjects_ = 0;
   std::int64_t calls_begun_ = 0;
   std::int64_t calls_ended_ = 0;
+  std::int64_t answered_calls_ = 0;
   std::int64_t stuck_calls_ = 0;
   Duration slowest_clock_{};
   Duration fastest_clock_{};

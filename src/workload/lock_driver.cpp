@@ -7,7 +7,7 @@ constexpr Topic nesting{"nest", Nature::input};
 constexpr Topic extensions{"extend", Nature::input};
 constexpr int most_extensions = 3;
 
-enum Step : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
+enum LockStep : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
 
 // What a lock guards. It lives in the harness, as a database would live outside Redis.
 struct Counter {

@@ -1,5 +1,7 @@
 #include "workload/pacer.hpp"
 
+#include <fmt/format.h>
+
 #include "base/interrupt.hpp"
 
 namespace lockstep {
@@ -33,6 +35,12 @@ void Pacer::seated() {
   if (--unseated_ == 0) all_seated_.notify();
 }
 
+void Pacer::count_iteration() {
+  if (warming_up_) return;
+  --iterations_due_;
+  stage_.chooser.count_iteration();
+}
+
 Task<std::optional<Schedule::Slot>> Pacer::next_turn() {
   if (!has_begun_) co_await stage_.wait(begun_);
   const Time now = stage_.now();
@@ -54,6 +62,17 @@ Task<bool> Pacer::nap_until(Time time) {
   co_return false;
 }
 
+Task<> Pacer::await_iterations() {
+  // Naps are counted, not timed, so that one stall of the machine cannot use the patience up.
+  constexpr Duration nap = 1ms;
+  for (Duration idle{}; iterations_due_ > 0 && idle < crew_.patience();) {
+    const std::int64_t answered = crew_.answered_calls();
+    const bool whole = co_await nap_until(stage_.now() + nap);
+    if (!whole) break;
+    idle = crew_.answered_calls() == answered ? idle + nap : Duration();
+  }
+}
+
 Task<> Pacer::measure(Time start) {
   warming_up_ = false;
   Time end = start + settings_.warmup;
@@ -63,8 +82,16 @@ Task<> Pacer::measure(Time start) {
   for (const RateStep& step : steps) {
     end += step.length;
     const bool whole = co_await nap_until(end);
+    if (whole) co_await await_iterations();
     last = take_reading(end);
     if (!whole) break;
+  }
+  if (iterations_due_ > 0 && interrupt_signal() == 0) {
+    stage_.record(
+        Process::harness,
+        Doubt{fmt::format(
+            "calls stopped being answered after {} of the {} iterations that min_iterations asks for",
+            settings_.min_iterations - iterations_due_, settings_.min_iterations)});
   }
   const Time deadline = stage_.now() + grace;
   while (started_ + last.dropped < last.offered && stage_.now() < deadline && !stage_.calm())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workload/cpu_gauge.hpp"
+#include "workload/crew.hpp"
 #include "workload/schedule.hpp"
 
 namespace lockstep {
@@ -8,7 +9,7 @@ namespace lockstep {
 // The course of a trial in real time: the warm-up, the steps of the rate with their readings, and the end.
 class Pacer {
  public:
-  Pacer(Stage& stage, const Settings& settings) : stage_(stage), settings_(settings), gauge_(stage) {}
+  explicit Pacer(const Crew& crew) : crew_(crew), gauge_(crew.stage) {}
 
   // Begins when the clients are seated, and ends by beginning the calm phase; early on an interrupt.
   Task<> run();
@@ -17,6 +18,8 @@ class Pacer {
 
   // A seat's first client has run its `setup`, or failed to.
   void seated();
+  // A client begins an iteration.
+  void count_iteration();
   [[nodiscard]] bool warming_up() const { return warming_up_; }
 
   // In an open loop: waits until a turn is due. Nothing if the calm phase begins first.
@@ -26,11 +29,14 @@ class Pacer {
  private:
   // False if the load is to end at once.
   Task<bool> nap_until(Time time);
+  // Until `min_iterations` have begun, or seem out of reach.
+  Task<> await_iterations();
   Task<> measure(Time start);
   Reading take_reading(Time due);
 
-  Stage& stage_;
-  const Settings& settings_;
+  const Crew& crew_;
+  Stage& stage_ = crew_.stage;
+  const Settings& settings_ = crew_.settings;
   CpuGauge gauge_;
   std::optional<Schedule> schedule_;
   int unseated_ = settings_.clients;
@@ -39,6 +45,7 @@ class Pacer {
   bool has_begun_ = false;
   bool warming_up_ = settings_.warmup > Duration();
   std::int64_t started_ = 0;
+  std::int64_t iterations_due_ = settings_.min_iterations;
 };
 
 }  // namespace lockstep

@@ -7,11 +7,12 @@
 namespace lockstep {
 namespace {
 
-constexpr Topic operation{"operation", Nature::input};
+constexpr Topic queue_operation{"operation", Nature::input};
 // More claims than puts, so that the queue stays short and workers compete for its tasks.
-constexpr std::array operations = {Op::put, Op::claim, Op::claim, Op::sweep, Op::put, Op::claim, Op::sweep};
+constexpr std::array queue_operations = {Op::put, Op::claim, Op::claim, Op::sweep,
+                                         Op::put, Op::claim, Op::sweep};
 
-enum Step : std::uint8_t { calling, working, finishing };
+enum QueueStep : std::uint8_t { calling, processing, finishing };
 
 class QueueDriver final : public Driver {
  public:
@@ -19,8 +20,8 @@ class QueueDriver final : public Driver {
 
   Task<> take_turn(Turn* turn) override {
     const Key key = turn->pick_keys(1).front().key;
-    const int choice = turn->phase() + turn->pick(operation, operations.size());
-    const Op op = operations.at(static_cast<std::size_t>(choice) % operations.size());
+    const int choice = turn->phase() + turn->pick(queue_operation, queue_operations.size());
+    const Op op = queue_operations.at(static_cast<std::size_t>(choice) % queue_operations.size());
     if (op == Op::put) {
       co_await put(turn, key);
     } else if (op == Op::sweep && crew_.traits().has(Op::sweep)) {
@@ -71,9 +72,9 @@ class QueueDriver final : public Driver {
   Task<> claim_and_work(Turn* turn, Key key) {
     const Complete claim = co_await turn->perform(call(Op::claim, key), calling);
     if (claim.outcome != Outcome::ok) co_return;
-    const bool alive = co_await turn->enter_section(&claim.call, working);
+    const bool alive = co_await turn->enter_section(&claim.call, processing);
     if (!alive) co_return;
-    co_await turn->work(turn->hold_time(working));
+    co_await turn->work(turn->hold_time(processing));
     co_await finish(turn, key, claim.value.value_or(foreign_value));
   }
 

@@ -5,8 +5,8 @@
 namespace lockstep {
 namespace {
 
-constexpr Topic operation{"operation", Nature::input};
-constexpr std::array operations = {Op::cas, Op::read, Op::cas, Op::write, Op::read};
+constexpr Topic register_operation{"operation", Nature::input};
+constexpr std::array register_operations = {Op::cas, Op::read, Op::cas, Op::write, Op::read};
 
 class RegisterDriver final : public Driver {
  public:
@@ -14,7 +14,8 @@ class RegisterDriver final : public Driver {
 
   Task<> take_turn(Turn* turn) override {
     const Key key = turn->pick_keys(1).front().key;
-    const Op op = operations.at(static_cast<std::size_t>(turn->pick(operation, operations.size())));
+    const Op op = register_operations.at(
+        static_cast<std::size_t>(turn->pick(register_operation, register_operations.size())));
     co_await perform(turn, op == Op::cas && !latest_.contains(key) ? Op::write : op, key);
   }
 

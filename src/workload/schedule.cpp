@@ -7,7 +7,7 @@ namespace {
 
 // Each turn lies in the middle of its interval, so that none falls on the edge of a step.
 std::int64_t turns_within(Duration length, double turns_per_s) {
-  const double turns = std::chrono::duration<double>(length).count() * turns_per_s;
+  const double turns = in_seconds(length) * turns_per_s;
   return static_cast<std::int64_t>(std::ceil(turns - 0.5));
 }
 

@@ -21,7 +21,7 @@ class Trial {
       : stage_(stage),
         settings_(settings),
         crew_(stage, settings, subject),
-        pacer_(stage, settings),
+        pacer_(crew_),
         driver_(drivers.at(number(settings.rules.workload))(crew_)) {}
 
   Task<> play() {
@@ -88,6 +88,7 @@ class Trial {
 
   void time(Turn& turn, const std::optional<Schedule::Slot>& slot) {
     turn.warm_up = slot ? slot->warm_up : pacer_.warming_up();
+    pacer_.count_iteration();
     if (!slot) return;
     turn.planned = slot->planned;
     pacer_.started(*slot);

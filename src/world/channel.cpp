@@ -1,6 +1,6 @@
 #include "world/channel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "redis/commands.hpp"

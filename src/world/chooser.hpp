@@ -67,6 +67,8 @@ class Chooser {
 
   // In [0, options); 0 means that nothing unusual happens.
   virtual int choose(const Question& question) = 0;
+  // A client begins an iteration, after the warm-up.
+  virtual void count_iteration() {}
 
   // Every option is as likely as any other.
   int pick(Label label, const Topic& topic, int options) {

@@ -71,8 +71,8 @@ Task<> Stage::sleep_until_calm(Duration duration) {
 
 Time Stage::record(Process process, Event::Body&& body) {
   const Time time = now();
-  const auto stalled_since = world.take_stall(time);
-  if (stalled_since) hooks_.record({time, Process::harness, Stall{*stalled_since}});
+  for (const auto& [since, until] : world.take_stalls(time))
+    hooks_.record({until, Process::harness, Stall{since}});
   hooks_.record({time, process, std::move(body)});
   return time;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/errors.hpp"
 #include "world/chooser.hpp"
@@ -12,6 +13,11 @@ namespace lockstep {
 namespace redis {
 class Deployment;
 }
+
+struct StallSpan {
+  Time since;
+  Time until;
+};
 class Fleet;
 
 // For as long as it lives, a signal is told when a descriptor may have become readable, writable or closed.
@@ -43,8 +49,8 @@ class World {
   // How long a request or a reply travels; 0 where real sockets see to that.
   [[nodiscard]] virtual Duration hop() const = 0;
   [[nodiscard]] bool simulated() const { return hop() > Duration::zero(); }
-  // Since when the machine has held the harness or the server up, if it has. Each stall is told once.
-  virtual std::optional<Time> take_stall(Time now) = 0;
+  // When the machine has held the harness or the server up, in order. Each stall is told once.
+  virtual std::vector<StallSpan> take_stalls(Time now) = 0;
 
   // For how long, since time 0, the harness has had work to do; 0 in `sim`.
   [[nodiscard]] virtual Duration busy_time() const { return {}; }

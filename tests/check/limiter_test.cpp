@@ -31,7 +31,7 @@ struct Traffic : WrittenHistory {
 };
 
 Judged rate(const WrittenHistory& history) { return history.judge(checks::rate_bound()); }
-Judged refusals(const WrittenHistory& history) { return history.judge(checks::limiter_refusals); }
+Judged limiter_refusals_in(const WrittenHistory& history) { return history.judge(checks::limiter_refusals); }
 
 TEST(RateBound, CountsCostsAndKeepsKeysApart) {
   for (const Contract contract : all_contracts) {
@@ -173,12 +173,14 @@ TEST(RateBound, AFixedViolationReachesBackToWhereThePhaseWasKnown) {
 TEST(LimiterRefusals, ARefusalIsFalseOnlyIfTheCostSurelyFitted) {
   for (const Contract contract : all_contracts) {
     SCOPED_TRACE(name_of(contract));
-    EXPECT_EQ(refusals(Traffic(contract).admitted({10}).refused(12)).result, Result::violated);
-    EXPECT_EQ(refusals(Traffic(contract).admitted({10}).refused(12, 2)).result, Result::held);
-    EXPECT_EQ(refusals(Traffic(contract).admitted({10, 11}).refused(12)).result, Result::held);
-    EXPECT_EQ(refusals(Traffic(contract).refused(10, 3)).result, Result::held);
-    EXPECT_EQ(refusals(Traffic(contract).invoke(0, 1, allow()).fail(1, 1, {.cause = Cause::gave_up})).result,
-              Result::unknown);
+    EXPECT_EQ(limiter_refusals_in(Traffic(contract).admitted({10}).refused(12)).result, Result::violated);
+    EXPECT_EQ(limiter_refusals_in(Traffic(contract).admitted({10}).refused(12, 2)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(contract).admitted({10, 11}).refused(12)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(contract).refused(10, 3)).result, Result::held);
+    EXPECT_EQ(
+        limiter_refusals_in(Traffic(contract).invoke(0, 1, allow()).fail(1, 1, {.cause = Cause::gave_up}))
+            .result,
+        Result::unknown);
   }
 }
 
@@ -187,16 +189,16 @@ TEST(LimiterRefusals, UnknownAndConcurrentCallsMayHaveBeenCharged) {
     SCOPED_TRACE(name_of(contract));
     Traffic history(contract);
     history.invoke(0, 2, allow(2));
-    EXPECT_EQ(refusals(Traffic(history).refused(500)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(history).refused(500)).result, Result::held);
     history.info(10, 2, {.cause = Cause::timeout, .lingers = true});
-    EXPECT_EQ(refusals(Traffic(history).refused(500)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(history).refused(500)).result, Result::held);
     history.add(490, 2, Quiet{CallId{1}});
-    EXPECT_EQ(refusals(Traffic(history).refused(500)).result, Result::held);
-    EXPECT_EQ(refusals(Traffic(history).refused(700)).result, Result::violated);
+    EXPECT_EQ(limiter_refusals_in(Traffic(history).refused(500)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(history).refused(700)).result, Result::violated);
 
     Traffic overtaken(contract);
     overtaken.invoke(0, 2, allow());
-    EXPECT_EQ(refusals(overtaken.admitted({200, 201}).fail(500, 2)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(overtaken.admitted({200, 201}).fail(500, 2)).result, Result::held);
   }
 }
 
@@ -205,36 +207,39 @@ TEST(LimiterRefusals, ChargesLapseAsTheContractSays) {
        {std::pair{sliding, 112}, {fixed, 112}, {aligned, 102}, {bucket, 61}}) {
     SCOPED_TRACE(name_of(contract));
     const Traffic full = Traffic(contract).admitted({10, 10});
-    EXPECT_EQ(refusals(Traffic(full).refused(last_ms)).result, Result::held);
-    EXPECT_EQ(refusals(Traffic(full).refused(last_ms + 1)).result, Result::violated);
-    EXPECT_EQ(refusals(Traffic(full).ticking(20ms).refused(last_ms + 20)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(full).refused(last_ms)).result, Result::held);
+    EXPECT_EQ(limiter_refusals_in(Traffic(full).refused(last_ms + 1)).result, Result::violated);
+    EXPECT_EQ(limiter_refusals_in(Traffic(full).ticking(20ms).refused(last_ms + 20)).result, Result::held);
   }
 }
 
 TEST(LimiterRefusals, RefusedCallsMayBeChargedButCannotKeepAWindowShut) {
   const auto pestered = [](Contract contract) {
-    return refusals(Traffic(contract).admitted({10, 11}).refused(90).refused(91).refused(130)).result;
+    return limiter_refusals_in(Traffic(contract).admitted({10, 11}).refused(90).refused(91).refused(130))
+        .result;
   };
   EXPECT_EQ(pestered(sliding), Result::held);
   EXPECT_EQ(pestered(fixed), Result::violated);
   EXPECT_EQ(pestered(aligned), Result::violated);
-  EXPECT_EQ(refusals(Traffic(fixed).admitted({10}).refused(11, 2).refused(12)).result, Result::held);
+  EXPECT_EQ(limiter_refusals_in(Traffic(fixed).admitted({10}).refused(11, 2).refused(12)).result,
+            Result::held);
 }
 
 TEST(LimiterRefusals, RefusedCallsMayEmptyABucketButNotRunItIntoDebt) {
   const Traffic pestered = Traffic(bucket).admitted({10, 11}).refused(40).refused(45).refused(50);
-  EXPECT_EQ(refusals(Traffic(pestered).refused(101)).result, Result::held);
-  EXPECT_EQ(refusals(Traffic(pestered).refused(103)).result, Result::violated);
+  EXPECT_EQ(limiter_refusals_in(Traffic(pestered).refused(101)).result, Result::held);
+  EXPECT_EQ(limiter_refusals_in(Traffic(pestered).refused(103)).result, Result::violated);
 }
 
 TEST(LimiterRefusals, ABucketOnACoarseClockRemembersMoreThanOneBurst) {
   const Traffic kept_empty = Traffic(bucket).ticking(100ms).admitted({0, 0, 50, 100});
-  EXPECT_EQ(refusals(Traffic(kept_empty).refused(203)).result, Result::held);
-  EXPECT_EQ(refusals(Traffic(kept_empty).refused(253)).result, Result::violated);
+  EXPECT_EQ(limiter_refusals_in(Traffic(kept_empty).refused(203)).result, Result::held);
+  EXPECT_EQ(limiter_refusals_in(Traffic(kept_empty).refused(253)).result, Result::violated);
 }
 
 TEST(LimiterRefusals, SaysHowMuchRoomThereWas) {
-  const Judged judged = refusals(Traffic(sliding).admitted({10}).invoke(20, 2, allow()).fail(21, 2));
+  const Judged judged =
+      limiter_refusals_in(Traffic(sliding).admitted({10}).invoke(20, 2, allow()).fail(21, 2));
   ASSERT_EQ(judged.violations.size(), 1);
   EXPECT_EQ(judged.violations[0].summary,
             "Client 2 was refused a cost of 1 on \"rate:0\", although the sliding contract (2 per 100ms) had "

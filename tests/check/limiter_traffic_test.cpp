@@ -25,9 +25,9 @@ struct Trial {
 
 // The counts below belong to these very draws. Over thousands of seeds, a sliding limiter that admits one
 // too few is caught in only 22% of small trials.
-class Dice {
+class TrafficDice {
  public:
-  explicit Dice(int seed) : random_(static_cast<std::uint64_t>(seed)) {}
+  explicit TrafficDice(int seed) : random_(static_cast<std::uint64_t>(seed)) {}
   std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(random_() >> 1U) % bound; }
   bool chance(int percent) { return below(100) < percent; }
   Duration up_to(Duration most) { return Duration(below(most.count() + 1)); }
@@ -37,17 +37,17 @@ class Dice {
   std::mt19937_64 random_;
 };
 
-struct Step {
+struct PlannedCall {
   Time runs{};
   LimiterCall call;
 };
 
-std::vector<Step> plan(const Trial& trial, Dice& dice) {
+std::vector<PlannedCall> plan(const Trial& trial, TrafficDice& dice) {
   const Duration window = trial.promised.window;
   const auto way = [&] {
     return dice.up_to(trial.latency) + dice.now_and_then(trial.fault_percent, 2 * window);
   };
-  std::vector<Step> steps;
+  std::vector<PlannedCall> steps;
   for (int client = 1; client <= trial.clients; ++client) {
     Time now{};
     for (int turn = 0; turn < trial.calls; ++turn) {
@@ -61,12 +61,12 @@ std::vector<Step> plan(const Trial& trial, Dice& dice) {
                         unknown ? Outcome::info : Outcome::ok, client}});
     }
   }
-  std::ranges::stable_sort(steps, {}, &Step::runs);
+  std::ranges::stable_sort(steps, {}, &PlannedCall::runs);
   return steps;
 }
 
 WrittenHistory play(Trial trial, int seed) {
-  Dice dice(seed);
+  TrafficDice dice(seed);
   const Header header{.epoch_ms = 1'700'000'000'000 + dice.below(100'000), .rules = trial.promised};
   const std::int64_t tick = std::max<std::int64_t>(whole_ms(trial.actual.resolution), 1);
   const std::int64_t phase = dice.below(tick);
@@ -106,7 +106,7 @@ class LimiterTraffic : public ::testing::TestWithParam<Contract> {};
 
 TEST_P(LimiterTraffic, ASoundLimiterRaisesNoAlarm) {
   for (int seed = 0; seed < 150; ++seed) {
-    Dice dice(seed);
+    TrafficDice dice(seed);
     Rules rules = limiter_rules(GetParam(), 1 + dice.below(6), dice.chance(50) ? 1s : 50ms);
     rules.burst = 1 + dice.below(8);
     if (dice.chance(40)) rules.resolution = rules.window / (1 + dice.below(2));
@@ -144,7 +144,7 @@ TEST_P(LimiterTraffic, OneTooManyIsCaughtUnderSaturation) {
 TEST_P(LimiterTraffic, EveryViolationAfterAnEarlyExpiryReachesBackToOne) {
   int violations = 0;
   for (int seed = 0; seed < 100; ++seed) {
-    Dice dice(seed);
+    TrafficDice dice(seed);
     const Trial trial{.promised = limiter_rules(GetParam(), 3, 1s),
                       .calls = 30,
                       .fault_percent = 2,

@@ -9,9 +9,9 @@ namespace {
 
 using enum Result;
 
-Judged refusals(const WrittenHistory& h) { return h.judge(checks::lock_refusals); }
+Judged lock_refusals_in(const WrittenHistory& h) { return h.judge(checks::lock_refusals); }
 Result refused_at(LockHistory h, std::int64_t ms, Items keys = a) {
-  return refusals(h.acquire(ms, 9, std::move(keys)).fail(ms + 1, 9)).result;
+  return lock_refusals_in(h.acquire(ms, 9, std::move(keys)).fail(ms + 1, 9)).result;
 }
 
 // Client 1 holds "a".
@@ -28,7 +28,7 @@ TEST(LockRefusals, AKeyIsTakenUntilItsReleaseEnds) {
   EXPECT_EQ(refused_at(h, 5, b), violated);
   h.release(10, 1);
   h.acquire(11, 2).ok(11, 1).fail(20, 2);
-  EXPECT_EQ(refusals(h).result, held);
+  EXPECT_EQ(lock_refusals_in(h).result, held);
   EXPECT_EQ(refused_at(h, 20), violated);
 }
 
@@ -36,7 +36,7 @@ TEST(LockRefusals, ARivalInFlightAtAnyMomentExcuses) {
   LockHistory h;
   h.acquire(0, 1);
   h.acquire(1, 2).fail(2, 2).fail(3, 1);
-  EXPECT_EQ(refusals(h).result, held);
+  EXPECT_EQ(lock_refusals_in(h).result, held);
 }
 
 TEST(LockRefusals, AFailedJointAcquireExcusesNothingAndStaysTheSuspect) {
@@ -44,7 +44,7 @@ TEST(LockRefusals, AFailedJointAcquireExcusesNothingAndStaysTheSuspect) {
   h.acquire(10, 2, ba).fail(11, 2);
   h.acquire(20, 3, b).fail(21, 3);
   h.acquire(30, 4, b).fail(31, 4);
-  const auto found = refusals(h).violations;
+  const auto found = lock_refusals_in(h).violations;
   ASSERT_EQ(found.size(), 2U);
   EXPECT_EQ(found[1].processes, clients({2, 4}));
   EXPECT_EQ(found[1].since, 10ms);
@@ -89,7 +89,7 @@ TEST(LockRefusals, JudgesNeitherNestedAcquiresNorFailuresWithAReason) {
   LockHistory h = taken();
   h.acquire(5, 1).fail(6, 1);
   h.acquire(7, 2, b).fail(8, 2, {.cause = Cause::gave_up});
-  EXPECT_EQ(refusals(h).result, unknown);
+  EXPECT_EQ(lock_refusals_in(h).result, unknown);
 }
 
 TEST(LockRefusals, ASemaphoreMayRefuseOnlyWhenFull) {

@@ -5,13 +5,13 @@
 namespace lockstep::testing::orders {
 namespace {
 
-WrittenHistory history(Duration ttl = 100ms) {
+WrittenHistory queue_history(Duration ttl = 100ms) {
   return WrittenHistory({.workload = Workload::queue, .keys = {"q"}, .ttl = ttl});
 }
 Call claim() { return call(Op::claim); }
 Call finish() { return call(Op::finish, 1); }
 // Client 1 has put task 1.
-WrittenHistory waiting() { return history().invoke(0, 1, call(Op::put, 1)).ok(1, 1); }
+WrittenHistory waiting() { return queue_history().invoke(0, 1, call(Op::put, 1)).ok(1, 1); }
 // Client 2 has claimed it, until 110 ms.
 WrittenHistory claimed() { return waiting().invoke(10, 2, claim()).ok(11, 2, {.value = 1}); }
 
@@ -48,13 +48,13 @@ TEST(NoLostTask, NamesTheUnknownClaimThatMayHaveTakenIt) {
 }
 
 TEST(NoLostTask, AnUnknownPutCountsOnceItsTaskIsClaimed) {
-  auto h = history().invoke(0, 1, call(Op::put, 1)).info(1, 1);
+  auto h = queue_history().invoke(0, 1, call(Op::put, 1)).info(1, 1);
   EXPECT_EQ(lost(h).result, Result::unknown);
   EXPECT_EQ(lost(h.invoke(2, 2, claim()).ok(3, 2, {.value = 1})).result, Result::violated);
 }
 
 TEST(NoLostTask, ATaskStaysFinished) {
-  auto h = history().invoke(0, 1, call(Op::put, 1)).invoke(1, 2, claim()).ok(2, 2, {.value = 1});
+  auto h = queue_history().invoke(0, 1, call(Op::put, 1)).invoke(1, 2, claim()).ok(2, 2, {.value = 1});
   h.invoke(3, 2, finish()).ok(4, 2).ok(5, 1).invoke(6, 3, claim()).ok(7, 3, {.value = 1});
   EXPECT_EQ(lost(h).result, Result::held);
 }
@@ -101,7 +101,7 @@ TEST(QueueRefusals, AnyClaimThatCanHaveTakenTheTaskExcuses) {
   EXPECT_EQ(refused(claimed()).result, Result::held);
   EXPECT_EQ(refused(waiting().invoke(2, 2, claim())).result, Result::held);
   EXPECT_EQ(refused(waiting().invoke(2, 2, claim()).info(3, 2)).result, Result::held);
-  auto early = history().invoke(0, 2, claim()).info(1, 2, {.cause = Cause::timeout, .lingers = true});
+  auto early = queue_history().invoke(0, 2, claim()).info(1, 2, {.cause = Cause::timeout, .lingers = true});
   auto quiet = WrittenHistory(early).add(1, 2, Quiet{CallId{1}});
   EXPECT_EQ(refused(early.invoke(2, 1, call(Op::put, 1)).ok(3, 1)).result, Result::held);
   EXPECT_EQ(refused(quiet.invoke(2, 1, call(Op::put, 1)).ok(3, 1)).result, Result::violated);
@@ -131,9 +131,9 @@ struct Queue {
   }
 };
 
-WrittenHistory small_history() {
+WrittenHistory small_queue_history() {
   Dice dice(drawn_seed());
-  WrittenHistory written = history(8ms);
+  WrittenHistory written = queue_history(8ms);
   Queue service{dice};
   const int clients = 1 + dice.below(3);
   play(written, dice, service, clients, 3 + dice.below(10));
@@ -187,7 +187,7 @@ bool some_instant_has_two_claims(const WrittenHistory& written) {
 }
 
 // The state is the set of tasks that were put and never taken.
-std::vector<std::int64_t> step(std::int64_t tasks, const Complete& done) {
+std::vector<std::int64_t> queue_step(std::int64_t tasks, const Complete& done) {
   if (done.call.op == Op::put) return {tasks | bit(done.call.subject)};
   if (done.call.op != Op::claim) return {tasks};
   if (done.outcome == Outcome::info) return {tasks & ~bit(1), tasks & ~bit(2), tasks & ~bit(3)};
@@ -198,7 +198,7 @@ std::vector<std::int64_t> step(std::int64_t tasks, const Complete& done) {
 TEST(NoLostTask, AgreesWithTryingEveryReading) {
   Verdicts verdicts;
   check_property(1000, [&] {
-    const WrittenHistory written = small_history();
+    const WrittenHistory written = small_queue_history();
     RC_ASSERT(verdicts.count(lost(written)) != some_reading_finishes_all(spans_of(written)));
   });
   verdicts.expect_plenty_of_both();
@@ -207,7 +207,7 @@ TEST(NoLostTask, AgreesWithTryingEveryReading) {
 TEST(SingleClaim, AgreesWithLookingAtEveryInstant) {
   Verdicts verdicts;
   check_property(1000, [&] {
-    const WrittenHistory written = small_history();
+    const WrittenHistory written = small_queue_history();
     RC_ASSERT(verdicts.count(written.judge(checks::single_claim())) == some_instant_has_two_claims(written));
   });
   verdicts.expect_plenty_of_both();
@@ -216,9 +216,9 @@ TEST(SingleClaim, AgreesWithLookingAtEveryInstant) {
 TEST(QueueRefusals, NeverAccusesWhatSomeOrderExplains) {
   Verdicts verdicts;
   check_property(1000, [&] {
-    const WrittenHistory written = small_history();
+    const WrittenHistory written = small_queue_history();
     if (!verdicts.count(written.judge(checks::queue_refusals))) return;
-    RC_ASSERT(!some_order_explains(spans_of(written), step));
+    RC_ASSERT(!some_order_explains(spans_of(written), queue_step));
   });
   verdicts.expect_plenty_of_both();
 }

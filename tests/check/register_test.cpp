@@ -6,20 +6,24 @@
 namespace lockstep::testing::orders {
 namespace {
 
-WrittenHistory history() { return WrittenHistory({.workload = Workload::cas_register, .keys = {"r", "s"}}); }
+WrittenHistory register_history() {
+  return WrittenHistory({.workload = Workload::cas_register, .keys = {"r", "s"}});
+}
 Call read() { return call(Op::read); }
 Call write(std::int64_t value) { return call(Op::write, value); }
 Call cas(std::int64_t expected, std::int64_t value) {
   return {.op = Op::cas, .items = {Item{}}, .subject = value, .expected = expected};
 }
 // Client 1 has written 1 by 1 ms.
-WrittenHistory holding_one() { return history().invoke(0, 1, write(1)).ok(1, 1); }
+WrittenHistory holding_one() { return register_history().invoke(0, 1, write(1)).ok(1, 1); }
 
 Judged judge(const WrittenHistory& written) { return written.judge(checks::linearizable()); }
 std::unique_ptr<Check> forgetful(CheckContext context) {
   return checks::linearizable_remembering(context, 0);
 }
-Result refusals(const WrittenHistory& written) { return written.judge(checks::register_refusals).result; }
+Result register_refusals_in(const WrittenHistory& written) {
+  return written.judge(checks::register_refusals).result;
+}
 
 TEST(Linearizable, AReadThatOverlapsAWriteMaySeeEitherValue) {
   for (const std::int64_t value : {1, 2}) {
@@ -55,7 +59,7 @@ TEST(Linearizable, EachKeyStartsAsNil) {
 }
 
 TEST(Linearizable, AnUnknownWriteMayLandUntilItIsQuiet) {
-  auto h = history().invoke(0, 1, write(1)).info(1, 1, {.cause = Cause::timeout, .lingers = true});
+  auto h = register_history().invoke(0, 1, write(1)).info(1, 1, {.cause = Cause::timeout, .lingers = true});
   auto quiet = WrittenHistory(h).add(1, 1, Quiet{CallId{1}});
   for (auto* each : {&h, &quiet})
     each->invoke(2, 2, read()).ok(3, 2).invoke(4, 2, read()).ok(5, 2, {.value = 1});
@@ -72,16 +76,19 @@ TEST(Linearizable, AnUnknownCasThatIsSeenLateDatesTheValuesBeforeIt) {
 
 TEST(Linearizable, NobodyMaySeeAFailedWriteOrAForeignValue) {
   EXPECT_EQ(
-      judge(history().invoke(0, 1, write(1)).invoke(1, 2, read()).ok(2, 2, {.value = 1}).fail(3, 1)).result,
+      judge(register_history().invoke(0, 1, write(1)).invoke(1, 2, read()).ok(2, 2, {.value = 1}).fail(3, 1))
+          .result,
       Result::violated);
   for (const std::int64_t value : {foreign_value, std::int64_t{0}, std::int64_t{9}}) {
-    EXPECT_EQ(judge(history().invoke(0, 1, read()).ok(1, 1, {.value = value})).result, Result::violated);
+    EXPECT_EQ(judge(register_history().invoke(0, 1, read()).ok(1, 1, {.value = value})).result,
+              Result::violated);
   }
 }
 
 TEST(Linearizable, CallsCannotVouchForEachOther) {
-  EXPECT_EQ(judge(history().invoke(0, 1, cas(2, 1)).invoke(0, 2, cas(1, 2)).ok(1, 1).ok(1, 2)).result,
-            Result::violated);
+  EXPECT_EQ(
+      judge(register_history().invoke(0, 1, cas(2, 1)).invoke(0, 2, cas(1, 2)).ok(1, 1).ok(1, 2)).result,
+      Result::violated);
 }
 
 TEST(Linearizable, ALostWriteIsOneViolationAndTheNextIsStillFound) {
@@ -100,7 +107,7 @@ TEST(Linearizable, ALostWriteIsOneViolationAndTheNextIsStillFound) {
 }
 
 TEST(Linearizable, GoesOnAfterAReadOfAValueThatIsWrittenOnlyLater) {
-  auto h = history().invoke(0, 2, read()).ok(1, 2, {.value = 1}).invoke(2, 1, write(1)).ok(3, 1);
+  auto h = register_history().invoke(0, 2, read()).ok(1, 2, {.value = 1}).invoke(2, 1, write(1)).ok(3, 1);
   EXPECT_EQ(judge(h.invoke(4, 2, read()).ok(5, 2)).violations.size(), 2U);
 }
 
@@ -119,7 +126,7 @@ TEST(Linearizable, SearchesOnceAValueRepeats) {
 }
 
 TEST(Linearizable, GivesUpOnAValueThatFirstRepeatsAfterItHasLetGoOfTheCalls) {
-  WrittenHistory h = history();
+  WrittenHistory h = register_history();
   for (int value = 1; value <= 5000; ++value) h.invoke(value, 1, write(value)).ok(value, 1);
   EXPECT_TRUE(judge(h.invoke(5001, 1, write(5000)).ok(5001, 1)).conclusion.unjudged);
 }
@@ -128,16 +135,16 @@ TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
   const Judged judged = holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2).judge(checks::register_refusals);
   ASSERT_EQ(judged.violations.size(), 1U);
   EXPECT_EQ(sorted_numbers(judged.violations[0].calls), (std::vector{1, 2}));
-  EXPECT_EQ(refusals(holding_one().invoke(2, 2, cas(7, 2)).fail(3, 2)), Result::held);
-  EXPECT_EQ(refusals(holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2, {.cause = Cause::gave_up})),
+  EXPECT_EQ(register_refusals_in(holding_one().invoke(2, 2, cas(7, 2)).fail(3, 2)), Result::held);
+  EXPECT_EQ(register_refusals_in(holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2, {.cause = Cause::gave_up})),
             Result::unknown);
 }
 
 TEST(RegisterRefusals, AnUnknownWriteExcusesUntilAReadRulesItOut) {
   auto h = holding_one().invoke(2, 1, write(2)).info(3, 1).invoke(4, 2, cas(1, 3)).fail(5, 2);
-  EXPECT_EQ(refusals(h), Result::held);
+  EXPECT_EQ(register_refusals_in(h), Result::held);
   h.invoke(6, 2, read()).ok(7, 2, {.value = 1}).invoke(8, 2, cas(1, 4)).fail(9, 2);
-  EXPECT_EQ(refusals(h), Result::violated);
+  EXPECT_EQ(register_refusals_in(h), Result::violated);
 }
 
 // A register that lies once in `honesty` calls; never, if that is 0.
@@ -172,20 +179,20 @@ struct Register {
 };
 
 WrittenHistory played(Dice dice, int honesty, int clients, int calls, bool repeats = false) {
-  WrittenHistory written = history();
+  WrittenHistory written = register_history();
   Register service{dice, honesty, repeats};
   play(written, dice, service, clients, calls);
   return written;
 }
 
-WrittenHistory small_history(bool repeats = false) {
+WrittenHistory small_register_history(bool repeats = false) {
   Dice dice(drawn_seed());
   const int clients = 1 + dice.below(4);
   const int calls = 3 + dice.below(14);
   return played(dice, 7, clients, calls, repeats);
 }
 
-std::vector<std::int64_t> step(std::int64_t value, const Complete& done) {
+std::vector<std::int64_t> register_step(std::int64_t value, const Complete& done) {
   if (done.outcome == Outcome::fail) return {value};
   if (done.call.op == Op::read)
     return done.value.value_or(0) == value ? std::vector{value} : std::vector<std::int64_t>{};
@@ -195,14 +202,14 @@ std::vector<std::int64_t> step(std::int64_t value, const Complete& done) {
 
 std::vector<std::int64_t> step_with_refusals(std::int64_t value, const Complete& done) {
   if (done.outcome == Outcome::fail && done.call.expected == value) return {};
-  return step(value, done);
+  return register_step(value, done);
 }
 
 TEST(Linearizable, AgreesWithTryingEveryOrder) {
   Verdicts verdicts;
   check_property(1500, [&] {
-    const WrittenHistory written = small_history();
-    const bool explained = some_order_explains(spans_of(written), step);
+    const WrittenHistory written = small_register_history();
+    const bool explained = some_order_explains(spans_of(written), register_step);
     RC_ASSERT(verdicts.count(judge(written)) != explained);
     RC_ASSERT((written.judge(forgetful).result == Result::violated) != explained);
   });
@@ -212,8 +219,8 @@ TEST(Linearizable, AgreesWithTryingEveryOrder) {
 TEST(Linearizable, AgreesWithTryingEveryOrderWhenValuesRepeat) {
   Verdicts verdicts;
   check_property(1500, [&] {
-    const WrittenHistory written = small_history(true);
-    RC_ASSERT(verdicts.count(judge(written)) != some_order_explains(spans_of(written), step));
+    const WrittenHistory written = small_register_history(true);
+    RC_ASSERT(verdicts.count(judge(written)) != some_order_explains(spans_of(written), register_step));
   });
   verdicts.expect_plenty_of_both();
 }
@@ -221,13 +228,13 @@ TEST(Linearizable, AgreesWithTryingEveryOrderWhenValuesRepeat) {
 TEST(Linearizable, FiftyClientsOfAnHonestRegisterRaiseNoAlarm) {
   const WrittenHistory written = played(Dice(1), 0, 50, 20'000);
   EXPECT_EQ(written.judge(forgetful).result, Result::held);
-  EXPECT_EQ(refusals(written), Result::held);
+  EXPECT_EQ(register_refusals_in(written), Result::held);
 }
 
 TEST(RegisterRefusals, NeverAccusesWhatSomeOrderExplains) {
   Verdicts verdicts;
   check_property(1500, [&] {
-    const WrittenHistory written = small_history();
+    const WrittenHistory written = small_register_history();
     if (!verdicts.count(written.judge(checks::register_refusals))) return;
     RC_ASSERT(!some_order_explains(spans_of(written), step_with_refusals));
   });

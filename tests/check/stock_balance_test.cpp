@@ -14,7 +14,7 @@ using ::testing::ElementsAre;
 Result conserved(StockHistory history, const std::vector<std::int64_t>& stocks) {
   return history.ends_at(stocks).judge(checks::conservation()).result;
 }
-Result refusals(const StockHistory& history) { return history.judge(checks::stock_refusals).result; }
+Result stock_refusals_in(const StockHistory& history) { return history.judge(checks::stock_refusals).result; }
 
 std::int64_t large_quantity(int number) {
   return 1 + static_cast<std::int64_t>(mix(1, static_cast<std::uint64_t>(number)) % 1'000'000'000);
@@ -154,7 +154,7 @@ TEST(StockRefusals, AreExcusedByAnOrderThatMayHaveLeftTooLittle) {
     for (const std::int64_t quantity : {5, 6}) {
       StockHistory history({10});
       history.begin(2, order(1, {{a, 5}})).begin(1, order(2, {{a, quantity}})).end(2, fail).end(1, outcome);
-      EXPECT_EQ(refusals(history), quantity == 6 ? Result::held : Result::violated);
+      EXPECT_EQ(stock_refusals_in(history), quantity == 6 ? Result::held : Result::violated);
     }
   }
 }
@@ -164,7 +164,7 @@ TEST(StockRefusals, AreNotExcusedByAnUnknownOrderThatCouldNotFit) {
     StockHistory history({10, 10});
     history.whole(1, order(1, {{a, 11}}), info, {.lingers = lingers});
     history.whole(2, transfer(2, b, a, 1), ok).whole(2, order(3, {{a, 5}}), fail);
-    EXPECT_EQ(refusals(history), lingers ? Result::held : Result::violated);
+    EXPECT_EQ(stock_refusals_in(history), lingers ? Result::held : Result::violated);
   }
 }
 
@@ -173,13 +173,13 @@ TEST(StockRefusals, CountOnlyCreditsThatWereSureBeforeTheCall) {
   StockHistory history({10});
   history.whole(1, first, ok).whole(1, refund(first), info).whole(2, order(2, {{a, 1}}), fail);
   history.begin(1, refund(first)).begin(2, order(3, {{a, 1}})).end(1, ok).end(2, fail);
-  EXPECT_EQ(refusals(history), Result::held);
-  EXPECT_EQ(refusals(history.whole(2, order(4, {{a, 10}}), fail)), Result::violated);
+  EXPECT_EQ(stock_refusals_in(history), Result::held);
+  EXPECT_EQ(stock_refusals_in(history.whole(2, order(4, {{a, 10}}), fail)), Result::violated);
 }
 
 TEST(StockRefusals, NeedTheWholeCartButOnlyATransfersSource) {
-  EXPECT_EQ(refusals(StockHistory({5, 0}).whole(1, order(1, {{a, 1}, {b, 1}}), fail)), Result::held);
-  EXPECT_EQ(refusals(StockHistory({5, 0}).whole(1, transfer(1, a, b, 1), fail)), Result::violated);
+  EXPECT_EQ(stock_refusals_in(StockHistory({5, 0}).whole(1, order(1, {{a, 1}, {b, 1}}), fail)), Result::held);
+  EXPECT_EQ(stock_refusals_in(StockHistory({5, 0}).whole(1, transfer(1, a, b, 1), fail)), Result::violated);
 }
 
 TEST(StockRefusals, AreExcusedForADuplicateAndForAUserAtTheLimit) {
@@ -188,7 +188,7 @@ TEST(StockRefusals, AreExcusedForADuplicateAndForAUserAtTheLimit) {
       StockHistory history({10}, per_user);
       history.whole(1, order(1, {{a, 1}}, 7), info).whole(2, second, fail);
       const bool excused = second.subject == 1 || (second.user == 7 && per_user == 1);
-      EXPECT_EQ(refusals(history), excused ? Result::held : Result::violated);
+      EXPECT_EQ(stock_refusals_in(history), excused ? Result::held : Result::violated);
     }
   }
 }
@@ -197,7 +197,8 @@ TEST(StockRefusals, DoNotIncludeGivingUpOrAFailedRefund) {
   const Call first = order(1, {{a, 1}});
   StockHistory history({10});
   history.whole(1, first, ok).whole(1, refund(first), fail);
-  EXPECT_EQ(refusals(history.whole(1, order(2, {{a, 1}}), fail, {.cause = Cause::gave_up})), Result::unknown);
+  EXPECT_EQ(stock_refusals_in(history.whole(1, order(2, {{a, 1}}), fail, {.cause = Cause::gave_up})),
+            Result::unknown);
 }
 
 }  // namespace
