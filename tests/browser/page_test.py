@@ -60,7 +60,7 @@ class ReportPageTest(PageTest):
         self.until(lambda: self.text(f"{BROKEN} [role=status]") == "Copied.")
         program, *arguments = shlex.split(self.script("return navigator.clipboard.readText()"))
         self.assertEqual(program, "lockstep")
-        self.assertIn(self.text(f"{BROKEN} .lead"), reports.lockstep(*arguments, exits=[1]).stdout)
+        self.assertIn(self.text(f"{BROKEN} .lead"), reports.lockstep(*arguments, status=1).stdout)
 
     def test_the_matrix_leads_to_a_card_each_time_it_is_clicked(self):
         self.open(reports.failing())

@@ -45,17 +45,17 @@ class Report:
         return json.loads((self.folder / "report.json").read_text(encoding="utf-8"))
 
 
-def lockstep(*arguments, exits):
+def lockstep(*arguments, status):
     environment = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
     done = subprocess.run([ROOT / "build/bin/lockstep", *arguments], cwd=SCRATCH, env=environment,
                           capture_output=True, text=True, errors="replace", timeout=600, check=False)
-    if done.returncode not in exits:
+    if done.returncode != status:
         raise AssertionError(f"lockstep {arguments} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
 
 
-def run(name, *arguments, exits):
-    lockstep("run", *arguments, "--out", SCRATCH / name, exits=exits)
+def run(name, *arguments, status):
+    lockstep("run", *arguments, "--out", SCRATCH / name, status=status)
     return Report(SCRATCH / name)
 
 
@@ -72,24 +72,24 @@ def redrawn(name, content):
     """The page that `lockstep report` draws from a report.json."""
     (SCRATCH / name).mkdir()
     written(f"{name}/report.json", json.dumps(content))
-    lockstep("report", SCRATCH / name, exits=[0, 1])
+    lockstep("report", SCRATCH / name, status=0)
     return Report(SCRATCH / name)
 
 
 @functools.cache
 def passing():
-    return run("passing", lock_scenario("sound", "lock/set-nx"), exits=[0])
+    return run("passing", lock_scenario("sound", "lock/set-nx"), status=0)
 
 
 @functools.cache
 def failing():
-    return run("it's failing", "demo", "--faults", "gc-pause", "--trials", "200", exits=[1])
+    return run("it's failing", "demo", "--faults", "gc-pause", "--trials", "200", status=1)
 
 
 @functools.cache
 def inconclusive():
     written("never.lua", 'return { workload = "lock", acquire = function() end, release = function() end }')
-    return run("inconclusive", lock_scenario("never", "./never.lua"), "--require", "lease-exclusion", exits=[3])
+    return run("inconclusive", lock_scenario("never", "./never.lua"), "--require", "lease-exclusion", status=3)
 
 
 @functools.cache
@@ -97,43 +97,44 @@ def hostile():
     name = "<img src=x onerror=alert(1)>.lua"
     written(name, HOSTILE_RECIPE)
     keys = 'trials = 20\n[lock]\nkeys = 2\nkey = "</script><i>{n}"\n'
-    return run("<u>hostile", lock_scenario("<h1>", f"./{name}", keys), exits=[1])
+    return run("<u>hostile", lock_scenario("<h1>", f"./{name}", keys), status=1)
 
 
 @functools.cache
 def live():
     scenario = lock_scenario("live", "lock/plain-set", 'faults = ["gc-pause"]\n[gates]\nmin_throughput = 1e9\n')
-    return run("live", scenario, "--mode", "live", "--duration", "2s", "--clients", "12", exits=[1])
+    return run("live", scenario, "--mode", "live", "--duration", "2s", "--set", "min_iterations=100",
+               "--clients", "12", status=1)
 
 
 @functools.cache
 def open_loop():
-    keys = 'faults = ["gc-pause"]\nwarmup = "200ms"\nrate = [200, 1e6]\nlock.hold = "2ms"\n'
+    keys = 'faults = [{ name = "gc-pause", nth = 1 }]\nwarmup = "200ms"\nrate = [200, 1e6]\nlock.hold = "2ms"\n'
     scenario = lock_scenario("open-loop", "lock/polling", keys)
-    return run("open-loop", scenario, "--mode", "live", "--duration", "1s", exits=[0, 3])
+    return run("open-loop", scenario, "--mode", "live", "--duration", "1s", status=0)
 
 
 @functools.cache
 def catalogue():
     # With so few trials some expected violations are missed, which fails the run.
-    return run("catalogue", ROOT / "scenarios/catalogue", "--trials", "3", exits=[0, 1, 3])
+    return run("catalogue", ROOT / "scenarios/catalogue", "--trials", "3", status=1)
 
 
 @functools.cache
 def against_baseline():
     return run("against-baseline", "demo", "--faults", "gc-pause", "--trials", "200",
-               "--baseline", failing().folder / "report.json", exits=[0])
+               "--baseline", failing().folder / "report.json", status=0)
 
 
 @functools.cache
 def shard():
-    return run("shard", lock_scenario("sound", "lock/set-nx"), "--shard", "2/3", exits=[0])
+    return run("shard", lock_scenario("sound", "lock/set-nx"), "--shard", "2/3", status=0)
 
 
 @functools.cache
 def exhaustive():
     scenario = written("small.toml", 'workload = "lock"\nrecipes = ["lock/set-nx"]\nclients = 2\ncalls = 1\n')
-    return run("exhaustive", scenario, "--exhaustive", "1", exits=[0, 3])
+    return run("exhaustive", scenario, "--exhaustive", "1", status=0)
 
 
 @functools.cache
@@ -142,7 +143,7 @@ def comparison():
     written(name, (ROOT / "lua/stock/joint-lock.lua").read_text(encoding="utf-8"))
     lockstep("compare", "stock", "--recipe", name, "--recipe", "stock/lua", "--faults", "gc-pause,script-flush",
              "--trials", "100", "--repeats", "2", "--duration", "200ms", "--vary", "clients=2,8",
-             "--out", SCRATCH / "comparison", exits=[0])
+             "--set", "min_iterations=100", "--out", SCRATCH / "comparison", status=0)
     return Report(SCRATCH / "comparison")
 
 
@@ -150,7 +151,7 @@ def comparison():
 def jepsen():
     history = written("jepsen.log", '0 :invoke :write "<img src=x>"\n0 :ok :write nil\n'
                                     "1 :invoke :read nil\n2 :invoke :write 2\n1 :ok :read 3\n")
-    lockstep("check", history, "--model", "cas-register", "--out", SCRATCH / "jepsen", exits=[1])
+    lockstep("check", history, "--model", "cas-register", "--out", SCRATCH / "jepsen", status=1)
     return Report(SCRATCH / "jepsen")
 
 

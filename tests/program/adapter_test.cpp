@@ -24,8 +24,11 @@ class Adapters : public ScenarioTest {
            "\nrecipes = [{ name = 'probe', adapter = '" + probe + "', options = { " + options + " } }]\n";
   }
 
-  Ran briefly(const std::string& text, const std::string& duration = "600ms") {
-    return run(text, {"--duration", duration});
+  // `at_least` is for faults that strike or end by the clock.
+  Ran expect_run(int status, int iterations, const std::string& text, const std::string& at_least = "1ms") {
+    Ran ran = run("min_iterations = " + std::to_string(iterations) + "\n" + text, {"--duration", at_least});
+    EXPECT_EQ(ran.status, status) << text << ran.out << ran.err;
+    return ran;
   }
 
   // The commands of that name that reached the server, each as its words from `first` on.
@@ -51,7 +54,8 @@ class Adapters : public ScenarioTest {
     write("adapter.sh",
           "echo 'last words' >&2\nready() { read -r _; echo '{\"id\":1,\"type\":\"ok\"}'; }\n" + script);
     const Ran ran =
-        run("workload = 'lock'\nclients = 1\nduration = '100ms'\ntimeout = '1ms'\n[lock]\nttl = '10ms'",
+        run("workload = 'lock'\nclients = 1\nduration = '1ms'\nmin_iterations = 1\ntimeout = "
+            "'1ms'\n[lock]\nttl = '10ms'",
             {"--adapter", "sh adapter.sh"});
     EXPECT_EQ(ran.status, 2) << ran.out << ran.err;
     EXPECT_THAT(ran.err, HasSubstr("the adapter `sh adapter.sh` "));
@@ -61,66 +65,65 @@ class Adapters : public ScenarioTest {
 };
 
 TEST_F(Adapters, TakeARecipesPlaceInEveryWorkload) {
-  for (const std::string workload : {"lock", "stock", "limiter", "register", "queue"}) {
-    const Ran ran = briefly(scenario(workload) + (workload == "limiter" ? "think = '0s'" : ""));
-    EXPECT_EQ(ran.status, 0) << workload << ran.out << ran.err;
+  const std::map<std::string, int> runs = {
+      {"lock", 200}, {"stock", 300}, {"limiter", 500}, {"register", 300}, {"queue", 60}};
+  for (const auto& [workload, iterations] : runs) {
+    expect_run(0, iterations, scenario(workload) + (workload == "limiter" ? "think = '0s'" : ""));
     EXPECT_EQ(first_run()["mode"], "live");
     EXPECT_GT(first_run()["commands"], 0);
   }
 }
 
 TEST_F(Adapters, MayFillAndReadTheStockThemselves) {
-  const Ran ran = briefly(scenario("stock", "declares = { functions = ['fill', 'read', 'setup'] }"));
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  expect_run(0, 300, scenario("stock", "declares = { functions = ['fill', 'read', 'setup'] }"));
   EXPECT_THAT(commands("HELLO", 1), Not(IsEmpty()));
   EXPECT_EQ(check("conservation")["result"], "held");
 }
 
 TEST_F(Adapters, ASoundLockSurvivesEveryClientFault) {
-  const Ran ran =
-      briefly(scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = 'client'", "2s");
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  const Ran ran = expect_run(
+      0, 100, scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = 'client'", "2s");
   EXPECT_THAT(ran.out, HasSubstr("cancel was left out"));
 }
 
 TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
   const std::string aim = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1, at = ";
-  EXPECT_EQ(briefly(scenario("stock", "resend = true", 1) + aim + "'reply' }]").status, 1);
+  expect_run(1, 20, scenario("stock", "resend = true", 1) + aim + "'reply' }]");
   EXPECT_EQ(check("conservation")["result"], "violated");
   EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("the reply to EVAL is lost"));
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 2);
 
-  briefly(scenario("stock", "resend = true", 1) + aim + "'request' }]");
+  expect_run(0, 20, scenario("stock", "resend = true", 1) + aim + "'request' }]");
   EXPECT_EQ(check("conservation")["result"], "held");
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 1);
 }
 
 // The first holder's DEL runs after 800 ms, in the middle of the second's hold, from 600 to 1,000.
 TEST_F(Adapters, AHeldRequestRunsLate) {
-  const Ran ran =
-      briefly(scenario("lock", "get_then_del = true") +
-                  "think = '2ms'\nfaults = [{ name = 'delay', command = 'DEL', at = 'request', chance = 1, "
-                  "duration = '400ms' }]\n[expect]\nprobe = ['lease-exclusion']\n"
-                  "[lock]\nttl = '600ms'\nhold = '400ms'",
-              "2s");
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  expect_run(0, 1000,
+             scenario("lock", "get_then_del = true") +
+                 "think = '2ms'\nfaults = [{ name = 'delay', command = 'DEL', at = 'request', chance = 1, "
+                 "duration = '400ms' }]\n[expect]\nprobe = ['lease-exclusion']\n"
+                 "[lock]\nttl = '600ms'\nhold = '400ms'",
+             "2s");
 }
 
 TEST_F(Adapters, APauseStopsTheWatchdogAndAnOverstayDoesNot) {
   const std::string aim =
       "', at = 'section', nth = 1, duration = '900ms' }]\n[lock]\nttl = '600ms'\nhold = '200ms'";
   const std::string watchdog = scenario("lock", "watchdog = true", 1) + "think = '0s'\nfaults = [{ name = '";
-  briefly(watchdog + "overstay" + aim, "1s");
+  expect_run(3, 2, watchdog + "overstay" + aim);
   EXPECT_THAT(all_of_kind<Lost>(history()), IsEmpty());
   EXPECT_GE(all_of_kind<Renewed>(history()).size(), 3);
-  briefly(watchdog + "gc-pause" + aim, "1s");
+  expect_run(3, 2, watchdog + "gc-pause" + aim);
   EXPECT_THAT(all_of_kind<Lost>(history()), ElementsAre(Lost{1}));
 }
 
 TEST_F(Adapters, AFaultOfAProcessStrikesEveryClientInIt) {
-  briefly(scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = [" +
-          "{ name = 'gc-pause', client = 1, at = 'between-calls', nth = 1, duration = '20ms' },"
-          "{ name = 'client-crash', client = 4, at = 'between-calls', nth = 1 }]");
+  expect_run(0, 200,
+             scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = [" +
+                 "{ name = 'gc-pause', client = 1, at = 'between-calls', nth = 1, duration = '20ms' },"
+                 "{ name = 'client-crash', client = 4, at = 'between-calls', nth = 1 }]");
   EXPECT_THAT(struck_by("gc-pause"), ElementsAre(Process{1}, Process{2}));
   EXPECT_THAT(struck_by("client-crash"), ElementsAre(Process{3}, Process{4}));
   EXPECT_EQ(all_of_kind<Crashed>(history()).size(), 2);
@@ -128,15 +131,16 @@ TEST_F(Adapters, AFaultOfAProcessStrikesEveryClientInIt) {
 }
 
 TEST_F(Adapters, ACrashLeavesALockWithoutExpiryStuck) {
-  const Ran ran = briefly(scenario("lock", "no_ttl = true") +
-                          "faults = [{ name = 'client-crash', at = 'section', nth = 1 }]");
-  EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
+  expect_run(
+      1, 100,
+      scenario("lock", "no_ttl = true") + "faults = [{ name = 'client-crash', at = 'section', nth = 1 }]");
   EXPECT_EQ(check("progress")["result"], "violated");
 }
 
 TEST_F(Adapters, ClockSkewMovesTheWallClock) {
-  briefly(scenario("lock", "tell_time = true", 1) +
-          "settle = '200ms'\nfaults = [{ name = 'clock-skew', client = 1, duration = '-1h' }]");
+  expect_run(3, 3,
+             scenario("lock", "tell_time = true", 1) +
+                 "settle = '200ms'\nfaults = [{ name = 'clock-skew', client = 1, duration = '-1h' }]");
   EXPECT_THAT(commands("SET", 2), Contains("-3600"));
   EXPECT_EQ(first_run()["faults"]["clock-skew"], 1);
 }
@@ -148,8 +152,9 @@ TEST_F(Adapters, AFaultThatCannotStrikeIsRefusedByName) {
   EXPECT_THAT(unskewed.err, HasSubstr("its clock cannot be set"));
   EXPECT_THAT(run(scenario("lock") + "faults = 'cancel'").err, HasSubstr("cancel cannot strike the adapter"));
 
-  briefly(scenario("lock", "threads = true, declares = { cancel = true }") +
-          "faults = [{ name = 'cancel', nth = 1 }]");
+  expect_run(0, 50,
+             scenario("lock", "threads = true, declares = { cancel = true }") +
+                 "faults = [{ name = 'cancel', nth = 1 }]");
   EXPECT_EQ(first_run()["faults"]["cancel"], 1);
 }
 
@@ -169,15 +174,13 @@ TEST_F(Adapters, ASweepOfARecipeStrikesEachPointOnce) {
 }
 
 TEST_F(Adapters, OneThatDiesInACallGivesInfoAndIsReplaced) {
-  const Ran ran = briefly(scenario("lock", "die_at = 8") + "think = '0s'", "1s");
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  const Ran ran = expect_run(0, 100, scenario("lock", "die_at = 8") + "think = '0s'");
   EXPECT_GT(first_run()["calls"]["info"], 0);
   EXPECT_THAT(ran.out, HasSubstr("exited with status 1: ValueError: out of luck"));
 }
 
 TEST_F(Adapters, OneThatBypassesTheProxyIsInconclusive) {
-  const Ran ran = briefly(scenario("lock", "bypass = true", 1));
-  EXPECT_EQ(ran.status, 3);
+  const Ran ran = expect_run(3, 10, scenario("lock", "bypass = true", 1));
   EXPECT_THAT(ran.out, HasSubstr("without a command through the proxy"));
 }
 
@@ -231,22 +234,24 @@ TEST_F(Adapters, OneThatHangsAtItsStartIsAnError) {
 
 TEST_F(Adapters, StayBehindTheProxyWhenTheyDiscoverNodes) {
   for (const std::string topology : {"cluster", "sentinel"}) {
-    const Ran ran = briefly(scenario("lock", "discover = true", 2) + "topology = '" + topology + "'");
-    EXPECT_EQ(ran.status, 0) << topology << ran.out << ran.err;
+    expect_run(0, 100, scenario("lock", "discover = true", 2) + "topology = '" + topology + "'");
   }
 }
 
 TEST_F(Adapters, FindThePrimaryAtTheFirstAddressAfterAFailover) {
-  briefly(scenario("lock", "", 2) + "topology = 'replica'\nfaults = [{ name = 'failover', nth = 1 }]", "1s");
+  expect_run(0, 50,
+             scenario("lock", "", 2) +
+                 "topology = 'replica'\nrequire = 'progress'\nfaults = [{ name = 'failover', nth = 1 }]",
+             "1s");
   EXPECT_EQ(first_run()["faults"]["failover"], 1);
   EXPECT_EQ(check("progress")["result"], "held");
 }
 
 TEST_F(Adapters, AreComparedWithRecipes) {
-  write("test.toml", "workload = 'lock'\nfaults = 'network'\nclients = 2");
+  write("test.toml", "workload = 'lock'\nfaults = 'network'\nclients = 2\nmin_iterations = 60");
   const Ran ran = lockstep({"compare", "test.toml", "--recipe", "lock/set-nx", "--adapter", probe, "--trials",
                             "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
-  EXPECT_THAT(ran.status, ::testing::AnyOf(0, 3)) << ran.out << ran.err;
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(report()["comparison"]["recipes"].size(), 2);
 }
 

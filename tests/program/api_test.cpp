@@ -15,12 +15,12 @@ class Api : public WorldTest {
     write_lock("if lock.token ~= 't1' then return false end\n" + lua + "\nprint('reached', 'the end')");
     const Ran ran = run(alone() + more);
     EXPECT_THAT(ran.err, HasSubstr("reached the end"));
-    EXPECT_NE(ran.status, 2) << ran.err;
+    // No lock is granted.
+    EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
   }
 
   static std::string alone() {
-    return mine + sized(1, "20ms") +
-           "clients = 1\ncalls = 1\nthink = '1ms'\ntimeout = '1m'\nsettle = '1ms'\n";
+    return mine + sized(1, 3) + "clients = 1\ncalls = 1\nthink = '1ms'\ntimeout = '1m'\nsettle = '1ms'\n";
   }
 };
 

@@ -123,7 +123,7 @@ TEST_P(Runaway, ARecipeThatBlocksForEverBreaksProgress) {
       while true do pcall(c.call, c, "GET", lock.key) end
     end
     return c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms))");
-  const Ran ran = run(mine + sized(1, "500ms") + "clients = 5\nthink = '1ms'");
+  const Ran ran = run(mine + sized(1, 50) + "clients = 5\nthink = '1ms'");
   ASSERT_EQ(ran.status, 1) << ran.out << ran.err;
   EXPECT_THAT(check("progress")["witness"]["summary"].dump(), HasSubstr("never ended"));
   EXPECT_EQ(first_run()["info_causes"]["stuck"], 4);
@@ -131,7 +131,7 @@ TEST_P(Runaway, ARecipeThatBlocksForEverBreaksProgress) {
 
 TEST_P(Runaway, AnEndlessServerScriptIsNamed) {
   write_lock("c:eval('while true do end')");
-  const Ran ran = run(mine + sized(1, "100ms"));
+  const Ran ran = run(mine + sized(1, 1));
   EXPECT_EQ(ran.status, 2) << ran.out << ran.err;
   EXPECT_THAT(ran.err, HasSubstr("mine.lua: a server script was still running"));
 }

@@ -56,7 +56,8 @@ TEST_F(Check, GivesTheReportOfASimRunOfWhichFewTrialsAreKept) {
 }
 
 TEST_F(Check, GivesTheReportOfALiveRunWithItsGates) {
-  const std::string live = "workload = 'register'\nmode = 'live'\nduration = '300ms'\nclients = 8\n";
+  const std::string live =
+      "workload = 'register'\nmode = 'live'\nduration = '1ms'\nmin_iterations = 1000\nclients = 8\n";
   expect_the_runs_report(live + "recipes = 'register/get-then-set'\nthink = '0ms'", 1);
   expect_the_runs_report(live + "recipes = 'register/lua-cas'\n[gates]\nmin_throughput = 100000000", 1);
 }

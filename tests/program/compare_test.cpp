@@ -17,7 +17,7 @@ class Compare : public ProgramTest {
       "workload = 'stock'\nrecipes = ['stock/joint-lock', 'stock/lua']\ntrials = 60\n";
 
   Ran compare(const std::string& scenario, const Words& flags = {"--repeats", "1"}) {
-    write("s.toml", scenario);
+    write("s.toml", "min_iterations = 100\n" + scenario);
     Words words = {"compare", "s.toml", "--duration", "150ms"};
     words.insert(words.end(), flags.begin(), flags.end());
     return lockstep(words);
@@ -68,7 +68,7 @@ TEST_F(Compare, RoundsAlternateAndACurveIsDrawnAgainFromTheReport) {
                                  "s, keys 3, round 2: stock/lua", "s, keys 3, round 2: stock/joint-lock"));
   EXPECT_EQ(row(0)["curve"][0], row(0)["figures"]);
   EXPECT_NE(row(0)["curve"][1], row(0)["figures"]);
-  EXPECT_THAT(ran.out, HasSubstr("4 clients, 1 key, stock 1000, think 0ms"));
+  EXPECT_THAT(ran.out, HasSubstr("4 clients, 1 key, stock 1000, think 0ms, 150ms a run, at least 100"));
   EXPECT_THAT(ran.out, HasSubstr("under contention alone"));
   EXPECT_THAT(ran.out, HasSubstr("With 2 repeats no difference can be told from noise"));
 
@@ -127,7 +127,10 @@ TEST_F(Compare, AScenarioSizedForLiveIsStillSimulated) {
 
 TEST_F(Compare, ABusyLockIsNotTakenForASoldOutStock) {
   write("s.toml", stock + "[compare.load]\nclients = 16\nstock.initial = 1000000\n");
-  ASSERT_EQ(lockstep({"compare", "s.toml", "--duration", "400ms", "--repeats", "1"}).status, 0);
+  ASSERT_EQ(
+      lockstep({"compare", "s.toml", "--duration", "1ms", "--set", "min_iterations=2000", "--repeats", "1"})
+          .status,
+      0);
   const json locked = report()["runs"][2];
   ASSERT_GT(locked["fail_reasons"]["locked"], 100);
   EXPECT_EQ(locked["load"].value("restocking", 0.0), 0);
@@ -158,13 +161,13 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
       {"", {"--vary", "clients"}, "write clients=2,8,32"},
       {"", {"--vary", "clients=4,x"}, "--vary clients=4,x: "},
       {"", {"--vary", "keys=4,2"}, "must rise, but 2 follows 4"},
-      {"[stock]\nkey = 'one'", {"--vary", "keys=1,2"}, "s.toml:5: the template"},
-      {"[compare]\nrepeat = 3", {}, R"(s.toml:5: unknown key "repeat" in compare)"},
+      {"[stock]\nkey = 'one'", {"--vary", "keys=1,2"}, "s.toml:6: the template"},
+      {"[compare]\nrepeat = 3", {}, R"(s.toml:6: unknown key "repeat" in compare)"},
       {"[compare]\nvary = { clients = [1, 2], keys = [1, 2] }", {}, "not both"},
       {"[compare.load]\noptions.fast = true", {}, R"([compare.load] cannot change "options")"},
       {"[compare.sim]\nlimiter.contract = 'aligned'", {}, "[compare.sim] cannot change the contract"},
-      {"[compare.load]\nstock.intial = 3", {}, R"(s.toml:5: unknown key "intial")"},
-      {"[compare.sim]\nclients = 0", {}, "s.toml:5: compare.sim.clients must be"},
+      {"[compare.load]\nstock.intial = 3", {}, R"(s.toml:6: unknown key "intial")"},
+      {"[compare.sim]\nclients = 0", {}, "s.toml:6: compare.sim.clients must be"},
   };
   for (const auto& [more, flags, complaint] : cases) {
     const Ran ran = compare(stock + more, flags);
@@ -177,8 +180,9 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
 TEST_F(Compare, TheShippedComparisonsRun) {
   for (const std::string name : {"compare/waiting-locks", "compare/stock", "compare/limiters"}) {
     const Ran ran = lockstep({"compare", name, "--faults", "script-flush", "--trials", "10", "--repeats", "1",
-                              "--duration", "100ms", "--vary", "none"});
+                              "--duration", "100ms", "--set", "min_iterations=100", "--vary", "none"});
     EXPECT_EQ(ran.status, 0) << name << ran.out << ran.err;
+    EXPECT_THAT(ran.out + ran.err, Not(HasSubstr("has no effect")));
   }
 }
 

@@ -6,11 +6,11 @@
 namespace lockstep::testing {
 namespace {
 
-using Names = std::multiset<std::string>;
+using NameList = std::multiset<std::string>;
 
 // The word that follows `opening` in each line that starts with it.
-Names words_after(const std::string& opening, const std::string& text) {
-  Names names;
+NameList words_after(const std::string& opening, const std::string& text) {
+  NameList names;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with(opening)) continue;
@@ -30,8 +30,8 @@ std::string part_of(const std::string& page, const std::string& heading) {
 
 class Docs : public ProgramTest {
  protected:
-  Names listed(const std::string& what) {
-    const Names names = words_after("  ", lockstep({"list", what}).out);
+  NameList listed(const std::string& what) {
+    const NameList names = words_after("  ", lockstep({"list", what}).out);
     EXPECT_FALSE(names.empty()) << what;
     return names;
   }

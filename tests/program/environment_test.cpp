@@ -34,7 +34,7 @@ class LongRun : public WorldTest {
     write_lock(
         "if lock.token == 't5' then print('at work') end\n"
         "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
-    write("test.toml", mine + sized(1'000'000, "10m"));
+    write("test.toml", mine + sized(1'000'000, 1, "10m"));
     const pid_t process = start({"run", "test.toml", "--jobs", "1", "--server", "./server"},
                                 {"TMPDIR=" + (folder() / "tmp").string()});
     EXPECT_TRUE(eventually([&] { return read(".stderr").find("at work") != std::string::npos; }));

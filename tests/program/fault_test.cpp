@@ -23,7 +23,7 @@ class Faults : public WorldTest {
         return tostring(ok and answer or not ok and answer.kind)
       end
       )" + lua);
-    const Ran ran = run(mine + sized(1, "1s") + "clients = 1\ncalls = 2\nthink = '0s'\nsettle = '1ms'\n" +
+    const Ran ran = run(mine + sized(1, 3) + "clients = 1\ncalls = 2\nthink = '0s'\nsettle = '1ms'\n" +
                         "timeout = '5s'\nfaults = [{ " + fault + " }]");
     EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
     return ran.err;

@@ -57,10 +57,12 @@ TEST_F(Gates, WithoutSamplesAreInconclusive) {
 }
 
 TEST_F(Gates, HoldThroughputAndFairnessInRealTime) {
-  EXPECT_EQ(run("mode = 'live'\ngates = { min_throughput = 1, min_fairness = 0.12 }"), 0)
+  EXPECT_EQ(run("mode = 'live'\nmin_iterations = 400\ngates = { min_throughput = 1, min_fairness = 0.12 }"),
+            0)
       << ran_.out << ran_.err;
   write_lock("if c.id > 1 and c.id <= 8 then return false end");
-  EXPECT_EQ(run("mode = 'live'\ngates = { min_throughput = 1e9, min_fairness = 0.2 }"), 1);
+  EXPECT_EQ(run("mode = 'live'\nmin_iterations = 400\ngates = { min_throughput = 1e9, min_fairness = 0.2 }"),
+            1);
   EXPECT_EQ(gate("min_throughput"), "violated");
   EXPECT_EQ(gate("min_fairness"), "violated");
 }

@@ -47,7 +47,7 @@ TEST_F(OverTls, RunsWithLargeValuesAndBrokenConnections) {
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
   write("test.toml",
         mine +
-            "duration = '2s'\ntimeout = '20s'\nthink = '100ms'\n"
+            "duration = '1ms'\nmin_iterations = 50\ntimeout = '20s'\nthink = '100ms'\n"
             "clients = 3\nfaults = [{name = 'connection-kill', at = 'request', command = 'SET', nth = 2}]\n"
             "require = ['lease-exclusion', 'no-unexplained-error']\n[lock]\nttl = '2s'\nhold = '5ms'\n");
   for (const char* jobs : {"1", "3"}) {

@@ -52,7 +52,7 @@ class Bystander : public GuestTest {
 TEST_F(Bystander, IsUntouchedByEveryFaultThatAGuestMayUse) {
   const Ran ran = visit(
       host.url(),
-      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/function']\nduration = '1s'\n"
+      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/function']\nduration = '1s'\nmin_iterations = 500\n"
       "faults = ['all', {name = 'ttl-expiry', chance = 0.3}, {name = 'connection-kill', chance = 0.05}]\n"
       "require = ['no-unexplained-error']\n");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
@@ -123,14 +123,14 @@ TEST_F(Guest, OutlastsTheServersIdleTimeout) {
   Host host("--timeout 1");
   const Ran ran =
       visit(host.url(), set_nx +
-                            "duration = '3500ms'\nthink = '1ms'\ntimeout = '20s'\n"
+                            "duration = '3500ms'\nmin_iterations = 100\nthink = '1ms'\ntimeout = '20s'\n"
                             "require = ['no-unexplained-error']\n[lock]\nttl = '500ms'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }
 
 TEST_F(Guest, KeepsThePasswordOutOfAnAdaptersName) {
   const Ran ran = run("workload = 'lock'\n", {"--adapter", "true redis://:hush@127.0.0.1:1"});
-  EXPECT_NE(ran.status, 0);
+  EXPECT_EQ(ran.status, 2);
   EXPECT_EQ((ran.out + ran.err).find("hush"), std::string::npos) << ran.err;
 }
 
@@ -142,7 +142,7 @@ TEST_F(Guest, ExpiresAndRemovesItsKeysAmongMany) {
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
   const Ran ran =
       visit(host.url(), mine +
-                            "duration = '1500ms'\ntimeout = '20s'\nthink = '10ms'\n"
+                            "duration = '1500ms'\nmin_iterations = 100\ntimeout = '20s'\nthink = '10ms'\n"
                             "faults = [{name = 'ttl-expiry', at = 'section', nth = 1}]\n"
                             "require = ['no-unexplained-error']\n[lock]\nttl = '5s'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;

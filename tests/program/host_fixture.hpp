@@ -38,7 +38,8 @@ class Host {
 class GuestTest : public ScenarioTest {
  protected:
   // Top-level keys for a short run whose times leave room for a busy machine.
-  static inline const std::string brief = "duration = '300ms'\ntimeout = '20s'\nthink = '1ms'\n";
+  static inline const std::string brief =
+      "duration = '300ms'\nmin_iterations = 100\ntimeout = '20s'\nthink = '1ms'\n";
   static inline const std::string plain_lock = set_nx + brief + "[lock]\nttl = '5s'\nhold = '2ms'\n";
 
   Ran visit(const std::string& url, const std::string& scenario = plain_lock, Words flags = {});

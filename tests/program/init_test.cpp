@@ -49,9 +49,9 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_F(Init, WritesALockAndAGitHubJobByDefault) {
   const Ran ran = lockstep({"init"});
-  EXPECT_THAT(ran.out,
-              AllOf(HasSubstr("lockstep run lockstep-tests/lock.toml"), HasSubstr("LOCKSTEP_GIT_URL")));
-  EXPECT_THAT(read(".github/workflows/lockstep.yml"), HasSubstr("lockstep run lockstep-tests\n"));
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("lockstep run lockstep-tests/lock.toml"),
+                             HasSubstr("LOCKSTEP_ARCHIVE_URL"), HasSubstr("LOCKSTEP_GIT_URL")));
+  EXPECT_THAT(read(".github/workflows/lockstep.yml"), HasSubstr("lockstep run lockstep-tests "));
 }
 
 TEST_F(Init, LeavesGitLabsOwnFileAloneAndSaysWhatToAdd) {
@@ -59,7 +59,7 @@ TEST_F(Init, LeavesGitLabsOwnFileAloneAndSaysWhatToAdd) {
   const Ran ran = lockstep({"init", "stock", "--ci", "gitlab", "--dir", "my app"});
   EXPECT_THAT(ran.out, AllOf(HasSubstr("lockstep run 'my app/lockstep-tests/stock.toml'"),
                              HasSubstr("- local: .gitlab/lockstep.yml")));
-  EXPECT_THAT(read("my app/.gitlab/lockstep.yml"), HasSubstr("lockstep run lockstep-tests\n"));
+  EXPECT_THAT(read("my app/.gitlab/lockstep.yml"), HasSubstr("lockstep run lockstep-tests "));
   EXPECT_EQ(read("my app/.gitlab-ci.yml"), "mine");
 }
 

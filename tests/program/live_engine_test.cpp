@@ -1,8 +1,12 @@
 // Event loops, and what a live run records.
+#include <csignal>
+#include <thread>
+
 #include <sys/resource.h>
 
 #include "history/file.hpp"
 #include "program/scenario_fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -12,7 +16,7 @@ using ::testing::HasSubstr;
 class LiveEngine : public ScenarioTest {
  protected:
   Ran run_on_three_loops(const std::string& scenario) {
-    write("test.toml", scenario + "mode = 'live'\nclients = 12\nduration = '1s'\n");
+    write("test.toml", scenario + "mode = 'live'\nclients = 12\nduration = '1s'\nmin_iterations = 60\n");
     return lockstep({"run", "test.toml", "--jobs", "3"});
   }
 };
@@ -37,6 +41,34 @@ TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
   const Ran ran = run_on_three_loops(mine);
   EXPECT_EQ(ran.status, 2);
   EXPECT_THAT(ran.err, HasSubstr("nested"));
+}
+
+// Or it would excuse all that happens until the next event.
+TEST_F(LiveEngine, AStallEndsWhenTheMachineGoesOn) {
+  write_lock(R"(
+    if lock.token ~= "t1" then return true end
+    print("at work")
+    repeat local before = c:now() c:sleep(5) until c:now() - before >= 100
+    c:sleep(500)
+    return true)");
+  write("test.toml",
+        mine + "mode = 'live'\nduration = '1ms'\nmin_iterations = 2\nclients = 1\nlock.ttl = '400ms'");
+  const pid_t process = start({"run", "test.toml"});
+  ASSERT_TRUE(eventually([&] { return read(".stderr").find("at work") != std::string::npos; }));
+  // The length of the stop is what is under test.
+  kill(process, SIGSTOP);
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  kill(process, SIGCONT);
+  EXPECT_EQ(finish(process).status, 3);
+
+  const std::vector<Event> events = history();
+  const auto begun = std::ranges::find_if(events, [](const Event& event) { return event.as<Invoke>(); });
+  const auto ended =
+      std::find_if(begun, events.end(), [](const Event& event) { return event.as<Complete>(); });
+  ASSERT_NE(ended, events.end());
+  EXPECT_TRUE(std::any_of(begun, ended, [&](const Event& event) {
+    return event.as<Stall>() != nullptr && event.time < ended->time;
+  }));
 }
 
 TEST_F(LiveEngine, AFullDiskLeavesAHistoryThatReadsToItsEnd) {

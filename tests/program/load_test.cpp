@@ -40,14 +40,50 @@ TEST_F(LiveLoad, AnOpenLoopPlansItsTurnsEvenlyAndLeavesTheWarmUpOut) {
   EXPECT_GT(first_run()["load"]["server_cpu_per_success_ms"], 0);
 }
 
+TEST_F(LiveLoad, AClosedLoopGoesOnUntilItsIterationsHaveBegunAndClientsCrashMeanwhile) {
+  const Ran ran =
+      run(set_nx +
+          "mode = 'live'\nwarmup = '200ms'\nduration = '1ms'\nmin_iterations = 300\nthink = '10ms'\n"
+          "faults = 'client-crash'\nlock = { ttl = '20ms', hold = '1ms' }\ntimeout = '30s'");
+  ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+  int measured = 0;
+  int before_last_crash = 0;
+  for (const Event& event : history()) {
+    const auto* begun = event.as<Invoke>();
+    if (begun != nullptr && begun->call.op == Op::acquire && !begun->call.probe && !begun->call.warm_up)
+      ++measured;
+    if (event.as<Crashed>() != nullptr) before_last_crash = measured;
+  }
+  EXPECT_GE(measured, 300);
+  EXPECT_THAT(before_last_crash, AllOf(::testing::Gt(8), ::testing::Le(200)));
+}
+
+TEST_F(LiveLoad, ACountThatIsOutOfReachEndsTheRunAndIsNoPass) {
+  const std::string endless =
+      "mode = 'live'\nduration = '1ms'\nmin_iterations = 1000000000\ntimeout = '100ms'\nsettle = '100ms'\n";
+  write_lock("while not c:call('SET', lock.key, lock.token, 'NX') do c:sleep(10) end return true");
+  EXPECT_EQ(run(mine + endless +
+                "faults = [{ name = 'client-crash', at = 'section', nth = 1 }, { name = 'client-crash', at = "
+                "'request', chance = 0.1 }]")
+                .status,
+            1);
+  EXPECT_EQ(check("progress")["result"], "violated");
+
+  EXPECT_EQ(
+      run(set_nx + endless + "faults = [{ name = 'client-crash', at = 'between-calls', chance = 1 }]").status,
+      3);
+  EXPECT_THAT(first_run()["reasons"].dump(), HasSubstr("after 0 of the 1000000000 iterations"));
+}
+
 TEST_F(LiveLoad, TheChecksJudgeTheWarmUp) {
   write_lock(
       "if tonumber(lock.token:sub(2)) <= 8 then return true end\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
-  EXPECT_EQ(run(mine + "mode = 'live'\nwarmup = '500ms'\nduration = '50ms'\nthink = '0s'\n"
-                       "lock = { ttl = '5s', hold = '10ms' }")
-                .status,
-            1);
+  EXPECT_EQ(
+      run(mine + "mode = 'live'\nwarmup = '500ms'\nduration = '1ms'\nmin_iterations = 20\nthink = '0s'\n"
+                 "lock = { ttl = '5s', hold = '10ms' }")
+          .status,
+      1);
   EXPECT_EQ(check("lease-exclusion")["result"], "violated");
 }
 
@@ -76,8 +112,9 @@ TEST_F(LiveLoad, AServerThatRefusesInfoGivesNoCpuTime) {
   write_lock(
       "if lock.token == 't1' then c:call('ACL', 'SETUSER', 'default', '-info') end\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms)");
-  const Ran ran =
-      run(mine + "mode = 'live'\nduration = '300ms'\nthink = '0s'\nlock = { ttl = '5s', hold = '1ms' }");
+  const Ran ran = run(mine +
+                      "mode = 'live'\nduration = '300ms'\nmin_iterations = 100\nthink = '0s'\nlock = { ttl = "
+                      "'5s', hold = '1ms' }");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_TRUE(first_run()["load"].contains("harness_busy"));
   EXPECT_FALSE(first_run()["load"].contains("server_busy"));
@@ -88,7 +125,7 @@ INSTANTIATE_TEST_SUITE_P(Worlds, Skew, worlds, world_name);
 
 TEST_P(Skew, MostTurnsGoToTheHotKey) {
   const Ran ran =
-      run(set_nx + sized(30, "300ms") + "think = '0s'\n[lock]\nkeys = 100\nkey_choice = 'hot'\nhold = '1ms'",
+      run(set_nx + sized(30, 2000) + "think = '0s'\n[lock]\nkeys = 100\nkey_choice = 'hot'\nhold = '1ms'",
           {"--history", "all"});
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   std::array<int, 2> turns{};
@@ -103,7 +140,7 @@ class Interrupt : public WorldTest {
  protected:
   // Returns once the recipe has printed "at work".
   pid_t start_working(const std::string& scenario) {
-    write("test.toml", scenario + sized(100'000'000, "1h"));
+    write("test.toml", scenario + sized(100'000'000, 1, "1h"));
     const pid_t process = start({"run", "test.toml", "--jobs", "1"});
     EXPECT_TRUE(eventually([&] { return read(".stderr").find("at work") != std::string::npos; }));
     return process;

@@ -193,7 +193,8 @@ TEST_F(Sale, AWaveMeetsNoMemoryOfTheOneBefore) {
         return not sold_out
       end })");
   write("flag.toml",
-        "workload = 'stock'\nrecipes = './flag.lua'\nmode = 'live'\nduration = '1s'\nstock.max_quantity = 1");
+        "workload = 'stock'\nrecipes = './flag.lua'\nmode = 'live'\nduration = '1ms'\nmin_iterations = "
+        "500\nstock.max_quantity = 1");
   EXPECT_TRUE(ended(lockstep({"run", "flag.toml"}), 0));
   EXPECT_GT(report()["runs"][0]["calls"]["ok"], 22);
 }
@@ -208,7 +209,7 @@ TEST_F(Sale, VerifySeesTheCallsAndTheirOutcomes) {
   EXPECT_EQ(check("verify")["result"], "held");
 }
 
-constexpr const char* live = "mode = 'live'\nduration = '1s'\nthink = '1ms'\n";
+constexpr const char* live = "mode = 'live'\nduration = '1ms'\nmin_iterations = 1000\nthink = '1ms'\n";
 
 TEST_F(Sale, EachLiveWaveStartsAfreshAndIsVerified) {
   for (const std::string options : {"", "options.reason = 'sold out'"}) {

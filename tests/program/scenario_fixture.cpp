@@ -26,8 +26,9 @@ std::vector<Event> ScenarioTest::history() const {
   return events;
 }
 
-std::string WorldTest::sized(int trials, const std::string& duration) {
-  return live() ? "mode = 'live'\nduration = '" + duration + "'\n"
+std::string WorldTest::sized(int trials, int iterations, const std::string& at_least) {
+  return live() ? "mode = 'live'\nduration = '" + at_least +
+                      "'\nmin_iterations = " + std::to_string(iterations) + "\n"
                 : "trials = " + std::to_string(trials) + "\n";
 }
 

@@ -26,8 +26,9 @@ class ScenarioTest : public ProgramTest {
 class WorldTest : public ScenarioTest, public ::testing::WithParamInterface<std::string> {
  protected:
   [[nodiscard]] static bool live() { return GetParam() == "live"; }
-  // Top-level keys that pick the world, and the size of a run in either.
-  [[nodiscard]] static std::string sized(int trials, const std::string& duration);
+  // Top-level keys that pick the world, and the size of a run in either. A live run ends on a count, so a
+  // slow machine tests as much as a fast one. `at_least` is for faults that strike or end by the clock.
+  [[nodiscard]] static std::string sized(int trials, int iterations, const std::string& at_least = "1ms");
 };
 
 inline const auto worlds = ::testing::Values("sim", "live");

@@ -15,8 +15,10 @@ using ::testing::IsEmpty;
 
 class Topologies : public ScenarioTest {
  protected:
-  static std::string live(const std::string& topology, const std::string& duration = "600ms") {
-    return "mode = 'live'\ntopology = '" + topology + "'\nduration = '" + duration + "'\n";
+  static std::string live(const std::string& topology, const std::string& at_least = "600ms",
+                          int iterations = 50) {
+    return "mode = 'live'\ntopology = '" + topology + "'\nduration = '" + at_least +
+           "'\nmin_iterations = " + std::to_string(iterations) + "\n";
   }
   // Early enough for the shortest run, however slow the machine.
   static std::string once(const std::string& fault, const std::string& aim) {
@@ -86,7 +88,7 @@ TEST_F(Topologies, ATakenPortIsRetried) {
 TEST_F(Topologies, ASentinelsFailoverLosesTheLock) {
   // The lock is hardly ever free, so holds on the two primaries must meet.
   const std::string busy = "clients = 6\nthink = '10ms'\nlock = { ttl = '500ms', hold = '380ms' }\n";
-  const Ran ran = run(set_nx + live("sentinel", "4s") + busy + once("failover", "duration = '500ms'"));
+  const Ran ran = run(set_nx + live("sentinel", "4s", 1000) + busy + once("failover", "duration = '500ms'"));
   EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
   EXPECT_THAT(ran.out, AllOf(HasSubstr("node 1: SET lock:0"), HasSubstr("node 2: SET lock:0")));
   EXPECT_EQ(check("progress")["result"], "held");
@@ -100,14 +102,14 @@ TEST_F(Topologies, ACleanFailoverLosesNothing) {
 }
 
 TEST_F(Topologies, RecipesFollowASlotThatMoves) {
-  expect(0, set_nx + live("cluster", "1s") + roomy + once("reshard", "duration = '400ms'"));
+  expect(0, set_nx + live("cluster", "1s", 300) + roomy + once("reshard", "duration = '400ms'"));
   EXPECT_THAT(nodes_answering("ASK").size(), 1);
   EXPECT_THAT(nodes_answering("OK").size(), 2);
 }
 
 TEST_F(Topologies, WavesAndFaultsFindKeysOnEveryNodeOfACluster) {
   expect(0, "workload = 'stock'\nrecipes = 'stock/watch'\nfaults = ['script-flush', 'reshard']\n" +
-                live("cluster", "1s") + "stock = { key = '{item:{n}}', keys = 6, initial = 3 }");
+                live("cluster", "1s", 300) + "stock = { key = '{item:{n}}', keys = 6, initial = 3 }");
   EXPECT_THAT(nodes_answering("QUEUED"), ElementsAre(1, 2, 3));
 }
 
@@ -173,27 +175,27 @@ TEST_F(Topologies, WhatCannotBeDoneIsRefusedWithAdvice) {
 
 class ServerFaults : public WorldTest {
  protected:
-  // Whether a counter that only grows ever went back.
-  bool loses_writes(const std::string& aim) {
+  // If writes are lost, a counter that only grows goes back.
+  void expect_after(const std::string& aim, bool loses_writes) {
     // With a duration, the writes of half a TTL are lost. A drawn share could be too short to hold a grant.
     const std::string fixed = live() ? ", duration = '1ms'" : "";
     const Ran ran =
         run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
             "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
-            sized(10, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + fixed + " }]");
-    EXPECT_LE(ran.status, 1) << ran.out << ran.err;
+            sized(10, 1000, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + fixed + " }]");
+    EXPECT_EQ(ran.status, loses_writes ? 1 : 0) << ran.out << ran.err;
     EXPECT_EQ(check("progress")["result"], "held") << aim;
-    return check("fence-order")["result"] == "violated";
+    EXPECT_EQ(check("fence-order")["result"], loses_writes ? "violated" : "held") << aim;
   }
 };
 
 TEST_P(ServerFaults, OnlyAWholeAofSurvivesARestart) {
   for (const std::string way : {"empty", "rdb", "aof", "aof-lost-tail"})
-    EXPECT_EQ(loses_writes("name = 'server-restart', how = '" + way + "'"), way != "aof") << way;
+    expect_after("name = 'server-restart', how = '" + way + "'", way != "aof");
 }
 
 TEST_P(ServerFaults, WantOfMemoryRefusesWritesOrEvictsTheLock) {
-  const std::string scenario = set_nx + sized(10, "1s") +
+  const std::string scenario = set_nx + sized(10, 800) +
                                "lock = { ttl = '400ms', hold = '200ms' }\nthink = '10ms'\n" +
                                "faults = [{ name = 'out-of-memory', at = 'section', chance = 1, how = ";
   Ran ran = run(scenario + "'errors', duration = '100ms' }]");

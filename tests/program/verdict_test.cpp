@@ -15,11 +15,11 @@ class Verdicts : public ScenarioTest {
     EXPECT_THAT(first_run()["reasons"].dump(), HasSubstr(reason));
   }
 
-  std::vector<std::string> digests(const Words& flags) {
+  std::vector<std::string> digests(int status, const Words& flags) {
     Words arguments = {"run", "test.toml"};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     const Ran ran = lockstep(arguments);
-    EXPECT_LE(ran.status, 1) << ran.out << ran.err;
+    EXPECT_EQ(ran.status, status) << ran.out << ran.err;
     std::vector<std::string> found;
     const nlohmann::json runs = report()["runs"];
     for (const nlohmann::json& each : runs) found.push_back(each["digest"]);
@@ -35,10 +35,10 @@ TEST_F(Verdicts, ASeedGivesOneDigestInAnyProcessAndOnAnyNumberOfServers) {
     recipes = ["lock/set-nx", "lock/pubsub", "lock/blocking", "lock/watchdog", "lock/polling"]
     faults = "all"
     trials = 10)");
-  const auto first = digests({"--seed", "7", "--jobs", "1"});
+  const auto first = digests(1, {"--seed", "7", "--jobs", "1"});
   ASSERT_EQ(first.size(), 5U);
-  EXPECT_EQ(digests({"--seed", "7", "--jobs", "3"}), first);
-  EXPECT_THAT(digests({"--seed", "8"}), ::testing::Pointwise(::testing::Ne(), first));
+  EXPECT_EQ(digests(1, {"--seed", "7", "--jobs", "3"}), first);
+  EXPECT_THAT(digests(1, {"--seed", "8"}), ::testing::Pointwise(::testing::Ne(), first));
 }
 
 TEST_F(Verdicts, RandomNumbersAndTheOrderOfKeysRepeat) {
@@ -48,13 +48,13 @@ TEST_F(Verdicts, RandomNumbersAndTheOrderOfKeysRepeat) {
     c:eval("return math.random(1000000)")
     return c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms))lua");
   write("test.toml", mine + "trials = 6");
-  EXPECT_EQ(digests({"--jobs", "1"}), digests({"--jobs", "2"}));
+  EXPECT_EQ(digests(0, {"--jobs", "1"}), digests(0, {"--jobs", "2"}));
 }
 
 TEST_F(Verdicts, ALockThatNeverGrantsIsInconclusive) {
   write_lock("c:call('GET', lock.key) return false");
   expect_inconclusive(mine, "no call succeeded");
-  expect_inconclusive(mine + "mode = 'live'\nduration = '100ms'", "no call succeeded");
+  expect_inconclusive(mine + "mode = 'live'\nduration = '1ms'\nmin_iterations = 20", "no call succeeded");
 }
 
 TEST_F(Verdicts, NoContentionIsInconclusive) {
@@ -84,7 +84,8 @@ TEST_F(Verdicts, AViolationOutranksAGap) {
 
 TEST_F(Verdicts, ARecipeThatSendsNothingIsJudgedLikeAnyOther) {
   write("mine.lua", "return { workload = 'lock', acquire = function() return true end, release = type }");
-  for (const char* size : {"trials = 5", "mode = 'live'\nduration = '500ms'\nthink = '0s'"}) {
+  for (const char* size :
+       {"trials = 5", "mode = 'live'\nduration = '1ms'\nmin_iterations = 100\nthink = '0s'"}) {
     EXPECT_EQ(run(mine + size).status, 1) << size;
     EXPECT_EQ(check("lease-exclusion")["result"], "violated");
     EXPECT_EQ(first_run()["commands"], 0);
@@ -133,7 +134,7 @@ using Histories = WorldTest;
 INSTANTIATE_TEST_SUITE_P(Worlds, Histories, worlds, world_name);
 
 TEST_P(Histories, AgreeWithTheReport) {
-  run(set_nx + sized(30, "1s") + "faults = 'client'", {"--history", "all"});
+  EXPECT_EQ(run(set_nx + sized(30, 500, "1s") + "faults = 'client'", {"--history", "all"}).status, 0);
   std::map<std::string, int> calls = {{"ok", 0}, {"fail", 0}, {"info", 0}};
   std::map<std::string, int> faults;
   const std::vector<Event> events = history();

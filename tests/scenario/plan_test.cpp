@@ -260,12 +260,26 @@ TEST_F(Plans, SetTakesTomlOrBareText) {
                                              R"("hash":"5#a","kept":true,"n":2,"sum":"a=b","text":"2"})"));
 }
 
+TEST_F(Plans, ARateOrASweepFromAFlagReplacesTheFilesCount) {
+  const auto count_with = [&](const std::string& set) {
+    const Scenario scenario =
+        load(Workload::lock, "mode = 'live'\nfaults = 'client'\nmin_iterations = 9", {.sets = {set}});
+    return scenario.plan(scenario.recipes().at(0), plain_recipe(Workload::lock), redis_7)
+        .settings.min_iterations;
+  };
+  EXPECT_EQ(count_with("clients=3"), 9);
+  EXPECT_EQ(count_with("rate=5"), 0);
+  EXPECT_EQ(count_with("sweep=true"), 0);
+}
+
 TEST_F(Plans, OnlyAFlagOfTheOtherModeGetsANotice) {
   EXPECT_THAT(load(Workload::lock, "trials = 5\ncalls = 5\nduration = '1s'", {.mode = "live"}).notices(),
               IsEmpty());
   EXPECT_THAT(load(Workload::lock, "", {.duration = "5s"}).notices(), IsEmpty());
   EXPECT_THAT(load(Workload::lock, "mode = 'live'", {.trials = "5", .sets = {"calls=3"}}).notices(),
               ElementsAre(StartsWith("--set calls has no effect"), StartsWith("--trials 5 has no effect")));
+  EXPECT_THAT(load(Workload::lock, "", {.sets = {"min_iterations=3"}}).notices(),
+              ElementsAre(StartsWith("--set min_iterations has no effect in sim")));
 }
 
 TEST_F(Plans, FaultsThatStrayedIntoTheOptionsGetANotice) {

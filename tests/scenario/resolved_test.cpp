@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenario/durations.hpp"
 #include "scenario/project.hpp"
@@ -38,14 +38,16 @@ auto fields_of(const FaultSpec& spec) {
 
 auto fields_of(const Plan& plan) {
   const auto& [rules, mode, layout, clients, clients_per_process, rate, warmup, key_choice, calls, duration,
-               think, hold, timeout, settle, keys_per_call, prefix, options, wait, initial, max_quantity,
-               quantities, retry_unknown, users, refund_share, duplicate_share, max_cost] = plan.settings;
+               min_iterations, think, hold, timeout, settle, keys_per_call, prefix, options, wait, initial,
+               max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share, max_cost] =
+      plan.settings;
   const auto& [shape, exponent, hot_share, hot_keys] = key_choice;
   const auto& [required, named, tolerate] = plan.policy;
   return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode,
                   layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share, hot_keys,
-                  calls, duration, think, hold, timeout, settle, keys_per_call, prefix, wait, initial,
-                  max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share, max_cost);
+                  calls, duration, min_iterations, think, hold, timeout, settle, keys_per_call, prefix, wait,
+                  initial, max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share,
+                  max_cost);
 }
 
 bool same(const Plan& left, const Plan& right) {
@@ -56,8 +58,10 @@ bool same(const Plan& left, const Plan& right) {
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
 }
 
+using Choices = std::pair<std::string, std::vector<std::string>>;
+
 // Each key is left out, or gets one of its values.
-std::string some_of(const std::vector<std::pair<std::string, std::vector<std::string>>>& keys) {
+std::string some_of(const std::vector<Choices>& keys) {
   std::string text;
   for (const auto& [key, values] : keys) {
     if (below(2) == 1) text += fmt::format("{} = {}\n", key, values[below(std::ssize(values))]);
@@ -82,7 +86,9 @@ std::string any_top_level() {
       {"calls", {"3"}},
       {"duration", {any_duration()}},
       {"warmup", {any_duration()}},
-      {"rate", {"1000", "[0.5, 7, 1e6]", "[{ rate = 3, duration = '1ms' }, 9]"}},
+      // These two exclude each other.
+      below(2) == 0 ? Choices{"rate", {"1000", "[0.5, 7, 1e6]", "[{ rate = 3, duration = '1ms' }, 9]"}}
+                    : Choices{"min_iterations", {"0", "1000000000"}},
       {"think", {"'0s'", any_duration()}},
       {"timeout", {any_duration()}},
       {"settle", {any_duration()}},

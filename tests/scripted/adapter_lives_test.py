@@ -33,5 +33,7 @@ class AdapterLives(ProgramTest):
 
     def test_an_untested_refund_is_noted(self):
         self.write("s.toml", "workload = 'stock'\nclients = 1\nduration = '50ms'\n"
-                             "options.declares.functions = ['refund']")
-        self.assertIn("its `refund` was never called", self.lockstep("run", "s.toml", "--adapter", PROBE).stdout)
+                             "min_iterations = 100\noptions.declares.functions = ['refund']")
+        ran = self.lockstep("run", "s.toml", "--adapter", PROBE)
+        self.assert_status(ran, 0)
+        self.assertIn("its `refund` was never called", ran.stdout)

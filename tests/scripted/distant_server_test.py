@@ -40,10 +40,10 @@ class DistantServer(ProgramTest):
 
     def printed(self, ttl, verb, *flags):
         self.write("far.toml", 'workload = "lock"\nrecipes = ["lock/set-nx", "lock/fenced"]\nmode = "live"\n'
-                               'duration = "100ms"\ntimeout = "20s"\nthink = "1ms"\n'
-                               f'[lock]\nttl = "{ttl}"\nhold = "1ms"\n')
+                               'duration = "1ms"\nmin_iterations = 40\ntimeout = "20s"\nthink = "1ms"\n'
+                               f'require = "progress"\n[lock]\nttl = "{ttl}"\nhold = "1ms"\n')
         ran = self.lockstep(verb, "far.toml", "--redis", self.url, *flags)
-        self.assertIn(ran.returncode, (0, 1, 3), ran.stderr)
+        self.assert_status(ran, 0)
         return ran.stdout
 
     def test_a_run_says_so(self):

@@ -19,7 +19,7 @@ def shortened(words):
             words[words.index(flag) + 1] = value
         elif words[0] == "compare" or (flag == "--duration") == ("live" in words):
             words += [flag, value]
-    return words
+    return words + ["--set", "min_iterations=200"] * ("--duration" in words)
 
 
 class Help(ProgramTest):
@@ -66,13 +66,7 @@ class Help(ProgramTest):
             for example in self.examples(verb):
                 with self.subTest(example):
                     ran = self.lockstep(*shortened(shlex.split(example)), cwd=folder)
-                    if example.startswith("compare ") or "--mode live" in example:
-                        # A stalled machine can sway so short a run in real time, but there must be a verdict.
-                        self.assertIn(ran.returncode, (0, 1, 3), ran.stderr)
-                        verdict = self.report(f"{verb}/lockstep-out")["verdict"]
-                        self.assert_status(ran, {"pass": 0, "fail": 1, "inconclusive": 3}[verdict])
-                    else:
-                        self.assert_status(ran, 1 if example.startswith(FAILING) else 0)
+                    self.assert_status(ran, 1 if example.startswith(FAILING) else 0)
 
     def test_the_man_page_says_all_that_the_help_does(self):
         shown = self.execute("groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=300n", BUILD / "lockstep.1")

@@ -109,8 +109,9 @@ os.execvp("redis-server", ["redis-server", *sys.argv[1:]])"""
         self.write("squatter.py", self.SQUATTER)
         squat = f'exec {shlex.quote(sys.executable)} squatter.py "$@"'
         server = self.server(f'case "$*" in *--bind*) {condition} && {squat};; esac')
-        return self.start(*SHORT[:4], "--mode", "live", "--duration", "300ms", "--set", "topology=replica",
-                          "--set", "lock.ttl=5s", "--set", "lock.hold=20ms", "--set", "think=1ms", *server)
+        return self.start(*SHORT[:4], "--mode", "live", "--duration", "1ms", "--set", "min_iterations=50",
+                          "--set", "topology=replica", "--set", "lock.ttl=5s", "--set", "lock.hold=20ms",
+                          "--set", "think=1ms", *server)
 
     def test_another_is_tried(self):
         self.assert_ends(self.start_squatted("mkdir once"), 1)

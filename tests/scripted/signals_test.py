@@ -184,7 +184,9 @@ class Bystanders(ProcessTest):
         process = self.start_working(*LIVE)
         self.assert_death_is_told(process, *named(process, "redis-server"))
         history = self.out / "lockstep-unfinished/histories/test.mine.jsonl.zst"
-        self.assertIn(self.lockstep("check", history).returncode, (1, 3))
+        checked = self.lockstep("check", history, "--require", "progress")
+        self.assert_status(checked, 3)
+        self.assertIn("cut off", checked.stdout)
         self.assertTrue(history.exists())
 
     def test_any_member_of_a_topology(self):

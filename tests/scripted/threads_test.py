@@ -4,13 +4,14 @@ import subprocess
 
 from support import PROBE, PROGRAM, ProgramTest, eventually
 
-LIVE = ["--mode", "live", "--duration", "1500ms", "--set", "timeout=5s"]
+# A failover may break a lock or not, and a sanitizer's slowness is a stall; progress holds under both.
+LIVE = ["--mode", "live", "--duration", "1500ms", "--set", "min_iterations=100", "--set", "timeout=5s",
+        "--require", "progress"]
 
 
 class Threads(ProgramTest):
-    def run_of(self, *arguments, statuses):
-        ran = self.lockstep("run", *arguments)
-        self.assertIn(ran.returncode, statuses, ran.stdout + ran.stderr)
+    def run_of(self, *arguments, status):
+        self.assert_status(self.lockstep("run", *arguments), status)
         return self.report()["runs"][0]
 
     def write_lock(self, acquire):
@@ -18,12 +19,13 @@ class Threads(ProgramTest):
 
     def test_workers_search_and_shrink_as_one_does(self):
         search = ["lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "24"]
-        alone, together = (self.run_of(*search, "--jobs", jobs, statuses=[1]) for jobs in ("1", "3"))
+        alone, together = (self.run_of(*search, "--jobs", jobs, status=1) for jobs in ("1", "3"))
         self.assertEqual(together["digest"], alone["digest"])
 
     def test_workers_share_an_exhaustive_search(self):
         search = ["stock", "--faults", "none", "--exhaustive", "1", "--clients", "2", "--set", "calls=2"]
-        alone, together = (self.run_of(*search, "--jobs", jobs, statuses=[0, 3]) for jobs in ("1", "3"))
+        # So few orders never reach the end of the stock.
+        alone, together = (self.run_of(*search, "--jobs", jobs, status=3) for jobs in ("1", "3"))
         self.assertEqual(together["trials"], alone["trials"])
         self.assertGreater(together["trials"], 3)
 
@@ -31,10 +33,10 @@ class Threads(ProgramTest):
         for more in (["stock"], ["waiting-lock"], ["lock", "--adapter", PROBE],
                      ["lock", "--set", "topology=replica", "--faults", "failover,server-restart"]):
             with self.subTest(more):
-                run = self.run_of(*more, *LIVE, "--jobs", "3", statuses=[0, 1, 3])
+                run = self.run_of(*more, *LIVE, "--jobs", "3", status=0)
                 self.assertTrue(run["latency_ms"], "only the probes made calls")
                 again = self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again")
-                self.assertIn(again.returncode, (0, 1, 3), again.stderr)
+                self.assert_status(again, 0)
                 self.assertEqual(self.report("again")["runs"][0]["calls"], run["calls"])
 
     def test_an_error_in_a_worker_ends_the_others(self):
