@@ -11,6 +11,17 @@ die() {
   exit 4
 }
 
+show_seconds() { printf '%dm%02ds' $(($1 / 60)) $(($1 % 60)); }
+
+# stage NAME COMMAND...: runs the command, and says how long it took. A function must return its own failure, since
+# `set -e` does not reach into it.
+stage() {
+  local started=$SECONDS status=0
+  "${@:2}" || status=$?
+  say "== $1: $(show_seconds $((SECONDS - started)))$( ((status == 0)) || echo ", failed")"
+  return "$status"
+}
+
 has() { command -v "$1" >/dev/null; }
 
 # Prints Debian's packages for a job. PACKAGE:COMMAND is not needed if the command is there already.
@@ -24,7 +35,8 @@ packages_for() {
     server) printf '%s\n' redis-server:redis-server ;;
     tests)
       printf '%s\n' libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libexpat1-dev \
-        jq:jq openssl:openssl python3:python3 zstd:zstd strace:strace zsh:zsh bash-completion groff-base:groff
+        jq:jq openssl:openssl python3:python3 python3-yaml zstd:zstd strace:strace zsh:zsh bash-completion \
+        groff-base:groff git:git curl:curl
       packages_for package
       ;;
     package) printf '%s\n' dpkg-dev file ;;
@@ -92,7 +104,8 @@ need() {
   if [[ " ${missing[*]} " == *" redis-server "* && -d /run/systemd/system ]]; then
     install=apt_install_without_redis_service
   fi
-  "$install" "${missing[@]}" || die "could not install the packages, whose names are Debian 12's. $by_hand"
+  stage packages "$install" "${missing[@]}" ||
+    die "could not install the packages, whose names are Debian 12's. $by_hand"
 }
 
 # configure ON|OFF: sets up build/, with or without the tests. LOCKSTEP_WERROR=ON|OFF is passed on, and stays.
@@ -106,7 +119,10 @@ configure() {
 # One job per core, where Ninja would take two more: a compiler can need a gigabyte.
 cores() { printf '%s\n' "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
-compile() { cmake --build "$root/build" --parallel "$(cores)" --target "$@"; }
+compile() { stage "build $*" cmake --build "$root/build" --parallel "$(cores)" --target "$@"; }
+
+# run_tests BUILD [CTEST OPTION...]: tests in real time mostly wait, so one more runs at once than there are cores.
+run_tests() { stage tests ctest --parallel $(($(cores) + 1)) --output-on-failure --no-tests=error --test-dir "$@"; }
 
 # Maven runs briefly here, and starts sooner without the optimising compiler.
 maven() { MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" mvn --quiet --batch-mode "$@"; }
