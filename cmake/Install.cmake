@@ -9,8 +9,13 @@ foreach(folder IN LISTS built_in_folders ITEMS docs)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
-# A library from outside the system's folders, such as a hiredis of one's own, must still be found once installed.
-set_target_properties(lockstep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The archive has its libraries in lib/lockstep. One from outside the system's folders, such as a hiredis of one's own,
+# must be found once installed too.
+# The build gets the same path: CMake would pad it with empty entries, which stand for the working directory.
+set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep" INSTALL_RPATH_USE_LINK_PATH ON
+                                          BUILD_WITH_INSTALL_RPATH ON)
+# As an RPATH, not a RUNPATH, it also serves the libraries that those need.
+target_link_options(lockstep PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS lockstep DESTINATION bin)
 install(TARGETS server-guardian clock_shim clock_skew DESTINATION lib/lockstep)
 
@@ -35,7 +40,7 @@ write_manifest(${data}/manifest ${built_in_folders})
 write_manifest(install/manifest ${built_in_files})
 install(FILES "${PROJECT_BINARY_DIR}/install/manifest" DESTINATION ${data})
 
-install(FILES README.md DESTINATION ${data})
+install(FILES README.md CHANGELOG.md DESTINATION ${data})
 install(DIRECTORY docs examples adapters DESTINATION ${data}
         REGEX "/(node_modules|\\.venv|go/bin|java/target|__pycache__|lockstep-out|\\.gitignore)$" EXCLUDE
         REGEX "/java/run$"

@@ -1,9 +1,10 @@
-# The .deb that scripts/package builds.
-set(CPACK_GENERATOR DEB)
+# The .deb and the archive that scripts/package builds.
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_FILE_NAME "lockstep-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/DebianLayout.cmake")
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/PackageLayout.cmake")
 set(CPACK_PACKAGE_CONTACT "The lockstep project" CACHE STRING "The package's Maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "test harness for code that coordinates through Redis")
 set(CPACK_PACKAGE_DESCRIPTION

@@ -51,7 +51,7 @@ def shortened(text: str) -> str:
     if re.fullmatch(r"lockstep (?!list)[a-z]+", text):
         return text + " --help"
     flags = next((flags for pattern, flags in plan.SHORTENED.items() if re.search(pattern, text)), "")
-    for flag in flags.split()[::2]:
+    for flag in set(flags.split()[::2]) - {"--set"}:
         text = re.sub(rf" {flag} \S+", "", text)
     return f"{text} {flags}".strip()
 
@@ -117,9 +117,7 @@ class Reader(ProgramTest):
                              "the manual's example server is rediss://cache.example, and no other may be reached")
         ran = self.execute("bash", "-euo", "pipefail", "-c", "\n".join([*self.exports, shortened(text)]),
                            env=self.environment)
-        # A stall of the machine can leave a run in real time without a verdict, and the run then says so.
-        in_doubt = "while the machine stalled" in " ".join(ran.stdout.split()) and ran.returncode == 3
-        self.assert_status(ran, 3 if in_doubt else command.status)
+        self.assert_status(ran, command.status)
         if text.startswith("export "):
             self.exports.append(text)
         return ran

@@ -14,7 +14,8 @@ NOT_RUN = {
     r"scripts/(test-reports|test-libraries|install-libraries|sanitize|lint|lint-adapters|lint-ci)\b(?!-)":
         "it installs packages, and is a step of .ci/run",
     r"scripts/(bench|fuzz)\b": "it builds, and then takes minutes; the names and flags that it is given are checked",
-    r"scripts/package$|cmake ": "it works on the checkout's build; install_test.py configures, installs and packs it",
+    r"scripts/package$|cmake |tar -xzf build/":
+        "it works on the checkout's build; install_test.py configures, installs, packs and unpacks it",
     r"scripts/test-bare\b": "it needs root, and builds and tests everything in a Debian of its own",
     r"(sudo )?apt-get |systemctl ": "it changes the machine, as root",
     r"docker ": "it needs a Docker engine",
@@ -41,12 +42,18 @@ BEFOREHAND = {
     "docs/search.md": ["lockstep run demo"],
 }
 
-# The runs are shortened. The first pattern that a command matches gives flags, which replace its own of those names.
+# The runs are shortened. The first pattern that a command matches gives flags, which replace its own of those names;
+# --set is added to its own.
+COUNTED = "--set min_iterations=100"
 SHORTENED = {
-    r"lockstep compare .*--vary": "--faults gc-pause --trials 12 --repeats 1 --duration 200ms",
-    r"lockstep compare .": "--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none",
+    r"lockstep compare .*--vary": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms {COUNTED}",
+    r"lockstep compare .": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none {COUNTED}",
     r"lockstep run (adapters/|.*(--exhaustive|--sweep|adapters/java))": "",
-    r"lockstep run .*(--mode live|--redis|--adapter)": "--duration 1s",
+    # An open loop's count is fixed already.
+    r"lockstep run .*\brate=": "--duration 1s",
+    # A stall of a quarter of the TTL could leave mutual-exclusion in doubt.
+    r"lockstep run lock .*(--mode live|--redis|--adapter)": f"--duration 1s {COUNTED} --set lock.ttl=500ms",
+    r"lockstep run .*(--mode live|--redis|--adapter)": f"--duration 1s {COUNTED}",
     r"lockstep run catalogue/(?!sound)": "",
     r"lockstep run .": "--trials 60",
 }

@@ -77,8 +77,8 @@ class Adapters(ProgramTest):
     def test_a_witness_lists_no_handshake(self) -> None:
         self.write("chatty.py", CHATTY_ADAPTER)
         ran = self.lockstep("run", "lock", "--adapter", shlex.join([sys.executable, "chatty.py"]), "--faults", "none",
-                            "--clients", "2", "--duration", "300ms", "--set", "think=1ms", "--set", "lock.hold=20ms",
-                            "--set", "lock.ttl=5s")
+                            "--clients", "2", "--duration", "1ms", "--set", "min_iterations=20", "--set", "think=1ms",
+                            "--set", "lock.hold=20ms", "--set", "lock.ttl=5s")
         self.assert_status(ran, 1)
         self.assertIn("SET lock:0 1", ran.stdout)
         self.assertNotRegex(ran.stdout, "SELECT|CLIENT|AUTH|READONLY|PING")

@@ -1,11 +1,13 @@
-"""The installed tree and the .deb, away from the checkout."""
+"""The installed tree, the .deb and the archive, away from the checkout."""
 import os
 import re
 import resource
 import shlex
 import shutil
 import sys
+import tarfile
 import unittest
+from pathlib import Path
 
 from installed import InstalledTest, cached
 from manual import PAGES
@@ -48,10 +50,11 @@ SKEWED = """
 workload = "lock"
 faults   = [{ name = "clock-skew", client = 1 }]
 clients  = 2
-duration = "1s"
+duration = "1ms"
 think    = "1ms"
 timeout  = "60s"
 lock     = { ttl = "5m", hold = "20ms", keys = 1 }
+min_iterations = 500
 """
 
 
@@ -121,6 +124,11 @@ class Installation(InstalledTest):
         if (data / "chart.js").exists() and not (data / "chart.js").is_symlink():
             self.assertIn("Permission is hereby granted", (data / "chart.js.licence").read_text())
 
+    def test_no_library_is_taken_from_the_working_directory(self):
+        self.write("libstdc++.so.6", "not a library")
+        for program in BUILD / "bin/lockstep", self.install() / "bin/lockstep":
+            self.assert_status(self.execute(program, "--version"), 0)
+
     def test_the_installed_manual_has_no_broken_link(self):
         data = self.install() / "share/lockstep"
         broken = [(page.name, link) for page in PAGES.values() for link in page.links()
@@ -157,9 +165,7 @@ class Installation(InstalledTest):
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "a .deb is built on Debian and its relatives")
     def test_the_package_names_what_it_needs_and_runs(self):
-        self.assert_status(self.execute(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake",
-                                        "-B", self.folder, umask=0o077), 0)
-        package, = self.folder.glob("lockstep_*.deb")
+        package = self.pack("DEB", "lockstep_*.deb")
 
         def field(name):
             return self.execute("dpkg-deb", "--field", package, name).stdout
@@ -176,3 +182,22 @@ class Installation(InstalledTest):
                      "zsh/vendor-completions/_lockstep"):
             self.assertTrue((usr / "share" / name).is_file(), name)
         self.assert_finds_the_broken_lock(usr / "bin/lockstep", self.folder / "out")
+
+    @unittest.skipUnless(shutil.which("dpkg-query"), "the archive is built on Debian and its relatives")
+    def test_the_archive_brings_its_libraries_and_runs_from_any_folder(self):
+        archive = self.pack("TGZ", "lockstep-*.tar.gz")
+        with tarfile.open(archive) as members:
+            self.assertEqual({member.mode for member in members if not member.issym()}, {0o755, 0o644})
+        prefix = self.folder.resolve() / "unpacked to: a 'new' place"
+        prefix.mkdir()
+        self.assert_status(self.execute("tar", "-xzf", archive, "--strip-components=1", "-C", prefix), 0)
+
+        outside = set()
+        for file in prefix / "bin/lockstep", *prefix.glob("lib/lockstep/[cs]*"):
+            for name, path in re.findall(r"(\S+) => (.*?)(?: \(0x.*)?$", self.execute("ldd", file).stdout, re.M):
+                if Path(path).is_relative_to(prefix):
+                    self.assertTrue(Path(path + ".licence").is_file(), name)
+                else:
+                    outside.add(name.partition(".so")[0])
+        self.assertEqual(outside, {"libc", "libm", "libstdc++", "libgcc_s", "libssl", "libcrypto"})
+        self.assert_finds_the_broken_lock(prefix / "bin/lockstep", self.folder / "out")

@@ -16,3 +16,9 @@ class InstalledTest(ProgramTest):
         self.assert_status(self.execute(cached("CMAKE_COMMAND"), "--install", BUILD, "--prefix", prefix,
                                         env=os.environ | {"DESTDIR": ""}, umask=0o022), 0)
         return prefix
+
+    def pack(self, generator, pattern):
+        self.assert_status(self.execute(cached("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake",
+                                        "-G", generator, "-B", self.folder, umask=0o077), 0)
+        package, = self.folder.glob(pattern)
+        return package

@@ -75,5 +75,5 @@ class Page:
                 for heading in re.findall(r"^#+ (.*)$", self.prose, re.M)}
 
 
-PAGES = {page.name: page for pattern in ["README.md", "docs/**/*.md", "examples/**/README.md"]
+PAGES = {page.name: page for pattern in ["README.md", "CHANGELOG.md", "docs/**/*.md", "examples/**/README.md"]
          for page in map(Page, sorted(SOURCE.glob(pattern)))}
