@@ -24,11 +24,13 @@ class Adapters : public ScenarioTest {
            "\nrecipes = [{ name = 'probe', adapter = '" + probe + "', options = { " + options + " } }]\n";
   }
 
-  // `at_least` is for faults that strike or end by the clock.
-  Ran expect_run(int status, int iterations, const std::string& text, const std::string& at_least = "1ms") {
-    Ran ran = run("min_iterations = " + std::to_string(iterations) + "\n" + text, {"--duration", at_least});
+  // `at_least` is for faults that strike or end by the clock. Returns what the run printed.
+  std::string expect_run(int status, int iterations, const std::string& text,
+                         const std::string& at_least = "1ms") {
+    const Ran ran =
+        run("min_iterations = " + std::to_string(iterations) + "\n" + text, {"--duration", at_least});
     EXPECT_EQ(ran.status, status) << text << ran.out << ran.err;
-    return ran;
+    return ran.out;
   }
 
   // The commands of that name that reached the server, each as its words from `first` on.
@@ -81,9 +83,9 @@ TEST_F(Adapters, MayFillAndReadTheStockThemselves) {
 }
 
 TEST_F(Adapters, ASoundLockSurvivesEveryClientFault) {
-  const Ran ran = expect_run(
+  const std::string out = expect_run(
       0, 100, scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = 'client'", "2s");
-  EXPECT_THAT(ran.out, HasSubstr("cancel was left out"));
+  EXPECT_THAT(out, HasSubstr("cancel was left out"));
 }
 
 TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
@@ -174,14 +176,14 @@ TEST_F(Adapters, ASweepOfARecipeStrikesEachPointOnce) {
 }
 
 TEST_F(Adapters, OneThatDiesInACallGivesInfoAndIsReplaced) {
-  const Ran ran = expect_run(0, 100, scenario("lock", "die_at = 8") + "think = '0s'");
+  const std::string out = expect_run(0, 100, scenario("lock", "die_at = 8") + "think = '0s'");
   EXPECT_GT(first_run()["calls"]["info"], 0);
-  EXPECT_THAT(ran.out, HasSubstr("exited with status 1: ValueError: out of luck"));
+  EXPECT_THAT(out, HasSubstr("exited with status 1: ValueError: out of luck"));
 }
 
 TEST_F(Adapters, OneThatBypassesTheProxyIsInconclusive) {
-  const Ran ran = expect_run(3, 10, scenario("lock", "bypass = true", 1));
-  EXPECT_THAT(ran.out, HasSubstr("without a command through the proxy"));
+  const std::string out = expect_run(3, 10, scenario("lock", "bypass = true", 1));
+  EXPECT_THAT(out, HasSubstr("without a command through the proxy"));
 }
 
 TEST_F(Adapters, OneThatIsKeptFromRunningIsAStall) {
@@ -195,7 +197,7 @@ TEST_F(Adapters, OneThatIsKeptFromRunningIsAStall) {
   std::this_thread::sleep_for(std::chrono::milliseconds(800));
   kill(adapter, SIGCONT);
   kill(run, SIGINT);
-  finish(run);
+  EXPECT_EQ(finish(run).status, 128 + SIGINT);
   EXPECT_THAT(all_of_kind<Stall>(history()), Not(IsEmpty()));
 }
 
@@ -205,7 +207,7 @@ TEST_F(Adapters, NoGrandchildOutlivesAKilledRun) {
   const pid_t run = start({"run", "test.toml"});
   EXPECT_TRUE(eventually([&] { return std::ranges::count(read("pids"), '\n') >= 3; }));
   kill(run, SIGKILL);
-  finish(run);
+  EXPECT_EQ(finish(run).status, 128 + SIGKILL);
   std::istringstream pids(read("pids"));
   for (pid_t pid = 0; pids >> pid;) EXPECT_TRUE(eventually([&] { return kill(pid, 0) != 0; })) << pid;
 }

@@ -146,7 +146,7 @@ TEST_F(Answers, DecideTheOutcome) {
       t8 = function() error({ message = "mine" }) end,
     }
     return (answers[lock.token] or answers.t1)())");
-  run(mine + "trials = 30\nclients = 1\ncalls = 8", {"--history", "all"});
+  EXPECT_EQ(run(mine + "trials = 30\nclients = 1\ncalls = 8", {"--history", "all"}).status, 1);
   std::map<std::int64_t, std::string> seen;
   for (const Complete& done : all_of_kind<Complete>(history())) {
     if (done.call.op != Op::acquire || done.call.subject > 8) continue;

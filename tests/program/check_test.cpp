@@ -92,9 +92,9 @@ TEST_F(Check, AHistoryThatIsCutOffCannotPass) {
 }
 
 TEST_F(Check, JudgesEachOfSeveralRuns) {
-  run(set_nx + paused);
+  EXPECT_EQ(run(set_nx + paused).status, 0);
   const std::string first = kept();
-  run(blind);
+  EXPECT_EQ(run(blind).status, 1);
   EXPECT_EQ(check_text(first + kept()).status, 1);
   EXPECT_EQ(checked()["verdict"], "pass");
   EXPECT_EQ(report("again")["runs"].size(), 2U);
@@ -105,7 +105,8 @@ TEST_F(Check, TakesJoinedShardsForOneRun) {
   Words merge = {"merge"};
   for (int shard = 1; shard <= 6; ++shard) {
     merge.push_back(fmt::format("shard{}", shard));
-    lockstep({"run", "s.toml", "--shard", fmt::format("{}/6", shard), "--out", merge.back()});
+    const Ran ran = lockstep({"run", "s.toml", "--shard", fmt::format("{}/6", shard), "--out", merge.back()});
+    EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   }
   ASSERT_EQ(lockstep(merge).status, 0);
   EXPECT_EQ(check_text(kept()).status, 0);

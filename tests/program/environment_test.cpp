@@ -68,7 +68,7 @@ TEST_P(LongRun, ASignalLeavesNoProcessOrFolder) {
 TEST_P(LongRun, TheHistoryOfAnInterruptedRunDoesNotPass) {
   const pid_t process = start_long_run();
   kill(process, SIGINT);
-  finish(process);
+  EXPECT_EQ(finish(process).status, 128 + SIGINT);
   const std::string history = "lockstep-out/" + first_run()["history"].get<std::string>();
   const Ran again = lockstep({"check", history, "--require", "no-unexplained-error", "--out", "again"});
   EXPECT_EQ(again.status, 3) << again.out << again.err;
@@ -93,13 +93,14 @@ class Environment : public ScenarioTest {
     EXPECT_EQ(unlockpt(terminal), 0);
     fs::remove(folder() / ".stdout");
     fs::create_symlink(ptsname(terminal), folder() / ".stdout");
-    const pid_t process = start({"run", "demo", "--trials", "5"}, {"TERM=xterm", "NO_COLOR=" + no_color});
+    const pid_t process = start({"run", "demo", "--recipe", "lock/set-nx", "--trials", "20"},
+                                {"TERM=xterm", "NO_COLOR=" + no_color});
     std::string shown;
     for (char byte = 0; ::read(terminal, &byte, 1) == 1;) shown += byte;
     close(terminal);
     fs::remove(folder() / ".stdout");
     write(".stdout", "");
-    finish(process);
+    EXPECT_EQ(finish(process).status, 0);
     EXPECT_THAT(shown, HasSubstr("lock/set-nx"));
     return shown;
   }

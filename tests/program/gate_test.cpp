@@ -8,7 +8,7 @@ using ::testing::HasSubstr;
 
 class Gates : public ProgramTest {
  protected:
-  int run(const std::string& rest, const Words& flags = {}) {
+  [[nodiscard]] int run(const std::string& rest, const Words& flags = {}) {
     write("s.toml", "workload = 'lock'\nrecipes = './mine.lua'\ntrials = 30\nduration = '500ms'\n" + rest);
     Words words = {"run", "s.toml"};
     words.insert(words.end(), flags.begin(), flags.end());
@@ -101,14 +101,14 @@ TEST_F(Baselines, FailOnlyOnWhatIsNew) {
 
 TEST_F(Baselines, AreNotCutShortByAKnownViolation) {
   write_lock("", "GET");
-  run("", {"--out", "broken"});
+  ASSERT_EQ(run("", {"--out", "broken"}), 1);
   EXPECT_EQ(run("", {"--baseline", "broken", "--fail-fast"}), 0);
   EXPECT_EQ(report()["runs"][0]["trials"], 30);
 }
 
 TEST_F(Baselines, RefuseScenariosThatTheyCannotTellApart) {
-  run("", {"--out", "once"});
-  run("", {"s.toml", "--out", "twice"});
+  ASSERT_EQ(run("", {"--out", "once"}), 0);
+  ASSERT_EQ(run("", {"s.toml", "--out", "twice"}), 0);
   EXPECT_EQ(run("", {"--baseline", "twice"}), 2);
   EXPECT_THAT(ran_.err, HasSubstr("cannot tell apart"));
   EXPECT_EQ(run("", {"s.toml", "--baseline", "once"}), 2);
@@ -116,14 +116,14 @@ TEST_F(Baselines, RefuseScenariosThatTheyCannotTellApart) {
 
 TEST_F(Baselines, ForgiveAMedianThatLeapsToWhereManyCallsWere) {
   write_lock("if math.random(10) <= 3 then c:sleep(100) end");
-  run("", {"--out", "before"});
+  ASSERT_EQ(run("", {"--out", "before"}), 0);
   write_lock("if math.random(10) <= 7 then c:sleep(90) end");
   EXPECT_EQ(run("", {"--baseline", "before"}), 0) << ran_.out;
 }
 
 TEST_F(Baselines, FailOnASlowdownPastTheMargin) {
   write_lock("c:sleep(20)");
-  run("", {"--out", "before"});
+  ASSERT_EQ(run("", {"--out", "before"}), 0);
   write_lock("c:sleep(30)");
   EXPECT_EQ(run("", {"--baseline", "before"}), 0);
   EXPECT_EQ(run("", {"--baseline", "before", "--margin", "25%"}), 1);
@@ -132,7 +132,7 @@ TEST_F(Baselines, FailOnASlowdownPastTheMargin) {
 }
 
 TEST_F(Baselines, ThatAreDamagedAreNamedBeforeTheRun) {
-  run("", {"--out", "before"});
+  ASSERT_EQ(run("", {"--out", "before"}), 0);
   const std::string whole = read("before/report.json");
   json newer = json::parse(whole);
   newer["format"] = 2;
@@ -163,10 +163,10 @@ TEST_F(Forms, AreDrawnAgainFromTheSavedReport) {
 }
 
 TEST_F(Forms, TheSummaryIsAppendedForGitHubWithinItsLimit) {
-  run("");
+  ASSERT_EQ(run(""), 0);
   const auto with_summary = [&] { return finish(start({"run", "s.toml"}, {"GITHUB_STEP_SUMMARY=step.md"})); };
   write("step.md", "earlier");
-  with_summary();
+  EXPECT_EQ(with_summary().status, 0);
   EXPECT_EQ(read("step.md"), "earlier\n" + read("lockstep-out/summary.md"));
 
   constexpr std::size_t limit = std::size_t{1} << 20U;

@@ -222,7 +222,7 @@ TEST_F(Guest, KeepsThePasswordFromOtherProcesses) {
     EXPECT_THAT(seen, HasSubstr(host.address()));
     EXPECT_EQ(seen.find("s3cret"), std::string::npos);
     kill(process, SIGINT);
-    finish(process);
+    EXPECT_EQ(finish(process).status, 128 + SIGINT);
   }
 }
 

@@ -93,7 +93,7 @@ TEST_F(LiveEngine, ATaskMaySpeakOfAHoldAfterTheNextHasBegun) {
   write_lock(
       "if not c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms) then return false end\n"
       "c:spawn(function() c:sleep(3 * lock.ttl_ms) c:extended(lock, 7) end)\nreturn true");
-  run(mine + "trials = 1\nthink = '1s'");
+  EXPECT_EQ(run(mine + "trials = 1\nthink = '1s'").status, 0);
   const std::vector<Event> events = history();
   std::map<std::int64_t, Time> starts;
   for (const Complete& done : all_of_kind<Complete>(events)) starts.emplace(done.call.subject, done.started);

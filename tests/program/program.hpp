@@ -14,7 +14,7 @@ namespace lockstep::testing {
 
 using Words = std::vector<std::string>;
 
-struct Ran {
+struct [[nodiscard]] Ran {
   int status = 0;  // as a shell gives it: 128 + n after signal n
   std::string out;
   std::string err;

@@ -126,8 +126,9 @@ using Shrinking = ProgramTest;
 
 TEST_F(Shrinking, LeavesAFewCommandsAndOneFault) {
   for (const char* seed : {"1", "2", "3"}) {
-    lockstep({"run", "demo", "--recipe", "lock/get-then-del", "--faults",
-              "gc-pause,script-flush,connection-kill", "--seed", seed, "--fail-fast"});
+    const Ran ran = lockstep({"run", "demo", "--recipe", "lock/get-then-del", "--faults",
+                              "gc-pause,script-flush,connection-kill", "--seed", seed, "--fail-fast"});
+    ASSERT_EQ(ran.status, 1) << ran.out << ran.err;
     const json witness = report()["runs"][0]["checks"]["lease-exclusion"]["witness"];
     EXPECT_LE(witness["commands"], 10) << witness;
     EXPECT_EQ(witness["faults"], 1) << witness;

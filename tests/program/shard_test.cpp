@@ -17,6 +17,12 @@ class Shards : public ProgramTest {
     return finish(start(words, clean));
   }
 
+  void pass(const std::string& out, Words flags, const Words& environment = {}) {
+    flags.insert(flags.end(), {"--recipe", "lock/set-nx"});
+    const Ran ran = run(out, flags, environment);
+    EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  }
+
   static void expect_refused(const Ran& ran, const std::string& cause) {
     EXPECT_EQ(ran.status, 2) << cause;
     EXPECT_THAT(ran.err, HasSubstr(cause));
@@ -31,19 +37,20 @@ class Shards : public ProgramTest {
     return whole;
   }
 
-  std::string trials_ = "4";
+  std::string trials_ = "30";
 };
 
 TEST_F(Shards, MergeToTheVeryReportOfTheUnshardedRun) {
   trials_ = "200";
   const Words gate = {"--set", "gates.latency.acquire.p90=1ms"};
-  const int status = run("whole", gate).status;
-  EXPECT_EQ(status, 1);
-  for (const std::string index : {"1", "2", "3"}) run(index, {"--shard", index + "/3", gate[0], gate[1]});
+  EXPECT_EQ(run("whole", gate).status, 1);
+  for (const std::string index : {"1", "2", "3"}) {
+    EXPECT_EQ(run(index, {"--shard", index + "/3", gate[0], gate[1]}).status, 1);
+  }
   // As a formatter would leave it, with its keys sorted.
   write("2/report.json", report("2").dump());
   const Ran merged = lockstep({"merge", "3", "1", "2", "--out", "merged"});
-  EXPECT_EQ(merged.status, status) << merged.err;
+  EXPECT_EQ(merged.status, 1) << merged.err;
   EXPECT_EQ(essence("merged"), essence("whole"));
 
   const std::string replay = report("merged")["runs"][0]["checks"]["lease-exclusion"]["witness"]["replay"];
@@ -60,11 +67,11 @@ TEST_F(Shards, LeaveAnExpectedViolationToTheMerge) {
 }
 
 TEST_F(Shards, AreRefusedIfMissingRepeatedForeignOrDamaged) {
-  run("one", {"--shard", "1/2"});
-  run("two", {"--shard", "2/2"});
-  run("seed", {"--shard", "2/2", "--seed", "9"});
-  run("third", {"--shard", "2/3"});
-  run("whole", {});
+  pass("one", {"--shard", "1/2"});
+  pass("two", {"--shard", "2/2"});
+  pass("seed", {"--shard", "2/2", "--seed", "9"});
+  pass("third", {"--shard", "2/3"});
+  pass("whole", {});
   expect_refused(lockstep({"merge", "one"}), "missing: 2/2");
   expect_refused(lockstep({"merge", "one", "two", "one"}), "are both shard 1/2");
   expect_refused(lockstep({"merge", "one", "seed"}), "seed/report.json are shards of different runs");
@@ -83,7 +90,7 @@ TEST_F(Shards, AreRefusedIfMissingRepeatedForeignOrDamaged) {
 TEST_F(Shards, TakeTheirIndexFromTheCiEngine) {
   for (const char* second :
        {"CI_NODE_INDEX=2", "JOB_COMPLETION_INDEX=1", "CIRCLE_NODE_INDEX=1", "BUILDKITE_PARALLEL_JOB=1"}) {
-    run("auto", {"--shard", "auto/3", "--recipe", "lock/set-nx"}, {second});
+    pass("auto", {"--shard", "auto/3"}, {second});
     EXPECT_EQ(report("auto")["shard"]["index"], 2) << second;
     std::filesystem::remove_all(folder() / "auto");
   }
