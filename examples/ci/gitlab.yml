@@ -24,8 +24,9 @@ lockstep-archive:
         cached=$cache/$(git -C "$clone" rev-parse HEAD).tar.gz
         if [[ ! -f $cached ]]; then
           "$clone/scripts/package"
-          rm -rf "$cache"
           mkdir -p "$cache"
+          # Other branches may pin other commits, so only old builds go.
+          find "$cache" -type f -mtime +30 -delete
           cp "$clone"/build/lockstep-*.tar.gz "$cached"
         fi
         cp "$cached" lockstep.tar.gz

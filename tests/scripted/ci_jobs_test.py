@@ -68,6 +68,13 @@ class Job:
                 self.assertEqual(self.report(self.checkout / "lockstep-out")["verdict"], "fail")
                 self.assertEqual((self.folder / "builds").read_text().count("\n"), builds)
 
+    def test_branches_that_pin_different_commits_do_not_evict_each_other(self):
+        self.commit()
+        source = self.commit()
+        for ref in "v1~", "v1", "v1~":
+            self.assert_status(self.pipeline(source | {"LOCKSTEP_REF": ref}), 0)
+        self.assertEqual((self.folder / "builds").read_text().count("\n"), 2)
+
     def test_it_fails_with_the_cause_if_it_cannot_get_lockstep(self):
         source = self.commit()
         for variables, status, cause in (({}, 1, "or LOCKSTEP_ARCHIVE_URL"),
