@@ -25,11 +25,12 @@ lockstep-archive:
         if [[ ! -f $cached ]]; then
           "$clone/scripts/package"
           mkdir -p "$cache"
-          # Other branches may pin other commits, so only old builds go.
-          find "$cache" -type f -mtime +30 -delete
           cp "$clone"/build/lockstep-*.tar.gz "$cached"
         fi
         cp "$cached" lockstep.tar.gz
+        # Other branches may pin other commits, so a build goes only after a month without use.
+        touch "$cached"
+        find "$cache" -type f -mtime +30 -delete
       fi
   artifacts:
     paths: [lockstep.tar.gz]

@@ -32,11 +32,12 @@ lockstep:
         if [[ ! -f $cached ]]; then
           "$clone/scripts/package"
           mkdir -p "$cache"
-          # Other branches may pin other commits, so only old builds go.
-          find "$cache" -type f -mtime +30 -delete
           cp "$clone"/build/lockstep-*.tar.gz "$cached"
         fi
         cp "$cached" lockstep.tar.gz
+        # Other branches may pin other commits, so a build goes only after a month without use.
+        touch "$cached"
+        find "$cache" -type f -mtime +30 -delete
       fi
     - prefix=$(mktemp -d)
     - tar --extract --gzip --file lockstep.tar.gz --strip-components=1 --directory "$prefix"

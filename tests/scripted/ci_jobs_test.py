@@ -153,3 +153,14 @@ class GitLab(Job, InstalledTest):
             shutil.rmtree(self.cache)
             shutil.copytree(self.checkout / kept, self.cache)
         return ran
+
+    def test_the_cache_drops_only_builds_that_have_long_been_unused(self):
+        self.commit()
+        source = self.commit()
+        for ref in "v1~", "v1":
+            self.assert_status(self.pipeline(source | {"LOCKSTEP_REF": ref}), 0)
+        for archive in self.cache.rglob("*.tar.gz"):
+            os.utime(archive, (0, 0))
+        self.assert_status(self.pipeline(source), 0)
+        used = self.execute("git", "-C", "source", "rev-parse", "v1").stdout.strip()
+        self.assertEqual([archive.name for archive in self.cache.rglob("*.tar.gz")], [f"{used}.tar.gz"])
