@@ -53,11 +53,11 @@ Measured measure(const Assignment& row, Player& player, const std::string& check
   const Played failure = first_failure(player, check);
   const auto start = std::chrono::steady_clock::now();
   const Played smallest = shrink(player, failure, check).value();
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  const double took = in_seconds(std::chrono::steady_clock::now() - start);
   const Story story = witness_of(smallest, check, true).story;
   // What was cut for length counts too.
-  const Measured measured{static_cast<double>(story.count(StoryLine::Kind::command) + story.omitted),
-                          took.count(), recurrences(replay_of(smallest, check, row))};
+  const Measured measured{static_cast<double>(story.count(StoryLine::Kind::command) + story.omitted), took,
+                          recurrences(replay_of(smallest, check, row))};
   fmt::print("| {} | {} | {} | {} | {} | {:.2f} | {}/{} |\n", row_name(row.plan), check,
              failure.tally.commands, measured.commands, story.count(StoryLine::Kind::fault), measured.seconds,
              measured.recurred, replays);

@@ -38,7 +38,7 @@ struct Settings {
   KeyChoice key_choice;
   int calls = 0;        // sim: the most turns that a client takes in a trial; a lock's whole hold is one turn
   Duration duration{};  // live: how long clients contend
-  // live: they go on past the duration until they have begun this many in all
+  // live: they go on past the duration until they have begun this many iterations in all
   std::int64_t min_iterations = 0;
   std::optional<Duration> think;   // absent: drawn per turn
   std::optional<Duration> hold;    // locks and queues; absent: drawn per turn

@@ -13,12 +13,12 @@ namespace lockstep {
 namespace redis {
 class Deployment;
 }
+class Fleet;
 
 struct StallSpan {
   Time since;
   Time until;
 };
-class Fleet;
 
 // For as long as it lives, a signal is told when a descriptor may have become readable, writable or closed.
 // It is told of changes only, so read or write until the call would block, and only then wait.

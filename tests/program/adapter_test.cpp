@@ -24,7 +24,7 @@ class Adapters : public ScenarioTest {
            "\nrecipes = [{ name = 'probe', adapter = '" + probe + "', options = { " + options + " } }]\n";
   }
 
-  // `at_least` is for faults that strike or end by the clock. Returns what the run printed.
+  // `at_least` is for faults that begin or end by the clock. Returns what the run printed.
   std::string expect_run(int status, int iterations, const std::string& text,
                          const std::string& at_least = "1ms") {
     const Ran ran =

@@ -27,7 +27,7 @@ class WorldTest : public ScenarioTest, public ::testing::WithParamInterface<std:
  protected:
   [[nodiscard]] static bool live() { return GetParam() == "live"; }
   // Top-level keys that pick the world, and the size of a run in either. A live run ends on a count, so a
-  // slow machine tests as much as a fast one. `at_least` is for faults that strike or end by the clock.
+  // slow machine tests as much as a fast one. `at_least` is for faults that begin or end by the clock.
   [[nodiscard]] static std::string sized(int trials, int iterations, const std::string& at_least = "1ms");
 };
 

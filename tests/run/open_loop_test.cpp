@@ -17,8 +17,6 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 TEST(Schedule, SpacesTurnsEvenlyThroughTheWarmUpAndEachStep) {
   Schedule schedule({{2, 1s}, {0.001, 1s}, {4, 500ms}}, 500ms, 1s);
   std::vector<Time> planned;
@@ -93,10 +91,10 @@ TEST(OpenLoop, AStopOfOneSecondShowsInThePercentiles) {
   Model model{stopped(4s, 5s)};
   const Load load = model.play();
   const Percentiles latency = model.tally.latency.at(Op::allow).percentiles();
-  EXPECT_NEAR(seconds(latency.at(number(Percentile::p50))), 0.0001, 0.000001);
-  EXPECT_NEAR(seconds(latency.at(number(Percentile::p90))), 0.1, 0.001);
-  EXPECT_NEAR(seconds(latency.at(number(Percentile::p99))), 0.91, 0.009);
-  EXPECT_NEAR(seconds(latency.at(number(Percentile::p999))), 0.991, 0.009);
+  EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p50))), 0.0001, 0.000001);
+  EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p90))), 0.1, 0.001);
+  EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p99))), 0.91, 0.009);
+  EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p999))), 0.991, 0.009);
   EXPECT_EQ(load.open_loop.value().steps.at(0).latency, latency);
   EXPECT_EQ(load.open_loop->offered_per_s, 1000);
   EXPECT_EQ(load.open_loop->achieved_per_s, 1000);

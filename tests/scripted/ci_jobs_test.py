@@ -4,13 +4,12 @@ import re
 import shlex
 import shutil
 import tempfile
-import unittest
 from collections import defaultdict
 from pathlib import Path
 
 import yaml
 
-from installed import InstalledTest
+from installed import InstalledTest, on_debian
 
 RUN_ID = 4242
 
@@ -85,9 +84,6 @@ class Job:
                 ran = self.pipeline(variables)
                 self.assert_status(ran, status)
                 self.assertIn(cause, ran.stderr)
-
-
-on_debian = unittest.skipUnless(shutil.which("dpkg-query"), "the archive is built on Debian and its relatives")
 
 
 @on_debian

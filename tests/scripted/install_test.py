@@ -9,7 +9,7 @@ import tarfile
 import unittest
 from pathlib import Path
 
-from installed import InstalledTest, cached
+from installed import InstalledTest, cached, on_debian
 from manual import PAGES
 from support import BUILD, SANITIZED, SOURCE
 
@@ -183,7 +183,7 @@ class Installation(InstalledTest):
             self.assertTrue((usr / "share" / name).is_file(), name)
         self.assert_finds_the_broken_lock(usr / "bin/lockstep", self.folder / "out")
 
-    @unittest.skipUnless(shutil.which("dpkg-query"), "the archive is built on Debian and its relatives")
+    @on_debian
     def test_the_archive_brings_its_libraries_and_runs_from_any_folder(self):
         archive = self.pack("TGZ", "lockstep-*.tar.gz")
         with tarfile.open(archive) as members:

@@ -1,7 +1,11 @@
 """A test that starts from an installation of its own."""
 import os
+import shutil
+import unittest
 
 from support import BUILD, ProgramTest
+
+on_debian = unittest.skipUnless(shutil.which("dpkg-query"), "the archive is built on Debian and its relatives")
 
 
 def cached(name, build=BUILD):
