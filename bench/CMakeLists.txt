@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
 # They go beside the program, because they find the built-in files as it does. scripts/bench runs them.
-add_executable(speed_bench sim_speed.cpp guard_speed.cpp)
+add_executable(speed_bench sim_speed.cpp)
 target_link_libraries(speed_bench PRIVATE room_run benchmark::benchmark_main)
 target_compile_definitions(speed_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -64,6 +64,7 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
   } catch (const BadMessage& error) {
     host_->refuse(error.what());
   }
+  if (result.outcome == Outcome::info) host_->check_uncaught(result.detail, job.denial, result.cause);
   if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
   if (result.call.op == setup) return;
   ++host_->counts.answered;

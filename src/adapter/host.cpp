@@ -16,6 +16,16 @@ constexpr int most_failed_starts = 20;
 constexpr std::int64_t most_unasked_lines_per_s = 5000;
 constexpr std::int64_t notices_per_answer = 10;
 
+// Of a stack trace, the line that names the error says most.
+std::string error_line(const std::vector<std::string>& log) {
+  const auto error = std::find_if(log.rbegin(), log.rend(), [](const std::string& line) {
+    return !line.starts_with(' ') &&
+           (line.find("Error") != std::string::npos || line.find("Exception") != std::string::npos);
+  });
+  if (error != log.rend()) return *error;
+  return log.empty() ? "" : log.back();
+}
+
 }  // namespace
 
 Host::Host(Company& its_company)
@@ -41,6 +51,13 @@ void Host::refuse(const std::string& misdeed) {
   throw InputError(fmt::format("the adapter `{}` {}\n{}", company.brief.name, misdeed,
                                log.empty() ? "Its log, on standard error, is empty."
                                            : "The end of its log:\n  " + joined(log, "\n  ")));
+}
+
+void Host::check_uncaught(const std::string& error, const std::string& denial, Cause cause) const {
+  const redis::Deployment& deployment = *wings_.world.deployment();
+  deployment.check_uncaught(error);
+  // Or a fault may be the cause.
+  if (cause == Cause::server || !company.faults_began) deployment.check_uncaught(denial);
 }
 
 Task<> Host::listen() {
@@ -117,6 +134,7 @@ void Host::count_unasked_line() {
 
 void Host::take_opening(const Response& response, std::string_view line) {
   if (response.outcome != Outcome::ok) {
+    wings_.world.deployment()->check_uncaught(response.detail);
     fail_to_start("refused to start: " +
                   (response.detail.empty() ? "it gave no \"error\"" : response.detail));
     return;
@@ -144,7 +162,9 @@ void Host::take_notice(const Notice& notice) {
 }
 
 void Host::died(const std::string& how) {
+  const std::string error = error_line(child_->process.end_of_log());
   if (state_ == State::starting) {
+    wings_.world.deployment()->check_uncaught(error);
     // The shell's statuses for a file that it cannot run, and for one that it cannot find.
     const bool never_ran = how.ends_with(" 126") || how.ends_with(" 127");
     fail_to_start(how + " before it answered init" +
@@ -152,13 +172,8 @@ void Host::died(const std::string& how) {
     return;
   }
   if (wings_.stage == nullptr) refuse(how + " after init, before its first call");
-  // Of a stack trace, the line that names the error says most.
-  const std::vector<std::string> log = child_->process.end_of_log();
-  const auto error = std::find_if(log.rbegin(), log.rend(), [](const std::string& line) {
-    return !line.starts_with(' ') &&
-           (line.find("Error") != std::string::npos || line.find("Exception") != std::string::npos);
-  });
-  ending_ = "its process " + how + (log.empty() ? "" : ": " + (error == log.rend() ? log.back() : *error));
+  ending_ = "its process " + how + (error.empty() ? "" : ": " + error);
+  check_uncaught(ending_, last_denial_, Cause::raised);
   ++company.deaths;
   company.last_death = ending_;
   kill();

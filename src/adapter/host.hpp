@@ -49,6 +49,10 @@ class Host final : public Traffic {
   // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
   void refuse_if_hung(const Member::Job& job);
 
+  // For an error that the library let through: throws if the server's confinement caused it. `denial` is the
+  // reply that came last, if it was one, since a library may put it in words of its own.
+  void check_uncaught(const std::string& error, const std::string& denial, Cause cause) const;
+
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const RecipeTraits& traits() const { return traits_; }
   // How it ended, if it did so by itself.

@@ -20,6 +20,7 @@ class Member : public Client {
     bool cancelled = false;
     std::int64_t request = 0;
     const Cable* connection = nullptr;  // of its latest command; only compared
+    std::string denial;                 // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;
   };

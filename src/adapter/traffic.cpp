@@ -1,9 +1,9 @@
 #include "adapter/traffic.hpp"
 
 #include "history/housekeeping.hpp"
-#include "proxy/pairing.hpp"
 #include "redis/commands.hpp"
 #include "redis/deployment.hpp"
+#include "redis/permissions.hpp"
 #include "world/fleet.hpp"
 
 namespace lockstep::adapter {
@@ -55,7 +55,6 @@ Member* Traffic::sender_of(const Flight& flight) const {
 void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   const bool to_sentinel = flight->node >= std::ssize(wings_.world.deployment()->nodes());
   const bool housekeeping = to_sentinel || is_housekeeping(flight->name);
-  if (!proxy::is_library_routine(flight->command)) wings_.world.deployment()->vet(flight->command);
   Member* member = sender_of(*flight);
   if (member == nullptr) return;
   Member::Job& job = member->job;
@@ -99,6 +98,7 @@ Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> fli
 }
 
 void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
+  note_denial(*flight, reply);
   if (flight->actor == nullptr) return;
   --static_cast<Member*>(flight->actor)->commands_under_way;
   under_way_.erase(flight);
@@ -109,6 +109,17 @@ void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* 
                     flight->command,  redis::show(*reply), several ? flight->node + 1 : 0};
   exchange.words.front() = flight->name;
   wings_.stage->record(flight->actor->process, std::move(exchange));
+}
+
+// Going on to another command shows that the library has caught it.
+void Traffic::note_denial(const Flight& flight, const redis::Reply* reply) {
+  if (reply != nullptr && (reply->text == "QUEUED" || reply->text.starts_with("EXECABORT"))) return;
+  const bool denied = reply != nullptr && reply->is_error() && redis::is_denial(reply->text);
+  if (!denied && is_housekeeping(flight.name)) return;
+  last_denial_ = denied ? reply->text : "";
+  if (flight.actor == nullptr) return;
+  Member::Job& job = static_cast<Member*>(flight.actor)->job;
+  if (job.call == flight.call) job.denial = last_denial_;
 }
 
 void Traffic::published(const redis::Reply& message) {

@@ -25,7 +25,8 @@ class Traffic : public proxy::Tap {
 
  protected:
   proxy::Wings& wings_;
-  bool silenced_ = false;  // the process can send nothing more
+  bool silenced_ = false;    // the process can send nothing more
+  std::string last_denial_;  // the reply to its latest command, if that was denied
 
  private:
   using Flights = std::vector<std::shared_ptr<proxy::Flight>>;
@@ -35,6 +36,7 @@ class Traffic : public proxy::Tap {
   void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
   void published(const redis::Reply& message) override;
 
+  void note_denial(const proxy::Flight& flight, const redis::Reply* reply);
   [[nodiscard]] Member* sender_of(const proxy::Flight& flight) const;
   Task<> hold_until_cancelled(Member* member, std::shared_ptr<proxy::Flight> flight);
   Task<> linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend);

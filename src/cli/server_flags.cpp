@@ -30,8 +30,11 @@ std::vector<Flag> with_redis_flags(std::vector<Flag> flags) {
   flags.insert(
       flags.end(),
       {{"redis", "URL",
-        "run live on this server, as a guest: redis://, rediss:// or unix://. The password may be in "
+        "run live on this server: redis://, rediss://, valkey://, valkeys:// or unix://. The password may be "
+        "in "
         "LOCKSTEP_REDIS_PASSWORD"},
+       {"allow-unconfined", "",
+        "with --redis, run even if no ACL can keep the code under test from other people's keys"},
        {"allow-server-faults", "", "with --redis, allow faults that the server's other users would feel"},
        {"tls-ca", "FILE", "with rediss://, the authorities to trust (default: the system's)"},
        {"tls-cert", "FILE", "with rediss://, a client certificate"},
@@ -45,7 +48,7 @@ std::optional<Visit> visit_of(const Flags& flags) {
   if (const auto text = flags.value("redis")) url = redis::parse_url(*text);
   for (const char* name : tls_flags) {
     if (flags.has(name) && !(url && url->wants_tls))
-      throw InputError(fmt::format("--{} needs --redis with a rediss:// URL", name));
+      throw InputError(fmt::format("--{} needs --redis with a rediss:// or valkeys:// URL", name));
   }
   for (const std::string& program : flags.values("server")) {
     if (url) throw InputError("--server starts a server and --redis uses yours; give only one of them");
@@ -55,7 +58,7 @@ std::optional<Visit> visit_of(const Flags& flags) {
   if (!url) return std::nullopt;
   if (url->wants_tls) url->endpoint.tls = tls_of(flags);
   if (url->endpoint.password.empty()) url->endpoint.password = password_from_environment();
-  return Visit{std::move(url->endpoint), flags.has("allow-server-faults")};
+  return Visit{{std::move(url->endpoint), flags.has("allow-unconfined")}, flags.has("allow-server-faults")};
 }
 
 std::vector<Assignment> assign(const Flags& flags, const std::vector<Scenario>& scenarios) {

@@ -7,6 +7,7 @@
 #include "client/lua_results.hpp"
 #include "client/lua_traits.hpp"
 #include "client/lua_values.hpp"
+#include "redis/deployment.hpp"
 
 namespace lockstep {
 namespace {
@@ -111,7 +112,12 @@ Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int argume
   while (job->abandoned() == Cause::none) {
     const LuaSandbox::Pause pause = sandbox_.resume(thread, arguments);
     if (pause == LuaSandbox::Pause::returned) co_return std::nullopt;
-    if (pause == LuaSandbox::Pause::raised) co_return read_raised(thread);
+    if (pause == LuaSandbox::Pause::raised) {
+      Failure failure = read_raised(thread);
+      if (const redis::Deployment* deployment = stage_.world.deployment())
+        deployment->check_uncaught(failure.message);
+      co_return failure;
+    }
     const auto request = static_cast<LuaRequest>(lua_tointeger(thread, 1));
     if (takes_time(request)) {
       arguments = co_await serve_waiting(job, request);

@@ -34,9 +34,10 @@ Task<> hog(Outage* outage) {
   }
 
   Signal changed;
-  const std::unique_ptr<Link> link = world.connect(changed, node);
   const double rounds = speed * static_cast<double>(length.count()) * (ours ? spare_rounds : 1);
-  link->send(words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds))));
+  const redis::Command script = words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds)));
+  const std::unique_ptr<Link> link = world.connect(changed, node);
+  link->send(script);
   co_await outage->last(length);
   Vigil vigil(outage->fleet, node, "end a script on SCRIPT KILL");
   while (!link->reply && !link->broken) {

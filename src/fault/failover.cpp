@@ -40,7 +40,7 @@ class Failover {
     for (const int replica : replicas_) {
       if (replica != heir && !fleet_.clustered())
         co_await outage_.demand(replica, words("REPLICAOF", redis::loopback, fleet_.port_of(heir)));
-      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", ""));
+      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", fleet_.password()));
     }
     if (!fleet_.clustered()) co_await replace(heir, lossy);
     if (fleet_.clustered()) co_await await_demotion();

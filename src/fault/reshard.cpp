@@ -19,7 +19,7 @@ Task<bool> migrate(Outage* outage, const Move* move, int most_keys) {
       move->source, words("CLUSTER", "GETKEYSINSLOT", move->slot, std::to_string(most_keys)));
   if (keys.elements.empty()) co_return false;
   redis::Command command = words("MIGRATE", redis::loopback, outage->fleet.port_of(move->target), "", "0",
-                                 "60000", "REPLACE", "KEYS");
+                                 "60000", "REPLACE", "AUTH", outage->fleet.password(), "KEYS");
   for (const redis::Reply& key : keys.elements) command.push_back(key.text);
   co_await outage->demand(move->source, command);
   co_return true;

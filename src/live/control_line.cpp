@@ -36,8 +36,8 @@ void ControlLine::on_closed() {
   if (!excused(silences_at_opening_)) {
     fleet_.deployment.check_alive(node_);
     // The user's server may close idle connections.
-    const bool idle_guest = asked_.empty() && !fleet_.deployment.key_prefix().empty();
-    if (!idle_guest)
+    const bool idle_and_external = asked_.empty() && !fleet_.deployment.key_prefix().empty();
+    if (!idle_and_external)
       throw EnvironmentError(
           "the server closed the harness's own connection; does the recipe send CLIENT KILL?");
   }

@@ -11,7 +11,7 @@ namespace lockstep {
 // Restarts real processes, which must be our own.
 class LiveFleet final : public Fleet {
  public:
-  LiveFleet(World& its_world, const redis::Deployment& its_deployment)
+  LiveFleet(World& its_world, redis::Deployment& its_deployment)
       : Fleet(its_world, its_deployment.topology(), its_deployment.nodes()), deployment(its_deployment) {}
 
   Task<> checkpoint(int node, Persistence persistence) override;
@@ -21,7 +21,7 @@ class LiveFleet final : public Fleet {
   // Of a node or a sentinel.
   [[nodiscard]] redis::Endpoint endpoint(int node) const;
 
-  const redis::Deployment& deployment;
+  redis::Deployment& deployment;
 
  private:
   // The sizes of each node's AOF files at its checkpoint.

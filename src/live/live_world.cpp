@@ -3,6 +3,7 @@
 #include <map>
 
 #include "live/pulse.hpp"
+#include "redis/commands.hpp"
 
 namespace lockstep {
 namespace {
@@ -12,24 +13,34 @@ using Clock = Poller::Clock;
 class LiveLink final : public Link, private Line::Receiver {
  public:
   LiveLink(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node, Signal& changed)
-      : Link(changed),
-        fleet_(fleet),
-        node_(node),
-        wire_(switchboard.open_wire(loop, fleet.endpoint(node), *this)) {}
+      : Link(changed), switchboard_(switchboard), loop_(loop), fleet_(fleet), node_(node) {
+    open();
+  }
 
   void hang_up() override {
     if (!std::exchange(hung_up_, true)) wire_->finish_sending();
   }
 
  private:
+  void open() {
+    wire_ = switchboard_.open_wire(loop_, fleet_.deployment.for_clients(fleet_.endpoint(node_)), *this);
+  }
+
   void transmit(const redis::Command& command) override {
-    fleet_.deployment.vet(command);
+    // RESET logs a connection out, and otherwise leaves it as good as new.
+    if (std::exchange(was_reset_, command.size() == 1 && redis::command_name(command) == "RESET")) open();
+    command_ = &command;
+    if (auto reply = fleet_.deployment.intercept(command)) {
+      accept(std::move(*reply));
+      return;
+    }
     wire_->send(command);
     if (needs_marker()) wire_->send({"PING"});
   }
 
   void on_frame(redis::Reply frame) override {
-    if (frame.is_error()) fleet_.deployment.heed(frame);
+    if (frame.is_error())
+      fleet_.deployment.heed(awaits_reply() ? *command_ : redis::Command{""}, frame, node_);
     accept(std::move(frame));
   }
 
@@ -38,9 +49,13 @@ class LiveLink final : public Link, private Line::Receiver {
     mark_broken();
   }
 
+  Switchboard& switchboard_;
+  std::size_t loop_;
   LiveFleet& fleet_;
   int node_;
   std::unique_ptr<Wire> wire_;
+  const redis::Command* command_ = nullptr;  // that awaits its reply
+  bool was_reset_ = false;
   bool hung_up_ = false;
 };
 

@@ -14,8 +14,9 @@ constexpr Duration longest_silence = 15s;
 }  // namespace
 
 Pulse::Pulse(Switchboard& switchboard, LiveFleet& fleet) : fleet_(fleet) {
-  for (std::size_t index = 0; index < std::max(switchboard.loops(), fleet.nodes.size()); ++index)
-    probes_.emplace_back(switchboard, index, fleet, static_cast<int>(index % fleet.nodes.size()));
+  const auto nodes = static_cast<std::size_t>(fleet.deployment.essential_nodes());
+  for (std::size_t index = 0; index < std::max(switchboard.loops(), nodes); ++index)
+    probes_.emplace_back(switchboard, index, fleet, static_cast<int>(index % nodes));
 }
 
 void Pulse::restart(Duration span) {

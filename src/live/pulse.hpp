@@ -5,8 +5,8 @@
 namespace lockstep {
 
 // Notices when the machine holds the harness or a server up: a round of PINGs that went through every event
-// loop and to every node proves that all of them ran after it was sent. A node that a fault has silenced is
-// not asked.
+// loop and to every essential node proves that all of them ran after it was sent. A node that a fault has
+// silenced is not asked.
 class Pulse {
  public:
   Pulse(Switchboard& switchboard, LiveFleet& fleet);

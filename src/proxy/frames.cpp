@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "proxy/inline_command.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -63,17 +64,6 @@ redis::Reply take_reply(std::string_view& bytes, int depth) {
   for (std::int64_t part = 0; part < token.parts; ++part)
     reply.elements.push_back(take_reply(bytes, depth + 1));
   return reply;
-}
-
-redis::Command words_of(std::string_view line) {
-  constexpr std::string_view blanks = " \t\r\n";
-  redis::Command words;
-  for (auto start = line.find_first_not_of(blanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(blanks, start);
-    words.emplace_back(line.substr(start, end - start));
-    start = line.find_first_not_of(blanks, end);
-  }
-  return words;
 }
 
 }  // namespace
@@ -150,12 +140,17 @@ bool Framer::scan_tokens(std::string_view unread) {
 }
 
 redis::Command command_in(std::string_view frame) {
-  if (frame.front() != '*') return words_of(frame);
+  if (frame.front() != '*') {
+    std::optional<redis::Command> words = split_inline(frame);
+    // Without the line, which may hold a password.
+    if (!words) throw NotResp("an inline command with unbalanced quotes");
+    return std::move(*words);
+  }
   redis::Command command;
   std::string_view rest = frame;
   for (std::int64_t left = take_token(rest).parts; left > 0; --left) {
     const Token word = take_token(rest);
-    if (word.type != '$' || word.nil) refuse("a command with a word that is no string", frame);
+    if (word.type != '$' || word.nil) throw NotResp("a command with a word that is no string");
     command.emplace_back(word.text);
   }
   return command;
@@ -164,5 +159,27 @@ redis::Command command_in(std::string_view frame) {
 redis::Reply reply_in(std::string_view frame) { return take_reply(frame, 0); }
 
 bool is_push(std::string_view frame) { return take_head(frame).type == '>'; }
+
+std::string string_frame(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
+
+std::string with_text(std::string_view frame, std::string_view text) {
+  std::string_view rest = frame;
+  const Token token = take_head(rest);
+  if (token.nil || has_parts(token.type)) return std::string(frame);
+  return token.type + (is_string(token.type) ? string_frame(text).substr(1) : fmt::format("{}\r\n", text));
+}
+
+Aggregate::Aggregate(std::string_view frame) {
+  std::string_view rest = frame;
+  const std::int64_t count = take_head(rest).parts;
+  head_ = frame.substr(0, frame.size() - rest.size());
+  for (std::int64_t part = 0; part < count; ++part) {
+    const std::string_view start = rest;
+    skip_values(rest, 1);
+    parts.emplace_back(start.substr(0, start.size() - rest.size()));
+  }
+}
+
+std::string Aggregate::bytes() const { return head_ + joined(parts, ""); }
 
 }  // namespace lockstep::proxy

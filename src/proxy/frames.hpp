@@ -57,4 +57,21 @@ redis::Command command_in(std::string_view frame);
 redis::Reply reply_in(std::string_view frame);
 bool is_push(std::string_view frame);
 
+std::string string_frame(std::string_view text);
+// The frame, of the same type, with this text or number in place of its own. Nils and aggregates stay as they
+// are.
+std::string with_text(std::string_view frame, std::string_view text);
+
+// An array, a map, a set or a push, whose parts may be replaced. Any other frame has no parts.
+class Aggregate {
+ public:
+  explicit Aggregate(std::string_view frame);
+  [[nodiscard]] std::string bytes() const;
+
+  std::vector<std::string> parts;  // each a whole frame
+
+ private:
+  std::string head_;
+};
+
 }  // namespace lockstep::proxy

@@ -49,15 +49,6 @@ Pairing::Part Pairing::confirm(const redis::Reply& frame, const redis::Command* 
   return done ? Part::last : Part::early;
 }
 
-bool is_library_routine(const redis::Command& command) {
-  const std::string name = redis::command_name(command);
-  if (name == "HELLO" || name == "COMMAND") return true;
-  if (command.size() < 2 || (name != "CLUSTER" && name != "CLIENT")) return false;
-  return contains(name_list("SLOTS", "SHARDS", "NODES", "INFO", "MYID", "SETINFO", "TRACKING", "CACHING",
-                            "MAINT_NOTIFICATIONS"),
-                  redis::command_name({command[1]}));
-}
-
 std::optional<std::string_view> unpairable(const redis::Command& command) {
   return redis::command_name(command) == "HELLO" ? std::nullopt : redis::unsupported(command);
 }

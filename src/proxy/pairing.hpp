@@ -28,8 +28,6 @@ class Pairing {
   bool pushes_ = false;                                 // RESP3, where no plain array is a message
 };
 
-// A library needs it to get going, and it is safe on any server, although no recipe may send it there.
-bool is_library_routine(const redis::Command& command);
 // Why the proxy could not tell the replies apart after this command, if it could not.
 std::optional<std::string_view> unpairable(const redis::Command& command);
 

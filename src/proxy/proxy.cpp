@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "proxy/peer.hpp"
 #include "redis/deployment.hpp"
 #include "world/fleet.hpp"
 
@@ -12,6 +13,8 @@ namespace lockstep::proxy {
 namespace {
 
 constexpr std::size_t most_connections = 2048;
+constexpr std::string_view other_account =
+    "-DENIED this proxy serves only the account that runs lockstep\r\n";
 
 [[noreturn]] void refuse_socket(std::string_view act) {
   throw EnvironmentError(fmt::format(
@@ -23,7 +26,7 @@ constexpr std::size_t most_connections = 2048;
 
 Proxy::Proxy(Wings& wings, Tap& tap) : wings_(wings), tap_(tap) {
   const redis::Deployment& deployment = *wings.world.deployment();
-  for (const redis::Endpoint& node : deployment.nodes()) listen(node, false);
+  for (const redis::Endpoint& node : deployment.nodes()) listen(deployment.for_clients(node), false);
   for (const redis::Endpoint& sentinel : deployment.sentinels()) listen(sentinel, true);
   // As a name in the DNS would, since nothing else tells a library of a failover.
   if (deployment.topology() == redis::Topology::replica) {
@@ -51,10 +54,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
   listener.socket = std::move(socket);
   listener.port = ntohs(address.sin_port);
   listener.watch = wings_.world.watch(listener.socket.number(), listener.ready);
-  if (endpoint.port == 0) return;
-  aliases_.push_back({endpoint.host, std::to_string(endpoint.port), std::to_string(listener.port)});
-  if (!endpoint.address.empty() && endpoint.address != endpoint.host)
-    aliases_.push_back({endpoint.address, std::to_string(endpoint.port), std::to_string(listener.port)});
+  addresses_.add(endpoint, listener.port);
 }
 
 Task<> Proxy::take_connections(Listener* listener) {
@@ -68,12 +68,16 @@ Task<> Proxy::take_connections(Listener* listener) {
     }
     if (!client && errno == ECONNABORTED) continue;
     if (!client) refuse_socket("take another connection");
+    if (!is_own_peer(client.number())) {
+      send(client.number(), other_account.data(), other_account.size(), MSG_NOSIGNAL);
+      continue;
+    }
     std::erase_if(relays_, [](const auto& relay) { return relay.expired(); });
     if (relays_.size() == most_connections)
       tap_.refuse(fmt::format("has over {} connections open; close them after use", most_connections));
     const auto primary = static_cast<std::size_t>(wings_.world.fleet().primary);
     const Route& route = listener == to_primary_ ? listeners_.at(primary).route : listener->route;
-    const auto relay = std::make_shared<Relay>(wings_, tap_, std::move(client), route, aliases_);
+    const auto relay = std::make_shared<Relay>(wings_, tap_, std::move(client), route, addresses_);
     relays_.push_back(relay);
     relay->start();
   }

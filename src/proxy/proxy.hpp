@@ -4,8 +4,8 @@
 
 namespace lockstep::proxy {
 
-// Stands between one client process and the world's servers, with a port on loopback for each of them.
-// It must outlive the coroutines of the wings.
+// Stands between one client process and the world's servers, with a port on loopback for each of them. It
+// serves only this account. It must outlive the coroutines of the wings.
 class Proxy {
  public:
   Proxy(Wings& wings, Tap& tap);
@@ -36,7 +36,7 @@ class Proxy {
   Tap& tap_;
   std::deque<Listener> listeners_;
   const Listener* to_primary_ = nullptr;  // whichever node that is
-  Aliases aliases_;
+  AddressBook addresses_;
   std::vector<std::weak_ptr<Relay>> relays_;
 };
 

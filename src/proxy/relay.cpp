@@ -16,20 +16,48 @@ constexpr std::size_t most_buffered_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_commands_under_way = 4096;
 constexpr int reads_per_turn = 4;
 
+// The proxy has logged in already, and a login of the client's own would take it out of its confinement.
+// Returns whether it is a command that may carry any.
+bool remove_credentials(Flight& flight) {
+  redis::Command& command = flight.command;
+  if (flight.name == "AUTH") {
+    command.resize(1);
+    flight.own_reply = {.type = redis::Reply::Type::status, .text = "OK"};
+    return true;
+  }
+  if (flight.name != "HELLO") return false;
+  for (std::size_t at = 1; at < command.size();) {
+    const std::string option = redis::command_name({command[at]});
+    const auto place = command.begin() + static_cast<std::ptrdiff_t>(at);
+    if (option == "AUTH") command.erase(place, place + std::min<std::ptrdiff_t>(3, command.end() - place));
+    if (option != "AUTH") at += option == "SETNAME" ? 2 : 1;
+  }
+  return true;
+}
+
+// It keeps the command's place among the replies, and an error aborts a transaction as the command's would.
+redis::Command stand_in_for(const redis::Reply& own_reply) {
+  return {own_reply.is_error() ? "LOCKSTEP-DENIED" : "PING"};
+}
+
 }  // namespace
 
 bool Relay::Lane::full() const { return waiting_bytes + passed.size() > most_buffered_bytes; }
 
-Relay::Relay(Wings& wings, Tap& tap, redis::Descriptor client, const Route& route, const Aliases& aliases)
+Relay::Relay(Wings& wings, Tap& tap, redis::Descriptor client, const Route& route, AddressBook& addresses)
     : wings_(wings),
       tap_(tap),
       route_(route),
-      aliases_(aliases),
+      readdresser_(addresses, route.node, route.to_sentinel),
       client_(std::move(client)),
       server_(route.endpoint),
       client_watch_(wings.world.watch(client_.number(), requests_.source_ready)),
       server_watch_(wings.world.watch(server_.descriptor(), replies_.source_ready)) {
-  for (const redis::Command& command : redis::greeting(route.endpoint)) {
+  greet();
+}
+
+void Relay::greet() {
+  for (const redis::Command& command : redis::greeting(route_.endpoint)) {
     redis::encode(command, requests_.passed);
     ++unanswered_greetings_;
   }
@@ -98,36 +126,61 @@ void Relay::take_request(std::string_view frame) {
     tap_.refuse(fmt::format("sent {}, which lockstep cannot pass on: {}", flight->name, *reason));
   flight->node = route_.node;
   flight->connection = weak_from_this();
-  // First, so that a command which it refuses is never queued.
+  const bool rewritten = remove_credentials(*flight) || frame.front() != '*';
+  if (!flight->own_reply) flight->own_reply = wings_.world.deployment()->intercept(flight->command);
   tap_.arrived(flight);
-  requests_.waiting.push_back({std::string(frame), flight});
-  requests_.waiting_bytes += frame.size();
+  Parcel& parcel = requests_.waiting.emplace_back(Parcel{.flight = flight});
+  if (flight->own_reply) {
+    redis::encode(stand_in_for(*flight->own_reply), parcel.bytes);
+  } else if (rewritten) {
+    redis::encode(flight->command, parcel.bytes);
+  } else {
+    parcel.bytes = frame;
+  }
+  requests_.waiting_bytes += parcel.bytes.size();
+}
+
+void Relay::take_greeting(const redis::Reply& reply) {
+  if (!reply.is_error()) {
+    --unanswered_greetings_;
+  } else if (route_.to_sentinel || route_.node < wings_.world.deployment()->essential_nodes()) {
+    throw EnvironmentError("the server refused a new connection: " + redis::show(reply));
+  } else {
+    // A replica that has restarted no longer knows the run's user.
+    replies_.source_ended = true;
+  }
 }
 
 void Relay::take_reply(std::string_view frame) {
-  const redis::Reply reply = reply_in(frame);
+  if (replies_.source_ended) return;
+  redis::Reply reply = reply_in(frame);
   if (unanswered_greetings_ > 0) {
-    if (reply.is_error())
-      throw EnvironmentError("the server refused a new connection: " + redis::show(reply));
-    --unanswered_greetings_;
+    take_greeting(reply);
     return;
   }
   const redis::Command* oldest = unanswered_.empty() ? nullptr : &unanswered_.front()->command;
   const Pairing::Part part = pairing_.classify(reply, is_push(frame), oldest);
   Parcel parcel;
-  bool names_nodes = route_.to_sentinel;
   if (part == Pairing::Part::last) {
     parcel.flight = std::move(unanswered_.front());
     unanswered_.pop_front();
+    const Flight& flight = *parcel.flight;
+    if (flight.own_reply && reply.text != "QUEUED") {
+      reply = *flight.own_reply;
+      parcel.bytes = fmt::format("{}{}\r\n", reply.is_error() ? '-' : '+', reply.text);
+    } else {
+      parcel.bytes = readdresser_.reply(flight.command, reply, frame);
+    }
+    if (flight.name == "RESET" && std::exchange(resetting_, false) && !reply.is_error()) greet();
     // A library asks for much that it can do without.
-    if (reply.is_error() && !is_housekeeping(parcel.flight->name)) wings_.world.deployment()->heed(reply);
+    if (reply.is_error() && !is_housekeeping(flight.name))
+      wings_.world.deployment()->heed(flight.command, reply, route_.node);
     land(parcel.flight, &reply);
-    names_nodes = names_nodes || may_name_nodes(parcel.flight->command, reply);
-  } else if (part == Pairing::Part::unasked) {
-    tap_.published(reply);
+  } else {
+    if (part == Pairing::Part::unasked) tap_.published(reply);
+    parcel.bytes = readdresser_.message(reply, frame);
   }
   if (!client_) return;
-  parcel.bytes = names_nodes && !aliases_.empty() ? readdressed(frame, aliases_) : std::string(frame);
   replies_.waiting_bytes += parcel.bytes.size();
   replies_.waiting.push_back(std::move(parcel));
 }
@@ -139,7 +192,7 @@ void Relay::advance() {
   }
   // What a partition swallowed is sent again only while its sender still waits for it.
   if (requests_.source_ended && tap_.ways[route_.node].closed()) drop_requests();
-  // A command behind a refused SELECT would run in the wrong database.
+  // A command behind a refused AUTH or SELECT would run as the wrong user, or in the wrong database.
   if (unanswered_greetings_ == 0) pass_on(Site::request);
   pass_on(Site::reply);
   flush();
@@ -159,7 +212,7 @@ void Relay::advance() {
 
 void Relay::pass_on(Site site) {
   Lane& own = lane(site);
-  while (!own.held && !own.waiting.empty()) {
+  while (!own.held && !own.waiting.empty() && !(site == Site::request && resetting_)) {
     Parcel& next = own.waiting.front();
     if (next.flight && !std::exchange(next.reached, true)) {
       // A copy, since a strike may empty the lane.
@@ -172,6 +225,7 @@ void Relay::pass_on(Site site) {
       own.waiting_bytes -= next.bytes.size();
       if (site == Site::request) {
         next.flight->sent = wings_.world.now();
+        resetting_ = next.flight->name == "RESET";
         unanswered_.push_back(std::move(next.flight));
       }
       own.waiting.pop_front();

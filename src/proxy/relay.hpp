@@ -22,7 +22,7 @@ struct Route {
 // held holds up those behind it.
 class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
  public:
-  Relay(Wings& wings, Tap& tap, redis::Descriptor client, const Route& route, const Aliases& aliases);
+  Relay(Wings& wings, Tap& tap, redis::Descriptor client, const Route& route, AddressBook& addresses);
 
   // It then keeps itself alive until both connections have ended.
   void start();
@@ -54,6 +54,8 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   Task<> serve(std::shared_ptr<Relay> self, Site site);
   Task<> await_gate(std::shared_ptr<Relay> self, Site site, std::shared_ptr<Gate> gate);
   std::optional<std::size_t> read(Site site);
+  void greet();
+  void take_greeting(const redis::Reply& reply);
   void take_request(std::string_view frame);
   void take_reply(std::string_view frame);
   void advance();
@@ -70,7 +72,7 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   Tap& tap_;
   Actor::Tether tether_ = tap_.tether();
   const Route& route_;
-  const Aliases& aliases_;
+  Readdresser readdresser_;
   redis::Descriptor client_;
   redis::Stream server_;
   Lane requests_{Framer::Speaker::client};
@@ -80,6 +82,7 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   std::deque<std::shared_ptr<Flight>> unanswered_;
   Pairing pairing_;
   std::size_t unanswered_greetings_ = 0;
+  bool resetting_ = false;  // RESET is on its way, which logs the connection out
   bool finished_sending_ = false;
 };
 

@@ -10,8 +10,9 @@ struct Flight : Gate {
   std::string name;  // in capitals
   int node = 0;      // sentinels count on from the last node
   std::weak_ptr<Cable> connection;
-  Time sent{};        // to the server
-  bool over = false;  // it has run, or never will
+  std::optional<redis::Reply> own_reply;  // the proxy answers it, and the server gets a stand-in
+  Time sent{};                            // to the server
+  bool over = false;                      // it has run, or never will
 
   // The tap's own notes: on whose behalf it travels.
   Actor* actor = nullptr;

@@ -1,39 +1,77 @@
 #include "redis/command_guard.hpp"
 
-#include <charconv>
-
-#include <fmt/format.h>
+#include <set>
 
 #include "base/names.hpp"
-#include "base/text.hpp"
+#include "redis/commands.hpp"
 
 namespace lockstep::redis {
 namespace {
 
-// The commands without keys that neither change nor show what belongs to others.
-constexpr auto harmless =
-    name_list("ping", "echo", "time", "multi", "exec", "discard", "unwatch", "wait", "waitaof", "quit",
-              "asking", "readonly", "readwrite", "info", "role", "unsubscribe", "punsubscribe",
-              "sunsubscribe", "script|load", "script|exists", "function|load", "client|id", "client|getname",
-              "client|setname", "client|setinfo", "cluster|keyslot", "pubsub|numsub", "command|info");
-// These have keys, but take them where the clean-up would not look.
-constexpr auto emigrants = name_list("move", "migrate");
+// clang-format off
+constexpr auto harmless = name_list(
+    "del", "unlink", "exists", "type", "touch", "rename", "renamenx", "dump", "restore", "object", "memory|usage",
+    "expire", "expireat", "expiretime", "pexpire", "pexpireat", "pexpiretime", "persist", "ttl", "pttl",
+    "eval", "evalsha", "eval_ro", "evalsha_ro", "fcall", "fcall_ro", "script|load", "script|exists", "function|load",
+    "publish", "subscribe", "unsubscribe", "psubscribe", "punsubscribe", "spublish", "ssubscribe", "sunsubscribe",
+    "pubsub|numsub", "pubsub|shardnumsub", "pubsub|numpat",
+    "ping", "echo", "time", "hello", "reset", "quit", "wait", "waitaof", "info", "role", "dbsize", "command",
+    "acl|whoami", "client|id", "client|info", "client|getname", "client|setname", "client|setinfo", "client|capa",
+    "client|tracking", "client|trackinginfo", "client|caching", "client|getredir", "client|no-touch",
+    "asking", "readonly", "readwrite", "cluster|slots", "cluster|shards", "cluster|nodes", "cluster|info",
+    "cluster|keyslot", "cluster|myid", "cluster|myshardid");
+// clang-format on
 
-// COMMAND says of these only that their keys move.
-constexpr auto count_first =
-    name_list("zunion", "zinter", "zdiff", "zintercard", "sintercard", "lmpop", "zmpop");
-constexpr auto count_second = name_list("eval", "evalsha", "eval_ro", "evalsha_ro", "fcall", "fcall_ro",
-                                        "blmpop", "bzmpop", "zunionstore", "zinterstore", "zdiffstore");
+// A login's ACL forbids most of these too, but an unconfined run has none.
+constexpr auto harmful =
+    name_list("flushall", "flushdb", "swapdb", "select", "move", "copy", "migrate", "keys", "randomkey",
+              "config", "debug", "module", "slowlog", "save", "bgsave", "bgrewriteaof", "shutdown",
+              "replicaof", "slaveof", "failover", "auth");
 
-constexpr char small(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+using Names = std::set<std::string, std::less<>>;
+
+Names in_capitals(std::span<const std::string_view> names) {
+  Names capitals;
+  for (const std::string_view name : names) capitals.insert(command_name({std::string(name)}));
+  return capitals;
 }
 
-bool is(std::string_view word, std::string_view other) {
-  return std::ranges::equal(word, other, {}, small, small);
+const Names& allowed_names() {
+  static const Names names = in_capitals(harmless);
+  return names;
+}
+
+// `subcommand` may be any word, if the command has none.
+bool is_forbidden(const std::string& name, const std::string& subcommand) {
+  static const Names forbidden = in_capitals(harmful);
+  return forbidden.contains(name) ||
+         (has_subcommands(name) && !allowed_names().contains(name + '|' + command_name({subcommand})));
+}
+
+// The word after each use of an option, or nothing where it is the last.
+Command values_of(const Command& command, std::string_view option) {
+  Command values;
+  for (std::size_t at = 1; at < command.size(); ++at) {
+    if (command_name({command[at]}) == option)
+      values.push_back(at + 1 < command.size() ? command[at + 1] : "");
+  }
+  return values;
 }
 
 }  // namespace
+
+std::span<const std::string_view> harmless_commands() { return harmless; }
+
+bool has_subcommands(const std::string& name) {
+  const std::string stem = name + '|';
+  const auto next = allowed_names().lower_bound(stem);
+  return next != allowed_names().end() && next->starts_with(stem);
+}
+
+bool is_harmful(std::string_view name) {
+  const std::size_t bar = name.find('|');
+  return is_forbidden(command_name({std::string(name.substr(0, bar))}), std::string(name.substr(bar + 1)));
+}
 
 std::string glob_escaped(std::string_view text) {
   std::string glob;
@@ -44,166 +82,28 @@ std::string glob_escaped(std::string_view text) {
   return glob;
 }
 
-std::size_t CommandGuard::AnyCase::operator()(std::string_view name) const noexcept {
-  std::size_t hash = 0;
-  for (const char letter : name) hash = (hash * 33) + (static_cast<unsigned char>(letter) | 0x20U);
-  return hash;
+bool keeps_to(std::string_view glob, const std::string& prefix) {
+  const std::size_t place = glob.find(glob_escaped(prefix));
+  // Inside brackets it would be a choice of letters.
+  return place != std::string_view::npos && !contains(glob.substr(0, place), '[');
 }
 
-bool CommandGuard::AnyCase::operator()(std::string_view left, std::string_view right) const noexcept {
-  return is(left, right);
-}
-
-CommandGuard::CommandGuard(const Reply& commands, std::string prefix, bool wrapped)
-    : prefix_(std::move(prefix)), wrapped_(wrapped) {
-  for (const Reply& entry : commands.elements) learn(entry);
-  // Before 7.0 a server lists no subcommands.
-  for (const std::string_view name : harmless) {
-    const auto container = rules_.find(std::string(name.substr(0, name.find('|'))));
-    if (container == rules_.end() || !contains(name, '|')) continue;
-    container->second.form = Form::container;
-    rules_.emplace(name, Rule{.arity = -2});
+std::optional<std::string_view> objection_to(const Command& command, const std::string& prefix) {
+  const std::string name = command_name(command);
+  if (is_forbidden(name, command.at(command.size() > 1 ? 1 : 0)))
+    return "could touch what belongs to the server's other users";
+  if (name == "HELLO" && !values_of(command, "AUTH").empty()) return "would log in as another user";
+  if (name == "SCAN") {
+    const Command globs = values_of(command, "MATCH");
+    if (globs.empty() || !keeps_to(globs.back(), prefix)) return "needs a MATCH that holds the run's prefix";
   }
-}
-
-void CommandGuard::learn(const Reply& entry) {
-  constexpr std::size_t subcommands = 9;
-  const std::vector<Reply>& fields = entry.elements;
-  if (fields.size() < 6) return;
-  const auto number = [&](std::size_t field) { return static_cast<int>(fields[field].integer); };
-  Rule rule{
-      .arity = number(1), .first_key = number(3), .last_key = number(4), .key_step = std::max(number(5), 1)};
-  const auto& flags = fields[2].elements;
-  complete(fields[0].text, std::ranges::find(flags, "movablekeys", &Reply::text) != flags.end(), rule);
-  if (fields.size() > subcommands && !fields[subcommands].elements.empty()) {
-    rule.form = Form::container;
-    for (const Reply& subcommand : fields[subcommands].elements) learn(subcommand);
+  if (name == "CLIENT" && !values_of(command, "BCAST").empty()) {
+    const Command starts = values_of(command, "PREFIX");
+    const auto is_ours = [&](const std::string& start) { return start.find(prefix) != std::string::npos; };
+    if (starts.empty() || !std::ranges::all_of(starts, is_ours))
+      return "with BCAST needs a PREFIX that holds the run's prefix";
   }
-  rules_.emplace(fields[0].text, rule);
-}
-
-void CommandGuard::complete(const std::string& name, bool movable_keys, Rule& rule) {
-  if (contains(count_first, name)) {
-    rule.count_at = 1;
-  } else if (contains(count_second, name)) {
-    rule.count_at = 2;
-  } else if (name == "xread" || name == "xreadgroup") {
-    rule = {.form = Form::streams, .arity = rule.arity};
-  } else if (contains(name_list("sort", "sort_ro", "georadius", "georadiusbymember"), name)) {
-    rule.form = Form::stores;
-  } else if (name == "copy") {
-    rule.form = Form::copies;
-  } else if (name == "scan") {
-    rule.form = Form::scans;
-  } else if (name == "publish") {
-    rule.form = Form::publishes;
-  } else if (name == "subscribe" || name == "psubscribe") {
-    rule.form = Form::listens;
-  } else if (movable_keys || contains(emigrants, name) ||
-             (rule.first_key == 0 && !contains(harmless, name))) {
-    rule.form = Form::refused;
-  }
-}
-
-bool CommandGuard::owns(const std::string& name) const {
-  return name.starts_with(prefix_) || (wrapped_ && name.find(prefix_) != std::string::npos);
-}
-
-const CommandGuard::Rule* CommandGuard::rule_for(const std::string& name) const {
-  const auto found = rules_.find(name);
-  return found == rules_.end() ? nullptr : &found->second;
-}
-
-std::optional<std::string> CommandGuard::objection(const Command& command) const {
-  const Rule* rule = rule_for(command.front());
-  // It may be the new name of any other.
-  if (rule == nullptr) return "is not among the server's commands: it is misspelt, disabled or too new";
-  if (rule->form == Form::container && command.size() > 1) rule = rule_for(command[0] + '|' + command[1]);
-  if (rule == nullptr || rule->form == Form::refused)
-    return "could touch what belongs to the server's other users, so lockstep does not send it there";
-  if (const std::string* key = stray_key(*rule, command)) return outside("key", *key);
-  return rule->form == Form::plain ? std::nullopt : objection_to_options(rule->form, command);
-}
-
-bool CommandGuard::refuses(const std::string& name, const std::string& second) const {
-  const Rule* rule = rule_for(name);
-  if (rule != nullptr && rule->form == Form::container && !second.empty())
-    rule = rule_for(name + '|' + second);
-  return rule == nullptr || rule->form == Form::refused;
-}
-
-// A command with too few words or a bad count is the server's to refuse.
-const std::string* CommandGuard::stray_key(const Rule& rule, const Command& command) const {
-  const auto size = std::ssize(command);
-  const auto stray_among = [&](std::int64_t first, std::int64_t last, int step) -> const std::string* {
-    for (std::int64_t at = first; at <= last && at < size; at += step) {
-      const std::string& key = command[static_cast<std::size_t>(at)];
-      if (!owns(key)) return &key;
-    }
-    return nullptr;
-  };
-  if (rule.first_key > 0) {
-    const std::int64_t last = rule.last_key < 0 ? size + rule.last_key : rule.last_key;
-    if (const std::string* key = stray_among(rule.first_key, last, rule.key_step)) return key;
-  }
-  if (rule.count_at == 0 || rule.count_at >= size) return nullptr;
-  const std::string& word = command[static_cast<std::size_t>(rule.count_at)];
-  std::int64_t count = 0;
-  std::from_chars(word.data(), word.data() + word.size(), count);
-  return stray_among(rule.count_at + 1, rule.count_at + std::min(count, size), 1);
-}
-
-std::optional<std::string> CommandGuard::objection_to_options(Form form, const Command& command) const {
-  bool confined = false;
-  for (std::size_t at = 1; at < command.size(); ++at) {
-    const std::string& word = command[at];
-    if (form == Form::publishes && at == 1 && !owns(word)) return outside("channel", word);
-    // The server's own notifications have a prefix of their own.
-    if (form == Form::listens && !word.starts_with("__key") && !owns(word) &&
-        !word.starts_with(glob_escaped(prefix_)))
-      return outside("channel", word);
-    if (at + 1 == command.size()) break;
-
-    const std::string& next = command[at + 1];
-    if (form == Form::copies && at > 2 && is(word, "db")) return "would put a key in another database";
-    if (form == Form::scans && is(word, "match")) confined = next.starts_with(glob_escaped(prefix_));
-    if (form == Form::stores && !owns(next)) {
-      const bool reads = (is(word, "by") || is(word, "get")) && contains(next, '*');
-      if (reads || is(word, "store") || is(word, "storedist")) return outside("key", next);
-    }
-    if (form == Form::streams && is(word, "group")) at += 2;
-    if (form == Form::streams && is(word, "streams")) {
-      // As many ids follow as keys.
-      const auto first = static_cast<int>(at + 1);
-      const int last = first + ((static_cast<int>(command.size()) - first) / 2) - 1;
-      const std::string* key = stray_key({.first_key = first, .last_key = last}, command);
-      return key == nullptr ? std::nullopt : std::optional(outside("key", *key));
-    }
-  }
-  if (form == Form::scans && !confined) return "needs a MATCH that starts with c.prefix";
   return std::nullopt;
-}
-
-std::string CommandGuard::outside(std::string_view what, const std::string& name) const {
-  return fmt::format(
-      "names the {} {}, which is outside this run's prefix \"{}\"; on a server that is not lockstep's own, "
-      "start every name with c.prefix or with the key that the call was given",
-      what, show(Reply{.type = Reply::Type::text, .text = name}), prefix_);
-}
-
-std::optional<Command> CommandGuard::specimen(const std::string& name, const std::string& second) const {
-  const Rule* rule = rule_for(name);
-  if (rule == nullptr) return std::nullopt;
-  Command command = {name};
-  auto words = static_cast<std::size_t>(std::abs(rule->arity));
-  if (rule->form == Form::container && !second.empty()) {
-    command.push_back(second);
-    if (const Rule* subcommand = rule_for(name + '|' + second))
-      words = static_cast<std::size_t>(std::abs(subcommand->arity));
-  }
-  while (command.size() < words) command.push_back(prefix_ + "probe");
-  if (rule->form == Form::scans) command.insert(command.end(), {"MATCH", glob_escaped(prefix_)});
-  return command;
 }
 
 }  // namespace lockstep::redis

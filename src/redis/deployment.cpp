@@ -7,8 +7,7 @@ namespace {
 
 class Single final : public Deployment {
  public:
-  explicit Single(const std::string& program)
-      : server_({.program = program}), nodes_{{.socket_path = server_.socket_path()}} {}
+  explicit Single(const std::string& program) : server_({.program = program}), nodes_{server_.endpoint()} {}
 
   [[nodiscard]] Topology topology() const override { return Topology::single; }
   [[nodiscard]] const std::vector<Endpoint>& nodes() const override { return nodes_; }
@@ -22,7 +21,7 @@ class Single final : public Deployment {
 
 }  // namespace
 
-void Deployment::heed(const Reply& error) const {
+void Deployment::heed(const Command& /*command*/, const Reply& error, int /*node*/) {
   if (!error.text.starts_with("ERR max number of clients")) return;
   throw EnvironmentError(
       "the server refused another connection: its maxclients is reached. Each background task and "

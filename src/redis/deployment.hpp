@@ -28,11 +28,22 @@ class Deployment {
 
   // After a connection to the node broke: throws EnvironmentError if the node is gone, and not by our doing.
   virtual void check_alive(int node) const = 0;
-  // Throws InputError for a recipe's command that must not be sent there.
-  virtual void vet(const Command& /*command*/) const {}
-  // For an error in reply to a recipe's command: throws EnvironmentError if the server is at fault, since a
-  // check would blame the recipe.
-  virtual void heed(const Reply& error) const;
+  // How many nodes, from the first on, the run cannot do without. The others are the replicas of an external
+  // cluster.
+  [[nodiscard]] virtual int essential_nodes() const { return static_cast<int>(nodes().size()); }
+
+  // The node with the login of the code under test, in place of the harness's.
+  [[nodiscard]] virtual Endpoint for_clients(Endpoint node) const { return node; }
+  // For each command of the code under test: the reply to give it, if it must not be sent.
+  virtual std::optional<Reply> intercept(const Command& /*command*/) { return std::nullopt; }
+  // For an error in reply to such a command: throws EnvironmentError if the server is at fault, since a check
+  // would blame the code.
+  virtual void heed(const Command& command, const Reply& error, int node);
+  // For an error that the code did not catch: throws if it comes of where the code runs, and not of what it
+  // does.
+  virtual void check_uncaught(const std::string& /*error*/) const {}
+  // For the report, at the end of the run.
+  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
 
   // How every key that the run may touch starts.
   [[nodiscard]] virtual std::string key_prefix() const { return ""; }

@@ -12,6 +12,10 @@ class Tls;
 
 // Where a server listens, and how to be let in.
 struct Endpoint {
+  [[nodiscard]] bool is_at(std::string_view name, std::int64_t number) const {
+    return port == number && !name.empty() && (host == name || address == name);
+  }
+
   std::string socket_path;  // if empty, TCP
   std::string host;
   int port = 0;
@@ -20,6 +24,8 @@ struct Endpoint {
   std::string password;
   int database = 0;
   std::string address;  // the host's, in numbers, once it has been looked up
+  bool host_unannounced =
+      false;  // a cluster gave only its port, so it is sought at the host that the user named
 };
 
 // For messages, so never with the password.

@@ -1,12 +1,15 @@
 #include "redis/host.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "redis/command_guard.hpp"
 #include "redis/info.hpp"
+#include "redis/permissions.hpp"
 #include "redis/role.hpp"
 
 namespace lockstep::redis {
@@ -51,12 +54,16 @@ std::optional<std::string> try_door(const Endpoint& endpoint) {
   }
 }
 
+// In a range of CLUSTER SLOTS, after its first and last slot. Its replicas follow.
+constexpr std::size_t primary_place = 2;
+
 // A node as CLUSTER SLOTS gives it: a host, which may be missing, and a port.
 Endpoint member_at(const Reply& node, const Endpoint& seed) {
   Endpoint member = seed;
   member.port = static_cast<int>(node.elements.at(1).integer);
   const std::string& host = node.elements.at(0).text;
-  if (!host.empty() && host != "?" && host != seed.host) {
+  member.host_unannounced = host.empty() || host == "?";
+  if (!member.host_unannounced && host != seed.host) {
     member.host = host;
     member.address.clear();
     member.socket_path.clear();
@@ -116,10 +123,6 @@ Identity identify(Socket& socket, const Endpoint& endpoint) {
   return {*info, has_mode("cluster")};
 }
 
-Reply command_table(Socket& socket, const Endpoint& endpoint) {
-  return needed(socket, endpoint, {"COMMAND"});
-}
-
 ClockReading read_clock(Socket& socket, const Endpoint& endpoint) {
   constexpr int readings = 9;
   ClockReading best{.round_trip = never};
@@ -145,7 +148,6 @@ std::optional<Occupancy> occupancy(Socket& socket) {
 }
 
 Members cluster_members(Socket& socket, const Endpoint& seed, const std::string& key) {
-  constexpr std::size_t primary = 2;  // in a range, after its first and last slot
   const std::int64_t slot = needed(socket, seed, {"CLUSTER", "KEYSLOT", key}).integer;
   std::vector<Reply> ranges = needed(socket, seed, {"CLUSTER", "SLOTS"}).elements;
   const auto serves = [&](const Reply& range) {
@@ -160,36 +162,66 @@ Members cluster_members(Socket& socket, const Endpoint& seed, const std::string&
     return std::ranges::count(seen, seen.emplace_back(show(node)).c_str()) == 1;
   };
   for (const Reply& range : ranges) {
-    const Endpoint node = member_at(range.elements.at(primary), seed);
+    const Endpoint node = member_at(range.elements.at(primary_place), seed);
     if (is_new(node)) members.nodes.push_back(reach_member(node, seed));
   }
   members.primaries = members.nodes.size();
   for (const Reply& range : ranges) {
-    for (std::size_t replica = primary + 1; replica < range.elements.size(); ++replica) {
+    for (std::size_t replica = primary_place + 1; replica < range.elements.size(); ++replica) {
       const Endpoint node = member_at(range.elements[replica], seed);
-      if (is_new(node)) members.nodes.push_back(reach_member(node, seed));
+      try {
+        if (is_new(node)) members.nodes.push_back(reach_member(node, seed));
+      } catch (const EnvironmentError&) {
+        continue;  // the run does without it
+      }
     }
   }
   return members;
 }
 
-std::optional<std::string> hindrance(const Reply& error) {
+std::vector<Endpoint> cluster_primaries(Socket& socket, const Endpoint& seed,
+                                        const std::vector<Endpoint>& known) {
+  std::vector<Endpoint> primaries;
+  std::set<std::string> seen;
+  for (const Reply& range : needed(socket, seed, {"CLUSTER", "SLOTS"}).elements) {
+    const Endpoint node = member_at(range.elements.at(primary_place), seed);
+    const auto same =
+        std::ranges::find_if(known, [&](const Endpoint& each) { return each.is_at(node.host, node.port); });
+    if (seen.insert(show(node)).second) primaries.push_back(same == known.end() ? node : *same);
+  }
+  return primaries;
+}
+
+std::optional<std::string> outage_in(const Reply& error) {
   // From inside a script, 6.2 and 7.0 wrap these errors in others.
   const auto is = [&](const std::string& code) {
     return error.text.starts_with(code + " ") || says(error, " -" + code + " ");
   };
   const auto because = [&](std::string_view cause) { return fmt::format("{} ({})", cause, show(error)); };
-  if (is("NOPERM") || says(error, "ACL failure") || says(error, "The user executing the script")) {
-    const bool of_name = says(error, "key") || says(error, "channel");
-    return because("the user lacks an ACL permission") +
-           (of_name ? "; the scenario's `prefix` sets how the run's keys and channels start" : "");
-  }
-  if (is("READONLY")) return because("it is a read-only replica") + "; give the address of its primary";
-  if (error.text.starts_with("ERR unknown command")) return "that command is disabled or renamed there";
+  if (is("READONLY") || is("REDIRECT"))
+    return because("it is a read-only replica") + "; give the address of its primary";
   if (is("OOM")) return because("it is out of memory");
   if (is("LOADING") || is("MASTERDOWN") || is("CLUSTERDOWN")) return because("it is not serving");
   if (is("MISCONF") || is("NOREPLICAS")) return because("it refuses writes");
   return std::nullopt;
+}
+
+std::optional<std::string> hindrance(const Reply& error) {
+  if (is_denial(error.text)) {
+    return fmt::format("the user lacks an ACL permission ({}){}", show(error),
+                       says(error, "key") ? "; the scenario's `prefix` sets how the run's keys start" : "");
+  }
+  if (error.text.starts_with("ERR unknown command")) return "that command is disabled or renamed there";
+  return outage_in(error);
+}
+
+void check_allowed(Socket& socket, const Endpoint& node, const Command& command, std::string_view sender) {
+  const std::optional<Reply> reply = rehearse(socket, command);
+  const auto cause = reply && reply->is_error() ? hindrance(*reply) : std::nullopt;
+  if (!cause) return;
+  const std::string& name = command.front();
+  cannot_use(node, fmt::format("{} sends {}, but {}", sender,
+                               has_subcommands(name) ? name + " " + command.at(1) : name, *cause));
 }
 
 }  // namespace lockstep::redis

@@ -1,24 +1,22 @@
 #pragma once
 
-#include "redis/command_guard.hpp"
 #include "redis/socket.hpp"
 
+// What a server would let a login do, found out without doing it.
 namespace lockstep::redis {
 
-// A command that a run may send.
-struct Need {
-  std::string name;
-  std::string second;   // the word after it, if that is known: it may be a subcommand
-  std::string sender;   // for messages
-  bool vetted = false;  // a recipe's, which the guard must let through
-};
+// Whether an error's text tells that an ACL, or the guard, stopped a command, in a script or outside.
+bool is_denial(std::string_view error);
 
-// The commands that Lua source spells out in its calls, its server scripts' included.
-std::vector<Need> needs_in(std::string_view lua, const std::string& sender);
+// The command's reply as it joins a transaction, which is then dropped. Nothing if the login has no
+// transactions.
+std::optional<Reply> rehearse(Socket& socket, const Command& command);
 
-// Asks whether the server would run each, without running any. Throws EnvironmentError for the first that it
-// would not, and InputError for one that the guard would not let through.
-void check_needs(Socket& socket, const Endpoint& endpoint, const CommandGuard& guard,
-                 const std::vector<Need>& needs);
+// Whether the server has no command of that name. False if it does not tell.
+bool lacks_command(Socket& socket, const std::string& name);
+
+// Whether the server's version has no such command, as opposed to one that is disabled. `name` is in
+// capitals.
+bool never_had(Socket& socket, const std::string& name);
 
 }  // namespace lockstep::redis

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/interrupt.hpp"
@@ -82,6 +83,16 @@ void limit_memory(int pid) {
   prlimit(pid, RLIMIT_AS, &limit, nullptr);
 }
 
+// In a file with no name, since every account can read a command line.
+Descriptor password_settings(const std::string& password) {
+  Descriptor file = Descriptor(memfd_create("settings", MFD_CLOEXEC)).raised();
+  const std::string text = fmt::format("requirepass {0}\nmasterauth {0}\n", password);
+  if (!file || write(file.number(), text.data(), text.size()) != std::ssize(text))
+    throw EnvironmentError(
+        fmt::format("cannot hand a server its password: {}; see `ulimit -n`", error_text()));
+  return file;
+}
+
 bool accepts_connections(const std::string& path) {
   try {
     const Socket socket(path, time_to_die);
@@ -97,6 +108,7 @@ bool accepts_connections(const std::string& path) {
 
 struct Server::State {
   ServerOptions options;
+  Descriptor settings;
   Command command;
   std::string socket_path;
   std::unique_ptr<GuardedProcess> first_process;  // after a restart; its guardian keeps the folder
@@ -153,6 +165,7 @@ struct Server::State {
   bool greet(Duration patience) {
     try {
       Socket socket(socket_path, patience);
+      if (!options.password.empty()) socket.call({"AUTH", options.password});
       const Reply reply = socket.call({"INFO", "server"});
       const std::optional<ServerInfo> parsed = parse_server_info(reply.text);
       if (!parsed) fail("answered INFO with " + show(reply));
@@ -186,6 +199,13 @@ struct Server::State {
 
 Server::Server(const ServerOptions& options) : state_(std::make_unique<State>()) {
   state_->options = options;
+  if (!options.password.empty()) {
+    state_->settings = password_settings(options.password);
+    const int file = state_->settings.number();
+    state_->options.inherited_files.push_back(file);
+    Command& arguments = state_->options.arguments;
+    arguments.insert(arguments.end(), {"--include", fmt::format("/proc/self/fd/{}", file)});
+  }
   auto ending = state_->start({fmt::format("--{}", debug_option), "local"});
   // Before 7.0 the option is unknown, and DEBUG needs none.
   if (ending && state_->logged("Bad directive") && state_->logged(debug_option)) ending = state_->start({});
@@ -196,6 +216,10 @@ Server::Server(const ServerOptions& options) : state_(std::make_unique<State>())
 Server::~Server() = default;
 
 const std::string& Server::socket_path() const { return state_->socket_path; }
+
+Endpoint Server::endpoint() const {
+  return {.socket_path = socket_path(), .password = state_->options.password};
+}
 
 const ServerInfo& Server::info() const { return state_->info; }
 

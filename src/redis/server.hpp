@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "redis/endpoint.hpp"
 
 namespace lockstep::redis {
 
@@ -28,6 +29,7 @@ struct ServerOptions {
   std::string program = "redis-server";   // a path, or a name on PATH
   std::filesystem::path sentinel_config;  // if given, it is a sentinel
   std::vector<std::string> arguments;     // after ours, which they override
+  std::string password;                   // if given, required of its clients, and sent to its primary
   std::string part;                       // in a topology, for messages: "node 2"
   std::vector<std::string> environment;   // NAME=value, added to ours
   std::vector<int> inherited_files;       // descriptors that stay open in the server, under the same numbers
@@ -45,6 +47,8 @@ class Server {
   ~Server();
 
   [[nodiscard]] const std::string& socket_path() const;
+  // The same, with its password.
+  [[nodiscard]] Endpoint endpoint() const;
   [[nodiscard]] const ServerInfo& info() const;
   // Of the server itself, even behind a wrapper script.
   [[nodiscard]] int pid() const;

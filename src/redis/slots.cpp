@@ -36,9 +36,7 @@ const std::string* routing_key(const Command& command) {
 }
 
 int node_at(const std::vector<Endpoint>& nodes, std::string_view host, std::int64_t port) {
-  auto found = std::ranges::find_if(nodes, [&](const Endpoint& node) {
-    return node.port == port && (node.host == host || node.address == host);
-  });
+  auto found = std::ranges::find_if(nodes, [&](const Endpoint& node) { return node.is_at(host, port); });
   // A node may go by another name in the cluster than it does for us.
   if (found == nodes.end() && std::ranges::count(nodes, port, &Endpoint::port) == 1)
     found = std::ranges::find(nodes, port, &Endpoint::port);

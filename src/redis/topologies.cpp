@@ -10,6 +10,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/port.hpp"
+#include "redis/random_text.hpp"
 #include "redis/role.hpp"
 #include "redis/slots.hpp"
 #include "redis/socket.hpp"
@@ -24,13 +25,15 @@ constexpr const char* a_week_ms = "604800000";
 struct Member {
   explicit Member(bool with_bus) : port(with_bus) {}
 
-  [[nodiscard]] Endpoint endpoint() const { return {.host = loopback, .port = port.number()}; }
+  [[nodiscard]] Endpoint endpoint() const {
+    return {.host = loopback, .port = port.number(), .password = server->endpoint().password};
+  }
   [[nodiscard]] std::string port_text() const { return std::to_string(port.number()); }
 
   // Over the Unix socket, which cannot lead to anybody else's server.
   Reply ask(const Command& command) const {  // NOLINT(modernize-use-nodiscard)
     try {
-      return Socket(server->socket_path(), time_to_form).call(command);
+      return Socket(server->endpoint(), time_to_form).call(command);
     } catch (const EnvironmentError& error) {
       server->check_alive();
       server->fail(fmt::format("did not take its place in the topology: {}", error.what()));
@@ -69,6 +72,7 @@ class OwnDeployment final : public Deployment {
       Member& member = members_.emplace_back(topology_ == Topology::cluster);
       member.server = std::make_unique<Server>(ServerOptions{.program = program,
                                                              .arguments = arguments_of(member, topology_),
+                                                             .password = password_,
                                                              .part = fmt::format("node {}", node + 1)});
       nodes_.push_back(member.endpoint());
     }
@@ -135,6 +139,7 @@ class OwnDeployment final : public Deployment {
     std::string config = fmt::format(
         "sentinel myid {0}\nsentinel monitor {1} {2} {3} 2\nsentinel down-after-milliseconds {1} {4}\n",
         id_of(own), primary_name, loopback, nodes_.front().port, a_week_ms);
+    config += fmt::format("sentinel auth-pass {} {}\n", primary_name, password_);
     for (std::size_t node = 1; node < nodes_.size(); ++node)
       config += fmt::format("sentinel known-replica {} {} {}\n", primary_name, loopback, nodes_[node].port);
     for (std::size_t other = 0; other < sentinels_.size(); ++other) {
@@ -155,6 +160,7 @@ class OwnDeployment final : public Deployment {
           ServerOptions{.program = program,
                         .sentinel_config = config,
                         .arguments = {"--port", sentinel.port_text(), "--bind", loopback},
+                        .password = password_,
                         .part = fmt::format("sentinel {}", index + 1)});
       // One that was stalled for 2 s would not act for 30. Before 7.0 that cannot be helped.
       sentinel.ask({"SENTINEL", "DEBUG", "tilt-trigger", a_week_ms});
@@ -224,6 +230,7 @@ class OwnDeployment final : public Deployment {
   }
 
   Topology topology_;
+  std::string password_ = random_password();  // every account of the machine can reach their ports
   std::deque<Member> members_;
   std::deque<Member> sentinels_;  // they go first, as their files lie in the first node's folder
   std::vector<Endpoint> nodes_;

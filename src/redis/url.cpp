@@ -87,8 +87,9 @@ Url parse_url(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
   std::string scheme(text.substr(0, scheme_end));
   for (char& letter : scheme) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (scheme.starts_with("valkey")) scheme.replace(0, std::string_view("valkey").size(), "redis");
   if (scheme_end == nowhere || (scheme != "redis" && scheme != "rediss" && scheme != "unix"))
-    refuse("the URL must start with redis://, rediss:// or unix://");
+    refuse("the URL must start with redis://, rediss://, valkey://, valkeys:// or unix://");
   text.remove_prefix(scheme_end + 3);
   Url url{.wants_tls = scheme == "rediss"};
   Endpoint& endpoint = url.endpoint;

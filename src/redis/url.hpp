@@ -9,7 +9,8 @@ struct Url {
   bool wants_tls = false;
 };
 
-// redis://, rediss:// or unix://. Throws InputError, which quotes nothing: any part may be a stray password.
+// redis://, rediss://, the same with valkey, or unix://. Throws InputError, which quotes nothing: any part
+// may be a stray password.
 Url parse_url(std::string_view text);
 
 // The word with stars over all that may be a URL's credentials. Its length stays.

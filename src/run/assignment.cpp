@@ -3,6 +3,7 @@
 #include "client/compile_errors.hpp"
 #include "client/lua_recipe.hpp"
 #include "redis/host.hpp"
+#include "redis/permissions.hpp"
 #include "run/capacity.hpp"
 #include "run/guest.hpp"
 #include "run/live_trial.hpp"
@@ -28,11 +29,7 @@ Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
 
 std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
   std::vector<std::string> missing = traits.needs;
-  std::erase_if(missing, [&](const std::string& command) {
-    const redis::Reply info = socket.call({"COMMAND", "INFO", command});
-    return info.is_error() ||
-           (!info.elements.empty() && info.elements.front().type != redis::Reply::Type::nil);
-  });
+  std::erase_if(missing, [&](const std::string& command) { return !redis::lacks_command(socket, command); });
   return missing;
 }
 
@@ -101,17 +98,18 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
 
 std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit) {
   for (const Scenario& scenario : scenarios) refuse_sim(scenario);
-  const redis::Endpoint host = redis::reach(visit.host);
-  const std::vector<Entry> entries = entries_of(scenarios, {.host = host});
+  const redis::Endpoint host = redis::reach(visit.access.host);
+  const redis::Access access{host, visit.access.allow_unconfined};
+  const std::vector<Entry> entries = entries_of(scenarios, {.external = access});
   redis::Socket socket(host);
   const redis::ServerInfo info = redis::identify(socket, host).info;
 
   std::vector<Assignment> assignments;
   for (const Entry& entry : entries) {
     // Regressions are trials in `sim`, so they still need a server of ours.
-    Assignment& assignment =
-        assignments.emplace_back(Assignment{plan_for(entry, info), entry.files, "redis-server", info,
-                                            missing_commands(socket, entry.traits), entry.regressions, host});
+    Assignment& assignment = assignments.emplace_back(
+        Assignment{plan_for(entry, info), entry.files, "redis-server", info,
+                   missing_commands(socket, entry.traits), entry.regressions, access});
     fit_for_visit(assignment, visit);
     if (!assignment.missing_commands.empty()) continue;
     check_welcome(assignment, entry.traits);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/recipe_files.hpp"
-#include "redis/endpoint.hpp"
+#include "redis/confinement.hpp"
 #include "run/decisions.hpp"
 #include "scenario/scenario.hpp"
 
@@ -24,13 +24,13 @@ struct Assignment {
   redis::ServerInfo server;
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
   std::vector<Regression> regressions;
-  std::optional<redis::Endpoint> host;  // the user's server, in place of one of ours
-  std::vector<std::string> notices;     // shown before the run
+  std::optional<redis::Access> external;  // the user's server, in place of one of ours
+  std::vector<std::string> notices;       // shown before the run
 };
 
 // The user's server, and what a run may do there.
 struct Visit {
-  redis::Endpoint host;
+  redis::Access access;
   bool allow_server_faults = false;
 };
 

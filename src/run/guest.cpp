@@ -3,62 +3,39 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/guest.hpp"
-#include "redis/host.hpp"
-#include "redis/permissions.hpp"
+#include "redis/command_guard.hpp"
+#include "redis/external_server.hpp"
 #include "run/capacity.hpp"
 #include "world/world.hpp"
 
 namespace lockstep {
 namespace {
 
-// What the harness itself sends for a fault.
-struct FaultNeed {
-  std::string_view fault;
-  const char* name;
-  const char* second = "";
-};
-constexpr std::array fault_needs = {
-    FaultNeed{"ttl-expiry", "EVAL"},
-    FaultNeed{"ttl-expiry", "PTTL"},
-    FaultNeed{"ttl-expiry", "PEXPIREAT"},
-    FaultNeed{"script-flush", "SCRIPT", "FLUSH"},
-    FaultNeed{"server-pause", "CLIENT", "PAUSE"},
-    FaultNeed{"busy-script", "EVAL"},
+// A command that the harness itself will send.
+struct Need {
+  std::string sender;
+  redis::Command command;
 };
 
-std::vector<redis::Need> needs_of(const Assignment& assignment, const RecipeTraits& traits) {
-  const Plan& plan = assignment.plan;
-  std::vector<redis::Need> needs = redis::needs_in(assignment.files.text, plan.recipe);
-  for (const auto& [name, text] : assignment.files.scripts)
-    std::ranges::move(redis::needs_in(text, plan.recipe), std::back_inserter(needs));
-  if (std::ranges::find(needs, "FUNCTION", &redis::Need::name) != needs.end()) {
-    for (const char* second : {"LIST", "DELETE"}) needs.push_back({"FUNCTION", second, "the clean-up"});
+// `key` is under the run's prefix.
+std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const std::string& key) {
+  const std::vector<Need> of_faults = {
+      {"ttl-expiry", {"EVAL", "", "0"}},          {"ttl-expiry", {"PTTL", key}},
+      {"ttl-expiry", {"PEXPIREAT", key, "1"}},    {"script-flush", {"SCRIPT", "FLUSH"}},
+      {"server-pause", {"CLIENT", "PAUSE", "1"}}, {"busy-script", {"EVAL", "", "0"}},
+  };
+  // A server that is out of memory lets no write join a transaction.
+  std::vector<Need> needs = {{"the run", {"UNLINK", key}}};
+  for (const auto& [fault, command] : of_faults) {
+    if (std::ranges::any_of(plan.faults,
+                            [&name = fault](const FaultSpec& spec) { return spec.kind->name == name; }))
+      needs.push_back({"the fault " + fault, command});
   }
-  for (const FaultSpec& spec : plan.faults) {
-    for (const auto& [fault, name, second] : fault_needs) {
-      if (fault == spec.kind->name) needs.push_back({name, second, fmt::format("the fault {}", fault)});
-    }
-  }
-  if (plan.settings.rules.workload != Workload::stock) return needs;
-  const auto for_stock = [&](const char* name) { needs.push_back({name, "", "the stock workload"}); };
-  if (!traits.has(Op::fill)) for_stock("SET");
-  if (!traits.has(Op::read)) for_stock("GET");
-  if (traits.has(Op::setup)) std::ranges::for_each(std::array{"PTTL", "DUMP", "RESTORE"}, for_stock);
-  return needs;
-}
-
-// Nothing is written where it could not be removed, so these two are really sent.
-void check_clean_up(redis::Socket& socket, const redis::Endpoint& node, const std::string& prefix) {
-  const std::string key = prefix + "probe";
+  if (plan.settings.rules.workload != Workload::stock || !traits.has(Op::setup)) return needs;
   for (const redis::Command& command :
-       {redis::Command{"UNLINK", key}, {"SCAN", "0", "MATCH", redis::glob_escaped(key), "COUNT", "1"}}) {
-    const redis::Reply reply = socket.call(command);
-    if (!reply.is_error()) continue;
-    const std::string cause = redis::hindrance(reply).value_or("it answered " + show(reply));
-    if (reply.text.starts_with("READONLY")) redis::cannot_use(node, cause);
-    redis::cannot_use(node, fmt::format("lockstep removes its keys with {}, but {}", command.front(), cause));
-  }
+       {redis::Command{"PTTL", key}, {"DUMP", key}, {"RESTORE", key, "0", ""}})
+    needs.push_back({"the stock workload", command});
+  return needs;
 }
 
 // Why the fault must not strike there, if it must not.
@@ -71,8 +48,7 @@ std::optional<std::string_view> ban_on(const FaultKind& kind, const Visit& visit
 // A scenario that is written for a cluster has placed its own hash tags.
 redis::Stem stem_of(const Plan& plan) {
   return {.text = plan.settings.prefix,
-          .one_slot = plan.settings.layout.topology != redis::Topology::cluster,
-          .wrapped = plan.adapter.has_value()};
+          .one_slot = plan.settings.layout.topology != redis::Topology::cluster};
 }
 
 // The name, which may start with the old prefix, under the new one.
@@ -117,21 +93,17 @@ void fit_for_visit(Assignment& assignment, const Visit& visit) {
 }
 
 void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
-  const redis::Endpoint& host = assignment.host.value();
+  const redis::Access& access = assignment.external.value();
   const Settings& settings = assignment.plan.settings;
-  redis::Socket seed(host);
-  const bool cluster = redis::identify(seed, host).cluster;
-  if (settings.layout.topology == redis::Topology::cluster && !cluster) {
+  const redis::Admission admission = redis::admit(access, stem_of(assignment.plan));
+  if (settings.layout.topology == redis::Topology::cluster && !admission.identity.cluster) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
-                                 assignment.plan.scenario, show(host)));
+                                 assignment.plan.scenario, show(access.host)));
   }
-  const std::string prefix = redis::unique_prefix(stem_of(assignment.plan), cluster);
-  const redis::Endpoint node =
-      cluster ? redis::cluster_members(seed, host, prefix + "probe").nodes.front() : host;
+  const redis::Endpoint& node = admission.members.nodes.front();
   redis::Socket socket(node);
-  check_clean_up(socket, node, prefix);
-  const redis::CommandGuard guard(redis::command_table(socket, node), prefix);
-  redis::check_needs(socket, node, guard, needs_of(assignment, traits));
+  for (const auto& [sender, command] : needs_of(assignment.plan, traits, admission.prefix + "probe"))
+    redis::check_allowed(socket, node, command, sender);
 
   const std::int64_t needed = connections_per_node(assignment.plan);
   if (const auto room = redis::occupancy(socket); room && room->connections + needed > room->maxclients) {
@@ -150,9 +122,9 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
   }
 }
 
-std::unique_ptr<redis::Deployment> deploy_as_guest(const redis::Endpoint& host, Plan& plan) {
+std::unique_ptr<redis::Deployment> deploy_external(const redis::Access& access, Plan& plan) {
   constexpr std::string_view placeholder = "{prefix}";
-  auto deployment = redis::deploy_as_guest(host, stem_of(plan), plan.recipe);
+  auto deployment = redis::deploy_external(access, stem_of(plan), plan.recipe);
   const std::string prefix = deployment->key_prefix();
   const std::string stem = std::exchange(plan.settings.prefix, prefix);
   const bool stemmed = plan.key_template.starts_with(placeholder);

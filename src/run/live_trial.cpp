@@ -12,8 +12,8 @@ namespace {
 
 // On the user's server, the plan moves under a prefix of its own.
 std::unique_ptr<redis::Deployment> deploy_for(const Assignment& assignment, Plan& plan) {
-  return assignment.host ? deploy_as_guest(*assignment.host, plan)
-                         : redis::deploy(assignment.server_program, plan.settings.layout);
+  return assignment.external ? deploy_external(*assignment.external, plan)
+                             : redis::deploy(assignment.server_program, plan.settings.layout);
 }
 
 }  // namespace
@@ -41,7 +41,9 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   Played played = recorder.finish();
   played.landed = std::move(landed);
   cast.annotate(played);
-  if (const auto note = assignment.host ? note_on_clock(*world) : std::nullopt) played.notes.push_back(*note);
+  if (const auto note = assignment.external ? note_on_clock(*world) : std::nullopt)
+    played.notes.push_back(*note);
+  std::ranges::move(world->deployment()->notes(), std::back_inserter(played.notes));
   return played;
 }
 

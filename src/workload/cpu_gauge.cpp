@@ -31,7 +31,7 @@ Task<> CpuGauge::finish() {
 
 Task<> CpuGauge::ask(Reading reading) {
   ++asking_;
-  run_ids_.resize(stage_.world.deployment()->nodes().size());
+  run_ids_.resize(static_cast<std::size_t>(stage_.world.deployment()->essential_nodes()));
   Duration sum{};
   for (std::size_t node = 0; node < run_ids_.size() && !spoilt_; ++node) {
     const std::optional<Duration> cpu = co_await cpu_of(node);

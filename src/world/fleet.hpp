@@ -44,6 +44,8 @@ class Fleet {
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
   [[nodiscard]] bool clustered() const { return topology == redis::Topology::cluster; }
   [[nodiscard]] std::string port_of(int node) const;
+  // Of a topology that lockstep has started.
+  [[nodiscard]] const std::string& password() const { return nodes.front().password; }
   // "node 2", or "the server" if it is the only one.
   [[nodiscard]] std::string name(int node) const;
   [[nodiscard]] std::string names(const std::vector<int>& some) const;

@@ -16,6 +16,7 @@ class Link {
   Link& operator=(const Link&) = delete;
   virtual ~Link() = default;
 
+  // The command must last until its reply has come, or the link is gone.
   void send(const redis::Command& command);
   // Closes the socket. The link turns `broken` once the server can run nothing more from it.
   virtual void hang_up() = 0;

@@ -1,6 +1,7 @@
 // However its bytes are cut up, a stream gives the same frames, and each can be read and readdressed.
-// Needs: base/text.cpp base/time.cpp redis/commands.cpp
-// Needs: proxy/frames.cpp proxy/pairing.cpp proxy/readdress.cpp
+// Needs: base/text.cpp base/time.cpp redis/commands.cpp redis/port.cpp redis/slots.cpp
+// Needs: proxy/address_book.cpp proxy/inline_command.cpp proxy/frames.cpp proxy/pairing.cpp
+// proxy/readdress.cpp
 #include <cstdlib>
 
 #include "proxy/frames.hpp"
@@ -31,6 +32,25 @@ std::vector<std::string> frames_of(std::string_view bytes, Speaker speaker, std:
   return frames;
 }
 
+void readdress(const std::string& frame) {
+  proxy::AddressBook book;
+  book.add({.host = "127.0.0.1", .port = 7001}, 40001);
+  proxy::Readdresser readdresser(book, 0, true);
+  for (const redis::Command& command : std::vector<redis::Command>{{"CLUSTER", "SLOTS"},
+                                                                   {"CLUSTER", "SHARDS"},
+                                                                   {"CLUSTER", "NODES"},
+                                                                   {"ROLE"},
+                                                                   {"INFO"},
+                                                                   {"SENTINEL", "MASTERS"}}) {
+    try {
+      const std::string moved = readdresser.reply(command, proxy::reply_in(frame), frame);
+      demand(frames_of(moved, Speaker::server, moved.size()) == std::vector{moved});
+    } catch (const EnvironmentError&) {
+      return;  // a redirection to an unknown node
+    }
+  }
+}
+
 void read_as(Speaker speaker, std::string_view bytes) {
   const std::vector<std::string> frames = frames_of(bytes, speaker, bytes.size());
   demand(frames == frames_of(bytes, speaker, 1) && frames == frames_of(bytes, speaker, 7));
@@ -42,8 +62,7 @@ void read_as(Speaker speaker, std::string_view bytes) {
     if (speaker == Speaker::server) {
       pairing.classify(proxy::reply_in(frame), proxy::is_push(frame),
                        frame.size() % 2 == 0 ? &subscribe : nullptr);
-      const std::string moved = proxy::readdressed(frame, {{"127.0.0.1", "7001", "40001"}});
-      demand(frames_of(moved, speaker, moved.size()) == std::vector{moved});
+      readdress(frame);
       continue;
     }
     try {

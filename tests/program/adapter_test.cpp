@@ -15,13 +15,12 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-const std::string probe = "/usr/bin/python3 -S " LOCKSTEP_SOURCE_DIR "/tests/program/adapters/probe.py";
-
 class Adapters : public ScenarioTest {
  protected:
   static std::string scenario(const std::string& workload, const std::string& options = "", int clients = 3) {
     return "workload = '" + workload + "'\nclients = " + std::to_string(clients) +
-           "\nrecipes = [{ name = 'probe', adapter = '" + probe + "', options = { " + options + " } }]\n";
+           "\nrecipes = [{ name = 'probe', adapter = '" + probe_adapter + "', options = { " + options +
+           " } }]\n";
   }
 
   // `at_least` is for faults that begin or end by the clock. Returns what the run printed.
@@ -148,8 +147,8 @@ TEST_F(Adapters, ClockSkewMovesTheWallClock) {
 }
 
 TEST_F(Adapters, AFaultThatCannotStrikeIsRefusedByName) {
-  const Ran unskewed =
-      run("workload = 'lock'\nfaults = 'clock-skew'", {"--adapter", "exec env -u LD_PRELOAD " + probe});
+  const Ran unskewed = run("workload = 'lock'\nfaults = 'clock-skew'",
+                           {"--adapter", "exec env -u LD_PRELOAD " + probe_adapter});
   EXPECT_EQ(unskewed.status, 2);
   EXPECT_THAT(unskewed.err, HasSubstr("its clock cannot be set"));
   EXPECT_THAT(run(scenario("lock") + "faults = 'cancel'").err, HasSubstr("cancel cannot strike the adapter"));
@@ -251,14 +250,14 @@ TEST_F(Adapters, FindThePrimaryAtTheFirstAddressAfterAFailover) {
 
 TEST_F(Adapters, AreComparedWithRecipes) {
   write("test.toml", "workload = 'lock'\nfaults = 'network'\nclients = 2\nmin_iterations = 60");
-  const Ran ran = lockstep({"compare", "test.toml", "--recipe", "lock/set-nx", "--adapter", probe, "--trials",
-                            "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
+  const Ran ran = lockstep({"compare", "test.toml", "--recipe", "lock/set-nx", "--adapter", probe_adapter,
+                            "--trials", "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(report()["comparison"]["recipes"].size(), 2);
 }
 
 TEST_F(Adapters, CannotRunInSim) {
-  const Ran ran = lockstep({"run", "lock", "--adapter", probe, "--mode", "sim"});
+  const Ran ran = lockstep({"run", "lock", "--adapter", probe_adapter, "--mode", "sim"});
   EXPECT_EQ(ran.status, 2);
   EXPECT_THAT(ran.err, HasSubstr("an adapter cannot run in sim, because"));
 }

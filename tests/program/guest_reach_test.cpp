@@ -88,21 +88,8 @@ TEST_F(OverTls, PresentsAClientCertificate) {
 using Reach = GuestTest;
 
 TEST_F(Reach, RecognisesAClusterFromOneNode) {
-  std::deque<redis::Port> buses;
-  std::deque<Host> hosts;
-  std::string bus;
-  const std::array<std::array<const char*, 2>, 3> slots = {
-      {{"0", "5000"}, {"5001", "11000"}, {"11001", "16383"}}};
-  for (const auto& [first, last] : slots) {
-    const std::string own_bus = std::to_string(buses.emplace_back(false).number());
-    Host& host = hosts.emplace_back("--cluster-enabled yes --cluster-port " + own_bus);
-    host.call({"CLUSTER", "ADDSLOTSRANGE", first, last});
-    if (bus.empty()) bus = own_bus;
-    host.call({"CLUSTER", "MEET", "127.0.0.1", std::to_string(hosts.front().port()), bus});
-  }
+  std::deque<Host> hosts = form_cluster(3);
   for (Host& host : hosts) {
-    ASSERT_TRUE(eventually(
-        [&] { return host.call({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos; }));
     for (int key = 0; key < 20; ++key) host.call({"SET", "theirs:" + std::to_string(key), "x"});
   }
   const auto expect_only_theirs = [&] {

@@ -30,6 +30,7 @@ class Bystander : public GuestTest {
 
   void expect_untouched() {
     EXPECT_TRUE(host.contents() == before);
+    EXPECT_THAT(host.temporary_users(), IsEmpty());
     EXPECT_GT(host.call({"TTL", "lock:0"}).integer, 3000);
     EXPECT_EQ(host.call({"EVALSHA", script, "0"}).text, "theirs");
     EXPECT_EQ(host.call({"FCALL", "hello", "0"}).integer, 7);
@@ -87,12 +88,13 @@ TEST_F(Bystander, IsUntouchedAfterCtrlC) {
 
 TEST_F(Bystander, IsUntouchedByARecipeThatReachesOut) {
   const std::vector<std::pair<std::string, std::string>> attempts = {
-      {"c:call('DEL', lock.key, 'lock:0')", "names the key \"lock:0\", which is outside this run's prefix"},
-      {"c:eval('return 1', { lock.key, 'stock:0' }, {})", "names the key \"stock:0\""},
-      {"pcall(c.call, c, 'flush' .. 'all')", "FLUSHALL command could touch"},
-      {"c:call('KEYS', '*')", "sends KEYS, which could touch"},
-      {"c:call('CONFIG', 'SET', 'hz', 1)", "sends CONFIG SET, which could touch"},
-      {"c:spawn(function() c:call('SEL' .. 'ECT', 1) end) c:sleep(50)", "SELECT command could touch"},
+      {"c:call('DEL', lock.key, 'lock:0')", "denied it the key \"lock:0\""},
+      {"c:eval('return 1', { lock.key, 'stock:0' }, {})", "denied it the key \"stock:0\""},
+      {"c:call('flush' .. 'all')", "this FLUSHALL to your server: it could touch"},
+      {"c:call('KEYS', '*')", "this KEYS to your server"},
+      {"c:call('CONFIG', 'SET', 'hz', 1)", "this CONFIG to your server"},
+      {"c:spawn(function() c:call('SEL' .. 'ECT', 1) end) c:sleep(50)", "this SELECT to your server"},
+      {"c:call('GTE', lock.key)", "has no command GTE"},
       {"c:call('FUNCTION', 'LOAD', 'REPLACE', '#!lua name=theirs\\n')",
        "already has a function library called theirs"},
       {"c:call('FUNCTION', 'LOAD', 'REPLACE', '#!lua NAME=theirs\\n')", "must start with `#!lua name=NAME`"},
@@ -227,24 +229,21 @@ TEST_F(Guest, KeepsThePasswordFromOtherProcesses) {
 }
 
 TEST_F(Guest, NamesWhatKeepsItOut) {
-  Host host("--rename-command GETDEL ''");
+  Host host;
   const redis::Port deaf(false);
   expect_refusal(visit("redis://127.0.0.1:" + std::to_string(deaf.number())), 4, "connection refused");
   expect_refusal(visit("unix://" + (folder() / "none").string()), 4, "No such file");
   expect_refusal(visit(host.url() + "/99"), 4, "no database 99");
   expect_refusal(visit("redis://:s3cret@" + host.address()), 4, "has no password, but one was given");
-  write_lock("c:eval([[return redis.call('getdel', KEYS[1])]], { lock.key })");
-  expect_refusal(visit(host.url(), mine), 4, "sends GETDEL, but that command is disabled");
 
   for (const auto& [rule, words] : std::vector<std::pair<std::string, std::string>>{
-           {"-set", "lock/set-nx sends SET, but the user lacks an ACL permission"},
-           {"-evalsha", "sends EVALSHA, but the user lacks an ACL permission"},
-           {"-del", "sends DEL, but the user lacks an ACL permission"},
+           {"-pexpireat", "the fault ttl-expiry sends PEXPIREAT, but the user lacks an ACL permission"},
            {"-scan", "removes its keys with SCAN, but the user lacks an ACL permission"},
            {"resetkeys", "the scenario's `prefix`"},
            {"off", "the user is disabled"}}) {
     host.call({"ACL", "SETUSER", "bob", "reset", "on", ">s3cret", "~*", "+@all", rule});
-    expect_refusal(visit("redis://bob:s3cret@" + host.address()), 4, words);
+    expect_refusal(visit("redis://bob:s3cret@" + host.address(), plain_lock, {"--faults", "ttl-expiry"}), 4,
+                   words);
   }
   host.call({"CONFIG", "SET", "maxclients", "20"});
   expect_refusal(visit(host.url(), plain_lock, {"--clients", "50"}), 4,
@@ -287,20 +286,27 @@ TEST_F(Guest, RefusesFlagsThatDoNotGoTogether) {
 }
 
 TEST_F(Guest, BlamesNoRecipeForWhatTheServerRefusesMidway) {
-  Host host;
-  write_lock("return c:call('SET' .. 'NX', lock.key, 1) == 1");
-  host.call({"ACL", "SETUSER", "bob", "on", "nopass", "~*", "+@all", "-setnx"});
-  Ran ran = visit("redis://bob@" + host.address(), mine + brief);
-  EXPECT_EQ(ran.status, 4);
-  EXPECT_THAT(ran.err, HasSubstr("lacks an ACL permission"));
+  Host host("--rename-command GETDEL ''");
+  host.call({"ACL", "SETUSER", "bob", "on", "nopass", "~lockstep:*", "resetchannels", "+@all", "-@dangerous",
+             "-setnx"});
+  for (const auto& [attempt, words] : std::vector<std::pair<std::string, std::string>>{
+           {"c:call('SETNX', lock.key, 1)", "lacks an ACL permission"},
+           {"c:call('GETDEL', lock.key)", "GETDEL is disabled"},
+           {"c:eval([[redis.call('getdel', KEYS[1])]], { lock.key })", "a command that is disabled"}}) {
+    write_lock(attempt);
+    const Ran ran = visit("redis://bob@" + host.address(), mine + brief);
+    EXPECT_EQ(ran.status, 4) << attempt;
+    EXPECT_THAT(ran.err, HasSubstr(words));
+  }
 
   host.call({"CONFIG", "SET", "maxclients", "30"});
   write_lock(
       "local all = {} for i = 1, 9 do all[i] = c:connect() all[i]:call('SET', c.prefix .. i, 1) end "
       "c:sleep(2000)");
-  ran = visit(host.url(), mine + brief);
+  const Ran ran = visit(host.url(), mine + brief);
   EXPECT_EQ(ran.status, 4);
   EXPECT_THAT(ran.err, HasSubstr("maxclients"));
+  EXPECT_THAT(host.temporary_users(), IsEmpty());
   EXPECT_THAT(host.contents(), IsEmpty());
 }
 

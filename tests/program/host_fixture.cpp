@@ -1,6 +1,7 @@
 #include "program/host_fixture.hpp"
 
 #include "base/text.hpp"
+#include "redis/slots.hpp"
 
 namespace lockstep::testing {
 
@@ -31,6 +32,44 @@ std::int64_t Host::times_sent(const std::string& command) {
   const std::string label = "cmdstat_" + command + ":calls=";
   const std::size_t place = stats.find(label);
   return place == std::string::npos ? 0 : std::stoll(stats.substr(place + label.size()));
+}
+
+Words Host::temporary_users() {
+  Words users;
+  for (const redis::Reply& user : call({"ACL", "USERS"}).elements) {
+    if (user.text.starts_with("lockstep-run-")) users.push_back(user.text);
+  }
+  return users;
+}
+
+std::deque<Host> form_cluster(int primaries, int replicas) {
+  std::deque<Host> hosts;
+  for (int node = 0; node < primaries + replicas; ++node) {
+    Host& host =
+        hosts.emplace_back("--cluster-enabled yes --repl-diskless-sync no --repl-ping-replica-period 1");
+    host.call({"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(node + 1)});
+    redis::Command slots = {"CLUSTER", "ADDSLOTS"};
+    for (int slot = redis::slot_count * node / primaries; slot < redis::slot_count * (node + 1) / primaries;
+         ++slot)
+      slots.push_back(std::to_string(slot));
+    if (node < primaries) host.call(slots);
+    for (const Host& other : hosts) {
+      if (&other != &host) host.call({"CLUSTER", "MEET", "127.0.0.1", std::to_string(other.port())});
+    }
+  }
+  const redis::Command follow = {"CLUSTER", "REPLICATE", hosts.front().call({"CLUSTER", "MYID"}).text};
+  for (auto replica = hosts.begin() + primaries; replica != hosts.end(); ++replica)
+    EXPECT_TRUE(eventually([&] { return !replica->call(follow).is_error(); }));
+  for (Host& host : hosts) {
+    EXPECT_TRUE(eventually([&] {
+      std::int64_t listed = 0;
+      for (const redis::Reply& range : host.call({"CLUSTER", "SLOTS"}).elements)
+        listed += std::ssize(range.elements) - 2;
+      return listed == primaries + replicas &&
+             host.call({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
+    }));
+  }
+  return hosts;
 }
 
 Ran GuestTest::visit(const std::string& url, const std::string& scenario, Words flags) {

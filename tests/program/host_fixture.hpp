@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "program/scenario_fixture.hpp"
@@ -22,6 +23,8 @@ class Host {
   std::map<std::string, std::string> contents();
   // How often it has been sent a command, as in "config|set".
   std::int64_t times_sent(const std::string& command);
+  // The ACL users that runs have made.
+  Words temporary_users();
 
   [[nodiscard]] int port() const { return port_.number(); }
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port()); }
@@ -30,10 +33,13 @@ class Host {
 
  private:
   ScratchFolder scratch_;
-  redis::Port port_{false};
+  redis::Port port_{true};
   redis::Server server_;
   redis::Socket admin_;
 };
+
+// The primaries share the slots evenly. The replicas come last, and follow the first primary.
+std::deque<Host> form_cluster(int primaries, int replicas = 0);
 
 class GuestTest : public ScenarioTest {
  protected:

@@ -5,6 +5,9 @@
 
 namespace lockstep::testing {
 
+inline const std::string probe_adapter =
+    "/usr/bin/python3 -S " LOCKSTEP_SOURCE_DIR "/tests/program/adapters/probe.py";
+
 // Runs a scenario that the test writes out, and reads what the run left behind.
 class ScenarioTest : public ProgramTest {
  protected:

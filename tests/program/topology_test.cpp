@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <csignal>
+#include <regex>
 #include <set>
 
 #include "program/scenario_fixture.hpp"
+#include "redis/socket.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -67,6 +70,35 @@ TEST_F(Topologies, EachFormsSurvivesARestartAndLeavesNoProcess) {
   }
 }
 
+using EveryServerTopology = Topologies;
+
+TEST_F(EveryServerTopology, LetsNobodyInWithoutAPasswordThatNoCommandLineShows) {
+  const std::string server =
+      wrapper("echo \"$@\" >> '" + (folder() / "arguments").string() + "'\nexec redis-server \"$@\"");
+  write_lock("c:call('RESET') print(c:call('CONFIG', 'GET', 'requirepass')[2]) c:call('SET', 'ready', 1)");
+  write("test.toml", mine + live("sentinel", "10m") + "clients = 1\nthink = '50ms'\n");
+  const pid_t process = start({"run", "test.toml", "--server", server});
+  std::string password;
+  ASSERT_TRUE(eventually([&] {
+    const std::string printed = read(".stderr");
+    std::smatch found;
+    if (std::regex_search(printed, found, std::regex("[0-9a-f]{32}"))) password = found.str();
+    return !password.empty();
+  }));
+  const std::string arguments = read("arguments");
+  EXPECT_THAT(arguments, ::testing::Not(HasSubstr(password)));
+  const std::regex port("--port ([1-9][0-9]*)");
+  std::set<int> refusing;
+  for (auto each = std::sregex_iterator(arguments.begin(), arguments.end(), port);
+       each != std::sregex_iterator(); ++each) {
+    const redis::Endpoint node{.host = "127.0.0.1", .port = std::stoi(each->str(1))};
+    if (redis::Socket(node).call({"ROLE"}).text.starts_with("NOAUTH")) refusing.insert(node.port);
+  }
+  EXPECT_EQ(refusing.size(), 5U);
+  kill(process, SIGINT);
+  EXPECT_EQ(finish(process).status, 128 + SIGINT);
+}
+
 TEST_F(Topologies, OneThatDoesNotFormIsNoViolation) {
   const std::string server = wrapper(
       "case \"$*\" in *--sentinel*) echo 'no sentinels here'; exit 1; esac\n"
@@ -85,7 +117,7 @@ TEST_F(Topologies, ATakenPortIsRetried) {
   EXPECT_TRUE(fs::exists(folder() / "refused"));
 }
 
-TEST_F(Topologies, ASentinelsFailoverLosesTheLock) {
+TEST_F(EveryServerTopology, ASentinelsFailoverLosesTheLock) {
   // The lock is hardly ever free, so holds on the two primaries must meet.
   const std::string busy = "clients = 6\nthink = '10ms'\nlock = { ttl = '500ms', hold = '380ms' }\n";
   const Ran ran = run(set_nx + live("sentinel", "4s", 1000) + busy + once("failover", "duration = '500ms'"));
@@ -94,14 +126,14 @@ TEST_F(Topologies, ASentinelsFailoverLosesTheLock) {
   EXPECT_EQ(check("progress")["result"], "held");
 }
 
-TEST_F(Topologies, ACleanFailoverLosesNothing) {
+TEST_F(EveryServerTopology, ACleanFailoverLosesNothing) {
   for (const char* topology : {"replica", "sentinel", "cluster"}) {
     expect(0, stock + live(topology) + once("failover", "how = 'clean'"));
     EXPECT_EQ(nodes_answering("").size(), 2) << topology;
   }
 }
 
-TEST_F(Topologies, RecipesFollowASlotThatMoves) {
+TEST_F(EveryServerTopology, RecipesFollowASlotThatMoves) {
   expect(0, set_nx + live("cluster", "1s", 300) + roomy + once("reshard", "duration = '400ms'"));
   EXPECT_THAT(nodes_answering("ASK").size(), 1);
   EXPECT_THAT(nodes_answering("OK").size(), 2);

@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/fsuid.h>
 
 #include "base/text.hpp"
 #include "live/live_world.hpp"
 #include "redis/deployment.hpp"
+#include "support/eventually.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -51,19 +53,6 @@ TEST(Frames, WhatIsNoRespIsRefused) {
   EXPECT_THROW(command_in("*1\r\n:1\r\n"), NotResp);
 }
 
-TEST(Readdressing, ChangesPortsAndNotSlots) {
-  const Aliases ports = {{"127.0.0.1", "7001", "40001"}, {"far", "7001", "40002"}};
-  EXPECT_EQ(readdressed("*2\r\n+far\r\n:7001\r\n", ports), "*2\r\n+127.0.0.1\r\n:40002\r\n");
-  EXPECT_EQ(readdressed("+far:7001@1 far:70011\r\n", ports), "+127.0.0.1:40002@1 far:70011\r\n");
-  EXPECT_EQ(readdressed("-MOVED 7001 127.0.0.1:7001\r\n", ports), "-MOVED 7001 127.0.0.1:40001\r\n");
-  EXPECT_EQ(readdressed("*2\r\n:7001\r\n*2\r\n$9\r\n127.0.0.1\r\n:7001\r\n", ports),
-            "*2\r\n:7001\r\n*2\r\n$9\r\n127.0.0.1\r\n:40001\r\n");
-  EXPECT_EQ(readdressed("%1\r\n$4\r\nport\r\n$4\r\n7001\r\n", ports), "%1\r\n$4\r\nport\r\n$5\r\n40001\r\n");
-  EXPECT_EQ(readdressed("$21\r\nport=7001,offset=7001\r\n", ports), "$22\r\nport=40001,offset=7001\r\n");
-  EXPECT_FALSE(
-      may_name_nodes({"GET", "k"}, {.type = redis::Reply::Type::text, .text = "MOVED 1 127.0.0.1:7001"}));
-}
-
 // A client of a real server through the proxy.
 class Relaying : public ::testing::Test, public Tap, public Chooser {
  protected:
@@ -75,6 +64,13 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
     wings_->run(converse(bytes, log_.size() + commands));
   }
 
+  // The next `send` comes from a socket that belongs to that account.
+  void reconnect_as(uid_t account) {
+    setfsuid(account);
+    client_.emplace(address_);
+    setfsuid(geteuid());
+  }
+
   Words log_;  // "COMMAND reply"
   Words messages_;
   std::string received_;
@@ -84,9 +80,9 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   Task<> converse(std::string bytes, std::size_t logged) {
     std::array<char, 65536> block{};
     for (int rounds_after = 0; rounds_after < 3; rounds_after += log_.size() >= logged ? 1 : 0) {
-      bytes.erase(0, client_.write(bytes).value_or(0));
+      bytes.erase(0, client_->write(bytes).value_or(0));
       co_await wings_->sleep(1ms);
-      received_.append(block.data(), client_.read(block).value_or(0));
+      received_.append(block.data(), client_->read(block).value_or(0));
     }
   }
 
@@ -104,7 +100,8 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   std::unique_ptr<Wings> wings_ = std::make_unique<Wings>(*world_);
   Proxy proxy_{*wings_, *this};
   std::string url_ = proxy_.node_urls().front();
-  redis::Stream client_{{.host = "127.0.0.1", .port = std::stoi(url_.substr(url_.rfind(':') + 1))}};
+  redis::Endpoint address_{.host = "127.0.0.1", .port = std::stoi(url_.substr(url_.rfind(':') + 1))};
+  std::optional<redis::Stream> client_{address_};
 };
 
 TEST_F(Relaying, PairsAPipelineWithATransactionAndABlockingCommand) {
@@ -163,6 +160,31 @@ TEST_F(Relaying, CarriesMoreThanItsBuffersHold) {
   send(bytes + "GET large\r\nSTRLEN large\r\n", count + 3);
   EXPECT_EQ(log_.at(count), "INCR 20000");
   EXPECT_EQ(log_.back(), "STRLEN 3000000");
+}
+
+TEST_F(Relaying, AnswersALoginItselfAndForgetsThePassword) {
+  Words seen;
+  strike_ = [&](Site site, Flight& flight) {
+    if (site == Site::request) seen.push_back(joined(flight.command, " "));
+  };
+  send("auth bob s3cret\r\nHELLO 2 SETNAME auth AUTH bob s3cret\r\nHELLO 2 AUTH s3cret\r\nCLIENT GETNAME\r\n",
+       4);
+  EXPECT_THAT(seen, ElementsAre("auth", "HELLO 2 SETNAME auth", "HELLO 2", "CLIENT GETNAME"));
+  EXPECT_THAT(received_, ::testing::AllOf(StartsWith("+OK\r\n*"), ::testing::EndsWith("$4\r\nauth\r\n")));
+}
+
+TEST_F(Relaying, ServesNoOtherAccount) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can open a socket as another account";
+  constexpr uid_t nobody = 65534;
+  reconnect_as(nobody);
+  ASSERT_TRUE(eventually([&] {
+    send("INCR k\r\n", 0);
+    return !received_.empty();
+  }));
+  EXPECT_THAT(received_, StartsWith("-DENIED this proxy serves only"));
+  reconnect_as(0);
+  send("INCR k\r\n", 1);
+  EXPECT_THAT(log_, ElementsAre("INCR 1"));
 }
 
 TEST_F(Relaying, RefusesTheOpeningOfTls) {

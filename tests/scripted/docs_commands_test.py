@@ -88,8 +88,6 @@ class Reader(ProgramTest):
         # Another process may take the port first. The Unix socket answers only if this server has it.
         port = next(port for port in (free_port() for _ in range(5)) if self.starts_server(port))
         rules = PAGES["docs/your-server.md"].blocks("redis")[0].split()
-        if " v=6." in self.execute("redis-server", "--version").stdout:
-            rules.remove("-script|flush")
         self.assertEqual(self.ask_server(*rules), "OK")
         self.address = f"127.0.0.1:{port}"
         return self.address

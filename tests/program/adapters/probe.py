@@ -1,5 +1,6 @@
 """An adapter for every workload with no shim and no library. Its options make it misbehave."""
 
+import contextlib
 import json
 import os
 import re
@@ -84,11 +85,16 @@ def acquire(lock: Message) -> Any:
     if file := options.pop("announce", None):
         with open(file, "a") as pid:
             pid.write(f"{os.getpid()}\n")
+    for words in options.pop("tries", []):
+        with contextlib.suppress(RuntimeError):
+            call(lock, *words)
     if options.get("bypass"):
         return True
     if options.get("tell_time"):
         seconds, micros = call(lock, "TIME")
         call(lock, "SET", "skew", round(time.time() - int(seconds) - int(micros) / 1e6))
+    if words := options.get("sends"):
+        call(lock, *words)
     expiry = [] if options.get("no_ttl") else ["PX", lock["ttl_ms"]]
     if not call(lock, "SET", lock["key"], lock["token"], "NX", *expiry):
         return False
@@ -133,7 +139,8 @@ def serve(request: Message) -> None:
         say({"id": request["id"], "type": "ok" if result else "fail", **(result if isinstance(result, dict) else {})})
     except (OSError, RuntimeError) as error:
         kind = "connection" if isinstance(error, OSError) else "server"
-        say({"id": request["id"], "type": "info", "kind": kind, "error": str(error)})
+        told = "it went wrong" if options.get("own_words") else str(error)
+        say({"id": request["id"], "type": "info", "kind": kind, "error": told})
 
 
 def discover(request: Message) -> None:

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "redis/resp.hpp"
+
+namespace lockstep::proxy {
+
+// The words of a command that is written as one line, with Redis's rules for quotes and escapes. Nothing if a
+// quote is left open, or is closed in the middle of a word.
+std::optional<redis::Command> split_inline(std::string_view line);
+
+}  // namespace lockstep::proxy
