@@ -24,7 +24,7 @@ bool ControlLine::excused(std::int64_t silences) const {
 }
 
 void ControlLine::on_frame(redis::Reply reply) {
-  if (asked_.empty()) throw EnvironmentError("the server refused a new connection: " + redis::show(reply));
+  if (asked_.empty()) throw redis::refused_connection(reply);
   const Question question = std::move(asked_.front());
   asked_.pop_front();
   if (reply.is_error() && reply.text.starts_with("BUSY ") && !excused(question.silences))

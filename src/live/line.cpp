@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "base/errors.hpp"
-
 namespace lockstep {
 
 Line::Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver)
@@ -59,7 +57,7 @@ void Line::take(redis::Reply frame) {
     receiver_.on_frame(std::move(frame));
     return;
   }
-  if (frame.is_error()) throw EnvironmentError("the server refused a new connection: " + redis::show(frame));
+  if (frame.is_error()) throw redis::refused_connection(frame);
   --unanswered_greetings_;
 }
 

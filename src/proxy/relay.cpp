@@ -144,7 +144,7 @@ void Relay::take_greeting(const redis::Reply& reply) {
   if (!reply.is_error()) {
     --unanswered_greetings_;
   } else if (route_.to_sentinel || route_.node < wings_.world.deployment()->essential_nodes()) {
-    throw EnvironmentError("the server refused a new connection: " + redis::show(reply));
+    throw redis::refused_connection(reply);
   } else {
     // A replica that has restarted no longer knows the run's user.
     replies_.source_ended = true;

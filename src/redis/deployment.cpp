@@ -1,7 +1,5 @@
 #include "redis/deployment.hpp"
 
-#include "base/errors.hpp"
-
 namespace lockstep::redis {
 namespace {
 
@@ -22,11 +20,7 @@ class Single final : public Deployment {
 }  // namespace
 
 void Deployment::heed(const Command& /*command*/, const Reply& error, int /*node*/) {
-  if (!error.text.starts_with("ERR max number of clients")) return;
-  throw EnvironmentError(
-      "the server refused another connection: its maxclients is reached. Each background task and "
-      "subscription takes one beside its client's; use fewer clients, or raise maxclients (for a server that "
-      "lockstep starts, `ulimit -Hn`)");
+  if (error.text.starts_with("ERR max number of clients")) throw refused_connection(error);
 }
 
 std::unique_ptr<Deployment> deploy_single(const std::string& program) {

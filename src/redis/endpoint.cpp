@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 #include <netdb.h>
 
-#include "base/errors.hpp"
-
 namespace lockstep::redis {
 
 std::string show(const Endpoint& endpoint) {
@@ -67,6 +65,15 @@ std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
   if (!endpoint.password.empty() && says(endpoint.password.substr(0, telling)))
     return "it refused the password";
   return "it answered " + show(error);
+}
+
+EnvironmentError refused_connection(const Reply& error) {
+  if (!error.text.starts_with("ERR max number of clients"))
+    return EnvironmentError("the server refused a new connection: " + show(error));
+  return EnvironmentError(
+      "the server refused another connection: its maxclients is reached. Each background task and "
+      "subscription takes one beside its client's; use fewer clients, or raise maxclients (for a server that "
+      "lockstep starts, `ulimit -Hn`)");
 }
 
 }  // namespace lockstep::redis

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "redis/resp.hpp"
 
 namespace lockstep::redis {
@@ -37,5 +38,7 @@ std::vector<Command> greeting(const Endpoint& endpoint);
 // Why the server answered a new connection with this error, and what to do. Never with the password, which
 // the error may quote.
 std::string unwelcome(const Endpoint& endpoint, const Reply& error);
+// For a connection that is opened during the run.
+EnvironmentError refused_connection(const Reply& error);
 
 }  // namespace lockstep::redis

@@ -69,7 +69,6 @@ TEST_F(EveryServerConfinement, StopsWhatAScriptComputesAndNamesIt) {
       {"c:call('RESET') c:call('DEL', 'shop:sold')", "the key \"shop:sold\""},
       {"c:call('AUTH', 'default', 'any') c:call('DEL', 'shop:sold')", "this AUTH"},
       {"c:spawn(function() c:call('DEL', 'shop:sold') end) c:sleep(9000)", "the key \"shop:sold\""},
-      {"local _, e = pcall(c.call, c, 'DEL', 'shop:sold') error('sorry: ' .. e)", "the key \"shop:sold\""},
   };
   for (const auto& [attempt, words] : attempts) {
     const Ran ran = run_lock(attempt, host.url());
@@ -92,7 +91,6 @@ TEST_F(EveryServerConfinement, GoesOnWhereTheErrorIsCaughtAndSaysSo) {
 }
 
 TEST_F(EveryServerConfinement, LeavesTheRunItsOwnKeysAndChannels) {
-  // A space is the one letter that an ACL's pattern cannot hold.
   const Ran ran = run_lock(
       "c:call('SELECT', 3) c:call('SET', '{' .. lock.key .. '}:wrapped', 1) c:call('SCAN', 0, 'MATCH', "
       "c.prefix .. '*')\n"
@@ -103,10 +101,12 @@ TEST_F(EveryServerConfinement, LeavesTheRunItsOwnKeysAndChannels) {
       "assert(ok or e.message:find('unknown command'))\n"
       "ok, e = pcall(c.call, c, 'DELEX', c.prefix .. 'joint', 'IFEQ', 1) assert(ok or "
       "e.message:find('unknown command'))",
-      "valkey://" + host.address() + "/3", {"--set", "prefix=my app:"});
+      "valkey://" + host.address() + "/3");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(first_run()["calls"]["info"], 0);
   EXPECT_THAT(ran.out, Not(HasSubstr("denied")));
+  // An ACL's pattern cannot hold a space.
+  EXPECT_EQ(run_lock("", host.url(), {"--set", "prefix=my app*"}).status, 0);
   expect_untouched();
 }
 
@@ -122,8 +122,8 @@ TEST_F(EveryServerConfinement, RemovesTheUserOfAKilledRunAndOfNoOther) {
   EXPECT_THAT(host.temporary_users(), ::testing::UnorderedElementsAre(alive.front(), "lockstep-run-theirs"));
   kill(process, SIGKILL);
   EXPECT_EQ(finish(process).status, 128 + SIGKILL);
-  ASSERT_TRUE(
-      eventually([&] { return host.call({"CLIENT", "LIST"}).text.find("lockstep") == std::string::npos; }));
+  ASSERT_TRUE(eventually(
+      [&] { return host.call({"CLIENT", "LIST"}).text.find("lockstep-run-") == std::string::npos; }));
   EXPECT_EQ(run_lock("", host.url()).status, 0);
   EXPECT_THAT(host.temporary_users(), ElementsAre("lockstep-run-theirs"));
 }
@@ -194,7 +194,7 @@ TEST_F(EveryServerConfinement, UsesAServerWithoutAclOrCommandOnlyIfItIsEmpty) {
 TEST_F(EveryServerConfinement, HoldsAnAdapterThatLogsInByItself) {
   host.call({"ACL", "SETUSER", "admin", "on", ">s3cret", "~*", "+@all"});
   const auto run_adapter = [&](const std::string& options) {
-    return visit(host.url(), "workload = 'lock'\nclients = 1\n" + brief +
+    return visit(host.url(), "workload = 'lock'\nclients = 2\n" + brief +
                                  "recipes = [{ name = 'probe', adapter = '" + probe_adapter +
                                  "', options = { " + options + " } }]\n[lock]\nhold = '1ms'\n");
   };

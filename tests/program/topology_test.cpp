@@ -24,8 +24,9 @@ class Topologies : public ScenarioTest {
            "'\nmin_iterations = " + std::to_string(iterations) + "\n";
   }
   // Early enough for the shortest run, however slow the machine.
-  static std::string once(const std::string& fault, const std::string& aim) {
-    return "faults = [{ name = '" + fault + "', at = 'request', nth = 5, " + aim + " }]\n";
+  static std::string once(const std::string& fault, const std::string& aim, int nth = 5) {
+    return "faults = [{ name = '" + fault + "', at = 'request', nth = " + std::to_string(nth) + ", " + aim +
+           " }]\n";
   }
 
   void expect(int status, const std::string& scenario, const Words& flags = {}) {
@@ -128,7 +129,8 @@ TEST_F(EveryServerTopology, ASentinelsFailoverLosesTheLock) {
 
 TEST_F(EveryServerTopology, ACleanFailoverLosesNothing) {
   for (const char* topology : {"replica", "sentinel", "cluster"}) {
-    expect(0, stock + live(topology) + once("failover", "how = 'clean'"));
+    // Late enough that there are sales to lose.
+    expect(0, stock + live(topology) + once("failover", "how = 'clean'", 30));
     EXPECT_EQ(nodes_answering("").size(), 2) << topology;
   }
 }
