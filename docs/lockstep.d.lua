@@ -81,7 +81,7 @@ function Client:extended(lock, lease_ms) end
 ---@param lock lockstep.Lock
 function Client:lost(lock) end
 
----The text of a file beside the recipe.
+---The text of a file beside the recipe, byte for byte.
 ---@param name string
 ---@return string
 function script(name) end

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "base/input_file.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "client/answers.hpp"
@@ -84,7 +83,7 @@ class Fields {
   explicit Fields(std::string_view line) : line_(line) {
     try {
       refuse_oversized_json(line, {.depth = 64, .values = 100'000});
-    } catch (const Unreadable& cause) {
+    } catch (const BadJson& cause) {
       refuse(fmt::format("which is no message: {}", cause.what()));
     }
     object_ = Json::parse(line, nullptr, false);

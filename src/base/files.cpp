@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -7,7 +8,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/input_file.hpp"
 
@@ -15,13 +15,16 @@ namespace lockstep {
 namespace fs = std::filesystem;
 
 std::string read_text_file(const fs::path& path, std::size_t largest) {
-  try {
-    std::string text = decoded(InputFile(path).read_all(largest));
-    refuse_unless_text(text);
-    return text;
-  } catch (const Unreadable& cause) {
-    cause.blame(path.string());
+  InputFile file(path);
+  std::string text;
+  std::array<char, 16384> block{};
+  while (const std::size_t size = file.read(block)) {
+    if (text.size() + size > largest)
+      throw InputError(
+          fmt::format("cannot read {}: it is larger than {} MiB", path.string(), largest >> 20U));
+    text.append(block.data(), size);
   }
+  return text;
 }
 
 void write_file(const fs::path& path, std::string_view content) {

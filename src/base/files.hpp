@@ -9,8 +9,7 @@ namespace lockstep {
 
 inline constexpr std::size_t largest_source_file = std::size_t{4} << 20U;
 
-// A text file that a user wrote, without its byte-order mark. Throws InputError, naming the file and the
-// cause.
+// The bytes as they are saved. Throws InputError, naming the file and the cause.
 std::string read_text_file(const std::filesystem::path& path, std::size_t largest = largest_source_file);
 
 // Ends the name of a file that is not whole yet, or not yet in its place.

@@ -1,42 +1,30 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <span>
-#include <stdexcept>
 #include <string>
 
 namespace lockstep {
 
-// Why an input cannot be read. Whoever knows its name adds that.
-class Unreadable : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-
-  // Throws the InputError that names the file.
-  [[noreturn]] void blame(const std::string& name) const;
-};
-
-// A file, a pipe or a device. Throws Unreadable, and Interrupted while it waits for a pipe.
+// The bytes of a file or a pipe. Throws InputError, naming the file. A signal that comes while it waits for a
+// pipe ends the program.
 class InputFile {
  public:
   // The standard input.
   InputFile() = default;
   explicit InputFile(const std::filesystem::path& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   // Fills the block, unless the input ends first. Returns how many bytes it holds.
   std::size_t read(std::span<char> block);
-  // All that is left, if that is no more than `largest`.
-  std::string read_all(std::size_t largest);
 
  private:
-  int descriptor_ = 0;
-  bool owned_ = false;
-  bool is_pipe_ = false;
-  bool writer_seen_ = true;
-  std::size_t known_size_ = 0;
+  [[noreturn]] void refuse() const;
+
+  std::string name_ = "standard input";
+  bool may_wait_ = true;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{stdin, [](std::FILE*) { return 0; }};
 };
 
 }  // namespace lockstep

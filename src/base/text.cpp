@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 namespace lockstep {
@@ -53,6 +54,15 @@ std::size_t printable_length(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
+    if (code == utf::illegal || code == utf::incomplete) return false;
+  }
+  return true;
+}
 
 std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates) {
   if (name.size() > longest_name) return std::nullopt;

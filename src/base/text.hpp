@@ -8,6 +8,10 @@
 
 namespace lockstep {
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+bool is_utf8(std::string_view text);
+
 // The candidate that `name` most likely misspells, if any is close.
 std::optional<std::string> nearest(std::string_view name, const std::vector<std::string>& candidates);
 

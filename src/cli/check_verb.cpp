@@ -69,8 +69,8 @@ Exit perform_check(const Flags& flags) {
   if (!model && origin == Origin::other) {
     throw InputError(
         fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
-                    "Jepsen's, pass --model with one of {}",
-                    source.name(), model_names()));
+                    "Jepsen's, pass --model with one of {}{}",
+                    source.name(), model_names(), hidden_cause(line_of(source.text(), 1))));
   }
   OutFolder out(out_path(flags));
   if (model) return publish({{check_jepsen_history(source, *model, limits)}}, out);

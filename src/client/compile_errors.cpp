@@ -5,6 +5,9 @@
 #include <fmt/format.h>
 #include <lua.hpp>
 
+#include "base/text.hpp"
+#include "base/typed.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -29,10 +32,16 @@ std::optional<CompileError> compile_error_in(const redis::Reply& reply) {
   return CompileError{text.substr(colon + 1, end - colon - 1), text.substr(end + 2)};
 }
 
+std::string hidden_cause_in(std::string_view script, const CompileError& error) {
+  if (script.starts_with(byte_order_mark)) return "; save it as UTF-8 without a byte-order mark";
+  return hidden_cause(line_of(script, static_cast<std::size_t>(parse_integer(error.line).value_or(1))));
+}
+
 InputError uncompilable(const RecipeFiles& files, const std::string& script_name, const CompileError& error) {
-  return InputError(fmt::format("{}{}: the server cannot compile this script of {}: {}",
+  return InputError(fmt::format("{}{}: the server cannot compile this script of {}: {}{}",
                                 files.script_path(script_name), error.line.empty() ? "" : ":" + error.line,
-                                files.name, error.cause));
+                                files.name, error.cause,
+                                hidden_cause_in(files.scripts.at(script_name), error)));
 }
 
 void compile_scripts(redis::Socket& server, const RecipeFiles& files) {

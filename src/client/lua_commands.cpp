@@ -118,9 +118,9 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
   for (const auto& [name, text] : sandbox.files.scripts) {
     if (text == script) throw uncompilable(sandbox.files, name, *error);
   }
-  throw sandbox.mistake(thread,
-                        fmt::format("the server cannot compile the script{}: {}",
-                                    error->line.empty() ? "" : ", at its line " + error->line, error->cause));
+  throw sandbox.mistake(thread, fmt::format("the server cannot compile the script{}: {}{}",
+                                            error->line.empty() ? "" : ", at its line " + error->line,
+                                            error->cause, hidden_cause_in(script, *error)));
 }
 
 void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request) {

@@ -114,15 +114,17 @@ void LuaSandbox::run_prelude() {
 void LuaSandbox::compile_recipe() {
   if (files.text.starts_with(LUA_SIGNATURE))
     throw mistake_at(0, "this is a binary chunk; a recipe must be Lua source");
+  // Lua skips these in a file, but not in a buffer.
+  std::string text = files.text.substr(files.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  if (text.starts_with("#!")) text.insert(0, "--");
   // On the first line, so that the line numbers stay right.
-  const std::string source =
-      std::string("local _ENV = ...; ") + (files.text.starts_with("#!") ? "--" : "") + files.text;
+  const std::string source = "local _ENV = ...; " + text;
   if (luaL_loadbufferx(state_.get(), source.data(), source.size(), chunk_name, "t") != LUA_OK) {
     // Lua names a byte that it cannot place, as in "unexpected symbol near '<\226>'".
     const std::string message = text_at(state_.get(), -1);
     const auto line = parse_integer(message.substr(0, message.find(": ")).erase(0, chunk_mark.size()));
     throw InputError(explain_error(state_.get()).what() +
-                     (line ? hidden_cause(files.text, static_cast<std::size_t>(*line)) : ""));
+                     (line ? hidden_cause(line_of(text, static_cast<std::size_t>(*line))) : ""));
   }
   chunk_ = keep(state_.get());
 }

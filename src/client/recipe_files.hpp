@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-// The text of a recipe, and of every file that it has asked for with `script`.
+// The text of a recipe, and of every file that it has asked for with `script`, byte for byte.
 struct RecipeFiles {
   static RecipeFiles read(const std::filesystem::path& file);
 

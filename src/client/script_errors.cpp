@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -39,10 +40,12 @@ std::string place_in_text(const RecipeFiles& files, const std::string& source, s
   for (const auto& [name, text] : files.scripts) {
     if (text == source) return fmt::format("{}:{}", name, line);
   }
-  const std::size_t start = files.text.find(source);
-  if (start == std::string::npos || start != files.text.rfind(source)) return "";
+  // Lua gives a [[...]] string line feeds, whatever the file has.
+  const std::string recipe = boost::erase_all_copy(files.text, "\r");
+  const std::size_t start = recipe.find(source);
+  if (start == std::string::npos || start != recipe.rfind(source)) return "";
   return fmt::format("{}:{}", std::filesystem::path(files.name).filename().string(),
-                     std::ranges::count(std::string_view(files.text).substr(0, start), '\n') + line);
+                     std::ranges::count(std::string_view(recipe).substr(0, start), '\n') + line);
 }
 
 template <typename Predicate>

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "base/input_file.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
@@ -36,14 +35,12 @@ Json parse(std::string_view line, bool ended) {
   try {
     refuse_oversized_json(line, line_limits);
     return Json::parse(line);
-  } catch (const Unreadable& cause) {
-    throw BadLine(cause.what());
+  } catch (const BadJson& cause) {
+    throw BadLine(cause.what() + hidden_cause(line));
   } catch (const Json::parse_error& error) {
-    if (const std::string tidy = tidied(line, Language::json); tidy.size() < line.size())
-      return parse(tidy, ended);
     if (error.byte > line.size() && !ended) throw UnfinishedLine("the line is cut off");
     if (error.byte > line.size()) throw BadLine("the line is cut off");
-    throw BadLine(fmt::format("not JSON, at column {}{}", error.byte, hidden_cause(line, 1)));
+    throw BadLine(fmt::format("not JSON, at column {}{}", error.byte, hidden_cause(line)));
   } catch (const Json::out_of_range&) {
     throw BadLine("a number is too large");
   }
@@ -286,7 +283,7 @@ struct HistoryReader::State {
         throw BadLine(fmt::format("more than {} blank lines in a row", most_blank_lines));
       ++line_number;
       const auto line = take_line(source);
-      if (!line || trimmed(line->text).find_first_not_of(" \t\r") != std::string_view::npos) return line;
+      if (!line || line->text.find_first_not_of(" \t\r") != std::string_view::npos) return line;
     }
   }
 };

@@ -1,14 +1,15 @@
 #include "history/source.hpp"
 
 #include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "base/encoding.hpp"
 #include "base/input_file.hpp"
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 
 namespace lockstep {
 namespace {
@@ -29,7 +30,6 @@ struct Closer {
 struct TextSource::Stream {
   std::optional<InputFile> file;  // absent if `block` is all there is
   std::unique_ptr<ZSTD_DCtx, Closer> zstd;
-  Decoder decoder;
   std::string block;
   std::string unpacked_block;
   ZSTD_inBuffer input{};
@@ -54,12 +54,9 @@ struct TextSource::Stream {
   // False at the end.
   bool append_to(std::string& text) {
     const bool drained = input.pos == input.size && !read_block();
-    if (drained && !inside_frame) {
-      if (decoder.is_inside_character()) throw BadLine("the UTF-16 ends inside a character");
-      return false;
-    }
+    if (drained && !inside_frame) return false;
     if (!zstd) {
-      decoder.append({block.data(), input.size}, text);
+      text.append(block.data(), input.size);
       input.pos = input.size;
       return true;
     }
@@ -76,7 +73,7 @@ struct TextSource::Stream {
       throw BadLine(fmt::format("the zstd data unpacks to more than {} MiB and {} times its size",
                                 unpacked_freely >> 20U, highest_packing));
     }
-    decoder.append({unpacked_block.data(), output.pos}, text);
+    text.append(unpacked_block.data(), output.pos);
     inside_frame = wanted > 0;
     cut_off = drained && inside_frame && output.pos == 0;
     return !cut_off;
@@ -85,17 +82,8 @@ struct TextSource::Stream {
 
 TextSource::TextSource(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()), stream_(std::make_unique<Stream>()) {
-  try {
-    if (path == "-") {
-      stream_->file.emplace();
-    } else {
-      stream_->file.emplace(path);
-    }
-    stream_->read_block();
-    refuse_unless_text({stream_->block.data(), stream_->input.size});
-  } catch (const Unreadable& cause) {
-    cause.blame(name_);
-  }
+  stream_->file = path == "-" ? InputFile() : InputFile(path);
+  stream_->read_block();
   stream_->recognise();
 }
 
@@ -114,11 +102,8 @@ bool TextSource::more() {
   text_.erase(0, consumed_);
   consumed_ = 0;
   const std::size_t before = text_.size();
-  try {
-    while (text_.size() <= 2 * before && stream_->append_to(text_)) continue;
-  } catch (const Unreadable& cause) {
-    throw BadLine(cause.what());
-  }
+  while (text_.size() <= 2 * before && stream_->append_to(text_)) continue;
+  if (!std::exchange(begun_, true) && text_.starts_with(byte_order_mark)) consume(byte_order_mark.size());
   return text_.size() > before;
 }
 

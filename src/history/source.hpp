@@ -19,7 +19,8 @@ class BadLine : public std::runtime_error {
 inline constexpr std::int64_t unpacked_freely = std::int64_t{256} << 20U;
 inline constexpr std::int64_t highest_packing = 1000;
 
-// The text of a file or a pipe, a piece at a time, unpacked if it opens as zstd does.
+// The text of a file or a pipe, a piece at a time: unpacked if it opens as zstd does, and without a
+// byte-order mark.
 class TextSource {
  public:
   // "-" is the standard input. Throws InputError.
@@ -32,7 +33,8 @@ class TextSource {
   // What has been read and not consumed. Valid until more().
   [[nodiscard]] std::string_view text() const { return std::string_view(text_).substr(consumed_); }
   void consume(std::size_t bytes) { consumed_ += bytes; }
-  // Lengthens the text, at most to about twice its size. False at the end. Throws BadLine and Interrupted.
+  // Lengthens the text, at most to about twice its size. False at the end. Throws BadLine, InputError and
+  // Interrupted.
   bool more();
   // It ended inside a zstd frame.
   [[nodiscard]] bool cut_off() const;
@@ -44,6 +46,7 @@ class TextSource {
   std::unique_ptr<Stream> stream_;
   std::string text_;
   std::size_t consumed_ = 0;
+  bool begun_ = false;
 };
 
 }  // namespace lockstep

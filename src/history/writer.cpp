@@ -3,23 +3,13 @@
 #include <ranges>
 #include <unordered_map>
 
-#include <boost/locale/utf.hpp>
-
+#include "base/text.hpp"
 #include "history/fields.hpp"
 #include "history/file.hpp"
 #include "history/lines.hpp"
 
 namespace lockstep {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const auto* next = text.begin(); next != text.end();) {
-    const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
-    if (code == utf::illegal || code == utf::incomplete) return false;
-  }
-  return true;
-}
 
 constexpr bool needs_escape(unsigned char letter) {
   return letter < 0x20 || letter == '"' || letter == '\\' || letter == 0x7f;

@@ -19,10 +19,10 @@ std::optional<std::string_view> fields_of(std::string_view line) {
     const std::size_t end = name + logger.size();
     return line.substr(line.substr(end).starts_with(':')
                            ? end + 1
-                           : std::min(line.find_first_not_of(" -\xc2\xa0", end), line.size()));
+                           : std::min(line.find_first_not_of(" -", end), line.size()));
   }
   const bool message = mentions(line, {"INFO", "WARN", "ERROR", "DEBUG"}) && mentions(line, {" - ", ": "});
-  if (trimmed(line).find_first_not_of(" \t\r") == std::string_view::npos ||
+  if (line.find_first_not_of(" \t\r") == std::string_view::npos ||
       (message && !mentions(line, {":invoke", ":ok", ":fail", ":info"})))
     return std::nullopt;
   return line;

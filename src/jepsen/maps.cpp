@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/typed.hpp"
 #include "jepsen/reader.hpp"
 
 namespace lockstep::jepsen {
@@ -67,8 +68,8 @@ class MapReader {
     } catch (const BadLine& problem) {
       const std::int64_t further = line_feeds(text.substr(opening_, parser_.position() - opening_));
       line_ += line_feeds(text.substr(0, opening_));
-      if (further == 0) throw;
-      throw BadLine(fmt::format("{}, in line {}", problem.what(), line_ + further));
+      throw BadLine(problem.what() + (further == 0 ? "" : fmt::format(", in line {}", line_ + further)) +
+                    hidden_cause(line_of(text.substr(opening_), static_cast<std::size_t>(further) + 1)));
     }
     line_ += line_feeds(text.substr(0, opening_));
     check_length(parser_.position());

@@ -61,13 +61,9 @@ std::optional<char> Parser::peek() {
   for (; at_ < text_.size(); ++at_) {
     const char letter = text_[at_];
     if (letter == ' ' || letter == '\n' || letter == '\t' || letter == '\r') continue;
-    if (letter == no_break_space[0] && raw(at_ + 1) == no_break_space[1]) {
-      ++at_;
-      continue;
-    }
     if (json_) return letter;
     if (letter == ';') {
-      at_ = std::min(text_.find('\n', at_), text_.size()) - 1;
+      at_ = std::min(text_.find_first_of("\r\n", at_), text_.size()) - 1;
     } else if (letter == '#' && raw(at_ + 1) == '_') {
       at_ += 2;
       form(false);
@@ -185,12 +181,15 @@ std::string_view Parser::token() {
   const auto& letters = json_ ? json_letters : edn_letters;
   const std::size_t from = at_;
   if (text_[at_] == '\\' && !json_ && raw(at_ + 1) != '\n') at_ += 2;
-  while (at_ < text_.size() && letters[static_cast<unsigned char>(text_[at_])] &&
-         (text_[at_] != no_break_space[0] || !text_.substr(at_).starts_with(no_break_space)))
-    ++at_;
+  bool ascii = true;
+  for (; at_ < text_.size() && letters[static_cast<unsigned char>(text_[at_])]; ++at_)
+    ascii = ascii && static_cast<unsigned char>(text_[at_]) < 0x80;
   if (at_ == from) unexpected(text_.substr(at_, 1), "a value");
   if (at_ == text_.size() && !whole_) throw EndOfText{};
-  return text_.substr(from, at_ - from);
+  const std::string_view word = text_.substr(from, at_ - from);
+  // EDN would take a no-break space or a curly quote for a letter, and so read another value.
+  if (!ascii && !hidden_cause(word).empty()) unexpected(word, "a name or a value");
+  return word;
 }
 
 // Valid until the next string.

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/typed.hpp"
 
 namespace lockstep::jepsen {
 namespace {
 
-constexpr std::string_view spaces = " \t\r\n\xc2\xa0";  // and the bytes of a no-break one
+constexpr std::string_view spaces = " \t\r\n";
 constexpr std::size_t npos = std::string_view::npos;
 
 // Absent if the text ends too soon to tell.
@@ -15,7 +16,7 @@ std::optional<Format> format_of(std::string_view text) {
   const std::size_t first = text.find_first_not_of(spaces);
   if (first == npos) return std::nullopt;
   if (std::string_view("[({;#").find(text[first]) == npos) return Format::log;
-  const std::size_t name = text.find_first_not_of("[{ \t\r\n\xc2\xa0", first);
+  const std::size_t name = text.find_first_not_of("[{ \t\r\n", first);
   if (name == npos) return std::nullopt;
   if (text[name] != '"') return Format::edn;
   // EDN can have strings as keys, but its keywords' colons follow a space.
@@ -48,7 +49,9 @@ void read(TextSource& source, History& history) {
     history.format = recognise(source);
     (history.format == Format::log ? read_log : read_maps)(source, history, line);
   } catch (const BadLine& problem) {
-    throw InputError(fmt::format("{}:{}: {}", source.name(), line, problem.what()));
+    // A log's line stays in the source until it has been read.
+    const std::string cause = history.format == Format::log ? hidden_cause(line_of(source.text(), 1)) : "";
+    throw InputError(fmt::format("{}:{}: {}{}", source.name(), line, problem.what(), cause));
   }
   if (source.cut_off() && history.cut_off.empty()) history.cut_off = fmt::format("line {}", line);
 }

@@ -17,7 +17,7 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
     if (letter == '"' && depth > 0) {
       const std::size_t from = ++at;
       for (; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-      const std::size_t next = text.find_first_not_of(" \t\xc2\xa0", at + 1);
+      const std::size_t next = text.find_first_not_of(" \t", at + 1);
       if (depth == 1 && next != std::string_view::npos && text[next] == ':' &&
           text.substr(from, at - from) == name)
         return true;
@@ -25,7 +25,7 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
       ++depth;
     } else if (letter == '}' || letter == ']') {
       if (--depth <= 0) return false;
-    } else if (depth == 0 && std::string_view(" \t\r\n\xc2\xa0").find(letter) == std::string_view::npos) {
+    } else if (depth == 0 && std::string_view(" \t\r\n").find(letter) == std::string_view::npos) {
       return false;
     }
   }

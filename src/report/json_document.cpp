@@ -10,16 +10,18 @@
 namespace lockstep {
 
 Json parse_document(std::string_view text) {
+  const auto invalid_at = [&](std::size_t byte) {
+    const auto line = 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, byte), '\n'));
+    return std::runtime_error(
+        fmt::format("it is not valid JSON in line {}{}", line, hidden_cause(line_of(text, line))));
+  };
+  if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) throw invalid_at(zero);
   refuse_oversized_json(text, {.depth = 32, .values = 8'000'000});
-  std::string tidy;
-  if (text.find(no_break_space) != std::string_view::npos) text = tidy = tidied(text, Language::json);
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
     if (error.byte > text.size()) throw std::runtime_error("it is cut short");
-    const auto line = 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, error.byte - 1), '\n'));
-    throw std::runtime_error(
-        fmt::format("it is not valid JSON in line {}{}", line, hidden_cause(text, line)));
+    throw invalid_at(error.byte - 1);
   } catch (const Json::out_of_range&) {
     throw std::runtime_error("it has a number that is too large");
   }

@@ -61,8 +61,8 @@ Value converted(const toml::node& node, Value value, const std::string& file) {
 
 // The parser's own words for `ttl = 30s` do not lead to the mend.
 std::string mend_for_line(std::string_view source, std::size_t line) {
-  if (std::string cause = hidden_cause(source, line); !cause.empty()) return cause;
   std::string_view text = line_of(source, line);
+  if (std::string cause = hidden_cause(text); !cause.empty()) return cause;
   text = text.substr(0, text.find('#'));
   if (!contains(text, '=')) return "";
   text = trimmed(text.substr(text.find('=') + 1));
@@ -85,7 +85,7 @@ std::optional<toml::table> parsed(const std::string& text) {
 }  // namespace
 
 Value read_toml(const std::filesystem::path& file) {
-  const std::string text = tidied(read_text_file(file, largest_file), Language::toml);
+  const std::string text = read_text_file(file, largest_file);
   if (std::ranges::count(text, '.') > most_dots) {
     Value{.where = file.string()}.refuse(fmt::format("the file holds over {} dots", most_dots));
   }
@@ -94,7 +94,7 @@ Value read_toml(const std::filesystem::path& file) {
   } catch (const toml::parse_error& error) {
     const Value place{.where = line_in(file.string(), error.source())};
     if (error.description().find("utf-8") != std::string_view::npos)
-      place.refuse("this is not UTF-8; save the file as UTF-8");
+      place.refuse("the file is not UTF-8 text, so save it as UTF-8");
     place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
                              mend_for_line(text, error.source().begin.line)));
   }

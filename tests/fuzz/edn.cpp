@@ -1,6 +1,6 @@
 // The reader of EDN and JSON, and the models behind it.
-// Needs: base/text.cpp base/time.cpp base/interrupt.cpp base/encoding.cpp base/input_file.cpp base/typed.cpp
-// Needs: history/source.cpp linear/*.cpp jepsen/*.cpp -lzstd
+// Needs: base/text.cpp base/time.cpp base/interrupt.cpp base/sudden_exit.cpp base/input_file.cpp
+// Needs: base/typed.cpp history/source.cpp linear/*.cpp jepsen/*.cpp -lzstd
 
 #include "fuzz/jepsen_input.hpp"
 

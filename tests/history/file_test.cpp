@@ -134,7 +134,7 @@ TEST(HistoryFile, NamesAPathThatItCannotUse) {
   EXPECT_THAT([&] { read_trials(absent.path); },
               ThrowsMessage<InputError>(HasSubstr("absent: No such file")));
   EXPECT_THAT([] { read_trials(LOCKSTEP_SOURCE_DIR); },
-              ThrowsMessage<InputError>(HasSubstr("it is a folder")));
+              ThrowsMessage<InputError>(HasSubstr("Is a directory")));
 }
 
 TEST(HistoryReader, AcceptsWhatOtherWritersMayDo) {
@@ -160,7 +160,8 @@ TEST(HistoryReader, RefusesMalformedLines) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"index":0,"ti)", "the line is cut off"},
       {"hello", "not JSON, at column 1"},
-      {std::string("{}\0{", 4), "not JSON: it holds a zero byte"},
+      {std::string("{}\0{", 4),
+       "not JSON: it holds a zero byte; the file is not UTF-8 text, so save it as UTF-8"},
       {"[1]", "a line must be a JSON object"},
       {note("lost", "{}"), R"("token" is missing)"},
       {note("lost", R"({"token":1.5})"), R"("token" must be an integer)"},

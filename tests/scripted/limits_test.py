@@ -5,8 +5,9 @@ import resource
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
-from support import PROGRAM, SANITIZED, ProgramTest
+from support import PROGRAM, SANITIZED, ProgramTest, eventually
 
 MIB = 1 << 20
 SCENARIO = "workload = 'lock'\nrecipes = 'lock/set-nx'\ntrials = 2\n"
@@ -33,6 +34,13 @@ def cap():
     # A sanitizer reserves terabytes of addresses.
     if not SANITIZED:
         resource.setrlimit(resource.RLIMIT_AS, (1536 * MIB,) * 2)
+
+
+def is_asleep(process):
+    """It is blocked in a call, and has come far enough to catch SIGTERM."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    caught = int(re.search(r"SigCgt:\t(\w+)", status)[1], 16)
+    return "State:\tS" in status and caught >> (signal.SIGTERM - 1) & 1
 
 
 def members(count):
@@ -68,7 +76,7 @@ class Limits(ProgramTest):
 
     def test_a_device_without_end(self):
         causes = {"s.toml": "larger than 1 MiB", "profile.toml": "larger than 1 MiB", "mine.lua": "larger than 4 MiB",
-                  "history": "zero byte", "jepsen": "zero byte", "replay": "larger than 64 MiB",
+                  "history": "save it as UTF-8", "jepsen": "save it as UTF-8", "replay": "larger than 64 MiB",
                   "baseline": "larger than 256 MiB"}
         for name, cause in causes.items():
             with self.subTest(name):
@@ -81,34 +89,26 @@ class Limits(ProgramTest):
                 os.truncate(self.write(name, "{}"), 1 << 36)
                 self.assert_refused(READERS[name], "it is larger than")
 
-    def test_the_wait_at_a_pipe_that_nobody_writes_to_is_explained(self):
+    def test_the_wait_at_a_pipe_that_nobody_writes_to_can_be_interrupted(self):
         for name in READERS:
             os.mkfifo(self.vacant(name))
         waiting = {name: subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, stderr=subprocess.PIPE, text=True)
                    for name, arguments in READERS.items()}
-        for name, process in waiting.items():
+        for process in waiting.values():
             self.addCleanup(process.kill)
+        for name, process in waiting.items():
             with self.subTest(name):
-                self.assertIn("nothing has opened it for writing", process.stderr.readline())
-                process.terminate()
-                process.communicate(timeout=120)
-                self.assertEqual(process.returncode, 128 + signal.SIGTERM)
-
-    def test_a_late_writer_is_waited_for(self):
-        pipe = self.vacant("s.toml")
-        os.mkfifo(pipe)
-        with subprocess.Popen([PROGRAM, "run", "s.toml", "--jobs", "1"], cwd=self.folder, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-            self.assertIn("nothing has opened it for writing", process.stdout.readline())
-            pipe.write_text(SCENARIO)
-            self.assertIn("Report: ", process.stdout.read())
+                self.assertTrue(eventually(lambda: is_asleep(process)))
+                process.send_signal(signal.SIGINT)
+                self.assertIn("lockstep: interrupted", process.communicate(timeout=120)[1])
+                self.assertEqual(process.returncode, 128 + signal.SIGINT)
 
     def test_a_pipe_with_a_writer_is_read(self):
         pipe = self.vacant("s.toml")
         os.mkfifo(pipe)
         threading.Thread(target=pipe.write_text, args=[SCENARIO], daemon=True).start()
         self.assertIn("lock/set-nx", self.capped("run", "s.toml", "--jobs", "1").stdout)
-        self.assert_refused(("run", "/dev/stdin"), "a pipe that is empty", stdin=None, input="")
+        self.assert_refused(("run", "/dev/stdin"), "workload", stdin=None, input="")
 
     def test_the_wait_for_a_silent_writer_can_be_interrupted(self):
         pipe = self.vacant("history")
@@ -212,7 +212,6 @@ class Limits(ProgramTest):
             (header % ('{"a":' * 100 + "0" + "}" * 100), "nested over 32 deep"),
             (header % ('{"a":[' + "0," * 260_000 + "0]}"), "over 250000 values"),
             (header % ('{"' + "k" * MIB + '":[' + "0," * 200_000 + "0]}"), "longer than 500 bytes"),
-            (b"\x1f\x8b\x08\x00", "compressed with gzip"),
         ])
 
     def test_jepsen_histories(self):

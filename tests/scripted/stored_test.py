@@ -37,8 +37,8 @@ class StoredRuns(ProgramTest):
                     self.assertEqual(judgement(self.report("again")["runs"][0]), judgement(run))
 
     def test_each_replay_recurs(self):
-        files = sorted(self.folder.glob("*/replays/*.json"))
-        self.assertGreater(len(files), 10)
+        files = sorted([*self.folder.glob("*/replays/*.json"), *SOURCE.glob("tests/stored/scripts-1/*.json")])
+        self.assertGreater(len(files), 15)
         for file in files:
             with self.subTest(file.name):
                 ran = self.lockstep("replay", file)

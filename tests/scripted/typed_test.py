@@ -1,30 +1,24 @@
-"""Files as people save and type them mean what clean ones do."""
+"""Files as people save and type them mean what clean ones do, or are refused with the cause. Scripts stay as saved."""
+import gzip
 import hashlib
 import json
 import re
 import subprocess
 
-from support import ProgramTest
+from support import SOURCE, ProgramTest
 
 NBSP = "\u00a0"
 
-
-def pasted(text):
-    """Indents and the spaces at `=` or `:` as a web page gives them."""
-    text = re.sub(r"(?m)^ +", lambda indent: NBSP * len(indent[0]), text)
-    return text.replace('": ', f'":{NBSP}') if text[0] == "{" else text.replace(" = ", f"{NBSP}={NBSP}")
-
-
-def windows(text):
-    return text.replace("\n", " \t\r\n")
-
-
 SAVED = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
-    "CRLF and trailing spaces": lambda text: windows(text).encode(),
-    "UTF-16": lambda text: ("\ufeff" + windows(text)).encode("utf-16-le"),
-    "big-endian UTF-16": lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    "no-break spaces": lambda text: pasted(text).encode(),
+    "CRLF and trailing spaces": lambda text: text.replace("\n", " \t\r\n").encode(),
+}
+NOT_UTF8 = {
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "big-endian UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
 }
 
 PROJECT = {
@@ -103,17 +97,31 @@ class Typed(ProgramTest):
         self.assert_status(ran, 2)
         return ran.stderr
 
-    def test_scenario_profile_recipe_and_script_however_saved(self):
+    def test_scenario_profile_and_recipe_however_saved(self):
         self.save(PROJECT)
         clean = self.run_of("s.toml")
         for name, saved in SAVED.items():
             with self.subTest(name):
-                self.save(PROJECT, saved)
+                self.save({file: PROJECT[file] for file in ("s.toml", "ours.toml")}, saved)
                 self.assertEqual(self.run_of("s.toml"), clean)
-        self.save(PROJECT, lambda text: f"{text}\n  \n".encode())
+        self.write("mine.lua", ("#!/usr/bin/lua\n" + PROJECT["mine.lua"]).replace("\n", "\r\n").encode("utf-8-sig"))
         self.assertEqual(self.run_of("s.toml"), clean)
-        self.save(PROJECT | {"unlock.lua": "-- another script\n" + PROJECT["unlock.lua"]})
-        self.assertNotEqual(self.run_of("s.toml"), clean)
+
+    def test_what_is_not_utf8_is_refused_with_its_file_and_line(self):
+        stored = SOURCE / "tests/stored"
+        files = PROJECT | {"own": (stored / "history-1.jsonl").read_text(), "edn": EDN, "log": "0 :invoke :read nil\n",
+                           "replay": (stored / "replay-1.json").read_text(),
+                           "report": (stored / "report-1.json").read_text()}
+        commands = {file: ("run", "s.toml") for file in PROJECT} | {
+            "own": ("check", "own"), "edn": ("check", "edn", "--model", "cas-register"),
+            "log": ("check", "log", "--model", "cas-register"), "replay": ("replay", "replay"),
+            "report": ("run", "lock", "--baseline", "report")}
+        for file, command in commands.items():
+            self.save(files)
+            for name, saved in NOT_UTF8.items():
+                with self.subTest(name, file=file):
+                    self.write(file, saved(files[file]))
+                    self.assertRegex(self.refusal(*command), f"{file}(:1: |: .* line 1).*save it as UTF-8")
 
     def test_names_durations_and_lists_however_typed(self):
         self.save(PROJECT)
@@ -130,38 +138,49 @@ class Typed(ProgramTest):
 
     def test_quoted_text_and_data_files_stay_as_they_are(self):
         recipe = PROJECT["mine.lua"].replace("return {\n", f"""
-            assert(#"a{NBSP}b " == 5 and #'\\'{NBSP}' == 3 and script("data.bin") == "\\0 \\r\\n")
+            assert(#"a{NBSP}b " == 5 and #'\\'{NBSP}' == 3 and script("data.bin") == "\\u{{feff}}\\0 \\r\\n")
             return {{ setup = function(c)
               assert(#c.options["My-Key"] == 4 and #c.options.Nested.A_b == 3, "options") end,""")
         options = f"[options]\nMy-Key = '''{NBSP} \n'''\nNested.A_b = \"\\\"{NBSP}\"\n"
-        self.save(PROJECT | {"mine.lua": recipe, "data.bin": "\0 \r\n", "s.toml": PROJECT["s.toml"] + options})
+        self.save(PROJECT | {"mine.lua": recipe, "data.bin": "\ufeff\0 \r\n", "s.toml": PROJECT["s.toml"] + options})
         self.run_of("s.toml")
 
-    def test_a_script_whose_hash_the_recipe_spells_out_keeps_that_hash(self):
-        script = b"return 1  \r\n\r\n"
-        self.write("one.lua", script)
-        self.write("mine.lua", f"""local one = script("one.lua")
-            return {{ workload = "limiter", allow = function(c)
-              assert(c:call("SCRIPT", "LOAD", one) == "{hashlib.sha1(script).hexdigest()}")
+    def test_the_server_gets_a_script_byte_for_byte(self):
+        scripts = [b"  return 1  \n\n\n", b"\treturn 1\r\n", b"-- caf\xe9\rreturn 1", f"return [[{NBSP} \n]]".encode()]
+        inline = f"  return 1 -- {NBSP} \n\n"
+        for index, script in enumerate(scripts):
+            self.write(f"{index}.lua", script)
+        self.write("mine.lua", f"""return {{ workload = "limiter", contract = "fixed", allow = function(c)
+              for index = 0, {len(scripts) - 1} do c:eval(script(index .. ".lua")) end
+              c:eval([[{inline}]])
               return true
             end }}""")
         self.assert_status(self.lockstep("run", "limiter", "--recipe", "./mine.lua", "--faults", "none",
-                                         "--trials", "1", "--set", "limiter.contract=fixed"), 1)
-        self.assertEqual(self.report()["runs"][0]["calls"]["info"], 0)
+                                         "--trials", "1", "--jobs", "1"), 1)
+        run = self.report()["runs"][0]
+        self.assertEqual(run["calls"]["info"], 0)
+        history = (self.folder / "lockstep-out" / run["history"]).read_text()
+        self.assertEqual(set(re.findall(r'"EVALSHA", ?"(\w+)"', history)),
+                         {hashlib.sha1(script).hexdigest() for script in [*scripts, inline.encode()]})
 
-    def test_a_recipe_that_calls_by_hash_has_its_scripts_as_saved(self):
-        script = "return 1  \n\n"
-        self.write("one.lua", script)
-        for source in ('script("one.lua")', f"[[{script}]]"):
-            with self.subTest(source):
-                self.write("mine.lua", f"""local one = {source}
-                    return {{ workload = "limiter", contract = "fixed", allow = function(c)
-                      c:call("SCRIPT", "LOAD", one)
-                      return c:call("evalsha", c.options.sha, 0) == 1
-                    end }}""")
-                calls = self.outcome("run", "limiter", "--recipe", "./mine.lua", "--faults", "none", "--trials", "1",
-                                     "--set", f"options.sha={hashlib.sha1(script.encode()).hexdigest()}", status=1)[2]
-                self.assertEqual(calls["info"], 0)
+    def test_a_script_that_redis_refuses_as_saved_is_refused(self):
+        script, recipe = PROJECT["unlock.lua"], PROJECT["mine.lua"]
+        for files, cause in [
+            ({"unlock.lua": "\ufeff" + script}, "unlock.lua:1: the server cannot compile .*without a byte-order mark"),
+            ({"unlock.lua": script.replace("  ", NBSP)}, "unlock.lua:2: the server cannot compile .*no-break space"),
+            ({"mine.lua": recipe.replace("  return taken", f"{NBSP}return taken")}, "at its line 2: .*no-break space"),
+            ({"mine.lua": recipe.replace("unlock.lua", "unlock.txt"), "unlock.txt": "\ufeff" + script},
+             "unlock.txt:1: the server cannot compile .*without a byte-order mark"),
+        ]:
+            with self.subTest(cause):
+                self.save(PROJECT | files)
+                self.assertRegex(self.refusal("run", "s.toml", "--jobs", "1"), cause)
+
+    def test_an_error_in_an_inline_script_has_its_line_with_crlf_too(self):
+        self.write("mine.lua", PROJECT["mine.lua"].replace("taken and 1", "taken.x.y").replace("\n", "\r\n"))
+        self.write("unlock.lua", PROJECT["unlock.lua"])
+        ran = self.lockstep("run", "lock", "--recipe", "./mine.lua", "--faults", "none", "--trials", "1", "--jobs", "1")
+        self.assertIn("(at mine.lua:4)", ran.stdout)
 
     def test_a_loose_name_never_takes_the_place_of_a_file(self):
         for file, arguments in {"flash_sale.toml": ["flash_sale"],
@@ -172,20 +191,8 @@ class Typed(ProgramTest):
                 self.assertIn(f'"{arguments[-1]}"', self.refusal("run", *arguments))
         self.assertIn("no file", self.refusal("run", "scenarios/waiting_lock.toml"))
 
-    def test_a_script_that_redis_would_refuse_as_saved_gets_a_notice(self):
-        self.save(PROJECT)
-        for name, noticed in {"byte-order mark": True, "no-break spaces": True,
-                              "CRLF and trailing spaces": False}.items():
-            self.write("unlock.lua", SAVED[name](PROJECT["unlock.lua"]))
-            told = self.lockstep("run", "s.toml", "--jobs", "1").stderr
-            self.assertEqual(told.count("unlock.lua has a byte-order mark or no-break spaces"), noticed, name)
-        self.write("unlock.lua", PROJECT["unlock.lua"].replace("return ", "return\u202f"))
-        self.assertIn("unlock.lua has a byte-order mark or", self.lockstep("run", "s.toml", "--jobs", "1").stderr)
-        self.write("mine.lua", pasted(PROJECT["mine.lua"]))
-        self.assertIn("mine.lua has no-break spaces", self.lockstep("run", "s.toml", "--jobs", "1").stderr)
-
-    def test_a_notice_or_a_print_that_cannot_be_written_changes_no_verdict(self):
-        self.save(PROJECT | {"mine.lua": "print('loaded')\n" + PROJECT["mine.lua"]}, SAVED["no-break spaces"])
+    def test_a_print_that_cannot_be_written_changes_no_verdict(self):
+        self.save(PROJECT | {"mine.lua": "print('loaded')\n" + PROJECT["mine.lua"]})
         with open("/dev/full", "w") as full:
             ran = self.lockstep("run", "s.toml", capture_output=False, stdout=subprocess.PIPE, stderr=full)
         self.assert_status(ran, 0)
@@ -193,10 +200,9 @@ class Typed(ProgramTest):
     def test_what_is_ambiguous_is_refused_with_its_cause(self):
         scenario = PROJECT["s.toml"]
         for name, content, cause in [
-            ("s.toml", scenario.encode("utf-16-le"), "UTF-16 without a byte-order mark"),
-            ("s.toml", scenario.encode("utf-32"), "UTF-32"),
-            ("s.toml", scenario.encode("utf-16")[:-1], "damaged or cut short"),
-            ("s.toml", "# caf\u00e9\n".encode("latin-1"), "s.toml:1: .*save the file as UTF-8"),
+            ("s.toml", "# caf\u00e9\n".encode("latin-1"), "s.toml:1: .*save it as UTF-8"),
+            ("s.toml", scenario.replace("mode = ", f"mode ={NBSP}"), "s.toml:6: .*no-break space"),
+            ("s.toml", "sweep = Yes\r\n", "s.toml:1: .*write true or false"),
             ("s.toml", scenario.replace("1500ms", "1,500s"), "s.toml:9: .*without a comma"),
             ("s.toml", scenario.replace('"1500ms"', "1500"), "s.toml:9: lock.ttl needs a unit"),
             ("s.toml", scenario.replace('"sim"', "\u201csim\u201d"), "s.toml:6: .*curly quotes"),
@@ -208,7 +214,7 @@ class Typed(ProgramTest):
             ("mine.lua", PROJECT["mine.lua"].replace('{ "EVAL" }', '"SET, DEL"'), "give one name, or a list"),
             ("mine.lua", PROJECT["mine.lua"].replace('"EVAL"', '"SET DEL"'), "give one name, or a list"),
             ("mine.lua", "return\u200b {}", "mine.lua:1: .*invisible character"),
-            ("unlock.lua", "return 1".encode("utf-16-be"), "unlock.lua: .*UTF-16 without a byte-order mark"),
+            ("mine.lua", f"\nreturn{NBSP}{{}}", "mine.lua:2: .*no-break space"),
         ]:
             with self.subTest(cause):
                 self.save(PROJECT)
@@ -264,12 +270,12 @@ class Typed(ProgramTest):
         as_json = "".join(
             f'{{"process": {process}, "type": "{kind}", "f": "{f}", "value": {value.replace(" ", ", ")}}}\n'
             for process, kind, f, value in entries).replace("nil", "null")
-        ways = SAVED | {"no-break spaces": lambda text: text.replace(" ", NBSP).encode()}
-        # Long enough for a character of four bytes to lie across two blocks of the reader.
-        for text in (EDN, log, as_json, ";  " + "\U0001f512" * 20_000 + "\n" + EDN):
+        for text in (EDN, log, as_json):
             self.write("h", text)
             clean = self.outcome("check", "h", "--model", "cas-register", status=1)
-            for name, saved in ways.items():
+            for name, saved in SAVED.items():
                 with self.subTest(name, text=text[:20]):
                     self.write("h", saved(text))
                     self.assertEqual(self.outcome("check", "h", "--model", "CAS_REGISTER", status=1), clean)
+            self.write("h", f"{NBSP}1".join(text.rsplit(" 1", 1)))
+            self.assertRegex(self.refusal("check", "h", "--model", "cas-register"), "h:6: .*no-break space")
