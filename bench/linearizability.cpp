@@ -63,7 +63,8 @@ Timing measure(const std::string& text, const std::string& model, linear::Budget
   jepsen::History history(source.name(), budget);
   jepsen::read(source, history);
   const double read = cpu_seconds();
-  const auto answer = jepsen::judge(history, named<jepsen::ModelName>(model).value(), budget, false).answer;
+  const auto answer =
+      jepsen::judge(history, named<jepsen::ModelName>(model).value(), budget, {}, false).answer;
   return {read - began, cpu_seconds() - read, answer};
 }
 

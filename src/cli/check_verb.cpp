@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view check_description =
     R"(Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
-or log lines. It may be compressed with zstd, and - is the standard input.)";
+or a jepsen.log. It may be compressed with zstd, and - is the standard input.)";
 
 Duration time_limit_of(const std::string& text) {
   const auto limit = scenario::parse_duration(text);
@@ -41,7 +41,7 @@ linear::Limits limits_of(const Flags& flags, linear::Limits limits) {
 
 std::string model_names() { return joined(all_names<jepsen::ModelName>(), ", "); }
 
-std::optional<jepsen::ModelName> model_of(const Flags& flags) {
+std::optional<jepsen::ModelName> model_name_of(const Flags& flags) {
   const auto name = flags.value("model");
   if (!name) return std::nullopt;
   const auto model = named_as_typed<jepsen::ModelName>(*name);
@@ -55,10 +55,30 @@ std::optional<jepsen::ModelName> model_of(const Flags& flags) {
   return model;
 }
 
+std::optional<std::int64_t> total_amount_of(const Flags& flags) {
+  const auto text = flags.value("total-amount");
+  if (!text) return std::nullopt;
+  const auto total = parse_integer(trimmed(*text));
+  if (!total || *total < 0)
+    throw InputError(fmt::format("--total-amount {}: write a whole number, 0 or more", *text));
+  return total;
+}
+
+std::optional<JepsenModel> model_of(const Flags& flags) {
+  using jepsen::ModelName;
+  const std::optional<ModelName> name = model_name_of(flags);
+  if (flags.has("initial-value") && name != ModelName::cas_register && name != ModelName::multi_register)
+    throw InputError("--initial-value is only for --model cas-register and --model multi-register");
+  if (flags.has("total-amount") && name != ModelName::bank)
+    throw InputError("--total-amount is only for --model bank");
+  if (!name) return std::nullopt;
+  return JepsenModel{*name, flags.value("initial-value"), total_amount_of(flags)};
+}
+
 Exit perform_check(const Flags& flags) {
   if (flags.operands().size() != 1)
     throw InputError("name one history, as in `lockstep check history.jsonl`");
-  const std::optional<jepsen::ModelName> model = model_of(flags);
+  const std::optional<JepsenModel> model = model_of(flags);
   const linear::Limits limits = limits_of(flags, model ? linear::Limits() : linear::no_limits);
   const std::optional<Baseline> baseline = baseline_of(flags);
   TextSource source(flags.operands().front());
@@ -82,21 +102,24 @@ Exit perform_check(const Flags& flags) {
 }  // namespace
 
 Verb check_verb() {
-  return {.name = "check",
-          .summary = "Judge a saved history, lockstep's or Jepsen's",
-          .operands = "HISTORY",
-          .description = check_description,
-          .examples = {{"A run's history, held to a stricter check",
-                        "check lockstep-out/histories/demo.lock-set-nx.jsonl --require mutual-exclusion"},
-                       {"One of Jepsen's", "check store/latest/history.edn --model cas-register"}},
-          .flags = {{"model", "MODEL", "for Jepsen's histories: " + model_names()},
-                    {"require", "CHECK,...", "for lockstep's: the checks that decide, in place of the run's"},
-                    {"time-limit", "D", "give up after this long (default with --model: 60s)"},
-                    {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
-                    out_flag(),
-                    baseline_flag(),
-                    margin_flag()},
-          .perform = perform_check};
+  return {
+      .name = "check",
+      .summary = "Judge a saved history, lockstep's or Jepsen's",
+      .operands = "HISTORY",
+      .description = check_description,
+      .examples = {{"A run's history, held to a stricter check",
+                    "check lockstep-out/histories/demo.lock-set-nx.jsonl --require mutual-exclusion"},
+                   {"One of Jepsen's", "check store/latest/history.edn --model cas-register"}},
+      .flags = {{"model", "MODEL", "for Jepsen's histories: " + model_names()},
+                {"initial-value", "VALUE", "what each register holds at first, written as in the history"},
+                {"total-amount", "N", "the money in a bank (default: the total of its first read)"},
+                {"require", "CHECK,...", "for lockstep's: the checks that decide, in place of the run's"},
+                {"time-limit", "D", "give up after this long (default with --model: 60s)"},
+                {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
+                out_flag(),
+                baseline_flag(),
+                margin_flag()},
+      .perform = perform_check};
 }
 
 }  // namespace lockstep

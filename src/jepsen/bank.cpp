@@ -1,6 +1,9 @@
+#include <set>
+
 #include <fmt/format.h>
 
 #include "jepsen/judgement.hpp"
+#include "jepsen/number.hpp"
 
 namespace lockstep::jepsen {
 namespace {
@@ -25,18 +28,58 @@ std::string flaw_of(const History& history, const Call& read, std::int64_t& tota
   return "";
 }
 
-// Maps are sorted alike.
-bool same_accounts(const Values& values, Value one, Value other) {
-  if (values.size(one) != values.size(other)) return false;
-  for (std::size_t at = 0; at < values.size(one); at += 2) {
-    if (values.part(one, at) != values.part(other, at)) return false;
+// The accounts that can hold money: those of the first read, and those that transfers name. A read may leave
+// out the empty ones, so the first alone does not tell.
+class Accounts {
+ public:
+  Accounts(const History& history, Value first_read)
+      : values_(history.values), json_(history.format == Format::json) {
+    for (std::size_t at = 0; at < values_.size(first_read); at += 2) add(values_.part(first_read, at));
+    for (const Call& call : history.calls) {
+      if (values_.name(call.f) == "transfer" && !add_ends_of(call.argument)) all_known_ = false;
+    }
   }
-  return true;
-}
+
+  [[nodiscard]] std::string flaw_of(Value read) const {
+    for (std::size_t at = 0; all_known_ && at < values_.size(read); at += 2) {
+      const Value account = values_.part(read, at);
+      if (values_.integer(values_.part(read, at + 1)) == 0 || names_.contains(name_of(account))) continue;
+      return fmt::format("has money in the account {}, which neither the first read nor a transfer names",
+                         values_.show(account));
+    }
+    return "";
+  }
+
+ private:
+  // In JSON a read has the account 1 as the key "1", and a transfer has it as a number.
+  [[nodiscard]] std::string name_of(Value account) const {
+    const std::string text(values_.text(account));
+    return json_ ? plain_number(text).value_or(text) : text;
+  }
+
+  void add(Value account) { names_.insert(name_of(account)); }
+
+  // False unless it is a map with `from` and `to`.
+  bool add_ends_of(Value transfer) {
+    if (values_.kind(transfer) != Values::Kind::map) return false;
+    int ends = 0;
+    for (std::size_t at = 0; at < values_.size(transfer); at += 2) {
+      if (!contains(name_list("from", "to"), values_.name(values_.part(transfer, at)))) continue;
+      add(values_.part(transfer, at + 1));
+      ++ends;
+    }
+    return ends == 2;
+  }
+
+  const Values& values_;
+  bool json_;
+  std::set<std::string> names_;
+  bool all_known_ = true;
+};
 
 }  // namespace
 
-Judgement audit_bank(const History& history, linear::Budget& budget) {
+Judgement audit_bank(const History& history, std::optional<std::int64_t> total, linear::Budget& budget) {
   CallList calls;
   CallList reads;
   for (std::uint32_t index = 0; index < history.calls.size(); ++index) {
@@ -49,27 +92,28 @@ Judgement audit_bank(const History& history, linear::Budget& budget) {
   std::ranges::sort(reads, {}, [&](std::uint32_t index) { return history.calls[index].completed.entry; });
 
   const Call& first = history.calls[reads.front()];
-  std::int64_t first_total = 0;
+  const Accounts accounts(history, first.result);
+  const std::string whose =
+      total ? "the bank" : fmt::format("the first read ({})", history.show(first.completed));
+  std::optional<std::int64_t> expected = total;
   for (const std::uint32_t index : reads) {
     budget.spend();
     const Call& read = history.calls[index];
-    std::int64_t total = 0;
-    std::string flaw = flaw_of(history, read, total);
-    if (&read == &first) first_total = total;
-    if (flaw.empty() && !same_accounts(history.values, read.result, first.result))
-      flaw = "has other accounts than the first read, " + call_text(history, first);
-    if (flaw.empty() && total != first_total) {
-      flaw = fmt::format("has a total of {}, but the first read ({}) has {}", total,
-                         history.show(first.completed), first_total);
-    }
+    std::int64_t sum = 0;
+    std::string flaw = flaw_of(history, read, sum);
+    if (!expected) expected = sum;
+    if (flaw.empty() && sum != *expected)
+      flaw = fmt::format("has a total of {}, but {} has {}", sum, whose, *expected);
+    if (flaw.empty()) flaw = accounts.flaw_of(read.result);
     if (flaw.empty()) continue;
     Judgement judgement{linear::Answer::violated, fmt::format("{} {}.", call_text(history, read, true), flaw),
                         index};
     add_context(history, calls, judgement);
     return judgement;
   }
-  if (reads.size() == 1)
-    return {linear::Answer::unknown, "only one read succeeded, so no total was compared"};
+  if (reads.size() == 1 && !total)
+    return {linear::Answer::unknown,
+            "only one read succeeded, so no total was compared; pass --total-amount"};
   return {};
 }
 

@@ -20,9 +20,11 @@ bool is_read(const History& history, const Call& call) {
   return f == "read" || f == "get";
 }
 
-Reading reading_of(const History& history, ModelName model, linear::Budget& budget) {
-  constexpr std::array readers = {as_registers, as_mutexes, as_strings, as_multi_register};
-  return readers.at(number(model))(history, budget);
+Reading reading_of(const History& history, ModelName model, const Start& start, linear::Budget& budget) {
+  if (model == ModelName::cas_register)
+    return as_registers(history, start.value.value_or(Value::nil), budget);
+  if (model == ModelName::multi_register) return as_multi_register(history, start.value, budget);
+  return model == ModelName::mutex ? as_mutexes(history, budget) : as_strings(history, budget);
 }
 
 struct Finding {
@@ -34,8 +36,8 @@ struct Finding {
 
 class Examination {
  public:
-  Examination(const History& history, ModelName model, linear::Budget& budget)
-      : history_(history), budget_(budget), reading_(reading_of(history, model, budget)) {}
+  Examination(const History& history, ModelName model, const Start& start, linear::Budget& budget)
+      : history_(history), budget_(budget), reading_(reading_of(history, model, start, budget)) {}
 
   // A key that is hard to decide must not keep a violation on another from being found.
   Judgement judge(bool explain) {
@@ -139,9 +141,10 @@ class Examination {
 
 }  // namespace
 
-Judgement judge(const History& history, ModelName model, linear::Budget& budget, bool explain) {
-  if (model == ModelName::bank) return audit_bank(history, budget);
-  return Examination(history, model, budget).judge(explain);
+Judgement judge(const History& history, ModelName model, linear::Budget& budget, const Start& start,
+                bool explain) {
+  if (model == ModelName::bank) return audit_bank(history, start.total, budget);
+  return Examination(history, model, start, budget).judge(explain);
 }
 
 void add_context(const History& history, const CallList& calls, Judgement& judgement) {

@@ -17,9 +17,11 @@ struct Judgement {
 };
 
 // Throws InputError for a call that the model lacks, and OutOfBudget before the search has begun.
-Judgement judge(const History& history, ModelName model, linear::Budget& budget, bool explain = true);
-// Every read has the first read's accounts and total, and no negative balance.
-Judgement audit_bank(const History& history, linear::Budget& budget);
+Judgement judge(const History& history, ModelName model, linear::Budget& budget, const Start& start = {},
+                bool explain = true);
+// Every read has the total, by default the first read's; no negative balance; and no money in an unknown
+// account.
+Judgement audit_bank(const History& history, std::optional<std::int64_t> total, linear::Budget& budget);
 
 // The calls around the culprit, among these.
 void add_context(const History& history, const CallList& calls, Judgement& judgement);

@@ -1,55 +1,15 @@
 #include <fmt/format.h>
 
-#include "base/typed.hpp"
+#include "jepsen/log_line.hpp"
 #include "jepsen/reader.hpp"
 
 namespace lockstep::jepsen {
 namespace {
 
-constexpr std::string_view logger = "jepsen.util";
+constexpr const char* not_an_operation =
+    "not EDN, JSON or a log line of the form \"jepsen.print: PROCESS TYPE F VALUE\"";
 
-bool mentions(std::string_view line, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return line.find(word) != std::string_view::npos; });
-}
-
-// "PROCESS TYPE F VALUE", after the logger's name if there is one. Absent for another logger's message.
-std::optional<std::string_view> fields_of(std::string_view line) {
-  if (const std::size_t name = line.find(logger); name != std::string_view::npos) {
-    const std::size_t end = name + logger.size();
-    return line.substr(line.substr(end).starts_with(':')
-                           ? end + 1
-                           : std::min(line.find_first_not_of(" -", end), line.size()));
-  }
-  const bool message = mentions(line, {"INFO", "WARN", "ERROR", "DEBUG"}) && mentions(line, {" - ", ": "});
-  if (line.find_first_not_of(" \t\r") == std::string_view::npos ||
-      (message && !mentions(line, {":invoke", ":ok", ":fail", ":info"})))
-    return std::nullopt;
-  return line;
-}
-
-// Absent for the nemesis, whose values can be any text. What follows a value is an error's text.
-std::optional<Entry> entry_of(std::string_view fields, Parser& parser, const Values& values) {
-  constexpr const char* complaint =
-      "not EDN, JSON or a log line of the form \"jepsen.util - PROCESS TYPE F VALUE\"";
-  try {
-    parser.start(fields, true);
-    Entry entry{.process = parser.value()};
-    const Values::Kind kind = values.kind(*entry.process);
-    if (kind != Values::Kind::keyword && kind != Values::Kind::integer) throw BadLine(complaint);
-    entry.type = parser.value();
-    if (kind == Values::Kind::keyword) {
-      const std::string_view type = values.name(*entry.type);
-      if (type != "invoke" && !named<Outcome>(type)) throw BadLine(complaint);
-      return std::nullopt;
-    }
-    entry.f = parser.value();
-    entry.value = parser.value();
-    return entry;
-  } catch (const Parser::EndOfText&) {
-    throw BadLine(complaint);
-  }
-}
+bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r") == std::string_view::npos; }
 
 // Whether a value at the very end of the file is the beginning of one that a call has written.
 bool may_go_on(Value value, const History& history) {
@@ -65,43 +25,100 @@ bool may_go_on(Value value, const History& history) {
   });
 }
 
-// The line has no line feed. False if it is cut off.
-bool read_last(std::string_view text, Parser& parser, History& history, std::int64_t line) {
-  std::optional<Entry> entry;
-  try {
-    if (const auto fields = fields_of(text)) entry = entry_of(*fields, parser, history.values);
-  } catch (const BadLine&) {
-    if (line == 1 && !text.starts_with("INFO")) throw;
-    return false;
+// Picks the operations out of a log, a line at a time. To skip one could turn a violation into a pass, so a
+// line that may be a damaged operation is refused.
+class LogReader {
+ public:
+  explicit LogReader(History& history) : history_(history), parser_(Syntax::edn, history.values) {}
+
+  void read(std::string_view text, std::int64_t line) {
+    if (const auto entry = entry_in(text)) history_.add(*entry, line);
   }
-  if (!entry) return text.find_first_not_of(" \t\r") == std::string_view::npos;
-  if (may_go_on(*entry->value, history)) return false;
-  history.add(*entry, line);
-  return true;
-}
+
+  // The line has no line feed. False if it is cut off.
+  bool read_last(std::string_view text, std::int64_t line) {
+    std::optional<Entry> entry;
+    try {
+      entry = entry_in(text);
+    } catch (const BadLine&) {
+      if (line == 1 && !text.starts_with("INFO")) throw;
+      return false;
+    }
+    if (!entry) return is_blank(text) || state_ == State::after_test;
+    if (may_go_on(*entry->value, history_)) return false;
+    history_.add(*entry, line);
+    return true;
+  }
+
+ private:
+  // What a line without a header would belong to.
+  enum class State : std::uint8_t { between_messages, in_error_text, in_other_message, after_test };
+
+  std::optional<Entry> entry_in(std::string_view line) {
+    if (is_blank(line)) return std::nullopt;
+    const auto logged = logged_operation(line);
+    if (state_ == State::after_test) {
+      if (logged) throw BadLine("this operation comes after the end of the test; give each test's log apart");
+      return std::nullopt;
+    }
+    if (logged) return parse(*logged);
+    if (state_ != State::in_other_message && opens_as_operation(line)) return parse(line);
+    if (holds_operation(line) || has_broken_header(line))
+      throw BadLine("this looks like an operation, but its line is damaged or belongs to another message");
+    if (has_header(line)) {
+      state_ = ends_test(line) && !history_.calls.empty() ? State::after_test : State::in_other_message;
+    } else if (state_ == State::between_messages) {
+      return parse(line);
+    }
+    return std::nullopt;
+  }
+
+  // Absent for the nemesis, whose values can be any text. What follows a value is an error's text.
+  std::optional<Entry> parse(std::string_view fields) {
+    std::optional<Entry> entry;
+    try {
+      parser_.start(fields, true);
+      const Value process = parser_.value();
+      const Values::Kind kind = history_.values.kind(process);
+      if (kind != Values::Kind::keyword && kind != Values::Kind::integer) throw BadLine(not_an_operation);
+      const Value type = parser_.value();
+      if (kind == Values::Kind::integer) {
+        entry = {.process = process, .type = type, .f = parser_.value(), .value = parser_.value()};
+      } else if (history_.values.name(type) == "invoke" || named<Outcome>(history_.values.name(type))) {
+        history_.skip();
+      } else {
+        throw BadLine(not_an_operation);
+      }
+    } catch (const Parser::EndOfText&) {
+      throw BadLine(not_an_operation);
+    }
+    const std::string_view rest = fields.substr(parser_.position());
+    if (holds_operation(rest)) throw BadLine("two operations share this line");
+    state_ = is_blank(rest) ? State::between_messages : State::in_error_text;
+    return entry;
+  }
+
+  History& history_;
+  Parser parser_;
+  State state_ = State::between_messages;
+};
 
 }  // namespace
 
 void read_log(TextSource& source, History& history, std::int64_t& line) {
-  Parser parser(Syntax::edn, history.values);
-  std::size_t unused = 0;  // bytes since the last entry
+  LogReader reader(history);
+  std::size_t blank = 0;  // bytes since the last line with text
   while (true) {
     const std::size_t end = source.text().find('\n');
-    check_length(unused + std::min(end, source.text().size()));
+    check_length(blank + std::min(end, source.text().size()));
     if (end == std::string_view::npos) {
       if (source.more()) continue;
-      if (!read_last(source.text(), parser, history, line)) history.cut_off = fmt::format("line {}", line);
+      if (!reader.read_last(source.text(), line)) history.cut_off = fmt::format("line {}", line);
       return;
     }
-    unused += end + 1;
-    if (const auto fields = fields_of(source.text().substr(0, end))) {
-      unused = 0;
-      if (const auto entry = entry_of(*fields, parser, history.values)) {
-        history.add(*entry, line);
-      } else {
-        history.skip();
-      }
-    }
+    const std::string_view text = source.text().substr(0, end);
+    blank = is_blank(text) ? blank + end + 1 : 0;
+    reader.read(text, line);
     source.consume(end + 1);
     ++line;
   }

@@ -23,6 +23,13 @@ bool has_keyed_values(const History& history) {
   return std::ranges::all_of(history.calls, is_pair) && std::ranges::any_of(history.calls, shows_it);
 }
 
+// A register's state is the number of its value. But a search starts from nil's number, so nil and the
+// initial value swap theirs.
+Value swapped(Value value, Value initial) {
+  if (value == initial) return Value::nil;
+  return value == Value::nil ? initial : value;
+}
+
 }  // namespace
 
 std::size_t function_of(const History& history, const Call& call, ModelName model,
@@ -66,32 +73,32 @@ std::vector<linear::Operation> operations_of(const History& history, const Part&
   return operations;
 }
 
-// A state is the number of its value, and nil's is the initial one.
-Reading as_registers(const History& history, linear::Budget& budget) {
+Reading as_registers(const History& history, Value initial, linear::Budget& budget) {
   const Values& values = history.values;
   const bool keyed = has_keyed_values(history);
-  const auto action_of = [&history, &values, keyed](const Call& call) {
+  const auto action_of = [&history, &values, keyed, initial](const Call& call) {
+    const auto state_of = [&](Value value) { return number(swapped(value, initial)); };
     const auto inner = [&](Value value) { return keyed ? values.part(value, 1) : value; };
     const std::size_t f = function_of(history, call, ModelName::cas_register, {"read", "write", "cas"});
     const Value argument = inner(call.argument);
-    if (f == 1) return Action::write(number(argument));
+    if (f == 1) return Action::write(state_of(argument));
     if (f == 2) {
       if (!values.is_list(argument, 2))
         history.refuse(call.invoked, "a cas needs [from to], not " + values.show(argument));
-      return Action::change(number(values.part(argument, 0)), number(values.part(argument, 1)));
+      return Action::change(state_of(values.part(argument, 0)), state_of(values.part(argument, 1)));
     }
     if (call.outcome != Outcome::ok) return Action::read(linear::initial_state);
     if (keyed && !values.is_list(call.result, 2))
       history.refuse(call.completed, "this read must return [key value], not " + values.show(call.result));
-    return Action::read(number(inner(call.result)));
+    return Action::read(state_of(inner(call.result)));
   };
   const auto key_of = [&](const Call& call) {
     action_of(call);
     return keyed ? values.part(call.argument, 0) : call.key;
   };
-  return {split(history, budget, key_of), [&history, &budget, action_of](const Part& part, bool) {
-            return Object{.operations = operations_of(history, part, budget, action_of),
-                          .show = [&history](State state) { return history.values.show(Value{state}); }};
+  const auto show = [&values, initial](State state) { return values.show(swapped(Value{state}, initial)); };
+  return {split(history, budget, key_of), [&history, &budget, action_of, show](const Part& part, bool) {
+            return Object{.operations = operations_of(history, part, budget, action_of), .show = show};
           }};
 }
 

@@ -10,6 +10,12 @@ constexpr auto names_of(ModelName) {
   return name_list("cas-register", "mutex", "kv", "multi-register", "bank");
 }
 
+// How the object starts, where the user has said so.
+struct Start {
+  std::optional<Value> value;         // of each register
+  std::optional<std::int64_t> total;  // of a bank
+};
+
 // Indexes into History::calls, rising.
 using CallList = std::vector<std::uint32_t>;
 
@@ -34,13 +40,13 @@ struct Reading {
 };
 
 // These throw InputError for a call that the model lacks. They and their objects may throw OutOfBudget.
-Reading as_registers(const History& history, linear::Budget& budget);
+Reading as_registers(const History& history, Value initial, linear::Budget& budget);
 Reading as_mutexes(const History& history, linear::Budget& budget);
 Reading as_strings(const History& history, linear::Budget& budget);
-Reading as_multi_register(const History& history, linear::Budget& budget);
+Reading as_multi_register(const History& history, std::optional<Value> initial, linear::Budget& budget);
 
 // Whether an `ok` txn has a read that returned a value. Throws InputError.
-bool txn_observes(const History& history, const Call& call);
+bool txn_observes(const History& history, const Call& call, std::optional<Value> initial);
 
 // What the models share.
 

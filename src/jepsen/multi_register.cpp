@@ -37,8 +37,8 @@ Transaction written_in(const History& history, Value list, const Place& place) {
   return transaction;
 }
 
-// Without the reads that say nothing.
-Transaction transaction_of(const History& history, const Call& call) {
+// Without the reads that say nothing. One of nil says something only if keys start as nil.
+Transaction transaction_of(const History& history, const Call& call, std::optional<Value> initial) {
   function_of(history, call, ModelName::multi_register, {"txn"});
   Transaction transaction = written_in(history, call.argument, call.invoked);
   if (call.outcome == Outcome::ok) {
@@ -53,7 +53,8 @@ Transaction transaction_of(const History& history, const Call& call) {
     }
   }
   std::erase_if(transaction, [&](const Access& access) {
-    return !access.writes && (call.outcome != Outcome::ok || access.value == Value::nil);
+    return !access.writes &&
+           (call.outcome != Outcome::ok || (access.value == Value::nil && initial != Value::nil));
   });
   return transaction;
 }
@@ -77,7 +78,10 @@ class Groups {
 // Numbers the transactions and the states of one group.
 class Registers {
  public:
-  Registers(const Values& values, linear::Budget& budget) : values_(values), budget_(budget) { state_of({}); }
+  Registers(const Values& values, std::optional<Value> initial, linear::Budget& budget)
+      : values_(values), initial_(initial), budget_(budget) {
+    state_of({});
+  }
 
   Action action_of(const Transaction& transaction) {
     budget_.spend(std::ssize(transaction));
@@ -94,12 +98,12 @@ class Registers {
     for (const Access& access : *transactions_[static_cast<std::size_t>(code)]) {
       const auto place = std::ranges::lower_bound(scratch_, access.key, {}, &Contents::value_type::first);
       const bool listed = place != scratch_.end() && place->first == access.key;
-      if (listed ? place->second == access.value : is_zero(access.value)) continue;
+      if (listed ? place->second == access.value : is_initial(access.value)) continue;
       if (!access.writes) return linear::no_state;
       changed = true;
       if (!listed) {
         scratch_.emplace(place, access.key, access.value);
-      } else if (is_zero(access.value)) {
+      } else if (is_initial(access.value)) {
         scratch_.erase(place);
       } else {
         place->second = access.value;
@@ -115,13 +119,16 @@ class Registers {
     for (const auto& [key, value] : std::span(contents).first(std::min(contents.size(), most_shown)))
       shown.push_back(values_.show(key) + " " + values_.show(value));
     if (contents.size() > most_shown) shown.emplace_back("...");
-    return contents.empty() ? "all 0" : "{" + joined(shown, ", ") + "}";
+    return contents.empty() ? "all " + (initial_ ? values_.show(*initial_) : "0")
+                            : "{" + joined(shown, ", ") + "}";
   }
 
  private:
-  using Contents = std::vector<std::pair<Value, Value>>;  // sorted, without the keys that hold 0
+  using Contents =
+      std::vector<std::pair<Value, Value>>;  // sorted, without the keys that hold the initial value
 
-  [[nodiscard]] bool is_zero(Value value) const {
+  [[nodiscard]] bool is_initial(Value value) const {
+    if (initial_) return value == *initial_;
     return values_.kind(value) == Values::Kind::integer && values_.text(value) == "0";
   }
 
@@ -133,6 +140,7 @@ class Registers {
   }
 
   const Values& values_;
+  std::optional<Value> initial_;
   linear::Budget& budget_;
   std::map<Transaction, std::int32_t> codes_;
   std::vector<const Transaction*> transactions_;
@@ -141,10 +149,11 @@ class Registers {
   Contents scratch_;
 };
 
-Object object_of(const History& history, const Part& part, linear::Budget& budget) {
-  const auto registers = std::make_shared<Registers>(history.values, budget);
+Object object_of(const History& history, const Part& part, std::optional<Value> initial,
+                 linear::Budget& budget) {
+  const auto registers = std::make_shared<Registers>(history.values, initial, budget);
   const auto action_of = [&](const Call& call) {
-    return registers->action_of(transaction_of(history, call));
+    return registers->action_of(transaction_of(history, call, initial));
   };
   return {{[registers](State state, std::int32_t code) { return registers->step(state, code); }},
           operations_of(history, part, budget, action_of),
@@ -153,25 +162,26 @@ Object object_of(const History& history, const Part& part, linear::Budget& budge
 
 }  // namespace
 
-bool txn_observes(const History& history, const Call& call) {
-  return !std::ranges::all_of(transaction_of(history, call), &Access::writes);
+bool txn_observes(const History& history, const Call& call, std::optional<Value> initial) {
+  return !std::ranges::all_of(transaction_of(history, call, initial), &Access::writes);
 }
 
-Reading as_multi_register(const History& history, linear::Budget& budget) {
+Reading as_multi_register(const History& history, std::optional<Value> initial, linear::Budget& budget) {
   Groups groups;
   for (const Call& call : history.calls) {
     budget.spend();
-    const Transaction transaction = transaction_of(history, call);
+    const Transaction transaction = transaction_of(history, call, initial);
     if (call.outcome == Outcome::fail) continue;
     for (const Access& access : transaction) groups.join(access.key, transaction.front().key);
   }
   std::vector<Part> parts = split(history, budget, [&](const Call& call) {
-    const Transaction transaction = transaction_of(history, call);
+    const Transaction transaction = transaction_of(history, call, initial);
     return transaction.empty() ? Value::nil : groups.leader(transaction.front().key);
   });
   for (Part& part : parts) part.name.clear();  // its states name their keys
-  return {std::move(parts),
-          [&history, &budget](const Part& part, bool) { return object_of(history, part, budget); }};
+  return {std::move(parts), [&history, &budget, initial](const Part& part, bool) {
+            return object_of(history, part, initial, budget);
+          }};
 }
 
 }  // namespace lockstep::jepsen

@@ -9,6 +9,7 @@
 
 #include "base/typed.hpp"
 #include "history/source.hpp"
+#include "jepsen/number.hpp"
 
 namespace lockstep::jepsen {
 namespace {
@@ -168,6 +169,11 @@ Value Parser::atom(bool keep) {
 
 Value Parser::number(std::string_view word, bool keep) {
   if (word[0] == '+') word.remove_prefix(1);
+  if (json_ && keep) {
+    const std::optional<std::string> plain = plain_number(word);
+    if (!plain) unexpected(word, "a number");
+    return values_.atom(contains(*plain, '.') ? Kind::word : Kind::integer, *plain);
+  }
   const std::string_view whole = word.ends_with('N') && !json_ ? word.substr(0, word.size() - 1) : word;
   if (std::ranges::all_of(whole.substr(1), is_digit))
     return keep ? values_.atom(Kind::integer, whole == "-0" ? "0" : whole) : Value::nil;

@@ -56,4 +56,21 @@ void read(TextSource& source, History& history) {
   if (source.cut_off() && history.cut_off.empty()) history.cut_off = fmt::format("line {}", line);
 }
 
+std::optional<Value> read_value(std::string_view text, History& history) {
+  Parser parser(history.format == Format::json ? Syntax::json : Syntax::edn, history.values);
+  try {
+    parser.start(text, true);
+    const Value value = parser.value();
+    // EDN would take it for a symbol, but more likely the shell has taken a string's quotes.
+    const std::string_view word = history.values.text(value);
+    const bool bare_name = history.values.kind(value) == Values::Kind::word && word != "true" &&
+                           word != "false" && std::isalpha(static_cast<unsigned char>(word.front())) != 0;
+    return bare_name || parser.peek() ? std::nullopt : std::optional(value);
+  } catch (const BadLine&) {
+    return std::nullopt;
+  } catch (const Parser::EndOfText&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace lockstep::jepsen

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "jepsen/reader.hpp"
 #include "recheck/jepsen_witness.hpp"
@@ -14,8 +15,17 @@ using jepsen::Judgement;
 using jepsen::ModelName;
 using linear::Answer;
 
-Judgement read_and_judge(TextSource& source, History& history, ModelName model, linear::Budget& budget,
-                         Duration time_limit) {
+jepsen::Start start_of(const JepsenModel& model, History& history) {
+  if (!model.initial_value) return {.total = model.total_amount};
+  if (const auto value = jepsen::read_value(*model.initial_value, history)) return {.value = value};
+  const bool json = history.format == jepsen::Format::json;
+  throw InputError(fmt::format(
+      R"(--initial-value {}: write one value in {}, as the history does, such as 0, {} or '"text"')",
+      *model.initial_value, json ? "JSON" : "EDN", json ? "null" : "nil"));
+}
+
+Judgement read_and_judge(TextSource& source, History& history, const JepsenModel& model, jepsen::Start& start,
+                         linear::Budget& budget, Duration time_limit) {
   const auto unknown = [&](std::string_view cause) {
     return Judgement{Answer::unknown,
                      fmt::format("{} before the search, with {} read, up to {}", cause,
@@ -24,8 +34,9 @@ Judgement read_and_judge(TextSource& source, History& history, ModelName model, 
   try {
     budget.restart_clock(never);
     jepsen::read(source, history);
+    start = start_of(model, history);
     budget.restart_clock(time_limit);
-    return jepsen::judge(history, model, budget);
+    return jepsen::judge(history, model.name, budget, start);
   } catch (const linear::OutOfBudget& limit) {
     return unknown(limit.what());
   } catch (const std::bad_alloc&) {
@@ -33,22 +44,24 @@ Judgement read_and_judge(TextSource& source, History& history, ModelName model, 
   }
 }
 
-bool only_writes(const History& history) {
+bool only_writes(const History& history, const jepsen::Start& start) {
   return std::ranges::none_of(history.calls, [&](const jepsen::Call& call) {
     const std::string_view f = history.values.name(call.f);
     if (call.outcome != Outcome::ok) return false;
-    return f == "txn" ? txn_observes(history, call) : f != "write" && f != "put" && f != "append";
+    return f == "txn" ? txn_observes(history, call, start.value)
+                      : f != "write" && f != "put" && f != "append";
   });
 }
 
 // Why a history without a violation proves nothing.
-std::vector<std::string> doubts_of(const History& history, const Judgement& judgement, const Tally& tally) {
+std::vector<std::string> doubts_of(const History& history, const jepsen::Start& start,
+                                   const Judgement& judgement, const Tally& tally) {
   std::vector<std::string> doubts;
   if (judgement.answer == Answer::unknown) {
     doubts.push_back(judgement.summary);
   } else if (tally.calls(Outcome::ok) == 0) {
     doubts.emplace_back(history.calls.empty() ? "the history has no calls" : "no call succeeded");
-  } else if (judgement.answer != Answer::violated && only_writes(history)) {
+  } else if (judgement.answer != Answer::violated && only_writes(history, start)) {
     doubts.emplace_back("only writes succeeded, and those fit any order");
   }
   if (!history.cut_off.empty())
@@ -59,22 +72,23 @@ std::vector<std::string> doubts_of(const History& history, const Judgement& judg
 
 }  // namespace
 
-RunReport check_jepsen_history(TextSource& source, ModelName model, linear::Limits limits) {
+RunReport check_jepsen_history(TextSource& source, const JepsenModel& model, linear::Limits limits) {
   const auto began = std::chrono::steady_clock::now();
   linear::Budget budget(limits);
   History history(source.name(), budget);
-  const Judgement judgement = read_and_judge(source, history, model, budget, limits.time);
+  jepsen::Start start;
+  const Judgement judgement = read_and_judge(source, history, model, start, budget, limits.time);
 
   RunReport report{.scenario = source.name(),
-                   .recipe = std::string(name_of(model)),
+                   .recipe = std::string(name_of(model.name)),
                    .mode = "jepsen",
                    .server = "unknown",
                    .trials = 1,
                    .elapsed = std::chrono::steady_clock::now() - began};
   for (const jepsen::Call& call : history.calls) ++report.tally.by_outcome.at(number(call.outcome));
   CheckReport& check = report.checks.emplace_back(
-      CheckReport{.name = model == ModelName::bank ? "bank" : "linearizable", .required = true});
-  const std::vector<std::string> doubts = doubts_of(history, judgement, report.tally);
+      CheckReport{.name = model.name == ModelName::bank ? "bank" : "linearizable", .required = true});
+  const std::vector<std::string> doubts = doubts_of(history, start, judgement, report.tally);
   if (judgement.answer == Answer::violated) {
     report.verdict = Verdict::fail;
     report.notes = doubts;

@@ -6,6 +6,7 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  lockstep::jepsen::read_and_judge("INFO  jepsen.core - Run\n" + std::string(data, data + size));
+  lockstep::jepsen::read_and_judge("INFO  jepsen.util - :nemesis :info :start nil\n" +
+                                   std::string(data, data + size));
   return 0;
 }

@@ -18,9 +18,10 @@ struct Loaded {
   History history{"h", budget};
 };
 
-inline Judgement checked(std::string text, ModelName model = ModelName::cas_register) {
+inline Judgement checked(std::string text, ModelName model = ModelName::cas_register,
+                         const Start& start = {}) {
   Loaded loaded(std::move(text));
-  return judge(loaded.history, model, loaded.budget);
+  return judge(loaded.history, model, loaded.budget, start);
 }
 
 inline std::string complaint(std::string text, ModelName model = ModelName::cas_register) {
@@ -36,6 +37,12 @@ inline std::string entry(int process, const std::string& type, const std::string
                          const std::string& value) {
   return "{:process " + std::to_string(process) + ", :type :" + type + ", :f :" + f + ", :value " + value +
          "}\n";
+}
+
+inline std::string json_call(const std::string& f, const std::string& value, const std::string& result = "") {
+  const std::string rest = R"(", "process": 0, "f": ")" + f + R"(", "value": )";
+  return R"({"type": "invoke)" + rest + value + "}\n" + R"({"type": "ok)" + rest +
+         (result.empty() ? value : result) + "}\n";
 }
 
 // A call that overlaps no other.

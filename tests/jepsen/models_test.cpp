@@ -65,9 +65,9 @@ TEST(JepsenModels, ATransactionIsAtomic) {
   EXPECT_THAT(reading("[[:read :x 1] [:read :y 0]]").possible, ElementsAre("all 0", "{:x 1, :y 1}"));
 }
 
-TEST(JepsenModels, ABanksReadsKeepTheFirstOnesAccountsAndTotal) {
+TEST(JepsenModels, ABanksReadsKeepTheFirstOnesTotal) {
   const auto second = [](const std::string& balances) {
-    return checked(call(0, "read", "nil", "{0 7, 1 3}") + call(1, "transfer", "{:from 0}") +
+    return checked(call(0, "read", "nil", "{0 7, 1 3}") + call(1, "transfer", "{:from 1, :to 5, :amount 3}") +
                        call(0, "read", "nil", balances),
                    ModelName::bank);
   };
@@ -75,10 +75,59 @@ TEST(JepsenModels, ABanksReadsKeepTheFirstOnesAccountsAndTotal) {
   EXPECT_THAT(second("{0 7, 1 4}").summary,
               HasSubstr("has a total of 11, but the first read (line 2) has 10."));
   EXPECT_THAT(second("{0 11, 1 -1}").summary, HasSubstr("has a negative balance, -1, in the account 1."));
-  EXPECT_THAT(second("{0 7, 2 3}").summary, HasSubstr("has other accounts"));
+  EXPECT_THAT(second("{0 7, 2 3}").summary, HasSubstr("has money in the account 2, which neither"));
+  for (const char* without_empty_accounts : {"{0 10}", "{0 7, 5 3}", "{0 7, 1 3, 2 0}"})
+    EXPECT_EQ(second(without_empty_accounts).answer, Answer::linearizable);
+  EXPECT_THAT(second("{0 7}").summary, HasSubstr("has a total of 7"));
   EXPECT_THAT(second("{0 10, 1 nil}").summary, HasSubstr("has no balance for the account 1."));
   EXPECT_EQ(checked(call(1, "transfer", "{}"), ModelName::bank).answer, Answer::unknown);
   EXPECT_EQ(checked(call(0, "read", "nil", "{0 7}"), ModelName::bank).answer, Answer::unknown);
+}
+
+TEST(JepsenModels, ABankInJsonHasItsAccountsAsTextAndAsNumbers) {
+  const std::string start = json_call("read", "null", R"({"0": 10.0})") +
+                            json_call("transfer", R"({"from": 0, "to": 1.0, "amount": 3.0})");
+  EXPECT_EQ(checked(start + json_call("read", "null", R"({"0": 7, "1": 3.0})"), ModelName::bank).answer,
+            Answer::linearizable);
+  EXPECT_EQ(checked(start + json_call("read", "null", R"({"0": 7, "2": 3.0})"), ModelName::bank).answer,
+            Answer::violated);
+}
+
+TEST(JepsenModels, AGivenTotalHoldsForTheFirstReadToo) {
+  const std::string read = call(0, "read", "nil", "{0 7, 1 3}");
+  EXPECT_EQ(checked(read, ModelName::bank, {.total = 10}).answer, Answer::linearizable);
+  EXPECT_THAT(checked(read + read, ModelName::bank, {.total = 11}).summary,
+              HasSubstr("(line 1 to 2) has a total of 10, but the bank has 11."));
+}
+
+Judgement checked_from(const char* initial, std::string text, ModelName model = ModelName::cas_register) {
+  Loaded loaded(std::move(text));
+  return judge(loaded.history, model, loaded.budget, {.value = read_value(initial, loaded.history)});
+}
+
+TEST(JepsenModels, ARegisterStartsWithTheGivenValue) {
+  const auto read = [](const char* value) { return call(0, "read", "nil", value); };
+  EXPECT_EQ(checked_from("0", read("0") + call(0, "cas", "[0 1]") + read("1")).answer, Answer::linearizable);
+  EXPECT_EQ(checked_from("0", call(0, "write", "1") + call(0, "write", "0") + read("0")).answer,
+            Answer::linearizable);
+  EXPECT_EQ(checked_from("0", call(0, "write", "nil") + read("nil")).answer, Answer::linearizable);
+  EXPECT_EQ(
+      checked_from("0", call(0, "read", "[1 nil]", "[1 0]") + call(0, "read", "[2 nil]", "[2 0]")).answer,
+      Answer::linearizable);
+  EXPECT_THAT(checked_from("0", read("nil")).summary, HasSubstr("Possible while it ran: 0."));
+  EXPECT_THAT(checked_from("0", call(0, "write", "nil") + read("0")).summary,
+              HasSubstr("Possible while it ran: nil."));
+  EXPECT_EQ(checked_from("0", call(0, "write", "1") + read("0")).answer, Answer::violated);
+}
+
+TEST(JepsenModels, EachKeyOfAMultiRegisterStartsWithTheGivenValue) {
+  const auto answer = [](const char* initial, const char* transaction) {
+    return checked_from(initial, call(0, "txn", transaction), ModelName::multi_register).answer;
+  };
+  EXPECT_EQ(answer("5", "[[:r :x 5] [:w :x 0] [:r :x 0] [:r :y 5]]"), Answer::linearizable);
+  EXPECT_EQ(answer("5", "[[:r :x 0]]"), Answer::violated);
+  EXPECT_EQ(answer("nil", "[[:r :x nil]]"), Answer::linearizable);
+  EXPECT_EQ(answer("nil", "[[:w :x 1] [:r :x nil]]"), Answer::violated);
 }
 
 TEST(JepsenModels, HonestHistoriesPassAndAPlantedFaultIsFound) {

@@ -65,6 +65,38 @@ TEST(JepsenReader, EqualValuesAreEqualHoweverTheyAreWritten) {
   EXPECT_EQ(answer("18446744073709551617", "1"), "violated");
 }
 
+TEST(JepsenReader, JsonHasOneKindOfNumberAndEdnHasTwo) {
+  const auto equal = [](const std::string& written, const std::string& seen) {
+    return checked(json_call("write", written) + json_call("read", "null", seen)).answer ==
+           linear::Answer::linearizable;
+  };
+  for (const auto& [one, other] :
+       std::vector<std::pair<std::string, std::string>>{{"1", "1.0"},
+                                                        {"100", "1E+2"},
+                                                        {"1", "10e-1"},
+                                                        {"0", "-0.0"},
+                                                        {"0", "0e5"},
+                                                        {"-1.5", "-1.50"},
+                                                        {"0.015", "1.5e-2"},
+                                                        {R"([1, {"a": [2]}])", R"([1.0, {"a": [2.00]}])"}})
+    EXPECT_TRUE(equal(one, other)) << other;
+  for (const auto& [one, other] :
+       std::vector<std::pair<std::string, std::string>>{{"1", "10.0"},
+                                                        {"1", "-1.0"},
+                                                        {"1", "0.1"},
+                                                        {"1", "1.0000000000000000001"},
+                                                        {"1.0", R"("1")"},
+                                                        {"9007199254740993", "9007199254740992.0"}})
+    EXPECT_FALSE(equal(one, other)) << other;
+  for (const char* number : {"1.", "1e", "1.2.3", "1/2", "1e999999999"})
+    EXPECT_THAT(complaint(json_call("write", number)), HasSubstr("where a number is due"));
+  EXPECT_EQ(calls_of(R"({"process": 3.0, "type": "invoke", "f": "write", "value": 2.50})"),
+            "3 write 2.5 info \n");
+  EXPECT_EQ(checked(json_call("write", "[1, 5]") + json_call("read", "[1.0, null]", "[1.0, 5]")).answer,
+            linear::Answer::linearizable);
+  EXPECT_EQ(checked(call(0, "write", "1") + call(0, "read", "nil", "1.0")).answer, linear::Answer::violated);
+}
+
 TEST(JepsenReader, ACutAnywhereInsideABracketIsNoticed) {
   for (const std::string& text : {edn, json_array()}) {
     for (std::size_t size = text.find('[') + 1; size < text.size(); ++size)

@@ -176,6 +176,26 @@ TEST_F(Check, AJepsenHistoryPassesOnlyIfItIsWholeAndDecided) {
   EXPECT_EQ(checked()["checks"]["linearizable"]["result"], "unknown");
 }
 
+TEST_F(Check, FlagsSayHowAJepsenModelStarts) {
+  const std::string register_read = "0 :invoke :read nil\n0 :ok :read -1\n";
+  const std::string bank_read = "0 :invoke :read nil\n0 :ok :read {0 7}\n";
+  EXPECT_EQ(check_text(register_read, {"--model", "cas-register", "--initial-value", "-1"}).status, 0);
+  EXPECT_EQ(check_text(register_read, {"--model", "cas-register", "--initial-value", "\"-1\""}).status, 1);
+  EXPECT_EQ(check_text(bank_read, {"--model", "bank", "--total-amount", "7"}).status, 0);
+  EXPECT_EQ(check_text(bank_read, {"--model", "bank", "--total-amount", "8"}).status, 1);
+  for (const auto& [flags, cause] : std::vector<std::pair<Words, std::string>>{
+           {{"--model", "cas-register", "--initial-value", "text"}, "write one value in EDN"},
+           {{"--model", "cas-register", "--initial-value", "1 2"}, "write one value in EDN"},
+           {{"--model", "mutex", "--initial-value", "0"}, "only for --model cas-register"},
+           {{"--initial-value", "0"}, "only for --model cas-register"},
+           {{"--model", "cas-register", "--total-amount", "7"}, "only for --model bank"},
+           {{"--model", "bank", "--total-amount", "7.5"}, "write a whole number"}}) {
+    const Ran ran = check_text(register_read, flags);
+    EXPECT_EQ(ran.status, 2);
+    EXPECT_THAT(ran.err, HasSubstr(cause));
+  }
+}
+
 // A zstd frame without an end, of lines of 128 Ki times the filler.
 std::string bomb_of(char filler) {
   std::string bomb("\x28\xb5\x2f\xfd\x00\x38", 6);
