@@ -6,20 +6,15 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "base/sudden_exit.hpp"
 
 namespace lockstep {
 
-InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()) {
-  std::error_code ignored;
-  may_wait_ = std::filesystem::is_other(path, ignored);
-  const ExitOnSignal guard(may_wait_);
-  file_ = {std::fopen(path.c_str(), "rbe"), std::fclose};
+InputFile::InputFile(const std::filesystem::path& path)
+    : name_(path.string()), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
   if (!file_) refuse();
 }
 
 std::size_t InputFile::read(std::span<char> block) {
-  const ExitOnSignal guard(may_wait_);
   const std::size_t size = std::fread(block.data(), 1, block.size(), file_.get());
   if (std::ferror(file_.get()) != 0) refuse();
   return size;

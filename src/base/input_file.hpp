@@ -8,8 +8,7 @@
 
 namespace lockstep {
 
-// The bytes of a file or a pipe. Throws InputError, naming the file. A signal that comes while it waits for a
-// pipe ends the program.
+// The bytes of a file or a pipe. Throws InputError, naming the file.
 class InputFile {
  public:
   // The standard input.
@@ -23,7 +22,6 @@ class InputFile {
   [[noreturn]] void refuse() const;
 
   std::string name_ = "standard input";
-  bool may_wait_ = true;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{stdin, [](std::FILE*) { return 0; }};
 };
 

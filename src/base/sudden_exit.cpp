@@ -1,11 +1,11 @@
 #include "base/sudden_exit.hpp"
 
 #include <cstdio>
+#include <tuple>
 #include <utility>
 
+#include <poll.h>
 #include <unistd.h>
-
-#include "base/interrupt.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,8 +15,6 @@ std::string last_words;
 void say(std::string_view message) {
   std::fprintf(stderr, "lockstep: %.*s\n", static_cast<int>(message.size()), message.data());
 }
-
-void exit_as_interrupted(int signal) { exit_suddenly("interrupted", 128 + signal); }
 
 }  // namespace
 
@@ -34,26 +32,26 @@ void exit_suddenly(std::string_view message, int status) {
   _exit(status);
 }
 
+void exit_from_signal_handler(std::string_view text, bool with_last_words, int status) {
+  // Unless a pipe that nobody reads would keep us waiting.
+  pollfd log{.fd = STDERR_FILENO, .events = POLLOUT};
+  if (poll(&log, 1, 0) <= 0) _exit(status);
+  const auto put = [](std::string_view part) {
+    std::ignore = write(STDERR_FILENO, part.data(), part.size());
+  };
+  put(text);
+  if (with_last_words && !last_words.empty()) {
+    put("lockstep: ");
+    put(last_words);
+    put("\n");
+  }
+  _exit(status);
+}
+
 void exit_for_lack_of_memory() {
   constexpr int environment_error = 4;
   exit_suddenly("out of memory; raise the limit (`ulimit -v`), or give a run fewer --jobs or clients",
                 environment_error);
-}
-
-ExitOnSignal::ExitOnSignal(bool enabled) {
-  if (!enabled) return;
-  struct sigaction action{};
-  action.sa_handler = exit_as_interrupted;
-  sigfillset(&action.sa_mask);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    sigaction(signal, nullptr, &earlier_[signal]);
-    if (earlier_[signal].sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
-  }
-  if (interrupt_signal() != 0) exit_as_interrupted(interrupt_signal());
-}
-
-ExitOnSignal::~ExitOnSignal() {
-  for (const auto& [signal, action] : earlier_) sigaction(signal, &action, nullptr);
 }
 
 }  // namespace lockstep

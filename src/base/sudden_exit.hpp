@@ -1,7 +1,5 @@
 #pragma once
 
-#include <csignal>
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -13,20 +11,9 @@ void set_last_words(std::string words);
 // Ends the process from where nothing can be thrown, and allocates nothing. As after SIGKILL, the guardians
 // end the servers and adapters.
 [[noreturn]] void exit_suddenly(std::string_view message, int status);
+// The text is written as it is.
+[[noreturn]] void exit_from_signal_handler(std::string_view text, bool with_last_words, int status);
 
 [[noreturn]] void exit_for_lack_of_memory();
-
-// While it lives, SIGINT, SIGTERM and SIGHUP end the process at once. For a call that may block for ever, and
-// so would never look at a signal that is only noted.
-class ExitOnSignal {
- public:
-  explicit ExitOnSignal(bool enabled);
-  ExitOnSignal(const ExitOnSignal&) = delete;
-  ExitOnSignal& operator=(const ExitOnSignal&) = delete;
-  ~ExitOnSignal();
-
- private:
-  std::map<int, struct sigaction> earlier_;
-};
 
 }  // namespace lockstep

@@ -78,6 +78,7 @@ void show(const Report& report, const fs::path& folder, const Pen& pen) {
 
 // The files come first, since the terminal's reader may keep us waiting.
 void deliver(const Report& report, const OutFolder::Forms& forms, OutFolder& out) {
+  promise_orderly_end();
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
   try {
     out.commit(forms);

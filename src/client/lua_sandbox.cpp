@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/interrupt.hpp"
 #include "base/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
@@ -83,7 +84,7 @@ void LuaSandbox::count_instructions(lua_State* thread, lua_Debug* /*where*/) {
   lua_getallocf(thread, &sandbox);
   auto& self = *static_cast<LuaSandbox*>(sandbox);
   self.budget_ -= instructions_per_count;
-  if (self.budget_ > 0) return;
+  if (self.budget_ > 0 && !interrupt_overdue()) return;
   // From now on every instruction raises, so a pcall gains nothing.
   lua_sethook(thread, count_instructions, LUA_MASKCOUNT, 1);
   lua_pushliteral(thread, "out of instructions");
@@ -166,6 +167,7 @@ LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
     limited_ = false;
     // Whatever the recipe made of it, it is not to blame.
     if (starved_) throw std::bad_alloc();
+    stop_if_overdue();
     budget_ -= instructions_per_request;
     if (budget_ <= 0) {
       throw mistake(thread,

@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 
+#include "base/text.hpp"
 #include "fault/outage.hpp"
 #include "redis/deployment.hpp"
 #include "world/keyspace.hpp"
@@ -13,20 +14,55 @@ constexpr int picks = 6;
 constexpr std::size_t enough_in_real_time = 200;
 constexpr std::ptrdiff_t fewest_asked = 16;
 
-constexpr const char* keep_mortal = R"(
+// Asked only where there is a choice, so that other recipes' trials and replay files do not depend on it.
+constexpr Topic kind_of_victim{"ttl-victim", Nature::input};
+
+// Lists {key} for each key with a TTL, and {key, field} for each hash field with one. A server or a login
+// without HPTTL has no such fields. With ARGV[2], a large hash costs only one page of HSCAN.
+constexpr const char* list_mortal = R"(
+  if ARGV[1] ~= "0" then redis.call("SELECT", ARGV[1]) end
   local mortal = {}
   for _, key in ipairs(KEYS) do
-    if redis.call("PTTL", key) > 0 then mortal[#mortal + 1] = key end
+    if redis.call("PTTL", key) > 0 then mortal[#mortal + 1] = {key} end
+    if redis.pcall("TYPE", key).ok == "hash" and redis.pcall("HPTTL", key, "FIELDS", 1, "")[1] then
+      local cursor = "0"
+      repeat
+        local page = redis.pcall("HSCAN", key, cursor, "COUNT", 200)
+        if page.err then break end
+        cursor = page[1]
+        for index = 1, #page[2], 2 do
+          local field = page[2][index]
+          if redis.call("HPTTL", key, "FIELDS", 1, field)[1] > 0 then mortal[#mortal + 1] = {key, field} end
+        end
+      until cursor == "0" or ARGV[2]
+    end
   end
   return mortal)";
 
 constexpr const char* expire_now = R"(
-  if redis.call("PTTL", KEYS[1]) < 0 then return 0 end
-  return redis.call("PEXPIREAT", KEYS[1], 1))";
+  if ARGV[1] ~= "0" then redis.call("SELECT", ARGV[1]) end
+  if not ARGV[2] then return redis.call("PTTL", KEYS[1]) < 0 and 0 or redis.call("PEXPIREAT", KEYS[1], 1) end
+  if (redis.pcall("HPTTL", KEYS[1], "FIELDS", 1, ARGV[2])[1] or -1) < 0 then return 0 end
+  return redis.call("HPEXPIREAT", KEYS[1], 1, "FIELDS", 1, ARGV[2])[1] == 2 and 1 or 0)";
 
-redis::Command script_on(const char* script, const std::vector<std::string>& keys) {
+struct Mortal {
+  int database = 0;
+  std::string key;
+  std::optional<std::string> field;
+};
+
+// What has a TTL, in the order in which the strike counts through it.
+struct Mortals {
+  std::vector<Mortal> keys;    // of database 0
+  std::vector<Mortal> others;  // hash fields, and keys of other databases
+};
+
+redis::Command script_on(const char* script, const std::vector<std::string>& keys, int database,
+                         const std::optional<std::string>& argument) {
   redis::Command command = {"EVAL", script, std::to_string(keys.size())};
   command.insert(command.end(), keys.begin(), keys.end());
+  command.push_back(std::to_string(database));
+  if (argument) command.push_back(*argument);
   return command;
 }
 
@@ -39,11 +75,13 @@ bool is_part_of(const std::string& name, const std::string& key) {
   return false;
 }
 
-// The keys of the workload that a recipe keeps in this key. If its name does not tell, it may be any.
-std::vector<Key> owners_of(const std::string& key, const Rules& rules) {
+// The keys of the workload that a recipe keeps in this key or field. If the names do not tell, it may be any.
+std::vector<Key> owners_of(const Mortal& mortal, const Rules& rules) {
   std::vector<Key> owners;
   for (std::size_t index = 0; index < rules.keys.size(); ++index) {
-    if (is_part_of(rules.keys[index], key)) owners.push_back(static_cast<Key>(index));
+    const std::string& name = rules.keys[index];
+    if (is_part_of(name, mortal.key) || is_part_of(name, mortal.field.value_or("")))
+      owners.push_back(static_cast<Key>(index));
   }
   return owners;
 }
@@ -63,13 +101,13 @@ void add_workload_keys(const Strike& strike, int node, std::vector<std::string>&
 }
 
 // In the order in which the strike counts through them.
-Task<std::vector<std::string>> candidates_of(const Strike* strike, std::vector<int> nodes) {
+Task<std::vector<std::string>> candidates_of(const Strike* strike, std::vector<int> nodes, int database) {
   World& world = strike->stage.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
   const std::string pattern = strike->spec.key.value_or("*");
   std::vector<std::string> keys;
   for (const int node : nodes) {
-    std::vector<std::string> own = co_await scan_keys(&world, node, pattern, enough);
+    std::vector<std::string> own = co_await scan_keys(&world, node, pattern, enough, database);
     add_workload_keys(*strike, node, own);
     std::ranges::move(own, std::back_inserter(keys));
   }
@@ -84,34 +122,70 @@ Task<std::vector<std::string>> candidates_of(const Strike* strike, std::vector<i
   co_return keys;
 }
 
-Task<> expire_one(const Strike* strike) {
-  World& world = strike->stage.world;
-  // Of independent nodes, only one loses the key. In a cluster the key aimed at may be on any.
-  const Fleet& fleet = world.fleet();
-  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
-  const auto node_of = [&](const std::string& key) {
-    return fleet.clustered() ? fleet.node_for(key) : nodes.front();
-  };
-  const std::vector<std::string> keys = co_await candidates_of(strike, nodes);
+// Of independent nodes, only one loses the key. In a cluster the key aimed at may be on any.
+int node_of(const Fleet& fleet, const std::vector<int>& nodes, const std::string& key) {
+  return fleet.clustered() ? fleet.node_for(key) : nodes.front();
+}
 
-  // Asking for every key's TTL would cost far more than listing them did.
-  const auto pick = static_cast<std::size_t>(strike->variant / 2);
-  std::vector<redis::Reply> mortal;
-  for (auto next = keys.begin(); next != keys.end() && mortal.size() <= pick;) {
+void add_listed(const redis::Reply& listed, int database, bool backwards, Mortals& mortals) {
+  const auto first_field = std::ssize(mortals.others);
+  for (const redis::Reply& entry : listed.elements) {
+    Mortal mortal{database, entry.elements.at(0).text};
+    if (entry.elements.size() > 1) mortal.field = entry.elements[1].text;
+    (database == 0 && !mortal.field ? mortals.keys : mortals.others).push_back(std::move(mortal));
+  }
+  // The order of a hash's fields differs from one server process to the next.
+  for (auto first = mortals.others.begin() + first_field; first != mortals.others.end();) {
+    const auto end = std::find_if(first, mortals.others.end(),
+                                  [&](const Mortal& mortal) { return mortal.key != first->key; });
+    std::ranges::sort(first, end, {}, &Mortal::field);
+    if (backwards) std::reverse(first, end);
+    first = end;
+  }
+}
+
+// Asking for every key's TTL would cost far more than listing them did, so it stops when the pick is covered.
+Task<> find_mortals(const Strike* strike, std::vector<int> nodes, int database, Mortals* mortals) {
+  World& world = strike->stage.world;
+  const std::vector<std::string> keys = co_await candidates_of(strike, nodes, database);
+  const std::vector<Mortal>& wanted = database == 0 ? mortals->keys : mortals->others;
+  std::optional<std::string> briefly;
+  if (!world.simulated()) briefly = "briefly";
+  for (auto next = keys.begin(); next != keys.end() && std::ssize(wanted) <= strike->variant / 2;) {
     const auto first = next;
     next += std::min(keys.end() - next, fewest_asked + (next - keys.begin()));
-    for (const std::vector<std::string>& group : by_slot(fleet, std::vector(first, next))) {
-      const redis::Reply kept = co_await world.control(script_on(keep_mortal, group), node_of(group.front()));
-      mortal.insert(mortal.end(), kept.elements.begin(), kept.elements.end());
+    for (const std::vector<std::string>& group : by_slot(world.fleet(), std::vector(first, next))) {
+      const redis::Reply listed = co_await world.control(script_on(list_mortal, group, database, briefly),
+                                                         node_of(world.fleet(), nodes, group.front()));
+      add_listed(listed, database, strike->variant % 2 != 0, *mortals);
     }
   }
-  if (mortal.empty() || strike->stage.calm()) co_return;
+}
 
-  const std::vector<std::string> victims(1, mortal[pick % mortal.size()].text);
-  const int node = node_of(victims.front());
-  strike->begin_on(owners_of(victims.front(), strike->stage.rules),
-                   victims.front() + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
-  const redis::Reply expired = co_await world.control(script_on(expire_now, victims), node);
+std::string describe(const Mortal& mortal) {
+  return (mortal.field ? "field " + printable(*mortal.field) + " of " : "") + mortal.key +
+         (mortal.database == 0 ? "" : " in database " + std::to_string(mortal.database));
+}
+
+Task<> expire_one(const Strike* strike) {
+  Stage& stage = strike->stage;
+  const Fleet& fleet = stage.world.fleet();
+  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
+  Mortals mortals;
+  const std::vector<int> databases = co_await databases_in_use(&stage.world, nodes.front());
+  for (const int database : databases) co_await find_mortals(strike, nodes, database, &mortals);
+  if ((mortals.keys.empty() && mortals.others.empty()) || stage.calm()) co_return;
+
+  const bool other = mortals.keys.empty() ||
+                     (!mortals.others.empty() && stage.chooser.pick(strike->label, kind_of_victim, 2) == 1);
+  const std::vector<Mortal>& among = other ? mortals.others : mortals.keys;
+  const Mortal& victim = among[static_cast<std::size_t>(strike->variant / 2) % among.size()];
+  const int node = node_of(fleet, nodes, victim.key);
+  strike->begin_on(owners_of(victim, stage.rules),
+                   describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
+  const std::vector<std::string> keys(1, victim.key);
+  const redis::Reply expired =
+      co_await stage.world.control(script_on(expire_now, keys, victim.database, victim.field), node);
   strike->end(expired.integer != 1);
 }
 
@@ -129,7 +203,8 @@ Task<> expire(Strike strike) {
 FaultKind ttl_expiry() {
   return {
       .name = "ttl-expiry",
-      .summary = "A key that has a TTL expires now, early, as by eviction or a step of the server's clock",
+      .summary =
+          "A key or hash field that has a TTL expires now, as by eviction or a step of the server's clock",
       .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
       .picks_key = true,
       .variants = picks,

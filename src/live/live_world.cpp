@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/interrupt.hpp"
 #include "live/pulse.hpp"
 #include "redis/commands.hpp"
 
@@ -100,13 +101,15 @@ class LiveWorld final : public World {
 
   void run(const bool& done) override {
     while (!done) {
+      // The pulse wakes the loop often enough.
+      stop_if_overdue();
       const Time start = now();
       agenda.set_time(start);
       if (start >= pulse_.due()) pulse_.beat();
       // Replies come before timers, so that a stall of our own does not pass for a timeout.
       switchboard_.exchange(origin_ + std::min(agenda.next_due(), pulse_.due()));
       const Time batch = now();
-      while (!done && agenda.next_due() <= batch) agenda.run_next(batch);
+      while (!done && agenda.next_due() <= batch && !interrupt_overdue()) agenda.run_next(batch);
     }
   }
 

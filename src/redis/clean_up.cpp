@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/command_guard.hpp"
 
@@ -52,6 +53,9 @@ void remove_or_warn(std::string_view what, const Endpoint& node, Duration patien
       if (remove(socket)) return;
     } catch (const Unresponsive& error) {
       cause = error.what();
+      break;
+    } catch (const Interrupted&) {
+      cause = "it did not answer in the time that an interrupt leaves";
       break;
     } catch (const std::exception& error) {
       cause = error.what();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/clean_up.hpp"
 #include "redis/command_guard.hpp"
@@ -131,6 +132,8 @@ class ExternalServer final : public Deployment {
         return cluster_primaries(socket, nodes()[node], nodes());
       } catch (const EnvironmentError&) {
         continue;
+      } catch (const Interrupted&) {
+        break;
       }
     }
     return {nodes().begin(), nodes().begin() + essential_nodes()};

@@ -29,7 +29,6 @@ constexpr rlim_t files_of_its_own = 32;
 constexpr rlim_t most_memory_growth = rlim_t{2} << 30U;
 // How long a server whose connections have broken may take to die.
 constexpr Duration time_to_die = 2s;
-constexpr Duration slow_start = 1s;
 constexpr const char* remedy =
     "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
     "a redis-server or valkey-server";
@@ -56,7 +55,6 @@ Command command_line(const ServerOptions& options, const fs::path& folder) {
       {"loglevel", "warning"},
       {"save", ""},
       {"appendonly", "no"},
-      {"databases", "4"},  // FLUSHALL visits each
       {"maxclients", clients},
       {"tcp-backlog", clients},  // of the Unix socket too
       {"timeout", "0"},
@@ -140,8 +138,6 @@ struct Server::State {
   }
 
   std::optional<std::string> launch(const fs::path& folder, const Command& words) {
-    // A run that ends in order may still start servers, so only a signal during a long first start ends it.
-    const bool may_stop = interrupt_signal() == 0 && !first_process;
     try {
       process = std::make_unique<GuardedProcess>(
           GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
@@ -149,11 +145,10 @@ struct Server::State {
       const bool scarce = error.code().value() == EAGAIN || error.code().value() == ENOMEM;
       fail("cannot be run: " + error.code().message(), scarce ? remedy_for_scarcity : remedy);
     }
-    const auto started = std::chrono::steady_clock::now();
-    const auto deadline = started + options.patience;
+    const auto deadline = std::chrono::steady_clock::now() + options.patience;
     while (!greet(deadline - std::chrono::steady_clock::now())) {
       if (auto ending = process->ending(2ms)) return ending;
-      if (may_stop && std::chrono::steady_clock::now() - started > slow_start) stop_if_interrupted();
+      stop_if_overdue();
       if (std::chrono::steady_clock::now() < deadline) continue;
       fail(fmt::format("did not answer within {}", show_duration(options.patience)),
            fmt::format("A wrapper script must pass its arguments on. {}", remedy));

@@ -9,10 +9,27 @@
 #include <sys/time.h>
 #include <sys/un.h>
 
+#include "base/interrupt.hpp"
 #include "redis/stream.hpp"
 
 namespace lockstep::redis {
 namespace {
+
+// A wait is made of naps, between which it looks for an interrupt.
+constexpr Duration longest_nap = std::chrono::milliseconds(500);
+
+Duration nap_for(Duration patience) { return std::min(patience, longest_nap); }
+
+// Repeats a system call while it times out, for `patience` in all. Even after an interrupt each wait gets one
+// nap, so that a server that answers can still be cleaned up.
+template <typename Call>
+auto patiently(Duration patience, Call call) {
+  for (Duration left = patience;; left -= longest_nap) {
+    const auto result = uninterrupted(call);
+    if (result >= 0 || errno != EAGAIN || left <= longest_nap) return result;
+    stop_if_overdue();
+  }
+}
 
 // The kernel keeps the deadline, which spares a poll() before each read.
 void limit_waits(const Descriptor& socket, Duration patience) {
@@ -48,9 +65,10 @@ Socket::Socket(const std::string& path, Duration patience)
   if (path.size() >= sizeof address.sun_path)
     throw EnvironmentError(fmt::format("the path {} is too long for a socket", path));
   path.copy(address.sun_path, path.size());
-  limit_waits(descriptor_, patience);
+  limit_waits(descriptor_, nap_for(patience));
   const auto* generic = reinterpret_cast<const sockaddr*>(&address);
-  if (uninterrupted([&] { return connect(descriptor_.number(), generic, sizeof address); }) == 0) return;
+  if (patiently(patience_, [&] { return connect(descriptor_.number(), generic, sizeof address); }) == 0)
+    return;
   if (errno == EAGAIN) give_up(patience_);
   throw Disconnected(fmt::format("cannot connect to {}: {}", path, error_text()));
 }
@@ -107,8 +125,8 @@ void Socket::flush() {
     return;
   }
   for (std::string_view rest = outgoing_; !rest.empty();) {
-    const ssize_t sent =
-        uninterrupted([&] { return ::send(descriptor_.number(), rest.data(), rest.size(), MSG_NOSIGNAL); });
+    const ssize_t sent = patiently(
+        patience_, [&] { return ::send(descriptor_.number(), rest.data(), rest.size(), MSG_NOSIGNAL); });
     if (sent < 0 && errno == EAGAIN) give_up(patience_);
     if (sent < 0) report_break();
     rest.remove_prefix(static_cast<std::size_t>(sent));
@@ -122,8 +140,9 @@ bool Socket::receive(int flags) {
     if (size > 0) parser_.feed({block.data(), size});
     return size > 0;
   }
+  const Duration patience = flags == MSG_DONTWAIT ? Duration::zero() : patience_;
   const ssize_t size =
-      uninterrupted([&] { return recv(descriptor_.number(), block.data(), block.size(), flags); });
+      patiently(patience, [&] { return recv(descriptor_.number(), block.data(), block.size(), flags); });
   if (size == 0) throw Disconnected("the server closed the connection");
   if (size < 0 && errno == EAGAIN) return false;
   if (size < 0) report_break();
@@ -156,8 +175,13 @@ std::size_t Socket::read_stream(std::span<char> room, bool may_wait) {
 void Socket::await_stream(bool wrote) const {
   pollfd wanted{.fd = stream_->descriptor(), .events = POLLIN};
   if (stream_->waits_to_send(wrote)) wanted.events = POLLOUT;
-  const auto limit_ms = static_cast<int>(std::clamp<std::int64_t>(whole_ms(patience_), 1, INT32_MAX));
-  if (uninterrupted([&] { return ::poll(&wanted, 1, limit_ms); }) == 0) give_up(patience_);
+  const auto nap_ms = static_cast<int>(std::max<std::int64_t>(whole_ms(nap_for(patience_)), 1));
+  const auto nap = [&] {
+    const int ready = ::poll(&wanted, 1, nap_ms);
+    if (ready == 0) errno = EAGAIN;
+    return ready == 0 ? -1 : ready;
+  };
+  if (patiently(patience_, nap) < 0 && errno == EAGAIN) give_up(patience_);
 }
 
 }  // namespace lockstep::redis

@@ -25,7 +25,7 @@ class Unresponsive : public EnvironmentError {
 
 class Stream;
 
-// A blocking connection. Every member may throw Disconnected.
+// A blocking connection. Every member may throw Disconnected, and Interrupted if the server keeps it waiting.
 class Socket {
  public:
   explicit Socket(const std::string& path, Duration patience = std::chrono::seconds(10));

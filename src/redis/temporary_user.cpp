@@ -94,14 +94,17 @@ TemporaryUser::TemporaryUser(const Admission& admission)
     : members_(admission.members),
       name_(std::string(name_stem) + admission.run_id),
       password_(random_password()) {
-  for (std::size_t node = 0; node < members_.nodes.size(); ++node) {
-    try {
-      create_on(node, admission);
-    } catch (const EnvironmentError&) {
-      if (node >= members_.primaries) continue;
-      remove();
-      throw;
+  try {
+    for (std::size_t node = 0; node < members_.nodes.size(); ++node) {
+      try {
+        create_on(node, admission);
+      } catch (const EnvironmentError&) {
+        if (node < members_.primaries) throw;
+      }
     }
+  } catch (...) {
+    remove();
+    throw;
   }
 }
 

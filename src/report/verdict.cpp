@@ -83,7 +83,9 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
     }
     failed = failed || check.fails();
   }
-  for (const GateReport& gate : report.gates) {
+  for (GateReport& gate : report.gates) {
+    // A rate, a share or a percentile of the whole run may have been within its bound.
+    if (report.interrupted && gate.result == Result::violated) gate.result = Result::unknown;
     if (gate.result != Result::held)
       report.reasons.push_back(fmt::format("gate {}: {}", gate.name, gate.summary));
     failed = failed || gate.result == Result::violated;

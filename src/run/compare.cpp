@@ -19,8 +19,10 @@ bool has_no_victim(Assignment assignment) {
   const FaultSpec listed = plan.faults.front();
   if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
   plan.faults = {{.kind = listed.kind, .chance = 1}};
-  if (plan.settings.mode == Mode::live)
-    return play_live(assignment, {.on_time = [](Time) {}}).landed.at(0) == 0;
+  if (plan.settings.mode == Mode::live) {
+    const Played played = play_live(assignment, {.on_time = [](Time) {}});
+    return played.landed.at(0) == 0 && !played.tally.interrupted;
+  }
   Player player(assignment);
   for (std::int64_t trial = 0; trial < trials; ++trial) {
     SearchChooser chooser(plan, trial, Techniques::none());
@@ -86,7 +88,6 @@ Report compare(const ComparePlan& plan, const RunOptions& options, const Runner&
   if (options.history == Keeping::some) under_load.history = Keeping::none;
   try {
     for (const Bout& bout : plan.bouts) {
-      stop_if_interrupted();
       runner(bout.assignment, bout.column ? options : under_load, report);
       Contender& contender = comparison.contenders.at(bout.contender);
       if (bout.column) {

@@ -1,5 +1,6 @@
 #include "run/live_trial.hpp"
 
+#include "base/interrupt.hpp"
 #include "live/live_world.hpp"
 #include "redis/topologies.hpp"
 #include "run/cast.hpp"
@@ -12,8 +13,19 @@ namespace {
 
 // On the user's server, the plan moves under a prefix of its own.
 std::unique_ptr<redis::Deployment> deploy_for(const Assignment& assignment, Plan& plan) {
-  return assignment.external ? deploy_external(*assignment.external, plan)
-                             : redis::deploy(assignment.server_program, plan.settings.layout);
+  if (!assignment.external) return redis::deploy(assignment.server_program, plan.settings.layout);
+  promise_orderly_end();
+  return deploy_external(*assignment.external, plan);
+}
+
+// The note is not worth a wait after an interrupt, nor the loss of the report.
+void add_note_on_clock(World& world, Played& played) {
+  try {
+    stop_if_interrupted();
+    if (const auto note = note_on_clock(world)) played.notes.push_back(*note);
+  } catch (const Interrupted&) {
+    return;
+  }
 }
 
 }  // namespace
@@ -41,8 +53,7 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   Played played = recorder.finish();
   played.landed = std::move(landed);
   cast.annotate(played);
-  if (const auto note = assignment.external ? note_on_clock(*world) : std::nullopt)
-    played.notes.push_back(*note);
+  if (assignment.external) add_note_on_clock(*world, played);
   std::ranges::move(world->deployment()->notes(), std::back_inserter(played.notes));
   return played;
 }

@@ -1,5 +1,6 @@
 #include "run/player.hpp"
 
+#include "base/interrupt.hpp"
 #include "fault/injector.hpp"
 #include "history/digest.hpp"
 #include "sim/sim_world.hpp"
@@ -55,6 +56,10 @@ std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan
   Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
     play_trial(stage, plan.settings, subject);
+  } catch (const Interrupted&) {
+    // In `live` the one trial is all there is, so it is judged as far as it got, with its calls left open.
+    if (world.simulated()) throw;
+    stage.record(Process::harness, Interruption{});
   } catch (const InputError& error) {
     // The server and the protocol do not know whose command they choked on.
     const std::string& file = subject.traits().file;

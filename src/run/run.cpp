@@ -37,6 +37,7 @@ class Run {
         report_(std::move(report)) {}
 
   RunReport perform() {
+    promise_orderly_end();
     const bool live = plan_.settings.mode == Mode::live;
     if (options_.history != Keeping::none) {
       report_.history =
@@ -46,8 +47,8 @@ class Run {
     try {
       play();
     } catch (const Interrupted&) {
-      // A further server was still starting. What has been found must not be lost with it.
-      if (evidence().trials == 0 && !totals_.failed()) throw;
+      // A live run had not begun. In `sim` the trial at hand is dropped, and those before it count.
+      if (live && !totals_.failed()) throw;
       note_interruption();
     }
     report_.elapsed = Clock::now() - start_;
@@ -77,6 +78,7 @@ class Run {
   }
 
   void play_regression(const Regression& regression) {
+    stop_if_interrupted();
     const Assignment recorded{regression.plan, assignment_.files, assignment_.server_program};
     Scripted chooser(regression.decisions);
     const auto played = std::make_shared<Played>(Player(recorded).play(regression.trial, chooser));
@@ -157,7 +159,7 @@ class Run {
       history_->leave_out(played);
     }
     if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
-    examiner_.consider(*played, report_);
+    if (interrupt_signal() == 0) examiner_.consider(*played, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
@@ -212,6 +214,7 @@ std::uint64_t identity_of(const Assignment& assignment) {
 }  // namespace
 
 void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report) {
+  stop_if_interrupted();
   const Plan& plan = assignment.plan;
   RunReport own{.scenario = plan.scenario,
                 .recipe = plan.recipe,

@@ -67,7 +67,7 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
     try {
       smallest = workers.next().value();
     } catch (const Interrupted&) {
-      break;  // its server was still starting
+      break;
     }
     if (smallest.events.empty() && interrupt_signal() != 0) continue;
     if (smallest.events.empty()) {

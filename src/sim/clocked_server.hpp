@@ -2,14 +2,16 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "redis/resp.hpp"
 #include "redis/server.hpp"
 
 namespace lockstep {
 
-// A private server whose wall clock stands still until it is set, and which expires keys only when they are
-// looked at.
+// A private server whose wall clock stands still until it is set. It expires keys and hash fields when they
+// are looked at, and on LOCKSTEP.EXPIRE.
 class ClockedServer {
  public:
   // Proves with a short TTL that the clock is obeyed. If not, throws EnvironmentError, suggesting --mode
@@ -19,8 +21,13 @@ class ClockedServer {
   ClockedServer& operator=(const ClockedServer&) = delete;
   ~ClockedServer();
 
-  // One store to shared memory. The clock may be set back.
+  // It only writes to shared memory. The clock may be set back.
   void set_clock(std::chrono::microseconds since_epoch);
+  // The time to set for the next LOCKSTEP.EXPIRE. It is within a microsecond of the whole millisecond at
+  // which something may expire.
+  [[nodiscard]] std::optional<std::chrono::microseconds> next_expiry() const;
+  // Throws EnvironmentError unless this reply to TIME shows the clock as it is set.
+  void verify_time(const redis::Reply& time) const;
   [[nodiscard]] const redis::Server& server() const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include "redis/commands.hpp"
@@ -9,6 +10,22 @@
 namespace lockstep {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+// Under any module, these versions leave the client in the database that it copied to. After MOVE the module
+// undoes that, but after COPY it cannot know where the client was.
+void refuse_copy_between_databases(const redis::ServerInfo& server, const redis::Command& copy) {
+  const bool affected = server.product == "valkey" && server.version >= std::array{8, 1, 0} &&
+                        server.version < std::array{9, 1, 2};
+  // Only REPLACE makes four words.
+  if (!affected || copy.size() <= 4) return;
+  throw EnvironmentError(
+      fmt::format("in sim, {} cannot run COPY with DB; pass another server with --server, or use --mode live",
+                  server.text()));
+}
+
+}  // namespace
 
 class SimLink final : public Link {
  public:
@@ -56,6 +73,8 @@ class SimLink final : public Link {
     if (!socket_) return;
     const std::string name = redis::command_name(command);
     node_.functions_loaded_ |= name == "FUNCTION";
+    if (name == "COPY") refuse_copy_between_databases(node_.server().info(), command);
+    node_.configured_ |= name == "CONFIG";
     node_.scripts_loaded_ |= name == "SCRIPT" || redis::runs_script(name);
     std::optional<Duration> block_time;
     if (!in_transaction()) block_time = redis::block_time(command);
@@ -125,9 +144,10 @@ SimNode::SimNode(const std::string& program, const Time& now)
 std::vector<redis::Command> SimNode::forgetting(bool data_too) {
   std::vector<redis::Command> commands;
   // Inside a transaction, Redis 8 does not hand the flush to another thread and wait for it.
-  if (data_too) commands = {{"MULTI"}, {"FLUSHALL"}, {"EXEC"}};
+  if (data_too) commands = {{"MULTI"}, {"FLUSHALL"}, {"EXEC"}, {"LOCKSTEP.FORGET"}};
   if (data_too && functions_loaded_) commands.push_back({"FUNCTION", "FLUSH"});
   if (std::exchange(scripts_loaded_, false)) commands.push_back({"SCRIPT", "FLUSH"});
+  if (std::exchange(configured_, false)) commands.push_back({"CONFIG", "SET", "notify-keyspace-events", ""});
   return commands;
 }
 
@@ -138,7 +158,8 @@ void SimNode::reset(int seed) {
   std::vector<redis::Command> commands = forgetting(true);
   functions_loaded_ = false;
   commands.push_back({"EVAL", "math.randomseed(ARGV[1])", "0", std::to_string(seed)});
-  ask(commands);
+  commands.push_back({"TIME"});
+  clocked_.verify_time(ask(commands).back());
 }
 
 void SimNode::look_for_timeouts() {
@@ -153,6 +174,16 @@ Time SimNode::next_block_timeout() const {
   Time first = never;
   for (const SimLink* link : listeners_) first = std::min(first, link->block_timeout);
   return first;
+}
+
+std::optional<std::chrono::milliseconds> SimNode::next_expiry() const {
+  const auto time = clocked_.next_expiry();
+  return time ? std::optional(std::chrono::round<std::chrono::milliseconds>(*time)) : std::nullopt;
+}
+
+void SimNode::expire() {
+  set_clock(clocked_.next_expiry().value());
+  order({"LOCKSTEP.EXPIRE"});
 }
 
 // The server must have noticed a closed connection before it runs anything that could be served to it.

@@ -23,9 +23,13 @@ class SimNode {
   // When the server may next give up on a blocked command.
   [[nodiscard]] Time next_block_timeout() const;
   void look_for_timeouts();
+  // When, since the epoch, a key or a hash field may next expire.
+  [[nodiscard]] std::optional<std::chrono::milliseconds> next_expiry() const;
+  // Expires what is due then, and delivers the notifications. The clock must be set again afterwards.
+  void expire();
 
   // A new process would take as long as a thousand commands, so the same one loses what a restart loses:
-  // connections, scripts, and all data or what was written since the checkpoint.
+  // connections, scripts, notification settings, and all data or what was written since the checkpoint.
   void checkpoint();
   void kill();
   void revive(Persistence persistence);
@@ -53,6 +57,7 @@ class SimNode {
   bool listener_left_ = false;
   bool scripts_loaded_ = true;
   bool functions_loaded_ = false;
+  bool configured_ = false;
   bool down_ = false;
 };
 

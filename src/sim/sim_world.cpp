@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "base/interrupt.hpp"
 #include "sim/sim_node.hpp"
 
 namespace lockstep {
@@ -53,17 +54,21 @@ class SimWorld final : public World {
 
   void run(const bool& done) override {
     while (!done) {
+      stop_if_overdue();
       const Time due = agenda.next_due();
       Time timeout = never;
       for (const auto& node : fleet_.servers) timeout = std::min(timeout, node->next_block_timeout());
       assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");
-      advance(std::max(now_, std::min(due, timeout)));
-      if (due < timeout) {
+      const auto [expiry, expiring] = next_expiry();
+      advance(std::max(now_, std::min({due, timeout, expiry})));
+      if (timeout <= std::min(due, expiry)) {
+        // Before anything else at this instant, since a server may notice the timeout at any real moment.
+        for (const auto& node : fleet_.servers) node->look_for_timeouts();
+      } else if (expiry <= due) {
+        expiring->expire();
+      } else {
         agenda.run_next(now_);
-        continue;
       }
-      // Before anything else at this instant, since a server may notice the timeout at any real moment.
-      for (const auto& node : fleet_.servers) node->look_for_timeouts();
     }
   }
 
@@ -80,6 +85,17 @@ class SimWorld final : public World {
   }
 
  private:
+  // Of nodes with the same time, the first.
+  [[nodiscard]] std::pair<Time, SimNode*> next_expiry() const {
+    std::pair<Time, SimNode*> first{never, nullptr};
+    for (const auto& node : fleet_.servers) {
+      const auto since_epoch = node->next_expiry();
+      const Time time = since_epoch ? *since_epoch - std::chrono::milliseconds(epoch_ms_) : never;
+      if (time < first.first) first = {time, node.get()};
+    }
+    return first;
+  }
+
   void advance(Time time) {
     now_ = time;
     agenda.set_time(time);

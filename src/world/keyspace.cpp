@@ -1,6 +1,7 @@
 #include "world/keyspace.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include "redis/command_guard.hpp"
@@ -10,7 +11,8 @@
 
 namespace lockstep {
 
-Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough) {
+Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough,
+                                         int database) {
   std::vector<std::string> keys;
   const std::string own = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
   // On the user's server the run's keys are those that hold its prefix; a library may put its own in front.
@@ -20,15 +22,33 @@ Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pat
   constexpr int pages_of_a_glance = 16;
   int pages_left = own.empty() || enough == SIZE_MAX ? INT32_MAX : pages_of_a_glance;
   redis::Command scan = {"SCAN", "0", "MATCH", std::move(pattern), "COUNT", "500"};
+  // In a script, since SELECT would change the connection for others who use it meanwhile.
+  constexpr const char* elsewhere = "redis.call('SELECT', ARGV[1]) return redis.call(unpack(ARGV, 2))";
+  if (database != 0) scan.insert(scan.begin(), {"EVAL", elsewhere, "0", std::to_string(database)});
+  std::string& cursor = *std::next(std::ranges::find(scan, "SCAN"));
   do {
     redis::Reply page = co_await world->control(scan, node);
     if (page.elements.size() != 2) throw EnvironmentError("the server refused SCAN: " + redis::show(page));
-    scan[1] = page.elements[0].text;
+    cursor = page.elements[0].text;
     for (redis::Reply& key : page.elements[1].elements) keys.push_back(std::move(key.text));
-  } while (scan[1] != "0" && keys.size() < enough && --pages_left > 0);
+  } while (cursor != "0" && keys.size() < enough && --pages_left > 0);
   std::ranges::sort(keys);
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   co_return keys;
+}
+
+Task<std::vector<int>> databases_in_use(World* world, int node) {
+  static const redis::Command question = {"INFO", "keyspace"};
+  std::vector<int> databases(1, 0);
+  if (world->deployment() != nullptr && !world->deployment()->key_prefix().empty()) co_return databases;
+  const redis::Reply info = co_await world->control(question, node);
+  // Lines such as "db5:keys=1,expires=0".
+  for (auto at = info.text.find("\ndb"); at != std::string::npos; at = info.text.find("\ndb", at + 1)) {
+    int database = 0;
+    std::from_chars(&info.text[at + 3], std::to_address(info.text.end()), database);
+    if (database != 0) databases.push_back(database);
+  }
+  co_return databases;
 }
 
 std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<std::string> keys) {

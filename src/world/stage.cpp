@@ -51,7 +51,11 @@ void Stage::spawn(Task<> task) { start(std::move(task), false); }
 
 void Stage::run(Task<> main) {
   start(std::move(main), true);
-  world.run(done_);
+  try {
+    world.run(done_);
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
   drop_coroutines();
   if (error_) std::rethrow_exception(error_);
 }

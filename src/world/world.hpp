@@ -40,7 +40,7 @@ class World {
 
   // Empties the server and sets the time to 0. `span` is the workload's time scale.
   virtual void begin_trial(Chooser& chooser, Duration span) = 0;
-  // Resumes coroutines as they fall due, until `done`.
+  // Resumes coroutines as they fall due, until `done`. Throws Interrupted when an interrupt is overdue.
   virtual void run(const bool& done) = 0;
 
   [[nodiscard]] virtual Time now() const = 0;

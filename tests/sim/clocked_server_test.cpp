@@ -48,7 +48,7 @@ TEST_F(ClockedServerTest, AKeyLivesThroughItsLastMillisecond) {
   EXPECT_EQ(ask({"GET", "k"}), "nil");
 }
 
-TEST_F(ClockedServerTest, AKeyExpiresOnlyWhenLookedAt) {
+TEST_F(ClockedServerTest, TheServersOwnTimerExpiresNothing) {
   ask({"SET", "k", "v", "PX", "1"});
   clocked.set_clock(start + 1h);
   let_timers_run();
@@ -76,6 +76,28 @@ TEST_F(ClockedServerTest, EachServerHasItsOwnClock) {
   EXPECT_EQ(ask({"TIME"}), R"(["1600000000", "0"])");
 }
 
+// Valkey 9.1 takes the processor's counter wherever there is a steady one, and then reads the clock seldom.
+TEST(EveryServerClock, ShowsEachStepAtOnceAndThenStandsStill) {
+  ClockedServer clocked("redis-server");
+  redis::Socket socket(clocked.server().socket_path());
+  const std::vector<redis::Command> burst(5, {"TIME"});
+  for (int step = 0; step < 2000; ++step) {
+    const int micros = step * 7919 % 1'000'000;  // back as well as forth
+    clocked.set_clock(start + std::chrono::microseconds(micros));
+    socket.send_all(burst);
+    for (std::size_t left = burst.size(); left > 0; --left)
+      ASSERT_EQ(show(socket.read()), R"(["1600000000", ")" + std::to_string(micros) + R"("])");
+  }
+}
+
+TEST_F(ClockedServerTest, ATimeThatIsOffByAMicrosecondIsRefused) {
+  const redis::Reply time = socket.call({"TIME"});
+  clocked.verify_time(time);
+  clocked.set_clock(start + 1us);
+  EXPECT_THAT([&] { clocked.verify_time(time); },
+              ThrowsMessage<EnvironmentError>(HasSubstr("virtual clock")));
+}
+
 TEST(ClockedServerWrapper, PassesTheClockOn) {
   const ScratchFolder folder;
   ClockedServer clocked(folder.script("exec 3>/dev/null 4>&3 5>&3 6>&3 7>&3; redis-server \"$@\""));
@@ -83,11 +105,13 @@ TEST(ClockedServerWrapper, PassesTheClockOn) {
   EXPECT_EQ(show(redis::Socket(clocked.server().socket_path()).call({"TIME"})), R"(["1600000000", "0"])");
 }
 
-TEST(ClockedServerWrapper, ThatDropsThePreloadIsRefused) {
-  const ScratchFolder folder;
-  const std::string wrapper = folder.script("unset LD_PRELOAD; exec redis-server \"$@\"");
-  EXPECT_THAT([&] { const ClockedServer clocked(wrapper); },
-              ThrowsMessage<EnvironmentError>(AllOf(HasSubstr("virtual clock"), HasSubstr("--mode live"))));
+TEST(EveryServerClock, AWrapperThatLosesTheClockIsRefused) {
+  for (const std::string loss : {"unset LD_PRELOAD", "unset LOCKSTEP_CLOCK"}) {
+    const ScratchFolder folder;
+    const std::string wrapper = folder.script(loss + "; exec redis-server \"$@\"");
+    EXPECT_THAT([&] { const ClockedServer clocked(wrapper); },
+                ThrowsMessage<EnvironmentError>(AllOf(HasSubstr("virtual clock"), HasSubstr("--mode live"))));
+  }
 }
 
 TEST(ClockedServerWrapper, ThatForbidsDebugIsRefused) {
