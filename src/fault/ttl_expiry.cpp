@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "fault/outage.hpp"
+#include "redis/command_guard.hpp"
 #include "redis/deployment.hpp"
 #include "world/keyspace.hpp"
 
@@ -39,11 +40,25 @@ constexpr const char* list_mortal = R"(
   end
   return mortal)";
 
-constexpr const char* expire_now = R"(
+// The start of each script below.
+constexpr std::string_view read_ttl = R"(
   if ARGV[1] ~= "0" then redis.call("SELECT", ARGV[1]) end
-  if not ARGV[2] then return redis.call("PTTL", KEYS[1]) < 0 and 0 or redis.call("PEXPIREAT", KEYS[1], 1) end
-  if (redis.pcall("HPTTL", KEYS[1], "FIELDS", 1, ARGV[2])[1] or -1) < 0 then return 0 end
-  return redis.call("HPEXPIREAT", KEYS[1], 1, "FIELDS", 1, ARGV[2])[1] == 2 and 1 or 0)";
+  local key, field = KEYS[1], ARGV[2]
+  local ttl = field and (redis.pcall("HPTTL", key, "FIELDS", 1, field)[1] or -1) or redis.call("PTTL", key))";
+
+constexpr const char* expire_now = R"(
+  if ttl < 0 then return 0 end
+  if not field then return redis.call("PEXPIREAT", key, 1) end
+  return redis.call("HPEXPIREAT", key, 1, "FIELDS", 1, field)[1] == 2 and 1 or 0)";
+
+constexpr const char* expire_soon = R"(
+  if ttl < 1 then return 0 end
+  return field and redis.call("HPEXPIRE", key, 1, "FIELDS", 1, field)[1] or redis.call("PEXPIRE", key, 1))";
+constexpr Duration soon = std::chrono::milliseconds(2);
+
+// A server removes what has expired when it is looked at.
+constexpr const char* look_at = R"(
+  return field and redis.pcall("HEXISTS", key, field) or 0)";
 
 struct Mortal {
   int database = 0;
@@ -57,7 +72,7 @@ struct Mortals {
   std::vector<Mortal> others;  // hash fields, and keys of other databases
 };
 
-redis::Command script_on(const char* script, const std::vector<std::string>& keys, int database,
+redis::Command script_on(const std::string& script, const std::vector<std::string>& keys, int database,
                          const std::optional<std::string>& argument) {
   redis::Command command = {"EVAL", script, std::to_string(keys.size())};
   command.insert(command.end(), keys.begin(), keys.end());
@@ -167,6 +182,32 @@ std::string describe(const Mortal& mortal) {
          (mortal.database == 0 ? "" : " in database " + std::to_string(mortal.database));
 }
 
+// Whether a client may be waiting for a keyspace notification. The user's server gets no CONFIG.
+Task<bool> may_be_heard(World* world, int node) {
+  const std::string prefix = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
+  redis::Command question = {"CONFIG", "GET", "notify-keyspace-events"};
+  if (!prefix.empty()) question = {"PUBSUB", "CHANNELS", "__keyspace@*" + redis::glob_escaped(prefix) + "*"};
+  const redis::Reply answer = co_await world->control(question, node);
+  co_return !answer.elements.empty() && !answer.elements.back().text.empty();
+}
+
+// A deadline in the past takes effect at once, but is published as `del`. So where that could be heard, the
+// victim gets one more millisecond, and really expires.
+Task<bool> end_life(Stage* stage, const Mortal* victim, int node, bool heard) {
+  const auto run = [=](const char* script) {
+    const std::vector<std::string> keys(1, victim->key);
+    return stage->world.control(
+        script_on(std::string(read_ttl) + script, keys, victim->database, victim->field), node);
+  };
+  const redis::Reply changed = co_await run(heard ? expire_soon : expire_now);
+  if (changed.integer != 1) co_return false;
+  if (heard) {
+    co_await stage->sleep(soon);
+    co_await run(look_at);
+  }
+  co_return true;
+}
+
 Task<> expire_one(const Strike* strike) {
   Stage& stage = strike->stage;
   const Fleet& fleet = stage.world.fleet();
@@ -181,12 +222,11 @@ Task<> expire_one(const Strike* strike) {
   const std::vector<Mortal>& among = other ? mortals.others : mortals.keys;
   const Mortal& victim = among[static_cast<std::size_t>(strike->variant / 2) % among.size()];
   const int node = node_of(fleet, nodes, victim.key);
+  const bool heard = co_await may_be_heard(&stage.world, node);
   strike->begin_on(owners_of(victim, stage.rules),
                    describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
-  const std::vector<std::string> keys(1, victim.key);
-  const redis::Reply expired =
-      co_await stage.world.control(script_on(expire_now, keys, victim.database, victim.field), node);
-  strike->end(expired.integer != 1);
+  const bool expired = co_await end_life(&stage, &victim, node, heard);
+  strike->end(!expired);
 }
 
 Task<> expire(Strike strike) {

@@ -5,6 +5,7 @@
 #include "base/interrupt.hpp"
 #include "live/pulse.hpp"
 #include "redis/commands.hpp"
+#include "redis/permissions.hpp"
 
 namespace lockstep {
 namespace {
@@ -35,11 +36,23 @@ class LiveLink final : public Link, private Line::Receiver {
       accept(std::move(*reply));
       return;
     }
-    wire_->send(command);
+    const std::optional<redis::Command> substitute = fleet_.deployment.substitute(command, node_);
+    wire_->send(substitute ? *substitute : command);
     if (needs_marker()) wire_->send({"PING"});
   }
 
+  // Few recipes look at each result of EXEC, and a denial that nobody has seen is not caught.
+  void raise_denial_in(redis::Reply& results) const {
+    const auto denial = std::ranges::find_if(results.elements, [](const redis::Reply& result) {
+      return result.is_error() && redis::is_denial(result.text);
+    });
+    if (denial != results.elements.end() && awaits_reply() && redis::command_name(*command_) == "EXEC" &&
+        !fleet_.deployment.key_prefix().empty())
+      results = redis::Reply(*denial);
+  }
+
   void on_frame(redis::Reply frame) override {
+    raise_denial_in(frame);
     if (frame.is_error())
       fleet_.deployment.heed(awaits_reply() ? *command_ : redis::Command{""}, frame, node_);
     accept(std::move(frame));

@@ -127,11 +127,15 @@ void Relay::take_request(std::string_view frame) {
   flight->node = route_.node;
   flight->connection = weak_from_this();
   const bool rewritten = remove_credentials(*flight) || frame.front() != '*';
-  if (!flight->own_reply) flight->own_reply = wings_.world.deployment()->intercept(flight->command);
+  redis::Deployment& deployment = *wings_.world.deployment();
+  if (!flight->own_reply) flight->own_reply = deployment.intercept(flight->command);
+  const std::optional<redis::Command> substitute = flight->own_reply
+                                                       ? stand_in_for(*flight->own_reply)
+                                                       : deployment.substitute(flight->command, route_.node);
   tap_.arrived(flight);
   Parcel& parcel = requests_.waiting.emplace_back(Parcel{.flight = flight});
-  if (flight->own_reply) {
-    redis::encode(stand_in_for(*flight->own_reply), parcel.bytes);
+  if (substitute) {
+    redis::encode(*substitute, parcel.bytes);
   } else if (rewritten) {
     redis::encode(flight->command, parcel.bytes);
   } else {

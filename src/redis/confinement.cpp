@@ -1,5 +1,7 @@
 #include "redis/confinement.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -141,11 +143,10 @@ class Exposure {
 
 // For an administrator to run, on every node.
 std::string acl_line(const Access& access, const Stem& stem, const Identity& identity) {
-  const std::string pattern = acl_pattern(stem.text.empty() ? std::string(own_namespace) : stem.text);
+  const std::string pattern = acl_pattern(stem.text);
   std::string line = fmt::format(
       "ACL SETUSER lockstep reset on >PASSWORD ~{0} resetchannels &{0} +@all -@dangerous -select -move -copy "
-      "+info "
-      "+restore",
+      "-randomkey +info +restore",
       pattern);
   if (access.host.database != 0) line += fmt::format(" +select|{}", access.host.database);
   // Before 7.0 all of CLUSTER counts as dangerous.
@@ -173,7 +174,9 @@ Confinement confinement_for(const Access& access, const Stem& stem, const Admiss
 
 }  // namespace
 
-Admission admit(const Access& access, const Stem& stem) {
+Admission admit(const Access& access, Stem stem) {
+  // Twelve digits alone would not tell a run's keys from others that hold a UUID.
+  if (stem.text.empty()) stem.text = own_namespace;
   const Endpoint& host = access.host;
   Socket seed(reach(host));
   Admission admission{.identity = identify(seed, host), .run_id = random_digits(run_id_digits)};

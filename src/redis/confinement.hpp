@@ -36,6 +36,6 @@ struct Admission {
 
 // It changes nothing on the server. Throws InputError, with the ACL to ask for, if nothing would protect
 // other people's keys, and EnvironmentError if the run could not remove its own.
-Admission admit(const Access& access, const Stem& stem);
+Admission admit(const Access& access, Stem stem);
 
 }  // namespace lockstep::redis

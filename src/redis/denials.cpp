@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/command_guard.hpp"
 #include "redis/commands.hpp"
@@ -52,6 +53,8 @@ std::vector<std::string> Denials::by_server() const {
     std::vector<std::string> logged = user_->denials();
     return logged.empty() ? in_replies_ : logged;
   } catch (const EnvironmentError&) {
+    return in_replies_;
+  } catch (const Interrupted&) {
     return in_replies_;
   }
 }

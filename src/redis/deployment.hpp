@@ -36,6 +36,8 @@ class Deployment {
   [[nodiscard]] virtual Endpoint for_clients(Endpoint node) const { return node; }
   // For each command of the code under test: the reply to give it, if it must not be sent.
   virtual std::optional<Reply> intercept(const Command& /*command*/) { return std::nullopt; }
+  // For a command that is not intercepted: another to send to the node in its place, with the same reply.
+  virtual std::optional<Command> substitute(const Command& /*command*/, int /*node*/) { return std::nullopt; }
   // For an error in reply to such a command: throws EnvironmentError if the server is at fault, since a check
   // would blame the code.
   virtual void heed(const Command& command, const Reply& error, int node);

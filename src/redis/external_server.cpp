@@ -1,5 +1,7 @@
 #include "redis/external_server.hpp"
 
+#include <map>
+
 #include <fmt/format.h>
 
 #include "base/interrupt.hpp"
@@ -75,12 +77,24 @@ class ExternalServer final : public Deployment {
     if (const auto objection = objection_to(command, admission_.prefix))
       return denials_.deny(command, *objection);
     if (name == "FUNCTION") libraries_.adopt(command.back(), admission_.members, recipe_);
-    // An ACL cannot look at SCAN's pattern, and knows a subscription's only letter for letter.
-    if (user_ && name == "SCAN") user_->grant("+scan");
+    // An ACL knows a subscription's pattern only letter for letter.
     for (std::size_t at = 1; user_ && name == "PSUBSCRIBE" && at < command.size(); ++at) {
       if (keeps_to(command[at], admission_.prefix)) user_->grant("&" + command[at]);
     }
     return std::nullopt;
+  }
+
+  // An ACL cannot look at SCAN's pattern, so a user who had SCAN could list everybody's keys from a script.
+  // The login scans instead. A script gives the page back, which keeps its place in a pipeline or
+  // transaction.
+  std::optional<Command> substitute(const Command& command, int node) override {
+    if (!user_ || command_name(command) != "SCAN") return std::nullopt;
+    Reply page = call_as_login(command, node);
+    if (page.is_error()) return Command{"EVAL", "return redis.error_reply(ARGV[1])", "0", page.text};
+    Command echo = {"EVAL", "local cursor = table.remove(ARGV, 1) return {cursor, ARGV}", "0",
+                    page.elements.at(0).text};
+    for (Reply& key : page.elements.at(1).elements) echo.push_back(std::move(key.text));
+    return echo;
   }
 
   void heed(const Command& command, const Reply& error, int node) override {
@@ -124,6 +138,17 @@ class ExternalServer final : public Deployment {
     cannot_use(nodes().front(), fmt::format("it refused a command of {}: {}", recipe_, cause));
   }
 
+  Reply call_as_login(const Command& command, int node) {
+    std::unique_ptr<Socket>& socket = login_sockets_[node];
+    try {
+      if (socket) return socket->call(command);
+    } catch (const Disconnected&) {
+      socket.reset();  // as by the server's idle timeout
+    }
+    socket = std::make_unique<Socket>(nodes().at(static_cast<std::size_t>(node)));
+    return socket->call(command);
+  }
+
   // Any node can tell, and the one that the user named may be gone.
   [[nodiscard]] std::vector<Endpoint> present_primaries() const {
     for (std::size_t node = 0; admission_.identity.cluster && node < nodes().size(); ++node) {
@@ -154,6 +179,7 @@ class ExternalServer final : public Deployment {
   std::unique_ptr<TemporaryUser> user_;
   Denials denials_;
   FunctionLibraries libraries_;
+  std::map<int, std::unique_ptr<Socket>> login_sockets_;  // by node
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ std::unique_ptr<redis::Deployment> deploy_for(const Assignment& assignment, Plan
 // The note is not worth a wait after an interrupt, nor the loss of the report.
 void add_note_on_clock(World& world, Played& played) {
   try {
-    stop_if_interrupted();
+    stop_if_overdue();
     if (const auto note = note_on_clock(world)) played.notes.push_back(*note);
   } catch (const Interrupted&) {
     return;

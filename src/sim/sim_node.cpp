@@ -2,7 +2,6 @@
 
 #include <cassert>
 
-#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include "redis/commands.hpp"
@@ -10,22 +9,6 @@
 namespace lockstep {
 
 using namespace std::chrono_literals;
-
-namespace {
-
-// Under any module, these versions leave the client in the database that it copied to. After MOVE the module
-// undoes that, but after COPY it cannot know where the client was.
-void refuse_copy_between_databases(const redis::ServerInfo& server, const redis::Command& copy) {
-  const bool affected = server.product == "valkey" && server.version >= std::array{8, 1, 0} &&
-                        server.version < std::array{9, 1, 2};
-  // Only REPLACE makes four words.
-  if (!affected || copy.size() <= 4) return;
-  throw EnvironmentError(
-      fmt::format("in sim, {} cannot run COPY with DB; pass another server with --server, or use --mode live",
-                  server.text()));
-}
-
-}  // namespace
 
 class SimLink final : public Link {
  public:
@@ -73,7 +56,6 @@ class SimLink final : public Link {
     if (!socket_) return;
     const std::string name = redis::command_name(command);
     node_.functions_loaded_ |= name == "FUNCTION";
-    if (name == "COPY") refuse_copy_between_databases(node_.server().info(), command);
     node_.configured_ |= name == "CONFIG";
     node_.scripts_loaded_ |= name == "SCRIPT" || redis::runs_script(name);
     std::optional<Duration> block_time;
@@ -263,8 +245,11 @@ void SimNode::kill() {
 void SimNode::revive(Persistence persistence) {
   down_ = false;
   for (const redis::Command& command : forgetting(persistence == Persistence::none)) order(command);
-  if (persistence == Persistence::rdb || persistence == Persistence::aof_tail)
+  if (persistence == Persistence::rdb || persistence == Persistence::aof_tail) {
     order({"DEBUG", "RELOAD", "NOSAVE"});
+    // Valkey may leave the connection in the last database that it loaded.
+    order({"SELECT", "0"});
+  }
 }
 
 }  // namespace lockstep

@@ -61,7 +61,10 @@ TEST_F(EveryServerConfinement, StopsWhatAScriptComputesAndNamesIt) {
       {in_script("redis.call('PUBLISH', 'orders', 1)"), "the channel \"orders\""},
       {in_script("redis.call('SELECT', 1) redis.call('SET', KEYS[1], 1)"), "the command \"select\""},
       {in_script("redis.call('SET', KEYS[1], 1) redis.call('COPY', KEYS[1], KEYS[1], 'DB', 1)"), "\"copy\""},
-      {in_script("return redis.call('SCAN', 0)"), "the command \"scan\""},
+      {"c:call('SCAN', 0, 'MATCH', c.prefix .. '*') " + in_script("return redis.call('SCAN', 0)"),
+       "the command \"scan\""},
+      {"c:call('MULTI') c:call('EVAL', [[redis.call('INCR', 'shop:sold')]], 0) c:call('EXEC')",
+       "the key \"shop:sold\""},
       {in_script("return redis.call('RANDOMKEY')"), "the command \"randomkey\""},
       {"c:call('DEL', lock.key, 'shop:sold')", "the key \"shop:sold\""},
       {"c:call('RPUSH', c.prefix, 'sold') error(c:call('SORT', c.prefix, 'BY', 'no', 'GET', 'shop:*')[1])",
@@ -92,8 +95,10 @@ TEST_F(EveryServerConfinement, GoesOnWhereTheErrorIsCaughtAndSaysSo) {
 
 TEST_F(EveryServerConfinement, LeavesTheRunItsOwnKeysAndChannels) {
   const Ran ran = run_lock(
-      "c:call('SELECT', 3) c:call('SET', '{' .. lock.key .. '}:wrapped', 1) c:call('SCAN', 0, 'MATCH', "
-      "c.prefix .. '*')\n"
+      "c:call('SELECT', 3) c:call('SET', '{' .. lock.key .. '}:wrapped', 1)\n"
+      "c:call('MULTI') c:call('SCAN', 0, 'MATCH', '{' .. c.prefix .. '*', 'COUNT', 999)\n"
+      "assert(c:call('EXEC')[1][2][1] == '{' .. lock.key .. '}:wrapped')\n"
+      "assert(select(2, pcall(c.call, c, 'SCAN', 'x', 'MATCH', c.prefix)).message:find('invalid cursor'))\n"
       "local line = c:connect() line:call('PSUBSCRIBE', c.prefix .. 'news:*') c:call('PUBLISH', c.prefix .. "
       "'news:1', 7)\n"
       "assert(line:receive(20000).message == '7') line:close()\n"

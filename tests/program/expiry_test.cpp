@@ -72,14 +72,37 @@ TEST_F(EveryServerTtl, WaitersThatSleepOnNotificationsPassAndRepeat) {
     until left <= 0 or not listener:receive(left)
     listener:close()
     return false)",
-      "waits = true, setup = function(c) c:call('CONFIG', 'SET', 'notify-keyspace-events', 'Kgx') end");
-  const std::string scenario = mine + "trials = 20\nseed = 1\nfaults = ['client-crash']\n" +
+      "waits = true, setup = function(c) c:call('CONFIG', 'SET', 'notify-keyspace-events', 'Kx') end,"
+      "release = function(c, lock) c:eval([[if redis.call('GET', KEYS[1]) == ARGV[1] then"
+      " redis.call('DEL', KEYS[1]) redis.call('PUBLISH', '__keyspace@0__:' .. KEYS[1], 'released') end]],"
+      " { lock.key }, { lock.token }) end");
+  const std::string scenario = mine + "trials = 40\nseed = 1\nfaults = ['client-crash', 'ttl-expiry']\n" +
                                "require = ['prompt-grant']\n[lock]\nwait = '90s'\n";
   const Ran ran = run(scenario);
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   const auto digest = first_run()["digest"];
   EXPECT_EQ(run(scenario).status, 0);
   EXPECT_EQ(first_run()["digest"], digest);
+}
+
+TEST_F(EveryServerTtl, InRealTimeTooTheFaultIsPublishedAsAnExpiry) {
+  Host host;
+  host.call({"CONFIG", "SET", "notify-keyspace-events", "Kx"});
+  write_lock(R"(
+    if c:call("INCR", c.prefix .. "calls") > 1 then return true end
+    local listener = c:connect()
+    listener:call("SUBSCRIBE", "__keyspace@0__:" .. lock.key)
+    c:call("SET", lock.key, lock.token, "PX", lock.ttl_ms)
+    print("heard", listener:receive(20000).message)
+    listener:close()
+    return true)",
+             "setup = function(c) pcall(c.call, c, 'CONFIG', 'SET', 'notify-keyspace-events', 'Kx') end");
+  const std::string scenario = mine +
+                               "faults = [{ name = 'ttl-expiry', at = 'reply', command = 'SET', nth = 1 }]\n"
+                               "clients = 1\nmode = 'live'\nduration = '1ms'\nmin_iterations = 1\n"
+                               "timeout = '20s'\n[lock]\nttl = '1h'\nhold = '1ms'\n";
+  for (const Words& flags : {Words{}, Words{"--redis", host.url()}})
+    EXPECT_THAT(run(scenario, flags).err, HasSubstr("heard expired"));
 }
 
 TEST_F(EveryServerTtl, ACrashedHoldersFieldStopsCounting) {

@@ -11,7 +11,7 @@ NEEDS_LIBRARIES = re.compile(r"--adapter |adapters/")
 NOT_RUN = {
     r"scripts/(test|build|demo)\b(?!-)": "it builds the checkout that is under test; `lockstep run demo` is run",
     r"\.ci/run$": "it runs this suite",
-    r"scripts/(test-reports|test-libraries|install-libraries|sanitize|lint|lint-adapters|lint-ci)\b(?!-)":
+    r"scripts/(test-servers|test-reports|test-libraries|install-libraries|sanitize|lint|lint-adapters|lint-ci)\b(?!-)":
         "it installs packages, and is a step of .ci/run",
     r"scripts/(bench|fuzz)\b": "it builds, and then takes minutes; the names and flags that it is given are checked",
     r"scripts/package$|cmake |tar -xzf build/":

@@ -86,16 +86,23 @@ TEST_F(EveryServerExpiry, ATtlIsFollowedWhereverItGoes) {
   EXPECT_EQ(tell("DBSIZE"), "2");
 }
 
-TEST_F(EveryServerExpiry, ACopyToAnotherDatabaseLeavesTheClientWhereItWasOrIsRefused) {
-  tell("SET key 1");
-  const auto link = node.connect(changed);
-  try {
-    link->send({"COPY", "key", "copy", "DB", "1"});
-  } catch (const EnvironmentError& error) {
-    EXPECT_THAT(error.what(), testing::HasSubstr("valkey"));
+TEST_F(EveryServerExpiry, ACopyOrMoveToAnotherDatabaseLeavesTheClientWhereItWas) {
+  tell("SET stays 1");
+  for (const char* line : {"COPY stays copy DB 1", "copy stays moved", "move moved 2"}) {
+    EXPECT_EQ(tell(line), "1") << line;
+    EXPECT_EQ(tell("EXISTS stays"), "1") << line;
   }
-  link->send({"EXISTS", "key"});
-  EXPECT_EQ(link->reply.value().integer, 1);
+  EXPECT_THAT(tell("MOVE stays 99"), testing::HasSubstr("out of range"));
+  script(R"(redis.call('SELECT', 1)
+            assert(redis.call('COPY', 'copy', 'again', 'DB', 3) == 1 and redis.call('EXISTS', 'copy') == 1))");
+}
+
+TEST_F(EveryServerExpiry, ARestartLeavesTheHarnessInTheFirstDatabase) {
+  script("redis.call('SET', 'first', 1) redis.call('SELECT', 5) redis.call('SET', 'other', 1)");
+  node.checkpoint();
+  node.kill();
+  node.revive(Persistence::rdb);
+  EXPECT_EQ(tell("EXISTS first"), "1");
 }
 
 TEST_F(EveryServerExpiry, AKeyThatARestartBringsBackStillExpires) {

@@ -6,6 +6,7 @@
 // It holds names without databases, so it need not know of MOVE or SWAPDB either.
 #include <endian.h>
 #include <string.h>
+#include <strings.h>
 
 #include "clock_shim.h"
 #include "module_api.h"
@@ -18,6 +19,7 @@ static struct ModuleApi api;
 static Dict* visits;
 static Dict* visit_time;  // by name: a key has one visit, its earliest
 static bool is_valkey;
+static const char call_name[] = "lockstep.call";
 
 struct Visit {
   String* name;
@@ -185,16 +187,27 @@ static int forget_command(Context* context, String** arguments, int count) {
   return api.ReplyWithSimpleString(context, "OK");
 }
 
-// Valkey 8.1 to 9.1.0 leave a client in the database of the last event that a module heard of.
-static void undo_change_of_database(Context* context, const char* event) {
-  static int moved_from;
-  if (strcmp(event, "move_from") == 0) moved_from = api.GetSelectedDb(context);
-  if (strcmp(event, "move_to") == 0) api.SelectDb(context, moved_from);
+// Some versions of Valkey leave a client in the database of the last event that a module heard of. So the
+// commands that reach another database run on a client of the module's own, from a script too.
+static void divert_command(Filter* filter) {
+  size_t size = 0;
+  const char* name = api.StringPtrLen(api.CommandFilterArgGet(filter, 0), &size);
+  const int count = api.CommandFilterArgsCount(filter);
+  const bool crosses = size == 4 && ((count == 3 && strncasecmp(name, "MOVE", size) == 0) ||
+                                     (count >= 5 && strncasecmp(name, "COPY", size) == 0));
+  if (crosses) api.CommandFilterArgInsert(filter, 0, api.CreateString(NULL, call_name, strlen(call_name)));
+}
+
+static int call_command(Context* context, String** arguments, int count) {
+  api.AutoMemory(context);
+  Reply* reply = count < 2 ? NULL
+                           : api.Call(context, api.StringPtrLen(arguments[1], NULL), "v", arguments + 2,
+                                      (size_t)count - 2);
+  return reply ? api.ReplyWithCallReply(context, reply) : api.ReplyWithError(context, "ERR syntax error");
 }
 
 static int on_event(Context* context, int type, const char* event, String* name) {
   (void)type;
-  undo_change_of_database(context, event);
   // A command is under way, so only a key's own TTL is read here. A visit finds out the rest.
   static const char* const bring_ttls[] = {"hexpire", "rename_to", "copy_to", "restore", "loaded"};
   if (strcmp(event, "expire") == 0) inspect(context, name, open_to_read | open_unexpired);
@@ -215,7 +228,9 @@ int RedisModule_OnLoad(Context* context, String** arguments, int count) {
   api.SetModuleOptions(context, option_no_implicit_signal);
   hold_processor_clock();
   start_queue();
-  return api.CreateCommand(context, "lockstep.expire", expire_command, "", 0, 0, 0) |
+  if (is_valkey) api.RegisterCommandFilter(context, divert_command, filter_not_own_calls);
+  return api.CreateCommand(context, call_name, call_command, "write", 0, 0, 0) |
+         api.CreateCommand(context, "lockstep.expire", expire_command, "", 0, 0, 0) |
          api.CreateCommand(context, "lockstep.forget", forget_command, "", 0, 0, 0) |
          api.SubscribeToKeyspaceEvents(context, generic_events | hash_events | load_events, on_event);
 }

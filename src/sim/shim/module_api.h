@@ -7,6 +7,7 @@
 typedef struct ModuleContext Context;
 typedef struct ModuleString String;
 typedef struct ModuleKey Key;
+typedef struct ModuleFilter Filter;
 typedef struct ModuleReply Reply;
 typedef struct ModuleDict Dict;  // ordered by the bytes of its keys
 typedef struct ModuleDictIterator DictIterator;
@@ -14,7 +15,7 @@ typedef struct ModuleDictIterator DictIterator;
 enum { api_ok = 0, api_error = 1, api_version = 1 };
 enum { open_to_read = 1 << 0, open_to_write = 1 << 1, open_untouched = 1 << 16, open_unexpired = 1 << 19 };
 enum { generic_events = 1 << 2, hash_events = 1 << 6, load_events = 1 << 12 };
-enum { option_no_implicit_signal = 1 << 1 };
+enum { option_no_implicit_signal = 1 << 1, filter_not_own_calls = 1 << 0 };
 enum { type_none = 0, type_hash = 3 };
 
 typedef int (*CommandHandler)(Context*, String** arguments, int count);
@@ -28,6 +29,9 @@ typedef int (*EventHandler)(Context*, int type, const char* event, String* key);
   F(long long, CallReplyInteger, (Reply*))                                                     \
   F(size_t, CallReplyLength, (Reply*))                                                         \
   F(void, CloseKey, (Key*))                                                                    \
+  F(String*, CommandFilterArgGet, (Filter*, int position))                                     \
+  F(int, CommandFilterArgInsert, (Filter*, int position, String*))                             \
+  F(int, CommandFilterArgsCount, (Filter*))                                                    \
   F(int, CreateCommand, (Context*, const char*, CommandHandler, const char*, int, int, int))   \
   F(Dict*, CreateDict, (Context*))                                                             \
   F(String*, CreateString, (Context*, const char*, size_t))                                    \
@@ -40,10 +44,12 @@ typedef int (*EventHandler)(Context*, int type, const char* event, String* key);
   F(int, DictReplaceC, (Dict*, const void*, size_t, void* value))                              \
   F(void, FreeDict, (Context*, Dict*))                                                         \
   F(long long, GetExpire, (Key*))                                                              \
-  F(int, GetSelectedDb, (Context*))                                                            \
   F(int, KeyType, (Key*))                                                                      \
   F(Key*, OpenKey, (Context*, String*, int mode))                                              \
   F(void*, PoolAlloc, (Context*, size_t))                                                      \
+  F(void*, RegisterCommandFilter, (Context*, void (*)(Filter*), int flags))                    \
+  F(int, ReplyWithCallReply, (Context*, Reply*))                                               \
+  F(int, ReplyWithError, (Context*, const char*))                                              \
   F(int, ReplyWithSimpleString, (Context*, const char*))                                       \
   F(int, SelectDb, (Context*, int))                                                            \
   F(void, SetModuleAttribs, (Context*, const char* name, int version, int version_of_the_api)) \
