@@ -34,7 +34,7 @@ std::vector<Flag> with_redis_flags(std::vector<Flag> flags) {
         "in "
         "LOCKSTEP_REDIS_PASSWORD"},
        {"allow-unconfined", "",
-        "with --redis, run even if no ACL can keep the code under test from other people's keys"},
+        "with --redis, run even if other people's keys could be changed, deleted or evicted"},
        {"allow-server-faults", "", "with --redis, allow faults that the server's other users would feel"},
        {"tls-ca", "FILE", "with rediss://, the authorities to trust (default: the system's)"},
        {"tls-cert", "FILE", "with rediss://, a client certificate"},

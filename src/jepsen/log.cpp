@@ -31,12 +31,14 @@ class LogReader {
  public:
   explicit LogReader(History& history) : history_(history), parser_(Syntax::edn, history.values) {}
 
-  void read(std::string_view text, std::int64_t line) {
+  void read(std::string_view text, std::int64_t& line) {
+    if (in_preamble(text, line)) return;
     if (const auto entry = entry_in(text)) history_.add(*entry, line);
   }
 
   // The line has no line feed. False if it is cut off.
-  bool read_last(std::string_view text, std::int64_t line) {
+  bool read_last(std::string_view text, std::int64_t& line) {
+    refuse_preamble(line);
     std::optional<Entry> entry;
     try {
       entry = entry_in(text);
@@ -53,6 +55,24 @@ class LogReader {
  private:
   // What a line without a header would belong to.
   enum class State : std::uint8_t { between_messages, in_error_text, in_other_message, after_test };
+
+  // A build tool or the JVM may write to the console first. Only a header after it shows that this is a log.
+  bool in_preamble(std::string_view text, std::int64_t& line) {
+    constexpr std::int64_t longest_preamble = 10'000;
+    if (begun_ || is_blank(text)) return false;
+    if (has_header(text)) preamble_line_.reset();
+    begun_ = has_header(text) || logged_operation(text) || opens_as_operation(text) ||
+             holds_operation(text) || has_broken_header(text) || line > longest_preamble;
+    if (begun_) refuse_preamble(line);
+    if (!begun_ && !preamble_line_) preamble_line_ = line;
+    return !begun_;
+  }
+
+  void refuse_preamble(std::int64_t& line) const {
+    if (!preamble_line_) return;
+    line = *preamble_line_;
+    throw BadLine(not_an_operation);
+  }
 
   std::optional<Entry> entry_in(std::string_view line) {
     if (is_blank(line)) return std::nullopt;
@@ -101,6 +121,8 @@ class LogReader {
   History& history_;
   Parser parser_;
   State state_ = State::between_messages;
+  bool begun_ = false;
+  std::optional<std::int64_t> preamble_line_;  // its first
 };
 
 }  // namespace

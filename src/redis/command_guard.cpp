@@ -90,6 +90,8 @@ bool keeps_to(std::string_view glob, const std::string& prefix) {
 
 std::optional<std::string_view> objection_to(const Command& command, const std::string& prefix) {
   const std::string name = command_name(command);
+  if (name == "SELECT")
+    return "would leave the run's database, which the end of the --redis URL gives, as in /3";
   if (is_forbidden(name, command.at(command.size() > 1 ? 1 : 0)))
     return "could touch what belongs to the server's other users";
   if (name == "HELLO" && !values_of(command, "AUTH").empty()) return "would log in as another user";

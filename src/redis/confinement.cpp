@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "redis/clean_up.hpp"
 #include "redis/command_guard.hpp"
+#include "redis/memory_watch.hpp"
 #include "redis/permissions.hpp"
 #include "redis/random_text.hpp"
 #include "redis/temporary_user.hpp"
@@ -98,6 +99,16 @@ class Exposure {
     });
   }
 
+  // Somebody's key that an ACL for this stem would cover.
+  [[nodiscard]] std::optional<std::string> key_holding(const std::string& stem) const {
+    if (stem.starts_with(own_namespace)) return std::nullopt;
+    return search([&](Socket& /*socket*/, const Command& keys) {
+      const auto key = std::ranges::find_if(
+          keys, [&](const std::string& name) { return name.find(stem) != std::string::npos; });
+      return key == keys.end() ? std::nullopt : std::optional(quoted(*key));
+    });
+  }
+
   [[nodiscard]] bool others_have_keys() const {
     return search([](Socket& /*socket*/, const Command& /*keys*/) { return std::optional<std::string>(""); },
                   true)
@@ -149,7 +160,8 @@ std::string acl_line(const Access& access, const Stem& stem, const Identity& ide
       "-randomkey +info +restore",
       pattern);
   if (access.host.database != 0) line += fmt::format(" +select|{}", access.host.database);
-  // Before 7.0 all of CLUSTER counts as dangerous.
+  // Before 7.0 all of CLIENT and CLUSTER count as dangerous.
+  if (identity.info.version[0] < 7) line += " +client|setname +client|getname +client|id +client|tracking";
   if (identity.cluster && identity.info.version[0] < 7)
     line += " +cluster|keyslot +cluster|slots +cluster|nodes +cluster|info";
   return line;
@@ -163,6 +175,13 @@ Confinement confinement_for(const Access& access, const Stem& stem, const Admiss
   const std::optional<std::string> gap = exposure.gap_in_acl();
   if (!gap) return Confinement::login;
   if (access.allow_unconfined || !exposure.others_have_keys()) return Confinement::none;
+  if (const auto key = exposure.key_holding(stem.text)) {
+    throw InputError(
+        fmt::format("this login may not create an ACL user for the run, and no ACL for the prefix {} "
+                    "would keep the code under test from {} at {}; leave `prefix` out, or choose one that no "
+                    "other key holds",
+                    quoted(stem.text), *key, show(access.host)));
+  }
   throw InputError(fmt::format(
       "the server at {} holds other people's keys, and nothing would keep the code under test from them: "
       "this login "
@@ -187,6 +206,7 @@ Admission admit(const Access& access, Stem stem) {
   admission.members = cluster ? cluster_members(seed, host, probe) : Members{{host}};
   check_clean_up(admission.members.nodes.front(), probe);
   admission.confinement = confinement_for(access, stem, admission);
+  if (!access.allow_unconfined) admission.watched_for_memory = evicting_primaries(admission.members);
   return admission;
 }
 

@@ -32,10 +32,11 @@ struct Admission {
   std::string prefix;
   Members members;
   Confinement confinement{};
+  std::vector<Endpoint> watched_for_memory;
 };
 
 // It changes nothing on the server. Throws InputError, with the ACL to ask for, if nothing would protect
-// other people's keys, and EnvironmentError if the run could not remove its own.
+// other people's keys, and EnvironmentError if the run could not remove its own, or would have those evicted.
 Admission admit(const Access& access, Stem stem);
 
 }  // namespace lockstep::redis

@@ -42,8 +42,11 @@ Reply Denials::deny(const Command& command, std::string_view objection) {
 }
 
 void Denials::note(const Command& command, const Reply& denial) {
-  if (denial.text.find(guards_words) == std::string::npos)
-    remember(in_replies_, fmt::format("`{}`", outline_of(command)));
+  if (denial.text.find(guards_words) != std::string::npos) return;
+  // A script's declared keys may all be allowed.
+  const std::string_view part =
+      runs_script(command_name(command)) ? "a key or command of the script in " : "";
+  remember(in_replies_, fmt::format("{}`{}`", part, outline_of(command)));
 }
 
 // Only the ACL LOG names the key that a script wanted, and only an administrator may read it.

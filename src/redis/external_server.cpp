@@ -11,6 +11,7 @@
 #include "redis/commands.hpp"
 #include "redis/denials.hpp"
 #include "redis/function_libraries.hpp"
+#include "redis/memory_watch.hpp"
 #include "redis/permissions.hpp"
 
 namespace lockstep::redis {
@@ -35,6 +36,7 @@ class ExternalServer final : public Deployment {
       : admission_(std::move(admission)),
         recipe_(std::move(recipe)),
         clock_(clock_of(admission_.members.nodes.front())),
+        memory_(admission_.watched_for_memory),
         user_(admission_.confinement == Confinement::temporary_user
                   ? std::make_unique<TemporaryUser>(admission_)
                   : nullptr),
@@ -71,6 +73,7 @@ class ExternalServer final : public Deployment {
   }
 
   std::optional<Reply> intercept(const Command& command) override {
+    memory_.check();
     const std::string name = command_name(command);
     if (name == "SELECT" && command.size() == 2 && parse_integer(command[1]) == nodes().front().database)
       return Reply{.type = Reply::Type::status, .text = "OK"};
@@ -176,6 +179,7 @@ class ExternalServer final : public Deployment {
   Admission admission_;
   std::string recipe_;
   ClockReading clock_;
+  MemoryWatch memory_;
   std::unique_ptr<TemporaryUser> user_;
   Denials denials_;
   FunctionLibraries libraries_;

@@ -87,6 +87,13 @@ TEST(JepsenLog, ADamagedOperationIsRefusedWhateverComesBeforeIt) {
   EXPECT_THAT(complaint(invoked + "read\t1\n"), StartsWith("h:2: "));
 }
 
+TEST(JepsenLog, ConsoleTextIsSkippedOnlyBeforeAHeader) {
+  const std::string console = "\nCompiling jepsen.redis\nPicked up JAVA_TOOL_OPTIONS: -Xmx4g\n";
+  EXPECT_EQ(Loaded(console + whole_log(log_patterns[0], "jepsen.print", "2")).history.calls.size(), 4);
+  EXPECT_THAT(complaint(console), StartsWith("h:2: "));
+  EXPECT_THAT(complaint(console + "0\t:invoke\t:read\tnil\n"), StartsWith("h:2: "));
+}
+
 TEST(JepsenLog, ALogOfTwoTestsIsRefused) {
   const std::string one = whole_log(log_patterns[1], "jepsen.print", "2") + "\n";
   EXPECT_THAT(complaint(one + one), HasSubstr("comes after the end of the test"));

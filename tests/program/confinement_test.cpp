@@ -162,7 +162,7 @@ TEST_F(EveryServerConfinement, AsksForAnAclThatThenConfinesTheLogin) {
   ASSERT_EQ(host.call({std::istream_iterator<std::string>(line), {}}).text, "OK");
 
   const std::string url = "redis://lockstep:PASSWORD@" + host.address() + "/2";
-  const Ran ran = run_lock("", url);
+  const Ran ran = run_lock("c:call('CLIENT', 'SETNAME', 'shop')", url);
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_THAT(ran.out, Not(HasSubstr("not confined")));
   for (const auto& [attempt, words] : std::vector<std::pair<std::string, std::string>>{
@@ -174,6 +174,32 @@ TEST_F(EveryServerConfinement, AsksForAnAclThatThenConfinesTheLogin) {
     EXPECT_EQ(stopped.status, 2) << attempt;
     EXPECT_THAT(stopped.err, HasSubstr(words));
   }
+  expect_untouched();
+}
+
+TEST_F(EveryServerConfinement, AsksForAnotherPrefixIfOtherKeysHoldIt) {
+  const std::string url = login_with({"~*", "+@all", "-@dangerous"});
+  const Ran ran = run_lock("", url, {"--set", "prefix=shop:"});
+  expect_refusal(ran, 2, "leave `prefix` out");
+  EXPECT_THAT(ran.err, Not(HasSubstr("ACL SETUSER")));
+  // Without a prefix, the end of a UUID looks like a run's digits.
+  host.call({"RENAME", "shop:sold", "user:1b4e28ba-2fa1-11d2-883f-0016d3cca427:cart"});
+  expect_refusal(run_lock("", url, {"--set", "prefix=''"}), 2, "~*lockstep:*");
+}
+
+TEST_F(EveryServerConfinement, StopsBeforeTheServerEvicts) {
+  host.call({"CONFIG", "SET", "maxmemory-policy", "allkeys-lru"});
+  host.call({"CONFIG", "SET", "maxmemory", "12mb"});
+  expect_refusal(run_lock("", host.url()), 4, "evicts other people's keys");
+  EXPECT_EQ(host.times_sent("set"), 1);
+  EXPECT_EQ(run_lock("", host.url(), {"--allow-unconfined"}).status, 0);
+
+  host.call({"CONFIG", "SET", "maxmemory", "24mb"});
+  EXPECT_EQ(run_lock("", host.url()).status, 0);
+  const Ran filling = run_lock(
+      "while true do c:call('RPUSH', c.prefix .. 'log', ('x'):rep(5000)) c:sleep(2) end", host.url());
+  EXPECT_EQ(filling.status, 4);
+  EXPECT_THAT(filling.err, HasSubstr("evicts other people's keys"));
   expect_untouched();
 }
 

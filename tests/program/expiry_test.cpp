@@ -99,7 +99,7 @@ TEST_F(EveryServerTtl, InRealTimeTooTheFaultIsPublishedAsAnExpiry) {
              "setup = function(c) pcall(c.call, c, 'CONFIG', 'SET', 'notify-keyspace-events', 'Kx') end");
   const std::string scenario = mine +
                                "faults = [{ name = 'ttl-expiry', at = 'reply', command = 'SET', nth = 1 }]\n"
-                               "clients = 1\nmode = 'live'\nduration = '1ms'\nmin_iterations = 1\n"
+                               "clients = 1\nmode = 'live'\nduration = '1ms'\nmin_iterations = 2\n"
                                "timeout = '20s'\n[lock]\nttl = '1h'\nhold = '1ms'\n";
   for (const Words& flags : {Words{}, Words{"--redis", host.url()}})
     EXPECT_THAT(run(scenario, flags).err, HasSubstr("heard expired"));

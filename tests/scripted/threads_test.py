@@ -45,6 +45,16 @@ class Threads(ProgramTest):
         self.assert_status(ran, 2)
         self.assertIn("mine.lua", ran.stderr)
 
+    def test_the_watch_on_a_servers_memory_ends_the_run(self):
+        path = self.own_server()
+        for setting in (["maxmemory-policy", "allkeys-lru"], ["maxmemory", "20mb"]):
+            self.assert_status(self.execute("redis-cli", "-s", path, "CONFIG", "SET", *setting), 0)
+        self.write_lock("function(c, lock) c:call('RPUSH', lock.key, ('x'):rep(5000)) return false end")
+        ran = self.lockstep("run", "lock", "--recipe", "./mine.lua", "--redis", f"unix://{path}", "--faults", "none",
+                            "--duration", "10m")
+        self.assert_status(ran, 4)
+        self.assertIn("evicts", ran.stderr)
+
     def test_a_signal_ends_every_thread(self):
         self.write_lock("function(c, lock) if lock.token == 't5' then print('at work') end return c:call('PING') end")
         for size in (["--trials", "1000000"], ["--mode", "live", "--duration", "10m"]):
