@@ -204,9 +204,9 @@ Admission admit(const Access& access, Stem stem) {
       stem.text + (cluster && stem.one_slot ? "{" + admission.run_id + "}" : admission.run_id) + ":";
   const std::string probe = admission.prefix + "probe";
   admission.members = cluster ? cluster_members(seed, host, probe) : Members{{host}};
+  if (!access.allow_unconfined) admission.watched_for_memory = evicting_primaries(admission.members);
   check_clean_up(admission.members.nodes.front(), probe);
   admission.confinement = confinement_for(access, stem, admission);
-  if (!access.allow_unconfined) admission.watched_for_memory = evicting_primaries(admission.members);
   return admission;
 }
 

@@ -156,6 +156,13 @@ for line in sys.stdin:
         answer["workload"] = "lock"
     else:
         key = "mutex:" + request["key"]
+        own = f"{key}:{os.getpid()}"
+        server.write(f"SET {own} 1\r\n".encode())
+        server.flush()
+        server.readline()
+        server.write(f"SCAN 0 MATCH {own} COUNT 999\r\n".encode())
+        server.flush()
+        assert [server.readline() for _ in range(6)][5] == f"{own}\r\n".encode()
         words = ["SETNX", key, "1"] if request["op"] == "acquire" else ["RENAME", key, key + ":old"]
         server.write(("*3\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words)).encode())
         server.flush()

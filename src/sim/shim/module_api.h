@@ -66,8 +66,8 @@ struct ModuleApi {
 
 // A context begins with the function that finds all others.
 static inline bool find_function(Context* context, const char* name, void* place) {
-  int (*const* find)(const char*, void*) = (void*)context;
-  return (*find)(name, place) == api_ok;
+  typedef int (*Find)(const char*, void*);
+  return (*(const Find*)context)(name, place) == api_ok;
 }
 
 static inline bool load_api(Context* context, struct ModuleApi* api) {
