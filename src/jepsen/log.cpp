@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/typed.hpp"
 #include "jepsen/log_line.hpp"
 #include "jepsen/reader.hpp"
 
@@ -62,7 +63,8 @@ class LogReader {
     if (begun_ || is_blank(text)) return false;
     if (has_header(text)) preamble_line_.reset();
     begun_ = has_header(text) || logged_operation(text) || opens_as_operation(text) ||
-             holds_operation(text) || has_broken_header(text) || line > longest_preamble;
+             holds_operation(text) || has_broken_header(text) || !hidden_cause(text).empty() ||
+             line > longest_preamble;
     if (begun_) refuse_preamble(line);
     if (!begun_ && !preamble_line_) preamble_line_ = line;
     return !begun_;
