@@ -1,12 +1,10 @@
 #include "client/overseer.hpp"
 
-#include <condition_variable>
-#include <mutex>
-
 #include <fmt/format.h>
 #include <pthread.h>
 
 #include "base/interrupt.hpp"
+#include "base/sleep.hpp"
 #include "base/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -22,13 +20,9 @@ void Overseer::watch(const std::stop_token& stop) const {
   // CPU time, so that a busy machine is not taken for a runaway recipe.
   constexpr time_t most_cpu_seconds = 10;
   constexpr Duration most_after_interrupt = std::chrono::seconds(1);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any nobody_notifies;
   std::uint64_t last_crossings = 0;
   timespec since{};
-  while (!nobody_notifies.wait_for(lock, stop, std::chrono::milliseconds(500),
-                                   [&] { return stop.stop_requested(); })) {
+  while (sleep_unless_stopped(stop, std::chrono::milliseconds(500))) {
     timespec used{};
     clock_gettime(cpu_clock_, &used);
     const std::uint64_t crossings = crossings_.load(std::memory_order_relaxed);

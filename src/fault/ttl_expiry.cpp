@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "fault/outage.hpp"
 #include "redis/command_guard.hpp"
-#include "redis/deployment.hpp"
 #include "world/keyspace.hpp"
 
 namespace lockstep::faults {
@@ -20,11 +19,11 @@ constexpr Topic kind_of_victim{"ttl-victim", Nature::input};
 
 // Lists {key} for each key with a TTL, and {key, field} for each hash field with one. A server or a login
 // without HPTTL has no such fields. With ARGV[2], a large hash costs only one page of HSCAN.
-constexpr const char* list_mortal = R"(
+constexpr const char* list_ttls = R"(
   if ARGV[1] ~= "0" then redis.call("SELECT", ARGV[1]) end
-  local mortal = {}
+  local found = {}
   for _, key in ipairs(KEYS) do
-    if redis.call("PTTL", key) > 0 then mortal[#mortal + 1] = {key} end
+    if redis.call("PTTL", key) > 0 then found[#found + 1] = {key} end
     if redis.pcall("TYPE", key).ok == "hash" and redis.pcall("HPTTL", key, "FIELDS", 1, "")[1] then
       local cursor = "0"
       repeat
@@ -33,12 +32,12 @@ constexpr const char* list_mortal = R"(
         cursor = page[1]
         for index = 1, #page[2], 2 do
           local field = page[2][index]
-          if redis.call("HPTTL", key, "FIELDS", 1, field)[1] > 0 then mortal[#mortal + 1] = {key, field} end
+          if redis.call("HPTTL", key, "FIELDS", 1, field)[1] > 0 then found[#found + 1] = {key, field} end
         end
       until cursor == "0" or ARGV[2]
     end
   end
-  return mortal)";
+  return found)";
 
 // The start of each script below.
 constexpr std::string_view read_ttl = R"(
@@ -60,16 +59,16 @@ constexpr Duration soon = std::chrono::milliseconds(2);
 constexpr const char* look_at = R"(
   return field and redis.pcall("HEXISTS", key, field) or 0)";
 
-struct Mortal {
+struct TtlEntry {
   int database = 0;
   std::string key;
   std::optional<std::string> field;
 };
 
-// What has a TTL, in the order in which the strike counts through it.
-struct Mortals {
-  std::vector<Mortal> keys;    // of database 0
-  std::vector<Mortal> others;  // hash fields, and keys of other databases
+// What has a TTL, in the order in which the fault picks from it.
+struct TtlEntries {
+  std::vector<TtlEntry> keys;    // of database 0
+  std::vector<TtlEntry> others;  // hash fields, and keys of other databases
 };
 
 redis::Command script_on(const std::string& script, const std::vector<std::string>& keys, int database,
@@ -91,11 +90,11 @@ bool is_part_of(const std::string& name, const std::string& key) {
 }
 
 // The keys of the workload that a recipe keeps in this key or field. If the names do not tell, it may be any.
-std::vector<Key> owners_of(const Mortal& mortal, const Rules& rules) {
+std::vector<Key> owners_of(const TtlEntry& entry, const Rules& rules) {
   std::vector<Key> owners;
   for (std::size_t index = 0; index < rules.keys.size(); ++index) {
     const std::string& name = rules.keys[index];
-    if (is_part_of(name, mortal.key) || is_part_of(name, mortal.field.value_or("")))
+    if (is_part_of(name, entry.key) || is_part_of(name, entry.field.value_or("")))
       owners.push_back(static_cast<Key>(index));
   }
   return owners;
@@ -104,7 +103,7 @@ std::vector<Key> owners_of(const Mortal& mortal, const Rules& rules) {
 // Among the many keys of the user's server, a short scan may find none of the run's.
 void add_workload_keys(const Strike& strike, int node, std::vector<std::string>& keys) {
   World& world = strike.stage.world;
-  if (world.deployment() == nullptr || world.deployment()->key_prefix().empty()) return;
+  if (key_prefix(world).empty()) return;
   const auto add = [&](const std::string& key) {
     const bool aimed_at = !strike.spec.key || fnmatch(strike.spec.key->c_str(), key.c_str(), 0) == 0;
     if (aimed_at && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
@@ -142,49 +141,49 @@ int node_of(const Fleet& fleet, const std::vector<int>& nodes, const std::string
   return fleet.clustered() ? fleet.node_for(key) : nodes.front();
 }
 
-void add_listed(const redis::Reply& listed, int database, bool backwards, Mortals& mortals) {
-  const auto first_field = std::ssize(mortals.others);
-  for (const redis::Reply& entry : listed.elements) {
-    Mortal mortal{database, entry.elements.at(0).text};
-    if (entry.elements.size() > 1) mortal.field = entry.elements[1].text;
-    (database == 0 && !mortal.field ? mortals.keys : mortals.others).push_back(std::move(mortal));
+void add_listed(const redis::Reply& listed, int database, bool backwards, TtlEntries& entries) {
+  const auto first_field = std::ssize(entries.others);
+  for (const redis::Reply& names : listed.elements) {
+    TtlEntry entry{database, names.elements.at(0).text};
+    if (names.elements.size() > 1) entry.field = names.elements[1].text;
+    (database == 0 && !entry.field ? entries.keys : entries.others).push_back(std::move(entry));
   }
   // The order of a hash's fields differs from one server process to the next.
-  for (auto first = mortals.others.begin() + first_field; first != mortals.others.end();) {
-    const auto end = std::find_if(first, mortals.others.end(),
-                                  [&](const Mortal& mortal) { return mortal.key != first->key; });
-    std::ranges::sort(first, end, {}, &Mortal::field);
+  for (auto first = entries.others.begin() + first_field; first != entries.others.end();) {
+    const auto end = std::find_if(first, entries.others.end(),
+                                  [&](const TtlEntry& other) { return other.key != first->key; });
+    std::ranges::sort(first, end, {}, &TtlEntry::field);
     if (backwards) std::reverse(first, end);
     first = end;
   }
 }
 
 // Asking for every key's TTL would cost far more than listing them did, so it stops when the pick is covered.
-Task<> find_mortals(const Strike* strike, std::vector<int> nodes, int database, Mortals* mortals) {
+Task<> find_ttls(const Strike* strike, std::vector<int> nodes, int database, TtlEntries* entries) {
   World& world = strike->stage.world;
   const std::vector<std::string> keys = co_await candidates_of(strike, nodes, database);
-  const std::vector<Mortal>& wanted = database == 0 ? mortals->keys : mortals->others;
+  const std::vector<TtlEntry>& wanted = database == 0 ? entries->keys : entries->others;
   std::optional<std::string> briefly;
   if (!world.simulated()) briefly = "briefly";
   for (auto next = keys.begin(); next != keys.end() && std::ssize(wanted) <= strike->variant / 2;) {
     const auto first = next;
     next += std::min(keys.end() - next, fewest_asked + (next - keys.begin()));
     for (const std::vector<std::string>& group : by_slot(world.fleet(), std::vector(first, next))) {
-      const redis::Reply listed = co_await world.control(script_on(list_mortal, group, database, briefly),
+      const redis::Reply listed = co_await world.control(script_on(list_ttls, group, database, briefly),
                                                          node_of(world.fleet(), nodes, group.front()));
-      add_listed(listed, database, strike->variant % 2 != 0, *mortals);
+      add_listed(listed, database, strike->variant % 2 != 0, *entries);
     }
   }
 }
 
-std::string describe(const Mortal& mortal) {
-  return (mortal.field ? "field " + printable(*mortal.field) + " of " : "") + mortal.key +
-         (mortal.database == 0 ? "" : " in database " + std::to_string(mortal.database));
+std::string describe(const TtlEntry& entry) {
+  return (entry.field ? "field " + printable(*entry.field) + " of " : "") + entry.key +
+         (entry.database == 0 ? "" : " in database " + std::to_string(entry.database));
 }
 
 // Whether a client may be waiting for a keyspace notification. The user's server gets no CONFIG.
-Task<bool> may_be_heard(World* world, int node) {
-  const std::string prefix = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
+Task<bool> has_listeners(World* world, int node) {
+  const std::string prefix = key_prefix(*world);
   redis::Command question = {"CONFIG", "GET", "notify-keyspace-events"};
   if (!prefix.empty()) question = {"PUBSUB", "CHANNELS", "__keyspace@*" + redis::glob_escaped(prefix) + "*"};
   const redis::Reply answer = co_await world->control(question, node);
@@ -193,15 +192,15 @@ Task<bool> may_be_heard(World* world, int node) {
 
 // A deadline in the past takes effect at once, but is published as `del`. So where that could be heard, the
 // victim gets one more millisecond, and really expires.
-Task<bool> end_life(Stage* stage, const Mortal* victim, int node, bool heard) {
+Task<bool> expire_entry(Stage* stage, const TtlEntry* victim, int node, bool notify) {
   const auto run = [=](const char* script) {
     const std::vector<std::string> keys(1, victim->key);
     return stage->world.control(
         script_on(std::string(read_ttl) + script, keys, victim->database, victim->field), node);
   };
-  const redis::Reply changed = co_await run(heard ? expire_soon : expire_now);
+  const redis::Reply changed = co_await run(notify ? expire_soon : expire_now);
   if (changed.integer != 1) co_return false;
-  if (heard) {
+  if (notify) {
     co_await stage->sleep(soon);
     co_await run(look_at);
   }
@@ -212,20 +211,20 @@ Task<> expire_one(const Strike* strike) {
   Stage& stage = strike->stage;
   const Fleet& fleet = stage.world.fleet();
   const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
-  Mortals mortals;
+  TtlEntries entries;
   const std::vector<int> databases = co_await databases_in_use(&stage.world, nodes.front());
-  for (const int database : databases) co_await find_mortals(strike, nodes, database, &mortals);
-  if ((mortals.keys.empty() && mortals.others.empty()) || stage.calm()) co_return;
+  for (const int database : databases) co_await find_ttls(strike, nodes, database, &entries);
+  if ((entries.keys.empty() && entries.others.empty()) || stage.calm()) co_return;
 
-  const bool other = mortals.keys.empty() ||
-                     (!mortals.others.empty() && stage.chooser.pick(strike->label, kind_of_victim, 2) == 1);
-  const std::vector<Mortal>& among = other ? mortals.others : mortals.keys;
-  const Mortal& victim = among[static_cast<std::size_t>(strike->variant / 2) % among.size()];
+  const bool other = entries.keys.empty() ||
+                     (!entries.others.empty() && stage.chooser.pick(strike->label, kind_of_victim, 2) == 1);
+  const std::vector<TtlEntry>& among = other ? entries.others : entries.keys;
+  const TtlEntry& victim = among[static_cast<std::size_t>(strike->variant / 2) % among.size()];
   const int node = node_of(fleet, nodes, victim.key);
-  const bool heard = co_await may_be_heard(&stage.world, node);
+  const bool notify = co_await has_listeners(&stage.world, node);
   strike->begin_on(owners_of(victim, stage.rules),
                    describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
-  const bool expired = co_await end_life(&stage, &victim, node, heard);
+  const bool expired = co_await expire_entry(&stage, &victim, node, notify);
   strike->end(!expired);
 }
 

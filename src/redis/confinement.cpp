@@ -1,6 +1,7 @@
 #include "redis/confinement.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <fnmatch.h>
@@ -9,6 +10,7 @@
 #include "base/text.hpp"
 #include "redis/clean_up.hpp"
 #include "redis/command_guard.hpp"
+#include "redis/info.hpp"
 #include "redis/memory_watch.hpp"
 #include "redis/permissions.hpp"
 #include "redis/random_text.hpp"
@@ -53,11 +55,9 @@ void check_clean_up(const Endpoint& node, const std::string& key) {
 std::vector<int> databases_of(Socket& socket) {
   constexpr int usual_count = 16;
   const Reply info = socket.call({"INFO", "keyspace"});
-  std::vector<int> databases;
-  for (int database = 0; info.is_error() && database < usual_count; ++database) databases.push_back(database);
-  constexpr std::string_view label = "\ndb";
-  for (auto at = info.text.find(label); at != std::string::npos; at = info.text.find(label, at + 1))
-    databases.push_back(std::stoi(info.text.substr(at + label.size())));
+  if (!info.is_error()) return databases_in(info.text);
+  std::vector<int> databases(usual_count);
+  std::iota(databases.begin(), databases.end(), 0);
   return databases;
 }
 

@@ -31,6 +31,14 @@ std::string_view info_field(std::string_view info, std::string_view name) {
   return info.substr(0, info.find_first_of("\r\n"));
 }
 
+std::vector<int> databases_in(std::string_view info) {
+  constexpr std::string_view label = "\ndb";  // as in "db5:keys=1,expires=0"
+  std::vector<int> databases;
+  for (auto at = info.find(label); at != std::string_view::npos; at = info.find(label, at + 1))
+    std::from_chars(info.data() + at + label.size(), info.data() + info.size(), databases.emplace_back());
+  return databases;
+}
+
 std::string ServerInfo::text() const {
   return fmt::format("{} {}.{}.{}", product, version[0], version[1], version[2]);
 }

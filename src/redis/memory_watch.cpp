@@ -1,10 +1,8 @@
 #include "redis/memory_watch.hpp"
 
-#include <condition_variable>
-#include <mutex>
-
 #include <fmt/format.h>
 
+#include "base/sleep.hpp"
 #include "base/text.hpp"
 #include "redis/info.hpp"
 
@@ -58,9 +56,6 @@ void MemoryWatch::check() const {
 
 void MemoryWatch::watch(const std::stop_token& stop) {
   std::vector<std::unique_ptr<Socket>> sockets(nodes_.size());
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any nobody_notifies;
   const auto read = [&](std::size_t node) -> std::optional<std::int64_t> {
     try {
       if (!sockets[node]) sockets[node] = std::make_unique<Socket>(nodes_[node]);
@@ -72,7 +67,7 @@ void MemoryWatch::watch(const std::stop_token& stop) {
     }
   };
   try {
-    while (!nobody_notifies.wait_for(lock, stop, reading_interval, [&] { return stop.stop_requested(); })) {
+    while (sleep_unless_stopped(stop, reading_interval)) {
       for (std::size_t node = 0; node < nodes_.size(); ++node) {
         if (const auto free_mib = read(node)) demand_reserve(nodes_[node], *free_mib);
       }

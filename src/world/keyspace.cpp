@@ -1,20 +1,24 @@
 #include "world/keyspace.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "redis/command_guard.hpp"
 #include "redis/deployment.hpp"
+#include "redis/info.hpp"
 #include "redis/slots.hpp"
 #include "world/fleet.hpp"
 
 namespace lockstep {
 
+std::string key_prefix(World& world) {
+  return world.deployment() == nullptr ? "" : world.deployment()->key_prefix();
+}
+
 Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern, std::size_t enough,
                                          int database) {
   std::vector<std::string> keys;
-  const std::string own = world->deployment() == nullptr ? "" : world->deployment()->key_prefix();
+  const std::string own = key_prefix(*world);
   // On the user's server the run's keys are those that hold its prefix; a library may put its own in front.
   if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob))
     pattern.insert(0, "*" + glob);
@@ -40,12 +44,9 @@ Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pat
 Task<std::vector<int>> databases_in_use(World* world, int node) {
   static const redis::Command question = {"INFO", "keyspace"};
   std::vector<int> databases(1, 0);
-  if (world->deployment() != nullptr && !world->deployment()->key_prefix().empty()) co_return databases;
+  if (!key_prefix(*world).empty()) co_return databases;
   const redis::Reply info = co_await world->control(question, node);
-  // Lines such as "db5:keys=1,expires=0".
-  for (auto at = info.text.find("\ndb"); at != std::string::npos; at = info.text.find("\ndb", at + 1)) {
-    int database = 0;
-    std::from_chars(&info.text[at + 3], std::to_address(info.text.end()), database);
+  for (const int database : redis::databases_in(info.text)) {
     if (database != 0) databases.push_back(database);
   }
   co_return databases;

@@ -4,6 +4,9 @@
 
 namespace lockstep {
 
+// What the name of each of the run's keys holds. Empty unless the server is external.
+std::string key_prefix(World& world);
+
 // A node's keys that match a glob, sorted, since their order differs from one server process to the next.
 // The scan stops after the page on which it has `enough`.
 Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pattern,

@@ -1,8 +1,8 @@
 // Active expiry on the virtual clock, as a server module. The server's own runs on real timers and samples
-// keys at random, so it is off. This one hears of every TTL, whoever set it, and keeps a queue of visits to
+// keys at random, so it is off. This one hears of every TTL, whoever set it, and keeps a queue of lookups of
 // keys. Lockstep stops the clock at the first of them, and sends LOCKSTEP.EXPIRE.
 //
-// A visit that finds nothing to expire leaves no trace, so the queue need not know of deletions or renewals.
+// A lookup that finds nothing to expire leaves no trace, so the queue need not know of deletions or renewals.
 // It holds names without databases, so it need not know of MOVE or SWAPDB either.
 #include <endian.h>
 #include <string.h>
@@ -16,12 +16,12 @@ enum { micros_per_ms = 1000, time_size = sizeof(uint64_t) };
 static struct ModuleApi api;
 // Keyed by a big-endian time, a key's name and perhaps a field's, which is their order. With a field, the
 // value is the size of the key's name, plus one.
-static Dict* visits;
-static Dict* visit_time;  // by name: a key has one visit, its earliest
+static Dict* lookups;
+static Dict* lookup_time;  // by name: a key has one lookup, its earliest
 static bool is_valkey;
 static const char call_name[] = "lockstep.call";
 
-struct Visit {
+struct Lookup {
   String* name;
   String* field;  // null for the whole key
 };
@@ -29,15 +29,15 @@ struct Visit {
 static int64_t now_ms(void) { return wall_clock() / micros_per_ms; }
 
 // The bound keeps the time from overflowing.
-static int64_t end_of_life(long long ttl_ms) {
+static int64_t expiry_time(long long ttl_ms) {
   const long long a_year_ms = 365LL * 24 * 3600 * 1000;
   return (now_ms() + (ttl_ms < a_year_ms ? ttl_ms : a_year_ms) + 1) * micros_per_ms;
 }
 
 // Lockstep rounds both to the millisecond. The microseconds put fields before keys, and let fields be removed
 // while commands still see them.
-static int64_t time_for_key(long long ttl_ms) { return end_of_life(ttl_ms) + 1; }
-static int64_t time_for_field(long long ttl_ms) { return end_of_life(ttl_ms) - 1; }
+static int64_t time_for_key(long long ttl_ms) { return expiry_time(ttl_ms) + 1; }
+static int64_t time_for_field(long long ttl_ms) { return expiry_time(ttl_ms) - 1; }
 
 static void publish_next_expiry(int64_t time) {
   __atomic_store_n(&shared_clock()->next_expiry, time, __ATOMIC_RELEASE);
@@ -46,12 +46,12 @@ static void publish_next_expiry(int64_t time) {
 // NOLINTNEXTLINE(performance-no-int-to-ptr): a Dict holds only pointers
 static void* as_value(int64_t number) { return (void*)(intptr_t)number; }
 
-static void edit_queue(Context* context, int64_t time, struct Visit visit, bool add) {
+static void edit_queue(Context* context, int64_t time, struct Lookup lookup, bool add) {
   size_t name_size = 0;
   size_t field_size = 0;
-  const char* name = api.StringPtrLen(visit.name, &name_size);
-  const char* field = visit.field ? api.StringPtrLen(visit.field, &field_size) : "";
-  const size_t size = time_size + name_size + (visit.field ? 1 + field_size : 0);
+  const char* name = api.StringPtrLen(lookup.name, &name_size);
+  const char* field = lookup.field ? api.StringPtrLen(lookup.field, &field_size) : "";
+  const size_t size = time_size + name_size + (lookup.field ? 1 + field_size : 0);
   const uint64_t ordered = htobe64((uint64_t)time);
   char* entry = api.PoolAlloc(context, size + 1);
   memcpy(entry, &ordered, time_size);
@@ -59,22 +59,22 @@ static void edit_queue(Context* context, int64_t time, struct Visit visit, bool 
   entry[time_size + name_size] = '\0';
   memcpy(entry + time_size + name_size + 1, field, field_size);
   if (!add) {
-    api.DictDelC(visits, entry, size, NULL);
+    api.DictDelC(lookups, entry, size, NULL);
     return;
   }
-  api.DictReplaceC(visits, entry, size, as_value(visit.field ? (int64_t)name_size + 1 : 0));
+  api.DictReplaceC(lookups, entry, size, as_value(lookup.field ? (int64_t)name_size + 1 : 0));
   const int64_t next = shared_clock()->next_expiry;
   if (next == 0 || time < next) publish_next_expiry(time);
 }
 
-static void plan_visit(Context* context, String* key, int64_t time) {
+static void schedule_lookup(Context* context, String* key, int64_t time) {
   size_t size = 0;
   const char* name = api.StringPtrLen(key, &size);
-  const int64_t planned = (intptr_t)api.DictGetC(visit_time, name, size, NULL);
+  const int64_t planned = (intptr_t)api.DictGetC(lookup_time, name, size, NULL);
   if (planned != 0 && planned <= time) return;
-  if (planned != 0) edit_queue(context, planned, (struct Visit){key, NULL}, false);
-  edit_queue(context, time, (struct Visit){key, NULL}, true);
-  api.DictReplaceC(visit_time, name, size, as_value(time));
+  if (planned != 0) edit_queue(context, planned, (struct Lookup){key, NULL}, false);
+  edit_queue(context, time, (struct Lookup){key, NULL}, true);
+  api.DictReplaceC(lookup_time, name, size, as_value(time));
 }
 
 // Opening a key expires it, if its time is up. Returns its type.
@@ -85,7 +85,7 @@ static int inspect(Context* context, String* name, int mode) {
   // Redis 8 crashes if asked for the TTL of a missing key.
   const long long ttl_ms = type == type_none ? -1 : api.GetExpire(key);
   api.CloseKey(key);
-  if (ttl_ms >= 0) plan_visit(context, name, time_for_key(ttl_ms));
+  if (ttl_ms >= 0) schedule_lookup(context, name, time_for_key(ttl_ms));
   return type;
 }
 
@@ -95,11 +95,11 @@ static void expire_field(Context* context, String* name, String* field) {
   if (is_valkey) {
     api.Call(context, "HPEXPIREAT", "slcls", name, 1LL, "FIELDS", 1LL, field);
   } else {
-    edit_queue(context, wall_clock() + 1, (struct Visit){name, field}, true);
+    edit_queue(context, wall_clock() + 1, (struct Lookup){name, field}, true);
   }
 }
 
-static void visit_fields(Context* context, String* name) {
+static void look_up_fields(Context* context, String* name) {
   Reply* listed = api.Call(context, "HKEYS", "s", name);
   Reply* length = api.Call(context, "HLEN", "s", name);
   if (!listed || !length) return;
@@ -120,69 +120,69 @@ static void visit_fields(Context* context, String* name) {
     // In a field's last millisecond, Redis lists it but answers -2.
     const int64_t time = time_for_field(deadline < 0 ? 0 : deadline - now_ms());
     if (time > wall_clock()) {
-      plan_visit(context, name, time);
+      schedule_lookup(context, name, time);
     } else {
       expire_field(context, name, fields[index]);
     }
   }
 }
 
-static void pay_visit(Context* context, struct Visit visit) {
+static void run_lookup(Context* context, struct Lookup lookup) {
   for (int database = 0; api.SelectDb(context, database) == api_ok; ++database) {
     // To write, since a read that misses would be published as `keymiss`.
-    if (inspect(context, visit.name, open_to_write) != type_hash) continue;
-    if (!visit.field) {
-      visit_fields(context, visit.name);
-    } else if (!api.Call(context, "HGETEX", "scls", visit.name, "FIELDS", 1LL, visit.field)) {
+    if (inspect(context, lookup.name, open_to_write) != type_hash) continue;
+    if (!lookup.field) {
+      look_up_fields(context, lookup.name);
+    } else if (!api.Call(context, "HGETEX", "scls", lookup.name, "FIELDS", 1LL, lookup.field)) {
       // For Redis 7.4. In 8 this would publish no `hexpired` for a hash's last field.
-      api.Call(context, "HEXISTS", "ss", visit.name, visit.field);
+      api.Call(context, "HEXISTS", "ss", lookup.name, lookup.field);
     }
   }
   api.SelectDb(context, 0);
 }
 
-// Takes the first visit off the queue. Its name is null if none is due.
-static struct Visit next_due(Context* context) {
-  DictIterator* iterator = api.DictIteratorStartC(visits, "^", NULL, 0);
+// Takes the first lookup off the queue. Its name is null if none is due.
+static struct Lookup next_due(Context* context) {
+  DictIterator* iterator = api.DictIteratorStartC(lookups, "^", NULL, 0);
   size_t size = 0;
   void* value = NULL;
   const char* entry = api.DictNextC(iterator, &size, &value);
   uint64_t ordered = 0;
   if (entry) memcpy(&ordered, entry, time_size);
   const int64_t time = (int64_t)be64toh(ordered);
-  struct Visit visit = {NULL, NULL};
+  struct Lookup lookup = {NULL, NULL};
   if (entry && time <= wall_clock()) {
     const char* name = entry + time_size;
     const size_t rest = size - time_size;
     const size_t field_start = (uintptr_t)value;
-    visit.name = api.CreateString(context, name, value ? field_start - 1 : rest);
-    if (value) visit.field = api.CreateString(context, name + field_start, rest - field_start);
-    if (!value) api.DictDelC(visit_time, name, rest, NULL);
-    api.DictDelC(visits, entry, size, NULL);
+    lookup.name = api.CreateString(context, name, value ? field_start - 1 : rest);
+    if (value) lookup.field = api.CreateString(context, name + field_start, rest - field_start);
+    if (!value) api.DictDelC(lookup_time, name, rest, NULL);
+    api.DictDelC(lookups, entry, size, NULL);
   }
   api.DictIteratorStop(iterator);
   publish_next_expiry(time);
-  return visit;
+  return lookup;
 }
 
 static int expire_command(Context* context, String** arguments, int count) {
   (void)arguments, (void)count;
   api.AutoMemory(context);
-  for (struct Visit visit = next_due(context); visit.name; visit = next_due(context))
-    pay_visit(context, visit);
+  for (struct Lookup lookup = next_due(context); lookup.name; lookup = next_due(context))
+    run_lookup(context, lookup);
   return api.ReplyWithSimpleString(context, "OK");
 }
 
 static void start_queue(void) {
-  visits = api.CreateDict(NULL);
-  visit_time = api.CreateDict(NULL);
+  lookups = api.CreateDict(NULL);
+  lookup_time = api.CreateDict(NULL);
   publish_next_expiry(0);
 }
 
 static int forget_command(Context* context, String** arguments, int count) {
   (void)arguments, (void)count;
-  api.FreeDict(NULL, visits);
-  api.FreeDict(NULL, visit_time);
+  api.FreeDict(NULL, lookups);
+  api.FreeDict(NULL, lookup_time);
   start_queue();
   return api.ReplyWithSimpleString(context, "OK");
 }
@@ -208,11 +208,11 @@ static int call_command(Context* context, String** arguments, int count) {
 
 static int on_event(Context* context, int type, const char* event, String* name) {
   (void)type;
-  // A command is under way, so only a key's own TTL is read here. A visit finds out the rest.
+  // A command is under way, so only a key's own TTL is read here. A lookup finds out the rest.
   static const char* const bring_ttls[] = {"hexpire", "rename_to", "copy_to", "restore", "loaded"};
   if (strcmp(event, "expire") == 0) inspect(context, name, open_to_read | open_unexpired);
   for (size_t index = 0; index < sizeof bring_ttls / sizeof *bring_ttls; ++index) {
-    if (strcmp(event, bring_ttls[index]) == 0) plan_visit(context, name, time_for_field(0));
+    if (strcmp(event, bring_ttls[index]) == 0) schedule_lookup(context, name, time_for_field(0));
   }
   return api_ok;
 }
@@ -224,7 +224,7 @@ int RedisModule_OnLoad(Context* context, String** arguments, int count) {
   void* unused = NULL;
   is_valkey = find_function(context, "ValkeyModule_Call", (void*)&unused);
   api.SetModuleAttribs(context, "lockstep", 1, api_version);
-  // Or a visit would abort the transactions that watch its key.
+  // Or a lookup would abort the transactions that watch its key.
   api.SetModuleOptions(context, option_no_implicit_signal);
   hold_processor_clock();
   start_queue();
