@@ -58,6 +58,12 @@ function callsPart({ calls, fail_reasons: reasons, info_causes: causes }) {
 }
 
 /** @param {import("./types").Run} run */
+function errorsPart({ errors = {} }) {
+  const rows = Object.entries(errors).map(([text, count]) => [text, figure(count)]);
+  return titledTable("Errors", "", ["error", "times"], rows);
+}
+
+/** @param {import("./types").Run} run */
 function latencyPart({ latency_ms: latency, mode }) {
   const rows = Object.entries(latency).map(([name, times]) => [name, ...percentileCells(times)]);
   const title = mode === "sim" ? "Latency, in virtual time" : "Latency";
@@ -119,16 +125,17 @@ export function runCard(run, index, promises) {
   const gist = [run.scenario, run.mode, effort([run])];
   if (run.interrupted) gist.push("interrupted");
   if (run.notes.length > 0) gist.push(counted(run.notes.length, "note"));
+  const untested = (run.not_tested ?? []).map((gap) => `Not tested: ${gap}`);
   const title = [
     verdictBadge(run.verdict),
     element("b", {}, run.recipe),
     element("span", { class: "dim small" }, gist.join(" · ")),
   ];
   return card(runId(index), title, (body) => {
-    body.append(fragment(bullets([...run.reasons, ...run.notes])));
+    body.append(fragment(bullets([...run.reasons, ...run.notes, ...untested])));
     if (run.verdict === "skipped") return;
     const figures = element("div", { class: "columns" }, faultsPart(run), callsPart(run), latencyPart(run));
-    body.append(fragment(gatesPart(run), figures, loadParts(run)));
+    body.append(fragment(gatesPart(run), figures, errorsPart(run), loadParts(run)));
     if (run.timeline) appendCharts(body, run.timeline, run.mode === "sim");
     body.append(
       fragment(

@@ -115,6 +115,8 @@ export interface Run {
   verdict: Verdict;
   reasons: string[];
   notes: string[];
+  not_tested?: string[];
+  errors?: Record<string, number>;
   seed: number;
   trials: number;
   digest: string;

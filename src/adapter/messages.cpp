@@ -59,7 +59,7 @@ void add_arguments(Json& message, const Call& call, const Rules& rules, Duration
   if (rules.workload == Workload::lock) {
     for (const Item& item : call.items) message["keys"].push_back(rules.name(item.key));
     message["token"] = subject;
-    message["wait_ms"] = whole_ms(wait);
+    message["wait_ms"] = whole_ms(call.wait.value_or(wait));
     message["permits"] = rules.permits;
   } else if (rules.workload == Workload::stock) {
     add_order(message, call, rules);
@@ -166,6 +166,10 @@ class Fields {
   Json object_;
 };
 
+std::vector<std::string> fields_that_vary() {
+  return {"key", "permits", "initial", "quantity", "items", "order_id", "per_user", "cost", "limit", "burst"};
+}
+
 Notice read_notice(const Fields& fields, const std::string& event) {
   const bool lost = fields.one_of("event", event, {"lost", "extended"}) == "lost";
   const auto token = fields.text("token");
@@ -243,6 +247,10 @@ RecipeTraits read_traits(std::string_view line, const Brief& brief) {
                       .cancels = fields.flag("cancel"),
                       .contract = fields.choice<Contract>("contract")};
   for (const Op op : calls_of(traits.workload).required) traits.functions.insert(op);
+  for (const std::string& field : fields.texts("reads")) {
+    const std::string name = fields.one_of("reads", field, fields_that_vary());
+    traits.reads.insert(name == "order_id" ? "id" : name);
+  }
   std::vector<std::string> known = all_names<Op>();
   std::erase(known, name_of(verify));
   for (const std::string& name : fields.texts("functions"))

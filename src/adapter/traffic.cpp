@@ -83,7 +83,7 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   wings_.stage->reach({site, label, member, flight, flight->call.get(), &flight->command,
-                       flight->connection.lock(), !awaited, flight->node});
+                       flight->connection.lock(), !awaited, flight->node, flight->declined});
   if (awaited && job.cancelled) wings_.spawn(hold_until_cancelled(&member, flight));
 }
 
@@ -104,6 +104,7 @@ void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* 
   under_way_.erase(flight);
   landed_.notify();
   if (reply == nullptr) return;
+  flight->declined = declines(*reply);
   const bool several = wings_.world.deployment()->nodes().size() > 1;
   Exchange exchange{flight->call->id, flight->background,  flight->sent,
                     flight->command,  redis::show(*reply), several ? flight->node + 1 : 0};

@@ -13,6 +13,12 @@ namespace lockstep {
 // Redis counts whole milliseconds, so every bound on time gives way by this much.
 inline constexpr Duration clock_slack = std::chrono::milliseconds(2);
 
+// A holder that was still at work after its lease had ended.
+struct Overrun {
+  Process process{};
+  Duration by{};
+};
+
 // `since`, `processes` and `keys` decide which faults can excuse it, so they cover every call that took part
 // in it, and no more.
 struct Violation {
@@ -23,6 +29,9 @@ struct Violation {
   std::vector<Key> keys;
   std::vector<CallId> calls;  // those whose commands tell the story
   std::int64_t excess = 0;    // by how much a bound was passed, where only the check can tell
+  // If it has any, a fault that only costs time must have cost one of these holders enough of it.
+  std::vector<Overrun> overruns;
+  bool stall_explains = false;  // whatever the Timing of its check
 };
 
 enum class Result : std::uint8_t { held, violated, unknown, skipped };
@@ -74,6 +83,8 @@ struct CheckKind {
   std::string_view summary;
   std::vector<Workload> workloads;  // empty: all
   bool required_by_default = false;
+  // It judges what a sound run may never show, such as a refusal. Unless it is named, that is no gap.
+  bool may_lack_evidence = false;
   Timing timing = Timing::any;
   std::unique_ptr<Check> (*make)(CheckContext) = nullptr;
 

@@ -86,6 +86,7 @@ void Exclusion::report(const Overlap& overlap) {
   const auto name = [&](const Hold& hold) {
     hold.join(violation);
     violation.calls.push_back(hold.last_promise);
+    note_overrun(violation, hold.process, overlap.at - hold.lease_end());
   };
   name(overlap.newcomer);
   for (const Hold* rival : overlap.rivals) {

@@ -1,6 +1,14 @@
 #include "check/excuses.hpp"
 
 namespace lockstep {
+namespace {
+
+bool only_costs_time(std::string_view fault) {
+  return contains(name_list("gc-pause", "overstay", "delay", "partition", "server-pause", "busy-script"),
+                  fault);
+}
+
+}  // namespace
 
 template <typename Visit>
 void Excuses::for_targets(const Fault& fault, Visit visit) {
@@ -87,22 +95,43 @@ void Excuses::stalled(Time since, Time now) {
   stalls_.emplace_back(since, now);
 }
 
+// Holds take up to half of a lease, so faults that add up to a quarter of it may explain any overrun.
+bool Excuses::explains_overrun(const Violation& violation, const Overrun& overrun,
+                               const std::vector<std::string>& tolerated) {
+  Duration lost{};
+  const auto suffices = [&](const Fault& fault) {
+    if (fault.start > violation.at || !only_costs_time(fault.name) || !contains(tolerated, fault.name))
+      return false;
+    lost += std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
+    return lost >= std::min(span_ / 4, overrun.by);
+  };
+  return any_since(clients_.find(overrun.process), violation.since, suffices) ||
+         any_since(clients_.find(Process::harness), violation.since, suffices);
+}
+
 Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
+  bool delayed = false;
   const auto excuses = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
-      return fault.start <= violation.at && contains(tolerated, fault.name);
+      if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
+      const bool must_be_weighed = !violation.overruns.empty() && only_costs_time(fault.name);
+      delayed = delayed || must_be_weighed;
+      return !must_be_weighed;
     });
   };
   if (excuses(clients_.find(Process::harness)) ||
       std::ranges::any_of(violation.processes,
                           [&](Process client) { return excuses(clients_.find(client)); }) ||
-      std::ranges::any_of(violation.keys, [&](Key key) { return excuses(keys_.find(key)); })) {
+      std::ranges::any_of(violation.keys, [&](Key key) { return excuses(keys_.find(key)); }) ||
+      std::ranges::any_of(violation.overruns, [&](const Overrun& overrun) {
+        return explains_overrun(violation, overrun, tolerated);
+      })) {
     return Answer::yes;
   }
   for (const auto& [name, until] : faults_forgotten_until_) {
     if (until >= violation.since && contains(tolerated, name)) return Answer::forgotten;
   }
-  return Answer::no;
+  return delayed ? Answer::too_brief : Answer::no;
 }
 
 Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {

@@ -17,6 +17,7 @@ class Excuses {
   enum class Answer : std::uint8_t {
     no,
     yes,
+    too_brief,       // a tolerated fault met it, but cost too little time to be the cause by itself
     stall_or_fault,  // either may be the cause
     forgotten,       // it reaches back beyond what is remembered
   };
@@ -52,6 +53,8 @@ class Excuses {
   void ended(FaultId id, Time now);
   void forget_faults();
   void stalled(Time since, Time now);
+  bool explains_overrun(const Violation& violation, const Overrun& overrun,
+                        const std::vector<std::string>& tolerated);
   template <typename Visit>
   void for_targets(const Fault& fault, Visit visit);
   template <typename Test>

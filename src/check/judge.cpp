@@ -55,7 +55,9 @@ Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
 Judge::~Judge() = default;
 
 void Judge::feed(const Event& event) {
-  if (event.as<Exchange>() != nullptr) return;
+  // Of all the commands, only those that failed concern a check.
+  if (const auto* command = event.as<Exchange>(); command != nullptr && !command->reply.starts_with("ERR"))
+    return;
   excuses_->feed(event);
   demand_.feed(event);
   for (Check* check : checks_) check->feed(event);
@@ -89,8 +91,10 @@ bool Judge::is_excused(Running& running, const Violation& violation) {
   const auto listed = policy_.tolerate.find(kind.name);
   const auto by_fault = listed == policy_.tolerate.end() ? no : excuses_->by_fault(violation, listed->second);
   if (by_fault == yes) return true;
-  const auto by_stall = excuses_->by_stall(violation, kind.timing);
+  const auto by_stall =
+      excuses_->by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
   if (by_stall == yes) return true;
+  if (by_fault == too_brief) return excuses_->by_stall(violation, Timing::timely_waits) != no;
   if (by_stall == stall_or_fault) {
     running.doubt =
         "it was violated under a fault while the machine stalled, and either may be the cause; use a "

@@ -11,6 +11,8 @@ CheckKind mutual_exclusion();
 CheckKind no_lost_update();
 CheckKind fence_order();
 CheckKind prompt_grant();
+CheckKind wait_time();
+CheckKind no_lost_hold();
 CheckKind no_overdraft();
 CheckKind conservation();
 CheckKind per_user_limit();

@@ -5,6 +5,7 @@
 #include "check/lingering.hpp"
 #include "check/no_false_refusal.hpp"
 #include "check/per_key.hpp"
+#include "check/refusal_context.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -16,9 +17,10 @@ constexpr std::int64_t coarse_charges_per_window = 32;
 
 // The most that can be charged to one key, with every call taken to run as late as it could.
 //
-// Sound limiters may charge the calls that they refuse. A sliding log may record them like any other, and a
-// bucket may be emptied by them, but not run into debt. A counter that starts each window at zero refuses
-// nothing until the admitted calls and one more exceed the limit, so there only the dearest refusal counts.
+// Sound limiters may charge the calls that they refuse. A sliding log or a weighted pair of counters may
+// count them like any other, and a bucket may be emptied by them, but not run into debt. A counter that
+// starts each window at zero refuses nothing until the admitted calls and one more exceed the limit, so there
+// only the dearest refusal counts.
 class Charges {
  public:
   // `kept` counts the charges of all keys.
@@ -56,6 +58,7 @@ class Charges {
   // What may stand in the way of a call of this cost that begins now.
   std::int64_t against(Time now, std::int64_t cost) {
     advance(now);
+    if (header_->rules.contract == Contract::weighted) return running_ + weighted_cost(now);
     const auto missing = missing_ > 0 ? static_cast<std::int64_t>(std::ceil(missing_at(now))) : 0;
     return running_ + recent_cost_ + missing + std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
   }
@@ -68,15 +71,27 @@ class Charges {
     std::int64_t cost = 0;
   };
 
-  // Until when a call that ends now counts in full. After that a bucket begins to make it up.
+  // Until when a call that ends now counts. After that a bucket begins to make it up.
   [[nodiscard]] Time lapse(Time now) const {
     const Rules& rules = header_->rules;
     const Duration blur = clock_slack + rules.resolution;
     if (rules.contract == Contract::bucket) return now + blur;
-    if (rules.contract == Contract::aligned) {
-      return aligned_window_start(*header_, now + blur) + rules.window + blur;
+    if (rules.contract == Contract::aligned || rules.contract == Contract::weighted) {
+      const int windows = rules.contract == Contract::weighted ? 2 : 1;
+      return aligned_window_start(*header_, now + blur) + (windows * rules.window) + blur;
     }
     return now + rules.window + blur;
+  }
+
+  // A charge fades during the last window before it lapses.
+  [[nodiscard]] std::int64_t weighted_cost(Time now) const {
+    std::int64_t cost = 0;
+    for (const Charge& charge : recent_) {
+      const double share =
+          std::min(1.0, std::chrono::duration<double>(charge.until - now) / header_->rules.window);
+      cost += static_cast<std::int64_t>(std::ceil(share * static_cast<double>(charge.cost)));
+    }
+    return cost;
   }
 
   void drop_oldest() {
@@ -117,6 +132,8 @@ class LimiterRefusals final : public Check {
   explicit LimiterRefusals(CheckContext context) : context_(context), rules_(context.header.rules) {}
 
   void feed(const Event& event) override {
+    test_.feed(event);
+    hit_calls_.feed(event);
     if (const auto* invoke = event.as<Invoke>()) {
       if (invoke->call.op == Op::allow) invoked(event.time, invoke->call);
     } else if (const auto* complete = event.as<Complete>()) {
@@ -153,7 +170,7 @@ class LimiterRefusals final : public Check {
   void completed(const Event& event, const Complete& complete) {
     const Item item = complete.call.items.front();
     Charges& key = charges(item.key);
-    const bool refused = complete.outcome == Outcome::fail && complete.cause == Cause::none;
+    const bool refused = test_.is_refusal(complete);
     any_refused_ = any_refused_ || refused;
     if (const auto outset = fitting_.take(complete.call.id); outset && refused) {
       const std::int64_t charged = outset->charged + key.ever_begun() - outset->ever_begun;
@@ -170,20 +187,27 @@ class LimiterRefusals final : public Check {
     return charged + item.quantity <= limiter_capacity(rules_);
   }
 
-  void report(const Event& event, const Complete& complete, std::int64_t charged) const {
+  // For how long a charge can stand in the way of another call.
+  [[nodiscard]] Duration memory() const {
+    const double windows =
+        std::max(2.0, static_cast<double>(limiter_capacity(rules_)) / static_cast<double>(rules_.limit));
+    return scaled(rules_.window, std::min(windows, 1000.0)) + (2 * (rules_.resolution + clock_slack));
+  }
+
+  void report(const Event& event, const Complete& complete, std::int64_t charged) {
     const Item item = complete.call.items.front();
-    context_.report({.summary = fmt::format("{} was refused a cost of {} on {}, although {} had room for at "
-                                            "least {} from {} to {}, counting "
-                                            "every call that may have been charged.",
-                                            clients_text({event.process}, true), item.quantity,
-                                            keys_text(rules_, {item.key}), contract_text(rules_),
-                                            limiter_capacity(rules_) - charged, show_time(complete.started),
-                                            show_time(event.time)),
-                     .since = complete.started,
-                     .at = event.time,
-                     .processes = {event.process},
-                     .keys = {item.key},
-                     .calls = {complete.call.id}});
+    Violation violation = violation_at(
+        event.time, {item.key},
+        fmt::format(
+            "{} was refused a cost of {} on {}, although {} had room for at least {} from {} to {}, counting "
+            "every call that may have been charged.",
+            clients_text({event.process}, true), item.quantity, keys_text(rules_, {item.key}),
+            contract_text(rules_), limiter_capacity(rules_) - charged, show_time(complete.started),
+            show_time(event.time)));
+    explain_reason(violation, complete.cause);
+    Party::of(event, complete).join(violation);
+    hit_calls_.join(violation, item.key, complete.started - memory());
+    context_.report(std::move(violation));
   }
 
   CheckContext context_;
@@ -191,6 +215,8 @@ class LimiterRefusals final : public Check {
   PerKey<Charges> charges_{context_.header.rules};
   IdMap<CallId, Outset> fitting_;  // calls in flight whose cost fitted when they began
   Lingering<Item> lingering_;
+  RefusalTest test_;
+  HitCalls hit_calls_{context_.header.rules};
   std::size_t charges_kept_ = 0;
   bool any_refused_ = false;
 };

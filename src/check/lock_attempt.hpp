@@ -44,6 +44,11 @@ inline Time promised_until(const Complete& done, const Rules& rules) {
   return done.started + std::min(done.lease.value_or(rules.ttl), never);
 }
 
+// For a holder that was at work so long after the end of its lease, which may be negative.
+inline void note_overrun(Violation& violation, Process holder, Duration past_lease) {
+  if (past_lease >= -clock_slack) violation.overruns.push_back({holder, past_lease});
+}
+
 // Records derived from LockAttempt, found by token or, after a crash, by client. They never move.
 template <typename Record>
 class LockAttempts {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "check/no_false_refusal.hpp"
+#include "check/refusal_context.hpp"
 #include "check/takers.hpp"
 #include "check/words.hpp"
 
@@ -22,6 +23,9 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
   Takers& tracker() override { return takers_; }
 
   void feed(const Event& event) override {
+    // A shared tracker tells of an answer before this check is fed it, which neither of these needs.
+    test_.feed(event);
+    hit_calls_.feed(event);
     takers_.advance(event.time);
     takers_.feed(event);
   }
@@ -49,11 +53,11 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
 
   void answered(const Taker& taker, const Complete& done, Time now) override {
     if (done.outcome != Outcome::fail) return;
-    const bool refusal = done.cause == Cause::none;
+    const bool refusal = test_.is_refusal(done);
     refused_ = refused_ || refusal;
     const auto met_full = [&](Key key) { return locks_[key].last_crowded >= taker.call; };
     if (refusal && std::ranges::none_of(taker.keys, met_full)) {
-      report(taker, now);
+      report(taker, done.cause, now);
       // A victim is no suspect: the next false refusal has the same cause as this one.
       for (const Key key : taker.keys) --locks_[key].takers;
     } else {
@@ -75,15 +79,19 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     }
   }
 
-  void report(const Taker& taker, Time now) {
+  void report(const Taker& taker, Cause cause, Time now) {
     const Rules& rules = context_.header.rules;
     Violation violation{.since = never, .at = now, .keys = {taker.keys.begin(), taker.keys.end()}};
     violation.summary =
         fmt::format("{} was refused {} at {}, although {} during the whole call.",
                     clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
                     rules.permits > 1 ? "a permit was free" : "no other client had a claim");
+    explain_reason(violation, cause);
+    // A short timeout of the recipe's own makes a fault of a stall.
+    violation.stall_explains = true;
     taker.join(violation);
     for (const Key key : taker.keys) {
+      hit_calls_.join(violation, key, taker.started - takers_.life() - clock_slack);
       const std::optional<Departure>& suspect = locks_[key].suspect;
       if (!suspect) continue;
       suspect->by.join(violation);
@@ -98,6 +106,8 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
   CheckContext context_;
   Takers takers_;
   PerKey<Lock> locks_;
+  RefusalTest test_;
+  HitCalls hit_calls_{context_.header.rules};
   bool refused_ = false;
 };
 

@@ -24,6 +24,8 @@ std::unique_ptr<Check> for_workload(CheckContext context) {
 CheckKind no_false_refusal() {
   return {.name = "no-false-refusal",
           .summary = "Nothing is refused that was surely available during the whole call",
+          .required_by_default = true,
+          .may_lack_evidence = true,
           .make = for_workload};
 }
 

@@ -25,7 +25,8 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     const Write write{
         .by = hold != nullptr ? hold->party() : Party{.process = event.process, .started = event.time},
         .value = access->value,
-        .at = event.time};
+        .at = event.time,
+        .past_lease = hold != nullptr ? event.time - hold->lease_end() : Duration()};
     std::optional<Write>& last = counters_[access->key];
     if (last) {
       compared_ = true;
@@ -44,6 +45,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     Party by;
     std::int64_t value = 0;
     Time at{};
+    Duration past_lease{};
   };
 
   [[nodiscard]] bool applies() const { return context_.header.rules.permits == 1; }
@@ -62,6 +64,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
         .keys = {key}};
     lost.by.join(violation);
     over.by.join(violation);
+    for (const Write* write : {&lost, &over}) note_overrun(violation, write->by.process, write->past_lease);
     context_.report(without_repeats(std::move(violation)));
   }
 

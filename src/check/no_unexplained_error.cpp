@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "check/check.hpp"
+#include "check/error_origin.hpp"
+#include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/words.hpp"
 
@@ -19,42 +21,113 @@ class NoUnexplainedError final : public Check {
 
   void feed(const Event& event) override {
     if (const auto* done = event.as<Complete>()) {
-      answered_ = answered_ || done->outcome != Outcome::info;
-      if (is_news(done->cause, done->detail)) {
-        report(event, Party::of(event, *done), keys_of(done->call), name_of(done->call.op), done->detail);
-      }
+      completed(event, *done);
     } else if (const auto* task = event.as<TaskFailed>()) {
-      if (is_news(task->cause, task->detail)) {
-        report(event, {task->call, event.process, event.time}, {}, "background task", task->detail);
-      }
-    } else if (event.as<FaultStart>() != nullptr) {
-      faulted_ = true;
+      if (caught_ && caught_->party.call == task->call) caught_.reset();
+      judge(event, {task->call, event.process, event.time}, {.op = Op::setup}, "background task", task->cause,
+            task->detail);
+    } else if (const auto* command = event.as<Exchange>()) {
+      if (!caught_ && is_lua_mistake(command->reply))
+        caught_ = {{command->call, event.process, command->sent}, event.time, command->reply};
+    } else if (const auto* fault = event.as<FaultStart>()) {
+      note_fault(*fault, event.process);
+    } else if (event.as<Stall>() != nullptr) {
+      stalled_ = true;
+    } else if (event.as<Crashed>() != nullptr) {
+      asked_.erase(event.process);
     }
   }
 
   Conclusion finish() override {
+    report_caught();
     return answered_ ? Conclusion::held() : Conclusion::no_evidence("no call ran to its end");
   }
 
  private:
-  bool is_news(Cause cause, const std::string& error) {
-    return cause == Cause::server && !faulted_ && errors_.size() < most_errors &&
-           errors_.insert(error).second;
+  // A script's error that has yet to end a call or a task.
+  struct Caught {
+    Party party;
+    Time at{};
+    std::string error;
+  };
+
+  void note_fault(const FaultStart& fault, Process victim) {
+    // A wrong clock makes no command fail.
+    if (fault.name == "clock-skew") return;
+    faulted_ = true;
+    if (victim != Process::harness || fault.name == "ttl-expiry") return;
+    scripts_lost_ = true;
+    servers_hurt_ = servers_hurt_ || fault.name != "script-flush";
   }
 
-  void report(const Event& event, Party party, std::vector<Key> keys, std::string_view what,
-              const std::string& error) const {
+  void completed(const Event& event, const Complete& done) {
+    answered_ = answered_ || done.outcome != Outcome::info;
+    if (done.call.op == Op::acquire) asked_[event.process] = done.started;
+    if (caught_ && caught_->party.process == event.process) {
+      if (done.cause == Cause::server || done.cause == Cause::raised) caught_.reset();
+      report_caught();
+    }
+    // A `verify` that does not run to its end leaves its own check open.
+    if (done.outcome == Outcome::info && (done.call.op != Op::verify || done.cause == Cause::server))
+      judge(event, Party::of(event, done), done.call, name_of(done.call.op), done.cause, done.detail);
+  }
+
+  // A library may raise an error for a lock that lapsed, which work that is set to outlast it causes too.
+  bool may_have_lapsed(const Event& event, const Call& call) {
+    const Time* asked =
+        call.op == Op::release || call.op == Op::extend ? asked_.find(event.process) : nullptr;
+    return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.span() * 7 / 8);
+  }
+
+  // Empty if a fault explains it.
+  std::string_view why_unexplained(const Event& event, const Call& call, const std::string& error) {
+    switch (origin_of_error(error)) {
+      case ErrorOrigin::code:
+        return "that no fault can cause";
+      case ErrorOrigin::script_cache:
+        return scripts_lost_ ? "" : "before any fault had emptied the script cache";
+      case ErrorOrigin::server_state:
+        return servers_hurt_ ? "" : "before any fault had hit a server";
+      case ErrorOrigin::anything:
+        break;
+    }
+    return faulted_ || may_have_lapsed(event, call) ? "" : "before any fault had struck";
+  }
+
+  void judge(const Event& event, Party party, const Call& call, std::string_view what, Cause cause,
+             const std::string& error) {
+    if (cause != Cause::server && cause != Cause::raised) return;
+    const std::string_view why = why_unexplained(event, call, error);
+    if (why.empty()) return;
+    report(party, event.time, keys_of(call), error,
+           fmt::format("{} ended on an error{} {}", what, cause == Cause::server ? " from the server" : "",
+                       why));
+  }
+
+  void report_caught() {
+    if (const auto caught = std::exchange(caught_, std::nullopt))
+      report(caught->party, caught->at, {}, caught->error,
+             "script failed on a Lua error, which the caller caught");
+  }
+
+  void report(Party party, Time at, std::vector<Key> keys, const std::string& error,
+              const std::string& what) {
+    if (errors_.size() == most_errors || !errors_.insert(error).second) return;
     Violation violation =
-        violation_at(event.time, std::move(keys),
-                     fmt::format("{}'s {} ended on an error from the server before any fault had struck: {}",
-                                 clients_text({event.process}, true), what, printable(error)));
+        violation_at(at, std::move(keys),
+                     fmt::format("{}'s {}: {}", clients_text({party.process}, true), what, printable(error)));
     party.join(violation);
     context_.report(std::move(violation));
   }
 
   CheckContext context_;
   std::set<std::string> errors_;
+  std::optional<Caught> caught_;
+  IdMap<Process, Time> asked_;  // when each client's latest acquire began
   bool faulted_ = false;
+  bool scripts_lost_ = false;
+  bool servers_hurt_ = false;
+  bool stalled_ = false;
   bool answered_ = false;
 };
 
@@ -62,7 +135,7 @@ class NoUnexplainedError final : public Check {
 
 CheckKind no_unexplained_error() {
   return {.name = "no-unexplained-error",
-          .summary = "No call ends on a server's error reply before any fault has struck",
+          .summary = "No call ends on an error that no injected fault can have caused",
           .required_by_default = true,
           .make = make_check<NoUnexplainedError>};
 }

@@ -71,7 +71,10 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   };
   using Alarm = std::pair<Time, Key>;
 
-  [[nodiscard]] Duration patience() const { return rules_.grant_within + clock_slack; }
+  // The news of a release travels, and so do an attempt that just missed it and the one that wins.
+  [[nodiscard]] Duration patience() const {
+    return rules_.grant_within + (3 * rules_.round_trip) + clock_slack;
+  }
   [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_.permits; }
   [[nodiscard]] Time excused_until(const Lock& lock, Time now) const {
     return full(lock) || lock.faults > 0 ? now : lock.excused_until;

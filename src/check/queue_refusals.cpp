@@ -6,6 +6,7 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/queue_terms.hpp"
+#include "check/refusal_context.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -32,6 +33,8 @@ class QueueRefusals final : public Check {
   explicit QueueRefusals(CheckContext context) : context_(context) {}
 
   void feed(const Event& event) override {
+    test_.feed(event);
+    hit_calls_.feed(event);
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       latest_ = call.id;
@@ -103,7 +106,7 @@ class QueueRefusals final : public Check {
     --queue.open_claims;
     answered_ = answered_ || done.cause == Cause::none;
     if (done.outcome == Outcome::fail) {
-      if (done.cause == Cause::none && queue.open_claims == 0) judge(event, done, queue);
+      if (test_.is_refusal(done) && queue.open_claims == 0) judge(event, done, queue);
     } else if (done.outcome == Outcome::ok && done.value > 0) {
       if (find(*done.value, done.call) != nullptr) tasks_.erase(*done.value);
     } else {
@@ -124,6 +127,8 @@ class QueueRefusals final : public Check {
             show_time(waiting->put.started)));
     waiting->put.join(violation);
     Party::of(event, refusal).join(violation);
+    hit_calls_.join(violation, keys.front(), waiting->put.started);
+    explain_reason(violation, refusal.cause);
     context_.report(std::move(violation));
     // A task that is gone for good would otherwise be reported at every refusal.
     tasks_.erase(waiting->task);
@@ -133,6 +138,8 @@ class QueueRefusals final : public Check {
   PerKey<Backlog> queues_{context_.header.rules};
   IdMap<std::int64_t, Untouched> tasks_;
   Lingering<Key> lingering_;
+  RefusalTest test_;
+  HitCalls hit_calls_{context_.header.rules};
   CallId latest_{};
   bool overflowed_ = false;
   bool answered_ = false;

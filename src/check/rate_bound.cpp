@@ -6,6 +6,7 @@
 #include "check/fixed_windows.hpp"
 #include "check/lingering.hpp"
 #include "check/per_key.hpp"
+#include "check/weighted_bound.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -188,6 +189,7 @@ class RateBound final : public Check {
       case Contract::aligned:
         return aligned_excess(context_.header, state.admitted, now);
       case Contract::bucket:
+      case Contract::weighted:
         break;
     }
     return bucket_excess(rules_, state.admitted, now);
@@ -256,10 +258,13 @@ class RateBound final : public Check {
 
 CheckKind rate_bound() {
   return {.name = "rate-bound",
-          .summary = "Admitted calls fit the limiter's contract: sliding, fixed, aligned or bucket",
+          .summary = "Admitted calls fit the limiter's contract: sliding, fixed, aligned, bucket or weighted",
           .workloads = {Workload::limiter},
           .required_by_default = true,
-          .make = make_check<RateBound>};
+          .make = [](CheckContext context) {
+            return context.header.rules.contract == Contract::weighted ? weighted_bound(context)
+                                                                       : make_check<RateBound>(context);
+          }};
 }
 
 }  // namespace lockstep::checks

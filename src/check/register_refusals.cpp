@@ -4,6 +4,7 @@
 #include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
+#include "check/refusal_context.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
@@ -59,6 +60,7 @@ class RegisterRefusals final : public Check {
   explicit RegisterRefusals(CheckContext context) : context_(context) {}
 
   void feed(const Event& event) override {
+    test_.feed(event);
     if (const auto* invoke = event.as<Invoke>()) {
       now_ = invoke->call.id;
       if (writes(invoke->call)) register_of(invoke->call).write_began();
@@ -91,7 +93,7 @@ class RegisterRefusals final : public Check {
   void write_ended(const Event& event, const Complete& done) {
     const Call& call = done.call;
     Register& state = register_of(call);
-    const bool answered = call.op == Op::cas && done.cause == Cause::none;
+    const bool answered = call.op == Op::cas && (done.cause == Cause::none || test_.is_refusal(done));
     answered_ = answered_ || answered;
     if (done.outcome == Outcome::fail) {
       state.write_failed();
@@ -116,6 +118,7 @@ class RegisterRefusals final : public Check {
             clients_text({event.process}, true), proof.value, done.call.subject,
             keys_text(context_.header.rules, keys), proof.value, clients_text({proof.party.process}),
             show_time(proof.party.started)));
+    explain_reason(violation, done.cause);
     proof.party.join(violation);
     Party::of(event, done).join(violation);
     context_.report(std::move(violation));
@@ -124,6 +127,7 @@ class RegisterRefusals final : public Check {
   CheckContext context_;
   PerKey<Register> registers_{context_.header.rules};
   Lingering<Write> lingering_;
+  RefusalTest test_;
   CallId now_{};
   bool answered_ = false;
 };

@@ -54,6 +54,32 @@ struct Claim {
 };
 using Claims = boost::container::small_vector<Claim, 1>;
 
+// The tasks that were finished in time, most recently.
+class FinishedTasks {
+ public:
+  struct Finished {
+    Party claim;
+    Party finish;
+    Time at{};
+  };
+
+  void add(std::int64_t task, const Finished& finished) {
+    if (tasks_.find(task) == nullptr) order_.push_back(task);
+    tasks_[task] = finished;
+    if (order_.size() <= most_remembered) return;
+    tasks_.erase(order_.front());
+    order_.pop_front();
+  }
+
+  const Finished* find(std::int64_t task) { return tasks_.find(task); }
+
+ private:
+  static constexpr std::size_t most_remembered = 50'000;
+
+  IdMap<std::int64_t, Finished> tasks_;
+  Fifo<std::int64_t> order_;
+};
+
 class SingleClaim final : public Check {
  public:
   explicit SingleClaim(CheckContext context) : context_(context), rules_(context.header.rules) {}
@@ -64,14 +90,14 @@ class SingleClaim final : public Check {
       if (call.op == Op::sweep)
         sweeps_[call.items.front().key].began(
             sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
-      if (call.op == Op::finish) end_claims(event, call.subject);
+      if (call.op == Op::finish) begin_finish(event, call);
     } else if (const auto* done = event.as<Complete>()) {
       const Call& call = done->call;
       if (call.op == Op::sweep) {
         sweeps_in_flight_.erase(call.id);
         sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
       }
-      if (call.op == Op::finish && done->outcome != Outcome::fail) first_claims_.erase(call.subject);
+      if (call.op == Op::finish) end_finish(event, *done);
       if (call.op == Op::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
     } else if (event.as<Crashed>() != nullptr) {
       for (const Claim& claim : held_[event.process]) drop(claim);
@@ -86,8 +112,39 @@ class SingleClaim final : public Check {
   }
 
  private:
+  void begin_finish(const Event& event, const Call& call) {
+    const Claims& held = held_[event.process];
+    if (const auto claim = std::ranges::find(held, call.subject, &Claim::task); claim != held.end())
+      finishing_.emplace(call.id, *claim);
+    end_claims(event, call.subject);
+  }
+
+  void end_finish(const Event& event, const Complete& done) {
+    if (done.outcome != Outcome::fail) first_claims_.erase(done.call.subject);
+    const std::optional<Claim> claim = finishing_.take(done.call.id);
+    if (claim && done.outcome == Outcome::ok && claim->runs_at(event.time))
+      finished_.add(claim->task, {claim->party, Party::of(event, done), event.time});
+  }
+
+  void report_redelivery(const Event& event, const Complete& done, const FinishedTasks::Finished& finished) {
+    const Key key = done.call.items.front().key;
+    Violation violation = violation_at(
+        event.time, {key},
+        fmt::format("{} was given {} from {} at {}, although {} had finished it at {}, within its claim.",
+                    clients_text({event.process}, true), subject_text(Op::claim, done.value.value_or(0)),
+                    keys_text(rules_, {key}), show_time(event.time), clients_text({finished.finish.process}),
+                    show_time(finished.at)));
+    finished.claim.join(violation);
+    finished.finish.join(violation);
+    Party::of(event, done).join(violation);
+    sweeps_[key].join(violation, violation.since);
+    context_.report(std::move(violation));
+  }
+
   void claimed(const Event& event, const Complete& done) {
     const std::int64_t task = done.value.value_or(0);
+    if (const auto* finished = finished_.find(task); finished != nullptr && done.started > finished->at)
+      report_redelivery(event, done, *finished);
     const Claim claim{task, Party::of(event, done), done.started + done.lease.value_or(rules_.ttl)};
     // Once one has been left out, a task that is not listed may have been claimed before.
     overflowed_ = overflowed_ || first_claims_.size() == most_open_tasks;
@@ -159,6 +216,8 @@ class SingleClaim final : public Check {
   IdMap<std::int64_t, Claims> claims_;  // by task
   IdMap<Process, Claims> held_;
   IdMap<std::int64_t, Party> first_claims_;  // of unfinished tasks
+  IdMap<CallId, Claim> finishing_;
+  FinishedTasks finished_;
   PerKey<Sweeps> sweeps_{context_.header.rules};
   IdMap<CallId, Sweep> sweeps_in_flight_;
   bool overflowed_ = false;
@@ -170,7 +229,7 @@ class SingleClaim final : public Check {
 
 CheckKind single_claim() {
   return {.name = "single-claim",
-          .summary = "No task has two unexpired claims",
+          .summary = "No task has two unexpired claims, or is handed out after it was finished in time",
           .workloads = {Workload::queue},
           .required_by_default = true,
           .make = make_check<SingleClaim>};

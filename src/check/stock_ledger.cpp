@@ -74,6 +74,7 @@ void Ledger::share(std::vector<Check*>& checks) {
 }
 
 void Ledger::feed(const Event& event) {
+  test_.feed(event);
   if (const auto* change = event.as<PhaseChange>()) {
     if (change->phase == Phase::settled) close_wave();
   } else if (full_) {
@@ -125,6 +126,7 @@ void Ledger::completed(Time time, const Complete& complete) {
     Attempt& attempt = wave_.attempts[*index];
     attempt.outcome = complete.outcome;
     attempt.cause = complete.cause;
+    attempt.refusal = test_.is_refusal(complete);
     attempt.completed = time;
     attempt.ended = tick();
     if (complete.lingers) return;
@@ -161,6 +163,7 @@ Index Ledger::order_of(const Call& call) {
   order.user = call.user;
   order.changes = changes_of(call, spans_);
   order.op = call.op;
+  order.first_attempt = static_cast<Index>(wave_.attempts.size());
   return fresh;
 }
 

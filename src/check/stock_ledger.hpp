@@ -6,6 +6,7 @@
 
 #include "check/check.hpp"
 #include "check/id_map.hpp"
+#include "check/refusal_context.hpp"
 
 // What the stock checks share. Whether a call counts is known only when it has ended, and an order may be
 // sent again until its wave is settled, so they judge a wave at its end, with hindsight.
@@ -25,6 +26,7 @@ struct Attempt {
   Process process{};
   Outcome outcome = Outcome::info;
   Cause cause = Cause::none;
+  bool refusal = false;
   Moment began{};
   Moment ended = Moment::never;
   Moment quiet = Moment::never;  // none of its commands runs later
@@ -37,6 +39,7 @@ struct Order {
   std::span<const Item> changes;  // debits are negative
   std::optional<Index> buyer;     // in Wave::buyers
   Op op{};
+  Index first_attempt = 0;  // in Wave::attempts
 
   // These leave out the attempts that failed.
   int attempts = 0;
@@ -136,6 +139,7 @@ class Ledger final : public Check {
 
   std::pmr::monotonic_buffer_resource spans_;  // holds what the wave's spans show
   Wave wave_;
+  RefusalTest test_;
   // Orders by subject. Most come in rising order, and need no hashing.
   std::vector<std::pair<std::int64_t, Index>> rising_orders_;
   IdMap<std::int64_t, Index> other_orders_;

@@ -78,10 +78,6 @@ class Floors {
   Levels allowances_;
 };
 
-bool is_refusal(const Attempt& attempt) {
-  return attempt.outcome == Outcome::fail && attempt.cause == Cause::none;
-}
-
 class Refusals {
  public:
   Refusals(const Wave& wave, const CheckContext& context)
@@ -89,7 +85,8 @@ class Refusals {
 
   // Returns whether the attempt is a refusal that can be judged.
   bool judge(const Attempt& attempt) {
-    if (!is_refusal(attempt)) return false;
+    if (!attempt.refusal) return false;
+    if (wave_.orders[attempt.order].op == Op::refund) return judge_refund(attempt);
     const Wants wants = wants_of(wave_.orders[attempt.order]);
     if (wants.empty()) return false;
     // One report per key is enough: later refusals of it have much the same suspects.
@@ -108,7 +105,7 @@ class Refusals {
 
   const Level& floor_of(const Want& want) { return floors_.stock(want.key, want.initial); }
 
-  // None for a refund, or if a key's stock is not known.
+  // None if a key's stock is not known.
   Wants wants_of(const Order& order) {
     Wants wants;
     for (const Item& item : order.changes) {
@@ -132,6 +129,9 @@ class Refusals {
       return floor.first_below(quantity, refusal.began) < refusal.ended;
     };
     if (order.possible < refusal.ended) return true;  // it may have been refused as a duplicate
+    // An order's first answer may be kept for its duplicates, a refusal too. That one is judged by itself.
+    if (const Attempt& first = wave_.attempts[order.first_attempt]; first.id != refusal.id && first.refusal)
+      return true;
     if (std::ranges::any_of(wants, [&](const Want& want) { return short_of(floor_of(want), want.quantity); }))
       return true;
     return limited_user(order) != nullptr && short_of(floors_.allowance(order.buyer.value()), 1);
@@ -157,7 +157,45 @@ class Refusals {
         fmt::format("{} was refused {} for {}, although at least {} remained throughout the call.",
                     clients_text({refusal.process}, true), listed(asked),
                     subject_text(order.op, order.subject), listed(available));
+    conclude(std::move(violation), refusal);
+  }
+
+  // Only soon after its order, of which a recipe need keep no record beyond the TTL.
+  bool judge_refund(const Attempt& refusal) {
+    const Order& refund = wave_.orders[refusal.order];
+    if (refund.possible < refusal.ended) return true;
+    const Order* order = order_of(refund);
+    if (order == nullptr || order->sure > refusal.began) return false;
+    const Duration age = refusal.completed - wave_.attempts[order->first_attempt].started;
+    if (age + clock_slack >= context_.header.rules.ttl) return false;
+    if (std::exchange(refund_named_, true)) return true;
+
+    Suspects suspects{.until = refusal.ended};
+    for (const Item& item : refund.changes) suspects.keys.push_back(item.key);
+    Violation violation = blame(wave_, suspects, [&](const Attempt& other) {
+      return wave_.orders[other.order].subject == refund.subject ? Interest::most : Interest::none;
+    });
+    violation.summary =
+        fmt::format("{} was refused the refund of {}, which was confirmed at {} and had not been refunded.",
+                    clients_text({refusal.process}, true), subject_text(order->op, order->subject),
+                    show_time(wave_.attempts[order->confirmed_by].completed));
+    conclude(std::move(violation), refusal);
+    return true;
+  }
+
+  const Order* order_of(const Order& refund) {
+    if (deductions_.size() == 0) {
+      for (const Order& order : wave_.orders) {
+        if (order.op == Op::deduct) deductions_[order.subject] = &order;
+      }
+    }
+    const Order* const* found = deductions_.find(refund.subject);
+    return found == nullptr ? nullptr : *found;
+  }
+
+  void conclude(Violation violation, const Attempt& refusal) const {
     violation.at = refusal.completed;
+    explain_reason(violation, refusal.cause);
     context_.report(std::move(violation));
   }
 
@@ -165,10 +203,12 @@ class Refusals {
   const CheckContext& context_;
   Floors floors_;
   std::vector<bool> named_;  // by key: a report has named it
+  bool refund_named_ = false;
+  IdMap<std::int64_t, const Order*> deductions_;  // by subject
 };
 
 bool judge_refusals(const Wave& wave, const CheckContext& context) {
-  if (std::ranges::none_of(wave.attempts, is_refusal)) return false;
+  if (std::ranges::none_of(wave.attempts, &Attempt::refusal)) return false;
   Refusals refusals(wave, context);
   bool judged = false;
   for (const Attempt& attempt : wave.attempts) judged = refusals.judge(attempt) || judged;

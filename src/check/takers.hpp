@@ -35,7 +35,8 @@ class Takers {
     virtual void gone(const Taker& taker, Time at) = 0;
   };
 
-  Takers(const Rules& rules, Listener& listener) : rules_(rules), listeners_{&listener}, life_(rules.ttl) {}
+  Takers(const Rules& rules, Listener& listener)
+      : rules_(rules), listeners_{&listener}, life_(std::max(rules.ttl, rules.lease)) {}
 
   void lead(Takers& other) {
     other.leader_ = this;
@@ -50,6 +51,8 @@ class Takers {
     if (leader_ == this) follow(event);
   }
 
+  // How long a command may keep a key.
+  [[nodiscard]] Duration life() const { return leader_->life_; }
   // There were too many in doubt to follow, so some will never be `gone`.
   [[nodiscard]] bool overflowed() const { return leader_->overflowed_; }
 
@@ -68,7 +71,7 @@ class Takers {
   const Rules& rules_;
   Takers* leader_ = this;
   boost::container::small_vector<Listener*, 2> listeners_;
-  Duration life_;  // how long a command may keep a key: the TTL, or the longest lease reported so far
+  Duration life_;  // the TTL, or the longest lease reported so far
   LockAttempts<Taker> takers_;
   Lingering<std::int64_t> lingering_;  // to the token
   std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries_;

@@ -9,7 +9,7 @@ void set_lock_fields(lua_State* state, const Call& call, const Rules& rules, Dur
   push_list(state, call.items, [&](const Item& item) { push(state, rules.name(item.key)); });
   lua_setfield(state, -2, "keys");
   set_field(state, "token", subject_text(call.op, call.subject));
-  set_field(state, "wait_ms", whole_ms(wait));
+  set_field(state, "wait_ms", whole_ms(call.wait.value_or(wait)));
   set_field(state, "permits", rules.permits);
 }
 

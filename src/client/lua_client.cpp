@@ -27,6 +27,8 @@ Destination destination_of(std::int64_t line) {
   return destination;
 }
 
+bool is_watched(Op op) { return op != Op::setup && op != Op::verify; }
+
 bool takes_time(LuaRequest request) { return request <= LuaRequest::sleep; }
 
 }  // namespace
@@ -51,8 +53,15 @@ Task<Complete> LuaClient::perform(Request request) {
   result.started = stage_.record(process, Invoke{request.call});
   push_function(thread, request.call.op);
   call_ = job;
-  std::optional<Failure> failure = co_await run(job, push_arguments(thread, request, result.started));
+  int arguments = push_arguments(thread, request, result.started);
+  if (sandbox_.dry_run && is_watched(request.call.op)) {
+    sandbox_.push_export(thread, "watch");
+    lua_insert(thread, 1);
+    ++arguments;
+  }
+  std::optional<Failure> failure = co_await run(job, arguments);
   call_.reset();
+  if (request.call.wait) result.slowed = job->slowed;
 
   if (failure) {
     close_connections(*job);
@@ -162,6 +171,9 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
   } else {
     redis::Command command = command_asked(sandbox_, thread, request);
     const std::string script = script_in(command);
+    if (sandbox_.dry_run)
+      sandbox_.dry_run->note(job->errand->call, command,
+                             request == LuaRequest::evalsha ? text_at(thread, first_argument) : script);
     answer = co_await connection->call(job, std::move(command));
     refuse_compile_error(sandbox_, thread, script, answer);
   }

@@ -2,6 +2,7 @@
 
 #include "client/lua_client.hpp"
 #include "client/lua_traits.hpp"
+#include "client/lua_values.hpp"
 
 namespace lockstep {
 
@@ -13,6 +14,17 @@ LuaRecipe::~LuaRecipe() = default;
 std::unique_ptr<Client> LuaRecipe::make_client(Stage& stage, const Briefing& briefing) {
   return std::make_unique<LuaClient>(*sandbox_, stage, briefing);
 }
+
+void LuaRecipe::begin_dry_run() { sandbox_->dry_run.emplace(); }
+
+std::set<std::string, std::less<>> LuaRecipe::fields_read() const {
+  const LuaThread thread = sandbox_->new_thread();
+  sandbox_->push_export(thread.state, "fields_read");
+  const std::vector<std::string> names = field_names(thread.state, 1);
+  return {names.begin(), names.end()};
+}
+
+bool LuaRecipe::drops_cost() const { return sandbox_->dry_run && sandbox_->dry_run->unused(); }
 
 const RecipeFiles& LuaRecipe::files() const { return sandbox_->files; }
 

@@ -18,6 +18,13 @@ class LuaRecipe final : public Subject {
   // With the scripts that it has read so far.
   [[nodiscard]] const RecipeFiles& files() const;
 
+  // From now on it notes which fields of their arguments the recipe's functions read.
+  void begin_dry_run();
+  // Their names, and "cart" if it looked beyond the first of `items`.
+  [[nodiscard]] std::set<std::string, std::less<>> fields_read() const;
+  // Whether it reads `cost` only to hand it to a script that does not use it.
+  [[nodiscard]] bool drops_cost() const;
+
  private:
   std::unique_ptr<LuaSandbox> sandbox_;
   RecipeTraits traits_;

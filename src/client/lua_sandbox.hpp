@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "client/client.hpp"
+#include "client/cost_use.hpp"
 #include "client/lua_ref.hpp"
 #include "client/overseer.hpp"
 #include "client/recipe_files.hpp"
@@ -76,6 +77,7 @@ class LuaSandbox {
   const std::string& sha_of(std::string_view source);
 
   RecipeFiles files;
+  std::optional<CostUse> dry_run;  // if set, the fields that calls read are noted too
 
  private:
   static void* allocate(void* sandbox, void* block, std::size_t old_size, std::size_t new_size);

@@ -12,13 +12,32 @@ local sort, concat, to_integer = table.sort, table.concat, math.tointeger
 -- The last name that was looked up in vain, and where, to suggest a better one if an error follows.
 local missed = {}
 
+-- In a dry run, a call's argument keeps its fields out of sight, so that each look at one is noted.
+local hidden, fields_read = raw_setmetatable({}, { __mode = "k" }), {}
+
 ---@param object table
 ---@param name any
-local function note_miss(object, name)
-  missed.name, missed.object = name, object
+---@return any
+local function look_up(object, name)
+  local fields = hidden[object]
+  if fields and fields[name] ~= nil then
+    fields_read[name] = true
+    return fields[name]
+  end
+  missed.name, missed.object = name, fields or object
 end
 
-local hinting = { __index = note_miss, __metatable = false }
+---Code that goes through all of a table's fields reads them all.
+---@param object table
+local function reveal(object)
+  for name, value in raw_next, hidden[object] or {} do
+    fields_read[name] = true
+    if rawget(object, name) == nil then object[name] = value end
+  end
+  hidden[object] = nil
+end
+
+local hinting = { __index = look_up, __metatable = false }
 
 -- Lua orders keys differently in each process, which would make a seed unrepeatable.
 local type_order = { number = 1, string = 2, boolean = 3 }
@@ -38,6 +57,7 @@ end
 ---@param after any
 ---@return any key, any value
 local function ordered_next(object, after)
+  if hidden[object] then reveal(object) end
   local first
   for key in raw_next, object do
     if (after == nil or precedes(after, key)) and (first == nil or precedes(key, first)) then first = key end
@@ -54,6 +74,7 @@ local function ordered_pairs(object)
   end
   local meta = raw_getmetatable(object)
   if meta and meta.__pairs then return meta.__pairs(object) end
+  if hidden[object] then reveal(object) end
   local keys, index = {}, 0
   for key in raw_next, object do keys[#keys + 1] = key end
   sort(keys, precedes)
@@ -215,7 +236,7 @@ end
 
 -- The tables of earlier holds, with each one's token and the start of its first acquire, out of the recipe's reach.
 local holds = raw_setmetatable({}, { __mode = "k" })
-local is_hold = { __index = note_miss, __metatable = false }
+local is_hold = { __index = look_up, __metatable = false }
 
 ---@param lock table
 ---@param lease_ms number
@@ -236,6 +257,38 @@ local defaults = {
   end,
 }
 
+---A cart that notes whether anybody looks beyond its first item.
+---@param items table[]
+---@return table
+local function watched_cart(items)
+  return raw_setmetatable({}, {
+    __index = function(_, index)
+      if index ~= 1 then fields_read.cart = true end
+      return items[index]
+    end,
+    __len = function()
+      fields_read.cart = true
+      return #items
+    end,
+    __pairs = function(cart) return ipairs(cart) end,
+  })
+end
+
+---Calls one of the recipe's functions in a dry run.
+---@param body function
+---@param c table
+---@param argument table
+local function watch(body, c, argument)
+  local ours = body == defaults.fill or body == defaults.read
+  if not ours and not hidden[argument] and rawget(argument, "ttl_ms") ~= nil then
+    local fields = {}
+    for name, value in raw_next, argument do fields[name], argument[name] = value, nil end
+    fields.items = fields.items and watched_cart(fields.items)
+    hidden[argument] = fields
+  end
+  return body(c, argument)
+end
+
 ---Runs the recipe's file afresh, in an environment of its own.
 ---@param chunk function takes its environment
 ---@param seed integer
@@ -252,4 +305,5 @@ end
 
 return {
   instantiate = instantiate, defaults = defaults, holds = holds, is_hold = is_hold, hinting = hinting, missed = missed,
+  watch = watch, fields_read = fields_read,
 }

@@ -22,7 +22,8 @@ struct RecipeTraits {
   bool cancels = true;  // a call of it can be abandoned midway
   bool skews = true;    // its clock can be set
   std::optional<Contract> contract;
-  std::vector<std::string> needs;  // commands without which a server is skipped
+  std::set<std::string, std::less<>> reads;  // of an adapter: the fields of a call whose values it follows
+  std::vector<std::string> needs;            // commands without which a server is skipped
 
   [[nodiscard]] bool has(Op op) const { return functions.contains(op); }
 };

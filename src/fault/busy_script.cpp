@@ -60,6 +60,7 @@ FaultKind busy_script() {
           .felt_by_others = true,
           .live_only = true,
           .variants = Strike::lengths,
+          .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), hog); }};
 }
 

@@ -16,7 +16,8 @@ FaultKind delay() {
               "A request or reply is held; past the timeout the client gives up, and the request still runs",
           .sites = {Site::request, Site::reply},
           .takes_duration = true,
-          .variants = Strike::lengths,
+          .variants = Strike::lengths + 1,
+          .last_variant_is_long = true,
           .strike = hold_back};
 }
 

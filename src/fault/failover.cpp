@@ -174,6 +174,7 @@ FaultKind failover() {
           .live_only = true,
           .ways = {"lossy", "clean"},
           .variants = Strike::lengths,
+          .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), fail_over); }};
 }
 

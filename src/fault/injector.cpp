@@ -1,5 +1,7 @@
 #include "fault/injector.hpp"
 
+#include <span>
+
 #include <fnmatch.h>
 
 #include "fault/strike.hpp"
@@ -50,23 +52,25 @@ double dilution(const Fleet& fleet, const Point& point) {
   return point.command != nullptr && fleet.topology == redis::Topology::independent ? fleet.size() : 1;
 }
 
-int spot_of(const Point& point) {
-  constexpr int last_distinct_point = 5;
-  const int op = point.call == nullptr ? 0 : number(point.call->op);
-  const int place =
-      point.background ? last_distinct_point + 1 : std::min(point.label.point, last_distinct_point);
-  return (op * 8 + number(point.site)) * 8 + place;
+Task<> inject(Strike strike) {
+  Stage& stage = strike.stage;
+  const FaultKind& kind = *strike.spec.kind;
+  ++stage.faults_running;
+  co_await kind.strike(std::move(strike));
+  --stage.faults_running;
 }
 
 }  // namespace
 
+std::string topic_name(const std::vector<FaultSpec>& specs, std::size_t index) {
+  const FaultKind* kind = specs.at(index).kind;
+  const auto earlier = std::ranges::count(std::span(specs).first(index), kind, &FaultSpec::kind);
+  return std::string(kind->name) + (earlier == 0 ? "" : "#" + std::to_string(earlier + 1));
+}
+
 Injector::Injector(const std::vector<FaultSpec>& specs) {
-  for (const FaultSpec& spec : specs) {
-    const auto earlier =
-        std::ranges::count_if(armed_, [&](const Armed& other) { return other.spec.kind == spec.kind; });
-    std::string name(spec.kind->name);
-    armed_.emplace_back(spec, earlier == 0 ? name : name + "#" + std::to_string(earlier + 1));
-  }
+  for (std::size_t index = 0; index < specs.size(); ++index)
+    armed_.emplace_back(specs[index], topic_name(specs, index));
 }
 
 void Injector::reach(Stage& stage, const Point& point) {
@@ -83,7 +87,7 @@ void Injector::reach(Stage& stage, const Point& point) {
                                              .fixed = certain || spec.chance || point.site == Site::birth,
                                              .spot = spot_of(point)});
     if (answer == 0) continue;
-    stage.spawn(spec.kind->strike(Strike(stage, spec, point, FaultId{++strikes_}, answer - 1, armed.landed)));
+    stage.spawn(inject(Strike(stage, spec, point, FaultId{++strikes_}, answer - 1, armed.landed)));
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace lockstep {
 
+// The topic of the decisions about that fault: its name, and from the second of a kind on "delay#2".
+std::string topic_name(const std::vector<FaultSpec>& specs, std::size_t index);
+
 // At every point of one trial, asks the chooser whether each fault of the scenario strikes.
 class Injector {
  public:
@@ -18,8 +21,8 @@ class Injector {
 
  private:
   struct Armed {
-    Armed(const FaultSpec& its_spec, std::string topic_name)
-        : spec(its_spec), name(std::move(topic_name)), topic(name, Nature::fault) {}
+    Armed(const FaultSpec& its_spec, std::string its_name)
+        : spec(its_spec), name(std::move(its_name)), topic(name, Nature::fault) {}
 
     const FaultSpec& spec;
     std::string name;

@@ -40,6 +40,7 @@ FaultKind out_of_memory() {
       .needs_own_server = true,
       .ways = {"errors", "eviction"},
       .variants = Strike::lengths,
+      .on_servers = true,
       .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};
 }
 

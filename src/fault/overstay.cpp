@@ -5,6 +5,7 @@ namespace {
 
 Task<> work_on(Strike strike) {
   strike.bystanders.clear();
+  if (strike.variant >= Strike::long_lengths) strike.variant += Strike::many_spans - Strike::long_lengths;
   co_await strike.hold(strike.passage.get(), "");
 }
 
@@ -16,7 +17,8 @@ FaultKind overstay() {
           .sites = {Site::section},
           .workloads = {Workload::lock, Workload::queue},
           .takes_duration = true,
-          .variants = Strike::long_lengths,
+          .variants = Strike::long_lengths + 2,
+          .last_variant_is_long = true,
           .strike = work_on};
 }
 

@@ -23,7 +23,7 @@ FaultKind partition() {
           .summary = "A client cannot reach a server for a while",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
           .takes_duration = true,
-          .variants = Strike::lengths,
+          .variants = Strike::lengths + 1,
           .strike = cut_off};
 }
 

@@ -62,6 +62,7 @@ FaultKind reshard() {
       .topologies = {redis::Topology::cluster},
       .live_only = true,
       .variants = Strike::lengths,
+      .on_servers = true,
       .strike = [](Strike strike) { return Outage::inflict(std::move(strike), move_slot); }};
 }
 

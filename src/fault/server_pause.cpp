@@ -35,6 +35,7 @@ FaultKind server_pause() {
           .felt_by_others = true,
           .live_only = true,
           .variants = Strike::lengths,
+          .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), pause); }};
 }
 

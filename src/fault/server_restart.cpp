@@ -57,6 +57,7 @@ FaultKind server_restart() {
           .needs_own_server = true,
           .ways = {ways.begin(), ways.end()},
           .variants = unsaved_lengths.size(),
+          .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), restart); }};
 }
 

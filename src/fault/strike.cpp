@@ -26,9 +26,20 @@ Duration Strike::length() const {
   if (spec.duration) return *spec.duration;
   const Duration span = stage.rules.span();
   const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), span / 8);
-  const std::array<Duration, lengths> by_variant = {
-      span + span / 4, span + margin,   span + span / 8, span + span / 2, 2 * span + span / 8, span,
-      span - margin,   span - span / 4, span / 2,        span / 16,
+  const std::array<Duration, many_spans + 2> by_variant = {
+      span + span / 4,
+      span + margin,
+      span + span / 8,
+      span + span / 2,
+      2 * span + span / 8,
+      span,
+      span - margin,
+      span - span / 4,
+      span / 2,
+      span / 16,
+      stage.timeout + stage.timeout / 5,
+      24 * span,
+      5 * span,
   };
   return by_variant.at(static_cast<std::size_t>(variant));
 }

@@ -8,9 +8,11 @@ namespace lockstep {
 // One fault at one point: what its file needs in order to do the damage and to record it.
 class Strike {
  public:
-  // How many lengths `length` knows, and how many of the first outlast the TTL or window.
+  // How many lengths of about a TTL or window `length` knows, and how many of the first outlast it.
   static constexpr int lengths = 10;
   static constexpr int long_lengths = 5;
+  // After those comes one that outlasts the timeout, and from this one on two that last for many TTLs.
+  static constexpr int many_spans = lengths + 1;
 
   Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
          std::int64_t& landed);

@@ -28,6 +28,8 @@ struct FaultKind {
   bool live_only = false;
   std::vector<std::string_view> ways;  // what an aim's `how` may name; the first is the default
   int variants = 1;                    // the ways to strike that the chooser picks from
+  bool last_variant_is_long = false;   // so long that `live` uses it only once at each point
+  bool on_servers = false;             // it holds the servers, so the point at which it starts matters little
   // The client's traffic waits at the point until this returns.
   Task<void> (*strike)(Strike) = nullptr;
 
@@ -50,6 +52,7 @@ struct FaultSpec {
   std::optional<int> nth;              // always strikes this match of a trial, from 1, and no other
   std::optional<double> chance;        // at each match; absent: the search decides
   std::optional<Duration> duration;    // for clock-skew, the offset, which may be negative
+  std::optional<Duration> max_ttl;     // for ttl-expiry: it spares what has longer to live
   std::optional<std::string> how;
   std::vector<int> nodes;  // its victims, from 1; empty: the fault chooses
 };

@@ -18,12 +18,14 @@ constexpr std::ptrdiff_t fewest_asked = 16;
 constexpr Topic kind_of_victim{"ttl-victim", Nature::input};
 
 // Lists {key} for each key with a TTL, and {key, field} for each hash field with one. A server or a login
-// without HPTTL has no such fields. With ARGV[2], a large hash costs only one page of HSCAN.
+// without HPTTL has no such fields. ARGV[2] is the longest TTL that counts. With ARGV[3], a large hash costs
+// only one page of HSCAN.
 constexpr const char* list_ttls = R"(
   if ARGV[1] ~= "0" then redis.call("SELECT", ARGV[1]) end
   local found = {}
+  local function counts(ttl) return ttl > 0 and ttl <= tonumber(ARGV[2]) end
   for _, key in ipairs(KEYS) do
-    if redis.call("PTTL", key) > 0 then found[#found + 1] = {key} end
+    if counts(redis.call("PTTL", key)) then found[#found + 1] = {key} end
     if redis.pcall("TYPE", key).ok == "hash" and redis.pcall("HPTTL", key, "FIELDS", 1, "")[1] then
       local cursor = "0"
       repeat
@@ -32,9 +34,9 @@ constexpr const char* list_ttls = R"(
         cursor = page[1]
         for index = 1, #page[2], 2 do
           local field = page[2][index]
-          if redis.call("HPTTL", key, "FIELDS", 1, field)[1] > 0 then found[#found + 1] = {key, field} end
+          if counts(redis.call("HPTTL", key, "FIELDS", 1, field)[1]) then found[#found + 1] = {key, field} end
         end
-      until cursor == "0" or ARGV[2]
+      until cursor == "0" or ARGV[3]
     end
   end
   return found)";
@@ -163,14 +165,14 @@ Task<> find_ttls(const Strike* strike, std::vector<int> nodes, int database, Ttl
   World& world = strike->stage.world;
   const std::vector<std::string> keys = co_await candidates_of(strike, nodes, database);
   const std::vector<TtlEntry>& wanted = database == 0 ? entries->keys : entries->others;
-  std::optional<std::string> briefly;
-  if (!world.simulated()) briefly = "briefly";
+  const std::string max_ttl = std::to_string(whole_ms(strike->spec.max_ttl.value_or(never)));
   for (auto next = keys.begin(); next != keys.end() && std::ssize(wanted) <= strike->variant / 2;) {
     const auto first = next;
     next += std::min(keys.end() - next, fewest_asked + (next - keys.begin()));
     for (const std::vector<std::string>& group : by_slot(world.fleet(), std::vector(first, next))) {
-      const redis::Reply listed = co_await world.control(script_on(list_ttls, group, database, briefly),
-                                                         node_of(world.fleet(), nodes, group.front()));
+      redis::Command list = script_on(list_ttls, group, database, max_ttl);
+      if (!world.simulated()) list.emplace_back("briefly");
+      const redis::Reply listed = co_await world.control(list, node_of(world.fleet(), nodes, group.front()));
       add_listed(listed, database, strike->variant % 2 != 0, *entries);
     }
   }

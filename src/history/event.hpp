@@ -91,8 +91,9 @@ struct Call {
   std::int64_t subject = 0;
   std::int64_t user = 0;  // 0: none
   std::int64_t expected = 0;
-  bool warm_up = false;  // checked like any other, but left out of the figures
-  Duration late{};       // in an open loop, how long after its planned start it was invoked
+  bool warm_up = false;          // checked like any other, but left out of the figures
+  Duration late{};               // in an open loop, how long after its planned start it was invoked
+  std::optional<Duration> wait;  // of an acquire of a lock that waits: its `wait_ms`
   bool operator==(const Call&) const = default;
 };
 
@@ -117,6 +118,7 @@ struct Complete {
   std::optional<Duration> lease;      // counted from `started`; absent: the TTL
   std::optional<std::int64_t> value;  // read: the stock or the register (absent: nil); claim: the task
   std::string detail;                 // the reason, the error, or what `verify` found, a finding a line
+  Duration slowed{};                  // of a call with a `wait`: the time that `sim` added to its many steps
   bool operator==(const Complete&) const = default;
 };
 

@@ -20,14 +20,17 @@ template <typename Given, typename Kind>
 concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
 
 void list(auto& visit, Is<Rules> auto& rules) {
-  auto& [workload, keys, ttl, verifies, permits, grant_within, per_user, contract, limit, window, burst,
-         resolution] = rules;
+  auto& [workload, keys, ttl, verifies, lease, round_trip, permits, grant_within, renews, per_user, contract,
+         limit, window, burst, resolution] = rules;
   visit.required("workload", workload);
   visit.required("keys", keys);
   visit.required("ttl_ns", ttl);
   visit.optional("verifies", verifies);
+  visit.optional("lease_ns", lease);
+  visit.optional("round_trip_ns", round_trip);
   visit.optional("permits", permits, 1);
   visit.optional("grant_within_ns", grant_within);
+  visit.optional("renews", renews);
   visit.optional("per_user", per_user);
   visit.optional("contract", contract);
   visit.optional("limit", limit);
@@ -43,7 +46,7 @@ void list(auto& visit, Is<Item> auto& item) {
 }
 
 void list(auto& visit, Is<Call> auto& call) {
-  auto& [id, op, probe, items, subject, user, expected, warm_up, late] = call;
+  auto& [id, op, probe, items, subject, user, expected, warm_up, late, wait] = call;
   visit.heading(op);
   visit.required("call", id);
   visit.optional("probe", probe);
@@ -53,6 +56,7 @@ void list(auto& visit, Is<Call> auto& call) {
   visit.optional("expected", expected);
   visit.added("warm_up", warm_up);
   visit.added("late_ns", late);
+  visit.added("wait_ns", wait);
 }
 
 void list(auto& visit, Is<Invoke> auto& invoke) {
@@ -61,7 +65,7 @@ void list(auto& visit, Is<Invoke> auto& invoke) {
 }
 
 void list(auto& visit, Is<Complete> auto& complete) {
-  auto& [call, started, outcome, cause, lingers, fence, lease, value, detail] = complete;
+  auto& [call, started, outcome, cause, lingers, fence, lease, value, detail, slowed] = complete;
   visit.heading(outcome);
   list(visit, call);
   visit.required("started", started);
@@ -71,6 +75,7 @@ void list(auto& visit, Is<Complete> auto& complete) {
   visit.optional("lease_ns", lease);
   visit.optional("result", value);
   visit.optional("detail", detail);
+  visit.added("slowed_ns", slowed);
 }
 
 void list(auto& visit, Is<Quiet> auto& quiet) {

@@ -12,8 +12,8 @@ namespace lockstep {
 enum class Workload : std::uint8_t { lock, stock, limiter, cas_register, queue };
 constexpr auto names_of(Workload) { return name_list("lock", "stock", "limiter", "register", "queue"); }
 
-enum class Contract : std::uint8_t { sliding, fixed, aligned, bucket };
-constexpr auto names_of(Contract) { return name_list("sliding", "fixed", "aligned", "bucket"); }
+enum class Contract : std::uint8_t { sliding, fixed, aligned, bucket, weighted };
+constexpr auto names_of(Contract) { return name_list("sliding", "fixed", "aligned", "bucket", "weighted"); }
 
 // An index into Rules::keys.
 enum class Key : std::int32_t {};
@@ -24,9 +24,12 @@ struct Rules {
   std::vector<std::string> keys;
   Duration ttl{};
   bool verifies = false;  // the recipe has a `verify` function
+  Duration lease{};       // how long a grant lasts, if not for the TTL; otherwise 0
+  Duration round_trip{};  // to a distant server; otherwise 0
 
   int permits = 1;
   Duration grant_within{};
+  bool renews = false;  // slow work must not cost the lock
 
   std::int64_t per_user = 0;  // 0: no limit
 
@@ -38,7 +41,10 @@ struct Rules {
 
   [[nodiscard]] const std::string& name(Key key) const { return keys.at(static_cast<std::size_t>(key)); }
   // The time scale of the workload, around which pauses are drawn.
-  [[nodiscard]] Duration span() const { return workload == Workload::limiter ? window : ttl; }
+  [[nodiscard]] Duration span() const {
+    if (workload == Workload::limiter) return window;
+    return lease > Duration::zero() ? lease : ttl;
+  }
 
   bool operator==(const Rules&) const = default;
 };

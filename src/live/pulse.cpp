@@ -46,7 +46,11 @@ void Pulse::beat() {
     probe.awaited = true;
     ++unanswered_;
     probe.line.ask({"PING"}, [this, &probe, now](const redis::Reply&) {
-      if (now == sent_) stop_awaiting(probe);
+      if (now != sent_) return;
+      // A restart may have set the clock back since.
+      if (const Duration trip = fleet_.world.now() - now; trip > Duration::zero())
+        probe.fastest = std::min(probe.fastest, trip);
+      stop_awaiting(probe);
     });
   }
   // With nobody to ask, this beat at least proves that the harness ran.
@@ -58,6 +62,10 @@ void Pulse::stop_awaiting(Probe& probe) {
 }
 
 void Pulse::vouch() {
+  round_trip_ = {};
+  for (const Probe& probe : probes_) {
+    if (probe.fastest != never) round_trip_ = std::max(round_trip_, probe.fastest);
+  }
   notice_stall(fleet_.world.now());
   // It may have been sent before a restart set the clock back.
   vouched_until_ = std::max(vouched_until_, std::min(sent_, fleet_.world.now()));
@@ -69,7 +77,8 @@ std::vector<StallSpan> Pulse::take_stalls(Time now) {
 }
 
 void Pulse::notice_stall(Time now) {
-  if (now - vouched_until_ <= longest_hitch_) return;
+  // A round vouches for the time when it was sent, and the next one starts when it is back.
+  if (now - vouched_until_ <= longest_hitch_ + (2 * round_trip_)) return;
   if (stalls_.empty() || stalls_.back().until != vouched_until_) stalls_.push_back({.since = vouched_until_});
   stalls_.back().until = vouched_until_ = now;
 }

@@ -25,6 +25,7 @@ class Pulse {
     ControlLine line;
     int node;
     bool awaited = false;
+    Duration fastest = never;  // of its round trips, which is the distance and no stall
   };
 
   void stop_awaiting(Probe& probe);
@@ -34,6 +35,7 @@ class Pulse {
   LiveFleet& fleet_;
   std::deque<Probe> probes_;
   Duration longest_hitch_{};
+  Duration round_trip_{};  // to the most distant node
   Time due_{};
   Time sent_{};  // the latest round of pings
   Time vouched_until_{};

@@ -20,6 +20,7 @@ struct Flight : Gate {
   Label label;
   bool background = false;
   bool sheltered = false;
+  bool declined = false;
 };
 
 // Is shown all that passes through a proxy, and decides what waits.

@@ -119,6 +119,7 @@ RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::str
   if (!broken_off.empty()) evidence.gaps.push_back(broken_off);
   if (summary) {
     report_.notes.insert(report_.notes.end(), summary->notes.begin(), summary->notes.end());
+    report_.not_tested = summary->not_tested;
     evidence.tally.interrupted = evidence.tally.interrupted || summary->interrupted;
   }
   if (summary && summary->left_out.trials > 0) {

@@ -81,6 +81,7 @@ Case own_case(const RunReport& run, const std::vector<Case>& others, bool all_sk
   const std::string why = reasons.empty() ? "" : fmt::format(" ({})", joined(reasons, "; "));
   std::string notes;
   for (const std::string& note : run.notes) notes += note + "\n";
+  for (const std::string& gap : run.not_tested) notes += "Not tested: " + gap + "\n";
   return {"run", states.at(number(run.verdict)), fmt::format("Verdict: {}{}.", name_of(run.verdict), why),
           notes};
 }

@@ -12,6 +12,7 @@ struct Terms {
   Policy policy;
   std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
   std::vector<Threshold> thresholds;
+  std::vector<Op> operations;  // each must succeed at least once
 };
 
 // What trials showed. It adds up, over trials and over shards.

@@ -35,11 +35,9 @@ std::string run_summary_json(const RunSummary& summary) {
   for (const Findings& findings : evidence.findings)
     left_out["violations"][std::string(findings.kind->name)] = {findings.violations, findings.tolerated};
   left_out["evidence"] = evidence_json(evidence);
-  return Json{{"notes", json_texts(summary.notes)},
-              {"shards", summary.shards},
-              {"shard_count", summary.shard_count},
-              {"interrupted", summary.interrupted},
-              {"left_out", left_out}}
+  return Json{{"notes", json_texts(summary.notes)}, {"not_tested", json_texts(summary.not_tested)},
+              {"shards", summary.shards},           {"shard_count", summary.shard_count},
+              {"interrupted", summary.interrupted}, {"left_out", left_out}}
       .dump();
 }
 
@@ -52,8 +50,12 @@ RunSummary read_run_summary(const std::string& json) {
   for (const auto& [name, found] : left_out.at("violations").items())
     counts.checks.push_back(
         {.name = name, .violations = read_count(found.at(0)), .tolerated = read_count(found.at(1))});
-  return {read_evidence(left_out.at("evidence"), counts), summary.at("notes"), summary.at("interrupted"),
-          summary.at("shard_count"), summary.at("shards")};
+  return {read_evidence(left_out.at("evidence"), counts),
+          summary.at("notes"),
+          summary.at("interrupted"),
+          summary.at("shard_count"),
+          summary.at("shards"),
+          summary.value("not_tested", Json::array())};
 }
 
 }  // namespace lockstep

@@ -20,6 +20,7 @@ struct RunSummary {
   bool interrupted = false;
   int shard_count = 1;
   std::vector<int> shards = {1};  // that it sums up
+  std::vector<std::string> not_tested;
 
   // Adds another shard's.
   void absorb(const RunSummary& other);

@@ -77,6 +77,7 @@ Json to_json(const RunReport& run) {
                {"verdict", name_of(run.verdict)},
                {"reasons", json_texts(run.reasons)},
                {"notes", json_texts(run.notes)},
+               {"not_tested", json_texts(run.not_tested)},
                {"seed", run.seed},
                {"trials", run.trials},
                {"digest", hex_digits(run.digest)}};
@@ -113,6 +114,8 @@ void write_counts(const Tally& tally, Json& run) {
   for (const auto& [reason, count] : tally.reasons) run["fail_reasons"][json_text(reason)] = count;
   run["info_causes"] = Json::object();
   for (const auto& [cause, count] : tally.unknown) run["info_causes"][std::string(name_of(cause))] = count;
+  run["errors"] = Json::object();
+  for (const auto& [error, count] : tally.errors) run["errors"][json_text(error)] = count;
   run["failed_tasks"] = tally.failed_tasks;
   run["stalls"] = tally.stalls;
   run["commands"] = tally.commands;

@@ -2,12 +2,22 @@
 #include "report/json_values.hpp"
 
 namespace lockstep {
+namespace {
+
+Json operations_json(const auto& operations) {
+  Json names = Json::array();
+  for (const Op op : operations) names.push_back(name_of(op));
+  return names;
+}
+
+}  // namespace
 
 Json terms_json(const Terms& terms) {
   Json json = {{"workload", name_of(terms.workload)},
                {"required", terms.policy.required},
                {"named", terms.policy.named},
                {"thresholds", Json::array()}};
+  json["operations"] = operations_json(terms.operations);
   if (terms.expected) json["expected"] = *terms.expected;
   for (const auto& [figure, bound, op, percentile] : terms.thresholds) {
     json["thresholds"].push_back({{"figure", name_of(figure)},
@@ -22,6 +32,8 @@ Terms read_terms(const Json& json) {
   Terms terms{.workload = read_name<Workload>(json.at("workload")),
               .policy = {.required = json.at("required"), .named = json.at("named")}};
   if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
+  for (const Json& op : json.value("operations", Json::array()))
+    terms.operations.push_back(read_name<Op>(op));
   for (const Json& threshold : json.at("thresholds")) {
     terms.thresholds.push_back({read_name<Threshold::Figure>(threshold.at("figure")), threshold.at("bound"),
                                 read_name<Op>(threshold.at("f")),
@@ -32,6 +44,7 @@ Terms read_terms(const Json& json) {
 
 Json evidence_json(const Evidence& evidence) {
   Json json = {{"successes", evidence.tally.successes},
+               {"succeeded", operations_json(evidence.tally.succeeded)},
                {"demand_exceeded", evidence.demand_exceeded},
                {"gaps", json_texts(evidence.gaps)}};
   json["strikes"] = Json::array();
@@ -59,6 +72,8 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
                     .demand_exceeded = json.at("demand_exceeded"),
                     .gaps = json.at("gaps")};
   evidence.tally.successes = read_count(json.at("successes"));
+  for (const Json& op : json.value("succeeded", Json::array()))
+    evidence.tally.succeeded.insert(read_name<Op>(op));
   for (const Json& strikes : json.at("strikes"))
     evidence.strikes.push_back(
         {strikes.at("fault"), read_count(strikes.at("count")), strikes.at("complaint")});

@@ -69,6 +69,7 @@ RunReport read_run(const Json& json) {
                 .verdict = read_name<Verdict>(json.at("verdict")),
                 .reasons = json.at("reasons"),
                 .notes = json.at("notes"),
+                .not_tested = json.value("not_tested", Json::array()),
                 .trials = read_count(json.at("trials")),
                 .digest = read_hex(json.at("digest")),
                 .history = read_path(json, "history")};
@@ -110,6 +111,7 @@ std::int64_t read_count(const Json& count) {
 
 Tally read_counts(const Json& run) {
   Tally tally{.reasons = run.at("fail_reasons"),
+              .errors = run.value("errors", Json::object()),
               .commands = read_count(run.at("commands")),
               .failed_tasks = read_count(run.at("failed_tasks")),
               .stalls = read_count(run.at("stalls"))};

@@ -64,8 +64,9 @@ struct RunReport {
   std::uint64_t seed = 0;
 
   Verdict verdict{};
-  std::vector<std::string> reasons;  // for the verdict, where the checks do not speak for themselves
-  std::vector<std::string> notes;    // what else the reader should know
+  std::vector<std::string> reasons;     // for the verdict, where the checks do not speak for themselves
+  std::vector<std::string> notes;       // what else the reader should know
+  std::vector<std::string> not_tested;  // what was left out, and why
 
   bool interrupted = false;
   std::int64_t trials = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "history/event.hpp"
 #include "report/latency.hpp"
@@ -26,7 +27,9 @@ struct Tally {
   std::array<std::int64_t, 3> by_outcome{};
   std::map<std::string, std::int64_t> reasons;  // of `false, "reason"`
   std::map<Cause, std::int64_t> unknown;        // the `info` calls, by cause
+  std::map<std::string, std::int64_t> errors;   // that ended a call or a background task
   std::map<Op, Latency> latency;
+  std::set<Op> succeeded;
   std::int64_t successes = 0;  // of contenders, not of probes
   std::int64_t commands = 0;
   std::int64_t failed_tasks = 0;

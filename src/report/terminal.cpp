@@ -1,5 +1,6 @@
 #include "report/terminal.hpp"
 
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -114,6 +115,24 @@ std::string load_text(const RunReport& run, const Pen& pen) {
   return text.empty() ? "" : pen(run.recipe + "  load", Ink::bold) + "\n" + text + "\n";
 }
 
+std::string gaps_text(const RunReport& run, const Pen& pen) {
+  constexpr std::size_t most_errors_shown = 4;
+  std::vector<std::pair<std::string, std::int64_t>> errors(run.tally.errors.begin(), run.tally.errors.end());
+  std::ranges::stable_sort(errors, std::greater(), &decltype(errors)::value_type::second);
+  std::vector<std::string> shown;
+  for (const auto& [error, count] : errors | std::views::take(most_errors_shown))
+    shown.push_back(fmt::format("{} ({})", error, count));
+  if (errors.size() > shown.size())
+    shown.push_back(fmt::format("{} more in the report", errors.size() - shown.size()));
+
+  const auto line = [&](std::string_view title, const std::vector<std::string>& parts, Ink ink) {
+    return parts.empty()
+               ? ""
+               : "  " + pen(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), ink) + "\n";
+  };
+  return line("errors", shown, Ink::dim) + line("not tested", run.not_tested, Ink::plain);
+}
+
 std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
   Rows rows = {{{"recipe", Ink::dim}, {"verdict", Ink::dim}}};
   for (const char* heading : {"trials", "ok", "fail", "unknown", "faults"})
@@ -143,6 +162,7 @@ std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
                  "\n";
     }
     for (const std::string& note : run.notes) remarks += "  " + pen(run.recipe + ": " + note) + "\n";
+    remarks += gaps_text(run, pen);
   }
   std::vector<std::string> struck;
   struck.reserve(faults.size());
@@ -174,7 +194,7 @@ std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
     return applies ? pen(text, Ink::dim) + "\n" : "";
   };
   return line(tolerated,
-              "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it.") +
+              "tolerated: a fault that the scenario tolerates, or a stall of the machine, explains it.") +
          line(unrequired, "not required: the check decides nothing unless `require` or --require names it.");
 }
 

@@ -27,6 +27,12 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
   report.interrupted = evidence.tally.interrupted;
   for (const auto& [op, latency] : evidence.tally.latency) report.latency[op] = latency.percentiles();
   for (const Evidence::Strikes& strikes : evidence.strikes) report.faults[strikes.fault] += strikes.count;
+  for (const auto& [fault, count] : report.faults) {
+    const auto told = [&name = fault](const std::string& gap) { return gap.starts_with(name + ":"); };
+    if (count == 0 && std::ranges::none_of(report.not_tested, told))
+      report.not_tested.push_back(fault + (fault == "ttl-expiry" ? ": it met no key that was soon to expire"
+                                                                 : ": it was never injected"));
+  }
   for (const Findings& findings : evidence.findings) report.checks.push_back(report_of(findings, terms));
   for (const Threshold& threshold : terms.thresholds)
     report.gates.push_back(judge_threshold(threshold, report));
@@ -54,14 +60,20 @@ std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms&
   for (const Evidence::Strikes& strikes : evidence.strikes) {
     if (strikes.count == 0 && !strikes.complaint.empty()) reasons.push_back(strikes.complaint);
   }
+  for (const Op op : terms.operations) {
+    if (!evidence.tally.succeeded.contains(op))
+      reasons.push_back(fmt::format("`{}` never succeeded", name_of(op)));
+  }
   bool any_judged = false;
   for (const Findings& findings : evidence.findings) {
     const Conclusion& conclusion = findings.conclusion;
     const std::string_view name = findings.kind->name;
     if (!contains(terms.policy.required, name)) continue;
+    const bool named = contains(terms.policy.named, name);
+    const bool vacuous = findings.kind->may_lack_evidence && !named && !conclusion.unjudged;
     any_judged = any_judged || conclusion.result != Result::skipped;
-    const bool named_in_vain = conclusion.result == Result::skipped && contains(terms.policy.named, name);
-    if (conclusion.result == Result::unknown || named_in_vain) reasons.push_back(undecided(findings));
+    if (conclusion.result == Result::unknown ? !vacuous : conclusion.result == Result::skipped && named)
+      reasons.push_back(undecided(findings));
   }
   if (!any_judged && reasons.empty()) reasons.emplace_back("no required check applies");
   return reasons;

@@ -21,10 +21,7 @@ struct Entry {
 };
 
 Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
-  Plan plan = entry.scenario.plan(entry.source, entry.traits, server);
-  if (entry.traits.has(Op::refund) && plan.settings.refund_share == 0)
-    plan.notes.emplace_back("its `refund` was never called; set stock.refund_share to test it");
-  return plan;
+  return entry.scenario.plan(entry.source, entry.traits, server);
 }
 
 std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {

@@ -25,21 +25,32 @@ adapter::Brief brief_of(const Plan& plan, int clients) {
               plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
 }
 
+std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
+  std::vector<Stretches::Fault> faults = faults_for_stretches(plan);
+  return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
+}
+
 }  // namespace
 
 struct Cast::State final : Chooser {
-  State(const Plan& its_plan, World& its_world) : plan(its_plan), world(its_world), paced(plan, world) {}
+  State(const Plan& its_plan, World& its_world)
+      : plan(its_plan),
+        world(its_world),
+        stretches(stretches_of(plan)),
+        paced(plan, world, stretches.get()) {}
 
   int choose(const Question& question) override {
     // Or slow starters would spend the run starting.
     const bool spared = adapter && !question.fixed && question.topic.name.starts_with("client-crash") &&
                         adapter->recovering();
+    if (spared && stretches) stretches->postpone();
     return spared ? 0 : paced.choose(question);
   }
   void count_iteration() override { paced.count_iteration(); }
 
   const Plan& plan;
   World& world;
+  std::unique_ptr<Stretches> stretches;
   PacedChooser paced;
   std::optional<LuaRecipe> recipe;
   std::optional<Adapter> adapter;
@@ -66,7 +77,8 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
   World& world = state_->world;
   std::optional<Adapter>& adapter = state_->adapter;
   if (!adapter && !state_->sweep)
-    return stage_trial(world, state_->paced, plan, state_->recipe.value(), record);
+    return stage_trial(world, state_->paced, plan, state_->recipe.value(), record, {},
+                       state_->stretches.get());
   world.agenda.restart();
   const auto observe = [&](Event&& event) {
     if (state_->adapter) state_->adapter->observe(event);
@@ -77,7 +89,8 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
     if (state_->sweep) state_->sweep->reach(stage, point);
   };
   Subject& subject = adapter ? static_cast<Subject&>(*adapter) : state_->recipe.value();
-  std::vector<std::int64_t> landed = stage_trial(world, chooser(), plan, subject, observe, foresee);
+  std::vector<std::int64_t> landed =
+      stage_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
   if (const auto doubt = adapter ? adapter->doubt() : std::nullopt)
     record({world.now(), Process::harness, Doubt{*doubt}});
   return landed;
@@ -86,6 +99,8 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
 Time Cast::progress(Time now) const {
   const Settings& settings = state_->plan.settings;
   if (state_->sweep) return std::max(now, scaled(settings.duration, state_->sweep->share_done()));
+  if (state_->stretches && settings.open_ended)
+    return std::max(Duration(1), scaled(settings.duration, state_->stretches->share_done()));
   // Zero would announce the start again.
   return std::clamp(settings.warmup + scaled(settings.duration - settings.warmup, state_->paced.share_done()),
                     Duration(1), now);
@@ -93,6 +108,9 @@ Time Cast::progress(Time now) const {
 
 void Cast::annotate(Played& played) const {
   if (state_->sweep) played.notes.push_back(state_->sweep->summary());
+  played.not_tested = state_->plan.not_tested;
+  if (const auto missed = state_->stretches ? state_->stretches->points_missed() : std::nullopt)
+    played.not_tested.push_back(*missed);
   const std::optional<Adapter>& adapter = state_->adapter;
   if (!adapter) return;
   if (const auto note = adapter->note()) played.notes.push_back(*note);

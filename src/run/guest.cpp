@@ -81,14 +81,14 @@ void fit_for_visit(Assignment& assignment, const Visit& visit) {
     if (!ban) return false;
     if (spec.by_name)
       throw InputError(fmt::format("{}: the fault {} {}", plan.scenario, spec.kind->name, *ban));
-    std::string notice = fmt::format("{} was left out: it {}", spec.kind->name, *ban);
-    if (!contains(plan.notes, notice)) plan.notes.push_back(std::move(notice));
+    std::string gap = fmt::format("{}: it {}", spec.kind->name, *ban);
+    if (!contains(plan.not_tested, gap)) plan.not_tested.push_back(std::move(gap));
     return true;
   });
   // What a scenario expects may rest on a fault that is gone.
   if (left_out > 0 && plan.expected && !plan.expected->empty()) {
-    throw InputError(
-        fmt::format("{}: [expect] wants {} to break, but {}", plan.scenario, plan.recipe, plan.notes.back()));
+    throw InputError(fmt::format("{}: [expect] wants {} to break, but must leave out {}", plan.scenario,
+                                 plan.recipe, plan.not_tested.back()));
   }
 }
 
@@ -113,6 +113,8 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
                                   settings.clients, room->connections + needed, room->maxclients));
   }
   const Duration round_trip = redis::read_clock(socket, node).round_trip;
+  // Less is within the slack of every check.
+  if (round_trip > std::chrono::microseconds(500)) assignment.plan.settings.rules.round_trip = round_trip;
   constexpr int trips_per_span = 20;
   if (round_trip * trips_per_span > settings.rules.span()) {
     assignment.notices.push_back(fmt::format(

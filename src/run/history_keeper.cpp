@@ -24,8 +24,12 @@ void HistoryKeeper::close(const Evidence& evidence, const RunReport& unjudged, S
   for (std::size_t fault = 0; fault < left_out.strikes.size(); ++fault) {
     if (evidence.strikes.at(fault).count > 0) left_out.strikes[fault].complaint.clear();
   }
-  writer_.summarise(run_summary_json(
-      {std::move(left_out), unjudged.notes, unjudged.interrupted, shard.count, {shard.index}}));
+  writer_.summarise(run_summary_json({std::move(left_out),
+                                      unjudged.notes,
+                                      unjudged.interrupted,
+                                      shard.count,
+                                      {shard.index},
+                                      unjudged.not_tested}));
   writer_.close();
 }
 

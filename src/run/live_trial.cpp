@@ -5,6 +5,7 @@
 #include "redis/topologies.hpp"
 #include "run/cast.hpp"
 #include "run/conveyor.hpp"
+#include "run/dry_run.hpp"
 #include "run/guest.hpp"
 #include "run/recorder.hpp"
 
@@ -34,6 +35,7 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
   Plan plan = assignment.plan;
   const auto world = make_live_world(deploy_for(assignment, plan), options.jobs);
+  fit_to_recipe(plan, assignment.files, *world);
   Cast cast(plan, assignment.files, *world);
 
   world->begin_trial(cast.chooser(), plan.settings.rules.span());

@@ -95,6 +95,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
                    .mode = first.mode,
                    .server = first.server,
                    .seed = first.seed,
+                   .not_tested = first.not_tested,
                    .timeline_json = first.timeline_json};
   Evidence evidence;
   std::map<std::string_view, const Part*> witnessed;  // by check
@@ -108,6 +109,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
     if (merged.difference.empty()) merged.difference = own.difference;
     std::ranges::copy_if(own.notes, std::back_inserter(merged.notes),
                          [&](const std::string& note) { return !contains(merged.notes, note); });
+    std::erase_if(merged.not_tested, [&](const std::string& gap) { return !contains(own.not_tested, gap); });
     if (own.history == first.history && fs::is_regular_file(part.folder / own.history))
       histories.push_back(part.folder / own.history);
   }

@@ -1,5 +1,6 @@
 #include "run/paced_chooser.hpp"
 
+#include "fault/injector.hpp"
 #include "run/decisions.hpp"
 
 namespace lockstep {
@@ -15,8 +16,22 @@ Duration gap_between_strikes(const Plan& plan) {
 
 }  // namespace
 
-PacedChooser::PacedChooser(const Plan& plan, const World& world)
+std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan) {
+  std::vector<Stretches::Fault> faults;
+  for (std::size_t index = 0; index < plan.faults.size() && plan.settings.min_injections > 0; ++index) {
+    const FaultSpec& spec = plan.faults[index];
+    const FaultKind& kind = *spec.kind;
+    const bool at_birth = contains(kind.sites, Site::birth);
+    if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
+    faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long});
+  }
+  return faults;
+}
+
+PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stretches)
     : world_(world),
+      stretches_(stretches),
+      open_ended_(stretches != nullptr && plan.settings.open_ended),
       seed_(mix(0, plan.seed)),
       span_(plan.settings.rules.span()),
       lead_in_(plan.settings.duration / 20),
@@ -32,8 +47,15 @@ double PacedChooser::share_done() const {
 }
 
 int PacedChooser::choose(const Question& question) {
-  if (question.topic.nature == Nature::fault && !question.fixed)
-    return due(question) ? harsh_variant(question) : 0;
+  if (question.topic.nature == Nature::fault) {
+    if (const auto answer = stretches_ == nullptr ? std::nullopt : stretches_->answer(question, seed_))
+      return *answer;
+    if (!question.fixed) {
+      if (!due(question)) return 0;
+      if (stretches_ != nullptr) stretches_->note_injection();
+      return harsh_variant(question);
+    }
+  }
   double chance = question.chance;
   if (question.topic.id == topics::think.id) {
     // Busy and leisurely stretches take turns.
@@ -45,8 +67,9 @@ int PacedChooser::choose(const Question& question) {
 
 bool PacedChooser::due(const Question& question) {
   const Time now = world_.now();
-  const bool in_last_third = now > last_crash_ && iterations_ >= min_iterations_ * 2 / 3;
-  if (in_last_third && question.topic.name.starts_with("client-crash")) return false;
+  const bool near_end =
+      open_ended_ ? stretches_->nearly_over() : now > last_crash_ && iterations_ >= min_iterations_ * 2 / 3;
+  if (near_end && question.topic.name.starts_with("client-crash")) return false;
   const auto share_of = [&](Duration gap, double least) {
     // Most races lie between a call's first command, which looks, and its second, which acts.
     const double haste = question.label.point == second_request ? 10 : 1;

@@ -3,15 +3,20 @@
 #include <map>
 
 #include "scenario/scenario.hpp"
+#include "workload/stretches.hpp"
 #include "world/world.hpp"
 
 namespace lockstep {
+
+// The faults of the plan whose times are not fixed by an aim; none if it asks for no injections.
+std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan);
 
 // Decides a run in real time. Faults strike by the clock, not by the command, so that their number does not
 // depend on the load; and each spot in the recipe gets its share, however seldom it is reached.
 class PacedChooser final : public Chooser {
  public:
-  PacedChooser(const Plan& plan, const World& world);
+  // It leaves to `stretches`, if there are any, which faults may strike when.
+  PacedChooser(const Plan& plan, const World& world, Stretches* stretches = nullptr);
 
   int choose(const Question& question) override;
   void count_iteration() override { ++iterations_; }
@@ -23,6 +28,8 @@ class PacedChooser final : public Chooser {
   [[nodiscard]] int harsh_variant(const Question& question) const;
 
   const World& world_;
+  Stretches* stretches_;
+  bool open_ended_;
   std::uint64_t seed_;
   Duration span_;
   Duration lead_in_;  // without faults, so that a script's bug shows as unexplained
@@ -31,7 +38,7 @@ class PacedChooser final : public Chooser {
   Duration gap_;
   std::int64_t min_iterations_;
   std::int64_t iterations_ = 0;
-  std::map<std::pair<std::uint64_t, int>, Time> next_strike_;  // by fault and spot
+  std::map<std::pair<std::uint64_t, Spot>, Time> next_strike_;  // by fault and spot
 };
 
 }  // namespace lockstep

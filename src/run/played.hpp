@@ -18,6 +18,9 @@ struct Played {
   std::vector<std::int64_t> landed;  // strikes, by the plan's faults
 
   // In `sim`:
+  int clients = 0;
+  std::vector<std::string> varied;          // the settings that it drew: their names,
+  std::vector<std::string> drawn_settings;  // and their keys and values
   Decisions decisions;
   std::vector<Event> events;
   std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
@@ -31,6 +34,7 @@ struct Played {
   std::map<std::string_view, std::string> pictures;
   std::string timeline_json;
   std::vector<std::string> notes;
+  std::vector<std::string> not_tested;
 
   [[nodiscard]] const Findings* findings_of(std::string_view check) const {
     const auto found =

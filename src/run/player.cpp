@@ -3,6 +3,7 @@
 #include "base/interrupt.hpp"
 #include "fault/injector.hpp"
 #include "history/digest.hpp"
+#include "scenario/variation.hpp"
 #include "sim/sim_world.hpp"
 #include "workload/trial.hpp"
 
@@ -17,12 +18,16 @@ Player::Player(const Assignment& assignment)
 Played Player::play(std::int64_t trial, Chooser& chooser) {
   constexpr std::size_t usual_events = 256;
   Recording recording(chooser);
-  world_->begin_trial(recording, plan_.settings.rules.span());
-  Played played{.header = {trial, world_->epoch_ms(), plan_.settings.rules, scenario_json_},
-                .hash = mix(0, static_cast<std::uint64_t>(trial))};
+  std::optional<VariedPlan> varied = draw_settings(plan_, recording);
+  const Plan& plan = varied ? varied->plan : plan_;
+  world_->begin_trial(recording, plan.settings.rules.span());
+  Played played{.header = {trial, world_->epoch_ms(), plan.settings.rules, scenario_json_},
+                .hash = mix(0, static_cast<std::uint64_t>(trial)),
+                .clients = plan.settings.clients};
+  if (varied) std::tie(played.varied, played.drawn_settings) = std::tie(varied->names, varied->settings);
   played.events.reserve(usual_events);
   Judge judge(played.header, plan_.policy);
-  played.landed = stage_trial(*world_, recording, plan_, recipe_, [&](Event&& fresh) {
+  played.landed = stage_trial(*world_, recording, plan, recipe_, [&](Event&& fresh) {
     const Event& event = played.events.emplace_back(std::move(fresh));
     played.hash = hash_event(played.hash, event);
     played.tally.feed(event);
@@ -44,7 +49,8 @@ Played Player::play_listening(std::int64_t trial, Chooser& chooser) {
 
 std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
                                       std::function<void(Event&&)> record,
-                                      const std::function<void(Stage&, const Point&)>& foresee) {
+                                      const std::function<void(Stage&, const Point&)>& foresee,
+                                      Stretches* stretches) {
   Injector injector(plan.faults);
   Stage::Hooks hooks{.record = std::move(record)};
   if (!plan.faults.empty()) {
@@ -55,18 +61,24 @@ std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan
   }
   Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
-    play_trial(stage, plan.settings, subject);
+    blaming_recipe(subject, [&] { play_trial(stage, plan.settings, subject, stretches); });
   } catch (const Interrupted&) {
     // In `live` the one trial is all there is, so it is judged as far as it got, with its calls left open.
     if (world.simulated()) throw;
     stage.record(Process::harness, Interruption{});
+  }
+  return injector.landed();
+}
+
+void blaming_recipe(const Subject& subject, const std::function<void()>& play) {
+  try {
+    play();
   } catch (const InputError& error) {
     // The server and the protocol do not know whose command they choked on.
     const std::string& file = subject.traits().file;
     if (std::string_view(error.what()).find(file) != std::string_view::npos) throw;
     throw InputError(file + ": " + error.what());
   }
-  return injector.landed();
 }
 
 }  // namespace lockstep

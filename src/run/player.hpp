@@ -7,6 +7,8 @@
 
 namespace lockstep {
 
+class Stretches;
+
 // A server on the virtual clock and an instance of the recipe, which play trials one after another, on the
 // thread that made them.
 class Player {
@@ -31,6 +33,10 @@ class Player {
 // `foresee` is shown each point before the faults are.
 std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
                                       std::function<void(Event&&)> record,
-                                      const std::function<void(Stage&, const Point&)>& foresee = {});
+                                      const std::function<void(Stage&, const Point&)>& foresee = {},
+                                      Stretches* stretches = nullptr);
+
+// Plays, and puts the recipe's name before an InputError that lacks it.
+void blaming_recipe(const Subject& subject, const std::function<void()>& play);
 
 }  // namespace lockstep

@@ -7,11 +7,13 @@
 #include "report/timeline.hpp"
 #include "report/verdict.hpp"
 #include "run/difference.hpp"
+#include "run/dry_run.hpp"
 #include "run/examiner.hpp"
 #include "run/exhaustive.hpp"
 #include "run/history_keeper.hpp"
 #include "run/live_trial.hpp"
 #include "run/search_chooser.hpp"
+#include "run/setting_hints.hpp"
 #include "run/witnesses.hpp"
 #include "run/workers.hpp"
 
@@ -61,6 +63,7 @@ class Run {
       }
       report_ = unjudged;
     }
+    add_setting_hints();
     if (history_) history_->close(evidence(), unjudged, shard_);
     return std::move(report_);
   }
@@ -75,6 +78,22 @@ class Run {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
     return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
+  }
+
+  void add_setting_hints() {
+    const auto failed = std::ranges::find_if(
+        report_.checks, [](const CheckReport& check) { return check.decisive() && check.fails(); });
+    const bool searched =
+        plan_.settings.mode == Mode::sim && !plan_.exhaustive && !options_.shard && !options_.fail_fast;
+    if (failed == report_.checks.end() || !searched || plan_.expected || interrupt_signal() != 0) return;
+    const Played& failure = totals_.example_of(failed->name);
+    if (failure.uncounted) return;
+    try {
+      std::ranges::move(setting_hints(assignment_, failure, options_.jobs),
+                        std::back_inserter(report_.notes));
+    } catch (const Interrupted&) {
+      report_.notes.emplace_back("the search under other settings was interrupted");
+    }
   }
 
   void play_regression(const Regression& regression) {
@@ -119,6 +138,7 @@ class Run {
         assignment_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
     totals_.add(played);
     std::ranges::copy(played->notes, std::back_inserter(report_.notes));
+    report_.not_tested = played->not_tested;
     report_.load = played->load;
     report_.timeline_json = played->timeline_json;
   }
@@ -223,8 +243,9 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
                 .seed = plan.seed};
   Evidence evidence;
   if (assignment.missing_commands.empty()) {
-    own.notes = plan.notes;
-    Run played(assignment, options, output, std::move(own));
+    const Assignment fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(assignment) : assignment;
+    own.not_tested = fitted.plan.not_tested;
+    Run played(fitted, options, output, std::move(own));
     report.runs.push_back(played.perform());
     evidence = played.evidence();
   } else {

@@ -4,6 +4,7 @@
 
 #include "run/decisions.hpp"
 #include "scenario/defaults.hpp"
+#include "scenario/variation.hpp"
 
 namespace lockstep {
 namespace {
@@ -33,15 +34,23 @@ double turns_to_exhaust(const Settings& settings) {
 SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques techniques)
     : seed_(mix(mix(0, plan.seed), static_cast<std::uint64_t>(trial))),
       techniques_(techniques),
+      as_written_(trial == 0),
       seats_(plan.settings.clients),
       clients_(seats_),
       turns_(plan.settings.calls) {
   // The first trial is the scenario as it was written, so that even the shortest run tries every part of it.
-  if (trial == 0) {
+  if (as_written_) {
     techniques_.tempo = false;
     return;
   }
-  if (techniques.sizes && trial % full_size_interval != 0) draw_size(plan.settings);
+  // The trial will get the same answers.
+  const std::optional<VariedPlan> varied = draw_settings(plan, *this);
+  const Settings& settings = varied ? varied->plan.settings : plan.settings;
+  seats_ = clients_ = settings.clients;
+  turns_ = settings.calls;
+  // Without faults nothing is excused, and with one client no reason either.
+  faultless_ = below(8, dice("faultless")) < (seats_ < plan.settings.clients ? 6 : 1);
+  if (techniques.sizes && trial % full_size_interval != 0) draw_size(settings);
   if (techniques.unison) {
     using enum Unison;
     unison_ =
@@ -86,7 +95,9 @@ void SearchChooser::draw_faults(const std::vector<FaultSpec>& listed) {
 
 int SearchChooser::choose(const Question& question) {
   const Topic& topic = question.topic;
-  if (question.fixed || topic.nature == Nature::input)
+  if (as_written_ && topic.nature == Nature::setting) return 0;
+  if (faultless_ && topic.nature == Nature::fault && question.chance < 1) return 0;
+  if (question.fixed || topic.nature == Nature::input || topic.nature == Nature::setting)
     return answer_by_chance(seed_, question, question.chance);
   if (topic.nature == Nature::absence)
     return topic.id == topics::leave.id && has_left(question.label) ? 1 : 0;

@@ -45,6 +45,8 @@ class SearchChooser final : public Chooser {
 
   std::uint64_t seed_;
   Techniques techniques_;
+  bool as_written_;
+  bool faultless_ = false;
   Unison unison_ = Unison::none;
 
   int seats_;

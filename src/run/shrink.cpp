@@ -19,6 +19,7 @@ class Shrinker {
       : player_(player),
         check_(check),
         trial_(failure.header.trial),
+        seats_(std::max(player.plan().settings.clients, failure.clients)),
         unexcused_(failure.findings_of(check)->unexcused()) {}
 
   std::optional<Played> shrink(const Decisions& decisions) {
@@ -93,7 +94,8 @@ class Shrinker {
   // Takes the sketch if it still fails and is smaller.
   bool attempt(const Sketch& sketch) {
     if (budget_ <= 0) return false;
-    Played played = play(decisions_of(sketch, player_.plan().settings.clients, hop()));
+    Played played = play(decisions_of(sketch, seats_, hop()));
+    seats_ = std::max(seats_, played.clients);
     if (!fails(played)) return false;
     const bool newly_pinned = sketch.pinned && !sketch_.pinned;
     if (!newly_pinned && size_of(played, sketch_of(played, sketch.pinned, hop())) >= size_) return false;
@@ -246,6 +248,7 @@ class Shrinker {
   Player& player_;
   std::string_view check_;
   std::int64_t trial_;
+  int seats_;  // with or without its drawn settings
   bool unexcused_;
   std::int64_t budget_ = budget_in_commands;
   std::optional<Played> best_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "scenario/usage.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -17,7 +19,8 @@ std::string never_struck(const FaultSpec& spec) {
 }  // namespace
 
 Terms terms_of(const Plan& plan) {
-  return {plan.settings.rules.workload, plan.policy, plan.expected, plan.thresholds};
+  return {plan.settings.rules.workload, plan.policy, plan.expected, plan.thresholds,
+          declared_operations(plan)};
 }
 
 Totals::Totals(const Plan& plan) : plan_(plan) {

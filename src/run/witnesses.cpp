@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "report/picture.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
@@ -21,7 +22,9 @@ Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
   const Violation& violation = played.findings_of(check)->example.value();
   const bool whole = shrunk && tell(played.events, violation, Telling::whole).omitted == 0;
   const Telling telling = whole ? Telling::whole : Telling::around;
-  return {violation.summary, played.header.trial, tell(played.events, violation, telling),
+  const std::string settings =
+      played.drawn_settings.empty() ? "" : " This trial drew " + listed(played.drawn_settings) + ".";
+  return {violation.summary + settings, played.header.trial, tell(played.events, violation, telling),
           picture_json({played.events, played.header.rules, check, violation}, telling)};
 }
 

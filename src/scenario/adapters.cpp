@@ -35,8 +35,7 @@ void leave_out(Plan& plan, std::string_view fault, std::string_view reason) {
     throw InputError(
         printable(fmt::format("{} cannot strike the adapter `{}`: {}", fault, plan.recipe, reason)));
   }
-  if (std::erase_if(plan.faults, is_it) > 0)
-    plan.notes.push_back(fmt::format("{} was left out: {}", fault, reason));
+  if (std::erase_if(plan.faults, is_it) > 0) plan.not_tested.push_back(fmt::format("{}: {}", fault, reason));
 }
 
 }  // namespace

@@ -98,12 +98,17 @@ FaultSpec read_aim(const Value& table, int clients) {
     spec.chance = read_chance(*chance);
   }
   if (const Value* duration = table.find("duration")) spec.duration = read_length(*duration, *spec.kind);
+  if (const Value* longest = table.find("max_ttl")) {
+    if (!spec.kind->picks_key)
+      longest->refuse(fmt::format("{} expires nothing, so it takes no max_ttl", spec.kind->name));
+    spec.max_ttl = longest->duration(1ms, 10 * longest_time);
+  }
   read_server_aim(table, spec);
   return spec;
 }
 
 std::vector<std::string> aim_keys() {
-  return {"name", "at", "command", "key", "client", "nth", "chance", "duration", "how", "nodes"};
+  return {"name", "at", "command", "key", "client", "nth", "chance", "duration", "max_ttl", "how", "nodes"};
 }
 
 std::vector<std::string> fault_names() {

@@ -28,22 +28,6 @@ ModeDefaults defaults_of(Mode mode) {
   return {.clients = 8, .ttl = 100ms, .window = 100ms, .timeout = 1s};
 }
 
-// One pass, so that braces in the prefix stay as they are.
-std::string key_name(std::string_view pattern, std::string_view prefix, std::int64_t index) {
-  std::string name;
-  while (!pattern.empty()) {
-    if (take_prefix(pattern, "{n}")) {
-      name += std::to_string(index);
-    } else if (take_prefix(pattern, "{prefix}")) {
-      name += prefix;
-    } else {
-      name += pattern.front();
-      pattern.remove_prefix(1);
-    }
-  }
-  return name;
-}
-
 std::vector<std::string> key_names(const Written& written, std::int64_t count) {
   if (count > 1 && written.key.find("{n}") == std::string::npos) {
     written.refuse("key",
@@ -87,8 +71,9 @@ void fill_lock(const Written& written, const std::string& recipe, const RecipeTr
   Rules& rules = settings.rules;
   rules.keys = key_names(written, keys);
   rules.permits = static_cast<int>(written.permits);
-  rules.grant_within = written.grant_within.value_or(rules.ttl / 4);
-  settings.wait = written.wait.value_or(traits.waits ? 2 * rules.ttl : 0s);
+  rules.grant_within = written.grant_within.value_or(default_grant_within(rules));
+  settings.wait = written.wait.value_or(traits.waits ? default_wait(rules) : 0s);
+  settings.waits = traits.waits && settings.wait > 0s;
 }
 
 void check_stock_functions(const Written& written, const std::string& recipe, const RecipeTraits& traits) {
@@ -127,7 +112,7 @@ void fill_limiter(const Written& written, const std::string& recipe, const Recip
   if (!contract) {
     written.refuse("contract",
                    fmt::format("{} does not say what it promises; put contract = \"sliding\" (or \"fixed\", "
-                               "\"aligned\", \"bucket\") in the recipe, or under [limiter]",
+                               "\"aligned\", \"bucket\", \"weighted\") in the recipe, or under [limiter]",
                                recipe));
   }
   Rules& rules = settings.rules;
@@ -148,19 +133,6 @@ void fill_limiter(const Written& written, const std::string& recipe, const Recip
   }
 }
 
-// Enough for demand to exceed the supply, without which a pass proves nothing.
-int default_calls(const Settings& settings) {
-  const Rules& rules = settings.rules;
-  double per_key = 0;
-  if (rules.workload == Workload::stock) {
-    per_key = 1.5 * static_cast<double>(settings.initial) / mean_quantity(settings);
-  } else if (rules.workload == Workload::limiter) {
-    per_key = 3 * static_cast<double>(std::max(rules.limit, rules.burst));
-  }
-  const double calls = std::ceil(per_key * static_cast<double>(rules.keys.size()) / settings.clients);
-  return static_cast<int>(std::clamp(calls, fewest_default_calls, most_default_calls));
-}
-
 // As few as can exceed the supply, since each call multiplies the trials.
 int default_exhaustive_calls(const Settings& settings) {
   const Rules& rules = settings.rules;
@@ -176,9 +148,44 @@ int default_exhaustive_calls(const Settings& settings) {
 
 }  // namespace
 
+// One pass, so that braces in the prefix stay as they are.
+std::string key_name(std::string_view pattern, std::string_view prefix, std::int64_t index) {
+  std::string name;
+  while (!pattern.empty()) {
+    if (take_prefix(pattern, "{n}")) {
+      name += std::to_string(index);
+    } else if (take_prefix(pattern, "{prefix}")) {
+      name += prefix;
+    } else {
+      name += pattern.front();
+      pattern.remove_prefix(1);
+    }
+  }
+  return name;
+}
+
+int default_calls(const Settings& settings) {
+  const Rules& rules = settings.rules;
+  double per_key = 0;
+  if (rules.workload == Workload::stock) {
+    per_key = 1.5 * static_cast<double>(settings.initial) / mean_quantity(settings);
+  } else if (rules.workload == Workload::limiter) {
+    per_key = 3 * static_cast<double>(std::max(rules.limit, rules.burst));
+  }
+  const double calls = std::ceil(per_key * static_cast<double>(rules.keys.size()) / settings.clients);
+  return static_cast<int>(std::clamp(calls, fewest_default_calls, most_default_calls));
+}
+
+Duration default_wait(const Rules& rules) {
+  return std::chrono::ceil<std::chrono::milliseconds>(2 * rules.span());
+}
+
+Duration default_grant_within(const Rules& rules) { return rules.span() / 4; }
+
 int client_count(const Written& written) {
-  return static_cast<int>(
-      written.clients.value_or(std::max(defaults_of(written.mode).clients, written.permits + 2)));
+  // Sweepers race only if several clients have time to sweep.
+  const std::int64_t fewest = written.workload == Workload::queue ? 6 : written.permits + 2;
+  return static_cast<int>(written.clients.value_or(std::max(defaults_of(written.mode).clients, fewest)));
 }
 
 std::int64_t trial_count(const Written& written) {
@@ -199,7 +206,8 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
   Settings settings{
       .rules = {.workload = written.workload,
                 .ttl = written.ttl.value_or(defaults.ttl),
-                .verifies = traits.has(Op::verify)},
+                .verifies = traits.has(Op::verify),
+                .lease = written.lease.value_or(0s)},
       .mode = written.mode,
       .layout = written.layout,
       .clients = client_count(written),
@@ -207,6 +215,8 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
       .warmup = written.pacing.warmup,
       .duration = written.pacing.warmup + written.pacing.duration,
       .min_iterations = written.pacing.min_iterations,
+      .min_injections = written.sweep ? 0 : written.pacing.min_injections,
+      .open_ended = written.mode == Mode::live && !written.sweep && !written.pacing.length_given,
       .think = written.think,
       .hold = written.hold,
       .timeout = written.timeout.value_or(defaults.timeout),

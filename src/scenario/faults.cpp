@@ -21,7 +21,7 @@ constexpr int most_profiles = 64;
 bool same_aim(const FaultSpec& left, const FaultSpec& right) {
   const auto fields = [](const FaultSpec& spec) {
     return std::tie(spec.kind, spec.at, spec.command, spec.key, spec.client, spec.nth, spec.chance,
-                    spec.duration, spec.how, spec.nodes);
+                    spec.duration, spec.max_ttl, spec.how, spec.nodes);
   };
   return fields(left) == fields(right);
 }

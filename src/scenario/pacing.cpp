@@ -12,6 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration default_duration = 5s;
+constexpr int default_injections = 3;
 constexpr Duration shortest_step = 1ms;
 constexpr Duration longest_run = 30 * 24h;
 constexpr std::size_t most_steps = 100;
@@ -81,6 +82,10 @@ Pacing read_pacing(const Value& root, Mode mode) {
       pacing.min_iterations = 0;
     }
   }
+  const Value* injections = root.find("min_injections");
+  pacing.min_injections =
+      injections == nullptr ? default_injections : static_cast<int>(injections->integer(0, 1000));
+  pacing.length_given = duration != nullptr || !pacing.rate.empty() || pacing.min_iterations > 0;
   return mode == Mode::live ? pacing : Pacing{.duration = pacing.duration};
 }
 

@@ -28,6 +28,17 @@ std::string checked_name(const std::string& typed, const Value& place, Workload 
                            name_of(workload), listed(own)));
 }
 
+// Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
+void tolerate_refusals(Policy& policy, Workload workload) {
+  const std::string check(refusals_check);
+  if (!contains(policy.required, check) || contains(policy.named, check) || policy.tolerate.contains(check))
+    return;
+  policy.refusals_tolerated_by_default = true;
+  for (const FaultKind& kind : all_faults()) {
+    if (kind.applies_to(workload)) policy.tolerate[check].emplace_back(kind.name);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> in_report_order(const std::vector<std::string>& checks) {
@@ -69,6 +80,7 @@ Policy read_policy(const Value& root, Workload workload, const std::filesystem::
       policy.tolerate[check] = read_fault_names(entry, workload, folder);
     }
   }
+  tolerate_refusals(policy, workload);
   return policy;
 }
 

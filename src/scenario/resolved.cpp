@@ -56,6 +56,7 @@ Value value_of(const FaultSpec& spec) {
   put(aim, "nth", spec.nth);
   put(aim, "chance", spec.chance);
   put(aim, "duration", spec.duration);
+  put(aim, "max_ttl", spec.max_ttl);
   if (spec.how) put(aim, "how", std::string_view(*spec.how));
   if (!spec.nodes.empty()) put(aim, "nodes", spec.nodes);
   return aim.members().size() == 1 ? value_of(spec.kind->name) : aim;
@@ -102,6 +103,7 @@ Value workload_table(const Plan& plan) {
   put(table, "keys", static_cast<std::int64_t>(rules.keys.size()));
   put_key_choice(table, settings.key_choice);
   put(table, "ttl", rules.ttl);
+  if (rules.lease > Duration()) put(table, "lease", rules.lease);
   put(table, "hold", settings.hold);
   if (rules.workload == Workload::lock) {
     put(table, "keys_per_call", settings.keys_per_call);
@@ -131,6 +133,7 @@ Value origin_table(const Plan& plan) {
   put(table, "scenario", plan.scenario);
   put(table, "named_checks", plan.policy.named);
   put(table, "named_faults", by_name);
+  if (!plan.varied.empty()) put(table, "varied", plan.varied);
   return table;
 }
 
@@ -160,6 +163,7 @@ std::string resolved_json(const Plan& plan) {
   put(root, "duration", settings.duration - settings.warmup);
   if (settings.warmup > Duration()) put(root, "warmup", settings.warmup);
   if (settings.min_iterations > 0) put(root, "min_iterations", settings.min_iterations);
+  if (settings.mode == Mode::live) put(root, "min_injections", settings.min_injections);
   if (!settings.rate.empty()) put(root, "rate", settings.rate);
   put(root, "think", settings.think);
   put(root, "timeout", settings.timeout);

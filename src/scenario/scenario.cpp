@@ -100,6 +100,23 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
   return notices;
 }
 
+std::vector<std::string> open_keys(const Value& root, const scenario::Written& written) {
+  std::vector<std::string> open = scenario::keys_of(written.workload);
+  std::erase_if(open, [&](const std::string& key) { return written.table.find(key) != nullptr; });
+  for (const std::string_view key : name_list("clients", "calls", "think")) {
+    if (root.find(key) == nullptr) open.emplace_back(key);
+  }
+  return open;
+}
+
+bool must_outlast_slow_work(const Plan& plan) {
+  const auto tolerated = plan.policy.tolerate.find("mutual-exclusion");
+  return contains(plan.policy.required, "mutual-exclusion") &&
+         std::ranges::any_of(plan.faults,
+                             [](const FaultSpec& spec) { return spec.kind->name == "overstay"; }) &&
+         (tolerated == plan.policy.tolerate.end() || !contains(tolerated->second, "overstay"));
+}
+
 // A replay must not depend on files that happen to lie on this machine.
 void refuse_profiles(const Value& list) {
   for (const Value& item : list.items()) {
@@ -125,6 +142,8 @@ struct Scenario::Parsed {
   scenario::Written written;
   Value workload_key;
   Policy policy;
+  std::vector<std::string> open;
+  std::vector<std::string> varied;  // of a resolved scenario
   std::vector<FaultSpec> faults;
   std::string name;
   std::vector<RecipeSource> recipes;
@@ -153,6 +172,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 
   auto parsed = std::make_shared<Parsed>(root, folder);
   parsed->name = scenario_name(file);
+  parsed->open = open_keys(root, parsed->written);
   parsed->recipes = scenario::read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
   if (const Value* gates = root.find("gates"))
@@ -182,7 +202,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   Value root = scenario::parse_json(json, origin);
   const Value told = root.needed("origin");
   root.take("origin");
-  told.allow_only({"scenario", "named_checks", "named_faults"});
+  told.allow_only({"scenario", "named_checks", "named_faults", "varied"});
   if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
   const Value::List recipes = recipe_items(root);
   if (recipes.size() != 1) root.refuse("a resolved scenario has exactly one recipe");
@@ -197,6 +217,10 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   for (const Value& index : told.needed("named_faults").items()) {
     parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name =
         true;
+  }
+
+  if (const Value* varied = told.find("varied")) {
+    for (const Value& name : varied->items()) parsed->varied.push_back(name.text());
   }
 
   Scenario restored;
@@ -240,6 +264,10 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .seed = written.seed,
             .trials = scenario::trial_count(written),
             .key_template = written.key,
+            .varied = parsed_->varied,
+            .open = parsed_->open,
+            .vary = written.vary,
+            .traits = traits,
             .time_budget = written.time_budget,
             .thresholds = parsed_->thresholds,
             .exhaustive = written.exhaustive,
@@ -252,6 +280,10 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
   // Whatever `require` says, what the recipe's own invariant finds is never a pass.
   if (plan.settings.rules.verifies) required.emplace_back("verify");
   required = scenario::in_report_order(required);
+  if (plan.policy.refusals_tolerated_by_default && plan.expected && contains(*plan.expected, refusals_check))
+    plan.policy.tolerate.erase(std::string(refusals_check));
+  plan.settings.rules.renews = must_outlast_slow_work(plan);
+  plan.settings.short_waits = contains(plan.varied, "wait");
   return plan;
 }
 

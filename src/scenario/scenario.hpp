@@ -55,13 +55,18 @@ struct Plan {
   std::int64_t trials = 1;
   std::string key_template;  // what the keys of `settings.rules` were made from
 
+  std::vector<std::string> varied;  // the settings that trials draw
+
   // No trial depends on the rest.
+  std::vector<std::string> open;  // the keys that the scenario leaves to their defaults
+  bool vary = true;
+  RecipeTraits traits;
+  std::vector<std::string> not_tested;
   std::optional<Duration> time_budget;
   std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
   bool sweep = false;             // strike each point of a call in turn
   std::optional<RecipeSource> adapter;
-  std::vector<std::string> notes;  // for its report, such as on faults that were left out
 };
 
 class Scenario {

@@ -131,6 +131,7 @@ void read_top_level(const Value& root, Written& written) {
   written.timeout = duration_at(root, "timeout", 1ms, longest_time);
   written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
   if (const Value* options = root.find("options")) written.options = read_options(*options);
+  if (const Value* vary = root.find("vary")) written.vary = vary->boolean();
   read_process_keys(root, written);
 }
 
@@ -147,6 +148,7 @@ void read_keys_and_times(const Value& table, Written& written) {
   }
   written.permits = integer_at(table, "permits", 1, 1'000).value_or(written.permits);
   written.ttl = whole_ms_at(table, "ttl", 1ms, longest_time / 2);
+  written.lease = duration_at(table, "lease", 1ms, longest_finite_lease);
   written.wait = whole_ms_at(table, "wait", 0s, longest_time);
   written.hold = duration_at(table, "hold", 0s, longest_time);
   written.grant_within = duration_at(table, "grant_within", 1us, longest_time);
@@ -227,20 +229,21 @@ void refuse_top_level_keys(const Value& table) {
 }
 
 std::vector<std::string> top_level_keys() {
-  return {"workload",    "summary",
-          "recipes",     "faults",
-          "require",     "mode",
-          "topology",    "nodes",
-          "seed",        "clients",
-          "trials",      "calls",
-          "duration",    "think",
-          "timeout",     "settle",
-          "prefix",      "tolerate",
-          "options",     "expect",
-          "regressions", "rate",
-          "warmup",      "gates",
-          "compare",     "clients_per_process",
-          "sweep",       "min_iterations"};
+  return {"workload",       "summary",
+          "recipes",        "faults",
+          "require",        "mode",
+          "topology",       "nodes",
+          "seed",           "clients",
+          "trials",         "calls",
+          "duration",       "think",
+          "timeout",        "settle",
+          "prefix",         "tolerate",
+          "options",        "expect",
+          "regressions",    "rate",
+          "warmup",         "gates",
+          "compare",        "clients_per_process",
+          "sweep",          "min_iterations",
+          "min_injections", "vary"};
 }
 
 std::vector<std::string> keys_of(Workload workload) {
@@ -250,14 +253,14 @@ std::vector<std::string> keys_of(Workload workload) {
   };
   switch (workload) {
     case Workload::lock:
-      return with_common({"keys_per_call", "permits", "hold", "wait", "grant_within"});
+      return with_common({"keys_per_call", "permits", "hold", "lease", "wait", "grant_within"});
     case Workload::stock:
       return with_common({"keys_per_call", "initial", "max_quantity", "quantities", "retry_unknown", "users",
                           "per_user", "refund_share", "duplicate_share"});
     case Workload::limiter:
       return with_common({"limit", "window", "burst", "max_cost", "resolution", "contract"});
     case Workload::queue:
-      return with_common({"hold"});
+      return with_common({"hold", "lease"});
     case Workload::cas_register:
       break;
   }

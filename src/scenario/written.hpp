@@ -24,6 +24,7 @@ struct Written {
   Option options;
   int clients_per_process = 1;
   bool sweep = false;
+  bool vary = true;
   // From flags alone, in `sim`:
   std::optional<Duration> time_budget;
   std::optional<int> exhaustive;
@@ -32,7 +33,7 @@ struct Written {
   Value table;
   std::string key;
   std::optional<std::int64_t> keys, keys_per_call;
-  std::optional<Duration> ttl, hold, wait, grant_within;
+  std::optional<Duration> ttl, lease, hold, wait, grant_within;
   std::int64_t permits = 1;
 
   std::int64_t initial = 20;

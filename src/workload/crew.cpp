@@ -97,6 +97,8 @@ void Crew::end_call(const Client& client, const Complete& result) {
   ++calls_ended_;
   if (result.outcome != Outcome::info && result.call.op != Op::setup) ++answered_calls_;
   if (result.cause == Cause::stuck) ++stuck_calls_;
+  if (result.lease && *result.lease <= longest_finite_lease)
+    longest_lease_ = std::max(longest_lease_, result.started + *result.lease - stage.now());
   stage.overdue = stuck_calls_ > 0;
   if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {
     past_.push_back({client.process, stage.now(), result});
@@ -108,9 +110,17 @@ const std::shared_ptr<Gate>& Crew::unused_passage() {
   return passage_;
 }
 
+// An adapter has no dry run, so only its grants tell that its leases are short.
+Duration Crew::lease() const {
+  const Duration span = settings.rules.span();
+  const bool shorter = longest_lease_ > Duration::zero() && longest_lease_ < span * 3 / 4;
+  return shorter && !stage.world.simulated() ? longest_lease_ : span;
+}
+
 Duration Crew::settle() const {
   const Rules& rules = settings.rules;
-  return settings.settle.value_or(2 * (rules.span() + rules.resolution) + (fastest_clock_ - slowest_clock_));
+  const Duration life = std::max(rules.span(), longest_lease_);
+  return settings.settle.value_or(2 * (life + rules.resolution) + (fastest_clock_ - slowest_clock_));
 }
 
 // Generous, because calling a slow call stuck would be a false alarm, and virtual time is free.

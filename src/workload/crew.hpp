@@ -41,6 +41,10 @@ class Crew {
   // Records that all is settled, and runs `verify` on the calls since the last time.
   Task<> declare_settled();
 
+  // How long a grant lasts, by which holds are drawn.
+  [[nodiscard]] Duration lease() const;
+  // The most that a grant has had left of its `lease_ms` when it returned; 0 if none has told.
+  [[nodiscard]] Duration longest_lease() const { return longest_lease_; }
   // How long a probe may go unserved.
   [[nodiscard]] Duration settle() const;
   // How long a sound run may go without a call that ends.
@@ -70,6 +74,7 @@ class Crew {
   std::int64_t calls_ended_ = 0;
   std::int64_t answered_calls_ = 0;
   std::int64_t stuck_calls_ = 0;
+  Duration longest_lease_{};
   Duration slowest_clock_{};
   Duration fastest_clock_{};
   std::vector<PastCall> past_;

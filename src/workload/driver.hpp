@@ -1,14 +1,22 @@
 #pragma once
 
+#include "workload/retries.hpp"
 #include "workload/turn.hpp"
 
 namespace lockstep {
 
-// Lets a driver stop the contenders between their turns.
+// Lets the harness stop the contenders between their turns.
 struct Turnstile {
   Gate gate;
   int inside = 0;
   Signal emptied;
+
+  // Returns when the caller alone has closed the gate, and every turn has ended. The caller opens it again.
+  Task<> stop(Stage* stage) {
+    co_await stage->pass(&gate);
+    gate.close();
+    while (inside > 0) co_await stage->wait(emptied);
+  }
 };
 
 // What is particular to one workload.
@@ -29,6 +37,7 @@ class Driver {
 
   // Once for each key that is probed, before its first probe.
   virtual Task<> prepare_probe(Turn* /*turn*/, Key /*key*/) { co_return; }
+  virtual Retries probe_retries(Crew& crew) { return Retries::steady(crew); }
   // One attempt of a probe; true if it was served.
   virtual Task<bool> probe(Turn* turn, Key key) = 0;
   // After the probes; false if things could not be settled. `prober` is null if no client could be set up.

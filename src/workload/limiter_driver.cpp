@@ -5,6 +5,7 @@ namespace {
 
 constexpr Topic cost_choice{"cost", Nature::input};
 constexpr std::int64_t most_calls_to_exhaust = 5000;
+constexpr int steady_calls = 4;
 
 class LimiterDriver final : public Driver {
  public:
@@ -29,6 +30,20 @@ class LimiterDriver final : public Driver {
       const bool admitted = co_await probe(turn, key);
       if (!admitted) break;
     }
+    // Steady calls, for no-false-refusal to judge: they keep shut a limiter that starts its window anew on
+    // each.
+    if (key != Key{}) co_return;
+    for (int call = 0; call < steady_calls; ++call) {
+      co_await crew_.stage.sleep(crew_.settings.rules.window * 3 / 8);
+      const bool admitted = co_await probe(turn, key);
+      if (admitted) break;
+    }
+  }
+
+  // A limiter that charges refused calls too must get a whole window of rest, and a weighted one two.
+  Retries probe_retries(Crew& crew) override {
+    const bool weighted = crew.settings.rules.contract == Contract::weighted && !crew.settings.settle;
+    return Retries::backing_off(crew, crew.settle() * (weighted ? 2 : 1));
   }
 
   Task<bool> probe(Turn* turn, Key key) override {

@@ -5,7 +5,11 @@ namespace {
 
 constexpr Topic nesting{"nest", Nature::input};
 constexpr Topic extensions{"extend", Nature::input};
+constexpr Topic waiting{"wait", Nature::input};
 constexpr int most_extensions = 3;
+// A wait is the usual one, or so many times shorter than a lease. Holders outlast those, so the waiter must
+// give up.
+constexpr std::array short_waits = {8, 200};
 
 enum LockStep : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
 
@@ -33,7 +37,8 @@ class LockDriver final : public Driver {
   explicit LockDriver(Crew& crew) : crew_(crew), counters_(crew.settings.rules.keys.size()) {}
 
   Task<> take_turn(Turn* turn) override {
-    const Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
+    Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
+    if (crew_.settings.short_waits) shorten_wait(*turn, acquire);
     const Complete grant = co_await turn->perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
 
@@ -55,7 +60,16 @@ class LockDriver final : public Driver {
 
  private:
   Call new_acquire(Items keys) {
-    return {.op = Op::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
+    Call acquire{.op = Op::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
+    if (crew_.settings.waits) acquire.wait = crew_.settings.wait;
+    return acquire;
+  }
+
+  void shorten_wait(Turn& turn, Call& acquire) const {
+    const auto choice = static_cast<std::size_t>(turn.draw(waiting, 1 + short_waits.size(), 0.2));
+    if (choice > 0)
+      acquire.wait = std::chrono::ceil<std::chrono::milliseconds>(crew_.settings.rules.span() /
+                                                                  short_waits.at(choice - 1));
   }
 
   static bool has_lost(const Turn& turn, const Call& acquire) {

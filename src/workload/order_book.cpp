@@ -69,7 +69,7 @@ Call OrderBook::new_order(Turn& turn) {
 std::int64_t OrderBook::quantity(Turn& turn, int item) const {
   const Settings& settings = crew_->settings;
   if (settings.quantities.empty())
-    return 1 + turn.pick(quantity_choice, as_options(settings.max_quantity), item);
+    return 1 + turn.pick(quantity_choice, as_options(sizes.max_quantity), item);
   return settings.quantities[static_cast<std::size_t>(turn.phase() + item) % settings.quantities.size()];
 }
 
@@ -105,8 +105,7 @@ void OrderBook::note(const Turn& turn, const Complete& result) {
 
 bool OrderBook::sold_out() const {
   const Settings& settings = crew_->settings;
-  const double stock =
-      static_cast<double>(settings.initial) * static_cast<double>(settings.rules.keys.size());
+  const double stock = static_cast<double>(sizes.initial) * static_cast<double>(settings.rules.keys.size());
   // Each rival may lose to one sale, so it takes more refusals than there are clients to show a standstill.
   const bool standstill = refusals_ >= plain_refusal_weight * (settings.clients + spare_refusals);
   const bool never_refuses = sold_ > 1.5 * stock && calls_ >= settings.clients;

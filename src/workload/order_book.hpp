@@ -12,8 +12,11 @@ namespace lockstep {
 class OrderBook {
  public:
   // Its users are numbered from `first_user`, so that no wave meets another's.
-  OrderBook(Crew& crew, std::int64_t first_user)
-      : crew_(&crew), first_user_(first_user), next_guest_(first_user + crew.settings.users) {}
+  OrderBook(Crew& crew, std::int64_t first_user, StockSizes its_sizes)
+      : sizes(its_sizes),
+        crew_(&crew),
+        first_user_(first_user),
+        next_guest_(first_user + crew.settings.users) {}
 
   Call next_call(Turn& turn);
   // The smallest order on that key, from a user who has bought nothing.
@@ -23,6 +26,8 @@ class OrderBook {
   // The stock or the buyers' allowances have run out, so that more calls would only test refusals.
   [[nodiscard]] bool sold_out() const;
   [[nodiscard]] std::int64_t next_free_user() const { return next_guest_; }
+
+  StockSizes sizes;
 
  private:
   struct Sent {

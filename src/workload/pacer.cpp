@@ -18,10 +18,14 @@ constexpr Duration grace = 250ms;
 }  // namespace
 
 Task<> Pacer::run() {
+  // A load test keeps its pace from the start.
+  const bool begins_alone = (stretches_ != nullptr || settings_.open_ended) && settings_.rate.empty();
+  if (begins_alone) one_client.close();
   const Time deadline = stage_.now() + longest_seating;
   while (unseated_ > 0 && stage_.now() < deadline && !stage_.calm() && interrupt_signal() == 0)
     co_await stage_.wait(all_seated_, stage_.now() + interrupt_interval);
 
+  if (begins_alone) co_await run_one_client();
   const Time start = stage_.now();
   if (!settings_.rate.empty()) schedule_.emplace(settings_.rate, settings_.warmup, start);
   has_begun_ = true;
@@ -31,12 +35,33 @@ Task<> Pacer::run() {
   stage_.begin_calm();
 }
 
+// With one call at a time and no fault, nothing but the code under test can refuse a call.
+Task<> Pacer::run_one_client() {
+  constexpr int fewest_iterations = 12;
+  const Duration span = settings_.rules.span();
+  const Time start = stage_.now();
+  const Time deadline =
+      start + (settings_.open_ended ? 30 * span : std::min(30 * span, settings_.duration / 10));
+  while (stage_.now() < deadline &&
+         (lone_iterations_ < fewest_iterations || stage_.now() < start + (3 * span))) {
+    const bool whole = co_await nap_until(std::min(deadline, stage_.now() + (span / 2)));
+    if (!whole) break;
+  }
+  one_client.open();
+}
+
+Task<> Pacer::await_start() {
+  if (!has_begun_) co_await stage_.wait(begun_);
+}
+
 void Pacer::seated() {
   if (--unseated_ == 0) all_seated_.notify();
 }
 
 void Pacer::count_iteration() {
-  if (warming_up_) return;
+  if (one_client.closed()) ++lone_iterations_;
+  if (stretches_ != nullptr) stretches_->count_iteration();
+  if (warming_up()) return;
   --iterations_due_;
   stage_.chooser.count_iteration();
 }
@@ -81,8 +106,10 @@ Task<> Pacer::measure(Time start) {
   if (steps.empty()) steps.push_back({.length = settings_.duration - settings_.warmup});
   for (const RateStep& step : steps) {
     end += step.length;
-    const bool whole = co_await nap_until(end);
+    bool whole = co_await nap_until(end);
     if (whole) co_await await_iterations();
+    while (whole && settings_.open_ended && stretches_ != nullptr && !stretches_->finished())
+      whole = co_await nap_until(stage_.now() + interrupt_interval);
     last = take_reading(end);
     if (!whole) break;
   }
@@ -93,6 +120,10 @@ Task<> Pacer::measure(Time start) {
             "calls stopped being answered after {} of the {} iterations that min_iterations asks for",
             settings_.min_iterations - iterations_due_, settings_.min_iterations)});
   }
+  if (const auto shortfall =
+          stretches_ == nullptr ? std::nullopt : stretches_->shortfall(stage_.now() - start);
+      shortfall && interrupt_signal() == 0)
+    stage_.record(Process::harness, Doubt{*shortfall});
   const Time deadline = stage_.now() + grace;
   while (started_ + last.dropped < last.offered && stage_.now() < deadline && !stage_.calm())
     co_await stage_.sleep_until_calm(1ms);

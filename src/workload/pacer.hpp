@@ -3,16 +3,20 @@
 #include "workload/cpu_gauge.hpp"
 #include "workload/crew.hpp"
 #include "workload/schedule.hpp"
+#include "workload/stretches.hpp"
 
 namespace lockstep {
 
 // The course of a trial in real time: the warm-up, the steps of the rate with their readings, and the end.
 class Pacer {
  public:
-  explicit Pacer(const Crew& crew) : crew_(crew), gauge_(crew.stage) {}
+  // `stretches` may be null.
+  Pacer(const Crew& crew, Stretches* stretches) : crew_(crew), stretches_(stretches), gauge_(crew.stage) {}
 
   // Begins when the clients are seated, and ends by beginning the calm phase; early on an interrupt.
   Task<> run();
+  // Until the clients are seated, and the first of them has had its turns alone.
+  Task<> await_start();
   // After the calm phase has begun.
   Task<> finish() { return gauge_.finish(); }
 
@@ -20,13 +24,16 @@ class Pacer {
   void seated();
   // A client begins an iteration.
   void count_iteration();
-  [[nodiscard]] bool warming_up() const { return warming_up_; }
+  [[nodiscard]] bool warming_up() const { return warming_up_ || one_client.closed(); }
 
   // In an open loop: waits until a turn is due. Nothing if the calm phase begins first.
   Task<std::optional<Schedule::Slot>> next_turn();
   void started(const Schedule::Slot& slot) { started_ += slot.warm_up ? 0 : 1; }
 
+  Gate one_client;  // closed: only the first client takes turns
+
  private:
+  Task<> run_one_client();
   // False if the load is to end at once.
   Task<bool> nap_until(Time time);
   // Until `min_iterations` have begun, or seem out of reach.
@@ -35,6 +42,7 @@ class Pacer {
   Reading take_reading(Time due);
 
   const Crew& crew_;
+  Stretches* stretches_;
   Stage& stage_ = crew_.stage;
   const Settings& settings_ = crew_.settings;
   CpuGauge gauge_;
@@ -45,6 +53,7 @@ class Pacer {
   bool has_begun_ = false;
   bool warming_up_ = settings_.warmup > Duration();
   std::int64_t started_ = 0;
+  int lone_iterations_ = 0;
   std::int64_t iterations_due_ = settings_.min_iterations;
 };
 

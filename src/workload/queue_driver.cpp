@@ -2,7 +2,6 @@
 #include <set>
 
 #include "workload/driver.hpp"
-#include "workload/retries.hpp"
 
 namespace lockstep {
 namespace {
@@ -41,14 +40,19 @@ class QueueDriver final : public Driver {
   // Claims of dead workers must lapse and be swept before their tasks can be finished.
   Task<bool> conclude(Turn* prober) override {
     if (prober == nullptr) co_return false;
-    Retries retries(crew_);
+    // A task may wait out a back-off first. Only one that is surely there is worth that much patience.
+    constexpr int back_off_settles = 32;
+    const Time patient_after = crew_.stage.now() + crew_.settle();
+    Retries retries =
+        Retries::backing_off(crew_, crew_.settle() * (crew_.settings.settle ? 1 : back_off_settles));
     for (bool trying = true; trying;) {
+      const Time round_start = crew_.stage.now();
       bool work_left = false;
       for (const auto& [key, tasks] : unfinished_) {
         if (!tasks.empty()) co_await empty(prober, key);
         work_left = work_left || !tasks.empty();
       }
-      trying = work_left;
+      trying = work_left && (round_start < patient_after || !owed_.empty());
       if (trying) trying = co_await retries.again();
     }
     co_return true;
@@ -66,12 +70,14 @@ class QueueDriver final : public Driver {
     const Outcome outcome = (co_await turn->perform(call(Op::put, key, task))).outcome;
     if (outcome == Outcome::fail) unfinished_[key].erase(task);
     if (outcome != Outcome::ok) co_return std::nullopt;
+    if (unfinished_[key].contains(task)) owed_.insert(task);
     co_return task;
   }
 
   Task<> claim_and_work(Turn* turn, Key key) {
     const Complete claim = co_await turn->perform(call(Op::claim, key), calling);
     if (claim.outcome != Outcome::ok) co_return;
+    note_claim(key, claim);
     const bool alive = co_await turn->enter_section(&claim.call, processing);
     if (!alive) co_return;
     co_await turn->work(turn->hold_time(processing));
@@ -82,6 +88,11 @@ class QueueDriver final : public Driver {
     if (task == foreign_value) co_return;
     const Outcome outcome = (co_await turn->perform(call(Op::finish, key, task), finishing)).outcome;
     if (outcome == Outcome::ok) unfinished_[key].erase(task);
+    if (outcome != Outcome::fail) owed_.erase(task);
+  }
+
+  void note_claim(Key key, const Complete& claim) {
+    if (claim.value && unfinished_[key].contains(*claim.value)) owed_.insert(*claim.value);
   }
 
   // Bounded, because a broken queue may hand out the same task for ever. A sweep may requeue only one task.
@@ -94,12 +105,15 @@ class QueueDriver final : public Driver {
         claim = co_await turn->perform(call(Op::claim, key));
       }
       if (claim.outcome != Outcome::ok) break;
+      note_claim(key, claim);
       co_await finish(turn, key, claim.value.value_or(foreign_value));
     }
   }
 
   Crew& crew_;
   std::map<Key, std::set<std::int64_t>> unfinished_;
+  std::set<std::int64_t>
+      owed_;  // those that were put or claimed, and have had no `finish` that may have worked
 };
 
 }  // namespace

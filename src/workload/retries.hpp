@@ -4,27 +4,31 @@
 
 namespace lockstep {
 
-// When to try again in the calm phase. The pauses double, so that the last is over half of `settle`: a
-// limiter that charges refused calls too must get a whole window of rest. The last attempt starts after
-// `settle`.
+// When to try again while probing. The last attempt starts after the time is up.
 class Retries {
  public:
-  explicit Retries(Crew& crew)
-      : stage_(crew.stage), deadline_(stage_.now() + crew.settle()), pause_(crew.settle() / 14) {}
+  // At even, short intervals. A pause as long as the TTL would free a key that every attempt keeps alive.
+  static Retries steady(Crew& crew) { return {crew.stage, crew.settle(), crew.settle() / 7, 1}; }
+  // The pauses double, so that the last is over half of the time.
+  static Retries backing_off(Crew& crew, Duration time) { return {crew.stage, time, crew.settle() / 14, 2}; }
 
   // After an attempt that failed; false if it was the last.
   Task<bool> again() {
     if (attempt_start_ >= deadline_) co_return false;
     co_await stage_.sleep(pause_);
-    pause_ = 2 * pause_ + Duration(1);
+    pause_ = (growth_ * pause_) + Duration(1);
     attempt_start_ = stage_.now();
     co_return true;
   }
 
  private:
+  Retries(Stage& stage, Duration time, Duration first_pause, int growth)
+      : stage_(stage), deadline_(stage.now() + time), pause_(first_pause), growth_(growth) {}
+
   Stage& stage_;
   Time deadline_;
   Duration pause_;
+  int growth_;
   Time attempt_start_ = stage_.now();
 };
 

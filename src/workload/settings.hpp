@@ -10,6 +10,9 @@ namespace lockstep {
 enum class Mode : std::uint8_t { sim, live };
 constexpr auto names_of(Mode) { return name_list("sim", "live"); }
 
+// A `lease_ms` beyond this stands for a lock without expiry.
+inline constexpr Duration longest_finite_lease = std::chrono::hours(24);
+
 // A stretch of an open loop.
 struct RateStep {
   double turns_per_s = 0;
@@ -26,6 +29,12 @@ struct KeyChoice {
 };
 constexpr auto names_of(KeyChoice::Shape) { return name_list("uniform", "zipf", "hot"); }
 
+// The sizes of one restock round.
+struct StockSizes {
+  std::int64_t initial = 0;
+  std::int64_t max_quantity = 1;
+};
+
 // How a trial is run, with every default filled in.
 struct Settings {
   Rules rules;
@@ -40,6 +49,9 @@ struct Settings {
   Duration duration{};  // live: how long clients contend
   // live: they go on past the duration until they have begun this many iterations in all
   std::int64_t min_iterations = 0;
+  int min_injections = 0;          // live: how often each fault must meet each point
+  bool open_ended = false;         // live: no duration was given, so they go on until it has
+  bool slow_thinking = false;      // drawn think times are several times as long
   std::optional<Duration> think;   // absent: drawn per turn
   std::optional<Duration> hold;    // locks and queues; absent: drawn per turn
   Duration timeout{};              // per command
@@ -49,10 +61,13 @@ struct Settings {
   Option options;
 
   Duration wait{};
+  bool waits = false;        // the recipe promises to keep to `wait`
+  bool short_waits = false;  // some acquires get a far shorter one
 
   std::int64_t initial = 0;
   std::int64_t max_quantity = 1;
   std::vector<std::int64_t> quantities;  // dealt in turn, in place of max_quantity
+  std::vector<StockSizes> later_rounds;  // live: these take turns with the sizes above
   bool retry_unknown = false;
   std::int64_t users = 0;  // 0: every order has a buyer of its own
   double refund_share = 0;

@@ -10,7 +10,7 @@ constexpr int most_attempts = 3;
 
 class StockDriver final : public Driver {
  public:
-  explicit StockDriver(Crew& crew) : crew_(crew), stage_(crew.stage), book_(crew, 1) {}
+  explicit StockDriver(Crew& crew) : crew_(crew), stage_(crew.stage), book_(crew, 1, next_sizes()) {}
 
   Task<bool> prepare() override {
     Client* client = co_await crew_.steward();
@@ -45,8 +45,7 @@ class StockDriver final : public Driver {
     while (true) {
       while (!book_.sold_out() && !stage_.calm()) co_await stage_.wait(wave_over_);
       if (stage_.calm()) co_return;
-      turnstile->gate.close();
-      while (turnstile->inside > 0) co_await stage_.wait(turnstile->emptied);
+      co_await turnstile->stop(&stage_);
       const Closure truce(fleet_.truce);
       co_await fleet_.heal();
       if (!stage_.calm()) co_await next_wave();
@@ -77,6 +76,13 @@ class StockDriver final : public Driver {
     return {.op = op, .items = {{key, quantity}}};
   }
 
+  StockSizes next_sizes() {
+    const Settings& settings = crew_.settings;
+    const std::size_t round = rounds_++ % (1 + settings.later_rounds.size());
+    return round == 0 ? StockSizes{settings.initial, settings.max_quantity}
+                      : settings.later_rounds[round - 1];
+  }
+
   Task<> end_wave_at_calm() {
     co_await stage_.sleep_until_calm(never);
     wave_over_.notify();
@@ -84,7 +90,7 @@ class StockDriver final : public Driver {
 
   Task<bool> fill() {
     for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
-      const Call call = call_on(Op::fill, static_cast<Key>(key), crew_.settings.initial);
+      const Call call = call_on(Op::fill, static_cast<Key>(key), book_.sizes.initial);
       const Complete filled = co_await steward_.value().perform(call);
       if (filled.outcome != Outcome::ok) co_return false;
     }
@@ -132,7 +138,7 @@ class StockDriver final : public Driver {
     co_await read_all();
     co_await crew_.declare_settled();
     co_await restore_keys();
-    book_ = OrderBook(crew_, book_.next_free_user());
+    book_ = OrderBook(crew_, book_.next_free_user(), next_sizes());
     // Half a stock would make every later verdict wrong.
     const bool filled = co_await fill();
     if (!filled)
@@ -143,6 +149,7 @@ class StockDriver final : public Driver {
   Crew& crew_;
   Stage& stage_;
   Fleet& fleet_ = stage_.world.fleet();
+  std::size_t rounds_ = 0;
   OrderBook book_;
   std::optional<Turn> steward_;
   std::vector<std::pair<redis::Command, int>>

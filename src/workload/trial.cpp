@@ -1,14 +1,15 @@
 #include "workload/trial.hpp"
 
+#include <fmt/format.h>
+
 #include "workload/driver.hpp"
 #include "workload/pacer.hpp"
-#include "workload/retries.hpp"
+#include "workload/prober.hpp"
 #include "world/fleet.hpp"
 
 namespace lockstep {
 namespace {
 
-constexpr std::size_t most_probed_keys = 6;
 // In real time a seat may take more turns than a label can count.
 constexpr std::int32_t most_labelled_turns = 1 << 30;
 
@@ -17,11 +18,12 @@ static_assert(drivers.size() == names_of(Workload{}).size());
 
 class Trial {
  public:
-  Trial(Stage& stage, const Settings& settings, Subject& subject)
+  Trial(Stage& stage, const Settings& settings, Subject& subject, Stretches* stretches)
       : stage_(stage),
         settings_(settings),
+        stretches_(stretches),
         crew_(stage, settings, subject),
-        pacer_(crew_),
+        pacer_(crew_, stretches),
         driver_(drivers.at(number(settings.rules.workload))(crew_)) {}
 
   Task<> play() {
@@ -31,18 +33,34 @@ class Trial {
     if (!prepared) co_return;
 
     contenders_ = settings_.clients;
+    if (settings_.mode == Mode::live) stage_.spawn(pacer_.run());
     for (int seat = 1; seat <= settings_.clients; ++seat) stage_.spawn(contend(seat));
-    if (settings_.mode == Mode::live) {
-      stage_.spawn(pacer_.run());
-      co_await driver_->accompany(&turnstile_);
-    }
+    if (stretches_ != nullptr) stage_.spawn(follow_stretches());
+    if (settings_.mode == Mode::live) co_await driver_->accompany(&turnstile_);
     while (contenders_ > 0) co_await stage_.wait(contender_left_);
 
     stage_.begin_calm();
     while (stage_.undelivered > 0) co_await stage_.wait(stage_.drained);
     co_await pacer_.finish();
     co_await fleet_.heal();
-    co_await calm_phase();
+    co_await turnstile_.stop(&stage_);
+    doubt_long_leases();
+    co_await prober_.probe_at_end();
+  }
+
+  Task<> play_dry_run(int turns) {
+    stage_.spawn(crew_.supervise());
+    co_await fleet_.survey();
+    const bool prepared = co_await driver_->prepare();
+    Client* client = nullptr;
+    if (prepared) client = co_await crew_.hire({.client = 1});
+    // A call that takes long in real time is one that waits in vain, and so would the next.
+    const Time deadline = stage_.world.simulated() ? never : stage_.now() + std::chrono::seconds(1);
+    for (int call = 0;
+         client != nullptr && call < turns && crew_.stuck_calls() == 0 && stage_.now() < deadline; ++call) {
+      Turn turn(crew_, *client, {.client = 1, .call = call}, Turn::Role::contender);
+      co_await driver_->take_turn(&turn);
+    }
   }
 
  private:
@@ -60,10 +78,15 @@ class Trial {
       if (counted && absent(label, topics::skip)) continue;
       if (client == nullptr || client->dead) {
         const bool first = client == nullptr;
+        seated_.erase(seat);
+        ++hiring_;
         client = co_await crew_.hire(label);
+        --hiring_;
+        if (client != nullptr) seated_[seat] = {client, client->tether};
         if (first) pacer_.seated();
         if (client == nullptr) break;
       }
+      if (seat > 1 && pacer_.one_client.closed()) co_await stage_.pass(&pacer_.one_client);
       Turn turn(crew_, *client, label, Turn::Role::contender);
       co_await turn.begin(think_share);
       if (!settings_.rate.empty() && !slot && !client->dead) slot = co_await pacer_.next_turn();
@@ -71,6 +94,7 @@ class Trial {
 
       if (turnstile_.gate.closed()) co_await stage_.pass(&turnstile_.gate);
       if (stage_.calm()) break;
+      if (client->dead) continue;
       ++turnstile_.inside;
       if (crew_.outdated(*client)) co_await crew_.update(client);
       if (!crew_.outdated(*client)) {
@@ -78,7 +102,7 @@ class Trial {
         co_await driver_->take_turn(&turn);
       }
       if (--turnstile_.inside == 0) turnstile_.emptied.notify();
-      for (const Key key : turn.unsettled_keys) suspect(key);
+      for (const Key key : turn.unsettled_keys) prober_.suspect(key);
       if (!turn.unsettled_keys.empty() && fleet_.outage.closed())
         co_await fleet_.back_off(settings_.rules.span());
     }
@@ -94,74 +118,81 @@ class Trial {
     pacer_.started(*slot);
   }
 
-  void suspect(Key key) {
-    if (probed_keys_.size() < most_probed_keys && !contains(probed_keys_, key)) probed_keys_.push_back(key);
+  Task<> follow_stretches() {
+    const Duration nap = std::clamp<Duration>(settings_.rules.span() / 8, std::chrono::milliseconds(1),
+                                              std::chrono::milliseconds(50));
+    co_await pacer_.await_start();
+    while (!stage_.calm() && stretches_->next(stage_)) {
+      if (stretches_->needs_new_clients()) co_await replace_clients(nap);
+      while (!stage_.calm() && !stretches_->over()) co_await stage_.sleep_until_calm(nap);
+      // An open loop keeps its rate.
+      if (stretches_->kind() != Stretches::Kind::no_fault && settings_.rate.empty())
+        co_await probe_midway(nap);
+    }
   }
 
-  // The survivor goes first, because a fresh client's `setup` may heal what the others cannot.
-  Task<> calm_phase() {
-    const std::size_t keys = std::min(settings_.rules.keys.size(), most_probed_keys);
-    for (std::size_t key = 0; key < keys; ++key) suspect(static_cast<Key>(key));
-
-    Client* survivor = crew_.survivor();
-    if (survivor != nullptr && crew_.outdated(*survivor)) co_await crew_.update(survivor);
-    if (survivor != nullptr && crew_.outdated(*survivor)) survivor = nullptr;
-    if (survivor != nullptr) co_await probe_all(survivor, true, false);
-    Client* fresh = co_await crew_.hire(Label());
-    std::optional<Turn> last;
-    if (fresh != nullptr) {
-      co_await probe_all(fresh, survivor == nullptr, true);
-      last.emplace(crew_, *fresh, Label(), Turn::Role::probe);
+  // Half of them are to get a wrong clock. All are replaced, since some may share a process.
+  Task<> replace_clients(Duration nap) {
+    co_await turnstile_.stop(&stage_);
+    for (const auto& [seat, client] : seated_) {
+      if (!stage_.calm() && !client.first->dead) client.first->crash();
     }
-    Turn* prober = last ? &*last : nullptr;
-    const bool settled = co_await driver_->conclude(prober);
-    if (settled) co_await crew_.declare_settled();
+    turnstile_.gate.open();
+    const auto dead = [](const auto& entry) { return entry.second.first->dead; };
+    while (!stage_.calm() && (hiring_ > 0 || std::ranges::any_of(seated_, dead)))
+      co_await stage_.sleep_until_calm(nap);
+    stretches_->restart_clock();
   }
 
-  // After one probe that was not served, more would only cost time.
-  Task<> probe_all(Client* client, bool first, bool last) {
-    Turn turn(crew_, *client, Label(), Turn::Role::probe);
-    for (const Key key : probed_keys_) {
-      if (unserved_) break;
-      if (first) co_await driver_->prepare_probe(&turn, key);
-      const Time since = stage_.now();
-      const std::int64_t stuck_before = crew_.stuck_calls();
-      Retries retries(crew_);
-      bool served = co_await driver_->probe(&turn, key);
-      while (!served && crew_.stuck_calls() == stuck_before) {
-        const bool time_left = co_await retries.again();
-        if (!time_left) break;
-        served = co_await driver_->probe(&turn, key);
-      }
-      // An adapter that has ended by itself says nothing about the key.
-      if (client->dead && crew_.stuck_calls() == stuck_before) {
-        if (last) stage_.record(Process::harness, Doubt{"the adapter ended during the last probes"});
-        break;
-      }
-      const Call probed{.items = neighbouring_keys(settings_.rules, key, settings_.keys_per_call)};
-      stage_.record(client->process, Probed{keys_of(probed), since, served});
-      unserved_ = !served;
-    }
+  Task<> probe_midway(Duration nap) {
+    const Closure no_faults(stage_.no_faults);
+    // The contenders go on while the last faults run out. One that the scenario has aimed may last for long.
+    const Time deadline = stage_.now() + (30 * settings_.rules.span()) + (2 * settings_.timeout);
+    while (stage_.faults_running > 0 && !stage_.calm() && stage_.now() < deadline)
+      co_await stage_.sleep_until_calm(nap);
+    if (stage_.faults_running > 0 || stage_.calm()) co_return;
+    co_await turnstile_.stop(&stage_);
+    while (hiring_ > 0 || stage_.undelivered > 0) co_await stage_.sleep(nap);
+    if (!stage_.calm()) co_await prober_.probe_midway();
+    turnstile_.gate.open();
+  }
+
+  void doubt_long_leases() {
+    const Duration lease = crew_.longest_lease();
+    if (stretches_ == nullptr || lease <= 3 * settings_.rules.span()) return;
+    stage_.record(
+        Process::harness,
+        Doubt{fmt::format("grants last for {0}, but faults and holds were drawn for {1}, so none outlasted a "
+                          "lease; set {2}.lease",
+                          show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
+                          show_duration(settings_.rules.span()), name_of(settings_.rules.workload))});
   }
 
   Stage& stage_;
   const Settings& settings_;
+  Stretches* stretches_;
   Fleet& fleet_ = stage_.world.fleet();
   Crew crew_;
   Pacer pacer_;
   std::unique_ptr<Driver> driver_;
+  Prober prober_{crew_, *driver_};
   Turnstile turnstile_;
+  std::map<int, std::pair<Client*, Actor::Tether>> seated_;
+  int hiring_ = 0;
   int contenders_ = 0;
   Signal contender_left_;
-  std::vector<Key> probed_keys_;  // those that faults left in doubt come first
-  bool unserved_ = false;
 };
 
 }  // namespace
 
-void play_trial(Stage& stage, const Settings& settings, Subject& subject) {
-  Trial trial(stage, settings, subject);
+void play_trial(Stage& stage, const Settings& settings, Subject& subject, Stretches* stretches) {
+  Trial trial(stage, settings, subject, stretches);
   stage.run(trial.play());
+}
+
+void play_dry_run(Stage& stage, const Settings& settings, Subject& subject, int turns) {
+  Trial trial(stage, settings, subject, nullptr);
+  stage.run(trial.play_dry_run(turns));
 }
 
 }  // namespace lockstep

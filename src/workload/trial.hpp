@@ -1,11 +1,15 @@
 #pragma once
 
 #include "client/client.hpp"
-#include "workload/settings.hpp"
+#include "workload/stretches.hpp"
 
 namespace lockstep {
 
 // Sets up; lets clients contend while faults strike; then the calm phase and the final read.
-void play_trial(Stage& stage, const Settings& settings, Subject& subject);
+// `stretches` may be null.
+void play_trial(Stage& stage, const Settings& settings, Subject& subject, Stretches* stretches);
+
+// Sets up, and lets one client take a few turns.
+void play_dry_run(Stage& stage, const Settings& settings, Subject& subject, int turns);
 
 }  // namespace lockstep

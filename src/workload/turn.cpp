@@ -13,7 +13,7 @@ constexpr int grid_lines = 8;
 constexpr std::array grid_steps = {1, 1, 2, 3, 4, 7, 8, 9};
 constexpr double think_chance = 0.5;
 
-// In sixteenths of the TTL.
+// In sixteenths of a lease.
 constexpr std::array hold_lengths = {0, 8, 7, 5, 4, 3, 1};
 constexpr double hold_chance = 0.7;
 
@@ -62,7 +62,8 @@ Time Turn::end_of_thinking(double think_share) {
   constexpr int options = 1 + grid_steps.size() + 2;
   const auto choice = static_cast<std::size_t>(draw(topics::think, options, think_chance * think_share));
   const Time now = crew.stage.now();
-  const Duration span = crew.settings.rules.span();
+  // Or no rival would be left when a long overstay ends.
+  const Duration span = crew.settings.rules.span() * (crew.settings.slow_thinking ? 8 : 1);
   const Duration margin = std::min<Duration>(3ms, span / 8);
   if (choice == 0) return now;
   if (choice > grid_steps.size()) return now + span + (choice % 2 == 0 ? margin : -margin);
@@ -74,7 +75,7 @@ Duration Turn::hold_time(int step) {
   if (crew.settings.hold) return *crew.settings.hold;
   const auto choice = static_cast<std::size_t>(draw(topics::hold, hold_lengths.size(), hold_chance, step));
   // The shortest hold is a round trip, which is long enough for a rival's grant to fall inside it.
-  return std::max(crew.settings.rules.ttl * hold_lengths.at(choice) / 16, 2 * crew.stage.world.hop());
+  return std::max(crew.lease() * hold_lengths.at(choice) / 16, 2 * crew.stage.world.hop());
 }
 
 Task<bool> Turn::enter_section(const Call* opener, int step) {

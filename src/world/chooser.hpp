@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/hash.hpp"
+#include "world/spot.hpp"
 
 namespace lockstep {
 
@@ -20,9 +21,10 @@ struct Label {
 };
 
 enum class Nature : std::uint8_t {
-  input,  // keys, quantities, operations: drawn at the chance asked for
-  pause,  // think and hold times
-  lag,    // how slowly a command travels
+  input,    // keys, quantities, operations: drawn at the chance asked for
+  setting,  // of the whole trial, such as its stock
+  pause,    // think and hold times
+  lag,      // how slowly a command travels
   fault,
   absence,  // a client puts off a turn, leaves it out, or leaves
 };
@@ -54,7 +56,7 @@ struct Question {
   int options = 2;
   double chance = 0;   // of an answer other than 0, as the asker would draw it
   bool fixed = false;  // the user set that chance, so a search must keep it
-  int spot = 0;        // the same for the same place in the recipe's code
+  Spot spot;           // of a fault
 };
 
 // Makes every decision of a trial.

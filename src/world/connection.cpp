@@ -44,7 +44,7 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
   flight->block_time = redis::block_time(command);
   flight->command = std::move(command);
   flight->label = strand->label;
-  flight->pace = strand->pace();
+  flight->pace = strand->paced(Duration::zero());
   strand->label.point += 2;
 
   reserved_ = true;
@@ -148,7 +148,7 @@ void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   stage_.reach({site, label, strand.actor, flight, &strand.errand->call, &flight->command, shared_from_this(),
-                strand.background, node_});
+                strand.background, node_, flight->reply && declines(*flight->reply)});
 }
 
 Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patience) {
@@ -159,7 +159,7 @@ Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patien
   }
   // Time must pass, or a loop of empty receives would stop the clock.
   const Time deadline =
-      stage_.now() + std::max({patience, strand->pace(), stage_.world.hop(), Duration(1000)});
+      stage_.now() + std::max({strand->paced(patience), stage_.world.hop(), Duration(1000)});
   Gate& reachable = strand->actor.way_to(node_);
   const auto has_message = [&] { return link_ && !link_->messages.empty() && !reachable.closed(); };
   while (!has_message() && !closed_ && !gone() && strand->abandoned() == Cause::none &&

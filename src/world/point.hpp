@@ -79,6 +79,22 @@ struct Point {
   std::shared_ptr<Cable> connection;
   bool background = false;
   int node = 0;
+  bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing
 };
+
+inline Spot spot_of(const Point& point) {
+  Spot spot{.site = point.site,
+            .op = point.call == nullptr ? Op::setup : point.call->op,
+            .declined = point.declined};
+  if (point.command != nullptr)
+    spot.command =
+        point.background ? Spot::background : std::min(1 + (point.label.point / 2), Spot::last_command);
+  return spot;
+}
+
+inline bool declines(const redis::Reply& reply) {
+  using Type = redis::Reply::Type;
+  return reply.type == Type::nil || reply.is_error() || (reply.type == Type::integer && reply.integer == 0);
+}
 
 }  // namespace lockstep

@@ -40,7 +40,7 @@ class Stage {
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);
   // Whether a fault can strike at all.
-  [[nodiscard]] bool strikes() const { return !calm_ && hooks_.strike; }
+  [[nodiscard]] bool strikes() const { return !calm_ && hooks_.strike && !no_faults.closed(); }
   void reach(const Point& point) {
     if (strikes()) hooks_.strike(*this, point);
   }
@@ -53,6 +53,8 @@ class Stage {
   const Rules& rules;
   const Duration timeout;
 
+  Gate no_faults;  // closed: none is injected
+  int faults_running = 0;
   Duration longest_fault{};
   bool overdue = false;  // the calls in flight look as if they will never end
   int undelivered = 0;   // requests of calls that may yet run

@@ -22,7 +22,7 @@ void Strand::abandon(Cause cause) {
 Task<> Strand::sleep(Duration duration) {
   // Time must pass, or a loop of empty sleeps would stop the clock.
   const Duration shortest = std::max<Duration>(stage.world.hop(), std::chrono::microseconds(1));
-  const Time due = stage.now() + std::max({duration, pace(), shortest});
+  const Time due = stage.now() + std::max(paced(duration), shortest);
   co_await wait(&alarm_, due);
 }
 
@@ -30,15 +30,17 @@ Task<> Strand::until_running() {
   while (actor.running.closed() && abandoned_ == Cause::none) co_await wait(&actor.running.opened);
 }
 
-Duration Strand::pace() {
+Duration Strand::paced(Duration wanted) {
   constexpr int steps_at_full_speed = 64;
   constexpr int steps_to_slowest = 32;
   // Bulk work for the harness, such as filling a list with tokens, keeps its speed for far longer.
   const int free_steps = sheltered ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
-  if (excess <= 0 || !stage.world.simulated()) return {};
+  if (excess <= 0 || !stage.world.simulated()) return wanted;
   const int steps_per_span = stage.overdue && !background ? 10 : 100;
-  return stage.rules.span() / steps_per_span * excess / steps_to_slowest;
+  const Duration length = std::max(wanted, stage.rules.span() / steps_per_span * excess / steps_to_slowest);
+  slowed += length - wanted;
+  return length;
 }
 
 }  // namespace lockstep

@@ -57,15 +57,16 @@ class Strand {
   Task<> sleep(Duration duration);
   Task<> until_running();
 
-  // Counts a command or a sleep, and returns the time to add to it. In `sim` a strand that takes very many
+  // Counts a command or a sleep, and returns how long it is to take. In `sim` a strand that takes very many
   // steps slows down, or a spin lock would need 100,000 commands to get through a 30 s TTL.
-  Duration pace();
+  Duration paced(Duration wanted);
 
   Stage& stage;
   Actor& actor;
   const std::shared_ptr<Errand> errand;
   Label label;  // of its next command
   int steps = 0;
+  Duration slowed{};  // by `paced`, in all
   bool background = false;
   bool sheltered = false;  // no fault strikes it, and nothing slows it
 

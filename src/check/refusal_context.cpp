@@ -1,0 +1,57 @@
+#include "check/refusal_context.hpp"
+
+namespace lockstep {
+
+void RefusalTest::feed(const Event& event) {
+  if (const auto* invoke = event.as<Invoke>()) {
+    alone_ = running_++ == 0 ? std::optional(invoke->call.id) : std::nullopt;
+  } else if (const auto* done = event.as<Complete>()) {
+    --running_;
+    disturbed_ = disturbed_ || done->outcome == Outcome::info;
+  } else if (event.as<FaultStart>() != nullptr || event.as<Crashed>() != nullptr) {
+    disturbed_ = true;
+  }
+}
+
+void explain_reason(Violation& violation, Cause cause) {
+  if (cause == Cause::none) return;
+  violation.summary += " It gave a reason, but no other call was running, and no fault had been injected.";
+  violation.stall_explains = true;
+}
+
+void HitCalls::feed(const Event& event) {
+  hits_.feed(event);
+  if (const auto* done = event.as<Complete>()) {
+    if (!hits_.on_client(event.process, done->started)) return;
+    const Party party = Party::of(event, *done);
+    const bool lingers = done->lingers && lingering_.add(party.call, {party, done->call.items});
+    for (const Item& item : done->call.items) {
+      OnKey& key = keys_[item.key];
+      key.latest = party;
+      key.quiet = event.time;
+      if (!lingers) continue;
+      key.latest_lingering = party;
+      ++key.lingering;
+    }
+  } else if (const auto* quiet = event.as<Quiet>()) {
+    const std::optional<Hit> hit = lingering_.take(quiet->call);
+    if (!hit) return;
+    for (const Item& item : hit->items) {
+      OnKey& key = keys_[item.key];
+      key.latest = hit->party;
+      key.quiet = event.time;
+      --key.lingering;
+    }
+  }
+}
+
+void HitCalls::join(Violation& violation, Key key, Time since) {
+  const OnKey& calls = keys_[key];
+  if (calls.quiet >= since) {
+    calls.latest.join(violation);
+  } else if (calls.lingering > 0) {
+    calls.latest_lingering.join(violation);
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,77 @@
+#include "run/dry_run.hpp"
+
+#include "client/lua_recipe.hpp"
+#include "run/decisions.hpp"
+#include "run/player.hpp"
+#include "scenario/usage.hpp"
+#include "sim/sim_world.hpp"
+#include "workload/trial.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int dry_run_turns = 14;
+
+// The same for every seed, so that the shards of a run agree on what they vary.
+class DryRunChooser final : public Chooser {
+ public:
+  int choose(const Question& question) override {
+    return question.topic.nature == Nature::input ? answer_by_chance(0, question, question.chance) : 0;
+  }
+};
+
+// Small and quick, with every function called and most calls served.
+Settings dry_run_settings(const Plan& plan) {
+  constexpr std::size_t most_keys = 17;
+  Settings settings = plan.settings;
+  Rules& rules = settings.rules;
+  rules.keys.resize(std::min(rules.keys.size(), most_keys));
+  rules.verifies = false;
+  settings.key_choice = {};
+  settings.hold = Duration::zero();
+  if (plan.traits.has(Op::refund) && plan.traits.has(Op::deduct)) settings.refund_share = 0.3;
+  // Costs that are easy to find among a script's arguments.
+  if (contains(plan.open, "max_cost")) {
+    settings.max_cost = 97;
+    rules.limit = rules.burst = 1000;
+  }
+  return settings;
+}
+
+Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
+  const Settings settings = dry_run_settings(plan);
+  LuaRecipe recipe(files);
+  recipe.begin_dry_run();
+  Usage usage;
+  const auto note_lease = [&](Event&& event) {
+    const auto* done = event.as<Complete>();
+    if (done == nullptr || !done->lease || done->call.op == Op::extend) return;
+    usage.lease = std::min(usage.lease.value_or(never), *done->lease);
+  };
+
+  DryRunChooser chooser;
+  world.begin_trial(chooser, settings.rules.span());
+  Stage stage(world, chooser, settings.rules, settings.timeout, {.record = note_lease});
+  blaming_recipe(recipe, [&] { play_dry_run(stage, settings, recipe, dry_run_turns); });
+  usage.reads = recipe.fields_read();
+  usage.carts = usage.reads.contains("cart");
+  usage.drops_cost = recipe.drops_cost();
+  return usage;
+}
+
+}  // namespace
+
+void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
+  std::optional<Usage> usage;
+  if (plan.adapter) usage = {.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
+  if (needs_dry_run(plan)) usage = dry_run(plan, files, world);
+  fit_to_usage(plan, usage);
+}
+
+Assignment fitted_for_sim(Assignment assignment) {
+  Plan& plan = assignment.plan;
+  fit_to_recipe(plan, assignment.files, *make_sim_world(assignment.server_program, plan.settings.layout));
+  return assignment;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "workload/driver.hpp"
+
+namespace lockstep {
+
+// Tries a few keys, one call at a time, while no fault is running and no contender is at work.
+class Prober {
+ public:
+  Prober(Crew& crew, Driver& driver) : crew_(crew), driver_(driver) {}
+
+  // Faults left this key in doubt, so it is among the first to be tried.
+  void suspect(Key key);
+  // Between two stretches of a live run.
+  Task<> probe_midway();
+  // After the load: probes, lets the driver conclude, and has the result verified.
+  Task<> probe_at_end();
+
+ private:
+  void add_first_keys();
+  // The client that has lived longest, if it can take calls.
+  Task<Client*> survivor();
+  Task<> probe_all(Client* client, bool first, bool last);
+
+  Crew& crew_;
+  Driver& driver_;
+  Stage& stage_ = crew_.stage;
+  std::vector<Key> keys_;
+  bool unserved_ = false;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,204 @@
+#include "workload/stretches.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+// Lengths, in TTLs or windows.
+constexpr int spans_without_faults = 5;
+constexpr int spans_with_new_clients = 6;
+constexpr int spans_mixed = 10;
+constexpr int spans_mixed_in_a_long_run = 100;
+
+std::string spot_text(const Spot& spot) {
+  if (spot.command == 0) return fmt::format("at \"{}\"", name_of(spot.site));
+  const std::string command =
+      spot.command == Spot::background ? "a background command" : fmt::format("command {}", spot.command);
+  return fmt::format("at the {} of {} of {}", name_of(spot.site), command, name_of(spot.op));
+}
+
+}  // namespace
+
+Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
+    : settings_(settings),
+      span_(settings.rules.span()),
+      faults_(std::move(faults)),
+      counts_(faults_.size()),
+      target_(settings.min_injections) {
+  // A wrong clock lasts for its client's life, so no later stretch would be free of it.
+  std::ranges::stable_partition(faults_, [](const Fault& fault) { return !fault.at_birth; });
+}
+
+bool Stretches::next(const Stage& stage) {
+  const bool first = std::exchange(stage_, &stage) == nullptr;
+  restart_clock();
+  idle_iterations_ = 0;
+  if (first) {
+    start_ = began_;
+    return true;
+  }
+  if (kind_ == Kind::mixed) {
+    finished_ = settings_.open_ended;
+    if (finished_) return false;
+    target_ += settings_.min_injections;
+  }
+  current_ = kind_ == Kind::one_fault ? current_ + 1 : 0;
+  const bool alone = current_ < faults_.size() && !(faults_[current_].at_birth && covered_);
+  kind_ = alone ? Kind::one_fault : Kind::mixed;
+  skewing_ = skewing_ || needs_new_clients();
+  return true;
+}
+
+// Under a given duration each stretch has its share, so that a short run still meets every fault.
+bool Stretches::past_share(double share) const {
+  return !settings_.open_ended && elapsed() >= scaled(settings_.duration, share);
+}
+
+bool Stretches::at_standstill() const {
+  const Duration idle = stage_->now() - last_progress_;
+  return idle >= 40 * span_ || (idle >= 6 * span_ && idle_iterations_ >= 50);
+}
+
+bool Stretches::over() {
+  if (stage_->faults_running > 0) {
+    last_busy_ = stage_->now();
+    if (kind_ == Kind::one_fault) postpone();
+  }
+  if (kind_ == Kind::no_fault) return elapsed() >= spans_without_faults * span_ || past_share(0.1);
+  if (kind_ == Kind::one_fault) {
+    if (past_share(0.75 / static_cast<double>(faults_.size()))) return true;
+    if (needs_new_clients()) return elapsed() >= spans_with_new_clients * span_;
+    return (!counts_[current_].empty() && owed(current_, target_) == 0) || at_standstill();
+  }
+  covered_ = covered_ || owed(target_) == 0 || at_standstill();
+  if (!covered_) return false;
+  if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
+  return elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration;
+}
+
+void Stretches::postpone() {
+  if (stage_ != nullptr) last_progress_ = stage_->now();
+  idle_iterations_ = 0;
+}
+
+bool Stretches::nearly_over() const { return kind_ == Kind::mixed && elapsed() >= spans_mixed * span_ / 2; }
+
+std::optional<std::size_t> Stretches::index_of(const Question& question) const {
+  const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
+  return found == faults_.end() ? std::nullopt
+                                : std::optional(static_cast<std::size_t>(found - faults_.begin()));
+}
+
+// Every call has a first command. Any other point may be one that only faults or a rare race lead to.
+bool Stretches::counts(const Spot& spot, const Count& count) {
+  return count.visits_without_faults >= 5 || ((spot.command == 0 || spot.command == 1) && !spot.declined);
+}
+
+int Stretches::owed(std::size_t fault, int each) const {
+  int sum = 0;
+  for (const auto& [spot, count] : counts_[fault])
+    sum += counts(spot, count) ? std::max(each - count.injections, 0) : 0;
+  return sum;
+}
+
+int Stretches::owed(int each) const {
+  int sum = 0;
+  for (std::size_t fault = 0; fault < faults_.size(); ++fault) sum += owed(fault, each);
+  return sum;
+}
+
+// Faults come one by one, and leave some clients at work to meet the damage.
+bool Stretches::has_room_for(const Fault& fault) const {
+  const Time now = stage_->now();
+  if (now - last_injection_ < span_ / 8) return false;
+  // Servers rest for a span after a fault, and ignore another meanwhile.
+  if (fault.on_servers) return stage_->faults_running == 0 && now - last_busy_ > span_ * 5 / 4;
+  return stage_->faults_running < std::max(1, settings_.clients / 2);
+}
+
+std::optional<int> Stretches::answer(const Question& question, std::uint64_t seed) {
+  const std::optional<std::size_t> index = index_of(question);
+  if (!index) return std::nullopt;
+  const Fault& fault = faults_[*index];
+  if (fault.at_birth) {
+    // Every other seat, since chance might spare all of a few clients.
+    if (!skewing_ || question.label.client % 2 == 0) return 0;
+    return 1 + static_cast<int>(mix(seed, static_cast<std::uint64_t>(++skews_)) %
+                                static_cast<std::uint64_t>(question.options - 1));
+  }
+  if (stage_ == nullptr) return 0;
+
+  Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
+  if (kind_ == Kind::no_fault)
+    at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
+  const bool its_turn = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
+  if (!its_turn) return 0;
+  if (at_spot.injections >= target_) {
+    const bool left_to_chance = kind_ == Kind::mixed && stage_->now() - last_injection_ >= span_ / 8;
+    // Or chance would take the room that the other points need.
+    return left_to_chance && (covered_ || stage_->faults_running == 0) ? std::nullopt : std::optional(0);
+  }
+  if (!has_room_for(fault)) return 0;
+  if (counts(question.spot, at_spot) || fault.on_servers) postpone();
+  const int nth = at_spot.injections % settings_.min_injections;
+  count(at_spot);
+  // The first variants outlast the TTL.
+  return fault.last_variant_is_long && nth == 0 ? question.options - 1
+                                                : std::min(1 + (nth % 2) * 3, question.options - 1);
+}
+
+void Stretches::count(Count& count) {
+  ++count.injections;
+  last_injection_ = last_busy_ = stage_->now();
+}
+
+double Stretches::share_done() const {
+  if (kind_ == Kind::no_fault) return 0;
+  const auto before = static_cast<double>(kind_ == Kind::mixed ? faults_.size() : current_);
+  return (1 + before) / static_cast<double>(faults_.size() + 2);
+}
+
+std::optional<std::string> Stretches::shortfall(Duration elapsed) const {
+  const int missing = owed(settings_.min_injections);
+  const bool unskewed = !skewing_ && std::ranges::any_of(faults_, &Fault::at_birth);
+  if (covered_ || (missing == 0 && !unskewed)) return std::nullopt;
+  int made = 0;
+  for (const Counts& spots : counts_) {
+    for (const auto& [spot, count] : spots)
+      made += counts(spot, count) ? std::min(count.injections, settings_.min_injections) : 0;
+  }
+  // A fault on a holder takes about a span. Points that this run never reached are missing from the count.
+  const auto stretches = static_cast<int>(faults_.size()) + 2;
+  const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * span_);
+  return fmt::format(
+      "the run was too short for each fault to meet each point of each call {}: it made {} of {} in {}, and "
+      "needs a "
+      "duration of about {}, or a shorter TTL or window",
+      counted(settings_.min_injections, "time"), made, counted(made + missing, "injection"),
+      show_duration(std::chrono::round<std::chrono::milliseconds>(elapsed)),
+      show_duration(std::chrono::ceil<std::chrono::seconds>(needed)));
+}
+
+std::optional<std::string> Stretches::points_missed() const {
+  constexpr std::size_t most_shown = 3;
+  std::vector<std::string> missed;
+  for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
+    for (const auto& [spot, count] : counts_[fault]) {
+      if (counts(spot, count) && count.injections == 0)
+        missed.push_back(faults_[fault].topic + " " + spot_text(spot));
+    }
+  }
+  if (missed.empty()) return std::nullopt;
+  if (const std::size_t more = missed.size() - std::min(missed.size(), most_shown); more > 0) {
+    missed.resize(most_shown);
+    missed.push_back(fmt::format("{} more", more));
+  }
+  return listed(missed) + ": no call came by again";
+}
+
+}  // namespace lockstep

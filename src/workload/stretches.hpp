@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workload/settings.hpp"
+#include "world/stage.hpp"
+
+namespace lockstep {
+
+// The course of a live run's faults: none, each alone, then all mixed. One fault may repair what another
+// broke, so the trial probes between the stretches. It counts how often each fault has met each point of each
+// call.
+class Stretches {
+ public:
+  // A fault whose times the scenario leaves to lockstep.
+  struct Fault {
+    std::string topic;
+    bool at_birth = false;
+    bool on_servers = false;
+    bool last_variant_is_long = false;
+  };
+  enum class Kind : std::uint8_t { no_fault, one_fault, mixed };
+
+  Stretches(const Settings& settings, std::vector<Fault> faults);
+
+  // Begins the next stretch, or the first. False if the run has had all that it needs.
+  bool next(const Stage& stage);
+  [[nodiscard]] Kind kind() const { return kind_; }
+  // Whether its fault strikes only new clients.
+  [[nodiscard]] bool needs_new_clients() const {
+    return kind_ == Kind::one_fault && faults_[current_].at_birth;
+  }
+  // Its time counts from now.
+  void restart_clock() { began_ = last_progress_ = stage_->now(); }
+  // To be asked several times in each TTL or window.
+  bool over();
+  void count_iteration() { ++idle_iterations_; }
+  // A fault was held back for a reason that will pass, so the stretch is not at a standstill.
+  void postpone();
+
+  // The answer to a question about a fault; nothing if it is left to the chooser's own pace.
+  std::optional<int> answer(const Question& question, std::uint64_t seed);
+  // The chooser has injected one.
+  void note_injection() { last_injection_ = stage_->now(); }
+  // A new client's `setup` may repair damage that the last probes should find.
+  [[nodiscard]] bool nearly_over() const;
+
+  [[nodiscard]] bool finished() const { return finished_; }
+  // From 0 to 1.
+  [[nodiscard]] double share_done() const;
+  // Why the run was too short to prove anything, if it was.
+  [[nodiscard]] std::optional<std::string> shortfall(Duration elapsed) const;
+  // The points that a fault never met, because no call came by again.
+  [[nodiscard]] std::optional<std::string> points_missed() const;
+
+ private:
+  struct Count {
+    int visits_without_faults = 0;
+    int injections = 0;
+  };
+  using Counts = std::map<Spot, Count>;
+
+  [[nodiscard]] std::optional<std::size_t> index_of(const Question& question) const;
+  [[nodiscard]] static bool counts(const Spot& spot, const Count& count);
+  // How many more injections it takes for each of its points to have had that many.
+  [[nodiscard]] int owed(std::size_t fault, int each) const;
+  [[nodiscard]] int owed(int each) const;
+  [[nodiscard]] bool has_room_for(const Fault& fault) const;
+  [[nodiscard]] bool at_standstill() const;
+  [[nodiscard]] Duration elapsed() const { return stage_->now() - began_; }
+  [[nodiscard]] bool past_share(double share) const;
+  void count(Count& count);
+
+  const Settings& settings_;
+  Duration span_;
+  std::vector<Fault> faults_;   // in the order of their stretches
+  std::vector<Counts> counts_;  // by fault
+  const Stage* stage_ = nullptr;
+  Kind kind_ = Kind::no_fault;
+  std::size_t current_ = 0;
+  int target_;  // injections at each point; a long run goes through the faults again and again
+  Time start_{};
+  Time began_{};
+  Time last_progress_{};
+  Time last_injection_ = -never;
+  Time last_busy_ = -never;  // a fault was still running
+  std::int64_t idle_iterations_ = 0;
+  int skews_ = 0;
+  bool skewing_ = false;
+  bool covered_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace lockstep

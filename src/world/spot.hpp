@@ -1,0 +1,22 @@
+#pragma once
+
+#include "history/event.hpp"
+#include "world/site.hpp"
+
+namespace lockstep {
+
+// What is the same for the same place in the code under test.
+struct Spot {
+  // Later commands of a call are mostly the retries of one that waits, and count as one.
+  static constexpr int last_command = 3;
+  static constexpr int background = -1;
+
+  Site site{};
+  Op op{};
+  int command = 0;  // in its call, from 1, or `background`; 0: none
+  bool declined = false;
+
+  auto operator<=>(const Spot&) const = default;
+};
+
+}  // namespace lockstep
