@@ -5,8 +5,12 @@ add_executable(speed_bench sim_speed.cpp)
 target_link_libraries(speed_bench PRIVATE room_run benchmark::benchmark_main)
 target_compile_definitions(speed_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(bench_mutate STATIC mutate.cpp)
+target_link_libraries(bench_mutate PUBLIC room_run Boost::program_options)
 add_executable(detection_bench detection.cpp)
-target_link_libraries(detection_bench PRIVATE room_run Boost::program_options)
+target_link_libraries(detection_bench PRIVATE bench_mutate)
+add_executable(mutant_bench mutants.cpp)
+target_link_libraries(mutant_bench PRIVATE bench_mutate)
 
 add_executable(witness_bench witnesses.cpp)
 target_link_libraries(witness_bench PRIVATE room_run)
@@ -19,7 +23,7 @@ target_compile_definitions(stall_bench PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SO
 add_executable(proxy_bench proxy_speed.cpp)
 target_link_libraries(proxy_bench PRIVATE room_adapter room_live)
 
-foreach(program speed_bench detection_bench witness_bench stall_bench)
+foreach(program speed_bench detection_bench mutant_bench witness_bench stall_bench)
   add_dependencies(${program} lockstep)
 endforeach()
 

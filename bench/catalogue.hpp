@@ -1,6 +1,7 @@
 #pragma once
 
 #include "run/assignment.hpp"
+#include "run/dry_run.hpp"
 #include "scenario/library.hpp"
 
 // What the benchmarks over broken recipes share.
@@ -8,6 +9,12 @@ namespace lockstep::bench {
 
 inline std::string row_name(const Plan& plan) {
   return plan.recipe + " in " + std::filesystem::path(plan.scenario).filename().string();
+}
+
+inline bool is_wanted(const std::string& name, const std::vector<std::string>& parts) {
+  return parts.empty() || std::ranges::any_of(parts, [&](const std::string& part) {
+           return name.find(part) != std::string::npos;
+         });
 }
 
 // The runs of these scenarios that are expected to violate a check, and whose name has one of the parts,
@@ -20,12 +27,9 @@ inline std::vector<Assignment> broken_rows(const std::string& scenario_argument,
   std::erase_if(rows, [&](const Assignment& row) {
     const Plan& plan = row.plan;
     const bool runs = plan.settings.mode == Mode::sim && row.missing_commands.empty();
-    const auto in_name = [&](const std::string& part) {
-      return row_name(plan).find(part) != std::string::npos;
-    };
-    const bool wanted = parts.empty() || std::ranges::any_of(parts, in_name);
-    return !runs || !wanted || !plan.expected || plan.expected->empty();
+    return !runs || !is_wanted(row_name(plan), parts) || !plan.expected || plan.expected->empty();
   });
+  for (Assignment& row : rows) row = fitted_for_sim(row);
   return rows;
 }
 

@@ -1,32 +1,26 @@
-// How many trials and commands the search needs to catch each broken recipe of the catalogue, beside uniform
-// random search, and with each of its techniques left out.
+// How many trials and commands the search needs to catch each broken recipe, and each mutant that is hard to
+// catch, under its starter: beside uniform random search, and with each of its techniques left out.
 
 #include <cmath>
 #include <iostream>
 
-#include <boost/program_options.hpp>
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "catalogue.hpp"
+#include "options.hpp"
 #include "run/cpu.hpp"
 #include "run/player.hpp"
 #include "run/search_chooser.hpp"
-#include "twists.hpp"
+#include "run/totals.hpp"
+#include "starters.hpp"
 
 namespace lockstep::bench {
 namespace {
 
-constexpr std::int64_t most_trials = 5000;
-
-// What a search is measured with that the product has no switch for.
-enum class Twist : std::uint8_t { none, unaimed, priorities, focus };
-
 struct Search {
   std::string name;
   Techniques techniques;
-  Twist twist = Twist::none;
 };
 
 std::vector<Search> all_searches() {
@@ -36,10 +30,7 @@ std::vector<Search> all_searches() {
           {"no-tempo", {.tempo = false}},
           {"no-unison", {.unison = false}},
           {"no-rates", {.rates = false}},
-          {"no-subsets", {.subsets = false}},
-          {"no-deadlines", {}, Twist::unaimed},
-          {"with-priorities", {}, Twist::priorities},
-          {"with-focus", {}, Twist::focus}};
+          {"no-subsets", {.subsets = false}}};
 }
 
 struct Cost {
@@ -48,38 +39,45 @@ struct Cost {
   bool missed = false;
 };
 
-Played play(Player& player, const Plan& plan, std::int64_t trial, const Search& search) {
-  SearchChooser chooser(plan, trial, search.techniques);
-  if (search.twist == Twist::unaimed) {
-    Unaimed unaimed(chooser);
-    return player.play(trial, unaimed);
+// Up to the first trial that fails the run.
+Cost detect(Player& player, const Plan& plan, const Techniques& techniques, std::int64_t most_trials) {
+  Totals totals(plan);
+  for (std::int64_t trial = 0; trial < most_trials && !totals.failed(); ++trial) {
+    SearchChooser chooser(plan, trial, techniques);
+    totals.add(std::make_shared<const Played>(player.play(trial, chooser)));
   }
-  // A technique on probation gets a quarter of the trials.
-  if (trial % 4 != 1) return player.play(trial, chooser);
-  const std::uint64_t seed = mix(plan.seed, static_cast<std::uint64_t>(trial));
-  if (search.twist == Twist::priorities) {
-    Prioritised prioritised(chooser, seed);
-    return player.play(trial, prioritised);
-  }
-  if (search.twist == Twist::focus) {
-    Focused focused(chooser, seed);
-    return player.play(trial, focused);
-  }
-  return player.play(trial, chooser);
+  return {static_cast<double>(totals.evidence.trials), static_cast<double>(totals.evidence.tally.commands),
+          !totals.failed()};
 }
 
-// Up to the first trial by which every expected check has had a violation that nothing excuses.
-Cost detect(Player& player, const Plan& plan, const Search& search) {
-  std::vector<std::string> unseen = plan.expected.value();
-  Cost cost;
-  for (std::int64_t trial = 0; trial < most_trials && !unseen.empty(); ++trial) {
-    const Played played = play(player, plan, trial, search);
-    std::erase_if(unseen, [&](const std::string& check) { return played.findings_of(check)->unexcused(); });
-    ++cost.trials;
-    cost.commands += static_cast<double>(played.tally.commands);
+// Most mutants fail within a few trials of any search, and tell none from another.
+std::optional<Assignment> if_hard_to_catch(const Assignment& mutant) try {
+  constexpr int few_trials = 5;
+  constexpr int many_trials = 200;
+  Assignment fitted = fitted_for_sim(mutant);
+  Player player(fitted);
+  const Cost ours = detect(player, fitted.plan, {}, many_trials);
+  const Cost uniform = detect(player, fitted.plan, Techniques::none(), many_trials);
+  if ((ours.missed && uniform.missed) || std::max(ours.trials, uniform.trials) <= few_trials)
+    return std::nullopt;
+  return fitted;
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+std::vector<Assignment> rows_named(const std::vector<std::string>& parts, bool mutants) {
+  std::vector<Assignment> rows;
+  if (!mutants) {
+    for (const Assignment& broken : under_starters(broken_recipes(), parts))
+      rows.push_back(fitted_for_sim(broken));
+    return rows;
   }
-  cost.missed = !unseen.empty();
-  return cost;
+  for (const Assignment& sound : under_starters(sound_recipes(), parts)) {
+    for (const Mutant& mutant : mutants_of(sound.files.text)) {
+      if (auto row = if_hard_to_catch(with_mutant(sound, mutant))) rows.push_back(std::move(*row));
+    }
+  }
+  return rows;
 }
 
 using Costs = std::vector<Cost>;    // by seed
@@ -134,24 +132,12 @@ void print_summary(const std::vector<Search>& searches, const std::vector<Column
 }
 
 struct Request {
-  std::string scenarios;
   std::vector<std::string> rows;
   std::vector<std::string> searches;
   std::uint64_t first_seed = 0;
   int seeds = 0;
-  bool crowded = false;
+  bool mutants = false;
 };
-
-// A row lists only the fault that breaks it. A user does not know which one that is, and lists them all.
-void add_client_faults(Plan& plan) {
-  const std::vector<FaultSpec> listed = plan.faults;
-  for (const FaultKind& kind : all_faults()) {
-    // An early expiry breaks sound locks too.
-    if (kind.name == "ttl-expiry" || !kind.applies_to(plan.settings.rules.workload)) continue;
-    if (std::ranges::find(listed, &kind, &FaultSpec::kind) == listed.end())
-      plan.faults.push_back({.kind = &kind});
-  }
-}
 
 std::vector<Search> searches_named(const std::vector<std::string>& wanted) {
   std::vector<Search> all = all_searches();
@@ -169,8 +155,8 @@ std::vector<Search> searches_named(const std::vector<std::string>& wanted) {
 void measure(const Request& request) {
   if (request.seeds < 1) throw InputError("--seeds must be at least 1");
   const std::vector<Search> searches = searches_named(request.searches);
-  std::vector<Assignment> rows = broken_rows(request.scenarios, request.rows);
-  if (rows.empty()) throw InputError("no run that is expected to violate a check matches");
+  std::vector<Assignment> rows = rows_named(request.rows, request.mutants);
+  if (rows.empty()) throw InputError("no recipe matches");
 
   std::vector<std::string> names;
   std::ranges::transform(searches, std::back_inserter(names), &Search::name);
@@ -178,14 +164,13 @@ void measure(const Request& request) {
   const CpuPin pin(0);
   std::vector<Column> columns(searches.size());
   for (Assignment& row : rows) {
-    if (request.crowded) add_client_faults(row.plan);
     Player player(row);
     Plan plan = row.plan;
-    fmt::print("| {} |", row_name(plan));
+    fmt::print("| {} |", plan.recipe);
     for (std::size_t index = 0; index < searches.size(); ++index) {
       Costs& costs = columns[index].emplace_back();
       for (plan.seed = request.first_seed; std::ssize(costs) < request.seeds; ++plan.seed)
-        costs.push_back(detect(player, plan, searches[index]));
+        costs.push_back(detect(player, plan, searches[index].techniques, plan.trials));
       fmt::print(" {:g} ({:.0f}) |", median_of(costs, &Cost::trials), median_of(costs, &Cost::commands));
     }
     std::cout << '\n' << std::flush;
@@ -201,22 +186,13 @@ int main(int count, char** words) try {
   lockstep::bench::Request request;
   po::options_description options("Options");
   auto add = options.add_options();
-  add("help", "show this");
-  add("scenarios", po::value(&request.scenarios)->default_value("catalogue"), "as for `lockstep run`");
   add("rows", po::value(&request.rows)->multitoken(), "only the rows with one of these in their name");
   add("searches", po::value(&request.searches)->multitoken(), "only these columns");
   add("first-seed", po::value(&request.first_seed)->default_value(1), "the others follow it");
   add("seeds", po::value(&request.seeds)->default_value(20), "for each row and search");
-  add("crowded", po::bool_switch(&request.crowded), "add all the client faults to each row's own");
-  po::variables_map given;
-  const po::positional_options_description no_positionals;
-  po::store(po::command_line_parser(count, words).options(options).positional(no_positionals).run(), given);
-  po::notify(given);
-  if (given.contains("help")) {
-    std::cout << options;
-  } else {
-    lockstep::bench::measure(request);
-  }
+  add("mutants", po::bool_switch(&request.mutants),
+      "the mutants that are hard to catch, in place of the broken recipes");
+  if (lockstep::bench::read_options(count, words, options)) lockstep::bench::measure(request);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';

@@ -41,8 +41,10 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   constexpr double anywhere = 0.01;
   constexpr double midway = 0.04;
   constexpr double aimed = 0.15;
-  constexpr double at_birth = 0.5;
-  if (point.site == Site::birth) return at_birth;
+  constexpr double half = 0.5;
+  if (point.site == Site::birth) return half;
+  // Sweepers race only over tasks that are overdue.
+  if (spec.kind->name == "overstay" && point.call->op == Op::claim) return half;
   if (aims_at_commands(spec) || spec.kind->sites.size() == 1) return aimed;
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }
@@ -55,9 +57,10 @@ double dilution(const Fleet& fleet, const Point& point) {
 Task<> inject(Strike strike) {
   Stage& stage = strike.stage;
   const FaultKind& kind = *strike.spec.kind;
-  ++stage.faults_running;
+  int& running = strike.spec.nth || strike.spec.chance ? stage.fixed_faults_running : stage.faults_running;
+  ++running;
   co_await kind.strike(std::move(strike));
-  --stage.faults_running;
+  --running;
 }
 
 }  // namespace

@@ -121,13 +121,7 @@ class StockDriver final : public Driver {
   // The new wave has the same keys, because a team's script may have their names built in. So whatever the
   // old one wrote must go, also from the keys that `setup` made.
   Task<> restore_keys() {
-    for (const int node : fleet_.primaries()) {
-      std::vector<std::string> keys = co_await scan_keys(&stage_.world, node, "*");
-      for (redis::Command& unlink : by_slot(fleet_, std::move(keys))) {
-        unlink.insert(unlink.begin(), "UNLINK");
-        co_await fleet_.demand(unlink, node);
-      }
-    }
+    co_await remove_keys(&stage_.world);
     // A failover or a reshard may have moved a key's home since.
     const bool stays = fleet_.topology == redis::Topology::independent;
     for (const auto& [restorer, node] : restorers_)

@@ -6,6 +6,7 @@
 #include "workload/pacer.hpp"
 #include "workload/prober.hpp"
 #include "world/fleet.hpp"
+#include "world/keyspace.hpp"
 
 namespace lockstep {
 namespace {
@@ -61,6 +62,11 @@ class Trial {
       Turn turn(crew_, *client, {.client = 1, .call = call}, Turn::Role::contender);
       co_await driver_->take_turn(&turn);
     }
+    // Each trial of `sim` begins on an empty server.
+    if (stage_.world.simulated()) co_return;
+    if (client != nullptr) client->crash();
+    co_await crew_.drain();
+    co_await remove_keys(&stage_.world);
   }
 
  private:
@@ -148,9 +154,9 @@ class Trial {
     const Closure no_faults(stage_.no_faults);
     // The contenders go on while the last faults run out. One that the scenario has aimed may last for long.
     const Time deadline = stage_.now() + (30 * settings_.rules.span()) + (2 * settings_.timeout);
-    while (stage_.faults_running > 0 && !stage_.calm() && stage_.now() < deadline)
-      co_await stage_.sleep_until_calm(nap);
-    if (stage_.faults_running > 0 || stage_.calm()) co_return;
+    const auto running = [this] { return stage_.faults_running + stage_.fixed_faults_running > 0; };
+    while (running() && !stage_.calm() && stage_.now() < deadline) co_await stage_.sleep_until_calm(nap);
+    if (running() || stage_.calm()) co_return;
     co_await turnstile_.stop(&stage_);
     while (hiring_ > 0 || stage_.undelivered > 0) co_await stage_.sleep(nap);
     if (!stage_.calm()) co_await prober_.probe_midway();

@@ -61,4 +61,24 @@ std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<st
   return groups;
 }
 
+Task<> remove_keys(World* world) {
+  // The harness's connection stays in database 0.
+  constexpr const char* unlink_elsewhere =
+      R"(redis.call("SELECT", ARGV[1]) for _, key in ipairs(KEYS) do redis.call("UNLINK", key) end)";
+  Fleet& fleet = world->fleet();
+  for (const int node : fleet.primaries()) {
+    const std::vector<int> databases = co_await databases_in_use(world, node);
+    for (const int database : databases) {
+      std::vector<std::string> keys = co_await scan_keys(world, node, "*", SIZE_MAX, database);
+      for (const std::vector<std::string>& group : by_slot(fleet, std::move(keys))) {
+        redis::Command unlink = {"UNLINK"};
+        if (database != 0) unlink = {"EVAL", unlink_elsewhere, std::to_string(group.size())};
+        unlink.insert(unlink.end(), group.begin(), group.end());
+        if (database != 0) unlink.push_back(std::to_string(database));
+        co_await fleet.demand(unlink, node);
+      }
+    }
+  }
+}
+
 }  // namespace lockstep

@@ -19,4 +19,7 @@ Task<std::vector<int>> databases_in_use(World* world, int node);
 // In groups that one command may name together: by slot in a cluster, and otherwise all in one.
 std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<std::string> keys);
 
+// Removes all of the run's keys, from every primary and database.
+Task<> remove_keys(World* world);
+
 }  // namespace lockstep

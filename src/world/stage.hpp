@@ -55,6 +55,7 @@ class Stage {
 
   Gate no_faults;  // closed: none is injected
   int faults_running = 0;
+  int fixed_faults_running = 0;  // apart from those: the ones whose aim has an `nth` or a `chance`
   Duration longest_fault{};
   bool overdue = false;  // the calls in flight look as if they will never end
   int undelivered = 0;   // requests of calls that may yet run
