@@ -154,7 +154,7 @@ function script(name) end
 
 ---@class lockstep.LimiterRecipe: lockstep.Recipe
 ---@field workload "limiter"
----@field contract? "sliding"|"fixed"|"aligned"|"bucket"
+---@field contract? "sliding"|"fixed"|"aligned"|"bucket"|"weighted"
 ---@field allow fun(c: lockstep.Client, request: lockstep.Request): lockstep.Answer, string?
 
 ---@class lockstep.Register: lockstep.Target

@@ -85,7 +85,7 @@ Pacing read_pacing(const Value& root, Mode mode) {
   const Value* injections = root.find("min_injections");
   pacing.min_injections =
       injections == nullptr ? default_injections : static_cast<int>(injections->integer(0, 1000));
-  pacing.length_given = duration != nullptr || !pacing.rate.empty() || pacing.min_iterations > 0;
+  pacing.length_given = duration != nullptr || !pacing.rate.empty();
   return mode == Mode::live ? pacing : Pacing{.duration = pacing.duration};
 }
 

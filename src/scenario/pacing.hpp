@@ -11,7 +11,7 @@ struct Pacing {
   Duration duration{};  // after the warm-up
   std::int64_t min_iterations = 0;
   int min_injections = 0;
-  bool length_given = false;  // by `duration`, `rate` or `min_iterations`
+  bool length_given = false;  // by `duration` or `rate`
 };
 
 // `rate`, `warmup`, `duration` and `min_iterations`, which must fit together. `sim` checks them, and keeps

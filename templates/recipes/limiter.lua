@@ -16,6 +16,7 @@ return {
 
   -- What it promises. "fixed": at most `limit` in a window that opens with its first call. "aligned": the same,
   -- in windows that follow the clock. "sliding": in any window at all. "bucket": `burst` at once, then refills.
+  -- "weighted": two aligned counters, of which the older fades.
   contract = "fixed",
 
   -- Gets request.key, limit, window_ms, burst, cost and id. Returns whether the request may pass.

@@ -28,7 +28,7 @@ std::vector<Event> ScenarioTest::history() const {
 
 std::string WorldTest::sized(int trials, int iterations, const std::string& at_least) {
   return live() ? "mode = 'live'\nduration = '" + at_least +
-                      "'\nmin_iterations = " + std::to_string(iterations) + "\n"
+                      "'\nmin_injections = 0\nmin_iterations = " + std::to_string(iterations) + "\n"
                 : "trials = " + std::to_string(trials) + "\n";
 }
 

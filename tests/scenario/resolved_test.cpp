@@ -32,22 +32,22 @@ bool same(const Option& left, const Option& right) {
 
 // The bindings stop compiling when a field is added, so none can be left out of the round trip unnoticed.
 auto fields_of(const FaultSpec& spec) {
-  const auto& [kind, by_name, at, command, key, client, nth, chance, duration, how, nodes] = spec;
-  return std::tie(kind, by_name, at, command, key, client, nth, chance, duration, how, nodes);
+  const auto& [kind, by_name, at, command, key, client, nth, chance, duration, max_ttl, how, nodes] = spec;
+  return std::tie(kind, by_name, at, command, key, client, nth, chance, duration, max_ttl, how, nodes);
 }
 
 auto fields_of(const Plan& plan) {
   const auto& [rules, mode, layout, clients, clients_per_process, rate, warmup, key_choice, calls, duration,
-               min_iterations, think, hold, timeout, settle, keys_per_call, prefix, options, wait, initial,
-               max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share, max_cost] =
-      plan.settings;
+               min_iterations, min_injections, open_ended, slow_thinking, think, hold, timeout, settle,
+               keys_per_call, prefix, options, wait, waits, short_waits, initial, max_quantity, quantities,
+               later_rounds, retry_unknown, users, refund_share, duplicate_share, max_cost] = plan.settings;
   const auto& [shape, exponent, hot_share, hot_keys] = key_choice;
-  const auto& [required, named, tolerate] = plan.policy;
+  const auto& [required, named, tolerate, refusals_tolerated_by_default] = plan.policy;
   return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode,
                   layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share, hot_keys,
-                  calls, duration, min_iterations, think, hold, timeout, settle, keys_per_call, prefix, wait,
-                  initial, max_quantity, quantities, retry_unknown, users, refund_share, duplicate_share,
-                  max_cost);
+                  calls, duration, min_iterations, min_injections, think, hold, timeout, settle,
+                  keys_per_call, prefix, wait, waits, short_waits, plan.varied, initial, max_quantity,
+                  quantities, retry_unknown, users, refund_share, duplicate_share, max_cost);
 }
 
 bool same(const Plan& left, const Plan& right) {
@@ -89,13 +89,14 @@ std::string any_top_level() {
       // These two exclude each other.
       below(2) == 0 ? Choices{"rate", {"1000", "[0.5, 7, 1e6]", "[{ rate = 3, duration = '1ms' }, 9]"}}
                     : Choices{"min_iterations", {"0", "1000000000"}},
+      {"min_injections", {"0", "7"}},
       {"think", {"'0s'", any_duration()}},
       {"timeout", {any_duration()}},
       {"settle", {any_duration()}},
       {"prefix", {"''", R"("é\u0000\"{n}")"}},
       {"faults",
        {"'all'", "['network', 'delay']", fmt::format("['pauses', {}]", aim),
-        "{ name = 'clock-skew', nth = 2, duration = '-1.5us' }"}},
+        "{ name = 'ttl-expiry', max_ttl = '1h' }", "{ name = 'clock-skew', nth = 2, duration = '-1.5us' }"}},
       {"require", {"'no-false-refusal'", "['verify', 'progress']"}},
       {"tolerate.progress", {"[]", "['client', 'ttl-expiry']"}},
       {"expect.'mine.lua'", {"[]", "'no-false-refusal'"}},

@@ -8,6 +8,14 @@ import time
 from support import ProgramTest
 
 NOTICE = "which is long beside a TTL or window of"
+SLEEPY = """return {
+  workload = "lock", waits = true,
+  acquire = function(c, lock)
+    if c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) then return true end
+    c:sleep(lock.wait_ms)
+  end,
+  release = function(c, lock) c:call("DEL", lock.key) end,
+}"""
 
 
 def carry(source, sink, latency):
@@ -54,3 +62,15 @@ class DistantServer(ProgramTest):
 
     def test_a_long_ttl_draws_no_notice(self):
         self.assertNotIn(NOTICE, self.printed("60s", "run"))
+
+    def test_distance_is_no_stall_and_excuses_no_sleeping_waiter(self):
+        self.write("sleepy.lua", SLEEPY)
+        ran = self.lockstep("run", "waiting-lock", "--recipe", "./sleepy.lua", "--mode", "live", "--faults", "none",
+                            "--redis", self.url)
+        self.assert_status(ran, 1)
+        self.assertIn("prompt-grant VIOLATED", ran.stdout)
+
+    def test_distance_makes_no_sound_waiter_late(self):
+        ran = self.lockstep("run", "waiting-lock", "--recipe", "lock/polling", "--mode", "live", "--faults", "none",
+                            "--redis", self.url)
+        self.assert_status(ran, 0)
