@@ -177,10 +177,8 @@ TEST(LimiterRefusals, ARefusalIsFalseOnlyIfTheCostSurelyFitted) {
     EXPECT_EQ(limiter_refusals_in(Traffic(contract).admitted({10}).refused(12, 2)).result, Result::held);
     EXPECT_EQ(limiter_refusals_in(Traffic(contract).admitted({10, 11}).refused(12)).result, Result::held);
     EXPECT_EQ(limiter_refusals_in(Traffic(contract).refused(10, 3)).result, Result::held);
-    EXPECT_EQ(
-        limiter_refusals_in(Traffic(contract).invoke(0, 1, allow()).fail(1, 1, {.cause = Cause::gave_up}))
-            .result,
-        Result::unknown);
+    auto gave_up = Traffic(contract).invoke(0, 1, allow()).fail(1, 1, {.cause = Cause::gave_up});
+    EXPECT_EQ(limiter_refusals_in(gave_up.fault(0, 0, 1, "delay")).result, Result::unknown);
   }
 }
 

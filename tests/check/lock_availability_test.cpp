@@ -85,9 +85,10 @@ TEST(LockRefusals, AfterALossOrAnUnknownNestedAcquireAReleaseProvesNothing) {
   }
 }
 
-TEST(LockRefusals, JudgesNeitherNestedAcquiresNorFailuresWithAReason) {
+TEST(LockRefusals, JudgesNeitherNestedAcquiresNorFailuresWithAReasonBesideAnotherCall) {
   LockHistory h = taken();
   h.acquire(5, 1).fail(6, 1);
+  h.extend(7, 1);
   h.acquire(7, 2, b).fail(8, 2, {.cause = Cause::gave_up});
   EXPECT_EQ(lock_refusals_in(h).result, unknown);
 }

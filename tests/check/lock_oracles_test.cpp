@@ -2,6 +2,7 @@
 
 #include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
+#include "claims_unavailable.hpp"
 #include "lock_stories.hpp"
 #include "side_by_side.hpp"
 #include "support/property.hpp"
@@ -56,16 +57,28 @@ bool an_update_is_lost(const Stories& run) {
   return false;
 }
 
+// Whether a grant had its keys to itself while its lease ran, up to its answer.
+bool kept_until_answered(const Stories& run, const Story& story) {
+  const auto may_take_keys = [&](const Strike& strike) {
+    return strike.client == 0 && strike.from <= story.answered && story.asked <= strike.to;
+  };
+  return run.permits == 1 && std::ranges::none_of(run.strikes, may_take_keys);
+}
+
+bool answered_in_time(const Story& story) { return story.answered + slack_ms < story.promises.front().until; }
+
 // Tries every order in which the grants could have taken effect.
-bool fences_can_rise(const std::vector<const Story*>& grants) {
+bool fences_can_rise(const Stories& run, const std::vector<const Story*>& grants) {
   for (const Story* first : grants) {
     std::vector<const Story*> rest = grants;
     std::erase(rest, first);
     const auto must_precede = [&](const Story* other) {
       const bool share = std::ranges::any_of(first->keys, [&](Key key) { return other->has(key); });
-      return other->answered < first->asked || (share && other->fence <= first->fence);
+      const bool took_turns = other->answered < first->answered && answered_in_time(*other) &&
+                              answered_in_time(*first) && kept_until_answered(run, *first);
+      return other->answered < first->asked || (share && (took_turns || other->fence <= first->fence));
     };
-    if (std::ranges::none_of(rest, must_precede) && fences_can_rise(rest)) return true;
+    if (std::ranges::none_of(rest, must_precede) && fences_can_rise(run, rest)) return true;
   }
   return grants.empty();
 }
@@ -75,7 +88,7 @@ bool fences_fall(const Stories& run) {
   for (const Story& story : run.all) {
     if (story.granted()) grants.push_back(&story);
   }
-  return !fences_can_rise(grants);
+  return !fences_can_rise(run, grants);
 }
 
 // In doubt, tries every instant at which a command could have given the keys a fresh TTL.
@@ -103,7 +116,10 @@ bool could_be_refused(const Stories& run, const Story& refused) {
 
 bool a_refusal_is_false(const Stories& run) {
   return std::ranges::any_of(run.all, [&](const Story& story) {
-    return story.outcome == Outcome::fail && !story.gave_up && !could_be_refused(run, story);
+    if (story.outcome != Outcome::fail) return false;
+    const auto answer =
+        std::ranges::find(run.history.events, std::chrono::milliseconds(story.answered), &Event::time);
+    return claims_unavailable(run.history, *answer->as<Complete>()) && !could_be_refused(run, story);
   });
 }
 

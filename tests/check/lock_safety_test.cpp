@@ -188,10 +188,10 @@ TEST(FenceOrder, ALaterGrantNeedsAHigherFence) {
   }
 }
 
-TEST(FenceOrder, OrdersNeitherOverlappingNorNestedNorUnknownAcquiresNorOtherKeys) {
+TEST(FenceOrder, OrdersNeitherLapsedNorNestedNorUnknownAcquiresNorOtherKeys) {
   LockHistory h;
   h.acquire(0, 1);
-  h.acquire(1, 2).ok(2, 2, {.fence = 2}).ok(3, 1, {.fence = 1});
+  h.acquire(1, 2).ok(2, 2, {.fence = 2}).ok(3, 1, {.fence = 1, .lease = 3ms});
   h.acquire(4, 2).ok(5, 2, {.fence = 2});
   h.acquire(6, 3).info(7, 3, {.fence = 9});
   h.acquire(8, 4, b).ok(9, 4, {.fence = 1});

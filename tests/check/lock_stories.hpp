@@ -26,7 +26,6 @@ struct Story {
   Ms asked = 0;
   Ms answered = endless;
   std::optional<Outcome> outcome;
-  bool gave_up = false;
   std::int64_t fence = 0;
   std::vector<Promise> promises;
   Ms hold_ended = endless;
@@ -157,9 +156,9 @@ class Stories {
     if (!told.outcome) {
       told.outcome = outcome;
       told.answered = end;
-      told.gave_up = outcome == Outcome::fail && dice_.one_in(5);
-      if (told.gave_up) extra.cause = Cause::gave_up;
+      if (outcome == Outcome::fail && dice_.one_in(5)) extra.cause = Cause::gave_up;
       told.fence = 100 * (end - (dice_.one_in(2) ? dice_.below(40) : 0)) + client.token;
+      if (dice_.one_in(12)) told.fence = dice_.one_of(all).fence;
       extra.fence = told.fence;
     }
     history.complete(end, client.id, outcome, extra);

@@ -1,6 +1,7 @@
 #include "check/kinds.hpp"
 #include "check/no_false_refusal.hpp"
 #include "every_order.hpp"
+#include "finished_tasks.hpp"
 
 namespace lockstep::testing::orders {
 namespace {
@@ -92,9 +93,8 @@ TEST(SingleClaim, NamesTheSweepsThatMadeTwoCopies) {
 
 TEST(QueueRefusals, AWaitingTaskIsReportedOnce) {
   EXPECT_EQ(refused(waiting().invoke(2, 2, claim()).fail(3, 2)).violations.size(), 1U);
-  EXPECT_EQ(
-      refused(waiting().invoke(2, 2, claim()).fail(3, 2, {.cause = Cause::gave_up})).violations.at(0).at,
-      51ms);
+  auto gave_up = waiting().invoke(2, 2, claim()).fail(3, 2, {.cause = Cause::gave_up});
+  EXPECT_EQ(refused(gave_up.fault(0, 0, 2, "delay")).violations.at(0).at, 51ms);
 }
 
 TEST(QueueRefusals, AnyClaimThatCanHaveTakenTheTaskExcuses) {
@@ -208,7 +208,8 @@ TEST(SingleClaim, AgreesWithLookingAtEveryInstant) {
   Verdicts verdicts;
   check_property(1000, [&] {
     const WrittenHistory written = small_queue_history();
-    RC_ASSERT(verdicts.count(written.judge(checks::single_claim())) == some_instant_has_two_claims(written));
+    RC_ASSERT(verdicts.count(written.judge(checks::single_claim())) ==
+              (some_instant_has_two_claims(written) || finished_task_returns(written)));
   });
   verdicts.expect_plenty_of_both();
 }

@@ -136,8 +136,8 @@ TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
   ASSERT_EQ(judged.violations.size(), 1U);
   EXPECT_EQ(sorted_numbers(judged.violations[0].calls), (std::vector{1, 2}));
   EXPECT_EQ(register_refusals_in(holding_one().invoke(2, 2, cas(7, 2)).fail(3, 2)), Result::held);
-  EXPECT_EQ(register_refusals_in(holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2, {.cause = Cause::gave_up})),
-            Result::unknown);
+  auto gave_up = holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2, {.cause = Cause::gave_up});
+  EXPECT_EQ(register_refusals_in(gave_up.fault(0, 0, 2, "delay")), Result::unknown);
 }
 
 TEST(RegisterRefusals, AnUnknownWriteExcusesUntilAReadRulesItOut) {

@@ -18,4 +18,14 @@ inline bool same_side_by_side(const WrittenHistory& history) {
   });
 }
 
+// What a judge finds under one check, which tolerates these faults.
+inline Findings findings_under(const WrittenHistory& history, const std::string& check,
+                               std::vector<std::string> tolerated = {}) {
+  const Policy policy{.tolerate = {{check, std::move(tolerated)}}};
+  Judge judge(history.header, policy);
+  for (const Event& event : history.events) judge.feed(event);
+  const std::vector<Findings> all = judge.finish();
+  return *std::ranges::find(all, check, [](const Findings& each) { return each.kind->name; });
+}
+
 }  // namespace lockstep::testing

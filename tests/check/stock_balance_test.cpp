@@ -193,10 +193,11 @@ TEST(StockRefusals, AreExcusedForADuplicateAndForAUserAtTheLimit) {
   }
 }
 
-TEST(StockRefusals, DoNotIncludeGivingUpOrAFailedRefund) {
+TEST(StockRefusals, DoNotIncludeGivingUpAfterAFaultOrALateRefund) {
   const Call first = order(1, {{a, 1}});
   StockHistory history({10});
-  history.whole(1, first, ok).whole(1, refund(first), fail);
+  history.header.rules.ttl = 3ms;
+  history.whole(1, first, ok).whole(1, refund(first), fail).then(FaultStart{.name = "delay"});
   EXPECT_EQ(stock_refusals_in(history.whole(1, order(2, {{a, 1}}), fail, {.cause = Cause::gave_up})),
             Result::unknown);
 }

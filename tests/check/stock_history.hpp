@@ -24,7 +24,8 @@ inline Call transfer(std::int64_t number, Key from, Key to, std::int64_t quantit
 class StockHistory : public WrittenHistory {
  public:
   explicit StockHistory(const std::vector<std::int64_t>& initial, std::int64_t per_user = 0)
-      : WrittenHistory({.workload = Workload::stock, .keys = {"a", "b", "c"}, .per_user = per_user}) {
+      : WrittenHistory(
+            {.workload = Workload::stock, .keys = {"a", "b", "c"}, .ttl = 1s, .per_user = per_user}) {
     fill(initial);
   }
 

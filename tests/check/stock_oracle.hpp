@@ -3,7 +3,7 @@
 #include <bit>
 #include <set>
 
-#include "support/written_history.hpp"
+#include "claims_unavailable.hpp"
 
 namespace lockstep::testing::sale {
 
@@ -51,8 +51,13 @@ class StockOracle {
     };
     return std::ranges::all_of(history_.events, [&](const Event& event) {
       const auto* end = event.as<Complete>();
-      if (end == nullptr || end->outcome != Outcome::fail || end->cause != Cause::none) return true;
-      if (end->call.op == Op::refund) return true;
+      if (end == nullptr || !claims_unavailable(history_, *end)) return true;
+      const Complete& first =
+          first_attempt(end->call.op == Op::refund ? Op::deduct : end->call.op, end->call.subject);
+      // The order's record may have expired, or its first answer may have been kept for its duplicates.
+      if (end->call.op == Op::refund ? event.time + clock_slack >= first.started + history_.header.rules.ttl
+                                     : &first != end && claims_unavailable(history_, first))
+        return true;
       return some_reading(
           fits, [&](Done done, const Complete& other) { return &other != end || (done & had_reason) != 0; },
           &end->call);
@@ -93,7 +98,19 @@ class StockOracle {
     return !readings.empty();
   }
 
+  [[nodiscard]] const Complete& first_attempt(Op op, std::int64_t subject) const {
+    std::map<CallId, const Complete*> attempts;
+    for (const Event& event : history_.events) {
+      const auto* end = event.as<Complete>();
+      if (end != nullptr && end->call.op == op && end->call.subject == subject) attempts[end->call.id] = end;
+    }
+    return *attempts.begin()->second;
+  }
+
   [[nodiscard]] bool has_reason(Done done, const Call& call) const {
+    if (call.op == Op::refund) {
+      return (done & bit_of(call)) != 0 || (done & bit_of({.op = Op::deduct, .subject = call.subject})) == 0;
+    }
     const bool at_limit = call.user != 0 && per_user() > 0 && held_by(done, call.user) >= per_user();
     return at_limit || (done & bit_of(call)) != 0 || lacks_stock(done, call);
   }

@@ -16,6 +16,7 @@ struct Features {
   bool late_effects = true;  // a call may linger past the final reads
   std::int64_t per_user = 0;
   int blind_refusal_odds = 12;  // one call in so many fails without a look at the stock
+  bool refunds_only = false;    // no other call fails so, and most are refunds
 };
 
 // A small wave of carts, transfers, retries, duplicates and refunds against a shop that sometimes errs.
@@ -26,6 +27,7 @@ class RandomSale {
         features_(features),
         stock_{2 + dice_.below(5), 2 + dice_.below(5), dice_.below(5)},
         history_(stock_, features.per_user) {
+    history_.header.rules.ttl = std::chrono::milliseconds(4 + dice_.below(16));
     for (int calls = 3 + dice_.below(7); calls > 0;) {
       const int client = 1 + dice_.below(3);
       if (!lingering_.empty() && dice_.below(4) == 0) fall_quiet();
@@ -55,7 +57,8 @@ class RandomSale {
 
   Call next_call() {
     if (!sent_.empty() && dice_.below(4) == 0) return dice_.one_of(sent_);
-    if (!confirmed_.empty() && dice_.below(3) == 0) return refund(dice_.one_of(confirmed_));
+    if (!confirmed_.empty() && (features_.refunds_only || dice_.below(3) == 0))
+      return refund(dice_.one_of(confirmed_));
     const std::int64_t subject = std::ssize(sent_) + 1;
     const Key key{dice_.below(3)};
     const Key other{(number(key) + 1 + dice_.below(2)) % 3};
@@ -78,7 +81,8 @@ class RandomSale {
       if (lingers) lingering_.push_back(call);
       if (!lingers && dice_.below(2) == 0) serve(call);
       history_.end(client, Outcome::info, {.lingers = lingers});
-    } else if (dice_.below(features_.blind_refusal_odds) == 0) {
+    } else if ((call.op == Op::refund || !features_.refunds_only) &&
+               dice_.one_in(features_.blind_refusal_odds)) {
       history_.end(client, Outcome::fail, {.cause = dice_.below(3) == 0 ? Cause::gave_up : Cause::none});
     } else {
       const bool served = serve(call);
@@ -166,6 +170,12 @@ TEST(StockProperty, RefusalsAreSoundAndWithoutUnknownOutcomesExact) {
     features.unknowns = false;
     compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::exact);
   }
+}
+
+TEST(StockProperty, RefusedRefundsAreJudgedExactly) {
+  const Features features{
+      .transfers = false, .unknowns = false, .blind_refusal_odds = 3, .refunds_only = true};
+  compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::exact);
 }
 
 TEST(SubsetSum, IsExactWithinItsBudgetAndSoundPastIt) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "check/check.hpp"
@@ -53,6 +54,21 @@ class WrittenHistory {
     return add(ms, client, std::move(extra));
   }
 
+  // A whole fault on a client or, for client 0, on `keys` or everything. It may be written out of turn: its
+  // events go after the others of their times.
+  WrittenHistory& fault(std::int64_t from, std::int64_t to, int client, std::string name,
+                        std::vector<Key> keys = {}, bool missed = false) {
+    const FaultId id{++faults_};
+    insert(
+        {std::chrono::milliseconds(from), Process{client}, FaultStart{id, std::move(name), std::move(keys)}});
+    insert({std::chrono::milliseconds(to), Process::harness, FaultEnd{id, missed}});
+    return *this;
+  }
+  WrittenHistory& stall(std::int64_t from, std::int64_t to) {
+    insert({std::chrono::milliseconds(to), Process::harness, Stall{std::chrono::milliseconds(from)}});
+    return *this;
+  }
+
   [[nodiscard]] Judged judge(std::unique_ptr<Check> (*make)(CheckContext)) const {
     Judged judged;
     const std::function<void(Violation)> report = [&](Violation found) {
@@ -70,7 +86,13 @@ class WrittenHistory {
   std::vector<Event> events;
 
  private:
+  void insert(Event event) {
+    const auto place = std::ranges::upper_bound(events, event.time, {}, &Event::time);
+    events.insert(place, std::move(event));
+  }
+
   std::int64_t calls_ = 0;
+  std::int64_t faults_ = 0;
   std::map<int, Complete> in_flight_;
 };
 
