@@ -1,0 +1,107 @@
+#include "check/kinds.hpp"
+#include "claims_unavailable.hpp"
+#include "every_order.hpp"
+#include "side_by_side.hpp"
+
+namespace lockstep::testing::orders {
+namespace {
+
+// Client 1 asks for what "a" surely has. Other clients use "b".
+class ReasonGiven : public ::testing::TestWithParam<Workload> {
+ protected:
+  static WrittenHistory available() {
+    WrittenHistory h({.workload = GetParam(), .keys = {"a", "b"}, .ttl = 1s, .limit = 5, .window = 1s});
+    if (GetParam() == Workload::stock) h.invoke(0, 9, call(Op::fill, 0, {{Key{0}, 5}})).ok(0, 9);
+    if (GetParam() == Workload::cas_register) h.invoke(0, 9, call(Op::write, 1)).ok(0, 9);
+    if (GetParam() == Workload::queue) h.invoke(0, 9, call(Op::put, 1)).ok(0, 9);
+    return h;
+  }
+  static Call request(std::int64_t subject = 2, Key key = Key{0}) {
+    constexpr std::array by_workload{Op::acquire, Op::deduct, Op::allow, Op::cas, Op::claim};
+    return {.op = by_workload.at(static_cast<std::size_t>(GetParam())),
+            .items = {{key}},
+            .subject = subject,
+            .expected = 1};
+  }
+  static Call elsewhere(std::int64_t subject = 3) { return request(subject, Key{1}); }
+  static WrittenHistory& give_up(WrittenHistory& h) { return h.fail(20, 1, {.cause = Cause::gave_up}); }
+  static Judged asked_after(WrittenHistory h) {
+    return give_up(h.invoke(10, 1, request())).judge(checks::no_false_refusal());
+  }
+
+  // Clients 1 to 3 take steps at random, a millisecond apart, until client 1 has given up.
+  static WrittenHistory random_history(Dice& dice) {
+    WrittenHistory h = available();
+    std::set<int> busy;
+    std::vector<CallId> lingering;
+    for (std::int64_t ms = 1;; ++ms) {
+      const int client = 1 + dice.below(3);
+      if (dice.one_in(30)) {
+        h.add(ms, 7, dice.one_in(2) ? Event::Body(Crashed{}) : FaultStart{FaultId{ms}, "delay"});
+      } else if (!lingering.empty() && dice.one_in(2)) {
+        h.add(ms, 0, Quiet{lingering.back()});
+        lingering.pop_back();
+      } else if (busy.insert(client).second) {
+        h.invoke(ms, client, client == 1 ? request() : elsewhere(2 + ms));
+      } else if (client == 1) {
+        return h.fail(ms, 1, {.cause = Cause::gave_up});
+      } else {
+        const bool lingers = dice.one_in(3);
+        h.complete(ms, client, dice.one_in(6) ? Outcome::info : Outcome::ok, {.lingers = lingers});
+        if (lingers) lingering.push_back(h.events.back().as<Complete>()->call.id);
+        busy.erase(client);
+      }
+    }
+  }
+};
+
+TEST_P(ReasonGiven, ACallThatRanAloneAndUndisturbedWasRefused) {
+  const Judged judged = asked_after(available().invoke(1, 2, elsewhere()).ok(2, 2));
+  ASSERT_EQ(judged.violations.size(), 1U);
+  EXPECT_NE(judged.violations[0].summary.find("It gave a reason, but no other call"), std::string::npos);
+}
+
+TEST_P(ReasonGiven, AnyOtherCallMayHaveBeenInItsWay) {
+  EXPECT_TRUE(asked_after(available().invoke(1, 2, elsewhere())).violations.empty());
+  auto h = available().invoke(10, 1, request()).invoke(11, 2, elsewhere()).ok(12, 2);
+  EXPECT_TRUE(give_up(h).judge(checks::no_false_refusal()).violations.empty());
+}
+
+TEST_P(ReasonGiven, SoMayWhatACallLeftRunning) {
+  auto h = available().invoke(1, 2, elsewhere()).ok(2, 2, {.lingers = true});
+  const CallId left = h.events.back().as<Complete>()->call.id;
+  EXPECT_TRUE(asked_after(h).violations.empty());
+  EXPECT_EQ(asked_after(h.add(3, 2, Quiet{left})).result, Result::violated);
+}
+
+TEST_P(ReasonGiven, SoMayAnEarlierFaultCrashOrUnknownOutcome) {
+  EXPECT_TRUE(asked_after(available().fault(1, 2, 2, "delay")).violations.empty());
+  EXPECT_TRUE(asked_after(available().add(1, 2, Crashed{})).violations.empty());
+  EXPECT_TRUE(asked_after(available().invoke(1, 2, elsewhere()).info(2, 2)).violations.empty());
+}
+
+TEST_P(ReasonGiven, AStallDuringTheCallExcusesIt) {
+  auto h = available().invoke(10, 1, request());
+  EXPECT_TRUE(findings_under(give_up(h), "no-false-refusal").unexcused());
+  EXPECT_EQ(findings_under(h.stall(11, 19), "no-false-refusal").tolerated, 1);
+}
+
+TEST_P(ReasonGiven, AgreesWithLookingAtEveryInstant) {
+  Verdicts verdicts;
+  check_property(400, [&] {
+    Dice dice(drawn_seed());
+    const WrittenHistory h = random_history(dice);
+    RC_ASSERT(same_side_by_side(h));
+    RC_ASSERT(verdicts.count(h.judge(checks::no_false_refusal())) ==
+              claims_unavailable(h, *h.events.back().as<Complete>()));
+  });
+  verdicts.expect_plenty_of_both();
+}
+
+INSTANTIATE_TEST_SUITE_P(Workloads, ReasonGiven,
+                         ::testing::Values(Workload::lock, Workload::stock, Workload::limiter,
+                                           Workload::cas_register, Workload::queue),
+                         [](const auto& test) { return std::string(name_of(test.param)); });
+
+}  // namespace
+}  // namespace lockstep::testing::orders
