@@ -1,5 +1,5 @@
 #include "check/kinds.hpp"
-#include "check/limiter_model.hpp"
+#include "check/limiter_search.hpp"
 #include "check/no_false_refusal.hpp"
 #include "support/property.hpp"
 
@@ -10,15 +10,8 @@ using std::chrono::milliseconds;
 
 constexpr std::int64_t slack = whole_ms(clock_slack);
 
-struct Case {
-  Header header;
-  std::vector<LimiterCall> calls;
-  bool unit_costs = true;
-  bool instant = true;  // no call takes time, and the clock is fine
-};
-
-Case small_case(Contract contract, std::int64_t refusal_tenths) {
-  Case made{
+LimiterCase small_case(Contract contract, std::int64_t refusal_tenths) {
+  LimiterCase made{
       .header = {.epoch_ms = 1000 + between(0, 11), .rules = limiter_rules(contract, between(1, 2), 12ms)},
       .unit_costs = between(0, 3) > 0,
       .instant = between(0, 2) == 0};
@@ -37,59 +30,7 @@ Case small_case(Contract contract, std::int64_t refusal_tenths) {
   return made;
 }
 
-// Tries every order of the calls and every clock reading for each. `step(state, call, clock)` gives the
-// states that the limiter may be in afterwards: none, if it cannot have answered so.
-template <typename State, typename Step>
-struct Search {
-  struct Slot {
-    const LimiterCall* call;
-    std::int64_t first, last;
-    bool must_run;
-    bool ran = false;
-  };
-  std::vector<Slot> slots;
-  Step step;
-  bool keeps_order = false;  // however its clock is misread, no call runs before one that preceded it
-
-  [[nodiscard]] bool overtaken(const Slot& slot) const {
-    return std::ranges::any_of(
-        slots, [&](const Slot& other) { return other.ran && other.call->start > slot.call->quiet; });
-  }
-
-  bool explains(const State& state, std::int64_t now) {
-    std::optional<std::int64_t> deadline;
-    for (const Slot& slot : slots) {
-      if (slot.must_run && !slot.ran) deadline = std::min(deadline.value_or(slot.last), slot.last);
-    }
-    if (!deadline) return true;
-    for (Slot& slot : slots) {
-      if (slot.ran || (keeps_order && overtaken(slot))) continue;
-      slot.ran = true;
-      for (auto clock = std::max(now, slot.first); clock <= std::min(*deadline, slot.last); ++clock) {
-        for (const State& next : step(state, *slot.call, clock)) {
-          if (explains(next, clock)) return true;
-        }
-      }
-      slot.ran = false;
-    }
-    return false;
-  }
-};
-
-// Readings may be up to `early` before a call and `late` after it. To replay is to run the refused calls too.
-template <typename State, typename Step>
-bool explained(const Case& tried, std::int64_t early, std::int64_t late, bool replays, State start,
-               Step step) {
-  Search<State, Step> search{.step = step, .keeps_order = replays};
-  const std::int64_t epoch = tried.header.epoch_ms;
-  for (const LimiterCall& call : tried.calls) {
-    search.slots.push_back({&call, epoch + whole_ms(call.start) - early, epoch + whole_ms(call.quiet) + late,
-                            call.outcome == Outcome::ok || (replays && call.outcome == Outcome::fail)});
-  }
-  return search.explains(start, 0);
-}
-
-bool fits_fixed(const Case& tried) {
+bool fits_fixed(const LimiterCase& tried) {
   struct Window {
     std::int64_t opened = 0;
     std::int64_t used = 0;
@@ -105,7 +46,7 @@ bool fits_fixed(const Case& tried) {
     }
     return next;
   };
-  return explained(tried, whole_ms(rules.resolution), 0, false, Window{}, step);
+  return some_readings_explain(tried, whole_ms(rules.resolution), 0, false, Window{}, step);
 }
 
 // Whether calls that cost `total` may all run between two readings, both included.
@@ -119,7 +60,7 @@ bool stretch_allows(const Rules& rules, std::int64_t from, std::int64_t to, std:
   return !one_window || total <= rules.limit;
 }
 
-bool fits_contract(Case tried) {
+bool fits_contract(LimiterCase tried) {
   const Rules& rules = tried.header.rules;
   if (rules.contract == Contract::fixed) return fits_fixed(tried);
   std::erase_if(tried.calls, [](const LimiterCall& call) { return call.outcome != Outcome::ok; });
@@ -134,11 +75,11 @@ bool fits_contract(Case tried) {
   };
   const std::int64_t tick = whole_ms(rules.resolution);
   const std::int64_t either_way = rules.contract == Contract::aligned ? tick + slack : 0;
-  return explained(tried, std::max(tick, either_way), either_way, false, Log{}, step);
+  return some_readings_explain(tried, std::max(tick, either_way), either_way, false, Log{}, step);
 }
 
 // Whether a sound limiter can have given these very answers.
-bool sound_limiter_answers_so(const Case& tried) {
+bool sound_limiter_answers_so(const LimiterCase& tried) {
   const auto step = [](ModelLimiter limiter, const LimiterCall& call, std::int64_t clock) {
     const bool fits = limiter.allow(clock, call.cost);
     std::vector<ModelLimiter> next;
@@ -148,11 +89,12 @@ bool sound_limiter_answers_so(const Case& tried) {
   };
   const Rules& rules = tried.header.rules;
   return std::ranges::any_of(std::array{false, true}, [&](bool charges_refusals) {
-    return explained(tried, whole_ms(rules.resolution), 0, true, ModelLimiter(rules, charges_refusals), step);
+    return some_readings_explain(tried, whole_ms(rules.resolution), 0, true,
+                                 ModelLimiter(rules, charges_refusals), step);
   });
 }
 
-bool exact_for(const Case& tried) {
+bool exact_for(const LimiterCase& tried) {
   const Contract contract = tried.header.rules.contract;
   return contract == Contract::aligned ? tried.unit_costs : contract != Contract::fixed && tried.instant;
 }
@@ -164,7 +106,7 @@ TEST_P(LimiterOracle, RateBoundAgrees) {
   int caught = 0;
   int missed = 0;
   check_property(600, [&] {
-    const Case tried = small_case(GetParam(), 1);
+    const LimiterCase tried = small_case(GetParam(), 1);
     const bool violated =
         limiter_history(tried.header, tried.calls).judge(checks::rate_bound()).result == Result::violated;
     const bool fits = fits_contract(tried);
@@ -184,7 +126,7 @@ TEST_P(LimiterOracle, NoRefusalIsCalledFalseThatASoundLimiterCanGive) {
   int sound = 0;
   int caught = 0;
   check_property(600, [&] {
-    const Case tried = small_case(GetParam(), 4);
+    const LimiterCase tried = small_case(GetParam(), 4);
     const Result result = limiter_history(tried.header, tried.calls).judge(checks::limiter_refusals).result;
     if (sound_limiter_answers_so(tried)) {
       RC_ASSERT(result != Result::violated);
