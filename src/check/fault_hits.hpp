@@ -15,6 +15,8 @@ class FaultHits {
   [[nodiscard]] bool on_servers(Time since) const { return servers_.reaches(since); }
   // The same, or on this client.
   bool on_client(Process process, Time since);
+  // Like on_client(), but without faults on other keys, and those that missed.
+  bool on_call(Process process, Key key, Time since);
   // Whether any client's clock has been set wrong.
   [[nodiscard]] bool skewed() const { return skewed_; }
 
@@ -29,6 +31,9 @@ class FaultHits {
   Hits* hits_on(Process process) { return process == Process::harness ? &servers_ : clients_.find(process); }
 
   Hits servers_;
+  Hits all_keys_;
+  IdMap<Key, Hits> keys_;
+  IdMap<FaultId, std::vector<Key>> victims_;  // of the lasting faults that are on no client
   IdMap<Process, Hits> clients_;
   IdMap<FaultId, Process> lasting_;
   bool skewed_ = false;

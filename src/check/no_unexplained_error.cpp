@@ -23,7 +23,8 @@ class NoUnexplainedError final : public Check {
     if (const auto* done = event.as<Complete>()) {
       completed(event, *done);
     } else if (const auto* task = event.as<TaskFailed>()) {
-      if (caught_ && caught_->party.call == task->call) caught_.reset();
+      if (caught_ && caught_->party.call == task->call && is_mistake(task->cause, task->detail))
+        caught_.reset();
       judge(event, {task->call, event.process, event.time}, {.op = Op::setup}, "background task", task->cause,
             task->detail);
     } else if (const auto* command = event.as<Exchange>()) {
@@ -51,6 +52,10 @@ class NoUnexplainedError final : public Check {
     std::string error;
   };
 
+  static bool is_mistake(Cause cause, const std::string& error) {
+    return (cause == Cause::server || cause == Cause::raised) && origin_of_error(error) == ErrorOrigin::code;
+  }
+
   void note_fault(const FaultStart& fault, Process victim) {
     // A wrong clock makes no command fail.
     if (fault.name == "clock-skew") return;
@@ -64,7 +69,7 @@ class NoUnexplainedError final : public Check {
     answered_ = answered_ || done.outcome != Outcome::info;
     if (done.call.op == Op::acquire) asked_[event.process] = done.started;
     if (caught_ && caught_->party.process == event.process) {
-      if (done.cause == Cause::server || done.cause == Cause::raised) caught_.reset();
+      if (is_mistake(done.cause, done.detail)) caught_.reset();
       report_caught();
     }
     // A `verify` that does not run to its end leaves its own check open.

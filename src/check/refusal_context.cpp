@@ -6,8 +6,10 @@ void RefusalTest::feed(const Event& event) {
   if (const auto* invoke = event.as<Invoke>()) {
     alone_ = running_++ == 0 ? std::optional(invoke->call.id) : std::nullopt;
   } else if (const auto* done = event.as<Complete>()) {
-    --running_;
+    if (!done->lingers) --running_;
     disturbed_ = disturbed_ || done->outcome == Outcome::info;
+  } else if (event.as<Quiet>() != nullptr) {
+    --running_;
   } else if (event.as<FaultStart>() != nullptr || event.as<Crashed>() != nullptr) {
     disturbed_ = true;
   }
@@ -22,7 +24,8 @@ void explain_reason(Violation& violation, Cause cause) {
 void HitCalls::feed(const Event& event) {
   hits_.feed(event);
   if (const auto* done = event.as<Complete>()) {
-    if (!hits_.on_client(event.process, done->started)) return;
+    const auto hit = [&](const Item& item) { return hits_.on_call(event.process, item.key, done->started); };
+    if (std::ranges::none_of(done->call.items, hit)) return;
     const Party party = Party::of(event, *done);
     const bool lingers = done->lingers && lingering_.add(party.call, {party, done->call.items});
     for (const Item& item : done->call.items) {
@@ -51,7 +54,11 @@ void HitCalls::join(Violation& violation, Key key, Time since) {
     calls.latest.join(violation);
   } else if (calls.lingering > 0) {
     calls.latest_lingering.join(violation);
+  } else {
+    return;
   }
+  // What hit that call may have been a stall.
+  violation.stall_explains = true;
 }
 
 }  // namespace lockstep

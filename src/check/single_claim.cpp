@@ -64,7 +64,8 @@ class FinishedTasks {
   };
 
   void add(std::int64_t task, const Finished& finished) {
-    if (tasks_.find(task) == nullptr) order_.push_back(task);
+    if (tasks_.find(task) != nullptr) return;
+    order_.push_back(task);
     tasks_[task] = finished;
     if (order_.size() <= most_remembered) return;
     tasks_.erase(order_.front());
