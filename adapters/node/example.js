@@ -7,6 +7,7 @@ await serve(async ({ nodes }) => {
   await redis.ping();
   return {
     workload: "lock",
+    reads: ["key"],
     async acquire({ key, ttl_ms }) {
       const mutex = new Mutex(redis, key, { lockTimeout: ttl_ms, acquireAttemptsLimit: 1, refreshInterval: 0 });
       return (await mutex.tryAcquire()) && { release: () => mutex.release() };

@@ -6,6 +6,7 @@ await serve(async (init) => {
   const [redis] = await connect(init);
   return {
     workload: "stock",
+    reads: ["key", "quantity"],
     kindOf,
     async deduct({ key, quantity }) {
       if ((await redis.decrby(key, quantity)) >= 0) return true;

@@ -51,11 +51,16 @@ import { createInterface } from "node:readline";
  */
 
 /**
+ * @typedef {"key" | "permits" | "initial" | "quantity" | "items" | "order_id" | "per_user" | "cost" | "limit" | "burst"} Field
+ */
+
+/**
  * An operation that throws has an unknown outcome.
  * @typedef {object} Adapter
  * @property {"lock" | "stock" | "limiter" | "register" | "queue"} workload
  * @property {string} [summary]
- * @property {"sliding" | "fixed" | "aligned" | "bucket"} [contract]
+ * @property {"sliding" | "fixed" | "aligned" | "bucket" | "weighted"} [contract]
+ * @property {Field[]} [reads] The fields whose values its operations follow. Only these are varied
  * @property {boolean} [joint]
  * @property {boolean} [reentrant]
  * @property {boolean} [waits]
@@ -95,11 +100,17 @@ function send(message) {
 /** @param {number} ms */
 const whole = (ms) => Math.max(0, Math.floor(ms));
 
+/**
+ * lockstep tells a mistake in the code by the name of its class, with which the text begins.
+ * @param {unknown} error
+ */
+const unknown = (error) => ({ type: "info", error: String(error) });
+
 /** @param {Adapter} adapter */
 function declaration(adapter) {
-  const { workload, summary, contract, joint, reentrant, waits, cancel } = adapter;
+  const { workload, summary, contract, reads, joint, reentrant, waits, cancel } = adapter;
   const functions = [...optional.filter((name) => name in adapter), ...(adapter.extends ? ["extend"] : [])];
-  return { workload, summary, contract, joint, reentrant, waits, cancel, functions };
+  return { workload, summary, contract, reads, joint, reentrant, waits, cancel, functions };
 }
 
 /**
@@ -158,7 +169,7 @@ class Session {
       if (op === "acquire" && reply.type === "ok") this.#grants.set(token, [...(this.#grants.get(token) ?? []), result]);
       return reply;
     } catch (error) {
-      return { type: "info", error: String(error), kind: this.#adapter.kindOf?.(error) };
+      return { ...unknown(error), kind: this.#adapter.kindOf?.(error) };
     } finally {
       this.#running.delete(id);
     }
@@ -192,7 +203,12 @@ export async function serve(start) {
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);
     if (session) {
-      void session.answer(request).then((reply) => send({ id: request.id, ...reply }));
+      const reply = (/** @type {Message} */ message) => send({ id: request.id, ...message });
+      // `kindOf` may throw, and so may a result that JSON cannot hold.
+      session
+        .answer(request)
+        .then(reply)
+        .catch((error) => reply(unknown(error)));
       continue;
     }
     try {

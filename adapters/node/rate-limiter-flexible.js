@@ -9,6 +9,7 @@ await serve(async (init) => {
   let limiter;
   return {
     workload: "limiter",
+    reads: ["key", "cost", "limit"],
     contract: "fixed",
     kindOf,
     async allow({ key, cost, limit, window_ms }) {

@@ -7,6 +7,7 @@ await serve(async (init) => {
   const [redis] = await connect(init);
   return {
     workload: "lock",
+    reads: init.options.mutex ? ["key"] : ["key", "permits"],
     kindOf,
     async acquire(call) {
       const settings = { lockTimeout: call.ttl_ms, acquireAttemptsLimit: 1, onLockLost: call.lost };

@@ -23,6 +23,7 @@ await serve(async (init) => {
   const nodes = await connect(init);
   return {
     workload: "lock",
+    reads: ["key"],
     waits: true,
     extends: true,
     kindOf,

@@ -7,13 +7,14 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NoReturn, TypedDict
 
 Message = dict[str, Any]
 Kind = Literal["server", "connection", "timeout"]
+Field = Literal["key", "permits", "initial", "quantity", "items", "order_id", "per_user", "cost", "limit", "burst"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Adapter:
 
     workload: Literal["lock", "stock", "limiter", "register", "queue"]
     summary: str | None = None
-    contract: Literal["sliding", "fixed", "aligned", "bucket"] | None = None
+    contract: Literal["sliding", "fixed", "aligned", "bucket", "weighted"] | None = None
     joint: bool | None = None
     reentrant: bool | None = None
     waits: bool | None = None
@@ -129,6 +130,7 @@ class Adapter:
     claim: Callable[[Call], Ok | Refused | Literal[False]] | None = None
     finish: Question | None = None
     sweep: Action | None = None
+    reads: Sequence[Field] | None = None  # The fields whose values its operations follow. Only these are varied
 
 
 _OPTIONAL = ("setup", "refund", "transfer", "fill", "read", "sweep")
@@ -139,9 +141,14 @@ def _fields_of(kind: type[Init] | type[Call], message: Message) -> Message:
     return {each.name: message[each.name] for each in fields(kind) if each.name in message}
 
 
+def _describe(error: BaseException) -> str:
+    """lockstep goes by the class and the message. redis-py's repr leaves the message out."""
+    return f"{type(error).__name__}: {error}"
+
+
 def _declaration(adapter: Adapter) -> Message:
     functions = [name for name in _OPTIONAL if getattr(adapter, name)] + ["extend"] * adapter.extends
-    traits = ("workload", "summary", "contract", "joint", "reentrant", "waits")
+    traits = ("workload", "summary", "contract", "reads", "joint", "reentrant", "waits")
     return {"type": "ok", "functions": functions, **{name: getattr(adapter, name) for name in traits}}
 
 
@@ -178,8 +185,15 @@ class _Client:
             self._send({"id": number, **_reply_to(op, result)})
             if isinstance(result, Grant):
                 self._grants.append(result)
-        except Exception as error:
-            self._send({"id": number, "type": "info", "error": repr(error), "kind": self._adapter.kind_of(error)})
+        except BaseException as error:  # The executor would swallow even a SystemExit.
+            self._send({"id": number, "type": "info", **self._explain(error)})
+
+    def _explain(self, error: BaseException) -> Message:
+        try:
+            kind = self._adapter.kind_of(error) if isinstance(error, Exception) else None
+        except Exception as mistake:
+            return {"error": _describe(mistake)}
+        return {"error": _describe(error), "kind": kind}
 
     def _operation(self, op: str) -> Action:
         owner: object = self._adapter
@@ -209,7 +223,7 @@ def serve(start: Callable[[Init], Adapter]) -> NoReturn:
         adapter = start(Init(**_fields_of(Init, init)))
     except Exception as error:
         traceback.print_exc()
-        send({"id": init["id"], "type": "fail", "error": repr(error)})
+        send({"id": init["id"], "type": "fail", "error": _describe(error)})
         os._exit(1)
     send({"id": init["id"], **_declaration(adapter)})
 

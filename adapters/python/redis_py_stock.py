@@ -18,7 +18,7 @@ def start(init: Init) -> Adapter:
     def deduct(call: Call) -> bool:
         return bool(script(keys=[call.key, f"{init.prefix}order:{call.order_id}"], args=[call.quantity]) == 1)
 
-    return Adapter("stock", kind_of=kind_of, deduct=deduct)
+    return Adapter("stock", reads=["key", "quantity", "order_id"], kind_of=kind_of, deduct=deduct)
 
 
 serve(start)

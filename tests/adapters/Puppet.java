@@ -18,12 +18,20 @@ public final class Puppet {
       throw new IllegalStateException("no " + init.primaryName() + " at " + init.nodes().get(0));
     }
     return new Adapter("lock", Trait.WAITS, Trait.EXTENDS)
-        .kindOf(error -> error.toString().contains("WRONGTYPE") ? Kind.SERVER : Kind.OTHER)
+        .reads(Field.KEY, Field.ORDER_ID, Field.PER_USER)
+        .kindOf(Puppet::kindOf)
         .on(Ask.ACQUIRE, Puppet::acquire)
         .on(Do.FILL, call -> {})
         .on(Ask.READ, call -> Outcome.of(true).value(call.key))
         .on(Ask.DEDUCT, Puppet::deduct)
         .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static Kind kindOf(Exception error) {
+    if (error.toString().contains("riddle")) {
+      throw new IllegalStateException("kindOf broke");
+    }
+    return error.toString().contains("WRONGTYPE") ? Kind.SERVER : Kind.OTHER;
   }
 
   private static Outcome deduct(Call order) {
@@ -43,6 +51,9 @@ public final class Puppet {
       case "taken" -> Outcome.of(false);
       case "contended" -> Outcome.refused("contention");
       case "error" -> throw new IllegalStateException("WRONGTYPE");
+      case "riddle" -> throw new IllegalStateException("riddle");
+      case "mistake" -> Outcome.refused(call.items.get(9).key());
+      case "abort" -> throw new AssertionError("abort");
       case "no release" -> Outcome.of(true);
       default -> grant(GRANTS.incrementAndGet()).leaseMs(call.ttlMs - call.waitMs);
     };

@@ -14,6 +14,7 @@ from typing import Callable
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 ADAPTERS = ROOT / "adapters"
+PROGRAM = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve() / "bin/lockstep"
 HOST = "127.0.0.2"
 PASSWORD = "s3cret"
 
@@ -72,7 +73,7 @@ class ExternalServer(unittest.TestCase):
         (self.folder / "test.toml").write_text(
             f"workload = 'lock'\nrecipes = [{recipes}]\nclients = 2\nclients_per_process = 2\nduration = '1ms'\n"
             "min_iterations = 30\nthink = '1ms'\ntimeout = '20s'\n[lock]\nttl = '5s'\nhold = '2ms'\n")
-        ran = subprocess.run([ROOT / "build/bin/lockstep", "run", "test.toml", "--redis", f"redis://{HOST}:{ports[0]}"],
+        ran = subprocess.run([PROGRAM, "run", "test.toml", "--redis", f"redis://{HOST}:{ports[0]}"],
                              cwd=self.folder, capture_output=True, text=True,
                              env={**os.environ, "LOCKSTEP_REDIS_PASSWORD": PASSWORD, "GITHUB_STEP_SUMMARY": os.devnull,
                                   "PYTHONPATH": str(ADAPTERS / "python")})

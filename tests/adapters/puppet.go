@@ -22,6 +22,12 @@ func acquire(call *lockstep.Call) (outcome, error) {
 		return outcome{Reason: "contention"}, nil
 	case "error":
 		return outcome{OK: true}, errors.New("WRONGTYPE")
+	case "riddle":
+		return outcome{}, errors.New("riddle")
+	case "mistake":
+		return outcome{Reason: call.Items[9].Key}, nil
+	case "abort":
+		panic("abort")
 	case "no release":
 		return outcome{OK: true}, nil
 	case "hang":
@@ -46,6 +52,13 @@ func acquire(call *lockstep.Call) (outcome, error) {
 	}, nil
 }
 
+func kindOf(err error) string {
+	if err.Error() == "riddle" {
+		panic("kindOf broke")
+	}
+	return map[string]string{"WRONGTYPE": "server"}[err.Error()]
+}
+
 func main() {
 	lockstep.Serve(func(init lockstep.Init) (lockstep.Adapter, error) {
 		fmt.Println("noise")
@@ -54,7 +67,8 @@ func main() {
 		}
 		return lockstep.Adapter{
 			Workload: "lock", Waits: true, Extends: true, Cancel: true,
-			KindOf:  func(err error) string { return map[string]string{"WRONGTYPE": "server"}[err.Error()] },
+			Reads:   []lockstep.Field{lockstep.Key, lockstep.OrderID, lockstep.PerUser},
+			KindOf:  kindOf,
 			Acquire: acquire,
 			Fill:    func(*lockstep.Call) error { return nil },
 			Read:    func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Value: call.Key}, nil },

@@ -8,14 +8,21 @@ await serve(({ options, nodes, primary_name }) => {
   let grants = 0;
   return {
     workload: "lock",
+    reads: ["key", "order_id", "per_user"],
     waits: true,
     extends: true,
     cancel: true,
-    kindOf: (error) => (String(error).includes("WRONGTYPE") ? "server" : undefined),
+    kindOf(error) {
+      if (String(error).includes("riddle")) throw new Error("kindOf broke");
+      return String(error).includes("WRONGTYPE") ? "server" : undefined;
+    },
     async acquire(call) {
       if (call.key === "taken") return false;
       if (call.key === "contended") return { refused: "contention" };
       if (call.key === "error") throw new Error("WRONGTYPE");
+      if (call.key === "riddle") throw new Error("riddle");
+      if (call.key === "mistake") return options.missing.field;
+      if (call.key === "abort") throw "abort";
       if (call.key === "no release") return /** @type {any} */ (true);
       if (call.key === "hang") throw await once(call.signal, "abort");
       if (call.key === "events") {

@@ -4,7 +4,7 @@ import itertools
 import threading
 from typing import Any
 
-from lockstep import Adapter, Call, Grant, Init, Ok, Refused, serve
+from lockstep import Adapter, Call, Grant, Init, Kind, Ok, Refused, serve
 
 grants = itertools.count(1)
 
@@ -15,6 +15,12 @@ def acquire(call: Call) -> Any:
         return answers[call.key]
     if call.key == "error":
         raise RuntimeError("WRONGTYPE")
+    if call.key == "riddle":
+        raise RuntimeError("riddle")
+    if call.key == "mistake":
+        return getattr(call, "missing")
+    if call.key == "abort":
+        raise SystemExit("abort")
     if call.key == "hang":
         threading.Event().wait()
     if call.key == "events":
@@ -29,6 +35,12 @@ def acquire(call: Call) -> Any:
     return Grant(fence=fence, lease_ms=call.ttl_ms - call.wait_ms, extend=lambda _: fence == 1, release=release)
 
 
+def kind_of(error: Exception) -> Kind | None:
+    if "riddle" in str(error):
+        raise RuntimeError("kindOf broke")
+    return "server" if "WRONGTYPE" in str(error) else None
+
+
 def start(init: Init) -> Adapter:
     print("noise")
     if init.options.get("refuse"):
@@ -37,7 +49,8 @@ def start(init: Init) -> Adapter:
         "lock",
         waits=True,
         extends=True,
-        kind_of=lambda error: "server" if "WRONGTYPE" in str(error) else None,
+        reads=["key", "order_id", "per_user"],
+        kind_of=kind_of,
         acquire=acquire,
         fill=lambda _: False,
         read=lambda call: Ok(value=call.key),

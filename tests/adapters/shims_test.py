@@ -22,6 +22,7 @@ Message = dict[str, Any]
 class Shim(unittest.TestCase):
     command: list[str | Path]
     example: str
+    misuse: str  # What makes lockstep blame the code when the shim is misused
     cancels = False
 
     def launch(self) -> None:
@@ -69,6 +70,7 @@ class Shim(unittest.TestCase):
     def test_declares_the_adapter_and_keeps_prints_out_of_the_protocol(self) -> None:
         reply = self.start()
         self.assertCountEqual(reply.pop("functions"), ["extend", "fill", "read"])
+        self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
         self.assertEqual(reply.pop("cancel", False), self.cancels)
         self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True})
         self.log.seek(0)
@@ -88,6 +90,13 @@ class Shim(unittest.TestCase):
         self.assert_unknown(self.ask("acquire", key="no release"), "acquire must return")
         self.assert_unknown(self.ask("release"), "no release")
         self.assert_unknown(self.ask("allow"), "no allow")
+
+    def test_answers_whatever_goes_wrong_in_a_call(self) -> None:
+        self.start()
+        self.assert_unknown(self.ask("acquire", key="abort"), "abort")
+        self.assert_unknown(self.ask("acquire", key="riddle"), "kindOf broke")
+        self.assert_unknown(self.ask("acquire", key="no release"), self.misuse)
+        self.assert_unknown(self.ask("allow"), self.misuse)
 
     def test_carries_fields_both_ways(self) -> None:
         self.start()
@@ -138,17 +147,20 @@ class Shim(unittest.TestCase):
 class Node(Shim):
     command = ["node", HERE / "puppet.js"]
     example = "node/example.js"
+    misuse = "TypeError"
     cancels = True
 
 
 class Python(Shim):
     command = [ADAPTERS / "python/.venv/bin/python", "-B", HERE / "puppet.py"]
     example = "python/example.py"
+    misuse = "TypeError"
 
 
 class Go(Shim):
     command = [ADAPTERS / "go/bin/puppet"]
     example = "go/cmd/example/main.go"
+    misuse = "runtime error: "
     cancels = True
 
 
@@ -157,6 +169,7 @@ class Java(Shim):
     command = ["java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp",
                f"{target}/test-classes:{target}/classes:{target}/dependency/*", "Puppet"]
     example = "java/src/main/java/lockstep/redisson/Example.java"
+    misuse = "NullPointerException"
 
 
 del Shim  # Only its subclasses name a command.

@@ -10,6 +10,8 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 )
@@ -103,14 +105,34 @@ type Question func(*Call) (Outcome, error)
 // An Action is done unless it returns an error.
 type Action func(*Call) error
 
+// A Field of a call is one that lockstep can vary.
+type Field string
+
+// The fields that an adapter can declare in Reads.
+const (
+	Key      Field = "key"
+	Permits  Field = "permits"
+	Initial  Field = "initial"
+	Quantity Field = "quantity"
+	Items    Field = "items"
+	OrderID  Field = "order_id"
+	PerUser  Field = "per_user"
+	Cost     Field = "cost"
+	Limit    Field = "limit"
+	Burst    Field = "burst"
+)
+
 // Adapter declares a workload and its operations. Each call runs in a goroutine of its own.
 type Adapter struct {
-	Workload  string `json:"workload"`
-	Summary   string `json:"summary,omitempty"`
+	Workload string `json:"workload"`
+	Summary  string `json:"summary,omitempty"`
+	// Contract is "sliding", "fixed", "aligned", "bucket" or "weighted".
 	Contract  string `json:"contract,omitempty"`
 	Joint     bool   `json:"joint,omitempty"`
 	Reentrant bool   `json:"reentrant,omitempty"`
 	Waits     bool   `json:"waits,omitempty"`
+	// Reads lists the fields whose values the operations follow. Only these are varied.
+	Reads []Field `json:"reads,omitempty"`
 	// Cancel says that the operations heed the call's Context.
 	Cancel  bool `json:"cancel,omitempty"`
 	Extends bool `json:"-"`
@@ -135,6 +157,9 @@ func (a *Adapter) operations() map[string]Question {
 		"setup": a.Setup.question(), "fill": a.Fill.question(), "write": a.Write.question(), "sweep": a.Sweep.question(),
 	}
 }
+
+// By these words lockstep tells a mistake in the code, which no fault excuses.
+const mistake = "runtime error: "
 
 type message map[string]any
 
@@ -201,14 +226,14 @@ func (s *session) operation(op, token string) Question {
 func (s *session) perform(op string, call *Call) (Outcome, error) {
 	operation := s.operation(op, call.Token)
 	if operation == nil {
-		return Outcome{}, fmt.Errorf("the adapter has no %s for this call", op)
+		return Outcome{}, fmt.Errorf("%sthe adapter has no %s for this call", mistake, op)
 	}
 	outcome, err := operation(call)
 	if op != "acquire" || err != nil || !outcome.OK {
 		return outcome, err
 	}
 	if outcome.Release == nil {
-		return Outcome{}, errors.New("acquire must return a grant with Release")
+		return Outcome{}, errors.New(mistake + "acquire must return a grant with Release")
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -216,9 +241,16 @@ func (s *session) perform(op string, call *Call) (Outcome, error) {
 	return outcome, nil
 }
 
-func (s *session) answer(r *request) message {
+func (s *session) answer(r *request) (reply message) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Printf("panic: %v\n%s", cause, debug.Stack())
+			text := "panic: " + mistake + strings.TrimPrefix(fmt.Sprint(cause), mistake)
+			reply = message{"id": r.ID, "type": "info", "error": text}
+		}
+	}()
 	outcome, err := s.perform(r.Op, &r.Call)
-	reply := message{"id": r.ID}
+	reply = message{"id": r.ID}
 	add := func(name string, value any, given bool) {
 		if given {
 			reply[name] = value

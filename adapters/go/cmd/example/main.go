@@ -21,6 +21,7 @@ func main() {
 			taken, err := client.SetNX(call.Context, call.Key, call.Token, call.TTL.Duration()).Result()
 			return lockstep.Outcome{OK: taken, Release: release}, err
 		}
-		return lockstep.Adapter{Workload: "lock", Acquire: acquire}, client.Ping(context.Background()).Err()
+		adapter := lockstep.Adapter{Workload: "lock", Reads: []lockstep.Field{lockstep.Key}, Acquire: acquire}
+		return adapter, client.Ping(context.Background()).Err()
 	})
 }

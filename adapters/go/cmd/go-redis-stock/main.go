@@ -46,6 +46,7 @@ func main() {
 		clients, err := connect.Nodes(init)
 		return lockstep.Adapter{
 			Workload: "stock", Cancel: true, KindOf: connect.KindOf,
+			Reads:  []lockstep.Field{lockstep.Key, lockstep.Quantity},
 			Deduct: func(call *lockstep.Call) (lockstep.Outcome, error) { return deduct(clients[0], call) },
 		}, err
 	})

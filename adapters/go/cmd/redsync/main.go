@@ -61,6 +61,7 @@ func main() {
 		locks := redsync.New(pools...)
 		return lockstep.Adapter{
 			Workload: "lock", Waits: true, Extends: true, Cancel: true, KindOf: connect.KindOf,
+			Reads:   []lockstep.Field{lockstep.Key},
 			Acquire: func(call *lockstep.Call) (lockstep.Outcome, error) { return acquire(locks, call) },
 		}, err
 	})

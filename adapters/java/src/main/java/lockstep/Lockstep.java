@@ -12,11 +12,13 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
@@ -182,6 +184,20 @@ public final class Lockstep {
     EXTENDS
   }
 
+  /** The fields of a call that lockstep can vary. */
+  public enum Field {
+    KEY,
+    PERMITS,
+    INITIAL,
+    QUANTITY,
+    ITEMS,
+    ORDER_ID,
+    PER_USER,
+    COST,
+    LIMIT,
+    BURST
+  }
+
   /** Why an outcome is unknown. */
   public enum Kind {
     SERVER,
@@ -211,6 +227,13 @@ public final class Lockstep {
       }
     }
 
+    /** The fields whose values the operations follow. Only these are varied. */
+    public Adapter reads(Field... fields) {
+      declaration.with("reads", Arrays.stream(fields).map(Lockstep::nameOf).toList());
+      return this;
+    }
+
+    /** One of "sliding", "fixed", "aligned", "bucket" and "weighted". */
     public Adapter contract(String contract) {
       declaration.with("contract", contract);
       return this;
@@ -249,15 +272,27 @@ public final class Lockstep {
     private final Deque<Outcome> grants = new ArrayDeque<>();
 
     void answer(Adapter adapter, Call call) {
-      Outcome outcome;
       try {
-        outcome = perform(adapter, call);
+        reply(call.id, attempt(adapter, call));
+      } catch (Throwable mistake) {
+        // An Error, a kindOf that throws, or a value that JSON cannot hold.
+        mistake.printStackTrace();
+        reply(call.id, unknown(mistake));
+      }
+    }
+
+    private Outcome attempt(Adapter adapter, Call call) {
+      try {
+        return perform(adapter, call);
       } catch (Exception error) {
         Kind kind = adapter.kindOf.apply(error);
-        outcome = new Outcome().with("type", "info").with("error", error.toString());
-        outcome.with("kind", kind == Kind.OTHER ? null : nameOf(kind));
+        return unknown(error).with("kind", kind == Kind.OTHER ? null : nameOf(kind));
       }
-      reply(call.id, outcome);
+    }
+
+    /** lockstep tells a mistake in the code by the name of its class. */
+    private static Outcome unknown(Throwable error) {
+      return new Outcome().with("type", "info").with("error", error.toString());
     }
 
     private Outcome perform(Adapter adapter, Call call) throws Exception {
@@ -267,14 +302,10 @@ public final class Lockstep {
       } else if (call.op.equals("extend") && !grants.isEmpty()) {
         operation = grants.peek().extend;
       }
-      if (operation == null) {
-        throw new IllegalStateException("the adapter has no " + call.op + " for this call");
-      }
+      Objects.requireNonNull(operation, () -> "the adapter has no " + call.op + " for this call");
       Outcome outcome = operation.ask(call);
       if (outcome.reply.get("type").equals("ok") && call.op.equals("acquire")) {
-        if (outcome.release == null) {
-          throw new IllegalStateException("acquire must return a refusal or Outcome.granted");
-        }
+        Objects.requireNonNull(outcome.release, "acquire must return a refusal or Outcome.granted");
         grants.push(outcome);
       }
       return outcome;
@@ -293,7 +324,7 @@ public final class Lockstep {
   public static void serve(Start start) throws IOException {
     // Whatever else is printed goes to the log, where it cannot be taken for a reply.
     System.setOut(System.err);
-    // An Error would otherwise end one thread, and leave its call unanswered.
+    // A library's threads would otherwise keep a broken process alive.
     Thread.setDefaultUncaughtExceptionHandler((thread, error) -> exit(error));
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     String line = input.readLine();

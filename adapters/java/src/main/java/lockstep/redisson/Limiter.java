@@ -8,6 +8,7 @@ import lockstep.Lockstep;
 import lockstep.Lockstep.Adapter;
 import lockstep.Lockstep.Ask;
 import lockstep.Lockstep.Call;
+import lockstep.Lockstep.Field;
 import lockstep.Lockstep.Outcome;
 import org.redisson.api.RRateLimiter;
 import org.redisson.api.RateType;
@@ -28,6 +29,7 @@ public final class Limiter {
           Limiter limiter = new Limiter(Connect.clients(init).get(0));
           return new Adapter("limiter")
               .contract("sliding")
+              .reads(Field.KEY, Field.COST, Field.LIMIT)
               .kindOf(Connect::kindOf)
               .on(Ask.ALLOW, limiter::allow);
         });

@@ -10,6 +10,7 @@ import lockstep.Lockstep;
 import lockstep.Lockstep.Adapter;
 import lockstep.Lockstep.Ask;
 import lockstep.Lockstep.Call;
+import lockstep.Lockstep.Field;
 import lockstep.Lockstep.Outcome;
 import lockstep.Lockstep.Trait;
 import org.redisson.api.RLock;
@@ -38,6 +39,7 @@ public final class Locks {
           Locks locks = new Locks(Connect.clients(init), init.options());
           Trait shape = isOn(init.options(), "joint") ? Trait.JOINT : Trait.REENTRANT;
           return new Adapter("lock", Trait.WAITS, shape)
+              .reads(Field.KEY)
               .kindOf(Connect::kindOf)
               .on(Ask.ACQUIRE, locks::acquire);
         });
