@@ -26,11 +26,8 @@ struct Search {
 std::vector<Search> all_searches() {
   return {{"search", {}},
           {"uniform", Techniques::none()},
-          {"no-sizes", {.sizes = false}},
-          {"no-tempo", {.tempo = false}},
-          {"no-unison", {.unison = false}},
-          {"no-rates", {.rates = false}},
-          {"no-subsets", {.subsets = false}}};
+          {"no-faultless", {.faultless = false}},
+          {"no-one-fault", {.one_fault = false}}};
 }
 
 struct Cost {

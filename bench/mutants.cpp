@@ -19,6 +19,9 @@
 namespace lockstep::bench {
 namespace {
 
+// About twice a default run of a simple lock. A mutant that spins would take minutes over all its trials.
+constexpr std::int64_t most_commands = 300'000;
+
 enum class Fate : std::uint8_t { violation, bad_recipe, inconclusive, survived, unchanged };
 constexpr auto names_of(Fate) {
   return name_list("violates a check", "is refused as a bad recipe", "is inconclusive",
@@ -55,6 +58,10 @@ Fate fate_of(const Totals& totals, const Plan& plan) {
 }
 
 std::uint64_t hash_answers(std::uint64_t hash, const Played& played) {
+  // It picks its victim by the TTLs, so a longer life for a key that is no longer needed would change the
+  // trial.
+  if (std::ranges::find(played.decisions, "ttl-expiry", &Decision::topic) != played.decisions.end())
+    return hash;
   for (const Event& event : played.events) {
     const auto* done = event.as<Complete>();
     if (done == nullptr) continue;
@@ -71,7 +78,8 @@ Judged judge_in_sim(const Assignment& assignment) try {
   Player player(fitted);
   Totals totals(fitted.plan);
   Judged judged;
-  for (std::int64_t trial = 0; trial < fitted.plan.trials && !totals.failed(); ++trial) {
+  const auto goes_on = [&] { return !totals.failed() && totals.evidence.tally.commands < most_commands; };
+  for (std::int64_t trial = 0; trial < fitted.plan.trials && goes_on(); ++trial) {
     SearchChooser chooser(fitted.plan, trial);
     const auto played = std::make_shared<const Played>(player.play(trial, chooser));
     judged.answers = hash_answers(judged.answers, *played);
@@ -126,6 +134,7 @@ std::vector<Row> measure_sim(const std::vector<Assignment>& originals) {
   }
   in_parallel(rows.size(), threads, [&](std::size_t index, int thread) {
     const CpuPin pin(thread);
+    if (index % 50 == 0) fmt::print(stderr, "mutant {} of {}\n", index + 1, rows.size());
     Row& row = rows[index];
     const Judged judged = judge_in_sim(with_mutant(*row.original, row.mutant));
     const bool same =

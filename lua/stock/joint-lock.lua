@@ -1,4 +1,4 @@
--- stock/get-then-decr under a joint lock on the account and the order.
+-- stock/get-then-decr under a joint lock on the account and the buyer.
 -- Broken: a buyer that is paused past the lock's TTL deducts on the strength of a stale read.
 
 local take_all = [[
@@ -13,12 +13,15 @@ local unlock_all = [[
     if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end
   end]]
 
+local attempts = 0
+
 ---@type lockstep.StockRecipe
 return {
   workload = "stock",
-  summary = "get-then-decr under a joint lock on the account and the order",
+  summary = "get-then-decr under a joint lock on the account and the buyer",
   deduct = function(c, order)
-    local locks, token = { order.key .. ":lock", c.prefix .. "lock:" .. order.id }, c.id .. ":" .. order.id
+    attempts = attempts + 1
+    local locks, token = { order.key .. ":lock", c.prefix .. "lock:" .. order.user }, c.id .. ":" .. attempts
     if c:eval(take_all, locks, { token, order.ttl_ms }) == 0 then return false, "locked" end
     local enough = tonumber(c:call("GET", order.key) or 0) >= order.quantity
     if enough then c:call("DECRBY", order.key, order.quantity) end

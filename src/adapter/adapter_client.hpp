@@ -21,6 +21,7 @@ class AdapterClient final : public Member {
   void cancel() override { host_->cancel(*this); }
   void suspend() override { host_->suspend(); }
   void resume() override { host_->resume(); }
+  [[nodiscard]] bool reconnects() const override { return true; }
   bool skew(Duration offset) override { return host_->skew(offset); }
   Gate& way_to(int node) override { return host_->ways[node]; }
   [[nodiscard]] std::vector<Process> housemates() const override;

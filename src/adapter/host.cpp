@@ -176,6 +176,10 @@ void Host::died(const std::string& how) {
   check_uncaught(ending_, last_denial_, Cause::raised);
   ++company.deaths;
   company.last_death = ending_;
+  if (const auto member =
+          std::ranges::find_if(members, [](const Member* each) { return each->job.call != nullptr; });
+      member != members.end())
+    wings_.stage->record((*member)->process, TaskFailed{(*member)->job.call->id, Cause::crash, ending_});
   kill();
 }
 

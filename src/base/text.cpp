@@ -99,6 +99,14 @@ std::string printable(std::string_view bytes, bool keep_line_feeds) {
   return text;
 }
 
+std::string shortened(std::string_view text, std::size_t longest) {
+  if (text.size() <= longest) return printable(text);
+  // A UTF-8 character has up to three continuation bytes, and is not to be split.
+  std::size_t end = longest;
+  while (end > longest - 3 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80U) --end;
+  return printable(text.substr(0, end)) + "...";
+}
+
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
   std::string text;
   for (const auto& item : items) {

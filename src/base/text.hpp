@@ -22,6 +22,9 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 // in JSON. Line feeds stay only if asked for.
 std::string printable(std::string_view bytes, bool keep_line_feeds = false);
 
+// Printable, and cut with "..." after that many bytes.
+std::string shortened(std::string_view text, std::size_t longest);
+
 // "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& items);
 std::string joined(const std::vector<std::string>& items, std::string_view separator);

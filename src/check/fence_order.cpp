@@ -83,8 +83,9 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
 
   // A grant that returned during the acquire, with the same fence, or with a higher one for an earlier hold.
   const Grant* rival_of(const Hold& hold, std::int64_t fence, bool in_time) {
-    // If a server lost the key meanwhile, the lease does not show who had it first.
-    const bool followed = in_time && context_.header.rules.permits == 1 && !hits_.on_servers(hold.started);
+    // If a server lost the key meanwhile, or a wrong clock took it, the lease does not show who had it first.
+    const bool followed =
+        in_time && context_.header.rules.permits == 1 && !hits_.on_servers(hold.started) && !hits_.skewed();
     for (const Key key : hold.keys) {
       const Fences& fences = fences_[key];
       if (!fences.highest || fences.highest->fence < fence) continue;

@@ -25,8 +25,8 @@ class NoUnexplainedError final : public Check {
     } else if (const auto* task = event.as<TaskFailed>()) {
       if (caught_ && caught_->party.call == task->call && is_mistake(task->cause, task->detail))
         caught_.reset();
-      judge(event, {task->call, event.process, event.time}, {.op = Op::setup}, "background task", task->cause,
-            task->detail);
+      judge(event, {task->call, event.process, event.time}, {.op = Op::setup},
+            task->cause == Cause::crash ? "process" : "background task", task->cause, task->detail);
     } else if (const auto* command = event.as<Exchange>()) {
       if (!caught_ && is_lua_mistake(command->reply))
         caught_ = {{command->call, event.process, command->sent}, event.time, command->reply};
@@ -101,7 +101,9 @@ class NoUnexplainedError final : public Check {
 
   void judge(const Event& event, Party party, const Call& call, std::string_view what, Cause cause,
              const std::string& error) {
-    if (cause != Cause::server && cause != Cause::raised) return;
+    const bool broke_by_itself = cause == Cause::connection && context_.header.rules.simulated;
+    const bool died_of_mistake = cause == Cause::crash && origin_of_error(error) == ErrorOrigin::code;
+    if (cause != Cause::server && cause != Cause::raised && !broke_by_itself && !died_of_mistake) return;
     const std::string_view why = why_unexplained(event, call, error);
     if (why.empty()) return;
     report(party, event.time, keys_of(call), error,

@@ -107,7 +107,8 @@ Verb run_verb() {
       .examples = {{"A broken lock, caught beside a sound one", "run demo"},
                    {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
                    {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},
-                   {"A load test, in real time", "run stock --mode live --clients 50 --duration 10s"}},
+                   {"A load test, in real time",
+                    "run stock --mode live --clients 50 --faults none --duration 10s"}},
       .flags = run_flags(),
       .perform = perform_run};
 }

@@ -20,7 +20,7 @@ class LuaRecipe final : public Subject {
 
   // From now on it notes which fields of their arguments the recipe's functions read.
   void begin_dry_run();
-  // Their names, and "cart" if it looked beyond the first of `items`.
+  // Their names; "cart" if it looked beyond the first of `items`, and "all" if it went through a whole table.
   [[nodiscard]] std::set<std::string, std::less<>> fields_read() const;
   // Whether it reads `cost` only to hand it to a script that does not use it.
   [[nodiscard]] bool drops_cost() const;

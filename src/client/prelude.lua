@@ -27,11 +27,11 @@ local function look_up(object, name)
   missed.name, missed.object = name, fields or object
 end
 
----Code that goes through all of a table's fields reads them all.
+---Code that goes through all of a table's fields, as to copy it, does not show which of them it follows.
 ---@param object table
 local function reveal(object)
-  for name, value in raw_next, hidden[object] or {} do
-    fields_read[name] = true
+  fields_read.all = true
+  for name, value in raw_next, hidden[object] do
     if rawget(object, name) == nil then object[name] = value end
   end
   hidden[object] = nil

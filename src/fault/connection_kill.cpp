@@ -6,8 +6,9 @@ namespace {
 Task<> cut(Strike strike) {
   strike.begin((strike.site == Site::request ? "" : "the reply to ") + strike.command + " is lost");
   strike.connection->cut();
+  // Calls that a library fails while it is still reconnecting are this fault's doing.
+  if (strike.actor.reconnects()) co_await strike.stage.sleep_until_calm(strike.stage.rules.span());
   strike.end();
-  co_return;
 }
 
 }  // namespace

@@ -176,7 +176,7 @@ struct Received {
   bool operator==(const Received&) const = default;
 };
 
-// An uncaught error ended a background task.
+// An uncaught error ended a background task; or, with the cause `crash`, an adapter's whole process.
 struct TaskFailed {
   CallId call{};
   Cause cause{};

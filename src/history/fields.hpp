@@ -20,12 +20,13 @@ template <typename Given, typename Kind>
 concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
 
 void list(auto& visit, Is<Rules> auto& rules) {
-  auto& [workload, keys, ttl, verifies, lease, round_trip, permits, grant_within, renews, per_user, contract,
-         limit, window, burst, resolution] = rules;
+  auto& [workload, keys, ttl, verifies, simulated, lease, round_trip, permits, grant_within, renews, per_user,
+         contract, limit, window, burst, resolution] = rules;
   visit.required("workload", workload);
   visit.required("keys", keys);
   visit.required("ttl_ns", ttl);
   visit.optional("verifies", verifies);
+  visit.optional("simulated", simulated);
   visit.optional("lease_ns", lease);
   visit.optional("round_trip_ns", round_trip);
   visit.optional("permits", permits, 1);

@@ -23,9 +23,10 @@ struct Rules {
   Workload workload = Workload::lock;
   std::vector<std::string> keys;
   Duration ttl{};
-  bool verifies = false;  // the recipe has a `verify` function
-  Duration lease{};       // how long a grant lasts, if not for the TTL; otherwise 0
-  Duration round_trip{};  // to a distant server; otherwise 0
+  bool verifies = false;   // the recipe has a `verify` function
+  bool simulated = false;  // nothing but a fault breaks a connection
+  Duration lease{};        // how long a grant lasts, if not for the TTL; otherwise 0
+  Duration round_trip{};   // to a distant server; otherwise 0
 
   int permits = 1;
   Duration grant_within{};

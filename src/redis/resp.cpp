@@ -92,14 +92,6 @@ Reply converted(const redisReply& raw, int depth) {
   return array;
 }
 
-std::string shortened(std::string_view text, std::size_t longest) {
-  if (text.size() <= longest) return printable(text);
-  // A UTF-8 character has up to three continuation bytes, and is not to be split.
-  std::size_t end = longest;
-  while (end > longest - 3 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80U) --end;
-  return printable(text.substr(0, end)) + "...";
-}
-
 std::string shown_array(const std::vector<Reply>& elements) {
   std::string text = "[";
   for (std::size_t i = 0; i < elements.size(); ++i) {

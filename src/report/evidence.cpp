@@ -17,9 +17,12 @@ std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
   }
 
   std::vector<std::string_view> taken;
-  findings.resize(std::max(findings.size(), other.findings.size()));
-  for (std::size_t check = 0; check < other.findings.size(); ++check) {
-    if (findings[check].absorb(other.findings[check])) taken.push_back(findings[check].kind->name);
+  for (const Findings& theirs : other.findings) {
+    // In the order of the table of checks, and not by place: the summary in an older history lacks the newer
+    // checks.
+    auto ours = std::ranges::lower_bound(findings, theirs.kind, {}, &Findings::kind);
+    if (ours == findings.end() || ours->kind != theirs.kind) ours = findings.emplace(ours);
+    if (ours->absorb(theirs)) taken.push_back(ours->kind->name);
   }
   return taken;
 }

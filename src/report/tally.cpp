@@ -16,7 +16,6 @@ void count_text(std::map<std::string, std::int64_t>& counts, const std::string& 
 
 void count_error(Tally& tally, Cause cause, const std::string& text) {
   constexpr std::size_t longest = 500;
-  if (!contains(std::array{Cause::server, Cause::connection, Cause::timeout, Cause::raised}, cause)) return;
   count_text(tally.errors, text.empty() ? std::string(name_of(cause)) : printable(text.substr(0, longest)), 1,
              most_errors);
 }
@@ -33,7 +32,9 @@ void Tally::feed(const Event& event) {
   if (event.as<Interruption>() != nullptr) interrupted = true;
   if (const auto* doubt = event.as<Doubt>()) note_doubt(doubts, doubt->reason);
   const auto* done = event.as<Complete>();
-  if (done != nullptr && done->outcome == Outcome::info) count_error(*this, done->cause, done->detail);
+  if (done != nullptr &&
+      contains(std::array{Cause::server, Cause::connection, Cause::timeout, Cause::raised}, done->cause))
+    count_error(*this, done->cause, done->detail);
   if (const auto* task = event.as<TaskFailed>()) count_error(*this, task->cause, task->detail);
   if (event.process == Process::harness) return;
   if (event.as<Exchange>() != nullptr) ++commands;

@@ -117,11 +117,12 @@ std::string load_text(const RunReport& run, const Pen& pen) {
 
 std::string gaps_text(const RunReport& run, const Pen& pen) {
   constexpr std::size_t most_errors_shown = 4;
+  constexpr std::size_t longest_error_shown = 120;
   std::vector<std::pair<std::string, std::int64_t>> errors(run.tally.errors.begin(), run.tally.errors.end());
   std::ranges::stable_sort(errors, std::greater(), &decltype(errors)::value_type::second);
   std::vector<std::string> shown;
   for (const auto& [error, count] : errors | std::views::take(most_errors_shown))
-    shown.push_back(fmt::format("{} ({})", error, count));
+    shown.push_back(fmt::format("{} ({})", shortened(error, longest_error_shown), count));
   if (errors.size() > shown.size())
     shown.push_back(fmt::format("{} more in the report", errors.size() - shown.size()));
 

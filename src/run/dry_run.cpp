@@ -1,6 +1,8 @@
 #include "run/dry_run.hpp"
 
+#include "base/interrupt.hpp"
 #include "client/lua_recipe.hpp"
+#include "fault/injector.hpp"
 #include "run/decisions.hpp"
 #include "run/player.hpp"
 #include "scenario/usage.hpp"
@@ -12,11 +14,13 @@ namespace {
 
 constexpr int dry_run_turns = 14;
 
-// The same for every seed, so that the shards of a run agree on what they vary.
+// The same for every seed, so that the shards of a run agree on what they vary. Only faults that are certain
+// to strike do, since a recipe may count on those.
 class DryRunChooser final : public Chooser {
  public:
   int choose(const Question& question) override {
-    return question.topic.nature == Nature::input ? answer_by_chance(0, question, question.chance) : 0;
+    const bool drawn = question.topic.nature == Nature::input || (question.fixed && question.chance >= 1);
+    return drawn ? answer_by_chance(0, question, question.chance) : 0;
   }
 };
 
@@ -40,6 +44,8 @@ Settings dry_run_settings(const Plan& plan) {
 
 Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
   const Settings settings = dry_run_settings(plan);
+  const int turns = contains(plan.open, "calls") ? dry_run_turns
+                                                 : std::min(dry_run_turns, settings.calls * settings.clients);
   LuaRecipe recipe(files);
   recipe.begin_dry_run();
   Usage usage;
@@ -51,10 +57,16 @@ Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
 
   DryRunChooser chooser;
   world.begin_trial(chooser, settings.rules.span());
-  Stage stage(world, chooser, settings.rules, settings.timeout, {.record = note_lease});
-  blaming_recipe(recipe, [&] { play_dry_run(stage, settings, recipe, dry_run_turns); });
+  std::vector<FaultSpec> faults = plan.faults;
+  // They take long, and would leave the servers changed for the run.
+  std::erase_if(faults, [](const FaultSpec& spec) { return spec.kind->on_servers; });
+  Injector injector(faults);
+  const auto inject = [&](Stage& stage, const Point& point) { injector.reach(stage, point); };
+  Stage stage(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
+  blaming_recipe(recipe, [&] { play_dry_run(stage, settings, recipe, turns); });
   usage.reads = recipe.fields_read();
   usage.carts = usage.reads.contains("cart");
+  usage.reads_all = usage.reads.contains("all");
   usage.drops_cost = recipe.drops_cost();
   return usage;
 }
@@ -64,12 +76,18 @@ Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
 void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
   std::optional<Usage> usage;
   if (plan.adapter) usage = {.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
-  if (needs_dry_run(plan)) usage = dry_run(plan, files, world);
+  try {
+    if (needs_dry_run(plan)) usage = dry_run(plan, files, world);
+  } catch (const Interrupted&) {
+    // The run is interrupted in turn, and reports that.
+    return;
+  }
   fit_to_usage(plan, usage);
 }
 
 Assignment fitted_for_sim(Assignment assignment) {
   Plan& plan = assignment.plan;
+  promise_orderly_end();
   fit_to_recipe(plan, assignment.files, *make_sim_world(assignment.server_program, plan.settings.layout));
   return assignment;
 }

@@ -207,6 +207,7 @@ Settings settings_for(const Written& written, const std::string& recipe, const R
       .rules = {.workload = written.workload,
                 .ttl = written.ttl.value_or(defaults.ttl),
                 .verifies = traits.has(Op::verify),
+                .simulated = written.mode == Mode::sim,
                 .lease = written.lease.value_or(0s)},
       .mode = written.mode,
       .layout = written.layout,

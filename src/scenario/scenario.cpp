@@ -103,7 +103,7 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
 std::vector<std::string> open_keys(const Value& root, const scenario::Written& written) {
   std::vector<std::string> open = scenario::keys_of(written.workload);
   std::erase_if(open, [&](const std::string& key) { return written.table.find(key) != nullptr; });
-  for (const std::string_view key : name_list("clients", "calls", "think")) {
+  for (const std::string_view key : name_list("clients", "calls", "think", "min_injections")) {
     if (root.find(key) == nullptr) open.emplace_back(key);
   }
   return open;

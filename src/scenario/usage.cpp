@@ -18,10 +18,13 @@ constexpr int longest_ttl_in_spans = 10;
 
 bool is_open(const Plan& plan, std::string_view key) { return contains(plan.open, key); }
 
-// A load test, a sweep and a live run with its faults named have a purpose that other settings could spoil.
+bool expects_violation(const Plan& plan) { return plan.expected && !plan.expected->empty(); }
+
+// A load test, a sweep, a known bug and a live run with its faults named each have a purpose that other
+// settings could spoil.
 bool varies(const Plan& plan) {
   const Settings& settings = plan.settings;
-  if (!plan.vary || plan.exhaustive || plan.sweep) return false;
+  if (!plan.vary || plan.exhaustive || plan.sweep || expects_violation(plan)) return false;
   if (settings.mode == Mode::sim || settings.open_ended) return true;
   return settings.rate.empty() && !std::ranges::all_of(plan.faults, &FaultSpec::by_name);
 }
@@ -91,6 +94,11 @@ class VariedSettings {
   }
 
   void leave_untested(std::string_view what, std::string_view field) {
+    if (usage_.reads_all) {
+      plan_.not_tested.push_back(
+          fmt::format("{}: the recipe reads `{}` only with all other fields", what, field));
+      return;
+    }
     plan_.not_tested.push_back(plan_.adapter ? fmt::format("{}: the adapter's `reads` has no `{}`", what,
                                                            field == "id" ? "order_id" : field)
                                              : fmt::format("{}: the recipe never reads `{}`", what, field));
@@ -112,13 +120,10 @@ class VariedSettings {
     if (open("quantities")) {
       if (open("initial") && (!traits.has(Op::fill) || reads("initial", "other stocks"))) add("initial");
       if (open("max_quantity") &&
-          reads("quantity", plan_.adapter ? "large quantities" : "quantities above 1"))
+          reads("quantity", plan_.adapter || usage_.reads_all ? "large quantities" : "quantities above 1"))
         add("max_quantity");
     }
-    if ((open("duplicate_share") || open("retry_unknown")) && reads("id", "resent orders")) {
-      add_if_open("duplicate_share");
-      add_if_open("retry_unknown");
-    }
+    if ((open("duplicate_share") || open("retry_unknown")) && reads("id", "resent orders")) choose_resends();
     if (!traits.has(Op::deduct)) return;
     if (open("keys_per_call") && can_add_keys()) {
       if (usage_.carts) add("keys_per_call");
@@ -126,6 +131,17 @@ class VariedSettings {
     }
     if (traits.has(Op::refund)) add_if_open("refund_share");
     if (usage_.reads.contains("per_user")) add_if_open("per_user");
+  }
+
+  void choose_resends() {
+    if (std::ranges::any_of(plan_.faults,
+                            [](const FaultSpec& spec) { return spec.kind->picks_key && spec.by_name; })) {
+      plan_.not_tested.emplace_back(
+          "resent orders: ttl-expiry is listed by name, and no code knows one whose record has expired");
+      return;
+    }
+    add_if_open("duplicate_share");
+    add_if_open("retry_unknown");
   }
 
   void choose_for_limiter() {
@@ -149,7 +165,9 @@ class VariedSettings {
 // A sale of one unit an order is not to be sent three.
 void fit_quantity(Plan& plan, const Usage& usage) {
   const bool reads = usage.reads.contains("quantity") || usage.reads.contains("items");
-  if (reads || plan.adapter || !is_open(plan, "max_quantity") || !is_open(plan, "quantities")) return;
+  if (reads || usage.reads_all || plan.adapter || !is_open(plan, "max_quantity") ||
+      !is_open(plan, "quantities"))
+    return;
   plan.settings.max_quantity = 1;
   if (is_open(plan, "calls") && !plan.exhaustive)
     plan.settings.calls = scenario::default_calls(plan.settings);
@@ -181,7 +199,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
 
   if (usage && varies(plan)) {
     VariedSettings(plan, *usage).choose();
-  } else if (!plan.faults.empty()) {
+  } else if (!plan.faults.empty() && !expects_violation(plan)) {
     plan.not_tested.emplace_back("other settings: this run keeps to one set of them");
   }
   settings.short_waits = contains(plan.varied, "wait");
@@ -192,6 +210,9 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
     plan.not_tested.emplace_back(
         "ttl-expiry: orders are resent, and no code knows one whose record has expired");
   settings.open_ended = settings.open_ended && settings.rules.span() <= longest_span_of_open_run;
+  // The violation is its proof, however short the run.
+  if (expects_violation(plan) && !settings.open_ended && is_open(plan, "min_injections"))
+    settings.min_injections = 0;
 }
 
 std::vector<Op> declared_operations(const Plan& plan) {

@@ -9,6 +9,7 @@ namespace lockstep {
 // What the code under test makes of its arguments: as a dry run shows it, or as an adapter declares it.
 struct Usage {
   std::set<std::string, std::less<>> reads;  // fields of a call
+  bool reads_all = false;                    // it goes through them, so it may follow any
   bool carts = false;                        // it looks beyond the first of `items`
   bool drops_cost = false;                   // it hands `cost` to a script that does not use it
   std::optional<Duration> lease;             // the `lease_ms` of a grant that did not wait

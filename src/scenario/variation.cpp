@@ -42,7 +42,7 @@ std::string set_permits(Plan& plan, std::int64_t permits) {
 // Code that is made to forget an order cannot tell its second copy from a new one.
 void spare_markers(Plan& plan) {
   for (FaultSpec& spec : plan.faults) {
-    if (spec.kind->picks_key && !spec.by_name) spec.chance = 0;
+    if (spec.kind->picks_key) spec.chance = 0;
   }
 }
 

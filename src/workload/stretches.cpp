@@ -34,24 +34,19 @@ Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
   std::ranges::stable_partition(faults_, [](const Fault& fault) { return !fault.at_birth; });
 }
 
-bool Stretches::next(const Stage& stage) {
+void Stretches::begin_next(const Stage& stage) {
   const bool first = std::exchange(stage_, &stage) == nullptr;
   restart_clock();
   idle_iterations_ = 0;
   if (first) {
     start_ = began_;
-    return true;
+    return;
   }
-  if (kind_ == Kind::mixed) {
-    finished_ = settings_.open_ended;
-    if (finished_) return false;
-    target_ += settings_.min_injections;
-  }
+  if (kind_ == Kind::mixed) target_ += settings_.min_injections;
   current_ = kind_ == Kind::one_fault ? current_ + 1 : 0;
   const bool alone = current_ < faults_.size() && !(faults_[current_].at_birth && covered_);
   kind_ = alone ? Kind::one_fault : Kind::mixed;
   skewing_ = skewing_ || needs_new_clients();
-  return true;
 }
 
 // Under a given duration each stretch has its share, so that a short run still meets every fault.
@@ -78,7 +73,8 @@ bool Stretches::over() {
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
   if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
-  return elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration;
+  finished_ = elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration;
+  return finished_;
 }
 
 void Stretches::postpone() {
@@ -131,7 +127,7 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
     return 1 + static_cast<int>(mix(seed, static_cast<std::uint64_t>(++skews_)) %
                                 static_cast<std::uint64_t>(question.options - 1));
   }
-  if (stage_ == nullptr) return 0;
+  if (stage_ == nullptr || finished_) return 0;
 
   Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
   if (kind_ == Kind::no_fault)
@@ -159,7 +155,11 @@ void Stretches::count(Count& count) {
 
 double Stretches::share_done() const {
   if (kind_ == Kind::no_fault) return 0;
-  const auto before = static_cast<double>(kind_ == Kind::mixed ? faults_.size() : current_);
+  auto before = static_cast<double>(kind_ == Kind::mixed ? faults_.size() : current_);
+  if (kind_ == Kind::one_fault && !counts_[current_].empty()) {
+    const double most = static_cast<double>(counts_[current_].size()) * target_;
+    before += 1 - (owed(current_, target_) / most);
+  }
   return (1 + before) / static_cast<double>(faults_.size() + 2);
 }
 

@@ -26,8 +26,7 @@ class Stretches {
 
   Stretches(const Settings& settings, std::vector<Fault> faults);
 
-  // Begins the next stretch, or the first. False if the run has had all that it needs.
-  bool next(const Stage& stage);
+  void begin_next(const Stage& stage);
   [[nodiscard]] Kind kind() const { return kind_; }
   // Whether its fault strikes only new clients.
   [[nodiscard]] bool needs_new_clients() const {
@@ -48,6 +47,7 @@ class Stretches {
   // A new client's `setup` may repair damage that the last probes should find.
   [[nodiscard]] bool nearly_over() const;
 
+  // A run without a duration has had all that it needs.
   [[nodiscard]] bool finished() const { return finished_; }
   // From 0 to 1.
   [[nodiscard]] double share_done() const;

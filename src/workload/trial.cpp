@@ -54,17 +54,21 @@ class Trial {
     co_await fleet_.survey();
     const bool prepared = co_await driver_->prepare();
     Client* client = nullptr;
-    if (prepared) client = co_await crew_.hire({.client = 1});
     // A call that takes long in real time is one that waits in vain, and so would the next.
     const Time deadline = stage_.world.simulated() ? never : stage_.now() + std::chrono::seconds(1);
-    for (int call = 0;
-         client != nullptr && call < turns && crew_.stuck_calls() == 0 && stage_.now() < deadline; ++call) {
-      Turn turn(crew_, *client, {.client = 1, .call = call}, Turn::Role::contender);
+    for (Label label{.client = 1};
+         prepared && label.call < turns && crew_.stuck_calls() == 0 && stage_.now() < deadline;
+         ++label.call) {
+      if (client == nullptr || client->dead) client = co_await crew_.hire(label);
+      if (client == nullptr) break;
+      Turn turn(crew_, *client, label, Turn::Role::contender);
       co_await driver_->take_turn(&turn);
     }
+    stage_.begin_calm();
+    while (stage_.fixed_faults_running > 0) co_await stage_.sleep(std::chrono::milliseconds(1));
     // Each trial of `sim` begins on an empty server.
     if (stage_.world.simulated()) co_return;
-    if (client != nullptr) client->crash();
+    if (client != nullptr && !client->dead) client->crash();
     co_await crew_.drain();
     co_await remove_keys(&stage_.world);
   }
@@ -128,11 +132,13 @@ class Trial {
     const Duration nap = std::clamp<Duration>(settings_.rules.span() / 8, std::chrono::milliseconds(1),
                                               std::chrono::milliseconds(50));
     co_await pacer_.await_start();
-    while (!stage_.calm() && stretches_->next(stage_)) {
+    while (!stage_.calm() && !stretches_->finished()) {
+      stretches_->begin_next(stage_);
       if (stretches_->needs_new_clients()) co_await replace_clients(nap);
       while (!stage_.calm() && !stretches_->over()) co_await stage_.sleep_until_calm(nap);
       // An open loop keeps its rate.
-      if (stretches_->kind() != Stretches::Kind::no_fault && settings_.rate.empty())
+      if (stretches_->kind() != Stretches::Kind::no_fault && !stretches_->finished() &&
+          settings_.rate.empty())
         co_await probe_midway(nap);
     }
   }

@@ -4,6 +4,7 @@
 
 #include "redis/commands.hpp"
 #include "world/fleet.hpp"
+#include "world/hitch.hpp"
 
 namespace lockstep {
 namespace {
@@ -88,13 +89,15 @@ Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Fligh
   if (must_travel(*flight, delay)) co_await travel(flight, delay);
   // What a partition swallowed is sent again only while its sender still waits for it.
   if (!gone() && !(flight->partitioned && closed_)) {
-    if (!link_) link_ = stage_.world.connect(changed_, node_);
+    const bool connects = !link_;
+    if (connects) link_ = stage_.world.connect(changed_, node_);
     const Time sent = stage_.now();
     link_->send(flight->command);
     while (!link_->reply && !link_->broken) {
       if (closed_ && flight->block_time) link_->hang_up();
       if (!link_->broken) co_await stage_.wait(changed_);
     }
+    if (connects && !flight->block_time) note_slow_connect(sent);
     take_reply(*flight, sent);
   }
   strand.errand->release();
@@ -123,6 +126,14 @@ Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
   Gate& reachable = flight->strand->actor.way_to(node_);
   flight->partitioned = reachable.closed();
   if (flight->partitioned) co_await stage_.pass(&reachable);
+}
+
+// Handshakes with a distant server take time that the pulse, on its open connection, does not see.
+void Connection::note_slow_connect(Time sent) {
+  const Rules& rules = stage_.rules;
+  if (rules.round_trip > Duration::zero() &&
+      stage_.now() - sent > longest_hitch(rules.span()) + (2 * rules.round_trip))
+    stage_.record(Process::harness, Stall{sent});
 }
 
 void Connection::take_reply(Flight& flight, Time sent) {

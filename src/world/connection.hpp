@@ -25,6 +25,7 @@ class Connection final : public Channel, public Cable, public std::enable_shared
   Task<> carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight);
   Task<> travel(std::shared_ptr<Flight> flight, Duration delay);
   bool must_travel(Flight& flight, Duration delay) const;
+  void note_slow_connect(Time sent);
   void take_reply(Flight& flight, Time sent);
   Duration request_delay(const Flight& flight);
   Failure fail(Cause cause, std::string message);

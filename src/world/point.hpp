@@ -43,6 +43,8 @@ class Actor {
     return true;
   }
 
+  // Whether it replaces a broken connection by itself, in its own time.
+  [[nodiscard]] virtual bool reconnects() const { return false; }
   // Closed: nothing travels between it and that node.
   virtual Gate& way_to(int node) { return ways_[node]; }
   // The other clients in its process, which share its connections, its clock and its fate.

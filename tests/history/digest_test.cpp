@@ -49,7 +49,7 @@ TEST(Digest, EveryFieldOfEveryKindChangesIt) {
       EXPECT_NE(hash_event(0, changed), hash_event(0, event)) << event.body.index() << ", field " << field;
     }
   }
-  EXPECT_EQ(changes, 62);
+  EXPECT_EQ(changes, 65);
 }
 
 TEST(Digest, TimeProcessKindAndThePastChangeIt) {

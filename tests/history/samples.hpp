@@ -38,7 +38,9 @@ inline std::vector<Event> every_kind_of_event() {
   Call& call = std::get<Invoke>(events[0].body).call;
   call.warm_up = true;
   call.late = Duration(11);
+  call.wait = Duration(16);
   std::get<Complete>(events[1].body).call = call;
+  std::get<Complete>(events[1].body).slowed = Duration(17);
   std::get<Exchange>(events[7].body).node = 2;
   const std::vector<Event::Body> bodies{Reading{12, 13, Duration(14), Duration(15)}, Interruption{},
                                         Doubt{"unseen"}};

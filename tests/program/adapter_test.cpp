@@ -26,8 +26,8 @@ class Adapters : public ScenarioTest {
   // `at_least` is for faults that begin or end by the clock. Returns what the run printed.
   std::string expect_run(int status, int iterations, const std::string& text,
                          const std::string& at_least = "1ms") {
-    const Ran ran =
-        run("min_iterations = " + std::to_string(iterations) + "\n" + text, {"--duration", at_least});
+    const Ran ran = run("min_injections = 0\nmin_iterations = " + std::to_string(iterations) + "\n" + text,
+                        {"--duration", at_least});
     EXPECT_EQ(ran.status, status) << text << ran.out << ran.err;
     return ran.out;
   }

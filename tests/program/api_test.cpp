@@ -15,8 +15,8 @@ class Api : public WorldTest {
     write_lock("if lock.token ~= 't1' then return false end\n" + lua + "\nprint('reached', 'the end')");
     const Ran ran = run(alone() + more);
     EXPECT_THAT(ran.err, HasSubstr("reached the end"));
-    // No lock is granted.
-    EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
+    // It refuses a free lock.
+    EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
   }
 
   static std::string alone() {
@@ -183,7 +183,9 @@ TEST_F(Answers, EachClientHasItsOwnInstanceAndEachHoldItsOwnTable) {
 }
 
 TEST_F(Answers, ARenewalThatIsReportedMustBeTrue) {
-  const std::string overstaying = mine + "trials = 10\nlock = { ttl = '10s', hold = '15s' }";
+  // Its release frees nothing, which is not the point here.
+  const std::string overstaying =
+      mine + "require = 'lease-exclusion'\ntrials = 10\nlock = { ttl = '10s', hold = '15s' }";
   const auto acquire = [](const std::string& then) {
     return "if not c:call('SET', lock.key, lock.token, 'NX', 'PX', lock.ttl_ms) then return false end\n" +
            then + " return true";
@@ -210,7 +212,9 @@ TEST_F(Answers, AnExtendThatSaysYesMustHaveExtended) {
   write_lock(take, "extend = function() return true end");
   EXPECT_EQ(run(mine + "trials = 60").status, 1);
   write_lock(take, "extend = function() return false end");
-  EXPECT_EQ(run(mine + "trials = 60", {"--history", "all"}).status, 0);
+  EXPECT_EQ(run(mine + "trials = 60", {"--history", "all"}).status, 1);
+  EXPECT_EQ(check("no-lost-hold")["fails"], true);
+  EXPECT_EQ(check("lease-exclusion")["result"], "held");
   EXPECT_FALSE(all_of_kind<Lost>(history()).empty());
 }
 

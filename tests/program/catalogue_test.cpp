@@ -94,8 +94,8 @@ TEST_F(Starters, PassAsTheyAreInSim) {
 }
 
 TEST_F(Starters, PassAsTheyAreInLive) {
-  const Ran ran =
-      lockstep(run_starters({"--mode", "live", "--duration", "1500ms", "--set", "min_iterations=80"}));
+  const Ran ran = lockstep(run_starters(
+      {"--mode", "live", "--duration", "1500ms", "--set", "min_iterations=80", "--set", "min_injections=0"}));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }
 

@@ -24,7 +24,7 @@ class Faults : public WorldTest {
       end
       )" + lua);
     const Ran ran = run(mine + sized(1, 3) + "clients = 1\ncalls = 2\nthink = '0s'\nsettle = '1ms'\n" +
-                        "timeout = '5s'\nfaults = [{ " + fault + " }]");
+                        "require = 'progress'\ntimeout = '5s'\nfaults = [{ " + fault + " }]");
     EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
     return ran.err;
   }

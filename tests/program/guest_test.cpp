@@ -55,7 +55,7 @@ TEST_F(Bystander, IsUntouchedByEveryFaultThatAGuestMayUse) {
       host.url(),
       "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/function']\nduration = '1s'\nmin_iterations = 500\n"
       "faults = ['all', {name = 'ttl-expiry', chance = 0.3}, {name = 'connection-kill', chance = 0.05}]\n"
-      "require = ['no-unexplained-error']\n");
+      "require = ['no-unexplained-error']\nmin_injections = 0\n");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(first_run()["mode"], "live");
   EXPECT_GT(first_run()["faults"]["ttl-expiry"], 0);

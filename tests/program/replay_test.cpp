@@ -65,7 +65,9 @@ TEST_F(Replays, PassAgainstMendedCodeAndSayWhereItParts) {
 }
 
 TEST_F(Replays, NameTheDecisionsThatNoLongerApply) {
-  write("never.lua", "return { workload = 'lock', acquire = function() end, release = function() end }");
+  write("never.lua",
+        "return { workload = 'lock', acquire = function() error({ kind = 'timeout' }) end, release = "
+        "function() end }");
   const Ran ran = lockstep({"replay", "saved.json", "--recipe", "never.lua"});
   EXPECT_THAT(ran.out, HasSubstr("No longer applies: "));
   // Nothing was granted, so nothing was shown to be mended.
@@ -143,7 +145,8 @@ TEST_F(Shrinking, DoesNotTradeARequiredViolationForAToleratedOne) {
   const json check = report()["runs"][0]["checks"]["lease-exclusion"];
   EXPECT_GT(check["tolerated"], 0);
   EXPECT_THAT(check["witness"]["story"].dump(), HasSubstr("gc-pause"));
-  EXPECT_THAT(check["witness"]["story"].dump(), Not(HasSubstr("ttl-expiry")));
+  const std::string replay = check["witness"]["replay"];
+  EXPECT_EQ(json::parse(read("lockstep-out/" + replay))["tolerated"], false);
 }
 
 TEST_F(Shrinking, CountsAViolationThatDoesNotNeedItsExcuse) {

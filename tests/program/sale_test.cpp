@@ -200,8 +200,9 @@ TEST_F(Sale, AWaveMeetsNoMemoryOfTheOneBefore) {
 }
 
 TEST_F(Sale, SaysWhenRefundsGoUntested) {
-  const Ran ran = lockstep({"run", "stock", "--recipe", "stock/flash-sale", "--trials", "10"});
-  EXPECT_NE(ran.out.find("its `refund` was never called"), std::string::npos) << ran.out;
+  const Ran ran = lockstep(
+      {"run", "stock", "--recipe", "stock/flash-sale", "--trials", "10", "--set", "stock.refund_share=0"});
+  EXPECT_NE(ran.out.find("not tested: refunds: stock.refund_share is 0"), std::string::npos) << ran.out;
 }
 
 TEST_F(Sale, VerifySeesTheCallsAndTheirOutcomes) {
@@ -232,7 +233,8 @@ TEST_F(Sale, EachLiveWaveIsJudged) {
   end)",
                           live);
   EXPECT_TRUE(ended(ran, 1));
-  EXPECT_EQ(broken(), Names{"conservation"});
+  // The unit that was never filled is refused, too.
+  EXPECT_EQ(broken(), (Names{"conservation", "no-false-refusal"}));
   EXPECT_EQ(check("conservation")["violations"], 1);
 }
 

@@ -54,7 +54,7 @@ TEST_F(DrawnSettings, WhatIsNotReadIsNamed) {
   EXPECT_THAT(texts("not_tested"), IsEmpty());
 }
 
-TEST_F(DrawnSettings, GoingThroughAllFieldsReadsThemAll) {
+TEST_F(DrawnSettings, ACopyOfAllFieldsShowsNoneToBeFollowed) {
   const Ran ran = run_changed(
       {.starter = "stock",
        .recipe = "stock/lua-idempotent",
@@ -63,7 +63,8 @@ TEST_F(DrawnSettings, GoingThroughAllFieldsReadsThemAll) {
              "local copy = {} for k, v in pairs(order) do copy[k] = v end order = copy return c:eval("}}},
       {"--trials", "50"});
   ASSERT_EQ(ran.status, 0) << ran.out;
-  EXPECT_THAT(texts("not_tested"), Not(Contains(HasSubstr("`id`"))));
+  EXPECT_THAT(texts("not_tested"),
+              Contains("resent orders: the recipe reads `id` only with all other fields"));
 }
 
 TEST_F(DrawnSettings, AWitnessNamesThemAndReplaysWithThem) {

@@ -51,18 +51,22 @@ TEST_F(Verdicts, RandomNumbersAndTheOrderOfKeysRepeat) {
   EXPECT_EQ(digests(0, {"--jobs", "1"}), digests(0, {"--jobs", "2"}));
 }
 
-TEST_F(Verdicts, ALockThatNeverGrantsIsInconclusive) {
+TEST_F(Verdicts, ALockThatNeverGrantsIsNoPass) {
   write_lock("c:call('GET', lock.key) return false");
-  expect_inconclusive(mine, "no call succeeded");
-  expect_inconclusive(mine + "mode = 'live'\nduration = '1ms'\nmin_iterations = 20", "no call succeeded");
+  EXPECT_EQ(run(mine + "trials = 10").status, 1);
+  const std::string safety_only = mine + "require = 'lease-exclusion'\n";
+  expect_inconclusive(safety_only, "no call succeeded");
+  expect_inconclusive(safety_only + "mode = 'live'\nduration = '1ms'\nmin_iterations = 20",
+                      "no call succeeded");
 }
 
 TEST_F(Verdicts, NoContentionIsInconclusive) {
   expect_inconclusive(set_nx + "clients = 1", "no key was ever wanted by more clients");
   expect_inconclusive("workload = 'stock'\nrecipes = 'stock/lua'\ncalls = 3\nstock.initial = 1000",
                       "never asked for more than the stock");
-  expect_inconclusive("workload = 'limiter'\nrecipes = 'limiter/gcra'\ncalls = 3\nlimiter.limit = 30",
-                      "never asked for more than the limit");
+  expect_inconclusive(
+      "workload = 'limiter'\nrecipes = 'limiter/gcra'\ncalls = 3\nvary = false\nlimiter.limit = 30",
+      "never asked for more than the limit");
 }
 
 TEST_F(Verdicts, AFaultListedByNameMustStrike) {

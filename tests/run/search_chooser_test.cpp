@@ -20,23 +20,6 @@ Plan plan_of(int clients, int calls) {
           .faults = {{find_fault("gc-pause")}, {find_fault("client-crash")}, {find_fault("delay")}}};
 }
 
-// Of each client that takes any.
-std::vector<int> turns_in(const Plan& plan, std::int64_t trial) {
-  SearchChooser chooser(plan, trial);
-  std::vector<int> turns;
-  for (int seat = 1; seat <= plan.settings.clients; ++seat) {
-    Label label{.client = seat};
-    while (label.call < plan.settings.calls && chooser.choose({label, topics::leave}) == 0) ++label.call;
-    if (label.call > 0) turns.push_back(label.call);
-  }
-  return turns;
-}
-
-int total_turns(const Plan& plan, std::int64_t trial) {
-  const std::vector<int> turns = turns_in(plan, trial);
-  return static_cast<int>(turns.size()) * turns.at(0);
-}
-
 // To one client, over a hundred turns.
 std::vector<int> answers(Chooser& chooser, Question question) {
   std::vector<int> all;
@@ -84,83 +67,41 @@ TEST(SearchChooser, AnswersWithinTheOptions) {
   }
 }
 
-TEST(SearchChooser, GivesTheFirstTrialAndEveryEighthItsFullSize) {
-  const Plan plan = plan_of(5, 12);
-  for (int trial = 0; trial < trials; trial += 8)
-    EXPECT_EQ(turns_in(plan, trial), std::vector(5, 12)) << trial;
-}
-
-TEST(SearchChooser, MakesMostTrialsShorter) {
-  const Plan plan = plan_of(3, 12);
-  EXPECT_GT(trials_where([&](int trial) { return total_turns(plan, trial) <= 24; }), trials * 3 / 4);
-}
-
-TEST(SearchChooser, KeepsMoreClientsThanPermits) {
-  Plan plan = plan_of(8, 12);
-  plan.settings.rules.permits = 3;
-  std::set<std::size_t> counts;
-  for (int trial = 0; trial < trials; ++trial) counts.insert(turns_in(plan, trial).size());
-  EXPECT_EQ(counts, (std::set<std::size_t>{4, 5, 6, 7, 8}));
-}
-
-TEST(SearchChooser, LeavesTheSmallestScenarioWhole) {
-  for (int trial = 0; trial < trials; ++trial) EXPECT_EQ(turns_in(plan_of(1, 1), trial), std::vector{1});
-}
-
-TEST(SearchChooser, LetsMostTrialsExhaustALargeStockOrLimit) {
-  Plan stock = plan_of(3, 150);
-  stock.settings.rules.workload = Workload::stock;
-  stock.settings.initial = 330;
-  Plan limiter = plan_of(3, 150);
-  limiter.settings.rules.workload = Workload::limiter;
-  limiter.settings.rules.limit = 330;
-  for (const Plan& plan : {stock, limiter})
-    EXPECT_GT(trials_where([&](int trial) { return total_turns(plan, trial) > 330; }), trials / 2);
-}
-
-TEST(SearchChooser, KeepsFixedChancesAndThoseOfInputs) {
+TEST(SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
   const Plan plan = plan_of(3, 12);
   for (int trial = 0; trial < trials; ++trial) {
     EXPECT_EQ(unusual(answers(plan, trial, {{}, pause, 2, 1, true})), 100);
-    for (const Question& question : {Question{{}, pause, 2, 0.2, true}, Question{{}, key, 5, 0.8}})
-      EXPECT_EQ(answers(plan, trial, question), answers(plan, trial, question, Techniques::none()));
+    const Question input{{}, key, 5, 0.8};
+    EXPECT_EQ(answers(plan, trial, input), answers(plan, trial, input, Techniques::none()));
   }
 }
 
-TEST(SearchChooser, DrawsTrialsWithNoFaultWithOneAndWithMany) {
-  Plan plan = plan_of(3, 12);
-  plan.faults.resize(1);
-  const auto strikes = [&](int trial) { return unusual(answers(plan, trial, {{}, pause, 11, 0.15})); };
-  EXPECT_GT(trials_where([&](int trial) { return strikes(trial) == 0; }), trials / 20);
-  EXPECT_GT(trials_where([&](int trial) { return strikes(trial) == 1; }), trials / 20);
-  EXPECT_GT(trials_where([&](int trial) { return strikes(trial) > 40; }), trials / 4);
-  EXPECT_EQ(trials_where([&](int trial) { return strikes(trial) > 85; }), 0);
+TEST(SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
+  const Plan plan = plan_of(3, 12);
+  const Question fixed{{}, pause, 2, 0.2, true, {.site = Site::request}};
+  const int faultless = trials_where([&](int trial) {
+    const std::vector<int> all = answers(plan, trial, fixed);
+    EXPECT_TRUE(unusual(all) == 0 || all == answers(plan, trial, fixed, Techniques::none()));
+    return unusual(all) == 0;
+  });
+  EXPECT_NEAR(faultless, trials / 8.0, trials / 20.0);
 }
 
 TEST(SearchChooser, TriesFaultsApartAndTogether) {
   const Plan plan = plan_of(3, 12);
   std::set<std::pair<bool, bool>> seen;
   for (int trial = 0; trial < trials; ++trial) {
-    const auto strikes = [&](const Topic& fault) {
-      return unusual(answers(plan, trial, {{}, fault, 2, 0.3}, {.rates = false})) > 0;
-    };
+    const auto strikes = [&](const Topic& fault) { return unusual(answers(plan, trial, {{}, fault, 2, 0.3})) > 0; };
     seen.emplace(strikes(pause), strikes(crash));
     EXPECT_EQ(strikes(second_pause), strikes(pause));
   }
   EXPECT_EQ(seen.size(), 4U);
 }
 
-TEST(SearchChooser, LetsClientsThinkInUnisonInSomeTrials) {
-  const Plan plan = plan_of(3, 12);
-  const auto in_unison = [&](Techniques techniques) {
-    return trials_where([&](int trial) {
-      return answers(plan, trial, {{.client = 1}, topics::think, 11, 0.5}, techniques) ==
-             answers(plan, trial, {{.client = 2}, topics::think, 11, 0.5}, techniques);
-    });
-  };
-  EXPECT_GT(in_unison({}), trials / 2);
-  EXPECT_LT(in_unison({}), trials * 7 / 8);
-  EXPECT_EQ(in_unison({.unison = false}), 0);
+TEST(SearchChooser, DrawsNoSettingInTheFirstTrial) {
+  constexpr Topic stock{"initial", Nature::setting};
+  EXPECT_EQ(unusual(answers(plan_of(3, 12), 0, {{}, stock, 4, 0.9})), 0);
+  EXPECT_GT(unusual(answers(plan_of(3, 12), 1, {{}, stock, 4, 0.9})), 0);
 }
 
 TEST(SearchChooser, AnswersAtTheAskersChancesWithoutItsTechniques) {

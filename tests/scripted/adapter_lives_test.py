@@ -16,6 +16,14 @@ echo >> started
 exec {PROBE}
 """
 
+DIES_OF_A_TYPO = """import json, sys
+for line in sys.stdin:
+    call = json.loads(line)
+    if call["op"] == "release":
+        unlok()
+    print(json.dumps({"id": call["id"], "type": "ok", "workload": "lock"}), flush=True)
+"""
+
 
 class AdapterLives(ProgramTest):
     def test_a_process_that_bypassed_the_proxy_counts_after_it_is_freed(self):
@@ -36,4 +44,11 @@ class AdapterLives(ProgramTest):
                              "min_iterations = 100\noptions.declares.functions = ['refund']")
         ran = self.lockstep("run", "s.toml", "--adapter", PROBE)
         self.assert_status(ran, 0)
-        self.assertIn("its `refund` was never called", ran.stdout)
+        self.assertIn("not tested: refunds: stock.refund_share is 0", ran.stdout)
+
+    def test_one_that_dies_of_its_own_mistake_fails(self):
+        self.write("dies.py", DIES_OF_A_TYPO)
+        ran = self.lockstep("run", "lock", "--adapter", "python3 dies.py", "--faults", "none", "--clients", "1",
+                            "--duration", "1ms", "--set", "min_iterations=3", "--require", "no-unexplained-error")
+        self.assert_status(ran, 1)
+        self.assertIn("NameError", "".join(self.report()["runs"][0]["errors"]))

@@ -44,7 +44,7 @@ BEFOREHAND = {
 
 # The runs are shortened. The first pattern that a command matches gives flags, which replace its own of those names;
 # --set is added to its own.
-COUNTED = "--set min_iterations=100"
+COUNTED = "--set min_iterations=100 --set min_injections=0"
 SHORTENED = {
     r"lockstep compare .*--vary": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms {COUNTED}",
     r"lockstep compare .": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none {COUNTED}",

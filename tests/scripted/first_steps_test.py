@@ -34,7 +34,7 @@ class ScriptErrors(ProgramTest):
 
     def assert_told(self, run: dict, error: str) -> None:
         summary = run["checks"]["no-unexplained-error"]["witness"]["summary"]
-        self.assertEqual(summary.partition("had struck: ")[2].strip(), error)
+        self.assertEqual(summary.partition("no fault can cause: ")[2].strip(), error)
 
     def test_name_the_file_however_the_script_is_sent(self) -> None:
         self.write("app/unlock.lua", BROKEN)

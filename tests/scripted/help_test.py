@@ -19,7 +19,7 @@ def shortened(words):
             words[words.index(flag) + 1] = value
         elif words[0] == "compare" or (flag == "--duration") == ("live" in words):
             words += [flag, value]
-    return words + ["--set", "min_iterations=200"] * ("--duration" in words)
+    return words + ["--set", "min_iterations=200", "--set", "min_injections=0"] * ("--duration" in words)
 
 
 class Help(ProgramTest):

@@ -181,7 +181,7 @@ class Limits(ProgramTest):
 
     def test_a_long_reason_is_cut(self):
         self.write("mine.lua", recipe("return false, reason", top="local reason = ('x'):rep(1 << 24)"))
-        self.assert_status(self.capped(*READERS["mine.lua"]), 3)
+        self.assert_status(self.capped(*READERS["mine.lua"]), 1)
         history = self.execute("zstdcat", "-f", f"lockstep-out/{self.report()['runs'][0]['history']}").stdout
         self.assertEqual(max(map(len, re.findall("x+", history))), 16 * 1024)
 

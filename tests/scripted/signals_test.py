@@ -58,8 +58,8 @@ class Signals(ProcessTest):
         self.assert_each_leaves_the_earlier_report(start)
 
     def test_while_a_further_server_starts_the_violations_so_far_are_reported(self):
-        # After the look at its version and the search's own, one repeats trials and one shrinks.
-        for stuck in (3, 4):
+        # After the look at its version, the dry run's and the search's own, one repeats trials and one shrinks.
+        for stuck in (4, 5):
             with self.subTest(stuck):
                 self.write("starts", "")
                 server = self.server(f'echo >> starts; [ "$(wc -l < starts)" = {stuck} ] && sleep 600')

@@ -5,8 +5,8 @@ import shutil
 from support import SOURCE, ProgramTest
 
 
-def judgement(run):
-    checks = {name: (check["result"], check.get("violations")) for name, check in run["checks"].items()}
+def judgement(run, names):
+    checks = {name: (run["checks"][name]["result"], run["checks"][name].get("violations")) for name in names}
     return run["digest"], run["trials"], run["calls"], run["faults"], checks
 
 
@@ -34,7 +34,8 @@ class StoredRuns(ProgramTest):
                 with self.subTest(run["history"]):
                     ran = self.lockstep("check", f"{out}/{run['history']}", "--out", "again")
                     self.assert_status(ran, {"pass": 0, "fail": 1, "inconclusive": 3}[run["verdict"]])
-                    self.assertEqual(judgement(self.report("again")["runs"][0]), judgement(run))
+                    again = self.report("again")["runs"][0]
+                    self.assertEqual(judgement(again, run["checks"]), judgement(run, run["checks"]))
 
     def test_each_replay_recurs(self):
         files = sorted([*self.folder.glob("*/replays/*.json"), *SOURCE.glob("tests/stored/scripts-1/*.json")])
@@ -47,7 +48,8 @@ class StoredRuns(ProgramTest):
 
     def test_shards_merge_to_their_run(self):
         self.assert_status(self.lockstep("merge", "shard-1", "shard-2", "--out", "merged"), 1)
-        self.assertEqual(judgement(self.report("merged")["runs"][0]), judgement(self.report("sim")["runs"][0]))
+        merged, whole = self.report("merged")["runs"][0], self.report("sim")["runs"][0]
+        self.assertEqual(judgement(merged, merged["checks"]), judgement(whole, whole["checks"]))
 
     def test_a_report_is_a_baseline_that_knows_its_failures(self):
         run = ["run", "lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "4"]

@@ -6,7 +6,7 @@ from support import PROBE, PROGRAM, ProgramTest, eventually
 
 # A failover may break a lock or not, and a sanitizer's slowness is a stall; progress holds under both.
 LIVE = ["--mode", "live", "--duration", "1500ms", "--set", "min_iterations=100", "--set", "timeout=5s",
-        "--require", "progress"]
+        "--set", "min_injections=0", "--require", "progress"]
 
 
 class Threads(ProgramTest):
