@@ -28,7 +28,8 @@ int SearchChooser::draw(std::string_view purpose, int bound) const {
 int SearchChooser::choose(const Question& question) {
   const Topic& topic = question.topic;
   if (topic.nature == Nature::absence || (as_written_ && topic.nature == Nature::setting)) return 0;
-  return answer_by_chance(seed_, question, topic.nature == Nature::fault ? chance_of_fault(question) : question.chance);
+  return answer_by_chance(seed_, question,
+                          topic.nature == Nature::fault ? chance_of_fault(question) : question.chance);
 }
 
 double SearchChooser::chance_of_fault(const Question& question) const {

@@ -91,7 +91,9 @@ TEST(SearchChooser, TriesFaultsApartAndTogether) {
   const Plan plan = plan_of(3, 12);
   std::set<std::pair<bool, bool>> seen;
   for (int trial = 0; trial < trials; ++trial) {
-    const auto strikes = [&](const Topic& fault) { return unusual(answers(plan, trial, {{}, fault, 2, 0.3})) > 0; };
+    const auto strikes = [&](const Topic& fault) {
+      return unusual(answers(plan, trial, {{}, fault, 2, 0.3})) > 0;
+    };
     seen.emplace(strikes(pause), strikes(crash));
     EXPECT_EQ(strikes(second_pause), strikes(pause));
   }
