@@ -30,6 +30,7 @@ class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener 
 
   // "Clients 2 and 3 both held \"lock:0\"", to open a sentence.
   [[nodiscard]] std::string who_held(const Overlap& overlap) const;
+  [[nodiscard]] const Rules& rules() const { return context_.header.rules; }
   [[nodiscard]] bool any_counted() const { return any_counted_; }
 
  private:

@@ -52,7 +52,8 @@ class Floors {
                  [key](const Order& order) { return order.change(key); });
   }
   const Level& allowance(Index buyer) {
-    return floor(allowances_[buyer], rules_.per_user, wave_.buyers[buyer].trail, allowance_change);
+    return floor(allowances_[buyer], rules_.own_user_limit ? 1 : rules_.per_user, wave_.buyers[buyer].trail,
+                 allowance_change);
   }
 
  private:

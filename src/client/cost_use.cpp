@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 
 namespace lockstep {
 namespace {
@@ -48,6 +48,13 @@ bool is_named_and_unused(std::string_view script, std::int64_t index) {
   return !name.empty() && occurrences(script, name) == 1;
 }
 
+// One argument that goes unused is more likely a slip than a list that other scripts share.
+bool is_among_unused(std::string_view script, std::int64_t index, std::int64_t arguments) {
+  int unused = 0;
+  for (std::int64_t each = 1; each <= arguments; ++each) unused += is_named_and_unused(script, each) ? 1 : 0;
+  return unused > 1 && is_named_and_unused(script, index);
+}
+
 }  // namespace
 
 void CostUse::note(const Call& call, const redis::Command& command, std::string_view script) {
@@ -58,7 +65,9 @@ void CostUse::note(const Call& call, const redis::Command& command, std::string_
       script.empty() || command.size() < 3 ? 0 : 2 + parse_integer(command[2]).value_or(0);
   for (std::int64_t at = 1; at < std::ssize(command); ++at) {
     if (command[static_cast<std::size_t>(at)] != cost) continue;
-    (is_named_and_unused(script, at - before_arguments) ? dropped_ : used_) = true;
+    (is_among_unused(script, at - before_arguments, std::ssize(command) - 1 - before_arguments) ? dropped_
+                                                                                                : used_) =
+        true;
   }
 }
 

@@ -8,7 +8,7 @@
 namespace lockstep {
 
 // Tells whether a limiter's cost has any effect. Recipes share a list of arguments among several scripts, so
-// one that counts calls may be handed a cost, give it a name, and never use that name.
+// one that counts calls may be handed a cost, give it a name, and use neither that name nor some others.
 class CostUse {
  public:
   // `script` is the text that the command runs, if any. The cost should be a number that nothing else is.

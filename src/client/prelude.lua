@@ -261,9 +261,9 @@ local defaults = {
 ---@param items table[]
 ---@return table
 local function watched_cart(items)
-  return raw_setmetatable({}, {
+  return raw_setmetatable({ items[1] }, {
     __index = function(_, index)
-      if index ~= 1 then fields_read.cart = true end
+      fields_read.cart = true
       return items[index]
     end,
     __len = function()

@@ -21,7 +21,7 @@ concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
 
 void list(auto& visit, Is<Rules> auto& rules) {
   auto& [workload, keys, ttl, verifies, simulated, lease, round_trip, permits, grant_within, renews, per_user,
-         contract, limit, window, burst, resolution] = rules;
+         own_user_limit, contract, limit, window, burst, resolution] = rules;
   visit.required("workload", workload);
   visit.required("keys", keys);
   visit.required("ttl_ns", ttl);
@@ -33,6 +33,7 @@ void list(auto& visit, Is<Rules> auto& rules) {
   visit.optional("grant_within_ns", grant_within);
   visit.optional("renews", renews);
   visit.optional("per_user", per_user);
+  visit.optional("own_user_limit", own_user_limit);
   visit.optional("contract", contract);
   visit.optional("limit", limit);
   visit.optional("window_ns", window);

@@ -32,7 +32,8 @@ struct Rules {
   Duration grant_within{};
   bool renews = false;  // slow work must not cost the lock
 
-  std::int64_t per_user = 0;  // 0: no limit
+  std::int64_t per_user = 0;    // 0: no limit
+  bool own_user_limit = false;  // the code may have a lower one
 
   Contract contract = Contract::sliding;
   std::int64_t limit = 0;

@@ -195,7 +195,8 @@ std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
     return applies ? pen(text, Ink::dim) + "\n" : "";
   };
   return line(tolerated,
-              "tolerated: a fault that the scenario tolerates, or a stall of the machine, explains it.") +
+              "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it. Any "
+              "fault may explain a refusal.") +
          line(unrequired, "not required: the check decides nothing unless `require` or --require names it.");
 }
 

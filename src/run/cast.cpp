@@ -76,9 +76,17 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
   const Plan& plan = state_->plan;
   World& world = state_->world;
   std::optional<Adapter>& adapter = state_->adapter;
-  if (!adapter && !state_->sweep)
-    return stage_trial(world, state_->paced, plan, state_->recipe.value(), record, {},
-                       state_->stretches.get());
+  const auto note_shortfall = [&] {
+    if (const auto shortfall = state_->paced.shortfall(world.now()))
+      record({world.now(), Process::harness, Doubt{*shortfall}});
+  };
+  if (!adapter && !state_->sweep) {
+    std::vector<std::int64_t> landed =
+        stage_trial(world, state_->paced, plan, state_->recipe.value(), record, {}, state_->stretches.get());
+    note_shortfall();
+    return landed;
+  }
+
   world.agenda.restart();
   const auto observe = [&](Event&& event) {
     if (state_->adapter) state_->adapter->observe(event);
@@ -91,6 +99,7 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
   Subject& subject = adapter ? static_cast<Subject&>(*adapter) : state_->recipe.value();
   std::vector<std::int64_t> landed =
       stage_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
+  note_shortfall();
   if (const auto doubt = adapter ? adapter->doubt() : std::nullopt)
     record({world.now(), Process::harness, Doubt{*doubt}});
   return landed;

@@ -33,11 +33,12 @@ Settings dry_run_settings(const Plan& plan) {
   rules.verifies = false;
   settings.key_choice = {};
   settings.hold = Duration::zero();
-  if (plan.traits.has(Op::refund) && plan.traits.has(Op::deduct)) settings.refund_share = 0.3;
+  if (plan.traits.has(Op::refund) && plan.traits.has(Op::deduct) && contains(plan.open, "refund_share"))
+    settings.refund_share = 0.3;
   // Costs that are easy to find among a script's arguments.
   if (contains(plan.open, "max_cost")) {
-    settings.max_cost = 97;
-    rules.limit = rules.burst = 1000;
+    if (contains(plan.open, "limit") && contains(plan.open, "burst")) rules.limit = rules.burst = 1000;
+    settings.max_cost = std::min({std::int64_t{97}, rules.limit, rules.burst});
   }
   return settings;
 }
@@ -58,8 +59,9 @@ Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
   DryRunChooser chooser;
   world.begin_trial(chooser, settings.rules.span());
   std::vector<FaultSpec> faults = plan.faults;
-  // They take long, and would leave the servers changed for the run.
-  std::erase_if(faults, [](const FaultSpec& spec) { return spec.kind->on_servers; });
+  // They would leave the servers changed, for the run or for others.
+  std::erase_if(faults,
+                [](const FaultSpec& spec) { return spec.kind->on_servers || spec.kind->felt_by_others; });
   Injector injector(faults);
   const auto inject = [&](Stage& stage, const Point& point) { injector.reach(stage, point); };
   Stage stage(world, chooser, settings.rules, settings.timeout, {note_lease, inject});

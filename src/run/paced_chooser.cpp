@@ -1,5 +1,8 @@
 #include "run/paced_chooser.hpp"
 
+#include <fmt/format.h>
+
+#include "base/text.hpp"
 #include "fault/injector.hpp"
 #include "run/decisions.hpp"
 
@@ -38,6 +41,7 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stre
       last_crash_(plan.settings.duration * 2 / 3),
       first_gap_(std::min(gap_between_strikes(plan), plan.settings.duration / 3)),
       gap_(gap_between_strikes(plan)),
+      min_injections_(plan.settings.min_injections),
       min_iterations_(plan.settings.min_iterations) {}
 
 double PacedChooser::share_done() const {
@@ -50,11 +54,10 @@ int PacedChooser::choose(const Question& question) {
   if (question.topic.nature == Nature::fault) {
     if (const auto answer = stretches_ == nullptr ? std::nullopt : stretches_->answer(question, seed_))
       return *answer;
-    if (!question.fixed) {
-      if (!due(question)) return 0;
-      if (stretches_ != nullptr) stretches_->note_injection();
-      return harsh_variant(question);
-    }
+    if (question.fixed) return answer_fixed(question);
+    if (!due(question)) return 0;
+    if (stretches_ != nullptr) stretches_->note_injection();
+    return harsh_variant(question);
   }
   double chance = question.chance;
   if (question.topic.id == topics::think.id) {
@@ -63,6 +66,32 @@ int PacedChooser::choose(const Question& question) {
     chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * span_)) % factors.size());
   }
   return answer_by_chance(seed_, question, chance);
+}
+
+int PacedChooser::answer_fixed(const Question& question) {
+  const int answer = answer_by_chance(seed_, question, question.chance);
+  if (question.chance >= 1 || question.spot.site == Site::birth) return answer;
+  auto found = by_chance_.find(question.topic.name);
+  if (found == by_chance_.end()) found = by_chance_.emplace(question.topic.name, ByChance()).first;
+  if (question.spot.in_every_call()) found->second.spots.insert(question.spot);
+  found->second.injections += answer == 0 ? 0 : 1;
+  return answer;
+}
+
+// A chance cannot be steered to a point, so only the total counts.
+std::optional<std::string> PacedChooser::shortfall(Duration elapsed) const {
+  for (const auto& [fault, met] : by_chance_) {
+    const std::int64_t needed = min_injections_ * std::ssize(met.spots);
+    // One that never struck has a reason of its own.
+    if (met.injections == 0 || met.injections >= needed) continue;
+    const Duration longer =
+        scaled(elapsed, 2 * static_cast<double>(needed) / static_cast<double>(met.injections));
+    return fmt::format(
+        "the run was too short for the chance of {}: it made {} for {}, and needs a duration of about {}",
+        fault, counted(met.injections, "injection"), counted(std::ssize(met.spots), "point"),
+        show_duration(std::chrono::ceil<std::chrono::seconds>(longer)));
+  }
+  return std::nullopt;
 }
 
 bool PacedChooser::due(const Question& question) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "scenario/scenario.hpp"
 #include "workload/stretches.hpp"
@@ -22,8 +23,16 @@ class PacedChooser final : public Chooser {
   void count_iteration() override { ++iterations_; }
   // Of `min_iterations`; 1 without it.
   [[nodiscard]] double share_done() const;
+  // Why the faults with a `chance` met too little in that time to prove anything, if they did.
+  [[nodiscard]] std::optional<std::string> shortfall(Duration elapsed) const;
 
  private:
+  struct ByChance {
+    std::set<Spot> spots;
+    std::int64_t injections = 0;
+  };
+
+  int answer_fixed(const Question& question);
   bool due(const Question& question);
   [[nodiscard]] int harsh_variant(const Question& question) const;
 
@@ -36,6 +45,8 @@ class PacedChooser final : public Chooser {
   Time last_crash_;   // a new client's `setup` may heal damage that the calm phase should find
   Duration first_gap_;
   Duration gap_;
+  int min_injections_;
+  std::map<std::string, ByChance, std::less<>> by_chance_;
   std::int64_t min_iterations_;
   std::int64_t iterations_ = 0;
   std::map<std::pair<std::uint64_t, Spot>, Time> next_strike_;  // by fault and spot

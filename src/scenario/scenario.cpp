@@ -102,7 +102,10 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
 
 std::vector<std::string> open_keys(const Value& root, const scenario::Written& written) {
   std::vector<std::string> open = scenario::keys_of(written.workload);
-  std::erase_if(open, [&](const std::string& key) { return written.table.find(key) != nullptr; });
+  std::erase_if(open, [&](const std::string& key) {
+    const Value* value = written.table.find(key);
+    return value != nullptr && (value->from_flag || !contains(written.also_varied, key));
+  });
   for (const std::string_view key : name_list("clients", "calls", "think", "min_injections")) {
     if (root.find(key) == nullptr) open.emplace_back(key);
   }
@@ -284,6 +287,7 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
     plan.policy.tolerate.erase(std::string(refusals_check));
   plan.settings.rules.renews = must_outlast_slow_work(plan);
   plan.settings.short_waits = contains(plan.varied, "wait");
+  plan.settings.rules.own_user_limit = contains(plan.varied, "own-user-limit");
   return plan;
 }
 

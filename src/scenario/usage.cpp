@@ -61,7 +61,7 @@ class VariedSettings {
     if (workload == Workload::stock) choose_for_stock();
     if (workload == Workload::limiter) choose_for_limiter();
     if (workload == Workload::queue && open("think") && open("calls") && open("hold") &&
-        has_fault("client-crash"))
+        has_fault("client-crash") && std::ranges::none_of(plan_.faults, &FaultSpec::by_name))
       add("backlog");
     add_if_open("clients");
     add_if_open("calls");
@@ -111,6 +111,8 @@ class VariedSettings {
       add_if_open("permits");
     // Only prompt-grant says how long a waiter may pause, and so how late it may notice that its time is up.
     if (plan_.settings.waits && requires_check("prompt-grant")) add_if_open("wait");
+    if (!plan_.traits.waits && !plan_.traits.joint && requires_check("prompt-grant"))
+      plan_.not_tested.emplace_back("waiting: it does not declare `waits`");
     if (open("think") && has_fault("overstay")) add("slow-thinking");
   }
 
@@ -130,7 +132,17 @@ class VariedSettings {
       if (!usage_.carts) leave_untested("carts", usage_.reads.contains("items") ? "items[2]" : "items");
     }
     if (traits.has(Op::refund)) add_if_open("refund_share");
-    if (usage_.reads.contains("per_user")) add_if_open("per_user");
+    choose_user_limit();
+  }
+
+  void choose_user_limit() {
+    if (!open("per_user")) return;
+    if (usage_.reads.contains("per_user")) {
+      if (open("users") || plan_.settings.users > 0) add("per_user");
+    } else if (plan_.settings.rules.per_user > 0) {
+      leave_untested("a user's further orders", "per_user");
+      add("own-user-limit");
+    }
   }
 
   void choose_resends() {
@@ -145,7 +157,11 @@ class VariedSettings {
   }
 
   void choose_for_limiter() {
-    if (open("limit") && open("burst") && reads("limit", "other limits")) add("limit");
+    const Rules& rules = plan_.settings.rules;
+    const std::string other_limits =
+        fmt::format("limits other than {} per {}, which limiter.limit and limiter.window set", rules.limit,
+                    show_duration(rules.window));
+    if (open("limit") && open("burst") && reads("limit", other_limits)) add("limit");
     if (plan_.settings.rules.contract == Contract::bucket && open("burst") &&
         reads("burst", "bursts other than the limit"))
       add("burst");
@@ -182,7 +198,7 @@ bool calls_refund(const Plan& plan) {
 
 bool needs_dry_run(const Plan& plan) {
   if (plan.adapter) return false;
-  const bool grants = is_open(plan, "lease") && !plan.faults.empty();
+  const bool grants = is_open(plan, "lease") && plan.settings.mode == Mode::sim;
   return varies(plan) || grants || (is_open(plan, "max_quantity") && is_open(plan, "quantities"));
 }
 
@@ -203,6 +219,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
     plan.not_tested.emplace_back("other settings: this run keeps to one set of them");
   }
   settings.short_waits = contains(plan.varied, "wait");
+  settings.rules.own_user_limit = contains(plan.varied, "own-user-limit");
   if (settings.mode == Mode::sim) return;
   const std::vector<FaultSpec> faults = plan.faults;
   choose_live_settings(plan);

@@ -96,7 +96,6 @@ std::string build_backlog(Plan& plan, std::int64_t calls) {
   plan.settings.calls = static_cast<int>(calls);
   plan.settings.think = plan.settings.hold = Duration::zero();
   for (FaultSpec& spec : plan.faults) {
-    if (spec.nth) continue;
     spec.chance = spec.kind->name == "client-crash" ? 1 : 0;
     spec.at = Site::section;
   }
@@ -104,7 +103,8 @@ std::string build_backlog(Plan& plan, std::int64_t calls) {
 }
 
 std::string leave_one_client(Plan& plan, std::int64_t /*on*/) {
-  plan.settings.calls = std::min(plan.settings.calls * std::exchange(plan.settings.clients, 1), 2'000);
+  const int clients = std::exchange(plan.settings.clients, 1);
+  if (contains(plan.varied, "calls")) plan.settings.calls = std::min(plan.settings.calls * clients, 2'000);
   return "1";
 }
 

@@ -117,6 +117,23 @@ Workload read_workload(const Value& root) {
               joined(all_names<Workload>(), ", "));
 }
 
+void read_vary(const Value& vary, Written& written) {
+  if (!std::holds_alternative<Value::List>(vary.data)) {
+    written.vary = vary.boolean();
+    return;
+  }
+  std::vector<std::string> known = keys_of(written.workload);
+  std::erase_if(known, [](const std::string& key) {
+    return !contains(
+        name_list("keys", "keys_per_call", "permits", "initial", "max_quantity", "per_user", "max_cost"),
+        key);
+  });
+  for (const Value& item : vary.items()) {
+    if (!contains(known, item.text())) item.refuse_unknown("key to vary", item.text(), known);
+    written.also_varied.push_back(item.text());
+  }
+}
+
 void read_top_level(const Value& root, Written& written) {
   if (const Value* mode = root.find("mode")) written.mode = mode->choice<Mode>("mode");
   read_layout(root, written);
@@ -131,7 +148,7 @@ void read_top_level(const Value& root, Written& written) {
   written.timeout = duration_at(root, "timeout", 1ms, longest_time);
   written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
   if (const Value* options = root.find("options")) written.options = read_options(*options);
-  if (const Value* vary = root.find("vary")) written.vary = vary->boolean();
+  if (const Value* vary = root.find("vary")) read_vary(*vary, written);
   read_process_keys(root, written);
 }
 

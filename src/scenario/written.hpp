@@ -25,6 +25,7 @@ struct Written {
   int clients_per_process = 1;
   bool sweep = false;
   bool vary = true;
+  std::vector<std::string> also_varied;  // keys that trials draw although the file sets them
   // From flags alone, in `sim`:
   std::optional<Duration> time_budget;
   std::optional<int> exhaustive;

@@ -119,7 +119,9 @@ Duration Crew::lease() const {
 
 Duration Crew::settle() const {
   const Rules& rules = settings.rules;
-  const Duration life = std::max(rules.span(), longest_lease_);
+  // A recipe may promise less than the TTL that it sets.
+  const Duration life =
+      std::max({rules.span(), longest_lease_, rules.lease > Duration::zero() ? rules.ttl : Duration()});
   return settings.settle.value_or(2 * (life + rules.resolution) + (fastest_clock_ - slowest_clock_));
 }
 

@@ -60,8 +60,8 @@ void Pacer::seated() {
 
 void Pacer::count_iteration() {
   if (one_client.closed()) ++lone_iterations_;
-  if (stretches_ != nullptr) stretches_->count_iteration();
   if (warming_up()) return;
+  if (stretches_ != nullptr) stretches_->count_iteration();
   --iterations_due_;
   stage_.chooser.count_iteration();
 }

@@ -73,7 +73,8 @@ bool Stretches::over() {
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
   if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
-  finished_ = elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration;
+  finished_ = elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration &&
+              iterations_ >= settings_.min_iterations;
   return finished_;
 }
 
@@ -82,7 +83,10 @@ void Stretches::postpone() {
   idle_iterations_ = 0;
 }
 
-bool Stretches::nearly_over() const { return kind_ == Kind::mixed && elapsed() >= spans_mixed * span_ / 2; }
+bool Stretches::nearly_over() const {
+  return kind_ == Kind::mixed && elapsed() >= spans_mixed * span_ / 2 &&
+         iterations_ >= settings_.min_iterations * 2 / 3;
+}
 
 std::optional<std::size_t> Stretches::index_of(const Question& question) const {
   const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
@@ -90,9 +94,8 @@ std::optional<std::size_t> Stretches::index_of(const Question& question) const {
                                 : std::optional(static_cast<std::size_t>(found - faults_.begin()));
 }
 
-// Every call has a first command. Any other point may be one that only faults or a rare race lead to.
 bool Stretches::counts(const Spot& spot, const Count& count) {
-  return count.visits_without_faults >= 5 || ((spot.command == 0 || spot.command == 1) && !spot.declined);
+  return count.visits_without_faults >= 4 || spot.in_every_call();
 }
 
 int Stretches::owed(std::size_t fault, int each) const {
@@ -130,7 +133,8 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   if (stage_ == nullptr || finished_) return 0;
 
   Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
-  if (kind_ == Kind::no_fault)
+  // First calls may do what no later one does, such as loading a script.
+  if (kind_ == Kind::no_fault && elapsed() >= span_)
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
   const bool its_turn = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
   if (!its_turn) return 0;
@@ -189,7 +193,7 @@ std::optional<std::string> Stretches::points_missed() const {
   std::vector<std::string> missed;
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
     for (const auto& [spot, count] : counts_[fault]) {
-      if (counts(spot, count) && count.injections == 0)
+      if (counts(spot, count) && count.injections < settings_.min_injections)
         missed.push_back(faults_[fault].topic + " " + spot_text(spot));
     }
   }

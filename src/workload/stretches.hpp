@@ -36,7 +36,10 @@ class Stretches {
   void restart_clock() { began_ = last_progress_ = stage_->now(); }
   // To be asked several times in each TTL or window.
   bool over();
-  void count_iteration() { ++idle_iterations_; }
+  void count_iteration() {
+    ++iterations_;
+    ++idle_iterations_;
+  }
   // A fault was held back for a reason that will pass, so the stretch is not at a standstill.
   void postpone();
 
@@ -53,7 +56,7 @@ class Stretches {
   [[nodiscard]] double share_done() const;
   // Why the run was too short to prove anything, if it was.
   [[nodiscard]] std::optional<std::string> shortfall(Duration elapsed) const;
-  // The points that a fault never met, because no call came by again.
+  // The points that a fault met too seldom, because no call came by again.
   [[nodiscard]] std::optional<std::string> points_missed() const;
 
  private:
@@ -87,6 +90,7 @@ class Stretches {
   Time last_progress_{};
   Time last_injection_ = -never;
   Time last_busy_ = -never;  // a fault was still running
+  std::int64_t iterations_ = 0;
   std::int64_t idle_iterations_ = 0;
   int skews_ = 0;
   bool skewing_ = false;

@@ -45,7 +45,6 @@ class Trial {
     co_await pacer_.finish();
     co_await fleet_.heal();
     co_await turnstile_.stop(&stage_);
-    doubt_long_leases();
     co_await prober_.probe_at_end();
   }
 
@@ -136,6 +135,7 @@ class Trial {
       stretches_->begin_next(stage_);
       if (stretches_->needs_new_clients()) co_await replace_clients(nap);
       while (!stage_.calm() && !stretches_->over()) co_await stage_.sleep_until_calm(nap);
+      if (doubt_long_leases()) stage_.begin_calm();
       // An open loop keeps its rate.
       if (stretches_->kind() != Stretches::Kind::no_fault && !stretches_->finished() &&
           settings_.rate.empty())
@@ -169,15 +169,17 @@ class Trial {
     turnstile_.gate.open();
   }
 
-  void doubt_long_leases() {
+  // Faults would prove nothing then, and every probe would wait out such a lease.
+  bool doubt_long_leases() {
     const Duration lease = crew_.longest_lease();
-    if (stretches_ == nullptr || lease <= 3 * settings_.rules.span()) return;
-    stage_.record(
-        Process::harness,
-        Doubt{fmt::format("grants last for {0}, but faults and holds were drawn for {1}, so none outlasted a "
-                          "lease; set {2}.lease",
-                          show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
-                          show_duration(settings_.rules.span()), name_of(settings_.rules.workload))});
+    if (lease <= 3 * settings_.rules.span()) return false;
+    stage_.record(Process::harness,
+                  Doubt{fmt::format(
+                      "grants last for {0}, but faults and holds are drawn for {1}, so none would outlast a "
+                      "lease; set {2}.lease",
+                      show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
+                      show_duration(settings_.rules.span()), name_of(settings_.rules.workload))});
+    return true;
   }
 
   Stage& stage_;

@@ -16,6 +16,8 @@ struct Spot {
   int command = 0;  // in its call, from 1, or `background`; 0: none
   bool declined = false;
 
+  // Any other may be one that only faults or a rare race lead to.
+  [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }
   auto operator<=>(const Spot&) const = default;
 };
 

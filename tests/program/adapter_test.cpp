@@ -84,7 +84,7 @@ TEST_F(Adapters, MayFillAndReadTheStockThemselves) {
 TEST_F(Adapters, ASoundLockSurvivesEveryClientFault) {
   const std::string out = expect_run(
       0, 100, scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = 'client'", "2s");
-  EXPECT_THAT(out, HasSubstr("cancel was left out"));
+  EXPECT_THAT(out, HasSubstr("not tested: cancel: "));
 }
 
 TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {

@@ -61,7 +61,7 @@ TEST_F(Bystander, IsUntouchedByEveryFaultThatAGuestMayUse) {
   EXPECT_GT(first_run()["faults"]["ttl-expiry"], 0);
   EXPECT_GT(first_run()["faults"]["connection-kill"], 0);
   EXPECT_GT(host.times_sent("function|load"), 1);
-  EXPECT_THAT(ran.out, HasSubstr("script-flush was left out"));
+  EXPECT_THAT(ran.out, HasSubstr("not tested: script-flush: "));
   expect_untouched();
 }
 

@@ -130,6 +130,13 @@ TEST_F(LiveStretches, ARunThatIsTooShortSaysHowLongItNeeds) {
                 "--set", "lock.hold=1ms", "--duration", "300ms", "--faults", "gc-pause,delay"});
   EXPECT_EQ(ran.status, 3) << ran.out;
   EXPECT_THAT(texts("reasons"), Contains(HasSubstr("needs a duration of about")));
+
+  EXPECT_EQ(
+      run(set_nx + "mode = 'live'\nduration = '1ms'\nmin_iterations = 4\nclients = 2\nthink = '0s'\n"
+                   "faults = [{ name = 'gc-pause', chance = 0.3, duration = '1ms' }]\nlock.hold = '20ms'")
+          .status,
+      3);
+  EXPECT_THAT(texts("reasons"), Contains(HasSubstr("too short for the chance of gc-pause")));
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ TEST_F(Plans, DefaultsInSim) {
   EXPECT_EQ(made.trials, 2000);
   EXPECT_THAT(made.faults, IsEmpty());
   EXPECT_FALSE(made.expected);
-  EXPECT_EQ(settings.rules, (Rules{.keys = {"lock:0"}, .ttl = 30s, .grant_within = 7500ms}));
+  EXPECT_EQ(settings.rules,
+            (Rules{.keys = {"lock:0"}, .ttl = 30s, .simulated = true, .grant_within = 7500ms}));
   EXPECT_EQ(settings.mode, Mode::sim);
   EXPECT_EQ(settings.clients, 3);
   EXPECT_EQ(settings.calls, 12);
@@ -102,6 +103,7 @@ TEST_F(Plans, EveryKeyReachesItsSetting) {
   EXPECT_EQ(rate.rules, (Rules{.workload = Workload::limiter,
                                .keys = {"limiter:0"},
                                .ttl = 30s,
+                               .simulated = true,
                                .contract = Contract::bucket,
                                .limit = 2,
                                .window = 1min,

@@ -47,7 +47,7 @@ class DistantServer(ProgramTest):
         self.url = f"redis://127.0.0.1:{link.server_address[1]}"
 
     def printed(self, ttl, verb, *flags):
-        self.write("far.toml", 'workload = "lock"\nrecipes = ["lock/set-nx", "lock/fenced"]\nmode = "live"\n'
+        self.write("far.toml", 'workload = "lock"\nrecipes = ["lock/set-nx", "lock/reentrant"]\nmode = "live"\n'
                                'duration = "1ms"\nmin_iterations = 40\ntimeout = "20s"\nthink = "1ms"\n'
                                f'require = "progress"\n[lock]\nttl = "{ttl}"\nhold = "1ms"\n')
         ran = self.lockstep(verb, "far.toml", "--redis", self.url, *flags)

@@ -70,7 +70,7 @@ class ScriptErrors(ProgramTest):
         self.run_lock("local unlock = script('unlock.lua')", """
             local _, problem = pcall(c.eval, c, unlock, { lock.key })
             assert(problem.message:find("user_script:2") and problem.place == "unlock.lua:2")
-            c:call("DEL", lock.key)""", status=0)
+            c:call("DEL", lock.key)""", status=1)
 
 
 class Adapters(ProgramTest):

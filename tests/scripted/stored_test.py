@@ -52,6 +52,7 @@ class StoredRuns(ProgramTest):
         self.assertEqual(judgement(merged, merged["checks"]), judgement(whole, whole["checks"]))
 
     def test_a_report_is_a_baseline_that_knows_its_failures(self):
-        run = ["run", "lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "4"]
+        run = ["run", "lock", "--recipe", "lock/blind-del", "--faults", "overstay", "--trials", "4",
+               "--require", "lease-exclusion"]
         self.assert_status(self.lockstep(*run), 1)
         self.assert_status(self.lockstep(*run, "--baseline", "sim/report.json"), 0)
