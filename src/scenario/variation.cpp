@@ -1,5 +1,7 @@
 #include "scenario/variation.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
