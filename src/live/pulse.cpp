@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_silence = 15s;
+// On a busy machine the first few may all be slow, and a stall would pass for distance.
+constexpr int answers_to_trust = 16;
 
 }  // namespace
 
@@ -50,6 +52,7 @@ void Pulse::beat() {
       // A restart may have set the clock back since.
       if (const Duration trip = fleet_.world.now() - now; trip > Duration::zero())
         probe.fastest = std::min(probe.fastest, trip);
+      probe.answers = std::min(probe.answers + 1, answers_to_trust);
       stop_awaiting(probe);
     });
   }
@@ -64,7 +67,8 @@ void Pulse::stop_awaiting(Probe& probe) {
 void Pulse::vouch() {
   round_trip_ = {};
   for (const Probe& probe : probes_) {
-    if (probe.fastest != never) round_trip_ = std::max(round_trip_, probe.fastest);
+    if (probe.answers == answers_to_trust && probe.fastest != never)
+      round_trip_ = std::max(round_trip_, probe.fastest);
   }
   notice_stall(fleet_.world.now());
   // It may have been sent before a restart set the clock back.

@@ -25,6 +25,7 @@ class Pulse {
     ControlLine line;
     int node;
     bool awaited = false;
+    int answers = 0;
     Duration fastest = never;  // of its round trips, which is the distance and no stall
   };
 
