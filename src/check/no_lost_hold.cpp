@@ -7,6 +7,14 @@
 namespace lockstep::checks {
 namespace {
 
+struct HealthyHolder {
+  std::int64_t token = 0;
+  Party acquire;
+  Items keys;
+  Time lease_end{};
+  int depth = 1;
+};
+
 class NoLostHold final : public Check {
  public:
   explicit NoLostHold(CheckContext context) : context_(context), rules_(context.header.rules) {}
@@ -17,14 +25,14 @@ class NoLostHold final : public Check {
     if (const auto* done = event.as<Complete>()) {
       completed(event, *done);
     } else if (const auto* invoke = event.as<Invoke>()) {
-      Holder* holder = invoke->call.op == Op::release ? find(event, invoke->call.subject) : nullptr;
+      HealthyHolder* holder = invoke->call.op == Op::release ? find(event, invoke->call.subject) : nullptr;
       if (holder != nullptr && --holder->depth == 0) holders_.erase(event.process);
     } else if (const auto* renewed = event.as<Renewed>()) {
       renews_ = judged_ = true;
-      if (Holder* holder = find(event, renewed->token))
+      if (HealthyHolder* holder = find(event, renewed->token))
         holder->lease_end = std::max(holder->lease_end, renewed->until);
     } else if (const auto* lost = event.as<Lost>()) {
-      if (const Holder* holder = find(event, lost->token)) judge_loss(event, *holder);
+      if (const HealthyHolder* holder = find(event, lost->token)) judge_loss(event, *holder);
     } else if (event.as<Crashed>() != nullptr) {
       ended_.erase(event.process);
       holders_.erase(event.process);
@@ -37,16 +45,8 @@ class NoLostHold final : public Check {
   }
 
  private:
-  struct Holder {
-    std::int64_t token = 0;
-    Party acquire;
-    Items keys;
-    Time lease_end{};
-    int depth = 1;
-  };
-
-  Holder* find(const Event& event, std::int64_t token) {
-    Holder* holder = holders_.find(event.process);
+  HealthyHolder* find(const Event& event, std::int64_t token) {
+    HealthyHolder* holder = holders_.find(event.process);
     return holder != nullptr && holder->token == token ? holder : nullptr;
   }
 
@@ -54,7 +54,7 @@ class NoLostHold final : public Check {
     const Op op = done.call.op;
     if (op != Op::acquire && op != Op::extend) return;
     const bool ok = done.outcome == Outcome::ok;
-    Holder* holder = find(event, done.call.subject);
+    HealthyHolder* holder = find(event, done.call.subject);
     if (holder == nullptr) {
       // A hold that is over may still be entered again, and is not followed then.
       if (ok && op == Op::acquire && done.call.subject != ended_[event.process]) {
@@ -74,19 +74,20 @@ class NoLostHold final : public Check {
   }
 
   // A lock that does not renew itself may warn its holder when the lease is nearly over.
-  void judge_loss(const Event& event, const Holder& holder) {
+  void judge_loss(const Event& event, const HealthyHolder& holder) {
     judged_ = true;
     if (renews_ || event.time + (rules_.span() / 4) < holder.lease_end)
       report(event, holder, "was told that it had lost", nullptr);
     end(event, holder);
   }
 
-  void end(const Event& event, const Holder& holder) {
+  void end(const Event& event, const HealthyHolder& holder) {
     ended_[event.process] = holder.token;
     holders_.erase(event.process);
   }
 
-  void report(const Event& event, const Holder& holder, std::string_view what, const Complete* refusal) {
+  void report(const Event& event, const HealthyHolder& holder, std::string_view what,
+              const Complete* refusal) {
     // A rival with a wrong clock may take the holder for dead, which is for lease-exclusion to find.
     if (hits_.on_client(event.process, holder.acquire.started) || hits_.skewed()) return;
     const std::vector<Key> keys = keys_of({.items = holder.keys});
@@ -108,7 +109,7 @@ class NoLostHold final : public Check {
   const Rules& rules_;
   FaultHits hits_;
   RefusalTest test_;
-  IdMap<Process, Holder> holders_;
+  IdMap<Process, HealthyHolder> holders_;
   IdMap<Process, std::int64_t> ended_;  // the token of each client's last hold that ended before its release
   bool renews_ = rules_.renews;
   bool judged_ = false;

@@ -1,6 +1,7 @@
 #include "check/weighted_bound.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "check/limiter_terms.hpp"
 #include "check/party.hpp"
@@ -9,6 +10,24 @@
 
 namespace lockstep::checks {
 namespace {
+
+struct WindowCount {
+  Time start = -never;
+  std::int64_t cost = 0;
+  Violation parties{.since = never};
+
+  void add(const Party& party, std::int64_t quantity) {
+    constexpr std::size_t most_calls_shown = 32;
+    cost += quantity;
+    if (parties.calls.size() < most_calls_shown) parties.calls.push_back(party.call);
+    parties.since = std::min(parties.since, party.started);
+    if (parties.processes.size() == parties.processes.capacity()) {
+      sort_distinct(parties.processes);
+      parties.processes.reserve(2 * parties.processes.size());
+    }
+    parties.processes.push_back(party.process);
+  }
+};
 
 // Counts only the calls that surely ran inside one aligned window. The last of them to run saw at least those
 // counts, and the older one with at least the share that it has now.
@@ -27,7 +46,7 @@ class WeightedBound final : public Check {
     const Item item = done->call.items.front();
     auto& [older, current] = counters_[item.key];
     if (current.start != start) {
-      older = current.start + rules_.window == start ? std::move(current) : Window();
+      older = current.start + rules_.window == start ? std::move(current) : WindowCount();
       current = {.start = start};
     }
     current.add(Party::of(event, *done), item.quantity);
@@ -44,24 +63,6 @@ class WeightedBound final : public Check {
   }
 
  private:
-  struct Window {
-    Time start = -never;
-    std::int64_t cost = 0;
-    Violation parties{.since = never};
-
-    void add(const Party& party, std::int64_t quantity) {
-      constexpr std::size_t most_calls_shown = 32;
-      cost += quantity;
-      if (parties.calls.size() < most_calls_shown) parties.calls.push_back(party.call);
-      parties.since = std::min(parties.since, party.started);
-      if (parties.processes.size() == parties.processes.capacity()) {
-        sort_distinct(parties.processes);
-        parties.processes.reserve(2 * parties.processes.size());
-      }
-      parties.processes.push_back(party.process);
-    }
-  };
-
   [[nodiscard]] Duration blur() const { return clock_slack + rules_.resolution; }
 
   // The key starts afresh, so that no later violation rests on the calls of this one.
@@ -86,7 +87,7 @@ class WeightedBound final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
-  PerKey<std::pair<Window, Window>> counters_{rules_};
+  PerKey<std::pair<WindowCount, WindowCount>> counters_{rules_};
   bool counted_ = false;
 };
 

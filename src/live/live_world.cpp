@@ -109,6 +109,7 @@ class LiveWorld final : public World {
     const auto wall = std::chrono::system_clock::now().time_since_epoch() + deployment_->clock_offset();
     epoch_ms_ = whole_ms(wall);
     origin_ = Clock::now() - (wall - std::chrono::milliseconds(epoch_ms_));
+    agenda.restart();
     pulse_.restart(span);
   }
 

@@ -87,7 +87,6 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
     return landed;
   }
 
-  world.agenda.restart();
   const auto observe = [&](Event&& event) {
     if (state_->adapter) state_->adapter->observe(event);
     if (state_->sweep) state_->sweep->observe(event);

@@ -90,6 +90,11 @@ std::vector<ChangedRecipe> broken_locks() {
        "lock/watchdog",
        {{"if answered and", "if not answered and renewed.kind == 'timeout' then return end if answered and"}},
        "mutual-exclusion"},
+  };
+}
+
+std::vector<ChangedRecipe> broken_waits_fences_and_scripts() {
+  return {
       {"WaitIsAThousandth",
        "waiting-lock",
        "lock/polling",
@@ -307,6 +312,8 @@ TEST_P(SoundVariant, Passes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Locks, BrokenVariant, ::testing::ValuesIn(broken_locks()), changed_recipe_name);
+INSTANTIATE_TEST_SUITE_P(WaitsFencesAndScripts, BrokenVariant,
+                         ::testing::ValuesIn(broken_waits_fences_and_scripts()), changed_recipe_name);
 INSTANTIATE_TEST_SUITE_P(Limiters, BrokenVariant, ::testing::ValuesIn(broken_limiters()),
                          changed_recipe_name);
 INSTANTIATE_TEST_SUITE_P(SalesAndQueues, BrokenVariant, ::testing::ValuesIn(broken_sales_and_queues()),
