@@ -55,6 +55,9 @@ class LockDriver final : public Driver {
         new_acquire(neighbouring_keys(crew_.settings.rules, key, crew_.settings.keys_per_call));
     const Complete grant = co_await turn->perform(acquire);
     if (grant.outcome != Outcome::ok) co_return false;
+    // `live` has just one trial, and faults may have cut all its holds short.
+    if (crew_.settings.mode == Mode::live && crew_.traits().has(Op::extend) && !extended_)
+      co_await extend(turn, &acquire, extending);
     co_return (co_await turn->perform(with_op(acquire, Op::release))).outcome == Outcome::ok;
   }
 
@@ -87,14 +90,20 @@ class LockDriver final : public Driver {
 
     const int planned = crew_.traits().has(Op::extend) ? turn->draw(extensions, 1 + most_extensions, 0.4) : 0;
     for (int step = extending; step < extending + planned && !has_lost(*turn, *acquire); ++step) {
-      const Outcome outcome = (co_await turn->perform(with_op(*acquire, Op::extend), step)).outcome;
-      if (outcome == Outcome::fail && !has_lost(*turn, *acquire)) {
-        turn->client.lost_token = acquire->subject;
-        crew_.stage.record(turn->client.process, Lost{acquire->subject});
-      }
-      if (outcome != Outcome::ok) break;
+      const bool extended = co_await extend(turn, acquire, step);
+      if (!extended) break;
       co_await turn->work(turn->hold_time(step));
     }
+  }
+
+  Task<bool> extend(Turn* turn, const Call* acquire, int step) {
+    const Outcome outcome = (co_await turn->perform(with_op(*acquire, Op::extend), step)).outcome;
+    if (outcome == Outcome::fail && !has_lost(*turn, *acquire)) {
+      turn->client.lost_token = acquire->subject;
+      crew_.stage.record(turn->client.process, Lost{acquire->subject});
+    }
+    extended_ = extended_ || outcome == Outcome::ok;
+    co_return outcome == Outcome::ok;
   }
 
   static Task<> nest(Turn* turn, const Call* acquire, Duration hold) {
@@ -129,6 +138,7 @@ class LockDriver final : public Driver {
 
   Crew& crew_;
   std::vector<Counter> counters_;  // by key
+  bool extended_ = false;
 };
 
 }  // namespace

@@ -124,6 +124,20 @@ TEST_F(LiveStretches, EachFaultComesAloneBeforeTheyMixAndProbesLieBetween) {
   EXPECT_GT(first_run()["info_causes"]["timeout"], 0);
 }
 
+TEST_F(LiveStretches, AProbeExtendsIfNoHolderLivedToDoSo) {
+  const Ran ran =
+      run("workload = 'lock'\nrecipes = 'lock/fenced'\nmode = 'live'\nduration = '1ms'\nmin_iterations = 50\n"
+          "min_injections = 0\nrequire = 'lease-exclusion'\nlock.ttl = '1s'\n"
+          "faults = [{ name = 'client-crash', at = 'section', chance = 1 }]");
+  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
+  std::vector<bool> by_probe;
+  for (const Event& event : history()) {
+    const auto* done = event.as<Complete>();
+    if (done != nullptr && done->call.op == Op::extend) by_probe.push_back(done->call.probe);
+  }
+  EXPECT_THAT(by_probe, ElementsAre(true));
+}
+
 TEST_F(LiveStretches, ARunThatIsTooShortSaysHowLongItNeeds) {
   const Ran ran =
       lockstep({"run", "lock", "--recipe", "lock/get-then-del", "--mode", "live", "--set", "lock.ttl=10s",
