@@ -1,11 +1,16 @@
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "check/fault_hits.hpp"
 #include "check/party.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::checks {
 namespace {
+
+// After these, a library reconnects and finds the servers on a schedule of its own.
+constexpr auto disconnecting_faults =
+    name_list("connection-kill", "partition", "server-restart", "failover", "reshard");
 
 // The bounds are wide, because a lock may count its attempts and not the time, and may pause between them for
 // up to `grant_within`.
@@ -15,6 +20,8 @@ class WaitTime final : public Check {
 
   void feed(const Event& event) override {
     hits_.feed(event);
+    if (const auto* fault = event.as<FaultStart>())
+      may_reconnect_ = may_reconnect_ || contains(disconnecting_faults, fault->name);
     if (event.as<Crashed>() != nullptr) granted_.erase(event.process);
     const auto* done = event.as<Complete>();
     if (done == nullptr || done->call.op != Op::acquire || !done->call.wait) return;
@@ -43,6 +50,7 @@ class WaitTime final : public Check {
           done.cause == Cause::none ? (wait / 2) - pause : std::min((wait / 4) - pause, rules_.span() / 2);
       if (lasted < least) report(event, done, "gave up after only", wait);
     }
+    if (may_reconnect_) return;
     // A joint lock may wait for each of its keys in turn.
     const Duration most = ((1 + std::ssize(done.call.items)) * wait) + (8 * rules_.round_trip);
     if (lasted > most + std::max(pause, rules_.span() * 3 / 4) && lasted - done.slowed > most)
@@ -66,6 +74,7 @@ class WaitTime final : public Check {
   IdMap<Process, std::int64_t> granted_;  // each client's latest token
   bool waits_ = false;
   bool gave_up_ = false;
+  bool may_reconnect_ = false;  // any client, since several may share a connection
 };
 
 }  // namespace

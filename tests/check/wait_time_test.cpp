@@ -35,6 +35,13 @@ TEST(WaitTime, ACallThatAFaultHitIsNoEvidence) {
   EXPECT_EQ(waits_in(will_wait().info(200, 1)), Result::unknown);
 }
 
+TEST(WaitTime, ALibraryMayStillBeReconnectingAfterTheFaultHasEnded) {
+  EXPECT_EQ(waits_in(will_wait().fail(4851, 1).fault(10, 20, 0, "reshard")), Result::held);
+  EXPECT_EQ(waits_in(will_wait().fail(4851, 1).fault(10, 10, 2, "connection-kill")), Result::held);
+  EXPECT_EQ(waits_in(will_wait().fail(4851, 1).fault(10, 20, 1, "gc-pause")), Result::violated);
+  EXPECT_EQ(waits_in(will_wait().fail(4851, 1).fault(4900, 4910, 0, "reshard")), Result::violated);
+}
+
 TEST(WaitTime, JudgesNeitherNestedAcquiresNorLocksThatDoNotWait) {
   const Call again{.op = Op::acquire, .items = a, .subject = 1, .wait = 2s};
   EXPECT_EQ(waits_in(will_wait().ok(101, 1).invoke(102, 1, again).fail(103, 1)), Result::unknown);
@@ -75,18 +82,22 @@ TEST(WaitTime, AgreesWithLookingAtEveryInstant) {
     const Outcome outcome = dice.one_of(std::array{Outcome::fail, Outcome::fail, Outcome::ok, Outcome::info});
     WrittenHistory h = will_wait(1ms * wait).complete(100 + lasted, 1, outcome);
     bool hit = false;
+    bool disconnected = false;
     for (int faults = dice.below(3); faults > 0; --faults) {
       const std::int64_t from = dice.below(dice.one_in(2) ? 100 : 3000);
       const std::int64_t to = from + dice.below(100);
       const int victim = dice.below(3);
       const bool harmless = victim != 0 && dice.one_in(4);
-      h.fault(from, to, victim, harmless ? "clock-skew" : "delay");
+      const bool disconnects = !harmless && dice.one_in(3);
+      const char* disturbance = disconnects ? "partition" : "delay";
+      h.fault(from, to, victim, harmless ? "clock-skew" : disturbance);
+      disconnected = disconnected || (disconnects && from < 100 + lasted);
       for (std::int64_t ms = from; ms <= to; ++ms) {
         hit = hit || (victim != 2 && !harmless && ms >= 100 && from < 100 + lasted);
       }
     }
     const bool early = outcome == Outcome::fail && lasted + 252 < wait / 2;
-    const bool late = outcome != Outcome::info && lasted > (2 * wait) + 750;
+    const bool late = outcome != Outcome::info && !disconnected && lasted > (2 * wait) + 750;
     RC_ASSERT(verdicts.count(h.judge(checks::wait_time())) == (!hit && (early || late)));
   });
   verdicts.expect_plenty_of_both();
