@@ -11,12 +11,13 @@ using ::testing::HasSubstr;
 class Api : public WorldTest {
  protected:
   // Runs the Lua once, in a trial's first acquire.
-  void expect_runs(const std::string& lua, const std::string& more = "", int status = 3) {
+  void expect_runs(const std::string& lua, const std::string& more = "",
+                   const std::string& required = "['lease-exclusion', 'no-unexplained-error']") {
     write_lock("if lock.token ~= 't1' then return false end\n" + lua + "\nprint('reached', 'the end')");
     // No lock is granted. Whether those refusals count would depend on stalls of the machine.
-    const Ran ran = run("require = ['lease-exclusion', 'no-unexplained-error']\n" + alone() + more);
+    const Ran ran = run("require = " + required + "\n" + alone() + more);
     EXPECT_THAT(ran.err, HasSubstr("reached the end"));
-    EXPECT_EQ(ran.status, status) << ran.out << ran.err;
+    EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
   }
 
   static std::string alone() {
@@ -100,8 +101,11 @@ TEST_P(Api, ATasksErrorEndsItAndIsRecorded) {
   expect_runs(R"lua(
     c:spawn(function() error({ message = "my task failed" }) end)
     c:sleep(5))lua",
-              "", 1);
-  EXPECT_EQ(check("no-unexplained-error")["fails"], true);
+              "", "'lease-exclusion'");
+  // In real time a stall may explain it.
+  if (!live()) {
+    EXPECT_EQ(check("no-unexplained-error")["result"], "violated");
+  }
   EXPECT_THAT(all_of_kind<TaskFailed>(history()),
               ElementsAre(::testing::Field(&TaskFailed::detail, "my task failed")));
 }

@@ -16,7 +16,9 @@ using ::testing::HasSubstr;
 class LiveEngine : public ScenarioTest {
  protected:
   Ran run_on_three_loops(const std::string& scenario) {
-    write("test.toml", scenario + "mode = 'live'\nclients = 12\nduration = '1s'\nmin_iterations = 60\n");
+    write(
+        "test.toml",
+        scenario + "mode = 'live'\nclients = 12\nduration = '1s'\nmin_iterations = 60\nmin_injections = 0\n");
     return lockstep({"run", "test.toml", "--jobs", "3"});
   }
 };

@@ -41,10 +41,10 @@ TEST_F(LiveLoad, AnOpenLoopPlansItsTurnsEvenlyAndLeavesTheWarmUpOut) {
 }
 
 TEST_F(LiveLoad, AClosedLoopGoesOnUntilItsIterationsHaveBegunAndClientsCrashMeanwhile) {
-  const Ran ran =
-      run(set_nx +
-          "mode = 'live'\nwarmup = '200ms'\nduration = '1ms'\nmin_iterations = 300\nthink = '10ms'\n"
-          "faults = 'client-crash'\nlock = { ttl = '20ms', hold = '1ms' }\ntimeout = '30s'");
+  const Ran ran = run(
+      set_nx +
+      "mode = 'live'\nwarmup = '200ms'\nduration = '1ms'\nmin_iterations = 300\nthink = '10ms'\n"
+      "min_injections = 0\nfaults = 'client-crash'\nlock = { ttl = '20ms', hold = '1ms' }\ntimeout = '30s'");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   int measured = 0;
   int before_last_crash = 0;

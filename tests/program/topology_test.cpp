@@ -21,7 +21,7 @@ class Topologies : public ScenarioTest {
   static std::string live(const std::string& topology, const std::string& at_least = "600ms",
                           int iterations = 50) {
     return "mode = 'live'\ntopology = '" + topology + "'\nduration = '" + at_least +
-           "'\nmin_iterations = " + std::to_string(iterations) + "\n";
+           "'\nmin_injections = 0\nmin_iterations = " + std::to_string(iterations) + "\n";
   }
   // Early enough for the shortest run, however slow the machine.
   static std::string once(const std::string& fault, const std::string& aim, int nth = 5) {
