@@ -262,8 +262,8 @@ CheckKind rate_bound() {
           .workloads = {Workload::limiter},
           .required_by_default = true,
           .make = [](CheckContext context) {
-            return context.header.rules.contract == Contract::weighted ? weighted_bound(context)
-                                                                       : make_check<RateBound>(context);
+            if (context.header.rules.contract == Contract::weighted) return weighted_bound(context);
+            return make_check<RateBound>(context);
           }};
 }
 
