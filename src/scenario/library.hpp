@@ -14,7 +14,7 @@ std::vector<std::filesystem::path> find_scenarios(const std::string& argument);
 std::filesystem::path find_recipe(const std::string& argument);
 
 struct BuiltIn {
-  std::string name;  // "lock/set-nx", "catalogue/lock-pause", "client"
+  std::string name;  // as users type it: its path below its folder, without the extension
   std::filesystem::path file;
 };
 
