@@ -1,0 +1,45 @@
+// What passes between lockstep and a process on the virtual clock. The process runs only between a RUN and its
+// next IDLE, and its clocks stand still meanwhile. Both the preloaded scheduler and the Go overlay speak this.
+//
+// The process finds "NAME INODE IDENTITY START" in LOCKSTEP_SCHEDULER:
+//   NAME      lockstep's SOCK_SEQPACKET socket, in the abstract namespace
+//   INODE     of the pipe that brings requests. Only the process that reads it attaches; wrappers do not
+//   IDENTITY  from 0. It seeds the first random numbers, and gives the pid and the monotonic clock's origin
+//   START     the time until the first RUN
+// It sends ATTACHED before it first reads that pipe, and runs on until IDLE. It exits when the socket closes.
+#pragma once
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers): C includes this too
+
+#define SCHEDULER_VARIABLE "LOCKSTEP_SCHEDULER"
+
+enum {  // NOLINT(performance-enum-size): C includes this too
+  SCHEDULER_VERSION = 1,
+  // Node N, from 0, is at this port plus N of 127.0.0.1, where no real server is to be expected.
+  SCHEDULER_FIRST_PORT = 1,
+  SCHEDULER_MOST_NODES = 15,
+};
+
+enum SchedulerMessageKind {  // NOLINT(performance-enum-size): C includes this too
+  // From the process.
+  SCHEDULER_ATTACHED = 1,  // number: the version. value: 1 if it can fork. text: its runtime, if it knows
+  SCHEDULER_IDLE,          // time: of its next timer, or INT64_MAX
+  SCHEDULER_CONNECTED,     // number: the node. value: the connection's serial number. With the far end of a
+                           // Unix socket, which it uses in place of TCP
+  SCHEDULER_UNSUPPORTED,   // text: what it did that cannot be scheduled, as in "connects to 10.0.0.1:5432"
+  SCHEDULER_EXITING,       // number: its status
+  // To the process.
+  SCHEDULER_RUN,   // time: now. skew: of its wall clock. value: a new seed, unless 0
+  SCHEDULER_FORK,  // with the copy's socket, input, output and log. The copy sends ATTACHED, a CONNECTED for
+                   // each connection, and IDLE
+};
+
+// Times are nanoseconds since the epoch, without the skew.
+struct SchedulerMessage {
+  int32_t kind;
+  int32_t number;
+  int64_t time;
+  int64_t skew;
+  uint64_t value;
+  char text[96];  // NOLINT(modernize-avoid-c-arrays): C includes this too
+};
