@@ -18,6 +18,22 @@ export function connect({ nodes, topology, options }) {
   );
 }
 
+/**
+ * Closes the connections for good, and waits until their sockets are gone.
+ * @param {Redis[]} clients
+ */
+export function disconnect(...clients) {
+  return Promise.all(
+    clients.map((redis) => {
+      // Between two attempts to connect there is no socket, and no "end" will come.
+      const open = redis.status !== "reconnecting" && redis.status !== "end";
+      const ended = open && new Promise((resolve) => redis.once("end", resolve));
+      redis.disconnect();
+      return ended;
+    }),
+  );
+}
+
 /** @param {unknown} error */
 export function kindOf(error) {
   if (!(error instanceof Error)) return undefined;

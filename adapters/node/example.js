@@ -8,6 +8,7 @@ await serve(async ({ nodes }) => {
   return {
     workload: "lock",
     reads: ["key"],
+    close: () => redis.disconnect(),
     async acquire({ key, ttl_ms }) {
       const mutex = new Mutex(redis, key, { lockTimeout: ttl_ms, acquireAttemptsLimit: 1, refreshInterval: 0 });
       return (await mutex.tryAcquire()) && { release: () => mutex.release() };

@@ -1,5 +1,5 @@
 // Stock by DECRBY, undone if it went below zero. This code never retries, but ioredis does.
-import { connect, kindOf } from "./connect.js";
+import { connect, disconnect, kindOf } from "./connect.js";
 import { serve } from "./lockstep.js";
 
 await serve(async (init) => {
@@ -8,6 +8,7 @@ await serve(async (init) => {
     workload: "stock",
     reads: ["key", "quantity"],
     kindOf,
+    close: () => disconnect(redis),
     async deduct({ key, quantity }) {
       if ((await redis.decrby(key, quantity)) >= 0) return true;
       await redis.incrby(key, quantity);

@@ -67,6 +67,7 @@ import { createInterface } from "node:readline";
  * @property {boolean} [extends] Its grants have `extend`
  * @property {boolean} [cancel] Its operations heed `signal`
  * @property {(error: unknown) => "server" | "connection" | "timeout" | undefined} [kindOf]
+ * @property {() => unknown} [close] Ends all that `start` began, which then runs again
  * @property {Operation<Context, unknown>} [setup]
  * @property {Operation<LockCall, Grant | No>} [acquire]
  * @property {Operation<Order, true | No>} [deduct]
@@ -110,7 +111,7 @@ const unknown = (error) => ({ type: "info", error: String(error) });
 function declaration(adapter) {
   const { workload, summary, contract, reads, joint, reentrant, waits, cancel } = adapter;
   const functions = [...optional.filter((name) => name in adapter), ...(adapter.extends ? ["extend"] : [])];
-  return { workload, summary, contract, reads, joint, reentrant, waits, cancel, functions };
+  return { workload, summary, contract, reads, joint, reentrant, waits, cancel, close: adapter.close && true, functions };
 }
 
 /**
@@ -138,6 +139,7 @@ class Session {
   /** @type {Map<number, AbortController>} */
   #running = new Map();
   #adapter;
+  #closed = false;
 
   /** @param {Adapter} adapter */
   constructor(adapter) {
@@ -162,8 +164,8 @@ class Session {
         ...request,
         signal: controller.signal,
         elapsed: () => performance.now() - read,
-        extended: (/** @type {number} */ lease) => send({ event: "extended", token, lease_ms: whole(lease) }),
-        lost: () => send({ event: "lost", token }),
+        extended: (/** @type {number} */ lease) => this.#report({ event: "extended", token, lease_ms: whole(lease) }),
+        lost: () => this.#report({ event: "lost", token }),
       });
       const reply = replyTo(op, result);
       if (op === "acquire" && reply.type === "ok") this.#grants.set(token, [...(this.#grants.get(token) ?? []), result]);
@@ -173,6 +175,26 @@ class Session {
     } finally {
       this.#running.delete(id);
     }
+  }
+
+  /** @returns {Promise<Message>} */
+  async close() {
+    this.#closed = true;
+    try {
+      if (!this.#adapter.close) throw new TypeError("the adapter has no close");
+      await this.#adapter.close();
+      return { type: "ok" };
+    } catch (error) {
+      return { type: "fail", error: String(error) };
+    }
+  }
+
+  /**
+   * After `close`, the event's token may be another's.
+   * @param {Message} event
+   */
+  #report(event) {
+    if (!this.#closed) send(event);
   }
 
   /**
@@ -195,13 +217,18 @@ class Session {
 
 /**
  * Answers lockstep until the input ends, and then exits.
- * @param {(init: Init) => Adapter | Promise<Adapter>} start Connects, once for all the clients of this process.
+ * @param {(init: Init) => Adapter | Promise<Adapter>} start Connects for all the clients of this process.
  */
 export async function serve(start) {
   /** @type {Session | undefined} */
   let session;
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);
+    if (session && request.op === "close") {
+      send({ id: request.id, ...(await session.close()) });
+      session = undefined;
+      continue;
+    }
     if (session) {
       const reply = (/** @type {Message} */ message) => send({ id: request.id, ...message });
       // `kindOf` may throw, and so may a result that JSON cannot hold.

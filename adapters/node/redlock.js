@@ -1,7 +1,7 @@
 // redlock, whose major version `options.version` picks: 4 or 5. The lease is the `expiration` that the library reports.
 import Redlock4 from "redlock-4";
 import Redlock5, { ResourceLockedError } from "redlock-5";
-import { connect, kindOf } from "./connect.js";
+import { connect, disconnect, kindOf } from "./connect.js";
 import { serve } from "./lockstep.js";
 
 /** @typedef {{expiration: number, extend(ttl: number): PromiseLike<Lock>}} Lock */
@@ -27,6 +27,7 @@ await serve(async (init) => {
     waits: true,
     extends: true,
     kindOf,
+    close: () => disconnect(...nodes),
     async acquire(call) {
       /** @type {Error | undefined} */
       let trouble;

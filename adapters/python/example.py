@@ -13,7 +13,7 @@ def start(init: Init) -> Adapter:
         lock = redis.lock(call.key, timeout=call.ttl_ms / 1000, blocking=False)
         return Grant(release=lambda _: lock.release()) if lock.acquire() else False
 
-    return Adapter("lock", reads=["key"], acquire=acquire)
+    return Adapter("lock", reads=["key"], acquire=acquire, close=redis.close)
 
 
 serve(start)

@@ -7,10 +7,14 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NoReturn, TypedDict
+from inspect import iscoroutinefunction
+from typing import Any, Literal, NoReturn, TypeAlias, TypedDict, TypeVar
+
+_T = TypeVar("_T")
+_Soon: TypeAlias = _T | Awaitable[_T]
 
 Message = dict[str, Any]
 Kind = Literal["server", "connection", "timeout"]
@@ -94,7 +98,7 @@ class Ok:
     task: str | None = None
 
 
-Question = Callable[[Call], bool | Ok | Refused]
+Question = Callable[[Call], _Soon[bool | Ok | Refused]]
 Action = Callable[[Call], object]
 
 
@@ -106,7 +110,11 @@ class Grant(Ok):
 
 @dataclass(frozen=True)
 class Adapter:
-    """An operation that raises has an unknown outcome. Each client's operations run on one thread of its own."""
+    """An operation that raises has an unknown outcome.
+
+    Each client's operations run on one thread of its own. But if `start` or an operation is `async def`, all of them
+    run as tasks on one event loop, and can be cancelled. Whatever returns an awaitable has it awaited on that loop.
+    """
 
     workload: Literal["lock", "stock", "limiter", "register", "queue"]
     summary: str | None = None
@@ -117,20 +125,21 @@ class Adapter:
     extends: bool = False
     kind_of: Callable[[Exception], Kind | None] = lambda error: None
     setup: Action | None = None
-    acquire: Callable[[Call], Grant | Refused | Literal[False]] | None = None
+    acquire: Callable[[Call], _Soon[Grant | Refused | Literal[False]]] | None = None
     deduct: Question | None = None
     refund: Question | None = None
     transfer: Question | None = None
     fill: Action | None = None
-    read: Callable[[Call], Ok] | None = None
+    read: Callable[[Call], _Soon[Ok]] | None = None
     allow: Question | None = None
     write: Action | None = None
     cas: Question | None = None
     put: Question | None = None
-    claim: Callable[[Call], Ok | Refused | Literal[False]] | None = None
+    claim: Callable[[Call], _Soon[Ok | Refused | Literal[False]]] | None = None
     finish: Question | None = None
     sweep: Action | None = None
     reads: Sequence[Field] | None = None  # The fields whose values its operations follow. Only these are varied
+    close: Callable[[], object] | None = None  # Ends all that `start` began, which then runs again
 
 
 _OPTIONAL = ("setup", "refund", "transfer", "fill", "read", "sweep")
@@ -144,12 +153,6 @@ def _fields_of(kind: type[Init] | type[Call], message: Message) -> Message:
 def _describe(error: BaseException) -> str:
     """lockstep goes by the class and the message. redis-py's repr leaves the message out."""
     return f"{type(error).__name__}: {error}"
-
-
-def _declaration(adapter: Adapter) -> Message:
-    functions = [name for name in _OPTIONAL if getattr(adapter, name)] + ["extend"] * adapter.extends
-    traits = ("workload", "summary", "contract", "reads", "joint", "reentrant", "waits")
-    return {"type": "ok", "functions": functions, **{name: getattr(adapter, name) for name in traits}}
 
 
 def _reply_to(op: str, result: object) -> Message:
@@ -167,26 +170,153 @@ def _reply_to(op: str, result: object) -> Message:
     return {"type": "ok", "lease_ms": lease_ms, "fence": result.fence, "value": result.value, "task": result.task}
 
 
-class _Client:
-    """Libraries tie locks to threads, so a client keeps to one."""
+class _Loop:
+    """An event loop on a thread of its own. Only an adapter that needs one pays for importing asyncio."""
 
-    def __init__(self, adapter: Adapter, send: Callable[[Message], None]) -> None:
-        self._adapter = adapter
+    def __init__(self) -> None:
+        import asyncio
+
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop = self._runner.get_loop()
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def _run(self) -> None:
+        try:
+            with self._runner:  # Leaving it cancels the tasks that remain.
+                self._loop.run_forever()
+        except BaseException:  # A SystemExit in a task of the adapter's own, which would end only this thread
+            traceback.print_exc()
+            os._exit(1)
+
+    def spawn(self, number: int, work: Coroutine[Any, Any, None]) -> None:
+        def create() -> None:
+            self._tasks[number] = task = self._loop.create_task(work)
+            task.add_done_callback(lambda _: self._tasks.pop(number, None))
+
+        self._loop.call_soon_threadsafe(create)
+
+    def cancel(self, number: int) -> None:
+        def cancel() -> None:
+            if task := self._tasks.get(number):
+                # After its first step: a task that is cancelled sooner never runs, and so would never answer.
+                self._loop.call_soon(task.cancel)
+
+        self._loop.call_soon_threadsafe(cancel)
+
+    def wait_for(self, function: Callable[[], _Soon[_T]]) -> _T:
+        import asyncio
+
+        async def run() -> _T:
+            return await _settled(function())
+
+        return asyncio.run_coroutine_threadsafe(run(), self._loop).result()
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+
+
+async def _settled(result: _Soon[_T]) -> _T:
+    return await result if isinstance(result, Awaitable) else result
+
+
+class _Session:
+    """All that lasts from an `init` to its `close`."""
+
+    def __init__(self, start: Callable[[Init], _Soon[Adapter]], init: Init, send: Callable[[Message], None]) -> None:
         self._send = send
-        self._thread = ThreadPoolExecutor(max_workers=1)
-        self._grants: list[Grant] = []  # The innermost last
+        self._closed = False
+        self._loop: _Loop | None = None
+        self._starting_loop = threading.Lock()
+        # Libraries tie locks to threads, so a client keeps to one.
+        self._threads: dict[int, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(max_workers=1))
+        self._grants: dict[int, list[Grant]] = defaultdict(list)  # Each client's, the innermost last
+        started = start(init)
+        self._adapter: Adapter = self._wait_for(started)
+        self._is_async = isinstance(started, Awaitable) or any(map(iscoroutinefunction, vars(self._adapter).values()))
+
+    def declaration(self) -> Message:
+        adapter = self._adapter
+        functions = [name for name in _OPTIONAL if getattr(adapter, name)] + ["extend"] * adapter.extends
+        traits = ("workload", "summary", "contract", "reads", "joint", "reentrant", "waits")
+        return {"type": "ok", "functions": functions, **{name: getattr(adapter, name) for name in traits},
+                "cancel": self._is_async or None, "close": True if adapter.close else None}
 
     def submit(self, request: Message) -> None:
-        self._thread.submit(self._answer, request["id"], request["op"], Call(self._send, **_fields_of(Call, request)))
+        number, op = request["id"], request["op"]
+        call = Call(self._report, **_fields_of(Call, request))
+        if op == "cancel":
+            if self._loop:
+                self._loop.cancel(request["call"])
+            self._send({"id": number, "type": "ok"})
+        elif self._is_async:
+            self._need_loop().spawn(number, self._answer_on_loop(number, op, call, lambda: self._perform(op, call)))
+        else:
+            self._threads[call.client].submit(self._answer_on_thread, number, op, call)
 
-    def _answer(self, number: int, op: str, call: Call) -> None:
+    def close(self) -> Message:
+        self._closed = True
         try:
-            result = self._operation(op)(call)
-            self._send({"id": number, **_reply_to(op, result)})
-            if isinstance(result, Grant):
-                self._grants.append(result)
+            if self._adapter.close is None:
+                raise TypeError("the adapter has no close")
+            if self._is_async:
+                self._need_loop().wait_for(self._adapter.close)
+            else:
+                self._wait_for(self._adapter.close())
+            return {"type": "ok"}
+        except Exception as error:
+            return {"type": "fail", "error": _describe(error)}
+        finally:
+            for thread in self._threads.values():
+                thread.shutdown()
+            if self._loop:
+                self._loop.close()
+
+    def _report(self, event: Message) -> None:
+        if not self._closed:  # Its token may be another's by now.
+            self._send(event)
+
+    def _need_loop(self) -> _Loop:
+        with self._starting_loop:
+            self._loop = self._loop or _Loop()
+            return self._loop
+
+    def _wait_for(self, result: _Soon[_T]) -> _T:
+        return self._need_loop().wait_for(lambda: result) if isinstance(result, Awaitable) else result
+
+    def _answer_on_thread(self, number: int, op: str, call: Call) -> None:
+        try:
+            result = self._perform(op, call)
+            if isinstance(result, Awaitable):
+                self._need_loop().spawn(number, self._answer_on_loop(number, op, call, lambda: result))
+            else:
+                self._reply(number, op, call, result)
         except BaseException as error:  # The executor would swallow even a SystemExit.
             self._send({"id": number, "type": "info", **self._explain(error)})
+
+    async def _answer_on_loop(self, number: int, op: str, call: Call, perform: Callable[[], object]) -> None:
+        try:
+            self._reply(number, op, call, await _settled(perform()))
+        except BaseException as error:  # CancelledError is no Exception.
+            self._send({"id": number, "type": "info", **self._explain(error)})
+
+    def _perform(self, op: str, call: Call) -> object:
+        owner: object = self._adapter
+        grants = self._grants[call.client]
+        if op in ("release", "extend") and grants:
+            owner = grants.pop() if op == "release" else grants[-1]
+        operation: Action | None = getattr(owner, op, None)
+        if operation is None:
+            raise TypeError(f"the adapter has no {op} for this call")
+        return operation(call)
+
+    def _reply(self, number: int, op: str, call: Call, result: object) -> None:
+        reply = _reply_to(op, result)
+        if isinstance(result, Grant):
+            self._grants[call.client].append(result)
+        self._send({"id": number, **reply})
 
     def _explain(self, error: BaseException) -> Message:
         try:
@@ -195,18 +325,9 @@ class _Client:
             return {"error": _describe(mistake)}
         return {"error": _describe(error), "kind": kind}
 
-    def _operation(self, op: str) -> Action:
-        owner: object = self._adapter
-        if op in ("release", "extend") and self._grants:
-            owner = self._grants.pop() if op == "release" else self._grants[-1]
-        operation: Action | None = getattr(owner, op, None)
-        if operation is None:
-            raise TypeError(f"the adapter has no {op} for this call")
-        return operation
 
-
-def serve(start: Callable[[Init], Adapter]) -> NoReturn:
-    """Answers lockstep until the input ends, and then exits. `start` connects, once for all clients of this process."""
+def serve(start: Callable[[Init], _Soon[Adapter]]) -> NoReturn:
+    """Answers lockstep until the input ends, and then exits. `start` connects for all clients of this process."""
     # Whatever else is printed goes to the log, where it cannot be taken for a reply.
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -218,18 +339,30 @@ def serve(start: Callable[[Init], Adapter]) -> NoReturn:
         with writing:
             output.write(line + "\n")
 
-    init = json.loads(sys.stdin.readline() or sys.exit(0))
+    session: _Session | None = None
+    status = 1
     try:
-        adapter = start(Init(**_fields_of(Init, init)))
+        for line in sys.stdin:
+            request = json.loads(line)
+            if session is None:
+                session = _open(start, request, send)
+            elif request["op"] == "close":
+                send({"id": request["id"], **session.close()})
+                session = None
+            else:
+                session.submit(request)
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    os._exit(status)  # sys.exit would wait for threads that may never end.
+
+
+def _open(start: Callable[[Init], _Soon[Adapter]], init: Message, send: Callable[[Message], None]) -> _Session:
+    try:
+        session = _Session(start, Init(**_fields_of(Init, init)), send)
     except Exception as error:
         traceback.print_exc()
         send({"id": init["id"], "type": "fail", "error": _describe(error)})
         os._exit(1)
-    send({"id": init["id"], **_declaration(adapter)})
-
-    clients: dict[int, _Client] = defaultdict(lambda: _Client(adapter, send))
-    for line in sys.stdin:
-        request = json.loads(line)
-        clients[request.get("client", 0)].submit(request)
-    # sys.exit would wait for calls that may never end.
-    os._exit(0)
+    send({"id": init["id"], **session.declaration()})
+    return session

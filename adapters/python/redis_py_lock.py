@@ -34,7 +34,8 @@ def start(init: Init) -> Adapter:
             return False
         return Grant(lease_ms=last_attempt + call.ttl_ms, release=lambda _: lock.release(), extend=extend)
 
-    return Adapter("lock", reads=["key"], waits=True, extends=True, kind_of=kind_of, acquire=acquire)
+    return Adapter("lock", reads=["key"], waits=True, extends=True, kind_of=kind_of, acquire=acquire,
+                   close=client.close)
 
 
 serve(start)

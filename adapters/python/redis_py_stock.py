@@ -13,12 +13,13 @@ return 1
 
 
 def start(init: Init) -> Adapter:
-    script = connect(init).register_script(DEDUCT)
+    client = connect(init)
+    script = client.register_script(DEDUCT)
 
     def deduct(call: Call) -> bool:
         return bool(script(keys=[call.key, f"{init.prefix}order:{call.order_id}"], args=[call.quantity]) == 1)
 
-    return Adapter("stock", reads=["key", "quantity", "order_id"], kind_of=kind_of, deduct=deduct)
+    return Adapter("stock", reads=["key", "quantity", "order_id"], kind_of=kind_of, deduct=deduct, close=client.close)
 
 
 serve(start)

@@ -7,6 +7,7 @@ import lockstep.Lockstep.*;
 /** The twin of puppet.js. */
 public final class Puppet {
   private static final AtomicLong GRANTS = new AtomicLong();
+  private static volatile Call watched;
 
   public static void main(String[] arguments) throws IOException {
     Lockstep.serve(Puppet::start);
@@ -17,7 +18,12 @@ public final class Puppet {
     if (init.options().containsKey("refuse")) {
       throw new IllegalStateException("no " + init.primaryName() + " at " + init.nodes().get(0));
     }
-    return new Adapter("lock", Trait.WAITS, Trait.EXTENDS)
+    GRANTS.set(0);
+    Adapter adapter = new Adapter("lock", Trait.WAITS, Trait.EXTENDS);
+    if (init.options().containsKey("close")) {
+      adapter.onClose(() -> close(init.options().get("close")));
+    }
+    return adapter
         .reads(Field.KEY, Field.ORDER_ID, Field.PER_USER)
         .kindOf(Puppet::kindOf)
         .on(Ask.ACQUIRE, Puppet::acquire)
@@ -25,6 +31,15 @@ public final class Puppet {
         .on(Ask.READ, call -> Outcome.of(true).value(call.key))
         .on(Ask.DEDUCT, Puppet::deduct)
         .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static void close(Object how) {
+    if (watched != null) {
+      watched.lost();
+    }
+    if (how.equals("badly")) {
+      throw new IllegalStateException("still open");
+    }
   }
 
   private static Kind kindOf(Exception error) {
@@ -44,6 +59,7 @@ public final class Puppet {
       new CountDownLatch(1).await();
     }
     if (call.key.equals("events")) {
+      watched = call;
       call.extended(call.ttlMs);
       call.lost();
     }

@@ -6,12 +6,20 @@ await serve(({ options, nodes, primary_name }) => {
   console.log("noise");
   if (options.refuse) throw new Error(`no ${primary_name} at ${nodes[0]}`);
   let grants = 0;
+  /** @type {{lost(): void} | undefined} */
+  let watched;
   return {
     workload: "lock",
     reads: ["key", "order_id", "per_user"],
     waits: true,
     extends: true,
     cancel: true,
+    ...(options.close && {
+      async close() {
+        watched?.lost();
+        if (options.close === "badly") throw new Error("still open");
+      },
+    }),
     kindOf(error) {
       if (String(error).includes("riddle")) throw new Error("kindOf broke");
       return String(error).includes("WRONGTYPE") ? "server" : undefined;
@@ -26,6 +34,7 @@ await serve(({ options, nodes, primary_name }) => {
       if (call.key === "no release") return /** @type {any} */ (true);
       if (call.key === "hang") throw await once(call.signal, "abort");
       if (call.key === "events") {
+        watched = call;
         call.extended(call.ttl_ms);
         call.lost();
       }

@@ -7,6 +7,7 @@ from typing import Any
 from lockstep import Adapter, Call, Grant, Init, Kind, Ok, Refused, serve
 
 grants = itertools.count(1)
+watched: list[Call] = []
 
 
 def acquire(call: Call) -> Any:
@@ -24,6 +25,7 @@ def acquire(call: Call) -> Any:
     if call.key == "hang":
         threading.Event().wait()
     if call.key == "events":
+        watched.append(call)
         call.extended(call.ttl_ms)
         call.lost()
     fence = next(grants)
@@ -41,6 +43,15 @@ def kind_of(error: Exception) -> Kind | None:
     return "server" if "WRONGTYPE" in str(error) else None
 
 
+def close(how: str) -> None:
+    global grants
+    grants = itertools.count(1)
+    for call in watched:
+        call.lost()
+    if how == "badly":
+        raise RuntimeError("still open")
+
+
 def start(init: Init) -> Adapter:
     print("noise")
     if init.options.get("refuse"):
@@ -56,7 +67,9 @@ def start(init: Init) -> Adapter:
         read=lambda call: Ok(value=call.key),
         deduct=lambda order: Refused(f"{order.order_id} {order.per_user} {order.items[1]['quantity']}"),
         claim=lambda call: Ok(task=call.key),
+        close=(lambda: close(init.options["close"])) if "close" in init.options else None,
     )
 
 
-serve(start)
+if __name__ == "__main__":
+    serve(start)

@@ -24,6 +24,7 @@ class Shim(unittest.TestCase):
     example: str
     misuse: str  # What makes lockstep blame the code when the shim is misused
     cancels = False
+    closes = True
 
     def launch(self) -> None:
         self.log = self.enterContext(tempfile.TemporaryFile("w+"))
@@ -42,7 +43,6 @@ class Shim(unittest.TestCase):
         collector.start()
         self.addCleanup(collector.join)
         self.addCleanup(process.kill)
-        self.last_id = 0
 
     def send(self, op: str, **fields: object) -> int:
         self.last_id += 1
@@ -61,6 +61,10 @@ class Shim(unittest.TestCase):
 
     def start(self, **options: object) -> Message:
         self.launch()
+        return self.init(**options)
+
+    def init(self, **options: object) -> Message:
+        self.last_id = 0
         return self.ask("init", nodes=["redis://127.0.0.1:1"], primary_name="main", options=options, novelty=[1])
 
     def assert_unknown(self, reply: Message, text: str, kind: str | None = None) -> None:
@@ -140,6 +144,30 @@ class Shim(unittest.TestCase):
         self.input.close()
         self.assertEqual(self.process.wait(PATIENCE_S), 0)
 
+    def test_starts_afresh_after_a_close(self) -> None:
+        if not self.closes:
+            self.skipTest("this shim has no close")
+        self.assertIs(self.start(close="well")["close"], True)
+        threads = []
+        for _ in range(3):
+            self.send("acquire", client=1, key="events", token="t1", ttl_ms=HOUR_MS, wait_ms=0)
+            self.assertEqual([self.receive().get("fence") for _ in range(3)], [None, None, 1])
+            threads.append(len(os.listdir(f"/proc/{self.process.pid}/task")))
+            self.assertEqual(self.ask("close"), {"type": "ok"})  # The puppet reports a loss, which must not come.
+            self.assertEqual(self.init(close="well")["workload"], "lock")
+            self.assert_unknown(self.ask("release"), "no release")
+        self.assertLess(threads[-1], threads[0] + 2)
+
+    def test_says_why_it_cannot_close(self) -> None:
+        if not self.closes:
+            self.skipTest("this shim has no close")
+        self.start(close="badly")
+        for text in ("still open", "no close"):
+            reply = self.ask("close")
+            self.assertEqual(reply["type"], "fail")
+            self.assertIn(text, reply["error"])
+            self.assertNotIn("close", self.init())
+
     def test_the_manual_shows_the_example_that_runs(self) -> None:
         self.assertIn((ADAPTERS / self.example).read_text(), (ROOT / "docs/shims.md").read_text())
 
@@ -157,11 +185,52 @@ class Python(Shim):
     misuse = "TypeError"
 
 
+class PythonAwaitables(Python):
+    """Nothing shows at `init` that this one is asynchronous."""
+
+    command = [*Python.command[:-1], HERE / "puppet_asyncio.py", "nothing"]
+
+
+class Asyncio(Python):
+    command = [*Python.command[:-1], HERE / "puppet_asyncio.py", "start"]
+    example = "python/example_asyncio.py"
+    cancels = True
+
+    def cancel(self, key: str) -> Message:
+        """Sends a call and its cancel in one write, so that the task has had no time to start."""
+        call = {"id": 8, "op": "acquire", "client": 1, "key": key, "token": "t1"}
+        self.input.write(json.dumps(call) + "\n" + json.dumps({"id": 9, "op": "cancel", "client": 1, "call": 8}) + "\n")
+        self.input.flush()
+        replies = {reply.pop("id"): reply for reply in (self.receive(), self.receive())}
+        self.assertEqual(replies[9], {"type": "ok"})
+        return replies[8]
+
+    def test_a_cancelled_call_is_unknown_unless_it_survives(self) -> None:
+        self.start()
+        self.assert_unknown(self.cancel("hang"), "CancelledError")
+        self.assertEqual(self.cancel("stubborn")["type"], "ok")
+        self.assertEqual(self.ask("release"), {"type": "ok"})
+        self.assertEqual(self.ask("cancel", call=8), {"type": "ok"})
+
+    def test_close_ends_the_tasks_that_remain(self) -> None:
+        self.start(close="well")
+        self.ask("acquire", key="background")
+        self.assertEqual(self.ask("finish")["value"], 1)
+        self.assertEqual(self.ask("close"), {"type": "ok"})
+        self.init()
+        self.assertEqual(self.ask("finish")["value"], 0)
+
+
+class AsyncioWithPlainStart(Asyncio):
+    command = [*Asyncio.command[:-1], "acquire"]
+
+
 class Go(Shim):
     command = [ADAPTERS / "go/bin/puppet"]
     example = "go/cmd/example/main.go"
     misuse = "runtime error: "
     cancels = True
+    closes = False
 
 
 class Java(Shim):

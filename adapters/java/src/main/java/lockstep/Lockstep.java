@@ -19,8 +19,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 /**
@@ -72,6 +73,7 @@ public final class Lockstep {
 
     private long id;
     private String op;
+    private transient Session session;
     private final transient long read = System.nanoTime();
 
     private Call() {}
@@ -83,12 +85,12 @@ public final class Lockstep {
 
     /** Reports a renewal, counted like the acquire's {@link #elapsed}. */
     public void extended(long leaseMs) {
-      send(Map.of("event", "extended", "token", token, "lease_ms", Math.max(0, leaseMs)));
+      session.report(Map.of("event", "extended", "token", token, "lease_ms", Math.max(0, leaseMs)));
     }
 
     /** Reports that the lock is gone. */
     public void lost() {
-      send(Map.of("event", "lost", "token", token));
+      session.report(Map.of("event", "lost", "token", token));
     }
   }
 
@@ -215,6 +217,7 @@ public final class Lockstep {
     private final Outcome declaration = Outcome.of(true).with("functions", functions);
     private final Map<String, Question> operations = new HashMap<>();
     private Function<Exception, Kind> kindOf = error -> Kind.OTHER;
+    private AutoCloseable close;
 
     public Adapter(String workload, Trait... traits) {
       declaration.with("workload", workload);
@@ -244,6 +247,13 @@ public final class Lockstep {
       return this;
     }
 
+    /** Ends all that {@link Start} began, which then runs again. */
+    public Adapter onClose(AutoCloseable close) {
+      this.close = close;
+      declaration.with("close", true);
+      return this;
+    }
+
     public Adapter on(Ask op, Question question) {
       return add(nameOf(op), question);
     }
@@ -261,14 +271,14 @@ public final class Lockstep {
     }
   }
 
-  /** Connects, once for all the clients of this process. */
+  /** Connects for all the clients of this process. */
   public interface Start {
     Adapter start(Init init) throws Exception;
   }
 
   /** Libraries tie locks to threads, so a client keeps to one. */
   private static final class Client {
-    private final Executor thread = Executors.newSingleThreadExecutor();
+    private final ExecutorService thread = Executors.newSingleThreadExecutor();
     private final Deque<Outcome> grants = new ArrayDeque<>();
 
     void answer(Adapter adapter, Call call) {
@@ -312,6 +322,44 @@ public final class Lockstep {
     }
   }
 
+  /** All that lasts from an init to its close. */
+  private static final class Session {
+    private final Map<Integer, Client> clients = new HashMap<>();
+    private final Adapter adapter;
+    private volatile boolean closed;
+
+    Session(Adapter adapter) {
+      this.adapter = adapter;
+    }
+
+    void submit(Call call) {
+      call.session = this;
+      Client client = clients.computeIfAbsent(call.client, number -> new Client());
+      client.thread.execute(() -> client.answer(adapter, call));
+    }
+
+    /** After a close, the event's token may be another's. */
+    void report(Map<String, Object> event) {
+      if (!closed) {
+        send(event);
+      }
+    }
+
+    Outcome close() {
+      closed = true;
+      try {
+        for (Client client : clients.values()) {
+          client.thread.shutdown();
+          client.thread.awaitTermination(1, TimeUnit.MINUTES);
+        }
+        Objects.requireNonNull(adapter.close, "the adapter has no close").close();
+        return Outcome.of(true);
+      } catch (Exception error) {
+        return Outcome.of(false).with("error", error.toString());
+      }
+    }
+  }
+
   private static final Gson GSON =
       new GsonBuilder()
           .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
@@ -327,14 +375,18 @@ public final class Lockstep {
     // A library's threads would otherwise keep a broken process alive.
     Thread.setDefaultUncaughtExceptionHandler((thread, error) -> exit(error));
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-    String line = input.readLine();
-    if (line != null) {
-      Adapter adapter = open(start, GSON.fromJson(line, JsonObject.class));
-      Map<Integer, Client> clients = new HashMap<>();
-      while ((line = input.readLine()) != null) {
-        Call call = GSON.fromJson(line, Call.class);
-        Client client = clients.computeIfAbsent(call.client, number -> new Client());
-        client.thread.execute(() -> client.answer(adapter, call));
+    Session session = null;
+    for (String line = input.readLine(); line != null; line = input.readLine()) {
+      if (session == null) {
+        session = new Session(open(start, GSON.fromJson(line, JsonObject.class)));
+        continue;
+      }
+      Call call = GSON.fromJson(line, Call.class);
+      if (call.op.equals("close")) {
+        reply(call.id, session.close());
+        session = null;
+      } else {
+        session.submit(call);
       }
     }
     Runtime.getRuntime().halt(0);

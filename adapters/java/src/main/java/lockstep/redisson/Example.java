@@ -22,6 +22,9 @@ public final class Example {
           boolean taken = lock.tryLock(0, call.ttlMs, TimeUnit.MILLISECONDS);
           return taken ? Outcome.granted(release -> lock.unlock()) : Outcome.of(false);
         };
-    return new Adapter("lock").reads(Field.KEY).on(Ask.ACQUIRE, acquire);
+    return new Adapter("lock")
+        .reads(Field.KEY)
+        .on(Ask.ACQUIRE, acquire)
+        .onClose(redisson::shutdown);
   }
 }

@@ -31,7 +31,8 @@ public final class Limiter {
               .contract("sliding")
               .reads(Field.KEY, Field.COST, Field.LIMIT)
               .kindOf(Connect::kindOf)
-              .on(Ask.ALLOW, limiter::allow);
+              .on(Ask.ALLOW, limiter::allow)
+              .onClose(limiter.client::shutdown);
         });
   }
 

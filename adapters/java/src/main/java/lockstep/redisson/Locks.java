@@ -41,7 +41,8 @@ public final class Locks {
           return new Adapter("lock", Trait.WAITS, shape)
               .reads(Field.KEY)
               .kindOf(Connect::kindOf)
-              .on(Ask.ACQUIRE, locks::acquire);
+              .on(Ask.ACQUIRE, locks::acquire)
+              .onClose(() -> locks.clients.forEach(RedissonClient::shutdown));
         });
   }
 
