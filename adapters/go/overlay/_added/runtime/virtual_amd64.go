@@ -1,0 +1,8 @@
+package runtime
+
+const (
+	virtualSysConnect = 42
+	virtualSysFstat   = 5
+	virtualSysSendmsg = 46
+	virtualSysSocket  = 41
+)
