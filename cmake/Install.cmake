@@ -9,7 +9,7 @@ foreach(folder IN LISTS built_in_folders ITEMS docs)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
-# The archive has its libraries in lib/lockstep. One from outside the system's folders, such as a hiredis of one's own,
+# The archive has its libraries in lib/lockstep. One from outside the system's folders, such as a Lua of one's own,
 # must be found once installed too.
 # The build gets the same path: CMake would pad it with empty entries, which stand for the working directory.
 set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep" INSTALL_RPATH_USE_LINK_PATH ON
@@ -17,7 +17,7 @@ set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep
 # As an RPATH, not a RUNPATH, it also serves the libraries that those need.
 target_link_options(lockstep PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS lockstep DESTINATION bin)
-install(TARGETS server-guardian clock_skew DESTINATION lib/lockstep)
+install(TARGETS server-guardian clock_skew scheduler DESTINATION lib/lockstep)
 # A server loads only a module that may be executed, which on Debian a library by default may not.
 install(TARGETS clock_shim DESTINATION lib/lockstep
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
@@ -37,7 +37,7 @@ function(write_manifest file)
   list(TRANSFORM ARGN PREPEND ${data}/)
   list(JOIN ARGN "\n" lines)
   file(CONFIGURE OUTPUT "${file}" CONTENT
-       "lib/lockstep/server-guardian\nlib/lockstep/clock_shim.so\nlib/lockstep/clock_skew.so\n${lines}\n")
+       "lib/lockstep/server-guardian\nlib/lockstep/clock_shim.so\nlib/lockstep/clock_skew.so\nlib/lockstep/scheduler.so\n${lines}\n")
 endfunction()
 write_manifest(${data}/manifest ${built_in_folders})
 write_manifest(install/manifest ${built_in_files})

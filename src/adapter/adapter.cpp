@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "adapter/adapter_client.hpp"
+#include "adapter/live_host.hpp"
+#include "adapter/sim_host.hpp"
 #include "base/text.hpp"
 #include "client/lua_recipe.hpp"
 
@@ -17,6 +19,8 @@ using adapter::Host;
 // So that each starts within its time on a small machine.
 constexpr int most_starting_at_once = 4;
 constexpr int steward_group = -1;
+// In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
+constexpr int most_crashes = 3;
 
 // It has the usual `fill` and `read`.
 constexpr const char* plain_stock = R"(return { workload = "stock", deduct = function() end })";
@@ -46,7 +50,12 @@ struct Adapter::State {
     for (const auto& host : hosts) host->dismiss();
   }
 
-  std::shared_ptr<Host> new_host() {
+  // `seed` is of its first client.
+  std::shared_ptr<Host> new_host(std::uint64_t seed) {
+    if (simulation) {
+      adapter::SimProcess process = simulation->start(static_cast<int>(hosts.size()));
+      return hosts.emplace_back(std::make_shared<adapter::SimHost>(company, std::move(process), seed | 1U));
+    }
     // Or a soak with crashes would gather them without end. The calm phase keeps no tether on its probers.
     if (wings->stage != nullptr && !wings->stage->calm()) {
       std::erase_if(hosts, [&](const auto& host) {
@@ -55,12 +64,12 @@ struct Adapter::State {
         return spent;
       });
     }
-    return hosts.emplace_back(std::make_shared<Host>(company));
+    return hosts.emplace_back(std::make_shared<adapter::LiveHost>(company));
   }
 
-  const std::shared_ptr<Host>& host_of(int group) {
+  const std::shared_ptr<Host>& host_of(int group, std::uint64_t seed = 0) {
     std::shared_ptr<Host>& host = groups[group];
-    if (!host || host->state() == Host::State::gone) host = new_host();
+    if (!host || host->state() == Host::State::gone) host = new_host(seed);
     return host;
   }
 
@@ -84,7 +93,9 @@ struct Adapter::State {
 
   std::unique_ptr<proxy::Wings> wings;
   adapter::Company company;
-  RecipeTraits traits;
+  RecipeTraits& traits = company.traits;
+  std::optional<adapter::Simulation> simulation;
+  int crashes = 0;
   std::vector<std::shared_ptr<Host>> hosts;     // all but the retired, which last as long as their clients
   std::map<int, std::shared_ptr<Host>> groups;  // of seats
   Conduct retired;
@@ -94,8 +105,13 @@ struct Adapter::State {
 Adapter::Adapter(World& world, adapter::Brief brief)
     : state_(std::make_unique<State>(world, std::move(brief))) {
   state_->wings->run(state_->start_all());
-  if (traits().workload == Workload::stock)
-    state_->stand_in.emplace(RecipeFiles{.name = traits().file, .text = plain_stock});
+}
+
+Adapter::Adapter(World& world, adapter::Brief brief, adapter::Simulation simulation)
+    : state_(std::make_unique<State>(world, std::move(brief))) {
+  state_->traits = simulation.traits;
+  state_->company.has_answered = simulation.proven;
+  state_->simulation = std::move(simulation);
 }
 
 Adapter::~Adapter() = default;
@@ -106,28 +122,37 @@ std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& brief
   State& state = *state_;
   state.wings->stage = &stage;
   const bool steward = briefing.process == Process::harness;
+  if (traits().workload == Workload::stock && !state.stand_in)
+    state.stand_in.emplace(RecipeFiles{.name = traits().file, .text = plain_stock});
   auto stand_in = state.stand_in ? state.stand_in->make_client(stage, briefing) : nullptr;
   if (steward && stand_in && !state.needs_steward()) return stand_in;
-  const int group = steward ? steward_group : (briefing.seat - 1) / state.company.brief.clients_per_process;
+  const bool shared = state.simulation && state.simulation->one_process;
+  const int group =
+      steward || shared ? steward_group : (briefing.seat - 1) / state.company.brief.clients_per_process;
   // The fresh client of the calm phase has a fresh process.
-  auto host = steward || briefing.seat > 0 ? state.host_of(group) : state.new_host();
+  auto host = steward || shared || briefing.seat > 0 ? state.host_of(group, briefing.seed)
+                                                     : state.new_host(briefing.seed);
   return std::make_unique<adapter::AdapterClient>(std::move(host), stage, briefing, std::move(stand_in));
 }
 
 void Adapter::observe(const Event& event) {
-  adapter::Company& company = state_->company;
-  company.faults_began = company.faults_began ||
-                         (event.as<FaultStart>() != nullptr && event.as<FaultStart>()->name != "clock-skew");
+  const auto* fault = event.as<FaultStart>();
+  if (fault == nullptr || fault->name == "clock-skew") return;
+  state_->company.faults_began = true;
+  if (fault->name == "client-crash" && !is_share(fault->id)) ++state_->crashes;
 }
 
-bool Adapter::recovering() const {
+bool Adapter::spares(const Question& question) const {
+  if (question.fixed || !question.topic.name.starts_with("client-crash")) return false;
+  if (state_->simulation) return state_->crashes >= most_crashes;
   return state_->company.starting > 0 || state_->wings->world.now() < state_->company.rested_at;
 }
 
 std::optional<std::string> Adapter::doubt() const {
   Conduct all = state_->retired;
   for (const auto& host : state_->hosts) all.add(*host);
-  if (!all.bypassed && (all.sent || !all.answered)) return std::nullopt;
+  // In `sim` it can reach nothing else, and a short trial may be served from memory.
+  if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
   return "the adapter answered calls without a command through the proxy, where alone faults can reach it; "
          "it must connect to the `nodes` of init";
 }

@@ -14,7 +14,7 @@ AdapterClient::AdapterClient(std::shared_ptr<Host> host, Stage& stage, const Bri
 
 Task<Complete> AdapterClient::perform(Request request) {
   const Op op = request.call.op;
-  const bool left_to_us = stand_in_ && (op == Op::fill || op == Op::read) && !host_->traits().has(op);
+  const bool left_to_us = stand_in_ && (op == Op::fill || op == Op::read) && !host_->company.traits.has(op);
   return left_to_us ? stand_in_->perform(std::move(request)) : ask_adapter(std::move(request));
 }
 
@@ -38,6 +38,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
   while (job.abandoned == Cause::none && (!job.response || running.closed()))
     co_await stage_.wait(job.response ? running.opened : changed);
   job.running = false;
+  if (call.wait) result.slowed = job.pace.slowed;
 
   conclude(result, host_->commands > commands_before);
   host_->cover_leftovers(*this, errand, result.outcome == Outcome::info && result.cause != Cause::server);
@@ -68,6 +69,7 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
   if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
   if (result.call.op == setup) return;
   ++host_->counts.answered;
+  host_->company.has_answered = true;
   if (result.outcome != Outcome::ok ||
       !contains(std::array{acquire, deduct, transfer, allow, write, cas, put}, result.call.op))
     return;

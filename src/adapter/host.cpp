@@ -1,7 +1,5 @@
 #include "adapter/host.hpp"
 
-#include <csignal>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -28,64 +26,37 @@ std::string error_line(const std::vector<std::string>& log) {
 
 }  // namespace
 
-Host::Host(Company& its_company)
-    : Traffic(its_company.wings),
-      company(its_company),
-      proxy_(wings_, *this),
-      child_(std::make_unique<Child>(wings_.world, company.brief)),
-      born_(wings_.world.now()) {
+Host::Host(Company& its_company) : Traffic(its_company.wings), company(its_company) {
   ++company.processes;
   ++company.starting;
-  child_->send(init_line(
-      company.brief, {wings_.world.deployment()->topology(), proxy_.node_urls(), proxy_.sentinel_urls()}));
-  wings_.spawn(listen());
-  wings_.spawn(keep_watch());
-}
-
-void Host::dismiss() const {
-  if (child_) child_->process.dismiss();
 }
 
 void Host::refuse(const std::string& misdeed) {
-  const std::vector<std::string> log = child_ ? child_->process.end_of_log() : std::vector<std::string>();
+  const std::vector<std::string> log = end_of_log();
   throw InputError(fmt::format("the adapter `{}` {}\n{}", company.brief.name, misdeed,
                                log.empty() ? "Its log, on standard error, is empty."
                                            : "The end of its log:\n  " + joined(log, "\n  ")));
 }
 
-void Host::check_uncaught(const std::string& error, const std::string& denial, Cause cause) const {
-  const redis::Deployment& deployment = *wings_.world.deployment();
-  deployment.check_uncaught(error);
-  // Or a fault may be the cause.
-  if (cause == Cause::server || !company.faults_began) deployment.check_uncaught(denial);
+void Host::check_confinement(const std::string& error) const {
+  if (const redis::Deployment* deployment = wings_.world.deployment()) deployment->check_uncaught(error);
 }
 
-Task<> Host::listen() {
-  const Actor::Tether kept = tether();
-  Child& child = *child_;
-  std::optional<std::string> ending;
-  Time patience = never;
-  while (state_ != State::gone) {
-    if (child.pump()) {
-      // The first lets the loop look at the sockets, and the second lets the proxy read what was sent before
-      // this.
-      co_await wings_.sleep(0s);
-      co_await wings_.sleep(0s);
-      try {
-        for (auto line = child.next_line(); line && state_ != State::gone; line = child.next_line())
-          take(*line);
-      } catch (const BadMessage& error) {
-        refuse(error.what());
-      }
-    } else if (ending || wings_.world.now() >= patience) {
-      died(ending.value_or("closed its standard output"));
-    } else if (ending = child.process.ending(0s); !ending) {
-      if (child.closed_its_output()) patience = std::min(patience, wings_.world.now() + 500ms);
-      co_await wings_.wait(child.stirred, patience);
+void Host::check_uncaught(const std::string& error, const std::string& denial, Cause cause) const {
+  check_confinement(error);
+  // Or a fault may be the cause.
+  if (cause == Cause::server || !company.faults_began) check_confinement(denial);
+}
+
+void Host::take_lines(redis::LinePipes& pipes) {
+  try {
+    for (auto line = pipes.next_line(); line; line = pipes.next_line()) {
+      if (state_ != State::gone) take(*line);
     }
+  } catch (const BadMessage& error) {
+    refuse(error.what());
   }
-  while (!child.process.gone()) co_await wings_.wait(child.stirred);
-  child_.reset();
+  if (pipes.overlong()) refuse("floods its output, with a line of over 1 MiB");
 }
 
 void Host::take(std::string_view line) {
@@ -111,12 +82,13 @@ void Host::take(std::string_view line) {
                        used ? "it had answered before" : "no request had"));
   }
   unasked_lines_ -= notices_per_answer;
-  Member& member = *asked.mapped();
-  if (response.id == member.job.request) {
-    member.job.response = std::move(response);
-  } else {
-    member.cancelling = false;
+  if (asked.mapped() == nullptr) {
+    closed_ = response.outcome;
+    started_.notify();
+    return;
   }
+  Member& member = *asked.mapped();
+  if (response.id == member.job.request) member.job.response = std::move(response);
   member.changed.notify();
 }
 
@@ -134,18 +106,20 @@ void Host::count_unasked_line() {
 
 void Host::take_opening(const Response& response, std::string_view line) {
   if (response.outcome != Outcome::ok) {
-    wings_.world.deployment()->check_uncaught(response.detail);
+    check_confinement(response.detail);
     fail_to_start("refused to start: " +
                   (response.detail.empty() ? "it gave no \"error\"" : response.detail));
     return;
   }
   traits_ = read_traits(line, company.brief);
-  child_->survey();
-  traits_.skews = !company.brief.skewable || child_->obeys_clock();
+  opened(traits_);
+  become_ready();
+}
+
+void Host::become_ready() {
   state_ = State::ready;
   --company.starting;
   company.failed_starts = 0;
-  if (wings_.stage != nullptr) company.rested_at = 2 * wings_.world.now() - born_;
   started_.notify();
 }
 
@@ -162,9 +136,9 @@ void Host::take_notice(const Notice& notice) {
 }
 
 void Host::died(const std::string& how) {
-  const std::string error = error_line(child_->process.end_of_log());
+  const std::string error = error_line(end_of_log());
   if (state_ == State::starting) {
-    wings_.world.deployment()->check_uncaught(error);
+    check_confinement(error);
     // The shell's statuses for a file that it cannot run, and for one that it cannot find.
     const bool never_ran = how.ends_with(" 126") || how.ends_with(" 127");
     fail_to_start(how + " before it answered init" +
@@ -196,17 +170,14 @@ void Host::kill() {
   --company.processes;
   state_ = State::gone;
   silenced_ = true;
-  child_->kill();
-  child_->stirred.notify();
   started_.notify();
   for (Member* member : members) {
     member->dead = true;
     wings_.stage->record(member->process, Crashed{});
     if (member->job.abandoned == Cause::none) member->job.abandoned = Cause::crash;
-    member->cancelling = false;
     member->changed.notify();
   }
-  proxy_.close();
+  terminate();
 }
 
 bool Host::retire() {
@@ -218,7 +189,8 @@ bool Host::retire() {
 
 Task<> Host::await_start() {
   while (state_ == State::starting) co_await wings_.wait(started_);
-  while (state_ == State::ready && disturbed()) co_await wings_.sleep(1ms);
+  const Duration nap = wings_.world.simulated() ? company.brief.rules.span() / 64 : 1ms;
+  while (state_ == State::ready && disturbed()) co_await wings_.sleep(nap);
 }
 
 void Host::join(Member& member) {
@@ -233,43 +205,49 @@ void Host::join(Member& member) {
 void Host::ask(Member& member, Duration wait) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
-  child_->send(call_line(last_id_, member.process, *member.job.call, company.brief.rules, wait));
+  send(call_line(last_id_, member.process, *member.job.call, company.brief.rules, wait), &member);
 }
 
 void Host::cancel(Member& member) {
   if (state_ != State::ready) return;
-  member.job.cancelled = member.cancelling = true;
+  member.job.cancelled = true;
   unanswered_.emplace(++last_id_, &member);
-  child_->send(cancel_line(last_id_, member.process, member.job.request));
+  send(cancel_line(last_id_, member.process, member.job.request), &member);
+}
+
+Task<bool> Host::close() {
+  const Time deadline = wings_.world.now() + 1min;
+  unanswered_.emplace(++last_id_, nullptr);
+  send(close_line(last_id_), nullptr);
+  while (!closed_ && wings_.world.now() < deadline) co_await wings_.wait(started_, deadline);
+  co_return closed_ == Outcome::ok;
 }
 
 void Host::suspend() {
   running.close();
   for (Member* member : members) member->running.close();
-  if (++suspensions_ == 1 && state_ == State::ready) child_->family.signal(SIGSTOP);
+  if (++suspensions_ == 1 && state_ == State::ready) set_frozen(true);
 }
 
 void Host::resume() {
   running.open();
   for (Member* member : members) member->running.open();
-  if (--suspensions_ > 0 || state_ != State::ready) return;
-  child_->family.signal(SIGCONT);
-  child_->family.forget_looks();
+  if (--suspensions_ == 0 && state_ == State::ready) set_frozen(false);
 }
 
 // A step in the midst of its work would be another fault than a clock that is off.
 bool Host::skew(Duration offset) {
   if (clock_offset_ || last_id_ > init_id || state_ == State::gone) return false;
-  child_->set_clock(offset);
+  set_clock(offset);
   clock_offset_ = offset;
   for (Member* member : members) member->clock_offset = offset;
   return true;
 }
 
 void Host::refuse_if_hung(const Member::Job& job) {
-  const bool waits_on_redis = proxy_.listening() || wings_.world.now() - last_command < 2s;
-  const bool hurt = counts.answered > 0 && (company.faults_began || broken_);
-  if (waits_on_redis || hurt || state_ == State::gone) return;
+  const bool waits_on_redis = listening() || wings_.world.now() - last_command < 2s;
+  if (waits_on_redis || company.has_answered || company.faults_began || broken_ || state_ == State::gone)
+    return;
   refuse(fmt::format(
       "hangs: it has not answered {} (id {}), and awaits nothing from Redis. Does it flush its output?",
       name_of(job.call->op), job.request));

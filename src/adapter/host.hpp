@@ -2,9 +2,8 @@
 
 #include <unordered_map>
 
-#include "adapter/child.hpp"
 #include "adapter/traffic.hpp"
-#include "proxy/proxy.hpp"
+#include "redis/line_pipes.hpp"
 
 namespace lockstep::adapter {
 
@@ -12,7 +11,9 @@ namespace lockstep::adapter {
 struct Company {
   Brief brief;
   proxy::Wings& wings;
+  RecipeTraits traits;
   bool faults_began = false;
+  bool has_answered = false;  // a call, in any of its processes
   Time stalled_until{};
   int processes = 0;  // alive
   int starting = 0;
@@ -22,12 +23,12 @@ struct Company {
   std::string last_death;
 };
 
-// One process of an adapter, with its proxy, from its start to its end.
-class Host final : public Traffic {
+// One process of an adapter, from its start to its end: the protocol, its clients, and the faults that strike
+// it. What the process does wrong is thrown in the wings, as an InputError.
+class Host : public Traffic {
  public:
   enum class State : std::uint8_t { starting, ready, gone };
 
-  // Starts the process. What it does wrong is thrown in the wings, as an InputError.
   explicit Host(Company& its_company);
 
   // Returns when it is gone, or ready and free of the faults that struck before.
@@ -36,6 +37,8 @@ class Host final : public Traffic {
   // The answer arrives in the member's job.
   void ask(Member& member, Duration wait);
   void cancel(Member& member);
+  // Between calls: has the adapter close its clients. False if it did not.
+  Task<bool> close();
 
   void suspend();
   void resume();
@@ -45,7 +48,7 @@ class Host final : public Traffic {
   // Once it is gone and nothing of its own is under way, lets its members be freed, and returns true.
   bool retire();
   // Lets it end alongside the others, when the wings are gone.
-  void dismiss() const;
+  virtual void dismiss() const {}
   // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
   void refuse_if_hung(const Member::Job& job);
 
@@ -68,26 +71,40 @@ class Host final : public Traffic {
   [[nodiscard]] bool bypasses() const;
   Company& company;
 
+ protected:
+  // `cause` is the client on whose behalf it is sent, if any.
+  virtual void send(const std::string& line, Member* cause) = 0;
+  [[nodiscard]] virtual std::vector<std::string> end_of_log() const = 0;
+  // Some connection of it awaits a reply or a message.
+  [[nodiscard]] virtual bool listening() const = 0;
+  // It has answered init. This completes its traits.
+  virtual void opened(RecipeTraits& traits) = 0;
+  virtual void set_frozen(bool frozen) = 0;
+  // Ends the process and cuts its connections.
+  virtual void terminate() = 0;
+  virtual void set_clock(Duration offset) = 0;
+
+  void take_lines(redis::LinePipes& pipes);
+  // It takes calls from now on.
+  void become_ready();
+  void died(const std::string& how);
+  void fail_to_start(const std::string& misdeed);
+
+  Signal started_;
+
  private:
-  Task<> listen();
-  Task<> keep_watch();
   void take(std::string_view line);
   void take_opening(const Response& response, std::string_view line);
   void take_notice(const Notice& notice);
   void count_unasked_line();
-  void died(const std::string& how);
-  void fail_to_start(const std::string& misdeed);
-  void notice_starvation();
+  void check_confinement(const std::string& error) const;
   void broke() override { broken_ = true; }
 
-  proxy::Proxy proxy_;
-  std::unique_ptr<Child> child_;  // null once it is gone
   State state_ = State::starting;
-  Signal started_;
-  Time born_;
   RecipeTraits traits_;
   std::int64_t last_id_ = init_id;
-  std::unordered_map<std::int64_t, Member*> unanswered_;
+  std::unordered_map<std::int64_t, Member*> unanswered_;  // null for a `close`
+  std::optional<Outcome> closed_;
   std::optional<Duration> clock_offset_;
   int suspensions_ = 0;
   bool broken_ = false;  // one of its connections, at some time

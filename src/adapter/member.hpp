@@ -2,6 +2,7 @@
 
 #include "adapter/messages.hpp"
 #include "client/client.hpp"
+#include "world/strand.hpp"
 
 namespace lockstep::adapter {
 
@@ -23,6 +24,7 @@ class Member : public Client {
     std::string denial;                 // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;
+    Pace pace;
   };
   // Its latest hold.
   struct Hold {
@@ -33,7 +35,6 @@ class Member : public Client {
   Job job;
   Hold hold;
   int commands_under_way = 0;
-  bool cancelling = false;  // the adapter has yet to answer a cancel
   Signal changed;
 };
 

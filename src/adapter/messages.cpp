@@ -225,6 +225,8 @@ std::string call_line(std::int64_t id, Process client, const Call& call, const R
   return line_of(message);
 }
 
+std::string close_line(std::int64_t id) { return line_of({{"id", id}, {"op", "close"}}); }
+
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call) {
   return line_of({{"id", id}, {"op", "cancel"}, {"client", number(client)}, {"call", call}});
 }
@@ -245,7 +247,8 @@ RecipeTraits read_traits(std::string_view line, const Brief& brief) {
                       .reentrant = fields.flag("reentrant"),
                       .waits = fields.flag("waits"),
                       .cancels = fields.flag("cancel"),
-                      .contract = fields.choice<Contract>("contract")};
+                      .contract = fields.choice<Contract>("contract"),
+                      .closes = fields.flag("close")};
   for (const Op op : calls_of(traits.workload).required) traits.functions.insert(op);
   for (const std::string& field : fields.texts("reads")) {
     const std::string name = fields.one_of("reads", field, fields_that_vary());

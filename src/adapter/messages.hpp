@@ -23,6 +23,7 @@ struct Addresses {
 
 std::string init_line(const Brief& brief, const Addresses& addresses);
 std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules, Duration wait);
+std::string close_line(std::int64_t id);
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
 
 struct Response {

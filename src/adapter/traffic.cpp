@@ -2,7 +2,6 @@
 
 #include "history/housekeeping.hpp"
 #include "redis/commands.hpp"
-#include "redis/deployment.hpp"
 #include "redis/permissions.hpp"
 #include "world/fleet.hpp"
 
@@ -38,8 +37,16 @@ auto likelihood(const Member& member, const Flight& flight, const Rules& rules) 
 
 }  // namespace
 
+// One client's reply may let another go on, as when it frees a pooled connection.
+bool Traffic::names_another(const Flight& flight) const {
+  return !mentions(flight.command, cause_->job.subject) &&
+         std::ranges::any_of(members,
+                             [&](const Member* each) { return mentions(flight.command, each->job.subject); });
+}
+
 Member* Traffic::sender_of(const Flight& flight) const {
   if (members.size() == 1) return members.front()->job.call ? members.front() : nullptr;
+  if (cause_ != nullptr && cause_->job.call && !names_another(flight)) return cause_;
   Member* likeliest = nullptr;
   decltype(likelihood(*likeliest, flight, wings_.stage->rules)) highest;
   for (Member* member : members) {
@@ -53,7 +60,7 @@ Member* Traffic::sender_of(const Flight& flight) const {
 }
 
 void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
-  const bool to_sentinel = flight->node >= std::ssize(wings_.world.deployment()->nodes());
+  const bool to_sentinel = flight->node >= wings_.world.fleet().size();
   const bool housekeeping = to_sentinel || is_housekeeping(flight->name);
   Member* member = sender_of(*flight);
   if (member == nullptr) return;
@@ -70,6 +77,8 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   last_command = wings_.world.now();
   job.label.point += 2;
   if (flight->background) flight->label.step += background_steps;
+  flight->delay = wings_.stage->request_delay(flight->label, flight->sheltered) +
+                  job.pace.step(*wings_.stage, Duration::zero(), flight->background, flight->sheltered);
   job.connection = flight->connection.lock().get();
   if (!flight->name.ends_with("SUBSCRIBE")) under_way_.insert(flight);
 }
@@ -84,16 +93,25 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   label.point += site == Site::reply ? 1 : 0;
   wings_.stage->reach({site, label, member, flight, flight->call.get(), &flight->command,
                        flight->connection.lock(), !awaited, flight->node, flight->declined});
-  if (awaited && job.cancelled) wings_.spawn(hold_until_cancelled(&member, flight));
+  if (!awaited || !job.cancelled) return;
+  flight->withdrawn = site == Site::request;
+  wings_.spawn(hold_until_cancelled(&member, flight));
 }
 
-// Or the call would end before the adapter has read the cancel. It may need the connection in order to
-// answer.
+// A library that abandons a command hangs up, and then a request that is held here never runs. One that still
+// awaits the reply, perhaps in order to answer, gets it.
 Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> flight) {
   const Actor::Tether kept = tether();
-  const Time deadline = wings_.world.now() + std::min(wings_.stage->timeout, wings_.stage->rules.span()) / 8;
+  const Duration patience = std::min(wings_.stage->timeout, wings_.stage->rules.span()) / 8;
+  const Time deadline = wings_.world.now() + patience;
   flight->close();
-  while (member->cancelling && wings_.world.now() < deadline) co_await wings_.wait(member->changed, deadline);
+  const auto undecided = [&] {
+    return member->job.call == flight->call && member->job.running && !member->job.response;
+  };
+  while (undecided() && wings_.world.now() < deadline) co_await wings_.wait(member->changed, deadline);
+  // It may hang up just after it has answered.
+  co_await wings_.sleep(std::max(wings_.world.hop(), patience / 16));
+  flight->withdrawn = false;
   flight->open();
 }
 
@@ -103,9 +121,10 @@ void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* 
   --static_cast<Member*>(flight->actor)->commands_under_way;
   under_way_.erase(flight);
   landed_.notify();
-  if (reply == nullptr) return;
+  // Their replies tell of the real machine, such as a connection's number, and would not repeat.
+  if (reply == nullptr || (wings_.world.simulated() && is_housekeeping(flight->name))) return;
   flight->declined = declines(*reply);
-  const bool several = wings_.world.deployment()->nodes().size() > 1;
+  const bool several = wings_.world.fleet().size() > 1;
   Exchange exchange{flight->call->id, flight->background,  flight->sent,
                     flight->command,  redis::show(*reply), several ? flight->node + 1 : 0};
   exchange.words.front() = flight->name;

@@ -27,16 +27,19 @@ class Traffic : public proxy::Tap {
   proxy::Wings& wings_;
   bool silenced_ = false;    // the process can send nothing more
   std::string last_denial_;  // the reply to its latest command, if that was denied
+  Member* cause_ = nullptr;  // whose input the process is acting on, where that is known
+
+  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
  private:
   using Flights = std::vector<std::shared_ptr<proxy::Flight>>;
 
   void arrived(const std::shared_ptr<proxy::Flight>& flight) override;
   void reach(Site site, const std::shared_ptr<proxy::Flight>& flight) override;
-  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
   void published(const redis::Reply& message) override;
 
   void note_denial(const proxy::Flight& flight, const redis::Reply* reply);
+  [[nodiscard]] bool names_another(const proxy::Flight& flight) const;
   [[nodiscard]] Member* sender_of(const proxy::Flight& flight) const;
   Task<> hold_until_cancelled(Member* member, std::shared_ptr<proxy::Flight> flight);
   Task<> linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend);

@@ -25,8 +25,7 @@ const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags = with_redis_flags({
       {"recipe", "RECIPE", "run this built-in recipe or file in place of the scenario's; may be repeated",
        true},
-      {"adapter", "COMMAND", "run this adapter in place of the scenario's recipes, in live; may be repeated",
-       true},
+      {"adapter", "COMMAND", "run this adapter in place of the scenario's recipes; may be repeated", true},
       {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
       {"faults", "FAULT,...|none", "faults or profiles, in place of the scenario's"},
       {"require", "CHECK,...", "the checks that decide the verdict"},
@@ -63,7 +62,8 @@ Overrides overrides_of(const Flags& flags) {
           .exhaustive = flags.value("exhaustive"),
           .sets = flags.values("set"),
           .live_by_default = flags.has("redis"),
-          .sweep = flags.has("sweep")};
+          .sweep = flags.has("sweep"),
+          .sharded = flags.has("shard")};
 }
 
 RunOptions run_options(const Flags& flags) {

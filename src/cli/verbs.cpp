@@ -6,9 +6,9 @@
 namespace lockstep {
 
 const std::vector<Verb>& all_verbs() {
-  static const std::vector<Verb> verbs = {run_verb(),   compare_verb(), replay_verb(),
-                                          check_verb(), merge_verb(),   report_verb(),
-                                          list_verb(),  init_verb(),    help_verb()};
+  static const std::vector<Verb> verbs = {run_verb(),        compare_verb(), replay_verb(), check_verb(),
+                                          merge_verb(),      report_verb(),  list_verb(),   init_verb(),
+                                          go_overlay_verb(), help_verb()};
   return verbs;
 }
 

@@ -48,6 +48,7 @@ Verb merge_verb();
 Verb report_verb();
 Verb list_verb();
 Verb init_verb();
+Verb go_overlay_verb();
 Verb help_verb();
 
 }  // namespace lockstep

@@ -51,7 +51,7 @@ class Client : public Actor {
   std::int64_t wave = 0;  // of stock, to which its memory belongs
 };
 
-// The code under test. One thread uses it, for any number of trials.
+// The code under test, in either world. One thread uses it.
 class Subject {
  public:
   Subject() = default;
@@ -61,6 +61,14 @@ class Subject {
 
   [[nodiscard]] virtual const RecipeTraits& traits() const = 0;
   virtual std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) = 0;
+
+  // Is shown each event of the trial.
+  virtual void observe(const Event& /*event*/) {}
+  // Whether that fault is not to be injected now, since it would cost more than it could show.
+  [[nodiscard]] virtual bool spares(const Question& /*question*/) const { return false; }
+  // After the trial: why it proves nothing, and what else the report should say.
+  [[nodiscard]] virtual std::optional<std::string> doubt() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<std::string> note() const { return std::nullopt; }
 };
 
 }  // namespace lockstep

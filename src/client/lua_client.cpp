@@ -61,7 +61,7 @@ Task<Complete> LuaClient::perform(Request request) {
   }
   std::optional<Failure> failure = co_await run(job, arguments);
   call_.reset();
-  if (request.call.wait) result.slowed = job->slowed;
+  if (request.call.wait) result.slowed = job->pace.slowed;
 
   if (failure) {
     close_connections(*job);
@@ -230,7 +230,7 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
   const auto job = std::make_shared<Job>(stage_, *this, parent.errand, label);
   job->background = true;
   job->sheltered = process == Process::harness;
-  job->steps = parent.background ? parent.steps : 0;
+  job->pace.steps = parent.background ? parent.pace.steps : 0;
   job->thread = sandbox_.new_thread();
   lua_xmove(from, job->thread.state, 1);
   const JobId id = ++last_id_;

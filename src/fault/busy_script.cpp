@@ -36,11 +36,11 @@ Task<> hog(Outage* outage) {
   Signal changed;
   const double rounds = speed * static_cast<double>(length.count()) * (ours ? spare_rounds : 1);
   const redis::Command script = words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds)));
-  const std::unique_ptr<Link> link = world.connect(changed, node);
+  const std::unique_ptr<Link> link = world.connect(changed, node, Link::User::recipe);
   link->send(script);
   co_await outage->last(length);
   Vigil vigil(outage->fleet, node, "end a script on SCRIPT KILL");
-  while (!link->reply && !link->broken) {
+  while (link->listening() && !link->broken) {
     // On a shared server it might hit another's script, so ours is left to run out.
     if (ours) co_await world.control(words("SCRIPT", "KILL"), node);
     if (ours) co_await vigil.nap();

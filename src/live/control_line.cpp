@@ -23,7 +23,8 @@ bool ControlLine::excused(std::int64_t silences) const {
   return fleet_.silenced(node_) || fleet_.condition(node_).silences != silences;
 }
 
-void ControlLine::on_frame(redis::Reply reply) {
+void ControlLine::on_frame(redis::Frame frame) {
+  redis::Reply& reply = frame.reply;
   if (asked_.empty()) throw redis::refused_connection(reply);
   const Question question = std::move(asked_.front());
   asked_.pop_front();

@@ -24,7 +24,7 @@ class ControlLine final : private Line::Receiver {
   };
 
   void open();
-  void on_frame(redis::Reply reply) override;
+  void on_frame(redis::Frame frame) override;
   void on_closed() override;
   // Whether a fault has silenced the node since it had seen that many silences.
   [[nodiscard]] bool excused(std::int64_t silences) const;

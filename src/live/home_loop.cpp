@@ -30,6 +30,8 @@ class HomeLoop::DirectWire final : public Wire {
     line_.flush();
   }
 
+  void pause(bool paused) override { line_.pause(paused); }
+
  private:
   HomeLoop& loop_;
   Line line_;

@@ -37,28 +37,38 @@ void Line::write(std::string& bytes) {
 
 void Line::on_ready(bool hung_up) {
   std::array<char, 16384> block;  // not cleared: that would cost more than parsing a reply
-  while (!closed_) {
+  while (!closed_ && !paused_) {
     const std::optional<std::size_t> size = stream_.read(block);
     if (!size) {
-      closed_ = true;
-      receiver_.on_closed();
+      close();
       return;
     }
     if (*size == 0) break;
-    parser_.feed({block.data(), *size});
-    while (auto frame = parser_.next()) take(std::move(*frame));
+    framer_.feed({block.data(), *size});
+    for (auto frame = framer_.next(); frame && !closed_; frame = framer_.next()) take(redis::Frame(*frame));
     if (*size < block.size() && !hung_up && stream_.short_read_drains()) break;
   }
   flush();
 }
 
-void Line::take(redis::Reply frame) {
+void Line::pause(bool paused) {
+  if (std::exchange(paused_, paused) && !paused) on_ready(true);
+}
+
+void Line::close() {
+  closed_ = true;
+  receiver_.on_closed();
+}
+
+void Line::take(redis::Frame frame) {
   if (unanswered_greetings_ == 0) {
     receiver_.on_frame(std::move(frame));
     return;
   }
-  if (frame.is_error()) throw redis::refused_connection(frame);
   --unanswered_greetings_;
+  if (!frame.reply.is_error()) return;
+  receiver_.on_refused(frame.reply);
+  close();
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "live/poller.hpp"
+#include "redis/frames.hpp"
 #include "redis/stream.hpp"
 
 namespace lockstep {
@@ -10,7 +11,9 @@ class Line final : private Poller::Listener {
  public:
   class Receiver {
    public:
-    virtual void on_frame(redis::Reply frame) = 0;
+    virtual void on_frame(redis::Frame frame) = 0;
+    // The server refused the login. Unless this throws, the line closes.
+    virtual void on_refused(const redis::Reply& error) { throw redis::refused_connection(error); }
     // Once, and last.
     virtual void on_closed() = 0;
 
@@ -27,20 +30,24 @@ class Line final : private Poller::Listener {
   std::string& queue() { return queued_; }
   void finish_sending() { finishing_ = true; }
   void flush();
+  // While it is paused, what the server sends is left unread.
+  void pause(bool paused);
 
  private:
   void on_ready(bool hung_up) override;
-  void take(redis::Reply frame);
+  void take(redis::Frame frame);
+  void close();
   void write(std::string& bytes);
 
   Poller& poller_;
   Receiver& receiver_;
   redis::Stream stream_;
-  redis::Parser parser_;
+  redis::Framer framer_{redis::Framer::Speaker::server};
   std::string greeting_;
   std::size_t unanswered_greetings_ = 0;
   std::string queued_;
   bool finishing_ = false;
+  bool paused_ = false;
   bool closed_ = false;
 };
 

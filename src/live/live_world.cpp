@@ -3,75 +3,13 @@
 #include <map>
 
 #include "base/interrupt.hpp"
+#include "live/live_link.hpp"
 #include "live/pulse.hpp"
-#include "redis/commands.hpp"
-#include "redis/permissions.hpp"
 
 namespace lockstep {
 namespace {
 
 using Clock = Poller::Clock;
-
-class LiveLink final : public Link, private Line::Receiver {
- public:
-  LiveLink(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node, Signal& changed)
-      : Link(changed), switchboard_(switchboard), loop_(loop), fleet_(fleet), node_(node) {
-    open();
-  }
-
-  void hang_up() override {
-    if (!std::exchange(hung_up_, true)) wire_->finish_sending();
-  }
-
- private:
-  void open() {
-    wire_ = switchboard_.open_wire(loop_, fleet_.deployment.for_clients(fleet_.endpoint(node_)), *this);
-  }
-
-  void transmit(const redis::Command& command) override {
-    // RESET logs a connection out, and otherwise leaves it as good as new.
-    if (std::exchange(was_reset_, command.size() == 1 && redis::command_name(command) == "RESET")) open();
-    command_ = &command;
-    if (auto reply = fleet_.deployment.intercept(command)) {
-      accept(std::move(*reply));
-      return;
-    }
-    const std::optional<redis::Command> substitute = fleet_.deployment.substitute(command, node_);
-    wire_->send(substitute ? *substitute : command);
-    if (needs_marker()) wire_->send({"PING"});
-  }
-
-  // Few recipes look at each result of EXEC, and a denial that nobody has seen is not caught.
-  void raise_denial_in(redis::Reply& results) const {
-    const auto denial = std::ranges::find_if(results.elements, [](const redis::Reply& result) {
-      return result.is_error() && redis::is_denial(result.text);
-    });
-    if (denial != results.elements.end() && awaits_reply() && redis::command_name(*command_) == "EXEC" &&
-        !fleet_.deployment.key_prefix().empty())
-      results = redis::Reply(*denial);
-  }
-
-  void on_frame(redis::Reply frame) override {
-    raise_denial_in(frame);
-    if (frame.is_error())
-      fleet_.deployment.heed(awaits_reply() ? *command_ : redis::Command{""}, frame, node_);
-    accept(std::move(frame));
-  }
-
-  void on_closed() override {
-    if (!hung_up_ && !fleet_.silenced(node_)) fleet_.deployment.check_alive(node_);
-    mark_broken();
-  }
-
-  Switchboard& switchboard_;
-  std::size_t loop_;
-  LiveFleet& fleet_;
-  int node_;
-  std::unique_ptr<Wire> wire_;
-  const redis::Command* command_ = nullptr;  // that awaits its reply
-  bool was_reset_ = false;
-  bool hung_up_ = false;
-};
 
 class LiveWatch final : public Watch, private Poller::Listener {
  public:
@@ -139,8 +77,8 @@ class LiveWorld final : public World {
     return std::make_unique<LiveWatch>(switchboard_.home.poller, descriptor, ready);
   }
 
-  std::unique_ptr<Link> connect(Signal& changed, int node) override {
-    return std::make_unique<LiveLink>(switchboard_, links_++, fleet_, node, changed);
+  std::unique_ptr<Link> connect(Signal& changed, int node, Link::User user) override {
+    return std::make_unique<LiveLink>(switchboard_, links_++, fleet_, node, user, changed);
   }
 
   Task<redis::Reply> control(redis::Command command, int node) override {

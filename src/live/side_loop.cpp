@@ -8,7 +8,7 @@ struct SideLoop::Circuit final : Line::Receiver {
   Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, Line::Receiver& its_receiver)
       : loop(its_loop), endpoint(std::move(its_endpoint)), receiver(&its_receiver) {}
 
-  void on_frame(redis::Reply frame) override { loop.unreported_.push_back({self, std::move(frame)}); }
+  void on_frame(redis::Frame frame) override { loop.unreported_.push_back({self, std::move(frame)}); }
   void on_closed() override { loop.unreported_.push_back({self, std::nullopt}); }
 
   SideLoop& loop;

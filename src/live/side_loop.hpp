@@ -38,7 +38,7 @@ class SideLoop {
 
   struct Arrival {
     std::shared_ptr<Circuit> circuit;
-    std::optional<redis::Reply> frame;  // absent: it closed
+    std::optional<redis::Frame> frame;  // absent: it closed
   };
 
   void serve();

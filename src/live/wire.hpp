@@ -18,6 +18,8 @@ class Wire {
   virtual void send(const redis::Command& command) = 0;
   // The server closes its side once it has read all that was sent.
   virtual void finish_sending() = 0;
+  // Leaves what the server sends unread meanwhile, if the run's own loop serves it.
+  virtual void pause(bool /*paused*/) {}
 };
 
 }  // namespace lockstep

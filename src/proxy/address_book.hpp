@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "redis/endpoint.hpp"
 #include "redis/port.hpp"

@@ -26,7 +26,7 @@ constexpr std::string_view other_account =
 
 Proxy::Proxy(Wings& wings, Tap& tap) : wings_(wings), tap_(tap) {
   const redis::Deployment& deployment = *wings.world.deployment();
-  for (const redis::Endpoint& node : deployment.nodes()) listen(deployment.for_clients(node), false);
+  for (const redis::Endpoint& node : deployment.nodes()) listen(node, false);
   for (const redis::Endpoint& sentinel : deployment.sentinels()) listen(sentinel, true);
   // As a name in the DNS would, since nothing else tells a library of a failover.
   if (deployment.topology() == redis::Topology::replica) {
@@ -50,7 +50,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
   }
   const int node = static_cast<int>(listeners_.size());
   Listener& listener = listeners_.emplace_back();
-  listener.route = {endpoint, node, to_sentinel};
+  listener.route = {node, to_sentinel};
   listener.socket = std::move(socket);
   listener.port = ntohs(address.sin_port);
   listener.watch = wings_.world.watch(listener.socket.number(), listener.ready);

@@ -6,8 +6,8 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "proxy/frames.hpp"
 #include "redis/commands.hpp"
+#include "redis/frames.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -19,7 +19,7 @@ constexpr auto host_fields = name_list("ip", "endpoint", "hostname");
 constexpr auto port_fields = name_list("port", "tls-port");
 
 std::string text_of(std::string_view frame) {
-  const redis::Reply value = reply_in(frame);
+  const redis::Reply value = redis::reply_in(frame);
   return value.type == redis::Reply::Type::integer ? std::to_string(value.integer) : value.text;
 }
 
@@ -35,7 +35,7 @@ Address address_of(std::vector<std::string> hosts, const std::vector<std::string
 }
 
 std::string each_part(std::string_view frame, const std::function<std::string(std::string_view)>& change) {
-  Aggregate whole(frame);
+  redis::Aggregate whole(frame);
   for (std::string& part : whole.parts) part = change(part);
   return whole.bytes();
 }
@@ -115,7 +115,7 @@ std::string Readdresser::message(const redis::Reply& message, std::string_view f
 
 std::string Readdresser::rewritten(Form form, std::string_view frame) {
   const auto node_lines = [&](std::string_view lines) {
-    return with_text(lines, each_line(text_of(lines), std::bind_front(&Readdresser::node_line, this)));
+    return redis::with_text(lines, each_line(text_of(lines), std::bind_front(&Readdresser::node_line, this)));
   };
   switch (form) {
     case Form::slots:
@@ -123,22 +123,22 @@ std::string Readdresser::rewritten(Form form, std::string_view frame) {
     case Form::shards:
       return each_part(frame, std::bind_front(&Readdresser::shard, this));
     case Form::node_lines:
-      return Aggregate(frame).parts.empty() ? node_lines(frame) : each_part(frame, node_lines);
+      return redis::Aggregate(frame).parts.empty() ? node_lines(frame) : each_part(frame, node_lines);
     case Form::role:
       return role(frame);
     case Form::info:
-      return with_text(frame, info(text_of(frame)));
+      return redis::with_text(frame, info(text_of(frame)));
     case Form::client_lines: {
       std::string text = text_of(frame);
       replace_values(text, " laddr=", fmt::format("{}:{}", loopback, own_listener()));
-      return with_text(frame, text);
+      return redis::with_text(frame, text);
     }
     case Form::address:
       return host_and_port(frame);
     case Form::fields:
       // SENTINEL REPLICAS and its kind give a list of them.
       return each_part(fields(frame), [&](std::string_view part) {
-        return Aggregate(part).parts.empty() ? std::string(part) : fields(part);
+        return redis::Aggregate(part).parts.empty() ? std::string(part) : fields(part);
       });
     case Form::none:
       break;
@@ -154,14 +154,14 @@ std::string Readdresser::redirection(std::string_view frame) {
   if (!is_redirection(text) || colon == nowhere || colon < start) return std::string(frame);
   const Address address = address_of({text.substr(start, colon - start)}, {text.substr(colon + 1)});
   if (address.ports.empty()) return std::string(frame);
-  return with_text(frame, fmt::format("{}{}:{}", text.substr(0, start), loopback,
-                                      book_.listener_for_redirection(address, node_)));
+  return redis::with_text(frame, fmt::format("{}{}:{}", text.substr(0, start), loopback,
+                                             book_.listener_for_redirection(address, node_)));
 }
 
 // [first slot, last slot, [host, port, id, {its other names}]...]
 std::string Readdresser::slot_range(std::string_view frame) {
   return each_part(frame, [&](std::string_view node) {
-    Aggregate whole(host_and_port(node));
+    redis::Aggregate whole(host_and_port(node));
     if (whole.parts.size() > 3) whole.parts[3] = fields(whole.parts[3]);
     return whole.bytes();
   });
@@ -169,7 +169,7 @@ std::string Readdresser::slot_range(std::string_view frame) {
 
 // {slots: [...], nodes: [{port: ..., ip: ...}...]}
 std::string Readdresser::shard(std::string_view frame) {
-  Aggregate whole(frame);
+  redis::Aggregate whole(frame);
   for (std::size_t at = 1; at < whole.parts.size(); at += 2) {
     if (text_of(whole.parts[at - 1]) == "nodes")
       whole.parts[at] = each_part(whole.parts[at], std::bind_front(&Readdresser::fields, this));
@@ -179,7 +179,7 @@ std::string Readdresser::shard(std::string_view frame) {
 
 // ["master", offset, [[host, port, offset]...]] or ["slave", host, port, state, offset]
 std::string Readdresser::role(std::string_view frame) {
-  Aggregate whole(frame);
+  redis::Aggregate whole(frame);
   if (whole.parts.size() > 3) return host_and_port(frame, 1);
   if (whole.parts.size() == 3)
     whole.parts[2] =
@@ -188,18 +188,18 @@ std::string Readdresser::role(std::string_view frame) {
 }
 
 std::string Readdresser::host_and_port(std::string_view frame, std::size_t first) {
-  Aggregate whole(frame);
+  redis::Aggregate whole(frame);
   if (whole.parts.size() < first + 2) return std::string(frame);
   std::string& host = whole.parts[first];
   std::string& port = whole.parts[first + 1];
-  port = with_text(port, listener_for(text_of(host), text_of(port)));
-  host = string_frame(loopback);
+  port = redis::with_text(port, listener_for(text_of(host), text_of(port)));
+  host = redis::string_frame(loopback);
   return whole.bytes();
 }
 
 // Names and values in turn, which describe one node and perhaps its primary.
 std::string Readdresser::fields(std::string_view frame) {
-  Aggregate whole(frame);
+  redis::Aggregate whole(frame);
   std::vector<std::string> hosts;
   std::vector<std::string> ports;
   std::map<std::string, std::size_t> places;  // of the values
@@ -211,21 +211,22 @@ std::string Readdresser::fields(std::string_view frame) {
     if (contains(host_fields, name)) hosts.push_back(text);
     if (contains(port_fields, name)) ports.push_back(text);
     const bool is_host = contains(host_fields, name) && !text.empty();
-    part = with_text(part, is_host ? loopback : loopback_addresses(text));
+    part = redis::with_text(part, is_host ? loopback : loopback_addresses(text));
   }
   if (const Address address = address_of(hosts, ports); !address.ports.empty()) {
     const std::string listener = std::to_string(book_.listener_for(address, node_));
     for (const std::string_view name : port_fields) {
       const auto place = places.find(std::string(name));
-      if (place != places.end()) whole.parts[place->second] = with_text(whole.parts[place->second], listener);
+      if (place != places.end())
+        whole.parts[place->second] = redis::with_text(whole.parts[place->second], listener);
     }
     // The proxy speaks plain text, so a client looks for that port.
-    if (!places.contains("port")) whole.parts[places.at("tls-port") - 1] = string_frame("port");
+    if (!places.contains("port")) whole.parts[places.at("tls-port") - 1] = redis::string_frame("port");
   }
   // Only a sentinel says this, and sentinels are always lockstep's own.
   if (const auto place = places.find("master-port"); place != places.end()) {
     std::string& port = whole.parts[place->second];
-    port = with_text(port, listener_for(loopback, text_of(port)));
+    port = redis::with_text(port, listener_for(loopback, text_of(port)));
   }
   return whole.bytes();
 }

@@ -10,9 +10,10 @@ struct Flight : Gate {
   std::string name;  // in capitals
   int node = 0;      // sentinels count on from the last node
   std::weak_ptr<Cable> connection;
-  std::optional<redis::Reply> own_reply;  // the proxy answers it, and the server gets a stand-in
-  Time sent{};                            // to the server
-  bool over = false;                      // it has run, or never will
+  Duration delay{};        // how long the request travels, in `sim`
+  Time sent{};             // to the server
+  bool over = false;       // it has run, or never will
+  bool withdrawn = false;  // it counts as unsent, so it never runs if the client hangs up
 
   // The tap's own notes: on whose behalf it travels.
   Actor* actor = nullptr;
@@ -37,6 +38,8 @@ class Tap {
   // It turned `over`; `reply` is null if none came.
   virtual void landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) = 0;
   virtual void published(const redis::Reply& message) = 0;
+  // The client gets something to read: that command's reply or, with none, a message or a connection's end.
+  virtual void feed(const Flight* /*answered*/) {}
   // A connection ended that the client had not closed.
   virtual void broke() = 0;
   // Throws the error that tells the user what the client did.
@@ -47,6 +50,7 @@ class Tap {
   [[nodiscard]] bool tethered() const { return tether_.use_count() > 1; }
 
   Gate running;              // closed: the client is frozen, so what it has just sent waits too
+  Gate attentive;            // closed: replies wait until the client has acted on its last input
   std::map<int, Gate> ways;  // closed: nothing travels between the client and that node
 
  private:

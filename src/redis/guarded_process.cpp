@@ -4,7 +4,6 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <random>
 
 #include <fmt/format.h>
@@ -23,7 +22,7 @@ namespace lockstep::redis {
 namespace {
 using guardian::Report;
 
-constexpr std::streamoff log_bytes_shown = 2000;
+constexpr off_t log_bytes_shown = 2000;
 constexpr std::size_t log_lines_shown = 16;
 
 std::string packet_of(const GuardedProcess::Order& order) {
@@ -165,12 +164,18 @@ std::optional<std::string> GuardedProcess::ending(Duration patience) const {
   return fmt::format("was killed by signal {} ({})", -report->value, strsignal(-report->value));
 }
 
-std::vector<std::string> GuardedProcess::end_of_log() const {
-  std::ifstream log(folder_ / guardian::log_name, std::ios::binary | std::ios::ate);
-  log.seekg(std::max<std::streamoff>(log.tellg() - log_bytes_shown, 0));
+Descriptor GuardedProcess::open_log() const {
+  return Descriptor(open((folder_ / guardian::log_name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::vector<std::string> GuardedProcess::end_of_log() const { return last_lines(open_log()); }
+
+std::vector<std::string> last_lines(const Descriptor& log) {
   // One bounded read, since the program may still be writing.
   std::string text(log_bytes_shown, '\0');
-  text.resize(static_cast<std::size_t>(log.read(text.data(), log_bytes_shown).gcount()));
+  const off_t first = std::max<off_t>(lseek(log.number(), 0, SEEK_END) - log_bytes_shown, 0);
+  text.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(pread(log.number(), text.data(), text.size(), first), 0)));
 
   std::vector<std::string> lines;
   for (std::size_t start = 0; start < text.size();) {

@@ -36,8 +36,8 @@ class GuardedProcess {
 
   // "exited with status 1", if the program has ended or does so within `patience`.
   [[nodiscard]] std::optional<std::string> ending(Duration patience) const;
-  // The last few lines that it printed, fit for a terminal.
   [[nodiscard]] std::vector<std::string> end_of_log() const;
+  [[nodiscard]] Descriptor open_log() const;
   // Frees the disk of all but the end of the log.
   void trim_log() const;
 
@@ -57,5 +57,8 @@ class GuardedProcess {
   int program_ = -1;
   std::filesystem::path folder_;
 };
+
+// The last few lines of a log, fit for a terminal.
+std::vector<std::string> last_lines(const Descriptor& log);
 
 }  // namespace lockstep::redis

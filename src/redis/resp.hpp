@@ -1,13 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-
-struct redisReader;
 
 namespace lockstep::redis {
 
@@ -30,22 +26,6 @@ void encode(const Command& command, std::string& out);
 std::string show(const Reply& reply);
 
 inline constexpr std::size_t largest_reply = std::size_t{64} << 20U;
-
-// Turns a stream of RESP2 into replies.
-class Parser {
- public:
-  Parser();
-  void feed(std::string_view bytes);
-  // The next whole reply, if there is one. Throws InputError on what is not RESP2, or is too large or too
-  // deeply nested, since only a recipe's command can bring that about.
-  std::optional<Reply> next();
-  // Whether bytes have been fed that no reply has yet accounted for.
-  [[nodiscard]] bool has_unread_bytes() const { return unread_bytes_ > 0; }
-
- private:
-  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
-  std::size_t unread_bytes_ = 0;
-};
 
 // The name by which EVALSHA knows a script.
 std::string script_sha(std::string_view source);

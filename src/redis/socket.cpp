@@ -95,16 +95,16 @@ void Socket::send_all(const std::vector<Command>& commands) {
   flush();
 }
 
-Reply Socket::read() {
+std::string_view Socket::next_frame() {
   while (true) {
-    if (std::optional<Reply> reply = parser_.next()) return std::move(*reply);
+    if (const auto frame = framer_.next()) return *frame;
     if (!receive(0)) give_up(patience_);
   }
 }
 
-std::optional<Reply> Socket::poll() {
-  if (!parser_.has_unread_bytes() && !receive(MSG_DONTWAIT)) return std::nullopt;
-  return read();
+std::optional<Frame> Socket::poll() {
+  if (!framer_.has_unread_bytes() && !receive(MSG_DONTWAIT)) return std::nullopt;
+  return read_frame();
 }
 
 Reply Socket::call(const Command& command) {
@@ -137,7 +137,7 @@ bool Socket::receive(int flags) {
   std::array<char, 16384> block;  // not cleared: that would cost more than parsing a reply
   if (stream_) {
     const std::size_t size = read_stream(block, flags != MSG_DONTWAIT);
-    if (size > 0) parser_.feed({block.data(), size});
+    if (size > 0) framer_.feed({block.data(), size});
     return size > 0;
   }
   const Duration patience = flags == MSG_DONTWAIT ? Duration::zero() : patience_;
@@ -146,7 +146,7 @@ bool Socket::receive(int flags) {
   if (size == 0) throw Disconnected("the server closed the connection");
   if (size < 0 && errno == EAGAIN) return false;
   if (size < 0) report_break();
-  parser_.feed({block.data(), static_cast<std::size_t>(size)});
+  framer_.feed({block.data(), static_cast<std::size_t>(size)});
   return true;
 }
 

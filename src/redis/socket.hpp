@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "redis/descriptor.hpp"
 #include "redis/endpoint.hpp"
+#include "redis/frames.hpp"
 
 namespace lockstep::redis {
 
@@ -39,9 +40,10 @@ class Socket {
   // In one write.
   void send_all(const std::vector<Command>& commands);
   // Waits for the next reply. Throws Unresponsive.
-  Reply read();
-  // The next reply, if it has begun to arrive.
-  std::optional<Reply> poll();
+  Reply read() { return reply_in(next_frame()); }
+  Frame read_frame() { return Frame(next_frame()); }
+  // The next frame, if it has begun to arrive.
+  std::optional<Frame> poll();
   Reply call(const Command& command);
 
   // The process that listens at the other end of a path.
@@ -50,8 +52,9 @@ class Socket {
   [[nodiscard]] int descriptor() const { return descriptor_.number(); }
 
  private:
+  std::string_view next_frame();
   void flush();
-  // Feeds the parser with one read, and says whether anything came.
+  // Feeds the framer with one read, and says whether anything came.
   bool receive(int flags);
   void flush_stream();
   std::size_t read_stream(std::span<char> room, bool may_wait);
@@ -61,7 +64,7 @@ class Socket {
   Descriptor descriptor_;
   std::unique_ptr<Stream> stream_;
   Duration patience_;
-  Parser parser_;
+  Framer framer_{Framer::Speaker::server};
   std::string outgoing_;
 };
 

@@ -1,27 +1,35 @@
 #include "run/assignment.hpp"
 
+#include <fmt/format.h>
+
 #include "client/compile_errors.hpp"
 #include "client/lua_recipe.hpp"
 #include "redis/host.hpp"
+#include "redis/open_files.hpp"
 #include "redis/permissions.hpp"
 #include "run/capacity.hpp"
 #include "run/guest.hpp"
 #include "run/live_trial.hpp"
 #include "run/replay_file.hpp"
+#include "run/target.hpp"
+#include "scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {
 
 struct Entry {
-  const Scenario& scenario;
-  const RecipeSource& source;
+  Scenario scenario;
+  RecipeSource source;
   RecipeTraits traits;
   RecipeFiles files;
   std::vector<Regression> regressions;
+  std::vector<std::string> not_tested;
 };
 
 Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
-  return entry.scenario.plan(entry.source, entry.traits, server);
+  Plan plan = entry.scenario.plan(entry.source, entry.traits, server);
+  std::ranges::copy(entry.not_tested, std::back_inserter(plan.not_tested));
+  return plan;
 }
 
 std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
@@ -35,7 +43,7 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   std::vector<Regression> regressions;
   for (const auto& file : scenario.regressions()) {
     const Replay replay = read_replay(file);
-    Plan recorded = plan_of(replay, plan.recipe, traits);
+    Plan recorded = plan_of(replay, plan.adapter.value_or(RecipeSource{plan.recipe}), traits);
     // What fails a run is for today's scenario to say, and today's recipe needs today's options.
     recorded.settings.options = plan.settings.options;
     recorded.settings.prefix = plan.settings.prefix;
@@ -46,15 +54,62 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   return regressions;
 }
 
-// Adapters are started once at the venue, which needs only its server.
-std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, Assignment venue) {
+// An adapter is started once at the venue, which needs only its server.
+Entry live_entry(const Scenario& scenario, const RecipeSource& source, Assignment venue) {
+  venue.plan = scenario.draft(source);
+  make_room_for_clients(venue.plan);
+  Entry entry{scenario, source, interview_adapter(venue)};
+  if (!scenario.regressions().empty())
+    entry.not_tested.emplace_back("regressions: an adapter replays them only in sim");
+  return entry;
+}
+
+Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const std::string& server_program,
+                  const std::string& why) {
+  Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
+  entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
+  return entry;
+}
+
+Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std::string& server_program) {
+  const Plan draft = scenario.draft(source);
+  redis::raise_file_limit();
+  RecipeTraits traits;
+  try {
+    traits = interview_in_sim(draft, server_program);
+  } catch (const scheduler::Unschedulable& why) {
+    if (!scenario.may_go_live()) throw refusal_of_sim(source.name, why.what());
+    return fallen_back(scenario, source, server_program, why.what());
+  } catch (const InputError& error) {
+    if (!scenario.may_go_live()) throw;
+    // If the scheduler is not to blame, this throws the same.
+    const std::string_view text = error.what();
+    return fallen_back(scenario, source, server_program,
+                       fmt::format("did not start there ({})", text.substr(0, text.find('\n'))));
+  }
+  return {scenario, source, traits, {}, regressions_of(scenario, scenario.plan(source, traits, {}), traits)};
+}
+
+Assignment assignment_of(const Entry& entry, const std::string& program, const redis::Server& server) {
+  redis::Socket socket(server.socket_path());
+  compile_scripts(socket, entry.files);
+  Assignment assignment{plan_for(entry, server.info()),         entry.files,      program, server.info(),
+                        missing_commands(socket, entry.traits), entry.regressions};
+  if (!assignment.plan.adapter || !entry.scenario.may_go_live()) return assignment;
+  assignment.fall_back = [entry, program](const std::string& why) {
+    return assignment_of(fallen_back(entry.scenario, entry.source, program, why), program,
+                         redis::Server({.program = program}));
+  };
+  return assignment;
+}
+
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const Assignment& venue) {
   std::vector<Entry> entries;
   for (const Scenario& scenario : scenarios) {
     for (const RecipeSource& source : scenario.recipes()) {
       if (!source.adapter.empty()) {
-        venue.plan = scenario.draft(source);
-        make_room_for_clients(venue.plan);
-        entries.push_back({scenario, source, interview_adapter(venue)});
+        entries.push_back(scenario.mode() == Mode::sim ? sim_entry(scenario, source, venue.server_program)
+                                                       : live_entry(scenario, source, venue));
         continue;
       }
       const LuaRecipe recipe(RecipeFiles::read(source.file));
@@ -70,6 +125,11 @@ std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, Assignment
 
 }  // namespace
 
+InputError refusal_of_sim(const std::string& adapter, const std::string& why) {
+  return InputError(fmt::format(
+      "the adapter `{}` cannot run in sim, because it {}. It can run with --mode live", adapter, why));
+}
+
 void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
   const redis::Server server({.program = assignment.server_program});
   redis::Socket socket(server.socket_path());
@@ -83,12 +143,7 @@ std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
   std::vector<Assignment> assignments;
   for (const std::string& program : server_programs) {
     const redis::Server server({.program = program});
-    redis::Socket socket(server.socket_path());
-    for (const Entry& entry : entries) {
-      compile_scripts(socket, entry.files);
-      assignments.push_back({plan_for(entry, server.info()), entry.files, program, server.info(),
-                             missing_commands(socket, entry.traits), entry.regressions});
-    }
+    for (const Entry& entry : entries) assignments.push_back(assignment_of(entry, program, server));
   }
   return assignments;
 }

@@ -6,6 +6,9 @@
 #include "scenario/scenario.hpp"
 
 namespace lockstep {
+namespace adapter {
+class Snapshots;
+}
 
 // A failure that a team has committed: its own scenario and decisions, for today's recipe.
 struct Regression {
@@ -26,6 +29,11 @@ struct Assignment {
   std::vector<Regression> regressions;
   std::optional<redis::Access> external;  // the user's server, in place of one of ours
   std::vector<std::string> notices;       // shown before the run
+
+  // Of an adapter in `sim`:
+  std::shared_ptr<adapter::Snapshots> snapshots;  // if null, each player takes its own
+  // The same in `live`, for that reason. Empty if the user has insisted on `sim`.
+  std::function<Assignment(const std::string& why)> fall_back;
 };
 
 // The user's server, and what a run may do there.
@@ -33,6 +41,9 @@ struct Visit {
   redis::Access access;
   bool allow_server_faults = false;
 };
+
+// The error for an adapter that cannot be scheduled, where there is no falling back. `why` completes "it".
+InputError refusal_of_sim(const std::string& adapter, const std::string& why);
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
 void inspect_server(Assignment& assignment, const RecipeTraits& traits);

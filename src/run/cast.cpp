@@ -1,29 +1,14 @@
 #include "run/cast.hpp"
 
 #include "adapter/adapter.hpp"
-#include "base/text.hpp"
+#include "client/lua_recipe.hpp"
 #include "run/paced_chooser.hpp"
 #include "run/player.hpp"
 #include "run/sweep.hpp"
+#include "run/target.hpp"
 
 namespace lockstep {
 namespace {
-
-adapter::Brief brief_of(const Plan& plan, int clients) {
-  const Settings& settings = plan.settings;
-  const RecipeSource& source = plan.adapter.value();
-  return {.name = printable(source.name),
-          .command = source.adapter,
-          .folder = source.file,
-          .rules = settings.rules,
-          .options = settings.options,
-          .prefix = settings.prefix,
-          .timeout = settings.timeout,
-          .clients = clients,
-          .clients_per_process = settings.clients_per_process,
-          .skewable = std::ranges::any_of(
-              plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
-}
 
 std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
   std::vector<Stretches::Fault> faults = faults_for_stretches(plan);
@@ -40,9 +25,7 @@ struct Cast::State final : Chooser {
         paced(plan, world, stretches.get()) {}
 
   int choose(const Question& question) override {
-    // Or slow starters would spend the run starting.
-    const bool spared = adapter && !question.fixed && question.topic.name.starts_with("client-crash") &&
-                        adapter->recovering();
+    const bool spared = adapter && adapter->spares(question);
     if (spared && stretches) stretches->postpone();
     return spared ? 0 : paced.choose(question);
   }
@@ -65,7 +48,7 @@ Cast::Cast(const Plan& plan, const RecipeFiles& files, World& world)
     return;
   }
   world.begin_trial(*state_, plan.settings.rules.span());
-  state_->adapter.emplace(world, brief_of(plan, plan.settings.clients));
+  state_->adapter.emplace(world, brief_of(plan, plan.settings));
 }
 
 Cast::~Cast() = default;
@@ -136,7 +119,9 @@ void Cast::annotate(Played& played) const {
 RecipeTraits interview(const Plan& plan, World& world) {
   PacedChooser chooser(plan, world);
   world.begin_trial(chooser, plan.settings.rules.span());
-  return Adapter(world, brief_of(plan, 0)).traits();
+  adapter::Brief brief = brief_of(plan, plan.settings);
+  brief.clients = 0;
+  return Adapter(world, std::move(brief)).traits();
 }
 
 }  // namespace lockstep

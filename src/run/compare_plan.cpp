@@ -80,33 +80,24 @@ class Planner {
     open_column(column.name);
     const bool simulable =
         compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
-    for (const bool live : {false, true}) {
-      std::vector<RecipeSource> recipes;
-      std::vector<std::size_t> contenders;
-      for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
-        if (live == (simulable && recipes_[contender].adapter.empty())) continue;
-        recipes.push_back(recipes_[contender]);
-        contenders.push_back(contender);
-        plan_.blank.contenders[contender].survival.back().live = live;
+    const Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
+    std::vector<Assignment> assignments = assigner_(
+        simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
+                  : live);
+    for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
+      Assignment& assignment = assignments.at(contender);
+      Survival& survival = plan_.blank.contenders[contender].survival.back();
+      survival.live = assignment.plan.settings.mode == Mode::live;
+      if (!column.faults.empty() && assignment.plan.faults.empty()) {
+        survival.reason = "the fault cannot strike this recipe on this server";
+        continue;
       }
-      if (recipes.empty()) continue;
-      const Scenario& scenario = live ? compared_.live : compared_.sim.value();
-      std::vector<Assignment> assignments =
-          assigner_(scenario.narrowed(name_for(column.name), recipes, column.faults));
-      for (std::size_t each = 0; each < contenders.size(); ++each) {
-        if (!column.faults.empty() && assignments.at(each).plan.faults.empty()) {
-          plan_.blank.contenders[contenders[each]].survival.back().reason =
-              "the fault cannot strike this recipe on this server";
-          continue;
-        }
-        // They speak of the whole scenario. There, an expected violation that goes unfound leaves it
-        // unproven.
-        if (!whole_scenario) {
-          assignments.at(each).regressions.clear();
-          assignments.at(each).plan.expected.reset();
-        }
-        plan_.bouts.push_back({std::move(assignments.at(each)), contenders[each], index});
+      // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
+      if (!whole_scenario) {
+        assignment.regressions.clear();
+        assignment.plan.expected.reset();
       }
+      plan_.bouts.push_back({std::move(assignment), contender, index});
     }
   }
 

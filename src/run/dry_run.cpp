@@ -1,5 +1,6 @@
 #include "run/dry_run.hpp"
 
+#include "adapter/snapshots.hpp"
 #include "base/interrupt.hpp"
 #include "client/lua_recipe.hpp"
 #include "fault/injector.hpp"
@@ -43,17 +44,16 @@ Settings dry_run_settings(const Plan& plan) {
   return settings;
 }
 
-Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
-  const Settings settings = dry_run_settings(plan);
+// Returns the shortest lease that was granted.
+std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Subject& subject) {
   const int turns = contains(plan.open, "calls") ? dry_run_turns
                                                  : std::min(dry_run_turns, settings.calls * settings.clients);
-  LuaRecipe recipe(files);
-  recipe.begin_dry_run();
-  Usage usage;
+  std::optional<Duration> lease;
   const auto note_lease = [&](Event&& event) {
+    subject.observe(event);
     const auto* done = event.as<Complete>();
     if (done == nullptr || !done->lease || done->call.op == Op::extend) return;
-    usage.lease = std::min(usage.lease.value_or(never), *done->lease);
+    lease = std::min(lease.value_or(never), *done->lease);
   };
 
   DryRunChooser chooser;
@@ -65,7 +65,25 @@ Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
   Injector injector(faults);
   const auto inject = [&](Stage& stage, const Point& point) { injector.reach(stage, point); };
   Stage stage(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
-  blaming_recipe(recipe, [&] { play_dry_run(stage, settings, recipe, turns); });
+  blaming_recipe(subject, [&] { play_dry_run(stage, settings, subject, turns); });
+  return lease;
+}
+
+Usage usage_of_adapter(const Plan& plan, World& world) {
+  Usage usage{.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
+  if (!world.simulated()) return usage;
+  const Settings settings = dry_run_settings(plan);
+  Adapter adapter(world, brief_of(plan, settings),
+                  adapter::without_snapshots(brief_of(plan, settings), plan.traits));
+  usage.lease = dry_run(plan, settings, world, adapter);
+  return usage;
+}
+
+Usage usage_of_recipe(const Plan& plan, const RecipeFiles& files, World& world) {
+  LuaRecipe recipe(files);
+  recipe.begin_dry_run();
+  Usage usage;
+  usage.lease = dry_run(plan, dry_run_settings(plan), world, recipe);
   usage.reads = recipe.fields_read();
   usage.carts = usage.reads.contains("cart");
   usage.reads_all = usage.reads.contains("all");
@@ -77,9 +95,9 @@ Usage dry_run(const Plan& plan, const RecipeFiles& files, World& world) {
 
 void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
   std::optional<Usage> usage;
-  if (plan.adapter) usage = {.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
   try {
-    if (needs_dry_run(plan)) usage = dry_run(plan, files, world);
+    if (plan.adapter) usage = usage_of_adapter(plan, world);
+    if (needs_dry_run(plan)) usage = usage_of_recipe(plan, files, world);
   } catch (const Interrupted&) {
     // The run is interrupted in turn, and reports that.
     return;
@@ -91,6 +109,7 @@ Assignment fitted_for_sim(Assignment assignment) {
   Plan& plan = assignment.plan;
   promise_orderly_end();
   fit_to_recipe(plan, assignment.files, *make_sim_world(assignment.server_program, plan.settings.layout));
+  if (plan.adapter) assignment.snapshots = make_snapshots(plan, assignment.server_program);
   return assignment;
 }
 

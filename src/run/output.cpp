@@ -48,6 +48,16 @@ std::string Output::reserve_name(const std::string& scenario, const std::string&
   return name;
 }
 
+void Output::discard(const std::string& name) {
+  names_.erase(name);
+  for (const char* kind : {"histories", "replays"}) {
+    std::error_code ignored;
+    for (const fs::path& file : fs::directory_iterator(folder_ / kind, ignored)) {
+      if (file.filename().string().starts_with(name + ".")) fs::remove(file, ignored);
+    }
+  }
+}
+
 fs::path Output::place(const std::string& relative) const {
   fs::path file = folder_ / relative;
   std::error_code error;

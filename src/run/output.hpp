@@ -14,6 +14,8 @@ class Output {
 
   // A name for one run's files, made of safe characters and not given out before.
   std::string reserve_name(const std::string& scenario, const std::string& recipe);
+  // Removes what the run of that name has written, and frees the name.
+  void discard(const std::string& name);
   // Where a file with this relative path goes. Its folder is made.
   [[nodiscard]] std::filesystem::path place(const std::string& relative) const;
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }

@@ -27,7 +27,8 @@ struct Played {
   // A regression, or a witness that lost its excuse in shrinking: judged with the others, but no part of the
   // digest or the counts.
   bool uncounted = false;
-  std::vector<Asked> asked;  // only from play_listening
+  std::optional<std::string> difference;  // of a witness: how it went otherwise when it was played again
+  std::vector<Asked> asked;               // only from play_listening
   // In `live`, where events are not kept: each example's story and picture, by check.
   std::map<std::string_view, Story> stories;
   Load load;

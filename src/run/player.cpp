@@ -4,16 +4,34 @@
 #include "fault/injector.hpp"
 #include "history/digest.hpp"
 #include "scenario/variation.hpp"
+#include "scheduler/scheduled_process.hpp"
 #include "sim/sim_world.hpp"
 #include "workload/trial.hpp"
 
 namespace lockstep {
+namespace {
+
+// Leaves out the questions that the subject spares, so that no chooser counts on their answers.
+class Sparing final : public Chooser {
+ public:
+  Sparing(Chooser& source, const Subject& subject) : source_(source), subject_(subject) {}
+
+  int choose(const Question& question) override {
+    return subject_.spares(question) ? 0 : source_.choose(question);
+  }
+
+ private:
+  Chooser& source_;
+  const Subject& subject_;
+};
+
+}  // namespace
 
 Player::Player(const Assignment& assignment)
     : plan_(assignment.plan),
       scenario_json_(resolved_json(plan_)),
       world_(make_sim_world(assignment.server_program, plan_.settings.layout)),
-      recipe_(assignment.files) {}
+      target_(make_target(assignment)) {}
 
 Played Player::play(std::int64_t trial, Chooser& chooser) {
   constexpr std::size_t usual_events = 256;
@@ -27,16 +45,22 @@ Played Player::play(std::int64_t trial, Chooser& chooser) {
   if (varied) std::tie(played.varied, played.drawn_settings) = std::tie(varied->names, varied->settings);
   played.events.reserve(usual_events);
   Judge judge(played.header, plan_.policy);
-  played.landed = stage_trial(*world_, recording, plan, recipe_, [&](Event&& fresh) {
+  const std::shared_ptr<Subject> subject = target_->for_trial(*world_, plan.settings);
+  const auto record = [&](Event&& fresh) {
     const Event& event = played.events.emplace_back(std::move(fresh));
+    subject->observe(event);
     played.hash = hash_event(played.hash, event);
     played.tally.feed(event);
     judge.feed(event);
-  });
+  };
+  Sparing sparing(recording, *subject);
+  played.landed = stage_trial(*world_, sparing, plan, *subject, record);
+  if (const auto doubt = subject->doubt()) record({world_->now(), Process::harness, Doubt{*doubt}});
+  if (const auto note = subject->note()) played.notes.push_back(*note);
   played.findings = judge.finish();
   played.demand_exceeded = judge.demand_exceeded();
   played.decisions = std::move(recording.decisions);
-  if (std::ranges::any_of(played.findings, &Findings::violations)) played.scripts = files().scripts;
+  if (std::ranges::any_of(played.findings, &Findings::violations)) played.scripts = target_->scripts();
   return played;
 }
 
@@ -73,6 +97,8 @@ std::vector<std::int64_t> stage_trial(World& world, Chooser& chooser, const Plan
 void blaming_recipe(const Subject& subject, const std::function<void()>& play) {
   try {
     play();
+  } catch (const scheduler::Unschedulable&) {
+    throw;
   } catch (const InputError& error) {
     // The server and the protocol do not know whose command they choked on.
     const std::string& file = subject.traits().file;

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "client/lua_recipe.hpp"
 #include "history/file.hpp"
 #include "run/assignment.hpp"
 #include "run/played.hpp"
+#include "run/target.hpp"
 
 namespace lockstep {
 
 class Stretches;
 
-// A server on the virtual clock and an instance of the recipe, which play trials one after another, on the
+// A server on the virtual clock and an instance of the target, which play trials one after another, on the
 // thread that made them.
 class Player {
  public:
@@ -20,13 +20,12 @@ class Player {
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const World& world() const { return *world_; }
-  [[nodiscard]] const RecipeFiles& files() const { return recipe_.files(); }
 
  private:
   const Plan& plan_;
   std::string scenario_json_;
   std::unique_ptr<World> world_;
-  LuaRecipe recipe_;
+  std::unique_ptr<Target> target_;
 };
 
 // Plays one trial of the plan in a world that has begun it. Returns the strikes, by the plan's faults.

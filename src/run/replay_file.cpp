@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "check/table.hpp"
+#include "redis/url.hpp"
 #include "report/json_document.hpp"
 
 namespace lockstep {
@@ -51,6 +52,32 @@ void refuse_if_foreign(Json content, const std::string& file) {
   }
 }
 
+RecipeFiles recipe_from(const Json& json) {
+  RecipeFiles recipe{.name = bytes_from_json(json.at("file")), .text = bytes_from_json(json.at("text"))};
+  for (const Json& script : json.at("scripts"))
+    recipe.scripts[bytes_from_json(script.at("file"))] = bytes_from_json(script.at("text"));
+  return recipe;
+}
+
+// The file may be committed, so it has no absolute path, which tells of this machine, and no password.
+Json json_of(const RecipeFiles& recipe) {
+  Json scripts = Json::array();
+  for (const auto& [name, text] : recipe.scripts)
+    scripts.push_back({{"file", bytes_to_json(name)}, {"text", bytes_to_json(text)}});
+  return {{"file", bytes_to_json(std::filesystem::path(recipe.name).filename())},
+          {"text", bytes_to_json(recipe.text)},
+          {"scripts", scripts}};
+}
+
+Json json_of(const RecipeSource& adapter, const std::string& runtime) {
+  std::error_code ignored;
+  const std::filesystem::path folder =
+      adapter.file.empty() ? "." : std::filesystem::relative(adapter.file, ignored);
+  return {{"command", bytes_to_json(redis::without_credentials(adapter.adapter))},
+          {"folder", bytes_to_json(folder)},
+          {"runtime", runtime}};
+}
+
 Replay replay_from(const Json& json, const std::string& file) {
   Replay replay{.file = file,
                 .check = json.at("check"),
@@ -63,10 +90,13 @@ Replay replay_from(const Json& json, const std::string& file) {
     throw InputError(
         fmt::format("{}: this lockstep has no check \"{}\"; use a newer one", file, replay.check));
   }
-  const Json& recipe = json.at("recipe");
-  replay.recipe = {.name = bytes_from_json(recipe.at("file")), .text = bytes_from_json(recipe.at("text"))};
-  for (const Json& script : recipe.at("scripts")) {
-    replay.recipe.scripts[bytes_from_json(script.at("file"))] = bytes_from_json(script.at("text"));
+  if (json.contains("adapter")) {
+    const Json& adapter = json.at("adapter");
+    replay.adapter = {.file = bytes_from_json(adapter.at("folder")),
+                      .adapter = bytes_from_json(adapter.at("command"))};
+    replay.runtime = printable(adapter.at("runtime").get<std::string>());
+  } else {
+    replay.recipe = recipe_from(json.at("recipe"));
   }
   for (const Json& made : json.at("decisions")) {
     replay.decisions.push_back({{made.at("client"), made.at("call"), made.at("step"), made.at("point")},
@@ -79,9 +109,6 @@ Replay replay_from(const Json& json, const std::string& file) {
 }  // namespace
 
 void write_replay(const std::filesystem::path& file, const Replay& replay) {
-  Json scripts = Json::array();
-  for (const auto& [name, text] : replay.recipe.scripts)
-    scripts.push_back({{"file", bytes_to_json(name)}, {"text", bytes_to_json(text)}});
   Json decisions = Json::array();
   for (const auto& [label, kind, value, nature] : replay.decisions) {
     decisions.push_back({{"client", label.client},
@@ -91,8 +118,6 @@ void write_replay(const std::filesystem::path& file, const Replay& replay) {
                          {"kind", kind},
                          {"value", value}});
   }
-  // The name alone, since the file may be committed, and a path tells of this machine.
-  const std::string recipe_file = std::filesystem::path(replay.recipe.name).filename();
   Json json = {{"kind", "lockstep-replay"},
                {"format", replay_format},
                {"check", replay.check},
@@ -101,10 +126,8 @@ void write_replay(const std::filesystem::path& file, const Replay& replay) {
                {"server", printable(replay.server)},
                {"trial", replay.trial},
                {"scenario", Json::parse(replay.scenario_json)},
-               {"recipe",
-                {{"file", bytes_to_json(recipe_file)},
-                 {"text", bytes_to_json(replay.recipe.text)},
-                 {"scripts", scripts}}},
+               {replay.adapter ? "adapter" : "recipe",
+                replay.adapter ? json_of(*replay.adapter, replay.runtime) : json_of(replay.recipe)},
                {"decisions", decisions}};
   json["checksum"] = checksum_of(json);
   write_file(file, json.dump(1) + "\n");
@@ -120,11 +143,11 @@ Replay read_replay(const std::filesystem::path& file) {
   }
 }
 
-Plan plan_of(const Replay& replay, const std::string& recipe_name, const RecipeTraits& traits) {
+Plan plan_of(const Replay& replay, RecipeSource recipe, const std::optional<RecipeTraits>& traits) {
   const Scenario scenario = Scenario::from_resolved_json(replay.scenario_json, replay.file);
   if (scenario.mode() != Mode::sim) throw InputError(replay.file + ": only a trial of sim can be replayed");
-  return scenario.plan(recipe_name.empty() ? scenario.recipes().front() : RecipeSource{recipe_name}, traits,
-                       {});
+  if (recipe.name.empty()) recipe.name = scenario.recipes().front().name;
+  return traits ? scenario.plan(recipe, *traits, {}) : scenario.draft(recipe);
 }
 
 }  // namespace lockstep

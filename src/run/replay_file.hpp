@@ -20,6 +20,8 @@ struct Replay {
   std::int64_t trial = 0;
   std::string scenario_json;
   RecipeFiles recipe;
+  std::optional<RecipeSource> adapter;  // in place of the recipe
+  std::string runtime;                  // of the adapter
   Decisions decisions;
 };
 
@@ -28,8 +30,8 @@ void write_replay(const std::filesystem::path& file, const Replay& replay);
 // Throws InputError for a file that is cut short, edited, or of a newer format.
 Replay read_replay(const std::filesystem::path& file);
 
-// The replay's scenario for a recipe, which need not be the recorded one. An empty name means the recorded
-// name.
-Plan plan_of(const Replay& replay, const std::string& recipe_name, const RecipeTraits& traits);
+// The replay's scenario for a recipe or an adapter, which need not be the recorded one. An empty name means
+// the recorded name. Without traits it is a draft.
+Plan plan_of(const Replay& replay, RecipeSource recipe, const std::optional<RecipeTraits>& traits);
 
 }  // namespace lockstep

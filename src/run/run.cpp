@@ -16,6 +16,7 @@
 #include "run/setting_hints.hpp"
 #include "run/witnesses.hpp"
 #include "run/workers.hpp"
+#include "scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {
@@ -39,6 +40,19 @@ class Run {
         report_(std::move(report)) {}
 
   RunReport perform() {
+    try {
+      return play_and_judge();
+    } catch (const scheduler::Unschedulable&) {
+      history_.reset();
+      output_.discard(name_);
+      throw;
+    }
+  }
+
+  [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
+
+ private:
+  RunReport play_and_judge() {
     promise_orderly_end();
     const bool live = plan_.settings.mode == Mode::live;
     if (options_.history != Keeping::none) {
@@ -68,9 +82,6 @@ class Run {
     return std::move(report_);
   }
 
-  [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
-
- private:
   // A search that was cut short may have missed an expected violation, as a shard may.
   [[nodiscard]] bool partial() const { return shard_.count > 1 || !evidence().gaps.empty(); }
 
@@ -178,6 +189,8 @@ class Run {
     } else if (history_) {
       history_->leave_out(played);
     }
+    if (!played->notes.empty() && !std::exchange(noted_, true))
+      report_.notes.push_back(fmt::format("in trial {}, {}", played->header.trial, played->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
     if (interrupt_signal() == 0) examiner_.consider(*played, report_);
 
@@ -214,6 +227,7 @@ class Run {
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();
   int stuck_trials_ = 0;
+  bool noted_ = false;
 };
 
 // Shards of one run agree in this, whatever their machines and folders.
@@ -231,9 +245,8 @@ std::uint64_t identity_of(const Assignment& assignment) {
   return identity;
 }
 
-}  // namespace
-
-void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report) {
+void run_as_assigned(const Assignment& assignment, const RunOptions& options, Output& output,
+                     Report& report) {
   stop_if_interrupted();
   const Plan& plan = assignment.plan;
   RunReport own{.scenario = plan.scenario,
@@ -256,6 +269,25 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
   report.shard = options.shard;
   if (options.shard)
     report.shard_runs.push_back({identity_of(assignment), terms_of(plan), std::move(evidence)});
+}
+
+}  // namespace
+
+void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report) {
+  std::string why;
+  try {
+    run_as_assigned(assignment, options, output, report);
+    return;
+  } catch (const scheduler::Unschedulable& error) {
+    why = error.what();
+  }
+  if (!assignment.fall_back) throw refusal_of_sim(assignment.plan.recipe, why);
+  Assignment live = assignment.fall_back(why);
+  // A comparison has set these.
+  live.plan.policy.required = assignment.plan.policy.required;
+  live.plan.expected = assignment.plan.expected;
+  live.plan.thresholds = assignment.plan.thresholds;
+  run_as_assigned(live, options, output, report);
 }
 
 }  // namespace lockstep

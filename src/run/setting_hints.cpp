@@ -80,8 +80,9 @@ std::vector<std::string> setting_hints(const Assignment& assignment, const Playe
   add_other_terms(assignment.plan, candidates);
   std::vector<std::string> hints;
   for (Candidate& candidate : candidates) {
-    if (!passes({std::move(candidate.plan), assignment.files, assignment.server_program}, trials, jobs))
-      continue;
+    Assignment changed = assignment;
+    changed.plan = std::move(candidate.plan);
+    if (!passes(changed, trials, jobs)) continue;
     hints.push_back(fmt::format(
         "with {}, no required check is violated in {}; set that only if it is all that your code promises",
         candidate.flags, counted(trials, "trial")));

@@ -11,6 +11,7 @@ namespace {
 
 // A trial costs about as much as this many commands, before it sends any.
 constexpr std::int64_t cost_of_a_trial = 10;
+constexpr std::int64_t cost_of_an_adapters_trial = 200;
 constexpr std::int64_t budget_in_commands = 40'000;
 
 class Shrinker {
@@ -67,7 +68,7 @@ class Shrinker {
     stop_if_interrupted();
     Scripted chooser(decisions);
     Played played = player_.play_listening(trial_, chooser);
-    budget_ -= cost_of_a_trial + played.tally.commands;
+    budget_ -= (player_.plan().adapter ? cost_of_an_adapters_trial : cost_of_a_trial) + played.tally.commands;
     // A call that never ends may have slept many thousand times, which no count of commands shows.
     if (played.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
     return played;

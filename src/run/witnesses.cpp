@@ -5,6 +5,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "report/picture.hpp"
+#include "run/examiner.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
 
@@ -39,6 +40,8 @@ Replay replay_of(const Played& played, const std::string& check, const Assignmen
           .trial = played.header.trial,
           .scenario_json = played.header.scenario_json,
           .recipe = std::move(files),
+          .adapter = assignment.plan.adapter,
+          .runtime = assignment.plan.traits.runtime,
           .decisions = played.decisions};
 }
 
@@ -62,7 +65,10 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
 
   Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {
     const std::string& check = to_shrink[static_cast<std::size_t>(index)]->name;
-    return shrink(player, totals.example_of(check), check).value_or(Played());
+    Played smallest = shrink(player, totals.example_of(check), check).value_or(Played());
+    if (!smallest.events.empty() && interrupt_signal() == 0)
+      smallest.difference = difference_of_rerun(player, smallest);
+    return smallest;
   });
   std::vector<Played> worse;
   for (CheckReport* check : to_shrink) {
@@ -78,6 +84,7 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
           "its violation of {} did not recur, so it is not shrunk and may not replay", check->name));
       continue;
     }
+    if (smallest.difference && report.difference.empty()) note_difference(*smallest.difference, report);
     save(smallest, *check, assignment, output);
     std::string replay = check->witness.value().replay;
     check->witness = witness_of(smallest, check->name, true);

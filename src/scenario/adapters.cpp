@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "redis/url.hpp"
+#include "scenario/layout.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -38,6 +39,24 @@ void leave_out(Plan& plan, std::string_view fault, std::string_view reason) {
   if (std::erase_if(plan.faults, is_it) > 0) plan.not_tested.push_back(fmt::format("{}: {}", fault, reason));
 }
 
+bool is_live_only(const Value& fault) {
+  const Value* name = fault.is_table() ? fault.find("name") : &fault;
+  const FaultKind* kind = name == nullptr ? nullptr : find_fault(plain_name(name->text()));
+  return kind != nullptr && kind->live_only;
+}
+
+bool asks_for_real_time(const Value& root) {
+  const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
+  const Value* gates = root.find("gates");
+  const Value* faults = root.find("faults");
+  // As a flag, a duration is also a budget for `sim`.
+  return std::ranges::any_of(name_list("rate", "warmup", "min_iterations", "min_injections"), has) ||
+         (has("duration") && !root.has_from_flag("duration")) || !has_simulable_topology(root) ||
+         (gates != nullptr &&
+          (gates->find("latency") != nullptr || gates->find("min_throughput") != nullptr)) ||
+         (faults != nullptr && std::ranges::any_of(faults->items(), is_live_only));
+}
+
 }  // namespace
 
 RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder) {
@@ -57,23 +76,22 @@ RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folde
           .options = options == nullptr ? Option() : read_options(*options)};
 }
 
-void go_live_if_needed(Value& root) {
-  const Value* list = root.find("recipes");
-  const Value::List entries = list == nullptr ? Value::List() : list->items();
-  const auto adapter = std::ranges::find_if(entries, &Value::is_table);
-  const Value* sweep = root.find("sweep");
-  const bool adapts = adapter != entries.end();
-  if (!adapts && (sweep == nullptr || !sweep->boolean())) return;
+bool insists_on_sim(const Value& root) {
+  const Value* mode = root.find("mode");
+  // A file's mode is for its own recipes.
+  return mode != nullptr && (mode->from_flag || !root.has_from_flag("recipes"));
+}
 
-  const Value& cause = adapts ? *adapter : *sweep;
-  if (const Value* mode = root.find("mode")) {
-    if (mode->choice<Mode>("mode") == Mode::live) return;
-    if (mode->from_flag || !cause.from_flag) {
-      mode->refuse(
-          adapts ? "an adapter cannot run in sim, because its process keeps real time, and sim needs every "
-                   "client on the virtual clock; use live"
-                 : "a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
-    }
+void go_live_if_needed(Value& root, bool needs_sim) {
+  const Value* mode = root.find("mode");
+  if (mode != nullptr && mode->choice<Mode>("mode") == Mode::live) return;
+  if (const Value* sweep = root.find("sweep"); sweep != nullptr && sweep->boolean()) {
+    if (mode != nullptr && (mode->from_flag || !sweep->from_flag))
+      mode->refuse("a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
+  } else {
+    const Value* list = root.find("recipes");
+    const bool adapts = list != nullptr && std::ranges::any_of(list->items(), &Value::is_table);
+    if (!adapts || needs_sim || insists_on_sim(root) || !asks_for_real_time(root)) return;
   }
   root.put(root.child("mode")).data = std::string(name_of(Mode::live));
 }
@@ -119,9 +137,9 @@ void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits&
   lay_over(std::get<Option::Table>(settings.options.value), std::get<Option::Table>(adapter.options.value));
   if (!traits.cancels) leave_out(plan, "cancel", R"(its reply to init has no "cancel": true)");
   if (!traits.skews) {
-    leave_out(
-        plan, "clock-skew",
-        "its clock cannot be set, as in Go, in a static program, or behind a launcher that drops LD_PRELOAD");
+    leave_out(plan, "clock-skew",
+              "its clock cannot be set in live, as in Go, in a static program, or behind a launcher that "
+              "drops LD_PRELOAD");
   }
   if (plan.sweep && plan.faults.empty()) throw InputError("no fault of the sweep can strike " + plan.recipe);
 }

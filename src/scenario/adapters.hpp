@@ -9,8 +9,11 @@ namespace lockstep::scenario {
 // An entry of `recipes` that is a table.
 RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder);
 
-// Makes the mode `live` if the scenario needs that, or refuses one that was meant to be `sim`.
-void go_live_if_needed(Value& root);
+// A sweep runs in live. So does an adapter, if the scenario asks for something that only live has, and the
+// flags for nothing that only sim has.
+void go_live_if_needed(Value& root, bool needs_sim);
+// For a scenario that is in sim: whether it says so of its adapters.
+bool insists_on_sim(const Value& root);
 // Reads `clients_per_process` and `sweep`.
 void read_process_keys(const Value& root, Written& written);
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "scenario/layout.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep {
@@ -84,22 +85,10 @@ void shrink_for_sim(Value& root) {
   }
 }
 
-// Adapters keep real time, and so do servers that talk to each other.
-bool can_be_simulated(const Value& root) {
-  const Value* topology = root.find("topology");
-  const Value* recipes = root.find("recipes");
-  return (topology == nullptr ||
-          contains(name_list("single", "independent"), plain_name(topology->text()))) &&
-         recipes != nullptr && !std::ranges::all_of(recipes->items(), &Value::is_table);
-}
-
 void shape_sim(Value& root, const Value& compare) {
   if (set_mode(root, Mode::sim)) shrink_for_sim(root);
   for (const std::string_view key : name_list("faults", "duration", "min_iterations", "rate", "warmup"))
     root.take(key);
-  Value::List recipes = root.needed("recipes").items();
-  std::erase_if(recipes, [](const Value& recipe) { return recipe.is_table(); });
-  root.find("recipes")->data = std::move(recipes);
   lay_over_from(root, compare, "sim");
 }
 
@@ -197,7 +186,7 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
-                      simulable = can_be_simulated(root);
+                      simulable = scenario::has_simulable_topology(root);
                     })};
   compare.allow_only({"repeats", "vary", "sim", "load"});
   if (const std::size_t count = compared.live.recipes().size(); count < 2 || count > most_compared) {

@@ -188,11 +188,12 @@ int client_count(const Written& written) {
   return static_cast<int>(written.clients.value_or(std::max(defaults_of(written.mode).clients, fewest)));
 }
 
-std::int64_t trial_count(const Written& written) {
+std::int64_t trial_count(const Written& written, bool of_adapter) {
   if (written.mode == Mode::live) return 1;
   if (written.trials) return *written.trials;
   if (written.time_budget) return most_trials;
-  return written.exhaustive ? 250'000 : 2'000;
+  if (written.exhaustive) return 250'000;
+  return of_adapter ? 300 : 2'000;
 }
 
 double mean_quantity(const Settings& settings) {

@@ -5,7 +5,7 @@
 namespace lockstep::scenario {
 
 int client_count(const Written& written);
-std::int64_t trial_count(const Written& written);
+std::int64_t trial_count(const Written& written, bool of_adapter);
 
 std::string key_name(std::string_view pattern, std::string_view prefix, std::int64_t index);
 // Enough for demand to exceed the supply, without which a pass proves nothing.

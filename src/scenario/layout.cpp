@@ -43,12 +43,17 @@ void read_nodes(const Value& nodes, FaultSpec& spec) {
 
 }  // namespace
 
+bool has_simulable_topology(const Value& root) {
+  const Value* topology = root.find("topology");
+  return topology == nullptr || contains(std::array{Topology::single, Topology::independent},
+                                         topology->choice<Topology>("topology"));
+}
+
 void read_layout(const Value& root, Written& written) {
   redis::Layout& layout = written.layout;
   if (const Value* topology = root.find("topology")) {
     layout.topology = topology->choice<Topology>("topology");
-    if (written.mode == Mode::sim && layout.topology != Topology::single &&
-        layout.topology != Topology::independent) {
+    if (written.mode == Mode::sim && !has_simulable_topology(root)) {
       topology->refuse(
           fmt::format("the servers of the topology \"{}\" talk to each other in real time, which sim "
                       "cannot repeat; {}",

@@ -5,6 +5,9 @@
 
 namespace lockstep::scenario {
 
+// Servers that talk to each other keep real time.
+bool has_simulable_topology(const Value& root);
+
 // `topology` and `nodes`, and the default prefix that goes with them.
 void read_layout(const Value& root, Written& written);
 

@@ -164,10 +164,11 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   Value::List mentioned = recipe_items(root);
   const auto file_expect = root.take("expect");
   scenario::apply_overrides(root, overrides);
+  const bool needs_sim = overrides.exhaustive || overrides.sharded;
   if (reshape) {
     reshape(root);
   } else {
-    scenario::go_live_if_needed(root);
+    scenario::go_live_if_needed(root, needs_sim);
   }
   if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
     std::ranges::move(list->items(), std::back_inserter(mentioned));
@@ -198,6 +199,11 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 
   Scenario loaded;
   loaded.parsed_ = std::move(parsed);
+  if (loaded.mode() == Mode::sim && !reshape && !needs_sim && !scenario::insists_on_sim(root)) {
+    Overrides live = overrides;
+    live.mode = name_of(Mode::live);
+    loaded.in_real_time_ = [file, live] { return load(file, live); };
+  }
   return loaded;
 }
 
@@ -249,6 +255,12 @@ Scenario Scenario::narrowed(std::string name, std::vector<RecipeSource> recipes,
   return narrow;
 }
 
+Scenario Scenario::or_else(Scenario live) const {
+  Scenario both = *this;
+  both.in_real_time_ = [live = std::move(live)] { return live; };
+  return both;
+}
+
 Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
                     const redis::ServerInfo& server) const {
   const scenario::Written& written = parsed_->written;
@@ -265,7 +277,7 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .policy = parsed_->policy,
             .expected = scenario::expected_of(parsed_->expectations, recipe, server),
             .seed = written.seed,
-            .trials = scenario::trial_count(written),
+            .trials = scenario::trial_count(written, !recipe.adapter.empty()),
             .key_template = written.key,
             .varied = parsed_->varied,
             .open = parsed_->open,

@@ -34,6 +34,7 @@ struct Overrides {
   std::vector<std::string> sets;  // "lock.ttl=2s"
   bool live_by_default = false;
   bool sweep = false;
+  bool sharded = false;
 };
 
 struct RecipeSource {
@@ -90,6 +91,12 @@ class Scenario {
   [[nodiscard]] Scenario narrowed(std::string name, std::vector<RecipeSource> recipes,
                                   std::vector<FaultSpec> faults) const;
 
+  // It is in `sim` by default only, so an adapter that cannot be scheduled may run in `live`, under this.
+  [[nodiscard]] bool may_go_live() const { return static_cast<bool>(in_real_time_); }
+  [[nodiscard]] Scenario in_real_time() const { return in_real_time_(); }
+  // The same, with that scenario for real time.
+  [[nodiscard]] Scenario or_else(Scenario live) const;
+
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
   [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,
                           const redis::ServerInfo& server) const;
@@ -99,6 +106,7 @@ class Scenario {
  private:
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
+  std::function<Scenario()> in_real_time_;
 };
 
 // The plan in the keys of a scenario file, every default spelled out, as one line of JSON.

@@ -1,5 +1,6 @@
-// What passes between lockstep and a process on the virtual clock. The process runs only between a RUN and its
-// next IDLE, and its clocks stand still meanwhile. Both the preloaded scheduler and the Go overlay speak this.
+// What passes between lockstep and a process on the virtual clock. The process runs only between a RUN and
+// its next IDLE, and its clocks stand still meanwhile. Both the preloaded scheduler and the Go overlay speak
+// this.
 //
 // The process finds "NAME INODE IDENTITY START" in LOCKSTEP_SCHEDULER:
 //   NAME      lockstep's SOCK_SEQPACKET socket, in the abstract namespace
@@ -30,8 +31,8 @@ enum SchedulerMessageKind {  // NOLINT(performance-enum-size): C includes this t
   SCHEDULER_EXITING,       // number: its status
   // To the process.
   SCHEDULER_RUN,   // time: now. skew: of its wall clock. value: a new seed, unless 0
-  SCHEDULER_FORK,  // with the copy's socket, input, output and log. The copy sends ATTACHED, a CONNECTED for
-                   // each connection, and IDLE
+  SCHEDULER_FORK,  // time, value: the inodes of its output and its log. With the fork's socket, input, output
+                   // and log. The fork sends ATTACHED with its pid as the time, its CONNECTEDs, and IDLE
 };
 
 // Times are nanoseconds since the epoch, without the skew.

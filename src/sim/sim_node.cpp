@@ -30,6 +30,9 @@ class SimLink final : public Link {
     if (socket_ && !listed_ && pristine()) node_.spare_sockets_.push_back(std::move(socket_));
   }
 
+  // The server would run what waits behind a blocked command at a moment of its own.
+  [[nodiscard]] bool accepts() const override { return !awaits_reply(); }
+
   void hang_up() override {
     close();
     mark_broken();
@@ -59,12 +62,13 @@ class SimLink final : public Link {
     node_.configured_ |= name == "CONFIG";
     node_.scripts_loaded_ |= name == "SCRIPT" || redis::runs_script(name);
     std::optional<Duration> block_time;
-    if (!in_transaction()) block_time = redis::block_time(command);
+    if (!in_transaction_) block_time = redis::block_time(command);
+    note_state(name, command);
     node_.before_command();
     try {
       socket_->send(command);
-      if (needs_marker()) socket_->send({"PING"});
-      while (!block_time && awaits_reply()) accept(socket_->read());
+      while (!block_time && awaits_reply()) accept(socket_->read_frame());
+      if (name == "QUIT") hang_up();
     } catch (const redis::Disconnected&) {
       node_.server().check_alive();
       hang_up();
@@ -84,7 +88,28 @@ class SimLink final : public Link {
     if (!node_.listeners_.empty()) node_.collect_news(block_time ? 2 : 1);
   }
 
-  void list() { list(socket_ && (awaits_reply() || subscribed())); }
+  void note_state(const std::string& name, const redis::Command& command) {
+    if (name == "MULTI") {
+      in_transaction_ = true;
+    } else if (name == "WATCH") {
+      watching_ = true;
+    } else if (name == "EXEC" || name == "DISCARD") {
+      watching_ = watching_ && !in_transaction_;
+      in_transaction_ = false;
+    } else if (name == "UNWATCH") {
+      watching_ = watching_ && in_transaction_;
+    } else if (redis::configures_connection(name) || (in_transaction_ && name.ends_with("SUBSCRIBE"))) {
+      configured_ = true;
+      tracking_ = tracking_ || (command.size() > 1 && redis::command_name({command[1]}) == "TRACKING");
+    }
+  }
+
+  // The server remembers nothing about this connection that a later command could notice.
+  [[nodiscard]] bool pristine() const {
+    return !(broken || listening() || in_transaction_ || watching_ || configured_);
+  }
+
+  void list() { list(socket_ && (listening() || tracking_)); }
 
   void list(bool listens) {
     if (!awaits_reply()) block_timeout = never;
@@ -112,6 +137,10 @@ class SimLink final : public Link {
   SimNode& node_;
   std::unique_ptr<redis::Socket> socket_;
   bool listed_ = false;
+  bool in_transaction_ = false;
+  bool watching_ = false;
+  bool configured_ = false;
+  bool tracking_ = false;  // keys, for a cache in the client
 };
 
 SimNode::SimNode(const std::string& program, const Time& now)

@@ -4,14 +4,13 @@
 
 #include "base/interrupt.hpp"
 #include "sim/sim_node.hpp"
+#include "sim/watches.hpp"
 
 namespace lockstep {
 namespace {
 
 using namespace std::chrono_literals;
 
-// 2024-01-01, at midnight, so that by default a trial begins where a window of any round length does.
-constexpr std::int64_t first_epoch_ms = 1'704'067'200'000;
 constexpr int clock_phases = 16;
 constexpr Topic clock_phase{"clock-phase", Nature::input};
 constexpr Topic server_dice{"server-dice", Nature::input};
@@ -55,11 +54,13 @@ class SimWorld final : public World {
   void run(const bool& done) override {
     while (!done) {
       stop_if_overdue();
-      const Time due = agenda.next_due();
       Time timeout = never;
       for (const auto& node : fleet_.servers) timeout = std::min(timeout, node->next_block_timeout());
-      assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");
       const auto [expiry, expiring] = next_expiry();
+      // In time for a command that a late timer sends to come first.
+      agenda.hasten(std::min({agenda.next_due(), timeout, expiry}), 4 * hop_);
+      const Time due = agenda.next_due();
+      assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");
       advance(std::max(now_, std::min({due, timeout, expiry})));
       if (timeout <= std::min(due, expiry)) {
         // Before anything else at this instant, since a server may notice the timeout at any real moment.
@@ -77,9 +78,13 @@ class SimWorld final : public World {
   [[nodiscard]] Duration hop() const override { return hop_; }
   std::vector<StallSpan> take_stalls(Time /*now*/) override { return {}; }
   Fleet& fleet() override { return fleet_; }
-  std::unique_ptr<Link> connect(Signal& changed, int node) override {
+  std::unique_ptr<Link> connect(Signal& changed, int node, Link::User /*user*/) override {
     return fleet_.at(node).connect(changed);
   }
+  std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
+    return watches_.add(descriptor, ready);
+  }
+  void look_at_descriptors() override { watches_.look(); }
   Task<redis::Reply> control(redis::Command command, int node) override {
     co_return fleet_.at(node).control(std::move(command));
   }
@@ -108,6 +113,7 @@ class SimWorld final : public World {
   Duration hop_ = 1ns;
   std::int64_t epoch_ms_ = first_epoch_ms;
   SimFleet fleet_;
+  Watches watches_;
 };
 
 }  // namespace

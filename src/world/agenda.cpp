@@ -11,6 +11,28 @@ void Wait::await_suspend(std::coroutine_handle<> waiter) {
   if (signal_ != nullptr) signal_->waits_.push_back(*this);
 }
 
+void LazyWait::await_suspend(std::coroutine_handle<> waiter) {
+  wait_.await_suspend(waiter);
+  if (earliest_ < wait_.due_) wait_.agenda_->lazy_.push_back(*this);
+}
+
+void Agenda::hasten(Time next, Duration lead) {
+  for (auto lazy = lazy_.begin(); lazy != lazy_.end();) {
+    if (lazy->earliest_ > next) {
+      ++lazy;
+      continue;
+    }
+    Wait& wait = lazy->wait_;
+    // Or a signal has woken it.
+    if (wait.set_base_hook::is_linked()) {
+      wait.set_base_hook::unlink();
+      wait.due_ = std::max({lazy->earliest_, next - lead, now_});
+      waits_.insert(wait);
+    }
+    lazy = lazy_.erase(lazy);
+  }
+}
+
 void Agenda::run_next(Time now) {
   now_ = now;
   const bool woken_first = !woken_.empty() && (waits_.empty() || woken_.front() < *waits_.begin());

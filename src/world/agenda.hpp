@@ -31,6 +31,7 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
 
  private:
   friend class Agenda;
+  friend class LazyWait;
   friend class Signal;
 
   Agenda* agenda_;
@@ -38,6 +39,26 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
   Time due_;
   std::uint64_t ticket_ = 0;  // rises in the order in which waits got their times
   std::coroutine_handle<> waiter_;
+};
+
+using LazyHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::tag<class LazyWait>>;
+
+// In `sim`: awaits any time from `earliest` to `latest`, as late as it can be without anything else happening
+// first. So timers that do nothing can be put off and served together, and nobody sees that they were late.
+class [[nodiscard]] LazyWait : public LazyHook {
+ public:
+  LazyWait(Agenda& agenda, Time earliest, Time latest, Signal* signal)
+      : wait_(agenda, latest, signal), earliest_(earliest) {}
+
+  [[nodiscard]] bool await_ready() const { return false; }
+  void await_suspend(std::coroutine_handle<> waiter);
+  void await_resume() const {}
+
+ private:
+  friend class Agenda;
+
+  Wait wait_;
+  Time earliest_;
 };
 
 // Who runs when. Coroutines due at the same instant run in the order in which they became due.
@@ -53,14 +74,20 @@ class Agenda {
   void set_time(Time now) { now_ = now; }
   // The clock was set back to 0. Whoever awaits a time by the old one is due at once.
   void restart();
+  // Something happens at `next`: the lazy waits that may end by then do so, `lead` before it if they can.
+  void hasten(Time next, Duration lead);
 
  private:
   friend class Wait;
+  friend class LazyWait;
   friend class Signal;
 
   boost::intrusive::multiset<Wait, boost::intrusive::constant_time_size<false>> waits_;
   // Those that a signal woke. They come in order, which spares most wake-ups the tree.
   boost::intrusive::list<Wait, boost::intrusive::constant_time_size<false>> woken_;
+  boost::intrusive::list<LazyWait, boost::intrusive::base_hook<LazyHook>,
+                         boost::intrusive::constant_time_size<false>>
+      lazy_;
   std::uint64_t tickets_ = 0;
   Time now_{};
 };

@@ -1,7 +1,5 @@
 #include "world/connection.hpp"
 
-#include <array>
-
 #include "redis/commands.hpp"
 #include "world/fleet.hpp"
 #include "world/hitch.hpp"
@@ -11,9 +9,17 @@ namespace {
 
 constexpr const char* lost_message = "the connection was lost";
 
-// Extra hops for a request: enough to let one command, or a whole call, of a rival overtake it.
-constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
-constexpr double lag_chance = 0.25;
+bool is_message(const redis::Reply& frame) {
+  return !frame.elements.empty() && frame.elements.front().text.ends_with("message");
+}
+
+// The recipe would get it cut short.
+void refuse_if_too_deep(const redis::Reply& reply, int depth) {
+  if (depth == redis::deepest_nesting && reply.type == redis::Reply::Type::array)
+    throw InputError("cannot read the server's reply: it has over " + std::to_string(depth) +
+                     " nested arrays");
+  for (const redis::Reply& element : reply.elements) refuse_if_too_deep(element, depth + 1);
+}
 
 }  // namespace
 
@@ -85,15 +91,15 @@ Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Fligh
   strand.errand->retain();
   if (awaited) ++stage_.undelivered;
 
-  const Duration delay = request_delay(*flight);
+  const Duration delay = stage_.request_delay(flight->label, strand.sheltered) + flight->pace;
   if (must_travel(*flight, delay)) co_await travel(flight, delay);
   // What a partition swallowed is sent again only while its sender still waits for it.
   if (!gone() && !(flight->partitioned && closed_)) {
     const bool connects = !link_;
-    if (connects) link_ = stage_.world.connect(changed_, node_);
+    if (connects) link_ = stage_.world.connect(changed_, node_, Link::User::recipe);
     const Time sent = stage_.now();
     link_->send(flight->command);
-    while (!link_->reply && !link_->broken) {
+    for (take_arrivals(); !reply_ && !link_->broken; take_arrivals()) {
       if (closed_ && flight->block_time) link_->hang_up();
       if (!link_->broken) co_await stage_.wait(changed_);
     }
@@ -136,21 +142,23 @@ void Connection::note_slow_connect(Time sent) {
     stage_.record(Process::harness, Stall{sent});
 }
 
+void Connection::take_arrivals() {
+  using enum redis::Pairing::Part;
+  while (auto arrival = link_ ? link_->take() : std::nullopt) {
+    redis::Reply& reply = arrival->frame.reply;
+    if (arrival->part == unasked && is_message(reply)) messages_.push_back(std::move(reply));
+    if (arrival->part != last) continue;
+    refuse_if_too_deep(reply, 0);
+    reply_ = std::move(reply);
+  }
+}
+
 void Connection::take_reply(Flight& flight, Time sent) {
-  flight.reply.swap(link_->reply);
+  flight.reply.swap(reply_);
   if (!flight.reply) return;
   const Strand& strand = *flight.strand;
   stage_.record(strand.actor.process, Exchange{strand.errand->call.id, strand.background, sent,
                                                flight.command, redis::show(*flight.reply), recorded_node_});
-}
-
-Duration Connection::request_delay(const Flight& flight) {
-  const Duration hop = stage_.world.hop();
-  if (hop == Duration::zero()) return hop;
-  const bool may_lag = !flight.strand->sheltered && !stage_.calm();
-  const int lag =
-      may_lag ? stage_.chooser.choose({flight.label, topics::lag, lag_hops.size(), lag_chance}) : 0;
-  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag))) + flight.pace;
 }
 
 void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
@@ -172,7 +180,10 @@ Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patien
   const Time deadline =
       stage_.now() + std::max({strand->paced(patience), stage_.world.hop(), Duration(1000)});
   Gate& reachable = strand->actor.way_to(node_);
-  const auto has_message = [&] { return link_ && !link_->messages.empty() && !reachable.closed(); };
+  const auto has_message = [&] {
+    take_arrivals();
+    return !messages_.empty() && !reachable.closed();
+  };
   while (!has_message() && !closed_ && !gone() && strand->abandoned() == Cause::none &&
          stage_.now() < deadline) {
     Signal* news = reachable.closed() ? &reachable.opened : &changed_;
@@ -183,8 +194,8 @@ Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patien
   if (strand->abandoned() != Cause::none) co_return fail(strand->abandoned(), "");
   if (closed_ || gone()) co_return fail(Cause::connection, lost_message);
   if (!has_message()) co_return redis::Reply();
-  redis::Reply message = std::move(link_->messages.front());
-  link_->messages.pop_front();
+  redis::Reply message = std::move(messages_.front());
+  messages_.pop_front();
   stage_.record(strand->actor.process, Received{strand->errand->call.id, redis::show(message)});
   co_return message;
 }

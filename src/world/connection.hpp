@@ -26,8 +26,8 @@ class Connection final : public Channel, public Cable, public std::enable_shared
   Task<> travel(std::shared_ptr<Flight> flight, Duration delay);
   bool must_travel(Flight& flight, Duration delay) const;
   void note_slow_connect(Time sent);
+  void take_arrivals();
   void take_reply(Flight& flight, Time sent);
-  Duration request_delay(const Flight& flight);
   Failure fail(Cause cause, std::string message);
   [[nodiscard]] bool gone() const { return cut_ || (link_ && link_->broken); }
 
@@ -37,6 +37,8 @@ class Connection final : public Channel, public Cable, public std::enable_shared
   Duration timeout_;
   Signal changed_;
   std::unique_ptr<Link> link_;
+  std::deque<redis::Reply> messages_;  // published to its subscriptions
+  std::optional<redis::Reply> reply_;
   bool reserved_ = false;  // by a strand, for one command
   bool carrying_ = false;
   bool closed_ = false;

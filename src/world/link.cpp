@@ -1,60 +1,41 @@
 #include "world/link.hpp"
 
-#include <utility>
-
-#include "redis/commands.hpp"
+#include <fmt/format.h>
 
 namespace lockstep {
-namespace {
 
-bool opens_with(const redis::Reply& frame, std::string_view word) {
-  return !frame.elements.empty() && frame.elements.front().text == word;
+void Link::send(const redis::Command& command, std::optional<redis::Reply> own_reply) {
+  // They keep the command's place among the replies, and an error aborts a transaction as the command's
+  // would.
+  static const redis::Command harmless = {"PING"};
+  static const redis::Command denied = {"LOCKSTEP-DENIED"};
+  if (!own_reply) own_reply = intercept(command);
+  const redis::Command* sent = &command;
+  if (own_reply) sent = own_reply->is_error() ? &denied : &harmless;
+  unanswered_.push_back({&command, std::move(own_reply)});
+  transmit(*sent);
 }
 
-bool is_message(const redis::Reply& frame) {
-  return opens_with(frame, "message") || opens_with(frame, "pmessage") || opens_with(frame, "smessage");
-}
-
-}  // namespace
-
-void Link::send(const redis::Command& command) {
-  awaits_reply_ = true;
-  const std::string name = redis::command_name(command);
-  awaits_marker_ = !in_transaction_ && name.ends_with("SUBSCRIBE");
-  transmit(command);
-  note_state(name);
-}
-
-void Link::note_state(const std::string& name) {
-  if (name == "MULTI") {
-    in_transaction_ = true;
-  } else if (name == "WATCH") {
-    watching_ = true;
-  } else if (name == "EXEC" || name == "DISCARD") {
-    watching_ = watching_ && !in_transaction_;
-    in_transaction_ = false;
-  } else if (name == "UNWATCH") {
-    watching_ = watching_ && in_transaction_;
-  } else if (redis::configures_connection(name) || (in_transaction_ && name.ends_with("SUBSCRIBE"))) {
-    configured_ = true;
+void Link::accept(redis::Frame frame) {
+  const auto part = pairing_.classify(frame.reply, redis::is_push(frame.bytes), oldest());
+  if (part == redis::Pairing::Part::last) {
+    if (const auto& own = unanswered_.front().own_reply; own && frame.reply.text != "QUEUED")
+      frame = redis::Frame(fmt::format("{}{}\r\n", own->is_error() ? '-' : '+', own->text));
+    unanswered_.pop_front();
   }
-}
-
-void Link::accept(redis::Reply frame) {
-  if ((subscribed_ || awaits_marker_) && is_message(frame)) {
-    messages.push_back(std::move(frame));
-  } else if (awaits_marker_ && frame.text != "PONG" && !opens_with(frame, "pong")) {
-    confirmation_ = std::move(frame);
-  } else if (awaits_marker_) {
-    // A subscribed connection answers PING with an array.
-    subscribed_ = !frame.elements.empty();
-    reply = std::exchange(confirmation_, std::nullopt).value_or(redis::Reply());
-    awaits_marker_ = awaits_reply_ = false;
-  } else if (awaits_reply_) {
-    reply = std::move(frame);
-    awaits_reply_ = false;
-  }
+  backlog_ += frame.bytes.size();
+  arrivals_.push_back({std::move(frame), part});
   changed_.notify();
+  note_backlog(backlog_);
+}
+
+std::optional<Link::Arrival> Link::take() {
+  if (arrivals_.empty()) return std::nullopt;
+  std::optional<Arrival> next = std::move(arrivals_.front());
+  arrivals_.pop_front();
+  backlog_ -= next->frame.bytes.size();
+  note_backlog(backlog_);
+  return next;
 }
 
 void Link::mark_broken() {

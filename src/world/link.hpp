@@ -3,54 +3,71 @@
 #include <deque>
 #include <optional>
 
-#include "redis/resp.hpp"
+#include "redis/frames.hpp"
+#include "redis/pairing.hpp"
 #include "world/agenda.hpp"
 
 namespace lockstep {
 
-// A socket to the server that carries one command at a time. Destroying it closes it.
+// A pipelined connection to a server for the code under test, be that a recipe or a library behind the proxy.
+// It tells replies from messages, and answers in the server's place what must not be sent. Destroying it
+// closes it.
 class Link {
  public:
+  // A library asks for much that it can do without, and copes by itself with a node that has gone.
+  enum class User : std::uint8_t { recipe, library };
+
+  struct Arrival {
+    redis::Frame frame;
+    redis::Pairing::Part part;  // `last` ends the oldest command that was sent
+  };
+
   explicit Link(Signal& changed) : changed_(changed) {}
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   virtual ~Link() = default;
 
-  // The command must last until its reply has come, or the link is gone.
-  void send(const redis::Command& command);
+  // False while the next command must wait for an earlier one's reply.
+  [[nodiscard]] virtual bool accepts() const = 0;
+  // The command must last until its reply has come, or the link is gone. With `own_reply`, which is a status
+  // or an error, the server gets a stand-in.
+  void send(const redis::Command& command, std::optional<redis::Reply> own_reply = std::nullopt);
+  // What came next, if anything did.
+  std::optional<Arrival> take();
   // Closes the socket. The link turns `broken` once the server can run nothing more from it.
   virtual void hang_up() = 0;
 
-  std::optional<redis::Reply> reply;
-  std::deque<redis::Reply> messages;  // published to its subscriptions
-  bool broken = false;
+  // It awaits a reply or a message.
+  [[nodiscard]] bool listening() const { return awaits_reply() || pairing_.subscribed(); }
+
+  bool broken = false;  // what came before can still be taken
 
  protected:
+  // The reply to give in the server's place, if the command must not be sent.
+  virtual std::optional<redis::Reply> intercept(const redis::Command& /*command*/) { return std::nullopt; }
   virtual void transmit(const redis::Command& command) = 0;
-  void accept(redis::Reply frame);
+  // Is told how many bytes have come and not been taken, whenever that changes.
+  virtual void note_backlog(std::size_t /*bytes*/) {}
+  void accept(redis::Frame frame);
   void mark_broken();
 
-  [[nodiscard]] bool awaits_reply() const { return awaits_reply_; }
-  [[nodiscard]] bool subscribed() const { return subscribed_; }
-  [[nodiscard]] bool in_transaction() const { return in_transaction_; }
-  // The server remembers nothing about this connection that a later command could notice.
-  [[nodiscard]] bool pristine() const {
-    return !(broken || awaits_reply_ || subscribed_ || in_transaction_ || watching_ || configured_);
+  [[nodiscard]] bool awaits_reply() const { return !unanswered_.empty(); }
+  // The oldest that awaits its reply, or null.
+  [[nodiscard]] const redis::Command* oldest() const {
+    return awaits_reply() ? unanswered_.front().command : nullptr;
   }
-  // A change of subscriptions has any number of replies, so a PING must follow it to mark their end.
-  [[nodiscard]] bool needs_marker() const { return awaits_marker_; }
 
  private:
-  void note_state(const std::string& name);
+  struct Sent {
+    const redis::Command* command;
+    std::optional<redis::Reply> own_reply;
+  };
 
   Signal& changed_;
-  std::optional<redis::Reply> confirmation_;
-  bool awaits_reply_ = false;
-  bool awaits_marker_ = false;
-  bool subscribed_ = false;
-  bool in_transaction_ = false;
-  bool watching_ = false;
-  bool configured_ = false;
+  redis::Pairing pairing_;
+  std::deque<Sent> unanswered_;
+  std::deque<Arrival> arrivals_;
+  std::size_t backlog_ = 0;
 };
 
 }  // namespace lockstep

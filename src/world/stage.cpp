@@ -1,5 +1,7 @@
 #include "world/stage.hpp"
 
+#include <array>
+
 namespace lockstep {
 
 // A coroutine that nobody awaits. It frees itself at its end.
@@ -71,6 +73,16 @@ Task<> Stage::pass(Gate* gate) {
 
 Task<> Stage::sleep_until_calm(Duration duration) {
   if (!calm_) co_await wait(calmed_, now() + duration);
+}
+
+Duration Stage::request_delay(Label label, bool sheltered) {
+  // Extra hops: enough to let one command, or a whole call, of a rival overtake it.
+  constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
+  constexpr double lag_chance = 0.25;
+  const Duration hop = world.hop();
+  if (hop == Duration::zero() || sheltered || calm_) return hop;
+  const int lag = chooser.choose({label, topics::lag, lag_hops.size(), lag_chance});
+  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag)));
 }
 
 Time Stage::record(Process process, Event::Body&& body) {

@@ -37,6 +37,9 @@ class Stage {
   // Returns early if the calm phase begins.
   Task<> sleep_until_calm(Duration duration);
 
+  // How long the request with this label travels; 0 where real sockets see to that.
+  Duration request_delay(Label label, bool sheltered);
+
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);
   // Whether a fault can strike at all.

@@ -28,6 +28,16 @@ class Errand {
   bool ended_ = false;
 };
 
+// Counts the commands and sleeps of a call or task. In `sim` one that takes very many steps slows down, or a
+// spin lock would need 100,000 commands to get through a 30 s TTL.
+struct Pace {
+  // How long the next step is to take.
+  Duration step(const Stage& stage, Duration wanted, bool background, bool sheltered);
+
+  int steps = 0;
+  Duration slowed{};  // in all
+};
+
 // One thread of a client's control: a call in flight, or a background task.
 class Strand {
  public:
@@ -57,16 +67,13 @@ class Strand {
   Task<> sleep(Duration duration);
   Task<> until_running();
 
-  // Counts a command or a sleep, and returns how long it is to take. In `sim` a strand that takes very many
-  // steps slows down, or a spin lock would need 100,000 commands to get through a 30 s TTL.
-  Duration paced(Duration wanted);
+  Duration paced(Duration wanted) { return pace.step(stage, wanted, background, sheltered); }
 
   Stage& stage;
   Actor& actor;
   const std::shared_ptr<Errand> errand;
   Label label;  // of its next command
-  int steps = 0;
-  Duration slowed{};  // by `paced`, in all
+  Pace pace;
   bool background = false;
   bool sheltered = false;  // no fault strikes it, and nothing slows it
 

@@ -15,6 +15,10 @@ class Deployment;
 }
 class Fleet;
 
+// No trial of `sim` begins earlier. It is 2024-01-01, at midnight, so that by default one begins where a
+// window of any round length does.
+inline constexpr std::int64_t first_epoch_ms = 1'704'067'200'000;
+
 struct StallSpan {
   Time since;
   Time until;
@@ -56,15 +60,19 @@ class World {
   [[nodiscard]] virtual Duration busy_time() const { return {}; }
 
   virtual Fleet& fleet() = 0;
-  // The link notifies `changed` of every reply, message and breakage. Nodes count from 0.
-  virtual std::unique_ptr<Link> connect(Signal& changed, int node) = 0;
+  // The link notifies `changed` of every reply, message and breakage. Nodes count from 0, and the
+  // sentinels follow them.
+  virtual std::unique_ptr<Link> connect(Signal& changed, int node, Link::User user) = 0;
   // A command of the harness's own, which no fault touches.
   virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
   Task<redis::Reply> control(redis::Command command) { return control(std::move(command), 0); }
 
-  // These two are null in `sim`. A watch must end before its descriptor is closed.
+  // Null in `sim`.
   virtual redis::Deployment* deployment() { return nullptr; }
-  virtual std::unique_ptr<Watch> watch(int /*descriptor*/, Signal& /*ready*/) { return nullptr; }
+  // A watch must end before its descriptor is closed.
+  virtual std::unique_ptr<Watch> watch(int descriptor, Signal& ready) = 0;
+  // `sim` looks at the watched descriptors only when it is told that another process has run.
+  virtual void look_at_descriptors() {}
 
   Agenda agenda;
 };

@@ -4,14 +4,14 @@
 // Needs: proxy/readdress.cpp
 #include <cstdlib>
 
-#include "proxy/frames.hpp"
-#include "proxy/pairing.hpp"
 #include "proxy/readdress.hpp"
+#include "redis/frames.hpp"
+#include "redis/pairing.hpp"
 
 namespace {
 
 using namespace lockstep;
-using Speaker = proxy::Framer::Speaker;
+using Speaker = redis::Framer::Speaker;
 
 void demand(bool holds) {
   if (!holds) std::abort();
@@ -20,13 +20,13 @@ void demand(bool holds) {
 // Up to the first that is refused.
 std::vector<std::string> frames_of(std::string_view bytes, Speaker speaker, std::size_t piece) {
   std::vector<std::string> frames;
-  proxy::Framer framer(speaker);
+  redis::Framer framer(speaker);
   try {
     for (std::size_t at = 0; at < bytes.size(); at += piece) {
       framer.feed(bytes.substr(at, piece));
       while (const auto frame = framer.next()) frames.emplace_back(*frame);
     }
-  } catch (const proxy::NotResp&) {
+  } catch (const redis::NotResp&) {
     return frames;
   }
   return frames;
@@ -43,7 +43,7 @@ void readdress(const std::string& frame) {
                                                                    {"INFO"},
                                                                    {"SENTINEL", "MASTERS"}}) {
     try {
-      const std::string moved = readdresser.reply(command, proxy::reply_in(frame), frame);
+      const std::string moved = readdresser.reply(command, redis::reply_in(frame), frame);
       demand(frames_of(moved, Speaker::server, moved.size()) == std::vector{moved});
     } catch (const EnvironmentError&) {
       return;  // a redirection to an unknown node
@@ -54,20 +54,20 @@ void readdress(const std::string& frame) {
 void read_as(Speaker speaker, std::string_view bytes) {
   const std::vector<std::string> frames = frames_of(bytes, speaker, bytes.size());
   demand(frames == frames_of(bytes, speaker, 1) && frames == frames_of(bytes, speaker, 7));
-  proxy::Pairing pairing;
+  redis::Pairing pairing;
   const redis::Command subscribe = {"SUBSCRIBE", "a", "b"};
   for (const std::string& frame : frames) {
     demand(bytes.starts_with(frame));
     bytes.remove_prefix(frame.size());
     if (speaker == Speaker::server) {
-      pairing.classify(proxy::reply_in(frame), proxy::is_push(frame),
+      pairing.classify(redis::reply_in(frame), redis::is_push(frame),
                        frame.size() % 2 == 0 ? &subscribe : nullptr);
       readdress(frame);
       continue;
     }
     try {
-      proxy::command_in(frame);
-    } catch (const proxy::NotResp&) {
+      redis::command_in(frame);
+    } catch (const redis::NotResp&) {
       return;
     }
   }

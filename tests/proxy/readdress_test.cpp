@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
-#include "proxy/frames.hpp"
+#include "redis/frames.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -20,16 +20,16 @@ class Readdressing : public ::testing::Test {
   }
 
   std::string reply_to(const redis::Command& command, const std::string& frame) {
-    return readdresser.reply(command, reply_in(frame), frame);
+    return readdresser.reply(command, redis::reply_in(frame), frame);
   }
   std::string text_for(const redis::Command& command, const std::string& text) {
-    return reply_in(reply_to(command, string_frame(text))).text;
+    return redis::reply_in(reply_to(command, redis::string_frame(text))).text;
   }
 
   // A word that is a frame already stays as it is.
   static std::string array(const std::vector<std::string>& words) {
     std::string frame = "*" + std::to_string(words.size()) + "\r\n";
-    for (const std::string& word : words) frame += word.ends_with("\r\n") ? word : string_frame(word);
+    for (const std::string& word : words) frame += word.ends_with("\r\n") ? word : redis::string_frame(word);
     return frame;
   }
 
@@ -92,9 +92,9 @@ TEST_F(Readdressing, ChangesWhatSentinelsSay) {
   };
   EXPECT_EQ(reply_to({"SENTINEL", "REPLICAS", "lockstep"}, replicas("7001")), replicas("40003"));
   const std::string news = array({"message", "+switch-master", "lockstep 127.0.0.1 7001"});
-  EXPECT_EQ(Readdresser(book, 2, true).message(reply_in(news), news),
+  EXPECT_EQ(Readdresser(book, 2, true).message(redis::reply_in(news), news),
             array({"message", "+switch-master", "lockstep 127.0.0.1 40003"}));
-  EXPECT_EQ(readdresser.message(reply_in(news), news), news);
+  EXPECT_EQ(readdresser.message(redis::reply_in(news), news), news);
 }
 
 TEST_F(Readdressing, GivesEachUnknownNodeAClosedPortOfItsOwn) {
@@ -102,7 +102,7 @@ TEST_F(Readdressing, GivesEachUnknownNodeAClosedPortOfItsOwn) {
       {"master", ":1\r\n", array({array({"10.0.0.7", "7001", "1"}), array({"10.0.0.8", "7001", "1"})})});
   const std::string changed = reply_to({"ROLE"}, role);
   EXPECT_EQ(reply_to({"ROLE"}, role), changed);
-  const std::vector<redis::Reply> replicas = reply_in(changed).elements.at(2).elements;
+  const std::vector<redis::Reply> replicas = redis::reply_in(changed).elements.at(2).elements;
   EXPECT_EQ(replicas.at(0).elements.at(0).text, "127.0.0.1");
   const std::set<std::string> ports = {replicas.at(0).elements.at(1).text, replicas.at(1).elements.at(1).text,
                                        "7001"};

@@ -14,9 +14,9 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 std::string shown(std::string_view bytes) {
-  Parser parser;
-  parser.feed(bytes);
-  return show(parser.next().value());
+  Framer framer(Framer::Speaker::server);
+  framer.feed(bytes);
+  return show(reply_in(framer.next().value()));
 }
 
 std::string repeated(std::string_view text, int times) {
@@ -48,27 +48,21 @@ TEST(Resp, ShortensLongRepliesBetweenCharacters) {
 }
 
 TEST(Resp, RepliesMayArriveAByteAtATime) {
-  Parser parser;
+  Framer framer(Framer::Speaker::server);
   std::vector<std::string> replies;
   for (const char byte : "*2\r\n$2\r\nab\r\n:7\r\n+OK\r\n"s) {
-    parser.feed({&byte, 1});
-    const auto reply = parser.next();
-    if (reply) replies.push_back(show(*reply));
-    EXPECT_EQ(parser.has_unread_bytes(), !reply);
+    framer.feed({&byte, 1});
+    const auto reply = framer.next();
+    if (reply) replies.push_back(show(reply_in(*reply)));
+    EXPECT_EQ(framer.has_unread_bytes(), !reply);
   }
   EXPECT_THAT(replies, testing::ElementsAre(R"(["ab", 7])", "OK"));
-}
-
-TEST(Resp, RefusesResp3AndDeepNesting) {
-  EXPECT_THAT([] { shown("%1\r\n+a\r\n+b\r\n"); }, ThrowsMessage<InputError>(HasSubstr("HELLO 3")));
-  EXPECT_EQ(shown(repeated("*1\r\n", 8) + ":1\r\n"), "[[[[[[[[1]]]]]]]]");
-  EXPECT_THROW(shown(repeated("*1\r\n", 9) + ":1\r\n"), InputError);
 }
 
 TEST(Resp, RefusesAHugeReply) {
   EXPECT_THAT([] { shown("$500000000\r\n" + std::string(largest_reply, 'x')); },
               ThrowsMessage<InputError>(HasSubstr("too large")));
-  for (const std::string announcement : {"*2147483647\r\n", "*2\r\n:1\r\n*30000000\r\n"})
+  for (const std::string announcement : {"*2147483647\r\n", "*2\r\n:1\r\n*70000000\r\n"})
     EXPECT_THAT([&] { shown(announcement); }, ThrowsMessage<InputError>(HasSubstr("too large")));
 }
 
@@ -103,7 +97,7 @@ TEST_F(SocketTest, PollFinishesAReplyThatHasBegun) {
   other.call({"RPUSH", "list", std::string(1'000'000, 'x')});
   // By the end of one more round trip the server has begun to write.
   other.call({"PING"});
-  EXPECT_EQ(socket.poll().value().elements.at(1).text.size(), 1'000'000);
+  EXPECT_EQ(socket.poll().value().reply.elements.at(1).text.size(), 1'000'000);
 }
 
 TEST_F(SocketTest, SilenceIsUnresponsive) {

@@ -171,7 +171,7 @@ class Installation(InstalledTest):
             return self.execute("dpkg-deb", "--field", package, name).stdout
 
         self.assertEqual("lockstep " + field("Version"), self.lockstep("--version").stdout)
-        for needed in "redis-server", "libc6", "libhiredis", "liblua5.4", "libssl", "libzstd":
+        for needed in "redis-server", "libc6", "liblua5.4", "libssl", "libzstd":
             self.assertRegex(field("Depends"), "(^|, )" + re.escape(needed))
         for line in self.execute("dpkg-deb", "--contents", package).stdout.splitlines():
             self.assertRegex(line, r"^([-d]rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root .* \./usr/")

@@ -34,6 +34,7 @@ class EveryServerExpiry : public testing::Test {
     ASSERT_EQ(tell("CONFIG SET notify-keyspace-events " + classes), "OK");
     listener = node.connect(changed);
     listener->send({"PSUBSCRIBE", "__keyevent@*"});
+    listener->take();
   }
 
   // What is published until then, as "MS DATABASE:EVENT KEY".
@@ -42,7 +43,8 @@ class EveryServerExpiry : public testing::Test {
     for (auto next = node.next_expiry(); next && *next <= epoch + end; next = node.next_expiry()) {
       node.expire();
       if (!listener) continue;
-      for (const redis::Reply& message : std::exchange(listener->messages, {})) {
+      while (const auto arrival = listener->take()) {
+        const redis::Reply& message = arrival->frame.reply;
         std::string channel = message.elements.at(2).text.substr(std::size("__keyevent"));
         std::erase(channel, '_');
         heard.push_back(

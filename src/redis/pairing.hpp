@@ -5,7 +5,7 @@
 
 #include "redis/resp.hpp"
 
-namespace lockstep::proxy {
+namespace lockstep::redis {
 
 // Tells which of a server's frames answer a command, on a connection that may have subscriptions.
 class Pairing {
@@ -17,11 +17,11 @@ class Pairing {
   };
 
   // `oldest` is the oldest command that awaits its reply, if any does.
-  Part classify(const redis::Reply& frame, bool pushed, const redis::Command* oldest);
+  Part classify(const Reply& frame, bool pushed, const Command* oldest);
   [[nodiscard]] bool subscribed() const;
 
  private:
-  Part confirm(const redis::Reply& frame, const redis::Command* oldest);
+  Part confirm(const Reply& frame, const Command* oldest);
 
   std::array<std::set<std::string>, 3> subscriptions_;  // to channels, patterns and shard channels
   std::size_t confirmations_ = 0;                       // of the oldest command, so far
@@ -29,6 +29,6 @@ class Pairing {
 };
 
 // Why the proxy could not tell the replies apart after this command, if it could not.
-std::optional<std::string_view> unpairable(const redis::Command& command);
+std::optional<std::string_view> unpairable(const Command& command);
 
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

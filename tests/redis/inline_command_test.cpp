@@ -1,35 +1,37 @@
-#include "proxy/inline_command.hpp"
+#include "redis/inline_command.hpp"
 
 #include <gtest/gtest.h>
 
+#include "redis/frames.hpp"
 #include "redis/server.hpp"
 #include "redis/stream.hpp"
 #include "support/dice.hpp"
 #include "support/eventually.hpp"
 
-namespace lockstep::proxy {
+namespace lockstep::redis {
 namespace {
 
 // What the server makes of the words, by way of a script that returns them. Nothing if it refuses the line.
-std::optional<redis::Command> split_by(const redis::Server& server, const std::string& words) {
-  redis::Stream stream(server.endpoint());
+std::optional<Command> split_by(const Server& server, const std::string& words) {
+  Stream stream(server.endpoint());
   const std::string line = "EVAL 'return ARGV' 0 " + words + "\r\n";
   EXPECT_EQ(stream.write(line), line.size());
-  redis::Parser parser;
-  std::optional<redis::Reply> reply;
+  Framer framer(Framer::Speaker::server);
+  std::optional<Reply> reply;
   EXPECT_TRUE(eventually([&] {
     std::array<char, 4096> block{};
-    parser.feed({block.data(), stream.read(block).value_or(0)});
-    return (reply = parser.next()).has_value();
+    framer.feed({block.data(), stream.read(block).value_or(0)});
+    if (const auto frame = framer.next()) reply = reply_in(*frame);
+    return reply.has_value();
   }));
   if (!reply || reply->is_error()) return std::nullopt;
-  redis::Command split;
-  for (const redis::Reply& word : reply->elements) split.push_back(word.text);
+  Command split;
+  for (const Reply& word : reply->elements) split.push_back(word.text);
   return split;
 }
 
 TEST(InlineCommands, AreSplitAsTheServerSplitsThem) {
-  const redis::Server server({});
+  const Server server({});
   const std::vector<std::string> pieces = {"a", "n",  " ",  " ",     "\t",   "\"",  "\" ",
                                            "'", "' ", "\\", "\\x41", "\\x4", "\\\""};
   testing::Dice dice(1);
@@ -46,4 +48,4 @@ TEST(InlineCommands, AreSplitAsTheServerSplitsThem) {
 }
 
 }  // namespace
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

@@ -1,10 +1,10 @@
-#include "proxy/inline_command.hpp"
+#include "redis/inline_command.hpp"
 
 #include <charconv>
 
 #include "base/names.hpp"
 
-namespace lockstep::proxy {
+namespace lockstep::redis {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
@@ -42,8 +42,8 @@ bool take_quoted(std::string_view& text, char quote, std::string& word) {
 
 }  // namespace
 
-std::optional<redis::Command> split_inline(std::string_view line) {
-  redis::Command words;
+std::optional<Command> split_inline(std::string_view line) {
+  Command words;
   while (line.find_first_not_of(blanks) != std::string_view::npos) {
     line.remove_prefix(line.find_first_not_of(blanks));
     std::string& word = words.emplace_back();
@@ -59,4 +59,4 @@ std::optional<redis::Command> split_inline(std::string_view line) {
   return words;
 }
 
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

@@ -1,4 +1,4 @@
-#include "proxy/frames.hpp"
+#include "redis/frames.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -6,15 +6,16 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "proxy/inline_command.hpp"
+#include "redis/inline_command.hpp"
 
-namespace lockstep::proxy {
+namespace lockstep::redis {
 namespace {
 
 constexpr std::string_view line_end = "\r\n";
 constexpr std::size_t longest_line = std::size_t{64} << 10U;
-constexpr int deepest_nesting = 16;
 constexpr char attribute = '|';
+constexpr std::string_view too_large =
+    "a command or reply cannot be read, since it is too large (over 64 MiB)";
 
 bool is_one_of(char type, std::string_view types) { return types.find(type) != std::string_view::npos; }
 bool is_string(char type) { return is_one_of(type, "$!="); }
@@ -47,8 +48,8 @@ Token take_head(std::string_view& bytes) {
   return token;
 }
 
-redis::Reply take_reply(std::string_view& bytes, int depth) {
-  using enum redis::Reply::Type;
+Reply take_reply(std::string_view& bytes, int depth) {
+  using enum Reply::Type;
   const Token token = take_head(bytes);
   if (token.nil) return {};
   if (token.type == ':') return {.type = integer, .integer = parse_integer(token.text).value_or(0)};
@@ -56,7 +57,7 @@ redis::Reply take_reply(std::string_view& bytes, int depth) {
     const auto plain = is_string(token.type) ? text : status;
     return {.type = is_one_of(token.type, "-!") ? error : plain, .text = std::string(token.text)};
   }
-  redis::Reply reply{.type = array};
+  Reply reply{.type = array};
   if (depth == deepest_nesting) {
     skip_values(bytes, token.parts);
     return reply;
@@ -84,8 +85,8 @@ std::optional<Token> first_token(std::string_view bytes) {
   const auto count = parse_integer(token.text);
   token.nil = count == -1 && is_one_of(type, "$*");
   if (token.nil) return token;
-  if (!count || *count < 0 || *count > std::int64_t{redis::largest_reply})
-    refuse("a length that is no number from 0 to 64 Mi", bytes.substr(0, end));
+  if (!count || *count < 0) refuse("a length that is no number", bytes.substr(0, end));
+  if (*count > std::int64_t{largest_reply}) refuse(too_large, bytes.substr(0, end));
   if (has_parts(type)) {
     token.parts = is_one_of(type, "%|") ? 2 * *count : *count;
     return token;
@@ -133,20 +134,20 @@ bool Framer::scan_tokens(std::string_view unread) {
     const auto token = first_token(unread.substr(scanned_));
     if (!token) return false;
     scanned_ += token->size;
-    if (scanned_ > redis::largest_reply) refuse("a frame of over 64 MiB", unread);
+    if (scanned_ > largest_reply) refuse(too_large, unread);
     missing_ = missing_after(*token, missing_);
   }
   return true;
 }
 
-redis::Command command_in(std::string_view frame) {
+Command command_in(std::string_view frame) {
   if (frame.front() != '*') {
-    std::optional<redis::Command> words = split_inline(frame);
+    std::optional<Command> words = split_inline(frame);
     // Without the line, which may hold a password.
     if (!words) throw NotResp("an inline command with unbalanced quotes");
     return std::move(*words);
   }
-  redis::Command command;
+  Command command;
   std::string_view rest = frame;
   for (std::int64_t left = take_token(rest).parts; left > 0; --left) {
     const Token word = take_token(rest);
@@ -156,9 +157,13 @@ redis::Command command_in(std::string_view frame) {
   return command;
 }
 
-redis::Reply reply_in(std::string_view frame) { return take_reply(frame, 0); }
+Reply reply_in(std::string_view frame) { return take_reply(frame, 0); }
 
-bool is_push(std::string_view frame) { return take_head(frame).type == '>'; }
+Frame::Frame(std::string_view whole) : bytes(whole), reply(reply_in(whole)) {}
+
+bool is_push(std::string_view frame) {
+  return (frame.front() == attribute ? take_head(frame).type : frame.front()) == '>';
+}
 
 std::string string_frame(std::string_view text) { return fmt::format("${}\r\n{}\r\n", text.size(), text); }
 
@@ -182,4 +187,4 @@ Aggregate::Aggregate(std::string_view frame) {
 
 std::string Aggregate::bytes() const { return head_ + joined(parts, ""); }
 
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

@@ -1,4 +1,4 @@
-#include "adapter/family.hpp"
+#include "redis/family.hpp"
 
 #include <array>
 #include <csignal>
@@ -13,7 +13,7 @@
 #include "redis/descriptor.hpp"
 #include "redis/numbers_in.hpp"
 
-namespace lockstep::adapter {
+namespace lockstep::redis {
 namespace {
 
 // Of /proc/PID/stat, counted from after the name.
@@ -23,7 +23,7 @@ enum Field : std::uint8_t { state = 0, parent = 1, group = 2, start_time = 19 };
 class Words {
  public:
   explicit Words(const std::string& path) {
-    const redis::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     const ssize_t size = read(file.number(), bytes_.data(), bytes_.size());
     size_ = static_cast<std::size_t>(std::max<ssize_t>(size, 0));
   }
@@ -69,20 +69,19 @@ bool has_mapped(int pid, std::string_view file) {
   return false;
 }
 
-// Under any number, since a shim may move its output out of the way of stray prints.
+}  // namespace
+
 bool has_open(int pid, std::uint64_t pipe_inode) {
-  return std::ranges::any_of(redis::numbers_in(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
+  return std::ranges::any_of(numbers_in(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
     struct stat file{};
     return stat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &file) == 0 &&
            S_ISFIFO(file.st_mode) && file.st_ino == pipe_inode;
   });
 }
 
-}  // namespace
-
 Family::Family(int leader) : leader_(leader) {
   std::multimap<std::int64_t, Member> by_parent;
-  for (const int pid : redis::numbers_in("/proc")) {
+  for (const int pid : numbers_in("/proc")) {
     const Words status = status_of(pid);
     by_parent.emplace(status.integer(parent),
                       Member{pid, std::string(status[start_time]), status.integer(group) == leader});
@@ -108,7 +107,7 @@ void Family::signal(int number) const {
 Duration Family::busy_time() const {
   Duration busy{};
   for (const Member& member : members_) {
-    for (const int thread : redis::numbers_in(fmt::format("/proc/{}/task", member.pid))) {
+    for (const int thread : numbers_in(fmt::format("/proc/{}/task", member.pid))) {
       const Words times(fmt::format("/proc/{}/task/{}/schedstat", member.pid, thread));
       busy += Duration(times.integer(0) + times.integer(1));
     }
@@ -126,12 +125,16 @@ bool Family::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const 
   return any;
 }
 
+bool Family::has_go_program() const {
+  return std::ranges::any_of(members_, [](const Member& member) { return is_go(member.pid); });
+}
+
 Duration Family::look(Time now) {
   const bool first = threads_.empty();
   std::map<int, Thread> seen;
   Duration longest{};
   for (const Member& member : members_) {
-    for (const int id : redis::numbers_in(fmt::format("/proc/{}/task", member.pid))) {
+    for (const int id : numbers_in(fmt::format("/proc/{}/task", member.pid))) {
       const std::string folder = fmt::format("/proc/{}/task/{}/", member.pid, id);
       const Words times(folder + "schedstat");
       const Thread& before = threads_[id];
@@ -150,4 +153,4 @@ Duration Family::look(Time now) {
   return longest;
 }
 
-}  // namespace lockstep::adapter
+}  // namespace lockstep::redis

@@ -7,8 +7,8 @@
 #include "base/errors.hpp"
 #include "redis/resp.hpp"
 
-// RESP2 and RESP3 as a proxy needs them: whole frames, with their bytes as they came.
-namespace lockstep::proxy {
+// RESP2 and RESP3 as whole frames, with their bytes as they came.
+namespace lockstep::redis {
 
 class NotResp : public InputError {
  public:
@@ -27,7 +27,7 @@ struct Token {
 // The token with which the bytes open, if it is all there. Throws NotResp.
 std::optional<Token> first_token(std::string_view bytes);
 
-// Cuts a stream into frames of at most redis::largest_reply bytes.
+// Cuts a stream into frames of at most largest_reply bytes.
 class Framer {
  public:
   // A client may also send a command as a line of words.
@@ -37,6 +37,8 @@ class Framer {
   void feed(std::string_view bytes);
   // Valid until the next `feed`. Throws NotResp.
   std::optional<std::string_view> next();
+  // Whether bytes have been fed that no frame has yet accounted for.
+  [[nodiscard]] bool has_unread_bytes() const { return start_ < buffer_.size(); }
 
  private:
   bool scan_line(std::string_view unread);
@@ -49,12 +51,23 @@ class Framer {
   std::int64_t missing_ = 1;  // of its values
 };
 
+inline constexpr int deepest_nesting = 16;
+
+// What a server sent: the bytes, and what they say.
+struct Frame {
+  explicit Frame(std::string_view whole);
+
+  std::string bytes;
+  Reply reply;
+};
+
 // These take whole frames.
 
 // Empty for one that the server ignores. Throws NotResp.
-redis::Command command_in(std::string_view frame);
-// Maps, sets and pushes become arrays, and attributes are left out.
-redis::Reply reply_in(std::string_view frame);
+Command command_in(std::string_view frame);
+// Maps, sets and pushes become arrays, and attributes are left out. An array inside `deepest_nesting` others
+// comes out empty.
+Reply reply_in(std::string_view frame);
 bool is_push(std::string_view frame);
 
 std::string string_frame(std::string_view text);
@@ -74,4 +87,4 @@ class Aggregate {
   std::string head_;
 };
 
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

@@ -2,10 +2,10 @@
 
 #include "redis/resp.hpp"
 
-namespace lockstep::proxy {
+namespace lockstep::redis {
 
 // The words of a command that is written as one line, with Redis's rules for quotes and escapes. Nothing if a
 // quote is left open, or is closed in the middle of a word.
-std::optional<redis::Command> split_inline(std::string_view line);
+std::optional<Command> split_inline(std::string_view line);
 
-}  // namespace lockstep::proxy
+}  // namespace lockstep::redis

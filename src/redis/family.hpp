@@ -5,7 +5,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep::adapter {
+namespace lockstep::redis {
 
 // A guarded process and its descendants, as /proc shows them when this is made.
 class Family {
@@ -19,6 +19,8 @@ class Family {
   [[nodiscard]] Duration busy_time() const;
   // Whether all that have this pipe as their standard output have mapped the file, and ask libc for the time.
   [[nodiscard]] bool obeys_clock(std::uint64_t pipe_inode, std::string_view file) const;
+
+  [[nodiscard]] bool has_go_program() const;
 
   // For how long the machine has lately kept one of its threads from running, since the look before last.
   Duration look(Time now);
@@ -42,4 +44,7 @@ class Family {
   std::map<int, Thread> threads_;
 };
 
-}  // namespace lockstep::adapter
+// Under any number, since a shim may move its output out of the way of stray prints.
+bool has_open(int pid, std::uint64_t pipe_inode);
+
+}  // namespace lockstep::redis
