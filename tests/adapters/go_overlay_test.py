@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -11,12 +12,15 @@ import time
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from external_test import PROGRAM
 from shims_test import ADAPTERS, HERE
 
 GO = ADAPTERS / "go"
 BUILT = Path(tempfile.gettempdir())
+SHORT = "workload = 'lock'\nclients = 2\n"
+NO_FAULTS = "faults = []\ntrials = 3\n"
 
 
 def go(*arguments: str | Path) -> str:
@@ -101,3 +105,69 @@ class RealTime(unittest.TestCase):
             self.assertAlmostEqual(int(now), time.time(), delta=60)
             randoms += drawn
         self.assertEqual(len(set(randoms)), len(randoms))
+
+
+class VirtualTime(InFolder):
+    def lockstep(self, command: list[str | Path], scenario: str, *flags: str) -> subprocess.CompletedProcess[str]:
+        adapter = json.dumps(shlex.join(map(str, command)))
+        (self.folder / "test.toml").write_text(f"recipes = [{{ adapter = {adapter} }}]\n{SHORT}{scenario}")
+        return subprocess.run([PROGRAM, "run", "test.toml", *flags], cwd=self.folder, capture_output=True, text=True,
+                              timeout=120, env={**os.environ, "GITHUB_STEP_SUMMARY": os.devnull})
+
+    def passing_run(self, command: list[str | Path], scenario: str, *flags: str) -> Any:
+        ran = self.lockstep(command, scenario, *flags)
+        self.assertEqual(ran.returncode, 0, ran.stdout + ran.stderr)
+        return json.loads((self.folder / "lockstep-out/report.json").read_text())["runs"][0]
+
+    def history(self, run: Any) -> str:
+        return subprocess.check_output(["zstdcat", self.folder / "lockstep-out" / run["history"]], text=True)
+
+    def test_the_runtime_keeps_the_probes_promises(self) -> None:
+        self.assertEqual(self.passing_run([BUILT / "probe", "checks"], NO_FAULTS)["mode"], "sim")
+
+    def test_all_that_go_leaves_to_chance_repeats_with_any_jobs_and_environment(self) -> None:
+        probe: list[str | Path] = [BUILT / "probe", "observes"]
+        scenario = NO_FAULTS + "calls = 12\n"
+        first = self.passing_run(probe, scenario, "--jobs", "1")
+        history = self.history(first)
+        self.assertRegex(history, r"finalized=[1-9]", "no garbage was collected")
+        for field in ["pid", "wall", "crypto", "math", "map", "select", "race"]:
+            with self.subTest(field):
+                self.assertGreater(len(set(re.findall(rf"\b{field}=(\w+|\[[\d ]+\])", history))), 1)
+        with mock.patch.dict(os.environ, {f"UNUSED_{i}": "x" * i for i in range(100)}, GOMAXPROCS="8"):
+            self.assertEqual(self.passing_run(probe, scenario, "--jobs", "3")["digest"], first["digest"])
+
+    def test_skew_moves_the_wall_clock(self) -> None:
+        run = self.passing_run([BUILT / "probe", "observes"], "faults = ['clock-skew']\ntrials = 5\ncalls = 1\n")
+        offsets = set()
+        for line in self.history(run).splitlines():
+            event = json.loads(line)
+            if "epoch_ms" in event:
+                epoch = event["epoch_ms"] * 10**6
+            elif wall := re.search(r"wall=(\d+)", line):
+                offsets.add(round((int(wall[1]) - epoch - event["value"]["sent"]) / 10**9))
+        self.assertIn(0, offsets)
+        self.assertGreater(len(offsets), 1)
+
+    def test_redsync_repeats_on_independent_nodes_under_skew_cancels_and_crashes(self) -> None:
+        faults = ["cancel", "client-crash", "clock-skew"]
+        scenario = f"topology = 'independent'\nnodes = 3\nfaults = {faults}\n"
+        first, second = (self.passing_run([GO / "bin/redsync"], scenario, "--jobs", jobs, "--trials", "20")
+                         for jobs in "12")
+        self.assertEqual((first["mode"], first["digest"]), ("sim", second["digest"]))
+        self.assertEqual(sorted(first["faults"]), faults)
+
+    def test_what_cannot_be_scheduled_is_named(self) -> None:
+        address = "127.0.0.1:%d" % self.enterContext(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        for arguments, text in [(["connects", address], f"connects to {address}"),
+                                (["spawns"], "starts another process")]:
+            with self.subTest(text):
+                ran = self.lockstep([BUILT / "probe", *arguments], NO_FAULTS, "--mode", "sim")
+                self.assertEqual(ran.returncode, 2)
+                self.assertIn(text, ran.stderr)
+
+    def test_a_stock_program_runs_in_live_and_is_told_of_the_overlay(self) -> None:
+        go("build", "-o", self.folder / "stock", HERE / "go_probe.go")
+        run = self.passing_run([self.folder / "stock", "locks"], NO_FAULTS + "lock.ttl = '200ms'\n")
+        self.assertEqual(run["mode"], "live")
+        self.assertIn("go-overlay", " ".join(run["not_tested"]))
