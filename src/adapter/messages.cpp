@@ -248,6 +248,7 @@ RecipeTraits read_traits(std::string_view line, const Brief& brief) {
                       .waits = fields.flag("waits"),
                       .cancels = fields.flag("cancel"),
                       .contract = fields.choice<Contract>("contract"),
+                      .is_adapter = true,
                       .closes = fields.flag("close")};
   for (const Op op : calls_of(traits.workload).required) traits.functions.insert(op);
   for (const std::string& field : fields.texts("reads")) {

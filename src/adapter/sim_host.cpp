@@ -21,8 +21,10 @@ Addresses addresses_of(const Fleet& fleet) {
   return addresses;
 }
 
-bool loads_code(const redis::Command& command) {
-  return command.size() > 1 && redis::command_name({command[1]}) == "LOAD";
+// Its effect would stay behind on the harness's own connection.
+bool needs_own_connection(const redis::Command& command) {
+  const std::string name = redis::command_name(command);
+  return name == "MULTI" || name == "WATCH" || name.ends_with("SUBSCRIBE") || redis::block_time(command);
 }
 
 }  // namespace
@@ -35,22 +37,38 @@ SimHost::SimHost(Company& its_company, SimProcess hosted, std::uint64_t seed)
       slack_(company.brief.rules.span()) {
   const Fleet& fleet = wings_.world.fleet();
   for (int node = 0; node < fleet.size(); ++node) addresses_.add({}, SCHEDULER_FIRST_PORT + node);
-  const bool initialised = hosted.setups.has_value();
-  accept_connections(std::move(hosted.setups).value_or(ConnectionSetups()));
-  wings_.spawn(drive(initialised));
+  wings_.spawn(start(std::move(hosted)));
 }
 
-Task<> SimHost::drive(bool initialised) {
+Task<> SimHost::start(SimProcess hosted) {
   const Actor::Tether kept = tether();
-  World& world = wings_.world;
   // Its clock is skewed at birth, before it runs.
   co_await wings_.sleep(0s);
-  co_await world.fleet().heal();
+  co_await wings_.world.fleet().heal();
   if (state() == State::gone) co_return;
-  if (initialised) become_ready();
-  if (!initialised) send(init_line(company.brief, addresses_of(world.fleet())), nullptr);
-  const Time start_limit = world.now() + std::max(longest_start, company.brief.timeout);
+  if (hosted.init) {
+    const bool valid = co_await finds_the_same(&hosted.init->lookups);
+    if (!valid) process_ = std::exchange(hosted, {}).afresh().process;
+  }
+  accept_connections(hosted.init.value_or(InitRecord()));
+  if (hosted.init) become_ready();
+  if (!hosted.init) send(init_line(company.brief, addresses_of(wings_.world.fleet())), nullptr);
+  co_await drive();
+}
 
+// It leaves the replies that it got in the lookups.
+Task<bool> SimHost::finds_the_same(std::vector<InitRecord::Lookup>* lookups) {
+  bool same = true;
+  for (InitRecord::Lookup& lookup : *lookups) {
+    const std::string reply = redis::show(co_await wings_.world.control(lookup.command, lookup.node));
+    same = std::exchange(lookup.reply, reply) == reply && same;
+  }
+  co_return same;
+}
+
+Task<> SimHost::drive() {
+  World& world = wings_.world;
+  const Time start_limit = world.now() + std::max(longest_start, company.brief.timeout);
   // The timers of a snapshot fell due while it stood still.
   for (note_input(nullptr); state() != State::gone;) {
     if (running.closed()) {
@@ -77,22 +95,25 @@ Task<> SimHost::take_turn(bool by_timer) {
     unsent_.pop_front();
     slack_.note_request(now);
   }
-  for (Member* member : members) {
-    if (!by_timer) break;
-    member->job.pace = {.slowed = member->job.pace.slowed + std::max(now - next_timer(), Duration::zero())};
-  }
+  const Duration lateness = by_timer ? std::max(now - next_timer(), Duration::zero()) : Duration::zero();
   const Closure busy(attentive);
   if (std::exchange(fed_, false) && std::exchange(holds_replies_, false)) attentive.open();
   cause_ = std::exchange(feeder_, nullptr);
   const std::int64_t commands_before = commands;
   if (!process_->ending())
     process_->run({origin_ + now, skew_, std::exchange(seed_, 0), state() == State::starting});
-  accept_connections({});
+  accept_connections();
   wings_.world.look_at_descriptors();
   // The relays read its commands first.
   co_await wings_.sleep(0s);
   cause_ = nullptr;
-  slack_.note_turn(now, by_timer, commands > commands_before);
+  const bool acted = commands > commands_before;
+  slack_.note_turn(now, by_timer, acted);
+  for (Member* member : members) {
+    member->job.pace.slowed += lateness;
+    // A poll is slowed by its timer, and only a loop without one by its commands.
+    if (by_timer && acted) member->job.pace.steps = 0;
+  }
   while (state() != State::gone && process_->pipes.pump()) take_lines(process_->pipes);
   if (state() == State::gone) co_return;
   if (process_->ending() || process_->pipes.closed_by_child())
@@ -117,52 +138,61 @@ void SimHost::note_input(Member* cause) {
   stirred_.notify();
 }
 
-void SimHost::accept_connections(ConnectionSetups setups) {
+void SimHost::accept_connections(const InitRecord& init) {
   for (auto& [node, serial, socket] : process_->take_connections()) {
     if (node >= wings_.world.fleet().size())
       throw scheduler::Unschedulable(fmt::format("connects to 127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
-    std::erase_if(connections_, [&](const auto& entry) {
-      const bool ended = entry.second.relay.expired();
-      touched_data_ = touched_data_ || (ended && std::ranges::any_of(entry.second.setup, loads_code));
-      return ended;
-    });
+    std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
     if (connections_.size() == most_connections)
       refuse(fmt::format("has over {} connections open; close them after use", most_connections));
     const auto relay =
         std::make_shared<proxy::Relay>(wings_, *this, std::move(socket), proxy::Route{node}, addresses_);
-    connections_[serial].relay = relay;
-    relay->start(std::move(setups[serial]));
+    connections_[serial] = relay;
+    const auto setup = init.setups.find(serial);
+    relay->start(setup == init.setups.end() ? std::vector<redis::Command>() : setup->second);
   }
 }
 
 void SimHost::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
   Traffic::landed(flight, reply);
-  if (wings_.stage != nullptr) return;
-  const bool code = contains(name_list("SCRIPT", "FUNCTION"), flight->name) && loads_code(flight->command);
-  touched_data_ = touched_data_ || !(code || is_housekeeping(flight->name));
-  const bool lasts = code || (redis::configures_connection(flight->name) && flight->name != "AUTH");
-  for (auto& [serial, connection] : connections_) {
-    if (lasts && reply != nullptr && !reply->is_error() &&
-        connection.relay.lock() == flight->connection.lock())
-      connection.setup.push_back(flight->command);
+  if (wings_.stage != nullptr || reply == nullptr) return;
+  if (!is_housekeeping(flight->name)) init_.lookups.push_back({flight->node, flight->command});
+  if (!redis::configures_connection(flight->name) || flight->name == "AUTH" || reply->is_error()) return;
+  for (const auto& [serial, relay] : connections_) {
+    if (relay.lock() == flight->connection.lock()) init_.setups[serial].push_back(flight->command);
   }
 }
 
-std::optional<ConnectionSetups> SimHost::setups() const {
-  if (touched_data_ || fed_ || attentive.closed() || state() != State::ready) return std::nullopt;
-  ConnectionSetups setups;
-  for (const auto& [serial, connection] : connections_) {
-    const auto relay = connection.relay.lock();
-    if (relay && relay->open() ? !relay->idle() : std::ranges::any_of(connection.setup, loads_code))
-      return std::nullopt;
-    setups[serial] = connection.setup;
+Task<std::optional<InitRecord>> SimHost::record_of_init() {
+  static const redis::Command keys_by_database = {"INFO", "keyspace"};
+  const auto busy = [](const auto& entry) {
+    const auto relay = entry.second.lock();
+    return relay && !relay->idle();
+  };
+  const auto selects = [](const auto& entry) {
+    return std::ranges::any_of(entry.second, [](const redis::Command& command) {
+      return redis::command_name(command) == "SELECT" && command.back() != "0";
+    });
+  };
+  if (fed_ || attentive.closed() || state() != State::ready || std::ranges::any_of(connections_, busy) ||
+      std::ranges::any_of(init_.lookups, needs_own_connection, &InitRecord::Lookup::command) ||
+      (!init_.lookups.empty() && std::ranges::any_of(init_.setups, selects)))
+    co_return std::nullopt;
+  for (int node = 0; node < wings_.world.fleet().size(); ++node) {
+    const redis::Reply keys = co_await wings_.world.control(keys_by_database, node);
+    if (keys.text.find("keys=") != std::string::npos) co_return std::nullopt;
   }
-  return setups;
+  // No timer of the process may fire meanwhile.
+  const Closure frozen(running);
+  co_await finds_the_same(&init_.lookups);
+  co_await wings_.sleep(1s);
+  const bool steady = co_await finds_the_same(&init_.lookups);
+  co_return steady ? std::optional(init_) : std::nullopt;
 }
 
 bool SimHost::listening() const {
   return std::ranges::any_of(connections_, [](const auto& entry) {
-    const auto relay = entry.second.relay.lock();
+    const auto relay = entry.second.lock();
     return relay && relay->listening();
   });
 }
@@ -171,7 +201,7 @@ void SimHost::opened(RecipeTraits& traits) { traits.forks = process_->can_fork()
 
 void SimHost::terminate() {
   for (const auto& [serial, connection] : connections_) {
-    if (const auto relay = connection.relay.lock()) relay->cut();
+    if (const auto relay = connection.lock()) relay->cut();
   }
   process_->kill();
   stirred_.notify();
@@ -181,12 +211,15 @@ Time SimHost::next_timer() const {
   return process_->next_timer() >= never ? never : process_->next_timer() - origin_;
 }
 
-// While its only client waits for a call, the process has no lease to renew.
+// While its only client acquires or releases, the process has no lease to renew.
 Duration SimHost::longest_pause() const {
   const Rules& rules = company.brief.rules;
-  const bool only_waits =
-      members.size() == 1 && members.front()->job.running && members.front()->job.call->op == Op::acquire;
-  return only_waits ? std::min(rules.span() / 16, rules.grant_within / 4) : rules.span() / 64;
+  const Member::Job* job =
+      members.size() == 1 && members.front()->job.running ? &members.front()->job : nullptr;
+  if (job != nullptr && wings_.stage->overdue) return rules.span() / 4;
+  if (job == nullptr || (job->call->op != Op::acquire && job->call->op != Op::release))
+    return rules.span() / 64;
+  return std::min(rules.span() / 16, rules.grant_within / 4);
 }
 
 }  // namespace lockstep::adapter

@@ -47,14 +47,19 @@ class Outside {
     return closed;
   }
 
-  std::optional<ConnectionSetups> setups_at(Time time) {
-    wings_->run(sleep_until(time));
-    return host_.setups();
+  // It lets the time pass first, so that work in the background shows.
+  std::optional<InitRecord> record_of_init() {
+    std::optional<InitRecord> record;
+    wings_->run(await_record(&record));
+    return record;
   }
 
  private:
   Task<> await_close(bool* closed) { *closed = co_await host_.close(); }
-  Task<> sleep_until(Time time) { co_await Wait(wings_->world.agenda, time); }
+  Task<> await_record(std::optional<InitRecord>* record) {
+    co_await wings_->sleep(time_for_init);
+    *record = co_await host_.record_of_init();
+  }
 
   std::unique_ptr<proxy::Wings> wings_;
   Company company_;
@@ -83,7 +88,9 @@ SimProcess Snapshots::start(int identity) {
   const SimProcess& original = snapshot(identity);
   // It has ended as it started, and its host will say so.
   if (original.process->ending()) return original;
-  return {ScheduledProcess::fork_of(*original.process), original.setups};
+  return {.process = ScheduledProcess::fork_of(*original.process),
+          .init = original.init,
+          .afresh = [this, identity] { return start_afresh(brief_, identity); }};
 }
 
 const SimProcess& Snapshots::snapshot(int identity) {
@@ -117,17 +124,17 @@ const SimProcess& Snapshots::snapshot(int identity) {
 }
 
 SimProcess Snapshots::take_snapshot(int identity) const {
-  SimProcess process = start_afresh(brief_, identity);
-  const bool warm = traits_.closes && warm_up(process);
-  if (traits_.closes && !warm) process = start_afresh(brief_, identity);
+  SimProcess snapshot = start_afresh(brief_, identity);
+  const bool warm = traits_.closes && warm_up(snapshot);
+  if (traits_.closes && !warm) snapshot = start_afresh(brief_, identity);
 
   const std::unique_ptr<World> world = make_world_();
-  process.setups =
-      Outside(*world, brief_, {.process = process.process, .lag = time_for_init}).setups_at(time_for_init);
-  if (process.setups) return process;
-  // Its forks must send their own init.
-  process = start_afresh(brief_, identity);
-  return warm && !warm_up(process) ? start_afresh(brief_, identity) : process;
+  const SimProcess lagging{.process = snapshot.process, .lag = time_for_init};
+  snapshot.init = Outside(*world, brief_, lagging).record_of_init();
+  if (snapshot.init) return snapshot;
+  // Its forks must get an init of their own.
+  snapshot = start_afresh(brief_, identity);
+  return warm && !warm_up(snapshot) ? start_afresh(brief_, identity) : snapshot;
 }
 
 // A JVM spends far longer on loading and compiling than on a trial. False if the process is of no more use.
@@ -143,7 +150,7 @@ bool Snapshots::warm_up(const SimProcess& fresh) const {
       Adapter adapter(*world, brief_, {.traits = traits_, .start = the_one, .one_process = true});
       warm_up_(*world, adapter);
     }
-    const bool closed = Outside(*world, brief_, {fresh.process, ConnectionSetups(), lag}).close();
+    const bool closed = Outside(*world, brief_, {fresh.process, InitRecord(), lag}).close();
     return closed && world->now() < lag - time_for_init;
   } catch (const scheduler::Unschedulable&) {
     throw;

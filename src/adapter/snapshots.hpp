@@ -2,8 +2,8 @@
 //
 // The Nth process of every trial is a fork of the Nth snapshot. One snapshot for all would be cheaper, but
 // its forks would share what the program has drawn so far, such as a client's id or the state of Math.random.
-// A snapshot has answered init, unless that touched data. Where a process cannot fork, each is started
-// afresh.
+// A snapshot has answered init, unless that wrote keys or subscribed. Where a process cannot fork, each is
+// started afresh.
 #pragma once
 
 #include <condition_variable>

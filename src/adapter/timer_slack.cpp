@@ -36,7 +36,8 @@ TimerSlack::Window TimerSlack::window(Time timer, Time now, Duration longest_pau
   if (polls_ >= punctual_polls)
     earliest = std::max(earliest, last_poll_ + std::min(longest_pause, last_poll_ - first_poll_));
   if (idle_ticks_ < punctual_ticks) return {earliest, earliest};
-  return {earliest, std::max(earliest, now + std::min(span_ / idle_ticks_per_span, now - last_activity_))};
+  return {earliest,
+          std::max(earliest, now + std::min(span_ / idle_ticks_per_span, 2 * (now - last_activity_)))};
 }
 
 }  // namespace lockstep::adapter

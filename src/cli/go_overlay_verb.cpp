@@ -20,6 +20,9 @@ Exit perform_go_overlay(const Flags& flags) {
   std::string run = "run";
   std::string program = built_in_root() / "adapters" / "go" / "overlay" / "main.go";
   const std::array<char*, 4> arguments = {go.data(), run.data(), program.data(), nullptr};
+  // Or a cross build would make a tool that cannot run here.
+  unsetenv("GOOS");
+  unsetenv("GOARCH");
   execvp(go.c_str(), arguments.data());
   throw EnvironmentError(
       fmt::format("cannot run go: {}; put the Go toolchain on the PATH", redis::error_text()));

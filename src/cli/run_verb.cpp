@@ -62,11 +62,12 @@ Exit perform_run(const Flags& flags) {
     for (const std::string& notice : scenario.notices())
       print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
   }
+  options.on_notice = [&](const std::string& line) { print(pen(line, Ink::yellow) + "\n"); };
   std::set<std::string> told;
   for (const Assignment& assignment : assignments) {
     for (const std::string& notice : assignment.notices) {
       const std::string line = assignment.plan.scenario + ": " + notice;
-      if (told.insert(line).second) print(pen(line, Ink::yellow) + "\n");
+      if (told.insert(line).second) options.on_notice(line);
     }
   }
 

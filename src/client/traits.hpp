@@ -25,7 +25,7 @@ struct RecipeTraits {
   std::set<std::string, std::less<>> reads;  // of an adapter: the fields of a call whose values it follows
   std::vector<std::string> needs;            // commands without which a server is skipped
 
-  // Of an adapter:
+  bool is_adapter = false;
   bool closes = false;  // it can close its clients and take another init
   bool forks = false;   // in `sim`, its process can be a snapshot
   std::string runtime;  // in `sim`

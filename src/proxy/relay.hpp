@@ -26,7 +26,6 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   void start(std::vector<redis::Command> set_up = {});
   // What was passed on before, either way, still arrives.
   void cut() override;
-  [[nodiscard]] bool open() const { return !requests_.source_ended; }
   // Nothing is under way, and nothing is awaited.
   [[nodiscard]] bool idle() const { return requests_.bytes == 0 && replies_.bytes == 0 && !listening(); }
   // It awaits a reply or a message.

@@ -24,6 +24,7 @@ struct Entry {
   RecipeFiles files;
   std::vector<Regression> regressions;
   std::vector<std::string> not_tested;
+  std::vector<std::string> notices;
 };
 
 Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
@@ -68,6 +69,7 @@ Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const st
                   const std::string& why) {
   Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
   entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
+  entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
   return entry;
 }
 
@@ -95,6 +97,7 @@ Assignment assignment_of(const Entry& entry, const std::string& program, const r
   compile_scripts(socket, entry.files);
   Assignment assignment{plan_for(entry, server.info()),         entry.files,      program, server.info(),
                         missing_commands(socket, entry.traits), entry.regressions};
+  assignment.notices = entry.notices;
   if (!assignment.plan.adapter || !entry.scenario.may_go_live()) return assignment;
   assignment.fall_back = [entry, program](const std::string& why) {
     return assignment_of(fallen_back(entry.scenario, entry.source, program, why), program,

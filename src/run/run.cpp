@@ -26,6 +26,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::int64_t first_trials_kept = 5;
 // A trial with a call that never ends takes long, and a few of them say all that there is to say.
 constexpr int most_stuck_trials = 10;
+constexpr int most_stuck_trials_of_adapter = 3;
 
 class Run {
  public:
@@ -198,7 +199,8 @@ class Run {
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
     options_.on_progress(
         std::max(time_used, static_cast<double>(evidence().trials) / static_cast<double>(own_trials_)));
-    if (played->tally.unknown.contains(Cause::stuck) && ++stuck_trials_ == most_stuck_trials) {
+    if (played->tally.unknown.contains(Cause::stuck) &&
+        ++stuck_trials_ == (plan_.adapter ? most_stuck_trials_of_adapter : most_stuck_trials)) {
       // Unless that fails the run, the trials that were asked for are still owed.
       totals_.evidence.gaps.push_back(
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
@@ -283,6 +285,7 @@ void run(const Assignment& assignment, const RunOptions& options, Output& output
   }
   if (!assignment.fall_back) throw refusal_of_sim(assignment.plan.recipe, why);
   Assignment live = assignment.fall_back(why);
+  for (const std::string& notice : live.notices) options.on_notice(live.plan.scenario + ": " + notice);
   // A comparison has set these.
   live.plan.policy.required = assignment.plan.policy.required;
   live.plan.expected = assignment.plan.expected;

@@ -23,6 +23,7 @@ struct RunOptions {
   std::optional<Baseline> baseline;
   // Told how far the run is, from 0 to 1.
   std::function<void(double)> on_progress = [](double) {};
+  std::function<void(const std::string&)> on_notice = [](const std::string& /*line*/) {};
 };
 
 // Plays the assignment's trials, judges them, writes its histories and replay files, and adds it to the

@@ -125,12 +125,13 @@ Duration Crew::settle() const {
   return settings.settle.value_or(2 * (life + rules.resolution) + (fastest_clock_ - slowest_clock_));
 }
 
-// Generous, because calling a slow call stuck would be a false alarm, and virtual time is free.
+// Generous, because calling a slow call stuck would be a false alarm, and virtual time is free for a recipe.
 Duration Crew::patience() const {
   const Duration longest_wait = settings.wait + std::max(settle(), 2 * settings.rules.span()) +
                                 settings.timeout + settings.hold.value_or(0s) + settings.think.value_or(0s) +
                                 stage.longest_fault;
-  return 2 * longest_wait + (stage.world.simulated() ? 50 * settings.rules.span() : Duration(2s));
+  const int spare_spans = traits().is_adapter ? 8 : 50;
+  return 2 * longest_wait + (stage.world.simulated() ? spare_spans * settings.rules.span() : Duration(2s));
 }
 
 Task<> Crew::supervise() {

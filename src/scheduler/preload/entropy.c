@@ -1,5 +1,6 @@
 #include "scheduler/preload/entropy.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -65,6 +66,11 @@ bool is_random_device(int descriptor) {
 }
 
 static int open_file(const char* path, int flags, va_list rest) {
+  // libuuid would carry its clock sequence over from other processes.
+  if (strcmp(path, "/var/lib/libuuid/clock.txt") == 0) {
+    errno = EACCES;
+    return -1;
+  }
   const bool creates = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
   const int descriptor = openat(AT_FDCWD, path, flags, creates ? va_arg(rest, mode_t) : 0);
   if (in_table(descriptor))

@@ -90,15 +90,25 @@ static bool is_stream(int socket) {
   return type == SOCK_STREAM;
 }
 
+// Libraries look for daemons that they can do without. libuuid's would hand out the real time.
+static int connect_by_path(int socket, __CONST_SOCKADDR_ARG target, socklen_t length) {
+  const char* path = target.__sockaddr_un__->sun_path;
+  errno = ENOENT;
+  if (strstr(path, "/uuidd/") != NULL || REAL(connect)(socket, target, length) != 0) return -1;
+  char what[96];
+  (void)snprintf(what, sizeof what, "connects to %.80s", path[0] == '\0' ? "a Unix socket" : path);
+  report_unsupported(what);
+  return 0;
+}
+
 REPLACES int connect(int socket, __CONST_SOCKADDR_ARG target, socklen_t length) {
   // Metrics and logs go by datagrams, and nothing comes back.
   if (!is_stream(socket)) return REAL(connect)(socket, target, length);
+  const struct sockaddr* address = target.__sockaddr__;
+  if (address->sa_family == AF_UNIX) return connect_by_path(socket, target, length);
   char host[INET6_ADDRSTRLEN] = "";
   char port[8] = "";
-  const struct sockaddr* address = target.__sockaddr__;
-  const bool by_path = address->sa_family == AF_UNIX;
-  if (!by_path)
-    getnameinfo(address, length, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+  getnameinfo(address, length, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
   const int node = node_at(host, port);
   if (node >= 0 && attached()) {
     connect_again(socket,
@@ -106,8 +116,7 @@ REPLACES int connect(int socket, __CONST_SOCKADDR_ARG target, socklen_t length) 
     return 0;
   }
   char what[96];
-  (void)snprintf(what, sizeof what, "connects to %.70s%s%s",
-                 by_path ? target.__sockaddr_un__->sun_path : host, by_path ? "" : ":", port);
+  (void)snprintf(what, sizeof what, "connects to %s:%s", host, port);
   report_unsupported(what);
   if (node < 0 && !attached()) return REAL(connect)(socket, target, length);
   errno = ECONNREFUSED;

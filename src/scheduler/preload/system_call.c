@@ -39,6 +39,7 @@ REPLACES long syscall(long number, ...) {
     return wake(with[0], (int)(intptr_t)with[2]);
   if (number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
     return wait_on_futex(with[0], (int)(intptr_t)with[1], (int)(intptr_t)with[2], with[3]);
+  if (number == SYS_gettid) return getpid() + (1000L * thread_number());
   if (number == SYS_getrandom) return fill_random(with[0], (size_t)with[1]);
   if (number == SYS_clock_gettime) return clock_gettime((clockid_t)(intptr_t)with[0], with[1]);
   // The kernel would work alongside the program. Runtimes then use their threads.

@@ -15,6 +15,7 @@ struct Thread {
   struct Context context;
   TAILQ_ENTRY(Thread) in_queue;  // `ready` or `parked`
   struct Thread* older;
+  int number;
   pthread_t handle;
   void* (*function)(void*);
   void* argument;
@@ -190,6 +191,8 @@ void count_spin(int weight) {
   }
 }
 
+int thread_number(void) { return self == NULL ? 0 : self->number; }
+
 void adopt_main_thread(void) {
   self = &main_thread;
   self->handle = pthread_self();
@@ -243,6 +246,7 @@ int start_thread(pthread_t* handle, const pthread_attr_t* attributes, void* (*fu
   }
   await_context(&thread->context);
   thread->handle = *handle;
+  thread->number = newest->number + 1;
   thread->older = newest;
   newest = thread;
   TAILQ_INSERT_TAIL(&ready, thread, in_queue);

@@ -17,6 +17,9 @@ void yield(void);
 // pass.
 void count_spin(int weight);
 
+// In the order in which threads were started, from 0.
+int thread_number(void);
+
 void adopt_main_thread(void);
 // In the child of a fork: the program's own, which has one thread, or a snapshot's, which keeps the fibers.
 void forget_other_threads(void);
