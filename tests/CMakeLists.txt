@@ -22,10 +22,17 @@ endfunction()
 add_custom_target(all_room_tests)
 add_custom_target(all_program_tests)
 
-foreach(room base history redis linear jepsen check sim scenario report run)
+foreach(room base history redis linear jepsen check sim scheduler scenario report run)
   add_tests(${room} room room_${room})
 endforeach()
 add_tests(proxy room room_proxy room_live)
+# The scheduler is preloaded into it, before which a sanitizer's runtime would have to come.
+add_executable(scheduled_calls scheduler/calls.c)
+target_compile_options(scheduled_calls PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(scheduled_calls PRIVATE -fno-sanitize=all)
+target_compile_definitions(scheduled_calls PRIVATE _GNU_SOURCE)
+target_compile_definitions(scheduler_tests PRIVATE LOCKSTEP_CALLS="$<TARGET_FILE:scheduled_calls>")
+add_dependencies(scheduler_tests scheduled_calls)
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.

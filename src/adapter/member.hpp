@@ -25,6 +25,7 @@ class Member : public Client {
     std::optional<Response> response;
     Cause abandoned = Cause::none;
     Pace pace;
+    std::map<std::pair<int, std::uint64_t>, int> sent;  // in `sim`: how often, by node and kind of command
   };
   // Its latest hold.
   struct Hold {

@@ -77,6 +77,10 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   last_command = wings_.world.now();
   job.label.point += 2;
   if (flight->background) flight->label.step += background_steps;
+  if (wings_.world.simulated()) {
+    const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
+    flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
+  }
   flight->delay = wings_.stage->request_delay(flight->label, flight->sheltered) +
                   job.pace.step(*wings_.stage, Duration::zero(), flight->background, flight->sheltered);
   job.connection = flight->connection.lock().get();
@@ -92,7 +96,7 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   wings_.stage->reach({site, label, member, flight, flight->call.get(), &flight->command,
-                       flight->connection.lock(), !awaited, flight->node, flight->declined});
+                       flight->connection.lock(), !awaited, flight->node, flight->declined, flight->polls});
   if (!awaited || !job.cancelled) return;
   flight->withdrawn = site == Site::request;
   wings_.spawn(hold_until_cancelled(&member, flight));

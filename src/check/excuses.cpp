@@ -41,6 +41,9 @@ void Excuses::feed(const Event& event) {
     if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed)
       faults_[*index].name.clear();
     ended(end->id, event.time);
+  } else if (const auto* done = event.as<Complete>()) {
+    if (done->call.op == Op::release && done->outcome == Outcome::ok)
+      void_cancels(event.process, done->started);
   } else if (const auto* stall = event.as<Stall>()) {
     stalled(stall->since, event.time);
   } else if (event.as<Crashed>() != nullptr && event.process != Process::harness) {
@@ -65,6 +68,16 @@ void Excuses::ended(FaultId id, Time now) {
     target.lasting.erase(std::ranges::find(target.lasting, *index));
     target.ended.push_back(*index);
   });
+}
+
+// A release that outlives a cancel and reports success has had all it needs to free the lock.
+void Excuses::void_cancels(Process process, Time since) {
+  const Target* client = clients_.find(process);
+  if (client == nullptr) return;
+  for (auto index = client->ended.rbegin(); index != client->ended.rend() && faults_[*index].end >= since;
+       ++index) {
+    if (faults_[*index].name == "cancel") faults_[*index].name.clear();
+  }
 }
 
 void Excuses::forget_faults() {

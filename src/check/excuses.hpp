@@ -51,6 +51,7 @@ class Excuses {
 
   void started(Fault fault);
   void ended(FaultId id, Time now);
+  void void_cancels(Process process, Time since);
   void forget_faults();
   void stalled(Time since, Time now);
   bool explains_overrun(const Violation& violation, const Overrun& overrun,

@@ -45,6 +45,8 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   if (point.site == Site::birth) return half;
   // Sweepers race only over tasks that are overdue.
   if (spec.kind->name == "overstay" && point.call->op == Op::claim) return half;
+  // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.
+  if (point.polls && (point.site == Site::request || point.declined)) return anywhere / 4;
   if (aims_at_commands(spec) || spec.kind->sites.size() == 1) return aimed;
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }

@@ -22,6 +22,7 @@ struct Flight : Gate {
   bool background = false;
   bool sheltered = false;
   bool declined = false;
+  bool polls = false;
 };
 
 // Is shown all that passes through a proxy, and decides what waits.

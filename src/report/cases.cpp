@@ -34,7 +34,8 @@ std::string story_of(const RunReport& run, CheckReport check, const std::filesys
   check.witness->summary.clear();  // the case's message has it
   std::string text = witness_text(run.recipe, check, Pen(false));
   if (!check.witness->replay.empty())
-    return text + "Replay: " + replay_command(folder, check.witness->replay) + "\n";
+    return text + "Replay: " + replay_command(folder, check.witness->replay) + "\n" +
+           other_witness_text(run.recipe, check, folder, Pen(false));
   if (run.history.empty()) return text;
   return text + "History: " + printable(shell_word((folder / run.history).string())) + "\n";
 }

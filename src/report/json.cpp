@@ -45,6 +45,7 @@ Json to_json(const CheckReport& check) {
   if (check.change) json["change"] = name_of(*check.change);
   if (!check.reason.empty()) json["reason"] = json_text(check.reason);
   if (check.witness) json["witness"] = to_json(*check.witness);
+  if (check.other_witness) json["other_witness"] = to_json(*check.other_witness);
   return json;
 }
 

@@ -45,6 +45,7 @@ CheckReport read_check(const std::string& name, const Json& json) {
                     .violations = read_count(json.at("violations")),
                     .tolerated = read_count(json.at("tolerated"))};
   if (check.violations > 0) check.witness = read_witness(json.at("witness"));
+  if (json.contains("other_witness")) check.other_witness = read_witness(json.at("other_witness"));
   if (json.contains("change")) check.change = read_name<Change>(json["change"]);
   return check;
 }

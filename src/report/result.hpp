@@ -29,7 +29,8 @@ struct CheckReport {
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
   std::optional<Witness> witness;
-  std::optional<Change> change;  // against the baseline; absent if it is violated in neither
+  std::optional<Witness> other_witness;  // of an adapter in `sim`: with no fault where `witness` has one
+  std::optional<Change> change;          // against the baseline; absent if it is violated in neither
 
   [[nodiscard]] bool decisive() const { return required && violations > tolerated; }
   // It fails the run: by a violation that was neither expected nor known, or by the want of an expected one.

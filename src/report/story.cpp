@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t most_lines = 40;
 constexpr int most_audit_commands = 6;
+constexpr std::size_t quoted_sha_size = 42;
 
 struct CallSpan {
   const Call* call = nullptr;
@@ -125,19 +126,25 @@ class Teller {
     if (span.call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
     if (!exchange.background)
       last_script_reply_[event.process] = exchange.words.front().starts_with("EVAL") ? exchange.reply : "";
-    // c:eval's fallback is routine, so the miss before it is left out.
-    if (exchange.words.front() == "EVAL") {
-      const auto previous = std::ranges::find(
-          drafts_.rbegin(), drafts_.rend(), std::pair(event.process, StoryLine::Kind::command),
-          [](const Draft& draft) { return std::pair(draft.line.process, draft.line.kind); });
-      if (previous != drafts_.rend() && previous->line.reply.starts_with("NOSCRIPT"))
-        drafts_.erase(std::next(previous).base());
-    }
+    // The fallback after a miss in the script cache is routine, so the miss is left out, and so is a mere
+    // load.
+    const bool loads = exchange.words.front() == "SCRIPT" && exchange.reply.size() == quoted_sha_size;
+    if ((loads || exchange.words.front() == "EVAL") && drop_script_miss(event.process) && loads) return;
     const std::string op(exchange.background ? "task" : name_of(calls_.at(exchange.call).call->op));
     const std::string node = exchange.node == 0 ? "" : fmt::format("node {}: ", exchange.node);
     draft({StoryLine::Kind::command, event.time, event.process, op, node + show_command(exchange.words),
            exchange.reply},
           named(exchange.call));
+  }
+
+  // If that was the client's last command.
+  bool drop_script_miss(Process process) {
+    const auto previous =
+        std::ranges::find(drafts_.rbegin(), drafts_.rend(), std::pair(process, StoryLine::Kind::command),
+                          [](const Draft& draft) { return std::pair(draft.line.process, draft.line.kind); });
+    if (previous == drafts_.rend() || !previous->line.reply.starts_with("NOSCRIPT")) return false;
+    drafts_.erase(std::next(previous).base());
+    return true;
   }
 
   void add(const Event& event, const FaultStart& fault) {
@@ -249,8 +256,7 @@ class Teller {
   std::optional<std::uint32_t> last_strike_;
 };
 
-std::string show_word(std::string_view word) {
-  constexpr std::size_t longest = 48;
+std::string show_word(std::string_view word, std::size_t longest) {
   std::string text(word.substr(0, longest));
   if (word.size() > longest) text += "...";
   return word.empty() || word.find(' ') != std::string::npos ? '"' + text + '"' : text;
@@ -269,12 +275,14 @@ Story tell(std::span<const Event> events, const Violation& violation, Telling te
 std::string show_command(const std::vector<std::string>& words) {
   constexpr std::size_t most_words = 14;
   constexpr std::size_t short_sha = 7;
+  // A library's scripts take many long arguments, which would push the replies off the screen.
+  const std::size_t longest_word = words.size() > 10 ? 20 : 48;
   std::vector<std::string> shown;
   for (const std::string& word : std::span(words).first(std::min(words.size(), most_words))) {
     const bool script =
         (shown.size() == 1 && words.front() == "EVAL") || word.find("redis.call") != std::string::npos;
     const bool sha = shown.size() == 1 && words.front() == "EVALSHA";
-    shown.push_back(script ? "<script>" : show_word(sha ? word.substr(0, short_sha) : word));
+    shown.push_back(script ? "<script>" : show_word(sha ? word.substr(0, short_sha) : word, longest_word));
   }
   if (words.size() > most_words) shown.emplace_back("...");
   return joined(shown, " ");

@@ -76,7 +76,7 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
     told = true;
     if (!check.witness->replay.empty())
       text += pen("Replay: " + replay_command(folder, check.witness->replay), Ink::dim) + "\n";
-    text += "\n";
+    text += other_witness_text(run.recipe, check, folder, pen) + "\n";
   }
   return text;
 }
@@ -235,6 +235,14 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
     text += "    " + pen(fmt::format("({} more in the history)", counted(story.omitted, "line")), Ink::dim) +
             "\n";
   return text;
+}
+
+std::string other_witness_text(const std::string& recipe, CheckReport check,
+                               const std::filesystem::path& folder, const Pen& pen) {
+  if (!check.other_witness) return "";
+  check.witness = check.other_witness;
+  return "\nWith no fault at those places, it still breaks:\n" + witness_text(recipe, check, pen) +
+         pen("Replay: " + replay_command(folder, check.other_witness->replay), Ink::dim) + "\n";
 }
 
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,

@@ -13,5 +13,8 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
 
 // One violation, in sentences and commands.
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen);
+// With its replay command. Empty if the check has none.
+std::string other_witness_text(const std::string& recipe, CheckReport check,
+                               const std::filesystem::path& folder, const Pen& pen);
 
 }  // namespace lockstep

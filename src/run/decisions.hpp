@@ -43,6 +43,7 @@ struct Asked {
   int options = 0;
   double chance = 0;
   Time time{};
+  Spot spot;
 };
 
 // Passes another chooser's answers on, and keeps every question.
@@ -55,7 +56,8 @@ class Listening final : public Chooser {
     asked.push_back({{question.label, std::string(question.topic.name), value, question.topic.nature},
                      question.options,
                      question.chance,
-                     world_.now()});
+                     world_.now(),
+                     question.spot});
     return value;
   }
 

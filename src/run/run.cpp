@@ -86,18 +86,22 @@ class Run {
   // A search that was cut short may have missed an expected violation, as a shard may.
   [[nodiscard]] bool partial() const { return shard_.count > 1 || !evidence().gaps.empty(); }
 
+  // It is a whole, plain search, which further trials may follow.
+  [[nodiscard]] bool searched() const {
+    return plan_.settings.mode == Mode::sim && !plan_.exhaustive && !options_.shard && !options_.fail_fast;
+  }
+
   std::vector<Played> judge() {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
-    return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_);
+    return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_,
+                         plan_.adapter && searched());
   }
 
   void add_setting_hints() {
     const auto failed = std::ranges::find_if(
         report_.checks, [](const CheckReport& check) { return check.decisive() && check.fails(); });
-    const bool searched =
-        plan_.settings.mode == Mode::sim && !plan_.exhaustive && !options_.shard && !options_.fail_fast;
-    if (failed == report_.checks.end() || !searched || plan_.expected || interrupt_signal() != 0) return;
+    if (failed == report_.checks.end() || !searched() || plan_.expected || interrupt_signal() != 0) return;
     const Played& failure = totals_.example_of(failed->name);
     if (failure.uncounted) return;
     try {

@@ -13,15 +13,18 @@ namespace {
 constexpr std::int64_t cost_of_a_trial = 10;
 constexpr std::int64_t cost_of_an_adapters_trial = 200;
 constexpr std::int64_t budget_in_commands = 40'000;
+// An adapter's trials are dear, so what decides nothing gets fewer.
+constexpr std::int64_t budget_of_side_finding = 8'000;
 
 class Shrinker {
  public:
-  Shrinker(Player& player, const Played& failure, std::string_view check)
+  Shrinker(Player& player, const Played& failure, std::string_view check, bool decisive)
       : player_(player),
         check_(check),
         trial_(failure.header.trial),
         seats_(std::max(player.plan().settings.clients, failure.clients)),
-        unexcused_(failure.findings_of(check)->unexcused()) {}
+        unexcused_(failure.findings_of(check)->unexcused()),
+        budget_(decisive || !player.plan().adapter ? budget_in_commands : budget_of_side_finding) {}
 
   std::optional<Played> shrink(const Decisions& decisions) {
     try {
@@ -251,7 +254,7 @@ class Shrinker {
   std::int64_t trial_;
   int seats_;  // with or without its drawn settings
   bool unexcused_;
-  std::int64_t budget_ = budget_in_commands;
+  std::int64_t budget_;
   std::optional<Played> best_;
   Sketch sketch_;
   Size size_;
@@ -259,8 +262,8 @@ class Shrinker {
 
 }  // namespace
 
-std::optional<Played> shrink(Player& player, const Played& failure, std::string_view check) {
-  return Shrinker(player, failure, check).shrink(failure.decisions);
+std::optional<Played> shrink(Player& player, const Played& failure, std::string_view check, bool decisive) {
+  return Shrinker(player, failure, check, decisive).shrink(failure.decisions);
 }
 
 }  // namespace lockstep

@@ -57,14 +57,21 @@ class WarmUpChooser final : public Chooser {
 };
 
 void warm_up(Settings settings, World& world, Subject& subject) {
+  // Enough for a JVM to compile what each command passes through.
+  constexpr int commands_of_warm_up = 600;
   settings.clients = 3;
   settings.calls = 100;
   settings.think = Duration::zero();
   settings.hold = 2 * world.hop();
   settings.rules.verifies = false;
   WarmUpChooser chooser;
-  Stage stage(world, chooser, settings.rules, settings.timeout, {.record = [](Event&& /*event*/) {}});
-  play_trial(stage, settings, subject, nullptr);
+  std::optional<Stage> stage;
+  int commands = 0;
+  const auto count = [&](Event&& event) {
+    if (event.as<Exchange>() != nullptr && ++commands == commands_of_warm_up) stage->begin_calm();
+  };
+  stage.emplace(world, chooser, settings.rules, settings.timeout, Stage::Hooks{count});
+  play_trial(*stage, settings, subject, nullptr);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "report/picture.hpp"
 #include "run/examiner.hpp"
+#include "run/other_cause.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
 
@@ -15,6 +16,20 @@ namespace {
 void save(const Played& played, const CheckReport& check, const Assignment& assignment,
           const Output& output) {
   write_replay(output.place(check.witness.value().replay), replay_of(played, check.name, assignment));
+}
+
+void add_other_witness(CheckReport& check, const Played& witness, const Assignment& assignment, int jobs,
+                       const Output& output) {
+  try {
+    const std::optional<Played> other = find_other_cause(assignment, witness, check.name, jobs);
+    if (!other) return;
+    check.other_witness = witness_of(*other, check.name, true);
+    check.other_witness->replay =
+        std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
+    write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, assignment));
+  } catch (const Interrupted&) {
+    return;
+  }
 }
 
 }  // namespace
@@ -46,7 +61,8 @@ Replay replay_of(const Played& played, const std::string& check, const Assignmen
 }
 
 std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,
-                                  int jobs, const Output& output, const std::string& name) {
+                                  int jobs, const Output& output, const std::string& name,
+                                  bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
@@ -65,7 +81,8 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
 
   Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {
     const std::string& check = to_shrink[static_cast<std::size_t>(index)]->name;
-    Played smallest = shrink(player, totals.example_of(check), check).value_or(Played());
+    const bool decisive = to_shrink[static_cast<std::size_t>(index)]->decisive();
+    Played smallest = shrink(player, totals.example_of(check), check, decisive).value_or(Played());
     if (!smallest.events.empty() && interrupt_signal() == 0)
       smallest.difference = difference_of_rerun(player, smallest);
     return smallest;
@@ -89,6 +106,10 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
     std::string replay = check->witness.value().replay;
     check->witness = witness_of(smallest, check->name, true);
     check->witness->replay = std::move(replay);
+    if (seek_other_causes && check->fails() && !check->expected) {
+      add_other_witness(*check, smallest, assignment, jobs, output);
+      seek_other_causes = false;
+    }
     if (check->tolerated == check->violations && smallest.findings_of(check->name)->unexcused())
       worse.push_back(std::move(smallest));
   }

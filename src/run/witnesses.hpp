@@ -14,9 +14,11 @@ Replay replay_of(const Played& played, const std::string& check, const Assignmen
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
+// `seek_other_causes`: the first check that fails the run may get a second witness.
 // Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
 // verdict.
 std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,
-                                  int jobs, const Output& output, const std::string& name);
+                                  int jobs, const Output& output, const std::string& name,
+                                  bool seek_other_causes);
 
 }  // namespace lockstep

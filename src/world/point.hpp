@@ -84,6 +84,7 @@ struct Point {
   bool background = false;
   int node = 0;
   bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing
+  bool polls = false;     // its call has sent this command several times already
 };
 
 inline Spot spot_of(const Point& point) {

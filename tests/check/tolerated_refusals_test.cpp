@@ -68,6 +68,17 @@ TEST(ToleratedRefusal, AFaultHitAnEarlierCallOnTheKey) {
   }
 }
 
+TEST(ToleratedRefusal, ACancelDoesNotExcuseAReleaseThatReportedSuccess) {
+  for (const bool succeeded : {true, false}) {
+    LeftBehind h(Workload::lock);
+    h.invoke(10, 1, call(Op::acquire, 1)).ok(12, 1).invoke(20, 1, call(Op::release, 1));
+    if (succeeded) h.ok(22, 1);
+    if (!succeeded) h.info(22, 1);
+    h.refused(50).fault(21, 21, 1, "cancel");
+    EXPECT_EQ(findings_under(h, "no-false-refusal", {"cancel"}).unexcused(), succeeded);
+  }
+}
+
 TEST(ToleratedRefusal, WhatACallLeftBehindExpires) {
   for (const Workload workload : {Workload::lock, Workload::limiter}) {
     const auto after = [&](bool lingers) {

@@ -254,12 +254,8 @@ TEST_F(Adapters, AreComparedWithRecipes) {
                             "--trials", "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(report()["comparison"]["recipes"].size(), 2);
-}
-
-TEST_F(Adapters, CannotRunInSim) {
-  const Ran ran = lockstep({"run", "lock", "--adapter", probe_adapter, "--mode", "sim"});
-  EXPECT_EQ(ran.status, 2);
-  EXPECT_THAT(ran.err, HasSubstr("an adapter cannot run in sim, because"));
+  EXPECT_EQ(report()["runs"][1]["recipe"], probe_adapter);
+  EXPECT_EQ(report()["runs"][1]["mode"], "sim");
 }
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace lockstep::redis {
 namespace {
 using namespace std::chrono_literals;
 using namespace std::string_literals;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
 
 std::string shown(std::string_view bytes) {
   Framer framer(Framer::Speaker::server);
@@ -56,7 +56,7 @@ TEST(Resp, RepliesMayArriveAByteAtATime) {
     if (reply) replies.push_back(show(reply_in(*reply)));
     EXPECT_EQ(framer.has_unread_bytes(), !reply);
   }
-  EXPECT_THAT(replies, testing::ElementsAre(R"(["ab", 7])", "OK"));
+  EXPECT_THAT(replies, ::testing::ElementsAre(R"(["ab", 7])", "OK"));
 }
 
 TEST(Resp, RefusesAHugeReply) {
@@ -66,7 +66,7 @@ TEST(Resp, RefusesAHugeReply) {
     EXPECT_THAT([&] { shown(announcement); }, ThrowsMessage<InputError>(HasSubstr("too large")));
 }
 
-class SocketTest : public testing::Test {
+class SocketTest : public ::testing::Test {
  protected:
   Server server{{}};
   Socket socket{server.socket_path()};

@@ -18,9 +18,9 @@ namespace lockstep::redis {
 namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-using testing::HasSubstr;
-using testing::Not;
-using testing::ThrowsMessage;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::ThrowsMessage;
 
 bool exists(int pid) { return kill(pid, 0) == 0; }
 
@@ -43,7 +43,7 @@ std::string refusal_of(const ServerOptions& options) {
 }
 
 // Each test has a TMPDIR of its own, and must leave it empty.
-class ServerTest : public testing::Test {
+class ServerTest : public ::testing::Test {
  protected:
   ServerTest() { setenv("TMPDIR", temporary.path().c_str(), 1); }
   ~ServerTest() override { unsetenv("TMPDIR"); }
@@ -159,7 +159,7 @@ TEST_F(ServerTest, AProgramThatEndsAtOnceIsExplainedByTheEndOfItsLog) {
   EXPECT_THAT(refusal_of({.program = "true"}), HasSubstr("exited with status 0 before it answered"));
   EXPECT_THAT(
       refusal_of({.program = scratch.script(R"(echo first; seq 5000; printf 'last\033' >&2; exit 3)")}),
-      AllOf(HasSubstr("status 3"), testing::EndsWith("5000\n    last\\x1b"), Not(HasSubstr("first"))));
+      AllOf(HasSubstr("status 3"), ::testing::EndsWith("5000\n    last\\x1b"), Not(HasSubstr("first"))));
 }
 
 TEST_F(ServerTest, AProgramThatNeverAnswersIsGivenUpOn) {

@@ -1,0 +1,60 @@
+#include "run/other_cause.hpp"
+
+#include <set>
+
+#include "run/search_chooser.hpp"
+#include "run/shrink.hpp"
+#include "run/workers.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::int64_t most_trials = 60;
+
+// All the commands of an operation are one place, since a bug mostly lies between two of them.
+using Place = std::pair<Op, Site>;
+
+Place place_of(const Spot& spot) { return {spot.op, spot.site == Site::reply ? Site::request : spot.site}; }
+
+class Elsewhere final : public Chooser {
+ public:
+  Elsewhere(Chooser& source, const std::set<Place>& spared) : source_(source), spared_(spared) {}
+
+  int choose(const Question& question) override {
+    const bool spared = question.topic.nature == Nature::fault && spared_.contains(place_of(question.spot));
+    return spared ? 0 : source_.choose(question);
+  }
+
+ private:
+  Chooser& source_;
+  const std::set<Place>& spared_;
+};
+
+}  // namespace
+
+std::optional<Played> find_other_cause(const Assignment& assignment, const Played& witness,
+                                       std::string_view check, int jobs) {
+  std::set<Place> spared;
+  for (const Asked& asked : witness.asked) {
+    if (asked.decision.nature == Nature::fault && asked.decision.value != 0)
+      spared.insert(place_of(asked.spot));
+  }
+  if (spared.empty()) return std::nullopt;
+
+  std::optional<Played> failure;
+  {
+    Workers workers(assignment, jobs, std::min(most_trials, assignment.plan.trials),
+                    [&](Player& player, std::int64_t trial) {
+                      SearchChooser search(assignment.plan, trial);
+                      Elsewhere chooser(search, spared);
+                      return player.play(trial, chooser);
+                    });
+    failure = workers.next();
+    while (failure && !failure->findings_of(check)->unexcused()) failure = workers.next();
+  }
+  if (!failure) return std::nullopt;
+  Player player(assignment);
+  return shrink(player, *failure, check);
+}
+
+}  // namespace lockstep
