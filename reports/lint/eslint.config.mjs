@@ -4,7 +4,10 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" } },
-  { files: ["adapters/node/*.js", "tests/adapters/*.js"], languageOptions: { globals: globals.node } },
+  {
+    files: ["adapters/node/*.js", "templates/adapters/node/*.js", "tests/adapters/*.js"],
+    languageOptions: { globals: globals.node },
+  },
   {
     files: ["reports/js/*.js"],
     languageOptions: { globals: globals.browser },

@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
@@ -8,32 +6,20 @@
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "cli/flags.hpp"
+#include "cli/starter_files.hpp"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
+using starter::Choice;
+using starter::Ci;
+using starter::File;
 
 constexpr std::string_view init_description =
-    R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. The workload is
-lock unless you name another. If any of the files exists, it writes none.)";
-
-// The jobs in templates/ci/ run this folder.
-constexpr std::string_view tests_folder = "lockstep-tests";
-
-constexpr auto starters = name_list("lock", "joint-lock", "stock", "limiter", "register", "queue");
-
-enum class Ci : std::uint8_t { github, gitlab, none };
-constexpr auto names_of(Ci) { return name_list("github", "gitlab", "none"); }
-
-// Most projects have a .gitlab-ci.yml already, so GitLab's job is a file to include.
-constexpr auto job_files = name_list(".github/workflows/lockstep.yml", ".gitlab/lockstep.yml");
-
-struct File {
-  fs::path path;
-  std::string content;
-  std::string_view purpose;
-};
+    R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. With --adapter, the
+code under test is a program in your language, and the job builds it. The workload is lock unless you
+name another. It overwrites nothing: if the scenario, its code or the job exists, it writes no file.)";
 
 std::string one_of(const std::vector<std::string>& names, const std::string& name,
                    std::string_view complaint) {
@@ -41,42 +27,27 @@ std::string one_of(const std::vector<std::string>& names, const std::string& nam
   throw InputError(fmt::format("{} \"{}\"{}", complaint, name, suggestion(name, names)));
 }
 
-std::string built_in(const std::string& relative) {
-  try {
-    return read_text_file(built_in_root() / relative);
-  } catch (const InputError& error) {
-    throw EnvironmentError(fmt::format("{}; build or install lockstep again", error.what()));
-  }
+starter::Language language_named(const std::string& name) {
+  const std::vector<std::string> names = all_names<starter::Language>();
+  if (const auto language = named_as_typed<starter::Language>(name)) return *language;
+  // Elsewhere --adapter takes a command, so the nearest name would not be help enough.
+  throw InputError(
+      fmt::format("--adapter: unknown language \"{}\"; init writes adapters for {}", name, listed(names)));
 }
 
-// The built-in scenario of that name, from its `workload` line on, turned to the user's recipe.
-std::string scenario_for(std::string_view name) {
-  std::string text = fmt::format(
-      "# What {0}.lua must withstand. lockstep's docs/scenarios.md has every key.\n"
-      "# `lockstep list` shows the faults and the checks.\n",
-      name);
-  std::istringstream lines(built_in(fmt::format("scenarios/{}.toml", name)));
-  bool begun = false;
-  for (std::string line; std::getline(lines, line);) {
-    begun = begun || line.starts_with("workload");
-    if (begun)
-      text += (line.starts_with("recipes") ? fmt::format("recipes  = [\"./{}.lua\"]", name) : line) + "\n";
-  }
-  return text;
-}
-
-// The scenario, the recipe, then the job if there is one.
-std::vector<File> files_for(std::string_view name, Ci ci, const fs::path& folder) {
-  const fs::path tests = folder / tests_folder;
-  std::vector<File> files = {
-      {tests / fmt::format("{}.toml", name), scenario_for(name), "the faults and the checks"},
-      {tests / fmt::format("{}.lua", name), built_in(fmt::format("templates/recipes/{}.lua", name)),
-       "the code under test"}};
-  if (ci != Ci::none) {
-    files.push_back({folder / job_files.at(number(ci)),
-                     built_in(fmt::format("templates/ci/{}.yml", name_of(ci))), "the CI job"});
-  }
-  return files;
+Choice choice_of(const Flags& flags) {
+  const Arguments& operands = flags.operands();
+  if (operands.size() > 1)
+    throw InputError(
+        fmt::format("init takes one workload, but got {}; a folder goes after --dir", listed(operands)));
+  Choice choice;
+  choice.workload = one_of({starter::workloads.begin(), starter::workloads.end()},
+                           operands.empty() ? "lock" : operands.front(), "unknown workload");
+  if (const auto language = flags.value("adapter")) choice.language = language_named(*language);
+  choice.ci =
+      named<Ci>(one_of(all_names<Ci>(), flags.value("ci").value_or("github"), "--ci: unknown value")).value();
+  choice.root = flags.value("dir").value_or("");
+  return choice;
 }
 
 // A link that leads nowhere is somebody's too.
@@ -125,59 +96,75 @@ void create_all_or_none(const std::vector<File>& files) {
   }
 }
 
-std::string next_steps(const std::vector<File>& files, Ci ci) {
-  std::string text;
-  for (const File& file : files) text += fmt::format("Wrote {}: {}\n", file.path.string(), file.purpose);
-  const std::string scenario = files.at(0).path;
-  text += fmt::format(
-      "\nNext:\n  1. See it pass:  lockstep run {}\n  2. Put your own commands and scripts in {}, and run it "
-      "again.\n",
-      shell_word(scenario.starts_with('-') ? "./" + scenario : scenario), files.at(1).path.string());
-  if (ci != Ci::none) {
-    text += fmt::format(
-        "  3. Set the {} variable LOCKSTEP_ARCHIVE_URL (a .tar.gz of lockstep). Or set\n"
-        "     LOCKSTEP_GIT_URL (where to clone lockstep from) and LOCKSTEP_REF (the commit or tag to "
-        "build).\n",
-        ci == Ci::github ? "repository" : "CI/CD");
+std::string path_as_word(const std::string& path) {
+  return shell_word(path.starts_with('-') ? "./" + path : path);
+}
+
+std::string next_steps(const Choice& choice, const std::vector<File>& files) {
+  std::vector<std::string> steps;
+  if (choice.language) {
+    steps.push_back(fmt::format("Build it:     (cd {} && {})",
+                                path_as_word(choice.root / starter::tests_folder),
+                                starter::build_command(*choice.language)));
   }
-  if (ci == Ci::gitlab)
-    text += fmt::format(
-        "  4. Add to .gitlab-ci.yml:\n       include:\n         - local: {}\n"
-        "  5. For a nightly run with a new seed, add a pipeline schedule.\n",
-        job_files.at(number(ci)));
+  steps.push_back("See it pass:  lockstep run " + path_as_word(files.at(0).path));
+  const bool compiled =
+      choice.language == starter::Language::java || choice.language == starter::Language::go;
+  steps.push_back(
+      fmt::format("{} {}, and {} it again.",
+                  choice.language ? "Call your own code from" : "Put your own commands and scripts in",
+                  files.at(1).path.string(), compiled ? "build and run" : "run"));
+  if (choice.ci != Ci::none) {
+    steps.push_back(fmt::format(
+        "Set the {} variable LOCKSTEP_ARCHIVE_URL (a .tar.gz of lockstep). Or set\n"
+        "     LOCKSTEP_GIT_URL (where to clone lockstep from) and LOCKSTEP_REF (the commit or tag to build).",
+        choice.ci == Ci::github ? "repository" : "CI/CD"));
+  } else if (choice.language) {
+    steps.push_back(
+        fmt::format("In CI, set {} up and do step 1 before the run, unless your job does so already.",
+                    name_of(*choice.language)));
+  }
+  if (choice.ci == Ci::gitlab) {
+    steps.push_back(fmt::format("Add to .gitlab-ci.yml:\n       include:\n         - local: {}",
+                                starter::job_files.at(number(choice.ci))));
+    steps.emplace_back("For a nightly run with a new seed, add a pipeline schedule.");
+  }
+  std::string text = "\nNext:\n";
+  for (std::size_t i = 0; i < steps.size(); ++i) text += fmt::format("  {}. {}\n", i + 1, steps[i]);
   return text;
 }
 
 Exit perform_init(const Flags& flags) {
-  const Arguments& operands = flags.operands();
-  if (operands.size() > 1)
-    throw InputError(
-        fmt::format("init takes one workload, but got {}; a folder goes after --dir", listed(operands)));
-  const std::string starter = one_of({starters.begin(), starters.end()},
-                                     operands.empty() ? "lock" : operands.front(), "unknown workload");
-  const Ci ci =
-      named<Ci>(one_of(all_names<Ci>(), flags.value("ci").value_or("github"), "--ci: unknown value")).value();
-
-  const std::vector<File> files = files_for(starter, ci, flags.value("dir").value_or(""));
+  const Choice choice = choice_of(flags);
+  std::vector<File> files;
+  std::string account;
+  for (const File& file : starter::files_for(choice)) {
+    const bool kept = file.shared && is_taken(file.path);
+    account += fmt::format("{} {}: {}\n", kept ? "Kept your" : "Wrote", file.path.string(), file.purpose);
+    if (!kept) files.push_back(file);
+  }
   refuse_to_overwrite(files);
   create_all_or_none(files);
-  print(printable(next_steps(files, ci), true));
+  print(printable(account + next_steps(choice, files), true));
   return Exit::pass;
 }
 
 }  // namespace
 
 Verb init_verb() {
-  return {.name = "init",
-          .summary = "Write a starter scenario, a recipe and a CI job",
-          .operands = "[" + joined({starters.begin(), starters.end()}, "|") + "]",
-          .description = init_description,
-          .examples = {{"A lock, and a GitHub workflow", "init"},
-                       {"A second workload for the same job", "init limiter --ci none"},
-                       {"For GitLab, in another repository", "init stock --ci gitlab --dir shop"}},
-          .flags = {{"ci", "github|gitlab|none", "whose job to write (default: github)"},
-                    {"dir", "DIR", "the root of your repository (default: the working directory)"}},
-          .perform = perform_init};
+  return {
+      .name = "init",
+      .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",
+      .operands = "[" + joined({starter::workloads.begin(), starter::workloads.end()}, "|") + "]",
+      .description = init_description,
+      .examples = {{"A lock, and a GitHub workflow", "init"},
+                   {"A second workload for the same job", "init limiter --ci none"},
+                   {"A gate on your own Python code", "init stock --adapter python --dir app"},
+                   {"For GitLab, in another repository", "init stock --ci gitlab --dir shop"}},
+      .flags = {{"adapter", "node|python|java|go", "write an adapter in this language, in place of a recipe"},
+                {"ci", "github|gitlab|none", "whose job to write (default: github)"},
+                {"dir", "DIR", "the root of your repository (default: the working directory)"}},
+      .perform = perform_init};
 }
 
 }  // namespace lockstep

@@ -17,7 +17,7 @@ using scenario::is_folder;
 
 constexpr std::size_t most_entries_searched = 100'000;
 
-// Hidden files and folders are left out: editors and archivers make them.
+// Hidden files and folders are left out: editors and archivers make them. So are an adapter's npm packages.
 std::vector<fs::path> files_below(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> files;
   if (!is_folder(folder)) return files;
@@ -31,7 +31,7 @@ std::vector<fs::path> files_below(const fs::path& folder, std::string_view exten
       throw refusal(fmt::format("it holds over {} files", most_entries_searched));
     }
     const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.')) {
+    if (path.filename().string().starts_with('.') || path.filename() == "node_modules") {
       entry.disable_recursion_pending();
     } else if (path.extension() == extension && !is_folder(path)) {
       files.push_back(path);

@@ -90,10 +90,56 @@ TEST_F(Init, TakesBackWhatItWroteIfItCannotFinish) {
   EXPECT_FALSE(fs::exists(folder() / "lockstep-tests"));
 }
 
+// tests/adapters/init_test.py runs these gates.
+TEST_F(Init, GivesAnAdapterAJobThatSetsItsLanguageUpAndBuildsFirst) {
+  const std::map<std::string, Words> jobs = {{"node", {"node:20-bookworm", "npm install"}},
+                                             {"python", {"python3-venv", "pip install"}},
+                                             {"java", {"default-jdk-headless maven", "mvn "}},
+                                             {"go", {"golang:1.26-bookworm", "$(lockstep go-overlay)"}}};
+  const std::map<std::string, std::string> files = {{"github", "/.github/workflows/lockstep.yml"},
+                                                    {"gitlab", "/.gitlab/lockstep.yml"}};
+  for (const auto& [language, words] : jobs) {
+    for (const auto& [ci, file] : files) {
+      const std::string root = language + ci;
+      const Ran ran = lockstep({"init", "joint-lock", "--adapter", language, "--ci", ci, "--dir", root});
+      ASSERT_EQ(ran.status, 0) << ran.err;
+      EXPECT_THAT(ran.out, HasSubstr(words[1]));
+      const std::string job = read(root + file);
+      EXPECT_LT(job.find(words[0]), job.find("tar --extract")) << job;
+      EXPECT_LT(job.find("tar --extract"), job.find(words[1])) << job;
+      EXPECT_LT(job.find(words[1]), job.find("lockstep run lockstep-tests ")) << job;
+      EXPECT_THAT(read(root + "/lockstep-tests/joint-lock.toml"), HasSubstr("adapter = "));
+    }
+  }
+}
+
+TEST_F(Init, KeepsWhatAdaptersShareButRefusesAnAdapterThatExists) {
+  write("lockstep-tests/connect.py", "mine");
+  write("lockstep-tests/queue_adapter.py", "mine");
+  EXPECT_THAT(lockstep({"init", "queue", "--adapter", "python"}).err,
+              HasSubstr("lockstep-tests/queue_adapter.py already exists"));
+  EXPECT_FALSE(fs::exists(folder() / "lockstep-tests/lockstep.py"));
+
+  EXPECT_THAT(lockstep({"init", "--adapter", "python"}).out,
+              HasSubstr("Kept your lockstep-tests/connect.py"));
+  EXPECT_EQ(read("lockstep-tests/connect.py"), "mine");
+  EXPECT_THAT(read("lockstep-tests/lockstep.py"), HasSubstr("def serve("));
+}
+
+TEST_F(Init, ItsJobTakesNoFileOfAnNpmPackageForAScenario) {
+  ASSERT_EQ(lockstep({"init"}).status, 0);
+  write("lockstep-tests/node_modules/library/Cargo.toml", "[package]");
+  const Ran ran = lockstep({"run", "lockstep-tests", "--trials", "100", "--jobs", "1"});
+  EXPECT_EQ(ran.status, 0) << ran.err;
+}
+
 TEST_F(Init, NamesBadArguments) {
-  const std::map<Words, std::string> refusals = {{{"init", "lokc"}, "did you mean \"lock\"?"},
-                                                 {{"init", "--ci", "jenkins"}, "github, gitlab, none"},
-                                                 {{"init", "lock", "here"}, "--dir"}};
+  const std::map<Words, std::string> refusals = {
+      {{"init", "lokc"}, "did you mean \"lock\"?"},
+      {{"init", "--ci", "jenkins"}, "github, gitlab, none"},
+      {{"init", "--adapter", "rust"}, "node, python, java and go"},
+      {{"init", "--adapter", "python3 mine.py"}, "unknown language"},
+      {{"init", "lock", "here"}, "--dir"}};
   for (const auto& [arguments, message] : refusals) {
     const Ran ran = lockstep(arguments);
     EXPECT_EQ(ran.status, 2);
