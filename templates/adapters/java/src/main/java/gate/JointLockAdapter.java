@@ -1,8 +1,9 @@
 package gate;
 
 import java.io.IOException;
+import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
 
 /**
  * A lock on several keys at once. Call your own code in place of these commands, and lockstep will
@@ -29,7 +30,7 @@ public final class JointLockAdapter {
     Connect.serve(JointLockAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     return new Adapter("lock", Trait.JOINT)
         .reads(Field.KEY)
         .on(Ask.ACQUIRE, call -> acquire(redis, call));
@@ -37,11 +38,11 @@ public final class JointLockAdapter {
 
   // Takes all of the keys, or none. The token is unique to this hold. The release may come long
   // after the TTL.
-  private static Outcome acquire(RedissonClient redis, Call call) {
-    long taken = Connect.eval(redis, LOCK_ALL, call.keys, call.token, call.ttlMs);
+  private static Outcome acquire(RedisClient redis, Call call) {
+    long taken = (long) redis.eval(LOCK_ALL, call.keys, List.of(call.token, "" + call.ttlMs));
     if (taken != 1) {
       return Outcome.of(false);
     }
-    return Outcome.granted(release -> Connect.eval(redis, UNLOCK_OWN, call.keys, call.token));
+    return Outcome.granted(release -> redis.eval(UNLOCK_OWN, call.keys, List.of(call.token)));
   }
 }

@@ -3,7 +3,7 @@ package gate;
 import java.io.IOException;
 import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
 
 /**
  * A rate limiter. Call your own code in place of these commands, and lockstep will try to break it.
@@ -22,7 +22,7 @@ public final class LimiterAdapter {
     Connect.serve(LimiterAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     return new Adapter("limiter")
         // What it promises: "fixed", "aligned", "sliding", "bucket" or "weighted".
         .contract("fixed")
@@ -30,8 +30,9 @@ public final class LimiterAdapter {
         .on(Ask.ALLOW, call -> allow(redis, call));
   }
 
-  private static Outcome allow(RedissonClient redis, Call call) {
-    long used = Connect.eval(redis, COUNT, List.of(call.key), call.cost, call.windowMs);
+  private static Outcome allow(RedisClient redis, Call call) {
+    long used =
+        (long) redis.eval(COUNT, List.of(call.key), List.of("" + call.cost, "" + call.windowMs));
     return Outcome.of(used <= call.limit);
   }
 }

@@ -1,10 +1,10 @@
 package gate;
 
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.params.SetParams;
 
 /**
  * A lock. Call your own code in place of these commands, and lockstep will try to break it. Let
@@ -22,15 +22,15 @@ public final class LockAdapter {
     Connect.serve(LockAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     return new Adapter("lock").reads(Field.KEY).on(Ask.ACQUIRE, call -> acquire(redis, call));
   }
 
   // The token is unique to this hold. The release may come long after the TTL.
-  private static Outcome acquire(RedissonClient redis, Call call) {
-    if (!redis.getBucket(call.key).setIfAbsent(call.token, Duration.ofMillis(call.ttlMs))) {
+  private static Outcome acquire(RedisClient redis, Call call) {
+    if (redis.set(call.key, call.token, new SetParams().nx().px(call.ttlMs)) == null) {
       return Outcome.of(false);
     }
-    return Outcome.granted(release -> Connect.eval(redis, UNLOCK, List.of(call.key), call.token));
+    return Outcome.granted(release -> redis.eval(UNLOCK, List.of(call.key), List.of(call.token)));
   }
 }

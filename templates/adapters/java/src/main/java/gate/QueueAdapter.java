@@ -3,7 +3,7 @@ package gate;
 import java.io.IOException;
 import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
 
 /**
  * A work queue. Call your own code in place of these commands, and lockstep will try to break it.
@@ -26,17 +26,17 @@ public final class QueueAdapter {
     Connect.serve(QueueAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     return new Adapter("queue")
         .reads(Field.KEY)
-        .on(Ask.PUT, call -> Outcome.of(redis.getScoredSortedSet(call.key).add(0, call.task)))
+        .on(Ask.PUT, call -> Outcome.of(redis.zadd(call.key, 0, call.task) == 1))
         .on(Ask.CLAIM, call -> claim(redis, call))
         // This may come long after the claim ran out.
-        .on(Ask.FINISH, call -> Outcome.of(redis.getScoredSortedSet(call.key).remove(call.task)));
+        .on(Ask.FINISH, call -> Outcome.of(redis.zrem(call.key, call.task) == 1));
   }
 
-  private static Outcome claim(RedissonClient redis, Call call) {
-    String task = Connect.eval(redis, CLAIM, List.of(call.key), call.ttlMs);
+  private static Outcome claim(RedisClient redis, Call call) {
+    String task = (String) redis.eval(CLAIM, List.of(call.key), List.of("" + call.ttlMs));
     return task == null ? Outcome.of(false) : Outcome.of(true).task(task);
   }
 }

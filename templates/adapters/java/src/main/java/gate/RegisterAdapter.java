@@ -3,7 +3,7 @@ package gate;
 import java.io.IOException;
 import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
 
 /**
  * A value with compare-and-set. Call your own code in place of these commands, and lockstep will
@@ -22,17 +22,17 @@ public final class RegisterAdapter {
     Connect.serve(RegisterAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     return new Adapter("register")
         .reads(Field.KEY)
-        .on(Ask.READ, call -> Outcome.of(true).value(redis.getBucket(call.key).get()))
-        .on(Do.WRITE, call -> redis.getBucket(call.key).set(call.value))
+        .on(Ask.READ, call -> Outcome.of(true).value(redis.get(call.key)))
+        .on(Do.WRITE, call -> redis.set(call.key, call.value))
         .on(Ask.CAS, call -> cas(redis, call));
   }
 
-  private static Outcome cas(RedissonClient redis, Call call) {
+  private static Outcome cas(RedisClient redis, Call call) {
     String expected = call.expected == null ? "" : call.expected;
-    long done = Connect.eval(redis, REPLACE, List.of(call.key), expected, call.value);
+    long done = (long) redis.eval(REPLACE, List.of(call.key), List.of(expected, call.value));
     return Outcome.of(done == 1);
   }
 }

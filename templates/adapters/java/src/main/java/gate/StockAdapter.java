@@ -3,7 +3,7 @@ package gate;
 import java.io.IOException;
 import java.util.List;
 import lockstep.Lockstep.*;
-import org.redisson.api.RedissonClient;
+import redis.clients.jedis.RedisClient;
 
 /**
  * A deduction from stock or a balance. Call your own code in place of these commands, and lockstep
@@ -23,7 +23,7 @@ public final class StockAdapter {
     Connect.serve(StockAdapter::adapter);
   }
 
-  private static Adapter adapter(RedissonClient redis) {
+  private static Adapter adapter(RedisClient redis) {
     // lockstep fills the stock with SET and reads it with GET. If yours is kept otherwise, add
     // Do.FILL and Ask.READ.
     return new Adapter("stock")
@@ -31,8 +31,8 @@ public final class StockAdapter {
         .on(Ask.DEDUCT, call -> deduct(redis, call));
   }
 
-  private static Outcome deduct(RedissonClient redis, Call call) {
-    long done = Connect.eval(redis, DEDUCT, List.of(call.key), call.quantity);
+  private static Outcome deduct(RedisClient redis, Call call) {
+    long done = (long) redis.eval(DEDUCT, List.of(call.key), List.of("" + call.quantity));
     return Outcome.of(done == 1);
   }
 }
