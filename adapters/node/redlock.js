@@ -8,8 +8,6 @@ import { serve } from "./lockstep.js";
 /** @typedef {{acquire(keys: string[], ttl: number): PromiseLike<Lock>, release(lock: Lock): PromiseLike<unknown>}} Api */
 /** @typedef {(nodes: any[], settings: object, onError: (error: Error) => void) => Api} Open */
 
-const retryDelay = 20;
-
 /** @type {Record<number, Open>} */
 const versions = {
   4: (nodes, settings, onError) => new Redlock4(nodes, settings).on("clientError", onError),
@@ -31,6 +29,8 @@ await serve(async (init) => {
     async acquire(call) {
       /** @type {Error | undefined} */
       let trouble;
+      // The library also retries the release of a lock that has expired, as often as an acquire.
+      const retryDelay = Math.max(20, call.ttl_ms / 15);
       const settings = { retryDelay, retryJitter: retryDelay / 2, retryCount: Math.ceil(call.wait_ms / retryDelay) };
       const redlock = open(nodes, settings, (error) => (trouble = error));
 

@@ -95,7 +95,7 @@ Task<> SimHost::take_turn(bool by_timer) {
     unsent_.pop_front();
     slack_.note_request(now);
   }
-  const Duration lateness = by_timer ? std::max(now - next_timer(), Duration::zero()) : Duration::zero();
+  const Time timer = by_timer ? std::min(next_timer(), now) : now;
   const Closure busy(attentive);
   if (std::exchange(fed_, false) && std::exchange(holds_replies_, false)) attentive.open();
   cause_ = std::exchange(feeder_, nullptr);
@@ -108,9 +108,10 @@ Task<> SimHost::take_turn(bool by_timer) {
   co_await wings_.sleep(0s);
   cause_ = nullptr;
   const bool acted = commands > commands_before;
-  slack_.note_turn(now, by_timer, acted);
+  if (by_timer) slack_.note_timer(now, timer, acted);
+  if (!by_timer) slack_.note_input(now);
   for (Member* member : members) {
-    member->job.pace.slowed += lateness;
+    member->job.pace.slowed += now - timer;
     // A poll is slowed by its timer, and only a loop without one by its commands.
     if (by_timer && acted) member->job.pace.steps = 0;
   }
@@ -211,15 +212,21 @@ Time SimHost::next_timer() const {
   return process_->next_timer() >= never ? never : process_->next_timer() - origin_;
 }
 
-// While its only client acquires or releases, the process has no lease to renew.
 Duration SimHost::longest_pause() const {
   const Rules& rules = company.brief.rules;
-  const Member::Job* job =
-      members.size() == 1 && members.front()->job.running ? &members.front()->job : nullptr;
-  if (job != nullptr && wings_.stage->overdue) return rules.span() / 4;
-  if (job == nullptr || (job->call->op != Op::acquire && job->call->op != Op::release))
-    return rules.span() / 64;
-  return std::min(rules.span() / 16, rules.grant_within / 4);
+  const Member::Job* only_job = nullptr;
+  for (const Member* member : members) {
+    const Member::Job& job = member->job;
+    if (!job.running) continue;
+    if (wings_.stage->overdue) return rules.span() / 4;
+    // One that counts its tries, and not the time, must get through them before it is taken to hang.
+    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules.span())) return 0s;
+    if (members.size() == 1) only_job = &job;
+  }
+  // While its only client acquires or releases, the process has no lease to renew.
+  const bool may_hold =
+      only_job == nullptr || (only_job->call->op != Op::acquire && only_job->call->op != Op::release);
+  return may_hold ? rules.span() / 64 : std::min(rules.span() / 16, rules.grant_within / 4);
 }
 
 }  // namespace lockstep::adapter

@@ -17,11 +17,13 @@ class TimerSlack {
 
   // A request starts it afresh, so that a call's first steps are always on time.
   void note_request(Time now);
-  // After each turn. `acted`: it sent a command.
-  void note_turn(Time now, bool by_timer, bool acted);
+  // After a turn for an input.
+  void note_input(Time now);
+  // After a turn for the timer that was due at `timer`. `acted`: it sent a command.
+  void note_timer(Time now, Time timer, bool acted);
 
   // `longest_pause` is the most that the time between two polls is stretched to.
-  [[nodiscard]] Window window(Time timer, Time now, Duration longest_pause);
+  [[nodiscard]] Window window(Time timer, Time now, Duration longest_pause) const;
 
  private:
   Duration span_;

@@ -211,15 +211,22 @@ class Teller {
     draft({StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, false);
   }
 
+  static bool repeats_first(const Draft& first, const Draft& again) {
+    const auto words = [](const StoryLine& line) { return std::tie(line.process, line.text, line.reply); };
+    return words(first.line) == words(again.line) && again.line.repeats == StoryLine().repeats;
+  }
+
   void draft(StoryLine line, bool essential) {
-    if (!drafts_.empty()) {
-      StoryLine& last = drafts_.back().line;
-      if (std::tie(last.process, last.text, last.reply) == std::tie(line.process, line.text, line.reply)) {
-        ++last.repeats;
-        return;
-      }
-    }
     drafts_.push_back({std::move(line), essential});
+    // A retry may be one command, or a pair such as an attempt and its undoing.
+    for (const std::ptrdiff_t period : {1, 2}) {
+      if (std::ssize(drafts_) < 2 * period) return;
+      const auto latest = drafts_.end() - period;
+      if (!std::equal(latest - period, latest, latest, repeats_first)) continue;
+      std::for_each(latest - period, latest, [](Draft& first) { ++first.line.repeats; });
+      drafts_.erase(latest, drafts_.end());
+      return;
+    }
   }
 
   // Lines of other calls go first, the earliest first; then the middle of the rest.

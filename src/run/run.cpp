@@ -210,8 +210,23 @@ class Run {
           fmt::format("stopped early, after {} trials with calls that never ended", stuck_trials_));
       return false;
     }
+    if (has_sent_enough()) {
+      report_.not_tested.push_back(fmt::format(
+          "trials after the first {}: the adapter sends many commands, so only --trials runs more",
+          evidence().trials));
+      return false;
+    }
     if (interrupt_signal() != 0) note_interruption();
     return time_used < 1 && !report_.interrupted && !ends_on_failure();
+  }
+
+  // By commands, not by time, so that the digest repeats.
+  [[nodiscard]] bool has_sent_enough() const {
+    constexpr std::int64_t fewest_trials = 50;
+    constexpr std::int64_t most_commands = 120'000;
+    return plan_.adapter && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
+           evidence().trials >= fewest_trials && evidence().trials < own_trials_ &&
+           evidence().tally.commands > most_commands;
   }
 
   void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }

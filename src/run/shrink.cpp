@@ -71,7 +71,10 @@ class Shrinker {
     stop_if_interrupted();
     Scripted chooser(decisions);
     Played played = player_.play_listening(trial_, chooser);
-    budget_ -= (player_.plan().adapter ? cost_of_an_adapters_trial : cost_of_a_trial) + played.tally.commands;
+    // However much an adapter sends, it gets some attempts.
+    budget_ -= player_.plan().adapter
+                   ? cost_of_an_adapters_trial + std::min(played.tally.commands, budget_in_commands / 50)
+                   : cost_of_a_trial + played.tally.commands;
     // A call that never ends may have slept many thousand times, which no count of commands shows.
     if (played.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
     return played;

@@ -284,6 +284,7 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .vary = written.vary,
             .traits = traits,
             .time_budget = written.time_budget,
+            .default_trials = !written.trials && !written.time_budget,
             .thresholds = parsed_->thresholds,
             .exhaustive = written.exhaustive,
             .sweep = written.sweep};

@@ -64,6 +64,7 @@ struct Plan {
   RecipeTraits traits;
   std::vector<std::string> not_tested;
   std::optional<Duration> time_budget;
+  bool default_trials = false;
   std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
   bool sweep = false;             // strike each point of a call in turn

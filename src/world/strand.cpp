@@ -37,8 +37,8 @@ Duration Pace::step(const Stage& stage, Duration wanted, bool background, bool s
   const int free_steps = sheltered ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
   if (excess <= 0 || !stage.world.simulated()) return wanted;
-  const int steps_per_span = stage.overdue && !background ? 10 : 100;
-  const Duration length = std::max(wanted, stage.rules.span() / steps_per_span * excess / steps_to_slowest);
+  const int per_span = stage.overdue && !background ? 10 : steps_per_span;
+  const Duration length = std::max(wanted, stage.rules.span() / per_span * excess / steps_to_slowest);
   slowed += length - wanted;
   return length;
 }

@@ -34,6 +34,7 @@ struct Pace {
   // How long the next step is to take.
   Duration step(const Stage& stage, Duration wanted, bool background, bool sheltered);
 
+  int steps_per_span = 100;  // at its slowest, while the calls of the trial still end
   int steps = 0;
   Duration slowed{};  // in all
 };

@@ -67,6 +67,9 @@ async def start(init):
                 pass
 
     async def release(key, token):
+        for _ in range(options.pop("tries", 0)):
+            await pool.call("GET", key)
+            await asyncio.sleep(0.05)
         if options.get("blind"):
             return await pool.call("DEL", key)
         unlock = pool.call("EVAL", UNLOCK, 1, key, token)

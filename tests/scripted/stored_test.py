@@ -46,6 +46,12 @@ class StoredRuns(ProgramTest):
                 self.assert_status(ran, 1)
                 self.assertIn(json.loads(file.read_text())["summary"], ran.stdout)
 
+    def test_an_adapters_replay_recurs(self):
+        file = SOURCE / "tests/stored/adapter-replay-1.json"
+        ran = self.lockstep("replay", file, cwd=SOURCE)
+        self.assert_status(ran, 1)
+        self.assertIn(json.loads(file.read_text())["summary"], ran.stdout)
+
     def test_shards_merge_to_their_run(self):
         self.assert_status(self.lockstep("merge", "shard-1", "shard-2", "--out", "merged"), 1)
         merged, whole = self.report("merged")["runs"][0], self.report("sim")["runs"][0]

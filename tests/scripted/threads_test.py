@@ -39,6 +39,11 @@ class Threads(ProgramTest):
                 self.assert_status(again, 0)
                 self.assertEqual(self.report("again")["runs"][0]["calls"], run["calls"])
 
+    def test_workers_share_an_adapters_snapshots(self):
+        run = self.run_of("lock", "--adapter", PROBE, "--faults", "client-crash", "--trials", "12", "--jobs", "3",
+                          status=0)
+        self.assertEqual((run["mode"], run["trials"]), ("sim", 12))
+
     def test_an_error_in_a_worker_ends_the_others(self):
         self.write_lock("function() while true do end end")
         ran = self.lockstep("run", "lock", "--recipe", "./mine.lua", "--jobs", "2")

@@ -127,6 +127,10 @@ class Processes(AdapterTest):
                 # A poll every millisecond would be 30,000 for each TTL.
                 self.assertLess(run["commands"], 3000)
 
+    def test_one_that_counts_its_many_tries_does_not_hang(self):
+        run = self.run_adapter(3, "trials = 1\nclients = 1\ncalls = 1\noptions.tries = 1500")
+        self.assertEqual(run["checks"]["progress"]["result"], "held")
+
 
 class Faults(AdapterTest):
     ALONE = "trials = 1\nclients = 1\ncalls = 1\n"
