@@ -120,7 +120,8 @@ const RecipeTraits& Adapter::traits() const { return state_->traits; }
 
 std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& briefing) {
   State& state = *state_;
-  state.wings->stage = &stage;
+  if (std::exchange(state.wings->stage, &stage) == nullptr && state.simulation)
+    state.company.punctual = stage.chooser.choose({{}, topics::punctual}) != 0;
   const bool steward = briefing.process == Process::harness;
   if (traits().workload == Workload::stock && !state.stand_in)
     state.stand_in.emplace(RecipeFiles{.name = traits().file, .text = plain_stock});

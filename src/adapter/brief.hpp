@@ -17,6 +17,7 @@ struct Brief {
   Duration timeout{};
   int clients = 1;
   int clients_per_process = 1;
+  std::uint64_t seed = 0;
   bool skewable = false;  // its processes start with the library that sets their clocks
 };
 

@@ -12,6 +12,7 @@ struct Company {
   Brief brief;
   proxy::Wings& wings;
   RecipeTraits traits;
+  bool punctual = false;  // in `sim`: timers that send nothing fire on time too
   bool faults_began = false;
   bool has_answered = false;  // a call, in any of its processes
   Time stalled_until{};

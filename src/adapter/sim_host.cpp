@@ -79,6 +79,7 @@ Task<> SimHost::drive() {
       fail_to_start("hangs: it has not answered init. Does it flush its output?");
     } else {
       auto [earliest, latest] = slack_.window(next_timer(), world.now(), longest_pause());
+      if (company.punctual) latest = earliest;
       if (state() == State::starting) latest = std::min(latest, start_limit);
       co_await LazyWait(world.agenda, earliest, latest, &stirred_);
       if (world.now() >= earliest && !fed_ && !running.closed() && state() != State::gone)

@@ -21,8 +21,8 @@ Duration time_for_warm_up(const Brief& brief) {
 SimProcess start_afresh(const Brief& brief, int identity) {
   const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(brief) - 1h;
   // Programs seed their generators with the time.
-  return {std::make_shared<ScheduledProcess>(
-      ScheduledProcess::Launch{brief.command, brief.folder, identity, start + identity * 1001ms})};
+  return {std::make_shared<ScheduledProcess>(ScheduledProcess::Launch{
+      brief.command, brief.folder, identity, start + identity * 1001ms, brief.seed})};
 }
 
 // One process outside any trial.

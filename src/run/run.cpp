@@ -67,6 +67,11 @@ class Run {
       // A live run had not begun. In `sim` the trial at hand is dropped, and those before it count.
       if (live && !totals_.failed()) throw;
       note_interruption();
+    } catch (const scheduler::Unschedulable& why) {
+      // `live` might not find the violation again.
+      if (!totals_.failed()) throw;
+      report_.notes.push_back(
+          fmt::format("the search stopped early: in the next trial the adapter {}", why.what()));
     }
     report_.elapsed = Clock::now() - start_;
     const RunReport unjudged = report_;
@@ -109,6 +114,8 @@ class Run {
                         std::back_inserter(report_.notes));
     } catch (const Interrupted&) {
       report_.notes.emplace_back("the search under other settings was interrupted");
+    } catch (const scheduler::Unschedulable&) {
+      return;
     }
   }
 
@@ -185,6 +192,8 @@ class Run {
 
   // False if the run should stop here.
   bool take(Played trial) {
+    if (interrupt_signal() == 0) examiner_.consider(trial, report_);
+    if (plan_.adapter) trial = examiner_.confirm(std::move(trial));
     const auto played = std::make_shared<const Played>(std::move(trial));
     const bool example = totals_.add(played);
     // Every shard keeps a trial, for its summary to follow.
@@ -197,7 +206,6 @@ class Run {
     if (!played->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", played->header.trial, played->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
-    if (interrupt_signal() == 0) examiner_.consider(*played, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.hpp"
 #include "run/sketch.hpp"
+#include "scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {
@@ -46,6 +47,8 @@ class Shrinker {
         if (before == size_) close_gaps();
       }
     } catch (const Interrupted&) {
+      budget_ = 0;
+    } catch (const scheduler::Unschedulable&) {
       budget_ = 0;
     }
     return std::move(best_);

@@ -100,6 +100,7 @@ adapter::Brief brief_of(const Plan& plan, const Settings& settings) {
           .timeout = settings.timeout,
           .clients = settings.clients,
           .clients_per_process = settings.clients_per_process,
+          .seed = plan.seed,
           .skewable = std::ranges::any_of(
               plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
 }

@@ -9,6 +9,7 @@
 #include "run/other_cause.hpp"
 #include "run/shrink.hpp"
 #include "run/workers.hpp"
+#include "scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {
@@ -16,6 +17,20 @@ namespace {
 void save(const Played& played, const CheckReport& check, const Assignment& assignment,
           const Output& output) {
   write_replay(output.place(check.witness.value().replay), replay_of(played, check.name, assignment));
+}
+
+// Without events if the failure does not recur.
+Played smallest_witness(Player& player, const Played& failure, const CheckReport& check) {
+  Played smallest = shrink(player, failure, check.name, check.decisive()).value_or(Played());
+  if (smallest.events.empty() || interrupt_signal() != 0) return smallest;
+  const bool lost_excuse =
+      check.tolerated == check.violations && smallest.findings_of(check.name)->unexcused();
+  // That would fail the run, so it must not come of late timers.
+  if (lost_excuse && player.plan().adapter &&
+      !play_punctually(player, smallest).findings_of(check.name)->unexcused())
+    return failure;
+  smallest.difference = difference_of_rerun(player, smallest);
+  return smallest;
 }
 
 void add_other_witness(CheckReport& check, const Played& witness, const Assignment& assignment, int jobs,
@@ -28,6 +43,8 @@ void add_other_witness(CheckReport& check, const Played& witness, const Assignme
         std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
     write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, assignment));
   } catch (const Interrupted&) {
+    return;
+  } catch (const scheduler::Unschedulable&) {
     return;
   }
 }
@@ -80,12 +97,8 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
   }
 
   Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {
-    const std::string& check = to_shrink[static_cast<std::size_t>(index)]->name;
-    const bool decisive = to_shrink[static_cast<std::size_t>(index)]->decisive();
-    Played smallest = shrink(player, totals.example_of(check), check, decisive).value_or(Played());
-    if (!smallest.events.empty() && interrupt_signal() == 0)
-      smallest.difference = difference_of_rerun(player, smallest);
-    return smallest;
+    const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
+    return smallest_witness(player, totals.example_of(check.name), check);
   });
   std::vector<Played> worse;
   for (CheckReport* check : to_shrink) {

@@ -13,6 +13,8 @@
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers): C includes this too
 
 #define SCHEDULER_VARIABLE "LOCKSTEP_SCHEDULER"
+// The run's seed, for a runtime that seeds its own generators as it starts.
+#define SCHEDULER_SEED_VARIABLE "LOCKSTEP_SCHEDULER_SEED"
 
 enum {  // NOLINT(performance-enum-size): C includes this too
   SCHEDULER_VERSION = 1,

@@ -21,6 +21,7 @@ using redis::Descriptor;
 // Waits are counted in naps, not by the clock, so that a stall of the machine does not count.
 constexpr Duration nap = std::chrono::milliseconds(ControlSocket::nap_ms);
 constexpr Duration longest_block = 3s;
+constexpr Duration least_work = 20ms;  // a loop over short waits uses less
 constexpr Duration longest_turn = 5s;  // of the processor's time
 constexpr Duration longest_starting_turn = 20s;
 
@@ -31,6 +32,7 @@ std::vector<std::string> environment_for(const ScheduledProcess::Launch& launch,
   return {redis::preloading("scheduler.so"),
           fmt::format(SCHEDULER_VARIABLE "={} {:020} {} {}", socket, input, launch.identity,
                       launch.start.count()),
+          fmt::format(SCHEDULER_SEED_VARIABLE "={}", launch.seed),
           fmt::format("JAVA_TOOL_OPTIONS=-XX:+PerfDisableSharedMem -Dio.netty.machineId=02:00:00:00:00:01 {}",
                       own_options == nullptr ? "" : own_options)};
 }
@@ -75,7 +77,6 @@ ScheduledProcess::ScheduledProcess(const Launch& launch) : ScheduledProcess() {
 }
 
 void ScheduledProcess::await_attaching(const ControlListener& listener) {
-  constexpr Duration least_work = 20ms;
   Duration worked{};
   for (Duration idle{}; !ending_; idle += nap) {
     stop_if_interrupted();
@@ -138,7 +139,7 @@ void ScheduledProcess::run(const Turn& turn) {
 
 void ScheduledProcess::await_idle(bool starting) {
   std::optional<Duration> first_reading;
-  Duration used{};
+  Duration worked{};
   Duration blocked{};
   for (has_turn_ = true; has_turn_;) {
     if (auto received = control_.receive()) {
@@ -148,8 +149,9 @@ void ScheduledProcess::await_idle(bool starting) {
     stop_if_overdue();
     if (guarded_) guarded_->trim_log();
     // A fork that has yet to tell its pid has run none of the program's code.
-    const Duration before = std::exchange(used, processor_time(pid_));
-    blocked = used == before ? blocked + nap : Duration();
+    const Duration used = processor_time(pid_);
+    blocked = used - worked > least_work ? Duration() : blocked + nap;
+    if (blocked == Duration()) worked = used;
     first_reading = first_reading.value_or(used);
     if (blocked > (pid_ > 0 ? longest_block : longest_starting_turn))
       throw Unschedulable("blocks in a call that lockstep's scheduler does not intercept");

@@ -27,6 +27,7 @@ class ScheduledProcess {
     std::filesystem::path folder;
     int identity = 0;  // no two processes of a trial have the same
     WallTime start{};
+    std::uint64_t seed = 0;  // of its first random numbers, with the identity
   };
   struct Turn {
     WallTime now{};

@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 #include "redis/commands.hpp"
 
@@ -131,6 +132,8 @@ class SimLink final : public Link {
   void close() {
     node_.listener_left_ |= socket_ && (listed_ || !pristine());
     list(false);
+    // Unlike close(), this hangs up even while a child that another thread is starting holds a copy.
+    if (socket_) shutdown(socket_->descriptor(), SHUT_RDWR);
     socket_.reset();
   }
 

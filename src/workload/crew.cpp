@@ -110,7 +110,7 @@ const std::shared_ptr<Gate>& Crew::unused_passage() {
   return passage_;
 }
 
-// An adapter has no dry run, so only its grants tell that its leases are short.
+// In `live` an adapter has no dry run, so only its grants tell that its leases are short.
 Duration Crew::lease() const {
   const Duration span = settings.rules.span();
   const bool shorter = longest_lease_ > Duration::zero() && longest_lease_ < span * 3 / 4;

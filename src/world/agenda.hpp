@@ -44,7 +44,7 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
 using LazyHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::tag<class LazyWait>>;
 
 // In `sim`: awaits any time from `earliest` to `latest`, as late as it can be without anything else happening
-// first. So timers that do nothing can be put off and served together, and nobody sees that they were late.
+// first. So timers that do nothing can be put off and served together.
 class [[nodiscard]] LazyWait : public LazyHook {
  public:
   LazyWait(Agenda& agenda, Time earliest, Time latest, Signal* signal)

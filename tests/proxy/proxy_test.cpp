@@ -7,12 +7,17 @@
 #include "base/text.hpp"
 #include "live/live_world.hpp"
 #include "redis/deployment.hpp"
+#include "redis/stream.hpp"
 #include "support/eventually.hpp"
 
 namespace lockstep::proxy {
 namespace {
 
 using namespace std::chrono_literals;
+using redis::command_in;
+using redis::Framer;
+using redis::NotResp;
+using redis::reply_in;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;

@@ -34,7 +34,7 @@ TEST(InlineCommands, AreSplitAsTheServerSplitsThem) {
   const Server server({});
   const std::vector<std::string> pieces = {"a", "n",  " ",  " ",     "\t",   "\"",  "\" ",
                                            "'", "' ", "\\", "\\x41", "\\x4", "\\\""};
-  ::testing::Dice dice(1);
+  testing::Dice dice(1);
   int accepted = 0;
   for (int line = 0; line < 400; ++line) {
     std::string words;

@@ -225,9 +225,10 @@ static void misdeeds(void) {
   CASE("setitimer", setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
   CASE("alarm", alarm(hour));
   CASE("system", system("true"));  // NOLINT(cert-env33-c)
-  CASE("pause", pause());
   CASE("exit", (exit(3), 0));
   CASE("_exit", (_exit(4), 0));
+  while (strcmp(name, "pselect") == 0)
+    pselect(0, NULL, NULL, NULL, &(struct timespec){.tv_nsec = 50000000}, NULL);
   while (strcmp(name, "spin") == 0) __atomic_add_fetch(&word, 1, __ATOMIC_SEQ_CST);
 }
 

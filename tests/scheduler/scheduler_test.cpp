@@ -170,7 +170,7 @@ std::string refusal_of(const std::string& command, const std::string& name) {
 }
 
 TEST(Unscheduled, OneThatBlocksOrSpinsIsNoticed) {
-  EXPECT_THAT(refusal_of(calls, "pause"), StartsWith("blocks in a call"));
+  EXPECT_THAT(refusal_of(calls, "pselect"), StartsWith("blocks in a call"));
   EXPECT_THAT(refusal_of(calls, "spin"), StartsWith("spins"));
 }
 

@@ -90,6 +90,8 @@ async def start(init):
             before = call.elapsed()
             if await pool.call("SET", call.key, token, "NX", "PX", call.ttl_ms):
                 return Grant(lease_ms=before + call.ttl_ms, release=lambda _: release(call.key, token))
+            for _ in range(options.pop("naps", 0)):
+                await asyncio.sleep(0.001)
             if "wait" not in options or time.monotonic() >= deadline:
                 return False
             await wait()

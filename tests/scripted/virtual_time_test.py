@@ -131,6 +131,10 @@ class Processes(AdapterTest):
         run = self.run_adapter(3, "trials = 1\nclients = 1\ncalls = 1\noptions.tries = 1500")
         self.assertEqual(run["checks"]["progress"]["result"], "held")
 
+    def test_nor_does_one_that_counts_its_many_sleeps(self):
+        run = self.run_adapter(0, "trials = 1\ncalls = 3\noptions.naps = 2000")
+        self.assertEqual(run["checks"]["progress"]["result"], "held")
+
 
 class Faults(AdapterTest):
     ALONE = "trials = 1\nclients = 1\ncalls = 1\n"
@@ -169,6 +173,13 @@ class RealTime(AdapterTest):
             with self.subTest(key):
                 self.assertEqual(self.run_adapter(0, key, command=PROBE)["mode"], "live")
         self.assertEqual(self.run_adapter(0, "", "--duration", "1s", "--trials", "5", command=PROBE)["mode"], "sim")
+
+    def test_a_failure_that_sim_has_found_is_kept(self):
+        scenario = ("trials = 20\nfaults = [{ name = 'overstay', chance = 0.5 }]\n"
+                    "options = { blind = true, spawns_at = 't45' }")
+        run = self.run_adapter(1, scenario)
+        self.assertEqual(run["mode"], "sim")
+        self.assertIn("stopped early: in the next trial the adapter starts another process", str(run["notes"]))
 
     def test_one_that_cannot_be_scheduled_falls_back_and_says_why(self):
         for command, option, why in [("env -u LD_PRELOAD " + PROBE, "", "reads its input without lockstep's scheduler"),

@@ -127,7 +127,9 @@ TEST_F(EveryServerExpiry, OnlyARealExpiryAbortsATransaction) {
     link->send({"WATCH", "watched"});
     run_until(end);
     for (const char* command : {"MULTI", "PING", "EXEC"}) link->send({command});
-    return link->reply.value().elements.size() == 1;
+    redis::Reply last;
+    while (const auto arrival = link->take()) last = arrival->frame.reply;
+    return last.elements.size() == 1;
   };
   EXPECT_TRUE(commits_after(100ms));
   EXPECT_FALSE(commits_after(101ms));

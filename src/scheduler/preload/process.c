@@ -39,7 +39,8 @@ struct Process* this_process(void) {
   if (process.real_pid != 0) return &process;
   process.real_pid = REAL(getpid)();
   read_settings();
-  seed_entropy(0);
+  const char* seed = getenv(SCHEDULER_SEED_VARIABLE);
+  seed_entropy(seed == NULL ? 0 : strtoull(seed, NULL, 10));
   adopt_main_thread();
   return &process;
 }
