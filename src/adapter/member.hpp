@@ -24,7 +24,7 @@ class Member : public Client {
     std::string denial;                 // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;
-    Pace pace{.steps_per_span = 400};  // a library has timeouts, which a longer step could pass
+    StepPace pace{.steps_per_span = 400};  // a library has timeouts, which a longer step could pass
     std::map<std::pair<int, std::uint64_t>, int> sent;  // in `sim`: how often, by node and kind of command
   };
   // Its latest hold.

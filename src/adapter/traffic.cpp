@@ -126,11 +126,17 @@ void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* 
   under_way_.erase(flight);
   landed_.notify();
   // Their replies tell of the real machine, such as a connection's number, and would not repeat.
-  if (reply == nullptr || (wings_.world.simulated() && is_housekeeping(flight->name))) return;
-  flight->declined = declines(*reply);
+  if (wings_.world.simulated() && is_housekeeping(flight->name)) return;
+  // The wait for one that blocked may be why the library gave up.
+  if (reply == nullptr && (flight->sent == Time() || !redis::block_time(flight->command))) return;
+  flight->declined = reply != nullptr && declines(*reply);
   const bool several = wings_.world.fleet().size() > 1;
-  Exchange exchange{flight->call->id, flight->background,  flight->sent,
-                    flight->command,  redis::show(*reply), several ? flight->node + 1 : 0};
+  Exchange exchange{flight->call->id,
+                    flight->background,
+                    flight->sent,
+                    flight->command,
+                    reply == nullptr ? "no reply" : redis::show(*reply),
+                    several ? flight->node + 1 : 0};
   exchange.words.front() = flight->name;
   wings_.stage->record(flight->actor->process, std::move(exchange));
 }

@@ -141,7 +141,8 @@ Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<C
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
   if (!other) {
     print(pen(replay.adapter
-                  ? printable(fmt::format("This runs `{}`, as its files are today.", replay.adapter->adapter))
+                  ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
+                                          replay.adapter->adapter, replay.adapter->file.string()))
                   : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
               Ink::dim) +
           "\n");

@@ -1,6 +1,7 @@
 #include "report/story.hpp"
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -31,6 +32,18 @@ bool belies(const Complete& done, std::string_view reply) {
   const bool sounds_ok = contains(name_list("OK", "\"OK\"", "1"), reply);
   if (done.outcome == Outcome::ok) return !sounds_ok && reply.starts_with('"');
   return sounds_ok && done.cause == Cause::none;
+}
+
+// A retry may carry the time, as a word of 13 digits.
+std::string without_times(const std::string& command) {
+  constexpr std::size_t digits_of_time = 13;
+  std::string kept;
+  for (const auto word : std::views::split(command, ' ')) {
+    const std::string_view text(word.begin(), word.end());
+    if (text.size() != digits_of_time || !parse_integer(text)) kept += text;
+    kept += ' ';
+  }
+  return kept;
 }
 
 class Teller {
@@ -212,8 +225,9 @@ class Teller {
   }
 
   static bool repeats_first(const Draft& first, const Draft& again) {
-    const auto words = [](const StoryLine& line) { return std::tie(line.process, line.text, line.reply); };
-    return words(first.line) == words(again.line) && again.line.repeats == StoryLine().repeats;
+    return first.line.process == again.line.process && first.line.reply == again.line.reply &&
+           again.line.repeats == StoryLine().repeats &&
+           without_times(first.line.text) == without_times(again.line.text);
   }
 
   void draft(StoryLine line, bool essential) {

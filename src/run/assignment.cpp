@@ -70,6 +70,7 @@ Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const st
   Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
   entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
   entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
+  std::ranges::copy(entry.scenario.notices(), std::back_inserter(entry.notices));
   return entry;
 }
 

@@ -28,7 +28,7 @@ Played play_punctually(Player& player, const Played& played) {
   return player.play(played.header.trial, chooser);
 }
 
-Played Examiner::confirm(Played played) {
+std::optional<Played> Examiner::replacement_for(const Played& played) {
   std::vector<std::string_view> doubted;
   for (const Findings& findings : played.findings) {
     const std::string_view check = findings.kind->name;
@@ -36,12 +36,12 @@ Played Examiner::confirm(Played played) {
         !confirmed_.contains(check))
       doubted.push_back(check);
   }
-  if (doubted.empty()) return played;
+  if (doubted.empty()) return std::nullopt;
   if (!player_) player_.emplace(assignment_);
   Played punctual = play_punctually(*player_, played);
   const auto recurs = [&](std::string_view check) { return punctual.findings_of(check)->unexcused(); };
   std::ranges::copy_if(doubted, std::inserter(confirmed_, confirmed_.end()), recurs);
-  if (std::ranges::all_of(doubted, recurs)) return played;
+  if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
   // So that the digest does not depend on which trials came before, as in a shard.
   punctual.hash = played.hash;
   return punctual;

@@ -22,8 +22,8 @@ class Examiner {
   explicit Examiner(const Assignment& assignment) : assignment_(assignment) {}
 
   void consider(const Played& played, RunReport& report);
-  // An adapter's trial, or if a violation in it may come of late timers, the trial with none in its place.
-  Played confirm(Played played);
+  // For an adapter's trial with a violation that may come of late timers: the same trial with none.
+  std::optional<Played> replacement_for(const Played& played);
 
  private:
   const Assignment& assignment_;

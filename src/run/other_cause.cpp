@@ -16,18 +16,24 @@ using Place = std::pair<Op, Site>;
 
 Place place_of(const Spot& spot) { return {spot.op, spot.site == Site::reply ? Site::request : spot.site}; }
 
+// A long call has taken a rare path, which a fault at one of its first commands would have cut short. So most
+// trials spare those too.
 class Elsewhere final : public Chooser {
  public:
-  Elsewhere(Chooser& source, const std::set<Place>& spared) : source_(source), spared_(spared) {}
+  Elsewhere(Chooser& source, const std::set<Place>& spared, std::int64_t trial)
+      : source_(source), spared_(spared), first_commands_(static_cast<int>(trial % 4) * 2) {}
 
   int choose(const Question& question) override {
-    const bool spared = question.topic.nature == Nature::fault && spared_.contains(place_of(question.spot));
+    const bool early = question.spot.command > 0 && question.label.point / 2 < first_commands_;
+    const bool spared =
+        question.topic.nature == Nature::fault && (early || spared_.contains(place_of(question.spot)));
     return spared ? 0 : source_.choose(question);
   }
 
  private:
   Chooser& source_;
   const std::set<Place>& spared_;
+  int first_commands_;
 };
 
 }  // namespace
@@ -46,7 +52,7 @@ std::optional<Played> find_other_cause(const Assignment& assignment, const Playe
     Workers workers(assignment, jobs, std::min(most_trials, assignment.plan.trials),
                     [&](Player& player, std::int64_t trial) {
                       SearchChooser search(assignment.plan, trial);
-                      Elsewhere chooser(search, spared);
+                      Elsewhere chooser(search, spared, trial);
                       return player.play(trial, chooser);
                     });
     failure = workers.next();

@@ -192,9 +192,9 @@ class Run {
 
   // False if the run should stop here.
   bool take(Played trial) {
-    if (interrupt_signal() == 0) examiner_.consider(trial, report_);
-    if (plan_.adapter) trial = examiner_.confirm(std::move(trial));
-    const auto played = std::make_shared<const Played>(std::move(trial));
+    std::optional<Played> punctual = plan_.adapter ? examiner_.replacement_for(trial) : std::nullopt;
+    const bool replaced = punctual.has_value();
+    const auto played = std::make_shared<const Played>(std::move(punctual).value_or(std::move(trial)));
     const bool example = totals_.add(played);
     // Every shard keeps a trial, for its summary to follow.
     const bool early = played->header.trial < first_trials_kept || evidence().trials == 1;
@@ -206,6 +206,7 @@ class Run {
     if (!played->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", played->header.trial, played->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
+    if (interrupt_signal() == 0 && !replaced) examiner_.consider(*played, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
@@ -231,7 +232,7 @@ class Run {
   // By commands, not by time, so that the digest repeats.
   [[nodiscard]] bool has_sent_enough() const {
     constexpr std::int64_t fewest_trials = 50;
-    constexpr std::int64_t most_commands = 120'000;
+    constexpr std::int64_t most_commands = 300'000;
     return plan_.adapter && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
            evidence().trials >= fewest_trials && evidence().trials < own_trials_ &&
            evidence().tally.commands > most_commands;

@@ -30,7 +30,7 @@ Task<> Strand::until_running() {
   while (actor.running.closed() && abandoned_ == Cause::none) co_await wait(&actor.running.opened);
 }
 
-Duration Pace::step(const Stage& stage, Duration wanted, bool background, bool sheltered) {
+Duration StepPace::step(const Stage& stage, Duration wanted, bool background, bool sheltered) {
   constexpr int steps_at_full_speed = 64;
   constexpr int steps_to_slowest = 32;
   // Bulk work for the harness, such as filling a list with tokens, keeps its speed for far longer.

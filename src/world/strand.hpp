@@ -30,7 +30,7 @@ class Errand {
 
 // Counts the commands and sleeps of a call or task. In `sim` one that takes very many steps slows down, or a
 // spin lock would need 100,000 commands to get through a 30 s TTL.
-struct Pace {
+struct StepPace {
   // How long the next step is to take.
   Duration step(const Stage& stage, Duration wanted, bool background, bool sheltered);
 
@@ -74,7 +74,7 @@ class Strand {
   Actor& actor;
   const std::shared_ptr<Errand> errand;
   Label label;  // of its next command
-  Pace pace;
+  StepPace pace;
   bool background = false;
   bool sheltered = false;  // no fault strikes it, and nothing slows it
 

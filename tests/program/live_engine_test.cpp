@@ -39,10 +39,10 @@ TEST_F(LiveEngine, SeveralLoopsStillCatchABrokenLock) {
 }
 
 TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
-  write_lock("return c:eval('local t = {} for _ = 1, 12 do t = {t} end return t', {}, {})");
+  write_lock("c:call('SETRANGE', 'big', 66 << 20, 'x') return c:call('GET', 'big')");
   const Ran ran = run_on_three_loops(mine);
   EXPECT_EQ(ran.status, 2);
-  EXPECT_THAT(ran.err, HasSubstr("nested"));
+  EXPECT_THAT(ran.err, HasSubstr("too large"));
 }
 
 // Or it would excuse all that happens until the next event.
