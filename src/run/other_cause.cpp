@@ -10,6 +10,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t most_trials = 60;
+constexpr double highest_chance = 0.25;
 
 // All the commands of an operation are one place, since a bug mostly lies between two of them.
 using Place = std::pair<Op, Site>;
@@ -17,17 +18,22 @@ using Place = std::pair<Op, Site>;
 Place place_of(const Spot& spot) { return {spot.op, spot.site == Site::reply ? Site::request : spot.site}; }
 
 // A long call has taken a rare path, which a fault at one of its first commands would have cut short. So most
-// trials spare those too.
+// trials spare those too, and make up for it at the later ones and while a client works.
 class Elsewhere final : public Chooser {
  public:
   Elsewhere(Chooser& source, const std::set<Place>& spared, std::int64_t trial)
       : source_(source), spared_(spared), first_commands_(static_cast<int>(trial % 4) * 2) {}
 
   int choose(const Question& question) override {
-    const bool early = question.spot.command > 0 && question.label.point / 2 < first_commands_;
-    const bool spared =
-        question.topic.nature == Nature::fault && (early || spared_.contains(place_of(question.spot)));
-    return spared ? 0 : source_.choose(question);
+    const Spot& spot = question.spot;
+    if (question.topic.nature != Nature::fault) return source_.choose(question);
+    const bool early = spot.command > 0 && question.label.point / 2 < first_commands_;
+    if (early || spared_.contains(place_of(spot))) return 0;
+    Question likelier = question;
+    if (!question.fixed && first_commands_ > 0 && (spot.command > 0 || spot.site == Site::section))
+      likelier.chance =
+          std::max(question.chance, std::min(question.chance * first_commands_, highest_chance));
+    return source_.choose(likelier);
   }
 
  private:

@@ -66,6 +66,7 @@ INSTANTIATE_TEST_SUITE_P(Ways, Scheduled, ::testing::Values("fibers", "baton", "
 
 TEST_P(Scheduled, ClocksShowVirtualTime) {
   expect_all({"clock_gettime", "gettimeofday", "time", "SYS_clock_gettime"}, start / 1s, 0s);
+  expect_all({"uptime"}, 1'000'000, 0s);
   expect_all({"sleep", "usleep", "nanosleep", "clock_nanosleep"}, 0, 1min);
 }
 

@@ -54,7 +54,8 @@ class Search(AdapterTest):
         self.assertIn("is not violated", str(self.run_adapter(0, kept)["notes"]))
 
     def test_a_second_cause_gets_a_witness_of_its_own(self):
-        run = self.run_adapter(1, "trials = 20\nfaults = ['overstay', 'delay']\noptions.blind = true")
+        run = self.run_adapter(1, "trials = 5\ncalls = 6\noptions.blind = true\nfaults = [{ name = 'overstay', "
+                                  "chance = 0.5 }, { name = 'delay', command = 'DEL', at = 'request', chance = 0.5 }]")
         check = run["checks"]["lease-exclusion"]
         faults = [[line["text"] for line in check[name]["story"] if line["kind"] == "fault"]
                   for name in ("witness", "other_witness")]

@@ -10,6 +10,7 @@
 static const int64_t second = 1000000000;
 
 static int64_t now;
+static int64_t boot_time;
 static int64_t wall_skew;
 
 int64_t clock_now(void) {
@@ -18,6 +19,8 @@ int64_t clock_now(void) {
 }
 
 void set_clock(int64_t time, int64_t skew) {
+  // A long uptime would be too coarse as a float, and asyncio would spin on timers that are never quite due.
+  if (now == 0) boot_time = time - (1000 * second);
   if (time > now) now = time;
   wall_skew = skew;
 }
@@ -28,7 +31,7 @@ static int64_t offset_of(clockid_t clock) {
   const int64_t identity = this_process()->identity;
   if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI)
     return wall_skew + (identity * 1001);
-  return (identity * 1234567891) - (1400000000 * second);
+  return (identity * 1234567891) - boot_time;
 }
 
 static int64_t later_by(int64_t base, const struct timespec* time) {
