@@ -16,14 +16,14 @@
 // The run's seed, for a runtime that seeds its own generators as it starts.
 #define SCHEDULER_SEED_VARIABLE "LOCKSTEP_SCHEDULER_SEED"
 
-enum {  // NOLINT(performance-enum-size): C includes this too
+enum {
   SCHEDULER_VERSION = 1,
   // Node N, from 0, is at this port plus N of 127.0.0.1, where no real server is to be expected.
   SCHEDULER_FIRST_PORT = 1,
   SCHEDULER_MOST_NODES = 15,
 };
 
-enum SchedulerMessageKind {  // NOLINT(performance-enum-size): C includes this too
+enum SchedulerMessageKind {
   // From the process.
   SCHEDULER_ATTACHED = 1,  // number: the version. value: 1 if it can fork. text: its runtime, if it knows
   SCHEDULER_IDLE,          // time: of its next timer, or INT64_MAX
@@ -44,5 +44,5 @@ struct SchedulerMessage {
   int64_t time;
   int64_t skew;
   uint64_t value;
-  char text[96];  // NOLINT(modernize-avoid-c-arrays): C includes this too
+  char text[96];
 };

@@ -146,10 +146,12 @@ void Connection::take_arrivals() {
   using enum redis::Pairing::Part;
   while (auto arrival = link_ ? link_->take() : std::nullopt) {
     redis::Reply& reply = arrival->frame.reply;
-    if (arrival->part == unasked && is_message(reply)) messages_.push_back(std::move(reply));
-    if (arrival->part != last) continue;
-    refuse_if_too_deep(reply, 0);
-    reply_ = std::move(reply);
+    if (arrival->part == last) {
+      refuse_if_too_deep(reply, 0);
+      reply_ = std::move(reply);
+    } else if (arrival->part == unasked && is_message(reply)) {
+      messages_.push_back(std::move(reply));
+    }
   }
 }
 

@@ -23,11 +23,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 int __poll_chk(struct pollfd* descriptors, nfds_t count, int milliseconds, size_t room);
 ssize_t __read_chk(int descriptor, void* buffer, size_t size, size_t room);
 ssize_t __recv_chk(int socket, void* buffer, size_t size, size_t room, int flags);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 enum { hour = 3600, minute_ms = 60000 };
 
@@ -126,13 +126,11 @@ static void lock_cases(void) {
   pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
   pthread_cond_init(&monotonic, &attributes);
   pthread_mutex_lock(&own);
-  // NOLINTBEGIN(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp): there are none here
   CASE("pthread_cond_wait", pthread_cond_wait(&condition, &own));
   CASE("pthread_cond_broadcast", pthread_cond_wait(&condition, &own));
   CASE("pthread_cond_timedwait", -pthread_cond_timedwait(&condition, &own, &wall));
   CASE("pthread_cond_clockwait", -pthread_cond_clockwait(&condition, &own, CLOCK_MONOTONIC, &steady));
   CASE("pthread_cond_init", -pthread_cond_timedwait(&monotonic, &own, &steady));
-  // NOLINTEND(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp)
   pthread_mutex_unlock(&own);
   pthread_cond_destroy(&monotonic);
 }
@@ -175,9 +173,9 @@ static void descriptor_cases(void) {
   CASE("recvmsg", recvmsg(pair[0], &(struct msghdr){.msg_iov = &room, .msg_iovlen = 1}, 0));
   CASE("accept", error_of(accept(listener(), NULL, NULL)));
   CASE("unread bytes", read(pipe_ends[0], bytes, sizeof bytes));
-  CASE("eventfd", (eventfd_read(counter, (eventfd_t*)bytes), bytes[0]));
+  CASE("eventfd", (eventfd_read(counter, (eventfd_t*)bytes), (unsigned char)bytes[0]));
   CASE("file position", lseek(file, 1, SEEK_CUR));
-  CASE("madvise", heap[0]);
+  CASE("madvise", (unsigned char)heap[0]);
 }
 
 static long first_word(ssize_t size) {
@@ -224,7 +222,7 @@ static void misdeeds(void) {
        timerfd_settime(timerfd_create(CLOCK_MONOTONIC, 0), 0, &(struct itimerspec){0}, NULL));
   CASE("setitimer", setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
   CASE("alarm", alarm(hour));
-  CASE("system", system("true"));  // NOLINT(cert-env33-c)
+  CASE("system", system("true"));
   CASE("exit", (exit(3), 0));
   CASE("_exit", (_exit(4), 0));
   while (strcmp(name, "pselect") == 0)

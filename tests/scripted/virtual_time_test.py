@@ -54,12 +54,12 @@ class Search(AdapterTest):
         self.assertIn("is not violated", str(self.run_adapter(0, kept)["notes"]))
 
     def test_a_second_cause_gets_a_witness_of_its_own(self):
-        run = self.run_adapter(1, "trials = 5\ncalls = 6\noptions.blind = true\nfaults = [{ name = 'overstay', "
-                                  "chance = 0.5 }, { name = 'delay', command = 'DEL', at = 'request', chance = 0.5 }]")
+        run = self.run_adapter(1, "trials = 5\ncalls = 6\nfaults = [{ name = 'ttl-expiry', chance = 0.5 }]")
         check = run["checks"]["lease-exclusion"]
-        faults = [[line["text"] for line in check[name]["story"] if line["kind"] == "fault"]
-                  for name in ("witness", "other_witness")]
-        self.assertNotEqual(*faults)
+        files = [self.folder / "lockstep-out" / check[name]["replay"] for name in ("witness", "other_witness")]
+        steps = [{made["step"] for made in json.loads(file.read_text())["decisions"] if made["kind"] == "ttl-expiry"}
+                 for file in files]
+        self.assertNotEqual(*steps)
         self.assertIn("With no fault at those places, it still breaks", self.ran.stdout)
         self.assert_status(self.lockstep("replay", "lockstep-out/" + check["other_witness"]["replay"]), 1)
 

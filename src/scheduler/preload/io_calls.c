@@ -114,7 +114,7 @@ REPLACES int accept(int socket, __SOCKADDR_ARG peer, socklen_t* length) {
 }
 
 // What programs that were built with _FORTIFY_SOURCE call.
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 REPLACES int __poll_chk(struct pollfd* descriptors, nfds_t count, int milliseconds, size_t room) {
   (void)room;
   return poll(descriptors, count, milliseconds);
@@ -127,4 +127,4 @@ REPLACES ssize_t __read_chk(int descriptor, void* buffer, size_t size, size_t ro
 REPLACES ssize_t __recv_chk(int socket, void* buffer, size_t size, size_t room, int flags) {
   return recv(socket, buffer, size < room ? size : room, flags);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

@@ -50,8 +50,7 @@ static int has_go_note(struct dl_phdr_info* object, size_t size, void* found) {
   (void)size;
   for (int index = 0; index < object->dlpi_phnum; ++index) {
     const ElfW(Phdr)* segment = &object->dlpi_phdr[index];
-    const void* notes =
-        (const void*)(object->dlpi_addr + segment->p_vaddr);  // NOLINT(performance-no-int-to-ptr)
+    const void* notes = (const void*)(object->dlpi_addr + segment->p_vaddr);
     if (segment->p_type == PT_NOTE && memmem(notes, segment->p_filesz, "\4\0\0\0Go\0", 8) != NULL)
       *(bool*)found = true;
   }

@@ -18,7 +18,7 @@
 enum { first_local_port = 32768, local_ports = 28000 };
 
 // By inode, which follows a socket through dup and close.
-static struct KnownSocket* newest;
+static struct KnownSocket* last_known;
 static int connections;
 
 static uint64_t inode_of(int descriptor) {
@@ -28,17 +28,17 @@ static uint64_t inode_of(int descriptor) {
 
 const struct KnownSocket* known_socket(int descriptor) {
   const uint64_t inode = inode_of(descriptor);
-  const struct KnownSocket* known = newest;
+  const struct KnownSocket* known = last_known;
   while (known != NULL && known->inode != inode) known = known->older;
   return known;
 }
 
 static void remember(int descriptor, struct KnownSocket socket) {
   socket.inode = inode_of(descriptor);
-  socket.older = newest;
-  newest = malloc(sizeof socket);
-  if (newest == NULL) fail("note a socket");
-  *newest = socket;
+  socket.older = last_known;
+  last_known = malloc(sizeof socket);
+  if (last_known == NULL) fail("note a socket");
+  *last_known = socket;
 }
 
 void replace_descriptor(int old, int fresh) {
