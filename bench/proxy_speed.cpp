@@ -10,6 +10,7 @@
 #include "live/live_world.hpp"
 #include "proxy/proxy.hpp"
 #include "redis/deployment.hpp"
+#include "redis/stream.hpp"
 
 namespace lockstep {
 namespace {
