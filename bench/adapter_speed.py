@@ -1,4 +1,4 @@
-"""Trials a second of the shipped adapters in sim, with three processes on one core, and with fresh processes."""
+"""Trials a second of the shipped adapters in sim, with three processes on one core."""
 
 import argparse
 import json
@@ -26,12 +26,12 @@ LIBRARIES = {
 }
 
 
-def seconds_for(library: Library, trials: int, environment: dict[str, str]) -> float:
+def seconds_for(library: Library, trials: int) -> float:
     """Of the trials alone, with their snapshots."""
     with tempfile.TemporaryDirectory() as out:
         command = [str(ROOT / "build/bin/lockstep"), "run", str(ROOT / "bench/scenarios/adapter.toml"), "--adapter",
                    shlex.join(map(str, library.command)), "--trials", str(trials), "--jobs", "1", "--out", out]
-        ran = subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True)
+        ran = subprocess.run(command, capture_output=True, text=True)
         if ran.returncode not in (0, 1, 3):
             raise SystemExit(ran.stdout + ran.stderr)
         run = json.loads(pathlib.Path(out, "report.json").read_text())["runs"][0]
@@ -43,19 +43,16 @@ def seconds_for(library: Library, trials: int, environment: dict[str, str]) -> f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("languages", nargs="*", default=list(LIBRARIES), help="node, python, java or go")
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=100)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print("language  trials/s  target  first trial  fresh trials/s  forks are faster by")
+    print("language  trials/s  target  first trial")
     missed = []
     for language in arguments.languages:
         library = LIBRARIES[language]
-        first = seconds_for(library, 1, {})
-        rate = arguments.trials / (seconds_for(library, 1 + arguments.trials, {}) - first)
-        # The first trial is played twice.
-        fresh = 3 / seconds_for(library, 2, {"LOCKSTEP_FRESH_PROCESSES": "1"})
-        print(f"{language:8}  {rate:8.1f}  {library.least_rate:6}  {first:9.1f} s  {fresh:14.1f}  {rate / fresh:19.1f}",
-              flush=True)
+        first = seconds_for(library, 1)
+        rate = arguments.trials / (seconds_for(library, 1 + arguments.trials) - first)
+        print(f"{language:8}  {rate:8.1f}  {library.least_rate:6}  {first:9.1f} s", flush=True)
         if rate < library.least_rate:
             missed.append(language)
     if missed:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "redis/resp.hpp"
 
 namespace lockstep::redis {

@@ -16,4 +16,4 @@ struct Process {
 struct Process* this_process(void);
 
 // For what cannot go on. It ends the process.
-_Noreturn void fail(const char* what);
+__attribute__((noreturn)) void fail(const char* what);

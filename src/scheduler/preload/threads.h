@@ -29,6 +29,6 @@ void forget_kernel_threads(void);
 int start_thread(pthread_t* handle, const pthread_attr_t* attributes, void* (*function)(void*),
                  void* argument);
 int join_thread(pthread_t handle, void** result);
-_Noreturn void exit_thread(void* result);
+__attribute__((noreturn)) void exit_thread(void* result);
 // Its kernel thread is in another process.
 bool left_behind(pthread_t handle);
