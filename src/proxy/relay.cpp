@@ -62,7 +62,7 @@ Task<> Relay::serve_client(std::shared_ptr<Relay> self) {
       more = size > 0U;
       advance();
     }
-    if (more) {
+    if (more || has_room_again(requests_)) {
       co_await wings_.sleep(Duration::zero());
     } else if (client_) {
       co_await wings_.wait(requests_.source_ready);
@@ -71,7 +71,10 @@ Task<> Relay::serve_client(std::shared_ptr<Relay> self) {
 }
 
 Task<> Relay::serve_link(std::shared_ptr<Relay> self) {
-  for (self->advance(); !replies_.source_ended; advance()) co_await wings_.wait(replies_.source_ready);
+  for (self->advance(); !replies_.source_ended; advance()) {
+    // It would miss a signal from its own `advance`.
+    co_await wings_.wait(replies_.source_ready, has_room_again(replies_) ? wings_.world.now() : never);
+  }
 }
 
 bool Relay::crowded(const Lane& lane) const {
@@ -166,7 +169,7 @@ void Relay::advance() {
     close_client();
   }
   for (Lane* each : {&requests_, &replies_}) {
-    if (each->throttled && !crowded(*each)) each->source_ready.notify();
+    if (has_room_again(*each)) each->source_ready.notify();
   }
 }
 

@@ -66,6 +66,7 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   void land(const Parcel& request, const redis::Reply* reply);
   Lane& lane(Site site) { return site == Site::request ? requests_ : replies_; }
   [[nodiscard]] bool crowded(const Lane& lane) const;
+  [[nodiscard]] bool has_room_again(const Lane& lane) const { return lane.throttled && !crowded(lane); }
 
   Wings& wings_;
   Tap& tap_;

@@ -13,8 +13,6 @@ import (
 	"lockstep/adapters/lockstep"
 )
 
-const retryDelay = 20 * time.Millisecond
-
 // refusal tells a lock that is taken from nodes that failed, whose answers are unknown.
 func refusal(err error) (lockstep.Outcome, error) {
 	var taken *redsync.ErrTaken
@@ -30,6 +28,8 @@ func refusal(err error) (lockstep.Outcome, error) {
 }
 
 func acquire(locks *redsync.Redsync, call *lockstep.Call) (lockstep.Outcome, error) {
+	// The library counts its tries, so a short delay would make a long wait take thousands of commands.
+	retryDelay := max(20*time.Millisecond, call.TTL.Duration()/15)
 	mutex := locks.NewMutex(call.Key, redsync.WithExpiry(call.TTL.Duration()),
 		redsync.WithRetryDelay(retryDelay), redsync.WithTries(1+int(call.Wait.Duration()/retryDelay)))
 	if err := mutex.LockContext(call.Context); err != nil {
