@@ -5,7 +5,7 @@ option(LOCKSTEP_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Unity.cmake)
-include(cmake/Rooms.cmake)
+include(cmake/Modules.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

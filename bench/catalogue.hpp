@@ -1,7 +1,7 @@
 #pragma once
 
-#include "run/assignment.hpp"
-#include "run/dry_run.hpp"
+#include "run/prepare.hpp"
+#include "trial/dry_run.hpp"
 #include "scenario/library.hpp"
 
 // What the benchmarks over broken recipes share.

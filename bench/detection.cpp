@@ -9,10 +9,10 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "options.hpp"
-#include "run/cpu.hpp"
-#include "run/player.hpp"
-#include "run/search_chooser.hpp"
-#include "run/totals.hpp"
+#include "os/cpu.hpp"
+#include "search/trial_runner.hpp"
+#include "search/search_chooser.hpp"
+#include "trial/totals.hpp"
 #include "starters.hpp"
 
 namespace lockstep::bench {

@@ -8,12 +8,12 @@
 
 #include "base/errors.hpp"
 #include "options.hpp"
-#include "report/verdict.hpp"
-#include "run/cpu.hpp"
-#include "run/live_trial.hpp"
-#include "run/player.hpp"
-#include "run/search_chooser.hpp"
-#include "run/totals.hpp"
+#include "verdict/verdict.hpp"
+#include "os/cpu.hpp"
+#include "load/live_trial.hpp"
+#include "search/trial_runner.hpp"
+#include "search/search_chooser.hpp"
+#include "trial/totals.hpp"
 #include "starters.hpp"
 
 namespace lockstep::bench {

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "adapter/traffic.hpp"
-#include "live/live_world.hpp"
-#include "proxy/proxy.hpp"
-#include "redis/deployment.hpp"
-#include "redis/stream.hpp"
+#include "targets/process/traffic.hpp"
+#include "runtime/live/live_world.hpp"
+#include "runtime/proxy/proxy.hpp"
+#include "redis/managed/deployment.hpp"
+#include "redis/transport/stream.hpp"
 
 namespace lockstep {
 namespace {

@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "base/text.hpp"
-#include "run/cpu.hpp"
+#include "os/cpu.hpp"
 #include "run/run.hpp"
 #include "subjects.hpp"
 

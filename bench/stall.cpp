@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "run/live_trial.hpp"
+#include "load/live_trial.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace lockstep::bench {

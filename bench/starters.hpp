@@ -4,7 +4,7 @@
 
 #include "catalogue.hpp"
 #include "mutate.hpp"
-#include "run/assignment.hpp"
+#include "run/prepare.hpp"
 #include "scenario/library.hpp"
 
 // The built-in recipes as a user would run them: each under its starter, with nothing set.

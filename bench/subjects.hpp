@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/assignment.hpp"
+#include "run/prepare.hpp"
 
 // What the speed benchmarks run: a sound recipe of each workload, under client faults.
 namespace lockstep::bench {

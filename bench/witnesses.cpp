@@ -7,13 +7,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "base/text.hpp"
 #include "catalogue.hpp"
-#include "run/cpu.hpp"
-#include "run/replay_file.hpp"
-#include "run/search_chooser.hpp"
-#include "run/shrink.hpp"
+#include "os/cpu.hpp"
+#include "search/replay_file.hpp"
+#include "search/search_chooser.hpp"
+#include "search/shrink.hpp"
 
 namespace lockstep::bench {
 namespace {

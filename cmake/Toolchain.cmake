@@ -16,9 +16,9 @@ if(LOCKSTEP_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC raises this inside Boost's small_vector, and GCC 12 the others inside std::string and std::optional, on correct
+  # GCC raises these inside Boost's small_vector, and GCC 12 the others inside std::string and std::optional, on correct
   # code.
-  add_compile_options(-Wno-stringop-overread)
+  add_compile_options(-Wno-stringop-overread -Wno-stringop-overflow)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
   endif()

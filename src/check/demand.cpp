@@ -1,9 +1,9 @@
 #include "check/demand.hpp"
 
 #include "check/fifo.hpp"
-#include "check/limiter_terms.hpp"
-#include "check/lock_attempt.hpp"
-#include "check/stock_ledger.hpp"
+#include "workloads/limiter/contract.hpp"
+#include "check/lease/lock_attempt.hpp"
+#include "workloads/stock/ledger.hpp"
 
 namespace lockstep {
 namespace {

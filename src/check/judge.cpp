@@ -1,10 +1,10 @@
 #include "check/judge.hpp"
 
-#include "check/excuses.hpp"
-#include "check/holds.hpp"
-#include "check/stock_ledger.hpp"
+#include "check/tolerance.hpp"
+#include "check/lease/holds.hpp"
+#include "workloads/stock/ledger.hpp"
 #include "check/table.hpp"
-#include "check/takers.hpp"
+#include "workloads/lock/takers.hpp"
 
 namespace lockstep {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "check/table.hpp"
-#include "fault/table.hpp"
-#include "jepsen/models.hpp"
+#include "faults/table.hpp"
+#include "check/jepsen/models.hpp"
 #include "scenario/library.hpp"
 
 namespace lockstep {

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "cli/verbs.hpp"
+#include "cli/subcommands.hpp"
 
 namespace lockstep {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "report/columns.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/verbs.hpp"
+#include "cli/subcommands.hpp"
 
 // The verbs, described for people.
 namespace lockstep {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 namespace lockstep {
 namespace {

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/interrupt.hpp"
-#include "base/sudden_exit.hpp"
+#include "os/interrupt.hpp"
+#include "os/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "cli/completion.hpp"
 #include "cli/flags.hpp"

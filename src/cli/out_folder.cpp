@@ -7,7 +7,7 @@
 #include <sys/file.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;

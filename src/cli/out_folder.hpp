@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cli/flags.hpp"
-#include "redis/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "run/output.hpp"
 
 namespace lockstep {

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/interrupt.hpp"
-#include "base/sudden_exit.hpp"
-#include "report/comparison_forms.hpp"
+#include "os/interrupt.hpp"
+#include "os/sudden_exit.hpp"
+#include "compare/forms.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"

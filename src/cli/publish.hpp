@@ -2,7 +2,7 @@
 
 #include "cli/flags.hpp"
 #include "cli/out_folder.hpp"
-#include "report/baseline.hpp"
+#include "verdict/baseline.hpp"
 #include "report/json.hpp"
 
 // What the verbs that end in a report share.

@@ -7,7 +7,7 @@
 #include "cli/publish.hpp"
 #include "cli/server_flags.hpp"
 #include "cli/shard_flag.hpp"
-#include "run/cpu.hpp"
+#include "os/cpu.hpp"
 #include "scenario/library.hpp"
 
 namespace lockstep {

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "redis/url.hpp"
+#include "redis/transport/url.hpp"
 
 namespace lockstep {
 namespace {

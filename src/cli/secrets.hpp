@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cli/verbs.hpp"
+#include "cli/subcommands.hpp"
 
 // Keeps the server's password from other processes, and from messages.
 namespace lockstep {

@@ -4,8 +4,8 @@
 
 #include "base/errors.hpp"
 #include "cli/secrets.hpp"
-#include "redis/tls.hpp"
-#include "redis/url.hpp"
+#include "redis/transport/tls.hpp"
+#include "redis/transport/url.hpp"
 
 namespace lockstep {
 namespace {

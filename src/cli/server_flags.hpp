@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/flags.hpp"
-#include "run/assignment.hpp"
+#include "run/prepare.hpp"
 
 // Which server a verb runs on: ours, or the user's.
 namespace lockstep {

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 namespace lockstep::starter {
 namespace {

@@ -7,8 +7,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "base/input_file.hpp"
-#include "base/interrupt.hpp"
+#include "os/input_file.hpp"
+#include "os/interrupt.hpp"
 #include "base/text.hpp"
 
 namespace lockstep {

@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "jepsen/reader.hpp"
+#include "check/jepsen/reader.hpp"
 #include "recheck/jepsen_witness.hpp"
 
 namespace lockstep {

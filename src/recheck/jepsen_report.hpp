@@ -1,8 +1,8 @@
 #pragma once
 
 #include "history/source.hpp"
-#include "jepsen/models.hpp"
-#include "report/result.hpp"
+#include "check/jepsen/models.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "jepsen/judgement.hpp"
-#include "report/result.hpp"
+#include "check/jepsen/judgement.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "history/source.hpp"
-#include "linear/budget.hpp"
-#include "report/baseline.hpp"
+#include "check/linear/budget.hpp"
+#include "verdict/baseline.hpp"
 
 namespace lockstep {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "report/verdict.hpp"
+#include "verdict/verdict.hpp"
 
 namespace lockstep {
 namespace {

@@ -4,8 +4,8 @@
 #include "recheck/own_history.hpp"
 #include "recheck/recorded_scenario.hpp"
 #include "report/history_summary.hpp"
-#include "run/recorder.hpp"
-#include "run/totals.hpp"
+#include "trial/recorder.hpp"
+#include "trial/totals.hpp"
 
 namespace lockstep {
 

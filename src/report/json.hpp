@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "report/comparison.hpp"
-#include "report/evidence.hpp"
+#include "compare/comparison.hpp"
+#include "verdict/evidence.hpp"
 
 namespace lockstep {
 

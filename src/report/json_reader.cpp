@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "check/table.hpp"
 #include "report/json_document.hpp"
 #include "report/json_load.hpp"

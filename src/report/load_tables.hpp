@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/result.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

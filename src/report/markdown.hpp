@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "report/result.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

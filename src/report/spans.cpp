@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "check/holds.hpp"
+#include "check/lease/holds.hpp"
 
 namespace lockstep {
 namespace {

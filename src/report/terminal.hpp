@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "report/columns.hpp"
-#include "report/result.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

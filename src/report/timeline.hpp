@@ -5,7 +5,7 @@
 #include <span>
 
 #include "history/event.hpp"
-#include "report/latency.hpp"
+#include "verdict/latency.hpp"
 
 namespace lockstep {
 

@@ -2,7 +2,7 @@
 
 #include "history/file.hpp"
 #include "report/json.hpp"
-#include "run/totals.hpp"
+#include "trial/totals.hpp"
 
 namespace lockstep {
 

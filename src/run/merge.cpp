@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
-#include "run/replay_file.hpp"
+#include "os/files.hpp"
+#include "search/replay_file.hpp"
 
 namespace lockstep {
 namespace fs = std::filesystem;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/json.hpp"
-#include "report/verdict.hpp"
+#include "verdict/verdict.hpp"
 #include "run/output.hpp"
 
 namespace lockstep {

@@ -2,21 +2,21 @@
 
 #include <fmt/format.h>
 
-#include "base/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "base/text.hpp"
 #include "report/timeline.hpp"
-#include "report/verdict.hpp"
-#include "run/difference.hpp"
-#include "run/dry_run.hpp"
-#include "run/examiner.hpp"
-#include "run/exhaustive.hpp"
+#include "verdict/verdict.hpp"
+#include "search/difference.hpp"
+#include "trial/dry_run.hpp"
+#include "search/determinism_check.hpp"
+#include "search/exhaustive.hpp"
 #include "run/history_keeper.hpp"
-#include "run/live_trial.hpp"
-#include "run/search_chooser.hpp"
-#include "run/setting_hints.hpp"
+#include "load/live_trial.hpp"
+#include "search/search_chooser.hpp"
+#include "search/setting_hints.hpp"
 #include "run/witnesses.hpp"
-#include "run/workers.hpp"
-#include "scheduler/scheduled_process.hpp"
+#include "search/workers.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/baseline.hpp"
+#include "verdict/baseline.hpp"
 #include "report/json.hpp"
 #include "run/output.hpp"
-#include "run/player.hpp"
+#include "search/trial_runner.hpp"
 
 namespace lockstep {
 

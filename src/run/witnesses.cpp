@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "base/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "base/text.hpp"
 #include "report/picture.hpp"
-#include "run/examiner.hpp"
-#include "run/other_cause.hpp"
-#include "run/shrink.hpp"
-#include "run/workers.hpp"
-#include "scheduler/scheduled_process.hpp"
+#include "search/determinism_check.hpp"
+#include "search/other_cause.hpp"
+#include "search/shrink.hpp"
+#include "search/workers.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/result.hpp"
+#include "verdict/result.hpp"
 #include "run/output.hpp"
-#include "run/replay_file.hpp"
-#include "run/totals.hpp"
+#include "search/replay_file.hpp"
+#include "trial/totals.hpp"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "redis/url.hpp"
+#include "redis/transport/url.hpp"
 #include "scenario/layout.hpp"
 
 namespace lockstep::scenario {

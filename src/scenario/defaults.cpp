@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "scenario/scan.hpp"
+#include "base/scan.hpp"
 
 namespace lockstep::scenario {
 namespace {

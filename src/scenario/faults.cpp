@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "scenario/aim.hpp"
+#include "scenario/selector.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/toml.hpp"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "fault/table.hpp"
+#include "faults/table.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "client/workload_calls.hpp"
+#include "targets/lua/workload_calls.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

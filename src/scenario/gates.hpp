@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/threshold.hpp"
+#include "workload/threshold.hpp"
 #include "scenario/value.hpp"
 
 namespace lockstep::scenario {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/topologies.hpp"
+#include "redis/managed/topologies.hpp"
 
 namespace lockstep::scenario {
 namespace {

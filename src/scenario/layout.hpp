@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fault/table.hpp"
+#include "faults/table.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

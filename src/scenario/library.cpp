@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "base/text.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/toml.hpp"

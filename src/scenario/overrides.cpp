@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "scenario/keys.hpp"
-#include "scenario/scan.hpp"
+#include "base/scan.hpp"
 #include "scenario/toml.hpp"
 
 namespace lockstep::scenario {

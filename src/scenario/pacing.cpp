@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "scenario/durations.hpp"
+#include "base/durations.hpp"
 
 namespace lockstep::scenario {
 namespace {

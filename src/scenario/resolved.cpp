@@ -1,4 +1,4 @@
-#include "scenario/durations.hpp"
+#include "base/durations.hpp"
 #include "scenario/json.hpp"
 #include "scenario/scenario.hpp"
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "check/policy.hpp"
-#include "check/threshold.hpp"
-#include "fault/table.hpp"
-#include "redis/server.hpp"
+#include "workload/threshold.hpp"
+#include "faults/table.hpp"
+#include "redis/managed/server.hpp"
 #include "workload/settings.hpp"
 
 // Everything here reports bad input by InputError, with the file, the line and the nearest valid name.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "scenario/scan.hpp"
+#include "base/scan.hpp"
 
 namespace lockstep::scenario {
 namespace {

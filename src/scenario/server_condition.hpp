@@ -1,6 +1,6 @@
 #pragma once
 
-#include "redis/server.hpp"
+#include "redis/managed/server.hpp"
 #include "scenario/value.hpp"
 
 namespace lockstep::scenario {

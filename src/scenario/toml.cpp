@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "base/files.hpp"
-#include "scenario/durations.hpp"
+#include "os/files.hpp"
+#include "base/durations.hpp"
 #include "scenario/keys.hpp"
 
 namespace lockstep::scenario {

@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "scenario/durations.hpp"
+#include "base/durations.hpp"
 
 namespace lockstep::scenario {
 namespace {

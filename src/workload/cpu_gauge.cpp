@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "redis/deployment.hpp"
-#include "redis/info.hpp"
+#include "redis/managed/deployment.hpp"
+#include "redis/managed/info.hpp"
 
 namespace lockstep {
 namespace {

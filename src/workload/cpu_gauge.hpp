@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world/stage.hpp"
+#include "runtime/core/trial_context.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workload/retries.hpp"
-#include "workload/turn.hpp"
+#include "workload/iteration.hpp"
 
 namespace lockstep {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workload/settings.hpp"
-#include "world/chooser.hpp"
+#include "runtime/core/chooser.hpp"
 
 namespace lockstep {
 

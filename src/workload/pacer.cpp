@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/interrupt.hpp"
+#include "os/interrupt.hpp"
 
 namespace lockstep {
 namespace {

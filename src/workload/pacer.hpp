@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workload/cpu_gauge.hpp"
-#include "workload/crew.hpp"
+#include "workload/client_pool.hpp"
 #include "workload/schedule.hpp"
 #include "workload/stretches.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workload/crew.hpp"
+#include "workload/client_pool.hpp"
 
 namespace lockstep {
 

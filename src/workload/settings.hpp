@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "client/traits.hpp"
-#include "redis/layout.hpp"
+#include "workload/traits.hpp"
+#include "redis/managed/layout.hpp"
 
 namespace lockstep {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "workload/settings.hpp"
-#include "world/stage.hpp"
+#include "runtime/core/trial_context.hpp"
 
 namespace lockstep {
 

@@ -5,8 +5,8 @@
 #include "workload/driver.hpp"
 #include "workload/pacer.hpp"
 #include "workload/prober.hpp"
-#include "world/fleet.hpp"
-#include "world/keyspace.hpp"
+#include "runtime/core/fleet.hpp"
+#include "runtime/core/keyspace.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/client.hpp"
+#include "workload/client.hpp"
 #include "workload/stretches.hpp"
 
 namespace lockstep {

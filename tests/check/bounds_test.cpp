@@ -1,11 +1,11 @@
 // What the checks do at the limits of their memory, and the containers that keep them fast.
 
 #include "base/hash.hpp"
-#include "check/admissions.hpp"
-#include "check/excuses.hpp"
+#include "workloads/limiter/admissions.hpp"
+#include "check/tolerance.hpp"
 #include "check/judge.hpp"
 #include "check/lingering.hpp"
-#include "check/queue_terms.hpp"
+#include "workloads/queue/queue.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
 

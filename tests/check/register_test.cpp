@@ -1,5 +1,5 @@
 #include "check/kinds.hpp"
-#include "check/linearizable.hpp"
+#include "workloads/register/linearizable.hpp"
 #include "check/no_false_refusal.hpp"
 #include "every_order.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "check/kinds.hpp"
 #include "check/stock_history.hpp"
-#include "check/stock_ledger.hpp"
+#include "workloads/stock/ledger.hpp"
 
 namespace lockstep::testing::sale {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/errors.hpp"
-#include "jepsen/judgement.hpp"
-#include "jepsen/reader.hpp"
+#include "check/jepsen/judgement.hpp"
+#include "check/jepsen/reader.hpp"
 
 namespace lockstep::jepsen {
 

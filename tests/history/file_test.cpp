@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/errors.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 #include "history/samples.hpp"
 #include "history/scratch.hpp"
 

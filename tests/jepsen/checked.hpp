@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/errors.hpp"
-#include "jepsen/judgement.hpp"
-#include "jepsen/reader.hpp"
+#include "check/jepsen/judgement.hpp"
+#include "check/jepsen/reader.hpp"
 
 namespace lockstep::jepsen {
 

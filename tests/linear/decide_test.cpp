@@ -1,4 +1,4 @@
-#include "linear/decide.hpp"
+#include "check/linear/decide.hpp"
 
 #include <set>
 

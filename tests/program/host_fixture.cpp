@@ -1,7 +1,7 @@
 #include "program/host_fixture.hpp"
 
 #include "base/text.hpp"
-#include "redis/slots.hpp"
+#include "redis/transport/slots.hpp"
 
 namespace lockstep::testing {
 

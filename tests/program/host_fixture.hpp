@@ -4,9 +4,9 @@
 #include <map>
 
 #include "program/scenario_fixture.hpp"
-#include "redis/port.hpp"
-#include "redis/server.hpp"
-#include "redis/socket.hpp"
+#include "os/port.hpp"
+#include "redis/managed/server.hpp"
+#include "redis/transport/socket.hpp"
 #include "support/eventually.hpp"
 
 namespace lockstep::testing {

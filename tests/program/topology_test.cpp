@@ -4,7 +4,7 @@
 #include <set>
 
 #include "program/scenario_fixture.hpp"
-#include "redis/socket.hpp"
+#include "redis/transport/socket.hpp"
 #include "support/eventually.hpp"
 
 namespace lockstep::testing {

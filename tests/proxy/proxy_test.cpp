@@ -1,13 +1,13 @@
-#include "proxy/proxy.hpp"
+#include "runtime/proxy/proxy.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/fsuid.h>
 
 #include "base/text.hpp"
-#include "live/live_world.hpp"
-#include "redis/deployment.hpp"
-#include "redis/stream.hpp"
+#include "runtime/live/live_world.hpp"
+#include "redis/managed/deployment.hpp"
+#include "redis/transport/stream.hpp"
 #include "support/eventually.hpp"
 
 namespace lockstep::proxy {

@@ -1,10 +1,10 @@
-#include "proxy/readdress.hpp"
+#include "runtime/proxy/readdress.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
-#include "redis/frames.hpp"
+#include "redis/protocol/frames.hpp"
 
 namespace lockstep::proxy {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "redis/command_guard.hpp"
+#include "redis/external/command_guard.hpp"
 
 namespace lockstep::redis {
 namespace {

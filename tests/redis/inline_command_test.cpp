@@ -1,10 +1,10 @@
-#include "redis/inline_command.hpp"
+#include "redis/protocol/inline_command.hpp"
 
 #include <gtest/gtest.h>
 
-#include "redis/frames.hpp"
-#include "redis/server.hpp"
-#include "redis/stream.hpp"
+#include "redis/protocol/frames.hpp"
+#include "redis/managed/server.hpp"
+#include "redis/transport/stream.hpp"
 #include "support/dice.hpp"
 #include "support/eventually.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include "redis/server.hpp"
-#include "redis/socket.hpp"
+#include "redis/managed/server.hpp"
+#include "redis/transport/socket.hpp"
 
 namespace lockstep::redis {
 namespace {

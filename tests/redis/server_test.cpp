@@ -1,4 +1,4 @@
-#include "redis/server.hpp"
+#include "redis/managed/server.hpp"
 
 #include <csignal>
 #include <future>
@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "redis/socket.hpp"
+#include "redis/transport/socket.hpp"
 #include "support/eventually.hpp"
 #include "support/scratch_folder.hpp"
 

@@ -1,11 +1,11 @@
-#include "redis/slots.hpp"
+#include "redis/transport/slots.hpp"
 
 #include <gtest/gtest.h>
 
 #include "base/errors.hpp"
-#include "redis/port.hpp"
-#include "redis/server.hpp"
-#include "redis/socket.hpp"
+#include "os/port.hpp"
+#include "redis/managed/server.hpp"
+#include "redis/transport/socket.hpp"
 
 namespace lockstep::redis {
 namespace {

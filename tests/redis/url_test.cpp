@@ -1,4 +1,4 @@
-#include "redis/url.hpp"
+#include "redis/transport/url.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "report/comparison_forms.hpp"
+#include "compare/forms.hpp"
 #include "report/junit.hpp"
 #include "report/xml.hpp"
 

@@ -1,8 +1,8 @@
 #include <boost/histogram/axis/regular.hpp>
 
 #include "report/json_load.hpp"
-#include "report/latency.hpp"
-#include "report/load.hpp"
+#include "verdict/latency.hpp"
+#include "verdict/load.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
 

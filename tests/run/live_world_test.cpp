@@ -1,9 +1,9 @@
-#include "live/live_world.hpp"
+#include "runtime/live/live_world.hpp"
 
 #include <gtest/gtest.h>
 
-#include "redis/deployment.hpp"
-#include "world/stage.hpp"
+#include "redis/managed/deployment.hpp"
+#include "runtime/core/trial_context.hpp"
 
 namespace lockstep {
 namespace {

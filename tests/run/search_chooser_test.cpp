@@ -1,10 +1,10 @@
-#include "run/search_chooser.hpp"
+#include "search/search_chooser.hpp"
 
 #include <set>
 
 #include <gtest/gtest.h>
 
-#include "run/decisions.hpp"
+#include "trial/decisions.hpp"
 
 namespace lockstep {
 namespace {

@@ -1,6 +1,6 @@
 #include "scenario/library.hpp"
 
-#include "scenario/aim.hpp"
+#include "scenario/selector.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/project.hpp"
 #include "scenario/written.hpp"

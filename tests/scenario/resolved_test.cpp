@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "scenario/durations.hpp"
+#include "base/durations.hpp"
 #include "scenario/project.hpp"
 #include "support/property.hpp"
 

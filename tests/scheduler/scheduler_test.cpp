@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "scheduler/scheduled_process.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
 
 namespace lockstep::scheduler {
 namespace {

@@ -1,8 +1,8 @@
-#include "sim/clocked_server.hpp"
+#include "runtime/sim/clocked_server.hpp"
 
 #include <gmock/gmock.h>
 
-#include "redis/socket.hpp"
+#include "redis/transport/socket.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace lockstep {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "sim/sim_node.hpp"
+#include "runtime/sim/sim_node.hpp"
 
 namespace lockstep {
 namespace {

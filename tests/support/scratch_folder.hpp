@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 namespace lockstep {
 

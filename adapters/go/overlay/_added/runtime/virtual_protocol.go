@@ -1,4 +1,4 @@
-// The messages between lockstep and this process, as lockstep's src/scheduler/protocol.h defines them.
+// The messages between lockstep and this process, as lockstep's src/runtime/scheduler/protocol.h defines them.
 
 package runtime
 

@@ -1,2 +1,0 @@
-add_preloaded_library(clock_skew clock_skew.c)
-add_dependencies(room_adapter clock_skew)

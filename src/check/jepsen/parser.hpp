@@ -1,0 +1,62 @@
+#pragma once
+
+#include "check/jepsen/values.hpp"
+
+namespace lockstep::jepsen {
+
+inline constexpr int deepest_nesting = 64;
+
+enum class Syntax : std::uint8_t { edn, json };
+
+// One invocation or completion, as it is written.
+struct Entry {
+  std::optional<Value> process;
+  std::optional<Value> type;
+  std::optional<Value> f;
+  std::optional<Value> key;
+  std::optional<Value> value;
+};
+
+// Reads EDN or JSON from a piece of text. Throws BadLine, and EndOfText where more text might mend it.
+class Parser {
+ public:
+  struct EndOfText {};
+
+  Parser(Syntax syntax, Values& values) : json_(syntax == Syntax::json), values_(values) {}
+
+  // If `whole`, the end of the text also ends a number or a name.
+  void start(std::string_view text, bool whole);
+  [[nodiscard]] std::size_t position() const { return at_; }
+
+  // The next character that is no space or comment, if there is one. It stays to be read.
+  std::optional<char> peek();
+  void skip_one() { ++at_; }
+  Value value() { return form(true); }
+  // A map, of which it keeps the fields that matter.
+  Entry entry();
+
+ private:
+  char due();
+  [[nodiscard]] char raw(std::size_t at) const;
+  void expect(char wanted);
+  Value form(bool keep);
+  Value dispatch(bool keep);
+  Value collection(Values::Kind kind, char closer, bool keep);
+  Value atom(bool keep);
+  Value number(std::string_view word, bool keep);
+  std::string_view token();
+  std::string_view string();
+  void unescape();
+  std::uint32_t code_unit();
+
+  bool json_;
+  Values& values_;
+  std::string_view text_;
+  bool whole_ = false;
+  std::size_t at_ = 0;
+  int depth_ = 0;
+  std::vector<Value> parts_;
+  std::string unescaped_;
+};
+
+}  // namespace lockstep::jepsen

@@ -1,0 +1,187 @@
+#include "check/tolerance.hpp"
+
+namespace lockstep {
+namespace {
+
+bool only_costs_time(std::string_view fault) {
+  return contains(name_list("gc-pause", "overstay", "delay", "partition", "server-pause", "busy-script"),
+                  fault);
+}
+
+}  // namespace
+
+template <typename Visit>
+void Excuses::for_targets(const Fault& fault, Visit visit) {
+  if (fault.process != Process::harness || fault.keys.empty()) {
+    visit(clients_[fault.process]);
+  } else {
+    for (const Key key : fault.keys) visit(keys_[key]);
+  }
+}
+
+// Looks only at the target's faults that were not over by `since`.
+template <typename Test>
+bool Excuses::any_since(const Target* target, Time since, Test test) const {
+  if (target == nullptr) return false;
+  const auto passes = [&](std::uint32_t index) { return test(faults_[index]); };
+  const auto first = std::partition_point(target->ended.begin(), target->ended.end(),
+                                          [&](std::uint32_t index) { return faults_[index].end < since; });
+  return std::any_of(first, target->ended.end(), passes) || std::ranges::any_of(target->lasting, passes);
+}
+
+void Excuses::feed(const Event& event) {
+  if (const auto* start = event.as<FaultStart>()) {
+    if (faults_.size() == most_faults_kept) forget_faults();
+    started({.name = start->name,
+             .process = event.process,
+             .keys = start->keys,
+             .start = event.time,
+             .id = start->id});
+  } else if (const auto* end = event.as<FaultEnd>()) {
+    if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed)
+      faults_[*index].name.clear();
+    ended(end->id, event.time);
+  } else if (const auto* done = event.as<Complete>()) {
+    if (done->call.op == Op::release && done->outcome == Outcome::ok)
+      void_cancels(event.process, done->started);
+  } else if (const auto* stall = event.as<Stall>()) {
+    stalled(stall->since, event.time);
+  } else if (event.as<Crashed>() != nullptr && event.process != Process::harness) {
+    if (const Target* client = clients_.find(event.process)) {
+      for (const std::uint32_t index : client->lasting) faults_[index].client_died = event.time;
+    }
+  }
+}
+
+void Excuses::started(Fault fault) {
+  const auto index = static_cast<std::uint32_t>(faults_.size());
+  lasting_[fault.id] = index;
+  for_targets(fault, [&](Target& target) { target.lasting.push_back(index); });
+  faults_.push_back(std::move(fault));
+}
+
+void Excuses::ended(FaultId id, Time now) {
+  const std::optional<std::uint32_t> index = lasting_.take(id);
+  if (!index) return;
+  faults_[*index].end = now;
+  for_targets(faults_[*index], [&](Target& target) {
+    target.lasting.erase(std::ranges::find(target.lasting, *index));
+    target.ended.push_back(*index);
+  });
+}
+
+// A release that outlives a cancel and reports success has had all it needs to free the lock.
+void Excuses::void_cancels(Process process, Time since) {
+  const Target* client = clients_.find(process);
+  if (client == nullptr) return;
+  for (auto index = client->ended.rbegin(); index != client->ended.rend() && faults_[*index].end >= since;
+       ++index) {
+    if (faults_[*index].name == "cancel") faults_[*index].name.clear();
+  }
+}
+
+void Excuses::forget_faults() {
+  std::vector<Fault> faults = std::exchange(faults_, {});
+  const auto kept = faults.begin() + (std::ssize(faults) / 2);
+  std::ranges::nth_element(faults, kept, {}, &Fault::over);
+  for (auto fault = faults.begin(); fault != kept; ++fault) {
+    Time& until = faults_forgotten_until_.try_emplace(fault->name, -never).first->second;
+    until = std::max(until, fault->over());
+  }
+  lasting_.clear();
+  clients_.clear();
+  keys_.clear();
+  std::ranges::sort(kept, faults.end(), {}, &Fault::end);
+  for (auto fault = kept; fault != faults.end(); ++fault) {
+    const auto [id, end] = std::pair(fault->id, fault->end);
+    started(std::move(*fault));
+    if (end != never) ended(id, end);
+  }
+}
+
+void Excuses::stalled(Time since, Time now) {
+  if (stalls_.size() == most_stalls_kept) {
+    const auto kept = stalls_.begin() + (std::ssize(stalls_) / 2);
+    stalls_forgotten_until_ = std::prev(kept)->second;
+    stalls_.erase(stalls_.begin(), kept);
+  }
+  stalls_.emplace_back(since, now);
+}
+
+// Holds take up to half of a lease, so faults that add up to a quarter of it may explain any overrun.
+bool Excuses::explains_overrun(const Violation& violation, const Overrun& overrun,
+                               const std::vector<std::string>& tolerated) {
+  Duration lost{};
+  const auto suffices = [&](const Fault& fault) {
+    if (fault.start > violation.at || !only_costs_time(fault.name) || !contains(tolerated, fault.name))
+      return false;
+    lost += std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
+    return lost >= std::min(span_ / 4, overrun.by);
+  };
+  return any_since(clients_.find(overrun.process), violation.since, suffices) ||
+         any_since(clients_.find(Process::harness), violation.since, suffices);
+}
+
+Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
+  bool delayed = false;
+  const auto excuses = [&](const Target* target) {
+    return any_since(target, violation.since, [&](const Fault& fault) {
+      if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
+      const bool must_be_weighed = !violation.overruns.empty() && only_costs_time(fault.name);
+      delayed = delayed || must_be_weighed;
+      return !must_be_weighed;
+    });
+  };
+  if (excuses(clients_.find(Process::harness)) ||
+      std::ranges::any_of(violation.processes,
+                          [&](Process client) { return excuses(clients_.find(client)); }) ||
+      std::ranges::any_of(violation.keys, [&](Key key) { return excuses(keys_.find(key)); }) ||
+      std::ranges::any_of(violation.overruns, [&](const Overrun& overrun) {
+        return explains_overrun(violation, overrun, tolerated);
+      })) {
+    return Answer::yes;
+  }
+  for (const auto& [name, until] : faults_forgotten_until_) {
+    if (until >= violation.since && contains(tolerated, name)) return Answer::forgotten;
+  }
+  return delayed ? Answer::too_brief : Answer::no;
+}
+
+Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
+  if (timing == Timing::any) return Answer::no;
+  if (stalls_forgotten_until_ >= violation.since) return Answer::forgotten;
+  auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
+  if (stall == stalls_.end() || stall->first > violation.at) return Answer::no;
+  if (timing == Timing::timely_waits) return Answer::yes;
+
+  const auto struck_meanwhile = [&](Process client) {
+    return any_since(clients_.find(client), violation.since, [&](const Fault& fault) {
+      return fault.start >= violation.since && fault.start <= violation.at;
+    });
+  };
+  // These take a lock from its holder, or keep it from asking, as a fault of its own would.
+  const auto harms_holders = [&](const Target* target) {
+    return any_since(target, violation.since, [&](const Fault& fault) {
+      constexpr auto names = name_list("ttl-expiry", "server-pause", "server-restart", "busy-script",
+                                       "out-of-memory", "failover");
+      return fault.start <= violation.at && contains(names, fault.name);
+    });
+  };
+  const bool server_struck =
+      harms_holders(clients_.find(Process::harness)) ||
+      std::ranges::any_of(violation.keys, [&](Key key) { return harms_holders(keys_.find(key)); });
+  if (!server_struck && std::ranges::none_of(violation.processes, struck_meanwhile)) {
+    const auto reaches = [&](const auto& forgotten) { return forgotten.second >= violation.since; };
+    return std::ranges::any_of(faults_forgotten_until_, reaches) ? Answer::forgotten : Answer::yes;
+  }
+
+  // Holds take up to half the TTL, so it takes more than a brief stall to outlast a lease.
+  Duration stalled{};
+  for (; stall != stalls_.end() && stall->first <= violation.at; ++stall) {
+    stalled += std::min(stall->second, violation.at) - std::max(stall->first, violation.since);
+    if (stalled >= span_ / 4) return Answer::stall_or_fault;
+  }
+  return Answer::no;
+}
+
+}  // namespace lockstep

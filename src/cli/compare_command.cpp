@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/progress.hpp"
+#include "cli/publish.hpp"
+#include "cli/run_flags.hpp"
+#include "cli/server_flags.hpp"
+#include "report/columns.hpp"
+#include "compare/compare.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view compare_description =
+    R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
+fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
+1 if all are unsafe, and otherwise 3.)";
+
+std::vector<Flag> known_flags() {
+  const std::map<std::string, std::string> reworded = {
+      {"clients", "how many clients contend under load"},
+      {"trials", "how many trials to run in sim, for each recipe and fault"},
+      {"duration", "how long each run in live lasts, such as 2s"},
+      {"server", "the server to start (default: redis-server)"},
+      {"history", "which trials to keep (default: as for run, but none under load)"},
+  };
+  std::vector<Flag> flags = {
+      {"repeats", "N", "how often each recipe runs under load (default: 5; with fewer, all tie)"},
+      {"vary", "KEY=A,B|none", "draw curves over clients or keys, such as clients=2,8,32"},
+  };
+  for (Flag flag : run_flags()) {
+    if (contains(name_list("mode", "exhaustive", "sweep", "fail-fast", "shard", "baseline", "margin"),
+                 flag.name))
+      continue;
+    if (reworded.contains(flag.name)) flag = {flag.name, flag.value, reworded.at(flag.name)};
+    flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+std::vector<std::string> notices_of(const Compared& compared, const ComparePlan& plan) {
+  std::vector<std::string> notices = compared.sim.value_or(compared.live).notices();
+  // The runs share their server, so the first to remark on it speaks for all.
+  const auto first =
+      std::ranges::find_if(plan.bouts, [](const Bout& bout) { return !bout.assignment.notices.empty(); });
+  if (first != plan.bouts.end()) std::ranges::copy(first->assignment.notices, std::back_inserter(notices));
+  return notices;
+}
+
+Exit perform_compare(const Flags& flags) {
+  const RunOptions options = run_options(flags);
+  const auto files = scenario_files(flags, "compare");
+  if (files.size() > 1)
+    throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
+  const Compared compared = load_compared(files.front(), overrides_of(flags),
+                                          {flags.value("repeats"), flags.value("vary")}, most_repeats);
+  const std::optional<Visit> visit = visit_of(flags);
+  const ComparePlan plan = plan_comparison(compared, [&](const Scenario& scenario) {
+    if (visit && scenario.mode() == Mode::live) return assign_as_guest({scenario}, *visit);
+    return assign({scenario}, {flags.value("server").value_or("redis-server")});
+  });
+  OutFolder out(out_path(flags));
+
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  for (const std::string& notice : notices_of(compared, plan))
+    print(pen(plan.blank.scenario + ": " + notice, Ink::yellow) + "\n");
+
+  const Report report =
+      compare(plan, options, [&](const Assignment& assignment, RunOptions own, Report& so_far) {
+        Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
+                                      assignment.plan.scenario, assignment.plan.recipe));
+        own.on_progress = [&](double share) { progress.show(share); };
+        run(assignment, own, out.files(), so_far);
+        progress.finish(name_of(so_far.runs.back().verdict));
+      });
+  return publish(report, out);
+}
+
+}  // namespace
+
+Verb compare_verb() {
+  return {
+      .name = "compare",
+      .summary = "Set recipes side by side: what each survives, and how fast it is",
+      .operands = "SCENARIO",
+      .description = compare_description,
+      .examples = {{"Three ways to deduct stock", "compare compare/stock"},
+                   {"Your lock beside a built-in one",
+                    "compare lock --recipe lock/set-nx --recipe ./my-lock.lua"},
+                   {"Curves over the number of clients",
+                    "compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32"}},
+      .flags = known_flags(),
+      .perform = perform_compare};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "base/typed.hpp"
+#include "cli/flags.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "redis/transport/url.hpp"
+#include "report/terminal.hpp"
+#include "search/difference.hpp"
+#include "search/trial_runner.hpp"
+#include "search/replay_file.hpp"
+#include "run/witnesses.hpp"
+#include "scenario/library.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view replay_description =
+    R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)";
+
+struct Attempt {
+  Assignment assignment;
+  Played played;
+};
+
+// What is played: a recipe's files, or else an adapter.
+struct Candidate {
+  RecipeSource source;
+  RecipeFiles files;
+};
+
+Candidate recorded_in(const Replay& replay) {
+  std::error_code ignored;
+  if (replay.adapter && !std::filesystem::is_directory(replay.adapter->file, ignored)) {
+    throw InputError(
+        fmt::format("{}: its adapter runs in {}, which is no folder here; replay it from where the "
+                    "run was started, or give --adapter COMMAND",
+                    replay.file, printable(replay.adapter->file.string())));
+  }
+  return {replay.adapter.value_or(RecipeSource()), replay.recipe};
+}
+
+std::optional<Candidate> named_by(const Flags& flags) {
+  const auto recipe = flags.value("recipe");
+  const auto command = flags.value("adapter");
+  if (recipe && command) throw InputError("give --recipe or --adapter, not both");
+  if (recipe) return Candidate{{*recipe}, RecipeFiles::read(find_recipe(*recipe))};
+  if (command && trimmed(*command).empty()) throw InputError("--adapter: the adapter's command is empty");
+  if (command)
+    return Candidate{{.name = printable(redis::without_credentials(*command)), .adapter = *command}};
+  return std::nullopt;
+}
+
+Attempt attempt(const Replay& replay, const Candidate& candidate, const std::string& server) {
+  const RecipeTraits traits = candidate.source.adapter.empty()
+                                  ? LuaRecipe(candidate.files).traits()
+                                  : interview_in_sim(plan_of(replay, candidate.source, std::nullopt), server);
+  Assignment assignment{plan_of(replay, candidate.source, traits), candidate.files, server};
+  inspect_server(assignment, traits);
+  if (!assignment.missing_commands.empty()) {
+    throw EnvironmentError(fmt::format("{} has no {}, which the recipe needs; pass a newer one with --server",
+                                       assignment.server.text(), listed(assignment.missing_commands)));
+  }
+  Scripted chooser(replay.decisions);
+  Played played = Player(assignment).play(replay.trial, chooser);
+  return {std::move(assignment), std::move(played)};
+}
+
+Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, const Pen& pen) {
+  const Plan& plan = made.assignment.plan;
+  bool recurs = false;
+  bool fails_otherwise = false;
+  for (const Findings& findings : made.played.findings) {
+    const std::string name(findings.kind->name);
+    const CheckReport check{.name = name,
+                            .required = contains(plan.policy.required, name),
+                            .violations = findings.violations,
+                            .tolerated = findings.tolerated};
+    const bool same =
+        name == replay.check && (findings.unexcused() || (replay.tolerated && findings.violations > 0));
+    if (!same && !check.decisive()) continue;
+    CheckReport told = check;
+    told.witness = witness_of(made.played, name, true);
+    print(witness_text(plan.recipe, told, pen) + "\n");
+    (same ? recurs : fails_otherwise) = true;
+  }
+  const auto conclude = [&](Exit exit, const Cell& word, std::string_view rest) {
+    print(pen(word.text, word.ink) + pen(fmt::format("  The violation of {} {}.", replay.check, rest)) +
+          "\n");
+    return exit;
+  };
+  if (recurs) return conclude(Exit::violation, {"FAIL", Ink::red}, "recurs");
+  if (fails_otherwise)
+    return conclude(Exit::violation, {"FAIL", Ink::red}, "does not recur, but another check fails");
+  const Findings* findings = made.played.findings_of(replay.check);
+  if (made.played.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
+      findings->conclusion.result == Result::skipped) {
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+                    "does not recur, but no call succeeded, or the check could not judge them");
+  }
+  if (wrong_server) {
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+                    "does not recur here; pass the recorded server with --server");
+  }
+  return conclude(Exit::pass, {"PASS", Ink::green},
+                  "does not recur. This was one trial: `lockstep run` searches for others");
+}
+
+void remark(const std::string& text, const Pen& pen) { print(pen(text, Ink::yellow) + "\n"); }
+
+// How today's code goes otherwise than the recorded one, if that can still be played.
+void tell_difference(const Replay& replay, const Attempt& made, const std::string& server, const Pen& pen) {
+  if (replay.adapter) return;
+  const auto difference = first_difference(attempt(replay, recorded_in(replay), server).played, "as recorded",
+                                           made.played, "now");
+  remark(difference
+             ? "With this recipe, " + *difference
+             : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
+               "replies.",
+         pen);
+}
+
+void tell_of_adapter(const Replay& replay, const Plan& plan, const Pen& pen) {
+  if (!replay.adapter) return;
+  const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
+  if (now != replay.adapter->adapter) {
+    remark(printable(fmt::format("This was recorded with `{}`, and is replayed with `{}`.",
+                                 replay.adapter->adapter, now)),
+           pen);
+  }
+  if (plan.adapter && plan.traits.runtime != replay.runtime)
+    remark(
+        fmt::format("This was recorded on {}, and is replayed on {}.", replay.runtime, plan.traits.runtime),
+        pen);
+}
+
+Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
+  const std::string server = flags.value("server").value_or("redis-server");
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  if (!other) {
+    print(pen(replay.adapter
+                  ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
+                                          replay.adapter->adapter, replay.adapter->file.string()))
+                  : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
+              Ink::dim) +
+          "\n");
+  }
+  const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
+  if (made.assignment.server.text() != replay.server) {
+    remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
+                       made.assignment.server.text()),
+           pen);
+  }
+  tell_of_adapter(replay, made.assignment.plan, pen);
+  if (other) tell_difference(replay, made, server, pen);
+  for (const std::string& decision : unused_decisions(replay.decisions, made.played))
+    remark("No longer applies: " + decision + ".", pen);
+  return tell_outcome(replay, made,
+                      !other && !flags.has("server") && made.assignment.server.text() != replay.server, pen);
+}
+
+Exit perform_replay(const Flags& flags) {
+  if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
+  const Replay replay = read_replay(flags.operands().front());
+  const std::optional<Candidate> other = named_by(flags);
+  try {
+    return replay_with(flags, replay, other);
+  } catch (const scheduler::Unschedulable& why) {
+    throw InputError(
+        fmt::format("only sim can replay, and the adapter cannot run there, because it {}", why.what()));
+  }
+}
+
+}  // namespace
+
+Verb replay_verb() {
+  return {.name = "replay",
+          .summary = "Run a saved failure again, as it was or against mended code",
+          .operands = "FILE",
+          .description = replay_description,
+          .examples = {{"The failure that `lockstep run demo` found",
+                        "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
+                       {"The same decisions, against a mended recipe",
+                        "replay failure.json --recipe ./my-lock.lua"}},
+          .flags = {{"recipe", "RECIPE",
+                     "make the same decisions against this recipe: a built-in name or a file"},
+                    {"adapter", "COMMAND", "make the same decisions against this adapter"},
+                    {"server", "PROGRAM", "the server to start (default: redis-server)"}},
+          .perform = perform_replay};
+}
+
+}  // namespace lockstep

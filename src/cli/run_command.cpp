@@ -1,0 +1,117 @@
+#include <set>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "os/interrupt.hpp"
+#include "base/text.hpp"
+#include "cli/progress.hpp"
+#include "cli/publish.hpp"
+#include "cli/run_flags.hpp"
+#include "cli/server_flags.hpp"
+#include "cli/shard_flag.hpp"
+#include "report/columns.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::string_view run_description =
+    R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
+scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
+
+std::vector<Scenario> load_scenarios(const Flags& flags) {
+  std::vector<Scenario> scenarios;
+  for (const auto& file : scenario_files(flags, "run"))
+    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
+  return scenarios;
+}
+
+// One of them would inherit the other's known violations.
+void refuse_namesakes(const std::vector<Assignment>& assignments) {
+  std::set<std::tuple<std::string, std::string, Mode, std::string>> names;
+  for (const Assignment& assignment : assignments) {
+    const Plan& plan = assignment.plan;
+    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, assignment.server_program).second)
+      continue;
+    throw InputError(fmt::format(
+        "--baseline cannot tell two runs of {} in scenarios called {} apart; give the files different names",
+        plan.recipe, plan.scenario));
+  }
+}
+
+// The signal may have come too late to cut this run short, but what was left out must not count as passed.
+void mark_interrupted(RunReport& last, std::int64_t left_out) {
+  last.interrupted = true;
+  if (left_out == 0) return;
+  const bool failed = last.verdict == Verdict::fail;
+  (failed ? last.notes : last.reasons)
+      .push_back(fmt::format("the interrupt left out {} after it", counted(left_out, "run")));
+  if (!failed) last.verdict = Verdict::inconclusive;
+}
+
+Exit perform_run(const Flags& flags) {
+  RunOptions options = run_options(flags);
+  const std::vector<Scenario> scenarios = load_scenarios(flags);
+  const std::vector<Assignment> assignments = assign(flags, scenarios);
+  if (options.shard) refuse_unshardable(flags, scenarios);
+  if (options.baseline) refuse_namesakes(assignments);
+  OutFolder out(out_path(flags));
+
+  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  for (const Scenario& scenario : scenarios) {
+    for (const std::string& notice : scenario.notices())
+      print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
+  }
+  options.on_notice = [&](const std::string& line) { print(pen(line, Ink::yellow) + "\n"); };
+  std::set<std::string> told;
+  for (const Assignment& assignment : assignments) {
+    for (const std::string& notice : assignment.notices) {
+      const std::string line = assignment.plan.scenario + ": " + notice;
+      if (told.insert(line).second) options.on_notice(line);
+    }
+  }
+
+  Report report;
+  const std::vector<RunReport>& reports = report.runs;
+  for (const Assignment& assignment : assignments) {
+    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, assignments.size(),
+                                  assignment.plan.scenario, assignment.plan.recipe));
+    options.on_progress = [&](double share) { progress.show(share); };
+    try {
+      run(assignment, options, out.files(), report);
+    } catch (const Interrupted&) {
+      // Its servers or adapters were still starting. The runs before it get their report.
+      if (reports.empty()) throw;
+      break;
+    }
+    progress.finish(name_of(reports.back().verdict));
+    if (interrupt_signal() != 0) break;
+    if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
+  }
+  const auto left = std::ssize(assignments) - std::ssize(reports);
+  if (interrupt_signal() != 0) {
+    mark_interrupted(report.runs.back(), left);
+  } else if (left > 0) {
+    report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
+  }
+  return publish(report, out);
+}
+
+}  // namespace
+
+Verb run_verb() {
+  return {
+      .name = "run",
+      .summary = "Run scenarios against a private Redis server, and judge them",
+      .operands = "SCENARIO...",
+      .description = run_description,
+      .examples = {{"A broken lock, caught beside a sound one", "run demo"},
+                   {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
+                   {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},
+                   {"A load test, in real time",
+                    "run stock --mode live --clients 50 --faults none --duration 10s"}},
+      .flags = run_flags(),
+      .perform = perform_run};
+}
+
+}  // namespace lockstep

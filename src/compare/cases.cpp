@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "compare/forms.hpp"
+
+namespace lockstep {
+namespace {
+
+using State = Case::State;
+
+State state_of(Survival::Outcome outcome, Verdict verdict) {
+  const std::array states = {
+      State::passed, State::excused, verdict == Verdict::fail ? State::failed : State::excused,
+      verdict == Verdict::inconclusive ? State::inconclusive : State::skipped, State::skipped};
+  return states.at(number(outcome));
+}
+
+// `told` is the suite of its run, if it had one.
+Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
+  Case whole{.state = state_of(survival.outcome, verdict)};
+  std::vector<std::string> sentences;
+  if (!survival.broken.empty())
+    sentences.push_back(fmt::format("Unsafe: it breaks {}.", listed(survival.broken)));
+  if (!survival.excused.empty())
+    sentences.push_back(
+        fmt::format("Violated, but tolerated or not required: {}.", listed(survival.excused)));
+  if (!survival.reason.empty()) sentences.push_back(fmt::format("Nothing was shown: {}.", survival.reason));
+  whole.message = inert(joined(sentences, " "));
+  if (told == nullptr) return whole;
+  for (const Case& check : told->cases) {
+    if (contains(survival.broken, check.name) || contains(survival.excused, check.name))
+      whole.detail += fmt::format("{}: {}\n{}", check.name, check.message, check.detail);
+  }
+  return whole;
+}
+
+}  // namespace
+
+Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
+                       const std::filesystem::path& folder) {
+  const std::array states = {State::passed, State::failed, State::inconclusive};
+  Suite suite{inert(comparison.scenario), "comparison", {}};
+  suite.cases.push_back({"ranking", states.at(number(comparison.verdict)),
+                         inert(joined(comparison.conclusion, " ")),
+                         inert(comparison_tables(comparison, Pen(false)), true)});
+  const std::vector<Suite> told = suites_of(runs, folder);
+  for (const Contender& contender : comparison.contenders) {
+    for (std::size_t column = 0; column < contender.survival.size(); ++column) {
+      const Survival& survival = contender.survival[column];
+      suite.cases.push_back(
+          case_of(survival, survival.run ? &told.at(*survival.run) : nullptr, comparison.verdict));
+      suite.cases.back().name = inert(fmt::format("{}, {}{}", contender.recipe, comparison.columns.at(column),
+                                                  survival.live ? " (live)" : ""));
+    }
+  }
+  return suite;
+}
+
+}  // namespace lockstep

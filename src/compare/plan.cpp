@@ -1,0 +1,176 @@
+#include "compare/plan.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+namespace {
+
+struct Column {
+  std::string name;
+  std::vector<FaultSpec> faults;
+};
+
+// Some bugs take two faults, so a recipe must also survive them together, as in a plain run.
+std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
+  std::vector<Column> columns = {{"none", {}}};
+  std::map<std::string_view, int> aims;
+  for (const FaultSpec& spec : faults) {
+    const int aim = ++aims[spec.kind->name];
+    columns.push_back({std::string(spec.kind->name) + (aim > 1 ? fmt::format(" #{}", aim) : ""), {spec}});
+  }
+  if (faults.size() > 1) columns.push_back({"together", faults});
+  return columns;
+}
+
+std::string load_in_words(const Settings& settings) {
+  std::vector<std::string> parts = {counted(settings.clients, "client"),
+                                    counted(std::ssize(settings.rules.keys), "key")};
+  const Rules& rules = settings.rules;
+  if (rules.workload == Workload::stock) parts.push_back(fmt::format("stock {}", settings.initial));
+  if (rules.workload == Workload::limiter)
+    parts.push_back(fmt::format("limit {} per {}", rules.limit, show_duration(rules.window)));
+  if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
+  if (settings.think) parts.push_back("think " + show_duration(*settings.think));
+  if (!settings.rate.empty()) parts.emplace_back("open loop");
+  parts.push_back(show_duration(settings.duration) + " a run");
+  if (settings.min_iterations > 0)
+    parts.push_back("at least " + counted(settings.min_iterations, "iteration"));
+  return joined(parts, ", ");
+}
+
+class Planner {
+ public:
+  Planner(const Compared& compared, const Assigner& assigner) : compared_(compared), assigner_(assigner) {}
+
+  ComparePlan plan() && {
+    Comparison& blank = plan_.blank;
+    blank = {.scenario = compared_.live.name(),
+             .repeats = compared_.repeats,
+             .varied = compared_.varied,
+             .points = compared_.points};
+    for (const RecipeSource& recipe : recipes_)
+      blank.contenders.push_back(
+          {.recipe = recipe.name, .curve = std::vector<Measurements>(blank.points.size())});
+
+    const std::vector<Column> columns = columns_of(compared_.live.faults());
+    for (const Column& column : columns) add_column(column, &column == &columns.back());
+    if (columns.size() == 1)
+      blank.notes.emplace_back(
+          "No fault is listed, so \"safe\" means under contention alone; try --faults all.");
+    add_load();
+    level_terms();
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] std::string name_for(const std::string& part) const {
+    return plan_.blank.scenario + ", " + part;
+  }
+
+  void open_column(const std::string& name) {
+    plan_.blank.columns.push_back(name);
+    for (Contender& contender : plan_.blank.contenders)
+      contender.survival.push_back({.reason = "it was not run", .live = true});
+  }
+
+  void add_column(const Column& column, bool whole_scenario) {
+    const std::size_t index = plan_.blank.columns.size();
+    open_column(column.name);
+    const bool simulable =
+        compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
+    const Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
+    std::vector<Assignment> assignments = assigner_(
+        simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
+                  : live);
+    for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
+      Assignment& assignment = assignments.at(contender);
+      Survival& survival = plan_.blank.contenders[contender].survival.back();
+      survival.live = assignment.plan.settings.mode == Mode::live;
+      if (!column.faults.empty() && assignment.plan.faults.empty()) {
+        survival.reason = "the fault cannot strike this recipe on this server";
+        continue;
+      }
+      // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
+      if (!whole_scenario) {
+        assignment.regressions.clear();
+        assignment.plan.expected.reset();
+      }
+      plan_.bouts.push_back({std::move(assignment), contender, index});
+    }
+  }
+
+  void add_load() {
+    open_column("load");
+    const std::vector<Assignment> headline = assigner_(compared_.load);
+    const Settings& settings = headline.front().plan.settings;
+    Comparison& blank = plan_.blank;
+    blank.server = headline.front().server.text();
+    blank.load = load_in_words(settings);
+    blank.unit = throughput_unit(settings.rules.workload);
+
+    // A point that the table's runs stand at is not measured twice.
+    const auto at_point = [&](std::int64_t point) {
+      return std::ranges::all_of(headline, [&](const Assignment& each) {
+        const Settings& own = each.plan.settings;
+        return point == (blank.varied == "clients" ? own.clients : std::ssize(own.rules.keys));
+      });
+    };
+    std::optional<std::size_t> shared;
+    for (std::size_t point = 0; point < blank.points.size(); ++point) {
+      if (at_point(blank.points[point])) shared = point;
+    }
+    add_rounds(headline, "load", true, shared);
+    for (std::size_t point = 0; point < blank.points.size(); ++point) {
+      if (point == shared) continue;
+      add_rounds(assigner_(compared_.curve.at(point)),
+                 fmt::format("{} {}", blank.varied, blank.points[point]), false, point);
+    }
+  }
+
+  void add_rounds(const std::vector<Assignment>& assignments, const std::string& name, bool headline,
+                  std::optional<std::size_t> point) {
+    constexpr std::uint64_t seeds = std::uint64_t{1} << 53U;
+    for (int round = 0; round < compared_.repeats; ++round) {
+      for (std::size_t turn = 0; turn < assignments.size(); ++turn) {
+        const std::size_t contender = round % 2 == 0 ? turn : assignments.size() - 1 - turn;
+        Bout bout{assignments[contender], contender, std::nullopt, headline, point};
+        Plan& plan = bout.assignment.plan;
+        plan.scenario = name_for(fmt::format("{}, round {}", name, round + 1));
+        plan.seed = (plan.seed + static_cast<std::uint64_t>(round)) % seeds;
+        plan_.bouts.push_back(std::move(bout));
+      }
+    }
+  }
+
+  // All are judged alike: an expected violation is as unsafe as any, and its check is required of all.
+  void level_terms() {
+    std::vector<std::string>& required = plan_.blank.required;
+    for (const Bout& bout : plan_.bouts) {
+      for (const std::string& check : bout.assignment.plan.policy.required) {
+        if (!contains(required, check)) required.push_back(check);
+      }
+    }
+    for (Bout& bout : plan_.bouts) {
+      Plan& plan = bout.assignment.plan;
+      plan.policy.required = required;
+      if (!bout.column) plan.expected.reset();
+      plan.thresholds.clear();
+      for (Regression& regression : bout.assignment.regressions) regression.plan.policy = plan.policy;
+    }
+  }
+
+  const Compared& compared_;
+  const Assigner& assigner_;
+  const std::vector<RecipeSource>& recipes_ = compared_.live.recipes();
+  ComparePlan plan_;
+};
+
+}  // namespace
+
+ComparePlan plan_comparison(const Compared& compared, const Assigner& assigner) {
+  return Planner(compared, assigner).plan();
+}
+
+}  // namespace lockstep

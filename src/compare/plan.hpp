@@ -1,0 +1,30 @@
+#pragma once
+
+#include "compare/comparison.hpp"
+#include "run/prepare.hpp"
+#include "compare/scenarios.hpp"
+
+namespace lockstep {
+
+// One run of a comparison, and what it is for.
+struct Bout {
+  Assignment assignment;
+  std::size_t contender = 0;
+  std::optional<std::size_t> column;  // that it fills; absent for a run under load
+  bool headline = false;              // under load: its figures are the table's
+  std::optional<std::size_t> point;   // under load: its figures are this point's
+};
+
+struct ComparePlan {
+  Comparison blank;  // with nothing shown or measured yet
+  std::vector<Bout> bouts;
+};
+
+// Readies each recipe of a scenario, in order.
+using Assigner = std::function<std::vector<Assignment>(const Scenario&)>;
+
+// The runs in their order: under faults first, and then the rounds under load, every other one backwards, so
+// that a drift of the machine favours nobody. All bad input is found here.
+ComparePlan plan_comparison(const Compared& compared, const Assigner& assigner);
+
+}  // namespace lockstep

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "compare/forms.hpp"
+#include "compare/tables.hpp"
+#include "report/replay_command.hpp"
+#include "report/terminal.hpp"
+
+namespace lockstep {
+namespace {
+
+using Rows = std::vector<std::vector<Cell>>;
+
+// The faults' names stand in a staircase, so that their columns can be narrow.
+Rows survival_rows(const Comparison& comparison) {
+  const ComparisonTable table = survival_table(comparison);
+  const std::size_t end_of_marks = first_mark_column + comparison.columns.size();
+  Rows rows;
+  std::vector<Cell> stairs(first_mark_column);
+  for (std::size_t column = first_mark_column; column < end_of_marks; ++column) {
+    rows.push_back(stairs);
+    rows.back().push_back({table.headings[column], Ink::dim});
+    stairs.push_back({"|", Ink::dim});
+  }
+  stairs.resize(table.headings.size());
+  for (std::size_t column = 0; column < stairs.size(); ++column) {
+    if (stairs[column].text.empty())
+      stairs[column] = {table.headings[column], Ink::dim, column >= end_of_marks};
+  }
+  rows.push_back(stairs);
+  rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+  // A row's last cell is not aligned, so each full row gets an empty one.
+  for (std::vector<Cell>& row : std::span(rows).subspan(comparison.columns.size())) row.emplace_back();
+  return rows;
+}
+
+Rows curve_rows(const Comparison& comparison) {
+  ComparisonTable table = curve_table(comparison);
+  std::vector<Cell> head;
+  for (const std::string& heading : table.headings) head.push_back({heading, Ink::dim, !head.empty()});
+  table.rows.insert(table.rows.begin(), head);
+  for (std::vector<Cell>& row : table.rows) row.emplace_back();
+  return table.rows;
+}
+
+// The first that breaks gets its story, and all get their replay.
+std::string witnesses_of(const Contender& contender, const Comparison& comparison,
+                         const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                         const Pen& pen) {
+  std::string story;
+  std::string replays;
+  for (std::size_t column = 0; column < contender.survival.size(); ++column) {
+    const Survival& survival = contender.survival[column];
+    if (!survival.run) continue;
+    for (const CheckReport& check : runs.at(*survival.run).checks) {
+      if (!check.decisive() || !check.witness) continue;
+      if (story.empty()) story = witness_text(contender.recipe, check, pen);
+      if (check.witness->replay.empty()) continue;
+      replays += pen(fmt::format("Replay ({}): {}", comparison.columns.at(column),
+                                 replay_command(folder, check.witness->replay)),
+                     Ink::dim) +
+                 "\n";
+    }
+  }
+  return story.empty() ? "" : story + replays + "\n";
+}
+
+}  // namespace
+
+std::string comparison_tables(const Comparison& comparison, const Pen& pen) {
+  std::string text = pen(comparison.scenario, Ink::bold) + pen("  (" + setting_of(comparison) + ")") + "\n";
+  text += in_columns(survival_rows(comparison), 2, pen) + "\n";
+  for (const std::string& line : legend_of(comparison)) text += "  " + pen(line, Ink::dim) + "\n";
+  if (!comparison.points.empty()) text += "\n" + in_columns(curve_rows(comparison), 2, pen);
+  if (!comparison.notes.empty()) text += "\n";
+  for (const std::string& note : comparison.notes) text += "  " + pen(note, Ink::yellow) + "\n";
+  return text;
+}
+
+std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
+                                const std::filesystem::path& folder, const Pen& pen) {
+  std::string text;
+  for (const Contender& contender : comparison.contenders)
+    text += witnesses_of(contender, comparison, runs, folder, pen);
+  text += comparison_tables(comparison, pen) + "\n";
+  for (const std::string& sentence : comparison.conclusion) text += pen(sentence) + "\n";
+  const std::array<Cell, 3> words = {
+      {{"PASS", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}}};
+  const Cell& word = words.at(number(comparison.verdict));
+  std::vector<std::string> shares;
+  for (const Safety safety : {Safety::safe, Safety::unproven, Safety::unsafe}) {
+    if (const auto count = std::ranges::count(comparison.contenders, safety, &Contender::safety); count > 0)
+      shares.push_back(fmt::format("{} {}", count, name_of(safety)));
+  }
+  return text + pen(word.text, word.ink) +
+         fmt::format("  {} compared ({}).\n", counted(std::ssize(comparison.contenders), "recipe"),
+                     joined(shares, ", "));
+}
+
+}  // namespace lockstep

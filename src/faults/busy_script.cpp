@@ -1,0 +1,67 @@
+#include "faults/outage.hpp"
+#include "redis/managed/deployment.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+// It writes nothing, so it can be killed; and it counts, since TIME may stand still in a script.
+constexpr const char* spin = "for _ = 1, tonumber(ARGV[1]) do end";
+constexpr std::int64_t trial_rounds = 1'000'000;
+// On our own server the script is killed, and its bound is only a safeguard.
+constexpr double spare_rounds = 100;
+
+// A slow network or machine only makes the script shorter.
+Task<double> rounds_per_ns(Outage* outage, int node) {
+  const Time before = outage->stage.now();
+  co_await outage->demand(node, words("EVAL", spin, "0", std::to_string(trial_rounds)));
+  co_return static_cast<double>(trial_rounds) / static_cast<double>((outage->stage.now() - before).count());
+}
+
+Task<> hog(Outage* outage) {
+  World& world = outage->stage.world;
+  const int node = outage->victims.front();
+  const Duration length = outage->strike.length();
+  // Somebody else's server keeps its limit, and says BUSY only after that: by default 5 s.
+  const bool ours = world.deployment()->server(node) != nullptr;
+  outage->begin(outage->fleet.name(node) + " for " + show_duration(length));
+  outage->silence(node);
+  const double speed = co_await rounds_per_ns(outage, node);
+  redis::Reply limit;
+  if (ours) {
+    limit = co_await outage->demand(node, words("CONFIG", "GET", "lua-time-limit"));
+    const std::string ms = std::to_string(std::max<std::int64_t>(whole_ms(length / 4), 1));
+    co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", ms));
+  }
+
+  Signal changed;
+  const double rounds = speed * static_cast<double>(length.count()) * (ours ? spare_rounds : 1);
+  const redis::Command script = words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds)));
+  const std::unique_ptr<Link> link = world.connect(changed, node, Link::User::recipe);
+  link->send(script);
+  co_await outage->last(length);
+  Vigil vigil(outage->fleet, node, "end a script on SCRIPT KILL");
+  while (link->listening() && !link->broken) {
+    // On a shared server it might hit another's script, so ours is left to run out.
+    if (ours) co_await world.control(words("SCRIPT", "KILL"), node);
+    if (ours) co_await vigil.nap();
+    if (!ours) co_await outage->stage.wait(changed);
+  }
+  if (ours)
+    co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text));
+}
+
+}  // namespace
+
+FaultKind busy_script() {
+  return {.name = "busy-script",
+          .summary = "A script runs on and on: commands wait, then get BUSY, until SCRIPT KILL ends it",
+          .sites = {Site::between_calls, Site::request, Site::section},
+          .takes_duration = true,
+          .felt_by_others = true,
+          .live_only = true,
+          .variants = Strike::lengths,
+          .on_servers = true,
+          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), hog); }};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,79 @@
+#include "faults/injection.hpp"
+
+#include "redis/protocol/commands.hpp"
+
+namespace lockstep {
+
+Strike::Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
+               std::int64_t& landed)
+    : stage(its_stage),
+      spec(its_spec),
+      actor(point.actor),
+      site(point.site),
+      label(point.label),
+      variant(its_variant),
+      passage(point.passage),
+      connection(point.connection),
+      node(point.node),
+      bystanders(point.actor.housemates()),
+      id_(id),
+      landed_(landed) {
+  if (point.call != nullptr) keys = keys_of(*point.call);
+  if (point.command != nullptr) command = redis::command_name(*point.command);
+}
+
+Duration Strike::length() const {
+  if (spec.duration) return *spec.duration;
+  const Duration span = stage.rules.span();
+  const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), span / 8);
+  const std::array<Duration, many_spans + 2> by_variant = {
+      span + span / 4,
+      span + margin,
+      span + span / 8,
+      span + span / 2,
+      2 * span + span / 8,
+      span,
+      span - margin,
+      span - span / 4,
+      span / 2,
+      span / 16,
+      stage.timeout + stage.timeout / 5,
+      24 * span,
+      5 * span,
+  };
+  return by_variant.at(static_cast<std::size_t>(variant));
+}
+
+void Strike::begin(const std::string& detail) const {
+  ++landed_;
+  const std::string name(spec.kind->name);
+  stage.record(actor.process, FaultStart{id_, name, {}, detail});
+  for (const Process bystander : bystanders)
+    stage.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail});
+  shared_ = true;
+}
+
+void Strike::begin_on(std::vector<Key> victims, std::string detail) const {
+  ++landed_;
+  stage.record(Process::harness,
+               FaultStart{id_, std::string(spec.kind->name), std::move(victims), std::move(detail)});
+}
+
+void Strike::end(bool missed) const {
+  if (missed) --landed_;
+  stage.record(Process::harness, FaultEnd{id_, missed});
+  if (!shared_) return;
+  for (const Process bystander : bystanders)
+    stage.record(Process::harness, FaultEnd{share_of(id_, bystander), missed});
+}
+
+Task<> Strike::hold(Gate* gate, std::string detail) const {
+  begin(show_duration(length()) + detail);
+  stage.longest_fault = std::max(stage.longest_fault, length());
+  gate->close();
+  co_await stage.sleep_until_calm(length());
+  end();
+  gate->open();
+}
+
+}  // namespace lockstep

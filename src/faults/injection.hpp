@@ -1,0 +1,53 @@
+#pragma once
+
+#include "faults/table.hpp"
+#include "runtime/core/trial_context.hpp"
+
+namespace lockstep {
+
+// One fault at one point: what its file needs in order to do the damage and to record it.
+class Strike {
+ public:
+  // How many lengths of about a TTL or window `length` knows, and how many of the first outlast it.
+  static constexpr int lengths = 10;
+  static constexpr int long_lengths = 5;
+  // After those comes one that outlasts the timeout, and from this one on two that last for many TTLs.
+  static constexpr int many_spans = lengths + 1;
+
+  Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
+         std::int64_t& landed);
+
+  // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
+  [[nodiscard]] Duration length() const;
+
+  // Whether its aim has yet to hit anything in this trial.
+  [[nodiscard]] bool first() const { return landed_ == 0; }
+
+  void begin(const std::string& detail) const;
+  // For a fault on the server's side. No keys: it strikes everybody.
+  void begin_on(std::vector<Key> victims, std::string detail) const;
+  void end(bool missed = false) const;
+  // A whole fault, which keeps the gate closed for length(), or until the calm phase.
+  Task<> hold(Gate* gate, std::string detail) const;
+
+  Stage& stage;
+  const FaultSpec& spec;
+  Actor& actor;
+  Site site;
+  Label label;
+  int variant;  // from 0
+  std::shared_ptr<Gate> passage;
+  std::shared_ptr<Cable> connection;
+  int node;
+  std::vector<Key> keys;            // of the call under way
+  std::string command;              // its name, at a request or a reply
+  std::vector<Process> bystanders;  // whom `begin` records as struck along with the actor
+
+ private:
+  Actor::Tether tether_ = actor.tether;
+  FaultId id_;
+  mutable bool shared_ = false;  // with the bystanders
+  std::int64_t& landed_;         // counts the strikes of this spec that hit something
+};
+
+}  // namespace lockstep

@@ -1,0 +1,47 @@
+#include "faults/outage.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> configure(Outage* outage, std::string name, std::string value) {
+  for (const int node : outage->victims) co_await outage->demand(node, words("CONFIG", "SET", name, value));
+}
+
+Task<> refuse_writes(Outage* outage) {
+  const Duration length = outage->strike.length();
+  outage->begin(outage->victims_text() + " refuses writes for " + show_duration(length));
+  co_await configure(outage, "maxmemory", "1");
+  co_await outage->last(length);
+  co_await configure(outage, "maxmemory", "0");
+}
+
+Task<> evict(Outage* outage) {
+  outage->begin(outage->victims_text() + " evicts every key that has a TTL");
+  // Or it would evict in slices of real time.
+  co_await configure(outage, "maxmemory-eviction-tenacity", "100");
+  co_await configure(outage, "maxmemory-policy", "volatile-ttl");
+  co_await configure(outage, "maxmemory", "1");
+  if (outage->strike.spec.duration) co_await outage->last(*outage->strike.spec.duration);
+  // Like any command, this one first makes the server evict.
+  co_await configure(outage, "maxmemory", "0");
+  co_await configure(outage, "maxmemory-policy", "noeviction");
+}
+
+Task<> exhaust(Outage* outage) { return outage->way() == "errors" ? refuse_writes(outage) : evict(outage); }
+
+}  // namespace
+
+FaultKind out_of_memory() {
+  return {
+      .name = "out-of-memory",
+      .summary = "A server reaches maxmemory: it refuses writes with OOM, or evicts the keys that have a TTL",
+      .sites = {Site::between_calls, Site::request, Site::section},
+      .takes_duration = true,
+      .needs_own_server = true,
+      .ways = {"errors", "eviction"},
+      .variants = Strike::lengths,
+      .on_servers = true,
+      .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "faults/injection.hpp"
+#include "runtime/core/fleet.hpp"
+
+namespace lockstep {
+
+// One fault's hold on some servers, from before it does harm until they are whole again. Nodes that know of
+// each other suffer one at a time, since healing from one fault needs the others to answer.
+class Outage {
+ public:
+  using Damage = Task<> (*)(Outage*);
+
+  // Runs the damage, unless the servers are taken. Only an aim's `nth`, and in real time its first strike,
+  // wait their turn.
+  static Task<> inflict(Strike strike, Damage damage);
+
+  Outage(const Strike& its_strike, std::vector<int> its_victims);
+  Outage(const Outage&) = delete;
+  Outage& operator=(const Outage&) = delete;
+  ~Outage();
+
+  // The aim's `how`, or the fault's first way.
+  [[nodiscard]] std::string_view way() const;
+  [[nodiscard]] std::string victims_text() const { return fleet.names(victims); }
+  // The first key of the call under way, or else of the workload.
+  [[nodiscard]] const std::string& key() const;
+
+  // Records the fault. Its end is recorded when the damage returns.
+  void begin(std::string detail);
+  void silence(int node);
+  // The struck client waits at its point until this, or until the first `last`.
+  void let_client_on() { held_.reset(); }
+  // Lets the clients suffer for that long, or until the calm phase.
+  Task<> last(Duration duration);
+  // The servers went back to what they held at this time.
+  void note_rollback(Time to) { rolled_back_to_ = to; }
+  Task<redis::Reply> demand(int node, redis::Command command) {
+    return fleet.demand(std::move(command), node);
+  }
+
+  const Strike& strike;
+  Stage& stage;
+  Fleet& fleet;
+  const std::vector<int> victims;
+
+ private:
+  void end_silence();
+  Task<> end();
+
+  std::vector<int> taken_;
+  Closure outage_;
+  std::optional<Closure> held_;
+  std::optional<Time> rolled_back_to_;
+  bool begun_ = false;
+};
+
+// The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks;
+// and otherwise the primary that has the call's key.
+std::vector<int> victims_of(const Strike& strike);
+
+// GCC 12 miscompiles a braced list inside a co_await expression, which this spares.
+template <typename... Text>
+redis::Command words(const Text&... text) {
+  return {std::string(text)...};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,42 @@
+#include "faults/outage.hpp"
+#include "redis/managed/deployment.hpp"
+
+namespace lockstep::faults {
+namespace {
+
+Task<> pause(Outage* outage) {
+  const redis::Deployment& deployment = *outage->stage.world.deployment();
+  const Duration length = outage->strike.length();
+  outage->begin(outage->victims_text() + " for " + show_duration(length));
+  for (const int node : outage->victims) {
+    outage->silence(node);
+    if (redis::Server* server = deployment.server(node)) {
+      server->freeze();
+    } else {
+      const std::string ms = std::to_string(std::max<std::int64_t>(whole_ms(length), 1));
+      co_await outage->demand(node, words("CLIENT", "PAUSE", ms));
+    }
+  }
+  co_await outage->last(length);
+  for (const int node : outage->victims) {
+    if (redis::Server* server = deployment.server(node)) server->thaw();
+  }
+  // CLIENT PAUSE cannot be cut short, and ends only on a tick of the server's timer.
+  for (const int node : outage->victims) co_await outage->demand(node, words("PING"));
+}
+
+}  // namespace
+
+FaultKind server_pause() {
+  return {.name = "server-pause",
+          .summary = "A server stands still for about the TTL or window, while its keys' time runs on",
+          .sites = {Site::between_calls, Site::request, Site::section},
+          .takes_duration = true,
+          .felt_by_others = true,
+          .live_only = true,
+          .variants = Strike::lengths,
+          .on_servers = true,
+          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), pause); }};
+}
+
+}  // namespace lockstep::faults

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "history/rules.hpp"
+#include "redis/managed/layout.hpp"
+#include "runtime/core/site.hpp"
+
+namespace lockstep {
+
+template <typename Value>
+class Task;
+class Strike;
+
+struct FaultKind {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<Site> sites;
+  std::vector<Workload> workloads;  // empty: all
+  bool takes_duration = false;      // a scenario may fix how long it lasts
+  bool picks_key = false;           // an aim's `key` chooses its victim, not the commands at which it strikes
+  bool foreground_only = false;     // it never strikes at a background task's commands
+  bool felt_by_others = false;      // by the other users of a server that is not ours
+  bool needs_own_server = false;
+  std::vector<redis::Topology> topologies;  // empty: all
+  bool live_only = false;
+  std::vector<std::string_view> ways;  // what an aim's `how` may name; the first is the default
+  int variants = 1;                    // the ways to strike that the chooser picks from
+  bool last_variant_is_long = false;   // so long that `live` uses it only once at each point
+  bool on_servers = false;             // it holds the servers, so the point at which it starts matters little
+  // The client's traffic waits at the point until this returns.
+  Task<void> (*strike)(Strike) = nullptr;
+
+  [[nodiscard]] bool applies_to(Workload workload) const {
+    return workloads.empty() || contains(workloads, workload);
+  }
+};
+
+const std::vector<FaultKind>& all_faults();
+const FaultKind* find_fault(std::string_view name);
+
+// A fault as a scenario asks for it. The optional fields aim it: it strikes only where all of them match.
+struct FaultSpec {
+  const FaultKind* kind = nullptr;
+  bool by_name = false;  // listed in the scenario itself, not through a profile, so it must strike
+  std::optional<Site> at;
+  std::optional<std::string> command;  // in capitals; EVAL and EVALSHA match each other
+  std::optional<std::string> key;      // a glob, matched against the command's arguments
+  std::optional<int> client;           // from 1; a crashed client's replacement matches too
+  std::optional<int> nth;              // always strikes this match of a trial, from 1, and no other
+  std::optional<double> chance;        // at each match; absent: the search decides
+  std::optional<Duration> duration;    // for clock-skew, the offset, which may be negative
+  std::optional<Duration> max_ttl;     // for ttl-expiry: it spares what has longer to live
+  std::optional<std::string> how;
+  std::vector<int> nodes;  // its victims, from 1; empty: the fault chooses
+};
+
+}  // namespace lockstep

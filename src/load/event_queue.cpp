@@ -1,0 +1,79 @@
+#include "load/event_queue.hpp"
+
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t load_size = 256;
+constexpr std::size_t most_loads = 256;
+
+}  // namespace
+
+Conveyor::Conveyor(std::function<void(Event&&)> consume) : consume_(std::move(consume)) {
+  // Stopping and carrying allocate nothing, so that a run without memory can still unwind. Beside the loads
+  // under way there are the sender's and the consumer's.
+  emptied_.reserve(most_loads + 2);
+  thread_ = std::thread([this] { carry(); });
+}
+
+Conveyor::~Conveyor() {
+  if (thread_.joinable()) stop();
+}
+
+void Conveyor::send(Event&& event) {
+  loading_.push_back(std::move(event));
+  if (loading_.size() == load_size) dispatch();
+}
+
+void Conveyor::finish() {
+  stop();
+  if (error_) std::rethrow_exception(error_);
+}
+
+void Conveyor::dispatch() {
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return under_way_.size() < most_loads || error_; });
+    if (error_) std::rethrow_exception(error_);
+    under_way_.push_back(std::exchange(loading_, {}));
+    if (!emptied_.empty()) {
+      loading_ = std::move(emptied_.back());
+      emptied_.pop_back();
+    }
+  }
+  changed_.notify_all();
+}
+
+void Conveyor::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void Conveyor::carry() {
+  std::unique_lock lock(mutex_);
+  for (bool last = false; !last && !error_;) {
+    changed_.wait(lock, [this] { return stopping_ || !under_way_.empty(); });
+    last = under_way_.empty();
+    Load load = std::move(last ? loading_ : under_way_.front());
+    if (!last) under_way_.pop_front();
+    lock.unlock();
+    std::exception_ptr error;
+    try {
+      for (Event& event : load) consume_(std::move(event));
+    } catch (const std::exception&) {
+      error = std::current_exception();
+    }
+    load.clear();
+    lock.lock();
+    error_ = error;
+    emptied_.push_back(std::move(load));
+    changed_.notify_all();
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "redis/managed/deployment.hpp"
+#include "run/prepare.hpp"
+
+// What changes for a run on the user's server.
+namespace lockstep {
+
+class World;
+
+void refuse_sim(const Scenario& scenario);
+
+// Leaves out the faults that came through a profile and must not strike there, with a notice. Throws
+// InputError for one that was named, and for a scenario that cannot run there.
+void fit_for_visit(Assignment& assignment, const Visit& visit);
+
+// Throws as `redis::admit` does, and EnvironmentError if the server would refuse what the harness will send,
+// or as many connections.
+void check_welcome(Assignment& assignment, const RecipeTraits& traits);
+
+// The user's server for one run. Moves the plan's keys, and the aims at them, under the run's own prefix.
+std::unique_ptr<redis::Deployment> deploy_external(const redis::Access& access, Plan& plan);
+
+// At the end of a run there: a note if the server's clock no longer shows the world's time.
+std::optional<std::string> note_on_clock(World& world);
+
+}  // namespace lockstep

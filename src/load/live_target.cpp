@@ -1,0 +1,127 @@
+#include "load/live_target.hpp"
+
+#include "targets/process/adapter.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "load/paced_chooser.hpp"
+#include "search/trial_runner.hpp"
+#include "load/sweep.hpp"
+#include "trial/target.hpp"
+
+namespace lockstep {
+namespace {
+
+std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
+  std::vector<Stretches::Fault> faults = faults_for_stretches(plan);
+  return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
+}
+
+}  // namespace
+
+struct Cast::State final : Chooser {
+  State(const Plan& its_plan, World& its_world)
+      : plan(its_plan),
+        world(its_world),
+        stretches(stretches_of(plan)),
+        paced(plan, world, stretches.get()) {}
+
+  int choose(const Question& question) override {
+    const bool spared = adapter && adapter->spares(question);
+    if (spared && stretches) stretches->postpone();
+    return spared ? 0 : paced.choose(question);
+  }
+  void count_iteration() override { paced.count_iteration(); }
+
+  const Plan& plan;
+  World& world;
+  std::unique_ptr<Stretches> stretches;
+  PacedChooser paced;
+  std::optional<LuaRecipe> recipe;
+  std::optional<Adapter> adapter;
+  std::optional<Sweep> sweep;
+};
+
+Cast::Cast(const Plan& plan, const RecipeFiles& files, World& world)
+    : state_(std::make_unique<State>(plan, world)) {
+  if (plan.sweep) state_->sweep.emplace(plan, *state_);
+  if (!plan.adapter) {
+    state_->recipe.emplace(files);
+    return;
+  }
+  world.begin_trial(*state_, plan.settings.rules.span());
+  state_->adapter.emplace(world, brief_of(plan, plan.settings));
+}
+
+Cast::~Cast() = default;
+
+Chooser& Cast::chooser() { return state_->sweep ? static_cast<Chooser&>(*state_->sweep) : *state_; }
+
+std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record) {
+  const Plan& plan = state_->plan;
+  World& world = state_->world;
+  std::optional<Adapter>& adapter = state_->adapter;
+  const auto note_shortfall = [&] {
+    if (const auto shortfall = state_->paced.shortfall(world.now()))
+      record({world.now(), Process::harness, Doubt{*shortfall}});
+  };
+  if (!adapter && !state_->sweep) {
+    std::vector<std::int64_t> landed =
+        stage_trial(world, state_->paced, plan, state_->recipe.value(), record, {}, state_->stretches.get());
+    note_shortfall();
+    return landed;
+  }
+
+  const auto observe = [&](Event&& event) {
+    if (state_->adapter) state_->adapter->observe(event);
+    if (state_->sweep) state_->sweep->observe(event);
+    record(std::move(event));
+  };
+  const auto foresee = [this](Stage& stage, const Point& point) {
+    if (state_->sweep) state_->sweep->reach(stage, point);
+  };
+  Subject& subject = adapter ? static_cast<Subject&>(*adapter) : state_->recipe.value();
+  std::vector<std::int64_t> landed =
+      stage_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
+  note_shortfall();
+  if (const auto doubt = adapter ? adapter->doubt() : std::nullopt)
+    record({world.now(), Process::harness, Doubt{*doubt}});
+  return landed;
+}
+
+Time Cast::progress(Time now) const {
+  const Settings& settings = state_->plan.settings;
+  if (state_->sweep) return std::max(now, scaled(settings.duration, state_->sweep->share_done()));
+  if (state_->stretches && settings.open_ended)
+    return std::max(Duration(1), scaled(settings.duration, state_->stretches->share_done()));
+  // Zero would announce the start again.
+  return std::clamp(settings.warmup + scaled(settings.duration - settings.warmup, state_->paced.share_done()),
+                    Duration(1), now);
+}
+
+void Cast::annotate(Played& played) const {
+  if (state_->sweep) played.notes.push_back(state_->sweep->summary());
+  played.not_tested = state_->plan.not_tested;
+  if (const auto missed = state_->stretches ? state_->stretches->points_missed() : std::nullopt)
+    played.not_tested.push_back(*missed);
+  const std::optional<Adapter>& adapter = state_->adapter;
+  if (!adapter) return;
+  if (const auto note = adapter->note()) played.notes.push_back(*note);
+  const RecipeTraits& traits = adapter->traits();
+  const bool counts_for_it =
+      traits.workload == Workload::stock && !(traits.has(Op::fill) && traits.has(Op::read));
+  if (!counts_for_it || !adapter->doubt()) return;
+  for (Findings& findings : played.findings) {
+    findings = {.kind = findings.kind,
+                .conclusion = Conclusion::no_evidence(
+                    "the adapter may have sold another stock than was filled and read")};
+  }
+}
+
+RecipeTraits interview(const Plan& plan, World& world) {
+  PacedChooser chooser(plan, world);
+  world.begin_trial(chooser, plan.settings.rules.span());
+  adapter::Brief brief = brief_of(plan, plan.settings);
+  brief.clients = 0;
+  return Adapter(world, std::move(brief)).traits();
+}
+
+}  // namespace lockstep

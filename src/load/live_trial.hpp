@@ -1,0 +1,21 @@
+#pragma once
+
+#include "history/file.hpp"
+#include "run/prepare.hpp"
+#include "trial/trial_result.hpp"
+
+namespace lockstep {
+
+struct LiveOptions {
+  int jobs = 1;
+  HistoryWriter* history = nullptr;
+  std::function<void(Time)> on_time;  // told the trial's time at its start, and then now and again
+};
+
+// The one long trial of a run in real time.
+Played play_live(const Assignment& assignment, const LiveOptions& options);
+
+// Starts the adapter of a draft on servers like those of its run, to learn its traits.
+RecipeTraits interview_adapter(const Assignment& draft);
+
+}  // namespace lockstep

@@ -1,0 +1,120 @@
+#include "load/paced_chooser.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "faults/injector.hpp"
+#include "trial/decisions.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int second_request = 2;
+
+// Long enough that most clients are at work at any time, and that some stretches see no fault at all.
+Duration gap_between_strikes(const Plan& plan) {
+  const double crowding = std::max(1.0, static_cast<double>(plan.faults.size()) / 5);
+  return scaled(plan.settings.rules.span(), 56 * crowding / std::clamp(plan.settings.clients, 4, 64));
+}
+
+}  // namespace
+
+std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan) {
+  std::vector<Stretches::Fault> faults;
+  for (std::size_t index = 0; index < plan.faults.size() && plan.settings.min_injections > 0; ++index) {
+    const FaultSpec& spec = plan.faults[index];
+    const FaultKind& kind = *spec.kind;
+    const bool at_birth = contains(kind.sites, Site::birth);
+    if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
+    faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long});
+  }
+  return faults;
+}
+
+PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stretches)
+    : world_(world),
+      stretches_(stretches),
+      open_ended_(stretches != nullptr && plan.settings.open_ended),
+      seed_(mix(0, plan.seed)),
+      span_(plan.settings.rules.span()),
+      lead_in_(plan.settings.duration / 20),
+      last_crash_(plan.settings.duration * 2 / 3),
+      first_gap_(std::min(gap_between_strikes(plan), plan.settings.duration / 3)),
+      gap_(gap_between_strikes(plan)),
+      min_injections_(plan.settings.min_injections),
+      min_iterations_(plan.settings.min_iterations) {}
+
+double PacedChooser::share_done() const {
+  return iterations_ >= min_iterations_
+             ? 1
+             : static_cast<double>(iterations_) / static_cast<double>(min_iterations_);
+}
+
+int PacedChooser::choose(const Question& question) {
+  if (question.topic.nature == Nature::fault) {
+    if (const auto answer = stretches_ == nullptr ? std::nullopt : stretches_->answer(question, seed_))
+      return *answer;
+    if (question.fixed) return answer_fixed(question);
+    if (!due(question)) return 0;
+    if (stretches_ != nullptr) stretches_->note_injection();
+    return harsh_variant(question);
+  }
+  double chance = question.chance;
+  if (question.topic.id == topics::think.id) {
+    // Busy and leisurely stretches take turns.
+    constexpr std::array factors = {0.1, 0.5, 1.0};
+    chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * span_)) % factors.size());
+  }
+  return answer_by_chance(seed_, question, chance);
+}
+
+int PacedChooser::answer_fixed(const Question& question) {
+  const int answer = answer_by_chance(seed_, question, question.chance);
+  if (question.chance >= 1 || question.spot.site == Site::birth) return answer;
+  auto found = by_chance_.find(question.topic.name);
+  if (found == by_chance_.end()) found = by_chance_.emplace(question.topic.name, ByChance()).first;
+  if (question.spot.in_every_call()) found->second.spots.insert(question.spot);
+  found->second.injections += answer == 0 ? 0 : 1;
+  return answer;
+}
+
+// A chance cannot be steered to a point, so only the total counts.
+std::optional<std::string> PacedChooser::shortfall(Duration elapsed) const {
+  for (const auto& [fault, met] : by_chance_) {
+    const std::int64_t needed = min_injections_ * std::ssize(met.spots);
+    // One that never struck has a reason of its own.
+    if (met.injections == 0 || met.injections >= needed) continue;
+    const Duration longer =
+        scaled(elapsed, 2 * static_cast<double>(needed) / static_cast<double>(met.injections));
+    return fmt::format(
+        "the run was too short for the chance of {}: it made {} for {}, and needs a duration of about {}",
+        fault, counted(met.injections, "injection"), counted(std::ssize(met.spots), "point"),
+        show_duration(std::chrono::ceil<std::chrono::seconds>(longer)));
+  }
+  return std::nullopt;
+}
+
+bool PacedChooser::due(const Question& question) {
+  const Time now = world_.now();
+  const bool near_end =
+      open_ended_ ? stretches_->nearly_over() : now > last_crash_ && iterations_ >= min_iterations_ * 2 / 3;
+  if (near_end && question.topic.name.starts_with("client-crash")) return false;
+  const auto share_of = [&](Duration gap, double least) {
+    // Most races lie between a call's first command, which looks, and its second, which acts.
+    const double haste = question.label.point == second_request ? 10 : 1;
+    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / haste);
+  };
+  const auto [next, first_visit] = next_strike_.try_emplace({question.topic.id, question.spot});
+  if (first_visit) next->second = lead_in_ + share_of(first_gap_, 0);
+  if (now < next->second) return false;
+  next->second = now + share_of(gap_, 0.5);
+  return true;
+}
+
+// Real time allows few strikes, so most should be of a fault's first variants, which outlast the TTL.
+int PacedChooser::harsh_variant(const Question& question) const {
+  return std::min({answer_by_chance(seed_, question, 1), answer_by_chance(mix(seed_, 1), question, 1),
+                   answer_by_chance(mix(seed_, 2), question, 1)});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,177 @@
+#include "load/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "redis/protocol/commands.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Later commands of a call are mostly the retries of one that waits.
+constexpr int last_ordinal_alone = 24;
+constexpr int last_ordinal_among_rivals = 4;
+constexpr int turns_to_learn = 8;
+constexpr std::size_t most_missed_shown = 5;
+// Long enough for a process to restart, or a topology to heal.
+constexpr Duration longest_recovery = 60s;
+
+}  // namespace
+
+void Sweep::reach(Stage& stage, const Point& point) {
+  if (!std::exchange(begun_, true)) stage.spawn(conduct(&stage));
+  call_ = point.call == nullptr ? std::nullopt : std::optional(point.call->id);
+  place_ = {.site = point.site, .op = point.call == nullptr ? Op::setup : point.call->op};
+  if (point.command != nullptr) {
+    const std::string name = redis::command_name(*point.command);
+    place_.command = name == "EVALSHA" ? "EVAL" : name;
+    place_.ordinal = point.background ? 0 : 1 + (point.label.point / 2);
+  }
+  if (point.site != Site::between_calls || !holding_) return;
+  if (point.label.client == soloist_) {
+    ++solo_turns_;
+    return;
+  }
+  point.passage->close();
+  held_.emplace_back(point.label.client, point.passage);
+}
+
+void Sweep::observe(const Event& event) {
+  if (const auto* start = event.as<FaultStart>()) {
+    if (start->name != "clock-skew") open_faults_.insert(start->id);
+  } else if (const auto* end = event.as<FaultEnd>()) {
+    open_faults_.erase(end->id);
+  } else if (const auto* done = event.as<Complete>(); done != nullptr && done->call.id == struck_call_) {
+    struck_call_refused_ = done->outcome == Outcome::fail;
+  }
+}
+
+int Sweep::choose(const Question& question) {
+  if (question.topic.id == topics::think.id && holding_) return 0;
+  if (question.topic.nature != Nature::fault || question.fixed) return others_.choose(question);
+  const auto is_here = [&](const Target& target) {
+    return target.place == place_ && target.fault == question.topic.name;
+  };
+  if (phase_ == Phase::learning &&
+      place_.ordinal <= (holding_ ? last_ordinal_alone : last_ordinal_among_rivals) &&
+      std::ranges::none_of(targets_, is_here)) {
+    targets_.push_back({place_, std::string(question.topic.name), !holding_});
+  }
+  if (phase_ != Phase::aiming || !is_here(targets_.at(next_))) return 0;
+  phase_ = Phase::idle;
+  struck_call_ = call_;
+  let_all_go();
+  // The first variant of a fault outlasts the TTL.
+  return 1;
+}
+
+Task<> Sweep::conduct(Stage* stage) {
+  co_await learn(stage);
+  // An order that meets too little stock takes another path than the one that was learnt.
+  const int attempts = plan_.settings.rules.workload == Workload::stock ? 3 : 1;
+  for (; next_ < targets_.size(); ++next_) {
+    bool struck = false;
+    for (int attempt = 0; attempt < attempts && (attempt == 0 || struck_call_refused_); ++attempt) {
+      const bool reached = co_await strike(stage);
+      struck = struck || reached;
+    }
+    if (stage->calm()) break;
+    if (!struck) missed_.push_back(describe(targets_.at(next_)));
+  }
+  if (stage->calm()) stage->record(Process::harness, Doubt{"the sweep was cut short"});
+  let_all_go();
+  stage->begin_calm();
+}
+
+Task<> Sweep::learn(Stage* stage) {
+  const Duration span = plan_.settings.rules.span();
+  // First calls load scripts and open connections.
+  co_await stage->sleep_until_calm(2 * span);
+  co_await gather(stage);
+  phase_ = Phase::learning;
+  let_one_go();
+  const std::function<bool()> practised = [this] { return solo_turns_ >= turns_to_learn; };
+  co_await await(stage, 2 * turns_to_learn * span, practised);
+  let_all_go();
+  co_await stage->sleep_until_calm(4 * span);
+  phase_ = Phase::idle;
+}
+
+Task<bool> Sweep::strike(Stage* stage) {
+  const Duration span = plan_.settings.rules.span();
+  const std::function<bool()> struck = [this] { return phase_ == Phase::idle; };
+  struck_call_refused_ = false;
+  if (!targets_.at(next_).needs_rivals) co_await gather(stage);
+  phase_ = Phase::aiming;
+  if (holding_) {
+    let_one_go();
+    co_await await(stage, 4 * span, struck);
+    let_all_go();
+  }
+  co_await await(stage, 6 * span, struck);
+  if (std::exchange(phase_, Phase::idle) == Phase::aiming) co_return false;
+
+  // The rivals get a TTL or window in which to meet the damage.
+  const std::function<bool()> healed = [this] { return open_faults_.empty(); };
+  co_await stage->sleep_until_calm(span);
+  co_await await(stage, longest_recovery + stage->longest_fault, healed);
+  co_await stage->sleep_until_calm(span);
+  co_return true;
+}
+
+Task<> Sweep::gather(Stage* stage) {
+  const Settings& settings = plan_.settings;
+  holding_ = true;
+  soloist_ = 0;
+  const std::function<bool()> all_held = [this] { return std::ssize(held_) >= plan_.settings.clients; };
+  co_await await(stage, (4 * settings.rules.span()) + settings.wait + (4 * settings.timeout), all_held);
+  if (settings.rules.workload == Workload::limiter) co_await stage->sleep_until_calm(settings.rules.window);
+}
+
+Task<> Sweep::await(Stage* stage, Duration longest, std::function<bool()> condition) {
+  const Time deadline = stage->now() + longest;
+  while (!condition() && !stage->calm() && stage->now() < deadline) co_await stage->sleep(2ms);
+}
+
+void Sweep::let_one_go() {
+  solo_turns_ = 0;
+  if (held_.empty()) return;
+  soloist_ = held_.front().first;
+  held_.front().second->open();
+  held_.erase(held_.begin());
+}
+
+void Sweep::let_all_go() {
+  holding_ = false;
+  for (const auto& [seat, passage] : std::exchange(held_, {})) passage->open();
+}
+
+double Sweep::share_done() const {
+  return targets_.empty() ? 0 : static_cast<double>(next_) / static_cast<double>(targets_.size());
+}
+
+std::string Sweep::describe(const Target& target) {
+  const Place& place = target.place;
+  if (place.command.empty()) return fmt::format("{} at {}", target.fault, name_of(place.site));
+  return fmt::format("{} at the {} of {} in {}", target.fault, name_of(place.site), place.command,
+                     place.ordinal == 0 ? "the background" : name_of(place.op));
+}
+
+std::string Sweep::summary() const {
+  std::vector<Place> places;
+  for (const Target& target : targets_) {
+    if (!contains(places, target.place)) places.push_back(target.place);
+  }
+  std::string text =
+      fmt::format("the sweep learnt {}, and made {} of {}", counted(std::ssize(places), "point"),
+                  next_ - missed_.size(), counted(std::ssize(targets_), "strike"));
+  if (missed_.empty()) return text;
+  std::vector<std::string> shown = missed_;
+  shown.resize(std::min(shown.size(), most_missed_shown));
+  if (shown.size() < missed_.size()) shown.push_back(fmt::format("{} more", missed_.size() - shown.size()));
+  return text + "; no call came by again for " + listed(shown);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,55 @@
+#include "os/files.hpp"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/errors.hpp"
+#include "os/input_file.hpp"
+
+namespace lockstep {
+namespace fs = std::filesystem;
+
+std::string read_text_file(const fs::path& path, std::size_t largest) {
+  InputFile file(path);
+  std::string text;
+  std::array<char, 16384> block{};
+  while (const std::size_t size = file.read(block)) {
+    if (text.size() + size > largest)
+      throw InputError(
+          fmt::format("cannot read {}: it is larger than {} MiB", path.string(), largest >> 20U));
+    text.append(block.data(), size);
+  }
+  return text;
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  write_file(path, [&](std::ostream& out) { out << content; });
+}
+
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  const fs::path draft = fmt::format("{}.{}{}", path.string(), getpid(), part_extension);
+  std::ofstream file(draft, std::ios::binary);
+  write(file);
+  file.close();
+  std::error_code error;
+  if (file) {
+    fs::rename(draft, path, error);
+  } else {
+    error.assign(errno, std::generic_category());
+  }
+  if (!error) return;
+  std::error_code ignored;
+  fs::remove(draft, ignored);
+  throw EnvironmentError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+}
+
+fs::path installation_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+fs::path built_in_root() { return installation_root() / "share" / "lockstep"; }
+
+}  // namespace lockstep

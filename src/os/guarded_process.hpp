@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "os/descriptor.hpp"
+
+namespace lockstep::redis {
+
+// A program with a private folder. A guardian process starts it, and destroys both when this object or this
+// process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
+class GuardedProcess {
+ public:
+  struct Order {
+    std::filesystem::path folder;  // must not exist yet
+    std::vector<std::string> command;
+    std::vector<std::string> environment;
+    std::vector<int> inherited_files;
+    std::filesystem::path directory;  // in which it runs; empty: ours
+    int input = -1;                   // its standard input; by default, nothing
+    int output = -1;                  // its standard output; by default, the log
+  };
+
+  // A new name under TMPDIR, or under /tmp if that is unusable or leaves no room for a socket of that name.
+  static std::filesystem::path choose_folder(const std::string& socket_name = "");
+
+  // Throws std::system_error if the program cannot be run, and EnvironmentError for any other failure.
+  explicit GuardedProcess(const Order& order);
+  GuardedProcess(const GuardedProcess&) = delete;
+  GuardedProcess& operator=(const GuardedProcess&) = delete;
+  // Returns when the processes and the folder are gone.
+  ~GuardedProcess();
+
+  // "exited with status 1", if the program has ended or does so within `patience`.
+  [[nodiscard]] std::optional<std::string> ending(Duration patience) const;
+  [[nodiscard]] std::vector<std::string> end_of_log() const;
+  [[nodiscard]] Descriptor open_log() const;
+  // Frees the disk of all but the end of the log.
+  void trim_log() const;
+
+  // The program's, which is also its process group's. Nobody else can get it until `dismiss`.
+  [[nodiscard]] int pid() const { return program_; }
+  // Turns readable when the program ends.
+  [[nodiscard]] int descriptor() const { return line_.number(); }
+  // Begins what the destructor waits for.
+  void dismiss() const;
+  [[nodiscard]] bool gone() const;
+
+ private:
+  GuardedProcess() = default;
+
+  Descriptor line_;
+  int guardian_ = -1;
+  int program_ = -1;
+  std::filesystem::path folder_;
+};
+
+// The last few lines of a log, fit for a terminal.
+std::vector<std::string> last_lines(const Descriptor& log);
+
+}  // namespace lockstep::redis

@@ -1,0 +1,50 @@
+#include "os/port.hpp"
+
+#include <cstdint>
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "base/errors.hpp"
+
+namespace lockstep::redis {
+namespace {
+
+constexpr int bus_offset = 10'000;
+constexpr int highest_port = 65'535;
+constexpr int most_attempts = 200;
+
+// No descriptor if the port is taken. Port 0 is any free one, whose number is then filled in.
+Descriptor reserve(int& port) {
+  Descriptor holder(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!holder) throw EnvironmentError("cannot open a socket: " + error_text() + "; see `ulimit -n`");
+  sockaddr_in address{.sin_family = AF_INET,
+                      .sin_port = htons(static_cast<std::uint16_t>(port)),
+                      .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (bind(holder.number(), generic, size) != 0 || getsockname(holder.number(), generic, &size) != 0)
+    return Descriptor();
+  // Only now, so that our bind shared the port with nobody, but the server's may share it with us.
+  const int on = 1;
+  setsockopt(holder.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  port = ntohs(address.sin_port);
+  return holder;
+}
+
+}  // namespace
+
+Port::Port(bool with_bus) {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    number_ = 0;
+    own_ = reserve(number_);
+    if (own_ && !with_bus) return;
+    int bus = number_ + bus_offset;
+    if (!own_ || bus > highest_port) continue;
+    bus_ = reserve(bus);
+    if (bus_) return;
+  }
+  throw EnvironmentError("cannot find a free TCP port on 127.0.0.1; is the loopback interface up?");
+}
+
+}  // namespace lockstep::redis

@@ -1,5 +1,0 @@
-# Its name must not contain "lockstep": it has to survive `pkill -9 lockstep`.
-add_executable(server-guardian main.cpp)
-target_include_directories(server-guardian PRIVATE "${PROJECT_BINARY_DIR}/rooms/redis")
-set_target_properties(server-guardian PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/lockstep")
-add_dependencies(room_redis server-guardian)

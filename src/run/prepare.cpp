@@ -1,0 +1,177 @@
+#include "run/prepare.hpp"
+
+#include <fmt/format.h>
+
+#include "targets/lua/compile_errors.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "redis/external/host.hpp"
+#include "os/open_files.hpp"
+#include "redis/external/permissions.hpp"
+#include "load/capacity.hpp"
+#include "load/external_server.hpp"
+#include "load/live_trial.hpp"
+#include "search/replay_file.hpp"
+#include "trial/target.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
+
+namespace lockstep {
+namespace {
+
+struct Entry {
+  Scenario scenario;
+  RecipeSource source;
+  RecipeTraits traits;
+  RecipeFiles files;
+  std::vector<Regression> regressions;
+  std::vector<std::string> not_tested;
+  std::vector<std::string> notices;
+};
+
+Plan plan_for(const Entry& entry, const redis::ServerInfo& server) {
+  Plan plan = entry.scenario.plan(entry.source, entry.traits, server);
+  std::ranges::copy(entry.not_tested, std::back_inserter(plan.not_tested));
+  return plan;
+}
+
+std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTraits& traits) {
+  std::vector<std::string> missing = traits.needs;
+  std::erase_if(missing, [&](const std::string& command) { return !redis::lacks_command(socket, command); });
+  return missing;
+}
+
+std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& plan,
+                                       const RecipeTraits& traits) {
+  std::vector<Regression> regressions;
+  for (const auto& file : scenario.regressions()) {
+    const Replay replay = read_replay(file);
+    Plan recorded = plan_of(replay, plan.adapter.value_or(RecipeSource{plan.recipe}), traits);
+    // What fails a run is for today's scenario to say, and today's recipe needs today's options.
+    recorded.settings.options = plan.settings.options;
+    recorded.settings.prefix = plan.settings.prefix;
+    recorded.policy = plan.policy;
+    regressions.push_back(
+        {file.lexically_normal(), replay.check, std::move(recorded), replay.trial, replay.decisions});
+  }
+  return regressions;
+}
+
+// An adapter is started once at the venue, which needs only its server.
+Entry live_entry(const Scenario& scenario, const RecipeSource& source, Assignment venue) {
+  venue.plan = scenario.draft(source);
+  make_room_for_clients(venue.plan);
+  Entry entry{scenario, source, interview_adapter(venue)};
+  if (!scenario.regressions().empty())
+    entry.not_tested.emplace_back("regressions: an adapter replays them only in sim");
+  return entry;
+}
+
+Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const std::string& server_program,
+                  const std::string& why) {
+  Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
+  entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
+  entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
+  std::ranges::copy(entry.scenario.notices(), std::back_inserter(entry.notices));
+  return entry;
+}
+
+Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std::string& server_program) {
+  const Plan draft = scenario.draft(source);
+  redis::raise_file_limit();
+  RecipeTraits traits;
+  try {
+    traits = interview_in_sim(draft, server_program);
+  } catch (const scheduler::Unschedulable& why) {
+    if (!scenario.may_go_live()) throw refusal_of_sim(source.name, why.what());
+    return fallen_back(scenario, source, server_program, why.what());
+  } catch (const InputError& error) {
+    if (!scenario.may_go_live()) throw;
+    // If the scheduler is not to blame, this throws the same.
+    const std::string_view text = error.what();
+    return fallen_back(scenario, source, server_program,
+                       fmt::format("did not start there ({})", text.substr(0, text.find('\n'))));
+  }
+  return {scenario, source, traits, {}, regressions_of(scenario, scenario.plan(source, traits, {}), traits)};
+}
+
+Assignment assignment_of(const Entry& entry, const std::string& program, const redis::Server& server) {
+  redis::Socket socket(server.socket_path());
+  compile_scripts(socket, entry.files);
+  Assignment assignment{plan_for(entry, server.info()),         entry.files,      program, server.info(),
+                        missing_commands(socket, entry.traits), entry.regressions};
+  assignment.notices = entry.notices;
+  if (!assignment.plan.adapter || !entry.scenario.may_go_live()) return assignment;
+  assignment.fall_back = [entry, program](const std::string& why) {
+    return assignment_of(fallen_back(entry.scenario, entry.source, program, why), program,
+                         redis::Server({.program = program}));
+  };
+  return assignment;
+}
+
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const Assignment& venue) {
+  std::vector<Entry> entries;
+  for (const Scenario& scenario : scenarios) {
+    for (const RecipeSource& source : scenario.recipes()) {
+      if (!source.adapter.empty()) {
+        entries.push_back(scenario.mode() == Mode::sim ? sim_entry(scenario, source, venue.server_program)
+                                                       : live_entry(scenario, source, venue));
+        continue;
+      }
+      const LuaRecipe recipe(RecipeFiles::read(source.file));
+      // For its errors, which should not wait for a server to be installed.
+      const Plan plan = scenario.plan(source, recipe.traits(), {});
+      make_room_for_clients(plan);
+      entries.push_back({scenario, source, recipe.traits(), recipe.files(),
+                         regressions_of(scenario, plan, recipe.traits())});
+    }
+  }
+  return entries;
+}
+
+}  // namespace
+
+InputError refusal_of_sim(const std::string& adapter, const std::string& why) {
+  return InputError(fmt::format(
+      "the adapter `{}` cannot run in sim, because it {}. It can run with --mode live", adapter, why));
+}
+
+void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
+  const redis::Server server({.program = assignment.server_program});
+  redis::Socket socket(server.socket_path());
+  assignment.server = server.info();
+  assignment.missing_commands = missing_commands(socket, traits);
+}
+
+std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
+                               const std::vector<std::string>& server_programs) {
+  const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
+  std::vector<Assignment> assignments;
+  for (const std::string& program : server_programs) {
+    const redis::Server server({.program = program});
+    for (const Entry& entry : entries) assignments.push_back(assignment_of(entry, program, server));
+  }
+  return assignments;
+}
+
+std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit) {
+  for (const Scenario& scenario : scenarios) refuse_sim(scenario);
+  const redis::Endpoint host = redis::reach(visit.access.host);
+  const redis::Access access{host, visit.access.allow_unconfined};
+  const std::vector<Entry> entries = entries_of(scenarios, {.external = access});
+  redis::Socket socket(host);
+  const redis::ServerInfo info = redis::identify(socket, host).info;
+
+  std::vector<Assignment> assignments;
+  for (const Entry& entry : entries) {
+    // Regressions are trials in `sim`, so they still need a server of ours.
+    Assignment& assignment = assignments.emplace_back(
+        Assignment{plan_for(entry, info), entry.files, "redis-server", info,
+                   missing_commands(socket, entry.traits), entry.regressions, access});
+    fit_for_visit(assignment, visit);
+    if (!assignment.missing_commands.empty()) continue;
+    check_welcome(assignment, entry.traits);
+    compile_scripts(socket, entry.files);
+  }
+  return assignments;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <variant>
+
+#include "runtime/core/strand.hpp"
+
+namespace lockstep {
+
+struct Failure {
+  Cause cause{};
+  std::string message;
+};
+
+using Answer = std::variant<redis::Reply, Failure>;
+
+// What a recipe takes for one connection, until it breaks. It never resends a command that may have run.
+class Channel {
+ public:
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  virtual ~Channel() = default;
+
+  virtual Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) = 0;
+  // The next published message, or nil after `patience`.
+  virtual Task<Answer> receive(std::shared_ptr<Strand> strand, Duration patience) = 0;
+  // The client lets go. A request that has left it may still run.
+  virtual void close() = 0;
+  // The client knows that it is gone, so its next command needs a new one.
+  [[nodiscard]] virtual bool closed() const = 0;
+  // The server hung up while it was idle, which the client has yet to find out.
+  [[nodiscard]] virtual bool stale() const = 0;
+};
+
+struct Destination {
+  std::optional<int> node;          // absent: the primary, or in a cluster whichever has the key
+  std::optional<Duration> timeout;  // absent: the scenario's
+};
+
+std::shared_ptr<Channel> open_channel(Stage& stage, const Destination& destination);
+
+}  // namespace lockstep

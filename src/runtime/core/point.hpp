@@ -1,0 +1,105 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "history/event.hpp"
+#include "redis/protocol/resp.hpp"
+#include "runtime/core/scheduler.hpp"
+#include "runtime/core/chooser.hpp"
+#include "runtime/core/site.hpp"
+
+namespace lockstep {
+
+// A connection as a fault sees it.
+class Cable {
+ public:
+  Cable() = default;
+  Cable(const Cable&) = delete;
+  Cable& operator=(const Cable&) = delete;
+  virtual ~Cable() = default;
+
+  // The network drops the connection, and whatever is on its way.
+  virtual void cut() = 0;
+};
+
+// A client as a fault sees it.
+class Actor {
+ public:
+  explicit Actor(Process number) : process(number) {}
+  Actor(const Actor&) = delete;
+  Actor& operator=(const Actor&) = delete;
+  virtual ~Actor() = default;
+
+  virtual void crash() = 0;
+  // Abandons the call in flight, and the tasks that it spawned.
+  virtual void cancel() = 0;
+  // Around a time for which `running` is closed, for a client whose code runs in another process.
+  virtual void suspend() {}
+  virtual void resume() {}
+  // False if its clock cannot be set, or can no longer be.
+  virtual bool skew(Duration offset) {
+    clock_offset = offset;
+    return true;
+  }
+
+  // Whether it replaces a broken connection by itself, in its own time.
+  [[nodiscard]] virtual bool reconnects() const { return false; }
+  // Closed: nothing travels between it and that node.
+  virtual Gate& way_to(int node) { return ways_[node]; }
+  // The other clients in its process, which share its connections, its clock and its fate.
+  [[nodiscard]] virtual std::vector<Process> housemates() const { return {}; }
+
+  const Process process;
+  Gate running;  // closed: none of its code runs
+  Duration clock_offset{};
+  bool dead = false;
+  // Once it has set this, an actor may be freed. Whoever can refer to it after its crash keeps a tether.
+  bool disposable = false;
+  using Tether = std::shared_ptr<const void>;
+  const Tether tether = std::make_shared<char>();
+
+ private:
+  std::map<int, Gate> ways_;
+};
+
+// The number under which a housemate's share of a fault is recorded.
+constexpr FaultId share_of(FaultId fault, Process housemate) {
+  return FaultId{number(fault) + (std::int64_t{number(housemate)} << 32U)};
+}
+
+constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
+
+// A moment at which a fault can strike.
+struct Point {
+  Site site{};
+  Label label;
+  Actor& actor;
+  std::shared_ptr<Gate> passage;  // what is under way here waits while this is closed
+  const Call* call = nullptr;     // in a critical section, the call that opened it
+
+  // At a request or a reply:
+  const redis::Command* command = nullptr;
+  std::shared_ptr<Cable> connection;
+  bool background = false;
+  int node = 0;
+  bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing
+  bool polls = false;     // its call has sent this command several times already
+};
+
+inline Spot spot_of(const Point& point) {
+  Spot spot{.site = point.site,
+            .op = point.call == nullptr ? Op::setup : point.call->op,
+            .declined = point.declined};
+  if (point.command != nullptr)
+    spot.command =
+        point.background ? Spot::background : std::min(1 + (point.label.point / 2), Spot::last_command);
+  return spot;
+}
+
+inline bool declines(const redis::Reply& reply) {
+  using Type = redis::Reply::Type;
+  return reply.type == Type::nil || reply.is_error() || (reply.type == Type::integer && reply.integer == 0);
+}
+
+}  // namespace lockstep

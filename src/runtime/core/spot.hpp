@@ -1,0 +1,24 @@
+#pragma once
+
+#include "history/event.hpp"
+#include "runtime/core/site.hpp"
+
+namespace lockstep {
+
+// What is the same for the same place in the code under test.
+struct Spot {
+  // Later commands of a call are mostly the retries of one that waits, and count as one.
+  static constexpr int last_command = 3;
+  static constexpr int background = -1;
+
+  Site site{};
+  Op op{};
+  int command = 0;  // in its call, from 1, or `background`; 0: none
+  bool declined = false;
+
+  // Any other may be one that only faults or a rare race lead to.
+  [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }
+  auto operator<=>(const Spot&) const = default;
+};
+
+}  // namespace lockstep

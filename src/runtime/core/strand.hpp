@@ -1,0 +1,88 @@
+#pragma once
+
+#include "runtime/core/trial_context.hpp"
+
+namespace lockstep {
+
+// A call, and whether any of its commands can still run.
+class Errand {
+ public:
+  Errand(Stage& stage, Process process, Call made)
+      : call(std::move(made)), stage_(stage), process_(process) {}
+
+  // A background task, or a request on its way, keeps the errand open.
+  void retain() { ++open_; }
+  void release();
+  // The call has ended. Returns whether it lingers.
+  bool end();
+
+  const Call call;
+
+ private:
+  // Tasks that `setup` spawns are meant to run for good, so nobody should wait for them.
+  [[nodiscard]] bool awaited() const { return call.op != Op::setup; }
+
+  Stage& stage_;
+  Process process_;
+  int open_ = 0;
+  bool ended_ = false;
+};
+
+// Counts the commands and sleeps of a call or task. In `sim` one that takes very many steps slows down, or a
+// spin lock would need 100,000 commands to get through a 30 s TTL.
+struct StepPace {
+  // How long the next step is to take.
+  Duration step(const Stage& stage, Duration wanted, bool background, bool sheltered);
+
+  int steps_per_span = 100;  // at its slowest, while the calls of the trial still end
+  int steps = 0;
+  Duration slowed{};  // in all
+};
+
+// One thread of a client's control: a call in flight, or a background task.
+class Strand {
+ public:
+  Strand(Stage& its_stage, Actor& its_actor, std::shared_ptr<Errand> its_errand, Label first_label)
+      : stage(its_stage), actor(its_actor), errand(std::move(its_errand)), label(first_label) {}
+
+  // Wakes the strand from any wait, for good.
+  void abandon(Cause cause);
+  [[nodiscard]] Cause abandoned() const { return abandoned_; }
+
+  // No coroutine, because every command waits.
+  class [[nodiscard]] Pause : public Wait {
+   public:
+    Pause(Strand& strand, Signal* signal, Time deadline)
+        : Wait(strand.stage.world.agenda, deadline, signal), strand_(strand) {
+      strand.awaited_ = signal;
+    }
+    [[nodiscard]] bool await_ready() const { return strand_.abandoned_ != Cause::none; }
+    void await_resume() const { strand_.awaited_ = nullptr; }
+
+   private:
+    Strand& strand_;
+  };
+
+  // Each returns early if the strand is abandoned.
+  Pause wait(Signal* signal, Time deadline = never) { return {*this, signal, deadline}; }
+  Task<> sleep(Duration duration);
+  Task<> until_running();
+
+  Duration paced(Duration wanted) { return pace.step(stage, wanted, background, sheltered); }
+
+  Stage& stage;
+  Actor& actor;
+  const std::shared_ptr<Errand> errand;
+  Label label;  // of its next command
+  StepPace pace;
+  bool background = false;
+  bool sheltered = false;  // no fault strikes it, and nothing slows it
+
+ private:
+  Actor::Tether tether_ = actor.tether;
+  Signal alarm_;
+  Signal* awaited_ = nullptr;
+  Cause abandoned_ = Cause::none;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,103 @@
+#include "runtime/core/trial_context.hpp"
+
+#include <array>
+
+namespace lockstep {
+
+// A coroutine that nobody awaits. It frees itself at its end.
+struct Stage::Root {
+  struct promise_type : RootHook {
+    Root get_return_object() {
+      handle = std::coroutine_handle<promise_type>::from_promise(*this);
+      return {this};
+    }
+    std::suspend_always initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() { std::terminate(); }
+  };
+
+  RootHook* hook;
+};
+
+Stage::Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
+             Hooks hooks)
+    : world(trial_world),
+      chooser(trial_chooser),
+      rules(trial_rules),
+      timeout(command_timeout),
+      hooks_(std::move(hooks)) {}
+
+Stage::~Stage() { drop_coroutines(); }
+
+void Stage::drop_coroutines() {
+  while (!roots_.empty()) roots_.back().handle.destroy();
+}
+
+Stage::Root Stage::guard(Task<> task, bool ends_trial) {
+  try {
+    co_await task;
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
+  done_ = done_ || ends_trial || error_;
+}
+
+void Stage::start(Task<> task, bool ends_trial) {
+  RootHook& root = *guard(std::move(task), ends_trial).hook;
+  roots_.push_back(root);
+  root.handle.resume();
+}
+
+void Stage::spawn(Task<> task) { start(std::move(task), false); }
+
+void Stage::run(Task<> main) {
+  start(std::move(main), true);
+  try {
+    world.run(done_);
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
+  drop_coroutines();
+  if (error_) std::rethrow_exception(error_);
+}
+
+void Stage::bury() {
+  std::erase_if(actors_,
+                [](const auto& actor) { return actor->disposable && actor->tether.use_count() == 1; });
+}
+
+Task<> Stage::pass(Gate* gate) {
+  while (gate->closed()) co_await wait(gate->opened);
+}
+
+Task<> Stage::sleep_until_calm(Duration duration) {
+  if (!calm_) co_await wait(calmed_, now() + duration);
+}
+
+Duration Stage::request_delay(Label label, bool sheltered) {
+  // Extra hops: enough to let one command, or a whole call, of a rival overtake it.
+  constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
+  constexpr double lag_chance = 0.25;
+  const Duration hop = world.hop();
+  if (hop == Duration::zero() || sheltered || calm_) return hop;
+  const int lag = chooser.choose({label, topics::lag, lag_hops.size(), lag_chance});
+  return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag)));
+}
+
+Time Stage::record(Process process, Event::Body&& body) {
+  const Time time = now();
+  for (const auto& [since, until] : world.take_stalls(time))
+    hooks_.record({until, Process::harness, Stall{since}});
+  hooks_.record({time, process, std::move(body)});
+  return time;
+}
+
+void Stage::begin_calm() {
+  if (calm_) return;
+  calm_ = true;
+  record(Process::harness, PhaseChange{Phase::calm});
+  calmed_.notify();
+}
+
+}  // namespace lockstep

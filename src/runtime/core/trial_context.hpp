@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/core/point.hpp"
+#include "runtime/core/world.hpp"
+
+namespace lockstep {
+
+// What everybody in one trial shares. It owns the trial's coroutines and actors.
+class Stage {
+ public:
+  struct Hooks {
+    std::function<void(Event&&)> record;
+    std::function<void(Stage&, const Point&)> strike;  // may be empty
+  };
+
+  Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
+        Hooks hooks);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage();
+
+  // Returns when `main` ends, or throws what any coroutine threw. The others are then dropped where they
+  // stand.
+  void run(Task<> main);
+  // Runs the task up to its first wait, and leaves it running.
+  void spawn(Task<> task);
+  void adopt(std::unique_ptr<Actor> actor) { actors_.push_back(std::move(actor)); }
+  // Frees the crashed actors that nothing refers to, or a soak would gather them without end.
+  void bury();
+
+  [[nodiscard]] Time now() const { return world.now(); }
+  Wait sleep(Duration duration) { return {world.agenda, now() + duration}; }
+  Wait wait(Signal& signal, Time deadline = never) { return {world.agenda, deadline, &signal}; }
+  Task<> pass(Gate* gate);
+  // Returns early if the calm phase begins.
+  Task<> sleep_until_calm(Duration duration);
+
+  // How long the request with this label travels; 0 where real sockets see to that.
+  Duration request_delay(Label label, bool sheltered);
+
+  // Returns the event's time.
+  Time record(Process process, Event::Body&& body);
+  // Whether a fault can strike at all.
+  [[nodiscard]] bool strikes() const { return !calm_ && hooks_.strike && !no_faults.closed(); }
+  void reach(const Point& point) {
+    if (strikes()) hooks_.strike(*this, point);
+  }
+
+  void begin_calm();
+  [[nodiscard]] bool calm() const { return calm_; }
+
+  World& world;
+  Chooser& chooser;
+  const Rules& rules;
+  const Duration timeout;
+
+  Gate no_faults;  // closed: none is injected
+  int faults_running = 0;
+  int fixed_faults_running = 0;  // apart from those: the ones whose aim has an `nth` or a `chance`
+  Duration longest_fault{};
+  bool overdue = false;  // the calls in flight look as if they will never end
+  int undelivered = 0;   // requests of calls that may yet run
+  int lingering = 0;     // ended calls whose commands may yet run
+  Signal drained;        // either of those fell to 0
+
+ private:
+  struct Root;
+  struct RootHook : boost::intrusive::list_base_hook<AutoUnlink> {
+    std::coroutine_handle<> handle;
+  };
+
+  Root guard(Task<> task, bool ends_trial);
+  void start(Task<> task, bool ends_trial);
+  void drop_coroutines();
+
+  Hooks hooks_;
+  std::vector<std::unique_ptr<Actor>> actors_;
+  boost::intrusive::list<RootHook, boost::intrusive::constant_time_size<false>> roots_;
+  std::exception_ptr error_;
+  Signal calmed_;
+  bool calm_ = false;
+  bool done_ = false;
+};
+
+}  // namespace lockstep

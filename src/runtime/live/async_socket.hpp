@@ -1,0 +1,54 @@
+#pragma once
+
+#include "runtime/live/poller.hpp"
+#include "redis/protocol/frames.hpp"
+#include "redis/transport/stream.hpp"
+
+namespace lockstep {
+
+// A socket that speaks RESP, on the thread of its poller.
+class Line final : private Poller::Listener {
+ public:
+  class Receiver {
+   public:
+    virtual void on_frame(redis::Frame frame) = 0;
+    // The server refused the login. Unless this throws, the line closes.
+    virtual void on_refused(const redis::Reply& error) { throw redis::refused_connection(error); }
+    // Once, and last.
+    virtual void on_closed() = 0;
+
+   protected:
+    ~Receiver() = default;
+  };
+
+  Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver);
+  Line(const Line&) = delete;
+  Line& operator=(const Line&) = delete;
+  ~Line();
+
+  // Each only queues; `flush` writes. What `finish_sending` follows is still sent.
+  std::string& queue() { return queued_; }
+  void finish_sending() { finishing_ = true; }
+  void flush();
+  // While it is paused, what the server sends is left unread.
+  void pause(bool paused);
+
+ private:
+  void on_ready(bool hung_up) override;
+  void take(redis::Frame frame);
+  void close();
+  void write(std::string& bytes);
+
+  Poller& poller_;
+  Receiver& receiver_;
+  redis::Stream stream_;
+  redis::Framer framer_{redis::Framer::Speaker::server};
+  std::string greeting_;
+  std::size_t unanswered_greetings_ = 0;
+  std::string queued_;
+  bool finishing_ = false;
+  bool paused_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace lockstep

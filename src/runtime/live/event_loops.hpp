@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+
+#include "runtime/live/home_loop.hpp"
+#include "runtime/live/side_loop.hpp"
+
+namespace lockstep {
+
+// The event loops of a run: the run's own, and one more for each further job.
+class Switchboard {
+ public:
+  explicit Switchboard(int jobs) {
+    for (int job = 1; job < jobs; ++job) sides_.emplace_back(home.poller);
+  }
+
+  // How many loops serve clients' sockets. Beside others, the run's own is left to the recipes and checks.
+  [[nodiscard]] std::size_t loops() const { return std::max<std::size_t>(sides_.size(), 1); }
+
+  std::unique_ptr<Wire> open_wire(std::size_t loop, const redis::Endpoint& endpoint,
+                                  Line::Receiver& receiver) {
+    return sides_.empty() ? home.open_wire(endpoint, receiver)
+                          : sides_[loop % sides_.size()].open_wire(endpoint, receiver);
+  }
+
+  // Sends what is queued, waits until something arrives or the deadline comes, and calls the receivers.
+  void exchange(Poller::Clock::time_point deadline) {
+    for (SideLoop& side : sides_) side.submit();
+    home.submit();
+    home.poller.wait_until(deadline);
+    for (SideLoop& side : sides_) side.deliver();
+  }
+
+  HomeLoop home;
+
+ private:
+  std::deque<SideLoop> sides_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,129 @@
+#include "runtime/live/side_loop.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+
+struct SideLoop::Circuit final : Line::Receiver {
+  Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, Line::Receiver& its_receiver)
+      : loop(its_loop), endpoint(std::move(its_endpoint)), receiver(&its_receiver) {}
+
+  void on_frame(redis::Frame frame) override { loop.unreported_.push_back({self, std::move(frame)}); }
+  void on_closed() override { loop.unreported_.push_back({self, std::nullopt}); }
+
+  SideLoop& loop;
+  const redis::Endpoint endpoint;
+  Line::Receiver* receiver;  // the run's thread's; null once the wire is gone
+  // The loop's thread's, from opening to closing:
+  std::optional<Line> line;
+  std::shared_ptr<Circuit> self;
+};
+
+class SideLoop::RelayedWire final : public Wire {
+ public:
+  explicit RelayedWire(std::shared_ptr<Circuit> circuit) : circuit_(std::move(circuit)) {
+    order(Order::Kind::open);
+  }
+  RelayedWire(const RelayedWire&) = delete;
+  RelayedWire& operator=(const RelayedWire&) = delete;
+  ~RelayedWire() override {
+    circuit_->receiver = nullptr;
+    order(Order::Kind::close);
+  }
+
+  void send(const redis::Command& command) override {
+    redis::encode(command, order(Order::Kind::send).bytes);
+  }
+  void finish_sending() override { order(Order::Kind::finish); }
+
+ private:
+  Order& order(Order::Kind kind) { return circuit_->loop.unsubmitted_.emplace_back(Order{circuit_, kind}); }
+
+  std::shared_ptr<Circuit> circuit_;
+};
+
+SideLoop::SideLoop(const Poller& home) : home_(home), thread_([this] { serve(); }) {}
+
+SideLoop::~SideLoop() {
+  submit();
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  poller_.wake();
+  thread_.join();
+}
+
+std::unique_ptr<Wire> SideLoop::open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver) {
+  return std::make_unique<RelayedWire>(std::make_shared<Circuit>(*this, endpoint, receiver));
+}
+
+void SideLoop::submit() {
+  if (unsubmitted_.empty()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    std::ranges::move(unsubmitted_, std::back_inserter(orders_));
+  }
+  unsubmitted_.clear();
+  poller_.wake();
+}
+
+void SideLoop::deliver() {
+  std::vector<Arrival> arrivals;
+  {
+    const std::lock_guard lock(mutex_);
+    if (error_) std::rethrow_exception(error_);
+    arrivals.swap(arrivals_);
+  }
+  for (auto& [circuit, frame] : arrivals) {
+    if (circuit->receiver == nullptr) continue;
+    if (frame) {
+      circuit->receiver->on_frame(std::move(*frame));
+    } else {
+      circuit->receiver->on_closed();
+    }
+  }
+}
+
+void SideLoop::serve() {
+  std::vector<Order> orders;
+  // It goes on after an error, since only this thread may close its sockets.
+  const auto guarded = [&](const auto& work) {
+    try {
+      work();
+    } catch (const std::exception&) {
+      const std::lock_guard lock(mutex_);
+      if (!error_) error_ = std::current_exception();
+      home_.wake();
+    }
+  };
+  for (bool stopping = false; !stopping; orders.clear()) {
+    guarded([&] { poller_.wait_until(Poller::Clock::time_point::max()); });
+    {
+      const std::lock_guard lock(mutex_);
+      std::ranges::move(unreported_, std::back_inserter(arrivals_));
+      orders.swap(orders_);
+      stopping = stopping_;
+    }
+    if (!unreported_.empty()) home_.wake();
+    unreported_.clear();
+    for (const Order& order : orders) guarded([&] { carry_out(order); });
+  }
+}
+
+void SideLoop::carry_out(const Order& order) {
+  Circuit& circuit = *order.circuit;
+  if (order.kind == Order::Kind::open) {
+    circuit.line.emplace(poller_, circuit.endpoint, circuit);
+    circuit.self = order.circuit;
+  } else if (order.kind == Order::Kind::close) {
+    circuit.line.reset();
+    circuit.self.reset();
+  } else if (circuit.line) {
+    circuit.line->queue() += order.bytes;
+    if (order.kind == Order::Kind::finish) circuit.line->finish_sending();
+    circuit.line->flush();
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "runtime/live/socket_handle.hpp"
+
+namespace lockstep {
+
+// A further event loop, on a thread of its own, that reads, writes and parses for some of the connections.
+// Recipes and the history stay on the run's thread, which keeps all events in one order.
+class SideLoop {
+ public:
+  // `home` is woken when there is something to deliver.
+  explicit SideLoop(const Poller& home);
+  SideLoop(const SideLoop&) = delete;
+  SideLoop& operator=(const SideLoop&) = delete;
+  ~SideLoop();
+
+  // The wire must not outlive the loop.
+  std::unique_ptr<Wire> open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver);
+  // Hands over what its wires were given since the last time.
+  void submit();
+  // Calls the receivers. Throws what the loop's thread threw.
+  void deliver();
+
+ private:
+  struct Circuit;
+  class RelayedWire;
+
+  struct Order {
+    enum class Kind : std::uint8_t { open, send, finish, close };
+    std::shared_ptr<Circuit> circuit;
+    Kind kind{};
+    std::string bytes;
+  };
+
+  struct Arrival {
+    std::shared_ptr<Circuit> circuit;
+    std::optional<redis::Frame> frame;  // absent: it closed
+  };
+
+  void serve();
+  void carry_out(const Order& order);
+
+  const Poller& home_;
+  Poller poller_;
+  std::vector<Order> unsubmitted_;   // the run's thread's
+  std::vector<Arrival> unreported_;  // the loop's thread's
+
+  std::mutex mutex_;
+  std::vector<Order> orders_;
+  std::vector<Arrival> arrivals_;
+  std::exception_ptr error_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace lockstep

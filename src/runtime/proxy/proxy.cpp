@@ -1,0 +1,117 @@
+#include "runtime/proxy/proxy.hpp"
+
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "runtime/proxy/peer.hpp"
+#include "redis/managed/deployment.hpp"
+#include "runtime/core/fleet.hpp"
+
+namespace lockstep::proxy {
+namespace {
+
+constexpr std::size_t most_connections = 2048;
+constexpr std::string_view other_account =
+    "-DENIED this proxy serves only the account that runs lockstep\r\n";
+
+[[noreturn]] void refuse_socket(std::string_view act) {
+  throw EnvironmentError(fmt::format(
+      "the proxy cannot {}: {}; use fewer clients, raise clients_per_process, or raise `ulimit -n`", act,
+      redis::error_text()));
+}
+
+}  // namespace
+
+Proxy::Proxy(Wings& wings, Tap& tap) : wings_(wings), tap_(tap) {
+  const redis::Deployment& deployment = *wings.world.deployment();
+  for (const redis::Endpoint& node : deployment.nodes()) listen(node, false);
+  for (const redis::Endpoint& sentinel : deployment.sentinels()) listen(sentinel, true);
+  // As a name in the DNS would, since nothing else tells a library of a failover.
+  if (deployment.topology() == redis::Topology::replica) {
+    listen({}, false);
+    to_primary_ = &listeners_.back();
+  }
+  for (Listener& listener : listeners_) wings_.spawn(take_connections(&listener));
+}
+
+void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
+  redis::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  // Accepted connections inherit it.
+  const int on = 1;
+  if (!socket || setsockopt(socket.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
+      bind(socket.number(), generic, size) != 0 || ::listen(socket.number(), SOMAXCONN) != 0 ||
+      getsockname(socket.number(), generic, &size) != 0) {
+    refuse_socket("listen on 127.0.0.1");
+  }
+  const int node = static_cast<int>(listeners_.size());
+  Listener& listener = listeners_.emplace_back();
+  listener.route = {node, to_sentinel};
+  listener.socket = std::move(socket);
+  listener.port = ntohs(address.sin_port);
+  listener.watch = wings_.world.watch(listener.socket.number(), listener.ready);
+  addresses_.add(endpoint, listener.port);
+}
+
+Task<> Proxy::take_connections(Listener* listener) {
+  const Actor::Tether kept = tap_.tether();
+  while (listener->socket) {
+    redis::Descriptor client(
+        accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!client && errno == EAGAIN) {
+      co_await wings_.wait(listener->ready);
+      continue;
+    }
+    if (!client && errno == ECONNABORTED) continue;
+    if (!client) refuse_socket("take another connection");
+    if (!is_own_peer(client.number())) {
+      send(client.number(), other_account.data(), other_account.size(), MSG_NOSIGNAL);
+      continue;
+    }
+    std::erase_if(relays_, [](const auto& relay) { return relay.expired(); });
+    if (relays_.size() == most_connections)
+      tap_.refuse(fmt::format("has over {} connections open; close them after use", most_connections));
+    const auto primary = static_cast<std::size_t>(wings_.world.fleet().primary);
+    const Route& route = listener == to_primary_ ? listeners_.at(primary).route : listener->route;
+    const auto relay = std::make_shared<Relay>(wings_, tap_, std::move(client), route, addresses_);
+    relays_.push_back(relay);
+    relay->start();
+  }
+}
+
+std::vector<std::string> Proxy::urls(bool of_sentinels) const {
+  std::vector<std::string> urls;
+  for (const Listener& listener : listeners_) {
+    if (listener.route.to_sentinel == of_sentinels)
+      urls.push_back(fmt::format("redis://127.0.0.1:{}", listener.port));
+  }
+  if (to_primary_ != nullptr && !of_sentinels) {
+    urls.front() = urls.back();
+    urls.pop_back();
+  }
+  return urls;
+}
+
+bool Proxy::listening() const {
+  return std::ranges::any_of(relays_, [](const auto& each) {
+    const auto relay = each.lock();
+    return relay && relay->listening();
+  });
+}
+
+void Proxy::close() {
+  for (Listener& listener : listeners_) {
+    listener.watch.reset();
+    listener.socket = redis::Descriptor();
+    listener.ready.notify();
+  }
+  for (const auto& each : relays_) {
+    if (const auto relay = each.lock()) relay->cut();
+  }
+}
+
+}  // namespace lockstep::proxy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "runtime/proxy/relay.hpp"
+
+namespace lockstep::proxy {
+
+// Stands between one client process and the world's servers, with a port on loopback for each of them. It
+// serves only this account. It must outlive the coroutines of the wings.
+class Proxy {
+ public:
+  Proxy(Wings& wings, Tap& tap);
+
+  // "redis://127.0.0.1:40113", in the deployment's order.
+  [[nodiscard]] std::vector<std::string> node_urls() const { return urls(false); }
+  [[nodiscard]] std::vector<std::string> sentinel_urls() const { return urls(true); }
+  // Some connection awaits a reply or a message.
+  [[nodiscard]] bool listening() const;
+
+  // Cuts every connection, and takes no more.
+  void close();
+
+ private:
+  struct Listener {
+    Route route;
+    redis::Descriptor socket;
+    int port = 0;
+    Signal ready;
+    std::unique_ptr<Watch> watch;
+  };
+
+  void listen(const redis::Endpoint& endpoint, bool to_sentinel);
+  Task<> take_connections(Listener* listener);
+  [[nodiscard]] std::vector<std::string> urls(bool of_sentinels) const;
+
+  Wings& wings_;
+  Tap& tap_;
+  std::deque<Listener> listeners_;
+  const Listener* to_primary_ = nullptr;  // whichever node that is
+  AddressBook addresses_;
+  std::vector<std::weak_ptr<Relay>> relays_;
+};
+
+}  // namespace lockstep::proxy

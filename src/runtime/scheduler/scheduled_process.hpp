@@ -1,0 +1,86 @@
+// A process on the virtual clock. It runs only when it is given a turn, and until all its threads wait. So
+// what it does depends on nothing but its inputs and the times that it is told.
+#pragma once
+
+#include <memory>
+
+#include "base/errors.hpp"
+#include "os/guarded_process.hpp"
+#include "os/line_pipes.hpp"
+#include "runtime/scheduler/control_socket.hpp"
+
+namespace lockstep::scheduler {
+
+// The process does what only real time allows. The text completes "it".
+class Unschedulable : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Since the epoch.
+using WallTime = Duration;
+
+class ScheduledProcess {
+ public:
+  struct Launch {
+    std::string command;  // for a shell
+    std::filesystem::path folder;
+    int identity = 0;  // no two processes of a trial have the same
+    WallTime start{};
+    std::uint64_t seed = 0;  // of its first random numbers, with the identity
+  };
+  struct Turn {
+    WallTime now{};
+    Duration skew{};
+    std::uint64_t seed = 0;  // of its random numbers from now on, unless 0
+    bool starting = false;   // it may work for longer before it counts as spinning
+  };
+  struct Opened {
+    int node = 0;
+    std::uint64_t serial = 0;  // a fork's connections have the snapshot's
+    redis::Descriptor socket;
+  };
+
+  // These three return when it is idle or has ended. They throw Unschedulable, and Interrupted.
+  explicit ScheduledProcess(const Launch& launch);
+  // From any thread. The snapshot must outlive it, and never get another turn.
+  static std::unique_ptr<ScheduledProcess> fork_of(const ScheduledProcess& snapshot);
+  void run(const Turn& turn);
+
+  ScheduledProcess(const ScheduledProcess&) = delete;
+  ScheduledProcess& operator=(const ScheduledProcess&) = delete;
+  ~ScheduledProcess();
+
+  [[nodiscard]] WallTime next_timer() const { return next_timer_; }
+  // The connections that it has opened since the last time.
+  std::vector<Opened> take_connections() { return std::exchange(opened_, {}); }
+  // "exited with status 1", if it has ended by itself.
+  [[nodiscard]] const std::optional<std::string>& ending() const { return ending_; }
+  [[nodiscard]] std::vector<std::string> end_of_log() const { return redis::last_lines(log_); }
+  [[nodiscard]] bool can_fork() const { return can_fork_; }
+  // As in "node v20.20.2".
+  [[nodiscard]] std::string runtime() const;
+  void kill();
+
+  redis::LinePipes pipes;
+
+ private:
+  ScheduledProcess() = default;
+  void await_attaching(const ControlListener& listener);
+  void await_idle(bool starting);
+  bool take(ControlSocket::Received received);
+
+  std::unique_ptr<redis::GuardedProcess> guarded_;  // null for a fork, which its snapshot's guardian covers
+  ControlSocket control_;
+  redis::Descriptor log_;
+  int pid_ = 0;
+  bool can_fork_ = false;
+  bool has_turn_ = true;
+  std::string runtime_;
+  WallTime next_timer_ = never;
+  std::vector<Opened> opened_;
+  std::optional<int> status_;
+  std::optional<std::string> ending_;
+};
+
+}  // namespace lockstep::scheduler

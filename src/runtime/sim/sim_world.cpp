@@ -1,0 +1,125 @@
+#include "runtime/sim/sim_world.hpp"
+
+#include <cassert>
+
+#include "os/interrupt.hpp"
+#include "runtime/sim/sim_node.hpp"
+#include "runtime/sim/watches.hpp"
+
+namespace lockstep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int clock_phases = 16;
+constexpr Topic clock_phase{"clock-phase", Nature::input};
+constexpr Topic server_dice{"server-dice", Nature::input};
+
+class SimFleet final : public Fleet {
+ public:
+  SimFleet(World& its_world, const std::string& program, redis::Layout layout, const Time& now)
+      : Fleet(its_world, layout.topology,
+              std::vector<redis::Endpoint>(static_cast<std::size_t>(layout.nodes))) {
+    for (int node = 0; node < layout.nodes; ++node)
+      servers.push_back(std::make_unique<SimNode>(program, now));
+  }
+
+  SimNode& at(int node) { return *servers.at(static_cast<std::size_t>(node)); }
+
+  Task<> checkpoint(int node, Persistence persistence) override {
+    if (persistence == Persistence::rdb || persistence == Persistence::aof_tail) at(node).checkpoint();
+    co_return;
+  }
+  void kill(int node) override { at(node).kill(); }
+  Task<> revive(int node, Persistence persistence, redis::Command /*arguments*/) override {
+    at(node).revive(persistence);
+    co_return;
+  }
+
+  std::vector<std::unique_ptr<SimNode>> servers;
+};
+
+class SimWorld final : public World {
+ public:
+  SimWorld(const std::string& program, redis::Layout layout) : fleet_(*this, program, layout, now_) {}
+
+  void begin_trial(Chooser& chooser, Duration span) override {
+    hop_ = std::clamp<Duration>(span / 2000, 1us, 250us);
+    epoch_ms_ = first_epoch_ms + whole_ms(span) * chooser.pick({}, clock_phase, clock_phases) / clock_phases;
+    advance(Time::zero());
+    int seed = chooser.pick({}, server_dice, 1 << 16);
+    for (const auto& node : fleet_.servers) node->reset(seed++);
+  }
+
+  void run(const bool& done) override {
+    while (!done) {
+      stop_if_overdue();
+      Time timeout = never;
+      for (const auto& node : fleet_.servers) timeout = std::min(timeout, node->next_block_timeout());
+      const auto [expiry, expiring] = next_expiry();
+      // In time for a command that a late timer sends to come first.
+      agenda.hasten(std::min({agenda.next_due(), timeout, expiry}), 4 * hop_);
+      const Time due = agenda.next_due();
+      assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");
+      advance(std::max(now_, std::min({due, timeout, expiry})));
+      if (timeout <= std::min(due, expiry)) {
+        // Before anything else at this instant, since a server may notice the timeout at any real moment.
+        for (const auto& node : fleet_.servers) node->look_for_timeouts();
+      } else if (expiry <= due) {
+        expiring->expire();
+      } else {
+        agenda.run_next(now_);
+      }
+    }
+  }
+
+  [[nodiscard]] Time now() const override { return now_; }
+  [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
+  [[nodiscard]] Duration hop() const override { return hop_; }
+  std::vector<StallSpan> take_stalls(Time /*now*/) override { return {}; }
+  Fleet& fleet() override { return fleet_; }
+  std::unique_ptr<Link> connect(Signal& changed, int node, Link::User /*user*/) override {
+    return fleet_.at(node).connect(changed);
+  }
+  std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
+    return watches_.add(descriptor, ready);
+  }
+  void look_at_descriptors() override { watches_.look(); }
+  Task<redis::Reply> control(redis::Command command, int node) override {
+    co_return fleet_.at(node).control(std::move(command));
+  }
+
+ private:
+  // Of nodes with the same time, the first.
+  [[nodiscard]] std::pair<Time, SimNode*> next_expiry() const {
+    std::pair<Time, SimNode*> first{never, nullptr};
+    for (const auto& node : fleet_.servers) {
+      const auto since_epoch = node->next_expiry();
+      const Time time = since_epoch ? *since_epoch - std::chrono::milliseconds(epoch_ms_) : never;
+      if (time < first.first) first = {time, node.get()};
+    }
+    return first;
+  }
+
+  void advance(Time time) {
+    now_ = time;
+    agenda.set_time(time);
+    const auto clock =
+        std::chrono::milliseconds(epoch_ms_) + std::chrono::floor<std::chrono::microseconds>(time);
+    for (const auto& node : fleet_.servers) node->set_clock(clock);
+  }
+
+  Time now_{};
+  Duration hop_ = 1ns;
+  std::int64_t epoch_ms_ = first_epoch_ms;
+  SimFleet fleet_;
+  Watches watches_;
+};
+
+}  // namespace
+
+std::unique_ptr<World> make_sim_world(const std::string& server_program, redis::Layout layout) {
+  return std::make_unique<SimWorld>(server_program, layout);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "faults/table.hpp"
+#include "scenario/value.hpp"
+
+namespace lockstep::scenario {
+
+// A table such as { name = "delay", at = "reply", nth = 2 }, held against what that fault can do.
+FaultSpec read_aim(const Value& table, int clients);
+
+std::vector<std::string> aim_keys();
+std::vector<std::string> fault_names();
+
+}  // namespace lockstep::scenario

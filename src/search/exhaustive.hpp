@@ -1,0 +1,18 @@
+#pragma once
+
+#include "verdict/result.hpp"
+#include "search/trial_runner.hpp"
+
+namespace lockstep {
+
+// Told each trial, in order; returns false to stop the search.
+using TrialSink = std::function<bool(Played)>;
+
+// Plays every trial with at most the plan's `exhaustive` unusual decisions, the fewest first, until the
+// plan's `trials` are used up.
+Coverage search_exhaustively(const Assignment& assignment, int jobs, const TrialSink& sink);
+
+// What was covered, as a sentence.
+std::string describe(const Coverage& coverage, std::int64_t trials);
+
+}  // namespace lockstep

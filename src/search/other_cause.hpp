@@ -1,0 +1,13 @@
+#pragma once
+
+#include "run/prepare.hpp"
+#include "trial/trial_result.hpp"
+
+namespace lockstep {
+
+// A library may break one check in several ways, and the commonest would hide the others. This searches again
+// with no fault where the witness has one, and shrinks what it finds. The witness must have its questions.
+std::optional<Played> find_other_cause(const Assignment& assignment, const Played& witness,
+                                       std::string_view check, int jobs);
+
+}  // namespace lockstep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "search/trial_runner.hpp"
+
+namespace lockstep {
+
+// The smallest trial found in which the check is still violated, and no more excusably than in `failure`.
+// Its budget counts commands, not time, so the result repeats. An interrupt ends it with the smallest so far.
+// Nothing, if the failure does not even recur.
+std::optional<Played> shrink(Player& player, const Played& failure, std::string_view check,
+                             bool decisive = true);
+
+}  // namespace lockstep

@@ -1,0 +1,72 @@
+#include "search/workers.hpp"
+
+#include "os/cpu.hpp"
+
+namespace lockstep {
+namespace {
+
+// The reader is woken for this many trials at once, or after a short while, since waking it costs as much as
+// several commands.
+constexpr std::int64_t batch = 32;
+constexpr auto longest_nap = std::chrono::milliseconds(20);
+
+}  // namespace
+
+Workers::Workers(const Assignment& assignment, int jobs, std::int64_t trials, Play play)
+    : assignment_(assignment), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
+  try {
+    for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
+      threads_.emplace_back([this, index] { work(index); });
+  } catch (...) {
+    // Those that did start are joined, and would wait for a reader for ever.
+    stop();
+    throw;
+  }
+}
+
+Workers::~Workers() { stop(); }
+
+void Workers::stop() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  room_.notify_all();
+}
+
+void Workers::work(int index) {
+  const CpuPin pin(index);
+  std::optional<Player> player;
+  while (const auto trial = claim()) {
+    try {
+      if (!player) player.emplace(assignment_);
+      deliver(*trial, play_(*player, *trial));
+    } catch (...) {
+      deliver(*trial, std::current_exception());
+      return;
+    }
+  }
+}
+
+std::optional<std::int64_t> Workers::claim() {
+  std::unique_lock lock(mutex_);
+  room_.wait(lock, [&] { return stopping_ || claimed_ < handed_out_ + most_ahead_; });
+  if (stopping_ || claimed_ == trials_) return std::nullopt;
+  return claimed_++;
+}
+
+void Workers::deliver(std::int64_t trial, std::variant<Played, std::exception_ptr> outcome) {
+  const std::lock_guard lock(mutex_);
+  finished_.emplace(trial, std::move(outcome));
+  if (std::ssize(finished_) >= batch || claimed_ == trials_) ready_.notify_one();
+}
+
+std::optional<Played> Workers::next() {
+  std::unique_lock lock(mutex_);
+  if (handed_out_ == trials_) return std::nullopt;
+  while (!finished_.contains(handed_out_)) ready_.wait_for(lock, longest_nap);
+  auto outcome = std::move(finished_.extract(handed_out_++).mapped());
+  room_.notify_one();
+  if (const auto* error = std::get_if<std::exception_ptr>(&outcome)) std::rethrow_exception(*error);
+  return std::get<Played>(std::move(outcome));
+}
+
+}  // namespace lockstep

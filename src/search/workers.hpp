@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "search/trial_runner.hpp"
+
+namespace lockstep {
+
+// Plays numbered trials on several servers, and hands them out in order, so that nothing that follows
+// depends on how many there are.
+class Workers {
+ public:
+  // Runs on any worker's thread.
+  using Play = std::function<Played(Player&, std::int64_t trial)>;
+
+  Workers(const Assignment& assignment, int jobs, std::int64_t trials, Play play);
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
+
+  // The next trial, or nothing after the last. Throws what that trial threw.
+  std::optional<Played> next();
+
+ private:
+  void stop();
+  void work(int index);
+  std::optional<std::int64_t> claim();
+  void deliver(std::int64_t trial, std::variant<Played, std::exception_ptr> outcome);
+
+  const Assignment& assignment_;
+  const std::int64_t trials_;
+  const std::int64_t most_ahead_;
+  const Play play_;
+
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::condition_variable ready_;
+  std::map<std::int64_t, std::variant<Played, std::exception_ptr>> finished_;
+  std::int64_t claimed_ = 0;
+  std::int64_t handed_out_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,20 @@
+#include "targets/common/answers.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace lockstep {
+
+std::int64_t subject_in(std::string_view text, Op op) {
+  const std::string_view digits = text.substr(std::min(text.find_first_of("0123456789"), text.size()));
+  const std::int64_t subject = parse_integer(digits).value_or(0);
+  return subject > 0 && subject_text(op, subject) == text ? subject : foreign_value;
+}
+
+Duration from_milliseconds(double count) {
+  constexpr double longest_ms = 1e12;
+  return scaled(std::chrono::milliseconds(1), std::clamp(count, -longest_ms, longest_ms));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "targets/lua/lua_values.hpp"
+
+// The tables that a recipe's functions are given.
+namespace lockstep {
+
+// The table that becomes `c`.
+void push_client_fields(lua_State* state, const Briefing& briefing);
+// The second argument of the call's function.
+void push_argument(lua_State* state, const Call& call, const Rules& rules, Duration wait);
+// The second argument of `verify`.
+void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const Stage& stage, Duration wait);
+
+}  // namespace lockstep

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "workload/client.hpp"
+#include "targets/lua/recipe_files.hpp"
+
+namespace lockstep {
+
+class LuaSandbox;
+
+// A recipe in Lua. A mistake in it is an InputError, with the file and the line, whenever it shows.
+class LuaRecipe final : public Subject {
+ public:
+  explicit LuaRecipe(RecipeFiles files);
+  ~LuaRecipe() override;
+
+  [[nodiscard]] const RecipeTraits& traits() const override { return traits_; }
+  std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) override;
+  // With the scripts that it has read so far.
+  [[nodiscard]] const RecipeFiles& files() const;
+
+  // From now on it notes which fields of their arguments the recipe's functions read.
+  void begin_dry_run();
+  // Their names; "cart" if it looked beyond the first of `items`, and "all" if it went through a whole table.
+  [[nodiscard]] std::set<std::string, std::less<>> fields_read() const;
+  // Whether it reads `cost` only to hand it to a script that does not use it.
+  [[nodiscard]] bool drops_cost() const;
+
+ private:
+  std::unique_ptr<LuaSandbox> sandbox_;
+  RecipeTraits traits_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,171 @@
+#include "targets/lua/lua_results.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "targets/common/answers.hpp"
+#include "targets/lua/lua_values.hpp"
+#include "targets/lua/script_errors.hpp"
+
+namespace lockstep {
+namespace {
+
+// What a recipe says goes into the history, call after call.
+std::string remark_at(lua_State* state, int index) {
+  constexpr std::size_t longest = std::size_t{16} << 10U;
+  std::size_t size = 0;
+  const char* text = lua_tolstring(state, index, &size);
+  return text == nullptr ? std::string() : std::string(text, std::min(size, longest));
+}
+
+std::string described(lua_State* state, int index) {
+  constexpr std::size_t longest = 40;
+  switch (lua_type(state, index)) {
+    case LUA_TNONE:
+    case LUA_TNIL:
+      return "nothing";
+    case LUA_TBOOLEAN:
+      return lua_toboolean(state, index) != 0 ? "true" : "false";
+    case LUA_TNUMBER:
+      return "the number " + text_at(state, index);
+    case LUA_TSTRING:
+      return '"' + text_at(state, index).substr(0, longest) + '"';
+    default:
+      return std::string("a ") + luaL_typename(state, index);
+  }
+}
+
+// Replaces a table at index 1 by its field.
+void unwrap(lua_State* state, const char* field) {
+  if (!lua_istable(state, 1)) return;
+  raw_field(state, 1, field);
+  lua_replace(state, 1);
+}
+
+void read_refusal(lua_State* state, Complete& result) {
+  result.outcome = Outcome::fail;
+  result.detail = remark_at(state, 2);
+  if (!result.detail.empty()) result.cause = Cause::gave_up;
+}
+
+void read_grant(lua_State* state, Complete& result) {
+  if (!lua_istable(state, 1)) return;
+  if (raw_field(state, 1, "fence") != LUA_TNIL) {
+    result.fence = integer_at(state, -1);
+    if (!result.fence)
+      throw InputError("returned a `fence` that is " + described(state, -1) + ", not a whole number");
+  }
+  if (raw_field(state, 1, "lease_ms") != LUA_TNIL) {
+    result.lease = milliseconds_at(state, -1);
+    if (!result.lease)
+      throw InputError("returned a `lease_ms` that is " + described(state, -1) + ", not a number");
+  }
+}
+
+void read_stock(lua_State* state, Complete& result) {
+  unwrap(state, "value");
+  result.value = integer_at(state, 1);
+  if (!result.value)
+    throw InputError("returned " + described(state, 1) + ", but must return the stock as a whole number");
+}
+
+void read_register(lua_State* state, Complete& result) {
+  unwrap(state, "value");
+  if (lua_toboolean(state, 1) == 0) return;
+  if (lua_isstring(state, 1) == 0)
+    throw InputError("returned " + described(state, 1) + "; write `return { value = ... }`");
+  result.value = subject_in(word_at(state, 1).value_or(""), Op::read);
+}
+
+void read_claim(lua_State* state, Complete& result) {
+  read_grant(state, result);
+  unwrap(state, "task");
+  if (lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0) {
+    result = {.call = result.call, .started = result.started, .outcome = Outcome::fail};
+  } else if (lua_type(state, 1) == LUA_TSTRING) {
+    result.value = subject_in(word_at(state, 1).value_or(""), Op::claim);
+  } else {
+    throw InputError("returned " + described(state, 1) +
+                     " as its task; write `return { task = ... }`, or `return false`");
+  }
+}
+
+void read_findings(lua_State* state, Complete& result) {
+  constexpr std::size_t most_findings = 20;
+  std::vector<std::string> findings;
+  const int type = lua_type(state, 1);
+  if (type == LUA_TSTRING) {
+    findings.push_back(remark_at(state, 1));
+  } else if (type == LUA_TTABLE) {
+    if (const auto names = field_names(state, 1); !names.empty()) {
+      throw InputError("returned a table with the field `" + names.front() +
+                       "`; return a list of findings, as strings");
+    }
+    for (lua_Integer index = 1; findings.size() < most_findings && lua_rawgeti(state, 1, index) != LUA_TNIL;
+         ++index) {
+      findings.push_back(lua_isstring(state, -1) != 0 ? remark_at(state, -1) : described(state, -1));
+      lua_pop(state, 1);
+    }
+  } else if (lua_toboolean(state, 1) == 0 && lua_isstring(state, 2) != 0) {
+    findings.push_back(remark_at(state, 2));
+  } else if (type == LUA_TBOOLEAN && lua_toboolean(state, 1) == 0) {
+    findings.emplace_back("`verify` returned false");
+  } else if (type != LUA_TNIL && type != LUA_TBOOLEAN) {
+    throw InputError("returned " + described(state, 1) +
+                     "; return nothing if all is well, else a finding as a string");
+  }
+  if (!findings.empty()) result.outcome = Outcome::fail;
+  result.detail = joined(findings, "\n");
+}
+
+void read_yes_or_no(lua_State* state, Complete& result) {
+  if (lua_type(state, 1) == LUA_TNUMBER) {
+    throw InputError(
+        "returned " + described(state, 1) +
+        ", but the answer is yes or no, and Lua takes 0 as true; compare it, as in `return ... == 1`");
+  }
+  if (lua_isfunction(state, 1)) throw InputError("returned a function; return true or false");
+  read_grant(state, result);
+}
+
+}  // namespace
+
+void read_returned(lua_State* state, Workload workload, Complete& result) {
+  using enum Op;
+  lua_settop(state, 2);
+  const Op op = result.call.op;
+  result.outcome = Outcome::ok;
+  if (op == setup || op == release || op == fill || op == write) return;
+  // These have no answer to give, so only an outright `false` is a refusal.
+  const bool answerless = op == put || op == finish || op == sweep;
+
+  if (op == verify) {
+    read_findings(state, result);
+  } else if (op == read && workload == Workload::stock) {
+    read_stock(state, result);
+  } else if (answerless ? lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0
+                        : lua_toboolean(state, 1) == 0) {
+    read_refusal(state, result);
+  } else if (op == read) {
+    read_register(state, result);
+  } else if (op == claim) {
+    read_claim(state, result);
+  } else if (!answerless) {
+    read_yes_or_no(state, result);
+  }
+}
+
+Failure read_raised(lua_State* state) {
+  const int table = lua_gettop(state);
+  raw_field(state, table, "kind");
+  const auto kind = named<Cause>(remark_at(state, -1));
+  // An error inside an array, passed on as it is, is the server's too.
+  if (raw_field(state, table, "err") == LUA_TSTRING) return {Cause::server, remark_at(state, -1)};
+  raw_field(state, table, "place");
+  const std::string place = kind == Cause::server ? remark_at(state, -1) : "";
+  raw_field(state, table, "message");
+  const bool ours = kind == Cause::server || kind == Cause::connection || kind == Cause::timeout;
+  return {ours ? kind.value_or(Cause::raised) : Cause::raised, placed_error(place, remark_at(state, -1))};
+}
+
+}  // namespace lockstep

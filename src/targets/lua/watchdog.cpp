@@ -1,0 +1,46 @@
+#include "targets/lua/watchdog.hpp"
+
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include "os/interrupt.hpp"
+#include "base/sleep.hpp"
+#include "os/sudden_exit.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+
+namespace lockstep {
+
+Overseer::Overseer(std::string recipe) : recipe_(std::move(recipe)) {
+  pthread_getcpuclockid(pthread_self(), &cpu_clock_);
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+void Overseer::watch(const std::stop_token& stop) const {
+  // CPU time, so that a busy machine is not taken for a runaway recipe.
+  constexpr time_t most_cpu_seconds = 10;
+  constexpr Duration most_after_interrupt = std::chrono::seconds(1);
+  std::uint64_t last_crossings = 0;
+  timespec since{};
+  while (sleep_unless_stopped(stop, std::chrono::milliseconds(500))) {
+    timespec used{};
+    clock_gettime(cpu_clock_, &used);
+    const std::uint64_t crossings = crossings_.load(std::memory_order_relaxed);
+    if (crossings % 2 == 0 || crossings != last_crossings) since = used;
+    last_crossings = crossings;
+    const Duration stuck_for =
+        std::chrono::seconds(used.tv_sec - since.tv_sec) + Duration(used.tv_nsec - since.tv_nsec);
+    if (interrupt_overdue() && stuck_for > most_after_interrupt) {
+      exit_suddenly(fmt::format("interrupted while {} was in a Lua function that cannot be stopped",
+                                printable(recipe_)),
+                    128 + interrupt_signal());
+    }
+    if (used.tv_sec - since.tv_sec < most_cpu_seconds) continue;
+    exit_suddenly(fmt::format("{}: stopped after {} s of computing without a command or a sleep; look for an "
+                              "endless loop, or a pattern that backtracks",
+                              printable(recipe_), most_cpu_seconds),
+                  2);
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "targets/process/brief.hpp"
+#include "workload/client.hpp"
+
+namespace lockstep {
+namespace adapter {
+
+struct SimProcess;
+
+// What `sim` knows of an adapter before a trial.
+struct Simulation {
+  RecipeTraits traits;
+  std::function<SimProcess(int identity)> start;
+  bool proven = true;        // it has answered calls before, so a hang is no matter of its set-up
+  bool one_process = false;  // for all clients, the harness's too
+};
+
+}  // namespace adapter
+
+// A library in any language, behind processes that speak the adapter protocol, for one trial. What a process
+// does wrong is an InputError with the end of its log, whenever it shows.
+class Adapter final : public Subject {
+ public:
+  // In `live`. Returns when the processes for the brief's clients are ready, so begin the world's trial anew
+  // after it.
+  Adapter(World& world, adapter::Brief brief);
+  // In `sim`, where each process starts when its first client is made.
+  Adapter(World& world, adapter::Brief brief, adapter::Simulation simulation);
+  ~Adapter() override;
+
+  [[nodiscard]] const RecipeTraits& traits() const override;
+  std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) override;
+
+  void observe(const Event& event) override;
+  // Each crash costs a start.
+  [[nodiscard]] bool spares(const Question& question) const override;
+  // That the adapter went round the proxy.
+  [[nodiscard]] std::optional<std::string> doubt() const override;
+  // That processes ended by themselves.
+  [[nodiscard]] std::optional<std::string> note() const override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "targets/process/traffic.hpp"
+#include "os/line_pipes.hpp"
+
+namespace lockstep::adapter {
+
+// What the processes of one adapter have in common.
+struct Company {
+  Brief brief;
+  proxy::Wings& wings;
+  RecipeTraits traits;
+  bool punctual = false;  // in `sim`: timers that send nothing fire on time too
+  bool faults_began = false;
+  bool has_answered = false;  // a call, in any of its processes
+  Time stalled_until{};
+  int processes = 0;  // alive
+  int starting = 0;
+  Time rested_at{};       // from when the last process to start has run for as long as that took
+  int failed_starts = 0;  // in a row
+  int deaths = 0;         // that no fault caused
+  std::string last_death;
+};
+
+// One process of an adapter, from its start to its end: the protocol, its clients, and the faults that strike
+// it. What the process does wrong is thrown in the wings, as an InputError.
+class Host : public Traffic {
+ public:
+  enum class State : std::uint8_t { starting, ready, gone };
+
+  explicit Host(Company& its_company);
+
+  // Returns when it is gone, or ready and free of the faults that struck before.
+  Task<> await_start();
+  void join(Member& member);
+  // The answer arrives in the member's job.
+  void ask(Member& member, Duration wait);
+  void cancel(Member& member);
+  // Between calls: has the adapter close its clients. False if it did not.
+  Task<bool> close();
+
+  void suspend();
+  void resume();
+  bool skew(Duration offset);
+  // Its members crash.
+  void kill();
+  // Once it is gone and nothing of its own is under way, lets its members be freed, and returns true.
+  bool retire();
+  // Lets it end alongside the others, when the wings are gone.
+  virtual void dismiss() const {}
+  // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
+  void refuse_if_hung(const Member::Job& job);
+
+  // For an error that the library let through: throws if the server's confinement caused it. `denial` is the
+  // reply that came last, if it was one, since a library may put it in words of its own.
+  void check_uncaught(const std::string& error, const std::string& denial, Cause cause) const;
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] const RecipeTraits& traits() const { return traits_; }
+  // How it ended, if it did so by itself.
+  [[nodiscard]] const std::string& ending() const { return ending_; }
+  [[noreturn]] void refuse(const std::string& misdeed) override;
+
+  // Calls that it answered, those among them that were served, and those of these that came with a command.
+  struct Counts {
+    std::int64_t answered = 0;
+    std::int64_t served = 0;
+    std::int64_t served_by_redis = 0;
+  } counts;
+  [[nodiscard]] bool bypasses() const;
+  Company& company;
+
+ protected:
+  // `cause` is the client on whose behalf it is sent, if any.
+  virtual void send(const std::string& line, Member* cause) = 0;
+  [[nodiscard]] virtual std::vector<std::string> end_of_log() const = 0;
+  // Some connection of it awaits a reply or a message.
+  [[nodiscard]] virtual bool listening() const = 0;
+  // It has answered init. This completes its traits.
+  virtual void opened(RecipeTraits& traits) = 0;
+  virtual void set_frozen(bool frozen) = 0;
+  // Ends the process and cuts its connections.
+  virtual void terminate() = 0;
+  virtual void set_clock(Duration offset) = 0;
+
+  void take_lines(redis::LinePipes& pipes);
+  // It takes calls from now on.
+  void become_ready();
+  void died(const std::string& how);
+  void fail_to_start(const std::string& misdeed);
+
+  Signal started_;
+
+ private:
+  void take(std::string_view line);
+  void take_opening(const Response& response, std::string_view line);
+  void take_notice(const Notice& notice);
+  void count_unasked_line();
+  void check_confinement(const std::string& error) const;
+  void broke() override { broken_ = true; }
+
+  State state_ = State::starting;
+  RecipeTraits traits_;
+  std::int64_t last_id_ = init_id;
+  std::unordered_map<std::int64_t, Member*> unanswered_;  // null for a `close`
+  std::optional<Outcome> closed_;
+  std::optional<Duration> clock_offset_;
+  int suspensions_ = 0;
+  bool broken_ = false;  // one of its connections, at some time
+  std::string ending_;
+  Time flood_window_{};
+  std::int64_t unasked_lines_ = 0;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "targets/process/brief.hpp"
+#include "os/process_tree.hpp"
+#include "os/line_pipes.hpp"
+#include "runtime/core/world.hpp"
+
+namespace lockstep::adapter {
+
+// An adapter's process in real time, with a clock that can be set. Nothing here blocks for long.
+class Child {
+ public:
+  Child(World& world, const Brief& brief);
+
+  // Learns anew which processes belong to it.
+  void survey() { family = redis::Family(process->pid()); }
+  [[nodiscard]] bool obeys_clock() const;
+  void set_clock(Duration offset) const;
+  // The process is gone soon after.
+  void kill();
+
+ private:
+  redis::Descriptor clock_;
+
+ public:
+  redis::LinePipes pipes;
+  std::unique_ptr<redis::GuardedProcess> process;
+  redis::Family family;
+  Signal stirred;  // it may have printed, read or ended
+
+ private:
+  std::vector<std::unique_ptr<Watch>> watches_;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "targets/process/child.hpp"
+#include "targets/process/adapter_process.hpp"
+#include "runtime/proxy/proxy.hpp"
+
+namespace lockstep::adapter {
+
+// An adapter's process in real time, with its proxy. Beside its lines, this watches for a start that hangs, a
+// log that floods, and starvation.
+class LiveHost final : public Host {
+ public:
+  explicit LiveHost(Company& its_company);
+
+  void dismiss() const override;
+
+ private:
+  void send(const std::string& line, Member* /*cause*/) override { child_->pipes.send(line); }
+  [[nodiscard]] std::vector<std::string> end_of_log() const override;
+  [[nodiscard]] bool listening() const override { return proxy_.listening(); }
+  void opened(RecipeTraits& traits) override;
+  void set_frozen(bool frozen) override;
+  void terminate() override;
+  void set_clock(Duration offset) override { child_->set_clock(offset); }
+
+  Task<> listen();
+  Task<> keep_watch();
+  void notice_starvation();
+
+  proxy::Proxy proxy_;
+  std::unique_ptr<Child> child_;  // null once it is gone
+  Time born_;
+};
+
+}  // namespace lockstep::adapter

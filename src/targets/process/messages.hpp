@@ -1,0 +1,52 @@
+#pragma once
+
+#include "targets/process/brief.hpp"
+#include "base/errors.hpp"
+#include "redis/managed/layout.hpp"
+
+// The lines that pass between lockstep and an adapter.
+namespace lockstep::adapter {
+
+// Its text says what the adapter did: "printed ...".
+class BadMessage : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+inline constexpr std::int64_t init_id = 1;
+
+struct Addresses {
+  redis::Topology topology{};
+  std::vector<std::string> nodes;
+  std::vector<std::string> sentinels;
+};
+
+std::string init_line(const Brief& brief, const Addresses& addresses);
+std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules, Duration wait);
+std::string close_line(std::int64_t id);
+std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
+
+struct Response {
+  std::int64_t id = 0;
+  Outcome outcome{};
+  Cause cause = Cause::none;
+  std::string detail;
+  std::optional<std::int64_t> fence;
+  std::optional<Duration> lease;
+  std::optional<std::string> value;  // or task
+};
+
+// An event about a hold.
+struct Notice {
+  std::string token;
+  std::optional<Duration> lease;  // absent: it is lost
+};
+
+// These throw BadMessage.
+std::variant<Response, Notice> read_message(std::string_view line);
+// From an `ok` reply to init.
+RecipeTraits read_traits(std::string_view line, const Brief& brief);
+// Fills in all that the adapter decides of `result`, whose call it answers.
+void read_result(const Response& response, Workload workload, Complete& result);
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "targets/process/messages.hpp"
+#include "workload/client.hpp"
+#include "runtime/core/strand.hpp"
+
+namespace lockstep::adapter {
+
+// A client as the process that houses it sees it.
+class Member : public Client {
+ public:
+  using Client::Client;
+
+  // Its latest call.
+  struct Job {
+    std::shared_ptr<const Call> call;
+    std::string subject;  // as the adapter is told it
+    Label label;          // of its next command
+    bool sheltered = false;
+    bool running = false;
+    bool cancelled = false;
+    std::int64_t request = 0;
+    const Cable* connection = nullptr;  // of its latest command; only compared
+    std::string denial;                 // the reply to its latest command, if that was denied
+    std::optional<Response> response;
+    Cause abandoned = Cause::none;
+    StepPace pace{.steps_per_span = 400};  // a library has timeouts, which a longer step could pass
+    std::map<std::pair<int, std::uint64_t>, int> sent;  // in `sim`: how often, by node and kind of command
+  };
+  // Its latest hold.
+  struct Hold {
+    std::int64_t token = 0;
+    Time asked{};
+  };
+
+  Job job;
+  Hold hold;
+  int commands_under_way = 0;
+  Signal changed;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,233 @@
+#include "targets/process/sim_process.hpp"
+
+#include <fmt/format.h>
+
+#include "history/housekeeping.hpp"
+#include "redis/protocol/commands.hpp"
+#include "runtime/core/fleet.hpp"
+
+namespace lockstep::adapter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration longest_start = 60s;
+constexpr std::size_t most_connections = 2048;
+
+Addresses addresses_of(const Fleet& fleet) {
+  Addresses addresses{fleet.topology};
+  for (int node = 0; node < fleet.size(); ++node)
+    addresses.nodes.push_back(fmt::format("redis://127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
+  return addresses;
+}
+
+// Its effect would stay behind on the harness's own connection.
+bool needs_own_connection(const redis::Command& command) {
+  const std::string name = redis::command_name(command);
+  return name == "MULTI" || name == "WATCH" || name.ends_with("SUBSCRIBE") || redis::block_time(command);
+}
+
+}  // namespace
+
+SimHost::SimHost(Company& its_company, SimProcess hosted, std::uint64_t seed)
+    : Host(its_company),
+      process_(std::move(hosted.process)),
+      origin_(std::chrono::milliseconds(wings_.world.epoch_ms()) - hosted.lag),
+      seed_(seed),
+      slack_(company.brief.rules.span()) {
+  const Fleet& fleet = wings_.world.fleet();
+  for (int node = 0; node < fleet.size(); ++node) addresses_.add({}, SCHEDULER_FIRST_PORT + node);
+  wings_.spawn(start(std::move(hosted)));
+}
+
+Task<> SimHost::start(SimProcess hosted) {
+  const Actor::Tether kept = tether();
+  // Its clock is skewed at birth, before it runs.
+  co_await wings_.sleep(0s);
+  co_await wings_.world.fleet().heal();
+  if (state() == State::gone) co_return;
+  if (hosted.init) {
+    const bool valid = co_await finds_the_same(&hosted.init->lookups);
+    if (!valid) process_ = std::exchange(hosted, {}).afresh().process;
+  }
+  accept_connections(hosted.init.value_or(InitRecord()));
+  if (hosted.init) become_ready();
+  if (!hosted.init) send(init_line(company.brief, addresses_of(wings_.world.fleet())), nullptr);
+  co_await drive();
+}
+
+// It leaves the replies that it got in the lookups.
+Task<bool> SimHost::finds_the_same(std::vector<InitRecord::Lookup>* lookups) {
+  bool same = true;
+  for (InitRecord::Lookup& lookup : *lookups) {
+    const std::string reply = redis::show(co_await wings_.world.control(lookup.command, lookup.node));
+    same = std::exchange(lookup.reply, reply) == reply && same;
+  }
+  co_return same;
+}
+
+Task<> SimHost::drive() {
+  World& world = wings_.world;
+  const Time start_limit = world.now() + std::max(longest_start, company.brief.timeout);
+  // The timers of a snapshot fell due while it stood still.
+  for (note_input(nullptr); state() != State::gone;) {
+    if (running.closed()) {
+      co_await wings_.wait(stirred_);
+    } else if (fed_ || !unsent_.empty()) {
+      co_await take_turn(false);
+    } else if (state() == State::starting && world.now() >= start_limit) {
+      fail_to_start("hangs: it has not answered init. Does it flush its output?");
+    } else {
+      auto [earliest, latest] = slack_.window(next_timer(), world.now(), longest_pause());
+      if (company.punctual) latest = earliest;
+      if (state() == State::starting) latest = std::min(latest, start_limit);
+      co_await LazyWait(world.agenda, earliest, latest, &stirred_);
+      if (world.now() >= earliest && !fed_ && !running.closed() && state() != State::gone)
+        co_await take_turn(true);
+    }
+  }
+}
+
+Task<> SimHost::take_turn(bool by_timer) {
+  const Time now = wings_.world.now();
+  if (!fed_ && !by_timer) {
+    process_->pipes.send(unsent_.front().first);
+    note_input(unsent_.front().second);
+    unsent_.pop_front();
+    slack_.note_request(now);
+  }
+  const Time timer = by_timer ? std::min(next_timer(), now) : now;
+  const Closure busy(attentive);
+  if (std::exchange(fed_, false) && std::exchange(holds_replies_, false)) attentive.open();
+  cause_ = std::exchange(feeder_, nullptr);
+  const std::int64_t commands_before = commands;
+  if (!process_->ending())
+    process_->run({origin_ + now, skew_, std::exchange(seed_, 0), state() == State::starting});
+  accept_connections();
+  wings_.world.look_at_descriptors();
+  // The relays read its commands first.
+  co_await wings_.sleep(0s);
+  cause_ = nullptr;
+  const bool acted = commands > commands_before;
+  if (by_timer) slack_.note_timer(now, timer, acted);
+  if (!by_timer) slack_.note_input(now);
+  for (Member* member : members) {
+    member->job.pace.slowed += now - timer;
+    // A poll is slowed by its timer, and only a loop without one by its commands.
+    if (by_timer && acted) member->job.pace.steps = 0;
+  }
+  while (state() != State::gone && process_->pipes.pump()) take_lines(process_->pipes);
+  if (state() == State::gone) co_return;
+  if (process_->ending() || process_->pipes.closed_by_child())
+    died(process_->ending().value_or("closed its standard output"));
+}
+
+void SimHost::send(const std::string& line, Member* cause) {
+  unsent_.emplace_back(line, cause);
+  stirred_.notify();
+}
+
+void SimHost::feed(const proxy::Flight* answered) {
+  note_input(answered == nullptr ? nullptr : static_cast<Member*>(answered->actor));
+  // One input for each turn, or it would be unknown whose the next command is. A frozen process must find its
+  // replies waiting when it wakes, or it would time out.
+  if (members.size() > 1 && !running.closed() && !std::exchange(holds_replies_, true)) attentive.close();
+}
+
+void SimHost::note_input(Member* cause) {
+  feeder_ = fed_ && feeder_ != cause ? nullptr : cause;
+  fed_ = true;
+  stirred_.notify();
+}
+
+void SimHost::accept_connections(const InitRecord& init) {
+  for (auto& [node, serial, socket] : process_->take_connections()) {
+    if (node >= wings_.world.fleet().size())
+      throw scheduler::Unschedulable(fmt::format("connects to 127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
+    std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
+    if (connections_.size() == most_connections)
+      refuse(fmt::format("has over {} connections open; close them after use", most_connections));
+    const auto relay =
+        std::make_shared<proxy::Relay>(wings_, *this, std::move(socket), proxy::Route{node}, addresses_);
+    connections_[serial] = relay;
+    const auto setup = init.setups.find(serial);
+    relay->start(setup == init.setups.end() ? std::vector<redis::Command>() : setup->second);
+  }
+}
+
+void SimHost::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
+  Traffic::landed(flight, reply);
+  if (wings_.stage != nullptr || reply == nullptr) return;
+  if (!is_housekeeping(flight->name)) init_.lookups.push_back({flight->node, flight->command});
+  if (!redis::configures_connection(flight->name) || flight->name == "AUTH" || reply->is_error()) return;
+  for (const auto& [serial, relay] : connections_) {
+    if (relay.lock() == flight->connection.lock()) init_.setups[serial].push_back(flight->command);
+  }
+}
+
+Task<std::optional<InitRecord>> SimHost::record_of_init() {
+  static const redis::Command keys_by_database = {"INFO", "keyspace"};
+  const auto busy = [](const auto& entry) {
+    const auto relay = entry.second.lock();
+    return relay && !relay->idle();
+  };
+  const auto selects = [](const auto& entry) {
+    return std::ranges::any_of(entry.second, [](const redis::Command& command) {
+      return redis::command_name(command) == "SELECT" && command.back() != "0";
+    });
+  };
+  if (fed_ || attentive.closed() || state() != State::ready || std::ranges::any_of(connections_, busy) ||
+      std::ranges::any_of(init_.lookups, needs_own_connection, &InitRecord::Lookup::command) ||
+      (!init_.lookups.empty() && std::ranges::any_of(init_.setups, selects)))
+    co_return std::nullopt;
+  for (int node = 0; node < wings_.world.fleet().size(); ++node) {
+    const redis::Reply keys = co_await wings_.world.control(keys_by_database, node);
+    if (keys.text.find("keys=") != std::string::npos) co_return std::nullopt;
+  }
+  // No timer of the process may fire meanwhile.
+  const Closure frozen(running);
+  co_await finds_the_same(&init_.lookups);
+  co_await wings_.sleep(1s);
+  const bool steady = co_await finds_the_same(&init_.lookups);
+  co_return steady ? std::optional(init_) : std::nullopt;
+}
+
+bool SimHost::listening() const {
+  return std::ranges::any_of(connections_, [](const auto& entry) {
+    const auto relay = entry.second.lock();
+    return relay && relay->listening();
+  });
+}
+
+void SimHost::opened(RecipeTraits& traits) { traits.forks = process_->can_fork(); }
+
+void SimHost::terminate() {
+  for (const auto& [serial, connection] : connections_) {
+    if (const auto relay = connection.lock()) relay->cut();
+  }
+  process_->kill();
+  stirred_.notify();
+}
+
+Time SimHost::next_timer() const {
+  return process_->next_timer() >= never ? never : process_->next_timer() - origin_;
+}
+
+Duration SimHost::longest_pause() const {
+  const Rules& rules = company.brief.rules;
+  const Member::Job* only_job = nullptr;
+  for (const Member* member : members) {
+    const Member::Job& job = member->job;
+    if (!job.running) continue;
+    if (wings_.stage->overdue) return rules.span() / 4;
+    // One that counts its tries, and not the time, must get through them before it is taken to hang.
+    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules.span())) return 0s;
+    if (members.size() == 1) only_job = &job;
+  }
+  // While its only client acquires or releases, the process has no lease to renew.
+  const bool may_hold =
+      only_job == nullptr || (only_job->call->op != Op::acquire && only_job->call->op != Op::release);
+  return may_hold ? rules.span() / 64 : std::min(rules.span() / 16, rules.grant_within / 4);
+}
+
+}  // namespace lockstep::adapter

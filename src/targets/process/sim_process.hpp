@@ -1,0 +1,77 @@
+#pragma once
+
+#include "targets/process/adapter_process.hpp"
+#include "targets/process/timer_slack.hpp"
+#include "runtime/proxy/relay.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
+
+namespace lockstep::adapter {
+
+// What a process has done in its init, which each fork of it must find done.
+struct InitRecord {
+  struct Lookup {
+    int node = 0;
+    redis::Command command;
+    std::string reply;
+  };
+
+  std::map<std::uint64_t, std::vector<redis::Command>> setups;  // of its connections, by their serial numbers
+  std::vector<Lookup> lookups;                                  // its other commands, which left no keys
+};
+
+// A process that is ready to be hosted.
+struct SimProcess {
+  std::shared_ptr<scheduler::ScheduledProcess> process;
+  std::optional<InitRecord> init;  // if it has answered init already
+  Duration lag{};                  // of its clock behind the world's, while it is made a snapshot
+  // One that has yet to get its init, for when the servers would now answer the lookups otherwise.
+  std::function<SimProcess()> afresh;
+};
+
+// An adapter's process in virtual time. It gets a turn for each input and for each of its timers, and what it
+// sends in that turn is the doing of that input.
+class SimHost final : public Host {
+ public:
+  // `seed` is of its random numbers from now on.
+  SimHost(Company& its_company, SimProcess hosted, std::uint64_t seed);
+
+  // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written keys, has
+  // read what changes by itself, or awaits something.
+  Task<std::optional<InitRecord>> record_of_init();
+
+ private:
+  void send(const std::string& line, Member* cause) override;
+  [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
+  [[nodiscard]] bool listening() const override;
+  void opened(RecipeTraits& traits) override;
+  void set_frozen(bool /*frozen*/) override { stirred_.notify(); }
+  void terminate() override;
+  void set_clock(Duration offset) override { skew_ = offset; }
+  void feed(const proxy::Flight* answered) override;
+  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
+
+  Task<> start(SimProcess hosted);
+  Task<bool> finds_the_same(std::vector<InitRecord::Lookup>* lookups);
+  Task<> drive();
+  Task<> take_turn(bool by_timer);
+  void note_input(Member* cause);
+  void accept_connections(const InitRecord& init = {});
+  [[nodiscard]] Time next_timer() const;
+  [[nodiscard]] Duration longest_pause() const;
+
+  std::shared_ptr<scheduler::ScheduledProcess> process_;
+  scheduler::WallTime origin_;  // on its clock, the world's time 0
+  std::uint64_t seed_;
+  Duration skew_{};
+  proxy::AddressBook addresses_;
+  std::map<std::uint64_t, std::weak_ptr<proxy::Relay>> connections_;
+  InitRecord init_;  // kept outside a trial
+  TimerSlack slack_;
+  Signal stirred_;
+  bool fed_ = false;          // it has input that it has had no turn for
+  Member* feeder_ = nullptr;  // whose that is, if it is one client's
+  bool holds_replies_ = false;
+  std::deque<std::pair<std::string, Member*>> unsent_;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,2 @@
+add_preloaded_library(clock_skew clock_skew.c)
+add_dependencies(module_targets_process clock_skew)

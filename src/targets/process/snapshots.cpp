@@ -1,0 +1,176 @@
+#include "targets/process/snapshots.hpp"
+
+#include "targets/process/sim_process.hpp"
+
+namespace lockstep::adapter {
+namespace {
+
+using namespace std::chrono_literals;
+using scheduler::ScheduledProcess;
+
+// A trial that needs more starts them afresh, since each snapshot keeps its memory.
+constexpr int most_snapshots = 24;
+// How long before every trial a snapshot gets its init. It then stands still until it is forked.
+constexpr Duration time_for_init = 5s;
+
+// A process's clock cannot go back, so its warm-up lies in the past.
+Duration time_for_warm_up(const Brief& brief) {
+  return std::min<Duration>(brief.rules.span(), 24h * 10) * 300 + 1h;
+}
+
+SimProcess start_afresh(const Brief& brief, int identity) {
+  const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(brief) - 1h;
+  // Programs seed their generators with the time.
+  return {std::make_shared<ScheduledProcess>(ScheduledProcess::Launch{
+      brief.command, brief.folder, identity, start + identity * 1001ms, brief.seed})};
+}
+
+// One process outside any trial.
+class Outside {
+ public:
+  Outside(World& world, const Brief& brief, SimProcess process)
+      : wings_(std::make_unique<proxy::Wings>(world)),
+        company_{.brief = brief, .wings = *wings_},
+        host_(company_, std::move(process), 0) {}
+  Outside(const Outside&) = delete;
+  Outside& operator=(const Outside&) = delete;
+  ~Outside() { wings_.reset(); }
+
+  RecipeTraits traits() {
+    wings_->run(host_.await_start());
+    return host_.traits();
+  }
+
+  bool close() {
+    bool closed = false;
+    wings_->run(await_close(&closed));
+    return closed;
+  }
+
+  // It lets the time pass first, so that work in the background shows.
+  std::optional<InitRecord> record_of_init() {
+    std::optional<InitRecord> record;
+    wings_->run(await_record(&record));
+    return record;
+  }
+
+ private:
+  Task<> await_close(bool* closed) { *closed = co_await host_.close(); }
+  Task<> await_record(std::optional<InitRecord>* record) {
+    co_await wings_->sleep(time_for_init);
+    *record = co_await host_.record_of_init();
+  }
+
+  std::unique_ptr<proxy::Wings> wings_;
+  Company company_;
+  SimHost host_;
+};
+
+}  // namespace
+
+Snapshots::Snapshots(Brief brief, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up)
+    : brief_(std::move(brief)),
+      traits_(std::move(traits)),
+      make_world_(std::move(make_world)),
+      warm_up_(std::move(warm_up)) {}
+
+Snapshots::~Snapshots() {
+  // So that they end alongside each other.
+  for (const auto& [identity, snapshot] : snapshots_) snapshot->process->kill();
+}
+
+Simulation Snapshots::simulation() {
+  return {traits_, [this](int identity) { return start(identity); }};
+}
+
+SimProcess Snapshots::start(int identity) {
+  if (!traits_.forks || identity >= most_snapshots) return start_afresh(brief_, identity);
+  const SimProcess& original = snapshot(identity);
+  // It has ended as it started, and its host will say so.
+  if (original.process->ending()) return original;
+  return {.process = ScheduledProcess::fork_of(*original.process),
+          .init = original.init,
+          .afresh = [this, identity] { return start_afresh(brief_, identity); }};
+}
+
+const SimProcess& Snapshots::snapshot(int identity) {
+  std::unique_lock lock(mutex_);
+  while (!snapshots_.contains(identity)) {
+    // While another thread takes this one, take one that every trial will need.
+    const int in_every_trial = (brief_.clients + brief_.clients_per_process - 1) / brief_.clients_per_process;
+    int next = identity;
+    while (begun_.contains(next) && next < std::min(in_every_trial, most_snapshots - 1)) ++next;
+    if (!begun_.insert(next).second) {
+      taken_.wait(lock);
+      continue;
+    }
+    lock.unlock();
+    std::exception_ptr error;
+    std::unique_ptr<SimProcess> taken;
+    try {
+      taken = std::make_unique<SimProcess>(take_snapshot(next));
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+    taken_.notify_all();
+    if (error) {
+      begun_.erase(next);
+      std::rethrow_exception(error);
+    }
+    snapshots_[next] = std::move(taken);
+  }
+  return *snapshots_.at(identity);
+}
+
+SimProcess Snapshots::take_snapshot(int identity) const {
+  SimProcess snapshot = start_afresh(brief_, identity);
+  const bool warm = traits_.closes && warm_up(snapshot);
+  if (traits_.closes && !warm) snapshot = start_afresh(brief_, identity);
+
+  const std::unique_ptr<World> world = make_world_();
+  const SimProcess lagging{.process = snapshot.process, .lag = time_for_init};
+  snapshot.init = Outside(*world, brief_, lagging).record_of_init();
+  if (snapshot.init) return snapshot;
+  // Its forks must get an init of their own.
+  snapshot = start_afresh(brief_, identity);
+  return warm && !warm_up(snapshot) ? start_afresh(brief_, identity) : snapshot;
+}
+
+// A JVM spends far longer on loading and compiling than on a trial. False if the process is of no more use.
+bool Snapshots::warm_up(const SimProcess& fresh) const {
+  const std::unique_ptr<World> world = make_world_();
+  const Duration lag = time_for_warm_up(brief_);
+  const auto the_one = [&](int identity) {
+    if (identity > 0) throw InputError("it ended");
+    return SimProcess{.process = fresh.process, .lag = lag};
+  };
+  try {
+    {
+      Adapter adapter(*world, brief_, {.traits = traits_, .start = the_one, .one_process = true});
+      warm_up_(*world, adapter);
+    }
+    const bool closed = Outside(*world, brief_, {fresh.process, InitRecord(), lag}).close();
+    return closed && world->now() < lag - time_for_init;
+  } catch (const scheduler::Unschedulable&) {
+    throw;
+  } catch (const InputError&) {
+    // If it does that in a trial too, it is reported there.
+    return false;
+  }
+}
+
+Simulation without_snapshots(const Brief& brief, const RecipeTraits& traits) {
+  return {.traits = traits,
+          .start = [brief](int identity) { return start_afresh(brief, identity); },
+          .proven = false};
+}
+
+RecipeTraits interview_in_sim(World& world, const Brief& brief) {
+  const SimProcess process = start_afresh(brief, 0);
+  RecipeTraits traits = Outside(world, brief, process).traits();
+  traits.runtime = process.process->runtime();
+  return traits;
+}
+
+}  // namespace lockstep::adapter

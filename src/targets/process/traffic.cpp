@@ -1,0 +1,199 @@
+#include "targets/process/traffic.hpp"
+
+#include "history/housekeeping.hpp"
+#include "redis/protocol/commands.hpp"
+#include "redis/external/permissions.hpp"
+#include "runtime/core/fleet.hpp"
+
+namespace lockstep::adapter {
+namespace {
+
+using proxy::Flight;
+
+// Distinct from the steps of a turn.
+constexpr int background_steps = 100;
+
+// "t1" is in "t1:node", but not in "t12" or "at1".
+bool mentions(const redis::Command& command, const std::string& name) {
+  const auto is_joined = [](const std::string& word, std::size_t at) {
+    return at < word.size() && std::isalnum(static_cast<unsigned char>(word[at])) != 0;
+  };
+  return !name.empty() && std::any_of(command.begin() + 1, command.end(), [&](const std::string& word) {
+    const std::size_t at = word.find(name);
+    return at != std::string::npos && !is_joined(word, at - 1) && !is_joined(word, at + name.size());
+  });
+}
+
+// Greater for the likelier sender. A token or an order's id tells; the rest are hints.
+auto likelihood(const Member& member, const Flight& flight, const Rules& rules) {
+  const Member::Job& job = member.job;
+  const bool on_its_keys = std::ranges::any_of(
+      job.call->items, [&](const Item& item) { return mentions(flight.command, rules.name(item.key)); });
+  const bool continues = job.connection == flight.connection.lock().get();
+  return std::tuple(mentions(flight.command, job.subject), job.running, on_its_keys,
+                    member.commands_under_way == 0, on_its_keys && job.connection == nullptr, continues,
+                    -number(job.call->id));
+}
+
+}  // namespace
+
+// One client's reply may let another go on, as when it frees a pooled connection.
+bool Traffic::names_another(const Flight& flight) const {
+  return !mentions(flight.command, cause_->job.subject) &&
+         std::ranges::any_of(members,
+                             [&](const Member* each) { return mentions(flight.command, each->job.subject); });
+}
+
+Member* Traffic::sender_of(const Flight& flight) const {
+  if (members.size() == 1) return members.front()->job.call ? members.front() : nullptr;
+  if (cause_ != nullptr && cause_->job.call && !names_another(flight)) return cause_;
+  Member* likeliest = nullptr;
+  decltype(likelihood(*likeliest, flight, wings_.stage->rules)) highest;
+  for (Member* member : members) {
+    if (!member->job.call) continue;
+    const auto rank = likelihood(*member, flight, wings_.stage->rules);
+    if (likeliest != nullptr && rank <= highest) continue;
+    likeliest = member;
+    highest = rank;
+  }
+  return likeliest;
+}
+
+void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
+  const bool to_sentinel = flight->node >= wings_.world.fleet().size();
+  const bool housekeeping = to_sentinel || is_housekeeping(flight->name);
+  Member* member = sender_of(*flight);
+  if (member == nullptr) return;
+  Member::Job& job = member->job;
+  flight->actor = member;
+  flight->call = job.call;
+  flight->label = job.label;
+  flight->background = housekeeping || !job.running;
+  flight->sheltered = housekeeping || member->process == Process::harness || (job.running && job.sheltered);
+  ++member->commands_under_way;
+  if (housekeeping) return;
+
+  ++commands;
+  last_command = wings_.world.now();
+  job.label.point += 2;
+  if (flight->background) flight->label.step += background_steps;
+  if (wings_.world.simulated()) {
+    const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
+    flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
+  }
+  flight->delay = wings_.stage->request_delay(flight->label, flight->sheltered) +
+                  job.pace.step(*wings_.stage, Duration::zero(), flight->background, flight->sheltered);
+  job.connection = flight->connection.lock().get();
+  if (!flight->name.ends_with("SUBSCRIBE")) under_way_.insert(flight);
+}
+
+void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
+  if (flight->actor == nullptr || flight->sheltered || flight->actor->dead) return;
+  auto& member = static_cast<Member&>(*flight->actor);
+  const Member::Job& job = member.job;
+  const bool awaited =
+      !flight->background && job.call == flight->call && job.running && !job.cancelled && !job.response;
+  Label label = flight->label;
+  label.point += site == Site::reply ? 1 : 0;
+  wings_.stage->reach({site, label, member, flight, flight->call.get(), &flight->command,
+                       flight->connection.lock(), !awaited, flight->node, flight->declined, flight->polls});
+  if (!awaited || !job.cancelled) return;
+  flight->withdrawn = site == Site::request;
+  wings_.spawn(hold_until_cancelled(&member, flight));
+}
+
+// A library that abandons a command hangs up, and then a request that is held here never runs. One that still
+// awaits the reply, perhaps in order to answer, gets it.
+Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> flight) {
+  const Actor::Tether kept = tether();
+  const Duration patience = std::min(wings_.stage->timeout, wings_.stage->rules.span()) / 8;
+  const Time deadline = wings_.world.now() + patience;
+  flight->close();
+  const auto undecided = [&] {
+    return member->job.call == flight->call && member->job.running && !member->job.response;
+  };
+  while (undecided() && wings_.world.now() < deadline) co_await wings_.wait(member->changed, deadline);
+  // It may hang up just after it has answered.
+  co_await wings_.sleep(std::max(wings_.world.hop(), patience / 16));
+  flight->withdrawn = false;
+  flight->open();
+}
+
+void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
+  note_denial(*flight, reply);
+  if (flight->actor == nullptr) return;
+  --static_cast<Member*>(flight->actor)->commands_under_way;
+  under_way_.erase(flight);
+  landed_.notify();
+  // Their replies tell of the real machine, such as a connection's number, and would not repeat.
+  if (wings_.world.simulated() && is_housekeeping(flight->name)) return;
+  // The wait for one that blocked may be why the library gave up.
+  if (reply == nullptr && (flight->sent == Time() || !redis::block_time(flight->command))) return;
+  flight->declined = reply != nullptr && declines(*reply);
+  const bool several = wings_.world.fleet().size() > 1;
+  Exchange exchange{flight->call->id,
+                    flight->background,
+                    flight->sent,
+                    flight->command,
+                    reply == nullptr ? "no reply" : redis::show(*reply),
+                    several ? flight->node + 1 : 0};
+  exchange.words.front() = flight->name;
+  wings_.stage->record(flight->actor->process, std::move(exchange));
+}
+
+// Going on to another command shows that the library has caught it.
+void Traffic::note_denial(const Flight& flight, const redis::Reply* reply) {
+  if (reply != nullptr && (reply->text == "QUEUED" || reply->text.starts_with("EXECABORT"))) return;
+  const bool denied = reply != nullptr && reply->is_error() && redis::is_denial(reply->text);
+  if (!denied && is_housekeeping(flight.name)) return;
+  last_denial_ = denied ? reply->text : "";
+  if (flight.actor == nullptr) return;
+  Member::Job& job = static_cast<Member*>(flight.actor)->job;
+  if (job.call == flight.call) job.denial = last_denial_;
+}
+
+void Traffic::published(const redis::Reply& message) {
+  const auto waiter = std::ranges::find_if(members, [](const Member* member) { return member->job.running; });
+  if (waiter != members.end())
+    wings_.stage->record((*waiter)->process, Received{(*waiter)->job.call->id, redis::show(message)});
+}
+
+bool Traffic::disturbed() const {
+  return running.closed() || wings_.world.fleet().outage.closed() ||
+         std::ranges::any_of(ways, [](const auto& way) { return way.second.closed(); });
+}
+
+void Traffic::cover_leftovers(const Member& member, const std::shared_ptr<Errand>& errand, bool may_resend) {
+  may_resend = may_resend && !silenced_;
+  Flights leftovers;
+  for (const auto& flight : under_way_) {
+    // Whose a command is may be a guess, so one that is held, or has outlived its process, counts for all.
+    if (flight->actor == &member || flight->sent == Time() || silenced_) leftovers.push_back(flight);
+  }
+  if (leftovers.empty() && !may_resend) return;
+  errand->retain();
+  wings_.spawn(linger(errand, std::move(leftovers), may_resend));
+}
+
+Task<> Traffic::linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend) {
+  const Actor::Tether kept = tether();
+  Stage& stage = *wings_.stage;
+  ++stage.undelivered;
+  // In several naps, so that one stall of the machine cannot use the time up.
+  constexpr int naps = 8;
+  for (int quiet_naps = 0; may_resend && !silenced_ && quiet_naps < naps;) {
+    co_await stage.sleep(stage.timeout / 4 / naps);
+    quiet_naps = disturbed() ? 0 : quiet_naps + 1;
+  }
+  if (may_resend) flights.assign(under_way_.begin(), under_way_.end());
+
+  // A command may be stuck behind one that blocks for good.
+  const Time deadline = stage.now() + 10 * stage.timeout + stage.longest_fault;
+  const auto due = [](const auto& flight) { return !flight->over && !redis::block_time(flight->command); };
+  while (std::ranges::any_of(flights, due) && stage.now() < deadline) co_await stage.wait(landed_, deadline);
+  if (--stage.undelivered == 0) stage.drained.notify();
+  while (!std::ranges::all_of(flights, &Flight::over)) co_await stage.wait(landed_);
+  errand->release();
+}
+
+}  // namespace lockstep::adapter

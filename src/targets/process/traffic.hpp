@@ -1,0 +1,51 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "targets/process/process_client.hpp"
+#include "runtime/proxy/tap.hpp"
+#include "runtime/proxy/background_tasks.hpp"
+#include "runtime/core/strand.hpp"
+
+namespace lockstep::adapter {
+
+// The commands of one process as part of the trial: whose they are, their fault points and their record.
+class Traffic : public proxy::Tap {
+ public:
+  explicit Traffic(proxy::Wings& wings) : wings_(wings) {}
+
+  // For the end of the member's call: keeps the errand open while a command of it may yet run.
+  void cover_leftovers(const Member& member, const std::shared_ptr<Errand>& errand, bool may_resend);
+  // Frozen, or unable to reach some node.
+  [[nodiscard]] bool disturbed() const;
+
+  std::vector<Member*> members;
+  std::int64_t commands = 0;  // in the trial, housekeeping aside
+  Time last_command = -never;
+
+ protected:
+  proxy::Wings& wings_;
+  bool silenced_ = false;    // the process can send nothing more
+  std::string last_denial_;  // the reply to its latest command, if that was denied
+  Member* cause_ = nullptr;  // whose input the process is acting on, where that is known
+
+  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
+
+ private:
+  using Flights = std::vector<std::shared_ptr<proxy::Flight>>;
+
+  void arrived(const std::shared_ptr<proxy::Flight>& flight) override;
+  void reach(Site site, const std::shared_ptr<proxy::Flight>& flight) override;
+  void published(const redis::Reply& message) override;
+
+  void note_denial(const proxy::Flight& flight, const redis::Reply* reply);
+  [[nodiscard]] bool names_another(const proxy::Flight& flight) const;
+  [[nodiscard]] Member* sender_of(const proxy::Flight& flight) const;
+  Task<> hold_until_cancelled(Member* member, std::shared_ptr<proxy::Flight> flight);
+  Task<> linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend);
+
+  std::unordered_set<std::shared_ptr<proxy::Flight>> under_way_;  // those that can change data
+  Signal landed_;
+};
+
+}  // namespace lockstep::adapter

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/core/world.hpp"
+
+namespace lockstep {
+
+// An answer other than 0. A trial is all its decisions, and nothing else.
+struct Decision {
+  Label label;
+  std::string topic;
+  int value = 0;
+  Nature nature{};
+
+  bool operator==(const Decision&) const = default;
+};
+using Decisions = std::vector<Decision>;
+
+// Passes another chooser's answers on, and keeps them, in the order in which they were asked for.
+class Recording final : public Chooser {
+ public:
+  explicit Recording(Chooser& source) : source_(source) {}
+
+  int choose(const Question& question) override {
+    const int value = source_.choose(question);
+    if (value != 0)
+      decisions.push_back({question.label, std::string(question.topic.name), value, question.topic.nature});
+    return value;
+  }
+
+  Decisions decisions;
+
+ private:
+  Chooser& source_;
+};
+
+// A question as it was asked, for those who vary a trial.
+struct Asked {
+  Decision decision;  // its value is the answer, which may be 0
+  int options = 0;
+  double chance = 0;
+  Time time{};
+  Spot spot;
+};
+
+// Passes another chooser's answers on, and keeps every question.
+class Listening final : public Chooser {
+ public:
+  Listening(Chooser& source, const World& world) : source_(source), world_(world) {}
+
+  int choose(const Question& question) override {
+    const int value = source_.choose(question);
+    asked.push_back({{question.label, std::string(question.topic.name), value, question.topic.nature},
+                     question.options,
+                     question.chance,
+                     world_.now(),
+                     question.spot});
+    return value;
+  }
+
+  std::vector<Asked> asked;
+
+ private:
+  Chooser& source_;
+  const World& world_;
+};
+
+// Answers from a list, and otherwise 0: for replays, shrinking and exhaustive search.
+class Scripted final : public Chooser {
+ public:
+  explicit Scripted(const Decisions& decisions) {
+    for (const Decision& decision : decisions)
+      values_[{decision.label, hash_text(decision.topic)}] = decision.value;
+  }
+
+  int choose(const Question& question) override {
+    const auto found = values_.find({question.label, question.topic.id});
+    return found != values_.end() && found->second < question.options ? found->second : 0;
+  }
+
+ private:
+  std::map<std::pair<Label, std::uint64_t>, int> values_;
+};
+
+// The same for the same question under the same seed, whatever was asked before it.
+inline std::uint64_t hash_question(std::uint64_t seed, const Question& question) {
+  const auto pack = [](std::int32_t high, std::int32_t low) {
+    return (std::uint64_t{static_cast<std::uint32_t>(high)} << 32U) | static_cast<std::uint32_t>(low);
+  };
+  const Label& label = question.label;
+  return mix(mix(seed ^ question.topic.id, pack(label.client, label.call)), pack(label.step, label.point));
+}
+
+// With that chance, any of the question's options but 0.
+inline int answer_by_chance(std::uint64_t seed, const Question& question, double chance) {
+  if (chance <= 0 || question.options < 2) return 0;
+  const std::uint64_t bits = hash_question(seed, question);
+  if (unit_fraction(bits) >= chance) return 0;
+  return 1 + static_cast<int>(mix(bits, 0) % static_cast<std::uint64_t>(question.options - 1));
+}
+
+}  // namespace lockstep

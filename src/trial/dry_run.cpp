@@ -1,0 +1,116 @@
+#include "trial/dry_run.hpp"
+
+#include "targets/process/snapshots.hpp"
+#include "os/interrupt.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "faults/injector.hpp"
+#include "trial/decisions.hpp"
+#include "search/trial_runner.hpp"
+#include "workload/usage.hpp"
+#include "runtime/sim/sim_world.hpp"
+#include "workload/trial.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int dry_run_turns = 14;
+
+// The same for every seed, so that the shards of a run agree on what they vary. Only faults that are certain
+// to strike do, since a recipe may count on those.
+class DryRunChooser final : public Chooser {
+ public:
+  int choose(const Question& question) override {
+    const bool drawn = question.topic.nature == Nature::input || (question.fixed && question.chance >= 1);
+    return drawn ? answer_by_chance(0, question, question.chance) : 0;
+  }
+};
+
+// Small and quick, with every function called and most calls served.
+Settings dry_run_settings(const Plan& plan) {
+  constexpr std::size_t most_keys = 17;
+  Settings settings = plan.settings;
+  Rules& rules = settings.rules;
+  rules.keys.resize(std::min(rules.keys.size(), most_keys));
+  rules.verifies = false;
+  settings.key_choice = {};
+  settings.hold = Duration::zero();
+  if (plan.traits.has(Op::refund) && plan.traits.has(Op::deduct) && contains(plan.open, "refund_share"))
+    settings.refund_share = 0.3;
+  // Costs that are easy to find among a script's arguments.
+  if (contains(plan.open, "max_cost")) {
+    if (contains(plan.open, "limit") && contains(plan.open, "burst")) rules.limit = rules.burst = 1000;
+    settings.max_cost = std::min({std::int64_t{97}, rules.limit, rules.burst});
+  }
+  return settings;
+}
+
+// Returns the shortest lease that was granted.
+std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Subject& subject) {
+  const int turns = contains(plan.open, "calls") ? dry_run_turns
+                                                 : std::min(dry_run_turns, settings.calls * settings.clients);
+  std::optional<Duration> lease;
+  const auto note_lease = [&](Event&& event) {
+    subject.observe(event);
+    const auto* done = event.as<Complete>();
+    if (done == nullptr || !done->lease || done->call.op == Op::extend) return;
+    lease = std::min(lease.value_or(never), *done->lease);
+  };
+
+  DryRunChooser chooser;
+  world.begin_trial(chooser, settings.rules.span());
+  std::vector<FaultSpec> faults = plan.faults;
+  // They would leave the servers changed, for the run or for others.
+  std::erase_if(faults,
+                [](const FaultSpec& spec) { return spec.kind->on_servers || spec.kind->felt_by_others; });
+  Injector injector(faults);
+  const auto inject = [&](Stage& stage, const Point& point) { injector.reach(stage, point); };
+  Stage stage(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
+  blaming_recipe(subject, [&] { play_dry_run(stage, settings, subject, turns); });
+  return lease;
+}
+
+Usage usage_of_adapter(const Plan& plan, World& world) {
+  Usage usage{.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
+  if (!world.simulated()) return usage;
+  const Settings settings = dry_run_settings(plan);
+  Adapter adapter(world, brief_of(plan, settings),
+                  adapter::without_snapshots(brief_of(plan, settings), plan.traits));
+  usage.lease = dry_run(plan, settings, world, adapter);
+  return usage;
+}
+
+Usage usage_of_recipe(const Plan& plan, const RecipeFiles& files, World& world) {
+  LuaRecipe recipe(files);
+  recipe.begin_dry_run();
+  Usage usage;
+  usage.lease = dry_run(plan, dry_run_settings(plan), world, recipe);
+  usage.reads = recipe.fields_read();
+  usage.carts = usage.reads.contains("cart");
+  usage.reads_all = usage.reads.contains("all");
+  usage.drops_cost = recipe.drops_cost();
+  return usage;
+}
+
+}  // namespace
+
+void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
+  std::optional<Usage> usage;
+  try {
+    if (plan.adapter) usage = usage_of_adapter(plan, world);
+    if (needs_dry_run(plan)) usage = usage_of_recipe(plan, files, world);
+  } catch (const Interrupted&) {
+    // The run is interrupted in turn, and reports that.
+    return;
+  }
+  fit_to_usage(plan, usage);
+}
+
+Assignment fitted_for_sim(Assignment assignment) {
+  Plan& plan = assignment.plan;
+  promise_orderly_end();
+  fit_to_recipe(plan, assignment.files, *make_sim_world(assignment.server_program, plan.settings.layout));
+  if (plan.adapter) assignment.snapshots = make_snapshots(plan, assignment.server_program);
+  return assignment;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "run/prepare.hpp"
+#include "runtime/core/world.hpp"
+
+namespace lockstep {
+
+// Fits the plan to what its recipe reads and declares. To learn that, one client takes a few turns in this
+// world, which nobody judges. Begin the world's trial after it.
+void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world);
+
+// The same for a run in `sim`, on a server of its own.
+Assignment fitted_for_sim(Assignment assignment);
+
+}  // namespace lockstep

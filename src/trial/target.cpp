@@ -1,0 +1,113 @@
+#include "trial/target.hpp"
+
+#include "targets/process/snapshots.hpp"
+#include "base/text.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "trial/decisions.hpp"
+#include "runtime/sim/sim_world.hpp"
+#include "workload/trial.hpp"
+
+namespace lockstep {
+namespace {
+
+class RecipeTarget final : public Target {
+ public:
+  explicit RecipeTarget(const RecipeFiles& files) : recipe_(std::make_shared<LuaRecipe>(files)) {}
+
+  std::shared_ptr<Subject> for_trial(World& /*world*/, const Settings& /*settings*/) override {
+    return recipe_;
+  }
+  [[nodiscard]] std::map<std::string, std::string> scripts() const override {
+    return recipe_->files().scripts;
+  }
+
+ private:
+  std::shared_ptr<LuaRecipe> recipe_;
+};
+
+class AdapterTarget final : public Target {
+ public:
+  explicit AdapterTarget(const Assignment& assignment)
+      : plan_(assignment.plan),
+        snapshots_(assignment.snapshots ? assignment.snapshots
+                                        : make_snapshots(plan_, assignment.server_program)) {}
+
+  std::shared_ptr<Subject> for_trial(World& world, const Settings& settings) override {
+    return std::make_shared<Adapter>(world, brief_of(plan_, settings), snapshots_->simulation());
+  }
+
+ private:
+  const Plan& plan_;
+  std::shared_ptr<adapter::Snapshots> snapshots_;
+};
+
+std::unique_ptr<World> begun_world(const Settings& settings, const std::string& server_program) {
+  std::unique_ptr<World> world = make_sim_world(server_program, settings.layout);
+  Scripted chooser({});
+  world->begin_trial(chooser, settings.rules.span());
+  return world;
+}
+
+// Clients contend, and no fault strikes.
+class WarmUpChooser final : public Chooser {
+ public:
+  int choose(const Question& question) override {
+    return question.topic.nature == Nature::input ? answer_by_chance(0, question, question.chance) : 0;
+  }
+};
+
+void warm_up(Settings settings, World& world, Subject& subject) {
+  // Enough for a JVM to compile what each command passes through.
+  constexpr int commands_of_warm_up = 600;
+  settings.clients = 3;
+  settings.calls = 100;
+  settings.think = Duration::zero();
+  settings.hold = 2 * world.hop();
+  settings.rules.verifies = false;
+  WarmUpChooser chooser;
+  std::optional<Stage> stage;
+  int commands = 0;
+  const auto count = [&](Event&& event) {
+    if (event.as<Exchange>() != nullptr && ++commands == commands_of_warm_up) stage->begin_calm();
+  };
+  stage.emplace(world, chooser, settings.rules, settings.timeout, Stage::Hooks{count});
+  play_trial(*stage, settings, subject, nullptr);
+}
+
+}  // namespace
+
+std::unique_ptr<Target> make_target(const Assignment& assignment) {
+  if (assignment.plan.adapter) return std::make_unique<AdapterTarget>(assignment);
+  return std::make_unique<RecipeTarget>(assignment.files);
+}
+
+std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program) {
+  const auto settings = std::make_shared<const Settings>(plan.settings);
+  return std::make_shared<adapter::Snapshots>(
+      brief_of(plan, *settings), plan.traits,
+      [settings, server_program] { return begun_world(*settings, server_program); },
+      [settings](World& world, Subject& subject) { warm_up(*settings, world, subject); });
+}
+
+adapter::Brief brief_of(const Plan& plan, const Settings& settings) {
+  const RecipeSource& source = plan.adapter.value();
+  return {.name = printable(source.name),
+          .command = source.adapter,
+          .folder = source.file,
+          .rules = settings.rules,
+          .options = settings.options,
+          .prefix = settings.prefix,
+          .timeout = settings.timeout,
+          .clients = settings.clients,
+          .clients_per_process = settings.clients_per_process,
+          .seed = plan.seed,
+          .skewable = std::ranges::any_of(
+              plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
+}
+
+RecipeTraits interview_in_sim(const Plan& draft, const std::string& server_program) {
+  return adapter::interview_in_sim(*begun_world(draft.settings, server_program),
+                                   brief_of(draft, draft.settings));
+}
+
+}  // namespace lockstep

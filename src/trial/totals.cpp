@@ -1,0 +1,55 @@
+#include "trial/totals.hpp"
+
+#include <fmt/format.h>
+
+#include "workload/usage.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string never_struck(const FaultSpec& spec) {
+  std::string_view advice = "run longer, or list it through a profile";
+  if (spec.kind->picks_key)
+    advice = spec.key ? "no key with a TTL matched its `key`" : "the recipe keeps no key with a TTL";
+  if (spec.command || spec.nth || spec.client || (spec.key && !spec.kind->picks_key))
+    advice = "check its aim";
+  return fmt::format("{} is listed by name, but never struck; {}", spec.kind->name, advice);
+}
+
+}  // namespace
+
+Terms terms_of(const Plan& plan) {
+  return {plan.settings.rules.workload, plan.policy, plan.expected, plan.thresholds,
+          declared_operations(plan)};
+}
+
+Totals::Totals(const Plan& plan) : plan_(plan) {
+  for (const FaultSpec& spec : plan.faults) {
+    evidence.strikes.push_back({std::string(spec.kind->name), 0, spec.by_name ? never_struck(spec) : ""});
+  }
+}
+
+bool Totals::add(const std::shared_ptr<const Played>& played) {
+  Evidence shown{.findings = played->findings};
+  for (Findings& findings : shown.findings)
+    findings.example_trial = played->uncounted ? -1 : played->header.trial;
+  if (!played->uncounted) {
+    shown.trials = 1;
+    shown.digest = played->hash;
+    shown.tally = played->tally;
+    shown.demand_exceeded = played->demand_exceeded;
+    for (const std::int64_t count : played->landed) shown.strikes.push_back({.count = count});
+  }
+  const std::vector<std::string_view> checks = evidence.absorb(shown);
+  for (const std::string_view check : checks) examples_[std::string(check)] = played;
+  return !checks.empty();
+}
+
+bool Totals::failed() const {
+  return std::ranges::any_of(evidence.findings, [&](const Findings& findings) {
+    const bool expected = plan_.expected && contains(*plan_.expected, findings.kind->name);
+    return findings.unexcused() && contains(plan_.policy.required, findings.kind->name) && !expected;
+  });
+}
+
+}  // namespace lockstep

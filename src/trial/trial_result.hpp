@@ -1,0 +1,47 @@
+#pragma once
+
+#include "check/judge.hpp"
+#include "verdict/load.hpp"
+#include "report/story.hpp"
+#include "verdict/tally.hpp"
+#include "trial/decisions.hpp"
+
+namespace lockstep {
+
+// All that came of one trial.
+struct Played {
+  Header header;
+  std::uint64_t hash = 0;
+  std::vector<Findings> findings;
+  Tally tally;
+  bool demand_exceeded = false;
+  std::vector<std::int64_t> landed;  // strikes, by the plan's faults
+
+  // In `sim`:
+  int clients = 0;
+  std::vector<std::string> varied;          // the settings that it drew: their names,
+  std::vector<std::string> drawn_settings;  // and their keys and values
+  Decisions decisions;
+  std::vector<Event> events;
+  std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
+  // A regression, or a witness that lost its excuse in shrinking: judged with the others, but no part of the
+  // digest or the counts.
+  bool uncounted = false;
+  std::optional<std::string> difference;  // of a witness: how it went otherwise when it was played again
+  std::vector<Asked> asked;               // only from play_listening
+  // In `live`, where events are not kept: each example's story and picture, by check.
+  std::map<std::string_view, Story> stories;
+  Load load;
+  std::map<std::string_view, std::string> pictures;
+  std::string timeline_json;
+  std::vector<std::string> notes;
+  std::vector<std::string> not_tested;
+
+  [[nodiscard]] const Findings* findings_of(std::string_view check) const {
+    const auto found =
+        std::ranges::find(findings, check, [](const Findings& each) { return each.kind->name; });
+    return found == findings.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace lockstep

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "check/judge.hpp"
+#include "workload/threshold.hpp"
+#include "verdict/tally.hpp"
+
+namespace lockstep {
+
+// What a run must show in order to pass.
+struct Terms {
+  Workload workload{};
+  Policy policy;
+  std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
+  std::vector<Threshold> thresholds;
+  std::vector<Op> operations;  // each must succeed at least once
+};
+
+// What trials showed. It adds up, over trials and over shards.
+struct Evidence {
+  struct Strikes {
+    std::string fault;
+    std::int64_t count = 0;
+    std::string complaint;  // if it must strike: what to say when it never did
+  };
+
+  // Adds trials other than ours. Returns the checks whose example is now theirs.
+  std::vector<std::string_view> absorb(const Evidence& other);
+
+  std::int64_t trials = 0;
+  std::uint64_t digest = 0;
+  std::vector<Findings> findings;
+  Tally tally;
+  bool demand_exceeded = false;
+  std::vector<Strikes> strikes;   // by the scenario's faults
+  std::vector<std::string> gaps;  // further reasons why a run without violations proves nothing
+};
+
+}  // namespace lockstep

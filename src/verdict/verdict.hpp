@@ -1,0 +1,17 @@
+#pragma once
+
+#include "verdict/baseline.hpp"
+#include "verdict/evidence.hpp"
+#include "verdict/result.hpp"
+
+namespace lockstep {
+
+struct Judging {
+  const Baseline* baseline = nullptr;
+  bool partial = false;  // one shard of several, so another may hold an expected violation
+};
+
+// Fills in the report's figures, its checks without their witnesses, its gates, its verdict and the reasons.
+void decide(const Evidence& evidence, const Terms& terms, const Judging& judging, RunReport& report);
+
+}  // namespace lockstep

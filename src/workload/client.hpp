@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+
+#include "workload/traits.hpp"
+#include "runtime/core/trial_context.hpp"
+
+namespace lockstep {
+
+// What a client is told once, beyond the trial's Rules.
+struct Briefing {
+  Process process{};
+  std::uint64_t seed = 0;  // of its random numbers
+  const Option& options;
+  const std::string& prefix;
+  Duration wait{};
+  int seat = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
+  int nodes = 1;
+};
+
+// A call that `verify` is shown.
+struct PastCall {
+  Process process{};
+  Time ended{};
+  Complete result;
+};
+
+struct Request {
+  Call call;
+  Label label;                                  // of its first command
+  bool sheltered = false;                       // from faults
+  const std::vector<PastCall>* past = nullptr;  // for `verify`
+};
+
+// Turns calls into traffic.
+class Client : public Actor {
+ public:
+  using Actor::Actor;
+
+  // Returns when the code under test can take calls.
+  virtual Task<> arrive() { co_return; }
+  // Records the call's invocation and completion. One call at a time.
+  virtual Task<Complete> perform(Request request) = 0;
+  // Ends the call in flight, if any, as stuck.
+  virtual void give_up() = 0;
+  // Between calls: ends its tasks and starts the code under test afresh, which then needs `setup` again.
+  virtual void forget() = 0;
+
+  // The latest hold that the code under test reported lost.
+  std::int64_t lost_token = 0;
+  std::int64_t wave = 0;  // of stock, to which its memory belongs
+};
+
+// The code under test, in either world. One thread uses it.
+class Subject {
+ public:
+  Subject() = default;
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual const RecipeTraits& traits() const = 0;
+  virtual std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) = 0;
+
+  // Is shown each event of the trial.
+  virtual void observe(const Event& /*event*/) {}
+  // Whether that fault is not to be injected now, since it would cost more than it could show.
+  [[nodiscard]] virtual bool spares(const Question& /*question*/) const { return false; }
+  // After the trial: why it proves nothing, and what else the report should say.
+  [[nodiscard]] virtual std::optional<std::string> doubt() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<std::string> note() const { return std::nullopt; }
+};
+
+}  // namespace lockstep

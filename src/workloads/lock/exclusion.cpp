@@ -1,0 +1,103 @@
+#include "workloads/lock/exclusion.hpp"
+
+#include <fmt/format.h>
+
+#include "check/words.hpp"
+
+namespace lockstep {
+
+Exclusion::Exclusion(CheckContext context)
+    : context_(context), holds_(context.header.rules, *this), locks_(context.header.rules) {}
+
+void Exclusion::feed(const Event& event) {
+  holds_.feed(event);
+  const auto* done = event.as<Complete>();
+  if (done == nullptr || done->call.op != Op::release) return;
+  for (const Item& item : done->call.items) {
+    Lock& lock = locks_[item.key];
+    lock.last_release = done->call.id;
+    lock.last_release_ended = event.time;
+  }
+}
+
+std::string Exclusion::who_held(const Overlap& overlap) const {
+  const Rules& rules = context_.header.rules;
+  std::vector<Process> clients{overlap.newcomer.process};
+  for (const Hold* rival : overlap.rivals) clients.push_back(rival->process);
+  const std::string who = clients_text(clients, true);
+  const std::string key = keys_text(rules, {overlap.key});
+  if (rules.permits == 1) return fmt::format("{} both held {}", who, key);
+  return fmt::format("{} all held {}, which has {} permits,", who, key, rules.permits);
+}
+
+void Exclusion::began(const Hold& hold, Time now) {
+  judge(hold, now);
+  enter(hold);
+}
+
+void Exclusion::lease_moved(const Hold& hold, Time former_end, Time now) {
+  leave(hold, former_end);
+  // If it counted already, its overlaps have been reported.
+  if (!counts(former_end, now)) judge(hold, now);
+  enter(hold);
+}
+
+void Exclusion::ended(const Hold& hold) { leave(hold, hold.lease_end()); }
+
+void Exclusion::enter(const Hold& hold) {
+  const Place place{.rank = {hold.lease_end(), hold.token}, .hold = &hold};
+  for (const Key key : hold.keys) {
+    auto& holders = locks_[key].holders;
+    if (holders.empty()) {
+      holders.push_back(place);
+    } else {
+      holders.insert(std::ranges::lower_bound(holders, place.rank, {}, &Place::rank), place);
+    }
+  }
+}
+
+void Exclusion::leave(const Hold& hold, Time lease_end) {
+  for (const Key key : hold.keys) {
+    auto& holders = locks_[key].holders;
+    holders.erase(std::ranges::lower_bound(holders, std::pair(lease_end, hold.token), {}, &Place::rank));
+  }
+}
+
+// Of more rivals than it takes, those with the latest leases are named: a paused client that also lingers
+// must not excuse an overlap of two that were not paused.
+void Exclusion::judge(const Hold& newcomer, Time now) {
+  if (!counts(newcomer.lease_end(), now)) return;
+  any_counted_ = true;
+  const int permits = context_.header.rules.permits;
+  for (const Key key : newcomer.keys) {
+    const auto& holders = locks_[key].holders;
+    if (std::ssize(holders) < permits) continue;
+    const auto first = holders.end() - permits;
+    if (!counts(first->rank.first, now)) continue;
+    Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
+    for (auto place = first; place != holders.end(); ++place) overlap.rivals.push_back(place->hold);
+    report(overlap);
+  }
+}
+
+void Exclusion::report(const Overlap& overlap) {
+  Violation violation{.summary = explain(overlap), .since = never, .at = overlap.at, .keys = {overlap.key}};
+  const Lock& lock = locks_[overlap.key];
+  const auto name = [&](const Hold& hold) {
+    hold.join(violation);
+    violation.calls.push_back(hold.last_promise);
+    note_overrun(violation, hold.process, overlap.at - hold.lease_end());
+  };
+  name(overlap.newcomer);
+  for (const Hold* rival : overlap.rivals) {
+    name(*rival);
+    // A stranger's release during the hold may be what freed the key. It is shown, but a fault on its client
+    // excuses nothing: a sound release never frees another's lock.
+    if (lock.last_release && lock.last_release_ended > rival->granted) {
+      violation.calls.push_back(*lock.last_release);
+    }
+  }
+  context_.report(without_repeats(std::move(violation)));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include "check/no_false_refusal.hpp"
+#include "check/refusal_context.hpp"
+#include "workloads/lock/takers.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+struct Departure {
+  Party by;
+  boost::container::small_vector<Key, 1> other_keys;
+  Time at{};
+};
+
+// A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
+class LockRefusals final : public Check, public Tracking<Takers>, private Takers::Listener {
+ public:
+  explicit LockRefusals(CheckContext context)
+      : context_(context), takers_(context.header.rules, *this), locks_(context.header.rules) {}
+
+  Takers& tracker() override { return takers_; }
+
+  void feed(const Event& event) override {
+    // A shared tracker tells of an answer before this check is fed it, which neither of these needs.
+    test_.feed(event);
+    hit_calls_.feed(event);
+    takers_.advance(event.time);
+    takers_.feed(event);
+  }
+
+  Conclusion finish() override {
+    if (takers_.overflowed()) return too_many_lingered();
+    return refused_ ? Conclusion::held() : Conclusion::no_evidence("no acquire was refused");
+  }
+
+ private:
+  struct Lock {
+    std::int64_t takers = 0;
+    // The latest acquire to start while there were more takers than permits, its own call among them. Every
+    // acquire of the key that is in flight and no younger has met a full lock too.
+    std::optional<CallId> last_crowded;
+    std::optional<Departure> suspect;  // the last that may have left the key behind
+  };
+
+  void asked(const Taker& taker) override {
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      if (++lock.takers > context_.header.rules.permits) lock.last_crowded = taker.call;
+    }
+  }
+
+  void answered(const Taker& taker, const Complete& done, Time now) override {
+    if (done.outcome != Outcome::fail) return;
+    const bool refusal = test_.is_refusal(done);
+    refused_ = refused_ || refusal;
+    const auto met_full = [&](Key key) { return locks_[key].last_crowded >= taker.call; };
+    if (refusal && std::ranges::none_of(taker.keys, met_full)) {
+      report(taker, done.cause, now);
+      // A victim is no suspect: the next false refusal has the same cause as this one.
+      for (const Key key : taker.keys) --locks_[key].takers;
+    } else {
+      gone(taker, now);
+    }
+  }
+
+  void gone(const Taker& taker, Time at) override {
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      --lock.takers;
+      Departure& suspect = lock.suspect ? *lock.suspect : lock.suspect.emplace();
+      suspect.by = taker.party();
+      suspect.at = at;
+      suspect.other_keys.clear();
+      for (const Key other : taker.keys) {
+        if (other != key) suspect.other_keys.push_back(other);
+      }
+    }
+  }
+
+  void report(const Taker& taker, Cause cause, Time now) {
+    const Rules& rules = context_.header.rules;
+    Violation violation{.since = never, .at = now, .keys = {taker.keys.begin(), taker.keys.end()}};
+    violation.summary =
+        fmt::format("{} was refused {} at {}, although {} during the whole call.",
+                    clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
+                    rules.permits > 1 ? "a permit was free" : "no other client had a claim");
+    explain_reason(violation, cause);
+    // A short timeout of the recipe's own makes a fault of a stall.
+    violation.stall_explains = true;
+    taker.join(violation);
+    for (const Key key : taker.keys) {
+      hit_calls_.join(violation, key, taker.started - takers_.life() - clock_slack);
+      const std::optional<Departure>& suspect = locks_[key].suspect;
+      if (!suspect) continue;
+      suspect->by.join(violation);
+      violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
+      violation.summary +=
+          fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules, {key}),
+                      clients_text({suspect->by.process}), show_time(suspect->at));
+    }
+    context_.report(without_repeats(std::move(violation)));
+  }
+
+  CheckContext context_;
+  Takers takers_;
+  PerKey<Lock> locks_;
+  RefusalTest test_;
+  HitCalls hit_calls_{context_.header.rules};
+  bool refused_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Check> lock_refusals(CheckContext context) { return make_check<LockRefusals>(context); }
+
+}  // namespace lockstep::checks

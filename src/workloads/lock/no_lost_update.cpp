@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include "check/check.hpp"
+#include "check/lease/holds.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+// A holder writes what it read plus one, so any other step of a counter overwrites a write that it never saw.
+class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::Listener {
+ public:
+  explicit NoLostUpdate(CheckContext context)
+      : context_(context), holds_(context.header.rules, *this), counters_(context.header.rules) {}
+
+  Holds& tracker() override { return holds_; }
+
+  void feed(const Event& event) override {
+    if (!applies()) return;
+    holds_.feed(event);
+    const auto* access = event.as<CounterAccess>();
+    if (access == nullptr || !access->write || !access->accepted) return;
+
+    const Hold* hold = holds_.find(access->token);
+    const Write write{
+        .by = hold != nullptr ? hold->party() : Party{.process = event.process, .started = event.time},
+        .value = access->value,
+        .at = event.time,
+        .past_lease = hold != nullptr ? event.time - hold->lease_end() : Duration()};
+    std::optional<Write>& last = counters_[access->key];
+    if (last) {
+      compared_ = true;
+      if (write.value - 1 != last->value) report(access->key, *last, write);
+    }
+    last = write;
+  }
+
+  Conclusion finish() override {
+    if (!applies()) return Conclusion::skipped("a semaphore admits several holders, so it guards no counter");
+    return compared_ ? Conclusion::held() : Conclusion::no_evidence("no counter was written twice");
+  }
+
+ private:
+  struct Write {
+    Party by;
+    std::int64_t value = 0;
+    Time at{};
+    Duration past_lease{};
+  };
+
+  [[nodiscard]] bool applies() const { return context_.header.rules.permits == 1; }
+
+  // The lost write fell between the other's read and write, so these two holds overlapped. Either may be the
+  // culprit: a paused client's stale write is itself overwritten by the rightful holder.
+  void report(Key key, const Write& lost, const Write& over) const {
+    Violation violation{
+        .summary = fmt::format("An update under {} was lost. {} read {} from its counter and wrote {} at {}, "
+                               "over the {} that {} had written in between, at {}.",
+                               keys_text(context_.header.rules, {key}), clients_text({over.by.process}, true),
+                               over.value - 1, over.value, show_time(over.at), lost.value,
+                               clients_text({lost.by.process}), show_time(lost.at)),
+        .since = never,
+        .at = over.at,
+        .keys = {key}};
+    lost.by.join(violation);
+    over.by.join(violation);
+    for (const Write* write : {&lost, &over}) note_overrun(violation, write->by.process, write->past_lease);
+    context_.report(without_repeats(std::move(violation)));
+  }
+
+  CheckContext context_;
+  Holds holds_;
+  PerKey<std::optional<Write>> counters_;
+  bool compared_ = false;
+};
+
+}  // namespace
+
+CheckKind no_lost_update() {
+  return {.name = "no-lost-update",
+          .summary = "No holder's write to the counter that a lock guards is overwritten unseen",
+          .workloads = {Workload::lock},
+          .timing = Timing::timely_holds,
+          .make = make_check<NoLostUpdate>};
+}
+
+}  // namespace lockstep::checks

@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include "check/check.hpp"
+#include "check/fifo.hpp"
+#include "check/lingering.hpp"
+#include "check/party.hpp"
+#include "check/per_key.hpp"
+#include "workloads/queue/queue.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::checks {
+namespace {
+
+constexpr std::size_t most_suspects_kept = 1024;  // for each queue
+constexpr std::int64_t most_suspects_named = 8;
+
+struct Task {
+  Key key{};
+  bool accepted = false;
+  Party put;
+  std::optional<Party> claim;           // the latest
+  std::optional<Party> refused_finish;  // since that claim
+};
+
+// A claim or sweep that may have taken a task without anybody learning which.
+struct Suspect {
+  Key key{};
+  Party party;
+  Time ended{};
+};
+
+struct Queue {
+  Fifo<Suspect> suspects;  // by their ends
+  Time last_sweep = -never;
+};
+
+class NoLostTask final : public Check {
+ public:
+  explicit NoLostTask(CheckContext context) : context_(context) {}
+
+  void feed(const Event& event) override {
+    if (const auto* invoke = event.as<Invoke>()) {
+      const Call& call = invoke->call;
+      if (call.op == Op::put && unfinished_.size() == most_open_tasks) {
+        overflowed_ = true;
+      } else if (call.op == Op::put) {
+        unfinished_[call.subject] = {.key = call.items.front().key,
+                                     .put = {call.id, event.process, event.time}};
+      }
+    } else if (const auto* done = event.as<Complete>()) {
+      completed(event, *done);
+    } else if (const auto* quiet = event.as<Quiet>()) {
+      if (const auto call = lingering_.take(quiet->call)) suspect(*call, event.time);
+    } else if (const auto* change = event.as<PhaseChange>();
+               change != nullptr && change->phase == Phase::settled) {
+      settle(event.time);
+    }
+  }
+
+  Conclusion finish() override {
+    if (overflowed_) return too_many_tasks();
+    if (!settled_) return Conclusion::no_evidence("the queues were never drained");
+    return finished_any_ ? Conclusion::held() : Conclusion::no_evidence("no task was finished");
+  }
+
+ private:
+  void completed(const Event& event, const Complete& done) {
+    const Call& call = done.call;
+    const Party party = Party::of(event, done);
+    if (call.op == Op::sweep) queues_[call.items.front().key].last_sweep = event.time;
+    if ((call.op == Op::claim || call.op == Op::sweep) && done.outcome == Outcome::info) {
+      const Suspect unknown{call.items.front().key, party};
+      if (!done.lingers || !lingering_.add(call.id, unknown)) suspect(unknown, event.time);
+      return;
+    }
+    // A task that is not listed has been finished once, which is enough.
+    const std::int64_t id = call.op == Op::claim ? done.value.value_or(0) : call.subject;
+    Task* found = unfinished_.find(id);
+    if (found == nullptr) return;
+    Task& task = *found;
+    if (call.op == Op::put) {
+      task.accepted = done.outcome == Outcome::ok;
+      if (done.outcome == Outcome::fail && !task.claim) unfinished_.erase(id);
+    } else if (call.op == Op::claim && done.outcome == Outcome::ok) {
+      task.claim = party;
+      task.refused_finish.reset();
+    } else if (call.op == Op::finish && done.outcome == Outcome::fail) {
+      task.refused_finish = party;
+    } else if (call.op == Op::finish) {
+      finished_any_ = true;
+      unfinished_.erase(id);
+    }
+  }
+
+  void suspect(Suspect call, Time now) {
+    Fifo<Suspect>& suspects = queues_[call.key].suspects;
+    if (suspects.size() == most_suspects_kept) suspects.pop_front();
+    call.ended = now;
+    suspects.push_back(call);
+  }
+
+  void settle(Time now) {
+    settled_ = true;
+    for (const Suspect& call : lingering_.take_all()) suspect(call, now);
+    for (const auto& [number, task] : unfinished_.sorted()) {
+      if (task->accepted || task->claim) report(number, *task, now);
+    }
+    unfinished_.clear();
+  }
+
+  void report(std::int64_t number, const Task& task, Time now) {
+    Violation violation = violation_at(now, {task.key}, "");
+    task.put.join(violation);
+    std::string fate = "Nobody ever received it.";
+    if (task.claim) {
+      task.claim->join(violation);
+      fate = fmt::format("{} claimed it at {}{}, and it was never handed out again.",
+                         clients_text({task.claim->process}, true), show_time(task.claim->started),
+                         task.refused_finish ? " but was refused the finish" : "");
+    }
+    if (task.refused_finish) task.refused_finish->join(violation);
+    if (name_suspects(task, violation))
+      fate += " A claim or sweep with an unknown outcome may have taken it.";
+    violation.summary =
+        fmt::format("{} put {} on {} at {}, and the queue ran empty without its being finished. {}",
+                    clients_text({task.put.process}, true), subject_text(Op::put, number),
+                    keys_text(context_.header.rules, {task.key}), show_time(task.put.started), fate);
+    context_.report(std::move(violation));
+  }
+
+  bool name_suspects(const Task& task, Violation& violation) {
+    const Queue& queue = queues_[task.key];
+    const Time last_seen = task.claim.value_or(task.put).started;
+    if (task.claim && queue.last_sweep < last_seen) return false;  // it never went back on the queue
+    const auto first = std::ranges::lower_bound(queue.suspects, last_seen, {}, &Suspect::ended);
+    const auto last = first + std::min<std::int64_t>(queue.suspects.end() - first, most_suspects_named);
+    std::for_each(first, last, [&](const Suspect& call) { call.party.join(violation); });
+    return first != last;
+  }
+
+  CheckContext context_;
+  IdMap<std::int64_t, Task> unfinished_;
+  PerKey<Queue> queues_{context_.header.rules};
+  Lingering<Suspect> lingering_;
+  bool overflowed_ = false;
+  bool settled_ = false;
+  bool finished_any_ = false;
+};
+
+}  // namespace
+
+CheckKind no_lost_task() {
+  return {.name = "no-lost-task",
+          .summary = "Every task is finished in the end",
+          .workloads = {Workload::queue},
+          .required_by_default = true,
+          .make = make_check<NoLostTask>};
+}
+
+}  // namespace lockstep::checks

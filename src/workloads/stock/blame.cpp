@@ -1,0 +1,56 @@
+#include "workloads/stock/blame.hpp"
+
+#include "check/party.hpp"
+
+namespace lockstep::stock {
+namespace {
+
+std::vector<std::size_t> attempts_of(const Wave& wave, const Suspects& suspects) {
+  std::vector<std::size_t> attempts;
+  const auto follow = [&](const Trail& trail) {
+    for (const std::size_t index : trail.attempts) {
+      if (wave.attempts[index].began >= suspects.until) break;
+      attempts.push_back(index);
+    }
+  };
+  for (const Key key : suspects.keys) follow(wave.account(key).trail);
+  if (suspects.user != nullptr) follow(*suspects.user);
+  sort_distinct(attempts);
+  return attempts;
+}
+
+}  // namespace
+
+Violation blame(const Wave& wave, const Suspects& suspects,
+                const std::function<Interest(const Attempt&)>& interest) {
+  Violation violation{.since = never, .keys = suspects.keys};
+  for (const Key key : suspects.keys) {
+    const std::optional<Count>& fill = wave.account(key).fill;
+    if (!fill) continue;
+    violation.since = std::min(violation.since, fill->started);
+    if (violation.calls.size() < most_keys_shown) violation.calls.push_back(fill->call);
+  }
+
+  std::vector<std::pair<Interest, CallId>> telling;
+  for (const std::size_t index : attempts_of(wave, suspects)) {
+    const Attempt& attempt = wave.attempts[index];
+    violation.since = std::min(violation.since, attempt.started);
+    violation.processes.push_back(attempt.process);
+    if (const Interest found = interest(attempt); found != Interest::none) {
+      telling.emplace_back(found, attempt.id);
+    }
+    if (suspects.keys.empty()) {
+      for (const Item& item : wave.orders[attempt.order].changes) violation.keys.push_back(item.key);
+    }
+  }
+  std::sort(telling.begin(), telling.end(), std::greater{});
+  telling.resize(std::min(telling.size(), most_attempts_shown));
+  for (const auto& [found, call] : telling) violation.calls.push_back(call);
+  return without_repeats(std::move(violation));
+}
+
+Interest interest_in_grants(const Attempt& attempt) {
+  return attempt.outcome == Outcome::fail ? Interest::none : Interest::some;
+}
+
+}  // namespace lockstep::stock

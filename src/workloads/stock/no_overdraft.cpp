@@ -1,0 +1,109 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "check/check.hpp"
+#include "workloads/stock/blame.hpp"
+#include "workloads/stock/level.hpp"
+#include "check/words.hpp"
+
+namespace lockstep::stock {
+namespace {
+
+Moment first_overdraft(const Wave& wave, const Account& account, std::int64_t initial) {
+  return first_deficit(wave, account.trail, initial,
+                       [&](const Order& order) { return order.change(account.key); });
+}
+
+// "orders of 80 and 50", or "12 orders".
+std::string orders_text(const std::vector<std::int64_t>& quantities) {
+  constexpr std::size_t most_listed = 6;
+  if (quantities.size() > most_listed) return counted(std::ssize(quantities), "order");
+  std::vector<std::string> numbers;
+  numbers.reserve(quantities.size());
+  for (const std::int64_t quantity : quantities) numbers.push_back(std::to_string(quantity));
+  return (numbers.size() == 1 ? "an order of " : "orders of ") + listed(numbers);
+}
+
+Violation oversold(const Wave& wave, const Rules& rules, const Account& account, std::int64_t initial,
+                   Moment moment) {
+  Violation violation = blame(wave, {.keys = {account.key}, .until = moment}, interest_in_grants);
+  std::vector<Process> buyers;
+  std::vector<std::int64_t> quantities;
+  std::int64_t debits = 0;
+  std::int64_t credits = 0;
+  for (const std::size_t index : account.trail.orders) {
+    const Order& order = wave.orders[index];
+    const Level::Step step = generous_step(order, order.change(account.key));
+    if (step.moment > moment) continue;
+    if (step.change >= 0) {
+      credits += step.change;
+      continue;
+    }
+    const Attempt& granted = wave.attempts[order.confirmed_by];
+    violation.at = std::max(violation.at, granted.completed);
+    buyers.push_back(granted.process);
+    quantities.push_back(-step.change);
+    debits -= step.change;
+  }
+  violation.summary = fmt::format(
+      "{} took {} from {} in {}, but it held only {}{}.", clients_text(buyers, true), debits,
+      keys_text(rules, {account.key}), orders_text(quantities), initial,
+      credits == 0 ? "" : fmt::format(", plus at most {} refunded or transferred to it", credits));
+  return violation;
+}
+
+// Returns whether the key's history could have shown an overdraft.
+bool judge_account(const Wave& wave, const CheckContext& context, const Account& account) {
+  if (!account.fill) return false;
+  const Rules& rules = context.header.rules;
+  const std::int64_t initial = account.fill->stock;
+  const std::optional<Count>& read = account.final_read;
+
+  // Once a key is overdrawn, each later overdraft has the same suspects and more: one report says it all.
+  if (const Moment moment = first_overdraft(wave, account, initial); moment != Moment::never) {
+    Violation violation = oversold(wave, rules, account, initial, moment);
+    if (read) {
+      violation.summary += fmt::format(" It ended at {}.", read->stock);
+      violation.calls.push_back(read->call);
+    }
+    context.report(std::move(violation));
+  } else if (read && read->stock < 0) {
+    Violation violation = blame(wave, {.keys = {account.key}}, [](const Attempt& attempt) {
+      return attempt.outcome == Outcome::info ? Interest::much : Interest::some;
+    });
+    violation.summary = fmt::format("{} began at {} and ended at {}, although the confirmed orders fit.",
+                                    keys_text(rules, {account.key}), initial, read->stock);
+    violation.at = read->completed;
+    violation.calls.push_back(read->call);
+    context.report(std::move(violation));
+  }
+  return std::ranges::any_of(account.trail.orders, [&](std::size_t index) {
+    const Order& order = wave.orders[index];
+    return order.change(account.key) < 0 && (order.confirmed() || (order.unknown() && read));
+  });
+}
+
+bool judge_overdraft(const Wave& wave, const CheckContext& context) {
+  bool judged = false;
+  for (const Account& account : wave.accounts) judged = judge_account(wave, context, account) || judged;
+  return judged;
+}
+
+std::unique_ptr<Check> make_no_overdraft(CheckContext context) {
+  return std::make_unique<Ledger>(context, judge_overdraft, "no order was confirmed");
+}
+
+}  // namespace
+}  // namespace lockstep::stock
+
+namespace lockstep::checks {
+
+CheckKind no_overdraft() {
+  return {.name = "no-overdraft",
+          .summary = "No more is sold than there was, and the final stock is not negative",
+          .workloads = {Workload::stock},
+          .required_by_default = true,
+          .make = stock::make_no_overdraft};
+}
+
+}  // namespace lockstep::checks

@@ -1,0 +1,115 @@
+#include "workloads/stock/order_book.hpp"
+
+#include "workload/driver.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr Topic duplicating{"duplicate", Nature::input};
+constexpr Topic refunding{"refund", Nature::input};
+constexpr Topic transferring{"transfer", Nature::input};
+constexpr Topic quantity_choice{"quantity", Nature::input};
+constexpr Topic user_choice{"user", Nature::input};
+
+constexpr int candidates = 4;  // for a duplicate or a refund, among the newest
+constexpr std::int64_t spare_refusals = 8;
+// A refusal with a reason, such as a busy lock, says little of the stock: one sale may cause several per
+// rival.
+constexpr std::int64_t plain_refusal_weight = 16;
+// The checks keep a wave in memory, and refunds may keep it from ever selling out.
+constexpr std::int64_t most_calls_per_wave = 100'000;
+
+int as_options(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, INT32_MAX)); }
+
+}  // namespace
+
+Call OrderBook::next_call(Turn& turn) {
+  const Settings& settings = crew_->settings;
+  if (auto orphan = orphans_.extract(turn.seat())) return std::move(orphan.mapped());
+
+  // A double click comes soon: an order's marker need not outlive the TTL to catch it.
+  const Time now = crew_->stage.now();
+  while (!recent_.empty() &&
+         (recent_.size() > candidates || now - recent_.back().first > settings.rules.ttl / 2)) {
+    recent_.pop_back();
+  }
+  const auto duplicate =
+      static_cast<std::size_t>(turn.draw(duplicating, 1 + candidates, settings.duplicate_share));
+  if (duplicate > 0 && !recent_.empty()) return recent_[(duplicate - 1) % recent_.size()].call;
+
+  const auto refund = static_cast<std::size_t>(turn.draw(refunding, 1 + candidates, settings.refund_share));
+  if (refund > 0 && !refundable_.empty()) {
+    const auto chosen =
+        refundable_.end() - 1 - static_cast<std::ptrdiff_t>((refund - 1) % refundable_.size());
+    recent_.push_front({std::move(*chosen), now});
+    refundable_.erase(chosen);
+    recent_.front().call.op = Op::refund;
+  } else {
+    recent_.push_front({new_order(turn), now});
+  }
+  return recent_.front().call;
+}
+
+Call OrderBook::new_order(Turn& turn) {
+  const Settings& settings = crew_->settings;
+  const RecipeTraits& traits = crew_->traits();
+  const std::int64_t user =
+      settings.users == 0 ? next_guest_++ : first_user_ + turn.pick(user_choice, as_options(settings.users));
+  if (traits.has(Op::transfer) && (!traits.has(Op::deduct) || turn.pick(transferring, 2) == 0)) {
+    Items accounts = turn.pick_keys(2);
+    accounts.front().quantity = accounts.back().quantity = quantity(turn, 0);
+    return order(Op::transfer, std::move(accounts), user);
+  }
+  Items cart = turn.pick_keys(settings.keys_per_call);
+  for (std::size_t item = 0; item < cart.size(); ++item)
+    cart[item].quantity = quantity(turn, static_cast<int>(item));
+  return order(Op::deduct, std::move(cart), user);
+}
+
+std::int64_t OrderBook::quantity(Turn& turn, int item) const {
+  const Settings& settings = crew_->settings;
+  if (settings.quantities.empty())
+    return 1 + turn.pick(quantity_choice, as_options(sizes.max_quantity), item);
+  return settings.quantities[static_cast<std::size_t>(turn.phase() + item) % settings.quantities.size()];
+}
+
+Call OrderBook::probe_order(Key key) {
+  const Settings& settings = crew_->settings;
+  const bool deducts = crew_->traits().has(Op::deduct);
+  Items items = neighbouring_keys(settings.rules, key, deducts ? settings.keys_per_call : 2);
+  for (Item& item : items)
+    item.quantity = settings.quantities.empty() ? 1 : std::ranges::min(settings.quantities);
+  return order(deducts ? Op::deduct : Op::transfer, std::move(items), next_guest_++);
+}
+
+Call OrderBook::order(Op op, Items items, std::int64_t user) {
+  return {.op = op, .items = std::move(items), .subject = crew_->next_subject(), .user = user};
+}
+
+void OrderBook::note(const Turn& turn, const Complete& result) {
+  const Call& call = result.call;
+  const Settings& settings = crew_->settings;
+  ++calls_;
+  if (result.cause == Cause::crash && settings.retry_unknown) orphans_[turn.seat()] = call;
+  if (result.outcome == Outcome::fail && call.op != Op::refund)
+    refusals_ += result.cause == Cause::gave_up ? 1 : plain_refusal_weight;
+  if (result.outcome != Outcome::ok || !answered_.emplace(call.subject, call.op).second) return;
+  for (const Item& item : call.items)
+    sold_ += static_cast<double>(call.op == Op::refund ? -item.quantity : item.quantity);
+  if (sold_ > most_sold_) {
+    most_sold_ = sold_;
+    refusals_ = 0;
+  }
+  if (call.op == Op::deduct && settings.refund_share > 0) refundable_.push_back(call);
+}
+
+bool OrderBook::sold_out() const {
+  const Settings& settings = crew_->settings;
+  const double stock = static_cast<double>(sizes.initial) * static_cast<double>(settings.rules.keys.size());
+  // Each rival may lose to one sale, so it takes more refusals than there are clients to show a standstill.
+  const bool standstill = refusals_ >= plain_refusal_weight * (settings.clients + spare_refusals);
+  const bool never_refuses = sold_ > 1.5 * stock && calls_ >= settings.clients;
+  return standstill || never_refuses || calls_ >= most_calls_per_wave;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "workload/iteration.hpp"
+
+namespace lockstep {
+
+// Decides what the buyers of one wave send: new orders, refunds, duplicates and retries.
+class OrderBook {
+ public:
+  // Its users are numbered from `first_user`, so that no wave meets another's.
+  OrderBook(Crew& crew, std::int64_t first_user, StockSizes its_sizes)
+      : sizes(its_sizes),
+        crew_(&crew),
+        first_user_(first_user),
+        next_guest_(first_user + crew.settings.users) {}
+
+  Call next_call(Turn& turn);
+  // The smallest order on that key, from a user who has bought nothing.
+  Call probe_order(Key key);
+  void note(const Turn& turn, const Complete& result);
+
+  // The stock or the buyers' allowances have run out, so that more calls would only test refusals.
+  [[nodiscard]] bool sold_out() const;
+  [[nodiscard]] std::int64_t next_free_user() const { return next_guest_; }
+
+  StockSizes sizes;
+
+ private:
+  struct Sent {
+    Call call;
+    Time first{};
+  };
+
+  Call new_order(Turn& turn);
+  Call order(Op op, Items items, std::int64_t user);
+  std::int64_t quantity(Turn& turn, int item) const;
+
+  Crew* crew_;
+  std::int64_t first_user_;
+  std::int64_t next_guest_;
+  std::deque<Sent> recent_;                         // what a duplicate may repeat, newest first
+  std::set<std::pair<std::int64_t, Op>> answered_;  // orders and refunds that were accepted
+  std::vector<Call> refundable_;
+  std::map<int, Call> orphans_;  // by seat: what a crashed client's replacement sends again
+  double sold_ = 0;              // in units, less refunds
+  double most_sold_ = 0;
+  std::int64_t refusals_ = 0;  // since the sales last reached a new height
+  std::int64_t calls_ = 0;
+};
+
+}  // namespace lockstep
