@@ -10,7 +10,7 @@
 #include "base/typed.hpp"
 #include "base/scan.hpp"
 
-namespace lockstep::scenario {
+namespace lockstep {
 namespace {
 
 using namespace std::chrono_literals;
@@ -51,4 +51,4 @@ std::string write_duration(Duration duration) {
   return fmt::format("{}.{:03}us", duration / 1us, (duration % 1us).count());
 }
 
-}  // namespace lockstep::scenario
+}  // namespace lockstep

@@ -30,6 +30,20 @@ std::vector<std::string> all_names() {
   return {names.begin(), names.end()};
 }
 
+// Of things that have a `name`, or of pointers to them.
+std::vector<std::string> each_name(const auto& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const auto& thing : things) {
+    if constexpr (requires { thing->name; }) {
+      names.emplace_back(thing->name);
+    } else {
+      names.emplace_back(thing.name);
+    }
+  }
+  return names;
+}
+
 template <typename... Text>
 constexpr std::array<std::string_view, sizeof...(Text)> name_list(Text... names) {
   return {names...};

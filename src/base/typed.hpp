@@ -14,6 +14,11 @@ std::string plain_name(std::string_view typed);
 // The one of `names` that was meant; if there is none, what was typed.
 std::string name_meant(std::string_view typed, const std::vector<std::string>& names);
 
+inline std::optional<std::size_t> index_meant(std::string_view typed, const std::vector<std::string>& names) {
+  const auto found = std::find(names.begin(), names.end(), name_meant(typed, names));
+  return found == names.end() ? std::nullopt : std::optional(static_cast<std::size_t>(found - names.begin()));
+}
+
 template <typename Enum>
 std::optional<Enum> named_as_typed(std::string_view typed) {
   if (const auto exact = named<Enum>(typed)) return exact;

@@ -78,19 +78,19 @@ enum class Timing : std::uint8_t {
   timely_waits,  // if a waiter is kept from asking; the check itself allows for faults
 };
 
+struct Scene;
+struct Picture;
+
 struct CheckKind {
   std::string_view name;
   std::string_view summary;
-  std::vector<Workload> workloads;  // empty: all
   bool required_by_default = false;
   // It judges what a sound run may never show, such as a refusal. Unless it is named, that is no gap.
   bool may_lack_evidence = false;
   Timing timing = Timing::any;
-  std::unique_ptr<Check> (*make)(CheckContext) = nullptr;
-
-  [[nodiscard]] bool applies_to(Workload workload) const {
-    return workloads.empty() || contains(workloads, workload);
-  }
+  std::function<std::unique_ptr<Check>(CheckContext)> make;
+  // Adds a violation's damage, and whatever else only this check can show, to its picture.
+  void (*draw)(const Scene&, Picture&) = nullptr;
 };
 
 template <typename Concrete>

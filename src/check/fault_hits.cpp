@@ -4,8 +4,8 @@ namespace lockstep {
 
 void FaultHits::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
-    skewed_ = skewed_ || start->name == "clock-skew";
-    if (start->name == "clock-skew" || start->name == "overstay") return;
+    skewed_ = skewed_ || start->effects.skews_clock;
+    if (start->effects.spares_calls) return;
     lasting_[start->id] = event.process;
     ++(event.process == Process::harness ? servers_ : clients_[event.process]).lasting;
     if (event.process != Process::harness) return;

@@ -1,10 +1,6 @@
 #include "check/judge.hpp"
 
 #include "check/tolerance.hpp"
-#include "check/lease/holds.hpp"
-#include "workloads/stock/ledger.hpp"
-#include "check/table.hpp"
-#include "workloads/lock/takers.hpp"
 
 namespace lockstep {
 namespace {
@@ -32,24 +28,18 @@ bool Findings::absorb(const Findings& other) {
   return better_example;
 }
 
-Judge::Judge(const Header& header, const Policy& policy, OnExample on_example)
-    : policy_(policy),
+Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example) : rules_(header.rules), policy_(policy),
       on_example_(std::move(on_example)),
-      demand_(header.rules),
+      demand_(suite.demand(header.rules)),
       excuses_(std::make_unique<Excuses>(header.rules.span())) {
-  for (const CheckKind& kind : all_checks()) {
-    if (!kind.applies_to(header.rules.workload)) continue;
+  for (const CheckKind& kind : suite.kinds) {
     Running& running = running_.emplace_back();
     running.findings.kind = &kind;
     running.report = [this, &running](Violation violation) { note(running, std::move(violation)); };
     running.check = kind.make({header, running.report});
     checks_.push_back(running.check.get());
   }
-  if (header.rules.workload == Workload::stock) stock::Ledger::share(checks_);
-  if (header.rules.workload == Workload::lock) {
-    share<Holds>(checks_);
-    share<Takers>(checks_);
-  }
+  suite.share(checks_);
 }
 
 Judge::~Judge() = default;
@@ -59,7 +49,8 @@ void Judge::feed(const Event& event) {
   if (const auto* command = event.as<Exchange>(); command != nullptr && !command->reply.starts_with("ERR"))
     return;
   excuses_->feed(event);
-  demand_.feed(event);
+  if (demand_ && demand_->feed(rules_, event)) demand_.reset();
+  if (const auto* doubt = event.as<Doubt>(); doubt != nullptr && doubt->voids_checks) void_ = doubt->reason;
   for (Check* check : checks_) check->feed(event);
 }
 
@@ -68,7 +59,7 @@ std::vector<Findings> Judge::finish() {
   for (Running& running : running_) {
     running.findings.conclusion = running.check->finish();
     if (!running.doubt.empty()) running.findings.conclusion = Conclusion::gave_up(std::string(running.doubt));
-    all.push_back(std::move(running.findings));
+    all.push_back(void_ ? Findings{running.findings.kind, Conclusion::no_evidence(*void_)} : std::move(running.findings));
   }
   return all;
 }

@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "check/check.hpp"
-#include "check/demand.hpp"
 #include "check/policy.hpp"
+#include "check/suite.hpp"
 
 namespace lockstep {
 
@@ -31,13 +31,13 @@ class Judge {
   // Called when a check gets a new example, while the events around it are still at hand.
   using OnExample = std::function<void(const Findings&)>;
 
-  Judge(const Header& header, const Policy& policy, OnExample on_example = nullptr);
+  Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example = nullptr);
   ~Judge();
 
   void feed(const Event& event);
-  // In the order of the table of checks.
+  // In the order of the suite.
   std::vector<Findings> finish();
-  [[nodiscard]] bool demand_exceeded() const { return demand_.exceeded(); }
+  [[nodiscard]] bool demand_exceeded() const { return demand_ == nullptr; }
 
  private:
   struct Running {
@@ -50,9 +50,11 @@ class Judge {
   void note(Running& running, Violation violation);
   bool is_excused(Running& running, const Violation& violation);
 
+  const Rules& rules_;
   const Policy& policy_;
   OnExample on_example_;
-  Demand demand_;
+  std::unique_ptr<Demand> demand_;  // dropped once it has exceeded supply
+  std::optional<std::string> void_;  // why no finding can be trusted
   std::deque<Running> running_;  // a deque, because each check refers to its `report`
   std::vector<Check*> checks_;   // those of running_ that are fed
   std::unique_ptr<Excuses> excuses_;

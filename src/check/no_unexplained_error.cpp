@@ -8,8 +8,9 @@
 #include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/words.hpp"
+#include "check/suite.hpp"
 
-namespace lockstep::checks {
+namespace lockstep {
 namespace {
 
 // An error that quotes a key or an argument may differ every time.
@@ -58,16 +59,16 @@ class NoUnexplainedError final : public Check {
 
   void note_fault(const FaultStart& fault, Process victim) {
     // A wrong clock makes no command fail.
-    if (fault.name == "clock-skew") return;
+    if (fault.effects.skews_clock) return;
     faulted_ = true;
-    if (victim != Process::harness || fault.name == "ttl-expiry") return;
+    if (victim != Process::harness || fault.effects.only_expires_keys) return;
     scripts_lost_ = true;
-    servers_hurt_ = servers_hurt_ || fault.name != "script-flush";
+    servers_hurt_ = servers_hurt_ || !fault.effects.only_flushes_scripts;
   }
 
   void completed(const Event& event, const Complete& done) {
     answered_ = answered_ || done.outcome != Outcome::info;
-    if (done.call.op == Op::acquire) asked_[event.process] = done.started;
+    if (done.call.op->hold == OpSpec::Hold::opens) asked_[event.process] = done.started;
     if (caught_ && caught_->party.process == event.process) {
       if (is_mistake(done.cause, done.detail)) caught_.reset();
       report_caught();
@@ -80,7 +81,7 @@ class NoUnexplainedError final : public Check {
   // A library may raise an error for a lock that lapsed, which work that is set to outlast it causes too.
   bool may_have_lapsed(const Event& event, const Call& call) {
     const Time* asked =
-        call.op == Op::release || call.op == Op::extend ? asked_.find(event.process) : nullptr;
+        call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends ? asked_.find(event.process) : nullptr;
     return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.span() * 7 / 8);
   }
 
@@ -147,4 +148,4 @@ CheckKind no_unexplained_error() {
           .make = make_check<NoUnexplainedError>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep

@@ -9,16 +9,12 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/words.hpp"
+#include "check/suite.hpp"
 
-namespace lockstep::checks {
+namespace lockstep {
 namespace {
 
-// A success of one of these shows that the recipe works at all.
-bool is_service(Op op) {
-  constexpr std::array services{Op::acquire, Op::deduct, Op::transfer, Op::allow,
-                                Op::write,   Op::cas,    Op::put,      Op::claim};
-  return contains(services, op);
-}
+
 
 // The few calls that most likely left a key unusable.
 class Trail {
@@ -88,12 +84,12 @@ class Attempts {
     if (!first_) first_ = party;
     last_ = party;
     if (done.outcome == Outcome::ok) return;
-    if (done.outcome == Outcome::fail && done.cause == Cause::none && done.call.op != Op::release) {
+    if (done.outcome == Outcome::fail && done.cause == Cause::none && done.call.op->hold != OpSpec::Hold::closes) {
       ++refusals_;
       return;
     }
     std::string error = done.detail.empty() ? std::string(name_of(done.cause)) : done.detail;
-    if (done.call.op == Op::release) {
+    if (done.call.op->hold == OpSpec::Hold::closes) {
       release_error_ = std::move(error);
     } else {
       ++errors_;
@@ -129,7 +125,7 @@ class Attempts {
 
 class Progress final : public Check {
  public:
-  explicit Progress(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  Progress(CheckContext context, bool one_at_a_time) : context_(context), rules_(context.header.rules), one_at_a_time_(one_at_a_time) {}
 
   void feed(const Event& event) override {
     if (const auto* done = event.as<Complete>()) {
@@ -154,7 +150,7 @@ class Progress final : public Check {
     if (done.cause == Cause::stuck) report_stuck(event, done);
     if (done.call.probe) attempts_[event.process].add(party, done);
     leave_trail(party, done, event.time);
-    if (!works_ && done.outcome == Outcome::ok && is_service(done.call.op)) {
+    if (!works_ && done.outcome == Outcome::ok && done.call.op->service) {
       works_ = true;
       for (Violation& violation : std::exchange(unserved_, {})) context_.report(std::move(violation));
     }
@@ -162,16 +158,16 @@ class Progress final : public Check {
 
   void leave_trail(Party party, const Complete& done, Time now) {
     const Call& call = done.call;
-    const bool one_at_a_time = rules_.workload != Workload::limiter && rules_.permits == 1;
+    
     if (done.outcome == Outcome::info && done.lingers) lingering_.add(call.id, call.items);
     for (const Item& item : call.items) {
       if (done.outcome == Outcome::info) {
         trails_[item.key].unknown(party, done.lingers ? never : now);
       } else if (done.outcome == Outcome::fail) {
         if (call.items.size() > 1 && !call.probe) trails_[item.key].refused_jointly(party);
-      } else if (is_service(call.op)) {
-        trails_[item.key].served(party, now, one_at_a_time);
-      } else if (call.op == Op::release) {
+      } else if (call.op->service) {
+        trails_[item.key].served(party, now, one_at_a_time_);
+      } else if (call.op->hold == OpSpec::Hold::closes) {
         trails_[item.key].succeeded(party, now);
       }
     }
@@ -217,6 +213,7 @@ class Progress final : public Check {
 
   CheckContext context_;
   const Rules& rules_;
+  bool one_at_a_time_;
   PerKey<Trail> trails_{context_.header.rules};
   Lingering<Items> lingering_;  // one that finds no room merely stays a suspect
   IdMap<Process, Attempts> attempts_;
@@ -228,11 +225,11 @@ class Progress final : public Check {
 
 }  // namespace
 
-CheckKind progress() {
+CheckKind progress(OneAtATime one_at_a_time) {
   return {.name = "progress",
           .summary = "Every call ends, and once the faults have ended every probe is served",
           .required_by_default = true,
-          .make = make_check<Progress>};
+          .make = [one_at_a_time](CheckContext context) { return std::make_unique<Progress>(context, one_at_a_time(context.header.rules)); }};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep

@@ -1,14 +1,6 @@
 #include "check/tolerance.hpp"
 
 namespace lockstep {
-namespace {
-
-bool only_costs_time(std::string_view fault) {
-  return contains(name_list("gc-pause", "overstay", "delay", "partition", "server-pause", "busy-script"),
-                  fault);
-}
-
-}  // namespace
 
 template <typename Visit>
 void Excuses::for_targets(const Fault& fault, Visit visit) {
@@ -32,17 +24,16 @@ bool Excuses::any_since(const Target* target, Time since, Test test) const {
 void Excuses::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
     if (faults_.size() == most_faults_kept) forget_faults();
-    started({.name = start->name,
+    started({.name = start->name, .effects = start->effects,
              .process = event.process,
              .keys = start->keys,
              .start = event.time,
              .id = start->id});
   } else if (const auto* end = event.as<FaultEnd>()) {
-    if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed)
-      faults_[*index].name.clear();
+    if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed) faults_[*index].annul();
     ended(end->id, event.time);
   } else if (const auto* done = event.as<Complete>()) {
-    if (done->call.op == Op::release && done->outcome == Outcome::ok)
+    if (done->call.op->hold == OpSpec::Hold::closes && done->outcome == Outcome::ok)
       void_cancels(event.process, done->started);
   } else if (const auto* stall = event.as<Stall>()) {
     stalled(stall->since, event.time);
@@ -76,7 +67,7 @@ void Excuses::void_cancels(Process process, Time since) {
   if (client == nullptr) return;
   for (auto index = client->ended.rbegin(); index != client->ended.rend() && faults_[*index].end >= since;
        ++index) {
-    if (faults_[*index].name == "cancel") faults_[*index].name.clear();
+    if (faults_[*index].effects.cancels_call) faults_[*index].annul();
   }
 }
 
@@ -113,7 +104,7 @@ bool Excuses::explains_overrun(const Violation& violation, const Overrun& overru
                                const std::vector<std::string>& tolerated) {
   Duration lost{};
   const auto suffices = [&](const Fault& fault) {
-    if (fault.start > violation.at || !only_costs_time(fault.name) || !contains(tolerated, fault.name))
+    if (fault.start > violation.at || !fault.effects.costs_time || !contains(tolerated, fault.name))
       return false;
     lost += std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
     return lost >= std::min(span_ / 4, overrun.by);
@@ -127,7 +118,7 @@ Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<
   const auto excuses = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
       if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
-      const bool must_be_weighed = !violation.overruns.empty() && only_costs_time(fault.name);
+      const bool must_be_weighed = !violation.overruns.empty() && fault.effects.costs_time;
       delayed = delayed || must_be_weighed;
       return !must_be_weighed;
     });
@@ -159,12 +150,10 @@ Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
       return fault.start >= violation.since && fault.start <= violation.at;
     });
   };
-  // These take a lock from its holder, or keep it from asking, as a fault of its own would.
+  
   const auto harms_holders = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
-      constexpr auto names = name_list("ttl-expiry", "server-pause", "server-restart", "busy-script",
-                                       "out-of-memory", "failover");
-      return fault.start <= violation.at && contains(names, fault.name);
+      return fault.start <= violation.at && fault.effects.harms_holders;
     });
   };
   const bool server_struck =

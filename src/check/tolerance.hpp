@@ -33,6 +33,7 @@ class Excuses {
  private:
   struct Fault {
     std::string name;  // empty if it missed
+    FaultEffects effects;
     Process process{};
     std::vector<Key> keys;
     Time start{};
@@ -40,6 +41,10 @@ class Excuses {
     Time client_died = never;
     FaultId id{};
 
+    void annul() {
+name.clear();
+effects = {};
+}
     // No violation whose calls all began later can have met it.
     [[nodiscard]] Time over() const { return std::min(end, client_died); }
   };

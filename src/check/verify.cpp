@@ -5,8 +5,9 @@
 #include "base/text.hpp"
 #include "check/check.hpp"
 #include "check/id_map.hpp"
+#include "check/suite.hpp"
 
-namespace lockstep::checks {
+namespace lockstep {
 namespace {
 
 std::string findings_text(const std::string& detail) {
@@ -89,4 +90,4 @@ CheckKind verify() {
           .make = make_check<Verify>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep

@@ -15,7 +15,7 @@ constexpr std::string_view check_description =
 or a jepsen.log. It may be compressed with zstd, and - is the standard input.)";
 
 Duration time_limit_of(const std::string& text) {
-  const auto limit = scenario::parse_duration(text);
+  const auto limit = parse_duration(text);
   if (!limit || *limit <= Duration::zero())
     throw InputError(fmt::format("--time-limit {}: write a time with its unit, such as 30s", text));
   return *limit;

@@ -5,7 +5,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "faults/table.hpp"
 #include "check/jepsen/models.hpp"
 #include "scenario/library.hpp"

@@ -41,7 +41,7 @@ Choice choice_of(const Flags& flags) {
     throw InputError(
         fmt::format("init takes one workload, but got {}; a folder goes after --dir", listed(operands)));
   Choice choice;
-  choice.workload = one_of({starter::workloads.begin(), starter::workloads.end()},
+  choice.workload = one_of(starter::starters(),
                            operands.empty() ? "lock" : operands.front(), "unknown workload");
   if (const auto language = flags.value("adapter")) choice.language = language_named(*language);
   choice.ci =
@@ -155,7 +155,7 @@ Verb init_verb() {
   return {
       .name = "init",
       .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",
-      .operands = "[" + joined({starter::workloads.begin(), starter::workloads.end()}, "|") + "]",
+      .operands = "[" + joined(starter::starters(), "|") + "]",
       .description = init_description,
       .examples = {{"A lock, and a GitHub workflow", "init"},
                    {"A second workload for the same job", "init limiter --ci none"},

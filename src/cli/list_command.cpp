@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "cli/flags.hpp"
 #include "targets/lua/lua_recipe.hpp"
 #include "faults/table.hpp"
@@ -24,17 +24,23 @@ Rows recipes() {
   return rows;
 }
 
-template <typename Kind>
-Rows kinds(const std::vector<Kind>& table) {
-  Rows rows;
-  for (const Kind& kind : table) {
-    std::vector<std::string> workloads;
-    workloads.reserve(kind.workloads.size());
-    for (const Workload workload : kind.workloads) workloads.emplace_back(name_of(workload));
-    rows.push_back({{std::string(kind.name)},
-                    {workloads.empty() ? "all" : joined(workloads, ", "), Ink::dim},
-                    {std::string(kind.summary)}});
+std::vector<Cell> row_of(const auto& kind, const auto& applies_to) {
+  std::vector<std::string> workloads;
+  for (const Workload* workload : all_workloads()) {
+    if (applies_to(*workload)) workloads.emplace_back(workload->name());
   }
+  return {{std::string(kind.name)}, {workloads.size() == all_workloads().size() ? "all" : joined(workloads, ", "), Ink::dim}, {std::string(kind.summary)}};
+}
+
+Rows fault_rows() {
+  Rows rows;
+  for (const FaultKind& kind : all_faults()) rows.push_back(row_of(kind, [&](const Workload& workload) { return kind.applies_to(*workload.schema); }));
+  return rows;
+}
+
+Rows check_rows() {
+  Rows rows;
+  for (const CheckKind* kind : all_checks()) rows.push_back(row_of(*kind, [&](const Workload& workload) { return workload.checks.find(kind->name) != nullptr; }));
   return rows;
 }
 
@@ -52,9 +58,9 @@ struct Section {
 
 constexpr std::array sections = {
     Section{"recipes", "Recipes", recipes},
-    Section{"faults", "Faults", [] { return kinds(all_faults()); }},
+    Section{"faults", "Faults", fault_rows},
     Section{"profiles", "Fault profiles", [] { return toml_files(built_in_profiles()); }},
-    Section{"checks", "Checks", [] { return kinds(all_checks()); }},
+    Section{"checks", "Checks", check_rows},
     Section{"scenarios", "Scenarios", [] { return toml_files(built_in_scenarios()); }},
 };
 

@@ -31,12 +31,21 @@ double margin_of(const Flags& flags) {
   return static_cast<double>(*percent) / 100;
 }
 
-std::string summary_of(const Report& report, const fs::path& folder, std::size_t most_bytes) {
+// A comparison has forms of its own.
+struct Shown {
+  explicit Shown(const Report& whole) : runs(whole.runs), shard(whole.shard), comparison(comparison_of(whole)) {}
+
+  const std::vector<RunReport>& runs;
+  std::optional<Shard> shard;
+  std::optional<Comparison> comparison;
+};
+
+std::string summary_of(const Shown& report, const fs::path& folder, std::size_t most_bytes) {
   return report.comparison ? comparison_markdown(*report.comparison, report.runs, folder, most_bytes)
                            : summary_markdown(report.runs, folder, most_bytes);
 }
 
-std::string junit_of(const Report& report, const fs::path& folder) {
+std::string junit_of(const Shown& report, const fs::path& folder) {
   if (!report.comparison) return junit_xml(report.runs, folder);
   Duration elapsed{};
   for (const RunReport& run : report.runs) elapsed += run.elapsed;
@@ -44,7 +53,7 @@ std::string junit_of(const Report& report, const fs::path& folder) {
 }
 
 // The verdict must not depend on it, so a failure is only told.
-void append_step_summary(const Report& report, const fs::path& folder) {
+void append_step_summary(const Shown& report, const fs::path& folder) {
   const char* path = std::getenv("GITHUB_STEP_SUMMARY");
   if (path == nullptr || *path == 0) return;
   std::error_code missing;
@@ -61,13 +70,13 @@ void append_step_summary(const Report& report, const fs::path& folder) {
              stderr);
 }
 
-OutFolder::Forms forms_of(const Report& report, const std::string& json, const fs::path& folder) {
+OutFolder::Forms forms_of(const Shown& report, const std::string& json, const fs::path& folder) {
   return {{"junit.xml", junit_of(report, folder)},
           {"summary.md", summary_of(report, folder, largest_summary)},
           {"report.html", report_html(json, folder)}};
 }
 
-void show(const Report& report, const fs::path& folder, const Pen& pen) {
+void show(const Shown& report, const fs::path& folder, const Pen& pen) {
   print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, folder, pen)
                                   : terminal_report(report.runs, folder, pen)));
   if (!report.shard) return;
@@ -77,7 +86,7 @@ void show(const Report& report, const fs::path& folder, const Pen& pen) {
 }
 
 // The files come first, since the terminal's reader may keep us waiting.
-void deliver(const Report& report, const OutFolder::Forms& forms, OutFolder& out) {
+void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out) {
   promise_orderly_end();
   const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
   try {
@@ -104,22 +113,24 @@ Flag margin_flag() {
 }
 
 std::optional<Baseline> baseline_of(const Flags& flags) {
-  if (const auto report = flags.value("baseline")) return Baseline(*report, margin_of(flags));
+  if (const auto report = flags.value("baseline")) return Baseline(read_report(*report).runs, report_file(*report), margin_of(flags));
   if (flags.has("margin")) throw InputError("--margin needs --baseline");
   return std::nullopt;
 }
 
 void draw_forms(const Report& report, const std::string& json, OutFolder& out) {
-  deliver(report, forms_of(report, json, out.path()), out);
+  const Shown shown(report);
+ deliver(shown, forms_of(shown, json, out.path()), out);
 }
 
 Exit publish(const Report& report, OutFolder& out) {
   const std::string json = report_json(report);
-  OutFolder::Forms forms = forms_of(report, json, out.path());
+  const Shown shown(report);
+ OutFolder::Forms forms = forms_of(shown, json, out.path());
   forms.emplace("report.json", json);
-  deliver(report, forms, out);
-  append_step_summary(report, out.path());
-  const bool cut_short = report.comparison ? report.comparison->interrupted
+  deliver(shown, forms, out);
+ append_step_summary(shown, out.path());
+  const bool cut_short = shown.comparison ? shown.comparison->interrupted
                                            : std::ranges::any_of(report.runs, &RunReport::interrupted);
   if (interrupt_signal() != 0 && !cut_short)
     std::fputs("lockstep: interrupted when only the report was left to write; it is whole\n", stderr);

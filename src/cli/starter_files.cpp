@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "os/files.hpp"
+#include "scenario/library.hpp"
 
 namespace lockstep::starter {
 namespace {
@@ -159,6 +160,8 @@ std::string job_for(Ci ci, std::optional<Language> language) {
 }
 
 }  // namespace
+
+std::vector<std::string> starters() { return each_name(built_in_starters()); }
 
 std::vector<File> files_for(const Choice& choice) {
   std::vector<File> files = choice.language ? adapter_files(choice, *choice.language) : recipe_files(choice);

@@ -12,7 +12,8 @@
 // What `lockstep init` writes.
 namespace lockstep::starter {
 
-inline constexpr auto workloads = name_list("lock", "joint-lock", "stock", "limiter", "register", "queue");
+// Those that have a file in templates/recipes/, by name.
+std::vector<std::string> starters();
 
 // The jobs in templates/ci/ run this folder.
 inline constexpr std::string_view tests_folder = "lockstep-tests";

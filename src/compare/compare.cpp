@@ -42,7 +42,7 @@ void enter_survival(const Bout& bout, const std::vector<RunReport>& runs, Surviv
 
 void enter_load(const Bout& bout, const std::vector<RunReport>& runs, Contender& contender) {
   const RunReport& run = runs.back();
-  const Workload workload = bout.assignment.plan.settings.rules.workload;
+  const Workload& workload = bout.assignment.plan.workload();
   add_load_survival(run, runs.size() - 1, contender.survival.back());
   if (bout.headline) add_samples(run, workload, contender.measured);
   if (bout.point) add_samples(run, workload, contender.curve.at(*bout.point));
@@ -56,7 +56,7 @@ void note_warnings(const std::vector<Bout>& bouts, const std::vector<RunReport>&
     int rounds = 0;
     for (std::size_t index = 0; index < runs.size(); ++index) {
       if (!bouts.at(index).headline || bouts[index].contender != contender) continue;
-      if (auto warnings = load_warnings(runs[index].load); !warnings.empty()) {
+      if (auto warnings = load_warnings(runs[index].load, bouts[index].assignment.plan.workload()); !warnings.empty()) {
         latest = std::move(warnings);
         ++rounds;
       }
@@ -105,7 +105,7 @@ Report compare(const ComparePlan& plan, const RunOptions& options, const Runner&
         fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.bouts.size()));
   note_warnings(plan.bouts, report.runs, comparison);
   drop_idle_requirements(report.runs, comparison);
-  report.comparison = rank(std::move(comparison));
+  report.ranking = ranking_of(rank(std::move(comparison)));
   return report;
 }
 

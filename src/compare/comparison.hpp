@@ -1,6 +1,6 @@
 #pragma once
+#include "report/json.hpp"
 
-#include "verdict/result.hpp"
 
 // Several recipes under one scenario: what each survives, beside how it fares under load.
 namespace lockstep {
@@ -91,13 +91,17 @@ bool beats(const Samples& ours, const Samples& theirs, Measure measure);
 // unsafe.
 Comparison rank(Comparison comparison);
 
+// As a report holds it, and back. Throws InputError if that is damaged.
+Ranking ranking_of(const Comparison& comparison);
+std::optional<Comparison> comparison_of(const Report& report);
+
 // What the run with this index shows. `must_strike`: without a strike it shows nothing.
 Survival survival_of(const RunReport& run, std::size_t index, bool must_strike);
 // Adds a run under load to what the earlier ones showed. They can refute safety, but need not prove it.
 void add_load_survival(const RunReport& run, std::size_t index, Survival& survival);
 
 // Adds a round's figures.
-void add_samples(const RunReport& run, Workload workload, Measurements& measurements);
-std::string throughput_unit(Workload workload);
+void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements);
+
 
 }  // namespace lockstep

@@ -1,4 +1,5 @@
 #include "report/json_values.hpp"
+#include "compare/comparison.hpp"
 
 namespace lockstep {
 namespace {
@@ -70,9 +71,32 @@ Contender read_contender(const Json& json, const Comparison& comparison, std::si
   return contender;
 }
 
+Comparison read_comparison(const Json& json, Verdict verdict, std::size_t runs) {
+  Comparison comparison{.scenario = json.at("scenario"),
+                        .server = json.at("server"),
+                        .load = json.at("load"),
+                        .unit = json.at("unit"),
+                        .repeats = json.at("repeats"),
+                        .interrupted = json.at("interrupted"),
+                        .columns = json.at("columns"),
+                        .required = json.at("required"),
+                        .notes = json.at("notes"),
+                        .verdict = verdict,
+                        .conclusion = json.at("conclusion")};
+  if (comparison.verdict == Verdict::skipped) throw std::invalid_argument("its verdict is \"skipped\"");
+  if (json.contains("vary")) {
+    comparison.varied = json["vary"].at("key");
+    comparison.points = json["vary"].at("values").get<std::vector<std::int64_t>>();
+  }
+  for (const Json& recipe : json.at("recipes"))
+    comparison.contenders.push_back(read_contender(recipe, comparison, runs));
+  return comparison;
+}
+
 }  // namespace
 
-Json comparison_json(const Comparison& comparison) {
+
+Ranking ranking_of(const Comparison& comparison) {
   Json json = {{"scenario", json_text(comparison.scenario)},
                {"server", json_text(comparison.server)},
                {"load", json_text(comparison.load)},
@@ -86,30 +110,16 @@ Json comparison_json(const Comparison& comparison) {
   if (!comparison.points.empty()) json["vary"] = {{"key", comparison.varied}, {"values", comparison.points}};
   for (const Contender& contender : comparison.contenders)
     json["recipes"].push_back(to_json(contender, comparison.columns));
-  return json;
+ return {comparison.verdict, json.dump()};
 }
 
-Comparison read_comparison(const Json& report) {
-  const Json& json = report.at("comparison");
-  Comparison comparison{.scenario = json.at("scenario"),
-                        .server = json.at("server"),
-                        .load = json.at("load"),
-                        .unit = json.at("unit"),
-                        .repeats = json.at("repeats"),
-                        .interrupted = json.at("interrupted"),
-                        .columns = json.at("columns"),
-                        .required = json.at("required"),
-                        .notes = json.at("notes"),
-                        .verdict = read_name<Verdict>(report.at("verdict")),
-                        .conclusion = json.at("conclusion")};
-  if (comparison.verdict == Verdict::skipped) throw std::invalid_argument("its verdict is \"skipped\"");
-  if (json.contains("vary")) {
-    comparison.varied = json["vary"].at("key");
-    comparison.points = json["vary"].at("values").get<std::vector<std::int64_t>>();
+std::optional<Comparison> comparison_of(const Report& report) {
+  if (!report.ranking) return std::nullopt;
+  try {
+    return read_comparison(Json::parse(report.ranking->json), report.ranking->verdict, report.runs.size());
+  } catch (const std::exception& error) {
+    throw damaged_report(report.ranking->file, error);
   }
-  for (const Json& recipe : json.at("recipes"))
-    comparison.contenders.push_back(read_contender(recipe, comparison, report.at("runs").size()));
-  return comparison;
 }
 
 }  // namespace lockstep

@@ -27,11 +27,8 @@ std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
 std::string load_in_words(const Settings& settings) {
   std::vector<std::string> parts = {counted(settings.clients, "client"),
                                     counted(std::ssize(settings.rules.keys), "key")};
-  const Rules& rules = settings.rules;
-  if (rules.workload == Workload::stock) parts.push_back(fmt::format("stock {}", settings.initial));
-  if (rules.workload == Workload::limiter)
-    parts.push_back(fmt::format("limit {} per {}", rules.limit, show_duration(rules.window)));
-  if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
+  if (const auto describe = settings.workload->under_load.describe) parts.push_back(describe(settings.rules));
+if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
   if (settings.think) parts.push_back("think " + show_duration(*settings.think));
   if (!settings.rate.empty()) parts.emplace_back("open loop");
   parts.push_back(show_duration(settings.duration) + " a run");
@@ -108,7 +105,7 @@ class Planner {
     Comparison& blank = plan_.blank;
     blank.server = headline.front().server.text();
     blank.load = load_in_words(settings);
-    blank.unit = throughput_unit(settings.rules.workload);
+    blank.unit = settings.workload->under_load.refusals_count ? "decisions/s" : "successes/s";
 
     // A point that the table's runs stand at is not measured twice.
     const auto at_point = [&](std::int64_t point) {

@@ -5,10 +5,10 @@ namespace lockstep {
 namespace {
 
 // The calls for which a caller waits; of those that a run has, the slowest counts.
-std::optional<Duration> tail_of(const RunReport& run) {
+std::optional<Duration> tail_of(const RunReport& run, const Schema& schema) {
   std::optional<Duration> tail;
   for (const auto& [op, percentiles] : run.latency) {
-    if (can_succeed(op)) tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
+    if (schema.find_op(op).value()->success) tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
   }
   return tail;
 }
@@ -46,14 +46,14 @@ void add_load_survival(const RunReport& run, std::size_t index, Survival& surviv
   if (!survival.run || gravity(shown.outcome) > gravity(survival.outcome)) survival = std::move(shown);
 }
 
-void add_samples(const RunReport& run, Workload workload, Measurements& measurements) {
+void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements) {
   if (run.interrupted || run.verdict == Verdict::skipped) return;
   // A round that served nobody counts against the speed, and its quick refusals are no latency to boast of.
   const bool served = run.tally.successes > 0;
-  const auto throughput = workload == Workload::limiter ? run.load.calls_per_s : run.load.successes_per_s;
+  const auto throughput = workload.under_load.refusals_count ? run.load.calls_per_s : run.load.successes_per_s;
   measurements[Measure::throughput].values.push_back(served ? throughput.value_or(0) : 0);
   if (!served) return;
-  if (const auto tail = tail_of(run))
+  if (const auto tail = tail_of(run, *workload.schema))
     measurements[Measure::p99].values.push_back(std::chrono::duration<double, std::milli>(*tail).count());
   if (run.load.fairness) measurements[Measure::fairness].values.push_back(*run.load.fairness);
 
@@ -67,9 +67,6 @@ void add_samples(const RunReport& run, Workload workload, Measurements& measurem
   }
 }
 
-// A limiter's successes are set by its limit, and its refusals are as useful.
-std::string throughput_unit(Workload workload) {
-  return workload == Workload::limiter ? "decisions/s" : "successes/s";
-}
+
 
 }  // namespace lockstep

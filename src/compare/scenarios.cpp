@@ -18,15 +18,13 @@ using Data = decltype(Value::data);
 constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
-// With less, a run would measure how fast the harness restocks.
-constexpr std::int64_t least_stock_under_load = 1'000;
 
 void set_key(Value& table, const std::string& key, Data data) {
   table.put(table.child(key)).data = std::move(data);
 }
 
 Value& table_of_workload(Value& root) {
-  const std::string name(name_of(root.needed("workload").choice<Workload>("workload")));
+  const std::string name(scenario::read_workload(root).name());
   Value* table = root.find(name);
   return table == nullptr ? root.put(root.child(name)) : *table;
 }
@@ -56,10 +54,12 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
       fixed->refuse(
           fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
   }
-  const Value* limiter = layer->find("limiter");
-  if (const Value* contract = limiter == nullptr ? nullptr : limiter->find("contract"))
-    contract->refuse(
-        fmt::format("[{}] cannot change the contract, which is the whole scenario's", layer->path));
+  const Schema& schema = *scenario::read_workload(root).schema;
+  const Value* table = layer->find(schema.name);
+  for (const ParameterSpec& spec : schema.parameters) {
+    if (const Value* promise = table != nullptr && spec.in_recipe ? table->find(spec.name) : nullptr)
+      promise->refuse(fmt::format("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name));
+  }
   lay_over(root, *layer);
 }
 
@@ -76,11 +76,12 @@ bool set_mode(Value& root, Mode mode) {
 // Short trials of a few clients could never exhaust what was sized for a load.
 void shrink_for_sim(Value& root) {
   root.take("clients");
+ const UnderLoad& under_load = scenario::read_workload(root).under_load;
   Value& table = table_of_workload(root);
   const bool sized_calls =
-      std::ranges::any_of(name_list("quantities", "max_quantity", "max_cost"),
+      std::ranges::any_of(under_load.call_size_keys,
                           [&](std::string_view key) { return table.find(key) != nullptr; });
-  for (const std::string_view key : name_list("initial", "limit", "burst")) {
+  for (const std::string_view key : under_load.supply_keys) {
     if (!sized_calls && !table.has_from_flag(key)) table.take(key);
   }
 }
@@ -100,15 +101,15 @@ void drop_if_long(Value& table, std::string_view key) {
     table.take(key);
 }
 
-void adapt_to_real_time(Value& root, Workload workload) {
+void adapt_to_real_time(Value& root, const Workload& workload) {
   drop_if_long(root, "think");
   Value& table = table_of_workload(root);
   drop_if_long(table, "hold");
-  if (workload != Workload::stock || table.has_from_flag("initial") || table.find("per_user") != nullptr)
-    return;
-  const Value* initial = table.find("initial");
-  if (initial == nullptr || initial->integer(1, INT64_MAX) < least_stock_under_load)
-    set_key(table, "initial", least_stock_under_load);
+  const UnderLoad& under_load = workload.under_load;
+  if (under_load.least_supply == 0 || table.find(under_load.supply_fixed_by) != nullptr) return;
+  const std::string key(under_load.supply_keys.front());
+  const Value* supply = table.find(key);
+  if (supply == nullptr || (!supply->from_flag && supply->integer(1, INT64_MAX) < under_load.least_supply)) set_key(table, key, under_load.least_supply);
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
@@ -116,13 +117,13 @@ void shape_load(Value& root, const Value& compare) {
   const bool was_live = set_mode(root, Mode::live);
   root.take("faults");
   root.take("regressions");
-  const auto workload = root.needed("workload").choice<Workload>("workload");
+  const Workload& workload = scenario::read_workload(root);
   if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
   if (root.find("think") == nullptr && root.find("rate") == nullptr)
     set_key(root, "think", std::string("0s"));
   Value& table = table_of_workload(root);
-  if (contains(scenario::keys_of(workload), "hold") && table.find("hold") == nullptr)
+  if (contains(workload.shared_keys, "hold") && table.find("hold") == nullptr)
     set_key(table, "hold", std::string("1ms"));
 }
 

@@ -56,9 +56,11 @@ FaultKind busy_script() {
   return {.name = "busy-script",
           .summary = "A script runs on and on: commands wait, then get BUSY, until SCRIPT KILL ends it",
           .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.costs_time = true, .harms_holders = true},
           .takes_duration = true,
           .felt_by_others = true,
-          .live_only = true,
+          .takes_nodes = true,
+.live_only = true,
           .variants = Strike::lengths,
           .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), hog); }};

@@ -17,6 +17,7 @@ FaultKind cancel() {
   return {.name = "cancel",
           .summary = "A call and the tasks that it spawned are abandoned midway; the client lives on",
           .sites = {Site::request, Site::reply},
+.effects = {.cancels_call = true},
           .foreground_only = true,
           .strike = abandon};
 }

@@ -16,6 +16,7 @@ FaultKind client_crash() {
   return {.name = "client-crash",
           .summary = "The client dies on the spot, and a new one replaces it",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+.effects = {.crashes_client = true},
           .strike = crash};
 }
 

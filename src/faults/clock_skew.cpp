@@ -18,6 +18,7 @@ FaultKind clock_skew() {
   return {.name = "clock-skew",
           .summary = "The client's clock is off by up to twice the TTL or window, either way",
           .sites = {Site::birth},
+.effects = {.spares_calls = true, .skews_clock = true},
           .takes_duration = true,
           .variants = offsets_in_spans.size(),
           .strike = skew};

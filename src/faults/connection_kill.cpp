@@ -17,6 +17,7 @@ FaultKind connection_kill() {
   return {.name = "connection-kill",
           .summary = "The connection dies before a command runs, or after it ran, so that the reply is lost",
           .sites = {Site::request, Site::reply},
+.effects = {.disconnects = true, .cuts_connection = true},
           .strike = cut};
 }
 

@@ -15,6 +15,7 @@ FaultKind delay() {
           .summary =
               "A request or reply is held; past the timeout the client gives up, and the request still runs",
           .sites = {Site::request, Site::reply},
+.effects = {.costs_time = true},
           .takes_duration = true,
           .variants = Strike::lengths + 1,
           .last_variant_is_long = true,

@@ -168,6 +168,7 @@ FaultKind failover() {
   return {.name = "failover",
           .summary = "A replica replaces the primary, without the last writes or with all of them",
           .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.harms_holders = true, .disconnects = true},
           .takes_duration = true,
           .needs_own_server = true,
           .topologies = {replica, sentinel, cluster},

@@ -47,16 +47,16 @@ Duration Strike::length() const {
 void Strike::begin(const std::string& detail) const {
   ++landed_;
   const std::string name(spec.kind->name);
-  stage.record(actor.process, FaultStart{id_, name, {}, detail});
+  stage.record(actor.process, FaultStart{id_, name, {}, detail, spec.kind->effects});
   for (const Process bystander : bystanders)
-    stage.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail});
+    stage.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail, spec.kind->effects});
   shared_ = true;
 }
 
 void Strike::begin_on(std::vector<Key> victims, std::string detail) const {
   ++landed_;
   stage.record(Process::harness,
-               FaultStart{id_, std::string(spec.kind->name), std::move(victims), std::move(detail)});
+               FaultStart{id_, std::string(spec.kind->name), std::move(victims), std::move(detail), spec.kind->effects});
 }
 
 void Strike::end(bool missed) const {

@@ -43,8 +43,7 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   constexpr double aimed = 0.15;
   constexpr double half = 0.5;
   if (point.site == Site::birth) return half;
-  // Sweepers race only over tasks that are overdue.
-  if (spec.kind->name == "overstay" && point.call->op == Op::claim) return half;
+  if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0) return point.call->op->overstay_chance;
   // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.
   if (point.polls && (point.site == Site::request || point.declined)) return anywhere / 4;
   if (aims_at_commands(spec) || spec.kind->sites.size() == 1) return aimed;

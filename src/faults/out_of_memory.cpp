@@ -36,9 +36,11 @@ FaultKind out_of_memory() {
       .name = "out-of-memory",
       .summary = "A server reaches maxmemory: it refuses writes with OOM, or evicts the keys that have a TTL",
       .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.harms_holders = true},
       .takes_duration = true,
       .needs_own_server = true,
-      .ways = {"errors", "eviction"},
+      .takes_nodes = true,
+.ways = {"errors", "eviction"},
       .variants = Strike::lengths,
       .on_servers = true,
       .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};

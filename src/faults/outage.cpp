@@ -112,7 +112,7 @@ Task<> Outage::end() {
   if (related && stage.world.deployment()->server(0) != nullptr) co_await await_whole(&fleet);
   end_silence();
   // A lock that was released can come back, and stands in the way through no fault of the recipe's.
-  if (rolled_back_to_ && stage.rules.workload == Workload::lock) {
+  if (rolled_back_to_ && stage.rules.schema->has_holds()) {
     const Duration left = *rolled_back_to_ + stage.rules.ttl - stage.now();
     if (left > Duration::zero()) co_await stage.sleep(left);
   }

@@ -15,7 +15,8 @@ FaultKind overstay() {
   return {.name = "overstay",
           .summary = "The work outlasts the TTL while background tasks go on",
           .sites = {Site::section},
-          .workloads = {Workload::lock, Workload::queue},
+.effects = {.costs_time = true, .spares_calls = true},
+          
           .takes_duration = true,
           .variants = Strike::long_lengths + 2,
           .last_variant_is_long = true,

@@ -22,8 +22,10 @@ FaultKind partition() {
   return {.name = "partition",
           .summary = "A client cannot reach a server for a while",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+.effects = {.costs_time = true, .disconnects = true},
           .takes_duration = true,
-          .variants = Strike::lengths + 1,
+          .takes_nodes = true,
+.variants = Strike::lengths + 1,
           .strike = cut_off};
 }
 

@@ -57,6 +57,7 @@ FaultKind reshard() {
       .name = "reshard",
       .summary = "The slot of a key in use moves to another node, and clients get ASK, TRYAGAIN and MOVED",
       .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.disconnects = true},
       .takes_duration = true,
       .needs_own_server = true,
       .topologies = {redis::Topology::cluster},

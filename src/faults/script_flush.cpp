@@ -26,6 +26,7 @@ FaultKind script_flush() {
   return {.name = "script-flush",
           .summary = "SCRIPT FLUSH empties the script cache, as a restart or failover does",
           .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.only_flushes_scripts = true},
           .felt_by_others = true,
           .strike = flush};
 }

@@ -31,9 +31,11 @@ FaultKind server_pause() {
   return {.name = "server-pause",
           .summary = "A server stands still for about the TTL or window, while its keys' time runs on",
           .sites = {Site::between_calls, Site::request, Site::section},
+.effects = {.costs_time = true, .harms_holders = true},
           .takes_duration = true,
           .felt_by_others = true,
-          .live_only = true,
+          .takes_nodes = true,
+.live_only = true,
           .variants = Strike::lengths,
           .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), pause); }};

@@ -53,9 +53,11 @@ FaultKind server_restart() {
   return {.name = "server-restart",
           .summary = "A server is killed, and comes back empty, from an RDB, or from all or most of its AOF",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+.effects = {.harms_holders = true, .disconnects = true},
           .takes_duration = true,
           .needs_own_server = true,
-          .ways = {ways.begin(), ways.end()},
+          .takes_nodes = true,
+.ways = {ways.begin(), ways.end()},
           .variants = unsaved_lengths.size(),
           .on_servers = true,
           .strike = [](Strike strike) { return Outage::inflict(std::move(strike), restart); }};

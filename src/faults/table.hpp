@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "history/rules.hpp"
 #include "redis/managed/layout.hpp"
 #include "runtime/core/site.hpp"
+#include "history/event.hpp"
 
 namespace lockstep {
 
@@ -18,12 +18,13 @@ struct FaultKind {
   std::string_view name;
   std::string_view summary;
   std::vector<Site> sites;
-  std::vector<Workload> workloads;  // empty: all
+  FaultEffects effects;
   bool takes_duration = false;      // a scenario may fix how long it lasts
   bool picks_key = false;           // an aim's `key` chooses its victim, not the commands at which it strikes
   bool foreground_only = false;     // it never strikes at a background task's commands
   bool felt_by_others = false;      // by the other users of a server that is not ours
   bool needs_own_server = false;
+  bool takes_nodes = false;
   std::vector<redis::Topology> topologies;  // empty: all
   bool live_only = false;
   std::vector<std::string_view> ways;  // what an aim's `how` may name; the first is the default
@@ -33,8 +34,8 @@ struct FaultKind {
   // The client's traffic waits at the point until this returns.
   Task<void> (*strike)(Strike) = nullptr;
 
-  [[nodiscard]] bool applies_to(Workload workload) const {
-    return workloads.empty() || contains(workloads, workload);
+[[nodiscard]] bool applies_to(const Schema& schema) const {
+    return schema.has_sections || sites != std::vector{Site::section};
   }
 };
 

@@ -247,6 +247,7 @@ FaultKind ttl_expiry() {
       .summary =
           "A key or hash field that has a TTL expires now, as by eviction or a step of the server's clock",
       .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
+.effects = {.harms_holders = true, .only_expires_keys = true},
       .picks_key = true,
       .variants = picks,
       .strike = expire};

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "history/source.hpp"
+#include "history/fields.hpp"
 
 namespace lockstep {
 namespace {
@@ -12,33 +13,27 @@ void demand(bool holds, const char* complaint) {
   if (!holds) throw BadLine(complaint);
 }
 
-bool fits(Op op, std::size_t items) {
-  switch (op) {
-    case Op::setup:
-    case Op::verify:
-      return true;
-    case Op::acquire:
-    case Op::extend:
-    case Op::release:
-    case Op::deduct:
-    case Op::refund:
-      return items >= 1;
-    case Op::transfer:
-      return items == 2;
-    default:
-      return items == 1;
-  }
+std::int64_t as_number(const ParameterValue& value) {
+  const auto* duration = std::get_if<Duration>(&value);
+  return duration != nullptr ? duration->count() : std::get<std::int64_t>(value);
 }
+
+
 
 }  // namespace
 
 Coherence::Coherence(const Rules& rules) {
-  demand(rules.permits >= 1, R"("permits" must be at least 1)");
-  demand(std::min({rules.ttl, rules.grant_within, rules.window, rules.resolution}) >= Duration::zero() &&
-             std::min({rules.per_user, rules.limit, rules.burst}) >= 0,
-         R"(no number in "rules" may be negative)");
-  demand(rules.workload != Workload::limiter || (rules.limit > 0 && rules.window > Duration::zero()),
-         R"(a limiter needs "limit" and "window_ns")");
+  constexpr const char* negative = R"(no number in "rules" may be negative)";
+  demand(std::min(rules.ttl, rules.grant_within) >= Duration::zero(), negative);
+  for (const ParameterSpec& spec : rules.schema->parameters) {
+    if (!spec.in_history || std::holds_alternative<bool>(spec.fallback)) continue;
+    const std::int64_t value = as_number(rules.parameters[spec]);
+    const std::string name = fields::member_name(spec);
+    if (!spec.needed && as_number(spec.fallback) > 0 && value < 1) throw BadLine(fmt::format("\"{}\" must be at least 1", name));
+    demand(value >= 0, negative);
+    if (spec.needed && (!rules.parameters.has(spec) || value == 0))
+      throw BadLine(fmt::format("a {} needs \"{}\"", rules.schema->name, name));
+  }
 }
 
 void Coherence::admit(const Event& event) {
@@ -59,15 +54,14 @@ void Coherence::admit(const Event& event) {
 
 void Coherence::admit(const Event& event, const Invoke& invoke) {
   const Call& call = invoke.call;
-  if (!fits(call.op, call.items.size())) {
+  if (call.items.size() < call.op->fewest_items || call.items.size() > call.op->most_items) {
     throw BadLine(fmt::format("\"{}\" cannot have {}", name_of(call.op),
                               counted(static_cast<std::int64_t>(call.items.size()), "item")));
   }
-  demand(call.subject > 0 || (call.op != Op::write && call.op != Op::cas),
-         R"(a register's values must be positive, and "subject" gives the new one)");
+  demand(call.subject > 0 || call.op->subject != OpSpec::Subject::positive, R"(values must be positive, and "subject" gives the new one)");
   // Without one, the calls of all clients would pass for one hold, order or task, and no violation would
   // show.
-  if (call.subject == 0 && contains(std::array{Op::acquire, Op::deduct, Op::transfer, Op::put}, call.op)) {
+  if (call.subject == 0 && call.op->subject == OpSpec::Subject::distinct) {
     demand(without_subject_.value_or(event.process) == event.process,
            R"("subject" is missing, which tells one client's token, order or task from another's)");
     without_subject_ = event.process;

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t block_size = std::size_t{64} << 10U;
 
-template <typename Field>
-concept Scalar = std::is_integral_v<Field> || std::is_enum_v<Field>;
+template <typename Type>
+concept Scalar = std::is_integral_v<Type> || std::is_enum_v<Type>;
 
 // Every field is stored, in the order of its list, and needs no name.
 template <typename Codec>
@@ -20,6 +20,10 @@ struct EachField {
   void required(std::string_view /*name*/, auto& field) { heading(field); }
   void optional(std::string_view /*name*/, auto& field, const auto&... /*usual*/) { heading(field); }
   void added(std::string_view /*name*/, auto& field) { heading(field); }
+  void declared(const std::vector<Field>& fields, auto& values) {
+    for (const Field& field : fields) heading(values[field.slot]);
+  }
+  void unsaved(auto& field) { static_cast<Codec*>(this)->copy(field); }
 };
 
 // Numbers take seven bits to a byte.
@@ -38,6 +42,12 @@ struct Packer : EachField<Packer> {
     *next++ = static_cast<char>(bits);
     used = static_cast<std::size_t>(next - bytes.data());
   }
+  template <typename Plain>
+  void copy(const Plain& plain) {
+    std::memcpy(room(sizeof(Plain)), static_cast<const void*>(&plain), sizeof(Plain));
+    used += sizeof(Plain);
+  }
+  void code(Op op) { copy(op); }
   void code(Duration duration) { code(duration.count()); }
   void code(const Item& item) { fields::list(*this, item); }
 
@@ -75,10 +85,16 @@ struct Unpacker : EachField<Unpacker> {
     }
   }
 
-  template <Scalar Field>
-  void code(Field& scalar) {
-    scalar = static_cast<Field>(number());
+  template <Scalar Type>
+  void code(Type& scalar) {
+    scalar = static_cast<Type>(number());
   }
+  template <typename Plain>
+  void copy(Plain& plain) {
+    std::memcpy(static_cast<void*>(&plain), next, sizeof(Plain));
+    next += sizeof(Plain);
+  }
+  void code(Op& op) { copy(op); }
   void code(Duration& duration) { duration = Duration(static_cast<std::int64_t>(number())); }
   void code(Item& item) { fields::list(*this, item); }
 

@@ -20,13 +20,19 @@ class Hasher {
   void required(std::string_view /*name*/, const auto& field) { add(field); }
   void optional(std::string_view /*name*/, const auto& field, const auto&... /*usual*/) { add(field); }
 
-  template <typename Field>
-  void added(std::string_view name, const Field& field) {
-    if (field == Field()) return;
+  template <typename Type>
+  void added(std::string_view name, const Type& field) {
+    if (field == Type()) return;
     add(hash_text(name));
     add(field);
   }
 
+  void declared(const std::vector<Field>& /*fields*/, const auto& values) {
+    for (const std::int64_t value : values) add(value);
+  }
+  void unsaved(const auto& /*field*/) {}
+
+  void add(Op op) { add(op->code != 0 || op == Op::setup ? op->code : hash_text(op->name)); }
   template <typename Scalar>
     requires std::is_integral_v<Scalar> || std::is_enum_v<Scalar>
   void add(Scalar scalar) {

@@ -1,34 +1,9 @@
 #include "history/event.hpp"
 
 namespace lockstep {
-namespace {
 
-std::string subject_prefix(Op op) {
-  switch (op) {
-    case Op::acquire:
-    case Op::extend:
-    case Op::release:
-      return "t";
-    case Op::deduct:
-    case Op::refund:
-    case Op::transfer:
-      return "order";
-    case Op::allow:
-      return "r";
-    case Op::put:
-    case Op::claim:
-    case Op::finish:
-      return "task";
-    default:
-      return "";
-  }
-}
-
-}  // namespace
-
-std::string subject_text(Op op, std::int64_t subject) { return subject_prefix(op) + std::to_string(subject); }
-
-std::string user_text(std::int64_t user) { return "user" + std::to_string(user); }
+const OpSpec Op::setup{.name = "setup", .use = OpSpec::Use::optional, .fewest_items = 0, .most_items = SIZE_MAX};
+const OpSpec Op::verify{.name = "verify", .code = 1, .use = OpSpec::Use::optional, .fewest_items = 0, .most_items = SIZE_MAX, .returns = OpSpec::Returns::findings};
 
 std::vector<Key> keys_of(const Call& call) {
   std::vector<Key> keys;
@@ -36,5 +11,9 @@ std::vector<Key> keys_of(const Call& call) {
   for (const Item& item : call.items) keys.push_back(item.key);
   return keys;
 }
+
+Argument::Value argument::subject(const Call& call, const Rules& /*rules*/) { return subject_text(call.op, call.subject); }
+
+Argument::Value argument::quantity(const Call& call, const Rules& /*rules*/) { return call.items.front().quantity; }
 
 }  // namespace lockstep

@@ -9,6 +9,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "history/rules.hpp"
+#include <array>
 
 namespace lockstep {
 
@@ -17,31 +18,6 @@ enum class Process : std::int32_t { harness = 0 };
 // Unique in a trial, and rising in the order of invocation.
 enum class CallId : std::int64_t {};
 enum class FaultId : std::int64_t {};
-
-// A function of a recipe.
-enum class Op : std::uint8_t {
-  setup,
-  verify,
-  acquire,
-  extend,
-  release,
-  fill,
-  deduct,
-  refund,
-  transfer,
-  allow,
-  read,
-  write,
-  cas,
-  put,
-  claim,
-  finish,
-  sweep,
-};
-constexpr auto names_of(Op) {
-  return name_list("setup", "verify", "acquire", "extend", "release", "fill", "deduct", "refund", "transfer",
-                   "allow", "read", "write", "cas", "put", "claim", "finish", "sweep");
-}
 
 // `fail` is a definite refusal. An `info` call may have taken effect, may do so later, or never.
 enum class Outcome : std::uint8_t { ok, fail, info };
@@ -71,29 +47,18 @@ struct Item {
 };
 using Items = boost::container::small_vector<Item, 2>;
 
-//   op                        items                            subject     other fields
-//   acquire, extend, release  the hold's keys                  the token
-//   fill                      one key, its initial stock
-//   deduct, refund            the cart; keys are distinct      the order   user
-//   transfer                  {from, quantity}, {to, quantity} the order
-//   allow                     one key, the cost                the request
-//   read, claim, sweep        one key
-//   write, cas                one key                          the value   expected, for cas
-//   put, finish               one key                          the task
-//
-// Subjects are positive and never reused in a trial, except that nested acquires share a token, and that an
-// order's retries, duplicates and refunds share its number and its items.
+// Subjects are positive and never reused in a trial, except by the calls of one hold, and by a call that is
+// sent again or undone.
 struct Call {
   CallId id{};
   Op op{};
   bool probe = false;  // made by a probe of the calm phase
   Items items;
-  std::int64_t subject = 0;
-  std::int64_t user = 0;  // 0: none
-  std::int64_t expected = 0;
+  std::int64_t subject = 0;  // the token, order, value or task that it is about
+  std::array<std::int64_t, 2> values{};  // by the slots of its operation's fields
   bool warm_up = false;          // checked like any other, but left out of the figures
   Duration late{};               // in an open loop, how long after its planned start it was invoked
-  std::optional<Duration> wait;  // of an acquire of a lock that waits: its `wait_ms`
+  std::optional<Duration> wait;  // of a call that may wait: its `wait_ms`
   bool operator==(const Call&) const = default;
 };
 
@@ -103,7 +68,7 @@ struct Invoke {
   bool operator==(const Invoke&) const = default;
 };
 
-// What a register's read or a queue's claim returns when it is nothing that the harness handed out.
+// The result of a call that returns a subject, when it is none that the harness handed out.
 inline constexpr std::int64_t foreign_value = -1;
 
 // Every Invoke gets one, a crashed or stuck call too.
@@ -116,7 +81,7 @@ struct Complete {
   bool lingers = false;
   std::optional<std::int64_t> fence;
   std::optional<Duration> lease;      // counted from `started`; absent: the TTL
-  std::optional<std::int64_t> value;  // read: the stock or the register (absent: nil); claim: the task
+  std::optional<std::int64_t> value;  // absent: nil
   std::string detail;                 // the reason, the error, or what `verify` found, a finding a line
   Duration slowed{};                  // of a call with a `wait`: the time that `sim` added to its many steps
   bool operator==(const Complete&) const = default;
@@ -147,15 +112,12 @@ struct Crashed {
   bool operator==(const Crashed&) const = default;
 };
 
-// A holder reads or writes the counter that a key guards. Counters start at 0, and a holder writes what it
-// read plus one. The counter refuses a fence below the highest that it has seen.
-struct CounterAccess {
-  std::int64_t token = 0;
-  Key key{};
-  bool write = false;
-  bool accepted = true;
-  std::int64_t value = 0;
-  bool operator==(const CounterAccess&) const = default;
+// An event of the workload's own.
+struct Note {
+  const NoteSpec* spec = nullptr;
+  std::array<std::int64_t, 5> values{};  // by the slots of its fields
+
+  bool operator==(const Note&) const = default;
 };
 
 // The server answered a command, whether or not the reply then reached the client.
@@ -184,6 +146,28 @@ struct TaskFailed {
   bool operator==(const TaskFailed&) const = default;
 };
 
+// What checks must know of a kind of fault.
+struct FaultEffects {
+  bool costs_time : 1 = false;     // and nothing else
+  bool harms_holders : 1 = false;  // from the server's side, it takes a lease away or keeps its holder from asking
+  bool disconnects : 1 = false;    // after it, a library reconnects on a schedule of its own
+  bool spares_calls : 1 = false;   // it disturbs no call
+  bool skews_clock : 1 = false;    // for the rest of its client's life
+  bool cancels_call : 1 = false;
+  bool crashes_client : 1 = false;
+  bool cuts_connection : 1 = false;
+  bool only_expires_keys : 1 = false;
+  bool only_flushes_scripts : 1 = false;
+
+  bool operator==(const FaultEffects&) const = default;
+};
+
+// The number under which a fault is recorded for another client in the same process.
+constexpr FaultId share_of(FaultId fault, Process other) {
+  return FaultId{number(fault) + (std::int64_t{number(other)} << 32U)};
+}
+constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
+
 // Recorded before the fault can have any effect. It strikes the event's process; if that is the harness it
 // strikes `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
 struct FaultStart {
@@ -191,6 +175,8 @@ struct FaultStart {
   std::string name;
   std::vector<Key> keys;
   std::string detail;
+  FaultEffects effects;  // not in files: whoever reads one looks the name up
+
   bool operator==(const FaultStart&) const = default;
 };
 
@@ -208,7 +194,7 @@ struct Stall {
 
 enum class Phase : std::uint8_t {
   calm,     // no fault starts from here on
-  settled,  // nothing is in flight, stock has had its final read and queues are drained; a `fill` may follow
+  settled,  // nothing is in flight, and the workload has had its last look; a new round may follow
 };
 constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
 
@@ -242,12 +228,14 @@ struct Interruption {
 // Why the trial proves nothing, unless it shows a violation.
 struct Doubt {
   std::string reason;
+  bool voids_checks = false;  // not even a violation can be trusted
+
   bool operator==(const Doubt&) const = default;
 };
 
 // Events come in the order in which they happened, which also breaks ties of time.
 struct Event {
-  using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, CounterAccess, Exchange,
+  using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange,
                             Received, TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading,
                             Interruption, Doubt>;
   Time time{};
@@ -261,10 +249,23 @@ struct Event {
   bool operator==(const Event&) const = default;
 };
 
-// The text that a recipe is given for a call's subject: "t7", "order7", "r7", "task7", or a register's "7".
-std::string subject_text(Op op, std::int64_t subject);
-std::string user_text(std::int64_t user);
-
 std::vector<Key> keys_of(const Call& call);
+
+// For OpSpec::label.
+inline std::string label_with_subject(const Call& call) { return call.op->name + (" " + subject_text(call.op, call.subject)); }
+
+// For Argument::value.
+namespace argument {
+Argument::Value subject(const Call& call, const Rules& rules);
+Argument::Value quantity(const Call& call, const Rules& rules);  // of the first item
+template <const auto& parameter>
+Argument::Value of(const Call& /*call*/, const Rules& rules) {
+  if constexpr (std::is_same_v<decltype(rules[parameter]), Duration>) {
+    return whole_ms(rules[parameter]);
+  } else {
+    return std::int64_t{rules[parameter]};
+  }
+}
+}  // namespace argument
 
 }  // namespace lockstep

@@ -11,6 +11,8 @@
 //   optional(name, field, usual)   left out of a line when it has its usual value, by default zero or empty
 //   added(name, field)             optional, and hashed only when set, so that stored digests stay right
 //   heading(field)                 shown as the line's `type` or `f`, and not inside `value`
+//   declared(fields, values)       the numbers that a workload has named
+//   unsaved(field)                 neither written nor hashed
 //
 // The structured bindings stop compiling when a struct gains a field that is not listed.
 namespace lockstep::fields {
@@ -19,26 +21,20 @@ namespace lockstep::fields {
 template <typename Given, typename Kind>
 concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
 
+// The schema and its parameters are for the writer and the reader to add.
 void list(auto& visit, Is<Rules> auto& rules) {
-  auto& [workload, keys, ttl, verifies, simulated, lease, round_trip, permits, grant_within, renews, per_user,
-         own_user_limit, contract, limit, window, burst, resolution] = rules;
-  visit.required("workload", workload);
+  auto& [schema, keys, ttl, verifies, simulated, lease, round_trip, grant_within, wait, parameters] = rules;
   visit.required("keys", keys);
   visit.required("ttl_ns", ttl);
   visit.optional("verifies", verifies);
   visit.optional("simulated", simulated);
   visit.optional("lease_ns", lease);
   visit.optional("round_trip_ns", round_trip);
-  visit.optional("permits", permits, 1);
   visit.optional("grant_within_ns", grant_within);
-  visit.optional("renews", renews);
-  visit.optional("per_user", per_user);
-  visit.optional("own_user_limit", own_user_limit);
-  visit.optional("contract", contract);
-  visit.optional("limit", limit);
-  visit.optional("window_ns", window);
-  visit.optional("burst", burst);
-  visit.optional("resolution_ns", resolution);
+}
+
+inline std::string member_name(const ParameterSpec& spec) {
+  return std::string(spec.name) + (std::holds_alternative<Duration>(spec.fallback) ? "_ns" : "");
 }
 
 void list(auto& visit, Is<Item> auto& item) {
@@ -48,14 +44,13 @@ void list(auto& visit, Is<Item> auto& item) {
 }
 
 void list(auto& visit, Is<Call> auto& call) {
-  auto& [id, op, probe, items, subject, user, expected, warm_up, late, wait] = call;
+  auto& [id, op, probe, items, subject, values, warm_up, late, wait] = call;
   visit.heading(op);
   visit.required("call", id);
   visit.optional("probe", probe);
   visit.optional("items", items);
   visit.optional("subject", subject);
-  visit.optional("user", user);
-  visit.optional("expected", expected);
+  visit.declared(op->fields, values);
   visit.added("warm_up", warm_up);
   visit.added("late_ns", late);
   visit.added("wait_ns", wait);
@@ -98,13 +93,10 @@ void list(auto& visit, Is<Lost> auto& lost) {
 
 void list(auto& /*visit*/, Is<Crashed> auto& /*crashed*/) { static_assert(std::is_empty_v<Crashed>); }
 
-void list(auto& visit, Is<CounterAccess> auto& access) {
-  auto& [token, key, write, accepted, value] = access;
-  visit.required("token", token);
-  visit.required("key", key);
-  visit.optional("write", write);
-  visit.optional("accepted", accepted, true);
-  visit.required("count", value);
+void list(auto& visit, Is<Note> auto& note) {
+  auto& [spec, values] = note;
+  visit.unsaved(spec);
+  visit.declared(spec->fields, values);
 }
 
 void list(auto& visit, Is<Exchange> auto& exchange) {
@@ -131,11 +123,12 @@ void list(auto& visit, Is<TaskFailed> auto& failed) {
 }
 
 void list(auto& visit, Is<FaultStart> auto& start) {
-  auto& [id, name, keys, detail] = start;
+  auto& [id, name, keys, detail, effects] = start;
   visit.heading(name);
   visit.required("start", id);
   visit.optional("keys", keys);
   visit.optional("detail", detail);
+  visit.unsaved(effects);
 }
 
 void list(auto& visit, Is<FaultEnd> auto& end) {
@@ -172,8 +165,9 @@ void list(auto& visit, Is<Reading> auto& reading) {
 void list(auto& /*visit*/, Is<Interruption> auto& /*stop*/) { static_assert(std::is_empty_v<Interruption>); }
 
 void list(auto& visit, Is<Doubt> auto& doubt) {
-  auto& [reason] = doubt;
+  auto& [reason, voids_checks] = doubt;
   visit.required("reason", reason);
+  visit.added("voids_checks", voids_checks);
 }
 
 // The `f` of each kind of event whose line has the type "note".
@@ -187,8 +181,7 @@ template <>
 inline constexpr std::string_view note_name<Lost> = "lost";
 template <>
 inline constexpr std::string_view note_name<Crashed> = "crash";
-template <>
-inline constexpr std::string_view note_name<CounterAccess> = "counter";
+
 template <>
 inline constexpr std::string_view note_name<Exchange> = "command";
 template <>

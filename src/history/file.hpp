@@ -14,7 +14,7 @@ namespace lockstep {
 inline constexpr int history_format = 1;
 
 // What a header says of the run to which its trial belongs.
-struct TrialContext {
+struct RunContext {
   std::string run_json;     // empty if nothing. Otherwise the run ends with a summary
   bool regression = false;  // the trial is judged with the others, but not counted
 };
@@ -40,7 +40,7 @@ class HistoryWriter {
   ~HistoryWriter();
 
   // For the headers from here on.
-  void describe(TrialContext context);
+  void describe(RunContext context);
   void begin_trial(const Header& header);
   void write(const Event& event);
   // Writes nothing if there was no trial.
@@ -55,8 +55,8 @@ class HistoryWriter {
 // Reads what a HistoryWriter wrote, a line at a time. Throws InputError, with the line.
 class HistoryReader {
  public:
-  explicit HistoryReader(const std::filesystem::path& path);
-  explicit HistoryReader(TextSource source);
+  // `schemas` are the workloads that a header may name.
+  HistoryReader(TextSource source, Schemas schemas);
   HistoryReader(const HistoryReader&) = delete;
   HistoryReader& operator=(const HistoryReader&) = delete;
   ~HistoryReader();
@@ -66,7 +66,7 @@ class HistoryReader {
   std::optional<std::variant<Header, Event>> next();
 
   // Of the last header.
-  [[nodiscard]] const TrialContext& context() const;
+  [[nodiscard]] const RunContext& context() const;
   [[nodiscard]] std::int64_t line() const;
 
  private:

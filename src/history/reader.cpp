@@ -13,6 +13,7 @@
 #include "history/fields.hpp"
 #include "history/file.hpp"
 #include "history/lines.hpp"
+#include <deque>
 
 namespace lockstep {
 namespace {
@@ -46,10 +47,16 @@ Json parse(std::string_view line, bool ended) {
   }
 }
 
-template <typename Enum>
-Enum enum_named(std::string_view what, std::string_view name) {
-  if (const auto value = named_as_typed<Enum>(name)) return *value;
-  throw BadLine(fmt::format("unknown {} {}{}", what, quote(name), suggestion(name, all_names<Enum>())));
+// The place in `names` of the one that was meant.
+std::size_t index_named(std::string_view what, std::string_view name, const std::vector<std::string>& names) {
+  if (const auto index = index_meant(name, names)) return *index;
+  throw BadLine(fmt::format("unknown {} {}{}", what, quote(name), suggestion(name, names)));
+}
+
+Op op_named(const Schema& schema, std::string_view name) {
+  if (const auto exact = schema.find_op(name)) return *exact;
+  const std::vector<Op> ops = schema.ops_with_common();
+  return ops.at(index_named("function", name, each_name(ops)));
 }
 
 // Fills fields from the members of one JSON object.
@@ -64,9 +71,9 @@ class Members {
     throw BadLine(fmt::format("\"{}\" is missing", name));
   }
 
-  template <typename Field>
-  Field get(std::string_view name) {
-    Field field{};
+  template <typename Type>
+  Type get(std::string_view name) {
+    Type field{};
     required(name, field);
     return field;
   }
@@ -74,13 +81,39 @@ class Members {
   void heading(const auto& /*field*/) {}
   void required(std::string_view name, auto& field) { take(at(name), field); }
 
-  template <typename Field>
-  void optional(std::string_view name, Field& field, const Field& usual = Field()) {
+  template <typename Type>
+  void optional(std::string_view name, Type& field, const Type& usual = Type()) {
     field = usual;
     if (const Json* member = find(name); member != nullptr && !member->is_null()) take(*member, field);
   }
 
   void added(std::string_view name, auto& field) { optional(name, field); }
+  void unsaved(const auto& /*field*/) {}
+  void declared(const std::vector<Field>& fields, auto& values) {
+    for (const Field& field : fields) {
+      const Json* member = field.usual ? find(field.name) : &at(field.name);
+      std::int64_t& value = values.at(field.slot);
+      if (field.usual && (member == nullptr || member->is_null())) {
+        value = *field.usual;
+      } else if (field.type == Field::Type::flag) {
+        value = taken<bool>(*member) ? 1 : 0;
+      } else {
+        value = field.type == Field::Type::key ? number(taken<Key>(*member)) : integer(*member, field.choices);
+      }
+    }
+  }
+  // `name` must outlive this.
+  void parameter(std::string_view name, const ParameterSpec& spec, ParameterValue& value) {
+    const Json* member = find(name);
+    if (member == nullptr || member->is_null()) return;
+    if (std::holds_alternative<bool>(spec.fallback)) {
+      value = taken<bool>(*member);
+    } else if (std::holds_alternative<Duration>(spec.fallback)) {
+      value = taken<Duration>(*member);
+    } else {
+      value = integer(*member, spec.choices);
+    }
+  }
 
   // A misspelt member must not pass for one that was left out.
   void fill(auto& record) {
@@ -99,6 +132,11 @@ class Members {
       if (member.key() == name) return &*member;
     }
     return nullptr;
+  }
+
+  [[nodiscard]] std::int64_t integer(const Json& json, const std::vector<std::string>& choices) const {
+    if (choices.empty()) return taken<std::int64_t>(json);
+    return static_cast<std::int64_t>(index_named(asked_.back(), taken<std::string>(json), choices));
   }
 
   void expect(bool holds, std::string_view wanted) const {
@@ -152,7 +190,9 @@ class Members {
     requires std::is_enum_v<Enum>
   void take(const Json& json, Enum& value) const {
     if constexpr (requires { names_of(value); }) {
-      value = enum_named<Enum>(asked_.back(), taken<std::string>(json));
+      const auto name = taken<std::string>(json);
+      const auto exact = named<Enum>(name);
+      value = exact ? *exact : static_cast<Enum>(index_named(asked_.back(), name, all_names<Enum>()));
     } else {
       value = Enum{taken<std::underlying_type_t<Enum>>(json)};
     }
@@ -185,6 +225,21 @@ class Members {
   boost::container::small_vector<std::string_view, 16> asked_;
 };
 
+Rules read_rules(Members members, const Schemas& schemas) {
+  Rules rules{.schema = schemas.at(index_named("workload", members.get<std::string>("workload"), each_name(schemas)))};
+  // Another program may write every workload's parameters, whichever it runs.
+  Parameters ignored;
+  std::deque<std::string> names;
+  for (const Schema* schema : schemas) {
+    Parameters& parameters = schema == rules.schema ? rules.parameters : ignored;
+    for (const ParameterSpec& spec : schema->parameters) {
+      if (spec.in_history) members.parameter(names.emplace_back(fields::member_name(spec)), spec, parameters.slots.at(spec.slot));
+    }
+  }
+  members.fill(rules);
+  return rules;
+}
+
 template <std::size_t Index = 0>
 Event::Body blank_note(std::string_view name) {
   if constexpr (Index == std::variant_size_v<Event::Body>) {
@@ -197,26 +252,32 @@ Event::Body blank_note(std::string_view name) {
 }
 
 // The kind of event that a client's line stands for, with the fields that its heading gives.
-Event::Body blank_body(std::string_view type, std::string_view function) {
-  if (type == "note") return blank_note(plain_name(function));
-  if (type == "invoke") return Invoke{{.op = enum_named<Op>("function", function)}};
+Event::Body blank_body(const Schema& schema, std::string_view type, std::string_view function) {
+  if (type == "note") {
+    const std::string name = plain_name(function);
+    const auto own = std::ranges::find(schema.notes, name, &NoteSpec::name);
+    return own == schema.notes.end() ? blank_note(name) : Note{*own};
+  }
+  if (type == "invoke") return Invoke{{.op = op_named(schema, function)}};
   const auto outcome = named<Outcome>(type);
   if (!outcome) {
     throw BadLine(fmt::format("unknown type {}{}", quote(type),
                               suggestion(type, {"invoke", "ok", "fail", "info", "note"})));
   }
-  return Complete{.call = {.op = enum_named<Op>("function", function)}, .outcome = *outcome};
+  return Complete{.call = {.op = op_named(schema, function)}, .outcome = *outcome};
 }
 
 }  // namespace
 
 struct HistoryReader::State {
   TextSource source;
+  Schemas schemas;
+  const Schema* schema = nullptr;  // of the trial
   std::int64_t line_number = 0;
   std::int64_t next_index = 0;
   KeyNumbers keys;
   std::optional<Coherence> trial;
-  TrialContext context;
+  RunContext context;
   bool begun = false;
 
   Header read_header(const Json& json, Members& line) {
@@ -232,7 +293,8 @@ struct HistoryReader::State {
     if (json.contains("scenario")) header.scenario_json = json["scenario"].dump();
     context.run_json = json.contains("run") ? json["run"].dump() : "";
     line.optional("regression", context.regression);
-    Members(line.at("rules"), R"("rules")", keys).fill(header.rules);
+    header.rules = read_rules(Members(line.at("rules"), R"("rules")", keys), schemas);
+    schema = header.rules.schema;
     keys.clear();
     for (const std::string& name : header.rules.keys) {
       if (!keys.emplace(name, static_cast<Key>(keys.size())).second)
@@ -270,7 +332,7 @@ struct HistoryReader::State {
       event.body = line.at("value").contains("end") ? Event::Body(FaultEnd{}) : FaultStart{.name = function};
     } else {
       line.required("process", event.process);
-      event.body = blank_body(type, function);
+      event.body = blank_body(*schema, type, function);
     }
     std::visit([&](auto& body) { value.fill(body); }, event.body);
     trial->admit(event);
@@ -288,9 +350,9 @@ struct HistoryReader::State {
   }
 };
 
-HistoryReader::HistoryReader(const std::filesystem::path& path) : HistoryReader(TextSource(path)) {}
 
-HistoryReader::HistoryReader(TextSource source) : state_(std::make_unique<State>(State{std::move(source)})) {}
+
+HistoryReader::HistoryReader(TextSource source, Schemas schemas) : state_(std::make_unique<State>(State{std::move(source), std::move(schemas)})) {}
 
 HistoryReader::~HistoryReader() = default;
 
@@ -319,7 +381,7 @@ std::optional<std::variant<Header, Event>> HistoryReader::next() {
   return std::nullopt;
 }
 
-const TrialContext& HistoryReader::context() const { return state_->context; }
+const RunContext& HistoryReader::context() const { return state_->context; }
 
 std::int64_t HistoryReader::line() const { return state_->line_number; }
 

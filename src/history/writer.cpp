@@ -38,13 +38,36 @@ class Emitter {
     put(field);
   }
 
-  template <typename Field>
-  [[gnu::always_inline]] void optional(std::string_view name, const Field& field,
-                                       const Field& usual = Field()) {
+  template <typename Type>
+[[gnu::always_inline]] void optional(std::string_view name, const Type& field, const Type& usual = Type()) {
     if (field != usual) required(name, field);
   }
 
   void added(std::string_view name, const auto& field) { optional(name, field); }
+  void unsaved(const auto& /*field*/) {}
+  void declared(const std::vector<Field>& fields, const auto& values) {
+    for (const Field& field : fields) {
+      const std::int64_t value = values.at(field.slot);
+      if (value == field.usual) continue;
+      begin_member(field.name);
+      if (field.type == Field::Type::integer) put(value);
+      if (field.type == Field::Type::flag) put(value != 0);
+      if (field.type == Field::Type::key) put(static_cast<Key>(value));
+      if (field.type == Field::Type::choice) put(field.choices.at(static_cast<std::size_t>(value)));
+    }
+  }
+  void parameter(const ParameterSpec& spec, const ParameterValue& value) {
+    begin_member(fields::member_name(spec));
+    if (const auto* flag = std::get_if<bool>(&value)) {
+      put(*flag);
+    } else if (const auto* duration = std::get_if<Duration>(&value)) {
+      put(*duration);
+    } else if (spec.choices.empty()) {
+      put(std::get<std::int64_t>(value));
+    } else {
+      put(spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value))));
+    }
+  }
 
   void begin_object(std::string_view name) {
     begin_member(name);
@@ -178,7 +201,7 @@ struct HistoryWriter::State {
   Emitter json;
   std::int64_t index = 0;
   std::optional<Time> time;  // of the last line
-  TrialContext context;
+  RunContext context;
   std::unordered_map<FaultId, std::string> fault_names;  // of those that have not ended
 
   void begin_value(const auto& process, std::string_view type, std::string_view function) {
@@ -212,10 +235,11 @@ struct HistoryWriter::State {
     begin_fault(process, started.mapped());
   }
 
-  template <typename Note>
-  void begin(Process process, const Note& /*note*/) {
-    static_assert(!fields::note_name<Note>.empty());
-    begin_value(process, "note", fields::note_name<Note>);
+  void begin(Process process, const Note& note) { begin_value(process, "note", note.spec->name); }
+  template <typename Kind>
+  void begin(Process process, const Kind& /*note*/) {
+    static_assert(!fields::note_name<Kind>.empty());
+    begin_value(process, "note", fields::note_name<Kind>);
   }
 };
 
@@ -229,7 +253,7 @@ HistoryWriter::~HistoryWriter() {
   }
 }
 
-void HistoryWriter::describe(TrialContext context) { state_->context = std::move(context); }
+void HistoryWriter::describe(RunContext context) { state_->context = std::move(context); }
 
 void HistoryWriter::begin_trial(const Header& header) {
   state_->time = Time();
@@ -245,7 +269,13 @@ void HistoryWriter::begin_trial(const Header& header) {
   if (!state_->context.run_json.empty()) json.embed("run", state_->context.run_json);
   json.optional("regression", state_->context.regression);
   json.begin_object("rules");
-  fields::list(json, header.rules);
+  const Rules& rules = header.rules;
+  json.required("workload", rules.schema->name);
+  fields::list(json, rules);
+  for (const ParameterSpec& spec : rules.schema->parameters) {
+    const ParameterValue& value = rules.parameters[spec];
+    if (spec.in_history && (spec.needed || value != spec.fallback)) json.parameter(spec, value);
+  }
   json.end_object();
   state_->sink.write(json.end_line());
 }

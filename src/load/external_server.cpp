@@ -7,6 +7,7 @@
 #include "redis/external/external_server.hpp"
 #include "load/capacity.hpp"
 #include "runtime/core/world.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -31,10 +32,10 @@ std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const s
                             [&name = fault](const FaultSpec& spec) { return spec.kind->name == name; }))
       needs.push_back({"the fault " + fault, command});
   }
-  if (plan.settings.rules.workload != Workload::stock || !traits.has(Op::setup)) return needs;
+  if (plan.workload().restock_advice.empty() || !traits.has(Op::setup)) return needs;
   for (const redis::Command& command :
        {redis::Command{"PTTL", key}, {"DUMP", key}, {"RESTORE", key, "0", ""}})
-    needs.push_back({"the stock workload", command});
+    needs.push_back({fmt::format("the {} workload", plan.workload().name()), command});
   return needs;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "redis/managed/deployment.hpp"
-#include "run/prepare.hpp"
+#include "trial/run_spec.hpp"
 
 // What changes for a run on the user's server.
 namespace lockstep {

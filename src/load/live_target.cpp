@@ -3,9 +3,9 @@
 #include "targets/process/adapter.hpp"
 #include "targets/lua/lua_recipe.hpp"
 #include "load/paced_chooser.hpp"
-#include "search/trial_runner.hpp"
 #include "load/sweep.hpp"
 #include "trial/target.hpp"
+#include "trial/run_trial.hpp"
 
 namespace lockstep {
 namespace {
@@ -58,32 +58,17 @@ Chooser& Cast::chooser() { return state_->sweep ? static_cast<Chooser&>(*state_-
 std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record) {
   const Plan& plan = state_->plan;
   World& world = state_->world;
-  std::optional<Adapter>& adapter = state_->adapter;
-  const auto note_shortfall = [&] {
-    if (const auto shortfall = state_->paced.shortfall(world.now()))
-      record({world.now(), Process::harness, Doubt{*shortfall}});
-  };
-  if (!adapter && !state_->sweep) {
-    std::vector<std::int64_t> landed =
-        stage_trial(world, state_->paced, plan, state_->recipe.value(), record, {}, state_->stretches.get());
-    note_shortfall();
-    return landed;
-  }
-
+  std::optional<Sweep>& sweep = state_->sweep;
   const auto observe = [&](Event&& event) {
-    if (state_->adapter) state_->adapter->observe(event);
-    if (state_->sweep) state_->sweep->observe(event);
+    if (sweep) sweep->observe(event);
     record(std::move(event));
   };
-  const auto foresee = [this](Stage& stage, const Point& point) {
-    if (state_->sweep) state_->sweep->reach(stage, point);
+  const auto foresee = [&](Stage& stage, const Point& point) {
+    if (sweep) sweep->reach(stage, point);
   };
-  Subject& subject = adapter ? static_cast<Subject&>(*adapter) : state_->recipe.value();
-  std::vector<std::int64_t> landed =
-      stage_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
-  note_shortfall();
-  if (const auto doubt = adapter ? adapter->doubt() : std::nullopt)
-    record({world.now(), Process::harness, Doubt{*doubt}});
+  Subject& subject = state_->adapter ? static_cast<Subject&>(*state_->adapter) : state_->recipe.value();
+  auto landed = run_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
+  if (const auto shortfall = state_->paced.shortfall(world.now())) record({world.now(), Process::harness, Doubt{*shortfall}});
   return landed;
 }
 
@@ -97,23 +82,12 @@ Time Cast::progress(Time now) const {
                     Duration(1), now);
 }
 
-void Cast::annotate(Played& played) const {
+void Cast::add_notes(Played& played) const {
   if (state_->sweep) played.notes.push_back(state_->sweep->summary());
   played.not_tested = state_->plan.not_tested;
   if (const auto missed = state_->stretches ? state_->stretches->points_missed() : std::nullopt)
     played.not_tested.push_back(*missed);
-  const std::optional<Adapter>& adapter = state_->adapter;
-  if (!adapter) return;
-  if (const auto note = adapter->note()) played.notes.push_back(*note);
-  const RecipeTraits& traits = adapter->traits();
-  const bool counts_for_it =
-      traits.workload == Workload::stock && !(traits.has(Op::fill) && traits.has(Op::read));
-  if (!counts_for_it || !adapter->doubt()) return;
-  for (Findings& findings : played.findings) {
-    findings = {.kind = findings.kind,
-                .conclusion = Conclusion::no_evidence(
-                    "the adapter may have sold another stock than was filled and read")};
-  }
+  if (const auto note = state_->adapter ? state_->adapter->note() : std::nullopt) played.notes.push_back(*note);
 }
 
 RecipeTraits interview(const Plan& plan, World& world) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/prepare.hpp"
+#include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
 #include "runtime/core/world.hpp"
 
@@ -20,8 +20,8 @@ class Cast {
   std::vector<std::int64_t> play(const std::function<void(Event&&)>& record);
   // How far into the plan's duration the trial is. A sweep goes by its strikes.
   [[nodiscard]] Time progress(Time now) const;
-  // Adds the notes, and withdraws what cannot have been judged.
-  void annotate(Played& played) const;
+  
+  void add_notes(Played& played) const;
 
  private:
   struct State;

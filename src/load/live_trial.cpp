@@ -8,6 +8,7 @@
 #include "trial/dry_run.hpp"
 #include "load/external_server.hpp"
 #include "trial/recorder.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -40,8 +41,7 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
 
   world->begin_trial(cast.chooser(), plan.settings.rules.span());
   options.on_time(Time());
-  Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.policy,
-                    options.history);
+  Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
   Conveyor conveyor([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
   auto landed = cast.play([&](Event&& event) {
@@ -54,7 +54,7 @@ Played play_live(const Assignment& assignment, const LiveOptions& options) {
   conveyor.finish();
   Played played = recorder.finish();
   played.landed = std::move(landed);
-  cast.annotate(played);
+  cast.add_notes(played);
   if (assignment.external) add_note_on_clock(*world, played);
   std::ranges::move(world->deployment()->notes(), std::back_inserter(played.notes));
   return played;

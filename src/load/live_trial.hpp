@@ -1,7 +1,7 @@
 #pragma once
 
 #include "history/file.hpp"
-#include "run/prepare.hpp"
+#include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
 
 namespace lockstep {

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "redis/protocol/commands.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -40,7 +41,7 @@ void Sweep::reach(Stage& stage, const Point& point) {
 
 void Sweep::observe(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
-    if (start->name != "clock-skew") open_faults_.insert(start->id);
+    if (!start->effects.skews_clock) open_faults_.insert(start->id);
   } else if (const auto* end = event.as<FaultEnd>()) {
     open_faults_.erase(end->id);
   } else if (const auto* done = event.as<Complete>(); done != nullptr && done->call.id == struck_call_) {
@@ -69,8 +70,8 @@ int Sweep::choose(const Question& question) {
 
 Task<> Sweep::conduct(Stage* stage) {
   co_await learn(stage);
-  // An order that meets too little stock takes another path than the one that was learnt.
-  const int attempts = plan_.settings.rules.workload == Workload::stock ? 3 : 1;
+  // A call that meets too little of a supply that runs out takes another path than the one that was learnt.
+  const int attempts = plan_.workload().restock_advice.empty() ? 1 : 3;
   for (; next_ < targets_.size(); ++next_) {
     bool struck = false;
     for (int attempt = 0; attempt < attempts && (attempt == 0 || struck_call_refused_); ++attempt) {
@@ -126,8 +127,9 @@ Task<> Sweep::gather(Stage* stage) {
   holding_ = true;
   soloist_ = 0;
   const std::function<bool()> all_held = [this] { return std::ssize(held_) >= plan_.settings.clients; };
-  co_await await(stage, (4 * settings.rules.span()) + settings.wait + (4 * settings.timeout), all_held);
-  if (settings.rules.workload == Workload::limiter) co_await stage->sleep_until_calm(settings.rules.window);
+  co_await await(stage, (4 * settings.rules.span()) + settings.rules.wait + (4 * settings.timeout), all_held);
+  // A supply that comes back with time must be whole again.
+ if (settings.rules.schema->time_scale != nullptr) co_await stage->sleep_until_calm(settings.rules.span());
 }
 
 Task<> Sweep::await(Stage* stage, Duration longest, std::function<bool()> condition) {

@@ -5,6 +5,7 @@
 #include "history/file.hpp"
 #include "recheck/recorded_run.hpp"
 #include "recheck/recorded_scenario.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep {
 namespace {
@@ -32,10 +33,16 @@ std::optional<bool> opens_with_member(std::string_view text, std::string_view na
   return std::nullopt;
 }
 
+// A fault that is none of lockstep's has no known effects.
+void recognise(FaultStart& fault) {
+  fault.name = fault_meant(fault.name);
+  if (const FaultKind* kind = find_fault(fault.name)) fault.effects = kind->effects;
+}
+
 class Rechecker {
  public:
   Rechecker(TextSource source, const Rechecking& options)
-      : name_(source.name()), options_(options), reader_(std::move(source)) {}
+      : name_(source.name()), options_(options), reader_(std::move(source), all_schemas()) {}
 
   std::vector<RunReport> check() {
     std::string broken_off;
@@ -65,18 +72,18 @@ class Rechecker {
     while (auto line = reader_.next_line()) {
       budget.spend();
       if (auto* event = std::get_if<Event>(&*line)) {
-        if (auto* fault = std::get_if<FaultStart>(&event->body)) fault->name = fault_meant(fault->name);
-        run_->feed(*event);
+        if (auto* fault = std::get_if<FaultStart>(&event->body)) recognise(*fault);
+        run_->feed(std::move(*event));
       } else if (const auto* header = std::get_if<Header>(&*line)) {
         within_line([&] { begin_trial(*header); });
       } else {
-        within_line([&] { take_summary(read_run_summary(std::get<SummaryLine>(*line).json)); });
+        within_line([&] { take_summary(read_run_summary(std::get<SummaryLine>(*line).json, run_->workload())); });
       }
     }
   }
 
   void begin_trial(const Header& header) {
-    const TrialContext& context = reader_.context();
+    const RunContext& context = reader_.context();
     if (run_ && !run_->includes(header, context)) {
       end_run("");
     }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "verdict/verdict.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep {
 namespace {
@@ -24,14 +25,14 @@ void add_left_out(Evidence left_out, Evidence& evidence) {
 
 }  // namespace
 
-RecordedRun::RecordedRun(const Header& first, const TrialContext& context, const std::string& place,
+RecordedRun::RecordedRun(const Header& first, const RunContext& context, const std::string& place,
                          const Rechecking& options)
     : options_(options),
-      workload_(first.rules.workload),
+      workload_(*find_workload(first.rules.schema->name)),
       facts_json_(context.run_json),
       scenario_json_(first.scenario_json),
       scenario_(read_recorded_scenario(first, place)) {
-  RunFacts facts{"unknown", {workload_, scenario_.policy}};
+  RunFacts facts{"unknown", {&workload_, scenario_.policy}};
   if (!facts_json_.empty()) facts = read_run_facts(facts_json_);
   report_.server = facts.server;
   terms_ = facts.terms;
@@ -41,13 +42,13 @@ RecordedRun::RecordedRun(const Header& first, const TrialContext& context, const
     report_.notes.emplace_back("--require switches [expect] off");
 }
 
-bool RecordedRun::includes(const Header& header, const TrialContext& context) const {
+bool RecordedRun::includes(const Header& header, const RunContext& context) const {
   const bool own_scenario = context.regression || trial_.regression;
-  return header.rules.workload == workload_ && context.run_json == facts_json_ &&
+  return header.rules.schema == workload_.schema && context.run_json == facts_json_ &&
          (own_scenario || header.scenario_json == scenario_json_);
 }
 
-void RecordedRun::begin_trial(const Header& header, const TrialContext& context, const std::string& place) {
+void RecordedRun::begin_trial(const Header& header, const RunContext& context, const std::string& place) {
   end_trial();
   if (header.scenario_json != scenario_json_) scenario_ = read_recorded_scenario(header, place);
   scenario_json_ = header.scenario_json;
@@ -56,10 +57,10 @@ void RecordedRun::begin_trial(const Header& header, const TrialContext& context,
         std::tie(scenario_.name, scenario_.recipe, scenario_.mode, scenario_.seed);
   }
   trial_ = {header.trial, context.regression};
-  recorder_.emplace(header, scenario_.policy, nullptr);
+  recorder_.emplace(header, workload_.checks, scenario_.policy, Recorder::Keeps::latest);
 }
 
-void RecordedRun::feed(const Event& event) {
+void RecordedRun::feed(Event&& event) {
   trial_.end = event.time;
   if (event.as<Invoke>() != nullptr) {
     ++trial_.open_calls;
@@ -75,7 +76,7 @@ void RecordedRun::feed(const Event& event) {
     const auto fault = trial_.faults.extract(end->id);
     if (end->missed) --struck_[fault.mapped()];
   }
-  recorder_->feed(event);
+  recorder_->feed(std::move(event));
 }
 
 void RecordedRun::end_trial() {

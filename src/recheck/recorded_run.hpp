@@ -12,12 +12,13 @@ namespace lockstep {
 // The trials of one run, as they come from a history. `place` is a header's file and line.
 class RecordedRun {
  public:
-  RecordedRun(const Header& first, const TrialContext& context, const std::string& place,
+  RecordedRun(const Header& first, const RunContext& context, const std::string& place,
               const Rechecking& options);
 
-  [[nodiscard]] bool includes(const Header& header, const TrialContext& context) const;
-  void begin_trial(const Header& header, const TrialContext& context, const std::string& place);
-  void feed(const Event& event);
+  [[nodiscard]] bool includes(const Header& header, const RunContext& context) const;
+  void begin_trial(const Header& header, const RunContext& context, const std::string& place);
+  void feed(Event&& event);
+[[nodiscard]] const Workload& workload() const { return workload_; }
   // `broken_off` says why the history was not read to its end, if it was not.
   RunReport finish(const std::optional<RunSummary>& summary, std::string broken_off);
 
@@ -35,7 +36,7 @@ class RecordedRun {
   [[nodiscard]] Evidence evidence_with(const std::optional<RunSummary>& summary) const;
 
   const Rechecking& options_;
-  Workload workload_;
+  const Workload& workload_;
   std::string facts_json_;
   std::string scenario_json_;
   RecordedScenario scenario_;  // of the trial at hand

@@ -4,6 +4,7 @@
 #include "scenario/overrides.hpp"
 #include "scenario/policy.hpp"
 #include "workload/settings.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep {
 namespace {
@@ -16,7 +17,7 @@ Value::List items_of(const Value* table, std::string_view name) {
 }
 
 // Faults are taken by name alone: another program may have its own.
-Policy policy_of(const Value& root, Workload workload) {
+Policy policy_of(const Value& root, const Workload& workload) {
   Value required = root;
   std::erase_if(required.members(), [](const Value& member) { return member.key != "require"; });
   Policy policy = scenario::read_policy(required, workload, {});
@@ -42,7 +43,7 @@ std::string fault_meant(const std::string& typed) {
 RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
   const Value root = scenario::parse_json(header.scenario_json, place);
   const Value* origin = root.find("origin");
-  RecordedScenario recorded{.policy = policy_of(root, header.rules.workload)};
+  RecordedScenario recorded{.policy = policy_of(root, *find_workload(header.rules.schema->name))};
   for (const Value& name : items_of(origin, "scenario")) recorded.name = name.text();
   for (const Value& recipe : items_of(&root, "recipes")) recorded.recipe = recipe.text();
   if (const Value* mode = root.find("mode")) recorded.mode = name_of(mode->choice<Mode>("mode"));
@@ -57,7 +58,7 @@ RecordedScenario read_recorded_scenario(const Header& header, const std::string&
   return recorded;
 }
 
-Policy required_by_flag(const std::string& checks, Workload workload) {
+Policy required_by_flag(const std::string& checks, const Workload& workload) {
   Value root{.where = "--require " + checks, .from_flag = true};
   root.put(scenario::with_names(root.child("require"), checks));
   return scenario::read_policy(root, workload, {});

@@ -4,6 +4,7 @@
 
 #include "check/policy.hpp"
 #include "history/rules.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 
@@ -21,7 +22,7 @@ struct RecordedScenario {
 // `place` is named in errors. Throws InputError.
 RecordedScenario read_recorded_scenario(const Header& header, const std::string& place);
 // The checks of --require, with no [tolerate].
-Policy required_by_flag(const std::string& checks, Workload workload);
+Policy required_by_flag(const std::string& checks, const Workload& workload);
 
 // A name that is none of lockstep's faults stays as it is.
 std::string fault_meant(const std::string& typed);

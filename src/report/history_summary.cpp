@@ -41,7 +41,7 @@ std::string run_summary_json(const RunSummary& summary) {
       .dump();
 }
 
-RunSummary read_run_summary(const std::string& json) {
+RunSummary read_run_summary(const std::string& json, const Workload& workload) {
   const Json summary = Json::parse(json);
   const Json& left_out = summary.at("left_out");
   RunReport counts{.trials = read_count(left_out.at("trials")),
@@ -50,7 +50,7 @@ RunSummary read_run_summary(const std::string& json) {
   for (const auto& [name, found] : left_out.at("violations").items())
     counts.checks.push_back(
         {.name = name, .violations = read_count(found.at(0)), .tolerated = read_count(found.at(1))});
-  return {read_evidence(left_out.at("evidence"), counts),
+  return {read_evidence(left_out.at("evidence"), counts, workload),
           summary.at("notes"),
           summary.at("interrupted"),
           summary.at("shard_count"),

@@ -31,6 +31,6 @@ std::string run_facts_json(const RunFacts& facts);
 RunFacts read_run_facts(const std::string& json);
 
 std::string run_summary_json(const RunSummary& summary);
-RunSummary read_run_summary(const std::string& json);
+RunSummary read_run_summary(const std::string& json, const Workload& workload);
 
 }  // namespace lockstep

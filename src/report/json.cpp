@@ -67,7 +67,7 @@ void write_figures(const RunReport& run, Json& json) {
   write_load(run.load, json);
   json["latency_ms"] = Json::object();
   for (const auto& [op, percentiles] : run.latency)
-    json["latency_ms"][std::string(name_of(op))] = percentiles_json(percentiles);
+    json["latency_ms"][op] = percentiles_json(percentiles);
 }
 
 Json to_json(const RunReport& run) {
@@ -126,7 +126,7 @@ std::string report_json(const Report& report) {
   Json json = {{"format", report_format}, {"verdict", name_of(report.verdict())}, {"runs", Json::array()}};
   if (std::ranges::any_of(report.runs, &RunReport::interrupted)) json["interrupted"] = true;
   for (const RunReport& run : report.runs) json["runs"].push_back(to_json(run));
-  if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
+  if (report.ranking) json["comparison"] = Json::parse(report.ranking->json);
   if (report.shard) write_shard(report, json);
   return json.dump(1) + "\n";
 }

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "compare/comparison.hpp"
 #include "verdict/evidence.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 
@@ -23,13 +23,20 @@ struct ShardRun {
   Evidence evidence;
 };
 
+// What `compare` adds to a report, and alone can read.
+struct Ranking {
+  Verdict verdict{};
+  std::string json;
+  std::string file;  // from which it was read
+};
+
 struct Report {
   std::vector<RunReport> runs;
   std::optional<Shard> shard;
   std::vector<ShardRun> shard_runs;  // of a shard, one for each run
-  std::optional<Comparison> comparison;
+  std::optional<Ranking> ranking;
 
-  [[nodiscard]] Verdict verdict() const { return comparison ? comparison->verdict : overall_verdict(runs); }
+  [[nodiscard]] Verdict verdict() const { return ranking ? ranking->verdict : overall_verdict(runs); }
 };
 
 // The text of report.json.
@@ -40,6 +47,8 @@ std::filesystem::path report_file(const std::filesystem::path& file_or_folder);
 std::string read_report_text(const std::filesystem::path& file_or_folder);
 // Throws InputError, naming the file, if it is damaged or of a newer format.
 Report read_report(const std::filesystem::path& file_or_folder);
+
+InputError damaged_report(const std::string& file, const std::exception& error);
 
 // As report.json holds it: JSON cannot hold bytes that are not UTF-8, and a reader may print what it finds.
 inline std::string json_text(std::string_view bytes) { return printable(bytes, true); }

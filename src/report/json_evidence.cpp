@@ -1,42 +1,33 @@
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "report/json_values.hpp"
 
 namespace lockstep {
-namespace {
-
-Json operations_json(const auto& operations) {
-  Json names = Json::array();
-  for (const Op op : operations) names.push_back(name_of(op));
-  return names;
-}
-
-}  // namespace
 
 Json terms_json(const Terms& terms) {
-  Json json = {{"workload", name_of(terms.workload)},
+  Json json = {{"workload", terms.workload->name()},
                {"required", terms.policy.required},
                {"named", terms.policy.named},
                {"thresholds", Json::array()}};
-  json["operations"] = operations_json(terms.operations);
+  json["operations"] = terms.operations;
   if (terms.expected) json["expected"] = *terms.expected;
   for (const auto& [figure, bound, op, percentile] : terms.thresholds) {
     json["thresholds"].push_back({{"figure", name_of(figure)},
                                   {"bound", bound},
-                                  {"f", name_of(op)},
+                                  {"f", op},
                                   {"percentile", name_of(percentile)}});
   }
   return json;
 }
 
 Terms read_terms(const Json& json) {
-  Terms terms{.workload = read_name<Workload>(json.at("workload")),
+  Terms terms{.workload = find_workload(json.at("workload").get<std::string>()),
               .policy = {.required = json.at("required"), .named = json.at("named")}};
-  if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
-  for (const Json& op : json.value("operations", Json::array()))
-    terms.operations.push_back(read_name<Op>(op));
+  if (terms.workload == nullptr) throw std::invalid_argument("it has the unknown workload " + json["workload"].dump());
+ if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
+  json.value("operations", Json::array()).get_to(terms.operations);
   for (const Json& threshold : json.at("thresholds")) {
     terms.thresholds.push_back({read_name<Threshold::Figure>(threshold.at("figure")), threshold.at("bound"),
-                                read_name<Op>(threshold.at("f")),
+                                threshold.at("f"),
                                 read_name<Percentile>(threshold.at("percentile"))});
   }
   return terms;
@@ -44,7 +35,7 @@ Terms read_terms(const Json& json) {
 
 Json evidence_json(const Evidence& evidence) {
   Json json = {{"successes", evidence.tally.successes},
-               {"succeeded", operations_json(evidence.tally.succeeded)},
+               {"succeeded", evidence.tally.succeeded},
                {"demand_exceeded", evidence.demand_exceeded},
                {"gaps", json_texts(evidence.gaps)}};
   json["strikes"] = Json::array();
@@ -60,12 +51,12 @@ Json evidence_json(const Evidence& evidence) {
                                                         {"example_trial", findings.example_trial}};
   }
   for (const auto& [op, latency] : evidence.tally.latency) {
-    json["latency"][std::string(name_of(op))] = {{"max", latency.max().count()}, {"bins", latency.bins()}};
+    json["latency"][op] = {{"max", latency.max().count()}, {"bins", latency.bins()}};
   }
   return json;
 }
 
-Evidence read_evidence(const Json& json, const RunReport& run) {
+Evidence read_evidence(const Json& json, const RunReport& run, const Workload& workload) {
   Evidence evidence{.trials = run.trials,
                     .digest = run.digest,
                     .tally = run.tally,
@@ -73,14 +64,14 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
                     .gaps = json.at("gaps")};
   evidence.tally.successes = read_count(json.at("successes"));
   for (const Json& op : json.value("succeeded", Json::array()))
-    evidence.tally.succeeded.insert(read_name<Op>(op));
+    evidence.tally.succeeded.insert(op.get<std::string>());
   for (const Json& strikes : json.at("strikes"))
     evidence.strikes.push_back(
         {strikes.at("fault"), read_count(strikes.at("count")), strikes.at("complaint")});
   for (const CheckReport& check : run.checks) {
     const Json& concluded = json.at("checks").at(check.name);
     Findings& findings = evidence.findings.emplace_back();
-    findings = {.kind = find_check(check.name),
+    findings = {.kind = workload.checks.find(check.name),
                 .conclusion = {read_name<Result>(concluded.at("result")), concluded.at("reason"),
                                concluded.at("unjudged")},
                 .violations = check.violations,
@@ -94,7 +85,7 @@ Evidence read_evidence(const Json& json, const RunReport& run) {
     Latency::Bins bins;
     for (const Json& bin : histogram.at("bins"))
       bins.emplace_back(bin.at(0).get<int>(), read_count(bin.at(1)));
-    evidence.tally.latency[read_name<Op>(op)] = Latency(bins, Duration(read_count(histogram.at("max"))));
+    evidence.tally.latency[op] = Latency(bins, Duration(read_count(histogram.at("max"))));
   }
   return evidence;
 }

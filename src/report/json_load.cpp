@@ -77,10 +77,10 @@ struct Writer {
     for (const Pace& step : steps) items.push_back(of(step));
     return items;
   }
-  template <typename Name, typename Figures>
-  static Json of(const std::map<Name, Figures>& table) {
+  template <typename Figures>
+static Json of(const std::map<std::string, Figures>& table) {
     Json members = Json::object();
-    for (const auto& [name, figures] : table) members[text_of(name)] = of(figures);
+    for (const auto& [name, figures] : table) members[json_text(name)] = of(figures);
     return members;
   }
   static Json of(const auto& figures) {
@@ -89,8 +89,7 @@ struct Writer {
     return writer.json;
   }
 
-  static std::string text_of(Op op) { return std::string(name_of(op)); }
-  static std::string text_of(const std::string& name) { return json_text(name); }
+  
 };
 
 struct Reader {
@@ -110,11 +109,10 @@ struct Reader {
   static void read(const Json& items, std::vector<Pace>& steps) {
     for (const Json& item : items) read(item, steps.emplace_back());
   }
-  static void read(const Json& members, std::map<Op, OperationLoad>& operations) {
-    for (const auto& [name, member] : members.items()) read(member, operations[read_name<Op>(name)]);
-  }
-  static void read(const Json& members, std::map<std::string, Recovery>& recovery) {
-    for (const auto& [name, member] : members.items()) read(member, recovery[name]);
+
+  template <typename Figures>
+static void read(const Json& members, std::map<std::string, Figures>& table) {
+    for (const auto& [name, member] : members.items()) read(member, table[name]);
   }
   static void read(const Json& members, auto& figures) {
     const Reader reader{&members};

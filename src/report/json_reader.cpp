@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 #include "os/files.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "report/json_document.hpp"
 #include "report/json_load.hpp"
 
@@ -55,7 +55,7 @@ void read_figures(const Json& json, RunReport& run) {
   run.elapsed = read_time(json.at("seconds"), std::chrono::seconds(1));
   run.faults = json.at("faults");
   for (const auto& [op, figures] : json.at("latency_ms").items())
-    run.latency[read_name<Op>(op)] = read_percentiles(figures);
+    run.latency[op] = read_percentiles(figures);
   run.load = read_load(json);
   run.interrupted = run.tally.interrupted = json.value("interrupted", false);
   if (json.contains("timeline")) run.timeline_json = json["timeline"].dump();
@@ -87,7 +87,7 @@ RunReport read_run(const Json& json) {
   read_figures(json, run);
   for (const auto& [name, check] : json.at("checks").items()) run.checks.push_back(read_check(name, check));
   // Shards' checks are added up by position, and a formatter may have sorted them by name.
-  std::ranges::stable_sort(run.checks, {}, [](const CheckReport& check) { return find_check(check.name); });
+  std::ranges::stable_sort(run.checks, {}, [](const CheckReport& check) { return std::ranges::find(all_checks(), check.name, &CheckKind::name); });
   for (const auto& [name, gate] : json.at("gates").items())
     run.gates.push_back({name, read_name<Result>(gate.at("result")), gate.at("summary")});
   return run;
@@ -143,7 +143,7 @@ Report read_report(const std::filesystem::path& file_or_folder) {
     Report report;
     for (const Json& run : json["runs"]) report.runs.push_back(read_run(run));
     if (report.runs.empty()) throw std::invalid_argument("it has no runs");
-    if (json.contains("comparison")) report.comparison = read_comparison(json);
+    if (json.contains("comparison")) report.ranking = {read_name<Verdict>(json.at("verdict")), json["comparison"].dump(), file};
     if (json.contains("shard")) read_shard(json, report);
     return report;
   } catch (const InputError&) {
@@ -151,11 +151,14 @@ Report read_report(const std::filesystem::path& file_or_folder) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    const std::string_view cause = error.what();
-    // The library opens its messages with a code in brackets.
-    throw InputError(fmt::format("{}: this is no report.json of lockstep, or a damaged one: {}", file,
-                                 cause.starts_with('[') ? cause.substr(cause.find("] ") + 2) : cause));
+    throw damaged_report(file, error);
   }
+}
+
+InputError damaged_report(const std::string& file, const std::exception& error) {
+  const std::string_view cause = error.what();
+  // The library opens its messages with a code in brackets.
+  return InputError(fmt::format("{}: this is no report.json of lockstep, or a damaged one: {}", file, cause.starts_with('[') ? cause.substr(cause.find("] ") + 2) : cause));
 }
 
 }  // namespace lockstep

@@ -24,8 +24,8 @@ void read_shard(const Json& json, Report& report) {
   report.shard = {shard.at("index"), shard.at("count")};
   for (const RunReport& run : report.runs) {
     const Json& part = shard.at("runs").at(report.shard_runs.size());
-    report.shard_runs.push_back({read_hex(part.at("identity")), read_terms(part.at("terms")),
-                                 read_evidence(part.at("evidence"), run)});
+    const Terms terms = read_terms(part.at("terms"));
+ report.shard_runs.push_back({read_hex(part.at("identity")), terms, read_evidence(part.at("evidence"), run, *terms.workload)});
   }
 }
 

@@ -24,15 +24,14 @@ Enum read_name(const std::string& name) {
 void write_counts(const Tally& tally, Json& run);
 Tally read_counts(const Json& run);
 
-Json comparison_json(const Comparison& comparison);
-Comparison read_comparison(const Json& report);
+
 
 // Histories hold these too, so what was once written must stay readable. Of the evidence, they take only what
 // the run's own fields do not tell.
 Json terms_json(const Terms& terms);
 Terms read_terms(const Json& json);
 Json evidence_json(const Evidence& evidence);
-Evidence read_evidence(const Json& json, const RunReport& run);
+Evidence read_evidence(const Json& json, const RunReport& run, const Workload& workload);
 
 // Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
 void write_shard(const Report& report, Json& json);

@@ -31,7 +31,7 @@ std::vector<Row> calls_table(const RunReport& run) {
   for (const auto& [op, latency] : run.latency) {
     const auto found = run.load.operations.find(op);
     const OperationLoad own = found == run.load.operations.end() ? OperationLoad() : found->second;
-    rows.push_back(with_times({std::string(name_of(op)), figure(own.calls_per_s), figure(own.ok_per_s),
+    rows.push_back(with_times({op, figure(own.calls_per_s), figure(own.ok_per_s),
                                figure(own.commands_per_ok), figure(own.retries_per_ok)},
                               latency));
   }

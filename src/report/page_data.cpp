@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "report/json_document.hpp"
 #include "report/replay_command.hpp"
 
@@ -142,7 +142,7 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
     data["comparison"] = std::move(report["comparison"]);
     data["kept"] = Json::array();
   }
-  for (const CheckKind& kind : all_checks()) data["promises"][std::string(kind.name)] = kind.summary;
+  for (const CheckKind* kind : all_checks()) data["promises"][std::string(kind->name)] = kind->summary;
   for (Json& run : runs) {
     const auto verdict = run.at("verdict").get<std::string>();
     data["verdicts"][verdict] = data["verdicts"].value(verdict, 0) + 1;

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "report/damage.hpp"
+#include "report/spans.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,7 +15,7 @@ using Json = nlohmann::ordered_json;
 using Kind = Span::Kind;
 
 constexpr std::size_t longest_label = 72;
-constexpr std::size_t most_crowdings = 16;
+constexpr std::size_t most_overlaps = 16;
 
 // The clients whose faults matter: the violation's, and those of the calls that it names.
 std::set<Process> cast_of(const Violation& violation, const std::vector<Span>& spans) {
@@ -40,9 +40,10 @@ struct Selection {
   std::size_t omitted = 0;
 };
 
-Selection select(std::vector<Span> spans, const Violation& violation, Telling telling) {
+Selection select(std::vector<Span> spans, const Scene& scene) {
+ const Violation& violation = scene.violation;
   // Of a busy history, a little context is all that can be read.
-  const std::size_t most_bystanders = telling == Telling::whole ? most_spans : 12;
+  const std::size_t most_bystanders = scene.whole ? most_spans : 12;
   const std::set<Process> cast = cast_of(violation, spans);
   std::vector<std::tuple<int, Duration, std::size_t>> order;
   order.reserve(spans.size());
@@ -59,7 +60,7 @@ Selection select(std::vector<Span> spans, const Violation& violation, Telling te
     Span& span = spans[index];
     if (spans.size() - selection.omitted == most_spans || bystanders == most_bystanders) break;
     const bool has_lane = selection.lanes.contains(span.process);
-    if (!has_lane && (selection.lanes.size() == most_lanes || (rank == 5 && telling == Telling::around)))
+    if (!has_lane && (selection.lanes.size() == most_lanes || (rank == 5 && !scene.whole)))
       continue;
     if (rank > 1) ++bystanders;
     --selection.omitted;
@@ -74,11 +75,11 @@ struct Window {
 };
 
 // It covers the culprits and the releases that end their holds. A fault that began long before is cut off.
-Window window_of(const Selection& selection, const Scene& scene, Time earliest) {
+Window window_of(const Selection& selection, const Scene& scene) {
   Window window{scene.violation.at, scene.violation.at};
   for (const auto& [process, spans] : selection.lanes) {
     for (const Span& span : spans) {
-      window.from = std::min(window.from, span.culprit ? span.from : std::max(span.from, earliest));
+      window.from = std::min(window.from, span.culprit ? span.from : std::max(span.from, scene.earliest()));
       if (span.culprit || span.from > scene.violation.at)
         window.to = std::max(window.to, std::min(span.to, scene.events.back().time));
     }
@@ -101,22 +102,19 @@ Json to_json(const Span& span, Window window) {
 
 }  // namespace
 
-std::string picture_json(const Scene& scene, Telling telling) {
+std::string picture_json(const Scene& scene, const CheckKind& check) {
   if (scene.events.empty()) return "";
-  const Time earliest = telling == Telling::whole ? Time::zero() : scene.violation.since;
-  std::vector<Span> spans = spans_of(scene, earliest, telling);
-  const std::vector<Crowding> crowdings = crowdings_of(scene, spans);
-  Selection selection = select(std::move(spans), scene.violation, telling);
-  const Window window = window_of(selection, scene, earliest);
-
+  Picture picture = picture_of(scene);
+  if (check.draw != nullptr) check.draw(scene, picture);
+  Selection selection = select(std::move(picture.spans), scene);
+  const Window window = window_of(selection, scene);
   Json json = {{"at", scene.violation.at.count()},
                {"damage", Json::array()},
                {"overlaps", Json::array()},
                {"lanes", Json::array()},
                {"omitted_spans", selection.omitted}};
-  for (const Harm& harm : damage_of(scene, crowdings))
-    json["damage"].push_back({{"amount", harm.amount}, {"what", harm.what}});
-  for (const auto& [from, to] : std::span(crowdings).first(std::min(crowdings.size(), most_crowdings))) {
+  for (const auto& [amount, what] : picture.damage) json["damage"].push_back({{"amount", amount}, {"what", what}});
+  for (const auto& [from, to] : std::span(picture.overlaps).first(std::min(picture.overlaps.size(), most_overlaps))) {
     json["overlaps"].push_back(
         {std::clamp(from, window.from, window.to).count(), std::clamp(to, window.from, window.to).count()});
   }

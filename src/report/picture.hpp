@@ -1,6 +1,6 @@
 #pragma once
+#include "check/picture.hpp"
 
-#include "report/spans.hpp"
 
 namespace lockstep {
 
@@ -8,6 +8,6 @@ inline constexpr std::size_t most_lanes = 8;
 inline constexpr std::size_t most_spans = 48;
 
 // "picture" of reports/report.schema.json: a violation's damage, and swim lanes for a window around it.
-std::string picture_json(const Scene& scene, Telling telling);
+std::string picture_json(const Scene& scene, const CheckKind& check);
 
 }  // namespace lockstep

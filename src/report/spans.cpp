@@ -13,60 +13,35 @@ namespace {
 
 using Kind = Span::Kind;
 
-// What a call asks for, in a word or two.
-std::string request_text(const Call& call) {
-  std::string op(name_of(call.op));
-  const std::int64_t quantity = call.items.empty() ? 0 : call.items.front().quantity;
-  switch (call.op) {
-    case Op::deduct:
-    case Op::refund:
-    case Op::transfer:
-      return fmt::format("{} {}{} ({})", op, quantity,
-                         call.items.size() > 1 && call.op != Op::transfer ? "+" : "",
-                         subject_text(call.op, call.subject));
-    case Op::fill:
-      return fmt::format("fill {}", quantity);
-    case Op::allow:
-      return quantity == 1 ? op : fmt::format("allow {}", quantity);
-    case Op::cas:
-      return fmt::format("cas {} to {}", call.expected, call.subject);
-    case Op::write:
-    case Op::put:
-    case Op::finish:
-      return op + " " + subject_text(call.op, call.subject);
-    default:
-      return op;
-  }
-}
+
 
 std::string answer_text(const Complete& done) {
   if (done.fence) return fmt::format(", fence {}", *done.fence);
   if (!done.value) return "";
   return " = " +
-         (done.call.op == Op::claim ? subject_text(Op::put, *done.value) : std::to_string(*done.value));
+         subject_text(done.call.op, *done.value);
 }
 
 class Collector final : private Holds::Listener {
  public:
-  Collector(const Scene& scene, Time from, Telling telling)
+  explicit Collector(const Scene& scene)
       : scene_(scene),
         violation_(scene.violation),
-        from_(from),
-        telling_(telling),
+        
         named_(violation_.calls.begin(), violation_.calls.end()),
         holds_(scene.rules, *this) {}
 
-  std::vector<Span> collect() {
+  Picture collect() {
     for (const Event& event : scene_.events) {
       now_ = event.time;
-      if (scene_.rules.workload == Workload::lock) holds_.feed(event);
+      holds_.feed(event);
       std::visit([&](const auto& body) { add(event, body); }, event.body);
     }
     for (auto& [id, span] : calls_) keep(std::move(span));
     for (auto& [id, span] : faults_) keep(std::move(span));
     now_ = never;
     for (auto& [token, held] : held_) close(std::move(held));
-    return std::move(spans_);
+    return {std::move(spans_), std::move(culprit_tokens_)};
   }
 
  private:
@@ -75,15 +50,13 @@ class Collector final : private Holds::Listener {
     Span lease;  // the latest; a lease that lapses and is renewed is two
   };
 
-  [[nodiscard]] bool bears(Key key) const {
-    return telling_ == Telling::whole || violation_.keys.empty() || contains(violation_.keys, key);
-  }
+
 
   [[nodiscard]] bool shown(const Call& call, Time started) const {
     if (named_.contains(call.id)) return true;
     if (call.probe || call.op == Op::setup) return false;
-    if (started > violation_.at) return call.op == Op::release && culprit_tokens_.contains(call.subject);
-    return std::ranges::any_of(call.items, [&](const Item& item) { return bears(item.key); });
+    if (started > violation_.at) return call.op->hold == OpSpec::Hold::closes && culprit_tokens_.contains(call.subject);
+    return std::ranges::any_of(call.items, [&](const Item& item) { return scene_.concerns(item.key); });
   }
 
   // Keys are named only where there is more than one to choose from.
@@ -100,7 +73,7 @@ class Collector final : private Holds::Listener {
     return {.kind = Kind::call,
             .process = process,
             .from = started,
-            .label = request_text(call) + on_keys(call),
+            .label = (call.op->label == nullptr ? call.op->name : call.op->label(call)) + on_keys(call),
             .culprit = named_.contains(call.id)};
   }
 
@@ -120,7 +93,7 @@ class Collector final : private Holds::Listener {
 
   void add(const Event& event, const FaultStart& fault) {
     const bool on_its_keys =
-        fault.keys.empty() || std::ranges::any_of(fault.keys, [&](Key key) { return bears(key); });
+        fault.keys.empty() || std::ranges::any_of(fault.keys, [&](Key key) { return scene_.concerns(key); });
     if (now_ > violation_.at || !on_its_keys) return;
     faults_[fault.id] = {.kind = Kind::fault,
                          .process = event.process,
@@ -135,11 +108,7 @@ class Collector final : private Holds::Listener {
     keep(std::move(fault.mapped()));
   }
 
-  void add(const Event& event, const CounterAccess& access) {
-    if (scene_.check != "no-lost-update" || now_ > violation_.at || !bears(access.key)) return;
-    const char* verb = access.write ? "writes" : "reads";
-    mark(event, access.accepted ? fmt::format("{} {}", verb, access.value) : "fenced off", access.token);
-  }
+
 
   void add(const Event& event, const Lost& lost) {
     if (now_ <= violation_.at) mark(event, "notices the loss", lost.token);
@@ -159,7 +128,7 @@ class Collector final : private Holds::Listener {
 
   void began(const Hold& hold, Time now) override {
     const bool culprit = named_.contains(hold.call);
-    const bool on_its_keys = std::ranges::any_of(hold.keys, [&](Key key) { return bears(key); });
+    const bool on_its_keys = std::ranges::any_of(hold.keys, [&](Key key) { return scene_.concerns(key); });
     if (!culprit && (now > violation_.at || !on_its_keys)) return;
     if (culprit) culprit_tokens_.insert(hold.token);
     held_[hold.token] = {{Kind::hold, hold.process, now, never, "holds", {}, culprit},
@@ -191,13 +160,12 @@ class Collector final : private Holds::Listener {
   }
 
   void keep(Span span) {
-    if (span.to >= span.from && (span.culprit || span.to >= from_)) spans_.push_back(std::move(span));
+    if (span.to >= span.from && (span.culprit || span.to >= scene_.earliest())) spans_.push_back(std::move(span));
   }
 
   const Scene& scene_;
   const Violation& violation_;
-  Time from_;
-  Telling telling_;
+  
   std::set<CallId> named_;
   std::set<std::int64_t> culprit_tokens_;
   Holds holds_;
@@ -210,8 +178,6 @@ class Collector final : private Holds::Listener {
 
 }  // namespace
 
-std::vector<Span> spans_of(const Scene& scene, Time from, Telling telling) {
-  return Collector(scene, from, telling).collect();
-}
+Picture picture_of(const Scene& scene) { return Collector(scene).collect(); }
 
 }  // namespace lockstep

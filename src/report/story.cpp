@@ -22,13 +22,13 @@ struct CallSpan {
   Process process{};
   Time ended = never;
   bool refused = false;
-  bool plain_order = false;  // an order that ended `ok`
+  bool plain_success = false;  // its result says all
   const Event* last_command = nullptr;
 };
 
 // The reader would take the script's reply for the opposite of what the recipe made of it.
 bool belies(const Complete& done, std::string_view reply) {
-  if (done.call.op != Op::deduct && done.call.op != Op::refund) return false;
+  if (!done.call.op->told_by_result) return false;
   const bool sounds_ok = contains(name_list("OK", "\"OK\"", "1"), reply);
   if (done.outcome == Outcome::ok) return !sounds_ok && reply.starts_with('"');
   return sounds_ok && done.cause == Cause::none;
@@ -75,17 +75,17 @@ class Teller {
       calls_[invoke->call.id] = {&invoke->call, event.process};
       if (event.time > violation_.at) late_.insert(invoke->call.id);
     } else if (const auto* done = event.as<Complete>()) {
-      const bool order = done->call.op == Op::deduct || done->call.op == Op::transfer;
+      
       CallSpan& span = calls_[done->call.id];
       span = {&done->call,
               event.process,
               event.time,
               done->outcome == Outcome::fail,
-              order && done->outcome == Outcome::ok,
+              done->call.op->told_by_result && done->outcome == Outcome::ok,
               span.last_command};
       if (const auto cut = cut_at_.extract(event.process)) note_if_resent(event, *done, cut.mapped());
     } else if (const auto* start = event.as<FaultStart>()) {
-      if (start->name == "connection-kill" && !is_shared(*start)) cut_at_[event.process] = event.time;
+      if (start->effects.cuts_connection && !is_share(start->id)) cut_at_[event.process] = event.time;
     } else if (const auto* exchange = event.as<Exchange>()) {
       if (const auto span = calls_.find(exchange->call); span != calls_.end())
         span->second.last_command = &event;
@@ -108,10 +108,7 @@ class Teller {
                                [&](const Item& item) { return contains(violation_.keys, item.key); });
   }
 
-  // It struck this client for sharing a process with another.
-  static bool is_shared(const FaultStart& fault) {
-    return number(fault.id) > std::numeric_limits<std::uint32_t>::max();
-  }
+
 
   [[nodiscard]] bool named(CallId id) const {
     return contains(violation_.calls, id) || contains(resent_, id);
@@ -132,9 +129,9 @@ class Teller {
     if (after || exchange.words.empty() || !matters(exchange.call)) return;
     // A library sets its connections up anew after each that breaks.
     if (exchange.background && is_housekeeping(exchange.words.front())) return;
-    // A probe's order meets no rival, so its last command says all that there is to say.
+    // A probe meets no rival, so its last command says all that there is to say.
     const CallSpan& span = calls_.at(exchange.call);
-    if (span.call->probe && span.plain_order && &event != span.last_command) return;
+    if (span.call->probe && span.plain_success && &event != span.last_command) return;
     // An audit may read every order, which would crowd out the orders themselves.
     if (span.call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
     if (!exchange.background)
@@ -173,7 +170,7 @@ class Teller {
     const auto strike = static_cast<std::uint32_t>(number(fault.id));
     const bool told = std::exchange(last_strike_, strike) == strike;
     const bool rival = violation_.processes.size() <= 2 && contains(violation_.processes, event.process);
-    if (is_shared(fault) && told && !rival) return;
+    if (is_share(fault.id) && told && !rival) return;
     draft({StoryLine::Kind::fault, event.time, event.process, "",
            fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
           event.process == Process::harness || contains(violation_.processes, event.process));
@@ -285,9 +282,7 @@ std::string show_word(std::string_view word, std::size_t longest) {
 
 }  // namespace
 
-int Story::count(StoryLine::Kind kind) const {
-  return static_cast<int>(std::ranges::count(lines, kind, &StoryLine::kind));
-}
+
 
 Story tell(std::span<const Event> events, const Violation& violation, Telling telling) {
   return Teller(events, violation, telling).tell();

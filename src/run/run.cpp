@@ -268,7 +268,7 @@ std::uint64_t identity_of(const Assignment& assignment) {
                                     plan.expected ? "expects " + joined(*plan.expected, ",") : ""};
   for (const auto& [name, text] : assignment.files.scripts) parts.push_back(text);
   for (const auto& [figure, bound, op, percentile] : plan.thresholds) {
-    parts.push_back(fmt::format("{} {} {} {}", name_of(figure), bound, name_of(op), name_of(percentile)));
+    parts.push_back(fmt::format("{} {} {} {}", name_of(figure), bound, op, name_of(percentile)));
   }
   std::uint64_t identity = 0;
   for (const std::string& part : parts) identity = mix(identity, hash_text(part));

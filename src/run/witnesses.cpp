@@ -10,6 +10,7 @@
 #include "search/shrink.hpp"
 #include "search/workers.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "report/story.hpp"
 
 namespace lockstep {
 namespace {
@@ -58,7 +59,7 @@ Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
   const std::string settings =
       played.drawn_settings.empty() ? "" : " This trial drew " + listed(played.drawn_settings) + ".";
   return {violation.summary + settings, played.header.trial, tell(played.events, violation, telling),
-          picture_json({played.events, played.header.rules, check, violation}, telling)};
+          picture_json({played.events, played.header.rules, violation, whole}, *played.findings_of(check)->kind)};
 }
 
 Replay replay_of(const Played& played, const std::string& check, const Assignment& assignment) {

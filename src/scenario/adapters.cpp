@@ -118,13 +118,7 @@ void read_process_keys(const Value& root, Written& written) {
     written.pacing.duration = longest_sweep;
 }
 
-RecipeTraits obliging_traits(const Written& written) {
-  const bool roomier_as_bucket = written.burst.value_or(0) > written.limit;
-  return {.workload = written.workload,
-          .functions = {Op::deduct, Op::refund},
-          .joint = written.keys_per_call.value_or(1) > 1,
-          .contract = roomier_as_bucket ? Contract::bucket : Contract::sliding};
-}
+
 
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits) {
   Settings& settings = plan.settings;

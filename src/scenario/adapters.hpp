@@ -17,8 +17,6 @@ bool insists_on_sim(const Value& root);
 // Reads `clients_per_process` and `sweep`.
 void read_process_keys(const Value& root, Written& written);
 
-// Traits that fit whatever the scenario asks for.
-RecipeTraits obliging_traits(const Written& written);
 // Lays the adapter's options over the plan's, and leaves out or refuses the faults that cannot strike it.
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits);
 

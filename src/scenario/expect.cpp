@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, Workload workload) {
+std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, const Workload& workload) {
   const auto items = entry.items();
   if (std::ranges::none_of(items, &Value::is_table)) {
     return {{.recipe = recipe, .violates = read_checks(entry, workload)}};
@@ -34,7 +34,7 @@ std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, 
 
 }  // namespace
 
-std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, Workload workload,
+std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, const Workload& workload,
                                      const fs::path& folder) {
   refuse_top_level_keys(table);
   std::vector<std::string> names;

@@ -3,6 +3,7 @@
 #include "scenario/scenario.hpp"
 #include "scenario/server_condition.hpp"
 #include "scenario/value.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::scenario {
 
@@ -13,7 +14,7 @@ struct Expectation {
 };
 
 // `recipes` are the items of the lists whose recipes it may speak of. `folder` is where the scenario lies.
-std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, Workload workload,
+std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, const Workload& workload,
                                      const std::filesystem::path& folder);
 
 // From the first expectation that applies.

@@ -66,12 +66,12 @@ class Flattener {
  private:
   void add_fault(FaultSpec spec, const Value& item) {
     spec.by_name = open_profiles_.empty();
-    const bool has_sections = scope_.workload == Workload::lock || scope_.workload == Workload::queue;
-    const bool kind_applies = spec.kind->applies_to(scope_.workload);
+    const bool has_sections = scope_.workload->schema->has_sections;
+    const bool kind_applies = spec.kind->applies_to(*scope_.workload->schema);
     if (!kind_applies || (spec.at == Site::section && !has_sections)) {
       if (!spec.by_name) return;
       item.refuse(fmt::format("{}{} cannot apply to the {} workload", spec.kind->name,
-                              kind_applies ? " at \"section\"" : "", name_of(scope_.workload)));
+                              kind_applies ? " at \"section\"" : "", scope_.workload->name()));
     }
     if (const auto why = scope_.written == nullptr ? std::nullopt : misfit(spec, *scope_.written)) {
       if (!spec.by_name) return;
@@ -113,13 +113,13 @@ std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const fs
   return flattener.faults();
 }
 
-std::vector<std::string> read_fault_names(const Value& list, Workload workload, const fs::path& folder) {
+std::vector<std::string> read_fault_names(const Value& list, const Workload& workload, const fs::path& folder) {
   for (const Value& item : list.items()) {
     if (item.is_table())
       item.refuse(fmt::format("{} takes names of faults or profiles, not aims", list.path));
   }
   std::vector<std::string> names;
-  for (const FaultSpec& spec : read_faults(list, {.workload = workload, .clients = most_clients}, folder)) {
+  for (const FaultSpec& spec : read_faults(list, {.workload = &workload, .clients = most_clients}, folder)) {
     if (!contains(names, spec.kind->name)) names.emplace_back(spec.kind->name);
   }
   return names;

@@ -4,11 +4,12 @@
 
 #include "faults/table.hpp"
 #include "scenario/written.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::scenario {
 
 struct FaultScope {
-  Workload workload{};
+  const Workload* workload = nullptr;
   int clients = 0;
   const Written* written = nullptr;  // for the mode and the topology; null: any
 };
@@ -17,7 +18,7 @@ struct FaultScope {
 std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const std::filesystem::path& folder);
 
 // The names of the faults in a list of faults and profiles.
-std::vector<std::string> read_fault_names(const Value& list, Workload workload,
+std::vector<std::string> read_fault_names(const Value& list, const Workload& workload,
                                           const std::filesystem::path& folder);
 
 }  // namespace lockstep::scenario

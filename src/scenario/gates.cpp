@@ -2,29 +2,25 @@
 
 #include <fmt/format.h>
 
-#include "targets/lua/workload_calls.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
 
-std::vector<std::string> timed_calls(Workload workload) {
-  const WorkloadCalls calls = calls_of(workload);
-  std::vector<std::string> names;
-  for (const auto& ops : {calls.required, calls.optional}) {
-    for (const Op op : ops) names.emplace_back(name_of(op));
-  }
-  return names;
+std::vector<std::string> timed_calls(const Workload& workload) {
+  std::vector<Op> ops = workload.schema->ops;
+  std::erase_if(ops, [](Op op) { return op->use == OpSpec::Use::harness; });
+  return each_name(ops);
 }
 
-void read_latencies(const Value& table, Workload workload, std::vector<Threshold>& thresholds) {
+void read_latencies(const Value& table, const Workload& workload, std::vector<Threshold>& thresholds) {
   table.allow_only(timed_calls(workload));
   for (const Value& call : table.members()) {
     call.allow_only(all_names<Percentile>());
     for (const Value& bound : call.members()) {
       const Duration longest = bound.duration(std::chrono::microseconds(1), longest_time);
       thresholds.push_back({Threshold::Figure::latency, static_cast<double>(longest.count()),
-                            named<Op>(call.key).value(), named<Percentile>(bound.key).value()});
+                            call.key, named<Percentile>(bound.key).value()});
     }
   }
 }
@@ -44,7 +40,7 @@ double read_bound(const Value& value, Threshold::Figure figure) {
 
 }  // namespace
 
-std::vector<Threshold> read_gates(const Value& table, Workload workload) {
+std::vector<Threshold> read_gates(const Value& table, const Workload& workload) {
   refuse_top_level_keys(table);
   table.allow_only(all_names<Threshold::Figure>());
   std::vector<Threshold> thresholds;

@@ -2,9 +2,10 @@
 
 #include "workload/threshold.hpp"
 #include "scenario/value.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::scenario {
 
-std::vector<Threshold> read_gates(const Value& table, Workload workload);
+std::vector<Threshold> read_gates(const Value& table, const Workload& workload);
 
 }  // namespace lockstep::scenario

@@ -1,6 +1,6 @@
 #include "scenario/keys.hpp"
 
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 

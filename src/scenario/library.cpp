@@ -103,6 +103,8 @@ std::vector<BuiltIn> built_in_recipes() { return built_in("lua", ".lua"); }
 std::vector<BuiltIn> built_in_scenarios() { return built_in("scenarios", ".toml"); }
 std::vector<BuiltIn> built_in_profiles() { return built_in("faults", ".toml"); }
 
+std::vector<BuiltIn> built_in_starters() { return built_in("templates/recipes", ".lua"); }
+
 std::string summary_of(const fs::path& toml_file) {
   const scenario::Value root = scenario::read_toml(toml_file);
   const scenario::Value* summary = root.find("summary");

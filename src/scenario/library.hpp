@@ -22,6 +22,7 @@ struct BuiltIn {
 std::vector<BuiltIn> built_in_recipes();
 std::vector<BuiltIn> built_in_scenarios();
 std::vector<BuiltIn> built_in_profiles();
+std::vector<BuiltIn> built_in_starters();
 
 // The `summary` of a scenario or a profile, without validating the rest.
 std::string summary_of(const std::filesystem::path& toml_file);

@@ -55,15 +55,9 @@ void apply_set(Value& root, const std::string& assignment) {
   }
   path.back() = key_meant(place, path.back());
   const std::string text = assignment.substr(equals + 1);
-  const Value& set = table->put(assigned_value(place.child(path.back()), text, takes_names(path)));
+  table->put(assigned_value(place.child(path.back()), text, takes_names(path)));
 
-  // These two exclude each other, and a flag has no way to unset the file's.
-  if (set.path == "stock.quantities" || set.path == "stock.max_quantity") {
-    std::erase_if(table->members(), [](const Value& member) {
-      return !member.from_flag && (member.key == "quantities" || member.key == "max_quantity");
-    });
   }
-}
 
 }  // namespace
 

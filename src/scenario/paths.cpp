@@ -25,11 +25,6 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::vector<std::string> names_in(const std::vector<BuiltIn>& built_ins) {
-  std::vector<std::string> names;
-  names.reserve(built_ins.size());
-  for (const BuiltIn& built_in : built_ins) names.push_back(built_in.name);
-  return names;
-}
+
 
 }  // namespace lockstep::scenario

@@ -18,6 +18,6 @@ std::filesystem::path identity_of(const std::filesystem::path& file);
 bool is_file(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
 
-std::vector<std::string> names_in(const std::vector<BuiltIn>& built_ins);
+
 
 }  // namespace lockstep::scenario

@@ -3,55 +3,50 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "scenario/faults.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
 
-template <typename Predicate>
-std::vector<std::string> checks_where(Predicate wanted) {
-  std::vector<std::string> names;
-  for (const CheckKind& check : all_checks()) {
-    if (wanted(check)) names.emplace_back(check.name);
-  }
-  return names;
-}
 
-std::string checked_name(const std::string& typed, const Value& place, Workload workload) {
-  const auto own = checks_where([&](const CheckKind& check) { return check.applies_to(workload); });
+
+std::string checked_name(const std::string& typed, const Value& place, const Workload& workload) {
+  const auto own = each_name(workload.checks.kinds);
   std::string name = plain_name(typed);
   if (contains(own, name)) return name;
   if (find_check(name) == nullptr) place.refuse_unknown("check", typed, own);
   place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name,
-                           name_of(workload), listed(own)));
+                           workload.name(), listed(own)));
 }
 
 // Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
-void tolerate_refusals(Policy& policy, Workload workload) {
+void tolerate_refusals(Policy& policy, const Workload& workload) {
   const std::string check(refusals_check);
   if (!contains(policy.required, check) || contains(policy.named, check) || policy.tolerate.contains(check))
     return;
   policy.refusals_tolerated_by_default = true;
   for (const FaultKind& kind : all_faults()) {
-    if (kind.applies_to(workload)) policy.tolerate[check].emplace_back(kind.name);
+    if (kind.applies_to(*workload.schema)) policy.tolerate[check].emplace_back(kind.name);
   }
 }
 
 }  // namespace
 
 std::vector<std::string> in_report_order(const std::vector<std::string>& checks) {
-  return checks_where([&](const CheckKind& check) { return contains(checks, check.name); });
+  std::vector<std::string> names = each_name(all_checks());
+ std::erase_if(names, [&](const std::string& name) { return !contains(checks, name); });
+ return names;
 }
 
-std::vector<std::string> read_checks(const Value& list, Workload workload) {
+std::vector<std::string> read_checks(const Value& list, const Workload& workload) {
   std::vector<std::string> names;
   for (const Value& item : list.items()) names.push_back(checked_name(item.text(), item, workload));
   return in_report_order(names);
 }
 
-Policy read_policy(const Value& root, Workload workload, const std::filesystem::path& folder) {
+Policy read_policy(const Value& root, const Workload& workload, const std::filesystem::path& folder) {
   Policy policy;
   const Value* require = root.find("require");
   bool with_defaults = require == nullptr;
@@ -69,10 +64,9 @@ Policy read_policy(const Value& root, Workload workload, const std::filesystem::
           "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
     }
   }
-  policy.required = checks_where([&](const CheckKind& check) {
-    return contains(policy.named, check.name) ||
-           (with_defaults && check.required_by_default && check.applies_to(workload));
-  });
+  for (const CheckKind& check : workload.checks.kinds) {
+    if (contains(policy.named, check.name) || (with_defaults && check.required_by_default)) policy.required.emplace_back(check.name);
+  }
   if (const Value* tolerate = root.find("tolerate")) {
     refuse_top_level_keys(*tolerate);
     for (const Value& entry : tolerate->members()) {

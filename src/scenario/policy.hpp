@@ -5,6 +5,7 @@
 #include "check/policy.hpp"
 #include "history/rules.hpp"
 #include "scenario/value.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::scenario {
 
@@ -12,9 +13,9 @@ namespace lockstep::scenario {
 std::vector<std::string> in_report_order(const std::vector<std::string>& checks);
 
 // A list of checks of that workload.
-std::vector<std::string> read_checks(const Value& list, Workload workload);
+std::vector<std::string> read_checks(const Value& list, const Workload& workload);
 
 // `require` and [tolerate]. `folder` is where the scenario lies.
-Policy read_policy(const Value& root, Workload workload, const std::filesystem::path& folder);
+Policy read_policy(const Value& root, const Workload& workload, const std::filesystem::path& folder);
 
 }  // namespace lockstep::scenario

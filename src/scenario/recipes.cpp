@@ -35,7 +35,7 @@ std::string recipe_meant(const std::string& typed, const Value& place, const fs:
                     "with --adapter COMMAND",
                     name));
   }
-  const auto built_in = names_in(built_in_recipes());
+  const auto built_in = each_name(built_in_recipes());
   std::string meant;
   if (is_file(file_named(name + ".lua", item, folder))) meant = name + ".lua";
   for (const auto& candidate : built_in) {

@@ -1,6 +1,7 @@
 #include "base/durations.hpp"
 #include "scenario/json.hpp"
 #include "scenario/scenario.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -8,12 +9,13 @@ namespace {
 using scenario::Value;
 
 Value value_of(Value value) { return value; }
+Value value_of(std::monostate /*absent*/) { return {}; }
 Value value_of(bool boolean) { return {.data = boolean}; }
 Value value_of(std::int64_t integer) { return {.data = integer}; }
 Value value_of(int integer) { return {.data = std::int64_t{integer}}; }
 Value value_of(double real) { return {.data = real}; }
 Value value_of(std::string_view text) { return {.data = std::string(text)}; }
-Value value_of(Duration duration) { return {.data = scenario::write_duration(duration)}; }
+Value value_of(Duration duration) { return {.data = write_duration(duration)}; }
 Value value_of(Site site) { return value_of(name_of(site)); }
 Value value_of(const FaultSpec& spec);
 Value value_of(const Option& option);
@@ -80,19 +82,17 @@ void put_key_choice(Value& table, const KeyChoice& choice) {
   }
 }
 
-void put_stock(Value& table, const Settings& settings) {
-  put(table, "keys_per_call", settings.keys_per_call);
-  put(table, "initial", settings.initial);
-  if (settings.quantities.empty()) {
-    put(table, "max_quantity", settings.max_quantity);
-  } else {
-    put(table, "quantities", settings.quantities);
+void put_parameters(Value& table, const Rules& rules) {
+  for (const ParameterSpec& spec : rules.schema->parameters) {
+    const ParameterValue& value = rules.parameters[spec];
+    if (!spec.in_scenario || (!spec.replaces.empty() && !rules.parameters.has(spec))) continue;
+    if (spec.choices.empty()) {
+      put(table, spec.name, std::visit([](const auto& plain) { return value_of(plain); }, value));
+    } else {
+      put(table, spec.name, std::string_view(spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value)))));
+    }
+    table.take(spec.replaces);
   }
-  put(table, "retry_unknown", settings.retry_unknown);
-  put(table, "users", settings.users);
-  put(table, "per_user", settings.rules.per_user);
-  put(table, "refund_share", settings.refund_share);
-  put(table, "duplicate_share", settings.duplicate_share);
 }
 
 Value workload_table(const Plan& plan) {
@@ -105,21 +105,11 @@ Value workload_table(const Plan& plan) {
   put(table, "ttl", rules.ttl);
   if (rules.lease > Duration()) put(table, "lease", rules.lease);
   put(table, "hold", settings.hold);
-  if (rules.workload == Workload::lock) {
-    put(table, "keys_per_call", settings.keys_per_call);
-    put(table, "permits", rules.permits);
-    put(table, "wait", settings.wait);
-    put(table, "grant_within", rules.grant_within);
-  } else if (rules.workload == Workload::stock) {
-    put_stock(table, settings);
-  } else if (rules.workload == Workload::limiter) {
-    put(table, "contract", name_of(rules.contract));
-    put(table, "limit", rules.limit);
-    put(table, "window", rules.window);
-    put(table, "burst", rules.burst);
-    put(table, "max_cost", settings.max_cost);
-    put(table, "resolution", rules.resolution);
-  }
+  const auto shares = [&](std::string_view key) { return contains(plan.workload().shared_keys, key); };
+  if (shares("keys_per_call")) put(table, "keys_per_call", settings.keys_per_call);
+  if (shares("wait")) put(table, "wait", rules.wait);
+  if (shares("grant_within")) put(table, "grant_within", rules.grant_within);
+  put_parameters(table, rules);
   return table;
 }
 
@@ -146,7 +136,7 @@ std::string resolved_json(const Plan& plan) {
 
   Value root;
   put(root, "origin", origin_table(plan));
-  put(root, "workload", name_of(settings.rules.workload));
+  put(root, "workload", plan.workload().name());
   put(root, "recipes", std::vector{plan.recipe});
   put(root, "faults", plan.faults);
   put(root, "require", plan.policy.required);
@@ -170,7 +160,7 @@ std::string resolved_json(const Plan& plan) {
   put(root, "settle", settings.settle);
   put(root, "prefix", settings.prefix);
   put(root, "options", settings.options);
-  put(root, name_of(settings.rules.workload), workload_table(plan));
+  put(root, plan.workload().name(), workload_table(plan));
   return scenario::write_json(root);
 }
 

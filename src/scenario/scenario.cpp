@@ -80,7 +80,7 @@ std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder
 }
 
 // [options] takes any name, so a `faults` added at the end of a file would vanish there unnoticed.
-std::vector<std::string> notices_of_stray_options(const Value& root) {
+std::vector<std::string> notices_of_stray_options(const Value& root, const Workload& workload) {
   std::vector<std::string> notices;
   const Value* options = root.find("options");
   if (options == nullptr) return notices;
@@ -94,14 +94,17 @@ std::vector<std::string> notices_of_stray_options(const Value& root) {
   for (const std::string_view key : name_list("faults", "require", "clients", "trials", "calls")) {
     if (root.find(key) == nullptr) notice(key, "above the first [table]");
   }
-  for (const std::string_view key :
-       name_list("retry_unknown", "refund_share", "duplicate_share", "keys_per_call"))
-    notice(key, "in the workload's table");
+  // The others are told to the recipe, which may well have an option of the same name.
+  for (const ParameterSpec& spec : workload.schema->parameters) {
+    const bool decides_calls = std::holds_alternative<bool>(spec.fallback) || std::holds_alternative<double>(spec.fallback);
+    if (spec.in_scenario && decides_calls) notice(spec.name, "in the workload's table");
+  }
+  notice("keys_per_call", "in the workload's table");
   return notices;
 }
 
 std::vector<std::string> open_keys(const Value& root, const scenario::Written& written) {
-  std::vector<std::string> open = scenario::keys_of(written.workload);
+  std::vector<std::string> open = scenario::keys_of(*written.workload);
   std::erase_if(open, [&](const std::string& key) {
     const Value* value = written.table.find(key);
     return value != nullptr && (value->from_flag || !contains(written.also_varied, key));
@@ -112,13 +115,7 @@ std::vector<std::string> open_keys(const Value& root, const scenario::Written& w
   return open;
 }
 
-bool must_outlast_slow_work(const Plan& plan) {
-  const auto tolerated = plan.policy.tolerate.find("mutual-exclusion");
-  return contains(plan.policy.required, "mutual-exclusion") &&
-         std::ranges::any_of(plan.faults,
-                             [](const FaultSpec& spec) { return spec.kind->name == "overstay"; }) &&
-         (tolerated == plan.policy.tolerate.end() || !contains(tolerated->second, "overstay"));
-}
+
 
 // A replay must not depend on files that happen to lie on this machine.
 void refuse_profiles(const Value& list) {
@@ -134,7 +131,7 @@ struct Scenario::Parsed {
   Parsed(const Value& root, const fs::path& folder)
       : written(scenario::read_written(root)),
         workload_key(root.needed("workload")),
-        policy(scenario::read_policy(root, written.workload, folder)) {
+        policy(scenario::read_policy(root, *written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
       faults =
           scenario::read_faults(*list, {written.workload, scenario::client_count(written), &written}, folder);
@@ -180,12 +177,12 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   parsed->recipes = scenario::read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
   if (const Value* gates = root.find("gates"))
-    parsed->thresholds = scenario::read_gates(*gates, parsed->written.workload);
+    parsed->thresholds = scenario::read_gates(*gates, *parsed->written.workload);
   read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
-  std::ranges::move(notices_of_stray_options(root), std::back_inserter(parsed->notices));
+  std::ranges::move(notices_of_stray_options(root, *parsed->written.workload), std::back_inserter(parsed->notices));
 
-  const Workload workload = parsed->written.workload;
+  const Workload& workload = *parsed->written.workload;
   if (file_expect) parsed->expectations = scenario::read_expect(*file_expect, mentioned, workload, folder);
   if (const auto flags = scenario::flags_against_expect(overrides);
       !flags.empty() && !parsed->expectations.empty()) {
@@ -221,7 +218,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   auto parsed = std::make_shared<Parsed>(root, fs::path());
   parsed->name = printable(told.needed("scenario").text());
   parsed->recipes = {{.name = recipes.front().text()}};
-  parsed->policy.named = scenario::read_checks(told.needed("named_checks"), parsed->written.workload);
+  parsed->policy.named = scenario::read_checks(told.needed("named_checks"), *parsed->written.workload);
   for (FaultSpec& spec : parsed->faults) spec.by_name = false;
   for (const Value& index : told.needed("named_faults").items()) {
     parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name =
@@ -261,18 +258,17 @@ Scenario Scenario::or_else(Scenario live) const {
   return both;
 }
 
-Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
-                    const redis::ServerInfo& server) const {
+Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server, bool draft) const {
   const scenario::Written& written = parsed_->written;
   if (traits.workload != written.workload) {
     parsed_->workload_key.refuse(
         fmt::format("this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
                     "workload = \"{2}\", or choose a {0} recipe",
-                    name_of(written.workload), recipe.name, name_of(traits.workload)));
+                    written.workload->name(), recipe.name, traits.workload->name()));
   }
   Plan plan{.scenario = parsed_->name,
             .recipe = recipe.name,
-            .settings = scenario::settings_for(written, recipe.name, traits),
+            
             .faults = parsed_->faults,
             .policy = parsed_->policy,
             .expected = scenario::expected_of(parsed_->expectations, recipe, server),
@@ -288,24 +284,22 @@ Plan Scenario::plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .thresholds = parsed_->thresholds,
             .exhaustive = written.exhaustive,
             .sweep = written.sweep};
-  plan.settings.clients_per_process = written.clients_per_process;
-  if (!recipe.adapter.empty()) scenario::fit_to_adapter(plan, recipe, traits);
+  
 
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());
   // Whatever `require` says, what the recipe's own invariant finds is never a pass.
-  if (plan.settings.rules.verifies) required.emplace_back("verify");
+  if (traits.has(Op::verify)) required.emplace_back("verify");
   required = scenario::in_report_order(required);
   if (plan.policy.refusals_tolerated_by_default && plan.expected && contains(*plan.expected, refusals_check))
     plan.policy.tolerate.erase(std::string(refusals_check));
-  plan.settings.rules.renews = must_outlast_slow_work(plan);
-  plan.settings.short_waits = contains(plan.varied, "wait");
-  plan.settings.rules.own_user_limit = contains(plan.varied, "own-user-limit");
-  return plan;
+  scenario::fill_in_settings(written, plan, draft);
+ if (!recipe.adapter.empty()) scenario::fit_to_adapter(plan, recipe, traits);
+return plan;
 }
 
 Plan Scenario::draft(const RecipeSource& adapter) const {
-  return plan(adapter, scenario::obliging_traits(parsed_->written), {});
+  return make_plan(adapter, {.workload = parsed_->written.workload}, {}, true);
 }
 
 }  // namespace lockstep

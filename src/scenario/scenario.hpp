@@ -7,11 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "check/policy.hpp"
-#include "workload/threshold.hpp"
-#include "faults/table.hpp"
 #include "redis/managed/server.hpp"
-#include "workload/settings.hpp"
+#include "workload/plan.hpp"
 
 // Everything here reports bad input by InputError, with the file, the line and the nearest valid name.
 namespace lockstep {
@@ -37,39 +34,9 @@ struct Overrides {
   bool sharded = false;
 };
 
-struct RecipeSource {
-  std::string name;            // as the user wrote it
-  std::filesystem::path file;  // of an adapter: the folder in which its command runs
-  std::string adapter;         // a shell command; empty for a Lua recipe
-  Option options;              // laid over the scenario's
-};
 
-// One recipe under one scenario on one kind of server.
-struct Plan {
-  std::string scenario;  // its name
-  std::string recipe;
-  Settings settings;
-  std::vector<FaultSpec> faults;
-  Policy policy;
-  std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
-  std::uint64_t seed = 1;
-  std::int64_t trials = 1;
-  std::string key_template;  // what the keys of `settings.rules` were made from
 
-  std::vector<std::string> varied;  // the settings that trials draw
 
-  // No trial depends on the rest.
-  std::vector<std::string> open;  // the keys that the scenario leaves to their defaults
-  bool vary = true;
-  RecipeTraits traits;
-  std::vector<std::string> not_tested;
-  std::optional<Duration> time_budget;
-  bool default_trials = false;
-  std::vector<Threshold> thresholds;
-  std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
-  bool sweep = false;             // strike each point of a call in turn
-  std::optional<RecipeSource> adapter;
-};
 
 class Scenario {
  public:
@@ -99,13 +66,15 @@ class Scenario {
   [[nodiscard]] Scenario or_else(Scenario live) const;
 
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
-  [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,
-                          const redis::ServerInfo& server) const;
+  [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server) const { return make_plan(recipe, traits, server, false); }
   // As much of an adapter's plan as it takes to start it, and so to learn its traits.
   [[nodiscard]] Plan draft(const RecipeSource& adapter) const;
 
  private:
   struct Parsed;
+
+[[nodiscard]] Plan make_plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server, bool draft) const;
+
   std::shared_ptr<const Parsed> parsed_;
   std::function<Scenario()> in_real_time_;
 };

@@ -65,7 +65,7 @@ double read_chance(const Value& value) {
 
 Duration read_length(const Value& value, const FaultKind& kind) {
   if (!kind.takes_duration) value.refuse(fmt::format("{} takes no duration", kind.name));
-  const bool is_offset = kind.name == "clock-skew";
+  const bool is_offset = kind.effects.skews_clock;
   const Duration length = value.duration(is_offset ? -longest_time : Duration(1us), longest_time);
   if (length == 0s) value.refuse("an offset of zero is no fault");
   return length;
@@ -77,7 +77,7 @@ FaultSpec read_aim(const Value& table, int clients) {
   table.allow_only(aim_keys());
   const Value& name = table.needed("name");
   FaultSpec spec{.kind = find_fault(plain_name(name.text()))};
-  if (spec.kind == nullptr && contains(names_in(built_in_profiles()), plain_name(name.text()))) {
+  if (spec.kind == nullptr && contains(each_name(built_in_profiles()), plain_name(name.text()))) {
     name.refuse(fmt::format("\"{}\" is a profile, and only a single fault can be aimed", name.text()));
   }
   if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), fault_names());

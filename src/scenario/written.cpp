@@ -14,9 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t largest_seed = (std::int64_t{1} << 53U) - 1;  // what JSON readers keep exact
-constexpr std::int64_t million = 1'000'000;
-constexpr std::int64_t billion = 1'000 * million;
-constexpr std::size_t most_quantities = 1'000;
+
+
+constexpr std::size_t longest_list = 1'000;
 constexpr std::size_t longest_text = 500;
 constexpr int deepest_option = 16;
 
@@ -50,15 +50,7 @@ std::optional<std::string> text_at(const Value& table, std::string_view key) {
   return value->text();
 }
 
-double share_at(const Value& table, std::string_view key) {
-  const Value* value = table.find(key);
-  if (value == nullptr) return 0;
-  const double share = value->real();
-  if (std::isnan(share) || share < 0 || share >= 1) {
-    value->refuse(fmt::format("{} must be at least 0 and below 1, not {}", value->path, share));
-  }
-  return share;
-}
+
 
 struct ToOption {
   const Value& value;
@@ -90,12 +82,12 @@ struct ToOption {
   Option operator()(const auto& scalar) const { return {scalar}; }
 };
 
-void refuse_stray_keys(const Value& root, const Value& table, Workload workload) {
-  const std::string own(name_of(workload));
+void refuse_stray_keys(const Value& root, const Value& table, const Workload& workload) {
+ const std::string own(workload.name());
   auto known = top_level_keys();
   refuse_top_level_keys(table);
   for (const Value& member : root.members()) {
-    if (member.key != own && named<Workload>(member.key)) {
+    if (member.key != own && find_workload(member.key) != nullptr) {
       member.refuse(
           fmt::format("[{}] is another workload's table; this scenario's is [{}]", member.key, own));
     }
@@ -108,26 +100,17 @@ void refuse_stray_keys(const Value& root, const Value& table, Workload workload)
   table.allow_only(keys_of(workload));
 }
 
-Workload read_workload(const Value& root) {
-  if (const Value* workload = root.find("workload")) return workload->choice<Workload>("workload");
-  for (const Value& member : root.members()) {
-    if (nearest(member.key, {"workload"})) member.refuse_unknown("key", member.key, {"workload"});
-  }
-  root.refuse("the scenario needs a workload, above its first [table]: one of " +
-              joined(all_names<Workload>(), ", "));
-}
+
 
 void read_vary(const Value& vary, Written& written) {
   if (!std::holds_alternative<Value::List>(vary.data)) {
     written.vary = vary.boolean();
     return;
   }
-  std::vector<std::string> known = keys_of(written.workload);
-  std::erase_if(known, [](const std::string& key) {
-    return !contains(
-        name_list("keys", "keys_per_call", "permits", "initial", "max_quantity", "per_user", "max_cost"),
-        key);
-  });
+  std::vector<std::string> known;
+  for (const Variation* variation : sizes_of(*written.workload)) {
+    if (variation->on_request) known.emplace_back(variation->name);
+  }
   for (const Value& item : vary.items()) {
     if (!contains(known, item.text())) item.refuse_unknown("key to vary", item.text(), known);
     written.also_varied.push_back(item.text());
@@ -155,62 +138,60 @@ void read_top_level(const Value& root, Written& written) {
 void read_keys_and_times(const Value& table, Written& written) {
   written.key =
       text_at(table, "key")
-          .value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), name_of(written.workload)));
+          .value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), written.workload->name()));
   if (written.key.empty()) written.refuse("key", "the key template is empty");
-  written.keys = integer_at(table, "keys", 1, most_keys);
-  written.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
-  if (written.keys && written.keys_per_call.value_or(1) > *written.keys) {
+  written.given.keys = integer_at(table, "keys", 1, most_keys);
+  written.given.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
+  if (written.given.keys && written.given.keys_per_call.value_or(1) > *written.given.keys) {
     written.refuse("keys_per_call", fmt::format("keys_per_call is {}, but keys is only {}",
-                                                written.keys_per_call.value_or(1), *written.keys));
+                                                written.given.keys_per_call.value_or(1), *written.given.keys));
   }
-  written.permits = integer_at(table, "permits", 1, 1'000).value_or(written.permits);
+  
   written.ttl = whole_ms_at(table, "ttl", 1ms, longest_time / 2);
   written.lease = duration_at(table, "lease", 1ms, longest_finite_lease);
-  written.wait = whole_ms_at(table, "wait", 0s, longest_time);
+  written.given.wait = whole_ms_at(table, "wait", 0s, longest_time);
   written.hold = duration_at(table, "hold", 0s, longest_time);
   written.grant_within = duration_at(table, "grant_within", 1us, longest_time);
 }
 
-void read_quantities(const Value& quantities, Written& written) {
-  for (const Value& item : quantities.items()) written.quantities.push_back(item.integer(1, billion));
-  if (written.quantities.empty() || written.quantities.size() > most_quantities) {
-    quantities.refuse(fmt::format("{} must list from 1 to {} numbers", quantities.path, most_quantities));
+ParameterValue read_parameter(const Value& table, const ParameterSpec& spec) {
+  const Value& value = table.needed(spec.name);
+  const auto is = [&]<typename Type>(Type) { return std::holds_alternative<Type>(spec.fallback); };
+  if (!spec.choices.empty()) return static_cast<std::int64_t>(value.choice(spec.name, spec.choices));
+  if (is(bool())) return value.boolean();
+  if (is(std::int64_t())) return value.integer(spec.least, spec.most);
+  if (is(Duration())) return (spec.whole_ms ? whole_ms_at : duration_at)(table, spec.name, Duration(spec.least), Duration(spec.most)).value();
+  if (is(double())) {
+    const double share = value.real();
+    if (std::isnan(share) || share < 0 || share >= 1) value.refuse(fmt::format("{} must be at least 0 and below 1, not {}", value.path, share));
+    return share;
   }
-  const auto [least, most] = std::ranges::minmax(written.quantities);
-  if (least > written.initial) {
-    quantities.refuse(fmt::format(
-        "every quantity is above the initial stock of {}, so no order could succeed", written.initial));
-  }
-  written.max_quantity = most;
+  std::vector<std::int64_t> list;
+  for (const Value& item : value.items()) list.push_back(item.integer(spec.least, spec.most));
+  if (list.empty() || list.size() > longest_list) value.refuse(fmt::format("{} must list from 1 to {} numbers", value.path, longest_list));
+  return list;
 }
 
-void read_stock(const Value& table, Written& written) {
-  written.initial = integer_at(table, "initial", 1, million * million).value_or(written.initial);
-  written.max_quantity = integer_at(table, "max_quantity", 1, billion).value_or(written.max_quantity);
-  if (const Value* quantities = table.find("quantities")) {
-    if (table.find("max_quantity") != nullptr)
-      quantities->refuse("give quantities or max_quantity, not both");
-    read_quantities(*quantities, written);
+void read_parameters(Written& written) {
+  Value& table = written.table;
+  const std::vector<ParameterSpec>& specs = written.workload->schema->parameters;
+  for (const ParameterSpec& spec : specs) {
+    const Value* value = table.find(spec.name);
+    if (value == nullptr || spec.replaces.empty() || table.find(spec.replaces) == nullptr) continue;
+    if (value->from_flag == table.has_from_flag(spec.replaces)) value->refuse(fmt::format("give {} or {}, not both", spec.name, spec.replaces));
+    // A flag has no other way to unset the file's.
+    table.take(value->from_flag ? spec.replaces : spec.name);
   }
-  if (const Value* retry = table.find("retry_unknown")) written.retry_unknown = retry->boolean();
-  written.users = integer_at(table, "users", 0, million).value_or(0);
-  written.per_user = integer_at(table, "per_user", 0, million).value_or(0);
-  if (written.per_user > 0 && written.users == 0) {
-    written.refuse("per_user", "per_user needs users, the number of buyers; without it nobody orders twice");
+  for (const ParameterSpec& spec : specs) {
+    if (table.find(spec.name) != nullptr) written.parameters.slots.at(spec.slot) = read_parameter(table, spec);
   }
-  written.refund_share = share_at(table, "refund_share");
-  written.duplicate_share = share_at(table, "duplicate_share");
 }
 
-void read_limiter(const Value& table, Written& written) {
-  written.limit = integer_at(table, "limit", 1, million).value_or(written.limit);
-  written.burst = integer_at(table, "burst", 1, million);
-  written.max_cost = integer_at(table, "max_cost", 1, million).value_or(written.max_cost);
-  written.window = whole_ms_at(table, "window", 1ms, longest_time / 2);
-  written.resolution = duration_at(table, "resolution", 0s, longest_time / 2).value_or(0s);
-  if (const Value* contract = table.find("contract"))
-    written.contract = contract->choice<Contract>("contract");
-}
+
+
+
+
+
 
 }  // namespace
 
@@ -220,14 +201,13 @@ void Written::refuse(std::string_view name, std::string_view cause) const {
 }
 
 Written read_written(const Value& root) {
-  Written written{.workload = read_workload(root)};
-  const std::string own(name_of(written.workload));
+  Written written{.workload = &read_workload(root)};
+ const std::string own(written.workload->name());
   written.table = root.find(own) == nullptr ? root.child(own) : root.needed(own);
-  refuse_stray_keys(root, written.table, written.workload);
+  refuse_stray_keys(root, written.table, *written.workload);
   read_top_level(root, written);
   read_keys_and_times(written.table, written);
-  read_stock(written.table, written);
-  read_limiter(written.table, written);
+  read_parameters(written);
   return written;
 }
 
@@ -237,8 +217,8 @@ void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
     if (!contains(top_level, member.key)) continue;
-    if (member.key == "rate" && table.key == "limiter")
-      member.refuse("limit and window set a limiter's rate; the top-level key \"rate\" paces the clients");
+    if (const Workload* workload = find_workload(table.key); member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
+ member.refuse(fmt::format("{}; the top-level key \"rate\" paces the clients", workload->rate_advice));
     member.refuse(fmt::format(
         "\"{}\" is a top-level key; {}", member.key,
         member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]"));
@@ -263,25 +243,21 @@ std::vector<std::string> top_level_keys() {
           "min_injections", "vary"};
 }
 
-std::vector<std::string> keys_of(Workload workload) {
-  const auto with_common = [](std::vector<std::string> keys) {
-    keys.insert(keys.begin(), {"key", "keys", "ttl", "key_choice", "zipf_exponent", "hot_keys", "hot_share"});
-    return keys;
-  };
-  switch (workload) {
-    case Workload::lock:
-      return with_common({"keys_per_call", "permits", "hold", "lease", "wait", "grant_within"});
-    case Workload::stock:
-      return with_common({"keys_per_call", "initial", "max_quantity", "quantities", "retry_unknown", "users",
-                          "per_user", "refund_share", "duplicate_share"});
-    case Workload::limiter:
-      return with_common({"limit", "window", "burst", "max_cost", "resolution", "contract"});
-    case Workload::queue:
-      return with_common({"hold", "lease"});
-    case Workload::cas_register:
-      break;
+std::vector<std::string> keys_of(const Workload& workload) {
+  std::vector<std::string> keys = {"key", "keys", "ttl", "key_choice", "zipf_exponent", "hot_keys", "hot_share"};
+  keys.insert(keys.end(), workload.shared_keys.begin(), workload.shared_keys.end());
+  for (const ParameterSpec& spec : workload.schema->parameters) {
+    if (spec.in_scenario) keys.emplace_back(spec.name);
   }
-  return with_common({});
+  return keys;
+}
+
+const Workload& read_workload(const Value& root) {
+  if (const Value* workload = root.find("workload")) return *all_workloads().at(workload->choice("workload", workload_names()));
+  for (const Value& member : root.members()) {
+    if (nearest(member.key, {"workload"})) member.refuse_unknown("key", member.key, {"workload"});
+  }
+  root.refuse("the scenario needs a workload, above its first [table]: one of " + joined(workload_names(), ", "));
 }
 
 }  // namespace lockstep::scenario

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "scenario/pacing.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 
@@ -12,7 +13,7 @@ inline constexpr std::int64_t most_trials = 1'000'000'000;
 
 // A scenario's settings as far as it gives them, each within its limits.
 struct Written {
-  Workload workload{};
+  const Workload* workload = nullptr;
   Mode mode = Mode::sim;
   redis::Layout layout;
   bool nodes_given = false;
@@ -33,27 +34,11 @@ struct Written {
   // The rest is from the workload's table, which is kept to point at its lines.
   Value table;
   std::string key;
-  std::optional<std::int64_t> keys, keys_per_call;
-  std::optional<Duration> ttl, lease, hold, wait, grant_within;
-  std::int64_t permits = 1;
+  Given given;
+ std::optional<Duration> ttl, lease, hold, grant_within;
+ Parameters parameters;
 
-  std::int64_t initial = 20;
-  std::int64_t max_quantity = 3;
-  std::vector<std::int64_t> quantities;
-  bool retry_unknown = false;
-  std::int64_t users = 0;
-  std::int64_t per_user = 0;
-  double refund_share = 0;
-  double duplicate_share = 0;
-
-  std::int64_t limit = 5;
-  std::int64_t max_cost = 1;
-  std::optional<std::int64_t> burst;
-  std::optional<Duration> window;
-  Duration resolution{};
-  std::optional<Contract> contract;
-
-  // Points at that key of the workload's table, or at the table if the key was left to its default.
+// Points at that key of the workload's table, or at the table if the key was left to its default.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause) const;
 };
 
@@ -66,6 +51,7 @@ Option read_options(const Value& table);
 void refuse_top_level_keys(const Value& table);
 
 std::vector<std::string> top_level_keys();
-std::vector<std::string> keys_of(Workload workload);
+std::vector<std::string> keys_of(const Workload& workload);
+const Workload& read_workload(const Value& root);
 
 }  // namespace lockstep::scenario

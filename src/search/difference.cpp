@@ -1,6 +1,7 @@
 #include "search/difference.hpp"
 
 #include <fmt/format.h>
+#include "report/story.hpp"
 
 namespace lockstep {
 namespace {

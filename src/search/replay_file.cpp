@@ -4,7 +4,7 @@
 
 #include "os/files.hpp"
 #include "base/text.hpp"
-#include "check/table.hpp"
+#include "workloads/table.hpp"
 #include "redis/transport/url.hpp"
 #include "report/json_document.hpp"
 

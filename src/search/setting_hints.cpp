@@ -11,46 +11,22 @@
 namespace lockstep {
 namespace {
 
-struct Candidate {
-  std::string flags;
-  Plan plan;
-};
+
 
 // Each drawn setting that a recipe may have no wish to follow, with the flags that keep it from being drawn.
-void add_fixed_settings(const Plan& plan, const Played& failure, std::vector<Candidate>& candidates) {
-  const auto fix = [&](const std::vector<std::string>& names, std::string flags) {
-    const auto among = [&](const std::string& name) { return contains(names, name); };
+void add_fixed_settings(const Plan& plan, const Played& failure, std::vector<Alternative>& alternatives) {
+  const Rules& rules = plan.settings.rules;
+  const auto fix = [&](const std::vector<std::string>& drawn, std::string flags) {
+    const auto among = [&](const std::string& name) { return contains(drawn, name); };
     if (std::ranges::none_of(failure.varied, among)) return;
-    candidates.push_back({std::move(flags), plan});
-    std::erase_if(candidates.back().plan.varied, among);
+    alternatives.push_back({std::move(flags), plan});
+    std::erase_if(alternatives.back().plan.varied, among);
   };
-  const Settings& settings = plan.settings;
-  const std::string_view table = name_of(settings.rules.workload);
-  fix({"duplicate_share", "retry_unknown"}, "--set stock.duplicate_share=0 --set stock.retry_unknown=false");
-  fix({"keys", "keys_per_call"}, fmt::format("--set {}.keys={}", table, settings.rules.keys.size()));
-  fix({"permits"}, "--set lock.permits=1");
-  fix({"per_user"}, "--set stock.per_user=0");
-  fix({"max_cost"}, "--set limiter.max_cost=1");
-  fix({"limit"}, fmt::format("--set limiter.limit={}", settings.rules.limit));
-  fix({"burst", "limit"}, fmt::format("--set limiter.burst={}", settings.rules.burst));
+  fix({"keys", "keys_per_call"}, fmt::format("--set {}.keys={}", rules.schema->name, rules.keys.size()));
+  for (const OptionalSetting& optional : plan.workload().optional_settings(plan)) fix(optional.drawn, optional.flags);
 }
 
-void add_other_terms(const Plan& plan, std::vector<Candidate>& candidates) {
-  const Rules& rules = plan.settings.rules;
-  const auto add = [&](std::string flags) -> Rules& {
-    return candidates.emplace_back(Candidate{std::move(flags), plan}).plan.settings.rules;
-  };
-  if (contains(plan.open, "grant_within") && contains(plan.policy.required, "prompt-grant"))
-    add("--set lock.grant_within=" + scenario::write_duration(rules.span() / 2)).grant_within =
-        rules.span() / 2;
-  if (rules.workload != Workload::limiter) return;
-  if (contains(plan.open, "resolution"))
-    add("--set limiter.resolution=1s").resolution = std::chrono::seconds(1);
-  for (const std::string& contract : all_names<Contract>()) {
-    if (contract != name_of(rules.contract))
-      add("--set limiter.contract=" + contract).contract = named<Contract>(contract).value();
-  }
-}
+
 
 bool passes(const Assignment& assignment, std::int64_t trials, int jobs) {
   Workers workers(assignment, jobs, trials, [&](Player& player, std::int64_t trial) {
@@ -75,11 +51,11 @@ std::vector<std::string> setting_hints(const Assignment& assignment, const Playe
   const std::int64_t trials = std::max(fewest_trials, 5 * (failure.header.trial + 1));
   if (trials > std::min(most_trials, assignment.plan.trials)) return {};
 
-  std::vector<Candidate> candidates;
+  std::vector<Alternative> candidates;
   add_fixed_settings(assignment.plan, failure, candidates);
-  add_other_terms(assignment.plan, candidates);
+  assignment.plan.workload().alternatives(assignment.plan, candidates);
   std::vector<std::string> hints;
-  for (Candidate& candidate : candidates) {
+  for (Alternative& candidate : candidates) {
     Assignment changed = assignment;
     changed.plan = std::move(candidate.plan);
     if (!passes(changed, trials, jobs)) continue;

@@ -5,10 +5,11 @@
 #include "targets/lua/lua_recipe.hpp"
 #include "faults/injector.hpp"
 #include "trial/decisions.hpp"
-#include "search/trial_runner.hpp"
 #include "workload/usage.hpp"
 #include "runtime/sim/sim_world.hpp"
 #include "workload/trial.hpp"
+#include "trial/run_trial.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -34,14 +35,8 @@ Settings dry_run_settings(const Plan& plan) {
   rules.verifies = false;
   settings.key_choice = {};
   settings.hold = Duration::zero();
-  if (plan.traits.has(Op::refund) && plan.traits.has(Op::deduct) && contains(plan.open, "refund_share"))
-    settings.refund_share = 0.3;
-  // Costs that are easy to find among a script's arguments.
-  if (contains(plan.open, "max_cost")) {
-    if (contains(plan.open, "limit") && contains(plan.open, "burst")) rules.limit = rules.burst = 1000;
-    settings.max_cost = std::min({std::int64_t{97}, rules.limit, rules.burst});
-  }
-  return settings;
+  plan.workload().prepare_dry_run(plan, rules.parameters);
+return settings;
 }
 
 // Returns the shortest lease that was granted.
@@ -52,7 +47,7 @@ std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, Worl
   const auto note_lease = [&](Event&& event) {
     subject.observe(event);
     const auto* done = event.as<Complete>();
-    if (done == nullptr || !done->lease || done->call.op == Op::extend) return;
+    if (done == nullptr || !done->lease || done->call.op->hold == OpSpec::Hold::extends) return;
     lease = std::min(lease.value_or(never), *done->lease);
   };
 
@@ -87,7 +82,7 @@ Usage usage_of_recipe(const Plan& plan, const RecipeFiles& files, World& world) 
   usage.reads = recipe.fields_read();
   usage.carts = usage.reads.contains("cart");
   usage.reads_all = usage.reads.contains("all");
-  usage.drops_cost = recipe.drops_cost();
+  usage.drops_quantity = recipe.drops_quantity();
   return usage;
 }
 

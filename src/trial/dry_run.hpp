@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/prepare.hpp"
+#include "trial/run_spec.hpp"
 #include "runtime/core/world.hpp"
 
 namespace lockstep {

@@ -1,11 +1,13 @@
 #include "trial/recorder.hpp"
-
+#include "base/hash.hpp"
 #include "history/compact_log.hpp"
 #include "history/digest.hpp"
 #include "report/picture.hpp"
+#include "report/story.hpp"
 #include "report/timeline.hpp"
 
 namespace lockstep {
+
 namespace {
 
 // Stories are told from the latest events, of which at least half this many are at hand.
@@ -13,38 +15,63 @@ constexpr std::size_t most_recent = 200'000;
 // Each reader of events goes through this many at a time, which keeps its code and data in the cache.
 constexpr std::size_t batch_size = 128;
 
+// Takes from the events what could not be had once they are gone.
+class Streaming {
+ public:
+  explicit Streaming(Played& played) : played_(played) {}
+
+  void feed(const std::vector<Event>& batch) {
+    if (recent_.size() >= most_recent) {
+      draw();
+      recent_.keep_last(most_recent / 2);
+    }
+    for (const Event& event : batch) recent_.append(event);
+    for (const Event& event : batch) {
+      meter_.feed(event);
+      timeline_.feed(event);
+    }
+  }
+
+  void note_example(const Findings& findings) {
+    played_.stories[findings.kind->name] = tell(recent_.events(), findings.example.value(), Telling::around);
+    undrawn_[findings.kind] = findings.example.value();
+  }
+
+  void finish() {
+    draw();
+    played_.load = meter_.load();
+    played_.timeline_json = timeline_.json();
+  }
+
+ private:
+  void draw() {
+    if (undrawn_.empty()) return;
+    const std::vector<Event> events = recent_.events();
+    for (const auto& [check, violation] : std::exchange(undrawn_, {}))
+      played_.pictures[check->name] = picture_json({events, played_.header.rules, violation}, *check);
+  }
+
+  Played& played_;
+  LoadMeter meter_;
+  Timeline timeline_;
+  CompactLog recent_;
+  // A picture waits as long as its events are at hand, so that it shows how the holds ended.
+  std::map<const CheckKind*, Violation> undrawn_;
+};
+
 }  // namespace
 
 struct Recorder::State {
-  State(Header header, const Policy& policy, HistoryWriter* writer)
-      : played{.header = std::move(header)},
-        history(writer),
-        judge(played.header, policy, [this](const Findings& findings) { note_example(findings); }) {}
-
-  void note_example(const Findings& findings) {
-    played.stories[findings.kind->name] = tell(recent.events(), findings.example.value(), Telling::around);
-    undrawn[findings.kind->name] = findings.example.value();
-  }
-
-  void draw() {
-    if (undrawn.empty()) return;
-    const std::vector<Event> events = recent.events();
-    for (const auto& [check, violation] : std::exchange(undrawn, {}))
-      played.pictures[check] = picture_json({events, played.header.rules, check, violation}, Telling::around);
-  }
+  State(Header header, const CheckSuite& checks, const Policy& policy, HistoryWriter* writer)
+      : played{.header = std::move(header)}, history(writer),
+        judge(played.header, checks, policy, [this](const Findings& findings) {
+          if (streaming) streaming->note_example(findings);
+        }) {}
 
   void digest_batch() {
-    if (recent.size() >= most_recent) {
-      draw();
-      recent.keep_last(most_recent / 2);
-    }
-    for (const Event& event : batch) recent.append(event);
+    if (streaming) streaming->feed(batch);
     for (const Event& event : batch) played.hash = hash_event(played.hash, event);
-    for (const Event& event : batch) {
-      meter.feed(event);
-      timeline.feed(event);
-      played.tally.feed(event);
-    }
+    for (const Event& event : batch) played.tally.feed(event);
     for (const Event& event : batch) judge.feed(event);
     write_batch();
   }
@@ -56,24 +83,23 @@ struct Recorder::State {
       for (const Event& event : batch) writer->write(event);
       history = writer;
     }
+    if (!streaming) played.events = std::move(batch);
     batch.clear();
   }
 
   Played played;
   HistoryWriter* history;
   Judge judge;
-  LoadMeter meter;
-  Timeline timeline;
   std::vector<Event> batch;
-  CompactLog recent;
-  // A picture waits as long as its events are at hand, so that it shows how the holds ended.
-  std::map<std::string_view, Violation> undrawn;
+  std::optional<Streaming> streaming;
 };
 
-Recorder::Recorder(Header header, const Policy& policy, HistoryWriter* history)
-    : state_(std::make_unique<State>(std::move(header), policy, history)) {
+Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps, HistoryWriter* history)
+    : state_(std::make_unique<State>(std::move(header), checks, policy, history)) {
   Played& played = state_->played;
   played.hash = mix(0, static_cast<std::uint64_t>(played.header.trial));
+  state_->batch.reserve(2 * batch_size);
+  if (keeps == Keeps::latest) state_->streaming.emplace(played);
   if (history != nullptr) history->begin_trial(played.header);
 }
 
@@ -85,9 +111,9 @@ Recorder::~Recorder() {
   }
 }
 
-void Recorder::feed(Event event) {
+void Recorder::feed(Event&& event) {
   state_->batch.push_back(std::move(event));
-  if (state_->batch.size() == batch_size) state_->digest_batch();
+  if (state_->streaming && state_->batch.size() == batch_size) state_->digest_batch();
 }
 
 Played Recorder::finish() {
@@ -95,9 +121,7 @@ Played Recorder::finish() {
   state.digest_batch();
   state.played.findings = state.judge.finish();
   state.played.demand_exceeded = state.judge.demand_exceeded();
-  state.played.load = state.meter.load();
-  state.draw();
-  state.played.timeline_json = state.timeline.json();
+  if (state.streaming) state.streaming->finish();
   return std::move(state.played);
 }
 

@@ -5,16 +5,21 @@
 
 namespace lockstep {
 
-// Judges and counts the events of a trial that may be too long to keep, as they come.
+// Hashes, counts and judges the events of a trial, in either world or from a file.
 class Recorder {
  public:
+  enum class Keeps : std::uint8_t {
+    all,
+    latest,  // of a trial that may be long: it tells the stories and takes the figures as it goes
+  };
+
   // It writes them to `history`, if there is one.
-  Recorder(Header header, const Policy& policy, HistoryWriter* history);
+  Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps, HistoryWriter* history = nullptr);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  void feed(Event event);
+  void feed(Event&& event);
   // All but `landed`.
   Played finish();
 

@@ -102,7 +102,7 @@ adapter::Brief brief_of(const Plan& plan, const Settings& settings) {
           .clients_per_process = settings.clients_per_process,
           .seed = plan.seed,
           .skewable = std::ranges::any_of(
-              plan.faults, [](const FaultSpec& spec) { return spec.kind->name == "clock-skew"; })};
+              plan.faults, [](const FaultSpec& spec) { return spec.kind->effects.skews_clock; })};
 }
 
 RecipeTraits interview_in_sim(const Plan& draft, const std::string& server_program) {

@@ -2,7 +2,7 @@
 
 #include "targets/process/brief.hpp"
 #include "workload/client.hpp"
-#include "run/prepare.hpp"
+#include "trial/run_spec.hpp"
 
 namespace lockstep {
 

@@ -19,7 +19,7 @@ std::string never_struck(const FaultSpec& spec) {
 }  // namespace
 
 Terms terms_of(const Plan& plan) {
-  return {plan.settings.rules.workload, plan.policy, plan.expected, plan.thresholds,
+  return {&plan.workload(), plan.policy, plan.expected, plan.thresholds,
           declared_operations(plan)};
 }
 

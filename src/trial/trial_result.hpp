@@ -2,9 +2,9 @@
 
 #include "check/judge.hpp"
 #include "verdict/load.hpp"
-#include "report/story.hpp"
 #include "verdict/tally.hpp"
 #include "trial/decisions.hpp"
+#include "verdict/result.hpp"
 
 namespace lockstep {
 

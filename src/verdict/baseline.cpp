@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "report/json.hpp"
+#include "base/text.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,15 +25,14 @@ std::optional<Change> change_of(const CheckReport& now, const CheckReport* befor
 
 }  // namespace
 
-Baseline::Baseline(const std::filesystem::path& report, double margin)
-    : runs_(read_report(report).runs), margin_(margin) {
+Baseline::Baseline(std::vector<RunReport> runs, const std::string& file, double margin) : runs_(std::move(runs)), margin_(margin) {
   std::set<std::array<std::string, 4>> names;
   for (const RunReport& run : runs_) {
     if (names.insert({run.scenario, run.recipe, run.mode, run.server}).second) continue;
     throw InputError(
         fmt::format("{}: it has two runs of {} in a scenario called {}, which a baseline cannot tell apart; "
                     "give the scenario files different names",
-                    report_file(report).string(), run.recipe, run.scenario));
+                    file, run.recipe, run.scenario));
   }
 }
 
@@ -41,7 +40,7 @@ Baseline::Baseline(const std::filesystem::path& report, double margin)
 const RunReport* Baseline::counterpart(const RunReport& run) const {
   const RunReport* found = nullptr;
   for (const RunReport& before : runs_) {
-    const bool same = before.scenario == json_text(run.scenario) && before.recipe == json_text(run.recipe) &&
+    const bool same = before.scenario == printable(run.scenario, true) && before.recipe == printable(run.recipe, true) &&
                       before.mode == run.mode;
     if (same && before.verdict != Verdict::skipped && (found == nullptr || before.server == run.server))
       found = &before;
@@ -73,7 +72,7 @@ void Baseline::compare_speed(const RunReport& before, RunReport& run) const {
     if (earlier == before.latency.end()) continue;
     const Duration now = percentiles.at(number(Percentile::p50));
     const Duration then = earlier->second.at(number(Percentile::p50));
-    add_gate(fmt::format("baseline.latency.{}.p50", name_of(op)),
+    add_gate(fmt::format("baseline.latency.{}.p50", op),
              now > scaled(then, 1 + margin_) && now - then > least_slowdown &&
                  now > earlier->second.at(number(Percentile::p90)),
              show_duration(now), show_duration(then));

@@ -10,7 +10,7 @@ namespace lockstep {
 class Baseline {
  public:
   // `margin` is the share by which a run may be slower: 1 allows twice the time. Throws InputError.
-  Baseline(const std::filesystem::path& report, double margin);
+  Baseline(std::vector<RunReport> runs, const std::string& file, double margin);
 
   // Marks each check's change, and adds a gate for each figure that both runs have.
   void compare(RunReport& run) const;

@@ -18,7 +18,7 @@ std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
 
   std::vector<std::string_view> taken;
   for (const Findings& theirs : other.findings) {
-    // In the order of the table of checks, and not by place: the summary in an older history lacks the newer
+    // In the order of the suite, and not by place: the summary in an older history lacks the newer
     // checks.
     auto ours = std::ranges::lower_bound(findings, theirs.kind, {}, &Findings::kind);
     if (ours == findings.end() || ours->kind != theirs.kind) ours = findings.emplace(ours);

@@ -3,16 +3,17 @@
 #include "check/judge.hpp"
 #include "workload/threshold.hpp"
 #include "verdict/tally.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 
 // What a run must show in order to pass.
 struct Terms {
-  Workload workload{};
+  const Workload* workload = nullptr;
   Policy policy;
   std::optional<std::vector<std::string>> expected;  // the checks that must be violated, if [expect] applies
   std::vector<Threshold> thresholds;
-  std::vector<Op> operations;  // each must succeed at least once
+  std::vector<std::string> operations;  // each must succeed at least once
 };
 
 // What trials showed. It adds up, over trials and over shards.

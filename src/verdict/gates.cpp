@@ -18,11 +18,11 @@ bool may_be_flattered(Percentile percentile, const Load& load) {
 }
 
 GateReport judge_latency(const Threshold& threshold, const RunReport& run) {
-  std::string name = fmt::format("latency.{}.{}", name_of(threshold.op), name_of(threshold.percentile));
+  std::string name = fmt::format("latency.{}.{}", threshold.op, name_of(threshold.percentile));
   const auto latency = run.latency.find(threshold.op);
   if (latency == run.latency.end()) {
     return {std::move(name), Result::unknown,
-            fmt::format("no client called `{}`, so there are no samples", name_of(threshold.op))};
+            fmt::format("no client called `{}`, so there are no samples", threshold.op)};
   }
   const Duration measured = latency->second.at(number(threshold.percentile));
   const Duration bound(static_cast<std::int64_t>(threshold.bound));

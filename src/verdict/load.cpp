@@ -49,17 +49,17 @@ auto total(std::span<const Stretch> stretches, Part part) {
 void describe_counts(std::span<const Stretch> stretches, Duration length, Load& load) {
   const auto per_s = [&](std::int64_t count) { return static_cast<double>(count) / in_seconds(length); };
   Counts all;
-  for (std::size_t op = 0; op < names_of(Op{}).size(); ++op) {
-    const auto sum = [&](std::int64_t Counts::* count) {
-      const std::int64_t own =
-          total(stretches, [&](const Stretch& each) { return each.by_op.at(op).*count; });
-      all.*count += own;
-      return own;
-    };
-    const Counts own{sum(&Counts::answered), sum(&Counts::ok), sum(&Counts::commands), sum(&Counts::retries)};
-    if (own.answered == 0) continue;
-    load.operations[static_cast<Op>(op)] = {per_s(own.answered), per_s(own.ok), ratio(own.commands, own.ok),
-                                            ratio(own.retries, own.ok)};
+  std::map<Op, Counts> by_op;
+  for (const Stretch& stretch : stretches) {
+    for (const auto& [op, counts] : stretch.by_op) {
+      for (const auto count : {&Counts::answered, &Counts::ok, &Counts::commands, &Counts::retries}) {
+        by_op[op].*count += counts.*count;
+        all.*count += counts.*count;
+      }
+    }
+  }
+  for (const auto& [op, own] : by_op) {
+    if (own.answered > 0) load.operations[op->name] = {per_s(own.answered), per_s(own.ok), ratio(own.commands, own.ok), ratio(own.retries, own.ok)};
   }
   if (all.answered == 0) return;
   const std::int64_t successes = total(stretches, &Stretch::successes);
@@ -129,12 +129,12 @@ class LoadMeter::State {
       ++current().turns;
       start_delays_.add(call.late);
     }
-    if (call.subject != 0 && call.subject == life.subject_in_doubt && call.op != Op::release)
+    if (call.subject != 0 && call.subject == life.subject_in_doubt && call.op->hold != OpSpec::Hold::closes)
       ++counts_of(call.op).retries;
-    if (call.op == Op::release) hand_overs_.released(call, now);
+    if (call.op->hold == OpSpec::Hold::closes) hand_overs_.released(call, now);
     if (!contends(call, life)) return;
     life.waiting_since = std::min(life.waiting_since, now - call.late);
-    if (call.op == Op::acquire) hand_overs_.asked(call);
+    if (call.op->hold == OpSpec::Hold::opens) hand_overs_.asked(call);
   }
 
   void on(const Exchange& exchange, Process process, Time now) {
@@ -160,12 +160,12 @@ class LoadMeter::State {
     Counts& counts = counts_of(call.op);
     if (done.outcome != Outcome::info) ++counts.answered;
     if (done.outcome == Outcome::ok) ++counts.ok;
-    if (done.outcome == Outcome::fail && (call.op == Op::acquire || call.op == Op::cas)) ++counts.retries;
+    if (done.outcome == Outcome::fail && call.op->refusal_is_retry) ++counts.retries;
     life->subject_in_doubt = done.outcome == Outcome::info ? call.subject : 0;
     if (call.late > Duration() && !call.warm_up) stretch_at(now - latency).latency.add(latency);
 
     if (contends(call, *life)) {
-      if (call.op == Op::acquire) hand_overs_.answered(done, now);
+      if (call.op->hold == OpSpec::Hold::opens) hand_overs_.answered(done, now);
       if (done.outcome == Outcome::ok) succeed(call, *life, latency, now);
       // In an open loop the client's next turn is somebody else's request.
       if (done.outcome == Outcome::ok || call.late > Duration()) lives_.end_wait(*life, now);
@@ -210,7 +210,7 @@ class LoadMeter::State {
 
   // A nested acquire wins nothing that the client does not have.
   static bool contends(const Call& call, const Life& life) {
-    return can_succeed(call.op) && (call.op != Op::acquire || call.subject != life.held_token);
+    return call.op->success && (call.op->hold != OpSpec::Hold::opens || call.subject != life.held_token);
   }
 
   void succeed(const Call& call, Life& life, Duration latency, Time now) {
@@ -218,7 +218,7 @@ class LoadMeter::State {
     ++current().successes;
     ++life.successes;
     recoveries_.succeeded(now);
-    if (call.op != Op::acquire) return;
+    if (call.op->hold != OpSpec::Hold::opens) return;
     life.held_token = call.subject;
     if (!call.warm_up) grants_.add(latency);
   }
@@ -246,7 +246,12 @@ class LoadMeter::State {
   }
 
   Stretch& current() { return stretches_.back(); }
-  Counts& counts_of(Op op) { return current().by_op.at(number(op)); }
+  Counts& counts_of(Op op) { 
+    for (auto& [known, counts] : current().by_op) {
+      if (known == op) return counts;
+    }
+    return current().by_op.emplace_back(op, Counts()).second;
+ }
 
   Stretch& stretch_at(Time time) {
     auto stretch = stretches_.end() - 1;

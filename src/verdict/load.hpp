@@ -9,6 +9,8 @@
 
 namespace lockstep {
 
+struct Workload;
+
 struct OperationLoad {
   double calls_per_s = 0;  // that got a definite answer
   double ok_per_s = 0;
@@ -55,7 +57,7 @@ struct Load {
   std::optional<double> successes_per_s;  // the useful throughput
   std::optional<double> commands_per_success;
   std::optional<double> retries_per_success;
-  std::map<Op, OperationLoad> operations;
+  std::map<std::string, OperationLoad> operations;
 
   std::optional<Percentiles> time_to_acquire;  // of the acquires that were granted
   std::optional<Percentiles> hand_over;        // from a release for which somebody waits to the next grant
@@ -73,7 +75,7 @@ struct Load {
 };
 
 // Why the figures are not what they seem, in sentences.
-std::vector<std::string> load_warnings(const Load& load);
+std::vector<std::string> load_warnings(const Load& load, const Workload& workload);
 
 // Its memory grows with the living clients and the keys, not with the length of the run.
 class LoadMeter {

@@ -112,7 +112,7 @@ struct Counts {
 struct Stretch {
   Time from{};
   Time to = never;
-  std::array<Counts, names_of(Op{}).size()> by_op{};
+  boost::container::small_vector<std::pair<Op, Counts>, 4> by_op;
   std::int64_t successes = 0;
   std::int64_t commands = 0;
   Duration restocking{};

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "verdict/load.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -27,7 +28,7 @@ std::string missed_rate(const std::vector<Pace>& steps, const Pace& missed) {
 
 }  // namespace
 
-std::vector<std::string> load_warnings(const Load& load) {
+std::vector<std::string> load_warnings(const Load& load, const Workload& workload) {
   constexpr double noticeable_share = 0.1;
   std::vector<std::string> warnings;
   if (load.open_loop) {
@@ -43,11 +44,9 @@ std::vector<std::string> load_warnings(const Load& load) {
                     "worse than shown",
                     load.open_loop->unserved, load.open_loop->planned));
   }
-  if (load.restocking >= noticeable_share) {
+  if (load.restocking >= noticeable_share && !workload.restock_advice.empty()) {
     warnings.push_back(
-        fmt::format("clients waited {:.0f}% of the time for sold-out stock to be replaced; raise "
-                    "stock.initial to measure speed",
-                    100 * load.restocking.value_or(0)));
+        fmt::format("clients waited {:.0f}% of the time {}", 100 * load.restocking.value_or(0), workload.restock_advice));
   }
   return warnings;
 }

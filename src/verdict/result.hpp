@@ -1,13 +1,36 @@
 #pragma once
 
 #include "verdict/load.hpp"
-#include "report/story.hpp"
 #include "verdict/tally.hpp"
+#include "check/check.hpp"
 
 namespace lockstep {
 
 enum class Verdict : std::uint8_t { pass, fail, inconclusive, skipped };
 constexpr auto names_of(Verdict) { return name_list("pass", "fail", "inconclusive", "skipped"); }
+
+struct StoryLine {
+  enum class Kind : std::uint8_t { command, fault, note };
+  Kind kind{};
+  Time time{};
+  Process process{};
+  std::string op;  // the function that sent a command
+  std::string text;
+  std::string reply;
+  int repeats = 1;
+};
+
+constexpr auto names_of(StoryLine::Kind) { return name_list("command", "fault", "note"); }
+
+// The commands and faults that led to a violation.
+struct Story {
+  std::vector<StoryLine> lines;
+  int omitted = 0;  // lines left out for length
+  // In a history of Jepsen's, "line" or "entry": its times count these, and its processes are the file's own.
+  std::string unit;
+
+  [[nodiscard]] std::int64_t count(StoryLine::Kind kind) const { return std::ranges::count(lines, kind, &StoryLine::kind); }
+};
 
 struct Witness {
   std::string summary;
@@ -78,7 +101,7 @@ struct RunReport {
   std::string history;  // relative to the report's folder, if kept
   Duration elapsed{};   // real time, of the trials alone
   Tally tally;
-  std::map<Op, Percentiles> latency;
+  std::map<std::string, Percentiles> latency;  // by operation
   Load load;
   std::map<std::string, std::int64_t> faults;
   std::string timeline_json;  // throughput, latency and faults over time, for the page to draw; may be empty

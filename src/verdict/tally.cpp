@@ -43,11 +43,14 @@ void Tally::feed(const Event& event) {
 
   ++by_outcome.at(number(done->outcome));
   if (done->cause == Cause::gave_up) count_text(reasons, done->detail, 1, most_reasons);
-  if (done->outcome == Outcome::ok) succeeded.insert(done->call.op);
+  const std::string_view op = done->call.op->name;
+ if (done->outcome == Outcome::ok && !succeeded.contains(op)) succeeded.emplace(op);
   if (done->outcome == Outcome::info) ++unknown[done->cause];
   if (done->call.probe || done->call.warm_up) return;
-  latency[done->call.op].add(event.time - done->started + done->call.late);
-  if (is_success(*done)) ++successes;
+  auto times = latency.find(op);
+ if (times == latency.end()) times = latency.emplace(op, Latency()).first;
+ times->second.add(event.time - done->started + done->call.late);
+  if (done->outcome == Outcome::ok && done->call.op->success) ++successes;
 }
 
 void Tally::absorb(const Tally& other) {

@@ -8,16 +8,6 @@
 
 namespace lockstep {
 
-// If such a call ends `ok`, the caller got what the workload is about.
-constexpr bool can_succeed(Op op) {
-  using enum Op;
-  return op == acquire || op == deduct || op == transfer || op == allow || op == write || op == cas ||
-         op == claim;
-}
-inline bool is_success(const Complete& done) {
-  return done.outcome == Outcome::ok && can_succeed(done.call.op);
-}
-
 // The counts of a history. The harness's own calls, and `setup`, are no calls here.
 struct Tally {
   void feed(const Event& event);
@@ -28,8 +18,8 @@ struct Tally {
   std::map<std::string, std::int64_t> reasons;  // of `false, "reason"`
   std::map<Cause, std::int64_t> unknown;        // the `info` calls, by cause
   std::map<std::string, std::int64_t> errors;   // that ended a call or a background task
-  std::map<Op, Latency> latency;
-  std::set<Op> succeeded;
+  std::map<std::string, Latency, std::less<>> latency;  // by operation
+  std::set<std::string, std::less<>> succeeded;
   std::int64_t successes = 0;  // of contenders, not of probes
   std::int64_t commands = 0;
   std::int64_t failed_tasks = 0;

@@ -29,8 +29,9 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
   for (const Evidence::Strikes& strikes : evidence.strikes) report.faults[strikes.fault] += strikes.count;
   for (const auto& [fault, count] : report.faults) {
     const auto told = [&name = fault](const std::string& gap) { return gap.starts_with(name + ":"); };
-    if (count == 0 && std::ranges::none_of(report.not_tested, told))
-      report.not_tested.push_back(fault + (fault == "ttl-expiry" ? ": it met no key that was soon to expire"
+    const FaultKind* kind = find_fault(fault);
+ if (count == 0 && std::ranges::none_of(report.not_tested, told))
+      report.not_tested.push_back(fault + (kind != nullptr && kind->picks_key ? ": it met no key that was soon to expire"
                                                                  : ": it was never injected"));
   }
   for (const Findings& findings : evidence.findings) report.checks.push_back(report_of(findings, terms));
@@ -56,13 +57,13 @@ std::vector<std::string> why_unfinished(const Evidence& evidence, const Terms& t
 std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms& terms) {
   if (evidence.tally.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
   std::vector<std::string> reasons = evidence.gaps;
-  if (!evidence.demand_exceeded) reasons.push_back(Demand::shortfall(terms.workload));
+  if (!evidence.demand_exceeded) reasons.push_back(std::string(terms.workload->checks.low_demand));
   for (const Evidence::Strikes& strikes : evidence.strikes) {
     if (strikes.count == 0 && !strikes.complaint.empty()) reasons.push_back(strikes.complaint);
   }
-  for (const Op op : terms.operations) {
+  for (const std::string& op : terms.operations) {
     if (!evidence.tally.succeeded.contains(op))
-      reasons.push_back(fmt::format("`{}` never succeeded", name_of(op)));
+      reasons.push_back(fmt::format("`{}` never succeeded", op));
   }
   bool any_judged = false;
   for (const Findings& findings : evidence.findings) {
@@ -113,7 +114,7 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   remarks.insert(remarks.begin(), evidence.tally.doubts.begin(), evidence.tally.doubts.end());
   std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
                        [&](const std::string& gap) { return !contains(report.reasons, gap); });
-  for (const std::string& warning : load_warnings(report.load)) report.notes.push_back("warning: " + warning);
+  for (const std::string& warning : load_warnings(report.load, *terms.workload)) report.notes.push_back("warning: " + warning);
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;
 }

@@ -13,7 +13,7 @@ struct Briefing {
   std::uint64_t seed = 0;  // of its random numbers
   const Option& options;
   const std::string& prefix;
-  Duration wait{};
+  
   int seat = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
   int nodes = 1;
 };
@@ -48,7 +48,7 @@ class Client : public Actor {
 
   // The latest hold that the code under test reported lost.
   std::int64_t lost_token = 0;
-  std::int64_t wave = 0;  // of stock, to which its memory belongs
+  std::int64_t wave = 0;  // to which its memory belongs
 };
 
 // The code under test, in either world. One thread uses it.
@@ -67,7 +67,7 @@ class Subject {
   // Whether that fault is not to be injected now, since it would cost more than it could show.
   [[nodiscard]] virtual bool spares(const Question& /*question*/) const { return false; }
   // After the trial: why it proves nothing, and what else the report should say.
-  [[nodiscard]] virtual std::optional<std::string> doubt() const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<Doubt> doubt() const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<std::string> note() const { return std::nullopt; }
 };
 

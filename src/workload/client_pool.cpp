@@ -26,7 +26,7 @@ Client* Crew::make_client(Process process, Label label) {
   const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
   const std::uint64_t seed =
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
-  auto client = subject_.make_client(stage, {process, seed, settings.options, settings.prefix, settings.wait,
+  auto client = subject_.make_client(stage, {process, seed, settings.options, settings.prefix,
                                              label.client, stage.world.fleet().size()});
   client->wave = wave_;
   Client* made = clients_[process] = client.get();
@@ -122,12 +122,13 @@ Duration Crew::settle() const {
   // A recipe may promise less than the TTL that it sets.
   const Duration life =
       std::max({rules.span(), longest_lease_, rules.lease > Duration::zero() ? rules.ttl : Duration()});
-  return settings.settle.value_or(2 * (life + rules.resolution) + (fastest_clock_ - slowest_clock_));
+  const Duration tick = rules.schema->clock_tick == nullptr ? Duration() : rules[*rules.schema->clock_tick];
+ return settings.settle.value_or(2 * (life + tick) + (fastest_clock_ - slowest_clock_));
 }
 
 // Generous, because calling a slow call stuck would be a false alarm, and virtual time is free for a recipe.
 Duration Crew::patience() const {
-  const Duration longest_wait = settings.wait + std::max(settle(), 2 * settings.rules.span()) +
+  const Duration longest_wait = settings.rules.wait + std::max(settle(), 2 * settings.rules.span()) +
                                 settings.timeout + settings.hold.value_or(0s) + settings.think.value_or(0s) +
                                 stage.longest_fault;
   const int spare_spans = traits().is_adapter ? 8 : 50;

@@ -14,7 +14,7 @@ class Crew {
 
   // A new client that has run `setup`, or null if that failed. Faults can skew one that takes a seat.
   Task<Client*> hire(Label label);
-  // The harness's own client, for `fill`, `read` and `verify`; null if its `setup` failed.
+  // The harness's own client, for its operations and `verify`; null if its `setup` failed.
   Task<Client*> steward();
   // The client that has lived longest, if any lives.
   [[nodiscard]] Client* survivor() const;

@@ -44,13 +44,6 @@ class Driver {
   virtual Task<bool> conclude(Turn* /*prober*/) { co_return true; }
 };
 
-// Each is defined in the file of its name.
-std::unique_ptr<Driver> lock_driver(Crew& crew);
-std::unique_ptr<Driver> stock_driver(Crew& crew);
-std::unique_ptr<Driver> limiter_driver(Crew& crew);
-std::unique_ptr<Driver> register_driver(Crew& crew);
-std::unique_ptr<Driver> queue_driver(Crew& crew);
-
 // `count` keys, from `first` on.
 inline Items neighbouring_keys(const Rules& rules, Key first, int count) {
   Items items;

@@ -29,14 +29,13 @@ struct KeyChoice {
 };
 constexpr auto names_of(KeyChoice::Shape) { return name_list("uniform", "zipf", "hot"); }
 
-// The sizes of one restock round.
-struct StockSizes {
-  std::int64_t initial = 0;
-  std::int64_t max_quantity = 1;
-};
+
+
+struct Workload;
 
 // How a trial is run, with every default filled in.
 struct Settings {
+  const Workload* workload = nullptr;
   Rules rules;
   Mode mode = Mode::sim;
   redis::Layout layout;
@@ -53,27 +52,12 @@ struct Settings {
   bool open_ended = false;         // live: no duration was given, so they go on until it has
   bool slow_thinking = false;      // drawn think times are several times as long
   std::optional<Duration> think;   // absent: drawn per turn
-  std::optional<Duration> hold;    // locks and queues; absent: drawn per turn
+  std::optional<Duration> hold;    // the work between calls; absent: drawn per turn
   Duration timeout{};              // per command
   std::optional<Duration> settle;  // absent: two spans, plus the resolution and the spread of the clocks
   int keys_per_call = 1;
   std::string prefix;  // for keys of the recipe's own
   Option options;
-
-  Duration wait{};
-  bool waits = false;        // the recipe promises to keep to `wait`
-  bool short_waits = false;  // some acquires get a far shorter one
-
-  std::int64_t initial = 0;
-  std::int64_t max_quantity = 1;
-  std::vector<std::int64_t> quantities;  // dealt in turn, in place of max_quantity
-  std::vector<StockSizes> later_rounds;  // live: these take turns with the sizes above
-  bool retry_unknown = false;
-  std::int64_t users = 0;  // 0: every order has a buyer of its own
-  double refund_share = 0;
-  double duplicate_share = 0;
-
-  std::int64_t max_cost = 1;
 };
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
+#include <string>
+#include "base/names.hpp"
 
-#include "history/event.hpp"
 
 namespace lockstep {
 
@@ -13,7 +14,7 @@ struct Threshold {
 
   Figure figure{};
   double bound = 0;  // of a latency, in nanoseconds
-  Op op{};
+  std::string op;  // of a latency
   Percentile percentile{};
 };
 constexpr auto names_of(Threshold::Figure) {

@@ -10,18 +10,18 @@
 
 namespace lockstep {
 
+struct Workload;
+
 // What a recipe declares about itself.
 struct RecipeTraits {
   std::string file;  // as error messages name it
-  Workload workload{};
+  const Workload* workload = nullptr;
   std::string summary;
   std::set<Op> functions;
-  bool joint = false;
-  bool reentrant = false;
-  bool waits = false;   // it honours `wait_ms`
+  Parameters declared;  // those of the workload's parameters that a recipe may give
   bool cancels = true;  // a call of it can be abandoned midway
   bool skews = true;    // its clock can be set
-  std::optional<Contract> contract;
+  
   std::set<std::string, std::less<>> reads;  // of an adapter: the fields of a call whose values it follows
   std::vector<std::string> needs;            // commands without which a server is skipped
 

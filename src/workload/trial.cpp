@@ -7,15 +7,13 @@
 #include "workload/prober.hpp"
 #include "runtime/core/fleet.hpp"
 #include "runtime/core/keyspace.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
 
 // In real time a seat may take more turns than a label can count.
 constexpr std::int32_t most_labelled_turns = 1 << 30;
-
-constexpr std::array drivers = {lock_driver, stock_driver, limiter_driver, register_driver, queue_driver};
-static_assert(drivers.size() == names_of(Workload{}).size());
 
 class Trial {
  public:
@@ -25,7 +23,7 @@ class Trial {
         stretches_(stretches),
         crew_(stage, settings, subject),
         pacer_(crew_, stretches),
-        driver_(drivers.at(number(settings.rules.workload))(crew_)) {}
+        driver_(settings.workload->driver(crew_)) {}
 
   Task<> play() {
     stage_.spawn(crew_.supervise());
@@ -178,7 +176,7 @@ class Trial {
                       "grants last for {0}, but faults and holds are drawn for {1}, so none would outlast a "
                       "lease; set {2}.lease",
                       show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
-                      show_duration(settings_.rules.span()), name_of(settings_.rules.workload))});
+                      show_duration(settings_.rules.span()), settings_.rules.schema->name)});
     return true;
   }
 

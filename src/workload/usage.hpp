@@ -1,8 +1,8 @@
 #pragma once
 
 #include <set>
+#include "workload/plan.hpp"
 
-#include "scenario/scenario.hpp"
 
 namespace lockstep {
 
@@ -11,9 +11,12 @@ struct Usage {
   std::set<std::string, std::less<>> reads;  // fields of a call
   bool reads_all = false;                    // it goes through them, so it may follow any
   bool carts = false;                        // it looks beyond the first of `items`
-  bool drops_cost = false;                   // it hands `cost` to a script that does not use it
+  bool drops_quantity = false;  // it hands the first item's quantity to a script that does not use it
   std::optional<Duration> lease;             // the `lease_ms` of a grant that did not wait
 };
+
+// Whether its trials may draw other settings.
+bool varies(const Plan& plan);
 
 // Whether anything in the plan depends on its recipe's usage.
 bool needs_dry_run(const Plan& plan);
@@ -23,6 +26,6 @@ bool needs_dry_run(const Plan& plan);
 void fit_to_usage(Plan& plan, const std::optional<Usage>& usage);
 
 // The functions that must each succeed once in a run that passes.
-std::vector<Op> declared_operations(const Plan& plan);
+std::vector<std::string> declared_operations(const Plan& plan);
 
 }  // namespace lockstep

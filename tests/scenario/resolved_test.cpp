@@ -166,7 +166,7 @@ TEST(Resolved, ADurationComesBackExactly) {
     const Duration step =
         *rc::gen::element<Duration>(Duration(1), std::chrono::milliseconds(1), std::chrono::minutes(1));
     const Duration duration = step * *rc::gen::inRange(-1'000'000, 1'000'000);
-    RC_ASSERT(scenario::parse_duration(scenario::write_duration(duration)).value_or(never).count() ==
+    RC_ASSERT(parse_duration(write_duration(duration)).value_or(never).count() ==
               duration.count());
   });
 }

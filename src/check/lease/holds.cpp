@@ -17,9 +17,9 @@ void Holds::follow(const Event& event) {
 }
 
 void Holds::invoked(const Event& event, const Call& call) {
-  if (call.op != Op::acquire && call.op != Op::release) return;
+  if (call.op->hold != OpSpec::Hold::opens && call.op->hold != OpSpec::Hold::closes) return;
   Hold* hold = holds_.find(call.subject);
-  if (call.op == Op::acquire) {
+  if (call.op->hold == OpSpec::Hold::opens) {
     if (hold != nullptr) return;
     const Hold& fresh = holds_.add(event, call);
     for (Listener* listener : listeners_) listener->asked(fresh);
@@ -37,7 +37,7 @@ void Holds::invoked(const Event& event, const Call& call) {
 }
 
 void Holds::completed(const Complete& done, Time now) {
-  if (done.call.op != Op::acquire && done.call.op != Op::extend) return;
+  if (done.call.op->hold != OpSpec::Hold::opens && done.call.op->hold != OpSpec::Hold::extends) return;
   Hold* hold = holds_.find(done.call.subject);
   if (hold == nullptr) return;
   if (done.call.id == hold->call) {
@@ -46,7 +46,7 @@ void Holds::completed(const Complete& done, Time now) {
   }
   if (done.outcome != Outcome::ok) return;
   hold->last_promise = done.call.id;
-  if (done.call.op == Op::extend) {
+  if (done.call.op->hold == OpSpec::Hold::extends) {
     renew(*hold, promised_until(done, rules_), now);
     return;
   }

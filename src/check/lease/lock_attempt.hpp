@@ -16,12 +16,14 @@ struct LockAttempt {
   Process process{};
   Time started{};
   boost::container::small_vector<Key, 2> keys;
+  decltype(Call::values) values{};
 
   void begin(const Event& event, const Call& acquire) {
     token = acquire.subject;
     call = acquire.id;
     process = event.process;
     started = event.time;
+    values = acquire.values;
     for (const Item& item : acquire.items) keys.push_back(item.key);
   }
 
@@ -35,9 +37,7 @@ struct LockAttempt {
   }
 };
 
-constexpr bool is_lock_call(const Call& call) {
-  return call.op == Op::acquire || call.op == Op::extend || call.op == Op::release;
-}
+
 
 // When the lease that an `ok` acquire or extend promises runs out.
 inline Time promised_until(const Complete& done, const Rules& rules) {

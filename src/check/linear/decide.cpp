@@ -9,9 +9,9 @@ namespace {
 
 RegisterCall register_call(const Operation& operation, std::size_t index) {
   const Action& action = operation.action;
-  const Op change = action.blind() ? Op::write : Op::cas;
+  const Access change = action.blind() ? Access::write : Access::cas;
   return {.id = static_cast<CallId>(index),
-          .op = action.reads_only ? Op::read : change,
+          .op = action.reads_only ? Access::read : change,
           .value = action.gives,
           .expected = action.needs,
           .start = operation.start + 1,  // the register's own start ends at 0

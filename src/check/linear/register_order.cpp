@@ -11,7 +11,7 @@ RegisterOrder::RegisterOrder(std::size_t remembered) : remembered_(remembered), 
 bool RegisterOrder::begin(const RegisterCall& call) {
   if (versions_.size() > forget_above_) forget(call.start);
   in_flight_.emplace_hint(in_flight_.end(), call.id, call);
-  if (call.op == Op::read) return true;
+  if (call.op == Access::read) return true;
   if (const Version* old = find(call.value); old != nullptr && !old->is_assumed()) return false;
   versions_[call.value] = {.writer = call};
   return true;
@@ -24,7 +24,7 @@ RegisterCall RegisterOrder::take(CallId id) {
 }
 
 std::optional<Misfit> RegisterOrder::succeeded(const RegisterCall& call) {
-  if (call.op != Op::read) closed(call.value, call.end);
+  if (call.op != Access::read) closed(call.value, call.end);
   std::optional<Misfit> misfit = place(call);
   if (!misfit) return std::nullopt;
   if (misfits_to_explain_ > 0) {
@@ -36,7 +36,7 @@ std::optional<Misfit> RegisterOrder::succeeded(const RegisterCall& call) {
   RegisterCall rewrite = call;
   rewrite.start = RegisterCall{}.start;
   for (const RegisterCall& other : misfit->calls) {
-    if (other.op != Op::setup) rewrite.started = std::min(rewrite.started, other.started);
+    if (other.op != Access::start) rewrite.started = std::min(rewrite.started, other.started);
   }
   if (const Version* old = find(call.value); old != nullptr && old->writer.end == no_end)
     rewrite.end = no_end;
@@ -45,7 +45,7 @@ std::optional<Misfit> RegisterOrder::succeeded(const RegisterCall& call) {
 }
 
 std::optional<Misfit> RegisterOrder::failed(const RegisterCall& call) {
-  if (call.op == Op::read) return std::nullopt;
+  if (call.op == Access::read) return std::nullopt;
   closed(call.value, call.end);
   Version* version = find(call.value);
   if (version == nullptr) return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<Misfit> RegisterOrder::try_out(const RegisterCall& call, Path& pat
 
 std::vector<std::int64_t> RegisterOrder::possible_values(RegisterCall call) {
   std::vector<std::pair<Tick, std::int64_t>> found;
-  call.op = Op::read;
+  call.op = Access::read;
   for (const auto& [value, version] : versions_) {
     call.value = value;
     Path path;
@@ -111,7 +111,7 @@ std::optional<Misfit> RegisterOrder::trace(std::int64_t value, Path& path) {
       break;
     }
     path.unseen.push_back(version);
-    if (version->writer.op != Op::cas || version->is_assumed()) break;
+    if (version->writer.op != Access::cas || version->is_assumed()) break;
     value = version->writer.expected;
   }
   std::reverse(path.unseen.begin(), path.unseen.end());
@@ -166,7 +166,7 @@ void RegisterOrder::link(const Path& path, const std::shared_ptr<Zone>& chain, c
     if (before != nullptr) before->replaced = Replacement{version.writer, proof};
   }
   // An unknown cas that is seen only now may have ended long ago, which dates the earlier replacements too.
-  for (const Version* version = path.base; version != nullptr && version->writer.op == Op::cas;) {
+  for (const Version* version = path.base; version != nullptr && version->writer.op == Access::cas;) {
     Version* before = find(version->writer.expected);
     if (before == nullptr || before->chain != chain || !before->replaced) break;
     if (before->replaced->proof.end <= proof.end) break;

@@ -12,12 +12,15 @@ namespace lockstep::linear {
 // Written values are positive.
 inline constexpr std::int64_t nil_value = 0;
 
+enum class Access : std::uint8_t { start, read, write, cas };
+constexpr auto names_of(Access) { return name_list("start", "read", "write", "cas"); }
+
 // A call on a register. The default one stands for the register's start as nil.
 struct RegisterCall {
   CallId id{};
   Process process{};
   Time started{};
-  Op op = Op::setup;
+  Access op = Access::start;
   std::int64_t value = nil_value;  // written, or read
   std::int64_t expected = nil_value;
   Tick start = -1;

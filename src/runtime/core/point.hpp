@@ -63,13 +63,6 @@ class Actor {
   std::map<int, Gate> ways_;
 };
 
-// The number under which a housemate's share of a fault is recorded.
-constexpr FaultId share_of(FaultId fault, Process housemate) {
-  return FaultId{number(fault) + (std::int64_t{number(housemate)} << 32U)};
-}
-
-constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
-
 // A moment at which a fault can strike.
 struct Point {
   Site site{};

@@ -2,6 +2,7 @@
 
 #include "history/event.hpp"
 #include "runtime/core/site.hpp"
+#include <tuple>
 
 namespace lockstep {
 
@@ -18,7 +19,9 @@ struct Spot {
 
   // Any other may be one that only faults or a rare race lead to.
   [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }
-  auto operator<=>(const Spot&) const = default;
+  bool operator<(const Spot& other) const {
+    return std::tie(site, op, command, declined) < std::tie(other.site, other.op, other.command, other.declined);
+  }
 };
 
 }  // namespace lockstep

@@ -70,7 +70,7 @@ Task<Complete> LuaClient::perform(Request request) {
     result.detail = std::move(failure->message);
   } else {
     try {
-      read_returned(thread, stage_.rules.workload, result);
+      read_returned(thread, result);
     } catch (const InputError& error) {
       const int line = line_of_function(thread, instance_.recipe, request.call.op);
       throw sandbox_.mistake_at(line, fmt::format("`{}` {}", name_of(request.call.op), error.what()));
@@ -85,7 +85,7 @@ Task<Complete> LuaClient::perform(Request request) {
 }
 
 void LuaClient::push_function(lua_State* thread, Op op) {
-  const char* name = name_of(op).data();
+  const char* name = op->name;
   instance_.recipe.push(thread);
   if (!lua_istable(thread, 1) || raw_field(thread, 1, name) == LUA_TNIL) {
     sandbox_.push_export(thread, "defaults");
@@ -100,12 +100,12 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
   instance_.client.push(thread);
   if (call.op == Op::setup) return 1;
   if (call.op == Op::verify) {
-    push_past_calls(thread, *request.past, stage_, briefing_.wait);
+    push_past_calls(thread, *request.past, stage_);
     return 2;
   }
-  const bool of_a_hold = stage_.rules.workload == Workload::lock;
+  const bool of_a_hold = call.op->hold != OpSpec::Hold::none;
   if (of_a_hold && holds_.push(thread, call.subject)) return 2;
-  push_argument(thread, call, stage_.rules, briefing_.wait);
+  push_argument(thread, call, stage_.rules);
   if (of_a_hold) {
     holds_.begin(thread, {call.subject, started});
   } else {

@@ -3,11 +3,14 @@
 #include "targets/lua/lua_client.hpp"
 #include "targets/lua/lua_traits.hpp"
 #include "targets/lua/lua_values.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 
 LuaRecipe::LuaRecipe(RecipeFiles files)
-    : sandbox_(std::make_unique<LuaSandbox>(std::move(files))), traits_(read_traits(*sandbox_)) {}
+    : sandbox_(std::make_unique<LuaSandbox>(std::move(files))), traits_(read_traits(*sandbox_)) {
+ sandbox_->define_defaults(traits_.workload->default_functions);
+}
 
 LuaRecipe::~LuaRecipe() = default;
 
@@ -24,7 +27,7 @@ std::set<std::string, std::less<>> LuaRecipe::fields_read() const {
   return {names.begin(), names.end()};
 }
 
-bool LuaRecipe::drops_cost() const { return sandbox_->dry_run && sandbox_->dry_run->unused(); }
+bool LuaRecipe::drops_quantity() const { return sandbox_->dry_run && sandbox_->dry_run->unused(); }
 
 const RecipeFiles& LuaRecipe::files() const { return sandbox_->files; }
 

@@ -22,8 +22,8 @@ class LuaRecipe final : public Subject {
   void begin_dry_run();
   // Their names; "cart" if it looked beyond the first of `items`, and "all" if it went through a whole table.
   [[nodiscard]] std::set<std::string, std::less<>> fields_read() const;
-  // Whether it reads `cost` only to hand it to a script that does not use it.
-  [[nodiscard]] bool drops_cost() const;
+  // Whether it reads a quantity only to hand it to a script that does not use it.
+  [[nodiscard]] bool drops_quantity() const;
 
  private:
   std::unique_ptr<LuaSandbox> sandbox_;

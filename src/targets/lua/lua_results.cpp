@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "targets/common/answers.hpp"
+#include "targets/lua/answers.hpp"
 #include "targets/lua/lua_values.hpp"
 #include "targets/lua/script_errors.hpp"
 
@@ -62,31 +62,31 @@ void read_grant(lua_State* state, Complete& result) {
   }
 }
 
-void read_stock(lua_State* state, Complete& result) {
-  unwrap(state, "value");
+void read_integer(lua_State* state, Complete& result) {
+  unwrap(state, result.call.op->result_name);
   result.value = integer_at(state, 1);
-  if (!result.value)
-    throw InputError("returned " + described(state, 1) + ", but must return the stock as a whole number");
+  if (!result.value) throw InputError("returned " + described(state, 1) + ", but must return a whole number");
 }
 
-void read_register(lua_State* state, Complete& result) {
-  unwrap(state, "value");
+void read_subject_or_nil(lua_State* state, Complete& result) {
+  const Op op = result.call.op;
+  unwrap(state, op->result_name);
   if (lua_toboolean(state, 1) == 0) return;
   if (lua_isstring(state, 1) == 0)
-    throw InputError("returned " + described(state, 1) + "; write `return { value = ... }`");
-  result.value = subject_in(word_at(state, 1).value_or(""), Op::read);
+    throw InputError(fmt::format("returned {}; write `return {{ {} = ... }}`", described(state, 1), op->result_name));
+  result.value = subject_in(word_at(state, 1).value_or(""), op);
 }
 
-void read_claim(lua_State* state, Complete& result) {
+void read_subject(lua_State* state, Complete& result) {
+ const Op op = result.call.op;
   read_grant(state, result);
-  unwrap(state, "task");
+  unwrap(state, op->result_name);
   if (lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0) {
     result = {.call = result.call, .started = result.started, .outcome = Outcome::fail};
   } else if (lua_type(state, 1) == LUA_TSTRING) {
-    result.value = subject_in(word_at(state, 1).value_or(""), Op::claim);
+    result.value = subject_in(word_at(state, 1).value_or(""), op);
   } else {
-    throw InputError("returned " + described(state, 1) +
-                     " as its task; write `return { task = ... }`, or `return false`");
+    throw InputError(fmt::format("returned {0} as its {1}; write `return {{ {1} = ... }}`, or `return false`", described(state, 1), op->result_name));
   }
 }
 
@@ -130,27 +130,24 @@ void read_yes_or_no(lua_State* state, Complete& result) {
 
 }  // namespace
 
-void read_returned(lua_State* state, Workload workload, Complete& result) {
-  using enum Op;
+void read_returned(lua_State* state, Complete& result) {
+  using enum OpSpec::Returns;
   lua_settop(state, 2);
-  const Op op = result.call.op;
+  const OpSpec::Returns returns = result.call.op->returns;
   result.outcome = Outcome::ok;
-  if (op == setup || op == release || op == fill || op == write) return;
-  // These have no answer to give, so only an outright `false` is a refusal.
-  const bool answerless = op == put || op == finish || op == sweep;
-
-  if (op == verify) {
+  if (returns == nothing) return;
+  const bool refused = lua_toboolean(state, 1) == 0 && (returns != nothing_or_refusal || lua_isboolean(state, 1));
+  if (returns == findings) {
     read_findings(state, result);
-  } else if (op == read && workload == Workload::stock) {
-    read_stock(state, result);
-  } else if (answerless ? lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0
-                        : lua_toboolean(state, 1) == 0) {
+  } else if (returns == integer) {
+    read_integer(state, result);
+  } else if (refused) {
     read_refusal(state, result);
-  } else if (op == read) {
-    read_register(state, result);
-  } else if (op == claim) {
-    read_claim(state, result);
-  } else if (!answerless) {
+  } else if (returns == subject_or_nil) {
+    read_subject_or_nil(state, result);
+  } else if (returns == subject) {
+    read_subject(state, result);
+  } else if (returns == yes_or_no) {
     read_yes_or_no(state, result);
   }
 }

@@ -11,6 +11,7 @@
 #include "targets/lua/lua_arguments.hpp"
 #include "targets/lua/lua_values.hpp"
 #include "prelude.hpp"
+#include <cassert>
 
 namespace lockstep {
 namespace {
@@ -128,6 +129,14 @@ void LuaSandbox::compile_recipe() {
                      (line ? hidden_cause(line_of(text, static_cast<std::size_t>(*line))) : ""));
   }
   chunk_ = keep(state_.get());
+}
+
+void LuaSandbox::define_defaults(std::string_view source) {
+  lua_State* state = state_.get();
+  push_export(state, "define_defaults");
+  push(state, source);
+  [[maybe_unused]] const int status = lua_pcall(state, 1, 0, 0);
+  assert(status == LUA_OK);
 }
 
 LuaThread LuaSandbox::new_thread() {

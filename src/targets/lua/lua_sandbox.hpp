@@ -56,6 +56,8 @@ class LuaSandbox {
 
   explicit LuaSandbox(RecipeFiles recipe_files);
 
+  // See Workload::default_functions.
+  void define_defaults(std::string_view source);
   LuaThread new_thread();
   // Runs the file afresh.
   Instance instantiate(const Briefing& briefing);
@@ -77,7 +79,7 @@ class LuaSandbox {
   const std::string& sha_of(std::string_view source);
 
   RecipeFiles files;
-  std::optional<CostUse> dry_run;  // if set, the fields that calls read are noted too
+  std::optional<QuantityUse> dry_run;  // if set, the fields that calls read are noted too
 
  private:
   static void* allocate(void* sandbox, void* block, std::size_t old_size, std::size_t new_size);

@@ -5,31 +5,14 @@
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "targets/lua/workload_calls.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep {
 namespace {
 
-struct Shape {
-  std::vector<std::string> flags;
-  std::string_view argument;
-};
 
-Shape shape_of(Workload workload) {
-  switch (workload) {
-    case Workload::lock:
-      return {{"joint", "reentrant", "waits"}, "lock"};
-    case Workload::stock:
-      return {{}, "order"};
-    case Workload::limiter:
-      return {{"contract"}, "request"};
-    case Workload::cas_register:
-      return {{}, "register"};
-    case Workload::queue:
-      break;
-  }
-  return {{}, "queue"};
-}
+
+
 
 // The recipe's table is at index 1 of the thread.
 class TraitsReader {
@@ -41,44 +24,40 @@ class TraitsReader {
       throw sandbox_.mistake_at(0, "a recipe must end with `return { workload = ..., ... }`");
     }
     RecipeTraits traits{.file = sandbox_.files.name};
-    const auto workload = choice<Workload>("workload");
+    const auto workload = choice("workload", workload_names());
     if (!workload) {
-      refuse_misspellings({"workload"});
-      throw refusal("return", "the recipe needs a `workload`" + suggestion("", all_names<Workload>()));
+      refuse_misspellings({"workload"}, {});
+      throw refusal("return", "the recipe needs a `workload`" + suggestion("", workload_names()));
     }
-    traits.workload = *workload;
+    traits.workload = all_workloads().at(*workload);
     read_functions(traits);
     traits.summary = has("summary", LUA_TSTRING) ? text_at(state_, -1) : "";
-    traits.joint = flag("joint");
-    traits.reentrant = flag("reentrant");
-    traits.waits = flag("waits");
-    traits.contract = choice<Contract>("contract");
+    for (const ParameterSpec& spec : traits.workload->schema->parameters) {
+      if (spec.in_recipe) traits.declared.slots.at(spec.slot) = declared(spec);
+    }
     traits.needs = needs();
     return traits;
   }
 
  private:
-  void read_functions(RecipeTraits& traits) {
-    const Shape shape = shape_of(traits.workload);
-    const WorkloadCalls calls = calls_of(traits.workload);
-    std::vector<std::string> known = shape.flags;
-    known.insert(known.end(), {"workload", "summary", "needs"});
-    for (const auto& ops : {calls.required, calls.optional, calls.of_harness, {Op::setup, Op::verify}}) {
-      for (const Op op : ops) {
-        known.emplace_back(name_of(op));
-        if (has(known.back(), LUA_TFUNCTION)) traits.functions.insert(op);
-      }
+void read_functions(RecipeTraits& traits) {
+    const Schema& schema = *traits.workload->schema;
+    std::vector<std::string> known = {"workload", "summary", "needs"};
+    for (const ParameterSpec& spec : schema.parameters) {
+      if (spec.in_recipe) known.emplace_back(spec.name);
     }
-    refuse_misspellings(known);
-    for (const Op op : calls.required) {
-      if (traits.has(op) || (op == Op::deduct && traits.has(Op::transfer))) continue;
-      throw refusal("workload", fmt::format("a {0} recipe needs `{1}`: add `{1} = function(c, {2}) ... end`",
-                                            name_of(traits.workload), name_of(op), shape.argument));
+    for (const Op op : schema.ops_with_common()) {
+      if (has(known.emplace_back(op->name), LUA_TFUNCTION)) traits.functions.insert(op);
+    }
+    refuse_misspellings(known, each_name(schema.ops_with_common()));
+    for (const Op op : schema.ops) {
+      if (op->use != OpSpec::Use::required || traits.has(op) || (op->alternative != nullptr && traits.has(*op->alternative))) continue;
+      throw refusal("workload", fmt::format("a {0} recipe needs `{1}`: add `{1} = function(c, {2}) ... end`", schema.name, op->name, traits.workload->argument));
     }
   }
 
   // A table may hold helpers of its own, but a near miss would silently go unused.
-  void refuse_misspellings(const std::vector<std::string>& known) {
+  void refuse_misspellings(const std::vector<std::string>& known, const std::vector<std::string>& functions) {
     const std::vector<std::string> present = field_names(state_, 1);
     std::vector<std::string> absent = known;
     std::erase_if(absent, [&](const std::string& name) { return contains(present, name); });
@@ -87,7 +66,7 @@ class TraitsReader {
       const bool function = raw_field(state_, 1, name.c_str()) == LUA_TFUNCTION;
       lua_pop(state_, 1);
       const auto close = nearest(name, absent);
-      if (close && function == named<Op>(*close).has_value()) {
+      if (close && function == contains(functions, *close)) {
         throw refusal(name, fmt::format("unknown field \"{}\"{}", name, suggestion(name, absent)));
       }
     }
@@ -102,14 +81,18 @@ class TraitsReader {
                                     lua_typename(state_, found)));
   }
 
-  bool flag(const std::string& name) { return has(name, LUA_TBOOLEAN) && lua_toboolean(state_, -1) != 0; }
+ParameterValue declared(const ParameterSpec& spec) {
+    const std::string name(spec.name);
+    if (spec.choices.empty()) return has(name, LUA_TBOOLEAN) && lua_toboolean(state_, -1) != 0;
+    const auto chosen = choice(name, spec.choices);
+    return chosen ? ParameterValue(static_cast<std::int64_t>(*chosen)) : ParameterValue();
+  }
 
-  template <typename Enum>
-  std::optional<Enum> choice(const std::string& name) {
+std::optional<std::size_t> choice(const std::string& name, const std::vector<std::string>& choices) {
     if (!has(name, LUA_TSTRING)) return std::nullopt;
     const std::string text = text_at(state_, -1);
-    if (const auto value = named_as_typed<Enum>(text)) return value;
-    throw refusal(name, fmt::format("unknown {} \"{}\"{}", name, text, suggestion(text, all_names<Enum>())));
+    if (const auto index = index_meant(text, choices)) return index;
+    throw refusal(name, fmt::format("unknown {} \"{}\"{}", name, text, suggestion(text, choices)));
   }
 
   static constexpr std::size_t most_needs = 1000;
@@ -174,7 +157,7 @@ RecipeTraits read_traits(LuaSandbox& sandbox) {
 
 int line_of_function(lua_State* state, const LuaRef& recipe, Op op) {
   recipe.push(state);
-  if (raw_field(state, -1, std::string(name_of(op)).c_str()) != LUA_TFUNCTION) return 0;
+  if (raw_field(state, -1, op->name) != LUA_TFUNCTION) return 0;
   lua_Debug function{};
   lua_getinfo(state, ">S", &function);
   return function.linedefined;

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "targets/common/answers.hpp"
+#include "targets/lua/answers.hpp"
 
 namespace lockstep {
 

@@ -246,16 +246,15 @@ function client:extended(lock, lease_ms) yield(request.extended, line_of(self, "
 function client:lost(lock) yield(request.lost, line_of(self, "lost"), lock) end
 
 -- What stands in for a function that a recipe leaves out.
-local defaults = {
-  fill = function(c, stock) c:call("SET", stock.key, stock.initial) end,
-  read = function(_, stock)
-    local ok, answer = yield(request.call, 0, "GET", stock.key)
-    if not ok and answer.message:find("^WRONGTYPE") then
-      yield(request.mistake, ("%s is no string; give the recipe `fill` and `read` for its layout"):format(stock.key))
-    end
-    return raising(ok, answer) or 0
-  end,
-}
+local defaults, is_default = {}, {}
+
+---@param source string Lua that returns them by name
+local function define_defaults(source)
+  local function mistake(text) yield(request.mistake, text) end
+  for name, body in raw_next, assert(raw_load(source, "=lockstep", "t"))(mistake) or {} do
+    defaults[name], is_default[body] = body, true
+  end
+end
 
 ---A cart that notes whether anybody looks beyond its first item.
 ---@param items table[]
@@ -279,8 +278,7 @@ end
 ---@param c table
 ---@param argument table
 local function watch(body, c, argument)
-  local ours = body == defaults.fill or body == defaults.read
-  if not ours and not hidden[argument] and rawget(argument, "ttl_ms") ~= nil then
+  if not is_default[body] and not hidden[argument] and rawget(argument, "ttl_ms") ~= nil then
     local fields = {}
     for name, value in raw_next, argument do fields[name], argument[name] = value, nil end
     fields.items = fields.items and watched_cart(fields.items)
@@ -304,6 +302,7 @@ local function instantiate(chunk, seed, c)
 end
 
 return {
-  instantiate = instantiate, defaults = defaults, holds = holds, is_hold = is_hold, hinting = hinting, missed = missed,
+  instantiate = instantiate, defaults = defaults,
+  define_defaults = define_defaults, holds = holds, is_hold = is_hold, hinting = hinting, missed = missed,
   watch = watch, fields_read = fields_read,
 }

@@ -57,14 +57,14 @@ bool is_among_unused(std::string_view script, std::int64_t index, std::int64_t a
 
 }  // namespace
 
-void CostUse::note(const Call& call, const redis::Command& command, std::string_view script) {
-  if (call.op != Op::allow) return;
-  const std::string cost = std::to_string(call.items.front().quantity);
+void QuantityUse::note(const Call& call, const redis::Command& command, std::string_view script) {
+  if (call.items.empty()) return;
+  const std::string quantity = std::to_string(call.items.front().quantity);
   // EVAL's words are the script, the number of keys, the keys, and then ARGV.
   const std::int64_t before_arguments =
       script.empty() || command.size() < 3 ? 0 : 2 + parse_integer(command[2]).value_or(0);
   for (std::int64_t at = 1; at < std::ssize(command); ++at) {
-    if (command[static_cast<std::size_t>(at)] != cost) continue;
+    if (command[static_cast<std::size_t>(at)] != quantity) continue;
     (is_among_unused(script, at - before_arguments, std::ssize(command) - 1 - before_arguments) ? dropped_
                                                                                                 : used_) =
         true;

@@ -7,11 +7,10 @@
 
 namespace lockstep {
 
-// Tells whether a limiter's cost has any effect. Recipes share a list of arguments among several scripts, so
-// one that counts calls may be handed a cost, give it a name, and use neither that name nor some others.
-class CostUse {
+// Tells whether a call's quantity, such as a cost, has any effect. Recipes share a list of arguments among several scripts, so one that counts calls may be handed a quantity, give it a name, and use neither that name nor some others.
+class QuantityUse {
  public:
-  // `script` is the text that the command runs, if any. The cost should be a number that nothing else is.
+  // `script` is the text that the command runs, if any. The quantity should be a number that nothing else is.
   void note(const Call& call, const redis::Command& command, std::string_view script);
   [[nodiscard]] bool unused() const { return dropped_ && !used_; }
 

@@ -10,6 +10,7 @@
 #include "targets/process/sim_process.hpp"
 #include "base/text.hpp"
 #include "targets/lua/lua_recipe.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep {
 namespace {
@@ -22,8 +23,17 @@ constexpr int steward_group = -1;
 // In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
 constexpr int most_crashes = 3;
 
-// It has the usual `fill` and `read`.
-constexpr const char* plain_stock = R"(return { workload = "stock", deduct = function() end })";
+
+bool is_harness_op(Op op) { return op->use == OpSpec::Use::harness; }
+
+// A recipe that has the harness's operations by default, and makes no other call.
+RecipeFiles stand_in_for(const RecipeTraits& traits) {
+  std::string text = fmt::format("return {{ workload = '{}'", traits.workload->name());
+  for (const Op op : traits.workload->schema->ops) {
+    if (op->use == OpSpec::Use::required) text += fmt::format(", {} = function() end", op->name);
+  }
+  return {.name = traits.file, .text = text + " }"};
+}
 
 // What some processes did, as far as it shows whether they used the proxy.
 struct Conduct {
@@ -73,9 +83,9 @@ struct Adapter::State {
     return host;
   }
 
+[[nodiscard]] bool has_harness_ops() const { return std::ranges::any_of(traits.workload->schema->ops, is_harness_op); }
   [[nodiscard]] bool needs_steward() const {
-    return traits.workload == Workload::stock &&
-           (traits.has(Op::setup) || traits.has(Op::fill) || traits.has(Op::read));
+    return has_harness_ops() && (traits.has(Op::setup) || std::ranges::any_of(traits.functions, is_harness_op));
   }
 
   Task<> start_all() {
@@ -123,8 +133,7 @@ std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& brief
   if (std::exchange(state.wings->stage, &stage) == nullptr && state.simulation)
     state.company.punctual = stage.chooser.choose({{}, topics::punctual}) != 0;
   const bool steward = briefing.process == Process::harness;
-  if (traits().workload == Workload::stock && !state.stand_in)
-    state.stand_in.emplace(RecipeFiles{.name = traits().file, .text = plain_stock});
+  if (state.has_harness_ops() && !state.stand_in) state.stand_in.emplace(stand_in_for(traits()));
   auto stand_in = state.stand_in ? state.stand_in->make_client(stage, briefing) : nullptr;
   if (steward && stand_in && !state.needs_steward()) return stand_in;
   const bool shared = state.simulation && state.simulation->one_process;
@@ -138,9 +147,9 @@ std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& brief
 
 void Adapter::observe(const Event& event) {
   const auto* fault = event.as<FaultStart>();
-  if (fault == nullptr || fault->name == "clock-skew") return;
+  if (fault == nullptr || fault->effects.skews_clock) return;
   state_->company.faults_began = true;
-  if (fault->name == "client-crash" && !is_share(fault->id)) ++state_->crashes;
+  if (fault->effects.crashes_client && !is_share(fault->id)) ++state_->crashes;
 }
 
 bool Adapter::spares(const Question& question) const {
@@ -149,13 +158,15 @@ bool Adapter::spares(const Question& question) const {
   return state_->company.starting > 0 || state_->wings->world.now() < state_->company.rested_at;
 }
 
-std::optional<std::string> Adapter::doubt() const {
+std::optional<Doubt> Adapter::doubt() const {
   Conduct all = state_->retired;
   for (const auto& host : state_->hosts) all.add(*host);
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
   if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
-  return "the adapter answered calls without a command through the proxy, where alone faults can reach it; "
-         "it must connect to the `nodes` of init";
+  // Then the harness has looked at a server that the adapter may never have used.
+  const bool stood_in = std::ranges::any_of(traits().workload->schema->ops, [&](Op op) { return is_harness_op(op) && !traits().has(op); });
+  return Doubt{"the adapter answered calls without a command through the proxy, where alone faults can reach it; "
+         "it must connect to the `nodes` of init", stood_in};
 }
 
 std::optional<std::string> Adapter::note() const {

@@ -38,7 +38,7 @@ class Adapter final : public Subject {
   // Each crash costs a start.
   [[nodiscard]] bool spares(const Question& question) const override;
   // That the adapter went round the proxy.
-  [[nodiscard]] std::optional<std::string> doubt() const override;
+  [[nodiscard]] std::optional<Doubt> doubt() const override;
   // That processes ended by themselves.
   [[nodiscard]] std::optional<std::string> note() const override;
 

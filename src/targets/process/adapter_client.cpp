@@ -7,14 +7,14 @@ AdapterClient::AdapterClient(std::shared_ptr<Host> host, Stage& stage, const Bri
     : Member(briefing.process),
       host_(std::move(host)),
       stage_(stage),
-      wait_(briefing.wait),
+      
       stand_in_(std::move(stand_in)) {
   host_->join(*this);
 }
 
 Task<Complete> AdapterClient::perform(Request request) {
   const Op op = request.call.op;
-  const bool left_to_us = stand_in_ && (op == Op::fill || op == Op::read) && !host_->company.traits.has(op);
+  const bool left_to_us = stand_in_ && op->use == OpSpec::Use::harness && !host_->company.traits.has(op);
   return left_to_us ? stand_in_->perform(std::move(request)) : ask_adapter(std::move(request));
 }
 
@@ -24,9 +24,9 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
   Complete result{.call = call};
   // Before the adapter can have read the request, so no lease that counts from here is too long.
   result.started = stage_.record(process, Invoke{call});
-  if (call.op == Op::acquire && call.subject != hold.token) hold = {call.subject, result.started};
+  if (call.op->hold == OpSpec::Hold::opens && call.subject != hold.token) hold = {call.subject, subject_text(call.op, call.subject), result.started};
   job = {.call = std::make_shared<const Call>(call),
-         .subject = call.subject == 0 || stage_.rules.workload == Workload::cas_register
+         .subject = call.subject == 0 || call.op->subject_prefix.empty()
                         ? ""
                         : subject_text(call.op, call.subject),
          .label = request.label,
@@ -34,7 +34,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .running = true,
          .abandoned = dead ? Cause::crash : Cause::none};
   const std::int64_t commands_before = host_->commands;
-  if (!dead) host_->ask(*this, wait_);
+  if (!dead) host_->ask(*this);
   while (job.abandoned == Cause::none && (!job.response || running.closed()))
     co_await stage_.wait(job.response ? running.opened : changed);
   job.running = false;
@@ -48,7 +48,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
 }
 
 void AdapterClient::conclude(Complete& result, bool sent_commands) {
-  using enum Op;
+  
   if (job.abandoned == Cause::stuck) {
     host_->refuse_if_hung(job);
     // It could not be asked again while that call goes on.
@@ -61,17 +61,18 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
     return;
   }
   try {
-    read_result(*job.response, stage_.rules.workload, result);
+    read_result(*job.response, result);
   } catch (const BadMessage& error) {
     host_->refuse(error.what());
   }
   if (result.outcome == Outcome::info) host_->check_uncaught(result.detail, job.denial, result.cause);
   if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
-  if (result.call.op == setup) return;
+  if (result.call.op == Op::setup) return;
   ++host_->counts.answered;
   host_->company.has_answered = true;
-  if (result.outcome != Outcome::ok ||
-      !contains(std::array{acquire, deduct, transfer, allow, write, cas, put}, result.call.op))
+  // A library may have fetched ahead of time what it hands out.
+ const Op op = result.call.op;
+ if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject)
     return;
   ++host_->counts.served;
   if (sent_commands) ++host_->counts.served_by_redis;

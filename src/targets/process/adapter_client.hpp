@@ -7,7 +7,7 @@ namespace lockstep::adapter {
 // A client whose calls an adapter's process makes.
 class AdapterClient final : public Member {
  public:
-  // `stand_in` fills and reads stock where the adapter does not.
+  // `stand_in` makes the harness's calls that the adapter does not.
   AdapterClient(std::shared_ptr<Host> host, Stage& stage, const Briefing& briefing,
                 std::unique_ptr<Client> stand_in);
 
@@ -32,7 +32,7 @@ class AdapterClient final : public Member {
 
   std::shared_ptr<Host> host_;
   Stage& stage_;
-  Duration wait_;
+  
   std::unique_ptr<Client> stand_in_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "redis/managed/deployment.hpp"
+#include "faults/table.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -64,7 +65,7 @@ void Host::take(std::string_view line) {
     count_unasked_line();
     return;
   }
-  auto message = read_message(line);
+  auto message = read_message(line, *company.brief.rules.schema);
   if (const auto* notice = std::get_if<Notice>(&message)) {
     count_unasked_line();
     take_notice(*notice);
@@ -126,7 +127,7 @@ void Host::become_ready() {
 void Host::take_notice(const Notice& notice) {
   for (Member* member : members) {
     const std::int64_t token = member->hold.token;
-    if (token == 0 || subject_text(Op::acquire, token) != notice.token) continue;
+    if (token == 0 || member->hold.token_text != notice.token) continue;
     if (notice.lease) {
       wings_.stage->record(member->process, Renewed{token, member->hold.asked + *notice.lease});
     } else if (std::exchange(member->lost_token, token) != token) {
@@ -199,13 +200,13 @@ void Host::join(Member& member) {
   if (!clock_offset_) return;
   member.clock_offset = *clock_offset_;
   wings_.stage->record(member.process,
-                       FaultStart{share_of(FaultId(), member.process), "clock-skew", {}, "of its process"});
+                       FaultStart{share_of(FaultId(), member.process), "clock-skew", {}, "of its process", find_fault("clock-skew")->effects});
 }
 
-void Host::ask(Member& member, Duration wait) {
+void Host::ask(Member& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
-  send(call_line(last_id_, member.process, *member.job.call, company.brief.rules, wait), &member);
+  send(call_line(last_id_, member.process, *member.job.call, company.brief.rules), &member);
 }
 
 void Host::cancel(Member& member) {

@@ -36,7 +36,7 @@ class Host : public Traffic {
   Task<> await_start();
   void join(Member& member);
   // The answer arrives in the member's job.
-  void ask(Member& member, Duration wait);
+  void ask(Member& member);
   void cancel(Member& member);
   // Between calls: has the adapter close its clients. False if it did not.
   Task<bool> close();

@@ -113,7 +113,7 @@ Task<> LiveHost::keep_watch() {
   }
 
   // Only checks of locks depend on how promptly a client runs.
-  const bool timed = brief.rules.workload == Workload::lock;
+  const bool timed = brief.rules.schema->has_holds();
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
     if (timed && wings_.stage != nullptr) {

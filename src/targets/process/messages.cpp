@@ -7,9 +7,13 @@
 
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "targets/common/answers.hpp"
-#include "targets/lua/workload_calls.hpp"
+#include "targets/lua/answers.hpp"
 #include "redis/managed/deployment.hpp"
+#include "workloads/table.hpp"
+#include "check/distinct.hpp"
+#include <ranges>
+#include <set>
+#include <map>
 
 namespace lockstep::adapter {
 namespace {
@@ -37,44 +41,47 @@ struct ToJson {
   Json operator()(const auto& scalar) const { return scalar; }
 };
 
-void add_order(Json& message, const Call& call, const Rules& rules) {
-  message["per_user"] = rules.per_user;
-  if (call.op == Op::read) return;
-  message[call.op == Op::fill ? "initial" : "quantity"] = call.items.front().quantity;
-  if (call.op == Op::fill) return;
-  message["order_id"] = subject_text(call.op, call.subject);
-  message["user"] = user_text(call.user);
-  if (call.op == Op::transfer) {
-    message["to"] = rules.name(call.items.back().key);
-    return;
+
+
+struct ArgumentJson {
+  const Call& call;
+  const Rules& rules;
+
+  Json operator()(std::monostate /*absent*/) const { return nullptr; }
+  Json operator()(const auto& plain) const { return plain; }
+  Json operator()(Key key) const { return rules.name(key); }
+  Json operator()(Argument::AllKeys /*all*/) const {
+    Json keys;
+    for (const Item& item : call.items) keys.push_back(rules.name(item.key));
+    return keys;
   }
-  for (const Item& item : call.items)
-    message["items"].push_back({{"key", rules.name(item.key)}, {"quantity", item.quantity}});
+  Json operator()(Argument::AllItems /*all*/) const {
+    Json items;
+    for (const Item& item : call.items) items.push_back({{"key", rules.name(item.key)}, {"quantity", item.quantity}});
+    return items;
+  }
+};
+
+std::string_view kind_for_shims(Op op) {
+  if (op->hold != OpSpec::Hold::none) return name_list("", "grant", "on-grant", "ends-grant").at(number(op->hold));
+  return op->returns == OpSpec::Returns::nothing || op->void_in_shims ? "nothing" : "answer";
 }
 
-void add_arguments(Json& message, const Call& call, const Rules& rules, Duration wait) {
-  message["key"] = rules.name(call.items.front().key);
-  message["ttl_ms"] = whole_ms(rules.ttl);
-  const std::string subject = subject_text(call.op, call.subject);
-  if (rules.workload == Workload::lock) {
-    for (const Item& item : call.items) message["keys"].push_back(rules.name(item.key));
-    message["token"] = subject;
-    message["wait_ms"] = whole_ms(call.wait.value_or(wait));
-    message["permits"] = rules.permits;
-  } else if (rules.workload == Workload::stock) {
-    add_order(message, call, rules);
-  } else if (rules.workload == Workload::limiter) {
-    message["request_id"] = subject;
-    message["cost"] = call.items.front().quantity;
-    message["limit"] = rules.limit;
-    message["window_ms"] = whole_ms(rules.window);
-    message["burst"] = rules.burst;
-  } else if (rules.workload == Workload::queue) {
-    if (call.subject != 0) message["task"] = subject;
-  } else {
-    if (call.op != Op::read) message["value"] = subject;
-    if (call.op == Op::cas) message["expected"] = subject_text(call.op, call.expected);
+// What lets a shim pass operations through by name. An adapter may answer for another workload than it was
+// asked for, and should hear of that mistake and no other, so the names are those of all.
+void describe_operations(const Schema& own, Json& message) {
+  for (const Op op : own.ops) message["operations"][op->name] = kind_for_shims(op);
+  message["operations"][Op::setup.name] = kind_for_shims(Op::setup);
+  std::set<std::string_view> flags;
+  std::set<std::string_view> results = {"lease_ms", "fence"};
+  for (const Schema* schema : all_schemas()) {
+    for (const Op op : schema->ops) results.insert(op->result_name);
+    for (const ParameterSpec& spec : schema->parameters) {
+      if (spec.in_recipe) flags.insert(spec.name);
+    }
   }
+  message["flags"] = flags;
+  message["results"] = results;
 }
 
 // A line's fields. A null counts as absent.
@@ -166,8 +173,30 @@ class Fields {
   Json object_;
 };
 
-std::vector<std::string> fields_that_vary() {
-  return {"key", "permits", "initial", "quantity", "items", "order_id", "per_user", "cost", "limit", "burst"};
+// By their names in messages. One list may serve the adapters of several workloads.
+std::map<std::string, std::string> all_arguments() {
+  std::map<std::string, std::string> names = {{"key", "key"}};
+  for (const Schema* schema : all_schemas()) {
+    for (const Op op : schema->ops) {
+      for (const Argument& argument : op->arguments) names[argument.adapter_name] = argument.name;
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> all_functions() {
+  std::vector<std::string> names = {Op::setup.name};
+  for (const Schema* schema : all_schemas()) std::ranges::move(each_name(schema->ops), std::back_inserter(names));
+  sort_distinct(names);
+  return names;
+}
+
+ParameterValue read_declared(const Fields& fields, const ParameterSpec& spec) {
+  const std::string name(spec.name);
+  if (spec.choices.empty()) return fields.flag(name.c_str());
+  const auto given = fields.text(name.c_str());
+  if (!given) return {};
+  return std::ranges::find(spec.choices, fields.one_of(name.c_str(), *given, spec.choices)) - spec.choices.begin();
 }
 
 Notice read_notice(const Fields& fields, const std::string& event) {
@@ -179,7 +208,7 @@ Notice read_notice(const Fields& fields, const std::string& event) {
   return {*token, lease};
 }
 
-Response read_response(const Fields& fields) {
+Response read_response(const Fields& fields, const Schema& schema) {
   const auto id = fields.integer("id");
   if (!id) fields.refuse(R"(which has neither "id" nor "event"; log to standard error)");
   const auto outcome = fields.choice<Outcome>("type");
@@ -188,7 +217,9 @@ Response read_response(const Fields& fields) {
   if (*outcome == Outcome::ok) {
     response.fence = fields.integer("fence");
     response.lease = fields.lease();
-    response.value = fields.word(fields.find("task") == nullptr ? "value" : "task");
+    const auto has_own = [&](Op op) { return fields.find(op->result_name) != nullptr && op->result_name != std::string_view("value"); };
+    const auto own = std::ranges::find_if(schema.ops, has_own);
+    response.value = fields.word(own == schema.ops.end() ? "value" : (*own)->result_name);
     return response;
   }
   const auto detail = fields.text(fields.find("reason") == nullptr ? "error" : "reason");
@@ -210,18 +241,25 @@ std::string init_line(const Brief& brief, const Addresses& addresses) {
   message["options"] = std::visit(ToJson(), brief.options.value);
   message["topology"] = name_of(addresses.topology);
   message["prefix"] = brief.prefix;
-  message["workload"] = name_of(brief.rules.workload);
+  message["workload"] = brief.rules.schema->name;
   message["ttl_ms"] = whole_ms(brief.rules.ttl);
-  if (!addresses.sentinels.empty()) {
+  describe_operations(*brief.rules.schema, message);
+ if (!addresses.sentinels.empty()) {
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;
   }
   return line_of(message);
 }
 
-std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules, Duration wait) {
+std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules) {
   Json message = {{"id", id}, {"op", name_of(call.op)}, {"client", number(client)}};
-  if (!call.items.empty()) add_arguments(message, call, rules, wait);
+  if (call.items.empty()) return line_of(message);
+  message["key"] = rules.name(call.items.front().key);
+  message["ttl_ms"] = whole_ms(rules.ttl);
+  for (const Argument& argument : call.op->arguments) {
+    Json value = std::visit(ArgumentJson{call, rules}, argument.value(call, rules));
+    if (!value.is_null()) message[argument.adapter_name] = std::move(value);
+  }
   return line_of(message);
 }
 
@@ -231,59 +269,58 @@ std::string cancel_line(std::int64_t id, Process client, std::int64_t call) {
   return line_of({{"id", id}, {"op", "cancel"}, {"client", number(client)}, {"call", call}});
 }
 
-std::variant<Response, Notice> read_message(std::string_view line) {
+std::variant<Response, Notice> read_message(std::string_view line, const Schema& schema) {
   const Fields fields(line);
   if (const auto event = fields.text("event")) return read_notice(fields, *event);
-  return read_response(fields);
+  return read_response(fields, schema);
 }
 
 RecipeTraits read_traits(std::string_view line, const Brief& brief) {
-  using enum Op;
   const Fields fields(line);
+  const std::string workload = fields.text("workload").value_or(std::string(brief.rules.schema->name));
   RecipeTraits traits{.file = brief.name,
-                      .workload = fields.choice<Workload>("workload").value_or(brief.rules.workload),
-                      .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
-                      .joint = fields.flag("joint"),
-                      .reentrant = fields.flag("reentrant"),
-                      .waits = fields.flag("waits"),
-                      .cancels = fields.flag("cancel"),
-                      .contract = fields.choice<Contract>("contract"),
-                      .is_adapter = true,
-                      .closes = fields.flag("close")};
-  for (const Op op : calls_of(traits.workload).required) traits.functions.insert(op);
-  for (const std::string& field : fields.texts("reads")) {
-    const std::string name = fields.one_of("reads", field, fields_that_vary());
-    traits.reads.insert(name == "order_id" ? "id" : name);
+      .workload = find_workload(fields.one_of("workload", workload, workload_names())),
+      .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
+      .cancels = fields.flag("cancel"), .is_adapter = true, .closes = fields.flag("close")};
+  const Schema& schema = *traits.workload->schema;
+  for (const ParameterSpec& spec : schema.parameters) {
+    if (spec.in_recipe) traits.declared.slots.at(spec.slot) = read_declared(fields, spec);
   }
-  std::vector<std::string> known = all_names<Op>();
-  std::erase(known, name_of(verify));
-  for (const std::string& name : fields.texts("functions"))
-    traits.functions.insert(named<Op>(fields.one_of("functions", name, known)).value_or(setup));
+  const auto arguments = all_arguments();
+  const auto names = std::views::keys(arguments);
+  for (const std::string& field : fields.texts("reads")) traits.reads.insert(arguments.at(fields.one_of("reads", field, {names.begin(), names.end()})));
+  for (const Op op : schema.ops) {
+    if (op->use == OpSpec::Use::required) traits.functions.insert(op);
+  }
+  for (const std::string& name : fields.texts("functions")) {
+    if (const auto op = schema.find_op(fields.one_of("functions", name, all_functions()))) traits.functions.insert(*op);
+  }
   return traits;
 }
 
-void read_result(const Response& response, Workload workload, Complete& result) {
-  const Op op = result.call.op;
+void read_result(const Response& response, Complete& result) {
+  using enum OpSpec::Returns;
+ const Op op = result.call.op;
   result.outcome = response.outcome;
   result.cause = response.cause;
   result.detail = response.detail;
   // Nothing tells what a release that failed has left behind.
-  if (result.outcome == Outcome::fail && op == Op::release) {
+  if (result.outcome == Outcome::fail && op->hold == OpSpec::Hold::closes) {
     result.outcome = Outcome::info;
     result.cause = Cause::raised;
   }
   if (result.outcome != Outcome::ok) return;
-  if (op == Op::acquire || op == Op::extend || op == Op::claim) {
+  if (op->hold == OpSpec::Hold::opens || op->hold == OpSpec::Hold::extends || op->returns == subject) {
     result.fence = response.fence;
     result.lease = response.lease;
   }
-  if (op == Op::read && workload == Workload::stock) {
+if (op->returns == integer) {
     result.value = parse_integer(response.value.value_or(""));
-    if (!result.value) throw BadMessage(R"(answered read without the stock, as a whole number, in "value")");
-  } else if (op == Op::read || op == Op::claim) {
-    if (response.value) result.value = subject_in(*response.value, op);
-    if (op == Op::claim && !response.value)
-      throw BadMessage(R"(answered claim "ok" without a "task"; answer "fail" if there is none)");
+    if (!result.value) throw BadMessage(fmt::format(R"(answered {} without a whole number in "{}")", op->name, op->result_name));
+  } else if (response.value && (op->returns == subject || op->returns == subject_or_nil)) {
+    result.value = subject_in(*response.value, op);
+  } else if (op->returns == subject) {
+    throw BadMessage(fmt::format(R"(answered {} "ok" without a "{}"; answer "fail" if there is none)", op->name, op->result_name));
   }
 }
 

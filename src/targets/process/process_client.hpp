@@ -30,6 +30,7 @@ class Member : public Client {
   // Its latest hold.
   struct Hold {
     std::int64_t token = 0;
+ std::string token_text;
     Time asked{};
   };
 

@@ -226,7 +226,7 @@ Duration SimHost::longest_pause() const {
   }
   // While its only client acquires or releases, the process has no lease to renew.
   const bool may_hold =
-      only_job == nullptr || (only_job->call->op != Op::acquire && only_job->call->op != Op::release);
+      only_job == nullptr || (only_job->call->op->hold != OpSpec::Hold::opens && only_job->call->op->hold != OpSpec::Hold::closes);
   return may_hold ? rules.span() / 64 : std::min(rules.span() / 16, rules.grant_within / 4);
 }
 

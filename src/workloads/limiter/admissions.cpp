@@ -1,6 +1,6 @@
 #include "workloads/limiter/admissions.hpp"
 
-namespace lockstep {
+namespace lockstep::limiter {
 
 void Admissions::add(const Entry& entry, Time now) {
   // The questions that follow look at places far apart. Fetched together, they cost one wait for memory.
@@ -13,7 +13,7 @@ void Admissions::add(const Entry& entry, Time now) {
   if (const std::size_t quarter = entries_.size() / 4;
       quarter > 0 && entries_.size() == entries_.capacity()) {
     sort();
-    const Time out_of_view = now - ((windows_in_view + 1) * rules_->window) - rules_->resolution;
+    const Time out_of_view = now - ((windows_in_view + 1) * (*rules_)[window]) - (*rules_)[resolution];
     if (entries_[quarter - 1].started < out_of_view) forget(entries_.size() - since(out_of_view).size());
   }
   if (entry.started < forgotten_.started || entry.cost <= 0) return;
@@ -94,9 +94,9 @@ void Admissions::forget(std::size_t count) {
 
 Admissions::Run Admissions::extended(Run run, const Entry& entry) const {
   const bool caught_up =
-      run.cost == 0 || (rules_->contract == Contract::bucket &&
+      run.cost == 0 || ((*rules_)[contract] == Contract::bucket &&
                         bucket_refill(*rules_, entry.started - run.since) > static_cast<double>(run.cost));
   return caught_up ? Run{entry.started, entry.cost} : Run{run.since, run.cost + entry.cost};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::limiter

@@ -5,7 +5,7 @@
 #include "workloads/limiter/contract.hpp"
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::limiter {
 
 // The longest stretch, in windows, over which the window contracts add calls up.
 inline constexpr std::int64_t windows_in_view = 8;
@@ -50,7 +50,7 @@ class Admissions {
   // The latest instant since which calls that cost more than so many windows' limits have started. Not for
   // buckets.
   std::optional<Time> exceeding(std::int64_t windows) {
-    const std::int64_t older = total() - (windows * rules_->limit);
+    const std::int64_t older = total() - (windows * (*rules_)[limit]);
     if (older <= forgotten_.run.cost) return std::nullopt;
     if (windows == 0) return latest_start_;
     if (older <= sorted_run_.cost) {
@@ -115,4 +115,4 @@ struct Excess {
   std::int64_t allowed = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::limiter

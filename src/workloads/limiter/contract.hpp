@@ -3,38 +3,39 @@
 #include <fmt/format.h>
 
 #include "history/rules.hpp"
+#include "workloads/limiter/limiter.hpp"
 
 // What the limiter's checks agree on.
-namespace lockstep {
+namespace lockstep::limiter {
 
 // The most that the contract admits at once.
 inline std::int64_t limiter_capacity(const Rules& rules) {
-  return rules.contract == Contract::bucket && rules.burst > 0 ? rules.burst : rules.limit;
+  return rules[contract] == Contract::bucket && rules[burst] > 0 ? rules[burst] : rules[limit];
 }
 
 // What a bucket regains in that time.
 inline double bucket_refill(const Rules& rules, Duration elapsed) {
-  return static_cast<double>(elapsed.count()) * static_cast<double>(rules.limit) /
-         static_cast<double>(rules.window.count());
+  return static_cast<double>(elapsed.count()) * static_cast<double>(rules[limit]) /
+         static_cast<double>(rules[window].count());
 }
 
 // The last instant up to `time` at which the server's clock was a multiple of the window.
 inline Time aligned_window_start(const Header& header, Time time) {
-  const Duration window = header.rules.window;
-  const Duration into = (std::chrono::milliseconds(header.epoch_ms) % window + time) % window;
-  return time - (into < Duration::zero() ? into + window : into);
+  const Duration length = header.rules[window];
+  const Duration into = (std::chrono::milliseconds(header.epoch_ms) % length + time) % length;
+  return time - (into < Duration::zero() ? into + length : into);
 }
 
 // "the sliding contract (5 per 1s)".
 inline std::string contract_text(const Rules& rules) {
-  std::string terms = fmt::format("{} per {}", rules.limit, show_duration(rules.window));
-  if (rules.contract == Contract::bucket) {
+  std::string terms = fmt::format("{} per {}", rules[limit], show_duration(rules[window]));
+  if (rules[contract] == Contract::bucket) {
     terms = fmt::format("{} at once, refilled by {}", limiter_capacity(rules), terms);
   }
-  if (rules.resolution > Duration::zero()) {
-    terms += ", on a clock that ticks every " + show_duration(rules.resolution);
+  if (rules[resolution] > Duration::zero()) {
+    terms += ", on a clock that ticks every " + show_duration(rules[resolution]);
   }
-  return fmt::format("the {} contract ({})", name_of(rules.contract), terms);
+  return fmt::format("the {} contract ({})", name_of(rules[contract]), terms);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::limiter

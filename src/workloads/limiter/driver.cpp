@@ -1,6 +1,7 @@
 #include "workload/driver.hpp"
+#include "workloads/limiter/limiter.hpp"
 
-namespace lockstep {
+namespace lockstep::limiter {
 namespace {
 
 constexpr Topic cost_choice{"cost", Nature::input};
@@ -10,10 +11,10 @@ constexpr int steady_calls = 4;
 class LimiterDriver final : public Driver {
  public:
   explicit LimiterDriver(Crew& crew)
-      : crew_(crew), capacity_(std::max(crew.settings.rules.limit, crew.settings.rules.burst)) {}
+      : crew_(crew), capacity_(std::max(crew.settings.rules[limit], crew.settings.rules[burst])) {}
 
   Task<> take_turn(Turn* turn) override {
-    const int costs = static_cast<int>(std::min<std::int64_t>(crew_.settings.max_cost, INT32_MAX));
+    const int costs = static_cast<int>(std::min<std::int64_t>(crew_.settings.rules[max_cost], INT32_MAX));
     co_await turn->perform(request(turn->pick_keys(1).front().key, 1 + turn->pick(cost_choice, costs)));
   }
 
@@ -34,7 +35,7 @@ class LimiterDriver final : public Driver {
     // each.
     if (key != Key{}) co_return;
     for (int call = 0; call < steady_calls; ++call) {
-      co_await crew_.stage.sleep(crew_.settings.rules.window * 3 / 8);
+      co_await crew_.stage.sleep(crew_.settings.rules[window] * 3 / 8);
       const bool admitted = co_await probe(turn, key);
       if (admitted) break;
     }
@@ -42,7 +43,7 @@ class LimiterDriver final : public Driver {
 
   // A limiter that charges refused calls too must get a whole window of rest, and a weighted one two.
   Retries probe_retries(Crew& crew) override {
-    const bool weighted = crew.settings.rules.contract == Contract::weighted && !crew.settings.settle;
+    const bool weighted = crew.settings.rules[contract] == Contract::weighted && !crew.settings.settle;
     return Retries::backing_off(crew, crew.settle() * (weighted ? 2 : 1));
   }
 
@@ -52,7 +53,7 @@ class LimiterDriver final : public Driver {
 
  private:
   Call request(Key key, std::int64_t cost) {
-    return {.op = Op::allow, .items = {{key, cost}}, .subject = crew_.next_subject()};
+    return {.op = ops::allow, .items = {{key, cost}}, .subject = crew_.next_subject()};
   }
 
   Crew& crew_;
@@ -61,6 +62,6 @@ class LimiterDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> limiter_driver(Crew& crew) { return std::make_unique<LimiterDriver>(crew); }
+std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<LimiterDriver>(crew); }
 
-}  // namespace lockstep
+}  // namespace lockstep::limiter

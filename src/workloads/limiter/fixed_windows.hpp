@@ -3,7 +3,7 @@
 #include "workloads/limiter/admissions.hpp"
 #include "check/check.hpp"
 
-namespace lockstep {
+namespace lockstep::limiter {
 
 // Where the windows of one key may lie under the `fixed` contract.
 //
@@ -44,11 +44,11 @@ class FixedWindows {
       }
       const auto span = std::ranges::lower_bound(openings_, earliest, {}, &Span::last);
       if (span == openings_.end()) {
-        excess.until = earliest - rules_->resolution;
+        excess.until = earliest - (*rules_)[resolution];
         return excess;
       }
       earliest = std::max(earliest, span->first) + shortest();
-      excess.allowed += rules_->limit;
+      excess.allowed += (*rules_)[limit];
     }
     all_closed_ = earliest;
     return std::nullopt;
@@ -71,8 +71,8 @@ class FixedWindows {
     Time last{};
   };
 
-  [[nodiscard]] Duration shortest() const { return rules_->window - clock_slack; }
-  [[nodiscard]] Duration longest() const { return rules_->window + clock_slack; }
+  [[nodiscard]] Duration shortest() const { return (*rules_)[window] - clock_slack; }
+  [[nodiscard]] Duration longest() const { return (*rules_)[window] + clock_slack; }
 
   // Memory is bounded by filling in tiny gaps and old ones. More openings can only hide an excess.
   void record_openings(Time now) {
@@ -80,17 +80,17 @@ class FixedWindows {
     constexpr std::ptrdiff_t most_spans = 4 * gaps_per_window;
     constexpr std::size_t few_spans = 16;
 
-    const Span span{std::max(recorded_, all_closed_), now + rules_->resolution};
+    const Span span{std::max(recorded_, all_closed_), now + (*rules_)[resolution]};
     recorded_ = span.last;
     if (span.first > span.last) return;
-    if (!openings_.empty() && span.first - openings_.back().last <= rules_->window / gaps_per_window) {
+    if (!openings_.empty() && span.first - openings_.back().last <= (*rules_)[window] / gaps_per_window) {
       openings_.back().last = span.last;
       return;
     }
     if (std::ssize(openings_) == most_spans) {
       fill_in_before(openings_.begin() + most_spans / 2);
     } else if (openings_.size() >= few_spans && openings_.size() == openings_.capacity()) {
-      const Time out_of_view = now - ((windows_in_view + 2) * longest()) - rules_->resolution;
+      const Time out_of_view = now - ((windows_in_view + 2) * longest()) - (*rules_)[resolution];
       const auto quarter = openings_.begin() + (std::ssize(openings_) / 4);
       if (quarter->last < out_of_view) fill_in_before(quarter);
     }
@@ -110,4 +110,4 @@ class FixedWindows {
   std::int64_t running_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::limiter

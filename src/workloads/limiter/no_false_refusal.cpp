@@ -3,12 +3,11 @@
 #include "check/fifo.hpp"
 #include "workloads/limiter/contract.hpp"
 #include "check/lingering.hpp"
-#include "check/no_false_refusal.hpp"
 #include "check/per_key.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::limiter {
 namespace {
 
 // While all keys together hold more charges than this, each lapses with its neighbours, a little later.
@@ -34,8 +33,8 @@ class Charges {
   void call_ended(Time now, std::int64_t cost, bool refused) {
     advance(now);
     running_ -= cost;
-    const Contract contract = header_->rules.contract;
-    if (refused && (contract == Contract::fixed || contract == Contract::aligned)) {
+    const Contract kind = header_->rules[contract];
+ if (refused && (kind == Contract::fixed || kind == Contract::aligned)) {
       dearest_refusal_ = {lapse(now), std::max(dearest_refusal_.cost, cost)};
       return;
     }
@@ -44,7 +43,7 @@ class Charges {
     } else {
       const bool crowded = ++*kept_ > most_exact_charges;
       recent_.push_back(
-          {crowded ? until + (header_->rules.window / coarse_charges_per_window) : until, cost});
+          {crowded ? until + (header_->rules[window] / coarse_charges_per_window) : until, cost});
     }
     recent_cost_ += cost;
     // To bound memory: while the newer ones fill the limiter by themselves, the oldest is charged with the
@@ -58,7 +57,7 @@ class Charges {
   // What may stand in the way of a call of this cost that begins now.
   std::int64_t against(Time now, std::int64_t cost) {
     advance(now);
-    if (header_->rules.contract == Contract::weighted) return running_ + weighted_cost(now);
+    if (header_->rules[contract] == Contract::weighted) return running_ + weighted_cost(now);
     const auto missing = missing_ > 0 ? static_cast<std::int64_t>(std::ceil(missing_at(now))) : 0;
     return running_ + recent_cost_ + missing + std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
   }
@@ -74,13 +73,13 @@ class Charges {
   // Until when a call that ends now counts. After that a bucket begins to make it up.
   [[nodiscard]] Time lapse(Time now) const {
     const Rules& rules = header_->rules;
-    const Duration blur = clock_slack + rules.resolution;
-    if (rules.contract == Contract::bucket) return now + blur;
-    if (rules.contract == Contract::aligned || rules.contract == Contract::weighted) {
-      const int windows = rules.contract == Contract::weighted ? 2 : 1;
-      return aligned_window_start(*header_, now + blur) + (windows * rules.window) + blur;
+    const Duration blur = clock_slack + rules[resolution];
+    if (rules[contract] == Contract::bucket) return now + blur;
+    if (rules[contract] == Contract::aligned || rules[contract] == Contract::weighted) {
+      const int windows = rules[contract] == Contract::weighted ? 2 : 1;
+      return aligned_window_start(*header_, now + blur) + (windows * rules[window]) + blur;
     }
-    return now + rules.window + blur;
+    return now + rules[window] + blur;
   }
 
   // A charge fades during the last window before it lapses.
@@ -88,7 +87,7 @@ class Charges {
     std::int64_t cost = 0;
     for (const Charge& charge : recent_) {
       const double share =
-          std::min(1.0, std::chrono::duration<double>(charge.until - now) / header_->rules.window);
+          std::min(1.0, std::chrono::duration<double>(charge.until - now) / header_->rules[window]);
       cost += static_cast<std::int64_t>(std::ceil(share * static_cast<double>(charge.cost)));
     }
     return cost;
@@ -102,7 +101,7 @@ class Charges {
   void advance(Time now) {
     if (dearest_refusal_.until < now) dearest_refusal_ = {};
     while (!recent_.empty() && recent_.front().until < now) {
-      if (const Charge oldest = recent_.front(); header_->rules.contract == Contract::bucket) {
+      if (const Charge oldest = recent_.front(); header_->rules[contract] == Contract::bucket) {
         missing_ = std::min(missing_at(oldest.until) + static_cast<double>(oldest.cost),
                             static_cast<double>(limiter_capacity(header_->rules)));
         missing_since_ = oldest.until;
@@ -135,9 +134,9 @@ class LimiterRefusals final : public Check {
     test_.feed(event);
     hit_calls_.feed(event);
     if (const auto* invoke = event.as<Invoke>()) {
-      if (invoke->call.op == Op::allow) invoked(event.time, invoke->call);
+      if (invoke->call.op == ops::allow) invoked(event.time, invoke->call);
     } else if (const auto* complete = event.as<Complete>()) {
-      if (complete->call.op == Op::allow) completed(event, *complete);
+      if (complete->call.op == ops::allow) completed(event, *complete);
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto call = lingering_.take(quiet->call)) {
         charges(call->key).call_ended(event.time, call->quantity, false);
@@ -190,8 +189,8 @@ class LimiterRefusals final : public Check {
   // For how long a charge can stand in the way of another call.
   [[nodiscard]] Duration memory() const {
     const double windows =
-        std::max(2.0, static_cast<double>(limiter_capacity(rules_)) / static_cast<double>(rules_.limit));
-    return scaled(rules_.window, std::min(windows, 1000.0)) + (2 * (rules_.resolution + clock_slack));
+        std::max(2.0, static_cast<double>(limiter_capacity(rules_)) / static_cast<double>(rules_[limit]));
+    return scaled(rules_[window], std::min(windows, 1000.0)) + (2 * (rules_[resolution] + clock_slack));
   }
 
   void report(const Event& event, const Complete& complete, std::int64_t charged) {
@@ -223,6 +222,6 @@ class LimiterRefusals final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> limiter_refusals(CheckContext context) { return make_check<LimiterRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<LimiterRefusals>(context); }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::limiter

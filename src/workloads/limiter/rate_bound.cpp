@@ -8,8 +8,9 @@
 #include "check/per_key.hpp"
 #include "workloads/limiter/weighted_bound.hpp"
 #include "check/words.hpp"
+#include "check/picture.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::limiter {
 namespace {
 
 // Of all keys together. Past this, fewer windows are kept in view.
@@ -22,28 +23,28 @@ std::optional<Excess> window_excess(const Rules& rules, Admissions& admitted, Ti
   for (std::int64_t windows = 1; windows <= windows_in_view; ++windows) {
     const std::optional<Time> from = admitted.exceeding(windows);
     if (!from) break;
-    if (*from + (windows * rules.window) <= now) continue;  // under no contract do they last longer
+    if (*from + (windows * rules[window]) <= now) continue;  // under no contract do they last longer
     if (const Time until = end_of(*from, windows); now < until)
-      return Excess{*from, until, windows * rules.limit};
+      return Excess{*from, until, windows * rules[limit]};
   }
   return std::nullopt;
 }
 
 std::optional<Excess> sliding_excess(const Rules& rules, Admissions& admitted, Time now) {
   return window_excess(rules, admitted, now, [&](Time from, std::int64_t windows) {
-    return from + windows * (rules.window - clock_slack) - rules.resolution;
+    return from + windows * (rules[window] - clock_slack) - rules[resolution];
   });
 }
 
 std::optional<Excess> aligned_excess(const Header& header, Admissions& admitted, Time now) {
-  const Duration blur = clock_slack + header.rules.resolution;
+  const Duration blur = clock_slack + header.rules[resolution];
   return window_excess(header.rules, admitted, now, [&](Time from, std::int64_t windows) {
-    return aligned_window_start(header, from - blur) + windows * header.rules.window - blur;
+    return aligned_window_start(header, from - blur) + windows * header.rules[window] - blur;
   });
 }
 
 std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Time now) {
-  const Duration blur = clock_slack + rules.resolution;
+  const Duration blur = clock_slack + rules[resolution];
   // Half a token is far more than rounding can make of it.
   if (admitted.most_spent(now) + 0.5 <
       static_cast<double>(limiter_capacity(rules)) + bucket_refill(rules, blur))
@@ -53,7 +54,7 @@ std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Ti
   if (static_cast<double>(run.cost - limiter_capacity(rules)) <= refill) return std::nullopt;
   const double whole = std::floor(refill);
   return Excess{.from = run.since,
-                .until = now + scaled(rules.window, (whole + 1 - refill) / static_cast<double>(rules.limit)),
+                .until = now + scaled(rules[window], (whole + 1 - refill) / static_cast<double>(rules[limit])),
                 .allowed = limiter_capacity(rules) + static_cast<std::int64_t>(whole)};
 }
 
@@ -84,9 +85,9 @@ class RateBound final : public Check {
     if (too_coarse()) return;
     report_due(event.time);
     if (const auto* complete = event.as<Complete>()) {
-      if (complete->call.op == Op::allow) completed(event, *complete);
+      if (complete->call.op == ops::allow) completed(event, *complete);
     } else if (const auto* invoke = event.as<Invoke>()) {
-      if (fixed() && invoke->call.op == Op::allow) {
+      if (fixed() && invoke->call.op == ops::allow) {
         limiter(invoke->call.items.front().key).windows.call_began(event.time);
       }
     } else if (const auto* quiet = event.as<Quiet>()) {
@@ -120,12 +121,12 @@ class RateBound final : public Check {
     std::unique_ptr<Damage> damage;
   };
 
-  [[nodiscard]] bool fixed() const { return rules_.contract == Contract::fixed; }
+  [[nodiscard]] bool fixed() const { return rules_[contract] == Contract::fixed; }
 
   // Then no stretch in view could ever be too full, and `held` would mean nothing.
   [[nodiscard]] bool too_coarse() const {
-    return rules_.contract != Contract::bucket &&
-           2 * rules_.resolution >= windows_in_view * (rules_.window - clock_slack);
+    return rules_[contract] != Contract::bucket &&
+           2 * rules_[resolution] >= windows_in_view * (rules_[window] - clock_slack);
   }
 
   Limiter& limiter(Key key) { return limiters_.emplace(key, rules_); }
@@ -163,14 +164,14 @@ class RateBound final : public Check {
     admissions_ += state.admitted.size();
     if (const std::optional<Excess> excess = find_excess(state, entry.started, now)) {
       open_damage(key, state, *excess, now);
-    } else if (rules_.contract != Contract::bucket) {
-      lost_sight_ = lost_sight_ || state.admitted.may_have_forgotten(rules_.limit, now - rules_.window);
+    } else if (rules_[contract] != Contract::bucket) {
+      lost_sight_ = lost_sight_ || state.admitted.may_have_forgotten(rules_[limit], now - rules_[window]);
     }
   }
 
   // Narrows the view until half the room is free.
   void make_room(Time now) {
-    for (Duration view = (windows_in_view + 1) * rules_.window; admissions_ > most_admissions / 2;
+    for (Duration view = (windows_in_view + 1) * rules_[window]; admissions_ > most_admissions / 2;
          view = view * 3 / 4) {
       admissions_ = 0;
       limiters_.for_each([&](Limiter& state) {
@@ -181,7 +182,7 @@ class RateBound final : public Check {
   }
 
   std::optional<Excess> find_excess(Limiter& state, Time started, Time now) const {
-    switch (rules_.contract) {
+    switch (rules_[contract]) {
       case Contract::sliding:
         return sliding_excess(rules_, state.admitted, now);
       case Contract::fixed:
@@ -202,7 +203,7 @@ class RateBound final : public Check {
         .violation = {.since = std::min(excess.from, state.windows.phase_since()), .at = now, .keys = {key}}};
     for (const Admissions::Entry& entry : state.admitted.since(excess.from)) damage.add(entry);
     // A bucket's run can be older than the calls that are remembered.
-    if (rules_.contract == Contract::bucket) damage.cost = state.admitted.last_run().cost;
+    if (rules_[contract] == Contract::bucket) damage.cost = state.admitted.last_run().cost;
     state.damage = std::make_unique<Damage>(std::move(damage));
     due_.emplace(excess.until, key);
     admissions_ -= state.admitted.size();
@@ -254,17 +255,25 @@ class RateBound final : public Check {
   bool any_admitted_ = false;
 };
 
+void draw_excess(const Scene& scene, Picture& picture) {
+  const bool weighted = std::ranges::any_of(scene.events, [](const Event& event) {
+    const auto* done = event.as<Complete>();
+    return done != nullptr && done->call.op == ops::allow && done->call.items.front().quantity != 1;
+  });
+  picture.add_damage(scene.violation.excess, weighted ? "unit" : "call", "over the limit");
+}
+
 }  // namespace
 
 CheckKind rate_bound() {
   return {.name = "rate-bound",
           .summary = "Admitted calls fit the limiter's contract: sliding, fixed, aligned, bucket or weighted",
-          .workloads = {Workload::limiter},
           .required_by_default = true,
           .make = [](CheckContext context) {
-            if (context.header.rules.contract == Contract::weighted) return weighted_bound(context);
+            if (context.header.rules[contract] == Contract::weighted) return weighted_bound(context);
             return make_check<RateBound>(context);
-          }};
+},
+.draw = draw_excess};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::limiter

@@ -8,7 +8,7 @@
 #include "check/per_key.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::limiter {
 namespace {
 
 struct WindowCount {
@@ -37,33 +37,33 @@ class WeightedBound final : public Check {
 
   void feed(const Event& event) override {
     const auto* done = event.as<Complete>();
-    if (done == nullptr || done->call.op != Op::allow || done->outcome != Outcome::ok) return;
+    if (done == nullptr || done->call.op != ops::allow || done->outcome != Outcome::ok) return;
     const Time start = aligned_window_start(context_.header, done->started - blur());
-    const Duration left = start + rules_.window - (event.time + blur());
+    const Duration left = start + rules_[window] - (event.time + blur());
     if (left <= Duration::zero()) return;
     counted_ = true;
 
     const Item item = done->call.items.front();
     auto& [older, current] = counters_[item.key];
     if (current.start != start) {
-      older = current.start + rules_.window == start ? std::move(current) : WindowCount();
+      older = current.start + rules_[window] == start ? std::move(current) : WindowCount();
       current = {.start = start};
     }
     current.add(Party::of(event, *done), item.quantity);
-    const double share = std::chrono::duration<double>(left) / rules_.window;
+    const double share = std::chrono::duration<double>(left) / rules_[window];
     const auto carried = static_cast<std::int64_t>(std::floor(share * static_cast<double>(older.cost)));
-    if (carried + current.cost > rules_.limit) report(item.key, carried, event.time);
+    if (carried + current.cost > rules_[limit]) report(item.key, carried, event.time);
   }
 
   Conclusion finish() override {
-    if (2 * blur() >= rules_.window)
+    if (2 * blur() >= rules_[window])
       return Conclusion::gave_up("the clock is too coarse to judge " + contract_text(rules_) +
                                  "; use a longer window");
     return counted_ ? Conclusion::held() : Conclusion::no_evidence("no call was admitted");
   }
 
  private:
-  [[nodiscard]] Duration blur() const { return clock_slack + rules_.resolution; }
+  [[nodiscard]] Duration blur() const { return clock_slack + rules_[resolution]; }
 
   // The key starts afresh, so that no later violation rests on the calls of this one.
   void report(Key key, std::int64_t carried, Time now) {
@@ -76,7 +76,7 @@ class WeightedBound final : public Check {
     }
     violation.at = now;
     violation.keys = {key};
-    violation.excess = carried + current.cost - rules_.limit;
+    violation.excess = carried + current.cost - rules_[limit];
     violation.summary = fmt::format(
         "{} admitted {} in the window from {} by {}, when {} of the {} from the window before still counted. "
         "That is more than {} allows.",
@@ -95,4 +95,4 @@ class WeightedBound final : public Check {
 
 std::unique_ptr<Check> weighted_bound(CheckContext context) { return make_check<WeightedBound>(context); }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::limiter

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "check/check.hpp"
+#include "workloads/limiter/limiter.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::limiter {
 
 // The check `rate-bound` under the contract `weighted`.
 std::unique_ptr<Check> weighted_bound(CheckContext context);
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::limiter

@@ -1,6 +1,7 @@
 #include "workload/driver.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep {
+namespace lockstep::lock {
 namespace {
 
 constexpr Topic nesting{"nest", Nature::input};
@@ -9,11 +10,11 @@ constexpr Topic waiting{"wait", Nature::input};
 constexpr int most_extensions = 3;
 // A wait is the usual one, or so many times shorter than a lease. Holders outlast those, so the waiter must
 // give up.
-constexpr std::array short_waits = {8, 200};
+constexpr std::array short_wait_divisors = {8, 200};
 
 enum LockStep : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
 
-// What a lock guards. It lives in the harness, as a database would live outside Redis.
+
 struct Counter {
   std::int64_t value = 0;
   std::optional<std::int64_t> highest_fence;
@@ -38,7 +39,7 @@ class LockDriver final : public Driver {
 
   Task<> take_turn(Turn* turn) override {
     Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
-    if (crew_.settings.short_waits) shorten_wait(*turn, acquire);
+    if (crew_.settings.rules[short_waits]) shorten_wait(*turn, acquire);
     const Complete grant = co_await turn->perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
 
@@ -47,7 +48,7 @@ class LockDriver final : public Driver {
     if (!alive) co_return;
     co_await work(turn, &acquire);
     if (!turn->client.dead && !has_lost(*turn, acquire)) write_counters(*turn, grant, reads);
-    co_await turn->perform(with_op(acquire, Op::release), releasing);
+    co_await turn->perform(with_op(acquire, ops::release), releasing);
   }
 
   Task<bool> probe(Turn* turn, Key key) override {
@@ -56,23 +57,24 @@ class LockDriver final : public Driver {
     const Complete grant = co_await turn->perform(acquire);
     if (grant.outcome != Outcome::ok) co_return false;
     // `live` has just one trial, and faults may have cut all its holds short.
-    if (crew_.settings.mode == Mode::live && crew_.traits().has(Op::extend) && !extended_)
+    if (crew_.settings.mode == Mode::live && crew_.traits().has(ops::extend) && !extended_)
       co_await extend(turn, &acquire, extending);
-    co_return (co_await turn->perform(with_op(acquire, Op::release))).outcome == Outcome::ok;
+    co_return (co_await turn->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
   }
 
  private:
   Call new_acquire(Items keys) {
-    Call acquire{.op = Op::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
-    if (crew_.settings.waits) acquire.wait = crew_.settings.wait;
+    Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
+    const Rules& rules = crew_.settings.rules;
+ if (rules[waits] && rules.wait > Duration::zero()) acquire.wait = rules.wait;
     return acquire;
   }
 
   void shorten_wait(Turn& turn, Call& acquire) const {
-    const auto choice = static_cast<std::size_t>(turn.draw(waiting, 1 + short_waits.size(), 0.2));
+    const auto choice = static_cast<std::size_t>(turn.draw(waiting, 1 + short_wait_divisors.size(), 0.2));
     if (choice > 0)
       acquire.wait = std::chrono::ceil<std::chrono::milliseconds>(crew_.settings.rules.span() /
-                                                                  short_waits.at(choice - 1));
+                                                                  short_wait_divisors.at(choice - 1));
   }
 
   static bool has_lost(const Turn& turn, const Call& acquire) {
@@ -82,13 +84,13 @@ class LockDriver final : public Driver {
   // Each extension is followed by more work, so that the hold comes to depend on it.
   Task<> work(Turn* turn, const Call* acquire) {
     Duration hold = turn->hold_time(working);
-    if (crew_.traits().reentrant && turn->pick(nesting, 2) == 0 && !has_lost(*turn, *acquire)) {
+    if (crew_.settings.rules[reentrant] && turn->pick(nesting, 2) == 0 && !has_lost(*turn, *acquire)) {
       hold /= 2;
       co_await nest(turn, acquire, hold);
     }
     co_await turn->work(hold);
 
-    const int planned = crew_.traits().has(Op::extend) ? turn->draw(extensions, 1 + most_extensions, 0.4) : 0;
+    const int planned = crew_.traits().has(ops::extend) ? turn->draw(extensions, 1 + most_extensions, 0.4) : 0;
     for (int step = extending; step < extending + planned && !has_lost(*turn, *acquire); ++step) {
       const bool extended = co_await extend(turn, acquire, step);
       if (!extended) break;
@@ -97,7 +99,7 @@ class LockDriver final : public Driver {
   }
 
   Task<bool> extend(Turn* turn, const Call* acquire, int step) {
-    const Outcome outcome = (co_await turn->perform(with_op(*acquire, Op::extend), step)).outcome;
+    const Outcome outcome = (co_await turn->perform(with_op(*acquire, ops::extend), step)).outcome;
     if (outcome == Outcome::fail && !has_lost(*turn, *acquire)) {
       turn->client.lost_token = acquire->subject;
       crew_.stage.record(turn->client.process, Lost{acquire->subject});
@@ -110,17 +112,17 @@ class LockDriver final : public Driver {
     const Complete grant = co_await turn->perform(*acquire, nested_acquiring);
     if (grant.outcome != Outcome::ok) co_return;
     co_await turn->work(hold);
-    co_await turn->perform(with_op(*acquire, Op::release), nested_releasing);
+    co_await turn->perform(with_op(*acquire, ops::release), nested_releasing);
   }
 
   Reads read_counters(const Turn& turn, const Complete& grant) {
     Reads reads;
-    if (crew_.settings.rules.permits > 1) return reads;
+    if (crew_.settings.rules[permits] > 1) return reads;
     for (const Item& item : grant.call.items) {
       Counter& counter = counters_[static_cast<std::size_t>(item.key)];
       const bool accepted = counter.admits(grant.fence);
       reads.push_back({grant.call.subject, item.key, false, accepted, accepted ? counter.value : 0});
-      crew_.stage.record(turn.client.process, reads.back());
+      crew_.stage.record(turn.client.process, reads.back().note());
     }
     return reads;
   }
@@ -132,7 +134,7 @@ class LockDriver final : public Driver {
       const bool accepted = counter.admits(grant.fence);
       if (accepted) counter.value = read.value + 1;
       crew_.stage.record(turn.client.process,
-                         CounterAccess{read.token, read.key, true, accepted, read.value + 1});
+                         CounterAccess{read.token, read.key, true, accepted, read.value + 1}.note());
     }
   }
 
@@ -143,6 +145,6 @@ class LockDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> lock_driver(Crew& crew) { return std::make_unique<LockDriver>(crew); }
+std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<LockDriver>(crew); }
 
-}  // namespace lockstep
+}  // namespace lockstep::lock

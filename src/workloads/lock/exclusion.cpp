@@ -4,7 +4,7 @@
 
 #include "check/words.hpp"
 
-namespace lockstep {
+namespace lockstep::lock {
 
 Exclusion::Exclusion(CheckContext context)
     : context_(context), holds_(context.header.rules, *this), locks_(context.header.rules) {}
@@ -12,7 +12,7 @@ Exclusion::Exclusion(CheckContext context)
 void Exclusion::feed(const Event& event) {
   holds_.feed(event);
   const auto* done = event.as<Complete>();
-  if (done == nullptr || done->call.op != Op::release) return;
+  if (done == nullptr || done->call.op != ops::release) return;
   for (const Item& item : done->call.items) {
     Lock& lock = locks_[item.key];
     lock.last_release = done->call.id;
@@ -26,8 +26,8 @@ std::string Exclusion::who_held(const Overlap& overlap) const {
   for (const Hold* rival : overlap.rivals) clients.push_back(rival->process);
   const std::string who = clients_text(clients, true);
   const std::string key = keys_text(rules, {overlap.key});
-  if (rules.permits == 1) return fmt::format("{} both held {}", who, key);
-  return fmt::format("{} all held {}, which has {} permits,", who, key, rules.permits);
+  if (rules[permits] == 1) return fmt::format("{} both held {}", who, key);
+  return fmt::format("{} all held {}, which has {} permits,", who, key, rules[permits]);
 }
 
 void Exclusion::began(const Hold& hold, Time now) {
@@ -68,11 +68,11 @@ void Exclusion::leave(const Hold& hold, Time lease_end) {
 void Exclusion::judge(const Hold& newcomer, Time now) {
   if (!counts(newcomer.lease_end(), now)) return;
   any_counted_ = true;
-  const int permits = context_.header.rules.permits;
+  const int room = rules()[permits];
   for (const Key key : newcomer.keys) {
     const auto& holders = locks_[key].holders;
-    if (std::ssize(holders) < permits) continue;
-    const auto first = holders.end() - permits;
+    if (std::ssize(holders) < room) continue;
+    const auto first = holders.end() - room;
     if (!counts(first->rank.first, now)) continue;
     Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
     for (auto place = first; place != holders.end(); ++place) overlap.rivals.push_back(place->hold);
@@ -100,4 +100,23 @@ void Exclusion::report(const Overlap& overlap) {
   context_.report(without_repeats(std::move(violation)));
 }
 
-}  // namespace lockstep
+void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
+  std::multiset<std::pair<Time, bool>> edges;  // true: an end. Spans that touch did overlap, for an instant.
+  for (const Span& span : picture.spans) {
+    if (span.culprit && span.kind == kind) edges.insert({{span.from, false}, {span.to, true}});
+  }
+  const int too_many = scene.rules[permits] + 1;
+  int holders = 0;
+  for (const auto& [time, is_end] : edges) {
+    if (is_end && holders == too_many) picture.overlaps.back().to = time;
+    holders += is_end ? -1 : 1;
+    if (!is_end && holders == too_many) picture.overlaps.push_back({time});
+  }
+  if (picture.overlaps.empty()) return;
+  Duration total{};
+  for (const auto& [from, to] : picture.overlaps) total += std::min(to, scene.events.back().time) - from;
+  picture.damage.push_back({total == Duration::zero() ? "an instant" : show_duration(total),
+     fmt::format("{}with {} {}", picture.overlaps.back().to == never ? "or more " : "", too_many == 2 ? "two" : std::to_string(too_many), kind == Span::Kind::lease ? "valid leases" : "holders")});
+}
+
+}  // namespace lockstep::lock

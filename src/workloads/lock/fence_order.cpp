@@ -5,8 +5,9 @@
 #include "check/fifo.hpp"
 #include "check/lease/holds.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 // A grant's fence is compared with this many before it. An equal one that is older is no higher than the
@@ -85,7 +86,7 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
   const Grant* rival_of(const Hold& hold, std::int64_t fence, bool in_time) {
     // If a server lost the key meanwhile, or a wrong clock took it, the lease does not show who had it first.
     const bool followed =
-        in_time && context_.header.rules.permits == 1 && !hits_.on_servers(hold.started) && !hits_.skewed();
+        in_time && context_.header.rules[permits] == 1 && !hits_.on_servers(hold.started) && !hits_.skewed();
     for (const Key key : hold.keys) {
       const Fences& fences = fences_[key];
       if (!fences.highest || fences.highest->fence < fence) continue;
@@ -127,9 +128,8 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
 CheckKind fence_order() {
   return {.name = "fence-order",
           .summary = "No two grants of a key share a fence, and a later hold has a higher one",
-          .workloads = {Workload::lock},
           .required_by_default = true,
           .make = make_check<FenceOrder>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

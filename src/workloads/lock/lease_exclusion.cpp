@@ -4,7 +4,7 @@
 #include "workloads/lock/exclusion.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 class LeaseExclusion final : public Exclusion {
@@ -35,9 +35,9 @@ class LeaseExclusion final : public Exclusion {
 CheckKind lease_exclusion() {
   return {.name = "lease-exclusion",
           .summary = "No more clients than there are permits hold a key under valid leases",
-          .workloads = {Workload::lock},
           .required_by_default = true,
-          .make = make_check<LeaseExclusion>};
+          .make = make_check<LeaseExclusion>,
+.draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

@@ -4,7 +4,7 @@
 #include "workloads/lock/exclusion.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 class MutualExclusion final : public Exclusion {
@@ -27,7 +27,7 @@ class MutualExclusion final : public Exclusion {
     if (first_out.lease_end() <= overlap.at + clock_slack) {
       text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
                           show_time(first_out.lease_end()),
-                          rules().renews ? "It was not renewed in time, and no loss was reported."
+                          rules()[renews] ? "It was not renewed in time, and no loss was reported."
                                          : "No lock with a TTL can stop a holder that outlasts its lease; "
                                            "only a fence, checked by the resource, can.");
     }
@@ -40,9 +40,9 @@ class MutualExclusion final : public Exclusion {
 CheckKind mutual_exclusion() {
   return {.name = "mutual-exclusion",
           .summary = "No more clients than there are permits believe that they hold a key, lease or no lease",
-          .workloads = {Workload::lock},
           .timing = Timing::timely_holds,
-          .make = make_check<MutualExclusion>};
+          .make = make_check<MutualExclusion>,
+.draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::hold, picture); }};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

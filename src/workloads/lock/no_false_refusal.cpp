@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include "check/no_false_refusal.hpp"
 #include "check/refusal_context.hpp"
 #include "workloads/lock/takers.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 struct Departure {
@@ -47,7 +46,7 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
   void asked(const Taker& taker) override {
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      if (++lock.takers > context_.header.rules.permits) lock.last_crowded = taker.call;
+      if (++lock.takers > context_.header.rules[permits]) lock.last_crowded = taker.call;
     }
   }
 
@@ -85,7 +84,7 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     violation.summary =
         fmt::format("{} was refused {} at {}, although {} during the whole call.",
                     clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
-                    rules.permits > 1 ? "a permit was free" : "no other client had a claim");
+                    rules[permits] > 1 ? "a permit was free" : "no other client had a claim");
     explain_reason(violation, cause);
     // A short timeout of the recipe's own makes a fault of a stall.
     violation.stall_explains = true;
@@ -113,6 +112,6 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
 
 }  // namespace
 
-std::unique_ptr<Check> lock_refusals(CheckContext context) { return make_check<LockRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<LockRefusals>(context); }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

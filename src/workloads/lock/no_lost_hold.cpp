@@ -3,8 +3,9 @@
 #include "check/lease/lock_attempt.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 struct HealthyHolder {
@@ -25,7 +26,7 @@ class NoLostHold final : public Check {
     if (const auto* done = event.as<Complete>()) {
       completed(event, *done);
     } else if (const auto* invoke = event.as<Invoke>()) {
-      HealthyHolder* holder = invoke->call.op == Op::release ? find(event, invoke->call.subject) : nullptr;
+      HealthyHolder* holder = invoke->call.op == ops::release ? find(event, invoke->call.subject) : nullptr;
       if (holder != nullptr && --holder->depth == 0) holders_.erase(event.process);
     } else if (const auto* renewed = event.as<Renewed>()) {
       renews_ = judged_ = true;
@@ -52,23 +53,23 @@ class NoLostHold final : public Check {
 
   void completed(const Event& event, const Complete& done) {
     const Op op = done.call.op;
-    if (op != Op::acquire && op != Op::extend) return;
+    if (op != ops::acquire && op != ops::extend) return;
     const bool ok = done.outcome == Outcome::ok;
     HealthyHolder* holder = find(event, done.call.subject);
     if (holder == nullptr) {
       // A hold that is over may still be entered again, and is not followed then.
-      if (ok && op == Op::acquire && done.call.subject != ended_[event.process]) {
+      if (ok && op == ops::acquire && done.call.subject != ended_[event.process]) {
         holders_[event.process] = {done.call.subject, Party::of(event, done), done.call.items,
                                    promised_until(done, rules_)};
       }
       return;
     }
     judged_ = true;
-    if (ok && op == Op::acquire) ++holder->depth;
-    if (ok && op == Op::extend) holder->lease_end = std::max(holder->lease_end, promised_until(done, rules_));
+    if (ok && op == ops::acquire) ++holder->depth;
+    if (ok && op == ops::extend) holder->lease_end = std::max(holder->lease_end, promised_until(done, rules_));
     if (ok) return;
     if (test_.is_refusal(done) && event.time + clock_slack < holder->lease_end)
-      report(event, *holder, op == Op::extend ? "was refused an extension of" : "was refused a re-entry into",
+      report(event, *holder, op == ops::extend ? "was refused an extension of" : "was refused a re-entry into",
              &done);
     end(event, *holder);
   }
@@ -111,7 +112,7 @@ class NoLostHold final : public Check {
   RefusalTest test_;
   IdMap<Process, HealthyHolder> holders_;
   IdMap<Process, std::int64_t> ended_;  // the token of each client's last hold that ended before its release
-  bool renews_ = rules_.renews;
+  bool renews_ = rules_[renews];
   bool judged_ = false;
 };
 
@@ -121,11 +122,10 @@ CheckKind no_lost_hold() {
   return {
       .name = "no-lost-hold",
       .summary = "A holder that meets no fault can extend, enter again, and keep a lock that renews itself",
-      .workloads = {Workload::lock},
       .required_by_default = true,
       .may_lack_evidence = true,
       .timing = Timing::timely_waits,
       .make = make_check<NoLostHold>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

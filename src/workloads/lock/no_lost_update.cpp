@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
-#include "check/lease/holds.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/exclusion.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 // A holder writes what it read plus one, so any other step of a counter overwrites a write that it never saw.
@@ -18,8 +18,8 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
   void feed(const Event& event) override {
     if (!applies()) return;
     holds_.feed(event);
-    const auto* access = event.as<CounterAccess>();
-    if (access == nullptr || !access->write || !access->accepted) return;
+    const auto access = CounterAccess::of(event);
+ if (!access || !access->write || !access->accepted) return;
 
     const Hold* hold = holds_.find(access->token);
     const Write write{
@@ -48,7 +48,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     Duration past_lease{};
   };
 
-  [[nodiscard]] bool applies() const { return context_.header.rules.permits == 1; }
+  [[nodiscard]] bool applies() const { return context_.header.rules[permits] == 1; }
 
   // The lost write fell between the other's read and write, so these two holds overlapped. Either may be the
   // culprit: a paused client's stale write is itself overwritten by the rightful holder.
@@ -74,14 +74,34 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
   bool compared_ = false;
 };
 
+// A write that sets the counter back undoes every step since; one that jumps ahead undoes a stale write.
+void draw_counter(const Scene& scene, Picture& picture) {
+  std::optional<std::int64_t> last;
+  std::int64_t lost = 0;
+  for (const Event& event : scene.events) {
+    const auto access = CounterAccess::of(event);
+    if (!access || event.time > scene.violation.at || !scene.concerns(access->key)) continue;
+    const bool culprit = picture.culprit_tokens.contains(access->token);
+    if (culprit || event.time >= scene.earliest()) {
+      const std::string label = access->accepted ? fmt::format("{} {}", access->write ? "writes" : "reads", access->value) : "fenced off";
+      picture.spans.push_back({Span::Kind::mark, event.process, event.time, event.time, label, {}, culprit});
+    }
+    if (!access->write || !access->accepted || !contains(scene.violation.keys, access->key)) continue;
+    if (last && access->value != *last + 1) lost = std::max<std::int64_t>(1, *last + 1 - access->value);
+    last = access->value;
+  }
+  picture.add_damage(lost, "update", "lost");
+  draw_overlaps(scene, Span::Kind::hold, picture);
+}
+
 }  // namespace
 
 CheckKind no_lost_update() {
   return {.name = "no-lost-update",
           .summary = "No holder's write to the counter that a lock guards is overwritten unseen",
-          .workloads = {Workload::lock},
           .timing = Timing::timely_holds,
-          .make = make_check<NoLostUpdate>};
+          .make = make_check<NoLostUpdate>,
+.draw = draw_counter};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

@@ -7,7 +7,7 @@
 #include "workloads/lock/takers.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
 
 // A waiter's place in the line for one of its keys.
@@ -75,12 +75,12 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   [[nodiscard]] Duration patience() const {
     return rules_.grant_within + (3 * rules_.round_trip) + clock_slack;
   }
-  [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_.permits; }
+  [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_[permits]; }
   [[nodiscard]] Time excused_until(const Lock& lock, Time now) const {
     return full(lock) || lock.faults > 0 ? now : lock.excused_until;
   }
   // A waiter that vanished may still be first in a fair queue, where it blocks every permit.
-  [[nodiscard]] int permits_of(const Taker& taker) const { return taker.granted ? 1 : rules_.permits; }
+  [[nodiscard]] int permits_of(const Taker& taker) const { return taker.granted ? 1 : rules_[permits]; }
 
   void note_evidence(const Lock& lock) {
     waited_ = waited_ || (full(lock) && !lock.waiters.empty() && lock.faults == 0 && global_faults_ == 0);
@@ -142,7 +142,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
 
   void fault_started(const FaultStart& start, const Event& event) {
     // A wrong clock holds nobody up. It lasts the whole trial, so as an excuse it would blind the check.
-    if (start.name == "clock-skew") return;
+    if (start.effects.skews_clock) return;
     if (faults_.find(start.id) != nullptr) return;
     faults_.emplace(start.id, Fault{event.process, start.keys});
     if (event.process != Process::harness) {
@@ -265,9 +265,8 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
 CheckKind prompt_grant() {
   return {.name = "prompt-grant",
           .summary = "A free lock goes to one of its waiters within grant_within",
-          .workloads = {Workload::lock},
           .timing = Timing::timely_waits,
           .make = make_check<PromptGrant>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

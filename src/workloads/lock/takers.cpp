@@ -1,6 +1,6 @@
 #include "workloads/lock/takers.hpp"
 
-namespace lockstep {
+namespace lockstep::lock {
 
 void Takers::expire(Time now) {
   while (!expiries_.empty() && expiries_.top().first < now) {
@@ -30,17 +30,17 @@ void Takers::follow(const Event& event) {
 }
 
 void Takers::invoked(const Event& event, const Call& call) {
-  if (!is_lock_call(call)) return;
+  if (call.op->hold == OpSpec::Hold::none) return;
   if (Taker* taker = takers_.find(call.subject)) {
     taker->in_call = true;
-  } else if (call.op == Op::acquire) {
+  } else if (call.op == ops::acquire) {
     const Taker& fresh = takers_.add(event, call);
     for (Listener* listener : listeners_) listener->asked(fresh);
   }
 }
 
 void Takers::completed(const Complete& done, Time now) {
-  Taker* taker = is_lock_call(done.call) ? takers_.find(done.call.subject) : nullptr;
+  Taker* taker = done.call.op->hold != OpSpec::Hold::none ? takers_.find(done.call.subject) : nullptr;
   if (taker == nullptr) return;
   const bool ok = done.outcome == Outcome::ok;
   if (done.call.id == taker->call) {
@@ -53,12 +53,12 @@ void Takers::completed(const Complete& done, Time now) {
   }
   taker->in_call = false;
   if (done.outcome == Outcome::info) taker->doubtful = true;
-  if (done.call.op == Op::release) {
+  if (done.call.op == ops::release) {
     --taker->releases_due;
     // The command that frees the key may be among those that have not run.
     if (done.lingers) taker->doubtful = true;
   } else if (ok) {
-    if (done.call.op == Op::acquire) ++taker->releases_due;
+    if (done.call.op == ops::acquire) ++taker->releases_due;
     life_ = std::max(life_, promised_until(done, rules_) - now);
   }
   if (done.lingers) {
@@ -106,4 +106,4 @@ void Takers::settle(Taker& taker, Time now) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lock

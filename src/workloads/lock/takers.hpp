@@ -6,8 +6,9 @@
 #include "check/lingering.hpp"
 #include "check/lease/lock_attempt.hpp"
 #include "check/sharing.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep {
+namespace lockstep::lock {
 
 // An attempt that has possibly taken its keys.
 struct Taker : LockAttempt {
@@ -78,4 +79,4 @@ class Takers {
   bool overflowed_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lock

@@ -4,13 +4,10 @@
 #include "check/fault_hits.hpp"
 #include "check/party.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::lock {
 namespace {
-
-// After these, a library reconnects and finds the servers on a schedule of its own.
-constexpr auto disconnecting_faults =
-    name_list("connection-kill", "partition", "server-restart", "failover", "reshard");
 
 // The bounds are wide, because a lock may count its attempts and not the time, and may pause between them for
 // up to `grant_within`.
@@ -21,10 +18,10 @@ class WaitTime final : public Check {
   void feed(const Event& event) override {
     hits_.feed(event);
     if (const auto* fault = event.as<FaultStart>())
-      may_reconnect_ = may_reconnect_ || contains(disconnecting_faults, fault->name);
+      may_reconnect_ = may_reconnect_ || fault->effects.disconnects;
     if (event.as<Crashed>() != nullptr) granted_.erase(event.process);
     const auto* done = event.as<Complete>();
-    if (done == nullptr || done->call.op != Op::acquire || !done->call.wait) return;
+    if (done == nullptr || done->call.op != ops::acquire || !done->call.wait) return;
     waits_ = true;
     if (done->outcome == Outcome::info) return;
     std::int64_t& token = granted_[event.process];
@@ -82,11 +79,10 @@ class WaitTime final : public Check {
 CheckKind wait_time() {
   return {.name = "wait-time",
           .summary = "A lock that waits gives up after about wait_ms, not long before or after",
-          .workloads = {Workload::lock},
           .required_by_default = true,
           .may_lack_evidence = true,
           .timing = Timing::timely_waits,
           .make = make_check<WaitTime>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::lock

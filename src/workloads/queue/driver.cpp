@@ -2,14 +2,15 @@
 #include <set>
 
 #include "workload/driver.hpp"
+#include "workloads/queue/queue.hpp"
 
-namespace lockstep {
+namespace lockstep::queue {
 namespace {
 
 constexpr Topic queue_operation{"operation", Nature::input};
 // More claims than puts, so that the queue stays short and workers compete for its tasks.
-constexpr std::array queue_operations = {Op::put, Op::claim, Op::claim, Op::sweep,
-                                         Op::put, Op::claim, Op::sweep};
+const std::array<Op, 7> queue_operations = {ops::put, ops::claim, ops::claim, ops::sweep,
+                                         ops::put, ops::claim, ops::sweep};
 
 enum QueueStep : std::uint8_t { calling, processing, finishing };
 
@@ -21,10 +22,10 @@ class QueueDriver final : public Driver {
     const Key key = turn->pick_keys(1).front().key;
     const int choice = turn->phase() + turn->pick(queue_operation, queue_operations.size());
     const Op op = queue_operations.at(static_cast<std::size_t>(choice) % queue_operations.size());
-    if (op == Op::put) {
+    if (op == ops::put) {
       co_await put(turn, key);
-    } else if (op == Op::sweep && crew_.traits().has(Op::sweep)) {
-      co_await turn->perform(call(Op::sweep, key));
+    } else if (op == ops::sweep && crew_.traits().has(ops::sweep)) {
+      co_await turn->perform(call(ops::sweep, key));
     } else {
       co_await claim_and_work(turn, key);
     }
@@ -67,7 +68,7 @@ class QueueDriver final : public Driver {
     const std::int64_t task = crew_.next_subject();
     // Even a put of unknown outcome may have left a task that needs a worker.
     unfinished_[key].insert(task);
-    const Outcome outcome = (co_await turn->perform(call(Op::put, key, task))).outcome;
+    const Outcome outcome = (co_await turn->perform(call(ops::put, key, task))).outcome;
     if (outcome == Outcome::fail) unfinished_[key].erase(task);
     if (outcome != Outcome::ok) co_return std::nullopt;
     if (unfinished_[key].contains(task)) owed_.insert(task);
@@ -75,7 +76,7 @@ class QueueDriver final : public Driver {
   }
 
   Task<> claim_and_work(Turn* turn, Key key) {
-    const Complete claim = co_await turn->perform(call(Op::claim, key), calling);
+    const Complete claim = co_await turn->perform(call(ops::claim, key), calling);
     if (claim.outcome != Outcome::ok) co_return;
     note_claim(key, claim);
     const bool alive = co_await turn->enter_section(&claim.call, processing);
@@ -86,7 +87,7 @@ class QueueDriver final : public Driver {
 
   Task<> finish(Turn* turn, Key key, std::int64_t task) {
     if (task == foreign_value) co_return;
-    const Outcome outcome = (co_await turn->perform(call(Op::finish, key, task), finishing)).outcome;
+    const Outcome outcome = (co_await turn->perform(call(ops::finish, key, task), finishing)).outcome;
     if (outcome == Outcome::ok) unfinished_[key].erase(task);
     if (outcome != Outcome::fail) owed_.erase(task);
   }
@@ -99,10 +100,10 @@ class QueueDriver final : public Driver {
   Task<> empty(Turn* turn, Key key) {
     constexpr std::size_t spare_rounds = 20;
     for (std::size_t rounds = 2 * unfinished_[key].size() + spare_rounds; rounds > 0; --rounds) {
-      Complete claim = co_await turn->perform(call(Op::claim, key));
-      if (claim.outcome != Outcome::ok && crew_.traits().has(Op::sweep)) {
-        co_await turn->perform(call(Op::sweep, key));
-        claim = co_await turn->perform(call(Op::claim, key));
+      Complete claim = co_await turn->perform(call(ops::claim, key));
+      if (claim.outcome != Outcome::ok && crew_.traits().has(ops::sweep)) {
+        co_await turn->perform(call(ops::sweep, key));
+        claim = co_await turn->perform(call(ops::claim, key));
       }
       if (claim.outcome != Outcome::ok) break;
       note_claim(key, claim);
@@ -118,6 +119,6 @@ class QueueDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> queue_driver(Crew& crew) { return std::make_unique<QueueDriver>(crew); }
+std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<QueueDriver>(crew); }
 
-}  // namespace lockstep
+}  // namespace lockstep::queue

@@ -2,14 +2,13 @@
 
 #include "check/chain.hpp"
 #include "check/lingering.hpp"
-#include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "workloads/queue/queue.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::queue {
 namespace {
 
 // A task that no finished claim can have taken.
@@ -38,11 +37,11 @@ class QueueRefusals final : public Check {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       latest_ = call.id;
-      if (call.op == Op::put) putting(call);
-      if (call.op == Op::claim) ++queue_of(call).open_claims;
+      if (call.op == ops::put) putting(call);
+      if (call.op == ops::claim) ++queue_of(call).open_claims;
     } else if (const auto* done = event.as<Complete>()) {
-      if (done->call.op == Op::put) put_ended(event, *done);
-      if (done->call.op == Op::claim) claim_ended(event, *done);
+      if (done->call.op == ops::put) put_ended(event, *done);
+      if (done->call.op == ops::claim) claim_ended(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto claim = lingering_.take(quiet->call)) {
         Backlog& queue = queues_[*claim];
@@ -123,7 +122,7 @@ class QueueRefusals final : public Check {
         fmt::format(
             "{} found {} empty, although {} was waiting: {} put it at {}, and no claim can have taken it.",
             clients_text({event.process}, true), keys_text(context_.header.rules, keys),
-            subject_text(Op::put, waiting->task), clients_text({waiting->put.process}),
+            subject_text(ops::put, waiting->task), clients_text({waiting->put.process}),
             show_time(waiting->put.started)));
     waiting->put.join(violation);
     Party::of(event, refusal).join(violation);
@@ -147,6 +146,6 @@ class QueueRefusals final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> queue_refusals(CheckContext context) { return make_check<QueueRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<QueueRefusals>(context); }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::queue

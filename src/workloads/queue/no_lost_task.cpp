@@ -7,14 +7,15 @@
 #include "check/per_key.hpp"
 #include "workloads/queue/queue.hpp"
 #include "check/words.hpp"
+#include "check/picture.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::queue {
 namespace {
 
 constexpr std::size_t most_suspects_kept = 1024;  // for each queue
 constexpr std::int64_t most_suspects_named = 8;
 
-struct Task {
+struct OpenTask {
   Key key{};
   bool accepted = false;
   Party put;
@@ -41,9 +42,9 @@ class NoLostTask final : public Check {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
-      if (call.op == Op::put && unfinished_.size() == most_open_tasks) {
+      if (call.op == ops::put && unfinished_.size() == most_open_tasks) {
         overflowed_ = true;
-      } else if (call.op == Op::put) {
+      } else if (call.op == ops::put) {
         unfinished_[call.subject] = {.key = call.items.front().key,
                                      .put = {call.id, event.process, event.time}};
       }
@@ -67,26 +68,26 @@ class NoLostTask final : public Check {
   void completed(const Event& event, const Complete& done) {
     const Call& call = done.call;
     const Party party = Party::of(event, done);
-    if (call.op == Op::sweep) queues_[call.items.front().key].last_sweep = event.time;
-    if ((call.op == Op::claim || call.op == Op::sweep) && done.outcome == Outcome::info) {
+    if (call.op == ops::sweep) queues_[call.items.front().key].last_sweep = event.time;
+    if ((call.op == ops::claim || call.op == ops::sweep) && done.outcome == Outcome::info) {
       const Suspect unknown{call.items.front().key, party};
       if (!done.lingers || !lingering_.add(call.id, unknown)) suspect(unknown, event.time);
       return;
     }
     // A task that is not listed has been finished once, which is enough.
-    const std::int64_t id = call.op == Op::claim ? done.value.value_or(0) : call.subject;
-    Task* found = unfinished_.find(id);
+    const std::int64_t id = call.op == ops::claim ? done.value.value_or(0) : call.subject;
+    OpenTask* found = unfinished_.find(id);
     if (found == nullptr) return;
-    Task& task = *found;
-    if (call.op == Op::put) {
+    OpenTask& task = *found;
+    if (call.op == ops::put) {
       task.accepted = done.outcome == Outcome::ok;
       if (done.outcome == Outcome::fail && !task.claim) unfinished_.erase(id);
-    } else if (call.op == Op::claim && done.outcome == Outcome::ok) {
+    } else if (call.op == ops::claim && done.outcome == Outcome::ok) {
       task.claim = party;
       task.refused_finish.reset();
-    } else if (call.op == Op::finish && done.outcome == Outcome::fail) {
+    } else if (call.op == ops::finish && done.outcome == Outcome::fail) {
       task.refused_finish = party;
-    } else if (call.op == Op::finish) {
+    } else if (call.op == ops::finish) {
       finished_any_ = true;
       unfinished_.erase(id);
     }
@@ -108,7 +109,7 @@ class NoLostTask final : public Check {
     unfinished_.clear();
   }
 
-  void report(std::int64_t number, const Task& task, Time now) {
+  void report(std::int64_t number, const OpenTask& task, Time now) {
     Violation violation = violation_at(now, {task.key}, "");
     task.put.join(violation);
     std::string fate = "Nobody ever received it.";
@@ -123,12 +124,12 @@ class NoLostTask final : public Check {
       fate += " A claim or sweep with an unknown outcome may have taken it.";
     violation.summary =
         fmt::format("{} put {} on {} at {}, and the queue ran empty without its being finished. {}",
-                    clients_text({task.put.process}, true), subject_text(Op::put, number),
+                    clients_text({task.put.process}, true), subject_text(ops::put, number),
                     keys_text(context_.header.rules, {task.key}), show_time(task.put.started), fate);
     context_.report(std::move(violation));
   }
 
-  bool name_suspects(const Task& task, Violation& violation) {
+  bool name_suspects(const OpenTask& task, Violation& violation) {
     const Queue& queue = queues_[task.key];
     const Time last_seen = task.claim.value_or(task.put).started;
     if (task.claim && queue.last_sweep < last_seen) return false;  // it never went back on the queue
@@ -139,7 +140,7 @@ class NoLostTask final : public Check {
   }
 
   CheckContext context_;
-  IdMap<std::int64_t, Task> unfinished_;
+  IdMap<std::int64_t, OpenTask> unfinished_;
   PerKey<Queue> queues_{context_.header.rules};
   Lingering<Suspect> lingering_;
   bool overflowed_ = false;
@@ -152,9 +153,9 @@ class NoLostTask final : public Check {
 CheckKind no_lost_task() {
   return {.name = "no-lost-task",
           .summary = "Every task is finished in the end",
-          .workloads = {Workload::queue},
           .required_by_default = true,
-          .make = make_check<NoLostTask>};
+          .make = make_check<NoLostTask>,
+.draw = [](const Scene&, Picture& picture) { picture.add_damage(1, "task", "lost"); }};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::queue

@@ -1,9 +1,17 @@
+// Clients put tasks, claim them for a lease, work on them and finish them. A sweep hands out again the tasks
+// whose claims have lapsed.
 #pragma once
 
-#include "check/check.hpp"
+#include "workload/workload.hpp"
 
-// What the queue's checks agree on.
-namespace lockstep {
+namespace lockstep::queue {
+
+namespace ops {
+// Their item is the queue. The subject of `put` and `finish` is the task, and so is the result of `claim`.
+extern const OpSpec put, claim, finish, sweep;
+}  // namespace ops
+
+extern const Schema schema;
 
 // A backlog, lost tasks and unknown puts that never landed all count.
 inline constexpr std::size_t most_open_tasks = 500'000;
@@ -13,4 +21,12 @@ inline Conclusion too_many_tasks() {
                              " tasks were unfinished at once, and the rest were not followed");
 }
 
-}  // namespace lockstep
+
+// Each is defined in the file of its name.
+CheckKind no_lost_task();
+CheckKind single_claim();
+std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Demand> make_demand(const Rules& rules);
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+}  // namespace lockstep::queue

@@ -9,7 +9,7 @@
 #include "workloads/queue/queue.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::queue {
 namespace {
 
 struct Sweep : ChainLink {
@@ -88,18 +88,18 @@ class SingleClaim final : public Check {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
-      if (call.op == Op::sweep)
+      if (call.op == ops::sweep)
         sweeps_[call.items.front().key].began(
             sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
-      if (call.op == Op::finish) begin_finish(event, call);
+      if (call.op == ops::finish) begin_finish(event, call);
     } else if (const auto* done = event.as<Complete>()) {
       const Call& call = done->call;
-      if (call.op == Op::sweep) {
+      if (call.op == ops::sweep) {
         sweeps_in_flight_.erase(call.id);
         sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
       }
-      if (call.op == Op::finish) end_finish(event, *done);
-      if (call.op == Op::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
+      if (call.op == ops::finish) end_finish(event, *done);
+      if (call.op == ops::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
     } else if (event.as<Crashed>() != nullptr) {
       for (const Claim& claim : held_[event.process]) drop(claim);
       held_.erase(event.process);
@@ -132,7 +132,7 @@ class SingleClaim final : public Check {
     Violation violation = violation_at(
         event.time, {key},
         fmt::format("{} was given {} from {} at {}, although {} had finished it at {}, within its claim.",
-                    clients_text({event.process}, true), subject_text(Op::claim, done.value.value_or(0)),
+                    clients_text({event.process}, true), subject_text(ops::claim, done.value.value_or(0)),
                     keys_text(rules_, {key}), show_time(event.time), clients_text({finished.finish.process}),
                     show_time(finished.at)));
     finished.claim.join(violation);
@@ -201,7 +201,7 @@ class SingleClaim final : public Check {
         event.time, {key},
         fmt::format("{} was given {} from {} at {}, while {} was still working on it under a claim that ran "
                     "until {}.",
-                    clients_text({event.process}, true), subject_text(Op::claim, task),
+                    clients_text({event.process}, true), subject_text(ops::claim, task),
                     keys_text(rules_, {key}), show_time(event.time), clients_text({rival.party.process}),
                     show_time(rival.lease_end)));
     // Two copies usually date from the sweeps that followed an earlier claim's lapse.
@@ -231,9 +231,8 @@ class SingleClaim final : public Check {
 CheckKind single_claim() {
   return {.name = "single-claim",
           .summary = "No task has two unexpired claims, or is handed out after it was finished in time",
-          .workloads = {Workload::queue},
           .required_by_default = true,
           .make = make_check<SingleClaim>};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::queue

@@ -1,12 +1,13 @@
 #include <map>
 
 #include "workload/driver.hpp"
+#include "workloads/register/register.hpp"
 
-namespace lockstep {
+namespace lockstep::cas_register {
 namespace {
 
 constexpr Topic register_operation{"operation", Nature::input};
-constexpr std::array register_operations = {Op::cas, Op::read, Op::cas, Op::write, Op::read};
+const std::array<Op, 5> register_operations = {ops::cas, ops::read, ops::cas, ops::write, ops::read};
 
 class RegisterDriver final : public Driver {
  public:
@@ -16,7 +17,7 @@ class RegisterDriver final : public Driver {
     const Key key = turn->pick_keys(1).front().key;
     const Op op = register_operations.at(
         static_cast<std::size_t>(turn->pick(register_operation, register_operations.size())));
-    co_await perform(turn, op == Op::cas && !latest_.contains(key) ? Op::write : op, key);
+    co_await perform(turn, op == ops::cas && !latest_.contains(key) ? Op(ops::write) : op, key);
   }
 
   // It reads first, to see what the contenders left.
@@ -29,14 +30,14 @@ class RegisterDriver final : public Driver {
   }
 
  private:
-  static constexpr std::array probe_operations = {Op::read, Op::write, Op::cas, Op::read};
+  static inline const std::array<Op, 4> probe_operations = {ops::read, ops::write, ops::cas, ops::read};
 
   Task<bool> perform(Turn* turn, Op op, Key key) {
     Call call{.op = op, .items = neighbouring_keys(crew_.settings.rules, key, 1)};
-    if (op != Op::read) call.subject = crew_.next_subject();
-    if (op == Op::cas) call.expected = latest_.at(key);
+    if (op != ops::read) call.subject = crew_.next_subject();
+    if (op == ops::cas) call.values = {0, latest_.at(key)};
     const Complete result = co_await turn->perform(call);
-    const std::int64_t seen = op == Op::read ? result.value.value_or(0) : call.subject;
+    const std::int64_t seen = op == ops::read ? result.value.value_or(0) : call.subject;
     if (result.outcome == Outcome::ok && seen > 0) latest_[key] = seen;
     co_return result.outcome == Outcome::ok;
   }
@@ -48,6 +49,6 @@ class RegisterDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> register_driver(Crew& crew) { return std::make_unique<RegisterDriver>(crew); }
+std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<RegisterDriver>(crew); }
 
-}  // namespace lockstep
+}  // namespace lockstep::cas_register

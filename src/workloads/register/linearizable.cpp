@@ -10,9 +10,10 @@
 #include "workloads/register/register_log.hpp"
 #include "check/words.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::cas_register {
 namespace {
 
+using linear::Access;
 using linear::Misfit;
 using linear::nil_value;
 using linear::no_end;
@@ -26,10 +27,9 @@ std::string value_text(std::int64_t value) {
 }
 
 std::string call_text(const RegisterCall& call, bool capital = false) {
-  if (call.op == Op::setup) return "the register's start as nil";
+  if (call.op == Access::start) return "the register's start as nil";
   const std::string client = clients_text({call.process}, capital);
-  if (call.op != Op::cas)
-    return fmt::format("{}'s {} of {}", client, name_of(call.op), value_text(call.value));
+  if (call.op != Access::cas) return fmt::format("{}'s {} of {}", client, name_of(call.op), value_text(call.value));
   return fmt::format("{}'s cas from {} to {}", client, value_text(call.expected), value_text(call.value));
 }
 
@@ -70,7 +70,7 @@ std::string possible_text(const std::vector<std::int64_t>& values) {
 Party party_of(const RegisterCall& call) { return {call.id, call.process, call.started}; }
 
 bool on_register(const Call& call) {
-  return call.op == Op::read || call.op == Op::write || call.op == Op::cas;
+  return call.op == ops::read || call.op == ops::write || call.op == ops::cas;
 }
 
 // While values are unique, it follows their chains as the calls come. Once one repeats, which only another
@@ -125,17 +125,17 @@ class Linearizable final : public Check {
   Register& register_of(const Call& call) { return registers_.emplace(call.items.front().key, remembered_); }
 
   void invoked(const Event& event, const Call& call) {
-    const RegisterCall begun{call.id,      event.process, event.time, call.op,
-                             call.subject, call.expected, now_,       no_end};
+    const Access change = call.op == ops::write ? Access::write : Access::cas;
+const RegisterCall begun{call.id, event.process, event.time, call.op == ops::read ? Access::read : change, call.subject, expected_by(call), now_,       no_end};
     if (!log_.repeats() && !register_of(call).order.begin(begun)) log_.value_repeated();
     log_.begin(call.items.front().key, begun);
   }
 
   void completed(const Event& event, const Complete& done) {
-    const bool reads = done.call.op == Op::read;
+    const bool reads = done.call.op == ops::read;
     const bool lingers = done.outcome == Outcome::info && done.lingers && !reads;
     const std::int64_t seen = done.value == nil_value ? foreign_value : done.value.value_or(nil_value);
-    observed_ = observed_ || (done.outcome == Outcome::ok && done.call.op != Op::write);
+    observed_ = observed_ || (done.outcome == Outcome::ok && done.call.op != ops::write);
     if (lingers) {
       lingering_.add(done.call.id, {done.call.items.front().key, done.call.subject});
     } else {
@@ -175,7 +175,7 @@ class Linearizable final : public Check {
     Violation violation =
         misfit_of(call, key, event.time, ": " + reason_text(misfit) + "." + possible_text(misfit.possible));
     for (const RegisterCall& other : misfit.calls) {
-      if (other.op != Op::setup) party_of(other).join(violation);
+      if (other.op != Access::start) party_of(other).join(violation);
     }
     // The call that overwrote a forgotten value is forgotten too; the write that went missing stands in for
     // it.
@@ -209,9 +209,8 @@ std::unique_ptr<Check> linearizable_remembering(CheckContext context, std::size_
 CheckKind linearizable() {
   return {.name = "linearizable",
           .summary = "Reads, writes and compare-and-sets are linearizable",
-          .workloads = {Workload::cas_register},
           .required_by_default = true,
           .make = [](CheckContext context) { return linearizable_remembering(context, remembered_values); }};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::cas_register

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "check/check.hpp"
+#include "workloads/register/register.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::cas_register {
 
 // The check `linearizable`, which keeps about `remembered` dead values of each key. They change no verdict,
 // but let a violation name the call that overwrote a value.
 std::unique_ptr<Check> linearizable_remembering(CheckContext context, std::size_t remembered);
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::cas_register

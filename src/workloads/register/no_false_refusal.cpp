@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "check/lingering.hpp"
-#include "check/no_false_refusal.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
+#include "workloads/register/register.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::cas_register {
 namespace {
 
 // A moment is named by the latest call invoked before it, so it precedes exactly the calls with a higher id.
@@ -36,7 +36,7 @@ class Register {
 
   // The proof, if there is one, that it held what the cas expected from before that began until now.
   [[nodiscard]] const Sighting* held_throughout(const Call& cas) const {
-    if (open_writes_ > 0 || !sighting_ || sighting_->value != cas.expected) return nullptr;
+    if (open_writes_ > 0 || !sighting_ || sighting_->value != expected_by(cas)) return nullptr;
     return sighting_->ended < cas.id && stands(*sighting_) ? &*sighting_ : nullptr;
   }
 
@@ -53,7 +53,7 @@ class Register {
   CallId closed_before_last_ = before_all;
 };
 
-bool writes(const Call& call) { return call.op == Op::write || call.op == Op::cas; }
+bool writes(const Call& call) { return call.op == ops::write || call.op == ops::cas; }
 
 class RegisterRefusals final : public Check {
  public:
@@ -67,7 +67,7 @@ class RegisterRefusals final : public Check {
     } else if (const auto* done = event.as<Complete>()) {
       if (writes(done->call)) {
         write_ended(event, *done);
-      } else if (done->call.op == Op::read && done->outcome == Outcome::ok) {
+      } else if (done->call.op == ops::read && done->outcome == Outcome::ok) {
         register_of(done->call).seen({done->value.value_or(foreign_value), Party::of(event, *done), now_});
       }
     } else if (const auto* quiet = event.as<Quiet>()) {
@@ -93,7 +93,7 @@ class RegisterRefusals final : public Check {
   void write_ended(const Event& event, const Complete& done) {
     const Call& call = done.call;
     Register& state = register_of(call);
-    const bool answered = call.op == Op::cas && (done.cause == Cause::none || test_.is_refusal(done));
+    const bool answered = call.op == ops::cas && (done.cause == Cause::none || test_.is_refusal(done));
     answered_ = answered_ || answered;
     if (done.outcome == Outcome::fail) {
       state.write_failed();
@@ -134,8 +134,8 @@ class RegisterRefusals final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> register_refusals(CheckContext context) {
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
   return make_check<RegisterRefusals>(context);
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::cas_register

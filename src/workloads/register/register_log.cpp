@@ -6,7 +6,7 @@
 
 #include "check/linear/decide.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::cas_register {
 namespace {
 
 using linear::Action;
@@ -32,7 +32,7 @@ void RegisterLog::closed(CallId id, linear::Tick end, Time at, Outcome outcome, 
       std::ranges::lower_bound(entries_, id, {}, [](const Entry& each) { return each.call.id; });
   if (entry == entries_.end()) return;
   entry->call.end = end;
-  if (entry->call.op == Op::read) entry->call.value = seen;
+  if (entry->call.op == linear::Access::read) entry->call.value = seen;
   entry->ended = at;
   entry->outcome = outcome;
 }
@@ -75,9 +75,9 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
   for (const Entry* entry : entries) {
     const linear::RegisterCall& call = entry->call;
     const State value = state_of(call.value);
-    const Action action = call.op == Op::write
+    const Action action = call.op == linear::Access::write
                               ? Action::write(value)
-                              : Action::change(call.op == Op::cas ? state_of(call.expected) : value, value);
+                              : Action::change(call.op == linear::Access::cas ? state_of(call.expected) : value, value);
     operations.push_back({action, call.start, call.end, entry->outcome == Outcome::ok});
   }
   const linear::Decision decision = linear::decide({}, operations, budget);
@@ -90,10 +90,10 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
   for (const State state : decision.possible)
     finding.possible.push_back(values[static_cast<std::size_t>(state)]);
   for (const Entry* other : entries | std::views::reverse) {
-    if (other == &culprit || other->call.op == Op::read || other->call.start > culprit.call.end) continue;
+    if (other == &culprit || other->call.op == linear::Access::read || other->call.start > culprit.call.end) continue;
     finding.around.push_back(other->call);
     if (other->call.end < culprit.call.start || finding.around.size() == most_around) break;
   }
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::cas_register

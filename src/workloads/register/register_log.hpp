@@ -2,8 +2,9 @@
 
 #include "check/linear/budget.hpp"
 #include "check/linear/register_order.hpp"
+#include "workloads/register/register.hpp"
 
-namespace lockstep::checks {
+namespace lockstep::cas_register {
 
 // A trial's calls on registers, kept in case a value repeats and their order has to be searched for.
 class RegisterLog {
@@ -50,4 +51,4 @@ class RegisterLog {
   bool dropped_ = false;
 };
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::cas_register

@@ -195,16 +195,13 @@ std::unique_ptr<Check> make_conservation(CheckContext context) {
 }
 
 }  // namespace
-}  // namespace lockstep::stock
-
-namespace lockstep::checks {
 
 CheckKind conservation() {
   return {.name = "conservation",
           .summary = "The final stock is explained by the confirmed orders and some of the unknown ones",
-          .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make_conservation};
+          .make = make_conservation,
+.draw = draw_unexplained};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::stock

@@ -3,7 +3,7 @@
 #include "runtime/core/fleet.hpp"
 #include "runtime/core/keyspace.hpp"
 
-namespace lockstep {
+namespace lockstep::stock {
 namespace {
 
 constexpr int most_attempts = 3;
@@ -24,7 +24,7 @@ class StockDriver final : public Driver {
 
   Task<> take_turn(Turn* turn) override {
     const Call call = book_.next_call(*turn);
-    const int attempts = crew_.settings.retry_unknown ? most_attempts : 1;
+    const int attempts = crew_.settings.rules[retry_unknown] ? most_attempts : 1;
     for (int attempt = 0; attempt < attempts; ++attempt) {
       const Complete result = co_await turn->perform(call, attempt);
       book_.note(*turn, result);
@@ -35,7 +35,7 @@ class StockDriver final : public Driver {
 
   [[nodiscard]] double think_share() const override {
     const auto stock =
-        static_cast<double>(crew_.settings.initial) * static_cast<double>(crew_.settings.rules.keys.size());
+        static_cast<double>(crew_.settings.rules[initial]) * static_cast<double>(crew_.settings.rules.keys.size());
     return std::min(0.5, 10 / std::max(stock, 1.0));
   }
 
@@ -59,9 +59,9 @@ class StockDriver final : public Driver {
     if (outcome != Outcome::fail) co_return outcome == Outcome::ok;
     // Sold-out stock may refuse. The prober asks, as the steward's reads are the final ones.
     for (const Item& item : order.items) {
-      const Complete read = co_await turn->perform(call_on(Op::read, item.key));
+      const Complete read = co_await turn->perform(call_on(ops::read, item.key));
       if (read.value && read.value < item.quantity) co_return true;
-      if (order.op == Op::transfer) break;
+      if (order.op == ops::transfer) break;
     }
     co_return false;
   }
@@ -76,11 +76,15 @@ class StockDriver final : public Driver {
     return {.op = op, .items = {{key, quantity}}};
   }
 
-  StockSizes next_sizes() {
-    const Settings& settings = crew_.settings;
-    const std::size_t round = rounds_++ % (1 + settings.later_rounds.size());
-    return round == 0 ? StockSizes{settings.initial, settings.max_quantity}
-                      : settings.later_rounds[round - 1];
+StockSizes next_sizes() {
+    constexpr std::array<StockSizes, 4> others = {{{1, 1}, {12, 12}, {120, 120}, {120, 12}}};
+    const Rules& rules = stage_.rules;
+    StockSizes sizes{rules[initial], rules[max_quantity]};
+    if (const std::size_t round = rounds_++ % (1 + others.size()); round > 0) {
+      if (rules[initial_varies]) sizes.initial = others.at(round - 1).initial;
+      if (rules[quantity_varies]) sizes.max_quantity = others.at(round - 1).max_quantity;
+    }
+    return sizes;
   }
 
   Task<> end_wave_at_calm() {
@@ -90,7 +94,7 @@ class StockDriver final : public Driver {
 
   Task<bool> fill() {
     for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
-      const Call call = call_on(Op::fill, static_cast<Key>(key), book_.sizes.initial);
+      const Call call = call_on(ops::fill, static_cast<Key>(key), book_.sizes.initial);
       const Complete filled = co_await steward_.value().perform(call);
       if (filled.outcome != Outcome::ok) co_return false;
     }
@@ -100,7 +104,7 @@ class StockDriver final : public Driver {
   Task<> read_all() {
     co_await crew_.drain();
     for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
-      co_await steward_.value().perform(call_on(Op::read, static_cast<Key>(key)));
+      co_await steward_.value().perform(call_on(ops::read, static_cast<Key>(key)));
     }
   }
 
@@ -153,6 +157,6 @@ class StockDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> stock_driver(Crew& crew) { return std::make_unique<StockDriver>(crew); }
+std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<StockDriver>(crew); }
 
-}  // namespace lockstep
+}  // namespace lockstep::stock

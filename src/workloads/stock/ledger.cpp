@@ -6,10 +6,10 @@ namespace lockstep::stock {
 namespace {
 
 bool moves_stock(const Call& call) {
-  return call.op == Op::deduct || call.op == Op::transfer || call.op == Op::refund;
+  return call.op == ops::deduct || call.op == ops::transfer || call.op == ops::refund;
 }
 
-bool counts_stock(const Call& call) { return call.op == Op::fill || (call.op == Op::read && !call.probe); }
+bool counts_stock(const Call& call) { return call.op == ops::fill || (call.op == ops::read && !call.probe); }
 
 template <typename Value>
 Value* allocate(std::pmr::memory_resource& memory, std::size_t count) {
@@ -19,9 +19,9 @@ Value* allocate(std::pmr::memory_resource& memory, std::size_t count) {
 std::span<const Item> changes_of(const Call& call, std::pmr::memory_resource& memory) {
   const std::span changes(allocate<Item>(memory, call.items.size()), call.items.size());
   std::uninitialized_copy(call.items.begin(), call.items.end(), changes.begin());
-  if (call.op == Op::deduct) {
+  if (call.op == ops::deduct) {
     for (Item& item : changes) item.quantity = -item.quantity;
-  } else if (call.op == Op::transfer && !changes.empty()) {
+  } else if (call.op == ops::transfer && !changes.empty()) {
     changes.front().quantity = -changes.front().quantity;
   }
   return changes;
@@ -142,7 +142,7 @@ void Ledger::counted(Time time, const Complete& complete) {
   Account& counted = account(item.key);
   Count count{.call = complete.call.id, .started = complete.started, .completed = time};
   count.began = *began;
-  if (complete.call.op == Op::fill) {
+  if (complete.call.op == ops::fill) {
     count.stock = item.quantity;
     // What a fill amid orders overwrote is not known.
     const bool clean = complete.outcome == Outcome::ok && counted.trail.room == 0;
@@ -160,7 +160,7 @@ Index Ledger::order_of(const Call& call) {
   if (known != fresh) return known;
   Order& order = wave_.orders.emplace_back();
   order.subject = call.subject;
-  order.user = call.user;
+  order.user = user_of(call);
   order.changes = changes_of(call, spans_);
   order.op = call.op;
   order.first_attempt = static_cast<Index>(wave_.attempts.size());
@@ -168,7 +168,7 @@ Index Ledger::order_of(const Call& call) {
 }
 
 Index Ledger::find_or_list(const Call& call, Index fresh) {
-  if (call.op == Op::refund) return refunds_.emplace(call.subject, fresh);
+  if (call.op == ops::refund) return refunds_.emplace(call.subject, fresh);
   if (rising_orders_.empty() || rising_orders_.back().first < call.subject)
     return rising_orders_.emplace_back(call.subject, fresh).second;
   const auto found = std::ranges::lower_bound(rising_orders_, std::pair(call.subject, Index{0}));
@@ -193,10 +193,10 @@ bool Ledger::has_room_for(const Call& call) {
 }
 
 void Ledger::list_buyers() {
-  if (context_.header.rules.per_user <= 0) return;
+  if (context_.header.rules[per_user] <= 0) return;
   for (const Attempt& attempt : wave_.attempts) {
     Order& order = wave_.orders[attempt.order];
-    if (order.user == 0 || order.op == Op::transfer) continue;
+    if (order.user == 0 || order.op == ops::transfer) continue;
     const Index buyer = buyers_.emplace(order.user, static_cast<Index>(wave_.buyers.size()));
     if (buyer == wave_.buyers.size()) wave_.buyers.push_back({.user = order.user});
     ++wave_.buyers[buyer].trail.room;

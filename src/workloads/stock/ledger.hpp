@@ -7,6 +7,7 @@
 #include "check/check.hpp"
 #include "check/id_map.hpp"
 #include "check/refusal_context.hpp"
+#include "workloads/stock/stock.hpp"
 
 // What the stock checks share. Whether a call counts is known only when it has ended, and an order may be
 // sent again until its wave is settled, so they judge a wave at its end, with hindsight.

@@ -50,6 +50,6 @@ Moment first_deficit(const Wave& wave, const Trail& trail, std::int64_t initial,
 }
 
 // What an order or a refund does to the number of orders that its user may still place.
-inline std::int64_t allowance_change(const Order& order) { return order.op == Op::refund ? 1 : -1; }
+inline std::int64_t allowance_change(const Order& order) { return order.op == ops::refund ? 1 : -1; }
 
 }  // namespace lockstep::stock

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "check/no_false_refusal.hpp"
 #include "workloads/stock/blame.hpp"
 #include "workloads/stock/level.hpp"
 #include "check/words.hpp"
@@ -52,7 +51,7 @@ class Floors {
                  [key](const Order& order) { return order.change(key); });
   }
   const Level& allowance(Index buyer) {
-    return floor(allowances_[buyer], rules_.own_user_limit ? 1 : rules_.per_user, wave_.buyers[buyer].trail,
+    return floor(allowances_[buyer], rules_[own_user_limit] ? 1 : rules_[per_user], wave_.buyers[buyer].trail,
                  allowance_change);
   }
 
@@ -87,7 +86,7 @@ class Refusals {
   // Returns whether the attempt is a refusal that can be judged.
   bool judge(const Attempt& attempt) {
     if (!attempt.refusal) return false;
-    if (wave_.orders[attempt.order].op == Op::refund) return judge_refund(attempt);
+    if (wave_.orders[attempt.order].op == ops::refund) return judge_refund(attempt);
     const Wants wants = wants_of(wave_.orders[attempt.order]);
     if (wants.empty()) return false;
     // One report per key is enough: later refusals of it have much the same suspects.
@@ -119,7 +118,7 @@ class Refusals {
   }
 
   [[nodiscard]] const Trail* limited_user(const Order& order) const {
-    return order.op == Op::deduct && order.buyer ? &wave_.buyers[*order.buyer].trail : nullptr;
+    return order.op == ops::deduct && order.buyer ? &wave_.buyers[*order.buyer].trail : nullptr;
   }
 
   std::vector<bool>::reference named(Key key) { return named_[static_cast<std::size_t>(key)]; }
@@ -187,7 +186,7 @@ class Refusals {
   const Order* order_of(const Order& refund) {
     if (deductions_.size() == 0) {
       for (const Order& order : wave_.orders) {
-        if (order.op == Op::deduct) deductions_[order.subject] = &order;
+        if (order.op == ops::deduct) deductions_[order.subject] = &order;
       }
     }
     const Order* const* found = deductions_.find(refund.subject);
@@ -217,12 +216,9 @@ bool judge_refusals(const Wave& wave, const CheckContext& context) {
 }
 
 }  // namespace
-}  // namespace lockstep::stock
 
-namespace lockstep::checks {
-
-std::unique_ptr<Check> stock_refusals(CheckContext context) {
-  return std::make_unique<stock::Ledger>(context, stock::judge_refusals, "no order was refused");
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
+  return std::make_unique<Ledger>(context, judge_refusals, "no order was refused");
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::stock

@@ -94,16 +94,13 @@ std::unique_ptr<Check> make_no_overdraft(CheckContext context) {
 }
 
 }  // namespace
-}  // namespace lockstep::stock
-
-namespace lockstep::checks {
 
 CheckKind no_overdraft() {
   return {.name = "no-overdraft",
           .summary = "No more is sold than there was, and the final stock is not negative",
-          .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make_no_overdraft};
+          .make = make_no_overdraft,
+.draw = draw_oversold};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::stock

@@ -2,7 +2,7 @@
 
 #include "workload/driver.hpp"
 
-namespace lockstep {
+namespace lockstep::stock {
 namespace {
 
 constexpr Topic duplicating{"duplicate", Nature::input};
@@ -34,16 +34,16 @@ Call OrderBook::next_call(Turn& turn) {
     recent_.pop_back();
   }
   const auto duplicate =
-      static_cast<std::size_t>(turn.draw(duplicating, 1 + candidates, settings.duplicate_share));
+      static_cast<std::size_t>(turn.draw(duplicating, 1 + candidates, settings.rules[duplicate_share]));
   if (duplicate > 0 && !recent_.empty()) return recent_[(duplicate - 1) % recent_.size()].call;
 
-  const auto refund = static_cast<std::size_t>(turn.draw(refunding, 1 + candidates, settings.refund_share));
+  const auto refund = static_cast<std::size_t>(turn.draw(refunding, 1 + candidates, settings.rules[refund_share]));
   if (refund > 0 && !refundable_.empty()) {
     const auto chosen =
         refundable_.end() - 1 - static_cast<std::ptrdiff_t>((refund - 1) % refundable_.size());
     recent_.push_front({std::move(*chosen), now});
     refundable_.erase(chosen);
-    recent_.front().call.op = Op::refund;
+    recent_.front().call.op = ops::refund;
   } else {
     recent_.push_front({new_order(turn), now});
   }
@@ -54,53 +54,51 @@ Call OrderBook::new_order(Turn& turn) {
   const Settings& settings = crew_->settings;
   const RecipeTraits& traits = crew_->traits();
   const std::int64_t user =
-      settings.users == 0 ? next_guest_++ : first_user_ + turn.pick(user_choice, as_options(settings.users));
-  if (traits.has(Op::transfer) && (!traits.has(Op::deduct) || turn.pick(transferring, 2) == 0)) {
+      settings.rules[users] == 0 ? next_guest_++ : first_user_ + turn.pick(user_choice, as_options(settings.rules[users]));
+  if (traits.has(ops::transfer) && (!traits.has(ops::deduct) || turn.pick(transferring, 2) == 0)) {
     Items accounts = turn.pick_keys(2);
     accounts.front().quantity = accounts.back().quantity = quantity(turn, 0);
-    return order(Op::transfer, std::move(accounts), user);
+    return order(ops::transfer, std::move(accounts), user);
   }
   Items cart = turn.pick_keys(settings.keys_per_call);
   for (std::size_t item = 0; item < cart.size(); ++item)
     cart[item].quantity = quantity(turn, static_cast<int>(item));
-  return order(Op::deduct, std::move(cart), user);
+  return order(ops::deduct, std::move(cart), user);
 }
 
 std::int64_t OrderBook::quantity(Turn& turn, int item) const {
-  const Settings& settings = crew_->settings;
-  if (settings.quantities.empty())
-    return 1 + turn.pick(quantity_choice, as_options(sizes.max_quantity), item);
-  return settings.quantities[static_cast<std::size_t>(turn.phase() + item) % settings.quantities.size()];
+  if (dealt_.empty()) return 1 + turn.pick(quantity_choice, as_options(sizes.max_quantity), item);
+  return dealt_[static_cast<std::size_t>(turn.phase() + item) % dealt_.size()];
 }
 
 Call OrderBook::probe_order(Key key) {
   const Settings& settings = crew_->settings;
-  const bool deducts = crew_->traits().has(Op::deduct);
+  const bool deducts = crew_->traits().has(ops::deduct);
   Items items = neighbouring_keys(settings.rules, key, deducts ? settings.keys_per_call : 2);
   for (Item& item : items)
-    item.quantity = settings.quantities.empty() ? 1 : std::ranges::min(settings.quantities);
-  return order(deducts ? Op::deduct : Op::transfer, std::move(items), next_guest_++);
+    item.quantity = dealt_.empty() ? 1 : std::ranges::min(dealt_);
+  return order(deducts ? ops::deduct : ops::transfer, std::move(items), next_guest_++);
 }
 
 Call OrderBook::order(Op op, Items items, std::int64_t user) {
-  return {.op = op, .items = std::move(items), .subject = crew_->next_subject(), .user = user};
+  return {.op = op, .items = std::move(items), .subject = crew_->next_subject(), .values = {user}};
 }
 
 void OrderBook::note(const Turn& turn, const Complete& result) {
   const Call& call = result.call;
   const Settings& settings = crew_->settings;
   ++calls_;
-  if (result.cause == Cause::crash && settings.retry_unknown) orphans_[turn.seat()] = call;
-  if (result.outcome == Outcome::fail && call.op != Op::refund)
+  if (result.cause == Cause::crash && settings.rules[retry_unknown]) orphans_[turn.seat()] = call;
+  if (result.outcome == Outcome::fail && call.op != ops::refund)
     refusals_ += result.cause == Cause::gave_up ? 1 : plain_refusal_weight;
   if (result.outcome != Outcome::ok || !answered_.emplace(call.subject, call.op).second) return;
   for (const Item& item : call.items)
-    sold_ += static_cast<double>(call.op == Op::refund ? -item.quantity : item.quantity);
+    sold_ += static_cast<double>(call.op == ops::refund ? -item.quantity : item.quantity);
   if (sold_ > most_sold_) {
     most_sold_ = sold_;
     refusals_ = 0;
   }
-  if (call.op == Op::deduct && settings.refund_share > 0) refundable_.push_back(call);
+  if (call.op == ops::deduct && settings.rules[refund_share] > 0) refundable_.push_back(call);
 }
 
 bool OrderBook::sold_out() const {
@@ -112,4 +110,4 @@ bool OrderBook::sold_out() const {
   return standstill || never_refuses || calls_ >= most_calls_per_wave;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::stock

@@ -5,8 +5,15 @@
 #include <set>
 
 #include "workload/iteration.hpp"
+#include "workloads/stock/stock.hpp"
 
-namespace lockstep {
+namespace lockstep::stock {
+
+// The sizes of one restock round.
+struct StockSizes {
+  std::int64_t initial = 0;
+  std::int64_t max_quantity = 1;
+};
 
 // Decides what the buyers of one wave send: new orders, refunds, duplicates and retries.
 class OrderBook {
@@ -16,7 +23,7 @@ class OrderBook {
       : sizes(its_sizes),
         crew_(&crew),
         first_user_(first_user),
-        next_guest_(first_user + crew.settings.users) {}
+        next_guest_(first_user + crew.settings.rules[users]) {}
 
   Call next_call(Turn& turn);
   // The smallest order on that key, from a user who has bought nothing.
@@ -40,6 +47,7 @@ class OrderBook {
   std::int64_t quantity(Turn& turn, int item) const;
 
   Crew* crew_;
+ std::vector<std::int64_t> dealt_ = crew_->settings.rules[quantities];
   std::int64_t first_user_;
   std::int64_t next_guest_;
   std::deque<Sent> recent_;                         // what a duplicate may repeat, newest first
@@ -52,4 +60,4 @@ class OrderBook {
   std::int64_t calls_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::stock

@@ -18,7 +18,7 @@ Violation excess(const Wave& wave, const Buyer& buyer, std::int64_t limit, Momen
   std::int64_t refunds = 0;
   for (const std::size_t index : trail.orders) {
     const Order& order = wave.orders[index];
-    if (order.op == Op::refund) {
+    if (order.op == ops::refund) {
       refunds += order.possible < moment ? 1 : 0;
     } else if (order.sure <= moment) {
       const Attempt& granted = wave.attempts[order.confirmed_by];
@@ -39,7 +39,7 @@ bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) 
   bool served = false;
   for (const std::size_t index : trail.orders) {
     const Order& order = wave.orders[index];
-    if (order.op == Op::refund) continue;
+    if (order.op == ops::refund) continue;
     ++placed;
     served = served || order.confirmed();
   }
@@ -47,7 +47,7 @@ bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) 
 }
 
 bool judge_user_limits(const Wave& wave, const CheckContext& context) {
-  const std::int64_t limit = context.header.rules.per_user;
+  const std::int64_t limit = context.header.rules[per_user];
   bool judged = false;
   std::map<std::int64_t, std::pair<const Buyer*, Moment>> excesses;  // by user
   for (const Buyer& buyer : wave.buyers) {
@@ -67,23 +67,20 @@ class NoLimit final : public Check {
 };
 
 std::unique_ptr<Check> make_per_user_limit(CheckContext context) {
-  if (context.header.rules.per_user <= 0) return std::make_unique<NoLimit>();
+  if (context.header.rules[per_user] <= 0) return std::make_unique<NoLimit>();
   return std::make_unique<Ledger>(
       context, judge_user_limits,
       "no user who was served placed more orders than the limit; lower stock.users or stock.per_user");
 }
 
 }  // namespace
-}  // namespace lockstep::stock
-
-namespace lockstep::checks {
 
 CheckKind per_user_limit() {
   return {.name = "per-user-limit",
           .summary = "No user holds more than per_user confirmed, unrefunded orders",
-          .workloads = {Workload::stock},
           .required_by_default = true,
-          .make = stock::make_per_user_limit};
+          .make = make_per_user_limit,
+.draw = draw_orders_over_limit};
 }
 
-}  // namespace lockstep::checks
+}  // namespace lockstep::stock

@@ -1,4 +1,4 @@
-#include "targets/common/answers.hpp"
+#include "targets/lua/answers.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "check/check.hpp"
+
+namespace lockstep {
+
+// Tells whether a trial asked for more than there was: without that, a pass proves nothing.
+class Demand {
+ public:
+  Demand() = default;
+  Demand(const Demand&) = delete;
+  Demand& operator=(const Demand&) = delete;
+  virtual ~Demand() = default;
+
+  // Whether this event takes demand above supply.
+  virtual bool feed(const Rules& rules, const Event& event) = 0;
+
+ protected:
+  // Probes do not count.
+  static const Call* invoked(const Event& event) {
+    const auto* invoke = event.as<Invoke>();
+    return invoke != nullptr && !invoke->call.probe ? &invoke->call : nullptr;
+  }
+  static const Complete* completed(const Event& event) {
+    const auto* done = event.as<Complete>();
+    return done != nullptr && !done->call.probe ? done : nullptr;
+  }
+};
+
+// All that judges one workload.
+struct CheckSuite {
+  std::vector<CheckKind> kinds;  // in the order in which reports show them
+  std::unique_ptr<Demand> (*demand)(const Rules&) = nullptr;
+  std::string_view low_demand;  // why a run in which demand never exceeded supply is inconclusive, and what helps
+  // Lets the checks share their work, and takes those that need no more events off the list.
+  void (*share)(std::vector<Check*>&) = [](std::vector<Check*>&) {};
+
+  [[nodiscard]] const CheckKind* find(std::string_view name) const {
+    const auto found = std::ranges::find(kinds, name, &CheckKind::name);
+    return found == kinds.end() ? nullptr : &*found;
+  }
+};
+
+// Whether a success leaves no other client served.
+using OneAtATime = bool (*)(const Rules&);
+
+// The checks of every workload. What "surely available" means depends on the workload, so it brings that one.
+CheckKind progress(OneAtATime one_at_a_time = [](const Rules&) { return true; });
+CheckKind no_unexplained_error();
+CheckKind verify();
+inline CheckKind no_false_refusal(std::unique_ptr<Check> (*make)(CheckContext)) {
+  return {.name = "no-false-refusal",
+          .summary = "Nothing is refused that was surely available during the whole call",
+          .required_by_default = true,
+          .may_lack_evidence = true,
+          .make = make};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+// Clients acquire keys, work under them and release them. While they hold a key, they add one to a counter
+// that lives in the harness, as a database would live outside Redis.
+#pragma once
+
+#include "workload/workload.hpp"
+
+namespace lockstep::lock {
+
+namespace ops {
+// Their items are the hold's keys, and their subject is its token, which nested acquires share.
+extern const OpSpec acquire, extend, release;
+}  // namespace ops
+
+extern const Schema schema;
+
+inline constexpr Parameter<int> permits{0, "permits", 1};
+inline constexpr Parameter<bool> joint{1, "joint"};
+inline constexpr Parameter<bool> reentrant{2, "reentrant"};
+inline constexpr Parameter<bool> waits{3, "waits"};              // it honours `wait_ms`
+inline constexpr Parameter<bool> renews{4, "renews"};            // slow work must not cost the lock
+inline constexpr Parameter<bool> short_waits{5, "short_waits"};  // some acquires get a far shorter wait
+
+// A holder reads or writes the counter that a key guards. Counters start at 0, and a holder writes what it
+// read plus one. The counter refuses a fence below the highest that it has seen.
+struct CounterAccess {
+  std::int64_t token = 0;
+  Key key{};
+  bool write = false;
+  bool accepted = true;
+  std::int64_t value = 0;
+
+  static const NoteSpec spec;
+  static std::optional<CounterAccess> of(const Event& event) {
+    const auto* note = event.as<Note>();
+    if (note == nullptr) return std::nullopt;
+    const auto [token, key, write, accepted, value] = note->values;
+    return CounterAccess{token, static_cast<Key>(key), write != 0, accepted != 0, value};
+  }
+  [[nodiscard]] Note note() const { return {&spec, {token, number(key), write ? 1 : 0, accepted ? 1 : 0, value}}; }
+};
+
+// Each is defined in the file of its name.
+CheckKind lease_exclusion();
+CheckKind mutual_exclusion();
+CheckKind no_lost_update();
+CheckKind fence_order();
+CheckKind prompt_grant();
+CheckKind wait_time();
+CheckKind no_lost_hold();
+std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Demand> make_demand(const Rules& rules);
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+}  // namespace lockstep::lock

@@ -1,0 +1,24 @@
+// Clients read, write and compare-and-set values, each of which is written once.
+#pragma once
+
+#include "workload/workload.hpp"
+
+namespace lockstep::cas_register {
+
+namespace ops {
+// Their item is the register, and their subject is the new value.
+extern const OpSpec read, write, cas;
+}  // namespace ops
+
+extern const Schema schema;
+
+// The value that a cas replaces.
+inline std::int64_t expected_by(const Call& cas) { return cas.values[1]; }
+
+// Each is defined in the file of its name.
+CheckKind linearizable();
+std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Demand> make_demand(const Rules& rules);
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+}  // namespace lockstep::cas_register
