@@ -38,8 +38,9 @@ target_link_libraries(lockstep PRIVATE room_cli)
 # A call makes dozens of small allocations, on which glibc's allocator spends a fifth of a live run.
 find_library(LOCKSTEP_ALLOCATOR mimalloc DOC "A faster malloc for the program; empty for the C library's")
 if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed" "${LOCKSTEP_ALLOCATOR}" "-Wl,--pop-state")
-  target_sources(lockstep PRIVATE cli/allocator/throwing_new.cpp)
+  # The C++ runtime comes first, so that its `new` calls mimalloc's malloc. Debian's mimalloc aborts where `new` must throw.
+  target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed,-lstdc++" "${LOCKSTEP_ALLOCATOR}"
+                                         "-Wl,--pop-state")
 endif()
 target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
 add_custom_command(TARGET lockstep POST_BUILD COMMAND lockstep help --man > "${PROJECT_BINARY_DIR}/lockstep.1"

@@ -79,8 +79,6 @@ Decision decide(const Model& model, std::span<const Operation> operations, Budge
     return search(model, operations, budget, effort);
   } catch (const OutOfBudget& limit) {
     return {.answer = Answer::unknown, .reason = limit.what()};
-  } catch (const std::bad_alloc&) {
-    return {.answer = Answer::unknown, .reason = "the machine's memory ran out"};
   }
 }
 

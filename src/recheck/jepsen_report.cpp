@@ -26,11 +26,6 @@ jepsen::Start start_of(const JepsenModel& model, History& history) {
 
 Judgement read_and_judge(TextSource& source, History& history, const JepsenModel& model, jepsen::Start& start,
                          linear::Budget& budget, Duration time_limit) {
-  const auto unknown = [&](std::string_view cause) {
-    return Judgement{Answer::unknown,
-                     fmt::format("{} before the search, with {} read, up to {}", cause,
-                                 counted(std::ssize(history.calls), "call"), history.show(history.last()))};
-  };
   try {
     budget.restart_clock(never);
     jepsen::read(source, history);
@@ -38,9 +33,9 @@ Judgement read_and_judge(TextSource& source, History& history, const JepsenModel
     budget.restart_clock(time_limit);
     return jepsen::judge(history, model.name, budget, start);
   } catch (const linear::OutOfBudget& limit) {
-    return unknown(limit.what());
-  } catch (const std::bad_alloc&) {
-    return unknown("the machine's memory ran out");
+    return {Answer::unknown,
+            fmt::format("{} before the search, with {} read, up to {}", limit.what(),
+                        counted(std::ssize(history.calls), "call"), history.show(history.last()))};
   }
 }
 
