@@ -6,9 +6,12 @@
 
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace lockstep {
 namespace {
+
+namespace utf = boost::locale::utf;
 
 constexpr std::size_t longest_name = 200;
 constexpr std::size_t most_names_shown = 24;
@@ -38,28 +41,17 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 // The length of the well-formed, printable UTF-8 character that opens `bytes`, or 0.
 std::size_t printable_length(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes.front());
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (bytes.size() < length) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char next : bytes.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < 0xa0 || overlong || surrogate || code > 0x10ffff ? 0 : length;
+  const auto* next = bytes.begin();
+  const utf::code_point code = utf::utf_traits<char>::decode(next, bytes.end());
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  return control || !utf::is_valid_codepoint(code) ? 0 : static_cast<std::size_t>(next - bytes.begin());
 }
 
 }  // namespace
 
 bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
   for (const auto* next = text.begin(); next != text.end();) {
-    const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
-    if (code == utf::illegal || code == utf::incomplete) return false;
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
   }
   return true;
 }
@@ -103,17 +95,12 @@ std::string shortened(std::string_view text, std::size_t longest) {
   if (text.size() <= longest) return printable(text);
   // A UTF-8 character has up to three continuation bytes, and is not to be split.
   std::size_t end = longest;
-  while (end > longest - 3 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80U) --end;
+  while (end > longest - 3 && utf::utf_traits<char>::is_trail(text[end])) --end;
   return printable(text.substr(0, end)) + "...";
 }
 
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const auto& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
-  }
-  return text;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::string listed(const std::vector<std::string>& items) {

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <utility>
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include "base/typed.hpp"
@@ -29,15 +30,6 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 [[noreturn]] void unexpected(std::string_view found, std::string_view wanted) {
   throw BadLine(fmt::format("found {} where {} is due", show_string(found), wanted));
-}
-
-void append_utf8(std::string& text, std::uint32_t code) {
-  constexpr std::array<std::uint32_t, 3> limits = {0x80, 0x800, 0x10000};
-  constexpr std::array<std::uint32_t, 4> leads = {0, 0xc0, 0xe0, 0xf0};
-  const auto following = static_cast<unsigned>(std::ranges::upper_bound(limits, code) - limits.begin());
-  text += static_cast<char>(leads.at(following) | (code >> (6 * following)));
-  for (unsigned left = following; left-- > 0;)
-    text += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3fU));
 }
 
 std::optional<Value>* field_named(Entry& entry, std::string_view name) {
@@ -230,7 +222,7 @@ void Parser::unescape() {
       at_ += 2;
       code = 0x10000 + ((code & 0x3ffU) << 10U) + (code_unit() & 0x3ffU);
     }
-    append_utf8(unescaped_, code);
+    boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(unescaped_));
   }
 }
 

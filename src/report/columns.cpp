@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -10,10 +12,12 @@
 namespace lockstep {
 namespace {
 
-// In characters, not bytes.
+// In a terminal's columns, of which a character takes none, one or two.
 std::size_t width_of(const Cell& cell) {
-  const auto starts_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; };
-  return static_cast<std::size_t>(std::ranges::count_if(printable(cell.text), starts_character));
+  int width = 0;
+  for (const char32_t code : boost::locale::conv::utf_to_utf<char32_t>(printable(cell.text)))
+    width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(code));
+  return static_cast<std::size_t>(width);
 }
 
 }  // namespace
