@@ -1,10 +1,10 @@
 #include "adapter/live_host.hpp"
 
 #include <csignal>
-#include <ctime>
 
 #include <fmt/format.h>
 
+#include "base/cpu_time.hpp"
 #include "base/interrupt.hpp"
 #include "redis/deployment.hpp"
 #include "world/hitch.hpp"
@@ -21,12 +21,6 @@ constexpr Duration longest_busy_start = 60s;
 constexpr Duration least_work = 100ms;
 // Looking at the processes may take one part in this many of the harness's time.
 constexpr int looking_share = 12;
-
-Duration own_cpu_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
-}
 
 }  // namespace
 
@@ -117,10 +111,10 @@ Task<> LiveHost::keep_watch() {
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
     if (timed && wings_.stage != nullptr) {
-      const Duration before = own_cpu_time();
+      const Duration before = cpu_time();
       notice_starvation();
       pause = std::max(std::min(longest_hitch(brief.rules.span()) / 2, pause),
-                       (own_cpu_time() - before) * looking_share * company.processes);
+                       (cpu_time() - before) * looking_share * company.processes);
     }
     if (untrimmed += pause; untrimmed >= round_time) {
       child_->process->trim_log();

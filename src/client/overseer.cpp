@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
+#include "base/cpu_time.hpp"
 #include "base/interrupt.hpp"
 #include "base/sleep.hpp"
 #include "base/sudden_exit.hpp"
@@ -18,24 +19,21 @@ Overseer::Overseer(std::string recipe) : recipe_(std::move(recipe)) {
 
 void Overseer::watch(const std::stop_token& stop) const {
   // CPU time, so that a busy machine is not taken for a runaway recipe.
-  constexpr time_t most_cpu_seconds = 10;
+  constexpr int most_cpu_seconds = 10;
   constexpr Duration most_after_interrupt = std::chrono::seconds(1);
   std::uint64_t last_crossings = 0;
-  timespec since{};
+  Duration since{};
   while (sleep_unless_stopped(stop, std::chrono::milliseconds(500))) {
-    timespec used{};
-    clock_gettime(cpu_clock_, &used);
+    const Duration used = cpu_time(cpu_clock_);
     const std::uint64_t crossings = crossings_.load(std::memory_order_relaxed);
     if (crossings % 2 == 0 || crossings != last_crossings) since = used;
     last_crossings = crossings;
-    const Duration stuck_for =
-        std::chrono::seconds(used.tv_sec - since.tv_sec) + Duration(used.tv_nsec - since.tv_nsec);
-    if (interrupt_overdue() && stuck_for > most_after_interrupt) {
+    if (interrupt_overdue() && used - since > most_after_interrupt) {
       exit_suddenly(fmt::format("interrupted while {} was in a Lua function that cannot be stopped",
                                 printable(recipe_)),
                     128 + interrupt_signal());
     }
-    if (used.tv_sec - since.tv_sec < most_cpu_seconds) continue;
+    if (used - since < std::chrono::seconds(most_cpu_seconds)) continue;
     exit_suddenly(fmt::format("{}: stopped after {} s of computing without a command or a sleep; look for an "
                               "endless loop, or a pattern that backtracks",
                               printable(recipe_), most_cpu_seconds),

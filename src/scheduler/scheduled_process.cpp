@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "base/cpu_time.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "redis/family.hpp"
@@ -39,9 +40,7 @@ std::vector<std::string> environment_for(const ScheduledProcess::Launch& launch,
 
 Duration processor_time(int pid) {
   clockid_t clock{};
-  timespec used{};
-  if (pid > 0 && clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &used);
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+  return pid > 0 && clock_getcpuclockid(pid, &clock) == 0 ? cpu_time(clock) : Duration();
 }
 
 // A turn costs half as much if both sides share a processor.
