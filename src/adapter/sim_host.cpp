@@ -12,7 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_start = 60s;
-constexpr std::size_t most_connections = 2048;
 
 Addresses addresses_of(const Fleet& fleet) {
   Addresses addresses{fleet.topology};
@@ -144,12 +143,9 @@ void SimHost::accept_connections(const InitRecord& init) {
   for (auto& [node, serial, socket] : process_->take_connections()) {
     if (node >= wings_.world.fleet().size())
       throw scheduler::Unschedulable(fmt::format("connects to 127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
-    std::erase_if(connections_, [](const auto& entry) { return entry.second.expired(); });
-    if (connections_.size() == most_connections)
-      refuse(fmt::format("has over {} connections open; close them after use", most_connections));
     const auto relay =
         std::make_shared<proxy::Relay>(wings_, *this, std::move(socket), proxy::Route{node}, addresses_);
-    connections_[serial] = relay;
+    relays_.add(serial, relay, *this);
     const auto setup = init.setups.find(serial);
     relay->start(setup == init.setups.end() ? std::vector<redis::Command>() : setup->second);
   }
@@ -160,7 +156,7 @@ void SimHost::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::
   if (wings_.stage != nullptr || reply == nullptr) return;
   if (!is_housekeeping(flight->name)) init_.lookups.push_back({flight->node, flight->command});
   if (!redis::configures_connection(flight->name) || flight->name == "AUTH" || reply->is_error()) return;
-  for (const auto& [serial, relay] : connections_) {
+  for (const auto& [serial, relay] : relays_.by_serial) {
     if (relay.lock() == flight->connection.lock()) init_.setups[serial].push_back(flight->command);
   }
 }
@@ -176,7 +172,7 @@ Task<std::optional<InitRecord>> SimHost::record_of_init() {
       return redis::command_name(command) == "SELECT" && command.back() != "0";
     });
   };
-  if (fed_ || attentive.closed() || state() != State::ready || std::ranges::any_of(connections_, busy) ||
+  if (fed_ || attentive.closed() || state() != State::ready || std::ranges::any_of(relays_.by_serial, busy) ||
       std::ranges::any_of(init_.lookups, needs_own_connection, &InitRecord::Lookup::command) ||
       (!init_.lookups.empty() && std::ranges::any_of(init_.setups, selects)))
     co_return std::nullopt;
@@ -192,19 +188,10 @@ Task<std::optional<InitRecord>> SimHost::record_of_init() {
   co_return steady ? std::optional(init_) : std::nullopt;
 }
 
-bool SimHost::listening() const {
-  return std::ranges::any_of(connections_, [](const auto& entry) {
-    const auto relay = entry.second.lock();
-    return relay && relay->listening();
-  });
-}
-
 void SimHost::opened(RecipeTraits& traits) { traits.forks = process_->can_fork(); }
 
 void SimHost::terminate() {
-  for (const auto& [serial, connection] : connections_) {
-    if (const auto relay = connection.lock()) relay->cut();
-  }
+  relays_.cut();
   process_->kill();
   stirred_.notify();
 }

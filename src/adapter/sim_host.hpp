@@ -42,7 +42,7 @@ class SimHost final : public Host {
  private:
   void send(const std::string& line, Member* cause) override;
   [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
-  [[nodiscard]] bool listening() const override;
+  [[nodiscard]] bool listening() const override { return relays_.listening(); }
   void opened(RecipeTraits& traits) override;
   void set_frozen(bool /*frozen*/) override { stirred_.notify(); }
   void terminate() override;
@@ -64,7 +64,7 @@ class SimHost final : public Host {
   std::uint64_t seed_;
   Duration skew_{};
   proxy::AddressBook addresses_;
-  std::map<std::uint64_t, std::weak_ptr<proxy::Relay>> connections_;
+  proxy::Relays relays_;
   InitRecord init_;  // kept outside a trial
   TimerSlack slack_;
   Signal stirred_;

@@ -12,7 +12,6 @@
 namespace lockstep::proxy {
 namespace {
 
-constexpr std::size_t most_connections = 2048;
 constexpr std::string_view other_account =
     "-DENIED this proxy serves only the account that runs lockstep\r\n";
 
@@ -72,13 +71,10 @@ Task<> Proxy::take_connections(Listener* listener) {
       send(client.number(), other_account.data(), other_account.size(), MSG_NOSIGNAL);
       continue;
     }
-    std::erase_if(relays_, [](const auto& relay) { return relay.expired(); });
-    if (relays_.size() == most_connections)
-      tap_.refuse(fmt::format("has over {} connections open; close them after use", most_connections));
     const auto primary = static_cast<std::size_t>(wings_.world.fleet().primary);
     const Route& route = listener == to_primary_ ? listeners_.at(primary).route : listener->route;
     const auto relay = std::make_shared<Relay>(wings_, tap_, std::move(client), route, addresses_);
-    relays_.push_back(relay);
+    relays_.add(accepted_++, relay, tap_);
     relay->start();
   }
 }
@@ -96,22 +92,13 @@ std::vector<std::string> Proxy::urls(bool of_sentinels) const {
   return urls;
 }
 
-bool Proxy::listening() const {
-  return std::ranges::any_of(relays_, [](const auto& each) {
-    const auto relay = each.lock();
-    return relay && relay->listening();
-  });
-}
-
 void Proxy::close() {
   for (Listener& listener : listeners_) {
     listener.watch.reset();
     listener.socket = redis::Descriptor();
     listener.ready.notify();
   }
-  for (const auto& each : relays_) {
-    if (const auto relay = each.lock()) relay->cut();
-  }
+  relays_.cut();
 }
 
 }  // namespace lockstep::proxy

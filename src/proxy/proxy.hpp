@@ -13,8 +13,7 @@ class Proxy {
   // "redis://127.0.0.1:40113", in the deployment's order.
   [[nodiscard]] std::vector<std::string> node_urls() const { return urls(false); }
   [[nodiscard]] std::vector<std::string> sentinel_urls() const { return urls(true); }
-  // Some connection awaits a reply or a message.
-  [[nodiscard]] bool listening() const;
+  [[nodiscard]] bool listening() const { return relays_.listening(); }
 
   // Cuts every connection, and takes no more.
   void close();
@@ -37,7 +36,8 @@ class Proxy {
   std::deque<Listener> listeners_;
   const Listener* to_primary_ = nullptr;  // whichever node that is
   AddressBook addresses_;
-  std::vector<std::weak_ptr<Relay>> relays_;
+  Relays relays_;
+  std::uint64_t accepted_ = 0;
 };
 
 }  // namespace lockstep::proxy

@@ -264,4 +264,25 @@ void Relay::land(const Parcel& request, const redis::Reply* reply) {
   tap_.landed(request.flight, reply);
 }
 
+void Relays::add(std::uint64_t serial, const std::shared_ptr<Relay>& relay, Tap& tap) {
+  constexpr std::size_t most = 2048;
+  std::erase_if(by_serial, [](const auto& entry) { return entry.second.expired(); });
+  if (by_serial.size() == most)
+    tap.refuse(fmt::format("has over {} connections open; close them after use", most));
+  by_serial[serial] = relay;
+}
+
+bool Relays::listening() const {
+  return std::ranges::any_of(by_serial, [](const auto& entry) {
+    const auto relay = entry.second.lock();
+    return relay && relay->listening();
+  });
+}
+
+void Relays::cut() const {
+  for (const auto& [serial, each] : by_serial) {
+    if (const auto relay = each.lock()) relay->cut();
+  }
+}
+
 }  // namespace lockstep::proxy

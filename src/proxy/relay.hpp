@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "proxy/readdress.hpp"
 #include "proxy/tap.hpp"
@@ -85,6 +86,17 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   std::unique_ptr<Link> link_;
   std::unique_ptr<Watch> client_watch_;
   bool hung_up_ = false;
+};
+
+// The relays of one client process.
+struct Relays {
+  // Refuses the process if it has too many.
+  void add(std::uint64_t serial, const std::shared_ptr<Relay>& relay, Tap& tap);
+  // Some connection awaits a reply or a message.
+  [[nodiscard]] bool listening() const;
+  void cut() const;
+
+  std::map<std::uint64_t, std::weak_ptr<Relay>> by_serial;
 };
 
 }  // namespace lockstep::proxy
