@@ -3,9 +3,8 @@
 set(data share/lockstep)
 
 # A build has the same layout, by links into the checkout.
-set(built_in_folders lua scenarios faults reports templates)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data}")
-foreach(folder IN LISTS built_in_folders ITEMS docs adapters)
+foreach(folder lua scenarios faults reports templates docs adapters)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
@@ -32,22 +31,12 @@ foreach(file IN LISTS built_in_files)
   install(FILES ${file} DESTINATION ${data}/${folder})
 endforeach()
 
-# The program checks that what its manifest names is there. A build's names whole folders, which are the checkout's.
-function(write_manifest file)
-  list(TRANSFORM ARGN PREPEND ${data}/)
-  list(JOIN ARGN "\n" lines)
-  file(CONFIGURE OUTPUT "${file}" CONTENT
-       "lib/lockstep/server-guardian\nlib/lockstep/clock_shim.so\nlib/lockstep/clock_skew.so\nlib/lockstep/scheduler.so\n${lines}\n")
-endfunction()
-write_manifest(${data}/manifest ${built_in_folders})
-write_manifest(install/manifest ${built_in_files})
-install(FILES "${PROJECT_BINARY_DIR}/install/manifest" DESTINATION ${data})
-
 install(FILES README.md CHANGELOG.md DESTINATION ${data})
 install(DIRECTORY docs examples adapters DESTINATION ${data}
         REGEX "/(node_modules|\\.venv|go/bin|java/target|__pycache__|lockstep-out|\\.gitignore)$" EXCLUDE
         REGEX "/java/run$"
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/install")
 file(CREATE_LINK ../../lockstep/docs "${PROJECT_BINARY_DIR}/install/manual" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/install/manual" DESTINATION share/doc/lockstep)
 

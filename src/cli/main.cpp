@@ -15,7 +15,6 @@
 #include "cli/completion.hpp"
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
-#include "cli/installation.hpp"
 #include "cli/out_folder.hpp"
 #include "cli/secrets.hpp"
 
@@ -29,9 +28,7 @@ Exit answer(std::string_view text) {
 
 Exit perform(const Verb& verb, const Arguments& arguments) {
   const Flags flags(arguments, verb);
-  if (flags.has("help")) return answer(help_of(verb));
-  if (verb.name != "help") check_installation();
-  return verb.perform(flags);
+  return flags.has("help") ? answer(help_of(verb)) : verb.perform(flags);
 }
 
 Exit dispatch(const Arguments& arguments) {

@@ -136,26 +136,19 @@ class Installation(InstalledTest):
                   and not ((data / page.name).parent / link.partition("#")[0]).exists()]
         self.assertEqual(broken, [])
 
-    def test_damage_is_named_before_anything_runs(self):
+    def test_a_missing_part_is_named_when_it_is_needed(self):
         prefix = self.install().resolve()
         aside = self.folder / "aside"
-        for name in ("lib", "lib/lockstep/server-guardian", "lib/lockstep/clock_shim.so", "lib/lockstep/clock_skew.so",
-                     "share", "share/lockstep/lua/lock/set-nx.lua", "share/lockstep/scenarios/demo.toml",
-                     "share/lockstep/faults", "share/lockstep/reports/js/charts.js"):
+        for name in "lib", "lib/lockstep/server-guardian", "lib/lockstep/clock_shim.so", "share":
             part = prefix / name
-            for emptied in {False, part.is_file()}:
-                with self.subTest(name=name, emptied=emptied):
-                    part.rename(aside)
-                    if emptied:
-                        part.touch()
-                    ran = self.execute(prefix / "bin/lockstep", "run", "demo")
-                    helped = self.execute(prefix / "bin/lockstep", "help", "run")
-                    aside.replace(part)
-                    self.assert_status(ran, 4)
-                    self.assertIn(f"the installation is damaged: {part}", ran.stderr)
-                    self.assertIn("it is empty" if emptied else "No such file", ran.stderr)
-                    self.assertFalse((self.folder / "lockstep-out").exists())
-                    self.assert_status(helped, 0)
+            with self.subTest(name):
+                part.rename(aside)
+                ran = self.execute(prefix / "bin/lockstep", "run", "demo")
+                helped = self.execute(prefix / "bin/lockstep", "help", "run")
+                aside.replace(part)
+                self.assert_status(ran, 4)
+                self.assertRegex(ran.stderr, re.escape(str(part)) + ".*No such file")
+                self.assert_status(helped, 0)
 
     def test_a_plain_build_needs_no_library_of_the_tests(self):
         hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("GTest", "rapidcheck", "benchmark", "EXPAT")]
