@@ -40,6 +40,8 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/install")
 file(CREATE_LINK ../../lockstep/docs "${PROJECT_BINARY_DIR}/install/manual" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/install/manual" DESTINATION share/doc/lockstep)
 
-install(FILES "${PROJECT_BINARY_DIR}/lockstep.1" DESTINATION share/man/man1)
+# `lockstep help --man` prints the first, since a package compresses the second.
+install(FILES "${man_page}" DESTINATION ${data})
+install(FILES "${man_page}" DESTINATION share/man/man1)
 install(FILES completion/lockstep.bash DESTINATION share/bash-completion/completions RENAME lockstep)
 install(FILES completion/_lockstep DESTINATION share/zsh/site-functions)

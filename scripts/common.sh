@@ -28,7 +28,7 @@ has() { command -v "$1" >/dev/null; }
 packages_for() {
   case $1 in
     program)
-      printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config \
+      printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config help2man:help2man \
         libboost-dev libboost-program-options-dev libfmt-dev liblua5.4-dev libssl-dev \
         libmimalloc-dev libtomlplusplus-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
       ;;

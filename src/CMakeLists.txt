@@ -43,5 +43,8 @@ if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
                                          "-Wl,--pop-state")
 endif()
 target_compile_definitions(room_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
-add_custom_command(TARGET lockstep POST_BUILD COMMAND lockstep help --man > "${PROJECT_BINARY_DIR}/lockstep.1"
-                   BYPRODUCTS "${PROJECT_BINARY_DIR}/lockstep.1" VERBATIM)
+add_custom_command(TARGET lockstep POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E env "LOCKSTEP=$<TARGET_FILE:lockstep>" "${HELP2MAN}" --no-info
+                           --include "${PROJECT_SOURCE_DIR}/cmake/man-page.h2m" --output "${man_page}"
+                           "${PROJECT_SOURCE_DIR}/cmake/man-page-help"
+                   BYPRODUCTS "${man_page}" VERBATIM)

@@ -26,15 +26,12 @@ The manual is in {}
                      in_columns(rows, 2, Pen(false)), printable((built_in_root() / "docs").string()));
 }
 
-std::string synopsis_of(const Verb& verb) {
-  return fmt::format("lockstep {} {}{}", verb.name, verb.operands, verb.flags.empty() ? "" : " [FLAG...]");
-}
-
 std::string help_of(const Verb& verb) {
   std::string examples;
   for (const Example& example : verb.examples)
     examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
-  return fmt::format("Usage: {}\n\n{}\n\nExamples:\n{}\n{}", synopsis_of(verb), verb.description, examples,
+  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", verb.name, verb.operands,
+                     verb.flags.empty() ? "" : " [FLAG...]", verb.description, examples,
                      flags_help(verb.flags));
 }
 

@@ -7,10 +7,5 @@ namespace lockstep {
 
 std::string overview();
 std::string help_of(const Verb& verb);
-// In roff.
-std::string man_page();
-
-// "lockstep run SCENARIO... [FLAG...]"
-std::string synopsis_of(const Verb& verb);
 
 }  // namespace lockstep

@@ -1,4 +1,5 @@
 #include "base/errors.hpp"
+#include "base/files.hpp"
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
 
@@ -12,7 +13,7 @@ Exit perform_help(const Flags& flags) {
   if (!verbs.empty()) {
     print(help_of(verb_named(verbs.front())));
   } else {
-    print(flags.has("man") ? man_page() : overview());
+    print(flags.has("man") ? read_text_file(built_in_root() / "lockstep.1") : overview());
   }
   return Exit::pass;
 }
