@@ -50,6 +50,10 @@ void write_file(const fs::path& path, const std::function<void(std::ostream&)>& 
 
 fs::path installation_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
-fs::path built_in_root() { return installation_root() / "share" / "lockstep"; }
+fs::path built_in_root() {
+  const fs::path root = installation_root() / "share" / "lockstep";
+  if (fs::exists(root)) return root;
+  throw EnvironmentError(fmt::format("cannot find {}; link to lockstep rather than copy it", root.string()));
+}
 
 }  // namespace lockstep

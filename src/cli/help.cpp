@@ -23,7 +23,8 @@ Usage: lockstep VERB [ARGUMENT...]
 Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
 The manual is in {}
 )",
-                     in_columns(rows, 2, Pen(false)), printable((built_in_root() / "docs").string()));
+                     in_columns(rows, 2, Pen(false)),
+                     printable((installation_root() / "share/lockstep/docs").string()));
 }
 
 std::string help_of(const Verb& verb) {

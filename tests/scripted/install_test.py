@@ -147,7 +147,7 @@ class Installation(InstalledTest):
                 helped = self.execute(prefix / "bin/lockstep", "help", "run")
                 aside.replace(part)
                 self.assert_status(ran, 4)
-                self.assertRegex(ran.stderr, re.escape(str(part)) + ".*No such file")
+                self.assertIn(str(part), ran.stderr)
                 self.assert_status(helped, 0)
 
     def test_a_plain_build_needs_no_library_of_the_tests(self):
