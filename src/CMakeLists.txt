@@ -18,7 +18,7 @@ add_module(targets/lua MODULES workloads PRIVATE PkgConfig::lua)
 add_module(targets/process MODULES targets/lua runtime/proxy runtime/scheduler PRIVATE ${json})
 add_module(scenario MODULES workloads PRIVATE tomlplusplus::tomlplusplus ${json})
 add_module(verdict MODULES workloads)
-add_module(report MODULES verdict PRIVATE ${json})
+add_module(report MODULES verdict PRIVATE ${json} PkgConfig::utf8proc)
 add_module(trial MODULES scenario report runtime/sim targets/process)
 add_module(search MODULES trial PRIVATE ${json})
 add_module(load MODULES trial runtime/live)
@@ -42,9 +42,13 @@ target_link_libraries(lockstep PRIVATE module_cli)
 # A call makes dozens of small allocations, on which glibc's allocator spends a fifth of a live run.
 find_library(LOCKSTEP_ALLOCATOR mimalloc DOC "A faster malloc for the program; empty for the C library's")
 if(LOCKSTEP_ALLOCATOR AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed" "${LOCKSTEP_ALLOCATOR}" "-Wl,--pop-state")
-  target_sources(lockstep PRIVATE cli/allocator/throwing_new.cpp)
+  # The C++ runtime comes first, so that its `new` calls mimalloc's malloc. Debian's mimalloc aborts where `new` must throw.
+  target_link_libraries(lockstep PRIVATE "-Wl,--push-state,--no-as-needed,-lstdc++" "${LOCKSTEP_ALLOCATOR}"
+                                         "-Wl,--pop-state")
 endif()
 target_compile_definitions(module_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
-add_custom_command(TARGET lockstep POST_BUILD COMMAND lockstep help --man > "${PROJECT_BINARY_DIR}/lockstep.1"
-                   BYPRODUCTS "${PROJECT_BINARY_DIR}/lockstep.1" VERBATIM)
+add_custom_command(TARGET lockstep POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E env "LOCKSTEP=$<TARGET_FILE:lockstep>" "${HELP2MAN}" --no-info
+                           --include "${PROJECT_SOURCE_DIR}/cmake/man-page.h2m" --output "${man_page}"
+                           "${PROJECT_SOURCE_DIR}/cmake/man-page-help"
+                   BYPRODUCTS "${man_page}" VERBATIM)

@@ -10,6 +10,7 @@
 #include "workload/trial.hpp"
 #include "trial/run_trial.hpp"
 #include "workload/workload.hpp"
+#include "trial/target.hpp"
 
 namespace lockstep {
 namespace {
