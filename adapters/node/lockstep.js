@@ -19,75 +19,45 @@ import { createInterface } from "node:readline";
  * @property {number} ttl_ms
  * @property {() => number} elapsed Milliseconds since the request was read
  * @property {AbortSignal} signal Aborted by the `cancel` fault
- */
-
-/**
- * @typedef {object} Hold
- * @property {string[]} keys
- * @property {string} token
- * @property {number} wait_ms
- * @property {number} permits
- * @property {(lease_ms: number) => void} extended Reports a renewal, counted like the acquire's `elapsed`
- * @property {() => void} lost Reports that the lock is gone
- */
-
-/** @typedef {Context & Hold} LockCall */
-/** @typedef {{key: string, quantity: number}} Item */
-/** @typedef {Context & {order_id: string, quantity: number, user: string, per_user: number, items: Item[]}} Order */
-/** @typedef {Context & {request_id: string, cost: number, limit: number, window_ms: number, burst: number}} Ask */
-
-/** @typedef {false | {refused: string}} No With a reason, it claims nothing about what was available. */
-/**
- * @template Call, Result
- * @typedef {(call: Call) => Result | Promise<Result>} Operation
- */
-
-/**
- * @typedef {object} Grant
- * @property {Operation<LockCall, unknown>} release
- * @property {Operation<LockCall, true | {lease_ms: number} | No>} [extend] Needs the adapter's `extends`
- * @property {number} [lease_ms] Counted like `elapsed`; by default the TTL
- * @property {number} [fence]
- */
-
-/**
- * @typedef {"key" | "permits" | "initial" | "quantity" | "items" | "order_id" | "per_user" | "cost" | "limit" | "burst"} Field
- */
-
-/**
- * An operation that throws has an unknown outcome.
- * @typedef {object} Adapter
- * @property {"lock" | "stock" | "limiter" | "register" | "queue"} workload
- * @property {string} [summary]
- * @property {"sliding" | "fixed" | "aligned" | "bucket" | "weighted"} [contract]
- * @property {Field[]} [reads] The fields whose values its operations follow. Only these are varied
- * @property {boolean} [joint]
- * @property {boolean} [reentrant]
- * @property {boolean} [waits]
- * @property {boolean} [extends] Its grants have `extend`
- * @property {boolean} [cancel] Its operations heed `signal`
- * @property {(error: unknown) => "server" | "connection" | "timeout" | undefined} [kindOf]
- * @property {() => unknown} [close] Ends all that `start` began, which then runs again
- * @property {Operation<Context, unknown>} [setup]
- * @property {Operation<LockCall, Grant | No>} [acquire]
- * @property {Operation<Order, true | No>} [deduct]
- * @property {Operation<Order, true | No>} [refund]
- * @property {Operation<Order & {to: string}, true | No>} [transfer]
- * @property {Operation<Context & {initial: number}, unknown>} [fill]
- * @property {Operation<Context, {value: string | number | null}>} [read]
- * @property {Operation<Ask, true | No>} [allow]
- * @property {Operation<Context & {value: string}, unknown>} [write]
- * @property {Operation<Context & {value: string, expected: string | null}, true | No>} [cas]
- * @property {Operation<Context & {task: string}, true | No>} [put]
- * @property {Operation<Context, {task: string, lease_ms?: number} | No>} [claim]
- * @property {Operation<Context & {task: string}, true | No>} [finish]
- * @property {Operation<Context, unknown>} [sweep]
+ * @property {(lease_ms: number) => void} extended Reports a grant's renewal, counted like `elapsed`
+ * @property {() => void} lost Reports that the grant is gone
  */
 
 /** @typedef {Record<string, any>} Message */
+/** @typedef {Context & Message} Call It has each field of the request, by name. */
 
-const optional = ["setup", "refund", "transfer", "fill", "read", "sweep"];
-const okUnlessThrown = ["setup", "release", "fill", "write", "sweep"];
+/**
+ * `false` is a refusal, and `{refused: reason}` one that claims nothing about what was available. Another object is
+ * a success with its results. If it is a grant, it also has the operations on it.
+ * @typedef {boolean | {[name: string]: Operation | Value}} Answer
+ */
+
+/** @typedef {{} | null | undefined | void} Value */
+
+/**
+ * If it throws, its outcome is unknown.
+ * @typedef {(call: Call) => Answer | Promise<Answer> | Value} Operation
+ */
+
+/**
+ * @typedef {object} Basics
+ * @property {string} workload
+ * @property {string} [summary]
+ * @property {string[]} [reads] The fields whose values its operations follow. Only these are varied
+ * @property {boolean} [cancel] Its operations heed `signal`
+ * @property {(error: unknown) => "server" | "connection" | "timeout" | undefined} [kindOf]
+ * @property {() => unknown} [close] Ends all that `start` began, which then runs again
+ */
+
+/** @typedef {Basics & {[name: string]: Operation | Value}} Adapter With its workload's operations and flags, by name. */
+
+/**
+ * What `init` says of the workload, so that this file need not know any.
+ * @typedef {object} Terms
+ * @property {Record<string, "nothing" | "answer" | "grant" | "on-grant" | "ends-grant">} operations
+ * @property {string[]} flags
+ * @property {string[]} results
+ */
 
 // Whatever else is printed goes to the log, where it cannot be taken for a reply.
 const write = process.stdout.write.bind(process.stdout);
@@ -107,43 +77,66 @@ const whole = (ms) => Math.max(0, Math.floor(ms));
  */
 const unknown = (error) => ({ type: "info", error: String(error) });
 
-/** @param {Adapter} adapter */
-function declaration(adapter) {
-  const { workload, summary, contract, reads, joint, reentrant, waits, cancel } = adapter;
-  const functions = [...optional.filter((name) => name in adapter), ...(adapter.extends ? ["extend"] : [])];
-  return { workload, summary, contract, reads, joint, reentrant, waits, cancel, close: adapter.close && true, functions };
+/**
+ * Only what lockstep names is sent, because an object may hold anything else too.
+ * @param {Message} object
+ * @param {string[]} names
+ */
+const pick = (object, names) => Object.fromEntries(names.map((name) => [name, object[name]]));
+
+/**
+ * @param {Adapter} adapter
+ * @param {Terms} terms
+ */
+function declaration(adapter, { operations, flags }) {
+  // There is no grant to look at yet, so the adapter says what its grants have, as in `extends`.
+  const functions = Object.keys(operations).filter((op) =>
+    operations[op] === "on-grant" ? adapter[`${op}s`] : typeof adapter[op] === "function",
+  );
+  const declared = pick(adapter, ["workload", "summary", "reads", "cancel", ...flags]);
+  return { ...declared, close: adapter.close && true, functions };
 }
 
 /**
  * @param {string} op
  * @param {any} result
+ * @param {Terms} terms
  * @returns {Message}
  */
-function replyTo(op, result) {
-  if (okUnlessThrown.includes(op)) return { type: "ok" };
+function replyTo(op, result, { operations, results }) {
+  const kind = operations[op];
+  if (kind === "nothing" || kind === "ends-grant") return { type: "ok" };
   if (result === false) return { type: "fail" };
   if (typeof result?.refused === "string") return { type: "fail", reason: result.refused };
-  if (op === "acquire" && typeof result?.release !== "function") {
-    throw new TypeError("acquire must return false, { refused } or a grant with release");
+  if (kind === "grant") {
+    const lacking = Object.keys(operations).find(
+      (name) => operations[name] === "ends-grant" && typeof result?.[name] !== "function",
+    );
+    if (lacking) throw new TypeError(`${op} must return false, { refused } or a grant with ${lacking}`);
   }
   if (result !== true && result?.constructor !== Object) {
     throw new TypeError(`${op} must return true, false or a plain object, not ${result}`);
   }
-  const { fence, lease_ms, value, task } = result;
-  return { type: "ok", fence, value, task, lease_ms: lease_ms === undefined ? undefined : whole(lease_ms) };
+  const { lease_ms } = result;
+  return { type: "ok", ...pick(result, results), lease_ms: lease_ms === undefined ? undefined : whole(lease_ms) };
 }
 
 class Session {
-  /** @type {Map<string, Grant[]>} Each token's grants, the innermost last. */
+  /** @type {Map<string, Message[]>} Each token's grants, the innermost last. */
   #grants = new Map();
   /** @type {Map<number, AbortController>} */
   #running = new Map();
   #adapter;
+  #terms;
   #closed = false;
 
-  /** @param {Adapter} adapter */
-  constructor(adapter) {
+  /**
+   * @param {Adapter} adapter
+   * @param {Terms} terms
+   */
+  constructor(adapter, terms) {
     this.#adapter = adapter;
+    this.#terms = terms;
   }
 
   /**
@@ -167,8 +160,10 @@ class Session {
         extended: (/** @type {number} */ lease) => this.#report({ event: "extended", token, lease_ms: whole(lease) }),
         lost: () => this.#report({ event: "lost", token }),
       });
-      const reply = replyTo(op, result);
-      if (op === "acquire" && reply.type === "ok") this.#grants.set(token, [...(this.#grants.get(token) ?? []), result]);
+      const reply = replyTo(op, result, this.#terms);
+      if (this.#terms.operations[op] === "grant" && reply.type === "ok") {
+        this.#grants.set(token, [...(this.#grants.get(token) ?? []), result]);
+      }
       return reply;
     } catch (error) {
       return { ...unknown(error), kind: this.#adapter.kindOf?.(error) };
@@ -200,14 +195,15 @@ class Session {
   /**
    * @param {string} op
    * @param {string} token
-   * @returns {Operation<Message, any>}
+   * @returns {(call: Message) => any}
    */
   #operation(op, token) {
     /** @type {Message | undefined} */
     let owner = this.#adapter;
-    if (op === "release" || op === "extend") {
+    const kind = this.#terms.operations[op];
+    if (kind === "ends-grant" || kind === "on-grant") {
       const grants = this.#grants.get(token) ?? [];
-      owner = op === "release" ? grants.pop() : grants.at(-1);
+      owner = kind === "ends-grant" ? grants.pop() : grants.at(-1);
       if (grants.length === 0) this.#grants.delete(token);
     }
     if (typeof owner?.[op] !== "function") throw new TypeError(`the adapter has no ${op} for this call`);
@@ -239,9 +235,10 @@ export async function serve(start) {
       continue;
     }
     try {
+      if (!request.operations) throw new Error("this shim needs a newer lockstep, whose init names the operations");
       const adapter = await start(request);
-      session = new Session(adapter);
-      send({ id: request.id, type: "ok", ...declaration(adapter) });
+      session = new Session(adapter, request);
+      send({ id: request.id, type: "ok", ...declaration(adapter, request) });
     } catch (error) {
       console.error(error);
       send({ id: request.id, type: "fail", error: String(error) });

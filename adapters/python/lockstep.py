@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from inspect import iscoroutinefunction
@@ -18,7 +18,7 @@ _Soon: TypeAlias = _T | Awaitable[_T]
 
 Message = dict[str, Any]
 Kind = Literal["server", "connection", "timeout"]
-Field = Literal["key", "permits", "initial", "quantity", "items", "order_id", "per_user", "cost", "limit", "burst"]
+Field: TypeAlias = str
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,18 @@ class Item(TypedDict):
 
 @dataclass(frozen=True)
 class Call:
-    """A request. The fields that its operation lacks keep their defaults."""
+    """A request. Any of its fields is `call.name` or `call["name"]`. Those below have a type and a default."""
 
     _send: Callable[[Message], None]
+    _request: Message = field(default_factory=dict)
     _read: float = field(default_factory=time.monotonic)
     client: int = 0
     key: str = ""
     ttl_ms: int = 0
-    # lock
     keys: list[str] = field(default_factory=list)
     token: str = ""
     wait_ms: int = 0
     permits: int = 1
-    # stock
     order_id: str = ""
     quantity: int = 0
     user: str = ""
@@ -59,27 +58,31 @@ class Call:
     items: list[Item] = field(default_factory=list)
     to: str = ""
     initial: int = 0
-    # limiter
     request_id: str = ""
     cost: int = 1
     limit: int = 0
     window_ms: int = 0
     burst: int = 0
-    # register and queue
     value: str = ""
     expected: str | None = None
     task: str = ""
+
+    def __getitem__(self, name: str) -> Any:
+        return self._request[name]
+
+    def __getattr__(self, name: str) -> Any:
+        return _attribute(self, "_request", name)
 
     def elapsed(self) -> float:
         """Milliseconds since the request was read."""
         return (time.monotonic() - self._read) * 1000
 
     def extended(self, lease_ms: float) -> None:
-        """Reports a renewal, counted like the acquire's `elapsed`."""
+        """Reports a grant's renewal, counted like `elapsed`."""
         self._send({"event": "extended", "token": self.token, "lease_ms": max(0, int(lease_ms))})
 
     def lost(self) -> None:
-        """Reports that the lock is gone."""
+        """Reports that the grant is gone."""
         self._send({"event": "lost", "token": self.token})
 
 
@@ -90,63 +93,80 @@ class Refused:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ok:
-    lease_ms: float | None = None  # Counted like `elapsed`; by default the TTL
-    fence: int | None = None
-    value: str | int | None = None
-    task: str | None = None
+@dataclass(init=False)
+class _Named:
+    """Takes any keyword. It is a dataclass so that `dataclasses.replace` works, which hands `_named` back."""
+
+    _named: Message
+
+    def __init__(self, **named: Any) -> None:
+        self._named = {**named.pop("_named", {}), **named}
+
+    def __getattr__(self, name: str) -> Any:
+        return _attribute(self, "_named", name)
+
+
+class Ok(_Named):
+    """A success, with its results by name. `lease_ms` is counted like `elapsed`, and is by default the TTL."""
 
 
 Question = Callable[[Call], _Soon[bool | Ok | Refused]]
 Action = Callable[[Call], object]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Grant(Ok):
-    release: Action
-    extend: Question | None = None  # Needs the adapter's `extends`
+    """A success that is held, with its results and the operations on it by name."""
+
+    def __init__(self, **named: Action | float | str | Sequence[object] | None) -> None:
+        super().__init__(**named)
 
 
-@dataclass(frozen=True)
-class Adapter:
-    """An operation that raises has an unknown outcome.
+class Adapter(_Named):
+    """A workload, with its operations and flags by name. An operation that raises has an unknown outcome.
 
     Each client's operations run on one thread of its own. But if `start` or an operation is `async def`, all of them
     run as tasks on one event loop, and can be cancelled. Whatever returns an awaitable has it awaited on that loop.
+
+    `reads` lists the fields whose values its operations follow. Only these are varied.
+    `close` ends all that `start` began, which then runs again.
     """
 
-    workload: Literal["lock", "stock", "limiter", "register", "queue"]
-    summary: str | None = None
-    contract: Literal["sliding", "fixed", "aligned", "bucket", "weighted"] | None = None
-    joint: bool | None = None
-    reentrant: bool | None = None
-    waits: bool | None = None
-    extends: bool = False
-    kind_of: Callable[[Exception], Kind | None] = lambda error: None
-    setup: Action | None = None
-    acquire: Callable[[Call], _Soon[Grant | Refused | Literal[False]]] | None = None
-    deduct: Question | None = None
-    refund: Question | None = None
-    transfer: Question | None = None
-    fill: Action | None = None
-    read: Callable[[Call], _Soon[Ok]] | None = None
-    allow: Question | None = None
-    write: Action | None = None
-    cas: Question | None = None
-    put: Question | None = None
-    claim: Callable[[Call], _Soon[Ok | Refused | Literal[False]]] | None = None
-    finish: Question | None = None
-    sweep: Action | None = None
-    reads: Sequence[Field] | None = None  # The fields whose values its operations follow. Only these are varied
-    close: Callable[[], object] | None = None  # Ends all that `start` began, which then runs again
+    def __init__(
+        self,
+        workload: str | None = None,
+        summary: str | None = None,
+        *,
+        reads: Sequence[Field] | None = None,
+        kind_of: Callable[[Exception], Kind | None] | None = None,
+        close: Callable[[], object] | None = None,
+        **named: Action | float | str | Sequence[object] | None,
+    ) -> None:
+        super().__init__(**named)
+        basics = {"workload": workload, "summary": summary, "reads": reads, "kind_of": kind_of, "close": close}
+        for name, value in basics.items():
+            self._named[name] = self._named.get(name) if value is None else value
 
 
-_OPTIONAL = ("setup", "refund", "transfer", "fill", "read", "sweep")
-_OK_UNLESS_RAISED = ("setup", "release", "fill", "write", "sweep")
+@dataclass(frozen=True)
+class _Terms:
+    """What `init` says of the workload, so that this file need not know any."""
+
+    operations: dict[str, Literal["nothing", "answer", "grant", "on-grant", "ends-grant"]]
+    flags: list[str]
+    results: list[str]
+
+    def of_kind(self, kind: str) -> list[str]:
+        return [op for op, its_kind in self.operations.items() if its_kind == kind]
 
 
-def _fields_of(kind: type[Init] | type[Call], message: Message) -> Message:
+def _attribute(owner: object, store: str, name: str) -> Any:
+    try:
+        return vars(owner)[store][name]
+    except KeyError:
+        raise AttributeError(f"{type(owner).__name__!r} object has no attribute {name!r}") from None
+
+
+def _fields_of(kind: type[Init | Call | _Terms], message: Message) -> Message:
     return {each.name: message[each.name] for each in fields(kind) if each.name in message}
 
 
@@ -155,19 +175,49 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _reply_to(op: str, result: object) -> Message:
-    if result is False and op not in _OK_UNLESS_RAISED:
-        return {"type": "fail"}
+def _refuse_misspelt(name: str, absent: Collection[str]) -> None:
+    """A misspelt operation would go untested. Other names pass, for they may be another workload's."""
+    from difflib import get_close_matches
+
+    if meant := get_close_matches(name, absent, n=1, cutoff=0.75):
+        raise TypeError(f"the adapter has {name}; did you mean {meant[0]}?")
+
+
+def _declaration(adapter: Adapter, terms: _Terms) -> Message:
+    named = {name: value for name, value in adapter._named.items() if value is not None}
+    # There is no grant to look at yet, so the adapter says what its grants have, as in `extends`.
+    keywords = {op: f"{op}s" if kind == "on-grant" else op for op, kind in terms.operations.items()}
+    declared = ["workload", "summary", "reads", *terms.flags]
+    known = {*declared, *keywords.values(), "kind_of", "close"}
+    functions = {*terms.operations, "kind_of", "close"}
+    for name in sorted(named.keys() - known):
+        _refuse_misspelt(name, (functions if callable(named[name]) else known - functions) - named.keys())
+    return {"functions": [op for op, keyword in keywords.items() if named.get(keyword)],
+            **{name: named.get(name) for name in declared}, "close": True if adapter.close else None}
+
+
+def _reply_to(op: str, result: object, terms: _Terms) -> Message:
+    kind = terms.operations.get(op)
     if isinstance(result, Refused):
         return {"type": "fail", "reason": result.reason}
-    if op == "acquire" and not isinstance(result, Grant):
-        raise TypeError("acquire must return False, Refused or a Grant")
-    if result is True or op in _OK_UNLESS_RAISED:
+    if kind in ("nothing", "ends-grant"):
+        return {"type": "ok"}
+    if result is False:
+        return {"type": "fail"}
+    if kind == "grant":
+        ends = terms.of_kind("ends-grant")
+        if not isinstance(result, Grant) or not all(result._named.get(name) for name in ends):
+            raise TypeError(f"{op} must return False, Refused or a Grant with {' and '.join(ends)}")
+    if result is True:
         return {"type": "ok"}
     if not isinstance(result, Ok):
         raise TypeError(f"{op} must return True, False, Ok or Refused, not {result!r}")
-    lease_ms = None if result.lease_ms is None else max(0, int(result.lease_ms))
-    return {"type": "ok", "lease_ms": lease_ms, "fence": result.fence, "value": result.value, "task": result.task}
+    if unknown := result._named.keys() - {*terms.results, *terms.operations}:
+        raise TypeError(f"{op} returned {min(unknown)}, but the results are {', '.join(terms.results)}")
+    reply = {name: result._named.get(name) for name in terms.results}
+    if reply.get("lease_ms") is not None:
+        reply["lease_ms"] = max(0, int(result.lease_ms))
+    return {"type": "ok", **reply}
 
 
 class _Loop:
@@ -225,7 +275,10 @@ async def _settled(result: _Soon[_T]) -> _T:
 class _Session:
     """All that lasts from an `init` to its `close`."""
 
-    def __init__(self, start: Callable[[Init], _Soon[Adapter]], init: Init, send: Callable[[Message], None]) -> None:
+    def __init__(self, start: Callable[[Init], _Soon[Adapter]], init: Message, send: Callable[[Message], None]) -> None:
+        if "operations" not in init:
+            raise RuntimeError("this shim needs a newer lockstep, whose init names the operations")
+        self._terms = _Terms(**_fields_of(_Terms, init))
         self._send = send
         self._closed = False
         self._loop: _Loop | None = None
@@ -233,20 +286,16 @@ class _Session:
         # Libraries tie locks to threads, so a client keeps to one.
         self._threads: dict[int, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(max_workers=1))
         self._grants: dict[int, list[Grant]] = defaultdict(list)  # Each client's, the innermost last
-        started = start(init)
+        started = start(Init(**_fields_of(Init, init)))
         self._adapter: Adapter = self._wait_for(started)
-        self._is_async = isinstance(started, Awaitable) or any(map(iscoroutinefunction, vars(self._adapter).values()))
+        self._is_async = isinstance(started, Awaitable) or any(map(iscoroutinefunction, self._adapter._named.values()))
 
     def declaration(self) -> Message:
-        adapter = self._adapter
-        functions = [name for name in _OPTIONAL if getattr(adapter, name)] + ["extend"] * adapter.extends
-        traits = ("workload", "summary", "contract", "reads", "joint", "reentrant", "waits")
-        return {"type": "ok", "functions": functions, **{name: getattr(adapter, name) for name in traits},
-                "cancel": self._is_async or None, "close": True if adapter.close else None}
+        return {"type": "ok", **_declaration(self._adapter, self._terms), "cancel": self._is_async or None}
 
     def submit(self, request: Message) -> None:
         number, op = request["id"], request["op"]
-        call = Call(self._report, **_fields_of(Call, request))
+        call = Call(self._report, request, **_fields_of(Call, request))
         if op == "cancel":
             if self._loop:
                 self._loop.cancel(request["call"])
@@ -303,24 +352,26 @@ class _Session:
             self._send({"id": number, "type": "info", **self._explain(error)})
 
     def _perform(self, op: str, call: Call) -> object:
-        owner: object = self._adapter
+        owner: _Named = self._adapter
+        kind = self._terms.operations.get(op)
         grants = self._grants[call.client]
-        if op in ("release", "extend") and grants:
-            owner = grants.pop() if op == "release" else grants[-1]
+        if kind in ("ends-grant", "on-grant") and grants:
+            owner = grants.pop() if kind == "ends-grant" else grants[-1]
         operation: Action | None = getattr(owner, op, None)
         if operation is None:
             raise TypeError(f"the adapter has no {op} for this call")
         return operation(call)
 
     def _reply(self, number: int, op: str, call: Call, result: object) -> None:
-        reply = _reply_to(op, result)
+        reply = _reply_to(op, result, self._terms)
         if isinstance(result, Grant):
             self._grants[call.client].append(result)
         self._send({"id": number, **reply})
 
     def _explain(self, error: BaseException) -> Message:
         try:
-            kind = self._adapter.kind_of(error) if isinstance(error, Exception) else None
+            kind_of = self._adapter.kind_of
+            kind = kind_of(error) if kind_of and isinstance(error, Exception) else None
         except Exception as mistake:
             return {"error": _describe(mistake)}
         return {"error": _describe(error), "kind": kind}
@@ -359,10 +410,11 @@ def serve(start: Callable[[Init], _Soon[Adapter]]) -> NoReturn:
 
 def _open(start: Callable[[Init], _Soon[Adapter]], init: Message, send: Callable[[Message], None]) -> _Session:
     try:
-        session = _Session(start, Init(**_fields_of(Init, init)), send)
+        session = _Session(start, init, send)
+        declaration = session.declaration()
     except Exception as error:
         traceback.print_exc()
         send({"id": init["id"], "type": "fail", "error": _describe(error)})
         os._exit(1)
-    send({"id": init["id"], **session.declaration()})
+    send({"id": init["id"], **declaration})
     return session

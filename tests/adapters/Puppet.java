@@ -27,6 +27,10 @@ public final class Puppet {
         .reads(Field.KEY, Field.ORDER_ID, Field.PER_USER)
         .kindOf(Puppet::kindOf)
         .on(Ask.ACQUIRE, Puppet::acquire)
+        .declare("ranked", true)
+        .declare("renames", true)
+        .on("enrol", Puppet::enrol)
+        .on("tally", call -> Outcome.of(false))
         .on(Do.FILL, call -> {})
         .on(Ask.READ, call -> Outcome.of(true).value(call.key))
         .on(Ask.DEDUCT, Puppet::deduct)
@@ -47,6 +51,14 @@ public final class Puppet {
       throw new IllegalStateException("kindOf broke");
     }
     return error.toString().contains("WRONGTYPE") ? Kind.SERVER : Kind.OTHER;
+  }
+
+  /** Belongs to a workload that no shim knows. */
+  private static Outcome enrol(Call call) {
+    return Outcome.of(true)
+        .with("rank", call.field("limit", String[].class)[1] + call.field("motto", String.class))
+        .on("rename", rename -> Outcome.of(false))
+        .onAction("resign", resign -> {});
   }
 
   private static Outcome deduct(Call order) {

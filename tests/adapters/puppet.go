@@ -52,6 +52,21 @@ func acquire(call *lockstep.Call) (outcome, error) {
 	}, nil
 }
 
+func no(*lockstep.Call) (outcome, error) { return outcome{}, nil }
+
+// enrol belongs to a workload that no shim knows.
+func enrol(call *lockstep.Call) (outcome, error) {
+	var limit []string
+	if err := call.Field("limit", &limit); err != nil {
+		return outcome{}, err
+	}
+	return outcome{
+		OK:         true,
+		Results:    map[string]any{"rank": limit[1] + call.Text("motto")},
+		Operations: map[string]lockstep.Question{"rename": no, "resign": no},
+	}, nil
+}
+
 func kindOf(err error) string {
 	if err.Error() == "riddle" {
 		panic("kindOf broke")
@@ -76,6 +91,9 @@ func main() {
 				return outcome{Reason: fmt.Sprintf("%s %d %d", order.OrderID, order.PerUser, order.Items[1].Quantity)}, nil
 			},
 			Claim: func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Task: call.Key}, nil },
+
+			Flags:      map[string]any{"ranked": true, "renames": true},
+			Operations: map[string]lockstep.Question{"enrol": enrol, "tally": no},
 		}, nil
 	})
 }

@@ -48,6 +48,13 @@ await serve(({ options, nodes, primary_name }) => {
         },
       };
     },
+    // A workload that no shim knows.
+    ranked: true,
+    renames: true,
+    enrol: (call) => ({ rank: call.limit[1] + call.motto, rename: () => false, resign: () => false }),
+    tally: () => false,
+    // Private state, which must stay out of the protocol.
+    id: options,
     fill() {},
     read: ({ key }) => ({ value: key }),
     deduct: (order) => ({ refused: [order.order_id, order.per_user, order.items[1].quantity].join(" ") }),

@@ -63,6 +63,11 @@ def start(init: Init) -> Adapter:
         reads=["key", "order_id", "per_user"],
         kind_of=kind_of,
         acquire=acquire,
+        # A workload that no shim knows.
+        ranked=True,
+        renames=True,
+        enrol=lambda call: Grant(rank=call["limit"][1] + call.motto, rename=lambda _: False, resign=lambda _: False),
+        tally=lambda _: False,
         fill=lambda _: False,
         read=lambda call: Ok(value=call.key),
         deduct=lambda order: Refused(f"{order.order_id} {order.per_user} {order.items[1]['quantity']}"),

@@ -9,6 +9,7 @@ import puppet
 from lockstep import Adapter, Call, Grant, Init, Ok, serve
 
 background: set[asyncio.Task[Any]] = set()
+replace: Any = dataclasses.replace  # mypy would allow only the keywords that the shim lists.
 
 
 async def later(value: Any) -> Any:
@@ -29,7 +30,7 @@ async def acquire(call: Call) -> Any:
     result = puppet.acquire(call)
     if not isinstance(result, Grant):
         return result
-    return dataclasses.replace(result, release=lambda each: later(lambda: result.release(each)))
+    return replace(result, release=lambda each: later(lambda: result.release(each)))
 
 
 async def count_background(_: Call) -> Ok:
@@ -38,12 +39,13 @@ async def count_background(_: Call) -> Ok:
 
 def start(init: Init) -> Adapter:
     plain = puppet.start(init)
-    return dataclasses.replace(
+    adapter: Adapter = replace(
         plain,
         acquire=acquire if sys.argv[1] == "acquire" else lambda call: acquire(call),
         finish=lambda call: count_background(call),
         close=(lambda: later(plain.close)) if plain.close else None,
     )
+    return adapter
 
 
 async def start_later(init: Init) -> Adapter:

@@ -18,6 +18,20 @@ HOUR_MS = 3_600_000
 
 Message = dict[str, Any]
 
+# What init says. The puppets have operations of several workloads, and of one that exists only here.
+KNOWN: Message = {
+    "operations": {"setup": "nothing", "acquire": "grant", "extend": "on-grant", "release": "ends-grant",
+                   "fill": "nothing", **dict.fromkeys(["read", "deduct", "allow", "claim", "finish"], "answer")},
+    "flags": ["joint", "reentrant", "waits", "shared", "contract", "ranked", "renames"],
+    "results": ["lease_ms", "fence", "value", "task"],
+}
+NOVEL: Message = {
+    "operations": {"enrol": "grant", "rename": "on-grant", "promote": "on-grant", "resign": "ends-grant",
+                   "tally": "nothing", "poll": "answer"},
+    "flags": ["ranked"],
+    "results": ["rank"],
+}
+
 
 class Shim(unittest.TestCase):
     command: list[str | Path]
@@ -25,6 +39,7 @@ class Shim(unittest.TestCase):
     misuse: str  # What makes lockstep blame the code when the shim is misused
     cancels = False
     closes = True
+    terms = KNOWN
 
     def launch(self) -> None:
         self.log = self.enterContext(tempfile.TemporaryFile("w+"))
@@ -65,7 +80,8 @@ class Shim(unittest.TestCase):
 
     def init(self, **options: object) -> Message:
         self.last_id = 0
-        return self.ask("init", nodes=["redis://127.0.0.1:1"], primary_name="main", options=options, novelty=[1])
+        return self.ask("init", nodes=["redis://127.0.0.1:1"], primary_name="main", options=options, novelty=[1],
+                        **self.terms)
 
     def assert_unknown(self, reply: Message, text: str, kind: str | None = None) -> None:
         self.assertEqual((reply["type"], reply.get("kind")), ("info", kind))
@@ -73,12 +89,32 @@ class Shim(unittest.TestCase):
 
     def test_declares_the_adapter_and_keeps_prints_out_of_the_protocol(self) -> None:
         reply = self.start()
-        self.assertCountEqual(reply.pop("functions"), ["extend", "fill", "read"])
+        self.assertCountEqual(set(reply.pop("functions")) - {"finish"},  # Only the asyncio puppet has that.
+                              ["acquire", "extend", "fill", "read", "deduct", "claim"])
         self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
         self.assertEqual(reply.pop("cancel", False), self.cancels)
-        self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True})
+        self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True, "ranked": True, "renames": True})
         self.log.seek(0)
         self.assertIn("noise", self.log.read())
+
+    def test_serves_a_workload_that_it_has_never_heard_of(self) -> None:
+        self.terms = NOVEL
+        reply = self.start()
+        self.assertCountEqual(reply["functions"], ["enrol", "rename", "tally"])
+        self.assertIs(reply["ranked"], True)
+        # Other workloads' `limit` is a number.
+        self.assertEqual(self.ask("enrol", limit=["a", "b"], motto="c"), {"type": "ok", "rank": "bc"})
+        self.assertEqual(self.ask("rename"), {"type": "fail"})
+        self.assertEqual(self.ask("tally"), {"type": "ok"})
+        self.assert_unknown(self.ask("poll"), "no poll")
+        self.assertEqual(self.ask("resign"), {"type": "ok"})
+        self.assert_unknown(self.ask("resign"), "no resign")
+
+    def test_refuses_a_lockstep_that_names_no_operations(self) -> None:
+        self.terms = {}
+        reply = self.start()
+        self.assertEqual(reply["type"], "fail")
+        self.assertIn("needs a newer lockstep", reply["error"])
 
     def test_says_why_it_cannot_start(self) -> None:
         reply = self.start(refuse=True)
@@ -183,6 +219,15 @@ class Python(Shim):
     command = [ADAPTERS / "python/.venv/bin/python", "-B", HERE / "puppet.py"]
     example = "python/example.py"
     misuse = "TypeError"
+
+    def test_refuses_a_misspelt_keyword(self) -> None:
+        self.terms = {**KNOWN, "operations": {"enroll": "grant"}}
+        self.assertIn("has enrol; did you mean enroll?", self.start()["error"])
+
+    def test_refuses_a_result_that_lockstep_does_not_know(self) -> None:
+        self.terms = {**KNOWN, "results": ["value"]}
+        self.start()
+        self.assert_unknown(self.ask("claim", key="k"), "TypeError: claim returned task")
 
 
 class PythonAwaitables(Python):

@@ -10,7 +10,9 @@ import (
 	"io"
 	"log"
 	"os"
+	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -39,7 +41,7 @@ type Item struct {
 	Quantity int64  `json:"quantity"`
 }
 
-// Call is a request. The fields that its operation lacks are zero.
+// Call is a request. The fields that its operation lacks are zero. Field and Text give any field by name.
 type Call struct {
 	// Context is cancelled by the cancel fault, and when the call has ended.
 	Context context.Context `json:"-"`
@@ -70,16 +72,37 @@ type Call struct {
 	Expected *string `json:"expected"`
 	Task     string  `json:"task"`
 
+	line    json.RawMessage
 	read    time.Time
 	session *session
 }
 
-// Extended reports, on the acquire's call, that the lock was renewed until then.
+// Field decodes the request's field of that name, as json.Unmarshal does. It is an error if there is none.
+func (c *Call) Field(name string, into any) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(c.line, &fields); err != nil {
+		return err
+	}
+	if fields[name] == nil {
+		return fmt.Errorf("%sthe call has no %s", mistake, name)
+	}
+	return json.Unmarshal(fields[name], into)
+}
+
+// Text is the request's field of that name. It panics unless there is one, and it is text.
+func (c *Call) Text(name string) (text string) {
+	if err := c.Field(name, &text); err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// Extended reports, on the call that made a grant, that it was renewed until then.
 func (c *Call) Extended(until time.Time) {
 	c.session.send(message{"event": "extended", "token": c.Token, "lease_ms": c.lease(until)})
 }
 
-// Lost reports, on the acquire's call, that the lock is gone.
+// Lost reports, on the call that made a grant, that it is gone.
 func (c *Call) Lost() { c.session.send(message{"event": "lost", "token": c.Token}) }
 
 func (c *Call) lease(until time.Time) int64 { return max(0, until.Sub(c.read).Milliseconds()) }
@@ -97,6 +120,9 @@ type Outcome struct {
 	// Release must be set in a grant, and Extend too if the adapter has Extends.
 	Release Action
 	Extend  Question
+	// Results has any result by name, and Operations any operation on a grant.
+	Results    map[string]any
+	Operations map[string]Question
 }
 
 // A Question answers yes or no. With an error, its outcome is unknown.
@@ -105,10 +131,10 @@ type Question func(*Call) (Outcome, error)
 // An Action is done unless it returns an error.
 type Action func(*Call) error
 
-// A Field of a call is one that lockstep can vary.
+// A Field of a call is one that lockstep can vary. Any name will do.
 type Field string
 
-// The fields that an adapter can declare in Reads.
+// Fields that an adapter can declare in Reads.
 const (
 	Key      Field = "key"
 	Permits  Field = "permits"
@@ -135,28 +161,53 @@ type Adapter struct {
 	Reads []Field `json:"reads,omitempty"`
 	// Cancel says that the operations heed the call's Context.
 	Cancel  bool `json:"cancel,omitempty"`
-	Extends bool `json:"-"`
+	Extends bool `json:"extends,omitempty"`
 	// KindOf gives "server", "connection", "timeout" or "".
 	KindOf func(error) string `json:"-"`
 
+	// Flags has any flag by name, and Operations any operation.
+	Flags      map[string]any      `json:"-"`
+	Operations map[string]Question `json:"-"`
+
+	// Each of these is short for the entry of Operations with its name in lower case.
 	Acquire, Deduct, Refund, Transfer, Read, Allow, Cas, Put, Claim, Finish Question `json:"-"`
 	Setup, Fill, Write, Sweep                                               Action   `json:"-"`
 }
 
-func (action Action) question() Question {
+// Question makes the action fit into Operations.
+func (action Action) Question() Question {
 	if action == nil {
 		return nil
 	}
 	return func(call *Call) (Outcome, error) { return Outcome{OK: true}, action(call) }
 }
 
-func (a *Adapter) operations() map[string]Question {
-	return map[string]Question{
-		"acquire": a.Acquire, "deduct": a.Deduct, "refund": a.Refund, "transfer": a.Transfer, "read": a.Read,
-		"allow": a.Allow, "cas": a.Cas, "put": a.Put, "claim": a.Claim, "finish": a.Finish,
-		"setup": a.Setup.question(), "fill": a.Fill.question(), "write": a.Write.question(), "sweep": a.Sweep.question(),
+// find gives the operation of an Adapter or of a grant, or nil.
+func find(op string, named map[string]Question, owner any) Question {
+	if named[op] != nil {
+		return named[op]
 	}
+	field := reflect.ValueOf(owner).FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, op) })
+	if field.IsValid() {
+		switch operation := field.Interface().(type) {
+		case Question:
+			return operation
+		case Action:
+			return operation.Question()
+		}
+	}
+	return nil
 }
+
+func (o Outcome) operation(op string) Question { return find(op, o.Operations, o) }
+
+// The kinds of operation. init gives each operation's, so that this file need not know any workload.
+const (
+	nothing   = "nothing"
+	grant     = "grant"
+	onGrant   = "on-grant"
+	endsGrant = "ends-grant"
+)
 
 // By these words lockstep tells a mistake in the code, which no fault excuses.
 const mistake = "runtime error: "
@@ -172,6 +223,7 @@ type request struct {
 
 type session struct {
 	adapter    Adapter
+	kinds      map[string]string
 	operations map[string]Question
 	running    sync.Map // A request's id to its context.CancelFunc.
 
@@ -189,21 +241,29 @@ func (s *session) send(line any) {
 }
 
 func (s *session) declare(id int64) {
+	reply := message{}
+	// Neither can fail: what is encoded of an Adapter is only text and booleans.
+	typed, _ := json.Marshal(s.adapter)
+	_ = json.Unmarshal(typed, &reply)
+	for name, value := range s.adapter.Flags {
+		reply[name] = value
+	}
 	functions := []string{}
-	for _, name := range []string{"setup", "refund", "transfer", "fill", "read", "sweep"} {
-		if s.operations[name] != nil {
-			functions = append(functions, name)
+	for op, kind := range s.kinds {
+		s.operations[op] = find(op, s.adapter.Operations, s.adapter)
+		has := s.operations[op] != nil
+		if kind == onGrant {
+			// There is no grant to look at yet, so the adapter says what its grants have, as in Extends.
+			has = reply[op+"s"] == true
+			delete(reply, op+"s")
+		}
+		if has {
+			functions = append(functions, op)
 		}
 	}
-	if s.adapter.Extends {
-		functions = append(functions, "extend")
-	}
-	s.send(struct {
-		ID        int64    `json:"id"`
-		Type      string   `json:"type"`
-		Functions []string `json:"functions"`
-		Adapter
-	}{id, "ok", functions, s.adapter})
+	slices.Sort(functions)
+	reply["id"], reply["type"], reply["functions"] = id, "ok", functions
+	s.send(reply)
 }
 
 func (s *session) operation(op, token string) Question {
@@ -211,16 +271,16 @@ func (s *session) operation(op, token string) Question {
 	defer s.mutex.Unlock()
 	grants := s.grants[token]
 	last := len(grants) - 1
-	switch {
-	case op == "extend" && last >= 0:
-		return grants[last].Extend
-	case op == "release" && last >= 0:
+	kind := s.kinds[op]
+	if last < 0 || (kind != onGrant && kind != endsGrant) {
+		return s.operations[op]
+	}
+	if kind == endsGrant {
 		if s.grants[token] = grants[:last]; last == 0 {
 			delete(s.grants, token)
 		}
-		return grants[last].Release.question()
 	}
-	return s.operations[op]
+	return grants[last].operation(op)
 }
 
 func (s *session) perform(op string, call *Call) (Outcome, error) {
@@ -229,11 +289,17 @@ func (s *session) perform(op string, call *Call) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%sthe adapter has no %s for this call", mistake, op)
 	}
 	outcome, err := operation(call)
-	if op != "acquire" || err != nil || !outcome.OK {
+	kind := s.kinds[op]
+	if kind == nothing || kind == endsGrant {
+		return Outcome{OK: true}, err
+	}
+	if kind != grant || err != nil || !outcome.OK {
 		return outcome, err
 	}
-	if outcome.Release == nil {
-		return Outcome{}, errors.New(mistake + "acquire must return a grant with Release")
+	for name, kind := range s.kinds {
+		if kind == endsGrant && outcome.operation(name) == nil {
+			return Outcome{}, fmt.Errorf("%s%s must return a grant with %s", mistake, op, name)
+		}
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -266,7 +332,10 @@ func (s *session) answer(r *request) (reply message) {
 		reply["type"] = "fail"
 		add("reason", outcome.Reason, outcome.Reason != "")
 	default:
-		reply["type"] = "ok"
+		for name, value := range outcome.Results {
+			reply[name] = value
+		}
+		reply["id"], reply["type"] = r.ID, "ok"
 		add("lease_ms", r.lease(outcome.Until), !outcome.Until.IsZero())
 		add("fence", outcome.Fence, outcome.Fence != nil)
 		add("value", outcome.Value, outcome.Value != nil)
@@ -295,7 +364,7 @@ func (s *session) accept(r *request) {
 
 // Serve answers lockstep until the input ends, and then exits. start connects, once for all clients of this process.
 func Serve(start func(Init) (Adapter, error)) {
-	s := &session{output: json.NewEncoder(os.Stdout), grants: map[string][]Outcome{}}
+	s := &session{output: json.NewEncoder(os.Stdout), operations: map[string]Question{}, grants: map[string][]Outcome{}}
 	// Whatever else is printed goes to the log, where it cannot be taken for a reply.
 	os.Stdout = os.Stderr
 	input := json.NewDecoder(os.Stdin)
@@ -308,20 +377,29 @@ func Serve(start func(Init) (Adapter, error)) {
 	}
 
 	var first struct {
-		ID int64 `json:"id"`
+		ID    int64             `json:"id"`
+		Kinds map[string]string `json:"operations"`
 		Init
 	}
 	receive(&first)
-	adapter, err := start(first.Init)
+	adapter, err := Adapter{}, errors.New("this shim needs a newer lockstep, whose init names the operations")
+	if first.Kinds != nil {
+		adapter, err = start(first.Init)
+	}
 	if err != nil {
 		s.send(message{"id": first.ID, "type": "fail", "error": err.Error()})
 		log.Fatal(err)
 	}
-	s.adapter, s.operations = adapter, adapter.operations()
+	s.adapter, s.kinds = adapter, first.Kinds
 	s.declare(first.ID)
 	for {
 		next := new(request)
-		receive(next)
+		receive(&next.line)
+		// A workload may use a typed field's name for another type. That field stays zero, and the rest are decoded.
+		var otherType *json.UnmarshalTypeError
+		if err := json.Unmarshal(next.line, next); err != nil && !errors.As(err, &otherType) {
+			log.Fatal(err)
+		}
 		s.accept(next)
 	}
 }

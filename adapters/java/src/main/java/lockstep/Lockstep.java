@@ -6,6 +6,7 @@ import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonObject;
+import com.google.gson.JsonSyntaxException;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -42,7 +43,10 @@ public final class Lockstep {
   /** One line of a cart. */
   public record Item(String key, long quantity) {}
 
-  /** A request. The fields that its operation lacks are null or zero. */
+  /**
+   * A request. The fields that its operation lacks are null or zero. {@link #field} gives any field
+   * by name.
+   */
   public static final class Call {
     public int client;
     public String key;
@@ -73,22 +77,54 @@ public final class Lockstep {
 
     private long id;
     private String op;
+    private transient JsonObject request;
     private transient Session session;
     private final transient long read = System.nanoTime();
 
     private Call() {}
+
+    private static Call of(JsonObject request) {
+      Call call;
+      try {
+        call = GSON.fromJson(request, Call.class);
+      } catch (JsonSyntaxException otherType) {
+        call = GSON.fromJson(withoutMisfits(request), Call.class);
+      }
+      call.request = request;
+      return call;
+    }
+
+    /** A workload may use a typed field's name for another type. */
+    private static JsonObject withoutMisfits(JsonObject request) {
+      JsonObject rest = request.deepCopy();
+      for (String name : request.keySet()) {
+        JsonObject alone = new JsonObject();
+        alone.add(name, request.get(name));
+        try {
+          GSON.fromJson(alone, Call.class);
+        } catch (JsonSyntaxException otherType) {
+          rest.remove(name);
+        }
+      }
+      return rest;
+    }
+
+    /** The request's field of that name, or null if it has none. */
+    public <T> T field(String name, Class<T> type) {
+      return GSON.fromJson(request.get(name), type);
+    }
 
     /** Whole milliseconds since the request was read. */
     public long elapsed() {
       return (System.nanoTime() - read) / 1_000_000;
     }
 
-    /** Reports a renewal, counted like the acquire's {@link #elapsed}. */
+    /** Reports a grant's renewal, counted like {@link #elapsed}. */
     public void extended(long leaseMs) {
       session.report(Map.of("event", "extended", "token", token, "lease_ms", Math.max(0, leaseMs)));
     }
 
-    /** Reports that the lock is gone. */
+    /** Reports that the grant is gone. */
     public void lost() {
       session.report(Map.of("event", "lost", "token", token));
     }
@@ -107,8 +143,7 @@ public final class Lockstep {
   /** An operation's answer. */
   public static final class Outcome {
     private final Map<String, Object> reply = new HashMap<>();
-    private Action release;
-    private Question extend;
+    private final Map<String, Question> operations = new HashMap<>();
 
     private Outcome() {}
 
@@ -122,15 +157,22 @@ public final class Lockstep {
     }
 
     public static Outcome granted(Action release) {
-      Outcome grant = of(true);
-      grant.release = release;
-      return grant;
+      return of(true).onAction("release", release);
     }
 
     /** Needs {@link Trait#EXTENDS}. */
     public Outcome extend(Question extend) {
-      this.extend = extend;
+      return on("extend", extend);
+    }
+
+    /** Gives a grant any operation, by name. */
+    public Outcome on(String op, Question question) {
+      operations.put(op, question);
       return this;
+    }
+
+    public Outcome onAction(String op, Action action) {
+      return on(op, asQuestion(action));
     }
 
     /** Counted like {@link Call#elapsed}; by default the TTL. */
@@ -150,13 +192,14 @@ public final class Lockstep {
       return with("task", task);
     }
 
-    private Outcome with(String name, Object value) {
+    /** Gives any result, by name. */
+    public Outcome with(String name, Object value) {
       reply.put(name, value);
       return this;
     }
   }
 
-  /** The operations that answer yes or no. */
+  /** Short for the names of some operations that answer yes or no. */
   public enum Ask {
     ACQUIRE,
     DEDUCT,
@@ -170,7 +213,7 @@ public final class Lockstep {
     FINISH
   }
 
-  /** The operations that answer nothing. */
+  /** Short for the names of some operations that answer nothing. */
   public enum Do {
     SETUP,
     FILL,
@@ -178,7 +221,7 @@ public final class Lockstep {
     SWEEP
   }
 
-  /** What a lock can do. */
+  /** Short for the names of some flags. */
   public enum Trait {
     JOINT,
     REENTRANT,
@@ -186,7 +229,7 @@ public final class Lockstep {
     EXTENDS
   }
 
-  /** The fields of a call that lockstep can vary. */
+  /** Short for the names of some fields that lockstep can vary. */
   public enum Field {
     KEY,
     PERMITS,
@@ -210,11 +253,7 @@ public final class Lockstep {
 
   /** A workload and its operations. Each client's operations run on one thread of its own. */
   public static final class Adapter {
-    private static final List<String> OPTIONAL =
-        List.of("setup", "refund", "transfer", "fill", "read", "sweep");
-
-    private final List<String> functions = new ArrayList<>();
-    private final Outcome declaration = Outcome.of(true).with("functions", functions);
+    private final Outcome declaration = Outcome.of(true);
     private final Map<String, Question> operations = new HashMap<>();
     private Function<Exception, Kind> kindOf = error -> Kind.OTHER;
     private AutoCloseable close;
@@ -222,18 +261,23 @@ public final class Lockstep {
     public Adapter(String workload, Trait... traits) {
       declaration.with("workload", workload);
       for (Trait trait : traits) {
-        if (trait == Trait.EXTENDS) {
-          functions.add("extend");
-        } else {
-          declaration.with(nameOf(trait), true);
-        }
+        declare(nameOf(trait), true);
       }
+    }
+
+    /** Declares any flag, by name. */
+    public Adapter declare(String flag, Object value) {
+      declaration.with(flag, value);
+      return this;
     }
 
     /** The fields whose values the operations follow. Only these are varied. */
     public Adapter reads(Field... fields) {
-      declaration.with("reads", Arrays.stream(fields).map(Lockstep::nameOf).toList());
-      return this;
+      return reads(Arrays.stream(fields).map(Lockstep::nameOf).toList());
+    }
+
+    public Adapter reads(List<String> fields) {
+      return declare("reads", fields);
     }
 
     /** One of "sliding", "fixed", "aligned", "bucket" and "weighted". */
@@ -255,19 +299,44 @@ public final class Lockstep {
     }
 
     public Adapter on(Ask op, Question question) {
-      return add(nameOf(op), question);
+      return on(nameOf(op), question);
     }
 
     public Adapter on(Do op, Action action) {
-      return add(nameOf(op), asQuestion(action));
+      return onAction(nameOf(op), action);
     }
 
-    private Adapter add(String op, Question question) {
+    /** Gives any operation, by name. */
+    public Adapter on(String op, Question question) {
       operations.put(op, question);
-      if (OPTIONAL.contains(op)) {
-        functions.add(op);
-      }
       return this;
+    }
+
+    public Adapter onAction(String op, Action action) {
+      return on(op, asQuestion(action));
+    }
+
+    private Outcome declared(Terms terms) {
+      Outcome declared = new Outcome();
+      declared.reply.putAll(declaration.reply);
+      List<String> functions = new ArrayList<>();
+      for (String op : terms.operations.keySet()) {
+        // There is no grant to look at yet, so the adapter says what its grants have, as in
+        // EXTENDS.
+        if (terms.is(op, "on-grant")
+            ? Boolean.TRUE.equals(declared.reply.remove(op + "s"))
+            : operations.containsKey(op)) {
+          functions.add(op);
+        }
+      }
+      return declared.with("functions", functions);
+    }
+  }
+
+  /** What init says of the workload, so that this file need not know any: each operation's kind. */
+  private record Terms(Map<String, String> operations) {
+    boolean is(String op, String kind) {
+      return kind.equals(operations.get(op));
     }
   }
 
@@ -306,16 +375,28 @@ public final class Lockstep {
     }
 
     private Outcome perform(Adapter adapter, Call call) throws Exception {
-      Question operation = adapter.operations.get(call.op);
-      if (call.op.equals("release") && !grants.isEmpty()) {
-        operation = asQuestion(grants.pop().release);
-      } else if (call.op.equals("extend") && !grants.isEmpty()) {
-        operation = grants.peek().extend;
+      Terms terms = call.session.terms;
+      String op = call.op;
+      Map<String, Question> operations = adapter.operations;
+      if (terms.is(op, "ends-grant") && !grants.isEmpty()) {
+        operations = grants.pop().operations;
+      } else if (terms.is(op, "on-grant") && !grants.isEmpty()) {
+        operations = grants.peek().operations;
       }
-      Objects.requireNonNull(operation, () -> "the adapter has no " + call.op + " for this call");
+      Question operation = operations.get(op);
+      Objects.requireNonNull(operation, () -> "the adapter has no " + op + " for this call");
       Outcome outcome = operation.ask(call);
-      if (outcome.reply.get("type").equals("ok") && call.op.equals("acquire")) {
-        Objects.requireNonNull(outcome.release, "acquire must return a refusal or Outcome.granted");
+      if (terms.is(op, "nothing") || terms.is(op, "ends-grant")) {
+        return Outcome.of(true);
+      }
+      if (outcome.reply.get("type").equals("ok") && terms.is(op, "grant")) {
+        for (String name : terms.operations.keySet()) {
+          if (terms.is(name, "ends-grant")) {
+            Objects.requireNonNull(
+                outcome.operations.get(name),
+                () -> op + " must return a refusal or a grant with " + name);
+          }
+        }
         grants.push(outcome);
       }
       return outcome;
@@ -326,10 +407,12 @@ public final class Lockstep {
   private static final class Session {
     private final Map<Integer, Client> clients = new HashMap<>();
     private final Adapter adapter;
+    private final Terms terms;
     private volatile boolean closed;
 
-    Session(Adapter adapter) {
+    Session(Adapter adapter, Terms terms) {
       this.adapter = adapter;
+      this.terms = terms;
     }
 
     void submit(Call call) {
@@ -377,11 +460,12 @@ public final class Lockstep {
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     Session session = null;
     for (String line = input.readLine(); line != null; line = input.readLine()) {
+      JsonObject request = GSON.fromJson(line, JsonObject.class);
       if (session == null) {
-        session = new Session(open(start, GSON.fromJson(line, JsonObject.class)));
+        session = open(start, request);
         continue;
       }
-      Call call = GSON.fromJson(line, Call.class);
+      Call call = Call.of(request);
       if (call.op.equals("close")) {
         reply(call.id, session.close());
         session = null;
@@ -392,12 +476,17 @@ public final class Lockstep {
     Runtime.getRuntime().halt(0);
   }
 
-  private static Adapter open(Start start, JsonObject init) {
+  private static Session open(Start start, JsonObject init) {
     long id = init.get("id").getAsLong();
     try {
+      Terms terms = GSON.fromJson(init, Terms.class);
+      if (terms.operations == null) {
+        throw new IllegalStateException(
+            "this shim needs a newer lockstep, whose init names the operations");
+      }
       Adapter adapter = start.start(GSON.fromJson(init, Init.class));
-      reply(id, adapter.declaration);
-      return adapter;
+      reply(id, adapter.declared(terms));
+      return new Session(adapter, terms);
     } catch (Exception error) {
       reply(id, Outcome.of(false).with("error", error.toString()));
       throw new IllegalStateException("the adapter did not start", error);
