@@ -102,6 +102,7 @@ function script(name) end
 ---@field token string
 ---@field wait_ms integer
 ---@field permits integer
+---@field mode? "read"|"write" only for a `shared` lock; a nested acquire has the mode of its hold
 ---@field [string] any
 
 ---@class lockstep.Grant
@@ -116,6 +117,7 @@ function script(name) end
 ---@field joint? boolean it takes all of `keys`
 ---@field reentrant? boolean acquires may nest
 ---@field waits? boolean it honours `wait_ms`
+---@field shared? boolean it follows `mode`: readers may overlap, and a writer excludes all
 ---@field acquire lockstep.LockFunction
 ---@field extend? lockstep.LockFunction
 ---@field release fun(c: lockstep.Client, lock: lockstep.Lock)
