@@ -71,7 +71,7 @@ public final class Locks {
     return Outcome.granted(release -> lock.unlock()).leaseMs(leaseMs);
   }
 
-  private static long provenLease(Call call, List<RLock> parts) {
+  static long provenLease(Call call, List<RLock> parts) {
     long leaseMs = Long.MAX_VALUE;
     try {
       for (RLock part : parts) {
