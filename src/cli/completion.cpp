@@ -37,7 +37,7 @@ void add_alternative(Offer& offer, const std::string& word) {
   if (word == "RECIPE") offer.add_names(built_in_recipes());
   if (word == "MODEL") offer.candidates = all_names<jepsen::ModelName>();
   if (word == "CHECK") {
-    for (const auto& check : all_checks()) offer.add(check.name, check.summary);
+    for (const auto* check : all_checks()) offer.add(check->name, check->summary);
   }
   if (word == "FAULT") {
     for (const auto& fault : all_faults()) offer.add(fault.name, fault.summary);
