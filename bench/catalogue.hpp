@@ -19,17 +19,17 @@ inline bool is_wanted(const std::string& name, const std::vector<std::string>& p
 
 // The runs of these scenarios that are expected to violate a check, and whose name has one of the parts,
 // if any are given.
-inline std::vector<Assignment> broken_rows(const std::string& scenario_argument,
+inline std::vector<RunSpec> broken_rows(const std::string& scenario_argument,
                                            const std::vector<std::string>& parts) {
   std::vector<Scenario> scenarios;
   for (const auto& file : find_scenarios(scenario_argument)) scenarios.push_back(Scenario::load(file, {}));
-  std::vector<Assignment> rows = assign(scenarios, {"redis-server"});
-  std::erase_if(rows, [&](const Assignment& row) {
+  std::vector<RunSpec> rows = assign(scenarios, {"redis-server"});
+  std::erase_if(rows, [&](const RunSpec& row) {
     const Plan& plan = row.plan;
     const bool runs = plan.settings.mode == Mode::sim && row.missing_commands.empty();
     return !runs || !is_wanted(row_name(plan), parts) || !plan.expected || plan.expected->empty();
   });
-  for (Assignment& row : rows) row = fitted_for_sim(row);
+  for (RunSpec& row : rows) row = fitted_for_sim(row);
   return rows;
 }
 

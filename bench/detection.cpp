@@ -37,24 +37,24 @@ struct Cost {
 };
 
 // Up to the first trial that fails the run.
-Cost detect(Player& player, const Plan& plan, const Techniques& techniques, std::int64_t most_trials) {
+Cost detect(TrialRunner& runner, const Plan& plan, const Techniques& techniques, std::int64_t most_trials) {
   Totals totals(plan);
   for (std::int64_t trial = 0; trial < most_trials && !totals.failed(); ++trial) {
     SearchChooser chooser(plan, trial, techniques);
-    totals.add(std::make_shared<const Played>(player.play(trial, chooser)));
+    totals.add(std::make_shared<const TrialResult>(runner.play(trial, chooser)));
   }
   return {static_cast<double>(totals.evidence.trials), static_cast<double>(totals.evidence.tally.commands),
           !totals.failed()};
 }
 
 // Most mutants fail within a few trials of any search, and tell none from another.
-std::optional<Assignment> if_hard_to_catch(const Assignment& mutant) try {
+std::optional<RunSpec> if_hard_to_catch(const RunSpec& mutant) try {
   constexpr int few_trials = 5;
   constexpr int many_trials = 200;
-  Assignment fitted = fitted_for_sim(mutant);
-  Player player(fitted);
-  const Cost ours = detect(player, fitted.plan, {}, many_trials);
-  const Cost uniform = detect(player, fitted.plan, Techniques::none(), many_trials);
+  RunSpec fitted = fitted_for_sim(mutant);
+  TrialRunner runner(fitted);
+  const Cost ours = detect(runner, fitted.plan, {}, many_trials);
+  const Cost uniform = detect(runner, fitted.plan, Techniques::none(), many_trials);
   if ((ours.missed && uniform.missed) || std::max(ours.trials, uniform.trials) <= few_trials)
     return std::nullopt;
   return fitted;
@@ -62,14 +62,14 @@ std::optional<Assignment> if_hard_to_catch(const Assignment& mutant) try {
   return std::nullopt;
 }
 
-std::vector<Assignment> rows_named(const std::vector<std::string>& parts, bool mutants) {
-  std::vector<Assignment> rows;
+std::vector<RunSpec> rows_named(const std::vector<std::string>& parts, bool mutants) {
+  std::vector<RunSpec> rows;
   if (!mutants) {
-    for (const Assignment& broken : under_starters(broken_recipes(), parts))
+    for (const RunSpec& broken : under_starters(broken_recipes(), parts))
       rows.push_back(fitted_for_sim(broken));
     return rows;
   }
-  for (const Assignment& sound : under_starters(sound_recipes(), parts)) {
+  for (const RunSpec& sound : under_starters(sound_recipes(), parts)) {
     for (const Mutant& mutant : mutants_of(sound.files.text)) {
       if (auto row = if_hard_to_catch(with_mutant(sound, mutant))) rows.push_back(std::move(*row));
     }
@@ -152,7 +152,7 @@ std::vector<Search> searches_named(const std::vector<std::string>& wanted) {
 void measure(const Request& request) {
   if (request.seeds < 1) throw InputError("--seeds must be at least 1");
   const std::vector<Search> searches = searches_named(request.searches);
-  std::vector<Assignment> rows = rows_named(request.rows, request.mutants);
+  std::vector<RunSpec> rows = rows_named(request.rows, request.mutants);
   if (rows.empty()) throw InputError("no recipe matches");
 
   std::vector<std::string> names;
@@ -160,14 +160,14 @@ void measure(const Request& request) {
   print_heading("Median trials (commands)", names);
   const CpuPin pin(0);
   std::vector<Column> columns(searches.size());
-  for (Assignment& row : rows) {
-    Player player(row);
+  for (RunSpec& row : rows) {
+    TrialRunner runner(row);
     Plan plan = row.plan;
     fmt::print("| {} |", plan.recipe);
     for (std::size_t index = 0; index < searches.size(); ++index) {
       Costs& costs = columns[index].emplace_back();
       for (plan.seed = request.first_seed; std::ssize(costs) < request.seeds; ++plan.seed)
-        costs.push_back(detect(player, plan, searches[index].techniques, plan.trials));
+        costs.push_back(detect(runner, plan, searches[index].techniques, plan.trials));
       fmt::print(" {:g} ({:.0f}) |", median_of(costs, &Cost::trials), median_of(costs, &Cost::commands));
     }
     std::cout << '\n' << std::flush;

@@ -34,7 +34,7 @@ struct Judged {
 };
 
 struct Row {
-  const Assignment* original = nullptr;
+  const RunSpec* original = nullptr;
   Mutant mutant;
   Fate fate{};
 };
@@ -57,12 +57,12 @@ Fate fate_of(const Totals& totals, const Plan& plan) {
   return report.verdict == Verdict::pass ? Fate::survived : Fate::inconclusive;
 }
 
-std::uint64_t hash_answers(std::uint64_t hash, const Played& played) {
+std::uint64_t hash_answers(std::uint64_t hash, const TrialResult& trial_result) {
   // It picks its victim by the TTLs, so a longer life for a key that is no longer needed would change the
   // trial.
-  if (std::ranges::find(played.decisions, "ttl-expiry", &Decision::topic) != played.decisions.end())
+  if (std::ranges::find(trial_result.decisions, "ttl-expiry", &Decision::topic) != trial_result.decisions.end())
     return hash;
-  for (const Event& event : played.events) {
+  for (const Event& event : trial_result.events) {
     const auto* done = event.as<Complete>();
     if (done == nullptr) continue;
     for (const std::int64_t part : {std::int64_t{number(event.process)}, std::int64_t{number(done->outcome)},
@@ -73,17 +73,17 @@ std::uint64_t hash_answers(std::uint64_t hash, const Played& played) {
 }
 
 // As `lockstep run` would, but up to the first failure, and without shrinking.
-Judged judge_in_sim(const Assignment& assignment) try {
-  const Assignment fitted = fitted_for_sim(assignment);
-  Player player(fitted);
+Judged judge_in_sim(const RunSpec& run_spec) try {
+  const RunSpec fitted = fitted_for_sim(run_spec);
+  TrialRunner runner(fitted);
   Totals totals(fitted.plan);
   Judged judged;
   const auto goes_on = [&] { return !totals.failed() && totals.evidence.tally.commands < most_commands; };
   for (std::int64_t trial = 0; trial < fitted.plan.trials && goes_on(); ++trial) {
     SearchChooser chooser(fitted.plan, trial);
-    const auto played = std::make_shared<const Played>(player.play(trial, chooser));
-    judged.answers = hash_answers(judged.answers, *played);
-    totals.add(played);
+    const auto trial_result = std::make_shared<const TrialResult>(runner.play(trial, chooser));
+    judged.answers = hash_answers(judged.answers, *trial_result);
+    totals.add(trial_result);
   }
   judged.fate = fate_of(totals, fitted.plan);
   return judged;
@@ -91,10 +91,10 @@ Judged judge_in_sim(const Assignment& assignment) try {
   return {Fate::bad_recipe};
 }
 
-Fate judge_live(const Assignment& assignment) try {
-  Totals totals(assignment.plan);
-  totals.add(std::make_shared<const Played>(play_live(assignment, {.on_time = [](Time) {}})));
-  return fate_of(totals, assignment.plan);
+Fate judge_live(const RunSpec& run_spec) try {
+  Totals totals(run_spec.plan);
+  totals.add(std::make_shared<const TrialResult>(play_live(run_spec, {.on_time = [](Time) {}})));
+  return fate_of(totals, run_spec.plan);
 } catch (const InputError&) {
   return Fate::bad_recipe;
 }
@@ -117,10 +117,10 @@ void print_fates(std::string_view mode, const std::vector<Row>& rows) {
   std::cout << std::flush;
 }
 
-std::vector<Row> measure_sim(const std::vector<Assignment>& originals) {
+std::vector<Row> measure_sim(const std::vector<RunSpec>& originals) {
   const auto threads = static_cast<int>(std::thread::hardware_concurrency());
   std::vector<Row> rows;
-  for (const Assignment& original : originals) {
+  for (const RunSpec& original : originals) {
     for (Mutant& mutant : mutants_of(original.files.text)) rows.push_back({&original, std::move(mutant)});
   }
   std::vector<Judged> sound(originals.size());
@@ -145,8 +145,8 @@ std::vector<Row> measure_sim(const std::vector<Assignment>& originals) {
 }
 
 // A run in real time mostly waits, so several share a core.
-std::vector<Row> measure_live(std::vector<Row> rows, const std::vector<Assignment>& in_sim,
-                              const std::vector<Assignment>& in_live, std::size_t sample) {
+std::vector<Row> measure_live(std::vector<Row> rows, const std::vector<RunSpec>& in_sim,
+                              const std::vector<RunSpec>& in_live, std::size_t sample) {
   constexpr int runs_per_core = 3;
   std::erase_if(rows, [](const Row& row) { return row.fate != Fate::violation; });
   std::ranges::sort(rows, {}, [](const Row& row) { return hash_text(row.mutant.text); });
@@ -174,11 +174,11 @@ int main(int count, char** words) try {
   add("live", po::value(&sample)->default_value(0), "run so many of the mutants that sim caught in live too");
   if (!read_options(count, words, options)) return 0;
 
-  const std::vector<lockstep::Assignment> originals = under_starters(sound_recipes(), recipes);
+  const std::vector<lockstep::RunSpec> originals = under_starters(sound_recipes(), recipes);
   const std::vector<Row> rows = measure_sim(originals);
   print_fates("sim", rows);
   if (sample == 0) return 0;
-  const std::vector<lockstep::Assignment> live =
+  const std::vector<lockstep::RunSpec> live =
       under_starters(sound_recipes(), recipes, lockstep::Mode::live);
   print_fates("live", measure_live(rows, originals, live, sample));
   return 0;

@@ -105,8 +105,8 @@ struct Unchanging final : Chooser {
   int choose(const Question& /*question*/) override { return 0; }
 };
 
-Task<> await_end(Stage* stage, const std::atomic<bool>* ended) {
-  while (!*ended) co_await stage->sleep(100ms);
+Task<> await_end(TrialContext* context, const std::atomic<bool>* ended) {
+  while (!*ended) co_await context->sleep(100ms);
 }
 
 void run() {
@@ -114,15 +114,15 @@ void run() {
   Unchanging chooser;
   const Rules rules{.ttl = 1s};
   world->begin_trial(chooser, rules.ttl);
-  Stage stage(*world, chooser, rules, 1s,
-              {[](Event&& /*event*/) {}, [](Stage& /*stage*/, const Point& /*point*/) {}});
+  TrialContext context(*world, chooser, rules, 1s,
+              {[](Event&& /*event*/) {}, [](TrialContext& /*stage*/, const Point& /*point*/) {}});
   Caller caller(Process{1});
   caller.job = {.call = std::make_shared<const Call>(), .running = true};
-  auto wings = std::make_unique<proxy::Wings>(*world);
-  wings->stage = &stage;
-  Tap tap(*wings);
+  auto background = std::make_unique<proxy::BackgroundTasks>(*world);
+  background->context = &context;
+  Tap tap(*background);
   tap.members = {&caller};
-  const proxy::Proxy proxy(*wings, tap);
+  const proxy::Proxy proxy(*background, tap);
   const std::string url = proxy.node_urls().front();
 
   std::atomic<bool> ended = false;
@@ -131,8 +131,8 @@ void run() {
             {.host = "127.0.0.1", .port = std::stoi(url.substr(url.rfind(':') + 1))});
     ended = true;
   });
-  stage.run(await_end(&stage, &ended));
-  wings.reset();
+  context.run(await_end(&context, &ended));
+  background.reset();
 }
 
 }  // namespace

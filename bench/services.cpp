@@ -20,11 +20,11 @@ class Keyed : public Service {
   }
   Call fresh(Op op) { return fresh(op, dice.below(shape.keys)); }
   State& state_of(const Call& call) { return states[static_cast<std::size_t>(call.items.front().key)]; }
-  static bool was_granted(const Seat& seat, Op op) {
-    return seat.last.call.op == op && seat.last.outcome == Outcome::ok;
+  static bool was_granted(const Seat& slot, Op op) {
+    return slot.last.call.op == op && slot.last.outcome == Outcome::ok;
   }
-  static Call follow(const Seat& seat, Op op) {
-    Call call = seat.last.call;
+  static Call follow(const Seat& slot, Op op) {
+    Call call = slot.last.call;
     call.op = op;
     return call;
   }
@@ -49,10 +49,10 @@ class Locks final : public Keyed<Lock> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& seat) override {
-    if (was_granted(seat, Op::acquire)) return follow(seat, Op::release);
+  Call next_call(const Seat& slot) override {
+    if (was_granted(slot, Op::acquire)) return follow(slot, Op::release);
     if (shape.scarce) return fresh(Op::acquire);
-    return fresh(Op::acquire, seat.index + (shape.clients * dice.below(shape.keys / shape.clients)));
+    return fresh(Op::acquire, slot.index + (shape.clients * dice.below(shape.keys / shape.clients)));
   }
 
   void run(Complete& done, Time now) override {
@@ -74,8 +74,8 @@ class Stocks final : public Keyed<std::int64_t> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& seat) override {
-    if (was_granted(seat, Op::deduct) && dice.one_in(20)) return follow(seat, Op::refund);
+  Call next_call(const Seat& slot) override {
+    if (was_granted(slot, Op::deduct) && dice.one_in(20)) return follow(slot, Op::refund);
     Call order = fresh(Op::deduct);
     order.items.front().quantity = 1 + dice.below(3);
     order.user = 1 + dice.below(users);
@@ -106,7 +106,7 @@ class Stocks final : public Keyed<std::int64_t> {
     if (fill) fill->items.front().quantity = shape.scarce ? 20'000 / shape.keys : huge;
     return fill;
   }
-  std::optional<Call> next_closing(const Seat& /*seat*/) override { return on_next_key(Op::read); }
+  std::optional<Call> next_closing(const Seat& /*slot*/) override { return on_next_key(Op::read); }
 
  private:
   std::optional<Call> on_next_key(Op op) {
@@ -129,7 +129,7 @@ class Limiters final : public Keyed<Limiter> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& /*seat*/) override { return fresh(Op::allow); }
+  Call next_call(const Seat& /*slot*/) override { return fresh(Op::allow); }
 
   void run(Complete& done, Time now) override {
     if (done.call.op == Op::verify) return;
@@ -154,10 +154,10 @@ class Registers final : public Keyed<std::optional<std::int64_t>> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& seat) override {
-    if (!was_granted(seat, Op::read) || !seat.last.value) return fresh(dice.one_in(4) ? Op::write : Op::read);
-    Call cas = fresh(Op::cas, number(seat.last.call.items.front().key));
-    cas.expected = *seat.last.value;
+  Call next_call(const Seat& slot) override {
+    if (!was_granted(slot, Op::read) || !slot.last.value) return fresh(dice.one_in(4) ? Op::write : Op::read);
+    Call cas = fresh(Op::cas, number(slot.last.call.items.front().key));
+    cas.expected = *slot.last.value;
     return cas;
   }
 
@@ -176,8 +176,8 @@ class Queues final : public Keyed<std::deque<std::int64_t>> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& seat) override {
-    if (const std::optional<Call> finish = owed_by(seat)) return *finish;
+  Call next_call(const Seat& slot) override {
+    if (const std::optional<Call> finish = owed_by(slot)) return *finish;
     if (dice.one_in(10)) return fresh(Op::sweep);
     return fresh(dice.below(100) < (shape.scarce ? 10 : 48) ? Op::put : Op::claim);
   }
@@ -191,15 +191,15 @@ class Queues final : public Keyed<std::deque<std::int64_t>> {
     tasks.pop_front();
   }
 
-  std::optional<Call> owed_by(const Seat& seat) override {
-    if (!was_granted(seat, Op::claim)) return std::nullopt;
-    Call finish = follow(seat, Op::finish);
-    finish.subject = seat.last.value.value_or(0);
+  std::optional<Call> owed_by(const Seat& slot) override {
+    if (!was_granted(slot, Op::claim)) return std::nullopt;
+    Call finish = follow(slot, Op::finish);
+    finish.subject = slot.last.value.value_or(0);
     return finish;
   }
 
-  std::optional<Call> next_closing(const Seat& seat) override {
-    if (std::optional<Call> finish = owed_by(seat)) return finish;
+  std::optional<Call> next_closing(const Seat& slot) override {
+    if (std::optional<Call> finish = owed_by(slot)) return finish;
     while (drained_ < shape.keys && states[static_cast<std::size_t>(drained_)].empty()) ++drained_;
     return drained_ < shape.keys ? std::optional(fresh(Op::claim, drained_)) : std::nullopt;
   }

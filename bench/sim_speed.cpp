@@ -36,10 +36,10 @@ struct Sent {
   double seconds = 0;
 };
 
-Sent run_sim(const Assignment& assignment) {
+Sent run_sim(const RunSpec& run_spec) {
   Output output(installation_root() / "bench-out");
   Report whole;
-  run(assignment, {.jobs = 1, .history = Keeping::none}, output, whole);
+  run(run_spec, {.jobs = 1, .history = Keeping::none}, output, whole);
   const RunReport& report = whole.runs.front();
   return {static_cast<double>(report.tally.commands), in_seconds(report.elapsed)};
 }
@@ -77,12 +77,12 @@ struct Total {
 
 // The three take turns, so that a change in the machine's load falls on all of them.
 void time_sim(benchmark::State& state, Workload workload) {
-  const Assignment assignment = sound_recipe(workload, {.trials = "500"});
+  const RunSpec run_spec = sound_recipe(workload, {.trials = "500"});
   Total sim;
   Total unpinned;
   Total pinned;
   while (state.KeepRunning()) {
-    sim.add([&] { return run_sim(assignment); });
+    sim.add([&] { return run_sim(run_spec); });
     unpinned.add(run_redis_benchmark);
     const CpuPin pin(0);
     pinned.add(run_redis_benchmark);

@@ -30,7 +30,7 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
   const std::string server =
       folder.script("echo $$ > " + shell_word(pid_file) + "\nexec redis-server \"$@\"");
   const Scenario scenario = Scenario::load(LOCKSTEP_SOURCE_DIR "/bench/scenarios/stall.toml", {.sets = sets});
-  const Assignment assignment = assign({scenario}, {server}).at(0);
+  const RunSpec run_spec = assign({scenario}, {server}).at(0);
 
   Stalled stalled;
   std::jthread stopper;
@@ -44,10 +44,10 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
       stalled.stop = Clock::now() - start;
     });
   };
-  const Played played = play_live(assignment, {.on_time = on_time});
+  const TrialResult trial_result = play_live(run_spec, {.on_time = on_time});
   stopper.join();
-  stalled.measured = played.load.measured.value();
-  stalled.latency = played.tally.latency.at(Op::acquire).percentiles();
+  stalled.measured = trial_result.load.measured.value();
+  stalled.latency = trial_result.tally.latency.at(Op::acquire).percentiles();
   return stalled;
 }
 

@@ -56,7 +56,7 @@ inline std::vector<Starter> broken_recipes() {
 }
 
 // Those whose name has one of the parts, if any are given.
-inline std::vector<Assignment> under_starters(const std::vector<Starter>& starters,
+inline std::vector<RunSpec> under_starters(const std::vector<Starter>& starters,
                                               const std::vector<std::string>& parts, Mode mode = Mode::sim) {
   std::vector<Scenario> scenarios;
   for (const Starter& starter : starters) {
@@ -68,10 +68,10 @@ inline std::vector<Assignment> under_starters(const std::vector<Starter>& starte
   return assign(scenarios, {"redis-server"});
 }
 
-inline Assignment with_mutant(Assignment assignment, const Mutant& mutant) {
-  assignment.files.text = mutant.text;
-  assignment.plan.recipe = fmt::format("{}:{}: {}", assignment.plan.recipe, mutant.line, mutant.change);
-  return assignment;
+inline RunSpec with_mutant(RunSpec run_spec, const Mutant& mutant) {
+  run_spec.files.text = mutant.text;
+  run_spec.plan.recipe = fmt::format("{}:{}: {}", run_spec.plan.recipe, mutant.line, mutant.change);
+  return run_spec;
 }
 
 }  // namespace lockstep::bench

@@ -44,12 +44,12 @@ bool Traffic::next(std::vector<Event>& events) {
   events.clear();
   events_ = &events;
   while (calls_left_ > 0 && events.size() < batch) {
-    if (left_in_wave_ == 0) open_wave();
+    if (left_in_round_ == 0) open_round();
     // A call takes two steps.
     now_ += Duration(std::chrono::seconds(1)) / (2 * calls_per_second);
     end_faults(now_);
     step(clients_[static_cast<std::size_t>(dice_.below(shape_.clients))]);
-    if (left_in_wave_ == 0) close_wave();
+    if (left_in_round_ == 0) close_round();
   }
   return !events.empty();
 }
@@ -57,26 +57,26 @@ bool Traffic::next(std::vector<Event>& events) {
 void Traffic::step(Client& client) {
   if (now_ < client.paused_until) return;
   if (client.state == Client::State::sent) {
-    service_->run(client.seat.last, now_);
+    service_->run(client.slot.last, now_);
     client.state = Client::State::answered;
     return;
   }
   if (client.state == Client::State::answered) complete(client);
-  invoke(client, service_->next_call(client.seat));
-  if (dice_.one_in(shape_.calls_per_fault)) strike(client);
+  invoke(client, service_->next_call(client.slot));
+  if (dice_.one_in(shape_.calls_per_fault)) injection(client);
   --calls_left_;
-  --left_in_wave_;
+  --left_in_round_;
 }
 
 void Traffic::invoke(Client& client, Call call) {
   call.id = CallId{++last_call_};
-  client.seat.last = {.call = call, .started = now_};
+  client.slot.last = {.call = call, .started = now_};
   client.state = Client::State::sent;
   record(client.process, Invoke{std::move(call)});
 }
 
-void Traffic::strike(Client& client) {
-  const Duration length = std::min<Duration>(header.rules.span() / 4, std::chrono::milliseconds(250));
+void Traffic::injection(Client& client) {
+  const Duration length = std::min<Duration>(header.rules.time_scale() / 4, std::chrono::milliseconds(250));
   Aftermath& aftermath = aftermaths_.emplace_back(now_ + length, FaultId{++last_fault_});
   if (dice_.one_in(10)) record(Process::harness, Stall{now_ - std::chrono::microseconds(1)});
   if (dice_.one_in(8)) {
@@ -86,7 +86,7 @@ void Traffic::strike(Client& client) {
   }
   const bool crash = dice_.one_in(8);
   record(client.process, FaultStart{aftermath.fault, crash ? "client-crash" : "delay"});
-  Complete& last = client.seat.last;
+  Complete& last = client.slot.last;
   // The queue here has no way to get a task back from a worker.
   if (last.call.op != Op::claim && dice_.one_in(2)) service_->run(last, now_);
   last = {.call = last.call,
@@ -101,7 +101,7 @@ void Traffic::strike(Client& client) {
 }
 
 void Traffic::complete(Client& client) {
-  const Complete& done = client.seat.last;
+  const Complete& done = client.slot.last;
   record(client.process, done);
   client.state = Client::State::idle;
   if (done.call.op != Op::acquire || done.outcome != Outcome::ok) return;
@@ -113,7 +113,7 @@ void Traffic::complete(Client& client) {
 
 void Traffic::perform(Client& client, Call call) {
   invoke(client, std::move(call));
-  service_->run(client.seat.last, now_);
+  service_->run(client.slot.last, now_);
   complete(client);
 }
 
@@ -125,24 +125,24 @@ void Traffic::end_faults(Time until) {
   }
 }
 
-void Traffic::open_wave() {
-  constexpr std::int64_t calls_per_wave = 100'000;  // as in a live sale
-  const bool in_waves = shape_.workload == Workload::stock && !shape_.endless;
-  left_in_wave_ = in_waves ? std::min(calls_left_, calls_per_wave) : calls_left_;
+void Traffic::open_round() {
+  constexpr std::int64_t calls_per_round = 100'000;  // as in a live sale
+  const bool in_rounds = shape_.workload == Workload::stock && !shape_.endless;
+  left_in_round_ = in_rounds ? std::min(calls_left_, calls_per_round) : calls_left_;
   while (const std::optional<Call> call = service_->next_opening()) perform(clients_.front(), *call);
 }
 
-void Traffic::close_wave() {
+void Traffic::close_round() {
   end_faults(never);
   for (Client& client : clients_) {
-    if (client.state == Client::State::sent) service_->run(client.seat.last, now_);
+    if (client.state == Client::State::sent) service_->run(client.slot.last, now_);
     if (client.state != Client::State::idle) complete(client);
-    if (const std::optional<Call> call = service_->owed_by(client.seat)) perform(client, *call);
-    client.seat = {client.seat.index};
+    if (const std::optional<Call> call = service_->owed_by(client.slot)) perform(client, *call);
+    client.slot = {client.slot.index};
     client.paused_until = {};
   }
   Client& prober = clients_.front();
-  while (const std::optional<Call> call = service_->next_closing(prober.seat)) perform(prober, *call);
+  while (const std::optional<Call> call = service_->next_closing(prober.slot)) perform(prober, *call);
   record(prober.process, Probed{{Key{}}, now_, true});
   record(Process::harness, PhaseChange{Phase::settled});
   perform(prober, {.op = Op::verify});

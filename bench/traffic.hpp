@@ -16,7 +16,7 @@ struct Shape {
   bool scarce = false;  // most calls are refused; otherwise nearly all are granted
   int calls_per_fault = 1000;
   bool never_quiet = false;  // unknown calls may still take effect for good
-  bool endless = false;      // one wave of a huge stock, or one window of a huge limit
+  bool endless = false;      // one round of a huge stock, or one window of a huge limit
 };
 
 // "limiter/fixed clients=50 keys=1 scarce".
@@ -43,14 +43,14 @@ class Dice {
 class Service {
  public:
   virtual ~Service() = default;
-  virtual Call next_call(const Seat& seat) = 0;
+  virtual Call next_call(const Seat& slot) = 0;
   // Sets the outcome, the value and the fence.
   virtual void run(Complete& call, Time now) = 0;
-  // What one client does alone before a wave and after it, with nothing else in flight.
+  // What one client does alone before a round and after it, with nothing else in flight.
   virtual std::optional<Call> next_opening() { return std::nullopt; }
-  virtual std::optional<Call> next_closing(const Seat& /*seat*/) { return std::nullopt; }
-  // What a client must still do when a wave ends.
-  virtual std::optional<Call> owed_by(const Seat& /*seat*/) { return std::nullopt; }
+  virtual std::optional<Call> next_closing(const Seat& /*slot*/) { return std::nullopt; }
+  // What a client must still do when a round ends.
+  virtual std::optional<Call> owed_by(const Seat& /*slot*/) { return std::nullopt; }
 };
 
 inline constexpr std::int64_t calls_per_second = 100'000;
@@ -72,7 +72,7 @@ class Traffic {
 
  private:
   struct Client {
-    Seat seat;
+    Seat slot;
     Process process{};
     enum class State : std::uint8_t { idle, sent, answered } state = State::idle;
     Time paused_until{};
@@ -85,12 +85,12 @@ class Traffic {
 
   void step(Client& client);
   void invoke(Client& client, Call call);
-  void strike(Client& client);
+  void injection(Client& client);
   void complete(Client& client);
   void perform(Client& client, Call call);
   void end_faults(Time until);
-  void open_wave();
-  void close_wave();
+  void open_round();
+  void close_round();
   void record(Process process, Event::Body body) { events_->push_back({now_, process, std::move(body)}); }
 
   Shape shape_;
@@ -102,7 +102,7 @@ class Traffic {
   std::vector<Event>* events_ = nullptr;
   Time now_{};
   std::int64_t calls_left_;
-  std::int64_t left_in_wave_ = 0;
+  std::int64_t left_in_round_ = 0;
   std::int64_t last_call_ = 0;
   std::int64_t last_fault_ = 0;
   std::int32_t last_process_ = 0;

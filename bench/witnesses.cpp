@@ -27,13 +27,13 @@ struct Measured {
   int recurred = 0;
 };
 
-Played first_failure(Player& player, const std::string& check) {
+TrialResult first_failure(TrialRunner& runner, const std::string& check) {
   for (std::int64_t trial = 0; trial < most_trials; ++trial) {
-    SearchChooser chooser(player.plan(), trial);
-    Played played = player.play(trial, chooser);
-    if (played.findings_of(check)->unexcused()) return played;
+    SearchChooser chooser(runner.plan(), trial);
+    TrialResult trial_result = runner.play(trial, chooser);
+    if (trial_result.findings_of(check)->untolerated()) return trial_result;
   }
-  throw std::runtime_error(fmt::format("{}: {} was never violated", row_name(player.plan()), check));
+  throw std::runtime_error(fmt::format("{}: {} was never violated", row_name(runner.plan()), check));
 }
 
 int recurrences(const Replay& replay) {
@@ -49,10 +49,10 @@ int recurrences(const Replay& replay) {
   return recurred;
 }
 
-Measured measure(const Assignment& row, Player& player, const std::string& check) {
-  const Played failure = first_failure(player, check);
+Measured measure(const RunSpec& row, TrialRunner& runner, const std::string& check) {
+  const TrialResult failure = first_failure(runner, check);
   const auto start = std::chrono::steady_clock::now();
-  const Played smallest = shrink(player, failure, check).value();
+  const TrialResult smallest = shrink(runner, failure, check).value();
   const double took = in_seconds(std::chrono::steady_clock::now() - start);
   const Story story = witness_of(smallest, check, true).story;
   // What was cut for length counts too.
@@ -72,10 +72,10 @@ int measure_all(const std::vector<std::string>& parts) {
   fmt::print(
       "| Row | Check | Commands in the trial | In the witness | Faults | Seconds | Replayed "
       "|\n|---|---|---|---|---|---|---|\n");
-  for (const Assignment& row : broken_rows("catalogue", parts)) {
-    Player player(row);
+  for (const RunSpec& row : broken_rows("catalogue", parts)) {
+    TrialRunner runner(row);
     for (const std::string& check : row.plan.expected.value()) {
-      const Measured measured = measure(row, player, check);
+      const Measured measured = measure(row, runner, check);
       commands.push_back(measured.commands);
       seconds.push_back(measured.seconds);
       flaky += measured.recurred == replays ? 0 : 1;

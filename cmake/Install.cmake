@@ -16,7 +16,7 @@ set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep
 # As an RPATH, not a RUNPATH, it also serves the libraries that those need.
 target_link_options(lockstep PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS lockstep DESTINATION bin)
-install(TARGETS server-guardian clock_skew scheduler DESTINATION lib/lockstep)
+install(TARGETS server-reaper clock_skew scheduler DESTINATION lib/lockstep)
 # A server loads only a module that may be executed, which on Debian a library by default may not.
 install(TARGETS clock_shim DESTINATION lib/lockstep
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

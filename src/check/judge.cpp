@@ -15,8 +15,8 @@ int weight(const Conclusion& conclusion) {
 
 bool Findings::absorb(const Findings& other) {
   const bool better_example =
-      other.example && (!example || std::pair(!other.unexcused(), other.example_trial) <
-                                        std::pair(!unexcused(), example_trial));
+      other.example && (!example || std::pair(!other.untolerated(), other.example_trial) <
+                                        std::pair(!untolerated(), example_trial));
   if (better_example) {
     example = other.example;
     example_trial = other.example_trial;
@@ -31,7 +31,7 @@ bool Findings::absorb(const Findings& other) {
 Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example) : rules_(header.rules), policy_(policy),
       on_example_(std::move(on_example)),
       demand_(suite.demand(header.rules)),
-      excuses_(std::make_unique<Excuses>(header.rules.span())) {
+      tolerance_(std::make_unique<Tolerance>(header.rules.time_scale())) {
   for (const CheckKind& kind : suite.kinds) {
     Running& running = running_.emplace_back();
     running.findings.kind = &kind;
@@ -48,7 +48,7 @@ void Judge::feed(const Event& event) {
   // Of all the commands, only those that failed concern a check.
   if (const auto* command = event.as<Exchange>(); command != nullptr && !command->reply.starts_with("ERR"))
     return;
-  excuses_->feed(event);
+  tolerance_->feed(event);
   if (demand_ && demand_->feed(rules_, event)) demand_.reset();
   if (const auto* doubt = event.as<Doubt>(); doubt != nullptr && doubt->voids_checks) void_ = doubt->reason;
   for (Check* check : checks_) check->feed(event);
@@ -66,26 +66,26 @@ std::vector<Findings> Judge::finish() {
 
 void Judge::note(Running& running, Violation violation) {
   Findings& findings = running.findings;
-  const bool excused = is_excused(running, violation);
-  const bool better_example = !findings.example || (!excused && !findings.unexcused());
+  const bool tolerated = is_tolerated(running, violation);
+  const bool better_example = !findings.example || (!tolerated && !findings.untolerated());
   ++findings.violations;
-  if (excused) ++findings.tolerated;
+  if (tolerated) ++findings.tolerated;
   if (!better_example) return;
   findings.example = std::move(violation);
   if (on_example_) on_example_(findings);
 }
 
-// One that may be excused does not fail the run, but keeps the check from holding.
-bool Judge::is_excused(Running& running, const Violation& violation) {
-  using enum Excuses::Answer;
+// One that may be tolerated does not fail the run, but keeps the check from holding.
+bool Judge::is_tolerated(Running& running, const Violation& violation) {
+  using enum Tolerance::Answer;
   const CheckKind& kind = *running.findings.kind;
   const auto listed = policy_.tolerate.find(kind.name);
-  const auto by_fault = listed == policy_.tolerate.end() ? no : excuses_->by_fault(violation, listed->second);
+  const auto by_fault = listed == policy_.tolerate.end() ? no : tolerance_->by_fault(violation, listed->second);
   if (by_fault == yes) return true;
   const auto by_stall =
-      excuses_->by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
+      tolerance_->by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
   if (by_stall == yes) return true;
-  if (by_fault == too_brief) return excuses_->by_stall(violation, Timing::timely_waits) != no;
+  if (by_fault == too_brief) return tolerance_->by_stall(violation, Timing::timely_waits) != no;
   if (by_stall == stall_or_fault) {
     running.doubt =
         "it was violated under a fault while the machine stalled, and either may be the cause; use a "

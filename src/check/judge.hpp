@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-class Excuses;
+class Tolerance;
 
 // What one check found, in one trial or in many.
 struct Findings {
@@ -20,7 +20,7 @@ struct Findings {
   std::optional<Violation> example;
   std::int64_t example_trial = 0;
 
-  [[nodiscard]] bool unexcused() const { return violations > tolerated; }
+  [[nodiscard]] bool untolerated() const { return violations > tolerated; }
   // Adds other trials'. Returns whether its example took the place of ours.
   bool absorb(const Findings& other);
 };
@@ -44,11 +44,11 @@ class Judge {
     Findings findings;
     std::function<void(Violation)> report;
     std::unique_ptr<Check> check;
-    std::string_view doubt;  // why there is no telling whether some violation is excused
+    std::string_view doubt;  // why there is no telling whether some violation is tolerated
   };
 
   void note(Running& running, Violation violation);
-  bool is_excused(Running& running, const Violation& violation);
+  bool is_tolerated(Running& running, const Violation& violation);
 
   const Rules& rules_;
   const Policy& policy_;
@@ -57,7 +57,7 @@ class Judge {
   std::optional<std::string> void_;  // why no finding can be trusted
   std::deque<Running> running_;  // a deque, because each check refers to its `report`
   std::vector<Check*> checks_;   // those of running_ that are fed
-  std::unique_ptr<Excuses> excuses_;
+  std::unique_ptr<Tolerance> tolerance_;
 };
 
 }  // namespace lockstep

@@ -82,7 +82,7 @@ class NoUnexplainedError final : public Check {
   bool may_have_lapsed(const Event& event, const Call& call) {
     const Time* asked =
         call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends ? asked_.find(event.process) : nullptr;
-    return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.span() * 7 / 8);
+    return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.time_scale() * 7 / 8);
   }
 
   // Empty if a fault explains it.

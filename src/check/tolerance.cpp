@@ -3,7 +3,7 @@
 namespace lockstep {
 
 template <typename Visit>
-void Excuses::for_targets(const Fault& fault, Visit visit) {
+void Tolerance::for_targets(const Fault& fault, Visit visit) {
   if (fault.process != Process::harness || fault.keys.empty()) {
     visit(clients_[fault.process]);
   } else {
@@ -13,7 +13,7 @@ void Excuses::for_targets(const Fault& fault, Visit visit) {
 
 // Looks only at the target's faults that were not over by `since`.
 template <typename Test>
-bool Excuses::any_since(const Target* target, Time since, Test test) const {
+bool Tolerance::any_since(const Target* target, Time since, Test test) const {
   if (target == nullptr) return false;
   const auto passes = [&](std::uint32_t index) { return test(faults_[index]); };
   const auto first = std::partition_point(target->ended.begin(), target->ended.end(),
@@ -21,7 +21,7 @@ bool Excuses::any_since(const Target* target, Time since, Test test) const {
   return std::any_of(first, target->ended.end(), passes) || std::ranges::any_of(target->lasting, passes);
 }
 
-void Excuses::feed(const Event& event) {
+void Tolerance::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
     if (faults_.size() == most_faults_kept) forget_faults();
     started({.name = start->name, .effects = start->effects,
@@ -44,14 +44,14 @@ void Excuses::feed(const Event& event) {
   }
 }
 
-void Excuses::started(Fault fault) {
+void Tolerance::started(Fault fault) {
   const auto index = static_cast<std::uint32_t>(faults_.size());
   lasting_[fault.id] = index;
   for_targets(fault, [&](Target& target) { target.lasting.push_back(index); });
   faults_.push_back(std::move(fault));
 }
 
-void Excuses::ended(FaultId id, Time now) {
+void Tolerance::ended(FaultId id, Time now) {
   const std::optional<std::uint32_t> index = lasting_.take(id);
   if (!index) return;
   faults_[*index].end = now;
@@ -62,7 +62,7 @@ void Excuses::ended(FaultId id, Time now) {
 }
 
 // A release that outlives a cancel and reports success has had all it needs to free the lock.
-void Excuses::void_cancels(Process process, Time since) {
+void Tolerance::void_cancels(Process process, Time since) {
   const Target* client = clients_.find(process);
   if (client == nullptr) return;
   for (auto index = client->ended.rbegin(); index != client->ended.rend() && faults_[*index].end >= since;
@@ -71,7 +71,7 @@ void Excuses::void_cancels(Process process, Time since) {
   }
 }
 
-void Excuses::forget_faults() {
+void Tolerance::forget_faults() {
   std::vector<Fault> faults = std::exchange(faults_, {});
   const auto kept = faults.begin() + (std::ssize(faults) / 2);
   std::ranges::nth_element(faults, kept, {}, &Fault::over);
@@ -90,7 +90,7 @@ void Excuses::forget_faults() {
   }
 }
 
-void Excuses::stalled(Time since, Time now) {
+void Tolerance::stalled(Time since, Time now) {
   if (stalls_.size() == most_stalls_kept) {
     const auto kept = stalls_.begin() + (std::ssize(stalls_) / 2);
     stalls_forgotten_until_ = std::prev(kept)->second;
@@ -100,7 +100,7 @@ void Excuses::stalled(Time since, Time now) {
 }
 
 // Holds take up to half of a lease, so faults that add up to a quarter of it may explain any overrun.
-bool Excuses::explains_overrun(const Violation& violation, const Overrun& overrun,
+bool Tolerance::explains_overrun(const Violation& violation, const Overrun& overrun,
                                const std::vector<std::string>& tolerated) {
   Duration lost{};
   const auto suffices = [&](const Fault& fault) {
@@ -113,9 +113,9 @@ bool Excuses::explains_overrun(const Violation& violation, const Overrun& overru
          any_since(clients_.find(Process::harness), violation.since, suffices);
 }
 
-Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
+Tolerance::Answer Tolerance::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
   bool delayed = false;
-  const auto excuses = [&](const Target* target) {
+  const auto tolerance = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
       if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
       const bool must_be_weighed = !violation.overruns.empty() && fault.effects.costs_time;
@@ -123,10 +123,10 @@ Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<
       return !must_be_weighed;
     });
   };
-  if (excuses(clients_.find(Process::harness)) ||
+  if (tolerance(clients_.find(Process::harness)) ||
       std::ranges::any_of(violation.processes,
-                          [&](Process client) { return excuses(clients_.find(client)); }) ||
-      std::ranges::any_of(violation.keys, [&](Key key) { return excuses(keys_.find(key)); }) ||
+                          [&](Process client) { return tolerance(clients_.find(client)); }) ||
+      std::ranges::any_of(violation.keys, [&](Key key) { return tolerance(keys_.find(key)); }) ||
       std::ranges::any_of(violation.overruns, [&](const Overrun& overrun) {
         return explains_overrun(violation, overrun, tolerated);
       })) {
@@ -138,14 +138,14 @@ Excuses::Answer Excuses::by_fault(const Violation& violation, const std::vector<
   return delayed ? Answer::too_brief : Answer::no;
 }
 
-Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
+Tolerance::Answer Tolerance::by_stall(const Violation& violation, Timing timing) {
   if (timing == Timing::any) return Answer::no;
   if (stalls_forgotten_until_ >= violation.since) return Answer::forgotten;
   auto stall = std::ranges::lower_bound(stalls_, violation.since, {}, &std::pair<Time, Time>::second);
   if (stall == stalls_.end() || stall->first > violation.at) return Answer::no;
   if (timing == Timing::timely_waits) return Answer::yes;
 
-  const auto struck_meanwhile = [&](Process client) {
+  const auto faulted_meanwhile = [&](Process client) {
     return any_since(clients_.find(client), violation.since, [&](const Fault& fault) {
       return fault.start >= violation.since && fault.start <= violation.at;
     });
@@ -156,10 +156,10 @@ Excuses::Answer Excuses::by_stall(const Violation& violation, Timing timing) {
       return fault.start <= violation.at && fault.effects.harms_holders;
     });
   };
-  const bool server_struck =
+  const bool server_faulted =
       harms_holders(clients_.find(Process::harness)) ||
       std::ranges::any_of(violation.keys, [&](Key key) { return harms_holders(keys_.find(key)); });
-  if (!server_struck && std::ranges::none_of(violation.processes, struck_meanwhile)) {
+  if (!server_faulted && std::ranges::none_of(violation.processes, faulted_meanwhile)) {
     const auto reaches = [&](const auto& forgotten) { return forgotten.second >= violation.since; };
     return std::ranges::any_of(faults_forgotten_until_, reaches) ? Answer::forgotten : Answer::yes;
   }

@@ -12,7 +12,7 @@ inline constexpr std::size_t most_faults_kept = 100'000;
 inline constexpr std::size_t most_stalls_kept = 100'000;
 
 // Remembers a trial's faults and stalls, and tells whether they excuse a violation.
-class Excuses {
+class Tolerance {
  public:
   enum class Answer : std::uint8_t {
     no,
@@ -23,7 +23,7 @@ class Excuses {
   };
 
   // `span` is the workload's time scale.
-  explicit Excuses(Duration span) : span_(span) {}
+  explicit Tolerance(Duration span) : span_(span) {}
 
   void feed(const Event& event);
 

@@ -55,15 +55,15 @@ class Verify final : public Check {
     if (done.outcome == Outcome::info && !unfinished_) {
       unfinished_ = printable(done.detail.empty() ? name_of(done.cause) : done.detail);
     }
-    wave_start_ = last_settled_;
+    round_start_ = last_settled_;
     clients_.clear();
   }
 
-  // A finding does not say which calls caused it, so the whole wave is party to it.
+  // A finding does not say which calls caused it, so the whole round is party to it.
   void report(const Event& event, const Complete& done) {
     clients_.insert(number(event.process));
     Violation violation{.summary = findings_text(done.detail),
-                        .since = wave_start_,
+                        .since = round_start_,
                         .at = event.time,
                         .calls = {done.call.id}};
     for (const std::int64_t client : clients_.sorted())
@@ -74,8 +74,8 @@ class Verify final : public Check {
   }
 
   CheckContext context_;
-  IdSet clients_;  // of this wave
-  Time wave_start_{};
+  IdSet clients_;  // of this round
+  Time round_start_{};
   Time last_settled_{};
   bool ran_ = false;
   std::optional<std::string> unfinished_;

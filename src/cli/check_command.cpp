@@ -101,7 +101,7 @@ Exit perform_check(const Flags& flags) {
 
 }  // namespace
 
-Verb check_verb() {
+Subcommand check_command() {
   return {
       .name = "check",
       .summary = "Judge a saved history, lockstep's or Jepsen's",

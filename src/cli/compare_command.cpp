@@ -44,8 +44,8 @@ std::vector<std::string> notices_of(const Compared& compared, const ComparePlan&
   std::vector<std::string> notices = compared.sim.value_or(compared.live).notices();
   // The runs share their server, so the first to remark on it speaks for all.
   const auto first =
-      std::ranges::find_if(plan.bouts, [](const Bout& bout) { return !bout.assignment.notices.empty(); });
-  if (first != plan.bouts.end()) std::ranges::copy(first->assignment.notices, std::back_inserter(notices));
+      std::ranges::find_if(plan.entries, [](const ComparisonRun& entry) { return !entry.run_spec.notices.empty(); });
+  if (first != plan.entries.end()) std::ranges::copy(first->run_spec.notices, std::back_inserter(notices));
   return notices;
 }
 
@@ -56,23 +56,23 @@ Exit perform_compare(const Flags& flags) {
     throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
   const Compared compared = load_compared(files.front(), overrides_of(flags),
                                           {flags.value("repeats"), flags.value("vary")}, most_repeats);
-  const std::optional<Visit> visit = visit_of(flags);
+  const std::optional<ExternalOptions> external = external_options_of(flags);
   const ComparePlan plan = plan_comparison(compared, [&](const Scenario& scenario) {
-    if (visit && scenario.mode() == Mode::live) return assign_as_guest({scenario}, *visit);
+    if (external && scenario.mode() == Mode::live) return prepare_external({scenario}, *external);
     return assign({scenario}, {flags.value("server").value_or("redis-server")});
   });
   OutFolder out(out_path(flags));
 
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
   for (const std::string& notice : notices_of(compared, plan))
-    print(pen(plan.blank.scenario + ": " + notice, Ink::yellow) + "\n");
+    print(painter(plan.blank.scenario + ": " + notice, Color::yellow) + "\n");
 
   const Report report =
-      compare(plan, options, [&](const Assignment& assignment, RunOptions own, Report& so_far) {
-        Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.bouts.size(),
-                                      assignment.plan.scenario, assignment.plan.recipe));
+      compare(plan, options, [&](const RunSpec& run_spec, RunOptions own, Report& so_far) {
+        Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.entries.size(),
+                                      run_spec.plan.scenario, run_spec.plan.recipe));
         own.on_progress = [&](double share) { progress.show(share); };
-        run(assignment, own, out.files(), so_far);
+        run(run_spec, own, out.files(), so_far);
         progress.finish(name_of(so_far.runs.back().verdict));
       });
   return publish(report, out);
@@ -80,7 +80,7 @@ Exit perform_compare(const Flags& flags) {
 
 }  // namespace
 
-Verb compare_verb() {
+Subcommand compare_command() {
   return {
       .name = "compare",
       .summary = "Set recipes side by side: what each survives, and how fast it is",

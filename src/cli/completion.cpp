@@ -44,7 +44,7 @@ void add_alternative(Offer& offer, const std::string& word) {
     offer.add_names(built_in_profiles());
   }
   if (word == "VERB") {
-    for (const Verb& verb : all_verbs()) offer.add(verb.name, verb.summary);
+    for (const Subcommand& subcommand : all_subcommands()) offer.add(subcommand.name, subcommand.summary);
   }
   if (std::islower(static_cast<unsigned char>(word[0])) != 0) offer.candidates.push_back(word);
 }
@@ -64,20 +64,20 @@ Offer values(std::string form, const std::string& typed, std::size_t start = 0) 
 }
 
 // Empty unless the word is a flag that takes a value.
-std::string value_of(const Verb& verb, const std::string& word) {
-  for (const Flag& flag : verb.flags) {
+std::string value_of(const Subcommand& subcommand, const std::string& word) {
+  for (const Flag& flag : subcommand.flags) {
     if (word == "--" + flag.name) return flag.value;
   }
   return "";
 }
 
-Offer offer_after(const Verb& verb, const Arguments& before, const std::string& typed) {
-  if (const std::string form = value_of(verb, before.back()); !form.empty()) return values(form, typed);
-  if (!typed.starts_with('-')) return values(verb.operands, typed);
+Offer offer_after(const Subcommand& subcommand, const Arguments& before, const std::string& typed) {
+  if (const std::string form = value_of(subcommand, before.back()); !form.empty()) return values(form, typed);
+  if (!typed.starts_with('-')) return values(subcommand.operands, typed);
   if (const std::size_t equals = typed.find('='); equals != std::string::npos)
-    return values(value_of(verb, typed.substr(0, equals)), typed, equals + 1);
+    return values(value_of(subcommand, typed.substr(0, equals)), typed, equals + 1);
   Offer offer;
-  for (const Flag& flag : verb.flags) {
+  for (const Flag& flag : subcommand.flags) {
     if (flag.repeats || !contains(before, "--" + flag.name)) offer.add("--" + flag.name, flag.help);
   }
   offer.add("--help", "show the flags and examples");
@@ -89,8 +89,8 @@ Offer offer_for(const Arguments& words) {
     if (words.empty() || !words.front().starts_with('-')) return values("VERB", "");
     return {.candidates = {"--help", "--version"}};
   }
-  for (const Verb& verb : all_verbs()) {
-    if (verb.name == words.front()) return offer_after(verb, {words.begin(), words.end() - 1}, words.back());
+  for (const Subcommand& subcommand : all_subcommands()) {
+    if (subcommand.name == words.front()) return offer_after(subcommand, {words.begin(), words.end() - 1}, words.back());
   }
   return {};
 }

@@ -30,9 +30,9 @@ po::options_description described(const std::vector<Flag>& known) {
   return description;
 }
 
-std::string advice_on(const std::string& unknown, const Verb& verb) {
+std::string advice_on(const std::string& unknown, const Subcommand& subcommand) {
   std::vector<std::string> names = {"--help"};
-  for (const Flag& flag : verb.flags) {
+  for (const Flag& flag : subcommand.flags) {
     // As in --live, for --mode live.
     if (unknown.starts_with("--") && flag.value.find('|') != std::string::npos &&
         fmt::format("|{}|", flag.value).find(fmt::format("|{}|", unknown.substr(2))) != std::string::npos)
@@ -40,7 +40,7 @@ std::string advice_on(const std::string& unknown, const Verb& verb) {
     names.push_back("--" + flag.name);
   }
   if (const auto close = nearest(unknown, names)) return fmt::format("did you mean \"{}\"?", *close);
-  return fmt::format("`lockstep help {}` shows the flags", verb.name);
+  return fmt::format("`lockstep help {}` shows the flags", subcommand.name);
 }
 
 }  // namespace
@@ -51,8 +51,8 @@ std::string flags_help(const std::vector<Flag>& known) {
   return help.str();
 }
 
-Flags::Flags(const Arguments& arguments, const Verb& verb) {
-  const po::options_description description = described(verb.flags);
+Flags::Flags(const Arguments& arguments, const Subcommand& subcommand) {
+  const po::options_description description = described(subcommand.flags);
   // No abbreviations: a later flag could make one ambiguous, and break a user's script.
   const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
   try {
@@ -63,11 +63,11 @@ Flags::Flags(const Arguments& arguments, const Verb& verb) {
     }
   } catch (const po::unknown_option& error) {
     const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
-    throw InputError(fmt::format("unknown flag {}; {}", name, advice_on(name, verb)));
+    throw InputError(fmt::format("unknown flag {}; {}", name, advice_on(name, subcommand)));
   } catch (const po::error& error) {
     throw InputError(error.what());
   }
-  for (const Flag& flag : verb.flags) {
+  for (const Flag& flag : subcommand.flags) {
     if (!flag.repeats && values(flag.name).size() > 1)
       throw InputError(fmt::format("--{} may be given only once", flag.name));
   }

@@ -7,10 +7,10 @@
 
 namespace lockstep {
 
-// A verb's command line. Throws InputError.
+// A subcommand's command line. Throws InputError.
 class Flags {
  public:
-  Flags(const Arguments& arguments, const Verb& verb);
+  Flags(const Arguments& arguments, const Subcommand& subcommand);
 
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] std::optional<std::string> value(const std::string& name) const;

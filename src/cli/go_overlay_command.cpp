@@ -30,7 +30,7 @@ Exit perform_go_overlay(const Flags& flags) {
 
 }  // namespace
 
-Verb go_overlay_verb() {
+Subcommand go_overlay_command() {
   return {.name = "go-overlay",
           .summary = "Print the build overlay that lets a Go adapter run in sim",
           .description = go_overlay_description,

@@ -11,8 +11,8 @@ namespace lockstep {
 
 std::string overview() {
   std::vector<std::vector<Cell>> rows;
-  for (const Verb& verb : all_verbs())
-    rows.push_back({{std::string(verb.name)}, {std::string(verb.summary)}});
+  for (const Subcommand& subcommand : all_subcommands())
+    rows.push_back({{std::string(subcommand.name)}, {std::string(subcommand.summary)}});
   return fmt::format(R"(lockstep tests code that coordinates through Redis.
 
 Usage: lockstep VERB [ARGUMENT...]
@@ -23,17 +23,17 @@ Usage: lockstep VERB [ARGUMENT...]
 Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
 The manual is in {}
 )",
-                     in_columns(rows, 2, Pen(false)),
+                     in_columns(rows, 2, Painter(false)),
                      printable((installation_root() / "share/lockstep/docs").string()));
 }
 
-std::string help_of(const Verb& verb) {
+std::string help_of(const Subcommand& subcommand) {
   std::string examples;
-  for (const Example& example : verb.examples)
+  for (const Example& example : subcommand.examples)
     examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
-  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", verb.name, verb.operands,
-                     verb.flags.empty() ? "" : " [FLAG...]", verb.description, examples,
-                     flags_help(verb.flags));
+  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name, subcommand.operands,
+                     subcommand.flags.empty() ? "" : " [FLAG...]", subcommand.description, examples,
+                     flags_help(subcommand.flags));
 }
 
 }  // namespace lockstep

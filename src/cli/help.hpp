@@ -2,10 +2,10 @@
 
 #include "cli/subcommands.hpp"
 
-// The verbs, described for people.
+// The subcommands, described for people.
 namespace lockstep {
 
 std::string overview();
-std::string help_of(const Verb& verb);
+std::string help_of(const Subcommand& subcommand);
 
 }  // namespace lockstep

@@ -7,11 +7,11 @@ namespace lockstep {
 namespace {
 
 Exit perform_help(const Flags& flags) {
-  const Arguments& verbs = flags.operands();
-  if (flags.has("man") && !verbs.empty()) throw InputError("--man takes no verb: the one page has them all");
-  if (verbs.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
-  if (!verbs.empty()) {
-    print(help_of(verb_named(verbs.front())));
+  const Arguments& subcommands = flags.operands();
+  if (flags.has("man") && !subcommands.empty()) throw InputError("--man takes no verb: the one page has them all");
+  if (subcommands.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
+  if (!subcommands.empty()) {
+    print(help_of(subcommand_named(subcommands.front())));
   } else {
     print(flags.has("man") ? read_text_file(built_in_root() / "lockstep.1") : overview());
   }
@@ -20,7 +20,7 @@ Exit perform_help(const Flags& flags) {
 
 }  // namespace
 
-Verb help_verb() {
+Subcommand help_command() {
   return {.name = "help",
           .summary = "Show a verb's flags and examples",
           .operands = "[VERB]",

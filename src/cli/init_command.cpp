@@ -151,7 +151,7 @@ Exit perform_init(const Flags& flags) {
 
 }  // namespace
 
-Verb init_verb() {
+Subcommand init_command() {
   return {
       .name = "init",
       .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",

@@ -29,7 +29,7 @@ std::vector<Cell> row_of(const auto& kind, const auto& applies_to) {
   for (const Workload* workload : all_workloads()) {
     if (applies_to(*workload)) workloads.emplace_back(workload->name());
   }
-  return {{std::string(kind.name)}, {workloads.size() == all_workloads().size() ? "all" : joined(workloads, ", "), Ink::dim}, {std::string(kind.summary)}};
+  return {{std::string(kind.name)}, {workloads.size() == all_workloads().size() ? "all" : joined(workloads, ", "), Color::dim}, {std::string(kind.summary)}};
 }
 
 Rows fault_rows() {
@@ -78,11 +78,11 @@ Exit perform_list(const Flags& flags) {
       throw InputError(fmt::format("there is no list of \"{}\"{}", wanted, suggestion(wanted, names)));
   }
 
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
   std::vector<std::string> parts;
   for (const Section& section : sections) {
     if (!flags.operands().empty() && !contains(flags.operands(), section.name)) continue;
-    parts.push_back(pen(section.heading, Ink::bold) + "\n" + in_columns(section.rows(), 2, pen));
+    parts.push_back(painter(section.heading, Color::bold) + "\n" + in_columns(section.rows(), 2, painter));
   }
   print(joined(parts, "\n"));
   return Exit::pass;
@@ -90,7 +90,7 @@ Exit perform_list(const Flags& flags) {
 
 }  // namespace
 
-Verb list_verb() {
+Subcommand list_command() {
   return {.name = "list",
           .summary = "Show the built-in recipes, faults, checks and scenarios",
           .operands = "[" + joined(section_names(), "|") + "]...",

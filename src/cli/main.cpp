@@ -26,9 +26,9 @@ Exit answer(std::string_view text) {
   return Exit::pass;
 }
 
-Exit perform(const Verb& verb, const Arguments& arguments) {
-  const Flags flags(arguments, verb);
-  return flags.has("help") ? answer(help_of(verb)) : verb.perform(flags);
+Exit perform(const Subcommand& subcommand, const Arguments& arguments) {
+  const Flags flags(arguments, subcommand);
+  return flags.has("help") ? answer(help_of(subcommand)) : subcommand.perform(flags);
 }
 
 Exit dispatch(const Arguments& arguments) {
@@ -40,9 +40,9 @@ Exit dispatch(const Arguments& arguments) {
   const Arguments rest(arguments.begin() + 1, arguments.end());
   if (first == "--version") return answer("lockstep " LOCKSTEP_VERSION "\n");
   if (first == "--complete") return answer(completions(rest));
-  if (first != "--help" && first != "-h" && first != "help") return perform(verb_named(first), rest);
+  if (first != "--help" && first != "-h" && first != "help") return perform(subcommand_named(first), rest);
   try {
-    return perform(verb_named("help"), rest);
+    return perform(subcommand_named("help"), rest);
   } catch (const InputError& error) {
     // Asking for help never fails.
     std::fputs(("lockstep: " + printable(without_secrets(error.what())) + "\n").c_str(), stderr);

@@ -24,7 +24,7 @@ Exit perform_merge(const Flags& flags) {
 
 }  // namespace
 
-Verb merge_verb() {
+Subcommand merge_command() {
   return {.name = "merge",
           .summary = "Join the shards of a run into its one report and verdict",
           .operands = "DIR...",

@@ -64,7 +64,7 @@ void prepare_place(const fs::path& file) {
 fs::path part_for(const fs::path& place) { return place.string() + part_extension; }
 
 // Puts a file beside its place, so that only a rename is left: histories/ may be a link to a full disk.
-void stage(const fs::path& file, const fs::path& place) {
+void context(const fs::path& file, const fs::path& place) {
   prepare_place(place);
   std::error_code error;
   fs::create_hard_link(file, part_for(place), error);
@@ -100,8 +100,8 @@ void remove_parts(const fs::path& folder) {
 }
 
 bool takes_out(const std::string& name) {
-  const auto verb = std::ranges::find(all_verbs(), name, &Verb::name);
-  return verb != all_verbs().end() && std::ranges::count(verb->flags, out_flag().name, &Flag::name) > 0;
+  const auto subcommand = std::ranges::find(all_subcommands(), name, &Subcommand::name);
+  return subcommand != all_subcommands().end() && std::ranges::count(subcommand->flags, out_flag().name, &Flag::name) > 0;
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ void OutFolder::commit(const Forms& forms) {
       write_file(draft / name, text);
     }
     if (files_path() != path_) {
-      for (const fs::path& file : files_in(files_path())) stage(files_path() / file, path_ / file);
+      for (const fs::path& file : files_in(files_path())) context(files_path() / file, path_ / file);
       for (const fs::path& part : fs::directory_iterator(files_path()))
         fs::rename(part, draft / part.filename());
     }

@@ -76,11 +76,11 @@ OutFolder::Forms forms_of(const Shown& report, const std::string& json, const fs
           {"report.html", report_html(json, folder)}};
 }
 
-void show(const Shown& report, const fs::path& folder, const Pen& pen) {
-  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, folder, pen)
-                                  : terminal_report(report.runs, folder, pen)));
+void show(const Shown& report, const fs::path& folder, const Painter& painter) {
+  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, folder, painter)
+                                  : terminal_report(report.runs, folder, painter)));
   if (!report.shard) return;
-  print(pen(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
+  print(painter(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
                         report.shard->index, report.shard->count)) +
         "\n");
 }
@@ -88,18 +88,18 @@ void show(const Shown& report, const fs::path& folder, const Pen& pen) {
 // The files come first, since the terminal's reader may keep us waiting.
 void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out) {
   promise_orderly_end();
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
   try {
     out.commit(forms);
   } catch (const EnvironmentError&) {
     // A full disk need not cost the findings of a long run.
-    show(report, out.files_path(), pen);
+    show(report, out.files_path(), painter);
     throw;
   }
   // They told of the earlier report.
   set_last_words({});
-  show(report, out.path(), pen);
-  print(pen("Report: " + (out.path() / "report.html").string(), Ink::dim) + "\n");
+  show(report, out.path(), painter);
+  print(painter("Report: " + (out.path() / "report.html").string(), Color::dim) + "\n");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "verdict/baseline.hpp"
 #include "report/json.hpp"
 
-// What the verbs that end in a report share.
+// What the subcommands that end in a report share.
 namespace lockstep {
 
 Flag baseline_flag();

@@ -21,8 +21,8 @@ constexpr std::string_view replay_description =
     R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)";
 
 struct Attempt {
-  Assignment assignment;
-  Played played;
+  RunSpec run_spec;
+  TrialResult trial_result;
 };
 
 // What is played: a recipe's files, or else an adapter.
@@ -56,109 +56,109 @@ std::optional<Candidate> named_by(const Flags& flags) {
 Attempt attempt(const Replay& replay, const Candidate& candidate, const std::string& server) {
   const RecipeTraits traits = candidate.source.adapter.empty()
                                   ? LuaRecipe(candidate.files).traits()
-                                  : interview_in_sim(plan_of(replay, candidate.source, std::nullopt), server);
-  Assignment assignment{plan_of(replay, candidate.source, traits), candidate.files, server};
-  inspect_server(assignment, traits);
-  if (!assignment.missing_commands.empty()) {
+                                  : read_traits_in_sim(plan_of(replay, candidate.source, std::nullopt), server);
+  RunSpec run_spec{plan_of(replay, candidate.source, traits), candidate.files, server};
+  inspect_server(run_spec, traits);
+  if (!run_spec.missing_commands.empty()) {
     throw EnvironmentError(fmt::format("{} has no {}, which the recipe needs; pass a newer one with --server",
-                                       assignment.server.text(), listed(assignment.missing_commands)));
+                                       run_spec.server.text(), listed(run_spec.missing_commands)));
   }
   Scripted chooser(replay.decisions);
-  Played played = Player(assignment).play(replay.trial, chooser);
-  return {std::move(assignment), std::move(played)};
+  TrialResult trial_result = TrialRunner(run_spec).play(replay.trial, chooser);
+  return {std::move(run_spec), std::move(trial_result)};
 }
 
-Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, const Pen& pen) {
-  const Plan& plan = made.assignment.plan;
+Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, const Painter& painter) {
+  const Plan& plan = made.run_spec.plan;
   bool recurs = false;
   bool fails_otherwise = false;
-  for (const Findings& findings : made.played.findings) {
+  for (const Findings& findings : made.trial_result.findings) {
     const std::string name(findings.kind->name);
     const CheckReport check{.name = name,
                             .required = contains(plan.policy.required, name),
                             .violations = findings.violations,
                             .tolerated = findings.tolerated};
     const bool same =
-        name == replay.check && (findings.unexcused() || (replay.tolerated && findings.violations > 0));
+        name == replay.check && (findings.untolerated() || (replay.tolerated && findings.violations > 0));
     if (!same && !check.decisive()) continue;
     CheckReport told = check;
-    told.witness = witness_of(made.played, name, true);
-    print(witness_text(plan.recipe, told, pen) + "\n");
+    told.witness = witness_of(made.trial_result, name, true);
+    print(witness_text(plan.recipe, told, painter) + "\n");
     (same ? recurs : fails_otherwise) = true;
   }
   const auto conclude = [&](Exit exit, const Cell& word, std::string_view rest) {
-    print(pen(word.text, word.ink) + pen(fmt::format("  The violation of {} {}.", replay.check, rest)) +
+    print(painter(word.text, word.color) + painter(fmt::format("  The violation of {} {}.", replay.check, rest)) +
           "\n");
     return exit;
   };
-  if (recurs) return conclude(Exit::violation, {"FAIL", Ink::red}, "recurs");
+  if (recurs) return conclude(Exit::violation, {"FAIL", Color::red}, "recurs");
   if (fails_otherwise)
-    return conclude(Exit::violation, {"FAIL", Ink::red}, "does not recur, but another check fails");
-  const Findings* findings = made.played.findings_of(replay.check);
-  if (made.played.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
+    return conclude(Exit::violation, {"FAIL", Color::red}, "does not recur, but another check fails");
+  const Findings* findings = made.trial_result.findings_of(replay.check);
+  if (made.trial_result.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
       findings->conclusion.result == Result::skipped) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Color::yellow},
                     "does not recur, but no call succeeded, or the check could not judge them");
   }
   if (wrong_server) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Ink::yellow},
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Color::yellow},
                     "does not recur here; pass the recorded server with --server");
   }
-  return conclude(Exit::pass, {"PASS", Ink::green},
+  return conclude(Exit::pass, {"PASS", Color::green},
                   "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
-void remark(const std::string& text, const Pen& pen) { print(pen(text, Ink::yellow) + "\n"); }
+void remark(const std::string& text, const Painter& painter) { print(painter(text, Color::yellow) + "\n"); }
 
 // How today's code goes otherwise than the recorded one, if that can still be played.
-void tell_difference(const Replay& replay, const Attempt& made, const std::string& server, const Pen& pen) {
+void tell_difference(const Replay& replay, const Attempt& made, const std::string& server, const Painter& painter) {
   if (replay.adapter) return;
-  const auto difference = first_difference(attempt(replay, recorded_in(replay), server).played, "as recorded",
-                                           made.played, "now");
+  const auto difference = first_difference(attempt(replay, recorded_in(replay), server).trial_result, "as recorded",
+                                           made.trial_result, "now");
   remark(difference
              ? "With this recipe, " + *difference
              : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
                "replies.",
-         pen);
+         painter);
 }
 
-void tell_of_adapter(const Replay& replay, const Plan& plan, const Pen& pen) {
+void tell_of_adapter(const Replay& replay, const Plan& plan, const Painter& painter) {
   if (!replay.adapter) return;
   const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
   if (now != replay.adapter->adapter) {
     remark(printable(fmt::format("This was recorded with `{}`, and is replayed with `{}`.",
                                  replay.adapter->adapter, now)),
-           pen);
+           painter);
   }
   if (plan.adapter && plan.traits.runtime != replay.runtime)
     remark(
         fmt::format("This was recorded on {}, and is replayed on {}.", replay.runtime, plan.traits.runtime),
-        pen);
+        painter);
 }
 
 Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
   if (!other) {
-    print(pen(replay.adapter
+    print(painter(replay.adapter
                   ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
                                           replay.adapter->adapter, replay.adapter->file.string()))
                   : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
-              Ink::dim) +
+              Color::dim) +
           "\n");
   }
   const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
-  if (made.assignment.server.text() != replay.server) {
+  if (made.run_spec.server.text() != replay.server) {
     remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
-                       made.assignment.server.text()),
-           pen);
+                       made.run_spec.server.text()),
+           painter);
   }
-  tell_of_adapter(replay, made.assignment.plan, pen);
-  if (other) tell_difference(replay, made, server, pen);
-  for (const std::string& decision : unused_decisions(replay.decisions, made.played))
-    remark("No longer applies: " + decision + ".", pen);
+  tell_of_adapter(replay, made.run_spec.plan, painter);
+  if (other) tell_difference(replay, made, server, painter);
+  for (const std::string& decision : unused_decisions(replay.decisions, made.trial_result))
+    remark("No longer applies: " + decision + ".", painter);
   return tell_outcome(replay, made,
-                      !other && !flags.has("server") && made.assignment.server.text() != replay.server, pen);
+                      !other && !flags.has("server") && made.run_spec.server.text() != replay.server, painter);
 }
 
 Exit perform_replay(const Flags& flags) {
@@ -175,7 +175,7 @@ Exit perform_replay(const Flags& flags) {
 
 }  // namespace
 
-Verb replay_verb() {
+Subcommand replay_command() {
   return {.name = "replay",
           .summary = "Run a saved failure again, as it was or against mended code",
           .operands = "FILE",

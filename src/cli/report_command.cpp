@@ -21,7 +21,7 @@ Exit perform_report(const Flags& flags) {
 
 }  // namespace
 
-Verb report_verb() {
+Subcommand report_command() {
   return {.name = "report",
           .summary = "Draw a report's other forms again from its report.json",
           .operands = "DIR",

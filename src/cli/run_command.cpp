@@ -27,11 +27,11 @@ std::vector<Scenario> load_scenarios(const Flags& flags) {
 }
 
 // One of them would inherit the other's known violations.
-void refuse_namesakes(const std::vector<Assignment>& assignments) {
+void refuse_namesakes(const std::vector<RunSpec>& run_specs) {
   std::set<std::tuple<std::string, std::string, Mode, std::string>> names;
-  for (const Assignment& assignment : assignments) {
-    const Plan& plan = assignment.plan;
-    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, assignment.server_program).second)
+  for (const RunSpec& run_spec : run_specs) {
+    const Plan& plan = run_spec.plan;
+    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, run_spec.server_program).second)
       continue;
     throw InputError(fmt::format(
         "--baseline cannot tell two runs of {} in scenarios called {} apart; give the files different names",
@@ -52,33 +52,33 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 Exit perform_run(const Flags& flags) {
   RunOptions options = run_options(flags);
   const std::vector<Scenario> scenarios = load_scenarios(flags);
-  const std::vector<Assignment> assignments = assign(flags, scenarios);
+  const std::vector<RunSpec> run_specs = assign(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
-  if (options.baseline) refuse_namesakes(assignments);
+  if (options.baseline) refuse_namesakes(run_specs);
   OutFolder out(out_path(flags));
 
-  const Pen pen = Pen::for_descriptor(STDOUT_FILENO);
+  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
   for (const Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
-      print(pen(scenario.name() + ": " + notice, Ink::yellow) + "\n");
+      print(painter(scenario.name() + ": " + notice, Color::yellow) + "\n");
   }
-  options.on_notice = [&](const std::string& line) { print(pen(line, Ink::yellow) + "\n"); };
+  options.on_notice = [&](const std::string& line) { print(painter(line, Color::yellow) + "\n"); };
   std::set<std::string> told;
-  for (const Assignment& assignment : assignments) {
-    for (const std::string& notice : assignment.notices) {
-      const std::string line = assignment.plan.scenario + ": " + notice;
+  for (const RunSpec& run_spec : run_specs) {
+    for (const std::string& notice : run_spec.notices) {
+      const std::string line = run_spec.plan.scenario + ": " + notice;
       if (told.insert(line).second) options.on_notice(line);
     }
   }
 
   Report report;
   const std::vector<RunReport>& reports = report.runs;
-  for (const Assignment& assignment : assignments) {
-    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, assignments.size(),
-                                  assignment.plan.scenario, assignment.plan.recipe));
+  for (const RunSpec& run_spec : run_specs) {
+    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, run_specs.size(),
+                                  run_spec.plan.scenario, run_spec.plan.recipe));
     options.on_progress = [&](double share) { progress.show(share); };
     try {
-      run(assignment, options, out.files(), report);
+      run(run_spec, options, out.files(), report);
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
@@ -88,7 +88,7 @@ Exit perform_run(const Flags& flags) {
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
-  const auto left = std::ssize(assignments) - std::ssize(reports);
+  const auto left = std::ssize(run_specs) - std::ssize(reports);
   if (interrupt_signal() != 0) {
     mark_interrupted(report.runs.back(), left);
   } else if (left > 0) {
@@ -99,7 +99,7 @@ Exit perform_run(const Flags& flags) {
 
 }  // namespace
 
-Verb run_verb() {
+Subcommand run_command() {
   return {
       .name = "run",
       .summary = "Run scenarios against a private Redis server, and judge them",

@@ -81,16 +81,16 @@ RunOptions run_options(const Flags& flags) {
           .baseline = baseline_of(flags)};
 }
 
-std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view verb) {
+std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand) {
   if (flags.operands().empty()) {
     throw InputError(fmt::format(
-        "name a scenario, as in `lockstep {} demo`; `lockstep list` shows the built-in ones", verb));
+        "name a scenario, as in `lockstep {} demo`; `lockstep list` shows the built-in ones", subcommand));
   }
   std::vector<std::filesystem::path> files;
   for (const std::string& operand : flags.operands()) {
     if (operand.ends_with(".lua")) {
       throw InputError(fmt::format(
-          "{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`", operand, verb));
+          "{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`", operand, subcommand));
     }
     if (flags.has("adapter") && is_adapters_file(operand)) {
       throw InputError(

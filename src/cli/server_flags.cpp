@@ -43,7 +43,7 @@ std::vector<Flag> with_redis_flags(std::vector<Flag> flags) {
   return flags;
 }
 
-std::optional<Visit> visit_of(const Flags& flags) {
+std::optional<ExternalOptions> external_options_of(const Flags& flags) {
   std::optional<redis::Url> url;
   if (const auto text = flags.value("redis")) url = redis::parse_url(*text);
   for (const char* name : tls_flags) {
@@ -58,11 +58,11 @@ std::optional<Visit> visit_of(const Flags& flags) {
   if (!url) return std::nullopt;
   if (url->wants_tls) url->endpoint.tls = tls_of(flags);
   if (url->endpoint.password.empty()) url->endpoint.password = password_from_environment();
-  return Visit{{std::move(url->endpoint), flags.has("allow-unconfined")}, flags.has("allow-server-faults")};
+  return ExternalOptions{{std::move(url->endpoint), flags.has("allow-unconfined")}, flags.has("allow-server-faults")};
 }
 
-std::vector<Assignment> assign(const Flags& flags, const std::vector<Scenario>& scenarios) {
-  if (const std::optional<Visit> visit = visit_of(flags)) return assign_as_guest(scenarios, *visit);
+std::vector<RunSpec> assign(const Flags& flags, const std::vector<Scenario>& scenarios) {
+  if (const std::optional<ExternalOptions> external = external_options_of(flags)) return prepare_external(scenarios, *external);
   return assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
 }
 

@@ -3,16 +3,16 @@
 #include "cli/flags.hpp"
 #include "run/prepare.hpp"
 
-// Which server a verb runs on: ours, or the user's.
+// Which server a subcommand runs on: ours, or the user's.
 namespace lockstep {
 
 // `flags`, and then --redis and those that go with it.
 std::vector<Flag> with_redis_flags(std::vector<Flag> flags);
 
 // Nothing without --redis. It makes no connection. Throws InputError.
-std::optional<Visit> visit_of(const Flags& flags);
+std::optional<ExternalOptions> external_options_of(const Flags& flags);
 
 // Every recipe of every scenario, on the servers that --server or --redis names.
-std::vector<Assignment> assign(const Flags& flags, const std::vector<Scenario>& scenarios);
+std::vector<RunSpec> assign(const Flags& flags, const std::vector<Scenario>& scenarios);
 
 }  // namespace lockstep

@@ -5,18 +5,18 @@
 
 namespace lockstep {
 
-const std::vector<Verb>& all_verbs() {
-  static const std::vector<Verb> verbs = {run_verb(),        compare_verb(), replay_verb(), check_verb(),
-                                          merge_verb(),      report_verb(),  list_verb(),   init_verb(),
-                                          go_overlay_verb(), help_verb()};
-  return verbs;
+const std::vector<Subcommand>& all_subcommands() {
+  static const std::vector<Subcommand> subcommands = {run_command(),        compare_command(), replay_command(), check_command(),
+                                          merge_command(),      report_command(),  list_command(),   init_command(),
+                                          go_overlay_command(), help_command()};
+  return subcommands;
 }
 
-const Verb& verb_named(const std::string& name) {
+const Subcommand& subcommand_named(const std::string& name) {
   std::vector<std::string> names;
-  for (const Verb& verb : all_verbs()) {
-    if (verb.name == name) return verb;
-    names.emplace_back(verb.name);
+  for (const Subcommand& subcommand : all_subcommands()) {
+    if (subcommand.name == name) return subcommand;
+    names.emplace_back(subcommand.name);
   }
   if (name.starts_with('-'))
     throw InputError("the verb comes first, and flags such as " + name + " after it; see `lockstep --help`");

@@ -24,8 +24,8 @@ struct Example {
   std::string_view arguments;
 };
 
-// All that there is to a verb. The parser, the help, the man page and completion read the same one.
-struct Verb {
+// All that there is to a subcommand. The parser, the help, the man page and completion read the same one.
+struct Subcommand {
   std::string_view name;
   std::string_view summary;
   std::string operands;
@@ -35,20 +35,20 @@ struct Verb {
   Exit (*perform)(const Flags&);
 };
 
-const std::vector<Verb>& all_verbs();
+const std::vector<Subcommand>& all_subcommands();
 // Throws InputError.
-const Verb& verb_named(const std::string& name);
+const Subcommand& subcommand_named(const std::string& name);
 
 // Each is defined in the file of its name.
-Verb run_verb();
-Verb compare_verb();
-Verb replay_verb();
-Verb check_verb();
-Verb merge_verb();
-Verb report_verb();
-Verb list_verb();
-Verb init_verb();
-Verb go_overlay_verb();
-Verb help_verb();
+Subcommand run_command();
+Subcommand compare_command();
+Subcommand replay_command();
+Subcommand check_command();
+Subcommand merge_command();
+Subcommand report_command();
+Subcommand list_command();
+Subcommand init_command();
+Subcommand go_overlay_command();
+Subcommand help_command();
 
 }  // namespace lockstep

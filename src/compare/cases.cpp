@@ -10,7 +10,7 @@ using State = Case::State;
 
 State state_of(Survival::Outcome outcome, Verdict verdict) {
   const std::array states = {
-      State::passed, State::excused, verdict == Verdict::fail ? State::failed : State::excused,
+      State::passed, State::tolerated, verdict == Verdict::fail ? State::failed : State::tolerated,
       verdict == Verdict::inconclusive ? State::inconclusive : State::skipped, State::skipped};
   return states.at(number(outcome));
 }
@@ -21,14 +21,14 @@ Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
   std::vector<std::string> sentences;
   if (!survival.broken.empty())
     sentences.push_back(fmt::format("Unsafe: it breaks {}.", listed(survival.broken)));
-  if (!survival.excused.empty())
+  if (!survival.tolerated.empty())
     sentences.push_back(
-        fmt::format("Violated, but tolerated or not required: {}.", listed(survival.excused)));
+        fmt::format("Violated, but tolerated or not required: {}.", listed(survival.tolerated)));
   if (!survival.reason.empty()) sentences.push_back(fmt::format("Nothing was shown: {}.", survival.reason));
   whole.message = inert(joined(sentences, " "));
   if (told == nullptr) return whole;
   for (const Case& check : told->cases) {
-    if (contains(survival.broken, check.name) || contains(survival.excused, check.name))
+    if (contains(survival.broken, check.name) || contains(survival.tolerated, check.name))
       whole.detail += fmt::format("{}: {}\n{}", check.name, check.message, check.detail);
   }
   return whole;
@@ -42,7 +42,7 @@ Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport
   Suite suite{inert(comparison.scenario), "comparison", {}};
   suite.cases.push_back({"ranking", states.at(number(comparison.verdict)),
                          inert(joined(comparison.conclusion, " ")),
-                         inert(comparison_tables(comparison, Pen(false)), true)});
+                         inert(comparison_tables(comparison, Painter(false)), true)});
   const std::vector<Suite> told = suites_of(runs, folder);
   for (const Contender& contender : comparison.contenders) {
     for (std::size_t column = 0; column < contender.survival.size(); ++column) {

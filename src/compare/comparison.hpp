@@ -9,7 +9,7 @@ namespace lockstep {
 struct Survival {
   enum class Outcome : std::uint8_t {
     held,
-    excused,  // checks were violated, but each is tolerated or not required
+    tolerated,  // checks were violated, but each is tolerated or not required
     broken,
     unshown,  // the run proved nothing, or never took place
     moot,     // there was nothing to show, as with ttl-expiry for a recipe that sets no TTL
@@ -19,7 +19,7 @@ struct Survival {
   bool live = false;
   std::optional<std::size_t> run;  // among the report's
   std::vector<std::string> broken;
-  std::vector<std::string> excused;
+  std::vector<std::string> tolerated;
 };
 constexpr auto names_of(Survival::Outcome) {
   return name_list("held", "excused", "broken", "unshown", "moot");
@@ -95,8 +95,8 @@ Comparison rank(Comparison comparison);
 Ranking ranking_of(const Comparison& comparison);
 std::optional<Comparison> comparison_of(const Report& report);
 
-// What the run with this index shows. `must_strike`: without a strike it shows nothing.
-Survival survival_of(const RunReport& run, std::size_t index, bool must_strike);
+// What the run with this index shows. `must_inject`: without a strike it shows nothing.
+Survival survival_of(const RunReport& run, std::size_t index, bool must_inject);
 // Adds a run under load to what the earlier ones showed. They can refute safety, but need not prove it.
 void add_load_survival(const RunReport& run, std::size_t index, Survival& survival);
 

@@ -9,9 +9,9 @@ namespace lockstep {
 
 // A witness for each unsafe recipe, the tables, and the conclusion.
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
-                                const std::filesystem::path& folder, const Pen& pen);
+                                const std::filesystem::path& folder, const Painter& painter);
 // The tables alone.
-std::string comparison_tables(const Comparison& comparison, const Pen& pen);
+std::string comparison_tables(const Comparison& comparison, const Painter& painter);
 
 // As summary_markdown().
 std::string comparison_markdown(const Comparison& comparison, const std::vector<RunReport>& runs,

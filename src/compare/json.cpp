@@ -19,7 +19,7 @@ Json to_json(const Survival& survival) {
   Json json = {{"outcome", name_of(survival.outcome)},
                {"mode", survival.live ? "live" : "sim"},
                {"broken", survival.broken},
-               {"excused", survival.excused}};
+               {"excused", survival.tolerated}};
   if (survival.run) json["run"] = *survival.run;
   if (!survival.reason.empty()) json["reason"] = json_text(survival.reason);
   return json;
@@ -52,7 +52,7 @@ Survival read_survival(const Json& json, std::size_t runs) {
                     .reason = json.value("reason", ""),
                     .live = json.at("mode") == "live",
                     .broken = json.at("broken"),
-                    .excused = json.at("excused")};
+                    .tolerated = json.at("excused")};
   if (json.contains("run")) survival.run = read_count(json["run"]);
   if (survival.run >= runs) throw std::invalid_argument("its comparison names a run that it lacks");
   return survival;

@@ -13,7 +13,7 @@ using namespace markdown;
 std::string cell_text(const Cell& cell, bool first) {
   if (first) return code(inert(cell.text));
   const std::string text = cell.text.starts_with('*') ? "\\" + cell.text : cell.text;
-  return cell.ink == Ink::bold || cell.ink == Ink::red ? "**" + text + "**" : text;
+  return cell.color == Color::bold || cell.color == Color::red ? "**" + text + "**" : text;
 }
 
 std::string table_text(const ComparisonTable& table) {

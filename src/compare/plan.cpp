@@ -15,10 +15,10 @@ struct Column {
 // Some bugs take two faults, so a recipe must also survive them together, as in a plain run.
 std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
   std::vector<Column> columns = {{"none", {}}};
-  std::map<std::string_view, int> aims;
+  std::map<std::string_view, int> selectors;
   for (const FaultSpec& spec : faults) {
-    const int aim = ++aims[spec.kind->name];
-    columns.push_back({std::string(spec.kind->name) + (aim > 1 ? fmt::format(" #{}", aim) : ""), {spec}});
+    const int selector = ++selectors[spec.kind->name];
+    columns.push_back({std::string(spec.kind->name) + (selector > 1 ? fmt::format(" #{}", selector) : ""), {spec}});
   }
   if (faults.size() > 1) columns.push_back({"together", faults});
   return columns;
@@ -39,7 +39,7 @@ if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
 
 class Planner {
  public:
-  Planner(const Compared& compared, const Assigner& assigner) : compared_(compared), assigner_(assigner) {}
+  Planner(const Compared& compared, const SpecMaker& assigner) : compared_(compared), assigner_(assigner) {}
 
   ComparePlan plan() && {
     Comparison& blank = plan_.blank;
@@ -78,29 +78,29 @@ class Planner {
     const bool simulable =
         compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
     const Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
-    std::vector<Assignment> assignments = assigner_(
+    std::vector<RunSpec> run_specs = assigner_(
         simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
                   : live);
     for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
-      Assignment& assignment = assignments.at(contender);
+      RunSpec& run_spec = run_specs.at(contender);
       Survival& survival = plan_.blank.contenders[contender].survival.back();
-      survival.live = assignment.plan.settings.mode == Mode::live;
-      if (!column.faults.empty() && assignment.plan.faults.empty()) {
+      survival.live = run_spec.plan.settings.mode == Mode::live;
+      if (!column.faults.empty() && run_spec.plan.faults.empty()) {
         survival.reason = "the fault cannot strike this recipe on this server";
         continue;
       }
       // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
       if (!whole_scenario) {
-        assignment.regressions.clear();
-        assignment.plan.expected.reset();
+        run_spec.regressions.clear();
+        run_spec.plan.expected.reset();
       }
-      plan_.bouts.push_back({std::move(assignment), contender, index});
+      plan_.entries.push_back({std::move(run_spec), contender, index});
     }
   }
 
   void add_load() {
     open_column("load");
-    const std::vector<Assignment> headline = assigner_(compared_.load);
+    const std::vector<RunSpec> headline = assigner_(compared_.load);
     const Settings& settings = headline.front().plan.settings;
     Comparison& blank = plan_.blank;
     blank.server = headline.front().server.text();
@@ -109,7 +109,7 @@ class Planner {
 
     // A point that the table's runs stand at is not measured twice.
     const auto at_point = [&](std::int64_t point) {
-      return std::ranges::all_of(headline, [&](const Assignment& each) {
+      return std::ranges::all_of(headline, [&](const RunSpec& each) {
         const Settings& own = each.plan.settings;
         return point == (blank.varied == "clients" ? own.clients : std::ssize(own.rules.keys));
       });
@@ -126,17 +126,17 @@ class Planner {
     }
   }
 
-  void add_rounds(const std::vector<Assignment>& assignments, const std::string& name, bool headline,
+  void add_rounds(const std::vector<RunSpec>& run_specs, const std::string& name, bool headline,
                   std::optional<std::size_t> point) {
     constexpr std::uint64_t seeds = std::uint64_t{1} << 53U;
     for (int round = 0; round < compared_.repeats; ++round) {
-      for (std::size_t turn = 0; turn < assignments.size(); ++turn) {
-        const std::size_t contender = round % 2 == 0 ? turn : assignments.size() - 1 - turn;
-        Bout bout{assignments[contender], contender, std::nullopt, headline, point};
-        Plan& plan = bout.assignment.plan;
+      for (std::size_t turn = 0; turn < run_specs.size(); ++turn) {
+        const std::size_t contender = round % 2 == 0 ? turn : run_specs.size() - 1 - turn;
+        ComparisonRun entry{run_specs[contender], contender, std::nullopt, headline, point};
+        Plan& plan = entry.run_spec.plan;
         plan.scenario = name_for(fmt::format("{}, round {}", name, round + 1));
         plan.seed = (plan.seed + static_cast<std::uint64_t>(round)) % seeds;
-        plan_.bouts.push_back(std::move(bout));
+        plan_.entries.push_back(std::move(entry));
       }
     }
   }
@@ -144,29 +144,29 @@ class Planner {
   // All are judged alike: an expected violation is as unsafe as any, and its check is required of all.
   void level_terms() {
     std::vector<std::string>& required = plan_.blank.required;
-    for (const Bout& bout : plan_.bouts) {
-      for (const std::string& check : bout.assignment.plan.policy.required) {
+    for (const ComparisonRun& entry : plan_.entries) {
+      for (const std::string& check : entry.run_spec.plan.policy.required) {
         if (!contains(required, check)) required.push_back(check);
       }
     }
-    for (Bout& bout : plan_.bouts) {
-      Plan& plan = bout.assignment.plan;
+    for (ComparisonRun& entry : plan_.entries) {
+      Plan& plan = entry.run_spec.plan;
       plan.policy.required = required;
-      if (!bout.column) plan.expected.reset();
+      if (!entry.column) plan.expected.reset();
       plan.thresholds.clear();
-      for (Regression& regression : bout.assignment.regressions) regression.plan.policy = plan.policy;
+      for (Regression& regression : entry.run_spec.regressions) regression.plan.policy = plan.policy;
     }
   }
 
   const Compared& compared_;
-  const Assigner& assigner_;
+  const SpecMaker& assigner_;
   const std::vector<RecipeSource>& recipes_ = compared_.live.recipes();
   ComparePlan plan_;
 };
 
 }  // namespace
 
-ComparePlan plan_comparison(const Compared& compared, const Assigner& assigner) {
+ComparePlan plan_comparison(const Compared& compared, const SpecMaker& assigner) {
   return Planner(compared, assigner).plan();
 }
 

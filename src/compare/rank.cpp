@@ -32,7 +32,7 @@ Safety safety_of(const Contender& contender) {
     return std::ranges::count(contender.survival, outcome, &Survival::outcome) > 0;
   };
   if (any(broken)) return Safety::unsafe;
-  return any(unshown) || !(any(held) || any(excused)) ? Safety::unproven : Safety::safe;
+  return any(unshown) || !(any(held) || any(tolerated)) ? Safety::unproven : Safety::safe;
 }
 
 bool competes(const Contender& contender, Measure measure) {

@@ -15,27 +15,27 @@ std::optional<Duration> tail_of(const RunReport& run, const Schema& schema) {
 
 int gravity(Survival::Outcome outcome) {
   using enum Survival::Outcome;
-  constexpr std::array rising = {unshown, moot, held, excused, broken};
+  constexpr std::array rising = {unshown, moot, held, tolerated, broken};
   return static_cast<int>(std::ranges::find(rising, outcome) - rising.begin());
 }
 
 }  // namespace
 
-Survival survival_of(const RunReport& run, std::size_t index, bool must_strike) {
+Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) {
   Survival survival{.live = run.mode == "live", .run = index};
   for (const CheckReport& check : run.checks) {
     if (check.result == Result::violated)
-      (check.decisive() ? survival.broken : survival.excused).push_back(check.name);
+      (check.decisive() ? survival.broken : survival.tolerated).push_back(check.name);
   }
-  const bool struck = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
+  const bool faulted = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
   if (!survival.broken.empty()) {
     survival.outcome = Survival::Outcome::broken;
   } else if (run.verdict != Verdict::pass) {
     survival.reason = joined(run.reasons, "; ");
-  } else if (must_strike && !struck) {
+  } else if (must_inject && !faulted) {
     survival.reason = "the fault never struck";
   } else {
-    survival.outcome = survival.excused.empty() ? Survival::Outcome::held : Survival::Outcome::excused;
+    survival.outcome = survival.tolerated.empty() ? Survival::Outcome::held : Survival::Outcome::tolerated;
   }
   return survival;
 }

@@ -17,7 +17,7 @@ class Letters {
     for (const Contender& contender : comparison.contenders) {
       for (const Survival& survival : contender.survival) {
         checks_.insert(survival.broken.begin(), survival.broken.end());
-        checks_.insert(survival.excused.begin(), survival.excused.end());
+        checks_.insert(survival.tolerated.begin(), survival.tolerated.end());
       }
     }
   }
@@ -44,19 +44,19 @@ class Letters {
 
 Cell mark_of(const Survival& survival, const Letters& letters) {
   const std::array<Cell, 5> signs = {
-      {{"✓", Ink::green}, {"", Ink::yellow}, {"✗", Ink::red}, {"?", Ink::yellow}, {"-", Ink::dim}}};
+      {{"✓", Color::green}, {"", Color::yellow}, {"✗", Color::red}, {"?", Color::yellow}, {"-", Color::dim}}};
   Cell cell = signs.at(number(survival.outcome));
-  cell.text += letters.of(survival.broken, 'A') + letters.of(survival.excused, 'a');
+  cell.text += letters.of(survival.broken, 'A') + letters.of(survival.tolerated, 'a');
   return cell;
 }
 
 Cell standing_of(const Contender& contender, const Comparison& comparison) {
-  if (contender.safety == Safety::unsafe) return {"UNSAFE", Ink::red};
-  if (contender.safety == Safety::unproven) return {"unproven", Ink::yellow};
+  if (contender.safety == Safety::unsafe) return {"UNSAFE", Color::red};
+  if (contender.safety == Safety::unproven) return {"unproven", Color::yellow};
   if (!contender.place) return {"safe"};
   const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
   return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
-          *contender.place == 1 ? Ink::green : Ink::plain};
+          *contender.place == 1 ? Color::green : Color::plain};
 }
 
 // To three digits, or whole.
@@ -68,7 +68,7 @@ void add_figures(const Measurements& measured, const std::vector<Measure>& best,
   for (const Measure measure : measures) {
     const auto found = measured.find(measure);
     if (found == measured.end()) {
-      row.push_back({"-", Ink::dim, true});
+      row.push_back({"-", Color::dim, true});
       continue;
     }
     const Samples& samples = found->second;
@@ -78,7 +78,7 @@ void add_figures(const Measurements& measured, const std::vector<Measure>& best,
       const double furthest = std::max(samples.most() - median, median - samples.least());
       text += fmt::format(" ±{:.0f}%", std::ceil(100 * furthest / median));
     }
-    row.push_back({text, contains(best, measure) ? Ink::bold : Ink::plain, true});
+    row.push_back({text, contains(best, measure) ? Color::bold : Color::plain, true});
   }
 }
 
@@ -117,7 +117,7 @@ ComparisonTable curve_table(const Comparison& comparison) {
         contender.safety == Safety::safe ? "" : fmt::format(" ({})", name_of(contender.safety));
     for (std::size_t point = 0; point < comparison.points.size(); ++point) {
       auto& row = table.rows.emplace_back();
-      row = {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Ink::plain, true}};
+      row = {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Color::plain, true}};
       add_figures(contender.curve.at(point), {}, row);
     }
   }

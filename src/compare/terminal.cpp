@@ -19,13 +19,13 @@ Rows survival_rows(const Comparison& comparison) {
   std::vector<Cell> stairs(first_mark_column);
   for (std::size_t column = first_mark_column; column < end_of_marks; ++column) {
     rows.push_back(stairs);
-    rows.back().push_back({table.headings[column], Ink::dim});
-    stairs.push_back({"|", Ink::dim});
+    rows.back().push_back({table.headings[column], Color::dim});
+    stairs.push_back({"|", Color::dim});
   }
   stairs.resize(table.headings.size());
   for (std::size_t column = 0; column < stairs.size(); ++column) {
     if (stairs[column].text.empty())
-      stairs[column] = {table.headings[column], Ink::dim, column >= end_of_marks};
+      stairs[column] = {table.headings[column], Color::dim, column >= end_of_marks};
   }
   rows.push_back(stairs);
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
@@ -37,7 +37,7 @@ Rows survival_rows(const Comparison& comparison) {
 Rows curve_rows(const Comparison& comparison) {
   ComparisonTable table = curve_table(comparison);
   std::vector<Cell> head;
-  for (const std::string& heading : table.headings) head.push_back({heading, Ink::dim, !head.empty()});
+  for (const std::string& heading : table.headings) head.push_back({heading, Color::dim, !head.empty()});
   table.rows.insert(table.rows.begin(), head);
   for (std::vector<Cell>& row : table.rows) row.emplace_back();
   return table.rows;
@@ -46,7 +46,7 @@ Rows curve_rows(const Comparison& comparison) {
 // The first that breaks gets its story, and all get their replay.
 std::string witnesses_of(const Contender& contender, const Comparison& comparison,
                          const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                         const Pen& pen) {
+                         const Painter& painter) {
   std::string story;
   std::string replays;
   for (std::size_t column = 0; column < contender.survival.size(); ++column) {
@@ -54,11 +54,11 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
     if (!survival.run) continue;
     for (const CheckReport& check : runs.at(*survival.run).checks) {
       if (!check.decisive() || !check.witness) continue;
-      if (story.empty()) story = witness_text(contender.recipe, check, pen);
+      if (story.empty()) story = witness_text(contender.recipe, check, painter);
       if (check.witness->replay.empty()) continue;
-      replays += pen(fmt::format("Replay ({}): {}", comparison.columns.at(column),
+      replays += painter(fmt::format("Replay ({}): {}", comparison.columns.at(column),
                                  replay_command(folder, check.witness->replay)),
-                     Ink::dim) +
+                     Color::dim) +
                  "\n";
     }
   }
@@ -67,32 +67,32 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
 
 }  // namespace
 
-std::string comparison_tables(const Comparison& comparison, const Pen& pen) {
-  std::string text = pen(comparison.scenario, Ink::bold) + pen("  (" + setting_of(comparison) + ")") + "\n";
-  text += in_columns(survival_rows(comparison), 2, pen) + "\n";
-  for (const std::string& line : legend_of(comparison)) text += "  " + pen(line, Ink::dim) + "\n";
-  if (!comparison.points.empty()) text += "\n" + in_columns(curve_rows(comparison), 2, pen);
+std::string comparison_tables(const Comparison& comparison, const Painter& painter) {
+  std::string text = painter(comparison.scenario, Color::bold) + painter("  (" + setting_of(comparison) + ")") + "\n";
+  text += in_columns(survival_rows(comparison), 2, painter) + "\n";
+  for (const std::string& line : legend_of(comparison)) text += "  " + painter(line, Color::dim) + "\n";
+  if (!comparison.points.empty()) text += "\n" + in_columns(curve_rows(comparison), 2, painter);
   if (!comparison.notes.empty()) text += "\n";
-  for (const std::string& note : comparison.notes) text += "  " + pen(note, Ink::yellow) + "\n";
+  for (const std::string& note : comparison.notes) text += "  " + painter(note, Color::yellow) + "\n";
   return text;
 }
 
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
-                                const std::filesystem::path& folder, const Pen& pen) {
+                                const std::filesystem::path& folder, const Painter& painter) {
   std::string text;
   for (const Contender& contender : comparison.contenders)
-    text += witnesses_of(contender, comparison, runs, folder, pen);
-  text += comparison_tables(comparison, pen) + "\n";
-  for (const std::string& sentence : comparison.conclusion) text += pen(sentence) + "\n";
+    text += witnesses_of(contender, comparison, runs, folder, painter);
+  text += comparison_tables(comparison, painter) + "\n";
+  for (const std::string& sentence : comparison.conclusion) text += painter(sentence) + "\n";
   const std::array<Cell, 3> words = {
-      {{"PASS", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}}};
+      {{"PASS", Color::green}, {"FAIL", Color::red}, {"INCONCLUSIVE", Color::yellow}}};
   const Cell& word = words.at(number(comparison.verdict));
   std::vector<std::string> shares;
   for (const Safety safety : {Safety::safe, Safety::unproven, Safety::unsafe}) {
     if (const auto count = std::ranges::count(comparison.contenders, safety, &Contender::safety); count > 0)
       shares.push_back(fmt::format("{} {}", count, name_of(safety)));
   }
-  return text + pen(word.text, word.ink) +
+  return text + painter(word.text, word.color) +
          fmt::format("  {} compared ({}).\n", counted(std::ssize(comparison.contenders), "recipe"),
                      joined(shares, ", "));
 }

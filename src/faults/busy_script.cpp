@@ -12,15 +12,15 @@ constexpr double spare_rounds = 100;
 
 // A slow network or machine only makes the script shorter.
 Task<double> rounds_per_ns(Outage* outage, int node) {
-  const Time before = outage->stage.now();
+  const Time before = outage->context.now();
   co_await outage->demand(node, words("EVAL", spin, "0", std::to_string(trial_rounds)));
-  co_return static_cast<double>(trial_rounds) / static_cast<double>((outage->stage.now() - before).count());
+  co_return static_cast<double>(trial_rounds) / static_cast<double>((outage->context.now() - before).count());
 }
 
 Task<> hog(Outage* outage) {
-  World& world = outage->stage.world;
+  World& world = outage->context.world;
   const int node = outage->victims.front();
-  const Duration length = outage->strike.length();
+  const Duration length = outage->inject.length();
   // Somebody else's server keeps its limit, and says BUSY only after that: by default 5 s.
   const bool ours = world.deployment()->server(node) != nullptr;
   outage->begin(outage->fleet.name(node) + " for " + show_duration(length));
@@ -36,15 +36,15 @@ Task<> hog(Outage* outage) {
   Signal changed;
   const double rounds = speed * static_cast<double>(length.count()) * (ours ? spare_rounds : 1);
   const redis::Command script = words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds)));
-  const std::unique_ptr<Link> link = world.connect(changed, node, Link::User::recipe);
-  link->send(script);
+  const std::unique_ptr<ServerConnection> connection = world.connect(changed, node, ServerConnection::User::recipe);
+  connection->send(script);
   co_await outage->last(length);
-  Vigil vigil(outage->fleet, node, "end a script on SCRIPT KILL");
-  while (link->listening() && !link->broken) {
+  Poll poll(outage->fleet, node, "end a script on SCRIPT KILL");
+  while (connection->listening() && !connection->broken) {
     // On a shared server it might hit another's script, so ours is left to run out.
     if (ours) co_await world.control(words("SCRIPT", "KILL"), node);
-    if (ours) co_await vigil.nap();
-    if (!ours) co_await outage->stage.wait(changed);
+    if (ours) co_await poll.nap();
+    if (!ours) co_await outage->context.wait(changed);
   }
   if (ours)
     co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text));
@@ -61,9 +61,9 @@ FaultKind busy_script() {
           .felt_by_others = true,
           .takes_nodes = true,
 .live_only = true,
-          .variants = Strike::lengths,
+          .variants = Injection::lengths,
           .on_servers = true,
-          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), hog); }};
+          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), hog); }};
 }
 
 }  // namespace lockstep::faults

@@ -3,11 +3,11 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> abandon(Strike strike) {
-  strike.bystanders.clear();
-  strike.begin(strike.site == Site::request ? "before " + strike.command : "");
-  strike.actor.cancel();
-  strike.end();
+Task<> abandon(Injection injection) {
+  injection.bystanders.clear();
+  injection.begin(injection.site == Site::request ? "before " + injection.command : "");
+  injection.actor.cancel();
+  injection.end();
   co_return;
 }
 
@@ -19,7 +19,7 @@ FaultKind cancel() {
           .sites = {Site::request, Site::reply},
 .effects = {.cancels_call = true},
           .foreground_only = true,
-          .strike = abandon};
+          .inject = abandon};
 }
 
 }  // namespace lockstep::faults

@@ -3,10 +3,10 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> crash(Strike strike) {
-  strike.begin(strike.site == Site::request ? "before " + strike.command : "");
-  strike.actor.crash();
-  strike.end();
+Task<> crash(Injection injection) {
+  injection.begin(injection.site == Site::request ? "before " + injection.command : "");
+  injection.actor.crash();
+  injection.end();
   co_return;
 }
 
@@ -17,7 +17,7 @@ FaultKind client_crash() {
           .summary = "The client dies on the spot, and a new one replaces it",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
 .effects = {.crashes_client = true},
-          .strike = crash};
+          .inject = crash};
 }
 
 }  // namespace lockstep::faults

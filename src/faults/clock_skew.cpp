@@ -5,11 +5,11 @@ namespace {
 
 constexpr std::array offsets_in_spans = {2.0, -2.0, 1.125, -1.125, 0.75, -0.75, 0.25, -0.25};
 
-Task<> skew(Strike strike) {
-  const double spans = offsets_in_spans.at(static_cast<std::size_t>(strike.variant));
-  const Duration offset = strike.spec.duration.value_or(scaled(strike.stage.rules.span(), spans));
-  if (!strike.actor.skew(offset)) co_return;
-  strike.begin(show_duration(std::chrono::abs(offset)) + (offset < Duration::zero() ? " behind" : " ahead"));
+Task<> skew(Injection injection) {
+  const double spans = offsets_in_spans.at(static_cast<std::size_t>(injection.variant));
+  const Duration offset = injection.spec.duration.value_or(scaled(injection.context.rules.time_scale(), spans));
+  if (!injection.actor.skew(offset)) co_return;
+  injection.begin(show_duration(std::chrono::abs(offset)) + (offset < Duration::zero() ? " behind" : " ahead"));
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ FaultKind clock_skew() {
 .effects = {.spares_calls = true, .skews_clock = true},
           .takes_duration = true,
           .variants = offsets_in_spans.size(),
-          .strike = skew};
+          .inject = skew};
 }
 
 }  // namespace lockstep::faults

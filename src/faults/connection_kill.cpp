@@ -3,12 +3,12 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> cut(Strike strike) {
-  strike.begin((strike.site == Site::request ? "" : "the reply to ") + strike.command + " is lost");
-  strike.connection->cut();
+Task<> cut(Injection injection) {
+  injection.begin((injection.site == Site::request ? "" : "the reply to ") + injection.command + " is lost");
+  injection.connection->cut();
   // Calls that a library fails while it is still reconnecting are this fault's doing.
-  if (strike.actor.reconnects()) co_await strike.stage.sleep_until_calm(strike.stage.rules.span());
-  strike.end();
+  if (injection.actor.reconnects()) co_await injection.context.sleep_until_recovery(injection.context.rules.time_scale());
+  injection.end();
 }
 
 }  // namespace
@@ -18,7 +18,7 @@ FaultKind connection_kill() {
           .summary = "The connection dies before a command runs, or after it ran, so that the reply is lost",
           .sites = {Site::request, Site::reply},
 .effects = {.disconnects = true, .cuts_connection = true},
-          .strike = cut};
+          .inject = cut};
 }
 
 }  // namespace lockstep::faults

@@ -3,9 +3,9 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> hold_back(Strike strike) {
-  const std::string what = (strike.site == Site::request ? ", of " : ", of the reply to ") + strike.command;
-  co_await strike.hold(strike.passage.get(), what);
+Task<> hold_back(Injection injection) {
+  const std::string what = (injection.site == Site::request ? ", of " : ", of the reply to ") + injection.command;
+  co_await injection.hold(injection.passage.get(), what);
 }
 
 }  // namespace
@@ -17,9 +17,9 @@ FaultKind delay() {
           .sites = {Site::request, Site::reply},
 .effects = {.costs_time = true},
           .takes_duration = true,
-          .variants = Strike::lengths + 1,
+          .variants = Injection::lengths + 1,
           .last_variant_is_long = true,
-          .strike = hold_back};
+          .inject = hold_back};
 }
 
 }  // namespace lockstep::faults

@@ -18,7 +18,7 @@ class Failover {
   Task<> run() {
     const bool lossy = outage_.way() == "lossy";
     replicas_ = co_await replicas_of(&fleet_, old_);
-    const Duration length = outage_.strike.length();
+    const Duration length = outage_.inject.length();
     outage_.begin(
         fleet_.name(old_) +
         (lossy ? fmt::format(" is cut off from its replicas, and replaced after {}", show_duration(length))
@@ -29,7 +29,7 @@ class Failover {
 
     if (lossy) {
       co_await cut_replication();
-      outage_.note_rollback(outage_.stage.now());
+      outage_.note_rollback(outage_.context.now());
       co_await outage_.last(length);
     } else {
       co_await catch_up();
@@ -60,11 +60,11 @@ class Failover {
     co_await outage_.demand(old_, words("CLIENT", "PAUSE", "3600000", "WRITE"));
     const redis::Role last = co_await role_of(&fleet_, old_);
     for (const int replica : replicas_) {
-      Vigil vigil(fleet_, replica, "catch up with its primary");
+      Poll poll(fleet_, replica, "catch up with its primary");
       while (true) {
         const redis::Role role = co_await role_of(&fleet_, replica);
         if (role.offset >= last.offset) break;
-        co_await vigil.nap();
+        co_await poll.nap();
       }
     }
   }
@@ -82,7 +82,7 @@ class Failover {
 
   Task<int> ask_sentinel() {
     const int sentinel = fleet_.size();
-    Vigil vigil(fleet_, sentinel, "promote a replica");
+    Poll poll(fleet_, sentinel, "promote a replica");
     while (true) {
       const redis::Reply state =
           co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
@@ -95,18 +95,18 @@ class Failover {
       for (const int replica : replicas_) {
         if (address.elements.at(1).text == fleet_.port_of(replica)) co_return replica;
       }
-      co_await vigil.nap();
+      co_await poll.nap();
     }
   }
 
   Task<> await_sentinels(int heir) {
     for (int sentinel = fleet_.size(); sentinel < fleet_.size() + redis::sentinel_count; ++sentinel) {
-      Vigil vigil(fleet_, sentinel, "learn of the new primary");
+      Poll poll(fleet_, sentinel, "learn of the new primary");
       while (true) {
         const redis::Reply state =
             co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
         if (redis::field_of(state, "port") == fleet_.port_of(heir)) break;
-        co_await vigil.nap();
+        co_await poll.nap();
       }
     }
   }
@@ -132,7 +132,7 @@ class Failover {
     fleet_.primary = heir;
     if (lossy) {
       co_await send_some_away();
-      co_await outage_.last(outage_.stage.rules.span());
+      co_await outage_.last(outage_.context.rules.time_scale());
       fleet_.kill(old_);
     }
     co_await fleet_.revive(old_, Persistence::none,
@@ -141,11 +141,11 @@ class Failover {
   }
 
   Task<> await_demotion() {
-    Vigil vigil(fleet_, old_, "become a replica");
+    Poll poll(fleet_, old_, "become a replica");
     while (true) {
       const redis::Role role = co_await role_of(&fleet_, old_);
       if (role.primary_port != 0) break;
-      co_await vigil.nap();
+      co_await poll.nap();
     }
     co_await outage_.demand(old_, words("CLIENT", "UNPAUSE"));
   }
@@ -174,9 +174,9 @@ FaultKind failover() {
           .topologies = {replica, sentinel, cluster},
           .live_only = true,
           .ways = {"lossy", "clean"},
-          .variants = Strike::lengths,
+          .variants = Injection::lengths,
           .on_servers = true,
-          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), fail_over); }};
+          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), fail_over); }};
 }
 
 }  // namespace lockstep::faults

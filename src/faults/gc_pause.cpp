@@ -3,10 +3,10 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> freeze(Strike strike) {
-  strike.actor.suspend();
-  co_await strike.hold(&strike.actor.running, "");
-  strike.actor.resume();
+Task<> freeze(Injection injection) {
+  injection.actor.suspend();
+  co_await injection.hold(&injection.actor.running, "");
+  injection.actor.resume();
 }
 
 }  // namespace
@@ -17,8 +17,8 @@ FaultKind gc_pause() {
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
 .effects = {.costs_time = true},
           .takes_duration = true,
-          .variants = Strike::lengths,
-          .strike = freeze};
+          .variants = Injection::lengths,
+          .inject = freeze};
 }
 
 }  // namespace lockstep::faults

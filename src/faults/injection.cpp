@@ -4,9 +4,9 @@
 
 namespace lockstep {
 
-Strike::Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
+Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
                std::int64_t& landed)
-    : stage(its_stage),
+    : context(its_context),
       spec(its_spec),
       actor(point.actor),
       site(point.site),
@@ -22,9 +22,9 @@ Strike::Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, 
   if (point.command != nullptr) command = redis::command_name(*point.command);
 }
 
-Duration Strike::length() const {
+Duration Injection::length() const {
   if (spec.duration) return *spec.duration;
-  const Duration span = stage.rules.span();
+  const Duration span = context.rules.time_scale();
   const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), span / 8);
   const std::array<Duration, many_spans + 2> by_variant = {
       span + span / 4,
@@ -37,41 +37,41 @@ Duration Strike::length() const {
       span - span / 4,
       span / 2,
       span / 16,
-      stage.timeout + stage.timeout / 5,
+      context.timeout + context.timeout / 5,
       24 * span,
       5 * span,
   };
   return by_variant.at(static_cast<std::size_t>(variant));
 }
 
-void Strike::begin(const std::string& detail) const {
+void Injection::begin(const std::string& detail) const {
   ++landed_;
   const std::string name(spec.kind->name);
-  stage.record(actor.process, FaultStart{id_, name, {}, detail, spec.kind->effects});
+  context.record(actor.process, FaultStart{id_, name, {}, detail, spec.kind->effects});
   for (const Process bystander : bystanders)
-    stage.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail, spec.kind->effects});
+    context.record(bystander, FaultStart{share_of(id_, bystander), name, {}, detail, spec.kind->effects});
   shared_ = true;
 }
 
-void Strike::begin_on(std::vector<Key> victims, std::string detail) const {
+void Injection::begin_on(std::vector<Key> victims, std::string detail) const {
   ++landed_;
-  stage.record(Process::harness,
+  context.record(Process::harness,
                FaultStart{id_, std::string(spec.kind->name), std::move(victims), std::move(detail), spec.kind->effects});
 }
 
-void Strike::end(bool missed) const {
+void Injection::end(bool missed) const {
   if (missed) --landed_;
-  stage.record(Process::harness, FaultEnd{id_, missed});
+  context.record(Process::harness, FaultEnd{id_, missed});
   if (!shared_) return;
   for (const Process bystander : bystanders)
-    stage.record(Process::harness, FaultEnd{share_of(id_, bystander), missed});
+    context.record(Process::harness, FaultEnd{share_of(id_, bystander), missed});
 }
 
-Task<> Strike::hold(Gate* gate, std::string detail) const {
+Task<> Injection::hold(Gate* gate, std::string detail) const {
   begin(show_duration(length()) + detail);
-  stage.longest_fault = std::max(stage.longest_fault, length());
+  context.longest_fault = std::max(context.longest_fault, length());
   gate->close();
-  co_await stage.sleep_until_calm(length());
+  co_await context.sleep_until_recovery(length());
   end();
   gate->open();
 }

@@ -6,7 +6,7 @@
 namespace lockstep {
 
 // One fault at one point: what its file needs in order to do the damage and to record it.
-class Strike {
+class Injection {
  public:
   // How many lengths of about a TTL or window `length` knows, and how many of the first outlast it.
   static constexpr int lengths = 10;
@@ -14,7 +14,7 @@ class Strike {
   // After those comes one that outlasts the timeout, and from this one on two that last for many TTLs.
   static constexpr int many_spans = lengths + 1;
 
-  Strike(Stage& its_stage, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
+  Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
          std::int64_t& landed);
 
   // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
@@ -27,17 +27,17 @@ class Strike {
   // For a fault on the server's side. No keys: it strikes everybody.
   void begin_on(std::vector<Key> victims, std::string detail) const;
   void end(bool missed = false) const;
-  // A whole fault, which keeps the gate closed for length(), or until the calm phase.
+  // A whole fault, which keeps the gate closed for length(), or until the recovery phase.
   Task<> hold(Gate* gate, std::string detail) const;
 
-  Stage& stage;
+  TrialContext& context;
   const FaultSpec& spec;
   Actor& actor;
   Site site;
   Label label;
   int variant;  // from 0
   std::shared_ptr<Gate> passage;
-  std::shared_ptr<Cable> connection;
+  std::shared_ptr<Connection> connection;
   int node;
   std::vector<Key> keys;            // of the call under way
   std::string command;              // its name, at a request or a reply

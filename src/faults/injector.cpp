@@ -22,13 +22,13 @@ bool has_argument(const redis::Command& command, const std::string& glob) {
                      [&](const std::string& word) { return fnmatch(glob.c_str(), word.c_str(), 0) == 0; });
 }
 
-bool aims_at_commands(const FaultSpec& spec) { return spec.command || (spec.key && !spec.kind->picks_key); }
+bool selects_commands(const FaultSpec& spec) { return spec.command || (spec.key && !spec.kind->picks_key); }
 
 bool matches(const FaultSpec& spec, const Point& point) {
   if (!contains(spec.kind->sites, point.site) || (spec.at && spec.at != point.site)) return false;
   if (spec.kind->foreground_only && point.background) return false;
   if (spec.client && spec.client != point.label.client) return false;
-  if (!aims_at_commands(spec)) return true;
+  if (!selects_commands(spec)) return true;
   // The nth match counts commands, not their two points.
   if (point.command == nullptr || (spec.nth && !spec.at && point.site != Site::request)) return false;
   return (!spec.command || is_command(*point.command, *spec.command)) &&
@@ -46,7 +46,7 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0) return point.call->op->overstay_chance;
   // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.
   if (point.polls && (point.site == Site::request || point.declined)) return anywhere / 4;
-  if (aims_at_commands(spec) || spec.kind->sites.size() == 1) return aimed;
+  if (selects_commands(spec) || spec.kind->sites.size() == 1) return aimed;
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }
 
@@ -55,12 +55,12 @@ double dilution(const Fleet& fleet, const Point& point) {
   return point.command != nullptr && fleet.topology == redis::Topology::independent ? fleet.size() : 1;
 }
 
-Task<> inject(Strike strike) {
-  Stage& stage = strike.stage;
-  const FaultKind& kind = *strike.spec.kind;
-  int& running = strike.spec.nth || strike.spec.chance ? stage.fixed_faults_running : stage.faults_running;
+Task<> inject(Injection injection) {
+  TrialContext& context = injection.context;
+  const FaultKind& kind = *injection.spec.kind;
+  int& running = injection.spec.nth || injection.spec.chance ? context.fixed_faults_running : context.faults_running;
   ++running;
-  co_await kind.strike(std::move(strike));
+  co_await kind.inject(std::move(injection));
   --running;
 }
 
@@ -77,21 +77,21 @@ Injector::Injector(const std::vector<FaultSpec>& specs) {
     armed_.emplace_back(specs[index], topic_name(specs, index));
 }
 
-void Injector::reach(Stage& stage, const Point& point) {
+void Injector::reach(TrialContext& context, const Point& point) {
   for (Armed& armed : armed_) {
     const FaultSpec& spec = armed.spec;
     if (point.actor.dead) return;
     if (!matches(spec, point) || (spec.nth && ++armed.matches != *spec.nth)) continue;
     const bool certain = spec.nth || (spec.client && point.site == Site::birth);
-    const double usual = certain ? 1 : usual_chance(spec, point) / dilution(stage.world.fleet(), point);
-    const int answer = stage.chooser.choose({.label = point.label,
+    const double usual = certain ? 1 : usual_chance(spec, point) / dilution(context.world.fleet(), point);
+    const int answer = context.chooser.choose({.label = point.label,
                                              .topic = armed.topic,
                                              .options = 1 + (spec.duration ? 1 : spec.kind->variants),
                                              .chance = spec.chance.value_or(usual),
                                              .fixed = certain || spec.chance || point.site == Site::birth,
                                              .spot = spot_of(point)});
     if (answer == 0) continue;
-    stage.spawn(inject(Strike(stage, spec, point, FaultId{++strikes_}, answer - 1, armed.landed)));
+    context.spawn(inject(Injection(context, spec, point, FaultId{++injections_}, answer - 1, armed.landed)));
   }
 }
 

@@ -15,7 +15,7 @@ class Injector {
  public:
   explicit Injector(const std::vector<FaultSpec>& specs);
 
-  void reach(Stage& stage, const Point& point);
+  void reach(TrialContext& context, const Point& point);
   // How often each spec struck, in their order.
   [[nodiscard]] std::vector<std::int64_t> landed() const;
 
@@ -32,7 +32,7 @@ class Injector {
   };
 
   std::deque<Armed> armed_;  // a deque, because each topic points into its name
-  std::int64_t strikes_ = 0;
+  std::int64_t injections_ = 0;
 };
 
 }  // namespace lockstep

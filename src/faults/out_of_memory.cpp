@@ -8,7 +8,7 @@ Task<> configure(Outage* outage, std::string name, std::string value) {
 }
 
 Task<> refuse_writes(Outage* outage) {
-  const Duration length = outage->strike.length();
+  const Duration length = outage->inject.length();
   outage->begin(outage->victims_text() + " refuses writes for " + show_duration(length));
   co_await configure(outage, "maxmemory", "1");
   co_await outage->last(length);
@@ -21,7 +21,7 @@ Task<> evict(Outage* outage) {
   co_await configure(outage, "maxmemory-eviction-tenacity", "100");
   co_await configure(outage, "maxmemory-policy", "volatile-ttl");
   co_await configure(outage, "maxmemory", "1");
-  if (outage->strike.spec.duration) co_await outage->last(*outage->strike.spec.duration);
+  if (outage->inject.spec.duration) co_await outage->last(*outage->inject.spec.duration);
   // Like any command, this one first makes the server evict.
   co_await configure(outage, "maxmemory", "0");
   co_await configure(outage, "maxmemory-policy", "noeviction");
@@ -41,9 +41,9 @@ FaultKind out_of_memory() {
       .needs_own_server = true,
       .takes_nodes = true,
 .ways = {"errors", "eviction"},
-      .variants = Strike::lengths,
+      .variants = Injection::lengths,
       .on_servers = true,
-      .strike = [](Strike strike) { return Outage::inflict(std::move(strike), exhaust); }};
+      .inject = [](Injection injection) { return Outage::inflict(std::move(injection), exhaust); }};
 }
 
 }  // namespace lockstep::faults

@@ -10,8 +10,8 @@ namespace {
 
 constexpr Topic victim{"node", Nature::input};
 
-const std::string& key_of(const Strike& strike) {
-  return strike.stage.rules.name(strike.keys.empty() ? Key{} : strike.keys.front());
+const std::string& key_of(const Injection& injection) {
+  return injection.context.rules.name(injection.keys.empty() ? Key{} : injection.keys.front());
 }
 
 std::vector<int> taken_by(const Fleet& fleet, const std::vector<int>& victims) {
@@ -22,74 +22,74 @@ std::vector<int> taken_by(const Fleet& fleet, const std::vector<int>& victims) {
 }
 
 // In the one trial of a live run, a fault that is often due could otherwise keep another out for good.
-bool insists(const Strike& strike) {
-  return strike.spec.nth || (strike.first() && !strike.stage.world.simulated());
+bool insists(const Injection& injection) {
+  return injection.spec.nth || (injection.first() && !injection.context.world.simulated());
 }
 
-bool may_strike(const Strike& strike, const std::vector<int>& victims) {
-  Fleet& fleet = strike.stage.world.fleet();
-  const bool must = insists(strike) || strike.stage.world.simulated();
-  return !fleet.truce.closed() && std::ranges::none_of(taken_by(fleet, victims), [&](int node) {
-    return fleet.condition(node).struck || (!must && strike.stage.now() < fleet.condition(node).rested_at);
+bool may_inject(const Injection& injection, const std::vector<int>& victims) {
+  Fleet& fleet = injection.context.world.fleet();
+  const bool must = insists(injection) || injection.context.world.simulated();
+  return !fleet.no_outages.closed() && std::ranges::none_of(taken_by(fleet, victims), [&](int node) {
+    return fleet.condition(node).faulted || (!must && injection.context.now() < fleet.condition(node).rested_at);
   });
 }
 
 }  // namespace
 
-std::vector<int> victims_of(const Strike& strike) {
-  const Fleet& fleet = strike.stage.world.fleet();
-  std::vector<int> victims = strike.spec.nodes;
+std::vector<int> victims_of(const Injection& injection) {
+  const Fleet& fleet = injection.context.world.fleet();
+  std::vector<int> victims = injection.spec.nodes;
   for (int& node : victims) --node;
   if (!victims.empty()) return victims;
-  if (fleet.topology != redis::Topology::independent) return {fleet.node_for(key_of(strike))};
-  return {strike.command.empty() ? strike.stage.chooser.pick(strike.label, victim, fleet.size())
-                                 : strike.node};
+  if (fleet.topology != redis::Topology::independent) return {fleet.node_for(key_of(injection))};
+  return {injection.command.empty() ? injection.context.chooser.pick(injection.label, victim, fleet.size())
+                                 : injection.node};
 }
 
-Task<> Outage::inflict(Strike strike, Damage damage) {
-  Stage& stage = strike.stage;
-  Fleet& fleet = stage.world.fleet();
-  std::vector<int> victims = victims_of(strike);
-  while (!may_strike(strike, victims)) {
-    if (!insists(strike)) co_return;
-    co_await stage.wait(fleet.truce.closed() ? fleet.truce.opened : fleet.outage.opened);
-    if (stage.calm()) co_return;
-    victims = victims_of(strike);
+Task<> Outage::inflict(Injection injection, Damage damage) {
+  TrialContext& context = injection.context;
+  Fleet& fleet = context.world.fleet();
+  std::vector<int> victims = victims_of(injection);
+  while (!may_inject(injection, victims)) {
+    if (!insists(injection)) co_return;
+    co_await context.wait(fleet.no_outages.closed() ? fleet.no_outages.opened : fleet.outage.opened);
+    if (context.recovering()) co_return;
+    victims = victims_of(injection);
   }
-  Outage outage(strike, std::move(victims));
+  Outage outage(injection, std::move(victims));
   co_await damage(&outage);
   co_await outage.end();
 }
 
-Outage::Outage(const Strike& its_strike, std::vector<int> its_victims)
-    : strike(its_strike),
-      stage(its_strike.stage),
-      fleet(stage.world.fleet()),
+Outage::Outage(const Injection& its_injection, std::vector<int> its_victims)
+    : injection(its_injection),
+      context(its_injection.context),
+      fleet(context.world.fleet()),
       victims(std::move(its_victims)),
       taken_(taken_by(fleet, victims)),
       outage_(fleet.outage),
-      held_(std::in_place, *strike.passage) {
-  for (const int node : taken_) fleet.condition(node).struck = true;
+      held_(std::in_place, *injection.passage) {
+  for (const int node : taken_) fleet.condition(node).faulted = true;
 }
 
 Outage::~Outage() {
   end_silence();
   for (const int node : taken_) {
-    fleet.condition(node).struck = false;
+    fleet.condition(node).faulted = false;
     // Or a run might see nothing but outages.
-    fleet.condition(node).rested_at = stage.now() + stage.rules.span();
+    fleet.condition(node).rested_at = context.now() + context.rules.time_scale();
   }
 }
 
 std::string_view Outage::way() const {
-  return strike.spec.how ? std::string_view(*strike.spec.how) : strike.spec.kind->ways.front();
+  return injection.spec.how ? std::string_view(*injection.spec.how) : injection.spec.kind->ways.front();
 }
 
-const std::string& Outage::key() const { return key_of(strike); }
+const std::string& Outage::key() const { return key_of(injection); }
 
 void Outage::begin(std::string detail) {
   begun_ = true;
-  strike.begin_on({}, std::move(detail));
+  injection.begin_on({}, std::move(detail));
 }
 
 void Outage::silence(int node) { fleet.condition(node).silenced = true; }
@@ -102,21 +102,21 @@ void Outage::end_silence() {
 
 Task<> Outage::last(Duration duration) {
   let_client_on();
-  stage.longest_fault = std::max(stage.longest_fault, duration);
-  co_await stage.sleep_until_calm(duration);
+  context.longest_fault = std::max(context.longest_fault, duration);
+  co_await context.sleep_until_recovery(duration);
 }
 
 Task<> Outage::end() {
   let_client_on();
   const bool related = fleet.size() > 1 && fleet.topology != redis::Topology::independent;
-  if (related && stage.world.deployment()->server(0) != nullptr) co_await await_whole(&fleet);
+  if (related && context.world.deployment()->server(0) != nullptr) co_await await_whole(&fleet);
   end_silence();
   // A lock that was released can come back, and stands in the way through no fault of the recipe's.
-  if (rolled_back_to_ && stage.rules.schema->has_holds()) {
-    const Duration left = *rolled_back_to_ + stage.rules.ttl - stage.now();
-    if (left > Duration::zero()) co_await stage.sleep(left);
+  if (rolled_back_to_ && context.rules.schema->has_holds()) {
+    const Duration left = *rolled_back_to_ + context.rules.ttl - context.now();
+    if (left > Duration::zero()) co_await context.sleep(left);
   }
-  if (begun_) strike.end();
+  if (begun_) injection.end();
 }
 
 }  // namespace lockstep

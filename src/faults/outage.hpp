@@ -13,9 +13,9 @@ class Outage {
 
   // Runs the damage, unless the servers are taken. Only an aim's `nth`, and in real time its first strike,
   // wait their turn.
-  static Task<> inflict(Strike strike, Damage damage);
+  static Task<> inflict(Injection injection, Damage damage);
 
-  Outage(const Strike& its_strike, std::vector<int> its_victims);
+  Outage(const Injection& its_injection, std::vector<int> its_victims);
   Outage(const Outage&) = delete;
   Outage& operator=(const Outage&) = delete;
   ~Outage();
@@ -31,7 +31,7 @@ class Outage {
   void silence(int node);
   // The struck client waits at its point until this, or until the first `last`.
   void let_client_on() { held_.reset(); }
-  // Lets the clients suffer for that long, or until the calm phase.
+  // Lets the clients suffer for that long, or until the recovery phase.
   Task<> last(Duration duration);
   // The servers went back to what they held at this time.
   void note_rollback(Time to) { rolled_back_to_ = to; }
@@ -39,8 +39,8 @@ class Outage {
     return fleet.demand(std::move(command), node);
   }
 
-  const Strike& strike;
-  Stage& stage;
+  const Injection& injection;
+  TrialContext& context;
   Fleet& fleet;
   const std::vector<int> victims;
 
@@ -49,15 +49,15 @@ class Outage {
   Task<> end();
 
   std::vector<int> taken_;
-  Closure outage_;
-  std::optional<Closure> held_;
+  GateGuard outage_;
+  std::optional<GateGuard> held_;
   std::optional<Time> rolled_back_to_;
   bool begun_ = false;
 };
 
 // The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks;
 // and otherwise the primary that has the call's key.
-std::vector<int> victims_of(const Strike& strike);
+std::vector<int> victims_of(const Injection& injection);
 
 // GCC 12 miscompiles a braced list inside a co_await expression, which this spares.
 template <typename... Text>

@@ -3,10 +3,10 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> work_on(Strike strike) {
-  strike.bystanders.clear();
-  if (strike.variant >= Strike::long_lengths) strike.variant += Strike::many_spans - Strike::long_lengths;
-  co_await strike.hold(strike.passage.get(), "");
+Task<> work_on(Injection injection) {
+  injection.bystanders.clear();
+  if (injection.variant >= Injection::long_lengths) injection.variant += Injection::many_spans - Injection::long_lengths;
+  co_await injection.hold(injection.passage.get(), "");
 }
 
 }  // namespace
@@ -18,9 +18,9 @@ FaultKind overstay() {
 .effects = {.costs_time = true, .spares_calls = true},
           
           .takes_duration = true,
-          .variants = Strike::long_lengths + 2,
+          .variants = Injection::long_lengths + 2,
           .last_variant_is_long = true,
-          .strike = work_on};
+          .inject = work_on};
 }
 
 }  // namespace lockstep::faults

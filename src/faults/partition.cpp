@@ -6,14 +6,14 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> cut_off(Strike strike) {
-  const Fleet& fleet = strike.stage.world.fleet();
+Task<> cut_off(Injection injection) {
+  const Fleet& fleet = injection.context.world.fleet();
   const std::vector<int> nodes =
-      strike.spec.nodes.empty() && !strike.command.empty() ? std::vector{strike.node} : victims_of(strike);
-  std::list<Closure> further;
-  for (const int node : std::span(nodes).subspan(1)) further.emplace_back(strike.actor.way_to(node));
+      injection.spec.nodes.empty() && !injection.command.empty() ? std::vector{injection.node} : victims_of(injection);
+  std::list<GateGuard> further;
+  for (const int node : std::span(nodes).subspan(1)) further.emplace_back(injection.actor.way_to(node));
   const std::string whence = fleet.size() == 1 ? "" : ", from " + fleet.names(nodes);
-  co_await strike.hold(&strike.actor.way_to(nodes.front()), whence);
+  co_await injection.hold(&injection.actor.way_to(nodes.front()), whence);
 }
 
 }  // namespace
@@ -25,8 +25,8 @@ FaultKind partition() {
 .effects = {.costs_time = true, .disconnects = true},
           .takes_duration = true,
           .takes_nodes = true,
-.variants = Strike::lengths + 1,
-          .strike = cut_off};
+.variants = Injection::lengths + 1,
+          .inject = cut_off};
 }
 
 }  // namespace lockstep::faults

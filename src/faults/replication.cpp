@@ -23,7 +23,7 @@ Task<int> straggling_replica(Fleet* fleet) {
 }
 
 Task<> await_agreement(Fleet* fleet) {
-  Vigil vigil(*fleet, 0, "come to agree with the rest of the cluster");
+  Poll poll(*fleet, 0, "come to agree with the rest of the cluster");
   for (bool agreed = false; !agreed;) {
     agreed = true;
     std::vector<int> first;
@@ -34,7 +34,7 @@ Task<> await_agreement(Fleet* fleet) {
       if (node == 0) first = owners;
       agreed = owners == first && info.text.find("cluster_state:ok") != std::string::npos;
     }
-    if (!agreed) co_await vigil.nap();
+    if (!agreed) co_await poll.nap();
   }
   co_await fleet->survey();
 }
@@ -61,9 +61,9 @@ Task<> await_whole(Fleet* fleet) {
   if (fleet->clustered()) co_await await_agreement(fleet);
   int behind = co_await straggling_replica(fleet);
   while (behind >= 0) {
-    Vigil vigil(*fleet, behind, "resume replication");
+    Poll poll(*fleet, behind, "resume replication");
     for (const int watched = behind; behind >= 0 && behind <= watched;) {
-      co_await vigil.nap();
+      co_await poll.nap();
       behind = co_await straggling_replica(fleet);
     }
   }

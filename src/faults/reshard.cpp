@@ -33,7 +33,7 @@ Task<> move_slot(Outage* outage) {
   Move move{std::to_string(slot), fleet.owner_of(slot), primaries.front()};
   if (const auto next = std::ranges::upper_bound(primaries, move.source); next != primaries.end())
     move.target = *next;
-  const Duration length = outage->strike.length();
+  const Duration length = outage->inject.length();
   const redis::Reply source = co_await outage->demand(move.source, words("CLUSTER", "MYID"));
   const redis::Reply target = co_await outage->demand(move.target, words("CLUSTER", "MYID"));
 
@@ -62,9 +62,9 @@ FaultKind reshard() {
       .needs_own_server = true,
       .topologies = {redis::Topology::cluster},
       .live_only = true,
-      .variants = Strike::lengths,
+      .variants = Injection::lengths,
       .on_servers = true,
-      .strike = [](Strike strike) { return Outage::inflict(std::move(strike), move_slot); }};
+      .inject = [](Injection injection) { return Outage::inflict(std::move(injection), move_slot); }};
 }
 
 }  // namespace lockstep::faults

@@ -4,20 +4,20 @@
 namespace lockstep::faults {
 namespace {
 
-Task<> flush(Strike strike) {
+Task<> flush(Injection injection) {
   static const redis::Command command = {"SCRIPT", "FLUSH"};
-  Fleet& fleet = strike.stage.world.fleet();
+  Fleet& fleet = injection.context.world.fleet();
   if (fleet.outage.closed()) co_return;
-  const Closure truce(fleet.truce);
-  strike.begin_on({}, "");
-  strike.passage->close();
+  const GateGuard no_outages(fleet.no_outages);
+  injection.begin_on({}, "");
+  injection.passage->close();
   bool missed = true;
   for (const int node : fleet.primaries()) {
-    const redis::Reply reply = co_await strike.stage.world.control(command, node);
+    const redis::Reply reply = co_await injection.context.world.control(command, node);
     missed = missed && reply.is_error();
   }
-  strike.end(missed);
-  strike.passage->open();
+  injection.end(missed);
+  injection.passage->open();
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ FaultKind script_flush() {
           .sites = {Site::between_calls, Site::request, Site::section},
 .effects = {.only_flushes_scripts = true},
           .felt_by_others = true,
-          .strike = flush};
+          .inject = flush};
 }
 
 }  // namespace lockstep::faults

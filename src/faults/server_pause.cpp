@@ -5,8 +5,8 @@ namespace lockstep::faults {
 namespace {
 
 Task<> pause(Outage* outage) {
-  const redis::Deployment& deployment = *outage->stage.world.deployment();
-  const Duration length = outage->strike.length();
+  const redis::Deployment& deployment = *outage->context.world.deployment();
+  const Duration length = outage->inject.length();
   outage->begin(outage->victims_text() + " for " + show_duration(length));
   for (const int node : outage->victims) {
     outage->silence(node);
@@ -36,9 +36,9 @@ FaultKind server_pause() {
           .felt_by_others = true,
           .takes_nodes = true,
 .live_only = true,
-          .variants = Strike::lengths,
+          .variants = Injection::lengths,
           .on_servers = true,
-          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), pause); }};
+          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), pause); }};
 }
 
 }  // namespace lockstep::faults

@@ -27,22 +27,22 @@ redis::Command arguments_for(const Fleet& fleet, int node) {
 
 Task<> restart(Outage* outage) {
   Fleet& fleet = outage->fleet;
-  Stage& stage = outage->stage;
+  TrialContext& context = outage->context;
   const Persistence persistence = named<Persistence>(outage->way()).value();
   const bool rolls_back = persistence == Persistence::rdb || persistence == Persistence::aof_tail;
-  const Duration span = stage.rules.span();
-  const Duration unsaved = span * unsaved_lengths.at(static_cast<std::size_t>(outage->strike.variant)) / 16;
+  const Duration span = context.rules.time_scale();
+  const Duration unsaved = span * unsaved_lengths.at(static_cast<std::size_t>(outage->inject.variant)) / 16;
 
   outage->begin(outage->victims_text() + " " + loss_text(persistence, unsaved));
   for (const int node : outage->victims) outage->silence(node);
   for (const int node : outage->victims) co_await fleet.checkpoint(node, persistence);
   if (rolls_back) {
-    outage->note_rollback(stage.now());
+    outage->note_rollback(context.now());
     co_await outage->last(unsaved);
   }
   for (const int node : outage->victims) fleet.kill(node);
   // In real time, starting takes long enough.
-  co_await outage->last(outage->strike.spec.duration.value_or(stage.world.hop()));
+  co_await outage->last(outage->inject.spec.duration.value_or(context.world.hop()));
   for (const int node : outage->victims) co_await fleet.revive(node, persistence, arguments_for(fleet, node));
 }
 
@@ -60,7 +60,7 @@ FaultKind server_restart() {
 .ways = {ways.begin(), ways.end()},
           .variants = unsaved_lengths.size(),
           .on_servers = true,
-          .strike = [](Strike strike) { return Outage::inflict(std::move(strike), restart); }};
+          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), restart); }};
 }
 
 }  // namespace lockstep::faults

@@ -12,7 +12,7 @@ namespace lockstep {
 
 template <typename Value>
 class Task;
-class Strike;
+class Injection;
 
 struct FaultKind {
   std::string_view name;
@@ -32,7 +32,7 @@ struct FaultKind {
   bool last_variant_is_long = false;   // so long that `live` uses it only once at each point
   bool on_servers = false;             // it holds the servers, so the point at which it starts matters little
   // The client's traffic waits at the point until this returns.
-  Task<void> (*strike)(Strike) = nullptr;
+  Task<void> (*inject)(Injection) = nullptr;
 
 [[nodiscard]] bool applies_to(const Schema& schema) const {
     return schema.has_sections || sites != std::vector{Site::section};

@@ -103,38 +103,38 @@ std::vector<Key> owners_of(const TtlEntry& entry, const Rules& rules) {
 }
 
 // Among the many keys of the user's server, a short scan may find none of the run's.
-void add_workload_keys(const Strike& strike, int node, std::vector<std::string>& keys) {
-  World& world = strike.stage.world;
+void add_workload_keys(const Injection& injection, int node, std::vector<std::string>& keys) {
+  World& world = injection.context.world;
   if (key_prefix(world).empty()) return;
   const auto add = [&](const std::string& key) {
-    const bool aimed_at = !strike.spec.key || fnmatch(strike.spec.key->c_str(), key.c_str(), 0) == 0;
-    if (aimed_at && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
+    const bool selected_by = !injection.spec.key || fnmatch(injection.spec.key->c_str(), key.c_str(), 0) == 0;
+    if (selected_by && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
   };
-  const Rules& rules = strike.stage.rules;
-  for (const Key key : strike.keys) add(rules.name(key));
+  const Rules& rules = injection.context.rules;
+  for (const Key key : injection.keys) add(rules.name(key));
   for (std::size_t key = 0; key < std::min(rules.keys.size(), enough_in_real_time); ++key)
     add(rules.keys[key]);
 }
 
 // In the order in which the strike counts through them.
-Task<std::vector<std::string>> candidates_of(const Strike* strike, std::vector<int> nodes, int database) {
-  World& world = strike->stage.world;
+Task<std::vector<std::string>> candidates_of(const Injection* injection, std::vector<int> nodes, int database) {
+  World& world = injection->context.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
-  const std::string pattern = strike->spec.key.value_or("*");
+  const std::string pattern = injection->spec.key.value_or("*");
   std::vector<std::string> keys;
   for (const int node : nodes) {
     std::vector<std::string> own = co_await scan_keys(&world, node, pattern, enough, database);
-    add_workload_keys(*strike, node, own);
+    add_workload_keys(*injection, node, own);
     std::ranges::move(own, std::back_inserter(keys));
   }
   // Keys that the call under way uses come first: their loss is what it must cope with.
   const auto unused = std::stable_partition(keys.begin(), keys.end(), [&](const std::string& key) {
-    return std::ranges::any_of(strike->keys,
-                               [&](Key used) { return is_part_of(strike->stage.rules.name(used), key); });
+    return std::ranges::any_of(injection->keys,
+                               [&](Key used) { return is_part_of(injection->context.rules.name(used), key); });
   });
   std::reverse(keys.begin(), unused);
   // Half of the picks count from the end, where the newest of many markers tend to be.
-  if (strike->variant % 2 != 0) std::ranges::reverse(keys);
+  if (injection->variant % 2 != 0) std::ranges::reverse(keys);
   co_return keys;
 }
 
@@ -161,19 +161,19 @@ void add_listed(const redis::Reply& listed, int database, bool backwards, TtlEnt
 }
 
 // Asking for every key's TTL would cost far more than listing them did, so it stops when the pick is covered.
-Task<> find_ttls(const Strike* strike, std::vector<int> nodes, int database, TtlEntries* entries) {
-  World& world = strike->stage.world;
-  const std::vector<std::string> keys = co_await candidates_of(strike, nodes, database);
+Task<> find_ttls(const Injection* injection, std::vector<int> nodes, int database, TtlEntries* entries) {
+  World& world = injection->context.world;
+  const std::vector<std::string> keys = co_await candidates_of(injection, nodes, database);
   const std::vector<TtlEntry>& wanted = database == 0 ? entries->keys : entries->others;
-  const std::string max_ttl = std::to_string(whole_ms(strike->spec.max_ttl.value_or(never)));
-  for (auto next = keys.begin(); next != keys.end() && std::ssize(wanted) <= strike->variant / 2;) {
+  const std::string max_ttl = std::to_string(whole_ms(injection->spec.max_ttl.value_or(never)));
+  for (auto next = keys.begin(); next != keys.end() && std::ssize(wanted) <= injection->variant / 2;) {
     const auto first = next;
     next += std::min(keys.end() - next, fewest_asked + (next - keys.begin()));
     for (const std::vector<std::string>& group : by_slot(world.fleet(), std::vector(first, next))) {
       redis::Command list = script_on(list_ttls, group, database, max_ttl);
       if (!world.simulated()) list.emplace_back("briefly");
       const redis::Reply listed = co_await world.control(list, node_of(world.fleet(), nodes, group.front()));
-      add_listed(listed, database, strike->variant % 2 != 0, *entries);
+      add_listed(listed, database, injection->variant % 2 != 0, *entries);
     }
   }
 }
@@ -194,49 +194,49 @@ Task<bool> has_listeners(World* world, int node) {
 
 // A deadline in the past takes effect at once, but is published as `del`. So where that could be heard, the
 // victim gets one more millisecond, and really expires.
-Task<bool> expire_entry(Stage* stage, const TtlEntry* victim, int node, bool notify) {
+Task<bool> expire_entry(TrialContext* context, const TtlEntry* victim, int node, bool notify) {
   const auto run = [=](const char* script) {
     const std::vector<std::string> keys(1, victim->key);
-    return stage->world.control(
+    return context->world.control(
         script_on(std::string(read_ttl) + script, keys, victim->database, victim->field), node);
   };
   const redis::Reply changed = co_await run(notify ? expire_soon : expire_now);
   if (changed.integer != 1) co_return false;
   if (notify) {
-    co_await stage->sleep(soon);
+    co_await context->sleep(soon);
     co_await run(look_at);
   }
   co_return true;
 }
 
-Task<> expire_one(const Strike* strike) {
-  Stage& stage = strike->stage;
-  const Fleet& fleet = stage.world.fleet();
-  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*strike);
+Task<> expire_one(const Injection* injection) {
+  TrialContext& context = injection->context;
+  const Fleet& fleet = context.world.fleet();
+  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*injection);
   TtlEntries entries;
-  const std::vector<int> databases = co_await databases_in_use(&stage.world, nodes.front());
-  for (const int database : databases) co_await find_ttls(strike, nodes, database, &entries);
-  if ((entries.keys.empty() && entries.others.empty()) || stage.calm()) co_return;
+  const std::vector<int> databases = co_await databases_in_use(&context.world, nodes.front());
+  for (const int database : databases) co_await find_ttls(injection, nodes, database, &entries);
+  if ((entries.keys.empty() && entries.others.empty()) || context.recovering()) co_return;
 
   const bool other = entries.keys.empty() ||
-                     (!entries.others.empty() && stage.chooser.pick(strike->label, kind_of_victim, 2) == 1);
+                     (!entries.others.empty() && context.chooser.pick(injection->label, kind_of_victim, 2) == 1);
   const std::vector<TtlEntry>& among = other ? entries.others : entries.keys;
-  const TtlEntry& victim = among[static_cast<std::size_t>(strike->variant / 2) % among.size()];
+  const TtlEntry& victim = among[static_cast<std::size_t>(injection->variant / 2) % among.size()];
   const int node = node_of(fleet, nodes, victim.key);
-  const bool notify = co_await has_listeners(&stage.world, node);
-  strike->begin_on(owners_of(victim, stage.rules),
+  const bool notify = co_await has_listeners(&context.world, node);
+  injection->begin_on(owners_of(victim, context.rules),
                    describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
-  const bool expired = co_await expire_entry(&stage, &victim, node, notify);
-  strike->end(!expired);
+  const bool expired = co_await expire_entry(&context, &victim, node, notify);
+  injection->end(!expired);
 }
 
-Task<> expire(Strike strike) {
-  Fleet& fleet = strike.stage.world.fleet();
+Task<> expire(Injection injection) {
+  Fleet& fleet = injection.context.world.fleet();
   if (fleet.outage.closed()) co_return;
-  const Closure truce(fleet.truce);
-  strike.passage->close();
-  co_await expire_one(&strike);
-  strike.passage->open();
+  const GateGuard no_outages(fleet.no_outages);
+  injection.passage->close();
+  co_await expire_one(&injection);
+  injection.passage->open();
 }
 
 }  // namespace
@@ -250,7 +250,7 @@ FaultKind ttl_expiry() {
 .effects = {.harms_holders = true, .only_expires_keys = true},
       .picks_key = true,
       .variants = picks,
-      .strike = expire};
+      .inject = expire};
 }
 
 }  // namespace lockstep::faults

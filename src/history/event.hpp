@@ -52,7 +52,7 @@ using Items = boost::container::small_vector<Item, 2>;
 struct Call {
   CallId id{};
   Op op{};
-  bool probe = false;  // made by a probe of the calm phase
+  bool probe = false;  // made by a probe of the recovery phase
   Items items;
   std::int64_t subject = 0;  // the token, order, value or task that it is about
   std::array<std::int64_t, 2> values{};  // by the slots of its operation's fields
@@ -193,7 +193,7 @@ struct Stall {
 };
 
 enum class Phase : std::uint8_t {
-  calm,     // no fault starts from here on
+  recovery,     // no fault starts from here on
   settled,  // nothing is in flight, and the workload has had its last look; a new round may follow
 };
 constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
@@ -203,7 +203,7 @@ struct PhaseChange {
   bool operator==(const PhaseChange&) const = default;
 };
 
-// A client of the calm phase tried these keys, from `since` to now, until it was served or time ran out.
+// A client of the recovery phase tried these keys, from `since` to now, until it was served or time ran out.
 struct Probed {
   std::vector<Key> keys;
   Time since{};

@@ -58,7 +58,7 @@ struct Rules {
     return parameters[parameter];
   }
   // Pauses and faults are drawn around this.
-  [[nodiscard]] Duration span() const {
+  [[nodiscard]] Duration time_scale() const {
     if (schema->time_scale != nullptr) return parameters[*schema->time_scale];
     return lease > Duration::zero() ? lease : ttl;
   }

@@ -211,9 +211,9 @@ struct HistoryWriter::State {
     json.begin_object("value");
   }
 
-  void begin_fault(Process struck, std::string_view name) {
+  void begin_fault(Process faulted, std::string_view name) {
     begin_value(std::string_view("nemesis"), "info", name);
-    json.optional("client", struck);
+    json.optional("client", faulted);
   }
 
   void begin(Process process, const Invoke& invoke) {

@@ -7,7 +7,7 @@
 namespace lockstep {
 
 std::int64_t connections_per_node(const Plan& plan) {
-  // The control line, the pulse, the steward and the fresh prober.
+  // The control line, the pulse, the admin client and the fresh prober.
   constexpr int of_the_harness = 4;
   return plan.settings.clients + of_the_harness;
 }

@@ -10,28 +10,28 @@ constexpr std::size_t most_loads = 256;
 
 }  // namespace
 
-Conveyor::Conveyor(std::function<void(Event&&)> consume) : consume_(std::move(consume)) {
+EventQueue::EventQueue(std::function<void(Event&&)> consume) : consume_(std::move(consume)) {
   // Stopping and carrying allocate nothing, so that a run without memory can still unwind. Beside the loads
   // under way there are the sender's and the consumer's.
   emptied_.reserve(most_loads + 2);
   thread_ = std::thread([this] { carry(); });
 }
 
-Conveyor::~Conveyor() {
+EventQueue::~EventQueue() {
   if (thread_.joinable()) stop();
 }
 
-void Conveyor::send(Event&& event) {
+void EventQueue::send(Event&& event) {
   loading_.push_back(std::move(event));
   if (loading_.size() == load_size) dispatch();
 }
 
-void Conveyor::finish() {
+void EventQueue::finish() {
   stop();
   if (error_) std::rethrow_exception(error_);
 }
 
-void Conveyor::dispatch() {
+void EventQueue::dispatch() {
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return under_way_.size() < most_loads || error_; });
@@ -45,7 +45,7 @@ void Conveyor::dispatch() {
   changed_.notify_all();
 }
 
-void Conveyor::stop() {
+void EventQueue::stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -54,7 +54,7 @@ void Conveyor::stop() {
   thread_.join();
 }
 
-void Conveyor::carry() {
+void EventQueue::carry() {
   std::unique_lock lock(mutex_);
   for (bool last = false; !last && !error_;) {
     changed_.wait(lock, [this] { return stopping_ || !under_way_.empty(); });

@@ -12,13 +12,13 @@ namespace lockstep {
 
 // Carries events, in order, to a consumer on a thread of its own, so that judging and writing them holds no
 // client up. The sender waits only when the consumer is far behind.
-class Conveyor {
+class EventQueue {
  public:
-  explicit Conveyor(std::function<void(Event&&)> consume);
-  Conveyor(const Conveyor&) = delete;
-  Conveyor& operator=(const Conveyor&) = delete;
+  explicit EventQueue(std::function<void(Event&&)> consume);
+  EventQueue(const EventQueue&) = delete;
+  EventQueue& operator=(const EventQueue&) = delete;
   // Delivers what is left.
-  ~Conveyor();
+  ~EventQueue();
 
   // Both throw what the consumer threw, after which it gets nothing more.
   void send(Event&& event);

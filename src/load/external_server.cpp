@@ -40,9 +40,9 @@ std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const s
 }
 
 // Why the fault must not strike there, if it must not.
-std::optional<std::string_view> ban_on(const FaultKind& kind, const Visit& visit) {
+std::optional<std::string_view> ban_on(const FaultKind& kind, const ExternalOptions& external) {
   if (kind.needs_own_server) return "needs a server that lockstep has started, so it cannot run with --redis";
-  if (!kind.felt_by_others || visit.allow_server_faults) return std::nullopt;
+  if (!kind.felt_by_others || external.allow_server_faults) return std::nullopt;
   return "would be felt by the server's other users; if they can bear it, pass --allow-server-faults";
 }
 
@@ -68,8 +68,8 @@ void refuse_sim(const Scenario& scenario) {
                   scenario.name()));
 }
 
-void fit_for_visit(Assignment& assignment, const Visit& visit) {
-  Plan& plan = assignment.plan;
+void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
+  Plan& plan = run_spec.plan;
   const redis::Topology topology = plan.settings.layout.topology;
   if (topology != redis::Topology::single && topology != redis::Topology::cluster) {
     throw InputError(
@@ -78,7 +78,7 @@ void fit_for_visit(Assignment& assignment, const Visit& visit) {
                     plan.scenario, name_of(topology)));
   }
   const std::size_t left_out = std::erase_if(plan.faults, [&](const FaultSpec& spec) {
-    const auto ban = ban_on(*spec.kind, visit);
+    const auto ban = ban_on(*spec.kind, external);
     if (!ban) return false;
     if (spec.by_name)
       throw InputError(fmt::format("{}: the fault {} {}", plan.scenario, spec.kind->name, *ban));
@@ -93,20 +93,20 @@ void fit_for_visit(Assignment& assignment, const Visit& visit) {
   }
 }
 
-void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
-  const redis::Access& access = assignment.external.value();
-  const Settings& settings = assignment.plan.settings;
-  const redis::Admission admission = redis::admit(access, stem_of(assignment.plan));
+void check_welcome(RunSpec& run_spec, const RecipeTraits& traits) {
+  const redis::Access& access = run_spec.external.value();
+  const Settings& settings = run_spec.plan.settings;
+  const redis::Admission admission = redis::admit(access, stem_of(run_spec.plan));
   if (settings.layout.topology == redis::Topology::cluster && !admission.identity.cluster) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
-                                 assignment.plan.scenario, show(access.host)));
+                                 run_spec.plan.scenario, show(access.host)));
   }
   const redis::Endpoint& node = admission.members.nodes.front();
   redis::Socket socket(node);
-  for (const auto& [sender, command] : needs_of(assignment.plan, traits, admission.prefix + "probe"))
+  for (const auto& [sender, command] : needs_of(run_spec.plan, traits, admission.prefix + "probe"))
     redis::check_allowed(socket, node, command, sender);
 
-  const std::int64_t needed = connections_per_node(assignment.plan);
+  const std::int64_t needed = connections_per_node(run_spec.plan);
   if (const auto room = redis::occupancy(socket); room && room->connections + needed > room->maxclients) {
     redis::cannot_use(node,
                       fmt::format("{} clients need a maxclients of at least {} there, and it is {}; raise "
@@ -115,13 +115,13 @@ void check_welcome(Assignment& assignment, const RecipeTraits& traits) {
   }
   const Duration round_trip = redis::read_clock(socket, node).round_trip;
   // Less is within the slack of every check.
-  if (round_trip > std::chrono::microseconds(500)) assignment.plan.settings.rules.round_trip = round_trip;
+  if (round_trip > std::chrono::microseconds(500)) run_spec.plan.settings.rules.round_trip = round_trip;
   constexpr int trips_per_span = 20;
-  if (round_trip * trips_per_span > settings.rules.span()) {
-    assignment.notices.push_back(fmt::format(
+  if (round_trip * trips_per_span > settings.rules.time_scale()) {
+    run_spec.notices.push_back(fmt::format(
         "a round trip to the server takes {}, which is long beside a TTL or window of {}; a longer "
         "one would test more",
-        show_duration(round_trip), show_duration(settings.rules.span())));
+        show_duration(round_trip), show_duration(settings.rules.time_scale())));
   }
 }
 

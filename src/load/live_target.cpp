@@ -17,7 +17,7 @@ std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
 
 }  // namespace
 
-struct Cast::State final : Chooser {
+struct LiveTarget::State final : Chooser {
   State(const Plan& its_plan, World& its_world)
       : plan(its_plan),
         world(its_world),
@@ -40,22 +40,22 @@ struct Cast::State final : Chooser {
   std::optional<Sweep> sweep;
 };
 
-Cast::Cast(const Plan& plan, const RecipeFiles& files, World& world)
+LiveTarget::LiveTarget(const Plan& plan, const RecipeFiles& files, World& world)
     : state_(std::make_unique<State>(plan, world)) {
   if (plan.sweep) state_->sweep.emplace(plan, *state_);
   if (!plan.adapter) {
     state_->recipe.emplace(files);
     return;
   }
-  world.begin_trial(*state_, plan.settings.rules.span());
-  state_->adapter.emplace(world, brief_of(plan, plan.settings));
+  world.begin_trial(*state_, plan.settings.rules.time_scale());
+  state_->adapter.emplace(world, init_options_of(plan, plan.settings));
 }
 
-Cast::~Cast() = default;
+LiveTarget::~LiveTarget() = default;
 
-Chooser& Cast::chooser() { return state_->sweep ? static_cast<Chooser&>(*state_->sweep) : *state_; }
+Chooser& LiveTarget::chooser() { return state_->sweep ? static_cast<Chooser&>(*state_->sweep) : *state_; }
 
-std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record) {
+std::vector<std::int64_t> LiveTarget::play(const std::function<void(Event&&)>& record) {
   const Plan& plan = state_->plan;
   World& world = state_->world;
   std::optional<Sweep>& sweep = state_->sweep;
@@ -63,16 +63,16 @@ std::vector<std::int64_t> Cast::play(const std::function<void(Event&&)>& record)
     if (sweep) sweep->observe(event);
     record(std::move(event));
   };
-  const auto foresee = [&](Stage& stage, const Point& point) {
-    if (sweep) sweep->reach(stage, point);
+  const auto foresee = [&](TrialContext& context, const Point& point) {
+    if (sweep) sweep->reach(context, point);
   };
-  Subject& subject = state_->adapter ? static_cast<Subject&>(*state_->adapter) : state_->recipe.value();
-  auto landed = run_trial(world, chooser(), plan, subject, observe, foresee, state_->stretches.get());
+  Target& target = state_->adapter ? static_cast<Target&>(*state_->adapter) : state_->recipe.value();
+  auto landed = run_trial(world, chooser(), plan, target, observe, foresee, state_->stretches.get());
   if (const auto shortfall = state_->paced.shortfall(world.now())) record({world.now(), Process::harness, Doubt{*shortfall}});
   return landed;
 }
 
-Time Cast::progress(Time now) const {
+Time LiveTarget::progress(Time now) const {
   const Settings& settings = state_->plan.settings;
   if (state_->sweep) return std::max(now, scaled(settings.duration, state_->sweep->share_done()));
   if (state_->stretches && settings.open_ended)
@@ -82,20 +82,20 @@ Time Cast::progress(Time now) const {
                     Duration(1), now);
 }
 
-void Cast::add_notes(Played& played) const {
-  if (state_->sweep) played.notes.push_back(state_->sweep->summary());
-  played.not_tested = state_->plan.not_tested;
+void LiveTarget::add_notes(TrialResult& trial_result) const {
+  if (state_->sweep) trial_result.notes.push_back(state_->sweep->summary());
+  trial_result.not_tested = state_->plan.not_tested;
   if (const auto missed = state_->stretches ? state_->stretches->points_missed() : std::nullopt)
-    played.not_tested.push_back(*missed);
-  if (const auto note = state_->adapter ? state_->adapter->note() : std::nullopt) played.notes.push_back(*note);
+    trial_result.not_tested.push_back(*missed);
+  if (const auto note = state_->adapter ? state_->adapter->note() : std::nullopt) trial_result.notes.push_back(*note);
 }
 
-RecipeTraits interview(const Plan& plan, World& world) {
+RecipeTraits read_traits(const Plan& plan, World& world) {
   PacedChooser chooser(plan, world);
-  world.begin_trial(chooser, plan.settings.rules.span());
-  adapter::Brief brief = brief_of(plan, plan.settings);
-  brief.clients = 0;
-  return Adapter(world, std::move(brief)).traits();
+  world.begin_trial(chooser, plan.settings.rules.time_scale());
+  adapter::InitOptions init_options = init_options_of(plan, plan.settings);
+  init_options.clients = 0;
+  return Adapter(world, std::move(init_options)).traits();
 }
 
 }  // namespace lockstep

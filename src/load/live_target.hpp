@@ -7,13 +7,13 @@
 namespace lockstep {
 
 // The code under test in a trial in real time, be it a recipe or an adapter, and who decides that trial.
-class Cast {
+class LiveTarget {
  public:
   // Returns when an adapter's processes are ready. Begin the world's trial after it.
-  Cast(const Plan& plan, const RecipeFiles& files, World& world);
-  Cast(const Cast&) = delete;
-  Cast& operator=(const Cast&) = delete;
-  ~Cast();
+  LiveTarget(const Plan& plan, const RecipeFiles& files, World& world);
+  LiveTarget(const LiveTarget&) = delete;
+  LiveTarget& operator=(const LiveTarget&) = delete;
+  ~LiveTarget();
 
   Chooser& chooser();
   // Returns the strikes, by the plan's faults.
@@ -21,7 +21,7 @@ class Cast {
   // How far into the plan's duration the trial is. A sweep goes by its strikes.
   [[nodiscard]] Time progress(Time now) const;
   
-  void add_notes(Played& played) const;
+  void add_notes(TrialResult& trial_result) const;
 
  private:
   struct State;
@@ -29,6 +29,6 @@ class Cast {
 };
 
 // Starts the plan's adapter once, to learn what it declares and whether its clock can be set.
-RecipeTraits interview(const Plan& plan, World& world);
+RecipeTraits read_traits(const Plan& plan, World& world);
 
 }  // namespace lockstep

@@ -13,9 +13,9 @@ struct LiveOptions {
 };
 
 // The one long trial of a run in real time.
-Played play_live(const Assignment& assignment, const LiveOptions& options);
+TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options);
 
 // Starts the adapter of a draft on servers like those of its run, to learn its traits.
-RecipeTraits interview_adapter(const Assignment& draft);
+RecipeTraits interview_adapter(const RunSpec& draft);
 
 }  // namespace lockstep

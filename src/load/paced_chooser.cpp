@@ -12,9 +12,9 @@ namespace {
 constexpr int second_request = 2;
 
 // Long enough that most clients are at work at any time, and that some stretches see no fault at all.
-Duration gap_between_strikes(const Plan& plan) {
+Duration gap_between_injections(const Plan& plan) {
   const double crowding = std::max(1.0, static_cast<double>(plan.faults.size()) / 5);
-  return scaled(plan.settings.rules.span(), 56 * crowding / std::clamp(plan.settings.clients, 4, 64));
+  return scaled(plan.settings.rules.time_scale(), 56 * crowding / std::clamp(plan.settings.clients, 4, 64));
 }
 
 }  // namespace
@@ -36,11 +36,11 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stre
       stretches_(stretches),
       open_ended_(stretches != nullptr && plan.settings.open_ended),
       seed_(mix(0, plan.seed)),
-      span_(plan.settings.rules.span()),
+      span_(plan.settings.rules.time_scale()),
       lead_in_(plan.settings.duration / 20),
       last_crash_(plan.settings.duration * 2 / 3),
-      first_gap_(std::min(gap_between_strikes(plan), plan.settings.duration / 3)),
-      gap_(gap_between_strikes(plan)),
+      first_gap_(std::min(gap_between_injections(plan), plan.settings.duration / 3)),
+      gap_(gap_between_injections(plan)),
       min_injections_(plan.settings.min_injections),
       min_iterations_(plan.settings.min_iterations) {}
 
@@ -104,7 +104,7 @@ bool PacedChooser::due(const Question& question) {
     const double haste = question.label.point == second_request ? 10 : 1;
     return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / haste);
   };
-  const auto [next, first_visit] = next_strike_.try_emplace({question.topic.id, question.spot});
+  const auto [next, first_visit] = next_injection_.try_emplace({question.topic.id, question.spot});
   if (first_visit) next->second = lead_in_ + share_of(first_gap_, 0);
   if (now < next->second) return false;
   next->second = now + share_of(gap_, 0.5);

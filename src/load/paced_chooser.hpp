@@ -42,14 +42,14 @@ class PacedChooser final : public Chooser {
   std::uint64_t seed_;
   Duration span_;
   Duration lead_in_;  // without faults, so that a script's bug shows as unexplained
-  Time last_crash_;   // a new client's `setup` may heal damage that the calm phase should find
+  Time last_crash_;   // a new client's `setup` may heal damage that the recovery phase should find
   Duration first_gap_;
   Duration gap_;
   int min_injections_;
   std::map<std::string, ByChance, std::less<>> by_chance_;
   std::int64_t min_iterations_;
   std::int64_t iterations_ = 0;
-  std::map<std::pair<std::uint64_t, Spot>, Time> next_strike_;  // by fault and spot
+  std::map<std::pair<std::uint64_t, Spot>, Time> next_injection_;  // by fault and spot
 };
 
 }  // namespace lockstep

@@ -14,15 +14,15 @@ using namespace std::chrono_literals;
 // Later commands of a call are mostly the retries of one that waits.
 constexpr int last_ordinal_alone = 24;
 constexpr int last_ordinal_among_rivals = 4;
-constexpr int turns_to_learn = 8;
+constexpr int iterations_to_learn = 8;
 constexpr std::size_t most_missed_shown = 5;
 // Long enough for a process to restart, or a topology to heal.
 constexpr Duration longest_recovery = 60s;
 
 }  // namespace
 
-void Sweep::reach(Stage& stage, const Point& point) {
-  if (!std::exchange(begun_, true)) stage.spawn(conduct(&stage));
+void Sweep::reach(TrialContext& context, const Point& point) {
+  if (!std::exchange(begun_, true)) context.spawn(conduct(&context));
   call_ = point.call == nullptr ? std::nullopt : std::optional(point.call->id);
   place_ = {.site = point.site, .op = point.call == nullptr ? Op::setup : point.call->op};
   if (point.command != nullptr) {
@@ -32,7 +32,7 @@ void Sweep::reach(Stage& stage, const Point& point) {
   }
   if (point.site != Site::between_calls || !holding_) return;
   if (point.label.client == soloist_) {
-    ++solo_turns_;
+    ++solo_iterations_;
     return;
   }
   point.passage->close();
@@ -44,8 +44,8 @@ void Sweep::observe(const Event& event) {
     if (!start->effects.skews_clock) open_faults_.insert(start->id);
   } else if (const auto* end = event.as<FaultEnd>()) {
     open_faults_.erase(end->id);
-  } else if (const auto* done = event.as<Complete>(); done != nullptr && done->call.id == struck_call_) {
-    struck_call_refused_ = done->outcome == Outcome::fail;
+  } else if (const auto* done = event.as<Complete>(); done != nullptr && done->call.id == faulted_call_) {
+    faulted_call_refused_ = done->outcome == Outcome::fail;
   }
 }
 
@@ -62,83 +62,83 @@ int Sweep::choose(const Question& question) {
   }
   if (phase_ != Phase::aiming || !is_here(targets_.at(next_))) return 0;
   phase_ = Phase::idle;
-  struck_call_ = call_;
+  faulted_call_ = call_;
   let_all_go();
   // The first variant of a fault outlasts the TTL.
   return 1;
 }
 
-Task<> Sweep::conduct(Stage* stage) {
-  co_await learn(stage);
+Task<> Sweep::conduct(TrialContext* context) {
+  co_await learn(context);
   // A call that meets too little of a supply that runs out takes another path than the one that was learnt.
   const int attempts = plan_.workload().restock_advice.empty() ? 1 : 3;
   for (; next_ < targets_.size(); ++next_) {
-    bool struck = false;
-    for (int attempt = 0; attempt < attempts && (attempt == 0 || struck_call_refused_); ++attempt) {
-      const bool reached = co_await strike(stage);
-      struck = struck || reached;
+    bool faulted = false;
+    for (int attempt = 0; attempt < attempts && (attempt == 0 || faulted_call_refused_); ++attempt) {
+      const bool reached = co_await injection(context);
+      faulted = faulted || reached;
     }
-    if (stage->calm()) break;
-    if (!struck) missed_.push_back(describe(targets_.at(next_)));
+    if (context->recovering()) break;
+    if (!faulted) missed_.push_back(describe(targets_.at(next_)));
   }
-  if (stage->calm()) stage->record(Process::harness, Doubt{"the sweep was cut short"});
+  if (context->recovering()) context->record(Process::harness, Doubt{"the sweep was cut short"});
   let_all_go();
-  stage->begin_calm();
+  context->begin_recovery();
 }
 
-Task<> Sweep::learn(Stage* stage) {
-  const Duration span = plan_.settings.rules.span();
+Task<> Sweep::learn(TrialContext* context) {
+  const Duration span = plan_.settings.rules.time_scale();
   // First calls load scripts and open connections.
-  co_await stage->sleep_until_calm(2 * span);
-  co_await gather(stage);
+  co_await context->sleep_until_recovery(2 * span);
+  co_await gather(context);
   phase_ = Phase::learning;
   let_one_go();
-  const std::function<bool()> practised = [this] { return solo_turns_ >= turns_to_learn; };
-  co_await await(stage, 2 * turns_to_learn * span, practised);
+  const std::function<bool()> practised = [this] { return solo_iterations_ >= iterations_to_learn; };
+  co_await await(context, 2 * iterations_to_learn * span, practised);
   let_all_go();
-  co_await stage->sleep_until_calm(4 * span);
+  co_await context->sleep_until_recovery(4 * span);
   phase_ = Phase::idle;
 }
 
-Task<bool> Sweep::strike(Stage* stage) {
-  const Duration span = plan_.settings.rules.span();
-  const std::function<bool()> struck = [this] { return phase_ == Phase::idle; };
-  struck_call_refused_ = false;
-  if (!targets_.at(next_).needs_rivals) co_await gather(stage);
+Task<bool> Sweep::injection(TrialContext* context) {
+  const Duration span = plan_.settings.rules.time_scale();
+  const std::function<bool()> faulted = [this] { return phase_ == Phase::idle; };
+  faulted_call_refused_ = false;
+  if (!targets_.at(next_).needs_rivals) co_await gather(context);
   phase_ = Phase::aiming;
   if (holding_) {
     let_one_go();
-    co_await await(stage, 4 * span, struck);
+    co_await await(context, 4 * span, faulted);
     let_all_go();
   }
-  co_await await(stage, 6 * span, struck);
+  co_await await(context, 6 * span, faulted);
   if (std::exchange(phase_, Phase::idle) == Phase::aiming) co_return false;
 
   // The rivals get a TTL or window in which to meet the damage.
   const std::function<bool()> healed = [this] { return open_faults_.empty(); };
-  co_await stage->sleep_until_calm(span);
-  co_await await(stage, longest_recovery + stage->longest_fault, healed);
-  co_await stage->sleep_until_calm(span);
+  co_await context->sleep_until_recovery(span);
+  co_await await(context, longest_recovery + context->longest_fault, healed);
+  co_await context->sleep_until_recovery(span);
   co_return true;
 }
 
-Task<> Sweep::gather(Stage* stage) {
+Task<> Sweep::gather(TrialContext* context) {
   const Settings& settings = plan_.settings;
   holding_ = true;
   soloist_ = 0;
   const std::function<bool()> all_held = [this] { return std::ssize(held_) >= plan_.settings.clients; };
-  co_await await(stage, (4 * settings.rules.span()) + settings.rules.wait + (4 * settings.timeout), all_held);
+  co_await await(context, (4 * settings.rules.time_scale()) + settings.rules.wait + (4 * settings.timeout), all_held);
   // A supply that comes back with time must be whole again.
- if (settings.rules.schema->time_scale != nullptr) co_await stage->sleep_until_calm(settings.rules.span());
+ if (settings.rules.schema->time_scale != nullptr) co_await context->sleep_until_recovery(settings.rules.time_scale());
 }
 
-Task<> Sweep::await(Stage* stage, Duration longest, std::function<bool()> condition) {
-  const Time deadline = stage->now() + longest;
-  while (!condition() && !stage->calm() && stage->now() < deadline) co_await stage->sleep(2ms);
+Task<> Sweep::await(TrialContext* context, Duration longest, std::function<bool()> condition) {
+  const Time deadline = context->now() + longest;
+  while (!condition() && !context->recovering() && context->now() < deadline) co_await context->sleep(2ms);
 }
 
 void Sweep::let_one_go() {
-  solo_turns_ = 0;
+  solo_iterations_ = 0;
   if (held_.empty()) return;
   soloist_ = held_.front().first;
   held_.front().second->open();
@@ -147,7 +147,7 @@ void Sweep::let_one_go() {
 
 void Sweep::let_all_go() {
   holding_ = false;
-  for (const auto& [seat, passage] : std::exchange(held_, {})) passage->open();
+  for (const auto& [slot, passage] : std::exchange(held_, {})) passage->open();
 }
 
 double Sweep::share_done() const {

@@ -14,7 +14,7 @@ class Sweep final : public Chooser {
   Sweep(const Plan& plan, Chooser& others) : plan_(plan), others_(others) {}
 
   // Is to be shown each point before the faults are, and each event.
-  void reach(Stage& stage, const Point& point);
+  void reach(TrialContext& context, const Point& point);
   void observe(const Event& event);
   int choose(const Question& question) override;
 
@@ -37,12 +37,12 @@ class Sweep final : public Chooser {
   };
   enum class Phase : std::uint8_t { idle, learning, aiming };
 
-  Task<> conduct(Stage* stage);
-  Task<> learn(Stage* stage);
-  Task<bool> strike(Stage* stage);
-  Task<> gather(Stage* stage);
-  // Until the condition holds, the time is up or the calm phase begins.
-  static Task<> await(Stage* stage, Duration longest, std::function<bool()> condition);
+  Task<> conduct(TrialContext* context);
+  Task<> learn(TrialContext* context);
+  Task<bool> injection(TrialContext* context);
+  Task<> gather(TrialContext* context);
+  // Until the condition holds, the time is up or the recovery phase begins.
+  static Task<> await(TrialContext* context, Duration longest, std::function<bool()> condition);
   void let_one_go();
   void let_all_go();
   [[nodiscard]] static std::string describe(const Target& target);
@@ -58,11 +58,11 @@ class Sweep final : public Chooser {
   std::vector<std::string> missed_;
 
   bool holding_ = false;
-  std::vector<std::pair<int, std::shared_ptr<Gate>>> held_;  // by seat
+  std::vector<std::pair<int, std::shared_ptr<Gate>>> held_;  // by slot
   int soloist_ = 0;
-  int solo_turns_ = 0;
-  std::optional<CallId> struck_call_;
-  bool struck_call_refused_ = false;
+  int solo_iterations_ = 0;
+  std::optional<CallId> faulted_call_;
+  bool faulted_call_refused_ = false;
   std::set<FaultId> open_faults_;
 };
 

@@ -20,33 +20,33 @@
 
 namespace lockstep::redis {
 namespace {
-using guardian::Report;
+using reaper::Report;
 
 constexpr off_t log_bytes_shown = 2000;
 constexpr std::size_t log_lines_shown = 16;
 
 std::string packet_of(const GuardedProcess::Order& order) {
   std::string packet;
-  const auto add = [&](guardian::Word word, const std::string& text) {
+  const auto add = [&](reaper::Word word, const std::string& text) {
     packet += static_cast<char>(word);
     packet += text;
     packet += '\0';
   };
-  add(guardian::Word::folder, order.folder);
-  for (const std::string& argument : order.command) add(guardian::Word::argument, argument);
-  for (const std::string& variable : order.environment) add(guardian::Word::variable, variable);
-  for (const int file : order.inherited_files) add(guardian::Word::inherited_file, std::to_string(file));
-  add(guardian::Word::directory, order.directory);
-  add(guardian::Word::input, std::to_string(order.input));
-  add(guardian::Word::output, std::to_string(order.output));
-  if (packet.size() >= guardian::largest_order)
+  add(reaper::Word::folder, order.folder);
+  for (const std::string& argument : order.command) add(reaper::Word::argument, argument);
+  for (const std::string& variable : order.environment) add(reaper::Word::variable, variable);
+  for (const int file : order.inherited_files) add(reaper::Word::inherited_file, std::to_string(file));
+  add(reaper::Word::directory, order.directory);
+  add(reaper::Word::input, std::to_string(order.input));
+  add(reaper::Word::output, std::to_string(order.output));
+  if (packet.size() >= reaper::largest_order)
     throw EnvironmentError("the server's command line is too long; check --server");
   return packet;
 }
 
 // posix_spawn, unlike fork, is safe while other threads run.
-pid_t spawn_guardian(const Descriptor& line, const std::vector<int>& inherited_files) {
-  std::string name = "server-guardian";
+pid_t spawn_reaper(const Descriptor& line, const std::vector<int>& inherited_files) {
+  std::string name = "server-reaper";
   const std::filesystem::path program = installation_root() / "lib" / "lockstep" / name;
 
   posix_spawn_file_actions_t files;
@@ -75,7 +75,7 @@ pid_t spawn_guardian(const Descriptor& line, const std::vector<int>& inherited_f
                                      error == ENOENT ? "; keep lockstep's bin/ and lib/ side by side" : ""));
 }
 
-// Nothing if the guardian is gone.
+// Nothing if the reaper is gone.
 std::optional<Report> receive(const Descriptor& line, int flags) {
   Report report;
   if (uninterrupted([&] { return recv(line.number(), &report, sizeof report, flags); }) <= 0)
@@ -110,7 +110,7 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
   for (const int stream : {order.input, order.output}) {
     if (stream >= 0) files.push_back(stream);
   }
-  guardian_ = spawn_guardian(Descriptor(ends[1]), files);
+  reaper_ = spawn_reaper(Descriptor(ends[1]), files);
 
   const bool sent =
       uninterrupted([&] { return send(line_.number(), packet.data(), packet.size(), MSG_NOSIGNAL); }) > 0;
@@ -127,11 +127,11 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
 }
 
 GuardedProcess::~GuardedProcess() {
-  if (guardian_ < 0) return;
+  if (reaper_ < 0) return;
   dismiss();
   int status = 0;
-  uninterrupted([&] { return waitpid(guardian_, &status, 0); });
-  // Only a guardian that was killed leaves the folder, and what a wrapper script or a shell has started.
+  uninterrupted([&] { return waitpid(reaper_, &status, 0); });
+  // Only a reaper that was killed leaves the folder, and what a wrapper script or a shell has started.
   if (WIFSIGNALED(status) && program_ > 0) kill(-program_, SIGKILL);
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
@@ -147,7 +147,7 @@ bool GuardedProcess::gone() const {
 
 void GuardedProcess::trim_log() const {
   constexpr off_t kept = off_t{1} << 20U;
-  const Descriptor log(open((folder_ / guardian::log_name).c_str(), O_WRONLY | O_CLOEXEC));
+  const Descriptor log(open((folder_ / reaper::log_name).c_str(), O_WRONLY | O_CLOEXEC));
   if (!log) return;
   const off_t size = lseek(log.number(), 0, SEEK_END);
   if (size > kept) fallocate(log.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size - kept);
@@ -159,13 +159,13 @@ std::optional<std::string> GuardedProcess::ending(Duration patience) const {
     return std::nullopt;
   // Only peeked at, so that the next caller finds it too.
   const std::optional<Report> report = receive(line_, MSG_PEEK);
-  if (!report) return "was killed along with its guardian";
+  if (!report) return "was killed along with its reaper";
   if (report->value >= 0) return fmt::format("exited with status {}", report->value);
   return fmt::format("was killed by signal {} ({})", -report->value, strsignal(-report->value));
 }
 
 Descriptor GuardedProcess::open_log() const {
-  return Descriptor(open((folder_ / guardian::log_name).c_str(), O_RDONLY | O_CLOEXEC));
+  return Descriptor(open((folder_ / reaper::log_name).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 std::vector<std::string> GuardedProcess::end_of_log() const { return last_lines(open_log()); }

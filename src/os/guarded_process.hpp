@@ -10,7 +10,7 @@
 
 namespace lockstep::redis {
 
-// A program with a private folder. A guardian process starts it, and destroys both when this object or this
+// A program with a private folder. A reaper process starts it, and destroys both when this object or this
 // process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
 class GuardedProcess {
  public:
@@ -53,7 +53,7 @@ class GuardedProcess {
   GuardedProcess() = default;
 
   Descriptor line_;
-  int guardian_ = -1;
+  int reaper_ = -1;
   int program_ = -1;
   std::filesystem::path folder_;
 };

@@ -79,14 +79,14 @@ bool has_open(int pid, std::uint64_t pipe_inode) {
   });
 }
 
-Family::Family(int leader) : leader_(leader) {
+ProcessTree::ProcessTree(int leader) : leader_(leader) {
   std::multimap<std::int64_t, Member> by_parent;
   for (const int pid : numbers_in("/proc")) {
     const Words status = status_of(pid);
     by_parent.emplace(status.integer(parent),
                       Member{pid, std::string(status[start_time]), status.integer(group) == leader});
   }
-  // The leader's parent is its guardian, which has no other children than the orphans of this family.
+  // The leader's parent is its reaper, which has no other children than the orphans of this family.
   std::vector<std::int64_t> parents = {status_of(leader).integer(parent)};
   if (status_of(static_cast<int>(parents.front())).integer(parent) != getpid()) return;
   for (std::size_t next = 0; next < parents.size(); ++next) {
@@ -97,14 +97,14 @@ Family::Family(int leader) : leader_(leader) {
   }
 }
 
-void Family::signal(int number) const {
+void ProcessTree::signal(int number) const {
   if (leader_ > 0) kill(-leader_, number);
   for (const Member& member : members_) {
     if (!member.in_group && status_of(member.pid)[start_time] == member.started) kill(member.pid, number);
   }
 }
 
-Duration Family::busy_time() const {
+Duration ProcessTree::busy_time() const {
   Duration busy{};
   for (const Member& member : members_) {
     for (const int thread : numbers_in(fmt::format("/proc/{}/task", member.pid))) {
@@ -115,7 +115,7 @@ Duration Family::busy_time() const {
   return busy;
 }
 
-bool Family::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const {
+bool ProcessTree::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const {
   bool any = false;
   for (const Member& member : members_) {
     if (!has_open(member.pid, pipe_inode)) continue;
@@ -125,11 +125,11 @@ bool Family::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const 
   return any;
 }
 
-bool Family::has_go_program() const {
+bool ProcessTree::has_go_program() const {
   return std::ranges::any_of(members_, [](const Member& member) { return is_go(member.pid); });
 }
 
-Duration Family::look(Time now) {
+Duration ProcessTree::look(Time now) {
   const bool first = threads_.empty();
   std::map<int, Thread> seen;
   Duration longest{};

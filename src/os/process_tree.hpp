@@ -8,10 +8,10 @@
 namespace lockstep::redis {
 
 // A guarded process and its descendants, as /proc shows them when this is made.
-class Family {
+class ProcessTree {
  public:
-  Family() = default;
-  explicit Family(int leader);
+  ProcessTree() = default;
+  explicit ProcessTree(int leader);
 
   // To the leader's process group, and to those who have left it.
   void signal(int number) const;

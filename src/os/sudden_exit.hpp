@@ -8,7 +8,7 @@ namespace lockstep {
 // A further message for every sudden exit.
 void set_last_words(std::string words);
 
-// Ends the process from where nothing can be thrown, and allocates nothing. As after SIGKILL, the guardians
+// Ends the process from where nothing can be thrown, and allocates nothing. As after SIGKILL, the reapers
 // end the servers and adapters.
 [[noreturn]] void exit_suddenly(std::string_view message, int status);
 // The text is written as it is.

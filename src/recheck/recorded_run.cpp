@@ -15,7 +15,7 @@ void add_left_out(Evidence left_out, Evidence& evidence) {
   for (const Findings& ours : evidence.findings) {
     const auto found = std::ranges::find(recorded, ours.kind, &Findings::kind);
     Findings theirs = found == recorded.end() ? Findings{ours.kind, ours.conclusion} : *found;
-    if ((theirs.violations > 0 && ours.violations == 0) || (theirs.unexcused() && !ours.unexcused()))
+    if ((theirs.violations > 0 && ours.violations == 0) || (theirs.untolerated() && !ours.untolerated()))
       theirs = {ours.kind,
                 Conclusion::gave_up("the run found it violated in trials that the history leaves out")};
     left_out.findings.push_back(std::move(theirs));
@@ -67,32 +67,32 @@ void RecordedRun::feed(Event&& event) {
   } else if (event.as<Complete>() != nullptr) {
     --trial_.open_calls;
   } else if (event.as<PhaseChange>() != nullptr) {
-    trial_.calm = true;
+    trial_.recovery = true;
   } else if (event.as<Interruption>() != nullptr) {
     report_.interrupted = true;
   } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
-    ++struck_[trial_.faults[start->id] = start->name];
+    ++faulted_[trial_.faults[start->id] = start->name];
   } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {
     const auto fault = trial_.faults.extract(end->id);
-    if (end->missed) --struck_[fault.mapped()];
+    if (end->missed) --faulted_[fault.mapped()];
   }
   recorder_->feed(std::move(event));
 }
 
 void RecordedRun::end_trial() {
   if (!recorder_) return;
-  const auto played = std::make_shared<Played>(recorder_->finish());
+  const auto trial_result = std::make_shared<TrialResult>(recorder_->finish());
   recorder_.reset();
-  played->uncounted = trial_.regression;
-  totals_.add(played);
-  if (unfinished_.empty() && (!trial_.calm || trial_.open_calls > 0)) {
+  trial_result->uncounted = trial_.regression;
+  totals_.add(trial_result);
+  if (unfinished_.empty() && (!trial_.recovery || trial_.open_calls > 0)) {
     unfinished_ = fmt::format("trial {} ends {}, so the history may be cut off", trial_.index,
-                              trial_.calm ? "with calls in flight" : R"(before its "calm" phase)");
+                              trial_.recovery ? "with calls in flight" : R"(before its "calm" phase)");
   }
   if (trial_.regression || totals_.evidence.trials > 1) return;
-  report_.timeline_json = played->timeline_json;
+  report_.timeline_json = trial_result->timeline_json;
   if (report_.mode == "sim") return;
-  report_.load = played->load;
+  report_.load = trial_result->load;
   report_.elapsed = trial_.end;
 }
 
@@ -102,13 +102,13 @@ Evidence RecordedRun::evidence_with(const std::optional<RunSummary>& summary) co
     add_left_out(summary->left_out, evidence);
   } else {
     for (const std::string& fault : scenario_.faults) {
-      const auto strikes = struck_.find(fault);
-      const bool struck = strikes != struck_.end() && strikes->second > 0;
-      const bool owed = contains(scenario_.named_faults, fault) && !struck;
-      evidence.strikes.push_back({fault, 0, owed ? fault + " is listed by name, but never struck" : ""});
+      const auto injections = faulted_.find(fault);
+      const bool faulted = injections != faulted_.end() && injections->second > 0;
+      const bool owed = contains(scenario_.named_faults, fault) && !faulted;
+      evidence.injections.push_back({fault, 0, owed ? fault + " is listed by name, but never struck" : ""});
     }
   }
-  for (const auto& [fault, count] : struck_) evidence.strikes.push_back({fault, count});
+  for (const auto& [fault, count] : faulted_) evidence.injections.push_back({fault, count});
   return evidence;
 }
 
@@ -137,7 +137,7 @@ RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::str
   }
   for (CheckReport& check : report_.checks) {
     if (check.result != Result::violated) continue;
-    const Played& failure = totals_.example_of(check.name);
+    const TrialResult& failure = totals_.example_of(check.name);
     check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
                      failure.stories.at(check.name), failure.pictures.at(check.name)};
   }

@@ -26,7 +26,7 @@ class RecordedRun {
   struct Trial {
     std::int64_t index = 0;
     bool regression = false;
-    bool calm = false;
+    bool recovery = false;
     std::int64_t open_calls = 0;
     Time end{};
     std::map<FaultId, std::string> faults;  // that have not ended
@@ -44,7 +44,7 @@ class RecordedRun {
   RunReport report_;
   const Plan plan_{};  // only the evidence of `totals_` is used
   Totals totals_{plan_};
-  std::map<std::string, std::int64_t> struck_;
+  std::map<std::string, std::int64_t> faulted_;
   std::string unfinished_;  // about the first trial that did not reach its end
   Trial trial_;
   std::optional<Recorder> recorder_;

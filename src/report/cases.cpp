@@ -24,7 +24,7 @@ std::string one_line(std::string text) {
   return inert(text.substr(0, end)) + " ...";
 }
 
-std::string excuse_of(const CheckReport& check) {
+std::string tolerance_of(const CheckReport& check) {
   if (check.decisive()) return check.expected ? "as expected" : "as in the baseline";
   return check.tolerated == check.violations ? "but tolerated" : "but not required";
 }
@@ -32,10 +32,10 @@ std::string excuse_of(const CheckReport& check) {
 std::string story_of(const RunReport& run, CheckReport check, const std::filesystem::path& folder) {
   if (!check.witness) return "";
   check.witness->summary.clear();  // the case's message has it
-  std::string text = witness_text(run.recipe, check, Pen(false));
+  std::string text = witness_text(run.recipe, check, Painter(false));
   if (!check.witness->replay.empty())
     return text + "Replay: " + replay_command(folder, check.witness->replay) + "\n" +
-           other_witness_text(run.recipe, check, folder, Pen(false));
+           other_witness_text(run.recipe, check, folder, Painter(false));
   if (run.history.empty()) return text;
   return text + "History: " + printable(shell_word((folder / run.history).string())) + "\n";
 }
@@ -58,7 +58,7 @@ Case case_of(const RunReport& run, const CheckReport& check, const std::filesyst
   if (check.fails())
     return {name, State::failed, (check.change ? "New since the baseline. " : "") + summary, story};
   if (check.result == Result::violated)
-    return {name, State::excused, fmt::format("Violated, {}. {}", excuse_of(check), summary), story};
+    return {name, State::tolerated, fmt::format("Violated, {}. {}", tolerance_of(check), summary), story};
   if (check.result == Result::unknown)
     return {name, undecided(run, check.required), "Unknown: " + check.reason, ""};
   if (check.result == Result::skipped) return {name, State::skipped, "Skipped: " + check.reason, ""};

@@ -10,7 +10,7 @@ namespace lockstep {
 struct Case {
   enum class State : std::uint8_t {
     passed,
-    excused,  // violated, but tolerated, expected, known or not required
+    tolerated,  // violated, but tolerated, expected, known or not required
     failed,
     inconclusive,
     skipped,

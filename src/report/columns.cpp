@@ -22,21 +22,21 @@ std::size_t width_of(const Cell& cell) {
 
 }  // namespace
 
-Pen Pen::for_descriptor(int descriptor) {
+Painter Painter::for_descriptor(int descriptor) {
   const char* no_colour = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
   const bool forbidden = (no_colour != nullptr && *no_colour != 0) ||
                          (terminal != nullptr && std::string_view(terminal) == "dumb");
-  return Pen(isatty(descriptor) != 0 && !forbidden);
+  return Painter(isatty(descriptor) != 0 && !forbidden);
 }
 
-std::string Pen::operator()(std::string_view text, Ink ink) const {
-  if (!colour_ || ink == Ink::plain) return printable(text);
+std::string Painter::operator()(std::string_view text, Color color) const {
+  if (!colour_ || color == Color::plain) return printable(text);
   constexpr auto codes = name_list("0", "1", "2", "1;31", "32", "33");
-  return "\x1b[" + std::string(codes.at(number(ink))) + "m" + printable(text) + "\x1b[0m";
+  return "\x1b[" + std::string(codes.at(number(color))) + "m" + printable(text) + "\x1b[0m";
 }
 
-std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Pen& pen) {
+std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Painter& painter) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -49,7 +49,7 @@ std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t i
     for (std::size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];
       const std::string padding(widths[column] - std::min(widths[column], width_of(cell)), ' ');
-      line += (cell.right ? padding + pen(cell.text, cell.ink) : pen(cell.text, cell.ink) + padding) + "  ";
+      line += (cell.right ? padding + painter(cell.text, cell.color) : painter(cell.text, cell.color) + padding) + "  ";
     }
     text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   }

@@ -6,16 +6,16 @@
 
 namespace lockstep {
 
-enum class Ink : std::uint8_t { plain, bold, dim, red, green, yellow };
+enum class Color : std::uint8_t { plain, bold, dim, red, green, yellow };
 
 // Text for a terminal. Whatever passes through it is made printable first, so users' text stays text.
-class Pen {
+class Painter {
  public:
-  explicit Pen(bool colour) : colour_(colour) {}
+  explicit Painter(bool colour) : colour_(colour) {}
   // In colour if that descriptor is a terminal, and NO_COLOR does not forbid it.
-  static Pen for_descriptor(int descriptor);
+  static Painter for_descriptor(int descriptor);
 
-  [[nodiscard]] std::string operator()(std::string_view text, Ink ink = Ink::plain) const;
+  [[nodiscard]] std::string operator()(std::string_view text, Color color = Color::plain) const;
 
  private:
   bool colour_;
@@ -23,11 +23,11 @@ class Pen {
 
 struct Cell {
   std::string text;
-  Ink ink = Ink::plain;
+  Color color = Color::plain;
   bool right = false;  // aligned so
 };
 
 // Rows under one another, in columns. A row's last cell may run past its column.
-std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Pen& pen);
+std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Painter& painter);
 
 }  // namespace lockstep

@@ -6,8 +6,8 @@ namespace lockstep {
 
 void RunSummary::absorb(const RunSummary& other) {
   left_out.absorb(other.left_out);
-  for (std::size_t fault = 0; fault < other.left_out.strikes.size(); ++fault) {
-    if (other.left_out.strikes[fault].complaint.empty()) left_out.strikes[fault].complaint.clear();
+  for (std::size_t fault = 0; fault < other.left_out.injections.size(); ++fault) {
+    if (other.left_out.injections[fault].complaint.empty()) left_out.injections[fault].complaint.clear();
   }
   for (const std::string& note : other.notes) {
     if (!contains(notes, note)) notes.push_back(note);

@@ -41,7 +41,7 @@ Json evidence_json(const Evidence& evidence) {
   json["strikes"] = Json::array();
   json["checks"] = Json::object();
   json["latency"] = Json::object();
-  for (const auto& [fault, count, complaint] : evidence.strikes)
+  for (const auto& [fault, count, complaint] : evidence.injections)
     json["strikes"].push_back({{"fault", fault}, {"count", count}, {"complaint", complaint}});
   for (const Findings& findings : evidence.findings) {
     const auto& [result, reason, unjudged] = findings.conclusion;
@@ -65,9 +65,9 @@ Evidence read_evidence(const Json& json, const RunReport& run, const Workload& w
   evidence.tally.successes = read_count(json.at("successes"));
   for (const Json& op : json.value("succeeded", Json::array()))
     evidence.tally.succeeded.insert(op.get<std::string>());
-  for (const Json& strikes : json.at("strikes"))
-    evidence.strikes.push_back(
-        {strikes.at("fault"), read_count(strikes.at("count")), strikes.at("complaint")});
+  for (const Json& injections : json.at("strikes"))
+    evidence.injections.push_back(
+        {injections.at("fault"), read_count(injections.at("count")), injections.at("complaint")});
   for (const CheckReport& check : run.checks) {
     const Json& concluded = json.at("checks").at(check.name);
     Findings& findings = evidence.findings.emplace_back();

@@ -41,7 +41,7 @@ struct CaseCounts {
 std::string outcome_xml(const Case& each, const std::string& setting) {
   if (each.state == State::skipped) return fmt::format(R"(<skipped message="{}"/>)", escaped(each.message));
   const std::string text = escaped(each.message + "\n" + each.detail);
-  if (each.state == State::passed || each.state == State::excused)
+  if (each.state == State::passed || each.state == State::tolerated)
     return each.message.empty() ? "" : fmt::format("<system-out>{}</system-out>", text);
   return fmt::format(R"(<{0} type="{1}" message="{2}">{3}{4}</{0}>)",
                      each.state == State::failed ? "failure" : "error",

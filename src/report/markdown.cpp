@@ -69,7 +69,7 @@ void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vect
                                           run.tally.calls(Outcome::fail), run.tally.calls(Outcome::info));
     const std::string row =
         table_row({code(suites[index].scenario), code(suites[index].subject), verdict_word(run.verdict),
-                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_struck()),
+                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_faulted()),
                    prose(inert(run.server)), std::to_string(run.seed)});
     parts.push_back({Rank::table, std::exchange(head, "") + row});
   }
@@ -104,7 +104,7 @@ void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
   for (const std::string& gap : run.not_tested) items += fmt::format("- Not tested: {}\n", prose(inert(gap)));
   std::string stories;
   for (const Case& each : std::span(suite.cases).subspan(1)) {
-    if (each.message.empty() || (each.state != State::excused && each.state != State::passed)) continue;
+    if (each.message.empty() || (each.state != State::tolerated && each.state != State::passed)) continue;
     items += fmt::format("- {}: {}\n", code(each.name), prose(each.message));
     if (!each.detail.empty()) stories += code_block(each.detail);
   }

@@ -46,10 +46,10 @@ std::string without_times(const std::string& command) {
   return kept;
 }
 
-class Teller {
+class StoryWriter {
  public:
-  Teller(std::span<const Event> events, const Violation& violation, Telling telling)
-      : events_(events), violation_(violation), telling_(telling) {
+  StoryWriter(std::span<const Event> events, const Violation& violation, StoryStyle style)
+      : events_(events), violation_(violation), style_(style) {
     for (const Event& event : events) survey(event);
     for (const auto& [id, span] : calls_) {
       if (matters(id)) cast_.insert(span.process);
@@ -120,7 +120,7 @@ class Teller {
     if (named(id)) return true;
     const CallSpan& span = found->second;
     if (span.call->probe || span.process == Process::harness || late_.contains(id)) return false;
-    if (telling_ == Telling::whole) return true;
+    if (style_ == StoryStyle::whole) return true;
     return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);
   }
 
@@ -165,10 +165,10 @@ class Teller {
         fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation_.keys) != fault.keys.end();
     const bool near = ended >= violation_.since &&
                       (event.process == Process::harness ? on_its_keys : cast_.contains(event.process));
-    if (telling_ == Telling::around && !near) return;
+    if (style_ == StoryStyle::around && !near) return;
     // A fault of a whole process is told once, and again for each of two rivals.
-    const auto strike = static_cast<std::uint32_t>(number(fault.id));
-    const bool told = std::exchange(last_strike_, strike) == strike;
+    const auto injection = static_cast<std::uint32_t>(number(fault.id));
+    const bool told = std::exchange(last_injection_, injection) == injection;
     const bool rival = violation_.processes.size() <= 2 && contains(violation_.processes, event.process);
     if (is_share(fault.id) && told && !rival) return;
     draft({StoryLine::Kind::fault, event.time, event.process, "",
@@ -261,7 +261,7 @@ class Teller {
 
   std::span<const Event> events_;
   const Violation& violation_;
-  Telling telling_;
+  StoryStyle style_;
   std::map<CallId, CallSpan> calls_;
   std::set<CallId> late_;  // begun after the violation
   std::map<FaultId, Time> fault_ends_;
@@ -271,7 +271,7 @@ class Teller {
   std::vector<Draft> drafts_;
   std::map<Process, std::string> last_script_reply_;
   int audit_commands_ = 0;
-  std::optional<std::uint32_t> last_strike_;
+  std::optional<std::uint32_t> last_injection_;
 };
 
 std::string show_word(std::string_view word, std::size_t longest) {
@@ -284,8 +284,8 @@ std::string show_word(std::string_view word, std::size_t longest) {
 
 
 
-Story tell(std::span<const Event> events, const Violation& violation, Telling telling) {
-  return Teller(events, violation, telling).tell();
+Story tell(std::span<const Event> events, const Violation& violation, StoryStyle style) {
+  return StoryWriter(events, violation, style).tell();
 }
 
 std::string show_command(const std::vector<std::string>& words) {

@@ -16,12 +16,12 @@ using Rows = std::vector<std::vector<Cell>>;
 
 Cell verdict_cell(Verdict verdict) {
   static const std::array<Cell, 4> cells = {
-      {{"pass", Ink::green}, {"FAIL", Ink::red}, {"INCONCLUSIVE", Ink::yellow}, {"skipped", Ink::yellow}}};
+      {{"pass", Color::green}, {"FAIL", Color::red}, {"INCONCLUSIVE", Color::yellow}, {"skipped", Color::yellow}}};
   return cells.at(number(verdict));
 }
 
 // Why a violation does not fail the run, and how it compares with the baseline, in brackets.
-std::string excuse(const CheckReport& check) {
+std::string tolerance(const CheckReport& check) {
   std::vector<std::string> words;
   if (check.decisive() && check.expected) words.emplace_back("expected");
   if (!check.decisive())
@@ -30,11 +30,11 @@ std::string excuse(const CheckReport& check) {
   return words.empty() ? "" : " (" + joined(words, ", ") + ")";
 }
 
-std::string paragraph(std::string_view text, const Pen& pen) {
+std::string paragraph(std::string_view text, const Painter& painter) {
   std::string lines;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find('\n', start), text.size());
-    lines += pen(text.substr(start, end - start)) + "\n";
+    lines += painter(text.substr(start, end - start)) + "\n";
     start = end + 1;
   }
   return lines;
@@ -42,7 +42,7 @@ std::string paragraph(std::string_view text, const Pen& pen) {
 
 std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
   if (!unit.empty()) {
-    return {{fmt::format("{} {}", unit, line.time.count()), Ink::dim},
+    return {{fmt::format("{} {}", unit, line.time.count()), Color::dim},
             {fmt::format("process {}", number(line.process))},
             {line.text},
             {line.reply}};
@@ -50,33 +50,33 @@ std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
   const std::string who =
       line.process == Process::harness ? "" : fmt::format("client {}", number(line.process));
   const std::string repeats = line.repeats > 1 ? fmt::format("  ({} times)", line.repeats) : "";
-  std::vector<Cell> row = {{show_time(line.time), Ink::dim, true}, {who}};
+  std::vector<Cell> row = {{show_time(line.time), Color::dim, true}, {who}};
   if (line.kind == StoryLine::Kind::command) {
-    row.insert(row.end(), {{line.op, Ink::dim}, {line.text}, {line.reply + repeats}});
+    row.insert(row.end(), {{line.op, Color::dim}, {line.text}, {line.reply + repeats}});
   } else {
     row.push_back(
-        {"-- " + line.text + " --" + repeats, line.kind == StoryLine::Kind::fault ? Ink::yellow : Ink::dim});
+        {"-- " + line.text + " --" + repeats, line.kind == StoryLine::Kind::fault ? Color::yellow : Color::dim});
   }
   return row;
 }
 
 // Those that decide get their story; so does the first of a run in which none does.
-std::string violations_text(const RunReport& run, const std::filesystem::path& folder, const Pen& pen) {
+std::string violations_text(const RunReport& run, const std::filesystem::path& folder, const Painter& painter) {
   std::string text;
   bool told = std::ranges::any_of(run.checks, &CheckReport::decisive);
   for (const CheckReport& check : run.checks) {
     if (!check.witness) continue;
     if (check.decisive() || !told) {
-      text += witness_text(run.recipe, check, pen);
+      text += witness_text(run.recipe, check, painter);
     } else {
-      text += pen(run.recipe + "  " + check.name, Ink::bold) + pen(" violated" + excuse(check), Ink::yellow) +
+      text += painter(run.recipe + "  " + check.name, Color::bold) + painter(" violated" + tolerance(check), Color::yellow) +
               "\n";
-      text += paragraph(check.witness->summary, pen);
+      text += paragraph(check.witness->summary, painter);
     }
     told = true;
     if (!check.witness->replay.empty())
-      text += pen("Replay: " + replay_command(folder, check.witness->replay), Ink::dim) + "\n";
-    text += other_witness_text(run.recipe, check, folder, pen) + "\n";
+      text += painter("Replay: " + replay_command(folder, check.witness->replay), Color::dim) + "\n";
+    text += other_witness_text(run.recipe, check, folder, painter) + "\n";
   }
   return text;
 }
@@ -84,38 +84,38 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
 std::vector<Cell> result_row(const RunReport& run) {
   std::vector<std::string> violated;
   for (const CheckReport& check : run.checks) {
-    if (check.result == Result::violated) violated.push_back(check.name + excuse(check));
+    if (check.result == Result::violated) violated.push_back(check.name + tolerance(check));
   }
   std::vector<Cell> row = {{run.recipe}, verdict_cell(run.verdict)};
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
-                                   run.tally.calls(Outcome::info), run.faults_struck()}) {
-    row.push_back({std::to_string(count), Ink::plain, true});
+                                   run.tally.calls(Outcome::info), run.faults_faulted()}) {
+    row.push_back({std::to_string(count), Color::plain, true});
   }
   row.push_back({violated.empty() ? "none" : joined(violated, ", ")});
   return row;
 }
 
-std::string load_text(const RunReport& run, const Pen& pen) {
+std::string load_text(const RunReport& run, const Painter& painter) {
   const auto [tables, facts] = load_tables(run);
   std::string text;
   for (const auto& table : tables) {
     Rows rows;
     for (const LoadTables::Row& row : table) {
-      const Ink ink = rows.empty() ? Ink::dim : Ink::plain;
+      const Color color = rows.empty() ? Color::dim : Color::plain;
       std::vector<Cell>& cells = rows.emplace_back();
-      for (const std::string& cell : row) cells.push_back({cell, ink, !cells.empty()});
+      for (const std::string& cell : row) cells.push_back({cell, color, !cells.empty()});
       // Only cells before the last are aligned.
       cells.emplace_back();
     }
-    text += in_columns(rows, 2, pen);
+    text += in_columns(rows, 2, painter);
   }
   Rows rows;
-  for (const auto& [name, fact] : facts) rows.push_back({{name, Ink::dim}, {fact}});
-  text += in_columns(rows, 2, pen);
-  return text.empty() ? "" : pen(run.recipe + "  load", Ink::bold) + "\n" + text + "\n";
+  for (const auto& [name, fact] : facts) rows.push_back({{name, Color::dim}, {fact}});
+  text += in_columns(rows, 2, painter);
+  return text.empty() ? "" : painter(run.recipe + "  load", Color::bold) + "\n" + text + "\n";
 }
 
-std::string gaps_text(const RunReport& run, const Pen& pen) {
+std::string gaps_text(const RunReport& run, const Painter& painter) {
   constexpr std::size_t most_errors_shown = 4;
   constexpr std::size_t longest_error_shown = 120;
   std::vector<std::pair<std::string, std::int64_t>> errors(run.tally.errors.begin(), run.tally.errors.end());
@@ -126,19 +126,19 @@ std::string gaps_text(const RunReport& run, const Pen& pen) {
   if (errors.size() > shown.size())
     shown.push_back(fmt::format("{} more in the report", errors.size() - shown.size()));
 
-  const auto line = [&](std::string_view title, const std::vector<std::string>& parts, Ink ink) {
+  const auto line = [&](std::string_view title, const std::vector<std::string>& parts, Color color) {
     return parts.empty()
                ? ""
-               : "  " + pen(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), ink) + "\n";
+               : "  " + painter(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), color) + "\n";
   };
-  return line("errors", shown, Ink::dim) + line("not tested", run.not_tested, Ink::plain);
+  return line("errors", shown, Color::dim) + line("not tested", run.not_tested, Color::plain);
 }
 
-std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
-  Rows rows = {{{"recipe", Ink::dim}, {"verdict", Ink::dim}}};
+std::string table_text(std::span<const RunReport> runs, const Painter& painter) {
+  Rows rows = {{{"recipe", Color::dim}, {"verdict", Color::dim}}};
   for (const char* heading : {"trials", "ok", "fail", "unknown", "faults"})
-    rows.front().push_back({heading, Ink::dim, true});
-  rows.front().push_back({"violated", Ink::dim});
+    rows.front().push_back({heading, Color::dim, true});
+  rows.front().push_back({"violated", Color::dim});
 
   std::map<std::string, std::int64_t> faults;
   std::vector<std::string> required;
@@ -151,37 +151,37 @@ std::string table_text(std::span<const RunReport> runs, const Pen& pen) {
       if (counts && !contains(required, check.name)) required.push_back(check.name);
     }
     for (const std::string& reason : run.reasons)
-      remarks += "  " + pen(run.recipe + ": " + reason, Ink::yellow) + "\n";
+      remarks += "  " + painter(run.recipe + ": " + reason, Color::yellow) + "\n";
     for (const CheckReport& check : run.checks) {
       if (check.change == Change::mended)
-        remarks += "  " + pen(run.recipe + ": " + check.name + " is mended", Ink::green) + "\n";
+        remarks += "  " + painter(run.recipe + ": " + check.name + " is mended", Color::green) + "\n";
     }
     for (const GateReport& gate : run.gates) {
       if (gate.result != Result::held) continue;
       remarks += "  " +
-                 pen(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Ink::dim) +
+                 painter(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Color::dim) +
                  "\n";
     }
-    for (const std::string& note : run.notes) remarks += "  " + pen(run.recipe + ": " + note) + "\n";
-    remarks += gaps_text(run, pen);
+    for (const std::string& note : run.notes) remarks += "  " + painter(run.recipe + ": " + note) + "\n";
+    remarks += gaps_text(run, painter);
   }
-  std::vector<std::string> struck;
-  struck.reserve(faults.size());
-  for (const auto& [name, count] : faults) struck.push_back(fmt::format("{} {}", name, count));
+  std::vector<std::string> faulted;
+  faulted.reserve(faults.size());
+  for (const auto& [name, count] : faults) faulted.push_back(fmt::format("{} {}", name, count));
 
   const RunReport& first = runs.front();
   const std::string setting = first.mode == "jepsen"
                                   ? "a Jepsen history"
                                   : fmt::format("{}, {}, seed {}", first.mode, first.server, first.seed);
-  std::string text = pen(first.scenario, Ink::bold) + pen("  (" + setting + ")") + "\n";
-  text += in_columns(rows, 2, pen);
-  if (!required.empty()) text += "  " + pen("Required: " + joined(required, ", "), Ink::dim) + "\n";
-  if (!struck.empty()) text += "  " + pen("Faults struck: " + joined(struck, ", "), Ink::dim) + "\n";
+  std::string text = painter(first.scenario, Color::bold) + painter("  (" + setting + ")") + "\n";
+  text += in_columns(rows, 2, painter);
+  if (!required.empty()) text += "  " + painter("Required: " + joined(required, ", "), Color::dim) + "\n";
+  if (!faulted.empty()) text += "  " + painter("Faults struck: " + joined(faulted, ", "), Color::dim) + "\n";
   return text + remarks + "\n";
 }
 
 // A pass that shows violations would otherwise read as a contradiction.
-std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
+std::string legend(const std::vector<RunReport>& runs, const Painter& painter) {
   if (overall_verdict(runs) != Verdict::pass) return "";
   bool tolerated = false;
   bool unrequired = false;
@@ -192,7 +192,7 @@ std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
     }
   }
   const auto line = [&](bool applies, std::string_view text) {
-    return applies ? pen(text, Ink::dim) + "\n" : "";
+    return applies ? painter(text, Color::dim) + "\n" : "";
   };
   return line(tolerated,
               "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it. Any "
@@ -201,52 +201,52 @@ std::string legend(const std::vector<RunReport>& runs, const Pen& pen) {
 }
 
 // It names every violated check, so that nobody reads a pass as "two holders never happened".
-std::string verdict_line(const std::vector<RunReport>& runs, const Pen& pen) {
+std::string verdict_line(const std::vector<RunReport>& runs, const Painter& painter) {
   std::set<std::string> violated;
   for (const RunReport& run : runs) {
     for (const CheckReport& check : run.checks) {
-      if (check.result == Result::violated) violated.insert(check.name + excuse(check));
+      if (check.result == Result::violated) violated.insert(check.name + tolerance(check));
     }
   }
   const Verdict verdict = overall_verdict(runs);
   const Cell word = verdict_cell(verdict);
-  return pen(verdict == Verdict::pass ? "PASS" : word.text, word.ink) +
-         pen(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
+  return painter(verdict == Verdict::pass ? "PASS" : word.text, word.color) +
+         painter(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
                          violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
-         (std::ranges::any_of(runs, &RunReport::interrupted) ? pen(" Interrupted.", Ink::yellow) : "") + "\n";
+         (std::ranges::any_of(runs, &RunReport::interrupted) ? painter(" Interrupted.", Color::yellow) : "") + "\n";
 }
 
 }  // namespace
 
-std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen) {
+std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter) {
   const Witness& witness = check.witness.value();
   const Story& story = witness.story;
   const std::string size =
       fmt::format("  ({}, {})", counted(story.count(StoryLine::Kind::command), "command"),
                   counted(story.count(StoryLine::Kind::fault), "fault"));
-  std::string text = pen(recipe + "  " + check.name + " ", Ink::bold) +
-                     pen((check.decisive() ? "VIOLATED" : "violated") + excuse(check),
-                         check.decisive() ? Ink::red : Ink::yellow) +
+  std::string text = painter(recipe + "  " + check.name + " ", Color::bold) +
+                     painter((check.decisive() ? "VIOLATED" : "violated") + tolerance(check),
+                         check.decisive() ? Color::red : Color::yellow) +
                      (story.unit.empty() ? size : "") + "\n";
   Rows rows;
   for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
-  text += paragraph(witness.summary, pen) + in_columns(rows, 4, pen);
+  text += paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
   if (story.omitted > 0)
-    text += "    " + pen(fmt::format("({} more in the history)", counted(story.omitted, "line")), Ink::dim) +
+    text += "    " + painter(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim) +
             "\n";
   return text;
 }
 
 std::string other_witness_text(const std::string& recipe, CheckReport check,
-                               const std::filesystem::path& folder, const Pen& pen) {
+                               const std::filesystem::path& folder, const Painter& painter) {
   if (!check.other_witness) return "";
   check.witness = check.other_witness;
-  return "\nWith no fault at those places, it still breaks:\n" + witness_text(recipe, check, pen) +
-         pen("Replay: " + replay_command(folder, check.other_witness->replay), Ink::dim) + "\n";
+  return "\nWith no fault at those places, it still breaks:\n" + witness_text(recipe, check, painter) +
+         painter("Replay: " + replay_command(folder, check.other_witness->replay), Color::dim) + "\n";
 }
 
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                            const Pen& pen) {
+                            const Painter& painter) {
   std::string text;
   for (auto first = runs.begin(); first != runs.end();) {
     const auto last = std::find_if(first, runs.end(), [&](const RunReport& run) {
@@ -254,11 +254,11 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
              std::tie(first->scenario, first->server, first->mode);
     });
     for (auto run = first; run != last; ++run)
-      text += violations_text(*run, folder, pen) + load_text(*run, pen);
-    text += table_text({first, last}, pen);
+      text += violations_text(*run, folder, painter) + load_text(*run, painter);
+    text += table_text({first, last}, painter);
     first = last;
   }
-  return text + legend(runs, pen) + verdict_line(runs, pen);
+  return text + legend(runs, painter) + verdict_line(runs, painter);
 }
 
 }  // namespace lockstep

@@ -9,12 +9,12 @@ namespace lockstep {
 
 // The violations, then a table for each scenario, then the verdict. `folder` is the report's.
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                            const Pen& pen);
+                            const Painter& painter);
 
 // One violation, in sentences and commands.
-std::string witness_text(const std::string& recipe, const CheckReport& check, const Pen& pen);
+std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter);
 // With its replay command. Empty if the check has none.
 std::string other_witness_text(const std::string& recipe, CheckReport check,
-                               const std::filesystem::path& folder, const Pen& pen);
+                               const std::filesystem::path& folder, const Painter& painter);
 
 }  // namespace lockstep

@@ -4,25 +4,25 @@
 
 namespace lockstep {
 
-HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const Assignment& assignment)
+HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& run_spec)
     : writer_(path),
-      facts_(run_facts_json({assignment.server.text(), terms_of(assignment.plan)})),
-      left_out_(assignment.plan) {
+      facts_(run_facts_json({run_spec.server.text(), terms_of(run_spec.plan)})),
+      left_out_(run_spec.plan) {
   writer_.describe({facts_});
 }
 
-void HistoryKeeper::keep(const Played& played) {
-  writer_.describe({facts_, played.uncounted});
-  writer_.begin_trial(played.header);
-  for (const Event& event : played.events) writer_.write(event);
+void HistoryKeeper::keep(const TrialResult& trial_result) {
+  writer_.describe({facts_, trial_result.uncounted});
+  writer_.begin_trial(trial_result.header);
+  for (const Event& event : trial_result.events) writer_.write(event);
   writer_.describe({facts_});
 }
 
 void HistoryKeeper::close(const Evidence& evidence, const RunReport& unjudged, Shard shard) {
   Evidence left_out = left_out_.evidence;
   left_out.gaps = evidence.gaps;
-  for (std::size_t fault = 0; fault < left_out.strikes.size(); ++fault) {
-    if (evidence.strikes.at(fault).count > 0) left_out.strikes[fault].complaint.clear();
+  for (std::size_t fault = 0; fault < left_out.injections.size(); ++fault) {
+    if (evidence.injections.at(fault).count > 0) left_out.injections[fault].complaint.clear();
   }
   writer_.summarise(run_summary_json({std::move(left_out),
                                       unjudged.notes,

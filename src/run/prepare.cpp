@@ -56,7 +56,7 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
 }
 
 // An adapter is started once at the venue, which needs only its server.
-Entry live_entry(const Scenario& scenario, const RecipeSource& source, Assignment venue) {
+Entry live_entry(const Scenario& scenario, const RecipeSource& source, RunSpec venue) {
   venue.plan = scenario.draft(source);
   make_room_for_clients(venue.plan);
   Entry entry{scenario, source, interview_adapter(venue)};
@@ -79,7 +79,7 @@ Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std:
   redis::raise_file_limit();
   RecipeTraits traits;
   try {
-    traits = interview_in_sim(draft, server_program);
+    traits = read_traits_in_sim(draft, server_program);
   } catch (const scheduler::Unschedulable& why) {
     if (!scenario.may_go_live()) throw refusal_of_sim(source.name, why.what());
     return fallen_back(scenario, source, server_program, why.what());
@@ -93,21 +93,21 @@ Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std:
   return {scenario, source, traits, {}, regressions_of(scenario, scenario.plan(source, traits, {}), traits)};
 }
 
-Assignment assignment_of(const Entry& entry, const std::string& program, const redis::Server& server) {
+RunSpec run_spec_of(const Entry& entry, const std::string& program, const redis::Server& server) {
   redis::Socket socket(server.socket_path());
   compile_scripts(socket, entry.files);
-  Assignment assignment{plan_for(entry, server.info()),         entry.files,      program, server.info(),
+  RunSpec run_spec{plan_for(entry, server.info()),         entry.files,      program, server.info(),
                         missing_commands(socket, entry.traits), entry.regressions};
-  assignment.notices = entry.notices;
-  if (!assignment.plan.adapter || !entry.scenario.may_go_live()) return assignment;
-  assignment.fall_back = [entry, program](const std::string& why) {
-    return assignment_of(fallen_back(entry.scenario, entry.source, program, why), program,
+  run_spec.notices = entry.notices;
+  if (!run_spec.plan.adapter || !entry.scenario.may_go_live()) return run_spec;
+  run_spec.fall_back = [entry, program](const std::string& why) {
+    return run_spec_of(fallen_back(entry.scenario, entry.source, program, why), program,
                          redis::Server({.program = program}));
   };
-  return assignment;
+  return run_spec;
 }
 
-std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const Assignment& venue) {
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunSpec& venue) {
   std::vector<Entry> entries;
   for (const Scenario& scenario : scenarios) {
     for (const RecipeSource& source : scenario.recipes()) {
@@ -134,44 +134,44 @@ InputError refusal_of_sim(const std::string& adapter, const std::string& why) {
       "the adapter `{}` cannot run in sim, because it {}. It can run with --mode live", adapter, why));
 }
 
-void inspect_server(Assignment& assignment, const RecipeTraits& traits) {
-  const redis::Server server({.program = assignment.server_program});
+void inspect_server(RunSpec& run_spec, const RecipeTraits& traits) {
+  const redis::Server server({.program = run_spec.server_program});
   redis::Socket socket(server.socket_path());
-  assignment.server = server.info();
-  assignment.missing_commands = missing_commands(socket, traits);
+  run_spec.server = server.info();
+  run_spec.missing_commands = missing_commands(socket, traits);
 }
 
-std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
+std::vector<RunSpec> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs) {
   const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
-  std::vector<Assignment> assignments;
+  std::vector<RunSpec> run_specs;
   for (const std::string& program : server_programs) {
     const redis::Server server({.program = program});
-    for (const Entry& entry : entries) assignments.push_back(assignment_of(entry, program, server));
+    for (const Entry& entry : entries) run_specs.push_back(run_spec_of(entry, program, server));
   }
-  return assignments;
+  return run_specs;
 }
 
-std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit) {
+std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios, const ExternalOptions& external) {
   for (const Scenario& scenario : scenarios) refuse_sim(scenario);
-  const redis::Endpoint host = redis::reach(visit.access.host);
-  const redis::Access access{host, visit.access.allow_unconfined};
+  const redis::Endpoint host = redis::reach(external.access.host);
+  const redis::Access access{host, external.access.allow_unconfined};
   const std::vector<Entry> entries = entries_of(scenarios, {.external = access});
   redis::Socket socket(host);
   const redis::ServerInfo info = redis::identify(socket, host).info;
 
-  std::vector<Assignment> assignments;
+  std::vector<RunSpec> run_specs;
   for (const Entry& entry : entries) {
     // Regressions are trials in `sim`, so they still need a server of ours.
-    Assignment& assignment = assignments.emplace_back(
-        Assignment{plan_for(entry, info), entry.files, "redis-server", info,
+    RunSpec& run_spec = run_specs.emplace_back(
+        RunSpec{plan_for(entry, info), entry.files, "redis-server", info,
                    missing_commands(socket, entry.traits), entry.regressions, access});
-    fit_for_visit(assignment, visit);
-    if (!assignment.missing_commands.empty()) continue;
-    check_welcome(assignment, entry.traits);
+    fit_for_external(run_spec, external);
+    if (!run_spec.missing_commands.empty()) continue;
+    check_welcome(run_spec, entry.traits);
     compile_scripts(socket, entry.files);
   }
-  return assignments;
+  return run_specs;
 }
 
 }  // namespace lockstep

@@ -14,12 +14,12 @@ namespace lockstep {
 InputError refusal_of_sim(const std::string& adapter, const std::string& why);
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
-void inspect_server(Assignment& assignment, const RecipeTraits& traits);
+void inspect_server(RunSpec& run_spec, const RecipeTraits& traits);
 
 // Every recipe of every scenario on every server. All bad input is found here, before any load starts.
-std::vector<Assignment> assign(const std::vector<Scenario>& scenarios,
+std::vector<RunSpec> assign(const std::vector<Scenario>& scenarios,
                                const std::vector<std::string>& server_programs);
 // The same on the user's server, which is also asked whether it would refuse anything.
-std::vector<Assignment> assign_as_guest(const std::vector<Scenario>& scenarios, const Visit& visit);
+std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios, const ExternalOptions& external);
 
 }  // namespace lockstep

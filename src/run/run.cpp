@@ -30,14 +30,14 @@ constexpr int most_stuck_trials_of_adapter = 3;
 
 class Run {
  public:
-  Run(const Assignment& assignment, const RunOptions& options, Output& output, RunReport report)
-      : assignment_(assignment),
-        plan_(assignment.plan),
+  Run(const RunSpec& run_spec, const RunOptions& options, Output& output, RunReport report)
+      : run_spec_(run_spec),
+        plan_(run_spec.plan),
         options_(options),
         output_(output),
         name_(output.reserve_name(plan_.scenario, plan_.recipe)),
         totals_(plan_),
-        examiner_(assignment),
+        determinism_(run_spec),
         report_(std::move(report)) {}
 
   RunReport perform() {
@@ -59,7 +59,7 @@ class Run {
     if (options_.history != Keeping::none) {
       report_.history =
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
-      history_.emplace(output_.place(report_.history), assignment_);
+      history_.emplace(output_.place(report_.history), run_spec_);
     }
     try {
       play();
@@ -75,11 +75,11 @@ class Run {
     }
     report_.elapsed = Clock::now() - start_;
     const RunReport unjudged = report_;
-    for (std::vector<Played> worse = judge(); !worse.empty(); worse = judge()) {
-      for (Played& played : worse) {
-        played.uncounted = true;
-        keep(played);
-        totals_.add(std::make_shared<const Played>(std::move(played)));
+    for (std::vector<TrialResult> worse = judge(); !worse.empty(); worse = judge()) {
+      for (TrialResult& trial_result : worse) {
+        trial_result.uncounted = true;
+        keep(trial_result);
+        totals_.add(std::make_shared<const TrialResult>(std::move(trial_result)));
       }
       report_ = unjudged;
     }
@@ -96,10 +96,10 @@ class Run {
     return plan_.settings.mode == Mode::sim && !plan_.exhaustive && !options_.shard && !options_.fail_fast;
   }
 
-  std::vector<Played> judge() {
+  std::vector<TrialResult> judge() {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
-    return add_witnesses(report_, totals_, assignment_, options_.jobs, output_, name_,
+    return add_witnesses(report_, totals_, run_spec_, options_.jobs, output_, name_,
                          plan_.adapter && searched());
   }
 
@@ -107,10 +107,10 @@ class Run {
     const auto failed = std::ranges::find_if(
         report_.checks, [](const CheckReport& check) { return check.decisive() && check.fails(); });
     if (failed == report_.checks.end() || !searched() || plan_.expected || interrupt_signal() != 0) return;
-    const Played& failure = totals_.example_of(failed->name);
+    const TrialResult& failure = totals_.example_of(failed->name);
     if (failure.uncounted) return;
     try {
-      std::ranges::move(setting_hints(assignment_, failure, options_.jobs),
+      std::ranges::move(setting_hints(run_spec_, failure, options_.jobs),
                         std::back_inserter(report_.notes));
     } catch (const Interrupted&) {
       report_.notes.emplace_back("the search under other settings was interrupted");
@@ -121,14 +121,14 @@ class Run {
 
   void play_regression(const Regression& regression) {
     stop_if_interrupted();
-    const Assignment recorded{regression.plan, assignment_.files, assignment_.server_program};
+    const RunSpec recorded{regression.plan, run_spec_.files, run_spec_.server_program};
     Scripted chooser(regression.decisions);
-    const auto played = std::make_shared<Played>(Player(recorded).play(regression.trial, chooser));
-    played->uncounted = true;
-    if (totals_.add(played)) keep(*played);
+    const auto trial_result = std::make_shared<TrialResult>(TrialRunner(recorded).play(regression.trial, chooser));
+    trial_result->uncounted = true;
+    if (totals_.add(trial_result)) keep(*trial_result);
 
-    const Findings* findings = played->findings_of(regression.check);
-    const auto unused = unused_decisions(regression.decisions, *played);
+    const Findings* findings = trial_result->findings_of(regression.check);
+    const auto unused = unused_decisions(regression.decisions, *trial_result);
     std::string note =
         fmt::format("regression {}: {} is {}", regression.file, regression.check,
                     findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
@@ -139,7 +139,7 @@ class Run {
 
   void play() {
     if (shard_.index == 1) {
-      for (const Regression& regression : assignment_.regressions) play_regression(regression);
+      for (const Regression& regression : run_spec_.regressions) play_regression(regression);
     }
     start_ = Clock::now();
     if (ends_on_failure()) return;
@@ -157,31 +157,31 @@ class Run {
       if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto played = std::make_shared<Played>(lockstep::play_live(
-        assignment_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
-    totals_.add(played);
-    std::ranges::copy(played->notes, std::back_inserter(report_.notes));
-    report_.not_tested = played->not_tested;
-    report_.load = played->load;
-    report_.timeline_json = played->timeline_json;
+    const auto trial_result = std::make_shared<TrialResult>(lockstep::play_live(
+        run_spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
+    totals_.add(trial_result);
+    std::ranges::copy(trial_result->notes, std::back_inserter(report_.notes));
+    report_.not_tested = trial_result->not_tested;
+    report_.load = trial_result->load;
+    report_.timeline_json = trial_result->timeline_json;
   }
 
   void play_exhaustively() {
-    const Coverage coverage = search_exhaustively(assignment_, options_.jobs,
-                                                  [&](Played played) { return take(std::move(played)); });
+    const Coverage coverage = search_exhaustively(run_spec_, options_.jobs,
+                                                  [&](TrialResult trial_result) { return take(std::move(trial_result)); });
     (coverage.covered < coverage.asked ? totals_.evidence.gaps : report_.notes)
         .push_back(describe(coverage, evidence().trials));
     report_.coverage = coverage;
   }
 
   void search() {
-    Workers workers(assignment_, options_.jobs, own_trials_, [&](Player& player, std::int64_t own) {
+    Workers workers(run_spec_, options_.jobs, own_trials_, [&](TrialRunner& runner, std::int64_t own) {
       const std::int64_t trial = own * shard_.count + shard_.index - 1;
       SearchChooser chooser(plan_, trial);
-      return player.play(trial, chooser);
+      return runner.play(trial, chooser);
     });
-    while (auto played = workers.next()) {
-      if (!take(std::move(*played))) break;
+    while (auto trial_result = workers.next()) {
+      if (!take(std::move(*trial_result))) break;
     }
   }
 
@@ -191,28 +191,28 @@ class Run {
   }
 
   // False if the run should stop here.
-  bool take(Played trial) {
-    std::optional<Played> punctual = plan_.adapter ? examiner_.replacement_for(trial) : std::nullopt;
+  bool take(TrialResult trial) {
+    std::optional<TrialResult> punctual = plan_.adapter ? determinism_.replacement_for(trial) : std::nullopt;
     const bool replaced = punctual.has_value();
-    const auto played = std::make_shared<const Played>(std::move(punctual).value_or(std::move(trial)));
-    const bool example = totals_.add(played);
+    const auto trial_result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
+    const bool example = totals_.add(trial_result);
     // Every shard keeps a trial, for its summary to follow.
-    const bool early = played->header.trial < first_trials_kept || evidence().trials == 1;
+    const bool early = trial_result->header.trial < first_trials_kept || evidence().trials == 1;
     if (example || options_.history == Keeping::all || early) {
-      keep(*played);
+      keep(*trial_result);
     } else if (history_) {
-      history_->leave_out(played);
+      history_->leave_out(trial_result);
     }
-    if (!played->notes.empty() && !std::exchange(noted_, true))
-      report_.notes.push_back(fmt::format("in trial {}, {}", played->header.trial, played->notes.front()));
-    if (evidence().trials == 1) report_.timeline_json = timeline_json(played->events);
-    if (interrupt_signal() == 0 && !replaced) examiner_.consider(*played, report_);
+    if (!trial_result->notes.empty() && !std::exchange(noted_, true))
+      report_.notes.push_back(fmt::format("in trial {}, {}", trial_result->header.trial, trial_result->notes.front()));
+    if (evidence().trials == 1) report_.timeline_json = timeline_json(trial_result->events);
+    if (interrupt_signal() == 0 && !replaced) determinism_.consider(*trial_result, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
     options_.on_progress(
         std::max(time_used, static_cast<double>(evidence().trials) / static_cast<double>(own_trials_)));
-    if (played->tally.unknown.contains(Cause::stuck) &&
+    if (trial_result->tally.unknown.contains(Cause::stuck) &&
         ++stuck_trials_ == (plan_.adapter ? most_stuck_trials_of_adapter : most_stuck_trials)) {
       // Unless that fails the run, the trials that were asked for are still owed.
       totals_.evidence.gaps.push_back(
@@ -240,11 +240,11 @@ class Run {
 
   void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }
 
-  void keep(const Played& played) {
-    if (history_) history_->keep(played);
+  void keep(const TrialResult& trial_result) {
+    if (history_) history_->keep(trial_result);
   }
 
-  const Assignment& assignment_;
+  const RunSpec& run_spec_;
   const Plan& plan_;
   const RunOptions& options_;
   Output& output_;
@@ -252,7 +252,7 @@ class Run {
   const std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
   std::string name_;
   Totals totals_;
-  Examiner examiner_;
+  DeterminismCheck determinism_;
   RunReport report_;
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();
@@ -261,12 +261,12 @@ class Run {
 };
 
 // Shards of one run agree in this, whatever their machines and folders.
-std::uint64_t identity_of(const Assignment& assignment) {
-  const Plan& plan = assignment.plan;
-  std::vector<std::string> parts = {LOCKSTEP_VERSION, assignment.server.text(), resolved_json(plan),
-                                    assignment.files.text,
+std::uint64_t identity_of(const RunSpec& run_spec) {
+  const Plan& plan = run_spec.plan;
+  std::vector<std::string> parts = {LOCKSTEP_VERSION, run_spec.server.text(), resolved_json(plan),
+                                    run_spec.files.text,
                                     plan.expected ? "expects " + joined(*plan.expected, ",") : ""};
-  for (const auto& [name, text] : assignment.files.scripts) parts.push_back(text);
+  for (const auto& [name, text] : run_spec.files.scripts) parts.push_back(text);
   for (const auto& [figure, bound, op, percentile] : plan.thresholds) {
     parts.push_back(fmt::format("{} {} {} {}", name_of(figure), bound, op, name_of(percentile)));
   }
@@ -275,49 +275,49 @@ std::uint64_t identity_of(const Assignment& assignment) {
   return identity;
 }
 
-void run_as_assigned(const Assignment& assignment, const RunOptions& options, Output& output,
+void run_as_assigned(const RunSpec& run_spec, const RunOptions& options, Output& output,
                      Report& report) {
   stop_if_interrupted();
-  const Plan& plan = assignment.plan;
+  const Plan& plan = run_spec.plan;
   RunReport own{.scenario = plan.scenario,
                 .recipe = plan.recipe,
                 .mode = std::string(name_of(plan.settings.mode)),
-                .server = assignment.server.text(),
+                .server = run_spec.server.text(),
                 .seed = plan.seed};
   Evidence evidence;
-  if (assignment.missing_commands.empty()) {
-    const Assignment fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(assignment) : assignment;
+  if (run_spec.missing_commands.empty()) {
+    const RunSpec fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(run_spec) : run_spec;
     own.not_tested = fitted.plan.not_tested;
-    Run played(fitted, options, output, std::move(own));
-    report.runs.push_back(played.perform());
-    evidence = played.evidence();
+    Run trial_result(fitted, options, output, std::move(own));
+    report.runs.push_back(trial_result.perform());
+    evidence = trial_result.evidence();
   } else {
     own.verdict = Verdict::skipped;
-    own.reasons = {fmt::format("{} has no {}", own.server, listed(assignment.missing_commands))};
+    own.reasons = {fmt::format("{} has no {}", own.server, listed(run_spec.missing_commands))};
     report.runs.push_back(std::move(own));
   }
   report.shard = options.shard;
   if (options.shard)
-    report.shard_runs.push_back({identity_of(assignment), terms_of(plan), std::move(evidence)});
+    report.shard_runs.push_back({identity_of(run_spec), terms_of(plan), std::move(evidence)});
 }
 
 }  // namespace
 
-void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report) {
+void run(const RunSpec& run_spec, const RunOptions& options, Output& output, Report& report) {
   std::string why;
   try {
-    run_as_assigned(assignment, options, output, report);
+    run_as_assigned(run_spec, options, output, report);
     return;
   } catch (const scheduler::Unschedulable& error) {
     why = error.what();
   }
-  if (!assignment.fall_back) throw refusal_of_sim(assignment.plan.recipe, why);
-  Assignment live = assignment.fall_back(why);
+  if (!run_spec.fall_back) throw refusal_of_sim(run_spec.plan.recipe, why);
+  RunSpec live = run_spec.fall_back(why);
   for (const std::string& notice : live.notices) options.on_notice(live.plan.scenario + ": " + notice);
   // A comparison has set these.
-  live.plan.policy.required = assignment.plan.policy.required;
-  live.plan.expected = assignment.plan.expected;
-  live.plan.thresholds = assignment.plan.thresholds;
+  live.plan.policy.required = run_spec.plan.policy.required;
+  live.plan.expected = run_spec.plan.expected;
+  live.plan.thresholds = run_spec.plan.thresholds;
   run_as_assigned(live, options, output, report);
 }
 

@@ -26,8 +26,8 @@ struct RunOptions {
   std::function<void(const std::string&)> on_notice = [](const std::string& /*line*/) {};
 };
 
-// Plays the assignment's trials, judges them, writes its histories and replay files, and adds it to the
+// Plays the run spec's trials, judges them, writes its histories and replay files, and adds it to the
 // report.
-void run(const Assignment& assignment, const RunOptions& options, Output& output, Report& report);
+void run(const RunSpec& run_spec, const RunOptions& options, Output& output, Report& report);
 
 }  // namespace lockstep

@@ -15,34 +15,34 @@
 namespace lockstep {
 namespace {
 
-void save(const Played& played, const CheckReport& check, const Assignment& assignment,
+void save(const TrialResult& trial_result, const CheckReport& check, const RunSpec& run_spec,
           const Output& output) {
-  write_replay(output.place(check.witness.value().replay), replay_of(played, check.name, assignment));
+  write_replay(output.place(check.witness.value().replay), replay_of(trial_result, check.name, run_spec));
 }
 
 // Without events if the failure does not recur.
-Played smallest_witness(Player& player, const Played& failure, const CheckReport& check) {
-  Played smallest = shrink(player, failure, check.name, check.decisive()).value_or(Played());
+TrialResult smallest_witness(TrialRunner& runner, const TrialResult& failure, const CheckReport& check) {
+  TrialResult smallest = shrink(runner, failure, check.name, check.decisive()).value_or(TrialResult());
   if (smallest.events.empty() || interrupt_signal() != 0) return smallest;
-  const bool lost_excuse =
-      check.tolerated == check.violations && smallest.findings_of(check.name)->unexcused();
+  const bool lost_tolerance =
+      check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
   // That would fail the run, so it must not come of late timers.
-  if (lost_excuse && player.plan().adapter &&
-      !play_punctually(player, smallest).findings_of(check.name)->unexcused())
+  if (lost_tolerance && runner.plan().adapter &&
+      !play_punctually(runner, smallest).findings_of(check.name)->untolerated())
     return failure;
-  smallest.difference = difference_of_rerun(player, smallest);
+  smallest.difference = difference_of_rerun(runner, smallest);
   return smallest;
 }
 
-void add_other_witness(CheckReport& check, const Played& witness, const Assignment& assignment, int jobs,
+void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& run_spec, int jobs,
                        const Output& output) {
   try {
-    const std::optional<Played> other = find_other_cause(assignment, witness, check.name, jobs);
+    const std::optional<TrialResult> other = find_other_cause(run_spec, witness, check.name, jobs);
     if (!other) return;
     check.other_witness = witness_of(*other, check.name, true);
     check.other_witness->replay =
         std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, assignment));
+    write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, run_spec));
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -52,39 +52,39 @@ void add_other_witness(CheckReport& check, const Played& witness, const Assignme
 
 }  // namespace
 
-Witness witness_of(const Played& played, std::string_view check, bool shrunk) {
-  const Violation& violation = played.findings_of(check)->example.value();
-  const bool whole = shrunk && tell(played.events, violation, Telling::whole).omitted == 0;
-  const Telling telling = whole ? Telling::whole : Telling::around;
+Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk) {
+  const Violation& violation = trial_result.findings_of(check)->example.value();
+  const bool whole = shrunk && tell(trial_result.events, violation, StoryStyle::whole).omitted == 0;
+  const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
   const std::string settings =
-      played.drawn_settings.empty() ? "" : " This trial drew " + listed(played.drawn_settings) + ".";
-  return {violation.summary + settings, played.header.trial, tell(played.events, violation, telling),
-          picture_json({played.events, played.header.rules, violation, whole}, *played.findings_of(check)->kind)};
+      trial_result.drawn_settings.empty() ? "" : " This trial drew " + listed(trial_result.drawn_settings) + ".";
+  return {violation.summary + settings, trial_result.header.trial, tell(trial_result.events, violation, style),
+          picture_json({trial_result.events, trial_result.header.rules, violation, whole}, *trial_result.findings_of(check)->kind)};
 }
 
-Replay replay_of(const Played& played, const std::string& check, const Assignment& assignment) {
-  const Findings& findings = *played.findings_of(check);
-  RecipeFiles files = assignment.files;
-  files.scripts = played.scripts;
+Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec) {
+  const Findings& findings = *trial_result.findings_of(check);
+  RecipeFiles files = run_spec.files;
+  files.scripts = trial_result.scripts;
   return {.check = check,
           .summary = findings.example.value().summary,
-          .tolerated = !findings.unexcused(),
-          .server = assignment.server.text(),
-          .trial = played.header.trial,
-          .scenario_json = played.header.scenario_json,
+          .tolerated = !findings.untolerated(),
+          .server = run_spec.server.text(),
+          .trial = trial_result.header.trial,
+          .scenario_json = trial_result.header.scenario_json,
           .recipe = std::move(files),
-          .adapter = assignment.plan.adapter,
-          .runtime = assignment.plan.traits.runtime,
-          .decisions = played.decisions};
+          .adapter = run_spec.plan.adapter,
+          .runtime = run_spec.plan.traits.runtime,
+          .decisions = trial_result.decisions};
 }
 
-std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const Assignment& assignment,
+std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
                                   int jobs, const Output& output, const std::string& name,
                                   bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
-    const Played& failure = totals.example_of(check.name);
+    const TrialResult& failure = totals.example_of(check.name);
     if (const auto story = failure.stories.find(check.name); story != failure.stories.end()) {
       check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
                        story->second, failure.pictures.at(check.name)};
@@ -93,17 +93,17 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
     // One that is not counted is small already, and may have a scenario of its own.
     check.witness = witness_of(failure, check.name, failure.uncounted);
     check.witness->replay = fmt::format("replays/{}.{}.json", name, check.name);
-    save(failure, check, assignment, output);
+    save(failure, check, run_spec, output);
     if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
-  Workers workers(assignment, jobs, std::ssize(to_shrink), [&](Player& player, std::int64_t index) {
+  Workers workers(run_spec, jobs, std::ssize(to_shrink), [&](TrialRunner& runner, std::int64_t index) {
     const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
-    return smallest_witness(player, totals.example_of(check.name), check);
+    return smallest_witness(runner, totals.example_of(check.name), check);
   });
-  std::vector<Played> worse;
+  std::vector<TrialResult> worse;
   for (CheckReport* check : to_shrink) {
-    Played smallest;
+    TrialResult smallest;
     try {
       smallest = workers.next().value();
     } catch (const Interrupted&) {
@@ -116,15 +116,15 @@ std::vector<Played> add_witnesses(RunReport& report, const Totals& totals, const
       continue;
     }
     if (smallest.difference && report.difference.empty()) note_difference(*smallest.difference, report);
-    save(smallest, *check, assignment, output);
+    save(smallest, *check, run_spec, output);
     std::string replay = check->witness.value().replay;
     check->witness = witness_of(smallest, check->name, true);
     check->witness->replay = std::move(replay);
     if (seek_other_causes && check->fails() && !check->expected) {
-      add_other_witness(*check, smallest, assignment, jobs, output);
+      add_other_witness(*check, smallest, run_spec, jobs, output);
       seek_other_causes = false;
     }
-    if (check->tolerated == check->violations && smallest.findings_of(check->name)->unexcused())
+    if (check->tolerated == check->violations && smallest.findings_of(check->name)->untolerated())
       worse.push_back(std::move(smallest));
   }
   if (interrupt_signal() != 0 && !to_shrink.empty())

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t most_faults = 64;
 constexpr int most_profiles = 64;
 
-bool same_aim(const FaultSpec& left, const FaultSpec& right) {
+bool same_selector(const FaultSpec& left, const FaultSpec& right) {
   const auto fields = [](const FaultSpec& spec) {
     return std::tie(spec.kind, spec.at, spec.command, spec.key, spec.client, spec.nth, spec.chance,
                     spec.duration, spec.max_ttl, spec.how, spec.nodes);
@@ -52,7 +52,7 @@ class Flattener {
     const auto items = list.items();
     for (const Value& item : items) {
       if (item.is_table()) {
-        add_fault(read_aim(item, scope_.clients), item);
+        add_fault(read_selector(item, scope_.clients), item);
       } else if (const FaultKind* kind = find_fault(plain_name(item.text()))) {
         add_fault({.kind = kind}, item);
       } else if (plain_name(item.text()) != "none" || items.size() > 1) {
@@ -78,7 +78,7 @@ class Flattener {
       item.refuse(*why);
     }
     for (FaultSpec& earlier : faults_) {
-      if (!same_aim(earlier, spec)) continue;
+      if (!same_selector(earlier, spec)) continue;
       earlier.by_name = earlier.by_name || spec.by_name;
       return;
     }

@@ -74,7 +74,7 @@ std::string_view default_tag(redis::Layout layout) {
   return layout.topology == Topology::cluster ? "{lockstep}:" : "";
 }
 
-void read_server_aim(const Value& table, FaultSpec& spec) {
+void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
     if (ways.empty())

@@ -15,7 +15,7 @@ void read_layout(const Value& root, Written& written);
 std::string_view default_tag(redis::Layout layout);
 
 // An aim's `how` and `nodes`.
-void read_server_aim(const Value& table, FaultSpec& spec);
+void read_server_selector(const Value& table, FaultSpec& spec);
 
 // Why the fault cannot strike there, if it cannot.
 std::optional<std::string> misfit(const FaultSpec& spec, const Written& written);

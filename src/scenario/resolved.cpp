@@ -49,24 +49,24 @@ Value value_of(const Option& option) {
 }
 
 Value value_of(const FaultSpec& spec) {
-  Value aim;
-  put(aim, "name", spec.kind->name);
-  put(aim, "at", spec.at);
-  put(aim, "command", spec.command);
-  put(aim, "key", spec.key);
-  put(aim, "client", spec.client);
-  put(aim, "nth", spec.nth);
-  put(aim, "chance", spec.chance);
-  put(aim, "duration", spec.duration);
-  put(aim, "max_ttl", spec.max_ttl);
-  if (spec.how) put(aim, "how", std::string_view(*spec.how));
-  if (!spec.nodes.empty()) put(aim, "nodes", spec.nodes);
-  return aim.members().size() == 1 ? value_of(spec.kind->name) : aim;
+  Value selector;
+  put(selector, "name", spec.kind->name);
+  put(selector, "at", spec.at);
+  put(selector, "command", spec.command);
+  put(selector, "key", spec.key);
+  put(selector, "client", spec.client);
+  put(selector, "nth", spec.nth);
+  put(selector, "chance", spec.chance);
+  put(selector, "duration", spec.duration);
+  put(selector, "max_ttl", spec.max_ttl);
+  if (spec.how) put(selector, "how", std::string_view(*spec.how));
+  if (!spec.nodes.empty()) put(selector, "nodes", spec.nodes);
+  return selector.members().size() == 1 ? value_of(spec.kind->name) : selector;
 }
 
 Value value_of(const RateStep& step) {
   Value table;
-  put(table, "rate", step.turns_per_s);
+  put(table, "rate", step.iterations_per_s);
   put(table, "duration", step.length);
   return table;
 }

@@ -73,8 +73,8 @@ Duration read_length(const Value& value, const FaultKind& kind) {
 
 }  // namespace
 
-FaultSpec read_aim(const Value& table, int clients) {
-  table.allow_only(aim_keys());
+FaultSpec read_selector(const Value& table, int clients) {
+  table.allow_only(selector_keys());
   const Value& name = table.needed("name");
   FaultSpec spec{.kind = find_fault(plain_name(name.text()))};
   if (spec.kind == nullptr && contains(each_name(built_in_profiles()), plain_name(name.text()))) {
@@ -103,11 +103,11 @@ FaultSpec read_aim(const Value& table, int clients) {
       longest->refuse(fmt::format("{} expires nothing, so it takes no max_ttl", spec.kind->name));
     spec.max_ttl = longest->duration(1ms, 10 * longest_time);
   }
-  read_server_aim(table, spec);
+  read_server_selector(table, spec);
   return spec;
 }
 
-std::vector<std::string> aim_keys() {
+std::vector<std::string> selector_keys() {
   return {"name", "at", "command", "key", "client", "nth", "chance", "duration", "max_ttl", "how", "nodes"};
 }
 

@@ -6,9 +6,9 @@
 namespace lockstep::scenario {
 
 // A table such as { name = "delay", at = "reply", nth = 2 }, held against what that fault can do.
-FaultSpec read_aim(const Value& table, int clients);
+FaultSpec read_selector(const Value& table, int clients);
 
-std::vector<std::string> aim_keys();
+std::vector<std::string> selector_keys();
 std::vector<std::string> fault_names();
 
 }  // namespace lockstep::scenario

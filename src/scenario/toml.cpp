@@ -60,7 +60,7 @@ Value converted(const toml::node& node, Value value, const std::string& file) {
 }
 
 // The parser's own words for `ttl = 30s` do not lead to the mend.
-std::string mend_for_line(std::string_view source, std::size_t line) {
+std::string fix_for_line(std::string_view source, std::size_t line) {
   std::string_view text = line_of(source, line);
   if (std::string cause = hidden_cause(text); !cause.empty()) return cause;
   text = text.substr(0, text.find('#'));
@@ -96,7 +96,7 @@ Value read_toml(const std::filesystem::path& file) {
     if (error.description().find("utf-8") != std::string_view::npos)
       place.refuse("the file is not UTF-8 text, so save it as UTF-8");
     place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
-                             mend_for_line(text, error.source().begin.line)));
+                             fix_for_line(text, error.source().begin.line)));
   }
 }
 

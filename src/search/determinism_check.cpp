@@ -6,13 +6,13 @@
 
 namespace lockstep {
 
-std::optional<std::string> difference_of_rerun(Player& player, const Played& played) {
-  const std::int64_t trial = played.header.trial;
-  Scripted chooser(played.decisions);
-  const Played again = player.play(trial, chooser);
-  if (again.hash == played.hash) return std::nullopt;
+std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& trial_result) {
+  const std::int64_t trial = trial_result.header.trial;
+  Scripted chooser(trial_result.decisions);
+  const TrialResult again = runner.play(trial, chooser);
+  if (again.hash == trial_result.hash) return std::nullopt;
   return fmt::format("in trial {}, {}", trial,
-                     first_difference(played, "at first", again, "the second time")
+                     first_difference(trial_result, "at first", again, "the second time")
                          .value_or("the same commands led to other results"));
 }
 
@@ -21,37 +21,37 @@ void note_difference(const std::string& difference, RunReport& report) {
   report.notes.push_back("it does not repeat, so its digest and replays may vary: " + difference);
 }
 
-Played play_punctually(Player& player, const Played& played) {
-  Decisions decisions = played.decisions;
+TrialResult play_punctually(TrialRunner& runner, const TrialResult& trial_result) {
+  Decisions decisions = trial_result.decisions;
   decisions.push_back({{}, std::string(topics::punctual.name), 1});
   Scripted chooser(decisions);
-  return player.play(played.header.trial, chooser);
+  return runner.play(trial_result.header.trial, chooser);
 }
 
-std::optional<Played> Examiner::replacement_for(const Played& played) {
+std::optional<TrialResult> DeterminismCheck::replacement_for(const TrialResult& trial_result) {
   std::vector<std::string_view> doubted;
-  for (const Findings& findings : played.findings) {
+  for (const Findings& findings : trial_result.findings) {
     const std::string_view check = findings.kind->name;
-    if (findings.unexcused() && contains(assignment_.plan.policy.required, check) &&
+    if (findings.untolerated() && contains(run_spec_.plan.policy.required, check) &&
         !confirmed_.contains(check))
       doubted.push_back(check);
   }
   if (doubted.empty()) return std::nullopt;
-  if (!player_) player_.emplace(assignment_);
-  Played punctual = play_punctually(*player_, played);
-  const auto recurs = [&](std::string_view check) { return punctual.findings_of(check)->unexcused(); };
+  if (!runner_) runner_.emplace(run_spec_);
+  TrialResult punctual = play_punctually(*runner_, trial_result);
+  const auto recurs = [&](std::string_view check) { return punctual.findings_of(check)->untolerated(); };
   std::ranges::copy_if(doubted, std::inserter(confirmed_, confirmed_.end()), recurs);
   if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
   // So that the digest does not depend on which trials came before, as in a shard.
-  punctual.hash = played.hash;
+  punctual.hash = trial_result.hash;
   return punctual;
 }
 
-void Examiner::consider(const Played& played, RunReport& report) {
+void DeterminismCheck::consider(const TrialResult& trial_result, RunReport& report) {
   constexpr std::int64_t one_in = 40;
   if (considered_++ % one_in != 0 || !report.difference.empty()) return;
-  if (!player_) player_.emplace(assignment_);
-  const std::optional<std::string> difference = difference_of_rerun(*player_, played);
+  if (!runner_) runner_.emplace(run_spec_);
+  const std::optional<std::string> difference = difference_of_rerun(*runner_, trial_result);
   ++report.reruns;
   if (difference) note_difference(*difference, report);
 }

@@ -33,8 +33,8 @@ std::string told(Cursor command, Cursor end) {
 
 }  // namespace
 
-std::optional<std::string> first_difference(const Played& first, std::string_view earlier,
-                                            const Played& second, std::string_view later) {
+std::optional<std::string> first_difference(const TrialResult& first, std::string_view earlier,
+                                            const TrialResult& second, std::string_view later) {
   auto left = next_command(first.events.begin(), first.events.end());
   auto right = next_command(second.events.begin(), second.events.end());
   for (int count = 1; left != first.events.end() || right != second.events.end(); ++count) {
@@ -48,14 +48,14 @@ std::optional<std::string> first_difference(const Played& first, std::string_vie
   return std::nullopt;
 }
 
-std::vector<std::string> unused_decisions(const Decisions& decisions, const Played& played) {
+std::vector<std::string> unused_decisions(const Decisions& decisions, const TrialResult& trial_result) {
   std::vector<std::string> unused;
   for (const Decision& decision : decisions) {
     const auto same = [&](const Decision& made) {
       return made.label == decision.label && made.topic == decision.topic;
     };
     const bool absence = decision.topic == topics::skip.name || decision.topic == topics::leave.name;
-    if (absence || std::ranges::any_of(played.decisions, same)) continue;
+    if (absence || std::ranges::any_of(trial_result.decisions, same)) continue;
     const Label& label = decision.label;
     unused.push_back(
         fmt::format("{} in turn {} of seat {}{}", decision.topic, label.call + 1, label.client,

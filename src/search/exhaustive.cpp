@@ -43,11 +43,11 @@ class Planned final : public Chooser {
 
 class Enumeration {
  public:
-  Enumeration(const Assignment& assignment, int jobs, const TrialSink& sink)
-      : assignment_(assignment), jobs_(jobs), sink_(sink), depth_(assignment.plan.exhaustive.value_or(0)) {}
+  Enumeration(const RunSpec& run_spec, int jobs, const TrialSink& sink)
+      : run_spec_(run_spec), jobs_(jobs), sink_(sink), depth_(run_spec.plan.exhaustive.value_or(0)) {}
 
   Coverage search() {
-    const Settings& settings = assignment_.plan.settings;
+    const Settings& settings = run_spec_.plan.settings;
     Coverage coverage{.asked = depth_, .clients = settings.clients, .calls = settings.calls};
     Level level = {std::make_shared<const Node>()};
     for (bool whole = true; coverage.covered < depth_; ++coverage.covered) {
@@ -66,20 +66,20 @@ class Enumeration {
  private:
   // False if the search was stopped before the level's end.
   bool play(const Level& level, Level* next) {
-    const std::int64_t first = played_;
+    const std::int64_t first = trial_result_;
     const auto room =
-        std::min(static_cast<std::size_t>(assignment_.plan.trials - first) - level.size(), most_planned);
-    Workers workers(assignment_, jobs_, std::ssize(level), [&](Player& player, std::int64_t index) {
+        std::min(static_cast<std::size_t>(run_spec_.plan.trials - first) - level.size(), most_planned);
+    Workers workers(run_spec_, jobs_, std::ssize(level), [&](TrialRunner& runner, std::int64_t index) {
       Planned chooser(decisions_of(level[static_cast<std::size_t>(index)].get()));
-      return next != nullptr ? player.play_listening(first + index, chooser)
-                             : player.play(first + index, chooser);
+      return next != nullptr ? runner.play_listening(first + index, chooser)
+                             : runner.play(first + index, chooser);
     });
     for (const auto& node : level) {
       if (stopped_) return false;
-      Played played = workers.next().value();
-      ++played_;
-      if (next != nullptr) branch(node, played.asked, room, *next);
-      stopped_ = !sink_(std::move(played));
+      TrialResult trial_result = workers.next().value();
+      ++trial_result_;
+      if (next != nullptr) branch(node, trial_result.asked, room, *next);
+      stopped_ = !sink_(std::move(trial_result));
     }
     return true;
   }
@@ -100,11 +100,11 @@ class Enumeration {
     }
   }
 
-  const Assignment& assignment_;
+  const RunSpec& run_spec_;
   int jobs_;
   const TrialSink& sink_;
   int depth_;
-  std::int64_t played_ = 0;
+  std::int64_t trial_result_ = 0;
   bool stopped_ = false;
   bool truncated_ = false;  // the next level did not fit the budget
   std::set<std::string> varied_;
@@ -113,8 +113,8 @@ class Enumeration {
 
 }  // namespace
 
-Coverage search_exhaustively(const Assignment& assignment, int jobs, const TrialSink& sink) {
-  return Enumeration(assignment, jobs, sink).search();
+Coverage search_exhaustively(const RunSpec& run_spec, int jobs, const TrialSink& sink) {
+  return Enumeration(run_spec, jobs, sink).search();
 }
 
 std::string describe(const Coverage& coverage, std::int64_t trials) {

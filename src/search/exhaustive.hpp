@@ -6,11 +6,11 @@
 namespace lockstep {
 
 // Told each trial, in order; returns false to stop the search.
-using TrialSink = std::function<bool(Played)>;
+using TrialSink = std::function<bool(TrialResult)>;
 
 // Plays every trial with at most the plan's `exhaustive` unusual decisions, the fewest first, until the
 // plan's `trials` are used up.
-Coverage search_exhaustively(const Assignment& assignment, int jobs, const TrialSink& sink);
+Coverage search_exhaustively(const RunSpec& run_spec, int jobs, const TrialSink& sink);
 
 // What was covered, as a sentence.
 std::string describe(const Coverage& coverage, std::int64_t trials);

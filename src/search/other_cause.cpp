@@ -44,7 +44,7 @@ class Elsewhere final : public Chooser {
 
 }  // namespace
 
-std::optional<Played> find_other_cause(const Assignment& assignment, const Played& witness,
+std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const TrialResult& witness,
                                        std::string_view check, int jobs) {
   std::set<Place> spared;
   for (const Asked& asked : witness.asked) {
@@ -53,20 +53,20 @@ std::optional<Played> find_other_cause(const Assignment& assignment, const Playe
   }
   if (spared.empty()) return std::nullopt;
 
-  std::optional<Played> failure;
+  std::optional<TrialResult> failure;
   {
-    Workers workers(assignment, jobs, std::min(most_trials, assignment.plan.trials),
-                    [&](Player& player, std::int64_t trial) {
-                      SearchChooser search(assignment.plan, trial);
+    Workers workers(run_spec, jobs, std::min(most_trials, run_spec.plan.trials),
+                    [&](TrialRunner& runner, std::int64_t trial) {
+                      SearchChooser search(run_spec.plan, trial);
                       Elsewhere chooser(search, spared, trial);
-                      return player.play(trial, chooser);
+                      return runner.play(trial, chooser);
                     });
     failure = workers.next();
-    while (failure && !failure->findings_of(check)->unexcused()) failure = workers.next();
+    while (failure && !failure->findings_of(check)->untolerated()) failure = workers.next();
   }
   if (!failure) return std::nullopt;
-  Player player(assignment);
-  return shrink(player, *failure, check);
+  TrialRunner runner(run_spec);
+  return shrink(runner, *failure, check);
 }
 
 }  // namespace lockstep

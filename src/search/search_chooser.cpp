@@ -9,7 +9,7 @@ SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques te
     : seed_(mix(mix(0, plan.seed), static_cast<std::uint64_t>(trial))), as_written_(trial == 0) {
   // The first trial is the scenario as it was written, so that even the shortest run tries every part of it.
   if (as_written_) return;
-  // Without faults nothing is excused, and with one client no reason either. The trial will get the same
+  // Without faults nothing is tolerated, and with one client no reason either. The trial will get the same
   // answers.
   const std::optional<VariedPlan> varied = draw_settings(plan, *this);
   const bool alone = varied && varied->plan.settings.clients < plan.settings.clients;

@@ -14,7 +14,7 @@ namespace {
 
 
 // Each drawn setting that a recipe may have no wish to follow, with the flags that keep it from being drawn.
-void add_fixed_settings(const Plan& plan, const Played& failure, std::vector<Alternative>& alternatives) {
+void add_fixed_settings(const Plan& plan, const TrialResult& failure, std::vector<Alternative>& alternatives) {
   const Rules& rules = plan.settings.rules;
   const auto fix = [&](const std::vector<std::string>& drawn, std::string flags) {
     const auto among = [&](const std::string& name) { return contains(drawn, name); };
@@ -28,14 +28,14 @@ void add_fixed_settings(const Plan& plan, const Played& failure, std::vector<Alt
 
 
 
-bool passes(const Assignment& assignment, std::int64_t trials, int jobs) {
-  Workers workers(assignment, jobs, trials, [&](Player& player, std::int64_t trial) {
-    SearchChooser chooser(assignment.plan, trial);
-    return player.play(trial, chooser);
+bool passes(const RunSpec& run_spec, std::int64_t trials, int jobs) {
+  Workers workers(run_spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
+    SearchChooser chooser(run_spec.plan, trial);
+    return runner.play(trial, chooser);
   });
-  Totals totals(assignment.plan);
-  while (auto played = workers.next()) {
-    totals.add(std::make_shared<const Played>(std::move(*played)));
+  Totals totals(run_spec.plan);
+  while (auto trial_result = workers.next()) {
+    totals.add(std::make_shared<const TrialResult>(std::move(*trial_result)));
     if (totals.failed()) return false;
   }
   return std::ranges::none_of(totals.evidence.findings,
@@ -44,19 +44,19 @@ bool passes(const Assignment& assignment, std::int64_t trials, int jobs) {
 
 }  // namespace
 
-std::vector<std::string> setting_hints(const Assignment& assignment, const Played& failure, int jobs) {
+std::vector<std::string> setting_hints(const RunSpec& run_spec, const TrialResult& failure, int jobs) {
   constexpr std::int64_t fewest_trials = 400;
   constexpr std::int64_t most_trials = 2'000;
   // Several times as many as it took to fail.
   const std::int64_t trials = std::max(fewest_trials, 5 * (failure.header.trial + 1));
-  if (trials > std::min(most_trials, assignment.plan.trials)) return {};
+  if (trials > std::min(most_trials, run_spec.plan.trials)) return {};
 
   std::vector<Alternative> candidates;
-  add_fixed_settings(assignment.plan, failure, candidates);
-  assignment.plan.workload().alternatives(assignment.plan, candidates);
+  add_fixed_settings(run_spec.plan, failure, candidates);
+  run_spec.plan.workload().alternatives(run_spec.plan, candidates);
   std::vector<std::string> hints;
   for (Alternative& candidate : candidates) {
-    Assignment changed = assignment;
+    RunSpec changed = run_spec;
     changed.plan = std::move(candidate.plan);
     if (!passes(changed, trials, jobs)) continue;
     hints.push_back(fmt::format(

@@ -19,17 +19,17 @@ constexpr std::int64_t budget_of_side_finding = 8'000;
 
 class Shrinker {
  public:
-  Shrinker(Player& player, const Played& failure, std::string_view check, bool decisive)
-      : player_(player),
+  Shrinker(TrialRunner& runner, const TrialResult& failure, std::string_view check, bool decisive)
+      : runner_(runner),
         check_(check),
         trial_(failure.header.trial),
-        seats_(std::max(player.plan().settings.clients, failure.clients)),
-        unexcused_(failure.findings_of(check)->unexcused()),
-        budget_(decisive || !player.plan().adapter ? budget_in_commands : budget_of_side_finding) {}
+        slots_(std::max(runner.plan().settings.clients, failure.clients)),
+        unexcused_(failure.findings_of(check)->untolerated()),
+        budget_(decisive || !runner.plan().adapter ? budget_in_commands : budget_of_side_finding) {}
 
-  std::optional<Played> shrink(const Decisions& decisions) {
+  std::optional<TrialResult> shrink(const Decisions& decisions) {
     try {
-      Played again = play(decisions);
+      TrialResult again = play(decisions);
       if (!fails(again)) return std::nullopt;
       keep(std::move(again), false);
       drop_the_future();
@@ -40,8 +40,8 @@ class Shrinker {
         drop_kinds();
         drop_clients();
         start_late();
-        drop_some(&Sketch::turns);
-        drop_some(&Sketch::decisions);
+        drop_some(&ShrinkCandidate::iterations);
+        drop_some(&ShrinkCandidate::decisions);
         if (before == size_) hold_instead();
         if (before == size_) simplify_values();
         if (before == size_) close_gaps();
@@ -57,7 +57,7 @@ class Shrinker {
  private:
   // Compared in this order.
   struct Size {
-    std::int64_t turns_and_faults = 0;
+    std::int64_t iterations_and_faults = 0;
     std::int64_t commands = 0;
     std::size_t decisions = 0;
     Time at{};
@@ -65,127 +65,127 @@ class Shrinker {
     auto operator<=>(const Size&) const = default;
   };
 
-  [[nodiscard]] Duration hop() const { return player_.world().hop(); }
-  [[nodiscard]] Time violated_at(const Played& played) const {
-    return played.findings_of(check_)->example.value().at;
+  [[nodiscard]] Duration hop() const { return runner_.world().hop(); }
+  [[nodiscard]] Time violated_at(const TrialResult& trial_result) const {
+    return trial_result.findings_of(check_)->example.value().at;
   }
 
-  Played play(const Decisions& decisions) {
+  TrialResult play(const Decisions& decisions) {
     stop_if_interrupted();
     Scripted chooser(decisions);
-    Played played = player_.play_listening(trial_, chooser);
+    TrialResult trial_result = runner_.play_listening(trial_, chooser);
     // However much an adapter sends, it gets some attempts.
-    budget_ -= player_.plan().adapter
-                   ? cost_of_an_adapters_trial + std::min(played.tally.commands, budget_in_commands / 50)
-                   : cost_of_a_trial + played.tally.commands;
+    budget_ -= runner_.plan().adapter
+                   ? cost_of_an_adapters_trial + std::min(trial_result.tally.commands, budget_in_commands / 50)
+                   : cost_of_a_trial + trial_result.tally.commands;
     // A call that never ends may have slept many thousand times, which no count of commands shows.
-    if (played.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
-    return played;
+    if (trial_result.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
+    return trial_result;
   }
 
-  [[nodiscard]] bool fails(const Played& played) const {
-    const Findings& findings = *played.findings_of(check_);
-    return unexcused_ ? findings.unexcused() : findings.violations > 0;
+  [[nodiscard]] bool fails(const TrialResult& trial_result) const {
+    const Findings& findings = *trial_result.findings_of(check_);
+    return unexcused_ ? findings.untolerated() : findings.violations > 0;
   }
 
-  [[nodiscard]] Size size_of(const Played& played, const Sketch& sketch) const {
-    Size size{std::ssize(sketch.turns) + std::ranges::count_if(sketch.decisions, is_fault),
-              played.tally.commands, sketch.decisions.size(), violated_at(played)};
-    for (const Decision& decision : sketch.decisions) size.values += decision.value;
+  [[nodiscard]] Size size_of(const TrialResult& trial_result, const ShrinkCandidate& candidate) const {
+    Size size{std::ssize(candidate.iterations) + std::ranges::count_if(candidate.decisions, is_fault),
+              trial_result.tally.commands, candidate.decisions.size(), violated_at(trial_result)};
+    for (const Decision& decision : candidate.decisions) size.values += decision.value;
     return size;
   }
 
-  void keep(Played played, bool pinned) {
-    sketch_ = sketch_of(played, pinned, hop());
-    size_ = size_of(played, sketch_);
-    best_ = std::move(played);
+  void keep(TrialResult trial_result, bool pinned) {
+    candidate_ = candidate_of(trial_result, pinned, hop());
+    size_ = size_of(trial_result, candidate_);
+    best_ = std::move(trial_result);
   }
 
-  // Takes the sketch if it still fails and is smaller.
-  bool attempt(const Sketch& sketch) {
+  // Takes the candidate if it still fails and is smaller.
+  bool attempt(const ShrinkCandidate& candidate) {
     if (budget_ <= 0) return false;
-    Played played = play(decisions_of(sketch, seats_, hop()));
-    seats_ = std::max(seats_, played.clients);
-    if (!fails(played)) return false;
-    const bool newly_pinned = sketch.pinned && !sketch_.pinned;
-    if (!newly_pinned && size_of(played, sketch_of(played, sketch.pinned, hop())) >= size_) return false;
-    keep(std::move(played), sketch.pinned);
+    TrialResult trial_result = play(decisions_of(candidate, slots_, hop()));
+    slots_ = std::max(slots_, trial_result.clients);
+    if (!fails(trial_result)) return false;
+    const bool newly_pinned = candidate.pinned && !candidate_.pinned;
+    if (!newly_pinned && size_of(trial_result, candidate_of(trial_result, candidate.pinned, hop())) >= size_) return false;
+    keep(std::move(trial_result), candidate.pinned);
     return true;
   }
 
   template <typename Part, typename Predicate>
-  bool attempt_without(std::vector<Part> Sketch::* parts, Predicate unwanted) {
-    Sketch sketch = sketch_;
-    return std::erase_if(sketch.*parts, unwanted) > 0 && attempt(sketch);
+  bool attempt_without(std::vector<Part> ShrinkCandidate::* parts, Predicate unwanted) {
+    ShrinkCandidate candidate = candidate_;
+    return std::erase_if(candidate.*parts, unwanted) > 0 && attempt(candidate);
   }
 
   void drop_the_future() {
-    attempt_without(&Sketch::turns,
-                    [at = violated_at(best_.value())](const Sketch::Turn& turn) { return turn.start > at; });
+    attempt_without(&ShrinkCandidate::iterations,
+                    [at = violated_at(best_.value())](const ShrinkCandidate::Iteration& iteration) { return iteration.start > at; });
   }
 
   // Pins take the place of think times, unless that changes the order of turns that start together.
   void pin() {
-    Sketch sketch = sketch_;
-    sketch.pinned = true;
-    Sketch thoughtless = sketch;
+    ShrinkCandidate candidate = candidate_;
+    candidate.pinned = true;
+    ShrinkCandidate thoughtless = candidate;
     std::erase_if(thoughtless.decisions,
                   [](const Decision& decision) { return decision.topic == topics::think.name; });
-    if (!attempt(thoughtless)) attempt(sketch);
+    if (!attempt(thoughtless)) attempt(candidate);
   }
 
   void drop_kinds() {
     std::set<std::string> kinds;
-    for (const Decision& decision : sketch_.decisions) kinds.insert(decision.topic);
+    for (const Decision& decision : candidate_.decisions) kinds.insert(decision.topic);
     for (const std::string& kind : kinds) {
-      attempt_without(&Sketch::decisions, [&](const Decision& decision) { return decision.topic == kind; });
+      attempt_without(&ShrinkCandidate::decisions, [&](const Decision& decision) { return decision.topic == kind; });
     }
   }
 
   void drop_clients() {
-    std::set<int> seats;
-    for (const Sketch::Turn& turn : sketch_.turns) seats.insert(turn.label.client);
-    for (const int seat : seats) {
-      attempt_without(&Sketch::turns, [&](const Sketch::Turn& turn) { return turn.label.client == seat; });
+    std::set<int> slots;
+    for (const ShrinkCandidate::Iteration& iteration : candidate_.iterations) slots.insert(iteration.label.client);
+    for (const int slot : slots) {
+      attempt_without(&ShrinkCandidate::iterations, [&](const ShrinkCandidate::Iteration& iteration) { return iteration.label.client == slot; });
     }
   }
 
   // A pause before a turn's first command does nothing that a later start would not.
   void start_late() {
-    for (const Sketch::Turn& turn : std::vector(sketch_.turns)) {
-      if (!sketch_.pinned || turn.first_command == never || turn.first_command <= turn.start) continue;
-      Sketch sketch = sketch_;
-      const auto same = std::ranges::find(sketch.turns, turn.label, &Sketch::Turn::label);
-      if (same == sketch.turns.end()) continue;
-      same->start = turn.first_command;
-      std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
-      std::erase_if(sketch.decisions, [&](const Decision& decision) {
+    for (const ShrinkCandidate::Iteration& iteration : std::vector(candidate_.iterations)) {
+      if (!candidate_.pinned || iteration.first_command == never || iteration.first_command <= iteration.start) continue;
+      ShrinkCandidate candidate = candidate_;
+      const auto same = std::ranges::find(candidate.iterations, iteration.label, &ShrinkCandidate::Iteration::label);
+      if (same == candidate.iterations.end()) continue;
+      same->start = iteration.first_command;
+      std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
+      std::erase_if(candidate.decisions, [&](const Decision& decision) {
         const Label& label = decision.label;
-        return is_fault(decision) && label.client == turn.label.client && label.call == turn.label.call &&
-               label <= turn.label;
+        return is_fault(decision) && label.client == iteration.label.client && label.call == iteration.label.call &&
+               label <= iteration.label;
       });
-      attempt(sketch);
+      attempt(candidate);
     }
   }
 
   // Runs of neighbours, from halves down to single ones. Pairs start at every place, since an acquire often
   // matters only together with the turn that it refused, and an order with its refund.
   template <typename Part>
-  void drop_some(std::vector<Part> Sketch::* parts) {
-    for (auto run = std::bit_floor((sketch_.*parts).size()); run > 0; run /= 2) {
-      for (std::size_t first = 0; first < (sketch_.*parts).size() && budget_ > 0;) {
-        Sketch sketch = sketch_;
-        auto& list = sketch.*parts;
+  void drop_some(std::vector<Part> ShrinkCandidate::* parts) {
+    for (auto run = std::bit_floor((candidate_.*parts).size()); run > 0; run /= 2) {
+      for (std::size_t first = 0; first < (candidate_.*parts).size() && budget_ > 0;) {
+        ShrinkCandidate candidate = candidate_;
+        auto& list = candidate.*parts;
         list.erase(list.begin() + static_cast<std::ptrdiff_t>(first),
                    list.begin() + static_cast<std::ptrdiff_t>(std::min(first + run, list.size())));
-        if (!attempt(sketch)) first += run == 2 ? 1 : run;
+        if (!attempt(candidate)) first += run == 2 ? 1 : run;
       }
     }
   }
 
   // When the server ran each command up to the violation, the latest first.
   [[nodiscard]] std::vector<Time> command_times() const {
-    const Played& best = best_.value();
+    const TrialResult& best = best_.value();
     std::vector<Time> times;
     for (const Event& event : best.events) {
       if (event.as<Exchange>() != nullptr && event.time <= violated_at(best)) times.push_back(event.time);
@@ -201,19 +201,19 @@ class Shrinker {
     constexpr int working_step = 1;
     std::vector<Time> times = command_times();
     times.resize(std::min(times.size(), commands_tried));
-    for (const Decision& fault : Decisions(sketch_.decisions)) {
+    for (const Decision& fault : Decisions(candidate_.decisions)) {
       const Label label{fault.label.client, fault.label.call};
       for (const Time time : times) {
-        Sketch sketch = sketch_;
-        const auto turn = std::ranges::find(sketch.turns, label, &Sketch::Turn::label);
-        if (!sketch.pinned || !is_fault(fault) || turn == sketch.turns.end() ||
-            std::erase(sketch.decisions, fault) == 0)
+        ShrinkCandidate candidate = candidate_;
+        const auto iteration = std::ranges::find(candidate.iterations, label, &ShrinkCandidate::Iteration::label);
+        if (!candidate.pinned || !is_fault(fault) || iteration == candidate.iterations.end() ||
+            std::erase(candidate.decisions, fault) == 0)
           break;
-        turn->start = std::max(turn->start, time - 4 * hop());
-        std::ranges::stable_sort(sketch.turns, {}, &Sketch::Turn::start);
-        sketch.decisions.push_back(
+        iteration->start = std::max(iteration->start, time - 4 * hop());
+        std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
+        candidate.decisions.push_back(
             {{label.client, label.call, working_step}, std::string(topics::hold.name), 1, Nature::pause});
-        attempt(sketch);
+        attempt(candidate);
       }
     }
   }
@@ -221,55 +221,55 @@ class Shrinker {
   // Other lengths for pauses and holds, and the first of the keys, users and quantities.
   void simplify_values() {
     constexpr int values_tried = 10;
-    for (std::size_t index = 0; index < sketch_.decisions.size(); ++index) {
-      for (int value = 1; value <= values_tried && index < sketch_.decisions.size(); ++value) {
-        Sketch sketch = sketch_;
-        Decision& decision = sketch.decisions[index];
+    for (std::size_t index = 0; index < candidate_.decisions.size(); ++index) {
+      for (int value = 1; value <= values_tried && index < candidate_.decisions.size(); ++value) {
+        ShrinkCandidate candidate = candidate_;
+        Decision& decision = candidate.decisions[index];
         if (value == decision.value ||
             (value > decision.value && !is_fault(decision) && decision.nature != Nature::pause))
           continue;
         decision.value = value;
-        attempt(sketch);
+        attempt(candidate);
       }
     }
   }
 
   // Moves each turn, and all after it, up to the turn or the command before; failing that, by whole spans.
   void close_gaps() {
-    const Duration span = player_.plan().settings.rules.span();
-    for (std::size_t index = 0; sketch_.pinned && index < sketch_.turns.size(); ++index) {
+    const Duration span = runner_.plan().settings.rules.time_scale();
+    for (std::size_t index = 0; candidate_.pinned && index < candidate_.iterations.size(); ++index) {
       const Duration gap =
-          sketch_.turns[index].start - (index == 0 ? Time::zero() : sketch_.turns[index - 1].start);
+          candidate_.iterations[index].start - (index == 0 ? Time::zero() : candidate_.iterations[index - 1].start);
       const Duration breath = index == 0 ? Duration::zero() : 4 * hop();
-      const Time start = sketch_.turns[index].start;
+      const Time start = candidate_.iterations[index].start;
       const std::vector<Time> times = command_times();
       const auto last = std::ranges::find_if(times, [&](Time time) { return time < start; });
       const Duration lull = last == times.end() ? Duration::zero() : std::min(gap, start - *last);
       for (const Duration shift : {gap - breath, lull - breath, gap - span - breath, gap / span * span}) {
         if (shift <= Duration::zero()) continue;
-        Sketch sketch = sketch_;
-        for (std::size_t later = index; later < sketch.turns.size(); ++later)
-          sketch.turns[later].start -= shift;
-        if (attempt(sketch)) break;
+        ShrinkCandidate candidate = candidate_;
+        for (std::size_t later = index; later < candidate.iterations.size(); ++later)
+          candidate.iterations[later].start -= shift;
+        if (attempt(candidate)) break;
       }
     }
   }
 
-  Player& player_;
+  TrialRunner& runner_;
   std::string_view check_;
   std::int64_t trial_;
-  int seats_;  // with or without its drawn settings
+  int slots_;  // with or without its drawn settings
   bool unexcused_;
   std::int64_t budget_;
-  std::optional<Played> best_;
-  Sketch sketch_;
+  std::optional<TrialResult> best_;
+  ShrinkCandidate candidate_;
   Size size_;
 };
 
 }  // namespace
 
-std::optional<Played> shrink(Player& player, const Played& failure, std::string_view check, bool decisive) {
-  return Shrinker(player, failure, check, decisive).shrink(failure.decisions);
+std::optional<TrialResult> shrink(TrialRunner& runner, const TrialResult& failure, std::string_view check, bool decisive) {
+  return Shrinker(runner, failure, check, decisive).shrink(failure.decisions);
 }
 
 }  // namespace lockstep

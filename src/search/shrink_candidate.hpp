@@ -5,14 +5,14 @@
 namespace lockstep {
 
 // A trial in the form that is easy to cut down.
-struct Sketch {
-  struct Turn {
+struct ShrinkCandidate {
+  struct Iteration {
     Label label;
     Time start{};
     Time first_command = never;
   };
 
-  std::vector<Turn> turns;  // those that are taken, by start
+  std::vector<Iteration> iterations;  // those that are taken, by start
   Decisions decisions;      // all but who takes which turn when
   bool pinned = false;      // turns wait for their `start`
 };
@@ -20,8 +20,8 @@ struct Sketch {
 inline bool is_fault(const Decision& decision) { return decision.nature == Nature::fault; }
 
 // The trial must have been played listening. `hop` is its world's.
-Sketch sketch_of(const Played& played, bool pinned, Duration hop);
-// The decisions that play the sketch.
-Decisions decisions_of(const Sketch& sketch, int seats, Duration hop);
+ShrinkCandidate candidate_of(const TrialResult& trial_result, bool pinned, Duration hop);
+// The decisions that play the candidate.
+Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop);
 
 }  // namespace lockstep

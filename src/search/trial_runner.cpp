@@ -11,51 +11,51 @@ namespace {
 // Leaves out the questions that the subject spares, so that no chooser counts on their answers.
 class Sparing final : public Chooser {
  public:
-  Sparing(Chooser& source, const Subject& subject) : source_(source), subject_(subject) {}
+  Sparing(Chooser& source, const Target& target) : source_(source), target_(target) {}
 
   int choose(const Question& question) override {
-    return subject_.spares(question) ? 0 : source_.choose(question);
+    return target_.spares(question) ? 0 : source_.choose(question);
   }
 
  private:
   Chooser& source_;
-  const Subject& subject_;
+  const Target& target_;
 };
 
 }  // namespace
 
-Player::Player(const Assignment& assignment)
-    : plan_(assignment.plan),
+TrialRunner::TrialRunner(const RunSpec& run_spec)
+    : plan_(run_spec.plan),
       scenario_json_(resolved_json(plan_)),
-      world_(make_sim_world(assignment.server_program, plan_.settings.layout)),
-      target_(make_target(assignment)) {}
+      world_(make_sim_world(run_spec.server_program, plan_.settings.layout)),
+      factory_(make_target_factory(run_spec)) {}
 
-Played Player::play(std::int64_t trial, Chooser& chooser) {
+TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
   
   Recording recording(chooser);
   std::optional<VariedPlan> varied = draw_settings(plan_, recording);
   const Plan& plan = varied ? varied->plan : plan_;
-  world_->begin_trial(recording, plan.settings.rules.span());
+  world_->begin_trial(recording, plan.settings.rules.time_scale());
   Recorder recorder({trial, world_->epoch_ms(), plan.settings.rules, scenario_json_}, plan.workload().checks, plan_.policy, Recorder::Keeps::all);
-  const std::shared_ptr<Subject> subject = target_->for_trial(*world_, plan.settings);
-  Sparing sparing(recording, *subject);
-  auto landed = run_trial(*world_, sparing, plan, *subject, [&](Event&& event) { recorder.feed(std::move(event)); });
+  const std::shared_ptr<Target> target = factory_->for_trial(*world_, plan.settings);
+  Sparing sparing(recording, *target);
+  auto landed = run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
-  Played played = recorder.finish();
-  played.landed = std::move(landed);
-  played.clients = plan.settings.clients;
-  if (varied) std::tie(played.varied, played.drawn_settings) = std::tie(varied->names, varied->settings);
-  if (const auto note = subject->note()) played.notes.push_back(*note);
-  played.decisions = std::move(recording.decisions);
-  if (std::ranges::any_of(played.findings, &Findings::violations)) played.scripts = target_->scripts();
-  return played;
+  TrialResult trial_result = recorder.finish();
+  trial_result.landed = std::move(landed);
+  trial_result.clients = plan.settings.clients;
+  if (varied) std::tie(trial_result.varied, trial_result.drawn_settings) = std::tie(varied->names, varied->settings);
+  if (const auto note = target->note()) trial_result.notes.push_back(*note);
+  trial_result.decisions = std::move(recording.decisions);
+  if (std::ranges::any_of(trial_result.findings, &Findings::violations)) trial_result.scripts = factory_->scripts();
+  return trial_result;
 }
 
-Played Player::play_listening(std::int64_t trial, Chooser& chooser) {
+TrialResult TrialRunner::play_listening(std::int64_t trial, Chooser& chooser) {
   Listening listening(chooser, *world_);
-  Played played = play(trial, listening);
-  played.asked = std::move(listening.asked);
-  return played;
+  TrialResult trial_result = play(trial, listening);
+  trial_result.asked = std::move(listening.asked);
+  return trial_result;
 }
 
 

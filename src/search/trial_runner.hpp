@@ -11,12 +11,12 @@ namespace lockstep {
 
 // A server on the virtual clock and an instance of the target, which play trials one after another, on the
 // thread that made them.
-class Player {
+class TrialRunner {
  public:
-  explicit Player(const Assignment& assignment);
+  explicit TrialRunner(const RunSpec& run_spec);
 
-  Played play(std::int64_t trial, Chooser& chooser);
-  Played play_listening(std::int64_t trial, Chooser& chooser);
+  TrialResult play(std::int64_t trial, Chooser& chooser);
+  TrialResult play_listening(std::int64_t trial, Chooser& chooser);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const World& world() const { return *world_; }
@@ -25,7 +25,7 @@ class Player {
   const Plan& plan_;
   std::string scenario_json_;
   std::unique_ptr<World> world_;
-  std::unique_ptr<Target> target_;
+  std::unique_ptr<TargetFactory> factory_;
 };
 
 }  // namespace lockstep

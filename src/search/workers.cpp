@@ -12,8 +12,8 @@ constexpr auto longest_nap = std::chrono::milliseconds(20);
 
 }  // namespace
 
-Workers::Workers(const Assignment& assignment, int jobs, std::int64_t trials, Play play)
-    : assignment_(assignment), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
+Workers::Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play)
+    : run_spec_(run_spec), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
   try {
     for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
       threads_.emplace_back([this, index] { work(index); });
@@ -34,11 +34,11 @@ void Workers::stop() {
 
 void Workers::work(int index) {
   const CpuPin pin(index);
-  std::optional<Player> player;
+  std::optional<TrialRunner> runner;
   while (const auto trial = claim()) {
     try {
-      if (!player) player.emplace(assignment_);
-      deliver(*trial, play_(*player, *trial));
+      if (!runner) runner.emplace(run_spec_);
+      deliver(*trial, play_(*runner, *trial));
     } catch (...) {
       deliver(*trial, std::current_exception());
       return;
@@ -53,20 +53,20 @@ std::optional<std::int64_t> Workers::claim() {
   return claimed_++;
 }
 
-void Workers::deliver(std::int64_t trial, std::variant<Played, std::exception_ptr> outcome) {
+void Workers::deliver(std::int64_t trial, std::variant<TrialResult, std::exception_ptr> outcome) {
   const std::lock_guard lock(mutex_);
   finished_.emplace(trial, std::move(outcome));
   if (std::ssize(finished_) >= batch || claimed_ == trials_) ready_.notify_one();
 }
 
-std::optional<Played> Workers::next() {
+std::optional<TrialResult> Workers::next() {
   std::unique_lock lock(mutex_);
   if (handed_out_ == trials_) return std::nullopt;
   while (!finished_.contains(handed_out_)) ready_.wait_for(lock, longest_nap);
   auto outcome = std::move(finished_.extract(handed_out_++).mapped());
   room_.notify_one();
   if (const auto* error = std::get_if<std::exception_ptr>(&outcome)) std::rethrow_exception(*error);
-  return std::get<Played>(std::move(outcome));
+  return std::get<TrialResult>(std::move(outcome));
 }
 
 }  // namespace lockstep

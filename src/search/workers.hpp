@@ -13,23 +13,23 @@ namespace lockstep {
 class Workers {
  public:
   // Runs on any worker's thread.
-  using Play = std::function<Played(Player&, std::int64_t trial)>;
+  using Play = std::function<TrialResult(TrialRunner&, std::int64_t trial)>;
 
-  Workers(const Assignment& assignment, int jobs, std::int64_t trials, Play play);
+  Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers();
 
   // The next trial, or nothing after the last. Throws what that trial threw.
-  std::optional<Played> next();
+  std::optional<TrialResult> next();
 
  private:
   void stop();
   void work(int index);
   std::optional<std::int64_t> claim();
-  void deliver(std::int64_t trial, std::variant<Played, std::exception_ptr> outcome);
+  void deliver(std::int64_t trial, std::variant<TrialResult, std::exception_ptr> outcome);
 
-  const Assignment& assignment_;
+  const RunSpec& run_spec_;
   const std::int64_t trials_;
   const std::int64_t most_ahead_;
   const Play play_;
@@ -37,7 +37,7 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable room_;
   std::condition_variable ready_;
-  std::map<std::int64_t, std::variant<Played, std::exception_ptr>> finished_;
+  std::map<std::int64_t, std::variant<TrialResult, std::exception_ptr>> finished_;
   std::int64_t claimed_ = 0;
   std::int64_t handed_out_ = 0;
   bool stopping_ = false;

@@ -15,7 +15,7 @@
 namespace lockstep {
 namespace {
 
-constexpr int dry_run_turns = 14;
+constexpr int dry_run_iterations = 14;
 
 // The same for every seed, so that the shards of a run agree on what they vary. Only faults that are certain
 // to strike do, since a recipe may count on those.
@@ -41,27 +41,27 @@ return settings;
 }
 
 // Returns the shortest lease that was granted.
-std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Subject& subject) {
-  const int turns = contains(plan.open, "calls") ? dry_run_turns
-                                                 : std::min(dry_run_turns, settings.calls * settings.clients);
+std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Target& target) {
+  const int iterations = contains(plan.open, "calls") ? dry_run_iterations
+                                                 : std::min(dry_run_iterations, settings.calls * settings.clients);
   std::optional<Duration> lease;
   const auto note_lease = [&](Event&& event) {
-    subject.observe(event);
+    target.observe(event);
     const auto* done = event.as<Complete>();
     if (done == nullptr || !done->lease || done->call.op->hold == OpSpec::Hold::extends) return;
     lease = std::min(lease.value_or(never), *done->lease);
   };
 
   DryRunChooser chooser;
-  world.begin_trial(chooser, settings.rules.span());
+  world.begin_trial(chooser, settings.rules.time_scale());
   std::vector<FaultSpec> faults = plan.faults;
   // They would leave the servers changed, for the run or for others.
   std::erase_if(faults,
                 [](const FaultSpec& spec) { return spec.kind->on_servers || spec.kind->felt_by_others; });
   Injector injector(faults);
-  const auto inject = [&](Stage& stage, const Point& point) { injector.reach(stage, point); };
-  Stage stage(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
-  blaming_recipe(subject, [&] { play_dry_run(stage, settings, subject, turns); });
+  const auto inject = [&](TrialContext& context, const Point& point) { injector.reach(context, point); };
+  TrialContext context(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
+  blaming_recipe(target, [&] { play_dry_run(context, settings, target, iterations); });
   return lease;
 }
 
@@ -69,8 +69,8 @@ Usage usage_of_adapter(const Plan& plan, World& world) {
   Usage usage{.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
   if (!world.simulated()) return usage;
   const Settings settings = dry_run_settings(plan);
-  Adapter adapter(world, brief_of(plan, settings),
-                  adapter::without_snapshots(brief_of(plan, settings), plan.traits));
+  Adapter adapter(world, init_options_of(plan, settings),
+                  adapter::without_snapshots(init_options_of(plan, settings), plan.traits));
   usage.lease = dry_run(plan, settings, world, adapter);
   return usage;
 }
@@ -101,12 +101,12 @@ void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
   fit_to_usage(plan, usage);
 }
 
-Assignment fitted_for_sim(Assignment assignment) {
-  Plan& plan = assignment.plan;
+RunSpec fitted_for_sim(RunSpec run_spec) {
+  Plan& plan = run_spec.plan;
   promise_orderly_end();
-  fit_to_recipe(plan, assignment.files, *make_sim_world(assignment.server_program, plan.settings.layout));
-  if (plan.adapter) assignment.snapshots = make_snapshots(plan, assignment.server_program);
-  return assignment;
+  fit_to_recipe(plan, run_spec.files, *make_sim_world(run_spec.server_program, plan.settings.layout));
+  if (plan.adapter) run_spec.snapshots = make_snapshots(plan, run_spec.server_program);
+  return run_spec;
 }
 
 }  // namespace lockstep

@@ -10,6 +10,6 @@ namespace lockstep {
 void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world);
 
 // The same for a run in `sim`, on a server of its own.
-Assignment fitted_for_sim(Assignment assignment);
+RunSpec fitted_for_sim(RunSpec run_spec);
 
 }  // namespace lockstep

@@ -18,7 +18,7 @@ constexpr std::size_t batch_size = 128;
 // Takes from the events what could not be had once they are gone.
 class Streaming {
  public:
-  explicit Streaming(Played& played) : played_(played) {}
+  explicit Streaming(TrialResult& trial_result) : trial_result_(trial_result) {}
 
   void feed(const std::vector<Event>& batch) {
     if (recent_.size() >= most_recent) {
@@ -33,14 +33,14 @@ class Streaming {
   }
 
   void note_example(const Findings& findings) {
-    played_.stories[findings.kind->name] = tell(recent_.events(), findings.example.value(), Telling::around);
+    trial_result_.stories[findings.kind->name] = tell(recent_.events(), findings.example.value(), StoryStyle::around);
     undrawn_[findings.kind] = findings.example.value();
   }
 
   void finish() {
     draw();
-    played_.load = meter_.load();
-    played_.timeline_json = timeline_.json();
+    trial_result_.load = meter_.load();
+    trial_result_.timeline_json = timeline_.json();
   }
 
  private:
@@ -48,10 +48,10 @@ class Streaming {
     if (undrawn_.empty()) return;
     const std::vector<Event> events = recent_.events();
     for (const auto& [check, violation] : std::exchange(undrawn_, {}))
-      played_.pictures[check->name] = picture_json({events, played_.header.rules, violation}, *check);
+      trial_result_.pictures[check->name] = picture_json({events, trial_result_.header.rules, violation}, *check);
   }
 
-  Played& played_;
+  TrialResult& trial_result_;
   LoadMeter meter_;
   Timeline timeline_;
   CompactLog recent_;
@@ -63,15 +63,15 @@ class Streaming {
 
 struct Recorder::State {
   State(Header header, const CheckSuite& checks, const Policy& policy, HistoryWriter* writer)
-      : played{.header = std::move(header)}, history(writer),
-        judge(played.header, checks, policy, [this](const Findings& findings) {
+      : trial_result{.header = std::move(header)}, history(writer),
+        judge(trial_result.header, checks, policy, [this](const Findings& findings) {
           if (streaming) streaming->note_example(findings);
         }) {}
 
   void digest_batch() {
     if (streaming) streaming->feed(batch);
-    for (const Event& event : batch) played.hash = hash_event(played.hash, event);
-    for (const Event& event : batch) played.tally.feed(event);
+    for (const Event& event : batch) trial_result.hash = hash_event(trial_result.hash, event);
+    for (const Event& event : batch) trial_result.tally.feed(event);
     for (const Event& event : batch) judge.feed(event);
     write_batch();
   }
@@ -83,11 +83,11 @@ struct Recorder::State {
       for (const Event& event : batch) writer->write(event);
       history = writer;
     }
-    if (!streaming) played.events = std::move(batch);
+    if (!streaming) trial_result.events = std::move(batch);
     batch.clear();
   }
 
-  Played played;
+  TrialResult trial_result;
   HistoryWriter* history;
   Judge judge;
   std::vector<Event> batch;
@@ -96,11 +96,11 @@ struct Recorder::State {
 
 Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps, HistoryWriter* history)
     : state_(std::make_unique<State>(std::move(header), checks, policy, history)) {
-  Played& played = state_->played;
-  played.hash = mix(0, static_cast<std::uint64_t>(played.header.trial));
+  TrialResult& trial_result = state_->trial_result;
+  trial_result.hash = mix(0, static_cast<std::uint64_t>(trial_result.header.trial));
   state_->batch.reserve(2 * batch_size);
-  if (keeps == Keeps::latest) state_->streaming.emplace(played);
-  if (history != nullptr) history->begin_trial(played.header);
+  if (keeps == Keeps::latest) state_->streaming.emplace(trial_result);
+  if (history != nullptr) history->begin_trial(trial_result.header);
 }
 
 // A run that ends on an error leaves its history up to that point.
@@ -116,13 +116,13 @@ void Recorder::feed(Event&& event) {
   if (state_->streaming && state_->batch.size() == batch_size) state_->digest_batch();
 }
 
-Played Recorder::finish() {
+TrialResult Recorder::finish() {
   State& state = *state_;
   state.digest_batch();
-  state.played.findings = state.judge.finish();
-  state.played.demand_exceeded = state.judge.demand_exceeded();
+  state.trial_result.findings = state.judge.finish();
+  state.trial_result.demand_exceeded = state.judge.demand_exceeded();
   if (state.streaming) state.streaming->finish();
-  return std::move(state.played);
+  return std::move(state.trial_result);
 }
 
 }  // namespace lockstep

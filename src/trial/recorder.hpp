@@ -21,7 +21,7 @@ class Recorder {
 
   void feed(Event&& event);
   // All but `landed`.
-  Played finish();
+  TrialResult finish();
 
  private:
   struct State;

@@ -21,7 +21,7 @@ struct Regression {
 };
 
 // One recipe under one scenario on one server, ready to run.
-struct Assignment {
+struct RunSpec {
   Plan plan;
   RecipeFiles files;
   std::string server_program;
@@ -32,13 +32,13 @@ struct Assignment {
   std::vector<std::string> notices;       // shown before the run
 
   // Of an adapter in `sim`:
-  std::shared_ptr<adapter::Snapshots> snapshots;  // if null, each player takes its own
+  std::shared_ptr<adapter::Snapshots> snapshots;  // if null, each runner takes its own
   // The same in `live`, for that reason. Empty if the user has insisted on `sim`.
-  std::function<Assignment(const std::string& why)> fall_back;
+  std::function<RunSpec(const std::string& why)> fall_back;
 };
 
 // The user's server, and what a run may do there.
-struct Visit {
+struct ExternalOptions {
   redis::Access access;
   bool allow_server_faults = false;
 };

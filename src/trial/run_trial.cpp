@@ -6,41 +6,41 @@
 
 namespace lockstep {
 
-std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Subject& subject,
+std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
                                       const std::function<void(Event&&)>& record,
-                                      const std::function<void(Stage&, const Point&)>& foresee,
+                                      const std::function<void(TrialContext&, const Point&)>& foresee,
                                       Stretches* stretches) {
   Injector injector(plan.faults);
-  Stage::Hooks hooks{.record = [&](Event&& event) {
- subject.observe(event);
+  TrialContext::Hooks hooks{.record = [&](Event&& event) {
+ target.observe(event);
  record(std::move(event));
 }};
   if (!plan.faults.empty()) {
-    hooks.strike = [&](Stage& struck, const Point& point) {
-      if (foresee) foresee(struck, point);
-      injector.reach(struck, point);
+    hooks.inject = [&](TrialContext& faulted, const Point& point) {
+      if (foresee) foresee(faulted, point);
+      injector.reach(faulted, point);
     };
   }
-  Stage stage(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
+  TrialContext context(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
-    blaming_recipe(subject, [&] { play_trial(stage, plan.settings, subject, stretches); });
+    blaming_recipe(target, [&] { play_trial(context, plan.settings, target, stretches); });
   } catch (const Interrupted&) {
     // In `live` the one trial is all there is, so it is judged as far as it got, with its calls left open.
     if (world.simulated()) throw;
-    stage.record(Process::harness, Interruption{});
+    context.record(Process::harness, Interruption{});
   }
-  if (const auto doubt = subject.doubt()) record({world.now(), Process::harness, *doubt});
+  if (const auto doubt = target.doubt()) record({world.now(), Process::harness, *doubt});
  return injector.landed();
 }
 
-void blaming_recipe(const Subject& subject, const std::function<void()>& play) {
+void blaming_recipe(const Target& target, const std::function<void()>& play) {
   try {
     play();
   } catch (const scheduler::Unschedulable&) {
     throw;
   } catch (const InputError& error) {
     // The server and the protocol do not know whose command they choked on.
-    const std::string& file = subject.traits().file;
+    const std::string& file = target.traits().file;
     if (std::string_view(error.what()).find(file) != std::string_view::npos) throw;
     throw InputError(file + ": " + error.what());
   }

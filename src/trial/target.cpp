@@ -10,11 +10,11 @@
 namespace lockstep {
 namespace {
 
-class RecipeTarget final : public Target {
+class RecipeFactory final : public TargetFactory {
  public:
-  explicit RecipeTarget(const RecipeFiles& files) : recipe_(std::make_shared<LuaRecipe>(files)) {}
+  explicit RecipeFactory(const RecipeFiles& files) : recipe_(std::make_shared<LuaRecipe>(files)) {}
 
-  std::shared_ptr<Subject> for_trial(World& /*world*/, const Settings& /*settings*/) override {
+  std::shared_ptr<Target> for_trial(World& /*world*/, const Settings& /*settings*/) override {
     return recipe_;
   }
   [[nodiscard]] std::map<std::string, std::string> scripts() const override {
@@ -25,15 +25,15 @@ class RecipeTarget final : public Target {
   std::shared_ptr<LuaRecipe> recipe_;
 };
 
-class AdapterTarget final : public Target {
+class AdapterFactory final : public TargetFactory {
  public:
-  explicit AdapterTarget(const Assignment& assignment)
-      : plan_(assignment.plan),
-        snapshots_(assignment.snapshots ? assignment.snapshots
-                                        : make_snapshots(plan_, assignment.server_program)) {}
+  explicit AdapterFactory(const RunSpec& run_spec)
+      : plan_(run_spec.plan),
+        snapshots_(run_spec.snapshots ? run_spec.snapshots
+                                        : make_snapshots(plan_, run_spec.server_program)) {}
 
-  std::shared_ptr<Subject> for_trial(World& world, const Settings& settings) override {
-    return std::make_shared<Adapter>(world, brief_of(plan_, settings), snapshots_->simulation());
+  std::shared_ptr<Target> for_trial(World& world, const Settings& settings) override {
+    return std::make_shared<Adapter>(world, init_options_of(plan_, settings), snapshots_->simulation());
   }
 
  private:
@@ -44,7 +44,7 @@ class AdapterTarget final : public Target {
 std::unique_ptr<World> begun_world(const Settings& settings, const std::string& server_program) {
   std::unique_ptr<World> world = make_sim_world(server_program, settings.layout);
   Scripted chooser({});
-  world->begin_trial(chooser, settings.rules.span());
+  world->begin_trial(chooser, settings.rules.time_scale());
   return world;
 }
 
@@ -56,7 +56,7 @@ class WarmUpChooser final : public Chooser {
   }
 };
 
-void warm_up(Settings settings, World& world, Subject& subject) {
+void warm_up(Settings settings, World& world, Target& target) {
   // Enough for a JVM to compile what each command passes through.
   constexpr int commands_of_warm_up = 600;
   settings.clients = 3;
@@ -65,31 +65,31 @@ void warm_up(Settings settings, World& world, Subject& subject) {
   settings.hold = 2 * world.hop();
   settings.rules.verifies = false;
   WarmUpChooser chooser;
-  std::optional<Stage> stage;
+  std::optional<TrialContext> context;
   int commands = 0;
   const auto count = [&](Event&& event) {
-    if (event.as<Exchange>() != nullptr && ++commands == commands_of_warm_up) stage->begin_calm();
+    if (event.as<Exchange>() != nullptr && ++commands == commands_of_warm_up) context->begin_recovery();
   };
-  stage.emplace(world, chooser, settings.rules, settings.timeout, Stage::Hooks{count});
-  play_trial(*stage, settings, subject, nullptr);
+  context.emplace(world, chooser, settings.rules, settings.timeout, TrialContext::Hooks{count});
+  play_trial(*context, settings, target, nullptr);
 }
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const Assignment& assignment) {
-  if (assignment.plan.adapter) return std::make_unique<AdapterTarget>(assignment);
-  return std::make_unique<RecipeTarget>(assignment.files);
+std::unique_ptr<TargetFactory> make_target_factory(const RunSpec& run_spec) {
+  if (run_spec.plan.adapter) return std::make_unique<AdapterFactory>(run_spec);
+  return std::make_unique<RecipeFactory>(run_spec.files);
 }
 
 std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program) {
   const auto settings = std::make_shared<const Settings>(plan.settings);
   return std::make_shared<adapter::Snapshots>(
-      brief_of(plan, *settings), plan.traits,
+      init_options_of(plan, *settings), plan.traits,
       [settings, server_program] { return begun_world(*settings, server_program); },
-      [settings](World& world, Subject& subject) { warm_up(*settings, world, subject); });
+      [settings](World& world, Target& target) { warm_up(*settings, world, target); });
 }
 
-adapter::Brief brief_of(const Plan& plan, const Settings& settings) {
+adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings) {
   const RecipeSource& source = plan.adapter.value();
   return {.name = printable(source.name),
           .command = source.adapter,
@@ -105,9 +105,9 @@ adapter::Brief brief_of(const Plan& plan, const Settings& settings) {
               plan.faults, [](const FaultSpec& spec) { return spec.kind->effects.skews_clock; })};
 }
 
-RecipeTraits interview_in_sim(const Plan& draft, const std::string& server_program) {
-  return adapter::interview_in_sim(*begun_world(draft.settings, server_program),
-                                   brief_of(draft, draft.settings));
+RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program) {
+  return adapter::read_traits_in_sim(*begun_world(draft.settings, server_program),
+                                   init_options_of(draft, draft.settings));
 }
 
 }  // namespace lockstep

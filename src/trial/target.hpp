@@ -7,29 +7,29 @@
 namespace lockstep {
 
 // The code under test in `sim`, for any number of trials on one thread.
-class Target {
+class TargetFactory {
  public:
-  Target() = default;
-  Target(const Target&) = delete;
-  Target& operator=(const Target&) = delete;
-  virtual ~Target() = default;
+  TargetFactory() = default;
+  TargetFactory(const TargetFactory&) = delete;
+  TargetFactory& operator=(const TargetFactory&) = delete;
+  virtual ~TargetFactory() = default;
 
   // For a trial that the world has begun, with the settings that it drew. Let go of it before the next.
-  virtual std::shared_ptr<Subject> for_trial(World& world, const Settings& settings) = 0;
+  virtual std::shared_ptr<Target> for_trial(World& world, const Settings& settings) = 0;
   // The scripts that it has loaded, by their files.
   [[nodiscard]] virtual std::map<std::string, std::string> scripts() const { return {}; }
 };
 
-// The assignment must outlive it.
-std::unique_ptr<Target> make_target(const Assignment& assignment);
+// The run spec must outlive it.
+std::unique_ptr<TargetFactory> make_target_factory(const RunSpec& run_spec);
 
 // For the targets of one plan to share.
 std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program);
 
 // What the plan's adapter is told. It refers to the settings.
-adapter::Brief brief_of(const Plan& plan, const Settings& settings);
+adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings);
 // Starts the adapter of a draft plan once, to learn what it declares. Throws InputError if it cannot run in
 // sim.
-RecipeTraits interview_in_sim(const Plan& draft, const std::string& server_program);
+RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program);
 
 }  // namespace lockstep

@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-std::string never_struck(const FaultSpec& spec) {
+std::string never_faulted(const FaultSpec& spec) {
   std::string_view advice = "run longer, or list it through a profile";
   if (spec.kind->picks_key)
     advice = spec.key ? "no key with a TTL matched its `key`" : "the recipe keeps no key with a TTL";
@@ -25,30 +25,30 @@ Terms terms_of(const Plan& plan) {
 
 Totals::Totals(const Plan& plan) : plan_(plan) {
   for (const FaultSpec& spec : plan.faults) {
-    evidence.strikes.push_back({std::string(spec.kind->name), 0, spec.by_name ? never_struck(spec) : ""});
+    evidence.injections.push_back({std::string(spec.kind->name), 0, spec.by_name ? never_faulted(spec) : ""});
   }
 }
 
-bool Totals::add(const std::shared_ptr<const Played>& played) {
-  Evidence shown{.findings = played->findings};
+bool Totals::add(const std::shared_ptr<const TrialResult>& trial_result) {
+  Evidence shown{.findings = trial_result->findings};
   for (Findings& findings : shown.findings)
-    findings.example_trial = played->uncounted ? -1 : played->header.trial;
-  if (!played->uncounted) {
+    findings.example_trial = trial_result->uncounted ? -1 : trial_result->header.trial;
+  if (!trial_result->uncounted) {
     shown.trials = 1;
-    shown.digest = played->hash;
-    shown.tally = played->tally;
-    shown.demand_exceeded = played->demand_exceeded;
-    for (const std::int64_t count : played->landed) shown.strikes.push_back({.count = count});
+    shown.digest = trial_result->hash;
+    shown.tally = trial_result->tally;
+    shown.demand_exceeded = trial_result->demand_exceeded;
+    for (const std::int64_t count : trial_result->landed) shown.injections.push_back({.count = count});
   }
   const std::vector<std::string_view> checks = evidence.absorb(shown);
-  for (const std::string_view check : checks) examples_[std::string(check)] = played;
+  for (const std::string_view check : checks) examples_[std::string(check)] = trial_result;
   return !checks.empty();
 }
 
 bool Totals::failed() const {
   return std::ranges::any_of(evidence.findings, [&](const Findings& findings) {
     const bool expected = plan_.expected && contains(*plan_.expected, findings.kind->name);
-    return findings.unexcused() && contains(plan_.policy.required, findings.kind->name) && !expected;
+    return findings.untolerated() && contains(plan_.policy.required, findings.kind->name) && !expected;
   });
 }
 

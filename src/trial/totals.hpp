@@ -13,8 +13,8 @@ class Totals {
   explicit Totals(const Plan& plan);
 
   // Returns whether the trial is now some check's example.
-  bool add(const std::shared_ptr<const Played>& played);
-  [[nodiscard]] const Played& example_of(const std::string& check) const { return *examples_.at(check); }
+  bool add(const std::shared_ptr<const TrialResult>& trial_result);
+  [[nodiscard]] const TrialResult& example_of(const std::string& check) const { return *examples_.at(check); }
   // A required check is violated, and no [expect] wants that.
   [[nodiscard]] bool failed() const;
 
@@ -22,7 +22,7 @@ class Totals {
 
  private:
   const Plan& plan_;
-  std::map<std::string, std::shared_ptr<const Played>, std::less<>> examples_;
+  std::map<std::string, std::shared_ptr<const TrialResult>, std::less<>> examples_;
 };
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@
 namespace lockstep {
 
 // All that came of one trial.
-struct Played {
+struct TrialResult {
   Header header;
   std::uint64_t hash = 0;
   std::vector<Findings> findings;

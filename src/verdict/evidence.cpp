@@ -7,10 +7,10 @@ std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
   digest += other.digest;
   tally.absorb(other.tally);
   demand_exceeded = demand_exceeded || other.demand_exceeded;
-  for (std::size_t fault = 0; fault < other.strikes.size(); ++fault) {
-    if (fault == strikes.size())
-      strikes.push_back({other.strikes[fault].fault, 0, other.strikes[fault].complaint});
-    strikes[fault].count += other.strikes[fault].count;
+  for (std::size_t fault = 0; fault < other.injections.size(); ++fault) {
+    if (fault == injections.size())
+      injections.push_back({other.injections[fault].fault, 0, other.injections[fault].complaint});
+    injections[fault].count += other.injections[fault].count;
   }
   for (const std::string& gap : other.gaps) {
     if (!contains(gaps, gap)) gaps.push_back(gap);

@@ -18,7 +18,7 @@ struct Terms {
 
 // What trials showed. It adds up, over trials and over shards.
 struct Evidence {
-  struct Strikes {
+  struct Injections {
     std::string fault;
     std::int64_t count = 0;
     std::string complaint;  // if it must strike: what to say when it never did
@@ -32,7 +32,7 @@ struct Evidence {
   std::vector<Findings> findings;
   Tally tally;
   bool demand_exceeded = false;
-  std::vector<Strikes> strikes;   // by the scenario's faults
+  std::vector<Injections> injections;   // by the scenario's faults
   std::vector<std::string> gaps;  // further reasons why a run without violations proves nothing
 };
 

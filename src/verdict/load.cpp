@@ -82,7 +82,7 @@ class LoadMeter::State {
   [[nodiscard]] Load load() const {
     const std::span stretches(stretches_.data(), stretches_.size() - 1);
     Load load;
-    if (!calm_ || stretches.empty() || stretches.back().to <= stretches.front().from) return load;
+    if (!recovering_ || stretches.empty() || stretches.back().to <= stretches.front().from) return load;
     const Duration length = stretches.back().to - stretches.front().from;
     load.measured = length;
     describe_counts(stretches, length, load);
@@ -107,7 +107,7 @@ class LoadMeter::State {
   void on(const FaultStart& start, Process /*process*/, Time /*now*/) { recoveries_.started(start); }
 
   void on(const FaultEnd& end, Process /*process*/, Time now) {
-    if (!calm_) recoveries_.ended(end, now);
+    if (!recovering_) recoveries_.ended(end, now);
   }
 
   void on(const Invoke& invoke, Process process, Time now) {
@@ -125,8 +125,8 @@ class LoadMeter::State {
     life.first_command = life.last_command = 0;
     warmed_up_ = warmed_up_ || call.warm_up;
     if (call.late > Duration() && !call.warm_up) {
-      ++turns_;
-      ++current().turns;
+      ++iterations_;
+      ++current().iterations;
       start_delays_.add(call.late);
     }
     if (call.subject != 0 && call.subject == life.subject_in_doubt && call.op->hold != OpSpec::Hold::closes)
@@ -140,7 +140,7 @@ class LoadMeter::State {
   void on(const Exchange& exchange, Process process, Time now) {
     if (process == Process::harness) return;
     ++current().commands;
-    if (turns_ > 0) note_queueing(exchange, now);
+    if (iterations_ > 0) note_queueing(exchange, now);
     Life* life = lives_.find(process);
     if (life == nullptr || !life->calling || exchange.background || exchange.call != life->call) return;
     Counts& counts = counts_of(*life->calling);
@@ -181,7 +181,7 @@ class LoadMeter::State {
   }
 
   void on(const PhaseChange& change, Process /*process*/, Time now) {
-    if (change.phase != Phase::calm || std::exchange(calm_, true)) return;
+    if (change.phase != Phase::recovery || std::exchange(recovering_, true)) return;
     lives_.end(now);
     recoveries_.end(now);
     // A history without readings is measured from its start, unless it ended in its warm-up.
@@ -277,9 +277,9 @@ class LoadMeter::State {
     if (const std::int64_t planned = last_reading_.value().offered; planned > 0) {
       OpenLoop& loop = load.open_loop.emplace();
       loop = {.offered_per_s = static_cast<double>(total(stretches, &Stretch::offered)) / in_seconds(length),
-              .achieved_per_s = static_cast<double>(total(stretches, &Stretch::turns)) / in_seconds(length),
+              .achieved_per_s = static_cast<double>(total(stretches, &Stretch::iterations)) / in_seconds(length),
               .planned = planned,
-              .unserved = std::max<std::int64_t>(planned - turns_, 0),
+              .unserved = std::max<std::int64_t>(planned - iterations_, 0),
               .start_delay = start_delays_.percentiles_if_any()};
       for (std::size_t step = 0; step < stretches.size(); ++step) {
         if (stretches[step].to <= stretches[step].from) continue;
@@ -300,12 +300,12 @@ class LoadMeter::State {
   Latency grants_;
   Latency start_delays_;
   std::int64_t successes_ = 0;
-  std::int64_t turns_ = 0;  // of an open loop, after the warm-up
+  std::int64_t iterations_ = 0;  // of an open loop, after the warm-up
   Duration fastest_reply_ = never;
   Time last_call_{};
   bool restocking_ = false;
   bool warmed_up_ = false;
-  bool calm_ = false;
+  bool recovering_ = false;
 };
 
 LoadMeter::LoadMeter() : state_(std::make_unique<State>()) {}

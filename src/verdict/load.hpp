@@ -46,7 +46,7 @@ struct OpenLoop {
   std::vector<Pace> steps;
 };
 
-// Figures that mean something only in real time, of the stretch between the warm-up and the calm phase. Each
+// Figures that mean something only in real time, of the stretch between the warm-up and the recovery phase. Each
 // is absent without samples. docs/load.md defines them.
 struct Load {
   std::optional<double> calls_per_s;  // that got a definite answer

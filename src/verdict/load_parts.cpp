@@ -18,7 +18,7 @@ Bottleneck bottleneck_of(const Stretch& stretch, double server_busy, std::size_t
   if (std::max(harness_busy, server_busy) >= nearly_saturated)
     return harness_busy > server_busy ? Bottleneck::harness : Bottleneck::server;
 
-  const double shortfall = 1 - static_cast<double>(stretch.turns) / static_cast<double>(stretch.offered);
+  const double shortfall = 1 - static_cast<double>(stretch.iterations) / static_cast<double>(stretch.offered);
   if (in_seconds(stretch.restocking) >= shortfall * length) return Bottleneck::harness;
   // A server that is stopped, or short of a core, uses little CPU; but replies queue up. They also do while
   // the harness is too busy to read them.
@@ -150,11 +150,11 @@ Pace pace_of(const Stretch& stretch, std::optional<double> server_busy, std::siz
   const Duration length = stretch.to - stretch.from;
   Pace pace{.length = length,
             .offered_per_s = static_cast<double>(stretch.offered) / in_seconds(length),
-            .achieved_per_s = static_cast<double>(stretch.turns) / in_seconds(length),
+            .achieved_per_s = static_cast<double>(stretch.iterations) / in_seconds(length),
             .latency = stretch.latency.percentiles_if_any()};
   // A turn or two may fall on the other side of a reading.
   const std::int64_t slack = std::max<std::int64_t>(stretch.offered / 50, 2);
-  if (stretch.offered - stretch.turns > slack)
+  if (stretch.offered - stretch.iterations > slack)
     pace.bottleneck = bottleneck_of(stretch, server_busy.value_or(0), clients);
   return pace;
 }

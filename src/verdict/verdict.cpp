@@ -26,7 +26,7 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
   report.tally = evidence.tally;
   report.interrupted = evidence.tally.interrupted;
   for (const auto& [op, latency] : evidence.tally.latency) report.latency[op] = latency.percentiles();
-  for (const Evidence::Strikes& strikes : evidence.strikes) report.faults[strikes.fault] += strikes.count;
+  for (const Evidence::Injections& injections : evidence.injections) report.faults[injections.fault] += injections.count;
   for (const auto& [fault, count] : report.faults) {
     const auto told = [&name = fault](const std::string& gap) { return gap.starts_with(name + ":"); };
     const FaultKind* kind = find_fault(fault);
@@ -48,7 +48,7 @@ std::string undecided(const Findings& findings) {
 std::vector<std::string> why_unfinished(const Evidence& evidence, const Terms& terms) {
   std::vector<std::string> reasons;
   for (const Findings& findings : evidence.findings) {
-    const bool open = findings.conclusion.unjudged && !findings.unexcused();
+    const bool open = findings.conclusion.unjudged && !findings.untolerated();
     if (open && contains(terms.policy.required, findings.kind->name)) reasons.push_back(undecided(findings));
   }
   return reasons;
@@ -58,8 +58,8 @@ std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms&
   if (evidence.tally.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
   std::vector<std::string> reasons = evidence.gaps;
   if (!evidence.demand_exceeded) reasons.push_back(std::string(terms.workload->checks.low_demand));
-  for (const Evidence::Strikes& strikes : evidence.strikes) {
-    if (strikes.count == 0 && !strikes.complaint.empty()) reasons.push_back(strikes.complaint);
+  for (const Evidence::Injections& injections : evidence.injections) {
+    if (injections.count == 0 && !injections.complaint.empty()) reasons.push_back(injections.complaint);
   }
   for (const std::string& op : terms.operations) {
     if (!evidence.tally.succeeded.contains(op))

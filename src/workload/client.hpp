@@ -8,13 +8,13 @@
 namespace lockstep {
 
 // What a client is told once, beyond the trial's Rules.
-struct Briefing {
+struct ClientOptions {
   Process process{};
   std::uint64_t seed = 0;  // of its random numbers
   const Option& options;
   const std::string& prefix;
   
-  int seat = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
+  int slot = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
   int nodes = 1;
 };
 
@@ -48,19 +48,19 @@ class Client : public Actor {
 
   // The latest hold that the code under test reported lost.
   std::int64_t lost_token = 0;
-  std::int64_t wave = 0;  // to which its memory belongs
+  std::int64_t round = 0;  // to which its memory belongs
 };
 
 // The code under test, in either world. One thread uses it.
-class Subject {
+class Target {
  public:
-  Subject() = default;
-  Subject(const Subject&) = delete;
-  Subject& operator=(const Subject&) = delete;
-  virtual ~Subject() = default;
+  Target() = default;
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  virtual ~Target() = default;
 
   [[nodiscard]] virtual const RecipeTraits& traits() const = 0;
-  virtual std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) = 0;
+  virtual std::unique_ptr<Client> make_client(TrialContext& context, const ClientOptions& client_options) = 0;
 
   // Is shown each event of the trial.
   virtual void observe(const Event& /*event*/) {}

@@ -8,20 +8,20 @@
 namespace lockstep {
 
 // The clients of one trial, and the bookkeeping of their calls.
-class Crew {
+class ClientPool {
  public:
-  Crew(Stage& its_stage, const Settings& its_settings, Subject& subject);
+  ClientPool(TrialContext& its_context, const Settings& its_settings, Target& target);
 
-  // A new client that has run `setup`, or null if that failed. Faults can skew one that takes a seat.
-  Task<Client*> hire(Label label);
+  // A new client that has run `setup`, or null if that failed. Faults can skew one that takes a slot.
+  Task<Client*> add_client(Label label);
   // The harness's own client, for its operations and `verify`; null if its `setup` failed.
-  Task<Client*> steward();
+  Task<Client*> admin();
   // The client that has lived longest, if any lives.
   [[nodiscard]] Client* survivor() const;
 
   // The stock was replaced, so what clients remember of it, such as that it sold out, no longer holds.
-  void begin_wave() { ++wave_; }
-  [[nodiscard]] bool outdated(const Client& client) const { return client.wave != wave_ && !client.dead; }
+  void begin_round() { ++round_; }
+  [[nodiscard]] bool outdated(const Client& client) const { return client.round != round_ && !client.dead; }
   // Makes an outdated client forget, and runs its `setup` again. It stays outdated if that fails.
   Task<> update(Client* client);
 
@@ -33,7 +33,7 @@ class Crew {
   // A number for a new token, order, request, value or task.
   std::int64_t next_subject() { return ++subjects_; }
 
-  // Runs all through the trial. When calls stop ending it begins the calm phase, and if that does not help
+  // Runs all through the trial. When calls stop ending it begins the recovery phase, and if that does not help
   // it ends them as stuck.
   Task<> supervise();
   // Waits until no request of an ended call can still run; for background tasks, `settle` at the most.
@@ -52,9 +52,9 @@ class Crew {
   // Those that ended `ok` or `fail`, but for `setup`.
   [[nodiscard]] std::int64_t answered_calls() const { return answered_calls_; }
   [[nodiscard]] std::int64_t stuck_calls() const { return stuck_calls_; }
-  [[nodiscard]] const RecipeTraits& traits() const { return subject_.traits(); }
+  [[nodiscard]] const RecipeTraits& traits() const { return target_.traits(); }
 
-  Stage& stage;
+  TrialContext& context;
   const Settings& settings;
   const KeyPicker key_picker;
 
@@ -64,11 +64,11 @@ class Crew {
   Task<Client*> set_up(Client* client, Label label);
   Client* make_client(Process process, Label label);
 
-  Subject& subject_;
+  Target& target_;
   std::map<Process, Client*> clients_;  // those whose `setup` has not failed, and some of the dead
-  std::optional<Client*> steward_;
+  std::optional<Client*> admin_;
   std::int32_t processes_ = 0;
-  std::int64_t wave_ = 0;
+  std::int64_t round_ = 0;
   std::int64_t subjects_ = 0;
   std::int64_t calls_begun_ = 0;
   std::int64_t calls_ended_ = 0;

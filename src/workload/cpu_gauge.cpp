@@ -20,18 +20,18 @@ std::optional<Duration> seconds_at(std::string_view info, std::string_view name)
 }  // namespace
 
 void CpuGauge::complete(const Reading& reading) {
-  if (!spoilt_ && stage_.world.deployment() != nullptr) stage_.spawn(ask(reading));
+  if (!spoilt_ && context_.world.deployment() != nullptr) context_.spawn(ask(reading));
 }
 
 Task<> CpuGauge::finish() {
-  const Time deadline = stage_.now() + stage_.timeout;
-  while (asking_ > 0 && stage_.now() < deadline) co_await stage_.wait(answered_, deadline);
+  const Time deadline = context_.now() + context_.timeout;
+  while (asking_ > 0 && context_.now() < deadline) co_await context_.wait(answered_, deadline);
   spoilt_ = true;
 }
 
 Task<> CpuGauge::ask(Reading reading) {
   ++asking_;
-  run_ids_.resize(static_cast<std::size_t>(stage_.world.deployment()->essential_nodes()));
+  run_ids_.resize(static_cast<std::size_t>(context_.world.deployment()->essential_nodes()));
   Duration sum{};
   for (std::size_t node = 0; node < run_ids_.size() && !spoilt_; ++node) {
     const std::optional<Duration> cpu = co_await cpu_of(node);
@@ -39,7 +39,7 @@ Task<> CpuGauge::ask(Reading reading) {
     sum += cpu.value_or(Duration());
   }
   reading.server_cpu = sum;
-  if (!spoilt_) stage_.record(Process::harness, reading);
+  if (!spoilt_) context_.record(Process::harness, reading);
   --asking_;
   answered_.notify();
 }
@@ -47,7 +47,7 @@ Task<> CpuGauge::ask(Reading reading) {
 Task<std::optional<Duration>> CpuGauge::cpu_of(std::size_t node) {
   // Before Redis 7, one section or the usual ones are all that INFO takes.
   redis::Command command = {"INFO"};
-  const redis::Reply info = co_await stage_.world.control(std::move(command), static_cast<int>(node));
+  const redis::Reply info = co_await context_.world.control(std::move(command), static_cast<int>(node));
   const auto in_kernel = seconds_at(info.text, "used_cpu_sys");
   const auto in_user = seconds_at(info.text, "used_cpu_user");
   const std::string_view run_id = redis::info_field(info.text, "run_id");

@@ -7,7 +7,7 @@ namespace lockstep {
 // Asks the servers for their CPU time, beside the load, so that one that is stopped holds nothing up.
 class CpuGauge {
  public:
-  explicit CpuGauge(Stage& stage) : stage_(stage) {}
+  explicit CpuGauge(TrialContext& context) : context_(context) {}
 
   // Records the reading again, with the sum, once every node has answered. After a node has refused or
   // restarted it records no more.
@@ -19,7 +19,7 @@ class CpuGauge {
   Task<> ask(Reading reading);
   Task<std::optional<Duration>> cpu_of(std::size_t node);
 
-  Stage& stage_;
+  TrialContext& context_;
   std::vector<std::string> run_ids_;  // by node
   bool spoilt_ = false;
   int asking_ = 0;

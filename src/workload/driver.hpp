@@ -12,10 +12,10 @@ struct Turnstile {
   Signal emptied;
 
   // Returns when the caller alone has closed the gate, and every turn has ended. The caller opens it again.
-  Task<> stop(Stage* stage) {
-    co_await stage->pass(&gate);
+  Task<> stop(TrialContext* context) {
+    co_await context->pass(&gate);
     gate.close();
-    while (inside > 0) co_await stage->wait(emptied);
+    while (inside > 0) co_await context->wait(emptied);
   }
 };
 
@@ -29,19 +29,19 @@ class Driver {
 
   // False if there is nothing to contend for.
   virtual Task<bool> prepare() { co_return true; }
-  virtual Task<> take_turn(Turn* turn) = 0;
+  virtual Task<> take_iteration(Iteration* iteration) = 0;
   // Scales how often clients think, so that a large supply still meets bursts that exceed it.
   [[nodiscard]] virtual double think_share() const { return 1; }
-  // In real time, runs beside the contenders, and returns at the latest soon after the calm phase begins.
+  // In real time, runs beside the contenders, and returns at the latest soon after the recovery phase begins.
   virtual Task<> accompany(Turnstile* /*turnstile*/) { co_return; }
 
   // Once for each key that is probed, before its first probe.
-  virtual Task<> prepare_probe(Turn* /*turn*/, Key /*key*/) { co_return; }
-  virtual Retries probe_retries(Crew& crew) { return Retries::steady(crew); }
+  virtual Task<> prepare_probe(Iteration* /*turn*/, Key /*key*/) { co_return; }
+  virtual Retries probe_retries(ClientPool& pool) { return Retries::steady(pool); }
   // One attempt of a probe; true if it was served.
-  virtual Task<bool> probe(Turn* turn, Key key) = 0;
+  virtual Task<bool> probe(Iteration* iteration, Key key) = 0;
   // After the probes; false if things could not be settled. `prober` is null if no client could be set up.
-  virtual Task<bool> conclude(Turn* /*prober*/) { co_return true; }
+  virtual Task<bool> conclude(Iteration* /*prober*/) { co_return true; }
 };
 
 // `count` keys, from `first` on.

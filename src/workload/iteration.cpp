@@ -6,7 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int between_calls_step = -1;
-constexpr int turns_between_yields = 16;
+constexpr int iterations_between_yields = 16;
 
 // Think times end on a grid of eighths of the span, so that clients meet again after they have parted.
 constexpr int grid_lines = 8;
@@ -19,8 +19,8 @@ constexpr double hold_chance = 0.7;
 
 }  // namespace
 
-Task<Complete> Turn::perform(Call call, int step) {
-  if (client.running.closed()) co_await crew.stage.pass(&client.running);
+Task<Complete> Iteration::perform(Call call, int step) {
+  if (client.running.closed()) co_await pool.context.pass(&client.running);
   call.probe = role_ == Role::probe;
   call.warm_up = warm_up;
   if (client.dead) {
@@ -28,42 +28,42 @@ Task<Complete> Turn::perform(Call call, int step) {
     co_return Complete{.call = std::move(call), .outcome = Outcome::info, .cause = Cause::crash};
   }
   // Never 0, since it is what marks a turn's first call in the history.
-  if (planned != never) call.late = std::max(crew.stage.now() - std::exchange(planned, never), Duration(1));
-  call.id = crew.begin_call();
-  Request request{.call = std::move(call), .label = at(step), .sheltered = role_ == Role::steward};
+  if (planned != never) call.late = std::max(pool.context.now() - std::exchange(planned, never), Duration(1));
+  call.id = pool.begin_call();
+  Request request{.call = std::move(call), .label = at(step), .sheltered = role_ == Role::admin};
   Complete result = co_await client.perform(std::move(request));
-  crew.end_call(client, result);
+  pool.end_call(client, result);
   if (result.outcome == Outcome::info) unsettled_keys = keys_of(result.call);
   co_return result;
 }
 
-Task<> Turn::begin(double think_share) {
-  Stage& stage = crew.stage;
-  const Settings& settings = crew.settings;
+Task<> Iteration::begin(double think_share) {
+  TrialContext& context = pool.context;
+  const Settings& settings = pool.settings;
   const bool simulated = settings.mode == Mode::sim;
   if (settings.rate.empty()) {
-    const Duration thinking = settings.think ? *settings.think : end_of_thinking(think_share) - stage.now();
+    const Duration thinking = settings.think ? *settings.think : end_of_thinking(think_share) - context.now();
     // Even without thinking it yields, so that a recipe that sends nothing cannot keep the others out.
-    if (thinking > Duration::zero() || simulated || label_.call % turns_between_yields == 0)
-      co_await stage.sleep_until_calm(std::max(thinking, Duration::zero()));
+    if (thinking > Duration::zero() || simulated || label_.call % iterations_between_yields == 0)
+      co_await context.sleep_until_recovery(std::max(thinking, Duration::zero()));
   }
   if (simulated) {
-    const Time pinned = stage.world.hop() * (draw(topics::start, INT32_MAX, 0) - 1);
-    if (pinned > stage.now()) co_await stage.sleep_until_calm(pinned - stage.now());
+    const Time pinned = context.world.hop() * (draw(topics::start, INT32_MAX, 0) - 1);
+    if (pinned > context.now()) co_await context.sleep_until_recovery(pinned - context.now());
   }
   if (client.dead) co_return;
   const std::shared_ptr<Gate> passage = reach(Site::between_calls, nullptr, between_calls_step);
-  if (passage) co_await stage.pass(passage.get());
-  if (client.running.closed()) co_await stage.pass(&client.running);
+  if (passage) co_await context.pass(passage.get());
+  if (client.running.closed()) co_await context.pass(&client.running);
 }
 
-Time Turn::end_of_thinking(double think_share) {
+Time Iteration::end_of_thinking(double think_share) {
   // After the steps on the grid: just short of a span, and just past one.
   constexpr int options = 1 + grid_steps.size() + 2;
   const auto choice = static_cast<std::size_t>(draw(topics::think, options, think_chance * think_share));
-  const Time now = crew.stage.now();
+  const Time now = pool.context.now();
   // Or no rival would be left when a long overstay ends.
-  const Duration span = crew.settings.rules.span() * (crew.settings.slow_thinking ? 8 : 1);
+  const Duration span = pool.settings.rules.time_scale() * (pool.settings.slow_thinking ? 8 : 1);
   const Duration margin = std::min<Duration>(3ms, span / 8);
   if (choice == 0) return now;
   if (choice > grid_steps.size()) return now + span + (choice % 2 == 0 ? margin : -margin);
@@ -71,49 +71,49 @@ Time Turn::end_of_thinking(double think_share) {
   return (now / pitch + grid_steps.at(choice - 1)) * pitch;
 }
 
-Duration Turn::hold_time(int step) {
-  if (crew.settings.hold) return *crew.settings.hold;
+Duration Iteration::hold_time(int step) {
+  if (pool.settings.hold) return *pool.settings.hold;
   const auto choice = static_cast<std::size_t>(draw(topics::hold, hold_lengths.size(), hold_chance, step));
   // The shortest hold is a round trip, which is long enough for a rival's grant to fall inside it.
-  return std::max(crew.lease() * hold_lengths.at(choice) / 16, 2 * crew.stage.world.hop());
+  return std::max(pool.lease() * hold_lengths.at(choice) / 16, 2 * pool.context.world.hop());
 }
 
-Task<bool> Turn::enter_section(const Call* opener, int step) {
+Task<bool> Iteration::enter_section(const Call* opener, int step) {
   if (!client.dead) {
     const std::shared_ptr<Gate> passage = reach(Site::section, opener, step);
-    if (passage) co_await crew.stage.pass(passage.get());
-    if (client.running.closed()) co_await crew.stage.pass(&client.running);
+    if (passage) co_await pool.context.pass(passage.get());
+    if (client.running.closed()) co_await pool.context.pass(&client.running);
   }
   unsettled_keys = client.dead ? keys_of(*opener) : std::vector<Key>();
   co_return !client.dead;
 }
 
-std::shared_ptr<Gate> Turn::reach(Site site, const Call* call, int step) {
-  if (!crew.stage.strikes()) return nullptr;
-  const std::shared_ptr<Gate>& passage = crew.unused_passage();
-  crew.stage.reach({.site = site, .label = at(step), .actor = client, .passage = passage, .call = call});
+std::shared_ptr<Gate> Iteration::reach(Site site, const Call* call, int step) {
+  if (!pool.context.injects()) return nullptr;
+  const std::shared_ptr<Gate>& passage = pool.unused_passage();
+  pool.context.reach({.site = site, .label = at(step), .actor = client, .passage = passage, .call = call});
   return passage->closed() ? passage : nullptr;
 }
 
-Task<bool> Turn::work(Duration duration) {
-  co_await crew.stage.sleep(duration);
-  if (client.running.closed()) co_await crew.stage.pass(&client.running);
+Task<bool> Iteration::work(Duration duration) {
+  co_await pool.context.sleep(duration);
+  if (client.running.closed()) co_await pool.context.pass(&client.running);
   co_return !client.dead;
 }
 
-int Turn::pick(const Topic& topic, int options, int step) {
-  return crew.stage.chooser.pick(at(step), topic, options);
+int Iteration::pick(const Topic& topic, int options, int step) {
+  return pool.context.chooser.pick(at(step), topic, options);
 }
 
-int Turn::draw(const Topic& topic, int options, double chance, int step) {
-  return crew.stage.chooser.choose({at(step), topic, options, chance});
+int Iteration::draw(const Topic& topic, int options, double chance, int step) {
+  return pool.context.chooser.choose({at(step), topic, options, chance});
 }
 
-Items Turn::pick_keys(int count) {
-  const auto keys = static_cast<int>(crew.settings.rules.keys.size());
+Items Iteration::pick_keys(int count) {
+  const auto keys = static_cast<int>(pool.settings.rules.keys.size());
   Items items;
   for (int index = 0; index < count; ++index) {
-    int key = crew.key_picker.pick(crew.stage.chooser, at(index));
+    int key = pool.key_picker.pick(pool.context.chooser, at(index));
     while (std::ranges::find(items, Key{key}, &Item::key) != items.end()) key = (key + 1) % keys;
     items.push_back({Key{key}});
   }

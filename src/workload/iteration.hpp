@@ -4,13 +4,13 @@
 
 namespace lockstep {
 
-// One client's turn: a call, or a whole hold. Its decisions are labelled by seat, turn and step.
-class Turn {
+// One client's turn: a call, or a whole hold. Its decisions are labelled by slot, turn and step.
+class Iteration {
  public:
-  enum class Role : std::uint8_t { contender, probe, steward };
+  enum class Role : std::uint8_t { contender, probe, admin };
 
-  Turn(Crew& its_crew, Client& its_client, Label label, Role role)
-      : crew(its_crew), client(its_client), label_(label), role_(role) {}
+  Iteration(ClientPool& its_pool, Client& its_client, Label label, Role role)
+      : pool(its_pool), client(its_client), label_(label), role_(role) {}
 
   // A dead client makes no call, and gets `info`.
   Task<Complete> perform(Call call, int step = 0);
@@ -28,11 +28,11 @@ class Turn {
   int draw(const Topic& topic, int options, double chance, int step = 0);
   // Distinct, and in any order.
   Items pick_keys(int count);
-  // From 0, and different for neighbouring seats and turns, so that a trial without decisions has variety.
+  // From 0, and different for neighbouring slots and turns, so that a trial without decisions has variety.
   [[nodiscard]] int phase() const { return label_.client - 1 + label_.call; }
-  [[nodiscard]] int seat() const { return label_.client; }
+  [[nodiscard]] int slot() const { return label_.client; }
 
-  Crew& crew;
+  ClientPool& pool;
   Client& client;
   std::vector<Key> unsettled_keys;  // on which it left an unknown outcome or a dead holder
   bool warm_up = false;

@@ -11,24 +11,24 @@ namespace lockstep {
 class Pacer {
  public:
   // `stretches` may be null.
-  Pacer(const Crew& crew, Stretches* stretches) : crew_(crew), stretches_(stretches), gauge_(crew.stage) {}
+  Pacer(const ClientPool& pool, Stretches* stretches) : pool_(pool), stretches_(stretches), gauge_(pool.context) {}
 
-  // Begins when the clients are seated, and ends by beginning the calm phase; early on an interrupt.
+  // Begins when the clients are seated, and ends by beginning the recovery phase; early on an interrupt.
   Task<> run();
   // Until the clients are seated, and the first of them has had its turns alone.
   Task<> await_start();
-  // After the calm phase has begun.
+  // After the recovery phase has begun.
   Task<> finish() { return gauge_.finish(); }
 
-  // A seat's first client has run its `setup`, or failed to.
-  void seated();
+  // A slot's first client has run its `setup`, or failed to.
+  void client_ready();
   // A client begins an iteration.
   void count_iteration();
   [[nodiscard]] bool warming_up() const { return warming_up_ || one_client.closed(); }
 
-  // In an open loop: waits until a turn is due. Nothing if the calm phase begins first.
-  Task<std::optional<Schedule::Slot>> next_turn();
-  void started(const Schedule::Slot& slot) { started_ += slot.warm_up ? 0 : 1; }
+  // In an open loop: waits until a turn is due. Nothing if the recovery phase begins first.
+  Task<std::optional<Schedule::Start>> next_iteration();
+  void started(const Schedule::Start& due) { started_ += due.warm_up ? 0 : 1; }
 
   Gate one_client;  // closed: only the first client takes turns
 
@@ -41,14 +41,14 @@ class Pacer {
   Task<> measure(Time start);
   Reading take_reading(Time due);
 
-  const Crew& crew_;
+  const ClientPool& pool_;
   Stretches* stretches_;
-  Stage& stage_ = crew_.stage;
-  const Settings& settings_ = crew_.settings;
+  TrialContext& context_ = pool_.context;
+  const Settings& settings_ = pool_.settings;
   CpuGauge gauge_;
   std::optional<Schedule> schedule_;
   int unseated_ = settings_.clients;
-  Signal all_seated_;
+  Signal all_started_;
   Signal begun_;
   bool has_begun_ = false;
   bool warming_up_ = settings_.warmup > Duration();

@@ -52,7 +52,7 @@ struct Plan {
 
 std::string key_name(std::string_view pattern, std::string_view prefix, std::int64_t index);
 
-inline Duration default_grant_within(const Rules& rules) { return rules.span() / 4; }
+inline Duration default_grant_within(const Rules& rules) { return rules.time_scale() / 4; }
 
 // Enough for demand to exceed the supply, without which a pass proves nothing.
 int default_calls(const Settings& settings);

@@ -12,14 +12,14 @@ void Prober::suspect(Key key) {
 }
 
 void Prober::add_first_keys() {
-  const std::size_t keys = std::min(stage_.rules.keys.size(), most_probed_keys);
+  const std::size_t keys = std::min(context_.rules.keys.size(), most_probed_keys);
   for (std::size_t key = 0; key < keys; ++key) suspect(static_cast<Key>(key));
 }
 
 Task<Client*> Prober::survivor() {
-  Client* client = crew_.survivor();
-  if (client != nullptr && crew_.outdated(*client)) co_await crew_.update(client);
-  co_return client != nullptr&& crew_.outdated(*client) ? nullptr : client;
+  Client* client = pool_.survivor();
+  if (client != nullptr && pool_.outdated(*client)) co_await pool_.update(client);
+  co_return client != nullptr&& pool_.outdated(*client) ? nullptr : client;
 }
 
 Task<> Prober::probe_midway() {
@@ -35,39 +35,39 @@ Task<> Prober::probe_at_end() {
   add_first_keys();
   Client* oldest = co_await survivor();
   if (oldest != nullptr) co_await probe_all(oldest, true, false);
-  Client* fresh = co_await crew_.hire(Label());
-  std::optional<Turn> last;
+  Client* fresh = co_await pool_.add_client(Label());
+  std::optional<Iteration> last;
   if (fresh != nullptr) {
     co_await probe_all(fresh, oldest == nullptr, true);
-    last.emplace(crew_, *fresh, Label(), Turn::Role::probe);
+    last.emplace(pool_, *fresh, Label(), Iteration::Role::probe);
   }
-  Turn* prober = last ? &*last : nullptr;
+  Iteration* prober = last ? &*last : nullptr;
   const bool settled = co_await driver_.conclude(prober);
-  if (settled) co_await crew_.declare_settled();
+  if (settled) co_await pool_.declare_settled();
 }
 
 // After one probe that was not served, more would only cost time.
 Task<> Prober::probe_all(Client* client, bool first, bool last) {
-  Turn turn(crew_, *client, Label(), Turn::Role::probe);
+  Iteration iteration(pool_, *client, Label(), Iteration::Role::probe);
   for (const Key key : keys_) {
     if (unserved_) break;
-    if (first) co_await driver_.prepare_probe(&turn, key);
-    const Time since = stage_.now();
-    const std::int64_t stuck_before = crew_.stuck_calls();
-    Retries retries = driver_.probe_retries(crew_);
-    bool served = co_await driver_.probe(&turn, key);
-    while (!served && crew_.stuck_calls() == stuck_before) {
+    if (first) co_await driver_.prepare_probe(&iteration, key);
+    const Time since = context_.now();
+    const std::int64_t stuck_before = pool_.stuck_calls();
+    Retries retries = driver_.probe_retries(pool_);
+    bool served = co_await driver_.probe(&iteration, key);
+    while (!served && pool_.stuck_calls() == stuck_before) {
       const bool time_left = co_await retries.again();
       if (!time_left) break;
-      served = co_await driver_.probe(&turn, key);
+      served = co_await driver_.probe(&iteration, key);
     }
     // An adapter that has ended by itself says nothing about the key.
-    if (client->dead && crew_.stuck_calls() == stuck_before) {
-      if (last) stage_.record(Process::harness, Doubt{"the adapter ended during the last probes"});
+    if (client->dead && pool_.stuck_calls() == stuck_before) {
+      if (last) context_.record(Process::harness, Doubt{"the adapter ended during the last probes"});
       break;
     }
-    const Call probed{.items = neighbouring_keys(stage_.rules, key, crew_.settings.keys_per_call)};
-    stage_.record(client->process, Probed{keys_of(probed), since, served});
+    const Call probed{.items = neighbouring_keys(context_.rules, key, pool_.settings.keys_per_call)};
+    context_.record(client->process, Probed{keys_of(probed), since, served});
     unserved_ = !served;
   }
 }

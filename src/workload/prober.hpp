@@ -7,7 +7,7 @@ namespace lockstep {
 // Tries a few keys, one call at a time, while no fault is running and no contender is at work.
 class Prober {
  public:
-  Prober(Crew& crew, Driver& driver) : crew_(crew), driver_(driver) {}
+  Prober(ClientPool& pool, Driver& driver) : pool_(pool), driver_(driver) {}
 
   // Faults left this key in doubt, so it is among the first to be tried.
   void suspect(Key key);
@@ -22,9 +22,9 @@ class Prober {
   Task<Client*> survivor();
   Task<> probe_all(Client* client, bool first, bool last);
 
-  Crew& crew_;
+  ClientPool& pool_;
   Driver& driver_;
-  Stage& stage_ = crew_.stage;
+  TrialContext& context_ = pool_.context;
   std::vector<Key> keys_;
   bool unserved_ = false;
 };

@@ -11,7 +11,7 @@ class Schedule {
   // A turn that has waited this long for a client is dropped.
   static constexpr Duration longest_backlog = std::chrono::seconds(10);
 
-  struct Slot {
+  struct Start {
     Time planned{};
     bool warm_up = false;
   };
@@ -20,7 +20,7 @@ class Schedule {
   Schedule(const std::vector<RateStep>& steps, Duration warmup, Time start);
 
   // The earliest turn that nobody has, which may lie ahead; nothing after the last.
-  std::optional<Slot> claim(Time now);
+  std::optional<Start> claim(Time now);
   // These two count the turns after the warm-up, up to now.
   [[nodiscard]] std::int64_t offered(Time now) const;
   std::int64_t dropped(Time now);
@@ -28,7 +28,7 @@ class Schedule {
  private:
   struct Leg {
     Time from{};
-    double turns_per_s = 0;
+    double iterations_per_s = 0;
     std::int64_t first = 0;  // of its turns, which are numbered through all legs
     std::int64_t count = 0;
   };

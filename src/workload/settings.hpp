@@ -15,7 +15,7 @@ inline constexpr Duration longest_finite_lease = std::chrono::hours(24);
 
 // A stretch of an open loop.
 struct RateStep {
-  double turns_per_s = 0;
+  double iterations_per_s = 0;
   Duration length{};
 };
 

@@ -26,7 +26,7 @@ std::string spot_text(const Spot& spot) {
 
 Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
     : settings_(settings),
-      span_(settings.rules.span()),
+      span_(settings.rules.time_scale()),
       faults_(std::move(faults)),
       counts_(faults_.size()),
       target_(settings.min_injections) {
@@ -34,8 +34,8 @@ Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
   std::ranges::stable_partition(faults_, [](const Fault& fault) { return !fault.at_birth; });
 }
 
-void Stretches::begin_next(const Stage& stage) {
-  const bool first = std::exchange(stage_, &stage) == nullptr;
+void Stretches::begin_next(const TrialContext& context) {
+  const bool first = std::exchange(context_, &context) == nullptr;
   restart_clock();
   idle_iterations_ = 0;
   if (first) {
@@ -55,13 +55,13 @@ bool Stretches::past_share(double share) const {
 }
 
 bool Stretches::at_standstill() const {
-  const Duration idle = stage_->now() - last_progress_;
+  const Duration idle = context_->now() - last_progress_;
   return idle >= 40 * span_ || (idle >= 6 * span_ && idle_iterations_ >= 50);
 }
 
 bool Stretches::over() {
-  if (stage_->faults_running > 0) {
-    last_busy_ = stage_->now();
+  if (context_->faults_running > 0) {
+    last_busy_ = context_->now();
     if (kind_ == Kind::one_fault) postpone();
   }
   if (kind_ == Kind::no_fault) return elapsed() >= spans_without_faults * span_ || past_share(0.1);
@@ -73,13 +73,13 @@ bool Stretches::over() {
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
   if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
-  finished_ = elapsed() >= spans_mixed * span_ && stage_->now() - start_ >= settings_.duration &&
+  finished_ = elapsed() >= spans_mixed * span_ && context_->now() - start_ >= settings_.duration &&
               iterations_ >= settings_.min_iterations;
   return finished_;
 }
 
 void Stretches::postpone() {
-  if (stage_ != nullptr) last_progress_ = stage_->now();
+  if (context_ != nullptr) last_progress_ = context_->now();
   idle_iterations_ = 0;
 }
 
@@ -113,11 +113,11 @@ int Stretches::owed(int each) const {
 
 // Faults come one by one, and leave some clients at work to meet the damage.
 bool Stretches::has_room_for(const Fault& fault) const {
-  const Time now = stage_->now();
+  const Time now = context_->now();
   if (now - last_injection_ < span_ / 8) return false;
   // Servers rest for a span after a fault, and ignore another meanwhile.
-  if (fault.on_servers) return stage_->faults_running == 0 && now - last_busy_ > span_ * 5 / 4;
-  return stage_->faults_running < std::max(1, settings_.clients / 2);
+  if (fault.on_servers) return context_->faults_running == 0 && now - last_busy_ > span_ * 5 / 4;
+  return context_->faults_running < std::max(1, settings_.clients / 2);
 }
 
 std::optional<int> Stretches::answer(const Question& question, std::uint64_t seed) {
@@ -125,23 +125,23 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   if (!index) return std::nullopt;
   const Fault& fault = faults_[*index];
   if (fault.at_birth) {
-    // Every other seat, since chance might spare all of a few clients.
+    // Every other slot, since chance might spare all of a few clients.
     if (!skewing_ || question.label.client % 2 == 0) return 0;
     return 1 + static_cast<int>(mix(seed, static_cast<std::uint64_t>(++skews_)) %
                                 static_cast<std::uint64_t>(question.options - 1));
   }
-  if (stage_ == nullptr || finished_) return 0;
+  if (context_ == nullptr || finished_) return 0;
 
   Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
   // First calls may do what no later one does, such as loading a script.
   if (kind_ == Kind::no_fault && elapsed() >= span_)
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
-  const bool its_turn = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
-  if (!its_turn) return 0;
+  const bool its_iteration = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
+  if (!its_iteration) return 0;
   if (at_spot.injections >= target_) {
-    const bool left_to_chance = kind_ == Kind::mixed && stage_->now() - last_injection_ >= span_ / 8;
+    const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= span_ / 8;
     // Or chance would take the room that the other points need.
-    return left_to_chance && (covered_ || stage_->faults_running == 0) ? std::nullopt : std::optional(0);
+    return left_to_chance && (covered_ || context_->faults_running == 0) ? std::nullopt : std::optional(0);
   }
   if (!has_room_for(fault)) return 0;
   if (counts(question.spot, at_spot) || fault.on_servers) postpone();
@@ -154,7 +154,7 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
 
 void Stretches::count(Count& count) {
   ++count.injections;
-  last_injection_ = last_busy_ = stage_->now();
+  last_injection_ = last_busy_ = context_->now();
 }
 
 double Stretches::share_done() const {

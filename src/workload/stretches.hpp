@@ -26,14 +26,14 @@ class Stretches {
 
   Stretches(const Settings& settings, std::vector<Fault> faults);
 
-  void begin_next(const Stage& stage);
+  void begin_next(const TrialContext& context);
   [[nodiscard]] Kind kind() const { return kind_; }
   // Whether its fault strikes only new clients.
   [[nodiscard]] bool needs_new_clients() const {
     return kind_ == Kind::one_fault && faults_[current_].at_birth;
   }
   // Its time counts from now.
-  void restart_clock() { began_ = last_progress_ = stage_->now(); }
+  void restart_clock() { began_ = last_progress_ = context_->now(); }
   // To be asked several times in each TTL or window.
   bool over();
   void count_iteration() {
@@ -46,7 +46,7 @@ class Stretches {
   // The answer to a question about a fault; nothing if it is left to the chooser's own pace.
   std::optional<int> answer(const Question& question, std::uint64_t seed);
   // The chooser has injected one.
-  void note_injection() { last_injection_ = stage_->now(); }
+  void note_injection() { last_injection_ = context_->now(); }
   // A new client's `setup` may repair damage that the last probes should find.
   [[nodiscard]] bool nearly_over() const;
 
@@ -73,7 +73,7 @@ class Stretches {
   [[nodiscard]] int owed(int each) const;
   [[nodiscard]] bool has_room_for(const Fault& fault) const;
   [[nodiscard]] bool at_standstill() const;
-  [[nodiscard]] Duration elapsed() const { return stage_->now() - began_; }
+  [[nodiscard]] Duration elapsed() const { return context_->now() - began_; }
   [[nodiscard]] bool past_share(double share) const;
   void count(Count& count);
 
@@ -81,7 +81,7 @@ class Stretches {
   Duration span_;
   std::vector<Fault> faults_;   // in the order of their stretches
   std::vector<Counts> counts_;  // by fault
-  const Stage* stage_ = nullptr;
+  const TrialContext* context_ = nullptr;
   Kind kind_ = Kind::no_fault;
   std::size_t current_ = 0;
   int target_;  // injections at each point; a long run goes through the faults again and again

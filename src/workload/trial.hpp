@@ -5,11 +5,11 @@
 
 namespace lockstep {
 
-// Sets up; lets clients contend while faults strike; then the calm phase and the final read.
+// Sets up; lets clients contend while faults strike; then the recovery phase and the final read.
 // `stretches` may be null.
-void play_trial(Stage& stage, const Settings& settings, Subject& subject, Stretches* stretches);
+void play_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches);
 
 // Sets up, and lets one client take a few turns.
-void play_dry_run(Stage& stage, const Settings& settings, Subject& subject, int turns);
+void play_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations);
 
 }  // namespace lockstep

@@ -29,7 +29,7 @@ void fit_time_scale(Plan& plan, const std::optional<Usage>& usage) {
       (*lease < rules.ttl * 4 / 5 || *lease > rules.ttl * 5 / 4))
     rules.lease = *lease;
 
-  if (const Duration least = 8 * rules.round_trip; rules.span() < least && rules.lease == 0s) {
+  if (const Duration least = 8 * rules.round_trip; rules.time_scale() < least && rules.lease == 0s) {
     const Parameter<Duration>* own = rules.schema->time_scale;
     const Duration longer = (least / 100ms + 1) * 100ms;
     if (own != nullptr && plan.is_open(own->name)) rules.parameters.set(*own, longer);
@@ -60,7 +60,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
   fit_time_scale(plan, usage);
   for (FaultSpec& spec : plan.faults) {
     if (spec.kind->picks_key && !spec.by_name && !spec.key && !spec.max_ttl)
-      spec.max_ttl = longest_ttl_in_spans * std::max(settings.rules.span(), settings.rules.ttl);
+      spec.max_ttl = longest_ttl_in_spans * std::max(settings.rules.time_scale(), settings.rules.ttl);
   }
   plan.workload().fit(plan, usage);
   if (usage && varies(plan)) {
@@ -71,7 +71,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
   if (settings.mode == Mode::sim) return;
   
   choose_live_settings(plan);
-  settings.open_ended = settings.open_ended && settings.rules.span() <= longest_span_of_open_run;
+  settings.open_ended = settings.open_ended && settings.rules.time_scale() <= longest_span_of_open_run;
   // The violation is its proof, however short the run.
   if (expects_violation(plan) && !settings.open_ended && plan.is_open("min_injections"))
     settings.min_injections = 0;

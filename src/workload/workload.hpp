@@ -11,7 +11,7 @@
 
 namespace lockstep {
 
-class Crew;
+class ClientPool;
 class Driver;
 
 // What a scenario has said of the keys that several workloads share, where the default is the workload's.
@@ -63,7 +63,7 @@ struct UnderLoad {
 struct Workload {
   const Schema* schema = nullptr;
   std::string_view argument;  // what messages call the argument of a recipe's function
-  std::unique_ptr<Driver> (*driver)(Crew&) = nullptr;
+  std::unique_ptr<Driver> (*driver)(ClientPool&) = nullptr;
   CheckSuite checks;
 
   std::vector<std::string_view> shared_keys;  // any of keys_per_call, hold, lease, wait and grant_within

@@ -39,7 +39,7 @@ class Soak {
     }
   }
 
-  void strike(int client, const std::string& name) {
+  void injection(int client, const std::string& name) {
     add(client, FaultStart{FaultId{++faults_}, name});
     add(0, FaultEnd{FaultId{faults_}});
   }
@@ -70,19 +70,19 @@ Findings overlap_after_many_faults(bool granted_early, const std::function<void(
   Soak soak(lock, {.tolerate = {{"lease-exclusion", {"gc-pause"}}}});
   if (granted_early) soak.perform(1, call(Op::acquire, 1), {});
   meanwhile(soak);
-  for (std::size_t fault = 0; fault <= most_faults_kept; ++fault) soak.strike(3, "delay");
+  for (std::size_t fault = 0; fault <= most_faults_kept; ++fault) soak.inject(3, "delay");
   if (!granted_early) soak.perform(1, call(Op::acquire, 1), {});
   soak.perform(2, call(Op::acquire, 2), {});
   return soak.findings("lease-exclusion");
 }
 
 TEST(Bounds, AForgottenFaultLeavesInDoubtOnlyWhatItCouldExcuse) {
-  const auto pause = [](Soak& soak) { soak.strike(1, "gc-pause"); };
+  const auto pause = [](Soak& soak) { soak.inject(1, "gc-pause"); };
   const Findings doubtful = overlap_after_many_faults(true, pause);
   EXPECT_EQ(std::pair(doubtful.violations, doubtful.tolerated), std::pair(1L, 1L));
   EXPECT_TRUE(doubtful.conclusion.unjudged);
-  EXPECT_TRUE(overlap_after_many_faults(false, pause).unexcused());
-  EXPECT_TRUE(overlap_after_many_faults(true, [](Soak& soak) { soak.strike(1, "delay"); }).unexcused());
+  EXPECT_TRUE(overlap_after_many_faults(false, pause).untolerated());
+  EXPECT_TRUE(overlap_after_many_faults(true, [](Soak& soak) { soak.inject(1, "delay"); }).untolerated());
 }
 
 TEST(Bounds, AFaultThatStillLastsIsNotForgotten) {
@@ -98,7 +98,7 @@ TEST(Bounds, AForgottenStallLeavesInDoubtOnlyChecksThatNeedTimelyClients) {
   for (std::size_t stall = 0; stall <= most_stalls_kept; ++stall) soak.add(0, Stall{soak.now});
   soak.perform(2, call(Op::acquire, 2), {});
   EXPECT_TRUE(soak.gave_up("mutual-exclusion"));
-  EXPECT_TRUE(soak.findings("lease-exclusion").unexcused());
+  EXPECT_TRUE(soak.findings("lease-exclusion").untolerated());
 }
 
 TEST(Bounds, TooManyCallsThatMayStillLandRaiseNoAlarmAndGiveNoPass) {

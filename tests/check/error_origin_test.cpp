@@ -36,7 +36,7 @@ WrittenHistory after_faults(const std::vector<std::string>& faults) {
     h.fault(0, 1, name == "gc-pause" || name == "clock-skew" ? 2 : 0, name);
   return h.invoke(2, 1, call(Op::acquire, 1)).ok(3, 1);
 }
-bool unexplained(const WrittenHistory& h) { return findings_under(h, "no-unexplained-error").unexcused(); }
+bool unexplained(const WrittenHistory& h) { return findings_under(h, "no-unexplained-error").untolerated(); }
 WrittenHistory ends_on(WrittenHistory h, std::string error, Cause cause = Cause::server,
                        std::int64_t ms = 10) {
   return h.invoke(ms, 1, call(Op::release, 1)).info(ms, 1, {.cause = cause, .detail = std::move(error)});
@@ -90,13 +90,13 @@ TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
   check_property(2000, [&] {
     Dice dice(drawn_seed());
     WrittenHistory h = after_faults({});
-    std::vector<std::string> struck;
+    std::vector<std::string> faulted;
     bool expected = false;
     for (std::int64_t ms = 4, last = 5 + dice.below(5); ms < last; ++ms) {
       if (!dice.one_in(3)) {
-        struck.emplace_back(dice.one_of(
+        faulted.emplace_back(dice.one_of(
             std::array{"clock-skew", "gc-pause", "ttl-expiry", "script-flush", "server-restart"}));
-        h.fault(ms, ms, struck.back() == "gc-pause" || struck.back() == "clock-skew" ? 2 : 0, struck.back());
+        h.fault(ms, ms, faulted.back() == "gc-pause" || faulted.back() == "clock-skew" ? 2 : 0, faulted.back());
         continue;
       }
       const auto& [error, causes] =
@@ -110,7 +110,7 @@ TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
       } else {
         h.info(ms, 1, {.cause = cause, .detail = error});
       }
-      const bool has_cause = std::ranges::find_first_of(struck, causes) != struck.end();
+      const bool has_cause = std::ranges::find_first_of(faulted, causes) != faulted.end();
       expected = expected || caught || (cause != Cause::connection && !has_cause);
     }
     RC_ASSERT(verdicts.count(h.judge(checks::no_unexplained_error())) == expected);

@@ -26,8 +26,8 @@ Findings judged(std::string_view check, const std::vector<Event>& before, const 
   return findings;
 }
 
-bool excused(const std::vector<Event>& before, const std::vector<Event>& during) {
-  return !judged("lease-exclusion", before, during).unexcused();
+bool tolerated(const std::vector<Event>& before, const std::vector<Event>& during) {
+  return !judged("lease-exclusion", before, during).untolerated();
 }
 
 Event start(Time time, int client, std::string name, std::vector<Key> keys = {}) {
@@ -37,25 +37,25 @@ Event start(Time time, int client, std::string name, std::vector<Key> keys = {})
 Event end(Time time, bool missed = false) { return {time, Process::harness, FaultEnd{FaultId{1}, missed}}; }
 
 TEST(Judge, AListedFaultOnItsClientsOrKeysExcusesAViolation) {
-  EXPECT_TRUE(excused({}, {start(30ms, 1, "gc-pause"), end(40ms)}));
-  EXPECT_TRUE(excused({}, {start(30ms, 0, "ttl-expiry", {Key{0}}), end(30ms)}));
-  EXPECT_TRUE(excused({start(10ms, 2, "gc-pause")}, {end(30ms)}));
+  EXPECT_TRUE(tolerated({}, {start(30ms, 1, "gc-pause"), end(40ms)}));
+  EXPECT_TRUE(tolerated({}, {start(30ms, 0, "ttl-expiry", {Key{0}}), end(30ms)}));
+  EXPECT_TRUE(tolerated({start(10ms, 2, "gc-pause")}, {end(30ms)}));
 }
 
 TEST(Judge, NoOtherFaultDoes) {
-  EXPECT_FALSE(excused({}, {}));
-  EXPECT_FALSE(excused({}, {start(30ms, 1, "delay"), end(40ms)}));
-  EXPECT_FALSE(excused({}, {start(30ms, 3, "gc-pause"), end(40ms)}));
-  EXPECT_FALSE(excused({}, {start(30ms, 0, "ttl-expiry", {Key{1}}), end(30ms)}));
-  EXPECT_FALSE(excused({}, {start(30ms, 0, "ttl-expiry", {Key{0}}), end(30ms, true)}));
-  EXPECT_FALSE(excused({start(10ms, 1, "gc-pause"), end(19ms)}, {}));
+  EXPECT_FALSE(tolerated({}, {}));
+  EXPECT_FALSE(tolerated({}, {start(30ms, 1, "delay"), end(40ms)}));
+  EXPECT_FALSE(tolerated({}, {start(30ms, 3, "gc-pause"), end(40ms)}));
+  EXPECT_FALSE(tolerated({}, {start(30ms, 0, "ttl-expiry", {Key{1}}), end(30ms)}));
+  EXPECT_FALSE(tolerated({}, {start(30ms, 0, "ttl-expiry", {Key{0}}), end(30ms, true)}));
+  EXPECT_FALSE(tolerated({start(10ms, 1, "gc-pause"), end(19ms)}, {}));
 }
 
 TEST(Judge, AStallExcusesOnlyChecksThatNeedTimelyClients) {
   const Event stall{40ms, Process::harness, Stall{25ms}};
-  EXPECT_FALSE(judged("mutual-exclusion", {}, {stall}).unexcused());
-  EXPECT_TRUE(judged("mutual-exclusion", {{19ms, Process::harness, Stall{1ms}}}, {}).unexcused());
-  EXPECT_FALSE(excused({}, {stall}));
+  EXPECT_FALSE(judged("mutual-exclusion", {}, {stall}).untolerated());
+  EXPECT_TRUE(judged("mutual-exclusion", {{19ms, Process::harness, Stall{1ms}}}, {}).untolerated());
+  EXPECT_FALSE(tolerated({}, {stall}));
 }
 
 TEST(Judge, AStallDoesNotHideWhatAFaultDid) {
@@ -63,8 +63,8 @@ TEST(Judge, AStallDoesNotHideWhatAFaultDid) {
     return judged("mutual-exclusion", {},
                   {start(22ms, 1, "gc-pause"), {23ms + length, Process::harness, Stall{23ms}}, end(49ms)});
   };
-  EXPECT_TRUE(with_stall_of(24ms).unexcused());
-  EXPECT_FALSE(with_stall_of(25ms).unexcused());
+  EXPECT_TRUE(with_stall_of(24ms).untolerated());
+  EXPECT_FALSE(with_stall_of(25ms).untolerated());
   EXPECT_TRUE(with_stall_of(25ms).conclusion.unjudged);
 }
 

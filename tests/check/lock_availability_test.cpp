@@ -102,7 +102,7 @@ TEST(LockRefusals, ASemaphoreMayRefuseOnlyWhenFull) {
 }
 
 Judged waits_at(LockHistory h, std::int64_t ms) {
-  return h.add(ms, 0, PhaseChange{Phase::calm}).judge(checks::prompt_grant());
+  return h.add(ms, 0, PhaseChange{Phase::recovery}).judge(checks::prompt_grant());
 }
 
 // Client 2 waits for "a", which falls free at 100 ms.
@@ -140,17 +140,17 @@ TEST(PromptGrant, AGrantToAnotherRestartsTheClock) {
 }
 
 TEST(PromptGrant, AFaultOnAWaiterItsKeyOrTheServerRestartsTheClock) {
-  const auto struck = [](int client, std::vector<Key> keys = {}) {
+  const auto faulted = [](int client, std::vector<Key> keys = {}) {
     LockHistory h = freed();
     h.add(150, client, FaultStart{FaultId{1}, "pause", std::move(keys)})
         .add(2000, client, FaultEnd{FaultId{1}});
     return h;
   };
-  expect_deadline(struck(2), 2252);
-  expect_deadline(struck(0), 2252);
-  expect_deadline(struck(0, {Key{0}}), 2252);
-  EXPECT_EQ(waits_at(struck(0, {Key{1}}), 2000).result, violated);
-  EXPECT_EQ(waits_at(struck(7), 2000).result, violated);
+  expect_deadline(faulted(2), 2252);
+  expect_deadline(faulted(0), 2252);
+  expect_deadline(faulted(0, {Key{0}}), 2252);
+  EXPECT_EQ(waits_at(faulted(0, {Key{1}}), 2000).result, violated);
+  EXPECT_EQ(waits_at(faulted(7), 2000).result, violated);
 }
 
 TEST(PromptGrant, AFaultWithoutEndExcusesItsClientButGivesNoEvidence) {

@@ -59,10 +59,10 @@ bool an_update_is_lost(const Stories& run) {
 
 // Whether a grant had its keys to itself while its lease ran, up to its answer.
 bool kept_until_answered(const Stories& run, const Story& story) {
-  const auto may_take_keys = [&](const Strike& strike) {
-    return strike.client == 0 && strike.from <= story.answered && story.asked <= strike.to;
+  const auto may_take_keys = [&](const Injection& injection) {
+    return injection.client == 0 && injection.from <= story.answered && story.asked <= injection.to;
   };
-  return run.permits == 1 && std::ranges::none_of(run.strikes, may_take_keys);
+  return run.permits == 1 && std::ranges::none_of(run.injections, may_take_keys);
 }
 
 bool answered_in_time(const Story& story) { return story.answered + slack_ms < story.promises.front().until; }
@@ -126,19 +126,19 @@ bool a_refusal_is_false(const Stories& run) {
 // Whether anything keeps a waiter from `key`, directly or through a joint waiter that may have it.
 bool blocked(const Stories& run, Key key, Moment moment, std::set<Key>& seen) {
   if (!seen.insert(key).second) return false;
-  const auto struck = [&](auto aimed) {
-    return std::ranges::any_of(run.strikes, [&](const Strike& strike) {
-      return within(moment, strike.from, strike.to) && aimed(strike);
+  const auto faulted = [&](auto aimed) {
+    return std::ranges::any_of(run.injections, [&](const Injection& injection) {
+      return within(moment, injection.from, injection.to) && aimed(injection);
     });
   };
-  if (struck([&](const Strike& s) { return s.client == 0 && (s.keys.empty() || contains(s.keys, key)); })) {
+  if (faulted([&](const Injection& s) { return s.client == 0 && (s.keys.empty() || contains(s.keys, key)); })) {
     return true;
   }
   int taken = 0;
   for (const Story& story : run.all) {
     if (!story.has(key)) continue;
     if (within(moment, story.asked, story.answered)) {
-      if (struck([&](const Strike& s) { return s.client == story.client; })) return true;
+      if (faulted([&](const Injection& s) { return s.client == story.client; })) return true;
       if (std::ranges::any_of(story.keys, [&](Key next) { return blocked(run, next, moment, seen); })) {
         return true;
       }

@@ -39,7 +39,7 @@ struct Story {
   [[nodiscard]] bool granted() const { return outcome == Outcome::ok; }
 };
 
-struct Strike {
+struct Injection {
   int client = 0;  // 0: `keys`, or everything
   std::vector<Key> keys;
   Ms from = 0;
@@ -61,7 +61,7 @@ class Stories {
       end += 1 + (dice_.one_in(7) ? dice_.below(ttl_ms + 4) : dice_.below(2));
       step();
     }
-    history.add(++end, 0, PhaseChange{Phase::calm});
+    history.add(++end, 0, PhaseChange{Phase::recovery});
   }
 
  private:
@@ -80,7 +80,7 @@ class Stories {
     Client& client = clients_.at(static_cast<std::size_t>(dice_.below(3)));
     if (!lingering_.empty() && dice_.one_in(4)) {
       quiet();
-    } else if (dice_.one_in(strike_open() ? 3 : 20)) {
+    } else if (dice_.one_in(injection_open() ? 3 : 20)) {
       toggle_fault(client);
     } else if (client.token == 0) {
       ask(client);
@@ -102,18 +102,18 @@ class Stories {
     told.last_quiet = end;
   }
 
-  [[nodiscard]] bool strike_open() const { return !strikes.empty() && strikes.back().to == endless; }
+  [[nodiscard]] bool injection_open() const { return !injections.empty() && injections.back().to == endless; }
 
   void toggle_fault(const Client& client) {
-    if (strike_open()) {
-      strikes.back().to = end;
-      history.add(end, strikes.back().client, FaultEnd{FaultId{std::ssize(strikes)}});
+    if (injection_open()) {
+      injections.back().to = end;
+      history.add(end, injections.back().client, FaultEnd{FaultId{std::ssize(injections)}});
       return;
     }
-    Strike strike{.client = dice_.one_in(3) ? 0 : client.id, .from = end};
-    if (strike.client == 0 && dice_.one_in(2)) strike.keys = {Key{0}};
-    strikes.push_back(strike);
-    history.add(end, strike.client, FaultStart{FaultId{std::ssize(strikes)}, "fault", strike.keys});
+    Injection injection{.client = dice_.one_in(3) ? 0 : client.id, .from = end};
+    if (injection.client == 0 && dice_.one_in(2)) injection.keys = {Key{0}};
+    injections.push_back(injection);
+    history.add(end, injection.client, FaultStart{FaultId{std::ssize(injections)}, "fault", injection.keys});
   }
 
   void ask(Client& client) {
@@ -230,7 +230,7 @@ class Stories {
   int permits;
   WrittenHistory history;
   std::vector<Story> all;
-  std::vector<Strike> strikes;
+  std::vector<Injection> injections;
   Ms end = 0;
 };
 

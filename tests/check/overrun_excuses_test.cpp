@@ -14,34 +14,34 @@ WrittenHistory overrun_until(std::int64_t ms, Duration ttl = 30s) {
   return h;
 }
 
-bool overrun_excused(const WrittenHistory& h) {
+bool overrun_tolerated(const WrittenHistory& h) {
   const std::vector<std::string> tolerated{"delay", "gc-pause", "server-pause", "ttl-expiry"};
   const Findings overlap = findings_under(h, "mutual-exclusion", tolerated);
   const Findings update = findings_under(h, "no-lost-update", tolerated);
   EXPECT_EQ(std::tuple(overlap.violations, update.violations, update.tolerated),
             std::tuple(1, 1, overlap.tolerated));
-  return !overlap.unexcused();
+  return !overlap.untolerated();
 }
 
 TEST(OverrunExcuses, AFaultMustCostAQuarterOfTheLeaseOrTheWholeOverrun) {
-  EXPECT_FALSE(overrun_excused(overrun_until(40'000).fault(1000, 7000, 1, "delay")));
-  EXPECT_TRUE(overrun_excused(overrun_until(40'000).fault(1000, 8500, 1, "delay")));
-  EXPECT_TRUE(overrun_excused(overrun_until(36'000).fault(1000, 7000, 1, "delay")));
+  EXPECT_FALSE(overrun_tolerated(overrun_until(40'000).fault(1000, 7000, 1, "delay")));
+  EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 8500, 1, "delay")));
+  EXPECT_TRUE(overrun_tolerated(overrun_until(36'000).fault(1000, 7000, 1, "delay")));
 }
 
 TEST(OverrunExcuses, ToleratedFaultsOnTheHolderAndTheServersAddUp) {
   const auto delayed = [] { return overrun_until(40'000).fault(1000, 7000, 1, "delay"); };
-  EXPECT_TRUE(overrun_excused(delayed().fault(8000, 10'000, 0, "server-pause")));
-  EXPECT_FALSE(overrun_excused(delayed().fault(8000, 10'000, 1, "partition")));
-  EXPECT_FALSE(overrun_excused(delayed().fault(8000, 39'000, 2, "gc-pause")));
+  EXPECT_TRUE(overrun_tolerated(delayed().fault(8000, 10'000, 0, "server-pause")));
+  EXPECT_FALSE(overrun_tolerated(delayed().fault(8000, 10'000, 1, "partition")));
+  EXPECT_FALSE(overrun_tolerated(delayed().fault(8000, 39'000, 2, "gc-pause")));
 }
 
 TEST(OverrunExcuses, AFaultThatTakesTheKeyIsNotWeighed) {
-  EXPECT_TRUE(overrun_excused(overrun_until(40'000).fault(1000, 1000, 0, "ttl-expiry", {Key{0}})));
+  EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 1000, 0, "ttl-expiry", {Key{0}})));
 }
 
 TEST(OverrunExcuses, AStallMayMakeUpTheRest) {
-  EXPECT_TRUE(overrun_excused(overrun_until(40'000).fault(1000, 7000, 1, "delay").stall(8000, 8100)));
+  EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 7000, 1, "delay").stall(8000, 8100)));
 }
 
 TEST(OverrunExcuses, AgreeWithCountingEveryMillisecond) {
@@ -62,7 +62,7 @@ TEST(OverrunExcuses, AgreeWithCountingEveryMillisecond) {
     const bool enough = std::ssize(faults_at) >= std::min<std::int64_t>(10, overrun);
     // The judge counts twice the time in which two faults overlap.
     const bool overlap = std::ranges::any_of(faults_at, [](const auto& entry) { return entry.second > 1; });
-    if (enough || !overlap) RC_ASSERT(overrun_excused(h) == enough);
+    if (enough || !overlap) RC_ASSERT(overrun_tolerated(h) == enough);
     ++answers[enough];
   });
   EXPECT_GT(answers[true], 200);

@@ -82,7 +82,7 @@ TEST_P(ReasonGiven, SoMayAnEarlierFaultCrashOrUnknownOutcome) {
 
 TEST_P(ReasonGiven, AStallDuringTheCallExcusesIt) {
   auto h = available().invoke(10, 1, request());
-  EXPECT_TRUE(findings_under(give_up(h), "no-false-refusal").unexcused());
+  EXPECT_TRUE(findings_under(give_up(h), "no-false-refusal").untolerated());
   EXPECT_EQ(findings_under(h.stall(11, 19), "no-false-refusal").tolerated, 1);
 }
 

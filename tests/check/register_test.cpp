@@ -178,7 +178,7 @@ struct Register {
   }
 };
 
-WrittenHistory played(Dice dice, int honesty, int clients, int calls, bool repeats = false) {
+WrittenHistory trial_result(Dice dice, int honesty, int clients, int calls, bool repeats = false) {
   WrittenHistory written = register_history();
   Register service{dice, honesty, repeats};
   play(written, dice, service, clients, calls);
@@ -189,7 +189,7 @@ WrittenHistory small_register_history(bool repeats = false) {
   Dice dice(drawn_seed());
   const int clients = 1 + dice.below(4);
   const int calls = 3 + dice.below(14);
-  return played(dice, 7, clients, calls, repeats);
+  return trial_result(dice, 7, clients, calls, repeats);
 }
 
 std::vector<std::int64_t> register_step(std::int64_t value, const Complete& done) {
@@ -226,7 +226,7 @@ TEST(Linearizable, AgreesWithTryingEveryOrderWhenValuesRepeat) {
 }
 
 TEST(Linearizable, FiftyClientsOfAnHonestRegisterRaiseNoAlarm) {
-  const WrittenHistory written = played(Dice(1), 0, 50, 20'000);
+  const WrittenHistory written = trial_result(Dice(1), 0, 50, 20'000);
   EXPECT_EQ(written.judge(forgetful).result, Result::held);
   EXPECT_EQ(register_refusals_in(written), Result::held);
 }

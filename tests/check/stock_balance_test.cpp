@@ -187,8 +187,8 @@ TEST(StockRefusals, AreExcusedForADuplicateAndForAUserAtTheLimit) {
     for (const std::int64_t per_user : {0, 1}) {
       StockHistory history({10}, per_user);
       history.whole(1, order(1, {{a, 1}}, 7), info).whole(2, second, fail);
-      const bool excused = second.subject == 1 || (second.user == 7 && per_user == 1);
-      EXPECT_EQ(stock_refusals_in(history), excused ? Result::held : Result::violated);
+      const bool tolerated = second.subject == 1 || (second.user == 7 && per_user == 1);
+      EXPECT_EQ(stock_refusals_in(history), tolerated ? Result::held : Result::violated);
     }
   }
 }

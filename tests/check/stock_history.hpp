@@ -48,7 +48,7 @@ class StockHistory : public WrittenHistory {
   // These give the keys in turn, from `a`.
   StockHistory& fill(const std::vector<std::int64_t>& initial) {
     int key = 0;
-    for (const auto stock : initial) whole(steward, call(Op::fill, 0, {{Key{key++}, stock}}), Outcome::ok);
+    for (const auto stock : initial) whole(admin, call(Op::fill, 0, {{Key{key++}, stock}}), Outcome::ok);
     return *this;
   }
   StockHistory& ends_at(const std::vector<std::int64_t>& stocks) {
@@ -57,11 +57,11 @@ class StockHistory : public WrittenHistory {
     return then(PhaseChange{Phase::settled});
   }
   StockHistory& read(Key key, std::optional<std::int64_t> stock, Outcome outcome = Outcome::ok) {
-    return whole(steward, call(Op::read, 0, {{key}}), outcome, {.value = stock});
+    return whole(admin, call(Op::read, 0, {{key}}), outcome, {.value = stock});
   }
 
  private:
-  static constexpr int steward = 9;
+  static constexpr int admin = 9;
   [[nodiscard]] std::int64_t now() const { return std::ssize(events); }
 };
 

@@ -94,7 +94,7 @@ TEST(NoOverdraft, NeedsASaleFromAFilledKey) {
 }
 
 TEST(NoOverdraft, SaysSoWhenAWaveIsTooLargeToJudge) {
-  StockHistory history({stock::most_units_in_a_wave - 1});
+  StockHistory history({stock::most_units_in_a_round - 1});
   history.whole(1, order(1, {{a, 1}}), ok).whole(1, order(2, {{a, 1}}), ok);
   const Judged judged = history.judge(checks::no_overdraft());
   EXPECT_EQ(judged.result, Result::unknown);

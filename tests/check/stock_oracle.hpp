@@ -7,7 +7,7 @@
 
 namespace lockstep::testing::sale {
 
-// Tries every reading of a small wave. Each order and refund takes effect once at most, at an instant at
+// Tries every reading of a small round. Each order and refund takes effect once at most, at an instant at
 // which an attempt of it that does not fail is running; it has done so by the time that one ends ok.
 class StockOracle {
  public:

@@ -19,7 +19,7 @@ struct Features {
   bool refunds_only = false;    // no other call fails so, and most are refunds
 };
 
-// A small wave of carts, transfers, retries, duplicates and refunds against a shop that sometimes errs.
+// A small round of carts, transfers, retries, duplicates and refunds against a shop that sometimes errs.
 class RandomSale {
  public:
   RandomSale(std::uint64_t seed, Features features)

@@ -46,7 +46,7 @@ bool refusal_tolerated(const WrittenHistory& h) {
   const Findings findings =
       findings_under(h, "no-false-refusal", {"connection-kill", "script-flush", "ttl-expiry"});
   EXPECT_EQ(findings.violations, 1);
-  return !findings.unexcused();
+  return !findings.untolerated();
 }
 
 TEST(ToleratedRefusal, AFaultHitTheCallItself) {
@@ -75,7 +75,7 @@ TEST(ToleratedRefusal, ACancelDoesNotExcuseAReleaseThatReportedSuccess) {
     if (succeeded) h.ok(22, 1);
     if (!succeeded) h.info(22, 1);
     h.refused(50).fault(21, 21, 1, "cancel");
-    EXPECT_EQ(findings_under(h, "no-false-refusal", {"cancel"}).unexcused(), succeeded);
+    EXPECT_EQ(findings_under(h, "no-false-refusal", {"cancel"}).untolerated(), succeeded);
   }
 }
 
@@ -112,7 +112,7 @@ struct Nearness {
 };
 
 // Client N calls at 40 N ms, and the refusal comes 40 ms after the last.
-Nearness strike_at_random(LeftBehind& h, Dice& dice, int clients) {
+Nearness injection_at_random(LeftBehind& h, Dice& dice, int clients) {
   const Workload workload = h.header.rules.workload;
   const bool expires = workload == Workload::lock || workload == Workload::limiter;
   Nearness near;
@@ -148,7 +148,7 @@ TEST(ToleratedRefusal, AgreesWithWhereTheFaultsFell) {
       LeftBehind h(workload);
       const int clients = 1 + dice.below(6);
       for (int client = 1; client <= clients; ++client) h.used(40 * client, client);
-      const Nearness near = strike_at_random(h.refused(40 * (clients + 1)), dice, clients);
+      const Nearness near = injection_at_random(h.refused(40 * (clients + 1)), dice, clients);
       if (near.must_excuse) RC_ASSERT(refusal_tolerated(h));
       if (!near.may_excuse) RC_ASSERT(!refusal_tolerated(h));
       near_ones += near.must_excuse ? 1 : 0;

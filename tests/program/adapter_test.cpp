@@ -41,13 +41,13 @@ class Adapters : public ScenarioTest {
     return found;
   }
 
-  [[nodiscard]] std::set<Process> struck_by(const std::string& fault) const {
-    std::set<Process> struck;
+  [[nodiscard]] std::set<Process> faulted_by(const std::string& fault) const {
+    std::set<Process> faulted;
     for (const Event& event : history()) {
       if (event.as<FaultStart>() != nullptr && event.as<FaultStart>()->name == fault)
-        struck.insert(event.process);
+        faulted.insert(event.process);
     }
-    return struck;
+    return faulted;
   }
 
   // The error for an adapter that is this shell script.
@@ -88,13 +88,13 @@ TEST_F(Adapters, ASoundLockSurvivesEveryClientFault) {
 }
 
 TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
-  const std::string aim = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1, at = ";
-  expect_run(1, 20, scenario("stock", "resend = true", 1) + aim + "'reply' }]");
+  const std::string selector = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1, at = ";
+  expect_run(1, 20, scenario("stock", "resend = true", 1) + selector + "'reply' }]");
   EXPECT_EQ(check("conservation")["result"], "violated");
   EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("the reply to EVAL is lost"));
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 2);
 
-  expect_run(0, 20, scenario("stock", "resend = true", 1) + aim + "'request' }]");
+  expect_run(0, 20, scenario("stock", "resend = true", 1) + selector + "'request' }]");
   EXPECT_EQ(check("conservation")["result"], "held");
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 1);
 }
@@ -110,13 +110,13 @@ TEST_F(Adapters, AHeldRequestRunsLate) {
 }
 
 TEST_F(Adapters, APauseStopsTheWatchdogAndAnOverstayDoesNot) {
-  const std::string aim =
+  const std::string selector =
       "', at = 'section', nth = 1, duration = '900ms' }]\n[lock]\nttl = '600ms'\nhold = '200ms'";
   const std::string watchdog = scenario("lock", "watchdog = true", 1) + "think = '0s'\nfaults = [{ name = '";
-  expect_run(3, 2, watchdog + "overstay" + aim);
+  expect_run(3, 2, watchdog + "overstay" + selector);
   EXPECT_THAT(all_of_kind<Lost>(history()), IsEmpty());
   EXPECT_GE(all_of_kind<Renewed>(history()).size(), 3);
-  expect_run(3, 2, watchdog + "gc-pause" + aim);
+  expect_run(3, 2, watchdog + "gc-pause" + selector);
   EXPECT_THAT(all_of_kind<Lost>(history()), ElementsAre(Lost{1}));
 }
 
@@ -125,8 +125,8 @@ TEST_F(Adapters, AFaultOfAProcessStrikesEveryClientInIt) {
              scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = [" +
                  "{ name = 'gc-pause', client = 1, at = 'between-calls', nth = 1, duration = '20ms' },"
                  "{ name = 'client-crash', client = 4, at = 'between-calls', nth = 1 }]");
-  EXPECT_THAT(struck_by("gc-pause"), ElementsAre(Process{1}, Process{2}));
-  EXPECT_THAT(struck_by("client-crash"), ElementsAre(Process{3}, Process{4}));
+  EXPECT_THAT(faulted_by("gc-pause"), ElementsAre(Process{1}, Process{2}));
+  EXPECT_THAT(faulted_by("client-crash"), ElementsAre(Process{3}, Process{4}));
   EXPECT_EQ(all_of_kind<Crashed>(history()).size(), 2);
   EXPECT_EQ(first_run()["faults"]["gc-pause"], 1);
 }

@@ -218,14 +218,14 @@ TEST_F(EveryServerConfinement, UsesAServerWithoutAclOrCommandOnlyIfItIsEmpty) {
   EXPECT_EQ(hosted.call({"GET", "shop:sold"}).text, "1000");
 
   write_lock(take_lock, "needs = { 'SET', 'NEWERTHANANY' },");
-  const Ran skipped = visit(hosted.url(), mine + brief, {"--allow-unconfined"});
+  const Ran skipped = visit(hosted.url(), mine + init_options, {"--allow-unconfined"});
   EXPECT_THAT(skipped.out, HasSubstr("has no NEWERTHANANY")) << skipped.status << skipped.err;
 }
 
 TEST_F(EveryServerConfinement, HoldsAnAdapterThatLogsInByItself) {
   host.call({"ACL", "SETUSER", "admin", "on", ">s3cret", "~*", "+@all"});
   const auto run_adapter = [&](const std::string& options) {
-    return visit(host.url(), "workload = 'lock'\nclients = 2\n" + brief +
+    return visit(host.url(), "workload = 'lock'\nclients = 2\n" + init_options +
                                  "recipes = [{ name = 'probe', adapter = '" + probe_adapter +
                                  "', options = { " + options + " } }]\n[lock]\nhold = '1ms'\n");
   };

@@ -143,19 +143,19 @@ TEST_F(Aims, PickTheCommandKeyClientAndMatch) {
         if not pcall(c.call, c, command, key) then print("<" .. c.id, command, key .. ">") end
       end
     end)");
-  const auto struck = [&](const std::string& aim) {
+  const auto faulted = [&](const std::string& selector) {
     const Ran ran =
-        run(mine + "trials = 1\nclients = 2\nfaults = [{ name = 'connection-kill', " + aim + " }]");
+        run(mine + "trials = 1\nclients = 2\nfaults = [{ name = 'connection-kill', " + selector + " }]");
     // A witness is replayed, which prints the same again.
     std::set<std::string> places;
     for (auto at = ran.err.find('<'); at != std::string::npos; at = ran.err.find('<', at + 1))
       places.insert(ran.err.substr(at + 1, ran.err.find('>', at) - at - 1));
     return places;
   };
-  EXPECT_THAT(struck("client = 2, at = 'request', nth = 3"), ElementsAre("2 INCR b:2"));
-  EXPECT_THAT(struck("client = 1, command = 'decr', nth = 1"), ElementsAre("1 DECR a:1"));
-  EXPECT_THAT(struck("client = 1, key = 'b:*', nth = 3"), ElementsAre("1 DECR b:1"));
-  EXPECT_THAT(struck("client = 2, key = 'a:?', at = 'reply', chance = 1.0"),
+  EXPECT_THAT(faulted("client = 2, at = 'request', nth = 3"), ElementsAre("2 INCR b:2"));
+  EXPECT_THAT(faulted("client = 1, command = 'decr', nth = 1"), ElementsAre("1 DECR a:1"));
+  EXPECT_THAT(faulted("client = 1, key = 'b:*', nth = 3"), ElementsAre("1 DECR b:1"));
+  EXPECT_THAT(faulted("client = 2, key = 'a:?', at = 'reply', chance = 1.0"),
               ElementsAre("2 DECR a:1", "2 INCR a:1"));
 }
 

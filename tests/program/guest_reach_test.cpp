@@ -98,7 +98,7 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
     EXPECT_EQ(keys, 20);
   };
 
-  const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\n" + brief;
+  const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\n" + init_options;
   for (const Host& host : hosts) {
     const Ran ran = visit(host.url(), stock + "[stock]\ninitial = 3\n");
     EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
@@ -108,7 +108,7 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
       visit(hosts[1].url(),
             "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
             "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" +
-                brief + "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
+                init_options + "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   for (Host& host : hosts) EXPECT_GT(host.times_sent("zadd"), 0);
   expect_only_theirs();
@@ -121,7 +121,7 @@ TEST_F(Reach, GivesClientsTheServersClock) {
       "local before = ms() local now = c:now() local after = ms()\n"
       "assert(before - 20 <= now and now <= after + 20, 'the clocks differ')\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PXAT', now + lock.ttl_ms + 20)");
-  const Ran ran = visit(host.url(), mine + brief + "[lock]\nttl = '5s'\nhold = '2ms'\n");
+  const Ran ran = visit(host.url(), mine + init_options + "[lock]\nttl = '5s'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(first_run()["calls"]["info"], 0);
   EXPECT_THAT(ran.out, ::testing::Not(HasSubstr("server's clock")));
@@ -169,7 +169,7 @@ for line in sys.stdin:
         answer["type"] = "fail" if server.readline() == b":0\r\n" else "ok"
     print(json.dumps(answer), flush=True)
 )");
-  write("test.toml", "workload = 'lock'\nclients = 2\n" + brief + "[lock]\nttl = '5s'\nhold = '5ms'\n");
+  write("test.toml", "workload = 'lock'\nclients = 2\n" + init_options + "[lock]\nttl = '5s'\nhold = '5ms'\n");
   const Ran ran = finish(start({"run", "test.toml", "--adapter", "python3 adapter.py", "--redis", host.url()},
                                {"LOCKSTEP_REDIS_PASSWORD=s3cret"}));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
@@ -201,7 +201,7 @@ TEST_F(OpenFiles, AreCountedBeforeTheStart) {
 
 TEST_F(OpenFiles, ThatRunOutMidwayAreNoViolation) {
   write_lock("for i = 1, 9 do c:spawn(function() c:call('PING') c:sleep(9000) end) end c:sleep(2000)");
-  const std::string output = run_under("-n 128", mine + brief + "clients = 40\n");
+  const std::string output = run_under("-n 128", mine + init_options + "clients = 40\n");
   EXPECT_THAT(output, HasSubstr("Each background task and subscription takes one"));
   EXPECT_THAT(output, HasSubstr("status 4"));
 }

@@ -67,7 +67,7 @@ TEST_F(Bystander, IsUntouchedByEveryFaultThatAGuestMayUse) {
 
 TEST_F(Bystander, IsUntouchedByWavesOfStockUnderAPrefixThatLooksLikeAGlob) {
   const Ran ran =
-      visit(host.url(), "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\nprefix = 'a[0-9]*'\n" + brief +
+      visit(host.url(), "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\nprefix = 'a[0-9]*'\n" + init_options +
                             "[stock]\ninitial = 3\n");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   const auto calls = all_of_kind<Invoke>(history());
@@ -101,7 +101,7 @@ TEST_F(Bystander, IsUntouchedByARecipeThatReachesOut) {
   };
   for (const auto& [attempt, words] : attempts) {
     write_lock("c:call('SET', c.prefix .. 'left', 1) " + attempt);
-    const Ran ran = visit(host.url(), mine + brief);
+    const Ran ran = visit(host.url(), mine + init_options);
     EXPECT_EQ(ran.status, 2) << attempt;
     EXPECT_THAT(ran.err, HasSubstr(words));
     EXPECT_THAT(ran.err, HasSubstr("mine.lua"));
@@ -188,7 +188,7 @@ TEST_F(Guest, GivesEachRunAPrefixOfItsOwnAndAimsUnderIt) {
 TEST_F(Guest, StillFindsABrokenRecipe) {
   const Host host;
   write_lock("return c:call('SET', lock.key, lock.token, 'PX', lock.ttl_ms)");
-  EXPECT_EQ(visit(host.url(), mine + brief + "[lock]\nttl = '5s'\nhold = '5ms'\n").status, 1);
+  EXPECT_EQ(visit(host.url(), mine + init_options + "[lock]\nttl = '5s'\nhold = '5ms'\n").status, 1);
   EXPECT_EQ(check("lease-exclusion")["result"], "violated");
 }
 
@@ -294,7 +294,7 @@ TEST_F(Guest, BlamesNoRecipeForWhatTheServerRefusesMidway) {
            {"c:call('GETDEL', lock.key)", "GETDEL is disabled"},
            {"c:eval([[redis.call('getdel', KEYS[1])]], { lock.key })", "a command that is disabled"}}) {
     write_lock(attempt);
-    const Ran ran = visit("redis://bob@" + host.address(), mine + brief);
+    const Ran ran = visit("redis://bob@" + host.address(), mine + init_options);
     EXPECT_EQ(ran.status, 4) << attempt;
     EXPECT_THAT(ran.err, HasSubstr(words));
   }
@@ -303,7 +303,7 @@ TEST_F(Guest, BlamesNoRecipeForWhatTheServerRefusesMidway) {
   write_lock(
       "local all = {} for i = 1, 9 do all[i] = c:connect() all[i]:call('SET', c.prefix .. i, 1) end "
       "c:sleep(2000)");
-  const Ran ran = visit(host.url(), mine + brief);
+  const Ran ran = visit(host.url(), mine + init_options);
   EXPECT_EQ(ran.status, 4);
   EXPECT_THAT(ran.err, HasSubstr("maxclients"));
   EXPECT_THAT(host.temporary_users(), IsEmpty());

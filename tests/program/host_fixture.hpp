@@ -44,9 +44,9 @@ std::deque<Host> form_cluster(int primaries, int replicas = 0);
 class GuestTest : public ScenarioTest {
  protected:
   // Top-level keys for a short run whose times leave room for a busy machine.
-  static inline const std::string brief =
+  static inline const std::string init_options =
       "duration = '300ms'\nmin_iterations = 100\ntimeout = '20s'\nthink = '1ms'\n";
-  static inline const std::string plain_lock = set_nx + brief + "[lock]\nttl = '5s'\nhold = '2ms'\n";
+  static inline const std::string plain_lock = set_nx + init_options + "[lock]\nttl = '5s'\nhold = '2ms'\n";
 
   Ran visit(const std::string& url, const std::string& scenario = plain_lock, Words flags = {});
   // The run must have been refused with this status and these words, before it wrote a report.

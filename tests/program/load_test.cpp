@@ -128,12 +128,12 @@ TEST_P(Skew, MostTurnsGoToTheHotKey) {
       run(set_nx + sized(30, 2000) + "think = '0s'\n[lock]\nkeys = 100\nkey_choice = 'hot'\nhold = '1ms'",
           {"--history", "all"});
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
-  std::array<int, 2> turns{};
+  std::array<int, 2> iterations{};
   for (const auto& [call] : all_of_kind<Invoke>(history())) {
-    if (call.op == Op::acquire && !call.probe) ++turns.at(call.items.at(0).key == Key{0} ? 0 : 1);
+    if (call.op == Op::acquire && !call.probe) ++iterations.at(call.items.at(0).key == Key{0} ? 0 : 1);
   }
-  EXPECT_GT(turns[0], 4 * turns[1]);
-  EXPECT_GT(turns[1], 0);
+  EXPECT_GT(iterations[0], 4 * iterations[1]);
+  EXPECT_GT(iterations[1], 0);
 }
 
 class Interrupt : public WorldTest {

@@ -161,7 +161,7 @@ TEST_F(Sale, ARecipeGetsItsOwnKeysPrefixAndOptions) {
   }));
 }
 
-// The counter `sold`, which `setup` makes, must match the calls of this wave and no other.
+// The counter `sold`, which `setup` makes, must match the calls of this round and no other.
 constexpr const char* audit = R"(
   setup = function(c) c:call("SETNX", c.prefix .. "sold", 0) c:call("SET", c.prefix .. "open", "yes") end,
   verify = function(c, calls)
@@ -222,7 +222,7 @@ TEST_F(Sale, EachLiveWaveStartsAfreshAndIsVerified) {
 
 TEST_F(Sale, ALiveWaveEndsWhenTheBuyersHaveHadTheirShare) {
   EXPECT_TRUE(ended(run("stock/flash-sale", live + std::string("stock = { users = 2, per_user = 1 }")), 0));
-  // One wave has a fill, two orders, two probes and a read.
+  // One round has a fill, two orders, two probes and a read.
   EXPECT_GT(report()["runs"][0]["calls"]["ok"], 6);
 }
 

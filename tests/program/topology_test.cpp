@@ -24,8 +24,8 @@ class Topologies : public ScenarioTest {
            "'\nmin_injections = 0\nmin_iterations = " + std::to_string(iterations) + "\n";
   }
   // Early enough for the shortest run, however slow the machine.
-  static std::string once(const std::string& fault, const std::string& aim, int nth = 5) {
-    return "faults = [{ name = '" + fault + "', at = 'request', nth = " + std::to_string(nth) + ", " + aim +
+  static std::string once(const std::string& fault, const std::string& selector, int nth = 5) {
+    return "faults = [{ name = '" + fault + "', at = 'request', nth = " + std::to_string(nth) + ", " + selector +
            " }]\n";
   }
 
@@ -171,11 +171,11 @@ TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
          redlock +
              "trials = 20\nfaults = [{ name = 'partition', nodes = [1, 2], chance = 1, duration = '1h' }]");
   const std::vector<Event> events = history();
-  const auto calm = std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
+  const auto recovery = std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
   std::set<int> voters;
-  for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), calm})) voters.insert(exchange.node);
+  for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), recovery})) voters.insert(exchange.node);
   EXPECT_THAT(voters, ElementsAre(3, 4, 5));
-  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Complete>({events.begin(), calm}), [](const Complete& done) {
+  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Complete>({events.begin(), recovery}), [](const Complete& done) {
     return done.call.op == Op::acquire && done.outcome == Outcome::ok;
   }));
 }
@@ -210,16 +210,16 @@ TEST_F(Topologies, WhatCannotBeDoneIsRefusedWithAdvice) {
 class ServerFaults : public WorldTest {
  protected:
   // If writes are lost, a counter that only grows goes back.
-  void expect_after(const std::string& aim, bool loses_writes) {
+  void expect_after(const std::string& selector, bool loses_writes) {
     // With a duration, the writes of half a TTL are lost. A drawn share could be too short to hold a grant.
     const std::string fixed = live() ? ", duration = '1ms'" : "";
     const Ran ran =
         run("workload = 'lock'\nrecipes = 'lock/fenced'\nrequire = ['fence-order', 'progress']\n"
             "lock = { ttl = '300ms', hold = '1ms' }\nthink = '0s'\n" +
-            sized(10, 1000, "1500ms") + "faults = [{ at = 'section', nth = 3, " + aim + fixed + " }]");
+            sized(10, 1000, "1500ms") + "faults = [{ at = 'section', nth = 3, " + selector + fixed + " }]");
     EXPECT_EQ(ran.status, loses_writes ? 1 : 0) << ran.out << ran.err;
-    EXPECT_EQ(check("progress")["result"], "held") << aim;
-    EXPECT_EQ(check("fence-order")["result"], loses_writes ? "violated" : "held") << aim;
+    EXPECT_EQ(check("progress")["result"], "held") << selector;
+    EXPECT_EQ(check("fence-order")["result"], loses_writes ? "violated" : "held") << selector;
   }
 };
 

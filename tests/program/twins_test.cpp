@@ -13,8 +13,8 @@ class Twins : public WorldTest {
 
   // The search in `sim` gets no help. A short `live` run is aimed, so that a busy machine cannot make it
   // miss.
-  static std::string fault(const std::string& name, const std::string& aim) {
-    return "faults = [{ name = '" + name + "'" + (live() ? ", " + aim : "") + " }]\n";
+  static std::string fault(const std::string& name, const std::string& selector) {
+    return "faults = [{ name = '" + name + "'" + (live() ? ", " + selector : "") + " }]\n";
   }
 
   void expect_caught(const std::string& recipe, const std::string& broken, const std::string& more = "",

@@ -117,9 +117,9 @@ TEST_F(Verdicts, TolerateExcusesOnlyTheFaultsThatItLists) {
   const std::string expiring = set_nx + "trials = 60\nfaults = ['ttl-expiry', 'script-flush']\n";
   EXPECT_EQ(run(expiring).status, 1);
   EXPECT_EQ(run(expiring + "tolerate.lease-exclusion = 'gc-pause'").status, 1);
-  const Ran excused = run(expiring + "tolerate.lease-exclusion = 'ttl-expiry'");
-  EXPECT_EQ(excused.status, 0);
-  EXPECT_THAT(excused.out, HasSubstr("tolerated"));
+  const Ran tolerated = run(expiring + "tolerate.lease-exclusion = 'ttl-expiry'");
+  EXPECT_EQ(tolerated.status, 0);
+  EXPECT_THAT(tolerated.out, HasSubstr("tolerated"));
   EXPECT_GT(check("lease-exclusion")["tolerated"], 0);
   EXPECT_EQ(run(plain_set + "faults = 'ttl-expiry'\ntolerate.lease-exclusion = 'ttl-expiry'").status, 1);
 }

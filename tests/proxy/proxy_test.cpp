@@ -62,11 +62,11 @@ TEST(Frames, WhatIsNoRespIsRefused) {
 class Relaying : public ::testing::Test, public Tap, public Chooser {
  protected:
   Relaying() { world_->begin_trial(*this, 1s); }
-  ~Relaying() override { wings_.reset(); }
+  ~Relaying() override { background_.reset(); }
 
   // Sends the bytes, and returns once that many commands are over.
   void send(const std::string& bytes, std::size_t commands) {
-    wings_->run(converse(bytes, log_.size() + commands));
+    background_->run(converse(bytes, log_.size() + commands));
   }
 
   // The next `send` comes from a socket that belongs to that account.
@@ -79,21 +79,21 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   Words log_;  // "COMMAND reply"
   Words messages_;
   std::string received_;
-  std::function<void(Site, Flight&)> strike_ = [](Site /*site*/, Flight& /*flight*/) {};
+  std::function<void(Site, Flight&)> injection_ = [](Site /*site*/, Flight& /*flight*/) {};
 
  private:
   Task<> converse(std::string bytes, std::size_t logged) {
     std::array<char, 65536> block{};
     for (int rounds_after = 0; rounds_after < 3; rounds_after += log_.size() >= logged ? 1 : 0) {
       bytes.erase(0, client_->write(bytes).value_or(0));
-      co_await wings_->sleep(1ms);
+      co_await background_->sleep(1ms);
       received_.append(block.data(), client_->read(block).value_or(0));
     }
   }
 
   int choose(const Question& /*question*/) override { return 0; }
   void arrived(const std::shared_ptr<Flight>& /*flight*/) override {}
-  void reach(Site site, const std::shared_ptr<Flight>& flight) override { strike_(site, *flight); }
+  void reach(Site site, const std::shared_ptr<Flight>& flight) override { injection_(site, *flight); }
   void landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) override {
     log_.push_back(flight->name + " " + (reply == nullptr ? "lost" : redis::show(*reply)));
   }
@@ -102,8 +102,8 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   [[noreturn]] void refuse(const std::string& misdeed) override { throw InputError(misdeed); }
 
   std::unique_ptr<World> world_ = make_live_world(redis::deploy_single("redis-server"), 1);
-  std::unique_ptr<Wings> wings_ = std::make_unique<Wings>(*world_);
-  Proxy proxy_{*wings_, *this};
+  std::unique_ptr<BackgroundTasks> background_ = std::make_unique<BackgroundTasks>(*world_);
+  Proxy proxy_{*background_, *this};
   std::string url_ = proxy_.node_urls().front();
   redis::Endpoint address_{.host = "127.0.0.1", .port = std::stoi(url_.substr(url_.rfind(':') + 1))};
   std::optional<redis::Stream> client_{address_};
@@ -135,7 +135,7 @@ TEST_F(Relaying, TellsPushesFromReplies) {
 }
 
 TEST_F(Relaying, ACutAtAReplyLosesThatOneAndNoEarlierOne) {
-  strike_ = [](Site site, Flight& flight) {
+  injection_ = [](Site site, Flight& flight) {
     if (site == Site::reply && flight.name == "DECR") flight.connection.lock()->cut();
   };
   send("INCR k\r\nDECR k\r\n", 2);
@@ -145,7 +145,7 @@ TEST_F(Relaying, ACutAtAReplyLosesThatOneAndNoEarlierOne) {
 
 TEST_F(Relaying, AHeldRequestHoldsThoseBehindIt) {
   Flight* held = nullptr;
-  strike_ = [&](Site site, Flight& flight) {
+  injection_ = [&](Site site, Flight& flight) {
     if (site != Site::request || flight.name != "DECR") return;
     held = &flight;
     held->close();
@@ -169,7 +169,7 @@ TEST_F(Relaying, CarriesMoreThanItsBuffersHold) {
 
 TEST_F(Relaying, AnswersALoginItselfAndForgetsThePassword) {
   Words seen;
-  strike_ = [&](Site site, Flight& flight) {
+  injection_ = [&](Site site, Flight& flight) {
     if (site == Site::request) seen.push_back(joined(flight.command, " "));
   };
   send("auth bob s3cret\r\nHELLO 2 SETNAME auth AUTH bob s3cret\r\nHELLO 2 AUTH s3cret\r\nCLIENT GETNAME\r\n",

@@ -194,18 +194,18 @@ TEST_F(ServerTest, ItsMemoryIsCapped) {
   EXPECT_NE(limit.rlim_cur, RLIM_INFINITY);
 }
 
-TEST_F(ServerTest, TheGuardianDoesNotGoByOurName) {
+TEST_F(ServerTest, TheReaperDoesNotGoByOurName) {
   const Server server({});
   for (const char* file : {"comm", "cmdline"})
     EXPECT_THAT(process_file(parent_of(server.pid()), file),
-                AllOf(HasSubstr("guardian"), Not(HasSubstr("lockstep"))));
+                AllOf(HasSubstr("reaper"), Not(HasSubstr("lockstep"))));
 }
 
-TEST_F(ServerTest, GoesWithAKilledGuardian) {
+TEST_F(ServerTest, GoesWithAKilledReaper) {
   const Server server({});
   kill(parent_of(server.pid()), SIGKILL);
   EXPECT_THROW(Socket(server.socket_path()).call({"BLPOP", "list", "0"}), Disconnected);
-  EXPECT_THAT([&] { server.check_alive(); }, ThrowsMessage<EnvironmentError>(HasSubstr("guardian")));
+  EXPECT_THAT([&] { server.check_alive(); }, ThrowsMessage<EnvironmentError>(HasSubstr("reaper")));
 }
 
 // Runs `work` in a child that leads a process group, and returns its wait status.

@@ -75,7 +75,7 @@ TEST(Beats, ChanceNamesAWinnerLessThanOnceInAHundred) {
 Contender contender(std::string name, double speed, Survival::Outcome under_fault = held) {
   Survival survival{.outcome = under_fault};
   if (under_fault == broken) survival.broken = {"no-overdraft"};
-  if (under_fault == excused) survival.excused = {"no-false-refusal"};
+  if (under_fault == tolerated) survival.tolerated = {"no-false-refusal"};
   if (under_fault == unshown) survival.reason = "the fault never struck";
   return {.recipe = std::move(name),
           .survival = {{.outcome = held}, survival},
@@ -101,7 +101,7 @@ std::vector<std::string> standings(const Comparison& comparison) {
 
 TEST(Rank, SpeedWinsNothingWithoutSafety) {
   const Comparison comparison = ranked({contender("racy", 9000, broken), contender("untried", 5000, unshown),
-                                        contender("slow", 10, excused), contender("quick", 100, moot)});
+                                        contender("slow", 10, tolerated), contender("quick", 100, moot)});
   EXPECT_THAT(standings(comparison), ElementsAre("quick 1", "slow 2", "untried unproven", "racy unsafe"));
   EXPECT_EQ(comparison.verdict, Verdict::pass);
   EXPECT_THAT(comparison.contenders[2].best, IsEmpty());
@@ -184,11 +184,11 @@ TEST(ComparisonForms, JUnitHasTheVerdictOfTheComparison) {
 TEST(ComparisonForms, TheTableHasARowForEachRecipeAndTextStaysText) {
   Contender wide = contender("a|b @me\x1b", 900, broken);
   wide.measured[Measure::throughput] = {{810, 900, 945}};
-  const Comparison comparison = ranked({wide, contender("b", 100, excused)});
+  const Comparison comparison = ranked({wide, contender("b", 100, tolerated)});
   EXPECT_THAT(comparison_markdown(comparison, {}, "out", 1U << 20U),
               HasSubstr("| `b` | 1 | ✓ | a | **\\*100 ±1%** | **\\*100 ±1%** | - | - | - |\n"
                         "| `a\\|b @me\\x1b` | **UNSAFE** | ✓ | **✗B** | 900 ±10% | 902 ±1% | - | - | - |\n"));
-  const std::string terminal = comparison_terminal(comparison, {}, "out", Pen(false));
+  const std::string terminal = comparison_terminal(comparison, {}, "out", Painter(false));
   EXPECT_THAT(terminal, HasSubstr("Violated: A no-false-refusal, B no-overdraft."));
   EXPECT_THAT(terminal, Not(HasSubstr("\x1b")));
 }

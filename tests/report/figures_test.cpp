@@ -47,7 +47,7 @@ Load load_of(const WrittenHistory& history) {
 TEST(Load, OneOfTwoClientsGettingAllIsAFairnessOfOneHalf) {
   WrittenHistory history({});
   history.invoke(0, 1, call(Op::allow)).invoke(0, 2, call(Op::allow)).ok(1, 1).fail(1, 2);
-  history.invoke(2, 2, call(Op::allow)).info(3, 2).add(500, 0, PhaseChange{Phase::calm});
+  history.invoke(2, 2, call(Op::allow)).info(3, 2).add(500, 0, PhaseChange{Phase::recovery});
   history.invoke(501, 2, call(Op::allow)).ok(502, 2);
   EXPECT_EQ(load_of(history).fairness, 0.5);
   EXPECT_EQ(load_of(history).calls_per_s, 4);
@@ -60,7 +60,7 @@ TEST(Load, AClientThatCrashedHalfwayIsOwedHalf) {
       .ok(1, 1)
       .ok(1, 2)
       .add(500, 2, Crashed{});
-  history.invoke(600, 1, call(Op::allow)).ok(601, 1).add(1000, 0, PhaseChange{Phase::calm});
+  history.invoke(600, 1, call(Op::allow)).ok(601, 1).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).fairness, 1);
 }
 
@@ -88,7 +88,7 @@ WrittenHistory a_waiting_lock() {
       .add(100, 2, FaultEnd{FaultId{1}});
   history.invoke(110, 3, call(Op::acquire, 3)).add(111, 3, sent(4, {"SET", "k"})).fail(111, 3);
   history.invoke(399, 3, call(Op::acquire, 4)).add(400, 3, sent(5, {"SET", "k"})).ok(400, 3);
-  history.add(500, 0, Reading{.harness_busy = 50ms}).add(500, 0, PhaseChange{Phase::calm});
+  history.add(500, 0, Reading{.harness_busy = 50ms}).add(500, 0, PhaseChange{Phase::recovery});
   return history.add(500, 0, Reading{.server_cpu = 11ms});
 }
 
@@ -126,9 +126,9 @@ TEST(Load, LeavesOutWhatCameBeforeTheFirstReading) {
   warming.warm_up = true;
   WrittenHistory history({});
   history.invoke(0, 1, warming).ok(900, 1);
-  EXPECT_FALSE(load_of(WrittenHistory(history).add(901, 0, PhaseChange{Phase::calm})).measured);
+  EXPECT_FALSE(load_of(WrittenHistory(history).add(901, 0, PhaseChange{Phase::recovery})).measured);
   history.add(1000, 0, Reading{}).invoke(1000, 1, call(Op::allow)).ok(1002, 1);
-  history.add(1500, 0, Reading{}).add(1500, 0, PhaseChange{Phase::calm});
+  history.add(1500, 0, Reading{}).add(1500, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).calls_per_s, 2);
   EXPECT_EQ(load_of(history).longest_wait, 2ms);
 }
@@ -136,7 +136,7 @@ TEST(Load, LeavesOutWhatCameBeforeTheFirstReading) {
 TEST(Load, WhatIsStillOpenAtTheEndCountsUntilThen) {
   WrittenHistory history({});
   history.invoke(0, 1, call(Op::acquire, 1)).fail(1, 1).add(100, 0, FaultStart{FaultId{1}, "script-flush"});
-  history.add(100, 0, FaultEnd{FaultId{1}}).add(1000, 0, PhaseChange{Phase::calm});
+  history.add(100, 0, FaultEnd{FaultId{1}}).add(1000, 0, PhaseChange{Phase::recovery});
   const Load load = load_of(history);
   EXPECT_EQ(load.longest_wait, 1s);
   EXPECT_EQ(load.recovery.at("script-flush").unrecovered, 1);
@@ -148,7 +148,7 @@ TEST(Load, ALockThatNobodyWaitsForIsNotHandedOverAndANestedAcquireIsNoSuccess) {
   WrittenHistory history({});
   history.invoke(0, 1, call(Op::acquire, 1)).ok(1, 1).invoke(2, 1, call(Op::acquire, 1)).ok(3, 1);
   history.invoke(4, 2, call(Op::acquire, 2)).invoke(5, 1, call(Op::release, 1)).fail(6, 2).ok(6, 1);
-  history.invoke(700, 2, call(Op::acquire, 3)).ok(701, 2).add(1000, 0, PhaseChange{Phase::calm});
+  history.invoke(700, 2, call(Op::acquire, 3)).ok(701, 2).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_FALSE(load_of(history).hand_over);
   EXPECT_EQ(load_of(history).successes_per_s, 2);
 }
@@ -157,7 +157,7 @@ TEST(Load, WarnsOfTheTimeSpentOnReplacingStock) {
   WrittenHistory history({});
   history.invoke(0, 0, call(Op::fill)).ok(100, 0).invoke(100, 1, call(Op::deduct, 1)).ok(101, 1);
   history.invoke(200, 0, call(Op::read)).ok(201, 0).invoke(300, 0, call(Op::fill)).ok(301, 0);
-  history.invoke(450, 1, call(Op::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::calm});
+  history.invoke(450, 1, call(Op::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).restocking, 0.35);
   EXPECT_EQ(load_warnings(load_of(history)).size(), 1U);
 }

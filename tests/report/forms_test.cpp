@@ -95,14 +95,14 @@ TEST(Junit, AViolationIsAFailureWithItsStoryAndReplay) {
 }
 
 TEST(Junit, ExcusedViolationsPassButAreTold) {
-  RunReport excused = run(Verdict::pass, {check("a", Result::violated), check("b", Result::violated),
+  RunReport tolerated = run(Verdict::pass, {check("a", Result::violated), check("b", Result::violated),
                                           check("c", Result::violated), check("d", Result::violated, false)});
-  excused.checks[0].tolerated = 3;
-  excused.checks[1].expected = true;
-  excused.checks[2].change = Change::unchanged;
-  EXPECT_THAT(outcomes({excused}), ElementsAre());
+  tolerated.checks[0].tolerated = 3;
+  tolerated.checks[1].expected = true;
+  tolerated.checks[2].change = Change::unchanged;
+  EXPECT_THAT(outcomes({tolerated}), ElementsAre());
   std::vector<std::string> told;
-  for (const Element& out : junit({excused}).all("system-out")) told.push_back(out.text);
+  for (const Element& out : junit({tolerated}).all("system-out")) told.push_back(out.text);
   EXPECT_THAT(told,
               ElementsAre(HasSubstr("pass"), HasSubstr("but tolerated. Clients 2"), HasSubstr("as expected"),
                           HasSubstr("as in the baseline"), HasSubstr("but not required")));

@@ -30,7 +30,7 @@ Json picture_of(const WrittenHistory& history, const CheckKind& check, std::size
   const Violation violation = history.judge(check).violations.at(0);
   return Json::parse(picture_json(
       {std::span(history.events).subspan(forgotten), history.header.rules, check.name, violation},
-      Telling::around));
+      StoryStyle::around));
 }
 
 std::vector<std::string> damage_in(const Json& picture) {

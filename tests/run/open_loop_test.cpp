@@ -62,7 +62,7 @@ struct Model {
     }
     const Time last = std::max(free, end);
     read(last, {schedule.offered(last), schedule.dropped(last), harness_busy}, server_cpu);
-    feed({last, Process::harness, PhaseChange{Phase::calm}});
+    feed({last, Process::harness, PhaseChange{Phase::recovery}});
     return meter.load();
   }
 
@@ -131,8 +131,8 @@ void expect_shares(const KeyChoice& choice, const std::vector<double>& shares) {
   const KeyPicker picker(choice, static_cast<int>(shares.size()));
   ByChance chooser;
   std::vector<double> counts(shares.size());
-  for (int turn = 0; turn < picks; ++turn)
-    ++counts.at(static_cast<std::size_t>(picker.pick(chooser, {1, turn})));
+  for (int iteration = 0; iteration < picks; ++iteration)
+    ++counts.at(static_cast<std::size_t>(picker.pick(chooser, {1, iteration})));
   for (std::size_t key = 0; key < shares.size(); ++key)
     EXPECT_NEAR(counts[key] / picks, shares[key], 4 * std::sqrt(shares[key] / picks)) << "key " << key;
 }

@@ -91,11 +91,11 @@ TEST(SearchChooser, TriesFaultsApartAndTogether) {
   const Plan plan = plan_of(3, 12);
   std::set<std::pair<bool, bool>> seen;
   for (int trial = 0; trial < trials; ++trial) {
-    const auto strikes = [&](const Topic& fault) {
+    const auto injections = [&](const Topic& fault) {
       return unusual(answers(plan, trial, {{}, fault, 2, 0.3})) > 0;
     };
-    seen.emplace(strikes(pause), strikes(crash));
-    EXPECT_EQ(strikes(second_pause), strikes(pause));
+    seen.emplace(injections(pause), injections(crash));
+    EXPECT_EQ(injections(second_pause), injections(pause));
   }
   EXPECT_EQ(seen.size(), 4U);
 }

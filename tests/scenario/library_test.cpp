@@ -82,7 +82,7 @@ std::vector<std::string> documented_under(const std::string& heading) {
 TEST(ScenarioReference, ListsEveryKeyAndProfile) {
   using ::testing::UnorderedElementsAreArray;
   EXPECT_THAT(documented_under("Top-level keys"), UnorderedElementsAreArray(scenario::top_level_keys()));
-  EXPECT_THAT(documented_under("Aiming a fault"), UnorderedElementsAreArray(scenario::aim_keys()));
+  EXPECT_THAT(documented_under("Aiming a fault"), UnorderedElementsAreArray(scenario::selector_keys()));
 
   const auto common = documented_under("The workload's table");
   EXPECT_THAT(common, UnorderedElementsAreArray(scenario::keys_of(Workload::cas_register)));

@@ -206,25 +206,25 @@ TEST_F(Refusals, ContradictionsOfLimiters) {
 }
 
 TEST_F(Refusals, Aims) {
-  const auto aim = [](const std::string& fields) { return "faults = [{ " + fields + " }]"; };
+  const auto selector = [](const std::string& fields) { return "faults = [{ " + fields + " }]"; };
   expect_refused(
       Workload::stock,
       {{"faults = 'overstay'", "s.toml:3: overstay cannot apply to the stock workload"},
-       {aim("name = 'gc-pause', at = 'section'"), R"(s.toml:3: gc-pause at "section" cannot apply)"},
-       {aim("at = 'reply'"), R"(s.toml:3: faults needs the key "name")"},
-       {aim("name = 'client'"), R"(s.toml:3: "client" is a profile, and only a single fault can be aimed)"},
-       {aim("name = 'delay', comand = 'GET'"), R"(s.toml:3: unknown key "comand" in faults; did you mean)"},
-       {aim("name = 'delay', at = 'birth'"),
+       {selector("name = 'gc-pause', at = 'section'"), R"(s.toml:3: gc-pause at "section" cannot apply)"},
+       {selector("at = 'reply'"), R"(s.toml:3: faults needs the key "name")"},
+       {selector("name = 'client'"), R"(s.toml:3: "client" is a profile, and only a single fault can be aimed)"},
+       {selector("name = 'delay', comand = 'GET'"), R"(s.toml:3: unknown key "comand" in faults; did you mean)"},
+       {selector("name = 'delay', at = 'birth'"),
         R"(s.toml:3: delay cannot strike at "birth", only at request and)"},
-       {aim("name = 'cancel', duration = '1s'"), "s.toml:3: cancel takes no duration"},
-       {aim("name = 'delay', duration = '-1s'"), "s.toml:3: faults.duration must be from 1us to 48h"},
-       {aim("name = 'clock-skew', duration = '0s'"), "s.toml:3: an offset of zero is no fault"},
-       {aim("name = 'delay', nth = 1, chance = 0.5"), "s.toml:3: give nth or chance, not both"},
-       {aim("name = 'delay', chance = 0"), "s.toml:3: chance must be above 0 and at most 1"},
-       {aim("name = 'delay', client = 4"), "s.toml:3: faults.client must be a whole number from 1 to 3"},
-       {aim("name = 'delay', command = 'SCRIPT LOAD'"), "s.toml:3: command must be one command's name"},
-       {aim("name = 'clock-skew', key = 'k'"), "s.toml:3: clock-skew never strikes at a command"},
-       {aim("name = 'gc-pause', at = 'between-calls', command = 'GET'"), "s.toml:3: there is no command at"},
+       {selector("name = 'cancel', duration = '1s'"), "s.toml:3: cancel takes no duration"},
+       {selector("name = 'delay', duration = '-1s'"), "s.toml:3: faults.duration must be from 1us to 48h"},
+       {selector("name = 'clock-skew', duration = '0s'"), "s.toml:3: an offset of zero is no fault"},
+       {selector("name = 'delay', nth = 1, chance = 0.5"), "s.toml:3: give nth or chance, not both"},
+       {selector("name = 'delay', chance = 0"), "s.toml:3: chance must be above 0 and at most 1"},
+       {selector("name = 'delay', client = 4"), "s.toml:3: faults.client must be a whole number from 1 to 3"},
+       {selector("name = 'delay', command = 'SCRIPT LOAD'"), "s.toml:3: command must be one command's name"},
+       {selector("name = 'clock-skew', key = 'k'"), "s.toml:3: clock-skew never strikes at a command"},
+       {selector("name = 'gc-pause', at = 'between-calls', command = 'GET'"), "s.toml:3: there is no command at"},
        {"tolerate.progress = [{ name = 'delay' }]", "s.toml:3: tolerate.progress takes names"}});
 }
 

@@ -52,7 +52,7 @@ auto fields_of(const Plan& plan) {
 
 bool same(const Plan& left, const Plan& right) {
   const auto fields = [](const FaultSpec& spec) { return fields_of(spec); };
-  const auto step = [](const RateStep& each) { return std::pair(each.turns_per_s, each.length); };
+  const auto step = [](const RateStep& each) { return std::pair(each.iterations_per_s, each.length); };
   return std::ranges::equal(left.settings.rate, right.settings.rate, {}, step, step) &&
          fields_of(left) == fields_of(right) && same(left.settings.options, right.settings.options) &&
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
@@ -74,7 +74,7 @@ std::string any_whole_ms() { return fmt::format("'{}ms'", 1 + below(100'000)); }
 std::string any_share() { return fmt::format("0.{:017}", 1 + below(99'999'999'999'999'999)); }
 
 std::string any_top_level() {
-  const std::string aim = fmt::format(
+  const std::string selector = fmt::format(
       "{{ name = 'delay', at = 'reply', command = 'get', key = '*', client = 1, chance = {}, duration = {} "
       "}}",
       any_share(), any_duration());
@@ -95,7 +95,7 @@ std::string any_top_level() {
       {"settle", {any_duration()}},
       {"prefix", {"''", R"("é\u0000\"{n}")"}},
       {"faults",
-       {"'all'", "['network', 'delay']", fmt::format("['pauses', {}]", aim),
+       {"'all'", "['network', 'delay']", fmt::format("['pauses', {}]", selector),
         "{ name = 'ttl-expiry', max_ttl = '1h' }", "{ name = 'clock-skew', nth = 2, duration = '-1.5us' }"}},
       {"require", {"'no-false-refusal'", "['verify', 'progress']"}},
       {"tolerate.progress", {"[]", "['client', 'ttl-expiry']"}},

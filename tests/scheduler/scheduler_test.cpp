@@ -18,10 +18,10 @@ const std::string calls = shell_word(LOCKSTEP_CALLS);
 
 // The line that it prints for the case, or how it ended.
 std::string outcome(ScheduledProcess& process, const std::string& name,
-                    ScheduledProcess::Turn turn = {start}) {
+                    ScheduledProcess::Step step = {start}) {
   process.pipes.send(name + "\n");
-  for (; turn.now < never; turn = {process.next_timer(), turn.skew}) {
-    process.run(turn);
+  for (; step.now < never; step = {process.next_timer(), step.skew}) {
+    process.run(step);
     process.pipes.pump();
     if (const auto line = process.pipes.next_line()) return std::string(*line);
     if (process.ending()) return *process.ending();
@@ -71,7 +71,7 @@ TEST_P(Scheduled, ClocksShowVirtualTime) {
 }
 
 TEST_P(Scheduled, SkewMovesTheWallClockAlone) {
-  const ScheduledProcess::Turn behind{start, -1h};
+  const ScheduledProcess::Step behind{start, -1h};
   EXPECT_EQ(outcome(*process(), "time", behind), fmt::format("{} 0", (start - 1h) / 1s));
   EXPECT_EQ(outcome(*process(), "uptime", behind), outcome(*process(), "uptime"));
   EXPECT_EQ(outcome(*process(), "clock_nanosleep", behind), "0 60000");

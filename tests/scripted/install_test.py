@@ -139,7 +139,7 @@ class Installation(InstalledTest):
     def test_a_missing_part_is_named_when_it_is_needed(self):
         prefix = self.install().resolve()
         aside = self.folder / "aside"
-        for name in "lib", "lib/lockstep/server-guardian", "lib/lockstep/clock_shim.so", "share":
+        for name in "lib", "lib/lockstep/server-reaper", "lib/lockstep/clock_shim.so", "share":
             part = prefix / name
             with self.subTest(name):
                 part.rename(aside)

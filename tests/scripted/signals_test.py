@@ -200,11 +200,11 @@ class Bystanders(ProcessTest):
         process = self.start_unformed(*LIVE, "--set", "topology=replica")
         self.assert_death_is_told(process, named(process, "redis-server")[0], "node 1")
 
-    def test_a_killed_guardian_takes_a_wrappers_server_along(self):
+    def test_a_killed_reaper_takes_a_wrappers_server_along(self):
         process = self.start_working(*LIVE, *self.server('sleep 600 &'))
-        self.assert_death_is_told(process, *named(process, "server-guardian"), "along with its guardian")
+        self.assert_death_is_told(process, *named(process, "server-reaper"), "along with its reaper")
 
-    def test_the_guardian_reaps_orphans(self):
+    def test_the_reaper_reaps_orphans(self):
         process = self.start_working(*LIVE, *self.server("(sleep 600 &); (sleep 600 &)"))
         orphans = named(process, "sleep")
         self.assertEqual(len(orphans), 2)

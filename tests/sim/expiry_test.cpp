@@ -58,7 +58,7 @@ class EveryServerExpiry : public testing::Test {
   Time now{};
   SimNode node{"redis-server", now};
   Signal changed;
-  std::unique_ptr<Link> listener;
+  std::unique_ptr<ServerConnection> listener;
 };
 
 TEST_F(EveryServerExpiry, KeysGoByTimeThenNameThenDatabase) {
@@ -123,12 +123,12 @@ TEST_F(EveryServerExpiry, OnlyARealExpiryAbortsATransaction) {
   tell("PEXPIRE watched 10");
   tell("PEXPIRE watched 100");
   const auto commits_after = [&](std::chrono::milliseconds end) {
-    const auto link = node.connect(changed);
-    link->send({"WATCH", "watched"});
+    const auto connection = node.connect(changed);
+    connection->send({"WATCH", "watched"});
     run_until(end);
-    for (const char* command : {"MULTI", "PING", "EXEC"}) link->send({command});
+    for (const char* command : {"MULTI", "PING", "EXEC"}) connection->send({command});
     redis::Reply last;
-    while (const auto arrival = link->take()) last = arrival->frame.reply;
+    while (const auto arrival = connection->take()) last = arrival->frame.reply;
     return last.elements.size() == 1;
   };
   EXPECT_TRUE(commits_after(100ms));

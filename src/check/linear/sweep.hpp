@@ -88,7 +88,7 @@ class Sweep {
   static constexpr std::size_t cramp = 64;
 
   void begin_with(Prefix<Words> prefix, const Slots<Words>& fresh) {
-    if (prefix.state != any_state) excuse(prefix, fresh);
+    if (prefix.state != any_state) tolerance(prefix, fresh);
     const bool owed = prefix.owed.has(ending_->slot);
     if (!owed) end_with(prefix);
     if (prefix.state == any_state) {
@@ -100,7 +100,7 @@ class Sweep {
   }
 
   // Those among the candidates that leave the state as it is. True if one of them might not have fitted.
-  bool excuse(Prefix<Words>& prefix, const Slots<Words>& candidates) const {
+  bool tolerance(Prefix<Words>& prefix, const Slots<Words>& candidates) const {
     bool gained = false;
     for (const Call& call : flight_.calls()) {
       if (!candidates.has(call.slot) || model_.after(prefix.state, call.action) != prefix.state) continue;
@@ -168,7 +168,7 @@ class Sweep {
   void arrive(Prefix<Words>& next, const Action& action, bool gained) {
     if (action.blind()) next.owed.remove(flight_.total());
     const Slots<Words> owed = next.owed;
-    next.idle = !excuse(next, owed) && !gained;
+    next.idle = !tolerance(next, owed) && !gained;
     if (!next.owed.has(ending_->slot) && !next.usable.has(ending_->slot)) {
       end_with(next);
     } else if (next.idle && next.state == unseen_state) {

@@ -1,5 +1,5 @@
 # Its name must not contain "lockstep": it has to survive `pkill -9 lockstep`.
-add_executable(server-guardian main.cpp)
-target_include_directories(server-guardian PRIVATE "${PROJECT_BINARY_DIR}/include/module_os")
-set_target_properties(server-guardian PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/lockstep")
-add_dependencies(module_os server-guardian)
+add_executable(server-reaper main.cpp)
+target_include_directories(server-reaper PRIVATE "${PROJECT_BINARY_DIR}/include/module_os")
+set_target_properties(server-reaper PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/lockstep")
+add_dependencies(module_os server-reaper)

@@ -20,7 +20,7 @@
 #include "os/reaper/protocol.hpp"
 #include "os/numbers_in.hpp"
 
-namespace lockstep::redis::guardian {
+namespace lockstep::redis::reaper {
 namespace {
 namespace fs = std::filesystem;
 
@@ -72,11 +72,11 @@ void close_stray_files(const Order& order) {
 }
 
 // In the child. Returns only if it fails.
-void become_program(Order& order, pid_t guardian) {
+void become_program(Order& order, pid_t reaper) {
   setpgid(0, 0);
-  // Should the guardian itself be killed, the program goes too.
+  // Should the reaper itself be killed, the program goes too.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != guardian) return;
+  if (getppid() != reaper) return;
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const Descriptor log(
       open((order.folder / log_name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
@@ -99,10 +99,10 @@ pid_t start(Order& order) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return -1;
   const Descriptor failures(ends[0]);
-  const pid_t guardian = getpid();
+  const pid_t reaper = getpid();
   const pid_t program = fork();
   if (program == 0) {
-    become_program(order, guardian);
+    become_program(order, reaper);
     const int cause = errno;
     _exit(write(ends[1], &cause, sizeof cause) < 0 ? 126 : 127);
   }
@@ -184,6 +184,6 @@ int guard() {
 }
 
 }  // namespace
-}  // namespace lockstep::redis::guardian
+}  // namespace lockstep::redis::reaper
 
-int main() { return lockstep::redis::guardian::guard(); }
+int main() { return lockstep::redis::reaper::guard(); }

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-// What passes between a GuardedProcess and its guardian, over a packet socket that is the guardian's standard
+// What passes between a GuardedProcess and its reaper, over a packet socket that is the reaper's standard
 // input. The order does not go on the command line, where `pkill -f lockstep` would match it.
-namespace lockstep::redis::guardian {
+namespace lockstep::redis::reaper {
 
 // The order is one packet of words. Each opens with one of these and ends with a zero byte.
 enum class Word : char {
@@ -29,4 +29,4 @@ struct Report {
   int value = 0;  // errno, errno, the program's pid, and the exit status or minus the signal
 };
 
-}  // namespace lockstep::redis::guardian
+}  // namespace lockstep::redis::reaper

@@ -109,7 +109,7 @@ struct Server::State {
   Descriptor settings;
   Command command;
   std::string socket_path;
-  std::unique_ptr<GuardedProcess> first_process;  // after a restart; its guardian keeps the folder
+  std::unique_ptr<GuardedProcess> first_process;  // after a restart; its reaper keeps the folder
   std::unique_ptr<GuardedProcess> process;
   std::atomic<bool> halted = false;  // by us
   ServerInfo info;
@@ -243,7 +243,7 @@ void Server::kill() {
   ::kill(-state_->process->pid(), SIGKILL);
 }
 
-void Server::bury() const {
+void Server::free_crashed() const {
   const auto deadline = std::chrono::steady_clock::now() + state_->options.patience;
   while (!state_->process->ending(time_to_die) || accepts_connections(socket_path())) {
     if (std::chrono::steady_clock::now() > deadline) fail("outlived SIGKILL");

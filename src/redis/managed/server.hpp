@@ -67,7 +67,7 @@ class Server {
   void kill();
   // These two wait, and may run on another thread: for a killed server to be gone, and for its successor to
   // answer.
-  void bury() const;
+  void free_crashed() const;
   void restart(const std::vector<std::string>& more_arguments);
 
  private:

@@ -61,8 +61,8 @@ std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
     return fmt::format("it has no database {}", endpoint.database);
   if (says("NOPERM")) return "the user lacks the ACL permission for SELECT, which a database number needs";
   // A server may cut short what it quotes.
-  constexpr std::size_t telling = 8;
-  if (!endpoint.password.empty() && says(endpoint.password.substr(0, telling)))
+  constexpr std::size_t style = 8;
+  if (!endpoint.password.empty() && says(endpoint.password.substr(0, style)))
     return "it refused the password";
   return "it answered " + show(error);
 }

@@ -12,7 +12,7 @@ namespace lockstep {
 // Where a decision is made. It stays the same when other clients or earlier turns change, which lets a
 // replay or a shrunk trial find its decisions again.
 struct Label {
-  std::int32_t client = 0;  // the seat, from 1, which a crashed client's replacement inherits; 0: the trial
+  std::int32_t client = 0;  // the slot, from 1, which a crashed client's replacement inherits; 0: the trial
   std::int32_t call = 0;    // the client's turn
   std::int32_t step = 0;    // the part of the turn: a call of a recipe's function, or a background task
   std::int32_t point = 0;   // two to a command: its request, then its reply

@@ -29,10 +29,10 @@ InputError crossed_slots(const std::string& command) {
 
 // A connection to each node of a cluster. A redirection proves that the command did not run, so it is
 // followed, except where the connection has state that would stay behind.
-class ClusterChannel final : public Channel {
+class ClusterConnection final : public ClientConnection {
  public:
-  ClusterChannel(Stage& stage, Duration timeout)
-      : stage_(stage), fleet_(stage.world.fleet()), timeout_(timeout) {}
+  ClusterConnection(TrialContext& context, Duration timeout)
+      : context_(context), fleet_(context.world.fleet()), timeout_(timeout) {}
 
   Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) override {
     const std::string name = redis::command_name(command);
@@ -45,7 +45,7 @@ class ClusterChannel final : public Channel {
     if ((name == "SCRIPT" || name == "FUNCTION") && !pinned() && !multi_due_)
       co_return co_await tell_primaries(strand, std::move(command));
 
-    if (!pinned()) aim(*strand, name, command);
+    if (!pinned()) selector(*strand, name, command);
     if (std::exchange(multi_due_, false)) {
       static const redis::Command multi = {"MULTI"};
       Answer begun = co_await send(strand, multi, node_);
@@ -58,7 +58,7 @@ class ClusterChannel final : public Channel {
   }
 
   Task<Answer> receive(std::shared_ptr<Strand> strand, Duration patience) override {
-    const std::shared_ptr<Connection> connection = to(node_);
+    const std::shared_ptr<NodeConnection> connection = to(node_);
     Answer answer = co_await connection->receive(strand, patience);
     if (connection->closed()) close();
     co_return answer;
@@ -77,12 +77,12 @@ class ClusterChannel final : public Channel {
  private:
   [[nodiscard]] bool pinned() const { return watching_ || in_multi_ || subscribed_; }
 
-  void aim(const Strand& strand, const std::string& name, const redis::Command& command) {
+  void selector(const Strand& strand, const std::string& name, const redis::Command& command) {
     // WAIT speaks of the writes of its own connection.
     if (name.starts_with("WAIT") && !connections_.empty()) return;
     const std::string* key = redis::routing_key(command);
-    const Items& items = strand.errand->call.items;
-    if (key == nullptr) key = &stage_.rules.name(items.empty() ? Key{} : items.front().key);
+    const Items& items = strand.pending->call.items;
+    if (key == nullptr) key = &context_.rules.name(items.empty() ? Key{} : items.front().key);
     slot_ = redis::key_slot(*key);
     node_ = fleet_.owner_of(slot_);
   }
@@ -127,23 +127,23 @@ class ClusterChannel final : public Channel {
   }
 
   Task<Answer> send(std::shared_ptr<Strand> strand, redis::Command command, int node) {
-    const std::shared_ptr<Connection> connection = to(node);
+    const std::shared_ptr<NodeConnection> connection = to(node);
     Answer answer = co_await connection->call(strand, std::move(command));
     if (std::holds_alternative<Failure>(answer)) close();
     co_return answer;
   }
 
-  std::shared_ptr<Connection> to(int node) {
-    std::shared_ptr<Connection>& connection = connections_[node];
-    if (!connection) connection = std::make_shared<Connection>(stage_, node, timeout_);
+  std::shared_ptr<NodeConnection> to(int node) {
+    std::shared_ptr<NodeConnection>& connection = connections_[node];
+    if (!connection) connection = std::make_shared<NodeConnection>(context_, node, timeout_);
     if (closed_) connection->close();
     return connection;
   }
 
-  Stage& stage_;
+  TrialContext& context_;
   Fleet& fleet_;
   Duration timeout_;
-  std::map<int, std::shared_ptr<Connection>> connections_;
+  std::map<int, std::shared_ptr<NodeConnection>> connections_;
   int slot_ = 0;  // these two are the last command's
   int node_ = 0;
   bool multi_due_ = false;
@@ -155,11 +155,11 @@ class ClusterChannel final : public Channel {
 
 }  // namespace
 
-std::shared_ptr<Channel> open_channel(Stage& stage, const Destination& destination) {
-  const Fleet& fleet = stage.world.fleet();
-  const Duration timeout = destination.timeout.value_or(stage.timeout);
-  if (fleet.clustered() && !destination.node) return std::make_shared<ClusterChannel>(stage, timeout);
-  return std::make_shared<Connection>(stage, destination.node.value_or(fleet.primary), timeout);
+std::shared_ptr<ClientConnection> open_connection(TrialContext& context, const Destination& destination) {
+  const Fleet& fleet = context.world.fleet();
+  const Duration timeout = destination.timeout.value_or(context.timeout);
+  if (fleet.clustered() && !destination.node) return std::make_shared<ClusterConnection>(context, timeout);
+  return std::make_shared<NodeConnection>(context, destination.node.value_or(fleet.primary), timeout);
 }
 
 }  // namespace lockstep

@@ -14,12 +14,12 @@ struct Failure {
 using Answer = std::variant<redis::Reply, Failure>;
 
 // What a recipe takes for one connection, until it breaks. It never resends a command that may have run.
-class Channel {
+class ClientConnection {
  public:
-  Channel() = default;
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  virtual ~Channel() = default;
+  ClientConnection() = default;
+  ClientConnection(const ClientConnection&) = delete;
+  ClientConnection& operator=(const ClientConnection&) = delete;
+  virtual ~ClientConnection() = default;
 
   virtual Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) = 0;
   // The next published message, or nil after `patience`.
@@ -37,6 +37,6 @@ struct Destination {
   std::optional<Duration> timeout;  // absent: the scenario's
 };
 
-std::shared_ptr<Channel> open_channel(Stage& stage, const Destination& destination);
+std::shared_ptr<ClientConnection> open_connection(TrialContext& context, const Destination& destination);
 
 }  // namespace lockstep

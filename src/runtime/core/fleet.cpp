@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A sentinel that a busy machine held up rests for 30 s, and that may happen twice.
-constexpr Duration longest_vigil = 90s;
+constexpr Duration longest_poll = 90s;
 
 bool will_pass(const redis::Reply& reply) {
   const std::string first_word = reply.text.substr(0, reply.text.find(' '));
@@ -70,15 +70,15 @@ std::vector<int> Fleet::primaries() const {
 }
 
 Task<> Fleet::heal() {
-  while (outage.closed()) co_await Wait(world.agenda, never, &outage.opened);
+  while (outage.closed()) co_await Wait(world.scheduler, never, &outage.opened);
 }
 
 Task<redis::Reply> Fleet::demand(redis::Command command, int node) {
   const std::string shown = command.front() + (command.size() > 1 ? " " + printable(command[1]) : "");
-  Vigil vigil(*this, node, "accept " + shown);
+  Poll poll(*this, node, "accept " + shown);
   redis::Reply reply = co_await world.control(command, node);
   while (will_pass(reply)) {
-    co_await vigil.nap();
+    co_await poll.nap();
     reply = co_await world.control(command, node);
   }
   if (reply.is_error()) fail(node, fmt::format("answered {} with {}", shown, redis::show(reply)));
@@ -91,11 +91,11 @@ void Fleet::fail(int node, std::string_view what) const {
   throw EnvironmentError(fmt::format("{} {}", name(node), what));
 }
 
-Wait Vigil::nap() {
+Wait Poll::nap() {
   const Time now = fleet_.world.now();
-  if (now - since_ > longest_vigil)
-    fleet_.fail(node_, fmt::format("did not {} within {}", what_, show_duration(longest_vigil)));
-  return {fleet_.world.agenda, now + std::clamp<Duration>((now - since_) / 8, 1ms, 20ms)};
+  if (now - since_ > longest_poll)
+    fleet_.fail(node_, fmt::format("did not {} within {}", what_, show_duration(longest_poll)));
+  return {fleet_.world.scheduler, now + std::clamp<Duration>((now - since_) / 8, 1ms, 20ms)};
 }
 
 redis::Reply lost_reply() {

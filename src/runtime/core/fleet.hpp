@@ -11,12 +11,12 @@ enum class Persistence : std::uint8_t { none, rdb, aof, aof_tail };
 constexpr auto names_of(Persistence) { return name_list("empty", "rdb", "aof", "aof-lost-tail"); }
 
 // Keeps a gate closed for as long as it lives.
-class Closure {
+class GateGuard {
  public:
-  explicit Closure(Gate& gate) : gate_(gate) { gate_.close(); }
-  Closure(const Closure&) = delete;
-  Closure& operator=(const Closure&) = delete;
-  ~Closure() { gate_.open(); }
+  explicit GateGuard(Gate& gate) : gate_(gate) { gate_.close(); }
+  GateGuard(const GateGuard&) = delete;
+  GateGuard& operator=(const GateGuard&) = delete;
+  ~GateGuard() { gate_.open(); }
 
  private:
   Gate& gate_;
@@ -28,7 +28,7 @@ class Fleet {
  public:
   // A fault's hold on a node.
   struct Condition {
-    bool struck = false;
+    bool faulted = false;
     Time rested_at{};  // in real time, no fault strikes it before
     // It may be slow, deaf or gone, and that is neither a stall nor a death.
     bool silenced = false;
@@ -65,7 +65,7 @@ class Fleet {
   Task<> heal();
   // Between a client's turns, after a call that failed. Without it an outage would bring thousands of unknown
   // outcomes, among which a check could prove little.
-  Wait back_off(Duration span) { return {world.agenda, world.now() + span / 4, &outage.opened}; }
+  Wait back_off(Duration span) { return {world.scheduler, world.now() + span / 4, &outage.opened}; }
   // A command of the harness's own that must succeed: it is sent again while the node is not ready for it.
   // Throws EnvironmentError.
   Task<redis::Reply> demand(redis::Command command, int node);
@@ -82,7 +82,7 @@ class Fleet {
   const std::vector<redis::Endpoint> nodes;
   int primary = 0;  // where there are replicas but no slots
   Gate outage;      // closed while a fault holds a node
-  Gate truce;       // closed while the harness has work that no such fault may begin to disturb
+  Gate no_outages;       // closed while the harness has work that no such fault may begin to disturb
 
  private:
   std::vector<Condition> conditions_;
@@ -91,10 +91,10 @@ class Fleet {
 };
 
 // Waits for a node to get somewhere, by looking again and again.
-class Vigil {
+class Poll {
  public:
   // `what` completes "it did not".
-  Vigil(Fleet& fleet, int node, std::string what)
+  Poll(Fleet& fleet, int node, std::string what)
       : fleet_(fleet), node_(node), what_(std::move(what)), since_(fleet.world.now()) {}
 
   // Throws EnvironmentError once it has taken far too long.

@@ -24,7 +24,7 @@ void refuse_if_too_deep(const redis::Reply& reply, int depth) {
 }  // namespace
 
 // A command, from its request to its reply. It outlives a client that gives up on it.
-struct Connection::Flight : Gate {
+struct NodeConnection::Flight : Gate {
   std::shared_ptr<Strand> strand;
   redis::Command command;
   std::optional<Duration> block_time;
@@ -35,13 +35,13 @@ struct Connection::Flight : Gate {
   bool ended = false;
 };
 
-Connection::Connection(Stage& stage, int node, Duration timeout)
-    : stage_(stage),
+NodeConnection::NodeConnection(TrialContext& context, int node, Duration timeout)
+    : context_(context),
       node_(node),
-      recorded_node_(stage.world.fleet().size() > 1 ? node + 1 : 0),
+      recorded_node_(context.world.fleet().size() > 1 ? node + 1 : 0),
       timeout_(timeout) {}
 
-Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command command) {
+Task<Answer> NodeConnection::call(std::shared_ptr<Strand> strand, redis::Command command) {
   while (reserved_ && !closed_ && strand->abandoned() == Cause::none) co_await strand->wait(&changed_);
   if (strand->abandoned() != Cause::none) co_return Failure{strand->abandoned()};
   if (closed_) co_return Failure{Cause::connection, lost_message};
@@ -58,15 +58,15 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
   reach(Site::request, flight);
   if (strand->actor.running.closed()) co_await strand->until_running();
   if (strand->abandoned() == Cause::none && !closed_) {
-    stage_.spawn(carry(shared_from_this(), flight));
+    context_.spawn(carry(shared_from_this(), flight));
   } else {
     flight->ended = true;
   }
   const Time deadline =
-      stage_.now() + flight->pace + timeout_ + flight->block_time.value_or(Duration::zero());
+      context_.now() + flight->pace + timeout_ + flight->block_time.value_or(Duration::zero());
   for (bool in_time = true; in_time && !flight->ended && !closed_ && strand->abandoned() == Cause::none;) {
     co_await strand->wait(&changed_, deadline);
-    in_time = flight->ended || stage_.now() < deadline;
+    in_time = flight->ended || context_.now() < deadline;
   }
   // A frozen client notices no timeout: it finds the reply waiting when it wakes.
   if (strand->actor.running.closed()) co_await strand->until_running();
@@ -77,74 +77,74 @@ Task<Answer> Connection::call(std::shared_ptr<Strand> strand, redis::Command com
   co_return answer;
 }
 
-Answer Connection::outcome(Flight& flight) {
+Answer NodeConnection::outcome(Flight& flight) {
   if (flight.strand->abandoned() != Cause::none) return fail(flight.strand->abandoned(), "");
   if (flight.ended && flight.reply) return std::move(*flight.reply);
   if (flight.ended || closed_) return fail(Cause::connection, lost_message);
   return fail(Cause::timeout, "no reply within " + show_duration(timeout_));
 }
 
-Task<> Connection::carry(std::shared_ptr<Connection> self, std::shared_ptr<Flight> flight) {
+Task<> NodeConnection::carry(std::shared_ptr<NodeConnection> self, std::shared_ptr<Flight> flight) {
   Strand& strand = *flight->strand;
   const bool awaited = !strand.background && !flight->block_time;
   self->carrying_ = true;
-  strand.errand->retain();
-  if (awaited) ++stage_.undelivered;
+  strand.pending->retain();
+  if (awaited) ++context_.undelivered;
 
-  const Duration delay = stage_.request_delay(flight->label, strand.sheltered) + flight->pace;
+  const Duration delay = context_.request_delay(flight->label, strand.sheltered) + flight->pace;
   if (must_travel(*flight, delay)) co_await travel(flight, delay);
   // What a partition swallowed is sent again only while its sender still waits for it.
   if (!gone() && !(flight->partitioned && closed_)) {
-    const bool connects = !link_;
-    if (connects) link_ = stage_.world.connect(changed_, node_, Link::User::recipe);
-    const Time sent = stage_.now();
-    link_->send(flight->command);
-    for (take_arrivals(); !reply_ && !link_->broken; take_arrivals()) {
-      if (closed_ && flight->block_time) link_->hang_up();
-      if (!link_->broken) co_await stage_.wait(changed_);
+    const bool connects = !connection_;
+    if (connects) connection_ = context_.world.connect(changed_, node_, ServerConnection::User::recipe);
+    const Time sent = context_.now();
+    connection_->send(flight->command);
+    for (take_arrivals(); !reply_ && !connection_->broken; take_arrivals()) {
+      if (closed_ && flight->block_time) connection_->hang_up();
+      if (!connection_->broken) co_await context_.wait(changed_);
     }
     if (connects && !flight->block_time) note_slow_connect(sent);
     take_reply(*flight, sent);
   }
-  strand.errand->release();
-  if (awaited && --stage_.undelivered == 0) stage_.drained.notify();
+  strand.pending->release();
+  if (awaited && --context_.undelivered == 0) context_.drained.notify();
 
   if (flight->reply && !closed_) {
     reach(Site::reply, flight);
-    const Duration hop = stage_.world.hop();
+    const Duration hop = context_.world.hop();
     if (must_travel(*flight, hop)) co_await travel(flight, hop);
     if (cut_) flight->reply.reset();
   }
   flight->ended = true;
   carrying_ = false;
-  if (closed_) link_.reset();
+  if (closed_) connection_.reset();
   changed_.notify();
 }
 
 // In real time it seldom must, and a coroutine for nothing would slow every command.
-bool Connection::must_travel(Flight& flight, Duration delay) const {
+bool NodeConnection::must_travel(Flight& flight, Duration delay) const {
   return delay > Duration::zero() || flight.closed() || flight.strand->actor.way_to(node_).closed();
 }
 
-Task<> Connection::travel(std::shared_ptr<Flight> flight, Duration delay) {
-  if (delay > Duration::zero()) co_await stage_.sleep(delay);
-  if (flight->closed()) co_await stage_.pass(flight.get());
+Task<> NodeConnection::travel(std::shared_ptr<Flight> flight, Duration delay) {
+  if (delay > Duration::zero()) co_await context_.sleep(delay);
+  if (flight->closed()) co_await context_.pass(flight.get());
   Gate& reachable = flight->strand->actor.way_to(node_);
   flight->partitioned = reachable.closed();
-  if (flight->partitioned) co_await stage_.pass(&reachable);
+  if (flight->partitioned) co_await context_.pass(&reachable);
 }
 
 // Handshakes with a distant server take time that the pulse, on its open connection, does not see.
-void Connection::note_slow_connect(Time sent) {
-  const Rules& rules = stage_.rules;
+void NodeConnection::note_slow_connect(Time sent) {
+  const Rules& rules = context_.rules;
   if (rules.round_trip > Duration::zero() &&
-      stage_.now() - sent > longest_hitch(rules.span()) + (2 * rules.round_trip))
-    stage_.record(Process::harness, Stall{sent});
+      context_.now() - sent > longest_delay(rules.time_scale()) + (2 * rules.round_trip))
+    context_.record(Process::harness, Stall{sent});
 }
 
-void Connection::take_arrivals() {
+void NodeConnection::take_arrivals() {
   using enum redis::Pairing::Part;
-  while (auto arrival = link_ ? link_->take() : std::nullopt) {
+  while (auto arrival = connection_ ? connection_->take() : std::nullopt) {
     redis::Reply& reply = arrival->frame.reply;
     if (arrival->part == last) {
       refuse_if_too_deep(reply, 0);
@@ -155,39 +155,39 @@ void Connection::take_arrivals() {
   }
 }
 
-void Connection::take_reply(Flight& flight, Time sent) {
+void NodeConnection::take_reply(Flight& flight, Time sent) {
   flight.reply.swap(reply_);
   if (!flight.reply) return;
   const Strand& strand = *flight.strand;
-  stage_.record(strand.actor.process, Exchange{strand.errand->call.id, strand.background, sent,
+  context_.record(strand.actor.process, Exchange{strand.pending->call.id, strand.background, sent,
                                                flight.command, redis::show(*flight.reply), recorded_node_});
 }
 
-void Connection::reach(Site site, const std::shared_ptr<Flight>& flight) {
+void NodeConnection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Strand& strand = *flight->strand;
-  if (!stage_.strikes() || strand.sheltered || strand.abandoned() != Cause::none) return;
+  if (!context_.injects() || strand.sheltered || strand.abandoned() != Cause::none) return;
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
-  stage_.reach({site, label, strand.actor, flight, &strand.errand->call, &flight->command, shared_from_this(),
+  context_.reach({site, label, strand.actor, flight, &strand.pending->call, &flight->command, shared_from_this(),
                 strand.background, node_, flight->reply && declines(*flight->reply)});
 }
 
-Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patience) {
+Task<Answer> NodeConnection::receive(std::shared_ptr<Strand> strand, Duration patience) {
   // Its subscriptions, if it had any, went with an earlier socket: waiting would hide that.
-  if (!link_ && !reserved_) {
+  if (!connection_ && !reserved_) {
     co_await strand->sleep(Duration::zero());
     co_return fail(Cause::connection, "the connection is not subscribed");
   }
   // Time must pass, or a loop of empty receives would stop the clock.
   const Time deadline =
-      stage_.now() + std::max({strand->paced(patience), stage_.world.hop(), Duration(1000)});
+      context_.now() + std::max({strand->paced(patience), context_.world.hop(), Duration(1000)});
   Gate& reachable = strand->actor.way_to(node_);
   const auto has_message = [&] {
     take_arrivals();
     return !messages_.empty() && !reachable.closed();
   };
   while (!has_message() && !closed_ && !gone() && strand->abandoned() == Cause::none &&
-         stage_.now() < deadline) {
+         context_.now() < deadline) {
     Signal* news = reachable.closed() ? &reachable.opened : &changed_;
     co_await strand->wait(news, deadline);
   }
@@ -198,24 +198,24 @@ Task<Answer> Connection::receive(std::shared_ptr<Strand> strand, Duration patien
   if (!has_message()) co_return redis::Reply();
   redis::Reply message = std::move(messages_.front());
   messages_.pop_front();
-  stage_.record(strand->actor.process, Received{strand->errand->call.id, redis::show(message)});
+  context_.record(strand->actor.process, Received{strand->pending->call.id, redis::show(message)});
   co_return message;
 }
 
-Failure Connection::fail(Cause cause, std::string message) {
+Failure NodeConnection::fail(Cause cause, std::string message) {
   close();
   return {cause, std::move(message)};
 }
 
-void Connection::close() {
+void NodeConnection::close() {
   closed_ = true;
-  if (!carrying_) link_.reset();
+  if (!carrying_) connection_.reset();
   changed_.notify();
 }
 
-void Connection::cut() {
+void NodeConnection::cut() {
   cut_ = true;
-  if (link_) link_->hang_up();
+  if (connection_) connection_->hang_up();
   changed_.notify();
 }
 

@@ -12,12 +12,12 @@
 namespace lockstep {
 
 // A connection as a fault sees it.
-class Cable {
+class Connection {
  public:
-  Cable() = default;
-  Cable(const Cable&) = delete;
-  Cable& operator=(const Cable&) = delete;
-  virtual ~Cable() = default;
+  Connection() = default;
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
 
   // The network drops the connection, and whatever is on its way.
   virtual void cut() = 0;
@@ -73,7 +73,7 @@ struct Point {
 
   // At a request or a reply:
   const redis::Command* command = nullptr;
-  std::shared_ptr<Cable> connection;
+  std::shared_ptr<Connection> connection;
   bool background = false;
   int node = 0;
   bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing

@@ -4,8 +4,8 @@ namespace lockstep {
 
 void Wait::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
-  ticket_ = ++agenda_->tickets_;
-  auto& waits = agenda_->waits_;
+  ticket_ = ++scheduler_->tickets_;
+  auto& waits = scheduler_->waits_;
   // Most times are timeouts, each later than all before it.
   if (due_ < never) waits.insert(waits.end(), *this);
   if (signal_ != nullptr) signal_->waits_.push_back(*this);
@@ -13,10 +13,10 @@ void Wait::await_suspend(std::coroutine_handle<> waiter) {
 
 void LazyWait::await_suspend(std::coroutine_handle<> waiter) {
   wait_.await_suspend(waiter);
-  if (earliest_ < wait_.due_) wait_.agenda_->lazy_.push_back(*this);
+  if (earliest_ < wait_.due_) wait_.scheduler_->lazy_.push_back(*this);
 }
 
-void Agenda::hasten(Time next, Duration lead) {
+void Scheduler::hasten(Time next, Duration lead) {
   for (auto lazy = lazy_.begin(); lazy != lazy_.end();) {
     if (lazy->earliest_ > next) {
       ++lazy;
@@ -33,7 +33,7 @@ void Agenda::hasten(Time next, Duration lead) {
   }
 }
 
-void Agenda::run_next(Time now) {
+void Scheduler::run_next(Time now) {
   now_ = now;
   const bool woken_first = !woken_.empty() && (waits_.empty() || woken_.front() < *waits_.begin());
   Wait& first = woken_first ? woken_.front() : *waits_.begin();
@@ -42,7 +42,7 @@ void Agenda::run_next(Time now) {
   first.waiter_.resume();
 }
 
-void Agenda::restart() {
+void Scheduler::restart() {
   now_ = {};
   while (!waits_.empty()) {
     Wait& wait = *waits_.begin();
@@ -57,11 +57,11 @@ void Signal::notify() {
   while (!waits_.empty()) {
     Wait& wait = waits_.front();
     waits_.pop_front();
-    Agenda& agenda = *wait.agenda_;
+    Scheduler& scheduler = *wait.scheduler_;
     wait.set_base_hook::unlink();
-    wait.due_ = agenda.now_;
-    wait.ticket_ = ++agenda.tickets_;
-    agenda.woken_.push_back(wait);
+    wait.due_ = scheduler.now_;
+    wait.ticket_ = ++scheduler.tickets_;
+    scheduler.woken_.push_back(wait);
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-class Agenda;
+class Scheduler;
 class Signal;
 
 using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
@@ -19,7 +19,7 @@ using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
 class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
                            public boost::intrusive::list_base_hook<AutoUnlink> {
  public:
-  Wait(Agenda& agenda, Time due, Signal* signal = nullptr) : agenda_(&agenda), signal_(signal), due_(due) {}
+  Wait(Scheduler& scheduler, Time due, Signal* signal = nullptr) : scheduler_(&scheduler), signal_(signal), due_(due) {}
 
   [[nodiscard]] bool await_ready() const { return false; }
   void await_suspend(std::coroutine_handle<> waiter);
@@ -30,11 +30,11 @@ class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
   }
 
  private:
-  friend class Agenda;
+  friend class Scheduler;
   friend class LazyWait;
   friend class Signal;
 
-  Agenda* agenda_;
+  Scheduler* scheduler_;
   Signal* signal_;
   Time due_;
   std::uint64_t ticket_ = 0;  // rises in the order in which waits got their times
@@ -47,22 +47,22 @@ using LazyHook = boost::intrusive::list_base_hook<AutoUnlink, boost::intrusive::
 // first. So timers that do nothing can be put off and served together.
 class [[nodiscard]] LazyWait : public LazyHook {
  public:
-  LazyWait(Agenda& agenda, Time earliest, Time latest, Signal* signal)
-      : wait_(agenda, latest, signal), earliest_(earliest) {}
+  LazyWait(Scheduler& scheduler, Time earliest, Time latest, Signal* signal)
+      : wait_(scheduler, latest, signal), earliest_(earliest) {}
 
   [[nodiscard]] bool await_ready() const { return false; }
   void await_suspend(std::coroutine_handle<> waiter);
   void await_resume() const {}
 
  private:
-  friend class Agenda;
+  friend class Scheduler;
 
   Wait wait_;
   Time earliest_;
 };
 
 // Who runs when. Coroutines due at the same instant run in the order in which they became due.
-class Agenda {
+class Scheduler {
  public:
   [[nodiscard]] Time next_due() const {
     return std::min(woken_.empty() ? never : woken_.front().due_,
@@ -92,7 +92,7 @@ class Agenda {
   Time now_{};
 };
 
-// Says that something changed. Waiters resume from the agenda, never inside notify, and look again.
+// Says that something changed. Waiters resume from the scheduler, never inside notify, and look again.
 class Signal {
  public:
   void notify();

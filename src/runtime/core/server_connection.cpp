@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-void Link::send(const redis::Command& command, std::optional<redis::Reply> own_reply) {
+void ServerConnection::send(const redis::Command& command, std::optional<redis::Reply> own_reply) {
   // They keep the command's place among the replies, and an error aborts a transaction as the command's
   // would.
   static const redis::Command harmless = {"PING"};
@@ -16,7 +16,7 @@ void Link::send(const redis::Command& command, std::optional<redis::Reply> own_r
   transmit(*sent);
 }
 
-void Link::accept(redis::Frame frame) {
+void ServerConnection::accept(redis::Frame frame) {
   const auto part = pairing_.classify(frame.reply, redis::is_push(frame.bytes), oldest());
   if (part == redis::Pairing::Part::last) {
     if (const auto& own = unanswered_.front().own_reply; own && frame.reply.text != "QUEUED")
@@ -29,7 +29,7 @@ void Link::accept(redis::Frame frame) {
   note_backlog(backlog_);
 }
 
-std::optional<Link::Arrival> Link::take() {
+std::optional<ServerConnection::Arrival> ServerConnection::take() {
   if (arrivals_.empty()) return std::nullopt;
   std::optional<Arrival> next = std::move(arrivals_.front());
   arrivals_.pop_front();
@@ -38,7 +38,7 @@ std::optional<Link::Arrival> Link::take() {
   return next;
 }
 
-void Link::mark_broken() {
+void ServerConnection::mark_broken() {
   broken = true;
   changed_.notify();
 }

@@ -12,7 +12,7 @@ namespace lockstep {
 // A pipelined connection to a server for the code under test, be that a recipe or a library behind the proxy.
 // It tells replies from messages, and answers in the server's place what must not be sent. Destroying it
 // closes it.
-class Link {
+class ServerConnection {
  public:
   // A library asks for much that it can do without, and copes by itself with a node that has gone.
   enum class User : std::uint8_t { recipe, library };
@@ -22,10 +22,10 @@ class Link {
     redis::Pairing::Part part;  // `last` ends the oldest command that was sent
   };
 
-  explicit Link(Signal& changed) : changed_(changed) {}
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  virtual ~Link() = default;
+  explicit ServerConnection(Signal& changed) : changed_(changed) {}
+  ServerConnection(const ServerConnection&) = delete;
+  ServerConnection& operator=(const ServerConnection&) = delete;
+  virtual ~ServerConnection() = default;
 
   // False while the next command must wait for an earlier one's reply.
   [[nodiscard]] virtual bool accepts() const = 0;

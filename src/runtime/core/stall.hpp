@@ -8,7 +8,7 @@ namespace lockstep {
 
 // How long the machine may hold up the harness, a server or an adapter before that is recorded as a stall.
 // `span` is the workload's time scale.
-constexpr Duration longest_hitch(Duration span) {
+constexpr Duration longest_delay(Duration span) {
   return std::max<Duration>(span / 8, std::chrono::milliseconds(2));
 }
 

@@ -2,15 +2,15 @@
 
 namespace lockstep {
 
-void Errand::release() {
+void PendingCall::release() {
   if (--open_ > 0 || !ended_) return;
-  stage_.record(process_, Quiet{call.id});
-  if (awaited() && --stage_.lingering == 0) stage_.drained.notify();
+  context_.record(process_, Quiet{call.id});
+  if (awaited() && --context_.lingering == 0) context_.drained.notify();
 }
 
-bool Errand::end() {
+bool PendingCall::end() {
   ended_ = true;
-  if (open_ > 0 && awaited()) ++stage_.lingering;
+  if (open_ > 0 && awaited()) ++context_.lingering;
   return open_ > 0;
 }
 
@@ -21,8 +21,8 @@ void Strand::abandon(Cause cause) {
 
 Task<> Strand::sleep(Duration duration) {
   // Time must pass, or a loop of empty sleeps would stop the clock.
-  const Duration shortest = std::max<Duration>(stage.world.hop(), std::chrono::microseconds(1));
-  const Time due = stage.now() + std::max(paced(duration), shortest);
+  const Duration shortest = std::max<Duration>(context.world.hop(), std::chrono::microseconds(1));
+  const Time due = context.now() + std::max(paced(duration), shortest);
   co_await wait(&alarm_, due);
 }
 
@@ -30,15 +30,15 @@ Task<> Strand::until_running() {
   while (actor.running.closed() && abandoned_ == Cause::none) co_await wait(&actor.running.opened);
 }
 
-Duration StepPace::step(const Stage& stage, Duration wanted, bool background, bool sheltered) {
+Duration StepPace::step(const TrialContext& context, Duration wanted, bool background, bool sheltered) {
   constexpr int steps_at_full_speed = 64;
   constexpr int steps_to_slowest = 32;
   // Bulk work for the harness, such as filling a list with tokens, keeps its speed for far longer.
   const int free_steps = sheltered ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
-  if (excess <= 0 || !stage.world.simulated()) return wanted;
-  const int per_span = stage.overdue && !background ? 10 : steps_per_span;
-  const Duration length = std::max(wanted, stage.rules.span() / per_span * excess / steps_to_slowest);
+  if (excess <= 0 || !context.world.simulated()) return wanted;
+  const int per_span = context.overdue && !background ? 10 : steps_per_span;
+  const Duration length = std::max(wanted, context.rules.time_scale() / per_span * excess / steps_to_slowest);
   slowed += length - wanted;
   return length;
 }

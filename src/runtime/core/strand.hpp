@@ -5,12 +5,12 @@
 namespace lockstep {
 
 // A call, and whether any of its commands can still run.
-class Errand {
+class PendingCall {
  public:
-  Errand(Stage& stage, Process process, Call made)
-      : call(std::move(made)), stage_(stage), process_(process) {}
+  PendingCall(TrialContext& context, Process process, Call made)
+      : call(std::move(made)), context_(context), process_(process) {}
 
-  // A background task, or a request on its way, keeps the errand open.
+  // A background task, or a request on its way, keeps the call open.
   void retain() { ++open_; }
   void release();
   // The call has ended. Returns whether it lingers.
@@ -22,7 +22,7 @@ class Errand {
   // Tasks that `setup` spawns are meant to run for good, so nobody should wait for them.
   [[nodiscard]] bool awaited() const { return call.op != Op::setup; }
 
-  Stage& stage_;
+  TrialContext& context_;
   Process process_;
   int open_ = 0;
   bool ended_ = false;
@@ -32,7 +32,7 @@ class Errand {
 // spin lock would need 100,000 commands to get through a 30 s TTL.
 struct StepPace {
   // How long the next step is to take.
-  Duration step(const Stage& stage, Duration wanted, bool background, bool sheltered);
+  Duration step(const TrialContext& context, Duration wanted, bool background, bool sheltered);
 
   int steps_per_span = 100;  // at its slowest, while the calls of the trial still end
   int steps = 0;
@@ -42,8 +42,8 @@ struct StepPace {
 // One thread of a client's control: a call in flight, or a background task.
 class Strand {
  public:
-  Strand(Stage& its_stage, Actor& its_actor, std::shared_ptr<Errand> its_errand, Label first_label)
-      : stage(its_stage), actor(its_actor), errand(std::move(its_errand)), label(first_label) {}
+  Strand(TrialContext& its_context, Actor& its_actor, std::shared_ptr<PendingCall> its_pending, Label first_label)
+      : context(its_context), actor(its_actor), pending(std::move(its_pending)), label(first_label) {}
 
   // Wakes the strand from any wait, for good.
   void abandon(Cause cause);
@@ -53,7 +53,7 @@ class Strand {
   class [[nodiscard]] Pause : public Wait {
    public:
     Pause(Strand& strand, Signal* signal, Time deadline)
-        : Wait(strand.stage.world.agenda, deadline, signal), strand_(strand) {
+        : Wait(strand.context.world.scheduler, deadline, signal), strand_(strand) {
       strand.awaited_ = signal;
     }
     [[nodiscard]] bool await_ready() const { return strand_.abandoned_ != Cause::none; }
@@ -68,11 +68,11 @@ class Strand {
   Task<> sleep(Duration duration);
   Task<> until_running();
 
-  Duration paced(Duration wanted) { return pace.step(stage, wanted, background, sheltered); }
+  Duration paced(Duration wanted) { return pace.step(context, wanted, background, sheltered); }
 
-  Stage& stage;
+  TrialContext& context;
   Actor& actor;
-  const std::shared_ptr<Errand> errand;
+  const std::shared_ptr<PendingCall> pending;
   Label label;  // of its next command
   StepPace pace;
   bool background = false;

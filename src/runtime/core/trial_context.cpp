@@ -5,7 +5,7 @@
 namespace lockstep {
 
 // A coroutine that nobody awaits. It frees itself at its end.
-struct Stage::Root {
+struct TrialContext::Root {
   struct promise_type : RootHook {
     Root get_return_object() {
       handle = std::coroutine_handle<promise_type>::from_promise(*this);
@@ -20,7 +20,7 @@ struct Stage::Root {
   RootHook* hook;
 };
 
-Stage::Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
+TrialContext::TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
              Hooks hooks)
     : world(trial_world),
       chooser(trial_chooser),
@@ -28,13 +28,13 @@ Stage::Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rule
       timeout(command_timeout),
       hooks_(std::move(hooks)) {}
 
-Stage::~Stage() { drop_coroutines(); }
+TrialContext::~TrialContext() { drop_coroutines(); }
 
-void Stage::drop_coroutines() {
+void TrialContext::drop_coroutines() {
   while (!roots_.empty()) roots_.back().handle.destroy();
 }
 
-Stage::Root Stage::guard(Task<> task, bool ends_trial) {
+TrialContext::Root TrialContext::guard(Task<> task, bool ends_trial) {
   try {
     co_await task;
   } catch (...) {
@@ -43,15 +43,15 @@ Stage::Root Stage::guard(Task<> task, bool ends_trial) {
   done_ = done_ || ends_trial || error_;
 }
 
-void Stage::start(Task<> task, bool ends_trial) {
+void TrialContext::start(Task<> task, bool ends_trial) {
   RootHook& root = *guard(std::move(task), ends_trial).hook;
   roots_.push_back(root);
   root.handle.resume();
 }
 
-void Stage::spawn(Task<> task) { start(std::move(task), false); }
+void TrialContext::spawn(Task<> task) { start(std::move(task), false); }
 
-void Stage::run(Task<> main) {
+void TrialContext::run(Task<> main) {
   start(std::move(main), true);
   try {
     world.run(done_);
@@ -62,30 +62,30 @@ void Stage::run(Task<> main) {
   if (error_) std::rethrow_exception(error_);
 }
 
-void Stage::bury() {
+void TrialContext::free_crashed() {
   std::erase_if(actors_,
                 [](const auto& actor) { return actor->disposable && actor->tether.use_count() == 1; });
 }
 
-Task<> Stage::pass(Gate* gate) {
+Task<> TrialContext::pass(Gate* gate) {
   while (gate->closed()) co_await wait(gate->opened);
 }
 
-Task<> Stage::sleep_until_calm(Duration duration) {
-  if (!calm_) co_await wait(calmed_, now() + duration);
+Task<> TrialContext::sleep_until_recovery(Duration duration) {
+  if (!recovering_) co_await wait(recovery_began_, now() + duration);
 }
 
-Duration Stage::request_delay(Label label, bool sheltered) {
+Duration TrialContext::request_delay(Label label, bool sheltered) {
   // Extra hops: enough to let one command, or a whole call, of a rival overtake it.
   constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
   constexpr double lag_chance = 0.25;
   const Duration hop = world.hop();
-  if (hop == Duration::zero() || sheltered || calm_) return hop;
+  if (hop == Duration::zero() || sheltered || recovering_) return hop;
   const int lag = chooser.choose({label, topics::lag, lag_hops.size(), lag_chance});
   return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag)));
 }
 
-Time Stage::record(Process process, Event::Body&& body) {
+Time TrialContext::record(Process process, Event::Body&& body) {
   const Time time = now();
   for (const auto& [since, until] : world.take_stalls(time))
     hooks_.record({until, Process::harness, Stall{since}});
@@ -93,11 +93,11 @@ Time Stage::record(Process process, Event::Body&& body) {
   return time;
 }
 
-void Stage::begin_calm() {
-  if (calm_) return;
-  calm_ = true;
-  record(Process::harness, PhaseChange{Phase::calm});
-  calmed_.notify();
+void TrialContext::begin_recovery() {
+  if (recovering_) return;
+  recovering_ = true;
+  record(Process::harness, PhaseChange{Phase::recovery});
+  recovery_began_.notify();
 }
 
 }  // namespace lockstep

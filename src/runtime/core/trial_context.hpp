@@ -8,18 +8,18 @@
 namespace lockstep {
 
 // What everybody in one trial shares. It owns the trial's coroutines and actors.
-class Stage {
+class TrialContext {
  public:
   struct Hooks {
     std::function<void(Event&&)> record;
-    std::function<void(Stage&, const Point&)> strike;  // may be empty
+    std::function<void(TrialContext&, const Point&)> injection;  // may be empty
   };
 
-  Stage(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
+  TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
         Hooks hooks);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage();
+  TrialContext(const TrialContext&) = delete;
+  TrialContext& operator=(const TrialContext&) = delete;
+  ~TrialContext();
 
   // Returns when `main` ends, or throws what any coroutine threw. The others are then dropped where they
   // stand.
@@ -28,14 +28,14 @@ class Stage {
   void spawn(Task<> task);
   void adopt(std::unique_ptr<Actor> actor) { actors_.push_back(std::move(actor)); }
   // Frees the crashed actors that nothing refers to, or a soak would gather them without end.
-  void bury();
+  void free_crashed();
 
   [[nodiscard]] Time now() const { return world.now(); }
-  Wait sleep(Duration duration) { return {world.agenda, now() + duration}; }
-  Wait wait(Signal& signal, Time deadline = never) { return {world.agenda, deadline, &signal}; }
+  Wait sleep(Duration duration) { return {world.scheduler, now() + duration}; }
+  Wait wait(Signal& signal, Time deadline = never) { return {world.scheduler, deadline, &signal}; }
   Task<> pass(Gate* gate);
-  // Returns early if the calm phase begins.
-  Task<> sleep_until_calm(Duration duration);
+  // Returns early if the recovery phase begins.
+  Task<> sleep_until_recovery(Duration duration);
 
   // How long the request with this label travels; 0 where real sockets see to that.
   Duration request_delay(Label label, bool sheltered);
@@ -43,13 +43,13 @@ class Stage {
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);
   // Whether a fault can strike at all.
-  [[nodiscard]] bool strikes() const { return !calm_ && hooks_.strike && !no_faults.closed(); }
+  [[nodiscard]] bool injects() const { return !recovering_ && hooks_.inject && !no_faults.closed(); }
   void reach(const Point& point) {
-    if (strikes()) hooks_.strike(*this, point);
+    if (injects()) hooks_.inject(*this, point);
   }
 
-  void begin_calm();
-  [[nodiscard]] bool calm() const { return calm_; }
+  void begin_recovery();
+  [[nodiscard]] bool recovering() const { return recovering_; }
 
   World& world;
   Chooser& chooser;
@@ -79,8 +79,8 @@ class Stage {
   std::vector<std::unique_ptr<Actor>> actors_;
   boost::intrusive::list<RootHook, boost::intrusive::constant_time_size<false>> roots_;
   std::exception_ptr error_;
-  Signal calmed_;
-  bool calm_ = false;
+  Signal recovery_began_;
+  bool recovering_ = false;
   bool done_ = false;
 };
 

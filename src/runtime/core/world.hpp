@@ -62,7 +62,7 @@ class World {
   virtual Fleet& fleet() = 0;
   // The link notifies `changed` of every reply, message and breakage. Nodes count from 0, and the
   // sentinels follow them.
-  virtual std::unique_ptr<Link> connect(Signal& changed, int node, Link::User user) = 0;
+  virtual std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User user) = 0;
   // A command of the harness's own, which no fault touches.
   virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
   Task<redis::Reply> control(redis::Command command) { return control(std::move(command), 0); }
@@ -74,7 +74,7 @@ class World {
   // `sim` looks at the watched descriptors only when it is told that another process has run.
   virtual void look_at_descriptors() {}
 
-  Agenda agenda;
+  Scheduler scheduler;
 };
 
 inline InputError endless_server_script() {

@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-Line::Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver)
+AsyncSocket::AsyncSocket(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver)
     : poller_(poller), receiver_(receiver), stream_(endpoint) {
   for (const redis::Command& command : redis::greeting(endpoint)) {
     redis::encode(command, greeting_);
@@ -13,9 +13,9 @@ Line::Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver)
   poller_.add(stream_.descriptor(), *this);
 }
 
-Line::~Line() { poller_.remove(stream_.descriptor()); }
+AsyncSocket::~AsyncSocket() { poller_.remove(stream_.descriptor()); }
 
-void Line::flush() {
+void AsyncSocket::flush() {
   if (closed_) return;
   // A command behind a refused SELECT would run in the wrong database.
   if (unanswered_greetings_ > 0) {
@@ -27,7 +27,7 @@ void Line::flush() {
 }
 
 // A failed write needs no handling of its own: the read fails too.
-void Line::write(std::string& bytes) {
+void AsyncSocket::write(std::string& bytes) {
   while (!bytes.empty()) {
     const std::size_t sent = stream_.write(bytes).value_or(0);
     if (sent == 0) return;
@@ -35,7 +35,7 @@ void Line::write(std::string& bytes) {
   }
 }
 
-void Line::on_ready(bool hung_up) {
+void AsyncSocket::on_ready(bool hung_up) {
   std::array<char, 16384> block;  // not cleared: that would cost more than parsing a reply
   while (!closed_ && !paused_) {
     const std::optional<std::size_t> size = stream_.read(block);
@@ -51,16 +51,16 @@ void Line::on_ready(bool hung_up) {
   flush();
 }
 
-void Line::pause(bool paused) {
+void AsyncSocket::pause(bool paused) {
   if (std::exchange(paused_, paused) && !paused) on_ready(true);
 }
 
-void Line::close() {
+void AsyncSocket::close() {
   closed_ = true;
   receiver_.on_closed();
 }
 
-void Line::take(redis::Frame frame) {
+void AsyncSocket::take(redis::Frame frame) {
   if (unanswered_greetings_ == 0) {
     receiver_.on_frame(std::move(frame));
     return;

@@ -7,7 +7,7 @@
 namespace lockstep {
 
 // A socket that speaks RESP, on the thread of its poller.
-class Line final : private Poller::Listener {
+class AsyncSocket final : private Poller::Listener {
  public:
   class Receiver {
    public:
@@ -21,10 +21,10 @@ class Line final : private Poller::Listener {
     ~Receiver() = default;
   };
 
-  Line(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver);
-  Line(const Line&) = delete;
-  Line& operator=(const Line&) = delete;
-  ~Line();
+  AsyncSocket(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver);
+  AsyncSocket(const AsyncSocket&) = delete;
+  AsyncSocket& operator=(const AsyncSocket&) = delete;
+  ~AsyncSocket();
 
   // Each only queues; `flush` writes. What `finish_sending` follows is still sent.
   std::string& queue() { return queued_; }

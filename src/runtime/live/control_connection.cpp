@@ -2,39 +2,39 @@
 
 namespace lockstep {
 
-ControlLine::ControlLine(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node)
-    : switchboard_(switchboard), loop_(loop), fleet_(fleet), node_(node) {
+ControlConnection::ControlConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node)
+    : loops_(loops), loop_(loop), fleet_(fleet), node_(node) {
   open();
 }
 
-void ControlLine::open() {
-  wire_ = switchboard_.open_wire(loop_, fleet_.endpoint(node_), *this);
+void ControlConnection::open() {
+  handle_ = loops_.open_socket(loop_, fleet_.endpoint(node_), *this);
   silences_at_opening_ = fleet_.condition(node_).silences;
   closed_ = false;
 }
 
-void ControlLine::ask(const redis::Command& command, OnReply on_reply) {
+void ControlConnection::ask(const redis::Command& command, OnReply on_reply) {
   if (closed_) open();
   asked_.push_back({std::move(on_reply), fleet_.condition(node_).silences});
-  wire_->send(command);
+  handle_->send(command);
 }
 
-bool ControlLine::excused(std::int64_t silences) const {
+bool ControlConnection::tolerated(std::int64_t silences) const {
   return fleet_.silenced(node_) || fleet_.condition(node_).silences != silences;
 }
 
-void ControlLine::on_frame(redis::Frame frame) {
+void ControlConnection::on_frame(redis::Frame frame) {
   redis::Reply& reply = frame.reply;
   if (asked_.empty()) throw redis::refused_connection(reply);
   const Question question = std::move(asked_.front());
   asked_.pop_front();
-  if (reply.is_error() && reply.text.starts_with("BUSY ") && !excused(question.silences))
+  if (reply.is_error() && reply.text.starts_with("BUSY ") && !tolerated(question.silences))
     throw endless_server_script();
   question.on_reply(std::move(reply));
 }
 
-void ControlLine::on_closed() {
-  if (!excused(silences_at_opening_)) {
+void ControlConnection::on_closed() {
+  if (!tolerated(silences_at_opening_)) {
     fleet_.deployment.check_alive(node_);
     // The user's server may close idle connections.
     const bool idle_and_external = asked_.empty() && !fleet_.deployment.key_prefix().empty();

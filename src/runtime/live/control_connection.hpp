@@ -9,11 +9,11 @@ namespace lockstep {
 
 // A connection for the harness's own commands, which it may send without waiting for earlier replies.
 // If a fault breaks it, those get `lost_reply`, and the next command opens another.
-class ControlLine final : private Line::Receiver {
+class ControlConnection final : private AsyncSocket::Receiver {
  public:
   using OnReply = std::function<void(redis::Reply)>;
 
-  ControlLine(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node);
+  ControlConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node);
 
   void ask(const redis::Command& command, OnReply on_reply);
 
@@ -27,13 +27,13 @@ class ControlLine final : private Line::Receiver {
   void on_frame(redis::Frame frame) override;
   void on_closed() override;
   // Whether a fault has silenced the node since it had seen that many silences.
-  [[nodiscard]] bool excused(std::int64_t silences) const;
+  [[nodiscard]] bool tolerated(std::int64_t silences) const;
 
-  Switchboard& switchboard_;
+  EventLoops& loops_;
   std::size_t loop_;
   LiveFleet& fleet_;
   int node_;
-  std::unique_ptr<Wire> wire_;
+  std::unique_ptr<SocketHandle> handle_;
   std::int64_t silences_at_opening_ = 0;
   bool closed_ = false;
   std::deque<Question> asked_;

@@ -8,19 +8,19 @@
 namespace lockstep {
 
 // The event loops of a run: the run's own, and one more for each further job.
-class Switchboard {
+class EventLoops {
  public:
-  explicit Switchboard(int jobs) {
+  explicit EventLoops(int jobs) {
     for (int job = 1; job < jobs; ++job) sides_.emplace_back(home.poller);
   }
 
   // How many loops serve clients' sockets. Beside others, the run's own is left to the recipes and checks.
   [[nodiscard]] std::size_t loops() const { return std::max<std::size_t>(sides_.size(), 1); }
 
-  std::unique_ptr<Wire> open_wire(std::size_t loop, const redis::Endpoint& endpoint,
-                                  Line::Receiver& receiver) {
-    return sides_.empty() ? home.open_wire(endpoint, receiver)
-                          : sides_[loop % sides_.size()].open_wire(endpoint, receiver);
+  std::unique_ptr<SocketHandle> open_socket(std::size_t loop, const redis::Endpoint& endpoint,
+                                  AsyncSocket::Receiver& receiver) {
+    return sides_.empty() ? home.open_socket(endpoint, receiver)
+                          : sides_[loop % sides_.size()].open_socket(endpoint, receiver);
   }
 
   // Sends what is queued, waits until something arrives or the deadline comes, and calls the receivers.

@@ -15,20 +15,20 @@ constexpr int answers_to_trust = 16;
 
 }  // namespace
 
-Pulse::Pulse(Switchboard& switchboard, LiveFleet& fleet) : fleet_(fleet) {
+Heartbeat::Heartbeat(EventLoops& loops, LiveFleet& fleet) : fleet_(fleet) {
   const auto nodes = static_cast<std::size_t>(fleet.deployment.essential_nodes());
-  for (std::size_t index = 0; index < std::max(switchboard.loops(), nodes); ++index)
-    probes_.emplace_back(switchboard, index, fleet, static_cast<int>(index % nodes));
+  for (std::size_t index = 0; index < std::max(loops.loops(), nodes); ++index)
+    probes_.emplace_back(loops, index, fleet, static_cast<int>(index % nodes));
 }
 
-void Pulse::restart(Duration span) {
-  longest_hitch_ = longest_hitch(span);
+void Heartbeat::restart(Duration span) {
+  longest_delay_ = longest_delay(span);
   vouched_until_ = due_ = fleet_.world.now();
   stalls_.clear();
 }
 
-void Pulse::beat() {
-  const Duration interval = std::min<Duration>(longest_hitch_ / 4, 100ms);
+void Heartbeat::beat() {
+  const Duration interval = std::min<Duration>(longest_delay_ / 4, 100ms);
   const Time now = fleet_.world.now();
   due_ = now + interval;
   for (Probe& probe : probes_) {
@@ -47,7 +47,7 @@ void Pulse::beat() {
     if (fleet_.silenced(probe.node)) continue;
     probe.awaited = true;
     ++unanswered_;
-    probe.line.ask({"PING"}, [this, &probe, now](const redis::Reply&) {
+    probe.socket.ask({"PING"}, [this, &probe, now](const redis::Reply&) {
       if (now != sent_) return;
       // A restart may have set the clock back since.
       if (const Duration trip = fleet_.world.now() - now; trip > Duration::zero())
@@ -60,11 +60,11 @@ void Pulse::beat() {
   if (unanswered_ == 0) vouch();
 }
 
-void Pulse::stop_awaiting(Probe& probe) {
+void Heartbeat::stop_awaiting(Probe& probe) {
   if (std::exchange(probe.awaited, false) && --unanswered_ == 0) vouch();
 }
 
-void Pulse::vouch() {
+void Heartbeat::vouch() {
   round_trip_ = {};
   for (const Probe& probe : probes_) {
     if (probe.answers == answers_to_trust && probe.fastest != never)
@@ -75,14 +75,14 @@ void Pulse::vouch() {
   vouched_until_ = std::max(vouched_until_, std::min(sent_, fleet_.world.now()));
 }
 
-std::vector<StallSpan> Pulse::take_stalls(Time now) {
+std::vector<StallSpan> Heartbeat::take_stalls(Time now) {
   notice_stall(now);
   return std::exchange(stalls_, {});
 }
 
-void Pulse::notice_stall(Time now) {
+void Heartbeat::notice_stall(Time now) {
   // A round vouches for the time when it was sent, and the next one starts when it is back.
-  if (now - vouched_until_ <= longest_hitch_ + (2 * round_trip_)) return;
+  if (now - vouched_until_ <= longest_delay_ + (2 * round_trip_)) return;
   if (stalls_.empty() || stalls_.back().until != vouched_until_) stalls_.push_back({.since = vouched_until_});
   stalls_.back().until = vouched_until_ = now;
 }

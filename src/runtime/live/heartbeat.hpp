@@ -7,9 +7,9 @@ namespace lockstep {
 // Notices when the machine holds the harness or a server up: a round of PINGs that went through every event
 // loop and to every essential node proves that all of them ran after it was sent. A node that a fault has
 // silenced is not asked.
-class Pulse {
+class Heartbeat {
  public:
-  Pulse(Switchboard& switchboard, LiveFleet& fleet);
+  Heartbeat(EventLoops& loops, LiveFleet& fleet);
 
   void restart(Duration span);
   [[nodiscard]] Time due() const { return due_; }
@@ -19,10 +19,10 @@ class Pulse {
 
  private:
   struct Probe {
-    Probe(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int its_node)
-        : line(switchboard, loop, fleet, its_node), node(its_node) {}
+    Probe(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int its_node)
+        : socket(loops, loop, fleet, its_node), node(its_node) {}
 
-    ControlLine line;
+    ControlConnection socket;
     int node;
     bool awaited = false;
     int answers = 0;
@@ -35,7 +35,7 @@ class Pulse {
 
   LiveFleet& fleet_;
   std::deque<Probe> probes_;
-  Duration longest_hitch_{};
+  Duration longest_delay_{};
   Duration round_trip_{};  // to the most distant node
   Time due_{};
   Time sent_{};  // the latest round of pings

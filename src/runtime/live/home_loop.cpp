@@ -9,40 +9,40 @@ constexpr std::size_t longest_burst = 16;
 
 }  // namespace
 
-class HomeLoop::DirectWire final : public Wire {
+class HomeLoop::DirectSocket final : public SocketHandle {
  public:
-  DirectWire(HomeLoop& loop, const redis::Endpoint& endpoint, Line::Receiver& receiver)
-      : loop_(loop), line_(loop.poller, endpoint, receiver) {}
-  DirectWire(const DirectWire&) = delete;
-  DirectWire& operator=(const DirectWire&) = delete;
-  ~DirectWire() override {
-    if (std::erase(loop_.unsent_, &line_) > 0) line_.flush();
+  DirectSocket(HomeLoop& loop, const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver)
+      : loop_(loop), socket_(loop.poller, endpoint, receiver) {}
+  DirectSocket(const DirectSocket&) = delete;
+  DirectSocket& operator=(const DirectSocket&) = delete;
+  ~DirectSocket() override {
+    if (std::erase(loop_.unsent_, &socket_) > 0) socket_.flush();
   }
 
   void send(const redis::Command& command) override {
-    redis::encode(command, line_.queue());
-    loop_.unsent_.push_back(&line_);
+    redis::encode(command, socket_.queue());
+    loop_.unsent_.push_back(&socket_);
     if (loop_.unsent_.size() >= longest_burst) loop_.submit();
   }
 
   void finish_sending() override {
-    line_.finish_sending();
-    line_.flush();
+    socket_.finish_sending();
+    socket_.flush();
   }
 
-  void pause(bool paused) override { line_.pause(paused); }
+  void pause(bool paused) override { socket_.pause(paused); }
 
  private:
   HomeLoop& loop_;
-  Line line_;
+  AsyncSocket socket_;
 };
 
-std::unique_ptr<Wire> HomeLoop::open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver) {
-  return std::make_unique<DirectWire>(*this, endpoint, receiver);
+std::unique_ptr<SocketHandle> HomeLoop::open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver) {
+  return std::make_unique<DirectSocket>(*this, endpoint, receiver);
 }
 
 void HomeLoop::submit() {
-  for (Line* line : unsent_) line->flush();
+  for (AsyncSocket* socket : unsent_) socket->flush();
   unsent_.clear();
 }
 

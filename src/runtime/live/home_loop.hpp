@@ -8,16 +8,16 @@ namespace lockstep {
 class HomeLoop {
  public:
   // The wire must not outlive the loop.
-  std::unique_ptr<Wire> open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver);
+  std::unique_ptr<SocketHandle> open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver);
   // Writes what its wires were given since the last time.
   void submit();
 
   Poller poller;
 
  private:
-  class DirectWire;
+  class DirectSocket;
 
-  std::vector<Line*> unsent_;
+  std::vector<AsyncSocket*> unsent_;
 };
 
 }  // namespace lockstep

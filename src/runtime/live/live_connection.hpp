@@ -7,9 +7,9 @@
 namespace lockstep {
 
 // A link over a real socket, which keeps to what the deployment allows.
-class LiveLink final : public Link, private Line::Receiver {
+class LiveConnection final : public ServerConnection, private AsyncSocket::Receiver {
  public:
-  LiveLink(Switchboard& switchboard, std::size_t loop, LiveFleet& fleet, int node, User user,
+  LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user,
            Signal& changed);
 
   [[nodiscard]] bool accepts() const override { return !was_reset_ || !awaits_reply(); }
@@ -26,12 +26,12 @@ class LiveLink final : public Link, private Line::Receiver {
   void on_refused(const redis::Reply& error) override;
   void on_closed() override;
 
-  Switchboard& switchboard_;
+  EventLoops& loops_;
   std::size_t loop_;
   LiveFleet& fleet_;
   int node_;
   User user_;
-  std::unique_ptr<Wire> wire_;
+  std::unique_ptr<SocketHandle> handle_;
   bool was_reset_ = false;
   bool hung_up_ = false;
 };

@@ -30,13 +30,13 @@ Task<> LiveFleet::checkpoint(int node, Persistence persistence) {
   if (!keeps_aof(persistence)) co_return;
 
   co_await demand(set_aof(true), node);
-  Vigil vigil(*this, node, "write its AOF");
+  Poll poll(*this, node, "write its AOF");
   while (true) {
     const redis::Reply info = co_await demand(state, node);
     const auto field = [&](std::string_view name) { return redis::info_field(info.text, name); };
     if (field("aof_last_bgrewrite_status") == "err") fail(node, "could not write its AOF");
     if (field("aof_rewrite_in_progress") == "0" && field("aof_rewrite_scheduled") == "0") break;
-    co_await vigil.nap();
+    co_await poll.nap();
   }
   if (persistence != Persistence::aof_tail) co_return;
   for (const fs::path& file : fs::recursive_directory_iterator(deployment.server(node)->folder())) {
@@ -53,7 +53,7 @@ Task<> LiveFleet::revive(int node, Persistence persistence, redis::Command argum
   // On a thread of its own, since clients go on meanwhile.
   std::future<void> restarted = std::async(
       std::launch::async, [server, persistence, arguments, sizes = std::exchange(saved_[node], {})] {
-        server->bury();
+        server->free_crashed();
         std::error_code gone;
         // Replication leaves one too.
         if (persistence != Persistence::rdb) fs::remove(server->folder() / "dump.rdb", gone);
@@ -61,7 +61,7 @@ Task<> LiveFleet::revive(int node, Persistence persistence, redis::Command argum
         server->restart(arguments);
       });
   while (restarted.wait_for(Duration::zero()) != std::future_status::ready)
-    co_await Wait(world.agenda, world.now() + std::chrono::milliseconds(1));
+    co_await Wait(world.scheduler, world.now() + std::chrono::milliseconds(1));
   restarted.get();
   co_await demand(ping, node);
   if (keeps_aof(persistence)) co_await demand(set_aof(false), node);

@@ -34,12 +34,12 @@ class LiveWorld final : public World {
   LiveWorld(std::unique_ptr<redis::Deployment> deployment, int jobs)
       : deployment_(std::move(deployment)),
         fleet_(*this, *deployment_),
-        switchboard_(jobs),
-        pulse_(switchboard_, fleet_) {
+        loops_(jobs),
+        heartbeat_(loops_, fleet_) {
     // The pulse goes to the nodes alone. A sentinel's death shows by its line closing.
     const int end = fleet_.size() + static_cast<int>(deployment_->sentinels().size());
     for (int sentinel = fleet_.size(); sentinel < end; ++sentinel)
-      controls_.try_emplace(sentinel, switchboard_, 0, fleet_, sentinel);
+      controls_.try_emplace(sentinel, loops_, 0, fleet_, sentinel);
   }
 
   void begin_trial(Chooser& /*chooser*/, Duration span) override {
@@ -47,8 +47,8 @@ class LiveWorld final : public World {
     const auto wall = std::chrono::system_clock::now().time_since_epoch() + deployment_->clock_offset();
     epoch_ms_ = whole_ms(wall);
     origin_ = Clock::now() - (wall - std::chrono::milliseconds(epoch_ms_));
-    agenda.restart();
-    pulse_.restart(span);
+    scheduler.restart();
+    heartbeat_.restart(span);
   }
 
   void run(const bool& done) override {
@@ -56,29 +56,29 @@ class LiveWorld final : public World {
       // The pulse wakes the loop often enough.
       stop_if_overdue();
       const Time start = now();
-      agenda.set_time(start);
-      if (start >= pulse_.due()) pulse_.beat();
+      scheduler.set_time(start);
+      if (start >= heartbeat_.due()) heartbeat_.beat();
       // Replies come before timers, so that a stall of our own does not pass for a timeout.
-      switchboard_.exchange(origin_ + std::min(agenda.next_due(), pulse_.due()));
+      loops_.exchange(origin_ + std::min(scheduler.next_due(), heartbeat_.due()));
       const Time batch = now();
-      while (!done && agenda.next_due() <= batch && !interrupt_overdue()) agenda.run_next(batch);
+      while (!done && scheduler.next_due() <= batch && !interrupt_overdue()) scheduler.run_next(batch);
     }
   }
 
   [[nodiscard]] Time now() const override { return Clock::now() - origin_; }
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return {}; }
-  [[nodiscard]] Duration busy_time() const override { return now() - switchboard_.home.poller.idle_time(); }
-  std::vector<StallSpan> take_stalls(Time time) override { return pulse_.take_stalls(time); }
+  [[nodiscard]] Duration busy_time() const override { return now() - loops_.home.poller.idle_time(); }
+  std::vector<StallSpan> take_stalls(Time time) override { return heartbeat_.take_stalls(time); }
   Fleet& fleet() override { return fleet_; }
   redis::Deployment* deployment() override { return deployment_.get(); }
 
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
-    return std::make_unique<LiveWatch>(switchboard_.home.poller, descriptor, ready);
+    return std::make_unique<LiveWatch>(loops_.home.poller, descriptor, ready);
   }
 
-  std::unique_ptr<Link> connect(Signal& changed, int node, Link::User user) override {
-    return std::make_unique<LiveLink>(switchboard_, links_++, fleet_, node, user, changed);
+  std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User user) override {
+    return std::make_unique<LiveConnection>(loops_, connections_++, fleet_, node, user, changed);
   }
 
   Task<redis::Reply> control(redis::Command command, int node) override {
@@ -87,22 +87,22 @@ class LiveWorld final : public World {
       redis::Reply reply;
     };
     const auto pending = std::make_shared<Pending>();
-    ControlLine& line = controls_.try_emplace(node, switchboard_, 0, fleet_, node).first->second;
-    line.ask(command, [pending](redis::Reply reply) {
+    ControlConnection& socket = controls_.try_emplace(node, loops_, 0, fleet_, node).first->second;
+    socket.ask(command, [pending](redis::Reply reply) {
       pending->reply = std::move(reply);
       pending->answered.notify();
     });
-    co_await Wait(agenda, never, &pending->answered);
+    co_await Wait(scheduler, never, &pending->answered);
     co_return std::move(pending->reply);
   }
 
  private:
   std::unique_ptr<redis::Deployment> deployment_;
   LiveFleet fleet_;
-  Switchboard switchboard_;
-  Pulse pulse_;
-  std::map<int, ControlLine> controls_;
-  std::size_t links_ = 0;
+  EventLoops loops_;
+  Heartbeat heartbeat_;
+  std::map<int, ControlConnection> controls_;
+  std::size_t connections_ = 0;
   Clock::time_point origin_ = Clock::now();
   std::int64_t epoch_ms_ = 0;
 };

@@ -4,8 +4,8 @@
 
 namespace lockstep {
 
-struct SideLoop::Circuit final : Line::Receiver {
-  Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, Line::Receiver& its_receiver)
+struct SideLoop::Circuit final : AsyncSocket::Receiver {
+  Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, AsyncSocket::Receiver& its_receiver)
       : loop(its_loop), endpoint(std::move(its_endpoint)), receiver(&its_receiver) {}
 
   void on_frame(redis::Frame frame) override { loop.unreported_.push_back({self, std::move(frame)}); }
@@ -13,20 +13,20 @@ struct SideLoop::Circuit final : Line::Receiver {
 
   SideLoop& loop;
   const redis::Endpoint endpoint;
-  Line::Receiver* receiver;  // the run's thread's; null once the wire is gone
+  AsyncSocket::Receiver* receiver;  // the run's thread's; null once the wire is gone
   // The loop's thread's, from opening to closing:
-  std::optional<Line> line;
+  std::optional<AsyncSocket> socket;
   std::shared_ptr<Circuit> self;
 };
 
-class SideLoop::RelayedWire final : public Wire {
+class SideLoop::RelayedSocket final : public SocketHandle {
  public:
-  explicit RelayedWire(std::shared_ptr<Circuit> circuit) : circuit_(std::move(circuit)) {
+  explicit RelayedSocket(std::shared_ptr<Circuit> circuit) : circuit_(std::move(circuit)) {
     order(Order::Kind::open);
   }
-  RelayedWire(const RelayedWire&) = delete;
-  RelayedWire& operator=(const RelayedWire&) = delete;
-  ~RelayedWire() override {
+  RelayedSocket(const RelayedSocket&) = delete;
+  RelayedSocket& operator=(const RelayedSocket&) = delete;
+  ~RelayedSocket() override {
     circuit_->receiver = nullptr;
     order(Order::Kind::close);
   }
@@ -54,8 +54,8 @@ SideLoop::~SideLoop() {
   thread_.join();
 }
 
-std::unique_ptr<Wire> SideLoop::open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver) {
-  return std::make_unique<RelayedWire>(std::make_shared<Circuit>(*this, endpoint, receiver));
+std::unique_ptr<SocketHandle> SideLoop::open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver) {
+  return std::make_unique<RelayedSocket>(std::make_shared<Circuit>(*this, endpoint, receiver));
 }
 
 void SideLoop::submit() {
@@ -114,15 +114,15 @@ void SideLoop::serve() {
 void SideLoop::carry_out(const Order& order) {
   Circuit& circuit = *order.circuit;
   if (order.kind == Order::Kind::open) {
-    circuit.line.emplace(poller_, circuit.endpoint, circuit);
+    circuit.socket.emplace(poller_, circuit.endpoint, circuit);
     circuit.self = order.circuit;
   } else if (order.kind == Order::Kind::close) {
-    circuit.line.reset();
+    circuit.socket.reset();
     circuit.self.reset();
-  } else if (circuit.line) {
-    circuit.line->queue() += order.bytes;
-    if (order.kind == Order::Kind::finish) circuit.line->finish_sending();
-    circuit.line->flush();
+  } else if (circuit.socket) {
+    circuit.socket->queue() += order.bytes;
+    if (order.kind == Order::Kind::finish) circuit.socket->finish_sending();
+    circuit.socket->flush();
   }
 }
 

@@ -19,7 +19,7 @@ class SideLoop {
   ~SideLoop();
 
   // The wire must not outlive the loop.
-  std::unique_ptr<Wire> open_wire(const redis::Endpoint& endpoint, Line::Receiver& receiver);
+  std::unique_ptr<SocketHandle> open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver);
   // Hands over what its wires were given since the last time.
   void submit();
   // Calls the receivers. Throws what the loop's thread threw.
@@ -27,7 +27,7 @@ class SideLoop {
 
  private:
   struct Circuit;
-  class RelayedWire;
+  class RelayedSocket;
 
   struct Order {
     enum class Kind : std::uint8_t { open, send, finish, close };

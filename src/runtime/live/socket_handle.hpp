@@ -8,12 +8,12 @@ namespace lockstep {
 
 // A connection as the run's own thread sees it, whichever event loop serves its socket. Destroying it closes
 // it; its receiver, which is called on the run's thread, hears nothing after that.
-class Wire {
+class SocketHandle {
  public:
-  Wire() = default;
-  Wire(const Wire&) = delete;
-  Wire& operator=(const Wire&) = delete;
-  virtual ~Wire() = default;
+  SocketHandle() = default;
+  SocketHandle(const SocketHandle&) = delete;
+  SocketHandle& operator=(const SocketHandle&) = delete;
+  virtual ~SocketHandle() = default;
 
   virtual void send(const redis::Command& command) = 0;
   // The server closes its side once it has read all that was sent.

@@ -10,25 +10,25 @@ Task<> rethrow(std::exception_ptr error) {
 
 }  // namespace
 
-Wings::Wings(World& its_world) : world(its_world), keeper_(world, chooser_, rules_, Duration(), {}) {}
+BackgroundTasks::BackgroundTasks(World& its_world) : world(its_world), keeper_(world, chooser_, rules_, Duration(), {}) {}
 
-void Wings::spawn(Task<> task) { keeper_.spawn(guard(std::move(task), false)); }
+void BackgroundTasks::spawn(Task<> task) { keeper_.spawn(guard(std::move(task), false)); }
 
-void Wings::run(Task<> task) {
+void BackgroundTasks::run(Task<> task) {
   keeper_.spawn(guard(std::move(task), true));
   world.run(done_);
   done_ = false;
   if (error_) std::rethrow_exception(error_);
 }
 
-Task<> Wings::guard(Task<> task, bool ends_run) {
+Task<> BackgroundTasks::guard(Task<> task, bool ends_run) {
   try {
     co_await task;
   } catch (...) {
     if (!error_) error_ = std::current_exception();
   }
   done_ = done_ || ends_run || error_;
-  if (error_ && stage != nullptr) stage->spawn(rethrow(error_));
+  if (error_ && context != nullptr) context->spawn(rethrow(error_));
 }
 
 }  // namespace lockstep::proxy

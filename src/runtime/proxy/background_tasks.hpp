@@ -6,9 +6,9 @@ namespace lockstep::proxy {
 
 // Where coroutines run that begin before the trial, such as those that serve a process while it starts.
 // Destroy it before what they use.
-class Wings {
+class BackgroundTasks {
  public:
-  explicit Wings(World& its_world);
+  explicit BackgroundTasks(World& its_world);
 
   // Runs the task up to its first wait, and leaves it running. What it throws ends `run`, or the trial.
   void spawn(Task<> task);
@@ -19,18 +19,18 @@ class Wings {
   Wait wait(Signal& signal, Time deadline = never) { return keeper_.wait(signal, deadline); }
 
   World& world;
-  Stage* stage = nullptr;  // the trial's, once it has begun
+  TrialContext* context = nullptr;  // the trial's, once it has begun
 
  private:
-  struct Indifferent final : Chooser {
+  struct DefaultChooser final : Chooser {
     int choose(const Question& /*question*/) override { return 0; }
   };
 
   Task<> guard(Task<> task, bool ends_run);
 
-  Indifferent chooser_;
+  DefaultChooser chooser_;
   Rules rules_;
-  Stage keeper_;  // only owns the coroutines
+  TrialContext keeper_;  // only owns the coroutines
   std::exception_ptr error_;
   bool done_ = false;
 };

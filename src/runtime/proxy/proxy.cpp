@@ -23,8 +23,8 @@ constexpr std::string_view other_account =
 
 }  // namespace
 
-Proxy::Proxy(Wings& wings, Tap& tap) : wings_(wings), tap_(tap) {
-  const redis::Deployment& deployment = *wings.world.deployment();
+Proxy::Proxy(BackgroundTasks& background, Tap& tap) : background_(background), tap_(tap) {
+  const redis::Deployment& deployment = *background.world.deployment();
   for (const redis::Endpoint& node : deployment.nodes()) listen(node, false);
   for (const redis::Endpoint& sentinel : deployment.sentinels()) listen(sentinel, true);
   // As a name in the DNS would, since nothing else tells a library of a failover.
@@ -32,7 +32,7 @@ Proxy::Proxy(Wings& wings, Tap& tap) : wings_(wings), tap_(tap) {
     listen({}, false);
     to_primary_ = &listeners_.back();
   }
-  for (Listener& listener : listeners_) wings_.spawn(take_connections(&listener));
+  for (Listener& listener : listeners_) background_.spawn(take_connections(&listener));
 }
 
 void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
@@ -52,7 +52,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
   listener.route = {node, to_sentinel};
   listener.socket = std::move(socket);
   listener.port = ntohs(address.sin_port);
-  listener.watch = wings_.world.watch(listener.socket.number(), listener.ready);
+  listener.watch = background_.world.watch(listener.socket.number(), listener.ready);
   addresses_.add(endpoint, listener.port);
 }
 
@@ -62,7 +62,7 @@ Task<> Proxy::take_connections(Listener* listener) {
     redis::Descriptor client(
         accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!client && errno == EAGAIN) {
-      co_await wings_.wait(listener->ready);
+      co_await background_.wait(listener->ready);
       continue;
     }
     if (!client && errno == ECONNABORTED) continue;
@@ -71,9 +71,9 @@ Task<> Proxy::take_connections(Listener* listener) {
       send(client.number(), other_account.data(), other_account.size(), MSG_NOSIGNAL);
       continue;
     }
-    const auto primary = static_cast<std::size_t>(wings_.world.fleet().primary);
+    const auto primary = static_cast<std::size_t>(background_.world.fleet().primary);
     const Route& route = listener == to_primary_ ? listeners_.at(primary).route : listener->route;
-    const auto relay = std::make_shared<Relay>(wings_, tap_, std::move(client), route, addresses_);
+    const auto relay = std::make_shared<Relay>(background_, tap_, std::move(client), route, addresses_);
     relays_.add(accepted_++, relay, tap_);
     relay->start();
   }

@@ -8,7 +8,7 @@ namespace lockstep::proxy {
 // serves only this account. It must outlive the coroutines of the wings.
 class Proxy {
  public:
-  Proxy(Wings& wings, Tap& tap);
+  Proxy(BackgroundTasks& background, Tap& tap);
 
   // "redis://127.0.0.1:40113", in the deployment's order.
   [[nodiscard]] std::vector<std::string> node_urls() const { return urls(false); }
@@ -31,7 +31,7 @@ class Proxy {
   Task<> take_connections(Listener* listener);
   [[nodiscard]] std::vector<std::string> urls(bool of_sentinels) const;
 
-  Wings& wings_;
+  BackgroundTasks& background_;
   Tap& tap_;
   std::deque<Listener> listeners_;
   const Listener* to_primary_ = nullptr;  // whichever node that is

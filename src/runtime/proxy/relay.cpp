@@ -34,20 +34,20 @@ std::optional<redis::Reply> own_reply_to(const Flight& flight) {
 
 }  // namespace
 
-Relay::Relay(Wings& wings, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses)
-    : wings_(wings),
+Relay::Relay(BackgroundTasks& background, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses)
+    : background_(background),
       tap_(tap),
       route_(route),
       readdresser_(addresses, route.node, route.to_sentinel),
       client_(std::move(client)),
-      link_(wings.world.connect(replies_.source_ready, route.node, Link::User::library)),
-      client_watch_(wings.world.watch(client_.number(), requests_.source_ready)) {}
+      connection_(background.world.connect(replies_.source_ready, route.node, ServerConnection::User::library)),
+      client_watch_(background.world.watch(client_.number(), requests_.source_ready)) {}
 
 void Relay::start(std::vector<redis::Command> set_up) {
   set_up_ = std::move(set_up);
-  for (const redis::Command& command : set_up_) link_->send(command);
-  wings_.spawn(serve_client(shared_from_this()));
-  wings_.spawn(serve_link(shared_from_this()));
+  for (const redis::Command& command : set_up_) connection_->send(command);
+  background_.spawn(serve_client(shared_from_this()));
+  background_.spawn(serve_connection(shared_from_this()));
 }
 
 // It also writes to the client, since one signal tells of both.
@@ -63,17 +63,17 @@ Task<> Relay::serve_client(std::shared_ptr<Relay> self) {
       advance();
     }
     if (more || has_room_again(requests_)) {
-      co_await wings_.sleep(Duration::zero());
+      co_await background_.sleep(Duration::zero());
     } else if (client_) {
-      co_await wings_.wait(requests_.source_ready);
+      co_await background_.wait(requests_.source_ready);
     }
   }
 }
 
-Task<> Relay::serve_link(std::shared_ptr<Relay> self) {
+Task<> Relay::serve_connection(std::shared_ptr<Relay> self) {
   for (self->advance(); !replies_.source_ended; advance()) {
     // It would miss a signal from its own `advance`.
-    co_await wings_.wait(replies_.source_ready, has_room_again(replies_) ? wings_.world.now() : never);
+    co_await background_.wait(replies_.source_ready, has_room_again(replies_) ? background_.world.now() : never);
   }
 }
 
@@ -105,18 +105,18 @@ void Relay::take_request(std::string_view frame) {
     tap_.refuse(fmt::format("sent {}, which lockstep cannot pass on: {}", flight->name, *reason));
   flight->node = route_.node;
   flight->connection = weak_from_this();
-  flight->delay = wings_.world.hop();
+  flight->delay = background_.world.hop();
   remove_credentials(*flight);
   tap_.arrived(flight);
-  const Time due = wings_.world.simulated() ? wings_.world.now() + flight->delay : Time();
+  const Time due = background_.world.simulated() ? background_.world.now() + flight->delay : Time();
   requests_.waiting.push_back({.flight = flight, .size = frame.size(), .due = due});
   requests_.bytes += frame.size();
 }
 
 void Relay::take_replies() {
   for (replies_.throttled = crowded(replies_); !replies_.throttled; replies_.throttled = crowded(replies_)) {
-    std::optional<Link::Arrival> arrival = link_->take();
-    replies_.source_ended = !arrival && link_->broken;
+    std::optional<ServerConnection::Arrival> arrival = connection_->take();
+    replies_.source_ended = !arrival && connection_->broken;
     if (!arrival) return;
     if (set_up_replies_ < set_up_.size()) {
       ++set_up_replies_;
@@ -126,22 +126,22 @@ void Relay::take_replies() {
   }
 }
 
-void Relay::take_reply(Link::Arrival arrival) {
+void Relay::take_reply(ServerConnection::Arrival arrival) {
   const auto& [bytes, reply] = arrival.frame;
-  Parcel parcel{.due = wings_.world.simulated() ? wings_.world.now() + wings_.world.hop() : Time()};
+  Chunk chunk{.due = background_.world.simulated() ? background_.world.now() + background_.world.hop() : Time()};
   if (arrival.part == redis::Pairing::Part::last) {
-    const Parcel request = std::move(unanswered_.front());
+    const Chunk request = std::move(unanswered_.front());
     unanswered_.pop_front();
-    parcel.flight = request.flight;
-    parcel.bytes = readdresser_.reply(request.flight->command, reply, bytes);
+    chunk.flight = request.flight;
+    chunk.bytes = readdresser_.reply(request.flight->command, reply, bytes);
     land(request, &reply);
   } else {
     if (arrival.part == redis::Pairing::Part::unasked) tap_.published(reply);
-    parcel.bytes = readdresser_.message(reply, bytes);
+    chunk.bytes = readdresser_.message(reply, bytes);
   }
   if (!client_) return;
-  replies_.bytes += parcel.bytes.size();
-  replies_.waiting.push_back(std::move(parcel));
+  replies_.bytes += chunk.bytes.size();
+  replies_.waiting.push_back(std::move(chunk));
 }
 
 // Whether the waiting requests of a client that has hung up never reach the server.
@@ -156,10 +156,10 @@ void Relay::advance() {
   take_replies();
   if (strands_requests()) drop_requests();
   pass_on(Site::request);
-  if (requests_.source_ended && requests_.waiting.empty() && !std::exchange(hung_up_, true)) link_->hang_up();
+  if (requests_.source_ended && requests_.waiting.empty() && !std::exchange(hung_up_, true)) connection_->hang_up();
   if (replies_.source_ended) {
     drop_requests();
-    for (const Parcel& request : std::exchange(unanswered_, {})) land(request, nullptr);
+    for (const Chunk& request : std::exchange(unanswered_, {})) land(request, nullptr);
   }
   pass_on(Site::reply);
   flush();
@@ -175,15 +175,15 @@ void Relay::advance() {
 
 void Relay::pass_on(Site site) {
   Lane& own = lane(site);
-  while (!own.held && !own.waiting.empty() && (site == Site::reply || (link_->accepts() && !link_->broken))) {
-    Parcel& next = own.waiting.front();
+  while (!own.held && !own.waiting.empty() && (site == Site::reply || (connection_->accepts() && !connection_->broken))) {
+    Chunk& next = own.waiting.front();
     if (next.flight && !std::exchange(next.reached, true)) {
       // A copy, since a strike may empty the lane.
       tap_.reach(site, std::shared_ptr(next.flight));
-    } else if (next.due > Time() && next.due > wings_.world.now()) {
-      wings_.spawn(hold(shared_from_this(), site, nullptr, next.due));
+    } else if (next.due > Time() && next.due > background_.world.now()) {
+      background_.spawn(hold(shared_from_this(), site, nullptr, next.due));
     } else if (Gate* gate = obstacle(site, next)) {
-      wings_.spawn(hold(shared_from_this(), site, std::shared_ptr<Gate>(next.flight, gate), never));
+      background_.spawn(hold(shared_from_this(), site, std::shared_ptr<Gate>(next.flight, gate), never));
     } else {
       send_first(site);
     }
@@ -191,21 +191,21 @@ void Relay::pass_on(Site site) {
 }
 
 void Relay::send_first(Site site) {
-  Parcel parcel = std::move(lane(site).waiting.front());
+  Chunk chunk = std::move(lane(site).waiting.front());
   lane(site).waiting.pop_front();
   if (site == Site::reply) {
-    unwritten_ += parcel.bytes;
-    tap_.feed(parcel.flight.get());
+    unwritten_ += chunk.bytes;
+    tap_.feed(chunk.flight.get());
     return;
   }
-  Flight& flight = *unanswered_.emplace_back(std::move(parcel)).flight;
-  flight.sent = wings_.world.now();
-  link_->send(flight.command, own_reply_to(flight));
+  Flight& flight = *unanswered_.emplace_back(std::move(chunk)).flight;
+  flight.sent = background_.world.now();
+  connection_->send(flight.command, own_reply_to(flight));
   take_replies();
 }
 
-Gate* Relay::obstacle(Site site, const Parcel& parcel) {
-  if (parcel.flight && parcel.flight->closed()) return parcel.flight.get();
+Gate* Relay::obstacle(Site site, const Chunk& chunk) {
+  if (chunk.flight && chunk.flight->closed()) return chunk.flight.get();
   Gate& client = site == Site::request ? tap_.running : tap_.attentive;
   if (client.closed()) return &client;
   Gate& way = tap_.ways[route_.node];
@@ -214,7 +214,7 @@ Gate* Relay::obstacle(Site site, const Parcel& parcel) {
 
 Task<> Relay::hold(std::shared_ptr<Relay> self, Site site, std::shared_ptr<Gate> gate, Time until) {
   self->lane(site).held = true;
-  co_await Wait(wings_.world.agenda, until, gate ? &gate->opened : nullptr);
+  co_await Wait(background_.world.scheduler, until, gate ? &gate->opened : nullptr);
   lane(site).held = false;
   advance();
 }
@@ -255,10 +255,10 @@ void Relay::close_client() {
 }
 
 void Relay::drop_requests() {
-  for (const Parcel& request : std::exchange(requests_.waiting, {})) land(request, nullptr);
+  for (const Chunk& request : std::exchange(requests_.waiting, {})) land(request, nullptr);
 }
 
-void Relay::land(const Parcel& request, const redis::Reply* reply) {
+void Relay::land(const Chunk& request, const redis::Reply* reply) {
   requests_.bytes -= request.size;
   request.flight->over = true;
   tap_.landed(request.flight, reply);

@@ -18,9 +18,9 @@ struct Route {
 
 // A client's connection, and a link to the server for it. Commands and replies keep their order, so one that
 // is held holds up those behind it.
-class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
+class Relay final : public Connection, public std::enable_shared_from_this<Relay> {
  public:
-  Relay(Wings& wings, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses);
+  Relay(BackgroundTasks& background, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses);
 
   // It then keeps itself alive until both connections have ended. `set_up` is what the client believes that
   // it has sent already: the server gets that first, and nobody its replies.
@@ -30,10 +30,10 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   // Nothing is under way, and nothing is awaited.
   [[nodiscard]] bool idle() const { return requests_.bytes == 0 && replies_.bytes == 0 && !listening(); }
   // It awaits a reply or a message.
-  [[nodiscard]] bool listening() const { return client_ && link_->listening(); }
+  [[nodiscard]] bool listening() const { return client_ && connection_->listening(); }
 
  private:
-  struct Parcel {
+  struct Chunk {
     std::shared_ptr<Flight> flight;  // null for a frame that is no point
     std::string bytes;               // of a reply
     std::size_t size = 0;
@@ -41,7 +41,7 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
     bool reached = false;
   };
   struct Lane {
-    std::deque<Parcel> waiting;
+    std::deque<Chunk> waiting;
     std::size_t bytes = 0;  // of requests until their replies, and of replies until they are written
     Signal source_ready;
     bool throttled = false;  // its source is left unread until there is room
@@ -50,26 +50,26 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   };
 
   Task<> serve_client(std::shared_ptr<Relay> self);
-  Task<> serve_link(std::shared_ptr<Relay> self);
+  Task<> serve_connection(std::shared_ptr<Relay> self);
   Task<> hold(std::shared_ptr<Relay> self, Site site, std::shared_ptr<Gate> gate, Time until);
   std::optional<std::size_t> read_requests();
   void take_request(std::string_view frame);
   void take_replies();
-  void take_reply(Link::Arrival arrival);
+  void take_reply(ServerConnection::Arrival arrival);
   void advance();
   [[nodiscard]] bool strands_requests();
   void pass_on(Site site);
   void send_first(Site site);
-  Gate* obstacle(Site site, const Parcel& parcel);
+  Gate* obstacle(Site site, const Chunk& chunk);
   void flush();
   void close_client();
   void drop_requests();
-  void land(const Parcel& request, const redis::Reply* reply);
+  void land(const Chunk& request, const redis::Reply* reply);
   Lane& lane(Site site) { return site == Site::request ? requests_ : replies_; }
   [[nodiscard]] bool crowded(const Lane& lane) const;
   [[nodiscard]] bool has_room_again(const Lane& lane) const { return lane.throttled && !crowded(lane); }
 
-  Wings& wings_;
+  BackgroundTasks& background_;
   Tap& tap_;
   Actor::Tether tether_ = tap_.tether();
   Route route_;
@@ -82,8 +82,8 @@ class Relay final : public Cable, public std::enable_shared_from_this<Relay> {
   bool write_blocked_ = false;
   std::vector<redis::Command> set_up_;
   std::size_t set_up_replies_ = 0;
-  std::deque<Parcel> unanswered_;
-  std::unique_ptr<Link> link_;
+  std::deque<Chunk> unanswered_;
+  std::unique_ptr<ServerConnection> connection_;
   std::unique_ptr<Watch> client_watch_;
   bool hung_up_ = false;
 };

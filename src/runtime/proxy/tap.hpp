@@ -9,7 +9,7 @@ struct Flight : Gate {
   redis::Command command;
   std::string name;  // in capitals
   int node = 0;      // sentinels count on from the last node
-  std::weak_ptr<Cable> connection;
+  std::weak_ptr<Connection> connection;
   Duration delay{};        // how long the request travels, in `sim`
   Time sent{};             // to the server
   bool over = false;       // it has run, or never will

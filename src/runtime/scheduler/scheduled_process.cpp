@@ -23,8 +23,8 @@ using redis::Descriptor;
 constexpr Duration nap = std::chrono::milliseconds(ControlSocket::nap_ms);
 constexpr Duration longest_block = 3s;
 constexpr Duration least_work = 20ms;  // a loop over short waits uses less
-constexpr Duration longest_turn = 5s;  // of the processor's time
-constexpr Duration longest_starting_turn = 20s;
+constexpr Duration longest_step = 5s;  // of the processor's time
+constexpr Duration longest_starting_step = 20s;
 
 std::vector<std::string> environment_for(const ScheduledProcess::Launch& launch, const std::string& socket,
                                          std::uint64_t input) {
@@ -49,7 +49,7 @@ void move_beside_this_thread(int pid) {
   if (sched_getaffinity(0, sizeof own, &own) == 0) sched_setaffinity(pid, sizeof own, &own);
 }
 
-[[noreturn]] void refuse_unattached(const redis::Family& family) {
+[[noreturn]] void refuse_unattached(const redis::ProcessTree& family) {
   throw Unschedulable(family.has_go_program() ? "is a stock Go program; for virtual time, build it with: go "
                                                 "build -overlay \"$(lockstep go-overlay)\""
                                               : "reads its input without lockstep's scheduler, as a static "
@@ -88,13 +88,13 @@ void ScheduledProcess::await_attaching(const ControlListener& listener) {
       ending_.reset();
       return;
     }
-    const redis::Family family(guarded_->pid());
+    const redis::ProcessTree family(guarded_->pid());
     if (unread == 0 && !ending_) refuse_unattached(family);
     if (const Duration busy = family.busy_time(); std::chrono::abs(busy - worked) > least_work) {
       worked = busy;
       idle = {};
     }
-    if (idle > longest_block || worked > 3 * longest_starting_turn)
+    if (idle > longest_block || worked > 3 * longest_starting_step)
       throw Unschedulable("does not read its input");
   }
 }
@@ -125,24 +125,24 @@ ScheduledProcess::~ScheduledProcess() { kill(); }
 
 void ScheduledProcess::kill() {
   // Only one that still has its turn is sure to be there under its pid.
-  if (std::exchange(has_turn_, false) && pid_ > 0) ::kill(pid_, SIGKILL);
+  if (std::exchange(has_iteration_, false) && pid_ > 0) ::kill(pid_, SIGKILL);
   control_.hang_up();
   if (guarded_) guarded_->dismiss();
 }
 
-void ScheduledProcess::run(const Turn& turn) {
+void ScheduledProcess::run(const Step& step) {
   control_.send(
-      {.kind = SCHEDULER_RUN, .time = turn.now.count(), .skew = turn.skew.count(), .value = turn.seed});
-  await_idle(turn.starting);
+      {.kind = SCHEDULER_RUN, .time = step.now.count(), .skew = step.skew.count(), .value = step.seed});
+  await_idle(step.starting);
 }
 
 void ScheduledProcess::await_idle(bool starting) {
   std::optional<Duration> first_reading;
   Duration worked{};
   Duration blocked{};
-  for (has_turn_ = true; has_turn_;) {
+  for (has_iteration_ = true; has_iteration_;) {
     if (auto received = control_.receive()) {
-      has_turn_ = take(std::move(*received));
+      has_iteration_ = take(std::move(*received));
       continue;
     }
     stop_if_overdue();
@@ -152,9 +152,9 @@ void ScheduledProcess::await_idle(bool starting) {
     blocked = used - worked > least_work ? Duration() : blocked + nap;
     if (blocked == Duration()) worked = used;
     first_reading = first_reading.value_or(used);
-    if (blocked > (pid_ > 0 ? longest_block : longest_starting_turn))
+    if (blocked > (pid_ > 0 ? longest_block : longest_starting_step))
       throw Unschedulable("blocks in a call that lockstep's scheduler does not intercept");
-    if (const Duration most = starting ? longest_starting_turn : longest_turn; used - *first_reading > most)
+    if (const Duration most = starting ? longest_starting_step : longest_step; used - *first_reading > most)
       throw Unschedulable(fmt::format("spins: it has run for {} without waiting", show_duration(most)));
   }
 }
@@ -200,7 +200,7 @@ std::string ScheduledProcess::runtime() const {
   const redis::GuardedProcess asked({.folder = redis::GuardedProcess::choose_folder(),
                                      .command = {program, "--version"},
                                      .environment = {"JAVA_TOOL_OPTIONS="}});
-  if (!asked.ending(longest_starting_turn)) return name;
+  if (!asked.ending(longest_starting_step)) return name;
   for (const std::string& line : asked.end_of_log()) {
     if (!line.starts_with("Picked up"))
       return line.starts_with('v') ? fmt::format("{} {}", name, line) : line;

@@ -29,7 +29,7 @@ class ScheduledProcess {
     WallTime start{};
     std::uint64_t seed = 0;  // of its first random numbers, with the identity
   };
-  struct Turn {
+  struct Step {
     WallTime now{};
     Duration skew{};
     std::uint64_t seed = 0;  // of its random numbers from now on, unless 0
@@ -45,7 +45,7 @@ class ScheduledProcess {
   explicit ScheduledProcess(const Launch& launch);
   // From any thread. The snapshot must outlive it, and never get another turn.
   static std::unique_ptr<ScheduledProcess> fork_of(const ScheduledProcess& snapshot);
-  void run(const Turn& turn);
+  void run(const Step& step);
 
   ScheduledProcess(const ScheduledProcess&) = delete;
   ScheduledProcess& operator=(const ScheduledProcess&) = delete;
@@ -70,12 +70,12 @@ class ScheduledProcess {
   void await_idle(bool starting);
   bool take(ControlSocket::Received received);
 
-  std::unique_ptr<redis::GuardedProcess> guarded_;  // null for a fork, which its snapshot's guardian covers
+  std::unique_ptr<redis::GuardedProcess> guarded_;  // null for a fork, which its snapshot's reaper covers
   ControlSocket control_;
   redis::Descriptor log_;
   int pid_ = 0;
   bool can_fork_ = false;
-  bool has_turn_ = true;
+  bool has_iteration_ = true;
   std::string runtime_;
   WallTime next_timer_ = never;
   std::vector<Opened> opened_;

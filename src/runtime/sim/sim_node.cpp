@@ -11,18 +11,18 @@ namespace lockstep {
 
 using namespace std::chrono_literals;
 
-class SimLink final : public Link {
+class SimConnection final : public ServerConnection {
  public:
-  SimLink(SimNode& node, Signal& changed, std::unique_ptr<redis::Socket> socket)
-      : Link(changed), node_(node), socket_(std::move(socket)) {
-    node_.links_.push_back(this);
+  SimConnection(SimNode& node, Signal& changed, std::unique_ptr<redis::Socket> socket)
+      : ServerConnection(changed), node_(node), socket_(std::move(socket)) {
+    node_.connections_.push_back(this);
     broken = !socket_;
   }
-  SimLink(const SimLink&) = delete;
-  SimLink& operator=(const SimLink&) = delete;
+  SimConnection(const SimConnection&) = delete;
+  SimConnection& operator=(const SimConnection&) = delete;
 
-  ~SimLink() override {
-    std::erase(node_.links_, this);
+  ~SimConnection() override {
+    std::erase(node_.connections_, this);
     spare();
     close();
   }
@@ -179,14 +179,14 @@ void SimNode::reset(int seed) {
 void SimNode::look_for_timeouts() {
   if (listeners_.empty()) return;
   collect_news(2);
-  for (SimLink* link : listeners_) {
-    if (link->block_timeout <= now_) link->block_timeout += 1ms;
+  for (SimConnection* connection : listeners_) {
+    if (connection->block_timeout <= now_) connection->block_timeout += 1ms;
   }
 }
 
 Time SimNode::next_block_timeout() const {
   Time first = never;
-  for (const SimLink* link : listeners_) first = std::min(first, link->block_timeout);
+  for (const SimConnection* connection : listeners_) first = std::min(first, connection->block_timeout);
   return first;
 }
 
@@ -214,10 +214,10 @@ void SimNode::collect_news(int round_trips) {
   const int ready = redis::uninterrupted(
       [&] { return epoll_wait(listening_.number(), events.data(), static_cast<int>(events.size()), 0); });
   events.resize(static_cast<std::size_t>(std::max(ready, 0)));
-  for (const epoll_event& event : events) static_cast<SimLink*>(event.data.ptr)->has_news = true;
+  for (const epoll_event& event : events) static_cast<SimConnection*>(event.data.ptr)->has_news = true;
   // In the order of the list, since the kernel's would not repeat.
-  for (SimLink* link : std::vector(listeners_)) {
-    if (link->has_news) link->collect();
+  for (SimConnection* connection : std::vector(listeners_)) {
+    if (connection->has_news) connection->collect();
   }
 }
 
@@ -233,8 +233,8 @@ std::vector<redis::Reply> SimNode::ask(const std::vector<redis::Command>& comman
   }
 }
 
-std::unique_ptr<Link> SimNode::connect(Signal& changed) {
-  if (down_) return std::make_unique<SimLink>(*this, changed, nullptr);
+std::unique_ptr<ServerConnection> SimNode::connect(Signal& changed) {
+  if (down_) return std::make_unique<SimConnection>(*this, changed, nullptr);
   std::unique_ptr<redis::Socket> socket;
   if (spare_sockets_.empty()) {
     try {
@@ -249,7 +249,7 @@ std::unique_ptr<Link> SimNode::connect(Signal& changed) {
     socket = std::move(spare_sockets_.back());
     spare_sockets_.pop_back();
   }
-  return std::make_unique<SimLink>(*this, changed, std::move(socket));
+  return std::make_unique<SimConnection>(*this, changed, std::move(socket));
 }
 
 redis::Reply SimNode::control(redis::Command command) {
@@ -268,9 +268,9 @@ void SimNode::checkpoint() { order({"SAVE"}); }
 
 void SimNode::kill() {
   down_ = true;
-  for (SimLink* link : links_) {
-    link->spare();
-    link->hang_up();
+  for (SimConnection* connection : connections_) {
+    connection->spare();
+    connection->hang_up();
   }
 }
 

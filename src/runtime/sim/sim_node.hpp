@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-class SimLink;
+class SimConnection;
 
 // One server of the simulation, which gets one command at a time.
 class SimNode {
@@ -17,7 +17,7 @@ class SimNode {
   void set_clock(std::chrono::microseconds since_epoch) { clocked_.set_clock(since_epoch); }
   // Empties the server, and seeds its scripts' random numbers.
   void reset(int seed);
-  std::unique_ptr<Link> connect(Signal& changed);
+  std::unique_ptr<ServerConnection> connect(Signal& changed);
   redis::Reply control(redis::Command command);
 
   // When the server may next give up on a blocked command.
@@ -35,7 +35,7 @@ class SimNode {
   void revive(Persistence persistence);
 
  private:
-  friend class SimLink;
+  friend class SimConnection;
 
   [[nodiscard]] const redis::Server& server() const { return clocked_.server(); }
   void before_command();
@@ -49,9 +49,9 @@ class SimNode {
   const Time& now_;
   // Sockets that the server holds no state for, which is why a later client cannot tell them from new ones.
   std::vector<std::unique_ptr<redis::Socket>> spare_sockets_;
-  std::vector<SimLink*> links_;
+  std::vector<SimConnection*> connections_;
   // Links that are blocked or subscribed, so that another's command or the clock can bring them news.
-  std::vector<SimLink*> listeners_;
+  std::vector<SimConnection*> listeners_;
   // An epoll set of their sockets: to ask each after every command would take time by the square.
   redis::Descriptor listening_;
   bool listener_left_ = false;

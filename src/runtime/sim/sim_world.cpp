@@ -58,8 +58,8 @@ class SimWorld final : public World {
       for (const auto& node : fleet_.servers) timeout = std::min(timeout, node->next_block_timeout());
       const auto [expiry, expiring] = next_expiry();
       // In time for a command that a late timer sends to come first.
-      agenda.hasten(std::min({agenda.next_due(), timeout, expiry}), 4 * hop_);
-      const Time due = agenda.next_due();
+      scheduler.hasten(std::min({scheduler.next_due(), timeout, expiry}), 4 * hop_);
+      const Time due = scheduler.next_due();
       assert(std::min(due, timeout) < never && "the trial waits for something that cannot happen");
       advance(std::max(now_, std::min({due, timeout, expiry})));
       if (timeout <= std::min(due, expiry)) {
@@ -68,7 +68,7 @@ class SimWorld final : public World {
       } else if (expiry <= due) {
         expiring->expire();
       } else {
-        agenda.run_next(now_);
+        scheduler.run_next(now_);
       }
     }
   }
@@ -78,7 +78,7 @@ class SimWorld final : public World {
   [[nodiscard]] Duration hop() const override { return hop_; }
   std::vector<StallSpan> take_stalls(Time /*now*/) override { return {}; }
   Fleet& fleet() override { return fleet_; }
-  std::unique_ptr<Link> connect(Signal& changed, int node, Link::User /*user*/) override {
+  std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User /*user*/) override {
     return fleet_.at(node).connect(changed);
   }
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
@@ -103,7 +103,7 @@ class SimWorld final : public World {
 
   void advance(Time time) {
     now_ = time;
-    agenda.set_time(time);
+    scheduler.set_time(time);
     const auto clock =
         std::chrono::milliseconds(epoch_ms_) + std::chrono::floor<std::chrono::microseconds>(time);
     for (const auto& node : fleet_.servers) node->set_clock(clock);

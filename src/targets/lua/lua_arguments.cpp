@@ -38,12 +38,12 @@ struct PushValue {
 
 }  // namespace
 
-void push_client_fields(lua_State* state, const Briefing& briefing) {
+void push_client_fields(lua_State* state, const ClientOptions& client_options) {
   lua_createtable(state, 0, 4);
-  set_field(state, "id", number(briefing.process));
-  set_field(state, "options", briefing.options);
-  set_field(state, "prefix", briefing.prefix);
-  std::vector<int> nodes(static_cast<std::size_t>(briefing.nodes));
+  set_field(state, "id", number(client_options.process));
+  set_field(state, "options", client_options.options);
+  set_field(state, "prefix", client_options.prefix);
+  std::vector<int> nodes(static_cast<std::size_t>(client_options.nodes));
   std::iota(nodes.begin(), nodes.end(), 1);
   push_list(state, nodes, [&](int node) { push(state, node); });
   lua_setfield(state, -2, "nodes");
@@ -59,15 +59,15 @@ void push_argument(lua_State* state, const Call& call, const Rules& rules) {
   }
 }
 
-void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const Stage& stage) {
+void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const TrialContext& context) {
   push_list(state, past, [&](const PastCall& made) {
     const Complete& result = made.result;
-    push_argument(state, result.call, stage.rules);
+    push_argument(state, result.call, context.rules);
     set_field(state, "op", name_of(result.call.op));
     set_field(state, "outcome", name_of(result.outcome));
     set_field(state, "client", number(made.process));
-    set_field(state, "started_ms", stage.world.epoch_ms() + whole_ms(result.started));
-    set_field(state, "ended_ms", stage.world.epoch_ms() + whole_ms(made.ended));
+    set_field(state, "started_ms", context.world.epoch_ms() + whole_ms(result.started));
+    set_field(state, "ended_ms", context.world.epoch_ms() + whole_ms(made.ended));
     if (!result.detail.empty()) set_field(state, "reason", result.detail);
     if (result.fence) set_field(state, "fence", *result.fence);
     if (!result.value) return;

@@ -6,10 +6,10 @@
 namespace lockstep {
 
 // The table that becomes `c`.
-void push_client_fields(lua_State* state, const Briefing& briefing);
+void push_client_fields(lua_State* state, const ClientOptions& client_options);
 // The second argument of the call's function.
 void push_argument(lua_State* state, const Call& call, const Rules& rules);
 // The second argument of `verify`.
-void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const Stage& stage);
+void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const TrialContext& context);
 
 }  // namespace lockstep

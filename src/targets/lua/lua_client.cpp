@@ -33,16 +33,16 @@ bool takes_time(LuaRequest request) { return request <= LuaRequest::sleep; }
 
 }  // namespace
 
-LuaClient::LuaClient(LuaSandbox& sandbox, Stage& stage, const Briefing& briefing)
-    : Client(briefing.process),
+LuaClient::LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOptions& client_options)
+    : Client(client_options.process),
       sandbox_(sandbox),
-      stage_(stage),
-      briefing_(briefing),
-      instance_(sandbox.instantiate(briefing)) {}
+      context_(context),
+      briefing_(client_options),
+      instance_(sandbox.instantiate(client_options)) {}
 
 Task<Complete> LuaClient::perform(Request request) {
-  const auto errand = std::make_shared<Errand>(stage_, process, request.call);
-  const auto job = std::make_shared<Job>(stage_, *this, errand, request.label);
+  const auto pending = std::make_shared<PendingCall>(context_, process, request.call);
+  const auto job = std::make_shared<Job>(context_, *this, pending, request.label);
   job->sheltered = request.sheltered;
   if (request.sheltered || request.call.probe) drop_stale_connections();
   job->thread = idle_thread_.state == nullptr ? sandbox_.new_thread() : std::exchange(idle_thread_, {});
@@ -50,7 +50,7 @@ Task<Complete> LuaClient::perform(Request request) {
 
   Complete result;
   result.call = request.call;
-  result.started = stage_.record(process, Invoke{request.call});
+  result.started = context_.record(process, Invoke{request.call});
   push_function(thread, request.call.op);
   call_ = job;
   int arguments = push_arguments(thread, request, result.started);
@@ -79,8 +79,8 @@ Task<Complete> LuaClient::perform(Request request) {
     idle_thread_ = std::move(job->thread);
   }
   if (result.outcome != Outcome::fail || !tasks_.empty()) holds_.remember();
-  result.lingers = errand->end();
-  stage_.record(process, result);
+  result.lingers = pending->end();
+  context_.record(process, result);
   co_return result;
 }
 
@@ -100,12 +100,12 @@ int LuaClient::push_arguments(lua_State* thread, const Request& request, Time st
   instance_.client.push(thread);
   if (call.op == Op::setup) return 1;
   if (call.op == Op::verify) {
-    push_past_calls(thread, *request.past, stage_);
+    push_past_calls(thread, *request.past, context_);
     return 2;
   }
   const bool of_a_hold = call.op->hold != OpSpec::Hold::none;
   if (of_a_hold && holds_.push(thread, call.subject)) return 2;
-  push_argument(thread, call, stage_.rules);
+  push_argument(thread, call, context_.rules);
   if (of_a_hold) {
     holds_.begin(thread, {call.subject, started});
   } else {
@@ -123,7 +123,7 @@ Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int argume
     if (pause == LuaSandbox::Pause::returned) co_return std::nullopt;
     if (pause == LuaSandbox::Pause::raised) {
       Failure failure = read_raised(thread);
-      if (const redis::Deployment* deployment = stage_.world.deployment())
+      if (const redis::Deployment* deployment = context_.world.deployment())
         deployment->check_uncaught(failure.message);
       co_return failure;
     }
@@ -140,17 +140,17 @@ Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int argume
 }
 
 Task<> LuaClient::run_in_background(std::shared_ptr<Job> job, JobId id) {
-  job->errand->retain();
+  job->pending->retain();
   co_await job->sleep(Duration::zero());
   co_await job->until_running();
   std::optional<Failure> failure = co_await run(job, 0);
   if (failure && job->abandoned() == Cause::none) {
-    stage_.record(process, TaskFailed{job->errand->call.id, failure->cause, std::move(failure->message)});
+    context_.record(process, TaskFailed{job->pending->call.id, failure->cause, std::move(failure->message)});
   }
   if (failure) close_connections(*job);
   if (job->connection) job->connection->close();
   tasks_.erase(id);
-  job->errand->release();
+  job->pending->release();
 }
 
 Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request) {
@@ -160,10 +160,10 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     lua_settop(thread, 0);
     co_return 0;
   }
-  const Line line = lua_tointeger(thread, 2);
-  std::shared_ptr<Channel>& slot = slot_of(*job, line);
-  if (!slot || slot->closed()) slot = open_channel(stage_, destination_of(line));
-  const std::shared_ptr<Channel> connection = slot;
+  const ConnectionId line = lua_tointeger(thread, 2);
+  std::shared_ptr<ClientConnection>& slot = slot_of(*job, line);
+  if (!slot || slot->closed()) slot = open_connection(context_, destination_of(line));
+  const std::shared_ptr<ClientConnection> connection = slot;
 
   Answer answer;
   if (request == LuaRequest::receive) {
@@ -172,7 +172,7 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     redis::Command command = command_asked(sandbox_, thread, request);
     const std::string script = script_in(command);
     if (sandbox_.dry_run)
-      sandbox_.dry_run->note(job->errand->call, command,
+      sandbox_.dry_run->note(job->pending->call, command,
                              request == LuaRequest::evalsha ? text_at(thread, first_argument) : script);
     answer = co_await connection->call(job, std::move(command));
     refuse_compile_error(sandbox_, thread, script, answer);
@@ -186,7 +186,7 @@ int LuaClient::serve_at_once(Job& job, LuaRequest request) {
   const std::int64_t subject = lua_tointeger(thread, 2);
   std::optional<std::int64_t> answer;
   if (request == LuaRequest::now) {
-    answer = stage_.world.epoch_ms() + whole_ms(stage_.now() + clock_offset);
+    answer = context_.world.epoch_ms() + whole_ms(context_.now() + clock_offset);
   } else if (request == LuaRequest::spawn) {
     answer = spawn(job);
   } else if (request == LuaRequest::connect) {
@@ -209,10 +209,10 @@ void LuaClient::report_on_hold(lua_State* thread, LuaRequest request) {
   const auto hold = holds_.find(thread, 3, name_of(request));
   if (!hold) return;
   if (request == LuaRequest::extended) {
-    stage_.record(process, Renewed{hold->token, hold->started + milliseconds(thread, 4, "c:extended")});
+    context_.record(process, Renewed{hold->token, hold->started + milliseconds(thread, 4, "c:extended")});
   } else if (hold->token != lost_token) {
     lost_token = std::max(lost_token, hold->token);
-    stage_.record(process, Lost{hold->token});
+    context_.record(process, Lost{hold->token});
   }
 }
 
@@ -227,7 +227,7 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
   // Distinct from the steps of the turn itself and, for a few generations, from each other.
   label.step = ((label.step + 1) * 100 + ++parent.spawned) % 10'000'019;
   label.point = 0;
-  const auto job = std::make_shared<Job>(stage_, *this, parent.errand, label);
+  const auto job = std::make_shared<Job>(context_, *this, parent.pending, label);
   job->background = true;
   job->sheltered = process == Process::harness;
   job->pace.steps = parent.background ? parent.pace.steps : 0;
@@ -235,11 +235,11 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
   lua_xmove(from, job->thread.state, 1);
   const JobId id = ++last_id_;
   tasks_.emplace(id, job);
-  stage_.spawn(run_in_background(job, id));
+  context_.spawn(run_in_background(job, id));
   return id;
 }
 
-LuaClient::Line LuaClient::connect(Job& job) {
+LuaClient::ConnectionId LuaClient::connect(Job& job) {
   lua_State* thread = job.thread.state;
   const auto argument = [&](int index, std::int64_t most, const char* advice) -> std::int64_t {
     if (lua_isnil(thread, index)) return 0;
@@ -257,15 +257,15 @@ LuaClient::Line LuaClient::connect(Job& job) {
         fmt::format("a client may keep at most {} connections open; close them after use", most_lines));
   }
   last_line_ = last_line_ % INT32_MAX + 1;
-  const Line line = (last_line_ * timeout_values + timeout) * node_values + node;
+  const ConnectionId line = (last_line_ * timeout_values + timeout) * node_values + node;
   slot_of(job, line);
   return line;
 }
 
-std::shared_ptr<Channel>& LuaClient::slot_of(Job& job, Line line) {
+std::shared_ptr<ClientConnection>& LuaClient::slot_of(Job& job, ConnectionId line) {
   if (line == 0 && job.background) return job.connection;
   if (!contains(job.lines_used, line)) {
-    std::erase_if(job.lines_used, [&](Line used) { return !lines_.contains(used); });
+    std::erase_if(job.lines_used, [&](ConnectionId used) { return !lines_.contains(used); });
     job.lines_used.push_back(line);
   }
   return lines_[line];
@@ -280,7 +280,7 @@ void LuaClient::drop_stale_connections() {
 
 // So that no half-built MULTI or late reply meets the next call.
 void LuaClient::close_connections(Job& job) {
-  for (const Line line : job.lines_used) {
+  for (const ConnectionId line : job.lines_used) {
     const auto used = lines_.extract(line);
     if (used && used.mapped()) used.mapped()->close();
   }
@@ -310,13 +310,13 @@ void LuaClient::cancel() {
   if (!call_) return;
   call_->abandon(Cause::cancel);
   for (const auto& [id, task] : tasks_) {
-    if (task->errand == call_->errand) task->abandon(Cause::cancel);
+    if (task->pending == call_->pending) task->abandon(Cause::cancel);
   }
 }
 
 void LuaClient::crash() {
   dead = disposable = true;
-  stage_.record(process, Crashed{});
+  context_.record(process, Crashed{});
   if (call_) call_->abandon(Cause::crash);
   for (const auto& [id, task] : tasks_) task->abandon(Cause::crash);
   for (const auto& [line, connection] : std::exchange(lines_, {})) {

@@ -10,7 +10,7 @@ namespace lockstep {
 // One instance of a recipe, with its connections and background tasks.
 class LuaClient final : public Client {
  public:
-  LuaClient(LuaSandbox& sandbox, Stage& stage, const Briefing& briefing);
+  LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOptions& client_options);
 
   Task<Complete> perform(Request request) override;
   void give_up() override;
@@ -21,15 +21,15 @@ class LuaClient final : public Client {
  private:
   // A connection as the recipe knows it, through any number of sockets. 0 is a job's own. The number holds
   // the destination too, so that nothing need be kept of one that is closed.
-  using Line = std::int64_t;
+  using ConnectionId = std::int64_t;
   using JobId = std::int64_t;
 
   // A call or a background task, as it runs.
   struct Job : Strand {
     using Strand::Strand;
     LuaThread thread;
-    std::shared_ptr<Channel> connection;  // a background task's own
-    std::vector<Line> lines_used;
+    std::shared_ptr<ClientConnection> connection;  // a background task's own
+    std::vector<ConnectionId> lines_used;
     int spawned = 0;
   };
 
@@ -44,20 +44,20 @@ class LuaClient final : public Client {
 
   void report_on_hold(lua_State* thread, LuaRequest request);
   JobId spawn(Job& parent);
-  Line connect(Job& job);
-  std::shared_ptr<Channel>& slot_of(Job& job, Line line);
+  ConnectionId connect(Job& job);
+  std::shared_ptr<ClientConnection>& slot_of(Job& job, ConnectionId line);
   void drop_stale_connections();
   void close_connections(Job& job);
   Duration milliseconds(lua_State* thread, int index, const char* what) const;
 
   LuaSandbox& sandbox_;
-  Stage& stage_;
-  Briefing briefing_;
+  TrialContext& context_;
+  ClientOptions briefing_;
   LuaSandbox::Instance instance_;
 
   std::shared_ptr<Job> call_;
   std::map<JobId, std::shared_ptr<Job>> tasks_;
-  std::map<Line, std::shared_ptr<Channel>> lines_;
+  std::map<ConnectionId, std::shared_ptr<ClientConnection>> lines_;
   JobId last_id_ = 0;
   std::int64_t last_line_ = 0;
 

@@ -14,8 +14,8 @@ LuaRecipe::LuaRecipe(RecipeFiles files)
 
 LuaRecipe::~LuaRecipe() = default;
 
-std::unique_ptr<Client> LuaRecipe::make_client(Stage& stage, const Briefing& briefing) {
-  return std::make_unique<LuaClient>(*sandbox_, stage, briefing);
+std::unique_ptr<Client> LuaRecipe::make_client(TrialContext& context, const ClientOptions& client_options) {
+  return std::make_unique<LuaClient>(*sandbox_, context, client_options);
 }
 
 void LuaRecipe::begin_dry_run() { sandbox_->dry_run.emplace(); }

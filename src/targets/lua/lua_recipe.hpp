@@ -8,13 +8,13 @@ namespace lockstep {
 class LuaSandbox;
 
 // A recipe in Lua. A mistake in it is an InputError, with the file and the line, whenever it shows.
-class LuaRecipe final : public Subject {
+class LuaRecipe final : public Target {
  public:
   explicit LuaRecipe(RecipeFiles files);
   ~LuaRecipe() override;
 
   [[nodiscard]] const RecipeTraits& traits() const override { return traits_; }
-  std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) override;
+  std::unique_ptr<Client> make_client(TrialContext& context, const ClientOptions& client_options) override;
   // With the scripts that it has read so far.
   [[nodiscard]] const RecipeFiles& files() const;
 

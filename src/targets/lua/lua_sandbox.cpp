@@ -51,7 +51,7 @@ std::optional<std::string_view> why_missing(std::string_view global) {
 }  // namespace
 
 LuaSandbox::LuaSandbox(RecipeFiles recipe_files)
-    : files(std::move(recipe_files)), state_(lua_newstate(allocate, this), lua_close), overseer_(files.name) {
+    : files(std::move(recipe_files)), state_(lua_newstate(allocate, this), lua_close), watchdog_(files.name) {
   // The heap is small and each call makes garbage, so the default of 200% would mark it all too often.
   constexpr int growth_percent_between_collections = 400;
   lua_gc(state_.get(), LUA_GCINC, growth_percent_between_collections, 0, 0);
@@ -144,14 +144,14 @@ LuaThread LuaSandbox::new_thread() {
   return {thread, keep(state_.get())};
 }
 
-LuaSandbox::Instance LuaSandbox::instantiate(const Briefing& briefing) {
+LuaSandbox::Instance LuaSandbox::instantiate(const ClientOptions& client_options) {
   const LuaThread thread = new_thread();
   lua_State* state = thread.state;
   push_export(state, "instantiate");
   chunk_.push(state);
-  lua_pushinteger(state, static_cast<lua_Integer>(briefing.seed));
-  push_client_fields(state, briefing);
-  renew_budget(briefing.process);
+  lua_pushinteger(state, static_cast<lua_Integer>(client_options.seed));
+  push_client_fields(state, client_options);
+  renew_budget(client_options.process);
   if (resume(state, 3) != Pause::returned) {
     throw mistake(state,
                   "the file must do no more than return the recipe's table; send commands from `setup`");
@@ -170,9 +170,9 @@ LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
   for (;; arguments = 1) {
     int results = 0;
     limited_ = true;
-    overseer_.toggle();
+    watchdog_.toggle();
     const int status = lua_resume(thread, state_.get(), arguments, &results);
-    overseer_.toggle();
+    watchdog_.toggle();
     limited_ = false;
     // Whatever the recipe made of it, it is not to blame.
     if (starved_) throw std::bad_alloc();

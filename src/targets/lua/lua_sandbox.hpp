@@ -60,7 +60,7 @@ class LuaSandbox {
   void define_defaults(std::string_view source);
   LuaThread new_thread();
   // Runs the file afresh.
-  Instance instantiate(const Briefing& briefing);
+  Instance instantiate(const ClientOptions& client_options);
 
   // Passes the top `arguments` values to the thread and runs it. Throws InputError for a mistake in the
   // recipe.
@@ -98,7 +98,7 @@ class LuaSandbox {
   LuaRef exports_;
   LuaRef chunk_;
   std::map<std::string, std::string, std::less<>> shas_;
-  Overseer overseer_;
+  Watchdog watchdog_;
 };
 
 }  // namespace lockstep

@@ -12,12 +12,12 @@
 
 namespace lockstep {
 
-Overseer::Overseer(std::string recipe) : recipe_(std::move(recipe)) {
+Watchdog::Watchdog(std::string recipe) : recipe_(std::move(recipe)) {
   pthread_getcpuclockid(pthread_self(), &cpu_clock_);
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
-void Overseer::watch(const std::stop_token& stop) const {
+void Watchdog::watch(const std::stop_token& stop) const {
   // CPU time, so that a busy machine is not taken for a runaway recipe.
   constexpr int most_cpu_seconds = 10;
   constexpr Duration most_after_interrupt = std::chrono::seconds(1);

@@ -10,9 +10,9 @@ namespace lockstep {
 // The last resort against a recipe that never returns from a library function, such as a pattern that
 // backtracks for ever. Lua cannot be interrupted there, so this ends the process, with exit status 2.
 // It watches the thread that made it.
-class Overseer {
+class Watchdog {
  public:
-  explicit Overseer(std::string recipe);
+  explicit Watchdog(std::string recipe);
 
   // Called on entering Lua and on leaving it.
   void toggle() {

@@ -15,11 +15,11 @@
 namespace lockstep {
 namespace {
 
-using adapter::Host;
+using adapter::AdapterProcess;
 
 // So that each starts within its time on a small machine.
 constexpr int most_starting_at_once = 4;
-constexpr int steward_group = -1;
+constexpr int admin_group = -1;
 // In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
 constexpr int most_crashes = 3;
 
@@ -37,10 +37,10 @@ RecipeFiles stand_in_for(const RecipeTraits& traits) {
 
 // What some processes did, as far as it shows whether they used the proxy.
 struct Conduct {
-  void add(const Host& host) {
-    sent = sent || host.commands > 0;
-    answered = answered || host.counts.answered > 0;
-    bypassed = bypassed || host.bypasses();
+  void add(const AdapterProcess& process) {
+    sent = sent || process.commands > 0;
+    answered = answered || process.counts.answered > 0;
+    bypassed = bypassed || process.bypasses();
   }
 
   bool sent = false;
@@ -51,76 +51,76 @@ struct Conduct {
 }  // namespace
 
 struct Adapter::State {
-  State(World& world, adapter::Brief brief)
-      : wings(std::make_unique<proxy::Wings>(world)), company{.brief = std::move(brief), .wings = *wings} {}
+  State(World& world, adapter::InitOptions init_options)
+      : background(std::make_unique<proxy::BackgroundTasks>(world)), pool{.init_options = std::move(init_options), .background = *background} {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    wings.reset();
-    for (const auto& host : hosts) host->dismiss();
+    background.reset();
+    for (const auto& process : processes) process->dismiss();
   }
 
   // `seed` is of its first client.
-  std::shared_ptr<Host> new_host(std::uint64_t seed) {
+  std::shared_ptr<AdapterProcess> new_process(std::uint64_t seed) {
     if (simulation) {
-      adapter::SimProcess process = simulation->start(static_cast<int>(hosts.size()));
-      return hosts.emplace_back(std::make_shared<adapter::SimHost>(company, std::move(process), seed | 1U));
+      adapter::SimLaunch process = simulation->start(static_cast<int>(processes.size()));
+      return processes.emplace_back(std::make_shared<adapter::SimProcess>(pool, std::move(process), seed | 1U));
     }
-    // Or a soak with crashes would gather them without end. The calm phase keeps no tether on its probers.
-    if (wings->stage != nullptr && !wings->stage->calm()) {
-      std::erase_if(hosts, [&](const auto& host) {
-        const bool spent = host->retire();
-        if (spent) retired.add(*host);
+    // Or a soak with crashes would gather them without end. The recovery phase keeps no tether on its probers.
+    if (background->context != nullptr && !background->context->recovering()) {
+      std::erase_if(processes, [&](const auto& process) {
+        const bool spent = process->retire();
+        if (spent) retired.add(*process);
         return spent;
       });
     }
-    return hosts.emplace_back(std::make_shared<adapter::LiveHost>(company));
+    return processes.emplace_back(std::make_shared<adapter::LiveProcess>(pool));
   }
 
-  const std::shared_ptr<Host>& host_of(int group, std::uint64_t seed = 0) {
-    std::shared_ptr<Host>& host = groups[group];
-    if (!host || host->state() == Host::State::gone) host = new_host(seed);
-    return host;
+  const std::shared_ptr<AdapterProcess>& process_of(int group, std::uint64_t seed = 0) {
+    std::shared_ptr<AdapterProcess>& process = groups[group];
+    if (!process || process->state() == AdapterProcess::State::gone) process = new_process(seed);
+    return process;
   }
 
 [[nodiscard]] bool has_harness_ops() const { return std::ranges::any_of(traits.workload->schema->ops, is_harness_op); }
-  [[nodiscard]] bool needs_steward() const {
+  [[nodiscard]] bool needs_admin() const {
     return has_harness_ops() && (traits.has(Op::setup) || std::ranges::any_of(traits.functions, is_harness_op));
   }
 
   Task<> start_all() {
-    const adapter::Brief& brief = company.brief;
-    const int processes = (brief.clients + brief.clients_per_process - 1) / brief.clients_per_process;
+    const adapter::InitOptions& init_options = pool.init_options;
+    const int processes = (init_options.clients + init_options.clients_per_process - 1) / init_options.clients_per_process;
     for (int group = 0; group < std::max(processes, 1); ++group) {
-      if (group >= most_starting_at_once) co_await host_of(group - most_starting_at_once)->await_start();
-      host_of(group);
+      if (group >= most_starting_at_once) co_await process_of(group - most_starting_at_once)->await_start();
+      process_of(group);
     }
-    co_await host_of(0)->await_start();
-    traits = host_of(0)->traits();
-    if (processes > 0 && needs_steward()) host_of(steward_group);
-    for (const auto& host : hosts) co_await host->await_start();
+    co_await process_of(0)->await_start();
+    traits = process_of(0)->traits();
+    if (processes > 0 && needs_admin()) process_of(admin_group);
+    for (const auto& process : processes) co_await process->await_start();
   }
 
-  std::unique_ptr<proxy::Wings> wings;
-  adapter::Company company;
-  RecipeTraits& traits = company.traits;
+  std::unique_ptr<proxy::BackgroundTasks> background;
+  adapter::AdapterPool pool;
+  RecipeTraits& traits = pool.traits;
   std::optional<adapter::Simulation> simulation;
   int crashes = 0;
-  std::vector<std::shared_ptr<Host>> hosts;     // all but the retired, which last as long as their clients
-  std::map<int, std::shared_ptr<Host>> groups;  // of seats
+  std::vector<std::shared_ptr<AdapterProcess>> processes;     // all but the retired, which last as long as their clients
+  std::map<int, std::shared_ptr<AdapterProcess>> groups;  // of slots
   Conduct retired;
   std::optional<LuaRecipe> stand_in;
 };
 
-Adapter::Adapter(World& world, adapter::Brief brief)
-    : state_(std::make_unique<State>(world, std::move(brief))) {
-  state_->wings->run(state_->start_all());
+Adapter::Adapter(World& world, adapter::InitOptions init_options)
+    : state_(std::make_unique<State>(world, std::move(init_options))) {
+  state_->background->run(state_->start_all());
 }
 
-Adapter::Adapter(World& world, adapter::Brief brief, adapter::Simulation simulation)
-    : state_(std::make_unique<State>(world, std::move(brief))) {
+Adapter::Adapter(World& world, adapter::InitOptions init_options, adapter::Simulation simulation)
+    : state_(std::make_unique<State>(world, std::move(init_options))) {
   state_->traits = simulation.traits;
-  state_->company.has_answered = simulation.proven;
+  state_->pool.has_answered = simulation.proven;
   state_->simulation = std::move(simulation);
 }
 
@@ -128,39 +128,39 @@ Adapter::~Adapter() = default;
 
 const RecipeTraits& Adapter::traits() const { return state_->traits; }
 
-std::unique_ptr<Client> Adapter::make_client(Stage& stage, const Briefing& briefing) {
+std::unique_ptr<Client> Adapter::make_client(TrialContext& context, const ClientOptions& client_options) {
   State& state = *state_;
-  if (std::exchange(state.wings->stage, &stage) == nullptr && state.simulation)
-    state.company.punctual = stage.chooser.choose({{}, topics::punctual}) != 0;
-  const bool steward = briefing.process == Process::harness;
+  if (std::exchange(state.background->context, &context) == nullptr && state.simulation)
+    state.pool.punctual = context.chooser.choose({{}, topics::punctual}) != 0;
+  const bool admin = client_options.process == Process::harness;
   if (state.has_harness_ops() && !state.stand_in) state.stand_in.emplace(stand_in_for(traits()));
-  auto stand_in = state.stand_in ? state.stand_in->make_client(stage, briefing) : nullptr;
-  if (steward && stand_in && !state.needs_steward()) return stand_in;
+  auto stand_in = state.stand_in ? state.stand_in->make_client(context, client_options) : nullptr;
+  if (admin && stand_in && !state.needs_admin()) return stand_in;
   const bool shared = state.simulation && state.simulation->one_process;
   const int group =
-      steward || shared ? steward_group : (briefing.seat - 1) / state.company.brief.clients_per_process;
-  // The fresh client of the calm phase has a fresh process.
-  auto host = steward || shared || briefing.seat > 0 ? state.host_of(group, briefing.seed)
-                                                     : state.new_host(briefing.seed);
-  return std::make_unique<adapter::AdapterClient>(std::move(host), stage, briefing, std::move(stand_in));
+      admin || shared ? admin_group : (client_options.slot - 1) / state.pool.init_options.clients_per_process;
+  // The fresh client of the recovery phase has a fresh process.
+  auto process = admin || shared || client_options.slot > 0 ? state.process_of(group, client_options.seed)
+                                                     : state.new_process(client_options.seed);
+  return std::make_unique<adapter::AdapterClient>(std::move(process), context, client_options, std::move(stand_in));
 }
 
 void Adapter::observe(const Event& event) {
   const auto* fault = event.as<FaultStart>();
   if (fault == nullptr || fault->effects.skews_clock) return;
-  state_->company.faults_began = true;
+  state_->pool.faults_began = true;
   if (fault->effects.crashes_client && !is_share(fault->id)) ++state_->crashes;
 }
 
 bool Adapter::spares(const Question& question) const {
   if (question.fixed || !question.topic.name.starts_with("client-crash")) return false;
   if (state_->simulation) return state_->crashes >= most_crashes;
-  return state_->company.starting > 0 || state_->wings->world.now() < state_->company.rested_at;
+  return state_->pool.starting > 0 || state_->background->world.now() < state_->pool.rested_at;
 }
 
 std::optional<Doubt> Adapter::doubt() const {
   Conduct all = state_->retired;
-  for (const auto& host : state_->hosts) all.add(*host);
+  for (const auto& process : state_->processes) all.add(*process);
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
   if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
   // Then the harness has looked at a server that the adapter may never have used.
@@ -170,10 +170,10 @@ std::optional<Doubt> Adapter::doubt() const {
 }
 
 std::optional<std::string> Adapter::note() const {
-  const adapter::Company& company = state_->company;
-  if (company.deaths == 0) return std::nullopt;
-  return fmt::format("the adapter ended by itself {}; the last time, {}", counted(company.deaths, "time"),
-                     company.last_death);
+  const adapter::AdapterPool& pool = state_->pool;
+  if (pool.deaths == 0) return std::nullopt;
+  return fmt::format("the adapter ended by itself {}; the last time, {}", counted(pool.deaths, "time"),
+                     pool.last_death);
 }
 
 }  // namespace lockstep

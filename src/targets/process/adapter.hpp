@@ -8,12 +8,12 @@
 namespace lockstep {
 namespace adapter {
 
-struct SimProcess;
+struct SimLaunch;
 
 // What `sim` knows of an adapter before a trial.
 struct Simulation {
   RecipeTraits traits;
-  std::function<SimProcess(int identity)> start;
+  std::function<SimLaunch(int identity)> start;
   bool proven = true;        // it has answered calls before, so a hang is no matter of its set-up
   bool one_process = false;  // for all clients, the harness's too
 };
@@ -22,17 +22,17 @@ struct Simulation {
 
 // A library in any language, behind processes that speak the adapter protocol, for one trial. What a process
 // does wrong is an InputError with the end of its log, whenever it shows.
-class Adapter final : public Subject {
+class Adapter final : public Target {
  public:
   // In `live`. Returns when the processes for the brief's clients are ready, so begin the world's trial anew
   // after it.
-  Adapter(World& world, adapter::Brief brief);
+  Adapter(World& world, adapter::InitOptions init_options);
   // In `sim`, where each process starts when its first client is made.
-  Adapter(World& world, adapter::Brief brief, adapter::Simulation simulation);
+  Adapter(World& world, adapter::InitOptions init_options, adapter::Simulation simulation);
   ~Adapter() override;
 
   [[nodiscard]] const RecipeTraits& traits() const override;
-  std::unique_ptr<Client> make_client(Stage& stage, const Briefing& briefing) override;
+  std::unique_ptr<Client> make_client(TrialContext& context, const ClientOptions& client_options) override;
 
   void observe(const Event& event) override;
   // Each crash costs a start.

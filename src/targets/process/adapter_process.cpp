@@ -27,29 +27,29 @@ std::string error_line(const std::vector<std::string>& log) {
 
 }  // namespace
 
-Host::Host(Company& its_company) : Traffic(its_company.wings), company(its_company) {
-  ++company.processes;
-  ++company.starting;
+AdapterProcess::AdapterProcess(AdapterPool& its_pool) : Traffic(its_pool.background), pool(its_pool) {
+  ++pool.processes;
+  ++pool.starting;
 }
 
-void Host::refuse(const std::string& misdeed) {
+void AdapterProcess::refuse(const std::string& misdeed) {
   const std::vector<std::string> log = end_of_log();
-  throw InputError(fmt::format("the adapter `{}` {}\n{}", company.brief.name, misdeed,
+  throw InputError(fmt::format("the adapter `{}` {}\n{}", pool.init_options.name, misdeed,
                                log.empty() ? "Its log, on standard error, is empty."
                                            : "The end of its log:\n  " + joined(log, "\n  ")));
 }
 
-void Host::check_confinement(const std::string& error) const {
-  if (const redis::Deployment* deployment = wings_.world.deployment()) deployment->check_uncaught(error);
+void AdapterProcess::check_confinement(const std::string& error) const {
+  if (const redis::Deployment* deployment = background_.world.deployment()) deployment->check_uncaught(error);
 }
 
-void Host::check_uncaught(const std::string& error, const std::string& denial, Cause cause) const {
+void AdapterProcess::check_uncaught(const std::string& error, const std::string& denial, Cause cause) const {
   check_confinement(error);
   // Or a fault may be the cause.
-  if (cause == Cause::server || !company.faults_began) check_confinement(denial);
+  if (cause == Cause::server || !pool.faults_began) check_confinement(denial);
 }
 
-void Host::take_lines(redis::LinePipes& pipes) {
+void AdapterProcess::take_lines(redis::LinePipes& pipes) {
   try {
     for (auto line = pipes.next_line(); line; line = pipes.next_line()) {
       if (state_ != State::gone) take(*line);
@@ -60,12 +60,12 @@ void Host::take_lines(redis::LinePipes& pipes) {
   if (pipes.overlong()) refuse("floods its output, with a line of over 1 MiB");
 }
 
-void Host::take(std::string_view line) {
+void AdapterProcess::take(std::string_view line) {
   if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
     count_unasked_line();
     return;
   }
-  auto message = read_message(line, *company.brief.rules.schema);
+  auto message = read_message(line, *pool.init_options.rules.schema);
   if (const auto* notice = std::get_if<Notice>(&message)) {
     count_unasked_line();
     take_notice(*notice);
@@ -88,13 +88,13 @@ void Host::take(std::string_view line) {
     started_.notify();
     return;
   }
-  Member& member = *asked.mapped();
+  ProcessClient& member = *asked.mapped();
   if (response.id == member.job.request) member.job.response = std::move(response);
   member.changed.notify();
 }
 
-void Host::count_unasked_line() {
-  const Time now = wings_.world.now();
+void AdapterProcess::count_unasked_line() {
+  const Time now = background_.world.now();
   if (std::chrono::abs(now - flood_window_) > 1s) {
     flood_window_ = now;
     unasked_lines_ = 0;
@@ -105,38 +105,38 @@ void Host::count_unasked_line() {
     refuse(fmt::format("floods its output, with over {} lines in a second that answer nothing", most));
 }
 
-void Host::take_opening(const Response& response, std::string_view line) {
+void AdapterProcess::take_opening(const Response& response, std::string_view line) {
   if (response.outcome != Outcome::ok) {
     check_confinement(response.detail);
     fail_to_start("refused to start: " +
                   (response.detail.empty() ? "it gave no \"error\"" : response.detail));
     return;
   }
-  traits_ = read_traits(line, company.brief);
+  traits_ = read_traits(line, pool.init_options);
   opened(traits_);
   become_ready();
 }
 
-void Host::become_ready() {
+void AdapterProcess::become_ready() {
   state_ = State::ready;
-  --company.starting;
-  company.failed_starts = 0;
+  --pool.starting;
+  pool.failed_starts = 0;
   started_.notify();
 }
 
-void Host::take_notice(const Notice& notice) {
-  for (Member* member : members) {
+void AdapterProcess::take_notice(const Notice& notice) {
+  for (ProcessClient* member : members) {
     const std::int64_t token = member->hold.token;
     if (token == 0 || member->hold.token_text != notice.token) continue;
     if (notice.lease) {
-      wings_.stage->record(member->process, Renewed{token, member->hold.asked + *notice.lease});
+      background_.context->record(member->process, Renewed{token, member->hold.asked + *notice.lease});
     } else if (std::exchange(member->lost_token, token) != token) {
-      wings_.stage->record(member->process, Lost{token});
+      background_.context->record(member->process, Lost{token});
     }
   }
 }
 
-void Host::died(const std::string& how) {
+void AdapterProcess::died(const std::string& how) {
   const std::string error = error_line(end_of_log());
   if (state_ == State::starting) {
     check_confinement(error);
@@ -146,114 +146,114 @@ void Host::died(const std::string& how) {
                   (never_ran ? "; give a command that a shell can run, as in 'python3 my_lock.py'" : ""));
     return;
   }
-  if (wings_.stage == nullptr) refuse(how + " after init, before its first call");
+  if (background_.context == nullptr) refuse(how + " after init, before its first call");
   ending_ = "its process " + how + (error.empty() ? "" : ": " + error);
   check_uncaught(ending_, last_denial_, Cause::raised);
-  ++company.deaths;
-  company.last_death = ending_;
+  ++pool.deaths;
+  pool.last_death = ending_;
   if (const auto member =
-          std::ranges::find_if(members, [](const Member* each) { return each->job.call != nullptr; });
+          std::ranges::find_if(members, [](const ProcessClient* each) { return each->job.call != nullptr; });
       member != members.end())
-    wings_.stage->record((*member)->process, TaskFailed{(*member)->job.call->id, Cause::crash, ending_});
+    background_.context->record((*member)->process, TaskFailed{(*member)->job.call->id, Cause::crash, ending_});
   kill();
 }
 
-// A replacement may have met a server that a fault held, so its seat tries again.
-void Host::fail_to_start(const std::string& misdeed) {
-  if (!company.faults_began || wings_.stage->calm() || ++company.failed_starts == most_failed_starts)
+// A replacement may have met a server that a fault held, so its slot tries again.
+void AdapterProcess::fail_to_start(const std::string& misdeed) {
+  if (!pool.faults_began || background_.context->recovering() || ++pool.failed_starts == most_failed_starts)
     refuse(misdeed);
   kill();
 }
 
-void Host::kill() {
+void AdapterProcess::kill() {
   if (state_ == State::gone) return;
-  if (state_ == State::starting) --company.starting;
-  --company.processes;
+  if (state_ == State::starting) --pool.starting;
+  --pool.processes;
   state_ = State::gone;
   silenced_ = true;
   started_.notify();
-  for (Member* member : members) {
+  for (ProcessClient* member : members) {
     member->dead = true;
-    wings_.stage->record(member->process, Crashed{});
+    background_.context->record(member->process, Crashed{});
     if (member->job.abandoned == Cause::none) member->job.abandoned = Cause::crash;
     member->changed.notify();
   }
   terminate();
 }
 
-bool Host::retire() {
+bool AdapterProcess::retire() {
   // A pause that struck it must still let its members go on.
   if (state_ != State::gone || tethered() || suspensions_ > 0) return false;
-  for (Member* member : std::exchange(members, {})) member->disposable = true;
+  for (ProcessClient* member : std::exchange(members, {})) member->disposable = true;
   return true;
 }
 
-Task<> Host::await_start() {
-  while (state_ == State::starting) co_await wings_.wait(started_);
-  const Duration nap = wings_.world.simulated() ? company.brief.rules.span() / 64 : 1ms;
-  while (state_ == State::ready && disturbed()) co_await wings_.sleep(nap);
+Task<> AdapterProcess::await_start() {
+  while (state_ == State::starting) co_await background_.wait(started_);
+  const Duration nap = background_.world.simulated() ? pool.init_options.rules.time_scale() / 64 : 1ms;
+  while (state_ == State::ready && disturbed()) co_await background_.sleep(nap);
 }
 
-void Host::join(Member& member) {
+void AdapterProcess::join(ProcessClient& member) {
   members.push_back(&member);
   for (int each = 0; each < suspensions_; ++each) member.running.close();
   if (!clock_offset_) return;
   member.clock_offset = *clock_offset_;
-  wings_.stage->record(member.process,
+  background_.context->record(member.process,
                        FaultStart{share_of(FaultId(), member.process), "clock-skew", {}, "of its process", find_fault("clock-skew")->effects});
 }
 
-void Host::ask(Member& member) {
+void AdapterProcess::ask(ProcessClient& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
-  send(call_line(last_id_, member.process, *member.job.call, company.brief.rules), &member);
+  send(call_line(last_id_, member.process, *member.job.call, pool.init_options.rules), &member);
 }
 
-void Host::cancel(Member& member) {
+void AdapterProcess::cancel(ProcessClient& member) {
   if (state_ != State::ready) return;
   member.job.cancelled = true;
   unanswered_.emplace(++last_id_, &member);
   send(cancel_line(last_id_, member.process, member.job.request), &member);
 }
 
-Task<bool> Host::close() {
-  const Time deadline = wings_.world.now() + 1min;
+Task<bool> AdapterProcess::close() {
+  const Time deadline = background_.world.now() + 1min;
   unanswered_.emplace(++last_id_, nullptr);
   send(close_line(last_id_), nullptr);
-  while (!closed_ && wings_.world.now() < deadline) co_await wings_.wait(started_, deadline);
+  while (!closed_ && background_.world.now() < deadline) co_await background_.wait(started_, deadline);
   co_return closed_ == Outcome::ok;
 }
 
-void Host::suspend() {
+void AdapterProcess::suspend() {
   running.close();
-  for (Member* member : members) member->running.close();
+  for (ProcessClient* member : members) member->running.close();
   if (++suspensions_ == 1 && state_ == State::ready) set_frozen(true);
 }
 
-void Host::resume() {
+void AdapterProcess::resume() {
   running.open();
-  for (Member* member : members) member->running.open();
+  for (ProcessClient* member : members) member->running.open();
   if (--suspensions_ == 0 && state_ == State::ready) set_frozen(false);
 }
 
 // A step in the midst of its work would be another fault than a clock that is off.
-bool Host::skew(Duration offset) {
+bool AdapterProcess::skew(Duration offset) {
   if (clock_offset_ || last_id_ > init_id || state_ == State::gone) return false;
   set_clock(offset);
   clock_offset_ = offset;
-  for (Member* member : members) member->clock_offset = offset;
+  for (ProcessClient* member : members) member->clock_offset = offset;
   return true;
 }
 
-void Host::refuse_if_hung(const Member::Job& job) {
-  const bool waits_on_redis = listening() || wings_.world.now() - last_command < 2s;
-  if (waits_on_redis || company.has_answered || company.faults_began || broken_ || state_ == State::gone)
+void AdapterProcess::refuse_if_hung(const ProcessClient::Job& job) {
+  const bool waits_on_redis = listening() || background_.world.now() - last_command < 2s;
+  if (waits_on_redis || pool.has_answered || pool.faults_began || broken_ || state_ == State::gone)
     return;
   refuse(fmt::format(
       "hangs: it has not answered {} (id {}), and awaits nothing from Redis. Does it flush its output?",
       name_of(job.call->op), job.request));
 }
 
-bool Host::bypasses() const { return counts.served > 0 && counts.served_by_redis == 0; }
+bool AdapterProcess::bypasses() const { return counts.served > 0 && counts.served_by_redis == 0; }
 
 }  // namespace lockstep::adapter

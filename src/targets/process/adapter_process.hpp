@@ -8,9 +8,9 @@
 namespace lockstep::adapter {
 
 // What the processes of one adapter have in common.
-struct Company {
-  Brief brief;
-  proxy::Wings& wings;
+struct AdapterPool {
+  InitOptions init_options;
+  proxy::BackgroundTasks& background;
   RecipeTraits traits;
   bool punctual = false;  // in `sim`: timers that send nothing fire on time too
   bool faults_began = false;
@@ -26,18 +26,18 @@ struct Company {
 
 // One process of an adapter, from its start to its end: the protocol, its clients, and the faults that strike
 // it. What the process does wrong is thrown in the wings, as an InputError.
-class Host : public Traffic {
+class AdapterProcess : public Traffic {
  public:
   enum class State : std::uint8_t { starting, ready, gone };
 
-  explicit Host(Company& its_company);
+  explicit AdapterProcess(AdapterPool& its_pool);
 
   // Returns when it is gone, or ready and free of the faults that struck before.
   Task<> await_start();
-  void join(Member& member);
+  void join(ProcessClient& member);
   // The answer arrives in the member's job.
-  void ask(Member& member);
-  void cancel(Member& member);
+  void ask(ProcessClient& member);
+  void cancel(ProcessClient& member);
   // Between calls: has the adapter close its clients. False if it did not.
   Task<bool> close();
 
@@ -51,7 +51,7 @@ class Host : public Traffic {
   // Lets it end alongside the others, when the wings are gone.
   virtual void dismiss() const {}
   // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
-  void refuse_if_hung(const Member::Job& job);
+  void refuse_if_hung(const ProcessClient::Job& job);
 
   // For an error that the library let through: throws if the server's confinement caused it. `denial` is the
   // reply that came last, if it was one, since a library may put it in words of its own.
@@ -70,11 +70,11 @@ class Host : public Traffic {
     std::int64_t served_by_redis = 0;
   } counts;
   [[nodiscard]] bool bypasses() const;
-  Company& company;
+  AdapterPool& pool;
 
  protected:
   // `cause` is the client on whose behalf it is sent, if any.
-  virtual void send(const std::string& line, Member* cause) = 0;
+  virtual void send(const std::string& line, ProcessClient* cause) = 0;
   [[nodiscard]] virtual std::vector<std::string> end_of_log() const = 0;
   // Some connection of it awaits a reply or a message.
   [[nodiscard]] virtual bool listening() const = 0;
@@ -104,7 +104,7 @@ class Host : public Traffic {
   State state_ = State::starting;
   RecipeTraits traits_;
   std::int64_t last_id_ = init_id;
-  std::unordered_map<std::int64_t, Member*> unanswered_;  // null for a `close`
+  std::unordered_map<std::int64_t, ProcessClient*> unanswered_;  // null for a `close`
   std::optional<Outcome> closed_;
   std::optional<Duration> clock_offset_;
   int suspensions_ = 0;

@@ -7,7 +7,7 @@
 namespace lockstep::adapter {
 
 // How to run an adapter, and what to tell it.
-struct Brief {
+struct InitOptions {
   std::string name;  // as error messages name it
   std::string command;
   std::filesystem::path folder;

@@ -24,9 +24,9 @@ std::vector<std::string> environment_for(const redis::Descriptor& clock) {
 
 }  // namespace
 
-Child::Child(World& world, const Brief& brief)
-    : clock_(brief.skewable ? new_clock() : redis::Descriptor()),
-      process(redis::start_in_shell(brief.command, brief.folder, environment_for(clock_), pipes)) {
+Child::Child(World& world, const InitOptions& init_options)
+    : clock_(init_options.skewable ? new_clock() : redis::Descriptor()),
+      process(redis::start_in_shell(init_options.command, init_options.folder, environment_for(clock_), pipes)) {
   for (const int descriptor : {pipes.to_child.number(), pipes.from_child.number(), process->descriptor()})
     watches_.push_back(world.watch(descriptor, stirred));
 }
@@ -44,7 +44,7 @@ void Child::set_clock(Duration offset) const {
 void Child::kill() {
   ::kill(-process->pid(), SIGKILL);
   family.signal(SIGKILL);
-  family = redis::Family();
+  family = redis::ProcessTree();
   process->dismiss();
 }
 

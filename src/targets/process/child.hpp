@@ -10,10 +10,10 @@ namespace lockstep::adapter {
 // An adapter's process in real time, with a clock that can be set. Nothing here blocks for long.
 class Child {
  public:
-  Child(World& world, const Brief& brief);
+  Child(World& world, const InitOptions& init_options);
 
   // Learns anew which processes belong to it.
-  void survey() { family = redis::Family(process->pid()); }
+  void survey() { family = redis::ProcessTree(process->pid()); }
   [[nodiscard]] bool obeys_clock() const;
   void set_clock(Duration offset) const;
   // The process is gone soon after.
@@ -25,7 +25,7 @@ class Child {
  public:
   redis::LinePipes pipes;
   std::unique_ptr<redis::GuardedProcess> process;
-  redis::Family family;
+  redis::ProcessTree family;
   Signal stirred;  // it may have printed, read or ended
 
  private:

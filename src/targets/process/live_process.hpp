@@ -8,14 +8,14 @@ namespace lockstep::adapter {
 
 // An adapter's process in real time, with its proxy. Beside its lines, this watches for a start that hangs, a
 // log that floods, and starvation.
-class LiveHost final : public Host {
+class LiveProcess final : public AdapterProcess {
  public:
-  explicit LiveHost(Company& its_company);
+  explicit LiveProcess(AdapterPool& its_pool);
 
   void dismiss() const override;
 
  private:
-  void send(const std::string& line, Member* /*cause*/) override { child_->pipes.send(line); }
+  void send(const std::string& line, ProcessClient* /*cause*/) override { child_->pipes.send(line); }
   [[nodiscard]] std::vector<std::string> end_of_log() const override;
   [[nodiscard]] bool listening() const override { return proxy_.listening(); }
   void opened(RecipeTraits& traits) override;

@@ -236,14 +236,14 @@ Response read_response(const Fields& fields, const Schema& schema) {
 
 }  // namespace
 
-std::string init_line(const Brief& brief, const Addresses& addresses) {
+std::string init_line(const InitOptions& init_options, const Addresses& addresses) {
   Json message = {{"id", init_id}, {"op", "init"}, {"nodes", addresses.nodes}};
-  message["options"] = std::visit(ToJson(), brief.options.value);
+  message["options"] = std::visit(ToJson(), init_options.options.value);
   message["topology"] = name_of(addresses.topology);
-  message["prefix"] = brief.prefix;
-  message["workload"] = brief.rules.schema->name;
-  message["ttl_ms"] = whole_ms(brief.rules.ttl);
-  describe_operations(*brief.rules.schema, message);
+  message["prefix"] = init_options.prefix;
+  message["workload"] = init_options.rules.schema->name;
+  message["ttl_ms"] = whole_ms(init_options.rules.ttl);
+  describe_operations(*init_options.rules.schema, message);
  if (!addresses.sentinels.empty()) {
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;
@@ -275,10 +275,10 @@ std::variant<Response, Notice> read_message(std::string_view line, const Schema&
   return read_response(fields, schema);
 }
 
-RecipeTraits read_traits(std::string_view line, const Brief& brief) {
+RecipeTraits read_traits(std::string_view line, const InitOptions& init_options) {
   const Fields fields(line);
-  const std::string workload = fields.text("workload").value_or(std::string(brief.rules.schema->name));
-  RecipeTraits traits{.file = brief.name,
+  const std::string workload = fields.text("workload").value_or(std::string(init_options.rules.schema->name));
+  RecipeTraits traits{.file = init_options.name,
       .workload = find_workload(fields.one_of("workload", workload, workload_names())),
       .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
       .cancels = fields.flag("cancel"), .is_adapter = true, .closes = fields.flag("close")};

@@ -21,7 +21,7 @@ struct Addresses {
   std::vector<std::string> sentinels;
 };
 
-std::string init_line(const Brief& brief, const Addresses& addresses);
+std::string init_line(const InitOptions& init_options, const Addresses& addresses);
 std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules);
 std::string close_line(std::int64_t id);
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
@@ -45,7 +45,7 @@ struct Notice {
 // These throw BadMessage.
 std::variant<Response, Notice> read_message(std::string_view line, const Schema& schema);
 // From an `ok` reply to init.
-RecipeTraits read_traits(std::string_view line, const Brief& brief);
+RecipeTraits read_traits(std::string_view line, const InitOptions& init_options);
 // Fills in all that the adapter decides of `result`, whose call it answers.
 void read_result(const Response& response, Complete& result);
 

@@ -7,7 +7,7 @@
 namespace lockstep::adapter {
 
 // A client as the process that houses it sees it.
-class Member : public Client {
+class ProcessClient : public Client {
  public:
   using Client::Client;
 
@@ -20,7 +20,7 @@ class Member : public Client {
     bool running = false;
     bool cancelled = false;
     std::int64_t request = 0;
-    const Cable* connection = nullptr;  // of its latest command; only compared
+    const Connection* connection = nullptr;  // of its latest command; only compared
     std::string denial;                 // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;

@@ -28,22 +28,22 @@ bool needs_own_connection(const redis::Command& command) {
 
 }  // namespace
 
-SimHost::SimHost(Company& its_company, SimProcess hosted, std::uint64_t seed)
-    : Host(its_company),
+SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch hosted, std::uint64_t seed)
+    : AdapterProcess(its_pool),
       process_(std::move(hosted.process)),
-      origin_(std::chrono::milliseconds(wings_.world.epoch_ms()) - hosted.lag),
+      origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - hosted.lag),
       seed_(seed),
-      slack_(company.brief.rules.span()) {
-  const Fleet& fleet = wings_.world.fleet();
+      slack_(pool.init_options.rules.time_scale()) {
+  const Fleet& fleet = background_.world.fleet();
   for (int node = 0; node < fleet.size(); ++node) addresses_.add({}, SCHEDULER_FIRST_PORT + node);
-  wings_.spawn(start(std::move(hosted)));
+  background_.spawn(start(std::move(hosted)));
 }
 
-Task<> SimHost::start(SimProcess hosted) {
+Task<> SimProcess::start(SimLaunch hosted) {
   const Actor::Tether kept = tether();
   // Its clock is skewed at birth, before it runs.
-  co_await wings_.sleep(0s);
-  co_await wings_.world.fleet().heal();
+  co_await background_.sleep(0s);
+  co_await background_.world.fleet().heal();
   if (state() == State::gone) co_return;
   if (hosted.init) {
     const bool valid = co_await finds_the_same(&hosted.init->lookups);
@@ -51,44 +51,44 @@ Task<> SimHost::start(SimProcess hosted) {
   }
   accept_connections(hosted.init.value_or(InitRecord()));
   if (hosted.init) become_ready();
-  if (!hosted.init) send(init_line(company.brief, addresses_of(wings_.world.fleet())), nullptr);
+  if (!hosted.init) send(init_line(pool.init_options, addresses_of(background_.world.fleet())), nullptr);
   co_await drive();
 }
 
 // It leaves the replies that it got in the lookups.
-Task<bool> SimHost::finds_the_same(std::vector<InitRecord::Lookup>* lookups) {
+Task<bool> SimProcess::finds_the_same(std::vector<InitRecord::Lookup>* lookups) {
   bool same = true;
   for (InitRecord::Lookup& lookup : *lookups) {
-    const std::string reply = redis::show(co_await wings_.world.control(lookup.command, lookup.node));
+    const std::string reply = redis::show(co_await background_.world.control(lookup.command, lookup.node));
     same = std::exchange(lookup.reply, reply) == reply && same;
   }
   co_return same;
 }
 
-Task<> SimHost::drive() {
-  World& world = wings_.world;
-  const Time start_limit = world.now() + std::max(longest_start, company.brief.timeout);
+Task<> SimProcess::drive() {
+  World& world = background_.world;
+  const Time start_limit = world.now() + std::max(longest_start, pool.init_options.timeout);
   // The timers of a snapshot fell due while it stood still.
   for (note_input(nullptr); state() != State::gone;) {
     if (running.closed()) {
-      co_await wings_.wait(stirred_);
+      co_await background_.wait(stirred_);
     } else if (fed_ || !unsent_.empty()) {
-      co_await take_turn(false);
+      co_await take_step(false);
     } else if (state() == State::starting && world.now() >= start_limit) {
       fail_to_start("hangs: it has not answered init. Does it flush its output?");
     } else {
       auto [earliest, latest] = slack_.window(next_timer(), world.now(), longest_pause());
-      if (company.punctual) latest = earliest;
+      if (pool.punctual) latest = earliest;
       if (state() == State::starting) latest = std::min(latest, start_limit);
-      co_await LazyWait(world.agenda, earliest, latest, &stirred_);
+      co_await LazyWait(world.scheduler, earliest, latest, &stirred_);
       if (world.now() >= earliest && !fed_ && !running.closed() && state() != State::gone)
-        co_await take_turn(true);
+        co_await take_step(true);
     }
   }
 }
 
-Task<> SimHost::take_turn(bool by_timer) {
-  const Time now = wings_.world.now();
+Task<> SimProcess::take_step(bool by_timer) {
+  const Time now = background_.world.now();
   if (!fed_ && !by_timer) {
     process_->pipes.send(unsent_.front().first);
     note_input(unsent_.front().second);
@@ -96,21 +96,21 @@ Task<> SimHost::take_turn(bool by_timer) {
     slack_.note_request(now);
   }
   const Time timer = by_timer ? std::min(next_timer(), now) : now;
-  const Closure busy(attentive);
+  const GateGuard busy(attentive);
   if (std::exchange(fed_, false) && std::exchange(holds_replies_, false)) attentive.open();
   cause_ = std::exchange(feeder_, nullptr);
   const std::int64_t commands_before = commands;
   if (!process_->ending())
     process_->run({origin_ + now, skew_, std::exchange(seed_, 0), state() == State::starting});
   accept_connections();
-  wings_.world.look_at_descriptors();
+  background_.world.look_at_descriptors();
   // The relays read its commands first.
-  co_await wings_.sleep(0s);
+  co_await background_.sleep(0s);
   cause_ = nullptr;
   const bool acted = commands > commands_before;
   if (by_timer) slack_.note_timer(now, timer, acted);
   if (!by_timer) slack_.note_input(now);
-  for (Member* member : members) {
+  for (ProcessClient* member : members) {
     member->job.pace.slowed += now - timer;
     // A poll is slowed by its timer, and only a loop without one by its commands.
     if (by_timer && acted) member->job.pace.steps = 0;
@@ -121,39 +121,39 @@ Task<> SimHost::take_turn(bool by_timer) {
     died(process_->ending().value_or("closed its standard output"));
 }
 
-void SimHost::send(const std::string& line, Member* cause) {
+void SimProcess::send(const std::string& line, ProcessClient* cause) {
   unsent_.emplace_back(line, cause);
   stirred_.notify();
 }
 
-void SimHost::feed(const proxy::Flight* answered) {
-  note_input(answered == nullptr ? nullptr : static_cast<Member*>(answered->actor));
+void SimProcess::feed(const proxy::Flight* answered) {
+  note_input(answered == nullptr ? nullptr : static_cast<ProcessClient*>(answered->actor));
   // One input for each turn, or it would be unknown whose the next command is. A frozen process must find its
   // replies waiting when it wakes, or it would time out.
   if (members.size() > 1 && !running.closed() && !std::exchange(holds_replies_, true)) attentive.close();
 }
 
-void SimHost::note_input(Member* cause) {
+void SimProcess::note_input(ProcessClient* cause) {
   feeder_ = fed_ && feeder_ != cause ? nullptr : cause;
   fed_ = true;
   stirred_.notify();
 }
 
-void SimHost::accept_connections(const InitRecord& init) {
+void SimProcess::accept_connections(const InitRecord& init) {
   for (auto& [node, serial, socket] : process_->take_connections()) {
-    if (node >= wings_.world.fleet().size())
+    if (node >= background_.world.fleet().size())
       throw scheduler::Unschedulable(fmt::format("connects to 127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
     const auto relay =
-        std::make_shared<proxy::Relay>(wings_, *this, std::move(socket), proxy::Route{node}, addresses_);
+        std::make_shared<proxy::Relay>(background_, *this, std::move(socket), proxy::Route{node}, addresses_);
     relays_.add(serial, relay, *this);
     const auto setup = init.setups.find(serial);
     relay->start(setup == init.setups.end() ? std::vector<redis::Command>() : setup->second);
   }
 }
 
-void SimHost::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
+void SimProcess::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
   Traffic::landed(flight, reply);
-  if (wings_.stage != nullptr || reply == nullptr) return;
+  if (background_.context != nullptr || reply == nullptr) return;
   if (!is_housekeeping(flight->name)) init_.lookups.push_back({flight->node, flight->command});
   if (!redis::configures_connection(flight->name) || flight->name == "AUTH" || reply->is_error()) return;
   for (const auto& [serial, relay] : relays_.by_serial) {
@@ -161,7 +161,7 @@ void SimHost::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::
   }
 }
 
-Task<std::optional<InitRecord>> SimHost::record_of_init() {
+Task<std::optional<InitRecord>> SimProcess::record_of_init() {
   static const redis::Command keys_by_database = {"INFO", "keyspace"};
   const auto busy = [](const auto& entry) {
     const auto relay = entry.second.lock();
@@ -176,45 +176,45 @@ Task<std::optional<InitRecord>> SimHost::record_of_init() {
       std::ranges::any_of(init_.lookups, needs_own_connection, &InitRecord::Lookup::command) ||
       (!init_.lookups.empty() && std::ranges::any_of(init_.setups, selects)))
     co_return std::nullopt;
-  for (int node = 0; node < wings_.world.fleet().size(); ++node) {
-    const redis::Reply keys = co_await wings_.world.control(keys_by_database, node);
+  for (int node = 0; node < background_.world.fleet().size(); ++node) {
+    const redis::Reply keys = co_await background_.world.control(keys_by_database, node);
     if (keys.text.find("keys=") != std::string::npos) co_return std::nullopt;
   }
   // No timer of the process may fire meanwhile.
-  const Closure frozen(running);
+  const GateGuard frozen(running);
   co_await finds_the_same(&init_.lookups);
-  co_await wings_.sleep(1s);
+  co_await background_.sleep(1s);
   const bool steady = co_await finds_the_same(&init_.lookups);
   co_return steady ? std::optional(init_) : std::nullopt;
 }
 
-void SimHost::opened(RecipeTraits& traits) { traits.forks = process_->can_fork(); }
+void SimProcess::opened(RecipeTraits& traits) { traits.forks = process_->can_fork(); }
 
-void SimHost::terminate() {
+void SimProcess::terminate() {
   relays_.cut();
   process_->kill();
   stirred_.notify();
 }
 
-Time SimHost::next_timer() const {
+Time SimProcess::next_timer() const {
   return process_->next_timer() >= never ? never : process_->next_timer() - origin_;
 }
 
-Duration SimHost::longest_pause() const {
-  const Rules& rules = company.brief.rules;
-  const Member::Job* only_job = nullptr;
-  for (const Member* member : members) {
-    const Member::Job& job = member->job;
+Duration SimProcess::longest_pause() const {
+  const Rules& rules = pool.init_options.rules;
+  const ProcessClient::Job* only_job = nullptr;
+  for (const ProcessClient* member : members) {
+    const ProcessClient::Job& job = member->job;
     if (!job.running) continue;
-    if (wings_.stage->overdue) return rules.span() / 4;
+    if (background_.context->overdue) return rules.time_scale() / 4;
     // One that counts its tries, and not the time, must get through them before it is taken to hang.
-    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules.span())) return 0s;
+    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules.time_scale())) return 0s;
     if (members.size() == 1) only_job = &job;
   }
   // While its only client acquires or releases, the process has no lease to renew.
   const bool may_hold =
       only_job == nullptr || (only_job->call->op->hold != OpSpec::Hold::opens && only_job->call->op->hold != OpSpec::Hold::closes);
-  return may_hold ? rules.span() / 64 : std::min(rules.span() / 16, rules.grant_within / 4);
+  return may_hold ? rules.time_scale() / 64 : std::min(rules.time_scale() / 16, rules.grant_within / 4);
 }
 
 }  // namespace lockstep::adapter

@@ -20,27 +20,27 @@ struct InitRecord {
 };
 
 // A process that is ready to be hosted.
-struct SimProcess {
+struct SimLaunch {
   std::shared_ptr<scheduler::ScheduledProcess> process;
   std::optional<InitRecord> init;  // if it has answered init already
   Duration lag{};                  // of its clock behind the world's, while it is made a snapshot
   // One that has yet to get its init, for when the servers would now answer the lookups otherwise.
-  std::function<SimProcess()> afresh;
+  std::function<SimLaunch()> afresh;
 };
 
 // An adapter's process in virtual time. It gets a turn for each input and for each of its timers, and what it
 // sends in that turn is the doing of that input.
-class SimHost final : public Host {
+class SimProcess final : public AdapterProcess {
  public:
   // `seed` is of its random numbers from now on.
-  SimHost(Company& its_company, SimProcess hosted, std::uint64_t seed);
+  SimProcess(AdapterPool& its_pool, SimLaunch hosted, std::uint64_t seed);
 
   // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written keys, has
   // read what changes by itself, or awaits something.
   Task<std::optional<InitRecord>> record_of_init();
 
  private:
-  void send(const std::string& line, Member* cause) override;
+  void send(const std::string& line, ProcessClient* cause) override;
   [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
   [[nodiscard]] bool listening() const override { return relays_.listening(); }
   void opened(RecipeTraits& traits) override;
@@ -50,11 +50,11 @@ class SimHost final : public Host {
   void feed(const proxy::Flight* answered) override;
   void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
-  Task<> start(SimProcess hosted);
+  Task<> start(SimLaunch hosted);
   Task<bool> finds_the_same(std::vector<InitRecord::Lookup>* lookups);
   Task<> drive();
-  Task<> take_turn(bool by_timer);
-  void note_input(Member* cause);
+  Task<> take_step(bool by_timer);
+  void note_input(ProcessClient* cause);
   void accept_connections(const InitRecord& init = {});
   [[nodiscard]] Time next_timer() const;
   [[nodiscard]] Duration longest_pause() const;
@@ -69,9 +69,9 @@ class SimHost final : public Host {
   TimerSlack slack_;
   Signal stirred_;
   bool fed_ = false;          // it has input that it has had no turn for
-  Member* feeder_ = nullptr;  // whose that is, if it is one client's
+  ProcessClient* feeder_ = nullptr;  // whose that is, if it is one client's
   bool holds_replies_ = false;
-  std::deque<std::pair<std::string, Member*>> unsent_;
+  std::deque<std::pair<std::string, ProcessClient*>> unsent_;
 };
 
 }  // namespace lockstep::adapter

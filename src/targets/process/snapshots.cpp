@@ -14,62 +14,62 @@ constexpr int most_snapshots = 24;
 constexpr Duration time_for_init = 5s;
 
 // A process's clock cannot go back, so its warm-up lies in the past.
-Duration time_for_warm_up(const Brief& brief) {
-  return std::min<Duration>(brief.rules.span(), 24h * 10) * 300 + 1h;
+Duration time_for_warm_up(const InitOptions& init_options) {
+  return std::min<Duration>(init_options.rules.time_scale(), 24h * 10) * 300 + 1h;
 }
 
-SimProcess start_afresh(const Brief& brief, int identity) {
-  const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(brief) - 1h;
+SimLaunch start_afresh(const InitOptions& init_options, int identity) {
+  const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(init_options) - 1h;
   // Programs seed their generators with the time.
   return {std::make_shared<ScheduledProcess>(ScheduledProcess::Launch{
-      brief.command, brief.folder, identity, start + identity * 1001ms, brief.seed})};
+      init_options.command, init_options.folder, identity, start + identity * 1001ms, init_options.seed})};
 }
 
 // One process outside any trial.
 class Outside {
  public:
-  Outside(World& world, const Brief& brief, SimProcess process)
-      : wings_(std::make_unique<proxy::Wings>(world)),
-        company_{.brief = brief, .wings = *wings_},
-        host_(company_, std::move(process), 0) {}
+  Outside(World& world, const InitOptions& init_options, SimLaunch process)
+      : background_(std::make_unique<proxy::BackgroundTasks>(world)),
+        pool_{.init_options = init_options, .background = *background_},
+        process_(pool_, std::move(process), 0) {}
   Outside(const Outside&) = delete;
   Outside& operator=(const Outside&) = delete;
-  ~Outside() { wings_.reset(); }
+  ~Outside() { background_.reset(); }
 
   RecipeTraits traits() {
-    wings_->run(host_.await_start());
-    return host_.traits();
+    background_->run(process_.await_start());
+    return process_.traits();
   }
 
   bool close() {
     bool closed = false;
-    wings_->run(await_close(&closed));
+    background_->run(await_close(&closed));
     return closed;
   }
 
   // It lets the time pass first, so that work in the background shows.
   std::optional<InitRecord> record_of_init() {
     std::optional<InitRecord> record;
-    wings_->run(await_record(&record));
+    background_->run(await_record(&record));
     return record;
   }
 
  private:
-  Task<> await_close(bool* closed) { *closed = co_await host_.close(); }
+  Task<> await_close(bool* closed) { *closed = co_await process_.close(); }
   Task<> await_record(std::optional<InitRecord>* record) {
-    co_await wings_->sleep(time_for_init);
-    *record = co_await host_.record_of_init();
+    co_await background_->sleep(time_for_init);
+    *record = co_await process_.record_of_init();
   }
 
-  std::unique_ptr<proxy::Wings> wings_;
-  Company company_;
-  SimHost host_;
+  std::unique_ptr<proxy::BackgroundTasks> background_;
+  AdapterPool pool_;
+  SimProcess process_;
 };
 
 }  // namespace
 
-Snapshots::Snapshots(Brief brief, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up)
-    : brief_(std::move(brief)),
+Snapshots::Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up)
+    : init_options_(std::move(init_options)),
       traits_(std::move(traits)),
       make_world_(std::move(make_world)),
       warm_up_(std::move(warm_up)) {}
@@ -83,21 +83,21 @@ Simulation Snapshots::simulation() {
   return {traits_, [this](int identity) { return start(identity); }};
 }
 
-SimProcess Snapshots::start(int identity) {
-  if (!traits_.forks || identity >= most_snapshots) return start_afresh(brief_, identity);
-  const SimProcess& original = snapshot(identity);
+SimLaunch Snapshots::start(int identity) {
+  if (!traits_.forks || identity >= most_snapshots) return start_afresh(init_options_, identity);
+  const SimLaunch& original = snapshot(identity);
   // It has ended as it started, and its host will say so.
   if (original.process->ending()) return original;
   return {.process = ScheduledProcess::fork_of(*original.process),
           .init = original.init,
-          .afresh = [this, identity] { return start_afresh(brief_, identity); }};
+          .afresh = [this, identity] { return start_afresh(init_options_, identity); }};
 }
 
-const SimProcess& Snapshots::snapshot(int identity) {
+const SimLaunch& Snapshots::snapshot(int identity) {
   std::unique_lock lock(mutex_);
   while (!snapshots_.contains(identity)) {
     // While another thread takes this one, take one that every trial will need.
-    const int in_every_trial = (brief_.clients + brief_.clients_per_process - 1) / brief_.clients_per_process;
+    const int in_every_trial = (init_options_.clients + init_options_.clients_per_process - 1) / init_options_.clients_per_process;
     int next = identity;
     while (begun_.contains(next) && next < std::min(in_every_trial, most_snapshots - 1)) ++next;
     if (!begun_.insert(next).second) {
@@ -106,9 +106,9 @@ const SimProcess& Snapshots::snapshot(int identity) {
     }
     lock.unlock();
     std::exception_ptr error;
-    std::unique_ptr<SimProcess> taken;
+    std::unique_ptr<SimLaunch> taken;
     try {
-      taken = std::make_unique<SimProcess>(take_snapshot(next));
+      taken = std::make_unique<SimLaunch>(take_snapshot(next));
     } catch (...) {
       error = std::current_exception();
     }
@@ -123,34 +123,34 @@ const SimProcess& Snapshots::snapshot(int identity) {
   return *snapshots_.at(identity);
 }
 
-SimProcess Snapshots::take_snapshot(int identity) const {
-  SimProcess snapshot = start_afresh(brief_, identity);
+SimLaunch Snapshots::take_snapshot(int identity) const {
+  SimLaunch snapshot = start_afresh(init_options_, identity);
   const bool warm = traits_.closes && warm_up(snapshot);
-  if (traits_.closes && !warm) snapshot = start_afresh(brief_, identity);
+  if (traits_.closes && !warm) snapshot = start_afresh(init_options_, identity);
 
   const std::unique_ptr<World> world = make_world_();
-  const SimProcess lagging{.process = snapshot.process, .lag = time_for_init};
-  snapshot.init = Outside(*world, brief_, lagging).record_of_init();
+  const SimLaunch lagging{.process = snapshot.process, .lag = time_for_init};
+  snapshot.init = Outside(*world, init_options_, lagging).record_of_init();
   if (snapshot.init) return snapshot;
   // Its forks must get an init of their own.
-  snapshot = start_afresh(brief_, identity);
-  return warm && !warm_up(snapshot) ? start_afresh(brief_, identity) : snapshot;
+  snapshot = start_afresh(init_options_, identity);
+  return warm && !warm_up(snapshot) ? start_afresh(init_options_, identity) : snapshot;
 }
 
 // A JVM spends far longer on loading and compiling than on a trial. False if the process is of no more use.
-bool Snapshots::warm_up(const SimProcess& fresh) const {
+bool Snapshots::warm_up(const SimLaunch& fresh) const {
   const std::unique_ptr<World> world = make_world_();
-  const Duration lag = time_for_warm_up(brief_);
+  const Duration lag = time_for_warm_up(init_options_);
   const auto the_one = [&](int identity) {
     if (identity > 0) throw InputError("it ended");
-    return SimProcess{.process = fresh.process, .lag = lag};
+    return SimLaunch{.process = fresh.process, .lag = lag};
   };
   try {
     {
-      Adapter adapter(*world, brief_, {.traits = traits_, .start = the_one, .one_process = true});
+      Adapter adapter(*world, init_options_, {.traits = traits_, .start = the_one, .one_process = true});
       warm_up_(*world, adapter);
     }
-    const bool closed = Outside(*world, brief_, {fresh.process, InitRecord(), lag}).close();
+    const bool closed = Outside(*world, init_options_, {fresh.process, InitRecord(), lag}).close();
     return closed && world->now() < lag - time_for_init;
   } catch (const scheduler::Unschedulable&) {
     throw;
@@ -160,15 +160,15 @@ bool Snapshots::warm_up(const SimProcess& fresh) const {
   }
 }
 
-Simulation without_snapshots(const Brief& brief, const RecipeTraits& traits) {
+Simulation without_snapshots(const InitOptions& init_options, const RecipeTraits& traits) {
   return {.traits = traits,
-          .start = [brief](int identity) { return start_afresh(brief, identity); },
+          .start = [init_options](int identity) { return start_afresh(init_options, identity); },
           .proven = false};
 }
 
-RecipeTraits interview_in_sim(World& world, const Brief& brief) {
-  const SimProcess process = start_afresh(brief, 0);
-  RecipeTraits traits = Outside(world, brief, process).traits();
+RecipeTraits read_traits_in_sim(World& world, const InitOptions& init_options) {
+  const SimLaunch process = start_afresh(init_options, 0);
+  RecipeTraits traits = Outside(world, init_options, process).traits();
   traits.runtime = process.process->runtime();
   return traits;
 }

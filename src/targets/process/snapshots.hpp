@@ -20,10 +20,10 @@ class Snapshots {
   // Gives a world of its own, in which a trial has begun.
   using MakeWorld = std::function<std::unique_ptr<World>()>;
   // Plays that trial, the same each time.
-  using WarmUp = std::function<void(World&, Subject&)>;
+  using WarmUp = std::function<void(World&, Target&)>;
 
   // What the brief refers to must outlive this.
-  Snapshots(Brief brief, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
+  Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
   Snapshots(const Snapshots&) = delete;
   Snapshots& operator=(const Snapshots&) = delete;
   ~Snapshots();
@@ -32,12 +32,12 @@ class Snapshots {
   Simulation simulation();
 
  private:
-  SimProcess start(int identity);
-  const SimProcess& snapshot(int identity);
-  [[nodiscard]] SimProcess take_snapshot(int identity) const;
-  [[nodiscard]] bool warm_up(const SimProcess& fresh) const;
+  SimLaunch start(int identity);
+  const SimLaunch& snapshot(int identity);
+  [[nodiscard]] SimLaunch take_snapshot(int identity) const;
+  [[nodiscard]] bool warm_up(const SimLaunch& fresh) const;
 
-  const Brief brief_;
+  const InitOptions init_options_;
   const RecipeTraits traits_;
   const MakeWorld make_world_;
   const WarmUp warm_up_;
@@ -45,14 +45,14 @@ class Snapshots {
   std::mutex mutex_;
   std::condition_variable taken_;
   std::set<int> begun_;
-  std::map<int, std::unique_ptr<SimProcess>> snapshots_;
+  std::map<int, std::unique_ptr<SimLaunch>> snapshots_;
 };
 
 // For one trial, before it is known that the adapter answers calls.
-Simulation without_snapshots(const Brief& brief, const RecipeTraits& traits);
+Simulation without_snapshots(const InitOptions& init_options, const RecipeTraits& traits);
 
 // Starts the adapter once, in a world that has begun a trial, to learn what it declares. Throws
 // Unschedulable.
-RecipeTraits interview_in_sim(World& world, const Brief& brief);
+RecipeTraits read_traits_in_sim(World& world, const InitOptions& init_options);
 
 }  // namespace lockstep::adapter

@@ -25,8 +25,8 @@ bool mentions(const redis::Command& command, const std::string& name) {
 }
 
 // Greater for the likelier sender. A token or an order's id tells; the rest are hints.
-auto likelihood(const Member& member, const Flight& flight, const Rules& rules) {
-  const Member::Job& job = member.job;
+auto likelihood(const ProcessClient& member, const Flight& flight, const Rules& rules) {
+  const ProcessClient::Job& job = member.job;
   const bool on_its_keys = std::ranges::any_of(
       job.call->items, [&](const Item& item) { return mentions(flight.command, rules.name(item.key)); });
   const bool continues = job.connection == flight.connection.lock().get();
@@ -41,17 +41,17 @@ auto likelihood(const Member& member, const Flight& flight, const Rules& rules) 
 bool Traffic::names_another(const Flight& flight) const {
   return !mentions(flight.command, cause_->job.subject) &&
          std::ranges::any_of(members,
-                             [&](const Member* each) { return mentions(flight.command, each->job.subject); });
+                             [&](const ProcessClient* each) { return mentions(flight.command, each->job.subject); });
 }
 
-Member* Traffic::sender_of(const Flight& flight) const {
+ProcessClient* Traffic::sender_of(const Flight& flight) const {
   if (members.size() == 1) return members.front()->job.call ? members.front() : nullptr;
   if (cause_ != nullptr && cause_->job.call && !names_another(flight)) return cause_;
-  Member* likeliest = nullptr;
-  decltype(likelihood(*likeliest, flight, wings_.stage->rules)) highest;
-  for (Member* member : members) {
+  ProcessClient* likeliest = nullptr;
+  decltype(likelihood(*likeliest, flight, background_.context->rules)) highest;
+  for (ProcessClient* member : members) {
     if (!member->job.call) continue;
-    const auto rank = likelihood(*member, flight, wings_.stage->rules);
+    const auto rank = likelihood(*member, flight, background_.context->rules);
     if (likeliest != nullptr && rank <= highest) continue;
     likeliest = member;
     highest = rank;
@@ -60,11 +60,11 @@ Member* Traffic::sender_of(const Flight& flight) const {
 }
 
 void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
-  const bool to_sentinel = flight->node >= wings_.world.fleet().size();
+  const bool to_sentinel = flight->node >= background_.world.fleet().size();
   const bool housekeeping = to_sentinel || is_housekeeping(flight->name);
-  Member* member = sender_of(*flight);
+  ProcessClient* member = sender_of(*flight);
   if (member == nullptr) return;
-  Member::Job& job = member->job;
+  ProcessClient::Job& job = member->job;
   flight->actor = member;
   flight->call = job.call;
   flight->label = job.label;
@@ -74,47 +74,47 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   if (housekeeping) return;
 
   ++commands;
-  last_command = wings_.world.now();
+  last_command = background_.world.now();
   job.label.point += 2;
   if (flight->background) flight->label.step += background_steps;
-  if (wings_.world.simulated()) {
+  if (background_.world.simulated()) {
     const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
   }
-  flight->delay = wings_.stage->request_delay(flight->label, flight->sheltered) +
-                  job.pace.step(*wings_.stage, Duration::zero(), flight->background, flight->sheltered);
+  flight->delay = background_.context->request_delay(flight->label, flight->sheltered) +
+                  job.pace.step(*background_.context, Duration::zero(), flight->background, flight->sheltered);
   job.connection = flight->connection.lock().get();
   if (!flight->name.ends_with("SUBSCRIBE")) under_way_.insert(flight);
 }
 
 void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   if (flight->actor == nullptr || flight->sheltered || flight->actor->dead) return;
-  auto& member = static_cast<Member&>(*flight->actor);
-  const Member::Job& job = member.job;
+  auto& member = static_cast<ProcessClient&>(*flight->actor);
+  const ProcessClient::Job& job = member.job;
   const bool awaited =
       !flight->background && job.call == flight->call && job.running && !job.cancelled && !job.response;
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
-  wings_.stage->reach({site, label, member, flight, flight->call.get(), &flight->command,
+  background_.context->reach({site, label, member, flight, flight->call.get(), &flight->command,
                        flight->connection.lock(), !awaited, flight->node, flight->declined, flight->polls});
   if (!awaited || !job.cancelled) return;
   flight->withdrawn = site == Site::request;
-  wings_.spawn(hold_until_cancelled(&member, flight));
+  background_.spawn(hold_until_cancelled(&member, flight));
 }
 
 // A library that abandons a command hangs up, and then a request that is held here never runs. One that still
 // awaits the reply, perhaps in order to answer, gets it.
-Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> flight) {
+Task<> Traffic::hold_until_cancelled(ProcessClient* member, std::shared_ptr<Flight> flight) {
   const Actor::Tether kept = tether();
-  const Duration patience = std::min(wings_.stage->timeout, wings_.stage->rules.span()) / 8;
-  const Time deadline = wings_.world.now() + patience;
+  const Duration patience = std::min(background_.context->timeout, background_.context->rules.time_scale()) / 8;
+  const Time deadline = background_.world.now() + patience;
   flight->close();
   const auto undecided = [&] {
     return member->job.call == flight->call && member->job.running && !member->job.response;
   };
-  while (undecided() && wings_.world.now() < deadline) co_await wings_.wait(member->changed, deadline);
+  while (undecided() && background_.world.now() < deadline) co_await background_.wait(member->changed, deadline);
   // It may hang up just after it has answered.
-  co_await wings_.sleep(std::max(wings_.world.hop(), patience / 16));
+  co_await background_.sleep(std::max(background_.world.hop(), patience / 16));
   flight->withdrawn = false;
   flight->open();
 }
@@ -122,15 +122,15 @@ Task<> Traffic::hold_until_cancelled(Member* member, std::shared_ptr<Flight> fli
 void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
   note_denial(*flight, reply);
   if (flight->actor == nullptr) return;
-  --static_cast<Member*>(flight->actor)->commands_under_way;
+  --static_cast<ProcessClient*>(flight->actor)->commands_under_way;
   under_way_.erase(flight);
   landed_.notify();
   // Their replies tell of the real machine, such as a connection's number, and would not repeat.
-  if (wings_.world.simulated() && is_housekeeping(flight->name)) return;
+  if (background_.world.simulated() && is_housekeeping(flight->name)) return;
   // The wait for one that blocked may be why the library gave up.
   if (reply == nullptr && (flight->sent == Time() || !redis::block_time(flight->command))) return;
   flight->declined = reply != nullptr && declines(*reply);
-  const bool several = wings_.world.fleet().size() > 1;
+  const bool several = background_.world.fleet().size() > 1;
   Exchange exchange{flight->call->id,
                     flight->background,
                     flight->sent,
@@ -138,7 +138,7 @@ void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* 
                     reply == nullptr ? "no reply" : redis::show(*reply),
                     several ? flight->node + 1 : 0};
   exchange.words.front() = flight->name;
-  wings_.stage->record(flight->actor->process, std::move(exchange));
+  background_.context->record(flight->actor->process, std::move(exchange));
 }
 
 // Going on to another command shows that the library has caught it.
@@ -148,22 +148,22 @@ void Traffic::note_denial(const Flight& flight, const redis::Reply* reply) {
   if (!denied && is_housekeeping(flight.name)) return;
   last_denial_ = denied ? reply->text : "";
   if (flight.actor == nullptr) return;
-  Member::Job& job = static_cast<Member*>(flight.actor)->job;
+  ProcessClient::Job& job = static_cast<ProcessClient*>(flight.actor)->job;
   if (job.call == flight.call) job.denial = last_denial_;
 }
 
 void Traffic::published(const redis::Reply& message) {
-  const auto waiter = std::ranges::find_if(members, [](const Member* member) { return member->job.running; });
+  const auto waiter = std::ranges::find_if(members, [](const ProcessClient* member) { return member->job.running; });
   if (waiter != members.end())
-    wings_.stage->record((*waiter)->process, Received{(*waiter)->job.call->id, redis::show(message)});
+    background_.context->record((*waiter)->process, Received{(*waiter)->job.call->id, redis::show(message)});
 }
 
 bool Traffic::disturbed() const {
-  return running.closed() || wings_.world.fleet().outage.closed() ||
+  return running.closed() || background_.world.fleet().outage.closed() ||
          std::ranges::any_of(ways, [](const auto& way) { return way.second.closed(); });
 }
 
-void Traffic::cover_leftovers(const Member& member, const std::shared_ptr<Errand>& errand, bool may_resend) {
+void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending, bool may_resend) {
   may_resend = may_resend && !silenced_;
   Flights leftovers;
   for (const auto& flight : under_way_) {
@@ -171,29 +171,29 @@ void Traffic::cover_leftovers(const Member& member, const std::shared_ptr<Errand
     if (flight->actor == &member || flight->sent == Time() || silenced_) leftovers.push_back(flight);
   }
   if (leftovers.empty() && !may_resend) return;
-  errand->retain();
-  wings_.spawn(linger(errand, std::move(leftovers), may_resend));
+  pending->retain();
+  background_.spawn(linger(pending, std::move(leftovers), may_resend));
 }
 
-Task<> Traffic::linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend) {
+Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bool may_resend) {
   const Actor::Tether kept = tether();
-  Stage& stage = *wings_.stage;
-  ++stage.undelivered;
+  TrialContext& context = *background_.context;
+  ++context.undelivered;
   // In several naps, so that one stall of the machine cannot use the time up.
   constexpr int naps = 8;
   for (int quiet_naps = 0; may_resend && !silenced_ && quiet_naps < naps;) {
-    co_await stage.sleep(stage.timeout / 4 / naps);
+    co_await context.sleep(context.timeout / 4 / naps);
     quiet_naps = disturbed() ? 0 : quiet_naps + 1;
   }
   if (may_resend) flights.assign(under_way_.begin(), under_way_.end());
 
   // A command may be stuck behind one that blocks for good.
-  const Time deadline = stage.now() + 10 * stage.timeout + stage.longest_fault;
+  const Time deadline = context.now() + 10 * context.timeout + context.longest_fault;
   const auto due = [](const auto& flight) { return !flight->over && !redis::block_time(flight->command); };
-  while (std::ranges::any_of(flights, due) && stage.now() < deadline) co_await stage.wait(landed_, deadline);
-  if (--stage.undelivered == 0) stage.drained.notify();
-  while (!std::ranges::all_of(flights, &Flight::over)) co_await stage.wait(landed_);
-  errand->release();
+  while (std::ranges::any_of(flights, due) && context.now() < deadline) co_await context.wait(landed_, deadline);
+  if (--context.undelivered == 0) context.drained.notify();
+  while (!std::ranges::all_of(flights, &Flight::over)) co_await context.wait(landed_);
+  pending->release();
 }
 
 }  // namespace lockstep::adapter

@@ -12,22 +12,22 @@ namespace lockstep::adapter {
 // The commands of one process as part of the trial: whose they are, their fault points and their record.
 class Traffic : public proxy::Tap {
  public:
-  explicit Traffic(proxy::Wings& wings) : wings_(wings) {}
+  explicit Traffic(proxy::BackgroundTasks& background) : background_(background) {}
 
-  // For the end of the member's call: keeps the errand open while a command of it may yet run.
-  void cover_leftovers(const Member& member, const std::shared_ptr<Errand>& errand, bool may_resend);
+  // For the end of the member's call: keeps the call open while a command of it may yet run.
+  void cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending, bool may_resend);
   // Frozen, or unable to reach some node.
   [[nodiscard]] bool disturbed() const;
 
-  std::vector<Member*> members;
+  std::vector<ProcessClient*> members;
   std::int64_t commands = 0;  // in the trial, housekeeping aside
   Time last_command = -never;
 
  protected:
-  proxy::Wings& wings_;
+  proxy::BackgroundTasks& background_;
   bool silenced_ = false;    // the process can send nothing more
   std::string last_denial_;  // the reply to its latest command, if that was denied
-  Member* cause_ = nullptr;  // whose input the process is acting on, where that is known
+  ProcessClient* cause_ = nullptr;  // whose input the process is acting on, where that is known
 
   void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
@@ -40,9 +40,9 @@ class Traffic : public proxy::Tap {
 
   void note_denial(const proxy::Flight& flight, const redis::Reply* reply);
   [[nodiscard]] bool names_another(const proxy::Flight& flight) const;
-  [[nodiscard]] Member* sender_of(const proxy::Flight& flight) const;
-  Task<> hold_until_cancelled(Member* member, std::shared_ptr<proxy::Flight> flight);
-  Task<> linger(std::shared_ptr<Errand> errand, Flights flights, bool may_resend);
+  [[nodiscard]] ProcessClient* sender_of(const proxy::Flight& flight) const;
+  Task<> hold_until_cancelled(ProcessClient* member, std::shared_ptr<proxy::Flight> flight);
+  Task<> linger(std::shared_ptr<PendingCall> pending, Flights flights, bool may_resend);
 
   std::unordered_set<std::shared_ptr<proxy::Flight>> under_way_;  // those that can change data
   Signal landed_;

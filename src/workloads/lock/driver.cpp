@@ -35,116 +35,116 @@ Call with_op(Call call, Op op) {
 
 class LockDriver final : public Driver {
  public:
-  explicit LockDriver(Crew& crew) : crew_(crew), counters_(crew.settings.rules.keys.size()) {}
+  explicit LockDriver(ClientPool& pool) : pool_(pool), counters_(pool.settings.rules.keys.size()) {}
 
-  Task<> take_turn(Turn* turn) override {
-    Call acquire = new_acquire(turn->pick_keys(crew_.settings.keys_per_call));
-    if (crew_.settings.rules[short_waits]) shorten_wait(*turn, acquire);
-    const Complete grant = co_await turn->perform(acquire, acquiring);
+  Task<> take_iteration(Iteration* iteration) override {
+    Call acquire = new_acquire(iteration->pick_keys(pool_.settings.keys_per_call));
+    if (pool_.settings.rules[short_waits]) shorten_wait(*iteration, acquire);
+    const Complete grant = co_await iteration->perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
 
-    const Reads reads = read_counters(*turn, grant);
-    const bool alive = co_await turn->enter_section(&acquire, working);
+    const Reads reads = read_counters(*iteration, grant);
+    const bool alive = co_await iteration->enter_section(&acquire, working);
     if (!alive) co_return;
-    co_await work(turn, &acquire);
-    if (!turn->client.dead && !has_lost(*turn, acquire)) write_counters(*turn, grant, reads);
-    co_await turn->perform(with_op(acquire, ops::release), releasing);
+    co_await work(iteration, &acquire);
+    if (!iteration->client.dead && !has_lost(*iteration, acquire)) write_counters(*iteration, grant, reads);
+    co_await iteration->perform(with_op(acquire, ops::release), releasing);
   }
 
-  Task<bool> probe(Turn* turn, Key key) override {
+  Task<bool> probe(Iteration* iteration, Key key) override {
     const Call acquire =
-        new_acquire(neighbouring_keys(crew_.settings.rules, key, crew_.settings.keys_per_call));
-    const Complete grant = co_await turn->perform(acquire);
+        new_acquire(neighbouring_keys(pool_.settings.rules, key, pool_.settings.keys_per_call));
+    const Complete grant = co_await iteration->perform(acquire);
     if (grant.outcome != Outcome::ok) co_return false;
     // `live` has just one trial, and faults may have cut all its holds short.
-    if (crew_.settings.mode == Mode::live && crew_.traits().has(ops::extend) && !extended_)
-      co_await extend(turn, &acquire, extending);
-    co_return (co_await turn->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
+    if (pool_.settings.mode == Mode::live && pool_.traits().has(ops::extend) && !extended_)
+      co_await extend(iteration, &acquire, extending);
+    co_return (co_await iteration->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
   }
 
  private:
   Call new_acquire(Items keys) {
-    Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = crew_.next_subject()};
-    const Rules& rules = crew_.settings.rules;
+    Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = pool_.next_subject()};
+    const Rules& rules = pool_.settings.rules;
  if (rules[waits] && rules.wait > Duration::zero()) acquire.wait = rules.wait;
     return acquire;
   }
 
-  void shorten_wait(Turn& turn, Call& acquire) const {
-    const auto choice = static_cast<std::size_t>(turn.draw(waiting, 1 + short_wait_divisors.size(), 0.2));
+  void shorten_wait(Iteration& iteration, Call& acquire) const {
+    const auto choice = static_cast<std::size_t>(iteration.draw(waiting, 1 + short_wait_divisors.size(), 0.2));
     if (choice > 0)
-      acquire.wait = std::chrono::ceil<std::chrono::milliseconds>(crew_.settings.rules.span() /
+      acquire.wait = std::chrono::ceil<std::chrono::milliseconds>(pool_.settings.rules.time_scale() /
                                                                   short_wait_divisors.at(choice - 1));
   }
 
-  static bool has_lost(const Turn& turn, const Call& acquire) {
-    return turn.client.lost_token == acquire.subject;
+  static bool has_lost(const Iteration& iteration, const Call& acquire) {
+    return iteration.client.lost_token == acquire.subject;
   }
 
   // Each extension is followed by more work, so that the hold comes to depend on it.
-  Task<> work(Turn* turn, const Call* acquire) {
-    Duration hold = turn->hold_time(working);
-    if (crew_.settings.rules[reentrant] && turn->pick(nesting, 2) == 0 && !has_lost(*turn, *acquire)) {
+  Task<> work(Iteration* iteration, const Call* acquire) {
+    Duration hold = iteration->hold_time(working);
+    if (pool_.settings.rules[reentrant] && iteration->pick(nesting, 2) == 0 && !has_lost(*iteration, *acquire)) {
       hold /= 2;
-      co_await nest(turn, acquire, hold);
+      co_await nest(iteration, acquire, hold);
     }
-    co_await turn->work(hold);
+    co_await iteration->work(hold);
 
-    const int planned = crew_.traits().has(ops::extend) ? turn->draw(extensions, 1 + most_extensions, 0.4) : 0;
-    for (int step = extending; step < extending + planned && !has_lost(*turn, *acquire); ++step) {
-      const bool extended = co_await extend(turn, acquire, step);
+    const int planned = pool_.traits().has(ops::extend) ? iteration->draw(extensions, 1 + most_extensions, 0.4) : 0;
+    for (int step = extending; step < extending + planned && !has_lost(*iteration, *acquire); ++step) {
+      const bool extended = co_await extend(iteration, acquire, step);
       if (!extended) break;
-      co_await turn->work(turn->hold_time(step));
+      co_await iteration->work(iteration->hold_time(step));
     }
   }
 
-  Task<bool> extend(Turn* turn, const Call* acquire, int step) {
-    const Outcome outcome = (co_await turn->perform(with_op(*acquire, ops::extend), step)).outcome;
-    if (outcome == Outcome::fail && !has_lost(*turn, *acquire)) {
-      turn->client.lost_token = acquire->subject;
-      crew_.stage.record(turn->client.process, Lost{acquire->subject});
+  Task<bool> extend(Iteration* iteration, const Call* acquire, int step) {
+    const Outcome outcome = (co_await iteration->perform(with_op(*acquire, ops::extend), step)).outcome;
+    if (outcome == Outcome::fail && !has_lost(*iteration, *acquire)) {
+      iteration->client.lost_token = acquire->subject;
+      pool_.context.record(iteration->client.process, Lost{acquire->subject});
     }
     extended_ = extended_ || outcome == Outcome::ok;
     co_return outcome == Outcome::ok;
   }
 
-  static Task<> nest(Turn* turn, const Call* acquire, Duration hold) {
-    const Complete grant = co_await turn->perform(*acquire, nested_acquiring);
+  static Task<> nest(Iteration* iteration, const Call* acquire, Duration hold) {
+    const Complete grant = co_await iteration->perform(*acquire, nested_acquiring);
     if (grant.outcome != Outcome::ok) co_return;
-    co_await turn->work(hold);
-    co_await turn->perform(with_op(*acquire, ops::release), nested_releasing);
+    co_await iteration->work(hold);
+    co_await iteration->perform(with_op(*acquire, ops::release), nested_releasing);
   }
 
-  Reads read_counters(const Turn& turn, const Complete& grant) {
+  Reads read_counters(const Iteration& iteration, const Complete& grant) {
     Reads reads;
-    if (crew_.settings.rules[permits] > 1) return reads;
+    if (pool_.settings.rules[permits] > 1) return reads;
     for (const Item& item : grant.call.items) {
       Counter& counter = counters_[static_cast<std::size_t>(item.key)];
       const bool accepted = counter.admits(grant.fence);
       reads.push_back({grant.call.subject, item.key, false, accepted, accepted ? counter.value : 0});
-      crew_.stage.record(turn.client.process, reads.back().note());
+      pool_.context.record(iteration.client.process, reads.back().note());
     }
     return reads;
   }
 
-  void write_counters(const Turn& turn, const Complete& grant, const Reads& reads) {
+  void write_counters(const Iteration& iteration, const Complete& grant, const Reads& reads) {
     if (!std::ranges::all_of(reads, &CounterAccess::accepted)) return;
     for (const CounterAccess& read : reads) {
       Counter& counter = counters_[static_cast<std::size_t>(read.key)];
       const bool accepted = counter.admits(grant.fence);
       if (accepted) counter.value = read.value + 1;
-      crew_.stage.record(turn.client.process,
+      pool_.context.record(iteration.client.process,
                          CounterAccess{read.token, read.key, true, accepted, read.value + 1}.note());
     }
   }
 
-  Crew& crew_;
+  ClientPool& pool_;
   std::vector<Counter> counters_;  // by key
   bool extended_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<LockDriver>(crew); }
+std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<LockDriver>(pool); }
 
 }  // namespace lockstep::lock

@@ -47,7 +47,7 @@ CheckKind fence_order();
 CheckKind prompt_grant();
 CheckKind wait_time();
 CheckKind no_lost_hold();
-std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

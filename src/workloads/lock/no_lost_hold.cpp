@@ -77,7 +77,7 @@ class NoLostHold final : public Check {
   // A lock that does not renew itself may warn its holder when the lease is nearly over.
   void judge_loss(const Event& event, const HealthyHolder& holder) {
     judged_ = true;
-    if (renews_ || event.time + (rules_.span() / 4) < holder.lease_end)
+    if (renews_ || event.time + (rules_.time_scale() / 4) < holder.lease_end)
       report(event, holder, "was told that it had lost", nullptr);
     end(event, holder);
   }

@@ -57,7 +57,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     Chain<Place> waiters;    // the oldest first
     std::int64_t taken = 0;  // permits that finished acquires have possibly taken
     int faults = 0;          // on the key, and waiters under one
-    Time excused_until{};
+    Time tolerated_until{};
     bool alarm_set = false;
     std::optional<Party> last_taker;
   };
@@ -67,7 +67,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   };
   struct Group {
     std::vector<Key> keys;
-    Time excused_until{};
+    Time tolerated_until{};
   };
   using Alarm = std::pair<Time, Key>;
 
@@ -76,8 +76,8 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     return rules_.grant_within + (3 * rules_.round_trip) + clock_slack;
   }
   [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_[permits]; }
-  [[nodiscard]] Time excused_until(const Lock& lock, Time now) const {
-    return full(lock) || lock.faults > 0 ? now : lock.excused_until;
+  [[nodiscard]] Time tolerated_until(const Lock& lock, Time now) const {
+    return full(lock) || lock.faults > 0 ? now : lock.tolerated_until;
   }
   // A waiter that vanished may still be first in a fair queue, where it blocks every permit.
   [[nodiscard]] int permits_of(const Taker& taker) const { return taker.granted ? 1 : rules_[permits]; }
@@ -117,7 +117,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       // A joint waiter that gives up may have kept the key until now.
-      if (!failed || taker.keys.size() > 1) lock.excused_until = now;
+      if (!failed || taker.keys.size() > 1) lock.tolerated_until = now;
       if (!failed) lock.taken += permits_of(taker);
       if (taker.granted) note_evidence(lock);
     }
@@ -126,7 +126,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   void gone(const Taker& taker, Time at) override {
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      if (full(lock)) lock.excused_until = std::max(lock.excused_until, at);
+      if (full(lock)) lock.tolerated_until = std::max(lock.tolerated_until, at);
       lock.taken -= permits_of(taker);
       lock.last_taker = taker.party();
     }
@@ -136,7 +136,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   void count_fault(const Keys& keys, int change, Time now) {
     for (const Key key : keys) {
       locks_[key].faults += change;
-      locks_[key].excused_until = now;
+      locks_[key].tolerated_until = now;
     }
   }
 
@@ -199,16 +199,16 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     if (earliest + patience() >= now) return earliest;
     // Most alarms end here, without a search.
     Lock& lock = locks_[key];
-    if (excused_until(lock, now) + patience() >= now) return lock.excused_until = excused_until(lock, now);
+    if (tolerated_until(lock, now) + patience() >= now) return lock.tolerated_until = tolerated_until(lock, now);
 
     Group group = group_of(key, now);
-    if (group.excused_until + patience() < now) {
-      report(group, std::max(earliest, group.excused_until), now);
-      group.excused_until = now;
+    if (group.tolerated_until + patience() < now) {
+      report(group, std::max(earliest, group.tolerated_until), now);
+      group.tolerated_until = now;
     }
     // This spares the other keys' alarms the same search, and the same report.
-    for (const Key member : group.keys) locks_[member].excused_until = group.excused_until;
-    return group.excused_until;
+    for (const Key member : group.keys) locks_[member].tolerated_until = group.tolerated_until;
+    return group.tolerated_until;
   }
 
   // Stops at the first key with a recent excuse, and so lists only the keys that it has looked at.
@@ -219,8 +219,8 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (std::size_t next = 0; next < pending.size(); ++next) {
       const Lock& lock = locks_[pending[next]];
       group.keys.push_back(pending[next]);
-      group.excused_until = std::max(group.excused_until, excused_until(lock, now));
-      if (group.excused_until + patience() >= now) break;
+      group.tolerated_until = std::max(group.tolerated_until, tolerated_until(lock, now));
+      if (group.tolerated_until + patience() >= now) break;
       for (const Place& place : lock.waiters) {
         for (const Key key : place.waiter->keys) {
           if (seen.insert(key).second) pending.push_back(key);

@@ -44,13 +44,13 @@ class WaitTime final : public Check {
       gave_up_ = true;
       // A reason may be that a key of a joint lock lapsed, which takes a lease.
       const Duration least =
-          done.cause == Cause::none ? (wait / 2) - pause : std::min((wait / 4) - pause, rules_.span() / 2);
+          done.cause == Cause::none ? (wait / 2) - pause : std::min((wait / 4) - pause, rules_.time_scale() / 2);
       if (lasted < least) report(event, done, "gave up after only", wait);
     }
     if (may_reconnect_) return;
     // A joint lock may wait for each of its keys in turn.
     const Duration most = ((1 + std::ssize(done.call.items)) * wait) + (8 * rules_.round_trip);
-    if (lasted > most + std::max(pause, rules_.span() * 3 / 4) && lasted - done.slowed > most)
+    if (lasted > most + std::max(pause, rules_.time_scale() * 3 / 4) && lasted - done.slowed > most)
       report(event, done, "was still waiting after", wait);
   }
 

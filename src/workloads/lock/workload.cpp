@@ -9,7 +9,7 @@ namespace lockstep::lock {
 namespace {
 
 Duration default_wait(const Rules& rules) {
-  return rules[waits] ? std::chrono::ceil<std::chrono::milliseconds>(2 * rules.span()) : Duration::zero();
+  return rules[waits] ? std::chrono::ceil<std::chrono::milliseconds>(2 * rules.time_scale()) : Duration::zero();
 }
 
 bool must_outlast_slow_work(const Plan& plan) {
@@ -68,7 +68,7 @@ std::string think_slowly(Plan& plan, std::int64_t /*on*/) {
 
 void add_alternatives(const Plan& plan, std::vector<Alternative>& alternatives) {
   if (!plan.is_open("grant_within") || !plan.requires_check("prompt-grant")) return;
-  const Duration later = plan.settings.rules.span() / 2;
+  const Duration later = plan.settings.rules.time_scale() / 2;
   alternatives.push_back({"--set lock.grant_within=" + write_duration(later), plan});
   alternatives.back().plan.settings.rules.grant_within = later;
 }

@@ -11,19 +11,19 @@ const std::array<Op, 5> register_operations = {ops::cas, ops::read, ops::cas, op
 
 class RegisterDriver final : public Driver {
  public:
-  explicit RegisterDriver(Crew& crew) : crew_(crew) {}
+  explicit RegisterDriver(ClientPool& pool) : pool_(pool) {}
 
-  Task<> take_turn(Turn* turn) override {
-    const Key key = turn->pick_keys(1).front().key;
+  Task<> take_iteration(Iteration* iteration) override {
+    const Key key = iteration->pick_keys(1).front().key;
     const Op op = register_operations.at(
-        static_cast<std::size_t>(turn->pick(register_operation, register_operations.size())));
-    co_await perform(turn, op == ops::cas && !latest_.contains(key) ? Op(ops::write) : op, key);
+        static_cast<std::size_t>(iteration->pick(register_operation, register_operations.size())));
+    co_await perform(iteration, op == ops::cas && !latest_.contains(key) ? Op(ops::write) : op, key);
   }
 
   // It reads first, to see what the contenders left.
-  Task<bool> probe(Turn* turn, Key key) override {
+  Task<bool> probe(Iteration* iteration, Key key) override {
     for (const Op op : probe_operations) {
-      const bool served = co_await perform(turn, op, key);
+      const bool served = co_await perform(iteration, op, key);
       if (!served) co_return false;
     }
     co_return true;
@@ -32,23 +32,23 @@ class RegisterDriver final : public Driver {
  private:
   static inline const std::array<Op, 4> probe_operations = {ops::read, ops::write, ops::cas, ops::read};
 
-  Task<bool> perform(Turn* turn, Op op, Key key) {
-    Call call{.op = op, .items = neighbouring_keys(crew_.settings.rules, key, 1)};
-    if (op != ops::read) call.subject = crew_.next_subject();
+  Task<bool> perform(Iteration* iteration, Op op, Key key) {
+    Call call{.op = op, .items = neighbouring_keys(pool_.settings.rules, key, 1)};
+    if (op != ops::read) call.subject = pool_.next_subject();
     if (op == ops::cas) call.values = {0, latest_.at(key)};
-    const Complete result = co_await turn->perform(call);
+    const Complete result = co_await iteration->perform(call);
     const std::int64_t seen = op == ops::read ? result.value.value_or(0) : call.subject;
     if (result.outcome == Outcome::ok && seen > 0) latest_[key] = seen;
     co_return result.outcome == Outcome::ok;
   }
 
-  Crew& crew_;
+  ClientPool& pool_;
   // The value that anybody saw last. Clients share it, so that their compare-and-sets collide.
   std::map<Key, std::int64_t> latest_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<RegisterDriver>(crew); }
+std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<RegisterDriver>(pool); }
 
 }  // namespace lockstep::cas_register

@@ -17,7 +17,7 @@ inline std::int64_t expected_by(const Call& cas) { return cas.values[1]; }
 
 // Each is defined in the file of its name.
 CheckKind linearizable();
-std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

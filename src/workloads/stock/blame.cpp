@@ -5,15 +5,15 @@
 namespace lockstep::stock {
 namespace {
 
-std::vector<std::size_t> attempts_of(const Wave& wave, const Suspects& suspects) {
+std::vector<std::size_t> attempts_of(const Round& round, const Suspects& suspects) {
   std::vector<std::size_t> attempts;
   const auto follow = [&](const Trail& trail) {
     for (const std::size_t index : trail.attempts) {
-      if (wave.attempts[index].began >= suspects.until) break;
+      if (round.attempts[index].began >= suspects.until) break;
       attempts.push_back(index);
     }
   };
-  for (const Key key : suspects.keys) follow(wave.account(key).trail);
+  for (const Key key : suspects.keys) follow(round.account(key).trail);
   if (suspects.user != nullptr) follow(*suspects.user);
   sort_distinct(attempts);
   return attempts;
@@ -21,31 +21,31 @@ std::vector<std::size_t> attempts_of(const Wave& wave, const Suspects& suspects)
 
 }  // namespace
 
-Violation blame(const Wave& wave, const Suspects& suspects,
+Violation blame(const Round& round, const Suspects& suspects,
                 const std::function<Interest(const Attempt&)>& interest) {
   Violation violation{.since = never, .keys = suspects.keys};
   for (const Key key : suspects.keys) {
-    const std::optional<Count>& fill = wave.account(key).fill;
+    const std::optional<Count>& fill = round.account(key).fill;
     if (!fill) continue;
     violation.since = std::min(violation.since, fill->started);
     if (violation.calls.size() < most_keys_shown) violation.calls.push_back(fill->call);
   }
 
-  std::vector<std::pair<Interest, CallId>> telling;
-  for (const std::size_t index : attempts_of(wave, suspects)) {
-    const Attempt& attempt = wave.attempts[index];
+  std::vector<std::pair<Interest, CallId>> style;
+  for (const std::size_t index : attempts_of(round, suspects)) {
+    const Attempt& attempt = round.attempts[index];
     violation.since = std::min(violation.since, attempt.started);
     violation.processes.push_back(attempt.process);
     if (const Interest found = interest(attempt); found != Interest::none) {
-      telling.emplace_back(found, attempt.id);
+      style.emplace_back(found, attempt.id);
     }
     if (suspects.keys.empty()) {
-      for (const Item& item : wave.orders[attempt.order].changes) violation.keys.push_back(item.key);
+      for (const Item& item : round.orders[attempt.order].changes) violation.keys.push_back(item.key);
     }
   }
-  std::sort(telling.begin(), telling.end(), std::greater{});
-  telling.resize(std::min(telling.size(), most_attempts_shown));
-  for (const auto& [found, call] : telling) violation.calls.push_back(call);
+  std::sort(style.begin(), style.end(), std::greater{});
+  style.resize(std::min(style.size(), most_attempts_shown));
+  for (const auto& [found, call] : style) violation.calls.push_back(call);
   return without_repeats(std::move(violation));
 }
 

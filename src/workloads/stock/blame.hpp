@@ -20,7 +20,7 @@ struct Suspects {
 
 // A violation that lacks only its summary and its `at`. Its calls are the fills of the first few keys and the
 // attempts of most interest; among equals, the latest.
-Violation blame(const Wave& wave, const Suspects& suspects,
+Violation blame(const Round& round, const Suspects& suspects,
                 const std::function<Interest(const Attempt&)>& interest);
 
 // The interest of an attempt when more was granted than there was.

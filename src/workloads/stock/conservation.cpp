@@ -27,17 +27,17 @@ struct Books {
   std::vector<SparseVector> doubtful;
 };
 
-Books open_books(const Wave& wave) {
+Books open_books(const Round& round) {
   Books books;
-  std::vector<std::optional<std::size_t>> axes(wave.accounts.size());
+  std::vector<std::optional<std::size_t>> axes(round.accounts.size());
   Moment first_read = Moment::never;
-  for (const Account& account : wave.accounts) {
+  for (const Account& account : round.accounts) {
     if (!account.fill || !account.final_read) continue;
     axes[static_cast<std::size_t>(account.key)] = books.balances.size();
     books.balances.push_back({account.key, *account.fill, *account.final_read, account.fill->stock});
     first_read = std::min(first_read, account.final_read->began);
   }
-  for (const Order& order : wave.orders) {
+  for (const Order& order : round.orders) {
     if (order.attempts == 0) continue;
     if (order.sure < first_read) {
       for (const Item& item : order.changes) {
@@ -98,7 +98,7 @@ std::vector<Books> single_keys(const Books& books) {
 // By how much each read differs from what was expected.
 std::vector<std::int64_t> gaps_of(const Books& books) {
   // A read can return anything. Beyond this no orders explain it, and the difference might overflow.
-  constexpr std::int64_t absurd = most_units_in_a_wave + 1;
+  constexpr std::int64_t absurd = most_units_in_a_round + 1;
   std::vector<std::int64_t> gaps;
   gaps.reserve(books.balances.size());
   for (const Balance& balance : books.balances) {
@@ -151,11 +151,11 @@ Interest interest_of(const Attempt& attempt, const Order& order) {
   return attempt.outcome == Outcome::info || order.attempts > 1 ? Interest::most : Interest::much;
 }
 
-void report(const Wave& wave, const CheckContext& context, const Books& books) {
+void report(const Round& round, const CheckContext& context, const Books& books) {
   Suspects suspects;
   for (const Balance& balance : books.balances) suspects.keys.push_back(balance.key);
-  Violation violation = blame(wave, suspects, [&](const Attempt& attempt) {
-    return interest_of(attempt, wave.orders[attempt.order]);
+  Violation violation = blame(round, suspects, [&](const Attempt& attempt) {
+    return interest_of(attempt, round.orders[attempt.order]);
   });
   for (std::size_t axis = 0; axis < books.balances.size(); ++axis) {
     const Count& read = books.balances[axis].read;
@@ -167,25 +167,25 @@ void report(const Wave& wave, const CheckContext& context, const Books& books) {
 }
 
 // The simpler tests come first: they name fewer keys, and still work where the joint search runs out.
-void judge_part(const Wave& wave, const CheckContext& context, const Books& part) {
+void judge_part(const Round& round, const CheckContext& context, const Books& part) {
   if (std::ranges::all_of(part.balances,
                           [](const Balance& each) { return each.read.stock == each.expected; }))
     return;
   bool reported = false;
   for (const Books& single : single_keys(part)) {
     if (!unexplained(single)) continue;
-    report(wave, context, single);
+    report(round, context, single);
     reported = true;
   }
   if (reported || part.balances.size() == 1) return;
-  if (total_unexplained(part) || unexplained(part)) report(wave, context, part);
+  if (total_unexplained(part) || unexplained(part)) report(round, context, part);
 }
 
-bool judge_conservation(const Wave& wave, const CheckContext& context) {
-  const Books books = open_books(wave);
-  for (const Books& part : independent_parts(books)) judge_part(wave, context, part);
+bool judge_conservation(const Round& round, const CheckContext& context) {
+  const Books books = open_books(round);
+  for (const Books& part : independent_parts(books)) judge_part(round, context, part);
   return std::ranges::any_of(books.balances, [&](const Balance& balance) {
-    return !wave.account(balance.key).trail.orders.empty();
+    return !round.account(balance.key).trail.orders.empty();
   });
 }
 

@@ -19,8 +19,8 @@ class StockDemand final : public Demand {
       calls_ = 0;
     } else if (const Call* call = invoked(event)) {
       if (call->op != ops::deduct && call->op != ops::transfer) return false;
-      // The checks do not judge the rest of such a wave either.
-      if (++calls_ > most_calls_in_a_wave || !orders_.insert(call->subject)) return false;
+      // The checks do not judge the rest of such a round either.
+      if (++calls_ > most_calls_in_a_round || !orders_.insert(call->subject)) return false;
       if (call->op == ops::transfer) return overdraws(call->items.front());
       if (rules[per_user] > 0 && user_of(*call) != 0 && ++orders_of_[user_of(*call)] > rules[per_user]) return true;
       return std::ranges::any_of(call->items, [&](const Item& item) { return overdraws(item); });

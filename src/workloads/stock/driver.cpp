@@ -10,63 +10,63 @@ constexpr int most_attempts = 3;
 
 class StockDriver final : public Driver {
  public:
-  explicit StockDriver(Crew& crew) : crew_(crew), stage_(crew.stage), book_(crew, 1, next_sizes()) {}
+  explicit StockDriver(ClientPool& pool) : pool_(pool), context_(pool.context), book_(pool, 1, next_sizes()) {}
 
   Task<bool> prepare() override {
-    Client* client = co_await crew_.steward();
+    Client* client = co_await pool_.admin();
     if (client == nullptr) co_return false;
-    steward_.emplace(crew_, *client, Label(), Turn::Role::steward);
-    if (crew_.settings.mode == Mode::live) {
+    admin_.emplace(pool_, *client, Label(), Iteration::Role::admin);
+    if (pool_.settings.mode == Mode::live) {
       for (const int node : fleet_.primaries()) co_await remember_keys(node);
     }
     co_return co_await fill();
   }
 
-  Task<> take_turn(Turn* turn) override {
-    const Call call = book_.next_call(*turn);
-    const int attempts = crew_.settings.rules[retry_unknown] ? most_attempts : 1;
+  Task<> take_iteration(Iteration* iteration) override {
+    const Call call = book_.next_call(*iteration);
+    const int attempts = pool_.settings.rules[retry_unknown] ? most_attempts : 1;
     for (int attempt = 0; attempt < attempts; ++attempt) {
-      const Complete result = co_await turn->perform(call, attempt);
-      book_.note(*turn, result);
-      if (result.outcome != Outcome::info || turn->client.dead || result.cause == Cause::stuck) break;
+      const Complete result = co_await iteration->perform(call, attempt);
+      book_.note(*iteration, result);
+      if (result.outcome != Outcome::info || iteration->client.dead || result.cause == Cause::stuck) break;
     }
-    if (book_.sold_out()) wave_over_.notify();
+    if (book_.sold_out()) round_over_.notify();
   }
 
   [[nodiscard]] double think_share() const override {
     const auto stock =
-        static_cast<double>(crew_.settings.rules[initial]) * static_cast<double>(crew_.settings.rules.keys.size());
+        static_cast<double>(pool_.settings.rules[initial]) * static_cast<double>(pool_.settings.rules.keys.size());
     return std::min(0.5, 10 / std::max(stock, 1.0));
   }
 
   // A sold-out stock is settled, read and replaced, so that a long run keeps testing the last items.
   Task<> accompany(Turnstile* turnstile) override {
-    stage_.spawn(end_wave_at_calm());
+    context_.spawn(end_round_at_recovery());
     while (true) {
-      while (!book_.sold_out() && !stage_.calm()) co_await stage_.wait(wave_over_);
-      if (stage_.calm()) co_return;
-      co_await turnstile->stop(&stage_);
-      const Closure truce(fleet_.truce);
+      while (!book_.sold_out() && !context_.recovering()) co_await context_.wait(round_over_);
+      if (context_.recovering()) co_return;
+      co_await turnstile->stop(&context_);
+      const GateGuard no_outages(fleet_.no_outages);
       co_await fleet_.heal();
-      if (!stage_.calm()) co_await next_wave();
+      if (!context_.recovering()) co_await next_round();
       turnstile->gate.open();
     }
   }
 
-  Task<bool> probe(Turn* turn, Key key) override {
+  Task<bool> probe(Iteration* iteration, Key key) override {
     const Call order = book_.probe_order(key);
-    const Outcome outcome = (co_await turn->perform(order)).outcome;
+    const Outcome outcome = (co_await iteration->perform(order)).outcome;
     if (outcome != Outcome::fail) co_return outcome == Outcome::ok;
-    // Sold-out stock may refuse. The prober asks, as the steward's reads are the final ones.
+    // Sold-out stock may refuse. The prober asks, as the admin client's reads are the final ones.
     for (const Item& item : order.items) {
-      const Complete read = co_await turn->perform(call_on(ops::read, item.key));
+      const Complete read = co_await iteration->perform(call_on(ops::read, item.key));
       if (read.value && read.value < item.quantity) co_return true;
       if (order.op == ops::transfer) break;
     }
     co_return false;
   }
 
-  Task<bool> conclude(Turn* /*prober*/) override {
+  Task<bool> conclude(Iteration* /*prober*/) override {
     co_await read_all();
     co_return true;
   }
@@ -78,7 +78,7 @@ class StockDriver final : public Driver {
 
 StockSizes next_sizes() {
     constexpr std::array<StockSizes, 4> others = {{{1, 1}, {12, 12}, {120, 120}, {120, 12}}};
-    const Rules& rules = stage_.rules;
+    const Rules& rules = context_.rules;
     StockSizes sizes{rules[initial], rules[max_quantity]};
     if (const std::size_t round = rounds_++ % (1 + others.size()); round > 0) {
       if (rules[initial_varies]) sizes.initial = others.at(round - 1).initial;
@@ -87,29 +87,29 @@ StockSizes next_sizes() {
     return sizes;
   }
 
-  Task<> end_wave_at_calm() {
-    co_await stage_.sleep_until_calm(never);
-    wave_over_.notify();
+  Task<> end_round_at_recovery() {
+    co_await context_.sleep_until_recovery(never);
+    round_over_.notify();
   }
 
   Task<bool> fill() {
-    for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
+    for (std::size_t key = 0; key < context_.rules.keys.size(); ++key) {
       const Call call = call_on(ops::fill, static_cast<Key>(key), book_.sizes.initial);
-      const Complete filled = co_await steward_.value().perform(call);
+      const Complete filled = co_await admin_.value().perform(call);
       if (filled.outcome != Outcome::ok) co_return false;
     }
     co_return true;
   }
 
   Task<> read_all() {
-    co_await crew_.drain();
-    for (std::size_t key = 0; key < stage_.rules.keys.size(); ++key) {
-      co_await steward_.value().perform(call_on(ops::read, static_cast<Key>(key)));
+    co_await pool_.drain();
+    for (std::size_t key = 0; key < context_.rules.keys.size(); ++key) {
+      co_await admin_.value().perform(call_on(ops::read, static_cast<Key>(key)));
     }
   }
 
   Task<> remember_keys(int node) {
-    for (const std::string& key : co_await scan_keys(&stage_.world, node, "*")) {
+    for (const std::string& key : co_await scan_keys(&context_.world, node, "*")) {
       const redis::Reply ttl = co_await ask("PTTL", key, node);
       const redis::Reply dump = co_await ask("DUMP", key, node);
       if (dump.type == redis::Reply::Type::nil) continue;
@@ -119,44 +119,44 @@ StockSizes next_sizes() {
   }
 
   Task<redis::Reply> ask(const char* command, const std::string& key, int node) {
-    return stage_.world.control({command, key}, node);
+    return context_.world.control({command, key}, node);
   }
 
-  // The new wave has the same keys, because a team's script may have their names built in. So whatever the
+  // The new round has the same keys, because a team's script may have their names built in. So whatever the
   // old one wrote must go, also from the keys that `setup` made.
   Task<> restore_keys() {
-    co_await remove_keys(&stage_.world);
+    co_await remove_keys(&context_.world);
     // A failover or a reshard may have moved a key's home since.
     const bool stays = fleet_.topology == redis::Topology::independent;
     for (const auto& [restorer, node] : restorers_)
       co_await fleet_.demand(restorer, stays ? node : fleet_.node_for(restorer[1]));
   }
 
-  Task<> next_wave() {
+  Task<> next_round() {
     co_await read_all();
-    co_await crew_.declare_settled();
+    co_await pool_.declare_settled();
     co_await restore_keys();
-    book_ = OrderBook(crew_, book_.next_free_user(), next_sizes());
+    book_ = OrderBook(pool_, book_.next_free_user(), next_sizes());
     // Half a stock would make every later verdict wrong.
     const bool filled = co_await fill();
     if (!filled)
       throw EnvironmentError("`fill` worked for the first wave of stock, but failed for a later one");
-    crew_.begin_wave();
+    pool_.begin_round();
   }
 
-  Crew& crew_;
-  Stage& stage_;
-  Fleet& fleet_ = stage_.world.fleet();
+  ClientPool& pool_;
+  TrialContext& context_;
+  Fleet& fleet_ = context_.world.fleet();
   std::size_t rounds_ = 0;
   OrderBook book_;
-  std::optional<Turn> steward_;
+  std::optional<Iteration> admin_;
   std::vector<std::pair<redis::Command, int>>
       restorers_;  // of the keys as `setup` left them, with their nodes
-  Signal wave_over_;
+  Signal round_over_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(Crew& crew) { return std::make_unique<StockDriver>(crew); }
+std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<StockDriver>(pool); }
 
 }  // namespace lockstep::stock

@@ -34,11 +34,11 @@ void append(std::span<Index>& indices, Index index) {
   indices.back() = index;
 }
 
-void sum_up_attempts(Wave& wave) {
-  for (Index index = 0; index < wave.attempts.size(); ++index) {
-    const Attempt& attempt = wave.attempts[index];
+void sum_up_attempts(Round& round) {
+  for (Index index = 0; index < round.attempts.size(); ++index) {
+    const Attempt& attempt = round.attempts[index];
     if (attempt.outcome == Outcome::fail) continue;
-    Order& order = wave.orders[attempt.order];
+    Order& order = round.orders[attempt.order];
     ++order.attempts;
     order.possible = std::min(order.possible, attempt.began);
     order.quiet = std::max(order.quiet, attempt.quiet);
@@ -54,7 +54,7 @@ void sum_up_attempts(Wave& wave) {
 template <typename Visit>
 void Ledger::for_trails(const Order& order, Visit visit) {
   for (const Item& item : order.changes) visit(account(item.key).trail);
-  if (order.buyer) visit(wave_.buyers[*order.buyer].trail);
+  if (order.buyer) visit(round_.buyers[*order.buyer].trail);
 }
 
 void Ledger::share(std::vector<Check*>& checks) {
@@ -76,7 +76,7 @@ void Ledger::share(std::vector<Check*>& checks) {
 void Ledger::feed(const Event& event) {
   test_.feed(event);
   if (const auto* change = event.as<PhaseChange>()) {
-    if (change->phase == Phase::settled) close_wave();
+    if (change->phase == Phase::settled) close_round();
   } else if (full_) {
     return;
   } else if (const auto* invoke = event.as<Invoke>()) {
@@ -84,17 +84,17 @@ void Ledger::feed(const Event& event) {
   } else if (const auto* complete = event.as<Complete>()) {
     completed(event.time, *complete);
   } else if (const auto* quiet = event.as<Quiet>()) {
-    if (const std::optional<Index> index = running_.take(quiet->call)) wave_.attempts[*index].quiet = tick();
+    if (const std::optional<Index> index = running_.take(quiet->call)) round_.attempts[*index].quiet = tick();
   }
 }
 
 Conclusion Ledger::finish() {
-  if (keeper_->now_ != Moment::first) keeper_->close_wave();
+  if (keeper_->now_ != Moment::first) keeper_->close_round();
   if (!keeper_->left_unjudged_)
     return judged_ ? Conclusion::held() : Conclusion::no_evidence(std::string(want_of_evidence_));
   return Conclusion::gave_up(
       fmt::format("a wave had over {} calls or {} units of stock, and the rest of it was not judged",
-                  most_calls_in_a_wave, most_units_in_a_wave));
+                  most_calls_in_a_round, most_units_in_a_round));
 }
 
 void Ledger::invoked(const Event& event, const Call& call) {
@@ -109,21 +109,21 @@ void Ledger::invoked(const Event& event, const Call& call) {
     return;
   }
   const Index order = order_of(call);
-  running_[call.id] = static_cast<Index>(wave_.attempts.size());
-  Attempt& attempt = wave_.attempts.emplace_back();
+  running_[call.id] = static_cast<Index>(round_.attempts.size());
+  Attempt& attempt = round_.attempts.emplace_back();
   attempt.id = call.id;
   attempt.started = event.time;
   attempt.order = order;
   attempt.process = event.process;
   attempt.began = tick();
-  for (const Item& item : wave_.orders[order].changes) ++account(item.key).trail.room;
+  for (const Item& item : round_.orders[order].changes) ++account(item.key).trail.room;
 }
 
 void Ledger::completed(Time time, const Complete& complete) {
   if (counts_stock(complete.call)) {
     counted(time, complete);
   } else if (const Index* index = running_.find(complete.call.id)) {
-    Attempt& attempt = wave_.attempts[*index];
+    Attempt& attempt = round_.attempts[*index];
     attempt.outcome = complete.outcome;
     attempt.cause = complete.cause;
     attempt.refusal = test_.is_refusal(complete);
@@ -155,15 +155,15 @@ void Ledger::counted(Time time, const Complete& complete) {
 }
 
 Index Ledger::order_of(const Call& call) {
-  const auto fresh = static_cast<Index>(wave_.orders.size());
+  const auto fresh = static_cast<Index>(round_.orders.size());
   const Index known = find_or_list(call, fresh);
   if (known != fresh) return known;
-  Order& order = wave_.orders.emplace_back();
+  Order& order = round_.orders.emplace_back();
   order.subject = call.subject;
   order.user = user_of(call);
   order.changes = changes_of(call, spans_);
   order.op = call.op;
-  order.first_attempt = static_cast<Index>(wave_.attempts.size());
+  order.first_attempt = static_cast<Index>(round_.attempts.size());
   return fresh;
 }
 
@@ -176,30 +176,30 @@ Index Ledger::find_or_list(const Call& call, Index fresh) {
 }
 
 Account& Ledger::account(Key key) {
-  if (wave_.accounts.empty()) {
-    wave_.accounts.resize(context_.header.rules.keys.size());
+  if (round_.accounts.empty()) {
+    round_.accounts.resize(context_.header.rules.keys.size());
     std::int32_t next = 0;
-    for (Account& each : wave_.accounts) each.key = Key{next++};
+    for (Account& each : round_.accounts) each.key = Key{next++};
   }
-  return wave_.accounts.at(static_cast<std::size_t>(key));
+  return round_.accounts.at(static_cast<std::size_t>(key));
 }
 
 bool Ledger::has_room_for(const Call& call) {
   for (const Item& item : call.items) {
-    if (item.quantity < 0 || item.quantity > most_units_in_a_wave - units_) return false;
+    if (item.quantity < 0 || item.quantity > most_units_in_a_round - units_) return false;
     units_ += item.quantity;
   }
-  return (moves_stock(call) ? wave_.attempts.size() : counts_) < most_calls_in_a_wave;
+  return (moves_stock(call) ? round_.attempts.size() : counts_) < most_calls_in_a_round;
 }
 
 void Ledger::list_buyers() {
   if (context_.header.rules[per_user] <= 0) return;
-  for (const Attempt& attempt : wave_.attempts) {
-    Order& order = wave_.orders[attempt.order];
+  for (const Attempt& attempt : round_.attempts) {
+    Order& order = round_.orders[attempt.order];
     if (order.user == 0 || order.op == ops::transfer) continue;
-    const Index buyer = buyers_.emplace(order.user, static_cast<Index>(wave_.buyers.size()));
-    if (buyer == wave_.buyers.size()) wave_.buyers.push_back({.user = order.user});
-    ++wave_.buyers[buyer].trail.room;
+    const Index buyer = buyers_.emplace(order.user, static_cast<Index>(round_.buyers.size()));
+    if (buyer == round_.buyers.size()) round_.buyers.push_back({.user = order.user});
+    ++round_.buyers[buyer].trail.room;
     order.buyer = buyer;
   }
 }
@@ -211,32 +211,32 @@ void Ledger::lay_trails() {
     trail.orders = {room, std::size_t{0}};
     trail.attempts = {room + trail.room, std::size_t{0}};
   };
-  for (Account& each : wave_.accounts) make_room(each.trail);
-  for (Buyer& buyer : wave_.buyers) make_room(buyer.trail);
+  for (Account& each : round_.accounts) make_room(each.trail);
+  for (Buyer& buyer : round_.buyers) make_room(buyer.trail);
   Index orders_seen = 0;
-  for (Index index = 0; index < wave_.attempts.size(); ++index) {
-    const Index order = wave_.attempts[index].order;
+  for (Index index = 0; index < round_.attempts.size(); ++index) {
+    const Index order = round_.attempts[index].order;
     const bool fresh = order == orders_seen;
     if (fresh) ++orders_seen;
-    for_trails(wave_.orders[order], [&](Trail& trail) {
+    for_trails(round_.orders[order], [&](Trail& trail) {
       append(trail.attempts, index);
       if (fresh) append(trail.orders, order);
     });
   }
 }
 
-void Ledger::close_wave() {
-  sum_up_attempts(wave_);
+void Ledger::close_round() {
+  sum_up_attempts(round_);
   list_buyers();
   lay_trails();
-  if (judge_(wave_, context_)) judged_ = true;
+  if (judge_(round_, context_)) judged_ = true;
   for (Ledger* guest : guests_) {
-    if (guest->judge_(wave_, guest->context_)) guest->judged_ = true;
+    if (guest->judge_(round_, guest->context_)) guest->judged_ = true;
   }
-  wave_.attempts.clear();
-  wave_.orders.clear();
-  wave_.accounts.clear();
-  wave_.buyers.clear();
+  round_.attempts.clear();
+  round_.orders.clear();
+  round_.accounts.clear();
+  round_.buyers.clear();
   spans_.release();
   buyers_.clear();
   running_.clear();

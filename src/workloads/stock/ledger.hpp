@@ -10,10 +10,10 @@
 #include "workloads/stock/stock.hpp"
 
 // What the stock checks share. Whether a call counts is known only when it has ended, and an order may be
-// sent again until its wave is settled, so they judge a wave at its end, with hindsight.
+// sent again until its round is settled, so they judge a round at its end, with hindsight.
 namespace lockstep::stock {
 
-// An event's place in its wave. Unlike times, no two are equal.
+// An event's place in its round. Unlike times, no two are equal.
 enum class Moment : std::int32_t { first = 0, never = std::numeric_limits<std::int32_t>::max() };
 
 using Index = std::uint32_t;
@@ -58,7 +58,7 @@ struct Order {
   }
 };
 
-// All that concerns one key or one user, as rising indices into the wave.
+// All that concerns one key or one user, as rising indices into the round.
 struct Trail {
   std::span<Index> orders;
   std::span<Index> attempts;
@@ -86,7 +86,7 @@ struct Account {
   std::optional<Count> final_read;
 };
 
-struct Wave {
+struct Round {
   std::vector<Attempt> attempts;  // in the order of invocation
   std::vector<Order> orders;
   std::vector<Account> accounts;  // by key
@@ -95,15 +95,15 @@ struct Wave {
   [[nodiscard]] const Account& account(Key key) const { return accounts.at(static_cast<std::size_t>(key)); }
 };
 
-// Past either limit the rest of a wave goes unjudged. The second keeps every sum within 64 bits.
-inline constexpr std::size_t most_calls_in_a_wave = 2'000'000;
-inline constexpr std::int64_t most_units_in_a_wave = std::int64_t{1} << 61U;
+// Past either limit the rest of a round goes unjudged. The second keeps every sum within 64 bits.
+inline constexpr std::size_t most_calls_in_a_round = 2'000'000;
+inline constexpr std::int64_t most_units_in_a_round = std::int64_t{1} << 61U;
 
-// Records each wave, has it judged when it is settled or the trial ends, and forgets it.
+// Records each round, has it judged when it is settled or the trial ends, and forgets it.
 class Ledger final : public Check {
  public:
-  // Reports a wave's violations, and returns whether there was anything to judge.
-  using Judge = bool (*)(const Wave&, const CheckContext&);
+  // Reports a round's violations, and returns whether there was anything to judge.
+  using Judge = bool (*)(const Round&, const CheckContext&);
 
   // `want_of_evidence` is a literal: the reason to give if there never was.
   Ledger(CheckContext context, Judge judge, std::string_view want_of_evidence)
@@ -112,7 +112,7 @@ class Ledger final : public Check {
   void feed(const Event& event) override;
   Conclusion finish() override;
 
-  // Has the first ledger among the checks keep the waves for the others, and takes those off the list: they
+  // Has the first ledger among the checks keep the rounds for the others, and takes those off the list: they
   // must be fed no more.
   static void share(std::vector<Check*>& checks);
 
@@ -128,7 +128,7 @@ class Ledger final : public Check {
   bool has_room_for(const Call& call);
   void list_buyers();
   void lay_trails();
-  void close_wave();
+  void close_round();
   Moment tick() { return now_ = Moment{number(now_) + 1}; }
 
   CheckContext context_;
@@ -138,8 +138,8 @@ class Ledger final : public Check {
   Ledger* keeper_ = this;
   std::vector<Ledger*> guests_;
 
-  std::pmr::monotonic_buffer_resource spans_;  // holds what the wave's spans show
-  Wave wave_;
+  std::pmr::monotonic_buffer_resource spans_;  // holds what the round's spans show
+  Round round_;
   RefusalTest test_;
   // Orders by subject. Most come in rising order, and need no hashing.
   std::vector<std::pair<std::int64_t, Index>> rising_orders_;

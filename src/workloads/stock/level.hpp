@@ -35,17 +35,17 @@ inline Level::Step generous_step(const Order& order, std::int64_t change) {
 
 // The first moment at which even the most that can be left of an amount is negative; or never.
 template <typename ChangeOf>
-Moment first_deficit(const Wave& wave, const Trail& trail, std::int64_t initial, ChangeOf change_of) {
+Moment first_deficit(const Round& round, const Trail& trail, std::int64_t initial, ChangeOf change_of) {
   std::int64_t without_credits = initial;
   for (const Index index : trail.orders) {
-    const Order& order = wave.orders[index];
+    const Order& order = round.orders[index];
     if (order.confirmed()) without_credits += std::min<std::int64_t>(change_of(order), 0);
   }
   if (without_credits >= 0) return Moment::never;
   std::vector<Level::Step> steps;
   steps.reserve(trail.orders.size());
   for (const Index index : trail.orders)
-    steps.push_back(generous_step(wave.orders[index], change_of(wave.orders[index])));
+    steps.push_back(generous_step(round.orders[index], change_of(round.orders[index])));
   return Level(initial, std::move(steps)).first_below(0);
 }
 

@@ -10,22 +10,22 @@ namespace {
 
 // For each order, the first moment at which it can have taken effect. An unknown one must wait until each of
 // its keys can have held enough; if that was never so while it ran, it excuses nothing.
-std::vector<Moment> earliest_effects(const Wave& wave) {
+std::vector<Moment> earliest_effects(const Round& round) {
   std::vector<Moment> earliest;
-  earliest.reserve(wave.orders.size());
-  for (const Order& order : wave.orders) earliest.push_back(order.possible);
+  earliest.reserve(round.orders.size());
+  for (const Order& order : round.orders) earliest.push_back(order.possible);
 
-  const auto unknown = [&](std::size_t index) { return wave.orders[index].unknown(); };
-  for (const Account& account : wave.accounts) {
+  const auto unknown = [&](std::size_t index) { return round.orders[index].unknown(); };
+  for (const Account& account : round.accounts) {
     if (!account.fill || std::ranges::none_of(account.trail.orders, unknown)) continue;
     std::vector<Level::Step> steps;
     for (const std::size_t index : account.trail.orders) {
-      const Level::Step step = generous_step(wave.orders[index], wave.orders[index].change(account.key));
+      const Level::Step step = generous_step(round.orders[index], round.orders[index].change(account.key));
       steps.push_back({step.moment, -step.change});
     }
     const Level minus_most(-account.fill->stock, std::move(steps));
     for (const std::size_t index : account.trail.orders) {
-      const Order& order = wave.orders[index];
+      const Order& order = round.orders[index];
       const std::int64_t debit = -order.change(account.key);
       if (!order.unknown() || debit <= 0) continue;
       const Moment fits = minus_most.first_below(1 - debit, order.possible);
@@ -39,19 +39,19 @@ std::vector<Moment> earliest_effects(const Wave& wave) {
 // as late, as the history allows. Each is worked out when it is first asked for.
 class Floors {
  public:
-  Floors(const Wave& wave, const Rules& rules)
-      : wave_(wave),
+  Floors(const Round& round, const Rules& rules)
+      : round_(round),
         rules_(rules),
-        earliest_(earliest_effects(wave)),
-        stocks_(wave.accounts.size()),
-        allowances_(wave.buyers.size()) {}
+        earliest_(earliest_effects(round)),
+        stocks_(round.accounts.size()),
+        allowances_(round.buyers.size()) {}
 
   const Level& stock(Key key, std::int64_t initial) {
-    return floor(stocks_[static_cast<std::size_t>(key)], initial, wave_.account(key).trail,
+    return floor(stocks_[static_cast<std::size_t>(key)], initial, round_.account(key).trail,
                  [key](const Order& order) { return order.change(key); });
   }
   const Level& allowance(Index buyer) {
-    return floor(allowances_[buyer], rules_[own_user_limit] ? 1 : rules_[per_user], wave_.buyers[buyer].trail,
+    return floor(allowances_[buyer], rules_[own_user_limit] ? 1 : rules_[per_user], round_.buyers[buyer].trail,
                  allowance_change);
   }
 
@@ -65,13 +65,13 @@ class Floors {
     std::vector<Level::Step> steps;
     steps.reserve(trail.orders.size());
     for (const std::size_t index : trail.orders) {
-      const std::int64_t change = change_of(wave_.orders[index]);
-      steps.push_back({change < 0 ? earliest_[index] : wave_.orders[index].sure, change});
+      const std::int64_t change = change_of(round_.orders[index]);
+      steps.push_back({change < 0 ? earliest_[index] : round_.orders[index].sure, change});
     }
     return known.emplace(initial, std::move(steps));
   }
 
-  const Wave& wave_;
+  const Round& round_;
   const Rules& rules_;
   std::vector<Moment> earliest_;
   Levels stocks_;
@@ -80,18 +80,18 @@ class Floors {
 
 class Refusals {
  public:
-  Refusals(const Wave& wave, const CheckContext& context)
-      : wave_(wave), context_(context), floors_(wave, context.header.rules), named_(wave.accounts.size()) {}
+  Refusals(const Round& round, const CheckContext& context)
+      : round_(round), context_(context), floors_(round, context.header.rules), named_(round.accounts.size()) {}
 
   // Returns whether the attempt is a refusal that can be judged.
   bool judge(const Attempt& attempt) {
     if (!attempt.refusal) return false;
-    if (wave_.orders[attempt.order].op == ops::refund) return judge_refund(attempt);
-    const Wants wants = wants_of(wave_.orders[attempt.order]);
+    if (round_.orders[attempt.order].op == ops::refund) return judge_refund(attempt);
+    const Wants wants = wants_of(round_.orders[attempt.order]);
     if (wants.empty()) return false;
     // One report per key is enough: later refusals of it have much the same suspects.
     const bool news = std::ranges::any_of(wants, [&](const Want& want) { return !named(want.key); });
-    if (news && !excused(attempt, wants)) report(attempt, wants);
+    if (news && !tolerated(attempt, wants)) report(attempt, wants);
     return true;
   }
 
@@ -110,7 +110,7 @@ class Refusals {
     Wants wants;
     for (const Item& item : order.changes) {
       if (item.quantity >= 0) continue;
-      const std::optional<Count>& fill = wave_.account(item.key).fill;
+      const std::optional<Count>& fill = round_.account(item.key).fill;
       if (!fill) return {};
       wants.push_back({item.key, -item.quantity, fill->stock});
     }
@@ -118,19 +118,19 @@ class Refusals {
   }
 
   [[nodiscard]] const Trail* limited_user(const Order& order) const {
-    return order.op == ops::deduct && order.buyer ? &wave_.buyers[*order.buyer].trail : nullptr;
+    return order.op == ops::deduct && order.buyer ? &round_.buyers[*order.buyer].trail : nullptr;
   }
 
   std::vector<bool>::reference named(Key key) { return named_[static_cast<std::size_t>(key)]; }
 
-  bool excused(const Attempt& refusal, const Wants& wants) {
-    const Order& order = wave_.orders[refusal.order];
+  bool tolerated(const Attempt& refusal, const Wants& wants) {
+    const Order& order = round_.orders[refusal.order];
     const auto short_of = [&](const Level& floor, std::int64_t quantity) {
       return floor.first_below(quantity, refusal.began) < refusal.ended;
     };
     if (order.possible < refusal.ended) return true;  // it may have been refused as a duplicate
     // An order's first answer may be kept for its duplicates, a refusal too. That one is judged by itself.
-    if (const Attempt& first = wave_.attempts[order.first_attempt]; first.id != refusal.id && first.refusal)
+    if (const Attempt& first = round_.attempts[order.first_attempt]; first.id != refusal.id && first.refusal)
       return true;
     if (std::ranges::any_of(wants, [&](const Want& want) { return short_of(floor_of(want), want.quantity); }))
       return true;
@@ -138,10 +138,10 @@ class Refusals {
   }
 
   void report(const Attempt& refusal, const Wants& wants) {
-    const Order& order = wave_.orders[refusal.order];
+    const Order& order = round_.orders[refusal.order];
     Suspects suspects{.user = limited_user(order), .until = refusal.ended};
     for (const Item& item : order.changes) suspects.keys.push_back(item.key);
-    Violation violation = blame(wave_, suspects, [&](const Attempt& other) {
+    Violation violation = blame(round_, suspects, [&](const Attempt& other) {
       if (other.id == refusal.id) return Interest::most;
       return other.quiet > refusal.began || other.outcome == Outcome::info ? Interest::much : Interest::some;
     });
@@ -162,30 +162,30 @@ class Refusals {
 
   // Only soon after its order, of which a recipe need keep no record beyond the TTL.
   bool judge_refund(const Attempt& refusal) {
-    const Order& refund = wave_.orders[refusal.order];
+    const Order& refund = round_.orders[refusal.order];
     if (refund.possible < refusal.ended) return true;
     const Order* order = order_of(refund);
     if (order == nullptr || order->sure > refusal.began) return false;
-    const Duration age = refusal.completed - wave_.attempts[order->first_attempt].started;
+    const Duration age = refusal.completed - round_.attempts[order->first_attempt].started;
     if (age + clock_slack >= context_.header.rules.ttl) return false;
     if (std::exchange(refund_named_, true)) return true;
 
     Suspects suspects{.until = refusal.ended};
     for (const Item& item : refund.changes) suspects.keys.push_back(item.key);
-    Violation violation = blame(wave_, suspects, [&](const Attempt& other) {
-      return wave_.orders[other.order].subject == refund.subject ? Interest::most : Interest::none;
+    Violation violation = blame(round_, suspects, [&](const Attempt& other) {
+      return round_.orders[other.order].subject == refund.subject ? Interest::most : Interest::none;
     });
     violation.summary =
         fmt::format("{} was refused the refund of {}, which was confirmed at {} and had not been refunded.",
                     clients_text({refusal.process}, true), subject_text(order->op, order->subject),
-                    show_time(wave_.attempts[order->confirmed_by].completed));
+                    show_time(round_.attempts[order->confirmed_by].completed));
     conclude(std::move(violation), refusal);
     return true;
   }
 
   const Order* order_of(const Order& refund) {
     if (deductions_.size() == 0) {
-      for (const Order& order : wave_.orders) {
+      for (const Order& order : round_.orders) {
         if (order.op == ops::deduct) deductions_[order.subject] = &order;
       }
     }
@@ -199,7 +199,7 @@ class Refusals {
     context_.report(std::move(violation));
   }
 
-  const Wave& wave_;
+  const Round& round_;
   const CheckContext& context_;
   Floors floors_;
   std::vector<bool> named_;  // by key: a report has named it
@@ -207,11 +207,11 @@ class Refusals {
   IdMap<std::int64_t, const Order*> deductions_;  // by subject
 };
 
-bool judge_refusals(const Wave& wave, const CheckContext& context) {
-  if (std::ranges::none_of(wave.attempts, &Attempt::refusal)) return false;
-  Refusals refusals(wave, context);
+bool judge_refusals(const Round& round, const CheckContext& context) {
+  if (std::ranges::none_of(round.attempts, &Attempt::refusal)) return false;
+  Refusals refusals(round, context);
   bool judged = false;
-  for (const Attempt& attempt : wave.attempts) judged = refusals.judge(attempt) || judged;
+  for (const Attempt& attempt : round.attempts) judged = refusals.judge(attempt) || judged;
   return judged;
 }
 

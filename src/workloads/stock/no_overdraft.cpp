@@ -9,8 +9,8 @@
 namespace lockstep::stock {
 namespace {
 
-Moment first_overdraft(const Wave& wave, const Account& account, std::int64_t initial) {
-  return first_deficit(wave, account.trail, initial,
+Moment first_overdraft(const Round& round, const Account& account, std::int64_t initial) {
+  return first_deficit(round, account.trail, initial,
                        [&](const Order& order) { return order.change(account.key); });
 }
 
@@ -24,22 +24,22 @@ std::string orders_text(const std::vector<std::int64_t>& quantities) {
   return (numbers.size() == 1 ? "an order of " : "orders of ") + listed(numbers);
 }
 
-Violation oversold(const Wave& wave, const Rules& rules, const Account& account, std::int64_t initial,
+Violation oversold(const Round& round, const Rules& rules, const Account& account, std::int64_t initial,
                    Moment moment) {
-  Violation violation = blame(wave, {.keys = {account.key}, .until = moment}, interest_in_grants);
+  Violation violation = blame(round, {.keys = {account.key}, .until = moment}, interest_in_grants);
   std::vector<Process> buyers;
   std::vector<std::int64_t> quantities;
   std::int64_t debits = 0;
   std::int64_t credits = 0;
   for (const std::size_t index : account.trail.orders) {
-    const Order& order = wave.orders[index];
+    const Order& order = round.orders[index];
     const Level::Step step = generous_step(order, order.change(account.key));
     if (step.moment > moment) continue;
     if (step.change >= 0) {
       credits += step.change;
       continue;
     }
-    const Attempt& granted = wave.attempts[order.confirmed_by];
+    const Attempt& granted = round.attempts[order.confirmed_by];
     violation.at = std::max(violation.at, granted.completed);
     buyers.push_back(granted.process);
     quantities.push_back(-step.change);
@@ -53,22 +53,22 @@ Violation oversold(const Wave& wave, const Rules& rules, const Account& account,
 }
 
 // Returns whether the key's history could have shown an overdraft.
-bool judge_account(const Wave& wave, const CheckContext& context, const Account& account) {
+bool judge_account(const Round& round, const CheckContext& context, const Account& account) {
   if (!account.fill) return false;
   const Rules& rules = context.header.rules;
   const std::int64_t initial = account.fill->stock;
   const std::optional<Count>& read = account.final_read;
 
   // Once a key is overdrawn, each later overdraft has the same suspects and more: one report says it all.
-  if (const Moment moment = first_overdraft(wave, account, initial); moment != Moment::never) {
-    Violation violation = oversold(wave, rules, account, initial, moment);
+  if (const Moment moment = first_overdraft(round, account, initial); moment != Moment::never) {
+    Violation violation = oversold(round, rules, account, initial, moment);
     if (read) {
       violation.summary += fmt::format(" It ended at {}.", read->stock);
       violation.calls.push_back(read->call);
     }
     context.report(std::move(violation));
   } else if (read && read->stock < 0) {
-    Violation violation = blame(wave, {.keys = {account.key}}, [](const Attempt& attempt) {
+    Violation violation = blame(round, {.keys = {account.key}}, [](const Attempt& attempt) {
       return attempt.outcome == Outcome::info ? Interest::much : Interest::some;
     });
     violation.summary = fmt::format("{} began at {} and ended at {}, although the confirmed orders fit.",
@@ -78,14 +78,14 @@ bool judge_account(const Wave& wave, const CheckContext& context, const Account&
     context.report(std::move(violation));
   }
   return std::ranges::any_of(account.trail.orders, [&](std::size_t index) {
-    const Order& order = wave.orders[index];
+    const Order& order = round.orders[index];
     return order.change(account.key) < 0 && (order.confirmed() || (order.unknown() && read));
   });
 }
 
-bool judge_overdraft(const Wave& wave, const CheckContext& context) {
+bool judge_overdraft(const Round& round, const CheckContext& context) {
   bool judged = false;
-  for (const Account& account : wave.accounts) judged = judge_account(wave, context, account) || judged;
+  for (const Account& account : round.accounts) judged = judge_account(round, context, account) || judged;
   return judged;
 }
 

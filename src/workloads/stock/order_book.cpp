@@ -16,28 +16,28 @@ constexpr std::int64_t spare_refusals = 8;
 // A refusal with a reason, such as a busy lock, says little of the stock: one sale may cause several per
 // rival.
 constexpr std::int64_t plain_refusal_weight = 16;
-// The checks keep a wave in memory, and refunds may keep it from ever selling out.
-constexpr std::int64_t most_calls_per_wave = 100'000;
+// The checks keep a round in memory, and refunds may keep it from ever selling out.
+constexpr std::int64_t most_calls_per_round = 100'000;
 
 int as_options(std::int64_t count) { return static_cast<int>(std::min<std::int64_t>(count, INT32_MAX)); }
 
 }  // namespace
 
-Call OrderBook::next_call(Turn& turn) {
-  const Settings& settings = crew_->settings;
-  if (auto orphan = orphans_.extract(turn.seat())) return std::move(orphan.mapped());
+Call OrderBook::next_call(Iteration& iteration) {
+  const Settings& settings = pool_->settings;
+  if (auto orphan = orphans_.extract(iteration.slot())) return std::move(orphan.mapped());
 
   // A double click comes soon: an order's marker need not outlive the TTL to catch it.
-  const Time now = crew_->stage.now();
+  const Time now = pool_->context.now();
   while (!recent_.empty() &&
          (recent_.size() > candidates || now - recent_.back().first > settings.rules.ttl / 2)) {
     recent_.pop_back();
   }
   const auto duplicate =
-      static_cast<std::size_t>(turn.draw(duplicating, 1 + candidates, settings.rules[duplicate_share]));
+      static_cast<std::size_t>(iteration.draw(duplicating, 1 + candidates, settings.rules[duplicate_share]));
   if (duplicate > 0 && !recent_.empty()) return recent_[(duplicate - 1) % recent_.size()].call;
 
-  const auto refund = static_cast<std::size_t>(turn.draw(refunding, 1 + candidates, settings.rules[refund_share]));
+  const auto refund = static_cast<std::size_t>(iteration.draw(refunding, 1 + candidates, settings.rules[refund_share]));
   if (refund > 0 && !refundable_.empty()) {
     const auto chosen =
         refundable_.end() - 1 - static_cast<std::ptrdiff_t>((refund - 1) % refundable_.size());
@@ -45,35 +45,35 @@ Call OrderBook::next_call(Turn& turn) {
     refundable_.erase(chosen);
     recent_.front().call.op = ops::refund;
   } else {
-    recent_.push_front({new_order(turn), now});
+    recent_.push_front({new_order(iteration), now});
   }
   return recent_.front().call;
 }
 
-Call OrderBook::new_order(Turn& turn) {
-  const Settings& settings = crew_->settings;
-  const RecipeTraits& traits = crew_->traits();
+Call OrderBook::new_order(Iteration& iteration) {
+  const Settings& settings = pool_->settings;
+  const RecipeTraits& traits = pool_->traits();
   const std::int64_t user =
-      settings.rules[users] == 0 ? next_guest_++ : first_user_ + turn.pick(user_choice, as_options(settings.rules[users]));
-  if (traits.has(ops::transfer) && (!traits.has(ops::deduct) || turn.pick(transferring, 2) == 0)) {
-    Items accounts = turn.pick_keys(2);
-    accounts.front().quantity = accounts.back().quantity = quantity(turn, 0);
+      settings.rules[users] == 0 ? next_guest_++ : first_user_ + iteration.pick(user_choice, as_options(settings.rules[users]));
+  if (traits.has(ops::transfer) && (!traits.has(ops::deduct) || iteration.pick(transferring, 2) == 0)) {
+    Items accounts = iteration.pick_keys(2);
+    accounts.front().quantity = accounts.back().quantity = quantity(iteration, 0);
     return order(ops::transfer, std::move(accounts), user);
   }
-  Items cart = turn.pick_keys(settings.keys_per_call);
+  Items cart = iteration.pick_keys(settings.keys_per_call);
   for (std::size_t item = 0; item < cart.size(); ++item)
-    cart[item].quantity = quantity(turn, static_cast<int>(item));
+    cart[item].quantity = quantity(iteration, static_cast<int>(item));
   return order(ops::deduct, std::move(cart), user);
 }
 
-std::int64_t OrderBook::quantity(Turn& turn, int item) const {
-  if (dealt_.empty()) return 1 + turn.pick(quantity_choice, as_options(sizes.max_quantity), item);
-  return dealt_[static_cast<std::size_t>(turn.phase() + item) % dealt_.size()];
+std::int64_t OrderBook::quantity(Iteration& iteration, int item) const {
+  if (dealt_.empty()) return 1 + iteration.pick(quantity_choice, as_options(sizes.max_quantity), item);
+  return dealt_[static_cast<std::size_t>(iteration.phase() + item) % dealt_.size()];
 }
 
 Call OrderBook::probe_order(Key key) {
-  const Settings& settings = crew_->settings;
-  const bool deducts = crew_->traits().has(ops::deduct);
+  const Settings& settings = pool_->settings;
+  const bool deducts = pool_->traits().has(ops::deduct);
   Items items = neighbouring_keys(settings.rules, key, deducts ? settings.keys_per_call : 2);
   for (Item& item : items)
     item.quantity = dealt_.empty() ? 1 : std::ranges::min(dealt_);
@@ -81,14 +81,14 @@ Call OrderBook::probe_order(Key key) {
 }
 
 Call OrderBook::order(Op op, Items items, std::int64_t user) {
-  return {.op = op, .items = std::move(items), .subject = crew_->next_subject(), .values = {user}};
+  return {.op = op, .items = std::move(items), .subject = pool_->next_subject(), .values = {user}};
 }
 
-void OrderBook::note(const Turn& turn, const Complete& result) {
+void OrderBook::note(const Iteration& iteration, const Complete& result) {
   const Call& call = result.call;
-  const Settings& settings = crew_->settings;
+  const Settings& settings = pool_->settings;
   ++calls_;
-  if (result.cause == Cause::crash && settings.rules[retry_unknown]) orphans_[turn.seat()] = call;
+  if (result.cause == Cause::crash && settings.rules[retry_unknown]) orphans_[iteration.slot()] = call;
   if (result.outcome == Outcome::fail && call.op != ops::refund)
     refusals_ += result.cause == Cause::gave_up ? 1 : plain_refusal_weight;
   if (result.outcome != Outcome::ok || !answered_.emplace(call.subject, call.op).second) return;
@@ -102,12 +102,12 @@ void OrderBook::note(const Turn& turn, const Complete& result) {
 }
 
 bool OrderBook::sold_out() const {
-  const Settings& settings = crew_->settings;
+  const Settings& settings = pool_->settings;
   const double stock = static_cast<double>(sizes.initial) * static_cast<double>(settings.rules.keys.size());
   // Each rival may lose to one sale, so it takes more refusals than there are clients to show a standstill.
   const bool standstill = refusals_ >= plain_refusal_weight * (settings.clients + spare_refusals);
   const bool never_refuses = sold_ > 1.5 * stock && calls_ >= settings.clients;
-  return standstill || never_refuses || calls_ >= most_calls_per_wave;
+  return standstill || never_refuses || calls_ >= most_calls_per_round;
 }
 
 }  // namespace lockstep::stock

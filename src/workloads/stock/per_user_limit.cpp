@@ -11,17 +11,17 @@
 namespace lockstep::stock {
 namespace {
 
-Violation excess(const Wave& wave, const Buyer& buyer, std::int64_t limit, Moment moment) {
+Violation excess(const Round& round, const Buyer& buyer, std::int64_t limit, Moment moment) {
   const Trail& trail = buyer.trail;
-  Violation violation = blame(wave, {.user = &trail, .until = moment}, interest_in_grants);
+  Violation violation = blame(round, {.user = &trail, .until = moment}, interest_in_grants);
   std::vector<Process> buyers;
   std::int64_t refunds = 0;
   for (const std::size_t index : trail.orders) {
-    const Order& order = wave.orders[index];
+    const Order& order = round.orders[index];
     if (order.op == ops::refund) {
       refunds += order.possible < moment ? 1 : 0;
     } else if (order.sure <= moment) {
-      const Attempt& granted = wave.attempts[order.confirmed_by];
+      const Attempt& granted = round.attempts[order.confirmed_by];
       violation.at = std::max(violation.at, granted.completed);
       buyers.push_back(granted.process);
     }
@@ -33,12 +33,12 @@ Violation excess(const Wave& wave, const Buyer& buyer, std::int64_t limit, Momen
   return violation;
 }
 
-bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) {
+bool tested_the_limit(const Round& round, const Trail& trail, std::int64_t limit) {
   if (std::ssize(trail.orders) <= limit) return false;
   std::int64_t placed = 0;
   bool served = false;
   for (const std::size_t index : trail.orders) {
-    const Order& order = wave.orders[index];
+    const Order& order = round.orders[index];
     if (order.op == ops::refund) continue;
     ++placed;
     served = served || order.confirmed();
@@ -46,17 +46,17 @@ bool tested_the_limit(const Wave& wave, const Trail& trail, std::int64_t limit) 
   return served && placed > limit;
 }
 
-bool judge_user_limits(const Wave& wave, const CheckContext& context) {
+bool judge_user_limits(const Round& round, const CheckContext& context) {
   const std::int64_t limit = context.header.rules[per_user];
   bool judged = false;
   std::map<std::int64_t, std::pair<const Buyer*, Moment>> excesses;  // by user
-  for (const Buyer& buyer : wave.buyers) {
-    if (!tested_the_limit(wave, buyer.trail, limit)) continue;
+  for (const Buyer& buyer : round.buyers) {
+    if (!tested_the_limit(round, buyer.trail, limit)) continue;
     judged = true;
-    const Moment moment = first_deficit(wave, buyer.trail, limit, allowance_change);
+    const Moment moment = first_deficit(round, buyer.trail, limit, allowance_change);
     if (moment != Moment::never) excesses[buyer.user] = {&buyer, moment};
   }
-  for (const auto& [user, found] : excesses) context.report(excess(wave, *found.first, limit, found.second));
+  for (const auto& [user, found] : excesses) context.report(excess(round, *found.first, limit, found.second));
   return judged;
 }
 

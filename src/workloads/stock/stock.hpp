@@ -46,7 +46,7 @@ void draw_orders_over_limit(const Scene& scene, Picture& picture);
 CheckKind no_overdraft();
 CheckKind conservation();
 CheckKind per_user_limit();
-std::unique_ptr<Driver> make_driver(Crew& crew);
+std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
