@@ -1,8 +1,8 @@
 #pragma once
 
 #include "run/prepare.hpp"
-#include "trial/dry_run.hpp"
 #include "scenario/library.hpp"
+#include "trial/dry_run.hpp"
 
 // What the benchmarks over broken recipes share.
 namespace lockstep::bench {
@@ -20,10 +20,11 @@ inline bool is_wanted(const std::string& name, const std::vector<std::string>& p
 // The runs of these scenarios that are expected to violate a check, and whose name has one of the parts,
 // if any are given.
 inline std::vector<RunSpec> broken_rows(const std::string& scenario_argument,
-                                           const std::vector<std::string>& parts) {
-  std::vector<Scenario> scenarios;
-  for (const auto& file : find_scenarios(scenario_argument)) scenarios.push_back(Scenario::load(file, {}));
-  std::vector<RunSpec> rows = assign(scenarios, {"redis-server"});
+                                        const std::vector<std::string>& parts) {
+  std::vector<scenario::Scenario> scenarios;
+  for (const auto& file : scenario::find_scenarios(scenario_argument))
+    scenarios.push_back(scenario::Scenario::load(file, {}));
+  std::vector<RunSpec> rows = run::assign(scenarios, {"redis-server"});
   std::erase_if(rows, [&](const RunSpec& row) {
     const Plan& plan = row.plan;
     const bool runs = plan.settings.mode == Mode::sim && row.missing_commands.empty();

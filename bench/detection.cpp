@@ -10,22 +10,22 @@
 #include "base/text.hpp"
 #include "options.hpp"
 #include "os/cpu.hpp"
-#include "search/trial_runner.hpp"
 #include "search/search_chooser.hpp"
-#include "trial/totals.hpp"
+#include "search/trial_runner.hpp"
 #include "starters.hpp"
+#include "trial/totals.hpp"
 
 namespace lockstep::bench {
 namespace {
 
 struct Search {
   std::string name;
-  Techniques techniques;
+  search::Techniques techniques;
 };
 
 std::vector<Search> all_searches() {
   return {{"search", {}},
-          {"uniform", Techniques::none()},
+          {"uniform", search::Techniques::none()},
           {"no-faultless", {.faultless = false}},
           {"no-one-fault", {.one_fault = false}}};
 }
@@ -37,10 +37,11 @@ struct Cost {
 };
 
 // Up to the first trial that fails the run.
-Cost detect(TrialRunner& runner, const Plan& plan, const Techniques& techniques, std::int64_t most_trials) {
+Cost detect(search::TrialRunner& runner, const Plan& plan, const search::Techniques& techniques,
+            std::int64_t most_trials) {
   Totals totals(plan);
   for (std::int64_t trial = 0; trial < most_trials && !totals.failed(); ++trial) {
-    SearchChooser chooser(plan, trial, techniques);
+    search::SearchChooser chooser(plan, trial, techniques);
     totals.add(std::make_shared<const TrialResult>(runner.play(trial, chooser)));
   }
   return {static_cast<double>(totals.evidence.trials), static_cast<double>(totals.evidence.tally.commands),
@@ -52,9 +53,9 @@ std::optional<RunSpec> if_hard_to_catch(const RunSpec& mutant) try {
   constexpr int few_trials = 5;
   constexpr int many_trials = 200;
   RunSpec fitted = fitted_for_sim(mutant);
-  TrialRunner runner(fitted);
+  search::TrialRunner runner(fitted);
   const Cost ours = detect(runner, fitted.plan, {}, many_trials);
-  const Cost uniform = detect(runner, fitted.plan, Techniques::none(), many_trials);
+  const Cost uniform = detect(runner, fitted.plan, search::Techniques::none(), many_trials);
   if ((ours.missed && uniform.missed) || std::max(ours.trials, uniform.trials) <= few_trials)
     return std::nullopt;
   return fitted;
@@ -161,7 +162,7 @@ void measure(const Request& request) {
   const CpuPin pin(0);
   std::vector<Column> columns(searches.size());
   for (RunSpec& row : rows) {
-    TrialRunner runner(row);
+    search::TrialRunner runner(row);
     Plan plan = row.plan;
     fmt::print("| {} |", plan.recipe);
     for (std::size_t index = 0; index < searches.size(); ++index) {

@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "os/files.hpp"
 #include "check/jepsen/judgement.hpp"
 #include "check/jepsen/reader.hpp"
+#include "os/files.hpp"
 #include "support/jepsen_histories.hpp"
 
 namespace lockstep::bench {

@@ -7,14 +7,14 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "options.hpp"
-#include "verdict/verdict.hpp"
-#include "os/cpu.hpp"
 #include "load/live_trial.hpp"
-#include "search/trial_runner.hpp"
+#include "options.hpp"
+#include "os/cpu.hpp"
 #include "search/search_chooser.hpp"
-#include "trial/totals.hpp"
+#include "search/trial_runner.hpp"
 #include "starters.hpp"
+#include "trial/totals.hpp"
+#include "verdict/verdict.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -60,7 +60,8 @@ Fate fate_of(const Totals& totals, const Plan& plan) {
 std::uint64_t hash_answers(std::uint64_t hash, const TrialResult& trial_result) {
   // It picks its victim by the TTLs, so a longer life for a key that is no longer needed would change the
   // trial.
-  if (std::ranges::find(trial_result.decisions, "ttl-expiry", &Decision::topic) != trial_result.decisions.end())
+  if (std::ranges::find(trial_result.decisions, "ttl-expiry", &Decision::topic) !=
+      trial_result.decisions.end())
     return hash;
   for (const Event& event : trial_result.events) {
     const auto* done = event.as<Complete>();
@@ -75,12 +76,12 @@ std::uint64_t hash_answers(std::uint64_t hash, const TrialResult& trial_result) 
 // As `lockstep run` would, but up to the first failure, and without shrinking.
 Judged judge_in_sim(const RunSpec& run_spec) try {
   const RunSpec fitted = fitted_for_sim(run_spec);
-  TrialRunner runner(fitted);
+  search::TrialRunner runner(fitted);
   Totals totals(fitted.plan);
   Judged judged;
   const auto goes_on = [&] { return !totals.failed() && totals.evidence.tally.commands < most_commands; };
   for (std::int64_t trial = 0; trial < fitted.plan.trials && goes_on(); ++trial) {
-    SearchChooser chooser(fitted.plan, trial);
+    search::SearchChooser chooser(fitted.plan, trial);
     const auto trial_result = std::make_shared<const TrialResult>(runner.play(trial, chooser));
     judged.answers = hash_answers(judged.answers, *trial_result);
     totals.add(trial_result);
@@ -93,7 +94,7 @@ Judged judge_in_sim(const RunSpec& run_spec) try {
 
 Fate judge_live(const RunSpec& run_spec) try {
   Totals totals(run_spec.plan);
-  totals.add(std::make_shared<const TrialResult>(play_live(run_spec, {.on_time = [](Time) {}})));
+  totals.add(std::make_shared<const TrialResult>(load::play_live(run_spec, {.on_time = [](Time) {}})));
   return fate_of(totals, run_spec.plan);
 } catch (const InputError&) {
   return Fate::bad_recipe;
@@ -178,8 +179,7 @@ int main(int count, char** words) try {
   const std::vector<Row> rows = measure_sim(originals);
   print_fates("sim", rows);
   if (sample == 0) return 0;
-  const std::vector<lockstep::RunSpec> live =
-      under_starters(sound_recipes(), recipes, lockstep::Mode::live);
+  const std::vector<lockstep::RunSpec> live = under_starters(sound_recipes(), recipes, lockstep::Mode::live);
   print_fates("live", measure_live(rows, originals, live, sample));
   return 0;
 } catch (const std::exception& error) {

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "targets/process/traffic.hpp"
-#include "runtime/live/live_world.hpp"
-#include "runtime/proxy/proxy.hpp"
 #include "redis/managed/deployment.hpp"
 #include "redis/transport/stream.hpp"
+#include "runtime/live/live_world.hpp"
+#include "runtime/proxy/proxy.hpp"
+#include "targets/process/traffic.hpp"
 
 namespace lockstep {
 namespace {
@@ -110,12 +110,12 @@ Task<> await_end(TrialContext* context, const std::atomic<bool>* ended) {
 }
 
 void run() {
-  const auto world = make_live_world(redis::deploy_single("redis-server"), 1);
+  const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
   Unchanging chooser;
   const Rules rules{.ttl = 1s};
   world->begin_trial(chooser, rules.ttl);
   TrialContext context(*world, chooser, rules, 1s,
-              {[](Event&& /*event*/) {}, [](TrialContext& /*stage*/, const Point& /*point*/) {}});
+                       {[](Event&& /*event*/) {}, [](TrialContext& /*stage*/, const Point& /*point*/) {}});
   Caller caller(Process{1});
   caller.job = {.call = std::make_shared<const Call>(), .running = true};
   auto background = std::make_unique<proxy::BackgroundTasks>(*world);

@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/text.hpp"
 #include "os/cpu.hpp"
+#include "os/files.hpp"
 #include "run/run.hpp"
 #include "subjects.hpp"
 
@@ -37,9 +37,9 @@ struct Sent {
 };
 
 Sent run_sim(const RunSpec& run_spec) {
-  Output output(installation_root() / "bench-out");
-  Report whole;
-  run(run_spec, {.jobs = 1, .history = Keeping::none}, output, whole);
+  run::Output output(installation_root() / "bench-out");
+  report::Report whole;
+  run::run(run_spec, {.jobs = 1, .history = run::Keeping::none}, output, whole);
   const RunReport& report = whole.runs.front();
   return {static_cast<double>(report.tally.commands), in_seconds(report.elapsed)};
 }

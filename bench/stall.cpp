@@ -29,8 +29,9 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
   const std::string pid_file = folder.path() / "pid";
   const std::string server =
       folder.script("echo $$ > " + shell_word(pid_file) + "\nexec redis-server \"$@\"");
-  const Scenario scenario = Scenario::load(LOCKSTEP_SOURCE_DIR "/bench/scenarios/stall.toml", {.sets = sets});
-  const RunSpec run_spec = assign({scenario}, {server}).at(0);
+  const scenario::Scenario scenario =
+      scenario::Scenario::load(LOCKSTEP_SOURCE_DIR "/bench/scenarios/stall.toml", {.sets = sets});
+  const RunSpec run_spec = run::assign({scenario}, {server}).at(0);
 
   Stalled stalled;
   std::jthread stopper;
@@ -44,7 +45,7 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
       stalled.stop = Clock::now() - start;
     });
   };
-  const TrialResult trial_result = play_live(run_spec, {.on_time = on_time});
+  const TrialResult trial_result = load::play_live(run_spec, {.on_time = on_time});
   stopper.join();
   stalled.measured = trial_result.load.measured.value();
   stalled.latency = trial_result.tally.latency.at(Op::acquire).percentiles();

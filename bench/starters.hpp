@@ -57,15 +57,17 @@ inline std::vector<Starter> broken_recipes() {
 
 // Those whose name has one of the parts, if any are given.
 inline std::vector<RunSpec> under_starters(const std::vector<Starter>& starters,
-                                              const std::vector<std::string>& parts, Mode mode = Mode::sim) {
-  std::vector<Scenario> scenarios;
+                                           const std::vector<std::string>& parts, Mode mode = Mode::sim) {
+  std::vector<scenario::Scenario> scenarios;
   for (const Starter& starter : starters) {
-    Overrides overrides{.recipes = starter.recipes, .mode = std::string(name_of(mode)), .sets = starter.sets};
+    scenario::Overrides overrides{
+        .recipes = starter.recipes, .mode = std::string(name_of(mode)), .sets = starter.sets};
     std::erase_if(overrides.recipes, [&](const std::string& recipe) { return !is_wanted(recipe, parts); });
     if (!overrides.recipes.empty())
-      scenarios.push_back(Scenario::load(find_scenarios(starter.scenario).front(), overrides));
+      scenarios.push_back(
+          scenario::Scenario::load(scenario::find_scenarios(starter.scenario).front(), overrides));
   }
-  return assign(scenarios, {"redis-server"});
+  return run::assign(scenarios, {"redis-server"});
 }
 
 inline RunSpec with_mutant(RunSpec run_spec, const Mutant& mutant) {

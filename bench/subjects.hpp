@@ -8,9 +8,9 @@ namespace lockstep::bench {
 inline constexpr std::array workloads = {Workload::lock, Workload::stock, Workload::limiter,
                                          Workload::cas_register, Workload::queue};
 
-inline RunSpec sound_recipe(Workload workload, const Overrides& overrides) {
+inline RunSpec sound_recipe(Workload workload, const scenario::Overrides& overrides) {
   const std::string file = LOCKSTEP_SOURCE_DIR "/bench/scenarios/" + std::string(name_of(workload)) + ".toml";
-  return assign({Scenario::load(file, overrides)}, {"redis-server"}).front();
+  return run::assign({scenario::Scenario::load(file, overrides)}, {"redis-server"}).front();
 }
 
 }  // namespace lockstep::bench

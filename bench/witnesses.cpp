@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "os/files.hpp"
 #include "base/text.hpp"
 #include "catalogue.hpp"
 #include "os/cpu.hpp"
+#include "os/files.hpp"
 #include "search/replay_file.hpp"
 #include "search/search_chooser.hpp"
 #include "search/shrink.hpp"
@@ -27,19 +27,19 @@ struct Measured {
   int recurred = 0;
 };
 
-TrialResult first_failure(TrialRunner& runner, const std::string& check) {
+TrialResult first_failure(search::TrialRunner& runner, const std::string& check) {
   for (std::int64_t trial = 0; trial < most_trials; ++trial) {
-    SearchChooser chooser(runner.plan(), trial);
+    search::SearchChooser chooser(runner.plan(), trial);
     TrialResult trial_result = runner.play(trial, chooser);
     if (trial_result.findings_of(check)->untolerated()) return trial_result;
   }
   throw std::runtime_error(fmt::format("{}: {} was never violated", row_name(runner.plan()), check));
 }
 
-int recurrences(const Replay& replay) {
+int recurrences(const search::Replay& replay) {
   const auto file =
       std::filesystem::temp_directory_path() / fmt::format("lockstep-witness-{}.json", getpid());
-  write_replay(file, replay);
+  search::write_replay(file, replay);
   const std::string command =
       fmt::format("{} replay {} | grep -qF {}", shell_word((installation_root() / "bin/lockstep").string()),
                   shell_word(file.string()), shell_word(replay.summary));
@@ -49,15 +49,15 @@ int recurrences(const Replay& replay) {
   return recurred;
 }
 
-Measured measure(const RunSpec& row, TrialRunner& runner, const std::string& check) {
+Measured measure(const RunSpec& row, search::TrialRunner& runner, const std::string& check) {
   const TrialResult failure = first_failure(runner, check);
   const auto start = std::chrono::steady_clock::now();
-  const TrialResult smallest = shrink(runner, failure, check).value();
+  const TrialResult smallest = search::shrink(runner, failure, check).value();
   const double took = in_seconds(std::chrono::steady_clock::now() - start);
-  const Story story = witness_of(smallest, check, true).story;
+  const Story story = run::witness_of(smallest, check, true).story;
   // What was cut for length counts too.
   const Measured measured{static_cast<double>(story.count(StoryLine::Kind::command) + story.omitted), took,
-                          recurrences(replay_of(smallest, check, row))};
+                          recurrences(run::replay_of(smallest, check, row))};
   fmt::print("| {} | {} | {} | {} | {} | {:.2f} | {}/{} |\n", row_name(row.plan), check,
              failure.tally.commands, measured.commands, story.count(StoryLine::Kind::fault), measured.seconds,
              measured.recurred, replays);
@@ -73,7 +73,7 @@ int measure_all(const std::vector<std::string>& parts) {
       "| Row | Check | Commands in the trial | In the witness | Faults | Seconds | Replayed "
       "|\n|---|---|---|---|---|---|---|\n");
   for (const RunSpec& row : broken_rows("catalogue", parts)) {
-    TrialRunner runner(row);
+    search::TrialRunner runner(row);
     for (const std::string& check : row.plan.expected.value()) {
       const Measured measured = measure(row, runner, check);
       commands.push_back(measured.commands);

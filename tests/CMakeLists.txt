@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_package(EXPAT REQUIRED)
 include(GoogleTest)
 
-# One program per folder: tests/NAME tests the room of that name. The label is `room` or `program`.
+# One program per folder. The label is `module` or `program`.
 function(add_tests name label)
   file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp")
   add_executable(${name}_tests ${sources})
@@ -19,13 +19,19 @@ function(add_tests name label)
   add_dependencies(all_${label}_tests ${name}_tests)
 endfunction()
 
-add_custom_target(all_room_tests)
+add_custom_target(all_module_tests)
 add_custom_target(all_program_tests)
 
-foreach(room base history redis linear jepsen check sim scheduler scenario report run)
-  add_tests(${room} room room_${room})
+foreach(module base history redis scenario run)
+  add_tests(${module} module module_${module})
 endforeach()
-add_tests(proxy room room_proxy room_live)
+add_tests(check module module_workloads)
+add_tests(linear module module_check)
+add_tests(jepsen module module_check)
+add_tests(report module module_compare)
+add_tests(sim module module_runtime_sim)
+add_tests(scheduler module module_runtime_scheduler)
+add_tests(proxy module module_runtime_proxy module_runtime_live)
 # The scheduler is preloaded into it, before which a sanitizer's runtime would have to come.
 add_executable(scheduled_calls scheduler/calls.c)
 target_compile_options(scheduled_calls PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
@@ -36,7 +42,7 @@ add_dependencies(scheduler_tests scheduled_calls)
 target_link_libraries(report_tests PRIVATE EXPAT::EXPAT)
 
 # tests/program uses the built program as a user does.
-add_tests(program program room_history room_redis)
+add_tests(program program module_history module_redis)
 add_library(clock_ahead MODULE program/clock_ahead.c)
 # A server loads it, which has no sanitizer's runtime.
 target_compile_options(clock_ahead PRIVATE -fno-sanitize=all)

@@ -4,7 +4,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // What this thread has used, or the thread or process whose clock is given. Zero if that has gone.
 inline Duration cpu_time(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
@@ -13,4 +13,4 @@ inline Duration cpu_time(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
   return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
-#include "base/scan.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -51,4 +51,4 @@ std::string write_duration(Duration duration) {
   return fmt::format("{}.{:03}us", duration / 1us, (duration % 1us).count());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -6,7 +6,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // "30s", "1.5 s", "-200ms". What is too long to represent comes back as plus or minus `never`.
 std::optional<Duration> parse_duration(std::string_view text);
@@ -14,4 +14,4 @@ std::optional<Duration> parse_duration(std::string_view text);
 // Exact, unlike show_duration: parse_duration gives the same value back.
 std::string write_duration(Duration duration);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

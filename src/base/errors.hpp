@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // The user's input is at fault: exit status 2. The message opens with "file:line: " where there is one.
 class InputError : public std::runtime_error {
@@ -16,4 +16,4 @@ class EnvironmentError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

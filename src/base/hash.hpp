@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // These hashes decide trials and make digests, so they must be the same on every machine and compiler,
 // which std::hash does not promise.
@@ -26,4 +26,4 @@ constexpr std::uint64_t hash_text(std::string_view text) {
 // Uniform in [0, 1), from a hash.
 constexpr double unit_fraction(std::uint64_t bits) { return static_cast<double>(bits >> 11U) * 0x1p-53; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

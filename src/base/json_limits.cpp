@@ -3,7 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 void refuse_oversized_json(std::string_view text, JsonLimits limits) {
   // The parser would take it for the end.
@@ -31,4 +31,4 @@ void refuse_oversized_json(std::string_view text, JsonLimits limits) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // An ordered object takes quadratic time to build.
 inline constexpr std::size_t most_members = 10'000;
@@ -23,4 +23,4 @@ struct JsonLimits {
 // recursion. Throws BadJson.
 void refuse_oversized_json(std::string_view text, JsonLimits limits);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

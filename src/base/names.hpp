@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // An enum gets names by a function `names_of(Enum)` beside it, which lists them in the enumerators' order.
 template <typename Enum>
@@ -60,4 +60,4 @@ bool contains(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

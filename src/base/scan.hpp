@@ -3,7 +3,7 @@
 #include <string_view>
 
 // Each removes from the front of `text` what it finds there.
-namespace lockstep {
+namespace lockstep::inline base {
 
 inline constexpr std::string_view digits = "0123456789";
 
@@ -19,4 +19,4 @@ inline bool take_prefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

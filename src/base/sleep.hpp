@@ -6,7 +6,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 // For a thread that works at intervals. False, at once, when it is asked to stop.
 inline bool sleep_unless_stopped(const std::stop_token& stop, Duration duration) {
@@ -16,4 +16,4 @@ inline bool sleep_unless_stopped(const std::stop_token& stop, Duration duration)
   return !nobody_notifies.wait_for(lock, stop, duration, [&] { return stop.stop_requested(); });
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

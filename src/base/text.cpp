@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 namespace utf = boost::locale::utf;
@@ -130,4 +130,4 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
@@ -37,4 +37,4 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // One word of a shell command, quoted where it must be.
 std::string shell_word(std::string_view word);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 std::string show_duration(Duration duration) {
   const bool in_seconds = std::chrono::abs(duration) >= std::chrono::seconds(1);
@@ -15,4 +15,4 @@ std::string show_duration(Duration duration) {
 
 std::string show_time(Time time) { return fmt::format("{:.3f}s", static_cast<double>(time.count()) / 1e9); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline base {
 
 using Duration = std::chrono::nanoseconds;
 // An instant, counted from the start of its trial.
@@ -27,4 +27,4 @@ std::string show_duration(Duration duration);
 // For sentences: "30.002s".
 std::string show_time(Time time);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline base {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
@@ -68,4 +68,4 @@ std::string hidden_cause(std::string_view line) {
   return "";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -3,7 +3,7 @@
 #include "base/names.hpp"
 
 // Text as people type and paste it.
-namespace lockstep {
+namespace lockstep::inline base {
 
 // Without the spaces, no-break ones too, at either end.
 std::string_view trimmed(std::string_view text);
@@ -31,4 +31,4 @@ std::string hidden_cause(std::string_view line);
 // Counted from 1, and without its LF or CRLF. Empty beyond the end.
 std::string_view line_of(std::string_view source, std::size_t line);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline base

@@ -2,7 +2,7 @@
 
 #include <boost/intrusive/list.hpp>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // A list of values that live elsewhere. Each derives from ChainLink, and leaves the list when it is
 // destroyed.
@@ -11,4 +11,4 @@ using ChainLink =
 template <typename Linked>
 using Chain = boost::intrusive::list<Linked, boost::intrusive::constant_time_size<false>>;
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -8,7 +8,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // Redis counts whole milliseconds, so every bound on time gives way by this much.
 inline constexpr Duration clock_slack = std::chrono::milliseconds(2);
@@ -98,4 +98,4 @@ std::unique_ptr<Check> make_check(CheckContext context) {
   return std::make_unique<Concrete>(context);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 template <typename Value>
 void sort_distinct(std::vector<Value>& values) {
@@ -11,4 +11,4 @@ void sort_distinct(std::vector<Value>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

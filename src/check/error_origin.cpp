@@ -4,7 +4,7 @@
 
 #include "base/names.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
 
 bool mentions(std::string_view text, const auto& phrases) {
@@ -48,4 +48,4 @@ bool is_lua_mistake(std::string_view reply) {
                                    "must be strings or integers", "Wrong number of args"));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // What can have caused an error, as far as its text tells.
 enum class ErrorOrigin : std::uint8_t {
@@ -19,4 +19,4 @@ ErrorOrigin origin_of_error(std::string_view text);
 // Whether an error reply shows a Lua error that no script raises on purpose.
 bool is_lua_mistake(std::string_view reply);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

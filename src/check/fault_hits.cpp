@@ -1,6 +1,6 @@
 #include "check/fault_hits.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 void FaultHits::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
@@ -40,4 +40,4 @@ bool FaultHits::on_call(Process process, Key key, Time since) {
   return all_keys_.reaches(since) || reaches(keys_.find(key)) || reaches(clients_.find(process));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

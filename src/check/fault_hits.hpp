@@ -3,7 +3,7 @@
 #include "check/id_map.hpp"
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // Tells whether a client's calls were left alone. Slow work and a wrong clock disturb no call, so they do not
 // count. A stall of the machine does.
@@ -39,4 +39,4 @@ class FaultHits {
   bool skewed_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

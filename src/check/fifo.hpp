@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // A queue that, unlike std::deque, allocates nothing while it is empty or keeps its size.
 template <typename Value>
@@ -32,4 +32,4 @@ class Fifo {
   std::size_t first_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // A hash map from a number, such as a token or a CallId, to a value that never moves. The checks add and drop
 // an entry for nearly every call, on which std::unordered_map spends an allocation and several divisions.
@@ -160,4 +160,4 @@ class IdSet {
   IdMap<std::int64_t, std::uint64_t> words_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -2,7 +2,7 @@
 
 #include "check/tolerance.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
 
 int weight(const Conclusion& conclusion) {
@@ -28,7 +28,9 @@ bool Findings::absorb(const Findings& other) {
   return better_example;
 }
 
-Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example) : rules_(header.rules), policy_(policy),
+Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example)
+    : rules_(header.rules),
+      policy_(policy),
       on_example_(std::move(on_example)),
       demand_(suite.demand(header.rules)),
       tolerance_(std::make_unique<Tolerance>(header.rules.time_scale())) {
@@ -59,7 +61,8 @@ std::vector<Findings> Judge::finish() {
   for (Running& running : running_) {
     running.findings.conclusion = running.check->finish();
     if (!running.doubt.empty()) running.findings.conclusion = Conclusion::gave_up(std::string(running.doubt));
-    all.push_back(void_ ? Findings{running.findings.kind, Conclusion::no_evidence(*void_)} : std::move(running.findings));
+    all.push_back(void_ ? Findings{running.findings.kind, Conclusion::no_evidence(*void_)}
+                        : std::move(running.findings));
   }
   return all;
 }
@@ -80,7 +83,8 @@ bool Judge::is_tolerated(Running& running, const Violation& violation) {
   using enum Tolerance::Answer;
   const CheckKind& kind = *running.findings.kind;
   const auto listed = policy_.tolerate.find(kind.name);
-  const auto by_fault = listed == policy_.tolerate.end() ? no : tolerance_->by_fault(violation, listed->second);
+  const auto by_fault =
+      listed == policy_.tolerate.end() ? no : tolerance_->by_fault(violation, listed->second);
   if (by_fault == yes) return true;
   const auto by_stall =
       tolerance_->by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
@@ -98,4 +102,4 @@ bool Judge::is_tolerated(Running& running, const Violation& violation) {
   return by_fault != no || by_stall != no;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -6,7 +6,7 @@
 #include "check/policy.hpp"
 #include "check/suite.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 class Tolerance;
 
@@ -53,11 +53,11 @@ class Judge {
   const Rules& rules_;
   const Policy& policy_;
   OnExample on_example_;
-  std::unique_ptr<Demand> demand_;  // dropped once it has exceeded supply
+  std::unique_ptr<Demand> demand_;   // dropped once it has exceeded supply
   std::optional<std::string> void_;  // why no finding can be trusted
-  std::deque<Running> running_;  // a deque, because each check refers to its `report`
-  std::vector<Check*> checks_;   // those of running_ that are fed
+  std::deque<Running> running_;      // a deque, because each check refers to its `report`
+  std::vector<Check*> checks_;       // those of running_ that are fed
   std::unique_ptr<Tolerance> tolerance_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

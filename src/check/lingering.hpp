@@ -3,7 +3,7 @@
 #include "check/check.hpp"
 #include "check/id_map.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 inline constexpr std::size_t most_lingering_calls = 100'000;
 
@@ -42,4 +42,4 @@ class Lingering {
   bool overflowed_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

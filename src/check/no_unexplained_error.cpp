@@ -7,10 +7,10 @@
 #include "check/error_origin.hpp"
 #include "check/id_map.hpp"
 #include "check/party.hpp"
-#include "check/words.hpp"
 #include "check/suite.hpp"
+#include "check/words.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
 
 // An error that quotes a key or an argument may differ every time.
@@ -80,8 +80,9 @@ class NoUnexplainedError final : public Check {
 
   // A library may raise an error for a lock that lapsed, which work that is set to outlast it causes too.
   bool may_have_lapsed(const Event& event, const Call& call) {
-    const Time* asked =
-        call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends ? asked_.find(event.process) : nullptr;
+    const Time* asked = call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends
+                            ? asked_.find(event.process)
+                            : nullptr;
     return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.time_scale() * 7 / 8);
   }
 
@@ -148,4 +149,4 @@ CheckKind no_unexplained_error() {
           .make = make_check<NoUnexplainedError>};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -3,7 +3,7 @@
 #include "check/check.hpp"
 #include "check/distinct.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // What a check remembers of a call in case it turns out to be party to a violation.
 struct Party {
@@ -41,4 +41,4 @@ inline Violation without_repeats(Violation violation) {
   return violation;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -5,7 +5,7 @@
 
 #include "history/rules.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // A value for each key of a trial, which never moves. They are made page by page as they are asked for,
 // because a short trial may use few of many keys.
@@ -49,4 +49,4 @@ class PerKey {
   std::vector<Page> pages_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

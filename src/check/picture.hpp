@@ -4,9 +4,10 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "check/check.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // One bar of a swim lane.
 struct Span {
@@ -29,7 +30,9 @@ struct Scene {
   const Violation& violation;
   bool whole = false;  // all keys are of interest, as in a trial that is shrunk
 
-  [[nodiscard]] bool concerns(Key key) const { return whole || violation.keys.empty() || contains(violation.keys, key); }
+  [[nodiscard]] bool concerns(Key key) const {
+    return whole || violation.keys.empty() || contains(violation.keys, key);
+  }
   // Of what went before, only the violation's own calls are shown.
   [[nodiscard]] Time earliest() const { return whole ? Time::zero() : violation.since; }
 };
@@ -56,4 +59,4 @@ struct Picture {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

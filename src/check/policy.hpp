@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 inline constexpr std::string_view refusals_check = "no-false-refusal";
 
@@ -18,4 +18,4 @@ struct Policy {
   bool refusals_tolerated_by_default = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -8,13 +8,11 @@
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "check/words.hpp"
 #include "check/suite.hpp"
+#include "check/words.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
-
-
 
 // The few calls that most likely left a key unusable.
 class Trail {
@@ -84,7 +82,8 @@ class Attempts {
     if (!first_) first_ = party;
     last_ = party;
     if (done.outcome == Outcome::ok) return;
-    if (done.outcome == Outcome::fail && done.cause == Cause::none && done.call.op->hold != OpSpec::Hold::closes) {
+    if (done.outcome == Outcome::fail && done.cause == Cause::none &&
+        done.call.op->hold != OpSpec::Hold::closes) {
       ++refusals_;
       return;
     }
@@ -125,7 +124,8 @@ class Attempts {
 
 class Progress final : public Check {
  public:
-  Progress(CheckContext context, bool one_at_a_time) : context_(context), rules_(context.header.rules), one_at_a_time_(one_at_a_time) {}
+  Progress(CheckContext context, bool one_at_a_time)
+      : context_(context), rules_(context.header.rules), one_at_a_time_(one_at_a_time) {}
 
   void feed(const Event& event) override {
     if (const auto* done = event.as<Complete>()) {
@@ -158,7 +158,7 @@ class Progress final : public Check {
 
   void leave_trail(Party party, const Complete& done, Time now) {
     const Call& call = done.call;
-    
+
     if (done.outcome == Outcome::info && done.lingers) lingering_.add(call.id, call.items);
     for (const Item& item : call.items) {
       if (done.outcome == Outcome::info) {
@@ -229,7 +229,9 @@ CheckKind progress(OneAtATime one_at_a_time) {
   return {.name = "progress",
           .summary = "Every call ends, and once the faults have ended every probe is served",
           .required_by_default = true,
-          .make = [one_at_a_time](CheckContext context) { return std::make_unique<Progress>(context, one_at_a_time(context.header.rules)); }};
+          .make = [one_at_a_time](CheckContext context) {
+            return std::make_unique<Progress>(context, one_at_a_time(context.header.rules));
+          }};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

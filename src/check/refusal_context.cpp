@@ -1,6 +1,6 @@
 #include "check/refusal_context.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 void RefusalTest::feed(const Event& event) {
   if (const auto* invoke = event.as<Invoke>()) {
@@ -61,4 +61,4 @@ void HitCalls::join(Violation& violation, Key key, Time since) {
   violation.stall_explains = true;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

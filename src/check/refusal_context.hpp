@@ -5,7 +5,7 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // Tells which failed calls claim that something was not available.
 class RefusalTest {
@@ -55,4 +55,4 @@ class HitCalls {
   Lingering<Hit> lingering_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

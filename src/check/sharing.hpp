@@ -2,7 +2,7 @@
 
 #include "check/check.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // A base of the checks that read the history through a Tracker, such as Holds. Each works alone, but side by
 // side one tracker can serve them all: after `first.lead(other)`, feeding `other` does nothing, and its
@@ -29,4 +29,4 @@ void share(const std::vector<Check*>& checks) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

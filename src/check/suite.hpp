@@ -2,7 +2,7 @@
 
 #include "check/check.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // Tells whether a trial asked for more than there was: without that, a pass proves nothing.
 class Demand {
@@ -31,7 +31,8 @@ class Demand {
 struct CheckSuite {
   std::vector<CheckKind> kinds;  // in the order in which reports show them
   std::unique_ptr<Demand> (*demand)(const Rules&) = nullptr;
-  std::string_view low_demand;  // why a run in which demand never exceeded supply is inconclusive, and what helps
+  std::string_view
+      low_demand;  // why a run in which demand never exceeded supply is inconclusive, and what helps
   // Lets the checks share their work, and takes those that need no more events off the list.
   void (*share)(std::vector<Check*>&) = [](std::vector<Check*>&) {};
 
@@ -56,4 +57,4 @@ inline CheckKind no_false_refusal(std::unique_ptr<Check> (*make)(CheckContext)) 
           .make = make};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

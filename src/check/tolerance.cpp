@@ -1,6 +1,6 @@
 #include "check/tolerance.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 template <typename Visit>
 void Tolerance::for_targets(const Fault& fault, Visit visit) {
@@ -24,13 +24,15 @@ bool Tolerance::any_since(const Target* target, Time since, Test test) const {
 void Tolerance::feed(const Event& event) {
   if (const auto* start = event.as<FaultStart>()) {
     if (faults_.size() == most_faults_kept) forget_faults();
-    started({.name = start->name, .effects = start->effects,
+    started({.name = start->name,
+             .effects = start->effects,
              .process = event.process,
              .keys = start->keys,
              .start = event.time,
              .id = start->id});
   } else if (const auto* end = event.as<FaultEnd>()) {
-    if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed) faults_[*index].annul();
+    if (const std::uint32_t* index = lasting_.find(end->id); index != nullptr && end->missed)
+      faults_[*index].annul();
     ended(end->id, event.time);
   } else if (const auto* done = event.as<Complete>()) {
     if (done->call.op->hold == OpSpec::Hold::closes && done->outcome == Outcome::ok)
@@ -101,7 +103,7 @@ void Tolerance::stalled(Time since, Time now) {
 
 // Holds take up to half of a lease, so faults that add up to a quarter of it may explain any overrun.
 bool Tolerance::explains_overrun(const Violation& violation, const Overrun& overrun,
-                               const std::vector<std::string>& tolerated) {
+                                 const std::vector<std::string>& tolerated) {
   Duration lost{};
   const auto suffices = [&](const Fault& fault) {
     if (fault.start > violation.at || !fault.effects.costs_time || !contains(tolerated, fault.name))
@@ -150,7 +152,7 @@ Tolerance::Answer Tolerance::by_stall(const Violation& violation, Timing timing)
       return fault.start >= violation.since && fault.start <= violation.at;
     });
   };
-  
+
   const auto harms_holders = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
       return fault.start <= violation.at && fault.effects.harms_holders;
@@ -173,4 +175,4 @@ Tolerance::Answer Tolerance::by_stall(const Violation& violation, Timing timing)
   return Answer::no;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -5,7 +5,7 @@
 #include "check/check.hpp"
 #include "check/id_map.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // At either limit the older half is forgotten.
 inline constexpr std::size_t most_faults_kept = 100'000;
@@ -42,9 +42,9 @@ class Tolerance {
     FaultId id{};
 
     void annul() {
-name.clear();
-effects = {};
-}
+      name.clear();
+      effects = {};
+    }
     // No violation whose calls all began later can have met it.
     [[nodiscard]] Time over() const { return std::min(end, client_died); }
   };
@@ -76,4 +76,4 @@ effects = {};
   Time stalls_forgotten_until_ = -never;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

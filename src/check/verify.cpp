@@ -7,7 +7,7 @@
 #include "check/id_map.hpp"
 #include "check/suite.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
 
 std::string findings_text(const std::string& detail) {
@@ -90,4 +90,4 @@ CheckKind verify() {
           .make = make_check<Verify>};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "check/distinct.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 namespace {
 
 std::string short_list(std::vector<std::string> names) {
@@ -35,4 +35,4 @@ std::string keys_text(const Rules& rules, const std::vector<Key>& keys) {
   return short_list(names);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

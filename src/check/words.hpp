@@ -2,11 +2,11 @@
 
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // "client 2", "clients 2 and 3"; with a capital to open a sentence. Repeats are dropped, and long lists cut.
 std::string clients_text(std::vector<Process> processes, bool capital = false);
 // "\"lock:0\"", "\"lock:0\" and \"lock:1\"".
 std::string keys_text(const Rules& rules, const std::vector<Key>& keys);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

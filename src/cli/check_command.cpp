@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
+#include "base/durations.hpp"
 #include "base/errors.hpp"
 #include "base/typed.hpp"
 #include "cli/publish.hpp"
 #include "recheck/jepsen_report.hpp"
 #include "recheck/own_history.hpp"
-#include "base/durations.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view check_description =
@@ -64,7 +64,7 @@ std::optional<std::int64_t> total_amount_of(const Flags& flags) {
   return total;
 }
 
-std::optional<JepsenModel> model_of(const Flags& flags) {
+std::optional<recheck::JepsenModel> model_of(const Flags& flags) {
   using jepsen::ModelName;
   const std::optional<ModelName> name = model_name_of(flags);
   if (flags.has("initial-value") && name != ModelName::cas_register && name != ModelName::multi_register)
@@ -72,30 +72,30 @@ std::optional<JepsenModel> model_of(const Flags& flags) {
   if (flags.has("total-amount") && name != ModelName::bank)
     throw InputError("--total-amount is only for --model bank");
   if (!name) return std::nullopt;
-  return JepsenModel{*name, flags.value("initial-value"), total_amount_of(flags)};
+  return recheck::JepsenModel{*name, flags.value("initial-value"), total_amount_of(flags)};
 }
 
 Exit perform_check(const Flags& flags) {
   if (flags.operands().size() != 1)
     throw InputError("name one history, as in `lockstep check history.jsonl`");
-  const std::optional<JepsenModel> model = model_of(flags);
+  const std::optional<recheck::JepsenModel> model = model_of(flags);
   const linear::Limits limits = limits_of(flags, model ? linear::Limits() : linear::no_limits);
   const std::optional<Baseline> baseline = baseline_of(flags);
   TextSource source(flags.operands().front());
-  const Origin origin = origin_of(source);
-  if (model && origin == Origin::lockstep)
+  const recheck::Origin origin = recheck::origin_of(source);
+  if (model && origin == recheck::Origin::lockstep)
     throw InputError(source.name() +
                      ": this is a history of lockstep's, which names its own rules; leave out --model");
-  if (!model && origin == Origin::other) {
+  if (!model && origin == recheck::Origin::other) {
     throw InputError(
         fmt::format("{}:1: not a lockstep history, whose first line has \"format\"; for one of "
                     "Jepsen's, pass --model with one of {}{}",
                     source.name(), model_names(), hidden_cause(line_of(source.text(), 1))));
   }
   OutFolder out(out_path(flags));
-  if (model) return publish({{check_jepsen_history(source, *model, limits)}}, out);
-  return publish({check_own_history(std::move(source),
-                                    {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
+  if (model) return publish({{recheck::check_jepsen_history(source, *model, limits)}}, out);
+  return publish({recheck::check_own_history(
+                     std::move(source), {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
                  out);
 }
 
@@ -122,4 +122,4 @@ Subcommand check_command() {
       .perform = perform_check};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -7,10 +7,10 @@
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/server_flags.hpp"
-#include "report/columns.hpp"
 #include "compare/compare.hpp"
+#include "report/columns.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view compare_description =
@@ -40,39 +40,41 @@ std::vector<Flag> known_flags() {
   return flags;
 }
 
-std::vector<std::string> notices_of(const Compared& compared, const ComparePlan& plan) {
+std::vector<std::string> notices_of(const compare::Compared& compared, const compare::ComparePlan& plan) {
   std::vector<std::string> notices = compared.sim.value_or(compared.live).notices();
   // The runs share their server, so the first to remark on it speaks for all.
-  const auto first =
-      std::ranges::find_if(plan.entries, [](const ComparisonRun& entry) { return !entry.run_spec.notices.empty(); });
+  const auto first = std::ranges::find_if(
+      plan.entries, [](const compare::ComparisonRun& entry) { return !entry.run_spec.notices.empty(); });
   if (first != plan.entries.end()) std::ranges::copy(first->run_spec.notices, std::back_inserter(notices));
   return notices;
 }
 
 Exit perform_compare(const Flags& flags) {
-  const RunOptions options = run_options(flags);
+  const run::RunOptions options = run_options(flags);
   const auto files = scenario_files(flags, "compare");
   if (files.size() > 1)
     throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
-  const Compared compared = load_compared(files.front(), overrides_of(flags),
-                                          {flags.value("repeats"), flags.value("vary")}, most_repeats);
+  const compare::Compared compared =
+      compare::load_compared(files.front(), overrides_of(flags),
+                             {flags.value("repeats"), flags.value("vary")}, compare::most_repeats);
   const std::optional<ExternalOptions> external = external_options_of(flags);
-  const ComparePlan plan = plan_comparison(compared, [&](const Scenario& scenario) {
-    if (external && scenario.mode() == Mode::live) return prepare_external({scenario}, *external);
-    return assign({scenario}, {flags.value("server").value_or("redis-server")});
-  });
+  const compare::ComparePlan plan =
+      compare::plan_comparison(compared, [&](const scenario::Scenario& scenario) {
+        if (external && scenario.mode() == Mode::live) return run::prepare_external({scenario}, *external);
+        return run::assign({scenario}, {flags.value("server").value_or("redis-server")});
+      });
   OutFolder out(out_path(flags));
 
-  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
+  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   for (const std::string& notice : notices_of(compared, plan))
-    print(painter(plan.blank.scenario + ": " + notice, Color::yellow) + "\n");
+    print(painter(plan.blank.scenario + ": " + notice, report::Color::yellow) + "\n");
 
-  const Report report =
-      compare(plan, options, [&](const RunSpec& run_spec, RunOptions own, Report& so_far) {
+  const report::Report report = compare::compare(
+      plan, options, [&](const RunSpec& run_spec, run::RunOptions own, report::Report& so_far) {
         Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.entries.size(),
                                       run_spec.plan.scenario, run_spec.plan.recipe));
         own.on_progress = [&](double share) { progress.show(share); };
-        run(run_spec, own, out.files(), so_far);
+        run::run(run_spec, own, out.files(), so_far);
         progress.finish(name_of(so_far.runs.back().verdict));
       });
   return publish(report, out);
@@ -95,4 +97,4 @@ Subcommand compare_command() {
       .perform = perform_compare};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -5,12 +5,12 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "workloads/table.hpp"
-#include "faults/table.hpp"
 #include "check/jepsen/models.hpp"
+#include "faults/table.hpp"
 #include "scenario/library.hpp"
+#include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 struct Offer {
@@ -33,15 +33,15 @@ void add_alternative(Offer& offer, const std::string& word) {
     offer.from_shell = "files";
   if (word == "DIR") offer.from_shell = "folders";
   if (word == "PROGRAM" || word == "COMMAND") offer.from_shell = "commands";
-  if (word == "SCENARIO") offer.add_names(built_in_scenarios());
-  if (word == "RECIPE") offer.add_names(built_in_recipes());
+  if (word == "SCENARIO") offer.add_names(scenario::built_in_scenarios());
+  if (word == "RECIPE") offer.add_names(scenario::built_in_recipes());
   if (word == "MODEL") offer.candidates = all_names<jepsen::ModelName>();
   if (word == "CHECK") {
     for (const auto* check : all_checks()) offer.add(check->name, check->summary);
   }
   if (word == "FAULT") {
     for (const auto& fault : all_faults()) offer.add(fault.name, fault.summary);
-    offer.add_names(built_in_profiles());
+    offer.add_names(scenario::built_in_profiles());
   }
   if (word == "VERB") {
     for (const Subcommand& subcommand : all_subcommands()) offer.add(subcommand.name, subcommand.summary);
@@ -90,7 +90,8 @@ Offer offer_for(const Arguments& words) {
     return {.candidates = {"--help", "--version"}};
   }
   for (const Subcommand& subcommand : all_subcommands()) {
-    if (subcommand.name == words.front()) return offer_after(subcommand, {words.begin(), words.end() - 1}, words.back());
+    if (subcommand.name == words.front())
+      return offer_after(subcommand, {words.begin(), words.end() - 1}, words.back());
   }
   return {};
 }
@@ -104,4 +105,4 @@ std::string completions(const Arguments& words) {
   return lines;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

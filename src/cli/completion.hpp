@@ -2,7 +2,7 @@
 
 #include "cli/subcommands.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 
 // What may stand at the last of these words, which follow `lockstep` on a command line that is being typed.
 // The scripts in completion/ read the answer's lines:
@@ -11,4 +11,4 @@ namespace lockstep {
 //   3. and on: the candidates for the rest of it, unfiltered, some with a tab and a description.
 std::string completions(const Arguments& words);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

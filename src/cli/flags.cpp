@@ -10,7 +10,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 namespace po = boost::program_options;
@@ -94,4 +94,4 @@ void print(std::string_view text) {
   std::fflush(stdout);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -5,7 +5,7 @@
 
 #include "cli/subcommands.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 
 // A subcommand's command line. Throws InputError.
 class Flags {
@@ -29,4 +29,4 @@ std::string flags_help(const std::vector<Flag>& known);
 // To standard output. A reader that has gone is no error.
 void print(std::string_view text);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "cli/flags.hpp"
 #include "os/descriptor.hpp"
+#include "os/files.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view go_overlay_description =
@@ -24,8 +24,7 @@ Exit perform_go_overlay(const Flags& flags) {
   unsetenv("GOOS");
   unsetenv("GOARCH");
   execvp(go.c_str(), arguments.data());
-  throw EnvironmentError(
-      fmt::format("cannot run go: {}; put the Go toolchain on the PATH", redis::error_text()));
+  throw EnvironmentError(fmt::format("cannot run go: {}; put the Go toolchain on the PATH", error_text()));
 }
 
 }  // namespace
@@ -38,4 +37,4 @@ Subcommand go_overlay_command() {
           .perform = perform_go_overlay};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

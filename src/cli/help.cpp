@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "os/files.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"
+#include "os/files.hpp"
 #include "report/columns.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 
 std::string overview() {
-  std::vector<std::vector<Cell>> rows;
+  std::vector<std::vector<report::Cell>> rows;
   for (const Subcommand& subcommand : all_subcommands())
     rows.push_back({{std::string(subcommand.name)}, {std::string(subcommand.summary)}});
   return fmt::format(R"(lockstep tests code that coordinates through Redis.
@@ -23,7 +23,7 @@ Usage: lockstep VERB [ARGUMENT...]
 Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
 The manual is in {}
 )",
-                     in_columns(rows, 2, Painter(false)),
+                     report::in_columns(rows, 2, report::Painter(false)),
                      printable((installation_root() / "share/lockstep/docs").string()));
 }
 
@@ -31,9 +31,9 @@ std::string help_of(const Subcommand& subcommand) {
   std::string examples;
   for (const Example& example : subcommand.examples)
     examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
-  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name, subcommand.operands,
-                     subcommand.flags.empty() ? "" : " [FLAG...]", subcommand.description, examples,
-                     flags_help(subcommand.flags));
+  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name,
+                     subcommand.operands, subcommand.flags.empty() ? "" : " [FLAG...]",
+                     subcommand.description, examples, flags_help(subcommand.flags));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

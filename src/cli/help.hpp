@@ -3,9 +3,9 @@
 #include "cli/subcommands.hpp"
 
 // The subcommands, described for people.
-namespace lockstep {
+namespace lockstep::cli {
 
 std::string overview();
 std::string help_of(const Subcommand& subcommand);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -1,14 +1,15 @@
 #include "base/errors.hpp"
-#include "base/files.hpp"
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
+#include "os/files.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 Exit perform_help(const Flags& flags) {
   const Arguments& subcommands = flags.operands();
-  if (flags.has("man") && !subcommands.empty()) throw InputError("--man takes no verb: the one page has them all");
+  if (flags.has("man") && !subcommands.empty())
+    throw InputError("--man takes no verb: the one page has them all");
   if (subcommands.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
   if (!subcommands.empty()) {
     print(help_of(subcommand_named(subcommands.front())));
@@ -30,4 +31,4 @@ Subcommand help_command() {
           .perform = perform_help};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "cli/flags.hpp"
 #include "cli/starter_files.hpp"
+#include "os/files.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -41,8 +41,8 @@ Choice choice_of(const Flags& flags) {
     throw InputError(
         fmt::format("init takes one workload, but got {}; a folder goes after --dir", listed(operands)));
   Choice choice;
-  choice.workload = one_of(starter::starters(),
-                           operands.empty() ? "lock" : operands.front(), "unknown workload");
+  choice.workload =
+      one_of(starter::starters(), operands.empty() ? "lock" : operands.front(), "unknown workload");
   if (const auto language = flags.value("adapter")) choice.language = language_named(*language);
   choice.ci =
       named<Ci>(one_of(all_names<Ci>(), flags.value("ci").value_or("github"), "--ci: unknown value")).value();
@@ -167,4 +167,4 @@ Subcommand init_command() {
       .perform = perform_init};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

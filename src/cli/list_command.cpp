@@ -2,51 +2,57 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "workloads/table.hpp"
 #include "cli/flags.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "faults/table.hpp"
 #include "report/columns.hpp"
 #include "scenario/library.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
-using Rows = std::vector<std::vector<Cell>>;
+using Rows = std::vector<std::vector<report::Cell>>;
 
 constexpr std::string_view list_description = R"(Shows what is built in, each with its summary.)";
 
 Rows recipes() {
   Rows rows;
-  for (const BuiltIn& recipe : built_in_recipes()) {
-    rows.push_back({{recipe.name}, {LuaRecipe(RecipeFiles::read(recipe.file)).traits().summary}});
+  for (const scenario::BuiltIn& recipe : scenario::built_in_recipes()) {
+    rows.push_back({{recipe.name}, {lua::LuaRecipe(lua::RecipeFiles::read(recipe.file)).traits().summary}});
   }
   return rows;
 }
 
-std::vector<Cell> row_of(const auto& kind, const auto& applies_to) {
+std::vector<report::Cell> row_of(const auto& kind, const auto& applies_to) {
   std::vector<std::string> workloads;
   for (const Workload* workload : all_workloads()) {
     if (applies_to(*workload)) workloads.emplace_back(workload->name());
   }
-  return {{std::string(kind.name)}, {workloads.size() == all_workloads().size() ? "all" : joined(workloads, ", "), Color::dim}, {std::string(kind.summary)}};
+  return {{std::string(kind.name)},
+          {workloads.size() == all_workloads().size() ? "all" : joined(workloads, ", "), report::Color::dim},
+          {std::string(kind.summary)}};
 }
 
 Rows fault_rows() {
   Rows rows;
-  for (const FaultKind& kind : all_faults()) rows.push_back(row_of(kind, [&](const Workload& workload) { return kind.applies_to(*workload.schema); }));
+  for (const FaultKind& kind : all_faults())
+    rows.push_back(row_of(kind, [&](const Workload& workload) { return kind.applies_to(*workload.schema); }));
   return rows;
 }
 
 Rows check_rows() {
   Rows rows;
-  for (const CheckKind* kind : all_checks()) rows.push_back(row_of(*kind, [&](const Workload& workload) { return workload.checks.find(kind->name) != nullptr; }));
+  for (const CheckKind* kind : all_checks())
+    rows.push_back(
+        row_of(*kind, [&](const Workload& workload) { return workload.checks.find(kind->name) != nullptr; }));
   return rows;
 }
 
-Rows toml_files(const std::vector<BuiltIn>& files) {
+Rows toml_files(const std::vector<scenario::BuiltIn>& files) {
   Rows rows;
-  for (const BuiltIn& file : files) rows.push_back({{file.name}, {summary_of(file.file)}});
+  for (const scenario::BuiltIn& file : files)
+    rows.push_back({{file.name}, {scenario::summary_of(file.file)}});
   return rows;
 }
 
@@ -59,9 +65,9 @@ struct Section {
 constexpr std::array sections = {
     Section{"recipes", "Recipes", recipes},
     Section{"faults", "Faults", fault_rows},
-    Section{"profiles", "Fault profiles", [] { return toml_files(built_in_profiles()); }},
+    Section{"profiles", "Fault profiles", [] { return toml_files(scenario::built_in_profiles()); }},
     Section{"checks", "Checks", check_rows},
-    Section{"scenarios", "Scenarios", [] { return toml_files(built_in_scenarios()); }},
+    Section{"scenarios", "Scenarios", [] { return toml_files(scenario::built_in_scenarios()); }},
 };
 
 std::vector<std::string> section_names() {
@@ -78,11 +84,12 @@ Exit perform_list(const Flags& flags) {
       throw InputError(fmt::format("there is no list of \"{}\"{}", wanted, suggestion(wanted, names)));
   }
 
-  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
+  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   std::vector<std::string> parts;
   for (const Section& section : sections) {
     if (!flags.operands().empty() && !contains(flags.operands(), section.name)) continue;
-    parts.push_back(painter(section.heading, Color::bold) + "\n" + in_columns(section.rows(), 2, painter));
+    parts.push_back(painter(section.heading, report::Color::bold) + "\n" +
+                    report::in_columns(section.rows(), 2, painter));
   }
   print(joined(parts, "\n"));
   return Exit::pass;
@@ -99,4 +106,4 @@ Subcommand list_command() {
           .perform = perform_list};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -9,16 +9,16 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "os/interrupt.hpp"
-#include "os/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "cli/completion.hpp"
 #include "cli/flags.hpp"
 #include "cli/help.hpp"
 #include "cli/out_folder.hpp"
 #include "cli/secrets.hpp"
+#include "os/interrupt.hpp"
+#include "os/sudden_exit.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 Exit answer(std::string_view text) {
@@ -114,10 +114,11 @@ int status_of(Exit exit) {
 }
 
 }  // namespace
-}  // namespace lockstep
+}  // namespace lockstep::cli
 
 int main(int count, char** words) {
   using namespace lockstep;
+  using namespace lockstep::cli;
   // A closed pipe or socket must not end the run before it has cleaned up and written its report.
   std::signal(SIGPIPE, SIG_IGN);
   // A limit on the size of files is then an error like a full disk.

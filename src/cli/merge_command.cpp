@@ -2,7 +2,7 @@
 #include "cli/publish.hpp"
 #include "run/merge.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view merge_description =
@@ -13,7 +13,7 @@ Exit perform_merge(const Flags& flags) {
   if (flags.operands().empty())
     throw InputError("name the shards' folders, as in `lockstep merge one two --out whole`");
   const std::optional<Baseline> baseline = baseline_of(flags);
-  const Shards shards(flags.operands());
+  const run::Shards shards(flags.operands());
   const std::string folder = out_path(flags);
   if (shards.includes(folder))
     throw InputError("--out " + folder +
@@ -36,4 +36,4 @@ Subcommand merge_command() {
           .perform = perform_merge};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

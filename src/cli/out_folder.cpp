@@ -9,7 +9,7 @@
 #include "base/errors.hpp"
 #include "os/files.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -101,13 +101,14 @@ void remove_parts(const fs::path& folder) {
 
 bool takes_out(const std::string& name) {
   const auto subcommand = std::ranges::find(all_subcommands(), name, &Subcommand::name);
-  return subcommand != all_subcommands().end() && std::ranges::count(subcommand->flags, out_flag().name, &Flag::name) > 0;
+  return subcommand != all_subcommands().end() &&
+         std::ranges::count(subcommand->flags, out_flag().name, &Flag::name) > 0;
 }
 
 }  // namespace
 
 OutFolder::OutFolder(const fs::path& folder)
-    : path_(Output(folder).folder()), lock_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    : path_(run::Output(folder).folder()), lock_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   // The kernel lifts it however we end. A file system without locks has to do without.
   if (flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw EnvironmentError(
@@ -130,7 +131,7 @@ OutFolder::~OutFolder() {
   rmdir((path_ / unfinished_name).c_str());
 }
 
-Output& OutFolder::files() {
+run::Output& OutFolder::files() {
   if (files_) return *files_;
   try {
     // Not sooner: `check` may have been given a history from there.
@@ -179,4 +180,4 @@ std::string earlier_report_notice(const Arguments& command) {
   return fmt::format("no report was written; the one in {} is from an earlier run", folder.string());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

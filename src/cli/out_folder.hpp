@@ -7,7 +7,7 @@
 #include "os/descriptor.hpp"
 #include "run/output.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 
 // The folder of --out, which one process has at a time. The report in it, with the histories and replay files
 // that it points to, stays as it is until the next one is whole.
@@ -23,7 +23,7 @@ class OutFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   // Takes the histories and replay files: in place, or to one side if there is a report to protect.
-  Output& files();
+  run::Output& files();
   // Where they are until `commit`.
   [[nodiscard]] const std::filesystem::path& files_path() const { return files_ ? files_->folder() : path_; }
   // Puts the files and these forms in place together. Throws EnvironmentError.
@@ -31,8 +31,8 @@ class OutFolder {
 
  private:
   std::filesystem::path path_;
-  redis::Descriptor lock_;
-  std::optional<Output> files_;
+  Descriptor lock_;
+  std::optional<run::Output> files_;
 };
 
 Flag out_flag();
@@ -42,4 +42,4 @@ std::filesystem::path out_path(const Flags& flags);
 // the bare words, since they may be what was wrong.
 std::string earlier_report_notice(const Arguments& command);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

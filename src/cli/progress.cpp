@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 using namespace std::chrono_literals;
@@ -58,4 +58,4 @@ void Progress::finish(std::string_view outcome) const {
   if (!bar_) say(fmt::format("{}: {} ({:.1f} s)\n", title_, outcome, in_seconds(Clock::now() - start_)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::cli {
 
 // Shows on standard error how far a run is: as a bar on a terminal, as plain lines elsewhere and in CI.
 class Progress {
@@ -25,4 +25,4 @@ class Progress {
   Clock::time_point shown_ = start_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

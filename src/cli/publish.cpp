@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
+#include "compare/forms.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
-#include "compare/forms.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
 #include "report/terminal.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -33,23 +33,24 @@ double margin_of(const Flags& flags) {
 
 // A comparison has forms of its own.
 struct Shown {
-  explicit Shown(const Report& whole) : runs(whole.runs), shard(whole.shard), comparison(comparison_of(whole)) {}
+  explicit Shown(const report::Report& whole)
+      : runs(whole.runs), shard(whole.shard), comparison(compare::comparison_of(whole)) {}
 
   const std::vector<RunReport>& runs;
-  std::optional<Shard> shard;
-  std::optional<Comparison> comparison;
+  std::optional<report::Shard> shard;
+  std::optional<compare::Comparison> comparison;
 };
 
 std::string summary_of(const Shown& report, const fs::path& folder, std::size_t most_bytes) {
-  return report.comparison ? comparison_markdown(*report.comparison, report.runs, folder, most_bytes)
-                           : summary_markdown(report.runs, folder, most_bytes);
+  return report.comparison ? compare::comparison_markdown(*report.comparison, report.runs, folder, most_bytes)
+                           : report::summary_markdown(report.runs, folder, most_bytes);
 }
 
 std::string junit_of(const Shown& report, const fs::path& folder) {
-  if (!report.comparison) return junit_xml(report.runs, folder);
+  if (!report.comparison) return report::junit_xml(report.runs, folder);
   Duration elapsed{};
   for (const RunReport& run : report.runs) elapsed += run.elapsed;
-  return junit_xml(comparison_suite(*report.comparison, report.runs, folder), elapsed);
+  return report::junit_xml(compare::comparison_suite(*report.comparison, report.runs, folder), elapsed);
 }
 
 // The verdict must not depend on it, so a failure is only told.
@@ -73,22 +74,23 @@ void append_step_summary(const Shown& report, const fs::path& folder) {
 OutFolder::Forms forms_of(const Shown& report, const std::string& json, const fs::path& folder) {
   return {{"junit.xml", junit_of(report, folder)},
           {"summary.md", summary_of(report, folder, largest_summary)},
-          {"report.html", report_html(json, folder)}};
+          {"report.html", report::report_html(json, folder)}};
 }
 
-void show(const Shown& report, const fs::path& folder, const Painter& painter) {
-  print("\n" + (report.comparison ? comparison_terminal(*report.comparison, report.runs, folder, painter)
-                                  : terminal_report(report.runs, folder, painter)));
+void show(const Shown& report, const fs::path& folder, const report::Painter& painter) {
+  print("\n" + (report.comparison
+                    ? compare::comparison_terminal(*report.comparison, report.runs, folder, painter)
+                    : report::terminal_report(report.runs, folder, painter)));
   if (!report.shard) return;
   print(painter(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
-                        report.shard->index, report.shard->count)) +
+                            report.shard->index, report.shard->count)) +
         "\n");
 }
 
 // The files come first, since the terminal's reader may keep us waiting.
 void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out) {
   promise_orderly_end();
-  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
+  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   try {
     out.commit(forms);
   } catch (const EnvironmentError&) {
@@ -99,7 +101,7 @@ void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out)
   // They told of the earlier report.
   set_last_words({});
   show(report, out.path(), painter);
-  print(painter("Report: " + (out.path() / "report.html").string(), Color::dim) + "\n");
+  print(painter("Report: " + (out.path() / "report.html").string(), report::Color::dim) + "\n");
 }
 
 }  // namespace
@@ -113,25 +115,26 @@ Flag margin_flag() {
 }
 
 std::optional<Baseline> baseline_of(const Flags& flags) {
-  if (const auto report = flags.value("baseline")) return Baseline(read_report(*report).runs, report_file(*report), margin_of(flags));
+  if (const auto report = flags.value("baseline"))
+    return Baseline(report::read_report(*report).runs, report::report_file(*report), margin_of(flags));
   if (flags.has("margin")) throw InputError("--margin needs --baseline");
   return std::nullopt;
 }
 
-void draw_forms(const Report& report, const std::string& json, OutFolder& out) {
+void draw_forms(const report::Report& report, const std::string& json, OutFolder& out) {
   const Shown shown(report);
- deliver(shown, forms_of(shown, json, out.path()), out);
+  deliver(shown, forms_of(shown, json, out.path()), out);
 }
 
-Exit publish(const Report& report, OutFolder& out) {
-  const std::string json = report_json(report);
+Exit publish(const report::Report& report, OutFolder& out) {
+  const std::string json = report::report_json(report);
   const Shown shown(report);
- OutFolder::Forms forms = forms_of(shown, json, out.path());
+  OutFolder::Forms forms = forms_of(shown, json, out.path());
   forms.emplace("report.json", json);
   deliver(shown, forms, out);
- append_step_summary(shown, out.path());
+  append_step_summary(shown, out.path());
   const bool cut_short = shown.comparison ? shown.comparison->interrupted
-                                           : std::ranges::any_of(report.runs, &RunReport::interrupted);
+                                          : std::ranges::any_of(report.runs, &RunReport::interrupted);
   if (interrupt_signal() != 0 && !cut_short)
     std::fputs("lockstep: interrupted when only the report was left to write; it is whole\n", stderr);
   const Verdict verdict = report.verdict();
@@ -139,4 +142,4 @@ Exit publish(const Report& report, OutFolder& out) {
   return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -2,19 +2,19 @@
 
 #include "cli/flags.hpp"
 #include "cli/out_folder.hpp"
-#include "verdict/baseline.hpp"
 #include "report/json.hpp"
+#include "verdict/baseline.hpp"
 
 // What the subcommands that end in a report share.
-namespace lockstep {
+namespace lockstep::cli {
 
 Flag baseline_flag();
 Flag margin_flag();
 std::optional<Baseline> baseline_of(const Flags& flags);
 
 // Prints the report, and writes report.json and every other form. Returns the exit status of its verdict.
-Exit publish(const Report& report, OutFolder& out);
+Exit publish(const report::Report& report, OutFolder& out);
 // The same from a report.json that is there already.
-void draw_forms(const Report& report, const std::string& json, OutFolder& out);
+void draw_forms(const report::Report& report, const std::string& json, OutFolder& out);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -4,17 +4,17 @@
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "cli/flags.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "redis/transport/url.hpp"
 #include "report/terminal.hpp"
-#include "search/difference.hpp"
-#include "search/trial_runner.hpp"
-#include "search/replay_file.hpp"
 #include "run/witnesses.hpp"
-#include "scenario/library.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "scenario/library.hpp"
+#include "search/difference.hpp"
+#include "search/replay_file.hpp"
+#include "search/trial_runner.hpp"
+#include "targets/lua/lua_recipe.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view replay_description =
@@ -28,10 +28,10 @@ struct Attempt {
 // What is played: a recipe's files, or else an adapter.
 struct Candidate {
   RecipeSource source;
-  RecipeFiles files;
+  lua::RecipeFiles files;
 };
 
-Candidate recorded_in(const Replay& replay) {
+Candidate recorded_in(const search::Replay& replay) {
   std::error_code ignored;
   if (replay.adapter && !std::filesystem::is_directory(replay.adapter->file, ignored)) {
     throw InputError(
@@ -46,29 +46,31 @@ std::optional<Candidate> named_by(const Flags& flags) {
   const auto recipe = flags.value("recipe");
   const auto command = flags.value("adapter");
   if (recipe && command) throw InputError("give --recipe or --adapter, not both");
-  if (recipe) return Candidate{{*recipe}, RecipeFiles::read(find_recipe(*recipe))};
+  if (recipe) return Candidate{{*recipe}, lua::RecipeFiles::read(scenario::find_recipe(*recipe))};
   if (command && trimmed(*command).empty()) throw InputError("--adapter: the adapter's command is empty");
   if (command)
     return Candidate{{.name = printable(redis::without_credentials(*command)), .adapter = *command}};
   return std::nullopt;
 }
 
-Attempt attempt(const Replay& replay, const Candidate& candidate, const std::string& server) {
-  const RecipeTraits traits = candidate.source.adapter.empty()
-                                  ? LuaRecipe(candidate.files).traits()
-                                  : read_traits_in_sim(plan_of(replay, candidate.source, std::nullopt), server);
-  RunSpec run_spec{plan_of(replay, candidate.source, traits), candidate.files, server};
-  inspect_server(run_spec, traits);
+Attempt attempt(const search::Replay& replay, const Candidate& candidate, const std::string& server) {
+  const RecipeTraits traits =
+      candidate.source.adapter.empty()
+          ? lua::LuaRecipe(candidate.files).traits()
+          : read_traits_in_sim(search::plan_of(replay, candidate.source, std::nullopt), server);
+  RunSpec run_spec{search::plan_of(replay, candidate.source, traits), candidate.files, server};
+  run::inspect_server(run_spec, traits);
   if (!run_spec.missing_commands.empty()) {
     throw EnvironmentError(fmt::format("{} has no {}, which the recipe needs; pass a newer one with --server",
                                        run_spec.server.text(), listed(run_spec.missing_commands)));
   }
   Scripted chooser(replay.decisions);
-  TrialResult trial_result = TrialRunner(run_spec).play(replay.trial, chooser);
+  TrialResult trial_result = search::TrialRunner(run_spec).play(replay.trial, chooser);
   return {std::move(run_spec), std::move(trial_result)};
 }
 
-Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, const Painter& painter) {
+Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_server,
+                  const report::Painter& painter) {
   const Plan& plan = made.run_spec.plan;
   bool recurs = false;
   bool fails_otherwise = false;
@@ -82,39 +84,42 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, 
         name == replay.check && (findings.untolerated() || (replay.tolerated && findings.violations > 0));
     if (!same && !check.decisive()) continue;
     CheckReport told = check;
-    told.witness = witness_of(made.trial_result, name, true);
-    print(witness_text(plan.recipe, told, painter) + "\n");
+    told.witness = run::witness_of(made.trial_result, name, true);
+    print(report::witness_text(plan.recipe, told, painter) + "\n");
     (same ? recurs : fails_otherwise) = true;
   }
-  const auto conclude = [&](Exit exit, const Cell& word, std::string_view rest) {
-    print(painter(word.text, word.color) + painter(fmt::format("  The violation of {} {}.", replay.check, rest)) +
-          "\n");
+  const auto conclude = [&](Exit exit, const report::Cell& word, std::string_view rest) {
+    print(painter(word.text, word.color) +
+          painter(fmt::format("  The violation of {} {}.", replay.check, rest)) + "\n");
     return exit;
   };
-  if (recurs) return conclude(Exit::violation, {"FAIL", Color::red}, "recurs");
+  if (recurs) return conclude(Exit::violation, {"FAIL", report::Color::red}, "recurs");
   if (fails_otherwise)
-    return conclude(Exit::violation, {"FAIL", Color::red}, "does not recur, but another check fails");
+    return conclude(Exit::violation, {"FAIL", report::Color::red}, "does not recur, but another check fails");
   const Findings* findings = made.trial_result.findings_of(replay.check);
-  if (made.trial_result.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
-      findings->conclusion.result == Result::skipped) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Color::yellow},
+  if (made.trial_result.tally.calls(Outcome::ok) == 0 || findings == nullptr ||
+      findings->conclusion.unjudged || findings->conclusion.result == Result::skipped) {
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", report::Color::yellow},
                     "does not recur, but no call succeeded, or the check could not judge them");
   }
   if (wrong_server) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", Color::yellow},
+    return conclude(Exit::inconclusive, {"INCONCLUSIVE", report::Color::yellow},
                     "does not recur here; pass the recorded server with --server");
   }
-  return conclude(Exit::pass, {"PASS", Color::green},
+  return conclude(Exit::pass, {"PASS", report::Color::green},
                   "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
-void remark(const std::string& text, const Painter& painter) { print(painter(text, Color::yellow) + "\n"); }
+void remark(const std::string& text, const report::Painter& painter) {
+  print(painter(text, report::Color::yellow) + "\n");
+}
 
 // How today's code goes otherwise than the recorded one, if that can still be played.
-void tell_difference(const Replay& replay, const Attempt& made, const std::string& server, const Painter& painter) {
+void tell_difference(const search::Replay& replay, const Attempt& made, const std::string& server,
+                     const report::Painter& painter) {
   if (replay.adapter) return;
-  const auto difference = first_difference(attempt(replay, recorded_in(replay), server).trial_result, "as recorded",
-                                           made.trial_result, "now");
+  const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).trial_result,
+                                                   "as recorded", made.trial_result, "now");
   remark(difference
              ? "With this recipe, " + *difference
              : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
@@ -122,7 +127,7 @@ void tell_difference(const Replay& replay, const Attempt& made, const std::strin
          painter);
 }
 
-void tell_of_adapter(const Replay& replay, const Plan& plan, const Painter& painter) {
+void tell_of_adapter(const search::Replay& replay, const Plan& plan, const report::Painter& painter) {
   if (!replay.adapter) return;
   const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
   if (now != replay.adapter->adapter) {
@@ -136,15 +141,15 @@ void tell_of_adapter(const Replay& replay, const Plan& plan, const Painter& pain
         painter);
 }
 
-Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
+Exit replay_with(const Flags& flags, const search::Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
-  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
+  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   if (!other) {
     print(painter(replay.adapter
-                  ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
-                                          replay.adapter->adapter, replay.adapter->file.string()))
-                  : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
-              Color::dim) +
+                      ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
+                                              replay.adapter->adapter, replay.adapter->file.string()))
+                      : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
+                  report::Color::dim) +
           "\n");
   }
   const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
@@ -155,15 +160,15 @@ Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<C
   }
   tell_of_adapter(replay, made.run_spec.plan, painter);
   if (other) tell_difference(replay, made, server, painter);
-  for (const std::string& decision : unused_decisions(replay.decisions, made.trial_result))
+  for (const std::string& decision : search::unused_decisions(replay.decisions, made.trial_result))
     remark("No longer applies: " + decision + ".", painter);
-  return tell_outcome(replay, made,
-                      !other && !flags.has("server") && made.run_spec.server.text() != replay.server, painter);
+  return tell_outcome(
+      replay, made, !other && !flags.has("server") && made.run_spec.server.text() != replay.server, painter);
 }
 
 Exit perform_replay(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
-  const Replay replay = read_replay(flags.operands().front());
+  const search::Replay replay = search::read_replay(flags.operands().front());
   const std::optional<Candidate> other = named_by(flags);
   try {
     return replay_with(flags, replay, other);
@@ -191,4 +196,4 @@ Subcommand replay_command() {
           .perform = perform_replay};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

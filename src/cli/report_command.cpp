@@ -1,7 +1,7 @@
 #include "base/errors.hpp"
 #include "cli/publish.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view report_description =
@@ -10,12 +10,12 @@ The exit status is 0 whatever the report's verdict.)";
 
 Exit perform_report(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one folder, as in `lockstep report lockstep-out`");
-  const std::filesystem::path file = report_file(flags.operands().front());
+  const std::filesystem::path file = report::report_file(flags.operands().front());
   // A mistyped name must not become a folder.
   std::error_code ignored;
-  if (!std::filesystem::exists(flags.operands().front(), ignored)) read_report(file);
+  if (!std::filesystem::exists(flags.operands().front(), ignored)) report::read_report(file);
   OutFolder out(file.parent_path());
-  draw_forms(read_report(file), read_report_text(file), out);
+  draw_forms(report::read_report(file), report::read_report_text(file), out);
   return Exit::pass;
 }
 
@@ -30,4 +30,4 @@ Subcommand report_command() {
           .perform = perform_report};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

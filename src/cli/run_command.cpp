@@ -3,26 +3,26 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
 #include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/server_flags.hpp"
 #include "cli/shard_flag.hpp"
+#include "os/interrupt.hpp"
 #include "report/columns.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::string_view run_description =
     R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
 scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
 
-std::vector<Scenario> load_scenarios(const Flags& flags) {
-  std::vector<Scenario> scenarios;
+std::vector<scenario::Scenario> load_scenarios(const Flags& flags) {
+  std::vector<scenario::Scenario> scenarios;
   for (const auto& file : scenario_files(flags, "run"))
-    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
+    scenarios.push_back(scenario::Scenario::load(file, overrides_of(flags)));
   return scenarios;
 }
 
@@ -50,19 +50,19 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 }
 
 Exit perform_run(const Flags& flags) {
-  RunOptions options = run_options(flags);
-  const std::vector<Scenario> scenarios = load_scenarios(flags);
-  const std::vector<RunSpec> run_specs = assign(flags, scenarios);
+  run::RunOptions options = run_options(flags);
+  const std::vector<scenario::Scenario> scenarios = load_scenarios(flags);
+  const std::vector<RunSpec> run_specs = run::assign(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
   if (options.baseline) refuse_namesakes(run_specs);
   OutFolder out(out_path(flags));
 
-  const Painter painter = Painter::for_descriptor(STDOUT_FILENO);
-  for (const Scenario& scenario : scenarios) {
+  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
+  for (const scenario::Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
-      print(painter(scenario.name() + ": " + notice, Color::yellow) + "\n");
+      print(painter(scenario.name() + ": " + notice, report::Color::yellow) + "\n");
   }
-  options.on_notice = [&](const std::string& line) { print(painter(line, Color::yellow) + "\n"); };
+  options.on_notice = [&](const std::string& line) { print(painter(line, report::Color::yellow) + "\n"); };
   std::set<std::string> told;
   for (const RunSpec& run_spec : run_specs) {
     for (const std::string& notice : run_spec.notices) {
@@ -71,14 +71,14 @@ Exit perform_run(const Flags& flags) {
     }
   }
 
-  Report report;
+  report::Report report;
   const std::vector<RunReport>& reports = report.runs;
   for (const RunSpec& run_spec : run_specs) {
     Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, run_specs.size(),
                                   run_spec.plan.scenario, run_spec.plan.recipe));
     options.on_progress = [&](double share) { progress.show(share); };
     try {
-      run(run_spec, options, out.files(), report);
+      run::run(run_spec, options, out.files(), report);
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
@@ -114,4 +114,4 @@ Subcommand run_command() {
       .perform = perform_run};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -10,7 +10,7 @@
 #include "os/cpu.hpp"
 #include "scenario/library.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 bool is_adapters_file(const std::filesystem::path& operand) {
@@ -49,7 +49,7 @@ const std::vector<Flag>& run_flags() {
   return flags;
 }
 
-Overrides overrides_of(const Flags& flags) {
+scenario::Overrides overrides_of(const Flags& flags) {
   return {.recipes = flags.values("recipe"),
           .adapters = flags.values("adapter"),
           .mode = flags.value("mode"),
@@ -66,13 +66,13 @@ Overrides overrides_of(const Flags& flags) {
           .sharded = flags.has("shard")};
 }
 
-RunOptions run_options(const Flags& flags) {
+run::RunOptions run_options(const Flags& flags) {
   constexpr int most_jobs = 256;
   const std::string history = flags.value("history").value_or("some");
-  const auto keeping = named_as_typed<Keeping>(history);
+  const auto keeping = named_as_typed<run::Keeping>(history);
   if (!keeping)
-    throw InputError(
-        fmt::format("--history: unknown value \"{}\"{}", history, suggestion(history, all_names<Keeping>())));
+    throw InputError(fmt::format("--history: unknown value \"{}\"{}", history,
+                                 suggestion(history, all_names<run::Keeping>())));
   return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
           .loops = flags.integer("jobs", 1, most_jobs).value_or(1),
           .history = *keeping,
@@ -89,17 +89,18 @@ std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::strin
   std::vector<std::filesystem::path> files;
   for (const std::string& operand : flags.operands()) {
     if (operand.ends_with(".lua")) {
-      throw InputError(fmt::format(
-          "{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`", operand, subcommand));
+      throw InputError(
+          fmt::format("{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`",
+                      operand, subcommand));
     }
     if (flags.has("adapter") && is_adapters_file(operand)) {
       throw InputError(
           fmt::format("{} is no scenario; put the adapter's whole command in quotes: --adapter {}", operand,
                       shell_word(flags.values("adapter").back() + " " + shell_word(operand))));
     }
-    std::ranges::move(find_scenarios(operand), std::back_inserter(files));
+    std::ranges::move(scenario::find_scenarios(operand), std::back_inserter(files));
   }
   return files;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

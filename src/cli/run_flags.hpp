@@ -4,14 +4,14 @@
 #include "run/run.hpp"
 
 // What the subcommands that run scenarios share.
-namespace lockstep {
+namespace lockstep::cli {
 
 // The flags of `run`. A subcommand that leaves some out may still use the functions below.
 const std::vector<Flag>& run_flags();
 
-Overrides overrides_of(const Flags& flags);
-RunOptions run_options(const Flags& flags);
+scenario::Overrides overrides_of(const Flags& flags);
+run::RunOptions run_options(const Flags& flags);
 // The files that the operands name, at least one. `subcommand` is for the advice in errors.
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

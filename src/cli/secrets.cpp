@@ -7,7 +7,7 @@
 
 #include "redis/transport/url.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr const char* password_variable = "LOCKSTEP_REDIS_PASSWORD";
@@ -67,4 +67,4 @@ std::string without_secrets(std::string message) {
   return message;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

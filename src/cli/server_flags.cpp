@@ -7,7 +7,7 @@
 #include "redis/transport/tls.hpp"
 #include "redis/transport/url.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr std::array tls_flags = {"tls-ca", "tls-cert", "tls-key", "tls-name"};
@@ -58,12 +58,14 @@ std::optional<ExternalOptions> external_options_of(const Flags& flags) {
   if (!url) return std::nullopt;
   if (url->wants_tls) url->endpoint.tls = tls_of(flags);
   if (url->endpoint.password.empty()) url->endpoint.password = password_from_environment();
-  return ExternalOptions{{std::move(url->endpoint), flags.has("allow-unconfined")}, flags.has("allow-server-faults")};
+  return ExternalOptions{{std::move(url->endpoint), flags.has("allow-unconfined")},
+                         flags.has("allow-server-faults")};
 }
 
-std::vector<RunSpec> assign(const Flags& flags, const std::vector<Scenario>& scenarios) {
-  if (const std::optional<ExternalOptions> external = external_options_of(flags)) return prepare_external(scenarios, *external);
+std::vector<RunSpec> assign(const Flags& flags, const std::vector<scenario::Scenario>& scenarios) {
+  if (const std::optional<ExternalOptions> external = external_options_of(flags))
+    return run::prepare_external(scenarios, *external);
   return assign(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

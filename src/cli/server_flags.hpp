@@ -4,7 +4,7 @@
 #include "run/prepare.hpp"
 
 // Which server a subcommand runs on: ours, or the user's.
-namespace lockstep {
+namespace lockstep::cli {
 
 // `flags`, and then --redis and those that go with it.
 std::vector<Flag> with_redis_flags(std::vector<Flag> flags);
@@ -13,6 +13,6 @@ std::vector<Flag> with_redis_flags(std::vector<Flag> flags);
 std::optional<ExternalOptions> external_options_of(const Flags& flags);
 
 // Every recipe of every scenario, on the servers that --server or --redis names.
-std::vector<RunSpec> assign(const Flags& flags, const std::vector<Scenario>& scenarios);
+std::vector<RunSpec> assign(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -6,7 +6,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 namespace {
 
 constexpr int most_shards = 10'000;
@@ -45,7 +45,7 @@ int index_from_engine(int count) {
 
 }  // namespace
 
-std::optional<Shard> shard_of(const Flags& flags) {
+std::optional<report::Shard> shard_of(const Flags& flags) {
   const auto text = flags.value("shard");
   if (!text) return std::nullopt;
   const std::size_t slash = text->find('/');
@@ -53,16 +53,16 @@ std::optional<Shard> shard_of(const Flags& flags) {
       slash == std::string::npos ? 0 : parse_integer(text->substr(slash + 1)).value_or(0);
   if (count >= 1 && count <= most_shards) {
     if (text->starts_with("auto/"))
-      return Shard{index_from_engine(static_cast<int>(count)), static_cast<int>(count)};
+      return report::Shard{index_from_engine(static_cast<int>(count)), static_cast<int>(count)};
     const std::int64_t index = parse_integer(text->substr(0, slash)).value_or(0);
-    if (index >= 1 && index <= count) return Shard{static_cast<int>(index), static_cast<int>(count)};
+    if (index >= 1 && index <= count) return report::Shard{static_cast<int>(index), static_cast<int>(count)};
   }
   throw InputError(fmt::format("--shard {}: write I/N or auto/N, with I from 1 to N, and N at most {}", *text,
                                most_shards));
 }
 
-void refuse_unshardable(const Flags& flags, const std::vector<Scenario>& scenarios) {
-  for (const Scenario& scenario : scenarios) {
+void refuse_unshardable(const Flags& flags, const std::vector<scenario::Scenario>& scenarios) {
+  for (const scenario::Scenario& scenario : scenarios) {
     if (scenario.mode() == Mode::live)
       throw InputError(
           fmt::format("--shard splits the trials of sim, but {} runs live, as one trial", scenario.name()));
@@ -74,4 +74,4 @@ void refuse_unshardable(const Flags& flags, const std::vector<Scenario>& scenari
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

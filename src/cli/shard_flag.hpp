@@ -5,11 +5,11 @@
 #include "scenario/scenario.hpp"
 
 // Both throw InputError.
-namespace lockstep {
+namespace lockstep::cli {
 
-std::optional<Shard> shard_of(const Flags& flags);
+std::optional<report::Shard> shard_of(const Flags& flags);
 
 // Shards add up to the whole run only if its trials are fixed beforehand.
-void refuse_unshardable(const Flags& flags, const std::vector<Scenario>& scenarios);
+void refuse_unshardable(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

@@ -10,7 +10,7 @@
 #include "os/files.hpp"
 #include "scenario/library.hpp"
 
-namespace lockstep::starter {
+namespace lockstep::cli::starter {
 namespace {
 
 namespace fs = std::filesystem;
@@ -161,7 +161,7 @@ std::string job_for(Ci ci, std::optional<Language> language) {
 
 }  // namespace
 
-std::vector<std::string> starters() { return each_name(built_in_starters()); }
+std::vector<std::string> starters() { return each_name(scenario::built_in_starters()); }
 
 std::vector<File> files_for(const Choice& choice) {
   std::vector<File> files = choice.language ? adapter_files(choice, *choice.language) : recipe_files(choice);
@@ -174,4 +174,4 @@ std::vector<File> files_for(const Choice& choice) {
 
 std::string_view build_command(Language language) { return kit_for(language).build; }
 
-}  // namespace lockstep::starter
+}  // namespace lockstep::cli::starter

@@ -10,7 +10,7 @@
 #include "base/names.hpp"
 
 // What `lockstep init` writes.
-namespace lockstep::starter {
+namespace lockstep::cli::starter {
 
 // Those that have a file in templates/recipes/, by name.
 std::vector<std::string> starters();
@@ -47,4 +47,4 @@ std::vector<File> files_for(const Choice& choice);
 // The shell command that, in the tests' folder, installs the libraries and builds the adapters.
 std::string_view build_command(Language language);
 
-}  // namespace lockstep::starter
+}  // namespace lockstep::cli::starter

@@ -3,12 +3,12 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::cli {
 
 const std::vector<Subcommand>& all_subcommands() {
-  static const std::vector<Subcommand> subcommands = {run_command(),        compare_command(), replay_command(), check_command(),
-                                          merge_command(),      report_command(),  list_command(),   init_command(),
-                                          go_overlay_command(), help_command()};
+  static const std::vector<Subcommand> subcommands = {
+      run_command(),    compare_command(), report::replay_command(), check_command(),      merge_command(),
+      report_command(), list_command(),    init_command(),           go_overlay_command(), help_command()};
   return subcommands;
 }
 
@@ -27,4 +27,4 @@ const Subcommand& subcommand_named(const std::string& name) {
   throw InputError("unknown verb \"" + name + "\"" + advice);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

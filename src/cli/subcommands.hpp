@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::cli {
 
 enum class Exit : int { pass = 0, violation = 1, bad_input = 2, inconclusive = 3, environment = 4 };
 
@@ -51,4 +51,4 @@ Subcommand init_command();
 Subcommand go_overlay_command();
 Subcommand help_command();
 
-}  // namespace lockstep
+}  // namespace lockstep::cli

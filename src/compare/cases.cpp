@@ -3,10 +3,10 @@
 #include "base/text.hpp"
 #include "compare/forms.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
-using State = Case::State;
+using State = report::Case::State;
 
 State state_of(Survival::Outcome outcome, Verdict verdict) {
   const std::array states = {
@@ -16,8 +16,8 @@ State state_of(Survival::Outcome outcome, Verdict verdict) {
 }
 
 // `told` is the suite of its run, if it had one.
-Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
-  Case whole{.state = state_of(survival.outcome, verdict)};
+report::Case case_of(const Survival& survival, const report::Suite* told, Verdict verdict) {
+  report::Case whole{.state = state_of(survival.outcome, verdict)};
   std::vector<std::string> sentences;
   if (!survival.broken.empty())
     sentences.push_back(fmt::format("Unsafe: it breaks {}.", listed(survival.broken)));
@@ -25,9 +25,9 @@ Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
     sentences.push_back(
         fmt::format("Violated, but tolerated or not required: {}.", listed(survival.tolerated)));
   if (!survival.reason.empty()) sentences.push_back(fmt::format("Nothing was shown: {}.", survival.reason));
-  whole.message = inert(joined(sentences, " "));
+  whole.message = report::inert(joined(sentences, " "));
   if (told == nullptr) return whole;
-  for (const Case& check : told->cases) {
+  for (const report::Case& check : told->cases) {
     if (contains(survival.broken, check.name) || contains(survival.tolerated, check.name))
       whole.detail += fmt::format("{}: {}\n{}", check.name, check.message, check.detail);
   }
@@ -36,24 +36,24 @@ Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
 
 }  // namespace
 
-Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
-                       const std::filesystem::path& folder) {
+report::Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
+                               const std::filesystem::path& folder) {
   const std::array states = {State::passed, State::failed, State::inconclusive};
-  Suite suite{inert(comparison.scenario), "comparison", {}};
+  report::Suite suite{report::inert(comparison.scenario), "comparison", {}};
   suite.cases.push_back({"ranking", states.at(number(comparison.verdict)),
-                         inert(joined(comparison.conclusion, " ")),
-                         inert(comparison_tables(comparison, Painter(false)), true)});
-  const std::vector<Suite> told = suites_of(runs, folder);
+                         report::inert(joined(comparison.conclusion, " ")),
+                         report::inert(comparison_tables(comparison, report::Painter(false)), true)});
+  const std::vector<report::Suite> told = report::suites_of(runs, folder);
   for (const Contender& contender : comparison.contenders) {
     for (std::size_t column = 0; column < contender.survival.size(); ++column) {
       const Survival& survival = contender.survival[column];
       suite.cases.push_back(
           case_of(survival, survival.run ? &told.at(*survival.run) : nullptr, comparison.verdict));
-      suite.cases.back().name = inert(fmt::format("{}, {}{}", contender.recipe, comparison.columns.at(column),
-                                                  survival.live ? " (live)" : ""));
+      suite.cases.back().name = report::inert(fmt::format(
+          "{}, {}{}", contender.recipe, comparison.columns.at(column), survival.live ? " (live)" : ""));
     }
   }
   return suite;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

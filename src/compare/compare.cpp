@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
 #include "load/live_trial.hpp"
+#include "os/interrupt.hpp"
 #include "search/search_chooser.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 // A profile's fault on keys with a TTL means nothing to a recipe that has none. That it never struck may be
@@ -20,12 +20,12 @@ bool has_no_victim(RunSpec run_spec) {
   if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
   plan.faults = {{.kind = listed.kind, .chance = 1}};
   if (plan.settings.mode == Mode::live) {
-    const TrialResult trial_result = play_live(run_spec, {.on_time = [](Time) {}});
+    const TrialResult trial_result = load::play_live(run_spec, {.on_time = [](Time) {}});
     return trial_result.landed.at(0) == 0 && !trial_result.tally.interrupted;
   }
-  TrialRunner runner(run_spec);
+  search::TrialRunner runner(run_spec);
   for (std::int64_t trial = 0; trial < trials; ++trial) {
-    SearchChooser chooser(plan, trial, Techniques::none());
+    search::SearchChooser chooser(plan, trial, search::Techniques::none());
     if (runner.play(trial, chooser).landed.at(0) > 0) return false;
   }
   return true;
@@ -56,7 +56,8 @@ void note_warnings(const std::vector<ComparisonRun>& entries, const std::vector<
     int rounds = 0;
     for (std::size_t index = 0; index < runs.size(); ++index) {
       if (!entries.at(index).headline || entries[index].contender != contender) continue;
-      if (auto warnings = load_warnings(runs[index].load, entries[index].run_spec.plan.workload()); !warnings.empty()) {
+      if (auto warnings = load_warnings(runs[index].load, entries[index].run_spec.plan.workload());
+          !warnings.empty()) {
         latest = std::move(warnings);
         ++rounds;
       }
@@ -80,12 +81,12 @@ void drop_idle_requirements(const std::vector<RunReport>& runs, Comparison& comp
 
 }  // namespace
 
-Report compare(const ComparePlan& plan, const RunOptions& options, const Runner& runner) {
-  Report report;
+report::Report compare(const ComparePlan& plan, const run::RunOptions& options, const Runner& runner) {
+  report::Report report;
   Comparison comparison = plan.blank;
   // The histories of so many runs under load would fill a disk.
-  RunOptions under_load = options;
-  if (options.history == Keeping::some) under_load.history = Keeping::none;
+  run::RunOptions under_load = options;
+  if (options.history == run::Keeping::some) under_load.history = run::Keeping::none;
   try {
     for (const ComparisonRun& entry : plan.entries) {
       runner(entry.run_spec, entry.column ? options : under_load, report);
@@ -109,4 +110,4 @@ Report compare(const ComparePlan& plan, const RunOptions& options, const Runner&
   return report;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

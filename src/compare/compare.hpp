@@ -3,12 +3,12 @@
 #include "compare/plan.hpp"
 #include "run/run.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 
 // Calls run() with these options and the report.
-using Runner = std::function<void(const RunSpec&, RunOptions, Report&)>;
+using Runner = std::function<void(const RunSpec&, run::RunOptions, report::Report&)>;
 
 // Plays the bouts, and ranks the recipes. After an interrupt it gives what it has, if that is anything.
-Report compare(const ComparePlan& plan, const RunOptions& options, const Runner& runner);
+report::Report compare(const ComparePlan& plan, const run::RunOptions& options, const Runner& runner);
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

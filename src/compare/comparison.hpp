@@ -1,9 +1,8 @@
 #pragma once
 #include "report/json.hpp"
 
-
 // Several recipes under one scenario: what each survives, beside how it fares under load.
-namespace lockstep {
+namespace lockstep::compare {
 
 // How one recipe fared under one fault.
 struct Survival {
@@ -92,8 +91,8 @@ bool beats(const Samples& ours, const Samples& theirs, Measure measure);
 Comparison rank(Comparison comparison);
 
 // As a report holds it, and back. Throws InputError if that is damaged.
-Ranking ranking_of(const Comparison& comparison);
-std::optional<Comparison> comparison_of(const Report& report);
+report::Ranking ranking_of(const Comparison& comparison);
+std::optional<Comparison> comparison_of(const report::Report& report);
 
 // What the run with this index shows. `must_inject`: without a strike it shows nothing.
 Survival survival_of(const RunReport& run, std::size_t index, bool must_inject);
@@ -103,5 +102,4 @@ void add_load_survival(const RunReport& run, std::size_t index, Survival& surviv
 // Adds a round's figures.
 void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements);
 
-
-}  // namespace lockstep
+}  // namespace lockstep::compare

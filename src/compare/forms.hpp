@@ -1,17 +1,17 @@
 #pragma once
 
+#include "compare/comparison.hpp"
 #include "report/cases.hpp"
 #include "report/columns.hpp"
-#include "compare/comparison.hpp"
 
 // A comparison for its readers. `runs` are the report's, and `folder` is where it lies.
-namespace lockstep {
+namespace lockstep::compare {
 
 // A witness for each unsafe recipe, the tables, and the conclusion.
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
-                                const std::filesystem::path& folder, const Painter& painter);
+                                const std::filesystem::path& folder, const report::Painter& painter);
 // The tables alone.
-std::string comparison_tables(const Comparison& comparison, const Painter& painter);
+std::string comparison_tables(const Comparison& comparison, const report::Painter& painter);
 
 // As summary_markdown().
 std::string comparison_markdown(const Comparison& comparison, const std::vector<RunReport>& runs,
@@ -19,7 +19,7 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
 
 // A case for the ranking, and one for each recipe under each fault. Only a comparison that fails has failed
 // cases, and only an inconclusive one has inconclusive ones.
-Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
-                       const std::filesystem::path& folder);
+report::Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
+                               const std::filesystem::path& folder);
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 struct Column {
@@ -18,7 +18,8 @@ std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
   std::map<std::string_view, int> selectors;
   for (const FaultSpec& spec : faults) {
     const int selector = ++selectors[spec.kind->name];
-    columns.push_back({std::string(spec.kind->name) + (selector > 1 ? fmt::format(" #{}", selector) : ""), {spec}});
+    columns.push_back(
+        {std::string(spec.kind->name) + (selector > 1 ? fmt::format(" #{}", selector) : ""), {spec}});
   }
   if (faults.size() > 1) columns.push_back({"together", faults});
   return columns;
@@ -28,7 +29,7 @@ std::string load_in_words(const Settings& settings) {
   std::vector<std::string> parts = {counted(settings.clients, "client"),
                                     counted(std::ssize(settings.rules.keys), "key")};
   if (const auto describe = settings.workload->under_load.describe) parts.push_back(describe(settings.rules));
-if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
+  if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
   if (settings.think) parts.push_back("think " + show_duration(*settings.think));
   if (!settings.rate.empty()) parts.emplace_back("open loop");
   parts.push_back(show_duration(settings.duration) + " a run");
@@ -77,7 +78,7 @@ class Planner {
     open_column(column.name);
     const bool simulable =
         compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
-    const Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
+    const scenario::Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
     std::vector<RunSpec> run_specs = assigner_(
         simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
                   : live);
@@ -170,4 +171,4 @@ ComparePlan plan_comparison(const Compared& compared, const SpecMaker& assigner)
   return Planner(compared, assigner).plan();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

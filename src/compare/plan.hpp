@@ -1,10 +1,10 @@
 #pragma once
 
 #include "compare/comparison.hpp"
-#include "run/prepare.hpp"
 #include "compare/scenarios.hpp"
+#include "run/prepare.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 
 // One run of a comparison, and what it is for.
 struct ComparisonRun {
@@ -21,10 +21,10 @@ struct ComparePlan {
 };
 
 // Readies each recipe of a scenario, in order.
-using SpecMaker = std::function<std::vector<RunSpec>(const Scenario&)>;
+using SpecMaker = std::function<std::vector<RunSpec>(const scenario::Scenario&)>;
 
 // The runs in their order: under faults first, and then the rounds under load, every other one backwards, so
 // that a drift of the machine favours nobody. All bad input is found here.
 ComparePlan plan_comparison(const Compared& compared, const SpecMaker& assigner);
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "compare/comparison.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 constexpr double significance = 0.01;
@@ -149,4 +149,4 @@ Comparison rank(Comparison comparison) {
   return comparison;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

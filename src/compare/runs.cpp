@@ -1,14 +1,15 @@
 #include "base/text.hpp"
 #include "compare/comparison.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 // The calls for which a caller waits; of those that a run has, the slowest counts.
 std::optional<Duration> tail_of(const RunReport& run, const Schema& schema) {
   std::optional<Duration> tail;
   for (const auto& [op, percentiles] : run.latency) {
-    if (schema.find_op(op).value()->success) tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
+    if (schema.find_op(op).value()->success)
+      tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
   }
   return tail;
 }
@@ -50,7 +51,8 @@ void add_samples(const RunReport& run, const Workload& workload, Measurements& m
   if (run.interrupted || run.verdict == Verdict::skipped) return;
   // A round that served nobody counts against the speed, and its quick refusals are no latency to boast of.
   const bool served = run.tally.successes > 0;
-  const auto throughput = workload.under_load.refusals_count ? run.load.calls_per_s : run.load.successes_per_s;
+  const auto throughput =
+      workload.under_load.refusals_count ? run.load.calls_per_s : run.load.successes_per_s;
   measurements[Measure::throughput].values.push_back(served ? throughput.value_or(0) : 0);
   if (!served) return;
   if (const auto tail = tail_of(run, *workload.schema))
@@ -67,6 +69,4 @@ void add_samples(const RunReport& run, const Workload& workload, Measurements& m
   }
 }
 
-
-
-}  // namespace lockstep
+}  // namespace lockstep::compare

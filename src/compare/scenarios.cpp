@@ -9,7 +9,7 @@
 #include "scenario/layout.hpp"
 #include "scenario/written.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 using scenario::Value;
@@ -58,7 +58,8 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
   const Value* table = layer->find(schema.name);
   for (const ParameterSpec& spec : schema.parameters) {
     if (const Value* promise = table != nullptr && spec.in_recipe ? table->find(spec.name) : nullptr)
-      promise->refuse(fmt::format("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name));
+      promise->refuse(
+          fmt::format("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name));
   }
   lay_over(root, *layer);
 }
@@ -76,11 +77,10 @@ bool set_mode(Value& root, Mode mode) {
 // Short trials of a few clients could never exhaust what was sized for a load.
 void shrink_for_sim(Value& root) {
   root.take("clients");
- const UnderLoad& under_load = scenario::read_workload(root).under_load;
+  const UnderLoad& under_load = scenario::read_workload(root).under_load;
   Value& table = table_of_workload(root);
-  const bool sized_calls =
-      std::ranges::any_of(under_load.call_size_keys,
-                          [&](std::string_view key) { return table.find(key) != nullptr; });
+  const bool sized_calls = std::ranges::any_of(
+      under_load.call_size_keys, [&](std::string_view key) { return table.find(key) != nullptr; });
   for (const std::string_view key : under_load.supply_keys) {
     if (!sized_calls && !table.has_from_flag(key)) table.take(key);
   }
@@ -109,7 +109,8 @@ void adapt_to_real_time(Value& root, const Workload& workload) {
   if (under_load.least_supply == 0 || table.find(under_load.supply_fixed_by) != nullptr) return;
   const std::string key(under_load.supply_keys.front());
   const Value* supply = table.find(key);
-  if (supply == nullptr || (!supply->from_flag && supply->integer(1, INT64_MAX) < under_load.least_supply)) set_key(table, key, under_load.least_supply);
+  if (supply == nullptr || (!supply->from_flag && supply->integer(1, INT64_MAX) < under_load.least_supply))
+    set_key(table, key, under_load.least_supply);
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
@@ -177,14 +178,14 @@ Value::List read_points(const Value& vary) {
 
 }  // namespace
 
-Compared load_compared(const std::filesystem::path& file, const Overrides& overrides,
+Compared load_compared(const std::filesystem::path& file, const scenario::Overrides& overrides,
                        const CompareFlags& flags, int most_repeats) {
   // The number of clients is a matter of the load; more of them would only slow the search for bugs.
-  Overrides for_faults = overrides;
+  scenario::Overrides for_faults = overrides;
   for_faults.clients.reset();
   Value compare;
   bool simulable = false;
-  Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
+  Compared compared{.live = scenario::Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
                       simulable = scenario::has_simulable_topology(root);
@@ -204,14 +205,14 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
       repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
   if (simulable)
-    compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
-  compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
+    compared.sim = scenario::Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
+  compared.load = scenario::Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;
   for (const Value& point : read_points(flags.vary ? vary_of(*flags.vary) : vary)) {
     compared.varied = point.key;
     compared.points.push_back(std::get<std::int64_t>(point.data));
-    compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
+    compared.curve.push_back(scenario::Scenario::load(file, overrides, [&](Value& root) {
       shape_load(root, compare);
       Value& table = point.key == "clients" ? root : table_of_workload(root);
       table.put(point);
@@ -220,4 +221,4 @@ Compared load_compared(const std::filesystem::path& file, const Overrides& overr
   return compared;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

@@ -2,7 +2,7 @@
 
 #include "scenario/scenario.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 
 // The flags of a comparison alone, as they were typed.
 struct CompareFlags {
@@ -12,17 +12,17 @@ struct CompareFlags {
 
 // One scenario in the shapes that a comparison runs it in.
 struct Compared {
-  Scenario live;                // as written; for the faults that only `live` can show
-  std::optional<Scenario> sim;  // without its faults; absent if nothing of it can be simulated
-  Scenario load;                // without faults, for the figures
-  std::vector<Scenario> curve;  // the same, at each of the points
+  scenario::Scenario live;                // as written; for the faults that only `live` can show
+  std::optional<scenario::Scenario> sim;  // without its faults; absent if nothing of it can be simulated
+  scenario::Scenario load;                // without faults, for the figures
+  std::vector<scenario::Scenario> curve;  // the same, at each of the points
   int repeats = 0;
   std::string varied;
   std::vector<std::int64_t> points;
 };
 
 // Reads [compare] too. Throws InputError.
-Compared load_compared(const std::filesystem::path& file, const Overrides& overrides,
+Compared load_compared(const std::filesystem::path& file, const scenario::Overrides& overrides,
                        const CompareFlags& flags, int most_repeats);
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

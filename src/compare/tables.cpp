@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::compare {
 namespace {
 
 // Every check that is violated anywhere, each of which gets a letter.
@@ -42,21 +42,24 @@ class Letters {
   std::set<std::string> checks_;
 };
 
-Cell mark_of(const Survival& survival, const Letters& letters) {
-  const std::array<Cell, 5> signs = {
-      {{"✓", Color::green}, {"", Color::yellow}, {"✗", Color::red}, {"?", Color::yellow}, {"-", Color::dim}}};
-  Cell cell = signs.at(number(survival.outcome));
+report::Cell mark_of(const Survival& survival, const Letters& letters) {
+  const std::array<report::Cell, 5> signs = {{{"✓", report::Color::green},
+                                              {"", report::Color::yellow},
+                                              {"✗", report::Color::red},
+                                              {"?", report::Color::yellow},
+                                              {"-", report::Color::dim}}};
+  report::Cell cell = signs.at(number(survival.outcome));
   cell.text += letters.of(survival.broken, 'A') + letters.of(survival.tolerated, 'a');
   return cell;
 }
 
-Cell standing_of(const Contender& contender, const Comparison& comparison) {
-  if (contender.safety == Safety::unsafe) return {"UNSAFE", Color::red};
-  if (contender.safety == Safety::unproven) return {"unproven", Color::yellow};
+report::Cell standing_of(const Contender& contender, const Comparison& comparison) {
+  if (contender.safety == Safety::unsafe) return {"UNSAFE", report::Color::red};
+  if (contender.safety == Safety::unproven) return {"unproven", report::Color::yellow};
   if (!contender.place) return {"safe"};
   const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
   return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
-          *contender.place == 1 ? Color::green : Color::plain};
+          *contender.place == 1 ? report::Color::green : report::Color::plain};
 }
 
 // To three digits, or whole.
@@ -64,11 +67,12 @@ std::string rounded(double value) {
   return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:#.3g}", value);
 }
 
-void add_figures(const Measurements& measured, const std::vector<Measure>& best, std::vector<Cell>& row) {
+void add_figures(const Measurements& measured, const std::vector<Measure>& best,
+                 std::vector<report::Cell>& row) {
   for (const Measure measure : measures) {
     const auto found = measured.find(measure);
     if (found == measured.end()) {
-      row.push_back({"-", Color::dim, true});
+      row.push_back({"-", report::Color::dim, true});
       continue;
     }
     const Samples& samples = found->second;
@@ -78,7 +82,7 @@ void add_figures(const Measurements& measured, const std::vector<Measure>& best,
       const double furthest = std::max(samples.most() - median, median - samples.least());
       text += fmt::format(" ±{:.0f}%", std::ceil(100 * furthest / median));
     }
-    row.push_back({text, contains(best, measure) ? Color::bold : Color::plain, true});
+    row.push_back({text, contains(best, measure) ? report::Color::bold : report::Color::plain, true});
   }
 }
 
@@ -117,7 +121,8 @@ ComparisonTable curve_table(const Comparison& comparison) {
         contender.safety == Safety::safe ? "" : fmt::format(" ({})", name_of(contender.safety));
     for (std::size_t point = 0; point < comparison.points.size(); ++point) {
       auto& row = table.rows.emplace_back();
-      row = {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Color::plain, true}};
+      row = {{contender.recipe + warning},
+             {std::to_string(comparison.points[point]), report::Color::plain, true}};
       add_figures(contender.curve.at(point), {}, row);
     }
   }
@@ -142,4 +147,4 @@ std::vector<std::string> legend_of(const Comparison& comparison) {
   return lines;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

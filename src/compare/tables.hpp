@@ -1,14 +1,14 @@
 #pragma once
 
-#include "report/columns.hpp"
 #include "compare/comparison.hpp"
+#include "report/columns.hpp"
 
 // What the tables of a comparison say, whichever form draws them.
-namespace lockstep {
+namespace lockstep::compare {
 
 struct ComparisonTable {
   std::vector<std::string> headings;
-  std::vector<std::vector<Cell>> rows;
+  std::vector<std::vector<report::Cell>> rows;
 };
 
 // A row for each recipe: its name, its place or safety, a mark for each column, and its figures.
@@ -22,4 +22,4 @@ std::string setting_of(const Comparison& comparison);
 // Lines that explain the marks and figures.
 std::vector<std::string> legend_of(const Comparison& comparison);
 
-}  // namespace lockstep
+}  // namespace lockstep::compare

@@ -1,7 +1,7 @@
 #include "faults/outage.hpp"
 #include "redis/managed/deployment.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 // It writes nothing, so it can be killed; and it counts, since TIME may stand still in a script.
@@ -20,7 +20,7 @@ Task<double> rounds_per_ns(Outage* outage, int node) {
 Task<> hog(Outage* outage) {
   World& world = outage->context.world;
   const int node = outage->victims.front();
-  const Duration length = outage->inject.length();
+  const Duration length = outage->injection.length();
   // Somebody else's server keeps its limit, and says BUSY only after that: by default 5 s.
   const bool ours = world.deployment()->server(node) != nullptr;
   outage->begin(outage->fleet.name(node) + " for " + show_duration(length));
@@ -36,7 +36,8 @@ Task<> hog(Outage* outage) {
   Signal changed;
   const double rounds = speed * static_cast<double>(length.count()) * (ours ? spare_rounds : 1);
   const redis::Command script = words("EVAL", spin, "0", std::to_string(static_cast<std::int64_t>(rounds)));
-  const std::unique_ptr<ServerConnection> connection = world.connect(changed, node, ServerConnection::User::recipe);
+  const std::unique_ptr<ServerConnection> connection =
+      world.connect(changed, node, ServerConnection::User::recipe);
   connection->send(script);
   co_await outage->last(length);
   Poll poll(outage->fleet, node, "end a script on SCRIPT KILL");
@@ -56,14 +57,14 @@ FaultKind busy_script() {
   return {.name = "busy-script",
           .summary = "A script runs on and on: commands wait, then get BUSY, until SCRIPT KILL ends it",
           .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.costs_time = true, .harms_holders = true},
+          .effects = {.costs_time = true, .harms_holders = true},
           .takes_duration = true,
           .felt_by_others = true,
           .takes_nodes = true,
-.live_only = true,
+          .live_only = true,
           .variants = Injection::lengths,
           .on_servers = true,
           .inject = [](Injection injection) { return Outage::inflict(std::move(injection), hog); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

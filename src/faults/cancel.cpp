@@ -1,6 +1,6 @@
 #include "faults/injection.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> abandon(Injection injection) {
@@ -17,9 +17,9 @@ FaultKind cancel() {
   return {.name = "cancel",
           .summary = "A call and the tasks that it spawned are abandoned midway; the client lives on",
           .sites = {Site::request, Site::reply},
-.effects = {.cancels_call = true},
+          .effects = {.cancels_call = true},
           .foreground_only = true,
           .inject = abandon};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

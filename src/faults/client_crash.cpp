@@ -1,6 +1,6 @@
 #include "faults/injection.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> crash(Injection injection) {
@@ -16,8 +16,8 @@ FaultKind client_crash() {
   return {.name = "client-crash",
           .summary = "The client dies on the spot, and a new one replaces it",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
-.effects = {.crashes_client = true},
+          .effects = {.crashes_client = true},
           .inject = crash};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

@@ -7,7 +7,7 @@
 #include "os/port.hpp"
 #include "redis/managed/topologies.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 class Failover {
@@ -18,7 +18,7 @@ class Failover {
   Task<> run() {
     const bool lossy = outage_.way() == "lossy";
     replicas_ = co_await replicas_of(&fleet_, old_);
-    const Duration length = outage_.inject.length();
+    const Duration length = outage_.injection.length();
     outage_.begin(
         fleet_.name(old_) +
         (lossy ? fmt::format(" is cut off from its replicas, and replaced after {}", show_duration(length))
@@ -39,7 +39,7 @@ class Failover {
     const int heir = co_await promote();
     for (const int replica : replicas_) {
       if (replica != heir && !fleet_.clustered())
-        co_await outage_.demand(replica, words("REPLICAOF", redis::loopback, fleet_.port_of(heir)));
+        co_await outage_.demand(replica, words("REPLICAOF", loopback, fleet_.port_of(heir)));
       co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", fleet_.password()));
     }
     if (!fleet_.clustered()) co_await replace(heir, lossy);
@@ -135,8 +135,7 @@ class Failover {
       co_await outage_.last(outage_.context.rules.time_scale());
       fleet_.kill(old_);
     }
-    co_await fleet_.revive(old_, Persistence::none,
-                           words("--replicaof", redis::loopback, fleet_.port_of(heir)));
+    co_await fleet_.revive(old_, Persistence::none, words("--replicaof", loopback, fleet_.port_of(heir)));
     if (fleet_.topology == redis::Topology::sentinel) co_await await_sentinels(heir);
   }
 
@@ -168,7 +167,7 @@ FaultKind failover() {
   return {.name = "failover",
           .summary = "A replica replaces the primary, without the last writes or with all of them",
           .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.harms_holders = true, .disconnects = true},
+          .effects = {.harms_holders = true, .disconnects = true},
           .takes_duration = true,
           .needs_own_server = true,
           .topologies = {replica, sentinel, cluster},
@@ -179,4 +178,4 @@ FaultKind failover() {
           .inject = [](Injection injection) { return Outage::inflict(std::move(injection), fail_over); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

@@ -1,6 +1,6 @@
 #include "faults/injection.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> freeze(Injection injection) {
@@ -15,10 +15,10 @@ FaultKind gc_pause() {
   return {.name = "gc-pause",
           .summary = "The client and all its background tasks freeze, for about the TTL or window",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
-.effects = {.costs_time = true},
+          .effects = {.costs_time = true},
           .takes_duration = true,
           .variants = Injection::lengths,
           .inject = freeze};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

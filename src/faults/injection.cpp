@@ -2,10 +2,10 @@
 
 #include "redis/protocol/commands.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 
-Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
-               std::int64_t& landed)
+Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
+                     int its_variant, std::int64_t& landed)
     : context(its_context),
       spec(its_spec),
       actor(point.actor),
@@ -55,8 +55,8 @@ void Injection::begin(const std::string& detail) const {
 
 void Injection::begin_on(std::vector<Key> victims, std::string detail) const {
   ++landed_;
-  context.record(Process::harness,
-               FaultStart{id_, std::string(spec.kind->name), std::move(victims), std::move(detail), spec.kind->effects});
+  context.record(Process::harness, FaultStart{id_, std::string(spec.kind->name), std::move(victims),
+                                              std::move(detail), spec.kind->effects});
 }
 
 void Injection::end(bool missed) const {
@@ -76,4 +76,4 @@ Task<> Injection::hold(Gate* gate, std::string detail) const {
   gate->open();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

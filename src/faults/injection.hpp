@@ -3,7 +3,7 @@
 #include "faults/table.hpp"
 #include "runtime/core/trial_context.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 
 // One fault at one point: what its file needs in order to do the damage and to record it.
 class Injection {
@@ -14,8 +14,8 @@ class Injection {
   // After those comes one that outlasts the timeout, and from this one on two that last for many TTLs.
   static constexpr int many_spans = lengths + 1;
 
-  Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id, int its_variant,
-         std::int64_t& landed);
+  Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
+            int its_variant, std::int64_t& landed);
 
   // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
   [[nodiscard]] Duration length() const;
@@ -50,4 +50,4 @@ class Injection {
   std::int64_t& landed_;         // counts the strikes of this spec that hit something
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

@@ -8,7 +8,7 @@
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 namespace {
 
 bool is_command(const redis::Command& command, const std::string& wanted) {
@@ -43,7 +43,8 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   constexpr double aimed = 0.15;
   constexpr double half = 0.5;
   if (point.site == Site::birth) return half;
-  if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0) return point.call->op->overstay_chance;
+  if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0)
+    return point.call->op->overstay_chance;
   // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.
   if (point.polls && (point.site == Site::request || point.declined)) return anywhere / 4;
   if (selects_commands(spec) || spec.kind->sites.size() == 1) return aimed;
@@ -58,7 +59,8 @@ double dilution(const Fleet& fleet, const Point& point) {
 Task<> inject(Injection injection) {
   TrialContext& context = injection.context;
   const FaultKind& kind = *injection.spec.kind;
-  int& running = injection.spec.nth || injection.spec.chance ? context.fixed_faults_running : context.faults_running;
+  int& running =
+      injection.spec.nth || injection.spec.chance ? context.fixed_faults_running : context.faults_running;
   ++running;
   co_await kind.inject(std::move(injection));
   --running;
@@ -85,11 +87,11 @@ void Injector::reach(TrialContext& context, const Point& point) {
     const bool certain = spec.nth || (spec.client && point.site == Site::birth);
     const double usual = certain ? 1 : usual_chance(spec, point) / dilution(context.world.fleet(), point);
     const int answer = context.chooser.choose({.label = point.label,
-                                             .topic = armed.topic,
-                                             .options = 1 + (spec.duration ? 1 : spec.kind->variants),
-                                             .chance = spec.chance.value_or(usual),
-                                             .fixed = certain || spec.chance || point.site == Site::birth,
-                                             .spot = spot_of(point)});
+                                               .topic = armed.topic,
+                                               .options = 1 + (spec.duration ? 1 : spec.kind->variants),
+                                               .chance = spec.chance.value_or(usual),
+                                               .fixed = certain || spec.chance || point.site == Site::birth,
+                                               .spot = spot_of(point)});
     if (answer == 0) continue;
     context.spawn(inject(Injection(context, spec, point, FaultId{++injections_}, answer - 1, armed.landed)));
   }
@@ -102,4 +104,4 @@ std::vector<std::int64_t> Injector::landed() const {
   return counts;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

@@ -5,7 +5,7 @@
 #include "faults/table.hpp"
 #include "runtime/core/trial_context.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 
 // The topic of the decisions about that fault: its name, and from the second of a kind on "delay#2".
 std::string topic_name(const std::vector<FaultSpec>& specs, std::size_t index);
@@ -35,4 +35,4 @@ class Injector {
   std::int64_t injections_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

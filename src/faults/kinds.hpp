@@ -4,7 +4,7 @@
 
 // The list of faults, in the order in which `lockstep list` shows them. Each is defined in the file of its
 // name, and the build makes a row of all_faults() of each line.
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 
 FaultKind gc_pause();
 FaultKind ttl_expiry();
@@ -23,4 +23,4 @@ FaultKind out_of_memory();
 FaultKind failover();
 FaultKind reshard();
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

@@ -1,6 +1,6 @@
 #include "faults/outage.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> configure(Outage* outage, std::string name, std::string value) {
@@ -8,7 +8,7 @@ Task<> configure(Outage* outage, std::string name, std::string value) {
 }
 
 Task<> refuse_writes(Outage* outage) {
-  const Duration length = outage->inject.length();
+  const Duration length = outage->injection.length();
   outage->begin(outage->victims_text() + " refuses writes for " + show_duration(length));
   co_await configure(outage, "maxmemory", "1");
   co_await outage->last(length);
@@ -21,7 +21,7 @@ Task<> evict(Outage* outage) {
   co_await configure(outage, "maxmemory-eviction-tenacity", "100");
   co_await configure(outage, "maxmemory-policy", "volatile-ttl");
   co_await configure(outage, "maxmemory", "1");
-  if (outage->inject.spec.duration) co_await outage->last(*outage->inject.spec.duration);
+  if (outage->injection.spec.duration) co_await outage->last(*outage->injection.spec.duration);
   // Like any command, this one first makes the server evict.
   co_await configure(outage, "maxmemory", "0");
   co_await configure(outage, "maxmemory-policy", "noeviction");
@@ -36,14 +36,14 @@ FaultKind out_of_memory() {
       .name = "out-of-memory",
       .summary = "A server reaches maxmemory: it refuses writes with OOM, or evicts the keys that have a TTL",
       .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.harms_holders = true},
+      .effects = {.harms_holders = true},
       .takes_duration = true,
       .needs_own_server = true,
       .takes_nodes = true,
-.ways = {"errors", "eviction"},
+      .ways = {"errors", "eviction"},
       .variants = Injection::lengths,
       .on_servers = true,
       .inject = [](Injection injection) { return Outage::inflict(std::move(injection), exhaust); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

@@ -5,7 +5,7 @@
 #include "faults/replication.hpp"
 #include "redis/managed/deployment.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 namespace {
 
 constexpr Topic victim{"node", Nature::input};
@@ -30,7 +30,8 @@ bool may_inject(const Injection& injection, const std::vector<int>& victims) {
   Fleet& fleet = injection.context.world.fleet();
   const bool must = insists(injection) || injection.context.world.simulated();
   return !fleet.no_outages.closed() && std::ranges::none_of(taken_by(fleet, victims), [&](int node) {
-    return fleet.condition(node).faulted || (!must && injection.context.now() < fleet.condition(node).rested_at);
+    return fleet.condition(node).faulted ||
+           (!must && injection.context.now() < fleet.condition(node).rested_at);
   });
 }
 
@@ -43,7 +44,7 @@ std::vector<int> victims_of(const Injection& injection) {
   if (!victims.empty()) return victims;
   if (fleet.topology != redis::Topology::independent) return {fleet.node_for(key_of(injection))};
   return {injection.command.empty() ? injection.context.chooser.pick(injection.label, victim, fleet.size())
-                                 : injection.node};
+                                    : injection.node};
 }
 
 Task<> Outage::inflict(Injection injection, Damage damage) {
@@ -119,4 +120,4 @@ Task<> Outage::end() {
   if (begun_) injection.end();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

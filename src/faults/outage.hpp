@@ -3,7 +3,7 @@
 #include "faults/injection.hpp"
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 
 // One fault's hold on some servers, from before it does harm until they are whole again. Nodes that know of
 // each other suffer one at a time, since healing from one fault needs the others to answer.
@@ -65,4 +65,4 @@ redis::Command words(const Text&... text) {
   return {std::string(text)...};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

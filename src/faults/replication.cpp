@@ -3,7 +3,7 @@
 #include "faults/outage.hpp"
 #include "redis/transport/slots.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 namespace {
 
 // Returns a node that is behind, or -1.
@@ -69,4 +69,4 @@ Task<> await_whole(Fleet* fleet) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

@@ -4,7 +4,7 @@
 #include "runtime/core/fleet.hpp"
 
 // What the faults that move data between nodes need to ask, and to wait for.
-namespace lockstep {
+namespace lockstep::inline faults {
 
 Task<redis::Role> role_of(Fleet* fleet, int node);
 Task<std::vector<int>> replicas_of(Fleet* fleet, int primary);
@@ -13,4 +13,4 @@ Task<std::vector<int>> replicas_of(Fleet* fleet, int primary);
 // and serve them.
 Task<> await_whole(Fleet* fleet);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

@@ -4,7 +4,7 @@
 #include "os/port.hpp"
 #include "redis/transport/slots.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 struct Move {
@@ -18,8 +18,8 @@ Task<bool> migrate(Outage* outage, const Move* move, int most_keys) {
   const redis::Reply keys = co_await outage->demand(
       move->source, words("CLUSTER", "GETKEYSINSLOT", move->slot, std::to_string(most_keys)));
   if (keys.elements.empty()) co_return false;
-  redis::Command command = words("MIGRATE", redis::loopback, outage->fleet.port_of(move->target), "", "0",
-                                 "60000", "REPLACE", "AUTH", outage->fleet.password(), "KEYS");
+  redis::Command command = words("MIGRATE", loopback, outage->fleet.port_of(move->target), "", "0", "60000",
+                                 "REPLACE", "AUTH", outage->fleet.password(), "KEYS");
   for (const redis::Reply& key : keys.elements) command.push_back(key.text);
   co_await outage->demand(move->source, command);
   co_return true;
@@ -33,7 +33,7 @@ Task<> move_slot(Outage* outage) {
   Move move{std::to_string(slot), fleet.owner_of(slot), primaries.front()};
   if (const auto next = std::ranges::upper_bound(primaries, move.source); next != primaries.end())
     move.target = *next;
-  const Duration length = outage->inject.length();
+  const Duration length = outage->injection.length();
   const redis::Reply source = co_await outage->demand(move.source, words("CLUSTER", "MYID"));
   const redis::Reply target = co_await outage->demand(move.target, words("CLUSTER", "MYID"));
 
@@ -57,7 +57,7 @@ FaultKind reshard() {
       .name = "reshard",
       .summary = "The slot of a key in use moves to another node, and clients get ASK, TRYAGAIN and MOVED",
       .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.disconnects = true},
+      .effects = {.disconnects = true},
       .takes_duration = true,
       .needs_own_server = true,
       .topologies = {redis::Topology::cluster},
@@ -67,4 +67,4 @@ FaultKind reshard() {
       .inject = [](Injection injection) { return Outage::inflict(std::move(injection), move_slot); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

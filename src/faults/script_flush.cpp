@@ -1,7 +1,7 @@
 #include "faults/injection.hpp"
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> flush(Injection injection) {
@@ -26,9 +26,9 @@ FaultKind script_flush() {
   return {.name = "script-flush",
           .summary = "SCRIPT FLUSH empties the script cache, as a restart or failover does",
           .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.only_flushes_scripts = true},
+          .effects = {.only_flushes_scripts = true},
           .felt_by_others = true,
           .inject = flush};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

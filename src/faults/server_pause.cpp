@@ -1,12 +1,12 @@
 #include "faults/outage.hpp"
 #include "redis/managed/deployment.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 Task<> pause(Outage* outage) {
   const redis::Deployment& deployment = *outage->context.world.deployment();
-  const Duration length = outage->inject.length();
+  const Duration length = outage->injection.length();
   outage->begin(outage->victims_text() + " for " + show_duration(length));
   for (const int node : outage->victims) {
     outage->silence(node);
@@ -31,14 +31,14 @@ FaultKind server_pause() {
   return {.name = "server-pause",
           .summary = "A server stands still for about the TTL or window, while its keys' time runs on",
           .sites = {Site::between_calls, Site::request, Site::section},
-.effects = {.costs_time = true, .harms_holders = true},
+          .effects = {.costs_time = true, .harms_holders = true},
           .takes_duration = true,
           .felt_by_others = true,
           .takes_nodes = true,
-.live_only = true,
+          .live_only = true,
           .variants = Injection::lengths,
           .on_servers = true,
           .inject = [](Injection injection) { return Outage::inflict(std::move(injection), pause); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

@@ -3,7 +3,7 @@
 #include "faults/outage.hpp"
 #include "os/port.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 // In sixteenths of the span: how long clients go on between the checkpoint and the kill.
@@ -22,7 +22,7 @@ redis::Command arguments_for(const Fleet& fleet, int node) {
   const bool replicated =
       fleet.topology == redis::Topology::replica || fleet.topology == redis::Topology::sentinel;
   if (!replicated || node == fleet.primary) return {};
-  return {"--replicaof", redis::loopback, fleet.port_of(fleet.primary)};
+  return {"--replicaof", loopback, fleet.port_of(fleet.primary)};
 }
 
 Task<> restart(Outage* outage) {
@@ -31,7 +31,8 @@ Task<> restart(Outage* outage) {
   const Persistence persistence = named<Persistence>(outage->way()).value();
   const bool rolls_back = persistence == Persistence::rdb || persistence == Persistence::aof_tail;
   const Duration span = context.rules.time_scale();
-  const Duration unsaved = span * unsaved_lengths.at(static_cast<std::size_t>(outage->inject.variant)) / 16;
+  const Duration unsaved =
+      span * unsaved_lengths.at(static_cast<std::size_t>(outage->injection.variant)) / 16;
 
   outage->begin(outage->victims_text() + " " + loss_text(persistence, unsaved));
   for (const int node : outage->victims) outage->silence(node);
@@ -42,7 +43,7 @@ Task<> restart(Outage* outage) {
   }
   for (const int node : outage->victims) fleet.kill(node);
   // In real time, starting takes long enough.
-  co_await outage->last(outage->inject.spec.duration.value_or(context.world.hop()));
+  co_await outage->last(outage->injection.spec.duration.value_or(context.world.hop()));
   for (const int node : outage->victims) co_await fleet.revive(node, persistence, arguments_for(fleet, node));
 }
 
@@ -53,14 +54,14 @@ FaultKind server_restart() {
   return {.name = "server-restart",
           .summary = "A server is killed, and comes back empty, from an RDB, or from all or most of its AOF",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
-.effects = {.harms_holders = true, .disconnects = true},
+          .effects = {.harms_holders = true, .disconnects = true},
           .takes_duration = true,
           .needs_own_server = true,
           .takes_nodes = true,
-.ways = {ways.begin(), ways.end()},
+          .ways = {ways.begin(), ways.end()},
           .variants = unsaved_lengths.size(),
           .on_servers = true,
           .inject = [](Injection injection) { return Outage::inflict(std::move(injection), restart); }};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

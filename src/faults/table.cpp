@@ -2,10 +2,9 @@
 
 #include "faults/kinds.hpp"
 
-namespace lockstep {
+namespace lockstep::inline faults {
 
 const std::vector<FaultKind>& all_faults() {
-  using namespace faults;
   static const std::vector<FaultKind> table = {
 #include "faults_rows.inc"
   };
@@ -17,4 +16,4 @@ const FaultKind* find_fault(std::string_view name) {
   return found == all_faults().end() ? nullptr : &*found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

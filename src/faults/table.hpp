@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "history/event.hpp"
 #include "redis/managed/layout.hpp"
 #include "runtime/core/site.hpp"
-#include "history/event.hpp"
 
-namespace lockstep {
-
+namespace lockstep::inline runtime {
 template <typename Value>
 class Task;
+}
+
+namespace lockstep::inline faults {
+
 class Injection;
 
 struct FaultKind {
@@ -19,10 +22,10 @@ struct FaultKind {
   std::string_view summary;
   std::vector<Site> sites;
   FaultEffects effects;
-  bool takes_duration = false;      // a scenario may fix how long it lasts
-  bool picks_key = false;           // an aim's `key` chooses its victim, not the commands at which it strikes
-  bool foreground_only = false;     // it never strikes at a background task's commands
-  bool felt_by_others = false;      // by the other users of a server that is not ours
+  bool takes_duration = false;   // a scenario may fix how long it lasts
+  bool picks_key = false;        // an aim's `key` chooses its victim, not the commands at which it strikes
+  bool foreground_only = false;  // it never strikes at a background task's commands
+  bool felt_by_others = false;   // by the other users of a server that is not ours
   bool needs_own_server = false;
   bool takes_nodes = false;
   std::vector<redis::Topology> topologies;  // empty: all
@@ -34,7 +37,7 @@ struct FaultKind {
   // The client's traffic waits at the point until this returns.
   Task<void> (*inject)(Injection) = nullptr;
 
-[[nodiscard]] bool applies_to(const Schema& schema) const {
+  [[nodiscard]] bool applies_to(const Schema& schema) const {
     return schema.has_sections || sites != std::vector{Site::section};
   }
 };
@@ -58,4 +61,4 @@ struct FaultSpec {
   std::vector<int> nodes;  // its victims, from 1; empty: the fault chooses
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline faults

@@ -5,7 +5,7 @@
 #include "redis/external/command_guard.hpp"
 #include "runtime/core/keyspace.hpp"
 
-namespace lockstep::faults {
+namespace lockstep::inline faults {
 namespace {
 
 // Which of the keys to expire, counted through those that have a TTL.
@@ -117,7 +117,8 @@ void add_workload_keys(const Injection& injection, int node, std::vector<std::st
 }
 
 // In the order in which the strike counts through them.
-Task<std::vector<std::string>> candidates_of(const Injection* injection, std::vector<int> nodes, int database) {
+Task<std::vector<std::string>> candidates_of(const Injection* injection, std::vector<int> nodes,
+                                             int database) {
   World& world = injection->context.world;
   const std::size_t enough = world.simulated() ? SIZE_MAX : enough_in_real_time;
   const std::string pattern = injection->spec.key.value_or("*");
@@ -129,8 +130,8 @@ Task<std::vector<std::string>> candidates_of(const Injection* injection, std::ve
   }
   // Keys that the call under way uses come first: their loss is what it must cope with.
   const auto unused = std::stable_partition(keys.begin(), keys.end(), [&](const std::string& key) {
-    return std::ranges::any_of(injection->keys,
-                               [&](Key used) { return is_part_of(injection->context.rules.name(used), key); });
+    return std::ranges::any_of(
+        injection->keys, [&](Key used) { return is_part_of(injection->context.rules.name(used), key); });
   });
   std::reverse(keys.begin(), unused);
   // Half of the picks count from the end, where the newest of many markers tend to be.
@@ -218,14 +219,14 @@ Task<> expire_one(const Injection* injection) {
   for (const int database : databases) co_await find_ttls(injection, nodes, database, &entries);
   if ((entries.keys.empty() && entries.others.empty()) || context.recovering()) co_return;
 
-  const bool other = entries.keys.empty() ||
-                     (!entries.others.empty() && context.chooser.pick(injection->label, kind_of_victim, 2) == 1);
+  const bool other = entries.keys.empty() || (!entries.others.empty() &&
+                                              context.chooser.pick(injection->label, kind_of_victim, 2) == 1);
   const std::vector<TtlEntry>& among = other ? entries.others : entries.keys;
   const TtlEntry& victim = among[static_cast<std::size_t>(injection->variant / 2) % among.size()];
   const int node = node_of(fleet, nodes, victim.key);
   const bool notify = co_await has_listeners(&context.world, node);
   injection->begin_on(owners_of(victim, context.rules),
-                   describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
+                      describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
   const bool expired = co_await expire_entry(&context, &victim, node, notify);
   injection->end(!expired);
 }
@@ -247,10 +248,10 @@ FaultKind ttl_expiry() {
       .summary =
           "A key or hash field that has a TTL expires now, as by eviction or a step of the server's clock",
       .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
-.effects = {.harms_holders = true, .only_expires_keys = true},
+      .effects = {.harms_holders = true, .only_expires_keys = true},
       .picks_key = true,
       .variants = picks,
       .inject = expire};
 }
 
-}  // namespace lockstep::faults
+}  // namespace lockstep::inline faults

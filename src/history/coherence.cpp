@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "history/source.hpp"
 #include "history/fields.hpp"
+#include "history/source.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 void demand(bool holds, const char* complaint) {
@@ -18,8 +18,6 @@ std::int64_t as_number(const ParameterValue& value) {
   return duration != nullptr ? duration->count() : std::get<std::int64_t>(value);
 }
 
-
-
 }  // namespace
 
 Coherence::Coherence(const Rules& rules) {
@@ -29,7 +27,8 @@ Coherence::Coherence(const Rules& rules) {
     if (!spec.in_history || std::holds_alternative<bool>(spec.fallback)) continue;
     const std::int64_t value = as_number(rules.parameters[spec]);
     const std::string name = fields::member_name(spec);
-    if (!spec.needed && as_number(spec.fallback) > 0 && value < 1) throw BadLine(fmt::format("\"{}\" must be at least 1", name));
+    if (!spec.needed && as_number(spec.fallback) > 0 && value < 1)
+      throw BadLine(fmt::format("\"{}\" must be at least 1", name));
     demand(value >= 0, negative);
     if (spec.needed && (!rules.parameters.has(spec) || value == 0))
       throw BadLine(fmt::format("a {} needs \"{}\"", rules.schema->name, name));
@@ -58,7 +57,8 @@ void Coherence::admit(const Event& event, const Invoke& invoke) {
     throw BadLine(fmt::format("\"{}\" cannot have {}", name_of(call.op),
                               counted(static_cast<std::int64_t>(call.items.size()), "item")));
   }
-  demand(call.subject > 0 || call.op->subject != OpSpec::Subject::positive, R"(values must be positive, and "subject" gives the new one)");
+  demand(call.subject > 0 || call.op->subject != OpSpec::Subject::positive,
+         R"(values must be positive, and "subject" gives the new one)");
   // Without one, the calls of all clients would pass for one hold, order or task, and no violation would
   // show.
   if (call.subject == 0 && call.op->subject == OpSpec::Subject::distinct) {
@@ -79,4 +79,4 @@ void Coherence::admit(const Event& event, const Complete& complete) {
   demand(open.mapped().started == complete.started, R"("started" must be the time of the invocation)");
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

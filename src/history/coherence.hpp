@@ -5,7 +5,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // Holds a trial that comes from a file to what checks take for granted, so that a damaged or foreign history
 // gets an error instead of a verdict. Throws BadLine.
@@ -32,4 +32,4 @@ class Coherence {
   std::optional<Process> without_subject_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

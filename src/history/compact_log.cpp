@@ -5,7 +5,7 @@
 
 #include "history/fields.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 constexpr std::size_t block_size = std::size_t{64} << 10U;
@@ -169,4 +169,4 @@ std::vector<Event> CompactLog::events() const {
   return events;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

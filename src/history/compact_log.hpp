@@ -4,7 +4,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // The latest events of a trial, packed. The form is for memory only, and may change with any release.
 class CompactLog {
@@ -28,4 +28,4 @@ class CompactLog {
   std::size_t size_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

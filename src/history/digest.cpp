@@ -7,7 +7,7 @@
 #include "base/hash.hpp"
 #include "history/fields.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 // Lists and texts go in with their lengths, so that nothing can move between neighbours unnoticed.
@@ -77,4 +77,4 @@ std::uint64_t hash_event(std::uint64_t state, const Event& event) {
   return hasher.state();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

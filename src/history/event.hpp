@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,9 +10,8 @@
 #include <boost/container/small_vector.hpp>
 
 #include "history/rules.hpp"
-#include <array>
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // A client, counted from 1. One that replaces a crashed client has a new number.
 enum class Process : std::int32_t { harness = 0 };
@@ -54,11 +54,11 @@ struct Call {
   Op op{};
   bool probe = false;  // made by a probe of the recovery phase
   Items items;
-  std::int64_t subject = 0;  // the token, order, value or task that it is about
+  std::int64_t subject = 0;              // the token, order, value or task that it is about
   std::array<std::int64_t, 2> values{};  // by the slots of its operation's fields
-  bool warm_up = false;          // checked like any other, but left out of the figures
-  Duration late{};               // in an open loop, how long after its planned start it was invoked
-  std::optional<Duration> wait;  // of a call that may wait: its `wait_ms`
+  bool warm_up = false;                  // checked like any other, but left out of the figures
+  Duration late{};                       // in an open loop, how long after its planned start it was invoked
+  std::optional<Duration> wait;          // of a call that may wait: its `wait_ms`
   bool operator==(const Call&) const = default;
 };
 
@@ -148,11 +148,12 @@ struct TaskFailed {
 
 // What checks must know of a kind of fault.
 struct FaultEffects {
-  bool costs_time : 1 = false;     // and nothing else
-  bool harms_holders : 1 = false;  // from the server's side, it takes a lease away or keeps its holder from asking
-  bool disconnects : 1 = false;    // after it, a library reconnects on a schedule of its own
-  bool spares_calls : 1 = false;   // it disturbs no call
-  bool skews_clock : 1 = false;    // for the rest of its client's life
+  bool costs_time : 1 = false;  // and nothing else
+  bool harms_holders : 1 =
+      false;  // from the server's side, it takes a lease away or keeps its holder from asking
+  bool disconnects : 1 = false;   // after it, a library reconnects on a schedule of its own
+  bool spares_calls : 1 = false;  // it disturbs no call
+  bool skews_clock : 1 = false;   // for the rest of its client's life
   bool cancels_call : 1 = false;
   bool crashes_client : 1 = false;
   bool cuts_connection : 1 = false;
@@ -193,8 +194,8 @@ struct Stall {
 };
 
 enum class Phase : std::uint8_t {
-  recovery,     // no fault starts from here on
-  settled,  // nothing is in flight, and the workload has had its last look; a new round may follow
+  recovery,  // no fault starts from here on
+  settled,   // nothing is in flight, and the workload has had its last look; a new round may follow
 };
 constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
 
@@ -235,9 +236,9 @@ struct Doubt {
 
 // Events come in the order in which they happened, which also breaks ties of time.
 struct Event {
-  using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange,
-                            Received, TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading,
-                            Interruption, Doubt>;
+  using Body =
+      std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange, Received, TaskFailed,
+                   FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading, Interruption, Doubt>;
   Time time{};
   Process process{};
   Body body;
@@ -252,7 +253,9 @@ struct Event {
 std::vector<Key> keys_of(const Call& call);
 
 // For OpSpec::label.
-inline std::string label_with_subject(const Call& call) { return call.op->name + (" " + subject_text(call.op, call.subject)); }
+inline std::string label_with_subject(const Call& call) {
+  return call.op->name + (" " + subject_text(call.op, call.subject));
+}
 
 // For Argument::value.
 namespace argument {
@@ -268,4 +271,4 @@ Argument::Value of(const Call& /*call*/, const Rules& rules) {
 }
 }  // namespace argument
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -15,7 +15,7 @@
 //   unsaved(field)                 neither written nor hashed
 //
 // The structured bindings stop compiling when a struct gains a field that is not listed.
-namespace lockstep::fields {
+namespace lockstep::inline history::fields {
 
 // `Kind`, const or not.
 template <typename Given, typename Kind>
@@ -201,4 +201,4 @@ inline constexpr std::string_view note_name<Interruption> = "interrupted";
 template <>
 inline constexpr std::string_view note_name<Doubt> = "doubt";
 
-}  // namespace lockstep::fields
+}  // namespace lockstep::inline history::fields

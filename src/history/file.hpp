@@ -9,7 +9,7 @@
 #include "history/event.hpp"
 #include "history/source.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 inline constexpr int history_format = 1;
 
@@ -74,4 +74,4 @@ class HistoryReader {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // The command, named in capitals, sets a connection up or looks the servers over, and touches no data.
 // No fault strikes it, and no witness lists it.
@@ -15,4 +15,4 @@ inline bool is_housekeeping(std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

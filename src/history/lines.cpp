@@ -7,7 +7,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 constexpr std::size_t write_size = std::size_t{64} << 10U;
@@ -86,4 +86,4 @@ std::optional<TextLine> take_line(TextSource& source) {
   return line;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

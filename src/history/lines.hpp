@@ -11,7 +11,7 @@
 
 #include "history/source.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 inline constexpr std::size_t longest_history_line = std::size_t{64} << 20U;
 
@@ -52,4 +52,4 @@ struct TextLine {
 // Throws BadLine.
 std::optional<TextLine> take_line(TextSource& source);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

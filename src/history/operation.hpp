@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 struct Call;
 struct Rules;
@@ -84,12 +84,12 @@ struct OpSpec {
   const char* result_name = "value";
   Hold hold = Hold::none;
 
-  bool success = false;             // if it ends `ok`, the caller got what the workload is about
-  bool service = success;           // if it ends `ok`, the code works at all
-  bool refusal_is_retry = false;    // the caller has to ask again
-  bool told_by_result = false;      // in a witness, what it returned says more than its commands
-  bool void_in_shims = false;       // a shim does not look at what the adapter's function returns
-  double overstay_chance = 0;       // in the work that follows it; 0: the usual
+  bool success = false;                         // if it ends `ok`, the caller got what the workload is about
+  bool service = success;                       // if it ends `ok`, the code works at all
+  bool refusal_is_retry = false;                // the caller has to ask again
+  bool told_by_result = false;                  // in a witness, what it returned says more than its commands
+  bool void_in_shims = false;                   // a shim does not look at what the adapter's function returns
+  double overstay_chance = 0;                   // in the work that follows it; 0: the usual
   std::string (*label)(const Call&) = nullptr;  // in a picture; null: the name
   NoCopy no_copy;
 };
@@ -107,8 +107,8 @@ class Op {
   const OpSpec* operator->() const { return spec_; }
   bool operator==(const Op&) const = default;
   bool operator<(Op other) const {
-    return spec_ != other.spec_ &&
-           std::tuple(spec_->code, std::string_view(spec_->name)) < std::tuple(other->code, std::string_view(other->name));
+    return spec_ != other.spec_ && std::tuple(spec_->code, std::string_view(spec_->name)) <
+                                       std::tuple(other->code, std::string_view(other->name));
   }
 
  private:
@@ -122,4 +122,4 @@ inline std::string subject_text(Op op, std::int64_t subject) {
   return std::string(op->subject_prefix) + std::to_string(subject);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -7,13 +7,15 @@
 #include <type_traits>
 #include <variant>
 #include <vector>
+
 #include "base/names.hpp"
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // Every integer and enum is kept as std::int64_t.
-using ParameterValue = std::variant<std::monostate, bool, std::int64_t, double, Duration, std::vector<std::int64_t>>;
+using ParameterValue =
+    std::variant<std::monostate, bool, std::int64_t, double, Duration, std::vector<std::int64_t>>;
 
 // The typed name of one of a workload's parameters, each of which has a slot of its own.
 template <typename Type>
@@ -74,4 +76,4 @@ struct Parameters {
   std::array<ParameterValue, 12> slots;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -1,4 +1,5 @@
 #include <charconv>
+#include <deque>
 #include <unordered_map>
 #include <utility>
 
@@ -13,9 +14,8 @@
 #include "history/fields.hpp"
 #include "history/file.hpp"
 #include "history/lines.hpp"
-#include <deque>
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -98,7 +98,8 @@ class Members {
       } else if (field.type == Field::Type::flag) {
         value = taken<bool>(*member) ? 1 : 0;
       } else {
-        value = field.type == Field::Type::key ? number(taken<Key>(*member)) : integer(*member, field.choices);
+        value =
+            field.type == Field::Type::key ? number(taken<Key>(*member)) : integer(*member, field.choices);
       }
     }
   }
@@ -226,14 +227,17 @@ class Members {
 };
 
 Rules read_rules(Members members, const Schemas& schemas) {
-  Rules rules{.schema = schemas.at(index_named("workload", members.get<std::string>("workload"), each_name(schemas)))};
+  Rules rules{.schema = schemas.at(
+                  index_named("workload", members.get<std::string>("workload"), each_name(schemas)))};
   // Another program may write every workload's parameters, whichever it runs.
   Parameters ignored;
   std::deque<std::string> names;
   for (const Schema* schema : schemas) {
     Parameters& parameters = schema == rules.schema ? rules.parameters : ignored;
     for (const ParameterSpec& spec : schema->parameters) {
-      if (spec.in_history) members.parameter(names.emplace_back(fields::member_name(spec)), spec, parameters.slots.at(spec.slot));
+      if (spec.in_history)
+        members.parameter(names.emplace_back(fields::member_name(spec)), spec,
+                          parameters.slots.at(spec.slot));
     }
   }
   members.fill(rules);
@@ -350,9 +354,8 @@ struct HistoryReader::State {
   }
 };
 
-
-
-HistoryReader::HistoryReader(TextSource source, Schemas schemas) : state_(std::make_unique<State>(State{std::move(source), std::move(schemas)})) {}
+HistoryReader::HistoryReader(TextSource source, Schemas schemas)
+    : state_(std::make_unique<State>(State{std::move(source), std::move(schemas)})) {}
 
 HistoryReader::~HistoryReader() = default;
 
@@ -385,4 +388,4 @@ const RunContext& HistoryReader::context() const { return state_->context; }
 
 std::int64_t HistoryReader::line() const { return state_->line_number; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

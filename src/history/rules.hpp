@@ -5,10 +5,11 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "history/operation.hpp"
 #include "history/parameters.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // The part of a workload that its histories are made of.
 struct Schema {
@@ -73,4 +74,4 @@ struct Header {
   std::string scenario_json = "{}";  // the resolved scenario
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

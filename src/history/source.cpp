@@ -7,11 +7,11 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/text.hpp"
 #include "os/input_file.hpp"
 #include "os/interrupt.hpp"
-#include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 constexpr std::size_t read_size = std::size_t{64} << 10U;
@@ -109,4 +109,4 @@ bool TextSource::more() {
 
 bool TextSource::cut_off() const { return stream_->cut_off; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline history {
 
 // What is wrong with a line of a history. Its reader adds the file and the line's number.
 class BadLine : public std::runtime_error {
@@ -49,4 +49,4 @@ class TextSource {
   bool begun_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

@@ -8,7 +8,7 @@
 #include "history/file.hpp"
 #include "history/lines.hpp"
 
-namespace lockstep {
+namespace lockstep::inline history {
 namespace {
 
 constexpr bool needs_escape(unsigned char letter) {
@@ -39,7 +39,7 @@ class Emitter {
   }
 
   template <typename Type>
-[[gnu::always_inline]] void optional(std::string_view name, const Type& field, const Type& usual = Type()) {
+  [[gnu::always_inline]] void optional(std::string_view name, const Type& field, const Type& usual = Type()) {
     if (field != usual) required(name, field);
   }
 
@@ -313,4 +313,4 @@ void HistoryWriter::summarise(std::string json) {
 
 void HistoryWriter::close() { state_->sink.close(); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline history

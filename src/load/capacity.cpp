@@ -4,7 +4,7 @@
 
 #include "os/open_files.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 
 std::int64_t connections_per_node(const Plan& plan) {
   // The control line, the pulse, the admin client and the fresh prober.
@@ -19,7 +19,7 @@ void make_room_for_clients(const Plan& plan) {
   if (settings.mode != Mode::live) return;
   const int nodes = settings.layout.topology == redis::Topology::independent ? settings.layout.nodes : 1;
   const std::int64_t needed = (connections_per_node(plan) * nodes) + other_files;
-  const std::int64_t limit = redis::raise_file_limit();
+  const std::int64_t limit = raise_file_limit();
   if (needed <= limit) return;
   throw EnvironmentError(fmt::format(
       "{}: {} clients need at least {} open files, and the hard limit is {}; raise `ulimit -Hn`, or "
@@ -27,4 +27,4 @@ void make_room_for_clients(const Plan& plan) {
       plan.scenario, settings.clients, needed, limit));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 constexpr std::size_t load_size = 256;
@@ -76,4 +76,4 @@ void EventQueue::carry() {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

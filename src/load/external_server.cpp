@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "load/capacity.hpp"
 #include "redis/external/command_guard.hpp"
 #include "redis/external/external_server.hpp"
-#include "load/capacity.hpp"
 #include "runtime/core/world.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 // A command that the harness itself will send.
@@ -60,7 +60,7 @@ std::string moved(std::string_view name, std::string_view old_prefix, const std:
 
 }  // namespace
 
-void refuse_sim(const Scenario& scenario) {
+void refuse_sim(const scenario::Scenario& scenario) {
   if (scenario.mode() != Mode::sim) return;
   throw InputError(
       fmt::format("{}: --redis cannot be used in sim, which sets the server's clock and empties it between "
@@ -161,4 +161,4 @@ std::optional<std::string> note_on_clock(World& world) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -4,11 +4,13 @@
 #include "trial/run_spec.hpp"
 
 // What changes for a run on the user's server.
-namespace lockstep {
-
+namespace lockstep::inline runtime {
 class World;
+}
 
-void refuse_sim(const Scenario& scenario);
+namespace lockstep::load {
+
+void refuse_sim(const scenario::Scenario& scenario);
 
 // Leaves out the faults that came through a profile and must not strike there, with a notice. Throws
 // InputError for one that was named, and for a scenario that cannot run there.
@@ -24,4 +26,4 @@ std::unique_ptr<redis::Deployment> deploy_external(const redis::Access& access, 
 // At the end of a run there: a note if the server's clock no longer shows the world's time.
 std::optional<std::string> note_on_clock(World& world);
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -1,13 +1,13 @@
 #include "load/live_target.hpp"
 
-#include "targets/process/adapter.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "load/paced_chooser.hpp"
 #include "load/sweep.hpp"
-#include "trial/target.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "targets/process/adapter.hpp"
 #include "trial/run_trial.hpp"
+#include "trial/target.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
@@ -35,12 +35,12 @@ struct LiveTarget::State final : Chooser {
   World& world;
   std::unique_ptr<Stretches> stretches;
   PacedChooser paced;
-  std::optional<LuaRecipe> recipe;
-  std::optional<Adapter> adapter;
+  std::optional<lua::LuaRecipe> recipe;
+  std::optional<adapter::Adapter> adapter;
   std::optional<Sweep> sweep;
 };
 
-LiveTarget::LiveTarget(const Plan& plan, const RecipeFiles& files, World& world)
+LiveTarget::LiveTarget(const Plan& plan, const lua::RecipeFiles& files, World& world)
     : state_(std::make_unique<State>(plan, world)) {
   if (plan.sweep) state_->sweep.emplace(plan, *state_);
   if (!plan.adapter) {
@@ -68,7 +68,8 @@ std::vector<std::int64_t> LiveTarget::play(const std::function<void(Event&&)>& r
   };
   Target& target = state_->adapter ? static_cast<Target&>(*state_->adapter) : state_->recipe.value();
   auto landed = run_trial(world, chooser(), plan, target, observe, foresee, state_->stretches.get());
-  if (const auto shortfall = state_->paced.shortfall(world.now())) record({world.now(), Process::harness, Doubt{*shortfall}});
+  if (const auto shortfall = state_->paced.shortfall(world.now()))
+    record({world.now(), Process::harness, Doubt{*shortfall}});
   return landed;
 }
 
@@ -87,7 +88,8 @@ void LiveTarget::add_notes(TrialResult& trial_result) const {
   trial_result.not_tested = state_->plan.not_tested;
   if (const auto missed = state_->stretches ? state_->stretches->points_missed() : std::nullopt)
     trial_result.not_tested.push_back(*missed);
-  if (const auto note = state_->adapter ? state_->adapter->note() : std::nullopt) trial_result.notes.push_back(*note);
+  if (const auto note = state_->adapter ? state_->adapter->note() : std::nullopt)
+    trial_result.notes.push_back(*note);
 }
 
 RecipeTraits read_traits(const Plan& plan, World& world) {
@@ -95,7 +97,7 @@ RecipeTraits read_traits(const Plan& plan, World& world) {
   world.begin_trial(chooser, plan.settings.rules.time_scale());
   adapter::InitOptions init_options = init_options_of(plan, plan.settings);
   init_options.clients = 0;
-  return Adapter(world, std::move(init_options)).traits();
+  return adapter::Adapter(world, std::move(init_options)).traits();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

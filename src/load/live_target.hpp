@@ -1,16 +1,16 @@
 #pragma once
 
+#include "runtime/core/world.hpp"
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
-#include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 
 // The code under test in a trial in real time, be it a recipe or an adapter, and who decides that trial.
 class LiveTarget {
  public:
   // Returns when an adapter's processes are ready. Begin the world's trial after it.
-  LiveTarget(const Plan& plan, const RecipeFiles& files, World& world);
+  LiveTarget(const Plan& plan, const lua::RecipeFiles& files, World& world);
   LiveTarget(const LiveTarget&) = delete;
   LiveTarget& operator=(const LiveTarget&) = delete;
   ~LiveTarget();
@@ -20,7 +20,7 @@ class LiveTarget {
   std::vector<std::int64_t> play(const std::function<void(Event&&)>& record);
   // How far into the plan's duration the trial is. A sweep goes by its strikes.
   [[nodiscard]] Time progress(Time now) const;
-  
+
   void add_notes(TrialResult& trial_result) const;
 
  private:
@@ -31,4 +31,4 @@ class LiveTarget {
 // Starts the plan's adapter once, to learn what it declares and whether its clock can be set.
 RecipeTraits read_traits(const Plan& plan, World& world);
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -1,16 +1,16 @@
 #include "load/live_trial.hpp"
 
-#include "os/interrupt.hpp"
-#include "runtime/live/live_world.hpp"
-#include "redis/managed/topologies.hpp"
-#include "load/live_target.hpp"
 #include "load/event_queue.hpp"
-#include "trial/dry_run.hpp"
 #include "load/external_server.hpp"
+#include "load/live_target.hpp"
+#include "os/interrupt.hpp"
+#include "redis/managed/topologies.hpp"
+#include "runtime/live/live_world.hpp"
+#include "trial/dry_run.hpp"
 #include "trial/recorder.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 // On the user's server, the plan moves under a prefix of its own.
@@ -35,13 +35,14 @@ void add_note_on_clock(World& world, TrialResult& trial_result) {
 TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
   Plan plan = run_spec.plan;
-  const auto world = make_live_world(deploy_for(run_spec, plan), options.jobs);
+  const auto world = live::make_live_world(deploy_for(run_spec, plan), options.jobs);
   fit_to_recipe(plan, run_spec.files, *world);
   LiveTarget live_target(plan, run_spec.files, *world);
 
   world->begin_trial(live_target.chooser(), plan.settings.rules.time_scale());
   options.on_time(Time());
-  Recorder recorder({0, world->epoch_ms(), plan.settings.rules, resolved_json(plan)}, plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
+  Recorder recorder({0, world->epoch_ms(), plan.settings.rules, scenario::resolved_json(plan)},
+                    plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
   EventQueue queue([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
   auto landed = live_target.play([&](Event&& event) {
@@ -62,8 +63,8 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
 
 RecipeTraits interview_adapter(const RunSpec& draft) {
   Plan plan = draft.plan;
-  const auto world = make_live_world(deploy_for(draft, plan), 1);
+  const auto world = live::make_live_world(deploy_for(draft, plan), 1);
   return read_traits(plan, *world);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

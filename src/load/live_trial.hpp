@@ -4,7 +4,7 @@
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 
 struct LiveOptions {
   int jobs = 1;
@@ -18,4 +18,4 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options);
 // Starts the adapter of a draft on servers like those of its run, to learn its traits.
 RecipeTraits interview_adapter(const RunSpec& draft);
 
-}  // namespace lockstep
+}  // namespace lockstep::load

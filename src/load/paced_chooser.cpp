@@ -6,7 +6,7 @@
 #include "faults/injector.hpp"
 #include "trial/decisions.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 constexpr int second_request = 2;
@@ -117,4 +117,4 @@ int PacedChooser::harsh_variant(const Question& question) const {
                    answer_by_chance(mix(seed_, 2), question, 1)});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
+#include "runtime/core/world.hpp"
 #include "scenario/scenario.hpp"
 #include "workload/stretches.hpp"
-#include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 
 // The faults of the plan whose times are not fixed by an aim; none if it asks for no injections.
 std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan);
@@ -52,4 +52,4 @@ class PacedChooser final : public Chooser {
   std::map<std::pair<std::uint64_t, Spot>, Time> next_injection_;  // by fault and spot
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::load

@@ -6,7 +6,7 @@
 #include "redis/protocol/commands.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 namespace {
 
 using namespace std::chrono_literals;
@@ -127,9 +127,11 @@ Task<> Sweep::gather(TrialContext* context) {
   holding_ = true;
   soloist_ = 0;
   const std::function<bool()> all_held = [this] { return std::ssize(held_) >= plan_.settings.clients; };
-  co_await await(context, (4 * settings.rules.time_scale()) + settings.rules.wait + (4 * settings.timeout), all_held);
+  co_await await(context, (4 * settings.rules.time_scale()) + settings.rules.wait + (4 * settings.timeout),
+                 all_held);
   // A supply that comes back with time must be whole again.
- if (settings.rules.schema->time_scale != nullptr) co_await context->sleep_until_recovery(settings.rules.time_scale());
+  if (settings.rules.schema->time_scale != nullptr)
+    co_await context->sleep_until_recovery(settings.rules.time_scale());
 }
 
 Task<> Sweep::await(TrialContext* context, Duration longest, std::function<bool()> condition) {
@@ -176,4 +178,4 @@ std::string Sweep::summary() const {
   return text + "; no call came by again for " + listed(shown);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::load

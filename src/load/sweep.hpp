@@ -1,9 +1,9 @@
 #pragma once
 
-#include "scenario/scenario.hpp"
 #include "runtime/core/trial_context.hpp"
+#include "scenario/scenario.hpp"
 
-namespace lockstep {
+namespace lockstep::load {
 
 // Decides a run in real time by method: it learns the points of calls that meet no fault, strikes each with
 // each fault in turn, and then ends the load. Rivals are held back until the strike, so that it hits a call
@@ -66,4 +66,4 @@ class Sweep final : public Chooser {
   std::set<FaultId> open_faults_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::load

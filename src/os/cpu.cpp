@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::inline os {
 namespace {
 
 // Read once, before any pin narrows what a new thread inherits.
@@ -37,4 +37,4 @@ CpuPin::CpuPin(int index) {
 
 CpuPin::~CpuPin() { sched_setaffinity(0, sizeof before_, &before_); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

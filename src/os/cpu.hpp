@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 // How many CPUs this process may use.
 int usable_cpus();
@@ -21,4 +21,4 @@ class CpuPin {
   cpu_set_t before_{};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // Owns a file descriptor. A negative number, as from a failed call, is no descriptor.
 class Descriptor {
@@ -45,4 +45,4 @@ auto uninterrupted(Call call) {
 
 inline std::string error_text(int error = errno) { return std::generic_category().message(error); }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -11,7 +11,7 @@
 #include "base/errors.hpp"
 #include "os/input_file.hpp"
 
-namespace lockstep {
+namespace lockstep::inline os {
 namespace fs = std::filesystem;
 
 std::string read_text_file(const fs::path& path, std::size_t largest) {
@@ -56,4 +56,4 @@ fs::path built_in_root() {
   throw EnvironmentError(fmt::format("cannot find {}; link to lockstep rather than copy it", root.string()));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

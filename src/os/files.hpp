@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 inline constexpr std::size_t largest_source_file = std::size_t{4} << 20U;
 
@@ -24,4 +24,4 @@ std::filesystem::path installation_root();
 // The folder of the built-in lua/, scenarios/ and faults/.
 std::filesystem::path built_in_root();
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

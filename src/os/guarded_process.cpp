@@ -14,11 +14,11 @@
 #include <sys/wait.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 #include "os/reaper/protocol.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 namespace {
 using reaper::Report;
 
@@ -187,4 +187,4 @@ std::vector<std::string> last_lines(const Descriptor& log) {
   return lines;
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -8,7 +8,7 @@
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // A program with a private folder. A reaper process starts it, and destroys both when this object or this
 // process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
@@ -61,4 +61,4 @@ class GuardedProcess {
 // The last few lines of a log, fit for a terminal.
 std::vector<std::string> last_lines(const Descriptor& log);
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -7,7 +7,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path.string()), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
@@ -24,4 +24,4 @@ void InputFile::refuse() const {
   throw InputError(fmt::format("cannot read {}: {}", name_, std::generic_category().message(errno)));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 // The bytes of a file or a pipe. Throws InputError, naming the file.
 class InputFile {
@@ -25,4 +25,4 @@ class InputFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{stdin, [](std::FILE*) { return 0; }};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

@@ -8,7 +8,7 @@
 
 #include "os/sudden_exit.hpp"
 
-namespace lockstep {
+namespace lockstep::inline os {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -60,4 +60,4 @@ int interrupt_signal() { return noted_signal.load(std::memory_order_relaxed); }
 
 bool interrupt_overdue() { return noted_signal != 0 && Clock::now() - noted_at.load() > grace_period; }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

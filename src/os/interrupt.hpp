@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 // The user asked to stop: exit status 128 + the signal.
 class Interrupted : public std::runtime_error {
@@ -30,4 +30,4 @@ inline void stop_if_overdue() {
   if (interrupt_overdue()) stop_if_interrupted();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

@@ -10,7 +10,7 @@
 #include "base/errors.hpp"
 #include "os/files.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 namespace {
 
 void open_pipe(Descriptor& out, Descriptor& in) {
@@ -101,4 +101,4 @@ std::string preloading(const std::string& library) {
                      others == nullptr ? "" : others);
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -7,7 +7,7 @@
 
 #include "os/guarded_process.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // A child's standard input and output, as lines. Nothing here blocks.
 class LinePipes {
@@ -52,4 +52,4 @@ std::uint64_t inode_of(const Descriptor& file);
 // "LD_PRELOAD=...", for a library in lib/lockstep that is loaded before those of our own environment.
 std::string preloading(const std::string& library);
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

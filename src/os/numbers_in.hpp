@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // The entries of a folder under /proc whose names are numbers. Inline, since the reaper links no room.
 inline std::vector<int> numbers_in(const std::filesystem::path& folder) {
@@ -17,4 +17,4 @@ inline std::vector<int> numbers_in(const std::filesystem::path& folder) {
   return numbers;
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

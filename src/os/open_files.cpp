@@ -7,7 +7,7 @@
 
 #include "os/descriptor.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 std::int64_t raise_file_limit() {
   // Some containers allow a billion, and some children would close each of them in turn.
@@ -29,4 +29,4 @@ EnvironmentError no_more_connections(int error) {
       files.rlim_cur));
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

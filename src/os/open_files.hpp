@@ -4,7 +4,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // Raises this process's limit on open files as far as it may go, and returns it.
 std::int64_t raise_file_limit();
@@ -12,4 +12,4 @@ std::int64_t raise_file_limit();
 // For a socket that could not be opened.
 EnvironmentError no_more_connections(int error);
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

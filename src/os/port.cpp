@@ -7,7 +7,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 namespace {
 
 constexpr int bus_offset = 10'000;
@@ -47,4 +47,4 @@ Port::Port(bool with_bus) {
   throw EnvironmentError("cannot find a free TCP port on 127.0.0.1; is the loopback interface up?");
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -2,7 +2,7 @@
 
 #include "os/descriptor.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 inline constexpr const char* loopback = "127.0.0.1";
 
@@ -21,4 +21,4 @@ class Port {
   Descriptor bus_;
 };
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -13,7 +13,7 @@
 #include "os/descriptor.hpp"
 #include "os/numbers_in.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 namespace {
 
 // Of /proc/PID/stat, counted from after the name.
@@ -153,4 +153,4 @@ Duration ProcessTree::look(Time now) {
   return longest;
 }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

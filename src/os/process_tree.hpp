@@ -5,7 +5,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // A guarded process and its descendants, as /proc shows them when this is made.
 class ProcessTree {
@@ -47,4 +47,4 @@ class ProcessTree {
 // Under any number, since a shim may move its output out of the way of stray prints.
 bool has_open(int pid, std::uint64_t pipe_inode);
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

@@ -3,7 +3,7 @@
 #include <random>
 #include <string>
 
-namespace lockstep::redis {
+namespace lockstep::inline os {
 
 // Hexadecimal digits that nobody can guess.
 inline std::string random_digits(std::size_t count) {
@@ -15,4 +15,4 @@ inline std::string random_digits(std::size_t count) {
 
 inline std::string random_password() { return random_digits(32); }
 
-}  // namespace lockstep::redis
+}  // namespace lockstep::inline os

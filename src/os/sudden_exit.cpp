@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-namespace lockstep {
+namespace lockstep::inline os {
 namespace {
 
 std::string last_words;
@@ -54,4 +54,4 @@ void exit_for_lack_of_memory() {
                 environment_error);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace lockstep {
+namespace lockstep::inline os {
 
 // A further message for every sudden exit.
 void set_last_words(std::string words);
@@ -16,4 +16,4 @@ void set_last_words(std::string words);
 
 [[noreturn]] void exit_for_lack_of_memory();
 
-}  // namespace lockstep
+}  // namespace lockstep::inline os

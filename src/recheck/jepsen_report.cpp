@@ -7,7 +7,7 @@
 #include "check/jepsen/reader.hpp"
 #include "recheck/jepsen_witness.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 namespace {
 
 using jepsen::History;
@@ -102,4 +102,4 @@ RunReport check_jepsen_history(TextSource& source, const JepsenModel& model, lin
   return report;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "history/source.hpp"
 #include "check/jepsen/models.hpp"
+#include "history/source.hpp"
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 
 // What the flags of `check` say of the object.
 struct JepsenModel {
@@ -16,4 +16,4 @@ struct JepsenModel {
 // Reads a history of Jepsen's and judges it. The time limit starts once it is read. Throws InputError.
 RunReport check_jepsen_history(TextSource& source, const JepsenModel& model, linear::Limits limits);
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

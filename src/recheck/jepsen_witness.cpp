@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "report/picture.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 namespace {
 
 using jepsen::CallList;
@@ -55,7 +55,9 @@ std::string picture_of(const History& history, const Judgement& judgement, const
   std::size_t drawn = 0;
   for (const std::uint32_t index : calls) {
     const jepsen::Call& call = history.calls[index];
-    if (drawn + 1 == most_spans || (lanes.size() == most_lanes && !lanes.contains(call.process))) continue;
+    if (drawn + 1 == report::most_spans ||
+        (lanes.size() == report::most_lanes && !lanes.contains(call.process)))
+      continue;
     ++drawn;
     const std::string result = reply_text(history, call);
     const bool goes_on = call.outcome != Outcome::ok;
@@ -93,4 +95,4 @@ Witness jepsen_witness(const History& history, const Judgement& judgement) {
           .picture_json = picture_of(history, judgement, calls)};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

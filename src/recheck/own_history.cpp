@@ -7,7 +7,7 @@
 #include "recheck/recorded_scenario.hpp"
 #include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 namespace {
 
 // Whether the first object has a member of that name; absent if the text ends before that shows.
@@ -77,7 +77,9 @@ class Rechecker {
       } else if (const auto* header = std::get_if<Header>(&*line)) {
         within_line([&] { begin_trial(*header); });
       } else {
-        within_line([&] { take_summary(read_run_summary(std::get<SummaryLine>(*line).json, run_->workload())); });
+        within_line([&] {
+          take_summary(report::read_run_summary(std::get<SummaryLine>(*line).json, run_->workload()));
+        });
       }
     }
   }
@@ -93,7 +95,7 @@ class Rechecker {
   }
 
   // The shards of a run, which `merge` has joined, are that one run.
-  void take_summary(const RunSummary& summary) {
+  void take_summary(const report::RunSummary& summary) {
     if (summary_) {
       summary_->absorb(summary);
     } else {
@@ -127,7 +129,7 @@ class Rechecker {
   const Rechecking& options_;
   HistoryReader reader_;
   std::optional<RecordedRun> run_;
-  std::optional<RunSummary> summary_;
+  std::optional<report::RunSummary> summary_;
   bool summed_up_ = false;  // it covers all of the run's trials so far
   std::vector<RunReport> reports_;
 };
@@ -151,4 +153,4 @@ std::vector<RunReport> check_own_history(TextSource source, const Rechecking& op
   return Rechecker(std::move(source), options).check();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

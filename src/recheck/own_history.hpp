@@ -1,10 +1,10 @@
 #pragma once
 
-#include "history/source.hpp"
 #include "check/linear/budget.hpp"
+#include "history/source.hpp"
 #include "verdict/baseline.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 
 // Whose format a history has. It is `unclear` if the text ends before that shows.
 enum class Origin : std::uint8_t { lockstep, other, unclear };
@@ -21,4 +21,4 @@ struct Rechecking {
 // Judges each run in a history of lockstep's as it streams by. Throws InputError.
 std::vector<RunReport> check_own_history(TextSource source, const Rechecking& options);
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

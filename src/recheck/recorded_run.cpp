@@ -6,7 +6,7 @@
 #include "verdict/verdict.hpp"
 #include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 namespace {
 
 // The run's word for the trials that are left out is taken, except for a violation that no trial here shows.
@@ -32,8 +32,8 @@ RecordedRun::RecordedRun(const Header& first, const RunContext& context, const s
       facts_json_(context.run_json),
       scenario_json_(first.scenario_json),
       scenario_(read_recorded_scenario(first, place)) {
-  RunFacts facts{"unknown", {&workload_, scenario_.policy}};
-  if (!facts_json_.empty()) facts = read_run_facts(facts_json_);
+  report::RunFacts facts{"unknown", {&workload_, scenario_.policy}};
+  if (!facts_json_.empty()) facts = report::read_run_facts(facts_json_);
   report_.server = facts.server;
   terms_ = facts.terms;
   if (!options.require) return;
@@ -96,7 +96,7 @@ void RecordedRun::end_trial() {
   report_.elapsed = trial_.end;
 }
 
-Evidence RecordedRun::evidence_with(const std::optional<RunSummary>& summary) const {
+Evidence RecordedRun::evidence_with(const std::optional<report::RunSummary>& summary) const {
   Evidence evidence = totals_.evidence;
   if (summary) {
     add_left_out(summary->left_out, evidence);
@@ -112,7 +112,7 @@ Evidence RecordedRun::evidence_with(const std::optional<RunSummary>& summary) co
   return evidence;
 }
 
-RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::string broken_off) {
+RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, std::string broken_off) {
   end_trial();
   if (!summary && broken_off.empty())
     broken_off = facts_json_.empty() ? unfinished_ : "the history is cut off before the run's summary";
@@ -144,4 +144,4 @@ RunReport RecordedRun::finish(const std::optional<RunSummary>& summary, std::str
   return std::move(report_);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

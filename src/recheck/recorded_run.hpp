@@ -7,7 +7,7 @@
 #include "trial/recorder.hpp"
 #include "trial/totals.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 
 // The trials of one run, as they come from a history. `place` is a header's file and line.
 class RecordedRun {
@@ -18,9 +18,9 @@ class RecordedRun {
   [[nodiscard]] bool includes(const Header& header, const RunContext& context) const;
   void begin_trial(const Header& header, const RunContext& context, const std::string& place);
   void feed(Event&& event);
-[[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] const Workload& workload() const { return workload_; }
   // `broken_off` says why the history was not read to its end, if it was not.
-  RunReport finish(const std::optional<RunSummary>& summary, std::string broken_off);
+  RunReport finish(const std::optional<report::RunSummary>& summary, std::string broken_off);
 
  private:
   struct Trial {
@@ -33,7 +33,7 @@ class RecordedRun {
   };
 
   void end_trial();
-  [[nodiscard]] Evidence evidence_with(const std::optional<RunSummary>& summary) const;
+  [[nodiscard]] Evidence evidence_with(const std::optional<report::RunSummary>& summary) const;
 
   const Rechecking& options_;
   const Workload& workload_;
@@ -50,4 +50,4 @@ class RecordedRun {
   std::optional<Recorder> recorder_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

@@ -6,7 +6,7 @@
 #include "workload/settings.hpp"
 #include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 namespace {
 
 using scenario::Value;
@@ -64,4 +64,4 @@ Policy required_by_flag(const std::string& checks, const Workload& workload) {
   return scenario::read_policy(root, workload, {});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

@@ -6,7 +6,7 @@
 #include "history/rules.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::recheck {
 
 // What judging needs of a header's scenario. Another program may leave out any of it.
 struct RecordedScenario {
@@ -27,4 +27,4 @@ Policy required_by_flag(const std::string& checks, const Workload& workload);
 // A name that is none of lockstep's faults stays as it is.
 std::string fault_meant(const std::string& typed);
 
-}  // namespace lockstep
+}  // namespace lockstep::recheck

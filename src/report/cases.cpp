@@ -9,7 +9,7 @@
 #include "report/replay_command.hpp"
 #include "report/terminal.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using State = Case::State;
@@ -136,4 +136,4 @@ std::vector<Suite> suites_of(const std::vector<RunReport>& runs, const std::file
   return suites;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -4,7 +4,7 @@
 
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // A check, a gate or a run itself, as a test case of a CI system.
 struct Case {
@@ -35,4 +35,4 @@ std::vector<Suite> suites_of(const std::vector<RunReport>& runs, const std::file
 // As printable(), and it also spells out the little that a CI system would choke or act on.
 std::string inert(std::string_view bytes, bool keep_line_feeds = false);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -9,7 +9,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 // In a terminal's columns, of which a character takes none, one or two.
@@ -36,7 +36,8 @@ std::string Painter::operator()(std::string_view text, Color color) const {
   return "\x1b[" + std::string(codes.at(number(color))) + "m" + printable(text) + "\x1b[0m";
 }
 
-std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Painter& painter) {
+std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent,
+                       const Painter& painter) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -49,11 +50,13 @@ std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t i
     for (std::size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];
       const std::string padding(widths[column] - std::min(widths[column], width_of(cell)), ' ');
-      line += (cell.right ? padding + painter(cell.text, cell.color) : painter(cell.text, cell.color) + padding) + "  ";
+      line +=
+          (cell.right ? padding + painter(cell.text, cell.color) : painter(cell.text, cell.color) + padding) +
+          "  ";
     }
     text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

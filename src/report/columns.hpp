@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::report {
 
 enum class Color : std::uint8_t { plain, bold, dim, red, green, yellow };
 
@@ -28,6 +28,7 @@ struct Cell {
 };
 
 // Rows under one another, in columns. A row's last cell may run past its column.
-std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent, const Painter& painter);
+std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent,
+                       const Painter& painter);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -2,7 +2,7 @@
 
 #include "report/json_values.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 void RunSummary::absorb(const RunSummary& other) {
   left_out.absorb(other.left_out);
@@ -58,4 +58,4 @@ RunSummary read_run_summary(const std::string& json, const Workload& workload) {
           summary.value("not_tested", Json::array())};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

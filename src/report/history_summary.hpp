@@ -4,7 +4,7 @@
 
 // What a run writes into its history beside the events, so that `lockstep check` comes to the same verdict.
 // The readers throw std::exception.
-namespace lockstep {
+namespace lockstep::report {
 
 // "run" of each header.
 struct RunFacts {
@@ -33,4 +33,4 @@ RunFacts read_run_facts(const std::string& json);
 std::string run_summary_json(const RunSummary& summary);
 RunSummary read_run_summary(const std::string& json, const Workload& workload);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -9,7 +9,7 @@
 #include "os/files.hpp"
 #include "report/page_data.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 namespace fs = std::filesystem;
@@ -57,4 +57,4 @@ std::string report_html(const std::string& report_json, const fs::path& folder) 
   return page;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

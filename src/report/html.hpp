@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::report {
 
 inline constexpr std::size_t largest_page = 4'900'000;
 
@@ -11,4 +11,4 @@ inline constexpr std::size_t largest_page = 4'900'000;
 // Throws InputError if the text is no report, and EnvironmentError if the page's sources are not installed.
 std::string report_html(const std::string& report_json, const std::filesystem::path& folder);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

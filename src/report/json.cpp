@@ -4,7 +4,7 @@
 
 #include "report/json_load.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 double milliseconds(Duration duration) { return std::chrono::duration<double, std::milli>(duration).count(); }
@@ -66,8 +66,7 @@ void write_figures(const RunReport& run, Json& json) {
   json["commands_per_s"] = seconds > 0 ? static_cast<double>(run.tally.commands) / seconds : 0.0;
   write_load(run.load, json);
   json["latency_ms"] = Json::object();
-  for (const auto& [op, percentiles] : run.latency)
-    json["latency_ms"][op] = percentiles_json(percentiles);
+  for (const auto& [op, percentiles] : run.latency) json["latency_ms"][op] = percentiles_json(percentiles);
 }
 
 Json to_json(const RunReport& run) {
@@ -131,4 +130,4 @@ std::string report_json(const Report& report) {
   return json.dump(1) + "\n";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -6,7 +6,7 @@
 #include "verdict/evidence.hpp"
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 inline constexpr int report_format = 1;
 
@@ -53,4 +53,4 @@ InputError damaged_report(const std::string& file, const std::exception& error);
 // As report.json holds it: JSON cannot hold bytes that are not UTF-8, and a reader may print what it finds.
 inline std::string json_text(std::string_view bytes) { return printable(bytes, true); }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -7,7 +7,7 @@
 #include "base/json_limits.hpp"
 #include "base/typed.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 Json parse_document(std::string_view text) {
   const auto invalid_at = [&](std::size_t byte) {
@@ -39,4 +39,4 @@ std::string checksum_of(const Json& json) {
   return hex_digits(hash_text(nlohmann::json::parse(json.dump()).dump()));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

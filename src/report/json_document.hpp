@@ -3,7 +3,7 @@
 #include "report/json_values.hpp"
 
 // What reports and replay files share as whole documents.
-namespace lockstep {
+namespace lockstep::report {
 
 // Throws std::runtime_error, with the cause alone.
 Json parse_document(std::string_view text);
@@ -14,4 +14,4 @@ void refuse_other_format(const Json& format, int known, const std::string& file)
 // Of the content, not the layout or the order of the fields: a formatter does no harm.
 std::string checksum_of(const Json& json);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -1,7 +1,7 @@
-#include "workloads/table.hpp"
 #include "report/json_values.hpp"
+#include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 Json terms_json(const Terms& terms) {
   Json json = {{"workload", terms.workload->name()},
@@ -11,10 +11,8 @@ Json terms_json(const Terms& terms) {
   json["operations"] = terms.operations;
   if (terms.expected) json["expected"] = *terms.expected;
   for (const auto& [figure, bound, op, percentile] : terms.thresholds) {
-    json["thresholds"].push_back({{"figure", name_of(figure)},
-                                  {"bound", bound},
-                                  {"f", op},
-                                  {"percentile", name_of(percentile)}});
+    json["thresholds"].push_back(
+        {{"figure", name_of(figure)}, {"bound", bound}, {"f", op}, {"percentile", name_of(percentile)}});
   }
   return json;
 }
@@ -22,13 +20,13 @@ Json terms_json(const Terms& terms) {
 Terms read_terms(const Json& json) {
   Terms terms{.workload = find_workload(json.at("workload").get<std::string>()),
               .policy = {.required = json.at("required"), .named = json.at("named")}};
-  if (terms.workload == nullptr) throw std::invalid_argument("it has the unknown workload " + json["workload"].dump());
- if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
+  if (terms.workload == nullptr)
+    throw std::invalid_argument("it has the unknown workload " + json["workload"].dump());
+  if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
   json.value("operations", Json::array()).get_to(terms.operations);
   for (const Json& threshold : json.at("thresholds")) {
     terms.thresholds.push_back({read_name<Threshold::Figure>(threshold.at("figure")), threshold.at("bound"),
-                                threshold.at("f"),
-                                read_name<Percentile>(threshold.at("percentile"))});
+                                threshold.at("f"), read_name<Percentile>(threshold.at("percentile"))});
   }
   return terms;
 }
@@ -90,4 +88,4 @@ Evidence read_evidence(const Json& json, const RunReport& run, const Workload& w
   return evidence;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -2,7 +2,7 @@
 
 #include "history/fields.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using namespace std::chrono_literals;
@@ -78,7 +78,7 @@ struct Writer {
     return items;
   }
   template <typename Figures>
-static Json of(const std::map<std::string, Figures>& table) {
+  static Json of(const std::map<std::string, Figures>& table) {
     Json members = Json::object();
     for (const auto& [name, figures] : table) members[json_text(name)] = of(figures);
     return members;
@@ -88,8 +88,6 @@ static Json of(const std::map<std::string, Figures>& table) {
     list(writer, figures);
     return writer.json;
   }
-
-  
 };
 
 struct Reader {
@@ -111,7 +109,7 @@ struct Reader {
   }
 
   template <typename Figures>
-static void read(const Json& members, std::map<std::string, Figures>& table) {
+  static void read(const Json& members, std::map<std::string, Figures>& table) {
     for (const auto& [name, member] : members.items()) read(member, table[name]);
   }
   static void read(const Json& members, auto& figures) {
@@ -158,4 +156,4 @@ Load read_load(const Json& run) {
   return load;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

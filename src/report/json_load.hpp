@@ -2,7 +2,7 @@
 
 #include "report/json_values.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 Json percentiles_json(const Percentiles& percentiles);
 Percentiles read_percentiles(const Json& json);
@@ -13,4 +13,4 @@ Duration read_time(const Json& json, Duration unit);
 void write_load(const Load& load, Json& run);
 Load read_load(const Json& run);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -4,11 +4,11 @@
 
 #include "base/errors.hpp"
 #include "os/files.hpp"
-#include "workloads/table.hpp"
 #include "report/json_document.hpp"
 #include "report/json_load.hpp"
+#include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 constexpr std::size_t largest_report = std::size_t{256} << 20U;
@@ -54,8 +54,7 @@ void read_figures(const Json& json, RunReport& run) {
   run.tally = read_counts(json);
   run.elapsed = read_time(json.at("seconds"), std::chrono::seconds(1));
   run.faults = json.at("faults");
-  for (const auto& [op, figures] : json.at("latency_ms").items())
-    run.latency[op] = read_percentiles(figures);
+  for (const auto& [op, figures] : json.at("latency_ms").items()) run.latency[op] = read_percentiles(figures);
   run.load = read_load(json);
   run.interrupted = run.tally.interrupted = json.value("interrupted", false);
   if (json.contains("timeline")) run.timeline_json = json["timeline"].dump();
@@ -87,7 +86,9 @@ RunReport read_run(const Json& json) {
   read_figures(json, run);
   for (const auto& [name, check] : json.at("checks").items()) run.checks.push_back(read_check(name, check));
   // Shards' checks are added up by position, and a formatter may have sorted them by name.
-  std::ranges::stable_sort(run.checks, {}, [](const CheckReport& check) { return std::ranges::find(all_checks(), check.name, &CheckKind::name); });
+  std::ranges::stable_sort(run.checks, {}, [](const CheckReport& check) {
+    return std::ranges::find(all_checks(), check.name, &CheckKind::name);
+  });
   for (const auto& [name, gate] : json.at("gates").items())
     run.gates.push_back({name, read_name<Result>(gate.at("result")), gate.at("summary")});
   return run;
@@ -143,7 +144,8 @@ Report read_report(const std::filesystem::path& file_or_folder) {
     Report report;
     for (const Json& run : json["runs"]) report.runs.push_back(read_run(run));
     if (report.runs.empty()) throw std::invalid_argument("it has no runs");
-    if (json.contains("comparison")) report.ranking = {read_name<Verdict>(json.at("verdict")), json["comparison"].dump(), file};
+    if (json.contains("comparison"))
+      report.ranking = {read_name<Verdict>(json.at("verdict")), json["comparison"].dump(), file};
     if (json.contains("shard")) read_shard(json, report);
     return report;
   } catch (const InputError&) {
@@ -158,7 +160,8 @@ Report read_report(const std::filesystem::path& file_or_folder) {
 InputError damaged_report(const std::string& file, const std::exception& error) {
   const std::string_view cause = error.what();
   // The library opens its messages with a code in brackets.
-  return InputError(fmt::format("{}: this is no report.json of lockstep, or a damaged one: {}", file, cause.starts_with('[') ? cause.substr(cause.find("] ") + 2) : cause));
+  return InputError(fmt::format("{}: this is no report.json of lockstep, or a damaged one: {}", file,
+                                cause.starts_with('[') ? cause.substr(cause.find("] ") + 2) : cause));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -1,6 +1,6 @@
 #include "report/json_document.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 void write_shard(const Report& report, Json& json) {
   const Shard shard = report.shard.value();
@@ -25,8 +25,9 @@ void read_shard(const Json& json, Report& report) {
   for (const RunReport& run : report.runs) {
     const Json& part = shard.at("runs").at(report.shard_runs.size());
     const Terms terms = read_terms(part.at("terms"));
- report.shard_runs.push_back({read_hex(part.at("identity")), terms, read_evidence(part.at("evidence"), run, *terms.workload)});
+    report.shard_runs.push_back(
+        {read_hex(part.at("identity")), terms, read_evidence(part.at("evidence"), run, *terms.workload)});
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -5,7 +5,7 @@
 #include "report/json.hpp"
 
 // What the files that write and read report.json share. Readers throw std::exception.
-namespace lockstep {
+namespace lockstep::report {
 
 using Json = nlohmann::ordered_json;
 
@@ -24,8 +24,6 @@ Enum read_name(const std::string& name) {
 void write_counts(const Tally& tally, Json& run);
 Tally read_counts(const Json& run);
 
-
-
 // Histories hold these too, so what was once written must stay readable. Of the evidence, they take only what
 // the run's own fields do not tell.
 Json terms_json(const Terms& terms);
@@ -37,4 +35,4 @@ Evidence read_evidence(const Json& json, const RunReport& run, const Workload& w
 void write_shard(const Report& report, Json& json);
 void read_shard(const Json& json, Report& report);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

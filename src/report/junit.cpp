@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using State = Case::State;
@@ -109,4 +109,4 @@ std::string junit_xml(const Suite& suite, Duration elapsed) {
   return document(counts, suite_xml(suite, elapsed, "", ""));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

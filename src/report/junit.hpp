@@ -4,7 +4,7 @@
 
 #include "report/cases.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // junit.xml: a suite for each run, with a case for the run itself, each check and each gate. `folder` is the
 // report's.
@@ -12,4 +12,4 @@ std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem:
 // The same for one suite that is no run's.
 std::string junit_xml(const Suite& suite, Duration elapsed);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using Row = LoadTables::Row;
@@ -31,8 +31,8 @@ std::vector<Row> calls_table(const RunReport& run) {
   for (const auto& [op, latency] : run.latency) {
     const auto found = run.load.operations.find(op);
     const OperationLoad own = found == run.load.operations.end() ? OperationLoad() : found->second;
-    rows.push_back(with_times({op, figure(own.calls_per_s), figure(own.ok_per_s),
-                               figure(own.commands_per_ok), figure(own.retries_per_ok)},
+    rows.push_back(with_times({op, figure(own.calls_per_s), figure(own.ok_per_s), figure(own.commands_per_ok),
+                               figure(own.retries_per_ok)},
                               latency));
   }
   return rows;
@@ -102,4 +102,4 @@ LoadTables load_tables(const RunReport& run) {
   return text;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -2,7 +2,7 @@
 
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // A run's load figures as text, for the terminal and for Markdown. It holds users' text as it came.
 struct LoadTables {
@@ -15,4 +15,4 @@ struct LoadTables {
 // Empty if the run has no such figures.
 LoadTables load_tables(const RunReport& run);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -10,7 +10,7 @@
 #include "report/load_tables.hpp"
 #include "report/markdown_parts.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using namespace markdown;
@@ -138,4 +138,4 @@ std::string summary_markdown(const std::vector<RunReport>& runs, const std::file
   return within(parts, most_bytes);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

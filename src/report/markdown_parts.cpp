@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep::markdown {
+namespace lockstep::report::markdown {
 namespace {
 
 // More backticks than any run of them in the text.
@@ -86,4 +86,4 @@ std::string within(const Parts& parts, std::size_t most_bytes) {
   return text.append(apology);
 }
 
-}  // namespace lockstep::markdown
+}  // namespace lockstep::report::markdown

@@ -5,7 +5,7 @@
 #include <vector>
 
 // Pieces of GitHub's Markdown in which text stays text.
-namespace lockstep::markdown {
+namespace lockstep::report::markdown {
 
 // What is kept first when room is short. A part needs only parts of an earlier rank, or earlier in its own.
 enum class Rank : std::uint8_t { verdict, failure, doubt, story, table, remark };
@@ -25,4 +25,4 @@ std::string table_row(const std::vector<std::string>& cells);
 // As many of the parts as fit, in their order. The first is the verdict.
 std::string within(const Parts& parts, std::size_t most_bytes);
 
-}  // namespace lockstep::markdown
+}  // namespace lockstep::report::markdown

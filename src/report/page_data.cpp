@@ -4,11 +4,11 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "workloads/table.hpp"
 #include "report/json_document.hpp"
 #include "report/replay_command.hpp"
+#include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 constexpr std::size_t longest_text = 4000;
@@ -177,4 +177,4 @@ std::string page_data(const std::string& report_json, const std::filesystem::pat
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

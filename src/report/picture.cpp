@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "report/spans.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -41,7 +41,7 @@ struct Selection {
 };
 
 Selection select(std::vector<Span> spans, const Scene& scene) {
- const Violation& violation = scene.violation;
+  const Violation& violation = scene.violation;
   // Of a busy history, a little context is all that can be read.
   const std::size_t most_bystanders = scene.whole ? most_spans : 12;
   const std::set<Process> cast = cast_of(violation, spans);
@@ -60,8 +60,7 @@ Selection select(std::vector<Span> spans, const Scene& scene) {
     Span& span = spans[index];
     if (spans.size() - selection.omitted == most_spans || bystanders == most_bystanders) break;
     const bool has_lane = selection.lanes.contains(span.process);
-    if (!has_lane && (selection.lanes.size() == most_lanes || (rank == 5 && !scene.whole)))
-      continue;
+    if (!has_lane && (selection.lanes.size() == most_lanes || (rank == 5 && !scene.whole))) continue;
     if (rank > 1) ++bystanders;
     --selection.omitted;
     selection.lanes[span.process].push_back(std::move(span));
@@ -113,8 +112,10 @@ std::string picture_json(const Scene& scene, const CheckKind& check) {
                {"overlaps", Json::array()},
                {"lanes", Json::array()},
                {"omitted_spans", selection.omitted}};
-  for (const auto& [amount, what] : picture.damage) json["damage"].push_back({{"amount", amount}, {"what", what}});
-  for (const auto& [from, to] : std::span(picture.overlaps).first(std::min(picture.overlaps.size(), most_overlaps))) {
+  for (const auto& [amount, what] : picture.damage)
+    json["damage"].push_back({{"amount", amount}, {"what", what}});
+  for (const auto& [from, to] :
+       std::span(picture.overlaps).first(std::min(picture.overlaps.size(), most_overlaps))) {
     json["overlaps"].push_back(
         {std::clamp(from, window.from, window.to).count(), std::clamp(to, window.from, window.to).count()});
   }
@@ -126,4 +127,4 @@ std::string picture_json(const Scene& scene, const CheckKind& check) {
   return json.dump();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -1,8 +1,7 @@
 #pragma once
 #include "check/picture.hpp"
 
-
-namespace lockstep {
+namespace lockstep::report {
 
 inline constexpr std::size_t most_lanes = 8;
 inline constexpr std::size_t most_spans = 48;
@@ -10,4 +9,4 @@ inline constexpr std::size_t most_spans = 48;
 // "picture" of reports/report.schema.json: a violation's damage, and swim lanes for a window around it.
 std::string picture_json(const Scene& scene, const CheckKind& check);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

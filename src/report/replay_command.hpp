@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
 inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {
@@ -13,4 +13,4 @@ inline std::string replay_command(const std::filesystem::path& folder, const std
   return "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -8,18 +8,15 @@
 #include "base/text.hpp"
 #include "check/lease/holds.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using Kind = Span::Kind;
 
-
-
 std::string answer_text(const Complete& done) {
   if (done.fence) return fmt::format(", fence {}", *done.fence);
   if (!done.value) return "";
-  return " = " +
-         subject_text(done.call.op, *done.value);
+  return " = " + subject_text(done.call.op, *done.value);
 }
 
 class Collector final : private Holds::Listener {
@@ -27,7 +24,7 @@ class Collector final : private Holds::Listener {
   explicit Collector(const Scene& scene)
       : scene_(scene),
         violation_(scene.violation),
-        
+
         named_(violation_.calls.begin(), violation_.calls.end()),
         holds_(scene.rules, *this) {}
 
@@ -50,12 +47,11 @@ class Collector final : private Holds::Listener {
     Span lease;  // the latest; a lease that lapses and is renewed is two
   };
 
-
-
   [[nodiscard]] bool shown(const Call& call, Time started) const {
     if (named_.contains(call.id)) return true;
     if (call.probe || call.op == Op::setup) return false;
-    if (started > violation_.at) return call.op->hold == OpSpec::Hold::closes && culprit_tokens_.contains(call.subject);
+    if (started > violation_.at)
+      return call.op->hold == OpSpec::Hold::closes && culprit_tokens_.contains(call.subject);
     return std::ranges::any_of(call.items, [&](const Item& item) { return scene_.concerns(item.key); });
   }
 
@@ -108,8 +104,6 @@ class Collector final : private Holds::Listener {
     keep(std::move(fault.mapped()));
   }
 
-
-
   void add(const Event& event, const Lost& lost) {
     if (now_ <= violation_.at) mark(event, "notices the loss", lost.token);
   }
@@ -160,12 +154,13 @@ class Collector final : private Holds::Listener {
   }
 
   void keep(Span span) {
-    if (span.to >= span.from && (span.culprit || span.to >= scene_.earliest())) spans_.push_back(std::move(span));
+    if (span.to >= span.from && (span.culprit || span.to >= scene_.earliest()))
+      spans_.push_back(std::move(span));
   }
 
   const Scene& scene_;
   const Violation& violation_;
-  
+
   std::set<CallId> named_;
   std::set<std::int64_t> culprit_tokens_;
   Holds holds_;
@@ -180,4 +175,4 @@ class Collector final : private Holds::Listener {
 
 Picture picture_of(const Scene& scene) { return Collector(scene).collect(); }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

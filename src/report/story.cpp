@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "history/housekeeping.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 constexpr std::size_t most_lines = 40;
@@ -75,7 +75,6 @@ class StoryWriter {
       calls_[invoke->call.id] = {&invoke->call, event.process};
       if (event.time > violation_.at) late_.insert(invoke->call.id);
     } else if (const auto* done = event.as<Complete>()) {
-      
       CallSpan& span = calls_[done->call.id];
       span = {&done->call,
               event.process,
@@ -107,8 +106,6 @@ class StoryWriter {
     return std::ranges::any_of(call.items,
                                [&](const Item& item) { return contains(violation_.keys, item.key); });
   }
-
-
 
   [[nodiscard]] bool named(CallId id) const {
     return contains(violation_.calls, id) || contains(resent_, id);
@@ -282,8 +279,6 @@ std::string show_word(std::string_view word, std::size_t longest) {
 
 }  // namespace
 
-
-
 Story tell(std::span<const Event> events, const Violation& violation, StoryStyle style) {
   return StoryWriter(events, violation, style).tell();
 }
@@ -304,4 +299,4 @@ std::string show_command(const std::vector<std::string>& words) {
   return joined(shown, " ");
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -5,12 +5,7 @@
 #include "check/check.hpp"
 #include "verdict/result.hpp"
 
-namespace lockstep {
-
-
-
-
-
+namespace lockstep::report {
 
 enum class StoryStyle : std::uint8_t {
   around,  // the violation's own calls, and what else changed its keys meanwhile
@@ -22,4 +17,4 @@ Story tell(std::span<const Event> events, const Violation& violation, StoryStyle
 // On one line, with scripts and long arguments cut short.
 std::string show_command(const std::vector<std::string>& words);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

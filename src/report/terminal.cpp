@@ -9,14 +9,16 @@
 #include "report/load_tables.hpp"
 #include "report/replay_command.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using Rows = std::vector<std::vector<Cell>>;
 
 Cell verdict_cell(Verdict verdict) {
-  static const std::array<Cell, 4> cells = {
-      {{"pass", Color::green}, {"FAIL", Color::red}, {"INCONCLUSIVE", Color::yellow}, {"skipped", Color::yellow}}};
+  static const std::array<Cell, 4> cells = {{{"pass", Color::green},
+                                             {"FAIL", Color::red},
+                                             {"INCONCLUSIVE", Color::yellow},
+                                             {"skipped", Color::yellow}}};
   return cells.at(number(verdict));
 }
 
@@ -54,14 +56,15 @@ std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
   if (line.kind == StoryLine::Kind::command) {
     row.insert(row.end(), {{line.op, Color::dim}, {line.text}, {line.reply + repeats}});
   } else {
-    row.push_back(
-        {"-- " + line.text + " --" + repeats, line.kind == StoryLine::Kind::fault ? Color::yellow : Color::dim});
+    row.push_back({"-- " + line.text + " --" + repeats,
+                   line.kind == StoryLine::Kind::fault ? Color::yellow : Color::dim});
   }
   return row;
 }
 
 // Those that decide get their story; so does the first of a run in which none does.
-std::string violations_text(const RunReport& run, const std::filesystem::path& folder, const Painter& painter) {
+std::string violations_text(const RunReport& run, const std::filesystem::path& folder,
+                            const Painter& painter) {
   std::string text;
   bool told = std::ranges::any_of(run.checks, &CheckReport::decisive);
   for (const CheckReport& check : run.checks) {
@@ -69,8 +72,8 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
     if (check.decisive() || !told) {
       text += witness_text(run.recipe, check, painter);
     } else {
-      text += painter(run.recipe + "  " + check.name, Color::bold) + painter(" violated" + tolerance(check), Color::yellow) +
-              "\n";
+      text += painter(run.recipe + "  " + check.name, Color::bold) +
+              painter(" violated" + tolerance(check), Color::yellow) + "\n";
       text += paragraph(check.witness->summary, painter);
     }
     told = true;
@@ -129,7 +132,8 @@ std::string gaps_text(const RunReport& run, const Painter& painter) {
   const auto line = [&](std::string_view title, const std::vector<std::string>& parts, Color color) {
     return parts.empty()
                ? ""
-               : "  " + painter(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), color) + "\n";
+               : "  " + painter(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), color) +
+                     "\n";
   };
   return line("errors", shown, Color::dim) + line("not tested", run.not_tested, Color::plain);
 }
@@ -158,9 +162,10 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
     }
     for (const GateReport& gate : run.gates) {
       if (gate.result != Result::held) continue;
-      remarks += "  " +
-                 painter(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Color::dim) +
-                 "\n";
+      remarks +=
+          "  " +
+          painter(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Color::dim) +
+          "\n";
     }
     for (const std::string& note : run.notes) remarks += "  " + painter(run.recipe + ": " + note) + "\n";
     remarks += gaps_text(run, painter);
@@ -212,8 +217,9 @@ std::string verdict_line(const std::vector<RunReport>& runs, const Painter& pain
   const Cell word = verdict_cell(verdict);
   return painter(verdict == Verdict::pass ? "PASS" : word.text, word.color) +
          painter(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
-                         violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
-         (std::ranges::any_of(runs, &RunReport::interrupted) ? painter(" Interrupted.", Color::yellow) : "") + "\n";
+                             violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
+         (std::ranges::any_of(runs, &RunReport::interrupted) ? painter(" Interrupted.", Color::yellow) : "") +
+         "\n";
 }
 
 }  // namespace
@@ -226,13 +232,14 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
                   counted(story.count(StoryLine::Kind::fault), "fault"));
   std::string text = painter(recipe + "  " + check.name + " ", Color::bold) +
                      painter((check.decisive() ? "VIOLATED" : "violated") + tolerance(check),
-                         check.decisive() ? Color::red : Color::yellow) +
+                             check.decisive() ? Color::red : Color::yellow) +
                      (story.unit.empty() ? size : "") + "\n";
   Rows rows;
   for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
   text += paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
   if (story.omitted > 0)
-    text += "    " + painter(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim) +
+    text += "    " +
+            painter(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim) +
             "\n";
   return text;
 }
@@ -261,4 +268,4 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
   return text + legend(runs, painter) + verdict_line(runs, painter);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

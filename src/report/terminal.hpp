@@ -5,7 +5,7 @@
 #include "report/columns.hpp"
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // The violations, then a table for each scenario, then the verdict. `folder` is the report's.
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
@@ -17,4 +17,4 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
 std::string other_witness_text(const std::string& recipe, CheckReport check,
                                const std::filesystem::path& folder, const Painter& painter);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

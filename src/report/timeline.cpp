@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -102,4 +102,4 @@ std::string timeline_json(std::span<const Event> events) {
   return timeline.json();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::report

@@ -7,7 +7,7 @@
 #include "history/event.hpp"
 #include "verdict/latency.hpp"
 
-namespace lockstep {
+namespace lockstep::report {
 
 // The contenders' calls and the faults of one trial over time. Buckets double in width as it goes on.
 class Timeline {
@@ -45,4 +45,4 @@ class Timeline {
 
 std::string timeline_json(std::span<const Event> events);
 
-}  // namespace lockstep
+}  // namespace lockstep::report

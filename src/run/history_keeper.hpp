@@ -4,7 +4,7 @@
 #include "report/json.hpp"
 #include "trial/totals.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 
 // Writes a run's history: the trials that are kept, and a summary that accounts for the others.
 class HistoryKeeper {
@@ -16,7 +16,7 @@ class HistoryKeeper {
   void keep(const TrialResult& trial_result);
   void leave_out(const std::shared_ptr<const TrialResult>& trial_result) { left_out_.add(trial_result); }
   // `evidence` is the whole run's, and `unjudged` its report before the verdict.
-  void close(const Evidence& evidence, const RunReport& unjudged, Shard shard);
+  void close(const Evidence& evidence, const RunReport& unjudged, report::Shard shard);
 
  private:
   HistoryWriter writer_;
@@ -24,4 +24,4 @@ class HistoryKeeper {
   Totals left_out_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::run

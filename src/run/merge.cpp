@@ -8,7 +8,7 @@
 #include "os/files.hpp"
 #include "search/replay_file.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 namespace fs = std::filesystem;
 namespace {
 
@@ -26,11 +26,12 @@ void concatenate(const std::vector<fs::path>& parts, const fs::path& whole) {
 
 Shards::Shards(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
-    Report report = read_report(folder);
+    report::Report report = report::read_report(folder);
     if (!report.shard)
-      throw InputError(report_file(folder).string() + ": this is no shard; it was made without --shard");
-    const Shard shard = *report.shard;
-    Part part{report_file(folder).parent_path(), std::move(report), shard};
+      throw InputError(report::report_file(folder).string() +
+                       ": this is no shard; it was made without --shard");
+    const report::Shard shard = *report.shard;
+    Part part{report::report_file(folder).parent_path(), std::move(report), shard};
     refuse_foreign(part);
     parts_.push_back(std::move(part));
   }
@@ -42,15 +43,15 @@ void Shards::refuse_foreign(const Part& part) const {
   if (parts_.empty()) return;
   const Part& first = parts_.front();
   const auto refusal = [&](const Part& other, const std::string& problem) {
-    return InputError(fmt::format("{} and {} {}", report_file(other.folder).string(),
-                                  report_file(part.folder).string(), problem));
+    return InputError(fmt::format("{} and {} {}", report::report_file(other.folder).string(),
+                                  report::report_file(part.folder).string(), problem));
   };
   if (part.shard.count != first.shard.count) {
     throw refusal(first, fmt::format("are shards of different runs: of {} and of {}", first.shard.count,
                                      part.shard.count));
   }
-  if (!std::ranges::equal(part.report.shard_runs, first.report.shard_runs, {}, &ShardRun::identity,
-                          &ShardRun::identity)) {
+  if (!std::ranges::equal(part.report.shard_runs, first.report.shard_runs, {}, &report::ShardRun::identity,
+                          &report::ShardRun::identity)) {
     throw refusal(first,
                   "are shards of different runs: their scenarios, recipes, seeds, flags, servers or versions "
                   "of lockstep differ");
@@ -80,8 +81,8 @@ bool Shards::includes(const fs::path& folder) const {
       parts_, [&](const Part& part) { return fs::equivalent(part.folder / ".", folder, ignored); });
 }
 
-Report Shards::merge(const Baseline* baseline, const Output& output) const {
-  Report report;
+report::Report Shards::merge(const Baseline* baseline, const Output& output) const {
+  report::Report report;
   for (std::size_t run = 0; run < parts_.front().report.runs.size(); ++run)
     report.runs.push_back(merge_run(run, baseline, output));
   return report;
@@ -120,7 +121,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
     const Part& part = *witnessed.at(check.name);
     check.witness = part.report.runs[run].find_check(check.name)->witness;
     const std::string& replay = check.witness.value().replay;
-    write_replay(output.place(replay), read_replay(part.folder / replay));
+    search::write_replay(output.place(replay), search::read_replay(part.folder / replay));
   }
   // A job may well leave the histories out of what it uploads.
   if (histories.size() == parts_.size()) {
@@ -130,4 +131,4 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
   return merged;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "report/json.hpp"
-#include "verdict/verdict.hpp"
 #include "run/output.hpp"
+#include "verdict/verdict.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 
 // All the shards of one run. Throws InputError if one is missing, repeated, foreign or damaged.
 class Shards {
@@ -13,13 +13,13 @@ class Shards {
 
   [[nodiscard]] bool includes(const std::filesystem::path& folder) const;
   // The report that the unsharded run would have made. Its replay files and histories are copied to `output`.
-  [[nodiscard]] Report merge(const Baseline* baseline, const Output& output) const;
+  [[nodiscard]] report::Report merge(const Baseline* baseline, const Output& output) const;
 
  private:
   struct Part {
     std::filesystem::path folder;
-    Report report;
-    Shard shard;
+    report::Report report;
+    report::Shard shard;
   };
 
   void refuse_foreign(const Part& part) const;
@@ -29,4 +29,4 @@ class Shards {
   std::vector<Part> parts_;  // by index
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::run

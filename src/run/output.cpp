@@ -7,7 +7,7 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 namespace fs = std::filesystem;
 namespace {
 
@@ -67,4 +67,4 @@ fs::path Output::place(const std::string& relative) const {
   return file;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::run

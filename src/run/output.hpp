@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::run {
 
 // The folder that receives a run's files.
 class Output {
@@ -25,4 +25,4 @@ class Output {
   std::set<std::string> names_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -2,26 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "targets/lua/compile_errors.hpp"
-#include "targets/lua/lua_recipe.hpp"
-#include "redis/external/host.hpp"
-#include "os/open_files.hpp"
-#include "redis/external/permissions.hpp"
 #include "load/capacity.hpp"
 #include "load/external_server.hpp"
 #include "load/live_trial.hpp"
-#include "search/replay_file.hpp"
-#include "trial/target.hpp"
+#include "os/open_files.hpp"
+#include "redis/external/host.hpp"
+#include "redis/external/permissions.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "search/replay_file.hpp"
+#include "targets/lua/compile_errors.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "trial/target.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 namespace {
 
 struct Entry {
-  Scenario scenario;
+  scenario::Scenario scenario;
   RecipeSource source;
   RecipeTraits traits;
-  RecipeFiles files;
+  lua::RecipeFiles files;
   std::vector<Regression> regressions;
   std::vector<std::string> not_tested;
   std::vector<std::string> notices;
@@ -39,12 +39,12 @@ std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTra
   return missing;
 }
 
-std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& plan,
+std::vector<Regression> regressions_of(const scenario::Scenario& scenario, const Plan& plan,
                                        const RecipeTraits& traits) {
   std::vector<Regression> regressions;
   for (const auto& file : scenario.regressions()) {
-    const Replay replay = read_replay(file);
-    Plan recorded = plan_of(replay, plan.adapter.value_or(RecipeSource{plan.recipe}), traits);
+    const search::Replay replay = search::read_replay(file);
+    Plan recorded = search::plan_of(replay, plan.adapter.value_or(RecipeSource{plan.recipe}), traits);
     // What fails a run is for today's scenario to say, and today's recipe needs today's options.
     recorded.settings.options = plan.settings.options;
     recorded.settings.prefix = plan.settings.prefix;
@@ -56,17 +56,17 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
 }
 
 // An adapter is started once at the venue, which needs only its server.
-Entry live_entry(const Scenario& scenario, const RecipeSource& source, RunSpec venue) {
+Entry live_entry(const scenario::Scenario& scenario, const RecipeSource& source, RunSpec venue) {
   venue.plan = scenario.draft(source);
-  make_room_for_clients(venue.plan);
-  Entry entry{scenario, source, interview_adapter(venue)};
+  load::make_room_for_clients(venue.plan);
+  Entry entry{scenario, source, load::interview_adapter(venue)};
   if (!scenario.regressions().empty())
     entry.not_tested.emplace_back("regressions: an adapter replays them only in sim");
   return entry;
 }
 
-Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const std::string& server_program,
-                  const std::string& why) {
+Entry fallen_back(const scenario::Scenario& scenario, const RecipeSource& source,
+                  const std::string& server_program, const std::string& why) {
   Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
   entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
   entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
@@ -74,9 +74,10 @@ Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const st
   return entry;
 }
 
-Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std::string& server_program) {
+Entry sim_entry(const scenario::Scenario& scenario, const RecipeSource& source,
+                const std::string& server_program) {
   const Plan draft = scenario.draft(source);
-  redis::raise_file_limit();
+  raise_file_limit();
   RecipeTraits traits;
   try {
     traits = read_traits_in_sim(draft, server_program);
@@ -95,31 +96,31 @@ Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std:
 
 RunSpec run_spec_of(const Entry& entry, const std::string& program, const redis::Server& server) {
   redis::Socket socket(server.socket_path());
-  compile_scripts(socket, entry.files);
+  lua::compile_scripts(socket, entry.files);
   RunSpec run_spec{plan_for(entry, server.info()),         entry.files,      program, server.info(),
-                        missing_commands(socket, entry.traits), entry.regressions};
+                   missing_commands(socket, entry.traits), entry.regressions};
   run_spec.notices = entry.notices;
   if (!run_spec.plan.adapter || !entry.scenario.may_go_live()) return run_spec;
   run_spec.fall_back = [entry, program](const std::string& why) {
     return run_spec_of(fallen_back(entry.scenario, entry.source, program, why), program,
-                         redis::Server({.program = program}));
+                       redis::Server({.program = program}));
   };
   return run_spec;
 }
 
-std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunSpec& venue) {
+std::vector<Entry> entries_of(const std::vector<scenario::Scenario>& scenarios, const RunSpec& venue) {
   std::vector<Entry> entries;
-  for (const Scenario& scenario : scenarios) {
+  for (const scenario::Scenario& scenario : scenarios) {
     for (const RecipeSource& source : scenario.recipes()) {
       if (!source.adapter.empty()) {
         entries.push_back(scenario.mode() == Mode::sim ? sim_entry(scenario, source, venue.server_program)
                                                        : live_entry(scenario, source, venue));
         continue;
       }
-      const LuaRecipe recipe(RecipeFiles::read(source.file));
+      const lua::LuaRecipe recipe(lua::RecipeFiles::read(source.file));
       // For its errors, which should not wait for a server to be installed.
       const Plan plan = scenario.plan(source, recipe.traits(), {});
-      make_room_for_clients(plan);
+      load::make_room_for_clients(plan);
       entries.push_back({scenario, source, recipe.traits(), recipe.files(),
                          regressions_of(scenario, plan, recipe.traits())});
     }
@@ -141,8 +142,8 @@ void inspect_server(RunSpec& run_spec, const RecipeTraits& traits) {
   run_spec.missing_commands = missing_commands(socket, traits);
 }
 
-std::vector<RunSpec> assign(const std::vector<Scenario>& scenarios,
-                               const std::vector<std::string>& server_programs) {
+std::vector<RunSpec> assign(const std::vector<scenario::Scenario>& scenarios,
+                            const std::vector<std::string>& server_programs) {
   const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
   std::vector<RunSpec> run_specs;
   for (const std::string& program : server_programs) {
@@ -152,8 +153,9 @@ std::vector<RunSpec> assign(const std::vector<Scenario>& scenarios,
   return run_specs;
 }
 
-std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios, const ExternalOptions& external) {
-  for (const Scenario& scenario : scenarios) refuse_sim(scenario);
+std::vector<RunSpec> prepare_external(const std::vector<scenario::Scenario>& scenarios,
+                                      const ExternalOptions& external) {
+  for (const scenario::Scenario& scenario : scenarios) load::refuse_sim(scenario);
   const redis::Endpoint host = redis::reach(external.access.host);
   const redis::Access access{host, external.access.allow_unconfined};
   const std::vector<Entry> entries = entries_of(scenarios, {.external = access});
@@ -163,15 +165,15 @@ std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios, co
   std::vector<RunSpec> run_specs;
   for (const Entry& entry : entries) {
     // Regressions are trials in `sim`, so they still need a server of ours.
-    RunSpec& run_spec = run_specs.emplace_back(
-        RunSpec{plan_for(entry, info), entry.files, "redis-server", info,
-                   missing_commands(socket, entry.traits), entry.regressions, access});
-    fit_for_external(run_spec, external);
+    RunSpec& run_spec =
+        run_specs.emplace_back(RunSpec{plan_for(entry, info), entry.files, "redis-server", info,
+                                       missing_commands(socket, entry.traits), entry.regressions, access});
+    load::fit_for_external(run_spec, external);
     if (!run_spec.missing_commands.empty()) continue;
-    check_welcome(run_spec, entry.traits);
-    compile_scripts(socket, entry.files);
+    load::check_welcome(run_spec, entry.traits);
+    lua::compile_scripts(socket, entry.files);
   }
   return run_specs;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -2,23 +2,23 @@
 
 #include <fmt/format.h>
 
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
-#include "report/timeline.hpp"
-#include "verdict/verdict.hpp"
-#include "search/difference.hpp"
-#include "trial/dry_run.hpp"
-#include "search/determinism_check.hpp"
-#include "search/exhaustive.hpp"
-#include "run/history_keeper.hpp"
 #include "load/live_trial.hpp"
+#include "os/interrupt.hpp"
+#include "report/timeline.hpp"
+#include "run/history_keeper.hpp"
+#include "run/witnesses.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
+#include "search/determinism_check.hpp"
+#include "search/difference.hpp"
+#include "search/exhaustive.hpp"
 #include "search/search_chooser.hpp"
 #include "search/setting_hints.hpp"
-#include "run/witnesses.hpp"
 #include "search/workers.hpp"
-#include "runtime/scheduler/scheduled_process.hpp"
+#include "trial/dry_run.hpp"
+#include "verdict/verdict.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -110,7 +110,7 @@ class Run {
     const TrialResult& failure = totals_.example_of(failed->name);
     if (failure.uncounted) return;
     try {
-      std::ranges::move(setting_hints(run_spec_, failure, options_.jobs),
+      std::ranges::move(search::setting_hints(run_spec_, failure, options_.jobs),
                         std::back_inserter(report_.notes));
     } catch (const Interrupted&) {
       report_.notes.emplace_back("the search under other settings was interrupted");
@@ -123,12 +123,13 @@ class Run {
     stop_if_interrupted();
     const RunSpec recorded{regression.plan, run_spec_.files, run_spec_.server_program};
     Scripted chooser(regression.decisions);
-    const auto trial_result = std::make_shared<TrialResult>(TrialRunner(recorded).play(regression.trial, chooser));
+    const auto trial_result =
+        std::make_shared<TrialResult>(search::TrialRunner(recorded).play(regression.trial, chooser));
     trial_result->uncounted = true;
     if (totals_.add(trial_result)) keep(*trial_result);
 
     const Findings* findings = trial_result->findings_of(regression.check);
-    const auto unused = unused_decisions(regression.decisions, *trial_result);
+    const auto unused = search::unused_decisions(regression.decisions, *trial_result);
     std::string note =
         fmt::format("regression {}: {} is {}", regression.file, regression.check,
                     findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
@@ -157,8 +158,8 @@ class Run {
       if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto trial_result = std::make_shared<TrialResult>(lockstep::play_live(
-        run_spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
+    const auto trial_result = std::make_shared<TrialResult>(
+        load::play_live(run_spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
     totals_.add(trial_result);
     std::ranges::copy(trial_result->notes, std::back_inserter(report_.notes));
     report_.not_tested = trial_result->not_tested;
@@ -167,19 +168,20 @@ class Run {
   }
 
   void play_exhaustively() {
-    const Coverage coverage = search_exhaustively(run_spec_, options_.jobs,
-                                                  [&](TrialResult trial_result) { return take(std::move(trial_result)); });
+    const Coverage coverage = search::search_exhaustively(
+        run_spec_, options_.jobs, [&](TrialResult trial_result) { return take(std::move(trial_result)); });
     (coverage.covered < coverage.asked ? totals_.evidence.gaps : report_.notes)
-        .push_back(describe(coverage, evidence().trials));
+        .push_back(search::describe(coverage, evidence().trials));
     report_.coverage = coverage;
   }
 
   void search() {
-    Workers workers(run_spec_, options_.jobs, own_trials_, [&](TrialRunner& runner, std::int64_t own) {
-      const std::int64_t trial = own * shard_.count + shard_.index - 1;
-      SearchChooser chooser(plan_, trial);
-      return runner.play(trial, chooser);
-    });
+    search::Workers workers(run_spec_, options_.jobs, own_trials_,
+                            [&](search::TrialRunner& runner, std::int64_t own) {
+                              const std::int64_t trial = own * shard_.count + shard_.index - 1;
+                              search::SearchChooser chooser(plan_, trial);
+                              return runner.play(trial, chooser);
+                            });
     while (auto trial_result = workers.next()) {
       if (!take(std::move(*trial_result))) break;
     }
@@ -194,7 +196,8 @@ class Run {
   bool take(TrialResult trial) {
     std::optional<TrialResult> punctual = plan_.adapter ? determinism_.replacement_for(trial) : std::nullopt;
     const bool replaced = punctual.has_value();
-    const auto trial_result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
+    const auto trial_result =
+        std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
     const bool example = totals_.add(trial_result);
     // Every shard keeps a trial, for its summary to follow.
     const bool early = trial_result->header.trial < first_trials_kept || evidence().trials == 1;
@@ -204,8 +207,9 @@ class Run {
       history_->leave_out(trial_result);
     }
     if (!trial_result->notes.empty() && !std::exchange(noted_, true))
-      report_.notes.push_back(fmt::format("in trial {}, {}", trial_result->header.trial, trial_result->notes.front()));
-    if (evidence().trials == 1) report_.timeline_json = timeline_json(trial_result->events);
+      report_.notes.push_back(
+          fmt::format("in trial {}, {}", trial_result->header.trial, trial_result->notes.front()));
+    if (evidence().trials == 1) report_.timeline_json = report::timeline_json(trial_result->events);
     if (interrupt_signal() == 0 && !replaced) determinism_.consider(*trial_result, report_);
 
     const double time_used =
@@ -248,11 +252,11 @@ class Run {
   const Plan& plan_;
   const RunOptions& options_;
   Output& output_;
-  const Shard shard_ = options_.shard.value_or(Shard());
+  const report::Shard shard_ = options_.shard.value_or(report::Shard());
   const std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
   std::string name_;
   Totals totals_;
-  DeterminismCheck determinism_;
+  search::DeterminismCheck determinism_;
   RunReport report_;
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();
@@ -263,7 +267,7 @@ class Run {
 // Shards of one run agree in this, whatever their machines and folders.
 std::uint64_t identity_of(const RunSpec& run_spec) {
   const Plan& plan = run_spec.plan;
-  std::vector<std::string> parts = {LOCKSTEP_VERSION, run_spec.server.text(), resolved_json(plan),
+  std::vector<std::string> parts = {LOCKSTEP_VERSION, run_spec.server.text(), scenario::resolved_json(plan),
                                     run_spec.files.text,
                                     plan.expected ? "expects " + joined(*plan.expected, ",") : ""};
   for (const auto& [name, text] : run_spec.files.scripts) parts.push_back(text);
@@ -276,7 +280,7 @@ std::uint64_t identity_of(const RunSpec& run_spec) {
 }
 
 void run_as_assigned(const RunSpec& run_spec, const RunOptions& options, Output& output,
-                     Report& report) {
+                     report::Report& report) {
   stop_if_interrupted();
   const Plan& plan = run_spec.plan;
   RunReport own{.scenario = plan.scenario,
@@ -303,7 +307,7 @@ void run_as_assigned(const RunSpec& run_spec, const RunOptions& options, Output&
 
 }  // namespace
 
-void run(const RunSpec& run_spec, const RunOptions& options, Output& output, Report& report) {
+void run(const RunSpec& run_spec, const RunOptions& options, Output& output, report::Report& report) {
   std::string why;
   try {
     run_as_assigned(run_spec, options, output, report);
@@ -321,4 +325,4 @@ void run(const RunSpec& run_spec, const RunOptions& options, Output& output, Rep
   run_as_assigned(live, options, output, report);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "verdict/baseline.hpp"
 #include "report/json.hpp"
 #include "run/output.hpp"
 #include "search/trial_runner.hpp"
+#include "verdict/baseline.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 
 enum class Keeping : std::uint8_t {
   none,
@@ -19,7 +19,7 @@ struct RunOptions {
   int loops = 1;  // event loops, in `live`
   Keeping history = Keeping::some;
   bool fail_fast = false;
-  std::optional<Shard> shard;
+  std::optional<report::Shard> shard;
   std::optional<Baseline> baseline;
   // Told how far the run is, from 0 to 1.
   std::function<void(double)> on_progress = [](double) {};
@@ -28,6 +28,6 @@ struct RunOptions {
 
 // Plays the run spec's trials, judges them, writes its histories and replay files, and adds it to the
 // report.
-void run(const RunSpec& run_spec, const RunOptions& options, Output& output, Report& report);
+void run(const RunSpec& run_spec, const RunOptions& options, Output& output, report::Report& report);
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -2,47 +2,50 @@
 
 #include <fmt/format.h>
 
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
+#include "os/interrupt.hpp"
 #include "report/picture.hpp"
+#include "report/story.hpp"
+#include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
 #include "search/other_cause.hpp"
 #include "search/shrink.hpp"
 #include "search/workers.hpp"
-#include "runtime/scheduler/scheduled_process.hpp"
-#include "report/story.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 namespace {
 
 void save(const TrialResult& trial_result, const CheckReport& check, const RunSpec& run_spec,
           const Output& output) {
-  write_replay(output.place(check.witness.value().replay), replay_of(trial_result, check.name, run_spec));
+  search::write_replay(output.place(check.witness.value().replay),
+                       replay_of(trial_result, check.name, run_spec));
 }
 
 // Without events if the failure does not recur.
-TrialResult smallest_witness(TrialRunner& runner, const TrialResult& failure, const CheckReport& check) {
-  TrialResult smallest = shrink(runner, failure, check.name, check.decisive()).value_or(TrialResult());
+TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& failure,
+                             const CheckReport& check) {
+  TrialResult smallest =
+      search::shrink(runner, failure, check.name, check.decisive()).value_or(TrialResult());
   if (smallest.events.empty() || interrupt_signal() != 0) return smallest;
   const bool lost_tolerance =
       check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
   // That would fail the run, so it must not come of late timers.
   if (lost_tolerance && runner.plan().adapter &&
-      !play_punctually(runner, smallest).findings_of(check.name)->untolerated())
+      !search::play_punctually(runner, smallest).findings_of(check.name)->untolerated())
     return failure;
-  smallest.difference = difference_of_rerun(runner, smallest);
+  smallest.difference = search::difference_of_rerun(runner, smallest);
   return smallest;
 }
 
 void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& run_spec, int jobs,
                        const Output& output) {
   try {
-    const std::optional<TrialResult> other = find_other_cause(run_spec, witness, check.name, jobs);
+    const std::optional<TrialResult> other = search::find_other_cause(run_spec, witness, check.name, jobs);
     if (!other) return;
     check.other_witness = witness_of(*other, check.name, true);
     check.other_witness->replay =
         std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, run_spec));
+    search::write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, run_spec));
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -54,17 +57,20 @@ void add_other_witness(CheckReport& check, const TrialResult& witness, const Run
 
 Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk) {
   const Violation& violation = trial_result.findings_of(check)->example.value();
-  const bool whole = shrunk && tell(trial_result.events, violation, StoryStyle::whole).omitted == 0;
-  const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
-  const std::string settings =
-      trial_result.drawn_settings.empty() ? "" : " This trial drew " + listed(trial_result.drawn_settings) + ".";
-  return {violation.summary + settings, trial_result.header.trial, tell(trial_result.events, violation, style),
-          picture_json({trial_result.events, trial_result.header.rules, violation, whole}, *trial_result.findings_of(check)->kind)};
+  const bool whole = shrunk && tell(trial_result.events, violation, report::StoryStyle::whole).omitted == 0;
+  const report::StoryStyle style = whole ? report::StoryStyle::whole : report::StoryStyle::around;
+  const std::string settings = trial_result.drawn_settings.empty()
+                                   ? ""
+                                   : " This trial drew " + listed(trial_result.drawn_settings) + ".";
+  return {violation.summary + settings, trial_result.header.trial,
+          report::tell(trial_result.events, violation, style),
+          report::picture_json({trial_result.events, trial_result.header.rules, violation, whole},
+                               *trial_result.findings_of(check)->kind)};
 }
 
-Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec) {
+search::Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec) {
   const Findings& findings = *trial_result.findings_of(check);
-  RecipeFiles files = run_spec.files;
+  lua::RecipeFiles files = run_spec.files;
   files.scripts = trial_result.scripts;
   return {.check = check,
           .summary = findings.example.value().summary,
@@ -79,8 +85,8 @@ Replay replay_of(const TrialResult& trial_result, const std::string& check, cons
 }
 
 std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
-                                  int jobs, const Output& output, const std::string& name,
-                                  bool seek_other_causes) {
+                                       int jobs, const Output& output, const std::string& name,
+                                       bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
@@ -97,10 +103,11 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
-  Workers workers(run_spec, jobs, std::ssize(to_shrink), [&](TrialRunner& runner, std::int64_t index) {
-    const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
-    return smallest_witness(runner, totals.example_of(check.name), check);
-  });
+  search::Workers workers(run_spec, jobs, std::ssize(to_shrink),
+                          [&](search::TrialRunner& runner, std::int64_t index) {
+                            const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
+                            return smallest_witness(runner, totals.example_of(check.name), check);
+                          });
   std::vector<TrialResult> worse;
   for (CheckReport* check : to_shrink) {
     TrialResult smallest;
@@ -115,7 +122,8 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
           "its violation of {} did not recur, so it is not shrunk and may not replay", check->name));
       continue;
     }
-    if (smallest.difference && report.difference.empty()) note_difference(*smallest.difference, report);
+    if (smallest.difference && report.difference.empty())
+      search::note_difference(*smallest.difference, report);
     save(smallest, *check, run_spec, output);
     std::string replay = check->witness.value().replay;
     check->witness = witness_of(smallest, check->name, true);
@@ -132,4 +140,4 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
   return worse;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::run

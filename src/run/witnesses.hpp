@@ -1,16 +1,16 @@
 #pragma once
 
-#include "verdict/result.hpp"
 #include "run/output.hpp"
 #include "search/replay_file.hpp"
 #include "trial/totals.hpp"
+#include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::run {
 
 // The story of the check's example in a trial of `sim`.
 Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk);
 
-Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec);
+search::Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec);
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
@@ -18,7 +18,7 @@ Replay replay_of(const TrialResult& trial_result, const std::string& check, cons
 // Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
 // verdict.
 std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
-                                  int jobs, const Output& output, const std::string& name,
-                                  bool seek_other_causes);
+                                       int jobs, const Output& output, const std::string& name,
+                                       bool seek_other_causes);
 
-}  // namespace lockstep
+}  // namespace lockstep::run

@@ -118,8 +118,6 @@ void read_process_keys(const Value& root, Written& written) {
     written.pacing.duration = longest_sweep;
 }
 
-
-
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits) {
   Settings& settings = plan.settings;
   if (settings.clients > most_processes * settings.clients_per_process) {

@@ -14,17 +14,16 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_bytes_of_keys = std::size_t{32} << 20U;
 
-
 struct ModeDefaults {
   std::int64_t clients;
   Duration ttl;
-  
+
   Duration timeout;
 };
 
 ModeDefaults defaults_of(Mode mode) {
-  if (mode == Mode::sim) return {.clients = 3, .ttl = 30s,  .timeout = 5s};
-  return {.clients = 8, .ttl = 100ms,  .timeout = 1s};
+  if (mode == Mode::sim) return {.clients = 3, .ttl = 30s, .timeout = 5s};
+  return {.clients = 8, .ttl = 100ms, .timeout = 1s};
 }
 
 std::vector<std::string> key_names(const Written& written, std::int64_t count) {
@@ -48,30 +47,9 @@ std::vector<std::string> key_names(const Written& written, std::int64_t count) {
   return names;
 }
 
-
-
-
-
-
-
-
-
-
-
-
-
 }  // namespace
 
-
-
-
-
-
-
-
-
 int client_count(const Written& written) {
-  
   const std::int64_t fewest = written.workload->fewest_clients(written.parameters);
   return static_cast<int>(written.clients.value_or(std::max(defaults_of(written.mode).clients, fewest)));
 }
@@ -84,21 +62,21 @@ std::int64_t trial_count(const Written& written, bool of_adapter) {
   return of_adapter ? 300 : 2'000;
 }
 
-
-
 void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   const ModeDefaults defaults = defaults_of(written.mode);
-  Settings& settings = plan.settings = {.workload = written.workload,
- .rules = {.schema = written.workload->schema,
+  Settings& settings = plan.settings = {
+      .workload = written.workload,
+      .rules = {.schema = written.workload->schema,
                 .ttl = written.ttl.value_or(defaults.ttl),
                 .verifies = plan.traits.has(Op::verify),
                 .simulated = written.mode == Mode::sim,
-                .lease = written.lease.value_or(0s), .parameters = written.parameters},
+                .lease = written.lease.value_or(0s),
+                .parameters = written.parameters},
       .mode = written.mode,
       .layout = written.layout,
       .clients = client_count(written),
       .clients_per_process = written.clients_per_process,
-.rate = written.pacing.rate,
+      .rate = written.pacing.rate,
       .warmup = written.pacing.warmup,
       .duration = written.pacing.warmup + written.pacing.duration,
       .min_iterations = written.pacing.min_iterations,
@@ -109,14 +87,16 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
       .timeout = written.timeout.value_or(defaults.timeout),
       .settle = written.settle,
       .keys_per_call = static_cast<int>(written.given.keys_per_call.value_or(1)),
-.prefix = written.prefix,
+      .prefix = written.prefix,
       .options = written.options,
   };
   Rules& rules = settings.rules;
   for (const ParameterSpec& spec : rules.schema->parameters) {
-    if (!rules.parameters.has(spec)) rules.parameters.slots.at(spec.slot) = plan.traits.declared.slots.at(spec.slot);
+    if (!rules.parameters.has(spec))
+      rules.parameters.slots.at(spec.slot) = plan.traits.declared.slots.at(spec.slot);
   }
-  if (contains(written.workload->shared_keys, "grant_within")) rules.grant_within = written.grant_within.value_or(default_grant_within(rules));
+  if (contains(written.workload->shared_keys, "grant_within"))
+    rules.grant_within = written.grant_within.value_or(default_grant_within(rules));
   Given given = written.given;
   try {
     written.workload->configure(plan, given);
@@ -125,9 +105,8 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   }
   rules.keys = key_names(written, given.keys.value_or(1));
   settings.key_choice = read_key_choice(written.table, std::ssize(settings.rules.keys));
-  settings.calls = static_cast<int>(
-      written.calls.value_or((written.exhaustive ? fewest_calls : default_calls)(settings)));
-  
+  settings.calls =
+      static_cast<int>(written.calls.value_or((written.exhaustive ? fewest_calls : default_calls)(settings)));
 }
 
 }  // namespace lockstep::scenario

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "scenario/selector.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
+#include "scenario/selector.hpp"
 #include "scenario/toml.hpp"
 #include "scenario/written.hpp"
 
@@ -113,7 +113,8 @@ std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const fs
   return flattener.faults();
 }
 
-std::vector<std::string> read_fault_names(const Value& list, const Workload& workload, const fs::path& folder) {
+std::vector<std::string> read_fault_names(const Value& list, const Workload& workload,
+                                          const fs::path& folder) {
   for (const Value& item : list.items()) {
     if (item.is_table())
       item.refuse(fmt::format("{} takes names of faults or profiles, not aims", list.path));

@@ -19,8 +19,8 @@ void read_latencies(const Value& table, const Workload& workload, std::vector<Th
     call.allow_only(all_names<Percentile>());
     for (const Value& bound : call.members()) {
       const Duration longest = bound.duration(std::chrono::microseconds(1), longest_time);
-      thresholds.push_back({Threshold::Figure::latency, static_cast<double>(longest.count()),
-                            call.key, named<Percentile>(bound.key).value()});
+      thresholds.push_back({Threshold::Figure::latency, static_cast<double>(longest.count()), call.key,
+                            named<Percentile>(bound.key).value()});
     }
   }
 }

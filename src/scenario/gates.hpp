@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workload/threshold.hpp"
 #include "scenario/value.hpp"
+#include "workload/threshold.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::scenario {

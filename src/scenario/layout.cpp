@@ -29,8 +29,7 @@ bool is_failover(const FaultSpec& spec) { return spec.kind->name == "failover"; 
 
 void read_nodes(const Value& nodes, FaultSpec& spec) {
   const std::string_view name = spec.kind->name;
-  if (!spec.kind->takes_nodes)
-    nodes.refuse(fmt::format("{} takes no nodes", name));
+  if (!spec.kind->takes_nodes) nodes.refuse(fmt::format("{} takes no nodes", name));
   for (const Value& item : nodes.items()) {
     const auto node = static_cast<int>(item.integer(1, most_nodes));
     if (contains(spec.nodes, node)) item.refuse(fmt::format("nodes names {} twice", node));

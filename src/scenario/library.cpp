@@ -3,17 +3,15 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/toml.hpp"
 
-namespace lockstep {
+namespace lockstep::scenario {
 namespace {
 
 namespace fs = std::filesystem;
-using scenario::is_file;
-using scenario::is_folder;
 
 constexpr std::size_t most_entries_searched = 100'000;
 
@@ -106,9 +104,9 @@ std::vector<BuiltIn> built_in_profiles() { return built_in("faults", ".toml"); }
 std::vector<BuiltIn> built_in_starters() { return built_in("templates/recipes", ".lua"); }
 
 std::string summary_of(const fs::path& toml_file) {
-  const scenario::Value root = scenario::read_toml(toml_file);
-  const scenario::Value* summary = root.find("summary");
+  const Value root = read_toml(toml_file);
+  const Value* summary = root.find("summary");
   return summary == nullptr ? "" : summary->text();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::scenario

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep {
+namespace lockstep::scenario {
 
 // The scenario files that an argument means: a file, a folder (all below it, sorted), or the built-in
 // scenario or folder of that name, with or without "scenarios/" and ".toml". Throws InputError.
@@ -27,4 +27,4 @@ std::vector<BuiltIn> built_in_starters();
 // The `summary` of a scenario or a profile, without validating the rest.
 std::string summary_of(const std::filesystem::path& toml_file);
 
-}  // namespace lockstep
+}  // namespace lockstep::scenario

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "scenario/keys.hpp"
-#include "base/scan.hpp"
 #include "scenario/toml.hpp"
 
 namespace lockstep::scenario {
@@ -56,8 +56,7 @@ void apply_set(Value& root, const std::string& run_spec) {
   path.back() = key_meant(place, path.back());
   const std::string text = run_spec.substr(equals + 1);
   table->put(assigned_value(place.child(path.back()), text, takes_names(path)));
-
-  }
+}
 
 }  // namespace
 

@@ -25,6 +25,4 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-
-
 }  // namespace lockstep::scenario

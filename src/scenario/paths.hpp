@@ -18,6 +18,4 @@ std::filesystem::path identity_of(const std::filesystem::path& file);
 bool is_file(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
 
-
-
 }  // namespace lockstep::scenario

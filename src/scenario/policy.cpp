@@ -3,22 +3,20 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "workloads/table.hpp"
 #include "scenario/faults.hpp"
 #include "scenario/written.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 namespace {
-
-
 
 std::string checked_name(const std::string& typed, const Value& place, const Workload& workload) {
   const auto own = each_name(workload.checks.kinds);
   std::string name = plain_name(typed);
   if (contains(own, name)) return name;
   if (find_check(name) == nullptr) place.refuse_unknown("check", typed, own);
-  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name,
-                           workload.name(), listed(own)));
+  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name, workload.name(),
+                           listed(own)));
 }
 
 // Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
@@ -36,8 +34,8 @@ void tolerate_refusals(Policy& policy, const Workload& workload) {
 
 std::vector<std::string> in_report_order(const std::vector<std::string>& checks) {
   std::vector<std::string> names = each_name(all_checks());
- std::erase_if(names, [&](const std::string& name) { return !contains(checks, name); });
- return names;
+  std::erase_if(names, [&](const std::string& name) { return !contains(checks, name); });
+  return names;
 }
 
 std::vector<std::string> read_checks(const Value& list, const Workload& workload) {
@@ -65,7 +63,8 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
     }
   }
   for (const CheckKind& check : workload.checks.kinds) {
-    if (contains(policy.named, check.name) || (with_defaults && check.required_by_default)) policy.required.emplace_back(check.name);
+    if (contains(policy.named, check.name) || (with_defaults && check.required_by_default))
+      policy.required.emplace_back(check.name);
   }
   if (const Value* tolerate = root.find("tolerate")) {
     refuse_top_level_keys(*tolerate);

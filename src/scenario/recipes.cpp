@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "os/files.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 #include "scenario/adapters.hpp"
 #include "scenario/paths.hpp"
 
@@ -87,11 +87,11 @@ std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder
   return recipes;
 }
 
-}  // namespace lockstep::scenario
-
-std::filesystem::path lockstep::find_recipe(const std::string& argument) {
-  const scenario::Value item{.data = argument, .where = "--recipe " + argument, .from_flag = true};
-  std::filesystem::path file = scenario::recipe_file(argument, item, {});
-  if (!scenario::is_file(file)) scenario::refuse_missing(item, file, {});
+std::filesystem::path find_recipe(const std::string& argument) {
+  const Value item{.data = argument, .where = "--recipe " + argument, .from_flag = true};
+  std::filesystem::path file = recipe_file(argument, item, {});
+  if (!is_file(file)) refuse_missing(item, file, {});
   return file;
 }
+
+}  // namespace lockstep::scenario

@@ -3,10 +3,8 @@
 #include "scenario/scenario.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::scenario {
 namespace {
-
-using scenario::Value;
 
 Value value_of(Value value) { return value; }
 Value value_of(std::monostate /*absent*/) { return {}; }
@@ -89,7 +87,8 @@ void put_parameters(Value& table, const Rules& rules) {
     if (spec.choices.empty()) {
       put(table, spec.name, std::visit([](const auto& plain) { return value_of(plain); }, value));
     } else {
-      put(table, spec.name, std::string_view(spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value)))));
+      put(table, spec.name,
+          std::string_view(spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value)))));
     }
     table.take(spec.replaces);
   }
@@ -161,7 +160,7 @@ std::string resolved_json(const Plan& plan) {
   put(root, "prefix", settings.prefix);
   put(root, "options", settings.options);
   put(root, plan.workload().name(), workload_table(plan));
-  return scenario::write_json(root);
+  return write_json(root);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::scenario

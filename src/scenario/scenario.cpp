@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 #include "scenario/adapters.hpp"
 #include "scenario/defaults.hpp"
 #include "scenario/expect.hpp"
@@ -18,15 +18,13 @@
 #include "scenario/recipes.hpp"
 #include "scenario/toml.hpp"
 
-namespace lockstep {
+namespace lockstep::scenario {
 namespace {
 
 namespace fs = std::filesystem;
-using scenario::Value;
 
 std::string scenario_name(const fs::path& file) {
-  fs::path inside =
-      scenario::identity_of(file).lexically_relative(scenario::identity_of(built_in_root() / "scenarios"));
+  fs::path inside = identity_of(file).lexically_relative(identity_of(built_in_root() / "scenarios"));
   const bool built_in = !inside.empty() && *inside.begin() != "..";
   return printable(built_in ? inside.replace_extension().string() : file.stem().string());
 }
@@ -51,7 +49,7 @@ std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
 }
 
 // A file's `duration` is for `live` and its `trials` for a plain search, so only flags count here.
-void read_search_flags(const Value& root, const Overrides& overrides, scenario::Written& written) {
+void read_search_flags(const Value& root, const Overrides& overrides, Written& written) {
   constexpr int deepest = 20;
   if (overrides.exhaustive) {
     const auto depth = parse_integer(*overrides.exhaustive);
@@ -73,8 +71,8 @@ std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder
   const Value* list = root.find("regressions");
   if (list == nullptr) return files;
   for (const Value& item : list->items()) {
-    files.push_back(scenario::file_named(item.text(), item, folder));
-    if (!scenario::is_file(files.back())) item.refuse("there is no replay file " + files.back().string());
+    files.push_back(file_named(item.text(), item, folder));
+    if (!is_file(files.back())) item.refuse("there is no replay file " + files.back().string());
   }
   return files;
 }
@@ -96,15 +94,16 @@ std::vector<std::string> notices_of_stray_options(const Value& root, const Workl
   }
   // The others are told to the recipe, which may well have an option of the same name.
   for (const ParameterSpec& spec : workload.schema->parameters) {
-    const bool decides_calls = std::holds_alternative<bool>(spec.fallback) || std::holds_alternative<double>(spec.fallback);
+    const bool decides_calls =
+        std::holds_alternative<bool>(spec.fallback) || std::holds_alternative<double>(spec.fallback);
     if (spec.in_scenario && decides_calls) notice(spec.name, "in the workload's table");
   }
   notice("keys_per_call", "in the workload's table");
   return notices;
 }
 
-std::vector<std::string> open_keys(const Value& root, const scenario::Written& written) {
-  std::vector<std::string> open = scenario::keys_of(*written.workload);
+std::vector<std::string> open_keys(const Value& root, const Written& written) {
+  std::vector<std::string> open = keys_of(*written.workload);
   std::erase_if(open, [&](const std::string& key) {
     const Value* value = written.table.find(key);
     return value != nullptr && (value->from_flag || !contains(written.also_varied, key));
@@ -114,8 +113,6 @@ std::vector<std::string> open_keys(const Value& root, const scenario::Written& w
   }
   return open;
 }
-
-
 
 // A replay must not depend on files that happen to lie on this machine.
 void refuse_profiles(const Value& list) {
@@ -129,17 +126,16 @@ void refuse_profiles(const Value& list) {
 
 struct Scenario::Parsed {
   Parsed(const Value& root, const fs::path& folder)
-      : written(scenario::read_written(root)),
+      : written(read_written(root)),
         workload_key(root.needed("workload")),
-        policy(scenario::read_policy(root, *written.workload, folder)) {
+        policy(read_policy(root, *written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
-      faults =
-          scenario::read_faults(*list, {written.workload, scenario::client_count(written), &written}, folder);
-      scenario::make_room_for(faults, written);
+      faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
+      make_room_for(faults, written);
     }
   }
 
-  scenario::Written written;
+  Written written;
   Value workload_key;
   Policy policy;
   std::vector<std::string> open;
@@ -149,23 +145,23 @@ struct Scenario::Parsed {
   std::vector<RecipeSource> recipes;
   std::vector<fs::path> regressions;
   std::vector<Threshold> thresholds;
-  std::vector<scenario::Expectation> expectations;
+  std::vector<Expectation> expectations;
   std::vector<std::string> notices;
 };
 
 Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
                         const std::function<void(Value&)>& reshape) {
   const fs::path folder = file.parent_path();
-  Value root = scenario::read_toml(file);
+  Value root = read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
   Value::List mentioned = recipe_items(root);
   const auto file_expect = root.take("expect");
-  scenario::apply_overrides(root, overrides);
+  apply_overrides(root, overrides);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
   if (reshape) {
     reshape(root);
   } else {
-    scenario::go_live_if_needed(root, needs_sim);
+    go_live_if_needed(root, needs_sim);
   }
   if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
     std::ranges::move(list->items(), std::back_inserter(mentioned));
@@ -174,29 +170,29 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   auto parsed = std::make_shared<Parsed>(root, folder);
   parsed->name = scenario_name(file);
   parsed->open = open_keys(root, parsed->written);
-  parsed->recipes = scenario::read_recipes(root, folder);
+  parsed->recipes = read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
   if (const Value* gates = root.find("gates"))
-    parsed->thresholds = scenario::read_gates(*gates, *parsed->written.workload);
+    parsed->thresholds = read_gates(*gates, *parsed->written.workload);
   read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
-  std::ranges::move(notices_of_stray_options(root, *parsed->written.workload), std::back_inserter(parsed->notices));
+  std::ranges::move(notices_of_stray_options(root, *parsed->written.workload),
+                    std::back_inserter(parsed->notices));
 
   const Workload& workload = *parsed->written.workload;
-  if (file_expect) parsed->expectations = scenario::read_expect(*file_expect, mentioned, workload, folder);
-  if (const auto flags = scenario::flags_against_expect(overrides);
-      !flags.empty() && !parsed->expectations.empty()) {
+  if (file_expect) parsed->expectations = read_expect(*file_expect, mentioned, workload, folder);
+  if (const auto flags = flags_against_expect(overrides); !flags.empty() && !parsed->expectations.empty()) {
     parsed->expectations.clear();
     parsed->notices.push_back(
         fmt::format("[expect] of {} is switched off by {}", parsed->name, listed(flags)));
   }
   if (const Value* set_expect = root.find("expect")) {
-    parsed->expectations = scenario::read_expect(*set_expect, recipe_items(root), workload, folder);
+    parsed->expectations = read_expect(*set_expect, recipe_items(root), workload, folder);
   }
 
   Scenario loaded;
   loaded.parsed_ = std::move(parsed);
-  if (loaded.mode() == Mode::sim && !reshape && !needs_sim && !scenario::insists_on_sim(root)) {
+  if (loaded.mode() == Mode::sim && !reshape && !needs_sim && !insists_on_sim(root)) {
     Overrides live = overrides;
     live.mode = name_of(Mode::live);
     loaded.in_real_time_ = [file, live] { return load(file, live); };
@@ -205,7 +201,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 }
 
 Scenario Scenario::from_resolved_json(const std::string& json, const std::string& origin) {
-  Value root = scenario::parse_json(json, origin);
+  Value root = parse_json(json, origin);
   const Value told = root.needed("origin");
   root.take("origin");
   told.allow_only({"scenario", "named_checks", "named_faults", "varied"});
@@ -218,7 +214,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   auto parsed = std::make_shared<Parsed>(root, fs::path());
   parsed->name = printable(told.needed("scenario").text());
   parsed->recipes = {{.name = recipes.front().text()}};
-  parsed->policy.named = scenario::read_checks(told.needed("named_checks"), *parsed->written.workload);
+  parsed->policy.named = read_checks(told.needed("named_checks"), *parsed->written.workload);
   for (FaultSpec& spec : parsed->faults) spec.by_name = false;
   for (const Value& index : told.needed("named_faults").items()) {
     parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name =
@@ -258,8 +254,9 @@ Scenario Scenario::or_else(Scenario live) const {
   return both;
 }
 
-Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server, bool draft) const {
-  const scenario::Written& written = parsed_->written;
+Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
+                         const redis::ServerInfo& server, bool draft) const {
+  const Written& written = parsed_->written;
   if (traits.workload != written.workload) {
     parsed_->workload_key.refuse(
         fmt::format("this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
@@ -268,12 +265,12 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   }
   Plan plan{.scenario = parsed_->name,
             .recipe = recipe.name,
-            
+
             .faults = parsed_->faults,
             .policy = parsed_->policy,
-            .expected = scenario::expected_of(parsed_->expectations, recipe, server),
+            .expected = expected_of(parsed_->expectations, recipe, server),
             .seed = written.seed,
-            .trials = scenario::trial_count(written, !recipe.adapter.empty()),
+            .trials = trial_count(written, !recipe.adapter.empty()),
             .key_template = written.key,
             .varied = parsed_->varied,
             .open = parsed_->open,
@@ -284,22 +281,21 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
             .thresholds = parsed_->thresholds,
             .exhaustive = written.exhaustive,
             .sweep = written.sweep};
-  
 
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());
   // Whatever `require` says, what the recipe's own invariant finds is never a pass.
   if (traits.has(Op::verify)) required.emplace_back("verify");
-  required = scenario::in_report_order(required);
+  required = in_report_order(required);
   if (plan.policy.refusals_tolerated_by_default && plan.expected && contains(*plan.expected, refusals_check))
     plan.policy.tolerate.erase(std::string(refusals_check));
-  scenario::fill_in_settings(written, plan, draft);
- if (!recipe.adapter.empty()) scenario::fit_to_adapter(plan, recipe, traits);
-return plan;
+  fill_in_settings(written, plan, draft);
+  if (!recipe.adapter.empty()) fit_to_adapter(plan, recipe, traits);
+  return plan;
 }
 
 Plan Scenario::draft(const RecipeSource& adapter) const {
   return make_plan(adapter, {.workload = parsed_->written.workload}, {}, true);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::scenario

@@ -11,10 +11,8 @@
 #include "workload/plan.hpp"
 
 // Everything here reports bad input by InputError, with the file, the line and the nearest valid name.
-namespace lockstep {
-namespace scenario {
+namespace lockstep::scenario {
 struct Value;
-}
 
 // What the command line changes in a scenario, as it was typed.
 struct Overrides {
@@ -34,15 +32,11 @@ struct Overrides {
   bool sharded = false;
 };
 
-
-
-
-
 class Scenario {
  public:
   // `reshape` may change the file's keys, after the flags have and before any is validated.
   static Scenario load(const std::filesystem::path& file, const Overrides& overrides,
-                       const std::function<void(scenario::Value&)>& reshape = {});
+                       const std::function<void(Value&)>& reshape = {});
   // The inverse of resolved_json. Its one recipe is a name alone, with no file; `origin` is named in errors.
   static Scenario from_resolved_json(const std::string& json, const std::string& origin);
 
@@ -66,14 +60,18 @@ class Scenario {
   [[nodiscard]] Scenario or_else(Scenario live) const;
 
   // Fills in the defaults, some of which depend on the recipe, and refuses settings that do not fit it.
-  [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server) const { return make_plan(recipe, traits, server, false); }
+  [[nodiscard]] Plan plan(const RecipeSource& recipe, const RecipeTraits& traits,
+                          const redis::ServerInfo& server) const {
+    return make_plan(recipe, traits, server, false);
+  }
   // As much of an adapter's plan as it takes to start it, and so to learn its traits.
   [[nodiscard]] Plan draft(const RecipeSource& adapter) const;
 
  private:
   struct Parsed;
 
-[[nodiscard]] Plan make_plan(const RecipeSource& recipe, const RecipeTraits& traits, const redis::ServerInfo& server, bool draft) const;
+  [[nodiscard]] Plan make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
+                               const redis::ServerInfo& server, bool draft) const;
 
   std::shared_ptr<const Parsed> parsed_;
   std::function<Scenario()> in_real_time_;
@@ -82,4 +80,4 @@ class Scenario {
 // The plan in the keys of a scenario file, every default spelled out, as one line of JSON.
 std::string resolved_json(const Plan& plan);
 
-}  // namespace lockstep
+}  // namespace lockstep::scenario

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "base/scan.hpp"
+#include "base/text.hpp"
 
 namespace lockstep::scenario {
 namespace {

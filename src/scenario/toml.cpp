@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "os/files.hpp"
 #include "base/durations.hpp"
+#include "os/files.hpp"
 #include "scenario/keys.hpp"
 
 namespace lockstep::scenario {

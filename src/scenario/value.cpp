@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/durations.hpp"
 #include "base/errors.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "base/durations.hpp"
 
 namespace lockstep::scenario {
 namespace {

@@ -56,7 +56,7 @@ struct Value {
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
   [[nodiscard]] Duration duration(Duration least, Duration most) const;
 
-// The place in `names` of the one that was meant.
+  // The place in `names` of the one that was meant.
   [[nodiscard]] std::size_t choice(std::string_view noun, const std::vector<std::string>& names) const {
     if (const auto index = index_meant(text(), names)) return *index;
     refuse_unknown(noun, text(), names);

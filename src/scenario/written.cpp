@@ -15,7 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t largest_seed = (std::int64_t{1} << 53U) - 1;  // what JSON readers keep exact
 
-
 constexpr std::size_t longest_list = 1'000;
 constexpr std::size_t longest_text = 500;
 constexpr int deepest_option = 16;
@@ -50,8 +49,6 @@ std::optional<std::string> text_at(const Value& table, std::string_view key) {
   return value->text();
 }
 
-
-
 struct ToOption {
   const Value& value;
   int depth = 0;
@@ -83,7 +80,7 @@ struct ToOption {
 };
 
 void refuse_stray_keys(const Value& root, const Value& table, const Workload& workload) {
- const std::string own(workload.name());
+  const std::string own(workload.name());
   auto known = top_level_keys();
   refuse_top_level_keys(table);
   for (const Value& member : root.members()) {
@@ -99,8 +96,6 @@ void refuse_stray_keys(const Value& root, const Value& table, const Workload& wo
   root.allow_only(known);
   table.allow_only(keys_of(workload));
 }
-
-
 
 void read_vary(const Value& vary, Written& written) {
   if (!std::holds_alternative<Value::List>(vary.data)) {
@@ -143,10 +138,11 @@ void read_keys_and_times(const Value& table, Written& written) {
   written.given.keys = integer_at(table, "keys", 1, most_keys);
   written.given.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
   if (written.given.keys && written.given.keys_per_call.value_or(1) > *written.given.keys) {
-    written.refuse("keys_per_call", fmt::format("keys_per_call is {}, but keys is only {}",
-                                                written.given.keys_per_call.value_or(1), *written.given.keys));
+    written.refuse("keys_per_call",
+                   fmt::format("keys_per_call is {}, but keys is only {}",
+                               written.given.keys_per_call.value_or(1), *written.given.keys));
   }
-  
+
   written.ttl = whole_ms_at(table, "ttl", 1ms, longest_time / 2);
   written.lease = duration_at(table, "lease", 1ms, longest_finite_lease);
   written.given.wait = whole_ms_at(table, "wait", 0s, longest_time);
@@ -160,15 +156,20 @@ ParameterValue read_parameter(const Value& table, const ParameterSpec& spec) {
   if (!spec.choices.empty()) return static_cast<std::int64_t>(value.choice(spec.name, spec.choices));
   if (is(bool())) return value.boolean();
   if (is(std::int64_t())) return value.integer(spec.least, spec.most);
-  if (is(Duration())) return (spec.whole_ms ? whole_ms_at : duration_at)(table, spec.name, Duration(spec.least), Duration(spec.most)).value();
+  if (is(Duration()))
+    return (spec.whole_ms ? whole_ms_at : duration_at)(table, spec.name, Duration(spec.least),
+                                                       Duration(spec.most))
+        .value();
   if (is(double())) {
     const double share = value.real();
-    if (std::isnan(share) || share < 0 || share >= 1) value.refuse(fmt::format("{} must be at least 0 and below 1, not {}", value.path, share));
+    if (std::isnan(share) || share < 0 || share >= 1)
+      value.refuse(fmt::format("{} must be at least 0 and below 1, not {}", value.path, share));
     return share;
   }
   std::vector<std::int64_t> list;
   for (const Value& item : value.items()) list.push_back(item.integer(spec.least, spec.most));
-  if (list.empty() || list.size() > longest_list) value.refuse(fmt::format("{} must list from 1 to {} numbers", value.path, longest_list));
+  if (list.empty() || list.size() > longest_list)
+    value.refuse(fmt::format("{} must list from 1 to {} numbers", value.path, longest_list));
   return list;
 }
 
@@ -178,20 +179,16 @@ void read_parameters(Written& written) {
   for (const ParameterSpec& spec : specs) {
     const Value* value = table.find(spec.name);
     if (value == nullptr || spec.replaces.empty() || table.find(spec.replaces) == nullptr) continue;
-    if (value->from_flag == table.has_from_flag(spec.replaces)) value->refuse(fmt::format("give {} or {}, not both", spec.name, spec.replaces));
+    if (value->from_flag == table.has_from_flag(spec.replaces))
+      value->refuse(fmt::format("give {} or {}, not both", spec.name, spec.replaces));
     // A flag has no other way to unset the file's.
     table.take(value->from_flag ? spec.replaces : spec.name);
   }
   for (const ParameterSpec& spec : specs) {
-    if (table.find(spec.name) != nullptr) written.parameters.slots.at(spec.slot) = read_parameter(table, spec);
+    if (table.find(spec.name) != nullptr)
+      written.parameters.slots.at(spec.slot) = read_parameter(table, spec);
   }
 }
-
-
-
-
-
-
 
 }  // namespace
 
@@ -202,7 +199,7 @@ void Written::refuse(std::string_view name, std::string_view cause) const {
 
 Written read_written(const Value& root) {
   Written written{.workload = &read_workload(root)};
- const std::string own(written.workload->name());
+  const std::string own(written.workload->name());
   written.table = root.find(own) == nullptr ? root.child(own) : root.needed(own);
   refuse_stray_keys(root, written.table, *written.workload);
   read_top_level(root, written);
@@ -217,8 +214,9 @@ void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
     if (!contains(top_level, member.key)) continue;
-    if (const Workload* workload = find_workload(table.key); member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
- member.refuse(fmt::format("{}; the top-level key \"rate\" paces the clients", workload->rate_advice));
+    if (const Workload* workload = find_workload(table.key);
+        member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
+      member.refuse(fmt::format("{}; the top-level key \"rate\" paces the clients", workload->rate_advice));
     member.refuse(fmt::format(
         "\"{}\" is a top-level key; {}", member.key,
         member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]"));
@@ -244,7 +242,8 @@ std::vector<std::string> top_level_keys() {
 }
 
 std::vector<std::string> keys_of(const Workload& workload) {
-  std::vector<std::string> keys = {"key", "keys", "ttl", "key_choice", "zipf_exponent", "hot_keys", "hot_share"};
+  std::vector<std::string> keys = {"key",           "keys",     "ttl",      "key_choice",
+                                   "zipf_exponent", "hot_keys", "hot_share"};
   keys.insert(keys.end(), workload.shared_keys.begin(), workload.shared_keys.end());
   for (const ParameterSpec& spec : workload.schema->parameters) {
     if (spec.in_scenario) keys.emplace_back(spec.name);
@@ -253,11 +252,13 @@ std::vector<std::string> keys_of(const Workload& workload) {
 }
 
 const Workload& read_workload(const Value& root) {
-  if (const Value* workload = root.find("workload")) return *all_workloads().at(workload->choice("workload", workload_names()));
+  if (const Value* workload = root.find("workload"))
+    return *all_workloads().at(workload->choice("workload", workload_names()));
   for (const Value& member : root.members()) {
     if (nearest(member.key, {"workload"})) member.refuse_unknown("key", member.key, {"workload"});
   }
-  root.refuse("the scenario needs a workload, above its first [table]: one of " + joined(workload_names(), ", "));
+  root.refuse("the scenario needs a workload, above its first [table]: one of " +
+              joined(workload_names(), ", "));
 }
 
 }  // namespace lockstep::scenario

@@ -35,10 +35,10 @@ struct Written {
   Value table;
   std::string key;
   Given given;
- std::optional<Duration> ttl, lease, hold, grant_within;
- Parameters parameters;
+  std::optional<Duration> ttl, lease, hold, grant_within;
+  Parameters parameters;
 
-// Points at that key of the workload's table, or at the table if the key was left to its default.
+  // Points at that key of the workload's table, or at the table if the key was left to its default.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause) const;
 };
 

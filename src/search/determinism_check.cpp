@@ -4,7 +4,7 @@
 
 #include "search/difference.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& trial_result) {
   const std::int64_t trial = trial_result.header.trial;
@@ -56,4 +56,4 @@ void DeterminismCheck::consider(const TrialResult& trial_result, RunReport& repo
   if (difference) note_difference(*difference, report);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

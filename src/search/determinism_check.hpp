@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "verdict/result.hpp"
 #include "search/trial_runner.hpp"
+#include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // Plays the trial again, and says how that went otherwise, if it did.
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& trial_result);
@@ -32,4 +32,4 @@ class DeterminismCheck {
   std::set<std::string_view> confirmed_;  // checks
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -1,9 +1,10 @@
 #include "search/difference.hpp"
 
 #include <fmt/format.h>
+
 #include "report/story.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 using Cursor = std::vector<Event>::const_iterator;
@@ -27,7 +28,7 @@ std::string told(Cursor command, Cursor end) {
   const std::string who = command->process == Process::harness
                               ? "the harness"
                               : fmt::format("client {}", number(command->process));
-  return fmt::format("{} sent {} at {} and got {}", who, show_command(exchange.words),
+  return fmt::format("{} sent {} at {} and got {}", who, report::show_command(exchange.words),
                      show_time(command->time), exchange.reply);
 }
 
@@ -64,4 +65,4 @@ std::vector<std::string> unused_decisions(const Decisions& decisions, const Tria
   return unused;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

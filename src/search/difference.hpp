@@ -4,7 +4,7 @@
 
 #include "search/trial_runner.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // The first command in which two plays of a trial differ, as a sentence; `earlier` and `later` say when each
 // was played. Nothing if their commands and replies are all alike.
@@ -14,4 +14,4 @@ std::optional<std::string> first_difference(const TrialResult& first, std::strin
 // The decisions that the trial never asked for, in words. Those that only leave out turns are of no interest.
 std::vector<std::string> unused_decisions(const Decisions& decisions, const TrialResult& trial_result);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

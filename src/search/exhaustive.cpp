@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "search/workers.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // Seeds of random numbers, and keys or quantities by the thousand, would drown everything else.
@@ -133,4 +133,4 @@ std::string describe(const Coverage& coverage, std::int64_t trials) {
   return text;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "verdict/result.hpp"
 #include "search/trial_runner.hpp"
+#include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // Told each trial, in order; returns false to stop the search.
 using TrialSink = std::function<bool(TrialResult)>;
@@ -15,4 +15,4 @@ Coverage search_exhaustively(const RunSpec& run_spec, int jobs, const TrialSink&
 // What was covered, as a sentence.
 std::string describe(const Coverage& coverage, std::int64_t trials);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

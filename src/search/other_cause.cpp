@@ -6,7 +6,7 @@
 #include "search/shrink.hpp"
 #include "search/workers.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 constexpr std::int64_t most_trials = 60;
@@ -45,7 +45,7 @@ class Elsewhere final : public Chooser {
 }  // namespace
 
 std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const TrialResult& witness,
-                                       std::string_view check, int jobs) {
+                                            std::string_view check, int jobs) {
   std::set<Place> spared;
   for (const Asked& asked : witness.asked) {
     if (asked.decision.nature == Nature::fault && asked.decision.value != 0)
@@ -69,4 +69,4 @@ std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const Trial
   return shrink(runner, *failure, check);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
+#include "scenario/scenario.hpp"
 #include "targets/lua/recipe_files.hpp"
 #include "trial/decisions.hpp"
-#include "scenario/scenario.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 inline constexpr int replay_format = 1;
 
@@ -19,7 +19,7 @@ struct Replay {
   std::string server;
   std::int64_t trial = 0;
   std::string scenario_json;
-  RecipeFiles recipe;
+  lua::RecipeFiles recipe;
   std::optional<RecipeSource> adapter;  // in place of the recipe
   std::string runtime;                  // of the adapter
   Decisions decisions;
@@ -34,4 +34,4 @@ Replay read_replay(const std::filesystem::path& file);
 // the recorded name. Without traits it is a draft.
 Plan plan_of(const Replay& replay, RecipeSource recipe, const std::optional<RecipeTraits>& traits);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

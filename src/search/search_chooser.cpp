@@ -3,7 +3,7 @@
 #include "trial/decisions.hpp"
 #include "workload/variation.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques techniques)
     : seed_(mix(mix(0, plan.seed), static_cast<std::uint64_t>(trial))), as_written_(trial == 0) {
@@ -46,4 +46,4 @@ double SearchChooser::chance_of_fault(const Question& question) const {
                         : std::max(question.chance, std::min(question.chance * rate_alone, highest_chance));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

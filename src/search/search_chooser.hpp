@@ -1,9 +1,9 @@
 #pragma once
 
-#include "scenario/scenario.hpp"
 #include "runtime/core/chooser.hpp"
+#include "scenario/scenario.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // What the search varies from trial to trial. Each can be left out, so that bench/ can measure its worth;
 // with none, every question is answered at its asker's chance.
@@ -32,4 +32,4 @@ class SearchChooser final : public Chooser {
   std::string_view only_fault_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,19 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "base/durations.hpp"
 #include "base/text.hpp"
 #include "search/search_chooser.hpp"
-#include "trial/totals.hpp"
 #include "search/workers.hpp"
-#include "base/durations.hpp"
+#include "trial/totals.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
-
-
 // Each drawn setting that a recipe may have no wish to follow, with the flags that keep it from being drawn.
-void add_fixed_settings(const Plan& plan, const TrialResult& failure, std::vector<Alternative>& alternatives) {
+void add_fixed_settings(const Plan& plan, const TrialResult& failure,
+                        std::vector<Alternative>& alternatives) {
   const Rules& rules = plan.settings.rules;
   const auto fix = [&](const std::vector<std::string>& drawn, std::string flags) {
     const auto among = [&](const std::string& name) { return contains(drawn, name); };
@@ -23,10 +22,9 @@ void add_fixed_settings(const Plan& plan, const TrialResult& failure, std::vecto
     std::erase_if(alternatives.back().plan.varied, among);
   };
   fix({"keys", "keys_per_call"}, fmt::format("--set {}.keys={}", rules.schema->name, rules.keys.size()));
-  for (const OptionalSetting& optional : plan.workload().optional_settings(plan)) fix(optional.drawn, optional.flags);
+  for (const OptionalSetting& optional : plan.workload().optional_settings(plan))
+    fix(optional.drawn, optional.flags);
 }
-
-
 
 bool passes(const RunSpec& run_spec, std::int64_t trials, int jobs) {
   Workers workers(run_spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
@@ -66,4 +64,4 @@ std::vector<std::string> setting_hints(const RunSpec& run_spec, const TrialResul
   return hints;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "os/interrupt.hpp"
-#include "search/shrink_candidate.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "search/shrink_candidate.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // A trial costs about as much as this many commands, before it sends any.
@@ -75,9 +75,9 @@ class Shrinker {
     Scripted chooser(decisions);
     TrialResult trial_result = runner_.play_listening(trial_, chooser);
     // However much an adapter sends, it gets some attempts.
-    budget_ -= runner_.plan().adapter
-                   ? cost_of_an_adapters_trial + std::min(trial_result.tally.commands, budget_in_commands / 50)
-                   : cost_of_a_trial + trial_result.tally.commands;
+    budget_ -= runner_.plan().adapter ? cost_of_an_adapters_trial +
+                                            std::min(trial_result.tally.commands, budget_in_commands / 50)
+                                      : cost_of_a_trial + trial_result.tally.commands;
     // A call that never ends may have slept many thousand times, which no count of commands shows.
     if (trial_result.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
     return trial_result;
@@ -108,7 +108,8 @@ class Shrinker {
     slots_ = std::max(slots_, trial_result.clients);
     if (!fails(trial_result)) return false;
     const bool newly_pinned = candidate.pinned && !candidate_.pinned;
-    if (!newly_pinned && size_of(trial_result, candidate_of(trial_result, candidate.pinned, hop())) >= size_) return false;
+    if (!newly_pinned && size_of(trial_result, candidate_of(trial_result, candidate.pinned, hop())) >= size_)
+      return false;
     keep(std::move(trial_result), candidate.pinned);
     return true;
   }
@@ -121,7 +122,9 @@ class Shrinker {
 
   void drop_the_future() {
     attempt_without(&ShrinkCandidate::iterations,
-                    [at = violated_at(best_.value())](const ShrinkCandidate::Iteration& iteration) { return iteration.start > at; });
+                    [at = violated_at(best_.value())](const ShrinkCandidate::Iteration& iteration) {
+                      return iteration.start > at;
+                    });
   }
 
   // Pins take the place of think times, unless that changes the order of turns that start together.
@@ -138,31 +141,38 @@ class Shrinker {
     std::set<std::string> kinds;
     for (const Decision& decision : candidate_.decisions) kinds.insert(decision.topic);
     for (const std::string& kind : kinds) {
-      attempt_without(&ShrinkCandidate::decisions, [&](const Decision& decision) { return decision.topic == kind; });
+      attempt_without(&ShrinkCandidate::decisions,
+                      [&](const Decision& decision) { return decision.topic == kind; });
     }
   }
 
   void drop_clients() {
     std::set<int> slots;
-    for (const ShrinkCandidate::Iteration& iteration : candidate_.iterations) slots.insert(iteration.label.client);
+    for (const ShrinkCandidate::Iteration& iteration : candidate_.iterations)
+      slots.insert(iteration.label.client);
     for (const int slot : slots) {
-      attempt_without(&ShrinkCandidate::iterations, [&](const ShrinkCandidate::Iteration& iteration) { return iteration.label.client == slot; });
+      attempt_without(&ShrinkCandidate::iterations, [&](const ShrinkCandidate::Iteration& iteration) {
+        return iteration.label.client == slot;
+      });
     }
   }
 
   // A pause before a turn's first command does nothing that a later start would not.
   void start_late() {
     for (const ShrinkCandidate::Iteration& iteration : std::vector(candidate_.iterations)) {
-      if (!candidate_.pinned || iteration.first_command == never || iteration.first_command <= iteration.start) continue;
+      if (!candidate_.pinned || iteration.first_command == never ||
+          iteration.first_command <= iteration.start)
+        continue;
       ShrinkCandidate candidate = candidate_;
-      const auto same = std::ranges::find(candidate.iterations, iteration.label, &ShrinkCandidate::Iteration::label);
+      const auto same =
+          std::ranges::find(candidate.iterations, iteration.label, &ShrinkCandidate::Iteration::label);
       if (same == candidate.iterations.end()) continue;
       same->start = iteration.first_command;
       std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
       std::erase_if(candidate.decisions, [&](const Decision& decision) {
         const Label& label = decision.label;
-        return is_fault(decision) && label.client == iteration.label.client && label.call == iteration.label.call &&
-               label <= iteration.label;
+        return is_fault(decision) && label.client == iteration.label.client &&
+               label.call == iteration.label.call && label <= iteration.label;
       });
       attempt(candidate);
     }
@@ -205,7 +215,8 @@ class Shrinker {
       const Label label{fault.label.client, fault.label.call};
       for (const Time time : times) {
         ShrinkCandidate candidate = candidate_;
-        const auto iteration = std::ranges::find(candidate.iterations, label, &ShrinkCandidate::Iteration::label);
+        const auto iteration =
+            std::ranges::find(candidate.iterations, label, &ShrinkCandidate::Iteration::label);
         if (!candidate.pinned || !is_fault(fault) || iteration == candidate.iterations.end() ||
             std::erase(candidate.decisions, fault) == 0)
           break;
@@ -238,8 +249,8 @@ class Shrinker {
   void close_gaps() {
     const Duration span = runner_.plan().settings.rules.time_scale();
     for (std::size_t index = 0; candidate_.pinned && index < candidate_.iterations.size(); ++index) {
-      const Duration gap =
-          candidate_.iterations[index].start - (index == 0 ? Time::zero() : candidate_.iterations[index - 1].start);
+      const Duration gap = candidate_.iterations[index].start -
+                           (index == 0 ? Time::zero() : candidate_.iterations[index - 1].start);
       const Duration breath = index == 0 ? Duration::zero() : 4 * hop();
       const Time start = candidate_.iterations[index].start;
       const std::vector<Time> times = command_times();
@@ -268,8 +279,9 @@ class Shrinker {
 
 }  // namespace
 
-std::optional<TrialResult> shrink(TrialRunner& runner, const TrialResult& failure, std::string_view check, bool decisive) {
+std::optional<TrialResult> shrink(TrialRunner& runner, const TrialResult& failure, std::string_view check,
+                                  bool decisive) {
   return Shrinker(runner, failure, check, decisive).shrink(failure.decisions);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,12 +2,12 @@
 
 #include "search/trial_runner.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // The smallest trial found in which the check is still violated, and no more excusably than in `failure`.
 // Its budget counts commands, not time, so the result repeats. An interrupt ends it with the smallest so far.
 // Nothing, if the failure does not even recur.
 std::optional<TrialResult> shrink(TrialRunner& runner, const TrialResult& failure, std::string_view check,
-                             bool decisive = true);
+                                  bool decisive = true);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep {
+namespace lockstep::search {
 
 ShrinkCandidate candidate_of(const TrialResult& trial_result, bool pinned, Duration hop) {
   ShrinkCandidate candidate{.pinned = pinned};
@@ -15,8 +15,8 @@ ShrinkCandidate candidate_of(const TrialResult& trial_result, bool pinned, Durat
     }
     if (decision.nature != Nature::lag || decision.label != Label{decision.label.client, decision.label.call})
       continue;
-    const auto iteration =
-        std::ranges::find(candidate.iterations.rbegin(), candidate.iterations.rend(), decision.label, &ShrinkCandidate::Iteration::label);
+    const auto iteration = std::ranges::find(candidate.iterations.rbegin(), candidate.iterations.rend(),
+                                             decision.label, &ShrinkCandidate::Iteration::label);
     if (iteration != candidate.iterations.rend()) iteration->first_command = asked.time;
   }
   std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
@@ -28,7 +28,8 @@ Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop
   std::vector<int> next_iteration(static_cast<std::size_t>(slots) + 1);
   const auto add = [&](int slot, int iteration, const Topic& topic, std::int64_t value) {
     if (value < INT32_MAX)
-      decisions.push_back({{slot, iteration}, std::string(topic.name), static_cast<int>(value), topic.nature});
+      decisions.push_back(
+          {{slot, iteration}, std::string(topic.name), static_cast<int>(value), topic.nature});
   };
   for (const auto& [label, start, first_command] : candidate.iterations) {
     int& next = next_iteration.at(static_cast<std::size_t>(label.client));
@@ -41,4 +42,4 @@ Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop
   return decisions;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 
 #include "trial/trial_result.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // A trial in the form that is easy to cut down.
 struct ShrinkCandidate {
@@ -13,8 +13,8 @@ struct ShrinkCandidate {
   };
 
   std::vector<Iteration> iterations;  // those that are taken, by start
-  Decisions decisions;      // all but who takes which turn when
-  bool pinned = false;      // turns wait for their `start`
+  Decisions decisions;                // all but who takes which turn when
+  bool pinned = false;                // turns wait for their `start`
 };
 
 inline bool is_fault(const Decision& decision) { return decision.nature == Nature::fault; }
@@ -24,4 +24,4 @@ ShrinkCandidate candidate_of(const TrialResult& trial_result, bool pinned, Durat
 // The decisions that play the candidate.
 Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop);
 
-}  // namespace lockstep
+}  // namespace lockstep::search

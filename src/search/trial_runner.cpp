@@ -1,11 +1,11 @@
 #include "search/trial_runner.hpp"
 
-#include "workload/variation.hpp"
 #include "runtime/sim/sim_world.hpp"
-#include "trial/run_trial.hpp"
 #include "trial/recorder.hpp"
+#include "trial/run_trial.hpp"
+#include "workload/variation.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // Leaves out the questions that the subject spares, so that no chooser counts on their answers.
@@ -26,28 +26,31 @@ class Sparing final : public Chooser {
 
 TrialRunner::TrialRunner(const RunSpec& run_spec)
     : plan_(run_spec.plan),
-      scenario_json_(resolved_json(plan_)),
-      world_(make_sim_world(run_spec.server_program, plan_.settings.layout)),
+      scenario_json_(scenario::resolved_json(plan_)),
+      world_(sim::make_sim_world(run_spec.server_program, plan_.settings.layout)),
       factory_(make_target_factory(run_spec)) {}
 
 TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
-  
   Recording recording(chooser);
   std::optional<VariedPlan> varied = draw_settings(plan_, recording);
   const Plan& plan = varied ? varied->plan : plan_;
   world_->begin_trial(recording, plan.settings.rules.time_scale());
-  Recorder recorder({trial, world_->epoch_ms(), plan.settings.rules, scenario_json_}, plan.workload().checks, plan_.policy, Recorder::Keeps::all);
+  Recorder recorder({trial, world_->epoch_ms(), plan.settings.rules, scenario_json_}, plan.workload().checks,
+                    plan_.policy, Recorder::Keeps::all);
   const std::shared_ptr<Target> target = factory_->for_trial(*world_, plan.settings);
   Sparing sparing(recording, *target);
-  auto landed = run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
+  auto landed =
+      run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
   TrialResult trial_result = recorder.finish();
   trial_result.landed = std::move(landed);
   trial_result.clients = plan.settings.clients;
-  if (varied) std::tie(trial_result.varied, trial_result.drawn_settings) = std::tie(varied->names, varied->settings);
+  if (varied)
+    std::tie(trial_result.varied, trial_result.drawn_settings) = std::tie(varied->names, varied->settings);
   if (const auto note = target->note()) trial_result.notes.push_back(*note);
   trial_result.decisions = std::move(recording.decisions);
-  if (std::ranges::any_of(trial_result.findings, &Findings::violations)) trial_result.scripts = factory_->scripts();
+  if (std::ranges::any_of(trial_result.findings, &Findings::violations))
+    trial_result.scripts = factory_->scripts();
   return trial_result;
 }
 
@@ -58,8 +61,4 @@ TrialResult TrialRunner::play_listening(std::int64_t trial, Chooser& chooser) {
   return trial_result;
 }
 
-
-
-
-
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,12 +2,10 @@
 
 #include "history/file.hpp"
 #include "trial/run_spec.hpp"
-#include "trial/trial_result.hpp"
 #include "trial/target.hpp"
+#include "trial/trial_result.hpp"
 
-namespace lockstep {
-
-
+namespace lockstep::search {
 
 // A server on the virtual clock and an instance of the target, which play trials one after another, on the
 // thread that made them.
@@ -28,4 +26,4 @@ class TrialRunner {
   std::unique_ptr<TargetFactory> factory_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -2,7 +2,7 @@
 
 #include "os/cpu.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 namespace {
 
 // The reader is woken for this many trials at once, or after a short while, since waking it costs as much as
@@ -69,4 +69,4 @@ std::optional<TrialResult> Workers::next() {
   return std::get<TrialResult>(std::move(outcome));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::search

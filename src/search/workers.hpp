@@ -6,7 +6,7 @@
 
 #include "search/trial_runner.hpp"
 
-namespace lockstep {
+namespace lockstep::search {
 
 // Plays numbered trials on several servers, and hands them out in order, so that nothing that follows
 // depends on how many there are.
@@ -44,4 +44,4 @@ class Workers {
   std::vector<std::jthread> threads_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::search

@@ -6,7 +6,7 @@
 
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 // An answer other than 0. A trial is all its decisions, and nothing else.
 struct Decision {
@@ -102,4 +102,4 @@ inline int answer_by_chance(std::uint64_t seed, const Question& question, double
   return 1 + static_cast<int>(mix(bits, 0) % static_cast<std::uint64_t>(question.options - 1));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

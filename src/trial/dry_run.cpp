@@ -1,18 +1,18 @@
 #include "trial/dry_run.hpp"
 
-#include "targets/process/snapshots.hpp"
-#include "os/interrupt.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "faults/injector.hpp"
-#include "trial/decisions.hpp"
-#include "workload/usage.hpp"
+#include "os/interrupt.hpp"
 #include "runtime/sim/sim_world.hpp"
-#include "workload/trial.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "targets/process/snapshots.hpp"
+#include "trial/decisions.hpp"
 #include "trial/run_trial.hpp"
-#include "workload/workload.hpp"
 #include "trial/target.hpp"
+#include "workload/trial.hpp"
+#include "workload/usage.hpp"
+#include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 namespace {
 
 constexpr int dry_run_iterations = 14;
@@ -37,13 +37,14 @@ Settings dry_run_settings(const Plan& plan) {
   settings.key_choice = {};
   settings.hold = Duration::zero();
   plan.workload().prepare_dry_run(plan, rules.parameters);
-return settings;
+  return settings;
 }
 
 // Returns the shortest lease that was granted.
 std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Target& target) {
-  const int iterations = contains(plan.open, "calls") ? dry_run_iterations
-                                                 : std::min(dry_run_iterations, settings.calls * settings.clients);
+  const int iterations = contains(plan.open, "calls")
+                             ? dry_run_iterations
+                             : std::min(dry_run_iterations, settings.calls * settings.clients);
   std::optional<Duration> lease;
   const auto note_lease = [&](Event&& event) {
     target.observe(event);
@@ -69,14 +70,14 @@ Usage usage_of_adapter(const Plan& plan, World& world) {
   Usage usage{.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
   if (!world.simulated()) return usage;
   const Settings settings = dry_run_settings(plan);
-  Adapter adapter(world, init_options_of(plan, settings),
-                  adapter::without_snapshots(init_options_of(plan, settings), plan.traits));
+  adapter::Adapter adapter(world, init_options_of(plan, settings),
+                           adapter::without_snapshots(init_options_of(plan, settings), plan.traits));
   usage.lease = dry_run(plan, settings, world, adapter);
   return usage;
 }
 
-Usage usage_of_recipe(const Plan& plan, const RecipeFiles& files, World& world) {
-  LuaRecipe recipe(files);
+Usage usage_of_recipe(const Plan& plan, const lua::RecipeFiles& files, World& world) {
+  lua::LuaRecipe recipe(files);
   recipe.begin_dry_run();
   Usage usage;
   usage.lease = dry_run(plan, dry_run_settings(plan), world, recipe);
@@ -89,7 +90,7 @@ Usage usage_of_recipe(const Plan& plan, const RecipeFiles& files, World& world) 
 
 }  // namespace
 
-void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
+void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world) {
   std::optional<Usage> usage;
   try {
     if (plan.adapter) usage = usage_of_adapter(plan, world);
@@ -104,9 +105,9 @@ void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world) {
 RunSpec fitted_for_sim(RunSpec run_spec) {
   Plan& plan = run_spec.plan;
   promise_orderly_end();
-  fit_to_recipe(plan, run_spec.files, *make_sim_world(run_spec.server_program, plan.settings.layout));
+  fit_to_recipe(plan, run_spec.files, *sim::make_sim_world(run_spec.server_program, plan.settings.layout));
   if (plan.adapter) run_spec.snapshots = make_snapshots(plan, run_spec.server_program);
   return run_spec;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

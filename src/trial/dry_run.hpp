@@ -1,15 +1,15 @@
 #pragma once
 
-#include "trial/run_spec.hpp"
 #include "runtime/core/world.hpp"
+#include "trial/run_spec.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 // Fits the plan to what its recipe reads and declares. To learn that, one client takes a few turns in this
 // world, which nobody judges. Begin the world's trial after it.
-void fit_to_recipe(Plan& plan, const RecipeFiles& files, World& world);
+void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world);
 
 // The same for a run in `sim`, on a server of its own.
 RunSpec fitted_for_sim(RunSpec run_spec);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

@@ -1,4 +1,5 @@
 #include "trial/recorder.hpp"
+
 #include "base/hash.hpp"
 #include "history/compact_log.hpp"
 #include "history/digest.hpp"
@@ -6,7 +7,7 @@
 #include "report/story.hpp"
 #include "report/timeline.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 namespace {
 
@@ -33,7 +34,8 @@ class Streaming {
   }
 
   void note_example(const Findings& findings) {
-    trial_result_.stories[findings.kind->name] = tell(recent_.events(), findings.example.value(), StoryStyle::around);
+    trial_result_.stories[findings.kind->name] =
+        report::tell(recent_.events(), findings.example.value(), report::StoryStyle::around);
     undrawn_[findings.kind] = findings.example.value();
   }
 
@@ -48,12 +50,13 @@ class Streaming {
     if (undrawn_.empty()) return;
     const std::vector<Event> events = recent_.events();
     for (const auto& [check, violation] : std::exchange(undrawn_, {}))
-      trial_result_.pictures[check->name] = picture_json({events, trial_result_.header.rules, violation}, *check);
+      trial_result_.pictures[check->name] =
+          report::picture_json({events, trial_result_.header.rules, violation}, *check);
   }
 
   TrialResult& trial_result_;
   LoadMeter meter_;
-  Timeline timeline_;
+  report::Timeline timeline_;
   CompactLog recent_;
   // A picture waits as long as its events are at hand, so that it shows how the holds ended.
   std::map<const CheckKind*, Violation> undrawn_;
@@ -63,7 +66,8 @@ class Streaming {
 
 struct Recorder::State {
   State(Header header, const CheckSuite& checks, const Policy& policy, HistoryWriter* writer)
-      : trial_result{.header = std::move(header)}, history(writer),
+      : trial_result{.header = std::move(header)},
+        history(writer),
         judge(trial_result.header, checks, policy, [this](const Findings& findings) {
           if (streaming) streaming->note_example(findings);
         }) {}
@@ -94,7 +98,8 @@ struct Recorder::State {
   std::optional<Streaming> streaming;
 };
 
-Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps, HistoryWriter* history)
+Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
+                   HistoryWriter* history)
     : state_(std::make_unique<State>(std::move(header), checks, policy, history)) {
   TrialResult& trial_result = state_->trial_result;
   trial_result.hash = mix(0, static_cast<std::uint64_t>(trial_result.header.trial));
@@ -125,4 +130,4 @@ TrialResult Recorder::finish() {
   return std::move(state.trial_result);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

@@ -3,7 +3,7 @@
 #include "history/file.hpp"
 #include "trial/trial_result.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 // Hashes, counts and judges the events of a trial, in either world or from a file.
 class Recorder {
@@ -14,7 +14,8 @@ class Recorder {
   };
 
   // It writes them to `history`, if there is one.
-  Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps, HistoryWriter* history = nullptr);
+  Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
+           HistoryWriter* history = nullptr);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
@@ -28,4 +29,4 @@ class Recorder {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "targets/lua/recipe_files.hpp"
 #include "redis/external/confinement.hpp"
-#include "trial/decisions.hpp"
 #include "scenario/scenario.hpp"
+#include "targets/lua/recipe_files.hpp"
+#include "trial/decisions.hpp"
 
-namespace lockstep {
-
-namespace adapter {
+namespace lockstep::adapter {
 class Snapshots;
 }
+
+namespace lockstep::inline trial {
 
 // A failure that a team has committed: its own scenario and decisions, for today's recipe.
 struct Regression {
@@ -23,7 +23,7 @@ struct Regression {
 // One recipe under one scenario on one server, ready to run.
 struct RunSpec {
   Plan plan;
-  RecipeFiles files;
+  lua::RecipeFiles files;
   std::string server_program;
   redis::ServerInfo server;
   std::vector<std::string> missing_commands;  // that the recipe needs; if there are any, the run is skipped
@@ -43,4 +43,4 @@ struct ExternalOptions {
   bool allow_server_faults = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

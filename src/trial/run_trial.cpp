@@ -1,20 +1,21 @@
 #include "trial/run_trial.hpp"
+
 #include "faults/injector.hpp"
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "workload/trial.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
-                                      const std::function<void(Event&&)>& record,
-                                      const std::function<void(TrialContext&, const Point&)>& foresee,
-                                      Stretches* stretches) {
+                                    const std::function<void(Event&&)>& record,
+                                    const std::function<void(TrialContext&, const Point&)>& foresee,
+                                    Stretches* stretches) {
   Injector injector(plan.faults);
   TrialContext::Hooks hooks{.record = [&](Event&& event) {
- target.observe(event);
- record(std::move(event));
-}};
+    target.observe(event);
+    record(std::move(event));
+  }};
   if (!plan.faults.empty()) {
     hooks.inject = [&](TrialContext& faulted, const Point& point) {
       if (foresee) foresee(faulted, point);
@@ -30,7 +31,7 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
     context.record(Process::harness, Interruption{});
   }
   if (const auto doubt = target.doubt()) record({world.now(), Process::harness, *doubt});
- return injector.landed();
+  return injector.landed();
 }
 
 void blaming_recipe(const Target& target, const std::function<void()>& play) {
@@ -46,4 +47,4 @@ void blaming_recipe(const Target& target, const std::function<void()>& play) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

@@ -1,19 +1,25 @@
 #pragma once
 
 #include <functional>
+
 #include "runtime/core/trial_context.hpp"
 #include "workload/client.hpp"
 #include "workload/plan.hpp"
 
-namespace lockstep {
-
+namespace lockstep::inline workload {
 class Stretches;
+}
 
-// Runs one trial of the plan in a world that has begun it. Returns how often each of the plan's faults was injected.
-// `foresee` is shown each point before the faults are.
-std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target, const std::function<void(Event&&)>& record, const std::function<void(TrialContext&, const Point&)>& foresee = {}, Stretches* stretches = nullptr);
+namespace lockstep::inline trial {
+
+// Runs one trial of the plan in a world that has begun it. Returns how often each of the plan's faults was
+// injected. `foresee` is shown each point before the faults are.
+std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
+                                    const std::function<void(Event&&)>& record,
+                                    const std::function<void(TrialContext&, const Point&)>& foresee = {},
+                                    Stretches* stretches = nullptr);
 
 // Runs it, and puts the recipe's name before an InputError that lacks it.
 void blaming_recipe(const Target& target, const std::function<void()>& play);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

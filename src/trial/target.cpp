@@ -1,18 +1,18 @@
 #include "trial/target.hpp"
 
-#include "targets/process/snapshots.hpp"
 #include "base/text.hpp"
-#include "targets/lua/lua_recipe.hpp"
-#include "trial/decisions.hpp"
 #include "runtime/sim/sim_world.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "targets/process/snapshots.hpp"
+#include "trial/decisions.hpp"
 #include "workload/trial.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 namespace {
 
 class RecipeFactory final : public TargetFactory {
  public:
-  explicit RecipeFactory(const RecipeFiles& files) : recipe_(std::make_shared<LuaRecipe>(files)) {}
+  explicit RecipeFactory(const lua::RecipeFiles& files) : recipe_(std::make_shared<lua::LuaRecipe>(files)) {}
 
   std::shared_ptr<Target> for_trial(World& /*world*/, const Settings& /*settings*/) override {
     return recipe_;
@@ -22,18 +22,19 @@ class RecipeFactory final : public TargetFactory {
   }
 
  private:
-  std::shared_ptr<LuaRecipe> recipe_;
+  std::shared_ptr<lua::LuaRecipe> recipe_;
 };
 
 class AdapterFactory final : public TargetFactory {
  public:
   explicit AdapterFactory(const RunSpec& run_spec)
       : plan_(run_spec.plan),
-        snapshots_(run_spec.snapshots ? run_spec.snapshots
-                                        : make_snapshots(plan_, run_spec.server_program)) {}
+        snapshots_(run_spec.snapshots ? run_spec.snapshots : make_snapshots(plan_, run_spec.server_program)) {
+  }
 
   std::shared_ptr<Target> for_trial(World& world, const Settings& settings) override {
-    return std::make_shared<Adapter>(world, init_options_of(plan_, settings), snapshots_->simulation());
+    return std::make_shared<adapter::Adapter>(world, init_options_of(plan_, settings),
+                                              snapshots_->simulation());
   }
 
  private:
@@ -42,7 +43,7 @@ class AdapterFactory final : public TargetFactory {
 };
 
 std::unique_ptr<World> begun_world(const Settings& settings, const std::string& server_program) {
-  std::unique_ptr<World> world = make_sim_world(server_program, settings.layout);
+  std::unique_ptr<World> world = sim::make_sim_world(server_program, settings.layout);
   Scripted chooser({});
   world->begin_trial(chooser, settings.rules.time_scale());
   return world;
@@ -107,7 +108,7 @@ adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings)
 
 RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program) {
   return adapter::read_traits_in_sim(*begun_world(draft.settings, server_program),
-                                   init_options_of(draft, draft.settings));
+                                     init_options_of(draft, draft.settings));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "targets/process/brief.hpp"
-#include "workload/client.hpp"
 #include "trial/run_spec.hpp"
+#include "workload/client.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 // The code under test in `sim`, for any number of trials on one thread.
 class TargetFactory {
@@ -32,4 +32,4 @@ adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings)
 // sim.
 RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

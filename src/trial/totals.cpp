@@ -4,7 +4,7 @@
 
 #include "workload/usage.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 namespace {
 
 std::string never_faulted(const FaultSpec& spec) {
@@ -19,8 +19,7 @@ std::string never_faulted(const FaultSpec& spec) {
 }  // namespace
 
 Terms terms_of(const Plan& plan) {
-  return {&plan.workload(), plan.policy, plan.expected, plan.thresholds,
-          declared_operations(plan)};
+  return {&plan.workload(), plan.policy, plan.expected, plan.thresholds, declared_operations(plan)};
 }
 
 Totals::Totals(const Plan& plan) : plan_(plan) {
@@ -52,4 +51,4 @@ bool Totals::failed() const {
   });
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

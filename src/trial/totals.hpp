@@ -1,9 +1,9 @@
 #pragma once
 
-#include "verdict/evidence.hpp"
 #include "search/trial_runner.hpp"
+#include "verdict/evidence.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 Terms terms_of(const Plan& plan);
 
@@ -25,4 +25,4 @@ class Totals {
   std::map<std::string, std::shared_ptr<const TrialResult>, std::less<>> examples_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

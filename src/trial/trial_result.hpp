@@ -1,12 +1,12 @@
 #pragma once
 
 #include "check/judge.hpp"
-#include "verdict/load.hpp"
-#include "verdict/tally.hpp"
 #include "trial/decisions.hpp"
+#include "verdict/load.hpp"
 #include "verdict/result.hpp"
+#include "verdict/tally.hpp"
 
-namespace lockstep {
+namespace lockstep::inline trial {
 
 // All that came of one trial.
 struct TrialResult {
@@ -44,4 +44,4 @@ struct TrialResult {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline trial

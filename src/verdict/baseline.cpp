@@ -7,7 +7,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 // Below this a difference in latency is the scheduler's doing.
@@ -25,7 +25,8 @@ std::optional<Change> change_of(const CheckReport& now, const CheckReport* befor
 
 }  // namespace
 
-Baseline::Baseline(std::vector<RunReport> runs, const std::string& file, double margin) : runs_(std::move(runs)), margin_(margin) {
+Baseline::Baseline(std::vector<RunReport> runs, const std::string& file, double margin)
+    : runs_(std::move(runs)), margin_(margin) {
   std::set<std::array<std::string, 4>> names;
   for (const RunReport& run : runs_) {
     if (names.insert({run.scenario, run.recipe, run.mode, run.server}).second) continue;
@@ -40,8 +41,8 @@ Baseline::Baseline(std::vector<RunReport> runs, const std::string& file, double 
 const RunReport* Baseline::counterpart(const RunReport& run) const {
   const RunReport* found = nullptr;
   for (const RunReport& before : runs_) {
-    const bool same = before.scenario == printable(run.scenario, true) && before.recipe == printable(run.recipe, true) &&
-                      before.mode == run.mode;
+    const bool same = before.scenario == printable(run.scenario, true) &&
+                      before.recipe == printable(run.recipe, true) && before.mode == run.mode;
     if (same && before.verdict != Verdict::skipped && (found == nullptr || before.server == run.server))
       found = &before;
   }
@@ -83,4 +84,4 @@ void Baseline::compare_speed(const RunReport& before, RunReport& run) const {
            fmt::format("{:.1f} calls a second", now), fmt::format("{:.1f}", *before.load.calls_per_s));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -4,7 +4,7 @@
 
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 // An earlier report, against which only what got worse fails.
 class Baseline {
@@ -23,4 +23,4 @@ class Baseline {
   double margin_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -1,6 +1,6 @@
 #include "verdict/evidence.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
   trials += other.trials;
@@ -27,4 +27,4 @@ std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
   return taken;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "check/judge.hpp"
-#include "workload/threshold.hpp"
 #include "verdict/tally.hpp"
+#include "workload/threshold.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 // What a run must show in order to pass.
 struct Terms {
@@ -32,8 +32,8 @@ struct Evidence {
   std::vector<Findings> findings;
   Tally tally;
   bool demand_exceeded = false;
-  std::vector<Injections> injections;   // by the scenario's faults
-  std::vector<std::string> gaps;  // further reasons why a run without violations proves nothing
+  std::vector<Injections> injections;  // by the scenario's faults
+  std::vector<std::string> gaps;       // further reasons why a run without violations proves nothing
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 GateReport judged(std::string name, bool holds, const std::string& measured, const std::string& bound) {
@@ -67,4 +67,4 @@ GateReport judge_threshold(const Threshold& threshold, const RunReport& run) {
                       threshold.bound)};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -6,7 +6,7 @@
 
 #include <boost/histogram/axis/regular.hpp>
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 namespace axis = boost::histogram::axis;
@@ -124,4 +124,4 @@ Latency::Bins Latency::bins() const {
   return bins;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

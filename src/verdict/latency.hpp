@@ -5,7 +5,7 @@
 
 #include "workload/threshold.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 using Percentiles = std::array<Duration, names_of(Percentile{}).size()>;
 
@@ -36,4 +36,4 @@ class Latency {
   Duration max_{};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -9,7 +9,7 @@
 #include "verdict/load_parts.hpp"
 #include "verdict/tally.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 using namespace metering;
@@ -59,7 +59,9 @@ void describe_counts(std::span<const Stretch> stretches, Duration length, Load& 
     }
   }
   for (const auto& [op, own] : by_op) {
-    if (own.answered > 0) load.operations[op->name] = {per_s(own.answered), per_s(own.ok), ratio(own.commands, own.ok), ratio(own.retries, own.ok)};
+    if (own.answered > 0)
+      load.operations[op->name] = {per_s(own.answered), per_s(own.ok), ratio(own.commands, own.ok),
+                                   ratio(own.retries, own.ok)};
   }
   if (all.answered == 0) return;
   const std::int64_t successes = total(stretches, &Stretch::successes);
@@ -246,12 +248,12 @@ class LoadMeter::State {
   }
 
   Stretch& current() { return stretches_.back(); }
-  Counts& counts_of(Op op) { 
+  Counts& counts_of(Op op) {
     for (auto& [known, counts] : current().by_op) {
       if (known == op) return counts;
     }
     return current().by_op.emplace_back(op, Counts()).second;
- }
+  }
 
   Stretch& stretch_at(Time time) {
     auto stretch = stretches_.end() - 1;
@@ -276,11 +278,12 @@ class LoadMeter::State {
     }
     if (const std::int64_t planned = last_reading_.value().offered; planned > 0) {
       OpenLoop& loop = load.open_loop.emplace();
-      loop = {.offered_per_s = static_cast<double>(total(stretches, &Stretch::offered)) / in_seconds(length),
-              .achieved_per_s = static_cast<double>(total(stretches, &Stretch::iterations)) / in_seconds(length),
-              .planned = planned,
-              .unserved = std::max<std::int64_t>(planned - iterations_, 0),
-              .start_delay = start_delays_.percentiles_if_any()};
+      loop = {
+          .offered_per_s = static_cast<double>(total(stretches, &Stretch::offered)) / in_seconds(length),
+          .achieved_per_s = static_cast<double>(total(stretches, &Stretch::iterations)) / in_seconds(length),
+          .planned = planned,
+          .unserved = std::max<std::int64_t>(planned - iterations_, 0),
+          .start_delay = start_delays_.percentiles_if_any()};
       for (std::size_t step = 0; step < stretches.size(); ++step) {
         if (stretches[step].to <= stretches[step].from) continue;
         loop.steps.push_back(pace_of(stretches[step], server_busy(step, step + 1), lives_.size()));
@@ -314,4 +317,4 @@ LoadMeter::~LoadMeter() = default;
 void LoadMeter::feed(const Event& event) { state_->feed(event); }
 Load LoadMeter::load() const { return state_->load(); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

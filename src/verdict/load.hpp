@@ -7,9 +7,11 @@
 #include "history/event.hpp"
 #include "verdict/latency.hpp"
 
-namespace lockstep {
-
+namespace lockstep::inline workload {
 struct Workload;
+}
+
+namespace lockstep::inline verdict {
 
 struct OperationLoad {
   double calls_per_s = 0;  // that got a definite answer
@@ -46,8 +48,8 @@ struct OpenLoop {
   std::vector<Pace> steps;
 };
 
-// Figures that mean something only in real time, of the stretch between the warm-up and the recovery phase. Each
-// is absent without samples. docs/load.md defines them.
+// Figures that mean something only in real time, of the stretch between the warm-up and the recovery phase.
+// Each is absent without samples. docs/load.md defines them.
 struct Load {
   std::optional<double> calls_per_s;  // that got a definite answer
   // Jain's index of the clients' successes per second of their lives: 1 if all fared alike, 1/n if one of n
@@ -93,4 +95,4 @@ class LoadMeter {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

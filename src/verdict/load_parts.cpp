@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace lockstep::metering {
+namespace lockstep::inline verdict::metering {
 namespace {
 
 // More than the clients' skewed clocks, which never end. The oldest faults go first.
@@ -159,4 +159,4 @@ Pace pace_of(const Stretch& stretch, std::optional<double> server_busy, std::siz
   return pace;
 }
 
-}  // namespace lockstep::metering
+}  // namespace lockstep::inline verdict::metering

@@ -5,7 +5,7 @@
 #include "verdict/load.hpp"
 
 // What LoadMeter is made of.
-namespace lockstep::metering {
+namespace lockstep::inline verdict::metering {
 
 // The clients: how each has fared, and what its call in flight has sent.
 class Lives {
@@ -130,4 +130,4 @@ inline constexpr double saturated = 0.9;
 
 Pace pace_of(const Stretch& stretch, std::optional<double> server_busy, std::size_t clients);
 
-}  // namespace lockstep::metering
+}  // namespace lockstep::inline verdict::metering

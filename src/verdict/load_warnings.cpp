@@ -4,7 +4,7 @@
 #include "verdict/load.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 std::string_view explained(Bottleneck bottleneck) {
@@ -45,10 +45,10 @@ std::vector<std::string> load_warnings(const Load& load, const Workload& workloa
                     load.open_loop->unserved, load.open_loop->planned));
   }
   if (load.restocking >= noticeable_share && !workload.restock_advice.empty()) {
-    warnings.push_back(
-        fmt::format("clients waited {:.0f}% of the time {}", 100 * load.restocking.value_or(0), workload.restock_advice));
+    warnings.push_back(fmt::format("clients waited {:.0f}% of the time {}", 100 * load.restocking.value_or(0),
+                                   workload.restock_advice));
   }
   return warnings;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "check/check.hpp"
 #include "verdict/load.hpp"
 #include "verdict/tally.hpp"
-#include "check/check.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 enum class Verdict : std::uint8_t { pass, fail, inconclusive, skipped };
 constexpr auto names_of(Verdict) { return name_list("pass", "fail", "inconclusive", "skipped"); }
@@ -29,7 +29,9 @@ struct Story {
   // In a history of Jepsen's, "line" or "entry": its times count these, and its processes are the file's own.
   std::string unit;
 
-  [[nodiscard]] std::int64_t count(StoryLine::Kind kind) const { return std::ranges::count(lines, kind, &StoryLine::kind); }
+  [[nodiscard]] std::int64_t count(StoryLine::Kind kind) const {
+    return std::ranges::count(lines, kind, &StoryLine::kind);
+  }
 };
 
 struct Witness {
@@ -123,4 +125,4 @@ Verdict overall_verdict(const std::vector<RunReport>& runs);
 // "3 runs (2 pass, 1 fail)".
 std::string verdicts_text(const std::vector<RunReport>& runs);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 constexpr std::size_t most_reasons = 20;
@@ -44,12 +44,12 @@ void Tally::feed(const Event& event) {
   ++by_outcome.at(number(done->outcome));
   if (done->cause == Cause::gave_up) count_text(reasons, done->detail, 1, most_reasons);
   const std::string_view op = done->call.op->name;
- if (done->outcome == Outcome::ok && !succeeded.contains(op)) succeeded.emplace(op);
+  if (done->outcome == Outcome::ok && !succeeded.contains(op)) succeeded.emplace(op);
   if (done->outcome == Outcome::info) ++unknown[done->cause];
   if (done->call.probe || done->call.warm_up) return;
   auto times = latency.find(op);
- if (times == latency.end()) times = latency.emplace(op, Latency()).first;
- times->second.add(event.time - done->started + done->call.late);
+  if (times == latency.end()) times = latency.emplace(op, Latency()).first;
+  times->second.add(event.time - done->started + done->call.late);
   if (done->outcome == Outcome::ok && done->call.op->success) ++successes;
 }
 
@@ -69,4 +69,4 @@ void Tally::absorb(const Tally& other) {
   for (const std::string& reason : other.doubts) note_doubt(doubts, reason);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

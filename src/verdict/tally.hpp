@@ -6,7 +6,7 @@
 #include "history/event.hpp"
 #include "verdict/latency.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 // The counts of a history. The harness's own calls, and `setup`, are no calls here.
 struct Tally {
@@ -15,9 +15,9 @@ struct Tally {
   [[nodiscard]] std::int64_t calls(Outcome outcome) const { return by_outcome.at(number(outcome)); }
 
   std::array<std::int64_t, 3> by_outcome{};
-  std::map<std::string, std::int64_t> reasons;  // of `false, "reason"`
-  std::map<Cause, std::int64_t> unknown;        // the `info` calls, by cause
-  std::map<std::string, std::int64_t> errors;   // that ended a call or a background task
+  std::map<std::string, std::int64_t> reasons;          // of `false, "reason"`
+  std::map<Cause, std::int64_t> unknown;                // the `info` calls, by cause
+  std::map<std::string, std::int64_t> errors;           // that ended a call or a background task
   std::map<std::string, Latency, std::less<>> latency;  // by operation
   std::set<std::string, std::less<>> succeeded;
   std::int64_t successes = 0;  // of contenders, not of probes
@@ -28,4 +28,4 @@ struct Tally {
   std::vector<std::string> doubts;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "verdict/gates.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 namespace {
 
 CheckReport report_of(const Findings& findings, const Terms& terms) {
@@ -26,13 +26,15 @@ void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
   report.tally = evidence.tally;
   report.interrupted = evidence.tally.interrupted;
   for (const auto& [op, latency] : evidence.tally.latency) report.latency[op] = latency.percentiles();
-  for (const Evidence::Injections& injections : evidence.injections) report.faults[injections.fault] += injections.count;
+  for (const Evidence::Injections& injections : evidence.injections)
+    report.faults[injections.fault] += injections.count;
   for (const auto& [fault, count] : report.faults) {
     const auto told = [&name = fault](const std::string& gap) { return gap.starts_with(name + ":"); };
     const FaultKind* kind = find_fault(fault);
- if (count == 0 && std::ranges::none_of(report.not_tested, told))
-      report.not_tested.push_back(fault + (kind != nullptr && kind->picks_key ? ": it met no key that was soon to expire"
-                                                                 : ": it was never injected"));
+    if (count == 0 && std::ranges::none_of(report.not_tested, told))
+      report.not_tested.push_back(fault + (kind != nullptr && kind->picks_key
+                                               ? ": it met no key that was soon to expire"
+                                               : ": it was never injected"));
   }
   for (const Findings& findings : evidence.findings) report.checks.push_back(report_of(findings, terms));
   for (const Threshold& threshold : terms.thresholds)
@@ -62,8 +64,7 @@ std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms&
     if (injections.count == 0 && !injections.complaint.empty()) reasons.push_back(injections.complaint);
   }
   for (const std::string& op : terms.operations) {
-    if (!evidence.tally.succeeded.contains(op))
-      reasons.push_back(fmt::format("`{}` never succeeded", op));
+    if (!evidence.tally.succeeded.contains(op)) reasons.push_back(fmt::format("`{}` never succeeded", op));
   }
   bool any_judged = false;
   for (const Findings& findings : evidence.findings) {
@@ -114,7 +115,8 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   remarks.insert(remarks.begin(), evidence.tally.doubts.begin(), evidence.tally.doubts.end());
   std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
                        [&](const std::string& gap) { return !contains(report.reasons, gap); });
-  for (const std::string& warning : load_warnings(report.load, *terms.workload)) report.notes.push_back("warning: " + warning);
+  for (const std::string& warning : load_warnings(report.load, *terms.workload))
+    report.notes.push_back("warning: " + warning);
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;
 }
@@ -136,4 +138,4 @@ std::string verdicts_text(const std::vector<RunReport>& runs) {
   return fmt::format("{} ({})", counted(std::ssize(runs), "run"), joined(shares, ", "));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

@@ -4,7 +4,7 @@
 #include "verdict/evidence.hpp"
 #include "verdict/result.hpp"
 
-namespace lockstep {
+namespace lockstep::inline verdict {
 
 struct Judging {
   const Baseline* baseline = nullptr;
@@ -14,4 +14,4 @@ struct Judging {
 // Fills in the report's figures, its checks without their witnesses, its gates, its verdict and the reasons.
 void decide(const Evidence& evidence, const Terms& terms, const Judging& judging, RunReport& report);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline verdict

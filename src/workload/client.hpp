@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "workload/traits.hpp"
 #include "runtime/core/trial_context.hpp"
+#include "workload/traits.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // What a client is told once, beyond the trial's Rules.
 struct ClientOptions {
@@ -13,7 +13,7 @@ struct ClientOptions {
   std::uint64_t seed = 0;  // of its random numbers
   const Option& options;
   const std::string& prefix;
-  
+
   int slot = 0;  // from 1, which a crashed client's replacement inherits; 0: no contender
   int nodes = 1;
 };
@@ -71,4 +71,4 @@ class Target {
   [[nodiscard]] virtual std::optional<std::string> note() const { return std::nullopt; }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

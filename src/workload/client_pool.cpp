@@ -4,7 +4,7 @@
 
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 using namespace std::chrono_literals;
@@ -26,8 +26,8 @@ Client* ClientPool::make_client(Process process, Label label) {
   const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
   const std::uint64_t seed =
       mix(mix(identity, static_cast<std::uint64_t>(label.call)), static_cast<std::uint64_t>(roll));
-  auto client = target_.make_client(context, {process, seed, settings.options, settings.prefix,
-                                             label.client, context.world.fleet().size()});
+  auto client = target_.make_client(context, {process, seed, settings.options, settings.prefix, label.client,
+                                              context.world.fleet().size()});
   client->round = round_;
   Client* made = clients_[process] = client.get();
   context.adopt(std::move(client));
@@ -42,7 +42,8 @@ Task<Client*> ClientPool::add_client(Label label) {
   }
   Client* client = make_client(Process{++processes_}, label);
   if (label.client != 0) {
-    context.reach({.site = Site::birth, .label = label, .actor = *client, .passage = std::make_shared<Gate>()});
+    context.reach(
+        {.site = Site::birth, .label = label, .actor = *client, .passage = std::make_shared<Gate>()});
     slowest_clock_ = std::min(slowest_clock_, client->clock_offset);
     fastest_clock_ = std::max(fastest_clock_, client->clock_offset);
   }
@@ -123,7 +124,7 @@ Duration ClientPool::settle() const {
   const Duration life =
       std::max({rules.time_scale(), longest_lease_, rules.lease > Duration::zero() ? rules.ttl : Duration()});
   const Duration tick = rules.schema->clock_tick == nullptr ? Duration() : rules[*rules.schema->clock_tick];
- return settings.settle.value_or(2 * (life + tick) + (fastest_clock_ - slowest_clock_));
+  return settings.settle.value_or(2 * (life + tick) + (fastest_clock_ - slowest_clock_));
 }
 
 // Generous, because calling a slow call stuck would be a false alarm, and virtual time is free for a recipe.
@@ -132,7 +133,8 @@ Duration ClientPool::patience() const {
                                 settings.timeout + settings.hold.value_or(0s) + settings.think.value_or(0s) +
                                 context.longest_fault;
   const int spare_spans = traits().is_adapter ? 8 : 50;
-  return 2 * longest_wait + (context.world.simulated() ? spare_spans * settings.rules.time_scale() : Duration(2s));
+  return 2 * longest_wait +
+         (context.world.simulated() ? spare_spans * settings.rules.time_scale() : Duration(2s));
 }
 
 Task<> ClientPool::supervise() {
@@ -169,7 +171,7 @@ Task<> ClientPool::declare_settled() {
     const std::string why =
         fmt::format("`verify` can be shown at most {} calls; shorten the run", most_past_calls);
     context.record(Process::harness,
-                 Complete{call, started, Outcome::info, Cause::cancel, false, {}, {}, {}, why});
+                   Complete{call, started, Outcome::info, Cause::cancel, false, {}, {}, {}, why});
     ++calls_ended_;
     co_return;
   }
@@ -180,4 +182,4 @@ Task<> ClientPool::declare_settled() {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

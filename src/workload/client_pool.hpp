@@ -5,7 +5,7 @@
 #include "workload/client.hpp"
 #include "workload/key_picker.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // The clients of one trial, and the bookkeeping of their calls.
 class ClientPool {
@@ -33,8 +33,8 @@ class ClientPool {
   // A number for a new token, order, request, value or task.
   std::int64_t next_subject() { return ++subjects_; }
 
-  // Runs all through the trial. When calls stop ending it begins the recovery phase, and if that does not help
-  // it ends them as stuck.
+  // Runs all through the trial. When calls stop ending it begins the recovery phase, and if that does not
+  // help it ends them as stuck.
   Task<> supervise();
   // Waits until no request of an ended call can still run; for background tasks, `settle` at the most.
   Task<> drain();
@@ -81,4 +81,4 @@ class ClientPool {
   std::shared_ptr<Gate> passage_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

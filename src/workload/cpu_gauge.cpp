@@ -5,7 +5,7 @@
 #include "redis/managed/deployment.hpp"
 #include "redis/managed/info.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 std::optional<Duration> seconds_at(std::string_view info, std::string_view name) {
@@ -56,4 +56,4 @@ Task<std::optional<Duration>> CpuGauge::cpu_of(std::size_t node) {
   co_return *in_kernel + *in_user;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

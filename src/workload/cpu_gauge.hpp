@@ -2,7 +2,7 @@
 
 #include "runtime/core/trial_context.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // Asks the servers for their CPU time, beside the load, so that one that is stopped holds nothing up.
 class CpuGauge {
@@ -26,4 +26,4 @@ class CpuGauge {
   Signal answered_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

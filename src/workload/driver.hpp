@@ -1,9 +1,9 @@
 #pragma once
 
-#include "workload/retries.hpp"
 #include "workload/iteration.hpp"
+#include "workload/retries.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // Lets the harness stop the contenders between their turns.
 struct Turnstile {
@@ -53,4 +53,4 @@ inline Items neighbouring_keys(const Rules& rules, Key first, int count) {
   return items;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

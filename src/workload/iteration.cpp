@@ -1,6 +1,6 @@
 #include "workload/iteration.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 using namespace std::chrono_literals;
@@ -120,4 +120,4 @@ Items Iteration::pick_keys(int count) {
   return items;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

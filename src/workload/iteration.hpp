@@ -2,7 +2,7 @@
 
 #include "workload/client_pool.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // One client's turn: a call, or a whole hold. Its decisions are labelled by slot, turn and step.
 class Iteration {
@@ -49,4 +49,4 @@ class Iteration {
   Role role_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

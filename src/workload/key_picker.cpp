@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 constexpr Topic key_choice{"key", Nature::input};
@@ -48,4 +48,4 @@ int KeyPicker::pick(Chooser& chooser, Label label) const {
   return chooser.choose({label, giving_way, 2, column.chance_to_give_way}) == 0 ? key : column.alias;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

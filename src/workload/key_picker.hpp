@@ -1,9 +1,9 @@
 #pragma once
 
-#include "workload/settings.hpp"
 #include "runtime/core/chooser.hpp"
+#include "workload/settings.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // Chooses a key by Walker's alias method: a uniform pick, which then may give way to a more popular key. So
 // a skewed choice is two small decisions, which replay, shrink and enumerate like any others.
@@ -23,4 +23,4 @@ class KeyPicker {
   std::vector<Column> columns_;  // by key; none if the choice is uniform
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

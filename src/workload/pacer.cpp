@@ -4,7 +4,7 @@
 
 #include "os/interrupt.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 using namespace std::chrono_literals;
@@ -22,8 +22,8 @@ Task<> Pacer::run() {
   const bool begins_alone = (stretches_ != nullptr || settings_.open_ended) && settings_.rate.empty();
   if (begins_alone) one_client.close();
   const Time deadline = context_.now() + longest_start;
-  while (unseated_ > 0 && context_.now() < deadline && !context_.recovering() && interrupt_signal() == 0)
-    co_await context_.wait(all_started_, context_.now() + interrupt_interval);
+  while (unready_ > 0 && context_.now() < deadline && !context_.recovering() && interrupt_signal() == 0)
+    co_await context_.wait(all_ready_, context_.now() + interrupt_interval);
 
   if (begins_alone) co_await run_one_client();
   const Time start = context_.now();
@@ -55,7 +55,7 @@ Task<> Pacer::await_start() {
 }
 
 void Pacer::client_ready() {
-  if (--unseated_ == 0) all_started_.notify();
+  if (--unready_ == 0) all_ready_.notify();
 }
 
 void Pacer::count_iteration() {
@@ -140,4 +140,4 @@ Reading Pacer::take_reading(Time due) {
   return reading;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -1,17 +1,18 @@
 #pragma once
 
-#include "workload/cpu_gauge.hpp"
 #include "workload/client_pool.hpp"
+#include "workload/cpu_gauge.hpp"
 #include "workload/schedule.hpp"
 #include "workload/stretches.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // The course of a trial in real time: the warm-up, the steps of the rate with their readings, and the end.
 class Pacer {
  public:
   // `stretches` may be null.
-  Pacer(const ClientPool& pool, Stretches* stretches) : pool_(pool), stretches_(stretches), gauge_(pool.context) {}
+  Pacer(const ClientPool& pool, Stretches* stretches)
+      : pool_(pool), stretches_(stretches), gauge_(pool.context) {}
 
   // Begins when the clients are seated, and ends by beginning the recovery phase; early on an interrupt.
   Task<> run();
@@ -47,8 +48,8 @@ class Pacer {
   const Settings& settings_ = pool_.settings;
   CpuGauge gauge_;
   std::optional<Schedule> schedule_;
-  int unseated_ = settings_.clients;
-  Signal all_started_;
+  int unready_ = settings_.clients;
+  Signal all_ready_;
   Signal begun_;
   bool has_begun_ = false;
   bool warming_up_ = settings_.warmup > Duration();
@@ -57,4 +58,4 @@ class Pacer {
   std::int64_t iterations_due_ = settings_.min_iterations;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

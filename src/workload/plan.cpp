@@ -1,9 +1,11 @@
 #include "workload/plan.hpp"
+
 #include <cmath>
+
 #include "base/scan.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 namespace {
 
@@ -30,7 +32,8 @@ std::string key_name(std::string_view pattern, std::string_view prefix, std::int
 
 int default_calls(const Settings& settings) {
   const double per_key = settings.workload->supply(settings.rules).usual_calls;
-  const double calls = std::ceil(per_key * static_cast<double>(settings.rules.keys.size()) / settings.clients);
+  const double calls =
+      std::ceil(per_key * static_cast<double>(settings.rules.keys.size()) / settings.clients);
   return static_cast<int>(std::clamp(calls, fewest_default_calls, most_default_calls));
 }
 
@@ -39,4 +42,4 @@ int fewest_calls(const Settings& settings) {
   return static_cast<int>(std::clamp(std::floor(supply / settings.clients) + 1, 2.0, most_default_calls));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

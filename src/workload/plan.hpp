@@ -1,12 +1,13 @@
 #pragma once
 
 #include <filesystem>
+
 #include "check/policy.hpp"
 #include "faults/table.hpp"
 #include "workload/settings.hpp"
 #include "workload/threshold.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 struct RecipeSource {
   std::string name;            // as the user wrote it
@@ -49,7 +50,6 @@ struct Plan {
   }
 };
 
-
 std::string key_name(std::string_view pattern, std::string_view prefix, std::int64_t index);
 
 inline Duration default_grant_within(const Rules& rules) { return rules.time_scale() / 4; }
@@ -59,4 +59,4 @@ int default_calls(const Settings& settings);
 // As few as can exceed it, since each call multiplies the trials of an exhaustive search.
 int fewest_calls(const Settings& settings);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

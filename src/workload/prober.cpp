@@ -1,6 +1,6 @@
 #include "workload/prober.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 constexpr std::size_t most_probed_keys = 6;
@@ -72,4 +72,4 @@ Task<> Prober::probe_all(Client* client, bool first, bool last) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -2,7 +2,7 @@
 
 #include "workload/driver.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // Tries a few keys, one call at a time, while no fault is running and no contender is at work.
 class Prober {
@@ -29,4 +29,4 @@ class Prober {
   bool unserved_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -2,7 +2,7 @@
 
 #include "workload/client_pool.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // When to try again while probing. The last attempt starts after the time is up.
 class Retries {
@@ -10,7 +10,9 @@ class Retries {
   // At even, short intervals. A pause as long as the TTL would free a key that every attempt keeps alive.
   static Retries steady(ClientPool& pool) { return {pool.context, pool.settle(), pool.settle() / 7, 1}; }
   // The pauses double, so that the last is over half of the time.
-  static Retries backing_off(ClientPool& pool, Duration time) { return {pool.context, time, pool.settle() / 14, 2}; }
+  static Retries backing_off(ClientPool& pool, Duration time) {
+    return {pool.context, time, pool.settle() / 14, 2};
+  }
 
   // After an attempt that failed; false if it was the last.
   Task<bool> again() {
@@ -32,4 +34,4 @@ class Retries {
   Time attempt_start_ = context_.now();
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 // Each turn lies in the middle of its interval, so that none falls on the edge of a step.
@@ -58,4 +58,4 @@ void Schedule::expire(Time now) {
   next_ = oldest;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -2,7 +2,7 @@
 
 #include "workload/settings.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // When the turns of an open loop are to start: evenly, whatever became of the earlier ones. The backlog is
 // only a place in that plan, so it costs no memory.
@@ -41,4 +41,4 @@ class Schedule {
   std::int64_t dropped_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "workload/traits.hpp"
 #include "redis/managed/layout.hpp"
+#include "workload/traits.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 enum class Mode : std::uint8_t { sim, live };
 constexpr auto names_of(Mode) { return name_list("sim", "live"); }
@@ -28,8 +28,6 @@ struct KeyChoice {
   int hot_keys = 0;
 };
 constexpr auto names_of(KeyChoice::Shape) { return name_list("uniform", "zipf", "hot"); }
-
-
 
 struct Workload;
 
@@ -60,4 +58,4 @@ struct Settings {
   Option options;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 // Lengths, in TTLs or windows.
@@ -205,4 +205,4 @@ std::optional<std::string> Stretches::points_missed() const {
   return listed(missed) + ": no call came by again";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

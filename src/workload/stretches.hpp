@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "workload/settings.hpp"
 #include "runtime/core/trial_context.hpp"
+#include "workload/settings.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // The course of a live run's faults: none, each alone, then all mixed. One fault may repair what another
 // broke, so the trial probes between the stretches. It counts how often each fault has met each point of each
@@ -98,4 +98,4 @@ class Stretches {
   bool finished_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

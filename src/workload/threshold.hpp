@@ -1,9 +1,9 @@
 #pragma once
 #include <string>
+
 #include "base/names.hpp"
 
-
-namespace lockstep {
+namespace lockstep::inline workload {
 
 enum class Percentile : std::uint8_t { p50, p90, p99, p999, max };
 constexpr auto names_of(Percentile) { return name_list("p50", "p90", "p99", "p999", "max"); }
@@ -14,11 +14,11 @@ struct Threshold {
 
   Figure figure{};
   double bound = 0;  // of a latency, in nanoseconds
-  std::string op;  // of a latency
+  std::string op;    // of a latency
   Percentile percentile{};
 };
 constexpr auto names_of(Threshold::Figure) {
   return name_list("latency", "min_throughput", "max_unknown_share", "min_fairness");
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

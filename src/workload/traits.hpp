@@ -8,7 +8,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 struct Workload;
 
@@ -21,7 +21,7 @@ struct RecipeTraits {
   Parameters declared;  // those of the workload's parameters that a recipe may give
   bool cancels = true;  // a call of it can be abandoned midway
   bool skews = true;    // its clock can be set
-  
+
   std::set<std::string, std::less<>> reads;  // of an adapter: the fields of a call whose values it follows
   std::vector<std::string> needs;            // commands without which a server is skipped
 
@@ -43,4 +43,4 @@ struct Option {
   std::variant<Table, List, bool, std::int64_t, double, std::string> value;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

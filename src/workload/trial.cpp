@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "runtime/core/fleet.hpp"
+#include "runtime/core/keyspace.hpp"
 #include "workload/driver.hpp"
 #include "workload/pacer.hpp"
 #include "workload/prober.hpp"
-#include "runtime/core/fleet.hpp"
-#include "runtime/core/keyspace.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 // In real time a slot may take more turns than a label can count.
@@ -76,7 +76,7 @@ class Trial {
   // Every call of a run passes through here, so what is rare stays out of coroutines of its own.
   Task<> contend(int slot) {
     Client* client = nullptr;
-    std::optional<Schedule::Slot> slot;  // if the client dies before it, its replacement takes it
+    std::optional<Schedule::Start> due;  // if the client dies before it, its replacement takes it
     const bool counted = settings_.mode == Mode::sim;
     const double think_share = driver_->think_share();
     for (Label label{.client = slot}; !context_.recovering() && !(counted && label.call == settings_.calls);
@@ -96,7 +96,7 @@ class Trial {
       if (slot > 1 && pacer_.one_client.closed()) co_await context_.pass(&pacer_.one_client);
       Iteration iteration(pool_, *client, label, Iteration::Role::contender);
       co_await iteration.begin(think_share);
-      if (!settings_.rate.empty() && !slot && !client->dead) slot = co_await pacer_.next_iteration();
+      if (!settings_.rate.empty() && !due && !client->dead) due = co_await pacer_.next_iteration();
       if (client->dead) continue;
 
       if (turnstile_.gate.closed()) co_await context_.pass(&turnstile_.gate);
@@ -105,7 +105,7 @@ class Trial {
       ++turnstile_.inside;
       if (pool_.outdated(*client)) co_await pool_.update(client);
       if (!pool_.outdated(*client)) {
-        time(iteration, std::exchange(slot, std::nullopt));
+        time(iteration, std::exchange(due, std::nullopt));
         co_await driver_->take_iteration(&iteration);
       }
       if (--turnstile_.inside == 0) turnstile_.emptied.notify();
@@ -117,12 +117,12 @@ class Trial {
     contender_left_.notify();
   }
 
-  void time(Iteration& iteration, const std::optional<Schedule::Slot>& slot) {
-    iteration.warm_up = slot ? slot->warm_up : pacer_.warming_up();
+  void time(Iteration& iteration, const std::optional<Schedule::Start>& due) {
+    iteration.warm_up = due ? due->warm_up : pacer_.warming_up();
     pacer_.count_iteration();
-    if (!slot) return;
-    iteration.planned = slot->planned;
-    pacer_.started(*slot);
+    if (!due) return;
+    iteration.planned = due->planned;
+    pacer_.started(*due);
   }
 
   Task<> follow_stretches() {
@@ -159,7 +159,8 @@ class Trial {
     // The contenders go on while the last faults run out. One that the scenario has aimed may last for long.
     const Time deadline = context_.now() + (30 * settings_.rules.time_scale()) + (2 * settings_.timeout);
     const auto running = [this] { return context_.faults_running + context_.fixed_faults_running > 0; };
-    while (running() && !context_.recovering() && context_.now() < deadline) co_await context_.sleep_until_recovery(nap);
+    while (running() && !context_.recovering() && context_.now() < deadline)
+      co_await context_.sleep_until_recovery(nap);
     if (running() || context_.recovering()) co_return;
     co_await turnstile_.stop(&context_);
     while (hiring_ > 0 || context_.undelivered > 0) co_await context_.sleep(nap);
@@ -171,12 +172,13 @@ class Trial {
   bool doubt_long_leases() {
     const Duration lease = pool_.longest_lease();
     if (lease <= 3 * settings_.rules.time_scale()) return false;
-    context_.record(Process::harness,
-                  Doubt{fmt::format(
-                      "grants last for {0}, but faults and holds are drawn for {1}, so none would outlast a "
-                      "lease; set {2}.lease",
-                      show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
-                      show_duration(settings_.rules.time_scale()), settings_.rules.schema->name)});
+    context_.record(
+        Process::harness,
+        Doubt{fmt::format(
+            "grants last for {0}, but faults and holds are drawn for {1}, so none would outlast a "
+            "lease; set {2}.lease",
+            show_duration(std::chrono::ceil<std::chrono::milliseconds>(lease)),
+            show_duration(settings_.rules.time_scale()), settings_.rules.schema->name)});
     return true;
   }
 
@@ -207,4 +209,4 @@ void play_dry_run(TrialContext& context, const Settings& settings, Target& targe
   context.run(trial.play_dry_run(iterations));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -3,7 +3,7 @@
 #include "workload/client.hpp"
 #include "workload/stretches.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // Sets up; lets clients contend while faults strike; then the recovery phase and the final read.
 // `stretches` may be null.
@@ -12,4 +12,4 @@ void play_trial(TrialContext& context, const Settings& settings, Target& target,
 // Sets up, and lets one client take a few turns.
 void play_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

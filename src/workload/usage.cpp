@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 namespace {
 
 using namespace std::chrono_literals;
@@ -15,11 +15,7 @@ constexpr Duration longest_span_of_open_run = 2s;
 // A TTL of more spans than this is no lease but a clean-up, like a sale's that lasts for a day.
 constexpr int longest_ttl_in_spans = 10;
 
-
-
 bool expects_violation(const Plan& plan) { return plan.expected && !plan.expected->empty(); }
-
-
 
 void fit_time_scale(Plan& plan, const std::optional<Usage>& usage) {
   Rules& rules = plan.settings.rules;
@@ -34,8 +30,8 @@ void fit_time_scale(Plan& plan, const std::optional<Usage>& usage) {
     const Duration longer = (least / 100ms + 1) * 100ms;
     if (own != nullptr && plan.is_open(own->name)) rules.parameters.set(*own, longer);
     if (own == nullptr && plan.is_open("ttl")) rules.ttl = longer;
-}
- if (plan.is_open("grant_within")) rules.grant_within = default_grant_within(rules);
+  }
+  if (plan.is_open("grant_within")) rules.grant_within = default_grant_within(rules);
 }
 
 }  // namespace
@@ -69,7 +65,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
     plan.not_tested.emplace_back("other settings: this run keeps to one set of them");
   }
   if (settings.mode == Mode::sim) return;
-  
+
   choose_live_settings(plan);
   settings.open_ended = settings.open_ended && settings.rules.time_scale() <= longest_span_of_open_run;
   // The violation is its proof, however short the run.
@@ -80,9 +76,10 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
 std::vector<std::string> declared_operations(const Plan& plan) {
   std::vector<std::string> names;
   for (const Op op : plan.settings.rules.schema->ops) {
-    if (plan.traits.has(op) && op->use != OpSpec::Use::harness && plan.workload().calls(plan, op)) names.emplace_back(op->name);
+    if (plan.traits.has(op) && op->use != OpSpec::Use::harness && plan.workload().calls(plan, op))
+      names.emplace_back(op->name);
   }
   return names;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

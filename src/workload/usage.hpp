@@ -1,18 +1,18 @@
 #pragma once
 
 #include <set>
+
 #include "workload/plan.hpp"
 
-
-namespace lockstep {
+namespace lockstep::inline workload {
 
 // What the code under test makes of its arguments: as a dry run shows it, or as an adapter declares it.
 struct Usage {
   std::set<std::string, std::less<>> reads;  // fields of a call
   bool reads_all = false;                    // it goes through them, so it may follow any
   bool carts = false;                        // it looks beyond the first of `items`
-  bool drops_quantity = false;  // it hands the first item's quantity to a script that does not use it
-  std::optional<Duration> lease;             // the `lease_ms` of a grant that did not wait
+  bool drops_quantity = false;    // it hands the first item's quantity to a script that does not use it
+  std::optional<Duration> lease;  // the `lease_ms` of a grant that did not wait
 };
 
 // Whether its trials may draw other settings.
@@ -28,4 +28,4 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage);
 // The functions that must each succeed once in a run that passes.
 std::vector<std::string> declared_operations(const Plan& plan);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

@@ -1,8 +1,10 @@
 #include "workload/variation.hpp"
+
 #include <fmt/format.h>
+
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 namespace {
 
@@ -30,7 +32,6 @@ std::string leave_one_client(Plan& plan, std::int64_t /*on*/) {
   return "1";
 }
 
-
 std::vector<const Variation*> shapes_of(const Workload& workload) {
   static const Variation one_client{"one-client", 0.12, {1}, 0, leave_one_client};
   std::vector<const Variation*> all;
@@ -39,7 +40,8 @@ std::vector<const Variation*> shapes_of(const Workload& workload) {
   return all;
 }
 
-void draw_from(const std::vector<const Variation*>& table, const Plan& plan, Chooser& chooser, std::optional<VariedPlan>& varied) {
+void draw_from(const std::vector<const Variation*>& table, const Plan& plan, Chooser& chooser,
+               std::optional<VariedPlan>& varied) {
   for (const Variation* variation : table) {
     const std::string_view name = variation->name;
     if (!contains(plan.varied, name)) continue;
@@ -48,10 +50,12 @@ void draw_from(const std::vector<const Variation*>& table, const Plan& plan, Cho
     const int choice = chooser.choose({{}, topic, options, variation->chance});
     if (choice == 0) continue;
     if (!varied) varied = {plan};
-    const std::string value = variation->apply(varied->plan, variation->values.at(static_cast<std::size_t>(choice) - 1));
+    const std::string value =
+        variation->apply(varied->plan, variation->values.at(static_cast<std::size_t>(choice) - 1));
     varied->names.emplace_back(name);
     if (value.empty()) continue;
-    varied->settings.push_back(name == "clients" || name == "one-client" ? "clients = " + value
+    varied->settings.push_back(name == "clients" || name == "one-client"
+                                   ? "clients = " + value
                                    : fmt::format("{}.{} = {}", plan.workload().name(), name, value));
   }
 }
@@ -71,7 +75,8 @@ std::vector<const Variation*> sizes_of(const Workload& workload) {
 
 void VariedSettings::choose() {
   const Workload& workload = plan.workload();
-  if (can_add_keys() && ((workload.keys_always_vary && !plan.adapter) || reads("key", "several keys"))) add("keys");
+  if (can_add_keys() && ((workload.keys_always_vary && !plan.adapter) || reads("key", "several keys")))
+    add("keys");
   workload.choose_variations(*this);
   add_if_open("clients");
   add_if_open("calls");
@@ -115,9 +120,10 @@ std::optional<VariedPlan> draw_settings(const Plan& plan, Chooser& chooser) {
 
 void choose_live_settings(Plan& plan) {
   for (const Variation* variation : sizes_of(plan.workload())) {
-    if (variation->in_live != 0 && contains(plan.varied, variation->name)) variation->apply(plan, variation->in_live);
+    if (variation->in_live != 0 && contains(plan.varied, variation->name))
+      variation->apply(plan, variation->in_live);
   }
   plan.varied.clear();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

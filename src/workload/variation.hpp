@@ -3,9 +3,10 @@
 #include "runtime/core/chooser.hpp"
 #include "workload/usage.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
-// A setting that a trial may draw. That is a decision like any other, so it replays, and shrinks to its default.
+// A setting that a trial may draw. That is a decision like any other, so it replays, and shrinks to its
+// default.
 struct Variation {
   std::string_view name;  // its key, if it has one
   double chance = 0;
@@ -35,7 +36,9 @@ class VariedSettings {
   void choose();
 
   [[nodiscard]] bool open(std::string_view key) const { return plan.is_open(key); }
-  [[nodiscard]] bool can_add_keys() const { return open("keys") && plan.key_template.find("{n}") != std::string::npos; }
+  [[nodiscard]] bool can_add_keys() const {
+    return open("keys") && plan.key_template.find("{n}") != std::string::npos;
+  }
   void add(std::string_view name) { plan.varied.emplace_back(name); }
   void add_if_open(std::string_view key) {
     if (open(key)) add(key);
@@ -60,4 +63,4 @@ std::optional<VariedPlan> draw_settings(const Plan& plan, Chooser& chooser);
 // The one trial of `live` cannot draw, so it gets the values that show the most.
 void choose_live_settings(Plan& plan);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

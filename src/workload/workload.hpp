@@ -1,15 +1,15 @@
-// A workload is a value: its operations and parameters, the driver that makes its calls, and its checks. Each is
-// defined in a folder of workloads/, and no other module names one. This module runs a trial of any of them: it
-// keeps the clients, paces them, and probes once the faults have ended. It knows the code under test only as
-// a Client.
+// A workload is a value: its operations and parameters, the driver that makes its calls, and its checks. Each
+// is defined in a folder of workloads/, and no other module names one. This module runs a trial of any of
+// them: it keeps the clients, paces them, and probes once the faults have ended. It knows the code under test
+// only as a Client.
 #pragma once
 
+#include "base/errors.hpp"
 #include "check/suite.hpp"
 #include "workload/plan.hpp"
 #include "workload/variation.hpp"
-#include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workload {
 
 class ClientPool;
 class Driver;
@@ -21,7 +21,9 @@ struct Given {
   std::optional<Duration> wait;
 
   // One key more than a call takes, so that calls overlap in part.
-  static std::int64_t overlapping_keys(int keys_per_call) { return keys_per_call >= 2 ? keys_per_call + 1 : 1; }
+  static std::int64_t overlapping_keys(int keys_per_call) {
+    return keys_per_call >= 2 ? keys_per_call + 1 : 1;
+  }
 };
 
 // A key of the workload's table does not fit the others, or the recipe. The scenario adds its place.
@@ -55,7 +57,7 @@ struct UnderLoad {
   std::vector<std::string_view> call_size_keys;  // unless the scenario sets one of these
   std::int64_t least_supply = 0;                 // a load has this much of the first of supply_keys,
   std::string_view supply_fixed_by;              // unless the scenario sets this
-  bool refusals_count = false;                   // the supply fixes the successes, so throughput is in decisions
+  bool refusals_count = false;  // the supply fixes the successes, so throughput is in decisions
   std::string (*describe)(const Rules&) = nullptr;
 };
 
@@ -69,8 +71,9 @@ struct Workload {
   std::vector<std::string_view> shared_keys;  // any of keys_per_call, hold, lease, wait and grant_within
   // Lua that is given `mistake(text)`, and returns the functions that stand in for the harness's operations.
   std::string_view default_functions;
-  std::string_view restock_advice;  // if its driver replaces the supply in `live`: what to do when that takes long
-  std::string_view rate_advice;     // for a scenario that has `rate` in its table
+  std::string_view
+      restock_advice;  // if its driver replaces the supply in `live`: what to do when that takes long
+  std::string_view rate_advice;  // for a scenario that has `rate` in its table
   UnderLoad under_load;
 
   int (*fewest_clients)(const Parameters&) = [](const Parameters&) { return 0; };
@@ -92,10 +95,13 @@ struct Workload {
   std::vector<Variation> sizes;   // drawn before the number of calls is fitted to the supply
   std::vector<Variation> shapes;  // and after it
   // After a failure, lockstep searches again under each of these.
-  std::vector<OptionalSetting> (*optional_settings)(const Plan&) = [](const Plan&) { return std::vector<OptionalSetting>(); };
-  void (*alternatives)(const Plan&, std::vector<Alternative>&) = [](const Plan&, std::vector<Alternative>&) {};
+  std::vector<OptionalSetting> (*optional_settings)(const Plan&) = [](const Plan&) {
+    return std::vector<OptionalSetting>();
+  };
+  void (*alternatives)(const Plan&, std::vector<Alternative>&) = [](const Plan&, std::vector<Alternative>&) {
+  };
 
   [[nodiscard]] std::string_view name() const { return schema->name; }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workload

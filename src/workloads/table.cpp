@@ -1,8 +1,9 @@
 #include "workloads/table.hpp"
+
 #include <cassert>
 #include <set>
 
-namespace lockstep {
+namespace lockstep::inline workloads {
 
 #include "workloads/rows.inc"
 
@@ -59,4 +60,4 @@ const CheckKind* find_check(std::string_view name) {
   return found == all_checks().end() ? nullptr : *found;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workloads

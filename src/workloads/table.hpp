@@ -1,10 +1,10 @@
-// The workloads, which the build finds by their folders: each has a workload.cpp that defines NAME_workload().
-// This table is all that other modules see of them.
+// The workloads, which the build finds by their folders: each has a workload.cpp that defines
+// NAME_workload(). This table is all that other modules see of them.
 #pragma once
 
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::inline workloads {
 
 // By name.
 const std::vector<const Workload*>& all_workloads();
@@ -17,4 +17,4 @@ const Workload* find_workload(std::string_view name);
 const std::vector<const CheckKind*>& all_checks();
 const CheckKind* find_check(std::string_view name);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workloads

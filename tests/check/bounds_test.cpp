@@ -1,13 +1,13 @@
 // What the checks do at the limits of their memory, and the containers that keep them fast.
 
 #include "base/hash.hpp"
-#include "workloads/limiter/admissions.hpp"
-#include "check/tolerance.hpp"
 #include "check/judge.hpp"
 #include "check/lingering.hpp"
-#include "workloads/queue/queue.hpp"
+#include "check/tolerance.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
+#include "workloads/limiter/admissions.hpp"
+#include "workloads/queue/queue.hpp"
 
 namespace lockstep::testing {
 namespace {

@@ -96,7 +96,8 @@ TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
       if (!dice.one_in(3)) {
         faulted.emplace_back(dice.one_of(
             std::array{"clock-skew", "gc-pause", "ttl-expiry", "script-flush", "server-restart"}));
-        h.fault(ms, ms, faulted.back() == "gc-pause" || faulted.back() == "clock-skew" ? 2 : 0, faulted.back());
+        h.fault(ms, ms, faulted.back() == "gc-pause" || faulted.back() == "clock-skew" ? 2 : 0,
+                faulted.back());
         continue;
       }
       const auto& [error, causes] =

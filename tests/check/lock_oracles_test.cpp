@@ -131,7 +131,8 @@ bool blocked(const Stories& run, Key key, Moment moment, std::set<Key>& seen) {
       return within(moment, injection.from, injection.to) && aimed(injection);
     });
   };
-  if (faulted([&](const Injection& s) { return s.client == 0 && (s.keys.empty() || contains(s.keys, key)); })) {
+  if (faulted(
+          [&](const Injection& s) { return s.client == 0 && (s.keys.empty() || contains(s.keys, key)); })) {
     return true;
   }
   int taken = 0;

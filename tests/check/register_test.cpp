@@ -1,7 +1,7 @@
 #include "check/kinds.hpp"
-#include "workloads/register/linearizable.hpp"
 #include "check/no_false_refusal.hpp"
 #include "every_order.hpp"
+#include "workloads/register/linearizable.hpp"
 
 namespace lockstep::testing::orders {
 namespace {

@@ -2,10 +2,10 @@
 #include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 #include "check/stock_oracle.hpp"
-#include "workloads/stock/subset_sum.hpp"
 #include "side_by_side.hpp"
 #include "support/dice.hpp"
 #include "support/property.hpp"
+#include "workloads/stock/subset_sum.hpp"
 
 namespace lockstep::testing::sale {
 namespace {

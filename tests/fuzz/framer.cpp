@@ -4,9 +4,9 @@
 // Needs: proxy/readdress.cpp
 #include <cstdlib>
 
-#include "runtime/proxy/readdress.hpp"
 #include "redis/protocol/frames.hpp"
 #include "redis/protocol/pairing.hpp"
+#include "runtime/proxy/readdress.hpp"
 
 namespace {
 

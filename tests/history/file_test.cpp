@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "history/samples.hpp"
 #include "history/scratch.hpp"
+#include "os/files.hpp"
 
 namespace lockstep {
 namespace {

@@ -34,7 +34,7 @@ class OverTls : public GuestTest {
            (wants_certificate ? "yes" : "no");
   }
 
-  redis::Port reserved{false};
+  Port reserved{false};
   std::string port = std::to_string(reserved.number());
   std::string url = "rediss://localhost:" + port;
 };
@@ -104,11 +104,11 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
     EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
     expect_only_theirs();
   }
-  const Ran ran =
-      visit(hosts[1].url(),
-            "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
-            "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" +
-                init_options + "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
+  const Ran ran = visit(
+      hosts[1].url(),
+      "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
+      "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" +
+          init_options + "[limiter]\nkey = 'user:{n}'\nkeys = 40\nlimit = 1\nttl = '1h'\nwindow = '500ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   for (Host& host : hosts) EXPECT_GT(host.times_sent("zadd"), 0);
   expect_only_theirs();
@@ -169,7 +169,8 @@ for line in sys.stdin:
         answer["type"] = "fail" if server.readline() == b":0\r\n" else "ok"
     print(json.dumps(answer), flush=True)
 )");
-  write("test.toml", "workload = 'lock'\nclients = 2\n" + init_options + "[lock]\nttl = '5s'\nhold = '5ms'\n");
+  write("test.toml",
+        "workload = 'lock'\nclients = 2\n" + init_options + "[lock]\nttl = '5s'\nhold = '5ms'\n");
   const Ran ran = finish(start({"run", "test.toml", "--adapter", "python3 adapter.py", "--redis", host.url()},
                                {"LOCKSTEP_REDIS_PASSWORD=s3cret"}));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;

@@ -67,8 +67,8 @@ TEST_F(Bystander, IsUntouchedByEveryFaultThatAGuestMayUse) {
 
 TEST_F(Bystander, IsUntouchedByWavesOfStockUnderAPrefixThatLooksLikeAGlob) {
   const Ran ran =
-      visit(host.url(), "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\nprefix = 'a[0-9]*'\n" + init_options +
-                            "[stock]\ninitial = 3\n");
+      visit(host.url(), "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\nprefix = 'a[0-9]*'\n" +
+                            init_options + "[stock]\ninitial = 3\n");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   const auto calls = all_of_kind<Invoke>(history());
   EXPECT_GT(std::ranges::count_if(calls, [](const Invoke& each) { return each.call.op == Op::fill; }), 1);
@@ -230,7 +230,7 @@ TEST_F(Guest, KeepsThePasswordFromOtherProcesses) {
 
 TEST_F(Guest, NamesWhatKeepsItOut) {
   Host host;
-  const redis::Port deaf(false);
+  const Port deaf(false);
   expect_refusal(visit("redis://127.0.0.1:" + std::to_string(deaf.number())), 4, "connection refused");
   expect_refusal(visit("unix://" + (folder() / "none").string()), 4, "No such file");
   expect_refusal(visit(host.url() + "/99"), 4, "no database 99");

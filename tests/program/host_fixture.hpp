@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "program/scenario_fixture.hpp"
 #include "os/port.hpp"
+#include "program/scenario_fixture.hpp"
 #include "redis/managed/server.hpp"
 #include "redis/transport/socket.hpp"
 #include "support/eventually.hpp"
@@ -33,7 +33,7 @@ class Host {
 
  private:
   ScratchFolder scratch_;
-  redis::Port port_{true};
+  Port port_{true};
   redis::Server server_;
   redis::Socket admin_;
 };

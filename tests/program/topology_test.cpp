@@ -25,8 +25,8 @@ class Topologies : public ScenarioTest {
   }
   // Early enough for the shortest run, however slow the machine.
   static std::string once(const std::string& fault, const std::string& selector, int nth = 5) {
-    return "faults = [{ name = '" + fault + "', at = 'request', nth = " + std::to_string(nth) + ", " + selector +
-           " }]\n";
+    return "faults = [{ name = '" + fault + "', at = 'request', nth = " + std::to_string(nth) + ", " +
+           selector + " }]\n";
   }
 
   void expect(int status, const std::string& scenario, const Words& flags = {}) {
@@ -171,13 +171,15 @@ TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
          redlock +
              "trials = 20\nfaults = [{ name = 'partition', nodes = [1, 2], chance = 1, duration = '1h' }]");
   const std::vector<Event> events = history();
-  const auto recovery = std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
+  const auto recovery =
+      std::ranges::find_if(events, [](const Event& event) { return event.as<PhaseChange>(); });
   std::set<int> voters;
-  for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), recovery})) voters.insert(exchange.node);
+  for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), recovery}))
+    voters.insert(exchange.node);
   EXPECT_THAT(voters, ElementsAre(3, 4, 5));
-  EXPECT_TRUE(std::ranges::any_of(all_of_kind<Complete>({events.begin(), recovery}), [](const Complete& done) {
-    return done.call.op == Op::acquire && done.outcome == Outcome::ok;
-  }));
+  EXPECT_TRUE(std::ranges::any_of(
+      all_of_kind<Complete>({events.begin(), recovery}),
+      [](const Complete& done) { return done.call.op == Op::acquire && done.outcome == Outcome::ok; }));
 }
 
 TEST_F(Topologies, RedlocksFailureReplays) {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "redis/protocol/frames.hpp"
 #include "redis/managed/server.hpp"
+#include "redis/protocol/frames.hpp"
 #include "redis/transport/stream.hpp"
 #include "support/dice.hpp"
 #include "support/eventually.hpp"

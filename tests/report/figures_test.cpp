@@ -1,10 +1,10 @@
 #include <boost/histogram/axis/regular.hpp>
 
 #include "report/json_load.hpp"
-#include "verdict/latency.hpp"
-#include "verdict/load.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
+#include "verdict/latency.hpp"
+#include "verdict/load.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -112,10 +112,10 @@ TEST(Load, OfAWaitingLock) {
 TEST(Load, SurvivesItsJson) {
   Load load = load_of(a_waiting_lock());
   load.open_loop = {9, 8, 7, 6, load.hand_over, {{1s, 5, 4, load.time_to_acquire, Bottleneck::clients}}};
-  Json first;
-  Json second;
-  write_load(load, first);
-  write_load(read_load(Json::parse(first.dump())), second);
+  report::Json first;
+  report::Json second;
+  report::write_load(load, first);
+  report::write_load(report::read_load(report::Json::parse(first.dump())), second);
   EXPECT_EQ(first, second);
   EXPECT_EQ(second["load"]["open_loop"]["steps"][0]["bottleneck"], "clients");
   EXPECT_EQ(second["load"]["recovery"]["client-crash"]["time_ms"]["max"], 300);

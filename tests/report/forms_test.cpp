@@ -54,7 +54,7 @@ void expect_true_counts(const Element& element) {
 
 // Every document of every test must count rightly, name uniquely, and give the verdict of the runs.
 Element junit(const Runs& runs) {
-  Element root = parse_xml(junit_xml(runs, "my out"));
+  Element root = parse_xml(report::junit_xml(runs, "my out"));
   expect_true_counts(root);
   for (const Element& suite : root.children) expect_true_counts(suite);
   std::set<std::pair<std::string, std::string>> names;
@@ -95,8 +95,9 @@ TEST(Junit, AViolationIsAFailureWithItsStoryAndReplay) {
 }
 
 TEST(Junit, ExcusedViolationsPassButAreTold) {
-  RunReport tolerated = run(Verdict::pass, {check("a", Result::violated), check("b", Result::violated),
-                                          check("c", Result::violated), check("d", Result::violated, false)});
+  RunReport tolerated =
+      run(Verdict::pass, {check("a", Result::violated), check("b", Result::violated),
+                          check("c", Result::violated), check("d", Result::violated, false)});
   tolerated.checks[0].tolerated = 3;
   tolerated.checks[1].expected = true;
   tolerated.checks[2].change = Change::unchanged;
@@ -192,7 +193,7 @@ TEST(Junit, ALongMessageIsCutBetweenCharacters) {
 }
 
 TEST(Markdown, TellsTheVerdictThenTheFailuresThenTheRuns) {
-  const std::string text = summary_markdown({passing(), failing()}, "out", plenty);
+  const std::string text = report::summary_markdown({passing(), failing()}, "out", plenty);
   EXPECT_THAT(
       text, StartsWith("## lockstep: FAIL\n\n2 runs (1 pass, 1 fail). Checks violated: `lease-exclusion`."));
   EXPECT_THAT(text.substr(0, text.find("### Runs")),
@@ -202,15 +203,15 @@ TEST(Markdown, TellsTheVerdictThenTheFailuresThenTheRuns) {
 }
 
 TEST(Markdown, APassDoesNotHideAViolation) {
-  EXPECT_THAT(summary_markdown({run(Verdict::pass, {check("mutual-exclusion", Result::violated, false)})},
-                               "out", plenty),
+  EXPECT_THAT(report::summary_markdown(
+                  {run(Verdict::pass, {check("mutual-exclusion", Result::violated, false)})}, "out", plenty),
               AllOf(StartsWith("## lockstep: PASS"), HasSubstr("violated: `mutual-exclusion`"),
                     HasSubstr("but not required")));
 }
 
 TEST(Markdown, HostileTextIsSetAsCode) {
   const std::string text =
-      summary_markdown({saying_everywhere("<b> a|b ``` @me x:lock:y www.a.b \xff")}, "out", plenty);
+      report::summary_markdown({saying_everywhere("<b> a|b ``` @me x:lock:y www.a.b \xff")}, "out", plenty);
   EXPECT_THAT(text, HasSubstr("**Failed.** `<b>` `a|b` ```` ``` ```` `@me` `x:lock:y` `www.a.b` `\\xff`\n"));
   EXPECT_THAT(text, HasSubstr("\n| ```` <b> a\\|b ``` @me x:lock:y www.a.b \\xff ```` |"));
   EXPECT_THAT(text, AllOf(HasSubstr("\n````text\n"), Not(HasSubstr("\xff"))));
@@ -218,12 +219,12 @@ TEST(Markdown, HostileTextIsSetAsCode) {
 
 TEST(Markdown, FitsAnyRoomAndKeepsTheFailuresLongest) {
   const Runs runs = {passing(), run(Verdict::inconclusive, {check("a", Result::unknown)}), failing()};
-  const std::string whole = summary_markdown(runs, "out", plenty);
+  const std::string whole = report::summary_markdown(runs, "out", plenty);
   const std::vector<std::string> by_worth = {"FAIL", "both held it", "no lease was granted", "r.json\n```\n",
                                              "| pass |"};
   std::set<std::ptrdiff_t> stages;
   for (std::size_t room = 0; room < whole.size(); ++room) {
-    const std::string text = summary_markdown(runs, "out", room);
+    const std::string text = report::summary_markdown(runs, "out", room);
     ASSERT_LE(text.size(), room);
     const auto kept = [&](const std::string& part) { return text.find(part) != std::string::npos; };
     ASSERT_TRUE(std::ranges::is_partitioned(by_worth, kept)) << text;
@@ -232,7 +233,7 @@ TEST(Markdown, FitsAnyRoomAndKeepsTheFailuresLongest) {
     stages.insert(std::ranges::count_if(by_worth, kept));
   }
   EXPECT_EQ(stages.size(), by_worth.size() + 1);
-  EXPECT_EQ(summary_markdown(runs, "out", whole.size()), whole);
+  EXPECT_EQ(report::summary_markdown(runs, "out", whole.size()), whole);
 }
 
 }  // namespace

@@ -28,9 +28,9 @@ Call units(Op op, std::int64_t subject, std::int64_t quantity) {
 // Of the first violation that the real check finds, from the events after the first `forgotten`.
 Json picture_of(const WrittenHistory& history, const CheckKind& check, std::size_t forgotten = 0) {
   const Violation violation = history.judge(check).violations.at(0);
-  return Json::parse(picture_json(
+  return Json::parse(report::picture_json(
       {std::span(history.events).subspan(forgotten), history.header.rules, check.name, violation},
-      StoryStyle::around));
+      report::StoryStyle::around));
 }
 
 std::vector<std::string> damage_in(const Json& picture) {
@@ -162,12 +162,12 @@ TEST(Picture, StaysSmallHoweverManyTookPartAndStillCountsThemAll) {
     history.invoke(request, 1 + request % 9, call(allow, request)).ok(request, 1 + request % 9);
   const Json picture = picture_of(history, checks::rate_bound());
   EXPECT_THAT(damage_in(picture), ElementsAre("400 calls over the limit"));
-  EXPECT_EQ(picture["lanes"].size(), most_lanes);
-  EXPECT_EQ(spans_in(picture, "call").size(), most_spans);
-  EXPECT_EQ(picture["omitted_spans"], 500 - most_spans);
+  EXPECT_EQ(picture["lanes"].size(), report::most_lanes);
+  EXPECT_EQ(spans_in(picture, "call").size(), report::most_spans);
+  EXPECT_EQ(picture["omitted_spans"], 500 - report::most_spans);
 }
 
-TEST(Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
+TEST(report::Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
   WrittenHistory history(lock_rules());
   for (std::int64_t second = 0; second < 1000; ++second) {
     history.invoke(second * 1000, 1, call(acquire)).fail(second * 1000 + 4, 1);
@@ -177,7 +177,7 @@ TEST(Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
     }
     if (second == 900) history.add(900'500, 3, FaultStart{FaultId{second}, "clock-skew"});
   }
-  const Json timeline = Json::parse(timeline_json(history.events));
+  const Json timeline = Json::parse(report::timeline_json(history.events));
   std::vector<int> expected(63, 16);
   expected.back() = 8;
   EXPECT_EQ(timeline["bucket_ms"], 16'000);
@@ -194,14 +194,14 @@ TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
     return Json{{"verdict", fails ? "fail" : "pass"},
                 {"checks", {{"verify", {{"fails", fails}, {"witness", witness}}}}}};
   };
-  Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run(false))}};
-  report["runs"].push_back(run(true));
+  Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run::run(false))}};
+  report["runs"].push_back(run::run(true));
   for (const std::size_t room : {10'000U, 50'000U, 200'000U}) {
-    const std::string text = page_data(report.dump(), "out", room);
+    const std::string text = report::page_data(report.dump(), "out", room);
     const Json data = Json::parse(text);
     EXPECT_LE(text.size(), room);
     EXPECT_EQ(text.find('<'), std::string::npos);
-    EXPECT_EQ(data["runs"].back(), run(true));
+    EXPECT_EQ(data["runs"].back(), run::run(true));
     EXPECT_EQ(data["runs"].size() + data["left_out"].value("run", 0U), 201);
     EXPECT_EQ(data["left_out"].empty(), room == 200'000U);
   }
@@ -210,7 +210,7 @@ TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
 TEST(PageData, RefusesWhatIsNoReport) {
   for (const std::string& text : {std::string("{"), std::string("[]"), std::string(100'000, '['),
                                   std::string(R"({"verdict": "pass", "runs": [7]})")}) {
-    EXPECT_THROW(page_data(text, "out", 100'000), InputError);
+    EXPECT_THROW(report::page_data(text, "out", 100'000), InputError);
   }
 }
 

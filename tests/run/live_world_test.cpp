@@ -26,7 +26,7 @@ Task<> wake_a_waiter(TrialContext* context, Signal* signal, bool* woken) {
 }
 
 TEST(LiveWorld, ATrialDoesNotWaitForTheTimeAtWhichTheOneBeforeEnded) {
-  const auto world = make_live_world(redis::deploy_single("redis-server"), 1);
+  const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
   FirstOption chooser;
   const Rules rules;
   world->scheduler.set_time(1h);

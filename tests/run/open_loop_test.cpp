@@ -4,9 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include "trial/decisions.hpp"
 #include "verdict/load.hpp"
 #include "verdict/tally.hpp"
-#include "trial/decisions.hpp"
 #include "workload/key_picker.hpp"
 #include "workload/schedule.hpp"
 

@@ -28,8 +28,8 @@ std::vector<int> answers(Chooser& chooser, Question question) {
 }
 
 std::vector<int> answers(const Plan& plan, std::int64_t trial, const Question& question,
-                         Techniques techniques = {}) {
-  SearchChooser chooser(plan, trial, techniques);
+                         search::Techniques techniques = {}) {
+  search::SearchChooser chooser(plan, trial, techniques);
   return answers(chooser, question);
 }
 
@@ -41,7 +41,7 @@ int trials_where(const std::function<bool(int)>& holds) {
   return count;
 }
 
-TEST(SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
+TEST(search::SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
   Plan plan = plan_of(3, 12);
   const Question question{{.client = 1}, topics::lag, 8, 0.25};
   const std::vector<int> first = answers(plan, 7, question);
@@ -51,7 +51,7 @@ TEST(SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
   EXPECT_NE(answers(plan, 7, question), first);
 }
 
-TEST(SearchChooser, AnswersWithinTheOptions) {
+TEST(search::SearchChooser, AnswersWithinTheOptions) {
   const Plan plan = plan_of(3, 12);
   for (const Topic* topic : {&topics::think, &topics::hold, &topics::lag, &pause, &key}) {
     for (const int options : {2, 3, 11}) {
@@ -67,27 +67,27 @@ TEST(SearchChooser, AnswersWithinTheOptions) {
   }
 }
 
-TEST(SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
+TEST(search::SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
   const Plan plan = plan_of(3, 12);
   for (int trial = 0; trial < trials; ++trial) {
     EXPECT_EQ(unusual(answers(plan, trial, {{}, pause, 2, 1, true})), 100);
     const Question input{{}, key, 5, 0.8};
-    EXPECT_EQ(answers(plan, trial, input), answers(plan, trial, input, Techniques::none()));
+    EXPECT_EQ(answers(plan, trial, input), answers(plan, trial, input, search::Techniques::none()));
   }
 }
 
-TEST(SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
+TEST(search::SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
   const Plan plan = plan_of(3, 12);
   const Question fixed{{}, pause, 2, 0.2, true, {.site = Site::request}};
   const int faultless = trials_where([&](int trial) {
     const std::vector<int> all = answers(plan, trial, fixed);
-    EXPECT_TRUE(unusual(all) == 0 || all == answers(plan, trial, fixed, Techniques::none()));
+    EXPECT_TRUE(unusual(all) == 0 || all == answers(plan, trial, fixed, search::Techniques::none()));
     return unusual(all) == 0;
   });
   EXPECT_NEAR(faultless, trials / 8.0, trials / 20.0);
 }
 
-TEST(SearchChooser, TriesFaultsApartAndTogether) {
+TEST(search::SearchChooser, TriesFaultsApartAndTogether) {
   const Plan plan = plan_of(3, 12);
   std::set<std::pair<bool, bool>> seen;
   for (int trial = 0; trial < trials; ++trial) {
@@ -100,21 +100,22 @@ TEST(SearchChooser, TriesFaultsApartAndTogether) {
   EXPECT_EQ(seen.size(), 4U);
 }
 
-TEST(SearchChooser, DrawsNoSettingInTheFirstTrial) {
+TEST(search::SearchChooser, DrawsNoSettingInTheFirstTrial) {
   constexpr Topic stock{"initial", Nature::setting};
   EXPECT_EQ(unusual(answers(plan_of(3, 12), 0, {{}, stock, 4, 0.9})), 0);
   EXPECT_GT(unusual(answers(plan_of(3, 12), 1, {{}, stock, 4, 0.9})), 0);
 }
 
-TEST(SearchChooser, AnswersAtTheAskersChancesWithoutItsTechniques) {
+TEST(search::SearchChooser, AnswersAtTheAskersChancesWithoutItsTechniques) {
   const Plan plan = plan_of(3, 12);
   for (const Topic* topic : {&topics::think, &topics::hold, &topics::lag, &pause}) {
     for (int trial = 0; trial < 40; ++trial) {
-      const auto count = unusual(answers(plan, trial, {{}, *topic, 4, 0.5}, Techniques::none()));
+      const auto count = unusual(answers(plan, trial, {{}, *topic, 4, 0.5}, search::Techniques::none()));
       EXPECT_NEAR(static_cast<double>(count), 50, 22) << topic->name;
     }
   }
-  EXPECT_EQ(unusual(answers(plan_of(3, 100), 1, {{.client = 1}, topics::leave}, Techniques::none())), 0);
+  EXPECT_EQ(unusual(answers(plan_of(3, 100), 1, {{.client = 1}, topics::leave}, search::Techniques::none())),
+            0);
 }
 
 }  // namespace

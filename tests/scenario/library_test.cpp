@@ -1,8 +1,8 @@
 #include "scenario/library.hpp"
 
-#include "scenario/selector.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/project.hpp"
+#include "scenario/selector.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep {
@@ -20,28 +20,29 @@ TEST_F(Library, AFolderMeansEveryScenarioBelowItSorted) {
        {"t/b.toml", "t/a/z.toml", "t/a.toml", "t/notes.md", "t/._b.toml", "t/.git/x.toml"}) {
     write(name, "");
   }
-  EXPECT_THAT(find_scenarios("t"), ElementsAre("t/a/z.toml", "t/a.toml", "t/b.toml"));
-  EXPECT_THAT(find_scenarios("t/b.toml"), ElementsAre("t/b.toml"));
+  EXPECT_THAT(scenario::find_scenarios("t"), ElementsAre("t/a/z.toml", "t/a.toml", "t/b.toml"));
+  EXPECT_THAT(scenario::find_scenarios("t/b.toml"), ElementsAre("t/b.toml"));
 }
 
 TEST_F(Library, EveryBuiltInScenarioLoadsUnderItsNameFromAnywhere) {
-  ASSERT_THAT(built_in_scenarios(), Not(IsEmpty()));
-  for (const BuiltIn& scenario : built_in_scenarios()) {
-    EXPECT_THAT(find_scenarios(scenario.name), ElementsAre(scenario.file));
-    EXPECT_THAT(find_scenarios("scenarios/" + scenario.name + ".toml"), ElementsAre(scenario.file));
-    EXPECT_EQ(Scenario::load(std::filesystem::canonical(scenario.file), {}).name(), scenario.name);
-    EXPECT_THAT(summary_of(scenario.file), Not(IsEmpty())) << scenario.name;
+  ASSERT_THAT(scenario::built_in_scenarios(), Not(IsEmpty()));
+  for (const scenario::BuiltIn& scenario : scenario::built_in_scenarios()) {
+    EXPECT_THAT(scenario::find_scenarios(scenario.name), ElementsAre(scenario.file));
+    EXPECT_THAT(scenario::find_scenarios("scenarios/" + scenario.name + ".toml"), ElementsAre(scenario.file));
+    EXPECT_EQ(scenario::Scenario::load(std::filesystem::canonical(scenario.file), {}).name(), scenario.name);
+    EXPECT_THAT(scenario::summary_of(scenario.file), Not(IsEmpty())) << scenario.name;
   }
-  EXPECT_EQ(find_scenarios("scenarios").size(), built_in_scenarios().size());
+  EXPECT_EQ(scenario::find_scenarios("scenarios").size(), scenario::built_in_scenarios().size());
 }
 
 TEST_F(Library, OnlyAFolderWithScenariosShadowsABuiltInName) {
-  const auto built_in = find_scenarios("scenarios/catalogue/");
+  const auto built_in = scenario::find_scenarios("scenarios/catalogue/");
   write("catalogue/readme.txt", "");
-  EXPECT_EQ(find_scenarios("catalogue"), built_in);
-  EXPECT_THAT(refusal_of([] { find_scenarios("catalog"); }), EndsWith(R"(did you mean "catalogue"?)"));
+  EXPECT_EQ(scenario::find_scenarios("catalogue"), built_in);
+  EXPECT_THAT(refusal_of([] { scenario::find_scenarios("catalog"); }),
+              EndsWith(R"(did you mean "catalogue"?)"));
   write("catalogue/ours.toml", "");
-  EXPECT_THAT(find_scenarios("catalogue"), ElementsAre("catalogue/ours.toml"));
+  EXPECT_THAT(scenario::find_scenarios("catalogue"), ElementsAre("catalogue/ours.toml"));
 }
 
 TEST_F(Library, BuiltInRecipesGoByName) {
@@ -56,9 +57,9 @@ TEST_F(Library, BuiltInRecipesGoByName) {
 
 TEST_F(Library, TheProfiles) {
   std::map<std::string, std::size_t> sizes;
-  for (const BuiltIn& profile : built_in_profiles()) {
+  for (const scenario::BuiltIn& profile : scenario::built_in_profiles()) {
     sizes[profile.name] = plan(plain_recipe(Workload::lock), "", {.faults = profile.name}).faults.size();
-    EXPECT_THAT(summary_of(profile.file), Not(IsEmpty())) << profile.name;
+    EXPECT_THAT(scenario::summary_of(profile.file), Not(IsEmpty())) << profile.name;
   }
   EXPECT_EQ(sizes,
             (decltype(sizes){
@@ -91,7 +92,8 @@ TEST(ScenarioReference, ListsEveryKeyAndProfile) {
     keys.insert(keys.end(), common.begin(), common.end());
     EXPECT_THAT(keys, UnorderedElementsAreArray(scenario::keys_of(workload)));
   }
-  EXPECT_THAT(documented_under("Faults"), UnorderedElementsAreArray(scenario::names_in(built_in_profiles())));
+  EXPECT_THAT(documented_under("Faults"),
+              UnorderedElementsAreArray(scenario::names_in(scenario::built_in_profiles())));
 }
 
 }  // namespace

@@ -231,8 +231,9 @@ TEST_F(Plans, TheFirstExpectationThatFitsTheServerApplies) {
 
 TEST_F(Plans, FlagsThatChangeTheFindingsSwitchExpectOff) {
   const std::string text = "faults = 'delay'\nexpect.'mine.lua' = 'progress'";
-  for (const Overrides& flags :
-       {Overrides{.faults = "none"}, Overrides{.require = "progress"}, Overrides{.sets = {"seed=2"}}}) {
+  for (const scenario::Overrides& flags :
+       {scenario::Overrides{.faults = "none"}, scenario::Overrides{.require = "progress"},
+        scenario::Overrides{.sets = {"seed=2"}}}) {
     EXPECT_FALSE(plan(lock, text, flags).expected);
     EXPECT_THAT(load(Workload::lock, text, flags).notices(), ElementsAre(HasSubstr("switched off by --")));
     EXPECT_THAT(load(Workload::lock, "", flags).notices(), IsEmpty());
@@ -260,13 +261,14 @@ TEST_F(Plans, SetTakesTomlOrBareText) {
   EXPECT_EQ(made.settings.prefix, "007");
   EXPECT_THAT(made.settings.rules.keys, ElementsAre("{tag}:0"));
   EXPECT_THAT(faults_of(made), ElementsAre("delay!", "cancel!"));
-  EXPECT_THAT(resolved_json(made), HasSubstr(R"("options":{"a.b":{"c":[1.0,{"x":false}]},"day":"2024-01-01",)"
-                                             R"("hash":"5#a","kept":true,"n":2,"sum":"a=b","text":"2"})"));
+  EXPECT_THAT(scenario::resolved_json(made),
+              HasSubstr(R"("options":{"a.b":{"c":[1.0,{"x":false}]},"day":"2024-01-01",)"
+                        R"("hash":"5#a","kept":true,"n":2,"sum":"a=b","text":"2"})"));
 }
 
 TEST_F(Plans, ARateOrASweepFromAFlagReplacesTheFilesCount) {
   const auto count_with = [&](const std::string& set) {
-    const Scenario scenario =
+    const scenario::Scenario scenario =
         load(Workload::lock, "mode = 'live'\nfaults = 'client'\nmin_iterations = 9", {.sets = {set}});
     return scenario.plan(scenario.recipes().at(0), plain_recipe(Workload::lock), redis_7)
         .settings.min_iterations;
@@ -295,23 +297,24 @@ TEST_F(Plans, FaultsThatStrayedIntoTheOptionsGetANotice) {
 TEST_F(Plans, PathsAreRelativeToWhereTheyAreWritten) {
   write("deep/mine.lua", "");
   write("deep/s.toml", "workload = 'lock'\nrecipes = ['./mine.lua', 'gone.lua']\nexpect.'./mine.lua' = []");
-  const Scenario scenario = Scenario::load("deep/s.toml", {.recipes = {"mine.lua", "deep/mine.lua"}});
+  const scenario::Scenario scenario =
+      scenario::Scenario::load("deep/s.toml", {.recipes = {"mine.lua", "deep/mine.lua"}});
   ASSERT_EQ(scenario.recipes().size(), 2U);
   EXPECT_FALSE(scenario.plan(scenario.recipes()[0], lock, redis_7).expected);
   EXPECT_TRUE(scenario.plan(scenario.recipes()[1], lock, redis_7).expected);
 
   write("deep/gone.lua", "");
-  const RecipeSource own = Scenario::load("deep/s.toml", {}).recipes().front();
+  const RecipeSource own = scenario::Scenario::load("deep/s.toml", {}).recipes().front();
   EXPECT_EQ(own.name, "./mine.lua");
   EXPECT_EQ(own.file, "deep/mine.lua");
   EXPECT_EQ(load("workload = 'lock'", {.recipes = {"mine.lua"}}).recipes().size(), 1U);
 }
 
 TEST_F(Plans, WindowsLineEndsAndAByteOrderMarkChangeNothing) {
-  const Scenario windows = load(
+  const scenario::Scenario windows = load(
       "\xef\xbb\xbfworkload = 'lock'\r\nrecipes = [\r\n 'mine.lua', # é\r\n]\r\n[lock]\r\nttl = '2s'\r\n");
-  EXPECT_EQ(resolved_json(windows.plan(windows.recipes().front(), lock, redis_7)),
-            resolved_json(plan(lock, "lock.ttl = '2s'")));
+  EXPECT_EQ(scenario::resolved_json(windows.plan(windows.recipes().front(), lock, redis_7)),
+            scenario::resolved_json(plan(lock, "lock.ttl = '2s'")));
 }
 
 }  // namespace

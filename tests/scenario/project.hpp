@@ -36,21 +36,23 @@ class Project {
     write_file(folder_.path() / name, text);
   }
 
-  [[nodiscard]] Scenario load(const std::string& text, const Overrides& overrides = {}) const {
+  [[nodiscard]] scenario::Scenario load(const std::string& text,
+                                        const scenario::Overrides& overrides = {}) const {
     write("s.toml", text);
-    return Scenario::load("s.toml", overrides);
+    return scenario::Scenario::load("s.toml", overrides);
   }
 
   // `text` starts at line 3 of s.toml, after the workload and the recipe.
-  [[nodiscard]] Scenario load(Workload workload, const std::string& text,
-                              const Overrides& overrides = {}) const {
+  [[nodiscard]] scenario::Scenario load(Workload workload, const std::string& text,
+                                        const scenario::Overrides& overrides = {}) const {
     return load("workload = '" + std::string(name_of(workload)) + "'\nrecipes = 'mine.lua'\n" + text,
                 overrides);
   }
 
   [[nodiscard]] Plan plan(const RecipeTraits& traits, const std::string& text,
-                          const Overrides& overrides = {}, const redis::ServerInfo& server = redis_7) const {
-    const Scenario scenario = load(traits.workload, text, overrides);
+                          const scenario::Overrides& overrides = {},
+                          const redis::ServerInfo& server = redis_7) const {
+    const scenario::Scenario scenario = load(traits.workload, text, overrides);
     return scenario.plan(scenario.recipes().front(), traits, server);
   }
 

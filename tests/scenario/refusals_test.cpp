@@ -27,7 +27,7 @@ class Refusals : public ::testing::Test, public Project {
   [[nodiscard]] std::string of_file(const std::string& text) const {
     return refusal_of([&] { return load(text); });
   }
-  [[nodiscard]] std::string of_flags(const Overrides& overrides) const {
+  [[nodiscard]] std::string of_flags(const scenario::Overrides& overrides) const {
     return refusal_of([&] { return load(Workload::lock, "", overrides); });
   }
 };
@@ -164,7 +164,7 @@ TEST_F(Refusals, Recipes) {
   EXPECT_EQ(of_file(opening + "recipes = ['mine.lua', './mine.lua']"),
             R"(s.toml:2: the recipe "./mine.lua" is listed twice)");
 
-  const Scenario scenario = load(Workload::lock, "");
+  const scenario::Scenario scenario = load(Workload::lock, "");
   EXPECT_THAT(
       refusal_of(
           [&] { return scenario.plan(scenario.recipes()[0], plain_recipe(Workload::stock), redis_7); }),
@@ -212,8 +212,10 @@ TEST_F(Refusals, Aims) {
       {{"faults = 'overstay'", "s.toml:3: overstay cannot apply to the stock workload"},
        {selector("name = 'gc-pause', at = 'section'"), R"(s.toml:3: gc-pause at "section" cannot apply)"},
        {selector("at = 'reply'"), R"(s.toml:3: faults needs the key "name")"},
-       {selector("name = 'client'"), R"(s.toml:3: "client" is a profile, and only a single fault can be aimed)"},
-       {selector("name = 'delay', comand = 'GET'"), R"(s.toml:3: unknown key "comand" in faults; did you mean)"},
+       {selector("name = 'client'"),
+        R"(s.toml:3: "client" is a profile, and only a single fault can be aimed)"},
+       {selector("name = 'delay', comand = 'GET'"),
+        R"(s.toml:3: unknown key "comand" in faults; did you mean)"},
        {selector("name = 'delay', at = 'birth'"),
         R"(s.toml:3: delay cannot strike at "birth", only at request and)"},
        {selector("name = 'cancel', duration = '1s'"), "s.toml:3: cancel takes no duration"},
@@ -224,7 +226,8 @@ TEST_F(Refusals, Aims) {
        {selector("name = 'delay', client = 4"), "s.toml:3: faults.client must be a whole number from 1 to 3"},
        {selector("name = 'delay', command = 'SCRIPT LOAD'"), "s.toml:3: command must be one command's name"},
        {selector("name = 'clock-skew', key = 'k'"), "s.toml:3: clock-skew never strikes at a command"},
-       {selector("name = 'gc-pause', at = 'between-calls', command = 'GET'"), "s.toml:3: there is no command at"},
+       {selector("name = 'gc-pause', at = 'between-calls', command = 'GET'"),
+        "s.toml:3: there is no command at"},
        {"tolerate.progress = [{ name = 'delay' }]", "s.toml:3: tolerate.progress takes names"}});
 }
 
@@ -263,10 +266,12 @@ TEST_F(Refusals, Expectations) {
 TEST_F(Refusals, Arguments) {
   write("plain/readme.txt", "");
   write("sale.toml", "");
-  EXPECT_EQ(refusal_of([] { find_scenarios("plain"); }), "the folder plain holds no scenario (*.toml)");
-  EXPECT_THAT(refusal_of([] { find_scenarios("sale"); }), EndsWith(R"(did you mean "sale.toml"?)"));
-  EXPECT_EQ(refusal_of([] { find_scenarios(""); }), "the name of a scenario is empty");
-  EXPECT_THAT(refusal_of([] { Scenario::load("gone.toml", {}); }), StartsWith("cannot read gone.toml"));
+  EXPECT_EQ(refusal_of([] { scenario::find_scenarios("plain"); }),
+            "the folder plain holds no scenario (*.toml)");
+  EXPECT_THAT(refusal_of([] { scenario::find_scenarios("sale"); }), EndsWith(R"(did you mean "sale.toml"?)"));
+  EXPECT_EQ(refusal_of([] { scenario::find_scenarios(""); }), "the name of a scenario is empty");
+  EXPECT_THAT(refusal_of([] { scenario::Scenario::load("gone.toml", {}); }),
+              StartsWith("cannot read gone.toml"));
 }
 
 }  // namespace

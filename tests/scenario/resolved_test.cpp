@@ -151,13 +151,13 @@ TEST(Resolved, APlanComesBackExactly) {
     const std::string top_level = any_top_level();
     const Plan plan = project.plan(traits, top_level + any_table(traits.workload));
 
-    const std::string json = resolved_json(plan);
+    const std::string json = scenario::resolved_json(plan);
     RC_LOG(json);
-    const Scenario restored = Scenario::from_resolved_json(json, "replay.json");
+    const scenario::Scenario restored = scenario::Scenario::from_resolved_json(json, "replay.json");
     const Plan again = restored.plan(restored.recipes().at(0), traits, redis_7);
     RC_ASSERT(same(plan, again));
     RC_ASSERT(!again.expected.has_value());
-    RC_ASSERT(resolved_json(again) == json);
+    RC_ASSERT(scenario::resolved_json(again) == json);
   });
 }
 
@@ -166,8 +166,7 @@ TEST(Resolved, ADurationComesBackExactly) {
     const Duration step =
         *rc::gen::element<Duration>(Duration(1), std::chrono::milliseconds(1), std::chrono::minutes(1));
     const Duration duration = step * *rc::gen::inRange(-1'000'000, 1'000'000);
-    RC_ASSERT(parse_duration(write_duration(duration)).value_or(never).count() ==
-              duration.count());
+    RC_ASSERT(parse_duration(write_duration(duration)).value_or(never).count() == duration.count());
   });
 }
 
@@ -183,14 +182,14 @@ constexpr std::string_view sample =
 TEST(Resolved, SpellsOutEveryDefault) {
   const Plan plan = Project().plan(plain_recipe(Workload::lock),
                                    "require = 'progress'\nfaults = ['pauses', { name = 'cancel', nth = 2 }]");
-  EXPECT_EQ(resolved_json(plan), sample);
+  EXPECT_EQ(scenario::resolved_json(plan), sample);
 }
 
 TEST(Resolved, DamagedJsonIsRefusedByItsOrigin) {
   const auto with = [](std::string_view from, std::string_view to) {
     std::string json(sample);
     json.replace(json.find(from), from.size(), to);
-    return refusal_of([&] { Scenario::from_resolved_json(json, "r.json"); });
+    return refusal_of([&] { scenario::Scenario::from_resolved_json(json, "r.json"); });
   };
   EXPECT_EQ(with("{", ""), "r.json: the scenario is not valid JSON");
   EXPECT_EQ(with(sample, "[]"), "r.json: the scenario must be a table, not a list");

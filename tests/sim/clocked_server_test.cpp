@@ -22,7 +22,7 @@ class ClockedServerTest : public testing::Test {
   // Makes the server's timer, which runs on the real clock, fall due before the next command.
   void let_timers_run() { ASSERT_EQ(ask({"DEBUG", "SLEEP", "0.03"}), "OK"); }
 
-  ClockedServer clocked{"redis-server"};
+  sim::ClockedServer clocked{"redis-server"};
   redis::Socket socket{clocked.server().socket_path()};
 };
 
@@ -70,7 +70,7 @@ TEST_F(ClockedServerTest, ABlockedCommandTimesOutByTheVirtualClock) {
 }
 
 TEST_F(ClockedServerTest, EachServerHasItsOwnClock) {
-  ClockedServer other("redis-server");
+  sim::ClockedServer other("redis-server");
   other.set_clock(start + 5s);
   EXPECT_EQ(show(redis::Socket(other.server().socket_path()).call({"TIME"})), R"(["1600000005", "0"])");
   EXPECT_EQ(ask({"TIME"}), R"(["1600000000", "0"])");
@@ -78,7 +78,7 @@ TEST_F(ClockedServerTest, EachServerHasItsOwnClock) {
 
 // Valkey 9.1 takes the processor's counter wherever there is a steady one, and then reads the clock seldom.
 TEST(EveryServerClock, ShowsEachStepAtOnceAndThenStandsStill) {
-  ClockedServer clocked("redis-server");
+  sim::ClockedServer clocked("redis-server");
   redis::Socket socket(clocked.server().socket_path());
   const std::vector<redis::Command> burst(5, {"TIME"});
   for (int step = 0; step < 2000; ++step) {
@@ -100,7 +100,7 @@ TEST_F(ClockedServerTest, ATimeThatIsOffByAMicrosecondIsRefused) {
 
 TEST(ClockedServerWrapper, PassesTheClockOn) {
   const ScratchFolder folder;
-  ClockedServer clocked(folder.script("exec 3>/dev/null 4>&3 5>&3 6>&3 7>&3; redis-server \"$@\""));
+  sim::ClockedServer clocked(folder.script("exec 3>/dev/null 4>&3 5>&3 6>&3 7>&3; redis-server \"$@\""));
   clocked.set_clock(start);
   EXPECT_EQ(show(redis::Socket(clocked.server().socket_path()).call({"TIME"})), R"(["1600000000", "0"])");
 }
@@ -109,7 +109,7 @@ TEST(EveryServerClock, AWrapperThatLosesTheClockIsRefused) {
   for (const std::string loss : {"unset LD_PRELOAD", "unset LOCKSTEP_CLOCK"}) {
     const ScratchFolder folder;
     const std::string wrapper = folder.script(loss + "; exec redis-server \"$@\"");
-    EXPECT_THAT([&] { const ClockedServer clocked(wrapper); },
+    EXPECT_THAT([&] { const sim::ClockedServer clocked(wrapper); },
                 ThrowsMessage<EnvironmentError>(AllOf(HasSubstr("virtual clock"), HasSubstr("--mode live"))));
   }
 }
@@ -117,7 +117,7 @@ TEST(EveryServerClock, AWrapperThatLosesTheClockIsRefused) {
 TEST(ClockedServerWrapper, ThatForbidsDebugIsRefused) {
   const ScratchFolder folder;
   const std::string wrapper = folder.script("exec redis-server \"$@\" --rename-command DEBUG hidden");
-  EXPECT_THAT([&] { const ClockedServer clocked(wrapper); },
+  EXPECT_THAT([&] { const sim::ClockedServer clocked(wrapper); },
               ThrowsMessage<EnvironmentError>(AllOf(HasSubstr("refused DEBUG"), HasSubstr("--mode live"))));
 }
 

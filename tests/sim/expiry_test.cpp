@@ -56,7 +56,7 @@ class EveryServerExpiry : public testing::Test {
   }
 
   Time now{};
-  SimNode node{"redis-server", now};
+  sim::SimNode node{"redis-server", now};
   Signal changed;
   std::unique_ptr<ServerConnection> listener;
 };

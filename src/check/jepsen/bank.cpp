@@ -5,7 +5,7 @@
 #include "check/jepsen/judgement.hpp"
 #include "check/jepsen/number.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 // What is wrong with a read's balances, if anything. Adds them to the total.
@@ -117,4 +117,4 @@ Judgement audit_bank(const History& history, std::optional<std::int64_t> total, 
   return {};
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "history/source.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 Value required(const std::optional<Value>& field, std::string_view name) {
@@ -78,4 +78,4 @@ void History::refuse(const Place& place, std::string_view complaint) const {
       fmt::format("{}:{}: {}{}", name_, place.line, shares_lines_ ? show(place) + ": " : "", complaint));
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

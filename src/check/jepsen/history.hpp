@@ -3,10 +3,10 @@
 #include <deque>
 #include <unordered_map>
 
-#include "history/event.hpp"
 #include "check/jepsen/parser.hpp"
+#include "history/event.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 enum class Format : std::uint8_t { edn, json, log };
 constexpr auto names_of(Format) { return name_list("EDN", "JSON", "log lines"); }
@@ -66,4 +66,4 @@ class History {
   bool shares_lines_ = false;
 };
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

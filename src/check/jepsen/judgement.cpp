@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 using linear::Answer;
@@ -185,4 +185,4 @@ std::string call_text(const History& history, const Call& call, bool capital) {
                      history.show(call.invoked), ending);
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

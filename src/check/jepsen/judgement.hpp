@@ -3,7 +3,7 @@
 #include "check/jepsen/models.hpp"
 #include "check/linear/decide.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 struct Judgement {
   linear::Answer answer = linear::Answer::linearizable;
@@ -31,4 +31,4 @@ std::string reply_text(const History& history, const Call& call);
 // "Process 3's read of 4 (line 10 to 12)".
 std::string call_text(const History& history, const Call& call, bool capital = false);
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

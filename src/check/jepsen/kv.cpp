@@ -2,7 +2,7 @@
 
 #include "check/jepsen/models.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 using linear::Action;
@@ -114,4 +114,4 @@ Reading as_strings(const History& history, linear::Budget& budget) {
       [&history, &budget](const Part& part, bool exact) { return object_of(history, part, budget, exact); }};
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

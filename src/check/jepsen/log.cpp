@@ -4,7 +4,7 @@
 #include "check/jepsen/log_line.hpp"
 #include "check/jepsen/reader.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 constexpr const char* not_an_operation =
@@ -148,4 +148,4 @@ void read_log(TextSource& source, History& history, std::int64_t& line) {
   }
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -3,7 +3,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 // Operations moved from the first to the second. Both also log prose, such as "Waiting for ...".
@@ -83,4 +83,4 @@ bool holds_operation(std::string_view text) {
   return false;
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

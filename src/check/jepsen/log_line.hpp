@@ -10,7 +10,7 @@
 //   INFO<tab>[thread] logger: message                                     the console
 //   INFO [2017-01-31 10:00:00,000] thread - logger message                older releases
 //   INFO  logger - message                                                the oldest
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 // The message, if it is from a logger of operations and is no prose. It may be a damaged operation.
 std::optional<std::string_view> logged_operation(std::string_view line);
@@ -25,4 +25,4 @@ bool opens_as_operation(std::string_view line);
 // Anywhere in the text. Jepsen's printed maps, such as {:process 0, :type :ok}, do not count.
 bool holds_operation(std::string_view text);
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

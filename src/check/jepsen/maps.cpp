@@ -5,7 +5,7 @@
 #include "base/typed.hpp"
 #include "check/jepsen/reader.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 std::int64_t line_feeds(std::string_view text) { return std::ranges::count(text, '\n'); }
@@ -116,4 +116,4 @@ void read_maps(TextSource& source, History& history, std::int64_t& line) {
   MapReader(source, history, line).read();
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

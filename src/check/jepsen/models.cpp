@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 using linear::Action;
@@ -121,4 +121,4 @@ Reading as_mutexes(const History& history, linear::Budget& budget) {
           }};
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -3,7 +3,7 @@
 #include "check/jepsen/history.hpp"
 #include "check/linear/model.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 enum class ModelName : std::uint8_t { cas_register, mutex, kv, multi_register, bank };
 constexpr auto names_of(ModelName) {
@@ -59,4 +59,4 @@ std::vector<Part> split(const History& history, linear::Budget& budget,
 std::vector<linear::Operation> operations_of(const History& history, const Part& part, linear::Budget& budget,
                                              const std::function<linear::Action(const Call&)>& action_of);
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "check/jepsen/models.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 using linear::Action;
@@ -184,4 +184,4 @@ Reading as_multi_register(const History& history, std::optional<Value> initial, 
           }};
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

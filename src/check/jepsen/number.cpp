@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 constexpr std::int64_t largest_exponent = 400;
@@ -40,4 +40,4 @@ std::optional<std::string> plain_number(std::string_view text) {
   return negative && plain != "0" ? "-" + plain : plain;
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

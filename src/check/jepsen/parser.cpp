@@ -9,10 +9,10 @@
 #include <fmt/format.h>
 
 #include "base/typed.hpp"
-#include "history/source.hpp"
 #include "check/jepsen/number.hpp"
+#include "history/source.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 using Kind = Values::Kind;
@@ -236,4 +236,4 @@ std::uint32_t Parser::code_unit() {
   return code;
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

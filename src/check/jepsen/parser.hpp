@@ -2,7 +2,7 @@
 
 #include "check/jepsen/values.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 inline constexpr int deepest_nesting = 64;
 
@@ -59,4 +59,4 @@ class Parser {
   std::string unescaped_;
 };
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "base/typed.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 constexpr std::string_view spaces = " \t\r\n";
@@ -73,4 +73,4 @@ std::optional<Value> read_value(std::string_view text, History& history) {
   }
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

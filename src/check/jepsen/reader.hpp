@@ -1,9 +1,9 @@
 #pragma once
 
-#include "history/source.hpp"
 #include "check/jepsen/history.hpp"
+#include "history/source.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 // Of one entry with the space before it. A JSON array on a single line may be any longer.
 inline constexpr std::size_t longest_entry = std::size_t{16} << 20U;
@@ -20,4 +20,4 @@ void read_maps(TextSource& source, History& history, std::int64_t& line);
 void read_log(TextSource& source, History& history, std::int64_t& line);
 void check_length(std::size_t bytes);
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

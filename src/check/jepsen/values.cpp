@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 namespace {
 
 constexpr std::size_t longest_shown = 120;
@@ -110,4 +110,4 @@ std::string show_string(std::string_view text) {
   return '"' + printable(text.substr(0, head)) + "..." + printable(text.substr(text.size() - tail)) + '"';
 }
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

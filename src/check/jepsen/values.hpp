@@ -10,7 +10,7 @@
 
 #include "check/linear/budget.hpp"
 
-namespace lockstep::jepsen {
+namespace lockstep::inline check::jepsen {
 
 // Equal values have equal numbers.
 enum class Value : std::int32_t { nil = 0 };
@@ -62,4 +62,4 @@ class Values {
 // In quotes, and with its middle left out if it is long.
 std::string show_string(std::string_view text);
 
-}  // namespace lockstep::jepsen
+}  // namespace lockstep::inline check::jepsen

@@ -1,6 +1,6 @@
 #include "check/lease/holds.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 void Holds::follow(const Event& event) {
   if (const auto* invoke = event.as<Invoke>()) {
@@ -97,4 +97,4 @@ void Holds::crashed(Process process) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

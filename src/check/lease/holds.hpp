@@ -3,7 +3,7 @@
 #include "check/lease/lock_attempt.hpp"
 #include "check/sharing.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // Runs from an acquire's `ok` to the start of its outermost release, its Lost notice or its client's crash.
 struct Hold : LockAttempt {
@@ -67,4 +67,4 @@ class Holds {
   LockAttempts<Hold> holds_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -7,7 +7,7 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 
-namespace lockstep {
+namespace lockstep::inline check {
 
 // An acquire under a fresh token, which stands for all that is later done under that token.
 struct LockAttempt {
@@ -36,8 +36,6 @@ struct LockAttempt {
     violation.calls.push_back(call);
   }
 };
-
-
 
 // When the lease that an `ok` acquire or extend promises runs out.
 inline Time promised_until(const Complete& done, const Rules& rules) {
@@ -91,4 +89,4 @@ class LockAttempts {
   IdMap<Process, Chain<Owned>> clients_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline check

@@ -7,7 +7,7 @@
 
 #include "os/interrupt.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
@@ -48,4 +48,4 @@ void Budget::check_memory(std::size_t wanted) const {
     throw OutOfBudget(fmt::format("the memory limit of {} MiB ran out", limits_.memory_mib));
 }
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -6,7 +6,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 struct Limits {
   Duration time = std::chrono::seconds(60);
@@ -50,4 +50,4 @@ class Budget {
   std::int64_t unchecked_ = 0;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -4,7 +4,7 @@
 
 #include "check/linear/register_order.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 namespace {
 
 RegisterCall register_call(const Operation& operation, std::size_t index) {
@@ -82,4 +82,4 @@ Decision decide(const Model& model, std::span<const Operation> operations, Budge
   }
 }
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -8,7 +8,7 @@
 #include "check/linear/budget.hpp"
 #include "check/linear/model.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // On one object, not counting calls that never end. Unique values on a register have no such limit.
 inline constexpr std::size_t most_in_flight = 1024;
@@ -45,4 +45,4 @@ Decision follow_chains(std::span<const Operation> operations, Budget& budget);
 // For every model.
 Decision search(const Model& model, std::span<const Operation> operations, Budget& budget, Effort effort);
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

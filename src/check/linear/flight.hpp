@@ -6,7 +6,7 @@
 #include "check/linear/schedule.hpp"
 #include "check/linear/slots.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // A place in a schedule: the operations in flight there, and the spares so far. It moves both ways.
 template <std::size_t Words>
@@ -90,4 +90,4 @@ class Flight {
   std::optional<std::pair<std::uint32_t, Action>> replaced_;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -5,7 +5,7 @@
 #include <limits>
 #include <tuple>
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // A model numbers its states, from the initial one up. Equal states have equal numbers.
 using State = std::int32_t;
@@ -60,4 +60,4 @@ struct Operation {
   std::uint32_t id = 0;  // the caller's
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -6,7 +6,7 @@
 #include "check/linear/slots.hpp"
 #include "check/linear/spending.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // All that the future needs to know of one order of the operations so far.
 template <std::size_t Words>
@@ -95,4 +95,4 @@ class Pool {
   std::array<std::int32_t, Words == 1 ? 32 : 256> buckets_{};  // by state
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -2,7 +2,7 @@
 
 #include "check/linear/decide.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 RegisterOrder::RegisterOrder(std::size_t remembered) : remembered_(remembered), forget_above_(remembered) {
   versions_[nil_value].chain = std::make_shared<Zone>();
@@ -214,4 +214,4 @@ RegisterOrder::Version* RegisterOrder::find(std::int64_t value) {
   return found == versions_.end() ? nullptr : &found->second;
 }
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -4,10 +4,10 @@
 #include <memory>
 #include <unordered_map>
 
-#include "history/event.hpp"
 #include "check/linear/model.hpp"
+#include "history/event.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // Written values are positive.
 inline constexpr std::int64_t nil_value = 0;
@@ -116,4 +116,4 @@ class RegisterOrder {
   int misfits_to_explain_ = 256;  // each costs a look at every value
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

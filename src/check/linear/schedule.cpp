@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 namespace {
 
 // Leaving it out loses no order.
@@ -51,4 +51,4 @@ Schedule::Schedule(std::span<const Operation> all) : operations(all) {
   end_before(no_end);
 }
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -5,7 +5,7 @@
 
 #include "check/linear/model.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // The starts and ends of operations in their order.
 //
@@ -28,4 +28,4 @@ struct Schedule {
   std::size_t slots = 0;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -3,7 +3,7 @@
 #include "check/linear/decide.hpp"
 #include "check/linear/sweep.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 namespace {
 
 constexpr std::size_t narrowest = 4;
@@ -184,4 +184,4 @@ Decision search(const Model& model, std::span<const Operation> operations, Budge
                                 most_in_flight)};
 }
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // A set of up to 64 * Words slots.
 template <std::size_t Words>
@@ -45,4 +45,4 @@ class Slots {
   std::array<std::uint64_t, Words> words_{};
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

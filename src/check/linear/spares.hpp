@@ -2,7 +2,7 @@
 
 #include "check/linear/flight.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // The spares that are worth trying at one place, of the thousands that a long history may have.
 template <std::size_t Words>
@@ -89,4 +89,4 @@ class Spares {
   std::vector<Spare> picked_;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // The spares that an order has used: a sorted list of their kinds, kept in a Ledger.
 struct Spending {
@@ -56,4 +56,4 @@ class Ledger {
   std::vector<std::uint32_t> kinds_;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

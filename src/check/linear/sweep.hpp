@@ -6,7 +6,7 @@
 #include "check/linear/pool.hpp"
 #include "check/linear/spares.hpp"
 
-namespace lockstep::linear {
+namespace lockstep::inline check::linear {
 
 // Carries a set of prefixes through a schedule. It loses no order by these rules:
 //
@@ -242,4 +242,4 @@ class Sweep {
   Ledger old_ledger_;
 };
 
-}  // namespace lockstep::linear
+}  // namespace lockstep::inline check::linear

@@ -17,10 +17,10 @@
 #include <sys/wait.h>
 
 #include "os/descriptor.hpp"
-#include "os/reaper/protocol.hpp"
 #include "os/numbers_in.hpp"
+#include "os/reaper/protocol.hpp"
 
-namespace lockstep::redis::reaper {
+namespace lockstep::inline os::reaper {
 namespace {
 namespace fs = std::filesystem;
 
@@ -184,6 +184,6 @@ int guard() {
 }
 
 }  // namespace
-}  // namespace lockstep::redis::reaper
+}  // namespace lockstep::inline os::reaper
 
-int main() { return lockstep::redis::reaper::guard(); }
+int main() { return lockstep::reaper::guard(); }

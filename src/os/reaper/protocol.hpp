@@ -5,7 +5,7 @@
 
 // What passes between a GuardedProcess and its reaper, over a packet socket that is the reaper's standard
 // input. The order does not go on the command line, where `pkill -f lockstep` would match it.
-namespace lockstep::redis::reaper {
+namespace lockstep::inline os::reaper {
 
 // The order is one packet of words. Each opens with one of these and ends with a zero byte.
 enum class Word : char {
@@ -29,4 +29,4 @@ struct Report {
   int value = 0;  // errno, errno, the program's pid, and the exit status or minus the signal
 };
 
-}  // namespace lockstep::redis::reaper
+}  // namespace lockstep::inline os::reaper

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "redis/transport/endpoint.hpp"
 #include "redis/managed/layout.hpp"
 #include "redis/managed/server.hpp"
+#include "redis/transport/endpoint.hpp"
 
 namespace lockstep::redis {
 

@@ -11,9 +11,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
 #include "os/guarded_process.hpp"
+#include "os/interrupt.hpp"
 #include "redis/transport/socket.hpp"
 
 namespace lockstep::redis {

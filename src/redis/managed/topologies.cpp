@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "os/files.hpp"
 #include "os/interrupt.hpp"
-#include "base/text.hpp"
 #include "os/port.hpp"
 #include "os/random_text.hpp"
 #include "redis/protocol/role.hpp"

@@ -7,8 +7,8 @@
 #include "base/errors.hpp"
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
-#include "redis/transport/endpoint.hpp"
 #include "redis/protocol/frames.hpp"
+#include "redis/transport/endpoint.hpp"
 
 namespace lockstep::redis {
 

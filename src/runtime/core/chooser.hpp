@@ -7,7 +7,7 @@
 #include "base/hash.hpp"
 #include "runtime/core/spot.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // Where a decision is made. It stays the same when other clients or earlier turns change, which lets a
 // replay or a shrunk trial find its decisions again.
@@ -80,4 +80,4 @@ class Chooser {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -5,10 +5,10 @@
 #include "base/text.hpp"
 #include "redis/protocol/commands.hpp"
 #include "redis/transport/slots.hpp"
-#include "runtime/core/node_connection.hpp"
 #include "runtime/core/fleet.hpp"
+#include "runtime/core/node_connection.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 namespace {
 
 constexpr int most_redirections = 16;
@@ -162,4 +162,4 @@ std::shared_ptr<ClientConnection> open_connection(TrialContext& context, const D
   return std::make_shared<NodeConnection>(context, destination.node.value_or(fleet.primary), timeout);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

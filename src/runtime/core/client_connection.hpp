@@ -4,7 +4,7 @@
 
 #include "runtime/core/strand.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 struct Failure {
   Cause cause{};
@@ -39,4 +39,4 @@ struct Destination {
 
 std::shared_ptr<ClientConnection> open_connection(TrialContext& context, const Destination& destination);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/transport/slots.hpp"
 #include "redis/managed/topologies.hpp"
+#include "redis/transport/slots.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 namespace {
 
 using namespace std::chrono_literals;
@@ -102,4 +102,4 @@ redis::Reply lost_reply() {
   return {.type = redis::Reply::Type::error, .text = "LOST a fault broke the connection"};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "redis/transport/endpoint.hpp"
 #include "redis/managed/layout.hpp"
+#include "redis/transport/endpoint.hpp"
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // What a node that was killed comes back with.
 enum class Persistence : std::uint8_t { none, rdb, aof, aof_tail };
@@ -82,7 +82,7 @@ class Fleet {
   const std::vector<redis::Endpoint> nodes;
   int primary = 0;  // where there are replicas but no slots
   Gate outage;      // closed while a fault holds a node
-  Gate no_outages;       // closed while the harness has work that no such fault may begin to disturb
+  Gate no_outages;  // closed while the harness has work that no such fault may begin to disturb
 
  private:
   std::vector<Condition> conditions_;
@@ -110,4 +110,4 @@ class Poll {
 // What a command of the harness's own is answered with if a fault broke its connection.
 redis::Reply lost_reply();
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

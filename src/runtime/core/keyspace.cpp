@@ -9,7 +9,7 @@
 #include "redis/transport/slots.hpp"
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 std::string key_prefix(World& world) {
   return world.deployment() == nullptr ? "" : world.deployment()->key_prefix();
@@ -81,4 +81,4 @@ Task<> remove_keys(World* world) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -2,7 +2,7 @@
 
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // What the name of each of the run's keys holds. Empty unless the server is external.
 std::string key_prefix(World& world);
@@ -22,4 +22,4 @@ std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<st
 // Removes all of the run's keys, from every primary and database.
 Task<> remove_keys(World* world);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

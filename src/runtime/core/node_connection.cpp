@@ -4,7 +4,7 @@
 #include "runtime/core/fleet.hpp"
 #include "runtime/core/stall.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 namespace {
 
 constexpr const char* lost_message = "the connection was lost";
@@ -160,7 +160,7 @@ void NodeConnection::take_reply(Flight& flight, Time sent) {
   if (!flight.reply) return;
   const Strand& strand = *flight.strand;
   context_.record(strand.actor.process, Exchange{strand.pending->call.id, strand.background, sent,
-                                               flight.command, redis::show(*flight.reply), recorded_node_});
+                                                 flight.command, redis::show(*flight.reply), recorded_node_});
 }
 
 void NodeConnection::reach(Site site, const std::shared_ptr<Flight>& flight) {
@@ -168,8 +168,8 @@ void NodeConnection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   if (!context_.injects() || strand.sheltered || strand.abandoned() != Cause::none) return;
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
-  context_.reach({site, label, strand.actor, flight, &strand.pending->call, &flight->command, shared_from_this(),
-                strand.background, node_, flight->reply && declines(*flight->reply)});
+  context_.reach({site, label, strand.actor, flight, &strand.pending->call, &flight->command,
+                  shared_from_this(), strand.background, node_, flight->reply && declines(*flight->reply)});
 }
 
 Task<Answer> NodeConnection::receive(std::shared_ptr<Strand> strand, Duration patience) {
@@ -219,4 +219,4 @@ void NodeConnection::cut() {
   changed_.notify();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

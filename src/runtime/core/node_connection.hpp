@@ -2,11 +2,13 @@
 
 #include "runtime/core/client_connection.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // A client's connection, for one life of its socket: commands pass the fault points, and time out.
 // It never resends and never reconnects.
-class NodeConnection final : public ClientConnection, public Connection, public std::enable_shared_from_this<NodeConnection> {
+class NodeConnection final : public ClientConnection,
+                             public Connection,
+                             public std::enable_shared_from_this<NodeConnection> {
  public:
   NodeConnection(TrialContext& context, int node, Duration timeout);
 
@@ -15,7 +17,9 @@ class NodeConnection final : public ClientConnection, public Connection, public 
   void close() override;
   void cut() override;
   [[nodiscard]] bool closed() const override { return closed_; }
-  [[nodiscard]] bool stale() const override { return !reserved_ && !cut_ && connection_ && connection_->broken; }
+  [[nodiscard]] bool stale() const override {
+    return !reserved_ && !cut_ && connection_ && connection_->broken;
+  }
 
  private:
   struct Flight;
@@ -45,4 +49,4 @@ class NodeConnection final : public ClientConnection, public Connection, public 
   bool cut_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -5,11 +5,11 @@
 
 #include "history/event.hpp"
 #include "redis/protocol/resp.hpp"
-#include "runtime/core/scheduler.hpp"
 #include "runtime/core/chooser.hpp"
+#include "runtime/core/scheduler.hpp"
 #include "runtime/core/site.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // A connection as a fault sees it.
 class Connection {
@@ -95,4 +95,4 @@ inline bool declines(const redis::Reply& reply) {
   return reply.type == Type::nil || reply.is_error() || (reply.type == Type::integer && reply.integer == 0);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

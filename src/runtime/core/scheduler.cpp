@@ -1,6 +1,6 @@
 #include "runtime/core/scheduler.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 void Wait::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
@@ -65,4 +65,4 @@ void Signal::notify() {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

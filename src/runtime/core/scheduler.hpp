@@ -8,7 +8,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 class Scheduler;
 class Signal;
@@ -19,7 +19,8 @@ using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
 class [[nodiscard]] Wait : public boost::intrusive::set_base_hook<AutoUnlink>,
                            public boost::intrusive::list_base_hook<AutoUnlink> {
  public:
-  Wait(Scheduler& scheduler, Time due, Signal* signal = nullptr) : scheduler_(&scheduler), signal_(signal), due_(due) {}
+  Wait(Scheduler& scheduler, Time due, Signal* signal = nullptr)
+      : scheduler_(&scheduler), signal_(signal), due_(due) {}
 
   [[nodiscard]] bool await_ready() const { return false; }
   void await_suspend(std::coroutine_handle<> waiter);
@@ -118,4 +119,4 @@ class Gate {
   int holders_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 void ServerConnection::send(const redis::Command& command, std::optional<redis::Reply> own_reply) {
   // They keep the command's place among the replies, and an error aborts a transaction as the command's
@@ -43,4 +43,4 @@ void ServerConnection::mark_broken() {
   changed_.notify();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -7,7 +7,7 @@
 #include "redis/protocol/pairing.hpp"
 #include "runtime/core/scheduler.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // A pipelined connection to a server for the code under test, be that a recipe or a library behind the proxy.
 // It tells replies from messages, and answers in the server's place what must not be sent. Destroying it
@@ -70,4 +70,4 @@ class ServerConnection {
   std::size_t backlog_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

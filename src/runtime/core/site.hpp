@@ -4,7 +4,7 @@
 
 #include "base/names.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // The places in a client's life at which a fault can strike.
 enum class Site : std::uint8_t {
@@ -16,4 +16,4 @@ enum class Site : std::uint8_t {
 };
 constexpr auto names_of(Site) { return name_list("birth", "between-calls", "request", "reply", "section"); }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "history/event.hpp"
-#include "runtime/core/site.hpp"
 #include <tuple>
 
-namespace lockstep {
+#include "history/event.hpp"
+#include "runtime/core/site.hpp"
+
+namespace lockstep::inline runtime {
 
 // What is the same for the same place in the code under test.
 struct Spot {
@@ -20,8 +21,9 @@ struct Spot {
   // Any other may be one that only faults or a rare race lead to.
   [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }
   bool operator<(const Spot& other) const {
-    return std::tie(site, op, command, declined) < std::tie(other.site, other.op, other.command, other.declined);
+    return std::tie(site, op, command, declined) <
+           std::tie(other.site, other.op, other.command, other.declined);
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

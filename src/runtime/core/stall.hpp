@@ -4,7 +4,7 @@
 
 #include "base/time.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // How long the machine may hold up the harness, a server or an adapter before that is recorded as a stall.
 // `span` is the workload's time scale.
@@ -12,4 +12,4 @@ constexpr Duration longest_delay(Duration span) {
   return std::max<Duration>(span / 8, std::chrono::milliseconds(2));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -1,6 +1,6 @@
 #include "runtime/core/strand.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 void PendingCall::release() {
   if (--open_ > 0 || !ended_) return;
@@ -43,4 +43,4 @@ Duration StepPace::step(const TrialContext& context, Duration wanted, bool backg
   return length;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -2,7 +2,7 @@
 
 #include "runtime/core/trial_context.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // A call, and whether any of its commands can still run.
 class PendingCall {
@@ -42,7 +42,8 @@ struct StepPace {
 // One thread of a client's control: a call in flight, or a background task.
 class Strand {
  public:
-  Strand(TrialContext& its_context, Actor& its_actor, std::shared_ptr<PendingCall> its_pending, Label first_label)
+  Strand(TrialContext& its_context, Actor& its_actor, std::shared_ptr<PendingCall> its_pending,
+         Label first_label)
       : context(its_context), actor(its_actor), pending(std::move(its_pending)), label(first_label) {}
 
   // Wakes the strand from any wait, for good.
@@ -85,4 +86,4 @@ class Strand {
   Cause abandoned_ = Cause::none;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 namespace detail {
 
@@ -69,4 +69,4 @@ class [[nodiscard]] Task {
   std::coroutine_handle<promise_type> handle_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

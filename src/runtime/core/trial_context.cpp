@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // A coroutine that nobody awaits. It frees itself at its end.
 struct TrialContext::Root {
@@ -20,8 +20,8 @@ struct TrialContext::Root {
   RootHook* hook;
 };
 
-TrialContext::TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
-             Hooks hooks)
+TrialContext::TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules,
+                           Duration command_timeout, Hooks hooks)
     : world(trial_world),
       chooser(trial_chooser),
       rules(trial_rules),
@@ -100,4 +100,4 @@ void TrialContext::begin_recovery() {
   recovery_began_.notify();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -5,18 +5,18 @@
 #include "runtime/core/point.hpp"
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::inline runtime {
 
 // What everybody in one trial shares. It owns the trial's coroutines and actors.
 class TrialContext {
  public:
   struct Hooks {
     std::function<void(Event&&)> record;
-    std::function<void(TrialContext&, const Point&)> injection;  // may be empty
+    std::function<void(TrialContext&, const Point&)> inject;  // may be empty
   };
 
   TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
-        Hooks hooks);
+               Hooks hooks);
   TrialContext(const TrialContext&) = delete;
   TrialContext& operator=(const TrialContext&) = delete;
   ~TrialContext();
@@ -84,4 +84,4 @@ class TrialContext {
   bool done_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

@@ -8,11 +8,12 @@
 #include "runtime/core/server_connection.hpp"
 #include "runtime/core/task.hpp"
 
-namespace lockstep {
-
-namespace redis {
+namespace lockstep::redis {
 class Deployment;
 }
+
+namespace lockstep::inline runtime {
+
 class Fleet;
 
 // No trial of `sim` begins earlier. It is 2024-01-01, at midnight, so that by default one begins where a
@@ -62,7 +63,8 @@ class World {
   virtual Fleet& fleet() = 0;
   // The link notifies `changed` of every reply, message and breakage. Nodes count from 0, and the
   // sentinels follow them.
-  virtual std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User user) = 0;
+  virtual std::unique_ptr<ServerConnection> connect(Signal& changed, int node,
+                                                    ServerConnection::User user) = 0;
   // A command of the harness's own, which no fault touches.
   virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
   Task<redis::Reply> control(redis::Command command) { return control(std::move(command), 0); }
@@ -82,4 +84,4 @@ inline InputError endless_server_script() {
       "a server script was still running after several seconds; look for an endless loop in it");
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline runtime

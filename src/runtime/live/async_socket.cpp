@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace lockstep {
+namespace lockstep::live {
 
 AsyncSocket::AsyncSocket(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver)
     : poller_(poller), receiver_(receiver), stream_(endpoint) {
@@ -71,4 +71,4 @@ void AsyncSocket::take(redis::Frame frame) {
   close();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "runtime/live/poller.hpp"
 #include "redis/protocol/frames.hpp"
 #include "redis/transport/stream.hpp"
+#include "runtime/live/poller.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // A socket that speaks RESP, on the thread of its poller.
 class AsyncSocket final : private Poller::Listener {
@@ -51,4 +51,4 @@ class AsyncSocket final : private Poller::Listener {
   bool closed_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -1,6 +1,6 @@
 #include "runtime/live/control_connection.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 ControlConnection::ControlConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node)
     : loops_(loops), loop_(loop), fleet_(fleet), node_(node) {
@@ -46,4 +46,4 @@ void ControlConnection::on_closed() {
   for (const Question& question : std::exchange(asked_, {})) question.on_reply(lost_reply());
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "runtime/live/live_fleet.hpp"
 #include "runtime/live/event_loops.hpp"
+#include "runtime/live/live_fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // A connection for the harness's own commands, which it may send without waiting for earlier replies.
 // If a fault breaks it, those get `lost_reply`, and the next command opens another.
@@ -39,4 +39,4 @@ class ControlConnection final : private AsyncSocket::Receiver {
   std::deque<Question> asked_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

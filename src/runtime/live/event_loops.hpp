@@ -5,7 +5,7 @@
 #include "runtime/live/home_loop.hpp"
 #include "runtime/live/side_loop.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // The event loops of a run: the run's own, and one more for each further job.
 class EventLoops {
@@ -18,7 +18,7 @@ class EventLoops {
   [[nodiscard]] std::size_t loops() const { return std::max<std::size_t>(sides_.size(), 1); }
 
   std::unique_ptr<SocketHandle> open_socket(std::size_t loop, const redis::Endpoint& endpoint,
-                                  AsyncSocket::Receiver& receiver) {
+                                            AsyncSocket::Receiver& receiver) {
     return sides_.empty() ? home.open_socket(endpoint, receiver)
                           : sides_[loop % sides_.size()].open_socket(endpoint, receiver);
   }
@@ -37,4 +37,4 @@ class EventLoops {
   std::deque<SideLoop> sides_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -4,7 +4,7 @@
 
 #include "runtime/core/stall.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 namespace {
 
 using namespace std::chrono_literals;
@@ -87,4 +87,4 @@ void Heartbeat::notice_stall(Time now) {
   stalls_.back().until = vouched_until_ = now;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

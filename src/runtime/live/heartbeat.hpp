@@ -2,7 +2,7 @@
 
 #include "runtime/live/control_connection.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // Notices when the machine holds the harness or a server up: a round of PINGs that went through every event
 // loop and to every essential node proves that all of them ran after it was sent. A node that a fault has
@@ -45,4 +45,4 @@ class Heartbeat {
   int missed_beats_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

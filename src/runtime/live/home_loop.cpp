@@ -1,6 +1,6 @@
 #include "runtime/live/home_loop.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 namespace {
 
 // Writes go in short bursts: the server is woken once for each, and the recipes' code stays in the cache
@@ -37,7 +37,8 @@ class HomeLoop::DirectSocket final : public SocketHandle {
   AsyncSocket socket_;
 };
 
-std::unique_ptr<SocketHandle> HomeLoop::open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver) {
+std::unique_ptr<SocketHandle> HomeLoop::open_socket(const redis::Endpoint& endpoint,
+                                                    AsyncSocket::Receiver& receiver) {
   return std::make_unique<DirectSocket>(*this, endpoint, receiver);
 }
 
@@ -46,4 +47,4 @@ void HomeLoop::submit() {
   unsent_.clear();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -2,7 +2,7 @@
 
 #include "runtime/live/socket_handle.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // The event loop of the run's own thread.
 class HomeLoop {
@@ -20,4 +20,4 @@ class HomeLoop {
   std::vector<AsyncSocket*> unsent_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

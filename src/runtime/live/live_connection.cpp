@@ -1,13 +1,13 @@
 #include "runtime/live/live_connection.hpp"
 
 #include "history/housekeeping.hpp"
-#include "redis/protocol/commands.hpp"
 #include "redis/external/permissions.hpp"
+#include "redis/protocol/commands.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 LiveConnection::LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user,
-                   Signal& changed)
+                               Signal& changed)
     : ServerConnection(changed), loops_(loops), loop_(loop), fleet_(fleet), node_(node), user_(user) {
   open();
 }
@@ -16,7 +16,7 @@ void LiveConnection::open() {
   redis::Endpoint endpoint = fleet_.endpoint(node_);
   if (node_ < fleet_.size()) endpoint = fleet_.deployment.for_clients(std::move(endpoint));
   handle_ = user_ == User::library ? loops_.home.open_socket(endpoint, *this)
-                                 : loops_.open_socket(loop_, endpoint, *this);
+                                   : loops_.open_socket(loop_, endpoint, *this);
 }
 
 void LiveConnection::hang_up() {
@@ -71,4 +71,4 @@ void LiveConnection::on_closed() {
   mark_broken();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

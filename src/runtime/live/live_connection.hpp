@@ -1,16 +1,15 @@
 #pragma once
 
-#include "runtime/live/live_fleet.hpp"
-#include "runtime/live/event_loops.hpp"
 #include "runtime/core/server_connection.hpp"
+#include "runtime/live/event_loops.hpp"
+#include "runtime/live/live_fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // A link over a real socket, which keeps to what the deployment allows.
 class LiveConnection final : public ServerConnection, private AsyncSocket::Receiver {
  public:
-  LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user,
-           Signal& changed);
+  LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user, Signal& changed);
 
   [[nodiscard]] bool accepts() const override { return !was_reset_ || !awaits_reply(); }
   void hang_up() override;
@@ -36,4 +35,4 @@ class LiveConnection final : public ServerConnection, private AsyncSocket::Recei
   bool hung_up_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

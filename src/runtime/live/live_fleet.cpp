@@ -4,7 +4,7 @@
 
 #include "redis/managed/info.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 namespace {
 
 namespace fs = std::filesystem;
@@ -67,4 +67,4 @@ Task<> LiveFleet::revive(int node, Persistence persistence, redis::Command argum
   if (keeps_aof(persistence)) co_await demand(set_aof(false), node);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -6,7 +6,7 @@
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/fleet.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // Restarts real processes, which must be our own.
 class LiveFleet final : public Fleet {
@@ -28,4 +28,4 @@ class LiveFleet final : public Fleet {
   std::map<int, std::map<std::filesystem::path, std::uintmax_t>> saved_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

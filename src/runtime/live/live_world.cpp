@@ -3,10 +3,10 @@
 #include <map>
 
 #include "os/interrupt.hpp"
-#include "runtime/live/live_connection.hpp"
 #include "runtime/live/heartbeat.hpp"
+#include "runtime/live/live_connection.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 namespace {
 
 using Clock = Poller::Clock;
@@ -113,4 +113,4 @@ std::unique_ptr<World> make_live_world(std::unique_ptr<redis::Deployment> deploy
   return std::make_unique<LiveWorld>(std::move(deployment), jobs);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -9,13 +9,13 @@
 
 #include "base/errors.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 namespace {
 
-void watch(const redis::Descriptor& epoll, int descriptor, std::uint32_t events, Poller::Listener* listener) {
+void watch(const Descriptor& epoll, int descriptor, std::uint32_t events, Poller::Listener* listener) {
   epoll_event event{.events = events | EPOLLET, .data = {.ptr = listener}};
   if (epoll_ctl(epoll.number(), EPOLL_CTL_ADD, descriptor, &event) != 0)
-    throw EnvironmentError("cannot watch another file: " + redis::error_text() + "; see `ulimit -n`");
+    throw EnvironmentError("cannot watch another file: " + error_text() + "; see `ulimit -n`");
 }
 
 }  // namespace
@@ -66,4 +66,4 @@ void Poller::dispatch(bool may_wait) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

@@ -4,7 +4,7 @@
 
 #include "os/descriptor.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // Waits for descriptors and for a deadline, on one thread.
 //
@@ -38,11 +38,11 @@ class Poller {
  private:
   void dispatch(bool may_wait);
 
-  redis::Descriptor epoll_;
-  redis::Descriptor alarm_;
-  redis::Descriptor bell_;
+  Descriptor epoll_;
+  Descriptor alarm_;
+  Descriptor bell_;
   Clock::time_point alarm_due_ = Clock::time_point::max();
   Clock::duration idle_time_{};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

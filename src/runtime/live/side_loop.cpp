@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep {
+namespace lockstep::live {
 
 struct SideLoop::Circuit final : AsyncSocket::Receiver {
   Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, AsyncSocket::Receiver& its_receiver)
@@ -54,7 +54,8 @@ SideLoop::~SideLoop() {
   thread_.join();
 }
 
-std::unique_ptr<SocketHandle> SideLoop::open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver) {
+std::unique_ptr<SocketHandle> SideLoop::open_socket(const redis::Endpoint& endpoint,
+                                                    AsyncSocket::Receiver& receiver) {
   return std::make_unique<RelayedSocket>(std::make_shared<Circuit>(*this, endpoint, receiver));
 }
 
@@ -126,4 +127,4 @@ void SideLoop::carry_out(const Order& order) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::live

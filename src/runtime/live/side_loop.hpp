@@ -6,7 +6,7 @@
 
 #include "runtime/live/socket_handle.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // A further event loop, on a thread of its own, that reads, writes and parses for some of the connections.
 // Recipes and the history stay on the run's thread, which keeps all events in one order.
@@ -58,4 +58,4 @@ class SideLoop {
   std::thread thread_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

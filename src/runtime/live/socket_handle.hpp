@@ -4,7 +4,7 @@
 
 #include "runtime/live/async_socket.hpp"
 
-namespace lockstep {
+namespace lockstep::live {
 
 // A connection as the run's own thread sees it, whichever event loop serves its socket. Destroying it closes
 // it; its receiver, which is called on the run's thread, hears nothing after that.
@@ -22,4 +22,4 @@ class SocketHandle {
   virtual void pause(bool /*paused*/) {}
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::live

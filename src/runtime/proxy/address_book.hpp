@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "redis/transport/endpoint.hpp"
 #include "os/port.hpp"
+#include "redis/transport/endpoint.hpp"
 
 namespace lockstep::proxy {
 
@@ -31,7 +31,7 @@ class AddressBook {
 
   std::vector<redis::Endpoint> nodes_;
   std::vector<int> listeners_;
-  std::map<std::string, redis::Port> closed_ports_;
+  std::map<std::string, Port> closed_ports_;
 };
 
 }  // namespace lockstep::proxy

@@ -10,7 +10,8 @@ Task<> rethrow(std::exception_ptr error) {
 
 }  // namespace
 
-BackgroundTasks::BackgroundTasks(World& its_world) : world(its_world), keeper_(world, chooser_, rules_, Duration(), {}) {}
+BackgroundTasks::BackgroundTasks(World& its_world)
+    : world(its_world), keeper_(world, chooser_, rules_, Duration(), {}) {}
 
 void BackgroundTasks::spawn(Task<> task) { keeper_.spawn(guard(std::move(task), false)); }
 

@@ -39,10 +39,10 @@ std::optional<inet_diag_msg> socket_between(const sockaddr_in& local, const sock
     nlmsghdr header;
     inet_diag_msg body;
   } reply{};
-  const redis::Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   if (!kernel || send(kernel.number(), &request, sizeof request, 0) < 0 ||
-      redis::uninterrupted([&] { return recv(kernel.number(), &reply, sizeof reply, 0); }) < 0) {
-    cannot_ask(redis::error_text());
+      uninterrupted([&] { return recv(kernel.number(), &reply, sizeof reply, 0); }) < 0) {
+    cannot_ask(error_text());
   }
   return reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY ? std::optional(reply.body) : std::nullopt;
 }

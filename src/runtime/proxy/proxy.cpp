@@ -5,9 +5,9 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "runtime/proxy/peer.hpp"
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/fleet.hpp"
+#include "runtime/proxy/peer.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::string_view other_account =
 [[noreturn]] void refuse_socket(std::string_view act) {
   throw EnvironmentError(fmt::format(
       "the proxy cannot {}: {}; use fewer clients, raise clients_per_process, or raise `ulimit -n`", act,
-      redis::error_text()));
+      error_text()));
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Proxy::Proxy(BackgroundTasks& background, Tap& tap) : background_(background), t
 }
 
 void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
-  redis::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
@@ -59,8 +59,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
 Task<> Proxy::take_connections(Listener* listener) {
   const Actor::Tether kept = tap_.tether();
   while (listener->socket) {
-    redis::Descriptor client(
-        accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    Descriptor client(accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!client && errno == EAGAIN) {
       co_await background_.wait(listener->ready);
       continue;
@@ -95,7 +94,7 @@ std::vector<std::string> Proxy::urls(bool of_sentinels) const {
 void Proxy::close() {
   for (Listener& listener : listeners_) {
     listener.watch.reset();
-    listener.socket = redis::Descriptor();
+    listener.socket = Descriptor();
     listener.ready.notify();
   }
   relays_.cut();

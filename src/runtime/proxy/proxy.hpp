@@ -21,7 +21,7 @@ class Proxy {
  private:
   struct Listener {
     Route route;
-    redis::Descriptor socket;
+    Descriptor socket;
     int port = 0;
     Signal ready;
     std::unique_ptr<Watch> watch;

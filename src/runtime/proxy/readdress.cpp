@@ -12,7 +12,6 @@
 namespace lockstep::proxy {
 namespace {
 
-using redis::loopback;
 constexpr auto nowhere = std::string::npos;
 
 constexpr auto host_fields = name_list("ip", "endpoint", "hostname");

@@ -34,13 +34,14 @@ std::optional<redis::Reply> own_reply_to(const Flight& flight) {
 
 }  // namespace
 
-Relay::Relay(BackgroundTasks& background, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses)
+Relay::Relay(BackgroundTasks& background, Tap& tap, Descriptor client, Route route, AddressBook& addresses)
     : background_(background),
       tap_(tap),
       route_(route),
       readdresser_(addresses, route.node, route.to_sentinel),
       client_(std::move(client)),
-      connection_(background.world.connect(replies_.source_ready, route.node, ServerConnection::User::library)),
+      connection_(
+          background.world.connect(replies_.source_ready, route.node, ServerConnection::User::library)),
       client_watch_(background.world.watch(client_.number(), requests_.source_ready)) {}
 
 void Relay::start(std::vector<redis::Command> set_up) {
@@ -73,7 +74,8 @@ Task<> Relay::serve_client(std::shared_ptr<Relay> self) {
 Task<> Relay::serve_connection(std::shared_ptr<Relay> self) {
   for (self->advance(); !replies_.source_ended; advance()) {
     // It would miss a signal from its own `advance`.
-    co_await background_.wait(replies_.source_ready, has_room_again(replies_) ? background_.world.now() : never);
+    co_await background_.wait(replies_.source_ready,
+                              has_room_again(replies_) ? background_.world.now() : never);
   }
 }
 
@@ -128,7 +130,8 @@ void Relay::take_replies() {
 
 void Relay::take_reply(ServerConnection::Arrival arrival) {
   const auto& [bytes, reply] = arrival.frame;
-  Chunk chunk{.due = background_.world.simulated() ? background_.world.now() + background_.world.hop() : Time()};
+  Chunk chunk{.due =
+                  background_.world.simulated() ? background_.world.now() + background_.world.hop() : Time()};
   if (arrival.part == redis::Pairing::Part::last) {
     const Chunk request = std::move(unanswered_.front());
     unanswered_.pop_front();
@@ -156,7 +159,8 @@ void Relay::advance() {
   take_replies();
   if (strands_requests()) drop_requests();
   pass_on(Site::request);
-  if (requests_.source_ended && requests_.waiting.empty() && !std::exchange(hung_up_, true)) connection_->hang_up();
+  if (requests_.source_ended && requests_.waiting.empty() && !std::exchange(hung_up_, true))
+    connection_->hang_up();
   if (replies_.source_ended) {
     drop_requests();
     for (const Chunk& request : std::exchange(unanswered_, {})) land(request, nullptr);
@@ -175,7 +179,8 @@ void Relay::advance() {
 
 void Relay::pass_on(Site site) {
   Lane& own = lane(site);
-  while (!own.held && !own.waiting.empty() && (site == Site::reply || (connection_->accepts() && !connection_->broken))) {
+  while (!own.held && !own.waiting.empty() &&
+         (site == Site::reply || (connection_->accepts() && !connection_->broken))) {
     Chunk& next = own.waiting.front();
     if (next.flight && !std::exchange(next.reached, true)) {
       // A copy, since a strike may empty the lane.
@@ -246,7 +251,7 @@ void Relay::close_client() {
   client_watch_.reset();
   // Unlike close(), this hangs up even while a child that another thread is starting holds a copy.
   shutdown(client_.number(), SHUT_RDWR);
-  client_ = redis::Descriptor();
+  client_ = Descriptor();
   if (!std::exchange(requests_.source_ended, true)) tap_.feed(nullptr);
   requests_.source_ready.notify();
   replies_.waiting.clear();

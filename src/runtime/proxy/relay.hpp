@@ -3,10 +3,10 @@
 #include <deque>
 #include <map>
 
+#include "os/descriptor.hpp"
+#include "runtime/proxy/background_tasks.hpp"
 #include "runtime/proxy/readdress.hpp"
 #include "runtime/proxy/tap.hpp"
-#include "runtime/proxy/background_tasks.hpp"
-#include "os/descriptor.hpp"
 
 namespace lockstep::proxy {
 
@@ -20,7 +20,7 @@ struct Route {
 // is held holds up those behind it.
 class Relay final : public Connection, public std::enable_shared_from_this<Relay> {
  public:
-  Relay(BackgroundTasks& background, Tap& tap, redis::Descriptor client, Route route, AddressBook& addresses);
+  Relay(BackgroundTasks& background, Tap& tap, Descriptor client, Route route, AddressBook& addresses);
 
   // It then keeps itself alive until both connections have ended. `set_up` is what the client believes that
   // it has sent already: the server gets that first, and nobody its replies.
@@ -74,7 +74,7 @@ class Relay final : public Connection, public std::enable_shared_from_this<Relay
   Actor::Tether tether_ = tap_.tether();
   Route route_;
   Readdresser readdresser_;
-  redis::Descriptor client_;
+  Descriptor client_;
   redis::Framer framer_{redis::Framer::Speaker::client};
   Lane requests_;
   Lane replies_;

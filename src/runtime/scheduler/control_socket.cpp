@@ -13,8 +13,6 @@
 namespace lockstep::scheduler {
 namespace {
 
-using redis::Descriptor;
-
 constexpr std::size_t most_attachments = 4;
 
 // A message with its descriptors, as the kernel takes and gives it.
@@ -34,14 +32,12 @@ struct Packet {
 
 ControlSocket::ControlSocket(Descriptor socket) : socket_(std::move(socket)) {
   const timeval nap{.tv_usec = suseconds_t{nap_ms} * 1000};
-  if (setsockopt(socket_.number(), SOL_SOCKET, SO_RCVTIMEO, &nap, sizeof nap) != 0)
-    redis::refuse_another_adapter();
+  if (setsockopt(socket_.number(), SOL_SOCKET, SO_RCVTIMEO, &nap, sizeof nap) != 0) refuse_another_adapter();
 }
 
 ControlSocket ControlSocket::paired_with(Descriptor& far_end) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    redis::refuse_another_adapter();
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) refuse_another_adapter();
   far_end = Descriptor(ends[1]);
   return ControlSocket(Descriptor(ends[0]));
 }
@@ -53,7 +49,7 @@ void ControlSocket::send(const SchedulerMessage& message, std::span<const int> a
   std::memcpy(packet.room.data(), &rights, sizeof rights);
   std::ranges::copy(std::as_bytes(attachments), reinterpret_cast<std::byte*>(&packet.room.at(CMSG_LEN(0))));
   packet.header.msg_controllen = attachments.empty() ? 0 : CMSG_SPACE(attachments.size_bytes());
-  redis::uninterrupted([&] { return sendmsg(socket_.number(), &packet.header, MSG_NOSIGNAL); });
+  uninterrupted([&] { return sendmsg(socket_.number(), &packet.header, MSG_NOSIGNAL); });
 }
 
 std::optional<ControlSocket::Received> ControlSocket::receive() const {
@@ -63,7 +59,7 @@ std::optional<ControlSocket::Received> ControlSocket::receive() const {
   if (size != sizeof packet.message) return Received();
   if ((packet.header.msg_flags & MSG_CTRUNC) != 0) {
     errno = EMFILE;
-    redis::refuse_another_adapter();
+    refuse_another_adapter();
   }
   int attachment = -1;
   if (packet.header.msg_controllen > 0)
@@ -74,14 +70,13 @@ std::optional<ControlSocket::Received> ControlSocket::receive() const {
 void ControlSocket::hang_up() const { shutdown(socket_.number(), SHUT_RDWR); }
 
 ControlListener::ControlListener()
-    : name_("lockstep-" + redis::random_digits(16)),
-      socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) {
+    : name_("lockstep-" + random_digits(16)), socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) {
   sockaddr_un address{.sun_family = AF_UNIX};
   name_.copy(&address.sun_path[1], name_.size());
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name_.size());
   if (!socket_ || bind(socket_.number(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
       listen(socket_.number(), SOMAXCONN) != 0)
-    redis::refuse_another_adapter();
+    refuse_another_adapter();
 }
 
 std::optional<std::pair<ControlSocket, int>> ControlListener::accept(int milliseconds) const {
@@ -90,8 +85,7 @@ std::optional<std::pair<ControlSocket, int>> ControlListener::accept(int millise
   Descriptor connection(accept4(socket_.number(), nullptr, nullptr, SOCK_CLOEXEC));
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
-    redis::refuse_another_adapter();
+  if (getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) refuse_another_adapter();
   if (peer.uid != geteuid()) return std::nullopt;
   return std::pair(ControlSocket(std::move(connection)), peer.pid);
 }

@@ -14,13 +14,13 @@ class ControlSocket {
  public:
   struct Received {
     SchedulerMessage message{};  // its kind is 0 once the process has gone
-    redis::Descriptor attachment;
+    Descriptor attachment;
   };
 
   ControlSocket() = default;
-  explicit ControlSocket(redis::Descriptor socket);
+  explicit ControlSocket(Descriptor socket);
   // Gives the other end too.
-  static ControlSocket paired_with(redis::Descriptor& far_end);
+  static ControlSocket paired_with(Descriptor& far_end);
 
   // From any thread. A process that has gone shows in `receive`.
   void send(const SchedulerMessage& message, std::span<const int> attachments = {}) const;
@@ -32,7 +32,7 @@ class ControlSocket {
   static constexpr int nap_ms = 100;
 
  private:
-  redis::Descriptor socket_;
+  Descriptor socket_;
 };
 
 // Where a process that is being started attaches.
@@ -46,7 +46,7 @@ class ControlListener {
 
  private:
   std::string name_;
-  redis::Descriptor socket_;
+  Descriptor socket_;
 };
 
 }  // namespace lockstep::scheduler

@@ -9,15 +9,14 @@
 #include <sys/mman.h>
 
 #include "base/cpu_time.hpp"
-#include "os/interrupt.hpp"
 #include "base/text.hpp"
+#include "os/interrupt.hpp"
 #include "os/process_tree.hpp"
 
 namespace lockstep::scheduler {
 namespace {
 
 using namespace std::chrono_literals;
-using redis::Descriptor;
 
 // Waits are counted in naps, not by the clock, so that a stall of the machine does not count.
 constexpr Duration nap = std::chrono::milliseconds(ControlSocket::nap_ms);
@@ -30,7 +29,7 @@ std::vector<std::string> environment_for(const ScheduledProcess::Launch& launch,
                                          std::uint64_t input) {
   // Forks would share the JVM's file of counters, and Netty names its channels by the machine's MAC address.
   const char* own_options = std::getenv("JAVA_TOOL_OPTIONS");
-  return {redis::preloading("scheduler.so"),
+  return {preloading("scheduler.so"),
           fmt::format(SCHEDULER_VARIABLE "={} {:020} {} {}", socket, input, launch.identity,
                       launch.start.count()),
           fmt::format(SCHEDULER_SEED_VARIABLE "={}", launch.seed),
@@ -49,7 +48,7 @@ void move_beside_this_thread(int pid) {
   if (sched_getaffinity(0, sizeof own, &own) == 0) sched_setaffinity(pid, sizeof own, &own);
 }
 
-[[noreturn]] void refuse_unattached(const redis::ProcessTree& family) {
+[[noreturn]] void refuse_unattached(const ProcessTree& family) {
   throw Unschedulable(family.has_go_program() ? "is a stock Go program; for virtual time, build it with: go "
                                                 "build -overlay \"$(lockstep go-overlay)\""
                                               : "reads its input without lockstep's scheduler, as a static "
@@ -64,14 +63,13 @@ ScheduledProcess::ScheduledProcess(const Launch& launch) : ScheduledProcess() {
   const ControlListener listener;
   // JSON may begin with a space. A process that takes it without attaching has no scheduler.
   pipes.send(" ");
-  guarded_ =
-      redis::start_in_shell(launch.command, launch.folder,
-                            environment_for(launch, listener.name(), redis::inode_of(pipes.to_child)), pipes);
+  guarded_ = start_in_shell(launch.command, launch.folder,
+                            environment_for(launch, listener.name(), inode_of(pipes.to_child)), pipes);
   log_ = guarded_->open_log();
   await_attaching(listener);
   if (ending_) return;
   await_idle(true);
-  if (!ending_ && !redis::has_open(pid_, redis::inode_of(pipes.from_child)))
+  if (!ending_ && !has_open(pid_, inode_of(pipes.from_child)))
     throw Unschedulable("reads its input in one process and answers from another");
 }
 
@@ -88,7 +86,7 @@ void ScheduledProcess::await_attaching(const ControlListener& listener) {
       ending_.reset();
       return;
     }
-    const redis::ProcessTree family(guarded_->pid());
+    const ProcessTree family(guarded_->pid());
     if (unread == 0 && !ending_) refuse_unattached(family);
     if (const Duration busy = family.busy_time(); std::chrono::abs(busy - worked) > least_work) {
       worked = busy;
@@ -101,14 +99,14 @@ void ScheduledProcess::await_attaching(const ControlListener& listener) {
 
 std::unique_ptr<ScheduledProcess> ScheduledProcess::fork_of(const ScheduledProcess& snapshot) {
   std::unique_ptr<ScheduledProcess> fork(new ScheduledProcess());
-  redis::LinePipes& pipes = fork->pipes;
+  LinePipes& pipes = fork->pipes;
   fork->log_ = Descriptor(memfd_create("log", MFD_CLOEXEC));
-  if (!fork->log_) redis::refuse_another_adapter();
+  if (!fork->log_) refuse_another_adapter();
   Descriptor far_end;
   fork->control_ = ControlSocket::paired_with(far_end);
   snapshot.control_.send({.kind = SCHEDULER_FORK,
-                          .time = static_cast<std::int64_t>(redis::inode_of(snapshot.pipes.from_child)),
-                          .value = redis::inode_of(snapshot.log_)},
+                          .time = static_cast<std::int64_t>(inode_of(snapshot.pipes.from_child)),
+                          .value = inode_of(snapshot.log_)},
                          std::array{far_end.number(), pipes.childs_input.number(),
                                     pipes.childs_output.number(), fork->log_.number()});
   for (Descriptor* handed : {&far_end, &pipes.childs_input, &pipes.childs_output}) *handed = Descriptor();
@@ -197,9 +195,9 @@ std::string ScheduledProcess::runtime() const {
       std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid_), gone);
   std::string name = printable(program.filename().string());
   if (name != "node" && name != "java" && !name.starts_with("python")) return name;
-  const redis::GuardedProcess asked({.folder = redis::GuardedProcess::choose_folder(),
-                                     .command = {program, "--version"},
-                                     .environment = {"JAVA_TOOL_OPTIONS="}});
+  const GuardedProcess asked({.folder = GuardedProcess::choose_folder(),
+                              .command = {program, "--version"},
+                              .environment = {"JAVA_TOOL_OPTIONS="}});
   if (!asked.ending(longest_starting_step)) return name;
   for (const std::string& line : asked.end_of_log()) {
     if (!line.starts_with("Picked up"))

@@ -38,7 +38,7 @@ class ScheduledProcess {
   struct Opened {
     int node = 0;
     std::uint64_t serial = 0;  // a fork's connections have the snapshot's
-    redis::Descriptor socket;
+    Descriptor socket;
   };
 
   // These three return when it is idle or has ended. They throw Unschedulable, and Interrupted.
@@ -56,13 +56,13 @@ class ScheduledProcess {
   std::vector<Opened> take_connections() { return std::exchange(opened_, {}); }
   // "exited with status 1", if it has ended by itself.
   [[nodiscard]] const std::optional<std::string>& ending() const { return ending_; }
-  [[nodiscard]] std::vector<std::string> end_of_log() const { return redis::last_lines(log_); }
+  [[nodiscard]] std::vector<std::string> end_of_log() const { return last_lines(log_); }
   [[nodiscard]] bool can_fork() const { return can_fork_; }
   // As in "node v20.20.2".
   [[nodiscard]] std::string runtime() const;
   void kill();
 
-  redis::LinePipes pipes;
+  LinePipes pipes;
 
  private:
   ScheduledProcess() = default;
@@ -70,9 +70,9 @@ class ScheduledProcess {
   void await_idle(bool starting);
   bool take(ControlSocket::Received received);
 
-  std::unique_ptr<redis::GuardedProcess> guarded_;  // null for a fork, which its snapshot's reaper covers
+  std::unique_ptr<GuardedProcess> guarded_;  // null for a fork, which its snapshot's reaper covers
   ControlSocket control_;
-  redis::Descriptor log_;
+  Descriptor log_;
   int pid_ = 0;
   bool can_fork_ = false;
   bool has_iteration_ = true;

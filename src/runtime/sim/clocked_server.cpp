@@ -7,17 +7,16 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include "os/files.hpp"
 #include "base/text.hpp"
 #include "os/descriptor.hpp"
+#include "os/files.hpp"
 #include "redis/managed/info.hpp"
 #include "redis/transport/socket.hpp"
 #include "runtime/sim/shim/shared_clock.h"
 
-namespace lockstep {
+namespace lockstep::sim {
 namespace {
 using namespace std::chrono_literals;
-using redis::Descriptor;
 using std::chrono::microseconds;
 
 constexpr microseconds first_reading = 1'700'000'000s;
@@ -31,7 +30,7 @@ class SharedClock {
                        : MAP_FAILED;
     if (memory == MAP_FAILED)
       throw EnvironmentError(
-          fmt::format("cannot share a clock with the server: {}; use --mode live", redis::error_text()));
+          fmt::format("cannot share a clock with the server: {}; use --mode live", error_text()));
     words_ = new (memory) SharedClockWords{.now = first_reading.count()};
   }
   SharedClock(const SharedClock&) = delete;
@@ -60,7 +59,7 @@ Descriptor open_shim() {
   if (shim) return shim;
   throw EnvironmentError(
       fmt::format("cannot open {}: {}; keep lockstep's bin/ and lib/ side by side, or use --mode live",
-                  path.string(), redis::error_text()));
+                  path.string(), error_text()));
 }
 
 // The shim goes by descriptor, because LD_PRELOAD cannot hold a path with a space or a colon.
@@ -186,4 +185,4 @@ void ClockedServer::verify_time(const redis::Reply& time) const {
 
 const redis::Server& ClockedServer::server() const { return state_->server; }
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

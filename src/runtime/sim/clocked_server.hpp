@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "redis/protocol/resp.hpp"
 #include "redis/managed/server.hpp"
+#include "redis/protocol/resp.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 
 // A private server whose wall clock stands still until it is set. It expires keys and hash fields when they
 // are looked at, and on LOCKSTEP.EXPIRE.
@@ -35,4 +35,4 @@ class ClockedServer {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

@@ -7,7 +7,7 @@
 
 #include "redis/protocol/commands.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 
 using namespace std::chrono_literals;
 
@@ -120,7 +120,7 @@ class SimConnection final : public ServerConnection {
     const int change = listens ? EPOLL_CTL_ADD : EPOLL_CTL_DEL;
     if (epoll_ctl(node_.listening_.number(), change, socket_->descriptor(), &event) != 0 && listens) {
       listed_ = false;
-      throw EnvironmentError("cannot watch a connection: " + redis::error_text());
+      throw EnvironmentError("cannot watch a connection: " + error_text());
     }
     if (listens) {
       node_.listeners_.push_back(this);
@@ -151,8 +151,7 @@ SimNode::SimNode(const std::string& program, const Time& now)
       control_(server().socket_path()),
       now_(now),
       listening_(epoll_create1(EPOLL_CLOEXEC)) {
-  if (!listening_)
-    throw EnvironmentError("cannot watch connections: " + redis::error_text() + "; see `ulimit -n`");
+  if (!listening_) throw EnvironmentError("cannot watch connections: " + error_text() + "; see `ulimit -n`");
 }
 
 std::vector<redis::Command> SimNode::forgetting(bool data_too) {
@@ -211,7 +210,7 @@ void SimNode::collect_news(int round_trips) {
   for (int trip = 0; trip < round_trips; ++trip) ask(ping);
   if (listeners_.empty()) return;
   std::vector<epoll_event> events(listeners_.size());
-  const int ready = redis::uninterrupted(
+  const int ready = uninterrupted(
       [&] { return epoll_wait(listening_.number(), events.data(), static_cast<int>(events.size()), 0); });
   events.resize(static_cast<std::size_t>(std::max(ready, 0)));
   for (const epoll_event& event : events) static_cast<SimConnection*>(event.data.ptr)->has_news = true;
@@ -284,4 +283,4 @@ void SimNode::revive(Persistence persistence) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

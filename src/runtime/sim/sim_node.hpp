@@ -1,10 +1,10 @@
 #pragma once
 
 #include "redis/transport/socket.hpp"
-#include "runtime/sim/clocked_server.hpp"
 #include "runtime/core/fleet.hpp"
+#include "runtime/sim/clocked_server.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 
 class SimConnection;
 
@@ -53,7 +53,7 @@ class SimNode {
   // Links that are blocked or subscribed, so that another's command or the clock can bring them news.
   std::vector<SimConnection*> listeners_;
   // An epoll set of their sockets: to ask each after every command would take time by the square.
-  redis::Descriptor listening_;
+  Descriptor listening_;
   bool listener_left_ = false;
   bool scripts_loaded_ = true;
   bool functions_loaded_ = false;
@@ -61,4 +61,4 @@ class SimNode {
   bool down_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

@@ -6,7 +6,7 @@
 #include "runtime/sim/sim_node.hpp"
 #include "runtime/sim/watches.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 namespace {
 
 using namespace std::chrono_literals;
@@ -78,7 +78,8 @@ class SimWorld final : public World {
   [[nodiscard]] Duration hop() const override { return hop_; }
   std::vector<StallSpan> take_stalls(Time /*now*/) override { return {}; }
   Fleet& fleet() override { return fleet_; }
-  std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User /*user*/) override {
+  std::unique_ptr<ServerConnection> connect(Signal& changed, int node,
+                                            ServerConnection::User /*user*/) override {
     return fleet_.at(node).connect(changed);
   }
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
@@ -122,4 +123,4 @@ std::unique_ptr<World> make_sim_world(const std::string& server_program, redis::
   return std::make_unique<SimWorld>(server_program, layout);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

@@ -3,9 +3,9 @@
 #include "redis/managed/layout.hpp"
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 
 // The servers run on a virtual clock and get one command at a time, so the chooser alone decides a trial.
 std::unique_ptr<World> make_sim_world(const std::string& server_program, redis::Layout layout);
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

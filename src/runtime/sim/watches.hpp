@@ -5,7 +5,7 @@
 #include "os/descriptor.hpp"
 #include "runtime/core/world.hpp"
 
-namespace lockstep {
+namespace lockstep::sim {
 
 // The descriptors that the simulation watches. Nothing waits for them: their other ends change only while
 // lockstep lets a process run.
@@ -18,9 +18,9 @@ class Watches {
  private:
   class Entry;
 
-  redis::Descriptor epoll_;
+  Descriptor epoll_;
   std::map<std::uint64_t, Signal*> signals_;
   std::uint64_t added_ = 0;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::sim

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 std::int64_t subject_in(std::string_view text, Op op) {
   const std::string_view digits = text.substr(std::min(text.find_first_of("0123456789"), text.size()));
@@ -17,4 +17,4 @@ Duration from_milliseconds(double count) {
   return scaled(std::chrono::milliseconds(1), std::clamp(count, -longest_ms, longest_ms));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

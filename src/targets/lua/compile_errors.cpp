@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "base/typed.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 bool recipe_could_load(const std::string& text) {
@@ -55,4 +55,4 @@ void compile_scripts(redis::Socket& server, const RecipeFiles& files) {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "targets/lua/recipe_files.hpp"
 #include "redis/transport/socket.hpp"
+#include "targets/lua/recipe_files.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 struct CompileError {
   std::string line;  // empty if the server names none
@@ -18,4 +18,4 @@ InputError uncompilable(const RecipeFiles& files, const std::string& script_name
 // So that a broken script is bad input before any load starts, and even if no trial would run it.
 void compile_scripts(redis::Socket& server, const RecipeFiles& files);
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

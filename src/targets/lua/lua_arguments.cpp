@@ -2,14 +2,8 @@
 
 #include <numeric>
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
-
-
-
-
-
-
 
 struct PushValue {
   lua_State* state;
@@ -74,10 +68,9 @@ void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const 
     if (result.call.op->returns == OpSpec::Returns::integer) {
       set_field(state, result.call.op->result_name, *result.value);
     } else {
-      set_field(state, result.call.op->result_name,
-                subject_text(result.call.op, *result.value));
+      set_field(state, result.call.op->result_name, subject_text(result.call.op, *result.value));
     }
   });
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

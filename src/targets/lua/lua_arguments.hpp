@@ -3,7 +3,7 @@
 #include "targets/lua/lua_values.hpp"
 
 // The tables that a recipe's functions are given.
-namespace lockstep {
+namespace lockstep::lua {
 
 // The table that becomes `c`.
 void push_client_fields(lua_State* state, const ClientOptions& client_options);
@@ -12,4 +12,4 @@ void push_argument(lua_State* state, const Call& call, const Rules& rules);
 // The second argument of `verify`.
 void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const TrialContext& context);
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

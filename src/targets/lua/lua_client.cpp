@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "redis/managed/deployment.hpp"
 #include "targets/lua/lua_arguments.hpp"
 #include "targets/lua/lua_commands.hpp"
 #include "targets/lua/lua_results.hpp"
 #include "targets/lua/lua_traits.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "redis/managed/deployment.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 constexpr std::size_t most_tasks = 1000;
@@ -327,4 +327,4 @@ void LuaClient::crash() {
   holds_.drop();
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

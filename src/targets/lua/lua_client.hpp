@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "targets/lua/lua_holds.hpp"
 #include "runtime/core/client_connection.hpp"
+#include "targets/lua/lua_holds.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // One instance of a recipe, with its connections and background tasks.
 class LuaClient final : public Client {
@@ -65,4 +65,4 @@ class LuaClient final : public Client {
   LuaThread idle_thread_;  // of a call that returned
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

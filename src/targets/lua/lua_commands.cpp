@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "redis/protocol/commands.hpp"
 #include "targets/lua/compile_errors.hpp"
 #include "targets/lua/lua_values.hpp"
 #include "targets/lua/script_errors.hpp"
-#include "redis/protocol/commands.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 constexpr std::size_t largest_command = std::size_t{64} << 20U;
@@ -146,4 +146,4 @@ void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, L
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

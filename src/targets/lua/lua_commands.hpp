@@ -1,9 +1,9 @@
 #pragma once
 
-#include "targets/lua/lua_sandbox.hpp"
 #include "runtime/core/client_connection.hpp"
+#include "targets/lua/lua_sandbox.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // Its place on the stack of a thread that asks, after the request's number and the connection's.
 constexpr int first_argument = 3;
@@ -20,4 +20,4 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
 // Leaves `true` and the reply on the stack, or `false` and the error table to raise.
 void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request);
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

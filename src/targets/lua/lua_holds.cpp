@@ -4,7 +4,7 @@
 
 #include "targets/lua/lua_values.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 bool LuaHolds::push(lua_State* thread, std::int64_t token) const {
   if (token == latest_.token) table_.push(thread);
@@ -43,4 +43,4 @@ std::optional<LuaHolds::Hold> LuaHolds::find(lua_State* thread, int index, std::
   return Hold{lua_tointeger(thread, -2), Time(lua_tointeger(thread, -1))};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -2,7 +2,7 @@
 
 #include "targets/lua/lua_sandbox.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // The tables that stand for one client's holds: a recipe gets the same one all through a hold.
 class LuaHolds {
@@ -32,4 +32,4 @@ class LuaHolds {
   bool remembered_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -5,11 +5,11 @@
 #include "targets/lua/lua_values.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 LuaRecipe::LuaRecipe(RecipeFiles files)
     : sandbox_(std::make_unique<LuaSandbox>(std::move(files))), traits_(read_traits(*sandbox_)) {
- sandbox_->define_defaults(traits_.workload->default_functions);
+  sandbox_->define_defaults(traits_.workload->default_functions);
 }
 
 LuaRecipe::~LuaRecipe() = default;
@@ -31,4 +31,4 @@ bool LuaRecipe::drops_quantity() const { return sandbox_->dry_run && sandbox_->d
 
 const RecipeFiles& LuaRecipe::files() const { return sandbox_->files; }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

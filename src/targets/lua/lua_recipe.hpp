@@ -1,9 +1,9 @@
 #pragma once
 
-#include "workload/client.hpp"
 #include "targets/lua/recipe_files.hpp"
+#include "workload/client.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 class LuaSandbox;
 
@@ -30,4 +30,4 @@ class LuaRecipe final : public Target {
   RecipeTraits traits_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -4,7 +4,7 @@
 
 #include <lua.hpp>
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // Keeps a Lua value alive.
 class LuaRef {
@@ -29,4 +29,4 @@ class LuaRef {
   int slot_ = LUA_NOREF;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -7,7 +7,7 @@
 #include "targets/lua/lua_values.hpp"
 #include "targets/lua/script_errors.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 // What a recipe says goes into the history, call after call.
@@ -73,12 +73,13 @@ void read_subject_or_nil(lua_State* state, Complete& result) {
   unwrap(state, op->result_name);
   if (lua_toboolean(state, 1) == 0) return;
   if (lua_isstring(state, 1) == 0)
-    throw InputError(fmt::format("returned {}; write `return {{ {} = ... }}`", described(state, 1), op->result_name));
+    throw InputError(
+        fmt::format("returned {}; write `return {{ {} = ... }}`", described(state, 1), op->result_name));
   result.value = subject_in(word_at(state, 1).value_or(""), op);
 }
 
 void read_subject(lua_State* state, Complete& result) {
- const Op op = result.call.op;
+  const Op op = result.call.op;
   read_grant(state, result);
   unwrap(state, op->result_name);
   if (lua_isboolean(state, 1) && lua_toboolean(state, 1) == 0) {
@@ -86,7 +87,8 @@ void read_subject(lua_State* state, Complete& result) {
   } else if (lua_type(state, 1) == LUA_TSTRING) {
     result.value = subject_in(word_at(state, 1).value_or(""), op);
   } else {
-    throw InputError(fmt::format("returned {0} as its {1}; write `return {{ {1} = ... }}`, or `return false`", described(state, 1), op->result_name));
+    throw InputError(fmt::format("returned {0} as its {1}; write `return {{ {1} = ... }}`, or `return false`",
+                                 described(state, 1), op->result_name));
   }
 }
 
@@ -136,7 +138,8 @@ void read_returned(lua_State* state, Complete& result) {
   const OpSpec::Returns returns = result.call.op->returns;
   result.outcome = Outcome::ok;
   if (returns == nothing) return;
-  const bool refused = lua_toboolean(state, 1) == 0 && (returns != nothing_or_refusal || lua_isboolean(state, 1));
+  const bool refused =
+      lua_toboolean(state, 1) == 0 && (returns != nothing_or_refusal || lua_isboolean(state, 1));
   if (returns == findings) {
     read_findings(state, result);
   } else if (returns == integer) {
@@ -165,4 +168,4 @@ Failure read_raised(lua_State* state) {
   return {ours ? kind.value_or(Cause::raised) : Cause::raised, placed_error(place, remark_at(state, -1))};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -1,19 +1,19 @@
 #include "targets/lua/lua_sandbox.hpp"
 
+#include <cassert>
 #include <cstdlib>
 
 #include <fmt/format.h>
 
-#include "os/interrupt.hpp"
-#include "os/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "os/interrupt.hpp"
+#include "os/sudden_exit.hpp"
+#include "prelude.hpp"
 #include "targets/lua/lua_arguments.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "prelude.hpp"
-#include <cassert>
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 constexpr std::size_t most_memory = std::size_t{512} << 20U;
@@ -268,4 +268,4 @@ const std::string& LuaSandbox::sha_of(std::string_view source) {
   return shas_.emplace(source, redis::script_sha(source)).first->second;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "base/errors.hpp"
-#include "workload/client.hpp"
-#include "targets/lua/quantity_use.hpp"
 #include "targets/lua/lua_ref.hpp"
-#include "targets/lua/watchdog.hpp"
+#include "targets/lua/quantity_use.hpp"
 #include "targets/lua/recipe_files.hpp"
+#include "targets/lua/watchdog.hpp"
+#include "workload/client.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // What the prelude asks of C++, by yielding the number and then its arguments.
 enum class LuaRequest : std::uint8_t {
@@ -101,4 +101,4 @@ class LuaSandbox {
   Watchdog watchdog_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -7,12 +7,8 @@
 #include "targets/lua/lua_values.hpp"
 #include "workloads/table.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
-
-
-
-
 
 // The recipe's table is at index 1 of the thread.
 class TraitsReader {
@@ -40,7 +36,7 @@ class TraitsReader {
   }
 
  private:
-void read_functions(RecipeTraits& traits) {
+  void read_functions(RecipeTraits& traits) {
     const Schema& schema = *traits.workload->schema;
     std::vector<std::string> known = {"workload", "summary", "needs"};
     for (const ParameterSpec& spec : schema.parameters) {
@@ -51,8 +47,11 @@ void read_functions(RecipeTraits& traits) {
     }
     refuse_misspellings(known, each_name(schema.ops_with_common()));
     for (const Op op : schema.ops) {
-      if (op->use != OpSpec::Use::required || traits.has(op) || (op->alternative != nullptr && traits.has(*op->alternative))) continue;
-      throw refusal("workload", fmt::format("a {0} recipe needs `{1}`: add `{1} = function(c, {2}) ... end`", schema.name, op->name, traits.workload->argument));
+      if (op->use != OpSpec::Use::required || traits.has(op) ||
+          (op->alternative != nullptr && traits.has(*op->alternative)))
+        continue;
+      throw refusal("workload", fmt::format("a {0} recipe needs `{1}`: add `{1} = function(c, {2}) ... end`",
+                                            schema.name, op->name, traits.workload->argument));
     }
   }
 
@@ -81,14 +80,14 @@ void read_functions(RecipeTraits& traits) {
                                     lua_typename(state_, found)));
   }
 
-ParameterValue declared(const ParameterSpec& spec) {
+  ParameterValue declared(const ParameterSpec& spec) {
     const std::string name(spec.name);
     if (spec.choices.empty()) return has(name, LUA_TBOOLEAN) && lua_toboolean(state_, -1) != 0;
     const auto chosen = choice(name, spec.choices);
     return chosen ? ParameterValue(static_cast<std::int64_t>(*chosen)) : ParameterValue();
   }
 
-std::optional<std::size_t> choice(const std::string& name, const std::vector<std::string>& choices) {
+  std::optional<std::size_t> choice(const std::string& name, const std::vector<std::string>& choices) {
     if (!has(name, LUA_TSTRING)) return std::nullopt;
     const std::string text = text_at(state_, -1);
     if (const auto index = index_meant(text, choices)) return index;
@@ -163,4 +162,4 @@ int line_of_function(lua_State* state, const LuaRef& recipe, Op op) {
   return function.linedefined;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

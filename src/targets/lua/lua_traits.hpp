@@ -2,7 +2,7 @@
 
 #include "targets/lua/lua_sandbox.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // Runs the recipe's file, and validates the table that it returns.
 RecipeTraits read_traits(LuaSandbox& sandbox);
@@ -10,4 +10,4 @@ RecipeTraits read_traits(LuaSandbox& sandbox);
 // The line on which the recipe's function of that name begins, or 0.
 int line_of_function(lua_State* state, const LuaRef& recipe, Op op);
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -6,7 +6,7 @@
 
 #include "targets/lua/answers.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 void push(lua_State* state, const redis::Reply& reply) {
   using enum redis::Reply::Type;
@@ -89,4 +89,4 @@ std::optional<std::string> word_at(lua_State* state, int index) {
   return integer ? std::to_string(*integer) : fmt::format("{}", lua_tonumber(state, index));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -5,7 +5,7 @@
 #include "workload/client.hpp"
 
 // The harness's values as Lua's, and back. Nothing here runs a metamethod, so nothing raises a Lua error.
-namespace lockstep {
+namespace lockstep::lua {
 
 inline void push(lua_State* state, std::string_view text) {
   lua_pushlstring(state, text.data(), text.size());
@@ -46,4 +46,4 @@ std::optional<Duration> milliseconds_at(lua_State* state, int index);
 // A word of a command: a string, or a number, whole ones without a decimal point.
 std::optional<std::string> word_at(lua_State* state, int index);
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "base/typed.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 int occurrences(std::string_view text, std::string_view word) {
@@ -71,4 +71,4 @@ void QuantityUse::note(const Call& call, const redis::Command& command, std::str
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -5,9 +5,11 @@
 #include "history/event.hpp"
 #include "redis/protocol/resp.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
-// Tells whether a call's quantity, such as a cost, has any effect. Recipes share a list of arguments among several scripts, so one that counts calls may be handed a quantity, give it a name, and use neither that name nor some others.
+// Tells whether a call's quantity, such as a cost, has any effect. Recipes share a list of arguments among
+// several scripts, so one that counts calls may be handed a quantity, give it a name, and use neither that
+// name nor some others.
 class QuantityUse {
  public:
   // `script` is the text that the command runs, if any. The quantity should be a number that nothing else is.
@@ -19,4 +21,4 @@ class QuantityUse {
   bool used_ = false;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

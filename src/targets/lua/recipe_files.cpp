@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "os/files.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace fs = std::filesystem;
 namespace {
 
@@ -52,4 +52,4 @@ std::string RecipeFiles::script_path(const std::string& script_name) const {
   return folder ? (*folder / script_name).string() : script_name;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

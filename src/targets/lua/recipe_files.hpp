@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // The text of a recipe, and of every file that it has asked for with `script`, byte for byte.
 struct RecipeFiles {
@@ -22,4 +22,4 @@ struct RecipeFiles {
   std::optional<std::filesystem::path> folder;  // absent in a replay, which brings its files along
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

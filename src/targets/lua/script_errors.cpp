@@ -7,11 +7,11 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "redis/protocol/commands.hpp"
 #include "targets/lua/lua_commands.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "redis/protocol/commands.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 namespace {
 
 struct Mention {
@@ -93,4 +93,4 @@ std::string placed_error(std::string_view place, std::string error) {
   return fmt::format("{} (at {})", trimmed(error), place);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

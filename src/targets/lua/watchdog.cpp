@@ -4,13 +4,13 @@
 #include <pthread.h>
 
 #include "base/cpu_time.hpp"
-#include "os/interrupt.hpp"
 #include "base/sleep.hpp"
-#include "os/sudden_exit.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "os/interrupt.hpp"
+#include "os/sudden_exit.hpp"
 
-namespace lockstep {
+namespace lockstep::lua {
 
 Watchdog::Watchdog(std::string recipe) : recipe_(std::move(recipe)) {
   pthread_getcpuclockid(pthread_self(), &cpu_clock_);
@@ -41,4 +41,4 @@ void Watchdog::watch(const std::stop_token& stop) const {
   }
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-namespace lockstep {
+namespace lockstep::lua {
 
 // The last resort against a recipe that never returns from a library function, such as a pattern that
 // backtracks for ever. Lua cannot be interrupted there, so this ends the process, with exit status 2.
@@ -28,4 +28,4 @@ class Watchdog {
   std::jthread thread_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::lua

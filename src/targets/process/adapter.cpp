@@ -5,17 +5,15 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "targets/lua/lua_recipe.hpp"
 #include "targets/process/adapter_client.hpp"
 #include "targets/process/live_process.hpp"
 #include "targets/process/sim_process.hpp"
-#include "base/text.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "workload/workload.hpp"
 
-namespace lockstep {
+namespace lockstep::adapter {
 namespace {
-
-using adapter::AdapterProcess;
 
 // So that each starts within its time on a small machine.
 constexpr int most_starting_at_once = 4;
@@ -23,11 +21,10 @@ constexpr int admin_group = -1;
 // In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
 constexpr int most_crashes = 3;
 
-
 bool is_harness_op(Op op) { return op->use == OpSpec::Use::harness; }
 
 // A recipe that has the harness's operations by default, and makes no other call.
-RecipeFiles stand_in_for(const RecipeTraits& traits) {
+lua::RecipeFiles stand_in_for(const RecipeTraits& traits) {
   std::string text = fmt::format("return {{ workload = '{}'", traits.workload->name());
   for (const Op op : traits.workload->schema->ops) {
     if (op->use == OpSpec::Use::required) text += fmt::format(", {} = function() end", op->name);
@@ -51,8 +48,9 @@ struct Conduct {
 }  // namespace
 
 struct Adapter::State {
-  State(World& world, adapter::InitOptions init_options)
-      : background(std::make_unique<proxy::BackgroundTasks>(world)), pool{.init_options = std::move(init_options), .background = *background} {}
+  State(World& world, InitOptions init_options)
+      : background(std::make_unique<proxy::BackgroundTasks>(world)),
+        pool{.init_options = std::move(init_options), .background = *background} {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -63,10 +61,11 @@ struct Adapter::State {
   // `seed` is of its first client.
   std::shared_ptr<AdapterProcess> new_process(std::uint64_t seed) {
     if (simulation) {
-      adapter::SimLaunch process = simulation->start(static_cast<int>(processes.size()));
-      return processes.emplace_back(std::make_shared<adapter::SimProcess>(pool, std::move(process), seed | 1U));
+      SimLaunch process = simulation->start(static_cast<int>(processes.size()));
+      return processes.emplace_back(std::make_shared<SimProcess>(pool, std::move(process), seed | 1U));
     }
-    // Or a soak with crashes would gather them without end. The recovery phase keeps no tether on its probers.
+    // Or a soak with crashes would gather them without end. The recovery phase keeps no tether on its
+    // probers.
     if (background->context != nullptr && !background->context->recovering()) {
       std::erase_if(processes, [&](const auto& process) {
         const bool spent = process->retire();
@@ -74,7 +73,7 @@ struct Adapter::State {
         return spent;
       });
     }
-    return processes.emplace_back(std::make_shared<adapter::LiveProcess>(pool));
+    return processes.emplace_back(std::make_shared<LiveProcess>(pool));
   }
 
   const std::shared_ptr<AdapterProcess>& process_of(int group, std::uint64_t seed = 0) {
@@ -83,41 +82,46 @@ struct Adapter::State {
     return process;
   }
 
-[[nodiscard]] bool has_harness_ops() const { return std::ranges::any_of(traits.workload->schema->ops, is_harness_op); }
+  [[nodiscard]] bool has_harness_ops() const {
+    return std::ranges::any_of(traits.workload->schema->ops, is_harness_op);
+  }
   [[nodiscard]] bool needs_admin() const {
-    return has_harness_ops() && (traits.has(Op::setup) || std::ranges::any_of(traits.functions, is_harness_op));
+    return has_harness_ops() &&
+           (traits.has(Op::setup) || std::ranges::any_of(traits.functions, is_harness_op));
   }
 
   Task<> start_all() {
-    const adapter::InitOptions& init_options = pool.init_options;
-    const int processes = (init_options.clients + init_options.clients_per_process - 1) / init_options.clients_per_process;
-    for (int group = 0; group < std::max(processes, 1); ++group) {
+    const InitOptions& init_options = pool.init_options;
+    const int needed =
+        (init_options.clients + init_options.clients_per_process - 1) / init_options.clients_per_process;
+    for (int group = 0; group < std::max(needed, 1); ++group) {
       if (group >= most_starting_at_once) co_await process_of(group - most_starting_at_once)->await_start();
       process_of(group);
     }
     co_await process_of(0)->await_start();
     traits = process_of(0)->traits();
-    if (processes > 0 && needs_admin()) process_of(admin_group);
+    if (needed > 0 && needs_admin()) process_of(admin_group);
     for (const auto& process : processes) co_await process->await_start();
   }
 
   std::unique_ptr<proxy::BackgroundTasks> background;
-  adapter::AdapterPool pool;
+  AdapterPool pool;
   RecipeTraits& traits = pool.traits;
-  std::optional<adapter::Simulation> simulation;
+  std::optional<Simulation> simulation;
   int crashes = 0;
-  std::vector<std::shared_ptr<AdapterProcess>> processes;     // all but the retired, which last as long as their clients
+  std::vector<std::shared_ptr<AdapterProcess>>
+      processes;  // all but the retired, which last as long as their clients
   std::map<int, std::shared_ptr<AdapterProcess>> groups;  // of slots
   Conduct retired;
-  std::optional<LuaRecipe> stand_in;
+  std::optional<lua::LuaRecipe> stand_in;
 };
 
-Adapter::Adapter(World& world, adapter::InitOptions init_options)
+Adapter::Adapter(World& world, InitOptions init_options)
     : state_(std::make_unique<State>(world, std::move(init_options))) {
   state_->background->run(state_->start_all());
 }
 
-Adapter::Adapter(World& world, adapter::InitOptions init_options, adapter::Simulation simulation)
+Adapter::Adapter(World& world, InitOptions init_options, Simulation simulation)
     : state_(std::make_unique<State>(world, std::move(init_options))) {
   state_->traits = simulation.traits;
   state_->pool.has_answered = simulation.proven;
@@ -141,8 +145,8 @@ std::unique_ptr<Client> Adapter::make_client(TrialContext& context, const Client
       admin || shared ? admin_group : (client_options.slot - 1) / state.pool.init_options.clients_per_process;
   // The fresh client of the recovery phase has a fresh process.
   auto process = admin || shared || client_options.slot > 0 ? state.process_of(group, client_options.seed)
-                                                     : state.new_process(client_options.seed);
-  return std::make_unique<adapter::AdapterClient>(std::move(process), context, client_options, std::move(stand_in));
+                                                            : state.new_process(client_options.seed);
+  return std::make_unique<AdapterClient>(std::move(process), context, client_options, std::move(stand_in));
 }
 
 void Adapter::observe(const Event& event) {
@@ -164,16 +168,19 @@ std::optional<Doubt> Adapter::doubt() const {
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
   if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
   // Then the harness has looked at a server that the adapter may never have used.
-  const bool stood_in = std::ranges::any_of(traits().workload->schema->ops, [&](Op op) { return is_harness_op(op) && !traits().has(op); });
-  return Doubt{"the adapter answered calls without a command through the proxy, where alone faults can reach it; "
-         "it must connect to the `nodes` of init", stood_in};
+  const bool stood_in = std::ranges::any_of(traits().workload->schema->ops,
+                                            [&](Op op) { return is_harness_op(op) && !traits().has(op); });
+  return Doubt{
+      "the adapter answered calls without a command through the proxy, where alone faults can reach it; "
+      "it must connect to the `nodes` of init",
+      stood_in};
 }
 
 std::optional<std::string> Adapter::note() const {
-  const adapter::AdapterPool& pool = state_->pool;
+  const AdapterPool& pool = state_->pool;
   if (pool.deaths == 0) return std::nullopt;
   return fmt::format("the adapter ended by itself {}; the last time, {}", counted(pool.deaths, "time"),
                      pool.last_death);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::adapter

@@ -5,8 +5,7 @@
 #include "targets/process/brief.hpp"
 #include "workload/client.hpp"
 
-namespace lockstep {
-namespace adapter {
+namespace lockstep::adapter {
 
 struct SimLaunch;
 
@@ -18,17 +17,15 @@ struct Simulation {
   bool one_process = false;  // for all clients, the harness's too
 };
 
-}  // namespace adapter
-
 // A library in any language, behind processes that speak the adapter protocol, for one trial. What a process
 // does wrong is an InputError with the end of its log, whenever it shows.
 class Adapter final : public Target {
  public:
   // In `live`. Returns when the processes for the brief's clients are ready, so begin the world's trial anew
   // after it.
-  Adapter(World& world, adapter::InitOptions init_options);
+  Adapter(World& world, InitOptions init_options);
   // In `sim`, where each process starts when its first client is made.
-  Adapter(World& world, adapter::InitOptions init_options, adapter::Simulation simulation);
+  Adapter(World& world, InitOptions init_options, Simulation simulation);
   ~Adapter() override;
 
   [[nodiscard]] const RecipeTraits& traits() const override;
@@ -47,4 +44,4 @@ class Adapter final : public Target {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::adapter

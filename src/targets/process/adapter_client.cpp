@@ -2,12 +2,12 @@
 
 namespace lockstep::adapter {
 
-AdapterClient::AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context, const ClientOptions& client_options,
-                             std::unique_ptr<Client> stand_in)
+AdapterClient::AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
+                             const ClientOptions& client_options, std::unique_ptr<Client> stand_in)
     : ProcessClient(client_options.process),
       process_(std::move(process)),
       context_(context),
-      
+
       stand_in_(std::move(stand_in)) {
   process_->join(*this);
 }
@@ -24,11 +24,11 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
   Complete result{.call = call};
   // Before the adapter can have read the request, so no lease that counts from here is too long.
   result.started = context_.record(process, Invoke{call});
-  if (call.op->hold == OpSpec::Hold::opens && call.subject != hold.token) hold = {call.subject, subject_text(call.op, call.subject), result.started};
+  if (call.op->hold == OpSpec::Hold::opens && call.subject != hold.token)
+    hold = {call.subject, subject_text(call.op, call.subject), result.started};
   job = {.call = std::make_shared<const Call>(call),
-         .subject = call.subject == 0 || call.op->subject_prefix.empty()
-                        ? ""
-                        : subject_text(call.op, call.subject),
+         .subject =
+             call.subject == 0 || call.op->subject_prefix.empty() ? "" : subject_text(call.op, call.subject),
          .label = request.label,
          .sheltered = request.sheltered,
          .running = true,
@@ -48,7 +48,6 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
 }
 
 void AdapterClient::conclude(Complete& result, bool sent_commands) {
-  
   if (job.abandoned == Cause::stuck) {
     process_->refuse_if_hung(job);
     // It could not be asked again while that call goes on.
@@ -71,9 +70,8 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
   ++process_->counts.answered;
   process_->pool.has_answered = true;
   // A library may have fetched ahead of time what it hands out.
- const Op op = result.call.op;
- if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject)
-    return;
+  const Op op = result.call.op;
+  if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject) return;
   ++process_->counts.served;
   if (sent_commands) ++process_->counts.served_by_redis;
 }

@@ -8,8 +8,8 @@ namespace lockstep::adapter {
 class AdapterClient final : public ProcessClient {
  public:
   // `stand_in` makes the harness's calls that the adapter does not.
-  AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context, const ClientOptions& client_options,
-                std::unique_ptr<Client> stand_in);
+  AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
+                const ClientOptions& client_options, std::unique_ptr<Client> stand_in);
 
   Task<> arrive() override { return process_->await_start(); }
   Task<Complete> perform(Request request) override;
@@ -32,7 +32,7 @@ class AdapterClient final : public ProcessClient {
 
   std::shared_ptr<AdapterProcess> process_;
   TrialContext& context_;
-  
+
   std::unique_ptr<Client> stand_in_;
 };
 

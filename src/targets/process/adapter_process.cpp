@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/managed/deployment.hpp"
 #include "faults/table.hpp"
+#include "redis/managed/deployment.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -49,7 +49,7 @@ void AdapterProcess::check_uncaught(const std::string& error, const std::string&
   if (cause == Cause::server || !pool.faults_began) check_confinement(denial);
 }
 
-void AdapterProcess::take_lines(redis::LinePipes& pipes) {
+void AdapterProcess::take_lines(LinePipes& pipes) {
   try {
     for (auto line = pipes.next_line(); line; line = pipes.next_line()) {
       if (state_ != State::gone) take(*line);
@@ -154,7 +154,8 @@ void AdapterProcess::died(const std::string& how) {
   if (const auto member =
           std::ranges::find_if(members, [](const ProcessClient* each) { return each->job.call != nullptr; });
       member != members.end())
-    background_.context->record((*member)->process, TaskFailed{(*member)->job.call->id, Cause::crash, ending_});
+    background_.context->record((*member)->process,
+                                TaskFailed{(*member)->job.call->id, Cause::crash, ending_});
   kill();
 }
 
@@ -199,8 +200,11 @@ void AdapterProcess::join(ProcessClient& member) {
   for (int each = 0; each < suspensions_; ++each) member.running.close();
   if (!clock_offset_) return;
   member.clock_offset = *clock_offset_;
-  background_.context->record(member.process,
-                       FaultStart{share_of(FaultId(), member.process), "clock-skew", {}, "of its process", find_fault("clock-skew")->effects});
+  background_.context->record(member.process, FaultStart{share_of(FaultId(), member.process),
+                                                         "clock-skew",
+                                                         {},
+                                                         "of its process",
+                                                         find_fault("clock-skew")->effects});
 }
 
 void AdapterProcess::ask(ProcessClient& member) {
@@ -247,8 +251,7 @@ bool AdapterProcess::skew(Duration offset) {
 
 void AdapterProcess::refuse_if_hung(const ProcessClient::Job& job) {
   const bool waits_on_redis = listening() || background_.world.now() - last_command < 2s;
-  if (waits_on_redis || pool.has_answered || pool.faults_began || broken_ || state_ == State::gone)
-    return;
+  if (waits_on_redis || pool.has_answered || pool.faults_began || broken_ || state_ == State::gone) return;
   refuse(fmt::format(
       "hangs: it has not answered {} (id {}), and awaits nothing from Redis. Does it flush its output?",
       name_of(job.call->op), job.request));

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "targets/process/traffic.hpp"
 #include "os/line_pipes.hpp"
+#include "targets/process/traffic.hpp"
 
 namespace lockstep::adapter {
 
@@ -85,7 +85,7 @@ class AdapterProcess : public Traffic {
   virtual void terminate() = 0;
   virtual void set_clock(Duration offset) = 0;
 
-  void take_lines(redis::LinePipes& pipes);
+  void take_lines(LinePipes& pipes);
   // It takes calls from now on.
   void become_ready();
   void died(const std::string& how);

@@ -10,41 +10,40 @@ namespace {
 
 constexpr const char* clock_name = "lockstep-skew";
 
-redis::Descriptor new_clock() {
-  redis::Descriptor word(memfd_create(clock_name, MFD_CLOEXEC));
-  if (!word || ftruncate(word.number(), sizeof(std::int64_t)) != 0) redis::refuse_another_adapter();
+Descriptor new_clock() {
+  Descriptor word(memfd_create(clock_name, MFD_CLOEXEC));
+  if (!word || ftruncate(word.number(), sizeof(std::int64_t)) != 0) refuse_another_adapter();
   return word;
 }
 
-std::vector<std::string> environment_for(const redis::Descriptor& clock) {
+std::vector<std::string> environment_for(const Descriptor& clock) {
   if (!clock) return {};
-  return {redis::preloading("clock_skew.so"),
-          fmt::format("LOCKSTEP_SKEW=/proc/{}/fd/{}", getpid(), clock.number())};
+  return {preloading("clock_skew.so"), fmt::format("LOCKSTEP_SKEW=/proc/{}/fd/{}", getpid(), clock.number())};
 }
 
 }  // namespace
 
 Child::Child(World& world, const InitOptions& init_options)
-    : clock_(init_options.skewable ? new_clock() : redis::Descriptor()),
-      process(redis::start_in_shell(init_options.command, init_options.folder, environment_for(clock_), pipes)) {
+    : clock_(init_options.skewable ? new_clock() : Descriptor()),
+      process(start_in_shell(init_options.command, init_options.folder, environment_for(clock_), pipes)) {
   for (const int descriptor : {pipes.to_child.number(), pipes.from_child.number(), process->descriptor()})
     watches_.push_back(world.watch(descriptor, stirred));
 }
 
 bool Child::obeys_clock() const {
-  return clock_ && family.obeys_clock(redis::inode_of(pipes.from_child), clock_name);
+  return clock_ && family.obeys_clock(inode_of(pipes.from_child), clock_name);
 }
 
 void Child::set_clock(Duration offset) const {
   const std::int64_t word = offset.count();
   if (pwrite(clock_.number(), &word, sizeof word, 0) < 0)
-    throw EnvironmentError("cannot set an adapter's clock: " + redis::error_text());
+    throw EnvironmentError("cannot set an adapter's clock: " + error_text());
 }
 
 void Child::kill() {
   ::kill(-process->pid(), SIGKILL);
   family.signal(SIGKILL);
-  family = redis::ProcessTree();
+  family = ProcessTree();
   process->dismiss();
 }
 

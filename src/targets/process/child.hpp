@@ -1,9 +1,9 @@
 #pragma once
 
-#include "targets/process/brief.hpp"
-#include "os/process_tree.hpp"
 #include "os/line_pipes.hpp"
+#include "os/process_tree.hpp"
 #include "runtime/core/world.hpp"
+#include "targets/process/brief.hpp"
 
 namespace lockstep::adapter {
 
@@ -13,19 +13,19 @@ class Child {
   Child(World& world, const InitOptions& init_options);
 
   // Learns anew which processes belong to it.
-  void survey() { family = redis::ProcessTree(process->pid()); }
+  void survey() { family = ProcessTree(process->pid()); }
   [[nodiscard]] bool obeys_clock() const;
   void set_clock(Duration offset) const;
   // The process is gone soon after.
   void kill();
 
  private:
-  redis::Descriptor clock_;
+  Descriptor clock_;
 
  public:
-  redis::LinePipes pipes;
-  std::unique_ptr<redis::GuardedProcess> process;
-  redis::ProcessTree family;
+  LinePipes pipes;
+  std::unique_ptr<GuardedProcess> process;
+  ProcessTree family;
   Signal stirred;  // it may have printed, read or ended
 
  private:

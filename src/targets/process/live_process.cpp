@@ -29,8 +29,8 @@ LiveProcess::LiveProcess(AdapterPool& its_pool)
       proxy_(background_, *this),
       child_(std::make_unique<Child>(background_.world, pool.init_options)),
       born_(background_.world.now()) {
-  child_->pipes.send(init_line(
-      pool.init_options, {background_.world.deployment()->topology(), proxy_.node_urls(), proxy_.sentinel_urls()}));
+  child_->pipes.send(init_line(pool.init_options, {background_.world.deployment()->topology(),
+                                                   proxy_.node_urls(), proxy_.sentinel_urls()}));
   background_.spawn(listen());
   background_.spawn(keep_watch());
 }

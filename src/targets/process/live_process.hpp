@@ -1,8 +1,8 @@
 #pragma once
 
-#include "targets/process/child.hpp"
-#include "targets/process/adapter_process.hpp"
 #include "runtime/proxy/proxy.hpp"
+#include "targets/process/adapter_process.hpp"
+#include "targets/process/child.hpp"
 
 namespace lockstep::adapter {
 

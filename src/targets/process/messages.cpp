@@ -1,19 +1,19 @@
 #include "targets/process/messages.hpp"
 
 #include <cmath>
+#include <map>
+#include <ranges>
+#include <set>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "targets/lua/answers.hpp"
-#include "redis/managed/deployment.hpp"
-#include "workloads/table.hpp"
 #include "check/distinct.hpp"
-#include <ranges>
-#include <set>
-#include <map>
+#include "redis/managed/deployment.hpp"
+#include "targets/lua/answers.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -41,8 +41,6 @@ struct ToJson {
   Json operator()(const auto& scalar) const { return scalar; }
 };
 
-
-
 struct ArgumentJson {
   const Call& call;
   const Rules& rules;
@@ -57,13 +55,15 @@ struct ArgumentJson {
   }
   Json operator()(Argument::AllItems /*all*/) const {
     Json items;
-    for (const Item& item : call.items) items.push_back({{"key", rules.name(item.key)}, {"quantity", item.quantity}});
+    for (const Item& item : call.items)
+      items.push_back({{"key", rules.name(item.key)}, {"quantity", item.quantity}});
     return items;
   }
 };
 
 std::string_view kind_for_shims(Op op) {
-  if (op->hold != OpSpec::Hold::none) return name_list("", "grant", "on-grant", "ends-grant").at(number(op->hold));
+  if (op->hold != OpSpec::Hold::none)
+    return name_list("", "grant", "on-grant", "ends-grant").at(number(op->hold));
   return op->returns == OpSpec::Returns::nothing || op->void_in_shims ? "nothing" : "answer";
 }
 
@@ -139,7 +139,7 @@ class Fields {
   [[nodiscard]] std::optional<Duration> lease() const {
     const Json* field = of_kind("lease_ms", &Json::is_number, "a number");
     if (field == nullptr) return std::nullopt;
-    return from_milliseconds(field->get<double>());
+    return lua::from_milliseconds(field->get<double>());
   }
 
   [[nodiscard]] std::string one_of(const char* name, const std::string& given,
@@ -186,7 +186,8 @@ std::map<std::string, std::string> all_arguments() {
 
 std::vector<std::string> all_functions() {
   std::vector<std::string> names = {Op::setup.name};
-  for (const Schema* schema : all_schemas()) std::ranges::move(each_name(schema->ops), std::back_inserter(names));
+  for (const Schema* schema : all_schemas())
+    std::ranges::move(each_name(schema->ops), std::back_inserter(names));
   sort_distinct(names);
   return names;
 }
@@ -196,7 +197,8 @@ ParameterValue read_declared(const Fields& fields, const ParameterSpec& spec) {
   if (spec.choices.empty()) return fields.flag(name.c_str());
   const auto given = fields.text(name.c_str());
   if (!given) return {};
-  return std::ranges::find(spec.choices, fields.one_of(name.c_str(), *given, spec.choices)) - spec.choices.begin();
+  return std::ranges::find(spec.choices, fields.one_of(name.c_str(), *given, spec.choices)) -
+         spec.choices.begin();
 }
 
 Notice read_notice(const Fields& fields, const std::string& event) {
@@ -217,7 +219,9 @@ Response read_response(const Fields& fields, const Schema& schema) {
   if (*outcome == Outcome::ok) {
     response.fence = fields.integer("fence");
     response.lease = fields.lease();
-    const auto has_own = [&](Op op) { return fields.find(op->result_name) != nullptr && op->result_name != std::string_view("value"); };
+    const auto has_own = [&](Op op) {
+      return fields.find(op->result_name) != nullptr && op->result_name != std::string_view("value");
+    };
     const auto own = std::ranges::find_if(schema.ops, has_own);
     response.value = fields.word(own == schema.ops.end() ? "value" : (*own)->result_name);
     return response;
@@ -244,7 +248,7 @@ std::string init_line(const InitOptions& init_options, const Addresses& addresse
   message["workload"] = init_options.rules.schema->name;
   message["ttl_ms"] = whole_ms(init_options.rules.ttl);
   describe_operations(*init_options.rules.schema, message);
- if (!addresses.sentinels.empty()) {
+  if (!addresses.sentinels.empty()) {
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;
   }
@@ -279,28 +283,32 @@ RecipeTraits read_traits(std::string_view line, const InitOptions& init_options)
   const Fields fields(line);
   const std::string workload = fields.text("workload").value_or(std::string(init_options.rules.schema->name));
   RecipeTraits traits{.file = init_options.name,
-      .workload = find_workload(fields.one_of("workload", workload, workload_names())),
-      .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
-      .cancels = fields.flag("cancel"), .is_adapter = true, .closes = fields.flag("close")};
+                      .workload = find_workload(fields.one_of("workload", workload, workload_names())),
+                      .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
+                      .cancels = fields.flag("cancel"),
+                      .is_adapter = true,
+                      .closes = fields.flag("close")};
   const Schema& schema = *traits.workload->schema;
   for (const ParameterSpec& spec : schema.parameters) {
     if (spec.in_recipe) traits.declared.slots.at(spec.slot) = read_declared(fields, spec);
   }
   const auto arguments = all_arguments();
   const auto names = std::views::keys(arguments);
-  for (const std::string& field : fields.texts("reads")) traits.reads.insert(arguments.at(fields.one_of("reads", field, {names.begin(), names.end()})));
+  for (const std::string& field : fields.texts("reads"))
+    traits.reads.insert(arguments.at(fields.one_of("reads", field, {names.begin(), names.end()})));
   for (const Op op : schema.ops) {
     if (op->use == OpSpec::Use::required) traits.functions.insert(op);
   }
   for (const std::string& name : fields.texts("functions")) {
-    if (const auto op = schema.find_op(fields.one_of("functions", name, all_functions()))) traits.functions.insert(*op);
+    if (const auto op = schema.find_op(fields.one_of("functions", name, all_functions())))
+      traits.functions.insert(*op);
   }
   return traits;
 }
 
 void read_result(const Response& response, Complete& result) {
   using enum OpSpec::Returns;
- const Op op = result.call.op;
+  const Op op = result.call.op;
   result.outcome = response.outcome;
   result.cause = response.cause;
   result.detail = response.detail;
@@ -314,13 +322,16 @@ void read_result(const Response& response, Complete& result) {
     result.fence = response.fence;
     result.lease = response.lease;
   }
-if (op->returns == integer) {
+  if (op->returns == integer) {
     result.value = parse_integer(response.value.value_or(""));
-    if (!result.value) throw BadMessage(fmt::format(R"(answered {} without a whole number in "{}")", op->name, op->result_name));
+    if (!result.value)
+      throw BadMessage(
+          fmt::format(R"(answered {} without a whole number in "{}")", op->name, op->result_name));
   } else if (response.value && (op->returns == subject || op->returns == subject_or_nil)) {
-    result.value = subject_in(*response.value, op);
+    result.value = lua::subject_in(*response.value, op);
   } else if (op->returns == subject) {
-    throw BadMessage(fmt::format(R"(answered {} "ok" without a "{}"; answer "fail" if there is none)", op->name, op->result_name));
+    throw BadMessage(fmt::format(R"(answered {} "ok" without a "{}"; answer "fail" if there is none)",
+                                 op->name, op->result_name));
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "targets/process/brief.hpp"
 #include "base/errors.hpp"
 #include "redis/managed/layout.hpp"
+#include "targets/process/brief.hpp"
 
 // The lines that pass between lockstep and an adapter.
 namespace lockstep::adapter {

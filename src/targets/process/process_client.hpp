@@ -1,8 +1,8 @@
 #pragma once
 
+#include "runtime/core/strand.hpp"
 #include "targets/process/messages.hpp"
 #include "workload/client.hpp"
-#include "runtime/core/strand.hpp"
 
 namespace lockstep::adapter {
 
@@ -21,7 +21,7 @@ class ProcessClient : public Client {
     bool cancelled = false;
     std::int64_t request = 0;
     const Connection* connection = nullptr;  // of its latest command; only compared
-    std::string denial;                 // the reply to its latest command, if that was denied
+    std::string denial;                      // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;
     StepPace pace{.steps_per_span = 400};  // a library has timeouts, which a longer step could pass
@@ -30,7 +30,7 @@ class ProcessClient : public Client {
   // Its latest hold.
   struct Hold {
     std::int64_t token = 0;
- std::string token_text;
+    std::string token_text;
     Time asked{};
   };
 

@@ -212,8 +212,8 @@ Duration SimProcess::longest_pause() const {
     if (members.size() == 1) only_job = &job;
   }
   // While its only client acquires or releases, the process has no lease to renew.
-  const bool may_hold =
-      only_job == nullptr || (only_job->call->op->hold != OpSpec::Hold::opens && only_job->call->op->hold != OpSpec::Hold::closes);
+  const bool may_hold = only_job == nullptr || (only_job->call->op->hold != OpSpec::Hold::opens &&
+                                                only_job->call->op->hold != OpSpec::Hold::closes);
   return may_hold ? rules.time_scale() / 64 : std::min(rules.time_scale() / 16, rules.grant_within / 4);
 }
 

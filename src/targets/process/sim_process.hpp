@@ -1,9 +1,9 @@
 #pragma once
 
-#include "targets/process/adapter_process.hpp"
-#include "targets/process/timer_slack.hpp"
 #include "runtime/proxy/relay.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "targets/process/adapter_process.hpp"
+#include "targets/process/timer_slack.hpp"
 
 namespace lockstep::adapter {
 
@@ -68,7 +68,7 @@ class SimProcess final : public AdapterProcess {
   InitRecord init_;  // kept outside a trial
   TimerSlack slack_;
   Signal stirred_;
-  bool fed_ = false;          // it has input that it has had no turn for
+  bool fed_ = false;                 // it has input that it has had no turn for
   ProcessClient* feeder_ = nullptr;  // whose that is, if it is one client's
   bool holds_replies_ = false;
   std::deque<std::pair<std::string, ProcessClient*>> unsent_;

@@ -97,7 +97,8 @@ const SimLaunch& Snapshots::snapshot(int identity) {
   std::unique_lock lock(mutex_);
   while (!snapshots_.contains(identity)) {
     // While another thread takes this one, take one that every trial will need.
-    const int in_every_trial = (init_options_.clients + init_options_.clients_per_process - 1) / init_options_.clients_per_process;
+    const int in_every_trial =
+        (init_options_.clients + init_options_.clients_per_process - 1) / init_options_.clients_per_process;
     int next = identity;
     while (begun_.contains(next) && next < std::min(in_every_trial, most_snapshots - 1)) ++next;
     if (!begun_.insert(next).second) {

@@ -1,8 +1,8 @@
 #include "targets/process/traffic.hpp"
 
 #include "history/housekeeping.hpp"
-#include "redis/protocol/commands.hpp"
 #include "redis/external/permissions.hpp"
+#include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 
 namespace lockstep::adapter {
@@ -40,8 +40,8 @@ auto likelihood(const ProcessClient& member, const Flight& flight, const Rules& 
 // One client's reply may let another go on, as when it frees a pooled connection.
 bool Traffic::names_another(const Flight& flight) const {
   return !mentions(flight.command, cause_->job.subject) &&
-         std::ranges::any_of(members,
-                             [&](const ProcessClient* each) { return mentions(flight.command, each->job.subject); });
+         std::ranges::any_of(
+             members, [&](const ProcessClient* each) { return mentions(flight.command, each->job.subject); });
 }
 
 ProcessClient* Traffic::sender_of(const Flight& flight) const {
@@ -81,8 +81,9 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
     const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
   }
-  flight->delay = background_.context->request_delay(flight->label, flight->sheltered) +
-                  job.pace.step(*background_.context, Duration::zero(), flight->background, flight->sheltered);
+  flight->delay =
+      background_.context->request_delay(flight->label, flight->sheltered) +
+      job.pace.step(*background_.context, Duration::zero(), flight->background, flight->sheltered);
   job.connection = flight->connection.lock().get();
   if (!flight->name.ends_with("SUBSCRIBE")) under_way_.insert(flight);
 }
@@ -96,7 +97,8 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   background_.context->reach({site, label, member, flight, flight->call.get(), &flight->command,
-                       flight->connection.lock(), !awaited, flight->node, flight->declined, flight->polls});
+                              flight->connection.lock(), !awaited, flight->node, flight->declined,
+                              flight->polls});
   if (!awaited || !job.cancelled) return;
   flight->withdrawn = site == Site::request;
   background_.spawn(hold_until_cancelled(&member, flight));
@@ -106,13 +108,15 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
 // awaits the reply, perhaps in order to answer, gets it.
 Task<> Traffic::hold_until_cancelled(ProcessClient* member, std::shared_ptr<Flight> flight) {
   const Actor::Tether kept = tether();
-  const Duration patience = std::min(background_.context->timeout, background_.context->rules.time_scale()) / 8;
+  const Duration patience =
+      std::min(background_.context->timeout, background_.context->rules.time_scale()) / 8;
   const Time deadline = background_.world.now() + patience;
   flight->close();
   const auto undecided = [&] {
     return member->job.call == flight->call && member->job.running && !member->job.response;
   };
-  while (undecided() && background_.world.now() < deadline) co_await background_.wait(member->changed, deadline);
+  while (undecided() && background_.world.now() < deadline)
+    co_await background_.wait(member->changed, deadline);
   // It may hang up just after it has answered.
   co_await background_.sleep(std::max(background_.world.hop(), patience / 16));
   flight->withdrawn = false;
@@ -153,7 +157,8 @@ void Traffic::note_denial(const Flight& flight, const redis::Reply* reply) {
 }
 
 void Traffic::published(const redis::Reply& message) {
-  const auto waiter = std::ranges::find_if(members, [](const ProcessClient* member) { return member->job.running; });
+  const auto waiter =
+      std::ranges::find_if(members, [](const ProcessClient* member) { return member->job.running; });
   if (waiter != members.end())
     background_.context->record((*waiter)->process, Received{(*waiter)->job.call->id, redis::show(message)});
 }
@@ -163,7 +168,8 @@ bool Traffic::disturbed() const {
          std::ranges::any_of(ways, [](const auto& way) { return way.second.closed(); });
 }
 
-void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending, bool may_resend) {
+void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending,
+                              bool may_resend) {
   may_resend = may_resend && !silenced_;
   Flights leftovers;
   for (const auto& flight : under_way_) {
@@ -190,7 +196,8 @@ Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bo
   // A command may be stuck behind one that blocks for good.
   const Time deadline = context.now() + 10 * context.timeout + context.longest_fault;
   const auto due = [](const auto& flight) { return !flight->over && !redis::block_time(flight->command); };
-  while (std::ranges::any_of(flights, due) && context.now() < deadline) co_await context.wait(landed_, deadline);
+  while (std::ranges::any_of(flights, due) && context.now() < deadline)
+    co_await context.wait(landed_, deadline);
   if (--context.undelivered == 0) context.drained.notify();
   while (!std::ranges::all_of(flights, &Flight::over)) co_await context.wait(landed_);
   pending->release();

@@ -2,10 +2,10 @@
 
 #include <unordered_set>
 
-#include "targets/process/process_client.hpp"
-#include "runtime/proxy/tap.hpp"
-#include "runtime/proxy/background_tasks.hpp"
 #include "runtime/core/strand.hpp"
+#include "runtime/proxy/background_tasks.hpp"
+#include "runtime/proxy/tap.hpp"
+#include "targets/process/process_client.hpp"
 
 namespace lockstep::adapter {
 
@@ -15,7 +15,8 @@ class Traffic : public proxy::Tap {
   explicit Traffic(proxy::BackgroundTasks& background) : background_(background) {}
 
   // For the end of the member's call: keeps the call open while a command of it may yet run.
-  void cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending, bool may_resend);
+  void cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending,
+                       bool may_resend);
   // Frozen, or unable to reach some node.
   [[nodiscard]] bool disturbed() const;
 
@@ -25,8 +26,8 @@ class Traffic : public proxy::Tap {
 
  protected:
   proxy::BackgroundTasks& background_;
-  bool silenced_ = false;    // the process can send nothing more
-  std::string last_denial_;  // the reply to its latest command, if that was denied
+  bool silenced_ = false;           // the process can send nothing more
+  std::string last_denial_;         // the reply to its latest command, if that was denied
   ProcessClient* cause_ = nullptr;  // whose input the process is acting on, where that is known
 
   void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;

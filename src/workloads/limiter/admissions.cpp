@@ -1,6 +1,6 @@
 #include "workloads/limiter/admissions.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 void Admissions::add(const Entry& entry, Time now) {
   // The questions that follow look at places far apart. Fetched together, they cost one wait for memory.
@@ -99,4 +99,4 @@ Admissions::Run Admissions::extended(Run run, const Entry& entry) const {
   return caught_up ? Run{entry.started, entry.cost} : Run{run.since, run.cost + entry.cost};
 }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "workloads/limiter/contract.hpp"
 #include "history/event.hpp"
+#include "workloads/limiter/contract.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 // The longest stretch, in windows, over which the window contracts add calls up.
 inline constexpr std::int64_t windows_in_view = 8;
@@ -115,4 +115,4 @@ struct Excess {
   std::int64_t allowed = 0;
 };
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -6,7 +6,7 @@
 #include "workloads/limiter/limiter.hpp"
 
 // What the limiter's checks agree on.
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 // The most that the contract admits at once.
 inline std::int64_t limiter_capacity(const Rules& rules) {
@@ -38,4 +38,4 @@ inline std::string contract_text(const Rules& rules) {
   return fmt::format("the {} contract ({})", name_of(rules[contract]), terms);
 }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -3,7 +3,7 @@
 #include "workloads/limiter/contract.hpp"
 #include "workloads/limiter/limiter.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 namespace {
 
@@ -71,8 +71,8 @@ class BucketDemand final : public Demand {
 }  // namespace
 
 std::unique_ptr<Demand> make_demand(const Rules& rules) {
-if (rules[contract] == Contract::bucket) return std::make_unique<BucketDemand>();
-return std::make_unique<WindowDemand>();
+  if (rules[contract] == Contract::bucket) return std::make_unique<BucketDemand>();
+  return std::make_unique<WindowDemand>();
 }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

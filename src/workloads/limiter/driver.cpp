@@ -1,7 +1,8 @@
 #include "workload/driver.hpp"
+
 #include "workloads/limiter/limiter.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 namespace {
 
 constexpr Topic cost_choice{"cost", Nature::input};
@@ -15,7 +16,8 @@ class LimiterDriver final : public Driver {
 
   Task<> take_iteration(Iteration* iteration) override {
     const int costs = static_cast<int>(std::min<std::int64_t>(pool_.settings.rules[max_cost], INT32_MAX));
-    co_await iteration->perform(request(iteration->pick_keys(1).front().key, 1 + iteration->pick(cost_choice, costs)));
+    co_await iteration->perform(
+        request(iteration->pick_keys(1).front().key, 1 + iteration->pick(cost_choice, costs)));
   }
 
   [[nodiscard]] double think_share() const override {
@@ -64,4 +66,4 @@ class LimiterDriver final : public Driver {
 
 std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<LimiterDriver>(pool); }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

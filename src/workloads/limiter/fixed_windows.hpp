@@ -1,9 +1,9 @@
 #pragma once
 
-#include "workloads/limiter/admissions.hpp"
 #include "check/check.hpp"
+#include "workloads/limiter/admissions.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 // Where the windows of one key may lie under the `fixed` contract.
 //
@@ -110,4 +110,4 @@ class FixedWindows {
   std::int64_t running_ = 0;
 };
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -3,7 +3,7 @@
 
 #include "workload/workload.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 namespace ops {
 // Its item is the key and the cost, and its subject is the request.
@@ -29,4 +29,4 @@ std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -1,13 +1,13 @@
 #include <cmath>
 
 #include "check/fifo.hpp"
-#include "workloads/limiter/contract.hpp"
 #include "check/lingering.hpp"
 #include "check/per_key.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
+#include "workloads/limiter/contract.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 namespace {
 
 // While all keys together hold more charges than this, each lapses with its neighbours, a little later.
@@ -34,7 +34,7 @@ class Charges {
     advance(now);
     running_ -= cost;
     const Contract kind = header_->rules[contract];
- if (refused && (kind == Contract::fixed || kind == Contract::aligned)) {
+    if (refused && (kind == Contract::fixed || kind == Contract::aligned)) {
       dearest_refusal_ = {lapse(now), std::max(dearest_refusal_.cost, cost)};
       return;
     }
@@ -222,6 +222,8 @@ class LimiterRefusals final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<LimiterRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
+  return make_check<LimiterRefusals>(context);
+}
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

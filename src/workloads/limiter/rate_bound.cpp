@@ -3,14 +3,14 @@
 
 #include "check/check.hpp"
 #include "check/distinct.hpp"
-#include "workloads/limiter/fixed_windows.hpp"
 #include "check/lingering.hpp"
 #include "check/per_key.hpp"
-#include "workloads/limiter/weighted_bound.hpp"
-#include "check/words.hpp"
 #include "check/picture.hpp"
+#include "check/words.hpp"
+#include "workloads/limiter/fixed_windows.hpp"
+#include "workloads/limiter/weighted_bound.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 namespace {
 
 // Of all keys together. Past this, fewer windows are kept in view.
@@ -53,9 +53,10 @@ std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Ti
   const double refill = bucket_refill(rules, now - run.since + blur);
   if (static_cast<double>(run.cost - limiter_capacity(rules)) <= refill) return std::nullopt;
   const double whole = std::floor(refill);
-  return Excess{.from = run.since,
-                .until = now + scaled(rules[window], (whole + 1 - refill) / static_cast<double>(rules[limit])),
-                .allowed = limiter_capacity(rules) + static_cast<std::int64_t>(whole)};
+  return Excess{
+      .from = run.since,
+      .until = now + scaled(rules[window], (whole + 1 - refill) / static_cast<double>(rules[limit])),
+      .allowed = limiter_capacity(rules) + static_cast<std::int64_t>(whole)};
 }
 
 // A proven excess. It is reported when its stretch is over, so that the report has the whole damage.
@@ -269,11 +270,12 @@ CheckKind rate_bound() {
   return {.name = "rate-bound",
           .summary = "Admitted calls fit the limiter's contract: sliding, fixed, aligned, bucket or weighted",
           .required_by_default = true,
-          .make = [](CheckContext context) {
-            if (context.header.rules[contract] == Contract::weighted) return weighted_bound(context);
-            return make_check<RateBound>(context);
-},
-.draw = draw_excess};
+          .make =
+              [](CheckContext context) {
+                if (context.header.rules[contract] == Contract::weighted) return weighted_bound(context);
+                return make_check<RateBound>(context);
+              },
+          .draw = draw_excess};
 }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -1,7 +1,8 @@
-#include "workloads/limiter/limiter.hpp"
 #include <fmt/format.h>
 
-namespace lockstep::limiter {
+#include "workloads/limiter/limiter.hpp"
+
+namespace lockstep::inline workloads::limiter {
 
 namespace {
 
@@ -16,15 +17,30 @@ std::string request_label(const Call& call) {
 
 }  // namespace
 
-const OpSpec ops::allow{.name = "allow", .code = 9, .subject_prefix = "r", .arguments = {{"id", argument::subject, "request_id"}, {"cost", argument::quantity}, {"limit", argument::of<limit>}, {"window_ms", argument::of<window>}, {"burst", argument::of<burst>}}, .returns = OpSpec::Returns::yes_or_no, .success = true, .label = request_label};
+const OpSpec ops::allow{.name = "allow",
+                        .code = 9,
+                        .subject_prefix = "r",
+                        .arguments = {{"id", argument::subject, "request_id"},
+                                      {"cost", argument::quantity},
+                                      {"limit", argument::of<limit>},
+                                      {"window_ms", argument::of<window>},
+                                      {"burst", argument::of<burst>}},
+                        .returns = OpSpec::Returns::yes_or_no,
+                        .success = true,
+                        .label = request_label};
 
-const Schema schema{.name = "limiter", .ops = {ops::allow},
-  .parameters = {declare(contract, {.in_recipe = true, .in_history = true}),
-    declare(limit, {.least = 1, .most = million, .in_history = true, .needed = true}),
-    declare(window, {.least = millisecond, .most = day, .whole_ms = true, .in_history = true, .needed = true}),
-    declare(burst, {.least = 1, .most = million, .in_history = true}),
-    declare(max_cost, {.least = 1, .most = million}),
-    declare(resolution, {.most = day, .in_history = true})},
-  .time_scale = &window, .clock_tick = &resolution};
+const Schema schema{
+    .name = "limiter",
+    .ops = {ops::allow},
+    .parameters =
+        {declare(contract, {.in_recipe = true, .in_history = true}),
+         declare(limit, {.least = 1, .most = million, .in_history = true, .needed = true}),
+         declare(window,
+                 {.least = millisecond, .most = day, .whole_ms = true, .in_history = true, .needed = true}),
+         declare(burst, {.least = 1, .most = million, .in_history = true}),
+         declare(max_cost, {.least = 1, .most = million}),
+         declare(resolution, {.most = day, .in_history = true})},
+    .time_scale = &window,
+    .clock_tick = &resolution};
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

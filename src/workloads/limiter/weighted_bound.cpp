@@ -3,12 +3,12 @@
 #include <cmath>
 #include <utility>
 
-#include "workloads/limiter/contract.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/words.hpp"
+#include "workloads/limiter/contract.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 namespace {
 
 struct WindowCount {
@@ -95,4 +95,4 @@ class WeightedBound final : public Check {
 
 std::unique_ptr<Check> weighted_bound(CheckContext context) { return make_check<WeightedBound>(context); }
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -3,9 +3,9 @@
 #include "check/check.hpp"
 #include "workloads/limiter/limiter.hpp"
 
-namespace lockstep::limiter {
+namespace lockstep::inline workloads::limiter {
 
 // The check `rate-bound` under the contract `weighted`.
 std::unique_ptr<Check> weighted_bound(CheckContext context);
 
-}  // namespace lockstep::limiter
+}  // namespace lockstep::inline workloads::limiter

@@ -1,7 +1,7 @@
 #include "check/lease/lock_attempt.hpp"
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 namespace {
 
@@ -45,4 +45,4 @@ class LockDemand final : public Demand {
 
 std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<LockDemand>(); }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

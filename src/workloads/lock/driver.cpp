@@ -1,7 +1,8 @@
 #include "workload/driver.hpp"
+
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 constexpr Topic nesting{"nest", Nature::input};
@@ -13,7 +14,6 @@ constexpr int most_extensions = 3;
 constexpr std::array short_wait_divisors = {8, 200};
 
 enum LockStep : std::uint8_t { acquiring, working, nested_acquiring, nested_releasing, releasing, extending };
-
 
 struct Counter {
   std::int64_t value = 0;
@@ -66,12 +66,13 @@ class LockDriver final : public Driver {
   Call new_acquire(Items keys) {
     Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = pool_.next_subject()};
     const Rules& rules = pool_.settings.rules;
- if (rules[waits] && rules.wait > Duration::zero()) acquire.wait = rules.wait;
+    if (rules[waits] && rules.wait > Duration::zero()) acquire.wait = rules.wait;
     return acquire;
   }
 
   void shorten_wait(Iteration& iteration, Call& acquire) const {
-    const auto choice = static_cast<std::size_t>(iteration.draw(waiting, 1 + short_wait_divisors.size(), 0.2));
+    const auto choice =
+        static_cast<std::size_t>(iteration.draw(waiting, 1 + short_wait_divisors.size(), 0.2));
     if (choice > 0)
       acquire.wait = std::chrono::ceil<std::chrono::milliseconds>(pool_.settings.rules.time_scale() /
                                                                   short_wait_divisors.at(choice - 1));
@@ -84,13 +85,15 @@ class LockDriver final : public Driver {
   // Each extension is followed by more work, so that the hold comes to depend on it.
   Task<> work(Iteration* iteration, const Call* acquire) {
     Duration hold = iteration->hold_time(working);
-    if (pool_.settings.rules[reentrant] && iteration->pick(nesting, 2) == 0 && !has_lost(*iteration, *acquire)) {
+    if (pool_.settings.rules[reentrant] && iteration->pick(nesting, 2) == 0 &&
+        !has_lost(*iteration, *acquire)) {
       hold /= 2;
       co_await nest(iteration, acquire, hold);
     }
     co_await iteration->work(hold);
 
-    const int planned = pool_.traits().has(ops::extend) ? iteration->draw(extensions, 1 + most_extensions, 0.4) : 0;
+    const int planned =
+        pool_.traits().has(ops::extend) ? iteration->draw(extensions, 1 + most_extensions, 0.4) : 0;
     for (int step = extending; step < extending + planned && !has_lost(*iteration, *acquire); ++step) {
       const bool extended = co_await extend(iteration, acquire, step);
       if (!extended) break;
@@ -134,7 +137,7 @@ class LockDriver final : public Driver {
       const bool accepted = counter.admits(grant.fence);
       if (accepted) counter.value = read.value + 1;
       pool_.context.record(iteration.client.process,
-                         CounterAccess{read.token, read.key, true, accepted, read.value + 1}.note());
+                           CounterAccess{read.token, read.key, true, accepted, read.value + 1}.note());
     }
   }
 
@@ -147,4 +150,4 @@ class LockDriver final : public Driver {
 
 std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<LockDriver>(pool); }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -4,7 +4,7 @@
 
 #include "check/words.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 Exclusion::Exclusion(CheckContext context)
     : context_(context), holds_(context.header.rules, *this), locks_(context.header.rules) {}
@@ -116,7 +116,9 @@ void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
   Duration total{};
   for (const auto& [from, to] : picture.overlaps) total += std::min(to, scene.events.back().time) - from;
   picture.damage.push_back({total == Duration::zero() ? "an instant" : show_duration(total),
-     fmt::format("{}with {} {}", picture.overlaps.back().to == never ? "or more " : "", too_many == 2 ? "two" : std::to_string(too_many), kind == Span::Kind::lease ? "valid leases" : "holders")});
+                            fmt::format("{}with {} {}", picture.overlaps.back().to == never ? "or more " : "",
+                                        too_many == 2 ? "two" : std::to_string(too_many),
+                                        kind == Span::Kind::lease ? "valid leases" : "holders")});
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "check/lease/holds.hpp"
-#include "workloads/lock/lock.hpp"
 #include "check/picture.hpp"
+#include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 // What lease-exclusion and mutual-exclusion share: at most `permits` holds of a key count at any moment.
 // They differ in when a hold counts.
@@ -64,4 +64,4 @@ class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener 
 // Shows when the violation's spans of that kind were more than the permits.
 void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture);
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -7,7 +7,7 @@
 #include "check/words.hpp"
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 // A grant's fence is compared with this many before it. An equal one that is older is no higher than the
@@ -132,4 +132,4 @@ CheckKind fence_order() {
           .make = make_check<FenceOrder>};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
-#include "workloads/lock/exclusion.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/exclusion.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 class LeaseExclusion final : public Exclusion {
@@ -33,11 +33,12 @@ class LeaseExclusion final : public Exclusion {
 }  // namespace
 
 CheckKind lease_exclusion() {
-  return {.name = "lease-exclusion",
-          .summary = "No more clients than there are permits hold a key under valid leases",
-          .required_by_default = true,
-          .make = make_check<LeaseExclusion>,
-.draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
+  return {
+      .name = "lease-exclusion",
+      .summary = "No more clients than there are permits hold a key under valid leases",
+      .required_by_default = true,
+      .make = make_check<LeaseExclusion>,
+      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -4,7 +4,7 @@
 
 #include "workload/workload.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 namespace ops {
 // Their items are the hold's keys, and their subject is its token, which nested acquires share.
@@ -36,7 +36,9 @@ struct CounterAccess {
     const auto [token, key, write, accepted, value] = note->values;
     return CounterAccess{token, static_cast<Key>(key), write != 0, accepted != 0, value};
   }
-  [[nodiscard]] Note note() const { return {&spec, {token, number(key), write ? 1 : 0, accepted ? 1 : 0, value}}; }
+  [[nodiscard]] Note note() const {
+    return {&spec, {token, number(key), write ? 1 : 0, accepted ? 1 : 0, value}};
+  }
 };
 
 // Each is defined in the file of its name.
@@ -51,4 +53,4 @@ std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

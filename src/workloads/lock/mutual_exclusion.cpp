@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
-#include "workloads/lock/exclusion.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/exclusion.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 class MutualExclusion final : public Exclusion {
@@ -28,8 +28,8 @@ class MutualExclusion final : public Exclusion {
       text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
                           show_time(first_out.lease_end()),
                           rules()[renews] ? "It was not renewed in time, and no loss was reported."
-                                         : "No lock with a TTL can stop a holder that outlasts its lease; "
-                                           "only a fence, checked by the resource, can.");
+                                          : "No lock with a TTL can stop a holder that outlasts its lease; "
+                                            "only a fence, checked by the resource, can.");
     }
     return text;
   }
@@ -38,11 +38,12 @@ class MutualExclusion final : public Exclusion {
 }  // namespace
 
 CheckKind mutual_exclusion() {
-  return {.name = "mutual-exclusion",
-          .summary = "No more clients than there are permits believe that they hold a key, lease or no lease",
-          .timing = Timing::timely_holds,
-          .make = make_check<MutualExclusion>,
-.draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::hold, picture); }};
+  return {
+      .name = "mutual-exclusion",
+      .summary = "No more clients than there are permits believe that they hold a key, lease or no lease",
+      .timing = Timing::timely_holds,
+      .make = make_check<MutualExclusion>,
+      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::hold, picture); }};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "check/refusal_context.hpp"
-#include "workloads/lock/takers.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/takers.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 struct Departure {
@@ -112,6 +112,8 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
 
 }  // namespace
 
-std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<LockRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
+  return make_check<LockRefusals>(context);
+}
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -5,7 +5,7 @@
 #include "check/words.hpp"
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 struct HealthyHolder {
@@ -66,11 +66,12 @@ class NoLostHold final : public Check {
     }
     judged_ = true;
     if (ok && op == ops::acquire) ++holder->depth;
-    if (ok && op == ops::extend) holder->lease_end = std::max(holder->lease_end, promised_until(done, rules_));
+    if (ok && op == ops::extend)
+      holder->lease_end = std::max(holder->lease_end, promised_until(done, rules_));
     if (ok) return;
     if (test_.is_refusal(done) && event.time + clock_slack < holder->lease_end)
-      report(event, *holder, op == ops::extend ? "was refused an extension of" : "was refused a re-entry into",
-             &done);
+      report(event, *holder,
+             op == ops::extend ? "was refused an extension of" : "was refused a re-entry into", &done);
     end(event, *holder);
   }
 
@@ -128,4 +129,4 @@ CheckKind no_lost_hold() {
       .make = make_check<NoLostHold>};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -4,7 +4,7 @@
 #include "check/words.hpp"
 #include "workloads/lock/exclusion.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 // A holder writes what it read plus one, so any other step of a counter overwrites a write that it never saw.
@@ -19,7 +19,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     if (!applies()) return;
     holds_.feed(event);
     const auto access = CounterAccess::of(event);
- if (!access || !access->write || !access->accepted) return;
+    if (!access || !access->write || !access->accepted) return;
 
     const Hold* hold = holds_.find(access->token);
     const Write write{
@@ -83,7 +83,9 @@ void draw_counter(const Scene& scene, Picture& picture) {
     if (!access || event.time > scene.violation.at || !scene.concerns(access->key)) continue;
     const bool culprit = picture.culprit_tokens.contains(access->token);
     if (culprit || event.time >= scene.earliest()) {
-      const std::string label = access->accepted ? fmt::format("{} {}", access->write ? "writes" : "reads", access->value) : "fenced off";
+      const std::string label = access->accepted
+                                    ? fmt::format("{} {}", access->write ? "writes" : "reads", access->value)
+                                    : "fenced off";
       picture.spans.push_back({Span::Kind::mark, event.process, event.time, event.time, label, {}, culprit});
     }
     if (!access->write || !access->accepted || !contains(scene.violation.keys, access->key)) continue;
@@ -101,7 +103,7 @@ CheckKind no_lost_update() {
           .summary = "No holder's write to the counter that a lock guards is overwritten unseen",
           .timing = Timing::timely_holds,
           .make = make_check<NoLostUpdate>,
-.draw = draw_counter};
+          .draw = draw_counter};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
-#include "workloads/lock/takers.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/takers.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 // A waiter's place in the line for one of its keys.
@@ -199,7 +199,8 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     if (earliest + patience() >= now) return earliest;
     // Most alarms end here, without a search.
     Lock& lock = locks_[key];
-    if (tolerated_until(lock, now) + patience() >= now) return lock.tolerated_until = tolerated_until(lock, now);
+    if (tolerated_until(lock, now) + patience() >= now)
+      return lock.tolerated_until = tolerated_until(lock, now);
 
     Group group = group_of(key, now);
     if (group.tolerated_until + patience() < now) {
@@ -269,4 +270,4 @@ CheckKind prompt_grant() {
           .make = make_check<PromptGrant>};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

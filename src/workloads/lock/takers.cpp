@@ -1,6 +1,6 @@
 #include "workloads/lock/takers.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 void Takers::expire(Time now) {
   while (!expiries_.empty() && expiries_.top().first < now) {
@@ -106,4 +106,4 @@ void Takers::settle(Taker& taker, Time now) {
   }
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -3,12 +3,12 @@
 #include <optional>
 #include <queue>
 
-#include "check/lingering.hpp"
 #include "check/lease/lock_attempt.hpp"
+#include "check/lingering.hpp"
 #include "check/sharing.hpp"
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 
 // An attempt that has possibly taken its keys.
 struct Taker : LockAttempt {
@@ -79,4 +79,4 @@ class Takers {
   bool overflowed_ = false;
 };
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -6,7 +6,7 @@
 #include "check/words.hpp"
 #include "workloads/lock/lock.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 // The bounds are wide, because a lock may count its attempts and not the time, and may pause between them for
@@ -43,8 +43,9 @@ class WaitTime final : public Check {
     if (done.outcome == Outcome::fail) {
       gave_up_ = true;
       // A reason may be that a key of a joint lock lapsed, which takes a lease.
-      const Duration least =
-          done.cause == Cause::none ? (wait / 2) - pause : std::min((wait / 4) - pause, rules_.time_scale() / 2);
+      const Duration least = done.cause == Cause::none
+                                 ? (wait / 2) - pause
+                                 : std::min((wait / 4) - pause, rules_.time_scale() / 2);
       if (lasted < least) report(event, done, "gave up after only", wait);
     }
     if (may_reconnect_) return;
@@ -85,4 +86,4 @@ CheckKind wait_time() {
           .make = make_check<WaitTime>};
 }
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock

@@ -1,15 +1,17 @@
 #include <fmt/format.h>
+
 #include "base/durations.hpp"
 #include "check/lease/holds.hpp"
 #include "check/sharing.hpp"
-#include "workloads/lock/takers.hpp"
 #include "workloads/lock/lock.hpp"
+#include "workloads/lock/takers.hpp"
 
-namespace lockstep::lock {
+namespace lockstep::inline workloads::lock {
 namespace {
 
 Duration default_wait(const Rules& rules) {
-  return rules[waits] ? std::chrono::ceil<std::chrono::milliseconds>(2 * rules.time_scale()) : Duration::zero();
+  return rules[waits] ? std::chrono::ceil<std::chrono::milliseconds>(2 * rules.time_scale())
+                      : Duration::zero();
 }
 
 bool must_outlast_slow_work(const Plan& plan) {
@@ -20,18 +22,24 @@ bool must_outlast_slow_work(const Plan& plan) {
 
 void configure(Plan& plan, Given& given) {
   Rules& rules = plan.settings.rules;
-  const int per_call = plan.settings.keys_per_call = static_cast<int>(given.keys_per_call.value_or(rules[joint] ? 2 : 1));
+  const int per_call = plan.settings.keys_per_call =
+      static_cast<int>(given.keys_per_call.value_or(rules[joint] ? 2 : 1));
   given.keys = given.keys.value_or(Given::overlapping_keys(per_call));
   rules.wait = given.wait.value_or(default_wait(rules));
   rules.parameters.set(renews, must_outlast_slow_work(plan));
   rules.parameters.set(short_waits, contains(plan.varied, "wait"));
   if (per_call >= 2 && !rules[joint]) {
-    throw BadParameter("keys_per_call", fmt::format("keys_per_call is {}, but {} is not a joint lock; if it takes all of lock.keys, "
-        "give it `joint = true`, and otherwise set keys_per_call = 1", per_call, plan.recipe));
+    throw BadParameter(
+        "keys_per_call",
+        fmt::format("keys_per_call is {}, but {} is not a joint lock; if it takes all of lock.keys, "
+                    "give it `joint = true`, and otherwise set keys_per_call = 1",
+                    per_call, plan.recipe));
   }
   if (given.keys < per_call) {
-    throw BadParameter("keys", fmt::format("{} is a joint lock and takes 2 keys per call, but keys is only {}; "
-        "raise keys, or set keys_per_call = 1", plan.recipe, *given.keys));
+    throw BadParameter("keys",
+                       fmt::format("{} is a joint lock and takes 2 keys per call, but keys is only {}; "
+                                   "raise keys, or set keys_per_call = 1",
+                                   plan.recipe, *given.keys));
   }
 }
 
@@ -44,11 +52,14 @@ void choose_variations(VariedSettings& varied) {
   Rules& rules = plan.settings.rules;
   if (rules[joint] && varied.can_add_keys()) varied.add_if_open("keys_per_call");
   // Most locks have one permit, and that is no gap.
-  if (varied.usage.reads.contains("permits") && varied.open("clients") && !plan.requires_check("no-lost-update")) varied.add_if_open("permits");
+  if (varied.usage.reads.contains("permits") && varied.open("clients") &&
+      !plan.requires_check("no-lost-update"))
+    varied.add_if_open("permits");
   // Only prompt-grant says how long a waiter may pause, and so how late it may notice that its time is up.
   if (rules[waits] && plan.requires_check("prompt-grant")) varied.add_if_open("wait");
   rules.parameters.set(short_waits, contains(plan.varied, "wait"));
-  if (!rules[waits] && !rules[joint] && plan.requires_check("prompt-grant")) plan.not_tested.emplace_back("waiting: it does not declare `waits`");
+  if (!rules[waits] && !rules[joint] && plan.requires_check("prompt-grant"))
+    plan.not_tested.emplace_back("waiting: it does not declare `waits`");
   if (varied.open("think") && plan.has_fault("overstay")) varied.add("slow-thinking");
 }
 
@@ -79,26 +90,39 @@ void share_trackers(std::vector<Check*>& checks) {
 }
 
 std::vector<OptionalSetting> optional_settings(const Plan& /*plan*/) {
-return {{{"permits"}, "--set lock.permits=1"}};
+  return {{{"permits"}, "--set lock.permits=1"}};
 }
 
 }  // namespace
 
-}  // namespace lockstep::lock
+}  // namespace lockstep::inline workloads::lock
 
-namespace lockstep {
+namespace lockstep::inline workloads {
 
 const Workload& lock_workload() {
   using namespace lock;
-  static const Workload workload{.schema = &schema,
-.argument = "lock", .driver = make_driver,
-.checks = {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(), prompt_grant(), wait_time(), no_lost_hold(), progress([](const Rules& rules) { return rules[permits] == 1; }), no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
- .demand = make_demand, .low_demand = "no key was ever wanted by more clients than it has permits; "
- "raise clients or lock.hold, or lower lock.keys or think", .share = share_trackers},
-.shared_keys = {"keys_per_call", "hold", "lease", "wait", "grant_within"},
-.fewest_clients = fewest_clients, .configure = configure, .fit = fit, .choose_variations = choose_variations,
-.sizes = {{"permits", 0.4, {2, 3}, 2, set_permits, true}}, .shapes = {{"slow-thinking", 0.15, {1}, 0, think_slowly}}, .optional_settings = optional_settings, .alternatives = add_alternatives};
+  static const Workload workload{
+      .schema = &schema,
+      .argument = "lock",
+      .driver = make_driver,
+      .checks = {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(),
+                           prompt_grant(), wait_time(), no_lost_hold(),
+                           progress([](const Rules& rules) { return rules[permits] == 1; }),
+                           no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
+                 .demand = make_demand,
+                 .low_demand = "no key was ever wanted by more clients than it has permits; "
+                               "raise clients or lock.hold, or lower lock.keys or think",
+                 .share = share_trackers},
+      .shared_keys = {"keys_per_call", "hold", "lease", "wait", "grant_within"},
+      .fewest_clients = fewest_clients,
+      .configure = configure,
+      .fit = fit,
+      .choose_variations = choose_variations,
+      .sizes = {{"permits", 0.4, {2, 3}, 2, set_permits, true}},
+      .shapes = {{"slow-thinking", 0.15, {1}, 0, think_slowly}},
+      .optional_settings = optional_settings,
+      .alternatives = add_alternatives};
   return workload;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workloads

@@ -1,7 +1,7 @@
 #include "check/id_map.hpp"
 #include "workloads/queue/queue.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 
 namespace {
 
@@ -35,4 +35,4 @@ class QueueDemand final : public Demand {
 
 std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<QueueDemand>(); }
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

@@ -1,16 +1,17 @@
+#include "workload/driver.hpp"
+
 #include <map>
 #include <set>
 
-#include "workload/driver.hpp"
 #include "workloads/queue/queue.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 namespace {
 
 constexpr Topic queue_operation{"operation", Nature::input};
 // More claims than puts, so that the queue stays short and workers compete for its tasks.
 const std::array<Op, 7> queue_operations = {ops::put, ops::claim, ops::claim, ops::sweep,
-                                         ops::put, ops::claim, ops::sweep};
+                                            ops::put, ops::claim, ops::sweep};
 
 enum QueueStep : std::uint8_t { calling, processing, finishing };
 
@@ -121,4 +122,4 @@ class QueueDriver final : public Driver {
 
 std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<QueueDriver>(pool); }
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

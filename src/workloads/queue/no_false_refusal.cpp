@@ -4,11 +4,11 @@
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "workloads/queue/queue.hpp"
 #include "check/refusal_context.hpp"
 #include "check/words.hpp"
+#include "workloads/queue/queue.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 namespace {
 
 // A task that no finished claim can have taken.
@@ -146,6 +146,8 @@ class QueueRefusals final : public Check {
 
 }  // namespace
 
-std::unique_ptr<Check> make_no_false_refusal(CheckContext context) { return make_check<QueueRefusals>(context); }
+std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
+  return make_check<QueueRefusals>(context);
+}
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

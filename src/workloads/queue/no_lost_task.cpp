@@ -5,11 +5,11 @@
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "workloads/queue/queue.hpp"
-#include "check/words.hpp"
 #include "check/picture.hpp"
+#include "check/words.hpp"
+#include "workloads/queue/queue.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 namespace {
 
 constexpr std::size_t most_suspects_kept = 1024;  // for each queue
@@ -155,7 +155,7 @@ CheckKind no_lost_task() {
           .summary = "Every task is finished in the end",
           .required_by_default = true,
           .make = make_check<NoLostTask>,
-.draw = [](const Scene&, Picture& picture) { picture.add_damage(1, "task", "lost"); }};
+          .draw = [](const Scene&, Picture& picture) { picture.add_damage(1, "task", "lost"); }};
 }
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

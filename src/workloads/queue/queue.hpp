@@ -4,7 +4,7 @@
 
 #include "workload/workload.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 
 namespace ops {
 // Their item is the queue. The subject of `put` and `finish` is the task, and so is the result of `claim`.
@@ -21,7 +21,6 @@ inline Conclusion too_many_tasks() {
                              " tasks were unfinished at once, and the rest were not followed");
 }
 
-
 // Each is defined in the file of its name.
 CheckKind no_lost_task();
 CheckKind single_claim();
@@ -29,4 +28,4 @@ std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

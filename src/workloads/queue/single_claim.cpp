@@ -6,10 +6,10 @@
 #include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "workloads/queue/queue.hpp"
 #include "check/words.hpp"
+#include "workloads/queue/queue.hpp"
 
-namespace lockstep::queue {
+namespace lockstep::inline workloads::queue {
 namespace {
 
 struct Sweep : ChainLink {
@@ -235,4 +235,4 @@ CheckKind single_claim() {
           .make = make_check<SingleClaim>};
 }
 
-}  // namespace lockstep::queue
+}  // namespace lockstep::inline workloads::queue

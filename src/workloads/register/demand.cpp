@@ -1,7 +1,7 @@
 #include "check/id_map.hpp"
 #include "workloads/register/register.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 
 namespace {
 
@@ -33,4 +33,4 @@ class RegisterDemand final : public Demand {
 
 std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<RegisterDemand>(); }
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

@@ -1,9 +1,10 @@
+#include "workload/driver.hpp"
+
 #include <map>
 
-#include "workload/driver.hpp"
 #include "workloads/register/register.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 namespace {
 
 constexpr Topic register_operation{"operation", Nature::input};
@@ -51,4 +52,4 @@ class RegisterDriver final : public Driver {
 
 std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<RegisterDriver>(pool); }
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

@@ -7,10 +7,10 @@
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"
-#include "workloads/register/register_log.hpp"
 #include "check/words.hpp"
+#include "workloads/register/register_log.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 namespace {
 
 using linear::Access;
@@ -29,7 +29,8 @@ std::string value_text(std::int64_t value) {
 std::string call_text(const RegisterCall& call, bool capital = false) {
   if (call.op == Access::start) return "the register's start as nil";
   const std::string client = clients_text({call.process}, capital);
-  if (call.op != Access::cas) return fmt::format("{}'s {} of {}", client, name_of(call.op), value_text(call.value));
+  if (call.op != Access::cas)
+    return fmt::format("{}'s {} of {}", client, name_of(call.op), value_text(call.value));
   return fmt::format("{}'s cas from {} to {}", client, value_text(call.expected), value_text(call.value));
 }
 
@@ -126,7 +127,9 @@ class Linearizable final : public Check {
 
   void invoked(const Event& event, const Call& call) {
     const Access change = call.op == ops::write ? Access::write : Access::cas;
-const RegisterCall begun{call.id, event.process, event.time, call.op == ops::read ? Access::read : change, call.subject, expected_by(call), now_,       no_end};
+    const RegisterCall begun{
+        call.id,      event.process,     event.time, call.op == ops::read ? Access::read : change,
+        call.subject, expected_by(call), now_,       no_end};
     if (!log_.repeats() && !register_of(call).order.begin(begun)) log_.value_repeated();
     log_.begin(call.items.front().key, begun);
   }
@@ -213,4 +216,4 @@ CheckKind linearizable() {
           .make = [](CheckContext context) { return linearizable_remembering(context, remembered_values); }};
 }
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

@@ -7,7 +7,7 @@
 #include "check/words.hpp"
 #include "workloads/register/register.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 namespace {
 
 // A moment is named by the latest call invoked before it, so it precedes exactly the calls with a higher id.
@@ -138,4 +138,4 @@ std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
   return make_check<RegisterRefusals>(context);
 }
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

@@ -3,7 +3,7 @@
 
 #include "workload/workload.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 
 namespace ops {
 // Their item is the register, and their subject is the new value.
@@ -21,4 +21,4 @@ std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

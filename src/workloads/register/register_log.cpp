@@ -6,7 +6,7 @@
 
 #include "check/linear/decide.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 namespace {
 
 using linear::Action;
@@ -75,9 +75,10 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
   for (const Entry* entry : entries) {
     const linear::RegisterCall& call = entry->call;
     const State value = state_of(call.value);
-    const Action action = call.op == linear::Access::write
-                              ? Action::write(value)
-                              : Action::change(call.op == linear::Access::cas ? state_of(call.expected) : value, value);
+    const Action action =
+        call.op == linear::Access::write
+            ? Action::write(value)
+            : Action::change(call.op == linear::Access::cas ? state_of(call.expected) : value, value);
     operations.push_back({action, call.start, call.end, entry->outcome == Outcome::ok});
   }
   const linear::Decision decision = linear::decide({}, operations, budget);
@@ -90,10 +91,11 @@ void RegisterLog::search_key(const std::vector<const Entry*>& entries, linear::B
   for (const State state : decision.possible)
     finding.possible.push_back(values[static_cast<std::size_t>(state)]);
   for (const Entry* other : entries | std::views::reverse) {
-    if (other == &culprit || other->call.op == linear::Access::read || other->call.start > culprit.call.end) continue;
+    if (other == &culprit || other->call.op == linear::Access::read || other->call.start > culprit.call.end)
+      continue;
     finding.around.push_back(other->call);
     if (other->call.end < culprit.call.start || finding.around.size() == most_around) break;
   }
 }
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

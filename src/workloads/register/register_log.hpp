@@ -4,7 +4,7 @@
 #include "check/linear/register_order.hpp"
 #include "workloads/register/register.hpp"
 
-namespace lockstep::cas_register {
+namespace lockstep::inline workloads::cas_register {
 
 // A trial's calls on registers, kept in case a value repeats and their order has to be searched for.
 class RegisterLog {
@@ -51,4 +51,4 @@ class RegisterLog {
   bool dropped_ = false;
 };
 
-}  // namespace lockstep::cas_register
+}  // namespace lockstep::inline workloads::cas_register

@@ -2,7 +2,7 @@
 
 #include "check/party.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 std::vector<std::size_t> attempts_of(const Round& round, const Suspects& suspects) {
@@ -53,4 +53,4 @@ Interest interest_in_grants(const Attempt& attempt) {
   return attempt.outcome == Outcome::fail ? Interest::none : Interest::some;
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

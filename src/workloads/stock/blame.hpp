@@ -2,7 +2,7 @@
 
 #include "workloads/stock/ledger.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 // How much a call helps to tell a violation's story.
 enum class Interest : std::uint8_t { none, some, much, most };
@@ -26,4 +26,4 @@ Violation blame(const Round& round, const Suspects& suspects,
 // The interest of an attempt when more was granted than there was.
 Interest interest_in_grants(const Attempt& attempt);
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -5,11 +5,11 @@
 
 #include "base/text.hpp"
 #include "check/check.hpp"
+#include "check/words.hpp"
 #include "workloads/stock/blame.hpp"
 #include "workloads/stock/subset_sum.hpp"
-#include "check/words.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 // One key that was filled and read.
@@ -201,7 +201,7 @@ CheckKind conservation() {
           .summary = "The final stock is explained by the confirmed orders and some of the unknown ones",
           .required_by_default = true,
           .make = make_conservation,
-.draw = draw_unexplained};
+          .draw = draw_unexplained};
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -1,8 +1,9 @@
 #include <map>
+
 #include "check/picture.hpp"
 #include "workloads/stock/stock.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 namespace {
 
@@ -98,13 +99,15 @@ void draw_oversold(const Scene& scene, Picture& picture) {
     oversold += deepest_debt(sale, sale.filled.at(key), [&](const Deal& deal) { return deal.change(key); });
     if (sale.left.contains(key)) below_zero -= std::min<std::int64_t>(0, sale.left.at(key));
   }
-  picture.add_damage(oversold > 0 ? oversold : below_zero, "unit", oversold > 0 ? "oversold" : "below zero at the end");
+  picture.add_damage(oversold > 0 ? oversold : below_zero, "unit",
+                     oversold > 0 ? "oversold" : "below zero at the end");
 }
 
 // Several keys are named together only when each alone adds up, as after half a transfer.
 void draw_unexplained(const Scene& scene, Picture& picture) {
   const std::int64_t units = unexplained_units(sale_of(scene), scene.violation.keys);
-  picture.add_damage(std::abs(units), "unit", units < 0 ? "missing from the stock" : "too many left in stock");
+  picture.add_damage(std::abs(units), "unit",
+                     units < 0 ? "missing from the stock" : "too many left in stock");
 }
 
 void draw_orders_over_limit(const Scene& scene, Picture& picture) {
@@ -122,4 +125,4 @@ void draw_orders_over_limit(const Scene& scene, Picture& picture) {
   picture.add_damage(excess, "order", "over one user's limit");
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -1,7 +1,7 @@
 #include "workloads/stock/ledger.hpp"
 #include "workloads/stock/stock.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 namespace {
 
@@ -22,7 +22,8 @@ class StockDemand final : public Demand {
       // The checks do not judge the rest of such a round either.
       if (++calls_ > most_calls_in_a_round || !orders_.insert(call->subject)) return false;
       if (call->op == ops::transfer) return overdraws(call->items.front());
-      if (rules[per_user] > 0 && user_of(*call) != 0 && ++orders_of_[user_of(*call)] > rules[per_user]) return true;
+      if (rules[per_user] > 0 && user_of(*call) != 0 && ++orders_of_[user_of(*call)] > rules[per_user])
+        return true;
       return std::ranges::any_of(call->items, [&](const Item& item) { return overdraws(item); });
     }
     return false;
@@ -44,4 +45,4 @@ class StockDemand final : public Demand {
 
 std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<StockDemand>(); }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -1,16 +1,18 @@
 #include "workload/driver.hpp"
-#include "workloads/stock/order_book.hpp"
+
 #include "runtime/core/fleet.hpp"
 #include "runtime/core/keyspace.hpp"
+#include "workloads/stock/order_book.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 constexpr int most_attempts = 3;
 
 class StockDriver final : public Driver {
  public:
-  explicit StockDriver(ClientPool& pool) : pool_(pool), context_(pool.context), book_(pool, 1, next_sizes()) {}
+  explicit StockDriver(ClientPool& pool)
+      : pool_(pool), context_(pool.context), book_(pool, 1, next_sizes()) {}
 
   Task<bool> prepare() override {
     Client* client = co_await pool_.admin();
@@ -34,8 +36,8 @@ class StockDriver final : public Driver {
   }
 
   [[nodiscard]] double think_share() const override {
-    const auto stock =
-        static_cast<double>(pool_.settings.rules[initial]) * static_cast<double>(pool_.settings.rules.keys.size());
+    const auto stock = static_cast<double>(pool_.settings.rules[initial]) *
+                       static_cast<double>(pool_.settings.rules.keys.size());
     return std::min(0.5, 10 / std::max(stock, 1.0));
   }
 
@@ -76,7 +78,7 @@ class StockDriver final : public Driver {
     return {.op = op, .items = {{key, quantity}}};
   }
 
-StockSizes next_sizes() {
+  StockSizes next_sizes() {
     constexpr std::array<StockSizes, 4> others = {{{1, 1}, {12, 12}, {120, 120}, {120, 12}}};
     const Rules& rules = context_.rules;
     StockSizes sizes{rules[initial], rules[max_quantity]};
@@ -159,4 +161,4 @@ StockSizes next_sizes() {
 
 std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<StockDriver>(pool); }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

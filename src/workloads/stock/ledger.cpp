@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 bool moves_stock(const Call& call) {
@@ -250,4 +250,4 @@ void Ledger::close_round() {
   full_ = false;
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

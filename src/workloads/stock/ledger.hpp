@@ -11,7 +11,7 @@
 
 // What the stock checks share. Whether a call counts is known only when it has ended, and an order may be
 // sent again until its round is settled, so they judge a round at its end, with hindsight.
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 // An event's place in its round. Unlike times, no two are equal.
 enum class Moment : std::int32_t { first = 0, never = std::numeric_limits<std::int32_t>::max() };
@@ -157,4 +157,4 @@ class Ledger final : public Check {
   bool left_unjudged_ = false;
 };
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 Level::Level(std::int64_t initial, std::vector<Step> steps) : steps_(std::move(steps)) {
   std::erase_if(steps_, [](const Step& step) { return step.moment == Moment::never; });
@@ -43,4 +43,4 @@ std::size_t Level::steps_until(Moment moment) const {
                                   steps_.begin());
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

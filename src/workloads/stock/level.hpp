@@ -2,7 +2,7 @@
 
 #include "workloads/stock/ledger.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 // An amount that changes at known moments, such as a bound on a key's stock.
 class Level {
@@ -52,4 +52,4 @@ Moment first_deficit(const Round& round, const Trail& trail, std::int64_t initia
 // What an order or a refund does to the number of orders that its user may still place.
 inline std::int64_t allowance_change(const Order& order) { return order.op == ops::refund ? 1 : -1; }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

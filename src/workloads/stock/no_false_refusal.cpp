@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/words.hpp"
 #include "workloads/stock/blame.hpp"
 #include "workloads/stock/level.hpp"
-#include "check/words.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 // For each order, the first moment at which it can have taken effect. An unknown one must wait until each of
@@ -51,8 +51,8 @@ class Floors {
                  [key](const Order& order) { return order.change(key); });
   }
   const Level& allowance(Index buyer) {
-    return floor(allowances_[buyer], rules_[own_user_limit] ? 1 : rules_[per_user], round_.buyers[buyer].trail,
-                 allowance_change);
+    return floor(allowances_[buyer], rules_[own_user_limit] ? 1 : rules_[per_user],
+                 round_.buyers[buyer].trail, allowance_change);
   }
 
  private:
@@ -81,7 +81,10 @@ class Floors {
 class Refusals {
  public:
   Refusals(const Round& round, const CheckContext& context)
-      : round_(round), context_(context), floors_(round, context.header.rules), named_(round.accounts.size()) {}
+      : round_(round),
+        context_(context),
+        floors_(round, context.header.rules),
+        named_(round.accounts.size()) {}
 
   // Returns whether the attempt is a refusal that can be judged.
   bool judge(const Attempt& attempt) {
@@ -221,4 +224,4 @@ std::unique_ptr<Check> make_no_false_refusal(CheckContext context) {
   return std::make_unique<Ledger>(context, judge_refusals, "no order was refused");
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -2,11 +2,11 @@
 
 #include "base/text.hpp"
 #include "check/check.hpp"
+#include "check/words.hpp"
 #include "workloads/stock/blame.hpp"
 #include "workloads/stock/level.hpp"
-#include "check/words.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 Moment first_overdraft(const Round& round, const Account& account, std::int64_t initial) {
@@ -100,7 +100,7 @@ CheckKind no_overdraft() {
           .summary = "No more is sold than there was, and the final stock is not negative",
           .required_by_default = true,
           .make = make_no_overdraft,
-.draw = draw_oversold};
+          .draw = draw_oversold};
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

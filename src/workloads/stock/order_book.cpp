@@ -2,7 +2,7 @@
 
 #include "workload/driver.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 constexpr Topic duplicating{"duplicate", Nature::input};
@@ -37,7 +37,8 @@ Call OrderBook::next_call(Iteration& iteration) {
       static_cast<std::size_t>(iteration.draw(duplicating, 1 + candidates, settings.rules[duplicate_share]));
   if (duplicate > 0 && !recent_.empty()) return recent_[(duplicate - 1) % recent_.size()].call;
 
-  const auto refund = static_cast<std::size_t>(iteration.draw(refunding, 1 + candidates, settings.rules[refund_share]));
+  const auto refund =
+      static_cast<std::size_t>(iteration.draw(refunding, 1 + candidates, settings.rules[refund_share]));
   if (refund > 0 && !refundable_.empty()) {
     const auto chosen =
         refundable_.end() - 1 - static_cast<std::ptrdiff_t>((refund - 1) % refundable_.size());
@@ -54,7 +55,9 @@ Call OrderBook::new_order(Iteration& iteration) {
   const Settings& settings = pool_->settings;
   const RecipeTraits& traits = pool_->traits();
   const std::int64_t user =
-      settings.rules[users] == 0 ? next_guest_++ : first_user_ + iteration.pick(user_choice, as_options(settings.rules[users]));
+      settings.rules[users] == 0
+          ? next_guest_++
+          : first_user_ + iteration.pick(user_choice, as_options(settings.rules[users]));
   if (traits.has(ops::transfer) && (!traits.has(ops::deduct) || iteration.pick(transferring, 2) == 0)) {
     Items accounts = iteration.pick_keys(2);
     accounts.front().quantity = accounts.back().quantity = quantity(iteration, 0);
@@ -75,8 +78,7 @@ Call OrderBook::probe_order(Key key) {
   const Settings& settings = pool_->settings;
   const bool deducts = pool_->traits().has(ops::deduct);
   Items items = neighbouring_keys(settings.rules, key, deducts ? settings.keys_per_call : 2);
-  for (Item& item : items)
-    item.quantity = dealt_.empty() ? 1 : std::ranges::min(dealt_);
+  for (Item& item : items) item.quantity = dealt_.empty() ? 1 : std::ranges::min(dealt_);
   return order(deducts ? ops::deduct : ops::transfer, std::move(items), next_guest_++);
 }
 
@@ -110,4 +112,4 @@ bool OrderBook::sold_out() const {
   return standstill || never_refuses || calls_ >= most_calls_per_round;
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

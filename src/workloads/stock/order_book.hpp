@@ -7,7 +7,7 @@
 #include "workload/iteration.hpp"
 #include "workloads/stock/stock.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 // The sizes of one restock round.
 struct StockSizes {
@@ -47,7 +47,7 @@ class OrderBook {
   std::int64_t quantity(Iteration& iteration, int item) const;
 
   ClientPool* pool_;
- std::vector<std::int64_t> dealt_ = pool_->settings.rules[quantities];
+  std::vector<std::int64_t> dealt_ = pool_->settings.rules[quantities];
   std::int64_t first_user_;
   std::int64_t next_guest_;
   std::deque<Sent> recent_;                         // what a duplicate may repeat, newest first
@@ -60,4 +60,4 @@ class OrderBook {
   std::int64_t calls_ = 0;
 };
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

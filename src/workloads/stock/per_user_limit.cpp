@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "check/check.hpp"
+#include "check/words.hpp"
 #include "workloads/stock/blame.hpp"
 #include "workloads/stock/level.hpp"
-#include "check/words.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 Violation excess(const Round& round, const Buyer& buyer, std::int64_t limit, Moment moment) {
@@ -80,7 +80,7 @@ CheckKind per_user_limit() {
           .summary = "No user holds more than per_user confirmed, unrefunded orders",
           .required_by_default = true,
           .make = make_per_user_limit,
-.draw = draw_orders_over_limit};
+          .draw = draw_orders_over_limit};
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -1,14 +1,14 @@
-// Buyers order from a stock that the harness fills, and reads when they are done. In `live` it fills the stock
-// again whenever that has sold out.
+// Buyers order from a stock that the harness fills, and reads when they are done. In `live` it fills the
+// stock again whenever that has sold out.
 #pragma once
 
 #include "workload/workload.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 namespace ops {
-// Their subject is the order, which its retries, duplicates and refund share. Their items are the cart, or for
-// a transfer its two keys, each with the quantity.
+// Their subject is the order, which its retries, duplicates and refund share. Their items are the cart, or
+// for a transfer its two keys, each with the quantity.
 extern const OpSpec deduct, refund, transfer;
 // Of one key. A fill's quantity is the stock.
 extern const OpSpec fill, read;
@@ -50,4 +50,4 @@ std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -6,7 +6,7 @@
 #include <span>
 #include <tuple>
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 using Row = std::span<const std::int64_t>;
@@ -104,4 +104,4 @@ bool no_subset_sums_to(const std::vector<std::int64_t>& target, std::vector<Spar
   return false;
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

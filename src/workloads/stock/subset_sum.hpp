@@ -5,7 +5,7 @@
 
 #include <boost/container/small_vector.hpp>
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 struct Coordinate {
   std::size_t axis = 0;
@@ -24,4 +24,4 @@ inline constexpr std::size_t subset_sum_budget = std::size_t{1} << 21U;
 bool no_subset_sums_to(const std::vector<std::int64_t>& target, std::vector<SparseVector> terms,
                        std::size_t budget = subset_sum_budget);
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

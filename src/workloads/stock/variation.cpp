@@ -1,7 +1,8 @@
 #include <fmt/format.h>
+
 #include "workloads/stock/stock.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 
 namespace {
 
@@ -12,7 +13,8 @@ void spare_markers(Plan& plan) {
     if (spec.kind->picks_key && std::exchange(spec.chance, 0) != 0.0) spared = true;
   }
   if (spared && plan.settings.mode == Mode::live)
-    plan.not_tested.emplace_back("ttl-expiry: orders are resent, and no code knows one whose record has expired");
+    plan.not_tested.emplace_back(
+        "ttl-expiry: orders are resent, and no code knows one whose record has expired");
 }
 
 std::string set_share(Plan& plan, const Parameter<double>& share, std::int64_t percent) {
@@ -40,7 +42,8 @@ std::string limit_users(Plan& plan, std::int64_t orders) {
 
 void choose_sizes(VariedSettings& varied) {
   Plan& plan = varied.plan;
-  if (varied.open("initial") && (!plan.traits.has(ops::fill) || varied.reads("initial", "other stocks"))) varied.add("initial");
+  if (varied.open("initial") && (!plan.traits.has(ops::fill) || varied.reads("initial", "other stocks")))
+    varied.add("initial");
   const char* gap = plan.adapter || varied.usage.reads_all ? "large quantities" : "quantities above 1";
   if (varied.open("max_quantity") && varied.reads("quantity", gap)) varied.add("max_quantity");
   plan.settings.rules.parameters.set(initial_varies, contains(plan.varied, "initial"));
@@ -48,8 +51,10 @@ void choose_sizes(VariedSettings& varied) {
 }
 
 void choose_resends(VariedSettings& varied) {
-  if (std::ranges::any_of(varied.plan.faults, [](const FaultSpec& spec) { return spec.kind->picks_key && spec.by_name; })) {
-    varied.plan.not_tested.emplace_back("resent orders: ttl-expiry is listed by name, and no code knows one whose record has expired");
+  if (std::ranges::any_of(varied.plan.faults,
+                          [](const FaultSpec& spec) { return spec.kind->picks_key && spec.by_name; })) {
+    varied.plan.not_tested.emplace_back(
+        "resent orders: ttl-expiry is listed by name, and no code knows one whose record has expired");
     return;
   }
   varied.add_if_open("duplicate_share");
@@ -72,11 +77,13 @@ void choose_user_limit(VariedSettings& varied) {
 void choose_variations(VariedSettings& varied) {
   // A list of quantities is made to fit one stock.
   if (varied.open("quantities")) choose_sizes(varied);
-  if ((varied.open("duplicate_share") || varied.open("retry_unknown")) && varied.reads("id", "resent orders")) choose_resends(varied);
+  if ((varied.open("duplicate_share") || varied.open("retry_unknown")) && varied.reads("id", "resent orders"))
+    choose_resends(varied);
   if (!varied.plan.traits.has(ops::deduct)) return;
   if (varied.open("keys_per_call") && varied.can_add_keys()) {
     if (varied.usage.carts) varied.add("keys_per_call");
-    if (!varied.usage.carts) varied.leave_untested("carts", varied.usage.reads.contains("items") ? "items[2]" : "items");
+    if (!varied.usage.carts)
+      varied.leave_untested("carts", varied.usage.reads.contains("items") ? "items[2]" : "items");
   }
   if (varied.plan.traits.has(ops::refund)) varied.add_if_open("refund_share");
   if (varied.open("per_user")) choose_user_limit(varied);
@@ -91,4 +98,4 @@ std::vector<Variation> size_variations() {
           {"per_user", 0.25, {1, 2, 10}, 0, limit_users, true}};
 }
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock

@@ -1,9 +1,11 @@
 #include <numeric>
+
 #include <fmt/format.h>
+
 #include "workloads/stock/ledger.hpp"
 #include "workloads/stock/stock.hpp"
 
-namespace lockstep::stock {
+namespace lockstep::inline workloads::stock {
 namespace {
 
 constexpr std::string_view default_functions = R"lua(
@@ -24,14 +26,17 @@ void check_functions(const Plan& plan, const Given& given) {
   const Rules& rules = plan.settings.rules;
   const auto need = [&](bool asked, std::string_view key, Op op) {
     if (!asked || plan.traits.has(op)) return;
-    throw BadParameter(key, fmt::format("{0} needs a `{1}` function, and {2} has none; write one, or drop {0}", key, op->name, plan.recipe));
+    throw BadParameter(
+        key, fmt::format("{0} needs a `{1}` function, and {2} has none; write one, or drop {0}", key,
+                         op->name, plan.recipe));
   };
   need(rules[refund_share] > 0, "refund_share", ops::refund);
   need(rules[refund_share] > 0, "refund_share", ops::deduct);
   need(plan.settings.keys_per_call >= 2, "keys_per_call", ops::deduct);
   need(rules[per_user] > 0, "per_user", ops::deduct);
   if (plan.traits.has(ops::transfer) && given.keys == 1)
-    throw BadParameter("keys", fmt::format("{} has a `transfer` function, which needs keys = 2 or more", plan.recipe));
+    throw BadParameter(
+        "keys", fmt::format("{} has a `transfer` function, which needs keys = 2 or more", plan.recipe));
 }
 
 void configure(Plan& plan, Given& given) {
@@ -40,10 +45,14 @@ void configure(Plan& plan, Given& given) {
   given.keys = given.keys.value_or(std::max(accounts, Given::overlapping_keys(plan.settings.keys_per_call)));
   rules.parameters.set(own_user_limit, contains(plan.varied, "own-user-limit"));
   if (const auto dealt = rules[quantities]; !dealt.empty() && std::ranges::min(dealt) > rules[initial]) {
-    throw BadParameter("quantities", fmt::format("every quantity is above the initial stock of {}, so no order could succeed", rules[initial]));
+    throw BadParameter(
+        "quantities",
+        fmt::format("every quantity is above the initial stock of {}, so no order could succeed",
+                    rules[initial]));
   }
   if (rules[per_user] > 0 && rules[users] == 0)
-    throw BadParameter("per_user", "per_user needs users, the number of buyers; without it nobody orders twice");
+    throw BadParameter("per_user",
+                       "per_user needs users, the number of buyers; without it nobody orders twice");
   check_functions(plan, given);
 }
 
@@ -58,11 +67,13 @@ Supply supply(const Rules& rules) {
 bool quantity_is_open(const Plan& plan) { return plan.is_open("max_quantity") && plan.is_open("quantities"); }
 
 void prepare_dry_run(const Plan& plan, Parameters& parameters) {
-  if (plan.traits.has(ops::refund) && plan.traits.has(ops::deduct) && plan.is_open("refund_share")) parameters.set(refund_share, 0.3);
+  if (plan.traits.has(ops::refund) && plan.traits.has(ops::deduct) && plan.is_open("refund_share"))
+    parameters.set(refund_share, 0.3);
 }
 
 bool calls(const Plan& plan, Op op) {
-  return op != ops::refund || plan.settings.rules[refund_share] > 0 || (varies(plan) && plan.is_open("refund_share"));
+  return op != ops::refund || plan.settings.rules[refund_share] > 0 ||
+         (varies(plan) && plan.is_open("refund_share"));
 }
 
 // A sale of one unit an order is not to be sent three.
@@ -78,33 +89,53 @@ std::string describe(const Rules& rules) { return fmt::format("stock {}", rules[
 
 void fit(Plan& plan, const std::optional<Usage>& usage) {
   if (usage) fit_quantity(plan, *usage);
-  if (plan.traits.has(ops::refund) && !calls(plan, ops::refund)) plan.not_tested.emplace_back("refunds: stock.refund_share is 0");
+  if (plan.traits.has(ops::refund) && !calls(plan, ops::refund))
+    plan.not_tested.emplace_back("refunds: stock.refund_share is 0");
 }
 
 std::vector<OptionalSetting> optional_settings(const Plan& /*plan*/) {
-return {{{"duplicate_share", "retry_unknown"}, "--set stock.duplicate_share=0 --set stock.retry_unknown=false"}, {{"per_user"}, "--set stock.per_user=0"}};
+  return {
+      {{"duplicate_share", "retry_unknown"}, "--set stock.duplicate_share=0 --set stock.retry_unknown=false"},
+      {{"per_user"}, "--set stock.per_user=0"}};
 }
 
 }  // namespace
 
-}  // namespace lockstep::stock
+}  // namespace lockstep::inline workloads::stock
 
-namespace lockstep {
+namespace lockstep::inline workloads {
 
 const Workload& stock_workload() {
   using namespace stock;
-  static const Workload workload{.schema = &schema,
-.argument = "order", .driver = make_driver,
-.checks = {.kinds = {no_overdraft(), conservation(), per_user_limit(), progress(), no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
- .demand = make_demand, .low_demand = "the orders never asked for more than the stock; "
- "lower stock.initial or stock.keys, or raise clients, calls or duration", .share = Ledger::share},
-.shared_keys = {"keys_per_call"}, .default_functions = default_functions,
-.restock_advice = "for sold-out stock to be replaced; raise stock.initial to measure speed",
-// With less, a run would measure how fast the harness restocks.
-.under_load = {.supply_keys = {"initial"}, .call_size_keys = {"quantities", "max_quantity"}, .least_supply = 1'000, .supply_fixed_by = "per_user", .describe = describe},
-.configure = configure, .supply = supply, .needs_dry_run = quantity_is_open, .prepare_dry_run = prepare_dry_run, .fit = fit, .calls = calls, .choose_variations = choose_variations, .sizes = size_variations(),
-.optional_settings = optional_settings};
+  static const Workload workload{
+      .schema = &schema,
+      .argument = "order",
+      .driver = make_driver,
+      .checks = {.kinds = {no_overdraft(), conservation(), per_user_limit(), progress(),
+                           no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
+                 .demand = make_demand,
+                 .low_demand = "the orders never asked for more than the stock; "
+                               "lower stock.initial or stock.keys, or raise clients, calls or duration",
+                 .share = Ledger::share},
+      .shared_keys = {"keys_per_call"},
+      .default_functions = default_functions,
+      .restock_advice = "for sold-out stock to be replaced; raise stock.initial to measure speed",
+      // With less, a run would measure how fast the harness restocks.
+      .under_load = {.supply_keys = {"initial"},
+                     .call_size_keys = {"quantities", "max_quantity"},
+                     .least_supply = 1'000,
+                     .supply_fixed_by = "per_user",
+                     .describe = describe},
+      .configure = configure,
+      .supply = supply,
+      .needs_dry_run = quantity_is_open,
+      .prepare_dry_run = prepare_dry_run,
+      .fit = fit,
+      .calls = calls,
+      .choose_variations = choose_variations,
+      .sizes = size_variations(),
+      .optional_settings = optional_settings};
   return workload;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline workloads
