@@ -24,7 +24,7 @@ inline std::vector<RunSpec> broken_rows(const std::string& scenario_argument,
   std::vector<scenario::Scenario> scenarios;
   for (const auto& file : scenario::find_scenarios(scenario_argument))
     scenarios.push_back(scenario::Scenario::load(file, {}));
-  std::vector<RunSpec> rows = run::assign(scenarios, {"redis-server"});
+  std::vector<RunSpec> rows = run::prepare(scenarios, {"redis-server"});
   std::erase_if(rows, [&](const RunSpec& row) {
     const Plan& plan = row.plan;
     const bool runs = plan.settings.mode == Mode::sim && row.missing_commands.empty();

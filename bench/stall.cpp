@@ -31,7 +31,7 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
       folder.script("echo $$ > " + shell_word(pid_file) + "\nexec redis-server \"$@\"");
   const scenario::Scenario scenario =
       scenario::Scenario::load(LOCKSTEP_SOURCE_DIR "/bench/scenarios/stall.toml", {.sets = sets});
-  const RunSpec run_spec = run::assign({scenario}, {server}).at(0);
+  const RunSpec run_spec = run::prepare({scenario}, {server}).at(0);
 
   Stalled stalled;
   std::jthread stopper;

@@ -67,7 +67,7 @@ inline std::vector<RunSpec> under_starters(const std::vector<Starter>& starters,
       scenarios.push_back(
           scenario::Scenario::load(scenario::find_scenarios(starter.scenario).front(), overrides));
   }
-  return run::assign(scenarios, {"redis-server"});
+  return run::prepare(scenarios, {"redis-server"});
 }
 
 inline RunSpec with_mutant(RunSpec run_spec, const Mutant& mutant) {

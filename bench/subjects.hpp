@@ -10,7 +10,7 @@ inline constexpr std::array workloads = {Workload::lock, Workload::stock, Worklo
 
 inline RunSpec sound_recipe(Workload workload, const scenario::Overrides& overrides) {
   const std::string file = LOCKSTEP_SOURCE_DIR "/bench/scenarios/" + std::string(name_of(workload)) + ".toml";
-  return run::assign({scenario::Scenario::load(file, overrides)}, {"redis-server"}).front();
+  return run::prepare({scenario::Scenario::load(file, overrides)}, {"redis-server"}).front();
 }
 
 }  // namespace lockstep::bench

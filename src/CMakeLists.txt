@@ -1,6 +1,6 @@
 set(json nlohmann_json::nlohmann_json)
 
-add_module(base PUBLIC fmt::fmt Boost::headers Threads::Threads)
+add_module(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE ${json})
 add_module(os MODULES base PRIVATE OpenSSL::Crypto)
 add_module(history MODULES os PRIVATE ${json} PkgConfig::zstd)
 add_module(check SUBFOLDERS jepsen lease linear MODULES history)

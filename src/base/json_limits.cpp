@@ -1,34 +1,30 @@
 #include "base/json_limits.hpp"
 
-#include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 namespace lockstep::inline base {
 
 void refuse_oversized_json(std::string_view text, JsonLimits limits) {
+  using Event = nlohmann::json::parse_event_t;
   // The parser would take it for the end.
   if (text.find('\0') != std::string_view::npos) throw BadJson("not JSON: it holds a zero byte");
-  boost::container::small_vector<std::size_t, 8> members;  // of each open object or array
+  if (text.size() <= limits.depth) return;
+  std::vector<std::size_t> members(limits.depth + 1);  // of the latest object at each depth
   std::size_t values = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-    } else if (letter == '[' || letter == '{') {
-      if (members.size() == limits.depth)
-        throw BadJson(fmt::format("nested more than {} deep", limits.depth));
-      members.push_back(0);
-      ++values;
-    } else if (members.empty()) {
-      continue;
-    } else if (letter == ']' || letter == '}') {
-      members.pop_back();
-    } else if (letter == ':' && ++members.back() > most_members) {
+  // Keeps no value: with a callback, the parser takes quadratic time to build a list of objects.
+  const auto count = [&](int level, Event event, const nlohmann::json& /*value*/) {
+    const auto depth = static_cast<std::size_t>(level);
+    const bool opens = event == Event::object_start || event == Event::array_start;
+    if (opens && depth == limits.depth) throw BadJson(fmt::format("nested more than {} deep", limits.depth));
+    if (opens) members[depth + 1] = 0;
+    if (event == Event::key && ++members[depth] > most_members)
       throw BadJson(fmt::format("more than {} members in one object", most_members));
-    } else if (letter == ',' && ++values > limits.values) {
+    if ((opens || event == Event::value) && ++values > limits.values)
       throw BadJson(fmt::format("more than {} values", limits.values));
-    }
-  }
+    return opens;
+  };
+  std::ignore = nlohmann::json::parse(text, count, false);
 }
 
 }  // namespace lockstep::inline base

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "history/event.hpp"
 
 namespace lockstep::inline check {
@@ -60,11 +62,8 @@ struct CheckContext {
 // A fold over one trial's events that forgets what is settled. It reports a violation only when no reading
 // of the unknown outcomes and of the instants inside calls explains the history. It goes on after one,
 // because the first may be tolerated and the next not.
-class Check {
+class Check : boost::noncopyable {
  public:
-  Check() = default;
-  Check(const Check&) = delete;
-  Check& operator=(const Check&) = delete;
   virtual ~Check() = default;
 
   virtual void feed(const Event& event) = 0;

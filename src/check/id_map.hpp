@@ -7,17 +7,16 @@
 #include <utility>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
+
 namespace lockstep::inline check {
 
 // A hash map from a number, such as a token or a CallId, to a value that never moves. The checks add and drop
 // an entry for nearly every call, on which std::unordered_map spends an allocation and several divisions.
 // This one reuses its nodes, and allocates nothing until it is used.
 template <typename Id, typename Value>
-class IdMap {
+class IdMap : boost::noncopyable {
  public:
-  IdMap() = default;
-  IdMap(const IdMap&) = delete;
-  IdMap& operator=(const IdMap&) = delete;
   ~IdMap() = default;
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -97,7 +97,7 @@ bool Judge::is_tolerated(Running& running, const Violation& violation) {
   } else if (by_fault == forgotten || by_stall == forgotten) {
     running.doubt =
         "a violation reaches back beyond the faults or stalls that are remembered, and one of those may "
-        "excuse it; use a shorter run";
+        "tolerate it; use a shorter run";
   }
   return by_fault != no || by_stall != no;
 }

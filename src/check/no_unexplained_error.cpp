@@ -98,7 +98,7 @@ class NoUnexplainedError final : public Check {
       case ErrorOrigin::anything:
         break;
     }
-    return faulted_ || may_have_lapsed(event, call) ? "" : "before any fault had struck";
+    return faulted_ || may_have_lapsed(event, call) ? "" : "before any fault was injected";
   }
 
   void judge(const Event& event, Party party, const Call& call, std::string_view what, Cause cause,

@@ -1,15 +1,14 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "check/check.hpp"
 
 namespace lockstep::inline check {
 
 // Tells whether a trial asked for more than there was: without that, a pass proves nothing.
-class Demand {
+class Demand : boost::noncopyable {
  public:
-  Demand() = default;
-  Demand(const Demand&) = delete;
-  Demand& operator=(const Demand&) = delete;
   virtual ~Demand() = default;
 
   // Whether this event takes demand above supply.

@@ -61,7 +61,7 @@ Exit perform_compare(const Flags& flags) {
   const compare::ComparePlan plan =
       compare::plan_comparison(compared, [&](const scenario::Scenario& scenario) {
         if (external && scenario.mode() == Mode::live) return run::prepare_external({scenario}, *external);
-        return run::assign({scenario}, {flags.value("server").value_or("redis-server")});
+        return run::prepare({scenario}, {flags.value("server").value_or("redis-server")});
       });
   OutFolder out(out_path(flags));
 

@@ -43,7 +43,7 @@ void add_alternative(Offer& offer, const std::string& word) {
     for (const auto& fault : all_faults()) offer.add(fault.name, fault.summary);
     offer.add_names(scenario::built_in_profiles());
   }
-  if (word == "VERB") {
+  if (word == "SUBCOMMAND") {
     for (const Subcommand& subcommand : all_subcommands()) offer.add(subcommand.name, subcommand.summary);
   }
   if (std::islower(static_cast<unsigned char>(word[0])) != 0) offer.candidates.push_back(word);
@@ -86,7 +86,7 @@ Offer offer_after(const Subcommand& subcommand, const Arguments& before, const s
 
 Offer offer_for(const Arguments& words) {
   if (words.size() < 2) {
-    if (words.empty() || !words.front().starts_with('-')) return values("VERB", "");
+    if (words.empty() || !words.front().starts_with('-')) return values("SUBCOMMAND", "");
     return {.candidates = {"--help", "--version"}};
   }
   for (const Subcommand& subcommand : all_subcommands()) {

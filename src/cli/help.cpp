@@ -15,11 +15,11 @@ std::string overview() {
     rows.push_back({{std::string(subcommand.name)}, {std::string(subcommand.summary)}});
   return fmt::format(R"(lockstep tests code that coordinates through Redis.
 
-Usage: lockstep VERB [ARGUMENT...]
+Usage: lockstep SUBCOMMAND [ARGUMENT...]
        lockstep --version
 
 {}
-`lockstep help VERB` shows a verb's flags and examples. To see it at work: lockstep run demo
+`lockstep help SUBCOMMAND` shows a subcommand's flags and examples. To see it at work: lockstep run demo
 Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
 The manual is in {}
 )",

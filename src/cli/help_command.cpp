@@ -9,8 +9,8 @@ namespace {
 Exit perform_help(const Flags& flags) {
   const Arguments& subcommands = flags.operands();
   if (flags.has("man") && !subcommands.empty())
-    throw InputError("--man takes no verb: the one page has them all");
-  if (subcommands.size() > 1) throw InputError("name one verb, as in `lockstep help run`");
+    throw InputError("--man takes no subcommand: the one page has them all");
+  if (subcommands.size() > 1) throw InputError("name one subcommand, as in `lockstep help run`");
   if (!subcommands.empty()) {
     print(help_of(subcommand_named(subcommands.front())));
   } else {
@@ -23,10 +23,11 @@ Exit perform_help(const Flags& flags) {
 
 Subcommand help_command() {
   return {.name = "help",
-          .summary = "Show a verb's flags and examples",
-          .operands = "[VERB]",
-          .description = "Shows what `lockstep VERB --help` shows. Without a verb, it lists them all.",
-          .examples = {{"The verbs", "help"}, {"The flags and examples of one", "help run"}},
+          .summary = "Show a subcommand's flags and examples",
+          .operands = "[SUBCOMMAND]",
+          .description =
+              "Shows what `lockstep SUBCOMMAND --help` shows. Without a subcommand, it lists them all.",
+          .examples = {{"The subcommands", "help"}, {"The flags and examples of one", "help run"}},
           .flags = {{"man", "", "print the man page, in roff"}},
           .perform = perform_help};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include <boost/core/noncopyable.hpp>
 #include <fmt/format.h>
 #include <sys/file.h>
 
@@ -21,15 +22,13 @@ constexpr const char* unfinished_name = "lockstep-unfinished";
 constexpr const char* draft_name = ".lockstep-draft";
 constexpr const char* whole_name = ".lockstep-whole";
 
-class SignalsHeld {
+class SignalsHeld : boost::noncopyable {
  public:
   SignalsHeld() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before_);
   }
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
   ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:

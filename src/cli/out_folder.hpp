@@ -3,6 +3,8 @@
 #include <map>
 #include <optional>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "cli/flags.hpp"
 #include "os/descriptor.hpp"
 #include "run/output.hpp"
@@ -11,14 +13,12 @@ namespace lockstep::cli {
 
 // The folder of --out, which one process has at a time. The report in it, with the histories and replay files
 // that it points to, stays as it is until the next one is whole.
-class OutFolder {
+class OutFolder : boost::noncopyable {
  public:
   using Forms = std::map<std::string, std::string>;  // texts by file name
 
   // Throws InputError if the folder cannot be written, and EnvironmentError if another process has it.
   explicit OutFolder(const std::filesystem::path& folder);
-  OutFolder(const OutFolder&) = delete;
-  OutFolder& operator=(const OutFolder&) = delete;
   ~OutFolder();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

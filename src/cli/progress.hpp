@@ -3,14 +3,14 @@
 #include <chrono>
 #include <string>
 
+#include <boost/core/noncopyable.hpp>
+
 namespace lockstep::cli {
 
 // Shows on standard error how far a run is: as a bar on a terminal, as plain lines elsewhere and in CI.
-class Progress {
+class Progress : boost::noncopyable {
  public:
   explicit Progress(const std::string& title);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
   ~Progress();
 
   void show(double share);

@@ -182,12 +182,12 @@ Exit perform_replay(const Flags& flags) {
 
 Subcommand replay_command() {
   return {.name = "replay",
-          .summary = "Run a saved failure again, as it was or against mended code",
+          .summary = "Run a saved failure again, as it was or against fixed code",
           .operands = "FILE",
           .description = replay_description,
           .examples = {{"The failure that `lockstep run demo` found",
                         "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
-                       {"The same decisions, against a mended recipe",
+                       {"The same decisions, against a fixed recipe",
                         "replay failure.json --recipe ./my-lock.lua"}},
           .flags = {{"recipe", "RECIPE",
                      "make the same decisions against this recipe: a built-in name or a file"},

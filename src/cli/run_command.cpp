@@ -52,7 +52,7 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 Exit perform_run(const Flags& flags) {
   run::RunOptions options = run_options(flags);
   const std::vector<scenario::Scenario> scenarios = load_scenarios(flags);
-  const std::vector<RunSpec> run_specs = run::assign(flags, scenarios);
+  const std::vector<RunSpec> run_specs = prepare_runs(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
   if (options.baseline) refuse_namesakes(run_specs);
   OutFolder out(out_path(flags));

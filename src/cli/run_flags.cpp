@@ -34,7 +34,7 @@ const std::vector<Flag>& run_flags() {
       {"trials", "N", "how many trials to run in sim"},
       {"duration", "D", "how long clients contend in live, such as 10s; in sim, a time budget"},
       {"exhaustive", "K", "try every trial with at most K unusual decisions"},
-      {"sweep", "", "in live, strike each point of a call with each fault in turn"},
+      {"sweep", "", "in live, inject each fault at each point of a call in turn"},
       {"fail-fast", "", "stop at the first failure"},
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},

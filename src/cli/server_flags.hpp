@@ -13,6 +13,6 @@ std::vector<Flag> with_redis_flags(std::vector<Flag> flags);
 std::optional<ExternalOptions> external_options_of(const Flags& flags);
 
 // Every recipe of every scenario, on the servers that --server or --redis names.
-std::vector<RunSpec> assign(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
+std::vector<RunSpec> prepare_runs(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
 
 }  // namespace lockstep::cli

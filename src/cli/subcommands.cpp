@@ -7,8 +7,8 @@ namespace lockstep::cli {
 
 const std::vector<Subcommand>& all_subcommands() {
   static const std::vector<Subcommand> subcommands = {
-      run_command(),    compare_command(), report::replay_command(), check_command(),      merge_command(),
-      report_command(), list_command(),    init_command(),           go_overlay_command(), help_command()};
+      run_command(),    compare_command(), replay_command(), check_command(),      merge_command(),
+      report_command(), list_command(),    init_command(),   go_overlay_command(), help_command()};
   return subcommands;
 }
 
@@ -19,12 +19,13 @@ const Subcommand& subcommand_named(const std::string& name) {
     names.emplace_back(subcommand.name);
   }
   if (name.starts_with('-'))
-    throw InputError("the verb comes first, and flags such as " + name + " after it; see `lockstep --help`");
+    throw InputError("the subcommand comes first, and flags such as " + name +
+                     " after it; see `lockstep --help`");
   std::string advice = suggestion(name, names);
   if (name.ends_with(".toml")) advice = "; to run a scenario: lockstep run " + shell_word(name);
   if (name.ends_with(".lua"))
     advice = "; to run a lock's recipe: lockstep run lock --recipe " + shell_word(name);
-  throw InputError("unknown verb \"" + name + "\"" + advice);
+  throw InputError("unknown subcommand \"" + name + "\"" + advice);
 }
 
 }  // namespace lockstep::cli

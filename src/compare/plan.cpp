@@ -87,7 +87,7 @@ class Planner {
       Survival& survival = plan_.blank.contenders[contender].survival.back();
       survival.live = run_spec.plan.settings.mode == Mode::live;
       if (!column.faults.empty() && run_spec.plan.faults.empty()) {
-        survival.reason = "the fault cannot strike this recipe on this server";
+        survival.reason = "the fault cannot be injected with this recipe on this server";
         continue;
       }
       // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.

@@ -34,7 +34,7 @@ Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) 
   } else if (run.verdict != Verdict::pass) {
     survival.reason = joined(run.reasons, "; ");
   } else if (must_inject && !faulted) {
-    survival.reason = "the fault never struck";
+    survival.reason = "the fault was never injected";
   } else {
     survival.outcome = survival.tolerated.empty() ? Survival::Outcome::held : Survival::Outcome::tolerated;
   }

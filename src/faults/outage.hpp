@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "faults/injection.hpp"
 #include "runtime/core/fleet.hpp"
 
@@ -7,7 +9,7 @@ namespace lockstep::inline faults {
 
 // One fault's hold on some servers, from before it does harm until they are whole again. Nodes that know of
 // each other suffer one at a time, since healing from one fault needs the others to answer.
-class Outage {
+class Outage : boost::noncopyable {
  public:
   using Damage = Task<> (*)(Outage*);
 
@@ -16,8 +18,6 @@ class Outage {
   static Task<> inflict(Injection injection, Damage damage);
 
   Outage(const Injection& its_injection, std::vector<int> its_victims);
-  Outage(const Outage&) = delete;
-  Outage& operator=(const Outage&) = delete;
   ~Outage();
 
   // The aim's `how`, or the fault's first way.

@@ -5,6 +5,8 @@
 #include <optional>
 #include <variant>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/errors.hpp"
 #include "history/event.hpp"
 #include "history/source.hpp"
@@ -31,11 +33,9 @@ class HistoryCutOff : public InputError {
 };
 
 // Writes JSON Lines as they come; with zstd if the name ends in ".zst". Throws EnvironmentError.
-class HistoryWriter {
+class HistoryWriter : boost::noncopyable {
  public:
   explicit HistoryWriter(const std::filesystem::path& path);
-  HistoryWriter(const HistoryWriter&) = delete;
-  HistoryWriter& operator=(const HistoryWriter&) = delete;
   // Without close(), it still leaves what was written readable, if it can.
   ~HistoryWriter();
 
@@ -53,12 +53,10 @@ class HistoryWriter {
 };
 
 // Reads what a HistoryWriter wrote, a line at a time. Throws InputError, with the line.
-class HistoryReader {
+class HistoryReader : boost::noncopyable {
  public:
   // `schemas` are the workloads that a header may name.
   HistoryReader(TextSource source, Schemas schemas);
-  HistoryReader(const HistoryReader&) = delete;
-  HistoryReader& operator=(const HistoryReader&) = delete;
   ~HistoryReader();
 
   std::optional<std::variant<Header, Event, SummaryLine>> next_line();

@@ -6,17 +6,17 @@
 #include <mutex>
 #include <thread>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "history/event.hpp"
 
 namespace lockstep::load {
 
 // Carries events, in order, to a consumer on a thread of its own, so that judging and writing them holds no
 // client up. The sender waits only when the consumer is far behind.
-class EventQueue {
+class EventQueue : boost::noncopyable {
  public:
   explicit EventQueue(std::function<void(Event&&)> consume);
-  EventQueue(const EventQueue&) = delete;
-  EventQueue& operator=(const EventQueue&) = delete;
   // Delivers what is left.
   ~EventQueue();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/core/world.hpp"
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
@@ -7,12 +9,10 @@
 namespace lockstep::load {
 
 // The code under test in a trial in real time, be it a recipe or an adapter, and who decides that trial.
-class LiveTarget {
+class LiveTarget : boost::noncopyable {
  public:
   // Returns when an adapter's processes are ready. Begin the world's trial after it.
   LiveTarget(const Plan& plan, const lua::RecipeFiles& files, World& world);
-  LiveTarget(const LiveTarget&) = delete;
-  LiveTarget& operator=(const LiveTarget&) = delete;
   ~LiveTarget();
 
   Chooser& chooser();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <sched.h>
 
 namespace lockstep::inline os {
@@ -9,12 +10,10 @@ int usable_cpus();
 
 // Keeps this thread, and any server that it starts, on one CPU. In `sim` the two only ever wait for each
 // other, and waking a process on another CPU costs more than a command does.
-class CpuPin {
+class CpuPin : boost::noncopyable {
  public:
   // Counted round through the usable CPUs, from the one on which the process began.
   explicit CpuPin(int index);
-  CpuPin(const CpuPin&) = delete;
-  CpuPin& operator=(const CpuPin&) = delete;
   ~CpuPin();
 
  private:

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
 
@@ -12,7 +14,7 @@ namespace lockstep::inline os {
 
 // A program with a private folder. A reaper process starts it, and destroys both when this object or this
 // process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
-class GuardedProcess {
+class GuardedProcess : boost::noncopyable {
  public:
   struct Order {
     std::filesystem::path folder;  // must not exist yet
@@ -29,8 +31,6 @@ class GuardedProcess {
 
   // Throws std::system_error if the program cannot be run, and EnvironmentError for any other failure.
   explicit GuardedProcess(const Order& order);
-  GuardedProcess(const GuardedProcess&) = delete;
-  GuardedProcess& operator=(const GuardedProcess&) = delete;
   // Returns when the processes and the folder are gone.
   ~GuardedProcess();
 

@@ -105,7 +105,8 @@ Evidence RecordedRun::evidence_with(const std::optional<report::RunSummary>& sum
       const auto injections = faulted_.find(fault);
       const bool faulted = injections != faulted_.end() && injections->second > 0;
       const bool owed = contains(scenario_.named_faults, fault) && !faulted;
-      evidence.injections.push_back({fault, 0, owed ? fault + " is listed by name, but never struck" : ""});
+      evidence.injections.push_back(
+          {fault, 0, owed ? fault + " is listed by name, but was never injected" : ""});
     }
   }
   for (const auto& [fault, count] : faulted_) evidence.injections.push_back({fault, count});

@@ -62,7 +62,7 @@ Case case_of(const RunReport& run, const CheckReport& check, const std::filesyst
   if (check.result == Result::unknown)
     return {name, undecided(run, check.required), "Unknown: " + check.reason, ""};
   if (check.result == Result::skipped) return {name, State::skipped, "Skipped: " + check.reason, ""};
-  return {name, State::passed, check.change == Change::mended ? "Mended since the baseline." : "", ""};
+  return {name, State::passed, check.change == Change::mended ? "Fixed since the baseline." : "", ""};
 }
 
 Case case_of(const RunReport& run, const GateReport& gate) {

@@ -158,7 +158,7 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
       remarks += "  " + painter(run.recipe + ": " + reason, Color::yellow) + "\n";
     for (const CheckReport& check : run.checks) {
       if (check.change == Change::mended)
-        remarks += "  " + painter(run.recipe + ": " + check.name + " is mended", Color::green) + "\n";
+        remarks += "  " + painter(run.recipe + ": " + check.name + " is fixed", Color::green) + "\n";
     }
     for (const GateReport& gate : run.gates) {
       if (gate.result != Result::held) continue;
@@ -181,7 +181,8 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
   std::string text = painter(first.scenario, Color::bold) + painter("  (" + setting + ")") + "\n";
   text += in_columns(rows, 2, painter);
   if (!required.empty()) text += "  " + painter("Required: " + joined(required, ", "), Color::dim) + "\n";
-  if (!faulted.empty()) text += "  " + painter("Faults struck: " + joined(faulted, ", "), Color::dim) + "\n";
+  if (!faulted.empty())
+    text += "  " + painter("Faults injected: " + joined(faulted, ", "), Color::dim) + "\n";
   return text + remarks + "\n";
 }
 

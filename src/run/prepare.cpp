@@ -142,8 +142,8 @@ void inspect_server(RunSpec& run_spec, const RecipeTraits& traits) {
   run_spec.missing_commands = missing_commands(socket, traits);
 }
 
-std::vector<RunSpec> assign(const std::vector<scenario::Scenario>& scenarios,
-                            const std::vector<std::string>& server_programs) {
+std::vector<RunSpec> prepare(const std::vector<scenario::Scenario>& scenarios,
+                             const std::vector<std::string>& server_programs) {
   const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
   std::vector<RunSpec> run_specs;
   for (const std::string& program : server_programs) {

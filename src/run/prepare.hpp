@@ -11,8 +11,8 @@ InputError refusal_of_sim(const std::string& adapter, const std::string& why);
 void inspect_server(RunSpec& run_spec, const RecipeTraits& traits);
 
 // Every recipe of every scenario on every server. All bad input is found here, before any load starts.
-std::vector<RunSpec> assign(const std::vector<scenario::Scenario>& scenarios,
-                            const std::vector<std::string>& server_programs);
+std::vector<RunSpec> prepare(const std::vector<scenario::Scenario>& scenarios,
+                             const std::vector<std::string>& server_programs);
 // The same on the user's server, which is also asked whether it would refuse anything.
 std::vector<RunSpec> prepare_external(const std::vector<scenario::Scenario>& scenarios,
                                       const ExternalOptions& external);

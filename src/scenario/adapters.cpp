@@ -33,8 +33,8 @@ void lay_over(Option::Table& lower, const Option::Table& upper) {
 void leave_out(Plan& plan, std::string_view fault, std::string_view reason) {
   const auto is_it = [&](const FaultSpec& spec) { return spec.kind->name == fault; };
   if (std::ranges::any_of(plan.faults, [&](const FaultSpec& spec) { return is_it(spec) && spec.by_name; })) {
-    throw InputError(
-        printable(fmt::format("{} cannot strike the adapter `{}`: {}", fault, plan.recipe, reason)));
+    throw InputError(printable(
+        fmt::format("{} cannot be injected into the adapter `{}`: {}", fault, plan.recipe, reason)));
   }
   if (std::erase_if(plan.faults, is_it) > 0) plan.not_tested.push_back(fmt::format("{}: {}", fault, reason));
 }
@@ -107,7 +107,7 @@ void read_process_keys(const Value& root, Written& written) {
     return !item.is_table() && plain_name(item.text()) == "none";
   };
   if (faults == nullptr || std::ranges::all_of(faults->items(), is_none))
-    sweep->refuse("a sweep needs faults to strike with; name some, as in --faults client");
+    sweep->refuse("a sweep needs faults to inject; name some, as in --faults client");
   if (!written.pacing.rate.empty())
     sweep->refuse("a sweep holds clients back, so it cannot keep a rate; leave `rate` out");
   if (written.pacing.min_iterations > 0 && (!sweep->from_flag || root.has_from_flag("min_iterations")))
@@ -133,7 +133,8 @@ void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits&
               "its clock cannot be set in live, as in Go, in a static program, or behind a launcher that "
               "drops LD_PRELOAD");
   }
-  if (plan.sweep && plan.faults.empty()) throw InputError("no fault of the sweep can strike " + plan.recipe);
+  if (plan.sweep && plan.faults.empty())
+    throw InputError("no fault of the sweep can be injected into " + plan.recipe);
 }
 
 }  // namespace lockstep::scenario

@@ -117,7 +117,7 @@ std::vector<std::string> read_fault_names(const Value& list, const Workload& wor
                                           const fs::path& folder) {
   for (const Value& item : list.items()) {
     if (item.is_table())
-      item.refuse(fmt::format("{} takes names of faults or profiles, not aims", list.path));
+      item.refuse(fmt::format("{} takes names of faults or profiles, not selectors", list.path));
   }
   std::vector<std::string> names;
   for (const FaultSpec& spec : read_faults(list, {.workload = &workload, .clients = most_clients}, folder)) {

@@ -36,7 +36,7 @@ void read_nodes(const Value& nodes, FaultSpec& spec) {
     spec.nodes.push_back(node);
   }
   if (spec.nodes.empty()) nodes.refuse("nodes is empty; leave it out to let the fault choose");
-  if (name == "busy-script" && spec.nodes.size() > 1) nodes.refuse("busy-script strikes one node at a time");
+  if (name == "busy-script" && spec.nodes.size() > 1) nodes.refuse("busy-script holds one node at a time");
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
     if (ways.empty())
-      how->refuse(fmt::format("{} strikes in only one way, so it takes no how", spec.kind->name));
+      how->refuse(fmt::format("{} works in only one way, so it takes no how", spec.kind->name));
     const std::string way = name_meant(how->text(), ways);
     if (!contains(ways, way)) how->refuse_unknown("way", way, ways);
     spec.how = way;
@@ -103,7 +103,7 @@ std::optional<std::string> misfit(const FaultSpec& spec, const Written& written)
                        redis::fewest_replicated_cluster_nodes);
   }
   if (!spec.nodes.empty() && std::ranges::max(spec.nodes) > layout.nodes) {
-    return fmt::format("{} is aimed at node {}, but the topology \"{}\" has {}", kind.name,
+    return fmt::format("{} selects node {}, but the topology \"{}\" has {}", kind.name,
                        std::ranges::max(spec.nodes), name_of(layout.topology), counted(layout.nodes, "node"));
   }
   return std::nullopt;

@@ -24,13 +24,15 @@ Site read_site(const Value& value, const FaultKind& kind) {
   std::vector<std::string> sites;
   sites.reserve(kind.sites.size());
   for (const Site possible : kind.sites) sites.emplace_back(name_of(possible));
-  value.refuse(fmt::format("{} cannot strike at \"{}\", only at {}", kind.name, value.text(), listed(sites)));
+  value.refuse(
+      fmt::format("{} cannot be injected at \"{}\", only at {}", kind.name, value.text(), listed(sites)));
 }
 
 void need_a_command(const Value& value, const FaultSpec& spec) {
   const auto sees_commands = [](Site site) { return site == Site::request || site == Site::reply; };
   if (std::ranges::none_of(spec.kind->sites, sees_commands)) {
-    value.refuse(fmt::format("{} never strikes at a command, so it takes no {}", spec.kind->name, value.key));
+    value.refuse(
+        fmt::format("{} is never injected at a command, so it takes no {}", spec.kind->name, value.key));
   }
   if (spec.at && !sees_commands(*spec.at)) {
     value.refuse(
@@ -78,7 +80,7 @@ FaultSpec read_selector(const Value& table, int clients) {
   const Value& name = table.needed("name");
   FaultSpec spec{.kind = find_fault(plain_name(name.text()))};
   if (spec.kind == nullptr && contains(each_name(built_in_profiles()), plain_name(name.text()))) {
-    name.refuse(fmt::format("\"{}\" is a profile, and only a single fault can be aimed", name.text()));
+    name.refuse(fmt::format("\"{}\" is a profile, and only a single fault takes a selector", name.text()));
   }
   if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), fault_names());
 
@@ -94,7 +96,7 @@ FaultSpec read_selector(const Value& table, int clients) {
   if (const Value* client = table.find("client")) spec.client = static_cast<int>(client->integer(1, clients));
   if (const Value* nth = table.find("nth")) spec.nth = static_cast<int>(nth->integer(1, largest_nth));
   if (const Value* chance = table.find("chance")) {
-    if (spec.nth) chance->refuse("give nth or chance, not both: the nth match is always struck");
+    if (spec.nth) chance->refuse("give nth or chance, not both: the nth match always gets the fault");
     spec.chance = read_chance(*chance);
   }
   if (const Value* duration = table.find("duration")) spec.duration = read_length(*duration, *spec.kind);

@@ -59,7 +59,7 @@ std::vector<std::string> unused_decisions(const Decisions& decisions, const Tria
     if (absence || std::ranges::any_of(trial_result.decisions, same)) continue;
     const Label& label = decision.label;
     unused.push_back(
-        fmt::format("{} in turn {} of seat {}{}", decision.topic, label.call + 1, label.client,
+        fmt::format("{} in iteration {} of slot {}{}", decision.topic, label.call + 1, label.client,
                     label.point > 0 ? fmt::format(", at command {} of its call", label.point / 2 + 1) : ""));
   }
   return unused;

@@ -4,20 +4,20 @@
 #include <mutex>
 #include <thread>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "search/trial_runner.hpp"
 
 namespace lockstep::search {
 
 // Plays numbered trials on several servers, and hands them out in order, so that nothing that follows
 // depends on how many there are.
-class Workers {
+class Workers : boost::noncopyable {
  public:
   // Runs on any worker's thread.
   using Play = std::function<TrialResult(TrialRunner&, std::int64_t trial)>;
 
   Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play);
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
   ~Workers();
 
   // The next trial, or nothing after the last. Throws what that trial threw.

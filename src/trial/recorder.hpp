@@ -1,12 +1,14 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "history/file.hpp"
 #include "trial/trial_result.hpp"
 
 namespace lockstep::inline trial {
 
 // Hashes, counts and judges the events of a trial, in either world or from a file.
-class Recorder {
+class Recorder : boost::noncopyable {
  public:
   enum class Keeps : std::uint8_t {
     all,
@@ -16,8 +18,6 @@ class Recorder {
   // It writes them to `history`, if there is one.
   Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
            HistoryWriter* history = nullptr);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
   void feed(Event&& event);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "targets/process/brief.hpp"
 #include "trial/run_spec.hpp"
 #include "workload/client.hpp"
@@ -7,11 +9,8 @@
 namespace lockstep::inline trial {
 
 // The code under test in `sim`, for any number of trials on one thread.
-class TargetFactory {
+class TargetFactory : boost::noncopyable {
  public:
-  TargetFactory() = default;
-  TargetFactory(const TargetFactory&) = delete;
-  TargetFactory& operator=(const TargetFactory&) = delete;
   virtual ~TargetFactory() = default;
 
   // For a trial that the world has begun, with the settings that it drew. Let go of it before the next.

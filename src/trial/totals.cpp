@@ -12,8 +12,8 @@ std::string never_faulted(const FaultSpec& spec) {
   if (spec.kind->picks_key)
     advice = spec.key ? "no key with a TTL matched its `key`" : "the recipe keeps no key with a TTL";
   if (spec.command || spec.nth || spec.client || (spec.key && !spec.kind->picks_key))
-    advice = "check its aim";
-  return fmt::format("{} is listed by name, but never struck; {}", spec.kind->name, advice);
+    advice = "check its selector";
+  return fmt::format("{} is listed by name, but was never injected; {}", spec.kind->name, advice);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ GateReport judge_latency(const Threshold& threshold, const RunReport& run) {
   const Duration bound(static_cast<std::int64_t>(threshold.bound));
   if (measured <= bound && may_be_flattered(threshold.percentile, run.load)) {
     return {std::move(name), Result::unknown,
-            show_duration(measured) + ", but too many planned turns never started for that to count"};
+            show_duration(measured) + ", but too many planned iterations never started for that to count"};
   }
   return judged(std::move(name), measured <= bound,
                 show_duration(measured) + (run.mode == "sim" ? " of virtual time" : ""),

@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "history/event.hpp"
 #include "verdict/latency.hpp"
 
@@ -80,11 +82,9 @@ struct Load {
 std::vector<std::string> load_warnings(const Load& load, const Workload& workload);
 
 // Its memory grows with the living clients and the keys, not with the length of the run.
-class LoadMeter {
+class LoadMeter : boost::noncopyable {
  public:
   LoadMeter();
-  LoadMeter(const LoadMeter&) = delete;
-  LoadMeter& operator=(const LoadMeter&) = delete;
   ~LoadMeter();
 
   void feed(const Event& event);

@@ -22,8 +22,9 @@ std::string missed_rate(const std::vector<Pace>& steps, const Pace& missed) {
       std::ranges::count_if(steps, [](const Pace& step) { return step.bottleneck.has_value(); }) - 1;
   std::string where = steps.size() > 1 ? fmt::format(" in step {}", &missed - steps.data() + 1) : "";
   if (others > 0) where += " and " + counted(others, "later step");
-  return fmt::format("the rate was not met{} ({:.0f} turns a second offered, {:.0f} achieved): {}", where,
-                     missed.offered_per_s, missed.achieved_per_s, explained(missed.bottleneck.value()));
+  return fmt::format("the rate was not met{} ({:.0f} iterations a second offered, {:.0f} achieved): {}",
+                     where, missed.offered_per_s, missed.achieved_per_s,
+                     explained(missed.bottleneck.value()));
 }
 
 }  // namespace
@@ -39,10 +40,10 @@ std::vector<std::string> load_warnings(const Load& load, const Workload& workloa
   }
   if (warnings.empty() && load.bottleneck) warnings.emplace_back(explained(*load.bottleneck));
   if (load.open_loop && load.open_loop->unserved > 0) {
-    warnings.push_back(
-        fmt::format("{} of {} planned turns never started and are in no percentile, so the true latency is "
-                    "worse than shown",
-                    load.open_loop->unserved, load.open_loop->planned));
+    warnings.push_back(fmt::format(
+        "{} of {} planned iterations never started and are in no percentile, so the true latency is "
+        "worse than shown",
+        load.open_loop->unserved, load.open_loop->planned));
   }
   if (load.restocking >= noticeable_share && !workload.restock_advice.empty()) {
     warnings.push_back(fmt::format("clients waited {:.0f}% of the time {}", 100 * load.restocking.value_or(0),

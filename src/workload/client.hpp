@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/core/trial_context.hpp"
 #include "workload/traits.hpp"
 
@@ -52,11 +54,8 @@ class Client : public Actor {
 };
 
 // The code under test, in either world. One thread uses it.
-class Target {
+class Target : boost::noncopyable {
  public:
-  Target() = default;
-  Target(const Target&) = delete;
-  Target& operator=(const Target&) = delete;
   virtual ~Target() = default;
 
   [[nodiscard]] virtual const RecipeTraits& traits() const = 0;

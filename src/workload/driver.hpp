@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "workload/iteration.hpp"
 #include "workload/retries.hpp"
 
@@ -20,11 +22,8 @@ struct Turnstile {
 };
 
 // What is particular to one workload.
-class Driver {
+class Driver : boost::noncopyable {
  public:
-  Driver() = default;
-  Driver(const Driver&) = delete;
-  Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
   // False if there is nothing to contend for.

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "redis/managed/layout.hpp"
 #include "redis/managed/server.hpp"
 #include "redis/transport/endpoint.hpp"
@@ -12,11 +14,8 @@ namespace lockstep::redis {
 inline constexpr const char* primary_name = "lockstep";
 
 // The servers of a run in real time: ours, or the user's.
-class Deployment {
+class Deployment : boost::noncopyable {
  public:
-  Deployment() = default;
-  Deployment(const Deployment&) = delete;
-  Deployment& operator=(const Deployment&) = delete;
   virtual ~Deployment() = default;
 
   [[nodiscard]] virtual Topology topology() const = 0;

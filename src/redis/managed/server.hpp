@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/time.hpp"
 #include "redis/transport/endpoint.hpp"
 
@@ -38,12 +40,10 @@ struct ServerOptions {
 
 // A private, unmodified server on a Unix socket in a folder of its own, with TCP and persistence off and
 // DEBUG allowed. Neither outlives this object or this process, even after SIGKILL. Any thread may own one.
-class Server {
+class Server : boost::noncopyable {
  public:
   // Returns when the server answers. Throws EnvironmentError, saying what to do.
   explicit Server(const ServerOptions& options);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
   ~Server();
 
   [[nodiscard]] const std::string& socket_path() const;

@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/errors.hpp"
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
@@ -27,13 +29,11 @@ class Unresponsive : public EnvironmentError {
 class Stream;
 
 // A blocking connection. Every member may throw Disconnected, and Interrupted if the server keeps it waiting.
-class Socket {
+class Socket : boost::noncopyable {
  public:
   explicit Socket(const std::string& path, Duration patience = std::chrono::seconds(10));
   // Logs in, and throws EnvironmentError if the server refuses that.
   explicit Socket(const Endpoint& endpoint, Duration patience = std::chrono::seconds(10));
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
   ~Socket();
 
   void send(const Command& command);

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/hash.hpp"
 #include "runtime/core/spot.hpp"
 
@@ -62,11 +64,8 @@ struct Question {
 };
 
 // Makes every decision of a trial.
-class Chooser {
+class Chooser : boost::noncopyable {
  public:
-  Chooser() = default;
-  Chooser(const Chooser&) = delete;
-  Chooser& operator=(const Chooser&) = delete;
   virtual ~Chooser() = default;
 
   // In [0, options); 0 means that nothing unusual happens.

@@ -2,6 +2,8 @@
 
 #include <variant>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/core/strand.hpp"
 
 namespace lockstep::inline runtime {
@@ -14,11 +16,8 @@ struct Failure {
 using Answer = std::variant<redis::Reply, Failure>;
 
 // What a recipe takes for one connection, until it breaks. It never resends a command that may have run.
-class ClientConnection {
+class ClientConnection : boost::noncopyable {
  public:
-  ClientConnection() = default;
-  ClientConnection(const ClientConnection&) = delete;
-  ClientConnection& operator=(const ClientConnection&) = delete;
   virtual ~ClientConnection() = default;
 
   virtual Task<Answer> call(std::shared_ptr<Strand> strand, redis::Command command) = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "redis/managed/layout.hpp"
 #include "redis/transport/endpoint.hpp"
 #include "runtime/core/world.hpp"
@@ -11,11 +13,9 @@ enum class Persistence : std::uint8_t { none, rdb, aof, aof_tail };
 constexpr auto names_of(Persistence) { return name_list("empty", "rdb", "aof", "aof-lost-tail"); }
 
 // Keeps a gate closed for as long as it lives.
-class GateGuard {
+class GateGuard : boost::noncopyable {
  public:
   explicit GateGuard(Gate& gate) : gate_(gate) { gate_.close(); }
-  GateGuard(const GateGuard&) = delete;
-  GateGuard& operator=(const GateGuard&) = delete;
   ~GateGuard() { gate_.open(); }
 
  private:
@@ -24,7 +24,7 @@ class GateGuard {
 
 // A world's servers: which of them has a key, which of them a fault holds, and how to restart them.
 // Nodes count from 0. For the harness's own commands, the sentinels follow them.
-class Fleet {
+class Fleet : boost::noncopyable {
  public:
   // A fault's hold on a node.
   struct Condition {
@@ -37,8 +37,6 @@ class Fleet {
 
   // Addresses matter only where the nodes know of each other.
   Fleet(World& its_world, redis::Topology its_topology, std::vector<redis::Endpoint> its_nodes);
-  Fleet(const Fleet&) = delete;
-  Fleet& operator=(const Fleet&) = delete;
   virtual ~Fleet() = default;
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }

@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "history/event.hpp"
 #include "redis/protocol/resp.hpp"
 #include "runtime/core/chooser.hpp"
@@ -12,11 +14,8 @@
 namespace lockstep::inline runtime {
 
 // A connection as a fault sees it.
-class Connection {
+class Connection : boost::noncopyable {
  public:
-  Connection() = default;
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
   virtual ~Connection() = default;
 
   // The network drops the connection, and whatever is on its way.
@@ -24,11 +23,9 @@ class Connection {
 };
 
 // A client as a fault sees it.
-class Actor {
+class Actor : boost::noncopyable {
  public:
   explicit Actor(Process number) : process(number) {}
-  Actor(const Actor&) = delete;
-  Actor& operator=(const Actor&) = delete;
   virtual ~Actor() = default;
 
   virtual void crash() = 0;

@@ -3,6 +3,8 @@
 #include <deque>
 #include <optional>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "redis/protocol/frames.hpp"
 #include "redis/protocol/pairing.hpp"
 #include "runtime/core/scheduler.hpp"
@@ -12,7 +14,7 @@ namespace lockstep::inline runtime {
 // A pipelined connection to a server for the code under test, be that a recipe or a library behind the proxy.
 // It tells replies from messages, and answers in the server's place what must not be sent. Destroying it
 // closes it.
-class ServerConnection {
+class ServerConnection : boost::noncopyable {
  public:
   // A library asks for much that it can do without, and copes by itself with a node that has gone.
   enum class User : std::uint8_t { recipe, library };
@@ -23,8 +25,6 @@ class ServerConnection {
   };
 
   explicit ServerConnection(Signal& changed) : changed_(changed) {}
-  ServerConnection(const ServerConnection&) = delete;
-  ServerConnection& operator=(const ServerConnection&) = delete;
   virtual ~ServerConnection() = default;
 
   // False while the next command must wait for an earlier one's reply.

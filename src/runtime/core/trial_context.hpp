@@ -2,13 +2,15 @@
 
 #include <functional>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/core/point.hpp"
 #include "runtime/core/world.hpp"
 
 namespace lockstep::inline runtime {
 
 // What everybody in one trial shares. It owns the trial's coroutines and actors.
-class TrialContext {
+class TrialContext : boost::noncopyable {
  public:
   struct Hooks {
     std::function<void(Event&&)> record;
@@ -17,8 +19,6 @@ class TrialContext {
 
   TrialContext(World& trial_world, Chooser& trial_chooser, const Rules& trial_rules, Duration command_timeout,
                Hooks hooks);
-  TrialContext(const TrialContext&) = delete;
-  TrialContext& operator=(const TrialContext&) = delete;
   ~TrialContext();
 
   // Returns when `main` ends, or throws what any coroutine threw. The others are then dropped where they

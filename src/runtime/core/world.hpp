@@ -3,6 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/errors.hpp"
 #include "runtime/core/chooser.hpp"
 #include "runtime/core/server_connection.hpp"
@@ -27,20 +29,14 @@ struct StallSpan {
 
 // For as long as it lives, a signal is told when a descriptor may have become readable, writable or closed.
 // It is told of changes only, so read or write until the call would block, and only then wait.
-class Watch {
+class Watch : boost::noncopyable {
  public:
-  Watch() = default;
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
   virtual ~Watch() = default;
 };
 
 // Real servers and the time that they live in: virtual in `sim`, real in `live`.
-class World {
+class World : boost::noncopyable {
  public:
-  World() = default;
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
   virtual ~World() = default;
 
   // Empties the server and sets the time to 0. `span` is the workload's time scale.

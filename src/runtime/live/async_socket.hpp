@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "redis/protocol/frames.hpp"
 #include "redis/transport/stream.hpp"
 #include "runtime/live/poller.hpp"
@@ -7,7 +9,7 @@
 namespace lockstep::live {
 
 // A socket that speaks RESP, on the thread of its poller.
-class AsyncSocket final : private Poller::Listener {
+class AsyncSocket final : private Poller::Listener, boost::noncopyable {
  public:
   class Receiver {
    public:
@@ -22,8 +24,6 @@ class AsyncSocket final : private Poller::Listener {
   };
 
   AsyncSocket(Poller& poller, const redis::Endpoint& endpoint, Receiver& receiver);
-  AsyncSocket(const AsyncSocket&) = delete;
-  AsyncSocket& operator=(const AsyncSocket&) = delete;
   ~AsyncSocket();
 
   // Each only queues; `flush` writes. What `finish_sending` follows is still sent.

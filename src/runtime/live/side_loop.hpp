@@ -4,18 +4,18 @@
 #include <mutex>
 #include <thread>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/live/socket_handle.hpp"
 
 namespace lockstep::live {
 
 // A further event loop, on a thread of its own, that reads, writes and parses for some of the connections.
 // Recipes and the history stay on the run's thread, which keeps all events in one order.
-class SideLoop {
+class SideLoop : boost::noncopyable {
  public:
   // `home` is woken when there is something to deliver.
   explicit SideLoop(const Poller& home);
-  SideLoop(const SideLoop&) = delete;
-  SideLoop& operator=(const SideLoop&) = delete;
   ~SideLoop();
 
   // The wire must not outlive the loop.

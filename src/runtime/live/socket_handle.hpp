@@ -2,17 +2,16 @@
 
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/live/async_socket.hpp"
 
 namespace lockstep::live {
 
 // A connection as the run's own thread sees it, whichever event loop serves its socket. Destroying it closes
 // it; its receiver, which is called on the run's thread, hears nothing after that.
-class SocketHandle {
+class SocketHandle : boost::noncopyable {
  public:
-  SocketHandle() = default;
-  SocketHandle(const SocketHandle&) = delete;
-  SocketHandle& operator=(const SocketHandle&) = delete;
   virtual ~SocketHandle() = default;
 
   virtual void send(const redis::Command& command) = 0;

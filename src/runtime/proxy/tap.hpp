@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #include "runtime/core/point.hpp"
 
 namespace lockstep::proxy {
@@ -26,11 +28,8 @@ struct Flight : Gate {
 };
 
 // Is shown all that passes through a proxy, and decides what waits.
-class Tap {
+class Tap : boost::noncopyable {
  public:
-  Tap() = default;
-  Tap(const Tap&) = delete;
-  Tap& operator=(const Tap&) = delete;
   virtual ~Tap() = default;
 
   virtual void arrived(const std::shared_ptr<Flight>& flight) = 0;

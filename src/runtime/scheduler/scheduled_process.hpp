@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "base/errors.hpp"
 #include "os/guarded_process.hpp"
 #include "os/line_pipes.hpp"
@@ -20,7 +22,7 @@ class Unschedulable : public InputError {
 // Since the epoch.
 using WallTime = Duration;
 
-class ScheduledProcess {
+class ScheduledProcess : boost::noncopyable {
  public:
   struct Launch {
     std::string command;  // for a shell
@@ -47,8 +49,6 @@ class ScheduledProcess {
   static std::unique_ptr<ScheduledProcess> fork_of(const ScheduledProcess& snapshot);
   void run(const Step& step);
 
-  ScheduledProcess(const ScheduledProcess&) = delete;
-  ScheduledProcess& operator=(const ScheduledProcess&) = delete;
   ~ScheduledProcess();
 
   [[nodiscard]] WallTime next_timer() const { return next_timer_; }

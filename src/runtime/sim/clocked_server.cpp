@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include <boost/core/noncopyable.hpp>
 #include <fmt/format.h>
 #include <sys/mman.h>
 
@@ -22,7 +23,7 @@ using std::chrono::microseconds;
 constexpr microseconds first_reading = 1'700'000'000s;
 
 // It lives in a file with no name, so there is nothing to clean up.
-class SharedClock {
+class SharedClock : boost::noncopyable {
  public:
   SharedClock() : file_(Descriptor(memfd_create("clock", MFD_CLOEXEC)).raised()) {
     void* memory = file_ && ftruncate(file_.number(), sizeof *words_) == 0
@@ -33,8 +34,6 @@ class SharedClock {
           fmt::format("cannot share a clock with the server: {}; use --mode live", error_text()));
     words_ = new (memory) SharedClockWords{.now = first_reading.count()};
   }
-  SharedClock(const SharedClock&) = delete;
-  SharedClock& operator=(const SharedClock&) = delete;
   ~SharedClock() { munmap(words_, sizeof *words_); }
 
   void set(microseconds since_epoch) {

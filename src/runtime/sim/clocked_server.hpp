@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "redis/managed/server.hpp"
 #include "redis/protocol/resp.hpp"
 
@@ -12,13 +14,11 @@ namespace lockstep::sim {
 
 // A private server whose wall clock stands still until it is set. It expires keys and hash fields when they
 // are looked at, and on LOCKSTEP.EXPIRE.
-class ClockedServer {
+class ClockedServer : boost::noncopyable {
  public:
   // Proves with a short TTL that the clock is obeyed. If not, throws EnvironmentError, suggesting --mode
   // live.
   explicit ClockedServer(const std::string& program);
-  ClockedServer(const ClockedServer&) = delete;
-  ClockedServer& operator=(const ClockedServer&) = delete;
   ~ClockedServer();
 
   // It only writes to shared memory. The clock may be set back.

@@ -1,5 +1,7 @@
 #include "targets/process/snapshots.hpp"
 
+#include <boost/core/noncopyable.hpp>
+
 #include "targets/process/sim_process.hpp"
 
 namespace lockstep::adapter {
@@ -26,14 +28,12 @@ SimLaunch start_afresh(const InitOptions& init_options, int identity) {
 }
 
 // One process outside any trial.
-class Outside {
+class Outside : boost::noncopyable {
  public:
   Outside(World& world, const InitOptions& init_options, SimLaunch process)
       : background_(std::make_unique<proxy::BackgroundTasks>(world)),
         pool_{.init_options = init_options, .background = *background_},
         process_(pool_, std::move(process), 0) {}
-  Outside(const Outside&) = delete;
-  Outside& operator=(const Outside&) = delete;
   ~Outside() { background_.reset(); }
 
   RecipeTraits traits() {

@@ -11,11 +11,13 @@
 #include <mutex>
 #include <set>
 
+#include <boost/core/noncopyable.hpp>
+
 #include "targets/process/adapter.hpp"
 
 namespace lockstep::adapter {
 
-class Snapshots {
+class Snapshots : boost::noncopyable {
  public:
   // Gives a world of its own, in which a trial has begun.
   using MakeWorld = std::function<std::unique_ptr<World>()>;
@@ -24,8 +26,6 @@ class Snapshots {
 
   // What the brief refers to must outlive this.
   Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
-  Snapshots(const Snapshots&) = delete;
-  Snapshots& operator=(const Snapshots&) = delete;
   ~Snapshots();
 
   // For any number of trials, on any threads.

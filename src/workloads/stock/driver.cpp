@@ -142,7 +142,7 @@ class StockDriver final : public Driver {
     // Half a stock would make every later verdict wrong.
     const bool filled = co_await fill();
     if (!filled)
-      throw EnvironmentError("`fill` worked for the first wave of stock, but failed for a later one");
+      throw EnvironmentError("`fill` worked for the first round of stock, but failed for a later one");
     pool_.begin_round();
   }
 

@@ -93,7 +93,7 @@ Conclusion Ledger::finish() {
   if (!keeper_->left_unjudged_)
     return judged_ ? Conclusion::held() : Conclusion::no_evidence(std::string(want_of_evidence_));
   return Conclusion::gave_up(
-      fmt::format("a wave had over {} calls or {} units of stock, and the rest of it was not judged",
+      fmt::format("a restock round had over {} calls or {} units of stock, and the rest of it was not judged",
                   most_calls_in_a_round, most_units_in_a_round));
 }
 
