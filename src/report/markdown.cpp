@@ -1,6 +1,7 @@
 #include "report/markdown.hpp"
 
 #include <set>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "search/trial_runner.hpp"
+#include "trial/trial_result.hpp"
 #include "verdict/evidence.hpp"
+#include "workload/plan.hpp"
 
 namespace lockstep::inline trial {
 
