@@ -13,8 +13,11 @@ class LockDemand final : public Demand {
         ++nesting->depth;
         return false;
       }
-      return std::ranges::any_of(wants_.add(event, *call).keys,
-                                 [&](Key key) { return ++tokens_[key] > rules[permits]; });
+      return std::ranges::any_of(wants_.add(event, *call).keys, [&](Key key) {
+        Wanted& wanted = wanted_[key];
+        ++wanted.by(*call);
+        return rules[shared] ? wanted.readers > 0 && wanted.others > 0 : wanted.others > rules[permits];
+      });
     }
     if (const Complete* done = completed(event)) {
       const Op op = done->call.op;
@@ -32,13 +35,19 @@ class LockDemand final : public Demand {
     int depth = 1;
   };
 
+  struct Wanted {
+    int readers = 0;
+    int others = 0;
+    int& by(const auto& call) { return is_reader(call) ? readers : others; }
+  };
+
   void drop(const Want& want) {
-    for (const Key key : want.keys) --tokens_[key];
+    for (const Key key : want.keys) --wanted_[key].by(want);
     wants_.erase(want);
   }
 
   LockAttempts<Want> wants_;
-  IdMap<Key, int> tokens_;
+  IdMap<Key, Wanted> wanted_;
 };
 
 }  // namespace

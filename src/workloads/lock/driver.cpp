@@ -8,7 +8,9 @@ namespace {
 constexpr Topic nesting{"nest", Nature::input};
 constexpr Topic extensions{"extend", Nature::input};
 constexpr Topic waiting{"wait", Nature::input};
+constexpr Topic reading{"read", Nature::input};
 constexpr int most_extensions = 3;
+constexpr double read_chance = 0.6;
 // A wait is the usual one, or so many times shorter than a lease. Holders outlast those, so the waiter must
 // give up.
 constexpr std::array short_wait_divisors = {8, 200};
@@ -33,12 +35,16 @@ Call with_op(Call call, Op op) {
   return call;
 }
 
+void set_access(Call& call, Access access) { call.values[0] = static_cast<std::int64_t>(access); }
+
 class LockDriver final : public Driver {
  public:
   explicit LockDriver(ClientPool& pool) : pool_(pool), counters_(pool.settings.rules.keys.size()) {}
 
   Task<> take_iteration(Iteration* iteration) override {
     Call acquire = new_acquire(iteration->pick_keys(pool_.settings.keys_per_call));
+    if (is_writer(acquire) && iteration->draw(reading, 2, read_chance) == 1)
+      set_access(acquire, Access::read);
     if (pool_.settings.rules[short_waits]) shorten_wait(*iteration, acquire);
     const Complete grant = co_await iteration->perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
@@ -51,9 +57,17 @@ class LockDriver final : public Driver {
     co_await iteration->perform(with_op(acquire, ops::release), releasing);
   }
 
+  // A lock may serve writers and yet shut readers out, so a shared one is asked by both.
   Task<bool> probe(Iteration* iteration, Key key) override {
-    const Call acquire =
-        new_acquire(neighbouring_keys(pool_.settings.rules, key, pool_.settings.keys_per_call));
+    const bool served = co_await probe_once(iteration, key, false);
+    if (!served || !pool_.settings.rules[shared]) co_return served;
+    co_return co_await probe_once(iteration, key, true);
+  }
+
+ private:
+  Task<bool> probe_once(Iteration* iteration, Key key, bool reads) {
+    Call acquire = new_acquire(neighbouring_keys(pool_.settings.rules, key, pool_.settings.keys_per_call));
+    if (reads) set_access(acquire, Access::read);
     const Complete grant = co_await iteration->perform(acquire);
     if (grant.outcome != Outcome::ok) co_return false;
     // `live` has just one trial, and faults may have cut all its holds short.
@@ -62,11 +76,11 @@ class LockDriver final : public Driver {
     co_return (co_await iteration->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
   }
 
- private:
   Call new_acquire(Items keys) {
     Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = pool_.next_subject()};
     const Rules& rules = pool_.settings.rules;
     if (rules[waits] && rules.wait > Duration::zero()) acquire.wait = rules.wait;
+    if (rules[shared]) set_access(acquire, Access::write);
     return acquire;
   }
 
@@ -120,7 +134,7 @@ class LockDriver final : public Driver {
 
   Reads read_counters(const Iteration& iteration, const Complete& grant) {
     Reads reads;
-    if (pool_.settings.rules[permits] > 1) return reads;
+    if (pool_.settings.rules[permits] > 1 || is_reader(grant.call)) return reads;
     for (const Item& item : grant.call.items) {
       Counter& counter = counters_[static_cast<std::size_t>(item.key)];
       const bool accepted = counter.admits(grant.fence);

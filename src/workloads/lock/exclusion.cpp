@@ -26,6 +26,8 @@ std::string Exclusion::who_held(const Overlap& overlap) const {
   for (const Hold* rival : overlap.rivals) clients.push_back(rival->process);
   const std::string who = clients_text(clients, true);
   const std::string key = keys_text(rules, {overlap.key});
+  if (is_reader(overlap.newcomer) || is_reader(*overlap.rivals.front()))
+    return fmt::format("{} both held {}, one of them to write,", who, key);
   if (rules[permits] == 1) return fmt::format("{} both held {}", who, key);
   return fmt::format("{} all held {}, which has {} permits,", who, key, rules[permits]);
 }
@@ -64,18 +66,20 @@ void Exclusion::leave(const Hold& hold, Time lease_end) {
 }
 
 // Of more rivals than it takes, those with the latest leases are named: a paused client that also lingers
-// must not excuse an overlap of two that were not paused.
+// must not explain away an overlap of two that were not paused.
 void Exclusion::judge(const Hold& newcomer, Time now) {
   if (!counts(newcomer.lease_end(), now)) return;
   any_counted_ = true;
-  const int room = rules()[permits];
+  const auto is_rival = [&](const Place& place) { return !is_reader(newcomer) || !is_reader(*place.hold); };
+  const int places = rules()[permits];
   for (const Key key : newcomer.keys) {
     const auto& holders = locks_[key].holders;
-    if (std::ssize(holders) < room) continue;
-    const auto first = holders.end() - room;
+    const auto last = std::find_if(holders.rbegin(), holders.rend(), is_rival).base();
+    if (last - holders.begin() < places) continue;
+    const auto first = last - places;
     if (!counts(first->rank.first, now)) continue;
     Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
-    for (auto place = first; place != holders.end(); ++place) overlap.rivals.push_back(place->hold);
+    for (auto place = first; place != last; ++place) overlap.rivals.push_back(place->hold);
     report(overlap);
   }
 }
@@ -92,7 +96,7 @@ void Exclusion::report(const Overlap& overlap) {
   for (const Hold* rival : overlap.rivals) {
     name(*rival);
     // A stranger's release during the hold may be what freed the key. It is shown, but a fault on its client
-    // excuses nothing: a sound release never frees another's lock.
+    // explains nothing: a sound release never frees another's lock.
     if (lock.last_release && lock.last_release_ended > rival->granted) {
       violation.calls.push_back(*lock.last_release);
     }

@@ -8,8 +8,8 @@
 
 namespace lockstep::inline workloads::lock {
 
-// What lease-exclusion and mutual-exclusion share: at most `permits` holds of a key count at any moment.
-// They differ in when a hold counts.
+// What lease-exclusion and mutual-exclusion share: at most `permits` holds of a key count at any moment,
+// unless they are all readers. The two differ in when a hold counts.
 class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener {
  public:
   explicit Exclusion(CheckContext context);

@@ -61,7 +61,8 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
 
   void answered(const Hold& hold, const Complete& done, Time now) override {
     const auto floor = floors_.take(hold.token);
-    if (done.outcome != Outcome::ok || !done.fence) return;
+    // Readers overlap, so theirs have no order.
+    if (done.outcome != Outcome::ok || !done.fence || is_reader(hold)) return;
     const std::int64_t fence = *done.fence;
     fenced_ = true;
     compared_ = compared_ || floor;

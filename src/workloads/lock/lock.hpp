@@ -19,6 +19,21 @@ inline constexpr Parameter<bool> reentrant{2, "reentrant"};
 inline constexpr Parameter<bool> waits{3, "waits"};              // it honours `wait_ms`
 inline constexpr Parameter<bool> renews{4, "renews"};            // slow work must not cost the lock
 inline constexpr Parameter<bool> short_waits{5, "short_waits"};  // some acquires get a far shorter wait
+inline constexpr Parameter<bool> shared{6, "shared"};            // a read-write lock
+
+// The value of a call. Only a shared lock has readers and writers.
+enum class Access : std::uint8_t { exclusive, read, write };
+constexpr auto names_of(Access) { return name_list("exclusive", "read", "write"); }
+// Of a Call, or a LockAttempt.
+Access access_of(const auto& call) { return static_cast<Access>(call.values[0]); }
+bool is_reader(const auto& call) { return access_of(call) == Access::read; }
+bool is_writer(const auto& call) { return access_of(call) == Access::write; }
+
+// How long a waiter may take to act. The news of a release travels, and so do an attempt that just missed it
+// and the one that wins.
+inline Duration reaction_time(const Rules& rules) {
+  return rules.grant_within + (3 * rules.round_trip) + clock_slack;
+}
 
 // A holder reads or writes the counter that a key guards. Counters start at 0, and a holder writes what it
 // read plus one. The counter refuses a fence below the highest that it has seen.
@@ -49,6 +64,7 @@ CheckKind fence_order();
 CheckKind prompt_grant();
 CheckKind wait_time();
 CheckKind no_lost_hold();
+CheckKind no_starvation();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);

@@ -14,6 +14,7 @@ struct Departure {
 };
 
 // A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
+// Readers that have been granted take nothing from another reader.
 class LockRefusals final : public Check, public Tracking<Takers>, private Takers::Listener {
  public:
   explicit LockRefusals(CheckContext context)
@@ -40,6 +41,9 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     // The latest acquire to start while there were more takers than permits, its own call among them. Every
     // acquire of the key that is in flight and no younger has met a full lock too.
     std::optional<CallId> last_crowded;
+    std::int64_t readers = 0;  // the granted ones among the takers
+    std::optional<CallId> last_crowded_without_readers;
+    Time writer_left = -never;
     std::optional<Departure> suspect;  // the last that may have left the key behind
   };
 
@@ -47,15 +51,26 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       if (++lock.takers > context_.header.rules[permits]) lock.last_crowded = taker.call;
+      if (lock.takers - lock.readers > 1) lock.last_crowded_without_readers = taker.call;
     }
   }
 
+  bool met_full(const Taker& taker, Key key) {
+    const Lock& lock = locks_[key];
+    if (!is_reader(taker)) return lock.last_crowded >= taker.call;
+    // The mark by which a writer kept new readers out may outlast it a little.
+    return lock.last_crowded_without_readers >= taker.call ||
+           lock.writer_left + reaction_time(context_.header.rules) >= taker.started;
+  }
+
   void answered(const Taker& taker, const Complete& done, Time now) override {
+    if (taker.granted && is_reader(taker)) {
+      for (const Key key : taker.keys) ++locks_[key].readers;
+    }
     if (done.outcome != Outcome::fail) return;
     const bool refusal = test_.is_refusal(done);
     refused_ = refused_ || refusal;
-    const auto met_full = [&](Key key) { return locks_[key].last_crowded >= taker.call; };
-    if (refusal && std::ranges::none_of(taker.keys, met_full)) {
+    if (refusal && std::ranges::none_of(taker.keys, [&](Key key) { return met_full(taker, key); })) {
       report(taker, done.cause, now);
       // A victim is no suspect: the next false refusal has the same cause as this one.
       for (const Key key : taker.keys) --locks_[key].takers;
@@ -68,6 +83,8 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       --lock.takers;
+      if (taker.granted && is_reader(taker)) --lock.readers;
+      if (is_writer(taker)) lock.writer_left = at;
       Departure& suspect = lock.suspect ? *lock.suspect : lock.suspect.emplace();
       suspect.by = taker.party();
       suspect.at = at;
@@ -84,7 +101,9 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     violation.summary =
         fmt::format("{} was refused {} at {}, although {} during the whole call.",
                     clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
-                    rules[permits] > 1 ? "a permit was free" : "no other client had a claim");
+                    is_reader(taker)     ? "it wanted to read, and no writer had a claim"
+                    : rules[permits] > 1 ? "a permit was free"
+                                         : "no other client had a claim");
     explain_reason(violation, cause);
     // A short timeout of the recipe's own makes a fault of a stall.
     violation.stall_explains = true;

@@ -23,8 +23,8 @@ struct Client {
 };
 
 // A joint waiter may keep some keys while it waits for another, so keys that waiters link form a group, and
-// an excuse on one of them covers them all. A key is looked at only when its alarm rings, which is never
-// later than a violation could be complete.
+// a reason to wait on one of them covers them all. A key is looked at only when its alarm rings, which is
+// never later than a violation could be complete.
 class PromptGrant final : public Check, public Tracking<Takers>, private Takers::Listener {
  public:
   explicit PromptGrant(CheckContext context)
@@ -54,9 +54,11 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
 
  private:
   struct Lock {
-    Chain<Place> waiters;    // the oldest first
-    std::int64_t taken = 0;  // permits that finished acquires have possibly taken
-    int faults = 0;          // on the key, and waiters under one
+    Chain<Place> waiters;      // the oldest first
+    std::int64_t taken = 0;    // permits that finished acquires have possibly taken
+    std::int64_t readers = 0;  // granted, and not in `taken`
+    int waiting_writers = 0;
+    int faults = 0;  // on the key, and waiters under one
     Time tolerated_until{};
     bool alarm_set = false;
     std::optional<Party> last_taker;
@@ -71,16 +73,19 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   };
   using Alarm = std::pair<Time, Key>;
 
-  // The news of a release travels, and so do an attempt that just missed it and the one that wins.
-  [[nodiscard]] Duration patience() const {
-    return rules_.grant_within + (3 * rules_.round_trip) + clock_slack;
+  // Readers stand in the way of a writer, and of whoever waits behind it.
+  [[nodiscard]] bool full(const Lock& lock) const {
+    return lock.taken >= rules_[permits] || (lock.readers > 0 && lock.waiting_writers > 0);
   }
-  [[nodiscard]] bool full(const Lock& lock) const { return lock.taken >= rules_[permits]; }
   [[nodiscard]] Time tolerated_until(const Lock& lock, Time now) const {
     return full(lock) || lock.faults > 0 ? now : lock.tolerated_until;
   }
   // A waiter that vanished may still be first in a fair queue, where it blocks every permit.
   [[nodiscard]] int permits_of(const Taker& taker) const { return taker.granted ? 1 : rules_[permits]; }
+
+  static std::int64_t& count_for(const Taker& taker, Lock& lock) {
+    return taker.granted && is_reader(taker) ? lock.readers : lock.taken;
+  }
 
   void note_evidence(const Lock& lock) {
     waited_ = waited_ || (full(lock) && !lock.waiters.empty() && lock.faults == 0 && global_faults_ == 0);
@@ -101,7 +106,8 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
       Lock& lock = locks_[key];
       place->waiter = &taker;
       lock.waiters.push_back(*place++);
-      if (!std::exchange(lock.alarm_set, true)) alarms_.emplace(taker.started + patience(), key);
+      if (is_writer(taker)) ++lock.waiting_writers;
+      if (!std::exchange(lock.alarm_set, true)) alarms_.emplace(taker.started + patience_, key);
       note_evidence(lock);
     }
   }
@@ -116,9 +122,10 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     const bool failed = done.outcome == Outcome::fail;
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      // A joint waiter that gives up may have kept the key until now.
-      if (!failed || taker.keys.size() > 1) lock.tolerated_until = now;
-      if (!failed) lock.taken += permits_of(taker);
+      if (is_writer(taker)) --lock.waiting_writers;
+      // A joint waiter that gives up may have kept the key until now, and a writer may have kept readers out.
+      if (!failed || taker.keys.size() > 1 || is_writer(taker)) lock.tolerated_until = now;
+      if (!failed) count_for(taker, lock) += permits_of(taker);
       if (taker.granted) note_evidence(lock);
     }
   }
@@ -127,7 +134,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       if (full(lock)) lock.tolerated_until = std::max(lock.tolerated_until, at);
-      lock.taken -= permits_of(taker);
+      count_for(taker, lock) -= permits_of(taker);
       lock.last_taker = taker.party();
     }
   }
@@ -141,7 +148,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   }
 
   void fault_started(const FaultStart& start, const Event& event) {
-    // A wrong clock holds nobody up. It lasts the whole trial, so as an excuse it would blind the check.
+    // A wrong clock holds nobody up. It lasts the whole trial, so to allow for it would blind the check.
     if (start.effects.skews_clock) return;
     if (faults_.find(start.id) != nullptr) return;
     faults_.emplace(start.id, Fault{event.process, start.keys});
@@ -188,7 +195,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
       alarms_.pop();
       Lock& lock = locks_[key];
       lock.alarm_set = !lock.waiters.empty();
-      if (lock.alarm_set) alarms_.emplace(judge(key, now) + patience(), key);
+      if (lock.alarm_set) alarms_.emplace(judge(key, now) + patience_, key);
     }
   }
 
@@ -196,14 +203,14 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
   Time judge(Key key, Time now) {
     const Taker& oldest = *locks_[key].waiters.front().waiter;
     const Time earliest = global_faults_ > 0 ? now : std::max(oldest.started, global_fault_ended_);
-    if (earliest + patience() >= now) return earliest;
+    if (earliest + patience_ >= now) return earliest;
     // Most alarms end here, without a search.
     Lock& lock = locks_[key];
-    if (tolerated_until(lock, now) + patience() >= now)
+    if (tolerated_until(lock, now) + patience_ >= now)
       return lock.tolerated_until = tolerated_until(lock, now);
 
     Group group = group_of(key, now);
-    if (group.tolerated_until + patience() < now) {
+    if (group.tolerated_until + patience_ < now) {
       report(group, std::max(earliest, group.tolerated_until), now);
       group.tolerated_until = now;
     }
@@ -212,7 +219,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     return group.tolerated_until;
   }
 
-  // Stops at the first key with a recent excuse, and so lists only the keys that it has looked at.
+  // Stops at the first key with a recent reason to wait, and so lists only the keys that it has looked at.
   Group group_of(Key first, Time now) {
     Group group;
     std::vector<Key> pending{first};
@@ -221,7 +228,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
       const Lock& lock = locks_[pending[next]];
       group.keys.push_back(pending[next]);
       group.tolerated_until = std::max(group.tolerated_until, tolerated_until(lock, now));
-      if (group.tolerated_until + patience() >= now) break;
+      if (group.tolerated_until + patience_ >= now) break;
       for (const Place& place : lock.waiters) {
         for (const Key key : place.waiter->keys) {
           if (seen.insert(key).second) pending.push_back(key);
@@ -251,6 +258,7 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
 
   CheckContext context_;
   const Rules& rules_;
+  const Duration patience_ = reaction_time(rules_);
   Takers takers_;
   PerKey<Lock> locks_;
   IdMap<Process, Client> clients_;

@@ -35,6 +35,12 @@ void configure(Plan& plan, Given& given) {
                     "give it `joint = true`, and otherwise set keys_per_call = 1",
                     per_call, plan.recipe));
   }
+  if (rules[shared] && rules[permits] > 1) {
+    throw BadParameter("permits",
+                       fmt::format("{} is shared, so it admits any number of readers or one writer; "
+                                   "leave permits out",
+                                   plan.recipe));
+  }
   if (given.keys < per_call) {
     throw BadParameter("keys",
                        fmt::format("{} is a joint lock and takes 2 keys per call, but keys is only {}; "
@@ -52,7 +58,7 @@ void choose_variations(VariedSettings& varied) {
   Rules& rules = plan.settings.rules;
   if (rules[joint] && varied.can_add_keys()) varied.add_if_open("keys_per_call");
   // Most locks have one permit, and that is no gap.
-  if (varied.usage.reads.contains("permits") && varied.open("clients") &&
+  if (varied.usage.reads.contains("permits") && !rules[shared] && varied.open("clients") &&
       !plan.requires_check("no-lost-update"))
     varied.add_if_open("permits");
   // Only prompt-grant says how long a waiter may pause, and so how late it may notice that its time is up.
@@ -106,8 +112,8 @@ const Workload& lock_workload() {
       .argument = "lock",
       .driver = make_driver,
       .checks = {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(),
-                           prompt_grant(), wait_time(), no_lost_hold(),
-                           progress([](const Rules& rules) { return rules[permits] == 1; }),
+                           prompt_grant(), wait_time(), no_lost_hold(), no_starvation(),
+                           progress([](const Rules& rules) { return rules[permits] == 1 && !rules[shared]; }),
                            no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "no key was ever wanted by more clients than it has permits; "

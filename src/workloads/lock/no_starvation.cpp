@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "check/fault_hits.hpp"
+#include "check/per_key.hpp"
+#include "check/sharing.hpp"
+#include "check/words.hpp"
+#include "workloads/lock/lock.hpp"
+#include "workloads/lock/takers.hpp"
+
+namespace lockstep::inline workloads::lock {
+namespace {
+
+// A writer starves if new readers still get in after it has had time to announce itself: nothing then bounds
+// its wait. That time starts anew when another writer leaves, since a lock may let readers in between
+// writers.
+class NoStarvation final : public Check, public Tracking<Takers>, private Takers::Listener {
+ public:
+  explicit NoStarvation(CheckContext context)
+      : context_(context), rules_(context.header.rules), takers_(rules_, *this), locks_(rules_) {}
+  Takers& tracker() override { return takers_; }
+
+  void feed(const Event& event) override {
+    if (!shared_) return;
+    hits_.feed(event);
+    takers_.advance(event.time);
+    takers_.feed(event);
+  }
+
+  Conclusion finish() override {
+    if (!shared_) return Conclusion::skipped("the lock does not declare `shared`");
+    if (takers_.overflowed()) return too_many_lingered();
+    if (tested_) return Conclusion::held();
+    if (!waits_) return Conclusion::skipped("the lock does not declare `waits`");
+    return Conclusion::no_evidence(
+        "no reader came after a writer had waited for grant_within without a fault");
+  }
+
+ private:
+  struct Writer {
+    const Taker* taker = nullptr;
+    bool followed = false;  // by a late reader
+    std::optional<Party> passed_by;
+    Time passed_at{};
+  };
+  struct Lock {
+    std::vector<Writer> waiting;
+    int writing = 0;  // possibly
+    Time writer_left = -never;
+  };
+
+  void asked(const Taker& taker) override {
+    if (!shared_) return;
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      if (is_writer(taker)) lock.waiting.push_back({&taker});
+      for (Writer& writer : lock.waiting) writer.followed = writer.followed || is_late(taker, writer, lock);
+    }
+  }
+
+  [[nodiscard]] bool is_late(const Taker& reader, const Writer& writer, const Lock& lock) const {
+    return is_reader(reader) && lock.writing == 0 &&
+           reader.started > std::max(writer.taker->started, lock.writer_left) + reaction_time(rules_);
+  }
+
+  void answered(const Taker& taker, const Complete& done, Time now) override {
+    if (!shared_) return;
+    waits_ = waits_ || done.call.wait;
+    for (const Key key : taker.keys) {
+      Lock& lock = locks_[key];
+      for (Writer& writer : lock.waiting) {
+        if (writer.taker == &taker) judge(writer, key, done, now);
+        if (writer.passed_by || !taker.granted || !is_late(taker, writer, lock)) continue;
+        writer.passed_by = taker.party();
+        writer.passed_at = now;
+      }
+      if (std::erase_if(lock.waiting, [&](const Writer& writer) { return writer.taker == &taker; }) == 0)
+        continue;
+      lock.writer_left = now;
+      if (done.outcome != Outcome::fail) ++lock.writing;
+    }
+  }
+
+  void gone(const Taker& taker, Time at) override {
+    if (!is_writer(taker)) return;
+    for (const Key key : taker.keys) {
+      --locks_[key].writing;
+      locks_[key].writer_left = at;
+    }
+  }
+
+  void judge(const Writer& writer, Key key, const Complete& done, Time now) {
+    const Taker& taker = *writer.taker;
+    // A joint writer may be waiting for another of its keys, and not yet for this one.
+    if (done.outcome == Outcome::info || taker.keys.size() > 1) return;
+    if (hits_.on_client(taker.process, taker.started)) return;
+    // One that gives up may have withdrawn some time before it said so.
+    if (writer.passed_by && !taker.granted && writer.passed_at + reaction_time(rules_) >= now) return;
+    tested_ = tested_ || writer.followed;
+    if (!writer.passed_by) return;
+    const Party& reader = *writer.passed_by;
+    Violation violation = violation_at(
+        now, {key},
+        fmt::format(
+            "{} waited {} to write {}, and {}. Readers can starve it: {} asked to read {} after it, and "
+            "was let in at {}, with no fault on the writer; grant_within is {}.",
+            clients_text({taker.process}, true), show_duration(now - taker.started), keys_text(rules_, {key}),
+            taker.granted ? "was then granted" : "gave up", clients_text({reader.process}),
+            show_duration(reader.started - taker.started), show_time(writer.passed_at),
+            show_duration(rules_.grant_within)));
+    taker.join(violation);
+    reader.join(violation);
+    context_.report(without_repeats(std::move(violation)));
+  }
+
+  CheckContext context_;
+  const Rules& rules_;
+  Takers takers_;
+  PerKey<Lock> locks_;
+  FaultHits hits_;
+  bool shared_ = rules_[shared];
+  bool waits_ = false;
+  bool tested_ = false;
+};
+
+}  // namespace
+
+CheckKind no_starvation() {
+  return {.name = "no-starvation",
+          .summary = "No new reader passes a writer that has waited for grant_within",
+          .timing = Timing::timely_waits,
+          .make = make_check<NoStarvation>};
+}
+
+}  // namespace lockstep::inline workloads::lock
