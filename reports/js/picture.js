@@ -122,13 +122,13 @@ function bands({ at, overlaps }, { skips }, x) {
 
 /**
  * @param {import("./types").Picture} picture
- * @param {number} room for the instants, in pixels
+ * @param {number} space for the instants, in pixels
  * @param {import("./types").Naming} naming
  */
-function drawLanes(picture, room, { when, who }) {
+function drawLanes(picture, space, { when, who }) {
   const { at, overlaps, lanes } = picture;
   const edges = lanes.flatMap((lane) => lane.spans.flatMap((span) => [span.from, span.to]));
-  const scale = timeScale([at, ...overlaps.flat(), ...edges], room);
+  const scale = timeScale([at, ...overlaps.flat(), ...edges], space);
   /** @type {(ns: number) => number} */
   const x = (ns) => margin + scale.x(ns);
   /** @type {(from: number, to: number) => number} */
@@ -168,9 +168,9 @@ export function appendPicture(parent, picture, naming) {
   const omitted = picture.omitted_spans > 0 && ` Left out: ${counted(picture.omitted_spans, "bar")} further from it.`;
   parent.append(view, legend(picture), hint(reading, omitted));
   // Labels stick out beyond the last instant, by how much a first drawing shows.
-  const room = view.clientWidth - nameWidth;
-  const first = drawLanes(picture, room - 2 * margin, naming);
-  const lanes = first.width > room ? drawLanes(picture, 2 * (room - margin) - first.width - margin, naming) : first;
+  const space = view.clientWidth - nameWidth;
+  const first = drawLanes(picture, space - 2 * margin, naming);
+  const lanes = first.width > space ? drawLanes(picture, 2 * (space - margin) - first.width - margin, naming) : first;
   view.append(lanes.node);
-  view.scrollLeft = lanes.proofAt - room * 0.6;
+  view.scrollLeft = lanes.proofAt - space * 0.6;
 }

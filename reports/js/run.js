@@ -35,7 +35,7 @@ function gatesPart({ gates = {} }) {
 /** @param {import("./types").Run} run */
 function faultsPart({ faults }) {
   const rows = Object.entries(faults).map(([name, count]) => [name, figure(count)]);
-  const title = "Faults struck";
+  const title = "Faults injected";
   return titledTable(title, "figures", ["fault", "times"], rows) || titled(title, hint("None: contention alone."));
 }
 

@@ -16,10 +16,10 @@ const skipRatio = 25;
 
 /**
  * @param {number[]} times in ns
- * @param {number} room in pixels; more is taken if the instants need it
+ * @param {number} space in pixels; more is taken if the instants need it
  * @returns {Scale}
  */
-export function timeScale(times, room) {
+export function timeScale(times, space) {
   const instants = [...new Set(times)].sort((a, b) => a - b);
   const gaps = instants.slice(1).map((to, index) => ({ from: instants[index], to }));
   const lengths = gaps.map(({ from, to }) => to - from).sort((a, b) => a - b);
@@ -30,7 +30,7 @@ export function timeScale(times, room) {
 
   /** @type {(values: number[]) => number} */
   const sum = (values) => values.reduce((total, value) => total + value, 0);
-  const stretch = Math.max(0, room - sum(least)) / sum(weights);
+  const stretch = Math.max(0, space - sum(least)) / sum(weights);
   const places = new Map([[instants[0], 0]]);
   let place = 0;
   gaps.forEach(({ to }, index) => {

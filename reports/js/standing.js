@@ -30,10 +30,10 @@ export function verdictBadge(verdict) {
  * @param {import("./types").Check} check
  * @returns {[string, string] | null}
  */
-export function excuseOf(check) {
+export function whyAllowed(check) {
   if (check.fails && !check.expected) return null;
   if (check.tolerated === check.violations) {
-    return ["tolerated", "each time, a fault listed under [tolerate], or a stall of the machine, had struck"];
+    return ["tolerated", "each violation followed a fault listed under [tolerate], or a stall of the machine"];
   }
   if (check.expected) return ["expected", "the scenario's [expect] says that this recipe breaks this check"];
   if (!check.required) return ["not required", "the scenario does not require this check"];
@@ -46,7 +46,7 @@ export function excuseOf(check) {
  */
 export function checkBadge(check, target) {
   if (check.result === "violated") {
-    return excuseOf(check) ? badge("doubt", "! violated", target) : badge("bad", "✗ violated", target);
+    return whyAllowed(check) ? badge("doubt", "! violated", target) : badge("bad", "✗ violated", target);
   }
   if (check.fails) return badge("bad", "✗ not violated", target);
   if (check.result === "held") return badge("good", "✓ held");
@@ -60,9 +60,9 @@ export function checkBadge(check, target) {
  */
 export function qualifiersOf(check) {
   const words = [];
-  if (check.result === "violated") words.push(excuseOf(check)?.[0]);
+  if (check.result === "violated") words.push(whyAllowed(check)?.[0]);
   if (check.fails && check.expected) words.push("a violation was expected");
-  if (check.change && !words.includes("known")) words.push(check.change);
+  if (check.change && !words.includes("known")) words.push(check.change === "mended" ? "fixed" : check.change);
   return words.filter(Boolean).join(", ");
 }
 

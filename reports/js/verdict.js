@@ -2,7 +2,7 @@
 
 import { bullets, element, fragment, hint } from "./dom.js";
 import { counted, effort, figure } from "./format.js";
-import { excuseOf, findingId, runId, verdictLooks } from "./standing.js";
+import { whyAllowed, findingId, runId, verdictLooks } from "./standing.js";
 
 const mostCauses = 5;
 
@@ -15,7 +15,7 @@ function causesOf(run, index) {
   /** @type {(target: string, link: string, text: string) => DocumentFragment} */
   const cause = (target, link, text) => fragment(element("a", { href: `#${target}` }, link), `: ${text}`);
   const broken = Object.entries(run.checks).flatMap(([name, check]) =>
-    check.witness && !excuseOf(check)
+    check.witness && !whyAllowed(check)
       ? [cause(findingId(index, name), `${run.recipe} breaks ${name}`, check.witness.summary)]
       : [],
   );
@@ -34,12 +34,12 @@ function headline({ verdict, verdicts }) {
  * So that nobody reads a pass as "two holders never happened".
  * @param {import("./types").Finding[]} findings
  */
-function excusedLine(findings) {
+function allowedLine(findings) {
   /** @type {Map<string, string>} */
   const firsts = new Map();
   for (const { id, name, check } of findings) {
-    const text = `${name} (${excuseOf(check)?.[0]})`;
-    if (excuseOf(check) && !firsts.has(text)) firsts.set(text, id);
+    const text = `${name} (${whyAllowed(check)?.[0]})`;
+    if (whyAllowed(check) && !firsts.has(text)) firsts.set(text, id);
   }
   const links = [...firsts].flatMap(([text, id]) => [", ", element("a", { href: `#${id}` }, text)]).slice(1);
   return links.length > 0 && element("p", { class: "small" }, "Violated without failing a run: ", ...links, ".");
@@ -98,7 +98,7 @@ export function verdictSection(data, findings) {
     bullets(causes.slice(0, mostCauses)),
     causes.length > mostCauses && element("p", {}, `And ${figure(causes.length - mostCauses)} more, below.`),
     spotless && element("p", {}, "No check was violated."),
-    excusedLine(findings),
+    allowedLine(findings),
     scopeLine(data),
   );
   return fragment(banner, ...notices(data));

@@ -3,7 +3,7 @@
 import { card, copyable, element, fragment, hint, scroller, tableOfRows } from "./dom.js";
 import { counted, figure, namingOf } from "./format.js";
 import { appendPicture } from "./picture.js";
-import { checkBadge, excuseOf, qualifiersOf } from "./standing.js";
+import { checkBadge, whyAllowed, qualifiersOf } from "./standing.js";
 
 /** @param {import("./types").Finding} finding */
 function damageTiles({ run, check, witness }) {
@@ -68,7 +68,7 @@ function replayAdvice({ run, witness }) {
  */
 export function violationCard(finding, promise) {
   const { id, run, name, check, witness } = finding;
-  const excuse = excuseOf(check);
+  const allowed = whyAllowed(check);
   const title = [
     checkBadge(check),
     element("b", {}, name),
@@ -80,7 +80,7 @@ export function violationCard(finding, promise) {
       fragment(
         element("p", { class: "lead prose" }, witness.summary),
         promise && hint(`The rule: ${promise}.`),
-        excuse && hint(`This does not fail the run${check.fails ? " by itself" : ""}: ${excuse[1]}.`),
+        allowed && hint(`This does not fail the run${check.fails ? " by itself" : ""}: ${allowed[1]}.`),
         damageTiles(finding),
         witness.picture === null && hint("Its picture is left out of this page for size."),
       ),
