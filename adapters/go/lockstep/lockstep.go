@@ -209,7 +209,7 @@ const (
 	endsGrant = "ends-grant"
 )
 
-// By these words lockstep tells a mistake in the code, which no fault excuses.
+// By these words lockstep tells a mistake in the code, which is never tolerated.
 const mistake = "runtime error: "
 
 type message map[string]any

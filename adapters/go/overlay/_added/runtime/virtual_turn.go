@@ -5,7 +5,7 @@ package runtime
 
 // virtualFindWork is the scheduler's last resort when its queues are empty. It returns when they may not be.
 //
-// Descriptors come before timers: after a pause, a reply that has arrived is read before its deadline can strike.
+// Descriptors come before timers: after a pause, a reply that has arrived is read before its deadline can expire.
 //
 //go:yeswritebarrierrec
 func virtualFindWork(pp *p) {
