@@ -1,0 +1,40 @@
+"""The starter `read-write-lock`, with its defaults, on the slips that such a lock can have."""
+from support import SOURCE, ProgramTest
+
+SOUND = (SOURCE / "lua/lock/read-write.lua").read_text()
+
+
+class ReadWriteLock(ProgramTest):
+    def run_with(self, old, new, *flags):
+        self.assertIn(old, SOUND)
+        (self.folder / "mine.lua").write_text(SOUND.replace(old, new))
+        return self.lockstep("run", "read-write-lock", "--recipe", "./mine.lua", "--fail-fast", *flags)
+
+    def test_each_slip_fails_its_check(self):
+        for check, old, new in [
+            ("lease-exclusion", "not is_read and ", ""),
+            ("lease-exclusion", "if writer or (", "if ("),
+            ("no-starvation", "is_awaited and not", "false and not"),
+            ("no-false-refusal", 'lock.mode or "write"', '"write"'),
+            ("no-false-refusal", "redis.call('ZREM', KEYS[2], ARGV[1])", ""),
+        ]:
+            with self.subTest(old):
+                ran = self.run_with(old, new, "--require", check)
+                self.assert_status(ran, 1)
+                self.assertIn(f"{check} VIOLATED", ran.stdout)
+
+    def test_a_lock_that_does_not_declare_shared_cannot_pass(self):
+        ran = self.run_with("shared = true,", "", "--trials", "20")
+        self.assert_status(ran, 3)
+        self.assertIn("does not declare `shared`", ran.stdout)
+
+    def test_a_shared_lock_has_no_permits(self):
+        ran = self.lockstep("run", "read-write-lock", "--set", "lock.permits=2")
+        self.assert_status(ran, 2)
+        self.assertIn("leave permits out", ran.stderr)
+
+    def test_a_saved_history_keeps_the_modes(self):
+        self.assert_status(self.lockstep("run", "read-write-lock", "--trials", "10", "--history", "all"), 0)
+        run = self.report()["runs"][0]
+        self.assert_status(self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again"), 0)
+        self.assertEqual(self.report("again")["runs"][0]["digest"], run["digest"])
