@@ -177,6 +177,12 @@ TEST(NoStarvation, AWriterThatMetAFaultOrWasGivingUpIsNotJudged) {
   EXPECT_EQ(leaving.result("no-starvation"), unknown);
 }
 
+TEST(NoStarvation, AFlushOrALaterFaultChangesNothing) {
+  SharedHistory h = with_reader_at(300);
+  h.ok(301, 3).ok(900, 2).fault(100, 101, 0, "script-flush").fault(400, 800, 2, "gc-pause");
+  EXPECT_EQ(h.result("no-starvation"), violated);
+}
+
 TEST(NoStarvation, ReadersMayGoBetweenTwoWriters) {
   SharedHistory h;
   h.write(0, 1).ok(1, 1);

@@ -22,7 +22,9 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
 
   void feed(const Event& event) override {
     if (!shared_) return;
-    hits_.feed(event);
+    // A flush costs a writer one more round trip, and not its place.
+    const auto* fault = event.as<FaultStart>();
+    if (fault == nullptr || !fault->effects.only_flushes_scripts) hits_.feed(event);
     takers_.advance(event.time);
     takers_.feed(event);
   }
@@ -54,13 +56,17 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
       if (is_writer(taker)) lock.waiting.push_back({&taker});
-      for (Writer& writer : lock.waiting) writer.followed = writer.followed || is_late(taker, writer, lock);
+      for (Writer& writer : lock.waiting) writer.followed = writer.followed || is_late(taker, writer, key);
     }
   }
 
-  [[nodiscard]] bool is_late(const Taker& reader, const Writer& writer, const Lock& lock) const {
+  bool is_hit(const Taker& writer, Key key) { return hits_.on_call(writer.process, key, writer.started); }
+
+  bool is_late(const Taker& reader, const Writer& writer, Key key) {
+    const Lock& lock = locks_[key];
     return is_reader(reader) && lock.writing == 0 &&
-           reader.started > std::max(writer.taker->started, lock.writer_left) + reaction_time(rules_);
+           reader.started > std::max(writer.taker->started, lock.writer_left) + reaction_time(rules_) &&
+           !is_hit(*writer.taker, key);
   }
 
   void answered(const Taker& taker, const Complete& done, Time now) override {
@@ -70,7 +76,7 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
       Lock& lock = locks_[key];
       for (Writer& writer : lock.waiting) {
         if (writer.taker == &taker) judge(writer, key, done, now);
-        if (writer.passed_by || !taker.granted || !is_late(taker, writer, lock)) continue;
+        if (writer.passed_by || !taker.granted || !is_late(taker, writer, key)) continue;
         writer.passed_by = taker.party();
         writer.passed_at = now;
       }
@@ -92,10 +98,11 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
   void judge(const Writer& writer, Key key, const Complete& done, Time now) {
     const Taker& taker = *writer.taker;
     // A joint writer may be waiting for another of its keys, and not yet for this one.
-    if (done.outcome == Outcome::info || taker.keys.size() > 1) return;
-    if (hits_.on_client(taker.process, taker.started)) return;
-    // One that gives up may have withdrawn some time before it said so.
-    if (writer.passed_by && !taker.granted && writer.passed_at + reaction_time(rules_) >= now) return;
+    if (taker.keys.size() > 1) return;
+    // One that is not granted may have withdrawn some time before it says so, and long before under a fault.
+    if (!taker.granted && (done.outcome == Outcome::info || is_hit(taker, key) ||
+                           (writer.passed_by && writer.passed_at + reaction_time(rules_) >= now)))
+      return;
     tested_ = tested_ || writer.followed;
     if (!writer.passed_by) return;
     const Party& reader = *writer.passed_by;
@@ -103,7 +110,7 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
         now, {key},
         fmt::format(
             "{} waited {} to write {}, and {}. Readers can starve it: {} asked to read {} after it, and "
-            "was let in at {}, with no fault on the writer; grant_within is {}.",
+            "was let in at {}, before any fault had hit the writer; grant_within is {}.",
             clients_text({taker.process}, true), show_duration(now - taker.started), keys_text(rules_, {key}),
             taker.granted ? "was then granted" : "gave up", clients_text({reader.process}),
             show_duration(reader.started - taker.started), show_time(writer.passed_at),
