@@ -70,6 +70,16 @@ class Check : boost::noncopyable {
   virtual Conclusion finish() = 0;
 };
 
+// A check that is made from its context alone.
+class CheckBase : public Check {
+ public:
+  explicit CheckBase(CheckContext context) : context_(context) {}
+
+ protected:
+  CheckContext context_;
+  const Rules& rules_ = context_.header.rules;
+};
+
 // Whether even sound code breaks a check when the machine stalls.
 enum class Timing : std::uint8_t {
   any,           // no
@@ -91,6 +101,14 @@ struct CheckKind {
   // Adds a violation's damage, and whatever else only this check can show, to its picture.
   void (*draw)(const Scene&, Picture&) = nullptr;
 };
+
+// Of a call that has items: the first one's.
+inline Key key_of(const Call& call) { return call.items.front().key; }
+
+inline bool is_settled(const Event& event) {
+  const auto* change = event.as<PhaseChange>();
+  return change != nullptr && change->phase == Phase::settled;
+}
 
 template <typename Concrete>
 std::unique_ptr<Check> make_check(CheckContext context) {

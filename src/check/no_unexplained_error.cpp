@@ -16,9 +16,9 @@ namespace {
 // An error that quotes a key or an argument may differ every time.
 constexpr std::size_t most_errors = 32;
 
-class NoUnexplainedError final : public Check {
+class NoUnexplainedError final : public CheckBase {
  public:
-  explicit NoUnexplainedError(CheckContext context) : context_(context) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     if (const auto* done = event.as<Complete>()) {
@@ -83,7 +83,7 @@ class NoUnexplainedError final : public Check {
     const Time* asked = call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends
                             ? asked_.find(event.process)
                             : nullptr;
-    return stalled_ || (asked != nullptr && event.time - *asked > context_.header.rules.time_scale() * 7 / 8);
+    return stalled_ || (asked != nullptr && event.time - *asked > rules_.time_scale() * 7 / 8);
   }
 
   // Empty if a fault explains it.
@@ -103,7 +103,7 @@ class NoUnexplainedError final : public Check {
 
   void judge(const Event& event, Party party, const Call& call, std::string_view what, Cause cause,
              const std::string& error) {
-    const bool broke_by_itself = cause == Cause::connection && context_.header.rules.simulated;
+    const bool broke_by_itself = cause == Cause::connection && rules_.simulated;
     const bool died_of_mistake = cause == Cause::crash && origin_of_error(error) == ErrorOrigin::code;
     if (cause != Cause::server && cause != Cause::raised && !broke_by_itself && !died_of_mistake) return;
     const std::string_view why = why_unexplained(event, call, error);
@@ -129,7 +129,6 @@ class NoUnexplainedError final : public Check {
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
   std::set<std::string> errors_;
   std::optional<Caught> caught_;
   IdMap<Process, Time> asked_;  // when each client's latest acquire began

@@ -33,6 +33,15 @@ inline Violation violation_at(Time at, std::vector<Key> keys, std::string summar
   return {.summary = std::move(summary), .since = at, .at = at, .keys = std::move(keys)};
 }
 
+// Repeats go before the list grows, so that it is bounded by the clients and not by the calls.
+inline void add_process(Violation& violation, Process process) {
+  if (violation.processes.size() == violation.processes.capacity()) {
+    sort_distinct(violation.processes);
+    violation.processes.reserve(2 * violation.processes.size());
+  }
+  violation.processes.push_back(process);
+}
+
 // Sorts a violation's lists and drops repeats, once at the end, since thousands of calls may have joined.
 inline Violation without_repeats(Violation violation) {
   sort_distinct(violation.processes);

@@ -122,10 +122,9 @@ class Attempts {
   std::optional<std::string> release_error_;
 };
 
-class Progress final : public Check {
+class Progress final : public CheckBase {
  public:
-  Progress(CheckContext context, bool one_at_a_time)
-      : context_(context), rules_(context.header.rules), one_at_a_time_(one_at_a_time) {}
+  Progress(CheckContext context, bool one_at_a_time) : CheckBase(context), one_at_a_time_(one_at_a_time) {}
 
   void feed(const Event& event) override {
     if (const auto* done = event.as<Complete>()) {
@@ -211,10 +210,8 @@ class Progress final : public Check {
     return violation;
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   bool one_at_a_time_;
-  PerKey<Trail> trails_{context_.header.rules};
+  PerKey<Trail> trails_{rules_};
   Lingering<Items> lingering_;  // one that finds no room merely stays a suspect
   IdMap<Process, Attempts> attempts_;
   // Held back until a call succeeds: a recipe that never serves anybody proves nothing.

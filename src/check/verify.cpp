@@ -24,26 +24,25 @@ std::string findings_text(const std::string& detail) {
                      joined(shown, "; "));
 }
 
-class Verify final : public Check {
+class Verify final : public CheckBase {
  public:
-  explicit Verify(CheckContext context) : context_(context) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
-    if (!context_.header.rules.verifies) return;
+    if (!rules_.verifies) return;
     if (const auto* done = event.as<Complete>()) {
       if (done->call.op == Op::verify) {
         judge(event, *done);
       } else {
         clients_.insert(number(event.process));
       }
-    } else if (const auto* change = event.as<PhaseChange>();
-               change != nullptr && change->phase == Phase::settled) {
+    } else if (is_settled(event)) {
       last_settled_ = event.time;
     }
   }
 
   Conclusion finish() override {
-    if (!context_.header.rules.verifies) return Conclusion::skipped("the recipe has no verify function");
+    if (!rules_.verifies) return Conclusion::skipped("the recipe has no verify function");
     if (unfinished_) return Conclusion::gave_up("verify did not run to its end: " + *unfinished_);
     return ran_ ? Conclusion::held() : Conclusion::gave_up("verify never ran");
   }
@@ -68,12 +67,11 @@ class Verify final : public Check {
                         .calls = {done.call.id}};
     for (const std::int64_t client : clients_.sorted())
       violation.processes.push_back(static_cast<Process>(client));
-    const auto keys = static_cast<std::int32_t>(context_.header.rules.keys.size());
+    const auto keys = static_cast<std::int32_t>(rules_.keys.size());
     for (std::int32_t key = 0; key < keys; ++key) violation.keys.push_back(Key{key});
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
   IdSet clients_;  // of this round
   Time round_start_{};
   Time last_settled_{};

@@ -21,18 +21,13 @@ std::string short_list(std::vector<std::string> names) {
 std::string clients_text(std::vector<Process> processes, bool capital) {
   sort_distinct(processes);
   if (processes == std::vector{Process::harness}) return capital ? "The harness" : "the harness";
-  std::vector<std::string> numbers;
-  numbers.reserve(processes.size());
-  for (const Process process : processes) numbers.push_back(std::to_string(number(process)));
+  const auto numbers = texts_of(processes, [](Process each) { return std::to_string(number(each)); });
   return std::string(capital ? "Client" : "client") + (numbers.size() == 1 ? " " : "s ") +
          short_list(numbers);
 }
 
 std::string keys_text(const Rules& rules, const std::vector<Key>& keys) {
-  std::vector<std::string> names;
-  names.reserve(keys.size());
-  for (const Key key : keys) names.push_back('"' + rules.name(key) + '"');
-  return short_list(names);
+  return short_list(texts_of(keys, [&](Key key) { return '"' + rules.name(key) + '"'; }));
 }
 
 }  // namespace lockstep::inline check

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/words.hpp"
 
 namespace lockstep::inline check::jepsen {
 namespace {
@@ -69,16 +70,11 @@ class Examination {
           (violation_ && end_of(*violation_) < end_of(finding)))
         return;
       violation_ = finding;
-      show_possible(object, finding.decision);
+      possible_ = texts_of(finding.decision.possible, object.show);
       if (contains(finding.decision.possible, linear::unseen_state)) spell_out(finding);
     } catch (const linear::OutOfBudget& limit) {
       if (finding.decision.answer == Answer::unknown) finding.decision.reason = limit.what();
     }
-  }
-
-  void show_possible(const Object& object, const Decision& decision) {
-    possible_.clear();
-    for (const linear::State state : decision.possible) possible_.push_back(object.show(state));
   }
 
   // The exact model can name the unseen states, if the history is an easy one.
@@ -86,7 +82,7 @@ class Examination {
     const Object object = reading_.object_of(*finding.part, true);
     const Decision decision = linear::decide(object.model, object.operations, budget_, {.rounds = 2});
     if (decision.stuck == finding.decision.stuck && !decision.possible.empty())
-      show_possible(object, decision);
+      possible_ = texts_of(decision.possible, object.show);
   }
 
   Judgement tell_violation(const std::vector<Finding>& open) {

@@ -1,6 +1,10 @@
 #include "check/linear/schedule.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <queue>
+
+#include "check/distinct.hpp"
 
 namespace lockstep::inline check::linear {
 namespace {
@@ -16,21 +20,19 @@ Schedule::Schedule(std::span<const Operation> all) : operations(all) {
   for (const Operation& operation : all) {
     if (operation.end == no_end && !is_idle(operation)) spares.push_back(operation.action);
   }
-  std::sort(spares.begin(), spares.end());
-  spares.erase(std::unique(spares.begin(), spares.end()), spares.end());
+  sort_distinct(spares);
 
   steps.reserve(2 * all.size());
-  std::vector<Step> ends;  // a heap, with the first on top
   std::vector<std::uint32_t> free_slots;
   const auto later = [&](const Step& one, const Step& other) {
     return all[one.operation].end > all[other.operation].end;
   };
+  std::priority_queue<Step, std::vector<Step>, decltype(later)> ends(later);
   const auto end_before = [&](Tick tick) {
-    while (!ends.empty() && all[ends.front().operation].end < tick) {
-      steps.push_back(ends.front());
-      free_slots.push_back(ends.front().place);
-      std::ranges::pop_heap(ends, later);
-      ends.pop_back();
+    while (!ends.empty() && all[ends.top().operation].end < tick) {
+      steps.push_back(ends.top());
+      free_slots.push_back(ends.top().place);
+      ends.pop();
     }
   };
   for (std::uint32_t index = 0; index < all.size(); ++index) {
@@ -44,11 +46,11 @@ Schedule::Schedule(std::span<const Operation> all) : operations(all) {
     }
     if (free_slots.empty()) free_slots.push_back(static_cast<std::uint32_t>(slots++));
     steps.push_back({Step::Kind::start, index, free_slots.back()});
-    ends.push_back({Step::Kind::end, index, free_slots.back()});
-    std::ranges::push_heap(ends, later);
+    ends.push({Step::Kind::end, index, free_slots.back()});
     free_slots.pop_back();
   }
   end_before(no_end);
+  assert(free_slots.size() == slots);
 }
 
 }  // namespace lockstep::inline check::linear

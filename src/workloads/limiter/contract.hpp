@@ -13,6 +13,9 @@ inline std::int64_t limiter_capacity(const Rules& rules) {
   return rules[contract] == Contract::bucket && rules[burst] > 0 ? rules[burst] : rules[limit];
 }
 
+// How far the limiter's clock may be from the history's.
+inline Duration clock_error(const Rules& rules) { return clock_slack + rules[resolution]; }
+
 // What a bucket regains in that time.
 inline double bucket_refill(const Rules& rules, Duration elapsed) {
   return static_cast<double>(elapsed.count()) * static_cast<double>(rules[limit]) /
@@ -36,6 +39,11 @@ inline std::string contract_text(const Rules& rules) {
     terms += ", on a clock that ticks every " + show_duration(rules[resolution]);
   }
   return fmt::format("the {} contract ({})", name_of(rules[contract]), terms);
+}
+
+inline Conclusion clock_too_coarse(const Rules& rules) {
+  return Conclusion::gave_up("the clock is too coarse to judge " + contract_text(rules) +
+                             "; use a longer window");
 }
 
 }  // namespace lockstep::inline workloads::limiter

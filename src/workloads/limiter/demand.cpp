@@ -57,7 +57,7 @@ class BucketDemand final : public Demand {
   bool feed(const Rules& rules, const Event& event) override {
     const Call* call = invoked(event);
     if (call == nullptr || call->op != ops::allow) return false;
-    Bucket& bucket = buckets_[call->items.front().key];
+    Bucket& bucket = buckets_[key_of(*call)];
     const double refill = bucket_refill(rules, event.time - bucket.at);
     bucket = {std::max(0.0, bucket.spent - refill) + static_cast<double>(call->items.front().quantity),
               event.time};

@@ -25,6 +25,7 @@ inline constexpr Parameter<Duration> resolution{5, "resolution"};
 
 // Each is defined in the file of its name.
 CheckKind rate_bound();
+std::unique_ptr<Check> weighted_bound(CheckContext context);  // rate-bound under that contract
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);

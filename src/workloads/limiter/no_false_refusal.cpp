@@ -73,7 +73,7 @@ class Charges {
   // Until when a call that ends now counts. After that a bucket begins to make it up.
   [[nodiscard]] Time lapse(Time now) const {
     const Rules& rules = header_->rules;
-    const Duration blur = clock_slack + rules[resolution];
+    const Duration blur = clock_error(rules);
     if (rules[contract] == Contract::bucket) return now + blur;
     if (rules[contract] == Contract::aligned || rules[contract] == Contract::weighted) {
       const int windows = rules[contract] == Contract::weighted ? 2 : 1;
@@ -126,9 +126,9 @@ class Charges {
   Time missing_since_{};
 };
 
-class LimiterRefusals final : public Check {
+class LimiterRefusals final : public CheckBase {
  public:
-  explicit LimiterRefusals(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     test_.feed(event);
@@ -190,7 +190,7 @@ class LimiterRefusals final : public Check {
   [[nodiscard]] Duration memory() const {
     const double windows =
         std::max(2.0, static_cast<double>(limiter_capacity(rules_)) / static_cast<double>(rules_[limit]));
-    return scaled(rules_[window], std::min(windows, 1000.0)) + (2 * (rules_[resolution] + clock_slack));
+    return scaled(rules_[window], std::min(windows, 1000.0)) + (2 * clock_error(rules_));
   }
 
   void report(const Event& event, const Complete& complete, std::int64_t charged) {
@@ -209,13 +209,11 @@ class LimiterRefusals final : public Check {
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
-  PerKey<Charges> charges_{context_.header.rules};
+  PerKey<Charges> charges_{rules_};
   IdMap<CallId, Outset> fitting_;  // calls in flight whose cost fitted when they began
   Lingering<Item> lingering_;
   RefusalTest test_;
-  HitCalls hit_calls_{context_.header.rules};
+  HitCalls hit_calls_{rules_};
   std::size_t charges_kept_ = 0;
   bool any_refused_ = false;
 };

@@ -2,13 +2,12 @@
 #include <map>
 
 #include "check/check.hpp"
-#include "check/distinct.hpp"
 #include "check/lingering.hpp"
+#include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/picture.hpp"
 #include "check/words.hpp"
 #include "workloads/limiter/fixed_windows.hpp"
-#include "workloads/limiter/weighted_bound.hpp"
 
 namespace lockstep::inline workloads::limiter {
 namespace {
@@ -37,14 +36,14 @@ std::optional<Excess> sliding_excess(const Rules& rules, Admissions& admitted, T
 }
 
 std::optional<Excess> aligned_excess(const Header& header, Admissions& admitted, Time now) {
-  const Duration blur = clock_slack + header.rules[resolution];
+  const Duration blur = clock_error(header.rules);
   return window_excess(header.rules, admitted, now, [&](Time from, std::int64_t windows) {
     return aligned_window_start(header, from - blur) + windows * header.rules[window] - blur;
   });
 }
 
 std::optional<Excess> bucket_excess(const Rules& rules, Admissions& admitted, Time now) {
-  const Duration blur = clock_slack + rules[resolution];
+  const Duration blur = clock_error(rules);
   // Half a token is far more than rounding can make of it.
   if (admitted.most_spent(now) + 0.5 <
       static_cast<double>(limiter_capacity(rules)) + bucket_refill(rules, blur))
@@ -69,18 +68,13 @@ struct Damage {
     constexpr std::size_t most_calls_shown = 64;
     cost += entry.cost;
     if (violation.calls.size() < most_calls_shown) violation.calls.push_back(entry.call);
-    // Repeats go before the list grows, so that it is bounded by the clients and not by the calls.
-    if (violation.processes.size() == violation.processes.capacity()) {
-      sort_distinct(violation.processes);
-      violation.processes.reserve(2 * violation.processes.size());
-    }
-    violation.processes.push_back(entry.process);
+    add_process(violation, entry.process);
   }
 };
 
-class RateBound final : public Check {
+class RateBound final : public CheckBase {
  public:
-  explicit RateBound(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     if (too_coarse()) return;
@@ -89,7 +83,7 @@ class RateBound final : public Check {
       if (complete->call.op == ops::allow) completed(event, *complete);
     } else if (const auto* invoke = event.as<Invoke>()) {
       if (fixed() && invoke->call.op == ops::allow) {
-        limiter(invoke->call.items.front().key).windows.call_began(event.time);
+        limiter(key_of(invoke->call)).windows.call_began(event.time);
       }
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto call = lingering_.take(quiet->call)) {
@@ -100,10 +94,7 @@ class RateBound final : public Check {
 
   Conclusion finish() override {
     report_due(never);
-    if (too_coarse()) {
-      return Conclusion::gave_up("the clock is too coarse to judge " + contract_text(rules_) +
-                                 "; use a longer window");
-    }
+    if (too_coarse()) return clock_too_coarse(rules_);
     if (lingering_.overflowed()) return too_many_lingered();
     if (lost_sight_) {
       return Conclusion::gave_up(fmt::format(
@@ -246,9 +237,7 @@ class RateBound final : public Check {
          .excess = entry.cost - limiter_capacity(rules_)});
   }
 
-  CheckContext context_;
-  const Rules& rules_;
-  PerKey<Limiter> limiters_{context_.header.rules};
+  PerKey<Limiter> limiters_{rules_};
   Lingering<Key> lingering_;      // they may yet open a fixed window
   std::multimap<Time, Key> due_;  // when each open damage's stretch is over
   std::size_t admissions_ = 0;    // that the limiters remember

@@ -1,4 +1,3 @@
-#include "workloads/limiter/weighted_bound.hpp"
 
 #include <cmath>
 #include <utility>
@@ -21,25 +20,21 @@ struct WindowCount {
     cost += quantity;
     if (parties.calls.size() < most_calls_shown) parties.calls.push_back(party.call);
     parties.since = std::min(parties.since, party.started);
-    if (parties.processes.size() == parties.processes.capacity()) {
-      sort_distinct(parties.processes);
-      parties.processes.reserve(2 * parties.processes.size());
-    }
-    parties.processes.push_back(party.process);
+    add_process(parties, party.process);
   }
 };
 
 // Counts only the calls that surely ran inside one aligned window. The last of them to run saw at least those
 // counts, and the older one with at least the share that it has now.
-class WeightedBound final : public Check {
+class WeightedBound final : public CheckBase {
  public:
-  explicit WeightedBound(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     const auto* done = event.as<Complete>();
     if (done == nullptr || done->call.op != ops::allow || done->outcome != Outcome::ok) return;
-    const Time start = aligned_window_start(context_.header, done->started - blur());
-    const Duration left = start + rules_[window] - (event.time + blur());
+    const Time start = aligned_window_start(context_.header, done->started - clock_error(rules_));
+    const Duration left = start + rules_[window] - (event.time + clock_error(rules_));
     if (left <= Duration::zero()) return;
     counted_ = true;
 
@@ -56,15 +51,11 @@ class WeightedBound final : public Check {
   }
 
   Conclusion finish() override {
-    if (2 * blur() >= rules_[window])
-      return Conclusion::gave_up("the clock is too coarse to judge " + contract_text(rules_) +
-                                 "; use a longer window");
+    if (2 * clock_error(rules_) >= rules_[window]) return clock_too_coarse(rules_);
     return counted_ ? Conclusion::held() : Conclusion::no_evidence("no call was admitted");
   }
 
  private:
-  [[nodiscard]] Duration blur() const { return clock_slack + rules_[resolution]; }
-
   // The key starts afresh, so that no later violation rests on the calls of this one.
   void report(Key key, std::int64_t carried, Time now) {
     auto [older, current] = std::exchange(counters_[key], {});
@@ -85,8 +76,6 @@ class WeightedBound final : public Check {
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   PerKey<std::pair<WindowCount, WindowCount>> counters_{rules_};
   bool counted_ = false;
 };

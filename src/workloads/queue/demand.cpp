@@ -10,8 +10,8 @@ class QueueDemand final : public Demand {
   bool feed(const Rules& /*rules*/, const Event& event) override {
     if (const Call* call = invoked(event); call != nullptr && call->op == ops::claim) {
       leave(event.process);
-      working_on_.emplace(event.process, call->items.front().key);
-      return std::exchange(busy_[call->items.front().key], true);
+      working_on_.emplace(event.process, key_of(*call));
+      return std::exchange(busy_[key_of(*call)], true);
     }
     if (const Complete* done = completed(event)) {
       const Op op = done->call.op;

@@ -27,9 +27,9 @@ struct Backlog {
   std::int64_t open_claims = 0;
 };
 
-class QueueRefusals final : public Check {
+class QueueRefusals final : public CheckBase {
  public:
-  explicit QueueRefusals(CheckContext context) : context_(context) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     test_.feed(event);
@@ -58,17 +58,17 @@ class QueueRefusals final : public Check {
   }
 
  private:
-  Backlog& queue_of(const Call& call) { return queues_[call.items.front().key]; }
+  Backlog& queue_of(const Call& call) { return queues_[key_of(call)]; }
 
   Untouched* find(std::int64_t task, const Call& on) {
     Untouched* found = tasks_.find(task);
-    return found != nullptr && found->key == on.items.front().key ? found : nullptr;
+    return found != nullptr && found->key == key_of(on) ? found : nullptr;
   }
 
   void putting(const Call& call) {
     if (tasks_.size() == most_open_tasks) {
       overflowed_ = true;
-    } else if (Untouched& task = tasks_.emplace(call.subject, call.subject, call.items.front().key);
+    } else if (Untouched& task = tasks_.emplace(call.subject, call.subject, key_of(call));
                !task.is_linked()) {
       queue_of(call).being_put.push_back(task);
     }
@@ -98,7 +98,7 @@ class QueueRefusals final : public Check {
 
   void claim_ended(const Event& event, const Complete& done) {
     if (done.outcome == Outcome::info && done.lingers) {
-      lingering_.add(done.call.id, done.call.items.front().key);
+      lingering_.add(done.call.id, key_of(done.call));
       return;
     }
     Backlog& queue = queue_of(done.call);
@@ -121,7 +121,7 @@ class QueueRefusals final : public Check {
         event.time, keys,
         fmt::format(
             "{} found {} empty, although {} was waiting: {} put it at {}, and no claim can have taken it.",
-            clients_text({event.process}, true), keys_text(context_.header.rules, keys),
+            clients_text({event.process}, true), keys_text(rules_, keys),
             subject_text(ops::put, waiting->task), clients_text({waiting->put.process}),
             show_time(waiting->put.started)));
     waiting->put.join(violation);
@@ -133,12 +133,11 @@ class QueueRefusals final : public Check {
     tasks_.erase(waiting->task);
   }
 
-  CheckContext context_;
-  PerKey<Backlog> queues_{context_.header.rules};
+  PerKey<Backlog> queues_{rules_};
   IdMap<std::int64_t, Untouched> tasks_;
   Lingering<Key> lingering_;
   RefusalTest test_;
-  HitCalls hit_calls_{context_.header.rules};
+  HitCalls hit_calls_{rules_};
   CallId latest_{};
   bool overflowed_ = false;
   bool answered_ = false;

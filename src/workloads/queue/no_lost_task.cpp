@@ -35,9 +35,9 @@ struct Queue {
   Time last_sweep = -never;
 };
 
-class NoLostTask final : public Check {
+class NoLostTask final : public CheckBase {
  public:
-  explicit NoLostTask(CheckContext context) : context_(context) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
@@ -45,15 +45,13 @@ class NoLostTask final : public Check {
       if (call.op == ops::put && unfinished_.size() == most_open_tasks) {
         overflowed_ = true;
       } else if (call.op == ops::put) {
-        unfinished_[call.subject] = {.key = call.items.front().key,
-                                     .put = {call.id, event.process, event.time}};
+        unfinished_[call.subject] = {.key = key_of(call), .put = {call.id, event.process, event.time}};
       }
     } else if (const auto* done = event.as<Complete>()) {
       completed(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto call = lingering_.take(quiet->call)) suspect(*call, event.time);
-    } else if (const auto* change = event.as<PhaseChange>();
-               change != nullptr && change->phase == Phase::settled) {
+    } else if (is_settled(event)) {
       settle(event.time);
     }
   }
@@ -68,9 +66,9 @@ class NoLostTask final : public Check {
   void completed(const Event& event, const Complete& done) {
     const Call& call = done.call;
     const Party party = Party::of(event, done);
-    if (call.op == ops::sweep) queues_[call.items.front().key].last_sweep = event.time;
+    if (call.op == ops::sweep) queues_[key_of(call)].last_sweep = event.time;
     if ((call.op == ops::claim || call.op == ops::sweep) && done.outcome == Outcome::info) {
-      const Suspect unknown{call.items.front().key, party};
+      const Suspect unknown{key_of(call), party};
       if (!done.lingers || !lingering_.add(call.id, unknown)) suspect(unknown, event.time);
       return;
     }
@@ -125,7 +123,7 @@ class NoLostTask final : public Check {
     violation.summary =
         fmt::format("{} put {} on {} at {}, and the queue ran empty without its being finished. {}",
                     clients_text({task.put.process}, true), subject_text(ops::put, number),
-                    keys_text(context_.header.rules, {task.key}), show_time(task.put.started), fate);
+                    keys_text(rules_, {task.key}), show_time(task.put.started), fate);
     context_.report(std::move(violation));
   }
 
@@ -139,9 +137,8 @@ class NoLostTask final : public Check {
     return first != last;
   }
 
-  CheckContext context_;
   IdMap<std::int64_t, OpenTask> unfinished_;
-  PerKey<Queue> queues_{context_.header.rules};
+  PerKey<Queue> queues_{rules_};
   Lingering<Suspect> lingering_;
   bool overflowed_ = false;
   bool settled_ = false;

@@ -81,22 +81,22 @@ class FinishedTasks {
   Fifo<std::int64_t> order_;
 };
 
-class SingleClaim final : public Check {
+class SingleClaim final : public CheckBase {
  public:
-  explicit SingleClaim(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       if (call.op == ops::sweep)
-        sweeps_[call.items.front().key].began(
+        sweeps_[key_of(call)].began(
             sweeps_in_flight_.emplace(call.id, Party{call.id, event.process, event.time}));
       if (call.op == ops::finish) begin_finish(event, call);
     } else if (const auto* done = event.as<Complete>()) {
       const Call& call = done->call;
       if (call.op == ops::sweep) {
         sweeps_in_flight_.erase(call.id);
-        sweeps_[call.items.front().key].ended(Party::of(event, *done), event.time);
+        sweeps_[key_of(call)].ended(Party::of(event, *done), event.time);
       }
       if (call.op == ops::finish) end_finish(event, *done);
       if (call.op == ops::claim && done->outcome == Outcome::ok && done->value > 0) claimed(event, *done);
@@ -127,32 +127,34 @@ class SingleClaim final : public Check {
       finished_.add(claim->task, {claim->party, Party::of(event, done), event.time});
   }
 
-  void report_redelivery(const Event& event, const Complete& done, const FinishedTasks::Finished& finished) {
-    const Key key = done.call.items.front().key;
-    Violation violation = violation_at(
-        event.time, {key},
-        fmt::format("{} was given {} from {} at {}, although {} had finished it at {}, within its claim.",
-                    clients_text({event.process}, true), subject_text(ops::claim, done.value.value_or(0)),
-                    keys_text(rules_, {key}), show_time(event.time), clients_text({finished.finish.process}),
-                    show_time(finished.at)));
-    finished.claim.join(violation);
-    finished.finish.join(violation);
-    Party::of(event, done).join(violation);
+  // `objection` ends the sentence. The two earlier calls are party to it.
+  void report(const Event& event, const Complete& claim, Party first, Party second,
+              const std::string& objection) {
+    const Key key = key_of(claim.call);
+    Violation violation =
+        violation_at(event.time, {key},
+                     fmt::format("{} was given {} from {} at {}, {}.", clients_text({event.process}, true),
+                                 subject_text(ops::claim, claim.value.value_or(0)), keys_text(rules_, {key}),
+                                 show_time(event.time), objection));
+    for (const Party& party : {first, second, Party::of(event, claim)}) party.join(violation);
     sweeps_[key].join(violation, violation.since);
     context_.report(std::move(violation));
   }
 
   void claimed(const Event& event, const Complete& done) {
     const std::int64_t task = done.value.value_or(0);
-    if (const auto* finished = finished_.find(task); finished != nullptr && done.started > finished->at)
-      report_redelivery(event, done, *finished);
+    if (const auto* finished = finished_.find(task); finished != nullptr && done.started > finished->at) {
+      report(event, done, finished->claim, finished->finish,
+             fmt::format("although {} had finished it at {}, within its claim",
+                         clients_text({finished->finish.process}), show_time(finished->at)));
+    }
     const Claim claim{task, Party::of(event, done), done.started + done.lease.value_or(rules_.ttl)};
     // Once one has been left out, a task that is not listed may have been claimed before.
     overflowed_ = overflowed_ || first_claims_.size() == most_open_tasks;
     if (!overflowed_) first_claims_.emplace(task, claim.party);
     if (!claim.runs_at(event.time)) return;
     claimed_any_ = true;
-    if (const Claim* rival = running_claim(task, event.time)) report(event, done, *rival);
+    if (const Claim* rival = running_claim(task, event.time)) report_overlap(event, done, *rival);
     end_claims(event, std::nullopt);
     claims_[task].push_back(claim);
     held_[event.process].push_back(claim);
@@ -190,36 +192,23 @@ class SingleClaim final : public Check {
     }
   }
 
-  void report(const Event& event, const Complete& done, const Claim& rival) {
-    const std::int64_t task = done.value.value_or(0);
+  void report_overlap(const Event& event, const Complete& done, const Claim& rival) {
     // Without the first claim there is no telling whether a fault excuses it.
-    const Party* first = first_claims_.find(task);
+    const Party* first = first_claims_.find(rival.task);
     left_unjudged_ = left_unjudged_ || first == nullptr;
     if (first == nullptr) return;
-    const Key key = done.call.items.front().key;
-    Violation violation = violation_at(
-        event.time, {key},
-        fmt::format("{} was given {} from {} at {}, while {} was still working on it under a claim that ran "
-                    "until {}.",
-                    clients_text({event.process}, true), subject_text(ops::claim, task),
-                    keys_text(rules_, {key}), show_time(event.time), clients_text({rival.party.process}),
-                    show_time(rival.lease_end)));
     // Two copies usually date from the sweeps that followed an earlier claim's lapse.
-    first->join(violation);
-    rival.party.join(violation);
-    Party::of(event, done).join(violation);
-    sweeps_[key].join(violation, violation.since);
-    context_.report(std::move(violation));
+    report(event, done, *first, rival.party,
+           fmt::format("while {} was still working on it under a claim that ran until {}",
+                       clients_text({rival.party.process}), show_time(rival.lease_end)));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   IdMap<std::int64_t, Claims> claims_;  // by task
   IdMap<Process, Claims> held_;
   IdMap<std::int64_t, Party> first_claims_;  // of unfinished tasks
   IdMap<CallId, Claim> finishing_;
   FinishedTasks finished_;
-  PerKey<Sweeps> sweeps_{context_.header.rules};
+  PerKey<Sweeps> sweeps_{rules_};
   IdMap<CallId, Sweep> sweeps_in_flight_;
   bool overflowed_ = false;
   bool left_unjudged_ = false;

@@ -20,8 +20,8 @@ class RegisterDemand final : public Demand {
   };
 
   bool count(const Call& call, int change) {
-    if (call.op != ops::read && call.op != ops::write && call.op != ops::cas) return false;
-    InFlight& calls = in_flight_[call.items.front().key];
+    if (!on_register(call)) return false;
+    InFlight& calls = in_flight_[key_of(call)];
     (call.op == ops::read ? calls.reads : calls.writes) += change;
     return calls.writes > 0 && calls.reads + calls.writes > 1;
   }

@@ -63,23 +63,18 @@ std::string reason_text(const Misfit& misfit) {
 }
 
 std::string possible_text(const std::vector<std::int64_t>& values) {
-  std::vector<std::string> texts;
-  std::ranges::transform(values, std::back_inserter(texts), value_text);
-  return values.empty() ? "" : fmt::format(" Possible while it ran: {}.", joined(texts, ", "));
+  return values.empty()
+             ? ""
+             : fmt::format(" Possible while it ran: {}.", joined(texts_of(values, value_text), ", "));
 }
 
 Party party_of(const RegisterCall& call) { return {call.id, call.process, call.started}; }
 
-bool on_register(const Call& call) {
-  return call.op == ops::read || call.op == ops::write || call.op == ops::cas;
-}
-
 // While values are unique, it follows their chains as the calls come. Once one repeats, which only another
 // program's history does, it keeps the calls for a search at the end.
-class Linearizable final : public Check {
+class Linearizable final : public CheckBase {
  public:
-  Linearizable(CheckContext context, std::size_t remembered)
-      : context_(context), remembered_(remembered), registers_(context.header.rules) {}
+  Linearizable(CheckContext context, std::size_t remembered) : CheckBase(context), remembered_(remembered) {}
 
   void feed(const Event& event) override {
     if (lingering_.overflowed()) return;
@@ -113,17 +108,11 @@ class Linearizable final : public Check {
  private:
   struct Register {
     explicit Register(std::size_t remembered) : order(remembered) {}
-
     linear::RegisterOrder order;
     std::optional<Party> last_writer;
   };
 
-  struct Write {
-    Key key{};
-    std::int64_t value = 0;
-  };
-
-  Register& register_of(const Call& call) { return registers_.emplace(call.items.front().key, remembered_); }
+  Register& register_of(const Call& call) { return registers_.emplace(key_of(call), remembered_); }
 
   void invoked(const Event& event, const Call& call) {
     const Access change = call.op == ops::write ? Access::write : Access::cas;
@@ -131,7 +120,7 @@ class Linearizable final : public Check {
         call.id,      event.process,     event.time, call.op == ops::read ? Access::read : change,
         call.subject, expected_by(call), now_,       no_end};
     if (!log_.repeats() && !register_of(call).order.begin(begun)) log_.value_repeated();
-    log_.begin(call.items.front().key, begun);
+    log_.begin(key_of(call), begun);
   }
 
   void completed(const Event& event, const Complete& done) {
@@ -140,7 +129,7 @@ class Linearizable final : public Check {
     const std::int64_t seen = done.value == nil_value ? foreign_value : done.value.value_or(nil_value);
     observed_ = observed_ || (done.outcome == Outcome::ok && done.call.op != ops::write);
     if (lingers) {
-      lingering_.add(done.call.id, {done.call.items.front().key, done.call.subject});
+      lingering_.add(done.call.id, {key_of(done.call), done.call.subject});
     } else {
       log_.closed(done.call.id, now_, event.time, done.outcome, seen);
     }
@@ -164,16 +153,16 @@ class Linearizable final : public Check {
 
   [[nodiscard]] Violation misfit_of(const RegisterCall& call, Key key, Time at,
                                     std::string_view ending) const {
-    Violation violation = violation_at(
-        at, {key},
-        fmt::format("{}, which ended at {}, fits no order of the calls on {}{}", call_text(call, true),
-                    show_time(at), keys_text(context_.header.rules, {key}), ending));
+    Violation violation =
+        violation_at(at, {key},
+                     fmt::format("{}, which ended at {}, fits no order of the calls on {}{}",
+                                 call_text(call, true), show_time(at), keys_text(rules_, {key}), ending));
     party_of(call).join(violation);
     return violation;
   }
 
   void report(const Event& event, const Complete& done, const RegisterCall& call, const Misfit& misfit) {
-    const Key key = done.call.items.front().key;
+    const Key key = key_of(done.call);
     log_.reported(key);
     Violation violation =
         misfit_of(call, key, event.time, ": " + reason_text(misfit) + "." + possible_text(misfit.possible));
@@ -194,9 +183,8 @@ class Linearizable final : public Check {
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
   std::size_t remembered_;
-  PerKey<Register> registers_;
+  PerKey<Register> registers_{rules_};
   Lingering<Write> lingering_;
   RegisterLog log_;
   linear::Tick now_ = 0;

@@ -15,6 +15,15 @@ extern const Schema schema;
 // The value that a cas replaces.
 inline std::int64_t expected_by(const Call& cas) { return cas.values[1]; }
 
+inline bool writes(const Call& call) { return call.op == ops::write || call.op == ops::cas; }
+inline bool on_register(const Call& call) { return call.op == ops::read || writes(call); }
+
+// A write or cas whose commands may still run.
+struct Write {
+  Key key{};
+  std::int64_t value = 0;
+};
+
 // Each is defined in the file of its name.
 CheckKind linearizable();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);

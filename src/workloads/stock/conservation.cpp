@@ -189,18 +189,17 @@ bool judge_conservation(const Round& round, const CheckContext& context) {
   });
 }
 
-std::unique_ptr<Check> make_conservation(CheckContext context) {
-  return std::make_unique<Ledger>(context, judge_conservation,
-                                  "no key that was ordered from had its final read");
-}
-
 }  // namespace
 
 CheckKind conservation() {
   return {.name = "conservation",
           .summary = "The final stock is explained by the confirmed orders and some of the unknown ones",
           .required_by_default = true,
-          .make = make_conservation,
+          .make =
+              [](CheckContext context) {
+                return std::make_unique<Ledger>(context, judge_conservation,
+                                                "no key that was ordered from had its final read");
+              },
           .draw = draw_unexplained};
 }
 

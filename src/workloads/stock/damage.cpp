@@ -42,10 +42,10 @@ Sale sale_of(const Scene& scene) {
     if (call.op == ops::fill) {
       if (!sale.deals.empty() && done->started >= scene.violation.at) break;
       if (!sale.deals.empty()) sale = {};
-      sale.filled[call.items.front().key] = call.items.front().quantity;
+      sale.filled[key_of(call)] = call.items.front().quantity;
     } else if (call.op == ops::read) {
       if (done->value && *done->value > -absurd && *done->value < absurd)
-        sale.left[call.items.front().key] = *done->value;
+        sale.left[key_of(call)] = *done->value;
     } else {
       Deal& deal = sale.deals[{call.op, call.subject}];
       deal.call = &call;

@@ -9,10 +9,8 @@ class StockDemand final : public Demand {
  public:
   bool feed(const Rules& rules, const Event& event) override {
     if (const auto* done = event.as<Complete>(); done != nullptr && done->call.op == ops::fill) {
-      if (done->outcome == Outcome::ok)
-        left_[done->call.items.front().key] = done->call.items.front().quantity;
-    } else if (const auto* change = event.as<PhaseChange>();
-               change != nullptr && change->phase == Phase::settled) {
+      if (done->outcome == Outcome::ok) left_[key_of(done->call)] = done->call.items.front().quantity;
+    } else if (is_settled(event)) {
       left_.clear();
       orders_.clear();
       orders_of_.clear();

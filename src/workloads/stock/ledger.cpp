@@ -51,12 +51,6 @@ void sum_up_attempts(Round& round) {
 
 }  // namespace
 
-template <typename Visit>
-void Ledger::for_trails(const Order& order, Visit visit) {
-  for (const Item& item : order.changes) visit(account(item.key).trail);
-  if (order.buyer) visit(round_.buyers[*order.buyer].trail);
-}
-
 void Ledger::share(std::vector<Check*>& checks) {
   Ledger* keeper = nullptr;
   std::vector<Check*> fed;
@@ -75,8 +69,8 @@ void Ledger::share(std::vector<Check*>& checks) {
 
 void Ledger::feed(const Event& event) {
   test_.feed(event);
-  if (const auto* change = event.as<PhaseChange>()) {
-    if (change->phase == Phase::settled) close_round();
+  if (is_settled(event)) {
+    close_round();
   } else if (full_) {
     return;
   } else if (const auto* invoke = event.as<Invoke>()) {
@@ -110,12 +104,8 @@ void Ledger::invoked(const Event& event, const Call& call) {
   }
   const Index order = order_of(call);
   running_[call.id] = static_cast<Index>(round_.attempts.size());
-  Attempt& attempt = round_.attempts.emplace_back();
-  attempt.id = call.id;
-  attempt.started = event.time;
-  attempt.order = order;
-  attempt.process = event.process;
-  attempt.began = tick();
+  round_.attempts.push_back(
+      {.id = call.id, .started = event.time, .order = order, .process = event.process, .began = tick()});
   for (const Item& item : round_.orders[order].changes) ++account(item.key).trail.room;
 }
 
@@ -140,8 +130,7 @@ void Ledger::counted(Time time, const Complete& complete) {
   if (!began || complete.call.items.empty()) return;
   const Item& item = complete.call.items.front();
   Account& counted = account(item.key);
-  Count count{.call = complete.call.id, .started = complete.started, .completed = time};
-  count.began = *began;
+  Count count{.call = complete.call.id, .started = complete.started, .completed = time, .began = *began};
   if (complete.call.op == ops::fill) {
     count.stock = item.quantity;
     // What a fill amid orders overwrote is not known.
@@ -158,12 +147,11 @@ Index Ledger::order_of(const Call& call) {
   const auto fresh = static_cast<Index>(round_.orders.size());
   const Index known = find_or_list(call, fresh);
   if (known != fresh) return known;
-  Order& order = round_.orders.emplace_back();
-  order.subject = call.subject;
-  order.user = user_of(call);
-  order.changes = changes_of(call, spans_);
-  order.op = call.op;
-  order.first_attempt = static_cast<Index>(round_.attempts.size());
+  round_.orders.push_back({.subject = call.subject,
+                           .user = user_of(call),
+                           .changes = changes_of(call, spans_),
+                           .op = call.op,
+                           .first_attempt = static_cast<Index>(round_.attempts.size())});
   return fresh;
 }
 
@@ -177,7 +165,7 @@ Index Ledger::find_or_list(const Call& call, Index fresh) {
 
 Account& Ledger::account(Key key) {
   if (round_.accounts.empty()) {
-    round_.accounts.resize(context_.header.rules.keys.size());
+    round_.accounts.resize(rules_.keys.size());
     std::int32_t next = 0;
     for (Account& each : round_.accounts) each.key = Key{next++};
   }
@@ -193,7 +181,7 @@ bool Ledger::has_room_for(const Call& call) {
 }
 
 void Ledger::list_buyers() {
-  if (context_.header.rules[per_user] <= 0) return;
+  if (rules_[per_user] <= 0) return;
   for (const Attempt& attempt : round_.attempts) {
     Order& order = round_.orders[attempt.order];
     if (order.user == 0 || order.op == ops::transfer) continue;
@@ -218,10 +206,12 @@ void Ledger::lay_trails() {
     const Index order = round_.attempts[index].order;
     const bool fresh = order == orders_seen;
     if (fresh) ++orders_seen;
-    for_trails(round_.orders[order], [&](Trail& trail) {
+    const auto extend = [&](Trail& trail) {
       append(trail.attempts, index);
       if (fresh) append(trail.orders, order);
-    });
+    };
+    for (const Item& item : round_.orders[order].changes) extend(account(item.key).trail);
+    if (const auto buyer = round_.orders[order].buyer) extend(round_.buyers[*buyer].trail);
   }
 }
 

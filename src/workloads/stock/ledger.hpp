@@ -100,14 +100,14 @@ inline constexpr std::size_t most_calls_in_a_round = 2'000'000;
 inline constexpr std::int64_t most_units_in_a_round = std::int64_t{1} << 61U;
 
 // Records each round, has it judged when it is settled or the trial ends, and forgets it.
-class Ledger final : public Check {
+class Ledger final : public CheckBase {
  public:
   // Reports a round's violations, and returns whether there was anything to judge.
   using Judge = bool (*)(const Round&, const CheckContext&);
 
   // `want_of_evidence` is a literal: the reason to give if there never was.
   Ledger(CheckContext context, Judge judge, std::string_view want_of_evidence)
-      : context_(context), judge_(judge), want_of_evidence_(want_of_evidence) {}
+      : CheckBase(context), judge_(judge), want_of_evidence_(want_of_evidence) {}
 
   void feed(const Event& event) override;
   Conclusion finish() override;
@@ -122,8 +122,6 @@ class Ledger final : public Check {
   void counted(Time time, const Complete& complete);
   Index order_of(const Call& call);
   Index find_or_list(const Call& call, Index fresh);
-  template <typename Visit>
-  void for_trails(const Order& order, Visit visit);
   Account& account(Key key);
   bool has_room_for(const Call& call);
   void list_buyers();
@@ -131,7 +129,6 @@ class Ledger final : public Check {
   void close_round();
   Moment tick() { return now_ = Moment{number(now_) + 1}; }
 
-  CheckContext context_;
   Judge judge_;
   std::string_view want_of_evidence_;
 

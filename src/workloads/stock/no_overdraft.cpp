@@ -9,18 +9,11 @@
 namespace lockstep::inline workloads::stock {
 namespace {
 
-Moment first_overdraft(const Round& round, const Account& account, std::int64_t initial) {
-  return first_deficit(round, account.trail, initial,
-                       [&](const Order& order) { return order.change(account.key); });
-}
-
 // "orders of 80 and 50", or "12 orders".
 std::string orders_text(const std::vector<std::int64_t>& quantities) {
   constexpr std::size_t most_listed = 6;
   if (quantities.size() > most_listed) return counted(std::ssize(quantities), "order");
-  std::vector<std::string> numbers;
-  numbers.reserve(quantities.size());
-  for (const std::int64_t quantity : quantities) numbers.push_back(std::to_string(quantity));
+  const auto numbers = texts_of(quantities, [](std::int64_t each) { return std::to_string(each); });
   return (numbers.size() == 1 ? "an order of " : "orders of ") + listed(numbers);
 }
 
@@ -60,7 +53,9 @@ bool judge_account(const Round& round, const CheckContext& context, const Accoun
   const std::optional<Count>& read = account.final_read;
 
   // Once a key is overdrawn, each later overdraft has the same suspects and more: one report says it all.
-  if (const Moment moment = first_overdraft(round, account, initial); moment != Moment::never) {
+  const auto change_of = [&](const Order& order) { return order.change(account.key); };
+  if (const Moment moment = first_deficit(round, account.trail, initial, change_of);
+      moment != Moment::never) {
     Violation violation = oversold(round, rules, account, initial, moment);
     if (read) {
       violation.summary += fmt::format(" It ended at {}.", read->stock);
@@ -89,17 +84,16 @@ bool judge_overdraft(const Round& round, const CheckContext& context) {
   return judged;
 }
 
-std::unique_ptr<Check> make_no_overdraft(CheckContext context) {
-  return std::make_unique<Ledger>(context, judge_overdraft, "no order was confirmed");
-}
-
 }  // namespace
 
 CheckKind no_overdraft() {
   return {.name = "no-overdraft",
           .summary = "No more is sold than there was, and the final stock is not negative",
           .required_by_default = true,
-          .make = make_no_overdraft,
+          .make =
+              [](CheckContext context) {
+                return std::make_unique<Ledger>(context, judge_overdraft, "no order was confirmed");
+              },
           .draw = draw_oversold};
 }
 
