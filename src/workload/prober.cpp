@@ -19,7 +19,8 @@ void Prober::add_first_keys() {
 Task<Client*> Prober::survivor() {
   Client* client = pool_.survivor();
   if (client != nullptr && pool_.outdated(*client)) co_await pool_.update(client);
-  co_return client != nullptr&& pool_.outdated(*client) ? nullptr : client;
+  const bool outdated = client != nullptr && pool_.outdated(*client);
+  co_return outdated ? nullptr : client;
 }
 
 Task<> Prober::probe_midway() {

@@ -88,12 +88,6 @@ bool Stretches::nearly_over() const {
          iterations_ >= settings_.min_iterations * 2 / 3;
 }
 
-std::optional<std::size_t> Stretches::index_of(const Question& question) const {
-  const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
-  return found == faults_.end() ? std::nullopt
-                                : std::optional(static_cast<std::size_t>(found - faults_.begin()));
-}
-
 bool Stretches::counts(const Spot& spot, const Count& count) {
   return count.visits_without_faults >= 4 || spot.in_every_call();
 }
@@ -121,9 +115,10 @@ bool Stretches::has_room_for(const Fault& fault) const {
 }
 
 std::optional<int> Stretches::answer(const Question& question, std::uint64_t seed) {
-  const std::optional<std::size_t> index = index_of(question);
-  if (!index) return std::nullopt;
-  const Fault& fault = faults_[*index];
+  const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
+  if (found == faults_.end()) return std::nullopt;
+  const auto index = static_cast<std::size_t>(found - faults_.begin());
+  const Fault& fault = *found;
   if (fault.at_birth) {
     // Every other slot, since chance might spare all of a few clients.
     if (!skewing_ || question.label.client % 2 == 0) return 0;
@@ -132,11 +127,11 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   }
   if (context_ == nullptr || finished_) return 0;
 
-  Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
+  Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
   // First calls may do what no later one does, such as loading a script.
   if (kind_ == Kind::no_fault && elapsed() >= span_)
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
-  const bool its_iteration = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
+  const bool its_iteration = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
   if (!its_iteration) return 0;
   if (at_spot.injections >= target_) {
     const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= span_ / 8;
@@ -146,15 +141,11 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   if (!has_room_for(fault)) return 0;
   if (counts(question.spot, at_spot) || fault.on_servers) postpone();
   const int nth = at_spot.injections % settings_.min_injections;
-  count(at_spot);
+  ++at_spot.injections;
+  last_injection_ = last_busy_ = context_->now();
   // The first variants outlast the TTL.
   return fault.last_variant_is_long && nth == 0 ? question.options - 1
                                                 : std::min(1 + (nth % 2) * 3, question.options - 1);
-}
-
-void Stretches::count(Count& count) {
-  ++count.injections;
-  last_injection_ = last_busy_ = context_->now();
 }
 
 double Stretches::share_done() const {
@@ -181,8 +172,7 @@ std::optional<std::string> Stretches::shortfall(Duration elapsed) const {
   const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * span_);
   return fmt::format(
       "the run was too short for each fault to meet each point of each call {}: it made {} of {} in {}, and "
-      "needs a "
-      "duration of about {}, or a shorter TTL or window",
+      "needs a duration of about {}, or a shorter TTL or window",
       counted(settings_.min_injections, "time"), made, counted(made + missing, "injection"),
       show_duration(std::chrono::round<std::chrono::milliseconds>(elapsed)),
       show_duration(std::chrono::ceil<std::chrono::seconds>(needed)));

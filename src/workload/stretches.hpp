@@ -66,7 +66,6 @@ class Stretches {
   };
   using Counts = std::map<Spot, Count>;
 
-  [[nodiscard]] std::optional<std::size_t> index_of(const Question& question) const;
   [[nodiscard]] static bool counts(const Spot& spot, const Count& count);
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
@@ -75,7 +74,6 @@ class Stretches {
   [[nodiscard]] bool at_standstill() const;
   [[nodiscard]] Duration elapsed() const { return context_->now() - began_; }
   [[nodiscard]] bool past_share(double share) const;
-  void count(Count& count);
 
   const Settings& settings_;
   Duration span_;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "check/jepsen/judgement.hpp"
-#include "check/jepsen/number.hpp"
+#include "check/jepsen/parser.hpp"
 
 namespace lockstep::inline check::jepsen {
 namespace {

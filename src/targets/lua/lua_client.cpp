@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include "redis/managed/deployment.hpp"
-#include "targets/lua/lua_arguments.hpp"
+#include "targets/lua/lua_calls.hpp"
 #include "targets/lua/lua_commands.hpp"
-#include "targets/lua/lua_results.hpp"
-#include "targets/lua/lua_traits.hpp"
 #include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
@@ -30,6 +28,15 @@ Destination destination_of(std::int64_t line) {
 bool is_watched(Op op) { return op != Op::setup && op != Op::verify; }
 
 bool takes_time(LuaRequest request) { return request <= LuaRequest::sleep; }
+
+// The line on which the recipe's function of that name begins, or 0.
+int line_of_function(lua_State* state, const LuaRef& recipe, Op op) {
+  recipe.push(state);
+  if (raw_field(state, -1, op->name) != LUA_TFUNCTION) return 0;
+  lua_Debug function{};
+  lua_getinfo(state, ">S", &function);
+  return function.linedefined;
+}
 
 }  // namespace
 

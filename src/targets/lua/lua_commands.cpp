@@ -6,7 +6,6 @@
 #include "redis/protocol/commands.hpp"
 #include "targets/lua/compile_errors.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "targets/lua/script_errors.hpp"
 
 namespace lockstep::lua {
 namespace {

@@ -20,4 +20,14 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
 // Leaves `true` and the reply on the stack, or `false` and the error table to raise.
 void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request);
 
+// The server calls every script "user_script". These two give the user's file and line instead.
+
+// As "unlock.lua:2", for an error reply to the request that is still on the thread's stack. Empty if no
+// script failed, or if its text stands in none of the recipe's files.
+std::string place_of_error(LuaSandbox& sandbox, lua_State* thread, LuaRequest request,
+                           std::string_view error);
+
+// The error, with that place for the server's own.
+std::string placed_error(std::string_view place, std::string error);
+
 }  // namespace lockstep::lua

@@ -10,7 +10,7 @@
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
 #include "prelude.hpp"
-#include "targets/lua/lua_arguments.hpp"
+#include "targets/lua/lua_calls.hpp"
 #include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {

@@ -65,9 +65,9 @@ void QuantityUse::note(const Call& call, const redis::Command& command, std::str
       script.empty() || command.size() < 3 ? 0 : 2 + parse_integer(command[2]).value_or(0);
   for (std::int64_t at = 1; at < std::ssize(command); ++at) {
     if (command[static_cast<std::size_t>(at)] != quantity) continue;
-    (is_among_unused(script, at - before_arguments, std::ssize(command) - 1 - before_arguments) ? dropped_
-                                                                                                : used_) =
-        true;
+    const bool unused =
+        is_among_unused(script, at - before_arguments, std::ssize(command) - 1 - before_arguments);
+    (unused ? dropped_ : used_) = true;
   }
 }
 

@@ -1,4 +1,3 @@
-#include "targets/lua/script_errors.hpp"
 
 #include <algorithm>
 

@@ -51,8 +51,6 @@ struct Adapter::State {
   State(World& world, InitOptions init_options)
       : background(std::make_unique<proxy::BackgroundTasks>(world)),
         pool{.init_options = std::move(init_options), .background = *background} {}
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
   ~State() {
     background.reset();
     for (const auto& process : processes) process->dismiss();
@@ -91,9 +89,7 @@ struct Adapter::State {
   }
 
   Task<> start_all() {
-    const InitOptions& init_options = pool.init_options;
-    const int needed =
-        (init_options.clients + init_options.clients_per_process - 1) / init_options.clients_per_process;
+    const int needed = pool.init_options.processes();
     for (int group = 0; group < std::max(needed, 1); ++group) {
       if (group >= most_starting_at_once) co_await process_of(group - most_starting_at_once)->await_start();
       process_of(group);

@@ -65,7 +65,7 @@ void AdapterProcess::take(std::string_view line) {
     count_unasked_line();
     return;
   }
-  auto message = read_message(line, *pool.init_options.rules.schema);
+  auto message = read_message(line, *rules().schema);
   if (const auto* notice = std::get_if<Notice>(&message)) {
     count_unasked_line();
     take_notice(*notice);
@@ -191,7 +191,7 @@ bool AdapterProcess::retire() {
 
 Task<> AdapterProcess::await_start() {
   while (state_ == State::starting) co_await background_.wait(started_);
-  const Duration nap = background_.world.simulated() ? pool.init_options.rules.time_scale() / 64 : 1ms;
+  const Duration nap = background_.world.simulated() ? rules().time_scale() / 64 : 1ms;
   while (state_ == State::ready && disturbed()) co_await background_.sleep(nap);
 }
 
@@ -210,7 +210,7 @@ void AdapterProcess::join(ProcessClient& member) {
 void AdapterProcess::ask(ProcessClient& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
-  send(call_line(last_id_, member.process, *member.job.call, pool.init_options.rules), &member);
+  send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
 }
 
 void AdapterProcess::cancel(ProcessClient& member) {

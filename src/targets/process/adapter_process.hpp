@@ -85,6 +85,7 @@ class AdapterProcess : public Traffic {
   virtual void terminate() = 0;
   virtual void set_clock(Duration offset) = 0;
 
+  [[nodiscard]] const Rules& rules() const { return pool.init_options.rules; }
   void take_lines(LinePipes& pipes);
   // It takes calls from now on.
   void become_ready();

@@ -19,6 +19,8 @@ struct InitOptions {
   int clients_per_process = 1;
   std::uint64_t seed = 0;
   bool skewable = false;  // its processes start with the library that sets their clocks
+
+  [[nodiscard]] int processes() const { return (clients + clients_per_process - 1) / clients_per_process; }
 };
 
 }  // namespace lockstep::adapter

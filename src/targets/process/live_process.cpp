@@ -107,13 +107,13 @@ Task<> LiveProcess::keep_watch() {
   }
 
   // Only checks of locks depend on how promptly a client runs.
-  const bool timed = init_options.rules.schema->has_holds();
+  const bool timed = rules().schema->has_holds();
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
     if (timed && background_.context != nullptr) {
       const Duration before = cpu_time();
       notice_starvation();
-      pause = std::max(std::min(longest_delay(init_options.rules.time_scale()) / 2, pause),
+      pause = std::max(std::min(longest_delay(rules().time_scale()) / 2, pause),
                        (cpu_time() - before) * looking_share * pool.processes);
     }
     if (untrimmed += pause; untrimmed >= round_time) {
@@ -128,7 +128,7 @@ void LiveProcess::notice_starvation() {
   if (running.closed()) return;
   const Time now = background_.world.now();
   const Duration starved = child_->family.look(now);
-  const Duration hitch = longest_delay(pool.init_options.rules.time_scale());
+  const Duration hitch = longest_delay(rules().time_scale());
   if (starved <= hitch) return;
   // It began, and may have ended, between two looks.
   const Time since = std::max(now - starved - (hitch / 2), pool.stalled_until);

@@ -1,6 +1,5 @@
 #include "targets/process/messages.hpp"
 
-#include <cmath>
 #include <map>
 #include <ranges>
 #include <set>
@@ -10,7 +9,6 @@
 
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "check/distinct.hpp"
 #include "redis/managed/deployment.hpp"
 #include "targets/lua/answers.hpp"
 #include "workloads/table.hpp"
@@ -138,8 +136,7 @@ class Fields {
 
   [[nodiscard]] std::optional<Duration> lease() const {
     const Json* field = of_kind("lease_ms", &Json::is_number, "a number");
-    if (field == nullptr) return std::nullopt;
-    return lua::from_milliseconds(field->get<double>());
+    return field == nullptr ? std::nullopt : std::optional(lua::from_milliseconds(field->get<double>()));
   }
 
   [[nodiscard]] std::string one_of(const char* name, const std::string& given,
@@ -185,11 +182,11 @@ std::map<std::string, std::string> all_arguments() {
 }
 
 std::vector<std::string> all_functions() {
-  std::vector<std::string> names = {Op::setup.name};
-  for (const Schema* schema : all_schemas())
-    std::ranges::move(each_name(schema->ops), std::back_inserter(names));
-  sort_distinct(names);
-  return names;
+  std::set<std::string> names = {Op::setup.name};
+  for (const Schema* schema : all_schemas()) {
+    for (const Op op : schema->ops) names.insert(op->name);
+  }
+  return {names.begin(), names.end()};
 }
 
 ParameterValue read_declared(const Fields& fields, const ParameterSpec& spec) {

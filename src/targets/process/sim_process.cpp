@@ -33,7 +33,7 @@ SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch hosted, std::uint64_t se
       process_(std::move(hosted.process)),
       origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - hosted.lag),
       seed_(seed),
-      slack_(pool.init_options.rules.time_scale()) {
+      slack_(rules().time_scale()) {
   const Fleet& fleet = background_.world.fleet();
   for (int node = 0; node < fleet.size(); ++node) addresses_.add({}, SCHEDULER_FIRST_PORT + node);
   background_.spawn(start(std::move(hosted)));
@@ -201,20 +201,19 @@ Time SimProcess::next_timer() const {
 }
 
 Duration SimProcess::longest_pause() const {
-  const Rules& rules = pool.init_options.rules;
   const ProcessClient::Job* only_job = nullptr;
   for (const ProcessClient* member : members) {
     const ProcessClient::Job& job = member->job;
     if (!job.running) continue;
-    if (background_.context->overdue) return rules.time_scale() / 4;
+    if (background_.context->overdue) return rules().time_scale() / 4;
     // One that counts its tries, and not the time, must get through them before it is taken to hang.
-    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules.time_scale())) return 0s;
+    if (job.pace.slowed > std::max(job.call->wait.value_or(0s), rules().time_scale())) return 0s;
     if (members.size() == 1) only_job = &job;
   }
   // While its only client acquires or releases, the process has no lease to renew.
   const bool may_hold = only_job == nullptr || (only_job->call->op->hold != OpSpec::Hold::opens &&
                                                 only_job->call->op->hold != OpSpec::Hold::closes);
-  return may_hold ? rules.time_scale() / 64 : std::min(rules.time_scale() / 16, rules.grant_within / 4);
+  return may_hold ? rules().time_scale() / 64 : std::min(rules().time_scale() / 16, rules().grant_within / 4);
 }
 
 }  // namespace lockstep::adapter

@@ -1,7 +1,5 @@
 #include "targets/process/snapshots.hpp"
 
-#include <boost/core/noncopyable.hpp>
-
 #include "targets/process/sim_process.hpp"
 
 namespace lockstep::adapter {
@@ -28,7 +26,7 @@ SimLaunch start_afresh(const InitOptions& init_options, int identity) {
 }
 
 // One process outside any trial.
-class Outside : boost::noncopyable {
+class Outside {
  public:
   Outside(World& world, const InitOptions& init_options, SimLaunch process)
       : background_(std::make_unique<proxy::BackgroundTasks>(world)),
@@ -97,29 +95,25 @@ const SimLaunch& Snapshots::snapshot(int identity) {
   std::unique_lock lock(mutex_);
   while (!snapshots_.contains(identity)) {
     // While another thread takes this one, take one that every trial will need.
-    const int in_every_trial =
-        (init_options_.clients + init_options_.clients_per_process - 1) / init_options_.clients_per_process;
     int next = identity;
-    while (begun_.contains(next) && next < std::min(in_every_trial, most_snapshots - 1)) ++next;
+    while (begun_.contains(next) && next < std::min(init_options_.processes(), most_snapshots - 1)) ++next;
     if (!begun_.insert(next).second) {
       taken_.wait(lock);
       continue;
     }
     lock.unlock();
-    std::exception_ptr error;
     std::unique_ptr<SimLaunch> taken;
     try {
       taken = std::make_unique<SimLaunch>(take_snapshot(next));
     } catch (...) {
-      error = std::current_exception();
+      lock.lock();
+      begun_.erase(next);
+      taken_.notify_all();
+      throw;
     }
     lock.lock();
-    taken_.notify_all();
-    if (error) {
-      begun_.erase(next);
-      std::rethrow_exception(error);
-    }
     snapshots_[next] = std::move(taken);
+    taken_.notify_all();
   }
   return *snapshots_.at(identity);
 }

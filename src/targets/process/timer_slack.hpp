@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/time.hpp"
 
 namespace lockstep::adapter {
@@ -16,16 +18,46 @@ class TimerSlack {
   explicit TimerSlack(Duration span) : span_(span) {}
 
   // A request starts it afresh, so that a call's first steps are always on time.
-  void note_request(Time now);
+  void note_request(Time now) {
+    polls_ = 0;
+
+    note_input(now) {
+      idle_ticks_ = 0;
+      last_activity_ = now;
+    }
+  }
+
   // After a turn for an input.
   void note_input(Time now);
+
   // After a turn for the timer that was due at `timer`. `acted`: it sent a command.
-  void note_timer(Time now, Time timer, bool acted);
+  void note_timer(Time now, Time timer, bool acted) {
+    ++idle_ticks_;
+    if (!acted) return;
+    note_input(now);
+    // A renewal, or a back-off that has grown, is no poll.
+    if (timer - last_poll_ >= span_ / polls_per_span) polls_ = 0;
+    if (polls_++ == 0) first_poll_ = now;
+    last_poll_ = now;
+  }
 
   // `longest_pause` is the most that the time between two polls is stretched to.
-  [[nodiscard]] Window window(Time timer, Time now, Duration longest_pause) const;
+  [[nodiscard]] Window window(Time timer, Time now, Duration longest_pause) const {
+    if (timer >= never) return {never, never};
+    Time earliest = std::max(timer, now);
+    if (polls_ >= punctual_polls)
+      earliest = std::max(earliest, last_poll_ + std::min(longest_pause, last_poll_ - first_poll_));
+    if (idle_ticks_ < punctual_ticks) return {earliest, earliest};
+    return {earliest,
+            std::max(earliest, now + std::min(span_ / idle_ticks_per_span, 2 * (now - last_activity_)))};
+  }
 
  private:
+  static constexpr int punctual_polls = 3;
+  static constexpr int punctual_ticks = 2;
+  static constexpr int polls_per_span = 16;
+  static constexpr int idle_ticks_per_span = 16;
+
   Duration span_;
   int polls_ = 0;  // in a row: timers that sent a command, each soon after the last
   Time first_poll_{};

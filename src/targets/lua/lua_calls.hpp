@@ -4,8 +4,17 @@
 
 #include "history/event.hpp"
 #include "runtime/core/node_connection.hpp"
+#include "workload/client.hpp"
 
+// The tables that a recipe's functions are given, and what they return.
 namespace lockstep::lua {
+
+// The table that becomes `c`.
+void push_client_fields(lua_State* state, const ClientOptions& client_options);
+// The second argument of the call's function.
+void push_argument(lua_State* state, const Call& call, const Rules& rules);
+// The second argument of `verify`.
+void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const TrialContext& context);
 
 // Reads what a recipe's function returned, from the thread's stack, into `result`, whose call is set.
 // Throws InputError, without the file, for what that function must not return.
