@@ -21,8 +21,8 @@ struct Overrun {
   Duration by{};
 };
 
-// `since`, `processes` and `keys` decide which faults can excuse it, so they cover every call that took part
-// in it, and no more.
+// `since`, `processes` and `keys` decide under which faults it is tolerated, so they cover every call that
+// took part in it, and no more.
 struct Violation {
   std::string summary;  // plain sentences
   Time since{};         // the start of its earliest call

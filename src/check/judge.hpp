@@ -16,7 +16,7 @@ struct Findings {
   Conclusion conclusion;
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
-  // The first violation that nothing excuses; failing that, the first.
+  // The first violation that is not tolerated; failing that, the first.
   std::optional<Violation> example;
   std::int64_t example_trial = 0;
 
@@ -25,7 +25,7 @@ struct Findings {
   bool absorb(const Findings& other);
 };
 
-// Runs all of a workload's checks on one trial, and decides which violations a fault excuses.
+// Runs all of a workload's checks on one trial, and decides which violations are tolerated.
 class Judge {
  public:
   // Called when a check gets a new example, while the events around it are still at hand.

@@ -21,7 +21,7 @@ struct Party {
     if (!contains(violation.calls, call)) violation.calls.push_back(call);
   }
 
-  // Also lets a fault that struck its client excuse the violation.
+  // Also makes a fault on its client count towards tolerating the violation.
   void join(Violation& violation) const {
     show_in(violation);
     if (!contains(violation.processes, process)) violation.processes.push_back(process);

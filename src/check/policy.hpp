@@ -8,7 +8,7 @@ namespace lockstep::inline check {
 
 inline constexpr std::string_view refusals_check = "no-false-refusal";
 
-// Which checks decide a verdict, and what excuses them.
+// Which checks decide a verdict, and under which faults their violations are tolerated.
 struct Policy {
   std::vector<std::string> required;
   // Those of `required` that the user named, for which `skipped` is inconclusive.

@@ -109,7 +109,7 @@ bool Tolerance::explains_overrun(const Violation& violation, const Overrun& over
     if (fault.start > violation.at || !fault.effects.costs_time || !contains(tolerated, fault.name))
       return false;
     lost += std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
-    return lost >= std::min(span_ / 4, overrun.by);
+    return lost >= std::min(time_scale_ / 4, overrun.by);
   };
   return any_since(clients_.find(overrun.process), violation.since, suffices) ||
          any_since(clients_.find(Process::harness), violation.since, suffices);
@@ -117,7 +117,7 @@ bool Tolerance::explains_overrun(const Violation& violation, const Overrun& over
 
 Tolerance::Answer Tolerance::by_fault(const Violation& violation, const std::vector<std::string>& tolerated) {
   bool delayed = false;
-  const auto tolerance = [&](const Target* target) {
+  const auto meets_tolerated = [&](const Target* target) {
     return any_since(target, violation.since, [&](const Fault& fault) {
       if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
       const bool must_be_weighed = !violation.overruns.empty() && fault.effects.costs_time;
@@ -125,10 +125,10 @@ Tolerance::Answer Tolerance::by_fault(const Violation& violation, const std::vec
       return !must_be_weighed;
     });
   };
-  if (tolerance(clients_.find(Process::harness)) ||
+  if (meets_tolerated(clients_.find(Process::harness)) ||
       std::ranges::any_of(violation.processes,
-                          [&](Process client) { return tolerance(clients_.find(client)); }) ||
-      std::ranges::any_of(violation.keys, [&](Key key) { return tolerance(keys_.find(key)); }) ||
+                          [&](Process client) { return meets_tolerated(clients_.find(client)); }) ||
+      std::ranges::any_of(violation.keys, [&](Key key) { return meets_tolerated(keys_.find(key)); }) ||
       std::ranges::any_of(violation.overruns, [&](const Overrun& overrun) {
         return explains_overrun(violation, overrun, tolerated);
       })) {
@@ -170,7 +170,7 @@ Tolerance::Answer Tolerance::by_stall(const Violation& violation, Timing timing)
   Duration stalled{};
   for (; stall != stalls_.end() && stall->first <= violation.at; ++stall) {
     stalled += std::min(stall->second, violation.at) - std::max(stall->first, violation.since);
-    if (stalled >= span_ / 4) return Answer::stall_or_fault;
+    if (stalled >= time_scale_ / 4) return Answer::stall_or_fault;
   }
   return Answer::no;
 }

@@ -11,7 +11,7 @@ namespace lockstep::inline check {
 inline constexpr std::size_t most_faults_kept = 100'000;
 inline constexpr std::size_t most_stalls_kept = 100'000;
 
-// Remembers a trial's faults and stalls, and tells whether they excuse a violation.
+// Remembers a trial's faults and stalls, and tells whether a violation is tolerated because of them.
 class Tolerance {
  public:
   enum class Answer : std::uint8_t {
@@ -22,8 +22,7 @@ class Tolerance {
     forgotten,       // it reaches back beyond what is remembered
   };
 
-  // `span` is the workload's time scale.
-  explicit Tolerance(Duration span) : span_(span) {}
+  explicit Tolerance(Duration time_scale) : time_scale_(time_scale) {}
 
   void feed(const Event& event);
 
@@ -48,7 +47,7 @@ class Tolerance {
     // No violation whose calls all began later can have met it.
     [[nodiscard]] Time over() const { return std::min(end, client_died); }
   };
-  // The faults that struck one client, one key or everything, as indices into faults_.
+  // The faults on one client, one key or everything, as indices into faults_.
   struct Target {
     boost::container::small_vector<std::uint32_t, 2> lasting;
     boost::container::small_vector<std::uint32_t, 2> ended;  // by their ends
@@ -66,7 +65,7 @@ class Tolerance {
   template <typename Test>
   bool any_since(const Target* target, Time since, Test test) const;
 
-  Duration span_;
+  Duration time_scale_;
   std::vector<Fault> faults_;
   IdMap<FaultId, std::uint32_t> lasting_;
   IdMap<Process, Target> clients_;  // the harness stands for everything

@@ -40,7 +40,7 @@ class Client : public Actor {
   using Actor::Actor;
 
   // Returns when the code under test can take calls.
-  virtual Task<> arrive() { co_return; }
+  virtual Task<> await_start() { co_return; }
   // Records the call's invocation and completion. One call at a time.
   virtual Task<Complete> perform(Request request) = 0;
   // Ends the call in flight, if any, as stuck.

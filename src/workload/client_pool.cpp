@@ -21,7 +21,7 @@ ClientPool::ClientPool(TrialContext& its_context, const Settings& its_settings, 
       target_(target) {}
 
 Client* ClientPool::make_client(Process process, Label label) {
-  // By slot and turn, not by number, so that another client's crash leaves this one's dice alone.
+  // By slot and iteration, not by number, so that another client's crash leaves this one's seed alone.
   const int roll = label.client == 0 ? 0 : context.chooser.pick(label, dice, 1 << 30);
   const auto identity = static_cast<std::uint64_t>(label.client == 0 ? -number(process) : label.client);
   const std::uint64_t seed =
@@ -35,7 +35,7 @@ Client* ClientPool::make_client(Process process, Label label) {
 }
 
 Task<Client*> ClientPool::add_client(Label label) {
-  // Once for as many hires as there are slots, so that seating them all is not quadratic.
+  // Once for as many new clients as there are slots, so that filling them all is not quadratic.
   if (processes_ % settings.clients == 0) {
     std::erase_if(clients_, [](const auto& entry) { return entry.second->dead; });
     context.free_crashed();
@@ -66,7 +66,7 @@ Task<bool> ClientPool::run_setup(Client* client, Label label) {
 
 Task<Client*> ClientPool::set_up(Client* client, Label label) {
   const Actor::Tether kept = client->tether;  // NOLINT(performance-unnecessary-copy-initialization)
-  co_await client->arrive();
+  co_await client->await_start();
   // One whose process died meanwhile is replaced like any other.
   const bool done = co_await run_setup(client, label);
   const bool ready = done || client->dead;
@@ -113,9 +113,9 @@ const std::shared_ptr<Gate>& ClientPool::unused_passage() {
 
 // In `live` an adapter has no dry run, so only its grants tell that its leases are short.
 Duration ClientPool::lease() const {
-  const Duration span = settings.rules.time_scale();
-  const bool shorter = longest_lease_ > Duration::zero() && longest_lease_ < span * 3 / 4;
-  return shorter && !context.world.simulated() ? longest_lease_ : span;
+  const Duration time_scale = settings.rules.time_scale();
+  const bool shorter = longest_lease_ > Duration::zero() && longest_lease_ < time_scale * 3 / 4;
+  return shorter && !context.world.simulated() ? longest_lease_ : time_scale;
 }
 
 Duration ClientPool::settle() const {
@@ -132,21 +132,21 @@ Duration ClientPool::patience() const {
   const Duration longest_wait = settings.rules.wait + std::max(settle(), 2 * settings.rules.time_scale()) +
                                 settings.timeout + settings.hold.value_or(0s) + settings.think.value_or(0s) +
                                 context.longest_fault;
-  const int spare_spans = traits().is_adapter ? 8 : 50;
+  const int spare_time_scales = traits().is_adapter ? 8 : 50;
   return 2 * longest_wait +
-         (context.world.simulated() ? spare_spans * settings.rules.time_scale() : Duration(2s));
+         (context.world.simulated() ? spare_time_scales * settings.rules.time_scale() : Duration(2s));
 }
 
 Task<> ClientPool::supervise() {
-  // In several naps, so that one stall of the machine cannot use the patience up.
-  constexpr int naps = 8;
-  for (int idle_naps = 0;;) {
+  // In several sleeps, so that one stall of the machine cannot use the patience up.
+  constexpr int sleeps = 8;
+  for (int idle_sleeps = 0;;) {
     const std::int64_t ended = calls_ended_;
-    co_await context.sleep(patience() / naps);
-    idle_naps = calls_ended_ == ended && calls_begun_ > ended ? idle_naps + 1 : 0;
-    context.overdue = context.overdue || idle_naps >= naps / 2;
-    if (idle_naps < naps) continue;
-    idle_naps = 0;
+    co_await context.sleep(patience() / sleeps);
+    idle_sleeps = calls_ended_ == ended && calls_begun_ > ended ? idle_sleeps + 1 : 0;
+    context.overdue = context.overdue || idle_sleeps >= sleeps / 2;
+    if (idle_sleeps < sleeps) continue;
+    idle_sleeps = 0;
     if (!context.recovering()) {
       context.begin_recovery();
       continue;

@@ -19,7 +19,7 @@ class ClientPool {
   // The client that has lived longest, if any lives.
   [[nodiscard]] Client* survivor() const;
 
-  // The stock was replaced, so what clients remember of it, such as that it sold out, no longer holds.
+  // The supply was replaced, so what clients remember of it, such as that it ran out, no longer holds.
   void begin_round() { ++round_; }
   [[nodiscard]] bool outdated(const Client& client) const { return client.round != round_ && !client.dead; }
   // Makes an outdated client forget, and runs its `setup` again. It stays outdated if that fails.
@@ -28,9 +28,9 @@ class ClientPool {
   // Around every call.
   CallId begin_call() { return CallId{++calls_begun_}; }
   void end_call(const Client& client, const Complete& result);
-  // For a fault point. Faults seldom strike, so the same one serves until a fault keeps it.
+  // For a fault point. Faults are rare, so the same one serves until a fault keeps it.
   const std::shared_ptr<Gate>& unused_passage();
-  // A number for a new token, order, request, value or task.
+  // A number for a new call's subject.
   std::int64_t next_subject() { return ++subjects_; }
 
   // Runs all through the trial. When calls stop ending it begins the recovery phase, and if that does not

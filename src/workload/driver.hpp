@@ -6,13 +6,14 @@
 
 namespace lockstep::inline workload {
 
-// Lets the harness stop the contenders between their turns.
-struct Turnstile {
+// Lets the harness stop the contenders between their iterations.
+struct Barrier {
   Gate gate;
   int inside = 0;
   Signal emptied;
 
-  // Returns when the caller alone has closed the gate, and every turn has ended. The caller opens it again.
+  // Returns when the caller alone has closed the gate, and every iteration has ended. The caller opens it
+  // again.
   Task<> stop(TrialContext* context) {
     co_await context->pass(&gate);
     gate.close();
@@ -61,7 +62,7 @@ class Driver : boost::noncopyable {
   // Scales how often clients think, so that a large supply still meets bursts that exceed it.
   [[nodiscard]] virtual double think_share() const { return 1; }
   // In real time, runs beside the contenders, and returns at the latest soon after the recovery phase begins.
-  virtual Task<> accompany(Turnstile* /*turnstile*/) { co_return; }
+  virtual Task<> run_alongside(Barrier* /*barrier*/) { co_return; }
 
   // Once for each key that is probed, before its first probe.
   virtual Task<> prepare_probe(Iteration* /*turn*/, Key /*key*/) { co_return; }

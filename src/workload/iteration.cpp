@@ -8,7 +8,7 @@ using namespace std::chrono_literals;
 constexpr int between_calls_step = -1;
 constexpr int iterations_between_yields = 16;
 
-// Think times end on a grid of eighths of the span, so that clients meet again after they have parted.
+// Think times end on a grid of eighths of the time scale, so that clients meet again after they have parted.
 constexpr int grid_lines = 8;
 constexpr std::array grid_steps = {1, 1, 2, 3, 4, 7, 8, 9};
 constexpr double think_chance = 0.5;
@@ -27,7 +27,7 @@ Task<Complete> Iteration::perform(Call call, int step) {
     unsettled_keys = keys_of(call);
     co_return Complete{.call = std::move(call), .outcome = Outcome::info, .cause = Cause::crash};
   }
-  // Never 0, since it is what marks a turn's first call in the history.
+  // Never 0, since it is what marks an iteration's first call in the history.
   if (planned != never) call.late = std::max(pool.context.now() - std::exchange(planned, never), Duration(1));
   call.id = pool.begin_call();
   Request request{.call = std::move(call), .label = at(step), .sheltered = role_ == Role::admin};
@@ -58,16 +58,16 @@ Task<> Iteration::begin(double think_share) {
 }
 
 Time Iteration::end_of_thinking(double think_share) {
-  // After the steps on the grid: just short of a span, and just past one.
+  // After the steps on the grid: just short of one time scale, and just past one.
   constexpr int options = 1 + grid_steps.size() + 2;
   const auto choice = static_cast<std::size_t>(draw(topics::think, options, think_chance * think_share));
   const Time now = pool.context.now();
   // Or no rival would be left when a long overstay ends.
-  const Duration span = pool.settings.rules.time_scale() * (pool.settings.slow_thinking ? 8 : 1);
-  const Duration margin = std::min<Duration>(3ms, span / 8);
+  const Duration time_scale = pool.settings.rules.time_scale() * (pool.settings.slow_thinking ? 8 : 1);
+  const Duration margin = std::min<Duration>(3ms, time_scale / 8);
   if (choice == 0) return now;
-  if (choice > grid_steps.size()) return now + span + (choice % 2 == 0 ? margin : -margin);
-  const Duration pitch = span / grid_lines;
+  if (choice > grid_steps.size()) return now + time_scale + (choice % 2 == 0 ? margin : -margin);
+  const Duration pitch = time_scale / grid_lines;
   return (now / pitch + grid_steps.at(choice - 1)) * pitch;
 }
 

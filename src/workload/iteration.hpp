@@ -4,7 +4,7 @@
 
 namespace lockstep::inline workload {
 
-// One client's turn: a call, or a whole hold. Its decisions are labelled by slot, turn and step.
+// One client's iteration: a call, or a whole hold. Its decisions are labelled by slot, iteration and step.
 class Iteration {
  public:
   enum class Role : std::uint8_t { contender, probe, admin };
@@ -15,7 +15,7 @@ class Iteration {
   // A dead client makes no call, and gets `info`.
   Task<Complete> perform(Call call, int step = 0);
 
-  // The think time of a closed loop, and the fault point before the turn, at which the client may die.
+  // The think time of a closed loop, and the fault point before the iteration, at which the client may die.
   Task<> begin(double think_share);
   // The fault point inside a hold or a task's work. False if the client died.
   Task<bool> enter_section(const Call* opener, int step);
@@ -28,7 +28,8 @@ class Iteration {
   int draw(const Topic& topic, int options, double chance, int step = 0);
   // Distinct, and in any order.
   Items pick_keys(int count);
-  // From 0, and different for neighbouring slots and turns, so that a trial without decisions has variety.
+  // From 0, and different for neighbouring slots and iterations, so that a trial without decisions has
+  // variety.
   [[nodiscard]] int phase() const { return label_.client - 1 + label_.call; }
   [[nodiscard]] int slot() const { return label_.client; }
 
@@ -40,7 +41,7 @@ class Iteration {
 
  private:
   [[nodiscard]] Label at(int step) const { return {label_.client, label_.call, step, 0}; }
-  // What a fault that strikes here makes the client wait for, if anything.
+  // What a fault injected here makes the client wait for, if anything.
   std::shared_ptr<Gate> reach(Site site, const Call* call, int step);
   Time end_of_thinking(double think_share);
 

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration interrupt_interval = 50ms;
 // One `setup` that hangs must not keep the run from its end.
 constexpr Duration longest_start = 10s;
-// For the last turns of an open loop to start. Those that still have not are reported.
+// For the last iterations of an open loop to start. Those that still have not are reported.
 constexpr Duration grace = 250ms;
 
 }  // namespace
@@ -30,7 +30,7 @@ Task<> Pacer::run() {
   if (!settings_.rate.empty()) schedule_.emplace(settings_.rate, settings_.warmup, start);
   has_begun_ = true;
   begun_.notify();
-  const bool warm = co_await nap_until(start + settings_.warmup);
+  const bool warm = co_await sleep_until(start + settings_.warmup);
   if (warm) co_await measure(start);
   context_.begin_recovery();
 }
@@ -38,13 +38,13 @@ Task<> Pacer::run() {
 // With one call at a time and no fault, nothing but the code under test can refuse a call.
 Task<> Pacer::run_one_client() {
   constexpr int fewest_iterations = 12;
-  const Duration span = settings_.rules.time_scale();
+  const Duration time_scale = settings_.rules.time_scale();
   const Time start = context_.now();
   const Time deadline =
-      start + (settings_.open_ended ? 30 * span : std::min(30 * span, settings_.duration / 10));
+      start + (settings_.open_ended ? 30 * time_scale : std::min(30 * time_scale, settings_.duration / 10));
   while (context_.now() < deadline &&
-         (lone_iterations_ < fewest_iterations || context_.now() < start + (3 * span))) {
-    const bool whole = co_await nap_until(std::min(deadline, context_.now() + (span / 2)));
+         (lone_iterations_ < fewest_iterations || context_.now() < start + (3 * time_scale))) {
+    const bool whole = co_await sleep_until(std::min(deadline, context_.now() + (time_scale / 2)));
     if (!whole) break;
   }
   one_client.open();
@@ -74,7 +74,7 @@ Task<std::optional<Schedule::Start>> Pacer::next_iteration() {
   co_return context_.recovering() ? std::nullopt : due;
 }
 
-Task<bool> Pacer::nap_until(Time time) {
+Task<bool> Pacer::sleep_until(Time time) {
   while (!context_.recovering()) {
     if (interrupt_signal() != 0) {
       context_.record(Process::harness, Interruption{});
@@ -88,13 +88,13 @@ Task<bool> Pacer::nap_until(Time time) {
 }
 
 Task<> Pacer::await_iterations() {
-  // Naps are counted, not timed, so that one stall of the machine cannot use the patience up.
-  constexpr Duration nap = 1ms;
+  // Sleeps are counted, not timed, so that one stall of the machine cannot use the patience up.
+  constexpr Duration interval = 1ms;
   for (Duration idle{}; iterations_due_ > 0 && idle < pool_.patience();) {
     const std::int64_t answered = pool_.answered_calls();
-    const bool whole = co_await nap_until(context_.now() + nap);
+    const bool whole = co_await sleep_until(context_.now() + interval);
     if (!whole) break;
-    idle = pool_.answered_calls() == answered ? idle + nap : Duration();
+    idle = pool_.answered_calls() == answered ? idle + interval : Duration();
   }
 }
 
@@ -106,10 +106,10 @@ Task<> Pacer::measure(Time start) {
   if (steps.empty()) steps.push_back({.length = settings_.duration - settings_.warmup});
   for (const RateStep& step : steps) {
     end += step.length;
-    bool whole = co_await nap_until(end);
+    bool whole = co_await sleep_until(end);
     if (whole) co_await await_iterations();
     while (whole && settings_.open_ended && stretches_ != nullptr && !stretches_->finished())
-      whole = co_await nap_until(context_.now() + interrupt_interval);
+      whole = co_await sleep_until(context_.now() + interrupt_interval);
     last = take_reading(end);
     if (!whole) break;
   }
@@ -129,7 +129,7 @@ Task<> Pacer::measure(Time start) {
     co_await context_.sleep_until_recovery(1ms);
 }
 
-// A timer that fires late must not credit a step with the turns of the next.
+// A timer that fires late must not credit a step with the iterations of the next.
 Reading Pacer::take_reading(Time due) {
   const Time now = context_.now();
   const Reading reading{.offered = schedule_ ? schedule_->offered(std::min(now, due)) : 0,

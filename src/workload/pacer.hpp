@@ -14,9 +14,9 @@ class Pacer {
   Pacer(const ClientPool& pool, Stretches* stretches)
       : pool_(pool), stretches_(stretches), gauge_(pool.context) {}
 
-  // Begins when the clients are seated, and ends by beginning the recovery phase; early on an interrupt.
+  // Begins when the clients are ready, and ends by beginning the recovery phase; early on an interrupt.
   Task<> run();
-  // Until the clients are seated, and the first of them has had its turns alone.
+  // Until the clients are ready, and the first of them has had its iterations alone.
   Task<> await_start();
   // After the recovery phase has begun.
   Task<> finish() { return gauge_.finish(); }
@@ -27,16 +27,16 @@ class Pacer {
   void count_iteration();
   [[nodiscard]] bool warming_up() const { return warming_up_ || one_client.closed(); }
 
-  // In an open loop: waits until a turn is due. Nothing if the recovery phase begins first.
+  // In an open loop: waits until an iteration is due. Nothing if the recovery phase begins first.
   Task<std::optional<Schedule::Start>> next_iteration();
   void started(const Schedule::Start& due) { started_ += due.warm_up ? 0 : 1; }
 
-  Gate one_client;  // closed: only the first client takes turns
+  Gate one_client;  // closed: only the first client runs
 
  private:
   Task<> run_one_client();
   // False if the load is to end at once.
-  Task<bool> nap_until(Time time);
+  Task<bool> sleep_until(Time time);
   // Until `min_iterations` have begun, or seem out of reach.
   Task<> await_iterations();
   Task<> measure(Time start);

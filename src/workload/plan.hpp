@@ -39,7 +39,7 @@ struct Plan {
   bool default_trials = false;
   std::vector<Threshold> thresholds;
   std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
-  bool sweep = false;             // strike each point of a call in turn
+  bool sweep = false;             // inject each fault at each point of a call
   std::optional<RecipeSource> adapter;
 
   [[nodiscard]] const Workload& workload() const { return *settings.workload; }

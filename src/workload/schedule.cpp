@@ -5,7 +5,7 @@
 namespace lockstep::inline workload {
 namespace {
 
-// Each turn lies in the middle of its interval, so that none falls on the edge of a step.
+// Each iteration lies in the middle of its interval, so that none falls on the edge of a step.
 std::int64_t iterations_within(Duration length, double iterations_per_s) {
   const double iterations = in_seconds(length) * iterations_per_s;
   return static_cast<std::int64_t>(std::ceil(iterations - 0.5));

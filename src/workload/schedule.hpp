@@ -4,11 +4,11 @@
 
 namespace lockstep::inline workload {
 
-// When the turns of an open loop are to start: evenly, whatever became of the earlier ones. The backlog is
-// only a place in that plan, so it costs no memory.
+// When the iterations of an open loop are to start: evenly, whatever became of the earlier ones. The backlog
+// is only a place in that plan, so it costs no memory.
 class Schedule {
  public:
-  // A turn that has waited this long for a client is dropped.
+  // An iteration that has waited this long for a client is dropped.
   static constexpr Duration longest_backlog = std::chrono::seconds(10);
 
   struct Start {
@@ -19,9 +19,9 @@ class Schedule {
   // The warm-up comes first, at the first step's rate, and leaves no backlog behind.
   Schedule(const std::vector<RateStep>& steps, Duration warmup, Time start);
 
-  // The earliest turn that nobody has, which may lie ahead; nothing after the last.
+  // The earliest iteration that nobody has, which may lie ahead; nothing after the last.
   std::optional<Start> claim(Time now);
-  // These two count the turns after the warm-up, up to now.
+  // These two count the iterations after the warm-up, up to now.
   [[nodiscard]] std::int64_t offered(Time now) const;
   std::int64_t dropped(Time now);
 
@@ -29,7 +29,7 @@ class Schedule {
   struct Leg {
     Time from{};
     double iterations_per_s = 0;
-    std::int64_t first = 0;  // of its turns, which are numbered through all legs
+    std::int64_t first = 0;  // of its iterations, which are numbered through all legs
     std::int64_t count = 0;
   };
 

@@ -19,12 +19,12 @@ struct RateStep {
   Duration length{};
 };
 
-// How a turn chooses among the keys.
+// How an iteration chooses among the keys.
 struct KeyChoice {
   enum class Shape : std::uint8_t { uniform, zipf, hot };
   Shape shape = Shape::uniform;
   double exponent = 0;   // zipf
-  double hot_share = 0;  // of the turns, which go to the first `hot_keys` keys
+  double hot_share = 0;  // of the iterations, which go to the first `hot_keys` keys
   int hot_keys = 0;
 };
 constexpr auto names_of(KeyChoice::Shape) { return name_list("uniform", "zipf", "hot"); }
@@ -42,17 +42,18 @@ struct Settings {
   std::vector<RateStep> rate;   // live; empty: a closed loop
   Duration warmup{};            // live
   KeyChoice key_choice;
-  int calls = 0;        // sim: the most turns that a client takes in a trial; a lock's whole hold is one turn
+  int calls = 0;        // sim: the most iterations of a client in a trial; a whole hold is one
   Duration duration{};  // live: how long clients contend
   // live: they go on past the duration until they have begun this many iterations in all
   std::int64_t min_iterations = 0;
-  int min_injections = 0;          // live: how often each fault must meet each point
-  bool open_ended = false;         // live: no duration was given, so they go on until it has
-  bool slow_thinking = false;      // drawn think times are several times as long
-  std::optional<Duration> think;   // absent: drawn per turn
-  std::optional<Duration> hold;    // the work between calls; absent: drawn per turn
-  Duration timeout{};              // per command
-  std::optional<Duration> settle;  // absent: two spans, plus the resolution and the spread of the clocks
+  int min_injections = 0;         // live: how often each fault must meet each point
+  bool open_ended = false;        // live: no duration was given, so they go on until it has
+  bool slow_thinking = false;     // drawn think times are several times as long
+  std::optional<Duration> think;  // absent: drawn per iteration
+  std::optional<Duration> hold;   // the work between calls; absent: drawn per iteration
+  Duration timeout{};             // per command
+  std::optional<Duration>
+      settle;  // absent: two time scales, plus the resolution and the spread of the clocks
   int keys_per_call = 1;
   std::string prefix;  // for keys of the recipe's own
   Option options;

@@ -10,10 +10,10 @@ namespace lockstep::inline workload {
 namespace {
 
 // Lengths, in TTLs or windows.
-constexpr int spans_without_faults = 5;
-constexpr int spans_with_new_clients = 6;
-constexpr int spans_mixed = 10;
-constexpr int spans_mixed_in_a_long_run = 100;
+constexpr int length_without_faults = 5;
+constexpr int length_with_new_clients = 6;
+constexpr int length_mixed = 10;
+constexpr int length_mixed_in_a_long_run = 100;
 
 std::string spot_text(const Spot& spot) {
   if (spot.command == 0) return fmt::format("at \"{}\"", name_of(spot.site));
@@ -26,7 +26,7 @@ std::string spot_text(const Spot& spot) {
 
 Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
     : settings_(settings),
-      span_(settings.rules.time_scale()),
+      time_scale_(settings.rules.time_scale()),
       faults_(std::move(faults)),
       counts_(faults_.size()),
       target_(settings.min_injections) {
@@ -56,7 +56,7 @@ bool Stretches::past_share(double share) const {
 
 bool Stretches::at_standstill() const {
   const Duration idle = context_->now() - last_progress_;
-  return idle >= 40 * span_ || (idle >= 6 * span_ && idle_iterations_ >= 50);
+  return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
 }
 
 bool Stretches::over() {
@@ -64,16 +64,16 @@ bool Stretches::over() {
     last_busy_ = context_->now();
     if (kind_ == Kind::one_fault) postpone();
   }
-  if (kind_ == Kind::no_fault) return elapsed() >= spans_without_faults * span_ || past_share(0.1);
+  if (kind_ == Kind::no_fault) return elapsed() >= length_without_faults * time_scale_ || past_share(0.1);
   if (kind_ == Kind::one_fault) {
     if (past_share(0.75 / static_cast<double>(faults_.size()))) return true;
-    if (needs_new_clients()) return elapsed() >= spans_with_new_clients * span_;
+    if (needs_new_clients()) return elapsed() >= length_with_new_clients * time_scale_;
     return (!counts_[current_].empty() && owed(current_, target_) == 0) || at_standstill();
   }
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
-  if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
-  finished_ = elapsed() >= spans_mixed * span_ && context_->now() - start_ >= settings_.duration &&
+  if (!settings_.open_ended) return elapsed() >= length_mixed_in_a_long_run * time_scale_;
+  finished_ = elapsed() >= length_mixed * time_scale_ && context_->now() - start_ >= settings_.duration &&
               iterations_ >= settings_.min_iterations;
   return finished_;
 }
@@ -84,7 +84,7 @@ void Stretches::postpone() {
 }
 
 bool Stretches::nearly_over() const {
-  return kind_ == Kind::mixed && elapsed() >= spans_mixed * span_ / 2 &&
+  return kind_ == Kind::mixed && elapsed() >= length_mixed * time_scale_ / 2 &&
          iterations_ >= settings_.min_iterations * 2 / 3;
 }
 
@@ -108,9 +108,9 @@ int Stretches::owed(int each) const {
 // Faults come one by one, and leave some clients at work to meet the damage.
 bool Stretches::has_room_for(const Fault& fault) const {
   const Time now = context_->now();
-  if (now - last_injection_ < span_ / 8) return false;
-  // Servers rest for a span after a fault, and ignore another meanwhile.
-  if (fault.on_servers) return context_->faults_running == 0 && now - last_busy_ > span_ * 5 / 4;
+  if (now - last_injection_ < time_scale_ / 8) return false;
+  // Servers rest for one time scale after a fault, and ignore another meanwhile.
+  if (fault.on_servers) return context_->faults_running == 0 && now - last_busy_ > time_scale_ * 5 / 4;
   return context_->faults_running < std::max(1, settings_.clients / 2);
 }
 
@@ -129,12 +129,12 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
 
   Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
   // First calls may do what no later one does, such as loading a script.
-  if (kind_ == Kind::no_fault && elapsed() >= span_)
+  if (kind_ == Kind::no_fault && elapsed() >= time_scale_)
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
-  const bool its_iteration = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
-  if (!its_iteration) return 0;
+  const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
+  if (!is_due) return 0;
   if (at_spot.injections >= target_) {
-    const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= span_ / 8;
+    const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= time_scale_ / 8;
     // Or chance would take the room that the other points need.
     return left_to_chance && (covered_ || context_->faults_running == 0) ? std::nullopt : std::optional(0);
   }
@@ -167,9 +167,10 @@ std::optional<std::string> Stretches::shortfall(Duration elapsed) const {
     for (const auto& [spot, count] : spots)
       made += counts(spot, count) ? std::min(count.injections, settings_.min_injections) : 0;
   }
-  // A fault on a holder takes about a span. Points that this run never reached are missing from the count.
+  // A fault on a holder takes about one time scale. Points that this run never reached are missing from the
+  // count.
   const auto stretches = static_cast<int>(faults_.size()) + 2;
-  const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * span_);
+  const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * time_scale_);
   return fmt::format(
       "the run was too short for each fault to meet each point of each call {}: it made {} of {} in {}, and "
       "needs a duration of about {}, or a shorter TTL or window",

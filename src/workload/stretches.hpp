@@ -28,7 +28,7 @@ class Stretches {
 
   void begin_next(const TrialContext& context);
   [[nodiscard]] Kind kind() const { return kind_; }
-  // Whether its fault strikes only new clients.
+  // Whether its fault hits only new clients.
   [[nodiscard]] bool needs_new_clients() const {
     return kind_ == Kind::one_fault && faults_[current_].at_birth;
   }
@@ -76,7 +76,7 @@ class Stretches {
   [[nodiscard]] bool past_share(double share) const;
 
   const Settings& settings_;
-  Duration span_;
+  Duration time_scale_;
   std::vector<Fault> faults_;   // in the order of their stretches
   std::vector<Counts> counts_;  // by fault
   const TrialContext* context_ = nullptr;

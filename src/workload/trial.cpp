@@ -12,7 +12,7 @@
 namespace lockstep::inline workload {
 namespace {
 
-// In real time a slot may take more turns than a label can count.
+// In real time a slot may take more iterations than a label can count.
 constexpr std::int32_t most_labelled_iterations = 1 << 30;
 
 class Trial {
@@ -35,14 +35,14 @@ class Trial {
     if (settings_.mode == Mode::live) context_.spawn(pacer_.run());
     for (int slot = 1; slot <= settings_.clients; ++slot) context_.spawn(contend(slot));
     if (stretches_ != nullptr) context_.spawn(follow_stretches());
-    if (settings_.mode == Mode::live) co_await driver_->accompany(&turnstile_);
+    if (settings_.mode == Mode::live) co_await driver_->run_alongside(&barrier_);
     while (contenders_ > 0) co_await context_.wait(contender_left_);
 
     context_.begin_recovery();
     while (context_.undelivered > 0) co_await context_.wait(context_.drained);
     co_await pacer_.finish();
     co_await fleet_.heal();
-    co_await turnstile_.stop(&context_);
+    co_await barrier_.stop(&context_);
     co_await prober_.probe_at_end();
   }
 
@@ -86,9 +86,9 @@ class Trial {
       if (client == nullptr || client->dead) {
         const bool first = client == nullptr;
         clients_.erase(slot);
-        ++hiring_;
+        ++starting_;
         client = co_await pool_.add_client(label);
-        --hiring_;
+        --starting_;
         if (client != nullptr) clients_[slot] = {client, client->tether};
         if (first) pacer_.client_ready();
         if (client == nullptr) break;
@@ -99,16 +99,16 @@ class Trial {
       if (!settings_.rate.empty() && !due && !client->dead) due = co_await pacer_.next_iteration();
       if (client->dead) continue;
 
-      if (turnstile_.gate.closed()) co_await context_.pass(&turnstile_.gate);
+      if (barrier_.gate.closed()) co_await context_.pass(&barrier_.gate);
       if (context_.recovering()) break;
       if (client->dead) continue;
-      ++turnstile_.inside;
+      ++barrier_.inside;
       if (pool_.outdated(*client)) co_await pool_.update(client);
       if (!pool_.outdated(*client)) {
         time(iteration, std::exchange(due, std::nullopt));
         co_await driver_->take_iteration(&iteration);
       }
-      if (--turnstile_.inside == 0) turnstile_.emptied.notify();
+      if (--barrier_.inside == 0) barrier_.emptied.notify();
       for (const Key key : iteration.unsettled_keys) prober_.suspect(key);
       if (!iteration.unsettled_keys.empty() && fleet_.outage.closed())
         co_await fleet_.back_off(settings_.rules.time_scale());
@@ -126,46 +126,47 @@ class Trial {
   }
 
   Task<> follow_stretches() {
-    const Duration nap = std::clamp<Duration>(settings_.rules.time_scale() / 8, std::chrono::milliseconds(1),
-                                              std::chrono::milliseconds(50));
+    const Duration interval = std::clamp<Duration>(
+        settings_.rules.time_scale() / 8, std::chrono::milliseconds(1), std::chrono::milliseconds(50));
     co_await pacer_.await_start();
     while (!context_.recovering() && !stretches_->finished()) {
       stretches_->begin_next(context_);
-      if (stretches_->needs_new_clients()) co_await replace_clients(nap);
-      while (!context_.recovering() && !stretches_->over()) co_await context_.sleep_until_recovery(nap);
+      if (stretches_->needs_new_clients()) co_await replace_clients(interval);
+      while (!context_.recovering() && !stretches_->over()) co_await context_.sleep_until_recovery(interval);
       if (doubt_long_leases()) context_.begin_recovery();
       // An open loop keeps its rate.
       if (stretches_->kind() != Stretches::Kind::no_fault && !stretches_->finished() &&
           settings_.rate.empty())
-        co_await probe_midway(nap);
+        co_await probe_midway(interval);
     }
   }
 
   // Half of them are to get a wrong clock. All are replaced, since some may share a process.
-  Task<> replace_clients(Duration nap) {
-    co_await turnstile_.stop(&context_);
+  Task<> replace_clients(Duration interval) {
+    co_await barrier_.stop(&context_);
     for (const auto& [slot, client] : clients_) {
       if (!context_.recovering() && !client.first->dead) client.first->crash();
     }
-    turnstile_.gate.open();
+    barrier_.gate.open();
     const auto dead = [](const auto& entry) { return entry.second.first->dead; };
-    while (!context_.recovering() && (hiring_ > 0 || std::ranges::any_of(clients_, dead)))
-      co_await context_.sleep_until_recovery(nap);
+    while (!context_.recovering() && (starting_ > 0 || std::ranges::any_of(clients_, dead)))
+      co_await context_.sleep_until_recovery(interval);
     stretches_->restart_clock();
   }
 
-  Task<> probe_midway(Duration nap) {
+  Task<> probe_midway(Duration interval) {
     const GateGuard no_faults(context_.no_faults);
-    // The contenders go on while the last faults run out. One that the scenario has aimed may last for long.
+    // The contenders go on while the last faults run out. One that the scenario has placed itself may last
+    // for long.
     const Time deadline = context_.now() + (30 * settings_.rules.time_scale()) + (2 * settings_.timeout);
     const auto running = [this] { return context_.faults_running + context_.fixed_faults_running > 0; };
     while (running() && !context_.recovering() && context_.now() < deadline)
-      co_await context_.sleep_until_recovery(nap);
+      co_await context_.sleep_until_recovery(interval);
     if (running() || context_.recovering()) co_return;
-    co_await turnstile_.stop(&context_);
-    while (hiring_ > 0 || context_.undelivered > 0) co_await context_.sleep(nap);
+    co_await barrier_.stop(&context_);
+    while (starting_ > 0 || context_.undelivered > 0) co_await context_.sleep(interval);
     if (!context_.recovering()) co_await prober_.probe_midway();
-    turnstile_.gate.open();
+    barrier_.gate.open();
   }
 
   // Faults would prove nothing then, and every probe would wait out such a lease.
@@ -190,9 +191,9 @@ class Trial {
   Pacer pacer_;
   std::unique_ptr<Driver> driver_;
   Prober prober_{pool_, *driver_};
-  Turnstile turnstile_;
+  Barrier barrier_;
   std::map<int, std::pair<Client*, Actor::Tether>> clients_;
-  int hiring_ = 0;
+  int starting_ = 0;
   int contenders_ = 0;
   Signal contender_left_;
 };

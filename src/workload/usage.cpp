@@ -11,9 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // Every fault at every point takes some 150 TTLs or windows. Nobody should wait for many minutes unasked.
-constexpr Duration longest_span_of_open_run = 2s;
-// A TTL of more spans than this is no lease but a clean-up, like a sale's that lasts for a day.
-constexpr int longest_ttl_in_spans = 10;
+constexpr Duration longest_time_scale_of_open_run = 2s;
+// A TTL of more time scales than this is no lease but a clean-up, like a sale's that lasts for a day.
+constexpr int longest_ttl_in_time_scales = 10;
 
 bool expects_violation(const Plan& plan) { return plan.expected && !plan.expected->empty(); }
 
@@ -56,7 +56,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
   fit_time_scale(plan, usage);
   for (FaultSpec& spec : plan.faults) {
     if (spec.kind->picks_key && !spec.by_name && !spec.key && !spec.max_ttl)
-      spec.max_ttl = longest_ttl_in_spans * std::max(settings.rules.time_scale(), settings.rules.ttl);
+      spec.max_ttl = longest_ttl_in_time_scales * std::max(settings.rules.time_scale(), settings.rules.ttl);
   }
   plan.workload().fit(plan, usage);
   if (usage && varies(plan)) {
@@ -67,7 +67,7 @@ void fit_to_usage(Plan& plan, const std::optional<Usage>& usage) {
   if (settings.mode == Mode::sim) return;
 
   choose_live_settings(plan);
-  settings.open_ended = settings.open_ended && settings.rules.time_scale() <= longest_span_of_open_run;
+  settings.open_ended = settings.open_ended && settings.rules.time_scale() <= longest_time_scale_of_open_run;
   // The violation is its proof, however short the run.
   if (expects_violation(plan) && !settings.open_ended && plan.is_open("min_injections"))
     settings.min_injections = 0;

@@ -109,7 +109,7 @@ std::optional<VariedPlan> draw_settings(const Plan& plan, Chooser& chooser) {
   draw_from(sizes_of(plan.workload()), plan, chooser, varied);
   if (varied && contains(plan.varied, "calls")) {
     Settings& settings = varied->plan.settings;
-    // Many clients are there to meet, which a few turns each are enough for.
+    // Many clients are there to meet, and a few iterations each are enough for that.
     settings.calls = settings.clients >= 8 && contains(varied->names, "clients")
                          ? std::max(3, plan.settings.calls * plan.settings.clients * 2 / settings.clients)
                          : default_calls(settings);

@@ -54,7 +54,7 @@ class VariedSettings {
 struct VariedPlan {
   Plan plan;
   std::vector<std::string> names;     // of `Plan::varied`: those that differ from their defaults
-  std::vector<std::string> settings;  // as "stock.initial = 120"
+  std::vector<std::string> settings;  // as "WORKLOAD.keys = 3"
 };
 
 // Nothing if the trial has the plan's own settings.

@@ -124,8 +124,8 @@ class Registers {
   }
 
  private:
-  using Contents =
-      std::vector<std::pair<Value, Value>>;  // sorted, without the keys that hold the initial value
+  // Sorted, without the keys that hold the initial value.
+  using Contents = std::vector<std::pair<Value, Value>>;
 
   [[nodiscard]] bool is_initial(Value value) const {
     if (initial_) return value == *initial_;

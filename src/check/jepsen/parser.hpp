@@ -17,7 +17,7 @@ struct Entry {
   std::optional<Value> value;
 };
 
-// Reads EDN or JSON from a piece of text. Throws BadLine, and EndOfText where more text might mend it.
+// Reads EDN or JSON from a piece of text. Throws BadLine, and EndOfText where more text might complete it.
 class Parser {
  public:
   struct EndOfText {};

@@ -61,8 +61,8 @@ void Holds::answer(Hold& hold, const Complete& done, Time now) {
     holds_.erase(hold);
     return;
   }
-  if (hold.stage == Hold::Stage::over) return;  // reported lost before the acquire returned
-  hold.stage = Hold::Stage::held;
+  if (hold.state == Hold::State::over) return;  // reported lost before the acquire returned
+  hold.state = Hold::State::held;
   hold.granted = now;
   hold.last_promise = hold.call;
   hold.own_lease_end = std::max(hold.own_lease_end, promised_until(done, rules_));
@@ -76,22 +76,22 @@ void Holds::renew(Hold& hold, Time until, Time now) {
 }
 
 void Holds::tell_lease(const Hold& hold, Time former_end, Time now) {
-  if (hold.stage == Hold::Stage::held && hold.lease_end() != former_end) {
+  if (hold.state == Hold::State::held && hold.lease_end() != former_end) {
     for (Listener* listener : listeners_) listener->lease_moved(hold, former_end, now);
   }
 }
 
 void Holds::end(Hold& hold) {
-  if (hold.stage == Hold::Stage::held) {
+  if (hold.state == Hold::State::held) {
     for (Listener* listener : listeners_) listener->ended(hold);
   }
-  hold.stage = Hold::Stage::over;
+  hold.state = Hold::State::over;
 }
 
 void Holds::crashed(Process process) {
   for (const std::int64_t token : holds_.orphan(process)) {
     Hold& hold = *holds_.find(token);
-    if (hold.stage == Hold::Stage::asked) continue;  // its `info` follows
+    if (hold.state == Hold::State::asked) continue;  // its `info` follows
     end(hold);
     holds_.erase(hold);
   }

@@ -7,8 +7,8 @@ namespace lockstep::inline check {
 
 // Runs from an acquire's `ok` to the start of its outermost release, its Lost notice or its client's crash.
 struct Hold : LockAttempt {
-  enum class Stage : std::uint8_t { asked, held, over };
-  Stage stage = Stage::asked;
+  enum class State : std::uint8_t { asked, held, over };
+  State state = State::asked;
   Time granted{};
   Time own_lease_end{};
   // One for each nested acquire, until its release starts: had the outer lease lapsed, that frees the key.

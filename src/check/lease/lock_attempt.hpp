@@ -29,7 +29,7 @@ struct LockAttempt {
 
   [[nodiscard]] Party party() const { return {call, process, started}; }
 
-  // Names it as taking part, so that a fault that struck it can excuse the violation.
+  // Names it as taking part, so that a fault on its client counts towards tolerating the violation.
   void join(Violation& violation) const {
     violation.since = std::min(violation.since, started);
     violation.processes.push_back(process);

@@ -58,7 +58,7 @@ class Pool {
   bool add(Prefix<Words> added, const Breadth& breadth, Ledger& ledger) {
     std::int32_t& first = buckets_[static_cast<std::size_t>(added.state) % buckets_.size()];
     std::size_t variants = 0;
-    Prefix<Words>* dearest = nullptr;
+    Prefix<Words>* costliest = nullptr;
     for (std::int32_t* link = &first; *link >= 0;) {
       Prefix<Words>& old = prefixes_[static_cast<std::size_t>(*link)];
       const bool covered = old.state == added.state && old.covers(added);
@@ -76,14 +76,14 @@ class Pool {
       }
       if (covered) {
         ++variants;
-        if (covers && (dearest == nullptr || old.cost > dearest->cost)) dearest = &old;
+        if (covers && (costliest == nullptr || old.cost > costliest->cost)) costliest = &old;
       }
       link = &old.next;
     }
     const bool crowded =
-        breadth.counting == Counting::exact && dearest != nullptr && variants >= breadth.variants;
-    if (crowded && dearest->cost <= added.cost) return false;
-    if (crowded) dearest->outdone = true;
+        breadth.counting == Counting::exact && costliest != nullptr && variants >= breadth.variants;
+    if (crowded && costliest->cost <= added.cost) return false;
+    if (crowded) costliest->outdone = true;
     added.next = first;
     first = static_cast<std::int32_t>(prefixes_.size());
     prefixes_.push_back(added);

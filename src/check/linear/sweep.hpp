@@ -37,7 +37,7 @@ class Sweep {
     now_ = checkpoint;
     flight_.seek(checkpoint.position);
     spares_.unsettle_to(checkpoint.settled);
-    cramped_until_ = 0;
+    truncated_until_ = 0;
   }
 
   // Starts in the middle, and allows for anything that can have happened before.
@@ -85,10 +85,10 @@ class Sweep {
   using Call = typename Flight<Words>::Call;
   static constexpr State any_state = -3;
   // For so many steps after it dropped prefixes, being stuck is no reason to use up a spare.
-  static constexpr std::size_t cramp = 64;
+  static constexpr std::size_t steps_after_truncation = 64;
 
   void begin_with(Prefix<Words> prefix, const Slots<Words>& fresh) {
-    if (prefix.state != any_state) tolerance(prefix, fresh);
+    if (prefix.state != any_state) discharge(prefix, fresh);
     const bool owed = prefix.owed.has(ending_->slot);
     if (!owed) end_with(prefix);
     if (prefix.state == any_state) {
@@ -100,7 +100,7 @@ class Sweep {
   }
 
   // Those among the candidates that leave the state as it is. True if one of them might not have fitted.
-  bool tolerance(Prefix<Words>& prefix, const Slots<Words>& candidates) const {
+  bool discharge(Prefix<Words>& prefix, const Slots<Words>& candidates) const {
     bool gained = false;
     for (const Call& call : flight_.calls()) {
       if (!candidates.has(call.slot) || model_.after(prefix.state, call.action) != prefix.state) continue;
@@ -115,7 +115,7 @@ class Sweep {
     room_ = 8 * breadth_.prefixes + 2 * flight_.calls().size();
     for (std::size_t index = 0; index < open_.size(); ++index) try_calls(open_.all()[index]);
     if (!flight_.has_spares() || open_.size() == 0) return;
-    if (breadth_.thrifty && (ended_.size() > 0 || position() < cramped_until_)) {
+    if (breadth_.thrifty && (ended_.size() > 0 || position() < truncated_until_)) {
       now_.exhaustive = false;
       return;
     }
@@ -168,7 +168,7 @@ class Sweep {
   void arrive(Prefix<Words>& next, const Action& action, bool gained) {
     if (action.blind()) next.owed.remove(flight_.total());
     const Slots<Words> owed = next.owed;
-    next.idle = !tolerance(next, owed) && !gained;
+    next.idle = !discharge(next, owed) && !gained;
     if (!next.owed.has(ending_->slot) && !next.usable.has(ending_->slot)) {
       end_with(next);
     } else if (next.idle && next.state == unseen_state) {
@@ -176,7 +176,7 @@ class Sweep {
     } else if (open_.size() < room_) {
       add(open_, next);
     } else {
-      note_cramp();
+      note_truncation();
     }
   }
 
@@ -190,9 +190,9 @@ class Sweep {
     if (!pool.add(prefix, breadth_, now_.ledger)) now_.exhaustive = false;
   }
 
-  void note_cramp() {
+  void note_truncation() {
     now_.exhaustive = false;
-    cramped_until_ = position() + cramp;
+    truncated_until_ = position() + steps_after_truncation;
   }
 
   void keep_the_best() {
@@ -207,7 +207,7 @@ class Sweep {
     };
     std::ranges::stable_sort(kept, {}, rank);
     kept.resize(breadth_.prefixes);
-    note_cramp();
+    note_truncation();
   }
 
   // Takes what all have spent off their lists, which therefore stay short.
@@ -231,7 +231,7 @@ class Sweep {
   Flight<Words> flight_;
   Checkpoint now_;
   Spares<Words> spares_;
-  std::size_t cramped_until_ = 0;
+  std::size_t truncated_until_ = 0;
 
   // Of the end at hand.
   Breadth breadth_;

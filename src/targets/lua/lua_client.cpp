@@ -11,16 +11,16 @@ namespace lockstep::lua {
 namespace {
 
 constexpr std::size_t most_tasks = 1000;
-constexpr std::size_t most_lines = 256;
+constexpr std::size_t most_connections = 256;
 
-// A line's number is made of a serial number, a timeout in ms and a node from 1. For those two, 0 is none.
+// A connection's id is made of a serial number, a timeout in ms and a node from 1. For those two, 0 is none.
 constexpr std::int64_t timeout_values = 1'000'001;
 constexpr std::int64_t node_values = 1024;
 
-Destination destination_of(std::int64_t line) {
+Destination destination_of(std::int64_t id) {
   Destination destination;
-  if (const auto node = static_cast<int>(line % node_values); node != 0) destination.node = node - 1;
-  if (const auto ms = line / node_values % timeout_values; ms != 0)
+  if (const auto node = static_cast<int>(id % node_values); node != 0) destination.node = node - 1;
+  if (const auto ms = id / node_values % timeout_values; ms != 0)
     destination.timeout = std::chrono::milliseconds(ms);
   return destination;
 }
@@ -44,7 +44,7 @@ LuaClient::LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOpt
     : Client(client_options.process),
       sandbox_(sandbox),
       context_(context),
-      briefing_(client_options),
+      options_(client_options),
       instance_(sandbox.instantiate(client_options)) {}
 
 Task<Complete> LuaClient::perform(Request request) {
@@ -167,9 +167,9 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     lua_settop(thread, 0);
     co_return 0;
   }
-  const ConnectionId line = lua_tointeger(thread, 2);
-  std::shared_ptr<ClientConnection>& slot = slot_of(*job, line);
-  if (!slot || slot->closed()) slot = open_connection(context_, destination_of(line));
+  const ConnectionId id = lua_tointeger(thread, 2);
+  std::shared_ptr<ClientConnection>& slot = slot_of(*job, id);
+  if (!slot || slot->closed()) slot = open_connection(context_, destination_of(id));
   const std::shared_ptr<ClientConnection> connection = slot;
 
   Answer answer;
@@ -201,8 +201,8 @@ int LuaClient::serve_at_once(Job& job, LuaRequest request) {
   } else if (request == LuaRequest::cancel) {
     if (const auto task = tasks_.find(subject); task != tasks_.end()) task->second->abandon(Cause::cancel);
   } else if (request == LuaRequest::close) {
-    const auto line = lines_.extract(subject);
-    if (line && line.mapped()) line.mapped()->close();
+    const auto entry = connections_.extract(subject);
+    if (entry && entry.mapped()) entry.mapped()->close();
   } else {
     report_on_hold(thread, request);
   }
@@ -231,7 +231,7 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
         from, fmt::format("a client may run at most {} tasks at once; end or cancel them", most_tasks));
   }
   Label label = parent.label;
-  // Distinct from the steps of the turn itself and, for a few generations, from each other.
+  // Distinct from the steps of the iteration itself and, for a few generations, from each other.
   label.step = ((label.step + 1) * 100 + ++parent.spawned) % 10'000'019;
   label.point = 0;
   const auto job = std::make_shared<Job>(context_, *this, parent.pending, label);
@@ -254,41 +254,41 @@ LuaClient::ConnectionId LuaClient::connect(Job& job) {
     if (value < 1 || value > most) throw sandbox_.mistake(thread, advice);
     return value;
   };
-  const std::int64_t node = argument(3, std::min<std::int64_t>(briefing_.nodes, node_values - 1),
+  const std::int64_t node = argument(3, std::min<std::int64_t>(options_.nodes, node_values - 1),
                                      "c:connect takes one of c.nodes, or nothing");
   const std::int64_t timeout =
       argument(4, timeout_values - 1, "c:connect's timeout must be whole milliseconds, from 1 to 1,000,000");
-  if (lines_.size() > most_lines) {
+  if (connections_.size() > most_connections) {
     throw sandbox_.mistake(
         thread,
-        fmt::format("a client may keep at most {} connections open; close them after use", most_lines));
+        fmt::format("a client may keep at most {} connections open; close them after use", most_connections));
   }
-  last_line_ = last_line_ % INT32_MAX + 1;
-  const ConnectionId line = (last_line_ * timeout_values + timeout) * node_values + node;
-  slot_of(job, line);
-  return line;
+  last_serial_ = last_serial_ % INT32_MAX + 1;
+  const ConnectionId id = (last_serial_ * timeout_values + timeout) * node_values + node;
+  slot_of(job, id);
+  return id;
 }
 
-std::shared_ptr<ClientConnection>& LuaClient::slot_of(Job& job, ConnectionId line) {
-  if (line == 0 && job.background) return job.connection;
-  if (!contains(job.lines_used, line)) {
-    std::erase_if(job.lines_used, [&](ConnectionId used) { return !lines_.contains(used); });
-    job.lines_used.push_back(line);
+std::shared_ptr<ClientConnection>& LuaClient::slot_of(Job& job, ConnectionId id) {
+  if (id == 0 && job.background) return job.connection;
+  if (!contains(job.connections_used, id)) {
+    std::erase_if(job.connections_used, [&](ConnectionId used) { return !connections_.contains(used); });
+    job.connections_used.push_back(id);
   }
-  return lines_[line];
+  return connections_[id];
 }
 
 // What a restart did to an idle connection is over, and must not fail the calls that come after the faults.
 void LuaClient::drop_stale_connections() {
-  for (const auto& [line, connection] : lines_) {
+  for (const auto& [id, connection] : connections_) {
     if (connection && connection->stale()) connection->close();
   }
 }
 
 // So that no half-built MULTI or late reply meets the next call.
 void LuaClient::close_connections(Job& job) {
-  for (const ConnectionId line : job.lines_used) {
-    const auto used = lines_.extract(line);
+  for (const ConnectionId id : job.connections_used) {
+    const auto used = connections_.extract(id);
     if (used && used.mapped()) used.mapped()->close();
   }
 }
@@ -305,12 +305,12 @@ void LuaClient::give_up() {
 
 void LuaClient::forget() {
   for (const auto& [id, task] : tasks_) task->abandon(Cause::cancel);
-  std::erase_if(lines_, [](const auto& line) {
-    if (line.first != 0 && line.second) line.second->close();
-    return line.first != 0;
+  std::erase_if(connections_, [](const auto& entry) {
+    if (entry.first != 0 && entry.second) entry.second->close();
+    return entry.first != 0;
   });
-  briefing_.seed = mix(briefing_.seed, 1);
-  instance_ = sandbox_.instantiate(briefing_);
+  options_.seed = mix(options_.seed, 1);
+  instance_ = sandbox_.instantiate(options_);
 }
 
 void LuaClient::cancel() {
@@ -326,7 +326,7 @@ void LuaClient::crash() {
   context_.record(process, Crashed{});
   if (call_) call_->abandon(Cause::crash);
   for (const auto& [id, task] : tasks_) task->abandon(Cause::crash);
-  for (const auto& [line, connection] : std::exchange(lines_, {})) {
+  for (const auto& [id, connection] : std::exchange(connections_, {})) {
     if (connection) connection->close();
   }
   instance_ = {};

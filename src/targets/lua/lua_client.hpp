@@ -29,7 +29,7 @@ class LuaClient final : public Client {
     using Strand::Strand;
     LuaThread thread;
     std::shared_ptr<ClientConnection> connection;  // a background task's own
-    std::vector<ConnectionId> lines_used;
+    std::vector<ConnectionId> connections_used;
     int spawned = 0;
   };
 
@@ -45,21 +45,21 @@ class LuaClient final : public Client {
   void report_on_hold(lua_State* thread, LuaRequest request);
   JobId spawn(Job& parent);
   ConnectionId connect(Job& job);
-  std::shared_ptr<ClientConnection>& slot_of(Job& job, ConnectionId line);
+  std::shared_ptr<ClientConnection>& slot_of(Job& job, ConnectionId id);
   void drop_stale_connections();
   void close_connections(Job& job);
   Duration milliseconds(lua_State* thread, int index, const char* what) const;
 
   LuaSandbox& sandbox_;
   TrialContext& context_;
-  ClientOptions briefing_;
+  ClientOptions options_;
   LuaSandbox::Instance instance_;
 
   std::shared_ptr<Job> call_;
   std::map<JobId, std::shared_ptr<Job>> tasks_;
-  std::map<ConnectionId, std::shared_ptr<ClientConnection>> lines_;
+  std::map<ConnectionId, std::shared_ptr<ClientConnection>> connections_;
   JobId last_id_ = 0;
-  std::int64_t last_line_ = 0;
+  std::int64_t last_serial_ = 0;
 
   LuaHolds holds_{sandbox_};
   LuaThread idle_thread_;  // of a call that returned

@@ -94,7 +94,7 @@ local function unless_out_of_memory(ok, ...)
   return ok, ...
 end
 
--- An xpcall's handler runs where the error struck, out of reach of the limit on instructions; this one runs after.
+-- An xpcall's handler runs where the error arose, out of reach of the limit on instructions; this one runs after.
 ---@param handler function
 ---@param ok boolean
 ---@return boolean ok, any ...
@@ -176,19 +176,19 @@ local function raising(ok, answer)
 end
 
 -- The number by which C++ knows each client's and each connection's socket. 0 is the task's own.
-local lines = raw_setmetatable({}, { __mode = "k" })
+local ids = raw_setmetatable({}, { __mode = "k" })
 
 ---@param object any
 ---@param method string
 ---@return integer
-local function line_of(object, method)
-  return lines[object] or yield(request.mistake, ("write c:%s(...), with a colon"):format(method))
+local function id_of(object, method)
+  return ids[object] or yield(request.mistake, ("write c:%s(...), with a colon"):format(method))
 end
 
 local connection = raw_setmetatable({}, hinting)
 
 function connection:call(...)
-  local ok, answer = yield(request.call, lines[self] or line_of(self, "call"), ...)
+  local ok, answer = yield(request.call, ids[self] or id_of(self, "call"), ...)
   if ok then return answer end
   return raising(ok, answer)
 end
@@ -197,18 +197,18 @@ end
 ---@param keys string[]?
 ---@param args any[]?
 function connection:eval(source, keys, args)
-  local line = line_of(self, "eval")
-  local ok, answer = yield(request.evalsha, line, source, keys, args)
+  local id = id_of(self, "eval")
+  local ok, answer = yield(request.evalsha, id, source, keys, args)
   if ok or not answer.message:find("^NOSCRIPT") then return raising(ok, answer) end
-  return raising(yield(request.eval, line, source, keys, args))
+  return raising(yield(request.eval, id, source, keys, args))
 end
 
 local client = raw_setmetatable({ call = connection.call, eval = connection.eval }, hinting)
 
 ---@param ms number
-function connection:receive(ms) return raising(yield(request.receive, line_of(self, "receive"), ms)) end
+function connection:receive(ms) return raising(yield(request.receive, id_of(self, "receive"), ms)) end
 
-function connection:close() yield(request.close, line_of(self, "close")) end
+function connection:close() yield(request.close, id_of(self, "close")) end
 
 local is_connection, is_client = { __index = connection }, { __index = client }
 
@@ -216,12 +216,12 @@ local is_connection, is_client = { __index = connection }, { __index = client }
 function client.now() return (yield(request.now)) end
 
 ---@param ms number
-function client:sleep(ms) yield(request.sleep, line_of(self, "sleep"), ms) end
+function client:sleep(ms) yield(request.sleep, id_of(self, "sleep"), ms) end
 
 ---@param body function
 ---@return table handle
 function client:spawn(body)
-  local task = yield(request.spawn, line_of(self, "spawn"), body)
+  local task = yield(request.spawn, id_of(self, "spawn"), body)
   return raw_setmetatable({ cancel = function() yield(request.cancel, task) end }, hinting)
 end
 
@@ -230,20 +230,20 @@ end
 ---@return table connection
 function client:connect(node, timeout_ms)
   local further = raw_setmetatable({}, is_connection)
-  lines[further] = yield(request.connect, line_of(self, "connect"), node, timeout_ms)
+  ids[further] = yield(request.connect, id_of(self, "connect"), node, timeout_ms)
   return further
 end
 
--- The tables of earlier holds, with each one's token and the start of its first acquire, out of the recipe's reach.
+-- The tables of earlier holds, with each one's token and the start of its first call, out of the recipe's reach.
 local holds = raw_setmetatable({}, { __mode = "k" })
 local is_hold = { __index = look_up, __metatable = false }
 
----@param lock table
+---@param hold table
 ---@param lease_ms number
-function client:extended(lock, lease_ms) yield(request.extended, line_of(self, "extended"), lock, lease_ms) end
+function client:extended(hold, lease_ms) yield(request.extended, id_of(self, "extended"), hold, lease_ms) end
 
----@param lock table
-function client:lost(lock) yield(request.lost, line_of(self, "lost"), lock) end
+---@param hold table
+function client:lost(hold) yield(request.lost, id_of(self, "lost"), hold) end
 
 -- What stands in for a function that a recipe leaves out.
 local defaults, is_default = {}, {}
@@ -256,10 +256,10 @@ local function define_defaults(source)
   end
 end
 
----A cart that notes whether anybody looks beyond its first item.
+---A list that notes whether anybody looks beyond its first item.
 ---@param items table[]
 ---@return table
-local function watched_cart(items)
+local function watched_items(items)
   return raw_setmetatable({ items[1] }, {
     __index = function(_, index)
       fields_read.cart = true
@@ -269,7 +269,7 @@ local function watched_cart(items)
       fields_read.cart = true
       return #items
     end,
-    __pairs = function(cart) return ipairs(cart) end,
+    __pairs = function(list) return ipairs(list) end,
   })
 end
 
@@ -281,7 +281,7 @@ local function watch(body, c, argument)
   if not is_default[body] and not hidden[argument] and rawget(argument, "ttl_ms") ~= nil then
     local fields = {}
     for name, value in raw_next, argument do fields[name], argument[name] = value, nil end
-    fields.items = fields.items and watched_cart(fields.items)
+    fields.items = fields.items and watched_items(fields.items)
     hidden[argument] = fields
   end
   return body(c, argument)
@@ -296,7 +296,7 @@ local function instantiate(chunk, seed, c)
   local environment = raw_setmetatable({ math = seeded_math(seed) }, inherits_library)
   environment._G = environment
   function environment.load(source, name, _, own) return raw_load(source, name, "t", own or environment) end
-  lines[c] = 0
+  ids[c] = 0
   raw_setmetatable(c.options, hinting)
   return chunk(environment), raw_setmetatable(c, is_client)
 end

@@ -33,7 +33,7 @@ lua::RecipeFiles stand_in_for(const RecipeTraits& traits) {
 }
 
 // What some processes did, as far as it shows whether they used the proxy.
-struct Conduct {
+struct ProxyUse {
   void add(const AdapterProcess& process) {
     sent = sent || process.commands > 0;
     answered = answered || process.counts.answered > 0;
@@ -105,10 +105,10 @@ struct Adapter::State {
   RecipeTraits& traits = pool.traits;
   std::optional<Simulation> simulation;
   int crashes = 0;
-  std::vector<std::shared_ptr<AdapterProcess>>
-      processes;  // all but the retired, which last as long as their clients
+  // all but the retired, which last as long as their clients
+  std::vector<std::shared_ptr<AdapterProcess>> processes;
   std::map<int, std::shared_ptr<AdapterProcess>> groups;  // of slots
-  Conduct retired;
+  ProxyUse retired;
   std::optional<lua::LuaRecipe> stand_in;
 };
 
@@ -155,11 +155,11 @@ void Adapter::observe(const Event& event) {
 bool Adapter::spares(const Question& question) const {
   if (question.fixed || !question.topic.name.starts_with("client-crash")) return false;
   if (state_->simulation) return state_->crashes >= most_crashes;
-  return state_->pool.starting > 0 || state_->background->world.now() < state_->pool.rested_at;
+  return state_->pool.starting > 0 || state_->background->world.now() < state_->pool.next_crash_at;
 }
 
 std::optional<Doubt> Adapter::doubt() const {
-  Conduct all = state_->retired;
+  ProxyUse all = state_->retired;
   for (const auto& process : state_->processes) all.add(*process);
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
   if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;

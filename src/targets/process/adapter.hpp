@@ -21,7 +21,7 @@ struct Simulation {
 // does wrong is an InputError with the end of its log, whenever it shows.
 class Adapter final : public Target {
  public:
-  // In `live`. Returns when the processes for the brief's clients are ready, so begin the world's trial anew
+  // In `live`. Returns when the processes for all clients are ready, so begin the world's trial anew
   // after it.
   Adapter(World& world, InitOptions init_options);
   // In `sim`, where each process starts when its first client is made.

@@ -11,7 +11,7 @@ class AdapterClient final : public ProcessClient {
   AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
                 const ClientOptions& client_options, std::unique_ptr<Client> stand_in);
 
-  Task<> arrive() override { return process_->await_start(); }
+  Task<> await_start() override { return process_->await_start(); }
   Task<Complete> perform(Request request) override;
   void give_up() override;
   // Restarting would cost seconds, so it is for the adapter's `setup` to forget.

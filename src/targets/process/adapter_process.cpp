@@ -32,9 +32,9 @@ AdapterProcess::AdapterProcess(AdapterPool& its_pool) : Traffic(its_pool.backgro
   ++pool.starting;
 }
 
-void AdapterProcess::refuse(const std::string& misdeed) {
+void AdapterProcess::refuse(const std::string& problem) {
   const std::vector<std::string> log = end_of_log();
-  throw InputError(fmt::format("the adapter `{}` {}\n{}", pool.init_options.name, misdeed,
+  throw InputError(fmt::format("the adapter `{}` {}\n{}", pool.init_options.name, problem,
                                log.empty() ? "Its log, on standard error, is empty."
                                            : "The end of its log:\n  " + joined(log, "\n  ")));
 }
@@ -160,9 +160,9 @@ void AdapterProcess::died(const std::string& how) {
 }
 
 // A replacement may have met a server that a fault held, so its slot tries again.
-void AdapterProcess::fail_to_start(const std::string& misdeed) {
+void AdapterProcess::fail_to_start(const std::string& problem) {
   if (!pool.faults_began || background_.context->recovering() || ++pool.failed_starts == most_failed_starts)
-    refuse(misdeed);
+    refuse(problem);
   kill();
 }
 
@@ -183,7 +183,7 @@ void AdapterProcess::kill() {
 }
 
 bool AdapterProcess::retire() {
-  // A pause that struck it must still let its members go on.
+  // A pause that hit it must still let its members go on.
   if (state_ != State::gone || tethered() || suspensions_ > 0) return false;
   for (ProcessClient* member : std::exchange(members, {})) member->disposable = true;
   return true;
@@ -191,8 +191,8 @@ bool AdapterProcess::retire() {
 
 Task<> AdapterProcess::await_start() {
   while (state_ == State::starting) co_await background_.wait(started_);
-  const Duration nap = background_.world.simulated() ? rules().time_scale() / 64 : 1ms;
-  while (state_ == State::ready && disturbed()) co_await background_.sleep(nap);
+  const Duration interval = background_.world.simulated() ? rules().time_scale() / 64 : 1ms;
+  while (state_ == State::ready && disturbed()) co_await background_.sleep(interval);
 }
 
 void AdapterProcess::join(ProcessClient& member) {

@@ -18,21 +18,21 @@ struct AdapterPool {
   Time stalled_until{};
   int processes = 0;  // alive
   int starting = 0;
-  Time rested_at{};       // from when the last process to start has run for as long as that took
+  Time next_crash_at{};   // from when the last process to start has run for as long as that took
   int failed_starts = 0;  // in a row
   int deaths = 0;         // that no fault caused
   std::string last_death;
 };
 
-// One process of an adapter, from its start to its end: the protocol, its clients, and the faults that strike
-// it. What the process does wrong is thrown in the wings, as an InputError.
+// One process of an adapter, from its start to its end: the protocol, its clients, and the faults on it.
+// What the process does wrong is thrown from a background task, as an InputError.
 class AdapterProcess : public Traffic {
  public:
   enum class State : std::uint8_t { starting, ready, gone };
 
   explicit AdapterProcess(AdapterPool& its_pool);
 
-  // Returns when it is gone, or ready and free of the faults that struck before.
+  // Returns when it is gone, or ready and free of earlier faults.
   Task<> await_start();
   void join(ProcessClient& member);
   // The answer arrives in the member's job.
@@ -48,7 +48,7 @@ class AdapterProcess : public Traffic {
   void kill();
   // Once it is gone and nothing of its own is under way, lets its members be freed, and returns true.
   bool retire();
-  // Lets it end alongside the others, when the wings are gone.
+  // Lets it end alongside the others, when the background tasks are gone.
   virtual void dismiss() const {}
   // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
   void refuse_if_hung(const ProcessClient::Job& job);
@@ -61,7 +61,7 @@ class AdapterProcess : public Traffic {
   [[nodiscard]] const RecipeTraits& traits() const { return traits_; }
   // How it ended, if it did so by itself.
   [[nodiscard]] const std::string& ending() const { return ending_; }
-  [[noreturn]] void refuse(const std::string& misdeed) override;
+  [[noreturn]] void refuse(const std::string& problem) override;
 
   // Calls that it answered, those among them that were served, and those of these that came with a command.
   struct Counts {
@@ -90,7 +90,7 @@ class AdapterProcess : public Traffic {
   // It takes calls from now on.
   void become_ready();
   void died(const std::string& how);
-  void fail_to_start(const std::string& misdeed);
+  void fail_to_start(const std::string& problem);
 
   Signal started_;
 

@@ -27,12 +27,10 @@ Child::Child(World& world, const InitOptions& init_options)
     : clock_(init_options.skewable ? new_clock() : Descriptor()),
       process(start_in_shell(init_options.command, init_options.folder, environment_for(clock_), pipes)) {
   for (const int descriptor : {pipes.to_child.number(), pipes.from_child.number(), process->descriptor()})
-    watches_.push_back(world.watch(descriptor, stirred));
+    watches_.push_back(world.watch(descriptor, activity));
 }
 
-bool Child::obeys_clock() const {
-  return clock_ && family.obeys_clock(inode_of(pipes.from_child), clock_name);
-}
+bool Child::obeys_clock() const { return clock_ && tree.obeys_clock(inode_of(pipes.from_child), clock_name); }
 
 void Child::set_clock(Duration offset) const {
   const std::int64_t word = offset.count();
@@ -42,8 +40,8 @@ void Child::set_clock(Duration offset) const {
 
 void Child::kill() {
   ::kill(-process->pid(), SIGKILL);
-  family.signal(SIGKILL);
-  family = ProcessTree();
+  tree.signal(SIGKILL);
+  tree = ProcessTree();
   process->dismiss();
 }
 

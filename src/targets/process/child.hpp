@@ -13,7 +13,7 @@ class Child {
   Child(World& world, const InitOptions& init_options);
 
   // Learns anew which processes belong to it.
-  void survey() { family = ProcessTree(process->pid()); }
+  void survey() { tree = ProcessTree(process->pid()); }
   [[nodiscard]] bool obeys_clock() const;
   void set_clock(Duration offset) const;
   // The process is gone soon after.
@@ -25,8 +25,8 @@ class Child {
  public:
   LinePipes pipes;
   std::unique_ptr<GuardedProcess> process;
-  ProcessTree family;
-  Signal stirred;  // it may have printed, read or ended
+  ProcessTree tree;
+  Signal activity;  // it may have printed, read or ended
 
  private:
   std::vector<std::unique_ptr<Watch>> watches_;

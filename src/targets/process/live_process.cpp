@@ -46,17 +46,17 @@ std::vector<std::string> LiveProcess::end_of_log() const {
 void LiveProcess::opened(RecipeTraits& traits) {
   child_->survey();
   traits.skews = !pool.init_options.skewable || child_->obeys_clock();
-  if (background_.context != nullptr) pool.rested_at = 2 * background_.world.now() - born_;
+  if (background_.context != nullptr) pool.next_crash_at = 2 * background_.world.now() - born_;
 }
 
 void LiveProcess::set_frozen(bool frozen) {
-  child_->family.signal(frozen ? SIGSTOP : SIGCONT);
-  child_->family.forget_looks();
+  child_->tree.signal(frozen ? SIGSTOP : SIGCONT);
+  child_->tree.forget_looks();
 }
 
 void LiveProcess::terminate() {
   child_->kill();
-  child_->stirred.notify();
+  child_->activity.notify();
   proxy_.close();
 }
 
@@ -76,10 +76,10 @@ Task<> LiveProcess::listen() {
       died(ending.value_or("closed its standard output"));
     } else if (ending = child.process->ending(0s); !ending) {
       if (child.pipes.closed_by_child()) patience = std::min(patience, background_.world.now() + 500ms);
-      co_await background_.wait(child.stirred, patience);
+      co_await background_.wait(child.activity, patience);
     }
   }
-  while (!child.process->gone()) co_await background_.wait(child.stirred);
+  while (!child.process->gone()) co_await background_.wait(child.activity);
   child_.reset();
 }
 
@@ -92,7 +92,7 @@ Task<> LiveProcess::keep_watch() {
     if (background_.context == nullptr) stop_if_interrupted();
     child_->process->trim_log();
     if (age > Duration() && age % 1s == Duration()) child_->survey();
-    if (const Duration busy = child_->family.busy_time(); std::chrono::abs(busy - worked) > least_work) {
+    if (const Duration busy = child_->tree.busy_time(); std::chrono::abs(busy - worked) > least_work) {
       worked = busy;
       idle = {};
     }
@@ -106,7 +106,7 @@ Task<> LiveProcess::keep_watch() {
     co_await background_.wait(started_, background_.world.now() + round_time);
   }
 
-  // Only checks of locks depend on how promptly a client runs.
+  // Only checks of holds depend on how promptly a client runs.
   const bool timed = rules().schema->has_holds();
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
@@ -127,11 +127,11 @@ Task<> LiveProcess::keep_watch() {
 void LiveProcess::notice_starvation() {
   if (running.closed()) return;
   const Time now = background_.world.now();
-  const Duration starved = child_->family.look(now);
-  const Duration hitch = longest_delay(rules().time_scale());
-  if (starved <= hitch) return;
+  const Duration starved = child_->tree.look(now);
+  const Duration allowed = longest_delay(rules().time_scale());
+  if (starved <= allowed) return;
   // It began, and may have ended, between two looks.
-  const Time since = std::max(now - starved - (hitch / 2), pool.stalled_until);
+  const Time since = std::max(now - starved - (allowed / 2), pool.stalled_until);
   pool.stalled_until = background_.context->record(Process::harness, Stall{since});
 }
 

@@ -33,7 +33,7 @@ struct Response {
   std::string detail;
   std::optional<std::int64_t> fence;
   std::optional<Duration> lease;
-  std::optional<std::string> value;  // or task
+  std::optional<std::string> value;  // under the operation's `result_name`
 };
 
 // An event about a hold.

@@ -6,7 +6,7 @@
 
 namespace lockstep::adapter {
 
-// A client as the process that houses it sees it.
+// A client as its process sees it.
 class ProcessClient : public Client {
  public:
   using Client::Client;

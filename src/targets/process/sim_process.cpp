@@ -28,30 +28,30 @@ bool needs_own_connection(const redis::Command& command) {
 
 }  // namespace
 
-SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch hosted, std::uint64_t seed)
+SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t seed)
     : AdapterProcess(its_pool),
-      process_(std::move(hosted.process)),
-      origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - hosted.lag),
+      process_(std::move(launch.process)),
+      origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - launch.lag),
       seed_(seed),
       slack_(rules().time_scale()) {
   const Fleet& fleet = background_.world.fleet();
   for (int node = 0; node < fleet.size(); ++node) addresses_.add({}, SCHEDULER_FIRST_PORT + node);
-  background_.spawn(start(std::move(hosted)));
+  background_.spawn(start(std::move(launch)));
 }
 
-Task<> SimProcess::start(SimLaunch hosted) {
+Task<> SimProcess::start(SimLaunch launch) {
   const Actor::Tether kept = tether();
   // Its clock is skewed at birth, before it runs.
   co_await background_.sleep(0s);
   co_await background_.world.fleet().heal();
   if (state() == State::gone) co_return;
-  if (hosted.init) {
-    const bool valid = co_await finds_the_same(&hosted.init->lookups);
-    if (!valid) process_ = std::exchange(hosted, {}).afresh().process;
+  if (launch.init) {
+    const bool valid = co_await finds_the_same(&launch.init->lookups);
+    if (!valid) process_ = std::exchange(launch, {}).afresh().process;
   }
-  accept_connections(hosted.init.value_or(InitRecord()));
-  if (hosted.init) become_ready();
-  if (!hosted.init) send(init_line(pool.init_options, addresses_of(background_.world.fleet())), nullptr);
+  accept_connections(launch.init.value_or(InitRecord()));
+  if (launch.init) become_ready();
+  if (!launch.init) send(init_line(pool.init_options, addresses_of(background_.world.fleet())), nullptr);
   co_await drive();
 }
 
@@ -71,7 +71,7 @@ Task<> SimProcess::drive() {
   // The timers of a snapshot fell due while it stood still.
   for (note_input(nullptr); state() != State::gone;) {
     if (running.closed()) {
-      co_await background_.wait(stirred_);
+      co_await background_.wait(activity_);
     } else if (fed_ || !unsent_.empty()) {
       co_await take_step(false);
     } else if (state() == State::starting && world.now() >= start_limit) {
@@ -80,7 +80,7 @@ Task<> SimProcess::drive() {
       auto [earliest, latest] = slack_.window(next_timer(), world.now(), longest_pause());
       if (pool.punctual) latest = earliest;
       if (state() == State::starting) latest = std::min(latest, start_limit);
-      co_await LazyWait(world.scheduler, earliest, latest, &stirred_);
+      co_await LazyWait(world.scheduler, earliest, latest, &activity_);
       if (world.now() >= earliest && !fed_ && !running.closed() && state() != State::gone)
         co_await take_step(true);
     }
@@ -123,12 +123,12 @@ Task<> SimProcess::take_step(bool by_timer) {
 
 void SimProcess::send(const std::string& line, ProcessClient* cause) {
   unsent_.emplace_back(line, cause);
-  stirred_.notify();
+  activity_.notify();
 }
 
 void SimProcess::feed(const proxy::Flight* answered) {
   note_input(answered == nullptr ? nullptr : static_cast<ProcessClient*>(answered->actor));
-  // One input for each turn, or it would be unknown whose the next command is. A frozen process must find its
+  // One input for each step, or it would be unknown whose the next command is. A frozen process must find its
   // replies waiting when it wakes, or it would time out.
   if (members.size() > 1 && !running.closed() && !std::exchange(holds_replies_, true)) attentive.close();
 }
@@ -136,7 +136,7 @@ void SimProcess::feed(const proxy::Flight* answered) {
 void SimProcess::note_input(ProcessClient* cause) {
   feeder_ = fed_ && feeder_ != cause ? nullptr : cause;
   fed_ = true;
-  stirred_.notify();
+  activity_.notify();
 }
 
 void SimProcess::accept_connections(const InitRecord& init) {
@@ -193,7 +193,7 @@ void SimProcess::opened(RecipeTraits& traits) { traits.forks = process_->can_for
 void SimProcess::terminate() {
   relays_.cut();
   process_->kill();
-  stirred_.notify();
+  activity_.notify();
 }
 
 Time SimProcess::next_timer() const {

@@ -19,7 +19,7 @@ struct InitRecord {
   std::vector<Lookup> lookups;                                  // its other commands, which left no keys
 };
 
-// A process that is ready to be hosted.
+// A process that is ready to join a trial.
 struct SimLaunch {
   std::shared_ptr<scheduler::ScheduledProcess> process;
   std::optional<InitRecord> init;  // if it has answered init already
@@ -28,15 +28,15 @@ struct SimLaunch {
   std::function<SimLaunch()> afresh;
 };
 
-// An adapter's process in virtual time. It gets a turn for each input and for each of its timers, and what it
-// sends in that turn is the doing of that input.
+// An adapter's process in virtual time. It gets a step for each input and for each of its timers, and what it
+// sends in that step is the doing of that input.
 class SimProcess final : public AdapterProcess {
  public:
   // `seed` is of its random numbers from now on.
-  SimProcess(AdapterPool& its_pool, SimLaunch hosted, std::uint64_t seed);
+  SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t seed);
 
-  // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written keys, has
-  // read what changes by itself, or awaits something.
+  // StandaloneProcess a trial, once it is ready. Nothing if no fork could go on from here: if it has written
+  // keys, has read what changes by itself, or awaits something.
   Task<std::optional<InitRecord>> record_of_init();
 
  private:
@@ -44,13 +44,13 @@ class SimProcess final : public AdapterProcess {
   [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
   [[nodiscard]] bool listening() const override { return relays_.listening(); }
   void opened(RecipeTraits& traits) override;
-  void set_frozen(bool /*frozen*/) override { stirred_.notify(); }
+  void set_frozen(bool /*frozen*/) override { activity_.notify(); }
   void terminate() override;
   void set_clock(Duration offset) override { skew_ = offset; }
   void feed(const proxy::Flight* answered) override;
   void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
-  Task<> start(SimLaunch hosted);
+  Task<> start(SimLaunch launch);
   Task<bool> finds_the_same(std::vector<InitRecord::Lookup>* lookups);
   Task<> drive();
   Task<> take_step(bool by_timer);
@@ -67,8 +67,8 @@ class SimProcess final : public AdapterProcess {
   proxy::Relays relays_;
   InitRecord init_;  // kept outside a trial
   TimerSlack slack_;
-  Signal stirred_;
-  bool fed_ = false;                 // it has input that it has had no turn for
+  Signal activity_;
+  bool fed_ = false;                 // it has input that it has had no step for
   ProcessClient* feeder_ = nullptr;  // whose that is, if it is one client's
   bool holds_replies_ = false;
   std::deque<std::pair<std::string, ProcessClient*>> unsent_;

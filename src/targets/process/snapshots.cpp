@@ -26,13 +26,13 @@ SimLaunch start_afresh(const InitOptions& init_options, int identity) {
 }
 
 // One process outside any trial.
-class Outside {
+class StandaloneProcess {
  public:
-  Outside(World& world, const InitOptions& init_options, SimLaunch process)
+  StandaloneProcess(World& world, const InitOptions& init_options, SimLaunch process)
       : background_(std::make_unique<proxy::BackgroundTasks>(world)),
         pool_{.init_options = init_options, .background = *background_},
         process_(pool_, std::move(process), 0) {}
-  ~Outside() { background_.reset(); }
+  ~StandaloneProcess() { background_.reset(); }
 
   RecipeTraits traits() {
     background_->run(process_.await_start());
@@ -84,7 +84,7 @@ Simulation Snapshots::simulation() {
 SimLaunch Snapshots::start(int identity) {
   if (!traits_.forks || identity >= most_snapshots) return start_afresh(init_options_, identity);
   const SimLaunch& original = snapshot(identity);
-  // It has ended as it started, and its host will say so.
+  // It has ended as it started, and its SimProcess will say so.
   if (original.process->ending()) return original;
   return {.process = ScheduledProcess::fork_of(*original.process),
           .init = original.init,
@@ -125,7 +125,7 @@ SimLaunch Snapshots::take_snapshot(int identity) const {
 
   const std::unique_ptr<World> world = make_world_();
   const SimLaunch lagging{.process = snapshot.process, .lag = time_for_init};
-  snapshot.init = Outside(*world, init_options_, lagging).record_of_init();
+  snapshot.init = StandaloneProcess(*world, init_options_, lagging).record_of_init();
   if (snapshot.init) return snapshot;
   // Its forks must get an init of their own.
   snapshot = start_afresh(init_options_, identity);
@@ -145,7 +145,7 @@ bool Snapshots::warm_up(const SimLaunch& fresh) const {
       Adapter adapter(*world, init_options_, {.traits = traits_, .start = the_one, .one_process = true});
       warm_up_(*world, adapter);
     }
-    const bool closed = Outside(*world, init_options_, {fresh.process, InitRecord(), lag}).close();
+    const bool closed = StandaloneProcess(*world, init_options_, {fresh.process, InitRecord(), lag}).close();
     return closed && world->now() < lag - time_for_init;
   } catch (const scheduler::Unschedulable&) {
     throw;
@@ -163,7 +163,7 @@ Simulation without_snapshots(const InitOptions& init_options, const RecipeTraits
 
 RecipeTraits read_traits_in_sim(World& world, const InitOptions& init_options) {
   const SimLaunch process = start_afresh(init_options, 0);
-  RecipeTraits traits = Outside(world, init_options, process).traits();
+  RecipeTraits traits = StandaloneProcess(world, init_options, process).traits();
   traits.runtime = process.process->runtime();
   return traits;
 }

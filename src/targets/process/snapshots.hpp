@@ -24,7 +24,7 @@ class Snapshots : boost::noncopyable {
   // Plays that trial, the same each time.
   using WarmUp = std::function<void(World&, Target&)>;
 
-  // What the brief refers to must outlive this.
+  // What `init_options` refers to must outlive this.
   Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
   ~Snapshots();
 

@@ -15,7 +15,7 @@ class TimerSlack {
     Time latest;  // only while nothing else happens
   };
 
-  explicit TimerSlack(Duration span) : span_(span) {}
+  explicit TimerSlack(Duration time_scale) : time_scale_(time_scale) {}
 
   // A request starts it afresh, so that a call's first steps are always on time.
   void note_request(Time now) {
@@ -27,16 +27,16 @@ class TimerSlack {
     }
   }
 
-  // After a turn for an input.
+  // After a step for an input.
   void note_input(Time now);
 
-  // After a turn for the timer that was due at `timer`. `acted`: it sent a command.
+  // After a step for the timer that was due at `timer`. `acted`: it sent a command.
   void note_timer(Time now, Time timer, bool acted) {
     ++idle_ticks_;
     if (!acted) return;
     note_input(now);
     // A renewal, or a back-off that has grown, is no poll.
-    if (timer - last_poll_ >= span_ / polls_per_span) polls_ = 0;
+    if (timer - last_poll_ >= time_scale_ / polls_per_time_scale) polls_ = 0;
     if (polls_++ == 0) first_poll_ = now;
     last_poll_ = now;
   }
@@ -48,17 +48,17 @@ class TimerSlack {
     if (polls_ >= punctual_polls)
       earliest = std::max(earliest, last_poll_ + std::min(longest_pause, last_poll_ - first_poll_));
     if (idle_ticks_ < punctual_ticks) return {earliest, earliest};
-    return {earliest,
-            std::max(earliest, now + std::min(span_ / idle_ticks_per_span, 2 * (now - last_activity_)))};
+    return {earliest, std::max(earliest, now + std::min(time_scale_ / ticks_per_time_scale,
+                                                        2 * (now - last_activity_)))};
   }
 
  private:
   static constexpr int punctual_polls = 3;
   static constexpr int punctual_ticks = 2;
-  static constexpr int polls_per_span = 16;
-  static constexpr int idle_ticks_per_span = 16;
+  static constexpr int polls_per_time_scale = 16;
+  static constexpr int ticks_per_time_scale = 16;
 
-  Duration span_;
+  Duration time_scale_;
   int polls_ = 0;  // in a row: timers that sent a command, each soon after the last
   Time first_poll_{};
   Time last_poll_{};

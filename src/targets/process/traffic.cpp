@@ -10,7 +10,7 @@ namespace {
 
 using proxy::Flight;
 
-// Distinct from the steps of a turn.
+// Distinct from the steps of an iteration.
 constexpr int background_steps = 100;
 
 // "t1" is in "t1:node", but not in "t12" or "at1".
@@ -24,7 +24,7 @@ bool mentions(const redis::Command& command, const std::string& name) {
   });
 }
 
-// Greater for the likelier sender. A token or an order's id tells; the rest are hints.
+// Greater for the likelier sender. The call's subject tells; the rest are hints.
 auto likelihood(const ProcessClient& member, const Flight& flight, const Rules& rules) {
   const ProcessClient::Job& job = member.job;
   const bool on_its_keys = std::ranges::any_of(
@@ -185,11 +185,11 @@ Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bo
   const Actor::Tether kept = tether();
   TrialContext& context = *background_.context;
   ++context.undelivered;
-  // In several naps, so that one stall of the machine cannot use the time up.
-  constexpr int naps = 8;
-  for (int quiet_naps = 0; may_resend && !silenced_ && quiet_naps < naps;) {
-    co_await context.sleep(context.timeout / 4 / naps);
-    quiet_naps = disturbed() ? 0 : quiet_naps + 1;
+  // In several sleeps, so that one stall of the machine cannot use the time up.
+  constexpr int sleeps = 8;
+  for (int quiet_sleeps = 0; may_resend && !silenced_ && quiet_sleeps < sleeps;) {
+    co_await context.sleep(context.timeout / 4 / sleeps);
+    quiet_sleeps = disturbed() ? 0 : quiet_sleeps + 1;
   }
   if (may_resend) flights.assign(under_way_.begin(), under_way_.end());
 

@@ -19,7 +19,7 @@ constexpr std::int64_t coarse_charges_per_window = 32;
 // Sound limiters may charge the calls that they refuse. A sliding log or a weighted pair of counters may
 // count them like any other, and a bucket may be emptied by them, but not run into debt. A counter that
 // starts each window at zero refuses nothing until the admitted calls and one more exceed the limit, so there
-// only the dearest refusal counts.
+// only the costliest refusal counts.
 class Charges {
  public:
   // `kept` counts the charges of all keys.
@@ -35,7 +35,7 @@ class Charges {
     running_ -= cost;
     const Contract kind = header_->rules[contract];
     if (refused && (kind == Contract::fixed || kind == Contract::aligned)) {
-      dearest_refusal_ = {lapse(now), std::max(dearest_refusal_.cost, cost)};
+      costliest_refusal_ = {lapse(now), std::max(costliest_refusal_.cost, cost)};
       return;
     }
     if (const Time until = lapse(now); !recent_.empty() && recent_.back().until >= until) {
@@ -59,7 +59,7 @@ class Charges {
     advance(now);
     if (header_->rules[contract] == Contract::weighted) return running_ + weighted_cost(now);
     const auto missing = missing_ > 0 ? static_cast<std::int64_t>(std::ceil(missing_at(now))) : 0;
-    return running_ + recent_cost_ + missing + std::max<std::int64_t>(dearest_refusal_.cost - cost, 0);
+    return running_ + recent_cost_ + missing + std::max<std::int64_t>(costliest_refusal_.cost - cost, 0);
   }
 
   [[nodiscard]] std::int64_t ever_begun() const { return ever_begun_; }
@@ -99,7 +99,7 @@ class Charges {
   }
 
   void advance(Time now) {
-    if (dearest_refusal_.until < now) dearest_refusal_ = {};
+    if (costliest_refusal_.until < now) costliest_refusal_ = {};
     while (!recent_.empty() && recent_.front().until < now) {
       if (const Charge oldest = recent_.front(); header_->rules[contract] == Contract::bucket) {
         missing_ = std::min(missing_at(oldest.until) + static_cast<double>(oldest.cost),
@@ -121,7 +121,7 @@ class Charges {
   std::int64_t ever_begun_ = 0;
   Fifo<Charge> recent_;
   std::int64_t recent_cost_ = 0;
-  Charge dearest_refusal_;
+  Charge costliest_refusal_;
   double missing_ = 0;  // from a bucket, at missing_since_
   Time missing_since_{};
 };

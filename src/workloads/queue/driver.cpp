@@ -114,8 +114,8 @@ class QueueDriver final : public Driver {
 
   ClientPool& pool_;
   std::map<Key, std::set<std::int64_t>> unfinished_;
-  std::set<std::int64_t>
-      owed_;  // those that were put or claimed, and have had no `finish` that may have worked
+  // those that were put or claimed, and have had no `finish` that may have worked
+  std::set<std::int64_t> owed_;
 };
 
 }  // namespace

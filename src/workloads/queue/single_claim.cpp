@@ -193,7 +193,7 @@ class SingleClaim final : public CheckBase {
   }
 
   void report_overlap(const Event& event, const Complete& done, const Claim& rival) {
-    // Without the first claim there is no telling whether a fault excuses it.
+    // Without the first claim there is no telling whether it is tolerated.
     const Party* first = first_claims_.find(rival.task);
     left_unjudged_ = left_unjudged_ || first == nullptr;
     if (first == nullptr) return;

@@ -31,21 +31,21 @@ Violation blame(const Round& round, const Suspects& suspects,
     if (violation.calls.size() < most_keys_shown) violation.calls.push_back(fill->call);
   }
 
-  std::vector<std::pair<Interest, CallId>> style;
+  std::vector<std::pair<Interest, CallId>> ranked;
   for (const std::size_t index : attempts_of(round, suspects)) {
     const Attempt& attempt = round.attempts[index];
     violation.since = std::min(violation.since, attempt.started);
     violation.processes.push_back(attempt.process);
     if (const Interest found = interest(attempt); found != Interest::none) {
-      style.emplace_back(found, attempt.id);
+      ranked.emplace_back(found, attempt.id);
     }
     if (suspects.keys.empty()) {
       for (const Item& item : round.orders[attempt.order].changes) violation.keys.push_back(item.key);
     }
   }
-  std::sort(style.begin(), style.end(), std::greater{});
-  style.resize(std::min(style.size(), most_attempts_shown));
-  for (const auto& [found, call] : style) violation.calls.push_back(call);
+  std::sort(ranked.begin(), ranked.end(), std::greater{});
+  ranked.resize(std::min(ranked.size(), most_attempts_shown));
+  for (const auto& [found, call] : ranked) violation.calls.push_back(call);
   return without_repeats(std::move(violation));
 }
 

@@ -42,16 +42,16 @@ class StockDriver final : public Driver {
   }
 
   // A sold-out stock is settled, read and replaced, so that a long run keeps testing the last items.
-  Task<> accompany(Turnstile* turnstile) override {
+  Task<> run_alongside(Barrier* barrier) override {
     context_.spawn(end_round_at_recovery());
     while (true) {
       while (!book_.sold_out() && !context_.recovering()) co_await context_.wait(round_over_);
       if (context_.recovering()) co_return;
-      co_await turnstile->stop(&context_);
+      co_await barrier->stop(&context_);
       const GateGuard no_outages(fleet_.no_outages);
       co_await fleet_.heal();
       if (!context_.recovering()) co_await next_round();
-      turnstile->gate.open();
+      barrier->gate.open();
     }
   }
 
@@ -152,8 +152,8 @@ class StockDriver final : public Driver {
   std::size_t rounds_ = 0;
   OrderBook book_;
   std::optional<Iteration> admin_;
-  std::vector<std::pair<redis::Command, int>>
-      restorers_;  // of the keys as `setup` left them, with their nodes
+  // of the keys as `setup` left them, with their nodes
+  std::vector<std::pair<redis::Command, int>> restorers_;
   Signal round_over_;
 };
 

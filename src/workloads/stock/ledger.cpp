@@ -52,16 +52,16 @@ void sum_up_attempts(Round& round) {
 }  // namespace
 
 void Ledger::share(std::vector<Check*>& checks) {
-  Ledger* keeper = nullptr;
+  Ledger* leader = nullptr;
   std::vector<Check*> fed;
   for (Check* check : checks) {
     auto* ledger = dynamic_cast<Ledger*>(check);
-    if (keeper == nullptr) keeper = ledger;
-    if (ledger == nullptr || ledger == keeper) {
+    if (leader == nullptr) leader = ledger;
+    if (ledger == nullptr || ledger == leader) {
       fed.push_back(check);
     } else {
-      ledger->keeper_ = keeper;
-      keeper->guests_.push_back(ledger);
+      ledger->leader_ = leader;
+      leader->followers_.push_back(ledger);
     }
   }
   checks = std::move(fed);
@@ -83,8 +83,8 @@ void Ledger::feed(const Event& event) {
 }
 
 Conclusion Ledger::finish() {
-  if (keeper_->now_ != Moment::first) keeper_->close_round();
-  if (!keeper_->left_unjudged_)
+  if (leader_->now_ != Moment::first) leader_->close_round();
+  if (!leader_->left_unjudged_)
     return judged_ ? Conclusion::held() : Conclusion::no_evidence(std::string(want_of_evidence_));
   return Conclusion::gave_up(
       fmt::format("a restock round had over {} calls or {} units of stock, and the rest of it was not judged",
@@ -220,8 +220,8 @@ void Ledger::close_round() {
   list_buyers();
   lay_trails();
   if (judge_(round_, context_)) judged_ = true;
-  for (Ledger* guest : guests_) {
-    if (guest->judge_(round_, guest->context_)) guest->judged_ = true;
+  for (Ledger* follower : followers_) {
+    if (follower->judge_(round_, follower->context_)) follower->judged_ = true;
   }
   round_.attempts.clear();
   round_.orders.clear();

@@ -23,7 +23,7 @@ struct Attempt {
   CallId id{};
   Time started{};
   Time completed{};
-  Index order = 0;  // in Wave::orders
+  Index order = 0;  // in Round::orders
   Process process{};
   Outcome outcome = Outcome::info;
   Cause cause = Cause::none;
@@ -38,16 +38,16 @@ struct Order {
   std::int64_t subject = 0;
   std::int64_t user = 0;
   std::span<const Item> changes;  // debits are negative
-  std::optional<Index> buyer;     // in Wave::buyers
+  std::optional<Index> buyer;     // in Round::buyers
   Op op{};
-  Index first_attempt = 0;  // in Wave::attempts
+  Index first_attempt = 0;  // in Round::attempts
 
   // These leave out the attempts that failed.
   int attempts = 0;
   Moment possible = Moment::never;  // the first began
   Moment sure = Moment::never;      // the first was ok
   Moment quiet = Moment::first;     // the last fell quiet
-  Index confirmed_by = 0;           // in Wave::attempts
+  Index confirmed_by = 0;           // in Round::attempts
 
   [[nodiscard]] bool confirmed() const { return sure != Moment::never; }
   [[nodiscard]] bool unknown() const { return attempts > 0 && !confirmed(); }
@@ -132,8 +132,8 @@ class Ledger final : public CheckBase {
   Judge judge_;
   std::string_view want_of_evidence_;
 
-  Ledger* keeper_ = this;
-  std::vector<Ledger*> guests_;
+  Ledger* leader_ = this;
+  std::vector<Ledger*> followers_;
 
   std::pmr::monotonic_buffer_resource spans_;  // holds what the round's spans show
   Round round_;

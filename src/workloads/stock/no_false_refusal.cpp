@@ -9,7 +9,7 @@ namespace lockstep::inline workloads::stock {
 namespace {
 
 // For each order, the first moment at which it can have taken effect. An unknown one must wait until each of
-// its keys can have held enough; if that was never so while it ran, it excuses nothing.
+// its keys can have held enough; if that was never so while it ran, it explains no refusal.
 std::vector<Moment> earliest_effects(const Round& round) {
   std::vector<Moment> earliest;
   earliest.reserve(round.orders.size());
@@ -94,7 +94,7 @@ class Refusals {
     if (wants.empty()) return false;
     // One report per key is enough: later refusals of it have much the same suspects.
     const bool news = std::ranges::any_of(wants, [&](const Want& want) { return !named(want.key); });
-    if (news && !tolerated(attempt, wants)) report(attempt, wants);
+    if (news && !is_justified(attempt, wants)) report(attempt, wants);
     return true;
   }
 
@@ -126,7 +126,7 @@ class Refusals {
 
   std::vector<bool>::reference named(Key key) { return named_[static_cast<std::size_t>(key)]; }
 
-  bool tolerated(const Attempt& refusal, const Wants& wants) {
+  bool is_justified(const Attempt& refusal, const Wants& wants) {
     const Order& order = round_.orders[refusal.order];
     const auto short_of = [&](const Level& floor, std::int64_t quantity) {
       return floor.first_below(quantity, refusal.began) < refusal.ended;

@@ -56,7 +56,7 @@ Call OrderBook::new_order(Iteration& iteration) {
   const RecipeTraits& traits = pool_->traits();
   const std::int64_t user =
       settings.rules[users] == 0
-          ? next_guest_++
+          ? next_user_++
           : first_user_ + iteration.pick(user_choice, as_options(settings.rules[users]));
   if (traits.has(ops::transfer) && (!traits.has(ops::deduct) || iteration.pick(transferring, 2) == 0)) {
     Items accounts = iteration.pick_keys(2);
@@ -70,16 +70,16 @@ Call OrderBook::new_order(Iteration& iteration) {
 }
 
 std::int64_t OrderBook::quantity(Iteration& iteration, int item) const {
-  if (dealt_.empty()) return 1 + iteration.pick(quantity_choice, as_options(sizes.max_quantity), item);
-  return dealt_[static_cast<std::size_t>(iteration.phase() + item) % dealt_.size()];
+  if (quantities_.empty()) return 1 + iteration.pick(quantity_choice, as_options(sizes.max_quantity), item);
+  return quantities_[static_cast<std::size_t>(iteration.phase() + item) % quantities_.size()];
 }
 
 Call OrderBook::probe_order(Key key) {
   const Settings& settings = pool_->settings;
   const bool deducts = pool_->traits().has(ops::deduct);
   Items items = neighbouring_keys(settings.rules, key, deducts ? settings.keys_per_call : 2);
-  for (Item& item : items) item.quantity = dealt_.empty() ? 1 : std::ranges::min(dealt_);
-  return order(deducts ? ops::deduct : ops::transfer, std::move(items), next_guest_++);
+  for (Item& item : items) item.quantity = quantities_.empty() ? 1 : std::ranges::min(quantities_);
+  return order(deducts ? ops::deduct : ops::transfer, std::move(items), next_user_++);
 }
 
 Call OrderBook::order(Op op, Items items, std::int64_t user) {

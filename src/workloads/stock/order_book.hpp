@@ -23,7 +23,7 @@ class OrderBook {
       : sizes(its_sizes),
         pool_(&pool),
         first_user_(first_user),
-        next_guest_(first_user + pool.settings.rules[users]) {}
+        next_user_(first_user + pool.settings.rules[users]) {}
 
   Call next_call(Iteration& iteration);
   // The smallest order on that key, from a user who has bought nothing.
@@ -32,7 +32,7 @@ class OrderBook {
 
   // The stock or the buyers' allowances have run out, so that more calls would only test refusals.
   [[nodiscard]] bool sold_out() const;
-  [[nodiscard]] std::int64_t next_free_user() const { return next_guest_; }
+  [[nodiscard]] std::int64_t next_free_user() const { return next_user_; }
 
   StockSizes sizes;
 
@@ -47,9 +47,9 @@ class OrderBook {
   std::int64_t quantity(Iteration& iteration, int item) const;
 
   ClientPool* pool_;
-  std::vector<std::int64_t> dealt_ = pool_->settings.rules[quantities];
+  std::vector<std::int64_t> quantities_ = pool_->settings.rules[quantities];
   std::int64_t first_user_;
-  std::int64_t next_guest_;
+  std::int64_t next_user_;
   std::deque<Sent> recent_;                         // what a duplicate may repeat, newest first
   std::set<std::pair<std::int64_t, Op>> answered_;  // orders and refunds that were accepted
   std::vector<Call> refundable_;

@@ -22,7 +22,7 @@ inline std::string user_text(std::int64_t user) { return "user" + std::to_string
 
 inline constexpr Parameter<std::int64_t> initial{0, "initial", 20};
 inline constexpr Parameter<std::int64_t> max_quantity{1, "max_quantity", 3};
-inline const Parameter<std::vector<std::int64_t>> quantities{2, "quantities"};  // dealt in turn
+inline const Parameter<std::vector<std::int64_t>> quantities{2, "quantities"};  // used in rotation
 inline constexpr Parameter<bool> retry_unknown{3, "retry_unknown"};
 inline constexpr Parameter<std::int64_t> users{4, "users"};        // 0: every order has a buyer of its own
 inline constexpr Parameter<std::int64_t> per_user{5, "per_user"};  // 0: no limit

@@ -44,7 +44,7 @@ void configure(Plan& plan, Given& given) {
   const std::int64_t accounts = plan.traits.has(ops::transfer) ? 3 : 1;
   given.keys = given.keys.value_or(std::max(accounts, Given::overlapping_keys(plan.settings.keys_per_call)));
   rules.parameters.set(own_user_limit, contains(plan.varied, "own-user-limit"));
-  if (const auto dealt = rules[quantities]; !dealt.empty() && std::ranges::min(dealt) > rules[initial]) {
+  if (const auto sizes = rules[quantities]; !sizes.empty() && std::ranges::min(sizes) > rules[initial]) {
     throw BadParameter(
         "quantities",
         fmt::format("every quantity is above the initial stock of {}, so no order could succeed",
@@ -57,10 +57,10 @@ void configure(Plan& plan, Given& given) {
 }
 
 Supply supply(const Rules& rules) {
-  const auto dealt = rules[quantities];
+  const auto sizes = rules[quantities];
   const auto stock = static_cast<double>(rules[initial]);
-  if (dealt.empty()) return {stock, 1.5 * stock / (static_cast<double>(1 + rules[max_quantity]) / 2)};
-  const double mean = std::accumulate(dealt.begin(), dealt.end(), 0.0) / static_cast<double>(dealt.size());
+  if (sizes.empty()) return {stock, 1.5 * stock / (static_cast<double>(1 + rules[max_quantity]) / 2)};
+  const double mean = std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
   return {stock / mean, 1.5 * stock / mean};
 }
 
