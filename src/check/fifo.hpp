@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <vector>
 
@@ -20,6 +21,7 @@ class Fifo {
   void push_back(const Value& value) { values_.push_back(value); }
 
   void pop_front() {
+    assert(!empty());
     if (2 * ++first_ < values_.size()) return;
     values_.erase(values_.begin(), values_.begin() + static_cast<std::ptrdiff_t>(first_));
     first_ = 0;

@@ -13,7 +13,8 @@ namespace lockstep::inline check {
 
 // A hash map from a number, such as a token or a CallId, to a value that never moves. The checks add and drop
 // an entry for nearly every call, on which std::unordered_map spends an allocation and several divisions.
-// This one reuses its nodes, and allocates nothing until it is used.
+// This one reuses its nodes, and allocates nothing until it is used. Per call, std::unordered_map takes three
+// times as long, and tsl::robin_map twice as long if its values are to stay in place.
 template <typename Id, typename Value>
 class IdMap : boost::noncopyable {
  public:

@@ -1,5 +1,7 @@
 #include "check/judge.hpp"
 
+#include <cassert>
+
 #include "check/tolerance.hpp"
 
 namespace lockstep::inline check {
@@ -60,6 +62,7 @@ std::vector<Findings> Judge::finish() {
   std::vector<Findings> all;
   for (Running& running : running_) {
     running.findings.conclusion = running.check->finish();
+    assert((running.findings.violations > 0) == running.findings.example.has_value());
     if (!running.doubt.empty()) running.findings.conclusion = Conclusion::gave_up(std::string(running.doubt));
     all.push_back(void_ ? Findings{running.findings.kind, Conclusion::no_evidence(*void_)}
                         : std::move(running.findings));

@@ -1,5 +1,7 @@
 #include "workload/client_pool.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "runtime/core/fleet.hpp"
@@ -95,6 +97,7 @@ Task<Complete> ClientPool::perform(Client* client, Request request) {
 }
 
 void ClientPool::end_call(const Client& client, const Complete& result) {
+  assert(calls_ended_ < calls_begun_);
   ++calls_ended_;
   if (result.outcome != Outcome::info && result.call.op != Op::setup) ++answered_calls_;
   if (result.cause == Cause::stuck) ++stuck_calls_;

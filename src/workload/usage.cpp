@@ -1,8 +1,5 @@
 #include "workload/usage.hpp"
 
-#include <fmt/format.h>
-
-#include "base/text.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::inline workload {

@@ -1,6 +1,5 @@
 #include "check/linear/schedule.hpp"
 
-#include <algorithm>
 #include <cassert>
 #include <queue>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cassert>
+
 #include "check/linear/flight.hpp"
 
 namespace lockstep::inline check::linear {
@@ -25,6 +27,7 @@ class Spares {
     settled_.push_back(kind);
   }
   void unsettle_to(std::size_t count) {
+    assert(count <= settled_.size());
     for (; settled_.size() > count; settled_.pop_back()) --spent_[settled_.back()];
   }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "redis/protocol/commands.hpp"
 #include "targets/lua/compile_errors.hpp"
 #include "targets/lua/lua_values.hpp"

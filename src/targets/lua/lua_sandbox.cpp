@@ -167,6 +167,7 @@ void LuaSandbox::renew_budget(Process process) {
 }
 
 LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
+  assert(!limited_);  // Lua never calls back into this
   for (;; arguments = 1) {
     int results = 0;
     limited_ = true;

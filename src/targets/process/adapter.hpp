@@ -1,5 +1,9 @@
 #pragma once
 
+// This module runs a library in other processes as a Target. Calls and answers are lines of JSON that follow
+// from each operation's OpSpec. The library's commands pass through the harness, which assigns them to calls
+// and injects faults. In `sim` the harness also controls the processes' clocks and threads.
+
 #include <functional>
 
 #include "targets/process/brief.hpp"

@@ -1,5 +1,7 @@
 #include "targets/process/adapter_process.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -168,6 +170,7 @@ void AdapterProcess::fail_to_start(const std::string& problem) {
 
 void AdapterProcess::kill() {
   if (state_ == State::gone) return;
+  assert(pool.processes > 0);
   if (state_ == State::starting) --pool.starting;
   --pool.processes;
   state_ = State::gone;

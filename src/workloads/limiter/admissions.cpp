@@ -1,5 +1,7 @@
 #include "workloads/limiter/admissions.hpp"
 
+#include <cassert>
+
 namespace lockstep::inline workloads::limiter {
 
 void Admissions::add(const Entry& entry, Time now) {
@@ -82,8 +84,8 @@ void Admissions::sort() {
   newcomers_ = {};
 }
 
-// All must be sorted.
 void Admissions::forget(std::size_t count) {
+  assert(sorted_ == entries_.size());
   if (count == 0) return;
   forgotten_ = {entries_[count - 1].started, entries_[count - 1].run};
   entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(count));

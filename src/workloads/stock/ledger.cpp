@@ -1,5 +1,7 @@
 #include "workloads/stock/ledger.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 namespace lockstep::inline workloads::stock {
@@ -213,6 +215,7 @@ void Ledger::lay_trails() {
     for (const Item& item : round_.orders[order].changes) extend(account(item.key).trail);
     if (const auto buyer = round_.orders[order].buyer) extend(round_.buyers[*buyer].trail);
   }
+  assert(orders_seen == round_.orders.size());
 }
 
 void Ledger::close_round() {
