@@ -1,9 +1,8 @@
-#pragma once
-
 // This module judges histories. A Check sees one trial's events in order, and nothing else of the run, so a
 // stored history gets the same verdict as the run that wrote it. A Judge feeds a workload's checks and
 // decides which violations are tolerated. The checks here suit every workload; the rest are parts to build
 // others from.
+#pragma once
 
 #include <functional>
 #include <memory>

@@ -30,7 +30,7 @@ class Demand : boost::noncopyable {
 struct CheckSuite {
   std::vector<CheckKind> kinds;  // in the order in which reports show them
   std::unique_ptr<Demand> (*demand)(const Rules&) = nullptr;
-  // why a run in which demand never exceeded supply is inconclusive, and what helps
+  // Why a run in which demand never exceeded supply is inconclusive, and what helps.
   std::string_view low_demand;
   // Lets the checks share their work, and takes those that need no more events off the list.
   void (*share)(std::vector<Check*>&) = [](std::vector<Check*>&) {};

@@ -41,18 +41,7 @@ class CpuGauge {
     run_ids_.resize(static_cast<std::size_t>(context_.world.deployment()->essential_nodes()));
     Duration sum{};
     for (std::size_t node = 0; node < run_ids_.size() && !spoilt_; ++node) {
-      const std::optional<Duration> cpu = co_await cpu_of(node) {
-        // Before Redis 7, one section or the usual ones are all that INFO takes.
-        redis::Command command = {"INFO"};
-        const redis::Reply info = co_await context_.world.control(std::move(command), static_cast<int>(node));
-        const auto in_kernel = seconds_at(info.text, "used_cpu_sys");
-        const auto in_user = seconds_at(info.text, "used_cpu_user");
-        const std::string_view run_id = redis::info_field(info.text, "run_id");
-        if (run_ids_[node].empty()) run_ids_[node] = run_id;
-        if (!in_kernel || !in_user || run_id != run_ids_[node]) co_return std::nullopt;
-        co_return *in_kernel + *in_user;
-      }
-
+      const std::optional<Duration> cpu = co_await cpu_of(node);
       spoilt_ = spoilt_ || !cpu;
       sum += cpu.value_or(Duration());
     }
@@ -62,7 +51,17 @@ class CpuGauge {
     answered_.notify();
   }
 
-  Task<std::optional<Duration>> cpu_of(std::size_t node);
+  Task<std::optional<Duration>> cpu_of(std::size_t node) {
+    // Before Redis 7, one section or the usual ones are all that INFO takes.
+    redis::Command command = {"INFO"};
+    const redis::Reply info = co_await context_.world.control(std::move(command), static_cast<int>(node));
+    const auto in_kernel = seconds_at(info.text, "used_cpu_sys");
+    const auto in_user = seconds_at(info.text, "used_cpu_user");
+    const std::string_view run_id = redis::info_field(info.text, "run_id");
+    if (run_ids_[node].empty()) run_ids_[node] = run_id;
+    if (!in_kernel || !in_user || run_id != run_ids_[node]) co_return std::nullopt;
+    co_return *in_kernel + *in_user;
+  }
 
   TrialContext& context_;
   std::vector<std::string> run_ids_;  // by node

@@ -65,7 +65,7 @@ class Driver : boost::noncopyable {
   virtual Task<> run_alongside(Barrier* /*barrier*/) { co_return; }
 
   // Once for each key that is probed, before its first probe.
-  virtual Task<> prepare_probe(Iteration* /*turn*/, Key /*key*/) { co_return; }
+  virtual Task<> prepare_probe(Iteration* /*iteration*/, Key /*key*/) { co_return; }
   virtual Retries probe_retries(ClientPool& pool) { return Retries::steady(pool); }
   // One attempt of a probe; true if it was served.
   virtual Task<bool> probe(Iteration* iteration, Key key) = 0;

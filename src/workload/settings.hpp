@@ -46,14 +46,13 @@ struct Settings {
   Duration duration{};  // live: how long clients contend
   // live: they go on past the duration until they have begun this many iterations in all
   std::int64_t min_iterations = 0;
-  int min_injections = 0;         // live: how often each fault must meet each point
-  bool open_ended = false;        // live: no duration was given, so they go on until it has
-  bool slow_thinking = false;     // drawn think times are several times as long
-  std::optional<Duration> think;  // absent: drawn per iteration
-  std::optional<Duration> hold;   // the work between calls; absent: drawn per iteration
-  Duration timeout{};             // per command
-  std::optional<Duration>
-      settle;  // absent: two time scales, plus the resolution and the spread of the clocks
+  int min_injections = 0;          // live: how often each fault must meet each point
+  bool open_ended = false;         // live: no duration was given, so they go on until it has
+  bool slow_thinking = false;      // drawn think times are several times as long
+  std::optional<Duration> think;   // absent: drawn per iteration
+  std::optional<Duration> hold;    // the work between calls; absent: drawn per iteration
+  Duration timeout{};              // per command
+  std::optional<Duration> settle;  // absent: two time scales, plus the clocks' resolution and spread
   int keys_per_call = 1;
   std::string prefix;  // for keys of the recipe's own
   Option options;

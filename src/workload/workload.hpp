@@ -71,7 +71,7 @@ struct Workload {
   std::vector<std::string_view> shared_keys;  // any of keys_per_call, hold, lease, wait and grant_within
   // Lua that is given `mistake(text)`, and returns the functions that stand in for the harness's operations.
   std::string_view default_functions;
-  // if its driver replaces the supply in `live`: what to do when that takes long
+  // If its driver replaces the supply in `live`: what to do when that takes long.
   std::string_view restock_advice;
   std::string_view rate_advice;  // for a scenario that has `rate` in its table
   UnderLoad under_load;

@@ -99,7 +99,7 @@ class Sweep {
     }
   }
 
-  // Those among the candidates that leave the state as it is. True if one of them might not have fitted.
+  // Stops owing the candidates that leave the state as it is. True if one of them might not have fitted.
   bool discharge(Prefix<Words>& prefix, const Slots<Words>& candidates) const {
     bool gained = false;
     for (const Call& call : flight_.calls()) {

@@ -1,8 +1,7 @@
-#pragma once
-
 // This module runs a Lua recipe as a Target, in a sandbox with limits on instructions and memory. A recipe
 // reaches servers, time and random numbers only through the harness, so a trial repeats. Its functions'
 // arguments and results follow from each operation's OpSpec.
+#pragma once
 
 #include "targets/lua/recipe_files.hpp"
 #include "workload/client.hpp"

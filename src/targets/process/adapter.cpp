@@ -105,7 +105,7 @@ struct Adapter::State {
   RecipeTraits& traits = pool.traits;
   std::optional<Simulation> simulation;
   int crashes = 0;
-  // all but the retired, which last as long as their clients
+  // All but the retired, which last as long as their clients.
   std::vector<std::shared_ptr<AdapterProcess>> processes;
   std::map<int, std::shared_ptr<AdapterProcess>> groups;  // of slots
   ProxyUse retired;

@@ -1,8 +1,7 @@
-#pragma once
-
 // This module runs a library in other processes as a Target. Calls and answers are lines of JSON that follow
 // from each operation's OpSpec. The library's commands pass through the harness, which assigns them to calls
 // and injects faults. In `sim` the harness also controls the processes' clocks and threads.
+#pragma once
 
 #include <functional>
 
@@ -25,8 +24,8 @@ struct Simulation {
 // does wrong is an InputError with the end of its log, whenever it shows.
 class Adapter final : public Target {
  public:
-  // In `live`. Returns when the processes for all clients are ready, so begin the world's trial anew
-  // after it.
+  // In `live`. Returns when the processes for all clients are ready, so begin the world's trial anew after
+  // it.
   Adapter(World& world, InitOptions init_options);
   // In `sim`, where each process starts when its first client is made.
   Adapter(World& world, InitOptions init_options, Simulation simulation);

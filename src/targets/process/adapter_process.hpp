@@ -18,7 +18,7 @@ struct AdapterPool {
   Time stalled_until{};
   int processes = 0;  // alive
   int starting = 0;
-  Time next_crash_at{};   // from when the last process to start has run for as long as that took
+  Time next_crash_at{};   // when the newest process has run for as long as it took to start
   int failed_starts = 0;  // in a row
   int deaths = 0;         // that no fault caused
   std::string last_death;

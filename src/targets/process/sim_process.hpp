@@ -35,7 +35,7 @@ class SimProcess final : public AdapterProcess {
   // `seed` is of its random numbers from now on.
   SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t seed);
 
-  // StandaloneProcess a trial, once it is ready. Nothing if no fork could go on from here: if it has written
+  // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written
   // keys, has read what changes by itself, or awaits something.
   Task<std::optional<InitRecord>> record_of_init();
 

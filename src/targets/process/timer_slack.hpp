@@ -20,15 +20,14 @@ class TimerSlack {
   // A request starts it afresh, so that a call's first steps are always on time.
   void note_request(Time now) {
     polls_ = 0;
-
-    note_input(now) {
-      idle_ticks_ = 0;
-      last_activity_ = now;
-    }
+    note_input(now);
   }
 
   // After a step for an input.
-  void note_input(Time now);
+  void note_input(Time now) {
+    idle_ticks_ = 0;
+    last_activity_ = now;
+  }
 
   // After a step for the timer that was due at `timer`. `acted`: it sent a command.
   void note_timer(Time now, Time timer, bool acted) {

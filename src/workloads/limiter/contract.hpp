@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "check/check.hpp"
 #include "history/rules.hpp"
 #include "workloads/limiter/limiter.hpp"
 

@@ -114,7 +114,7 @@ class QueueDriver final : public Driver {
 
   ClientPool& pool_;
   std::map<Key, std::set<std::int64_t>> unfinished_;
-  // those that were put or claimed, and have had no `finish` that may have worked
+  // The tasks that were put or claimed, and have had no `finish` that may have worked.
   std::set<std::int64_t> owed_;
 };
 

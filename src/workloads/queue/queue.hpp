@@ -1,6 +1,6 @@
 // Clients put tasks, claim them for a lease, work on them and finish them. A sweep hands out again the tasks
-// whose claims have lapsed.
-// Every accepted task must be finished in the end, and none may have two unexpired claims.
+// whose claims have lapsed. Every accepted task must be finished in the end, and none may have two unexpired
+// claims.
 #pragma once
 
 #include "workload/workload.hpp"

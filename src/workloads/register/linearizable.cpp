@@ -108,6 +108,7 @@ class Linearizable final : public CheckBase {
  private:
   struct Register {
     explicit Register(std::size_t remembered) : order(remembered) {}
+
     linear::RegisterOrder order;
     std::optional<Party> last_writer;
   };

@@ -81,49 +81,46 @@ class RegisterRefusals final : public CheckBase {
   }
 
  private:
-  std::int64_t value = 0;
-};
+  Register& register_of(const Call& call) { return registers_[key_of(call)]; }
 
-Register& register_of(const Call& call) { return registers_[key_of(call)]; }
-
-void write_ended(const Event& event, const Complete& done) {
-  const Call& call = done.call;
-  Register& state = register_of(call);
-  const bool answered = call.op == ops::cas && (done.cause == Cause::none || test_.is_refusal(done));
-  answered_ = answered_ || answered;
-  if (done.outcome == Outcome::fail) {
-    state.write_failed();
-    if (const Sighting* proof = state.held_throughout(call); answered && proof != nullptr) {
-      report(event, done, *proof);
+  void write_ended(const Event& event, const Complete& done) {
+    const Call& call = done.call;
+    Register& state = register_of(call);
+    const bool answered = call.op == ops::cas && (done.cause == Cause::none || test_.is_refusal(done));
+    answered_ = answered_ || answered;
+    if (done.outcome == Outcome::fail) {
+      state.write_failed();
+      if (const Sighting* proof = state.held_throughout(call); answered && proof != nullptr) {
+        report(event, done, *proof);
+      }
+    } else if (done.outcome == Outcome::info && done.lingers) {
+      lingering_.add(call.id, {key_of(call), call.subject});
+    } else {
+      state.write_closed(call.subject, now_);
+      if (done.outcome == Outcome::ok) state.seen({call.subject, Party::of(event, done), now_});
     }
-  } else if (done.outcome == Outcome::info && done.lingers) {
-    lingering_.add(call.id, {key_of(call), call.subject});
-  } else {
-    state.write_closed(call.subject, now_);
-    if (done.outcome == Outcome::ok) state.seen({call.subject, Party::of(event, done), now_});
   }
-}
 
-void report(const Event& event, const Complete& done, const Sighting& proof) const {
-  const std::vector<Key> keys = keys_of(done.call);
-  Violation violation = violation_at(
-      event.time, keys,
-      fmt::format("{}'s cas from {} to {} was refused, although {} held {} throughout: {}'s call at {} shows "
-                  "that value, and nothing else can have been written since.",
-                  clients_text({event.process}, true), proof.value, done.call.subject,
-                  keys_text(rules_, keys), proof.value, clients_text({proof.party.process}),
-                  show_time(proof.party.started)));
-  explain_reason(violation, done.cause);
-  proof.party.join(violation);
-  Party::of(event, done).join(violation);
-  context_.report(std::move(violation));
-}
+  void report(const Event& event, const Complete& done, const Sighting& proof) const {
+    const std::vector<Key> keys = keys_of(done.call);
+    Violation violation = violation_at(
+        event.time, keys,
+        fmt::format(
+            "{}'s cas from {} to {} was refused, although {} held {} throughout: {}'s call at {} shows "
+            "that value, and nothing else can have been written since.",
+            clients_text({event.process}, true), proof.value, done.call.subject, keys_text(rules_, keys),
+            proof.value, clients_text({proof.party.process}), show_time(proof.party.started)));
+    explain_reason(violation, done.cause);
+    proof.party.join(violation);
+    Party::of(event, done).join(violation);
+    context_.report(std::move(violation));
+  }
 
-PerKey<Register> registers_{rules_};
-Lingering<Write> lingering_;
-RefusalTest test_;
-CallId now_{};
-bool answered_ = false;
+  PerKey<Register> registers_{rules_};
+  Lingering<Write> lingering_;
+  RefusalTest test_;
+  CallId now_{};
+  bool answered_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Clients read, write and compare-and-set values, each of which is written once.
-// Each key's calls must be linearizable.
+// Clients read, write and compare-and-set values, each of which is written once. Each key's calls must be
+// linearizable.
 #pragma once
 
 #include "workload/workload.hpp"

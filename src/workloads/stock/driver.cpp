@@ -152,7 +152,7 @@ class StockDriver final : public Driver {
   std::size_t rounds_ = 0;
   OrderBook book_;
   std::optional<Iteration> admin_;
-  // of the keys as `setup` left them, with their nodes
+  // Commands that restore the keys as `setup` left them, with their nodes.
   std::vector<std::pair<redis::Command, int>> restorers_;
   Signal round_over_;
 };

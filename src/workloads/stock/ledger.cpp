@@ -106,8 +106,12 @@ void Ledger::invoked(const Event& event, const Call& call) {
   }
   const Index order = order_of(call);
   running_[call.id] = static_cast<Index>(round_.attempts.size());
-  round_.attempts.push_back(
-      {.id = call.id, .started = event.time, .order = order, .process = event.process, .began = tick()});
+  Attempt& attempt = round_.attempts.emplace_back();
+  attempt.id = call.id;
+  attempt.started = event.time;
+  attempt.order = order;
+  attempt.process = event.process;
+  attempt.began = tick();
   for (const Item& item : round_.orders[order].changes) ++account(item.key).trail.room;
 }
 
@@ -149,11 +153,12 @@ Index Ledger::order_of(const Call& call) {
   const auto fresh = static_cast<Index>(round_.orders.size());
   const Index known = find_or_list(call, fresh);
   if (known != fresh) return known;
-  round_.orders.push_back({.subject = call.subject,
-                           .user = user_of(call),
-                           .changes = changes_of(call, spans_),
-                           .op = call.op,
-                           .first_attempt = static_cast<Index>(round_.attempts.size())});
+  Order& order = round_.orders.emplace_back();
+  order.subject = call.subject;
+  order.user = user_of(call);
+  order.changes = changes_of(call, spans_);
+  order.op = call.op;
+  order.first_attempt = static_cast<Index>(round_.attempts.size());
   return fresh;
 }
 

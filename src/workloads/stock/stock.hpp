@@ -1,6 +1,6 @@
 // Buyers order from a stock that the harness fills, and reads when they are done. In `live` it fills the
-// stock again whenever that has sold out.
-// No more may be sold than there was, and the final stock must match the orders.
+// stock again whenever that has sold out. No more may be sold than there was, and the final stock must match
+// the orders.
 #pragma once
 
 #include "workload/workload.hpp"
