@@ -1,3 +1,7 @@
+// This module judges histories. A Check sees one trial's events in order, and nothing else of the run, so a
+// stored history gets the same verdict as the run that wrote it. A Judge feeds a workload's checks and
+// decides which violations are tolerated. The checks here suit every workload; the rest are parts to build
+// others from.
 #pragma once
 
 #include <functional>
@@ -21,8 +25,8 @@ struct Overrun {
   Duration by{};
 };
 
-// `since`, `processes` and `keys` decide which faults can excuse it, so they cover every call that took part
-// in it, and no more.
+// `since`, `processes` and `keys` decide under which faults it is tolerated, so they cover every call that
+// took part in it, and no more.
 struct Violation {
   std::string summary;  // plain sentences
   Time since{};         // the start of its earliest call
@@ -70,6 +74,16 @@ class Check : boost::noncopyable {
   virtual Conclusion finish() = 0;
 };
 
+// A check that is made from its context alone.
+class CheckBase : public Check {
+ public:
+  explicit CheckBase(CheckContext context) : context_(context) {}
+
+ protected:
+  CheckContext context_;
+  const Rules& rules_ = context_.header.rules;
+};
+
 // Whether even sound code breaks a check when the machine stalls.
 enum class Timing : std::uint8_t {
   any,           // no
@@ -91,6 +105,14 @@ struct CheckKind {
   // Adds a violation's damage, and whatever else only this check can show, to its picture.
   void (*draw)(const Scene&, Picture&) = nullptr;
 };
+
+// Of a call that has items: the first one's.
+inline Key key_of(const Call& call) { return call.items.front().key; }
+
+inline bool is_settled(const Event& event) {
+  const auto* change = event.as<PhaseChange>();
+  return change != nullptr && change->phase == Phase::settled;
+}
 
 template <typename Concrete>
 std::unique_ptr<Check> make_check(CheckContext context) {

@@ -21,7 +21,7 @@ struct Party {
     if (!contains(violation.calls, call)) violation.calls.push_back(call);
   }
 
-  // Also lets a fault that struck its client excuse the violation.
+  // Also makes a fault on its client count towards tolerating the violation.
   void join(Violation& violation) const {
     show_in(violation);
     if (!contains(violation.processes, process)) violation.processes.push_back(process);
@@ -31,6 +31,15 @@ struct Party {
 // A violation that is proved at `at`, and has no parties yet.
 inline Violation violation_at(Time at, std::vector<Key> keys, std::string summary) {
   return {.summary = std::move(summary), .since = at, .at = at, .keys = std::move(keys)};
+}
+
+// Repeats go before the list grows, so that it is bounded by the clients and not by the calls.
+inline void add_process(Violation& violation, Process process) {
+  if (violation.processes.size() == violation.processes.capacity()) {
+    sort_distinct(violation.processes);
+    violation.processes.reserve(2 * violation.processes.size());
+  }
+  violation.processes.push_back(process);
 }
 
 // Sorts a violation's lists and drops repeats, once at the end, since thousands of calls may have joined.

@@ -10,10 +10,10 @@ namespace lockstep::inline workload {
 namespace {
 
 // Lengths, in TTLs or windows.
-constexpr int spans_without_faults = 5;
-constexpr int spans_with_new_clients = 6;
-constexpr int spans_mixed = 10;
-constexpr int spans_mixed_in_a_long_run = 100;
+constexpr int length_without_faults = 5;
+constexpr int length_with_new_clients = 6;
+constexpr int length_mixed = 10;
+constexpr int length_mixed_in_a_long_run = 100;
 
 std::string spot_text(const Spot& spot) {
   if (spot.command == 0) return fmt::format("at \"{}\"", name_of(spot.site));
@@ -26,7 +26,7 @@ std::string spot_text(const Spot& spot) {
 
 Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
     : settings_(settings),
-      span_(settings.rules.time_scale()),
+      time_scale_(settings.rules.time_scale()),
       faults_(std::move(faults)),
       counts_(faults_.size()),
       target_(settings.min_injections) {
@@ -56,7 +56,7 @@ bool Stretches::past_share(double share) const {
 
 bool Stretches::at_standstill() const {
   const Duration idle = context_->now() - last_progress_;
-  return idle >= 40 * span_ || (idle >= 6 * span_ && idle_iterations_ >= 50);
+  return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
 }
 
 bool Stretches::over() {
@@ -64,16 +64,16 @@ bool Stretches::over() {
     last_busy_ = context_->now();
     if (kind_ == Kind::one_fault) postpone();
   }
-  if (kind_ == Kind::no_fault) return elapsed() >= spans_without_faults * span_ || past_share(0.1);
+  if (kind_ == Kind::no_fault) return elapsed() >= length_without_faults * time_scale_ || past_share(0.1);
   if (kind_ == Kind::one_fault) {
     if (past_share(0.75 / static_cast<double>(faults_.size()))) return true;
-    if (needs_new_clients()) return elapsed() >= spans_with_new_clients * span_;
+    if (needs_new_clients()) return elapsed() >= length_with_new_clients * time_scale_;
     return (!counts_[current_].empty() && owed(current_, target_) == 0) || at_standstill();
   }
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
-  if (!settings_.open_ended) return elapsed() >= spans_mixed_in_a_long_run * span_;
-  finished_ = elapsed() >= spans_mixed * span_ && context_->now() - start_ >= settings_.duration &&
+  if (!settings_.open_ended) return elapsed() >= length_mixed_in_a_long_run * time_scale_;
+  finished_ = elapsed() >= length_mixed * time_scale_ && context_->now() - start_ >= settings_.duration &&
               iterations_ >= settings_.min_iterations;
   return finished_;
 }
@@ -84,14 +84,8 @@ void Stretches::postpone() {
 }
 
 bool Stretches::nearly_over() const {
-  return kind_ == Kind::mixed && elapsed() >= spans_mixed * span_ / 2 &&
+  return kind_ == Kind::mixed && elapsed() >= length_mixed * time_scale_ / 2 &&
          iterations_ >= settings_.min_iterations * 2 / 3;
-}
-
-std::optional<std::size_t> Stretches::index_of(const Question& question) const {
-  const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
-  return found == faults_.end() ? std::nullopt
-                                : std::optional(static_cast<std::size_t>(found - faults_.begin()));
 }
 
 bool Stretches::counts(const Spot& spot, const Count& count) {
@@ -114,16 +108,17 @@ int Stretches::owed(int each) const {
 // Faults come one by one, and leave some clients at work to meet the damage.
 bool Stretches::has_room_for(const Fault& fault) const {
   const Time now = context_->now();
-  if (now - last_injection_ < span_ / 8) return false;
-  // Servers rest for a span after a fault, and ignore another meanwhile.
-  if (fault.on_servers) return context_->faults_running == 0 && now - last_busy_ > span_ * 5 / 4;
+  if (now - last_injection_ < time_scale_ / 8) return false;
+  // Servers rest for one time scale after a fault, and ignore another meanwhile.
+  if (fault.on_servers) return context_->faults_running == 0 && now - last_busy_ > time_scale_ * 5 / 4;
   return context_->faults_running < std::max(1, settings_.clients / 2);
 }
 
 std::optional<int> Stretches::answer(const Question& question, std::uint64_t seed) {
-  const std::optional<std::size_t> index = index_of(question);
-  if (!index) return std::nullopt;
-  const Fault& fault = faults_[*index];
+  const auto found = std::ranges::find(faults_, question.topic.name, &Fault::topic);
+  if (found == faults_.end()) return std::nullopt;
+  const auto index = static_cast<std::size_t>(found - faults_.begin());
+  const Fault& fault = *found;
   if (fault.at_birth) {
     // Every other slot, since chance might spare all of a few clients.
     if (!skewing_ || question.label.client % 2 == 0) return 0;
@@ -132,29 +127,25 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   }
   if (context_ == nullptr || finished_) return 0;
 
-  Count& at_spot = counts_[*index][fault.on_servers ? Spot() : question.spot];
+  Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
   // First calls may do what no later one does, such as loading a script.
-  if (kind_ == Kind::no_fault && elapsed() >= span_)
+  if (kind_ == Kind::no_fault && elapsed() >= time_scale_)
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
-  const bool its_iteration = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == *index);
-  if (!its_iteration) return 0;
+  const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
+  if (!is_due) return 0;
   if (at_spot.injections >= target_) {
-    const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= span_ / 8;
+    const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= time_scale_ / 8;
     // Or chance would take the room that the other points need.
     return left_to_chance && (covered_ || context_->faults_running == 0) ? std::nullopt : std::optional(0);
   }
   if (!has_room_for(fault)) return 0;
   if (counts(question.spot, at_spot) || fault.on_servers) postpone();
   const int nth = at_spot.injections % settings_.min_injections;
-  count(at_spot);
+  ++at_spot.injections;
+  last_injection_ = last_busy_ = context_->now();
   // The first variants outlast the TTL.
   return fault.last_variant_is_long && nth == 0 ? question.options - 1
                                                 : std::min(1 + (nth % 2) * 3, question.options - 1);
-}
-
-void Stretches::count(Count& count) {
-  ++count.injections;
-  last_injection_ = last_busy_ = context_->now();
 }
 
 double Stretches::share_done() const {
@@ -176,13 +167,13 @@ std::optional<std::string> Stretches::shortfall(Duration elapsed) const {
     for (const auto& [spot, count] : spots)
       made += counts(spot, count) ? std::min(count.injections, settings_.min_injections) : 0;
   }
-  // A fault on a holder takes about a span. Points that this run never reached are missing from the count.
+  // A fault on a holder takes about one time scale. Points that this run never reached are missing from the
+  // count.
   const auto stretches = static_cast<int>(faults_.size()) + 2;
-  const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * span_);
+  const Duration needed = std::max(2 * elapsed, ((made + missing) + (6 * stretches)) * time_scale_);
   return fmt::format(
       "the run was too short for each fault to meet each point of each call {}: it made {} of {} in {}, and "
-      "needs a "
-      "duration of about {}, or a shorter TTL or window",
+      "needs a duration of about {}, or a shorter TTL or window",
       counted(settings_.min_injections, "time"), made, counted(made + missing, "injection"),
       show_duration(std::chrono::round<std::chrono::milliseconds>(elapsed)),
       show_duration(std::chrono::ceil<std::chrono::seconds>(needed)));

@@ -28,7 +28,7 @@ class Stretches {
 
   void begin_next(const TrialContext& context);
   [[nodiscard]] Kind kind() const { return kind_; }
-  // Whether its fault strikes only new clients.
+  // Whether its fault hits only new clients.
   [[nodiscard]] bool needs_new_clients() const {
     return kind_ == Kind::one_fault && faults_[current_].at_birth;
   }
@@ -66,7 +66,6 @@ class Stretches {
   };
   using Counts = std::map<Spot, Count>;
 
-  [[nodiscard]] std::optional<std::size_t> index_of(const Question& question) const;
   [[nodiscard]] static bool counts(const Spot& spot, const Count& count);
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
@@ -75,10 +74,9 @@ class Stretches {
   [[nodiscard]] bool at_standstill() const;
   [[nodiscard]] Duration elapsed() const { return context_->now() - began_; }
   [[nodiscard]] bool past_share(double share) const;
-  void count(Count& count);
 
   const Settings& settings_;
-  Duration span_;
+  Duration time_scale_;
   std::vector<Fault> faults_;   // in the order of their stretches
   std::vector<Counts> counts_;  // by fault
   const TrialContext* context_ = nullptr;

@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "redis/protocol/commands.hpp"
 #include "targets/lua/compile_errors.hpp"
 #include "targets/lua/lua_values.hpp"
-#include "targets/lua/script_errors.hpp"
 
 namespace lockstep::lua {
 namespace {

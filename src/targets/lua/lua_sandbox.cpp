@@ -10,7 +10,7 @@
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
 #include "prelude.hpp"
-#include "targets/lua/lua_arguments.hpp"
+#include "targets/lua/lua_calls.hpp"
 #include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
@@ -167,6 +167,7 @@ void LuaSandbox::renew_budget(Process process) {
 }
 
 LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
+  assert(!limited_);  // Lua never calls back into this
   for (;; arguments = 1) {
     int results = 0;
     limited_ = true;

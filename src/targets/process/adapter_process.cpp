@@ -1,5 +1,7 @@
 #include "targets/process/adapter_process.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -32,9 +34,9 @@ AdapterProcess::AdapterProcess(AdapterPool& its_pool) : Traffic(its_pool.backgro
   ++pool.starting;
 }
 
-void AdapterProcess::refuse(const std::string& misdeed) {
+void AdapterProcess::refuse(const std::string& problem) {
   const std::vector<std::string> log = end_of_log();
-  throw InputError(fmt::format("the adapter `{}` {}\n{}", pool.init_options.name, misdeed,
+  throw InputError(fmt::format("the adapter `{}` {}\n{}", pool.init_options.name, problem,
                                log.empty() ? "Its log, on standard error, is empty."
                                            : "The end of its log:\n  " + joined(log, "\n  ")));
 }
@@ -65,7 +67,7 @@ void AdapterProcess::take(std::string_view line) {
     count_unasked_line();
     return;
   }
-  auto message = read_message(line, *pool.init_options.rules.schema);
+  auto message = read_message(line, *rules().schema);
   if (const auto* notice = std::get_if<Notice>(&message)) {
     count_unasked_line();
     take_notice(*notice);
@@ -160,14 +162,15 @@ void AdapterProcess::died(const std::string& how) {
 }
 
 // A replacement may have met a server that a fault held, so its slot tries again.
-void AdapterProcess::fail_to_start(const std::string& misdeed) {
+void AdapterProcess::fail_to_start(const std::string& problem) {
   if (!pool.faults_began || background_.context->recovering() || ++pool.failed_starts == most_failed_starts)
-    refuse(misdeed);
+    refuse(problem);
   kill();
 }
 
 void AdapterProcess::kill() {
   if (state_ == State::gone) return;
+  assert(pool.processes > 0);
   if (state_ == State::starting) --pool.starting;
   --pool.processes;
   state_ = State::gone;
@@ -183,7 +186,7 @@ void AdapterProcess::kill() {
 }
 
 bool AdapterProcess::retire() {
-  // A pause that struck it must still let its members go on.
+  // A pause that hit it must still let its members go on.
   if (state_ != State::gone || tethered() || suspensions_ > 0) return false;
   for (ProcessClient* member : std::exchange(members, {})) member->disposable = true;
   return true;
@@ -191,8 +194,8 @@ bool AdapterProcess::retire() {
 
 Task<> AdapterProcess::await_start() {
   while (state_ == State::starting) co_await background_.wait(started_);
-  const Duration nap = background_.world.simulated() ? pool.init_options.rules.time_scale() / 64 : 1ms;
-  while (state_ == State::ready && disturbed()) co_await background_.sleep(nap);
+  const Duration interval = background_.world.simulated() ? rules().time_scale() / 64 : 1ms;
+  while (state_ == State::ready && disturbed()) co_await background_.sleep(interval);
 }
 
 void AdapterProcess::join(ProcessClient& member) {
@@ -210,7 +213,7 @@ void AdapterProcess::join(ProcessClient& member) {
 void AdapterProcess::ask(ProcessClient& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
-  send(call_line(last_id_, member.process, *member.job.call, pool.init_options.rules), &member);
+  send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
 }
 
 void AdapterProcess::cancel(ProcessClient& member) {

@@ -53,11 +53,9 @@ class Register {
   CallId closed_before_last_ = before_all;
 };
 
-bool writes(const Call& call) { return call.op == ops::write || call.op == ops::cas; }
-
-class RegisterRefusals final : public Check {
+class RegisterRefusals final : public CheckBase {
  public:
-  explicit RegisterRefusals(CheckContext context) : context_(context) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     test_.feed(event);
@@ -83,12 +81,7 @@ class RegisterRefusals final : public Check {
   }
 
  private:
-  struct Write {
-    Key key{};
-    std::int64_t value = 0;
-  };
-
-  Register& register_of(const Call& call) { return registers_[call.items.front().key]; }
+  Register& register_of(const Call& call) { return registers_[key_of(call)]; }
 
   void write_ended(const Event& event, const Complete& done) {
     const Call& call = done.call;
@@ -101,7 +94,7 @@ class RegisterRefusals final : public Check {
         report(event, done, *proof);
       }
     } else if (done.outcome == Outcome::info && done.lingers) {
-      lingering_.add(call.id, {call.items.front().key, call.subject});
+      lingering_.add(call.id, {key_of(call), call.subject});
     } else {
       state.write_closed(call.subject, now_);
       if (done.outcome == Outcome::ok) state.seen({call.subject, Party::of(event, done), now_});
@@ -115,17 +108,15 @@ class RegisterRefusals final : public Check {
         fmt::format(
             "{}'s cas from {} to {} was refused, although {} held {} throughout: {}'s call at {} shows "
             "that value, and nothing else can have been written since.",
-            clients_text({event.process}, true), proof.value, done.call.subject,
-            keys_text(context_.header.rules, keys), proof.value, clients_text({proof.party.process}),
-            show_time(proof.party.started)));
+            clients_text({event.process}, true), proof.value, done.call.subject, keys_text(rules_, keys),
+            proof.value, clients_text({proof.party.process}), show_time(proof.party.started)));
     explain_reason(violation, done.cause);
     proof.party.join(violation);
     Party::of(event, done).join(violation);
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
-  PerKey<Register> registers_{context_.header.rules};
+  PerKey<Register> registers_{rules_};
   Lingering<Write> lingering_;
   RefusalTest test_;
   CallId now_{};

@@ -1,4 +1,5 @@
-// Clients read, write and compare-and-set values, each of which is written once.
+// Clients read, write and compare-and-set values, each of which is written once. Each key's calls must be
+// linearizable.
 #pragma once
 
 #include "workload/workload.hpp"
@@ -14,6 +15,15 @@ extern const Schema schema;
 
 // The value that a cas replaces.
 inline std::int64_t expected_by(const Call& cas) { return cas.values[1]; }
+
+inline bool writes(const Call& call) { return call.op == ops::write || call.op == ops::cas; }
+inline bool on_register(const Call& call) { return call.op == ops::read || writes(call); }
+
+// A write or cas whose commands may still run.
+struct Write {
+  Key key{};
+  std::int64_t value = 0;
+};
 
 // Each is defined in the file of its name.
 CheckKind linearizable();

@@ -1,5 +1,7 @@
 #include "workloads/stock/ledger.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 namespace lockstep::inline workloads::stock {
@@ -51,23 +53,17 @@ void sum_up_attempts(Round& round) {
 
 }  // namespace
 
-template <typename Visit>
-void Ledger::for_trails(const Order& order, Visit visit) {
-  for (const Item& item : order.changes) visit(account(item.key).trail);
-  if (order.buyer) visit(round_.buyers[*order.buyer].trail);
-}
-
 void Ledger::share(std::vector<Check*>& checks) {
-  Ledger* keeper = nullptr;
+  Ledger* leader = nullptr;
   std::vector<Check*> fed;
   for (Check* check : checks) {
     auto* ledger = dynamic_cast<Ledger*>(check);
-    if (keeper == nullptr) keeper = ledger;
-    if (ledger == nullptr || ledger == keeper) {
+    if (leader == nullptr) leader = ledger;
+    if (ledger == nullptr || ledger == leader) {
       fed.push_back(check);
     } else {
-      ledger->keeper_ = keeper;
-      keeper->guests_.push_back(ledger);
+      ledger->leader_ = leader;
+      leader->followers_.push_back(ledger);
     }
   }
   checks = std::move(fed);
@@ -75,8 +71,8 @@ void Ledger::share(std::vector<Check*>& checks) {
 
 void Ledger::feed(const Event& event) {
   test_.feed(event);
-  if (const auto* change = event.as<PhaseChange>()) {
-    if (change->phase == Phase::settled) close_round();
+  if (is_settled(event)) {
+    close_round();
   } else if (full_) {
     return;
   } else if (const auto* invoke = event.as<Invoke>()) {
@@ -89,8 +85,8 @@ void Ledger::feed(const Event& event) {
 }
 
 Conclusion Ledger::finish() {
-  if (keeper_->now_ != Moment::first) keeper_->close_round();
-  if (!keeper_->left_unjudged_)
+  if (leader_->now_ != Moment::first) leader_->close_round();
+  if (!leader_->left_unjudged_)
     return judged_ ? Conclusion::held() : Conclusion::no_evidence(std::string(want_of_evidence_));
   return Conclusion::gave_up(
       fmt::format("a restock round had over {} calls or {} units of stock, and the rest of it was not judged",
@@ -140,8 +136,7 @@ void Ledger::counted(Time time, const Complete& complete) {
   if (!began || complete.call.items.empty()) return;
   const Item& item = complete.call.items.front();
   Account& counted = account(item.key);
-  Count count{.call = complete.call.id, .started = complete.started, .completed = time};
-  count.began = *began;
+  Count count{.call = complete.call.id, .started = complete.started, .completed = time, .began = *began};
   if (complete.call.op == ops::fill) {
     count.stock = item.quantity;
     // What a fill amid orders overwrote is not known.
@@ -177,7 +172,7 @@ Index Ledger::find_or_list(const Call& call, Index fresh) {
 
 Account& Ledger::account(Key key) {
   if (round_.accounts.empty()) {
-    round_.accounts.resize(context_.header.rules.keys.size());
+    round_.accounts.resize(rules_.keys.size());
     std::int32_t next = 0;
     for (Account& each : round_.accounts) each.key = Key{next++};
   }
@@ -193,7 +188,7 @@ bool Ledger::has_room_for(const Call& call) {
 }
 
 void Ledger::list_buyers() {
-  if (context_.header.rules[per_user] <= 0) return;
+  if (rules_[per_user] <= 0) return;
   for (const Attempt& attempt : round_.attempts) {
     Order& order = round_.orders[attempt.order];
     if (order.user == 0 || order.op == ops::transfer) continue;
@@ -218,11 +213,14 @@ void Ledger::lay_trails() {
     const Index order = round_.attempts[index].order;
     const bool fresh = order == orders_seen;
     if (fresh) ++orders_seen;
-    for_trails(round_.orders[order], [&](Trail& trail) {
+    const auto extend = [&](Trail& trail) {
       append(trail.attempts, index);
       if (fresh) append(trail.orders, order);
-    });
+    };
+    for (const Item& item : round_.orders[order].changes) extend(account(item.key).trail);
+    if (const auto buyer = round_.orders[order].buyer) extend(round_.buyers[*buyer].trail);
   }
+  assert(orders_seen == round_.orders.size());
 }
 
 void Ledger::close_round() {
@@ -230,8 +228,8 @@ void Ledger::close_round() {
   list_buyers();
   lay_trails();
   if (judge_(round_, context_)) judged_ = true;
-  for (Ledger* guest : guests_) {
-    if (guest->judge_(round_, guest->context_)) guest->judged_ = true;
+  for (Ledger* follower : followers_) {
+    if (follower->judge_(round_, follower->context_)) follower->judged_ = true;
   }
   round_.attempts.clear();
   round_.orders.clear();

@@ -23,7 +23,7 @@ struct Attempt {
   CallId id{};
   Time started{};
   Time completed{};
-  Index order = 0;  // in Wave::orders
+  Index order = 0;  // in Round::orders
   Process process{};
   Outcome outcome = Outcome::info;
   Cause cause = Cause::none;
@@ -38,16 +38,16 @@ struct Order {
   std::int64_t subject = 0;
   std::int64_t user = 0;
   std::span<const Item> changes;  // debits are negative
-  std::optional<Index> buyer;     // in Wave::buyers
+  std::optional<Index> buyer;     // in Round::buyers
   Op op{};
-  Index first_attempt = 0;  // in Wave::attempts
+  Index first_attempt = 0;  // in Round::attempts
 
   // These leave out the attempts that failed.
   int attempts = 0;
   Moment possible = Moment::never;  // the first began
   Moment sure = Moment::never;      // the first was ok
   Moment quiet = Moment::first;     // the last fell quiet
-  Index confirmed_by = 0;           // in Wave::attempts
+  Index confirmed_by = 0;           // in Round::attempts
 
   [[nodiscard]] bool confirmed() const { return sure != Moment::never; }
   [[nodiscard]] bool unknown() const { return attempts > 0 && !confirmed(); }
@@ -100,14 +100,14 @@ inline constexpr std::size_t most_calls_in_a_round = 2'000'000;
 inline constexpr std::int64_t most_units_in_a_round = std::int64_t{1} << 61U;
 
 // Records each round, has it judged when it is settled or the trial ends, and forgets it.
-class Ledger final : public Check {
+class Ledger final : public CheckBase {
  public:
   // Reports a round's violations, and returns whether there was anything to judge.
   using Judge = bool (*)(const Round&, const CheckContext&);
 
   // `want_of_evidence` is a literal: the reason to give if there never was.
   Ledger(CheckContext context, Judge judge, std::string_view want_of_evidence)
-      : context_(context), judge_(judge), want_of_evidence_(want_of_evidence) {}
+      : CheckBase(context), judge_(judge), want_of_evidence_(want_of_evidence) {}
 
   void feed(const Event& event) override;
   Conclusion finish() override;
@@ -122,8 +122,6 @@ class Ledger final : public Check {
   void counted(Time time, const Complete& complete);
   Index order_of(const Call& call);
   Index find_or_list(const Call& call, Index fresh);
-  template <typename Visit>
-  void for_trails(const Order& order, Visit visit);
   Account& account(Key key);
   bool has_room_for(const Call& call);
   void list_buyers();
@@ -131,12 +129,11 @@ class Ledger final : public Check {
   void close_round();
   Moment tick() { return now_ = Moment{number(now_) + 1}; }
 
-  CheckContext context_;
   Judge judge_;
   std::string_view want_of_evidence_;
 
-  Ledger* keeper_ = this;
-  std::vector<Ledger*> guests_;
+  Ledger* leader_ = this;
+  std::vector<Ledger*> followers_;
 
   std::pmr::monotonic_buffer_resource spans_;  // holds what the round's spans show
   Round round_;
