@@ -23,6 +23,8 @@ std::int64_t as_number(const ParameterValue& value) {
 Coherence::Coherence(const Rules& rules) {
   constexpr const char* negative = R"(no number in "rules" may be negative)";
   demand(std::min(rules.ttl, rules.grant_within) >= Duration::zero(), negative);
+  std::vector<std::string> needed;
+  bool complete = true;
   for (const ParameterSpec& spec : rules.schema->parameters) {
     if (!spec.in_history || std::holds_alternative<bool>(spec.fallback)) continue;
     const std::int64_t value = as_number(rules.parameters[spec]);
@@ -30,9 +32,11 @@ Coherence::Coherence(const Rules& rules) {
     if (!spec.needed && as_number(spec.fallback) > 0 && value < 1)
       throw BadLine(fmt::format("\"{}\" must be at least 1", name));
     demand(value >= 0, negative);
-    if (spec.needed && (!rules.parameters.has(spec) || value == 0))
-      throw BadLine(fmt::format("a {} needs \"{}\"", rules.schema->name, name));
+    if (!spec.needed) continue;
+    needed.push_back('"' + name + '"');
+    complete = complete && rules.parameters.has(spec) && value > 0;
   }
+  if (!complete) throw BadLine(fmt::format("a {} needs {}", rules.schema->name, listed(needed)));
 }
 
 void Coherence::admit(const Event& event) {

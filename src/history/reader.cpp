@@ -1,5 +1,6 @@
 #include <charconv>
 #include <deque>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -117,10 +118,11 @@ class Members {
   }
 
   // A misspelt member must not pass for one that was left out.
-  void fill(auto& record) {
+  void fill(auto& record, std::span<const std::string_view> ignored = {}) {
     fields::list(*this, record);
     for (auto member = object_.begin(); member != object_.end(); ++member) {
-      if (contains(asked_, member.key())) continue;
+      if (contains(asked_, member.key()) || contains(ignored, member.key())) continue;
+      asked_.insert(asked_.end(), ignored.begin(), ignored.end());
       throw BadLine(fmt::format("unknown member {}{}", quote(member.key()),
                                 suggestion(member.key(), {asked_.begin(), asked_.end()})));
     }
@@ -244,6 +246,17 @@ Rules read_rules(Members members, const Schemas& schemas) {
   return rules;
 }
 
+// Another program may write every operation's fields, whichever it calls.
+std::vector<std::string_view> call_fields_of(const Schemas& schemas) {
+  std::vector<std::string_view> names;
+  for (const Schema* schema : schemas) {
+    for (const Op op : schema->ops) {
+      for (const Field& field : op->fields) names.push_back(field.name);
+    }
+  }
+  return names;
+}
+
 template <std::size_t Index = 0>
 Event::Body blank_note(std::string_view name) {
   if constexpr (Index == std::variant_size_v<Event::Body>) {
@@ -276,6 +289,7 @@ Event::Body blank_body(const Schema& schema, std::string_view type, std::string_
 struct HistoryReader::State {
   TextSource source;
   Schemas schemas;
+  std::vector<std::string_view> call_fields = call_fields_of(schemas);
   const Schema* schema = nullptr;  // of the trial
   std::int64_t line_number = 0;
   std::int64_t next_index = 0;
@@ -338,7 +352,9 @@ struct HistoryReader::State {
       line.required("process", event.process);
       event.body = blank_body(*schema, type, function);
     }
-    std::visit([&](auto& body) { value.fill(body); }, event.body);
+    const bool is_call = event.as<Invoke>() != nullptr || event.as<Complete>() != nullptr;
+    const auto ignored = is_call ? call_fields : std::span<const std::string_view>();
+    std::visit([&](auto& body) { value.fill(body, ignored); }, event.body);
     trial->admit(event);
     return event;
   }
