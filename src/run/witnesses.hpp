@@ -2,6 +2,7 @@
 
 #include "run/output.hpp"
 #include "search/replay_file.hpp"
+#include "trial/run_spec.hpp"
 #include "trial/totals.hpp"
 #include "verdict/result.hpp"
 
