@@ -28,7 +28,7 @@ foreach(program speed_bench detection_bench mutant_bench witness_bench stall_ben
 endforeach()
 
 add_library(bench_traffic STATIC traffic.cpp services.cpp)
-target_link_libraries(bench_traffic PUBLIC module_workloads)
+target_link_libraries(bench_traffic PUBLIC named_workloads)
 add_executable(check_bench check_speed.cpp)
 target_link_libraries(check_bench PRIVATE bench_traffic)
 add_executable(check_memory_bench check_memory.cpp)

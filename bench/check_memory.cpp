@@ -43,7 +43,7 @@ constexpr double most_megabytes = 500;
 double measure(const Shape& shape, std::int64_t length, std::string& notes) {
   Traffic traffic(shape, length);
   const Policy policy;
-  Judge judge(traffic.header, policy);
+  Judge judge(traffic.header, checks_of(traffic.header), policy);
   held = most_held = 0;
   for (std::vector<Event> batch; traffic.next(batch); counting = false) {
     counting = true;
@@ -61,15 +61,15 @@ double measure(const Shape& shape, std::int64_t length, std::string& notes) {
 
 std::vector<Shape> shapes() {
   std::vector<Shape> all;
-  for (const Workload workload :
-       {Workload::lock, Workload::stock, Workload::limiter, Workload::cas_register, Workload::queue}) {
+  for (const Schema* workload :
+       {&lock::schema, &stock::schema, &limiter::schema, &cas_register::schema, &queue::schema}) {
     all.push_back({.workload = workload, .keys = 100, .scarce = true, .calls_per_fault = 8});
     all.push_back(all.back());
     all.back().never_quiet = true;
   }
-  all.push_back({.workload = Workload::limiter, .contract = Contract::fixed, .keys = 10'000});
-  all.push_back({.workload = Workload::stock, .endless = true});
-  all.push_back({.workload = Workload::limiter, .endless = true});
+  all.push_back({.workload = &limiter::schema, .contract = Contract::fixed, .keys = 10'000});
+  all.push_back({.workload = &stock::schema, .endless = true});
+  all.push_back({.workload = &limiter::schema, .endless = true});
   return all;
 }
 

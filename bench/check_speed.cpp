@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "check/judge.hpp"
-#include "check/table.hpp"
 #include "traffic.hpp"
 
 namespace lockstep::bench {
@@ -48,11 +47,10 @@ bool measure(const Shape& shape) {
   Traffic traffic(shape, calls);
   const std::function<void(Violation)> ignore = [](const Violation&) {};
   std::vector<Timed> checks;
-  for (const CheckKind& kind : all_checks()) {
-    if (kind.applies_to(shape.workload)) checks.push_back({kind.name, kind.make({traffic.header, ignore})});
-  }
+  for (const CheckKind& kind : checks_of(traffic.header).kinds)
+    checks.push_back({kind.name, kind.make({traffic.header, ignore})});
   const Policy policy;
-  Judge judge(traffic.header, policy);
+  Judge judge(traffic.header, checks_of(traffic.header), policy);
   Stopwatch whole;
 
   std::vector<Event> stretch;
@@ -98,22 +96,22 @@ bool measure(const Shape& shape) {
 
 std::vector<Shape> shapes() {
   std::vector<Shape> all;
-  const auto add = [&](Workload workload, Contract contract) {
+  const auto add = [&](const Schema* workload, Contract contract) {
     for (const int clients : {50, 10'000}) {
       for (const int keys : {1, 10'000}) {
         for (const bool scarce : {true, false}) {
           // How often these are refused follows from their clients and keys.
-          const bool by_crowding = workload == Workload::lock || workload == Workload::cas_register;
+          const bool by_crowding = workload == &lock::schema || workload == &cas_register::schema;
           if (!by_crowding || scarce == (keys == 1))
             all.push_back({workload, contract, clients, keys, scarce});
         }
       }
     }
   };
-  for (const Workload workload : {Workload::lock, Workload::stock, Workload::cas_register, Workload::queue})
+  for (const Schema* workload : {&lock::schema, &stock::schema, &cas_register::schema, &queue::schema})
     add(workload, {});
   for (const Contract contract : {Contract::sliding, Contract::fixed, Contract::aligned, Contract::bucket})
-    add(Workload::limiter, contract);
+    add(&limiter::schema, contract);
   return all;
 }
 

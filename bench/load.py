@@ -123,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["load", "memory"])
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=int, default=5, help="of each tool's turn; for memory, of the short run")
+    parser.add_argument("--seconds", type=int, default=5, help="of each tool's run; for memory, of the short run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.what == "load":

@@ -11,6 +11,7 @@
 #include "runtime/live/live_world.hpp"
 #include "runtime/proxy/proxy.hpp"
 #include "targets/process/traffic.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep {
 namespace {
@@ -92,8 +93,8 @@ struct Tap final : adapter::Traffic {
   [[noreturn]] void refuse(const std::string& misdeed) override { throw InputError(misdeed); }
 };
 
-struct Caller final : adapter::Member {
-  using Member::Member;
+struct Caller final : adapter::ProcessClient {
+  using ProcessClient::ProcessClient;
   Task<Complete> perform(Request /*request*/) override { co_return Complete(); }
   void give_up() override {}
   void forget() override {}
@@ -112,10 +113,10 @@ Task<> await_end(TrialContext* context, const std::atomic<bool>* ended) {
 void run() {
   const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
   Unchanging chooser;
-  const Rules rules{.ttl = 1s};
+  const Rules rules{.schema = find_workload("lock")->schema, .ttl = 1s};
   world->begin_trial(chooser, rules.ttl);
   TrialContext context(*world, chooser, rules, 1s,
-                       {[](Event&& /*event*/) {}, [](TrialContext& /*stage*/, const Point& /*point*/) {}});
+                       {[](Event&& /*event*/) {}, [](TrialContext& /*context*/, const Point& /*point*/) {}});
   Caller caller(Process{1});
   caller.job = {.call = std::make_shared<const Call>(), .running = true};
   auto background = std::make_unique<proxy::BackgroundTasks>(*world);

@@ -20,10 +20,10 @@ class Keyed : public Service {
   }
   Call fresh(Op op) { return fresh(op, dice.below(shape.keys)); }
   State& state_of(const Call& call) { return states[static_cast<std::size_t>(call.items.front().key)]; }
-  static bool was_granted(const Seat& slot, Op op) {
+  static bool was_granted(const Slot& slot, Op op) {
     return slot.last.call.op == op && slot.last.outcome == Outcome::ok;
   }
-  static Call follow(const Seat& slot, Op op) {
+  static Call follow(const Slot& slot, Op op) {
     Call call = slot.last.call;
     call.op = op;
     return call;
@@ -49,16 +49,16 @@ class Locks final : public Keyed<Lock> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& slot) override {
-    if (was_granted(slot, Op::acquire)) return follow(slot, Op::release);
-    if (shape.scarce) return fresh(Op::acquire);
-    return fresh(Op::acquire, slot.index + (shape.clients * dice.below(shape.keys / shape.clients)));
+  Call next_call(const Slot& slot) override {
+    if (was_granted(slot, lock::ops::acquire)) return follow(slot, lock::ops::release);
+    if (shape.scarce) return fresh(lock::ops::acquire);
+    return fresh(lock::ops::acquire, slot.index + (shape.clients * dice.below(shape.keys / shape.clients)));
   }
 
   void run(Complete& done, Time now) override {
     if (done.call.op == Op::verify) return;
     Lock& lock = state_of(done.call);
-    if (done.call.op == Op::release) {
+    if (done.call.op == lock::ops::release) {
       if (lock.token == done.call.subject) lock = {};
     } else if (answer(done, lock.until <= now)) {
       lock = {done.call.subject, now + rules.ttl};
@@ -74,11 +74,11 @@ class Stocks final : public Keyed<std::int64_t> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& slot) override {
-    if (was_granted(slot, Op::deduct) && dice.one_in(20)) return follow(slot, Op::refund);
-    Call order = fresh(Op::deduct);
+  Call next_call(const Slot& slot) override {
+    if (was_granted(slot, stock::ops::deduct) && dice.one_in(20)) return follow(slot, stock::ops::refund);
+    Call order = fresh(stock::ops::deduct);
     order.items.front().quantity = 1 + dice.below(3);
-    order.user = 1 + dice.below(users);
+    order.values[0] = 1 + dice.below(users);
     return order;
   }
 
@@ -86,15 +86,15 @@ class Stocks final : public Keyed<std::int64_t> {
     if (done.call.op == Op::verify) return;
     std::int64_t& stock = state_of(done.call);
     const std::int64_t quantity = done.call.items.front().quantity;
-    std::int64_t& orders = orders_of_[static_cast<std::size_t>(done.call.user)];
-    if (done.call.op == Op::fill) {
+    std::int64_t& orders = orders_of_[static_cast<std::size_t>(stock::user_of(done.call))];
+    if (done.call.op == stock::ops::fill) {
       stock = quantity;
-    } else if (done.call.op == Op::read) {
+    } else if (done.call.op == stock::ops::read) {
       done.value = stock;
-    } else if (done.call.op == Op::refund) {
+    } else if (done.call.op == stock::ops::refund) {
       stock += quantity;
       --orders;
-    } else if (answer(done, stock >= quantity && orders < rules.per_user)) {
+    } else if (answer(done, stock >= quantity && orders < rules[stock::per_user])) {
       stock -= quantity;
       ++orders;
     }
@@ -102,11 +102,11 @@ class Stocks final : public Keyed<std::int64_t> {
 
   std::optional<Call> next_opening() override {
     if (next_key_ == 0) orders_of_.assign(users + 1, 0);
-    std::optional<Call> fill = on_next_key(Op::fill);
+    std::optional<Call> fill = on_next_key(stock::ops::fill);
     if (fill) fill->items.front().quantity = shape.scarce ? 20'000 / shape.keys : huge;
     return fill;
   }
-  std::optional<Call> next_closing(const Seat& /*slot*/) override { return on_next_key(Op::read); }
+  std::optional<Call> next_closing(const Slot& /*slot*/) override { return on_next_key(stock::ops::read); }
 
  private:
   std::optional<Call> on_next_key(Op op) {
@@ -129,24 +129,25 @@ class Limiters final : public Keyed<Limiter> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& /*slot*/) override { return fresh(Op::allow); }
+  Call next_call(const Slot& /*slot*/) override { return fresh(limiter::ops::allow); }
 
   void run(Complete& done, Time now) override {
     if (done.call.op == Op::verify) return;
     Limiter& key = state_of(done.call);
-    const auto limit = static_cast<double>(rules.limit);
-    if (rules.contract == Contract::sliding) {
-      for (; !key.log.empty() && key.log.front() <= now - rules.window; key.log.pop_front()) --key.spent;
-    } else if (rules.contract == Contract::bucket) {
-      key.spent = std::max(0.0, key.spent - (limit * (now - key.since) / rules.window));
+    const auto limit = static_cast<double>(rules[limiter::limit]);
+    if (rules[limiter::contract] == Contract::sliding) {
+      for (; !key.log.empty() && key.log.front() <= now - rules[limiter::window]; key.log.pop_front())
+        --key.spent;
+    } else if (rules[limiter::contract] == Contract::bucket) {
+      key.spent = std::max(0.0, key.spent - (limit * (now - key.since) / rules[limiter::window]));
       key.since = now;
-    } else if (now >= key.since + rules.window) {
-      key.since = rules.contract == Contract::fixed ? now : now - now % rules.window;
+    } else if (now >= key.since + rules[limiter::window]) {
+      key.since = rules[limiter::contract] == Contract::fixed ? now : now - now % rules[limiter::window];
       key.spent = 0;
     }
     if (!answer(done, key.spent + 1 <= limit)) return;
     ++key.spent;
-    if (rules.contract == Contract::sliding) key.log.push_back(now);
+    if (rules[limiter::contract] == Contract::sliding) key.log.push_back(now);
   }
 };
 
@@ -154,19 +155,21 @@ class Registers final : public Keyed<std::optional<std::int64_t>> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& slot) override {
-    if (!was_granted(slot, Op::read) || !slot.last.value) return fresh(dice.one_in(4) ? Op::write : Op::read);
-    Call cas = fresh(Op::cas, number(slot.last.call.items.front().key));
-    cas.expected = *slot.last.value;
+  Call next_call(const Slot& slot) override {
+    if (!was_granted(slot, cas_register::ops::read) || !slot.last.value)
+      return fresh(dice.one_in(4) ? cas_register::ops::write : cas_register::ops::read);
+    Call cas = fresh(cas_register::ops::cas, number(slot.last.call.items.front().key));
+    cas.values[1] = *slot.last.value;
     return cas;
   }
 
   void run(Complete& done, Time /*now*/) override {
     if (done.call.op == Op::verify) return;
     std::optional<std::int64_t>& value = state_of(done.call);
-    if (done.call.op == Op::read) {
+    if (done.call.op == cas_register::ops::read) {
       done.value = value;
-    } else if (answer(done, done.call.op == Op::write || value == done.call.expected)) {
+    } else if (answer(done, done.call.op == cas_register::ops::write ||
+                                value == cas_register::expected_by(done.call))) {
       value = done.call.subject;
     }
   }
@@ -176,32 +179,32 @@ class Queues final : public Keyed<std::deque<std::int64_t>> {
  public:
   using Keyed::Keyed;
 
-  Call next_call(const Seat& slot) override {
+  Call next_call(const Slot& slot) override {
     if (const std::optional<Call> finish = owed_by(slot)) return *finish;
-    if (dice.one_in(10)) return fresh(Op::sweep);
-    return fresh(dice.below(100) < (shape.scarce ? 10 : 48) ? Op::put : Op::claim);
+    if (dice.one_in(10)) return fresh(queue::ops::sweep);
+    return fresh(dice.below(100) < (shape.scarce ? 10 : 48) ? queue::ops::put : queue::ops::claim);
   }
 
   void run(Complete& done, Time /*now*/) override {
-    if (done.call.op == Op::put) state_of(done.call).push_back(done.call.subject);
-    if (done.call.op != Op::claim) return;
+    if (done.call.op == queue::ops::put) state_of(done.call).push_back(done.call.subject);
+    if (done.call.op != queue::ops::claim) return;
     std::deque<std::int64_t>& tasks = state_of(done.call);
     if (!answer(done, !tasks.empty())) return;
     done.value = tasks.front();
     tasks.pop_front();
   }
 
-  std::optional<Call> owed_by(const Seat& slot) override {
-    if (!was_granted(slot, Op::claim)) return std::nullopt;
-    Call finish = follow(slot, Op::finish);
+  std::optional<Call> owed_by(const Slot& slot) override {
+    if (!was_granted(slot, queue::ops::claim)) return std::nullopt;
+    Call finish = follow(slot, queue::ops::finish);
     finish.subject = slot.last.value.value_or(0);
     return finish;
   }
 
-  std::optional<Call> next_closing(const Seat& slot) override {
+  std::optional<Call> next_closing(const Slot& slot) override {
     if (std::optional<Call> finish = owed_by(slot)) return finish;
     while (drained_ < shape.keys && states[static_cast<std::size_t>(drained_)].empty()) ++drained_;
-    return drained_ < shape.keys ? std::optional(fresh(Op::claim, drained_)) : std::nullopt;
+    return drained_ < shape.keys ? std::optional(fresh(queue::ops::claim, drained_)) : std::nullopt;
   }
 
  private:
@@ -216,31 +219,22 @@ Rules rules_of(const Shape& shape) {
   // A limit is just above what is asked of a key in a window, or far below it.
   const std::int64_t asked = calls_per_second / 2 / shape.keys;
   const std::int64_t limit = shape.scarce ? 1 + (asked / 20) : 5 + asked + (asked / 10);
-  Rules rules{.workload = shape.workload,
-              .ttl = ttl,
-              .verifies = true,
-              .grant_within = ttl / 4,
-              .per_user = shape.endless ? huge : (shape.scarce ? 2 : 8),
-              .contract = shape.contract,
-              .limit = shape.endless ? huge : limit,
-              .window = shape.endless ? 1h : 500ms};
+  Rules rules{.schema = shape.workload, .ttl = ttl, .verifies = true, .grant_within = ttl / 4};
+  if (shape.workload == &stock::schema)
+    rules.parameters.set(stock::per_user, shape.endless ? huge : (shape.scarce ? 2 : 8));
+  if (shape.workload == &limiter::schema) {
+    rules = with(rules, limiter::contract, shape.contract, limiter::limit, shape.endless ? huge : limit,
+                 limiter::window, shape.endless ? 1h : 500ms);
+  }
   for (int key = 0; key < shape.keys; ++key) rules.keys.push_back("key:" + std::to_string(key));
   return rules;
 }
 
 std::unique_ptr<Service> service_of(const Shape& shape, const Rules& rules) {
-  switch (shape.workload) {
-    case Workload::lock:
-      return std::make_unique<Locks>(shape, rules);
-    case Workload::stock:
-      return std::make_unique<Stocks>(shape, rules);
-    case Workload::limiter:
-      return std::make_unique<Limiters>(shape, rules);
-    case Workload::cas_register:
-      return std::make_unique<Registers>(shape, rules);
-    case Workload::queue:
-      break;
-  }
+  if (shape.workload == &lock::schema) return std::make_unique<Locks>(shape, rules);
+  if (shape.workload == &stock::schema) return std::make_unique<Stocks>(shape, rules);
+  if (shape.workload == &limiter::schema) return std::make_unique<Limiters>(shape, rules);
+  if (shape.workload == &cas_register::schema) return std::make_unique<Registers>(shape, rules);
   return std::make_unique<Queues>(shape, rules);
 }
 

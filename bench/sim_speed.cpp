@@ -76,7 +76,7 @@ struct Total {
 };
 
 // The three take turns, so that a change in the machine's load falls on all of them.
-void time_sim(benchmark::State& state, Workload workload) {
+void time_sim(benchmark::State& state, const std::string& workload) {
   const RunSpec run_spec = sound_recipe(workload, {.trials = "500"});
   Total sim;
   Total unpinned;
@@ -98,8 +98,8 @@ void time_sim(benchmark::State& state, Workload workload) {
 }
 
 [[maybe_unused]] const bool registered = [] {
-  for (const Workload workload : workloads) {
-    const std::string name = fmt::format("sim/{}", name_of(workload));
+  for (const char* workload : timed_workloads) {
+    const std::string name = fmt::format("sim/{}", workload);
     benchmark::RegisterBenchmark(name.c_str(), time_sim, workload)
         ->Iterations(rounds)
         ->Unit(benchmark::kSecond);

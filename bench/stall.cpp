@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "load/live_trial.hpp"
+#include "run/prepare.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace lockstep::bench {
@@ -48,12 +49,12 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
   const TrialResult trial_result = load::play_live(run_spec, {.on_time = on_time});
   stopper.join();
   stalled.measured = trial_result.load.measured.value();
-  stalled.latency = trial_result.tally.latency.at(Op::acquire).percentiles();
+  stalled.latency = trial_result.tally.latency.at("acquire").percentiles();
   return stalled;
 }
 
-// Turns are planned evenly, so the slowest share of them are those planned in the first moments of the stop,
-// and the last of these has waited for the stop less that share of the run.
+// Iterations are planned evenly, so the slowest share of them are those planned in the first moments of the
+// stop, and the last of these has waited for the stop less that share of the run.
 int compare_loops() {
   const Stalled open = run_with_a_stop({});
   const Stalled closed = run_with_a_stop({"rate=[]"});

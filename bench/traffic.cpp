@@ -7,8 +7,8 @@
 namespace lockstep::bench {
 
 std::string title_of(const Shape& shape) {
-  const bool limiter = shape.workload == Workload::limiter;
-  return fmt::format("{}{}{} clients={} keys={} {}{}{}", name_of(shape.workload), limiter ? "/" : "",
+  const bool limiter = shape.workload == &limiter::schema;
+  return fmt::format("{}{}{} clients={} keys={} {}{}{}", shape.workload->name, limiter ? "/" : "",
                      limiter ? name_of(shape.contract) : "", shape.clients, shape.keys,
                      shape.scarce ? "scarce" : "ample", shape.never_quiet ? " never-quiet" : "",
                      shape.endless ? " endless" : "");
@@ -63,7 +63,7 @@ void Traffic::step(Client& client) {
   }
   if (client.state == Client::State::answered) complete(client);
   invoke(client, service_->next_call(client.slot));
-  if (dice_.one_in(shape_.calls_per_fault)) injection(client);
+  if (dice_.one_in(shape_.calls_per_fault)) inject(client);
   --calls_left_;
   --left_in_round_;
 }
@@ -75,7 +75,7 @@ void Traffic::invoke(Client& client, Call call) {
   record(client.process, Invoke{std::move(call)});
 }
 
-void Traffic::injection(Client& client) {
+void Traffic::inject(Client& client) {
   const Duration length = std::min<Duration>(header.rules.time_scale() / 4, std::chrono::milliseconds(250));
   Aftermath& aftermath = aftermaths_.emplace_back(now_ + length, FaultId{++last_fault_});
   if (dice_.one_in(10)) record(Process::harness, Stall{now_ - std::chrono::microseconds(1)});
@@ -88,7 +88,7 @@ void Traffic::injection(Client& client) {
   record(client.process, FaultStart{aftermath.fault, crash ? "client-crash" : "delay"});
   Complete& last = client.slot.last;
   // The queue here has no way to get a task back from a worker.
-  if (last.call.op != Op::claim && dice_.one_in(2)) service_->run(last, now_);
+  if (last.call.op != queue::ops::claim && dice_.one_in(2)) service_->run(last, now_);
   last = {.call = last.call,
           .started = last.started,
           .outcome = Outcome::info,
@@ -104,11 +104,11 @@ void Traffic::complete(Client& client) {
   const Complete& done = client.slot.last;
   record(client.process, done);
   client.state = Client::State::idle;
-  if (done.call.op != Op::acquire || done.outcome != Outcome::ok) return;
+  if (done.call.op != lock::ops::acquire || done.outcome != Outcome::ok) return;
   const Key key = done.call.items.front().key;
   std::int64_t& counter = counters_[static_cast<std::size_t>(key)];
-  record(client.process, CounterAccess{done.call.subject, key, false, true, counter});
-  record(client.process, CounterAccess{done.call.subject, key, true, true, ++counter});
+  record(client.process, lock::CounterAccess{done.call.subject, key, false, true, counter}.note());
+  record(client.process, lock::CounterAccess{done.call.subject, key, true, true, ++counter}.note());
 }
 
 void Traffic::perform(Client& client, Call call) {
@@ -127,7 +127,7 @@ void Traffic::end_faults(Time until) {
 
 void Traffic::open_round() {
   constexpr std::int64_t calls_per_round = 100'000;  // as in a live sale
-  const bool in_rounds = shape_.workload == Workload::stock && !shape_.endless;
+  const bool in_rounds = shape_.workload == &stock::schema && !shape_.endless;
   left_in_round_ = in_rounds ? std::min(calls_left_, calls_per_round) : calls_left_;
   while (const std::optional<Call> call = service_->next_opening()) perform(clients_.front(), *call);
 }

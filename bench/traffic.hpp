@@ -3,13 +3,15 @@
 #include <deque>
 #include <memory>
 
-#include "history/event.hpp"
+#include "support/workloads.hpp"
 
 // Histories of any size for timing the checks, made by clients of a sound service that lives in memory.
 namespace lockstep::bench {
 
+using limiter::Contract;
+
 struct Shape {
-  Workload workload = Workload::lock;
+  const Schema* workload = &lock::schema;
   Contract contract = Contract::sliding;
   int clients = 50;
   int keys = 1;
@@ -25,7 +27,7 @@ std::string title_of(const Shape& shape);
 std::vector<Shape> named_by(const std::vector<std::string>& words, std::vector<Shape> shapes);
 
 // What a client has been told, and remembers between its calls.
-struct Seat {
+struct Slot {
   int index = 0;
   Complete last{.outcome = Outcome::fail};
 };
@@ -43,14 +45,14 @@ class Dice {
 class Service {
  public:
   virtual ~Service() = default;
-  virtual Call next_call(const Seat& slot) = 0;
+  virtual Call next_call(const Slot& slot) = 0;
   // Sets the outcome, the value and the fence.
   virtual void run(Complete& call, Time now) = 0;
   // What one client does alone before a round and after it, with nothing else in flight.
   virtual std::optional<Call> next_opening() { return std::nullopt; }
-  virtual std::optional<Call> next_closing(const Seat& /*slot*/) { return std::nullopt; }
+  virtual std::optional<Call> next_closing(const Slot& /*slot*/) { return std::nullopt; }
   // What a client must still do when a round ends.
-  virtual std::optional<Call> owed_by(const Seat& /*slot*/) { return std::nullopt; }
+  virtual std::optional<Call> owed_by(const Slot& /*slot*/) { return std::nullopt; }
 };
 
 inline constexpr std::int64_t calls_per_second = 100'000;
@@ -72,7 +74,7 @@ class Traffic {
 
  private:
   struct Client {
-    Seat slot;
+    Slot slot;
     Process process{};
     enum class State : std::uint8_t { idle, sent, answered } state = State::idle;
     Time paused_until{};
@@ -85,13 +87,16 @@ class Traffic {
 
   void step(Client& client);
   void invoke(Client& client, Call call);
-  void injection(Client& client);
+  void inject(Client& client);
   void complete(Client& client);
   void perform(Client& client, Call call);
   void end_faults(Time until);
   void open_round();
   void close_round();
-  void record(Process process, Event::Body body) { events_->push_back({now_, process, std::move(body)}); }
+  void record(Process process, Event::Body body) {
+    add_effects(body);
+    events_->push_back({now_, process, std::move(body)});
+  }
 
   Shape shape_;
   std::unique_ptr<Service> service_;

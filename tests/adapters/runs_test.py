@@ -71,7 +71,7 @@ class Runs(unittest.TestCase):
         self.assertIn("several keys: the adapter's `reads` has no `key`", run["not_tested"])
         self.assertNotIn("stock:1", self.history(run))
 
-    def test_a_mistake_in_each_language_is_one_that_no_fault_excuses(self) -> None:
+    def test_a_mistake_in_each_language_is_one_that_is_never_tolerated(self) -> None:
         for shim, text in [(shims_test.Node, "^TypeError: "), (shims_test.Python, "^AttributeError: "),
                            (shims_test.Go, "^panic: runtime error: index"), (shims_test.Java, "NullPointerException")]:
             with self.subTest(shim.__name__):

@@ -1,5 +1,6 @@
 // What the checks do at the limits of their memory, and the containers that keep them fast.
 
+#include "any_workload.hpp"
 #include "base/hash.hpp"
 #include "check/judge.hpp"
 #include "check/lingering.hpp"
@@ -7,7 +8,6 @@
 #include "support/property.hpp"
 #include "support/written_history.hpp"
 #include "workloads/limiter/admissions.hpp"
-#include "workloads/queue/queue.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -18,9 +18,14 @@ using enum Outcome;
 class Soak {
  public:
   explicit Soak(Rules rules, Policy policy = {})
-      : header_{.rules = std::move(rules)}, policy_(std::move(policy)), judge_(header_, policy_) {}
+      : header_{.rules = std::move(rules)},
+        policy_(std::move(policy)),
+        judge_(header_, checks_of(header_), policy_) {}
 
-  void add(int client, Event::Body body) { judge_.feed({now += 1us, Process{client}, std::move(body)}); }
+  void add(int client, Event::Body body) {
+    add_effects(body);
+    judge_.feed({now += 1us, Process{client}, std::move(body)});
+  }
 
   // Each further call has the next subject.
   void perform(int client, const Call& call, Complete done, std::size_t times = 1) {
@@ -39,7 +44,7 @@ class Soak {
     }
   }
 
-  void injection(int client, const std::string& name) {
+  void inject(int client, const std::string& name) {
     add(client, FaultStart{FaultId{++faults_}, name});
     add(0, FaultEnd{FaultId{faults_}});
   }
@@ -62,21 +67,21 @@ class Soak {
   std::int64_t faults_ = 0;
 };
 
-const Rules lock{.keys = {"a", "b"}, .ttl = 1h, .grant_within = 1h};
+const Rules lock_rules{.schema = &lock::schema, .keys = {"a", "b"}, .ttl = 1h, .grant_within = 1h};
 const Complete lost_reply{.outcome = info, .cause = Cause::timeout, .lingers = true};
 
 // Client 1 is granted the lock before or after many faults on client 3, and client 2 after them.
 Findings overlap_after_many_faults(bool granted_early, const std::function<void(Soak&)>& meanwhile) {
-  Soak soak(lock, {.tolerate = {{"lease-exclusion", {"gc-pause"}}}});
-  if (granted_early) soak.perform(1, call(Op::acquire, 1), {});
+  Soak soak(lock_rules, {.tolerate = {{"lease-exclusion", {"gc-pause"}}}});
+  if (granted_early) soak.perform(1, call(lock::ops::acquire, 1), {});
   meanwhile(soak);
   for (std::size_t fault = 0; fault <= most_faults_kept; ++fault) soak.inject(3, "delay");
-  if (!granted_early) soak.perform(1, call(Op::acquire, 1), {});
-  soak.perform(2, call(Op::acquire, 2), {});
+  if (!granted_early) soak.perform(1, call(lock::ops::acquire, 1), {});
+  soak.perform(2, call(lock::ops::acquire, 2), {});
   return soak.findings("lease-exclusion");
 }
 
-TEST(Bounds, AForgottenFaultLeavesInDoubtOnlyWhatItCouldExcuse) {
+TEST(Bounds, AForgottenFaultLeavesInDoubtOnlyWhatItCouldExplain) {
   const auto pause = [](Soak& soak) { soak.inject(1, "gc-pause"); };
   const Findings doubtful = overlap_after_many_faults(true, pause);
   EXPECT_EQ(std::pair(doubtful.violations, doubtful.tolerated), std::pair(1L, 1L));
@@ -93,42 +98,40 @@ TEST(Bounds, AFaultThatStillLastsIsNotForgotten) {
 }
 
 TEST(Bounds, AForgottenStallLeavesInDoubtOnlyChecksThatNeedTimelyClients) {
-  Soak soak(lock);
-  soak.perform(1, call(Op::acquire, 1), {});
+  Soak soak(lock_rules);
+  soak.perform(1, call(lock::ops::acquire, 1), {});
   for (std::size_t stall = 0; stall <= most_stalls_kept; ++stall) soak.add(0, Stall{soak.now});
-  soak.perform(2, call(Op::acquire, 2), {});
+  soak.perform(2, call(lock::ops::acquire, 2), {});
   EXPECT_TRUE(soak.gave_up("mutual-exclusion"));
   EXPECT_TRUE(soak.findings("lease-exclusion").untolerated());
 }
 
 TEST(Bounds, TooManyCallsThatMayStillLandRaiseNoAlarmAndGiveNoPass) {
-  const std::array<std::pair<Workload, Op>, 4> workloads{{{Workload::lock, Op::acquire},
-                                                          {Workload::limiter, Op::allow},
-                                                          {Workload::cas_register, Op::write},
-                                                          {Workload::queue, Op::claim}}};
+  const std::array<std::pair<const Schema*, Op>, 4> workloads{
+      {{&lock::schema, lock::ops::acquire},
+       {&limiter::schema, limiter::ops::allow},
+       {&cas_register::schema, cas_register::ops::write},
+       {&queue::schema, queue::ops::claim}}};
   for (const auto& [workload, op] : workloads) {
     for (const std::size_t calls : {most_lingering_calls, most_lingering_calls + 1}) {
-      Soak soak({.workload = workload,
-                 .keys = {"a", "b"},
-                 .ttl = 1h,
-                 .grant_within = 1h,
-                 .limit = 1,
-                 .window = 1s});
+      Rules rules = two_key_rules(workload, 1h, 1, 1s);
+      rules.grant_within = 1h;
+      Soak soak(rules);
       soak.perform(1, call(op, 1), lost_reply, most_lingering_calls);
       if (calls > most_lingering_calls) {
         soak.perform(1, call(op, 1'000'000, {{Key{1}}}), lost_reply);
         soak.now += 3h;
         soak.perform(2, call(op, 1'000'001, {{Key{1}}}), {.outcome = fail});
       }
-      EXPECT_EQ(soak.findings("no-false-refusal").violations, 0) << name_of(workload);
-      EXPECT_EQ(soak.gave_up("no-false-refusal"), calls > most_lingering_calls) << name_of(workload);
+      EXPECT_EQ(soak.findings("no-false-refusal").violations, 0) << workload->name;
+      EXPECT_EQ(soak.gave_up("no-false-refusal"), calls > most_lingering_calls) << workload->name;
     }
   }
 }
 
 TEST(Bounds, TooManyOpenTasksGiveNoPass) {
-  Soak soak({.workload = Workload::queue, .keys = {"a"}, .ttl = 1h});
-  soak.perform(1, call(Op::put, 1), {}, most_open_tasks + 1);
+  Soak soak({.schema = &queue::schema, .keys = {"a"}, .ttl = 1h});
+  soak.perform(1, call(queue::ops::put, 1), {}, queue::most_open_tasks + 1);
   EXPECT_TRUE(soak.gave_up("no-lost-task"));
   EXPECT_TRUE(soak.gave_up("no-false-refusal"));
 }
@@ -136,29 +139,29 @@ TEST(Bounds, TooManyOpenTasksGiveNoPass) {
 // More than are remembered, within five seconds.
 constexpr std::int64_t flood = 2'100'000;
 
-Rules limiter(std::int64_t limit, Duration window) {
-  return {.workload = Workload::limiter, .keys = {"a"}, .limit = limit, .window = window};
+Rules sliding_limit(std::int64_t limit, Duration window) {
+  return with({.schema = &limiter::schema, .keys = {"a"}}, limiter::limit, limit, limiter::window, window);
 }
 
 TEST(Bounds, RateBoundGivesUpWhenItForgetsPartOfAWindowThatMayBeTooFull) {
-  Soak soak(limiter(flood - 1, 1h));
-  soak.perform(1, call(Op::allow), {}, flood);
+  Soak soak(sliding_limit(flood - 1, 1h));
+  soak.perform(1, call(limiter::ops::allow), {}, flood);
   EXPECT_TRUE(soak.gave_up("rate-bound"));
   EXPECT_TRUE(soak.demand_exceeded());
 }
 
 TEST(Bounds, RateBoundStillJudgesWhileAWindowFits) {
-  Soak soak(limiter(500'000, 1s));
-  soak.perform(1, call(Op::allow), {}, flood);
-  soak.perform(1, call(Op::allow, 0, {{Key{}, 2000}}), {});
+  Soak soak(sliding_limit(500'000, 1s));
+  soak.perform(1, call(limiter::ops::allow), {}, flood);
+  soak.perform(1, call(limiter::ops::allow, 0, {{Key{}, 2000}}), {});
   EXPECT_EQ(soak.findings("rate-bound").violations, 1);
   EXPECT_FALSE(soak.gave_up("rate-bound"));
 }
 
 TEST(Admissions, AnswerAsIfEachCallWereSortedInAtOnce) {
   check_property(200, [] {
-    const Rules rules = limiter(*rc::gen::inRange(1, 40), 1h);
-    Admissions admissions(rules);
+    const Rules rules = sliding_limit(*rc::gen::inRange(1, 40), 1h);
+    limiter::Admissions admissions(rules);
     std::multimap<Time, std::int64_t, std::greater<>> costs;
     const int longest = *rc::gen::inRange(1, 100);
     for (Time now = 100ms; now < 300ms; now += 1ms) {
@@ -167,8 +170,8 @@ TEST(Admissions, AnswerAsIfEachCallWereSortedInAtOnce) {
       admissions.add({.started = started, .cost = cost}, now);
       costs.emplace(started, cost);
 
-      const std::int64_t windows = *rc::gen::inRange<std::int64_t>(0, windows_in_view + 1);
-      std::int64_t left = windows * rules.limit;
+      const std::int64_t windows = *rc::gen::inRange<std::int64_t>(0, limiter::windows_in_view + 1);
+      std::int64_t left = windows * rules[limiter::limit];
       const auto last =
           std::ranges::find_if(costs, [&](const auto& entry) { return (left -= entry.second) < 0; });
       RC_ASSERT(admissions.exceeding(windows).value_or(never) == (last == costs.end() ? never : last->first));

@@ -1,6 +1,5 @@
 #include "check/error_origin.hpp"
 
-#include "check/kinds.hpp"
 #include "every_order.hpp"
 #include "side_by_side.hpp"
 
@@ -31,20 +30,21 @@ const std::map<std::string, std::vector<std::string>>& causes_of_errors() {
 }
 
 WrittenHistory after_faults(const std::vector<std::string>& faults) {
-  WrittenHistory h({.keys = {"a"}, .ttl = 100ms});
+  WrittenHistory h({.schema = &lock::schema, .keys = {"a"}, .ttl = 100ms});
   for (const std::string& name : faults)
     h.fault(0, 1, name == "gc-pause" || name == "clock-skew" ? 2 : 0, name);
-  return h.invoke(2, 1, call(Op::acquire, 1)).ok(3, 1);
+  return h.invoke(2, 1, call(lock::ops::acquire, 1)).ok(3, 1);
 }
 bool unexplained(const WrittenHistory& h) { return findings_under(h, "no-unexplained-error").untolerated(); }
 WrittenHistory ends_on(WrittenHistory h, std::string error, Cause cause = Cause::server,
                        std::int64_t ms = 10) {
-  return h.invoke(ms, 1, call(Op::release, 1)).info(ms, 1, {.cause = cause, .detail = std::move(error)});
+  return h.invoke(ms, 1, call(lock::ops::release, 1))
+      .info(ms, 1, {.cause = cause, .detail = std::move(error)});
 }
 // Client 1's release, which has yet to end, was sent this reply.
 WrittenHistory was_sent(std::string reply) {
   return after_faults({"gc-pause"})
-      .invoke(10, 1, call(Op::release, 1))
+      .invoke(10, 1, call(lock::ops::release, 1))
       .add(11, 1, Exchange{.call = CallId{2}, .reply = std::move(reply)});
 }
 
@@ -82,7 +82,7 @@ TEST(ErrorOrigins, OneThatIsNotCaughtCountsOnce) {
   const auto h =
       was_sent(lua_mistake)
           .info(12, 1, {.cause = Cause::server, .detail = std::string("ResponseError: ") + lua_mistake});
-  EXPECT_EQ(h.judge(checks::no_unexplained_error()).violations.size(), 1U);
+  EXPECT_EQ(h.judge("no-unexplained-error").violations.size(), 1U);
 }
 
 TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
@@ -102,7 +102,7 @@ TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
       }
       const auto& [error, causes] =
           *std::next(causes_of_errors().begin(), dice.below(std::ssize(causes_of_errors())));
-      const CallId id = h.invoke(ms, 1, call(Op::acquire, ms)).events.back().as<Invoke>()->call.id;
+      const CallId id = h.invoke(ms, 1, call(lock::ops::acquire, ms)).events.back().as<Invoke>()->call.id;
       const bool caught = dice.one_in(5);
       if (caught) h.add(ms, 1, Exchange{.call = id, .reply = lua_mistake});
       const Cause cause = dice.one_of(std::array{Cause::server, Cause::raised, Cause::connection});
@@ -114,7 +114,7 @@ TEST(ErrorOrigins, AgreeWithTheTableOfCauses) {
       const bool has_cause = std::ranges::find_first_of(faulted, causes) != faulted.end();
       expected = expected || caught || (cause != Cause::connection && !has_cause);
     }
-    RC_ASSERT(verdicts.count(h.judge(checks::no_unexplained_error())) == expected);
+    RC_ASSERT(verdicts.count(h.judge("no-unexplained-error")) == expected);
     RC_ASSERT(unexplained(h) == expected);
   });
   verdicts.expect_plenty_of_both();

@@ -10,7 +10,7 @@ inline std::optional<Time> finished_within(const WrittenHistory& written, const 
     const Event& event = written.events[index];
     const auto* done = event.as<Complete>();
     if (done == nullptr || event.process != written.events[claim.end].process) continue;
-    if (done->call.op != Op::finish || done->call.subject != claim.done.value) continue;
+    if (done->call.op != queue::ops::finish || done->call.subject != claim.done.value) continue;
     const bool in_time = event.time + clock_slack < claim.done.started + written.header.rules.ttl;
     return done->outcome == Outcome::ok && in_time ? std::optional(event.time) : std::nullopt;
   }

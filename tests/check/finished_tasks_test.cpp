@@ -1,18 +1,19 @@
 #include "finished_tasks.hpp"
 
-#include "check/kinds.hpp"
-
 namespace lockstep::testing::orders {
 namespace {
 
 // Client 2 has claimed task 1, until 110 ms.
 WrittenHistory at_work() {
-  WrittenHistory h({.workload = Workload::queue, .keys = {"q"}, .ttl = 100ms});
-  return h.invoke(0, 1, call(Op::put, 1)).ok(1, 1).invoke(10, 2, call(Op::claim)).ok(11, 2, {.value = 1});
+  WrittenHistory h({.schema = &queue::schema, .keys = {"q"}, .ttl = 100ms});
+  return h.invoke(0, 1, call(queue::ops::put, 1))
+      .ok(1, 1)
+      .invoke(10, 2, call(queue::ops::claim))
+      .ok(11, 2, {.value = 1});
 }
-WrittenHistory finishing() { return at_work().invoke(20, 2, call(Op::finish, 1)); }
+WrittenHistory finishing() { return at_work().invoke(20, 2, call(queue::ops::finish, 1)); }
 Judged handed_out(WrittenHistory h, std::int64_t task = 1) {
-  return h.invoke(200, 3, call(Op::claim)).ok(201, 3, {.value = task}).judge(checks::single_claim());
+  return h.invoke(200, 3, call(queue::ops::claim)).ok(201, 3, {.value = task}).judge(queue::single_claim());
 }
 
 TEST(FinishedTask, IsNotHandedOutAgain) {
@@ -33,19 +34,22 @@ TEST(FinishedTask, MayReturnUnlessItsFinishEndedOkWithinItsClaim) {
 }
 
 TEST(FinishedTask, MayGoToAClaimThatBeganBeforeTheFinishEnded) {
-  auto h = finishing().invoke(21, 3, call(Op::claim)).ok(22, 2).ok(30, 3, {.value = 1});
-  EXPECT_EQ(h.judge(checks::single_claim()).result, Result::held);
+  auto h = finishing().invoke(21, 3, call(queue::ops::claim)).ok(22, 2).ok(30, 3, {.value = 1});
+  EXPECT_EQ(h.judge(queue::single_claim()).result, Result::held);
 }
 
 TEST(FinishedTask, CountsFromItsFirstFinish) {
-  auto h = finishing().invoke(21, 4, call(Op::claim)).ok(22, 2).ok(23, 4, {.value = 1});
-  h.invoke(24, 3, call(Op::claim)).invoke(25, 4, call(Op::finish, 1)).ok(26, 4).ok(27, 3, {.value = 1});
-  EXPECT_EQ(h.judge(checks::single_claim()).result, Result::violated);
+  auto h = finishing().invoke(21, 4, call(queue::ops::claim)).ok(22, 2).ok(23, 4, {.value = 1});
+  h.invoke(24, 3, call(queue::ops::claim))
+      .invoke(25, 4, call(queue::ops::finish, 1))
+      .ok(26, 4)
+      .ok(27, 3, {.value = 1});
+  EXPECT_EQ(h.judge(queue::single_claim()).result, Result::violated);
 }
 
 // Workers claim and finish. A task goes out only when no claim of it runs, so no other rule can be broken.
 WrittenHistory careless_queue_history(Dice& dice) {
-  WrittenHistory h({.workload = Workload::queue, .keys = {"q"}, .ttl = 12ms});
+  WrittenHistory h({.schema = &queue::schema, .keys = {"q"}, .ttl = 12ms});
   std::map<int, Op> in_call;
   std::map<int, std::int64_t> tasks;  // by client, until its finish begins
   std::int64_t ms = 0;
@@ -56,9 +60,9 @@ WrittenHistory careless_queue_history(Dice& dice) {
     if (running.empty()) {
       if (steps <= 0) continue;
       const auto held = tasks.extract(client);
-      h.invoke(ms, client, held.empty() ? call(Op::claim) : call(Op::finish, held.mapped()));
-      in_call[client] = held.empty() ? Op::claim : Op::finish;
-    } else if (running.mapped() == Op::finish) {
+      h.invoke(ms, client, held.empty() ? call(queue::ops::claim) : call(queue::ops::finish, held.mapped()));
+      in_call[client] = held.empty() ? queue::ops::claim : queue::ops::finish;
+    } else if (running.mapped() == queue::ops::finish) {
       h.complete(ms, client, dice.one_of(std::array{Outcome::ok, Outcome::ok, Outcome::fail, Outcome::info}));
     } else if (std::ranges::any_of(tasks, [&](const auto& held) { return held.second == task; })) {
       h.fail(ms, client);
@@ -74,7 +78,7 @@ TEST(FinishedTask, AgreesWithTryingEveryPairOfClaims) {
   check_property(2000, [&] {
     Dice dice(drawn_seed());
     const WrittenHistory h = careless_queue_history(dice);
-    RC_ASSERT(verdicts.count(h.judge(checks::single_claim())) == finished_task_returns(h));
+    RC_ASSERT(verdicts.count(h.judge(queue::single_claim())) == finished_task_returns(h));
   });
   verdicts.expect_plenty_of_both();
 }

@@ -10,14 +10,14 @@ namespace {
 // Clients 1 and 2 hold key 0 together at 50 ms, and client 1's hold began at 20 ms. `before` and `during` add
 // events before that hold and inside it.
 Findings judged(std::string_view check, const std::vector<Event>& before, const std::vector<Event>& during) {
-  WrittenHistory history({.keys = {"a", "b"}, .ttl = 100ms});
+  WrittenHistory history({.schema = &lock::schema, .keys = {"a", "b"}, .ttl = 100ms});
   history.events = before;
-  history.invoke(20, 1, call(Op::acquire, 1)).ok(21, 1);
+  history.invoke(20, 1, call(lock::ops::acquire, 1)).ok(21, 1);
   history.events.insert(history.events.end(), during.begin(), during.end());
-  history.invoke(49, 2, call(Op::acquire, 2)).ok(50, 2);
+  history.invoke(49, 2, call(lock::ops::acquire, 2)).ok(50, 2);
 
   const Policy policy{.tolerate = {{"lease-exclusion", {"gc-pause", "ttl-expiry"}}}};
-  Judge judge(history.header, policy);
+  Judge judge(history.header, checks_of(history.header), policy);
   for (const Event& event : history.events) judge.feed(event);
   const std::vector<Findings> all = judge.finish();
   const Findings findings =
@@ -31,18 +31,20 @@ bool tolerated(const std::vector<Event>& before, const std::vector<Event>& durin
 }
 
 Event start(Time time, int client, std::string name, std::vector<Key> keys = {}) {
-  return {time, Process{client}, FaultStart{FaultId{1}, std::move(name), std::move(keys)}};
+  Event event{time, Process{client}, FaultStart{FaultId{1}, std::move(name), std::move(keys)}};
+  add_effects(event.body);
+  return event;
 }
 
 Event end(Time time, bool missed = false) { return {time, Process::harness, FaultEnd{FaultId{1}, missed}}; }
 
-TEST(Judge, AListedFaultOnItsClientsOrKeysExcusesAViolation) {
+TEST(Judge, ToleratesAViolationUnderAListedFaultOnItsClientsOrKeys) {
   EXPECT_TRUE(tolerated({}, {start(30ms, 1, "gc-pause"), end(40ms)}));
   EXPECT_TRUE(tolerated({}, {start(30ms, 0, "ttl-expiry", {Key{0}}), end(30ms)}));
   EXPECT_TRUE(tolerated({start(10ms, 2, "gc-pause")}, {end(30ms)}));
 }
 
-TEST(Judge, NoOtherFaultDoes) {
+TEST(Judge, ToleratesNoOtherFault) {
   EXPECT_FALSE(tolerated({}, {}));
   EXPECT_FALSE(tolerated({}, {start(30ms, 1, "delay"), end(40ms)}));
   EXPECT_FALSE(tolerated({}, {start(30ms, 3, "gc-pause"), end(40ms)}));
@@ -51,7 +53,7 @@ TEST(Judge, NoOtherFaultDoes) {
   EXPECT_FALSE(tolerated({start(10ms, 1, "gc-pause"), end(19ms)}, {}));
 }
 
-TEST(Judge, AStallExcusesOnlyChecksThatNeedTimelyClients) {
+TEST(Judge, AStallIsToleratedOnlyByChecksThatNeedTimelyClients) {
   const Event stall{40ms, Process::harness, Stall{25ms}};
   EXPECT_FALSE(judged("mutual-exclusion", {}, {stall}).untolerated());
   EXPECT_TRUE(judged("mutual-exclusion", {{19ms, Process::harness, Stall{1ms}}}, {}).untolerated());
@@ -68,7 +70,7 @@ TEST(Judge, AStallDoesNotHideWhatAFaultDid) {
   EXPECT_TRUE(with_stall_of(25ms).conclusion.unjudged);
 }
 
-TEST(Judge, TheExampleIsOfTheLowestTrialThatNothingExcuses) {
+TEST(Judge, TheExampleIsOfTheLowestTrialThatIsNotTolerated) {
   const auto found = [](std::int64_t trial, std::int64_t tolerated) {
     return Findings{.violations = 1, .tolerated = tolerated, .example = Violation(), .example_trial = trial};
   };

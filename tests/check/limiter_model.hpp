@@ -6,33 +6,33 @@
 
 namespace lockstep::testing {
 
+using limiter::Contract;
+
 inline constexpr std::array all_contracts = {Contract::sliding, Contract::fixed, Contract::aligned,
                                              Contract::bucket};
 
 inline Rules limiter_rules(Contract contract, std::int64_t limit, Duration window) {
-  return {.workload = Workload::limiter,
-          .keys = {"rate:0", "rate:1"},
-          .contract = contract,
-          .limit = limit,
-          .window = window,
-          .burst = limit};
+  return with({.schema = &limiter::schema, .keys = {"rate:0", "rate:1"}}, limiter::contract, contract,
+              limiter::limit, limit, limiter::window, window, limiter::burst, limit);
 }
 
-inline Call allow(std::int64_t cost = 1, int key = 0) { return call(Op::allow, 1, {Item{Key{key}, cost}}); }
+inline Call allow(std::int64_t cost = 1, int key = 0) {
+  return call(limiter::ops::allow, 1, {Item{Key{key}, cost}});
+}
 
 // A limiter as a textbook has it, on a clock of whole milliseconds that never goes back.
 class ModelLimiter {
  public:
   ModelLimiter(const Rules& rules, bool charges_refusals)
-      : rules_(&rules), window_(whole_ms(rules.window)), charges_refusals_(charges_refusals) {}
+      : rules_(&rules), window_(whole_ms(rules[limiter::window])), charges_refusals_(charges_refusals) {}
 
   bool allow(std::int64_t clock, std::int64_t cost) {
-    if (rules_->contract == Contract::bucket) return take_tokens(clock, cost);
+    if ((*rules_)[limiter::contract] == Contract::bucket) return take_tokens(clock, cost);
     while (!log_.empty() && log_.front().last_ms < clock) {
       used_ -= log_.front().cost;
       log_.pop_front();
     }
-    const bool fits = used_ + cost <= rules_->limit;
+    const bool fits = used_ + cost <= (*rules_)[limiter::limit];
     if (fits || charges_refusals_) {
       log_.push_back({last_ms(clock), cost});
       used_ += cost;
@@ -47,15 +47,16 @@ class ModelLimiter {
   };
 
   [[nodiscard]] std::int64_t last_ms(std::int64_t clock) const {
-    if (rules_->contract == Contract::aligned) return (clock / window_ + 1) * window_ - 1;
-    if (rules_->contract == Contract::sliding) return clock + window_ - 1;
+    if ((*rules_)[limiter::contract] == Contract::aligned) return (clock / window_ + 1) * window_ - 1;
+    if ((*rules_)[limiter::contract] == Contract::sliding) return clock + window_ - 1;
     return log_.empty() ? clock + window_ : log_.front().last_ms;  // as with PX
   }
 
   // A token is window_ units, so that nothing is rounded.
   bool take_tokens(std::int64_t clock, std::int64_t cost) {
-    const std::int64_t full = rules_->burst * window_;
-    used_ = used_ == 0 ? 0 : std::max<std::int64_t>(used_ - (clock - refilled_) * rules_->limit, 0);
+    const std::int64_t full = (*rules_)[limiter::burst] * window_;
+    used_ =
+        used_ == 0 ? 0 : std::max<std::int64_t>(used_ - (clock - refilled_) * (*rules_)[limiter::limit], 0);
     refilled_ = clock;
     const bool fits = used_ + cost * window_ <= full;
     if (fits || charges_refusals_) used_ = std::min(used_ + cost * window_, full);

@@ -1,6 +1,4 @@
-#include "check/kinds.hpp"
 #include "check/limiter_search.hpp"
-#include "check/no_false_refusal.hpp"
 #include "support/property.hpp"
 
 namespace lockstep::testing {
@@ -15,8 +13,8 @@ LimiterCase small_case(Contract contract, std::int64_t refusal_tenths) {
       .header = {.epoch_ms = 1000 + between(0, 11), .rules = limiter_rules(contract, between(1, 2), 12ms)},
       .unit_costs = between(0, 3) > 0,
       .instant = between(0, 2) == 0};
-  made.header.rules.burst = between(1, 3);
-  if (!made.instant && between(0, 3) == 0) made.header.rules.resolution = 2ms;
+  made.header.rules.parameters.set(limiter::burst, between(1, 3));
+  if (!made.instant && between(0, 3) == 0) made.header.rules.parameters.set(limiter::resolution, 2ms);
   const int calls = static_cast<int>(between(2, 6));
   for (int client = 1; client <= calls; ++client) {
     LimiterCall call{
@@ -38,31 +36,31 @@ bool fits_fixed(const LimiterCase& tried) {
   const Rules& rules = tried.header.rules;
   const auto step = [&](Window window, const LimiterCall& call, std::int64_t clock) {
     const std::int64_t cost = call.outcome == Outcome::ok ? call.cost : 0;
-    const std::int64_t overdue = clock - window.opened - whole_ms(rules.window);
+    const std::int64_t overdue = clock - window.opened - whole_ms(rules[limiter::window]);
     std::vector<Window> next;
-    if (overdue >= -slack && cost <= rules.limit) next.push_back({clock, cost});
-    if (overdue <= slack && cost > 0 && window.used + cost <= rules.limit) {
+    if (overdue >= -slack && cost <= rules[limiter::limit]) next.push_back({clock, cost});
+    if (overdue <= slack && cost > 0 && window.used + cost <= rules[limiter::limit]) {
       next.push_back({window.opened, window.used + cost});
     }
     return next;
   };
-  return some_readings_explain(tried, whole_ms(rules.resolution), 0, false, Window{}, step);
+  return some_readings_explain(tried, whole_ms(rules[limiter::resolution]), 0, false, Window{}, step);
 }
 
 // Whether calls that cost `total` may all run between two readings, both included.
 bool stretch_allows(const Rules& rules, std::int64_t from, std::int64_t to, std::int64_t total) {
-  const std::int64_t window = whole_ms(rules.window);
-  if (rules.contract == Contract::bucket) {
-    return (total - rules.burst) * window <= (to - from + slack) * rules.limit;
+  const std::int64_t window = whole_ms(rules[limiter::window]);
+  if (rules[limiter::contract] == Contract::bucket) {
+    return (total - rules[limiter::burst]) * window <= (to - from + slack) * rules[limiter::limit];
   }
-  const bool one_window =
-      rules.contract == Contract::aligned ? from / window == to / window : to - from < window - slack;
-  return !one_window || total <= rules.limit;
+  const bool one_window = rules[limiter::contract] == Contract::aligned ? from / window == to / window
+                                                                        : to - from < window - slack;
+  return !one_window || total <= rules[limiter::limit];
 }
 
 bool fits_contract(LimiterCase tried) {
   const Rules& rules = tried.header.rules;
-  if (rules.contract == Contract::fixed) return fits_fixed(tried);
+  if (rules[limiter::contract] == Contract::fixed) return fits_fixed(tried);
   std::erase_if(tried.calls, [](const LimiterCall& call) { return call.outcome != Outcome::ok; });
   using Log = std::vector<std::pair<std::int64_t, std::int64_t>>;  // each reading, and the cost from it on
   const auto step = [&](Log log, const LimiterCall& call, std::int64_t clock) {
@@ -73,8 +71,8 @@ bool fits_contract(LimiterCase tried) {
     }
     return std::vector<Log>{log};
   };
-  const std::int64_t tick = whole_ms(rules.resolution);
-  const std::int64_t either_way = rules.contract == Contract::aligned ? tick + slack : 0;
+  const std::int64_t tick = whole_ms(rules[limiter::resolution]);
+  const std::int64_t either_way = rules[limiter::contract] == Contract::aligned ? tick + slack : 0;
   return some_readings_explain(tried, std::max(tick, either_way), either_way, false, Log{}, step);
 }
 
@@ -89,13 +87,13 @@ bool sound_limiter_answers_so(const LimiterCase& tried) {
   };
   const Rules& rules = tried.header.rules;
   return std::ranges::any_of(std::array{false, true}, [&](bool charges_refusals) {
-    return some_readings_explain(tried, whole_ms(rules.resolution), 0, true,
+    return some_readings_explain(tried, whole_ms(rules[limiter::resolution]), 0, true,
                                  ModelLimiter(rules, charges_refusals), step);
   });
 }
 
 bool exact_for(const LimiterCase& tried) {
-  const Contract contract = tried.header.rules.contract;
+  const Contract contract = tried.header.rules[limiter::contract];
   return contract == Contract::aligned ? tried.unit_costs : contract != Contract::fixed && tried.instant;
 }
 
@@ -108,7 +106,7 @@ TEST_P(LimiterOracle, RateBoundAgrees) {
   check_property(600, [&] {
     const LimiterCase tried = small_case(GetParam(), 1);
     const bool violated =
-        limiter_history(tried.header, tried.calls).judge(checks::rate_bound()).result == Result::violated;
+        limiter_history(tried.header, tried.calls).judge(limiter::rate_bound()).result == Result::violated;
     const bool fits = fits_contract(tried);
     RC_ASSERT(!(violated && fits));
     if (exact_for(tried)) RC_ASSERT(violated || fits);
@@ -127,7 +125,8 @@ TEST_P(LimiterOracle, NoRefusalIsCalledFalseThatASoundLimiterCanGive) {
   int caught = 0;
   check_property(600, [&] {
     const LimiterCase tried = small_case(GetParam(), 4);
-    const Result result = limiter_history(tried.header, tried.calls).judge(checks::limiter_refusals).result;
+    const Result result =
+        limiter_history(tried.header, tried.calls).judge(limiter::make_no_false_refusal).result;
     if (sound_limiter_answers_so(tried)) {
       RC_ASSERT(result != Result::violated);
       sound += result == Result::held ? 1 : 0;

@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
-#include "check/no_false_refusal.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -25,13 +23,15 @@ struct Traffic : WrittenHistory {
     return *this;
   }
   Traffic& ticking(Duration resolution) {
-    header.rules.resolution = resolution;
+    header.rules.parameters.set(limiter::resolution, resolution);
     return *this;
   }
 };
 
-Judged rate(const WrittenHistory& history) { return history.judge(checks::rate_bound()); }
-Judged limiter_refusals_in(const WrittenHistory& history) { return history.judge(checks::limiter_refusals); }
+Judged rate(const WrittenHistory& history) { return history.judge(limiter::rate_bound()); }
+Judged limiter_refusals_in(const WrittenHistory& history) {
+  return history.judge(limiter::make_no_false_refusal);
+}
 
 TEST(RateBound, CountsCostsAndKeepsKeysApart) {
   for (const Contract contract : all_contracts) {
@@ -115,7 +115,7 @@ TEST(RateBound, AlignedWindowsFollowTheServersClock) {
 
 TEST(RateBound, ABucketStartsFullAndHoldsNoMoreThanItsBurst) {
   Traffic history(bucket);
-  history.header.rules.burst = 3;
+  history.header.rules.parameters.set(limiter::burst, 3);
   EXPECT_EQ(rate(Traffic(history).admitted({0, 0, 0, 48, 98})).result, Result::held);
   EXPECT_EQ(rate(Traffic(history).admitted({0, 0, 0, 48, 97})).result, Result::violated);
   EXPECT_EQ(rate(Traffic(history).admitted({0, 900, 900, 900, 900})).result, Result::violated);

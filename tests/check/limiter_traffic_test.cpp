@@ -2,9 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "check/kinds.hpp"
 #include "check/limiter_model.hpp"
-#include "check/no_false_refusal.hpp"
 
 // The limiter's checks on whole trials, in which a model limiter answers seeded traffic.
 namespace lockstep::testing {
@@ -43,14 +41,14 @@ struct PlannedCall {
 };
 
 std::vector<PlannedCall> plan(const Trial& trial, TrafficDice& dice) {
-  const Duration window = trial.promised.window;
+  const Duration window = trial.promised[limiter::window];
   const auto way = [&] {
     return dice.up_to(trial.latency) + dice.now_and_then(trial.fault_percent, 2 * window);
   };
   std::vector<PlannedCall> steps;
   for (int client = 1; client <= trial.clients; ++client) {
     Time now{};
-    for (int turn = 0; turn < trial.calls; ++turn) {
+    for (int made = 0; made < trial.calls; ++made) {
       const Time start = now + dice.now_and_then(trial.think_percent, window * 11 / 10);
       const Time runs = start + way();
       const Time quiet = runs + way();
@@ -68,7 +66,7 @@ std::vector<PlannedCall> plan(const Trial& trial, TrafficDice& dice) {
 WrittenHistory play(Trial trial, int seed) {
   TrafficDice dice(seed);
   const Header header{.epoch_ms = 1'700'000'000'000 + dice.below(100'000), .rules = trial.promised};
-  const std::int64_t tick = std::max<std::int64_t>(whole_ms(trial.actual.resolution), 1);
+  const std::int64_t tick = std::max<std::int64_t>(whole_ms(trial.actual[limiter::resolution]), 1);
   const std::int64_t phase = dice.below(tick);
   ModelLimiter limiter(trial.actual, trial.charges_refusals);
   std::vector<LimiterCall> calls;
@@ -83,8 +81,7 @@ WrittenHistory play(Trial trial, int seed) {
   return limiter_history(header, std::move(calls));
 }
 
-int caught_of_40(const Trial& trial,
-                 std::unique_ptr<Check> (*make)(CheckContext) = checks::rate_bound().make) {
+int caught_of_40(const Trial& trial, const MakeCheck& make = limiter::rate_bound().make) {
   int caught = 0;
   for (int seed = 0; seed < 40; ++seed)
     caught += play(trial, seed).judge(make).result == Result::violated ? 1 : 0;
@@ -92,8 +89,8 @@ int caught_of_40(const Trial& trial,
 }
 
 Trial off_by(std::int64_t error, Trial trial) {
-  trial.actual.limit += error;
-  trial.actual.burst += error;
+  trial.actual.parameters.set(limiter::limit, trial.actual[limiter::limit] + error);
+  trial.actual.parameters.set(limiter::burst, trial.actual[limiter::burst] + error);
   return trial;
 }
 
@@ -108,37 +105,39 @@ TEST_P(LimiterTraffic, ASoundLimiterRaisesNoAlarm) {
   for (int seed = 0; seed < 150; ++seed) {
     TrafficDice dice(seed);
     Rules rules = limiter_rules(GetParam(), 1 + dice.below(6), dice.chance(50) ? 1s : 50ms);
-    rules.burst = 1 + dice.below(8);
-    if (dice.chance(40)) rules.resolution = rules.window / (1 + dice.below(2));
+    rules.parameters.set(limiter::burst, 1 + dice.below(8));
+    if (dice.chance(40))
+      rules.parameters.set(limiter::resolution, rules[limiter::window] / (1 + dice.below(2)));
     Trial trial{.promised = rules,
                 .max_cost = 1 + dice.below(3),
                 .fault_percent = dice.chance(50) ? 5 : 0,
                 .charges_refusals = dice.chance(50)};
     // The model's fixed window outlives its end by one reading, which here would be a whole tick.
-    if (GetParam() == Contract::fixed && rules.resolution > 0ms) trial.actual.window -= 1ms;
+    if (GetParam() == Contract::fixed && rules[limiter::resolution] > 0ms)
+      trial.actual.parameters.set(limiter::window, trial.actual[limiter::window] - 1ms);
     const WrittenHistory history = play(trial, seed);
-    EXPECT_NE(history.judge(checks::rate_bound()).result, Result::violated) << seed;
-    EXPECT_NE(history.judge(checks::limiter_refusals).result, Result::violated) << seed;
+    EXPECT_NE(history.judge(limiter::rate_bound()).result, Result::violated) << seed;
+    EXPECT_NE(history.judge(limiter::make_no_false_refusal).result, Result::violated) << seed;
   }
 }
 
 TEST_P(LimiterTraffic, OneTooManyOrTooFewIsCaughtInSmallTrials) {
   const Trial trial{.promised = limiter_rules(GetParam(), 5, 1s), .fault_percent = 2};
   EXPECT_GE(caught_of_40(off_by(1, trial)), 20);
-  EXPECT_GE(caught_of_40(off_by(-1, trial), checks::limiter_refusals), 10);
+  EXPECT_GE(caught_of_40(off_by(-1, trial), limiter::make_no_false_refusal), 10);
 }
 
 TEST_P(LimiterTraffic, OneTooManyIsCaughtUnderSaturation) {
   Trial trial = saturating(GetParam());
   const WrittenHistory sound = play(trial, 1);
-  EXPECT_EQ(sound.judge(checks::rate_bound()).result, Result::held);
-  EXPECT_EQ(sound.judge(checks::limiter_refusals).result, Result::held);
+  EXPECT_EQ(sound.judge(limiter::rate_bound()).result, Result::held);
+  EXPECT_EQ(sound.judge(limiter::make_no_false_refusal).result, Result::held);
   // A bucket's slack is worth several calls at this rate, so its excess must add up over more windows.
   if (GetParam() == Contract::bucket) {
     trial.clients = 10;
     trial.calls = 800;
   }
-  EXPECT_EQ(play(off_by(1, trial), 1).judge(checks::rate_bound()).result, Result::violated);
+  EXPECT_EQ(play(off_by(1, trial), 1).judge(limiter::rate_bound()).result, Result::violated);
 }
 
 TEST_P(LimiterTraffic, EveryViolationAfterAnEarlyExpiryReachesBackToOne) {
@@ -149,7 +148,7 @@ TEST_P(LimiterTraffic, EveryViolationAfterAnEarlyExpiryReachesBackToOne) {
                       .calls = 30,
                       .fault_percent = 2,
                       .expiries = {2s + dice.up_to(2s), dice.up_to(2s)}};
-    for (const Violation& found : play(trial, seed).judge(checks::rate_bound()).violations) {
+    for (const Violation& found : play(trial, seed).judge(limiter::rate_bound()).violations) {
       ++violations;
       const auto touches = [&](Time expiry) { return found.since <= expiry && expiry <= found.at; };
       EXPECT_TRUE(std::ranges::any_of(trial.expiries, touches)) << seed << ": " << found.summary;
@@ -173,7 +172,7 @@ TEST(FixedWindowTraffic, IsStillJudgedAfterALongRun) {
   std::int64_t ms = 0;
   for (; ms < 500'000; ms += 103) history.invoke(ms, 1, allow()).ok(ms, 1);
   history.invoke(ms - 50, 1, allow()).ok(ms - 50, 1);
-  const Judged judged = history.judge(checks::rate_bound());
+  const Judged judged = history.judge(limiter::rate_bound());
   ASSERT_EQ(judged.violations.size(), 1);
   EXPECT_EQ(whole_ms(judged.violations[0].at), ms - 50);
 }

@@ -1,6 +1,4 @@
-#include "check/kinds.hpp"
 #include "check/limiter_search.hpp"
-#include "check/no_false_refusal.hpp"
 #include "support/dice.hpp"
 #include "support/property.hpp"
 
@@ -12,10 +10,10 @@ WrittenHistory full_window() {
   return WrittenHistory(limiter_rules(Contract::weighted, 10, 1s)).invoke(100, 1, allow(10)).ok(101, 1);
 }
 Judged admitted_after(WrittenHistory h, std::int64_t ms, std::int64_t cost) {
-  return h.invoke(ms, 1, allow(cost)).ok(ms, 1).judge(checks::rate_bound());
+  return h.invoke(ms, 1, allow(cost)).ok(ms, 1).judge(limiter::rate_bound());
 }
 Result refused_after(WrittenHistory h, std::int64_t ms, std::int64_t cost) {
-  return h.invoke(ms, 1, allow(cost)).fail(ms, 1).judge(checks::limiter_refusals).result;
+  return h.invoke(ms, 1, allow(cost)).fail(ms, 1).judge(limiter::make_no_false_refusal).result;
 }
 
 TEST(WeightedLimiter, MayRoundTheOlderWindowDown) {
@@ -42,8 +40,8 @@ TEST(WeightedLimiter, MayCountWhatItRefuses) {
 
 TEST(WeightedLimiter, CannotBeJudgedOnAClockAsCoarseAsHalfItsWindow) {
   WrittenHistory h = full_window();
-  h.header.rules.resolution = 500ms;
-  EXPECT_TRUE(h.judge(checks::rate_bound()).conclusion.unjudged);
+  h.header.rules.parameters.set(limiter::resolution, 500ms);
+  EXPECT_TRUE(h.judge(limiter::rate_bound()).conclusion.unjudged);
 }
 
 // The usual pair of counters, on a clock of whole milliseconds.
@@ -54,10 +52,11 @@ struct CounterPair {
   std::map<std::int64_t, std::int64_t> counts;  // by window
 
   bool allow(std::int64_t clock, std::int64_t cost) {
-    const std::int64_t window = whole_ms(rules->window);
+    const std::int64_t window = whole_ms((*rules)[limiter::window]);
     const std::int64_t weighed = counts[(clock / window) - 1] * (window - (clock % window));
     std::int64_t& current = counts[clock / window];
-    const bool fits = ((weighed + (rounds_up ? window - 1 : 0)) / window) + current + cost <= rules->limit;
+    const bool fits =
+        ((weighed + (rounds_up ? window - 1 : 0)) / window) + current + cost <= (*rules)[limiter::limit];
     if (fits || counts_refusals) current += cost;
     return fits;
   }
@@ -67,7 +66,7 @@ LimiterCase weighted_case(Dice& dice, int refusal_tenths) {
   LimiterCase made{.header = {.epoch_ms = 1000 + dice.below(32),
                               .rules = limiter_rules(Contract::weighted, 2 + dice.below(3), 32ms)},
                    .instant = dice.one_in(2)};
-  if (!made.instant && dice.one_in(4)) made.header.rules.resolution = 2ms;
+  if (!made.instant && dice.one_in(4)) made.header.rules.parameters.set(limiter::resolution, 2ms);
   for (int client = 2 + dice.below(4); client > 0; --client) {
     LimiterCall call{.start = 1ms * dice.below(70), .cost = 1 + dice.below(2), .client = client};
     const int tenth = dice.below(10);
@@ -85,8 +84,8 @@ bool pair_answers_so(const LimiterCase& tried, const CounterPair& start, std::in
     const bool agrees = pair.allow(clock, call.cost) == (call.outcome == Outcome::ok);
     return agrees || call.outcome == Outcome::info ? std::vector{pair} : std::vector<CounterPair>{};
   };
-  return some_readings_explain(tried, blur + whole_ms(tried.header.rules.resolution), blur, replays, start,
-                               step);
+  return some_readings_explain(tried, blur + whole_ms(tried.header.rules[limiter::resolution]), blur, replays,
+                               start, step);
 }
 
 // The check leaves out a call that may have run in either of two windows.
@@ -105,7 +104,7 @@ TEST(WeightedLimiter, RateBoundAgreesWithTryingEveryReading) {
     Dice dice(drawn_seed());
     LimiterCase tried = weighted_case(dice, 1);
     const bool violated =
-        limiter_history(tried.header, tried.calls).judge(checks::rate_bound()).result == Result::violated;
+        limiter_history(tried.header, tried.calls).judge(limiter::rate_bound()).result == Result::violated;
     // Rounding down and counting nothing else admits the most.
     std::erase_if(tried.calls, [](const LimiterCall& call) { return call.outcome != Outcome::ok; });
     const bool fits = pair_answers_so(tried, {&tried.header.rules}, whole_ms(clock_slack), false);
@@ -126,7 +125,8 @@ TEST(WeightedLimiter, NoRefusalIsCalledFalseThatASoundLimiterCanGive) {
   check_property(1000, [&] {
     Dice dice(drawn_seed());
     const LimiterCase tried = weighted_case(dice, 4);
-    const Result result = limiter_history(tried.header, tried.calls).judge(checks::limiter_refusals).result;
+    const Result result =
+        limiter_history(tried.header, tried.calls).judge(limiter::make_no_false_refusal).result;
     if (std::ranges::any_of(std::array{0, 1, 2, 3}, [&](int kind) {
           return pair_answers_so(tried, {&tried.header.rules, kind % 2 == 1, kind / 2 == 1}, 0, true);
         })) {
@@ -158,8 +158,8 @@ TEST(WeightedLimiter, NoSoundLimiterIsAccusedUnderLongTraffic) {
       calls.push_back(call);
     }
     const WrittenHistory h = limiter_history(header, calls);
-    RC_ASSERT(h.judge(checks::rate_bound()).violations.empty());
-    const Result refusals = h.judge(checks::limiter_refusals).result;
+    RC_ASSERT(h.judge(limiter::rate_bound()).violations.empty());
+    const Result refusals = h.judge(limiter::make_no_false_refusal).result;
     RC_ASSERT(refusals != Result::violated);
     with_refusals += refusals == Result::held ? 1 : 0;
   });

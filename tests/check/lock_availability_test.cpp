@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "check/kinds.hpp"
-#include "check/no_false_refusal.hpp"
 #include "lock_history.hpp"
 
 namespace lockstep::testing::locks {
@@ -9,7 +7,7 @@ namespace {
 
 using enum Result;
 
-Judged lock_refusals_in(const WrittenHistory& h) { return h.judge(checks::lock_refusals); }
+Judged lock_refusals_in(const WrittenHistory& h) { return h.judge(lock::make_no_false_refusal); }
 Result refused_at(LockHistory h, std::int64_t ms, Items keys = a) {
   return lock_refusals_in(h.acquire(ms, 9, std::move(keys)).fail(ms + 1, 9)).result;
 }
@@ -32,14 +30,14 @@ TEST(LockRefusals, AKeyIsTakenUntilItsReleaseEnds) {
   EXPECT_EQ(refused_at(h, 20), violated);
 }
 
-TEST(LockRefusals, ARivalInFlightAtAnyMomentExcuses) {
+TEST(LockRefusals, ARivalInFlightAtAnyMomentExplainsOne) {
   LockHistory h;
   h.acquire(0, 1);
   h.acquire(1, 2).fail(2, 2).fail(3, 1);
   EXPECT_EQ(lock_refusals_in(h).result, held);
 }
 
-TEST(LockRefusals, AFailedJointAcquireExcusesNothingAndStaysTheSuspect) {
+TEST(LockRefusals, AFailedJointAcquireExplainsNothingAndStaysTheSuspect) {
   LockHistory h = taken();
   h.acquire(10, 2, ba).fail(11, 2);
   h.acquire(20, 3, b).fail(21, 3);
@@ -102,7 +100,7 @@ TEST(LockRefusals, ASemaphoreMayRefuseOnlyWhenFull) {
 }
 
 Judged waits_at(LockHistory h, std::int64_t ms) {
-  return h.add(ms, 0, PhaseChange{Phase::recovery}).judge(checks::prompt_grant());
+  return h.add(ms, 0, PhaseChange{Phase::recovery}).judge(lock::prompt_grant());
 }
 
 // Client 2 waits for "a", which falls free at 100 ms.
@@ -121,7 +119,7 @@ void expect_deadline(const LockHistory& h, std::int64_t ms) {
 TEST(PromptGrant, CatchesALostWakeUpEvenIfTheGrantIsTheNextEvent) {
   LockHistory h = freed();
   expect_deadline(h, 352);
-  const auto found = h.ok(900, 2).judge(checks::prompt_grant()).violations;
+  const auto found = h.ok(900, 2).judge(lock::prompt_grant()).violations;
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].processes, clients({1, 2}));
 }
@@ -153,7 +151,7 @@ TEST(PromptGrant, AFaultOnAWaiterItsKeyOrTheServerRestartsTheClock) {
   EXPECT_EQ(waits_at(faulted(7), 2000).result, violated);
 }
 
-TEST(PromptGrant, AFaultWithoutEndExcusesItsClientButGivesNoEvidence) {
+TEST(PromptGrant, AFaultWithoutEndCoversItsClientButGivesNoEvidence) {
   LockHistory h = taken();
   h.add(2, 2, FaultStart{FaultId{1}, "partition"});
   h.acquire(10, 2);
@@ -164,7 +162,7 @@ TEST(PromptGrant, AFaultWithoutEndExcusesItsClientButGivesNoEvidence) {
   expect_deadline(h, 1454);
 }
 
-TEST(PromptGrant, AWrongClockExcusesNoWait) {
+TEST(PromptGrant, AWrongClockExplainsNoWait) {
   LockHistory h = taken();
   h.add(2, 2, FaultStart{FaultId{1}, "clock-skew"});
   h.acquire(10, 2);
@@ -188,7 +186,7 @@ TEST(PromptGrant, ASemaphoresFreePermitMustBeGranted) {
   expect_deadline(h, 952);
 }
 
-TEST(PromptGrant, WaitingBehindABlockedJointWaiterIsExcused) {
+TEST(PromptGrant, WaitingBehindABlockedJointWaiterIsTolerated) {
   LockHistory h = taken();
   h.acquire(10, 2, ba);
   h.acquire(20, 3, b);

@@ -13,14 +13,17 @@ inline const Items ba{{Key{1}}, {Key{0}}};
 class LockHistory : public WrittenHistory {
  public:
   explicit LockHistory(int permits = 1)
-      : WrittenHistory({.keys = {"a", "b"}, .ttl = 1s, .permits = permits, .grant_within = 250ms}) {}
+      : WrittenHistory(with({.schema = &lock::schema, .keys = {"a", "b"}, .ttl = 1s, .grant_within = 250ms},
+                            lock::permits, permits)) {}
 
   WrittenHistory& acquire(std::int64_t ms, int client, Items keys = a) {
-    return invoke(ms, client, call(Op::acquire, client, std::move(keys)));
+    return invoke(ms, client, call(lock::ops::acquire, client, std::move(keys)));
   }
-  WrittenHistory& extend(std::int64_t ms, int client) { return invoke(ms, client, call(Op::extend, client)); }
+  WrittenHistory& extend(std::int64_t ms, int client) {
+    return invoke(ms, client, call(lock::ops::extend, client));
+  }
   WrittenHistory& release(std::int64_t ms, int client, Items keys = a) {
-    return invoke(ms, client, call(Op::release, client, std::move(keys)));
+    return invoke(ms, client, call(lock::ops::release, client, std::move(keys)));
   }
 };
 

@@ -1,7 +1,5 @@
 #include <set>
 
-#include "check/kinds.hpp"
-#include "check/no_false_refusal.hpp"
 #include "claims_unavailable.hpp"
 #include "lock_stories.hpp"
 #include "side_by_side.hpp"
@@ -126,9 +124,9 @@ bool a_refusal_is_false(const Stories& run) {
 // Whether anything keeps a waiter from `key`, directly or through a joint waiter that may have it.
 bool blocked(const Stories& run, Key key, Moment moment, std::set<Key>& seen) {
   if (!seen.insert(key).second) return false;
-  const auto faulted = [&](auto aimed) {
+  const auto faulted = [&](auto selected) {
     return std::ranges::any_of(run.injections, [&](const Injection& injection) {
-      return within(moment, injection.from, injection.to) && aimed(injection);
+      return within(moment, injection.from, injection.to) && selected(injection);
     });
   };
   if (faulted(
@@ -168,7 +166,7 @@ bool a_wait_is_idle(const Stories& run) {
 
 enum class Exact : std::uint8_t { always, without_joint_locks };
 
-void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (*oracle)(const Stories&), Exact exact) {
+void compare(const MakeCheck& make, bool (*oracle)(const Stories&), Exact exact) {
   constexpr int cases = 2000;
   std::map<Result, int> results;
   check_property(cases, [&] {
@@ -183,13 +181,13 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (*oracle)(const 
   EXPECT_GT(results[Result::held], cases / 50);
 }
 
-TEST(LockOracle, LeaseExclusion) { compare(checks::lease_exclusion().make, leases_overlap, Exact::always); }
-TEST(LockOracle, MutualExclusion) { compare(checks::mutual_exclusion().make, holds_overlap, Exact::always); }
-TEST(LockOracle, NoLostUpdate) { compare(checks::no_lost_update().make, an_update_is_lost, Exact::always); }
-TEST(LockOracle, FenceOrder) { compare(checks::fence_order().make, fences_fall, Exact::without_joint_locks); }
-TEST(LockOracle, NoFalseRefusal) { compare(checks::lock_refusals, a_refusal_is_false, Exact::always); }
+TEST(LockOracle, LeaseExclusion) { compare(lock::lease_exclusion().make, leases_overlap, Exact::always); }
+TEST(LockOracle, MutualExclusion) { compare(lock::mutual_exclusion().make, holds_overlap, Exact::always); }
+TEST(LockOracle, NoLostUpdate) { compare(lock::no_lost_update().make, an_update_is_lost, Exact::always); }
+TEST(LockOracle, FenceOrder) { compare(lock::fence_order().make, fences_fall, Exact::without_joint_locks); }
+TEST(LockOracle, NoFalseRefusal) { compare(lock::make_no_false_refusal, a_refusal_is_false, Exact::always); }
 TEST(LockOracle, PromptGrant) {
-  compare(checks::prompt_grant().make, a_wait_is_idle, Exact::without_joint_locks);
+  compare(lock::prompt_grant().make, a_wait_is_idle, Exact::without_joint_locks);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "check/kinds.hpp"
 #include "lock_history.hpp"
 
 namespace lockstep::testing::locks {
@@ -8,10 +7,10 @@ namespace {
 
 using enum Result;
 
-Judged leases(const WrittenHistory& h) { return h.judge(checks::lease_exclusion()); }
-Judged holds(const WrittenHistory& h) { return h.judge(checks::mutual_exclusion()); }
-Judged updates(const WrittenHistory& h) { return h.judge(checks::no_lost_update()); }
-Judged fences(const WrittenHistory& h) { return h.judge(checks::fence_order()); }
+Judged leases(const WrittenHistory& h) { return h.judge(lock::lease_exclusion()); }
+Judged holds(const WrittenHistory& h) { return h.judge(lock::mutual_exclusion()); }
+Judged updates(const WrittenHistory& h) { return h.judge(lock::no_lost_update()); }
+Judged fences(const WrittenHistory& h) { return h.judge(lock::fence_order()); }
 
 // What a check says if client 2 is then granted the key.
 Result with_rival(LockHistory h, std::int64_t ms, Judged (*check)(const WrittenHistory&) = leases) {
@@ -119,7 +118,7 @@ TEST(Exclusion, CountsPermitsPerKey) {
   EXPECT_EQ(found[0].keys, std::vector{Key{1}});
 }
 
-TEST(MutualExclusion, ALapsedHolderDoesNotExcuseTheOverlapOfOthers) {
+TEST(MutualExclusion, ALapsedHolderDoesNotExplainTheOverlapOfOthers) {
   LockHistory h;
   h.acquire(0, 1);
   h.acquire(1100, 2).ok(1101, 2).ok(1200, 1);
@@ -131,7 +130,7 @@ TEST(MutualExclusion, ALapsedHolderDoesNotExcuseTheOverlapOfOthers) {
   EXPECT_EQ(found[1].processes, clients({2, 3}));
 }
 
-TEST(LeaseExclusion, ShowsAStrangersReleaseWithoutLettingItExcuse) {
+TEST(LeaseExclusion, ShowsAStrangersReleaseWithoutToleratingTheOverlap) {
   LockHistory h;
   h.acquire(0, 1).ok(1, 1);
   h.acquire(1100, 2).ok(1101, 2);
@@ -143,9 +142,9 @@ TEST(LeaseExclusion, ShowsAStrangersReleaseWithoutLettingItExcuse) {
   EXPECT_EQ(found[0].calls, (std::vector{CallId{2}, CallId{3}, CallId{4}}));
 }
 
-CounterAccess reads(int token, int value) { return {.token = token, .value = value}; }
-CounterAccess writes(int token, int value, bool accepted = true) {
-  return {.token = token, .write = true, .accepted = accepted, .value = value};
+Note reads(int token, int value) { return lock::CounterAccess{.token = token, .value = value}.note(); }
+Note writes(int token, int value, bool accepted = true) {
+  return lock::CounterAccess{.token = token, .write = true, .accepted = accepted, .value = value}.note();
 }
 
 // Client 1 reads and is paused; clients 2 and 3 count; client 4 holds the lock and has read.

@@ -53,10 +53,11 @@ class Stories {
       : dice_(seed),
         joint(dice_.one_in(3)),
         permits(dice_.one_in(4) ? 2 : 1),
-        history({.keys = {"a", "b", "c"},
-                 .ttl = std::chrono::milliseconds(ttl_ms),
-                 .permits = permits,
-                 .grant_within = std::chrono::milliseconds(grant_within_ms)}) {
+        history(with({.schema = &lock::schema,
+                      .keys = {"a", "b", "c"},
+                      .ttl = std::chrono::milliseconds(ttl_ms),
+                      .grant_within = std::chrono::milliseconds(grant_within_ms)},
+                     lock::permits, permits)) {
     for (Ms steps = 8 + dice_.below(24); steps > 0; --steps) {
       end += 1 + (dice_.one_in(7) ? dice_.below(ttl_ms + 4) : dice_.below(2));
       step();
@@ -121,7 +122,7 @@ class Stories {
     all.push_back({.client = client.id, .keys = {Key{first}}, .asked = end});
     if (joint && !dice_.one_in(3)) all.back().keys.push_back(Key{(first + 1) % 3});
     client.token = std::ssize(all);
-    invoke(client, Op::acquire);
+    invoke(client, lock::ops::acquire);
   }
 
   void invoke(Client& client, Op op) {
@@ -149,7 +150,7 @@ class Stories {
   void complete(Client& client) {
     Story& told = story(client);
     const Op op = *std::exchange(client.in_call, std::nullopt);
-    const bool refused = op != Op::release && dice_.one_in(3);
+    const bool refused = op != lock::ops::release && dice_.one_in(3);
     const Outcome outcome = dice_.one_in(7) ? Outcome::info : refused ? Outcome::fail : Outcome::ok;
     const Ms lease = dice_.one_in(2) ? ttl_ms : dice_.below(end - client.call_started + ttl_ms + 1);
     Complete extra{.lingers = dice_.one_in(6), .lease = std::chrono::milliseconds(lease)};
@@ -167,12 +168,12 @@ class Stories {
       ++told.lingering;
       lingering_.emplace_back(history.events.back().as<Complete>()->call.id, client.token);
     }
-    if (outcome == Outcome::info || (op == Op::release && extra.lingers)) told.doubtful = true;
-    if (outcome == Outcome::ok && op != Op::release) {
+    if (outcome == Outcome::info || (op == lock::ops::release && extra.lingers)) told.doubtful = true;
+    if (outcome == Outcome::ok && op != lock::ops::release) {
       told.promises.push_back({.made = end, .until = client.call_started + lease});
-      if (op == Op::acquire) ++client.depth;
+      if (op == lock::ops::acquire) ++client.depth;
     }
-    if (op == Op::extend && outcome == Outcome::fail) lose(client);
+    if (op == lock::ops::extend && outcome == Outcome::fail) lose(client);
     if (client.depth == 0) {
       told.closed = end;
       client = {.id = client.id};
@@ -190,13 +191,13 @@ class Stories {
     if (client.depth == 2) {
       --client.depth;
       told.promises.back().withdrawn = end;
-      invoke(client, Op::release);
+      invoke(client, lock::ops::release);
     } else if (told.hold_ended != endless || told.wrote || dice_.one_in(5)) {
       --client.depth;
       told.hold_ended = std::min(told.hold_ended, end);
-      invoke(client, Op::release);
+      invoke(client, lock::ops::release);
     } else if (dice_.one_in(5)) {
-      invoke(client, dice_.one_in(2) ? Op::extend : Op::acquire);
+      invoke(client, dice_.one_in(2) ? lock::ops::extend : lock::ops::acquire);
     } else if (dice_.one_in(6)) {
       told.promises.push_back({.made = end, .until = end + dice_.below(ttl_ms + 1)});
       history.add(end, client.id,
@@ -216,7 +217,8 @@ class Stories {
     if (write) counter = client.value_read + 1;
     client.value_read = counter;
     (write ? told.wrote : told.read) = end;
-    history.add(end, client.id, CounterAccess{client.token, told.keys.front(), write, true, counter});
+    history.add(end, client.id,
+                lock::CounterAccess{client.token, told.keys.front(), write, true, counter}.note());
   }
 
   Dice dice_;

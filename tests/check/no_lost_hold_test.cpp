@@ -1,4 +1,3 @@
-#include "check/kinds.hpp"
 #include "every_order.hpp"
 #include "lock_history.hpp"
 
@@ -8,11 +7,11 @@ namespace {
 // Client 1 holds "a" until 1100 ms.
 LockHistory holding(bool renews = false) {
   LockHistory h;
-  h.header.rules.renews = renews;
+  h.header.rules.parameters.set(lock::renews, renews);
   h.acquire(100, 1).ok(101, 1);
   return h;
 }
-Result holds_in(const WrittenHistory& h) { return h.judge(checks::no_lost_hold()).result; }
+Result holds_in(const WrittenHistory& h) { return h.judge(lock::no_lost_hold()).result; }
 
 TEST(NoLostHold, AHolderCanExtendAndEnterAgainWhileItsLeaseRuns) {
   EXPECT_EQ(holds_in(holding().extend(200, 1).fail(1097, 1)), Result::violated);
@@ -24,7 +23,7 @@ TEST(NoLostHold, AHolderCanExtendAndEnterAgainWhileItsLeaseRuns) {
 
 TEST(NoLostHold, OneLossIsReportedOnce) {
   const Judged judged =
-      holding().extend(200, 1).fail(201, 1).add(201, 1, Lost{1}).judge(checks::no_lost_hold());
+      holding().extend(200, 1).fail(201, 1).add(201, 1, Lost{1}).judge(lock::no_lost_hold());
   ASSERT_EQ(judged.violations.size(), 1U);
   EXPECT_EQ(judged.violations[0].summary,
             "Client 1 was refused an extension of \"a\" at 0.201s, although no fault had hit it or a server "
@@ -113,7 +112,7 @@ TEST(NoLostHold, AgreesWithWhatTheHolderWasPromised) {
       const bool meets_hold = victim != 2 && name != "overstay" && to >= 100;
       explained = explained || (from < hold.now && (meets_hold || name == "clock-skew"));
     }
-    RC_ASSERT(verdicts.count(hold.history.judge(checks::no_lost_hold())) == (hold.wronged && !explained));
+    RC_ASSERT(verdicts.count(hold.history.judge(lock::no_lost_hold())) == (hold.wronged && !explained));
   });
   verdicts.expect_plenty_of_both();
 }

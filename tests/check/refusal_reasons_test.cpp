@@ -1,4 +1,4 @@
-#include "check/kinds.hpp"
+#include "any_workload.hpp"
 #include "claims_unavailable.hpp"
 #include "every_order.hpp"
 #include "side_by_side.hpp"
@@ -7,26 +7,23 @@ namespace lockstep::testing::orders {
 namespace {
 
 // Client 1 asks for what "a" surely has. Other clients use "b".
-class ReasonGiven : public ::testing::TestWithParam<Workload> {
+class ReasonGiven : public ::testing::TestWithParam<std::string_view> {
  protected:
+  static const Schema* schema() { return find_workload(GetParam())->schema; }
   static WrittenHistory available() {
-    WrittenHistory h({.workload = GetParam(), .keys = {"a", "b"}, .ttl = 1s, .limit = 5, .window = 1s});
-    if (GetParam() == Workload::stock) h.invoke(0, 9, call(Op::fill, 0, {{Key{0}, 5}})).ok(0, 9);
-    if (GetParam() == Workload::cas_register) h.invoke(0, 9, call(Op::write, 1)).ok(0, 9);
-    if (GetParam() == Workload::queue) h.invoke(0, 9, call(Op::put, 1)).ok(0, 9);
+    WrittenHistory h(two_key_rules(schema(), 1s, 5, 1s));
+    if (schema() == &stock::schema) h.invoke(0, 9, call(stock::ops::fill, 0, {{Key{0}, 5}})).ok(0, 9);
+    if (schema() == &cas_register::schema) h.invoke(0, 9, call(cas_register::ops::write, 1)).ok(0, 9);
+    if (schema() == &queue::schema) h.invoke(0, 9, call(queue::ops::put, 1)).ok(0, 9);
     return h;
   }
   static Call request(std::int64_t subject = 2, Key key = Key{0}) {
-    constexpr std::array by_workload{Op::acquire, Op::deduct, Op::allow, Op::cas, Op::claim};
-    return {.op = by_workload.at(static_cast<std::size_t>(GetParam())),
-            .items = {{key}},
-            .subject = subject,
-            .expected = 1};
+    return request_in(schema(), subject, key);
   }
   static Call elsewhere(std::int64_t subject = 3) { return request(subject, Key{1}); }
   static WrittenHistory& give_up(WrittenHistory& h) { return h.fail(20, 1, {.cause = Cause::gave_up}); }
   static Judged asked_after(WrittenHistory h) {
-    return give_up(h.invoke(10, 1, request())).judge(checks::no_false_refusal());
+    return give_up(h.invoke(10, 1, request())).judge("no-false-refusal");
   }
 
   // Clients 1 to 3 take steps at random, a millisecond apart, until client 1 has given up.
@@ -64,7 +61,7 @@ TEST_P(ReasonGiven, ACallThatRanAloneAndUndisturbedWasRefused) {
 TEST_P(ReasonGiven, AnyOtherCallMayHaveBeenInItsWay) {
   EXPECT_TRUE(asked_after(available().invoke(1, 2, elsewhere())).violations.empty());
   auto h = available().invoke(10, 1, request()).invoke(11, 2, elsewhere()).ok(12, 2);
-  EXPECT_TRUE(give_up(h).judge(checks::no_false_refusal()).violations.empty());
+  EXPECT_TRUE(give_up(h).judge("no-false-refusal").violations.empty());
 }
 
 TEST_P(ReasonGiven, SoMayWhatACallLeftRunning) {
@@ -80,7 +77,7 @@ TEST_P(ReasonGiven, SoMayAnEarlierFaultCrashOrUnknownOutcome) {
   EXPECT_TRUE(asked_after(available().invoke(1, 2, elsewhere()).info(2, 2)).violations.empty());
 }
 
-TEST_P(ReasonGiven, AStallDuringTheCallExcusesIt) {
+TEST_P(ReasonGiven, AStallDuringTheCallExplainsIt) {
   auto h = available().invoke(10, 1, request());
   EXPECT_TRUE(findings_under(give_up(h), "no-false-refusal").untolerated());
   EXPECT_EQ(findings_under(h.stall(11, 19), "no-false-refusal").tolerated, 1);
@@ -92,16 +89,15 @@ TEST_P(ReasonGiven, AgreesWithLookingAtEveryInstant) {
     Dice dice(drawn_seed());
     const WrittenHistory h = random_history(dice);
     RC_ASSERT(same_side_by_side(h));
-    RC_ASSERT(verdicts.count(h.judge(checks::no_false_refusal())) ==
+    RC_ASSERT(verdicts.count(h.judge("no-false-refusal")) ==
               claims_unavailable(h, *h.events.back().as<Complete>()));
   });
   verdicts.expect_plenty_of_both();
 }
 
 INSTANTIATE_TEST_SUITE_P(Workloads, ReasonGiven,
-                         ::testing::Values(Workload::lock, Workload::stock, Workload::limiter,
-                                           Workload::cas_register, Workload::queue),
-                         [](const auto& test) { return std::string(name_of(test.param)); });
+                         ::testing::Values("lock", "stock", "limiter", "register", "queue"),
+                         [](const auto& test) { return std::string(test.param); });
 
 }  // namespace
 }  // namespace lockstep::testing::orders

@@ -1,5 +1,3 @@
-#include "check/kinds.hpp"
-#include "check/no_false_refusal.hpp"
 #include "every_order.hpp"
 #include "workloads/register/linearizable.hpp"
 
@@ -7,22 +5,22 @@ namespace lockstep::testing::orders {
 namespace {
 
 WrittenHistory register_history() {
-  return WrittenHistory({.workload = Workload::cas_register, .keys = {"r", "s"}});
+  return WrittenHistory({.schema = &cas_register::schema, .keys = {"r", "s"}});
 }
-Call read() { return call(Op::read); }
-Call write(std::int64_t value) { return call(Op::write, value); }
+Call read() { return call(cas_register::ops::read); }
+Call write(std::int64_t value) { return call(cas_register::ops::write, value); }
 Call cas(std::int64_t expected, std::int64_t value) {
-  return {.op = Op::cas, .items = {Item{}}, .subject = value, .expected = expected};
+  return {.op = cas_register::ops::cas, .items = {Item{}}, .subject = value, .values = {0, expected}};
 }
 // Client 1 has written 1 by 1 ms.
 WrittenHistory holding_one() { return register_history().invoke(0, 1, write(1)).ok(1, 1); }
 
-Judged judge(const WrittenHistory& written) { return written.judge(checks::linearizable()); }
+Judged judge(const WrittenHistory& written) { return written.judge(cas_register::linearizable()); }
 std::unique_ptr<Check> forgetful(CheckContext context) {
-  return checks::linearizable_remembering(context, 0);
+  return cas_register::linearizable_remembering(context, 0);
 }
 Result register_refusals_in(const WrittenHistory& written) {
-  return written.judge(checks::register_refusals).result;
+  return written.judge(cas_register::make_no_false_refusal).result;
 }
 
 TEST(Linearizable, AReadThatOverlapsAWriteMaySeeEitherValue) {
@@ -53,7 +51,7 @@ TEST(Linearizable, AValueIsReplacedOnlyOnce) {
 }
 
 TEST(Linearizable, EachKeyStartsAsNil) {
-  auto h = holding_one().invoke(2, 2, call(Op::read, 0, {{Key{1}}})).ok(3, 2);
+  auto h = holding_one().invoke(2, 2, call(cas_register::ops::read, 0, {{Key{1}}})).ok(3, 2);
   EXPECT_EQ(judge(h).result, Result::held);
   EXPECT_EQ(judge(h.invoke(4, 2, read()).ok(5, 2)).result, Result::violated);
 }
@@ -132,7 +130,8 @@ TEST(Linearizable, GivesUpOnAValueThatFirstRepeatsAfterItHasLetGoOfTheCalls) {
 }
 
 TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
-  const Judged judged = holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2).judge(checks::register_refusals);
+  const Judged judged =
+      holding_one().invoke(2, 2, cas(1, 2)).fail(3, 2).judge(cas_register::make_no_false_refusal);
   ASSERT_EQ(judged.violations.size(), 1U);
   EXPECT_EQ(sorted_numbers(judged.violations[0].calls), (std::vector{1, 2}));
   EXPECT_EQ(register_refusals_in(holding_one().invoke(2, 2, cas(7, 2)).fail(3, 2)), Result::held);
@@ -140,7 +139,7 @@ TEST(RegisterRefusals, ACasThatExpectedTheRightValueMustNotBeRefused) {
   EXPECT_EQ(register_refusals_in(gave_up.fault(0, 0, 2, "delay")), Result::unknown);
 }
 
-TEST(RegisterRefusals, AnUnknownWriteExcusesUntilAReadRulesItOut) {
+TEST(RegisterRefusals, AnUnknownWriteExplainsOneUntilAReadRulesItOut) {
   auto h = holding_one().invoke(2, 1, write(2)).info(3, 1).invoke(4, 2, cas(1, 3)).fail(5, 2);
   EXPECT_EQ(register_refusals_in(h), Result::held);
   h.invoke(6, 2, read()).ok(7, 2, {.value = 1}).invoke(8, 2, cas(1, 4)).fail(9, 2);
@@ -171,8 +170,9 @@ struct Register {
   Complete apply(const Call& asked) {
     const bool lies = honesty > 0 && dice.one_in(honesty);
     const std::int64_t seen = lies ? recent() : value;
-    if (asked.op == Op::read) return {.value = seen == 0 ? std::nullopt : std::optional(seen)};
-    const bool accepts = asked.op == Op::write || (value == asked.expected) != lies;
+    if (asked.op == cas_register::ops::read) return {.value = seen == 0 ? std::nullopt : std::optional(seen)};
+    const bool accepts =
+        asked.op == cas_register::ops::write || (value == cas_register::expected_by(asked)) != lies;
     if (accepts != (lies && dice.one_in(3))) value = asked.subject;
     return {.outcome = accepts ? Outcome::ok : Outcome::fail};
   }
@@ -194,14 +194,14 @@ WrittenHistory small_register_history(bool repeats = false) {
 
 std::vector<std::int64_t> register_step(std::int64_t value, const Complete& done) {
   if (done.outcome == Outcome::fail) return {value};
-  if (done.call.op == Op::read)
+  if (done.call.op == cas_register::ops::read)
     return done.value.value_or(0) == value ? std::vector{value} : std::vector<std::int64_t>{};
-  if (done.call.op == Op::cas && done.call.expected != value) return {};
+  if (done.call.op == cas_register::ops::cas && cas_register::expected_by(done.call) != value) return {};
   return {done.call.subject};
 }
 
 std::vector<std::int64_t> step_with_refusals(std::int64_t value, const Complete& done) {
-  if (done.outcome == Outcome::fail && done.call.expected == value) return {};
+  if (done.outcome == Outcome::fail && cas_register::expected_by(done.call) == value) return {};
   return register_step(value, done);
 }
 
@@ -235,7 +235,7 @@ TEST(RegisterRefusals, NeverAccusesWhatSomeOrderExplains) {
   Verdicts verdicts;
   check_property(1500, [&] {
     const WrittenHistory written = small_register_history();
-    if (!verdicts.count(written.judge(checks::register_refusals))) return;
+    if (!verdicts.count(written.judge(cas_register::make_no_false_refusal))) return;
     RC_ASSERT(!some_order_explains(spans_of(written), step_with_refusals));
   });
   verdicts.expect_plenty_of_both();

@@ -8,7 +8,7 @@ namespace lockstep::testing {
 // A judge has its checks share their bookkeeping. Whether each still finds what it finds alone.
 inline bool same_side_by_side(const WrittenHistory& history) {
   const Policy policy;
-  Judge judge(history.header, policy);
+  Judge judge(history.header, checks_of(history.header), policy);
   for (const Event& event : history.events) judge.feed(event);
   return std::ranges::all_of(judge.finish(), [&](const Findings& together) {
     const Judged alone = history.judge(*together.kind);
@@ -22,7 +22,7 @@ inline bool same_side_by_side(const WrittenHistory& history) {
 inline Findings findings_under(const WrittenHistory& history, const std::string& check,
                                std::vector<std::string> tolerated = {}) {
   const Policy policy{.tolerate = {{check, std::move(tolerated)}}};
-  Judge judge(history.header, policy);
+  Judge judge(history.header, checks_of(history.header), policy);
   for (const Event& event : history.events) judge.feed(event);
   const std::vector<Findings> all = judge.finish();
   return *std::ranges::find(all, check, [](const Findings& each) { return each.kind->name; });

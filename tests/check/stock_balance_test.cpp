@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 
 #include "base/hash.hpp"
-#include "check/kinds.hpp"
-#include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 
 namespace lockstep::testing::sale {
@@ -12,9 +10,11 @@ using enum Outcome;
 using ::testing::ElementsAre;
 
 Result conserved(StockHistory history, const std::vector<std::int64_t>& stocks) {
-  return history.ends_at(stocks).judge(checks::conservation()).result;
+  return history.ends_at(stocks).judge(stock::conservation()).result;
 }
-Result stock_refusals_in(const StockHistory& history) { return history.judge(checks::stock_refusals).result; }
+Result stock_refusals_in(const StockHistory& history) {
+  return history.judge(stock::make_no_false_refusal).result;
+}
 
 std::int64_t large_quantity(int number) {
   return 1 + static_cast<std::int64_t>(mix(1, static_cast<std::uint64_t>(number)) % 1'000'000'000);
@@ -24,7 +24,7 @@ TEST(Conservation, TellsOfALostUpdate) {
   StockHistory history({10, 10});
   history.begin(1, order(1, {{a, 3}})).begin(2, order(2, {{a, 4}})).end(1, ok).end(2, ok);
   history.whole(3, order(3, {{b, 1}}), ok).ends_at({6, 9});
-  const auto violations = history.judge(checks::conservation()).violations;
+  const auto violations = history.judge(stock::conservation()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary,
             "\"a\" began at 10 and ended at 6, but the confirmed orders and refunds leave 3.");
@@ -84,7 +84,7 @@ TEST(Conservation, TellsOfATransferThatWasNeverCredited) {
   StockHistory history({10, 10});
   history.whole(1, transfer(1, a, b, 4), info);
   EXPECT_EQ(conserved(history, {6, 14}), Result::held);
-  const auto violations = history.ends_at({6, 10}).judge(checks::conservation()).violations;
+  const auto violations = history.ends_at({6, 10}).judge(stock::conservation()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary,
             "\"a\" and \"b\" began at 10 and 10 and ended at 6 and 10, but the confirmed orders and refunds "
@@ -102,7 +102,7 @@ TEST(Conservation, LetsALingeringTransferRunBetweenTheReads) {
 TEST(Conservation, JudgesOnlyKeysWithAFinalRead) {
   StockHistory history({10, 10});
   history.whole(1, transfer(1, a, b, 4), info);
-  history.whole(1, {.op = Op::read, .probe = true, .items = {{b}}}, ok, {.value = 99});
+  history.whole(1, {.op = stock::ops::read, .probe = true, .items = {{b}}}, ok, {.value = 99});
   EXPECT_EQ(conserved(history, {}), Result::unknown);
   history.read(b, std::nullopt, info);
   EXPECT_EQ(conserved(history, {6}), Result::held);
@@ -137,10 +137,10 @@ TEST(Conservation, StillKeepsTheTotalOfHundredsOfLargeUnknownTransfers) {
   EXPECT_EQ(conserved(history, {initial - moved, initial + moved - 1}), Result::violated);
 }
 
-TEST(StockRefusals, AreNotExcusedByAnOrderThatFailsLater) {
+TEST(StockRefusals, AreNotExplainedByAnOrderThatFailsLater) {
   StockHistory history({10});
   history.begin(1, order(1, {{a, 50}})).whole(2, order(2, {{a, 5}}), fail).end(1, fail);
-  const auto violations = history.judge(checks::stock_refusals).violations;
+  const auto violations = history.judge(stock::make_no_false_refusal).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary,
             "Client 2 was refused 5 of \"a\" for order2, although at least 10 remained throughout the call.");
@@ -149,7 +149,7 @@ TEST(StockRefusals, AreNotExcusedByAnOrderThatFailsLater) {
   EXPECT_THAT(violations[0].calls, ElementsAre(CallId{1}, CallId{2}, CallId{3}));
 }
 
-TEST(StockRefusals, AreExcusedByAnOrderThatMayHaveLeftTooLittle) {
+TEST(StockRefusals, AreExplainedByAnOrderThatMayHaveLeftTooLittle) {
   for (const Outcome outcome : {ok, info}) {
     for (const std::int64_t quantity : {5, 6}) {
       StockHistory history({10});
@@ -159,7 +159,7 @@ TEST(StockRefusals, AreExcusedByAnOrderThatMayHaveLeftTooLittle) {
   }
 }
 
-TEST(StockRefusals, AreNotExcusedByAnUnknownOrderThatCouldNotFit) {
+TEST(StockRefusals, AreNotExplainedByAnUnknownOrderThatCouldNotFit) {
   for (const bool lingers : {false, true}) {
     StockHistory history({10, 10});
     history.whole(1, order(1, {{a, 11}}), info, {.lingers = lingers});
@@ -182,12 +182,12 @@ TEST(StockRefusals, NeedTheWholeCartButOnlyATransfersSource) {
   EXPECT_EQ(stock_refusals_in(StockHistory({5, 0}).whole(1, transfer(1, a, b, 1), fail)), Result::violated);
 }
 
-TEST(StockRefusals, AreExcusedForADuplicateAndForAUserAtTheLimit) {
+TEST(StockRefusals, AreAllowedForADuplicateAndForAUserAtTheLimit) {
   for (const Call& second : {order(1, {{a, 1}}, 7), order(2, {{a, 1}}, 7), order(2, {{a, 1}}, 8)}) {
     for (const std::int64_t per_user : {0, 1}) {
       StockHistory history({10}, per_user);
       history.whole(1, order(1, {{a, 1}}, 7), info).whole(2, second, fail);
-      const bool tolerated = second.subject == 1 || (second.user == 7 && per_user == 1);
+      const bool tolerated = second.subject == 1 || (stock::user_of(second) == 7 && per_user == 1);
       EXPECT_EQ(stock_refusals_in(history), tolerated ? Result::held : Result::violated);
     }
   }

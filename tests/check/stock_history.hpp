@@ -9,14 +9,14 @@ inline constexpr Key b{1};
 inline constexpr Key c{2};
 
 inline Call order(std::int64_t number, Items cart, std::int64_t user = 0) {
-  return {.op = Op::deduct, .items = std::move(cart), .subject = number, .user = user};
+  return {.op = stock::ops::deduct, .items = std::move(cart), .subject = number, .values = {user}};
 }
 inline Call refund(Call order) {
-  order.op = Op::refund;
+  order.op = stock::ops::refund;
   return order;
 }
 inline Call transfer(std::int64_t number, Key from, Key to, std::int64_t quantity) {
-  return call(Op::transfer, number, {{from, quantity}, {to, quantity}});
+  return call(stock::ops::transfer, number, {{from, quantity}, {to, quantity}});
 }
 
 // A written history of stock, with a word for each kind of call. Each event comes a millisecond after the
@@ -25,7 +25,7 @@ class StockHistory : public WrittenHistory {
  public:
   explicit StockHistory(const std::vector<std::int64_t>& initial, std::int64_t per_user = 0)
       : WrittenHistory(
-            {.workload = Workload::stock, .keys = {"a", "b", "c"}, .ttl = 1s, .per_user = per_user}) {
+            with({.schema = &stock::schema, .keys = {"a", "b", "c"}, .ttl = 1s}, stock::per_user, per_user)) {
     fill(initial);
   }
 
@@ -48,7 +48,8 @@ class StockHistory : public WrittenHistory {
   // These give the keys in turn, from `a`.
   StockHistory& fill(const std::vector<std::int64_t>& initial) {
     int key = 0;
-    for (const auto stock : initial) whole(admin, call(Op::fill, 0, {{Key{key++}, stock}}), Outcome::ok);
+    for (const auto stock : initial)
+      whole(admin, call(stock::ops::fill, 0, {{Key{key++}, stock}}), Outcome::ok);
     return *this;
   }
   StockHistory& ends_at(const std::vector<std::int64_t>& stocks) {
@@ -57,7 +58,7 @@ class StockHistory : public WrittenHistory {
     return then(PhaseChange{Phase::settled});
   }
   StockHistory& read(Key key, std::optional<std::int64_t> stock, Outcome outcome = Outcome::ok) {
-    return whole(admin, call(Op::read, 0, {{key}}), outcome, {.value = stock});
+    return whole(admin, call(stock::ops::read, 0, {{key}}), outcome, {.value = stock});
   }
 
  private:

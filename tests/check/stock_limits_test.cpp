@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "check/kinds.hpp"
 #include "check/stock_history.hpp"
 #include "workloads/stock/ledger.hpp"
 
@@ -11,15 +10,15 @@ using enum Outcome;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 
-Result overdraft(const StockHistory& history) { return history.judge(checks::no_overdraft()).result; }
-Result user_limit(const StockHistory& history) { return history.judge(checks::per_user_limit()).result; }
+Result overdraft(const StockHistory& history) { return history.judge(stock::no_overdraft()).result; }
+Result user_limit(const StockHistory& history) { return history.judge(stock::per_user_limit()).result; }
 
 TEST(NoOverdraft, TellsTheClassicStory) {
   StockHistory history({100});
   history.begin(1, order(1, {{a, 80}})).begin(2, order(2, {{a, 50}})).end(1, ok).end(2, ok);
   history.whole(3, order(3, {{a, 80}}), fail).ends_at({-30});
 
-  const auto violations = history.judge(checks::no_overdraft()).violations;
+  const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(
       violations[0].summary,
@@ -53,7 +52,7 @@ TEST(NoOverdraft, CreditsARefundUnlessEveryAttemptFails) {
   }
 }
 
-TEST(NoOverdraft, IsNotMendedByALaterCredit) {
+TEST(NoOverdraft, IsNotFixedByALaterCredit) {
   StockHistory history({0, 5});
   history.whole(1, order(1, {{a, 5}}), ok).whole(2, transfer(2, b, a, 5), ok).ends_at({0, 0});
   EXPECT_EQ(overdraft(history), Result::violated);
@@ -62,18 +61,18 @@ TEST(NoOverdraft, IsNotMendedByALaterCredit) {
 TEST(NoOverdraft, BlamesANegativeEndOnTheUnknownOrderToo) {
   StockHistory history({10});
   history.whole(4, order(1, {{a, 50}}), info).ends_at({-40});
-  const auto violations = history.judge(checks::no_overdraft()).violations;
+  const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary, "\"a\" began at 10 and ended at -40, although the confirmed orders fit.");
   EXPECT_THAT(violations[0].processes, ElementsAre(Process{4}));
 }
 
-TEST(NoOverdraft, JudgesEachWaveByItself) {
+TEST(NoOverdraft, JudgesEachRoundByItself) {
   StockHistory history({1});
   history.whole(1, order(1, {{a, 2}}), ok).ends_at({-1});
   history.fill({1}).whole(2, order(2, {{a, 1}}), ok).ends_at({0});
   history.fill({1}).whole(3, order(3, {{a, 2}}), ok).ends_at({-1});
-  const auto violations = history.judge(checks::no_overdraft()).violations;
+  const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 2);
   EXPECT_THAT(violations[1].processes, ElementsAre(Process{3}));
 }
@@ -81,7 +80,7 @@ TEST(NoOverdraft, JudgesEachWaveByItself) {
 TEST(NoOverdraft, ReportsALongOverdraftOnceAndBriefly) {
   StockHistory history({100});
   for (int number = 1; number <= 1000; ++number) history.whole(1, order(number, {{a, 1}}), ok);
-  const auto violations = history.judge(checks::no_overdraft()).violations;
+  const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary, "Client 1 took 101 from \"a\" in 101 orders, but it held only 100.");
   EXPECT_LE(violations[0].calls.size(), 24);
@@ -93,10 +92,10 @@ TEST(NoOverdraft, NeedsASaleFromAFilledKey) {
   EXPECT_EQ(overdraft(StockHistory({10}).whole(1, order(1, {{b, 1}}), ok)), Result::unknown);
 }
 
-TEST(NoOverdraft, SaysSoWhenAWaveIsTooLargeToJudge) {
+TEST(NoOverdraft, SaysSoWhenARoundIsTooLargeToJudge) {
   StockHistory history({stock::most_units_in_a_round - 1});
   history.whole(1, order(1, {{a, 1}}), ok).whole(1, order(2, {{a, 1}}), ok);
-  const Judged judged = history.judge(checks::no_overdraft());
+  const Judged judged = history.judge(stock::no_overdraft());
   EXPECT_EQ(judged.result, Result::unknown);
   EXPECT_TRUE(judged.conclusion.unjudged);
 }
@@ -105,7 +104,7 @@ TEST(PerUserLimit, NamesTheOrdersOverTheLimit) {
   StockHistory history({10, 10}, 1);
   history.whole(3, order(1, {{a, 1}}, 8), ok);
   history.begin(1, order(2, {{a, 1}}, 7)).begin(2, order(3, {{b, 1}}, 7)).end(1, ok).end(2, ok);
-  const auto violations = history.judge(checks::per_user_limit()).violations;
+  const auto violations = history.judge(stock::per_user_limit()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary,
             "Clients 1 and 2 had 2 orders confirmed for user7, but the limit per user is 1.");
@@ -130,7 +129,7 @@ TEST(PerUserLimit, FreesOnePlaceForARefundThatMayHaveRun) {
   EXPECT_EQ(user_limit(history.whole(1, order(3, {{a, 1}}, 7), ok)), Result::violated);
 }
 
-TEST(PerUserLimit, IsNotMendedByALaterRefund) {
+TEST(PerUserLimit, IsNotFixedByALaterRefund) {
   const Call first = order(1, {{a, 1}}, 7);
   StockHistory history({10}, 1);
   history.whole(1, first, ok).whole(1, order(2, {{a, 1}}, 7), ok).whole(1, refund(first), ok);

@@ -16,8 +16,9 @@ class StockOracle {
       const auto* complete = event.as<Complete>();
       if (complete == nullptr) continue;
       const Call& call = complete->call;
-      if (call.op == Op::fill) initial_[call.items[0].key] = call.items[0].quantity;
-      if (call.op == Op::fill || call.op == Op::read || complete->outcome == Outcome::fail) continue;
+      if (call.op == stock::ops::fill) initial_[call.items[0].key] = call.items[0].quantity;
+      if (call.op == stock::ops::fill || call.op == stock::ops::read || complete->outcome == Outcome::fail)
+        continue;
       if (bit_of(call) == 0) effects_.push_back(call);
       effect_of_[call.id] = bit_of(call);
       if (complete->outcome == Outcome::ok) confirmed_ |= bit_of(call);
@@ -40,8 +41,9 @@ class StockOracle {
   }
 
   [[nodiscard]] bool explains_within_user_limit() const {
-    return some_reading([&](Done done, Done last) { return held_by(done, effect(last).user) <= per_user(); },
-                        [](Done /*done*/, const Complete& /*end*/) { return true; });
+    return some_reading(
+        [&](Done done, Done last) { return held_by(done, stock::user_of(effect(last))) <= per_user(); },
+        [](Done /*done*/, const Complete& /*end*/) { return true; });
   }
 
   // Each refusal may have a reading of its own. An unknown order takes effect only where it fits.
@@ -52,11 +54,12 @@ class StockOracle {
     return std::ranges::all_of(history_.events, [&](const Event& event) {
       const auto* end = event.as<Complete>();
       if (end == nullptr || !claims_unavailable(history_, *end)) return true;
-      const Complete& first =
-          first_attempt(end->call.op == Op::refund ? Op::deduct : end->call.op, end->call.subject);
+      const Complete& first = first_attempt(
+          end->call.op == stock::ops::refund ? stock::ops::deduct : end->call.op, end->call.subject);
       // The order's record may have expired, or its first answer may have been kept for its duplicates.
-      if (end->call.op == Op::refund ? event.time + clock_slack >= first.started + history_.header.rules.ttl
-                                     : &first != end && claims_unavailable(history_, first))
+      if (end->call.op == stock::ops::refund
+              ? event.time + clock_slack >= first.started + history_.header.rules.ttl
+              : &first != end && claims_unavailable(history_, first))
         return true;
       return some_reading(
           fits, [&](Done done, const Complete& other) { return &other != end || (done & had_reason) != 0; },
@@ -108,10 +111,12 @@ class StockOracle {
   }
 
   [[nodiscard]] bool has_reason(Done done, const Call& call) const {
-    if (call.op == Op::refund) {
-      return (done & bit_of(call)) != 0 || (done & bit_of({.op = Op::deduct, .subject = call.subject})) == 0;
+    if (call.op == stock::ops::refund) {
+      return (done & bit_of(call)) != 0 ||
+             (done & bit_of({.op = stock::ops::deduct, .subject = call.subject})) == 0;
     }
-    const bool at_limit = call.user != 0 && per_user() > 0 && held_by(done, call.user) >= per_user();
+    const bool at_limit =
+        stock::user_of(call) != 0 && per_user() > 0 && held_by(done, stock::user_of(call)) >= per_user();
     return at_limit || (done & bit_of(call)) != 0 || lacks_stock(done, call);
   }
 
@@ -122,7 +127,8 @@ class StockOracle {
   }
 
   static bool takes(const Call& call, const Item& item) {
-    return call.op == Op::deduct || (call.op == Op::transfer && item.key == call.items[0].key);
+    return call.op == stock::ops::deduct ||
+           (call.op == stock::ops::transfer && item.key == call.items[0].key);
   }
 
   [[nodiscard]] std::int64_t stock(Done done, Key key) const {
@@ -139,8 +145,8 @@ class StockOracle {
   [[nodiscard]] std::int64_t held_by(Done done, std::int64_t user) const {
     std::int64_t held = 0;
     for (std::size_t index = 0; index < effects_.size(); ++index) {
-      if (user == 0 || effects_[index].user != user || (done & (1U << index)) == 0) continue;
-      held += effects_[index].op == Op::refund ? -1 : 1;
+      if (user == 0 || stock::user_of(effects_[index]) != user || (done & (1U << index)) == 0) continue;
+      held += effects_[index].op == stock::ops::refund ? -1 : 1;
     }
     return held;
   }
@@ -152,7 +158,7 @@ class StockOracle {
     return 0;
   }
   [[nodiscard]] const Call& effect(Done bit) const { return effects_.at(std::bit_width(bit) - 1); }
-  [[nodiscard]] std::int64_t per_user() const { return history_.header.rules.per_user; }
+  [[nodiscard]] std::int64_t per_user() const { return history_.header.rules[stock::per_user]; }
 
   const WrittenHistory& history_;
   std::map<Key, std::int64_t> initial_;

@@ -1,5 +1,3 @@
-#include "check/kinds.hpp"
-#include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 #include "check/stock_oracle.hpp"
 #include "side_by_side.hpp"
@@ -81,12 +79,12 @@ class RandomSale {
       if (lingers) lingering_.push_back(call);
       if (!lingers && dice_.below(2) == 0) serve(call);
       history_.end(client, Outcome::info, {.lingers = lingers});
-    } else if ((call.op == Op::refund || !features_.refunds_only) &&
+    } else if ((call.op == stock::ops::refund || !features_.refunds_only) &&
                dice_.one_in(features_.blind_refusal_odds)) {
       history_.end(client, Outcome::fail, {.cause = dice_.below(3) == 0 ? Cause::gave_up : Cause::none});
     } else {
       const bool served = serve(call);
-      if (served && call.op == Op::deduct) confirmed_.push_back(call);
+      if (served && call.op == stock::ops::deduct) confirmed_.push_back(call);
       history_.end(client, served ? Outcome::ok : Outcome::fail);
     }
   }
@@ -100,16 +98,18 @@ class RandomSale {
   bool serve(const Call& call) {
     if (served_.contains({call.op, call.subject}) && dice_.below(5) != 0) return dice_.below(2) == 0;
     Items changes = call.items;
-    bool fits = call.op != Op::deduct || features_.per_user == 0 || held_[call.user] < features_.per_user;
+    bool fits = call.op != stock::ops::deduct || features_.per_user == 0 ||
+                held_[stock::user_of(call)] < features_.per_user;
     for (Item& item : changes) {
-      if (call.op == Op::refund || (call.op == Op::transfer && item.key != call.items[0].key)) continue;
+      if (call.op == stock::ops::refund || (call.op == stock::ops::transfer && item.key != call.items[0].key))
+        continue;
       fits = fits && stock(item.key) >= item.quantity;
       item.quantity = -item.quantity;
     }
     if (!fits && dice_.below(5) < 3) return false;
     if (dice_.below(8) == 0) changes.pop_back();
     for (const Item& item : changes) stock(item.key) += item.quantity;
-    held_[call.user] += call.op == Op::refund ? -1 : 1;
+    held_[stock::user_of(call)] += call.op == stock::ops::refund ? -1 : 1;
     served_.insert({call.op, call.subject});
     return true;
   }
@@ -128,8 +128,7 @@ class RandomSale {
 
 enum class Claim : std::uint8_t { sound, exact };
 
-void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (StockOracle::*explains)() const,
-             Features features, Claim claim) {
+void compare(const MakeCheck& make, bool (StockOracle::*explains)() const, Features features, Claim claim) {
   constexpr int cases = 1000;
   std::map<Result, int> results;
   check_property(cases, [&] {
@@ -146,42 +145,42 @@ void compare(std::unique_ptr<Check> (*make)(CheckContext), bool (StockOracle::*e
 }
 
 TEST(StockProperty, NoOverdraftIsSoundAndWithoutTransfersExact) {
-  const auto make = checks::no_overdraft().make;
+  const auto make = stock::no_overdraft().make;
   compare(make, &StockOracle::explains_without_overdraft, {}, Claim::sound);
   compare(make, &StockOracle::explains_without_overdraft, {.transfers = false}, Claim::exact);
 }
 
 TEST(StockProperty, ConservationIsSoundAndOnceAllIsQuietExact) {
-  const auto make = checks::conservation().make;
+  const auto make = stock::conservation().make;
   compare(make, &StockOracle::explains_final_reads, {}, Claim::sound);
   compare(make, &StockOracle::explains_final_reads, {.late_effects = false}, Claim::exact);
 }
 
 TEST(StockProperty, PerUserLimitIsExact) {
   for (const Features features : {Features{.per_user = 1}, Features{.transfers = false, .per_user = 1}}) {
-    compare(checks::per_user_limit().make, &StockOracle::explains_within_user_limit, features, Claim::exact);
+    compare(stock::per_user_limit().make, &StockOracle::explains_within_user_limit, features, Claim::exact);
   }
 }
 
 TEST(StockProperty, RefusalsAreSoundAndWithoutUnknownOutcomesExact) {
   for (const std::int64_t per_user : {0, 2}) {
     Features features{.per_user = per_user, .blind_refusal_odds = 3};
-    compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::sound);
+    compare(stock::make_no_false_refusal, &StockOracle::explains_refusals, features, Claim::sound);
     features.unknowns = false;
-    compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::exact);
+    compare(stock::make_no_false_refusal, &StockOracle::explains_refusals, features, Claim::exact);
   }
 }
 
 TEST(StockProperty, RefusedRefundsAreJudgedExactly) {
   const Features features{
       .transfers = false, .unknowns = false, .blind_refusal_odds = 3, .refunds_only = true};
-  compare(checks::stock_refusals, &StockOracle::explains_refusals, features, Claim::exact);
+  compare(stock::make_no_false_refusal, &StockOracle::explains_refusals, features, Claim::exact);
 }
 
 TEST(SubsetSum, IsExactWithinItsBudgetAndSoundPastIt) {
   std::map<bool, int> answers;
   check_property(1000, [&] {
-    std::vector<SparseVector> terms;
+    std::vector<stock::SparseVector> terms;
     std::set<std::vector<std::int64_t>> sums = {{0, 0}};
     for (std::int64_t count = between(0, 9); count > 0; --count) {
       terms.push_back({{1, between(-5, 5)}, {0, between(-5, 5)}});
@@ -192,8 +191,9 @@ TEST(SubsetSum, IsExactWithinItsBudgetAndSoundPastIt) {
     const std::vector<std::int64_t> target = {between(-4, 4), between(-4, 4)};
     const bool impossible = !sums.contains(target);
     ++answers[impossible];
-    RC_ASSERT(no_subset_sums_to(target, terms) == impossible);
-    if (!impossible) RC_ASSERT(!no_subset_sums_to(target, terms, static_cast<std::size_t>(between(0, 60))));
+    RC_ASSERT(stock::no_subset_sums_to(target, terms) == impossible);
+    if (!impossible)
+      RC_ASSERT(!stock::no_subset_sums_to(target, terms, static_cast<std::size_t>(between(0, 60))));
   });
   EXPECT_GT(answers[true], 100);
   EXPECT_GT(answers[false], 100);

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "check/no_false_refusal.hpp"
 #include "check/stock_history.hpp"
 
 namespace lockstep::testing::sale {
@@ -11,7 +10,7 @@ StockHistory bought(Outcome outcome = Outcome::ok) {
   return StockHistory({10}).whole(1, purchase(), outcome);
 }
 Judged refund_refused(StockHistory history) {
-  return history.whole(2, refund(purchase()), Outcome::fail).judge(checks::stock_refusals);
+  return history.whole(2, refund(purchase()), Outcome::fail).judge(stock::make_no_false_refusal);
 }
 
 TEST(StockRefunds, AConfirmedOrderCanBeRefunded) {
@@ -44,8 +43,8 @@ TEST(StockRefunds, ADuplicateOfARefusedOrderMayBeRefusedAfterARefund) {
   history.whole(1, purchase(), Outcome::ok)
       .whole(2, second, Outcome::fail)
       .whole(1, refund(purchase()), Outcome::ok);
-  EXPECT_EQ(history.whole(2, second, Outcome::fail).judge(checks::stock_refusals).result, Result::held);
-  EXPECT_EQ(history.whole(2, order(3, {{a, 1}}), Outcome::fail).judge(checks::stock_refusals).result,
+  EXPECT_EQ(history.whole(2, second, Outcome::fail).judge(stock::make_no_false_refusal).result, Result::held);
+  EXPECT_EQ(history.whole(2, order(3, {{a, 1}}), Outcome::fail).judge(stock::make_no_false_refusal).result,
             Result::violated);
 }
 

@@ -1,4 +1,3 @@
-#include "check/kinds.hpp"
 #include "every_order.hpp"
 #include "lock_history.hpp"
 
@@ -7,14 +6,14 @@ namespace {
 
 // Client 1 asks at 100 ms.
 WrittenHistory will_wait(Duration wait = 2s, Items keys = a) {
-  return LockHistory().invoke(100, 1,
-                              {.op = Op::acquire, .items = std::move(keys), .subject = 1, .wait = wait});
+  return LockHistory().invoke(
+      100, 1, {.op = lock::ops::acquire, .items = std::move(keys), .subject = 1, .wait = wait});
 }
-Result waits_in(const WrittenHistory& h) { return h.judge(checks::wait_time()).result; }
+Result waits_in(const WrittenHistory& h) { return h.judge(lock::wait_time()).result; }
 
 TEST(WaitTime, ALockMayGiveUpAfterHalfItsWaitLessOnePause) {
   EXPECT_EQ(waits_in(will_wait().fail(848, 1)), Result::held);
-  EXPECT_EQ(will_wait().fail(847, 1).judge(checks::wait_time()).violations.at(0).summary,
+  EXPECT_EQ(will_wait().fail(847, 1).judge(lock::wait_time()).violations.at(0).summary,
             "Client 1 was to wait 2s for \"a\", but gave up after only 747ms, with no fault in its way.");
   EXPECT_EQ(waits_in(will_wait().fail(348, 1, {.cause = Cause::gave_up})), Result::held);
   EXPECT_EQ(waits_in(will_wait().fail(347, 1, {.cause = Cause::gave_up})), Result::violated);
@@ -43,7 +42,7 @@ TEST(WaitTime, ALibraryMayStillBeReconnectingAfterTheFaultHasEnded) {
 }
 
 TEST(WaitTime, JudgesNeitherNestedAcquiresNorLocksThatDoNotWait) {
-  const Call again{.op = Op::acquire, .items = a, .subject = 1, .wait = 2s};
+  const Call again{.op = lock::ops::acquire, .items = a, .subject = 1, .wait = 2s};
   EXPECT_EQ(waits_in(will_wait().ok(101, 1).invoke(102, 1, again).fail(103, 1)), Result::unknown);
   EXPECT_EQ(waits_in(LockHistory().acquire(0, 1).fail(1, 1)), Result::skipped);
 }
@@ -98,7 +97,7 @@ TEST(WaitTime, AgreesWithLookingAtEveryInstant) {
     }
     const bool early = outcome == Outcome::fail && lasted + 252 < wait / 2;
     const bool late = outcome != Outcome::info && !disconnected && lasted > (2 * wait) + 750;
-    RC_ASSERT(verdicts.count(h.judge(checks::wait_time())) == (!hit && (early || late)));
+    RC_ASSERT(verdicts.count(h.judge(lock::wait_time())) == (!hit && (early || late)));
   });
   verdicts.expect_plenty_of_both();
 }

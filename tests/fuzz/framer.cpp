@@ -1,7 +1,6 @@
 // However its bytes are cut up, a stream gives the same frames, and each can be read and readdressed.
-// Needs: base/text.cpp base/time.cpp redis/commands.cpp redis/port.cpp redis/slots.cpp
-// Needs: proxy/address_book.cpp proxy/inline_command.cpp proxy/frames.cpp proxy/pairing.cpp
-// Needs: proxy/readdress.cpp
+// Needs: base/text.cpp base/time.cpp os/port.cpp redis/protocol/*.cpp redis/transport/slots.cpp
+// Needs: runtime/proxy/address_book.cpp runtime/proxy/readdress.cpp
 #include <cstdlib>
 
 #include "redis/protocol/frames.hpp"

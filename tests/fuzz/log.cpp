@@ -1,6 +1,6 @@
 // The reader of Jepsen's log lines, and the models behind it.
-// Needs: base/text.cpp base/time.cpp base/interrupt.cpp base/sudden_exit.cpp base/input_file.cpp
-// Needs: base/typed.cpp history/source.cpp linear/*.cpp jepsen/*.cpp -lzstd
+// Needs: base/text.cpp base/time.cpp base/typed.cpp os/interrupt.cpp os/sudden_exit.cpp os/input_file.cpp
+// Needs: history/source.cpp check/linear/*.cpp check/jepsen/*.cpp -lzstd
 
 #include "fuzz/jepsen_input.hpp"
 

@@ -21,16 +21,23 @@ struct Spoiler {
   void optional(std::string_view /*name*/, auto& field, const auto&... /*usual*/) { heading(field); }
   void added(std::string_view /*name*/, auto& field) { heading(field); }
 
-  template <typename Field>
-  static void spoil(Field& field) {
-    field = field == Field() ? unusual<Field>() : Field();
+  void declared(const std::vector<Field>& fields, auto& values) {
+    for (const Field& field : fields) {
+      if (skip-- == 0) values.at(field.slot) ^= 1;
+    }
+  }
+  void unsaved(auto& /*field*/) {}
+
+  template <typename Type>
+  static void spoil(Type& field) {
+    field = field == Type() ? unusual<Type>() : Type();
   }
 
-  template <typename Field>
-  static Field unusual() {
-    if constexpr (std::is_same_v<Field, bool>) return true;
+  template <typename Type>
+  static Type unusual() {
+    if constexpr (std::is_same_v<Type, bool>) return true;
     ADD_FAILURE() << "a sample leaves a field at its default";
-    return Field();
+    return Type();
   }
 };
 
@@ -49,7 +56,7 @@ TEST(Digest, EveryFieldOfEveryKindChangesIt) {
       EXPECT_NE(hash_event(0, changed), hash_event(0, event)) << event.body.index() << ", field " << field;
     }
   }
-  EXPECT_EQ(changes, 65);
+  EXPECT_EQ(changes, 66);
 }
 
 TEST(Digest, TimeProcessKindAndThePastChangeIt) {

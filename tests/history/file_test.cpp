@@ -37,16 +37,18 @@ std::string acquire(int index, const std::string& type, const std::string& more,
       time);
 }
 
-std::string header_with(const std::string& from, const std::string& to) {
-  return std::string(header).replace(header.find(from), from.size(), to);
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
 }
 
+std::string header_with(const std::string& from, const std::string& to) { return replaced(header, from, to); }
+
 // What the reader says of the text, from the line's number on.
-std::string complaint(const std::string& text) {
+std::string complaint(const std::string& text, const Schemas& schemas = all_schemas()) {
   const ScratchFile file("bad.jsonl");
   write_file(file.path, text);
   try {
-    read_trials(file.path);
+    read_trials(file.path, schemas);
   } catch (const InputError& error) {
     return std::string(error.what()).substr(file.path.string().size() + 1);
   }
@@ -54,20 +56,16 @@ std::string complaint(const std::string& text) {
 }
 
 Trial sample() {
+  const Rules rules{.schema = &testing::sample_schema(),
+                    .keys = {"a", "b"},
+                    .ttl = Duration(1),
+                    .verifies = true,
+                    .grant_within = Duration(3)};
   return {{.trial = 7,
            .epoch_ms = 8,
-           .rules = {.workload = Workload::limiter,
-                     .keys = {"a", "b"},
-                     .ttl = Duration(1),
-                     .verifies = true,
-                     .permits = 2,
-                     .grant_within = Duration(3),
-                     .per_user = 4,
-                     .contract = Contract::bucket,
-                     .limit = 5,
-                     .window = Duration(6),
-                     .burst = 7,
-                     .resolution = Duration(8)},
+           .rules = with(rules, testing::sample_permits, 2, testing::sample_per_user, 4, limiter::contract,
+                         limiter::Contract::bucket, limiter::limit, 5, limiter::window, Duration(6),
+                         limiter::burst, 7, limiter::resolution, Duration(8)),
            .scenario_json = R"({"z":1.5,"a":[]})"},
           testing::stored_events()};
 }
@@ -76,8 +74,10 @@ TEST(HistoryFile, KeepsItsFrozenFormat) {
   const fs::path frozen = LOCKSTEP_SOURCE_DIR "/tests/stored/every-event-1.jsonl";
   const ScratchFile file("frozen.jsonl");
   write_trials(file.path, {sample()});
-  EXPECT_EQ(read_text_file(file.path), read_text_file(frozen));
-  const Trial read = read_trials(frozen).at(0);
+  // The order of members means nothing, and a writer puts a workload's parameters last.
+  EXPECT_EQ(read_text_file(file.path), replaced(read_text_file(frozen), R"("permits":2,"grant_within_ns":3)",
+                                                R"("grant_within_ns":3,"permits":2)"));
+  const Trial read = read_trials(frozen, {&testing::sample_schema()}).at(0);
   EXPECT_TRUE(read.events == sample().events);
   EXPECT_TRUE(read.header.rules == sample().header.rules);
   EXPECT_EQ(read.header.scenario_json, sample().header.scenario_json);
@@ -97,7 +97,8 @@ TEST(HistoryFile, TheDocsExampleIsWhatAWriterWrites) {
 
 TEST(HistoryFile, AnIndentedScenarioStaysOnOneLine) {
   const ScratchFile file("indented.jsonl");
-  write_trials(file.path, {{{.scenario_json = "{\n \"a\": \"b\\n\"\r\n}"}}});
+  write_trials(file.path,
+               {{{.rules = {.schema = &lock::schema}, .scenario_json = "{\n \"a\": \"b\\n\"\r\n}"}}});
   EXPECT_EQ(read_trials(file.path).at(0).header.scenario_json, R"({"a":"b\n"})");
 }
 
@@ -106,10 +107,11 @@ TEST(HistoryFile, ZstdIsKnownByContentAndMayBeConcatenated) {
   write_trials(file.path, {sample()});
   const std::string packed = read_text_file(file.path);
   ASSERT_TRUE(packed.starts_with("\x28\xb5\x2f\xfd"));
-  EXPECT_EQ(complaint(packed + packed), "accepted");
-  EXPECT_THAT(complaint(packed.substr(0, packed.size() - 1)), HasSubstr("the zstd data is cut off"));
-  EXPECT_EQ(complaint(packed.substr(0, 30)), "1: the zstd data is cut off");
-  EXPECT_THAT(complaint(packed + "garbage"), HasSubstr("the zstd data is damaged"));
+  const Schemas schemas{&testing::sample_schema()};
+  EXPECT_EQ(complaint(packed + packed, schemas), "accepted");
+  EXPECT_THAT(complaint(packed.substr(0, packed.size() - 1), schemas), HasSubstr("the zstd data is cut off"));
+  EXPECT_EQ(complaint(packed.substr(0, 30), schemas), "1: the zstd data is cut off");
+  EXPECT_THAT(complaint(packed + "garbage", schemas), HasSubstr("the zstd data is damaged"));
   write_file(file.path, header);
   EXPECT_EQ(read_trials(file.path).size(), 1);
 }
@@ -123,7 +125,7 @@ TEST(HistoryFile, AFullDiskIsTheMachinesFault) {
       EXPECT_THAT([&] { write_trials(path, {trial}); },
                   ThrowsMessage<EnvironmentError>(HasSubstr("No space left on device")));
     }
-    EXPECT_NO_THROW(HistoryWriter(path).begin_trial({}));
+    EXPECT_NO_THROW(HistoryWriter(path).begin_trial(Trial().header));
   }
 }
 
@@ -174,11 +176,14 @@ TEST(HistoryReader, RefusesMalformedLines) {
       {note("message", R"({"call":1,"message":{"hex":"4g"}})"),
        R"("message" must be a string, or {"hex": "pairs of digits"})"},
       {acquire(0, "invoke", R"("call":1,"usr":1)"), R"(unknown member "usr"; did you mean "user"?)"},
-      {line(0, R"("process":1,"type":"invoke","f":"write","value":{"call":1,"items":[{"key":"a"}]})"),
-       R"(a register's values must be positive, and "subject" gives the new one)"},
       {acquire(0, "invok", R"("call":1)"), R"(unknown type "invok"; did you mean "invoke"?)"},
   };
   for (const auto& [text, expected] : cases) EXPECT_EQ(complaint(header + text), "2: " + expected);
+  EXPECT_EQ(
+      complaint(
+          header_with("lock", "register") +
+          line(0, R"("process":1,"type":"invoke","f":"write","value":{"call":1,"items":[{"key":"a"}]})")),
+      R"(2: values must be positive, and "subject" gives the new one)");
 }
 
 TEST(HistoryReader, RefusesWhatChecksWouldMisjudge) {
@@ -191,8 +196,8 @@ TEST(HistoryReader, RefusesWhatChecksWouldMisjudge) {
       {acquire(1, "ok", R"("call":1,"started":5,"subject":2)"),
        "a completion must repeat its invocation's process, function and fields"},
       {acquire(1, "invoke", R"("call":1)"), R"("call" must rise from one invocation to the next)"},
-      {line(1, R"("process":2,"type":"invoke","f":"allow","value":{"call":2})"),
-       R"("allow" cannot have 0 items)"},
+      {line(1, R"("process":2,"type":"invoke","f":"release","value":{"call":2})"),
+       R"("release" cannot have 0 items)"},
       {line(1, R"("process":"nemesis","type":"info","f":"delay","value":{"end":1})"),
        "this fault has not started, or has already ended"},
   };

@@ -42,6 +42,8 @@ std::string hostile_text() {
 
 // Gives each field its default or a random value.
 struct Scrambler {
+  std::vector<Op> ops;
+
   void heading(auto& field) { draw(field); }
   void required(std::string_view /*name*/, auto& field) { draw(field); }
   template <typename Field>
@@ -50,12 +52,26 @@ struct Scrambler {
     if (below(2) == 0) draw(field);
   }
   void added(std::string_view name, auto& field) { optional(name, field); }
+  void declared(const std::vector<Field>& fields, auto& values) {
+    values = {};
+    for (const Field& field : fields) {
+      std::int64_t& value = values.at(field.slot);
+      if (field.type == Field::Type::integer) draw(value);
+      if (field.type == Field::Type::flag) value = below(2);
+      if (field.type == Field::Type::key) value = below(key_count);
+      if (field.type == Field::Type::choice) value = below(std::ssize(field.choices));
+      if (field.usual && below(2) == 0) value = *field.usual;
+    }
+  }
+  void unsaved(auto& /*field*/) {}
 
   template <typename Field>
   void draw(Field& field) {
     using Limits = std::numeric_limits<std::int64_t>;
     if constexpr (std::is_same_v<Field, bool>) {
       field = below(2) == 0;
+    } else if constexpr (std::is_same_v<Field, Op>) {
+      field = *rc::gen::elementOf(ops);
     } else if constexpr (std::is_same_v<Field, Key>) {
       field = static_cast<Key>(below(key_count));
     } else if constexpr (std::is_same_v<Field, Duration>) {
@@ -83,9 +99,8 @@ struct Scrambler {
 void make_coherent(std::vector<Event>& events) {
   Event& invocation = events.front();
   Call& call = std::get<Invoke>(invocation.body).call;
-  call.items.resize(call.op == Op::transfer ? 2 : 1);
-  if (contains(std::array{Op::write, Op::cas, Op::acquire, Op::deduct, Op::transfer, Op::put}, call.op))
-    call.subject = std::max<std::int64_t>(call.subject, 1);
+  call.items.resize(std::max<std::size_t>(call.op->fewest_items, 1));
+  if (call.op->subject != OpSpec::Subject::any) call.subject = std::max<std::int64_t>(call.subject, 1);
   FaultId fault{};
   for (Event& event : events) {
     if (auto* complete = std::get_if<Complete>(&event.body)) {
@@ -98,12 +113,27 @@ void make_coherent(std::vector<Event>& events) {
   }
 }
 
+// Has the operations and notes of all workloads. Of two with one name, a reader would find only the first.
+const Schema& merged_schema() {
+  static const Schema schema = [] {
+    Schema merged{.name = "merged"};
+    for (const Schema* each : all_schemas()) {
+      std::ranges::copy_if(each->ops, std::back_inserter(merged.ops),
+                           [&](Op op) { return !merged.find_op(op->name); });
+      merged.notes.insert(merged.notes.end(), each->notes.begin(), each->notes.end());
+    }
+    return merged;
+  }();
+  return schema;
+}
+
 Trial random_trial() {
-  Trial trial{.header = {.trial = below(1000), .epoch_ms = below(1LL << 42)},
-              .events = testing::every_kind_of_event()};
+  Trial trial{
+      .header = {.trial = below(1000), .epoch_ms = below(1LL << 42), .rules = {.schema = &merged_schema()}},
+      .events = testing::every_kind_of_event()};
   for (int key = 0; key < key_count; ++key)
     trial.header.rules.keys.push_back(hostile_text() + std::to_string(key));
-  Scrambler scrambler;
+  Scrambler scrambler{merged_schema().ops_with_common()};
   for (Event& event : trial.events) {
     event.process = static_cast<Process>(below(3));
     std::visit([&](auto& body) { fields::list(scrambler, body); }, event.body);
@@ -143,7 +173,7 @@ TEST_P(RoundTrip, EveryKindOfEventSurvivesWithHostileBytes) {
   testing::check_property(100, [&] {
     const std::vector<Trial> written{random_trial(), random_trial()};
     testing::write_trials(file.path, written);
-    const auto read = testing::read_trials(file.path);
+    const auto read = testing::read_trials(file.path, {&merged_schema()});
     RC_ASSERT(read.size() == written.size());
     for (std::size_t i = 0; i < read.size(); ++i) {
       const bool same = read[i].header.trial == written[i].header.trial &&
@@ -173,7 +203,7 @@ TEST_P(RoundTrip, AWriterThatIsNotClosedLeavesAReadableFile) {
   const testing::ScratchFile file(GetParam());
   {
     HistoryWriter writer(file.path);
-    writer.begin_trial({});
+    writer.begin_trial(Trial().header);
     writer.write({.body = Crashed{}});
   }
   EXPECT_EQ(testing::read_trials(file.path).at(0).events.size(), 1);

@@ -5,6 +5,7 @@
 
 #include "history/file.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/workloads.hpp"
 
 namespace lockstep::testing {
 
@@ -17,7 +18,7 @@ struct ScratchFile {
 };
 
 struct Trial {
-  Header header;
+  Header header{.rules = {.schema = &lock::schema}};
   std::vector<Event> events;
 };
 
@@ -30,9 +31,10 @@ inline void write_trials(const std::filesystem::path& path, const std::vector<Tr
   writer.close();
 }
 
-inline std::vector<Trial> read_trials(const std::filesystem::path& path) {
+inline std::vector<Trial> read_trials(const std::filesystem::path& path,
+                                      const Schemas& schemas = all_schemas()) {
   std::vector<Trial> trials;
-  HistoryReader reader(path);
+  HistoryReader reader(TextSource(path), schemas);
   while (const auto line = reader.next()) {
     if (const auto* header = std::get_if<Header>(&*line)) {
       trials.push_back({*header});

@@ -120,7 +120,7 @@ TEST_F(Adapters, APauseStopsTheWatchdogAndAnOverstayDoesNot) {
   EXPECT_THAT(all_of_kind<Lost>(history()), ElementsAre(Lost{1}));
 }
 
-TEST_F(Adapters, AFaultOfAProcessStrikesEveryClientInIt) {
+TEST_F(Adapters, AFaultOfAProcessHitsEveryClientInIt) {
   expect_run(0, 200,
              scenario("lock", "threads = true", 4) + "clients_per_process = 2\nfaults = [" +
                  "{ name = 'gc-pause', client = 1, at = 'between-calls', nth = 1, duration = '20ms' },"
@@ -146,12 +146,13 @@ TEST_F(Adapters, ClockSkewMovesTheWallClock) {
   EXPECT_EQ(first_run()["faults"]["clock-skew"], 1);
 }
 
-TEST_F(Adapters, AFaultThatCannotStrikeIsRefusedByName) {
+TEST_F(Adapters, AFaultThatCannotBeInjectedIsRefusedByName) {
   const Ran unskewed = run("workload = 'lock'\nfaults = 'clock-skew'",
                            {"--adapter", "exec env -u LD_PRELOAD " + probe_adapter});
   EXPECT_EQ(unskewed.status, 2);
   EXPECT_THAT(unskewed.err, HasSubstr("its clock cannot be set"));
-  EXPECT_THAT(run(scenario("lock") + "faults = 'cancel'").err, HasSubstr("cancel cannot strike the adapter"));
+  EXPECT_THAT(run(scenario("lock") + "faults = 'cancel'").err,
+              HasSubstr("cancel cannot be injected into the adapter"));
 
   expect_run(0, 50,
              scenario("lock", "threads = true, declares = { cancel = true }") +
@@ -167,7 +168,7 @@ TEST_F(Adapters, ASweepFindsTheOnePointThatMatters) {
   EXPECT_EQ(check("progress")["result"], "violated");
 }
 
-TEST_F(Adapters, ASweepOfARecipeStrikesEachPointOnce) {
+TEST_F(Adapters, ASweepOfARecipeInjectsAtEachPointOnce) {
   const Ran ran = run(set_nx + "clients = 3\nfaults = ['connection-kill']\nsweep = true");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("the sweep learnt 4 points, and made 4 of 4 strikes"));

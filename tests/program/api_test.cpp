@@ -155,7 +155,7 @@ TEST_F(Answers, DecideTheOutcome) {
   EXPECT_EQ(run(mine + "trials = 30\nclients = 1\ncalls = 8", {"--history", "all"}).status, 1);
   std::map<std::int64_t, std::string> seen;
   for (const Complete& done : all_of_kind<Complete>(history())) {
-    if (done.call.op != Op::acquire || done.call.subject > 8) continue;
+    if (done.call.op != lock::ops::acquire || done.call.subject > 8) continue;
     seen[done.call.subject] = std::string(name_of(done.outcome)) + " " + std::string(name_of(done.cause));
     EXPECT_EQ(done.fence == 7 && done.lease == 1500ms, done.call.subject == 3);
   }

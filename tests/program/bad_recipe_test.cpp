@@ -91,7 +91,7 @@ TEST_F(BadRecipe, RunawayUseOfMemoryTasksOrConnectionsIsStopped) {
   expect_mistake("while true do c:connect() end", "at most 256 connections");
 }
 
-TEST_F(BadRecipe, AWrongShapeComesWithItsMend) {
+TEST_F(BadRecipe, AWrongShapeComesWithItsFix) {
   write("mine.lua", "return { workload = 'lock', acquire = function() end }");
   expect_refused({"mine.lua:1: ", "add `release = function(c, lock) ... end`"});
   write("mine.lua", "return { workload = 'lock', acquire = function() end,\nrelase = function() end }");

@@ -109,11 +109,11 @@ TEST_F(Compare, AHoldMeantForTheVirtualClockRaisesNoAlarmUnderLoad) {
   EXPECT_THAT(ran.out, HasSubstr("hold 1ms"));
 }
 
-TEST_F(Compare, AFaultThatNeverStruckLeavesNoWinner) {
-  write("aimed.toml", "faults = [{ name = 'delay', command = 'XADD' }]");
-  const Ran ran = compare(stock + "faults = './aimed.toml'\n");
+TEST_F(Compare, AFaultThatWasNeverInjectedLeavesNoWinner) {
+  write("selected.toml", "faults = [{ name = 'delay', command = 'XADD' }]");
+  const Ran ran = compare(stock + "faults = './selected.toml'\n");
   EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
-  EXPECT_THAT(ran.out, HasSubstr("stock/lua is unproven (delay): the fault never struck."));
+  EXPECT_THAT(ran.out, HasSubstr("stock/lua is unproven (delay): the fault was never injected."));
 }
 
 TEST_F(Compare, AScenarioSizedForLiveIsStillSimulated) {

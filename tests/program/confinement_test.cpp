@@ -16,7 +16,7 @@ const std::string take_lock = "return c:call('SET', lock.key, lock.token, 'NX', 
 const std::string without_acl = "--rename-command ACL '' --rename-command COMMAND ''";
 
 // A server that holds a shop's data.
-class EveryServerConfinement : public GuestTest {
+class EveryServerConfinement : public ExternalServerTest {
  protected:
   EveryServerConfinement() { host.call({"SET", "shop:sold", "1000"}); }
 
@@ -25,11 +25,11 @@ class EveryServerConfinement : public GuestTest {
     write_lock(first + "\n" + take_lock,
                "release = function(c, lock) c:eval([[if redis.call('GET', KEYS[1]) == ARGV[1] then "
                "redis.call('DEL', KEYS[1]) end]], { lock.key }, { lock.token }) end,");
-    return visit(url,
-                 mine +
-                     "duration = '1ms'\nmin_iterations = 30\ntimeout = '20s'\nthink = '1ms'\nclients = 3\n" +
-                     "[lock]\nttl = '5s'\nhold = '1ms'\n",
-                 flags);
+    return run_against(
+        url,
+        mine + "duration = '1ms'\nmin_iterations = 30\ntimeout = '20s'\nthink = '1ms'\nclients = 3\n" +
+            "[lock]\nttl = '5s'\nhold = '1ms'\n",
+        flags);
   }
 
   std::string login_with(const Words& rules) {
@@ -218,16 +218,16 @@ TEST_F(EveryServerConfinement, UsesAServerWithoutAclOrCommandOnlyIfItIsEmpty) {
   EXPECT_EQ(hosted.call({"GET", "shop:sold"}).text, "1000");
 
   write_lock(take_lock, "needs = { 'SET', 'NEWERTHANANY' },");
-  const Ran skipped = visit(hosted.url(), mine + init_options, {"--allow-unconfined"});
+  const Ran skipped = run_against(hosted.url(), mine + init_options, {"--allow-unconfined"});
   EXPECT_THAT(skipped.out, HasSubstr("has no NEWERTHANANY")) << skipped.status << skipped.err;
 }
 
 TEST_F(EveryServerConfinement, HoldsAnAdapterThatLogsInByItself) {
   host.call({"ACL", "SETUSER", "admin", "on", ">s3cret", "~*", "+@all"});
   const auto run_adapter = [&](const std::string& options) {
-    return visit(host.url(), "workload = 'lock'\nclients = 2\n" + init_options +
-                                 "recipes = [{ name = 'probe', adapter = '" + probe_adapter +
-                                 "', options = { " + options + " } }]\n[lock]\nhold = '1ms'\n");
+    return run_against(host.url(), "workload = 'lock'\nclients = 2\n" + init_options +
+                                       "recipes = [{ name = 'probe', adapter = '" + probe_adapter +
+                                       "', options = { " + options + " } }]\n[lock]\nhold = '1ms'\n");
   };
   const Ran caught = run_adapter(
       "tries = [['AUTH', 'admin', 's3cret'], ['DEL', 'shop:sold'], ['HELLO', 3, 'auth', 'admin', 's3cret'], "
@@ -247,7 +247,7 @@ TEST_F(EveryServerConfinement, HoldsAnAdapterThatLogsInByItself) {
 }
 
 // Two primaries, and a replica of the first.
-class EveryServerCluster : public GuestTest {
+class EveryServerCluster : public ExternalServerTest {
  protected:
   void SetUp() override {
     hosts = form_cluster(2, 1);

@@ -133,17 +133,17 @@ TEST_F(Environment, SeveralServersMakeAMatrix) {
 }
 
 TEST_F(Environment, AnUnknownNameInAScenarioIsRefusedWithItsLine) {
-  const std::map<std::string, std::string> mends = {
+  const std::map<std::string, std::string> fixes = {
       {set_nx + "trails = 5", "trials"},
       {set_nx + "faults = 'gc-paus'", "gc-pause"},
       {set_nx + "require = 'progres'", "progress"},
       {set_nx + "lock.ttl = 30", "unit"},
       {"\nworkload = 'lock'\nrecipes = 'lock/setnx'", "lock/set-nx"}};
-  for (const auto& [scenario, mend] : mends) {
+  for (const auto& [scenario, fix] : fixes) {
     const Ran ran = run(scenario);
     EXPECT_EQ(ran.status, 2) << scenario;
     EXPECT_THAT(ran.err, HasSubstr("test.toml:3: "));
-    EXPECT_THAT(ran.err, HasSubstr(mend));
+    EXPECT_THAT(ran.err, HasSubstr(fix));
   }
 }
 

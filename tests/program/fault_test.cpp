@@ -1,4 +1,4 @@
-// Each fault's effect, as the recipe that it strikes sees it, and where aims make it strike.
+// Each fault's effect, as the recipe sees it, and where selectors have it injected.
 #include <set>
 
 #include "program/scenario_fixture.hpp"
@@ -126,15 +126,15 @@ TEST_P(TimedFaults, APartitionSwallowsARequestThatTimedOut) {
               HasSubstr("timeout nil false"));
 }
 
-using Aims = ScenarioTest;
+using Selectors = ScenarioTest;
 
-TEST_F(Aims, OverstayOutlastsATtlButNotAWatchdog) {
+TEST_F(Selectors, OverstayOutlastsATtlButNotAWatchdog) {
   const std::string overstay = "workload = 'lock'\nfaults = 'overstay'\nrequire = 'mutual-exclusion'\n";
   EXPECT_EQ(run(overstay + "trials = 40\nrecipes = 'lock/set-nx'").status, 1);
   EXPECT_EQ(run(overstay + "trials = 40\nrecipes = 'lock/watchdog'").status, 0);
 }
 
-TEST_F(Aims, PickTheCommandKeyClientAndMatch) {
+TEST_F(Selectors, PickTheCommandKeyClientAndMatch) {
   write_lock(R"(
     if c.done then return end
     c.done = true

@@ -72,19 +72,19 @@ std::deque<Host> form_cluster(int primaries, int replicas) {
   return hosts;
 }
 
-Ran GuestTest::visit(const std::string& url, const std::string& scenario, Words flags) {
+Ran ExternalServerTest::run_against(const std::string& url, const std::string& scenario, Words flags) {
   fs::remove_all(folder() / "lockstep-out");
   flags.insert(flags.end(), {"--redis", url});
   return run(scenario, flags);
 }
 
-void GuestTest::expect_refusal(const Ran& ran, int status, const std::string& words) const {
+void ExternalServerTest::expect_refusal(const Ran& ran, int status, const std::string& words) const {
   EXPECT_EQ(ran.status, status) << ran.out << ran.err;
   EXPECT_THAT(ran.err, ::testing::HasSubstr(words));
   EXPECT_FALSE(fs::exists(folder() / "lockstep-out")) << "the load had started: " << ran.err;
 }
 
-std::string GuestTest::everything_written(const Ran& ran) const {
+std::string ExternalServerTest::everything_written(const Ran& ran) const {
   std::string text = ran.out + ran.err;
   if (!fs::exists(folder() / "lockstep-out")) return text;
   for (const fs::path& file : fs::recursive_directory_iterator(folder() / "lockstep-out")) {

@@ -41,14 +41,14 @@ class Host {
 // The primaries share the slots evenly. The replicas come last, and follow the first primary.
 std::deque<Host> form_cluster(int primaries, int replicas = 0);
 
-class GuestTest : public ScenarioTest {
+class ExternalServerTest : public ScenarioTest {
  protected:
   // Top-level keys for a short run whose times leave room for a busy machine.
   static inline const std::string init_options =
       "duration = '300ms'\nmin_iterations = 100\ntimeout = '20s'\nthink = '1ms'\n";
   static inline const std::string plain_lock = set_nx + init_options + "[lock]\nttl = '5s'\nhold = '2ms'\n";
 
-  Ran visit(const std::string& url, const std::string& scenario = plain_lock, Words flags = {});
+  Ran run_against(const std::string& url, const std::string& scenario = plain_lock, Words flags = {});
   // The run must have been refused with this status and these words, before it wrote a report.
   void expect_refusal(const Ran& ran, int status, const std::string& words) const;
   // Of all that the run printed or wrote.

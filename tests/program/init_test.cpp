@@ -42,6 +42,8 @@ INSTANTIATE_TEST_SUITE_P(
     Each, InitWorkload,
     ::testing::Values(Slip{"lock", comparison, "", "lease-exclusion"},
                       Slip{"joint-lock", "unpack(KEYS)", "KEYS[1]", "lease-exclusion"},
+                      Slip{"read-write-lock", "'EXISTS', KEYS[1], KEYS[2]", "'EXISTS', KEYS[1]",
+                           "lease-exclusion"},
                       Slip{"stock", "left < wanted", "left < 1", "no-overdraft"},
                       Slip{"limiter", "redis.call('PEXPIRE', KEYS[1], ARGV[2])", "", "progress"},
                       Slip{"register", comparison, "", "linearizable"},

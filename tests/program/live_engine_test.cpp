@@ -7,6 +7,7 @@
 #include "history/file.hpp"
 #include "program/scenario_fixture.hpp"
 #include "support/eventually.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -45,7 +46,7 @@ TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
   EXPECT_THAT(ran.err, HasSubstr("too large"));
 }
 
-// Or it would excuse all that happens until the next event.
+// Or it would cover all that happens until the next event.
 TEST_F(LiveEngine, AStallEndsWhenTheMachineGoesOn) {
   write_lock(R"(
     if lock.token ~= "t1" then return true end
@@ -85,7 +86,9 @@ TEST_F(LiveEngine, AFullDiskLeavesAHistoryThatReadsToItsEnd) {
   EXPECT_EQ(ran.status, 4);
   EXPECT_THAT(ran.err, HasSubstr("cannot write"));
 
-  HistoryReader reader(std::filesystem::directory_iterator(folder() / "lockstep-out/histories")->path());
+  HistoryReader reader(
+      TextSource(std::filesystem::directory_iterator(folder() / "lockstep-out/histories")->path()),
+      all_schemas());
   int lines = 0;
   while (reader.next()) ++lines;
   EXPECT_GT(lines, 1000);

@@ -17,7 +17,7 @@ class LiveLoad : public ScenarioTest {
   static inline const std::string live = set_nx + "mode = 'live'\nlock.ttl = '5s'\ntimeout = '30s'\n";
 };
 
-TEST_F(LiveLoad, AnOpenLoopPlansItsTurnsEvenlyAndLeavesTheWarmUpOut) {
+TEST_F(LiveLoad, AnOpenLoopPlansItsIterationsEvenlyAndLeavesTheWarmUpOut) {
   const Ran ran = run(live + "lock.hold = '15ms'\nwarmup = '300ms'\nduration = '1s'\nrate = [100, 200]");
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   const json loop = first_run()["load"]["open_loop"];
@@ -29,7 +29,7 @@ TEST_F(LiveLoad, AnOpenLoopPlansItsTurnsEvenlyAndLeavesTheWarmUpOut) {
   Time slowest{};
   for (const Event& event : history()) {
     const auto* done = event.as<Complete>();
-    if (done == nullptr || done->call.op != Op::acquire || done->call.probe) continue;
+    if (done == nullptr || done->call.op != lock::ops::acquire || done->call.probe) continue;
     EXPECT_GT(done->call.late, 0s);
     ++(done->call.warm_up ? warm : measured);
     if (!done->call.warm_up) slowest = std::max(slowest, event.time - done->started + done->call.late);
@@ -50,7 +50,8 @@ TEST_F(LiveLoad, AClosedLoopGoesOnUntilItsIterationsHaveBegunAndClientsCrashMean
   int before_last_crash = 0;
   for (const Event& event : history()) {
     const auto* begun = event.as<Invoke>();
-    if (begun != nullptr && begun->call.op == Op::acquire && !begun->call.probe && !begun->call.warm_up)
+    if (begun != nullptr && begun->call.op == lock::ops::acquire && !begun->call.probe &&
+        !begun->call.warm_up)
       ++measured;
     if (event.as<Crashed>() != nullptr) before_last_crash = measured;
   }
@@ -96,7 +97,7 @@ TEST_F(LiveLoad, ARateThatIsNotMetIsToldInEveryFormAndPassesNoLatencyGate) {
   const json loop = first_run()["load"]["open_loop"];
   EXPECT_GT(loop["unserved"], 400);
   EXPECT_LT(loop["achieved_per_s"], 50);
-  const auto tells = AllOf(HasSubstr("the rate was not met"), HasSubstr("planned turns never started"),
+  const auto tells = AllOf(HasSubstr("the rate was not met"), HasSubstr("planned iterations never started"),
                            HasSubstr("achieved/s"), HasSubstr("time to acquire"));
   const std::string summary = read("lockstep-out/summary.md");
   EXPECT_THAT(ran.out, tells);
@@ -123,14 +124,14 @@ TEST_F(LiveLoad, AServerThatRefusesInfoGivesNoCpuTime) {
 class Skew : public WorldTest {};
 INSTANTIATE_TEST_SUITE_P(Worlds, Skew, worlds, world_name);
 
-TEST_P(Skew, MostTurnsGoToTheHotKey) {
+TEST_P(Skew, MostIterationsGoToTheHotKey) {
   const Ran ran =
       run(set_nx + sized(30, 2000) + "think = '0s'\n[lock]\nkeys = 100\nkey_choice = 'hot'\nhold = '1ms'",
           {"--history", "all"});
   ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
   std::array<int, 2> iterations{};
   for (const auto& [call] : all_of_kind<Invoke>(history())) {
-    if (call.op == Op::acquire && !call.probe) ++iterations.at(call.items.at(0).key == Key{0} ? 0 : 1);
+    if (call.op == lock::ops::acquire && !call.probe) ++iterations.at(call.items.at(0).key == Key{0} ? 0 : 1);
   }
   EXPECT_GT(iterations[0], 4 * iterations[1]);
   EXPECT_GT(iterations[1], 0);

@@ -55,7 +55,7 @@ TEST_F(Replays, NeedNoOtherFile) {
   EXPECT_THAT(read("saved.json"), Not(HasSubstr(folder().string())));
 }
 
-TEST_F(Replays, PassAgainstMendedCodeAndSayWhereItParts) {
+TEST_F(Replays, PassAgainstFixedCodeAndSayWhereItParts) {
   EXPECT_EQ(lockstep({"replay", "saved.json", "--recipe", "app/mine.lua"}).status, 1);
   write("app/unlock.lua", careful_unlock);
   const Ran ran = lockstep({"replay", "saved.json", "--recipe", "app/mine.lua"});
@@ -70,7 +70,7 @@ TEST_F(Replays, NameTheDecisionsThatNoLongerApply) {
         "function() end }");
   const Ran ran = lockstep({"replay", "saved.json", "--recipe", "never.lua"});
   EXPECT_THAT(ran.out, HasSubstr("No longer applies: "));
-  // Nothing was granted, so nothing was shown to be mended.
+  // Nothing was granted, so nothing was shown to be fixed.
   EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
 }
 
@@ -149,7 +149,7 @@ TEST_F(Shrinking, DoesNotTradeARequiredViolationForAToleratedOne) {
   EXPECT_EQ(json::parse(read("lockstep-out/" + replay))["tolerated"], false);
 }
 
-TEST_F(Shrinking, CountsAViolationThatDoesNotNeedItsExcuse) {
+TEST_F(Shrinking, CountsAViolationThatDoesNotNeedItsToleratedFault) {
   write("s.toml", R"(workload = "lock"
     recipes = "lock/plain-set"
     trials = 3

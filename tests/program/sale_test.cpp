@@ -181,7 +181,7 @@ constexpr const char* audit = R"(
   end,
 )";
 
-TEST_F(Sale, AWaveMeetsNoMemoryOfTheOneBefore) {
+TEST_F(Sale, ARoundMeetsNoMemoryOfTheOneBefore) {
   write("flag.lua", R"(local sold_out = false
     return { workload = "stock",
       setup = function(c) c:call("SET", "session:" .. c.id, 1) end,
@@ -212,7 +212,7 @@ TEST_F(Sale, VerifySeesTheCallsAndTheirOutcomes) {
 
 constexpr const char* live = "mode = 'live'\nduration = '1ms'\nmin_iterations = 1000\nthink = '1ms'\n";
 
-TEST_F(Sale, EachLiveWaveStartsAfreshAndIsVerified) {
+TEST_F(Sale, EachLiveRoundStartsAfreshAndIsVerified) {
   for (const std::string options : {"", "options.reason = 'sold out'"}) {
     const Ran ran = run_own(audit, live + ("stock.duplicate_share = 0.2\n" + options));
     EXPECT_TRUE(ended(ran, 0));
@@ -220,16 +220,16 @@ TEST_F(Sale, EachLiveWaveStartsAfreshAndIsVerified) {
   }
 }
 
-TEST_F(Sale, ALiveWaveEndsWhenTheBuyersHaveHadTheirShare) {
+TEST_F(Sale, ALiveRoundEndsWhenTheBuyersHaveHadTheirShare) {
   EXPECT_TRUE(ended(run("stock/flash-sale", live + std::string("stock = { users = 2, per_user = 1 }")), 0));
   // One round has a fill, two orders, two probes and a read.
   EXPECT_GT(report()["runs"][0]["calls"]["ok"], 6);
 }
 
-TEST_F(Sale, EachLiveWaveIsJudged) {
+TEST_F(Sale, EachLiveRoundIsJudged) {
   const Ran ran = run_own(R"(fill = function(c, item)
-    WAVE = (WAVE or 0) + 1
-    c:call("HSET", item.key, "left", WAVE == 2 and item.initial - 1 or item.initial)
+    ROUND = (ROUND or 0) + 1
+    c:call("HSET", item.key, "left", ROUND == 2 and item.initial - 1 or item.initial)
   end)",
                           live);
   EXPECT_TRUE(ended(ran, 1));
@@ -238,7 +238,7 @@ TEST_F(Sale, EachLiveWaveIsJudged) {
   EXPECT_EQ(check("conservation")["violations"], 1);
 }
 
-TEST_F(Sale, ExpiryStrikesOnlyTheKeysOfItsPattern) {
+TEST_F(Sale, ExpiryHitsOnlyTheKeysOfItsPattern) {
   const std::string mortal_stock = R"(
     fill = function(c, item) c:call("HSET", item.key, "left", item.initial) c:call("EXPIRE", item.key, 86400) end,
     read = function(c, item) return c:call("HGET", item.key, "left") or 0 end,

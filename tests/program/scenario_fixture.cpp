@@ -18,7 +18,8 @@ void ScenarioTest::write_lock(const std::string& acquire, const std::string& mor
 }
 
 std::vector<Event> ScenarioTest::history() const {
-  HistoryReader reader(folder() / "lockstep-out" / first_run()["history"].get<std::string>());
+  HistoryReader reader(TextSource(folder() / "lockstep-out" / first_run()["history"].get<std::string>()),
+                       all_schemas());
   std::vector<Event> events;
   while (auto line = reader.next()) {
     if (auto* event = std::get_if<Event>(&*line)) events.push_back(std::move(*event));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "history/event.hpp"
 #include "program/program.hpp"
+#include "support/workloads.hpp"
 
 namespace lockstep::testing {
 

@@ -141,7 +141,7 @@ TEST_F(EveryServerTopology, RecipesFollowASlotThatMoves) {
   EXPECT_THAT(nodes_answering("OK").size(), 2);
 }
 
-TEST_F(Topologies, WavesAndFaultsFindKeysOnEveryNodeOfACluster) {
+TEST_F(Topologies, RoundsAndFaultsFindKeysOnEveryNodeOfACluster) {
   expect(0, "workload = 'stock'\nrecipes = 'stock/watch'\nfaults = ['script-flush', 'reshard']\n" +
                 live("cluster", "1s", 300) + "stock = { key = '{item:{n}}', keys = 6, initial = 3 }");
   EXPECT_THAT(nodes_answering("QUEUED"), ElementsAre(1, 2, 3));
@@ -177,9 +177,10 @@ TEST_F(Topologies, RedlockGoesOnWithAMinorityCutOff) {
   for (const Exchange& exchange : all_of_kind<Exchange>({events.begin(), recovery}))
     voters.insert(exchange.node);
   EXPECT_THAT(voters, ElementsAre(3, 4, 5));
-  EXPECT_TRUE(std::ranges::any_of(
-      all_of_kind<Complete>({events.begin(), recovery}),
-      [](const Complete& done) { return done.call.op == Op::acquire && done.outcome == Outcome::ok; }));
+  EXPECT_TRUE(
+      std::ranges::any_of(all_of_kind<Complete>({events.begin(), recovery}), [](const Complete& done) {
+        return done.call.op == lock::ops::acquire && done.outcome == Outcome::ok;
+      }));
 }
 
 TEST_F(Topologies, RedlocksFailureReplays) {
@@ -198,7 +199,7 @@ TEST_F(Topologies, WhatCannotBeDoneIsRefusedWithAdvice) {
       {"faults = 'failover'", R"(set topology = "replica" or "sentinel" or "cluster", and set mode)"},
       {"nodes = 3", "needs a topology"},
       {live("cluster") + "nodes = 3\nfaults = 'failover'", "from nodes = 6 on"},
-      {"faults = [{ name = 'partition', nodes = 2 }]", "aimed at node 2"},
+      {"faults = [{ name = 'partition', nodes = 2 }]", "selects node 2"},
       {"faults = [{ name = 'delay', nodes = 1 }]", "takes no nodes"},
       {"faults = [{ name = 'server-restart', how = 'rbd' }]", "rdb"},
   };

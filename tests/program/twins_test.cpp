@@ -11,7 +11,7 @@ class Twins : public WorldTest {
     return "workload = '" + (family == "joint" ? "lock" : family) + "'\nrecipes = '" + recipe + "'\n";
   }
 
-  // The search in `sim` gets no help. A short `live` run is aimed, so that a busy machine cannot make it
+  // The search in `sim` gets no help. A short `live` run has selectors, so that a busy machine cannot make it
   // miss.
   static std::string fault(const std::string& name, const std::string& selector) {
     return "faults = [{ name = '" + name + "'" + (live() ? ", " + selector : "") + " }]\n";

@@ -30,17 +30,17 @@ class DrawnSettings : public StarterTest {
 
 TEST_F(DrawnSettings, StocksHaveOneToThreeDigits) {
   ASSERT_EQ(run(sale, {"--history", "all"}).status, 0);
-  EXPECT_THAT(quantities_of(Op::fill), IsSupersetOf({1, 20, 120}));
-  EXPECT_GT(*quantities_of(Op::deduct).rbegin(), 99);
+  EXPECT_THAT(quantities_of(stock::ops::fill), IsSupersetOf({1, 20, 120}));
+  EXPECT_GT(*quantities_of(stock::ops::deduct).rbegin(), 99);
 }
 
 TEST_F(DrawnSettings, WhatTheScenarioSetsIsKept) {
   ASSERT_EQ(run(sale + "[stock]\ninitial = 7\nmax_quantity = 2", {"--history", "all"}).status, 0);
-  EXPECT_THAT(quantities_of(Op::fill), ElementsAre(7));
-  EXPECT_THAT(quantities_of(Op::deduct), ElementsAre(1, 2));
+  EXPECT_THAT(quantities_of(stock::ops::fill), ElementsAre(7));
+  EXPECT_THAT(quantities_of(stock::ops::deduct), ElementsAre(1, 2));
 
   ASSERT_EQ(run(sale + "vary = false", {"--history", "all"}).status, 0);
-  EXPECT_THAT(quantities_of(Op::fill), ElementsAre(20));
+  EXPECT_THAT(quantities_of(stock::ops::fill), ElementsAre(20));
 }
 
 TEST_F(DrawnSettings, WhatIsNotReadIsNamed) {
@@ -133,7 +133,7 @@ TEST_F(LiveStretches, AProbeExtendsIfNoHolderLivedToDoSo) {
   std::vector<bool> by_probe;
   for (const Event& event : history()) {
     const auto* done = event.as<Complete>();
-    if (done != nullptr && done->call.op == Op::extend) by_probe.push_back(done->call.probe);
+    if (done != nullptr && done->call.op == lock::ops::extend) by_probe.push_back(done->call.probe);
   }
   EXPECT_THAT(by_probe, ElementsAre(true));
 }

@@ -69,10 +69,11 @@ TEST_F(Verdicts, NoContentionIsInconclusive) {
       "never asked for more than the limit");
 }
 
-TEST_F(Verdicts, AFaultListedByNameMustStrike) {
+TEST_F(Verdicts, AFaultListedByNameMustBeInjected) {
   const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua'\n";
-  expect_inconclusive(stock + "faults = 'ttl-expiry'", "ttl-expiry is listed by name, but never struck");
-  expect_inconclusive(set_nx + "faults = [{ name = 'delay', command = 'HSET' }]", "check its aim");
+  expect_inconclusive(stock + "faults = 'ttl-expiry'",
+                      "ttl-expiry is listed by name, but was never injected");
+  expect_inconclusive(set_nx + "faults = [{ name = 'delay', command = 'HSET' }]", "check its selector");
   EXPECT_EQ(run(stock + "trials = 30\nfaults = 'classic'").status, 0);
 }
 
@@ -113,7 +114,7 @@ TEST_F(Verdicts, AScriptsBugDoesNotHideAsAnUnknownOutcome) {
   EXPECT_EQ(check("no-unexplained-error")["result"], "violated");
 }
 
-TEST_F(Verdicts, TolerateExcusesOnlyTheFaultsThatItLists) {
+TEST_F(Verdicts, TolerateCoversOnlyTheFaultsThatItLists) {
   const std::string expiring = set_nx + "trials = 60\nfaults = ['ttl-expiry', 'script-flush']\n";
   EXPECT_EQ(run(expiring).status, 1);
   EXPECT_EQ(run(expiring + "tolerate.lease-exclusion = 'gc-pause'").status, 1);

@@ -6,6 +6,7 @@
 #include "compare/forms.hpp"
 #include "report/junit.hpp"
 #include "report/xml.hpp"
+#include "support/workloads.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -78,7 +79,7 @@ compare::Contender contender(std::string name, double speed, compare::Survival::
   compare::Survival survival{.outcome = under_fault};
   if (under_fault == broken) survival.broken = {"no-overdraft"};
   if (under_fault == tolerated) survival.tolerated = {"no-false-refusal"};
-  if (under_fault == unshown) survival.reason = "the fault never struck";
+  if (under_fault == unshown) survival.reason = "the fault was never injected";
   return {
       .recipe = std::move(name),
       .survival = {{.outcome = held}, survival},
@@ -112,7 +113,7 @@ TEST(Rank, SpeedWinsNothingWithoutSafety) {
   EXPECT_THAT(comparison.contenders[3].best, IsEmpty());
   EXPECT_THAT(comparison.conclusion,
               ElementsAre("Fastest of the safe recipes: quick.", "Lowest p99 of the safe recipes: slow.",
-                          "untried is unproven (gc-pause): the fault never struck.",
+                          "untried is unproven (gc-pause): the fault was never injected.",
                           "racy is unsafe: it breaks no-overdraft (gc-pause)."));
 }
 
@@ -132,7 +133,7 @@ TEST(Rank, WithoutAWinnerItFailsOnlyIfAllAreUnsafe) {
   EXPECT_THAT(standings(cut), ElementsAre("a safe", "b safe"));
 }
 
-TEST(SurvivalOf, APassShowsNothingIfItsFaultNeverStruck) {
+TEST(SurvivalOf, APassShowsNothingIfItsFaultWasNeverInjected) {
   RunReport run{.verdict = Verdict::pass, .faults = {{"delay", 0}}};
   EXPECT_EQ(compare::survival_of(run, 0, true).outcome, unshown);
   run.faults["delay"] = 1;
@@ -156,19 +157,19 @@ TEST(SurvivalOf, OneBrokenRoundUnderLoadIsNotForgotten) {
 
 TEST(AddSamples, ALimiterCountsItsRefusalsAndARoundThatServedNobodyHasNoSpeed) {
   RunReport run{.tally = {.successes = 10},
-                .latency = {{Op::allow, {Duration(), Duration(), std::chrono::milliseconds(2)}}},
+                .latency = {{"allow", {Duration(), Duration(), std::chrono::milliseconds(2)}}},
                 .load = {.calls_per_s = 1000, .successes_per_s = 10, .commands_per_success = 100}};
   compare::Measurements limiter;
-  compare::add_samples(run, Workload::limiter, limiter);
+  compare::add_samples(run, workload_of(limiter::schema), limiter);
   EXPECT_THAT(limiter[compare::Measure::throughput].values, ElementsAre(1000));
   EXPECT_THAT(limiter[compare::Measure::commands].values, ElementsAre(1));
 
   compare::Measurements stock;
-  compare::add_samples(run, Workload::stock, stock);
+  compare::add_samples(run, workload_of(stock::schema), stock);
   run.tally.successes = 0;
-  compare::add_samples(run, Workload::stock, stock);
+  compare::add_samples(run, workload_of(stock::schema), stock);
   run.interrupted = true;
-  compare::add_samples(run, Workload::stock, stock);
+  compare::add_samples(run, workload_of(stock::schema), stock);
   EXPECT_THAT(stock[compare::Measure::throughput].values, ElementsAre(10, 0));
   EXPECT_THAT(stock[compare::Measure::p99].values, ElementsAre(2));
   EXPECT_THAT(stock[compare::Measure::commands].values, ElementsAre(100));

@@ -45,22 +45,22 @@ Load load_of(const WrittenHistory& history) {
 }
 
 TEST(Load, OneOfTwoClientsGettingAllIsAFairnessOfOneHalf) {
-  WrittenHistory history({});
-  history.invoke(0, 1, call(Op::allow)).invoke(0, 2, call(Op::allow)).ok(1, 1).fail(1, 2);
-  history.invoke(2, 2, call(Op::allow)).info(3, 2).add(500, 0, PhaseChange{Phase::recovery});
-  history.invoke(501, 2, call(Op::allow)).ok(502, 2);
+  WrittenHistory history({.schema = &limiter::schema});
+  history.invoke(0, 1, call(limiter::ops::allow)).invoke(0, 2, call(limiter::ops::allow)).ok(1, 1).fail(1, 2);
+  history.invoke(2, 2, call(limiter::ops::allow)).info(3, 2).add(500, 0, PhaseChange{Phase::recovery});
+  history.invoke(501, 2, call(limiter::ops::allow)).ok(502, 2);
   EXPECT_EQ(load_of(history).fairness, 0.5);
   EXPECT_EQ(load_of(history).calls_per_s, 4);
 }
 
 TEST(Load, AClientThatCrashedHalfwayIsOwedHalf) {
-  WrittenHistory history({});
-  history.invoke(0, 1, call(Op::allow))
-      .invoke(0, 2, call(Op::allow))
+  WrittenHistory history({.schema = &limiter::schema});
+  history.invoke(0, 1, call(limiter::ops::allow))
+      .invoke(0, 2, call(limiter::ops::allow))
       .ok(1, 1)
       .ok(1, 2)
       .add(500, 2, Crashed{});
-  history.invoke(600, 1, call(Op::allow)).ok(601, 1).add(1000, 0, PhaseChange{Phase::recovery});
+  history.invoke(600, 1, call(limiter::ops::allow)).ok(601, 1).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).fairness, 1);
 }
 
@@ -74,11 +74,11 @@ Exchange sent(int call, std::vector<std::string> words) {
 
 // Client 2 polls while client 1 holds the lock, and dies holding it; client 3 gets it when that has lapsed.
 WrittenHistory a_waiting_lock() {
-  WrittenHistory history({});
+  WrittenHistory history({.schema = &lock::schema});
   history.add(0, 0, Reading{}).add(0, 0, Reading{.server_cpu = 5ms});
-  history.invoke(0, 1, call(Op::acquire, 1)).add(1, 1, sent(1, {"SET", "k"})).ok(1, 1);
-  history.invoke(10, 2, call(Op::acquire, 2)).add(11, 2, sent(2, {"SET", "k"}));
-  history.invoke(50, 1, call(Op::release, 1))
+  history.invoke(0, 1, call(lock::ops::acquire, 1)).add(1, 1, sent(1, {"SET", "k"})).ok(1, 1);
+  history.invoke(10, 2, call(lock::ops::acquire, 2)).add(11, 2, sent(2, {"SET", "k"}));
+  history.invoke(50, 1, call(lock::ops::release, 1))
       .add(51, 1, sent(3, {"GET", "k"}))
       .add(52, 1, sent(3, {"DEL", "k"}))
       .ok(52, 1);
@@ -86,8 +86,8 @@ WrittenHistory a_waiting_lock() {
   history.add(100, 2, FaultStart{FaultId{1}, "client-crash"})
       .add(100, 2, Crashed{})
       .add(100, 2, FaultEnd{FaultId{1}});
-  history.invoke(110, 3, call(Op::acquire, 3)).add(111, 3, sent(4, {"SET", "k"})).fail(111, 3);
-  history.invoke(399, 3, call(Op::acquire, 4)).add(400, 3, sent(5, {"SET", "k"})).ok(400, 3);
+  history.invoke(110, 3, call(lock::ops::acquire, 3)).add(111, 3, sent(4, {"SET", "k"})).fail(111, 3);
+  history.invoke(399, 3, call(lock::ops::acquire, 4)).add(400, 3, sent(5, {"SET", "k"})).ok(400, 3);
   history.add(500, 0, Reading{.harness_busy = 50ms}).add(500, 0, PhaseChange{Phase::recovery});
   return history.add(500, 0, Reading{.server_cpu = 11ms});
 }
@@ -96,9 +96,9 @@ TEST(Load, OfAWaitingLock) {
   const Load load = load_of(a_waiting_lock());
   EXPECT_EQ(load.calls_per_s, 10);
   EXPECT_EQ(load.successes_per_s, 6);
-  EXPECT_EQ(load.operations.at(Op::acquire).calls_per_s, 8);
-  EXPECT_EQ(load.operations.at(Op::release).commands_per_ok, 2);
-  EXPECT_EQ(load.operations.at(Op::release).retries_per_ok, 0);
+  EXPECT_EQ(load.operations.at("acquire").calls_per_s, 8);
+  EXPECT_EQ(load.operations.at("release").commands_per_ok, 2);
+  EXPECT_EQ(load.operations.at("release").retries_per_ok, 0);
   EXPECT_EQ(load.commands_per_success, 7.0 / 3);
   EXPECT_EQ(load.retries_per_success, 2.0 / 3);
   EXPECT_EQ(longest(load.time_to_acquire), 70ms);
@@ -122,20 +122,22 @@ TEST(Load, SurvivesItsJson) {
 }
 
 TEST(Load, LeavesOutWhatCameBeforeTheFirstReading) {
-  Call warming = call(Op::allow);
+  Call warming = call(limiter::ops::allow);
   warming.warm_up = true;
-  WrittenHistory history({});
+  WrittenHistory history({.schema = &limiter::schema});
   history.invoke(0, 1, warming).ok(900, 1);
   EXPECT_FALSE(load_of(WrittenHistory(history).add(901, 0, PhaseChange{Phase::recovery})).measured);
-  history.add(1000, 0, Reading{}).invoke(1000, 1, call(Op::allow)).ok(1002, 1);
+  history.add(1000, 0, Reading{}).invoke(1000, 1, call(limiter::ops::allow)).ok(1002, 1);
   history.add(1500, 0, Reading{}).add(1500, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).calls_per_s, 2);
   EXPECT_EQ(load_of(history).longest_wait, 2ms);
 }
 
 TEST(Load, WhatIsStillOpenAtTheEndCountsUntilThen) {
-  WrittenHistory history({});
-  history.invoke(0, 1, call(Op::acquire, 1)).fail(1, 1).add(100, 0, FaultStart{FaultId{1}, "script-flush"});
+  WrittenHistory history({.schema = &lock::schema});
+  history.invoke(0, 1, call(lock::ops::acquire, 1))
+      .fail(1, 1)
+      .add(100, 0, FaultStart{FaultId{1}, "script-flush"});
   history.add(100, 0, FaultEnd{FaultId{1}}).add(1000, 0, PhaseChange{Phase::recovery});
   const Load load = load_of(history);
   EXPECT_EQ(load.longest_wait, 1s);
@@ -145,21 +147,30 @@ TEST(Load, WhatIsStillOpenAtTheEndCountsUntilThen) {
 }
 
 TEST(Load, ALockThatNobodyWaitsForIsNotHandedOverAndANestedAcquireIsNoSuccess) {
-  WrittenHistory history({});
-  history.invoke(0, 1, call(Op::acquire, 1)).ok(1, 1).invoke(2, 1, call(Op::acquire, 1)).ok(3, 1);
-  history.invoke(4, 2, call(Op::acquire, 2)).invoke(5, 1, call(Op::release, 1)).fail(6, 2).ok(6, 1);
-  history.invoke(700, 2, call(Op::acquire, 3)).ok(701, 2).add(1000, 0, PhaseChange{Phase::recovery});
+  WrittenHistory history({.schema = &lock::schema});
+  history.invoke(0, 1, call(lock::ops::acquire, 1))
+      .ok(1, 1)
+      .invoke(2, 1, call(lock::ops::acquire, 1))
+      .ok(3, 1);
+  history.invoke(4, 2, call(lock::ops::acquire, 2))
+      .invoke(5, 1, call(lock::ops::release, 1))
+      .fail(6, 2)
+      .ok(6, 1);
+  history.invoke(700, 2, call(lock::ops::acquire, 3)).ok(701, 2).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_FALSE(load_of(history).hand_over);
   EXPECT_EQ(load_of(history).successes_per_s, 2);
 }
 
 TEST(Load, WarnsOfTheTimeSpentOnReplacingStock) {
-  WrittenHistory history({});
-  history.invoke(0, 0, call(Op::fill)).ok(100, 0).invoke(100, 1, call(Op::deduct, 1)).ok(101, 1);
-  history.invoke(200, 0, call(Op::read)).ok(201, 0).invoke(300, 0, call(Op::fill)).ok(301, 0);
-  history.invoke(450, 1, call(Op::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::recovery});
+  WrittenHistory history({.schema = &stock::schema});
+  history.invoke(0, 0, call(stock::ops::fill))
+      .ok(100, 0)
+      .invoke(100, 1, call(stock::ops::deduct, 1))
+      .ok(101, 1);
+  history.invoke(200, 0, call(stock::ops::read)).ok(201, 0).invoke(300, 0, call(stock::ops::fill)).ok(301, 0);
+  history.invoke(450, 1, call(stock::ops::deduct, 2)).ok(451, 1).add(1000, 0, PhaseChange{Phase::recovery});
   EXPECT_EQ(load_of(history).restocking, 0.35);
-  EXPECT_EQ(load_warnings(load_of(history)).size(), 1U);
+  EXPECT_EQ(load_warnings(load_of(history), workload_of(stock::schema)).size(), 1U);
 }
 
 }  // namespace

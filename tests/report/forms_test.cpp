@@ -94,7 +94,7 @@ TEST(Junit, AViolationIsAFailureWithItsStoryAndReplay) {
   EXPECT_THAT(outcomes({failing()}), ElementsAre("lease-exclusion=failure"));
 }
 
-TEST(Junit, ExcusedViolationsPassButAreTold) {
+TEST(Junit, ToleratedViolationsPassButAreTold) {
   RunReport tolerated =
       run(Verdict::pass, {check("a", Result::violated), check("b", Result::violated),
                           check("c", Result::violated), check("d", Result::violated, false)});
@@ -110,9 +110,9 @@ TEST(Junit, ExcusedViolationsPassButAreTold) {
 }
 
 TEST(Junit, TheWantOfAnExpectedViolationIsAFailure) {
-  RunReport mended = run(Verdict::fail, {check("progress", Result::held)});
-  mended.checks[0].expected = true;
-  EXPECT_EQ(junit({mended}).all("failure").at(0).attributes.at("message"),
+  RunReport fixed = run(Verdict::fail, {check("progress", Result::held)});
+  fixed.checks[0].expected = true;
+  EXPECT_EQ(junit({fixed}).all("failure").at(0).attributes.at("message"),
             "Expected to be violated, but it was not.");
 }
 
@@ -126,9 +126,10 @@ TEST(Junit, AnUnknownCheckIsAnErrorOnlyWhereItDecides) {
 
 TEST(Junit, TheRunsOwnCaseCarriesAVerdictThatNoCheckDoes) {
   RunReport empty = run(Verdict::inconclusive, {check("progress", Result::held)});
-  empty.reasons = {"gc-pause never struck"};
+  empty.reasons = {"gc-pause was never injected"};
   EXPECT_THAT(outcomes({empty}), ElementsAre("run=error"));
-  EXPECT_THAT(junit({empty}).all("error").at(0).attributes.at("message"), HasSubstr("gc-pause never struck"));
+  EXPECT_THAT(junit({empty}).all("error").at(0).attributes.at("message"),
+              HasSubstr("gc-pause was never injected"));
   EXPECT_THAT(outcomes({run(Verdict::fail, {})}), ElementsAre("run=failure"));
 }
 

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "check/kinds.hpp"
 #include "report/page_data.hpp"
 #include "report/timeline.hpp"
 #include "support/written_history.hpp"
@@ -13,14 +12,19 @@ namespace lockstep::testing {
 namespace {
 
 using Json = nlohmann::json;
+using limiter::ops::allow;
+using lock::ops::acquire;
+using lock::ops::release;
+using stock::ops::deduct;
+using stock::ops::fill;
+using stock::ops::transfer;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
-using enum Op;
 
 constexpr std::int64_t ms = 1'000'000;
 
-Rules lock_rules() { return {.keys = {"lock"}, .ttl = 100ms}; }
-Rules stock_rules() { return {.workload = Workload::stock, .keys = {"stock"}, .per_user = 1}; }
+Rules lock_rules() { return {.schema = &lock::schema, .keys = {"lock"}, .ttl = 100ms}; }
+Rules stock_rules() { return with({.schema = &stock::schema, .keys = {"stock"}}, stock::per_user, 1); }
 Call units(Op op, std::int64_t subject, std::int64_t quantity) {
   return call(op, subject, {Item{{}, quantity}});
 }
@@ -29,8 +33,7 @@ Call units(Op op, std::int64_t subject, std::int64_t quantity) {
 Json picture_of(const WrittenHistory& history, const CheckKind& check, std::size_t forgotten = 0) {
   const Violation violation = history.judge(check).violations.at(0);
   return Json::parse(report::picture_json(
-      {std::span(history.events).subspan(forgotten), history.header.rules, check.name, violation},
-      report::StoryStyle::around));
+      {std::span(history.events).subspan(forgotten), history.header.rules, violation}, check));
 }
 
 std::vector<std::string> damage_in(const Json& picture) {
@@ -66,7 +69,7 @@ TEST(Picture, ShowsALeaseThatLapsesInsideItsHoldAndTheOverlap) {
   WrittenHistory history = paused_holder();
   history.add(150, 0, FaultEnd{FaultId{1}}).invoke(151, 1, call(release, 1)).ok(152, 1);
   history.invoke(160, 2, call(release, 2)).ok(161, 2).invoke(500, 3, call(acquire, 3)).ok(501, 3);
-  const Json picture = picture_of(history, checks::mutual_exclusion());
+  const Json picture = picture_of(history, lock::mutual_exclusion());
   EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-151", "2:111-160"));
   EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "2:111-160"));
   EXPECT_THAT(spans_in(picture, "fault"), ElementsAre("1:2-150"));
@@ -78,7 +81,7 @@ TEST(Picture, ShowsALeaseThatLapsesInsideItsHoldAndTheOverlap) {
 TEST(Picture, DoesNotGuessTheEndOfAHoldThatOutlastsTheEvents) {
   WrittenHistory history = paused_holder();
   history.invoke(120, 3, call(acquire, 3));
-  const Json picture = picture_of(history, checks::mutual_exclusion());
+  const Json picture = picture_of(history, lock::mutual_exclusion());
   EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-120+", "2:111-120+"));
   EXPECT_THAT(damage_in(picture), ElementsAre("9ms or more with two holders"));
 }
@@ -87,16 +90,17 @@ TEST(Picture, CountsOnlyValidLeasesAsTheirOverlap) {
   WrittenHistory history(lock_rules());
   history.invoke(0, 1, call(acquire, 1)).ok(1, 1).invoke(50, 2, call(acquire, 2)).ok(60, 2);
   history.add(120, 1, Renewed{1, 300ms}).invoke(130, 1, call(release, 1)).ok(131, 1).add(140, 2, Crashed{});
-  const Json picture = picture_of(history, checks::lease_exclusion());
+  const Json picture = picture_of(history, lock::lease_exclusion());
   EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "1:120-130", "2:60-140"));
   EXPECT_THAT(damage_in(picture), ElementsAre("50ms with two valid leases"));
 }
 
 TEST(Picture, CountsTheUpdatesThatAStaleWriteUndoes) {
   WrittenHistory history = paused_holder();
-  for (const int value : {1, 2, 3}) history.add(111 + value, 2, CounterAccess{2, {}, true, true, value});
-  history.add(150, 1, CounterAccess{1, {}, true, true, 1});
-  EXPECT_EQ(damage_in(picture_of(history, checks::no_lost_update())).at(0), "3 updates lost");
+  for (const int value : {1, 2, 3})
+    history.add(111 + value, 2, lock::CounterAccess{2, {}, true, true, value}.note());
+  history.add(150, 1, lock::CounterAccess{1, {}, true, true, 1}.note());
+  EXPECT_EQ(damage_in(picture_of(history, lock::no_lost_update())).at(0), "3 updates lost");
 }
 
 // 100 in stock; 80 and 50 are sold, the 80 twice under one id, and 7 more may have been.
@@ -105,37 +109,39 @@ WrittenHistory oversold(std::int64_t left) {
   history.invoke(0, 0, units(fill, 0, 100)).ok(1, 0);
   history.invoke(2, 1, units(deduct, 1, 80)).ok(3, 1).invoke(4, 1, units(deduct, 1, 80)).ok(5, 1);
   history.invoke(6, 2, units(deduct, 2, 50)).ok(7, 2).invoke(8, 2, units(deduct, 3, 7)).info(9, 2);
-  history.invoke(10, 0, call(Op::read)).ok(11, 0, {.value = left}).add(12, 0, PhaseChange{Phase::settled});
+  history.invoke(10, 0, call(stock::ops::read))
+      .ok(11, 0, {.value = left})
+      .add(12, 0, PhaseChange{Phase::settled});
   history.invoke(13, 0, units(fill, 0, 100)).ok(14, 0).invoke(15, 1, units(deduct, 4, 90)).ok(16, 1);
   return history;
 }
 
 TEST(Picture, CountsStockWithUnknownOutcomesInTheRecipesFavour) {
-  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::no_overdraft())), ElementsAre("30 units oversold"));
-  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::conservation())),
+  EXPECT_THAT(damage_in(picture_of(oversold(20), stock::no_overdraft())), ElementsAre("30 units oversold"));
+  EXPECT_THAT(damage_in(picture_of(oversold(20), stock::conservation())),
               ElementsAre("50 units too many left in stock"));
-  EXPECT_THAT(damage_in(picture_of(oversold(-38), checks::conservation())),
+  EXPECT_THAT(damage_in(picture_of(oversold(-38), stock::conservation())),
               ElementsAre("1 unit missing from the stock"));
 }
 
 TEST(Picture, CountsWhatAnUnknownTransferLeftBehind) {
-  WrittenHistory history({.workload = Workload::stock, .keys = {"from", "to"}});
+  WrittenHistory history({.schema = &stock::schema, .keys = {"from", "to"}});
   const Item from{Key{0}, 5};
   const Item to{Key{1}, 5};
   history.invoke(0, 0, call(fill, 0, {from})).ok(1, 0).invoke(2, 0, call(fill, 0, {to})).ok(3, 0);
   history.invoke(4, 1, call(transfer, 1, {from, to})).info(5, 1);
   WrittenHistory twice = history;
-  history.invoke(6, 0, call(Op::read, 0, {from})).ok(7, 0, {.value = 0});
-  history.invoke(8, 0, call(Op::read, 0, {to})).ok(9, 0, {.value = 5});
-  EXPECT_THAT(damage_in(picture_of(history, checks::conservation())),
+  history.invoke(6, 0, call(stock::ops::read, 0, {from})).ok(7, 0, {.value = 0});
+  history.invoke(8, 0, call(stock::ops::read, 0, {to})).ok(9, 0, {.value = 5});
+  EXPECT_THAT(damage_in(picture_of(history, stock::conservation())),
               ElementsAre("5 units missing from the stock"));
-  twice.invoke(6, 0, call(Op::read, 0, {from})).ok(7, 0, {.value = -5});
-  EXPECT_THAT(damage_in(picture_of(twice, checks::no_overdraft())),
+  twice.invoke(6, 0, call(stock::ops::read, 0, {from})).ok(7, 0, {.value = -5});
+  EXPECT_THAT(damage_in(picture_of(twice, stock::no_overdraft())),
               ElementsAre("5 units below zero at the end"));
 }
 
 TEST(Picture, GivesNoFigureForAStockWhoseFillingIsForgotten) {
-  EXPECT_THAT(damage_in(picture_of(oversold(20), checks::no_overdraft(), 2)), IsEmpty());
+  EXPECT_THAT(damage_in(picture_of(oversold(20), stock::no_overdraft(), 2)), IsEmpty());
 }
 
 TEST(Picture, CountsOneUsersOrdersOverTheLimit) {
@@ -143,31 +149,33 @@ TEST(Picture, CountsOneUsersOrdersOverTheLimit) {
   history.invoke(0, 0, units(fill, 0, 100)).ok(1, 0);
   for (const int order : {1, 2, 3, 4}) {
     Call purchase = units(deduct, order, 5);
-    purchase.user = order == 1 ? 8 : 9;
+    purchase.values[0] = order == 1 ? 8 : 9;
     history.invoke(10L * order, 1, purchase).ok(10L * order + 1, 1);
   }
-  EXPECT_THAT(damage_in(picture_of(history, checks::per_user_limit())),
+  EXPECT_THAT(damage_in(picture_of(history, stock::per_user_limit())),
               ElementsAre("2 orders over one user's limit"));
 }
 
 TEST(Picture, CountsWhatOneOversizedCallTookBeyondTheLimit) {
-  WrittenHistory history({.workload = Workload::limiter, .keys = {"user"}, .limit = 5, .window = 1s});
+  WrittenHistory history(
+      with({.schema = &limiter::schema, .keys = {"user"}}, limiter::limit, 5, limiter::window, 1s));
   history.invoke(0, 1, units(allow, 1, 8)).ok(1, 1);
-  EXPECT_THAT(damage_in(picture_of(history, checks::rate_bound())), ElementsAre("3 units over the limit"));
+  EXPECT_THAT(damage_in(picture_of(history, limiter::rate_bound())), ElementsAre("3 units over the limit"));
 }
 
 TEST(Picture, StaysSmallHoweverManyTookPartAndStillCountsThemAll) {
-  WrittenHistory history({.workload = Workload::limiter, .keys = {"user"}, .limit = 100, .window = 10s});
+  WrittenHistory history(
+      with({.schema = &limiter::schema, .keys = {"user"}}, limiter::limit, 100, limiter::window, 10s));
   for (int request = 1; request <= 500; ++request)
     history.invoke(request, 1 + request % 9, call(allow, request)).ok(request, 1 + request % 9);
-  const Json picture = picture_of(history, checks::rate_bound());
+  const Json picture = picture_of(history, limiter::rate_bound());
   EXPECT_THAT(damage_in(picture), ElementsAre("400 calls over the limit"));
   EXPECT_EQ(picture["lanes"].size(), report::most_lanes);
   EXPECT_EQ(spans_in(picture, "call").size(), report::most_spans);
   EXPECT_EQ(picture["omitted_spans"], 500 - report::most_spans);
 }
 
-TEST(report::Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
+TEST(Timeline, KeepsEveryCallAndFaultOfALongRunInFewBuckets) {
   WrittenHistory history(lock_rules());
   for (std::int64_t second = 0; second < 1000; ++second) {
     history.invoke(second * 1000, 1, call(acquire)).fail(second * 1000 + 4, 1);
@@ -194,14 +202,14 @@ TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
     return Json{{"verdict", fails ? "fail" : "pass"},
                 {"checks", {{"verify", {{"fails", fails}, {"witness", witness}}}}}};
   };
-  Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run::run(false))}};
-  report["runs"].push_back(run::run(true));
+  Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run(false))}};
+  report["runs"].push_back(run(true));
   for (const std::size_t room : {10'000U, 50'000U, 200'000U}) {
     const std::string text = report::page_data(report.dump(), "out", room);
     const Json data = Json::parse(text);
     EXPECT_LE(text.size(), room);
     EXPECT_EQ(text.find('<'), std::string::npos);
-    EXPECT_EQ(data["runs"].back(), run::run(true));
+    EXPECT_EQ(data["runs"].back(), run(true));
     EXPECT_EQ(data["runs"].size() + data["left_out"].value("run", 0U), 201);
     EXPECT_EQ(data["left_out"].empty(), room == 200'000U);
   }

@@ -4,6 +4,7 @@
 
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/trial_context.hpp"
+#include "support/workloads.hpp"
 
 namespace lockstep {
 namespace {
@@ -28,7 +29,7 @@ Task<> wake_a_waiter(TrialContext* context, Signal* signal, bool* woken) {
 TEST(LiveWorld, ATrialDoesNotWaitForTheTimeAtWhichTheOneBeforeEnded) {
   const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
   FirstOption chooser;
-  const Rules rules;
+  const Rules rules{.schema = &lock::schema};
   world->scheduler.set_time(1h);
 
   world->begin_trial(chooser, 1s);

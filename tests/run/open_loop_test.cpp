@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/workloads.hpp"
 #include "trial/decisions.hpp"
 #include "verdict/load.hpp"
 #include "verdict/tally.hpp"
@@ -17,7 +18,7 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-TEST(Schedule, SpacesTurnsEvenlyThroughTheWarmUpAndEachStep) {
+TEST(Schedule, SpacesIterationsEvenlyThroughTheWarmUpAndEachStep) {
   Schedule schedule({{2, 1s}, {0.001, 1s}, {4, 500ms}}, 500ms, 1s);
   std::vector<Time> planned;
   while (const auto slot = schedule.claim(0s)) {
@@ -39,7 +40,7 @@ TEST(Schedule, BoundsTheBacklogAndCarriesNoneOverFromTheWarmUp) {
   EXPECT_EQ(schedule.dropped(1h), schedule.offered(1h - Schedule::longest_backlog) - 1);
 }
 
-// One client takes 1,000 turns a second for 10 s, each of one command.
+// One client takes 1,000 iterations a second for 10 s, each of one command.
 struct Model {
   std::function<Time(Time sent)> answer;
   Duration work{};  // after each answer
@@ -54,7 +55,7 @@ struct Model {
     for (auto slot = schedule.claim(free); slot && free < end; slot = schedule.claim(free)) {
       const Time sent = std::max(free, slot->planned + 1ns);
       free = answer(sent);
-      const Call call{.op = Op::allow, .late = sent - slot->planned};
+      const Call call{.op = limiter::ops::allow, .late = sent - slot->planned};
       feed({sent, Process{1}, Invoke{call}});
       feed({free, Process{1}, Exchange{.sent = sent, .words = {"INCR", "k"}}});
       feed({free, Process{1}, Complete{call, sent, Outcome::ok}});
@@ -85,12 +86,12 @@ std::function<Time(Time)> stopped(Time from, Time to) {
   return [=](Time sent) { return (sent >= from && sent < to ? to : sent) + 100us; };
 }
 
-// Turn n of the stop is planned n ms into it, and the backlog clears at 0.1 ms a turn: it waits 1 s - 0.9n
+// Iteration n of the stop is planned n ms into it, and the backlog clears at 0.1 ms each: it waits 1 s - 0.9n
 // ms.
 TEST(OpenLoop, AStopOfOneSecondShowsInThePercentiles) {
   Model model{stopped(4s, 5s)};
   const Load load = model.play();
-  const Percentiles latency = model.tally.latency.at(Op::allow).percentiles();
+  const Percentiles latency = model.tally.latency.at("allow").percentiles();
   EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p50))), 0.0001, 0.000001);
   EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p90))), 0.1, 0.001);
   EXPECT_NEAR(in_seconds(latency.at(number(Percentile::p99))), 0.91, 0.009);
@@ -99,14 +100,15 @@ TEST(OpenLoop, AStopOfOneSecondShowsInThePercentiles) {
   EXPECT_EQ(load.open_loop->offered_per_s, 1000);
   EXPECT_EQ(load.open_loop->achieved_per_s, 1000);
   EXPECT_EQ(load.server_cpu_per_success, 100us);
-  EXPECT_THAT(load_warnings(load), ElementsAre());
+  EXPECT_THAT(load_warnings(load, workload_of(limiter::schema)), ElementsAre());
 }
 
-TEST(OpenLoop, TurnsThatAStopAtTheEndKeptFromStartingAreRemarkedOn) {
+TEST(OpenLoop, IterationsThatAStopAtTheEndKeptFromStartingAreRemarkedOn) {
   const Load load = Model{stopped(9s, 10s)}.play();
   EXPECT_EQ(load.bottleneck, Bottleneck::server);
-  EXPECT_THAT(load_warnings(load), ElementsAre(HasSubstr("1000 turns a second offered, 900 achieved"),
-                                               HasSubstr("999 of 10000 planned turns never started")));
+  EXPECT_THAT(load_warnings(load, workload_of(limiter::schema)),
+              ElementsAre(HasSubstr("1000 iterations a second offered, 900 achieved"),
+                          HasSubstr("999 of 10000 planned iterations never started")));
 }
 
 TEST(OpenLoop, TellsWhatHeldTheRateBack) {
@@ -118,7 +120,8 @@ TEST(OpenLoop, TellsWhatHeldTheRateBack) {
   // A distant server is not a slow one.
   EXPECT_EQ(Model{slow}.play().bottleneck, Bottleneck::clients);
   // Even where the rate was just met.
-  EXPECT_THAT(load_warnings(Model{quick, 0s, 9900ms}.play()), ElementsAre(HasSubstr("lockstep itself")));
+  EXPECT_THAT(load_warnings(Model{quick, 0s, 9900ms}.play(), workload_of(limiter::schema)),
+              ElementsAre(HasSubstr("lockstep itself")));
 }
 
 class ByChance final : public Chooser {

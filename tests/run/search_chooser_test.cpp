@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "support/workloads.hpp"
 #include "trial/decisions.hpp"
 
 namespace lockstep {
@@ -16,11 +17,14 @@ constexpr Topic crash{"client-crash", Nature::fault};
 constexpr Topic key{"key", Nature::input};
 
 Plan plan_of(int clients, int calls) {
-  return {.settings = {.rules = {.keys = {"k"}}, .clients = clients, .calls = calls},
+  return {.settings = {.workload = &workload_of(lock::schema),
+                       .rules = {.schema = &lock::schema, .keys = {"k"}},
+                       .clients = clients,
+                       .calls = calls},
           .faults = {{find_fault("gc-pause")}, {find_fault("client-crash")}, {find_fault("delay")}}};
 }
 
-// To one client, over a hundred turns.
+// To one client, over a hundred iterations.
 std::vector<int> answers(Chooser& chooser, Question question) {
   std::vector<int> all;
   for (; question.label.call < 100; ++question.label.call) all.push_back(chooser.choose(question));
@@ -41,7 +45,7 @@ int trials_where(const std::function<bool(int)>& holds) {
   return count;
 }
 
-TEST(search::SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
+TEST(SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
   Plan plan = plan_of(3, 12);
   const Question question{{.client = 1}, topics::lag, 8, 0.25};
   const std::vector<int> first = answers(plan, 7, question);
@@ -51,7 +55,7 @@ TEST(search::SearchChooser, DependsOnTheSeedAndTheTrialAlone) {
   EXPECT_NE(answers(plan, 7, question), first);
 }
 
-TEST(search::SearchChooser, AnswersWithinTheOptions) {
+TEST(SearchChooser, AnswersWithinTheOptions) {
   const Plan plan = plan_of(3, 12);
   for (const Topic* topic : {&topics::think, &topics::hold, &topics::lag, &pause, &key}) {
     for (const int options : {2, 3, 11}) {
@@ -67,7 +71,7 @@ TEST(search::SearchChooser, AnswersWithinTheOptions) {
   }
 }
 
-TEST(search::SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
+TEST(SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
   const Plan plan = plan_of(3, 12);
   for (int trial = 0; trial < trials; ++trial) {
     EXPECT_EQ(unusual(answers(plan, trial, {{}, pause, 2, 1, true})), 100);
@@ -76,7 +80,7 @@ TEST(search::SearchChooser, KeepsTheChancesOfInputsAndOfCertainFaults) {
   }
 }
 
-TEST(search::SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
+TEST(SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
   const Plan plan = plan_of(3, 12);
   const Question fixed{{}, pause, 2, 0.2, true, {.site = Site::request}};
   const int faultless = trials_where([&](int trial) {
@@ -87,7 +91,7 @@ TEST(search::SearchChooser, KeepsAFixedChanceExceptInTrialsWithoutFaults) {
   EXPECT_NEAR(faultless, trials / 8.0, trials / 20.0);
 }
 
-TEST(search::SearchChooser, TriesFaultsApartAndTogether) {
+TEST(SearchChooser, TriesFaultsApartAndTogether) {
   const Plan plan = plan_of(3, 12);
   std::set<std::pair<bool, bool>> seen;
   for (int trial = 0; trial < trials; ++trial) {
@@ -100,13 +104,13 @@ TEST(search::SearchChooser, TriesFaultsApartAndTogether) {
   EXPECT_EQ(seen.size(), 4U);
 }
 
-TEST(search::SearchChooser, DrawsNoSettingInTheFirstTrial) {
+TEST(SearchChooser, DrawsNoSettingInTheFirstTrial) {
   constexpr Topic stock{"initial", Nature::setting};
   EXPECT_EQ(unusual(answers(plan_of(3, 12), 0, {{}, stock, 4, 0.9})), 0);
   EXPECT_GT(unusual(answers(plan_of(3, 12), 1, {{}, stock, 4, 0.9})), 0);
 }
 
-TEST(search::SearchChooser, AnswersAtTheAskersChancesWithoutItsTechniques) {
+TEST(SearchChooser, AnswersAtTheAskersChancesWithoutItsTechniques) {
   const Plan plan = plan_of(3, 12);
   for (const Topic* topic : {&topics::think, &topics::hold, &topics::lag, &pause}) {
     for (int trial = 0; trial < 40; ++trial) {

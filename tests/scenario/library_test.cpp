@@ -58,7 +58,7 @@ TEST_F(Library, BuiltInRecipesGoByName) {
 TEST_F(Library, TheProfiles) {
   std::map<std::string, std::size_t> sizes;
   for (const scenario::BuiltIn& profile : scenario::built_in_profiles()) {
-    sizes[profile.name] = plan(plain_recipe(Workload::lock), "", {.faults = profile.name}).faults.size();
+    sizes[profile.name] = plan(plain_recipe(lock::schema), "", {.faults = profile.name}).faults.size();
     EXPECT_THAT(scenario::summary_of(profile.file), Not(IsEmpty())) << profile.name;
   }
   EXPECT_EQ(sizes,
@@ -86,14 +86,14 @@ TEST(ScenarioReference, ListsEveryKeyAndProfile) {
   EXPECT_THAT(documented_under("Aiming a fault"), UnorderedElementsAreArray(scenario::selector_keys()));
 
   const auto common = documented_under("The workload's table");
-  EXPECT_THAT(common, UnorderedElementsAreArray(scenario::keys_of(Workload::cas_register)));
-  for (const Workload workload : {Workload::lock, Workload::stock, Workload::limiter, Workload::queue}) {
-    auto keys = documented_under("`[" + std::string(name_of(workload)) + "]`");
+  EXPECT_THAT(common, UnorderedElementsAreArray(scenario::keys_of(workload_of(cas_register::schema))));
+  for (const Schema* workload : {&lock::schema, &stock::schema, &limiter::schema, &queue::schema}) {
+    auto keys = documented_under("`[" + std::string(workload->name) + "]`");
     keys.insert(keys.end(), common.begin(), common.end());
-    EXPECT_THAT(keys, UnorderedElementsAreArray(scenario::keys_of(workload)));
+    EXPECT_THAT(keys, UnorderedElementsAreArray(scenario::keys_of(workload_of(*workload))));
   }
   EXPECT_THAT(documented_under("Faults"),
-              UnorderedElementsAreArray(scenario::names_in(scenario::built_in_profiles())));
+              UnorderedElementsAreArray(each_name(scenario::built_in_profiles())));
 }
 
 }  // namespace

@@ -12,9 +12,9 @@ using ::testing::StartsWith;
 
 class Plans : public ::testing::Test, public Project {
  protected:
-  const RecipeTraits lock = plain_recipe(Workload::lock);
-  const RecipeTraits stock = plain_recipe(Workload::stock);
-  const RecipeTraits limiter = plain_recipe(Workload::limiter);
+  const RecipeTraits lock = plain_recipe(lock::schema);
+  const RecipeTraits stock = plain_recipe(stock::schema);
+  const RecipeTraits limiter = plain_recipe(limiter::schema);
 };
 
 // Those listed by name get a "!".
@@ -35,13 +35,16 @@ TEST_F(Plans, DefaultsInSim) {
   EXPECT_EQ(made.trials, 2000);
   EXPECT_THAT(made.faults, IsEmpty());
   EXPECT_FALSE(made.expected);
-  EXPECT_EQ(settings.rules,
-            (Rules{.keys = {"lock:0"}, .ttl = 30s, .simulated = true, .grant_within = 7500ms}));
+  EXPECT_EQ(spelt_out(settings.rules), spelt_out({.schema = &lock::schema,
+                                                  .keys = {"lock:0"},
+                                                  .ttl = 30s,
+                                                  .simulated = true,
+                                                  .grant_within = 7500ms}));
   EXPECT_EQ(settings.mode, Mode::sim);
   EXPECT_EQ(settings.clients, 3);
   EXPECT_EQ(settings.calls, 12);
   EXPECT_EQ(settings.timeout, 5s);
-  EXPECT_EQ(settings.wait, 0s);
+  EXPECT_EQ(settings.rules.wait, 0s);
   EXPECT_EQ(settings.prefix, "lockstep:");
   EXPECT_FALSE(settings.hold || settings.think || settings.settle);
 }
@@ -52,16 +55,13 @@ TEST_F(Plans, DefaultsInLive) {
   EXPECT_EQ(made.settings.clients, 8);
   EXPECT_EQ(made.settings.duration, 5s);
   EXPECT_EQ(made.settings.timeout, 1s);
-  EXPECT_EQ(made.settings.rules, (Rules{.workload = Workload::limiter,
-                                        .keys = {"limiter:0"},
-                                        .ttl = 100ms,
-                                        .limit = 5,
-                                        .window = 100ms,
-                                        .burst = 5}));
+  EXPECT_EQ(spelt_out(made.settings.rules),
+            spelt_out(with({.schema = &limiter::schema, .keys = {"limiter:0"}, .ttl = 100ms}, limiter::limit,
+                           5, limiter::window, 100ms, limiter::burst, 5)));
 }
 
 TEST_F(Plans, EveryKeyReachesItsSetting) {
-  const Settings locks = plan({.joint = true}, R"(clients = 4
+  const Settings locks = plan(lock_recipe({lock::joint}), R"(clients = 4
     calls = 5
     duration = "2m"
     think = "1.001 s"
@@ -70,14 +70,16 @@ TEST_F(Plans, EveryKeyReachesItsSetting) {
     lock = { keys = 4, keys_per_call = 3, permits = 2, ttl = "2s", hold = "1500us", wait = "3s", grant_within = "1.5us" }
   )")
                              .settings;
-  EXPECT_EQ(std::tie(locks.clients, locks.calls, locks.keys_per_call, locks.rules.permits),
+  EXPECT_EQ(std::tuple(locks.clients, locks.calls, locks.keys_per_call, locks.rules[lock::permits]),
             std::tuple(4, 5, 3, 2));
   EXPECT_EQ(std::tie(locks.duration, locks.think, locks.timeout, locks.settle),
             std::tuple(2min, 1001ms, 250ms, 1h));
-  EXPECT_EQ(std::tie(locks.rules.ttl, locks.hold, locks.wait, locks.rules.grant_within),
+  EXPECT_EQ(std::tie(locks.rules.ttl, locks.hold, locks.rules.wait, locks.rules.grant_within),
             std::tuple(2s, 1500us, 3s, 1500ns));
 
-  const Settings sale = plan({.workload = Workload::stock, .functions = {Op::deduct, Op::refund}}, R"([stock]
+  const Settings sale =
+      plan({.workload = &workload_of(stock::schema), .functions = {stock::ops::deduct, stock::ops::refund}},
+           R"([stock]
     initial = 100
     quantities = [80, 50]
     retry_unknown = true
@@ -85,11 +87,13 @@ TEST_F(Plans, EveryKeyReachesItsSetting) {
     per_user = 2
     refund_share = 0.25
     duplicate_share = 0.5)")
-                            .settings;
-  EXPECT_THAT(sale.quantities, ElementsAre(80, 50));
-  EXPECT_EQ(std::tie(sale.initial, sale.retry_unknown, sale.users, sale.rules.per_user),
+          .settings;
+  EXPECT_THAT(sale.rules[stock::quantities], ElementsAre(80, 50));
+  EXPECT_EQ(std::tuple(sale.rules[stock::initial], sale.rules[stock::retry_unknown], sale.rules[stock::users],
+                       sale.rules[stock::per_user]),
             std::tuple(100, true, 7, 2));
-  EXPECT_EQ(std::tie(sale.refund_share, sale.duplicate_share), std::tuple(0.25, 0.5));
+  EXPECT_EQ(std::tuple(sale.rules[stock::refund_share], sale.rules[stock::duplicate_share]),
+            std::tuple(0.25, 0.5));
 
   const Settings rate = plan(limiter, R"([limiter]
     contract = "bucket"
@@ -99,29 +103,25 @@ TEST_F(Plans, EveryKeyReachesItsSetting) {
     window = "1m"
     resolution = "1s")")
                             .settings;
-  EXPECT_EQ(rate.max_cost, 4);
-  EXPECT_EQ(rate.rules, (Rules{.workload = Workload::limiter,
-                               .keys = {"limiter:0"},
-                               .ttl = 30s,
-                               .simulated = true,
-                               .contract = Contract::bucket,
-                               .limit = 2,
-                               .window = 1min,
-                               .burst = 9,
-                               .resolution = 1s}));
+  EXPECT_EQ(spelt_out(rate.rules),
+            spelt_out(with({.schema = &limiter::schema, .keys = {"limiter:0"}, .ttl = 30s, .simulated = true},
+                           limiter::contract, limiter::Contract::bucket, limiter::limit, 2, limiter::window,
+                           1min, limiter::burst, 9, limiter::max_cost, 4, limiter::resolution, 1s)));
 }
 
 TEST_F(Plans, DefaultsFollowTheRecipe) {
-  const Settings joint = plan({.joint = true, .waits = true}, "").settings;
+  const Settings joint = plan(lock_recipe({lock::joint, lock::waits}), "").settings;
   EXPECT_EQ(joint.keys_per_call, 2);
   EXPECT_THAT(joint.rules.keys, ElementsAre("lock:0", "lock:1", "lock:2"));
-  EXPECT_EQ(joint.wait, 60s);
-  EXPECT_EQ(plan({.joint = true}, "lock.keys_per_call = 1").settings.rules.keys.size(), 1U);
+  EXPECT_EQ(joint.rules.wait, 60s);
+  EXPECT_EQ(plan(lock_recipe({lock::joint}), "lock.keys_per_call = 1").settings.rules.keys.size(), 1U);
   EXPECT_EQ(plan(stock, "stock.keys_per_call = 3").settings.rules.keys.size(), 4U);
-  EXPECT_EQ(plan({.workload = Workload::stock, .functions = {Op::transfer}}, "").settings.rules.keys.size(),
+  EXPECT_EQ(plan({.workload = &workload_of(stock::schema), .functions = {stock::ops::transfer}}, "")
+                .settings.rules.keys.size(),
             3U);
-  EXPECT_EQ(plan({.workload = Workload::limiter, .contract = Contract::aligned}, "").settings.rules.contract,
-            Contract::aligned);
+  RecipeTraits aligned = limiter;
+  aligned.declared.set(limiter::contract, limiter::Contract::aligned);
+  EXPECT_EQ(plan(aligned, "").settings.rules[limiter::contract], limiter::Contract::aligned);
 }
 
 TEST_F(Plans, DefaultsLetDemandExceedSupply) {
@@ -138,8 +138,8 @@ TEST_F(Plans, KeyTemplatesKeepOtherBraces) {
   EXPECT_THAT(
       plan(lock, "prefix = '{n}/'\nlock = { keys = 2, key = '{prefix}{tag}:{{n}}:{n}' }").settings.rules.keys,
       ElementsAre("{n}/{tag}:{0}:0", "{n}/{tag}:{1}:1"));
-  EXPECT_THAT(plan(plain_recipe(Workload::cas_register), "").settings.rules.keys, ElementsAre("register:0"));
-  EXPECT_THAT(plan(plain_recipe(Workload::queue), "queue.key = 'jobs'").settings.rules.keys,
+  EXPECT_THAT(plan(plain_recipe(cas_register::schema), "").settings.rules.keys, ElementsAre("register:0"));
+  EXPECT_THAT(plan(plain_recipe(queue::schema), "queue.key = 'jobs'").settings.rules.keys,
               ElementsAre("jobs"));
 }
 
@@ -158,15 +158,16 @@ TEST_F(Plans, RequiredChecks) {
   EXPECT_EQ(widened.required.size(), usual.required.size() + 1);
   EXPECT_THAT(widened.named, ElementsAre("mutual-exclusion"));
 
-  const Plan verified = plan({.functions = {Op::verify}}, "require = 'progress'");
+  const Plan verified = plan({.workload = lock.workload, .functions = {Op::verify}}, "require = 'progress'");
   EXPECT_TRUE(verified.settings.rules.verifies);
   EXPECT_THAT(verified.policy.required, ElementsAre("progress", "verify"));
   EXPECT_THAT(verified.policy.named, ElementsAre("progress"));
 }
 
 TEST_F(Plans, ProfilesAreFlattenedAndMerged) {
-  write("team/ours.toml", "faults = ['pauses', 'aimed.toml']");
-  write("team/aimed.toml", "faults = [{ name = 'cancel', nth = 2 }, { name = 'partition', at = 'section' }]");
+  write("team/ours.toml", "faults = ['pauses', 'selected.toml']");
+  write("team/selected.toml",
+        "faults = [{ name = 'cancel', nth = 2 }, { name = 'partition', at = 'section' }]");
   EXPECT_THAT(faults_of(plan(lock, "faults = ['network', 'delay', 'team/ours.toml', 'cancel']")),
               ElementsAre("connection-kill", "delay!", "partition", "gc-pause", "overstay", "cancel",
                           "partition", "cancel!"));
@@ -176,7 +177,7 @@ TEST_F(Plans, ProfilesAreFlattenedAndMerged) {
       ElementsAre("gc-pause", "delay"));
 }
 
-TEST_F(Plans, Aims) {
+TEST_F(Plans, Selectors) {
   const auto faults = plan(lock, R"([[faults]]
     name = "delay"
     at = "reply"
@@ -235,8 +236,8 @@ TEST_F(Plans, FlagsThatChangeTheFindingsSwitchExpectOff) {
        {scenario::Overrides{.faults = "none"}, scenario::Overrides{.require = "progress"},
         scenario::Overrides{.sets = {"seed=2"}}}) {
     EXPECT_FALSE(plan(lock, text, flags).expected);
-    EXPECT_THAT(load(Workload::lock, text, flags).notices(), ElementsAre(HasSubstr("switched off by --")));
-    EXPECT_THAT(load(Workload::lock, "", flags).notices(), IsEmpty());
+    EXPECT_THAT(load(lock::schema, text, flags).notices(), ElementsAre(HasSubstr("switched off by --")));
+    EXPECT_THAT(load(lock::schema, "", flags).notices(), IsEmpty());
   }
   EXPECT_TRUE(plan(lock, text, {.mode = "live", .clients = "5", .seed = "2"}).expected);
   EXPECT_THAT(plan(lock, text, {.sets = {"expect.'mine.lua'=fence-order"}}).expected,
@@ -249,7 +250,8 @@ TEST_F(Plans, FlagsOverrideTheFile) {
   EXPECT_THAT(faults_of(made), ElementsAre("cancel!", "gc-pause", "overstay"));
   EXPECT_EQ(std::tie(made.settings.clients, made.seed, made.trials), std::tuple(9, 0U, 11));
   EXPECT_THAT(plan(lock, "faults = 'all'", {.faults = "none"}).faults, IsEmpty());
-  EXPECT_THAT(plan(stock, "stock.max_quantity = 2", {.sets = {"stock.quantities=[4]"}}).settings.quantities,
+  EXPECT_THAT(plan(stock, "stock.max_quantity = 2", {.sets = {"stock.quantities=[4]"}})
+                  .settings.rules[stock::quantities],
               ElementsAre(4));
 }
 
@@ -269,8 +271,8 @@ TEST_F(Plans, SetTakesTomlOrBareText) {
 TEST_F(Plans, ARateOrASweepFromAFlagReplacesTheFilesCount) {
   const auto count_with = [&](const std::string& set) {
     const scenario::Scenario scenario =
-        load(Workload::lock, "mode = 'live'\nfaults = 'client'\nmin_iterations = 9", {.sets = {set}});
-    return scenario.plan(scenario.recipes().at(0), plain_recipe(Workload::lock), redis_7)
+        load(lock::schema, "mode = 'live'\nfaults = 'client'\nmin_iterations = 9", {.sets = {set}});
+    return scenario.plan(scenario.recipes().at(0), plain_recipe(lock::schema), redis_7)
         .settings.min_iterations;
   };
   EXPECT_EQ(count_with("clients=3"), 9);
@@ -279,19 +281,19 @@ TEST_F(Plans, ARateOrASweepFromAFlagReplacesTheFilesCount) {
 }
 
 TEST_F(Plans, OnlyAFlagOfTheOtherModeGetsANotice) {
-  EXPECT_THAT(load(Workload::lock, "trials = 5\ncalls = 5\nduration = '1s'", {.mode = "live"}).notices(),
+  EXPECT_THAT(load(lock::schema, "trials = 5\ncalls = 5\nduration = '1s'", {.mode = "live"}).notices(),
               IsEmpty());
-  EXPECT_THAT(load(Workload::lock, "", {.duration = "5s"}).notices(), IsEmpty());
-  EXPECT_THAT(load(Workload::lock, "mode = 'live'", {.trials = "5", .sets = {"calls=3"}}).notices(),
+  EXPECT_THAT(load(lock::schema, "", {.duration = "5s"}).notices(), IsEmpty());
+  EXPECT_THAT(load(lock::schema, "mode = 'live'", {.trials = "5", .sets = {"calls=3"}}).notices(),
               ElementsAre(StartsWith("--set calls has no effect"), StartsWith("--trials 5 has no effect")));
-  EXPECT_THAT(load(Workload::lock, "", {.sets = {"min_iterations=3"}}).notices(),
+  EXPECT_THAT(load(lock::schema, "", {.sets = {"min_iterations=3"}}).notices(),
               ElementsAre(StartsWith("--set min_iterations has no effect in sim")));
 }
 
 TEST_F(Plans, FaultsThatStrayedIntoTheOptionsGetANotice) {
-  EXPECT_THAT(load(Workload::lock, "[options]\nprefix = 'p'\nfaults = 'all'").notices(),
+  EXPECT_THAT(load(lock::schema, "[options]\nprefix = 'p'\nfaults = 'all'").notices(),
               ElementsAre(StartsWith(R"(s.toml:5: "faults" is below [options])")));
-  EXPECT_THAT(load(Workload::lock, "faults = 'all'\n[options]\nfaults = 2").notices(), IsEmpty());
+  EXPECT_THAT(load(lock::schema, "faults = 'all'\n[options]\nfaults = 2").notices(), IsEmpty());
 }
 
 TEST_F(Plans, PathsAreRelativeToWhereTheyAreWritten) {

@@ -21,20 +21,20 @@ class Refusals : public ::testing::Test, public Project {
           << each.first;
     }
   }
-  void expect_refused(Workload workload, const Cases& cases) const {
+  void expect_refused(const Schema& workload, const Cases& cases) const {
     expect_refused(plain_recipe(workload), cases);
   }
   [[nodiscard]] std::string of_file(const std::string& text) const {
     return refusal_of([&] { return load(text); });
   }
   [[nodiscard]] std::string of_flags(const scenario::Overrides& overrides) const {
-    return refusal_of([&] { return load(Workload::lock, "", overrides); });
+    return refusal_of([&] { return load(lock::schema, "", overrides); });
   }
 };
 
 TEST_F(Refusals, UnknownNamesGetTheNearestValidOne) {
   expect_refused(
-      Workload::lock,
+      lock::schema,
       {{"clinets = 3", R"(s.toml:3: unknown key "clinets"; did you mean "clients"?)"},
        {"rate = 0", "s.toml:3: rate must be from 0.001 to 10000000, not 0"},
        {"rate = nan", "s.toml:3: rate must be from"},
@@ -63,15 +63,14 @@ TEST_F(Refusals, UnknownNamesGetTheNearestValidOne) {
        {"[tolerate]\nprogress = 'dleay'", R"(s.toml:4: unknown fault or profile "dleay")"},
        {"topology = 'singel'", R"(s.toml:3: unknown topology "singel"; did you mean "single"?)"},
        {"topology = 'cluster'", R"(s.toml:3: the servers of the topology "cluster" talk to each other)"}});
-  expect_refused(Workload::limiter,
-                 {{"limiter.contract = 'slide'", R"(s.toml:3: unknown contract "slide")"}});
+  expect_refused(limiter::schema, {{"limiter.contract = 'slide'", R"(s.toml:3: unknown contract "slide")"}});
   EXPECT_EQ(of_file("workload = 'lokc'"), R"(s.toml:1: unknown workload "lokc"; did you mean "lock"?)");
   EXPECT_EQ(of_file("worklaod = 'lock'"), R"(s.toml:1: unknown key "worklaod"; did you mean "workload"?)");
   EXPECT_THAT(of_file(""), StartsWith("s.toml: the scenario needs a workload"));
 }
 
 TEST_F(Refusals, KeysInTheWrongPlace) {
-  expect_refused(Workload::lock,
+  expect_refused(lock::schema,
                  {{"ttl = '1s'", R"(s.toml:3: "ttl" belongs in [lock])"},
                   {"[lock]\nclients = 3", R"(s.toml:4: "clients" is a top-level key; move it above)"},
                   {"[stock]\ninitial = 3", "s.toml:3: [stock] is another workload's table"},
@@ -81,13 +80,13 @@ TEST_F(Refusals, KeysInTheWrongPlace) {
 }
 
 TEST_F(Refusals, ATopLevelKeyBelowAnotherTableOfNames) {
-  expect_refused(Workload::lock, {{"[tolerate]\nclients = 3", R"(s.toml:4: "clients" is a top-level key)"},
-                                  {"[expect]\nseed = 3", R"(s.toml:4: "seed" is a top-level key)"}});
+  expect_refused(lock::schema, {{"[tolerate]\nclients = 3", R"(s.toml:4: "clients" is a top-level key)"},
+                                {"[expect]\nseed = 3", R"(s.toml:4: "seed" is a top-level key)"}});
 }
 
 TEST_F(Refusals, WrongTypesAndRanges) {
   expect_refused(
-      Workload::lock,
+      lock::schema,
       {{"clients = '3'", R"(s.toml:3: clients must be a whole number from 1 to 10000, not the text "3")"},
        {"clients = 0", "s.toml:3: clients must be a whole number from 1 to 10000, not 0"},
        {"clients = 2.5", "s.toml:3: clients must be a whole number from 1 to 10000, not the decimal 2.5"},
@@ -104,7 +103,7 @@ TEST_F(Refusals, WrongTypesAndRanges) {
 }
 
 TEST_F(Refusals, Durations) {
-  expect_refused(Workload::lock,
+  expect_refused(lock::schema,
                  {{"lock.ttl = 30", "s.toml:3: lock.ttl needs a unit"},
                   {"lock.ttl = '1.5'", "s.toml:3: lock.ttl needs a unit"},
                   {"lock.ttl = '30sec'", "s.toml:3: lock.ttl must be a duration such as"},
@@ -164,26 +163,26 @@ TEST_F(Refusals, Recipes) {
   EXPECT_EQ(of_file(opening + "recipes = ['mine.lua', './mine.lua']"),
             R"(s.toml:2: the recipe "./mine.lua" is listed twice)");
 
-  const scenario::Scenario scenario = load(Workload::lock, "");
+  const scenario::Scenario scenario = load(lock::schema, "");
   EXPECT_THAT(
-      refusal_of(
-          [&] { return scenario.plan(scenario.recipes()[0], plain_recipe(Workload::stock), redis_7); }),
+      refusal_of([&] { return scenario.plan(scenario.recipes()[0], plain_recipe(stock::schema), redis_7); }),
       StartsWith("s.toml:1: this scenario's workload is lock, but mine.lua is a stock recipe; run it"));
 }
 
 TEST_F(Refusals, ContradictionsOfLocks) {
   expect_refused(
-      Workload::lock,
+      lock::schema,
       {{"lock.keys_per_call = 2", "s.toml:3: keys_per_call is 2, but mine.lua is not a joint lock"},
        {"[lock]\nkeys = 2\nkeys_per_call = 3", "s.toml:5: keys_per_call is 3, but keys is only 2"},
        {"[lock]\nkeys = 2\nkey = 'k'", R"(s.toml:5: the template "k" gives all 2 keys the same)"}});
-  expect_refused({.joint = true}, {{"lock.keys = 1", "s.toml:3: mine.lua is a joint lock and takes 2 keys"},
-                                   {"lock.key = 'k'", R"(s.toml:3: the template "k" gives all 3 keys)"}});
+  expect_refused(lock_recipe({lock::joint}),
+                 {{"lock.keys = 1", "s.toml:3: mine.lua is a joint lock and takes 2 keys"},
+                  {"lock.key = 'k'", R"(s.toml:3: the template "k" gives all 3 keys)"}});
 }
 
 TEST_F(Refusals, ContradictionsOfStock) {
   expect_refused(
-      Workload::stock,
+      stock::schema,
       {{"stock.refund_share = 0.1", "s.toml:3: refund_share needs a `refund` function, and mine.lua"},
        {"stock.per_user = 1", "s.toml:3: per_user needs users"},
        {"stock.duplicate_share = 1", "s.toml:3: stock.duplicate_share must be at least 0 and below 1"},
@@ -191,13 +190,13 @@ TEST_F(Refusals, ContradictionsOfStock) {
        {"[stock]\nmax_quantity = 2\nquantities = [1]", "s.toml:5: give quantities or max_quantity"},
        {"stock.quantities = []", "s.toml:3: stock.quantities must list from 1 to 1000"},
        {"stock.quantities = [80, 50]", "s.toml:3: every quantity is above the initial stock of 20"}});
-  expect_refused({.workload = Workload::stock, .functions = {Op::transfer}},
+  expect_refused({.workload = &workload_of(stock::schema), .functions = {stock::ops::transfer}},
                  {{"stock.keys = 1", "s.toml:3: mine.lua has a `transfer` function, which needs keys = 2"},
                   {"stock.keys_per_call = 2", "s.toml:3: keys_per_call needs a `deduct` function"}});
 }
 
 TEST_F(Refusals, ContradictionsOfLimiters) {
-  expect_refused({.workload = Workload::limiter},
+  expect_refused({.workload = &workload_of(limiter::schema)},
                  {{"", "s.toml: mine.lua does not say what it promises; put contract"},
                   {"[limiter]\ncontract = 'fixed'\nburst = 9\nmax_cost = 6",
                    "s.toml:6: max_cost is 6, but with a limit of 5"},
@@ -205,19 +204,19 @@ TEST_F(Refusals, ContradictionsOfLimiters) {
                    "s.toml:6: max_cost is 3, but with a burst of 2"}});
 }
 
-TEST_F(Refusals, Aims) {
+TEST_F(Refusals, Selectors) {
   const auto selector = [](const std::string& fields) { return "faults = [{ " + fields + " }]"; };
   expect_refused(
-      Workload::stock,
+      stock::schema,
       {{"faults = 'overstay'", "s.toml:3: overstay cannot apply to the stock workload"},
        {selector("name = 'gc-pause', at = 'section'"), R"(s.toml:3: gc-pause at "section" cannot apply)"},
        {selector("at = 'reply'"), R"(s.toml:3: faults needs the key "name")"},
        {selector("name = 'client'"),
-        R"(s.toml:3: "client" is a profile, and only a single fault can be aimed)"},
+        R"(s.toml:3: "client" is a profile, and only a single fault takes a selector)"},
        {selector("name = 'delay', comand = 'GET'"),
         R"(s.toml:3: unknown key "comand" in faults; did you mean)"},
        {selector("name = 'delay', at = 'birth'"),
-        R"(s.toml:3: delay cannot strike at "birth", only at request and)"},
+        R"(s.toml:3: delay cannot be injected at "birth", only at request and)"},
        {selector("name = 'cancel', duration = '1s'"), "s.toml:3: cancel takes no duration"},
        {selector("name = 'delay', duration = '-1s'"), "s.toml:3: faults.duration must be from 1us to 48h"},
        {selector("name = 'clock-skew', duration = '0s'"), "s.toml:3: an offset of zero is no fault"},
@@ -225,7 +224,7 @@ TEST_F(Refusals, Aims) {
        {selector("name = 'delay', chance = 0"), "s.toml:3: chance must be above 0 and at most 1"},
        {selector("name = 'delay', client = 4"), "s.toml:3: faults.client must be a whole number from 1 to 3"},
        {selector("name = 'delay', command = 'SCRIPT LOAD'"), "s.toml:3: command must be one command's name"},
-       {selector("name = 'clock-skew', key = 'k'"), "s.toml:3: clock-skew never strikes at a command"},
+       {selector("name = 'clock-skew', key = 'k'"), "s.toml:3: clock-skew is never injected at a command"},
        {selector("name = 'gc-pause', at = 'between-calls', command = 'GET'"),
         "s.toml:3: there is no command at"},
        {"tolerate.progress = [{ name = 'delay' }]", "s.toml:3: tolerate.progress takes names"}});
@@ -236,7 +235,7 @@ TEST_F(Refusals, Profiles) {
   write("more/b.toml", "faults = ['delay',\n'../a.toml']");
   write("typo.toml", "summary = ''\nfault = 'delay'");
   write("empty.toml", "");
-  expect_refused(Workload::lock,
+  expect_refused(lock::schema,
                  {{"faults = 'a.toml'", R"(more/b.toml:2: the profile "../a.toml" includes itself)"},
                   {"faults = 'typo.toml'", R"(typo.toml:2: unknown key "fault"; did you mean "faults"?)"},
                   {"faults = 'empty.toml'", R"(empty.toml: needs the key "faults")"},
@@ -248,7 +247,7 @@ TEST_F(Refusals, Expectations) {
     return "expect.'mine.lua' = { violates = [], server = '" + server + "' }";
   };
   expect_refused(
-      Workload::lock,
+      lock::schema,
       {{"[expect]\n'mien.lua' = []",
         R"(s.toml:4: [expect] names "mien.lua", which is not among the recipes; did you mean "mine.lua"?)"},
        {"[expect]\n'./mine.lua' = []\n'mine.lua' = []",

@@ -37,23 +37,22 @@ auto fields_of(const FaultSpec& spec) {
 }
 
 auto fields_of(const Plan& plan) {
-  const auto& [rules, mode, layout, clients, clients_per_process, rate, warmup, key_choice, calls, duration,
-               min_iterations, min_injections, open_ended, slow_thinking, think, hold, timeout, settle,
-               keys_per_call, prefix, options, wait, waits, short_waits, initial, max_quantity, quantities,
-               later_rounds, retry_unknown, users, refund_share, duplicate_share, max_cost] = plan.settings;
+  const auto& [workload, rules, mode, layout, clients, clients_per_process, rate, warmup, key_choice, calls,
+               duration, min_iterations, min_injections, open_ended, slow_thinking, think, hold, timeout,
+               settle, keys_per_call, prefix, options] = plan.settings;
   const auto& [shape, exponent, hot_share, hot_keys] = key_choice;
   const auto& [required, named, tolerate, refusals_tolerated_by_default] = plan.policy;
-  return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, rules, mode,
-                  layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share, hot_keys,
-                  calls, duration, min_iterations, min_injections, think, hold, timeout, settle,
-                  keys_per_call, prefix, wait, waits, short_waits, plan.varied, initial, max_quantity,
-                  quantities, retry_unknown, users, refund_share, duplicate_share, max_cost);
+  return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, workload,
+                  mode, layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share,
+                  hot_keys, calls, duration, min_iterations, min_injections, think, hold, timeout, settle,
+                  keys_per_call, prefix, plan.varied);
 }
 
 bool same(const Plan& left, const Plan& right) {
   const auto fields = [](const FaultSpec& spec) { return fields_of(spec); };
   const auto step = [](const RateStep& each) { return std::pair(each.iterations_per_s, each.length); };
   return std::ranges::equal(left.settings.rate, right.settings.rate, {}, step, step) &&
+         spelt_out(left.settings.rules) == spelt_out(right.settings.rules) &&
          fields_of(left) == fields_of(right) && same(left.settings.options, right.settings.options) &&
          std::ranges::equal(left.faults, right.faults, {}, fields, fields);
 }
@@ -105,21 +104,21 @@ std::string any_top_level() {
   });
 }
 
-std::string any_table(Workload workload) {
-  std::string text = fmt::format("[{}]\n", name_of(workload)) +
+std::string any_table(const Schema& workload) {
+  std::string text = fmt::format("[{}]\n", workload.name) +
                      some_of({{"key", {"'{prefix}{t}{n}'"}},
                               {"keys",
                                {"3", "11", "5\nkey_choice = 'zipf'\nzipf_exponent = 1.1",
                                 "5\nkey_choice = 'hot'\nhot_keys = 2\nhot_share = 0.7"}},
                               {"ttl", {"'24h'", any_whole_ms()}}});
-  if (workload == Workload::lock || workload == Workload::queue)
+  if (&workload == &lock::schema || &workload == &queue::schema)
     text += some_of({{"hold", {any_duration()}}});
-  if (workload == Workload::lock) {
+  if (&workload == &lock::schema) {
     text += some_of({{"keys_per_call", {"1"}},
                      {"permits", {"1000"}},
                      {"wait", {"'0s'", any_whole_ms()}},
                      {"grant_within", {any_duration()}}});
-  } else if (workload == Workload::stock) {
+  } else if (&workload == &stock::schema) {
     text += some_of({{"keys_per_call", {"3"}},
                      {"initial", {"1000"}},
                      {"retry_unknown", {"true"}},
@@ -127,7 +126,7 @@ std::string any_table(Workload workload) {
                      {"duplicate_share", {any_share()}},
                      {"users", {"4", "4\nper_user = 2"}}});
     text += below(2) == 0 ? some_of({{"max_quantity", {"9"}}}) : "quantities = [7, 2]";
-  } else if (workload == Workload::limiter) {
+  } else if (&workload == &limiter::schema) {
     text += some_of({{"limit", {"40"}},
                      {"burst", {"3"}},
                      {"max_cost", {"3"}},
@@ -141,15 +140,18 @@ std::string any_table(Workload workload) {
 TEST(Resolved, APlanComesBackExactly) {
   const Project project;
   testing::check_property(300, [&] {
-    RecipeTraits traits = plain_recipe(static_cast<Workload>(below(std::ssize(all_names<Workload>()))));
-    traits.functions.insert(Op::refund);
-    for (const Op op : {Op::verify, Op::transfer}) {
-      if (below(2) == 1) traits.functions.insert(op);
+    const Schema& workload = *all_workloads()[below(std::ssize(all_workloads()))]->schema;
+    RecipeTraits traits = plain_recipe(workload);
+    if (below(2) == 1) traits.functions.insert(Op::verify);
+    if (&workload == &stock::schema) {
+      traits.functions.insert(stock::ops::refund);
+      if (below(2) == 1) traits.functions.insert(stock::ops::transfer);
+    } else if (&workload == &lock::schema) {
+      traits.declared.set(lock::joint, below(2) == 1);
+      traits.declared.set(lock::waits, below(2) == 1);
     }
-    traits.joint = below(2) == 1;
-    traits.waits = below(2) == 1;
     const std::string top_level = any_top_level();
-    const Plan plan = project.plan(traits, top_level + any_table(traits.workload));
+    const Plan plan = project.plan(traits, top_level + any_table(workload));
 
     const std::string json = scenario::resolved_json(plan);
     RC_LOG(json);
@@ -180,7 +182,7 @@ constexpr std::string_view sample =
     R"("topology":"single","trials":2000,"workload":"lock"})";
 
 TEST(Resolved, SpellsOutEveryDefault) {
-  const Plan plan = Project().plan(plain_recipe(Workload::lock),
+  const Plan plan = Project().plan(plain_recipe(lock::schema),
                                    "require = 'progress'\nfaults = ['pauses', { name = 'cancel', nth = 2 }]");
   EXPECT_EQ(scenario::resolved_json(plan), sample);
 }

@@ -88,11 +88,11 @@ class Completion(InstalledTest):
     def test_zsh_with_the_manuals_line(self):
         self.type_into(["zsh", "-f", "-i"], f"{start_up_line('zsh')}; bindkey -e; autoload compinit; compinit -uD")
 
-    def test_every_flag_of_every_verb_is_offered(self):
+    def test_every_flag_of_every_subcommand_is_offered(self):
         def offered(*words):
             return [line.split("\t")[0] for line in self.lockstep("--complete", *words).stdout.splitlines()[2:]]
 
         self.assertIn("run", offered(""))
-        for verb in offered(""):
-            flags = re.findall(r"^  (?:-h \[ )?(--[a-z-]+)", self.lockstep("help", verb).stdout, re.M)
-            self.assertEqual(offered(verb, "-"), flags)
+        for subcommand in offered(""):
+            flags = re.findall(r"^  (?:-h \[ )?(--[a-z-]+)", self.lockstep("help", subcommand).stdout, re.M)
+            self.assertEqual(offered(subcommand, "-"), flags)

@@ -46,11 +46,11 @@ class DistantServer(ProgramTest):
         self.addCleanup(link.shutdown)
         self.url = f"redis://127.0.0.1:{link.server_address[1]}"
 
-    def printed(self, ttl, verb, *flags):
+    def printed(self, ttl, subcommand, *flags):
         self.write("far.toml", 'workload = "lock"\nrecipes = ["lock/set-nx", "lock/reentrant"]\nmode = "live"\n'
                                'duration = "1ms"\nmin_iterations = 40\ntimeout = "20s"\nthink = "1ms"\n'
                                f'require = "progress"\n[lock]\nttl = "{ttl}"\nhold = "1ms"\n')
-        ran = self.lockstep(verb, "far.toml", "--redis", self.url, *flags)
+        ran = self.lockstep(subcommand, "far.toml", "--redis", self.url, *flags)
         self.assert_status(ran, 0)
         return ran.stdout
 
@@ -63,7 +63,7 @@ class DistantServer(ProgramTest):
     def test_a_long_ttl_draws_no_notice(self):
         self.assertNotIn(NOTICE, self.printed("60s", "run"))
 
-    def test_distance_is_no_stall_and_excuses_no_sleeping_waiter(self):
+    def test_distance_is_no_stall_and_a_sleeping_waiter_is_not_tolerated(self):
         self.write("sleepy.lua", SLEEPY)
         ran = self.lockstep("run", "waiting-lock", "--recipe", "./sleepy.lua", "--mode", "live", "--faults", "none",
                             "--redis", self.url)

@@ -35,19 +35,19 @@ KV_HISTORY = """
 """
 
 
-def is_excused(command: Command) -> bool:
+def is_exempt(command: Command) -> bool:
     return any(re.match(pattern, command.text) for pattern in plan.NOT_RUN)
 
 
 def is_due(command: Command) -> bool:
-    if is_excused(command):
+    if is_exempt(command):
         return False
     return command.text.startswith("export ") or bool(plan.NEEDS_LIBRARIES.search(command.text)) == WITH_LIBRARIES
 
 
 def shortened(text: str) -> str:
     text = " ".join(plan.NARROWED.get(word, word) for word in text.split(" "))
-    # A verb by itself is only named, so it is enough that it exists.
+    # A subcommand by itself is only named, so it is enough that it exists.
     if re.fullmatch(r"lockstep (?!list)[a-z]+", text):
         return text + " --help"
     flags = next((flags for pattern, flags in plan.SHORTENED.items() if re.search(pattern, text)), "")
@@ -176,10 +176,10 @@ class Claims(Reader):
                 self.type_in(Command(text))
 
     def test_the_commands_that_are_not_run_exist(self) -> None:
-        excused = [command for page in PAGES.values() for command in page.commands() if is_excused(command)]
+        exempt = [command for page in PAGES.values() for command in page.commands() if is_exempt(command)]
         for pattern in plan.NOT_RUN:
-            self.assertTrue(any(re.match(pattern, command.text) for command in excused), f"unused: {pattern}")
-        for command in excused:
+            self.assertTrue(any(re.match(pattern, command.text) for command in exempt), f"unused: {pattern}")
+        for command in exempt:
             program, *words = command.text.split()
             with self.subTest(command.text):
                 if "/" in program:

@@ -38,10 +38,10 @@ class Pages(ProgramTest):
                         self.assertTrue((SOURCE / span).exists())
 
     def test_every_flag_is_in_the_manual(self) -> None:
-        verbs = re.findall(r"^  ([a-z]+)  ", self.lockstep("--help").stdout, re.M)
-        self.assertIn("run", verbs)
-        flags = {flag for verb in verbs
-                 for flag in re.findall(r"^  (--[a-z-]+)", self.lockstep(verb, "--help").stdout, re.M)}
+        subcommands = re.findall(r"^  ([a-z]+)  ", self.lockstep("--help").stdout, re.M)
+        self.assertIn("run", subcommands)
+        flags = {flag for subcommand in subcommands
+                 for flag in re.findall(r"^  (--[a-z-]+)", self.lockstep(subcommand, "--help").stdout, re.M)}
         self.assertIn("--recipe", flags)
         documented = {flag for page in PAGES.values() for flag in re.findall(r"--[a-z-]+", page.text)}
         self.assertEqual(flags - documented, set())

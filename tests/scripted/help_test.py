@@ -23,29 +23,30 @@ def shortened(words):
 
 
 class Help(ProgramTest):
-    def verbs(self):
-        verbs = re.findall(r"^  ([a-z]+)  ", self.lockstep("--help").stdout, re.M)
-        self.assertLessEqual({"run", "help"}, set(verbs))
-        return verbs
+    def subcommands(self):
+        subcommands = re.findall(r"^  ([a-z]+)  ", self.lockstep("--help").stdout, re.M)
+        self.assertLessEqual({"run", "help"}, set(subcommands))
+        return subcommands
 
-    def examples(self, verb):
-        return re.findall(r"^  lockstep (.*)", self.lockstep("help", verb).stdout, re.M)
+    def examples(self, subcommand):
+        return re.findall(r"^  lockstep (.*)", self.lockstep("help", subcommand).stdout, re.M)
 
-    def test_help_verb_is_the_verbs_help(self):
-        for verb in self.verbs():
-            shown = self.lockstep("help", verb)
+    def test_help_with_a_subcommand_is_its_help(self):
+        for subcommand in self.subcommands():
+            shown = self.lockstep("help", subcommand)
             self.assert_status(shown, 0)
-            self.assertTrue(shown.stdout.startswith(f"Usage: lockstep {verb} "), shown.stdout)
-            self.assertEqual(shown.stdout, self.lockstep(verb, "--help").stdout)
-            self.assertIn(verb, [example.split()[0] for example in self.examples(verb)])
+            self.assertTrue(shown.stdout.startswith(f"Usage: lockstep {subcommand} "), shown.stdout)
+            self.assertEqual(shown.stdout, self.lockstep(subcommand, "--help").stdout)
+            self.assertIn(subcommand, [example.split()[0] for example in self.examples(subcommand)])
 
     def test_the_version_is_the_projects(self):
         version = re.search(r"project\(lockstep VERSION (\S+)", (SOURCE / "CMakeLists.txt").read_text())[1]
         self.assertEqual(self.lockstep("--version").stdout, f"lockstep {version}\n")
 
     def test_mistakes_get_advice(self):
-        for line, advice in (("help rnu", 'did you mean "run"'), ("help run list", "name one verb"),
-                             ("help run --man", "takes no verb"), ("--seed 1 run demo", "the verb comes first"),
+        for line, advice in (("help rnu", 'did you mean "run"'), ("help run list", "name one subcommand"),
+                             ("help run --man", "takes no subcommand"),
+                             ("--seed 1 run demo", "the subcommand comes first"),
                              ("mine.toml", "lockstep run mine.toml"), ("mine.lua", "--recipe mine.lua"),
                              ("run lock --live", '"--mode live"'), ("run lock --trails=1", '"--trials"'),
                              ("run lock --verbose", "`lockstep help run`")):
@@ -61,9 +62,9 @@ class Help(ProgramTest):
                    "{:process 1 :type :invoke :f :read :value nil}\n{:process 1 :type :ok :f :read :value 1}\n")
         self.assert_status(self.lockstep("run", "demo", "--trials", "60", cwd=given), 0)
         shutil.copy(next(given.glob("lockstep-out/replays/*get-then-del.lease-exclusion.json")), given / "failure.json")
-        for verb in self.verbs():
-            folder = shutil.copytree(given, self.folder / verb)
-            for example in self.examples(verb):
+        for subcommand in self.subcommands():
+            folder = shutil.copytree(given, self.folder / subcommand)
+            for example in self.examples(subcommand):
                 with self.subTest(example):
                     ran = self.lockstep(*shortened(shlex.split(example)), cwd=folder)
                     self.assert_status(ran, 1 if example.startswith(FAILING) else 0)
@@ -72,7 +73,7 @@ class Help(ProgramTest):
         shown = self.execute("groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=300n", BUILD / "share/lockstep/lockstep.1")
         self.assertEqual((shown.returncode, shown.stderr), (0, ""))
         page = " ".join(shown.stdout.split())
-        for verb in self.verbs():
-            for line in self.lockstep("help", verb).stdout.replace("`", "").removeprefix("Usage: ").splitlines():
+        for subcommand in self.subcommands():
+            for line in self.lockstep("help", subcommand).stdout.replace("`", "").removeprefix("Usage: ").splitlines():
                 if line != "Flags:" and "[ --help ]" not in line:
                     self.assertIn(" ".join(line.split()), page)

@@ -50,12 +50,12 @@ class JudgingTest(ProgramTest):
         self.assert_status(self.check_transactions(writes, "[[:w :x 3] [:r :y 2]]"), PASS)
         self.assert_status(self.check_transactions(writes, "[[:w :x 3] [:r :y 1]]"), FAIL)
 
-    def test_a_named_fault_that_only_missed_has_not_struck(self):
+    def test_a_named_fault_that_only_missed_was_not_injected(self):
         scenario = {"faults": ["ttl-expiry"], "origin": {"named_checks": [], "named_faults": [0]}}
         self.assert_status(self.check_lock(expiry(10, "b"), "fail", **scenario), PASS)
         ran = self.check_lock(expiry(10, "b", missed=True), "fail", **scenario)
         self.assert_status(ran, INCONCLUSIVE)
-        self.assertIn("never struck", ran.stdout)
+        self.assertIn("never injected", ran.stdout)
 
     def test_a_brief_stall_does_not_hide_what_an_expiry_of_the_key_did(self):
         stall = event(30, 0, "note", "stall", since=25 * MS)

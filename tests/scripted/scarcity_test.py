@@ -60,7 +60,7 @@ class FullDisk(EndingTest):
         self.assert_ends(process, 4, "TMPDIR", EARLIER)
         self.assert_earlier_report_is_whole()
 
-    def test_a_limit_on_the_size_of_files_in_each_verb(self):
+    def test_a_limit_on_the_size_of_files_in_each_subcommand(self):
         self.assert_status(self.lockstep(*AGAIN, "--shard", "1/1", "--out", "shard"), 1)
         limit = len(self.earlier["report.html"]) // 2
         for arguments in (AGAIN, ("check", "shard/histories/test.mine.jsonl"), ("merge", "shard"),
@@ -124,7 +124,7 @@ os.execvp("redis-server", ["redis-server", *sys.argv[1:]])"""
 
 
 class OneFolder(EndingTest):
-    def test_every_verb_is_refused_while_a_run_has_it(self):
+    def test_every_subcommand_is_refused_while_a_run_has_it(self):
         self.assert_status(self.lockstep(*AGAIN, "--shard", "1/1", "--out", "shard"), 1)
         (self.folder / "link").symlink_to("lockstep-out")
         process = self.start_working(*LONG)

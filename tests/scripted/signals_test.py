@@ -1,4 +1,4 @@
-"""Signals to lockstep at each stage of its work, and to the processes that it starts."""
+"""Signals to lockstep in each phase of its work, and to the processes that it starts."""
 import contextlib
 import os
 import shutil

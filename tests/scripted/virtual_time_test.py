@@ -141,10 +141,10 @@ class Faults(AdapterTest):
     ALONE = "trials = 1\nclients = 1\ncalls = 1\n"
 
     def test_a_cancelled_request_does_not_run_unless_the_library_still_awaits_it(self):
-        aim = "faults = [{ name = 'cancel', command = 'EVAL', at = 'request', nth = 1 }]\n"
+        selector = "faults = [{ name = 'cancel', command = 'EVAL', at = 'request', nth = 1 }]\n"
         for option, runs in ("", 0), ("options.shield = true", 1):
             with self.subTest(option):
-                run = self.run_adapter(3, self.ALONE + aim + option)
+                run = self.run_adapter(3, self.ALONE + selector + option)
                 cancelled = next(event for event in self.events(run, "info") if event["f"] == "release")
                 self.assertEqual([event["call"] for event in self.commands(run, "EVAL")].count(cancelled["call"]), runs)
 
@@ -162,10 +162,10 @@ class Faults(AdapterTest):
                 self.assertEqual(len(self.events(run, "lost")), 0 if renewals else 1)
 
     def test_a_hang_after_a_fault_violates_progress_in_both_worlds(self):
-        aim = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1 }]\noptions.hangs = true\n"
+        selector = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1 }]\noptions.hangs = true\n"
         for scenario in self.ALONE, "clients = 1\nduration = '10ms'\ntimeout = '50ms'\nmin_injections = 0\n":
             with self.subTest(scenario):
-                self.assertTrue(self.run_adapter(1, scenario + aim)["checks"]["progress"]["fails"])
+                self.assertTrue(self.run_adapter(1, scenario + selector)["checks"]["progress"]["fails"])
 
 
 class RealTime(AdapterTest):

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "check/check.hpp"
+#include "support/workloads.hpp"
 
 namespace lockstep::testing {
 
@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 inline Call call(Op op, std::int64_t subject = 0, Items items = {Item{}}) {
   return {.op = op, .items = std::move(items), .subject = subject};
 }
+
+using MakeCheck = decltype(CheckKind::make);
 
 struct Judged {
   Result result{};
@@ -25,6 +27,7 @@ class WrittenHistory {
   explicit WrittenHistory(Rules rules) : header{.rules = std::move(rules)} {}
 
   WrittenHistory& add(std::int64_t ms, int client, Event::Body body) {
+    add_effects(body);
     events.push_back({std::chrono::milliseconds(ms), Process{client}, std::move(body)});
     return *this;
   }
@@ -54,7 +57,7 @@ class WrittenHistory {
     return add(ms, client, std::move(extra));
   }
 
-  // A whole fault on a client or, for client 0, on `keys` or everything. It may be written out of turn: its
+  // A whole fault on a client or, for client 0, on `keys` or everything. It may be written out of order: its
   // events go after the others of their times.
   WrittenHistory& fault(std::int64_t from, std::int64_t to, int client, std::string name,
                         std::vector<Key> keys = {}, bool missed = false) {
@@ -69,7 +72,7 @@ class WrittenHistory {
     return *this;
   }
 
-  [[nodiscard]] Judged judge(std::unique_ptr<Check> (*make)(CheckContext)) const {
+  [[nodiscard]] Judged judge(const MakeCheck& make) const {
     Judged judged;
     const std::function<void(Violation)> report = [&](Violation found) {
       judged.violations.push_back(std::move(found));
@@ -81,12 +84,15 @@ class WrittenHistory {
     return judged;
   }
   [[nodiscard]] Judged judge(const CheckKind& kind) const { return judge(kind.make); }
+  // By the check of that name in the history's workload.
+  [[nodiscard]] Judged judge(std::string_view check) const { return judge(*checks_of(header).find(check)); }
 
   Header header;
   std::vector<Event> events;
 
  private:
   void insert(Event event) {
+    add_effects(event.body);
     const auto place = std::ranges::upper_bound(events, event.time, {}, &Event::time);
     events.insert(place, std::move(event));
   }

@@ -7,10 +7,10 @@ namespace {
 
 // Client 1 holds "a" from the start. At `ms` client 2 is granted it too, and client 1 overwrites its update.
 WrittenHistory overrun_until(std::int64_t ms, Duration ttl = 30s) {
-  WrittenHistory h({.keys = {"a"}, .ttl = ttl});
-  h.invoke(0, 1, call(Op::acquire, 1)).ok(0, 1).invoke(ms, 2, call(Op::acquire, 2)).ok(ms, 2);
+  WrittenHistory h({.schema = &lock::schema, .keys = {"a"}, .ttl = ttl});
+  h.invoke(0, 1, call(lock::ops::acquire, 1)).ok(0, 1).invoke(ms, 2, call(lock::ops::acquire, 2)).ok(ms, 2);
   for (const int client : {2, 1})
-    h.add(ms, client, CounterAccess{.token = client, .write = true, .value = 1});
+    h.add(ms, client, lock::CounterAccess{.token = client, .write = true, .value = 1}.note());
   return h;
 }
 
@@ -23,28 +23,28 @@ bool overrun_tolerated(const WrittenHistory& h) {
   return !overlap.untolerated();
 }
 
-TEST(OverrunExcuses, AFaultMustCostAQuarterOfTheLeaseOrTheWholeOverrun) {
+TEST(OverrunTolerance, AFaultMustCostAQuarterOfTheLeaseOrTheWholeOverrun) {
   EXPECT_FALSE(overrun_tolerated(overrun_until(40'000).fault(1000, 7000, 1, "delay")));
   EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 8500, 1, "delay")));
   EXPECT_TRUE(overrun_tolerated(overrun_until(36'000).fault(1000, 7000, 1, "delay")));
 }
 
-TEST(OverrunExcuses, ToleratedFaultsOnTheHolderAndTheServersAddUp) {
+TEST(OverrunTolerance, ToleratedFaultsOnTheHolderAndTheServersAddUp) {
   const auto delayed = [] { return overrun_until(40'000).fault(1000, 7000, 1, "delay"); };
   EXPECT_TRUE(overrun_tolerated(delayed().fault(8000, 10'000, 0, "server-pause")));
   EXPECT_FALSE(overrun_tolerated(delayed().fault(8000, 10'000, 1, "partition")));
   EXPECT_FALSE(overrun_tolerated(delayed().fault(8000, 39'000, 2, "gc-pause")));
 }
 
-TEST(OverrunExcuses, AFaultThatTakesTheKeyIsNotWeighed) {
+TEST(OverrunTolerance, AFaultThatTakesTheKeyIsNotWeighed) {
   EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 1000, 0, "ttl-expiry", {Key{0}})));
 }
 
-TEST(OverrunExcuses, AStallMayMakeUpTheRest) {
+TEST(OverrunTolerance, AStallMayMakeUpTheRest) {
   EXPECT_TRUE(overrun_tolerated(overrun_until(40'000).fault(1000, 7000, 1, "delay").stall(8000, 8100)));
 }
 
-TEST(OverrunExcuses, AgreeWithCountingEveryMillisecond) {
+TEST(OverrunTolerance, AgreesWithCountingEveryMillisecond) {
   std::map<bool, int> answers;
   check_property(1000, [&] {
     Dice dice(drawn_seed());

@@ -9,7 +9,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-class OverTls : public GuestTest {
+class OverTls : public ExternalServerTest {
  protected:
   OverTls() {
     certify("ca", "");
@@ -61,31 +61,34 @@ TEST_F(OverTls, RunsWithLargeValuesAndBrokenConnections) {
 
 TEST_F(OverTls, VerifiesTheServerAndNeverFallsBack) {
   Host host(settings(false));
-  expect_refusal(visit(url), 4, "its certificate is not trusted");
-  expect_refusal(visit(url, plain_lock, {"--tls-ca", "other-ca.pem"}), 4, "its certificate is not trusted");
+  expect_refusal(run_against(url), 4, "its certificate is not trusted");
+  expect_refusal(run_against(url, plain_lock, {"--tls-ca", "other-ca.pem"}), 4,
+                 "its certificate is not trusted");
   const std::string by_address = "rediss://127.0.0.1:" + port;
-  expect_refusal(visit(by_address, plain_lock, {"--tls-ca", "ca.pem"}), 4, "IP address mismatch");
-  expect_refusal(visit(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "else.test"}), 4,
+  expect_refusal(run_against(by_address, plain_lock, {"--tls-ca", "ca.pem"}), 4, "IP address mismatch");
+  expect_refusal(run_against(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "else.test"}), 4,
                  "hostname mismatch");
-  expect_refusal(visit("rediss://" + host.address(), plain_lock, {"--tls-ca", "ca.pem"}), 4, "plain text");
-  expect_refusal(visit("redis://127.0.0.1:" + port), 4, "write rediss://");
+  expect_refusal(run_against("rediss://" + host.address(), plain_lock, {"--tls-ca", "ca.pem"}), 4,
+                 "plain text");
+  expect_refusal(run_against("redis://127.0.0.1:" + port), 4, "write rediss://");
   EXPECT_EQ(host.times_sent("ping"), 0);
-  EXPECT_EQ(visit(by_address, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "cache.test"}).status, 0);
+  EXPECT_EQ(run_against(by_address, plain_lock, {"--tls-ca", "ca.pem", "--tls-name", "cache.test"}).status,
+            0);
 }
 
 TEST_F(OverTls, PresentsAClientCertificate) {
   const Host host(settings(true));
   const auto with = [&](const std::string& certificate, const std::string& key) {
-    return visit(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-cert", certificate, "--tls-key", key});
+    return run_against(url, plain_lock, {"--tls-ca", "ca.pem", "--tls-cert", certificate, "--tls-key", key});
   };
-  expect_refusal(visit(url, plain_lock, {"--tls-ca", "ca.pem"}), 4, "--tls-cert");
+  expect_refusal(run_against(url, plain_lock, {"--tls-ca", "ca.pem"}), 4, "--tls-cert");
   expect_refusal(with("stranger.pem", "stranger.key"), 4, "client certificate");
   expect_refusal(with("client.pem", "stranger.key"), 2, "cannot use stranger.key");
   expect_refusal(with("none.pem", "client.key"), 2, "No such file");
   EXPECT_EQ(with("client.pem", "client.key").status, 0);
 }
 
-using Reach = GuestTest;
+using Reach = ExternalServerTest;
 
 TEST_F(Reach, RecognisesAClusterFromOneNode) {
   std::deque<Host> hosts = form_cluster(3);
@@ -100,11 +103,11 @@ TEST_F(Reach, RecognisesAClusterFromOneNode) {
 
   const std::string stock = "workload = 'stock'\nrecipes = 'stock/lua-idempotent'\n" + init_options;
   for (const Host& host : hosts) {
-    const Ran ran = visit(host.url(), stock + "[stock]\ninitial = 3\n");
+    const Ran ran = run_against(host.url(), stock + "[stock]\ninitial = 3\n");
     EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
     expect_only_theirs();
   }
-  const Ran ran = visit(
+  const Ran ran = run_against(
       hosts[1].url(),
       "workload = 'limiter'\nrecipes = 'limiter/sliding-log'\ntopology = 'cluster'\n"
       "prefix = 'spread:'\nrequire = ['rate-bound', 'no-unexplained-error']\n" +
@@ -121,7 +124,7 @@ TEST_F(Reach, GivesClientsTheServersClock) {
       "local before = ms() local now = c:now() local after = ms()\n"
       "assert(before - 20 <= now and now <= after + 20, 'the clocks differ')\n"
       "return c:call('SET', lock.key, lock.token, 'NX', 'PXAT', now + lock.ttl_ms + 20)");
-  const Ran ran = visit(host.url(), mine + init_options + "[lock]\nttl = '5s'\nhold = '2ms'\n");
+  const Ran ran = run_against(host.url(), mine + init_options + "[lock]\nttl = '5s'\nhold = '2ms'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(first_run()["calls"]["info"], 0);
   EXPECT_THAT(ran.out, ::testing::Not(HasSubstr("server's clock")));
@@ -178,7 +181,7 @@ for line in sys.stdin:
   EXPECT_EQ(host.call({"DBSIZE"}).integer, 0);
 }
 
-class OpenFiles : public GuestTest {
+class OpenFiles : public ExternalServerTest {
  protected:
   std::string run_under(const std::string& limit, const std::string& scenario) {
     write("test.toml", scenario);
