@@ -9,7 +9,7 @@ set(CPACK_PACKAGE_CONTACT "The lockstep project" CACHE STRING "The package's Mai
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "test harness for code that coordinates through Redis")
 set(CPACK_PACKAGE_DESCRIPTION
     "Clients contend for locks, stock, rate limits, registers or queues on a real
-redis-server while faults strike, and checks judge the recorded history.")
+redis-server while faults are injected, and checks judge the history.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

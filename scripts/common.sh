@@ -30,7 +30,7 @@ packages_for() {
     program)
       printf '%s\n' g++:g++ cmake:cmake ninja-build:ninja ccache:ccache pkgconf:pkg-config help2man:help2man \
         libboost-dev libboost-program-options-dev libfmt-dev liblua5.4-dev libssl-dev \
-        libmimalloc-dev libtomlplusplus-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
+        libmimalloc-dev libtomlplusplus-dev liburiparser-dev libutf8proc-dev libzstd-dev nlohmann-json3-dev libjs-chart.js
       ;;
     server) printf '%s\n' redis-server:redis-server ;;
     tests)

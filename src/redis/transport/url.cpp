@@ -1,10 +1,12 @@
 #include "redis/transport/url.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <cctype>
+#include <memory>
+#include <optional>
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
+#include <uriparser/Uri.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -18,8 +20,7 @@ constexpr int usual_port = 6379;
 [[noreturn]] void refuse(std::string_view problem) {
   throw InputError(
       fmt::format("--redis: {}. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], the same with "
-                  "rediss:// for TLS, or "
-                  "unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]",
+                  "rediss:// for TLS, or unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]",
                   problem));
 }
 
@@ -33,17 +34,12 @@ std::optional<std::string_view> take_after(std::string_view& text, char mark) {
 }
 
 std::string decoded(std::string_view text) {
-  std::string bytes;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(at + 1, 2);
-      if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end())
-        refuse("a % must be followed by two hexadecimal digits, and is itself written %25");
-      at += 2;
-    }
-    bytes += static_cast<char>(byte);
-  }
+  std::string bytes(text);
+  const char* end = uriUnescapeInPlaceExA(bytes.data(), URI_FALSE, URI_BR_DONT_TOUCH);
+  bytes.resize(static_cast<std::size_t>(end - bytes.data()));
+  // uriparser leaves a stray % as it is. Any other makes the text two bytes shorter.
+  if (std::ssize(text) - std::ssize(bytes) != 2 * std::ranges::count(text, '%'))
+    refuse("a % must be followed by two hexadecimal digits, and is itself written %25");
   return bytes;
 }
 
@@ -54,31 +50,48 @@ int number_in(std::string_view text, std::string_view what, int least, int most)
   return static_cast<int>(*number);
 }
 
+int port_in(std::string_view text) { return number_in(text, "port", 1, UINT16_MAX); }
 int database_in(std::string_view text) { return number_in(text, "database", 0, INT32_MAX); }
 
-void read_host_and_port(std::string_view text, Endpoint& endpoint) {
-  std::optional<std::string_view> port;
-  if (text.starts_with('[')) {
-    std::optional<std::string_view> rest = take_after(text, ']');
-    if (!rest) refuse("the [ of an IPv6 address has no ]");
-    port = take_after(*rest, ':');
-    endpoint.host = decoded(text.substr(1));
-    const std::string without_zone = endpoint.host.substr(0, endpoint.host.find('%'));
-    in6_addr address{};
-    if (!rest->empty() || inet_pton(AF_INET6, without_zone.c_str(), &address) != 1)
-      refuse("what is in brackets is not an IPv6 address");
-  } else {
-    if (std::ranges::count(text, ':') > 1)
-      refuse("an IPv6 address goes in brackets, as in redis://[::1]:6379");
-    port = take_after(text, ':');
-    if (text.empty()) refuse("the URL names no host");
-    const auto fits = [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
-    };
-    if (!std::ranges::all_of(text, fits)) refuse("the host has a character that no name or address has");
-    endpoint.host = text;
+std::string_view text_in(UriTextRangeA range) { return {range.first, range.afterLast}; }
+
+// uriparser knows no zone, as in [fe80::1%25lo], so that is taken out of the text.
+std::string take_zone(std::string& text) {
+  if (!text.starts_with('[')) return "";
+  const std::size_t end = text.find(']');
+  if (end == nowhere) refuse("the [ of an IPv6 address has no ]");
+  const std::string address = decoded(text.substr(1, end - 1));
+  const std::size_t zone = std::min(address.find('%'), address.size());
+  text.replace(1, end - 1, address, 0, zone);
+  return address.substr(zone);
+}
+
+void read_host_and_port(std::string text, Endpoint& endpoint) {
+  const bool ipv6 = text.starts_with('[');
+  const std::string zone = take_zone(text);
+  if (!ipv6 && std::ranges::count(text, ':') > 1)
+    refuse("an IPv6 address goes in brackets, as in redis://[::1]:6379");
+  const std::string_view bad_host = ipv6 ? "what is in brackets is not an IPv6 address"
+                                         : "the host has a character that no name or address has";
+
+  UriUriA uri{};
+  text.insert(0, "//");
+  if (uriParseSingleUriExA(&uri, text.data(), text.data() + text.size(), nullptr) != URI_SUCCESS) {
+    // uriparser does not say which part is wrong.
+    const std::size_t colon = ipv6 ? text.find(']') + 1 : text.find(':');
+    if (colon < text.size() && text[colon] == ':') port_in(text.substr(colon + 1));
+    refuse(bad_host);
   }
-  endpoint.port = port ? number_in(*port, "port", 1, UINT16_MAX) : usual_port;
+  const std::unique_ptr<UriUriA, decltype(&uriFreeUriMembersA)> owner(&uri, uriFreeUriMembersA);
+
+  const std::string_view host = text_in(uri.hostText);
+  if (host.empty()) refuse("the URL names no host");
+  // A URI's host may also have these, but a name in the DNS may not.
+  const bool valid = ipv6 ? uri.hostData.ip6 != nullptr : host.find_first_of("~%!$&'()*+,;=") == nowhere;
+  if (!valid || uri.pathHead != nullptr || uri.query.first != nullptr || uri.fragment.first != nullptr)
+    refuse(bad_host);
+  endpoint.host = std::string(host) + zone;
+  endpoint.port = uri.portText.first == nullptr ? usual_port : port_in(text_in(uri.portText));
 }
 
 }  // namespace
@@ -95,7 +108,9 @@ Url parse_url(std::string_view text) {
   Endpoint& endpoint = url.endpoint;
   const bool local = scheme == "unix";
 
-  // The last @, so that a password whose @ or / is not encoded is never taken for a host, and shown.
+  // Passwords and paths are often pasted unencoded, which uriparser would refuse, so they are split off
+  // first. At the last @, so that a password whose @ or / is not encoded is never taken for a host, and
+  // shown.
   const std::size_t at = local ? text.rfind("@/") : text.rfind('@');
   if (at != nowhere && !(local && text.starts_with('/'))) {
     std::string_view user = text.substr(0, at);
@@ -118,7 +133,7 @@ Url parse_url(std::string_view text) {
     if (query) refuse("the database is given twice");
     endpoint.database = database_in(database);
   }
-  read_host_and_port(text, endpoint);
+  read_host_and_port(std::string(text), endpoint);
   return url;
 }
 
