@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -69,7 +70,7 @@ std::optional<std::string> nearest(std::string_view name, const std::vector<std:
   }
   if (best || name.size() < 3) return best;
   const auto containing = std::ranges::find_if(
-      candidates, [&](const std::string& candidate) { return candidate.find(name) != std::string::npos; });
+      candidates, [&](const std::string& candidate) { return contains_text(candidate, name); });
   return containing == candidates.end() ? std::nullopt : std::optional(*containing);
 }
 
@@ -125,9 +126,7 @@ std::string shell_word(std::string_view word) {
            std::string_view("-_./=:,+@").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(std::string(word), "'", R"('\'')") + "'";
 }
 
 }  // namespace lockstep::inline base

@@ -10,6 +10,10 @@ namespace lockstep::inline base {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
+inline bool contains_text(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 bool is_utf8(std::string_view text);
 
 // The candidate that `name` most likely misspells, if any is close.

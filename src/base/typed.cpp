@@ -60,7 +60,7 @@ std::string_view line_of(std::string_view source, std::size_t line) {
 std::string hidden_cause(std::string_view line) {
   if (!is_utf8(line) || contains(line, '\0')) return "; the file is not UTF-8 text, so save it as UTF-8";
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-  const auto holds = [&](auto... marks) { return ((line.find(marks) != npos) || ...); };
+  const auto holds = [&](auto... marks) { return (contains_text(line, marks) || ...); };
   if (holds("\u00a0", "\u202f")) return "; the line has a no-break space, where a plain one is due";
   if (holds("\u201c", "\u201d", "\u201e", "\u2018", "\u2019"))
     return "; the line has curly quotes, where straight ones are due";

@@ -13,7 +13,7 @@ constexpr double spare_rounds = 100;
 // A slow network or machine only makes the script shorter.
 Task<double> rounds_per_ns(Outage* outage, int node) {
   const Time before = outage->context.now();
-  co_await outage->demand(node, words("EVAL", spin, "0", std::to_string(trial_rounds)));
+  co_await outage->demand(node, "EVAL", spin, "0", std::to_string(trial_rounds));
   co_return static_cast<double>(trial_rounds) / static_cast<double>((outage->context.now() - before).count());
 }
 
@@ -28,9 +28,9 @@ Task<> hog(Outage* outage) {
   const double speed = co_await rounds_per_ns(outage, node);
   redis::Reply limit;
   if (ours) {
-    limit = co_await outage->demand(node, words("CONFIG", "GET", "lua-time-limit"));
+    limit = co_await outage->demand(node, "CONFIG", "GET", "lua-time-limit");
     const std::string ms = std::to_string(std::max<std::int64_t>(whole_ms(length / 4), 1));
-    co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", ms));
+    co_await outage->demand(node, "CONFIG", "SET", "lua-time-limit", ms);
   }
 
   Signal changed;
@@ -47,8 +47,7 @@ Task<> hog(Outage* outage) {
     if (ours) co_await poll.nap();
     if (!ours) co_await outage->context.wait(changed);
   }
-  if (ours)
-    co_await outage->demand(node, words("CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text));
+  if (ours) co_await outage->demand(node, "CONFIG", "SET", "lua-time-limit", limit.elements.at(1).text);
 }
 
 }  // namespace
@@ -64,7 +63,7 @@ FaultKind busy_script() {
           .live_only = true,
           .variants = Injection::lengths,
           .on_servers = true,
-          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), hog); }};
+          .inject = Outage::of<hog>};
 }
 
 }  // namespace lockstep::inline faults

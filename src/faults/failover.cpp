@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "faults/outage.hpp"
 #include "faults/replication.hpp"
 #include "os/port.hpp"
@@ -39,8 +40,8 @@ class Failover {
     const int heir = co_await promote();
     for (const int replica : replicas_) {
       if (replica != heir && !fleet_.clustered())
-        co_await outage_.demand(replica, words("REPLICAOF", loopback, fleet_.port_of(heir)));
-      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", fleet_.password()));
+        co_await outage_.demand(replica, "REPLICAOF", loopback, fleet_.port_of(heir));
+      co_await outage_.demand(replica, "CONFIG", "SET", "masterauth", fleet_.password());
     }
     if (!fleet_.clustered()) co_await replace(heir, lossy);
     if (fleet_.clustered()) co_await await_demotion();
@@ -51,13 +52,13 @@ class Failover {
   // refuses it cannot connect again, yet still answers the sentinels and the cluster.
   Task<> cut_replication() {
     for (const int replica : replicas_) {
-      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", "cut-off"));
-      co_await outage_.demand(replica, words("CLIENT", "KILL", "TYPE", "master"));
+      co_await outage_.demand(replica, "CONFIG", "SET", "masterauth", "cut-off");
+      co_await outage_.demand(replica, "CLIENT", "KILL", "TYPE", "master");
     }
   }
 
   Task<> catch_up() {
-    co_await outage_.demand(old_, words("CLIENT", "PAUSE", "3600000", "WRITE"));
+    co_await outage_.demand(old_, "CLIENT", "PAUSE", "3600000", "WRITE");
     const redis::Role last = co_await role_of(&fleet_, old_);
     for (const int replica : replicas_) {
       Poll poll(fleet_, replica, "catch up with its primary");
@@ -76,7 +77,7 @@ class Failover {
     // In a cluster without an election, which a node may stand in only once in several node timeouts.
     const redis::Command order =
         fleet_.clustered() ? words("CLUSTER", "FAILOVER", "TAKEOVER") : words("REPLICAOF", "NO", "ONE");
-    co_await outage_.demand(heir, order);
+    co_await fleet_.demand(order, heir);
     co_return heir;
   }
 
@@ -84,14 +85,13 @@ class Failover {
     const int sentinel = fleet_.size();
     Poll poll(fleet_, sentinel, "promote a replica");
     while (true) {
-      const redis::Reply state =
-          co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
-      const bool idle = redis::field_of(state, "flags").find("failover") == std::string::npos;
+      const redis::Reply state = co_await outage_.demand(sentinel, "SENTINEL", "MASTER", redis::primary_name);
+      const bool idle = !contains_text(redis::field_of(state, "flags"), "failover");
       // It refuses until it has heard from a replica again.
       if (idle && redis::field_of(state, "port") == fleet_.port_of(old_))
         co_await fleet_.world.control(words("SENTINEL", "FAILOVER", redis::primary_name), sentinel);
-      const redis::Reply address = co_await outage_.demand(
-          sentinel, words("SENTINEL", "GET-MASTER-ADDR-BY-NAME", redis::primary_name));
+      const redis::Reply address =
+          co_await outage_.demand(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", redis::primary_name);
       for (const int replica : replicas_) {
         if (address.elements.at(1).text == fleet_.port_of(replica)) co_return replica;
       }
@@ -104,7 +104,7 @@ class Failover {
       Poll poll(fleet_, sentinel, "learn of the new primary");
       while (true) {
         const redis::Reply state =
-            co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
+            co_await outage_.demand(sentinel, "SENTINEL", "MASTER", redis::primary_name);
         if (redis::field_of(state, "port") == fleet_.port_of(heir)) break;
         co_await poll.nap();
       }
@@ -115,16 +115,15 @@ class Failover {
   // alive.
   Task<> send_some_away() {
     constexpr int most_sent_away = 16;
-    const redis::Reply clients = co_await outage_.demand(old_, words("CLIENT", "LIST", "TYPE", "normal"));
+    const redis::Reply clients = co_await outage_.demand(old_, "CLIENT", "LIST", "TYPE", "normal");
     std::istringstream lines(clients.text);
     int seen = 0;
     for (std::string line; seen < 2 * most_sent_away && std::getline(lines, line);) {
-      const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
+      const auto has = [&](const char* text) { return contains_text(line, text); };
       if (has(" cmd=ping") || has(" cmd=client") || has(" name=sentinel-")) continue;
       const std::size_t id_at = line.find('=') + 1;
       if (seen++ % 2 == 0)
-        co_await outage_.demand(old_,
-                                words("CLIENT", "KILL", "ID", line.substr(id_at, line.find(' ') - id_at)));
+        co_await outage_.demand(old_, "CLIENT", "KILL", "ID", line.substr(id_at, line.find(' ') - id_at));
     }
   }
 
@@ -146,7 +145,7 @@ class Failover {
       if (role.primary_port != 0) break;
       co_await poll.nap();
     }
-    co_await outage_.demand(old_, words("CLIENT", "UNPAUSE"));
+    co_await outage_.demand(old_, "CLIENT", "UNPAUSE");
   }
 
   Outage& outage_;
@@ -175,7 +174,7 @@ FaultKind failover() {
           .ways = {"lossy", "clean"},
           .variants = Injection::lengths,
           .on_servers = true,
-          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), fail_over); }};
+          .inject = Outage::of<fail_over>};
 }
 
 }  // namespace lockstep::inline faults

@@ -4,7 +4,7 @@ namespace lockstep::inline faults {
 namespace {
 
 Task<> configure(Outage* outage, std::string name, std::string value) {
-  for (const int node : outage->victims) co_await outage->demand(node, words("CONFIG", "SET", name, value));
+  for (const int node : outage->victims) co_await outage->demand(node, "CONFIG", "SET", name, value);
 }
 
 Task<> refuse_writes(Outage* outage) {
@@ -43,7 +43,7 @@ FaultKind out_of_memory() {
       .ways = {"errors", "eviction"},
       .variants = Injection::lengths,
       .on_servers = true,
-      .inject = [](Injection injection) { return Outage::inflict(std::move(injection), exhaust); }};
+      .inject = Outage::of<exhaust>};
 }
 
 }  // namespace lockstep::inline faults

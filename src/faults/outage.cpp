@@ -1,7 +1,5 @@
 #include "faults/outage.hpp"
 
-#include <numeric>
-
 #include "faults/replication.hpp"
 #include "redis/managed/deployment.hpp"
 
@@ -15,10 +13,7 @@ const std::string& key_of(const Injection& injection) {
 }
 
 std::vector<int> taken_by(const Fleet& fleet, const std::vector<int>& victims) {
-  if (fleet.topology == redis::Topology::independent) return victims;
-  std::vector<int> all(fleet.nodes.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return fleet.topology == redis::Topology::independent ? victims : fleet.all_nodes();
 }
 
 // In the one trial of a live run, a fault that is often due could otherwise keep another out for good.

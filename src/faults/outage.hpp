@@ -7,6 +7,12 @@
 
 namespace lockstep::inline faults {
 
+// GCC 12 miscompiles a braced list inside a co_await expression, which this spares.
+template <typename... Text>
+redis::Command words(const Text&... text) {
+  return {std::string(text)...};
+}
+
 // One fault's hold on some servers, from before it does harm until they are whole again. Nodes that know of
 // each other suffer one at a time, since healing from one fault needs the others to answer.
 class Outage : boost::noncopyable {
@@ -16,6 +22,11 @@ class Outage : boost::noncopyable {
   // Runs the damage, unless the servers are taken. Only an aim's `nth`, and in real time its first strike,
   // wait their turn.
   static Task<> inflict(Injection injection, Damage damage);
+  // The same, for FaultKind::inject.
+  template <Damage damage>
+  static Task<> of(Injection injection) {
+    return inflict(std::move(injection), damage);
+  }
 
   Outage(const Injection& its_injection, std::vector<int> its_victims);
   ~Outage();
@@ -35,9 +46,7 @@ class Outage : boost::noncopyable {
   Task<> last(Duration duration);
   // The servers went back to what they held at this time.
   void note_rollback(Time to) { rolled_back_to_ = to; }
-  Task<redis::Reply> demand(int node, redis::Command command) {
-    return fleet.demand(std::move(command), node);
-  }
+  Task<redis::Reply> demand(int node, const auto&... text) { return fleet.demand(words(text...), node); }
 
   const Injection& injection;
   TrialContext& context;
@@ -58,11 +67,5 @@ class Outage : boost::noncopyable {
 // The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks;
 // and otherwise the primary that has the call's key.
 std::vector<int> victims_of(const Injection& injection);
-
-// GCC 12 miscompiles a braced list inside a co_await expression, which this spares.
-template <typename... Text>
-redis::Command words(const Text&... text) {
-  return {std::string(text)...};
-}
 
 }  // namespace lockstep::inline faults

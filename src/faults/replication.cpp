@@ -1,5 +1,6 @@
 #include "faults/replication.hpp"
 
+#include "base/text.hpp"
 #include "faults/outage.hpp"
 #include "redis/transport/slots.hpp"
 
@@ -32,7 +33,7 @@ Task<> await_agreement(Fleet* fleet) {
       const redis::Reply info = co_await fleet->demand(words("CLUSTER", "INFO"), node);
       const std::vector<int> owners = redis::slot_owners(slots, fleet->nodes);
       if (node == 0) first = owners;
-      agreed = owners == first && info.text.find("cluster_state:ok") != std::string::npos;
+      agreed = owners == first && contains_text(info.text, "cluster_state:ok");
     }
     if (!agreed) co_await poll.nap();
   }

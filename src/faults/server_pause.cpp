@@ -14,7 +14,7 @@ Task<> pause(Outage* outage) {
       server->freeze();
     } else {
       const std::string ms = std::to_string(std::max<std::int64_t>(whole_ms(length), 1));
-      co_await outage->demand(node, words("CLIENT", "PAUSE", ms));
+      co_await outage->demand(node, "CLIENT", "PAUSE", ms);
     }
   }
   co_await outage->last(length);
@@ -22,7 +22,7 @@ Task<> pause(Outage* outage) {
     if (redis::Server* server = deployment.server(node)) server->thaw();
   }
   // CLIENT PAUSE cannot be cut short, and ends only on a tick of the server's timer.
-  for (const int node : outage->victims) co_await outage->demand(node, words("PING"));
+  for (const int node : outage->victims) co_await outage->demand(node, "PING");
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ FaultKind server_pause() {
           .live_only = true,
           .variants = Injection::lengths,
           .on_servers = true,
-          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), pause); }};
+          .inject = Outage::of<pause>};
 }
 
 }  // namespace lockstep::inline faults

@@ -61,7 +61,7 @@ FaultKind server_restart() {
           .ways = {ways.begin(), ways.end()},
           .variants = unsaved_lengths.size(),
           .on_servers = true,
-          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), restart); }};
+          .inject = Outage::of<restart>};
 }
 
 }  // namespace lockstep::inline faults

@@ -6,7 +6,7 @@
 
 #include "history/event.hpp"
 #include "redis/managed/layout.hpp"
-#include "runtime/core/site.hpp"
+#include "runtime/core/spot.hpp"
 
 namespace lockstep::inline runtime {
 template <typename Value>

@@ -89,6 +89,7 @@ struct Complete {
 
 // No command of a lingering call can run any more.
 struct Quiet {
+  static constexpr std::string_view note_name = "quiet";
   CallId call{};
   bool operator==(const Quiet&) const = default;
 };
@@ -96,6 +97,7 @@ struct Quiet {
 // The recipe reports that the lock is its own from now to `until`. It may do so before the acquire has
 // returned or after the release began; only the part inside the hold counts.
 struct Renewed {
+  static constexpr std::string_view note_name = "extended";
   std::int64_t token = 0;
   Time until{};
   bool operator==(const Renewed&) const = default;
@@ -103,12 +105,14 @@ struct Renewed {
 
 // The recipe reports that the lock is gone. The hold ends, and is still released.
 struct Lost {
+  static constexpr std::string_view note_name = "lost";
   std::int64_t token = 0;
   bool operator==(const Lost&) const = default;
 };
 
 // The client is dead. Its call in flight, if any, completes as `info` after this.
 struct Crashed {
+  static constexpr std::string_view note_name = "crash";
   bool operator==(const Crashed&) const = default;
 };
 
@@ -122,6 +126,7 @@ struct Note {
 
 // The server answered a command, whether or not the reply then reached the client.
 struct Exchange {
+  static constexpr std::string_view note_name = "command";
   CallId call{};  // for a background task, the call that spawned it
   bool background = false;
   Time sent{};
@@ -133,6 +138,7 @@ struct Exchange {
 
 // A client took a published message from its connection.
 struct Received {
+  static constexpr std::string_view note_name = "message";
   CallId call{};
   std::string message;
   bool operator==(const Received&) const = default;
@@ -140,6 +146,7 @@ struct Received {
 
 // An uncaught error ended a background task; or, with the cause `crash`, an adapter's whole process.
 struct TaskFailed {
+  static constexpr std::string_view note_name = "background-error";
   CallId call{};
   Cause cause{};
   std::string detail;
@@ -189,6 +196,7 @@ struct FaultEnd {
 
 // In real time only: the machine kept the harness or the server from running, from `since` to now.
 struct Stall {
+  static constexpr std::string_view note_name = "stall";
   Time since{};
   bool operator==(const Stall&) const = default;
 };
@@ -200,12 +208,14 @@ enum class Phase : std::uint8_t {
 constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
 
 struct PhaseChange {
+  static constexpr std::string_view note_name = "phase";
   Phase phase{};
   bool operator==(const PhaseChange&) const = default;
 };
 
 // A client of the recovery phase tried these keys, from `since` to now, until it was served or time ran out.
 struct Probed {
+  static constexpr std::string_view note_name = "probe";
   std::vector<Key> keys;
   Time since{};
   bool served = false;
@@ -214,6 +224,7 @@ struct Probed {
 
 // In real time only: the harness's running totals, where the measured stretch begins and where it ends.
 struct Reading {
+  static constexpr std::string_view note_name = "reading";
   std::int64_t offered = 0;  // turns that an open loop has planned
   std::int64_t dropped = 0;  // those among them that waited too long for a client
   Duration harness_busy{};   // how long the harness's event loop has had work
@@ -223,18 +234,21 @@ struct Reading {
 
 // The user stopped the load before its time.
 struct Interruption {
+  static constexpr std::string_view note_name = "interrupted";
   bool operator==(const Interruption&) const = default;
 };
 
 // Why the trial proves nothing, unless it shows a violation.
 struct Doubt {
+  static constexpr std::string_view note_name = "doubt";
   std::string reason;
   bool voids_checks = false;  // not even a violation can be trusted
 
   bool operator==(const Doubt&) const = default;
 };
 
-// Events come in the order in which they happened, which also breaks ties of time.
+// Events come in the order in which they happened, which also breaks ties of time. A kind with a `note_name`
+// is written as a line of the type "note", with that name as its `f`.
 struct Event {
   using Body =
       std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange, Received, TaskFailed,

@@ -170,35 +170,4 @@ void list(auto& visit, Is<Doubt> auto& doubt) {
   visit.added("voids_checks", voids_checks);
 }
 
-// The `f` of each kind of event whose line has the type "note".
-template <typename Kind>
-inline constexpr std::string_view note_name;
-template <>
-inline constexpr std::string_view note_name<Quiet> = "quiet";
-template <>
-inline constexpr std::string_view note_name<Renewed> = "extended";
-template <>
-inline constexpr std::string_view note_name<Lost> = "lost";
-template <>
-inline constexpr std::string_view note_name<Crashed> = "crash";
-
-template <>
-inline constexpr std::string_view note_name<Exchange> = "command";
-template <>
-inline constexpr std::string_view note_name<Received> = "message";
-template <>
-inline constexpr std::string_view note_name<TaskFailed> = "background-error";
-template <>
-inline constexpr std::string_view note_name<Stall> = "stall";
-template <>
-inline constexpr std::string_view note_name<PhaseChange> = "phase";
-template <>
-inline constexpr std::string_view note_name<Probed> = "probe";
-template <>
-inline constexpr std::string_view note_name<Reading> = "reading";
-template <>
-inline constexpr std::string_view note_name<Interruption> = "interrupted";
-template <>
-inline constexpr std::string_view note_name<Doubt> = "doubt";
-
 }  // namespace lockstep::inline history::fields

@@ -1,19 +1,17 @@
 #include "history/lines.hpp"
 
-#include <cerrno>
 #include <system_error>
 
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "os/descriptor.hpp"
 
 namespace lockstep::inline history {
 namespace {
 
 constexpr std::size_t write_size = std::size_t{64} << 10U;
 constexpr int quick_level = -1;
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 std::string too_long() { return fmt::format("a line is longer than {} MiB", longest_history_line >> 20U); }
 
@@ -22,7 +20,7 @@ std::string too_long() { return fmt::format("a line is longer than {} MiB", long
 LineSink::LineSink(std::filesystem::path path)
     : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe")) {
   // Unbuffered, so that a forked child has nothing to write a second time.
-  if (!file_ || std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0) give_up(last_error());
+  if (!file_ || std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0) give_up(error_text());
   if (path_.extension() != ".zst") return;
   zstd_.reset(ZSTD_createCCtx());
   if (!zstd_) throw std::bad_alloc();
@@ -42,7 +40,7 @@ void LineSink::write(std::string_view line) {
 void LineSink::close() {
   if (!file_) return;
   flush();
-  if (std::fclose(file_.release()) != 0) give_up(last_error());
+  if (std::fclose(file_.release()) != 0) give_up(error_text());
 }
 
 void LineSink::flush() {
@@ -64,7 +62,7 @@ void LineSink::put(std::string_view bytes) {
     written_ += bytes.size();
     return;
   }
-  const std::string cause = last_error();
+  const std::string cause = error_text();
   std::error_code not_a_regular_file;
   std::filesystem::resize_file(path_, written_, not_a_regular_file);
   give_up(cause);

@@ -250,7 +250,9 @@ Event::Body blank_note(std::string_view name) {
     throw BadLine("unknown note " + quote(name));
   } else {
     using Kind = std::variant_alternative_t<Index, Event::Body>;
-    if (!name.empty() && fields::note_name<Kind> == name) return Kind{};
+    if constexpr (requires { Kind::note_name; }) {
+      if (Kind::note_name == name) return Kind{};
+    }
     return blank_note<Index + 1>(name);
   }
 }

@@ -8,7 +8,7 @@
 #include <zstd_errors.h>
 
 #include "base/text.hpp"
-#include "os/input_file.hpp"
+#include "os/files.hpp"
 #include "os/interrupt.hpp"
 
 namespace lockstep::inline history {

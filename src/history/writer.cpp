@@ -238,8 +238,7 @@ struct HistoryWriter::State {
   void begin(Process process, const Note& note) { begin_value(process, "note", note.spec->name); }
   template <typename Kind>
   void begin(Process process, const Kind& /*note*/) {
-    static_assert(!fields::note_name<Kind>.empty());
-    begin_value(process, "note", fields::note_name<Kind>);
+    begin_value(process, "note", Kind::note_name);
   }
 };
 

@@ -9,10 +9,23 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "os/input_file.hpp"
+#include "os/descriptor.hpp"
 
 namespace lockstep::inline os {
 namespace fs = std::filesystem;
+
+InputFile::InputFile(const fs::path& path)
+    : name_(path.string()), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
+  if (!file_) refuse();
+}
+
+std::size_t InputFile::read(std::span<char> block) {
+  const std::size_t size = std::fread(block.data(), 1, block.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) refuse();
+  return size;
+}
+
+void InputFile::refuse() const { throw InputError(fmt::format("cannot read {}: {}", name_, error_text())); }
 
 std::string read_text_file(const fs::path& path, std::size_t largest) {
   InputFile file(path);

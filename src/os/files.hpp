@@ -1,13 +1,33 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 namespace lockstep::inline os {
 
 inline constexpr std::size_t largest_source_file = std::size_t{4} << 20U;
+
+// The bytes of a file or a pipe. Throws InputError, naming the file.
+class InputFile {
+ public:
+  // The standard input.
+  InputFile() = default;
+  explicit InputFile(const std::filesystem::path& path);
+
+  // Fills the block, unless the input ends first. Returns how many bytes it holds.
+  std::size_t read(std::span<char> block);
+
+ private:
+  [[noreturn]] void refuse() const;
+
+  std::string name_ = "standard input";
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{stdin, [](std::FILE*) { return 0; }};
+};
 
 // The bytes as they are saved. Throws InputError, naming the file and the cause.
 std::string read_text_file(const std::filesystem::path& path, std::size_t largest = largest_source_file);
@@ -23,5 +43,10 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
 std::filesystem::path installation_root();
 // The folder of the built-in lua/, scenarios/ and faults/.
 std::filesystem::path built_in_root();
+
+// One of lockstep's own helper programs or preloaded libraries.
+inline std::filesystem::path helper_path(const std::string& name) {
+  return installation_root() / "lib" / "lockstep" / name;
+}
 
 }  // namespace lockstep::inline os

@@ -16,7 +16,6 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "os/reaper/protocol.hpp"
 
 namespace lockstep::inline os {
 namespace {
@@ -47,7 +46,7 @@ std::string packet_of(const GuardedProcess::Order& order) {
 // posix_spawn, unlike fork, is safe while other threads run.
 pid_t spawn_reaper(const Descriptor& line, const std::vector<int>& inherited_files) {
   std::string name = "server-reaper";
-  const std::filesystem::path program = installation_root() / "lib" / "lockstep" / name;
+  const std::filesystem::path program = helper_path(name);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);

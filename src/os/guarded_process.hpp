@@ -9,6 +9,7 @@
 
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
+#include "os/reaper/protocol.hpp"
 
 namespace lockstep::inline os {
 
@@ -16,15 +17,7 @@ namespace lockstep::inline os {
 // process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
 class GuardedProcess : boost::noncopyable {
  public:
-  struct Order {
-    std::filesystem::path folder;  // must not exist yet
-    std::vector<std::string> command;
-    std::vector<std::string> environment;
-    std::vector<int> inherited_files;
-    std::filesystem::path directory;  // in which it runs; empty: ours
-    int input = -1;                   // its standard input; by default, nothing
-    int output = -1;                  // its standard output; by default, the log
-  };
+  using Order = reaper::Order;
 
   // A new name under TMPDIR, or under /tmp if that is unusable or leaves no room for a socket of that name.
   static std::filesystem::path choose_folder(const std::string& socket_name = "");

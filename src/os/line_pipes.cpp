@@ -90,7 +90,7 @@ std::string preloading(const std::string& library) {
   static std::mutex mutex;
   static std::map<std::string, Descriptor> opened;
   const std::lock_guard lock(mutex);
-  const std::filesystem::path path = installation_root() / "lib" / "lockstep" / library;
+  const std::filesystem::path path = helper_path(library);
   Descriptor& file = opened[library];
   if (!file) file = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file)

@@ -58,13 +58,13 @@ bool is_go(int pid) {
   read_at(0, header);
   read_at(header.e_shoff + (std::uint64_t{header.e_shstrndx} * sizeof names), names);
   read_at(names.sh_offset, text);
-  return std::string_view(text.data(), text.size()).find(".go.buildinfo") != std::string_view::npos;
+  return contains_text({text.data(), text.size()}, ".go.buildinfo");
 }
 
 bool has_mapped(int pid, std::string_view file) {
   std::ifstream maps(fmt::format("/proc/{}/maps", pid));
   for (std::string line; std::getline(maps, line);) {
-    if (line.find(file) != std::string::npos) return true;
+    if (contains_text(line, file)) return true;
   }
   return false;
 }

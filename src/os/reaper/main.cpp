@@ -26,16 +26,6 @@ namespace fs = std::filesystem;
 
 constexpr int owner = STDIN_FILENO;
 
-struct Order {
-  fs::path folder;
-  std::vector<std::string> arguments;
-  std::vector<std::string> variables;
-  std::vector<int> inherited_files;
-  fs::path directory;
-  int input = -1;
-  int output = -1;
-};
-
 Order read_order() {
   std::string packet(largest_order, '\0');
   if (recv(owner, packet.data(), packet.size() - 1, 0) <= 0) return {};
@@ -44,8 +34,8 @@ Order read_order() {
     const std::string text = packet.c_str() + at + 1;
     const auto word = static_cast<Word>(packet[at]);
     if (word == Word::folder) order.folder = text;
-    if (word == Word::argument) order.arguments.push_back(text);
-    if (word == Word::variable) order.variables.push_back(text);
+    if (word == Word::argument) order.command.push_back(text);
+    if (word == Word::variable) order.environment.push_back(text);
     if (word == Word::inherited_file) order.inherited_files.push_back(std::stoi(text));
     if (word == Word::directory) order.directory = text;
     if (word == Word::input) order.input = std::stoi(text);
@@ -88,9 +78,9 @@ void become_program(Order& order, pid_t reaper) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (std::string& variable : order.variables) putenv(variable.data());
-  std::vector<char*> arguments(order.arguments.size() + 1);
-  std::ranges::transform(order.arguments, arguments.begin(), [](std::string& word) { return word.data(); });
+  for (std::string& variable : order.environment) putenv(variable.data());
+  std::vector<char*> arguments(order.command.size() + 1);
+  std::ranges::transform(order.command, arguments.begin(), [](std::string& word) { return word.data(); });
   execvp(arguments[0], arguments.data());
 }
 
@@ -159,7 +149,7 @@ void kill_descendants() {
 // It starts in a session of its own with every signal blocked.
 int guard() {
   Order order = read_order();
-  if (order.arguments.empty()) return EXIT_FAILURE;
+  if (order.command.empty()) return EXIT_FAILURE;
   close_stray_files(order);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (mkdir(order.folder.c_str(), 0700) != 0) {

@@ -2,10 +2,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
 
 // What passes between a GuardedProcess and its reaper, over a packet socket that is the reaper's standard
 // input. The order does not go on the command line, where `pkill -f lockstep` would match it.
 namespace lockstep::inline os::reaper {
+
+struct Order {
+  std::filesystem::path folder;  // must not exist yet
+  std::vector<std::string> command;
+  std::vector<std::string> environment;
+  std::vector<int> inherited_files;
+  std::filesystem::path directory;  // in which it runs; empty: ours
+  int input = -1;                   // its standard input; by default, nothing
+  int output = -1;                  // its standard output; by default, the log
+};
 
 // The order is one packet of words. Each opens with one of these and ends with a zero byte.
 enum class Word : char {

@@ -181,7 +181,7 @@ struct Server::State {
   }
 
   [[nodiscard]] bool logged(std::string_view words) const {
-    return joined(process->end_of_log(), "\n").find(words) != std::string::npos;
+    return contains_text(joined(process->end_of_log(), "\n"), words);
   }
 
   // On a server that ended while it started.

@@ -223,9 +223,8 @@ class OwnDeployment final : public Deployment {
     if (primaries < count) await_cluster(count - primaries);
     await_replicas(primaries);
     for (const Member& member : members_) {
-      wait_until(member, "serve its slots", [&] {
-        return member.ask({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
-      });
+      wait_until(member, "serve its slots",
+                 [&] { return contains_text(member.ask({"CLUSTER", "INFO"}).text, "cluster_state:ok"); });
     }
   }
 
@@ -246,7 +245,7 @@ std::unique_ptr<Deployment> deploy(const std::string& program, Layout layout) {
       return std::make_unique<OwnDeployment>(program, layout);
     } catch (const EnvironmentError& error) {
       // A program that asks for a port by its number can take even one that is set aside.
-      const bool taken = std::string_view(error.what()).find("already in use") != std::string_view::npos;
+      const bool taken = contains_text(error.what(), "already in use");
       if (!taken || attempt == most_attempts) throw;
     }
   }

@@ -5,11 +5,13 @@
 #include <fmt/format.h>
 #include <netdb.h>
 
+#include "base/text.hpp"
+
 namespace lockstep::redis {
 
 std::string show(const Endpoint& endpoint) {
   if (!endpoint.socket_path.empty()) return endpoint.socket_path;
-  const bool ipv6 = endpoint.host.find(':') != std::string::npos;
+  const bool ipv6 = contains_text(endpoint.host, ":");
   return fmt::format("{}:{}", ipv6 ? "[" + endpoint.host + "]" : endpoint.host, endpoint.port);
 }
 
@@ -44,7 +46,7 @@ std::vector<Command> greeting(const Endpoint& endpoint) {
 }
 
 std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
-  const auto says = [&](std::string_view words) { return error.text.find(words) != std::string::npos; };
+  const auto says = [&](std::string_view words) { return contains_text(error.text, words); };
   if (says("unknown command")) {
     const bool auth = says("command 'AUTH") || says("command `AUTH");
     return fmt::format("the command {} is disabled there", auth ? "AUTH" : "SELECT");

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "os/descriptor.hpp"
 
 namespace lockstep::redis {
@@ -38,7 +39,7 @@ std::string explain(const SSL* session, unsigned long error) {
                        advice);
   }
   const std::string reason = reason_of(error);
-  if (reason.find("alert") == std::string::npos)
+  if (!contains_text(reason, "alert"))
     return fmt::format("TLS failed: {}; if that port speaks plain text, write redis://", reason);
   return fmt::format("it refused the TLS handshake ({}); {}", reason,
                      SSL_get_certificate(session) == nullptr

@@ -63,7 +63,10 @@ int Fleet::node_for(std::string_view key) const {
 
 std::vector<int> Fleet::primaries() const {
   if (clustered()) return slot_holders_;
-  if (topology != redis::Topology::independent) return {primary};
+  return topology == redis::Topology::independent ? all_nodes() : std::vector{primary};
+}
+
+std::vector<int> Fleet::all_nodes() const {
   std::vector<int> all(nodes.size());
   std::iota(all.begin(), all.end(), 0);
   return all;

@@ -56,6 +56,7 @@ class Fleet : boost::noncopyable {
   void note_owner(int slot, int node) { owners_.at(static_cast<std::size_t>(slot)) = node; }
   // Where a client that names no node finds the key.
   [[nodiscard]] int node_for(std::string_view key) const;
+  [[nodiscard]] std::vector<int> all_nodes() const;
   // The nodes that take writes.
   [[nodiscard]] std::vector<int> primaries() const;
 

@@ -9,7 +9,7 @@
 #include "redis/protocol/resp.hpp"
 #include "runtime/core/chooser.hpp"
 #include "runtime/core/scheduler.hpp"
-#include "runtime/core/site.hpp"
+#include "runtime/core/spot.hpp"
 
 namespace lockstep::inline runtime {
 

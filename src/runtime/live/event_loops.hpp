@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <vector>
 
-#include "runtime/live/home_loop.hpp"
 #include "runtime/live/side_loop.hpp"
 
 namespace lockstep::live {
@@ -11,7 +11,7 @@ namespace lockstep::live {
 class EventLoops {
  public:
   explicit EventLoops(int jobs) {
-    for (int job = 1; job < jobs; ++job) sides_.emplace_back(home.poller);
+    for (int job = 1; job < jobs; ++job) sides_.emplace_back(poller);
   }
 
   // How many loops serve clients' sockets. Beside others, the run's own is left to the recipes and checks.
@@ -19,21 +19,30 @@ class EventLoops {
 
   std::unique_ptr<SocketHandle> open_socket(std::size_t loop, const redis::Endpoint& endpoint,
                                             AsyncSocket::Receiver& receiver) {
-    return sides_.empty() ? home.open_socket(endpoint, receiver)
+    return sides_.empty() ? open_direct(endpoint, receiver)
                           : sides_[loop % sides_.size()].open_socket(endpoint, receiver);
   }
+
+  // On the run's own loop. No handle may outlive the loops.
+  std::unique_ptr<SocketHandle> open_direct(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver);
 
   // Sends what is queued, waits until something arrives or the deadline comes, and calls the receivers.
   void exchange(Poller::Clock::time_point deadline) {
     for (SideLoop& side : sides_) side.submit();
-    home.submit();
-    home.poller.wait_until(deadline);
+    submit();
+    poller.wait_until(deadline);
     for (SideLoop& side : sides_) side.deliver();
   }
 
-  HomeLoop home;
+  Poller poller;  // of the run's own loop
 
  private:
+  class DirectSocket;
+
+  // Writes what the direct sockets were given since the last time.
+  void submit();
+
+  std::vector<AsyncSocket*> unsent_;
   std::deque<SideLoop> sides_;
 };
 

@@ -15,7 +15,7 @@ LiveConnection::LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& f
 void LiveConnection::open() {
   redis::Endpoint endpoint = fleet_.endpoint(node_);
   if (node_ < fleet_.size()) endpoint = fleet_.deployment.for_clients(std::move(endpoint));
-  handle_ = user_ == User::library ? loops_.home.open_socket(endpoint, *this)
+  handle_ = user_ == User::library ? loops_.open_direct(endpoint, *this)
                                    : loops_.open_socket(loop_, endpoint, *this);
 }
 

@@ -17,8 +17,6 @@ class LiveWatch final : public Watch, private Poller::Listener {
       : poller_(poller), descriptor_(descriptor), ready_(ready) {
     poller_.add(descriptor_, *this);
   }
-  LiveWatch(const LiveWatch&) = delete;
-  LiveWatch& operator=(const LiveWatch&) = delete;
   ~LiveWatch() override { poller_.remove(descriptor_); }
 
  private:
@@ -68,13 +66,13 @@ class LiveWorld final : public World {
   [[nodiscard]] Time now() const override { return Clock::now() - origin_; }
   [[nodiscard]] std::int64_t epoch_ms() const override { return epoch_ms_; }
   [[nodiscard]] Duration hop() const override { return {}; }
-  [[nodiscard]] Duration busy_time() const override { return now() - loops_.home.poller.idle_time(); }
+  [[nodiscard]] Duration busy_time() const override { return now() - loops_.poller.idle_time(); }
   std::vector<StallSpan> take_stalls(Time time) override { return heartbeat_.take_stalls(time); }
   Fleet& fleet() override { return fleet_; }
   redis::Deployment* deployment() override { return deployment_.get(); }
 
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
-    return std::make_unique<LiveWatch>(loops_.home.poller, descriptor, ready);
+    return std::make_unique<LiveWatch>(loops_.poller, descriptor, ready);
   }
 
   std::unique_ptr<ServerConnection> connect(Signal& changed, int node, ServerConnection::User user) override {

@@ -24,8 +24,6 @@ class SideLoop::RelayedSocket final : public SocketHandle {
   explicit RelayedSocket(std::shared_ptr<Circuit> circuit) : circuit_(std::move(circuit)) {
     order(Order::Kind::open);
   }
-  RelayedSocket(const RelayedSocket&) = delete;
-  RelayedSocket& operator=(const RelayedSocket&) = delete;
   ~RelayedSocket() override {
     circuit_->receiver = nullptr;
     order(Order::Kind::close);

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <thread>
 
 #include <boost/core/noncopyable.hpp>
 
-#include "runtime/live/socket_handle.hpp"
+#include "runtime/live/async_socket.hpp"
 
 namespace lockstep::live {
 

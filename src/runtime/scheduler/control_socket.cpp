@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include <boost/core/noncopyable.hpp>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -16,11 +17,8 @@ namespace {
 constexpr std::size_t most_attachments = 4;
 
 // A message with its descriptors, as the kernel takes and gives it.
-struct Packet {
+struct Packet : boost::noncopyable {
   explicit Packet(const SchedulerMessage& content) : message(content) {}
-  Packet(const Packet&) = delete;
-  Packet& operator=(const Packet&) = delete;
-  ~Packet() = default;
 
   SchedulerMessage message;
   iovec body{&message, sizeof message};

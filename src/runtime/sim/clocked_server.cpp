@@ -53,7 +53,7 @@ class SharedClock : boost::noncopyable {
 };
 
 Descriptor open_shim() {
-  const std::filesystem::path path = installation_root() / "lib" / "lockstep" / "clock_shim.so";
+  const std::filesystem::path path = helper_path("clock_shim.so");
   Descriptor shim = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).raised();
   if (shim) return shim;
   throw EnvironmentError(
@@ -76,8 +76,7 @@ redis::ServerOptions options_for(const std::string& program, const Descriptor& s
 
 constexpr const char* clock_advice =
     "That takes a dynamically linked server that can load modules, and a wrapper script must keep "
-    "LD_PRELOAD, "
-    "its arguments and open files. Pass another with --server, or use --mode live.";
+    "LD_PRELOAD, its arguments and open files. Pass another with --server, or use --mode live.";
 
 redis::Server start_server(const std::string& program, const Descriptor& clock) {
   const Descriptor shim = open_shim();
@@ -85,7 +84,7 @@ redis::Server start_server(const std::string& program, const Descriptor& clock) 
     return redis::Server(options_for(program, shim, clock));
   } catch (const EnvironmentError& error) {
     // Its log is part of the message.
-    if (std::string_view(error.what()).find("Can't load module") == std::string_view::npos) throw;
+    if (!contains_text(error.what(), "Can't load module")) throw;
     throw EnvironmentError(
         fmt::format("{}\nIt could not load the virtual clock. {}", error.what(), clock_advice));
   }

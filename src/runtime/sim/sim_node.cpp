@@ -2,7 +2,6 @@
 
 #include <cassert>
 
-#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "redis/protocol/commands.hpp"
@@ -18,8 +17,6 @@ class SimConnection final : public ServerConnection {
     node_.connections_.push_back(this);
     broken = !socket_;
   }
-  SimConnection(const SimConnection&) = delete;
-  SimConnection& operator=(const SimConnection&) = delete;
 
   ~SimConnection() override {
     std::erase(node_.connections_, this);
@@ -209,11 +206,8 @@ void SimNode::collect_news(int round_trips) {
   static const std::vector<redis::Command> ping = {{"PING"}};
   for (int trip = 0; trip < round_trips; ++trip) ask(ping);
   if (listeners_.empty()) return;
-  std::vector<epoll_event> events(listeners_.size());
-  const int ready = uninterrupted(
-      [&] { return epoll_wait(listening_.number(), events.data(), static_cast<int>(events.size()), 0); });
-  events.resize(static_cast<std::size_t>(std::max(ready, 0)));
-  for (const epoll_event& event : events) static_cast<SimConnection*>(event.data.ptr)->has_news = true;
+  for (const epoll_event& event : ready_events(listening_, listeners_.size()))
+    static_cast<SimConnection*>(event.data.ptr)->has_news = true;
   // In the order of the list, since the kernel's would not repeat.
   for (SimConnection* connection : std::vector(listeners_)) {
     if (connection->has_news) connection->collect();
@@ -263,8 +257,6 @@ void SimNode::order(const redis::Command& command) {
   if (reply.is_error()) server().fail("answered " + command.front() + " with " + redis::show(reply));
 }
 
-void SimNode::checkpoint() { order({"SAVE"}); }
-
 void SimNode::kill() {
   down_ = true;
   for (SimConnection* connection : connections_) {
@@ -281,6 +273,14 @@ void SimNode::revive(Persistence persistence) {
     // Valkey may leave the connection in the last database that it loaded.
     order({"SELECT", "0"});
   }
+}
+
+std::vector<epoll_event> ready_events(const Descriptor& epoll, std::size_t most) {
+  std::vector<epoll_event> events(most);
+  const int ready =
+      uninterrupted([&] { return epoll_wait(epoll.number(), events.data(), static_cast<int>(most), 0); });
+  events.resize(static_cast<std::size_t>(std::max(ready, 0)));
+  return events;
 }
 
 }  // namespace lockstep::sim

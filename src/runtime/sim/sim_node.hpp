@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/epoll.h>
+
 #include "redis/transport/socket.hpp"
 #include "runtime/core/fleet.hpp"
 #include "runtime/sim/clocked_server.hpp"
@@ -30,7 +32,7 @@ class SimNode {
 
   // A new process would take as long as a thousand commands, so the same one loses what a restart loses:
   // connections, scripts, notification settings, and all data or what was written since the checkpoint.
-  void checkpoint();
+  void checkpoint() { order({"SAVE"}); }
   void kill();
   void revive(Persistence persistence);
 
@@ -60,5 +62,8 @@ class SimNode {
   bool configured_ = false;
   bool down_ = false;
 };
+
+// Does not wait.
+std::vector<epoll_event> ready_events(const Descriptor& epoll, std::size_t most);
 
 }  // namespace lockstep::sim

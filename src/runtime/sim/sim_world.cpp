@@ -1,10 +1,10 @@
 #include "runtime/sim/sim_world.hpp"
 
 #include <cassert>
+#include <map>
 
 #include "os/interrupt.hpp"
 #include "runtime/sim/sim_node.hpp"
-#include "runtime/sim/watches.hpp"
 
 namespace lockstep::sim {
 namespace {
@@ -14,6 +14,43 @@ using namespace std::chrono_literals;
 constexpr int clock_phases = 16;
 constexpr Topic clock_phase{"clock-phase", Nature::input};
 constexpr Topic server_dice{"server-dice", Nature::input};
+
+// The descriptors that the simulation watches. Nothing waits for them: their other ends change only while
+// lockstep lets a process run.
+struct Watches {
+  // Tells those that have changed, the oldest first, since the kernel's order would not repeat.
+  void look() {
+    if (signals.empty()) return;
+    std::vector<epoll_event> events = ready_events(epoll, signals.size());
+    std::ranges::sort(events, {}, [](const epoll_event& event) -> std::uint64_t { return event.data.u64; });
+    for (const epoll_event& event : events) signals.at(std::uint64_t{event.data.u64})->notify();
+  }
+
+  Descriptor epoll;
+  std::map<std::uint64_t, Signal*> signals;
+  std::uint64_t added = 0;
+};
+
+class SimWatch final : public Watch {
+ public:
+  SimWatch(Watches& watches, int descriptor, Signal& ready)
+      : watches_(watches), descriptor_(descriptor), number_(++watches.added) {
+    if (!watches.epoll) watches.epoll = Descriptor(epoll_create1(EPOLL_CLOEXEC));
+    epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.u64 = number_}};
+    if (epoll_ctl(watches.epoll.number(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+      throw EnvironmentError("cannot watch a connection: " + error_text() + "; see `ulimit -n`");
+    watches.signals[number_] = &ready;
+  }
+  ~SimWatch() override {
+    epoll_ctl(watches_.epoll.number(), EPOLL_CTL_DEL, descriptor_, nullptr);
+    watches_.signals.erase(number_);
+  }
+
+ private:
+  Watches& watches_;
+  int descriptor_;
+  std::uint64_t number_;
+};
 
 class SimFleet final : public Fleet {
  public:
@@ -83,7 +120,7 @@ class SimWorld final : public World {
     return fleet_.at(node).connect(changed);
   }
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
-    return watches_.add(descriptor, ready);
+    return std::make_unique<SimWatch>(watches_, descriptor, ready);
   }
   void look_at_descriptors() override { watches_.look(); }
   Task<redis::Reply> control(redis::Command command, int node) override {

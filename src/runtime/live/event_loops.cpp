@@ -1,4 +1,4 @@
-#include "runtime/live/home_loop.hpp"
+#include "runtime/live/event_loops.hpp"
 
 namespace lockstep::live {
 namespace {
@@ -9,12 +9,10 @@ constexpr std::size_t longest_burst = 16;
 
 }  // namespace
 
-class HomeLoop::DirectSocket final : public SocketHandle {
+class EventLoops::DirectSocket final : public SocketHandle {
  public:
-  DirectSocket(HomeLoop& loop, const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver)
+  DirectSocket(EventLoops& loop, const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver)
       : loop_(loop), socket_(loop.poller, endpoint, receiver) {}
-  DirectSocket(const DirectSocket&) = delete;
-  DirectSocket& operator=(const DirectSocket&) = delete;
   ~DirectSocket() override {
     if (std::erase(loop_.unsent_, &socket_) > 0) socket_.flush();
   }
@@ -33,16 +31,16 @@ class HomeLoop::DirectSocket final : public SocketHandle {
   void pause(bool paused) override { socket_.pause(paused); }
 
  private:
-  HomeLoop& loop_;
+  EventLoops& loop_;
   AsyncSocket socket_;
 };
 
-std::unique_ptr<SocketHandle> HomeLoop::open_socket(const redis::Endpoint& endpoint,
+std::unique_ptr<SocketHandle> EventLoops::open_direct(const redis::Endpoint& endpoint,
                                                     AsyncSocket::Receiver& receiver) {
   return std::make_unique<DirectSocket>(*this, endpoint, receiver);
 }
 
-void HomeLoop::submit() {
+void EventLoops::submit() {
   for (AsyncSocket* socket : unsent_) socket->flush();
   unsent_.clear();
 }
