@@ -1,3 +1,5 @@
+// Module base: text, time, hashes and errors. It knows nothing of Redis or of a trial. Code everywhere
+// reports what the user can fix with one of these two errors, which decide the exit status.
 #pragma once
 
 #include <stdexcept>

@@ -17,7 +17,7 @@ Task<double> rounds_per_ns(Outage* outage, int node) {
   co_return static_cast<double>(trial_rounds) / static_cast<double>((outage->context.now() - before).count());
 }
 
-Task<> hog(Outage* outage) {
+Task<> block_server(Outage* outage) {
   World& world = outage->context.world;
   const int node = outage->victims.front();
   const Duration length = outage->injection.length();
@@ -63,7 +63,7 @@ FaultKind busy_script() {
           .live_only = true,
           .variants = Injection::lengths,
           .on_servers = true,
-          .inject = Outage::of<hog>};
+          .inject = Outage::of<block_server>};
 }
 
 }  // namespace lockstep::inline faults

@@ -35,15 +35,15 @@ class Failover {
     } else {
       co_await catch_up();
     }
-    outage_.let_client_on();
+    outage_.release_client();
     if (!lossy && !fleet_.clustered()) fleet_.kill(old_);
-    const int heir = co_await promote();
+    const int successor = co_await promote();
     for (const int replica : replicas_) {
-      if (replica != heir && !fleet_.clustered())
-        co_await outage_.demand(replica, "REPLICAOF", loopback, fleet_.port_of(heir));
+      if (replica != successor && !fleet_.clustered())
+        co_await outage_.demand(replica, "REPLICAOF", loopback, fleet_.port_of(successor));
       co_await outage_.demand(replica, "CONFIG", "SET", "masterauth", fleet_.password());
     }
-    if (!fleet_.clustered()) co_await replace(heir, lossy);
+    if (!fleet_.clustered()) co_await replace(successor, lossy);
     if (fleet_.clustered()) co_await await_demotion();
   }
 
@@ -73,12 +73,12 @@ class Failover {
   // The first was cut off first, so the last has the most.
   Task<int> promote() {
     if (fleet_.topology == redis::Topology::sentinel) co_return co_await ask_sentinel();
-    const int heir = replicas_.back();
+    const int successor = replicas_.back();
     // In a cluster without an election, which a node may stand in only once in several node timeouts.
     const redis::Command order =
         fleet_.clustered() ? words("CLUSTER", "FAILOVER", "TAKEOVER") : words("REPLICAOF", "NO", "ONE");
-    co_await fleet_.demand(order, heir);
-    co_return heir;
+    co_await fleet_.demand(order, successor);
+    co_return successor;
   }
 
   Task<int> ask_sentinel() {
@@ -99,13 +99,13 @@ class Failover {
     }
   }
 
-  Task<> await_sentinels(int heir) {
+  Task<> await_sentinels(int successor) {
     for (int sentinel = fleet_.size(); sentinel < fleet_.size() + redis::sentinel_count; ++sentinel) {
       Poll poll(fleet_, sentinel, "learn of the new primary");
       while (true) {
         const redis::Reply state =
             co_await outage_.demand(sentinel, "SENTINEL", "MASTER", redis::primary_name);
-        if (redis::field_of(state, "port") == fleet_.port_of(heir)) break;
+        if (redis::field_of(state, "port") == fleet_.port_of(successor)) break;
         co_await poll.nap();
       }
     }
@@ -113,12 +113,12 @@ class Failover {
 
   // Clients learn of a failover one by one, and until then they stay with a primary that is cut off but
   // alive.
-  Task<> send_some_away() {
-    constexpr int most_sent_away = 16;
+  Task<> disconnect_some() {
+    constexpr int most_disconnected = 16;
     const redis::Reply clients = co_await outage_.demand(old_, "CLIENT", "LIST", "TYPE", "normal");
     std::istringstream lines(clients.text);
     int seen = 0;
-    for (std::string line; seen < 2 * most_sent_away && std::getline(lines, line);) {
+    for (std::string line; seen < 2 * most_disconnected && std::getline(lines, line);) {
       const auto has = [&](const char* text) { return contains_text(line, text); };
       if (has(" cmd=ping") || has(" cmd=client") || has(" name=sentinel-")) continue;
       const std::size_t id_at = line.find('=') + 1;
@@ -127,15 +127,16 @@ class Failover {
     }
   }
 
-  Task<> replace(int heir, bool lossy) {
-    fleet_.primary = heir;
+  Task<> replace(int successor, bool lossy) {
+    fleet_.primary = successor;
     if (lossy) {
-      co_await send_some_away();
+      co_await disconnect_some();
       co_await outage_.last(outage_.context.rules.time_scale());
       fleet_.kill(old_);
     }
-    co_await fleet_.revive(old_, Persistence::none, words("--replicaof", loopback, fleet_.port_of(heir)));
-    if (fleet_.topology == redis::Topology::sentinel) co_await await_sentinels(heir);
+    co_await fleet_.revive(old_, Persistence::none,
+                           words("--replicaof", loopback, fleet_.port_of(successor)));
+    if (fleet_.topology == redis::Topology::sentinel) co_await await_sentinels(successor);
   }
 
   Task<> await_demotion() {

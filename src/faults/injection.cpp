@@ -24,22 +24,22 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
 
 Duration Injection::length() const {
   if (spec.duration) return *spec.duration;
-  const Duration span = context.rules.time_scale();
-  const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), span / 8);
-  const std::array<Duration, many_spans + 2> by_variant = {
-      span + span / 4,
-      span + margin,
-      span + span / 8,
-      span + span / 2,
-      2 * span + span / 8,
-      span,
-      span - margin,
-      span - span / 4,
-      span / 2,
-      span / 16,
+  const Duration scale = context.rules.time_scale();
+  const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), scale / 8);
+  const std::array<Duration, first_very_long + 2> by_variant = {
+      scale + scale / 4,
+      scale + margin,
+      scale + scale / 8,
+      scale + scale / 2,
+      2 * scale + scale / 8,
+      scale,
+      scale - margin,
+      scale - scale / 4,
+      scale / 2,
+      scale / 16,
       context.timeout + context.timeout / 5,
-      24 * span,
-      5 * span,
+      24 * scale,
+      5 * scale,
   };
   return by_variant.at(static_cast<std::size_t>(variant));
 }

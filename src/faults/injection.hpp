@@ -12,19 +12,19 @@ class Injection {
   static constexpr int lengths = 10;
   static constexpr int long_lengths = 5;
   // After those comes one that outlasts the timeout, and from this one on two that last for many TTLs.
-  static constexpr int many_spans = lengths + 1;
+  static constexpr int first_very_long = lengths + 1;
 
   Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
             int its_variant, std::int64_t& landed);
 
-  // The scenario's duration; or, by variant, one aimed at a deadline: just past it, at it, just short of it.
+  // The scenario's duration; or, by variant, one close to a deadline: just past it, at it, just short of it.
   [[nodiscard]] Duration length() const;
 
-  // Whether its aim has yet to hit anything in this trial.
+  // Whether its spec has hit nothing yet in this trial.
   [[nodiscard]] bool first() const { return landed_ == 0; }
 
   void begin(const std::string& detail) const;
-  // For a fault on the server's side. No keys: it strikes everybody.
+  // For a fault on the server's side. No keys: it hits everybody.
   void begin_on(std::vector<Key> victims, std::string detail) const;
   void end(bool missed = false) const;
   // A whole fault, which keeps the gate closed for length(), or until the recovery phase.
@@ -41,13 +41,13 @@ class Injection {
   int node;
   std::vector<Key> keys;            // of the call under way
   std::string command;              // its name, at a request or a reply
-  std::vector<Process> bystanders;  // whom `begin` records as struck along with the actor
+  std::vector<Process> bystanders;  // whom `begin` records as hit along with the actor
 
  private:
   Actor::Tether tether_ = actor.tether;
   FaultId id_;
   mutable bool shared_ = false;  // with the bystanders
-  std::int64_t& landed_;         // counts the strikes of this spec that hit something
+  std::int64_t& landed_;         // counts the injections of this spec that hit something
 };
 
 }  // namespace lockstep::inline faults

@@ -40,14 +40,14 @@ bool matches(const FaultSpec& spec, const Point& point) {
 double usual_chance(const FaultSpec& spec, const Point& point) {
   constexpr double anywhere = 0.01;
   constexpr double midway = 0.04;
-  constexpr double aimed = 0.15;
+  constexpr double selected = 0.15;
   constexpr double half = 0.5;
   if (point.site == Site::birth) return half;
   if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0)
     return point.call->op->overstay_chance;
   // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.
   if (point.polls && (point.site == Site::request || point.declined)) return anywhere / 4;
-  if (selects_commands(spec) || spec.kind->sites.size() == 1) return aimed;
+  if (selects_commands(spec) || spec.kind->sites.size() == 1) return selected;
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }
 

@@ -10,13 +10,13 @@ namespace lockstep::inline faults {
 // The topic of the decisions about that fault: its name, and from the second of a kind on "delay#2".
 std::string topic_name(const std::vector<FaultSpec>& specs, std::size_t index);
 
-// At every point of one trial, asks the chooser whether each fault of the scenario strikes.
+// At every point of one trial, asks the chooser whether to inject each fault of the scenario.
 class Injector {
  public:
   explicit Injector(const std::vector<FaultSpec>& specs);
 
   void reach(TrialContext& context, const Point& point);
-  // How often each spec struck, in their order.
+  // How often each spec was injected, in their order.
   [[nodiscard]] std::vector<std::int64_t> landed() const;
 
  private:

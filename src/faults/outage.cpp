@@ -1,5 +1,7 @@
 #include "faults/outage.hpp"
 
+#include <cassert>
+
 #include "faults/replication.hpp"
 #include "redis/managed/deployment.hpp"
 
@@ -65,6 +67,7 @@ Outage::Outage(const Injection& its_injection, std::vector<int> its_victims)
       taken_(taken_by(fleet, victims)),
       outage_(fleet.outage),
       held_(std::in_place, *injection.passage) {
+  assert(!victims.empty() && !fleet.no_outages.closed());
   for (const int node : taken_) fleet.condition(node).faulted = true;
 }
 
@@ -97,15 +100,15 @@ void Outage::end_silence() {
 }
 
 Task<> Outage::last(Duration duration) {
-  let_client_on();
+  release_client();
   context.longest_fault = std::max(context.longest_fault, duration);
   co_await context.sleep_until_recovery(duration);
 }
 
 Task<> Outage::end() {
-  let_client_on();
+  release_client();
   const bool related = fleet.size() > 1 && fleet.topology != redis::Topology::independent;
-  if (related && context.world.deployment()->server(0) != nullptr) co_await await_whole(&fleet);
+  if (related && context.world.deployment()->server(0) != nullptr) co_await await_healthy(&fleet);
   end_silence();
   // A lock that was released can come back, and stands in the way through no fault of the recipe's.
   if (rolled_back_to_ && context.rules.schema->has_holds()) {

@@ -13,14 +13,14 @@ redis::Command words(const Text&... text) {
   return {std::string(text)...};
 }
 
-// One fault's hold on some servers, from before it does harm until they are whole again. Nodes that know of
-// each other suffer one at a time, since healing from one fault needs the others to answer.
+// One fault's hold on some servers, from before it does harm until they are healthy again. Nodes that know of
+// each other get one fault at a time, since recovery from one fault needs the others to answer.
 class Outage : boost::noncopyable {
  public:
   using Damage = Task<> (*)(Outage*);
 
-  // Runs the damage, unless the servers are taken. Only an aim's `nth`, and in real time its first strike,
-  // wait their turn.
+  // Runs the damage, unless the servers are taken. Only a selector's `nth`, and in real time its first
+  // injection, wait for them.
   static Task<> inflict(Injection injection, Damage damage);
   // The same, for FaultKind::inject.
   template <Damage damage>
@@ -31,7 +31,7 @@ class Outage : boost::noncopyable {
   Outage(const Injection& its_injection, std::vector<int> its_victims);
   ~Outage();
 
-  // The aim's `how`, or the fault's first way.
+  // The selector's `how`, or the fault's first way.
   [[nodiscard]] std::string_view way() const;
   [[nodiscard]] std::string victims_text() const { return fleet.names(victims); }
   // The first key of the call under way, or else of the workload.
@@ -40,9 +40,9 @@ class Outage : boost::noncopyable {
   // Records the fault. Its end is recorded when the damage returns.
   void begin(std::string detail);
   void silence(int node);
-  // The struck client waits at its point until this, or until the first `last`.
-  void let_client_on() { held_.reset(); }
-  // Lets the clients suffer for that long, or until the recovery phase.
+  // The client that was hit waits at its point until this, or until the first `last`.
+  void release_client() { held_.reset(); }
+  // Keeps the fault in effect for that long, or until the recovery phase.
   Task<> last(Duration duration);
   // The servers went back to what they held at this time.
   void note_rollback(Time to) { rolled_back_to_ = to; }
@@ -64,8 +64,8 @@ class Outage : boost::noncopyable {
   bool begun_ = false;
 };
 
-// The aim's nodes. Without any: among independent nodes the command's, or else one that the chooser picks;
-// and otherwise the primary that has the call's key.
+// The selector's nodes. Without any: among independent nodes the command's, or else one that the chooser
+// picks; and otherwise the primary that has the call's key.
 std::vector<int> victims_of(const Injection& injection);
 
 }  // namespace lockstep::inline faults

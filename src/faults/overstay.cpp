@@ -6,7 +6,7 @@ namespace {
 Task<> work_on(Injection injection) {
   injection.bystanders.clear();
   if (injection.variant >= Injection::long_lengths)
-    injection.variant += Injection::many_spans - Injection::long_lengths;
+    injection.variant += Injection::first_very_long - Injection::long_lengths;
   co_await injection.hold(injection.passage.get(), "");
 }
 

@@ -13,8 +13,8 @@ Task<> cut_off(Injection injection) {
                                      : victims_of(injection);
   std::list<GateGuard> further;
   for (const int node : std::span(nodes).subspan(1)) further.emplace_back(injection.actor.way_to(node));
-  const std::string whence = fleet.size() == 1 ? "" : ", from " + fleet.names(nodes);
-  co_await injection.hold(&injection.actor.way_to(nodes.front()), whence);
+  const std::string from = fleet.size() == 1 ? "" : ", from " + fleet.names(nodes);
+  co_await injection.hold(&injection.actor.way_to(nodes.front()), from);
 }
 
 }  // namespace

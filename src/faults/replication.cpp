@@ -8,7 +8,7 @@ namespace lockstep::inline faults {
 namespace {
 
 // Returns a node that is behind, or -1.
-Task<int> straggling_replica(Fleet* fleet) {
+Task<int> lagging_replica(Fleet* fleet) {
   std::vector<redis::Role> roles;
   for (int node = 0; node < fleet->size(); ++node) {
     const redis::Role role = co_await role_of(fleet, node);
@@ -58,14 +58,14 @@ Task<std::vector<int>> replicas_of(Fleet* fleet, int primary) {
   co_return replicas;
 }
 
-Task<> await_whole(Fleet* fleet) {
+Task<> await_healthy(Fleet* fleet) {
   if (fleet->clustered()) co_await await_agreement(fleet);
-  int behind = co_await straggling_replica(fleet);
+  int behind = co_await lagging_replica(fleet);
   while (behind >= 0) {
     Poll poll(*fleet, behind, "resume replication");
     for (const int watched = behind; behind >= 0 && behind <= watched;) {
       co_await poll.nap();
-      behind = co_await straggling_replica(fleet);
+      behind = co_await lagging_replica(fleet);
     }
   }
 }

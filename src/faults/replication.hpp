@@ -11,6 +11,6 @@ Task<std::vector<int>> replicas_of(Fleet* fleet, int primary);
 
 // Returns when every replica is being sent its primary's writes, and a cluster's nodes agree on their slots
 // and serve them.
-Task<> await_whole(Fleet* fleet);
+Task<> await_healthy(Fleet* fleet);
 
 }  // namespace lockstep::inline faults

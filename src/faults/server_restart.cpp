@@ -6,7 +6,7 @@
 namespace lockstep::inline faults {
 namespace {
 
-// In sixteenths of the span: how long clients go on between the checkpoint and the kill.
+// In sixteenths of the time scale: how long clients go on between the checkpoint and the kill.
 constexpr std::array unsaved_lengths = {8, 20, 4, 1};
 
 std::string loss_text(Persistence persistence, Duration unsaved) {
@@ -30,9 +30,9 @@ Task<> restart(Outage* outage) {
   TrialContext& context = outage->context;
   const Persistence persistence = named<Persistence>(outage->way()).value();
   const bool rolls_back = persistence == Persistence::rdb || persistence == Persistence::aof_tail;
-  const Duration span = context.rules.time_scale();
+  const Duration time_scale = context.rules.time_scale();
   const Duration unsaved =
-      span * unsaved_lengths.at(static_cast<std::size_t>(outage->injection.variant)) / 16;
+      time_scale * unsaved_lengths.at(static_cast<std::size_t>(outage->injection.variant)) / 16;
 
   outage->begin(outage->victims_text() + " " + loss_text(persistence, unsaved));
   for (const int node : outage->victims) outage->silence(node);

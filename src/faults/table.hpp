@@ -1,3 +1,5 @@
+// Module faults: one file for each kind of fault, and the Injector, which asks the chooser at each point. A
+// fault records its start before it has any effect, and tells checks what it may do through its FaultEffects.
 #pragma once
 
 #include <optional>
@@ -23,15 +25,15 @@ struct FaultKind {
   std::vector<Site> sites;
   FaultEffects effects;
   bool takes_duration = false;   // a scenario may fix how long it lasts
-  bool picks_key = false;        // an aim's `key` chooses its victim, not the commands at which it strikes
-  bool foreground_only = false;  // it never strikes at a background task's commands
+  bool picks_key = false;        // a selector's `key` chooses its victim, not the commands to inject it at
+  bool foreground_only = false;  // it is never injected at a background task's commands
   bool felt_by_others = false;   // by the other users of a server that is not ours
   bool needs_own_server = false;
   bool takes_nodes = false;
   std::vector<redis::Topology> topologies;  // empty: all
   bool live_only = false;
-  std::vector<std::string_view> ways;  // what an aim's `how` may name; the first is the default
-  int variants = 1;                    // the ways to strike that the chooser picks from
+  std::vector<std::string_view> ways;  // what a selector's `how` may name; the first is the default
+  int variants = 1;                    // the ways to inject it that the chooser picks from
   bool last_variant_is_long = false;   // so long that `live` uses it only once at each point
   bool on_servers = false;             // it holds the servers, so the point at which it starts matters little
   // The client's traffic waits at the point until this returns.
@@ -45,15 +47,15 @@ struct FaultKind {
 const std::vector<FaultKind>& all_faults();
 const FaultKind* find_fault(std::string_view name);
 
-// A fault as a scenario asks for it. The optional fields aim it: it strikes only where all of them match.
+// A fault as a scenario asks for it. The optional fields are its selector: all of them must match.
 struct FaultSpec {
   const FaultKind* kind = nullptr;
-  bool by_name = false;  // listed in the scenario itself, not through a profile, so it must strike
+  bool by_name = false;  // listed in the scenario itself, not through a profile, so it must be injected
   std::optional<Site> at;
   std::optional<std::string> command;  // in capitals; EVAL and EVALSHA match each other
   std::optional<std::string> key;      // a glob, matched against the command's arguments
   std::optional<int> client;           // from 1; a crashed client's replacement matches too
-  std::optional<int> nth;              // always strikes this match of a trial, from 1, and no other
+  std::optional<int> nth;              // always at this match of a trial, from 1, and at no other
   std::optional<double> chance;        // at each match; absent: the search decides
   std::optional<Duration> duration;    // for clock-skew, the offset, which may be negative
   std::optional<Duration> max_ttl;     // for ttl-expiry: it spares what has longer to live

@@ -107,8 +107,8 @@ void add_workload_keys(const Injection& injection, int node, std::vector<std::st
   World& world = injection.context.world;
   if (key_prefix(world).empty()) return;
   const auto add = [&](const std::string& key) {
-    const bool selected_by = !injection.spec.key || fnmatch(injection.spec.key->c_str(), key.c_str(), 0) == 0;
-    if (selected_by && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
+    const bool selected = !injection.spec.key || fnmatch(injection.spec.key->c_str(), key.c_str(), 0) == 0;
+    if (selected && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
   };
   const Rules& rules = injection.context.rules;
   for (const Key key : injection.keys) add(rules.name(key));
@@ -116,7 +116,7 @@ void add_workload_keys(const Injection& injection, int node, std::vector<std::st
     add(rules.keys[key]);
 }
 
-// In the order in which the strike counts through them.
+// In the order in which the fault counts through them.
 Task<std::vector<std::string>> candidates_of(const Injection* injection, std::vector<int> nodes,
                                              int database) {
   World& world = injection->context.world;
@@ -139,7 +139,7 @@ Task<std::vector<std::string>> candidates_of(const Injection* injection, std::ve
   co_return keys;
 }
 
-// Of independent nodes, only one loses the key. In a cluster the key aimed at may be on any.
+// Of independent nodes, only one loses the key. In a cluster the selected key may be on any.
 int node_of(const Fleet& fleet, const std::vector<int>& nodes, const std::string& key) {
   return fleet.clustered() ? fleet.node_for(key) : nodes.front();
 }

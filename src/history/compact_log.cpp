@@ -1,5 +1,6 @@
 #include "history/compact_log.hpp"
 
+#include <cassert>
 #include <cstring>
 #include <ranges>
 
@@ -166,6 +167,7 @@ std::vector<Event> CompactLog::events() const {
       unpacker.code_body(unpacker.number(), event.body);
     }
   }
+  assert(events.size() == size_);
   return events;
 }
 

@@ -1,3 +1,5 @@
+// Module history: the events of a trial, their digest and their files. The history is all that passes from
+// running to judging. Stored digests and files must stay valid: see fields.hpp before adding a field.
 #pragma once
 
 #include <array>
@@ -176,8 +178,8 @@ constexpr FaultId share_of(FaultId fault, Process other) {
 }
 constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
 
-// Recorded before the fault can have any effect. It strikes the event's process; if that is the harness it
-// strikes `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
+// Recorded before the fault can have any effect. It hits the event's process; if that is the harness it
+// hits `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
 struct FaultStart {
   FaultId id{};
   std::string name;
@@ -225,7 +227,7 @@ struct Probed {
 // In real time only: the harness's running totals, where the measured stretch begins and where it ends.
 struct Reading {
   static constexpr std::string_view note_name = "reading";
-  std::int64_t offered = 0;  // turns that an open loop has planned
+  std::int64_t offered = 0;  // iterations that an open loop has planned
   std::int64_t dropped = 0;  // those among them that waited too long for a client
   Duration harness_busy{};   // how long the harness's event loop has had work
   std::optional<Duration> server_cpu;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <csignal>
 #include <cstring>
 #include <random>
@@ -44,13 +45,13 @@ std::string packet_of(const GuardedProcess::Order& order) {
 }
 
 // posix_spawn, unlike fork, is safe while other threads run.
-pid_t spawn_reaper(const Descriptor& line, const std::vector<int>& inherited_files) {
+pid_t spawn_reaper(const Descriptor& channel, const std::vector<int>& inherited_files) {
   std::string name = "server-reaper";
   const std::filesystem::path program = helper_path(name);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, line.number(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, channel.number(), STDIN_FILENO);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   // A dup2 onto itself clears close-on-exec in this child alone.
@@ -75,9 +76,9 @@ pid_t spawn_reaper(const Descriptor& line, const std::vector<int>& inherited_fil
 }
 
 // Nothing if the reaper is gone.
-std::optional<Report> receive(const Descriptor& line, int flags) {
+std::optional<Report> receive(const Descriptor& channel, int flags) {
   Report report;
-  if (uninterrupted([&] { return recv(line.number(), &report, sizeof report, flags); }) <= 0)
+  if (uninterrupted([&] { return recv(channel.number(), &report, sizeof report, flags); }) <= 0)
     return std::nullopt;
   return report;
 }
@@ -100,11 +101,12 @@ std::filesystem::path GuardedProcess::choose_folder(const std::string& socket_na
 
 // Delegating makes the destructor run if the body throws.
 GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
+  assert(!order.command.empty());
   const std::string packet = packet_of(order);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw EnvironmentError(fmt::format("cannot open a socket: {}; see `ulimit -n`", error_text()));
-  line_ = Descriptor(ends[0]);
+  channel_ = Descriptor(ends[0]);
   std::vector<int> files = order.inherited_files;
   for (const int stream : {order.input, order.output}) {
     if (stream >= 0) files.push_back(stream);
@@ -112,8 +114,8 @@ GuardedProcess::GuardedProcess(const Order& order) : GuardedProcess() {
   reaper_ = spawn_reaper(Descriptor(ends[1]), files);
 
   const bool sent =
-      uninterrupted([&] { return send(line_.number(), packet.data(), packet.size(), MSG_NOSIGNAL); }) > 0;
-  const std::optional<Report> report = sent ? receive(line_, 0) : std::nullopt;
+      uninterrupted([&] { return send(channel_.number(), packet.data(), packet.size(), MSG_NOSIGNAL); }) > 0;
+  const std::optional<Report> report = sent ? receive(channel_, 0) : std::nullopt;
   if (!report) throw EnvironmentError("the process that guards the server ended before it could start one");
   if (report->kind == Report::Kind::no_folder) {
     throw EnvironmentError(fmt::format("cannot create {}: {}; set TMPDIR to a writable folder",
@@ -137,11 +139,11 @@ GuardedProcess::~GuardedProcess() {
 }
 
 // Unlike close(), this hangs up even while a child that another thread is starting holds a copy.
-void GuardedProcess::dismiss() const { shutdown(line_.number(), SHUT_WR); }
+void GuardedProcess::dismiss() const { shutdown(channel_.number(), SHUT_WR); }
 
 bool GuardedProcess::gone() const {
-  pollfd line{.fd = line_.number(), .events = POLLRDHUP};
-  return uninterrupted([&] { return poll(&line, 1, 0); }) > 0;
+  pollfd channel{.fd = channel_.number(), .events = POLLRDHUP};
+  return uninterrupted([&] { return poll(&channel, 1, 0); }) > 0;
 }
 
 void GuardedProcess::trim_log() const {
@@ -153,11 +155,11 @@ void GuardedProcess::trim_log() const {
 }
 
 std::optional<std::string> GuardedProcess::ending(Duration patience) const {
-  pollfd line{.fd = line_.number(), .events = POLLIN};
-  if (uninterrupted([&] { return poll(&line, 1, static_cast<int>(whole_ms(patience))); }) <= 0)
+  pollfd channel{.fd = channel_.number(), .events = POLLIN};
+  if (uninterrupted([&] { return poll(&channel, 1, static_cast<int>(whole_ms(patience))); }) <= 0)
     return std::nullopt;
   // Only peeked at, so that the next caller finds it too.
-  const std::optional<Report> report = receive(line_, MSG_PEEK);
+  const std::optional<Report> report = receive(channel_, MSG_PEEK);
   if (!report) return "was killed along with its reaper";
   if (report->value >= 0) return fmt::format("exited with status {}", report->value);
   return fmt::format("was killed by signal {} ({})", -report->value, strsignal(-report->value));

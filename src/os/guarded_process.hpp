@@ -1,3 +1,5 @@
+// Module os: files, descriptors, signals and child processes. Each resource has one owner that frees it, and
+// no child process or temporary folder outlives lockstep, even after SIGKILL.
 #pragma once
 
 #include <filesystem>
@@ -37,7 +39,7 @@ class GuardedProcess : boost::noncopyable {
   // The program's, which is also its process group's. Nobody else can get it until `dismiss`.
   [[nodiscard]] int pid() const { return program_; }
   // Turns readable when the program ends.
-  [[nodiscard]] int descriptor() const { return line_.number(); }
+  [[nodiscard]] int descriptor() const { return channel_.number(); }
   // Begins what the destructor waits for.
   void dismiss() const;
   [[nodiscard]] bool gone() const;
@@ -45,7 +47,7 @@ class GuardedProcess : boost::noncopyable {
  private:
   GuardedProcess() = default;
 
-  Descriptor line_;
+  Descriptor channel_;
   int reaper_ = -1;
   int program_ = -1;
   std::filesystem::path folder_;

@@ -6,7 +6,7 @@
 
 namespace lockstep::inline os {
 
-// The entries of a folder under /proc whose names are numbers. Inline, since the reaper links no room.
+// The entries of a folder under /proc whose names are numbers. Inline, since the reaper links no module.
 inline std::vector<int> numbers_in(const std::filesystem::path& folder) {
   std::vector<int> numbers;
   std::error_code error;

@@ -86,7 +86,7 @@ ProcessTree::ProcessTree(int leader) : leader_(leader) {
     by_parent.emplace(status.integer(parent),
                       Member{pid, std::string(status[start_time]), status.integer(group) == leader});
   }
-  // The leader's parent is its reaper, which has no other children than the orphans of this family.
+  // The leader's parent is its reaper, which has no other children than the orphans of this tree.
   std::vector<std::int64_t> parents = {status_of(leader).integer(parent)};
   if (status_of(static_cast<int>(parents.front())).integer(parent) != getpid()) return;
   for (std::size_t next = 0; next < parents.size(); ++next) {

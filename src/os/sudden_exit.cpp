@@ -25,7 +25,7 @@ void set_last_words(std::string words) {
 }
 
 void exit_suddenly(std::string_view message, int status) {
-  // Never unlocked, so that of several threads only one speaks.
+  // Never unlocked, so that of several threads only one writes.
   flockfile(stderr);
   say(message);
   if (!last_words.empty()) say(last_words);

@@ -19,7 +19,7 @@ class Single final : public Deployment {
 
 }  // namespace
 
-void Deployment::heed(const Command& /*command*/, const Reply& error, int /*node*/) {
+void Deployment::check_error(const Command& /*command*/, const Reply& error, int /*node*/) {
   if (error.text.starts_with("ERR max number of clients")) throw refused_connection(error);
 }
 

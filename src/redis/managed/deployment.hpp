@@ -1,3 +1,6 @@
+// Module redis: the protocol, sockets to a server, and the servers of a run. It knows nothing of trials.
+// A managed server is private and ends with its owner. On an external one a run keeps to its own key prefix,
+// unless it is unconfined, and removes those keys at its end.
 #pragma once
 
 #include <optional>
@@ -39,7 +42,7 @@ class Deployment : boost::noncopyable {
   virtual std::optional<Command> substitute(const Command& /*command*/, int /*node*/) { return std::nullopt; }
   // For an error in reply to such a command: throws EnvironmentError if the server is at fault, since a check
   // would blame the code.
-  virtual void heed(const Command& command, const Reply& error, int node);
+  virtual void check_error(const Command& command, const Reply& error, int node);
   // For an error that the code did not catch: throws if it comes of where the code runs, and not of what it
   // does.
   virtual void check_uncaught(const std::string& /*error*/) const {}

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -29,10 +28,10 @@ constexpr rlim_t files_of_its_own = 32;
 constexpr rlim_t most_memory_growth = rlim_t{2} << 30U;
 // How long a server whose connections have broken may take to die.
 constexpr Duration time_to_die = 2s;
-constexpr const char* remedy =
+constexpr const char* usual_advice =
     "Install Redis 6.2 or later (on Debian: apt-get install redis-server), or pass --server with the path of "
     "a redis-server or valkey-server";
-constexpr const char* remedy_for_scarcity =
+constexpr const char* advice_on_limits =
     "Raise the limit on processes (`ulimit -u`) or on memory (`ulimit -v`)";
 
 // The server raises its own soft limit to match.
@@ -115,7 +114,7 @@ struct Server::State {
   ServerInfo info;
   int pid = 0;
 
-  [[noreturn]] void fail(std::string_view what, std::string_view advice = remedy) const {
+  [[noreturn]] void fail(std::string_view what, std::string_view advice = usual_advice) const {
     // The log could not say so.
     std::error_code unknown;
     if (fs::space(fs::path(socket_path).parent_path(), unknown).available == 0)
@@ -143,7 +142,7 @@ struct Server::State {
           GuardedProcess::Order{folder, words, options.environment, options.inherited_files});
     } catch (const std::system_error& error) {
       const bool scarce = error.code().value() == EAGAIN || error.code().value() == ENOMEM;
-      fail("cannot be run: " + error.code().message(), scarce ? remedy_for_scarcity : remedy);
+      fail("cannot be run: " + error.code().message(), scarce ? advice_on_limits : usual_advice);
     }
     const auto deadline = std::chrono::steady_clock::now() + options.patience;
     while (!greet(deadline - std::chrono::steady_clock::now())) {
@@ -151,7 +150,7 @@ struct Server::State {
       stop_if_overdue();
       if (std::chrono::steady_clock::now() < deadline) continue;
       fail(fmt::format("did not answer within {}", show_duration(options.patience)),
-           fmt::format("A wrapper script must pass its arguments on. {}", remedy));
+           fmt::format("A wrapper script must pass its arguments on. {}", usual_advice));
     }
     return std::nullopt;
   }
@@ -187,8 +186,8 @@ struct Server::State {
   // On a server that ended while it started.
   [[nodiscard]] std::string_view advice() const {
     if (logged("already in use")) return "Another program took the port that was set aside for it; try again";
-    if (logged("Can't initialize Background Jobs")) return remedy_for_scarcity;
-    return remedy;
+    if (logged("Can't initialize Background Jobs")) return advice_on_limits;
+    return usual_advice;
   }
 };
 

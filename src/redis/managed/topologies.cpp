@@ -187,7 +187,7 @@ class OwnDeployment final : public Deployment {
 
   // Gossip would take seconds, and meeting a known node again tells both the news at once. Valkey tells news
   // by itself, and would take the meeting for a sign of a broken link.
-  void spread_news() const {
+  void gossip_now() const {
     if (members_.front().server->info().product == "redis") introduce_all();
   }
 
@@ -199,7 +199,7 @@ class OwnDeployment final : public Deployment {
                occurrences(known, "master") == members_.size() - replicas &&
                !contains(slot_owners(member.ask({"CLUSTER", "SLOTS"}), nodes_), -1);
       };
-      wait_until(member, "join the cluster", knows_all, [&] { spread_news(); });
+      wait_until(member, "join the cluster", knows_all, [&] { gossip_now(); });
     }
   }
 

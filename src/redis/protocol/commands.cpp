@@ -1,5 +1,6 @@
 #include "redis/protocol/commands.hpp"
 
+#include <cassert>
 #include <cstdlib>
 
 #include "base/names.hpp"
@@ -23,7 +24,10 @@ Duration timeout_of(const std::string& word, Duration unit) {
 
 }  // namespace
 
-std::string command_name(const Command& command) { return capitals(command.front()); }
+std::string command_name(const Command& command) {
+  assert(!command.empty());
+  return capitals(command.front());
+}
 
 std::optional<Duration> block_time(const Command& command) {
   using std::chrono::milliseconds;

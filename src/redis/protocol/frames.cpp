@@ -1,6 +1,6 @@
 #include "redis/protocol/frames.hpp"
 
-#include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include <fmt/format.h>
@@ -111,6 +111,7 @@ std::optional<std::string_view> Framer::next() {
   const bool whole =
       speaker_ == Speaker::client && unread.front() != '*' ? scan_line(unread) : scan_tokens(unread);
   if (!whole) return std::nullopt;
+  assert(scanned_ <= unread.size());
   start_ += scanned_;
   missing_ = 1;
   return unread.substr(0, std::exchange(scanned_, 0));

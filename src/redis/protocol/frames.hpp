@@ -21,7 +21,7 @@ struct Token {
   std::string_view text;   // of a string, or else the rest of the line
   std::int64_t parts = 0;  // the values that follow and belong to it
   bool nil = false;
-  std::size_t size = 0;  // on the wire
+  std::size_t size = 0;  // in bytes
 };
 
 // The token with which the bytes open, if it is all there. Throws NotResp.

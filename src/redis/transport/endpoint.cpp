@@ -45,7 +45,7 @@ std::vector<Command> greeting(const Endpoint& endpoint) {
   return commands;
 }
 
-std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
+std::string login_error(const Endpoint& endpoint, const Reply& error) {
   const auto says = [&](std::string_view words) { return contains_text(error.text, words); };
   if (says("unknown command")) {
     const bool auth = says("command 'AUTH") || says("command `AUTH");
@@ -63,8 +63,8 @@ std::string unwelcome(const Endpoint& endpoint, const Reply& error) {
     return fmt::format("it has no database {}", endpoint.database);
   if (says("NOPERM")) return "the user lacks the ACL permission for SELECT, which a database number needs";
   // A server may cut short what it quotes.
-  constexpr std::size_t style = 8;
-  if (!endpoint.password.empty() && says(endpoint.password.substr(0, style)))
+  constexpr std::size_t shortest_quote = 8;
+  if (!endpoint.password.empty() && says(endpoint.password.substr(0, shortest_quote)))
     return "it refused the password";
   return "it answered " + show(error);
 }

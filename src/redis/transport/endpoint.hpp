@@ -37,7 +37,7 @@ std::vector<Endpoint> resolve(const Endpoint& endpoint);
 std::vector<Command> greeting(const Endpoint& endpoint);
 // Why the server answered a new connection with this error, and what to do. Never with the password, which
 // the error may quote.
-std::string unwelcome(const Endpoint& endpoint, const Reply& error);
+std::string login_error(const Endpoint& endpoint, const Reply& error);
 // For a connection that is opened during the run.
 EnvironmentError refused_connection(const Reply& error);
 

@@ -15,7 +15,7 @@
 namespace lockstep::redis {
 namespace {
 
-// A wait is made of naps, between which it looks for an interrupt.
+// A wait is made of short naps, between which it looks for an interrupt.
 constexpr Duration longest_nap = std::chrono::milliseconds(500);
 
 Duration nap_for(Duration patience) { return std::min(patience, longest_nap); }
@@ -77,7 +77,7 @@ Socket::Socket(const Endpoint& endpoint, Duration patience)
     : stream_(std::make_unique<Stream>(endpoint)), patience_(patience) {
   for (const Command& command : greeting(endpoint)) {
     if (const Reply reply = call(command); reply.is_error())
-      throw EnvironmentError(unwelcome(endpoint, reply));
+      throw EnvironmentError(login_error(endpoint, reply));
   }
 }
 

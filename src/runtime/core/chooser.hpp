@@ -11,12 +11,12 @@
 
 namespace lockstep::inline runtime {
 
-// Where a decision is made. It stays the same when other clients or earlier turns change, which lets a
+// Where a decision is made. It stays the same when other clients or earlier iterations change, which lets a
 // replay or a shrunk trial find its decisions again.
 struct Label {
   std::int32_t client = 0;  // the slot, from 1, which a crashed client's replacement inherits; 0: the trial
-  std::int32_t call = 0;    // the client's turn
-  std::int32_t step = 0;    // the part of the turn: a call of a recipe's function, or a background task
+  std::int32_t call = 0;    // the client's iteration
+  std::int32_t step = 0;    // the part of the iteration: a call of a recipe's function, or a background task
   std::int32_t point = 0;   // two to a command: its request, then its reply
 
   auto operator<=>(const Label&) const = default;
@@ -28,7 +28,7 @@ enum class Nature : std::uint8_t {
   pause,    // think and hold times
   lag,      // how slowly a command travels
   fault,
-  absence,  // a client puts off a turn, leaves it out, or leaves
+  absence,  // a client puts off an iteration, leaves it out, or leaves
 };
 
 // The kind of a decision. Its name is stored in replay files.
@@ -44,8 +44,8 @@ struct Topic {
 namespace topics {
 inline constexpr Topic skip{"skip", Nature::absence};
 inline constexpr Topic leave{"leave", Nature::absence};
-// A turn waits until this many hops, less one, after the trial's start. Only shrinking says so: turns
-// that are pinned to their times stay there when others are dropped.
+// An iteration waits until this many hops, less one, after the trial's start. Only shrinking says so:
+// iterations that are pinned to their times stay there when others are dropped.
 inline constexpr Topic start{"start", Nature::absence};
 inline constexpr Topic think{"think", Nature::pause};
 inline constexpr Topic hold{"hold", Nature::pause};

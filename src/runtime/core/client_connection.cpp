@@ -43,9 +43,9 @@ class ClusterConnection final : public ClientConnection {
       co_return redis::Reply{.type = redis::Reply::Type::status, .text = "OK"};
     }
     if ((name == "SCRIPT" || name == "FUNCTION") && !pinned() && !multi_due_)
-      co_return co_await tell_primaries(strand, std::move(command));
+      co_return co_await send_to_primaries(strand, std::move(command));
 
-    if (!pinned()) selector(*strand, name, command);
+    if (!pinned()) route(*strand, name, command);
     if (std::exchange(multi_due_, false)) {
       static const redis::Command multi = {"MULTI"};
       Answer begun = co_await send(strand, multi, node_);
@@ -77,7 +77,7 @@ class ClusterConnection final : public ClientConnection {
  private:
   [[nodiscard]] bool pinned() const { return watching_ || in_multi_ || subscribed_; }
 
-  void selector(const Strand& strand, const std::string& name, const redis::Command& command) {
+  void route(const Strand& strand, const std::string& name, const redis::Command& command) {
     // WAIT speaks of the writes of its own connection.
     if (name.starts_with("WAIT") && !connections_.empty()) return;
     const std::string* key = redis::routing_key(command);
@@ -117,7 +117,7 @@ class ClusterConnection final : public ClientConnection {
   }
 
   // Scripts and functions belong to a node, and a key may be on any.
-  Task<Answer> tell_primaries(std::shared_ptr<Strand> strand, redis::Command command) {
+  Task<Answer> send_to_primaries(std::shared_ptr<Strand> strand, redis::Command command) {
     Answer answer;
     for (const int node : fleet_.primaries()) {
       answer = co_await send(strand, command, node);

@@ -29,8 +29,8 @@ class Fleet : boost::noncopyable {
   // A fault's hold on a node.
   struct Condition {
     bool faulted = false;
-    Time rested_at{};  // in real time, no fault strikes it before
-    // It may be slow, deaf or gone, and that is neither a stall nor a death.
+    Time rested_at{};  // in real time, no fault hits it before
+    // It may be slow, unreachable or gone, and that is neither a stall nor a death.
     bool silenced = false;
     std::int64_t silences = 0;  // that have ended
   };
@@ -62,9 +62,11 @@ class Fleet : boost::noncopyable {
 
   // Returns when no fault holds any node.
   Task<> heal();
-  // Between a client's turns, after a call that failed. Without it an outage would bring thousands of unknown
-  // outcomes, among which a check could prove little.
-  Wait back_off(Duration span) { return {world.scheduler, world.now() + span / 4, &outage.opened}; }
+  // Between a client's iterations, after a call that failed. Without it an outage would bring thousands of
+  // unknown outcomes, among which a check could prove little.
+  Wait back_off(Duration time_scale) {
+    return {world.scheduler, world.now() + time_scale / 4, &outage.opened};
+  }
   // A command of the harness's own that must succeed: it is sent again while the node is not ready for it.
   // Throws EnvironmentError.
   Task<redis::Reply> demand(redis::Command command, int node);

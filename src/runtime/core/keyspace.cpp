@@ -23,8 +23,8 @@ Task<std::vector<std::string>> scan_keys(World* world, int node, std::string pat
   if (const std::string glob = redis::glob_escaped(own); !pattern.starts_with(glob))
     pattern.insert(0, "*" + glob);
   // Others may have millions there, and whoever wants only some of ours cannot wait for that.
-  constexpr int pages_of_a_glance = 16;
-  int pages_left = own.empty() || enough == SIZE_MAX ? INT32_MAX : pages_of_a_glance;
+  constexpr int pages_of_a_sample = 16;
+  int pages_left = own.empty() || enough == SIZE_MAX ? INT32_MAX : pages_of_a_sample;
   redis::Command scan = {"SCAN", "0", "MATCH", std::move(pattern), "COUNT", "500"};
   // In a script, since SELECT would change the connection for others who use it meanwhile.
   constexpr const char* elsewhere = "redis.call('SELECT', ARGV[1]) return redis.call(unpack(ARGV, 2))";

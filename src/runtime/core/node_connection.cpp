@@ -134,7 +134,7 @@ Task<> NodeConnection::travel(std::shared_ptr<Flight> flight, Duration delay) {
   if (flight->partitioned) co_await context_.pass(&reachable);
 }
 
-// Handshakes with a distant server take time that the pulse, on its open connection, does not see.
+// Handshakes with a distant server take time that the heartbeat, on its open connection, does not see.
 void NodeConnection::note_slow_connect(Time sent) {
   const Rules& rules = context_.rules;
   if (rules.round_trip > Duration::zero() &&

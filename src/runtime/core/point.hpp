@@ -44,7 +44,7 @@ class Actor : boost::noncopyable {
   [[nodiscard]] virtual bool reconnects() const { return false; }
   // Closed: nothing travels between it and that node.
   virtual Gate& way_to(int node) { return ways_[node]; }
-  // The other clients in its process, which share its connections, its clock and its fate.
+  // The other clients in its process, which share its connections, its clock and its crash.
   [[nodiscard]] virtual std::vector<Process> housemates() const { return {}; }
 
   const Process process;
@@ -60,7 +60,7 @@ class Actor : boost::noncopyable {
   std::map<int, Gate> ways_;
 };
 
-// A moment at which a fault can strike.
+// A moment at which a fault can be injected.
 struct Point {
   Site site{};
   Label label;

@@ -1,5 +1,7 @@
 #include "runtime/core/scheduler.hpp"
 
+#include <cassert>
+
 namespace lockstep::inline runtime {
 
 void Wait::await_suspend(std::coroutine_handle<> waiter) {
@@ -34,6 +36,7 @@ void Scheduler::hasten(Time next, Duration lead) {
 }
 
 void Scheduler::run_next(Time now) {
+  assert(!woken_.empty() || !waits_.empty());
   now_ = now;
   const bool woken_first = !woken_.empty() && (waits_.empty() || woken_.front() < *waits_.begin());
   Wait& first = woken_first ? woken_.front() : *waits_.begin();

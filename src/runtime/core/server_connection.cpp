@@ -1,5 +1,7 @@
 #include "runtime/core/server_connection.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 namespace lockstep::inline runtime {
@@ -19,6 +21,7 @@ void ServerConnection::send(const redis::Command& command, std::optional<redis::
 void ServerConnection::accept(redis::Frame frame) {
   const auto part = pairing_.classify(frame.reply, redis::is_push(frame.bytes), oldest());
   if (part == redis::Pairing::Part::last) {
+    assert(awaits_reply());
     if (const auto& own = unanswered_.front().own_reply; own && frame.reply.text != "QUEUED")
       frame = redis::Frame(fmt::format("{}{}\r\n", own->is_error() ? '-' : '+', own->text));
     unanswered_.pop_front();

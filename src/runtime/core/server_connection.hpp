@@ -29,12 +29,12 @@ class ServerConnection : boost::noncopyable {
 
   // False while the next command must wait for an earlier one's reply.
   [[nodiscard]] virtual bool accepts() const = 0;
-  // The command must last until its reply has come, or the link is gone. With `own_reply`, which is a status
-  // or an error, the server gets a stand-in.
+  // The command must last until its reply has come, or the connection is gone. With `own_reply`, which is a
+  // status or an error, the server gets a stand-in.
   void send(const redis::Command& command, std::optional<redis::Reply> own_reply = std::nullopt);
   // What came next, if anything did.
   std::optional<Arrival> take();
-  // Closes the socket. The link turns `broken` once the server can run nothing more from it.
+  // Closes the socket. It becomes `broken` once the server can run nothing more from it.
   virtual void hang_up() = 0;
 
   // It awaits a reply or a message.

@@ -8,7 +8,7 @@
 
 namespace lockstep::inline runtime {
 
-// The places in a client's life at which a fault can strike.
+// The places in a client's life at which a fault can be injected.
 enum class Site : std::uint8_t {
   birth,
   between_calls,

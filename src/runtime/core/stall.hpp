@@ -7,9 +7,8 @@
 namespace lockstep::inline runtime {
 
 // How long the machine may hold up the harness, a server or an adapter before that is recorded as a stall.
-// `span` is the workload's time scale.
-constexpr Duration longest_delay(Duration span) {
-  return std::max<Duration>(span / 8, std::chrono::milliseconds(2));
+constexpr Duration longest_delay(Duration time_scale) {
+  return std::max<Duration>(time_scale / 8, std::chrono::milliseconds(2));
 }
 
 }  // namespace lockstep::inline runtime

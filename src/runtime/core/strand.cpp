@@ -1,8 +1,11 @@
 #include "runtime/core/strand.hpp"
 
+#include <cassert>
+
 namespace lockstep::inline runtime {
 
 void PendingCall::release() {
+  assert(open_ > 0);
   if (--open_ > 0 || !ended_) return;
   context_.record(process_, Quiet{call.id});
   if (awaited() && --context_.lingering == 0) context_.drained.notify();
@@ -37,8 +40,9 @@ Duration StepPace::step(const TrialContext& context, Duration wanted, bool backg
   const int free_steps = sheltered ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
   if (excess <= 0 || !context.world.simulated()) return wanted;
-  const int per_span = context.overdue && !background ? 10 : steps_per_span;
-  const Duration length = std::max(wanted, context.rules.time_scale() / per_span * excess / steps_to_slowest);
+  const int per_time_scale = context.overdue && !background ? 10 : steps_per_span;
+  const Duration length =
+      std::max(wanted, context.rules.time_scale() / per_time_scale * excess / steps_to_slowest);
   slowed += length - wanted;
   return length;
 }

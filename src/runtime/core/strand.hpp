@@ -77,7 +77,7 @@ class Strand {
   Label label;  // of its next command
   StepPace pace;
   bool background = false;
-  bool sheltered = false;  // no fault strikes it, and nothing slows it
+  bool sheltered = false;  // no fault hits it, and nothing slows it
 
  private:
   Actor::Tether tether_ = actor.tether;

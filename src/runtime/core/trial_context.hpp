@@ -1,3 +1,5 @@
+// Module runtime/core: what a trial runs on, in either World. Clients and faults are coroutines on one
+// thread. They take the time from the World and every decision from the Chooser, so `sim` can repeat a trial.
 #pragma once
 
 #include <functional>
@@ -9,7 +11,7 @@
 
 namespace lockstep::inline runtime {
 
-// What everybody in one trial shares. It owns the trial's coroutines and actors.
+// The state of one trial. It owns the trial's coroutines and actors.
 class TrialContext : boost::noncopyable {
  public:
   struct Hooks {
@@ -27,7 +29,7 @@ class TrialContext : boost::noncopyable {
   // Runs the task up to its first wait, and leaves it running.
   void spawn(Task<> task);
   void adopt(std::unique_ptr<Actor> actor) { actors_.push_back(std::move(actor)); }
-  // Frees the crashed actors that nothing refers to, or a soak would gather them without end.
+  // Frees the crashed actors that nothing refers to, or a long run would gather them without end.
   void free_crashed();
 
   [[nodiscard]] Time now() const { return world.now(); }
@@ -42,7 +44,7 @@ class TrialContext : boost::noncopyable {
 
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);
-  // Whether a fault can strike at all.
+  // Whether a fault can be injected at all.
   [[nodiscard]] bool injects() const { return !recovering_ && hooks_.inject && !no_faults.closed(); }
   void reach(const Point& point) {
     if (injects()) hooks_.inject(*this, point);
@@ -58,7 +60,7 @@ class TrialContext : boost::noncopyable {
 
   Gate no_faults;  // closed: none is injected
   int faults_running = 0;
-  int fixed_faults_running = 0;  // apart from those: the ones whose aim has an `nth` or a `chance`
+  int fixed_faults_running = 0;  // apart from those: the ones whose selector has an `nth` or a `chance`
   Duration longest_fault{};
   bool overdue = false;  // the calls in flight look as if they will never end
   int undelivered = 0;   // requests of calls that may yet run

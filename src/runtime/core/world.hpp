@@ -39,8 +39,8 @@ class World : boost::noncopyable {
  public:
   virtual ~World() = default;
 
-  // Empties the server and sets the time to 0. `span` is the workload's time scale.
-  virtual void begin_trial(Chooser& chooser, Duration span) = 0;
+  // Empties the server and sets the time to 0.
+  virtual void begin_trial(Chooser& chooser, Duration time_scale) = 0;
   // Resumes coroutines as they fall due, until `done`. Throws Interrupted when an interrupt is overdue.
   virtual void run(const bool& done) = 0;
 
@@ -57,7 +57,7 @@ class World : boost::noncopyable {
   [[nodiscard]] virtual Duration busy_time() const { return {}; }
 
   virtual Fleet& fleet() = 0;
-  // The link notifies `changed` of every reply, message and breakage. Nodes count from 0, and the
+  // The connection notifies `changed` of every reply, message and breakage. Nodes count from 0, and the
   // sentinels follow them.
   virtual std::unique_ptr<ServerConnection> connect(Signal& changed, int node,
                                                     ServerConnection::User user) = 0;

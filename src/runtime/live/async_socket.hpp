@@ -14,7 +14,7 @@ class AsyncSocket final : private Poller::Listener, boost::noncopyable {
   class Receiver {
    public:
     virtual void on_frame(redis::Frame frame) = 0;
-    // The server refused the login. Unless this throws, the line closes.
+    // The server refused the login. Unless this throws, the socket closes.
     virtual void on_refused(const redis::Reply& error) { throw redis::refused_connection(error); }
     // Once, and last.
     virtual void on_closed() = 0;

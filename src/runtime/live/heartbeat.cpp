@@ -1,5 +1,7 @@
 #include "runtime/live/heartbeat.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "runtime/core/stall.hpp"
@@ -21,8 +23,8 @@ Heartbeat::Heartbeat(EventLoops& loops, LiveFleet& fleet) : fleet_(fleet) {
     probes_.emplace_back(loops, index, fleet, static_cast<int>(index % nodes));
 }
 
-void Heartbeat::restart(Duration span) {
-  longest_delay_ = longest_delay(span);
+void Heartbeat::restart(Duration time_scale) {
+  longest_delay_ = longest_delay(time_scale);
   vouched_until_ = due_ = fleet_.world.now();
   stalls_.clear();
 }
@@ -65,6 +67,7 @@ void Heartbeat::stop_awaiting(Probe& probe) {
 }
 
 void Heartbeat::vouch() {
+  assert(unanswered_ == 0);
   round_trip_ = {};
   for (const Probe& probe : probes_) {
     if (probe.answers == answers_to_trust && probe.fastest != never)

@@ -11,7 +11,7 @@ class Heartbeat {
  public:
   Heartbeat(EventLoops& loops, LiveFleet& fleet);
 
-  void restart(Duration span);
+  void restart(Duration time_scale);
   [[nodiscard]] Time due() const { return due_; }
   // Throws EnvironmentError if a server has long been silent.
   void beat();

@@ -55,7 +55,7 @@ void LiveConnection::on_frame(redis::Frame frame) {
   if (frame.reply.is_error()) {
     const redis::Command command = awaits_reply() ? *oldest() : redis::Command{""};
     if (user_ == User::recipe || (awaits_reply() && !is_housekeeping(redis::command_name(command))))
-      fleet_.deployment.heed(command, frame.reply, node_);
+      fleet_.deployment.check_error(command, frame.reply, node_);
   }
   accept(std::move(frame));
 }

@@ -6,7 +6,7 @@
 
 namespace lockstep::live {
 
-// A link over a real socket, which keeps to what the deployment allows.
+// A connection over a real socket, which keeps to what the deployment allows.
 class LiveConnection final : public ServerConnection, private AsyncSocket::Receiver {
  public:
   LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user, Signal& changed);

@@ -34,24 +34,24 @@ class LiveWorld final : public World {
         fleet_(*this, *deployment_),
         loops_(jobs),
         heartbeat_(loops_, fleet_) {
-    // The pulse goes to the nodes alone. A sentinel's death shows by its line closing.
+    // The heartbeat goes to the nodes alone. A sentinel's death shows by its connection closing.
     const int end = fleet_.size() + static_cast<int>(deployment_->sentinels().size());
     for (int sentinel = fleet_.size(); sentinel < end; ++sentinel)
       controls_.try_emplace(sentinel, loops_, 0, fleet_, sentinel);
   }
 
-  void begin_trial(Chooser& /*chooser*/, Duration span) override {
+  void begin_trial(Chooser& /*chooser*/, Duration time_scale) override {
     // Time 0 falls on a whole millisecond of the server's clock.
     const auto wall = std::chrono::system_clock::now().time_since_epoch() + deployment_->clock_offset();
     epoch_ms_ = whole_ms(wall);
     origin_ = Clock::now() - (wall - std::chrono::milliseconds(epoch_ms_));
     scheduler.restart();
-    heartbeat_.restart(span);
+    heartbeat_.restart(time_scale);
   }
 
   void run(const bool& done) override {
     while (!done) {
-      // The pulse wakes the loop often enough.
+      // The heartbeat wakes the loop often enough.
       stop_if_overdue();
       const Time start = now();
       scheduler.set_time(start);

@@ -23,10 +23,10 @@ void watch(const Descriptor& epoll, int descriptor, std::uint32_t events, Poller
 Poller::Poller()
     : epoll_(epoll_create1(EPOLL_CLOEXEC)),
       alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)),
-      bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+      wake_up_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   // Each expiry and each ring is an edge of its own, so neither needs to be read.
   watch(epoll_, alarm_.number(), EPOLLIN, nullptr);
-  watch(epoll_, bell_.number(), EPOLLIN, nullptr);
+  watch(epoll_, wake_up_.number(), EPOLLIN, nullptr);
 }
 
 void Poller::add(int descriptor, Listener& listener) {
@@ -36,7 +36,7 @@ void Poller::add(int descriptor, Listener& listener) {
 // Closing is not enough while a child that is being started shares the descriptor.
 void Poller::remove(int descriptor) { epoll_ctl(epoll_.number(), EPOLL_CTL_DEL, descriptor, nullptr); }
 
-void Poller::wake() const { eventfd_write(bell_.number(), 1); }
+void Poller::wake() const { eventfd_write(wake_up_.number(), 1); }
 
 void Poller::wait_until(Clock::time_point deadline) {
   const Clock::time_point now = Clock::now();

@@ -40,7 +40,7 @@ class Poller {
 
   Descriptor epoll_;
   Descriptor alarm_;
-  Descriptor bell_;
+  Descriptor wake_up_;
   Clock::time_point alarm_due_ = Clock::time_point::max();
   Clock::duration idle_time_{};
 };

@@ -4,8 +4,8 @@
 
 namespace lockstep::live {
 
-struct SideLoop::Circuit final : AsyncSocket::Receiver {
-  Circuit(SideLoop& its_loop, redis::Endpoint its_endpoint, AsyncSocket::Receiver& its_receiver)
+struct SideLoop::SharedSocket final : AsyncSocket::Receiver {
+  SharedSocket(SideLoop& its_loop, redis::Endpoint its_endpoint, AsyncSocket::Receiver& its_receiver)
       : loop(its_loop), endpoint(std::move(its_endpoint)), receiver(&its_receiver) {}
 
   void on_frame(redis::Frame frame) override { loop.unreported_.push_back({self, std::move(frame)}); }
@@ -13,19 +13,19 @@ struct SideLoop::Circuit final : AsyncSocket::Receiver {
 
   SideLoop& loop;
   const redis::Endpoint endpoint;
-  AsyncSocket::Receiver* receiver;  // the run's thread's; null once the wire is gone
+  AsyncSocket::Receiver* receiver;  // the run's thread's; null once the handle is gone
   // The loop's thread's, from opening to closing:
   std::optional<AsyncSocket> socket;
-  std::shared_ptr<Circuit> self;
+  std::shared_ptr<SharedSocket> self;
 };
 
 class SideLoop::RelayedSocket final : public SocketHandle {
  public:
-  explicit RelayedSocket(std::shared_ptr<Circuit> circuit) : circuit_(std::move(circuit)) {
+  explicit RelayedSocket(std::shared_ptr<SharedSocket> shared) : shared_(std::move(shared)) {
     order(Order::Kind::open);
   }
   ~RelayedSocket() override {
-    circuit_->receiver = nullptr;
+    shared_->receiver = nullptr;
     order(Order::Kind::close);
   }
 
@@ -35,9 +35,9 @@ class SideLoop::RelayedSocket final : public SocketHandle {
   void finish_sending() override { order(Order::Kind::finish); }
 
  private:
-  Order& order(Order::Kind kind) { return circuit_->loop.unsubmitted_.emplace_back(Order{circuit_, kind}); }
+  Order& order(Order::Kind kind) { return shared_->loop.unsubmitted_.emplace_back(Order{shared_, kind}); }
 
-  std::shared_ptr<Circuit> circuit_;
+  std::shared_ptr<SharedSocket> shared_;
 };
 
 SideLoop::SideLoop(const Poller& home) : home_(home), thread_([this] { serve(); }) {}
@@ -54,7 +54,7 @@ SideLoop::~SideLoop() {
 
 std::unique_ptr<SocketHandle> SideLoop::open_socket(const redis::Endpoint& endpoint,
                                                     AsyncSocket::Receiver& receiver) {
-  return std::make_unique<RelayedSocket>(std::make_shared<Circuit>(*this, endpoint, receiver));
+  return std::make_unique<RelayedSocket>(std::make_shared<SharedSocket>(*this, endpoint, receiver));
 }
 
 void SideLoop::submit() {
@@ -74,12 +74,12 @@ void SideLoop::deliver() {
     if (error_) std::rethrow_exception(error_);
     arrivals.swap(arrivals_);
   }
-  for (auto& [circuit, frame] : arrivals) {
-    if (circuit->receiver == nullptr) continue;
+  for (auto& [shared, frame] : arrivals) {
+    if (shared->receiver == nullptr) continue;
     if (frame) {
-      circuit->receiver->on_frame(std::move(*frame));
+      shared->receiver->on_frame(std::move(*frame));
     } else {
-      circuit->receiver->on_closed();
+      shared->receiver->on_closed();
     }
   }
 }
@@ -111,17 +111,17 @@ void SideLoop::serve() {
 }
 
 void SideLoop::carry_out(const Order& order) {
-  Circuit& circuit = *order.circuit;
+  SharedSocket& shared = *order.shared;
   if (order.kind == Order::Kind::open) {
-    circuit.socket.emplace(poller_, circuit.endpoint, circuit);
-    circuit.self = order.circuit;
+    shared.socket.emplace(poller_, shared.endpoint, shared);
+    shared.self = order.shared;
   } else if (order.kind == Order::Kind::close) {
-    circuit.socket.reset();
-    circuit.self.reset();
-  } else if (circuit.socket) {
-    circuit.socket->queue() += order.bytes;
-    if (order.kind == Order::Kind::finish) circuit.socket->finish_sending();
-    circuit.socket->flush();
+    shared.socket.reset();
+    shared.self.reset();
+  } else if (shared.socket) {
+    shared.socket->queue() += order.bytes;
+    if (order.kind == Order::Kind::finish) shared.socket->finish_sending();
+    shared.socket->flush();
   }
 }
 

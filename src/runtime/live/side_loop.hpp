@@ -19,26 +19,26 @@ class SideLoop : boost::noncopyable {
   explicit SideLoop(const Poller& home);
   ~SideLoop();
 
-  // The wire must not outlive the loop.
+  // The handle must not outlive the loop.
   std::unique_ptr<SocketHandle> open_socket(const redis::Endpoint& endpoint, AsyncSocket::Receiver& receiver);
-  // Hands over what its wires were given since the last time.
+  // Hands over what its handles were given since the last time.
   void submit();
   // Calls the receivers. Throws what the loop's thread threw.
   void deliver();
 
  private:
-  struct Circuit;
+  struct SharedSocket;
   class RelayedSocket;
 
   struct Order {
     enum class Kind : std::uint8_t { open, send, finish, close };
-    std::shared_ptr<Circuit> circuit;
+    std::shared_ptr<SharedSocket> shared;
     Kind kind{};
     std::string bytes;
   };
 
   struct Arrival {
-    std::shared_ptr<Circuit> circuit;
+    std::shared_ptr<SharedSocket> shared;
     std::optional<redis::Frame> frame;  // absent: it closed
   };
 

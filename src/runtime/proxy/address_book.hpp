@@ -9,7 +9,7 @@
 namespace lockstep::proxy {
 
 // A node as a server names it: by any of several hosts, such as its address and its name, and on a plain
-// port, a TLS port or both. With no host, it shares that of the server that speaks.
+// port, a TLS port or both. With no host, it shares that of the server that names it.
 struct Address {
   std::vector<std::string> hosts;
   std::vector<std::int64_t> ports;

@@ -11,12 +11,12 @@ Task<> rethrow(std::exception_ptr error) {
 }  // namespace
 
 BackgroundTasks::BackgroundTasks(World& its_world)
-    : world(its_world), keeper_(world, chooser_, rules_, Duration(), {}) {}
+    : world(its_world), owner_(world, chooser_, rules_, Duration(), {}) {}
 
-void BackgroundTasks::spawn(Task<> task) { keeper_.spawn(guard(std::move(task), false)); }
+void BackgroundTasks::spawn(Task<> task) { owner_.spawn(guard(std::move(task), false)); }
 
 void BackgroundTasks::run(Task<> task) {
-  keeper_.spawn(guard(std::move(task), true));
+  owner_.spawn(guard(std::move(task), true));
   world.run(done_);
   done_ = false;
   if (error_) std::rethrow_exception(error_);

@@ -15,8 +15,8 @@ class BackgroundTasks {
   // Before the trial: returns when the task has ended, and leaves the others as they stand.
   void run(Task<> task);
 
-  Wait sleep(Duration duration) { return keeper_.sleep(duration); }
-  Wait wait(Signal& signal, Time deadline = never) { return keeper_.wait(signal, deadline); }
+  Wait sleep(Duration duration) { return owner_.sleep(duration); }
+  Wait wait(Signal& signal, Time deadline = never) { return owner_.wait(signal, deadline); }
 
   World& world;
   TrialContext* context = nullptr;  // the trial's, once it has begun
@@ -30,7 +30,7 @@ class BackgroundTasks {
 
   DefaultChooser chooser_;
   Rules rules_;
-  TrialContext keeper_;  // only owns the coroutines
+  TrialContext owner_;  // only owns the coroutines
   std::exception_ptr error_;
   bool done_ = false;
 };

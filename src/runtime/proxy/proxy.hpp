@@ -1,3 +1,5 @@
+// Module runtime/proxy: shows a client process's commands to a Tap, which may hold them for a fault. Each
+// connection keeps its order, and addresses in replies are rewritten to keep the client behind the proxy.
 #pragma once
 
 #include "runtime/proxy/relay.hpp"
@@ -5,7 +7,7 @@
 namespace lockstep::proxy {
 
 // Stands between one client process and the world's servers, with a port on loopback for each of them. It
-// serves only this account. It must outlive the coroutines of the wings.
+// serves only this account. It must outlive the background tasks.
 class Proxy {
  public:
   Proxy(BackgroundTasks& background, Tap& tap);

@@ -1,6 +1,7 @@
 #include "runtime/proxy/relay.hpp"
 
 #include <array>
+#include <cassert>
 
 #include <fmt/format.h>
 #include <sys/socket.h>
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_buffered_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_commands_under_way = 4096;
-constexpr int reads_per_turn = 4;
+constexpr int reads_at_once = 4;
 
 // The proxy has logged in already, and a login of the client's own would take it out of its confinement.
 void remove_credentials(Flight& flight) {
@@ -55,7 +56,7 @@ void Relay::start(std::vector<redis::Command> set_up) {
 Task<> Relay::serve_client(std::shared_ptr<Relay> self) {
   while (self->client_) {
     bool more = true;
-    for (int reads = 0; more && reads < reads_per_turn; ++reads) {
+    for (int reads = 0; more && reads < reads_at_once; ++reads) {
       requests_.throttled = crowded(requests_);
       const std::optional<std::size_t> size =
           requests_.throttled || requests_.source_ended ? 0 : read_requests();
@@ -133,6 +134,7 @@ void Relay::take_reply(ServerConnection::Arrival arrival) {
   Chunk chunk{.due =
                   background_.world.simulated() ? background_.world.now() + background_.world.hop() : Time()};
   if (arrival.part == redis::Pairing::Part::last) {
+    assert(!unanswered_.empty());
     const Chunk request = std::move(unanswered_.front());
     unanswered_.pop_front();
     chunk.flight = request.flight;
@@ -183,7 +185,7 @@ void Relay::pass_on(Site site) {
          (site == Site::reply || (connection_->accepts() && !connection_->broken))) {
     Chunk& next = own.waiting.front();
     if (next.flight && !std::exchange(next.reached, true)) {
-      // A copy, since a strike may empty the lane.
+      // A copy, since a fault may empty the lane.
       tap_.reach(site, std::shared_ptr(next.flight));
     } else if (next.due > Time() && next.due > background_.world.now()) {
       background_.spawn(hold(shared_from_this(), site, nullptr, next.due));
@@ -264,6 +266,7 @@ void Relay::drop_requests() {
 }
 
 void Relay::land(const Chunk& request, const redis::Reply* reply) {
+  assert(requests_.bytes >= request.size);
   requests_.bytes -= request.size;
   request.flight->over = true;
   tap_.landed(request.flight, reply);

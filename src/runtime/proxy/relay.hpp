@@ -16,7 +16,7 @@ struct Route {
   bool to_sentinel = false;
 };
 
-// A client's connection, and a link to the server for it. Commands and replies keep their order, so one that
+// A client's connection, and one to the server for it. Commands and replies keep their order, so one that
 // is held holds up those behind it.
 class Relay final : public Connection, public std::enable_shared_from_this<Relay> {
  public:

@@ -43,7 +43,7 @@ class Tap : boost::noncopyable {
   // A connection ended that the client had not closed.
   virtual void broke() = 0;
   // Throws the error that tells the user what the client did.
-  [[noreturn]] virtual void refuse(const std::string& misdeed) = 0;
+  [[noreturn]] virtual void refuse(const std::string& reason) = 0;
 
   // Every relay and coroutine that refers to it keeps one, so that its owner knows when it may be freed.
   [[nodiscard]] Actor::Tether tether() const { return tether_; }

@@ -26,7 +26,7 @@ class ControlSocket {
   void send(const SchedulerMessage& message, std::span<const int> attachments = {}) const;
   // Nothing if the process has been silent for a `nap`.
   [[nodiscard]] std::optional<Received> receive() const;
-  // The process ends when it next awaits its turn.
+  // The process ends when it next waits to be run.
   void hang_up() const;
 
   static constexpr int nap_ms = 100;

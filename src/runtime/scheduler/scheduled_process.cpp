@@ -42,18 +42,18 @@ Duration processor_time(int pid) {
   return pid > 0 && clock_getcpuclockid(pid, &clock) == 0 ? cpu_time(clock) : Duration();
 }
 
-// A turn costs half as much if both sides share a processor.
+// A step costs half as much if both sides share a processor.
 void move_beside_this_thread(int pid) {
   cpu_set_t own{};
   if (sched_getaffinity(0, sizeof own, &own) == 0) sched_setaffinity(pid, sizeof own, &own);
 }
 
-[[noreturn]] void refuse_unattached(const ProcessTree& family) {
-  throw Unschedulable(family.has_go_program() ? "is a stock Go program; for virtual time, build it with: go "
-                                                "build -overlay \"$(lockstep go-overlay)\""
-                                              : "reads its input without lockstep's scheduler, as a static "
-                                                "program does, one that reads through C's "
-                                                "stdio, or one behind a launcher that drops LD_PRELOAD");
+[[noreturn]] void refuse_unattached(const ProcessTree& tree) {
+  throw Unschedulable(tree.has_go_program() ? "is a stock Go program; for virtual time, build it with: go "
+                                              "build -overlay \"$(lockstep go-overlay)\""
+                                            : "reads its input without lockstep's scheduler, as a static "
+                                              "program does, one that reads through C's "
+                                              "stdio, or one behind a launcher that drops LD_PRELOAD");
 }
 
 }  // namespace
@@ -86,9 +86,9 @@ void ScheduledProcess::await_attaching(const ControlListener& listener) {
       ending_.reset();
       return;
     }
-    const ProcessTree family(guarded_->pid());
-    if (unread == 0 && !ending_) refuse_unattached(family);
-    if (const Duration busy = family.busy_time(); std::chrono::abs(busy - worked) > least_work) {
+    const ProcessTree tree(guarded_->pid());
+    if (unread == 0 && !ending_) refuse_unattached(tree);
+    if (const Duration busy = tree.busy_time(); std::chrono::abs(busy - worked) > least_work) {
       worked = busy;
       idle = {};
     }
@@ -122,8 +122,8 @@ std::unique_ptr<ScheduledProcess> ScheduledProcess::fork_of(const ScheduledProce
 ScheduledProcess::~ScheduledProcess() { kill(); }
 
 void ScheduledProcess::kill() {
-  // Only one that still has its turn is sure to be there under its pid.
-  if (std::exchange(has_iteration_, false) && pid_ > 0) ::kill(pid_, SIGKILL);
+  // Only one that is still in a step is sure to be there under its pid.
+  if (std::exchange(in_step_, false) && pid_ > 0) ::kill(pid_, SIGKILL);
   control_.hang_up();
   if (guarded_) guarded_->dismiss();
 }
@@ -138,9 +138,9 @@ void ScheduledProcess::await_idle(bool starting) {
   std::optional<Duration> first_reading;
   Duration worked{};
   Duration blocked{};
-  for (has_iteration_ = true; has_iteration_;) {
+  for (in_step_ = true; in_step_;) {
     if (auto received = control_.receive()) {
-      has_iteration_ = take(std::move(*received));
+      in_step_ = take(std::move(*received));
       continue;
     }
     stop_if_overdue();
@@ -157,7 +157,7 @@ void ScheduledProcess::await_idle(bool starting) {
   }
 }
 
-// False if that ends its turn.
+// False if that ends its step.
 bool ScheduledProcess::take(ControlSocket::Received received) {
   const SchedulerMessage& message = received.message;
   const std::string text = printable({&message.text[0], strnlen(&message.text[0], sizeof message.text)});

@@ -1,5 +1,5 @@
-// A process on the virtual clock. It runs only when it is given a turn, and until all its threads wait. So
-// what it does depends on nothing but its inputs and the times that it is told.
+// Module runtime/scheduler: a process on the virtual clock. It runs one step at a time, each until all its
+// threads wait. So what it does depends on nothing but its inputs and the times that it is told.
 #pragma once
 
 #include <memory>
@@ -45,7 +45,7 @@ class ScheduledProcess : boost::noncopyable {
 
   // These three return when it is idle or has ended. They throw Unschedulable, and Interrupted.
   explicit ScheduledProcess(const Launch& launch);
-  // From any thread. The snapshot must outlive it, and never get another turn.
+  // From any thread. The snapshot must outlive it, and never run again.
   static std::unique_ptr<ScheduledProcess> fork_of(const ScheduledProcess& snapshot);
   void run(const Step& step);
 
@@ -75,7 +75,7 @@ class ScheduledProcess : boost::noncopyable {
   Descriptor log_;
   int pid_ = 0;
   bool can_fork_ = false;
-  bool has_iteration_ = true;
+  bool in_step_ = true;
   std::string runtime_;
   WallTime next_timer_ = never;
   std::vector<Opened> opened_;

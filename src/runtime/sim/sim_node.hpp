@@ -52,7 +52,7 @@ class SimNode {
   // Sockets that the server holds no state for, which is why a later client cannot tell them from new ones.
   std::vector<std::unique_ptr<redis::Socket>> spare_sockets_;
   std::vector<SimConnection*> connections_;
-  // Links that are blocked or subscribed, so that another's command or the clock can bring them news.
+  // Connections that are blocked or subscribed, so that another's command or the clock can bring them news.
   std::vector<SimConnection*> listeners_;
   // An epoll set of their sockets: to ask each after every command would take time by the square.
   Descriptor listening_;

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr int clock_phases = 16;
 constexpr Topic clock_phase{"clock-phase", Nature::input};
-constexpr Topic server_dice{"server-dice", Nature::input};
+constexpr Topic server_seed{"server-dice", Nature::input};
 
 // The descriptors that the simulation watches. Nothing waits for them: their other ends change only while
 // lockstep lets a process run.
@@ -80,11 +80,12 @@ class SimWorld final : public World {
  public:
   SimWorld(const std::string& program, redis::Layout layout) : fleet_(*this, program, layout, now_) {}
 
-  void begin_trial(Chooser& chooser, Duration span) override {
-    hop_ = std::clamp<Duration>(span / 2000, 1us, 250us);
-    epoch_ms_ = first_epoch_ms + whole_ms(span) * chooser.pick({}, clock_phase, clock_phases) / clock_phases;
+  void begin_trial(Chooser& chooser, Duration time_scale) override {
+    hop_ = std::clamp<Duration>(time_scale / 2000, 1us, 250us);
+    epoch_ms_ =
+        first_epoch_ms + whole_ms(time_scale) * chooser.pick({}, clock_phase, clock_phases) / clock_phases;
     advance(Time::zero());
-    int seed = chooser.pick({}, server_dice, 1 << 16);
+    int seed = chooser.pick({}, server_seed, 1 << 16);
     for (const auto& node : fleet_.servers) node->reset(seed++);
   }
 

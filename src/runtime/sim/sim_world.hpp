@@ -1,3 +1,5 @@
+// Module runtime/sim: the World of `--mode sim`. Real servers run on a virtual clock and get one command at a
+// time, so the chooser alone decides a trial. Nothing here may depend on real time or on the kernel's order.
 #pragma once
 
 #include "redis/managed/layout.hpp"
@@ -5,7 +7,6 @@
 
 namespace lockstep::sim {
 
-// The servers run on a virtual clock and get one command at a time, so the chooser alone decides a trial.
 std::unique_ptr<World> make_sim_world(const std::string& server_program, redis::Layout layout);
 
 }  // namespace lockstep::sim
