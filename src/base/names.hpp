@@ -33,7 +33,6 @@ std::vector<std::string> all_names() {
 // Of things that have a `name`, or of pointers to them.
 std::vector<std::string> each_name(const auto& things) {
   std::vector<std::string> names;
-  names.reserve(things.size());
   for (const auto& thing : things) {
     if constexpr (requires { thing->name; }) {
       names.emplace_back(thing->name);

@@ -102,7 +102,7 @@ class Op {
   static const OpSpec verify;
 
   Op() = default;
-  Op(const OpSpec& spec) : spec_(&spec) {}  // NOLINT(google-explicit-constructor): a spec is its operation
+  Op(const OpSpec& spec) : spec_(&spec) {}  // implicit: a spec is its operation
 
   const OpSpec* operator->() const { return spec_; }
   bool operator==(const Op&) const = default;

@@ -31,7 +31,7 @@ struct Member {
   [[nodiscard]] std::string port_text() const { return std::to_string(port.number()); }
 
   // Over the Unix socket, which cannot lead to anybody else's server.
-  Reply ask(const Command& command) const {  // NOLINT(modernize-use-nodiscard)
+  Reply ask(const Command& command) const {
     try {
       return Socket(server->endpoint(), time_to_form).call(command);
     } catch (const EnvironmentError& error) {

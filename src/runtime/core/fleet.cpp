@@ -40,7 +40,6 @@ std::string Fleet::name(int node) const {
 
 std::string Fleet::names(const std::vector<int>& some) const {
   std::vector<std::string> each;
-  each.reserve(some.size());
   for (const int node : some) each.push_back(name(node));
   return listed(each);
 }

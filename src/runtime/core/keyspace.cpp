@@ -56,7 +56,6 @@ std::vector<std::vector<std::string>> by_slot(const Fleet& fleet, std::vector<st
   std::map<int, std::vector<std::string>> slots;
   for (std::string& key : keys) slots[fleet.clustered() ? redis::key_slot(key) : 0].push_back(std::move(key));
   std::vector<std::vector<std::string>> groups;
-  groups.reserve(slots.size());
   for (auto& [slot, group] : slots) groups.push_back(std::move(group));
   return groups;
 }

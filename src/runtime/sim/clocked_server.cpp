@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdlib>
 
-#include <boost/core/noncopyable.hpp>
 #include <fmt/format.h>
 #include <sys/mman.h>
 
