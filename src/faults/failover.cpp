@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "faults/outage.hpp"
 #include "faults/replication.hpp"
 #include "os/port.hpp"
@@ -34,15 +35,15 @@ class Failover {
     } else {
       co_await catch_up();
     }
-    outage_.let_client_on();
+    outage_.release_client();
     if (!lossy && !fleet_.clustered()) fleet_.kill(old_);
-    const int heir = co_await promote();
+    const int successor = co_await promote();
     for (const int replica : replicas_) {
-      if (replica != heir && !fleet_.clustered())
-        co_await outage_.demand(replica, words("REPLICAOF", loopback, fleet_.port_of(heir)));
-      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", fleet_.password()));
+      if (replica != successor && !fleet_.clustered())
+        co_await outage_.demand(replica, "REPLICAOF", loopback, fleet_.port_of(successor));
+      co_await outage_.demand(replica, "CONFIG", "SET", "masterauth", fleet_.password());
     }
-    if (!fleet_.clustered()) co_await replace(heir, lossy);
+    if (!fleet_.clustered()) co_await replace(successor, lossy);
     if (fleet_.clustered()) co_await await_demotion();
   }
 
@@ -51,13 +52,13 @@ class Failover {
   // refuses it cannot connect again, yet still answers the sentinels and the cluster.
   Task<> cut_replication() {
     for (const int replica : replicas_) {
-      co_await outage_.demand(replica, words("CONFIG", "SET", "masterauth", "cut-off"));
-      co_await outage_.demand(replica, words("CLIENT", "KILL", "TYPE", "master"));
+      co_await outage_.demand(replica, "CONFIG", "SET", "masterauth", "cut-off");
+      co_await outage_.demand(replica, "CLIENT", "KILL", "TYPE", "master");
     }
   }
 
   Task<> catch_up() {
-    co_await outage_.demand(old_, words("CLIENT", "PAUSE", "3600000", "WRITE"));
+    co_await outage_.demand(old_, "CLIENT", "PAUSE", "3600000", "WRITE");
     const redis::Role last = co_await role_of(&fleet_, old_);
     for (const int replica : replicas_) {
       Poll poll(fleet_, replica, "catch up with its primary");
@@ -72,26 +73,25 @@ class Failover {
   // The first was cut off first, so the last has the most.
   Task<int> promote() {
     if (fleet_.topology == redis::Topology::sentinel) co_return co_await ask_sentinel();
-    const int heir = replicas_.back();
+    const int successor = replicas_.back();
     // In a cluster without an election, which a node may stand in only once in several node timeouts.
     const redis::Command order =
         fleet_.clustered() ? words("CLUSTER", "FAILOVER", "TAKEOVER") : words("REPLICAOF", "NO", "ONE");
-    co_await outage_.demand(heir, order);
-    co_return heir;
+    co_await fleet_.demand(order, successor);
+    co_return successor;
   }
 
   Task<int> ask_sentinel() {
     const int sentinel = fleet_.size();
     Poll poll(fleet_, sentinel, "promote a replica");
     while (true) {
-      const redis::Reply state =
-          co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
-      const bool idle = redis::field_of(state, "flags").find("failover") == std::string::npos;
+      const redis::Reply state = co_await outage_.demand(sentinel, "SENTINEL", "MASTER", redis::primary_name);
+      const bool idle = !contains_text(redis::field_of(state, "flags"), "failover");
       // It refuses until it has heard from a replica again.
       if (idle && redis::field_of(state, "port") == fleet_.port_of(old_))
         co_await fleet_.world.control(words("SENTINEL", "FAILOVER", redis::primary_name), sentinel);
-      const redis::Reply address = co_await outage_.demand(
-          sentinel, words("SENTINEL", "GET-MASTER-ADDR-BY-NAME", redis::primary_name));
+      const redis::Reply address =
+          co_await outage_.demand(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", redis::primary_name);
       for (const int replica : replicas_) {
         if (address.elements.at(1).text == fleet_.port_of(replica)) co_return replica;
       }
@@ -99,13 +99,13 @@ class Failover {
     }
   }
 
-  Task<> await_sentinels(int heir) {
+  Task<> await_sentinels(int successor) {
     for (int sentinel = fleet_.size(); sentinel < fleet_.size() + redis::sentinel_count; ++sentinel) {
       Poll poll(fleet_, sentinel, "learn of the new primary");
       while (true) {
         const redis::Reply state =
-            co_await outage_.demand(sentinel, words("SENTINEL", "MASTER", redis::primary_name));
-        if (redis::field_of(state, "port") == fleet_.port_of(heir)) break;
+            co_await outage_.demand(sentinel, "SENTINEL", "MASTER", redis::primary_name);
+        if (redis::field_of(state, "port") == fleet_.port_of(successor)) break;
         co_await poll.nap();
       }
     }
@@ -113,30 +113,30 @@ class Failover {
 
   // Clients learn of a failover one by one, and until then they stay with a primary that is cut off but
   // alive.
-  Task<> send_some_away() {
-    constexpr int most_sent_away = 16;
-    const redis::Reply clients = co_await outage_.demand(old_, words("CLIENT", "LIST", "TYPE", "normal"));
+  Task<> disconnect_some() {
+    constexpr int most_disconnected = 16;
+    const redis::Reply clients = co_await outage_.demand(old_, "CLIENT", "LIST", "TYPE", "normal");
     std::istringstream lines(clients.text);
     int seen = 0;
-    for (std::string line; seen < 2 * most_sent_away && std::getline(lines, line);) {
-      const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
+    for (std::string line; seen < 2 * most_disconnected && std::getline(lines, line);) {
+      const auto has = [&](const char* text) { return contains_text(line, text); };
       if (has(" cmd=ping") || has(" cmd=client") || has(" name=sentinel-")) continue;
       const std::size_t id_at = line.find('=') + 1;
       if (seen++ % 2 == 0)
-        co_await outage_.demand(old_,
-                                words("CLIENT", "KILL", "ID", line.substr(id_at, line.find(' ') - id_at)));
+        co_await outage_.demand(old_, "CLIENT", "KILL", "ID", line.substr(id_at, line.find(' ') - id_at));
     }
   }
 
-  Task<> replace(int heir, bool lossy) {
-    fleet_.primary = heir;
+  Task<> replace(int successor, bool lossy) {
+    fleet_.primary = successor;
     if (lossy) {
-      co_await send_some_away();
+      co_await disconnect_some();
       co_await outage_.last(outage_.context.rules.time_scale());
       fleet_.kill(old_);
     }
-    co_await fleet_.revive(old_, Persistence::none, words("--replicaof", loopback, fleet_.port_of(heir)));
-    if (fleet_.topology == redis::Topology::sentinel) co_await await_sentinels(heir);
+    co_await fleet_.revive(old_, Persistence::none,
+                           words("--replicaof", loopback, fleet_.port_of(successor)));
+    if (fleet_.topology == redis::Topology::sentinel) co_await await_sentinels(successor);
   }
 
   Task<> await_demotion() {
@@ -146,7 +146,7 @@ class Failover {
       if (role.primary_port != 0) break;
       co_await poll.nap();
     }
-    co_await outage_.demand(old_, words("CLIENT", "UNPAUSE"));
+    co_await outage_.demand(old_, "CLIENT", "UNPAUSE");
   }
 
   Outage& outage_;
@@ -175,7 +175,7 @@ FaultKind failover() {
           .ways = {"lossy", "clean"},
           .variants = Injection::lengths,
           .on_servers = true,
-          .inject = [](Injection injection) { return Outage::inflict(std::move(injection), fail_over); }};
+          .inject = Outage::of<fail_over>};
 }
 
 }  // namespace lockstep::inline faults

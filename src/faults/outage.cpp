@@ -1,6 +1,6 @@
 #include "faults/outage.hpp"
 
-#include <numeric>
+#include <cassert>
 
 #include "faults/replication.hpp"
 #include "redis/managed/deployment.hpp"
@@ -15,10 +15,7 @@ const std::string& key_of(const Injection& injection) {
 }
 
 std::vector<int> taken_by(const Fleet& fleet, const std::vector<int>& victims) {
-  if (fleet.topology == redis::Topology::independent) return victims;
-  std::vector<int> all(fleet.nodes.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return fleet.topology == redis::Topology::independent ? victims : fleet.all_nodes();
 }
 
 // In the one trial of a live run, a fault that is often due could otherwise keep another out for good.
@@ -70,6 +67,7 @@ Outage::Outage(const Injection& its_injection, std::vector<int> its_victims)
       taken_(taken_by(fleet, victims)),
       outage_(fleet.outage),
       held_(std::in_place, *injection.passage) {
+  assert(!victims.empty() && !fleet.no_outages.closed());
   for (const int node : taken_) fleet.condition(node).faulted = true;
 }
 
@@ -102,15 +100,15 @@ void Outage::end_silence() {
 }
 
 Task<> Outage::last(Duration duration) {
-  let_client_on();
+  release_client();
   context.longest_fault = std::max(context.longest_fault, duration);
   co_await context.sleep_until_recovery(duration);
 }
 
 Task<> Outage::end() {
-  let_client_on();
+  release_client();
   const bool related = fleet.size() > 1 && fleet.topology != redis::Topology::independent;
-  if (related && context.world.deployment()->server(0) != nullptr) co_await await_whole(&fleet);
+  if (related && context.world.deployment()->server(0) != nullptr) co_await await_healthy(&fleet);
   end_silence();
   // A lock that was released can come back, and stands in the way through no fault of the recipe's.
   if (rolled_back_to_ && context.rules.schema->has_holds()) {

@@ -1,3 +1,5 @@
+// Module history: the events of a trial, their digest and their files. The history is all that passes from
+// running to judging. Stored digests and files must stay valid: see fields.hpp before adding a field.
 #pragma once
 
 #include <array>
@@ -89,6 +91,7 @@ struct Complete {
 
 // No command of a lingering call can run any more.
 struct Quiet {
+  static constexpr std::string_view note_name = "quiet";
   CallId call{};
   bool operator==(const Quiet&) const = default;
 };
@@ -96,6 +99,7 @@ struct Quiet {
 // The recipe reports that the lock is its own from now to `until`. It may do so before the acquire has
 // returned or after the release began; only the part inside the hold counts.
 struct Renewed {
+  static constexpr std::string_view note_name = "extended";
   std::int64_t token = 0;
   Time until{};
   bool operator==(const Renewed&) const = default;
@@ -103,12 +107,14 @@ struct Renewed {
 
 // The recipe reports that the lock is gone. The hold ends, and is still released.
 struct Lost {
+  static constexpr std::string_view note_name = "lost";
   std::int64_t token = 0;
   bool operator==(const Lost&) const = default;
 };
 
 // The client is dead. Its call in flight, if any, completes as `info` after this.
 struct Crashed {
+  static constexpr std::string_view note_name = "crash";
   bool operator==(const Crashed&) const = default;
 };
 
@@ -122,6 +128,7 @@ struct Note {
 
 // The server answered a command, whether or not the reply then reached the client.
 struct Exchange {
+  static constexpr std::string_view note_name = "command";
   CallId call{};  // for a background task, the call that spawned it
   bool background = false;
   Time sent{};
@@ -133,6 +140,7 @@ struct Exchange {
 
 // A client took a published message from its connection.
 struct Received {
+  static constexpr std::string_view note_name = "message";
   CallId call{};
   std::string message;
   bool operator==(const Received&) const = default;
@@ -140,6 +148,7 @@ struct Received {
 
 // An uncaught error ended a background task; or, with the cause `crash`, an adapter's whole process.
 struct TaskFailed {
+  static constexpr std::string_view note_name = "background-error";
   CallId call{};
   Cause cause{};
   std::string detail;
@@ -169,8 +178,8 @@ constexpr FaultId share_of(FaultId fault, Process other) {
 }
 constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
 
-// Recorded before the fault can have any effect. It strikes the event's process; if that is the harness it
-// strikes `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
+// Recorded before the fault can have any effect. It hits the event's process; if that is the harness it
+// hits `keys`, and with no keys everything. Every fault gets a FaultEnd, except one that lasts the trial.
 struct FaultStart {
   FaultId id{};
   std::string name;
@@ -189,6 +198,7 @@ struct FaultEnd {
 
 // In real time only: the machine kept the harness or the server from running, from `since` to now.
 struct Stall {
+  static constexpr std::string_view note_name = "stall";
   Time since{};
   bool operator==(const Stall&) const = default;
 };
@@ -200,12 +210,14 @@ enum class Phase : std::uint8_t {
 constexpr auto names_of(Phase) { return name_list("calm", "settled"); }
 
 struct PhaseChange {
+  static constexpr std::string_view note_name = "phase";
   Phase phase{};
   bool operator==(const PhaseChange&) const = default;
 };
 
 // A client of the recovery phase tried these keys, from `since` to now, until it was served or time ran out.
 struct Probed {
+  static constexpr std::string_view note_name = "probe";
   std::vector<Key> keys;
   Time since{};
   bool served = false;
@@ -214,7 +226,8 @@ struct Probed {
 
 // In real time only: the harness's running totals, where the measured stretch begins and where it ends.
 struct Reading {
-  std::int64_t offered = 0;  // turns that an open loop has planned
+  static constexpr std::string_view note_name = "reading";
+  std::int64_t offered = 0;  // iterations that an open loop has planned
   std::int64_t dropped = 0;  // those among them that waited too long for a client
   Duration harness_busy{};   // how long the harness's event loop has had work
   std::optional<Duration> server_cpu;
@@ -223,18 +236,21 @@ struct Reading {
 
 // The user stopped the load before its time.
 struct Interruption {
+  static constexpr std::string_view note_name = "interrupted";
   bool operator==(const Interruption&) const = default;
 };
 
 // Why the trial proves nothing, unless it shows a violation.
 struct Doubt {
+  static constexpr std::string_view note_name = "doubt";
   std::string reason;
   bool voids_checks = false;  // not even a violation can be trusted
 
   bool operator==(const Doubt&) const = default;
 };
 
-// Events come in the order in which they happened, which also breaks ties of time.
+// Events come in the order in which they happened, which also breaks ties of time. A kind with a `note_name`
+// is written as a line of the type "note", with that name as its `f`.
 struct Event {
   using Body =
       std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange, Received, TaskFailed,

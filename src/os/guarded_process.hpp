@@ -1,3 +1,5 @@
+// Module os: files, descriptors, signals and child processes. Each resource has one owner that frees it, and
+// no child process or temporary folder outlives lockstep, even after SIGKILL.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +11,7 @@
 
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
+#include "os/reaper/protocol.hpp"
 
 namespace lockstep::inline os {
 
@@ -16,15 +19,7 @@ namespace lockstep::inline os {
 // process ends in any way. The program gets none of our files but those listed, and no terminal's signals.
 class GuardedProcess : boost::noncopyable {
  public:
-  struct Order {
-    std::filesystem::path folder;  // must not exist yet
-    std::vector<std::string> command;
-    std::vector<std::string> environment;
-    std::vector<int> inherited_files;
-    std::filesystem::path directory;  // in which it runs; empty: ours
-    int input = -1;                   // its standard input; by default, nothing
-    int output = -1;                  // its standard output; by default, the log
-  };
+  using Order = reaper::Order;
 
   // A new name under TMPDIR, or under /tmp if that is unusable or leaves no room for a socket of that name.
   static std::filesystem::path choose_folder(const std::string& socket_name = "");
@@ -44,7 +39,7 @@ class GuardedProcess : boost::noncopyable {
   // The program's, which is also its process group's. Nobody else can get it until `dismiss`.
   [[nodiscard]] int pid() const { return program_; }
   // Turns readable when the program ends.
-  [[nodiscard]] int descriptor() const { return line_.number(); }
+  [[nodiscard]] int descriptor() const { return channel_.number(); }
   // Begins what the destructor waits for.
   void dismiss() const;
   [[nodiscard]] bool gone() const;
@@ -52,7 +47,7 @@ class GuardedProcess : boost::noncopyable {
  private:
   GuardedProcess() = default;
 
-  Descriptor line_;
+  Descriptor channel_;
   int reaper_ = -1;
   int program_ = -1;
   std::filesystem::path folder_;

@@ -31,7 +31,7 @@ struct Member {
   [[nodiscard]] std::string port_text() const { return std::to_string(port.number()); }
 
   // Over the Unix socket, which cannot lead to anybody else's server.
-  Reply ask(const Command& command) const {  // NOLINT(modernize-use-nodiscard)
+  Reply ask(const Command& command) const {
     try {
       return Socket(server->endpoint(), time_to_form).call(command);
     } catch (const EnvironmentError& error) {
@@ -187,7 +187,7 @@ class OwnDeployment final : public Deployment {
 
   // Gossip would take seconds, and meeting a known node again tells both the news at once. Valkey tells news
   // by itself, and would take the meeting for a sign of a broken link.
-  void spread_news() const {
+  void gossip_now() const {
     if (members_.front().server->info().product == "redis") introduce_all();
   }
 
@@ -199,7 +199,7 @@ class OwnDeployment final : public Deployment {
                occurrences(known, "master") == members_.size() - replicas &&
                !contains(slot_owners(member.ask({"CLUSTER", "SLOTS"}), nodes_), -1);
       };
-      wait_until(member, "join the cluster", knows_all, [&] { spread_news(); });
+      wait_until(member, "join the cluster", knows_all, [&] { gossip_now(); });
     }
   }
 
@@ -223,9 +223,8 @@ class OwnDeployment final : public Deployment {
     if (primaries < count) await_cluster(count - primaries);
     await_replicas(primaries);
     for (const Member& member : members_) {
-      wait_until(member, "serve its slots", [&] {
-        return member.ask({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
-      });
+      wait_until(member, "serve its slots",
+                 [&] { return contains_text(member.ask({"CLUSTER", "INFO"}).text, "cluster_state:ok"); });
     }
   }
 
@@ -246,7 +245,7 @@ std::unique_ptr<Deployment> deploy(const std::string& program, Layout layout) {
       return std::make_unique<OwnDeployment>(program, layout);
     } catch (const EnvironmentError& error) {
       // A program that asks for a port by its number can take even one that is set aside.
-      const bool taken = std::string_view(error.what()).find("already in use") != std::string_view::npos;
+      const bool taken = contains_text(error.what(), "already in use");
       if (!taken || attempt == most_attempts) throw;
     }
   }

@@ -40,7 +40,6 @@ std::string Fleet::name(int node) const {
 
 std::string Fleet::names(const std::vector<int>& some) const {
   std::vector<std::string> each;
-  each.reserve(some.size());
   for (const int node : some) each.push_back(name(node));
   return listed(each);
 }
@@ -63,7 +62,10 @@ int Fleet::node_for(std::string_view key) const {
 
 std::vector<int> Fleet::primaries() const {
   if (clustered()) return slot_holders_;
-  if (topology != redis::Topology::independent) return {primary};
+  return topology == redis::Topology::independent ? all_nodes() : std::vector{primary};
+}
+
+std::vector<int> Fleet::all_nodes() const {
   std::vector<int> all(nodes.size());
   std::iota(all.begin(), all.end(), 0);
   return all;

@@ -14,7 +14,7 @@ class AsyncSocket final : private Poller::Listener, boost::noncopyable {
   class Receiver {
    public:
     virtual void on_frame(redis::Frame frame) = 0;
-    // The server refused the login. Unless this throws, the line closes.
+    // The server refused the login. Unless this throws, the socket closes.
     virtual void on_refused(const redis::Reply& error) { throw redis::refused_connection(error); }
     // Once, and last.
     virtual void on_closed() = 0;
@@ -49,6 +49,19 @@ class AsyncSocket final : private Poller::Listener, boost::noncopyable {
   bool finishing_ = false;
   bool paused_ = false;
   bool closed_ = false;
+};
+
+// A connection as the run's own thread sees it, whichever event loop serves its socket. Destroying it closes
+// it; its receiver, which is called on the run's thread, hears nothing after that.
+class SocketHandle : boost::noncopyable {
+ public:
+  virtual ~SocketHandle() = default;
+
+  virtual void send(const redis::Command& command) = 0;
+  // The server closes its side once it has read all that was sent.
+  virtual void finish_sending() = 0;
+  // Leaves what the server sends unread meanwhile, if the run's own loop serves it.
+  virtual void pause(bool /*paused*/) {}
 };
 
 }  // namespace lockstep::live

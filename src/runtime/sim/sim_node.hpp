@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/epoll.h>
+
 #include "redis/transport/socket.hpp"
 #include "runtime/core/fleet.hpp"
 #include "runtime/sim/clocked_server.hpp"
@@ -30,7 +32,7 @@ class SimNode {
 
   // A new process would take as long as a thousand commands, so the same one loses what a restart loses:
   // connections, scripts, notification settings, and all data or what was written since the checkpoint.
-  void checkpoint();
+  void checkpoint() { order({"SAVE"}); }
   void kill();
   void revive(Persistence persistence);
 
@@ -50,7 +52,7 @@ class SimNode {
   // Sockets that the server holds no state for, which is why a later client cannot tell them from new ones.
   std::vector<std::unique_ptr<redis::Socket>> spare_sockets_;
   std::vector<SimConnection*> connections_;
-  // Links that are blocked or subscribed, so that another's command or the clock can bring them news.
+  // Connections that are blocked or subscribed, so that another's command or the clock can bring them news.
   std::vector<SimConnection*> listeners_;
   // An epoll set of their sockets: to ask each after every command would take time by the square.
   Descriptor listening_;
@@ -60,5 +62,8 @@ class SimNode {
   bool configured_ = false;
   bool down_ = false;
 };
+
+// Does not wait.
+std::vector<epoll_event> ready_events(const Descriptor& epoll, std::size_t most);
 
 }  // namespace lockstep::sim

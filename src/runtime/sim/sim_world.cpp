@@ -1,10 +1,10 @@
 #include "runtime/sim/sim_world.hpp"
 
 #include <cassert>
+#include <map>
 
 #include "os/interrupt.hpp"
 #include "runtime/sim/sim_node.hpp"
-#include "runtime/sim/watches.hpp"
 
 namespace lockstep::sim {
 namespace {
@@ -13,7 +13,44 @@ using namespace std::chrono_literals;
 
 constexpr int clock_phases = 16;
 constexpr Topic clock_phase{"clock-phase", Nature::input};
-constexpr Topic server_dice{"server-dice", Nature::input};
+constexpr Topic server_seed{"server-dice", Nature::input};
+
+// The descriptors that the simulation watches. Nothing waits for them: their other ends change only while
+// lockstep lets a process run.
+struct Watches {
+  // Tells those that have changed, the oldest first, since the kernel's order would not repeat.
+  void look() {
+    if (signals.empty()) return;
+    std::vector<epoll_event> events = ready_events(epoll, signals.size());
+    std::ranges::sort(events, {}, [](const epoll_event& event) -> std::uint64_t { return event.data.u64; });
+    for (const epoll_event& event : events) signals.at(std::uint64_t{event.data.u64})->notify();
+  }
+
+  Descriptor epoll;
+  std::map<std::uint64_t, Signal*> signals;
+  std::uint64_t added = 0;
+};
+
+class SimWatch final : public Watch {
+ public:
+  SimWatch(Watches& watches, int descriptor, Signal& ready)
+      : watches_(watches), descriptor_(descriptor), number_(++watches.added) {
+    if (!watches.epoll) watches.epoll = Descriptor(epoll_create1(EPOLL_CLOEXEC));
+    epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.u64 = number_}};
+    if (epoll_ctl(watches.epoll.number(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+      throw EnvironmentError("cannot watch a connection: " + error_text() + "; see `ulimit -n`");
+    watches.signals[number_] = &ready;
+  }
+  ~SimWatch() override {
+    epoll_ctl(watches_.epoll.number(), EPOLL_CTL_DEL, descriptor_, nullptr);
+    watches_.signals.erase(number_);
+  }
+
+ private:
+  Watches& watches_;
+  int descriptor_;
+  std::uint64_t number_;
+};
 
 class SimFleet final : public Fleet {
  public:
@@ -43,11 +80,12 @@ class SimWorld final : public World {
  public:
   SimWorld(const std::string& program, redis::Layout layout) : fleet_(*this, program, layout, now_) {}
 
-  void begin_trial(Chooser& chooser, Duration span) override {
-    hop_ = std::clamp<Duration>(span / 2000, 1us, 250us);
-    epoch_ms_ = first_epoch_ms + whole_ms(span) * chooser.pick({}, clock_phase, clock_phases) / clock_phases;
+  void begin_trial(Chooser& chooser, Duration time_scale) override {
+    hop_ = std::clamp<Duration>(time_scale / 2000, 1us, 250us);
+    epoch_ms_ =
+        first_epoch_ms + whole_ms(time_scale) * chooser.pick({}, clock_phase, clock_phases) / clock_phases;
     advance(Time::zero());
-    int seed = chooser.pick({}, server_dice, 1 << 16);
+    int seed = chooser.pick({}, server_seed, 1 << 16);
     for (const auto& node : fleet_.servers) node->reset(seed++);
   }
 
@@ -83,7 +121,7 @@ class SimWorld final : public World {
     return fleet_.at(node).connect(changed);
   }
   std::unique_ptr<Watch> watch(int descriptor, Signal& ready) override {
-    return watches_.add(descriptor, ready);
+    return std::make_unique<SimWatch>(watches_, descriptor, ready);
   }
   void look_at_descriptors() override { watches_.look(); }
   Task<redis::Reply> control(redis::Command command, int node) override {
