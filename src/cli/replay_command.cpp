@@ -13,6 +13,7 @@
 #include "search/replay_file.hpp"
 #include "search/trial_runner.hpp"
 #include "targets/lua/lua_recipe.hpp"
+#include "trial/target.hpp"
 
 namespace lockstep::cli {
 namespace {

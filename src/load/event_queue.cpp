@@ -10,12 +10,8 @@ constexpr std::size_t most_loads = 256;
 
 }  // namespace
 
-EventQueue::EventQueue(std::function<void(Event&&)> consume) : consume_(std::move(consume)) {
-  // Stopping and carrying allocate nothing, so that a run without memory can still unwind. Beside the loads
-  // under way there are the sender's and the consumer's.
-  emptied_.reserve(most_loads + 2);
-  thread_ = std::thread([this] { carry(); });
-}
+EventQueue::EventQueue(std::function<void(Event&&)> consume)
+    : consume_(std::move(consume)), thread_([this] { carry(); }) {}
 
 EventQueue::~EventQueue() {
   if (thread_.joinable()) stop();

@@ -2,16 +2,95 @@
 
 #include "load/event_queue.hpp"
 #include "load/external_server.hpp"
-#include "load/live_target.hpp"
+#include "load/paced_chooser.hpp"
+#include "load/sweep.hpp"
 #include "os/interrupt.hpp"
 #include "redis/managed/topologies.hpp"
 #include "runtime/live/live_world.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "targets/process/adapter.hpp"
 #include "trial/dry_run.hpp"
 #include "trial/recorder.hpp"
+#include "trial/run_trial.hpp"
+#include "trial/target.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::load {
 namespace {
+
+std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
+  std::vector<Stretches::Fault> faults = faults_for_stretches(plan);
+  return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
+}
+
+// The code under test in a trial in real time, be it a recipe or an adapter, and who decides that trial.
+class LiveTarget final : public Chooser {
+ public:
+  // Returns when an adapter's processes are ready. Begin the world's trial after it.
+  LiveTarget(const Plan& plan, const lua::RecipeFiles& files, World& world)
+      : plan_(plan), world_(world), stretches_(stretches_of(plan)), paced_(plan, world, stretches_.get()) {
+    if (plan.sweep) sweep_.emplace(plan, *this);
+    if (!plan.adapter) {
+      recipe_.emplace(files);
+      return;
+    }
+    world.begin_trial(*this, plan.settings.rules.time_scale());
+    adapter_.emplace(world, init_options_of(plan, plan.settings));
+  }
+
+  int choose(const Question& question) override {
+    const bool spared = adapter_ && adapter_->spares(question);
+    if (spared && stretches_) stretches_->postpone();
+    return spared ? 0 : paced_.choose(question);
+  }
+  void count_iteration() override { paced_.count_iteration(); }
+
+  Chooser& chooser() { return sweep_ ? static_cast<Chooser&>(*sweep_) : *this; }
+
+  // Returns how often each of the plan's faults was injected.
+  std::vector<std::int64_t> run(const std::function<void(Event&&)>& record) {
+    const auto observe = [&](Event&& event) {
+      if (sweep_) sweep_->observe(event);
+      record(std::move(event));
+    };
+    const auto foresee = [&](TrialContext& context, const Point& point) {
+      if (sweep_) sweep_->reach(context, point);
+    };
+    Target& target = adapter_ ? static_cast<Target&>(*adapter_) : recipe_.value();
+    auto landed = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get());
+    if (const auto shortfall = paced_.shortfall(world_.now()))
+      record({world_.now(), Process::harness, Doubt{*shortfall}});
+    return landed;
+  }
+
+  // How far into the plan's duration the trial is. A sweep goes by its injections.
+  [[nodiscard]] Time progress(Time now) const {
+    const Settings& settings = plan_.settings;
+    if (sweep_) return std::max(now, scaled(settings.duration, sweep_->share_done()));
+    if (stretches_ && settings.open_ended)
+      return std::max(Duration(1), scaled(settings.duration, stretches_->share_done()));
+    // Zero would announce the start again.
+    return std::clamp(settings.warmup + scaled(settings.duration - settings.warmup, paced_.share_done()),
+                      Duration(1), now);
+  }
+
+  void add_notes(TrialResult& result) const {
+    if (sweep_) result.notes.push_back(sweep_->summary());
+    result.not_tested = plan_.not_tested;
+    if (const auto missed = stretches_ ? stretches_->points_missed() : std::nullopt)
+      result.not_tested.push_back(*missed);
+    if (const auto note = adapter_ ? adapter_->note() : std::nullopt) result.notes.push_back(*note);
+  }
+
+ private:
+  const Plan& plan_;
+  World& world_;
+  std::unique_ptr<Stretches> stretches_;
+  PacedChooser paced_;
+  std::optional<lua::LuaRecipe> recipe_;
+  std::optional<adapter::Adapter> adapter_;
+  std::optional<Sweep> sweep_;
+};
 
 // On the user's server, the plan moves under a prefix of its own.
 std::unique_ptr<redis::Deployment> deploy_for(const RunSpec& run_spec, Plan& plan) {
@@ -45,7 +124,7 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
                     plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
   EventQueue queue([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
-  auto landed = live_target.play([&](Event&& event) {
+  auto landed = live_target.run([&](Event&& event) {
     if (event.time >= next_progress) {
       options.on_time(live_target.progress(event.time));
       next_progress = event.time + progress_interval;
@@ -64,7 +143,11 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
 RecipeTraits interview_adapter(const RunSpec& draft) {
   Plan plan = draft.plan;
   const auto world = live::make_live_world(deploy_for(draft, plan), 1);
-  return read_traits(plan, *world);
+  PacedChooser chooser(plan, *world);
+  world->begin_trial(chooser, plan.settings.rules.time_scale());
+  adapter::InitOptions options = init_options_of(plan, plan.settings);
+  options.clients = 0;
+  return adapter::Adapter(*world, std::move(options)).traits();
 }
 
 }  // namespace lockstep::load

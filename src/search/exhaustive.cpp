@@ -28,19 +28,6 @@ Decisions decisions_of(const Node* node) {
   return decisions;
 }
 
-// A fault that the scenario says always strikes is the usual course of things.
-class Planned final : public Chooser {
- public:
-  explicit Planned(const Decisions& decisions) : script_(decisions) {}
-
-  int choose(const Question& question) override {
-    return std::max(script_.choose(question), question.fixed && question.chance >= 1 ? 1 : 0);
-  }
-
- private:
-  Scripted script_;
-};
-
 class Enumeration {
  public:
   Enumeration(const RunSpec& run_spec, int jobs, const TrialSink& sink)
@@ -66,18 +53,22 @@ class Enumeration {
  private:
   // False if the search was stopped before the level's end.
   bool play(const Level& level, Level* next) {
-    const std::int64_t first = trial_result_;
+    const std::int64_t first = trials_run_;
     const auto room =
         std::min(static_cast<std::size_t>(run_spec_.plan.trials - first) - level.size(), most_planned);
     Workers workers(run_spec_, jobs_, std::ssize(level), [&](TrialRunner& runner, std::int64_t index) {
-      Planned chooser(decisions_of(level[static_cast<std::size_t>(index)].get()));
+      Scripted script(decisions_of(level[static_cast<std::size_t>(index)].get()));
+      // A fault that the scenario always injects is the usual course of things.
+      FunctionChooser chooser([&](const Question& question) {
+        return std::max(script.choose(question), question.fixed && question.chance >= 1 ? 1 : 0);
+      });
       return next != nullptr ? runner.play_listening(first + index, chooser)
                              : runner.play(first + index, chooser);
     });
     for (const auto& node : level) {
       if (stopped_) return false;
       TrialResult trial_result = workers.next().value();
-      ++trial_result_;
+      ++trials_run_;
       if (next != nullptr) branch(node, trial_result.asked, room, *next);
       stopped_ = !sink_(std::move(trial_result));
     }
@@ -104,7 +95,7 @@ class Enumeration {
   int jobs_;
   const TrialSink& sink_;
   int depth_;
-  std::int64_t trial_result_ = 0;
+  std::int64_t trials_run_ = 0;
   bool stopped_ = false;
   bool truncated_ = false;  // the next level did not fit the budget
   std::set<std::string> varied_;

@@ -19,28 +19,20 @@ Place place_of(const Spot& spot) { return {spot.op, spot.site == Site::reply ? S
 
 // A long call has taken a rare path, which a fault at one of its first commands would have cut short. So most
 // trials spare those too, and make up for it at the later ones and while a client works.
-class Elsewhere final : public Chooser {
- public:
-  Elsewhere(Chooser& source, const std::set<Place>& spared, std::int64_t trial)
-      : source_(source), spared_(spared), first_commands_(static_cast<int>(trial % 4) * 2) {}
-
-  int choose(const Question& question) override {
+TrialResult run_elsewhere(TrialRunner& runner, std::int64_t trial, const std::set<Place>& spared) {
+  const int first_commands = static_cast<int>(trial % 4) * 2;
+  SearchChooser search(runner.plan(), trial);
+  FunctionChooser chooser([&](Question question) {
     const Spot& spot = question.spot;
-    if (question.topic.nature != Nature::fault) return source_.choose(question);
-    const bool early = spot.command > 0 && question.label.point / 2 < first_commands_;
-    if (early || spared_.contains(place_of(spot))) return 0;
-    Question likelier = question;
-    if (!question.fixed && first_commands_ > 0 && (spot.command > 0 || spot.site == Site::section))
-      likelier.chance =
-          std::max(question.chance, std::min(question.chance * first_commands_, highest_chance));
-    return source_.choose(likelier);
-  }
-
- private:
-  Chooser& source_;
-  const std::set<Place>& spared_;
-  int first_commands_;
-};
+    if (question.topic.nature != Nature::fault) return search.choose(question);
+    const bool early = spot.command > 0 && question.label.point / 2 < first_commands;
+    if (early || spared.contains(place_of(spot))) return 0;
+    if (!question.fixed && first_commands > 0 && (spot.command > 0 || spot.site == Site::section))
+      question.chance = std::max(question.chance, std::min(question.chance * first_commands, highest_chance));
+    return search.choose(question);
+  });
+  return runner.play(trial, chooser);
+}
 
 }  // namespace
 
@@ -55,12 +47,9 @@ std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const Trial
 
   std::optional<TrialResult> failure;
   {
-    Workers workers(run_spec, jobs, std::min(most_trials, run_spec.plan.trials),
-                    [&](TrialRunner& runner, std::int64_t trial) {
-                      SearchChooser search(run_spec.plan, trial);
-                      Elsewhere chooser(search, spared, trial);
-                      return runner.play(trial, chooser);
-                    });
+    Workers workers(
+        run_spec, jobs, std::min(most_trials, run_spec.plan.trials),
+        [&](TrialRunner& runner, std::int64_t trial) { return run_elsewhere(runner, trial, spared); });
     failure = workers.next();
     while (failure && !failure->findings_of(check)->untolerated()) failure = workers.next();
   }

@@ -1,44 +1,44 @@
 #include "search/trial_runner.hpp"
 
 #include "runtime/sim/sim_world.hpp"
+#include "targets/process/snapshots.hpp"
 #include "trial/recorder.hpp"
 #include "trial/run_trial.hpp"
+#include "trial/target.hpp"
 #include "workload/variation.hpp"
 
 namespace lockstep::search {
-namespace {
-
-// Leaves out the questions that the subject spares, so that no chooser counts on their answers.
-class Sparing final : public Chooser {
- public:
-  Sparing(Chooser& source, const Target& target) : source_(source), target_(target) {}
-
-  int choose(const Question& question) override {
-    return target_.spares(question) ? 0 : source_.choose(question);
-  }
-
- private:
-  Chooser& source_;
-  const Target& target_;
-};
-
-}  // namespace
 
 TrialRunner::TrialRunner(const RunSpec& run_spec)
     : plan_(run_spec.plan),
       scenario_json_(scenario::resolved_json(plan_)),
-      world_(sim::make_sim_world(run_spec.server_program, plan_.settings.layout)),
-      factory_(make_target_factory(run_spec)) {}
+      world_(sim::make_sim_world(run_spec.server_program, plan_.settings.layout)) {
+  if (plan_.adapter) {
+    snapshots_ = run_spec.snapshots ? run_spec.snapshots : make_snapshots(plan_, run_spec.server_program);
+  } else {
+    recipe_ = std::make_shared<lua::LuaRecipe>(run_spec.files);
+  }
+}
 
 TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
-  Recording recording(chooser);
+  Decisions decisions;
+  FunctionChooser recording([&](const Question& question) {
+    const int answer = chooser.choose(question);
+    if (answer != 0) decisions.push_back(decision_of(question, answer));
+    return answer;
+  });
   std::optional<VariedPlan> varied = draw_settings(plan_, recording);
   const Plan& plan = varied ? varied->plan : plan_;
   world_->begin_trial(recording, plan.settings.rules.time_scale());
   Recorder recorder({trial, world_->epoch_ms(), plan.settings.rules, scenario_json_}, plan.workload().checks,
                     plan_.policy, Recorder::Keeps::all);
-  const std::shared_ptr<Target> target = factory_->for_trial(*world_, plan.settings);
-  Sparing sparing(recording, *target);
+  std::shared_ptr<Target> target = recipe_;
+  if (plan_.adapter)
+    target = std::make_shared<adapter::Adapter>(*world_, init_options_of(plan_, plan.settings),
+                                                snapshots_->simulation());
+  // What the target spares is never asked, so that no chooser counts on the answer.
+  FunctionChooser sparing(
+      [&](const Question& question) { return target->spares(question) ? 0 : recording.choose(question); });
   auto landed =
       run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
@@ -48,16 +48,22 @@ TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
   if (varied)
     std::tie(trial_result.varied, trial_result.drawn_settings) = std::tie(varied->names, varied->settings);
   if (const auto note = target->note()) trial_result.notes.push_back(*note);
-  trial_result.decisions = std::move(recording.decisions);
-  if (std::ranges::any_of(trial_result.findings, &Findings::violations))
-    trial_result.scripts = factory_->scripts();
+  trial_result.decisions = std::move(decisions);
+  if (recipe_ && std::ranges::any_of(trial_result.findings, &Findings::violations))
+    trial_result.scripts = recipe_->files().scripts;
   return trial_result;
 }
 
 TrialResult TrialRunner::play_listening(std::int64_t trial, Chooser& chooser) {
-  Listening listening(chooser, *world_);
+  std::vector<Asked> asked;
+  FunctionChooser listening([&](const Question& question) {
+    const int answer = chooser.choose(question);
+    asked.push_back(
+        {decision_of(question, answer), question.options, question.chance, world_->now(), question.spot});
+    return answer;
+  });
   TrialResult trial_result = play(trial, listening);
-  trial_result.asked = std::move(listening.asked);
+  trial_result.asked = std::move(asked);
   return trial_result;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "history/file.hpp"
+#include "targets/lua/lua_recipe.hpp"
 #include "trial/run_spec.hpp"
-#include "trial/target.hpp"
 #include "trial/trial_result.hpp"
 
 namespace lockstep::search {
@@ -23,7 +23,8 @@ class TrialRunner {
   const Plan& plan_;
   std::string scenario_json_;
   std::unique_ptr<World> world_;
-  std::unique_ptr<TargetFactory> factory_;
+  std::shared_ptr<lua::LuaRecipe> recipe_;  // or, for an adapter:
+  std::shared_ptr<adapter::Snapshots> snapshots_;
 };
 
 }  // namespace lockstep::search

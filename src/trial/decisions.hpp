@@ -19,23 +19,9 @@ struct Decision {
 };
 using Decisions = std::vector<Decision>;
 
-// Passes another chooser's answers on, and keeps them, in the order in which they were asked for.
-class Recording final : public Chooser {
- public:
-  explicit Recording(Chooser& source) : source_(source) {}
-
-  int choose(const Question& question) override {
-    const int value = source_.choose(question);
-    if (value != 0)
-      decisions.push_back({question.label, std::string(question.topic.name), value, question.topic.nature});
-    return value;
-  }
-
-  Decisions decisions;
-
- private:
-  Chooser& source_;
-};
+inline Decision decision_of(const Question& question, int answer) {
+  return {question.label, std::string(question.topic.name), answer, question.topic.nature};
+}
 
 // A question as it was asked, for those who vary a trial.
 struct Asked {
@@ -46,26 +32,15 @@ struct Asked {
   Spot spot;
 };
 
-// Passes another chooser's answers on, and keeps every question.
-class Listening final : public Chooser {
+// Answers with a function of the question.
+template <typename Function>
+class FunctionChooser final : public Chooser {
  public:
-  Listening(Chooser& source, const World& world) : source_(source), world_(world) {}
-
-  int choose(const Question& question) override {
-    const int value = source_.choose(question);
-    asked.push_back({{question.label, std::string(question.topic.name), value, question.topic.nature},
-                     question.options,
-                     question.chance,
-                     world_.now(),
-                     question.spot});
-    return value;
-  }
-
-  std::vector<Asked> asked;
+  explicit FunctionChooser(Function answer) : answer_(std::move(answer)) {}
+  int choose(const Question& question) override { return answer_(question); }
 
  private:
-  Chooser& source_;
-  const World& world_;
+  Function answer_;
 };
 
 // Answers from a list, and otherwise 0: for replays, shrinking and exhaustive search.

@@ -17,16 +17,6 @@ namespace {
 
 constexpr int dry_run_iterations = 14;
 
-// The same for every seed, so that the shards of a run agree on what they vary. Only faults that are certain
-// to strike do, since a recipe may count on those.
-class DryRunChooser final : public Chooser {
- public:
-  int choose(const Question& question) override {
-    const bool drawn = question.topic.nature == Nature::input || (question.fixed && question.chance >= 1);
-    return drawn ? answer_by_chance(0, question, question.chance) : 0;
-  }
-};
-
 // Small and quick, with every function called and most calls served.
 Settings dry_run_settings(const Plan& plan) {
   constexpr std::size_t most_keys = 17;
@@ -53,7 +43,12 @@ std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, Worl
     lease = std::min(lease.value_or(never), *done->lease);
   };
 
-  DryRunChooser chooser;
+  // The same for every seed, so that the shards of a run agree on what they vary. Only faults that are
+  // certain are injected, since a recipe may count on those.
+  FunctionChooser chooser([](const Question& question) {
+    const bool drawn = question.topic.nature == Nature::input || (question.fixed && question.chance >= 1);
+    return drawn ? answer_by_chance(0, question, question.chance) : 0;
+  });
   world.begin_trial(chooser, settings.rules.time_scale());
   std::vector<FaultSpec> faults = plan.faults;
   // They would leave the servers changed, for the run or for others.

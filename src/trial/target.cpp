@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "runtime/sim/sim_world.hpp"
-#include "targets/lua/lua_recipe.hpp"
 #include "targets/process/snapshots.hpp"
 #include "trial/decisions.hpp"
 #include "workload/trial.hpp"
@@ -10,52 +9,12 @@
 namespace lockstep::inline trial {
 namespace {
 
-class RecipeFactory final : public TargetFactory {
- public:
-  explicit RecipeFactory(const lua::RecipeFiles& files) : recipe_(std::make_shared<lua::LuaRecipe>(files)) {}
-
-  std::shared_ptr<Target> for_trial(World& /*world*/, const Settings& /*settings*/) override {
-    return recipe_;
-  }
-  [[nodiscard]] std::map<std::string, std::string> scripts() const override {
-    return recipe_->files().scripts;
-  }
-
- private:
-  std::shared_ptr<lua::LuaRecipe> recipe_;
-};
-
-class AdapterFactory final : public TargetFactory {
- public:
-  explicit AdapterFactory(const RunSpec& run_spec)
-      : plan_(run_spec.plan),
-        snapshots_(run_spec.snapshots ? run_spec.snapshots : make_snapshots(plan_, run_spec.server_program)) {
-  }
-
-  std::shared_ptr<Target> for_trial(World& world, const Settings& settings) override {
-    return std::make_shared<adapter::Adapter>(world, init_options_of(plan_, settings),
-                                              snapshots_->simulation());
-  }
-
- private:
-  const Plan& plan_;
-  std::shared_ptr<adapter::Snapshots> snapshots_;
-};
-
 std::unique_ptr<World> begun_world(const Settings& settings, const std::string& server_program) {
   std::unique_ptr<World> world = sim::make_sim_world(server_program, settings.layout);
   Scripted chooser({});
   world->begin_trial(chooser, settings.rules.time_scale());
   return world;
 }
-
-// Clients contend, and no fault strikes.
-class WarmUpChooser final : public Chooser {
- public:
-  int choose(const Question& question) override {
-    return question.topic.nature == Nature::input ? answer_by_chance(0, question, question.chance) : 0;
-  }
-};
 
 void warm_up(Settings settings, World& world, Target& target) {
   // Enough for a JVM to compile what each command passes through.
@@ -65,7 +24,10 @@ void warm_up(Settings settings, World& world, Target& target) {
   settings.think = Duration::zero();
   settings.hold = 2 * world.hop();
   settings.rules.verifies = false;
-  WarmUpChooser chooser;
+  // Clients contend, and no fault is injected.
+  FunctionChooser chooser([](const Question& question) {
+    return question.topic.nature == Nature::input ? answer_by_chance(0, question, question.chance) : 0;
+  });
   std::optional<TrialContext> context;
   int commands = 0;
   const auto count = [&](Event&& event) {
@@ -76,11 +38,6 @@ void warm_up(Settings settings, World& world, Target& target) {
 }
 
 }  // namespace
-
-std::unique_ptr<TargetFactory> make_target_factory(const RunSpec& run_spec) {
-  if (run_spec.plan.adapter) return std::make_unique<AdapterFactory>(run_spec);
-  return std::make_unique<RecipeFactory>(run_spec.files);
-}
 
 std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program) {
   const auto settings = std::make_shared<const Settings>(plan.settings);
