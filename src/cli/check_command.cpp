@@ -10,10 +10,6 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr std::string_view check_description =
-    R"(Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
-or a jepsen.log. It may be compressed with zstd, and - is the standard input.)";
-
 Duration time_limit_of(const std::string& text) {
   const auto limit = parse_duration(text);
   if (!limit || *limit <= Duration::zero())
@@ -44,10 +40,7 @@ std::string model_names() { return joined(all_names<jepsen::ModelName>(), ", ");
 std::optional<jepsen::ModelName> model_name_of(const Flags& flags) {
   const auto name = flags.value("model");
   if (!name) return std::nullopt;
-  const auto model = named_as_typed<jepsen::ModelName>(*name);
-  if (!model)
-    throw InputError(
-        fmt::format("unknown model \"{}\"{}", *name, suggestion(*name, all_names<jepsen::ModelName>())));
+  const auto model = choice_named<jepsen::ModelName>(*name, "unknown model");
   for (const char* flag : {"require", "baseline"}) {
     if (flags.has(flag))
       throw InputError(fmt::format("--{} is for lockstep's own histories, not for --model", flag));
@@ -106,7 +99,9 @@ Subcommand check_command() {
       .name = "check",
       .summary = "Judge a saved history, lockstep's or Jepsen's",
       .operands = "HISTORY",
-      .description = check_description,
+      .description =
+          R"(Judges a saved history: lockstep's own, as its run did, or with --model one of Jepsen's, be it EDN, JSON
+or a jepsen.log. It may be compressed with zstd, and - is the standard input.)",
       .examples = {{"A run's history, held to a stricter check",
                     "check lockstep-out/histories/demo.lock-set-nx.jsonl --require mutual-exclusion"},
                    {"One of Jepsen's", "check store/latest/history.edn --model cas-register"}},

@@ -1,9 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/server_flags.hpp"
@@ -12,11 +10,6 @@
 
 namespace lockstep::cli {
 namespace {
-
-constexpr std::string_view compare_description =
-    R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
-fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
-1 if all are unsafe, and otherwise 3.)";
 
 std::vector<Flag> known_flags() {
   const std::map<std::string, std::string> reworded = {
@@ -54,9 +47,8 @@ Exit perform_compare(const Flags& flags) {
   const auto files = scenario_files(flags, "compare");
   if (files.size() > 1)
     throw InputError(fmt::format("a comparison takes one scenario, but that names {}", files.size()));
-  const compare::Compared compared =
-      compare::load_compared(files.front(), overrides_of(flags),
-                             {flags.value("repeats"), flags.value("vary")}, compare::most_repeats);
+  const compare::Compared compared = compare::load_compared(files.front(), overrides_of(flags),
+                                                            {flags.value("repeats"), flags.value("vary")});
   const std::optional<ExternalOptions> external = external_options_of(flags);
   const compare::ComparePlan plan =
       compare::plan_comparison(compared, [&](const scenario::Scenario& scenario) {
@@ -65,17 +57,12 @@ Exit perform_compare(const Flags& flags) {
       });
   OutFolder out(out_path(flags));
 
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   for (const std::string& notice : notices_of(compared, plan))
-    print(painter(plan.blank.scenario + ": " + notice, report::Color::yellow) + "\n");
+    print_line(plan.blank.scenario + ": " + notice, report::Color::yellow);
 
   const report::Report report = compare::compare(
       plan, options, [&](const RunSpec& run_spec, run::RunOptions own, report::Report& so_far) {
-        Progress progress(fmt::format("[{}/{}] {}  {}", so_far.runs.size() + 1, plan.entries.size(),
-                                      run_spec.plan.scenario, run_spec.plan.recipe));
-        own.on_progress = [&](double share) { progress.show(share); };
-        run::run(run_spec, own, out.files(), so_far);
-        progress.finish(name_of(so_far.runs.back().verdict));
+        run_with_progress(run_spec, own, out, so_far, plan.entries.size());
       });
   return publish(report, out);
 }
@@ -87,7 +74,10 @@ Subcommand compare_command() {
       .name = "compare",
       .summary = "Set recipes side by side: what each survives, and how fast it is",
       .operands = "SCENARIO",
-      .description = compare_description,
+      .description =
+          R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
+fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
+1 if all are unsafe, and otherwise 3.)",
       .examples = {{"Three ways to deduct stock", "compare compare/stock"},
                    {"Your lock beside a built-in one",
                     "compare lock --recipe lock/set-nx --recipe ./my-lock.lua"},

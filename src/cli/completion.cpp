@@ -18,8 +18,7 @@ struct Offer {
   std::string kept;
   std::vector<std::string> candidates;
 
-  template <typename Table>
-  void add_names(const Table& table) {
+  void add_names(const auto& table) {
     for (const auto& entry : table) candidates.emplace_back(entry.name);
   }
   void add(std::string_view name, std::string_view description) {

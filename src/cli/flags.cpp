@@ -94,4 +94,8 @@ void print(std::string_view text) {
   std::fflush(stdout);
 }
 
+void print_line(std::string_view text, report::Color color) {
+  print(report::Painter::for_stdout().line(text, color));
+}
+
 }  // namespace lockstep::cli

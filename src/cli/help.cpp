@@ -10,7 +10,7 @@
 namespace lockstep::cli {
 
 std::string overview() {
-  std::vector<std::vector<report::Cell>> rows;
+  report::Rows rows;
   for (const Subcommand& subcommand : all_subcommands())
     rows.push_back({{std::string(subcommand.name)}, {std::string(subcommand.summary)}});
   return fmt::format(R"(lockstep tests code that coordinates through Redis.

@@ -16,17 +16,6 @@ using starter::Choice;
 using starter::Ci;
 using starter::File;
 
-constexpr std::string_view init_description =
-    R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. With --adapter, the
-code under test is a program in your language, and the job builds it. The workload is lock unless you
-name another. It overwrites nothing: if the scenario, its code or the job exists, it writes no file.)";
-
-std::string one_of(const std::vector<std::string>& names, const std::string& name,
-                   std::string_view complaint) {
-  if (std::string meant = name_meant(name, names); contains(names, meant)) return meant;
-  throw InputError(fmt::format("{} \"{}\"{}", complaint, name, suggestion(name, names)));
-}
-
 starter::Language language_named(const std::string& name) {
   const std::vector<std::string> names = all_names<starter::Language>();
   if (const auto language = named_as_typed<starter::Language>(name)) return *language;
@@ -41,11 +30,13 @@ Choice choice_of(const Flags& flags) {
     throw InputError(
         fmt::format("init takes one workload, but got {}; a folder goes after --dir", listed(operands)));
   Choice choice;
-  choice.workload =
-      one_of(starter::starters(), operands.empty() ? "lock" : operands.front(), "unknown workload");
+  const std::string typed = operands.empty() ? "lock" : operands.front();
+  const std::vector<std::string> starters = starter::starters();
+  choice.workload = name_meant(typed, starters);
+  if (!contains(starters, choice.workload))
+    throw InputError(fmt::format("unknown workload \"{}\"{}", typed, suggestion(typed, starters)));
   if (const auto language = flags.value("adapter")) choice.language = language_named(*language);
-  choice.ci =
-      named<Ci>(one_of(all_names<Ci>(), flags.value("ci").value_or("github"), "--ci: unknown value")).value();
+  choice.ci = choice_named<Ci>(flags.value("ci").value_or("github"), "--ci: unknown value");
   choice.root = flags.value("dir").value_or("");
   return choice;
 }
@@ -156,7 +147,10 @@ Subcommand init_command() {
       .name = "init",
       .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",
       .operands = "[" + joined(starter::starters(), "|") + "]",
-      .description = init_description,
+      .description =
+          R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. With --adapter, the
+code under test is a program in your language, and the job builds it. The workload is lock unless you
+name another. It overwrites nothing: if the scenario, its code or the job exists, it writes no file.)",
       .examples = {{"A lock, and a GitHub workflow", "init"},
                    {"A second workload for the same job", "init limiter --ci none"},
                    {"A gate on your own Python code", "init stock --adapter python --dir app"},

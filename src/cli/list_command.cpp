@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
 #include "cli/flags.hpp"
@@ -12,9 +11,7 @@
 namespace lockstep::cli {
 namespace {
 
-using Rows = std::vector<std::vector<report::Cell>>;
-
-constexpr std::string_view list_description = R"(Shows what is built in, each with its summary.)";
+using report::Rows;
 
 Rows recipes() {
   Rows rows;
@@ -70,25 +67,18 @@ constexpr std::array sections = {
     Section{"scenarios", "Scenarios", [] { return toml_files(scenario::built_in_scenarios()); }},
 };
 
-std::vector<std::string> section_names() {
-  std::vector<std::string> names;
-  names.reserve(sections.size());
-  for (const Section& section : sections) names.emplace_back(section.name);
-  return names;
-}
-
 Exit perform_list(const Flags& flags) {
-  const std::vector<std::string> names = section_names();
+  const std::vector<std::string> names = each_name(sections);
   for (const std::string& wanted : flags.operands()) {
     if (!contains(names, wanted))
       throw InputError(fmt::format("there is no list of \"{}\"{}", wanted, suggestion(wanted, names)));
   }
 
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
+  const report::Painter painter = report::Painter::for_stdout();
   std::vector<std::string> parts;
   for (const Section& section : sections) {
     if (!flags.operands().empty() && !contains(flags.operands(), section.name)) continue;
-    parts.push_back(painter(section.heading, report::Color::bold) + "\n" +
+    parts.push_back(painter.line(section.heading, report::Color::bold) +
                     report::in_columns(section.rows(), 2, painter));
   }
   print(joined(parts, "\n"));
@@ -100,8 +90,8 @@ Exit perform_list(const Flags& flags) {
 Subcommand list_command() {
   return {.name = "list",
           .summary = "Show the built-in recipes, faults, checks and scenarios",
-          .operands = "[" + joined(section_names(), "|") + "]...",
-          .description = list_description,
+          .operands = "[" + joined(each_name(sections), "|") + "]...",
+          .description = "Shows what is built in, each with its summary.",
           .examples = {{"Everything", "list"}, {"The names that --faults takes", "list faults profiles"}},
           .perform = perform_list};
 }

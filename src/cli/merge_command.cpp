@@ -5,10 +5,6 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr std::string_view merge_description =
-    R"(Joins the --out folders of all the shards of a run. The digest, verdict, witnesses and exit status are
-those of the unsharded run.)";
-
 Exit perform_merge(const Flags& flags) {
   if (flags.operands().empty())
     throw InputError("name the shards' folders, as in `lockstep merge one two --out whole`");
@@ -25,15 +21,18 @@ Exit perform_merge(const Flags& flags) {
 }  // namespace
 
 Subcommand merge_command() {
-  return {.name = "merge",
-          .summary = "Join the shards of a run into its one report and verdict",
-          .operands = "DIR...",
-          .description = merge_description,
-          .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
-                       {"On another", "run lock --shard 2/2 --out two"},
-                       {"The verdict", "merge one two --out whole"}},
-          .flags = {out_flag(), baseline_flag(), margin_flag()},
-          .perform = perform_merge};
+  return {
+      .name = "merge",
+      .summary = "Join the shards of a run into its one report and verdict",
+      .operands = "DIR...",
+      .description =
+          R"(Joins the --out folders of all the shards of a run. The digest, verdict, witnesses and exit status are
+those of the unsharded run.)",
+      .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
+                   {"On another", "run lock --shard 2/2 --out two"},
+                   {"The verdict", "merge one two --out whole"}},
+      .flags = {out_flag(), baseline_flag(), margin_flag()},
+      .perform = perform_merge};
 }
 
 }  // namespace lockstep::cli

@@ -4,7 +4,6 @@
 #include <fstream>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/errors.hpp"
 #include "compare/forms.hpp"
@@ -77,31 +76,31 @@ OutFolder::Forms forms_of(const Shown& report, const std::string& json, const fs
           {"report.html", report::report_html(json, folder)}};
 }
 
-void show(const Shown& report, const fs::path& folder, const report::Painter& painter) {
+void show(const Shown& report, const fs::path& folder) {
+  const auto painter = report::Painter::for_stdout();
   print("\n" + (report.comparison
                     ? compare::comparison_terminal(*report.comparison, report.runs, folder, painter)
                     : report::terminal_report(report.runs, folder, painter)));
   if (!report.shard) return;
-  print(painter(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
-                            report.shard->index, report.shard->count)) +
-        "\n");
+  print_line(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
+                         report.shard->index, report.shard->count));
 }
 
 // The files come first, since the terminal's reader may keep us waiting.
 void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out) {
   promise_orderly_end();
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
+
   try {
     out.commit(forms);
   } catch (const EnvironmentError&) {
     // A full disk need not cost the findings of a long run.
-    show(report, out.files_path(), painter);
+    show(report, out.files_path());
     throw;
   }
   // They told of the earlier report.
   set_last_words({});
-  show(report, out.path(), painter);
-  print(painter("Report: " + (out.path() / "report.html").string(), report::Color::dim) + "\n");
+  show(report, out.path());
+  print_line("Report: " + (out.path() / "report.html").string(), report::Color::dim);
 }
 
 }  // namespace
@@ -137,7 +136,10 @@ Exit publish(const report::Report& report, OutFolder& out) {
                                           : std::ranges::any_of(report.runs, &RunReport::interrupted);
   if (interrupt_signal() != 0 && !cut_short)
     std::fputs("lockstep: interrupted when only the report was left to write; it is whole\n", stderr);
-  const Verdict verdict = report.verdict();
+  return exit_for(report.verdict());
+}
+
+Exit exit_for(Verdict verdict) {
   if (verdict == Verdict::pass) return Exit::pass;
   return verdict == Verdict::fail ? Exit::violation : Exit::inconclusive;
 }

@@ -12,6 +12,8 @@ Flag baseline_flag();
 Flag margin_flag();
 std::optional<Baseline> baseline_of(const Flags& flags);
 
+Exit exit_for(Verdict verdict);
+
 // Prints the report, and writes report.json and every other form. Returns the exit status of its verdict.
 Exit publish(const report::Report& report, OutFolder& out);
 // The same from a report.json that is there already.

@@ -1,14 +1,15 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "cli/flags.hpp"
+#include "cli/publish.hpp"
 #include "redis/transport/url.hpp"
 #include "report/terminal.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "scenario/library.hpp"
+#include "scenario/paths.hpp"
 #include "search/difference.hpp"
 #include "search/replay_file.hpp"
 #include "search/trial_runner.hpp"
@@ -18,8 +19,7 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr std::string_view replay_description =
-    R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)";
+void remark(const std::string& text) { print_line(text, report::Color::yellow); }
 
 struct Attempt {
   RunSpec run_spec;
@@ -33,8 +33,7 @@ struct Candidate {
 };
 
 Candidate recorded_in(const search::Replay& replay) {
-  std::error_code ignored;
-  if (replay.adapter && !std::filesystem::is_directory(replay.adapter->file, ignored)) {
+  if (replay.adapter && !scenario::is_folder(replay.adapter->file)) {
     throw InputError(
         fmt::format("{}: its adapter runs in {}, which is no folder here; replay it from where the "
                     "run was started, or give --adapter COMMAND",
@@ -70,101 +69,86 @@ Attempt attempt(const search::Replay& replay, const Candidate& candidate, const 
   return {std::move(run_spec), std::move(trial_result)};
 }
 
-Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_server,
-                  const report::Painter& painter) {
+Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_server) {
   const Plan& plan = made.run_spec.plan;
   bool recurs = false;
   bool fails_otherwise = false;
   for (const Findings& findings : made.trial_result.findings) {
     const std::string name(findings.kind->name);
-    const CheckReport check{.name = name,
-                            .required = contains(plan.policy.required, name),
-                            .violations = findings.violations,
-                            .tolerated = findings.tolerated};
+    CheckReport check{.name = name,
+                      .required = contains(plan.policy.required, name),
+                      .violations = findings.violations,
+                      .tolerated = findings.tolerated};
     const bool same =
         name == replay.check && (findings.untolerated() || (replay.tolerated && findings.violations > 0));
     if (!same && !check.decisive()) continue;
-    CheckReport told = check;
-    told.witness = run::witness_of(made.trial_result, name, true);
-    print(report::witness_text(plan.recipe, told, painter) + "\n");
+    check.witness = run::witness_of(made.trial_result, name, true);
+    print(report::witness_text(plan.recipe, check, report::Painter::for_stdout()) + "\n");
     (same ? recurs : fails_otherwise) = true;
   }
-  const auto conclude = [&](Exit exit, const report::Cell& word, std::string_view rest) {
-    print(painter(word.text, word.color) +
-          painter(fmt::format("  The violation of {} {}.", replay.check, rest)) + "\n");
-    return exit;
+  const auto conclude = [&](Verdict verdict, std::string_view rest) {
+    const report::Cell word = report::headline(verdict);
+    print(report::Painter::for_stdout()(word.text, word.color));
+    print_line(fmt::format("  The violation of {} {}.", replay.check, rest));
+    return exit_for(verdict);
   };
-  if (recurs) return conclude(Exit::violation, {"FAIL", report::Color::red}, "recurs");
-  if (fails_otherwise)
-    return conclude(Exit::violation, {"FAIL", report::Color::red}, "does not recur, but another check fails");
+  if (recurs) return conclude(Verdict::fail, "recurs");
+  if (fails_otherwise) return conclude(Verdict::fail, "does not recur, but another check fails");
   const Findings* findings = made.trial_result.findings_of(replay.check);
   if (made.trial_result.tally.calls(Outcome::ok) == 0 || findings == nullptr ||
       findings->conclusion.unjudged || findings->conclusion.result == Result::skipped) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", report::Color::yellow},
+    return conclude(Verdict::inconclusive,
                     "does not recur, but no call succeeded, or the check could not judge them");
   }
-  if (wrong_server) {
-    return conclude(Exit::inconclusive, {"INCONCLUSIVE", report::Color::yellow},
-                    "does not recur here; pass the recorded server with --server");
-  }
-  return conclude(Exit::pass, {"PASS", report::Color::green},
-                  "does not recur. This was one trial: `lockstep run` searches for others");
-}
-
-void remark(const std::string& text, const report::Painter& painter) {
-  print(painter(text, report::Color::yellow) + "\n");
+  if (wrong_server)
+    return conclude(Verdict::inconclusive, "does not recur here; pass the recorded server with --server");
+  return conclude(Verdict::pass, "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
 // How today's code goes otherwise than the recorded one, if that can still be played.
-void tell_difference(const search::Replay& replay, const Attempt& made, const std::string& server,
-                     const report::Painter& painter) {
+void tell_difference(const search::Replay& replay, const Attempt& made, const std::string& server) {
   if (replay.adapter) return;
   const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).trial_result,
                                                    "as recorded", made.trial_result, "now");
   remark(difference
              ? "With this recipe, " + *difference
              : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
-               "replies.",
-         painter);
+               "replies.");
 }
 
-void tell_of_adapter(const search::Replay& replay, const Plan& plan, const report::Painter& painter) {
+void tell_of_adapter(const search::Replay& replay, const Plan& plan) {
   if (!replay.adapter) return;
   const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
   if (now != replay.adapter->adapter) {
     remark(printable(fmt::format("This was recorded with `{}`, and is replayed with `{}`.",
-                                 replay.adapter->adapter, now)),
-           painter);
+                                 replay.adapter->adapter, now)));
   }
   if (plan.adapter && plan.traits.runtime != replay.runtime)
     remark(
-        fmt::format("This was recorded on {}, and is replayed on {}.", replay.runtime, plan.traits.runtime),
-        painter);
+        fmt::format("This was recorded on {}, and is replayed on {}.", replay.runtime, plan.traits.runtime));
 }
 
 Exit replay_with(const Flags& flags, const search::Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
+
   if (!other) {
-    print(painter(replay.adapter
-                      ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
-                                              replay.adapter->adapter, replay.adapter->file.string()))
-                      : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
-                  report::Color::dim) +
-          "\n");
+    print_line(replay.adapter
+                   ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
+                                           replay.adapter->adapter, replay.adapter->file.string()))
+                   : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
+               report::Color::dim);
   }
   const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
   if (made.run_spec.server.text() != replay.server) {
     remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
-                       made.run_spec.server.text()),
-           painter);
+                       made.run_spec.server.text()));
   }
-  tell_of_adapter(replay, made.run_spec.plan, painter);
-  if (other) tell_difference(replay, made, server, painter);
+  tell_of_adapter(replay, made.run_spec.plan);
+  if (other) tell_difference(replay, made, server);
   for (const std::string& decision : search::unused_decisions(replay.decisions, made.trial_result))
-    remark("No longer applies: " + decision + ".", painter);
-  return tell_outcome(
-      replay, made, !other && !flags.has("server") && made.run_spec.server.text() != replay.server, painter);
+    remark("No longer applies: " + decision + ".");
+  return tell_outcome(replay, made,
+                      !other && !flags.has("server") && made.run_spec.server.text() != replay.server);
 }
 
 Exit perform_replay(const Flags& flags) {
@@ -182,19 +166,21 @@ Exit perform_replay(const Flags& flags) {
 }  // namespace
 
 Subcommand replay_command() {
-  return {.name = "replay",
-          .summary = "Run a saved failure again, as it was or against fixed code",
-          .operands = "FILE",
-          .description = replay_description,
-          .examples = {{"The failure that `lockstep run demo` found",
-                        "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
-                       {"The same decisions, against a fixed recipe",
-                        "replay failure.json --recipe ./my-lock.lua"}},
-          .flags = {{"recipe", "RECIPE",
-                     "make the same decisions against this recipe: a built-in name or a file"},
-                    {"adapter", "COMMAND", "make the same decisions against this adapter"},
-                    {"server", "PROGRAM", "the server to start (default: redis-server)"}},
-          .perform = perform_replay};
+  return {
+      .name = "replay",
+      .summary = "Run a saved failure again, as it was or against fixed code",
+      .operands = "FILE",
+      .description =
+          R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)",
+      .examples = {{"The failure that `lockstep run demo` found",
+                    "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
+                   {"The same decisions, against a fixed recipe",
+                    "replay failure.json --recipe ./my-lock.lua"}},
+      .flags = {{"recipe", "RECIPE",
+                 "make the same decisions against this recipe: a built-in name or a file"},
+                {"adapter", "COMMAND", "make the same decisions against this adapter"},
+                {"server", "PROGRAM", "the server to start (default: redis-server)"}},
+      .perform = perform_replay};
 }
 
 }  // namespace lockstep::cli

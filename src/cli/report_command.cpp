@@ -4,10 +4,6 @@
 namespace lockstep::cli {
 namespace {
 
-constexpr std::string_view report_description =
-    R"(Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
-The exit status is 0 whatever the report's verdict.)";
-
 Exit perform_report(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one folder, as in `lockstep report lockstep-out`");
   const std::filesystem::path file = report::report_file(flags.operands().front());
@@ -22,12 +18,15 @@ Exit perform_report(const Flags& flags) {
 }  // namespace
 
 Subcommand report_command() {
-  return {.name = "report",
-          .summary = "Draw a report's other forms again from its report.json",
-          .operands = "DIR",
-          .description = report_description,
-          .examples = {{"The last run's", "report lockstep-out"}},
-          .perform = perform_report};
+  return {
+      .name = "report",
+      .summary = "Draw a report's other forms again from its report.json",
+      .operands = "DIR",
+      .description =
+          R"(Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
+The exit status is 0 whatever the report's verdict.)",
+      .examples = {{"The last run's", "report lockstep-out"}},
+      .perform = perform_report};
 }
 
 }  // namespace lockstep::cli

@@ -1,10 +1,8 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
-#include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/server_flags.hpp"
@@ -14,10 +12,6 @@
 
 namespace lockstep::cli {
 namespace {
-
-constexpr std::string_view run_description =
-    R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
-scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
 
 std::vector<scenario::Scenario> load_scenarios(const Flags& flags) {
   std::vector<scenario::Scenario> scenarios;
@@ -57,12 +51,11 @@ Exit perform_run(const Flags& flags) {
   if (options.baseline) refuse_namesakes(run_specs);
   OutFolder out(out_path(flags));
 
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
   for (const scenario::Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
-      print(painter(scenario.name() + ": " + notice, report::Color::yellow) + "\n");
+      print_line(scenario.name() + ": " + notice, report::Color::yellow);
   }
-  options.on_notice = [&](const std::string& line) { print(painter(line, report::Color::yellow) + "\n"); };
+  options.on_notice = [&](const std::string& line) { print_line(line, report::Color::yellow); };
   std::set<std::string> told;
   for (const RunSpec& run_spec : run_specs) {
     for (const std::string& notice : run_spec.notices) {
@@ -74,17 +67,14 @@ Exit perform_run(const Flags& flags) {
   report::Report report;
   const std::vector<RunReport>& reports = report.runs;
   for (const RunSpec& run_spec : run_specs) {
-    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, run_specs.size(),
-                                  run_spec.plan.scenario, run_spec.plan.recipe));
-    options.on_progress = [&](double share) { progress.show(share); };
     try {
-      run::run(run_spec, options, out.files(), report);
+      run_with_progress(run_spec, options, out, report, run_specs.size());
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
       break;
     }
-    progress.finish(name_of(reports.back().verdict));
+
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
@@ -104,7 +94,9 @@ Subcommand run_command() {
       .name = "run",
       .summary = "Run scenarios against a private Redis server, and judge them",
       .operands = "SCENARIO...",
-      .description = run_description,
+      .description =
+          R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
+scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)",
       .examples = {{"A broken lock, caught beside a sound one", "run demo"},
                    {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
                    {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},

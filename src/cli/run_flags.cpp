@@ -68,14 +68,11 @@ scenario::Overrides overrides_of(const Flags& flags) {
 
 run::RunOptions run_options(const Flags& flags) {
   constexpr int most_jobs = 256;
-  const std::string history = flags.value("history").value_or("some");
-  const auto keeping = named_as_typed<run::Keeping>(history);
-  if (!keeping)
-    throw InputError(fmt::format("--history: unknown value \"{}\"{}", history,
-                                 suggestion(history, all_names<run::Keeping>())));
+  const auto keeping =
+      choice_named<run::Keeping>(flags.value("history").value_or("some"), "--history: unknown value");
   return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
           .loops = flags.integer("jobs", 1, most_jobs).value_or(1),
-          .history = *keeping,
+          .history = keeping,
           .fail_fast = flags.has("fail-fast"),
           .shard = shard_of(flags),
           .baseline = baseline_of(flags)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/flags.hpp"
+#include "cli/out_folder.hpp"
 #include "run/run.hpp"
 
 // What the subcommands that run scenarios share.
@@ -13,5 +14,9 @@ scenario::Overrides overrides_of(const Flags& flags);
 run::RunOptions run_options(const Flags& flags);
 // The files that the operands name, at least one. `subcommand` is for the advice in errors.
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand);
+
+// Calls run(), as the next of `total` runs, and shows its progress on standard error.
+void run_with_progress(const RunSpec& spec, run::RunOptions& options, OutFolder& out, report::Report& report,
+                       std::size_t total);
 
 }  // namespace lockstep::cli

@@ -1,6 +1,7 @@
 #include "cli/subcommands.hpp"
 
 #include "base/errors.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 
 namespace lockstep::cli {
@@ -13,15 +14,12 @@ const std::vector<Subcommand>& all_subcommands() {
 }
 
 const Subcommand& subcommand_named(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Subcommand& subcommand : all_subcommands()) {
-    if (subcommand.name == name) return subcommand;
-    names.emplace_back(subcommand.name);
-  }
+  const auto found = std::ranges::find(all_subcommands(), name, &Subcommand::name);
+  if (found != all_subcommands().end()) return *found;
   if (name.starts_with('-'))
     throw InputError("the subcommand comes first, and flags such as " + name +
                      " after it; see `lockstep --help`");
-  std::string advice = suggestion(name, names);
+  std::string advice = suggestion(name, each_name(all_subcommands()));
   if (name.ends_with(".toml")) advice = "; to run a scenario: lockstep run " + shell_word(name);
   if (name.ends_with(".lua"))
     advice = "; to run a lock's recipe: lockstep run lock --recipe " + shell_word(name);

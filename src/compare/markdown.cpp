@@ -48,8 +48,7 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
   std::string legend;
   for (const std::string& line : legend_of(comparison)) legend += report::inert(line) + "\n";
   Parts parts = {
-      {Rank::verdict, fmt::format("## lockstep compare: {}\n\n",
-                                  name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(comparison.verdict)))},
+      {Rank::verdict, fmt::format("## lockstep compare: {}\n\n", report::headline(comparison.verdict).text)},
       {Rank::verdict, fmt::format("**Result.** {}\n\n", prose(suite.cases.front().message))},
       {Rank::failure, fmt::format("Scenario {}: {}.\n\n", code(suite.scenario),
                                   prose(report::inert(setting_of(comparison)))) +

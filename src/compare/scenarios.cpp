@@ -179,7 +179,7 @@ Value::List read_points(const Value& vary) {
 }  // namespace
 
 Compared load_compared(const std::filesystem::path& file, const scenario::Overrides& overrides,
-                       const CompareFlags& flags, int most_repeats) {
+                       const CompareFlags& flags) {
   // The number of clients is a matter of the load; more of them would only slow the search for bugs.
   scenario::Overrides for_faults = overrides;
   for_faults.clients.reset();

@@ -23,6 +23,6 @@ struct Compared {
 
 // Reads [compare] too. Throws InputError.
 Compared load_compared(const std::filesystem::path& file, const scenario::Overrides& overrides,
-                       const CompareFlags& flags, int most_repeats);
+                       const CompareFlags& flags);
 
 }  // namespace lockstep::compare

@@ -8,7 +8,7 @@ namespace lockstep::compare {
 
 struct ComparisonTable {
   std::vector<std::string> headings;
-  std::vector<std::vector<report::Cell>> rows;
+  report::Rows rows;
 };
 
 // A row for each recipe: its name, its place or safety, a mark for each column, and its figures.

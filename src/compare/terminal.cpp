@@ -10,7 +10,7 @@
 namespace lockstep::compare {
 namespace {
 
-using Rows = std::vector<std::vector<report::Cell>>;
+using report::Rows;
 
 // The faults' names stand in a staircase, so that their columns can be narrow.
 Rows survival_rows(const Comparison& comparison) {
@@ -59,10 +59,9 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
       if (!check.decisive() || !check.witness) continue;
       if (story.empty()) story = report::witness_text(contender.recipe, check, painter);
       if (check.witness->replay.empty()) continue;
-      replays += painter(fmt::format("Replay ({}): {}", comparison.columns.at(column),
-                                     report::replay_command(folder, check.witness->replay)),
-                         report::Color::dim) +
-                 "\n";
+      replays += painter.line(fmt::format("Replay ({}): {}", comparison.columns.at(column),
+                                          report::replay_command(folder, check.witness->replay)),
+                              report::Color::dim);
     }
   }
   return story.empty() ? "" : story + replays + "\n";
@@ -71,14 +70,13 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
 }  // namespace
 
 std::string comparison_tables(const Comparison& comparison, const report::Painter& painter) {
-  std::string text = painter(comparison.scenario, report::Color::bold) +
-                     painter("  (" + setting_of(comparison) + ")") + "\n";
+  std::string text =
+      painter(comparison.scenario, report::Color::bold) + painter.line("  (" + setting_of(comparison) + ")");
   text += report::in_columns(survival_rows(comparison), 2, painter) + "\n";
-  for (const std::string& line : legend_of(comparison))
-    text += "  " + painter(line, report::Color::dim) + "\n";
+  for (const std::string& line : legend_of(comparison)) text += painter.line(line, report::Color::dim, 2);
   if (!comparison.points.empty()) text += "\n" + report::in_columns(curve_rows(comparison), 2, painter);
   if (!comparison.notes.empty()) text += "\n";
-  for (const std::string& note : comparison.notes) text += "  " + painter(note, report::Color::yellow) + "\n";
+  for (const std::string& note : comparison.notes) text += painter.line(note, report::Color::yellow, 2);
   return text;
 }
 
@@ -88,11 +86,8 @@ std::string comparison_terminal(const Comparison& comparison, const std::vector<
   for (const Contender& contender : comparison.contenders)
     text += witnesses_of(contender, comparison, runs, folder, painter);
   text += comparison_tables(comparison, painter) + "\n";
-  for (const std::string& sentence : comparison.conclusion) text += painter(sentence) + "\n";
-  const std::array<report::Cell, 3> words = {{{"PASS", report::Color::green},
-                                              {"FAIL", report::Color::red},
-                                              {"INCONCLUSIVE", report::Color::yellow}}};
-  const report::Cell& word = words.at(number(comparison.verdict));
+  for (const std::string& sentence : comparison.conclusion) text += painter.line(sentence);
+  const report::Cell word = report::headline(comparison.verdict);
   std::vector<std::string> shares;
   for (const Safety safety : {Safety::safe, Safety::unproven, Safety::unsafe}) {
     if (const auto count = std::ranges::count(comparison.contenders, safety, &Contender::safety); count > 0)

@@ -22,12 +22,12 @@ std::size_t width_of(const Cell& cell) {
 
 }  // namespace
 
-Painter Painter::for_descriptor(int descriptor) {
+Painter Painter::for_stdout() {
   const char* no_colour = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
   const bool forbidden = (no_colour != nullptr && *no_colour != 0) ||
                          (terminal != nullptr && std::string_view(terminal) == "dumb");
-  return Painter(isatty(descriptor) != 0 && !forbidden);
+  return Painter(isatty(STDOUT_FILENO) != 0 && !forbidden);
 }
 
 std::string Painter::operator()(std::string_view text, Color color) const {
@@ -36,8 +36,7 @@ std::string Painter::operator()(std::string_view text, Color color) const {
   return "\x1b[" + std::string(codes.at(number(color))) + "m" + printable(text) + "\x1b[0m";
 }
 
-std::string in_columns(const std::vector<std::vector<Cell>>& rows, std::size_t indent,
-                       const Painter& painter) {
+std::string in_columns(const Rows& rows, std::size_t indent, const Painter& painter) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

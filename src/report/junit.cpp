@@ -1,5 +1,6 @@
 #include "report/junit.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -10,15 +11,11 @@ namespace {
 using State = Case::State;
 
 // For text and attributes alike.
-std::string escaped(std::string_view inert_text) {
-  static const std::map<char, std::string_view> entities = {
-      {'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}};
-  std::string xml;
-  for (const char& letter : inert_text) {
-    const auto entity = entities.find(letter);
-    xml += entity == entities.end() ? std::string_view(&letter, 1) : entity->second;
-  }
-  return xml;
+std::string escaped(std::string inert_text) {
+  for (const auto& [letter, entity] :
+       {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
+    boost::replace_all(inert_text, letter, entity);
+  return inert_text;
 }
 
 struct CaseCounts {

@@ -9,6 +9,7 @@
 #include "report/cases.hpp"
 #include "report/load_tables.hpp"
 #include "report/markdown_parts.hpp"
+#include "report/terminal.hpp"
 
 namespace lockstep::report {
 namespace {
@@ -120,8 +121,7 @@ void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
 std::string summary_markdown(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
                              std::size_t most_bytes) {
   const std::vector<Suite> suites = suites_of(runs, folder);
-  const std::string_view verdict =
-      name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(overall_verdict(runs)));
+  const std::string verdict = headline(overall_verdict(runs)).text;
   const bool interrupted = std::ranges::any_of(runs, &RunReport::interrupted);
   Parts parts = {
       {Rank::verdict, fmt::format("## lockstep: {}{}\n\n", verdict, interrupted ? " (interrupted)" : "")},

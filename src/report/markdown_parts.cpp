@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -54,12 +55,8 @@ std::string prose(const std::string& text) {
 
 std::string table_row(const std::vector<std::string>& cells) {
   std::string row = "|";
-  for (const std::string& cell : cells) {
-    row += ' ';
-    // A pipe ends a cell even inside code.
-    for (const char letter : cell) row += letter == '|' ? std::string("\\|") : std::string(1, letter);
-    row += " |";
-  }
+  // A pipe ends a cell even inside code.
+  for (const std::string& cell : cells) row += " " + boost::replace_all_copy(cell, "|", "\\|") + " |";
   return row + "\n";
 }
 

@@ -87,28 +87,20 @@ void add_replay_commands(Json& run, const std::filesystem::path& folder) {
   }
 }
 
-class Packer {
- public:
-  explicit Packer(std::size_t room) : room_(room) {}
-
-  // Takes room for it, if that leaves `spare`.
-  bool admit(const Json& json, std::size_t spare = 0) {
-    const std::size_t size = embedded(json).size() + overhead;
-    if (size + spare > room_) return false;
-    room_ -= size;
-    return true;
-  }
-
- private:
-  std::size_t room_;
-};
+// Takes its size from `room`, if that leaves `spare`.
+bool admit(const Json& json, std::size_t& room, std::size_t spare = 0) {
+  const std::size_t size = embedded(json).size() + overhead;
+  if (size + spare > room) return false;
+  room -= size;
+  return true;
+}
 
 // Failures first. Those that stay keep their order.
-Json runs_that_fit(Json runs, Packer& packer, std::size_t spare) {
+Json runs_that_fit(Json runs, std::size_t& room, std::size_t spare) {
   std::vector<bool> stays(runs.size());
   for (const int rank : {0, 1, 2}) {
     for (std::size_t index = 0; index < runs.size(); ++index) {
-      if (rank_of_run(runs[index]) == rank) stays[index] = packer.admit(runs[index], spare);
+      if (rank_of_run(runs[index]) == rank) stays[index] = admit(runs[index], room, spare);
     }
   }
   for (std::size_t index = 0; index < runs.size(); ++index) {
@@ -117,12 +109,12 @@ Json runs_that_fit(Json runs, Packer& packer, std::size_t spare) {
   return runs;
 }
 
-void restore_parts(std::vector<Part> parts, Json& runs, Packer& packer, Json& left_out) {
+void restore_parts(std::vector<Part> parts, Json& runs, std::size_t& room, Json& left_out) {
   std::ranges::stable_sort(parts, {}, &Part::rank);
   for (Part& part : parts) {
     Json& run = runs[part.run];
     if (run.is_null()) continue;
-    if (packer.admit(part.value)) {
+    if (admit(part.value, room)) {
       (part.check.empty() ? run : run["checks"][part.check]["witness"])[part.name] = std::move(part.value);
     } else {
       left_out[part.name] = left_out.value(part.name, 0) + 1;
@@ -149,12 +141,12 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
     add_replay_commands(run, folder);
   }
 
-  Packer packer(room - 4 * overhead);
-  if (!packer.admit(data)) throw InputError("not a lockstep report: its verdicts are too long");
+  std::size_t left = room - 4 * overhead;
+  if (!admit(data, left)) throw InputError("not a lockstep report: its verdicts are too long");
   std::vector<Part> parts = take_parts(runs);
   // However many runs there are, the first failures keep room for their stories.
-  runs = runs_that_fit(std::move(runs), packer, room / 8);
-  restore_parts(std::move(parts), runs, packer, data["left_out"]);
+  runs = runs_that_fit(std::move(runs), left, room / 8);
+  restore_parts(std::move(parts), runs, left, data["left_out"]);
   for (std::size_t index = 0; index < runs.size(); ++index) {
     Json& run = runs[index];
     if (run.is_null()) {

@@ -113,8 +113,7 @@ class Collector final : private Holds::Listener {
       keep({Kind::fault, Process::harness, stall.since, now_, "machine stall"});
   }
 
-  template <typename Body>
-  void add(const Event& /*event*/, const Body& /*body*/) {}
+  void add(const Event& /*event*/, const auto& /*body*/) {}
 
   void mark(const Event& event, std::string label, std::int64_t token) {
     keep({Kind::mark, event.process, now_, now_, std::move(label), {}, culprit_tokens_.contains(token)});

@@ -207,8 +207,7 @@ class StoryWriter {
     }
   }
 
-  template <typename Body>
-  void add(const Event& /*event*/, const Body& /*body*/) {}
+  void add(const Event& /*event*/, const auto& /*body*/) {}
 
   [[nodiscard]] bool in_window(const Event& event) const {
     return event.time >= violation_.since && event.time <= violation_.at;

@@ -12,16 +12,6 @@
 namespace lockstep::report {
 namespace {
 
-using Rows = std::vector<std::vector<Cell>>;
-
-Cell verdict_cell(Verdict verdict) {
-  static const std::array<Cell, 4> cells = {{{"pass", Color::green},
-                                             {"FAIL", Color::red},
-                                             {"INCONCLUSIVE", Color::yellow},
-                                             {"skipped", Color::yellow}}};
-  return cells.at(number(verdict));
-}
-
 // Why a violation does not fail the run, and how it compares with the baseline, in brackets.
 std::string tolerance(const CheckReport& check) {
   std::vector<std::string> words;
@@ -36,7 +26,7 @@ std::string paragraph(std::string_view text, const Painter& painter) {
   std::string lines;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find('\n', start), text.size());
-    lines += painter(text.substr(start, end - start)) + "\n";
+    lines += painter.line(text.substr(start, end - start));
     start = end + 1;
   }
   return lines;
@@ -73,12 +63,12 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
       text += witness_text(run.recipe, check, painter);
     } else {
       text += painter(run.recipe + "  " + check.name, Color::bold) +
-              painter(" violated" + tolerance(check), Color::yellow) + "\n";
+              painter.line(" violated" + tolerance(check), Color::yellow);
       text += paragraph(check.witness->summary, painter);
     }
     told = true;
     if (!check.witness->replay.empty())
-      text += painter("Replay: " + replay_command(folder, check.witness->replay), Color::dim) + "\n";
+      text += painter.line("Replay: " + replay_command(folder, check.witness->replay), Color::dim);
     text += other_witness_text(run.recipe, check, folder, painter) + "\n";
   }
   return text;
@@ -89,7 +79,8 @@ std::vector<Cell> result_row(const RunReport& run) {
   for (const CheckReport& check : run.checks) {
     if (check.result == Result::violated) violated.push_back(check.name + tolerance(check));
   }
-  std::vector<Cell> row = {{run.recipe}, verdict_cell(run.verdict)};
+  std::vector<Cell> row = {{run.recipe}, headline(run.verdict)};
+  if (run.verdict == Verdict::pass) row.back().text = "pass";
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
                                    run.tally.calls(Outcome::info), run.faults_faulted()}) {
     row.push_back({std::to_string(count), Color::plain, true});
@@ -115,10 +106,10 @@ std::string load_text(const RunReport& run, const Painter& painter) {
   Rows rows;
   for (const auto& [name, fact] : facts) rows.push_back({{name, Color::dim}, {fact}});
   text += in_columns(rows, 2, painter);
-  return text.empty() ? "" : painter(run.recipe + "  load", Color::bold) + "\n" + text + "\n";
+  return text.empty() ? "" : painter.line(run.recipe + "  load", Color::bold) + text + "\n";
 }
 
-std::string gaps_text(const RunReport& run, const Painter& painter) {
+std::vector<std::string> commonest_errors(const RunReport& run) {
   constexpr std::size_t most_errors_shown = 4;
   constexpr std::size_t longest_error_shown = 120;
   std::vector<std::pair<std::string, std::int64_t>> errors(run.tally.errors.begin(), run.tally.errors.end());
@@ -129,13 +120,7 @@ std::string gaps_text(const RunReport& run, const Painter& painter) {
   if (errors.size() > shown.size())
     shown.push_back(fmt::format("{} more in the report", errors.size() - shown.size()));
 
-  const auto line = [&](std::string_view title, const std::vector<std::string>& parts, Color color) {
-    return parts.empty()
-               ? ""
-               : "  " + painter(fmt::format("{}: {}: {}", run.recipe, title, joined(parts, "; ")), color) +
-                     "\n";
-  };
-  return line("errors", shown, Color::dim) + line("not tested", run.not_tested, Color::plain);
+  return shown;
 }
 
 std::string table_text(std::span<const RunReport> runs, const Painter& painter) {
@@ -154,35 +139,32 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
       const bool counts = check.required && check.result != Result::skipped;
       if (counts && !contains(required, check.name)) required.push_back(check.name);
     }
-    for (const std::string& reason : run.reasons)
-      remarks += "  " + painter(run.recipe + ": " + reason, Color::yellow) + "\n";
+    const auto remark = [&](const std::string& text, Color color) {
+      remarks += painter.line(run.recipe + ": " + text, color, 2);
+    };
+    for (const std::string& reason : run.reasons) remark(reason, Color::yellow);
     for (const CheckReport& check : run.checks) {
-      if (check.change == Change::mended)
-        remarks += "  " + painter(run.recipe + ": " + check.name + " is fixed", Color::green) + "\n";
+      if (check.change == Change::mended) remark(check.name + " is fixed", Color::green);
     }
     for (const GateReport& gate : run.gates) {
-      if (gate.result != Result::held) continue;
-      remarks +=
-          "  " +
-          painter(fmt::format("{}: gate {} holds: {}", run.recipe, gate.name, gate.summary), Color::dim) +
-          "\n";
+      if (gate.result == Result::held) remark("gate " + gate.name + " holds: " + gate.summary, Color::dim);
     }
-    for (const std::string& note : run.notes) remarks += "  " + painter(run.recipe + ": " + note) + "\n";
-    remarks += gaps_text(run, painter);
+    for (const std::string& note : run.notes) remark(note, Color::plain);
+    if (!run.tally.errors.empty()) remark("errors: " + joined(commonest_errors(run), "; "), Color::dim);
+    if (!run.not_tested.empty()) remark("not tested: " + joined(run.not_tested, "; "), Color::plain);
   }
-  std::vector<std::string> faulted;
-  faulted.reserve(faults.size());
-  for (const auto& [name, count] : faults) faulted.push_back(fmt::format("{} {}", name, count));
+  std::vector<std::string> injected;
+  injected.reserve(faults.size());
+  for (const auto& [name, count] : faults) injected.push_back(fmt::format("{} {}", name, count));
 
   const RunReport& first = runs.front();
   const std::string setting = first.mode == "jepsen"
                                   ? "a Jepsen history"
                                   : fmt::format("{}, {}, seed {}", first.mode, first.server, first.seed);
-  std::string text = painter(first.scenario, Color::bold) + painter("  (" + setting + ")") + "\n";
+  std::string text = painter(first.scenario, Color::bold) + painter.line("  (" + setting + ")");
   text += in_columns(rows, 2, painter);
-  if (!required.empty()) text += "  " + painter("Required: " + joined(required, ", "), Color::dim) + "\n";
-  if (!faulted.empty())
-    text += "  " + painter("Faults injected: " + joined(faulted, ", "), Color::dim) + "\n";
+  if (!required.empty()) text += painter.line("Required: " + joined(required, ", "), Color::dim, 2);
+  if (!injected.empty()) text += painter.line("Faults injected: " + joined(injected, ", "), Color::dim, 2);
   return text + remarks + "\n";
 }
 
@@ -198,7 +180,7 @@ std::string legend(const std::vector<RunReport>& runs, const Painter& painter) {
     }
   }
   const auto line = [&](bool applies, std::string_view text) {
-    return applies ? painter(text, Color::dim) + "\n" : "";
+    return applies ? painter.line(text, Color::dim) : "";
   };
   return line(tolerated,
               "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it. Any "
@@ -214,9 +196,8 @@ std::string verdict_line(const std::vector<RunReport>& runs, const Painter& pain
       if (check.result == Result::violated) violated.insert(check.name + tolerance(check));
     }
   }
-  const Verdict verdict = overall_verdict(runs);
-  const Cell word = verdict_cell(verdict);
-  return painter(verdict == Verdict::pass ? "PASS" : word.text, word.color) +
+  const Cell word = headline(overall_verdict(runs));
+  return painter(word.text, word.color) +
          painter(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
                              violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
          (std::ranges::any_of(runs, &RunReport::interrupted) ? painter(" Interrupted.", Color::yellow) : "") +
@@ -224,6 +205,12 @@ std::string verdict_line(const std::vector<RunReport>& runs, const Painter& pain
 }
 
 }  // namespace
+
+Cell headline(Verdict verdict) {
+  constexpr auto words = name_list("PASS", "FAIL", "INCONCLUSIVE", "skipped");
+  constexpr std::array colors = {Color::green, Color::red, Color::yellow, Color::yellow};
+  return {std::string(words.at(number(verdict))), colors.at(number(verdict))};
+}
 
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter) {
   const Witness& witness = check.witness.value();
@@ -239,9 +226,8 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
   for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
   text += paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
   if (story.omitted > 0)
-    text += "    " +
-            painter(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim) +
-            "\n";
+    text +=
+        painter.line(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim, 4);
   return text;
 }
 
@@ -250,7 +236,7 @@ std::string other_witness_text(const std::string& recipe, CheckReport check,
   if (!check.other_witness) return "";
   check.witness = check.other_witness;
   return "\nWith no fault at those places, it still breaks:\n" + witness_text(recipe, check, painter) +
-         painter("Replay: " + replay_command(folder, check.other_witness->replay), Color::dim) + "\n";
+         painter.line("Replay: " + replay_command(folder, check.other_witness->replay), Color::dim);
 }
 
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,

@@ -7,6 +7,9 @@
 
 namespace lockstep::report {
 
+// The word that sums a report up.
+Cell headline(Verdict verdict);
+
 // The violations, then a table for each scenario, then the verdict. `folder` is the report's.
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
                             const Painter& painter);
