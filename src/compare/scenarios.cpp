@@ -13,15 +13,10 @@ namespace lockstep::compare {
 namespace {
 
 using scenario::Value;
-using Data = decltype(Value::data);
 
 constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
-
-void set_key(Value& table, const std::string& key, Data data) {
-  table.put(table.child(key)).data = std::move(data);
-}
 
 Value& table_of_workload(Value& root) {
   const std::string name(scenario::read_workload(root).name());
@@ -69,7 +64,7 @@ bool set_mode(Value& root, Mode mode) {
   const Value* written = root.find("mode");
   const bool was_live =
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
-  set_key(root, "mode", std::string(name_of(mode)));
+  root.set("mode", std::string(name_of(mode)));
   root.take("sweep");
   return was_live;
 }
@@ -110,7 +105,7 @@ void adapt_to_real_time(Value& root, const Workload& workload) {
   const std::string key(under_load.supply_keys.front());
   const Value* supply = table.find(key);
   if (supply == nullptr || (!supply->from_flag && supply->integer(1, INT64_MAX) < under_load.least_supply))
-    set_key(table, key, under_load.least_supply);
+    table.set(key, under_load.least_supply);
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
@@ -121,11 +116,10 @@ void shape_load(Value& root, const Value& compare) {
   const Workload& workload = scenario::read_workload(root);
   if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
-  if (root.find("think") == nullptr && root.find("rate") == nullptr)
-    set_key(root, "think", std::string("0s"));
+  if (root.find("think") == nullptr && root.find("rate") == nullptr) root.set("think", std::string("0s"));
   Value& table = table_of_workload(root);
   if (contains(workload.shared_keys, "hold") && table.find("hold") == nullptr)
-    set_key(table, "hold", std::string("1ms"));
+    table.set("hold", std::string("1ms"));
 }
 
 Value flag_value(const std::string& name, const std::string& argument, const std::string& path) {

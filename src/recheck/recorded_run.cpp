@@ -137,10 +137,8 @@ RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, 
     report_.reasons.push_back(broken_off);
   }
   for (CheckReport& check : report_.checks) {
-    if (check.result != Result::violated) continue;
-    const TrialResult& failure = totals_.example_of(check.name);
-    check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
-                     failure.stories.at(check.name), failure.pictures.at(check.name)};
+    if (check.result == Result::violated)
+      check.witness = totals_.example_of(check.name).streamed_witness(check.name);
   }
   return std::move(report_);
 }

@@ -11,11 +11,6 @@ namespace {
 
 using scenario::Value;
 
-Value::List items_of(const Value* table, std::string_view name) {
-  const Value* list = table == nullptr ? nullptr : table->find(name);
-  return list == nullptr ? Value::List() : list->items();
-}
-
 // Faults are taken by name alone: another program may have its own.
 Policy policy_of(const Value& root, const Workload& workload) {
   Value required = root;
@@ -42,16 +37,16 @@ std::string fault_meant(const std::string& typed) {
 
 RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
   const Value root = scenario::parse_json(header.scenario_json, place);
-  const Value* origin = root.find("origin");
+  const Value origin = root.find("origin") == nullptr ? Value() : root.needed("origin");
   RecordedScenario recorded{.policy = policy_of(root, *find_workload(header.rules.schema->name))};
-  for (const Value& name : items_of(origin, "scenario")) recorded.name = name.text();
-  for (const Value& recipe : items_of(&root, "recipes")) recorded.recipe = recipe.text();
+  for (const Value& name : origin.items_of("scenario")) recorded.name = name.text();
+  for (const Value& recipe : root.items_of("recipes")) recorded.recipe = recipe.text();
   if (const Value* mode = root.find("mode")) recorded.mode = name_of(mode->choice<Mode>("mode"));
   if (const Value* seed = root.find("seed"))
     recorded.seed = static_cast<std::uint64_t>(seed->integer(0, std::numeric_limits<std::int64_t>::max()));
-  for (const Value& fault : items_of(&root, "faults"))
+  for (const Value& fault : root.items_of("faults"))
     recorded.faults.push_back(fault_meant((fault.is_table() ? fault.needed("name") : fault).text()));
-  for (const Value& index : items_of(origin, "named_faults")) {
+  for (const Value& index : origin.items_of("named_faults")) {
     recorded.named_faults.push_back(
         recorded.faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(recorded.faults) - 1))));
   }

@@ -15,10 +15,13 @@
 namespace lockstep::run {
 namespace {
 
-void save(const TrialResult& trial_result, const CheckReport& check, const RunSpec& run_spec,
-          const Output& output) {
-  search::write_replay(output.place(check.witness.value().replay),
-                       replay_of(trial_result, check.name, run_spec));
+// Writes the trial to that replay file, and returns its witness.
+Witness save(const TrialResult& result, const std::string& check, bool shrunk, const std::string& replay,
+             const RunSpec& spec, const Output& output) {
+  Witness witness = witness_of(result, check, shrunk);
+  witness.replay = replay;
+  search::write_replay(output.place(replay), replay_of(result, check, spec));
+  return witness;
 }
 
 // Without events if the failure does not recur.
@@ -42,10 +45,8 @@ void add_other_witness(CheckReport& check, const TrialResult& witness, const Run
   try {
     const std::optional<TrialResult> other = search::find_other_cause(run_spec, witness, check.name, jobs);
     if (!other) return;
-    check.other_witness = witness_of(*other, check.name, true);
-    check.other_witness->replay =
-        std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    search::write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, run_spec));
+    const auto replay = std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
+    check.other_witness = save(*other, check.name, true, replay, run_spec, output);
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -91,15 +92,13 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
     const TrialResult& failure = totals.example_of(check.name);
-    if (const auto story = failure.stories.find(check.name); story != failure.stories.end()) {
-      check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
-                       story->second, failure.pictures.at(check.name)};
+    if (failure.stories.contains(check.name)) {
+      check.witness = failure.streamed_witness(check.name);
       continue;
     }
     // One that is not counted is small already, and may have a scenario of its own.
-    check.witness = witness_of(failure, check.name, failure.uncounted);
-    check.witness->replay = fmt::format("replays/{}.{}.json", name, check.name);
-    save(failure, check, run_spec, output);
+    check.witness = save(failure, check.name, failure.uncounted,
+                         fmt::format("replays/{}.{}.json", name, check.name), run_spec, output);
     if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
@@ -124,10 +123,7 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     }
     if (smallest.difference && report.difference.empty())
       search::note_difference(*smallest.difference, report);
-    save(smallest, *check, run_spec, output);
-    std::string replay = check->witness.value().replay;
-    check->witness = witness_of(smallest, check->name, true);
-    check->witness->replay = std::move(replay);
+    check->witness = save(smallest, check->name, true, check->witness.value().replay, run_spec, output);
     if (seek_other_causes && check->fails() && !check->expected) {
       add_other_witness(*check, smallest, run_spec, jobs, output);
       seek_other_causes = false;

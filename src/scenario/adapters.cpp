@@ -48,13 +48,12 @@ bool is_live_only(const Value& fault) {
 bool asks_for_real_time(const Value& root) {
   const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
   const Value* gates = root.find("gates");
-  const Value* faults = root.find("faults");
   // As a flag, a duration is also a budget for `sim`.
   return std::ranges::any_of(name_list("rate", "warmup", "min_iterations", "min_injections"), has) ||
          (has("duration") && !root.has_from_flag("duration")) || !has_simulable_topology(root) ||
          (gates != nullptr &&
           (gates->find("latency") != nullptr || gates->find("min_throughput") != nullptr)) ||
-         (faults != nullptr && std::ranges::any_of(faults->items(), is_live_only));
+         std::ranges::any_of(root.items_of("faults"), is_live_only);
 }
 
 }  // namespace
@@ -89,11 +88,10 @@ void go_live_if_needed(Value& root, bool needs_sim) {
     if (mode != nullptr && (mode->from_flag || !sweep->from_flag))
       mode->refuse("a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
   } else {
-    const Value* list = root.find("recipes");
-    const bool adapts = list != nullptr && std::ranges::any_of(list->items(), &Value::is_table);
+    const bool adapts = std::ranges::any_of(root.items_of("recipes"), &Value::is_table);
     if (!adapts || needs_sim || insists_on_sim(root) || !asks_for_real_time(root)) return;
   }
-  root.put(root.child("mode")).data = std::string(name_of(Mode::live));
+  root.set("mode", std::string(name_of(Mode::live)));
 }
 
 void read_process_keys(const Value& root, Written& written) {
@@ -102,11 +100,11 @@ void read_process_keys(const Value& root, Written& written) {
   const Value* sweep = root.find("sweep");
   written.sweep = sweep != nullptr && sweep->boolean();
   if (!written.sweep) return;
-  const Value* faults = root.find("faults");
+
   const auto is_none = [](const Value& item) {
     return !item.is_table() && plain_name(item.text()) == "none";
   };
-  if (faults == nullptr || std::ranges::all_of(faults->items(), is_none))
+  if (std::ranges::all_of(root.items_of("faults"), is_none))
     sweep->refuse("a sweep needs faults to inject; name some, as in --faults client");
   if (!written.pacing.rate.empty())
     sweep->refuse("a sweep holds clients back, so it cannot keep a rate; leave `rate` out");

@@ -34,7 +34,7 @@ fs::path profile_file(const Value& item, const fs::path& folder) {
     return file;
   }
   if (plain_name(name) == "none") item.refuse("\"none\" cannot be combined with faults");
-  auto known = fault_names();
+  auto known = each_name(all_faults());
   // A loose spelling must not put a built-in profile in the place of a user's file.
   const std::string meant = is_file(file_named(name + ".toml", item, folder)) ? name : plain_name(name);
   for (const BuiltIn& profile : built_in_profiles()) {

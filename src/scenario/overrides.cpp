@@ -37,9 +37,9 @@ Value assigned_value(const Value& place, const std::string& text, bool as_names)
   return as_names ? with_names(place, text) : with_text(place, text);
 }
 
-void apply_set(Value& root, const std::string& run_spec) {
-  const std::size_t equals = run_spec.find('=');
-  const std::string key = run_spec.substr(0, equals);
+void apply_set(Value& root, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string key = assignment.substr(0, equals);
   auto path = parse_toml_key(key);
   Value place = flag("set", key);
   if (equals == std::string::npos || path.empty()) place.refuse("write KEY=VALUE, as in lock.ttl=2s");
@@ -54,7 +54,7 @@ void apply_set(Value& root, const std::string& run_spec) {
     if (!table->is_table()) place.refuse(fmt::format("{} is not a table", place.path));
   }
   path.back() = key_meant(place, path.back());
-  const std::string text = run_spec.substr(equals + 1);
+  const std::string text = assignment.substr(equals + 1);
   table->put(assigned_value(place.child(path.back()), text, takes_names(path)));
 }
 
@@ -72,7 +72,7 @@ Value with_names(Value place, std::string_view text) {
 }
 
 void apply_overrides(Value& root, const Overrides& overrides) {
-  for (const auto& run_spec : overrides.sets) apply_set(root, run_spec);
+  for (const auto& assignment : overrides.sets) apply_set(root, assignment);
 
   const auto put_word = [&](const std::string& key, const std::optional<std::string>& argument) {
     if (!argument) return;
@@ -96,10 +96,7 @@ void apply_overrides(Value& root, const Overrides& overrides) {
   }
   put_names("require", overrides.require);
 
-  if (overrides.sweep) {
-    Value sweep = Value{.where = "--sweep", .from_flag = true}.child("sweep");
-    root.put(std::move(sweep)).data = true;
-  }
+  if (overrides.sweep) root.put(Value{.where = "--sweep", .from_flag = true}.child("sweep")).data = true;
 
   if (overrides.recipes.empty() && overrides.adapters.empty()) return;
   Value::List recipes;

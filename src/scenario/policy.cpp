@@ -48,20 +48,17 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
   Policy policy;
   const Value* require = root.find("require");
   bool with_defaults = require == nullptr;
-  if (require != nullptr) {
-    for (const Value& item : require->items()) {
-      if (plain_name(item.text()) == "default") {
-        with_defaults = true;
-      } else {
-        policy.named.push_back(checked_name(item.text(), item, workload));
-      }
-    }
-    policy.named = in_report_order(policy.named);
-    if (policy.named.empty() && !with_defaults) {
-      require->refuse(
-          "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
+  for (const Value& item : root.items_of("require")) {
+    if (plain_name(item.text()) == "default") {
+      with_defaults = true;
+    } else {
+      policy.named.push_back(checked_name(item.text(), item, workload));
     }
   }
+  policy.named = in_report_order(policy.named);
+  if (policy.named.empty() && !with_defaults)
+    require->refuse(
+        "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
   for (const CheckKind& check : workload.checks.kinds) {
     if (contains(policy.named, check.name) || (with_defaults && check.required_by_default))
       policy.required.emplace_back(check.name);

@@ -29,11 +29,6 @@ std::string scenario_name(const fs::path& file) {
   return printable(built_in ? inside.replace_extension().string() : file.stem().string());
 }
 
-Value::List recipe_items(const Value& root) {
-  const Value* list = root.find("recipes");
-  return list == nullptr ? Value::List() : list->items();
-}
-
 std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
   std::vector<std::string> notices;
   for (const Value& member : root.members()) {
@@ -68,9 +63,7 @@ void read_search_flags(const Value& root, const Overrides& overrides, Written& w
 
 std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder) {
   std::vector<fs::path> files;
-  const Value* list = root.find("regressions");
-  if (list == nullptr) return files;
-  for (const Value& item : list->items()) {
+  for (const Value& item : root.items_of("regressions")) {
     files.push_back(file_named(item.text(), item, folder));
     if (!is_file(files.back())) item.refuse("there is no replay file " + files.back().string());
   }
@@ -154,7 +147,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   const fs::path folder = file.parent_path();
   Value root = read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
-  Value::List mentioned = recipe_items(root);
+  Value::List mentioned = root.items_of("recipes");
   const auto file_expect = root.take("expect");
   apply_overrides(root, overrides);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
@@ -163,23 +156,20 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   } else {
     go_live_if_needed(root, needs_sim);
   }
-  if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
-    std::ranges::move(list->items(), std::back_inserter(mentioned));
-  }
+  if (root.has_from_flag("recipes"))
+    std::ranges::move(root.items_of("recipes"), std::back_inserter(mentioned));
 
   auto parsed = std::make_shared<Parsed>(root, folder);
+  const Workload& workload = *parsed->written.workload;
   parsed->name = scenario_name(file);
   parsed->open = open_keys(root, parsed->written);
   parsed->recipes = read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
-  if (const Value* gates = root.find("gates"))
-    parsed->thresholds = read_gates(*gates, *parsed->written.workload);
+  if (const Value* gates = root.find("gates")) parsed->thresholds = read_gates(*gates, workload);
   read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
-  std::ranges::move(notices_of_stray_options(root, *parsed->written.workload),
-                    std::back_inserter(parsed->notices));
+  std::ranges::move(notices_of_stray_options(root, workload), std::back_inserter(parsed->notices));
 
-  const Workload& workload = *parsed->written.workload;
   if (file_expect) parsed->expectations = read_expect(*file_expect, mentioned, workload, folder);
   if (const auto flags = flags_against_expect(overrides); !flags.empty() && !parsed->expectations.empty()) {
     parsed->expectations.clear();
@@ -187,7 +177,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
         fmt::format("[expect] of {} is switched off by {}", parsed->name, listed(flags)));
   }
   if (const Value* set_expect = root.find("expect")) {
-    parsed->expectations = read_expect(*set_expect, recipe_items(root), workload, folder);
+    parsed->expectations = read_expect(*set_expect, root.items_of("recipes"), workload, folder);
   }
 
   Scenario loaded;
@@ -206,7 +196,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   root.take("origin");
   told.allow_only({"scenario", "named_checks", "named_faults", "varied"});
   if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
-  const Value::List recipes = recipe_items(root);
+  const Value::List recipes = root.items_of("recipes");
   if (recipes.size() != 1) root.refuse("a resolved scenario has exactly one recipe");
   refuse_profiles(root.needed("faults"));
   for (const Value& entry : root.needed("tolerate").members()) refuse_profiles(entry);
@@ -221,9 +211,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
         true;
   }
 
-  if (const Value* varied = told.find("varied")) {
-    for (const Value& name : varied->items()) parsed->varied.push_back(name.text());
-  }
+  for (const Value& name : told.items_of("varied")) parsed->varied.push_back(name.text());
 
   Scenario restored;
   restored.parsed_ = std::move(parsed);

@@ -82,7 +82,7 @@ FaultSpec read_selector(const Value& table, int clients) {
   if (spec.kind == nullptr && contains(each_name(built_in_profiles()), plain_name(name.text()))) {
     name.refuse(fmt::format("\"{}\" is a profile, and only a single fault takes a selector", name.text()));
   }
-  if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), fault_names());
+  if (spec.kind == nullptr) name.refuse_unknown("fault", name.text(), each_name(all_faults()));
 
   if (const Value* at = table.find("at")) spec.at = read_site(*at, *spec.kind);
   if (const Value* command = table.find("command")) {
@@ -111,12 +111,6 @@ FaultSpec read_selector(const Value& table, int clients) {
 
 std::vector<std::string> selector_keys() {
   return {"name", "at", "command", "key", "client", "nth", "chance", "duration", "max_ttl", "how", "nodes"};
-}
-
-std::vector<std::string> fault_names() {
-  std::vector<std::string> names;
-  for (const FaultKind& kind : all_faults()) names.emplace_back(kind.name);
-  return names;
 }
 
 }  // namespace lockstep::scenario

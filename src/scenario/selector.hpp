@@ -9,6 +9,5 @@ namespace lockstep::scenario {
 FaultSpec read_selector(const Value& table, int clients);
 
 std::vector<std::string> selector_keys();
-std::vector<std::string> fault_names();
 
 }  // namespace lockstep::scenario

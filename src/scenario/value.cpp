@@ -1,5 +1,7 @@
 #include "scenario/value.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "base/durations.hpp"
@@ -63,10 +65,7 @@ const Value* Value::find(std::string_view name) const {
   return found == members().end() ? nullptr : &*found;
 }
 
-Value* Value::find(std::string_view name) {
-  const auto found = std::ranges::find(members(), name, &Value::key);
-  return found == members().end() ? nullptr : &*found;
-}
+Value* Value::find(std::string_view name) { return const_cast<Value*>(std::as_const(*this).find(name)); }
 
 bool Value::has_from_flag(std::string_view name) const {
   const Value* member = find(name);
@@ -108,6 +107,11 @@ Value Value::child(const std::string& name) const {
 Value::List Value::items() const {
   const auto* list = std::get_if<List>(&data);
   return list == nullptr ? List{*this} : *list;
+}
+
+Value::List Value::items_of(std::string_view name) const {
+  const Value* list = find(name);
+  return list == nullptr ? List() : list->items();
 }
 
 bool Value::boolean() const { return as<bool>(*this, "true or false"); }

@@ -22,7 +22,9 @@ struct Value {
     List members;
   };
 
-  std::variant<Table, List, bool, std::int64_t, double, std::string> data;
+  using Data = std::variant<Table, List, bool, std::int64_t, double, std::string>;
+
+  Data data;
   std::string key;    // in its table: "ttl"
   std::string path;   // from the top: "lock.ttl"
   std::string where;  // "file:line", or the flag
@@ -44,12 +46,15 @@ struct Value {
   void allow_only(const std::vector<std::string>& names) const;
   // In place of the member with its key, if there is one.
   Value& put(Value member);
+  void set(const std::string& name, Data content) { put(child(name)).data = std::move(content); }
   std::optional<Value> take(std::string_view name);
   // An empty table, placed as a member of this one would be.
   [[nodiscard]] Value child(const std::string& name) const;
 
   // A single value stands for a list of one.
   [[nodiscard]] List items() const;
+  // Those of that member; none if it is absent.
+  [[nodiscard]] List items_of(std::string_view name) const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] double real() const;

@@ -37,6 +37,10 @@ struct TrialResult {
   std::vector<std::string> notes;
   std::vector<std::string> not_tested;
 
+  // Of a violated check, where events are not kept.
+  [[nodiscard]] Witness streamed_witness(std::string_view check) const {
+    return {findings_of(check)->example.value().summary, header.trial, stories.at(check), pictures.at(check)};
+  }
   [[nodiscard]] const Findings* findings_of(std::string_view check) const {
     const auto found =
         std::ranges::find(findings, check, [](const Findings& each) { return each.kind->name; });
