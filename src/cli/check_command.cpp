@@ -4,8 +4,7 @@
 #include "base/errors.hpp"
 #include "base/typed.hpp"
 #include "cli/publish.hpp"
-#include "recheck/jepsen_report.hpp"
-#include "recheck/own_history.hpp"
+#include "recheck/recheck.hpp"
 
 namespace lockstep::cli {
 namespace {

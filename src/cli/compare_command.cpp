@@ -4,7 +4,6 @@
 
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
-#include "cli/server_flags.hpp"
 #include "compare/compare.hpp"
 #include "report/columns.hpp"
 

@@ -1,11 +1,10 @@
-#include "cli/completion.hpp"
-
 #include <cctype>
 #include <sstream>
 
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "check/jepsen/models.hpp"
+#include "cli/subcommands.hpp"
 #include "faults/table.hpp"
 #include "scenario/library.hpp"
 #include "workloads/table.hpp"

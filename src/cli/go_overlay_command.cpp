@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "cli/flags.hpp"
+#include "cli/subcommands.hpp"
 #include "os/descriptor.hpp"
 #include "os/files.hpp"
 

@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include "base/errors.hpp"
-#include "cli/flags.hpp"
-#include "cli/help.hpp"
+#include "base/text.hpp"
+#include "cli/subcommands.hpp"
 #include "os/files.hpp"
+#include "report/columns.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -20,6 +23,33 @@ Exit perform_help(const Flags& flags) {
 }
 
 }  // namespace
+
+std::string overview() {
+  report::Rows rows;
+  for (const Subcommand& subcommand : all_subcommands())
+    rows.push_back({{std::string(subcommand.name)}, {std::string(subcommand.summary)}});
+  return fmt::format(R"(lockstep tests code that coordinates through Redis.
+
+Usage: lockstep SUBCOMMAND [ARGUMENT...]
+       lockstep --version
+
+{}
+`lockstep help SUBCOMMAND` shows a subcommand's flags and examples. To see it at work: lockstep run demo
+Exit status: 0 pass, 1 violation, 2 bad usage or input, 3 inconclusive, 4 environment or internal error.
+The manual is in {}
+)",
+                     report::in_columns(rows, 2, report::Painter(false)),
+                     printable((installation_root() / "share/lockstep/docs").string()));
+}
+
+std::string help_of(const Subcommand& subcommand) {
+  std::string examples;
+  for (const Example& example : subcommand.examples)
+    examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
+  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name,
+                     subcommand.operands, subcommand.flags.empty() ? "" : " [FLAG...]",
+                     subcommand.description, examples, flags_help(subcommand.flags));
+}
 
 Subcommand help_command() {
   return {.name = "help",

@@ -4,8 +4,8 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
-#include "cli/flags.hpp"
 #include "cli/starter_files.hpp"
+#include "cli/subcommands.hpp"
 #include "os/files.hpp"
 
 namespace lockstep::cli {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "cli/flags.hpp"
+#include "cli/subcommands.hpp"
 #include "faults/table.hpp"
 #include "report/columns.hpp"
 #include "scenario/library.hpp"

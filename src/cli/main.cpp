@@ -10,11 +10,9 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "cli/completion.hpp"
-#include "cli/flags.hpp"
-#include "cli/help.hpp"
 #include "cli/out_folder.hpp"
 #include "cli/secrets.hpp"
+#include "cli/subcommands.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
 

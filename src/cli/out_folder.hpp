@@ -5,7 +5,7 @@
 
 #include <boost/core/noncopyable.hpp>
 
-#include "cli/flags.hpp"
+#include "cli/subcommands.hpp"
 #include "os/descriptor.hpp"
 #include "run/output.hpp"
 

@@ -9,9 +9,9 @@
 #include "compare/forms.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
-#include "report/html.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
+#include "report/page_data.hpp"
 #include "report/terminal.hpp"
 
 namespace lockstep::cli {

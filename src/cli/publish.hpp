@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/flags.hpp"
 #include "cli/out_folder.hpp"
+#include "cli/subcommands.hpp"
 #include "report/json.hpp"
 #include "verdict/baseline.hpp"
 

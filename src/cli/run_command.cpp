@@ -5,8 +5,6 @@
 #include "base/text.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
-#include "cli/server_flags.hpp"
-#include "cli/shard_flag.hpp"
 #include "os/interrupt.hpp"
 #include "report/columns.hpp"
 

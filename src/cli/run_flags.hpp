@@ -1,8 +1,11 @@
 #pragma once
 
-#include "cli/flags.hpp"
 #include "cli/out_folder.hpp"
+#include "cli/subcommands.hpp"
+#include "report/json.hpp"
+#include "run/prepare.hpp"
 #include "run/run.hpp"
+#include "scenario/scenario.hpp"
 
 // What the subcommands that run scenarios share.
 namespace lockstep::cli {
@@ -18,5 +21,16 @@ std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::strin
 // Calls run(), as the next of `total` runs, and shows its progress on standard error.
 void run_with_progress(const RunSpec& spec, run::RunOptions& options, OutFolder& out, report::Report& report,
                        std::size_t total);
+
+std::optional<report::Shard> shard_of(const Flags& flags);
+
+// Shards add up to the whole run only if its trials are fixed beforehand.
+void refuse_unshardable(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
+
+// Nothing without --redis. It makes no connection. Throws InputError.
+std::optional<ExternalOptions> external_options_of(const Flags& flags);
+
+// Every recipe of every scenario, on the servers that --server or --redis names.
+std::vector<RunSpec> prepare_runs(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
 
 }  // namespace lockstep::cli

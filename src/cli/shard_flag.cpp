@@ -1,10 +1,9 @@
-#include "cli/shard_flag.hpp"
-
 #include <cstdlib>
 
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "cli/run_flags.hpp"
 
 namespace lockstep::cli {
 namespace {

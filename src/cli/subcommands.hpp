@@ -1,8 +1,17 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/typed.hpp"
+#include "report/columns.hpp"
 
 namespace lockstep::cli {
 
@@ -50,5 +59,45 @@ Subcommand list_command();
 Subcommand init_command();
 Subcommand go_overlay_command();
 Subcommand help_command();
+
+// A subcommand's command line. Throws InputError.
+class Flags {
+ public:
+  Flags(const Arguments& arguments, const Subcommand& subcommand);
+
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> values(const std::string& name) const;
+  [[nodiscard]] std::optional<int> integer(const std::string& name, int least, int most) const;
+  [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+  std::vector<std::string> operands_;
+};
+
+// The enumerator that was meant. Otherwise throws InputError, which opens with `complaint`.
+template <typename Enum>
+Enum choice_named(const std::string& typed, std::string_view complaint) {
+  if (const auto meant = named_as_typed<Enum>(typed)) return *meant;
+  throw InputError(fmt::format("{} \"{}\"{}", complaint, typed, suggestion(typed, all_names<Enum>())));
+}
+
+// The table of these flags and --help.
+std::string flags_help(const std::vector<Flag>& known);
+
+// To standard output. A reader that has gone is no error.
+void print(std::string_view text);
+void print_line(std::string_view text, report::Color color = report::Color::plain);
+
+std::string overview();
+std::string help_of(const Subcommand& subcommand);
+
+// What may stand at the last of these words, which follow `lockstep` on a command line that is being typed.
+// The scripts in completion/ read the answer's lines:
+//   1. what the shell should add of its own: files, folders, commands or nothing;
+//   2. the start of the last word that stays as it is, such as "--faults=delay,";
+//   3. and on: the candidates for the rest of it, unfiltered, some with a tab and a description.
+std::string completions(const Arguments& words);
 
 }  // namespace lockstep::cli

@@ -1,8 +1,7 @@
-#include "compare/plan.hpp"
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "compare/compare.hpp"
 
 namespace lockstep::compare {
 namespace {

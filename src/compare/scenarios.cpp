@@ -1,11 +1,10 @@
-#include "compare/scenarios.hpp"
-
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "compare/compare.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/written.hpp"
 

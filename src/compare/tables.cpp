@@ -1,11 +1,10 @@
-#include "compare/tables.hpp"
-
 #include <cmath>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "compare/forms.hpp"
 
 namespace lockstep::compare {
 namespace {

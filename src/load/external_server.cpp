@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "load/capacity.hpp"
+#include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
 #include "redis/external/external_server.hpp"
 #include "runtime/core/world.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "history/file.hpp"
+#include "scenario/scenario.hpp"
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
 
@@ -17,5 +18,11 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options);
 
 // Starts the adapter of a draft on servers like those of its run, to learn its traits.
 RecipeTraits interview_adapter(const RunSpec& draft);
+
+// The fewest that a run in real time needs: its clients', and the harness's own.
+std::int64_t connections_per_node(const Plan& plan);
+
+// Raises the limit on open files. Throws EnvironmentError, with the number needed, if that is not enough.
+void make_room_for_clients(const Plan& plan);
 
 }  // namespace lockstep::load

@@ -1,10 +1,8 @@
-#include "recheck/own_history.hpp"
-
 #include <fmt/format.h>
 
 #include "history/file.hpp"
+#include "recheck/recheck.hpp"
 #include "recheck/recorded_run.hpp"
-#include "recheck/recorded_scenario.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::recheck {

@@ -1,13 +1,31 @@
 #pragma once
 
+#include <optional>
+
+#include "check/policy.hpp"
 #include "history/file.hpp"
-#include "recheck/own_history.hpp"
-#include "recheck/recorded_scenario.hpp"
+#include "history/rules.hpp"
+#include "recheck/recheck.hpp"
 #include "report/history_summary.hpp"
 #include "trial/recorder.hpp"
 #include "trial/totals.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::recheck {
+
+// What judging needs of a header's scenario. Another program may leave out any of it.
+struct RecordedScenario {
+  std::string name = "history";
+  std::string recipe = "recorded";
+  std::string mode = "live";
+  std::uint64_t seed = 0;
+  Policy policy;
+  std::vector<std::string> faults;
+  std::vector<std::string> named_faults;  // these must strike
+};
+
+// A name that is none of lockstep's faults stays as it is.
+std::string fault_meant(const std::string& typed);
 
 // The trials of one run, as they come from a history. `place` is a header's file and line.
 class RecordedRun {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "report/replay_command.hpp"
 #include "report/terminal.hpp"
 
 namespace lockstep::report {

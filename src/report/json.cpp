@@ -97,6 +97,20 @@ Json to_json(const RunReport& run) {
   return json;
 }
 
+// Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
+void write_shard(const Report& report, Json& json) {
+  const Shard shard = report.shard.value();
+  Json runs = Json::array();
+  for (const auto& [identity, terms, evidence] : report.shard_runs) {
+    runs.push_back({{"identity", hex_digits(identity)},
+                    {"terms", terms_json(terms)},
+                    {"evidence", evidence_json(evidence)}});
+  }
+  json["shard"] = {{"index", shard.index}, {"count", shard.count}, {"runs", runs}};
+  const std::string checksum = checksum_of(json);
+  json["shard"]["checksum"] = checksum;
+}
+
 }  // namespace
 
 Json json_texts(const std::vector<std::string>& lines) {

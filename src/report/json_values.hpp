@@ -31,8 +31,15 @@ Terms read_terms(const Json& json);
 Json evidence_json(const Evidence& evidence);
 Evidence read_evidence(const Json& json, const RunReport& run, const Workload& workload);
 
-// Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
-void write_shard(const Report& report, Json& json);
-void read_shard(const Json& json, Report& report);
+// For whole documents, be they reports or replay files:
+
+// Throws std::runtime_error, with the cause alone.
+Json parse_document(std::string_view text);
+
+// Throws InputError.
+void refuse_other_format(const Json& format, int known, const std::string& file);
+
+// Of the content, not the layout or the order of the fields: a formatter does no harm.
+std::string checksum_of(const Json& json);
 
 }  // namespace lockstep::report

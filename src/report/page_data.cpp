@@ -1,15 +1,21 @@
 #include "report/page_data.hpp"
 
+#include <set>
+#include <sstream>
+
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "report/json_document.hpp"
-#include "report/replay_command.hpp"
+#include "os/files.hpp"
+#include "report/json_values.hpp"
+#include "report/terminal.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::report {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::size_t longest_text = 4000;
 // For a part's name and punctuation, and for the counts of what is left out.
@@ -159,6 +165,36 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
   return data;
 }
 
+std::string source(const fs::path& file) {
+  try {
+    return read_text_file(file);
+  } catch (const InputError& error) {
+    throw EnvironmentError(std::string(error.what()) + "; build or install lockstep again");
+  }
+}
+
+// A page in one file cannot import, so the modules are joined into one.
+std::string joined_modules(const fs::path& folder) {
+  std::set<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".js") files.insert(entry.path());
+  }
+  std::string script;
+  for (const fs::path& file : files) {
+    std::istringstream lines(source(file));
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("import ")) script += line + "\n";
+    }
+  }
+  return script;
+}
+
+// A build that found no Chart.js shows the same figures as tables.
+std::string chart_library() {
+  const fs::path file = built_in_root() / "chart.js";
+  return fs::exists(file) ? boost::replace_all_copy(source(file), "</script", "<\\/script") : "";
+}
+
 }  // namespace
 
 std::string page_data(const std::string& report_json, const std::filesystem::path& folder, std::size_t room) {
@@ -167,6 +203,17 @@ std::string page_data(const std::string& report_json, const std::filesystem::pat
   } catch (const Json::exception& error) {
     throw InputError("not a lockstep report: " + printable(error.what()));
   }
+}
+
+std::string report_html(const std::string& report_json, const fs::path& folder) {
+  const fs::path sources = built_in_root() / "reports";
+  std::string page = source(sources / "page.html");
+  boost::replace_first(page, "/*{style}*/", source(sources / "page.css") + source(sources / "picture.css"));
+  boost::replace_first(page, "/*{script}*/", joined_modules(sources / "js"));
+  boost::replace_first(page, "/*{chart}*/", chart_library());
+  // The data goes in last, so that nothing in it is taken for a slot.
+  boost::replace_first(page, "/*{data}*/", page_data(report_json, folder, largest_page - page.size()));
+  return page;
 }
 
 }  // namespace lockstep::report

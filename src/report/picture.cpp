@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "report/spans.hpp"
 
 namespace lockstep::report {
 namespace {

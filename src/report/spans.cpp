@@ -1,5 +1,3 @@
-#include "report/spans.hpp"
-
 #include <map>
 #include <set>
 
@@ -7,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "check/lease/holds.hpp"
+#include "report/picture.hpp"
 
 namespace lockstep::report {
 namespace {

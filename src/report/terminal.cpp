@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "report/load_tables.hpp"
-#include "report/replay_command.hpp"
 
 namespace lockstep::report {
 namespace {

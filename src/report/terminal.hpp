@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/text.hpp"
 #include "report/columns.hpp"
 #include "verdict/result.hpp"
 
@@ -19,5 +20,12 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
 // With its replay command. Empty if the check has none.
 std::string other_witness_text(const std::string& recipe, CheckReport check,
                                const std::filesystem::path& folder, const Painter& painter);
+
+// What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
+inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {
+  const std::string file = (folder / replay).string();
+  // It must not pass for a flag.
+  return "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
+}
 
 }  // namespace lockstep::report

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "load/capacity.hpp"
 #include "load/external_server.hpp"
 #include "load/live_trial.hpp"
 #include "os/open_files.hpp"

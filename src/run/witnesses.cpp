@@ -8,7 +8,7 @@
 #include "report/story.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
-#include "search/other_cause.hpp"
+#include "search/follow_up.hpp"
 #include "search/shrink.hpp"
 #include "search/workers.hpp"
 

@@ -1,11 +1,10 @@
-#include "scenario/adapters.hpp"
-
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "redis/transport/url.hpp"
 #include "scenario/layout.hpp"
+#include "scenario/recipes.hpp"
 
 namespace lockstep::scenario {
 namespace {

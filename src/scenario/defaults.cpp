@@ -1,11 +1,10 @@
-#include "scenario/defaults.hpp"
-
 #include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
 
 #include "base/scan.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {

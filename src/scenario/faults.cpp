@@ -1,4 +1,3 @@
-#include "scenario/faults.hpp"
 
 #include <tuple>
 
@@ -7,7 +6,7 @@
 #include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/selector.hpp"
-#include "scenario/toml.hpp"
+#include "scenario/value.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

@@ -1,9 +1,9 @@
-#include "scenario/json.hpp"
-
 #include <limits>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include "scenario/value.hpp"
 
 namespace lockstep::scenario {
 namespace {

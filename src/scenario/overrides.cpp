@@ -4,8 +4,7 @@
 
 #include "base/scan.hpp"
 #include "base/text.hpp"
-#include "scenario/keys.hpp"
-#include "scenario/toml.hpp"
+#include "scenario/value.hpp"
 
 namespace lockstep::scenario {
 namespace {

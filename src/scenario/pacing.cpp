@@ -1,10 +1,9 @@
-#include "scenario/pacing.hpp"
-
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "base/durations.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {

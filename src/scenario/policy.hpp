@@ -5,6 +5,7 @@
 #include "check/policy.hpp"
 #include "history/rules.hpp"
 #include "scenario/value.hpp"
+#include "workload/threshold.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::scenario {
@@ -17,5 +18,7 @@ std::vector<std::string> read_checks(const Value& list, const Workload& workload
 
 // `require` and [tolerate]. `folder` is where the scenario lies.
 Policy read_policy(const Value& root, const Workload& workload, const std::filesystem::path& folder);
+
+std::vector<Threshold> read_gates(const Value& table, const Workload& workload);
 
 }  // namespace lockstep::scenario

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "scenario/adapters.hpp"
 #include "scenario/paths.hpp"
 
 namespace lockstep::scenario {

@@ -2,6 +2,7 @@
 
 #include "scenario/scenario.hpp"
 #include "scenario/value.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 
@@ -16,5 +17,21 @@ RecipeSource read_entry(const Value& item, const std::filesystem::path& folder);
 
 // At least one, each existing and listed once.
 std::vector<RecipeSource> read_recipes(const Value& root, const std::filesystem::path& folder);
+
+// Adapters and sweeps, which both may need real time:
+
+// An entry of `recipes` that is a table.
+RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder);
+
+// A sweep runs in live. So does an adapter, if the scenario asks for something that only live has, and the
+// flags for nothing that only sim has.
+void go_live_if_needed(Value& root, bool needs_sim);
+// For a scenario that is in sim: whether it says so of its adapters.
+bool insists_on_sim(const Value& root);
+// Reads `clients_per_process` and `sweep`.
+void read_process_keys(const Value& root, Written& written);
+
+// Lays the adapter's options over the plan's, and leaves out or refuses the faults that cannot strike it.
+void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits);
 
 }  // namespace lockstep::scenario

@@ -1,6 +1,6 @@
 #include "base/durations.hpp"
-#include "scenario/json.hpp"
 #include "scenario/scenario.hpp"
+#include "scenario/value.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::scenario {

@@ -5,18 +5,15 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "scenario/adapters.hpp"
-#include "scenario/defaults.hpp"
 #include "scenario/expect.hpp"
-#include "scenario/faults.hpp"
-#include "scenario/gates.hpp"
-#include "scenario/json.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/overrides.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/policy.hpp"
 #include "scenario/recipes.hpp"
-#include "scenario/toml.hpp"
+#include "scenario/selector.hpp"
+#include "scenario/value.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {

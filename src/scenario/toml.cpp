@@ -1,5 +1,3 @@
-#include "scenario/toml.hpp"
-
 #include <set>
 
 #include <fmt/format.h>
@@ -7,7 +5,8 @@
 
 #include "base/durations.hpp"
 #include "os/files.hpp"
-#include "scenario/keys.hpp"
+#include "scenario/value.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -83,6 +82,15 @@ std::optional<toml::table> parsed(const std::string& text) {
 }
 
 }  // namespace
+
+std::string key_meant(const Value& table, std::string_view typed) {
+  const std::string path = table.path + '.';
+  if (path.starts_with("options.") || path.starts_with("recipes.options.") || path == "expect.")
+    return std::string(typed);
+  std::string key = plain_name(typed);
+  if (path != "tolerate." || find_check(key) == nullptr) std::ranges::replace(key, '-', '_');
+  return key;
+}
 
 Value read_toml(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, largest_file);

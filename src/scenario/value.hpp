@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -83,5 +84,23 @@ class Census {
   std::size_t most_values_;
   std::size_t values_ = 0;
 };
+
+Value read_toml(const std::filesystem::path& file);
+
+// One TOML value, placed at `place`; nothing if the text is anything else, or is a date.
+std::optional<Value> parse_toml_value(std::string_view text, const Value& place);
+
+// The parts of a dotted key; none if the text is not one.
+std::vector<std::string> parse_toml_key(std::string_view text);
+
+// `origin` is named in errors.
+Value parse_json(const std::string& text, const std::string& origin);
+
+// On one line, with the keys sorted.
+std::string write_json(const Value& value);
+
+// The key that was meant in that table: "Max-Quantity" is "max_quantity". The names of options and of
+// recipes are the user's own, and stay.
+std::string key_meant(const Value& table, std::string_view typed);
 
 }  // namespace lockstep::scenario

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "scenario/adapters.hpp"
 #include "scenario/layout.hpp"
+#include "scenario/recipes.hpp"
 
 namespace lockstep::scenario {
 namespace {

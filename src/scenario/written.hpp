@@ -1,9 +1,25 @@
 #pragma once
 
-#include "scenario/pacing.hpp"
+#include "scenario/value.hpp"
+#include "workload/settings.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::scenario {
+
+struct Pacing {
+  std::vector<RateStep> rate;
+  Duration warmup{};
+  Duration duration{};  // after the warm-up
+  std::int64_t min_iterations = 0;
+  int min_injections = 0;
+  bool length_given = false;  // by `duration` or `rate`
+};
+
+// `rate`, `warmup`, `duration` and `min_iterations`, which must fit together. `sim` checks them, and keeps
+// `duration`.
+Pacing read_pacing(const Value& root, Mode mode);
+// From the workload's table.
+KeyChoice read_key_choice(const Value& table, std::int64_t keys);
 
 // The longest pause, wait or clock offset: twice the longest TTL or window.
 inline constexpr Duration longest_time = std::chrono::hours(48);
@@ -53,5 +69,12 @@ void refuse_top_level_keys(const Value& table);
 std::vector<std::string> top_level_keys();
 std::vector<std::string> keys_of(const Workload& workload);
 const Workload& read_workload(const Value& root);
+
+int client_count(const Written& written);
+std::int64_t trial_count(const Written& written, bool of_adapter);
+
+// Fills in the defaults for the plan's recipe, and refuses what does not fit it. A draft has no traits yet,
+// and is refused nothing.
+void fill_in_settings(const Written& written, Plan& plan, bool draft);
 
 }  // namespace lockstep::scenario

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "os/files.hpp"
 #include "redis/transport/url.hpp"
-#include "report/json_document.hpp"
+#include "report/json_values.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::search {
