@@ -36,8 +36,8 @@ std::vector<std::string> notices_of(const compare::Compared& compared, const com
   std::vector<std::string> notices = compared.sim.value_or(compared.live).notices();
   // The runs share their server, so the first to remark on it speaks for all.
   const auto first = std::ranges::find_if(
-      plan.entries, [](const compare::ComparisonRun& entry) { return !entry.run_spec.notices.empty(); });
-  if (first != plan.entries.end()) std::ranges::copy(first->run_spec.notices, std::back_inserter(notices));
+      plan.entries, [](const compare::ComparisonRun& entry) { return !entry.spec.notices.empty(); });
+  if (first != plan.entries.end()) std::ranges::copy(first->spec.notices, std::back_inserter(notices));
   return notices;
 }
 
@@ -59,9 +59,9 @@ Exit perform_compare(const Flags& flags) {
   for (const std::string& notice : notices_of(compared, plan))
     print_line(plan.blank.scenario + ": " + notice, report::Color::yellow);
 
-  const report::Report report = compare::compare(
-      plan, options, [&](const RunSpec& run_spec, run::RunOptions own, report::Report& so_far) {
-        run_with_progress(run_spec, own, out, so_far, plan.entries.size());
+  const report::Report report =
+      compare::compare(plan, options, [&](const RunSpec& spec, run::RunOptions own, report::Report& so_far) {
+        run_with_progress(spec, own, out, so_far, plan.entries.size());
       });
   return publish(report, out);
 }

@@ -11,14 +11,16 @@
 namespace lockstep::cli {
 namespace {
 
+using starter::Language;
+
 namespace fs = std::filesystem;
 using starter::Choice;
 using starter::Ci;
 using starter::File;
 
-starter::Language language_named(const std::string& name) {
-  const std::vector<std::string> names = all_names<starter::Language>();
-  if (const auto language = named_as_typed<starter::Language>(name)) return *language;
+Language language_named(const std::string& name) {
+  const std::vector<std::string> names = all_names<Language>();
+  if (const auto language = named_as_typed<Language>(name)) return *language;
   // Elsewhere --adapter takes a command, so the nearest name would not be help enough.
   throw InputError(
       fmt::format("--adapter: unknown language \"{}\"; init writes adapters for {}", name, listed(names)));
@@ -99,8 +101,7 @@ std::string next_steps(const Choice& choice, const std::vector<File>& files) {
                                 starter::build_command(*choice.language)));
   }
   steps.push_back("See it pass:  lockstep run " + path_as_word(files.at(0).path));
-  const bool compiled =
-      choice.language == starter::Language::java || choice.language == starter::Language::go;
+  const bool compiled = choice.language == Language::java || choice.language == Language::go;
   steps.push_back(
       fmt::format("{} {}, and {} it again.",
                   choice.language ? "Call your own code from" : "Put your own commands and scripts in",

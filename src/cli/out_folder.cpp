@@ -63,7 +63,7 @@ void prepare_place(const fs::path& file) {
 fs::path part_for(const fs::path& place) { return place.string() + part_extension; }
 
 // Puts a file beside its place, so that only a rename is left: histories/ may be a link to a full disk.
-void context(const fs::path& file, const fs::path& place) {
+void put_beside(const fs::path& file, const fs::path& place) {
   prepare_place(place);
   std::error_code error;
   fs::create_hard_link(file, part_for(place), error);
@@ -150,7 +150,7 @@ void OutFolder::commit(const Forms& forms) {
       write_file(draft / name, text);
     }
     if (files_path() != path_) {
-      for (const fs::path& file : files_in(files_path())) context(files_path() / file, path_ / file);
+      for (const fs::path& file : files_in(files_path())) put_beside(files_path() / file, path_ / file);
       for (const fs::path& part : fs::directory_iterator(files_path()))
         fs::rename(part, draft / part.filename());
     }

@@ -19,11 +19,13 @@
 namespace lockstep::cli {
 namespace {
 
+using search::Replay;
+
 void remark(const std::string& text) { print_line(text, report::Color::yellow); }
 
 struct Attempt {
-  RunSpec run_spec;
-  TrialResult trial_result;
+  RunSpec spec;
+  TrialResult result;
 };
 
 // What is played: a recipe's files, or else an adapter.
@@ -32,7 +34,7 @@ struct Candidate {
   lua::RecipeFiles files;
 };
 
-Candidate recorded_in(const search::Replay& replay) {
+Candidate recorded_in(const Replay& replay) {
   if (replay.adapter && !scenario::is_folder(replay.adapter->file)) {
     throw InputError(
         fmt::format("{}: its adapter runs in {}, which is no folder here; replay it from where the "
@@ -53,27 +55,27 @@ std::optional<Candidate> named_by(const Flags& flags) {
   return std::nullopt;
 }
 
-Attempt attempt(const search::Replay& replay, const Candidate& candidate, const std::string& server) {
+Attempt attempt(const Replay& replay, const Candidate& candidate, const std::string& server) {
   const RecipeTraits traits =
       candidate.source.adapter.empty()
           ? lua::LuaRecipe(candidate.files).traits()
           : read_traits_in_sim(search::plan_of(replay, candidate.source, std::nullopt), server);
-  RunSpec run_spec{search::plan_of(replay, candidate.source, traits), candidate.files, server};
-  run::inspect_server(run_spec, traits);
-  if (!run_spec.missing_commands.empty()) {
+  RunSpec spec{search::plan_of(replay, candidate.source, traits), candidate.files, server};
+  run::inspect_server(spec, traits);
+  if (!spec.missing_commands.empty()) {
     throw EnvironmentError(fmt::format("{} has no {}, which the recipe needs; pass a newer one with --server",
-                                       run_spec.server.text(), listed(run_spec.missing_commands)));
+                                       spec.server.text(), listed(spec.missing_commands)));
   }
   Scripted chooser(replay.decisions);
-  TrialResult trial_result = search::TrialRunner(run_spec).play(replay.trial, chooser);
-  return {std::move(run_spec), std::move(trial_result)};
+  TrialResult result = search::TrialRunner(spec).play(replay.trial, chooser);
+  return {std::move(spec), std::move(result)};
 }
 
-Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_server) {
-  const Plan& plan = made.run_spec.plan;
+Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server) {
+  const Plan& plan = made.spec.plan;
   bool recurs = false;
   bool fails_otherwise = false;
-  for (const Findings& findings : made.trial_result.findings) {
+  for (const Findings& findings : made.result.findings) {
     const std::string name(findings.kind->name);
     CheckReport check{.name = name,
                       .required = contains(plan.policy.required, name),
@@ -82,7 +84,7 @@ Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_
     const bool same =
         name == replay.check && (findings.untolerated() || (replay.tolerated && findings.violations > 0));
     if (!same && !check.decisive()) continue;
-    check.witness = run::witness_of(made.trial_result, name, true);
+    check.witness = run::witness_of(made.result, name, true);
     print(report::witness_text(plan.recipe, check, report::Painter::for_stdout()) + "\n");
     (same ? recurs : fails_otherwise) = true;
   }
@@ -94,9 +96,9 @@ Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_
   };
   if (recurs) return conclude(Verdict::fail, "recurs");
   if (fails_otherwise) return conclude(Verdict::fail, "does not recur, but another check fails");
-  const Findings* findings = made.trial_result.findings_of(replay.check);
-  if (made.trial_result.tally.calls(Outcome::ok) == 0 || findings == nullptr ||
-      findings->conclusion.unjudged || findings->conclusion.result == Result::skipped) {
+  const Findings* findings = made.result.findings_of(replay.check);
+  if (made.result.tally.calls(Outcome::ok) == 0 || findings == nullptr || findings->conclusion.unjudged ||
+      findings->conclusion.result == Result::skipped) {
     return conclude(Verdict::inconclusive,
                     "does not recur, but no call succeeded, or the check could not judge them");
   }
@@ -106,17 +108,17 @@ Exit tell_outcome(const search::Replay& replay, const Attempt& made, bool wrong_
 }
 
 // How today's code goes otherwise than the recorded one, if that can still be played.
-void tell_difference(const search::Replay& replay, const Attempt& made, const std::string& server) {
+void tell_difference(const Replay& replay, const Attempt& made, const std::string& server) {
   if (replay.adapter) return;
-  const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).trial_result,
-                                                   "as recorded", made.trial_result, "now");
+  const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).result,
+                                                   "as recorded", made.result, "now");
   remark(difference
              ? "With this recipe, " + *difference
              : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
                "replies.");
 }
 
-void tell_of_adapter(const search::Replay& replay, const Plan& plan) {
+void tell_of_adapter(const Replay& replay, const Plan& plan) {
   if (!replay.adapter) return;
   const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
   if (now != replay.adapter->adapter) {
@@ -128,7 +130,7 @@ void tell_of_adapter(const search::Replay& replay, const Plan& plan) {
         fmt::format("This was recorded on {}, and is replayed on {}.", replay.runtime, plan.traits.runtime));
 }
 
-Exit replay_with(const Flags& flags, const search::Replay& replay, const std::optional<Candidate>& other) {
+Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
 
   if (!other) {
@@ -139,21 +141,21 @@ Exit replay_with(const Flags& flags, const search::Replay& replay, const std::op
                report::Color::dim);
   }
   const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
-  if (made.run_spec.server.text() != replay.server) {
+  if (made.spec.server.text() != replay.server) {
     remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
-                       made.run_spec.server.text()));
+                       made.spec.server.text()));
   }
-  tell_of_adapter(replay, made.run_spec.plan);
+  tell_of_adapter(replay, made.spec.plan);
   if (other) tell_difference(replay, made, server);
-  for (const std::string& decision : search::unused_decisions(replay.decisions, made.trial_result))
+  for (const std::string& decision : search::unused_decisions(replay.decisions, made.result))
     remark("No longer applies: " + decision + ".");
   return tell_outcome(replay, made,
-                      !other && !flags.has("server") && made.run_spec.server.text() != replay.server);
+                      !other && !flags.has("server") && made.spec.server.text() != replay.server);
 }
 
 Exit perform_replay(const Flags& flags) {
   if (flags.operands().size() != 1) throw InputError("name one replay file, as in `lockstep replay FILE`");
-  const search::Replay replay = search::read_replay(flags.operands().front());
+  const Replay replay = search::read_replay(flags.operands().front());
   const std::optional<Candidate> other = named_by(flags);
   try {
     return replay_with(flags, replay, other);

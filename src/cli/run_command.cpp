@@ -11,20 +11,21 @@
 namespace lockstep::cli {
 namespace {
 
-std::vector<scenario::Scenario> load_scenarios(const Flags& flags) {
-  std::vector<scenario::Scenario> scenarios;
+using scenario::Scenario;
+
+std::vector<Scenario> load_scenarios(const Flags& flags) {
+  std::vector<Scenario> scenarios;
   for (const auto& file : scenario_files(flags, "run"))
-    scenarios.push_back(scenario::Scenario::load(file, overrides_of(flags)));
+    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
   return scenarios;
 }
 
 // One of them would inherit the other's known violations.
-void refuse_namesakes(const std::vector<RunSpec>& run_specs) {
+void refuse_same_names(const std::vector<RunSpec>& specs) {
   std::set<std::tuple<std::string, std::string, Mode, std::string>> names;
-  for (const RunSpec& run_spec : run_specs) {
-    const Plan& plan = run_spec.plan;
-    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, run_spec.server_program).second)
-      continue;
+  for (const RunSpec& spec : specs) {
+    const Plan& plan = spec.plan;
+    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, spec.server_program).second) continue;
     throw InputError(fmt::format(
         "--baseline cannot tell two runs of {} in scenarios called {} apart; give the files different names",
         plan.recipe, plan.scenario));
@@ -43,30 +44,30 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 
 Exit perform_run(const Flags& flags) {
   run::RunOptions options = run_options(flags);
-  const std::vector<scenario::Scenario> scenarios = load_scenarios(flags);
-  const std::vector<RunSpec> run_specs = prepare_runs(flags, scenarios);
+  const std::vector<Scenario> scenarios = load_scenarios(flags);
+  const std::vector<RunSpec> specs = prepare_runs(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
-  if (options.baseline) refuse_namesakes(run_specs);
+  if (options.baseline) refuse_same_names(specs);
   OutFolder out(out_path(flags));
 
-  for (const scenario::Scenario& scenario : scenarios) {
+  for (const Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
       print_line(scenario.name() + ": " + notice, report::Color::yellow);
   }
   options.on_notice = [&](const std::string& line) { print_line(line, report::Color::yellow); };
   std::set<std::string> told;
-  for (const RunSpec& run_spec : run_specs) {
-    for (const std::string& notice : run_spec.notices) {
-      const std::string line = run_spec.plan.scenario + ": " + notice;
+  for (const RunSpec& spec : specs) {
+    for (const std::string& notice : spec.notices) {
+      const std::string line = spec.plan.scenario + ": " + notice;
       if (told.insert(line).second) options.on_notice(line);
     }
   }
 
   report::Report report;
   const std::vector<RunReport>& reports = report.runs;
-  for (const RunSpec& run_spec : run_specs) {
+  for (const RunSpec& spec : specs) {
     try {
-      run_with_progress(run_spec, options, out, report, run_specs.size());
+      run_with_progress(spec, options, out, report, specs.size());
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
@@ -76,7 +77,7 @@ Exit perform_run(const Flags& flags) {
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
-  const auto left = std::ssize(run_specs) - std::ssize(reports);
+  const auto left = std::ssize(specs) - std::ssize(reports);
   if (interrupt_signal() != 0) {
     mark_interrupted(report.runs.back(), left);
   } else if (left > 0) {

@@ -12,18 +12,18 @@ namespace {
 
 // A profile's fault on keys with a TTL means nothing to a recipe that has none. That it never struck may be
 // chance, though, so it is tried at every point.
-bool has_no_victim(RunSpec run_spec) {
+bool has_no_key_to_expire(RunSpec spec) {
   constexpr std::int64_t trials = 3;
-  Plan& plan = run_spec.plan;
+  Plan& plan = spec.plan;
   if (plan.faults.size() != 1) return false;
   const FaultSpec listed = plan.faults.front();
   if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
   plan.faults = {{.kind = listed.kind, .chance = 1}};
   if (plan.settings.mode == Mode::live) {
-    const TrialResult trial_result = load::play_live(run_spec, {.on_time = [](Time) {}});
-    return trial_result.landed.at(0) == 0 && !trial_result.tally.interrupted;
+    const TrialResult result = load::play_live(spec, {.on_time = [](Time) {}});
+    return result.landed.at(0) == 0 && !result.tally.interrupted;
   }
-  search::TrialRunner runner(run_spec);
+  search::TrialRunner runner(spec);
   for (std::int64_t trial = 0; trial < trials; ++trial) {
     search::SearchChooser chooser(plan, trial, search::Techniques::none());
     if (runner.play(trial, chooser).landed.at(0) > 0) return false;
@@ -33,16 +33,16 @@ bool has_no_victim(RunSpec run_spec) {
 
 void enter_survival(const ComparisonRun& entry, const std::vector<RunReport>& runs, Survival& survival) {
   const RunReport& run = runs.back();
-  survival = survival_of(run, runs.size() - 1, !entry.run_spec.plan.faults.empty());
+  survival = survival_of(run, runs.size() - 1, !entry.spec.plan.faults.empty());
   if (survival.outcome != Survival::Outcome::unshown || run.verdict != Verdict::pass) return;
-  if (!has_no_victim(entry.run_spec)) return;
+  if (!has_no_key_to_expire(entry.spec)) return;
   survival.outcome = Survival::Outcome::moot;
   survival.reason = "the recipe keeps no key with a TTL";
 }
 
 void enter_load(const ComparisonRun& entry, const std::vector<RunReport>& runs, Contender& contender) {
   const RunReport& run = runs.back();
-  const Workload& workload = entry.run_spec.plan.workload();
+  const Workload& workload = entry.spec.plan.workload();
   add_load_survival(run, runs.size() - 1, contender.survival.back());
   if (entry.headline) add_samples(run, workload, contender.measured);
   if (entry.point) add_samples(run, workload, contender.curve.at(*entry.point));
@@ -56,7 +56,7 @@ void note_warnings(const std::vector<ComparisonRun>& entries, const std::vector<
     int rounds = 0;
     for (std::size_t index = 0; index < runs.size(); ++index) {
       if (!entries.at(index).headline || entries[index].contender != contender) continue;
-      if (auto warnings = load_warnings(runs[index].load, entries[index].run_spec.plan.workload());
+      if (auto warnings = load_warnings(runs[index].load, entries[index].spec.plan.workload());
           !warnings.empty()) {
         latest = std::move(warnings);
         ++rounds;
@@ -89,7 +89,7 @@ report::Report compare(const ComparePlan& plan, const run::RunOptions& options, 
   if (options.history == run::Keeping::some) under_load.history = run::Keeping::none;
   try {
     for (const ComparisonRun& entry : plan.entries) {
-      runner(entry.run_spec, entry.column ? options : under_load, report);
+      runner(entry.spec, entry.column ? options : under_load, report);
       Contender& contender = comparison.contenders.at(entry.contender);
       if (entry.column) {
         enter_survival(entry, report.runs, contender.survival.at(*entry.column));

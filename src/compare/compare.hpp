@@ -30,7 +30,7 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
 
 // One run of a comparison, and what it is for.
 struct ComparisonRun {
-  RunSpec run_spec;
+  RunSpec spec;
   std::size_t contender = 0;
   std::optional<std::size_t> column;  // that it fills; absent for a run under load
   bool headline = false;              // under load: its figures are the table's
@@ -47,7 +47,7 @@ using SpecMaker = std::function<std::vector<RunSpec>(const scenario::Scenario&)>
 
 // The runs in their order: under faults first, and then the rounds under load, every other one backwards, so
 // that a drift of the machine favours nobody. All bad input is found here.
-ComparePlan plan_comparison(const Compared& compared, const SpecMaker& assigner);
+ComparePlan plan_comparison(const Compared& compared, const SpecMaker& make_specs);
 
 // Calls run() with these options and the report.
 using Runner = std::function<void(const RunSpec&, run::RunOptions, report::Report&)>;

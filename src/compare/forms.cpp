@@ -9,8 +9,14 @@
 namespace lockstep::compare {
 namespace {
 
+using report::Case;
+using report::Cell;
+using report::Color;
+using report::inert;
+using report::Painter;
 using report::Rows;
-using State = report::Case::State;
+using report::Suite;
+using State = Case::State;
 using namespace report::markdown;
 
 // The faults' names stand in a staircase, so that their columns can be narrow.
@@ -18,39 +24,37 @@ Rows survival_rows(const Comparison& comparison) {
   const ComparisonTable table = survival_table(comparison);
   const std::size_t end_of_marks = first_mark_column + comparison.columns.size();
   Rows rows;
-  std::vector<report::Cell> stairs(first_mark_column);
+  std::vector<Cell> stairs(first_mark_column);
   for (std::size_t column = first_mark_column; column < end_of_marks; ++column) {
     rows.push_back(stairs);
-    rows.back().push_back({table.headings[column], report::Color::dim});
-    stairs.push_back({"|", report::Color::dim});
+    rows.back().push_back({table.headings[column], Color::dim});
+    stairs.push_back({"|", Color::dim});
   }
   stairs.resize(table.headings.size());
   for (std::size_t column = 0; column < stairs.size(); ++column) {
     if (stairs[column].text.empty())
-      stairs[column] = {table.headings[column], report::Color::dim, column >= end_of_marks};
+      stairs[column] = {table.headings[column], Color::dim, column >= end_of_marks};
   }
   rows.push_back(stairs);
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
   // A row's last cell is not aligned, so each full row gets an empty one.
-  for (std::vector<report::Cell>& row : std::span(rows).subspan(comparison.columns.size()))
-    row.emplace_back();
+  for (std::vector<Cell>& row : std::span(rows).subspan(comparison.columns.size())) row.emplace_back();
   return rows;
 }
 
 Rows curve_rows(const Comparison& comparison) {
   ComparisonTable table = curve_table(comparison);
-  std::vector<report::Cell> head;
-  for (const std::string& heading : table.headings)
-    head.push_back({heading, report::Color::dim, !head.empty()});
+  std::vector<Cell> head;
+  for (const std::string& heading : table.headings) head.push_back({heading, Color::dim, !head.empty()});
   table.rows.insert(table.rows.begin(), head);
-  for (std::vector<report::Cell>& row : table.rows) row.emplace_back();
+  for (std::vector<Cell>& row : table.rows) row.emplace_back();
   return table.rows;
 }
 
 // The first that breaks gets its story, and all get their replay.
 std::string witnesses_of(const Contender& contender, const Comparison& comparison,
                          const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                         const report::Painter& painter) {
+                         const Painter& painter) {
   std::string story;
   std::string replays;
   for (std::size_t column = 0; column < contender.survival.size(); ++column) {
@@ -62,7 +66,7 @@ std::string witnesses_of(const Contender& contender, const Comparison& compariso
       if (check.witness->replay.empty()) continue;
       replays += painter.line(fmt::format("Replay ({}): {}", comparison.columns.at(column),
                                           report::replay_command(folder, check.witness->replay)),
-                              report::Color::dim);
+                              Color::dim);
     }
   }
   return story.empty() ? "" : story + replays + "\n";
@@ -76,8 +80,8 @@ State state_of(Survival::Outcome outcome, Verdict verdict) {
 }
 
 // `told` is the suite of its run, if it had one.
-report::Case case_of(const Survival& survival, const report::Suite* told, Verdict verdict) {
-  report::Case whole{.state = state_of(survival.outcome, verdict)};
+Case case_of(const Survival& survival, const Suite* told, Verdict verdict) {
+  Case whole{.state = state_of(survival.outcome, verdict)};
   std::vector<std::string> sentences;
   if (!survival.broken.empty())
     sentences.push_back(fmt::format("Unsafe: it breaks {}.", listed(survival.broken)));
@@ -85,9 +89,9 @@ report::Case case_of(const Survival& survival, const report::Suite* told, Verdic
     sentences.push_back(
         fmt::format("Violated, but tolerated or not required: {}.", listed(survival.tolerated)));
   if (!survival.reason.empty()) sentences.push_back(fmt::format("Nothing was shown: {}.", survival.reason));
-  whole.message = report::inert(joined(sentences, " "));
+  whole.message = inert(joined(sentences, " "));
   if (told == nullptr) return whole;
-  for (const report::Case& check : told->cases) {
+  for (const Case& check : told->cases) {
     if (contains(survival.broken, check.name) || contains(survival.tolerated, check.name))
       whole.detail += fmt::format("{}: {}\n{}", check.name, check.message, check.detail);
   }
@@ -95,10 +99,10 @@ report::Case case_of(const Survival& survival, const report::Suite* told, Verdic
 }
 
 // Only a row's first cell is the user's text.
-std::string cell_text(const report::Cell& cell, bool first) {
-  if (first) return code(report::inert(cell.text));
+std::string cell_text(const Cell& cell, bool first) {
+  if (first) return code(inert(cell.text));
   const std::string text = cell.text.starts_with('*') ? "\\" + cell.text : cell.text;
-  return cell.color == report::Color::bold || cell.color == report::Color::red ? "**" + text + "**" : text;
+  return cell.color == Color::bold || cell.color == Color::red ? "**" + text + "**" : text;
 }
 
 std::string table_text(const ComparisonTable& table) {
@@ -106,13 +110,13 @@ std::string table_text(const ComparisonTable& table) {
   std::string rule = "|";
   for (const std::string& heading : table.headings) {
     rule += !table.rows.empty() && table.rows.front().at(headings.size()).right ? "--:|" : "---|";
-    headings.push_back(prose(report::inert(heading)));
+    headings.push_back(prose(inert(heading)));
   }
   std::string text = table_row(headings) + rule + "\n";
-  for (const std::vector<report::Cell>& row : table.rows) {
+  for (const std::vector<Cell>& row : table.rows) {
     std::vector<std::string> cells;
     cells.reserve(row.size());
-    for (const report::Cell& cell : row) cells.push_back(cell_text(cell, cells.empty()));
+    for (const Cell& cell : row) cells.push_back(cell_text(cell, cells.empty()));
     text += table_row(cells);
   }
   return text + "\n";
@@ -120,32 +124,31 @@ std::string table_text(const ComparisonTable& table) {
 
 std::string sentences(std::string_view label, const std::vector<std::string>& lines) {
   std::string text;
-  for (const std::string& line : lines)
-    text += fmt::format("**{}.** {}\n\n", label, prose(report::inert(line)));
+  for (const std::string& line : lines) text += fmt::format("**{}.** {}\n\n", label, prose(inert(line)));
   return text;
 }
 
 }  // namespace
 
-std::string comparison_tables(const Comparison& comparison, const report::Painter& painter) {
+std::string comparison_tables(const Comparison& comparison, const Painter& painter) {
   std::string text =
-      painter(comparison.scenario, report::Color::bold) + painter.line("  (" + setting_of(comparison) + ")");
+      painter(comparison.scenario, Color::bold) + painter.line("  (" + setting_of(comparison) + ")");
   text += report::in_columns(survival_rows(comparison), 2, painter) + "\n";
-  for (const std::string& line : legend_of(comparison)) text += painter.line(line, report::Color::dim, 2);
+  for (const std::string& line : legend_of(comparison)) text += painter.line(line, Color::dim, 2);
   if (!comparison.points.empty()) text += "\n" + report::in_columns(curve_rows(comparison), 2, painter);
   if (!comparison.notes.empty()) text += "\n";
-  for (const std::string& note : comparison.notes) text += painter.line(note, report::Color::yellow, 2);
+  for (const std::string& note : comparison.notes) text += painter.line(note, Color::yellow, 2);
   return text;
 }
 
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
-                                const std::filesystem::path& folder, const report::Painter& painter) {
+                                const std::filesystem::path& folder, const Painter& painter) {
   std::string text;
   for (const Contender& contender : comparison.contenders)
     text += witnesses_of(contender, comparison, runs, folder, painter);
   text += comparison_tables(comparison, painter) + "\n";
   for (const std::string& sentence : comparison.conclusion) text += painter.line(sentence);
-  const report::Cell word = report::headline(comparison.verdict);
+  const Cell word = report::headline(comparison.verdict);
   std::vector<std::string> shares;
   for (const Safety safety : {Safety::safe, Safety::unproven, Safety::unsafe}) {
     if (const auto count = std::ranges::count(comparison.contenders, safety, &Contender::safety); count > 0)
@@ -156,21 +159,21 @@ std::string comparison_terminal(const Comparison& comparison, const std::vector<
                      joined(shares, ", "));
 }
 
-report::Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
-                               const std::filesystem::path& folder) {
+Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
+                       const std::filesystem::path& folder) {
   const std::array states = {State::passed, State::failed, State::inconclusive};
-  report::Suite suite{report::inert(comparison.scenario), "comparison", {}};
+  Suite suite{inert(comparison.scenario), "comparison", {}};
   suite.cases.push_back({"ranking", states.at(number(comparison.verdict)),
-                         report::inert(joined(comparison.conclusion, " ")),
-                         report::inert(comparison_tables(comparison, report::Painter(false)), true)});
-  const std::vector<report::Suite> told = report::suites_of(runs, folder);
+                         inert(joined(comparison.conclusion, " ")),
+                         inert(comparison_tables(comparison, Painter(false)), true)});
+  const std::vector<Suite> told = report::suites_of(runs, folder);
   for (const Contender& contender : comparison.contenders) {
     for (std::size_t column = 0; column < contender.survival.size(); ++column) {
       const Survival& survival = contender.survival[column];
       suite.cases.push_back(
           case_of(survival, survival.run ? &told.at(*survival.run) : nullptr, comparison.verdict));
-      suite.cases.back().name = report::inert(fmt::format(
-          "{}, {}{}", contender.recipe, comparison.columns.at(column), survival.live ? " (live)" : ""));
+      suite.cases.back().name = inert(fmt::format("{}, {}{}", contender.recipe, comparison.columns.at(column),
+                                                  survival.live ? " (live)" : ""));
     }
   }
   return suite;
@@ -178,22 +181,22 @@ report::Suite comparison_suite(const Comparison& comparison, const std::vector<R
 
 std::string comparison_markdown(const Comparison& comparison, const std::vector<RunReport>& runs,
                                 const std::filesystem::path& folder, std::size_t most_bytes) {
-  const report::Suite suite = comparison_suite(comparison, runs, folder);
+  const Suite suite = comparison_suite(comparison, runs, folder);
   std::string legend;
-  for (const std::string& line : legend_of(comparison)) legend += report::inert(line) + "\n";
+  for (const std::string& line : legend_of(comparison)) legend += inert(line) + "\n";
   Parts parts = {
       {Rank::verdict, fmt::format("## lockstep compare: {}\n\n", report::headline(comparison.verdict).text)},
       {Rank::verdict, fmt::format("**Result.** {}\n\n", prose(suite.cases.front().message))},
-      {Rank::failure, fmt::format("Scenario {}: {}.\n\n", code(suite.scenario),
-                                  prose(report::inert(setting_of(comparison)))) +
-                          table_text(survival_table(comparison)) + code_block(legend)},
+      {Rank::failure,
+       fmt::format("Scenario {}: {}.\n\n", code(suite.scenario), prose(inert(setting_of(comparison)))) +
+           table_text(survival_table(comparison)) + code_block(legend)},
       {Rank::doubt, sentences("Note", comparison.notes)}};
   if (!comparison.points.empty()) parts.push_back({Rank::story, table_text(curve_table(comparison))});
 
   std::size_t next_case = 1;
   for (const Contender& contender : comparison.contenders) {
     for (const Survival& survival : contender.survival) {
-      const report::Case& each = suite.cases.at(next_case++);
+      const Case& each = suite.cases.at(next_case++);
       if (each.message.empty()) continue;
       const std::string story = each.detail.empty() ? ""
                                                     : "<details><summary>How it happened</summary>\n\n" +

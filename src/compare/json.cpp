@@ -4,8 +4,12 @@
 namespace lockstep::compare {
 namespace {
 
-report::Json to_json(const Measurements& measured) {
-  report::Json json = report::Json::object();
+using report::Json;
+using report::json_text;
+using report::read_name;
+
+Json to_json(const Measurements& measured) {
+  Json json = Json::object();
   for (const auto& [measure, samples] : measured) {
     json[std::string(name_of(measure))] = {{"median", samples.median()},
                                            {"min", samples.least()},
@@ -15,21 +19,20 @@ report::Json to_json(const Measurements& measured) {
   return json;
 }
 
-report::Json to_json(const Survival& survival) {
-  report::Json json = {{"outcome", name_of(survival.outcome)},
-                       {"mode", survival.live ? "live" : "sim"},
-                       {"broken", survival.broken},
-                       {"excused", survival.tolerated}};
+Json to_json(const Survival& survival) {
+  Json json = {{"outcome", name_of(survival.outcome)},
+               {"mode", survival.live ? "live" : "sim"},
+               {"broken", survival.broken},
+               {"excused", survival.tolerated}};
   if (survival.run) json["run"] = *survival.run;
-  if (!survival.reason.empty()) json["reason"] = report::json_text(survival.reason);
+  if (!survival.reason.empty()) json["reason"] = json_text(survival.reason);
   return json;
 }
 
-report::Json to_json(const Contender& contender, const std::vector<std::string>& columns) {
-  report::Json json = {{"recipe", report::json_text(contender.recipe)},
-                       {"safety", name_of(contender.safety)}};
+Json to_json(const Contender& contender, const std::vector<std::string>& columns) {
+  Json json = {{"recipe", json_text(contender.recipe)}, {"safety", name_of(contender.safety)}};
   if (contender.place) json["place"] = *contender.place;
-  json["best"] = report::Json::array();
+  json["best"] = Json::array();
   for (const Measure measure : contender.best) json["best"].push_back(name_of(measure));
   for (std::size_t column = 0; column < columns.size(); ++column)
     json["survival"][columns[column]] = to_json(contender.survival.at(column));
@@ -38,18 +41,18 @@ report::Json to_json(const Contender& contender, const std::vector<std::string>&
   return json;
 }
 
-Measurements read_measurements(const report::Json& json) {
+Measurements read_measurements(const Json& json) {
   Measurements measured;
   for (const auto& [name, figure] : json.items()) {
     const Samples samples{figure.at("samples").get<std::vector<double>>()};
     if (samples.values.empty()) throw std::invalid_argument("it has a figure without samples");
-    measured[report::read_name<Measure>(name)] = samples;
+    measured[read_name<Measure>(name)] = samples;
   }
   return measured;
 }
 
-Survival read_survival(const report::Json& json, std::size_t runs) {
-  Survival survival{.outcome = report::read_name<Survival::Outcome>(json.at("outcome")),
+Survival read_survival(const Json& json, std::size_t runs) {
+  Survival survival{.outcome = read_name<Survival::Outcome>(json.at("outcome")),
                     .reason = json.value("reason", ""),
                     .live = json.at("mode") == "live",
                     .broken = json.at("broken"),
@@ -59,12 +62,12 @@ Survival read_survival(const report::Json& json, std::size_t runs) {
   return survival;
 }
 
-Contender read_contender(const report::Json& json, const Comparison& comparison, std::size_t runs) {
+Contender read_contender(const Json& json, const Comparison& comparison, std::size_t runs) {
   Contender contender{.recipe = json.at("recipe"),
                       .measured = read_measurements(json.at("figures")),
-                      .safety = report::read_name<Safety>(json.at("safety"))};
+                      .safety = read_name<Safety>(json.at("safety"))};
   if (json.contains("place")) contender.place = json["place"].get<int>();
-  for (const report::Json& name : json.at("best")) contender.best.push_back(report::read_name<Measure>(name));
+  for (const Json& name : json.at("best")) contender.best.push_back(read_name<Measure>(name));
   for (const std::string& column : comparison.columns)
     contender.survival.push_back(read_survival(json.at("survival").at(column), runs));
   for (std::size_t point = 0; point < comparison.points.size(); ++point)
@@ -72,7 +75,7 @@ Contender read_contender(const report::Json& json, const Comparison& comparison,
   return contender;
 }
 
-Comparison read_comparison(const report::Json& json, Verdict verdict, std::size_t runs) {
+Comparison read_comparison(const Json& json, Verdict verdict, std::size_t runs) {
   Comparison comparison{.scenario = json.at("scenario"),
                         .server = json.at("server"),
                         .load = json.at("load"),
@@ -89,7 +92,7 @@ Comparison read_comparison(const report::Json& json, Verdict verdict, std::size_
     comparison.varied = json["vary"].at("key");
     comparison.points = json["vary"].at("values").get<std::vector<std::int64_t>>();
   }
-  for (const report::Json& recipe : json.at("recipes"))
+  for (const Json& recipe : json.at("recipes"))
     comparison.contenders.push_back(read_contender(recipe, comparison, runs));
   return comparison;
 }
@@ -97,16 +100,16 @@ Comparison read_comparison(const report::Json& json, Verdict verdict, std::size_
 }  // namespace
 
 report::Ranking ranking_of(const Comparison& comparison) {
-  report::Json json = {{"scenario", report::json_text(comparison.scenario)},
-                       {"server", report::json_text(comparison.server)},
-                       {"load", report::json_text(comparison.load)},
-                       {"unit", comparison.unit},
-                       {"repeats", comparison.repeats},
-                       {"interrupted", comparison.interrupted},
-                       {"conclusion", report::json_texts(comparison.conclusion)},
-                       {"notes", report::json_texts(comparison.notes)},
-                       {"required", comparison.required},
-                       {"columns", comparison.columns}};
+  Json json = {{"scenario", json_text(comparison.scenario)},
+               {"server", json_text(comparison.server)},
+               {"load", json_text(comparison.load)},
+               {"unit", comparison.unit},
+               {"repeats", comparison.repeats},
+               {"interrupted", comparison.interrupted},
+               {"conclusion", report::json_texts(comparison.conclusion)},
+               {"notes", report::json_texts(comparison.notes)},
+               {"required", comparison.required},
+               {"columns", comparison.columns}};
   if (!comparison.points.empty()) json["vary"] = {{"key", comparison.varied}, {"values", comparison.points}};
   for (const Contender& contender : comparison.contenders)
     json["recipes"].push_back(to_json(contender, comparison.columns));
@@ -116,8 +119,7 @@ report::Ranking ranking_of(const Comparison& comparison) {
 std::optional<Comparison> comparison_of(const report::Report& report) {
   if (!report.ranking) return std::nullopt;
   try {
-    return read_comparison(report::Json::parse(report.ranking->json), report.ranking->verdict,
-                           report.runs.size());
+    return read_comparison(Json::parse(report.ranking->json), report.ranking->verdict, report.runs.size());
   } catch (const std::exception& error) {
     throw report::damaged_report(report.ranking->file, error);
   }

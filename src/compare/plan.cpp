@@ -39,7 +39,8 @@ std::string load_in_words(const Settings& settings) {
 
 class Planner {
  public:
-  Planner(const Compared& compared, const SpecMaker& assigner) : compared_(compared), assigner_(assigner) {}
+  Planner(const Compared& compared, const SpecMaker& make_specs)
+      : compared_(compared), make_specs_(make_specs) {}
 
   ComparePlan plan() && {
     Comparison& blank = plan_.blank;
@@ -78,29 +79,29 @@ class Planner {
     const bool simulable =
         compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
     const scenario::Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
-    std::vector<RunSpec> run_specs = assigner_(
+    std::vector<RunSpec> specs = make_specs_(
         simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
                   : live);
     for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
-      RunSpec& run_spec = run_specs.at(contender);
+      RunSpec& spec = specs.at(contender);
       Survival& survival = plan_.blank.contenders[contender].survival.back();
-      survival.live = run_spec.plan.settings.mode == Mode::live;
-      if (!column.faults.empty() && run_spec.plan.faults.empty()) {
+      survival.live = spec.plan.settings.mode == Mode::live;
+      if (!column.faults.empty() && spec.plan.faults.empty()) {
         survival.reason = "the fault cannot be injected with this recipe on this server";
         continue;
       }
       // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
       if (!whole_scenario) {
-        run_spec.regressions.clear();
-        run_spec.plan.expected.reset();
+        spec.regressions.clear();
+        spec.plan.expected.reset();
       }
-      plan_.entries.push_back({std::move(run_spec), contender, index});
+      plan_.entries.push_back({std::move(spec), contender, index});
     }
   }
 
   void add_load() {
     open_column("load");
-    const std::vector<RunSpec> headline = assigner_(compared_.load);
+    const std::vector<RunSpec> headline = make_specs_(compared_.load);
     const Settings& settings = headline.front().plan.settings;
     Comparison& blank = plan_.blank;
     blank.server = headline.front().server.text();
@@ -121,19 +122,19 @@ class Planner {
     add_rounds(headline, "load", true, shared);
     for (std::size_t point = 0; point < blank.points.size(); ++point) {
       if (point == shared) continue;
-      add_rounds(assigner_(compared_.curve.at(point)),
+      add_rounds(make_specs_(compared_.curve.at(point)),
                  fmt::format("{} {}", blank.varied, blank.points[point]), false, point);
     }
   }
 
-  void add_rounds(const std::vector<RunSpec>& run_specs, const std::string& name, bool headline,
+  void add_rounds(const std::vector<RunSpec>& specs, const std::string& name, bool headline,
                   std::optional<std::size_t> point) {
     constexpr std::uint64_t seeds = std::uint64_t{1} << 53U;
     for (int round = 0; round < compared_.repeats; ++round) {
-      for (std::size_t turn = 0; turn < run_specs.size(); ++turn) {
-        const std::size_t contender = round % 2 == 0 ? turn : run_specs.size() - 1 - turn;
-        ComparisonRun entry{run_specs[contender], contender, std::nullopt, headline, point};
-        Plan& plan = entry.run_spec.plan;
+      for (std::size_t place = 0; place < specs.size(); ++place) {
+        const std::size_t contender = round % 2 == 0 ? place : specs.size() - 1 - place;
+        ComparisonRun entry{specs[contender], contender, std::nullopt, headline, point};
+        Plan& plan = entry.spec.plan;
         plan.scenario = name_for(fmt::format("{}, round {}", name, round + 1));
         plan.seed = (plan.seed + static_cast<std::uint64_t>(round)) % seeds;
         plan_.entries.push_back(std::move(entry));
@@ -145,29 +146,29 @@ class Planner {
   void level_terms() {
     std::vector<std::string>& required = plan_.blank.required;
     for (const ComparisonRun& entry : plan_.entries) {
-      for (const std::string& check : entry.run_spec.plan.policy.required) {
+      for (const std::string& check : entry.spec.plan.policy.required) {
         if (!contains(required, check)) required.push_back(check);
       }
     }
     for (ComparisonRun& entry : plan_.entries) {
-      Plan& plan = entry.run_spec.plan;
+      Plan& plan = entry.spec.plan;
       plan.policy.required = required;
       if (!entry.column) plan.expected.reset();
       plan.thresholds.clear();
-      for (Regression& regression : entry.run_spec.regressions) regression.plan.policy = plan.policy;
+      for (Regression& regression : entry.spec.regressions) regression.plan.policy = plan.policy;
     }
   }
 
   const Compared& compared_;
-  const SpecMaker& assigner_;
+  const SpecMaker& make_specs_;
   const std::vector<RecipeSource>& recipes_ = compared_.live.recipes();
   ComparePlan plan_;
 };
 
 }  // namespace
 
-ComparePlan plan_comparison(const Compared& compared, const SpecMaker& assigner) {
-  return Planner(compared, assigner).plan();
+ComparePlan plan_comparison(const Compared& compared, const SpecMaker& make_specs) {
+  return Planner(compared, make_specs).plan();
 }
 
 }  // namespace lockstep::compare

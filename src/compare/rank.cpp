@@ -115,7 +115,7 @@ std::optional<Duration> tail_of(const RunReport& run, const Schema& schema) {
   return tail;
 }
 
-int gravity(Survival::Outcome outcome) {
+int severity(Survival::Outcome outcome) {
   using enum Survival::Outcome;
   constexpr std::array rising = {unshown, moot, held, tolerated, broken};
   return static_cast<int>(std::ranges::find(rising, outcome) - rising.begin());
@@ -171,12 +171,12 @@ Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) 
     if (check.result == Result::violated)
       (check.decisive() ? survival.broken : survival.tolerated).push_back(check.name);
   }
-  const bool faulted = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
+  const bool injected = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
   if (!survival.broken.empty()) {
     survival.outcome = Survival::Outcome::broken;
   } else if (run.verdict != Verdict::pass) {
     survival.reason = joined(run.reasons, "; ");
-  } else if (must_inject && !faulted) {
+  } else if (must_inject && !injected) {
     survival.reason = "the fault was never injected";
   } else {
     survival.outcome = survival.tolerated.empty() ? Survival::Outcome::held : Survival::Outcome::tolerated;
@@ -187,7 +187,7 @@ Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) 
 void add_load_survival(const RunReport& run, std::size_t index, Survival& survival) {
   Survival shown = survival_of(run, index, false);
   if (shown.outcome == Survival::Outcome::unshown) shown.outcome = Survival::Outcome::moot;
-  if (!survival.run || gravity(shown.outcome) > gravity(survival.outcome)) survival = std::move(shown);
+  if (!survival.run || severity(shown.outcome) > severity(survival.outcome)) survival = std::move(shown);
 }
 
 void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements) {

@@ -11,6 +11,7 @@
 namespace lockstep::compare {
 namespace {
 
+using scenario::Scenario;
 using scenario::Value;
 
 constexpr int default_repeats = 5;
@@ -178,7 +179,7 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
   for_faults.clients.reset();
   Value compare;
   bool simulable = false;
-  Compared compared{.live = scenario::Scenario::load(file, for_faults, [&](Value& root) {
+  Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
                       simulable = scenario::has_simulable_topology(root);
@@ -198,14 +199,14 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
       repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
   if (simulable)
-    compared.sim = scenario::Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
-  compared.load = scenario::Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
+    compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
+  compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;
   for (const Value& point : read_points(flags.vary ? vary_of(*flags.vary) : vary)) {
     compared.varied = point.key;
     compared.points.push_back(std::get<std::int64_t>(point.data));
-    compared.curve.push_back(scenario::Scenario::load(file, overrides, [&](Value& root) {
+    compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
       shape_load(root, compare);
       Value& table = point.key == "clients" ? root : table_of_workload(root);
       table.put(point);

@@ -9,6 +9,9 @@
 namespace lockstep::compare {
 namespace {
 
+using report::Cell;
+using report::Color;
+
 // Every check that is violated anywhere, each of which gets a letter.
 class Letters {
  public:
@@ -41,24 +44,21 @@ class Letters {
   std::set<std::string> checks_;
 };
 
-report::Cell mark_of(const Survival& survival, const Letters& letters) {
-  const std::array<report::Cell, 5> signs = {{{"✓", report::Color::green},
-                                              {"", report::Color::yellow},
-                                              {"✗", report::Color::red},
-                                              {"?", report::Color::yellow},
-                                              {"-", report::Color::dim}}};
-  report::Cell cell = signs.at(number(survival.outcome));
+Cell mark_of(const Survival& survival, const Letters& letters) {
+  const std::array<Cell, 5> signs = {
+      {{"✓", Color::green}, {"", Color::yellow}, {"✗", Color::red}, {"?", Color::yellow}, {"-", Color::dim}}};
+  Cell cell = signs.at(number(survival.outcome));
   cell.text += letters.of(survival.broken, 'A') + letters.of(survival.tolerated, 'a');
   return cell;
 }
 
-report::Cell standing_of(const Contender& contender, const Comparison& comparison) {
-  if (contender.safety == Safety::unsafe) return {"UNSAFE", report::Color::red};
-  if (contender.safety == Safety::unproven) return {"unproven", report::Color::yellow};
+Cell standing_of(const Contender& contender, const Comparison& comparison) {
+  if (contender.safety == Safety::unsafe) return {"UNSAFE", Color::red};
+  if (contender.safety == Safety::unproven) return {"unproven", Color::yellow};
   if (!contender.place) return {"safe"};
   const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
   return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
-          *contender.place == 1 ? report::Color::green : report::Color::plain};
+          *contender.place == 1 ? Color::green : Color::plain};
 }
 
 // To three digits, or whole.
@@ -66,12 +66,11 @@ std::string rounded(double value) {
   return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:#.3g}", value);
 }
 
-void add_figures(const Measurements& measured, const std::vector<Measure>& best,
-                 std::vector<report::Cell>& row) {
+void add_figures(const Measurements& measured, const std::vector<Measure>& best, std::vector<Cell>& row) {
   for (const Measure measure : measures) {
     const auto found = measured.find(measure);
     if (found == measured.end()) {
-      row.push_back({"-", report::Color::dim, true});
+      row.push_back({"-", Color::dim, true});
       continue;
     }
     const Samples& samples = found->second;
@@ -81,7 +80,7 @@ void add_figures(const Measurements& measured, const std::vector<Measure>& best,
       const double furthest = std::max(samples.most() - median, median - samples.least());
       text += fmt::format(" ±{:.0f}%", std::ceil(100 * furthest / median));
     }
-    row.push_back({text, contains(best, measure) ? report::Color::bold : report::Color::plain, true});
+    row.push_back({text, contains(best, measure) ? Color::bold : Color::plain, true});
   }
 }
 
@@ -120,8 +119,7 @@ ComparisonTable curve_table(const Comparison& comparison) {
         contender.safety == Safety::safe ? "" : fmt::format(" ({})", name_of(contender.safety));
     for (std::size_t point = 0; point < comparison.points.size(); ++point) {
       auto& row = table.rows.emplace_back();
-      row = {{contender.recipe + warning},
-             {std::to_string(comparison.points[point]), report::Color::plain, true}};
+      row = {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Color::plain, true}};
       add_figures(contender.curve.at(point), {}, row);
     }
   }

@@ -1,25 +1,25 @@
-#include "load/event_queue.hpp"
+#include "batch/event_queue.hpp"
 
 #include <utility>
 
-namespace lockstep::load {
+namespace lockstep::batch {
 namespace {
 
-constexpr std::size_t load_size = 256;
-constexpr std::size_t most_loads = 256;
+constexpr std::size_t events_per_batch = 256;
+constexpr std::size_t most_batches = 256;
 
 }  // namespace
 
 EventQueue::EventQueue(std::function<void(Event&&)> consume)
-    : consume_(std::move(consume)), thread_([this] { carry(); }) {}
+    : consume_(std::move(consume)), thread_([this] { consume_batches(); }) {}
 
 EventQueue::~EventQueue() {
   if (thread_.joinable()) stop();
 }
 
 void EventQueue::send(Event&& event) {
-  loading_.push_back(std::move(event));
-  if (loading_.size() == load_size) dispatch();
+  filling_.push_back(std::move(event));
+  if (filling_.size() == events_per_batch) dispatch();
 }
 
 void EventQueue::finish() {
@@ -30,11 +30,11 @@ void EventQueue::finish() {
 void EventQueue::dispatch() {
   {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return under_way_.size() < most_loads || error_; });
+    changed_.wait(lock, [this] { return queued_.size() < most_batches || error_; });
     if (error_) std::rethrow_exception(error_);
-    under_way_.push_back(std::exchange(loading_, {}));
+    queued_.push_back(std::exchange(filling_, {}));
     if (!emptied_.empty()) {
-      loading_ = std::move(emptied_.back());
+      filling_ = std::move(emptied_.back());
       emptied_.pop_back();
     }
   }
@@ -50,26 +50,26 @@ void EventQueue::stop() {
   thread_.join();
 }
 
-void EventQueue::carry() {
+void EventQueue::consume_batches() {
   std::unique_lock lock(mutex_);
   for (bool last = false; !last && !error_;) {
-    changed_.wait(lock, [this] { return stopping_ || !under_way_.empty(); });
-    last = under_way_.empty();
-    Load load = std::move(last ? loading_ : under_way_.front());
-    if (!last) under_way_.pop_front();
+    changed_.wait(lock, [this] { return stopping_ || !queued_.empty(); });
+    last = queued_.empty();
+    Batch batch = std::move(last ? filling_ : queued_.front());
+    if (!last) queued_.pop_front();
     lock.unlock();
     std::exception_ptr error;
     try {
-      for (Event& event : load) consume_(std::move(event));
+      for (Event& event : batch) consume_(std::move(event));
     } catch (const std::exception&) {
       error = std::current_exception();
     }
-    load.clear();
+    batch.clear();
     lock.lock();
     error_ = error;
-    emptied_.push_back(std::move(load));
+    emptied_.push_back(std::move(batch));
     changed_.notify_all();
   }
 }
 
-}  // namespace lockstep::load
+}  // namespace lockstep::batch

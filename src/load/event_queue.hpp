@@ -10,7 +10,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep::load {
+namespace lockstep::batch {
 
 // Carries events, in order, to a consumer on a thread of its own, so that judging and writing them holds no
 // client up. The sender waits only when the consumer is far behind.
@@ -25,23 +25,23 @@ class EventQueue : boost::noncopyable {
   void finish();
 
  private:
-  using Load = std::vector<Event>;
+  using Batch = std::vector<Event>;
 
   void dispatch();
   void stop();
-  void carry();
+  void consume_batches();
 
   std::function<void(Event&&)> consume_;
-  Load loading_;
+  Batch filling_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Load> under_way_;
-  std::vector<Load> emptied_;
+  std::deque<Batch> queued_;
+  std::vector<Batch> emptied_;
   std::exception_ptr error_;
   bool stopping_ = false;
 
   std::thread thread_;
 };
 
-}  // namespace lockstep::load
+}  // namespace lockstep::batch

@@ -68,8 +68,8 @@ void refuse_sim(const scenario::Scenario& scenario) {
                   scenario.name()));
 }
 
-void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
-  Plan& plan = run_spec.plan;
+void fit_for_external(RunSpec& run, const ExternalOptions& external) {
+  Plan& plan = run.plan;
   const redis::Topology topology = plan.settings.layout.topology;
   if (topology != redis::Topology::single && topology != redis::Topology::cluster) {
     throw InputError(
@@ -93,20 +93,20 @@ void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
   }
 }
 
-void check_welcome(RunSpec& run_spec, const RecipeTraits& traits) {
-  const redis::Access& access = run_spec.external.value();
-  const Settings& settings = run_spec.plan.settings;
-  const redis::Admission admission = redis::admit(access, stem_of(run_spec.plan));
+void check_permitted(RunSpec& run, const RecipeTraits& traits) {
+  const redis::Access& access = run.external.value();
+  const Settings& settings = run.plan.settings;
+  const redis::Admission admission = redis::admit(access, stem_of(run.plan));
   if (settings.layout.topology == redis::Topology::cluster && !admission.identity.cluster) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
-                                 run_spec.plan.scenario, show(access.host)));
+                                 run.plan.scenario, show(access.host)));
   }
   const redis::Endpoint& node = admission.members.nodes.front();
   redis::Socket socket(node);
-  for (const auto& [sender, command] : needs_of(run_spec.plan, traits, admission.prefix + "probe"))
+  for (const auto& [sender, command] : needs_of(run.plan, traits, admission.prefix + "probe"))
     redis::check_allowed(socket, node, command, sender);
 
-  const std::int64_t needed = connections_per_node(run_spec.plan);
+  const std::int64_t needed = connections_per_node(run.plan);
   if (const auto room = redis::occupancy(socket); room && room->connections + needed > room->maxclients) {
     redis::cannot_use(node,
                       fmt::format("{} clients need a maxclients of at least {} there, and it is {}; raise "
@@ -115,10 +115,10 @@ void check_welcome(RunSpec& run_spec, const RecipeTraits& traits) {
   }
   const Duration round_trip = redis::read_clock(socket, node).round_trip;
   // Less is within the slack of every check.
-  if (round_trip > std::chrono::microseconds(500)) run_spec.plan.settings.rules.round_trip = round_trip;
-  constexpr int trips_per_span = 20;
-  if (round_trip * trips_per_span > settings.rules.time_scale()) {
-    run_spec.notices.push_back(fmt::format(
+  if (round_trip > std::chrono::microseconds(500)) run.plan.settings.rules.round_trip = round_trip;
+  constexpr int fewest_trips_per_ttl = 20;
+  if (round_trip * fewest_trips_per_ttl > settings.rules.time_scale()) {
+    run.notices.push_back(fmt::format(
         "a round trip to the server takes {}, which is long beside a TTL or window of {}; a longer "
         "one would test more",
         show_duration(round_trip), show_duration(settings.rules.time_scale())));

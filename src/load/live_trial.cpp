@@ -96,17 +96,17 @@ class LiveTarget final : public Chooser {
 };
 
 // On the user's server, the plan moves under a prefix of its own.
-std::unique_ptr<redis::Deployment> deploy_for(const RunSpec& run_spec, Plan& plan) {
-  if (!run_spec.external) return redis::deploy(run_spec.server_program, plan.settings.layout);
+std::unique_ptr<redis::Deployment> deploy_for(const RunSpec& spec, Plan& plan) {
+  if (!spec.external) return redis::deploy(spec.server_program, plan.settings.layout);
   promise_orderly_end();
-  return deploy_external(*run_spec.external, plan);
+  return deploy_external(*spec.external, plan);
 }
 
 // The note is not worth a wait after an interrupt, nor the loss of the report.
-void add_note_on_clock(World& world, TrialResult& trial_result) {
+void add_note_on_clock(World& world, TrialResult& result) {
   try {
     stop_if_overdue();
-    if (const auto note = note_on_clock(world)) trial_result.notes.push_back(*note);
+    if (const auto note = note_on_clock(world)) result.notes.push_back(*note);
   } catch (const Interrupted&) {
     return;
   }
@@ -114,12 +114,12 @@ void add_note_on_clock(World& world, TrialResult& trial_result) {
 
 }  // namespace
 
-TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
+TrialResult play_live(const RunSpec& spec, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
-  Plan plan = run_spec.plan;
-  const auto world = live::make_live_world(deploy_for(run_spec, plan), options.jobs);
-  fit_to_recipe(plan, run_spec.files, *world);
-  LiveTarget live_target(plan, run_spec.files, *world);
+  Plan plan = spec.plan;
+  const auto world = live::make_live_world(deploy_for(spec, plan), options.jobs);
+  fit_to_recipe(plan, spec.files, *world);
+  LiveTarget live_target(plan, spec.files, *world);
 
   world->begin_trial(live_target.chooser(), plan.settings.rules.time_scale());
   options.on_time(Time());
@@ -135,15 +135,15 @@ TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options) {
     queue.send(std::move(event));
   });
   queue.finish();
-  TrialResult trial_result = recorder.finish();
-  trial_result.landed = std::move(landed);
-  live_target.add_notes(trial_result);
-  if (run_spec.external) add_note_on_clock(*world, trial_result);
-  std::ranges::move(world->deployment()->notes(), std::back_inserter(trial_result.notes));
-  return trial_result;
+  TrialResult result = recorder.finish();
+  result.landed = std::move(landed);
+  live_target.add_notes(result);
+  if (spec.external) add_note_on_clock(*world, result);
+  std::ranges::move(world->deployment()->notes(), std::back_inserter(result.notes));
+  return result;
 }
 
-RecipeTraits interview_adapter(const RunSpec& draft) {
+RecipeTraits read_adapter_traits(const RunSpec& draft) {
   Plan plan = draft.plan;
   const auto world = live::make_live_world(deploy_for(draft, plan), 1);
   PacedChooser chooser(plan, *world);
@@ -159,7 +159,7 @@ std::int64_t connections_per_node(const Plan& plan) {
   return plan.settings.clients + of_the_harness;
 }
 
-void make_room_for_clients(const Plan& plan) {
+void raise_file_limit_for(const Plan& plan) {
   // Ours, or those that a server of ours keeps back from its clients under the same limit.
   constexpr int other_files = 40;
   const Settings& settings = plan.settings;

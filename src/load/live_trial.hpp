@@ -14,15 +14,15 @@ struct LiveOptions {
 };
 
 // The one long trial of a run in real time.
-TrialResult play_live(const RunSpec& run_spec, const LiveOptions& options);
+TrialResult play_live(const RunSpec& spec, const LiveOptions& options);
 
 // Starts the adapter of a draft on servers like those of its run, to learn its traits.
-RecipeTraits interview_adapter(const RunSpec& draft);
+RecipeTraits read_adapter_traits(const RunSpec& draft);
 
 // The fewest that a run in real time needs: its clients', and the harness's own.
 std::int64_t connections_per_node(const Plan& plan);
 
 // Raises the limit on open files. Throws EnvironmentError, with the number needed, if that is not enough.
-void make_room_for_clients(const Plan& plan);
+void raise_file_limit_for(const Plan& plan);
 
 }  // namespace lockstep::load

@@ -36,7 +36,7 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stre
       stretches_(stretches),
       open_ended_(stretches != nullptr && plan.settings.open_ended),
       seed_(mix(0, plan.seed)),
-      span_(plan.settings.rules.time_scale()),
+      time_scale_(plan.settings.rules.time_scale()),
       lead_in_(plan.settings.duration / 20),
       last_crash_(plan.settings.duration * 2 / 3),
       first_gap_(std::min(gap_between_injections(plan), plan.settings.duration / 3)),
@@ -63,7 +63,7 @@ int PacedChooser::choose(const Question& question) {
   if (question.topic.id == topics::think.id) {
     // Busy and leisurely stretches take turns.
     constexpr std::array factors = {0.1, 0.5, 1.0};
-    chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * span_)) % factors.size());
+    chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * time_scale_)) % factors.size());
   }
   return answer_by_chance(seed_, question, chance);
 }
@@ -101,11 +101,11 @@ bool PacedChooser::due(const Question& question) {
   if (near_end && question.topic.name.starts_with("client-crash")) return false;
   const auto share_of = [&](Duration gap, double least) {
     // Most races lie between a call's first command, which looks, and its second, which acts.
-    const double haste = question.label.point == second_request ? 10 : 1;
-    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / haste);
+    const double speed_up = question.label.point == second_request ? 10 : 1;
+    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / speed_up);
   };
-  const auto [next, first_visit] = next_injection_.try_emplace({question.topic.id, question.spot});
-  if (first_visit) next->second = lead_in_ + share_of(first_gap_, 0);
+  const auto [next, is_new] = next_injection_.try_emplace({question.topic.id, question.spot});
+  if (is_new) next->second = lead_in_ + share_of(first_gap_, 0);
   if (now < next->second) return false;
   next->second = now + share_of(gap_, 0.5);
   return true;

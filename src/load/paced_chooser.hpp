@@ -40,7 +40,7 @@ class PacedChooser final : public Chooser {
   Stretches* stretches_;
   bool open_ended_;
   std::uint64_t seed_;
-  Duration span_;
+  Duration time_scale_;
   Duration lead_in_;  // without faults, so that a script's bug shows as unexplained
   Time last_crash_;   // a new client's `setup` may heal damage that the recovery phase should find
   Duration first_gap_;

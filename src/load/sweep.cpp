@@ -22,7 +22,7 @@ constexpr Duration longest_recovery = 60s;
 }  // namespace
 
 void Sweep::reach(TrialContext& context, const Point& point) {
-  if (!std::exchange(begun_, true)) context.spawn(conduct(&context));
+  if (!std::exchange(begun_, true)) context.spawn(drive(&context));
   call_ = point.call == nullptr ? std::nullopt : std::optional(point.call->id);
   place_ = {.site = point.site, .op = point.call == nullptr ? Op::setup : point.call->op};
   if (point.command != nullptr) {
@@ -31,7 +31,7 @@ void Sweep::reach(TrialContext& context, const Point& point) {
     place_.ordinal = point.background ? 0 : 1 + (point.label.point / 2);
   }
   if (point.site != Site::between_calls || !holding_) return;
-  if (point.label.client == soloist_) {
+  if (point.label.client == solo_slot_) {
     ++solo_iterations_;
     return;
   }
@@ -60,7 +60,7 @@ int Sweep::choose(const Question& question) {
       std::ranges::none_of(targets_, is_here)) {
     targets_.push_back({place_, std::string(question.topic.name), !holding_});
   }
-  if (phase_ != Phase::aiming || !is_here(targets_.at(next_))) return 0;
+  if (phase_ != Phase::armed || !is_here(targets_.at(next_))) return 0;
   phase_ = Phase::idle;
   faulted_call_ = call_;
   let_all_go();
@@ -68,18 +68,18 @@ int Sweep::choose(const Question& question) {
   return 1;
 }
 
-Task<> Sweep::conduct(TrialContext* context) {
+Task<> Sweep::drive(TrialContext* context) {
   co_await learn(context);
   // A call that meets too little of a supply that runs out takes another path than the one that was learnt.
   const int attempts = plan_.workload().restock_advice.empty() ? 1 : 3;
   for (; next_ < targets_.size(); ++next_) {
-    bool faulted = false;
+    bool injected = false;
     for (int attempt = 0; attempt < attempts && (attempt == 0 || faulted_call_refused_); ++attempt) {
-      const bool reached = co_await injection(context);
-      faulted = faulted || reached;
+      const bool reached = co_await inject_next(context);
+      injected = injected || reached;
     }
     if (context->recovering()) break;
-    if (!faulted) missed_.push_back(describe(targets_.at(next_)));
+    if (!injected) missed_.push_back(describe(targets_.at(next_)));
   }
   if (context->recovering()) context->record(Process::harness, Doubt{"the sweep was cut short"});
   let_all_go();
@@ -87,45 +87,45 @@ Task<> Sweep::conduct(TrialContext* context) {
 }
 
 Task<> Sweep::learn(TrialContext* context) {
-  const Duration span = plan_.settings.rules.time_scale();
+  const Duration scale = plan_.settings.rules.time_scale();
   // First calls load scripts and open connections.
-  co_await context->sleep_until_recovery(2 * span);
-  co_await gather(context);
+  co_await context->sleep_until_recovery(2 * scale);
+  co_await hold_all(context);
   phase_ = Phase::learning;
   let_one_go();
   const std::function<bool()> practised = [this] { return solo_iterations_ >= iterations_to_learn; };
-  co_await await(context, 2 * iterations_to_learn * span, practised);
+  co_await await(context, 2 * iterations_to_learn * scale, practised);
   let_all_go();
-  co_await context->sleep_until_recovery(4 * span);
+  co_await context->sleep_until_recovery(4 * scale);
   phase_ = Phase::idle;
 }
 
-Task<bool> Sweep::injection(TrialContext* context) {
-  const Duration span = plan_.settings.rules.time_scale();
-  const std::function<bool()> faulted = [this] { return phase_ == Phase::idle; };
+Task<bool> Sweep::inject_next(TrialContext* context) {
+  const Duration scale = plan_.settings.rules.time_scale();
+  const std::function<bool()> injected = [this] { return phase_ == Phase::idle; };
   faulted_call_refused_ = false;
-  if (!targets_.at(next_).needs_rivals) co_await gather(context);
-  phase_ = Phase::aiming;
+  if (!targets_.at(next_).needs_rivals) co_await hold_all(context);
+  phase_ = Phase::armed;
   if (holding_) {
     let_one_go();
-    co_await await(context, 4 * span, faulted);
+    co_await await(context, 4 * scale, injected);
     let_all_go();
   }
-  co_await await(context, 6 * span, faulted);
-  if (std::exchange(phase_, Phase::idle) == Phase::aiming) co_return false;
+  co_await await(context, 6 * scale, injected);
+  if (std::exchange(phase_, Phase::idle) == Phase::armed) co_return false;
 
   // The rivals get a TTL or window in which to meet the damage.
   const std::function<bool()> healed = [this] { return open_faults_.empty(); };
-  co_await context->sleep_until_recovery(span);
+  co_await context->sleep_until_recovery(scale);
   co_await await(context, longest_recovery + context->longest_fault, healed);
-  co_await context->sleep_until_recovery(span);
+  co_await context->sleep_until_recovery(scale);
   co_return true;
 }
 
-Task<> Sweep::gather(TrialContext* context) {
+Task<> Sweep::hold_all(TrialContext* context) {
   const Settings& settings = plan_.settings;
   holding_ = true;
-  soloist_ = 0;
+  solo_slot_ = 0;
   const std::function<bool()> all_held = [this] { return std::ssize(held_) >= plan_.settings.clients; };
   co_await await(context, (4 * settings.rules.time_scale()) + settings.rules.wait + (4 * settings.timeout),
                  all_held);
@@ -142,7 +142,7 @@ Task<> Sweep::await(TrialContext* context, Duration longest, std::function<bool(
 void Sweep::let_one_go() {
   solo_iterations_ = 0;
   if (held_.empty()) return;
-  soloist_ = held_.front().first;
+  solo_slot_ = held_.front().first;
   held_.front().second->open();
   held_.erase(held_.begin());
 }

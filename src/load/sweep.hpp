@@ -35,12 +35,12 @@ class Sweep final : public Chooser {
     std::string fault;
     bool needs_rivals = false;
   };
-  enum class Phase : std::uint8_t { idle, learning, aiming };
+  enum class Phase : std::uint8_t { idle, learning, armed };
 
-  Task<> conduct(TrialContext* context);
+  Task<> drive(TrialContext* context);
   Task<> learn(TrialContext* context);
-  Task<bool> injection(TrialContext* context);
-  Task<> gather(TrialContext* context);
+  Task<bool> inject_next(TrialContext* context);
+  Task<> hold_all(TrialContext* context);
   // Until the condition holds, the time is up or the recovery phase begins.
   static Task<> await(TrialContext* context, Duration longest, std::function<bool()> condition);
   void let_one_go();
@@ -59,7 +59,7 @@ class Sweep final : public Chooser {
 
   bool holding_ = false;
   std::vector<std::pair<int, std::shared_ptr<Gate>>> held_;  // by slot
-  int soloist_ = 0;
+  int solo_slot_ = 0;
   int solo_iterations_ = 0;
   std::optional<CallId> faulted_call_;
   bool faulted_call_refused_ = false;

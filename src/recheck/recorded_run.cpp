@@ -125,28 +125,28 @@ void RecordedRun::feed(Event&& event) {
   } else if (event.as<Interruption>() != nullptr) {
     report_.interrupted = true;
   } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
-    ++faulted_[trial_.faults[start->id] = start->name];
+    ++injected_[trial_.faults[start->id] = start->name];
   } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {
     const auto fault = trial_.faults.extract(end->id);
-    if (end->missed) --faulted_[fault.mapped()];
+    if (end->missed) --injected_[fault.mapped()];
   }
   recorder_->feed(std::move(event));
 }
 
 void RecordedRun::end_trial() {
   if (!recorder_) return;
-  const auto trial_result = std::make_shared<TrialResult>(recorder_->finish());
+  const auto result = std::make_shared<TrialResult>(recorder_->finish());
   recorder_.reset();
-  trial_result->uncounted = trial_.regression;
-  totals_.add(trial_result);
+  result->uncounted = trial_.regression;
+  totals_.add(result);
   if (unfinished_.empty() && (!trial_.recovery || trial_.open_calls > 0)) {
     unfinished_ = fmt::format("trial {} ends {}, so the history may be cut off", trial_.index,
                               trial_.recovery ? "with calls in flight" : R"(before its "calm" phase)");
   }
   if (trial_.regression || totals_.evidence.trials > 1) return;
-  report_.timeline_json = trial_result->timeline_json;
+  report_.timeline_json = result->timeline_json;
   if (report_.mode == "sim") return;
-  report_.load = trial_result->load;
+  report_.load = result->load;
   report_.elapsed = trial_.end;
 }
 
@@ -156,14 +156,14 @@ Evidence RecordedRun::evidence_with(const std::optional<report::RunSummary>& sum
     add_left_out(summary->left_out, evidence);
   } else {
     for (const std::string& fault : scenario_.faults) {
-      const auto injections = faulted_.find(fault);
-      const bool faulted = injections != faulted_.end() && injections->second > 0;
-      const bool owed = contains(scenario_.named_faults, fault) && !faulted;
+      const auto injections = injected_.find(fault);
+      const bool injected = injections != injected_.end() && injections->second > 0;
+      const bool owed = contains(scenario_.named_faults, fault) && !injected;
       evidence.injections.push_back(
           {fault, 0, owed ? fault + " is listed by name, but was never injected" : ""});
     }
   }
-  for (const auto& [fault, count] : faulted_) evidence.injections.push_back({fault, count});
+  for (const auto& [fault, count] : injected_) evidence.injections.push_back({fault, count});
   return evidence;
 }
 

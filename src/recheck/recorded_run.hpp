@@ -62,7 +62,7 @@ class RecordedRun {
   RunReport report_;
   const Plan plan_{};  // only the evidence of `totals_` is used
   Totals totals_{plan_};
-  std::map<std::string, std::int64_t> faulted_;
+  std::map<std::string, std::int64_t> injected_;
   std::string unfinished_;  // about the first trial that did not reach its end
   Trial trial_;
   std::optional<Recorder> recorder_;

@@ -70,7 +70,7 @@ void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vect
                                           run.tally.calls(Outcome::fail), run.tally.calls(Outcome::info));
     const std::string row =
         table_row({code(suites[index].scenario), code(suites[index].subject), verdict_word(run.verdict),
-                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_faulted()),
+                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_injected()),
                    prose(inert(run.server)), std::to_string(run.seed)});
     parts.push_back({Rank::table, std::exchange(head, "") + row});
   }

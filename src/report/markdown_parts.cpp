@@ -65,14 +65,14 @@ std::string within(const Parts& parts, std::size_t most_bytes) {
   for (const Part& part : parts) whole += part.text;
   if (whole.size() <= most_bytes) return whole;
 
-  constexpr std::string_view apology = "\nCut short for lack of room. The report's folder has the rest.\n";
+  constexpr std::string_view notice = "\nCut short for lack of room. The report's folder has the rest.\n";
   const std::string& verdict = parts.front().text;
-  if (verdict.size() + apology.size() > most_bytes) return verdict.size() <= most_bytes ? verdict : "";
+  if (verdict.size() + notice.size() > most_bytes) return verdict.size() <= most_bytes ? verdict : "";
 
   std::set<std::pair<Rank, std::size_t>> by_rank;
   for (std::size_t index = 0; index < parts.size(); ++index) by_rank.emplace(parts[index].rank, index);
   std::set<std::size_t> kept;
-  std::size_t room = most_bytes - apology.size();
+  std::size_t room = most_bytes - notice.size();
   for (const auto& [rank, index] : by_rank) {
     if (parts[index].text.size() > room) break;
     room -= parts[index].text.size();
@@ -80,7 +80,7 @@ std::string within(const Parts& parts, std::size_t most_bytes) {
   }
   std::string text;
   for (const std::size_t index : kept) text += parts[index].text;
-  return text.append(apology);
+  return text.append(notice);
 }
 
 }  // namespace lockstep::report::markdown

@@ -17,21 +17,21 @@ constexpr std::size_t longest_label = 72;
 constexpr std::size_t most_overlaps = 16;
 
 // The clients whose faults matter: the violation's, and those of the calls that it names.
-std::set<Process> cast_of(const Violation& violation, const std::vector<Span>& spans) {
-  std::set<Process> cast(violation.processes.begin(), violation.processes.end());
-  cast.insert(Process::harness);
+std::set<Process> involved_in(const Violation& violation, const std::vector<Span>& spans) {
+  std::set<Process> involved(violation.processes.begin(), violation.processes.end());
+  involved.insert(Process::harness);
   for (const Span& span : spans) {
-    if (span.culprit) cast.insert(span.process);
+    if (span.culprit) involved.insert(span.process);
   }
-  return cast;
+  return involved;
 }
 
 // The lowest is shown first. Bystanders' refusals changed nothing, and their faults seldom did.
-int rank_of(const Span& span, bool in_cast) {
+int rank_of(const Span& span, bool involved) {
   if (span.culprit) return 0;
-  if (in_cast && span.kind == Kind::fault) return 1;
-  if (span.kind == Kind::fault || span.outcome == Outcome::fail) return in_cast ? 4 : 5;
-  return in_cast ? 2 : 3;
+  if (involved && span.kind == Kind::fault) return 1;
+  if (span.kind == Kind::fault || span.outcome == Outcome::fail) return involved ? 4 : 5;
+  return involved ? 2 : 3;
 }
 
 struct Selection {
@@ -43,11 +43,11 @@ Selection select(std::vector<Span> spans, const Scene& scene) {
   const Violation& violation = scene.violation;
   // Of a busy history, a little context is all that can be read.
   const std::size_t most_bystanders = scene.whole ? most_spans : 12;
-  const std::set<Process> cast = cast_of(violation, spans);
+  const std::set<Process> involved = involved_in(violation, spans);
   std::vector<std::tuple<int, Duration, std::size_t>> order;
   order.reserve(spans.size());
   for (const Span& span : spans) {
-    order.emplace_back(rank_of(span, cast.contains(span.process)),
+    order.emplace_back(rank_of(span, involved.contains(span.process)),
                        std::max({Duration::zero(), violation.at - span.to, span.from - violation.at}),
                        order.size());
   }

@@ -27,7 +27,7 @@ struct CallSpan {
 };
 
 // The reader would take the script's reply for the opposite of what the recipe made of it.
-bool belies(const Complete& done, std::string_view reply) {
+bool contradicts(const Complete& done, std::string_view reply) {
   if (!done.call.op->told_by_result) return false;
   const bool sounds_ok = contains(name_list("OK", "\"OK\"", "1"), reply);
   if (done.outcome == Outcome::ok) return !sounds_ok && reply.starts_with('"');
@@ -52,9 +52,9 @@ class StoryWriter {
       : events_(events), violation_(violation), style_(style) {
     for (const Event& event : events) survey(event);
     for (const auto& [id, span] : calls_) {
-      if (matters(id)) cast_.insert(span.process);
+      if (matters(id)) involved_.insert(span.process);
     }
-    cast_.insert(violation.processes.begin(), violation.processes.end());
+    involved_.insert(violation.processes.begin(), violation.processes.end());
   }
 
   Story tell() {
@@ -161,7 +161,7 @@ class StoryWriter {
     const bool on_its_keys =
         fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation_.keys) != fault.keys.end();
     const bool near = ended >= violation_.since &&
-                      (event.process == Process::harness ? on_its_keys : cast_.contains(event.process));
+                      (event.process == Process::harness ? on_its_keys : involved_.contains(event.process));
     if (style_ == StoryStyle::around && !near) return;
     // A fault of a whole process is told once, and again for each of two rivals.
     const auto injection = static_cast<std::uint32_t>(number(fault.id));
@@ -175,7 +175,7 @@ class StoryWriter {
 
   void add(const Event& event, const Complete& done) {
     if (!matters(done.call.id) || (event.time > violation_.at && !named(done.call.id))) return;
-    if (belies(done, std::exchange(last_script_reply_[event.process], ""))) {
+    if (contradicts(done, std::exchange(last_script_reply_[event.process], ""))) {
       note(event, fmt::format("{} returns {}", name_of(done.call.op),
                               done.outcome == Outcome::ok ? "true" : "false or nothing"));
     }
@@ -198,7 +198,7 @@ class StoryWriter {
   }
 
   void add(const Event& event, const Lost& /*lost*/) {
-    if (in_window(event) && cast_.contains(event.process)) note(event, "notices that its lock is gone");
+    if (in_window(event) && involved_.contains(event.process)) note(event, "notices that its lock is gone");
   }
 
   void add(const Event& event, const Stall& stall) {
@@ -263,7 +263,7 @@ class StoryWriter {
   std::map<FaultId, Time> fault_ends_;
   std::map<Process, Time> cut_at_;
   std::vector<CallId> resent_;
-  std::set<Process> cast_;
+  std::set<Process> involved_;
   std::vector<Draft> drafts_;
   std::map<Process, std::string> last_script_reply_;
   int audit_commands_ = 0;

@@ -81,7 +81,7 @@ std::vector<Cell> result_row(const RunReport& run) {
   std::vector<Cell> row = {{run.recipe}, headline(run.verdict)};
   if (run.verdict == Verdict::pass) row.back().text = "pass";
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
-                                   run.tally.calls(Outcome::info), run.faults_faulted()}) {
+                                   run.tally.calls(Outcome::info), run.faults_injected()}) {
     row.push_back({std::to_string(count), Color::plain, true});
   }
   row.push_back({violated.empty() ? "none" : joined(violated, ", ")});

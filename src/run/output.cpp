@@ -68,17 +68,17 @@ fs::path Output::place(const std::string& relative) const {
   return file;
 }
 
-HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& run_spec)
+HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& spec)
     : writer_(path),
-      facts_(report::run_facts_json({run_spec.server.text(), terms_of(run_spec.plan)})),
-      left_out_(run_spec.plan) {
+      facts_(report::run_facts_json({spec.server.text(), terms_of(spec.plan)})),
+      left_out_(spec.plan) {
   writer_.describe({facts_});
 }
 
-void HistoryKeeper::keep(const TrialResult& trial_result) {
-  writer_.describe({facts_, trial_result.uncounted});
-  writer_.begin_trial(trial_result.header);
-  for (const Event& event : trial_result.events) writer_.write(event);
+void HistoryKeeper::keep(const TrialResult& result) {
+  writer_.describe({facts_, result.uncounted});
+  writer_.begin_trial(result.header);
+  for (const Event& event : result.events) writer_.write(event);
   writer_.describe({facts_});
 }
 

@@ -32,12 +32,12 @@ class Output {
 // Writes a run's history: the trials that are kept, and a summary that accounts for the others.
 class HistoryKeeper {
  public:
-  HistoryKeeper(const std::filesystem::path& path, const RunSpec& run_spec);
+  HistoryKeeper(const std::filesystem::path& path, const RunSpec& spec);
 
   // For a trial that is written as it is played.
   HistoryWriter& writer() { return writer_; }
-  void keep(const TrialResult& trial_result);
-  void leave_out(const std::shared_ptr<const TrialResult>& trial_result) { left_out_.add(trial_result); }
+  void keep(const TrialResult& result);
+  void leave_out(const std::shared_ptr<const TrialResult>& result) { left_out_.add(result); }
   // `evidence` is the whole run's, and `unjudged` its report before the verdict.
   void close(const Evidence& evidence, const RunReport& unjudged, report::Shard shard);
 

@@ -16,8 +16,10 @@
 namespace lockstep::run {
 namespace {
 
+using scenario::Scenario;
+
 struct Entry {
-  scenario::Scenario scenario;
+  Scenario scenario;
   RecipeSource source;
   RecipeTraits traits;
   lua::RecipeFiles files;
@@ -38,7 +40,7 @@ std::vector<std::string> missing_commands(redis::Socket& socket, const RecipeTra
   return missing;
 }
 
-std::vector<Regression> regressions_of(const scenario::Scenario& scenario, const Plan& plan,
+std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& plan,
                                        const RecipeTraits& traits) {
   std::vector<Regression> regressions;
   for (const auto& file : scenario.regressions()) {
@@ -55,17 +57,17 @@ std::vector<Regression> regressions_of(const scenario::Scenario& scenario, const
 }
 
 // An adapter is started once at the venue, which needs only its server.
-Entry live_entry(const scenario::Scenario& scenario, const RecipeSource& source, RunSpec venue) {
-  venue.plan = scenario.draft(source);
-  load::make_room_for_clients(venue.plan);
-  Entry entry{scenario, source, load::interview_adapter(venue)};
+Entry live_entry(const Scenario& scenario, const RecipeSource& source, RunSpec where) {
+  where.plan = scenario.draft(source);
+  load::raise_file_limit_for(where.plan);
+  Entry entry{scenario, source, load::read_adapter_traits(where)};
   if (!scenario.regressions().empty())
     entry.not_tested.emplace_back("regressions: an adapter replays them only in sim");
   return entry;
 }
 
-Entry fallen_back(const scenario::Scenario& scenario, const RecipeSource& source,
-                  const std::string& server_program, const std::string& why) {
+Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const std::string& server_program,
+                  const std::string& why) {
   Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
   entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
   entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
@@ -73,8 +75,7 @@ Entry fallen_back(const scenario::Scenario& scenario, const RecipeSource& source
   return entry;
 }
 
-Entry sim_entry(const scenario::Scenario& scenario, const RecipeSource& source,
-                const std::string& server_program) {
+Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std::string& server_program) {
   const Plan draft = scenario.draft(source);
   raise_file_limit();
   RecipeTraits traits;
@@ -93,33 +94,33 @@ Entry sim_entry(const scenario::Scenario& scenario, const RecipeSource& source,
   return {scenario, source, traits, {}, regressions_of(scenario, scenario.plan(source, traits, {}), traits)};
 }
 
-RunSpec run_spec_of(const Entry& entry, const std::string& program, const redis::Server& server) {
+RunSpec spec_of(const Entry& entry, const std::string& program, const redis::Server& server) {
   redis::Socket socket(server.socket_path());
   lua::compile_scripts(socket, entry.files);
-  RunSpec run_spec{plan_for(entry, server.info()),         entry.files,      program, server.info(),
-                   missing_commands(socket, entry.traits), entry.regressions};
-  run_spec.notices = entry.notices;
-  if (!run_spec.plan.adapter || !entry.scenario.may_go_live()) return run_spec;
-  run_spec.fall_back = [entry, program](const std::string& why) {
-    return run_spec_of(fallen_back(entry.scenario, entry.source, program, why), program,
-                       redis::Server({.program = program}));
+  RunSpec spec{plan_for(entry, server.info()),         entry.files,      program, server.info(),
+               missing_commands(socket, entry.traits), entry.regressions};
+  spec.notices = entry.notices;
+  if (!spec.plan.adapter || !entry.scenario.may_go_live()) return spec;
+  spec.fall_back = [entry, program](const std::string& why) {
+    return spec_of(fallen_back(entry.scenario, entry.source, program, why), program,
+                   redis::Server({.program = program}));
   };
-  return run_spec;
+  return spec;
 }
 
-std::vector<Entry> entries_of(const std::vector<scenario::Scenario>& scenarios, const RunSpec& venue) {
+std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunSpec& where) {
   std::vector<Entry> entries;
-  for (const scenario::Scenario& scenario : scenarios) {
+  for (const Scenario& scenario : scenarios) {
     for (const RecipeSource& source : scenario.recipes()) {
       if (!source.adapter.empty()) {
-        entries.push_back(scenario.mode() == Mode::sim ? sim_entry(scenario, source, venue.server_program)
-                                                       : live_entry(scenario, source, venue));
+        entries.push_back(scenario.mode() == Mode::sim ? sim_entry(scenario, source, where.server_program)
+                                                       : live_entry(scenario, source, where));
         continue;
       }
       const lua::LuaRecipe recipe(lua::RecipeFiles::read(source.file));
       // For its errors, which should not wait for a server to be installed.
       const Plan plan = scenario.plan(source, recipe.traits(), {});
-      load::make_room_for_clients(plan);
+      load::raise_file_limit_for(plan);
       entries.push_back({scenario, source, recipe.traits(), recipe.files(),
                          regressions_of(scenario, plan, recipe.traits())});
     }
@@ -134,45 +135,45 @@ InputError refusal_of_sim(const std::string& adapter, const std::string& why) {
       "the adapter `{}` cannot run in sim, because it {}. It can run with --mode live", adapter, why));
 }
 
-void inspect_server(RunSpec& run_spec, const RecipeTraits& traits) {
-  const redis::Server server({.program = run_spec.server_program});
+void inspect_server(RunSpec& spec, const RecipeTraits& traits) {
+  const redis::Server server({.program = spec.server_program});
   redis::Socket socket(server.socket_path());
-  run_spec.server = server.info();
-  run_spec.missing_commands = missing_commands(socket, traits);
+  spec.server = server.info();
+  spec.missing_commands = missing_commands(socket, traits);
 }
 
-std::vector<RunSpec> prepare(const std::vector<scenario::Scenario>& scenarios,
+std::vector<RunSpec> prepare(const std::vector<Scenario>& scenarios,
                              const std::vector<std::string>& server_programs) {
   const std::vector<Entry> entries = entries_of(scenarios, {.server_program = server_programs.front()});
-  std::vector<RunSpec> run_specs;
+  std::vector<RunSpec> specs;
   for (const std::string& program : server_programs) {
     const redis::Server server({.program = program});
-    for (const Entry& entry : entries) run_specs.push_back(run_spec_of(entry, program, server));
+    for (const Entry& entry : entries) specs.push_back(spec_of(entry, program, server));
   }
-  return run_specs;
+  return specs;
 }
 
-std::vector<RunSpec> prepare_external(const std::vector<scenario::Scenario>& scenarios,
+std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios,
                                       const ExternalOptions& external) {
-  for (const scenario::Scenario& scenario : scenarios) load::refuse_sim(scenario);
+  for (const Scenario& scenario : scenarios) load::refuse_sim(scenario);
   const redis::Endpoint host = redis::reach(external.access.host);
   const redis::Access access{host, external.access.allow_unconfined};
   const std::vector<Entry> entries = entries_of(scenarios, {.external = access});
   redis::Socket socket(host);
   const redis::ServerInfo info = redis::identify(socket, host).info;
 
-  std::vector<RunSpec> run_specs;
+  std::vector<RunSpec> specs;
   for (const Entry& entry : entries) {
     // Regressions are trials in `sim`, so they still need a server of ours.
-    RunSpec& run_spec =
-        run_specs.emplace_back(RunSpec{plan_for(entry, info), entry.files, "redis-server", info,
-                                       missing_commands(socket, entry.traits), entry.regressions, access});
-    load::fit_for_external(run_spec, external);
-    if (!run_spec.missing_commands.empty()) continue;
-    load::check_welcome(run_spec, entry.traits);
+    RunSpec& spec =
+        specs.emplace_back(RunSpec{plan_for(entry, info), entry.files, "redis-server", info,
+                                   missing_commands(socket, entry.traits), entry.regressions, access});
+    load::fit_for_external(spec, external);
+    if (!spec.missing_commands.empty()) continue;
+    load::check_permitted(spec, entry.traits);
     lua::compile_scripts(socket, entry.files);
   }
-  return run_specs;
+  return specs;
 }
 
 }  // namespace lockstep::run

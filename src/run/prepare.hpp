@@ -8,7 +8,7 @@ namespace lockstep::run {
 InputError refusal_of_sim(const std::string& adapter, const std::string& why);
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
-void inspect_server(RunSpec& run_spec, const RecipeTraits& traits);
+void inspect_server(RunSpec& spec, const RecipeTraits& traits);
 
 // Every recipe of every scenario on every server. All bad input is found here, before any load starts.
 std::vector<RunSpec> prepare(const std::vector<scenario::Scenario>& scenarios,

@@ -29,19 +29,19 @@ constexpr int most_stuck_trials_of_adapter = 3;
 
 class Run {
  public:
-  Run(const RunSpec& run_spec, const RunOptions& options, Output& output, RunReport report)
-      : run_spec_(run_spec),
-        plan_(run_spec.plan),
+  Run(const RunSpec& spec, const RunOptions& options, Output& output, RunReport report)
+      : spec_(spec),
+        plan_(spec.plan),
         options_(options),
         output_(output),
         name_(output.reserve_name(plan_.scenario, plan_.recipe)),
         totals_(plan_),
-        determinism_(run_spec),
+        determinism_(spec),
         report_(std::move(report)) {}
 
   RunReport perform() {
     try {
-      return play_and_judge();
+      return run_and_judge();
     } catch (const scheduler::Unschedulable&) {
       history_.reset();
       output_.discard(name_);
@@ -52,16 +52,16 @@ class Run {
   [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
 
  private:
-  RunReport play_and_judge() {
+  RunReport run_and_judge() {
     promise_orderly_end();
     const bool live = plan_.settings.mode == Mode::live;
     if (options_.history != Keeping::none) {
       report_.history =
           fmt::format("histories/{}.jsonl{}", name_, live || options_.history == Keeping::all ? ".zst" : "");
-      history_.emplace(output_.place(report_.history), run_spec_);
+      history_.emplace(output_.place(report_.history), spec_);
     }
     try {
-      play();
+      run_trials();
     } catch (const Interrupted&) {
       // A live run had not begun. In `sim` the trial at hand is dropped, and those before it count.
       if (live && !totals_.failed()) throw;
@@ -75,10 +75,10 @@ class Run {
     report_.elapsed = Clock::now() - start_;
     const RunReport unjudged = report_;
     for (std::vector<TrialResult> worse = judge(); !worse.empty(); worse = judge()) {
-      for (TrialResult& trial_result : worse) {
-        trial_result.uncounted = true;
-        keep(trial_result);
-        totals_.add(std::make_shared<const TrialResult>(std::move(trial_result)));
+      for (TrialResult& result : worse) {
+        result.uncounted = true;
+        keep(result);
+        totals_.add(std::make_shared<const TrialResult>(std::move(result)));
       }
       report_ = unjudged;
     }
@@ -98,8 +98,7 @@ class Run {
   std::vector<TrialResult> judge() {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
-    return add_witnesses(report_, totals_, run_spec_, options_.jobs, output_, name_,
-                         plan_.adapter && searched());
+    return add_witnesses(report_, totals_, spec_, options_.jobs, output_, name_, plan_.adapter && searched());
   }
 
   void add_setting_hints() {
@@ -109,7 +108,7 @@ class Run {
     const TrialResult& failure = totals_.example_of(failed->name);
     if (failure.uncounted) return;
     try {
-      std::ranges::move(search::setting_hints(run_spec_, failure, options_.jobs),
+      std::ranges::move(search::setting_hints(spec_, failure, options_.jobs),
                         std::back_inserter(report_.notes));
     } catch (const Interrupted&) {
       report_.notes.emplace_back("the search under other settings was interrupted");
@@ -118,17 +117,17 @@ class Run {
     }
   }
 
-  void play_regression(const Regression& regression) {
+  void run_regression(const Regression& regression) {
     stop_if_interrupted();
-    const RunSpec recorded{regression.plan, run_spec_.files, run_spec_.server_program};
+    const RunSpec recorded{regression.plan, spec_.files, spec_.server_program};
     Scripted chooser(regression.decisions);
-    const auto trial_result =
+    const auto result =
         std::make_shared<TrialResult>(search::TrialRunner(recorded).play(regression.trial, chooser));
-    trial_result->uncounted = true;
-    if (totals_.add(trial_result)) keep(*trial_result);
+    result->uncounted = true;
+    if (totals_.add(result)) keep(*result);
 
-    const Findings* findings = trial_result->findings_of(regression.check);
-    const auto unused = search::unused_decisions(regression.decisions, *trial_result);
+    const Findings* findings = result->findings_of(regression.check);
+    const auto unused = search::unused_decisions(regression.decisions, *result);
     std::string note =
         fmt::format("regression {}: {} is {}", regression.file, regression.check,
                     findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
@@ -137,52 +136,52 @@ class Run {
     report_.notes.push_back(std::move(note));
   }
 
-  void play() {
+  void run_trials() {
     if (shard_.index == 1) {
-      for (const Regression& regression : run_spec_.regressions) play_regression(regression);
+      for (const Regression& regression : spec_.regressions) run_regression(regression);
     }
     start_ = Clock::now();
     if (ends_on_failure()) return;
     if (plan_.settings.mode == Mode::live) {
-      play_live();
+      run_live();
     } else if (plan_.exhaustive) {
-      play_exhaustively();
+      search_exhaustively();
     } else {
       search();
     }
   }
 
-  void play_live() {
+  void run_live() {
     const auto on_time = [&](Time time) {
       if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto trial_result = std::make_shared<TrialResult>(
-        load::play_live(run_spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
-    totals_.add(trial_result);
-    std::ranges::copy(trial_result->notes, std::back_inserter(report_.notes));
-    report_.not_tested = trial_result->not_tested;
-    report_.load = trial_result->load;
-    report_.timeline_json = trial_result->timeline_json;
+    const auto result = std::make_shared<TrialResult>(
+        load::play_live(spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
+    totals_.add(result);
+    std::ranges::copy(result->notes, std::back_inserter(report_.notes));
+    report_.not_tested = result->not_tested;
+    report_.load = result->load;
+    report_.timeline_json = result->timeline_json;
   }
 
-  void play_exhaustively() {
+  void search_exhaustively() {
     const Coverage coverage = search::search_exhaustively(
-        run_spec_, options_.jobs, [&](TrialResult trial_result) { return take(std::move(trial_result)); });
+        spec_, options_.jobs, [&](TrialResult result) { return take(std::move(result)); });
     (coverage.covered < coverage.asked ? totals_.evidence.gaps : report_.notes)
         .push_back(search::describe(coverage, evidence().trials));
     report_.coverage = coverage;
   }
 
   void search() {
-    search::Workers workers(run_spec_, options_.jobs, own_trials_,
+    search::Workers workers(spec_, options_.jobs, own_trials_,
                             [&](search::TrialRunner& runner, std::int64_t own) {
                               const std::int64_t trial = own * shard_.count + shard_.index - 1;
                               search::SearchChooser chooser(plan_, trial);
                               return runner.play(trial, chooser);
                             });
-    while (auto trial_result = workers.next()) {
-      if (!take(std::move(*trial_result))) break;
+    while (auto result = workers.next()) {
+      if (!take(std::move(*result))) break;
     }
   }
 
@@ -195,27 +194,25 @@ class Run {
   bool take(TrialResult trial) {
     std::optional<TrialResult> punctual = plan_.adapter ? determinism_.replacement_for(trial) : std::nullopt;
     const bool replaced = punctual.has_value();
-    const auto trial_result =
-        std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
-    const bool example = totals_.add(trial_result);
+    const auto result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
+    const bool example = totals_.add(result);
     // Every shard keeps a trial, for its summary to follow.
-    const bool early = trial_result->header.trial < first_trials_kept || evidence().trials == 1;
+    const bool early = result->header.trial < first_trials_kept || evidence().trials == 1;
     if (example || options_.history == Keeping::all || early) {
-      keep(*trial_result);
+      keep(*result);
     } else if (history_) {
-      history_->leave_out(trial_result);
+      history_->leave_out(result);
     }
-    if (!trial_result->notes.empty() && !std::exchange(noted_, true))
-      report_.notes.push_back(
-          fmt::format("in trial {}, {}", trial_result->header.trial, trial_result->notes.front()));
-    if (evidence().trials == 1) report_.timeline_json = report::timeline_json(trial_result->events);
-    if (interrupt_signal() == 0 && !replaced) determinism_.consider(*trial_result, report_);
+    if (!result->notes.empty() && !std::exchange(noted_, true))
+      report_.notes.push_back(fmt::format("in trial {}, {}", result->header.trial, result->notes.front()));
+    if (evidence().trials == 1) report_.timeline_json = report::timeline_json(result->events);
+    if (interrupt_signal() == 0 && !replaced) determinism_.consider(*result, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
     options_.on_progress(
         std::max(time_used, static_cast<double>(evidence().trials) / static_cast<double>(own_trials_)));
-    if (trial_result->tally.unknown.contains(Cause::stuck) &&
+    if (result->tally.unknown.contains(Cause::stuck) &&
         ++stuck_trials_ == (plan_.adapter ? most_stuck_trials_of_adapter : most_stuck_trials)) {
       // Unless that fails the run, the trials that were asked for are still owed.
       totals_.evidence.gaps.push_back(
@@ -243,11 +240,11 @@ class Run {
 
   void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }
 
-  void keep(const TrialResult& trial_result) {
-    if (history_) history_->keep(trial_result);
+  void keep(const TrialResult& result) {
+    if (history_) history_->keep(result);
   }
 
-  const RunSpec& run_spec_;
+  const RunSpec& spec_;
   const Plan& plan_;
   const RunOptions& options_;
   Output& output_;
@@ -264,12 +261,12 @@ class Run {
 };
 
 // Shards of one run agree in this, whatever their machines and folders.
-std::uint64_t identity_of(const RunSpec& run_spec) {
-  const Plan& plan = run_spec.plan;
-  std::vector<std::string> parts = {LOCKSTEP_VERSION, run_spec.server.text(), scenario::resolved_json(plan),
-                                    run_spec.files.text,
+std::uint64_t identity_of(const RunSpec& spec) {
+  const Plan& plan = spec.plan;
+  std::vector<std::string> parts = {LOCKSTEP_VERSION, spec.server.text(), scenario::resolved_json(plan),
+                                    spec.files.text,
                                     plan.expected ? "expects " + joined(*plan.expected, ",") : ""};
-  for (const auto& [name, text] : run_spec.files.scripts) parts.push_back(text);
+  for (const auto& [name, text] : spec.files.scripts) parts.push_back(text);
   for (const auto& [figure, bound, op, percentile] : plan.thresholds) {
     parts.push_back(fmt::format("{} {} {} {}", name_of(figure), bound, op, name_of(percentile)));
   }
@@ -278,50 +275,48 @@ std::uint64_t identity_of(const RunSpec& run_spec) {
   return identity;
 }
 
-void run_as_assigned(const RunSpec& run_spec, const RunOptions& options, Output& output,
-                     report::Report& report) {
+void run_in_its_mode(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report) {
   stop_if_interrupted();
-  const Plan& plan = run_spec.plan;
+  const Plan& plan = spec.plan;
   RunReport own{.scenario = plan.scenario,
                 .recipe = plan.recipe,
                 .mode = std::string(name_of(plan.settings.mode)),
-                .server = run_spec.server.text(),
+                .server = spec.server.text(),
                 .seed = plan.seed};
   Evidence evidence;
-  if (run_spec.missing_commands.empty()) {
-    const RunSpec fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(run_spec) : run_spec;
+  if (spec.missing_commands.empty()) {
+    const RunSpec fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(spec) : spec;
     own.not_tested = fitted.plan.not_tested;
-    Run trial_result(fitted, options, output, std::move(own));
-    report.runs.push_back(trial_result.perform());
-    evidence = trial_result.evidence();
+    Run work(fitted, options, output, std::move(own));
+    report.runs.push_back(work.perform());
+    evidence = work.evidence();
   } else {
     own.verdict = Verdict::skipped;
-    own.reasons = {fmt::format("{} has no {}", own.server, listed(run_spec.missing_commands))};
+    own.reasons = {fmt::format("{} has no {}", own.server, listed(spec.missing_commands))};
     report.runs.push_back(std::move(own));
   }
   report.shard = options.shard;
-  if (options.shard)
-    report.shard_runs.push_back({identity_of(run_spec), terms_of(plan), std::move(evidence)});
+  if (options.shard) report.shard_runs.push_back({identity_of(spec), terms_of(plan), std::move(evidence)});
 }
 
 }  // namespace
 
-void run(const RunSpec& run_spec, const RunOptions& options, Output& output, report::Report& report) {
+void run(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report) {
   std::string why;
   try {
-    run_as_assigned(run_spec, options, output, report);
+    run_in_its_mode(spec, options, output, report);
     return;
   } catch (const scheduler::Unschedulable& error) {
     why = error.what();
   }
-  if (!run_spec.fall_back) throw refusal_of_sim(run_spec.plan.recipe, why);
-  RunSpec live = run_spec.fall_back(why);
+  if (!spec.fall_back) throw refusal_of_sim(spec.plan.recipe, why);
+  RunSpec live = spec.fall_back(why);
   for (const std::string& notice : live.notices) options.on_notice(live.plan.scenario + ": " + notice);
   // A comparison has set these.
-  live.plan.policy.required = run_spec.plan.policy.required;
-  live.plan.expected = run_spec.plan.expected;
-  live.plan.thresholds = run_spec.plan.thresholds;
-  run_as_assigned(live, options, output, report);
+  live.plan.policy.required = spec.plan.policy.required;
+  live.plan.expected = spec.plan.expected;
+  live.plan.thresholds = spec.plan.thresholds;
+  run_in_its_mode(live, options, output, report);
 }
 
 }  // namespace lockstep::run

@@ -28,6 +28,6 @@ struct RunOptions {
 
 // Plays the run spec's trials, judges them, writes its histories and replay files, and adds it to the
 // report.
-void run(const RunSpec& run_spec, const RunOptions& options, Output& output, report::Report& report);
+void run(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report);
 
 }  // namespace lockstep::run

@@ -15,6 +15,8 @@
 namespace lockstep::run {
 namespace {
 
+using report::StoryStyle;
+
 // Writes the trial to that replay file, and returns its witness.
 Witness save(const TrialResult& result, const std::string& check, bool shrunk, const std::string& replay,
              const RunSpec& spec, const Output& output) {
@@ -34,19 +36,19 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
       check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
   // That would fail the run, so it must not come of late timers.
   if (lost_tolerance && runner.plan().adapter &&
-      !search::play_punctually(runner, smallest).findings_of(check.name)->untolerated())
+      !search::run_punctually(runner, smallest).findings_of(check.name)->untolerated())
     return failure;
   smallest.difference = search::difference_of_rerun(runner, smallest);
   return smallest;
 }
 
-void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& run_spec, int jobs,
+void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& spec, int jobs,
                        const Output& output) {
   try {
-    const std::optional<TrialResult> other = search::find_other_cause(run_spec, witness, check.name, jobs);
+    const std::optional<TrialResult> other = search::find_other_cause(spec, witness, check.name, jobs);
     if (!other) return;
     const auto replay = std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    check.other_witness = save(*other, check.name, true, replay, run_spec, output);
+    check.other_witness = save(*other, check.name, true, replay, spec, output);
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -56,37 +58,35 @@ void add_other_witness(CheckReport& check, const TrialResult& witness, const Run
 
 }  // namespace
 
-Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk) {
-  const Violation& violation = trial_result.findings_of(check)->example.value();
-  const bool whole = shrunk && tell(trial_result.events, violation, report::StoryStyle::whole).omitted == 0;
-  const report::StoryStyle style = whole ? report::StoryStyle::whole : report::StoryStyle::around;
-  const std::string settings = trial_result.drawn_settings.empty()
-                                   ? ""
-                                   : " This trial drew " + listed(trial_result.drawn_settings) + ".";
-  return {violation.summary + settings, trial_result.header.trial,
-          report::tell(trial_result.events, violation, style),
-          report::picture_json({trial_result.events, trial_result.header.rules, violation, whole},
-                               *trial_result.findings_of(check)->kind)};
+Witness witness_of(const TrialResult& result, std::string_view check, bool shrunk) {
+  const Violation& violation = result.findings_of(check)->example.value();
+  const bool whole = shrunk && tell(result.events, violation, StoryStyle::whole).omitted == 0;
+  const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
+  const std::string settings =
+      result.drawn_settings.empty() ? "" : " This trial drew " + listed(result.drawn_settings) + ".";
+  return {violation.summary + settings, result.header.trial, report::tell(result.events, violation, style),
+          report::picture_json({result.events, result.header.rules, violation, whole},
+                               *result.findings_of(check)->kind)};
 }
 
-search::Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec) {
-  const Findings& findings = *trial_result.findings_of(check);
-  lua::RecipeFiles files = run_spec.files;
-  files.scripts = trial_result.scripts;
+search::Replay replay_of(const TrialResult& result, const std::string& check, const RunSpec& spec) {
+  const Findings& findings = *result.findings_of(check);
+  lua::RecipeFiles files = spec.files;
+  files.scripts = result.scripts;
   return {.check = check,
           .summary = findings.example.value().summary,
           .tolerated = !findings.untolerated(),
-          .server = run_spec.server.text(),
-          .trial = trial_result.header.trial,
-          .scenario_json = trial_result.header.scenario_json,
+          .server = spec.server.text(),
+          .trial = result.header.trial,
+          .scenario_json = result.header.scenario_json,
           .recipe = std::move(files),
-          .adapter = run_spec.plan.adapter,
-          .runtime = run_spec.plan.traits.runtime,
-          .decisions = trial_result.decisions};
+          .adapter = spec.plan.adapter,
+          .runtime = spec.plan.traits.runtime,
+          .decisions = result.decisions};
 }
 
-std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
-                                       int jobs, const Output& output, const std::string& name,
+std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,
+                                       const Output& output, const std::string& name,
                                        bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
@@ -98,11 +98,11 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     }
     // One that is not counted is small already, and may have a scenario of its own.
     check.witness = save(failure, check.name, failure.uncounted,
-                         fmt::format("replays/{}.{}.json", name, check.name), run_spec, output);
+                         fmt::format("replays/{}.{}.json", name, check.name), spec, output);
     if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
-  search::Workers workers(run_spec, jobs, std::ssize(to_shrink),
+  search::Workers workers(spec, jobs, std::ssize(to_shrink),
                           [&](search::TrialRunner& runner, std::int64_t index) {
                             const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
                             return smallest_witness(runner, totals.example_of(check.name), check);
@@ -123,9 +123,9 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     }
     if (smallest.difference && report.difference.empty())
       search::note_difference(*smallest.difference, report);
-    check->witness = save(smallest, check->name, true, check->witness.value().replay, run_spec, output);
+    check->witness = save(smallest, check->name, true, check->witness.value().replay, spec, output);
     if (seek_other_causes && check->fails() && !check->expected) {
-      add_other_witness(*check, smallest, run_spec, jobs, output);
+      add_other_witness(*check, smallest, spec, jobs, output);
       seek_other_causes = false;
     }
     if (check->tolerated == check->violations && smallest.findings_of(check->name)->untolerated())

@@ -8,17 +8,16 @@
 namespace lockstep::run {
 
 // The story of the check's example in a trial of `sim`.
-Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk);
+Witness witness_of(const TrialResult& result, std::string_view check, bool shrunk);
 
-search::Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec);
+search::Replay replay_of(const TrialResult& result, const std::string& check, const RunSpec& spec);
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
 // `seek_other_causes`: the first check that fails the run may get a second witness.
 // Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
 // verdict.
-std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
-                                       int jobs, const Output& output, const std::string& name,
-                                       bool seek_other_causes);
+std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,
+                                       const Output& output, const std::string& name, bool seek_other_causes);
 
 }  // namespace lockstep::run

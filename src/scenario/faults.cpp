@@ -72,7 +72,7 @@ class Flattener {
       item.refuse(fmt::format("{}{} cannot apply to the {} workload", spec.kind->name,
                               kind_applies ? " at \"section\"" : "", scope_.workload->name()));
     }
-    if (const auto why = scope_.written == nullptr ? std::nullopt : misfit(spec, *scope_.written)) {
+    if (const auto why = scope_.written == nullptr ? std::nullopt : why_inapplicable(spec, *scope_.written)) {
       if (!spec.by_name) return;
       item.refuse(*why);
     }

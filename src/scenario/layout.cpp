@@ -85,7 +85,7 @@ void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* nodes = table.find("nodes")) read_nodes(*nodes, spec);
 }
 
-std::optional<std::string> misfit(const FaultSpec& spec, const Written& written) {
+std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written) {
   const FaultKind& kind = *spec.kind;
   const redis::Layout& layout = written.layout;
   const bool needs_live = kind.live_only && written.mode == Mode::sim;
@@ -109,7 +109,7 @@ std::optional<std::string> misfit(const FaultSpec& spec, const Written& written)
   return std::nullopt;
 }
 
-void make_room_for(const std::vector<FaultSpec>& faults, Written& written) {
+void add_replicas_for_failover(const std::vector<FaultSpec>& faults, Written& written) {
   if (written.layout.topology == Topology::cluster && !written.nodes_given &&
       std::ranges::any_of(faults, is_failover))
     written.layout.nodes = redis::fewest_replicated_cluster_nodes;

@@ -18,9 +18,9 @@ std::string_view default_tag(redis::Layout layout);
 void read_server_selector(const Value& table, FaultSpec& spec);
 
 // Why the fault cannot strike there, if it cannot.
-std::optional<std::string> misfit(const FaultSpec& spec, const Written& written);
+std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written);
 
 // Left to its default, a cluster has replicas only if a failover needs them.
-void make_room_for(const std::vector<FaultSpec>& faults, Written& written);
+void add_replicas_for_failover(const std::vector<FaultSpec>& faults, Written& written);
 
 }  // namespace lockstep::scenario

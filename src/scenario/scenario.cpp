@@ -121,7 +121,7 @@ struct Scenario::Parsed {
         policy(read_policy(root, *written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
       faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
-      make_room_for(faults, written);
+      add_replicas_for_failover(faults, written);
     }
   }
 

@@ -21,12 +21,12 @@ std::string line_in(const std::string& file, const toml::source_region& source) 
 }
 
 // `file` is empty for what a flag gave, which has no lines.
-Value converted(const toml::node& node, Value value, const std::string& file, Census& census, int depth) {
+Value converted(const toml::node& node, Value value, const std::string& file, SizeGuard& guard, int depth) {
   const auto* table = node.as_table();
-  census.admit(value, depth, table == nullptr ? 0 : table->size());
+  guard.admit(value, depth, table == nullptr ? 0 : table->size());
   const auto inner = [&](const toml::node& part, Value place, const toml::source_region& source) {
     if (!file.empty()) place.where = line_in(file, source);
-    return converted(part, std::move(place), file, census, depth + 1);
+    return converted(part, std::move(place), file, guard, depth + 1);
   };
   if (table != nullptr) {
     std::set<std::string> keys;
@@ -54,8 +54,8 @@ Value converted(const toml::node& node, Value value, const std::string& file, Ce
 }
 
 Value converted(const toml::node& node, Value value, const std::string& file) {
-  Census census(most_toml_values);
-  return converted(node, std::move(value), file, census, 0);
+  SizeGuard guard(most_toml_values);
+  return converted(node, std::move(value), file, guard, 0);
 }
 
 // The parser's own words for `ttl = 30s` do not lead to the mend.

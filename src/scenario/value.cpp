@@ -148,7 +148,7 @@ Duration Value::duration(Duration least, Duration most) const {
   return *length;
 }
 
-void Census::admit(const Value& place, int depth, std::size_t members) {
+void SizeGuard::admit(const Value& place, int depth, std::size_t members) {
   if (depth > deepest_nesting) place.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
   if (++values_ > most_values_) place.refuse(fmt::format("there are over {} values", most_values_));
   if (members > most_members) place.refuse(fmt::format("a table has over {} keys", most_members));

@@ -74,9 +74,9 @@ struct Value {
 };
 
 // Counts the values of a document as they are read, and refuses one that is too large or too deep.
-class Census {
+class SizeGuard {
  public:
-  explicit Census(std::size_t most_values) : most_values_(most_values) {}
+  explicit SizeGuard(std::size_t most_values) : most_values_(most_values) {}
 
   void admit(const Value& place, int depth, std::size_t members);
 

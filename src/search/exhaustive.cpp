@@ -30,18 +30,18 @@ Decisions decisions_of(const Node* node) {
 
 class Enumeration {
  public:
-  Enumeration(const RunSpec& run_spec, int jobs, const TrialSink& sink)
-      : run_spec_(run_spec), jobs_(jobs), sink_(sink), depth_(run_spec.plan.exhaustive.value_or(0)) {}
+  Enumeration(const RunSpec& spec, int jobs, const TrialSink& sink)
+      : spec_(spec), jobs_(jobs), sink_(sink), depth_(spec.plan.exhaustive.value_or(0)) {}
 
   Coverage search() {
-    const Settings& settings = run_spec_.plan.settings;
+    const Settings& settings = spec_.plan.settings;
     Coverage coverage{.asked = depth_, .clients = settings.clients, .calls = settings.calls};
     Level level = {std::make_shared<const Node>()};
     for (bool whole = true; coverage.covered < depth_; ++coverage.covered) {
       Level next;
       const bool next_wanted = coverage.covered + 1 < depth_;
       truncated_ = false;
-      if (!play(level, next_wanted ? &next : nullptr) || !whole) break;
+      if (!run_level(level, next_wanted ? &next : nullptr) || !whole) break;
       whole = !truncated_;
       level = std::move(next);
     }
@@ -52,25 +52,25 @@ class Enumeration {
 
  private:
   // False if the search was stopped before the level's end.
-  bool play(const Level& level, Level* next) {
+  bool run_level(const Level& level, Level* next) {
     const std::int64_t first = trials_run_;
     const auto room =
-        std::min(static_cast<std::size_t>(run_spec_.plan.trials - first) - level.size(), most_planned);
-    Workers workers(run_spec_, jobs_, std::ssize(level), [&](TrialRunner& runner, std::int64_t index) {
+        std::min(static_cast<std::size_t>(spec_.plan.trials - first) - level.size(), most_planned);
+    Workers workers(spec_, jobs_, std::ssize(level), [&](TrialRunner& runner, std::int64_t index) {
       Scripted script(decisions_of(level[static_cast<std::size_t>(index)].get()));
       // A fault that the scenario always injects is the usual course of things.
       FunctionChooser chooser([&](const Question& question) {
         return std::max(script.choose(question), question.fixed && question.chance >= 1 ? 1 : 0);
       });
-      return next != nullptr ? runner.play_listening(first + index, chooser)
+      return next != nullptr ? runner.run_listening(first + index, chooser)
                              : runner.play(first + index, chooser);
     });
     for (const auto& node : level) {
       if (stopped_) return false;
-      TrialResult trial_result = workers.next().value();
+      TrialResult result = workers.next().value();
       ++trials_run_;
-      if (next != nullptr) branch(node, trial_result.asked, room, *next);
-      stopped_ = !sink_(std::move(trial_result));
+      if (next != nullptr) branch(node, result.asked, room, *next);
+      stopped_ = !sink_(std::move(result));
     }
     return true;
   }
@@ -91,7 +91,7 @@ class Enumeration {
     }
   }
 
-  const RunSpec& run_spec_;
+  const RunSpec& spec_;
   int jobs_;
   const TrialSink& sink_;
   int depth_;
@@ -104,8 +104,8 @@ class Enumeration {
 
 }  // namespace
 
-Coverage search_exhaustively(const RunSpec& run_spec, int jobs, const TrialSink& sink) {
-  return Enumeration(run_spec, jobs, sink).search();
+Coverage search_exhaustively(const RunSpec& spec, int jobs, const TrialSink& sink) {
+  return Enumeration(spec, jobs, sink).search();
 }
 
 std::string describe(const Coverage& coverage, std::int64_t trials) {

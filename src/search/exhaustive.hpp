@@ -10,7 +10,7 @@ using TrialSink = std::function<bool(TrialResult)>;
 
 // Plays every trial with at most the plan's `exhaustive` unusual decisions, the fewest first, until the
 // plan's `trials` are used up.
-Coverage search_exhaustively(const RunSpec& run_spec, int jobs, const TrialSink& sink);
+Coverage search_exhaustively(const RunSpec& spec, int jobs, const TrialSink& sink);
 
 // What was covered, as a sentence.
 std::string describe(const Coverage& coverage, std::int64_t trials);

@@ -29,14 +29,14 @@ void add_fixed_settings(const Plan& plan, const TrialResult& failure,
     fix(optional.drawn, optional.flags);
 }
 
-bool passes(const RunSpec& run_spec, std::int64_t trials, int jobs) {
-  Workers workers(run_spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
-    SearchChooser chooser(run_spec.plan, trial);
+bool passes(const RunSpec& spec, std::int64_t trials, int jobs) {
+  Workers workers(spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
+    SearchChooser chooser(spec.plan, trial);
     return runner.play(trial, chooser);
   });
-  Totals totals(run_spec.plan);
-  while (auto trial_result = workers.next()) {
-    totals.add(std::make_shared<const TrialResult>(std::move(*trial_result)));
+  Totals totals(spec.plan);
+  while (auto result = workers.next()) {
+    totals.add(std::make_shared<const TrialResult>(std::move(*result)));
     if (totals.failed()) return false;
   }
   return std::ranges::none_of(totals.evidence.findings,
@@ -70,19 +70,19 @@ TrialResult run_elsewhere(TrialRunner& runner, std::int64_t trial, const std::se
 
 }  // namespace
 
-std::vector<std::string> setting_hints(const RunSpec& run_spec, const TrialResult& failure, int jobs) {
+std::vector<std::string> setting_hints(const RunSpec& spec, const TrialResult& failure, int jobs) {
   constexpr std::int64_t fewest_trials = 400;
   constexpr std::int64_t most_trials = 2'000;
   // Several times as many as it took to fail.
   const std::int64_t trials = std::max(fewest_trials, 5 * (failure.header.trial + 1));
-  if (trials > std::min(most_trials, run_spec.plan.trials)) return {};
+  if (trials > std::min(most_trials, spec.plan.trials)) return {};
 
   std::vector<Alternative> candidates;
-  add_fixed_settings(run_spec.plan, failure, candidates);
-  run_spec.plan.workload().alternatives(run_spec.plan, candidates);
+  add_fixed_settings(spec.plan, failure, candidates);
+  spec.plan.workload().alternatives(spec.plan, candidates);
   std::vector<std::string> hints;
   for (Alternative& candidate : candidates) {
-    RunSpec changed = run_spec;
+    RunSpec changed = spec;
     changed.plan = std::move(candidate.plan);
     if (!passes(changed, trials, jobs)) continue;
     hints.push_back(fmt::format(
@@ -92,7 +92,7 @@ std::vector<std::string> setting_hints(const RunSpec& run_spec, const TrialResul
   return hints;
 }
 
-std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const TrialResult& witness,
+std::optional<TrialResult> find_other_cause(const RunSpec& spec, const TrialResult& witness,
                                             std::string_view check, int jobs) {
   std::set<Place> spared;
   for (const Asked& asked : witness.asked) {
@@ -104,13 +104,13 @@ std::optional<TrialResult> find_other_cause(const RunSpec& run_spec, const Trial
   std::optional<TrialResult> failure;
   {
     Workers workers(
-        run_spec, jobs, std::min(most_trials_elsewhere, run_spec.plan.trials),
+        spec, jobs, std::min(most_trials_elsewhere, spec.plan.trials),
         [&](TrialRunner& runner, std::int64_t trial) { return run_elsewhere(runner, trial, spared); });
     failure = workers.next();
     while (failure && !failure->findings_of(check)->untolerated()) failure = workers.next();
   }
   if (!failure) return std::nullopt;
-  TrialRunner runner(run_spec);
+  TrialRunner runner(spec);
   return shrink(runner, *failure, check);
 }
 

@@ -11,23 +11,24 @@
 namespace lockstep::search {
 namespace {
 
+using report::Json;
+
 constexpr std::size_t largest_replay = std::size_t{64} << 20U;
 
 // JSON holds only UTF-8, and a Lua file may hold anything.
-report::Json bytes_to_json(const std::string& bytes) {
-  report::Json text = bytes;
-  if (report::Json::parse(text.dump(-1, ' ', false, report::Json::error_handler_t::replace)) == text)
-    return text;
+Json bytes_to_json(const std::string& bytes) {
+  Json text = bytes;
+  if (Json::parse(text.dump(-1, ' ', false, Json::error_handler_t::replace)) == text) return text;
   return std::vector<std::uint8_t>(bytes.begin(), bytes.end());
 }
 
-std::string bytes_from_json(const report::Json& json) {
+std::string bytes_from_json(const Json& json) {
   if (!json.is_array()) return json.get<std::string>();
   const auto bytes = json.get<std::vector<std::uint8_t>>();
   return {bytes.begin(), bytes.end()};
 }
 
-report::Json parse(const std::filesystem::path& file) {
+Json parse(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, largest_replay);
   try {
     return report::parse_document(text);
@@ -37,13 +38,13 @@ report::Json parse(const std::filesystem::path& file) {
   }
 }
 
-void refuse_if_foreign(report::Json content, const std::string& file) {
-  if (!content.is_object() || content.value("kind", report::Json()) != "lockstep-replay" ||
+void refuse_if_foreign(Json content, const std::string& file) {
+  if (!content.is_object() || content.value("kind", Json()) != "lockstep-replay" ||
       !content.contains("format")) {
     throw InputError(file + ": this is no replay file; a run writes those into replays/ in its --out folder");
   }
   report::refuse_other_format(content["format"], replay_format, file);
-  const report::Json checksum = content["checksum"];
+  const Json checksum = content["checksum"];
   content.erase("checksum");
   if (checksum != report::checksum_of(content)) {
     throw InputError(
@@ -53,16 +54,16 @@ void refuse_if_foreign(report::Json content, const std::string& file) {
   }
 }
 
-lua::RecipeFiles recipe_from(const report::Json& json) {
+lua::RecipeFiles recipe_from(const Json& json) {
   lua::RecipeFiles recipe{.name = bytes_from_json(json.at("file")), .text = bytes_from_json(json.at("text"))};
-  for (const report::Json& script : json.at("scripts"))
+  for (const Json& script : json.at("scripts"))
     recipe.scripts[bytes_from_json(script.at("file"))] = bytes_from_json(script.at("text"));
   return recipe;
 }
 
 // The file may be committed, so it has no absolute path, which tells of this machine, and no password.
-report::Json json_of(const lua::RecipeFiles& recipe) {
-  report::Json scripts = report::Json::array();
+Json json_of(const lua::RecipeFiles& recipe) {
+  Json scripts = Json::array();
   for (const auto& [name, text] : recipe.scripts)
     scripts.push_back({{"file", bytes_to_json(name)}, {"text", bytes_to_json(text)}});
   return {{"file", bytes_to_json(std::filesystem::path(recipe.name).filename())},
@@ -70,7 +71,7 @@ report::Json json_of(const lua::RecipeFiles& recipe) {
           {"scripts", scripts}};
 }
 
-report::Json json_of(const RecipeSource& adapter, const std::string& runtime) {
+Json json_of(const RecipeSource& adapter, const std::string& runtime) {
   std::error_code ignored;
   const std::filesystem::path folder =
       adapter.file.empty() ? "." : std::filesystem::relative(adapter.file, ignored);
@@ -79,7 +80,7 @@ report::Json json_of(const RecipeSource& adapter, const std::string& runtime) {
           {"runtime", runtime}};
 }
 
-Replay replay_from(const report::Json& json, const std::string& file) {
+Replay replay_from(const Json& json, const std::string& file) {
   Replay replay{.file = file,
                 .check = json.at("check"),
                 .summary = json.at("summary"),
@@ -92,14 +93,14 @@ Replay replay_from(const report::Json& json, const std::string& file) {
         fmt::format("{}: this lockstep has no check \"{}\"; use a newer one", file, replay.check));
   }
   if (json.contains("adapter")) {
-    const report::Json& adapter = json.at("adapter");
+    const Json& adapter = json.at("adapter");
     replay.adapter = {.file = bytes_from_json(adapter.at("folder")),
                       .adapter = bytes_from_json(adapter.at("command"))};
     replay.runtime = printable(adapter.at("runtime").get<std::string>());
   } else {
     replay.recipe = recipe_from(json.at("recipe"));
   }
-  for (const report::Json& made : json.at("decisions")) {
+  for (const Json& made : json.at("decisions")) {
     replay.decisions.push_back({{made.at("client"), made.at("call"), made.at("step"), made.at("point")},
                                 made.at("kind"),
                                 std::max(0, made.at("value").get<int>())});
@@ -110,7 +111,7 @@ Replay replay_from(const report::Json& json, const std::string& file) {
 }  // namespace
 
 void write_replay(const std::filesystem::path& file, const Replay& replay) {
-  report::Json decisions = report::Json::array();
+  Json decisions = Json::array();
   for (const auto& [label, kind, value, nature] : replay.decisions) {
     decisions.push_back({{"client", label.client},
                          {"call", label.call},
@@ -119,27 +120,27 @@ void write_replay(const std::filesystem::path& file, const Replay& replay) {
                          {"kind", kind},
                          {"value", value}});
   }
-  report::Json json = {{"kind", "lockstep-replay"},
-                       {"format", replay_format},
-                       {"check", replay.check},
-                       {"summary", printable(replay.summary, true)},
-                       {"tolerated", replay.tolerated},
-                       {"server", printable(replay.server)},
-                       {"trial", replay.trial},
-                       {"scenario", report::Json::parse(replay.scenario_json)},
-                       {replay.adapter ? "adapter" : "recipe",
-                        replay.adapter ? json_of(*replay.adapter, replay.runtime) : json_of(replay.recipe)},
-                       {"decisions", decisions}};
+  Json json = {{"kind", "lockstep-replay"},
+               {"format", replay_format},
+               {"check", replay.check},
+               {"summary", printable(replay.summary, true)},
+               {"tolerated", replay.tolerated},
+               {"server", printable(replay.server)},
+               {"trial", replay.trial},
+               {"scenario", Json::parse(replay.scenario_json)},
+               {replay.adapter ? "adapter" : "recipe",
+                replay.adapter ? json_of(*replay.adapter, replay.runtime) : json_of(replay.recipe)},
+               {"decisions", decisions}};
   json["checksum"] = report::checksum_of(json);
   write_file(file, json.dump(1) + "\n");
 }
 
 Replay read_replay(const std::filesystem::path& file) {
   try {
-    const report::Json json = parse(file);
+    const Json json = parse(file);
     refuse_if_foreign(json, file);
     return replay_from(json, file);
-  } catch (const report::Json::exception& error) {
+  } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: the replay file is damaged: {}", file.string(), error.what()));
   }
 }

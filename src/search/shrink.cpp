@@ -27,9 +27,9 @@ struct ShrinkCandidate {
 bool is_fault(const Decision& decision) { return decision.nature == Nature::fault; }
 
 // The trial must have been played listening. `hop` is its world's.
-ShrinkCandidate candidate_of(const TrialResult& trial_result, bool pinned, Duration hop) {
+ShrinkCandidate candidate_of(const TrialResult& result, bool pinned, Duration hop) {
   ShrinkCandidate candidate{.pinned = pinned};
-  for (const Asked& asked : trial_result.asked) {
+  for (const Asked& asked : result.asked) {
     const Decision& decision = asked.decision;
     if (decision.topic == topics::start.name) {
       candidate.iterations.push_back({decision.label, std::max(asked.time, hop * (decision.value - 1))});
@@ -80,12 +80,12 @@ class Shrinker {
         check_(check),
         trial_(failure.header.trial),
         slots_(std::max(runner.plan().settings.clients, failure.clients)),
-        unexcused_(failure.findings_of(check)->untolerated()),
+        untolerated_(failure.findings_of(check)->untolerated()),
         budget_(decisive || !runner.plan().adapter ? budget_in_commands : budget_of_side_finding) {}
 
   std::optional<TrialResult> shrink(const Decisions& decisions) {
     try {
-      TrialResult again = play(decisions);
+      TrialResult again = run_trial_with(decisions);
       if (!fails(again)) return std::nullopt;
       keep(std::move(again), false);
       drop_the_future();
@@ -122,51 +122,51 @@ class Shrinker {
   };
 
   [[nodiscard]] Duration hop() const { return runner_.world().hop(); }
-  [[nodiscard]] Time violated_at(const TrialResult& trial_result) const {
-    return trial_result.findings_of(check_)->example.value().at;
+  [[nodiscard]] Time violated_at(const TrialResult& result) const {
+    return result.findings_of(check_)->example.value().at;
   }
 
-  TrialResult play(const Decisions& decisions) {
+  TrialResult run_trial_with(const Decisions& decisions) {
     stop_if_interrupted();
     Scripted chooser(decisions);
-    TrialResult trial_result = runner_.play_listening(trial_, chooser);
+    TrialResult result = runner_.run_listening(trial_, chooser);
     // However much an adapter sends, it gets some attempts.
-    budget_ -= runner_.plan().adapter ? cost_of_an_adapters_trial +
-                                            std::min(trial_result.tally.commands, budget_in_commands / 50)
-                                      : cost_of_a_trial + trial_result.tally.commands;
+    budget_ -= runner_.plan().adapter
+                   ? cost_of_an_adapters_trial + std::min(result.tally.commands, budget_in_commands / 50)
+                   : cost_of_a_trial + result.tally.commands;
     // A call that never ends may have slept many thousand times, which no count of commands shows.
-    if (trial_result.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
-    return trial_result;
+    if (result.tally.unknown.contains(Cause::stuck)) budget_ -= budget_in_commands / 40;
+    return result;
   }
 
-  [[nodiscard]] bool fails(const TrialResult& trial_result) const {
-    const Findings& findings = *trial_result.findings_of(check_);
-    return unexcused_ ? findings.untolerated() : findings.violations > 0;
+  [[nodiscard]] bool fails(const TrialResult& result) const {
+    const Findings& findings = *result.findings_of(check_);
+    return untolerated_ ? findings.untolerated() : findings.violations > 0;
   }
 
-  [[nodiscard]] Size size_of(const TrialResult& trial_result, const ShrinkCandidate& candidate) const {
+  [[nodiscard]] Size size_of(const TrialResult& result, const ShrinkCandidate& candidate) const {
     Size size{std::ssize(candidate.iterations) + std::ranges::count_if(candidate.decisions, is_fault),
-              trial_result.tally.commands, candidate.decisions.size(), violated_at(trial_result)};
+              result.tally.commands, candidate.decisions.size(), violated_at(result)};
     for (const Decision& decision : candidate.decisions) size.values += decision.value;
     return size;
   }
 
-  void keep(TrialResult trial_result, bool pinned) {
-    candidate_ = candidate_of(trial_result, pinned, hop());
-    size_ = size_of(trial_result, candidate_);
-    best_ = std::move(trial_result);
+  void keep(TrialResult result, bool pinned) {
+    candidate_ = candidate_of(result, pinned, hop());
+    size_ = size_of(result, candidate_);
+    best_ = std::move(result);
   }
 
   // Takes the candidate if it still fails and is smaller.
   bool attempt(const ShrinkCandidate& candidate) {
     if (budget_ <= 0) return false;
-    TrialResult trial_result = play(decisions_of(candidate, slots_, hop()));
-    slots_ = std::max(slots_, trial_result.clients);
-    if (!fails(trial_result)) return false;
+    TrialResult result = run_trial_with(decisions_of(candidate, slots_, hop()));
+    slots_ = std::max(slots_, result.clients);
+    if (!fails(result)) return false;
     const bool newly_pinned = candidate.pinned && !candidate_.pinned;
-    if (!newly_pinned && size_of(trial_result, candidate_of(trial_result, candidate.pinned, hop())) >= size_)
+    if (!newly_pinned && size_of(result, candidate_of(result, candidate.pinned, hop())) >= size_)
       return false;
-    keep(std::move(trial_result), candidate.pinned);
+    keep(std::move(result), candidate.pinned);
     return true;
   }
 
@@ -187,10 +187,10 @@ class Shrinker {
   void pin() {
     ShrinkCandidate candidate = candidate_;
     candidate.pinned = true;
-    ShrinkCandidate thoughtless = candidate;
-    std::erase_if(thoughtless.decisions,
+    ShrinkCandidate without_think_times = candidate;
+    std::erase_if(without_think_times.decisions,
                   [](const Decision& decision) { return decision.topic == topics::think.name; });
-    if (!attempt(thoughtless)) attempt(candidate);
+    if (!attempt(without_think_times)) attempt(candidate);
   }
 
   void drop_kinds() {
@@ -303,16 +303,16 @@ class Shrinker {
 
   // Moves each turn, and all after it, up to the turn or the command before; failing that, by whole spans.
   void close_gaps() {
-    const Duration span = runner_.plan().settings.rules.time_scale();
+    const Duration scale = runner_.plan().settings.rules.time_scale();
     for (std::size_t index = 0; candidate_.pinned && index < candidate_.iterations.size(); ++index) {
       const Duration gap = candidate_.iterations[index].start -
                            (index == 0 ? Time::zero() : candidate_.iterations[index - 1].start);
-      const Duration breath = index == 0 ? Duration::zero() : 4 * hop();
+      const Duration margin = index == 0 ? Duration::zero() : 4 * hop();
       const Time start = candidate_.iterations[index].start;
       const std::vector<Time> times = command_times();
       const auto last = std::ranges::find_if(times, [&](Time time) { return time < start; });
-      const Duration lull = last == times.end() ? Duration::zero() : std::min(gap, start - *last);
-      for (const Duration shift : {gap - breath, lull - breath, gap - span - breath, gap / span * span}) {
+      const Duration idle = last == times.end() ? Duration::zero() : std::min(gap, start - *last);
+      for (const Duration shift : {gap - margin, idle - margin, gap - scale - margin, gap / scale * scale}) {
         if (shift <= Duration::zero()) continue;
         ShrinkCandidate candidate = candidate_;
         for (std::size_t later = index; later < candidate.iterations.size(); ++later)
@@ -326,7 +326,7 @@ class Shrinker {
   std::string_view check_;
   std::int64_t trial_;
   int slots_;  // with or without its drawn settings
-  bool unexcused_;
+  bool untolerated_;
   std::int64_t budget_;
   std::optional<TrialResult> best_;
   ShrinkCandidate candidate_;

@@ -9,14 +9,14 @@
 
 namespace lockstep::search {
 
-TrialRunner::TrialRunner(const RunSpec& run_spec)
-    : plan_(run_spec.plan),
+TrialRunner::TrialRunner(const RunSpec& spec)
+    : plan_(spec.plan),
       scenario_json_(scenario::resolved_json(plan_)),
-      world_(sim::make_sim_world(run_spec.server_program, plan_.settings.layout)) {
+      world_(sim::make_sim_world(spec.server_program, plan_.settings.layout)) {
   if (plan_.adapter) {
-    snapshots_ = run_spec.snapshots ? run_spec.snapshots : make_snapshots(plan_, run_spec.server_program);
+    snapshots_ = spec.snapshots ? spec.snapshots : make_snapshots(plan_, spec.server_program);
   } else {
-    recipe_ = std::make_shared<lua::LuaRecipe>(run_spec.files);
+    recipe_ = std::make_shared<lua::LuaRecipe>(spec.files);
   }
 }
 
@@ -42,19 +42,18 @@ TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
   auto landed =
       run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
-  TrialResult trial_result = recorder.finish();
-  trial_result.landed = std::move(landed);
-  trial_result.clients = plan.settings.clients;
-  if (varied)
-    std::tie(trial_result.varied, trial_result.drawn_settings) = std::tie(varied->names, varied->settings);
-  if (const auto note = target->note()) trial_result.notes.push_back(*note);
-  trial_result.decisions = std::move(decisions);
-  if (recipe_ && std::ranges::any_of(trial_result.findings, &Findings::violations))
-    trial_result.scripts = recipe_->files().scripts;
-  return trial_result;
+  TrialResult result = recorder.finish();
+  result.landed = std::move(landed);
+  result.clients = plan.settings.clients;
+  if (varied) std::tie(result.varied, result.drawn_settings) = std::tie(varied->names, varied->settings);
+  if (const auto note = target->note()) result.notes.push_back(*note);
+  result.decisions = std::move(decisions);
+  if (recipe_ && std::ranges::any_of(result.findings, &Findings::violations))
+    result.scripts = recipe_->files().scripts;
+  return result;
 }
 
-TrialResult TrialRunner::play_listening(std::int64_t trial, Chooser& chooser) {
+TrialResult TrialRunner::run_listening(std::int64_t trial, Chooser& chooser) {
   std::vector<Asked> asked;
   FunctionChooser listening([&](const Question& question) {
     const int answer = chooser.choose(question);
@@ -62,9 +61,9 @@ TrialResult TrialRunner::play_listening(std::int64_t trial, Chooser& chooser) {
         {decision_of(question, answer), question.options, question.chance, world_->now(), question.spot});
     return answer;
   });
-  TrialResult trial_result = play(trial, listening);
-  trial_result.asked = std::move(asked);
-  return trial_result;
+  TrialResult result = play(trial, listening);
+  result.asked = std::move(asked);
+  return result;
 }
 
 }  // namespace lockstep::search

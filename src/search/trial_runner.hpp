@@ -11,10 +11,10 @@ namespace lockstep::search {
 // thread that made them.
 class TrialRunner {
  public:
-  explicit TrialRunner(const RunSpec& run_spec);
+  explicit TrialRunner(const RunSpec& spec);
 
   TrialResult play(std::int64_t trial, Chooser& chooser);
-  TrialResult play_listening(std::int64_t trial, Chooser& chooser);
+  TrialResult run_listening(std::int64_t trial, Chooser& chooser);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const World& world() const { return *world_; }

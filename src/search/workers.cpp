@@ -12,8 +12,8 @@ constexpr auto longest_nap = std::chrono::milliseconds(20);
 
 }  // namespace
 
-Workers::Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play)
-    : run_spec_(run_spec), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
+Workers::Workers(const RunSpec& spec, int jobs, std::int64_t trials, Job job)
+    : spec_(spec), trials_(trials), most_ahead_(batch * (jobs + 2)), job_(std::move(job)) {
   try {
     for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
       threads_.emplace_back([this, index] { work(index); });
@@ -37,8 +37,8 @@ void Workers::work(int index) {
   std::optional<TrialRunner> runner;
   while (const auto trial = claim()) {
     try {
-      if (!runner) runner.emplace(run_spec_);
-      deliver(*trial, play_(*runner, *trial));
+      if (!runner) runner.emplace(spec_);
+      deliver(*trial, job_(*runner, *trial));
     } catch (...) {
       deliver(*trial, std::current_exception());
       return;

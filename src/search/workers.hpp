@@ -15,9 +15,9 @@ namespace lockstep::search {
 class Workers : boost::noncopyable {
  public:
   // Runs on any worker's thread.
-  using Play = std::function<TrialResult(TrialRunner&, std::int64_t trial)>;
+  using Job = std::function<TrialResult(TrialRunner&, std::int64_t trial)>;
 
-  Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play);
+  Workers(const RunSpec& spec, int jobs, std::int64_t trials, Job job);
   ~Workers();
 
   // The next trial, or nothing after the last. Throws what that trial threw.
@@ -29,10 +29,10 @@ class Workers : boost::noncopyable {
   std::optional<std::int64_t> claim();
   void deliver(std::int64_t trial, std::variant<TrialResult, std::exception_ptr> outcome);
 
-  const RunSpec& run_spec_;
+  const RunSpec& spec_;
   const std::int64_t trials_;
   const std::int64_t most_ahead_;
-  const Play play_;
+  const Job job_;
 
   std::mutex mutex_;
   std::condition_variable room_;

@@ -97,12 +97,12 @@ void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world) {
   fit_to_usage(plan, usage);
 }
 
-RunSpec fitted_for_sim(RunSpec run_spec) {
-  Plan& plan = run_spec.plan;
+RunSpec fitted_for_sim(RunSpec spec) {
+  Plan& plan = spec.plan;
   promise_orderly_end();
-  fit_to_recipe(plan, run_spec.files, *sim::make_sim_world(run_spec.server_program, plan.settings.layout));
-  if (plan.adapter) run_spec.snapshots = make_snapshots(plan, run_spec.server_program);
-  return run_spec;
+  fit_to_recipe(plan, spec.files, *sim::make_sim_world(spec.server_program, plan.settings.layout));
+  if (plan.adapter) spec.snapshots = make_snapshots(plan, spec.server_program);
+  return spec;
 }
 
 }  // namespace lockstep::inline trial

@@ -10,6 +10,6 @@ namespace lockstep::inline trial {
 void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world);
 
 // The same for a run in `sim`, on a server of its own.
-RunSpec fitted_for_sim(RunSpec run_spec);
+RunSpec fitted_for_sim(RunSpec spec);
 
 }  // namespace lockstep::inline trial

@@ -19,7 +19,7 @@ constexpr std::size_t batch_size = 128;
 // Takes from the events what could not be had once they are gone.
 class Streaming {
  public:
-  explicit Streaming(TrialResult& trial_result) : trial_result_(trial_result) {}
+  explicit Streaming(TrialResult& result) : result_(result) {}
 
   void feed(const std::vector<Event>& batch) {
     if (recent_.size() >= most_recent) {
@@ -34,15 +34,15 @@ class Streaming {
   }
 
   void note_example(const Findings& findings) {
-    trial_result_.stories[findings.kind->name] =
+    result_.stories[findings.kind->name] =
         report::tell(recent_.events(), findings.example.value(), report::StoryStyle::around);
     undrawn_[findings.kind] = findings.example.value();
   }
 
   void finish() {
     draw();
-    trial_result_.load = meter_.load();
-    trial_result_.timeline_json = timeline_.json();
+    result_.load = meter_.load();
+    result_.timeline_json = timeline_.json();
   }
 
  private:
@@ -50,11 +50,10 @@ class Streaming {
     if (undrawn_.empty()) return;
     const std::vector<Event> events = recent_.events();
     for (const auto& [check, violation] : std::exchange(undrawn_, {}))
-      trial_result_.pictures[check->name] =
-          report::picture_json({events, trial_result_.header.rules, violation}, *check);
+      result_.pictures[check->name] = report::picture_json({events, result_.header.rules, violation}, *check);
   }
 
-  TrialResult& trial_result_;
+  TrialResult& result_;
   LoadMeter meter_;
   report::Timeline timeline_;
   CompactLog recent_;
@@ -66,16 +65,16 @@ class Streaming {
 
 struct Recorder::State {
   State(Header header, const CheckSuite& checks, const Policy& policy, HistoryWriter* writer)
-      : trial_result{.header = std::move(header)},
+      : result{.header = std::move(header)},
         history(writer),
-        judge(trial_result.header, checks, policy, [this](const Findings& findings) {
+        judge(result.header, checks, policy, [this](const Findings& findings) {
           if (streaming) streaming->note_example(findings);
         }) {}
 
   void digest_batch() {
     if (streaming) streaming->feed(batch);
-    for (const Event& event : batch) trial_result.hash = hash_event(trial_result.hash, event);
-    for (const Event& event : batch) trial_result.tally.feed(event);
+    for (const Event& event : batch) result.hash = hash_event(result.hash, event);
+    for (const Event& event : batch) result.tally.feed(event);
     for (const Event& event : batch) judge.feed(event);
     write_batch();
   }
@@ -87,11 +86,11 @@ struct Recorder::State {
       for (const Event& event : batch) writer->write(event);
       history = writer;
     }
-    if (!streaming) trial_result.events = std::move(batch);
+    if (!streaming) result.events = std::move(batch);
     batch.clear();
   }
 
-  TrialResult trial_result;
+  TrialResult result;
   HistoryWriter* history;
   Judge judge;
   std::vector<Event> batch;
@@ -101,11 +100,11 @@ struct Recorder::State {
 Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
                    HistoryWriter* history)
     : state_(std::make_unique<State>(std::move(header), checks, policy, history)) {
-  TrialResult& trial_result = state_->trial_result;
-  trial_result.hash = mix(0, static_cast<std::uint64_t>(trial_result.header.trial));
+  TrialResult& result = state_->result;
+  result.hash = mix(0, static_cast<std::uint64_t>(result.header.trial));
   state_->batch.reserve(2 * batch_size);
-  if (keeps == Keeps::latest) state_->streaming.emplace(trial_result);
-  if (history != nullptr) history->begin_trial(trial_result.header);
+  if (keeps == Keeps::latest) state_->streaming.emplace(result);
+  if (history != nullptr) history->begin_trial(result.header);
 }
 
 // A run that ends on an error leaves its history up to that point.
@@ -124,10 +123,10 @@ void Recorder::feed(Event&& event) {
 TrialResult Recorder::finish() {
   State& state = *state_;
   state.digest_batch();
-  state.trial_result.findings = state.judge.finish();
-  state.trial_result.demand_exceeded = state.judge.demand_exceeded();
+  state.result.findings = state.judge.finish();
+  state.result.demand_exceeded = state.judge.demand_exceeded();
   if (state.streaming) state.streaming->finish();
-  return std::move(state.trial_result);
+  return std::move(state.result);
 }
 
 }  // namespace lockstep::inline trial

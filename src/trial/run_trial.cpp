@@ -17,9 +17,9 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
     record(std::move(event));
   }};
   if (!plan.faults.empty()) {
-    hooks.inject = [&](TrialContext& faulted, const Point& point) {
-      if (foresee) foresee(faulted, point);
-      injector.reach(faulted, point);
+    hooks.inject = [&](TrialContext& context, const Point& point) {
+      if (foresee) foresee(context, point);
+      injector.reach(context, point);
     };
   }
   TrialContext context(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
@@ -34,9 +34,9 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
   return injector.landed();
 }
 
-void blaming_recipe(const Target& target, const std::function<void()>& play) {
+void blaming_recipe(const Target& target, const std::function<void()>& work) {
   try {
-    play();
+    work();
   } catch (const scheduler::Unschedulable&) {
     throw;
   } catch (const InputError& error) {

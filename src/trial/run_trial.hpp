@@ -20,6 +20,6 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
                                     Stretches* stretches = nullptr);
 
 // Runs it, and puts the recipe's name before an InputError that lacks it.
-void blaming_recipe(const Target& target, const std::function<void()>& play);
+void blaming_recipe(const Target& target, const std::function<void()>& work);
 
 }  // namespace lockstep::inline trial

@@ -7,7 +7,7 @@
 namespace lockstep::inline trial {
 namespace {
 
-std::string never_faulted(const FaultSpec& spec) {
+std::string never_injected(const FaultSpec& spec) {
   std::string_view advice = "run longer, or list it through a profile";
   if (spec.kind->picks_key)
     advice = spec.key ? "no key with a TTL matched its `key`" : "the recipe keeps no key with a TTL";
@@ -24,23 +24,24 @@ Terms terms_of(const Plan& plan) {
 
 Totals::Totals(const Plan& plan) : plan_(plan) {
   for (const FaultSpec& spec : plan.faults) {
-    evidence.injections.push_back({std::string(spec.kind->name), 0, spec.by_name ? never_faulted(spec) : ""});
+    evidence.injections.push_back(
+        {std::string(spec.kind->name), 0, spec.by_name ? never_injected(spec) : ""});
   }
 }
 
-bool Totals::add(const std::shared_ptr<const TrialResult>& trial_result) {
-  Evidence shown{.findings = trial_result->findings};
+bool Totals::add(const std::shared_ptr<const TrialResult>& result) {
+  Evidence shown{.findings = result->findings};
   for (Findings& findings : shown.findings)
-    findings.example_trial = trial_result->uncounted ? -1 : trial_result->header.trial;
-  if (!trial_result->uncounted) {
+    findings.example_trial = result->uncounted ? -1 : result->header.trial;
+  if (!result->uncounted) {
     shown.trials = 1;
-    shown.digest = trial_result->hash;
-    shown.tally = trial_result->tally;
-    shown.demand_exceeded = trial_result->demand_exceeded;
-    for (const std::int64_t count : trial_result->landed) shown.injections.push_back({.count = count});
+    shown.digest = result->hash;
+    shown.tally = result->tally;
+    shown.demand_exceeded = result->demand_exceeded;
+    for (const std::int64_t count : result->landed) shown.injections.push_back({.count = count});
   }
   const std::vector<std::string_view> checks = evidence.absorb(shown);
-  for (const std::string_view check : checks) examples_[std::string(check)] = trial_result;
+  for (const std::string_view check : checks) examples_[std::string(check)] = result;
   return !checks.empty();
 }
 

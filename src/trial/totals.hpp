@@ -13,7 +13,7 @@ class Totals {
   explicit Totals(const Plan& plan);
 
   // Returns whether the trial is now some check's example.
-  bool add(const std::shared_ptr<const TrialResult>& trial_result);
+  bool add(const std::shared_ptr<const TrialResult>& result);
   [[nodiscard]] const TrialResult& example_of(const std::string& check) const { return *examples_.at(check); }
   // A required check is violated, and no [expect] wants that.
   [[nodiscard]] bool failed() const;

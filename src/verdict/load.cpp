@@ -13,7 +13,7 @@ namespace lockstep::inline verdict {
 namespace {
 
 using namespace metering;
-using Life = Lives::Life;
+using Client = ClientMeter::Client;
 
 constexpr std::size_t most_readings = 1000;
 
@@ -88,7 +88,7 @@ class LoadMeter::State {
     const Duration length = stretches.back().to - stretches.front().from;
     load.measured = length;
     describe_counts(stretches, length, load);
-    lives_.describe(load);
+    clients_.describe(load);
     recoveries_.describe(load);
     load.time_to_acquire = grants_.percentiles_if_any();
     load.hand_over = hand_overs_.delays.percentiles_if_any();
@@ -115,27 +115,27 @@ class LoadMeter::State {
   void on(const Invoke& invoke, Process process, Time now) {
     const Call& call = invoke.call;
     if (process == Process::harness) {
-      restocking_ = lives_.size() > 0;
+      restocking_ = clients_.size() > 0;
       return;
     }
     count_restocking(now);
     restocking_ = false;
-    Life& life = lives_.enter(process, now);
+    Client& client = clients_.enter(process, now);
     if (call.probe || call.op == Op::setup) return;
-    life.calling = call.op;
-    life.call = call.id;
-    life.first_command = life.last_command = 0;
+    client.calling = call.op;
+    client.call = call.id;
+    client.first_command = client.last_command = 0;
     warmed_up_ = warmed_up_ || call.warm_up;
     if (call.late > Duration() && !call.warm_up) {
       ++iterations_;
       ++current().iterations;
       start_delays_.add(call.late);
     }
-    if (call.subject != 0 && call.subject == life.subject_in_doubt && call.op->hold != OpSpec::Hold::closes)
+    if (call.subject != 0 && call.subject == client.subject_in_doubt && call.op->hold != OpSpec::Hold::closes)
       ++counts_of(call.op).retries;
     if (call.op->hold == OpSpec::Hold::closes) hand_overs_.released(call, now);
-    if (!contends(call, life)) return;
-    life.waiting_since = std::min(life.waiting_since, now - call.late);
+    if (!contends(call, client)) return;
+    client.waiting_since = std::min(client.waiting_since, now - call.late);
     if (call.op->hold == OpSpec::Hold::opens) hand_overs_.asked(call);
   }
 
@@ -143,48 +143,48 @@ class LoadMeter::State {
     if (process == Process::harness) return;
     ++current().commands;
     if (iterations_ > 0) note_queueing(exchange, now);
-    Life* life = lives_.find(process);
-    if (life == nullptr || !life->calling || exchange.background || exchange.call != life->call) return;
-    Counts& counts = counts_of(*life->calling);
+    Client* client = clients_.find(process);
+    if (client == nullptr || !client->calling || exchange.background || exchange.call != client->call) return;
+    Counts& counts = counts_of(*client->calling);
     ++counts.commands;
     const std::size_t command = hash_command(exchange);
-    if (command == life->first_command || command == life->last_command) ++counts.retries;
-    if (life->first_command == 0) life->first_command = command;
-    life->last_command = command;
+    if (command == client->first_command || command == client->last_command) ++counts.retries;
+    if (client->first_command == 0) client->first_command = command;
+    client->last_command = command;
   }
 
   void on(const Complete& done, Process process, Time now) {
-    Life* life = lives_.find(process);
-    if (life == nullptr || !life->calling) return;
-    life->calling.reset();
+    Client* client = clients_.find(process);
+    if (client == nullptr || !client->calling) return;
+    client->calling.reset();
     const Call& call = done.call;
     const Duration latency = now - done.started + call.late;
     Counts& counts = counts_of(call.op);
     if (done.outcome != Outcome::info) ++counts.answered;
     if (done.outcome == Outcome::ok) ++counts.ok;
     if (done.outcome == Outcome::fail && call.op->refusal_is_retry) ++counts.retries;
-    life->subject_in_doubt = done.outcome == Outcome::info ? call.subject : 0;
+    client->subject_in_doubt = done.outcome == Outcome::info ? call.subject : 0;
     if (call.late > Duration() && !call.warm_up) stretch_at(now - latency).latency.add(latency);
 
-    if (contends(call, *life)) {
+    if (contends(call, *client)) {
       if (call.op->hold == OpSpec::Hold::opens) hand_overs_.answered(done, now);
-      if (done.outcome == Outcome::ok) succeed(call, *life, latency, now);
+      if (done.outcome == Outcome::ok) succeed(call, *client, latency, now);
       // In an open loop the client's next turn is somebody else's request.
-      if (done.outcome == Outcome::ok || call.late > Duration()) lives_.end_wait(*life, now);
+      if (done.outcome == Outcome::ok || call.late > Duration()) clients_.end_wait(*client, now);
     }
-    if (life->crashed) lives_.retire(process, now);
+    if (client->crashed) clients_.retire(process, now);
   }
 
   void on(const Crashed& /*crashed*/, Process process, Time now) {
-    Life* life = lives_.find(process);
-    if (life == nullptr) return;
-    life->crashed = true;
-    if (!life->calling) lives_.retire(process, now);
+    Client* client = clients_.find(process);
+    if (client == nullptr) return;
+    client->crashed = true;
+    if (!client->calling) clients_.retire(process, now);
   }
 
   void on(const PhaseChange& change, Process /*process*/, Time now) {
     if (change.phase != Phase::recovery || std::exchange(recovering_, true)) return;
-    lives_.end(now);
+    clients_.end(now);
     recoveries_.end(now);
     // A history without readings is measured from its start, unless it ended in its warm-up.
     if (!last_reading_ && !warmed_up_) end_stretch(now);
@@ -202,7 +202,7 @@ class LoadMeter::State {
       end_stretch(now);
     } else {
       stretches_ = {Stretch{.from = now}};
-      lives_.begin(now);
+      clients_.begin(now);
       recoveries_.begin();
       hand_overs_.delays = {};
       last_call_ = now;
@@ -211,17 +211,17 @@ class LoadMeter::State {
   }
 
   // A nested acquire wins nothing that the client does not have.
-  static bool contends(const Call& call, const Life& life) {
-    return call.op->success && (call.op->hold != OpSpec::Hold::opens || call.subject != life.held_token);
+  static bool contends(const Call& call, const Client& client) {
+    return call.op->success && (call.op->hold != OpSpec::Hold::opens || call.subject != client.held_token);
   }
 
-  void succeed(const Call& call, Life& life, Duration latency, Time now) {
+  void succeed(const Call& call, Client& client, Duration latency, Time now) {
     ++successes_;
     ++current().successes;
-    ++life.successes;
+    ++client.successes;
     recoveries_.succeeded(now);
     if (call.op->hold != OpSpec::Hold::opens) return;
-    life.held_token = call.subject;
+    client.held_token = call.subject;
     if (!call.warm_up) grants_.add(latency);
   }
 
@@ -286,7 +286,7 @@ class LoadMeter::State {
           .start_delay = start_delays_.percentiles_if_any()};
       for (std::size_t step = 0; step < stretches.size(); ++step) {
         if (stretches[step].to <= stretches[step].from) continue;
-        loop.steps.push_back(pace_of(stretches[step], server_busy(step, step + 1), lives_.size()));
+        loop.steps.push_back(pace_of(stretches[step], server_busy(step, step + 1), clients_.size()));
         if (!load.bottleneck) load.bottleneck = loop.steps.back().bottleneck;
       }
     }
@@ -297,7 +297,7 @@ class LoadMeter::State {
   std::vector<Stretch> stretches_{1};
   std::optional<Reading> last_reading_;
   std::vector<CpuSample> cpu_;
-  Lives lives_;
+  ClientMeter clients_;
   HandOvers hand_overs_;
   Recoveries recoveries_;
   Latency grants_;

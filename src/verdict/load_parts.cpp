@@ -29,12 +29,12 @@ Bottleneck bottleneck_of(const Stretch& stretch, double server_busy, std::size_t
 
 }  // namespace
 
-Lives::Life& Lives::enter(Process process, Time now) {
-  if (Life* life = find(process)) return *life;
+ClientMeter::Client& ClientMeter::enter(Process process, Time now) {
+  if (Client* client = find(process)) return *client;
   return living_[process] = {.first = now};
 }
 
-Lives::Life* Lives::find(Process process) {
+ClientMeter::Client* ClientMeter::find(Process process) {
   if (last_found_.first == process) return last_found_.second;
   const auto found = living_.find(process);
   if (found == living_.end()) return nullptr;
@@ -42,42 +42,42 @@ Lives::Life* Lives::find(Process process) {
   return last_found_.second;
 }
 
-void Lives::retire(Process process, Time now) {
+void ClientMeter::retire(Process process, Time now) {
   auto gone = living_.extract(process);
   last_found_ = {};
   if (gone && !ended_) sum_up(gone.mapped(), now);
 }
 
-void Lives::end_wait(Life& life, Time now) {
-  if (life.waiting_since == never) return;
-  const Duration waited = now - std::max(std::exchange(life.waiting_since, never), begin_);
+void ClientMeter::end_wait(Client& client, Time now) {
+  if (client.waiting_since == never) return;
+  const Duration waited = now - std::max(std::exchange(client.waiting_since, never), begin_);
   longest_wait_ = std::max(longest_wait_.value_or(Duration()), waited);
 }
 
-void Lives::sum_up(Life& life, Time now) {
-  end_wait(life, now);
-  const double span = in_seconds(now - std::max(life.first, begin_));
-  if (span <= 0) return;
-  const auto successes = static_cast<double>(life.successes);
+void ClientMeter::sum_up(Client& client, Time now) {
+  end_wait(client, now);
+  const double lived = in_seconds(now - std::max(client.first, begin_));
+  if (lived <= 0) return;
+  const auto successes = static_cast<double>(client.successes);
   ++sums_.clients;
   sums_.successes += successes;
-  sums_.lived += span;
-  sums_.squares += successes * successes / span;
+  sums_.lived += lived;
+  sums_.squares += successes * successes / lived;
 }
 
-void Lives::begin(Time now) {
+void ClientMeter::begin(Time now) {
   begin_ = now;
   sums_ = {};
   longest_wait_.reset();
-  for (auto& [process, life] : living_) life.successes = 0;
+  for (auto& [process, client] : living_) client.successes = 0;
 }
 
-void Lives::end(Time now) {
+void ClientMeter::end(Time now) {
   ended_ = true;
-  for (auto& [process, life] : living_) sum_up(life, now);
+  for (auto& [process, client] : living_) sum_up(client, now);
 }
 
-void Lives::describe(Load& load) const {
+void ClientMeter::describe(Load& load) const {
   load.longest_wait = longest_wait_;
   if (sums_.clients > 1 && sums_.successes > 0)
     load.fairness = sums_.successes * sums_.successes / (sums_.lived * sums_.squares);

@@ -8,9 +8,9 @@
 namespace lockstep::inline verdict::metering {
 
 // The clients: how each has fared, and what its call in flight has sent.
-class Lives {
+class ClientMeter {
  public:
-  struct Life {
+  struct Client {
     Time first{};
     Time waiting_since = never;  // for a success
     std::int64_t successes = 0;
@@ -23,12 +23,12 @@ class Lives {
     bool crashed = false;
   };
 
-  Life& enter(Process process, Time now);
+  Client& enter(Process process, Time now);
   // Null if it has made no call, or is gone.
-  Life* find(Process process);
+  Client* find(Process process);
   // Forgets a crashed client, but for its part in the figures.
   void retire(Process process, Time now);
-  void end_wait(Life& life, Time now);
+  void end_wait(Client& client, Time now);
   [[nodiscard]] std::size_t size() const { return living_.size(); }
 
   // Forgets what they did before.
@@ -46,10 +46,10 @@ class Lives {
     double squares = 0;
   };
 
-  void sum_up(Life& life, Time now);
+  void sum_up(Client& client, Time now);
 
-  std::unordered_map<Process, Life> living_;
-  std::pair<Process, Life*> last_found_;  // a client's events come in runs
+  std::unordered_map<Process, Client> living_;
+  std::pair<Process, Client*> last_found_;  // a client's events come in runs
   Time begin_{};
   bool ended_ = false;
   JainSums sums_;

@@ -110,7 +110,7 @@ struct RunReport {
   std::vector<CheckReport> checks;
   std::vector<GateReport> gates;
 
-  [[nodiscard]] std::int64_t faults_faulted() const {
+  [[nodiscard]] std::int64_t faults_injected() const {
     std::int64_t total = 0;
     for (const auto& [name, count] : faults) total += count;
     return total;

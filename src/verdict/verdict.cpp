@@ -15,7 +15,7 @@ GateReport judged(std::string name, bool holds, const std::string& measured, con
 }
 
 // Turns that never started would have been the slowest.
-bool may_be_flattered(Percentile percentile, const Load& load) {
+bool may_be_understated(Percentile percentile, const Load& load) {
   constexpr std::array<std::int64_t, 5> per_mille_beyond = {500, 100, 10, 1, 0};
   return load.open_loop &&
          load.open_loop->unserved * 1000 > load.open_loop->planned * per_mille_beyond.at(number(percentile));
@@ -30,7 +30,7 @@ GateReport judge_latency(const Threshold& threshold, const RunReport& run) {
   }
   const Duration measured = latency->second.at(number(threshold.percentile));
   const Duration bound(static_cast<std::int64_t>(threshold.bound));
-  if (measured <= bound && may_be_flattered(threshold.percentile, run.load)) {
+  if (measured <= bound && may_be_understated(threshold.percentile, run.load)) {
     return {std::move(name), Result::unknown,
             show_duration(measured) + ", but too many planned iterations never started for that to count"};
   }
