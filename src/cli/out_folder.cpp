@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include <boost/core/noncopyable.hpp>
 #include <fmt/format.h>
 #include <sys/file.h>
 

@@ -96,8 +96,9 @@ run::RunOptions run_options(const Flags& flags) {
   constexpr int most_jobs = 256;
   const auto keeping =
       choice_named<run::Keeping>(flags.value("history").value_or("some"), "--history: unknown value");
-  return {.jobs = flags.integer("jobs", 1, most_jobs).value_or(usable_cpus()),
-          .loops = flags.integer("jobs", 1, most_jobs).value_or(1),
+  const std::optional<int> jobs = flags.integer("jobs", 1, most_jobs);
+  return {.jobs = jobs.value_or(usable_cpus()),
+          .loops = jobs.value_or(1),
           .history = keeping,
           .fail_fast = flags.has("fail-fast"),
           .shard = shard_of(flags),

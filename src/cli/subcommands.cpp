@@ -5,11 +5,8 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <fmt/format.h>
 
-#include "base/errors.hpp"
 #include "base/names.hpp"
-#include "base/text.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -115,7 +115,6 @@ std::string table_text(const ComparisonTable& table) {
   std::string text = table_row(headings) + rule + "\n";
   for (const std::vector<Cell>& row : table.rows) {
     std::vector<std::string> cells;
-    cells.reserve(row.size());
     for (const Cell& cell : row) cells.push_back(cell_text(cell, cells.empty()));
     text += table_row(cells);
   }

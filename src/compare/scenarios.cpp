@@ -46,15 +46,13 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
        name_list("workload", "recipes", "options", "topology", "nodes", "sweep", "faults", "require",
                  "tolerate", "expect", "regressions", "gates", "mode", "compare")) {
     if (const Value* fixed = layer->find(key))
-      fixed->refuse(
-          fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
+      fixed->refuse("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key);
   }
   const Schema& schema = *scenario::read_workload(root).schema;
   const Value* table = layer->find(schema.name);
   for (const ParameterSpec& spec : schema.parameters) {
     if (const Value* promise = table != nullptr && spec.in_recipe ? table->find(spec.name) : nullptr)
-      promise->refuse(
-          fmt::format("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name));
+      promise->refuse("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name);
   }
   lay_over(root, *layer);
 }
@@ -158,12 +156,12 @@ Value::List read_points(const Value& vary) {
   const Value& list = vary.members().front();
   Value::List points = list.items();
   if (points.size() < 2 || points.size() > most_points)
-    list.refuse(fmt::format("{} must list from 2 to {} numbers", list.path, most_points));
+    list.refuse("{} must list from 2 to {} numbers", list.path, most_points);
   std::int64_t last = 0;
   for (Value& point : points) {
     const std::int64_t value =
         point.integer(1, list.key == "clients" ? scenario::most_clients : scenario::most_keys);
-    if (value <= last) list.refuse(fmt::format("{} must rise, but {} follows {}", list.path, value, last));
+    if (value <= last) list.refuse("{} must rise, but {} follows {}", list.path, value, last);
     last = value;
     point.key = list.key;
   }

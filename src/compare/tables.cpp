@@ -35,7 +35,6 @@ class Letters {
 
   [[nodiscard]] std::vector<std::string> explained() const {
     std::vector<std::string> entries;
-    entries.reserve(checks_.size());
     for (const std::string& check : checks_) entries.push_back(of({check}, 'A') + " " + check);
     return entries;
   }

@@ -1,4 +1,4 @@
-#include "batch/event_queue.hpp"
+#include "load/event_queue.hpp"
 
 #include <utility>
 

@@ -6,7 +6,6 @@
 #include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
 #include "redis/external/external_server.hpp"
-#include "runtime/core/world.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::load {
@@ -68,8 +67,8 @@ void refuse_sim(const scenario::Scenario& scenario) {
                   scenario.name()));
 }
 
-void fit_for_external(RunSpec& run, const ExternalOptions& external) {
-  Plan& plan = run.plan;
+void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
+  Plan& plan = run_spec.plan;
   const redis::Topology topology = plan.settings.layout.topology;
   if (topology != redis::Topology::single && topology != redis::Topology::cluster) {
     throw InputError(
@@ -93,20 +92,21 @@ void fit_for_external(RunSpec& run, const ExternalOptions& external) {
   }
 }
 
-void check_permitted(RunSpec& run, const RecipeTraits& traits) {
-  const redis::Access& access = run.external.value();
-  const Settings& settings = run.plan.settings;
-  const redis::Admission admission = redis::admit(access, stem_of(run.plan));
+void check_permitted(RunSpec& run_spec, const RecipeTraits& traits) {
+  const redis::Access& access = run_spec.external.value();
+  Plan& plan = run_spec.plan;
+  const Settings& settings = plan.settings;
+  const redis::Admission admission = redis::admit(access, stem_of(plan));
   if (settings.layout.topology == redis::Topology::cluster && !admission.identity.cluster) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
-                                 run.plan.scenario, show(access.host)));
+                                 plan.scenario, show(access.host)));
   }
   const redis::Endpoint& node = admission.members.nodes.front();
   redis::Socket socket(node);
-  for (const auto& [sender, command] : needs_of(run.plan, traits, admission.prefix + "probe"))
+  for (const auto& [sender, command] : needs_of(plan, traits, admission.prefix + "probe"))
     redis::check_allowed(socket, node, command, sender);
 
-  const std::int64_t needed = connections_per_node(run.plan);
+  const std::int64_t needed = connections_per_node(plan);
   if (const auto room = redis::occupancy(socket); room && room->connections + needed > room->maxclients) {
     redis::cannot_use(node,
                       fmt::format("{} clients need a maxclients of at least {} there, and it is {}; raise "
@@ -115,10 +115,10 @@ void check_permitted(RunSpec& run, const RecipeTraits& traits) {
   }
   const Duration round_trip = redis::read_clock(socket, node).round_trip;
   // Less is within the slack of every check.
-  if (round_trip > std::chrono::microseconds(500)) run.plan.settings.rules.round_trip = round_trip;
+  if (round_trip > std::chrono::microseconds(500)) plan.settings.rules.round_trip = round_trip;
   constexpr int fewest_trips_per_ttl = 20;
   if (round_trip * fewest_trips_per_ttl > settings.rules.time_scale()) {
-    run.notices.push_back(fmt::format(
+    run_spec.notices.push_back(fmt::format(
         "a round trip to the server takes {}, which is long beside a TTL or window of {}; a longer "
         "one would test more",
         show_duration(round_trip), show_duration(settings.rules.time_scale())));

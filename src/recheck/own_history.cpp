@@ -84,9 +84,7 @@ class Rechecker {
 
   void begin_trial(const Header& header) {
     const RunContext& context = reader_.context();
-    if (run_ && !run_->includes(header, context)) {
-      end_run("");
-    }
+    if (run_ && !run_->includes(header, context)) end_run("");
     if (!run_) run_.emplace(header, context, place(), options_);
     run_->begin_trial(header, context, place());
     summed_up_ = false;

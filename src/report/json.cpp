@@ -7,8 +7,6 @@
 namespace lockstep::report {
 namespace {
 
-double milliseconds(Duration duration) { return std::chrono::duration<double, std::milli>(duration).count(); }
-
 Json to_json(const StoryLine& line) {
   Json json = {{"time", line.time.count()},
                {"process", number(line.process)},
@@ -61,7 +59,7 @@ Json to_json(const Coverage& coverage) {
 
 void write_figures(const RunReport& run, Json& json) {
   write_counts(run.tally, json);
-  const double seconds = milliseconds(run.elapsed) / 1000;
+  const double seconds = std::chrono::duration<double, std::milli>(run.elapsed).count() / 1000;
   json["seconds"] = seconds;
   json["commands_per_s"] = seconds > 0 ? static_cast<double>(run.tally.commands) / seconds : 0.0;
   write_load(run.load, json);

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "report/load_tables.hpp"
 
 namespace lockstep::report {
@@ -153,7 +152,6 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
     if (!run.not_tested.empty()) remark("not tested: " + joined(run.not_tested, "; "), Color::plain);
   }
   std::vector<std::string> injected;
-  injected.reserve(faults.size());
   for (const auto& [name, count] : faults) injected.push_back(fmt::format("{} {}", name, count));
 
   const RunReport& first = runs.front();

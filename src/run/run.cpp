@@ -6,7 +6,6 @@
 #include "load/live_trial.hpp"
 #include "os/interrupt.hpp"
 #include "report/timeline.hpp"
-#include "run/output.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
@@ -39,20 +38,9 @@ class Run {
         determinism_(spec),
         report_(std::move(report)) {}
 
-  RunReport perform() {
-    try {
-      return run_and_judge();
-    } catch (const scheduler::Unschedulable&) {
-      history_.reset();
-      output_.discard(name_);
-      throw;
-    }
-  }
-
   [[nodiscard]] const Evidence& evidence() const { return totals_.evidence; }
 
- private:
-  RunReport run_and_judge() {
+  RunReport perform() try {
     promise_orderly_end();
     const bool live = plan_.settings.mode == Mode::live;
     if (options_.history != Keeping::none) {
@@ -85,8 +73,13 @@ class Run {
     add_setting_hints();
     if (history_) history_->close(evidence(), unjudged, shard_);
     return std::move(report_);
+  } catch (const scheduler::Unschedulable&) {
+    history_.reset();
+    output_.discard(name_);
+    throw;
   }
 
+ private:
   // A search that was cut short may have missed an expected violation, as a shard may.
   [[nodiscard]] bool partial() const { return shard_.count > 1 || !evidence().gaps.empty(); }
 

@@ -63,8 +63,7 @@ RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folde
   if (command.text().find_first_not_of(" \t\n") == std::string::npos)
     command.refuse("the adapter's command is empty");
   if (command.text().size() > longest_command || command.text().find('\0') != std::string::npos)
-    command.refuse(
-        fmt::format("the adapter's command must have at most {} bytes, none of them zero", longest_command));
+    command.refuse("the adapter's command must have at most {} bytes, none of them zero", longest_command);
   const Value* name = entry.find("name");
   if (name != nullptr && name->text().empty()) name->refuse("the adapter's name is empty");
   const Value* options = entry.find("options");

@@ -1,5 +1,3 @@
-#include <cmath>
-#include <numeric>
 
 #include <fmt/format.h>
 

@@ -1,7 +1,5 @@
 #include "scenario/expect.hpp"
 
-#include <fmt/format.h>
-
 #include "base/scan.hpp"
 #include "base/text.hpp"
 #include "scenario/paths.hpp"
@@ -52,8 +50,7 @@ ServerCondition::ServerCondition(const Value& value) {
   if (!product_.empty() && !contains(products, product_)) value.refuse_unknown("server", product_, products);
 
   const auto refuse = [&] {
-    value.refuse(fmt::format(R"(server must be like "<7", ">=7.2", "valkey" or "redis >=7 <8", not "{}")",
-                             value.text()));
+    value.refuse(R"(server must be like "<7", ">=7.2", "valkey" or "redis >=7 <8", not "{}")", value.text());
   };
   for (take_run(text, " "); !text.empty(); take_run(text, " ,")) {
     const std::string_view relation = take_run(text, "<=>");
@@ -91,11 +88,11 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
     const fs::path recipe =
         contains(identities, as_adapter) ? as_adapter : identity_of(recipe_file(entry.key, entry, folder));
     if (!contains(identities, recipe)) {
-      entry.refuse(fmt::format("[expect] names \"{}\", which is not among the recipes{}", entry.key,
-                               suggestion(entry.key, names)));
+      entry.refuse("[expect] names \"{}\", which is not among the recipes{}", entry.key,
+                   suggestion(entry.key, names));
     }
     if (std::ranges::count(expectations, recipe, &Expectation::recipe) > 0) {
-      entry.refuse(fmt::format("[expect] names the recipe \"{}\" twice", entry.key));
+      entry.refuse("[expect] names the recipe \"{}\" twice", entry.key);
     }
     std::ranges::move(read_cases(entry, recipe, workload), std::back_inserter(expectations));
   }

@@ -1,8 +1,6 @@
 
 #include <tuple>
 
-#include <fmt/format.h>
-
 #include "scenario/layout.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/selector.hpp"
@@ -29,7 +27,7 @@ fs::path profile_file(const Value& item, const fs::path& folder) {
   const std::string name(trimmed(item.text()));
   if (name.ends_with(".toml")) {
     fs::path file = file_named(name, item, folder);
-    if (!is_file(file)) item.refuse(fmt::format("there is no profile file {}", file.string()));
+    if (!is_file(file)) item.refuse("there is no profile file {}", file.string());
     return file;
   }
   if (plain_name(name) == "none") item.refuse("\"none\" cannot be combined with faults");
@@ -69,8 +67,8 @@ class Flattener {
     const bool kind_applies = spec.kind->applies_to(*scope_.workload->schema);
     if (!kind_applies || (spec.at == Site::section && !has_sections)) {
       if (!spec.by_name) return;
-      item.refuse(fmt::format("{}{} cannot apply to the {} workload", spec.kind->name,
-                              kind_applies ? " at \"section\"" : "", scope_.workload->name()));
+      item.refuse("{}{} cannot apply to the {} workload", spec.kind->name,
+                  kind_applies ? " at \"section\"" : "", scope_.workload->name());
     }
     if (const auto why = scope_.written == nullptr ? std::nullopt : why_inapplicable(spec, *scope_.written)) {
       if (!spec.by_name) return;
@@ -81,15 +79,15 @@ class Flattener {
       earlier.by_name = earlier.by_name || spec.by_name;
       return;
     }
-    if (faults_.size() == most_faults) item.refuse(fmt::format("over {} faults", most_faults));
+    if (faults_.size() == most_faults) item.refuse("over {} faults", most_faults);
     faults_.push_back(std::move(spec));
   }
 
   void add_profile(const fs::path& file, const Value& item) {
     if (contains(open_profiles_, identity_of(file))) {
-      item.refuse(fmt::format("the profile \"{}\" includes itself", item.text()));
+      item.refuse("the profile \"{}\" includes itself", item.text());
     }
-    if (++profiles_read_ > most_profiles) item.refuse(fmt::format("over {} profiles", most_profiles));
+    if (++profiles_read_ > most_profiles) item.refuse("over {} profiles", most_profiles);
     const Value profile = read_toml(file);
     profile.allow_only({"summary", "faults"});
     if (const Value* summary = profile.find("summary")) std::ignore = summary->text();
@@ -115,8 +113,7 @@ std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const fs
 std::vector<std::string> read_fault_names(const Value& list, const Workload& workload,
                                           const fs::path& folder) {
   for (const Value& item : list.items()) {
-    if (item.is_table())
-      item.refuse(fmt::format("{} takes names of faults or profiles, not selectors", list.path));
+    if (item.is_table()) item.refuse("{} takes names of faults or profiles, not selectors", list.path);
   }
   std::vector<std::string> names;
   for (const FaultSpec& spec : read_faults(list, {.workload = &workload, .clients = most_clients}, folder)) {

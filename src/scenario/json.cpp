@@ -1,6 +1,5 @@
 #include <limits>
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "scenario/value.hpp"
@@ -31,8 +30,7 @@ Value from_json(const Json& json, Value value, SizeGuard& guard, int depth) {
   } else if (json.is_number_float()) {
     value.data = json.get<double>();
   } else if (json.is_null() || (json.is_number_unsigned() && json.get<std::uint64_t>() > largest_integer)) {
-    value.refuse(
-        fmt::format("{} cannot be {}", value.path.empty() ? "the scenario" : value.path, json.dump()));
+    value.refuse("{} cannot be {}", value.path.empty() ? "the scenario" : value.path, json.dump());
   } else {
     value.data = json.get<std::int64_t>();
   }

@@ -29,10 +29,10 @@ bool is_failover(const FaultSpec& spec) { return spec.kind->name == "failover"; 
 
 void read_nodes(const Value& nodes, FaultSpec& spec) {
   const std::string_view name = spec.kind->name;
-  if (!spec.kind->takes_nodes) nodes.refuse(fmt::format("{} takes no nodes", name));
+  if (!spec.kind->takes_nodes) nodes.refuse("{} takes no nodes", name);
   for (const Value& item : nodes.items()) {
     const auto node = static_cast<int>(item.integer(1, most_nodes));
-    if (contains(spec.nodes, node)) item.refuse(fmt::format("nodes names {} twice", node));
+    if (contains(spec.nodes, node)) item.refuse("nodes names {} twice", node);
     spec.nodes.push_back(node);
   }
   if (spec.nodes.empty()) nodes.refuse("nodes is empty; leave it out to let the fault choose");
@@ -53,9 +53,9 @@ void read_layout(const Value& root, Written& written) {
     layout.topology = topology->choice<Topology>("topology");
     if (written.mode == Mode::sim && !has_simulable_topology(root)) {
       topology->refuse(
-          fmt::format("the servers of the topology \"{}\" talk to each other in real time, which sim "
-                      "cannot repeat; {}",
-                      topology->text(), go_live));
+          "the servers of the topology \"{}\" talk to each other in real time, which sim "
+          "cannot repeat; {}",
+          topology->text(), go_live);
     }
   }
   const Sizes sizes = sizes_of(layout.topology);
@@ -76,8 +76,7 @@ std::string_view default_tag(redis::Layout layout) {
 void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
-    if (ways.empty())
-      how->refuse(fmt::format("{} works in only one way, so it takes no how", spec.kind->name));
+    if (ways.empty()) how->refuse("{} works in only one way, so it takes no how", spec.kind->name);
     const std::string way = name_meant(how->text(), ways);
     if (!contains(ways, way)) how->refuse_unknown("way", way, ways);
     spec.how = way;

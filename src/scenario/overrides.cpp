@@ -4,7 +4,6 @@
 
 #include "base/scan.hpp"
 #include "base/text.hpp"
-#include "scenario/value.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -31,7 +30,7 @@ Value assigned_value(const Value& place, const std::string& text, bool as_names)
     if (!meant_as_toml && !value->is_table()) value->spelling = text;
     return *value;
   }
-  if (meant_as_toml) place.refuse(fmt::format("{} is not a valid TOML value; text goes in quotes", text));
+  if (meant_as_toml) place.refuse("{} is not a valid TOML value; text goes in quotes", text);
   if (printable(text) != text) place.refuse("the value holds control characters, or is not UTF-8");
   return as_names ? with_names(place, text) : with_text(place, text);
 }
@@ -42,7 +41,7 @@ void apply_set(Value& root, const std::string& assignment) {
   auto path = parse_toml_key(key);
   Value place = flag("set", key);
   if (equals == std::string::npos || path.empty()) place.refuse("write KEY=VALUE, as in lock.ttl=2s");
-  if (path.size() > deepest_nesting) place.refuse(fmt::format("the key has over {} parts", deepest_nesting));
+  if (path.size() > deepest_nesting) place.refuse("the key has over {} parts", deepest_nesting);
 
   Value* table = &root;
   for (std::size_t i = 0; i + 1 < path.size(); ++i) {
@@ -50,7 +49,7 @@ void apply_set(Value& root, const std::string& assignment) {
     place = place.child(path[i]);
     Value* found = table->find(path[i]);
     table = found == nullptr ? &table->put(place) : found;
-    if (!table->is_table()) place.refuse(fmt::format("{} is not a table", place.path));
+    if (!table->is_table()) place.refuse("{} is not a table", place.path);
   }
   path.back() = key_meant(place, path.back());
   const std::string text = assignment.substr(equals + 1);

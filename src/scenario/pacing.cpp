@@ -1,7 +1,5 @@
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "base/durations.hpp"
 #include "scenario/written.hpp"
 
@@ -20,7 +18,7 @@ constexpr std::int64_t most_iterations = 1'000'000'000;
 double real_within(const Value& value, double least, double most) {
   const double real = value.real();
   if (std::isnan(real) || real < least || real > most)
-    value.refuse(fmt::format("{} must be from {} to {}, not {}", value.path, least, most, real));
+    value.refuse("{} must be from {} to {}, not {}", value.path, least, most, real);
   return real;
 }
 
@@ -38,18 +36,16 @@ void fit_steps(const Value& rate, const Value* duration, Pacing& pacing) {
   for (const RateStep& step : pacing.rate) given += step.length;
   auto open = std::ranges::count(pacing.rate, Duration(), &RateStep::length);
   if (open == 0 && duration == nullptr) pacing.duration = given;
-  if (given > longest_run)
-    rate.refuse(fmt::format("the steps of rate may last at most {}", write_duration(longest_run)));
+  if (given > longest_run) rate.refuse("the steps of rate may last at most {}", write_duration(longest_run));
 
   Duration left = pacing.duration - given;
   if (open == 0 && duration != nullptr && left != 0s) {
-    duration->refuse(fmt::format("duration is {}, but the steps of rate last {}; leave one of the two out",
-                                 write_duration(pacing.duration), write_duration(given)));
+    duration->refuse("duration is {}, but the steps of rate last {}; leave one of the two out",
+                     write_duration(pacing.duration), write_duration(given));
   }
   if (left < open * shortest_step) {
-    rate.refuse(
-        fmt::format("a duration of {} leaves no time for the steps of rate that have none of their own",
-                    write_duration(pacing.duration)));
+    rate.refuse("a duration of {} leaves no time for the steps of rate that have none of their own",
+                write_duration(pacing.duration));
   }
   for (RateStep& step : pacing.rate) {
     if (step.length != 0s) continue;
@@ -67,7 +63,7 @@ Pacing read_pacing(const Value& root, Mode mode) {
   if (const Value* warmup = root.find("warmup")) pacing.warmup = warmup->duration(0s, 24h);
   if (const Value* rate = root.find("rate")) {
     const Value::List items = rate->items();
-    if (items.size() > most_steps) rate->refuse(fmt::format("rate may have at most {} steps", most_steps));
+    if (items.size() > most_steps) rate->refuse("rate may have at most {} steps", most_steps);
     for (const Value& item : items) pacing.rate.push_back(read_step(item));
     if (mode == Mode::live && !items.empty()) fit_steps(*rate, duration, pacing);
   }
@@ -97,14 +93,14 @@ KeyChoice read_key_choice(const Value& table, std::int64_t keys) {
     const Value* value = table.find(key);
     if (value == nullptr || choice.shape == owner) return value;
     if (shape != nullptr && shape->from_flag && !value->from_flag) return nullptr;
-    value->refuse(fmt::format("{} needs key_choice = \"{}\"", key, name_of(owner)));
+    value->refuse("{} needs key_choice = \"{}\"", key, name_of(owner));
   };
   const Value* exponent = detail("zipf_exponent", zipf);
   const Value* hot_keys = detail("hot_keys", hot);
   const Value* hot_share = detail("hot_share", hot);
   if (choice.shape == uniform) return choice;
   if (shape != nullptr && keys < 2)
-    shape->refuse(fmt::format("key_choice = \"{}\" needs keys = 2 or more", name_of(choice.shape)));
+    shape->refuse("key_choice = \"{}\" needs keys = 2 or more", name_of(choice.shape));
   if (choice.shape == zipf) {
     choice.exponent = exponent == nullptr ? 0.99 : real_within(*exponent, 0, 10);
   } else {

@@ -1,7 +1,5 @@
 #include "scenario/policy.hpp"
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/written.hpp"
@@ -15,8 +13,8 @@ std::string checked_name(const std::string& typed, const Value& place, const Wor
   std::string name = plain_name(typed);
   if (contains(own, name)) return name;
   if (find_check(name) == nullptr) place.refuse_unknown("check", typed, own);
-  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name, workload.name(),
-                           listed(own)));
+  place.refuse("{} is not a check of the {} workload, whose checks are {}", name, workload.name(),
+               listed(own));
 }
 
 // Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
@@ -53,7 +51,7 @@ double read_bound(const Value& value, Threshold::Figure figure) {
   using enum Threshold::Figure;
   const double bound = value.real();
   const auto need = [&](bool holds, std::string_view range) {
-    if (!holds) value.refuse(fmt::format("{} must be {}, not {}", value.path, range, bound));
+    if (!holds) value.refuse("{} must be {}, not {}", value.path, range, bound);
   };
   if (figure == min_throughput) need(bound > 0 && bound < 1e12, "above 0, in calls a second");
   if (figure == max_unknown_share) need(bound >= 0 && bound < 1, "at least 0 and below 1");

@@ -30,9 +30,9 @@ std::string recipe_meant(const std::string& typed, const Value& place, const fs:
   const std::string name = recipe_meant(item.text(), item, folder);
   if (!names_a_file(name) && is_file(file_named(name, item, folder))) {
     item.refuse(
-        fmt::format("{} is no recipe, whose file is Lua and ends in .lua; run code in another language "
-                    "with --adapter COMMAND",
-                    name));
+        "{} is no recipe, whose file is Lua and ends in .lua; run code in another language "
+        "with --adapter COMMAND",
+        name);
   }
   const auto built_in = each_name(built_in_recipes());
   std::string meant;
@@ -41,9 +41,8 @@ std::string recipe_meant(const std::string& typed, const Value& place, const fs:
     if (name == candidate + ".lua" || name == "lua/" + candidate + ".lua") meant = candidate;
   }
   const std::string advice = meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant);
-  if (names_a_file(name)) item.refuse(fmt::format("there is no recipe file {}{}", file.string(), advice));
-  item.refuse(
-      fmt::format("unknown recipe \"{}\"{}", name, meant.empty() ? suggestion(name, built_in) : advice));
+  if (names_a_file(name)) item.refuse("there is no recipe file {}{}", file.string(), advice);
+  item.refuse("unknown recipe \"{}\"{}", name, meant.empty() ? suggestion(name, built_in) : advice);
 }
 
 }  // namespace
@@ -68,7 +67,7 @@ std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder
     (list == nullptr ? root : *list)
         .refuse("no recipe to test; add recipes = [\"./mine.lua\"], or give --recipe or --adapter");
   }
-  if (list->items().size() > most_recipes) list->refuse(fmt::format("over {} recipes", most_recipes));
+  if (list->items().size() > most_recipes) list->refuse("over {} recipes", most_recipes);
 
   std::vector<RecipeSource> recipes;
   std::vector<fs::path> identities;
@@ -77,8 +76,8 @@ std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder
     if (!item.is_table() && !is_file(entry.file)) refuse_missing(item, entry.file, folder);
     if (contains(identities, entry_identity(entry)) ||
         std::ranges::count(recipes, entry.name, &RecipeSource::name) > 0) {
-      item.refuse(fmt::format("the recipe \"{}\" is listed twice{}", entry.name,
-                              item.is_table() ? "; give each adapter a `name` of its own" : ""));
+      item.refuse("the recipe \"{}\" is listed twice{}", entry.name,
+                  item.is_table() ? "; give each adapter a `name` of its own" : "");
     }
     identities.push_back(entry_identity(entry));
     recipes.push_back(std::move(entry));

@@ -108,7 +108,7 @@ std::vector<std::string> open_keys(const Value& root, const Written& written) {
 void refuse_profiles(const Value& list) {
   for (const Value& item : list.items()) {
     if (item.is_table() || !trimmed(item.text()).ends_with(".toml")) continue;
-    item.refuse(fmt::format("a resolved scenario names no profile, but this one names {}", item.text()));
+    item.refuse("a resolved scenario names no profile, but this one names {}", item.text());
   }
 }
 
@@ -244,9 +244,9 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   const Written& written = parsed_->written;
   if (traits.workload != written.workload) {
     parsed_->workload_key.refuse(
-        fmt::format("this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
-                    "workload = \"{2}\", or choose a {0} recipe",
-                    written.workload->name(), recipe.name, traits.workload->name()));
+        "this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
+        "workload = \"{2}\", or choose a {0} recipe",
+        written.workload->name(), recipe.name, traits.workload->name());
   }
   Plan plan{.scenario = parsed_->name,
             .recipe = recipe.name,

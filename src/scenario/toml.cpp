@@ -48,7 +48,7 @@ Value converted(const toml::node& node, Value value, const std::string& file, Si
   } else if (const auto* boolean = node.as_boolean()) {
     value.data = boolean->get();
   } else {
-    value.refuse(fmt::format("{} is a date or a time, which no key takes; put it in quotes", value.path));
+    value.refuse("{} is a date or a time, which no key takes; put it in quotes", value.path);
   }
   return value;
 }
@@ -95,7 +95,7 @@ std::string key_meant(const Value& table, std::string_view typed) {
 Value read_toml(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, largest_file);
   if (std::ranges::count(text, '.') > most_dots) {
-    Value{.where = file.string()}.refuse(fmt::format("the file holds over {} dots", most_dots));
+    Value{.where = file.string()}.refuse("the file holds over {} dots", most_dots);
   }
   try {
     return converted(toml::parse(text), {.where = file.string()}, file.string());
@@ -103,8 +103,7 @@ Value read_toml(const std::filesystem::path& file) {
     const Value place{.where = line_in(file.string(), error.source())};
     if (error.description().find("utf-8") != std::string_view::npos)
       place.refuse("the file is not UTF-8 text, so save it as UTF-8");
-    place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
-                             fix_for_line(text, error.source().begin.line)));
+    place.refuse("not valid TOML: {}{}", error.description(), fix_for_line(text, error.source().begin.line));
   }
 }
 

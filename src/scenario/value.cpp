@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "base/durations.hpp"
 #include "base/errors.hpp"
 #include "base/json_limits.hpp"
@@ -26,7 +24,7 @@ std::string described(const Value& value) {
 
 [[noreturn]] void refuse_type(const Value& value, std::string_view wanted) {
   const std::string subject = value.path.empty() ? "the scenario" : value.path;
-  value.refuse(fmt::format("{} must be {}, not {}", subject, wanted, described(value)));
+  value.refuse("{} must be {}, not {}", subject, wanted, described(value));
 }
 
 template <typename Type>
@@ -48,9 +46,8 @@ void Value::refuse_unknown(std::string_view noun, std::string_view name,
   const std::size_t comma = name.find_first_of(",;");
   const bool are_several =
       comma != std::string_view::npos && contains(known, name_meant(name.substr(0, comma), known));
-  refuse(
-      fmt::format("unknown {} \"{}\"{}", noun, name,
-                  are_several ? R"(; give one name, or a list as in ["a", "b"])" : suggestion(name, known)));
+  refuse("unknown {} \"{}\"{}", noun, name,
+         are_several ? R"(; give one name, or a list as in ["a", "b"])" : suggestion(name, known));
 }
 
 const Value::List& Value::members() const { return as<Table>(*this, "a table").members; }
@@ -74,15 +71,15 @@ bool Value::has_from_flag(std::string_view name) const {
 
 const Value& Value::needed(std::string_view name) const {
   const Value* member = find(name);
-  if (member == nullptr) refuse(fmt::format("{}{}needs the key \"{}\"", path, path.empty() ? "" : " ", name));
+  if (member == nullptr) refuse("{}{}needs the key \"{}\"", path, path.empty() ? "" : " ", name);
   return *member;
 }
 
 void Value::allow_only(const std::vector<std::string>& names) const {
   for (const Value& member : members()) {
     if (contains(names, member.key)) continue;
-    member.refuse(fmt::format("unknown key \"{}\"{}{}", member.key, path.empty() ? "" : " in " + path,
-                              suggestion(member.key, names)));
+    member.refuse("unknown key \"{}\"{}{}", member.key, path.empty() ? "" : " in " + path,
+                  suggestion(member.key, names));
   }
 }
 
@@ -135,25 +132,24 @@ Duration Value::duration(Duration least, Duration most) const {
   const auto* written = std::get_if<std::string>(&data);
   const bool is_number = std::holds_alternative<std::int64_t>(data) || std::holds_alternative<double>(data);
   if (is_number || (written != nullptr && parse_duration(std::string(trimmed(*written)) + "h"))) {
-    refuse(fmt::format("{} needs a unit (us, ms, s, m or h), as in \"30s\"", path));
+    refuse("{} needs a unit (us, ms, s, m or h), as in \"30s\"", path);
   }
   const auto length = written == nullptr ? std::nullopt : parse_duration(*written);
   if (!length && written != nullptr && contains(*written, ','))
     refuse_type(*this, "a duration such as \"1.5s\" or \"1500ms\", without a comma, which could mean either");
   if (!length) refuse_type(*this, "a duration such as \"1.5s\" (units: us, ms, s, m, h)");
   if (*length < least || *length > most) {
-    refuse(fmt::format("{} must be from {} to {}, not {}", path, write_duration(least), write_duration(most),
-                       *written));
+    refuse("{} must be from {} to {}, not {}", path, write_duration(least), write_duration(most), *written);
   }
   return *length;
 }
 
 void SizeGuard::admit(const Value& place, int depth, std::size_t members) {
-  if (depth > deepest_nesting) place.refuse(fmt::format("values are nested over {} deep", deepest_nesting));
-  if (++values_ > most_values_) place.refuse(fmt::format("there are over {} values", most_values_));
-  if (members > most_members) place.refuse(fmt::format("a table has over {} keys", most_members));
+  if (depth > deepest_nesting) place.refuse("values are nested over {} deep", deepest_nesting);
+  if (++values_ > most_values_) place.refuse("there are over {} values", most_values_);
+  if (members > most_members) place.refuse("a table has over {} keys", most_members);
   if (place.path.size() > longest_path)
-    place.refuse(fmt::format("a key, with those above it, is longer than {} bytes", longest_path));
+    place.refuse("a key, with those above it, is longer than {} bytes", longest_path);
 }
 
 }  // namespace lockstep::scenario

@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include <fmt/format.h>
+
 #include "base/time.hpp"
 #include "base/typed.hpp"
 
@@ -33,6 +35,10 @@ struct Value {
   std::optional<std::string> spelling;  // of a bare word in a flag, so that `prefix=7` can be text
 
   [[noreturn]] void refuse(std::string_view cause) const;
+  template <typename First, typename... Rest>
+  [[noreturn]] void refuse(fmt::format_string<First, Rest...> cause, First&& first, Rest&&... rest) const {
+    refuse(fmt::format(cause, std::forward<First>(first), std::forward<Rest>(rest)...));
+  }
   // `noun` is what the name should have been: "fault".
   [[noreturn]] void refuse_unknown(std::string_view noun, std::string_view name,
                                    const std::vector<std::string>& known) const;

@@ -35,7 +35,7 @@ std::optional<Duration> whole_ms_at(const Value& table, std::string_view key, Du
   const auto length = duration_at(table, key, least, most);
   if (length && *length % 1ms != 0ms) {
     const Value& value = table.needed(key);
-    value.refuse(fmt::format("{} must be whole milliseconds, not {}", value.path, value.text()));
+    value.refuse("{} must be whole milliseconds, not {}", value.path, value.text());
   }
   return length;
 }
@@ -44,7 +44,7 @@ std::optional<std::string> text_at(const Value& table, std::string_view key) {
   const Value* value = table.find(key);
   if (value == nullptr) return std::nullopt;
   if (value->text().size() > longest_text) {
-    value->refuse(fmt::format("{} is longer than {} bytes", value->path, longest_text));
+    value->refuse("{} is longer than {} bytes", value->path, longest_text);
   }
   return value->text();
 }
@@ -54,7 +54,7 @@ struct ToOption {
   int depth = 0;
 
   [[nodiscard]] Option inner(const Value& part) const {
-    if (depth == deepest_option) part.refuse(fmt::format("options are nested over {} deep", deepest_option));
+    if (depth == deepest_option) part.refuse("options are nested over {} deep", deepest_option);
     return std::visit(ToOption{part, depth + 1}, part.data);
   }
   Option operator()(Value::Table table) const {
@@ -73,7 +73,7 @@ struct ToOption {
     return {std::move(options)};
   }
   Option operator()(double real) const {
-    if (!std::isfinite(real)) value.refuse(fmt::format("{} must be a finite number", value.path));
+    if (!std::isfinite(real)) value.refuse("{} must be a finite number", value.path);
     return {real};
   }
   Option operator()(const auto& scalar) const { return {scalar}; }
@@ -85,11 +85,10 @@ void refuse_stray_keys(const Value& root, const Value& table, const Workload& wo
   refuse_top_level_keys(table);
   for (const Value& member : root.members()) {
     if (member.key != own && find_workload(member.key) != nullptr) {
-      member.refuse(
-          fmt::format("[{}] is another workload's table; this scenario's is [{}]", member.key, own));
+      member.refuse("[{}] is another workload's table; this scenario's is [{}]", member.key, own);
     }
     if (contains(keys_of(workload), member.key)) {
-      member.refuse(fmt::format("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own));
+      member.refuse("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own);
     }
   }
   known.push_back(own);
@@ -163,13 +162,13 @@ ParameterValue read_parameter(const Value& table, const ParameterSpec& spec) {
   if (is(double())) {
     const double share = value.real();
     if (std::isnan(share) || share < 0 || share >= 1)
-      value.refuse(fmt::format("{} must be at least 0 and below 1, not {}", value.path, share));
+      value.refuse("{} must be at least 0 and below 1, not {}", value.path, share);
     return share;
   }
   std::vector<std::int64_t> list;
   for (const Value& item : value.items()) list.push_back(item.integer(spec.least, spec.most));
   if (list.empty() || list.size() > longest_list)
-    value.refuse(fmt::format("{} must list from 1 to {} numbers", value.path, longest_list));
+    value.refuse("{} must list from 1 to {} numbers", value.path, longest_list);
   return list;
 }
 
@@ -180,7 +179,7 @@ void read_parameters(Written& written) {
     const Value* value = table.find(spec.name);
     if (value == nullptr || spec.replaces.empty() || table.find(spec.replaces) == nullptr) continue;
     if (value->from_flag == table.has_from_flag(spec.replaces))
-      value->refuse(fmt::format("give {} or {}, not both", spec.name, spec.replaces));
+      value->refuse("give {} or {}, not both", spec.name, spec.replaces);
     // A flag has no other way to unset the file's.
     table.take(value->from_flag ? spec.replaces : spec.name);
   }
@@ -216,10 +215,10 @@ void refuse_top_level_keys(const Value& table) {
     if (!contains(top_level, member.key)) continue;
     if (const Workload* workload = find_workload(table.key);
         member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
-      member.refuse(fmt::format("{}; the top-level key \"rate\" paces the clients", workload->rate_advice));
-    member.refuse(fmt::format(
+      member.refuse("{}; the top-level key \"rate\" paces the clients", workload->rate_advice);
+    member.refuse(
         "\"{}\" is a top-level key; {}", member.key,
-        member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]"));
+        member.from_flag ? fmt::format("drop the \"{}.\"", table.path) : "move it above the first [table]");
   }
 }
 

@@ -11,11 +11,12 @@
 namespace lockstep::search {
 namespace {
 
-// A trial in the form that is easy to cut down.
-struct ShrinkCandidate {
-  struct Iteration {
-    Label label;
-    Time start{};
+struct Iteration {
+  Label label;
+  Time start{};
+
+  // A trial in the form that is easy to cut down.
+  struct ShrinkCandidate {
     Time first_command = never;
   };
 
@@ -39,10 +40,10 @@ ShrinkCandidate candidate_of(const TrialResult& result, bool pinned, Duration ho
     if (decision.nature != Nature::lag || decision.label != Label{decision.label.client, decision.label.call})
       continue;
     const auto iteration = std::ranges::find(candidate.iterations.rbegin(), candidate.iterations.rend(),
-                                             decision.label, &ShrinkCandidate::Iteration::label);
+                                             decision.label, &Iteration::label);
     if (iteration != candidate.iterations.rend()) iteration->first_command = asked.time;
   }
-  std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
+  std::ranges::stable_sort(candidate.iterations, {}, &Iteration::start);
   return candidate;
 }
 
@@ -177,10 +178,9 @@ class Shrinker {
   }
 
   void drop_the_future() {
-    attempt_without(&ShrinkCandidate::iterations,
-                    [at = violated_at(best_.value())](const ShrinkCandidate::Iteration& iteration) {
-                      return iteration.start > at;
-                    });
+    attempt_without(
+        &ShrinkCandidate::iterations,
+        [at = violated_at(best_.value())](const Iteration& iteration) { return iteration.start > at; });
   }
 
   // Pins take the place of think times, unless that changes the order of turns that start together.
@@ -204,27 +204,24 @@ class Shrinker {
 
   void drop_clients() {
     std::set<int> slots;
-    for (const ShrinkCandidate::Iteration& iteration : candidate_.iterations)
-      slots.insert(iteration.label.client);
+    for (const Iteration& iteration : candidate_.iterations) slots.insert(iteration.label.client);
     for (const int slot : slots) {
-      attempt_without(&ShrinkCandidate::iterations, [&](const ShrinkCandidate::Iteration& iteration) {
-        return iteration.label.client == slot;
-      });
+      attempt_without(&ShrinkCandidate::iterations,
+                      [&](const Iteration& iteration) { return iteration.label.client == slot; });
     }
   }
 
   // A pause before a turn's first command does nothing that a later start would not.
   void start_late() {
-    for (const ShrinkCandidate::Iteration& iteration : std::vector(candidate_.iterations)) {
+    for (const Iteration& iteration : std::vector(candidate_.iterations)) {
       if (!candidate_.pinned || iteration.first_command == never ||
           iteration.first_command <= iteration.start)
         continue;
       ShrinkCandidate candidate = candidate_;
-      const auto same =
-          std::ranges::find(candidate.iterations, iteration.label, &ShrinkCandidate::Iteration::label);
+      const auto same = std::ranges::find(candidate.iterations, iteration.label, &Iteration::label);
       if (same == candidate.iterations.end()) continue;
       same->start = iteration.first_command;
-      std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
+      std::ranges::stable_sort(candidate.iterations, {}, &Iteration::start);
       std::erase_if(candidate.decisions, [&](const Decision& decision) {
         const Label& label = decision.label;
         return is_fault(decision) && label.client == iteration.label.client &&
@@ -271,13 +268,12 @@ class Shrinker {
       const Label label{fault.label.client, fault.label.call};
       for (const Time time : times) {
         ShrinkCandidate candidate = candidate_;
-        const auto iteration =
-            std::ranges::find(candidate.iterations, label, &ShrinkCandidate::Iteration::label);
+        const auto iteration = std::ranges::find(candidate.iterations, label, &Iteration::label);
         if (!candidate.pinned || !is_fault(fault) || iteration == candidate.iterations.end() ||
             std::erase(candidate.decisions, fault) == 0)
           break;
         iteration->start = std::max(iteration->start, time - 4 * hop());
-        std::ranges::stable_sort(candidate.iterations, {}, &ShrinkCandidate::Iteration::start);
+        std::ranges::stable_sort(candidate.iterations, {}, &Iteration::start);
         candidate.decisions.push_back(
             {{label.client, label.call, working_step}, std::string(topics::hold.name), 1, Nature::pause});
         attempt(candidate);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "verdict/result.hpp"
 #include "workload/threshold.hpp"
 
 namespace lockstep::inline verdict {
@@ -195,7 +194,6 @@ std::string verdicts_text(const std::vector<RunReport>& runs) {
   std::map<Verdict, int> counts;
   for (const RunReport& run : runs) ++counts[run.verdict];
   std::vector<std::string> shares;
-  shares.reserve(counts.size());
   for (const auto& [verdict, count] : counts) shares.push_back(fmt::format("{} {}", count, name_of(verdict)));
   return fmt::format("{} ({})", counted(std::ssize(runs), "run"), joined(shares, ", "));
 }
