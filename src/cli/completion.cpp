@@ -47,7 +47,8 @@ void add_alternative(Offer& offer, const std::string& word) {
   if (std::islower(static_cast<unsigned char>(word[0])) != 0) offer.candidates.push_back(word);
 }
 
-// `form` is such as "[VERB]", "sim|live" or "FAULT,...|none". The value begins at `start` in what was typed.
+// `form` is such as "[SUBCOMMAND]", "sim|live" or "FAULT,...|none". The value begins at `start` in what was
+// typed.
 Offer values(std::string form, const std::string& typed, std::size_t start = 0) {
   const std::size_t comma = typed.rfind(',');
   if (form.find(",...") != std::string::npos && comma != std::string::npos) {

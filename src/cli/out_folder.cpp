@@ -86,7 +86,7 @@ void move_in_whole(const fs::path& folder) {
   fs::remove_all(whole);
 }
 
-// What was staged for a report that never became whole, and what `write_file` leaves when it is killed.
+// What was put aside for a report that never became whole, and what `write_file` leaves when it is killed.
 void remove_parts(const fs::path& folder) {
   std::error_code ignored;
   if (fs::exists(folder / whole_name, ignored)) return;

@@ -28,7 +28,7 @@ struct Attempt {
   TrialResult result;
 };
 
-// What is played: a recipe's files, or else an adapter.
+// What is run: a recipe's files, or else an adapter.
 struct Candidate {
   RecipeSource source;
   lua::RecipeFiles files;
@@ -107,7 +107,7 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server) 
   return conclude(Verdict::pass, "does not recur. This was one trial: `lockstep run` searches for others");
 }
 
-// How today's code goes otherwise than the recorded one, if that can still be played.
+// How today's code goes otherwise than the recorded one, if that can still be run.
 void tell_difference(const Replay& replay, const Attempt& made, const std::string& server) {
   if (replay.adapter) return;
   const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).result,
@@ -132,7 +132,6 @@ void tell_of_adapter(const Replay& replay, const Plan& plan) {
 
 Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
-
   if (!other) {
     print_line(replay.adapter
                    ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",

@@ -10,8 +10,8 @@
 namespace lockstep::compare {
 namespace {
 
-// A profile's fault on keys with a TTL means nothing to a recipe that has none. That it never struck may be
-// chance, though, so it is tried at every point.
+// A profile's fault on keys with a TTL means nothing to a recipe that has none. That it was never injected
+// may be chance, though, so it is tried at every point.
 bool has_no_key_to_expire(RunSpec spec) {
   constexpr std::int64_t trials = 3;
   Plan& plan = spec.plan;

@@ -52,7 +52,7 @@ ComparePlan plan_comparison(const Compared& compared, const SpecMaker& make_spec
 // Calls run() with these options and the report.
 using Runner = std::function<void(const RunSpec&, run::RunOptions, report::Report&)>;
 
-// Plays the bouts, and ranks the recipes. After an interrupt it gives what it has, if that is anything.
+// Performs the runs, and ranks the recipes. After an interrupt it gives what it has, if that is anything.
 report::Report compare(const ComparePlan& plan, const run::RunOptions& options, const Runner& runner);
 
 }  // namespace lockstep::compare

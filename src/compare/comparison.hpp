@@ -94,7 +94,7 @@ Comparison rank(Comparison comparison);
 report::Ranking ranking_of(const Comparison& comparison);
 std::optional<Comparison> comparison_of(const report::Report& report);
 
-// What the run with this index shows. `must_inject`: without a strike it shows nothing.
+// What the run with this index shows. `must_inject`: without an injection it shows nothing.
 Survival survival_of(const RunReport& run, std::size_t index, bool must_inject);
 // Adds a run under load to what the earlier ones showed. They can refute safety, but need not prove it.
 void add_load_survival(const RunReport& run, std::size_t index, Survival& survival);

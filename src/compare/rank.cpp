@@ -149,7 +149,7 @@ bool beats(const Samples& ours, const Samples& theirs, Measure measure) {
 Comparison rank(Comparison comparison) {
   std::vector<Contender>& contenders = comparison.contenders;
   for (Contender& contender : contenders) contender.safety = safety_of(contender);
-  // The recipes may have had unequal turns.
+  // The recipes may have had unequal numbers of rounds.
   if (!comparison.interrupted) award_places(contenders);
   std::ranges::stable_sort(contenders, {}, [](const Contender& contender) {
     return std::tuple(contender.safety, !contender.place, contender.place);
@@ -192,7 +192,8 @@ void add_load_survival(const RunReport& run, std::size_t index, Survival& surviv
 
 void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements) {
   if (run.interrupted || run.verdict == Verdict::skipped) return;
-  // A round that served nobody counts against the speed, and its quick refusals are no latency to boast of.
+  // A round that served nobody counts against the speed, and its quick refusals are no latency worth
+  // reporting.
   const bool served = run.tally.successes > 0;
   const auto throughput =
       workload.under_load.refusals_count ? run.load.calls_per_s : run.load.successes_per_s;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace lockstep::batch {
+namespace lockstep::load {
 namespace {
 
 constexpr std::size_t events_per_batch = 256;
@@ -72,4 +72,4 @@ void EventQueue::consume_batches() {
   }
 }
 
-}  // namespace lockstep::batch
+}  // namespace lockstep::load

@@ -10,7 +10,7 @@
 
 #include "history/event.hpp"
 
-namespace lockstep::batch {
+namespace lockstep::load {
 
 // Carries events, in order, to a consumer on a thread of its own, so that judging and writing them holds no
 // client up. The sender waits only when the consumer is far behind.
@@ -44,4 +44,4 @@ class EventQueue : boost::noncopyable {
   std::thread thread_;
 };
 
-}  // namespace lockstep::batch
+}  // namespace lockstep::load

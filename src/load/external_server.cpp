@@ -38,7 +38,7 @@ std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const s
   return needs;
 }
 
-// Why the fault must not strike there, if it must not.
+// Why the fault must not be injected there, if it must not.
 std::optional<std::string_view> ban_on(const FaultKind& kind, const ExternalOptions& external) {
   if (kind.needs_own_server) return "needs a server that lockstep has started, so it cannot run with --redis";
   if (!kind.felt_by_others || external.allow_server_faults) return std::nullopt;

@@ -9,7 +9,7 @@ namespace lockstep::load {
 
 void refuse_sim(const scenario::Scenario& scenario);
 
-// Leaves out the faults that came through a profile and must not strike there, with a notice. Throws
+// Leaves out the faults that came through a profile and must not be injected there, with a notice. Throws
 // InputError for one that was named, and for a scenario that cannot run there.
 void fit_for_external(RunSpec& run_spec, const ExternalOptions& external);
 
@@ -17,7 +17,8 @@ void fit_for_external(RunSpec& run_spec, const ExternalOptions& external);
 // or as many connections.
 void check_permitted(RunSpec& run_spec, const RecipeTraits& traits);
 
-// The user's server for one run. Moves the plan's keys, and the aims at them, under the run's own prefix.
+// The user's server for one run. Moves the plan's keys, and the selectors of them, under the run's own
+// prefix.
 std::unique_ptr<redis::Deployment> deploy_external(const redis::Access& access, Plan& plan);
 
 // At the end of a run there: a note if the server's clock no longer shows the world's time.

@@ -154,7 +154,7 @@ RecipeTraits read_adapter_traits(const RunSpec& draft) {
 }
 
 std::int64_t connections_per_node(const Plan& plan) {
-  // The control line, the pulse, the admin client and the fresh prober.
+  // The control connection, the heartbeat, the admin client and the fresh prober.
   constexpr int of_the_harness = 4;
   return plan.settings.clients + of_the_harness;
 }

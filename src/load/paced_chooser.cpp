@@ -61,7 +61,7 @@ int PacedChooser::choose(const Question& question) {
   }
   double chance = question.chance;
   if (question.topic.id == topics::think.id) {
-    // Busy and leisurely stretches take turns.
+    // Busy and leisurely stretches alternate.
     constexpr std::array factors = {0.1, 0.5, 1.0};
     chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * time_scale_)) % factors.size());
   }
@@ -82,7 +82,7 @@ int PacedChooser::answer_fixed(const Question& question) {
 std::optional<std::string> PacedChooser::shortfall(Duration elapsed) const {
   for (const auto& [fault, met] : by_chance_) {
     const std::int64_t needed = min_injections_ * std::ssize(met.spots);
-    // One that never struck has a reason of its own.
+    // One that was never injected has a reason of its own.
     if (met.injections == 0 || met.injections >= needed) continue;
     const Duration longer =
         scaled(elapsed, 2 * static_cast<double>(needed) / static_cast<double>(met.injections));
@@ -111,7 +111,7 @@ bool PacedChooser::due(const Question& question) {
   return true;
 }
 
-// Real time allows few strikes, so most should be of a fault's first variants, which outlast the TTL.
+// Real time allows few injections, so most should be of a fault's first variants, which outlast the TTL.
 int PacedChooser::harsh_variant(const Question& question) const {
   return std::min({answer_by_chance(seed_, question, 1), answer_by_chance(mix(seed_, 1), question, 1),
                    answer_by_chance(mix(seed_, 2), question, 1)});

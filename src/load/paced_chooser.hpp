@@ -9,14 +9,14 @@
 
 namespace lockstep::load {
 
-// The faults of the plan whose times are not fixed by an aim; none if it asks for no injections.
+// The faults of the plan whose times are not fixed by a selector; none if it asks for no injections.
 std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan);
 
-// Decides a run in real time. Faults strike by the clock, not by the command, so that their number does not
-// depend on the load; and each spot in the recipe gets its share, however seldom it is reached.
+// Decides a run in real time. Faults are injected by the clock, not by the command, so that their number does
+// not depend on the load; and each spot in the recipe gets its share, however seldom it is reached.
 class PacedChooser final : public Chooser {
  public:
-  // It leaves to `stretches`, if there are any, which faults may strike when.
+  // It leaves to `stretches`, if there are any, which faults may be injected when.
   PacedChooser(const Plan& plan, const World& world, Stretches* stretches = nullptr);
 
   int choose(const Question& question) override;

@@ -5,9 +5,9 @@
 
 namespace lockstep::load {
 
-// Decides a run in real time by method: it learns the points of calls that meet no fault, strikes each with
-// each fault in turn, and then ends the load. Rivals are held back until the strike, so that it hits a call
-// that wins.
+// Decides a run in real time by method: it learns the points of calls that meet no fault, injects each
+// fault at each in order, and then ends the load. Rivals are held back until the injection, so that it hits a
+// call that wins.
 class Sweep final : public Chooser {
  public:
   // `others` decides all but the faults that are left to chance.

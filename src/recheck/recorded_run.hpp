@@ -21,7 +21,7 @@ struct RecordedScenario {
   std::uint64_t seed = 0;
   Policy policy;
   std::vector<std::string> faults;
-  std::vector<std::string> named_faults;  // these must strike
+  std::vector<std::string> named_faults;  // these must be injected
 };
 
 // A name that is none of lockstep's faults stays as it is.

@@ -34,7 +34,7 @@ class HistoryKeeper {
  public:
   HistoryKeeper(const std::filesystem::path& path, const RunSpec& spec);
 
-  // For a trial that is written as it is played.
+  // For a trial that is written as it is run.
   HistoryWriter& writer() { return writer_; }
   void keep(const TrialResult& result);
   void leave_out(const std::shared_ptr<const TrialResult>& result) { left_out_.add(result); }

@@ -26,7 +26,7 @@ struct RunOptions {
   std::function<void(const std::string&)> on_notice = [](const std::string& /*line*/) {};
 };
 
-// Plays the run spec's trials, judges them, writes its histories and replay files, and adds it to the
+// Runs the spec's trials, judges them, writes its histories and replay files, and adds it to the
 // report.
 void run(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report);
 

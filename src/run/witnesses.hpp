@@ -15,7 +15,7 @@ search::Replay replay_of(const TrialResult& result, const std::string& check, co
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
 // `seek_other_causes`: the first check that fails the run may get a second witness.
-// Returns the trials in which shrinking dropped the excuse of a tolerated violation: those change the
+// Returns the trials whose violation is no longer tolerated once shrunk: those change the
 // verdict.
 std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,
                                        const Output& output, const std::string& name, bool seek_other_causes);

@@ -37,20 +37,6 @@ Value from_json(const Json& json, Value value, SizeGuard& guard, int depth) {
   return value;
 }
 
-struct ToJson {
-  Json operator()(const Value::Table& table) const {
-    Json object = Json::object();
-    for (const Value& member : table.members) object[member.key] = std::visit(*this, member.data);
-    return object;
-  }
-  Json operator()(const Value::List& items) const {
-    Json array = Json::array();
-    for (const Value& item : items) array.push_back(std::visit(*this, item.data));
-    return array;
-  }
-  Json operator()(const auto& scalar) const { return scalar; }
-};
-
 }  // namespace
 
 Value parse_json(const std::string& text, const std::string& origin) {
@@ -59,11 +45,6 @@ Value parse_json(const std::string& text, const std::string& origin) {
   if (json.is_discarded()) root.refuse("the scenario is not valid JSON");
   SizeGuard guard(most_json_values);
   return from_json(json, root, guard, 0);
-}
-
-std::string write_json(const Value& value) {
-  // A recipe is named after its file, and a file's name need not be UTF-8.
-  return std::visit(ToJson{}, value.data).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace lockstep::scenario

@@ -14,10 +14,10 @@ void read_layout(const Value& root, Written& written);
 // What default keys begin with: on a cluster one hash tag, so that a recipe may use any of them together.
 std::string_view default_tag(redis::Layout layout);
 
-// An aim's `how` and `nodes`.
+// A selector's `how` and `nodes`.
 void read_server_selector(const Value& table, FaultSpec& spec);
 
-// Why the fault cannot strike there, if it cannot.
+// Why the fault cannot be injected there, if it cannot.
 std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written);
 
 // Left to its default, a cluster has replicas only if a failover needs them.

@@ -31,7 +31,8 @@ bool insists_on_sim(const Value& root);
 // Reads `clients_per_process` and `sweep`.
 void read_process_keys(const Value& root, Written& written);
 
-// Lays the adapter's options over the plan's, and leaves out or refuses the faults that cannot strike it.
+// Lays the adapter's options over the plan's, and leaves out or refuses the faults that cannot be injected
+// into it.
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits);
 
 }  // namespace lockstep::scenario

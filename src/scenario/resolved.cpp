@@ -1,53 +1,50 @@
+#include <nlohmann/json.hpp>
+
 #include "base/durations.hpp"
 #include "scenario/scenario.hpp"
-#include "scenario/value.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::scenario {
 namespace {
 
-Value value_of(Value value) { return value; }
-Value value_of(std::monostate /*absent*/) { return {}; }
-Value value_of(bool boolean) { return {.data = boolean}; }
-Value value_of(std::int64_t integer) { return {.data = integer}; }
-Value value_of(int integer) { return {.data = std::int64_t{integer}}; }
-Value value_of(double real) { return {.data = real}; }
-Value value_of(std::string_view text) { return {.data = std::string(text)}; }
-Value value_of(Duration duration) { return {.data = write_duration(duration)}; }
-Value value_of(Site site) { return value_of(name_of(site)); }
-Value value_of(const FaultSpec& spec);
-Value value_of(const Option& option);
-Value value_of(const RateStep& step);
+using Json = nlohmann::json;
+
+Json json_of(const auto& plain) { return plain; }
+Json json_of(std::monostate /*absent*/) { return Json::object(); }
+Json json_of(Duration duration) { return write_duration(duration); }
+Json json_of(Site site) { return name_of(site); }
+Json json_of(const FaultSpec& spec);
+Json json_of(const Option& option);
+Json json_of(const RateStep& step);
 
 template <typename Item>
-Value value_of(const std::vector<Item>& items) {
-  Value::List list;
-  for (const Item& item : items) list.push_back(value_of(item));
-  return {.data = std::move(list)};
+Json json_of(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(json_of(item));
+  return list;
+}
+
+void put(Json& table, std::string_view key, const auto& setting) {
+  table[std::string(key)] = json_of(setting);
 }
 
 template <typename Setting>
-void put(Value& table, std::string_view key, const Setting& setting) {
-  table.members().emplace_back(value_of(setting)).key = key;
-}
-
-template <typename Setting>
-void put(Value& table, std::string_view key, const std::optional<Setting>& setting) {
+void put(Json& table, std::string_view key, const std::optional<Setting>& setting) {
   if (setting) put(table, key, *setting);
 }
 
-Value value_of(const Option::Table& options) {
-  Value table;
+Json json_of(const Option::Table& options) {
+  Json table = Json::object();
   for (std::size_t i = 0; i < options.names.size(); ++i) put(table, options.names[i], options.values.at(i));
   return table;
 }
 
-Value value_of(const Option& option) {
-  return std::visit([](const auto& inner) { return value_of(inner); }, option.value);
+Json json_of(const Option& option) {
+  return std::visit([](const auto& inner) { return json_of(inner); }, option.value);
 }
 
-Value value_of(const FaultSpec& spec) {
-  Value selector;
+Json json_of(const FaultSpec& spec) {
+  Json selector;
   put(selector, "name", spec.kind->name);
   put(selector, "at", spec.at);
   put(selector, "command", spec.command);
@@ -57,19 +54,16 @@ Value value_of(const FaultSpec& spec) {
   put(selector, "chance", spec.chance);
   put(selector, "duration", spec.duration);
   put(selector, "max_ttl", spec.max_ttl);
-  if (spec.how) put(selector, "how", std::string_view(*spec.how));
+  put(selector, "how", spec.how);
   if (!spec.nodes.empty()) put(selector, "nodes", spec.nodes);
-  return selector.members().size() == 1 ? value_of(spec.kind->name) : selector;
+  return selector.size() == 1 ? json_of(spec.kind->name) : selector;
 }
 
-Value value_of(const RateStep& step) {
-  Value table;
-  put(table, "rate", step.iterations_per_s);
-  put(table, "duration", step.length);
-  return table;
+Json json_of(const RateStep& step) {
+  return {{"rate", step.iterations_per_s}, {"duration", json_of(step.length)}};
 }
 
-void put_key_choice(Value& table, const KeyChoice& choice) {
+void put_key_choice(Json& table, const KeyChoice& choice) {
   if (choice.shape == KeyChoice::Shape::uniform) return;
   put(table, "key_choice", name_of(choice.shape));
   if (choice.shape == KeyChoice::Shape::zipf) {
@@ -80,26 +74,25 @@ void put_key_choice(Value& table, const KeyChoice& choice) {
   }
 }
 
-void put_parameters(Value& table, const Rules& rules) {
+void put_parameters(Json& table, const Rules& rules) {
   for (const ParameterSpec& spec : rules.schema->parameters) {
     const ParameterValue& value = rules.parameters[spec];
     if (!spec.in_scenario || (!spec.replaces.empty() && !rules.parameters.has(spec))) continue;
     if (spec.choices.empty()) {
-      put(table, spec.name, std::visit([](const auto& plain) { return value_of(plain); }, value));
+      put(table, spec.name, std::visit([](const auto& plain) { return json_of(plain); }, value));
     } else {
-      put(table, spec.name,
-          std::string_view(spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value)))));
+      put(table, spec.name, spec.choices.at(static_cast<std::size_t>(std::get<std::int64_t>(value))));
     }
-    table.take(spec.replaces);
+    table.erase(std::string(spec.replaces));
   }
 }
 
-Value workload_table(const Plan& plan) {
+Json workload_table(const Plan& plan) {
   const Settings& settings = plan.settings;
   const Rules& rules = settings.rules;
-  Value table;
+  Json table;
   put(table, "key", plan.key_template);
-  put(table, "keys", static_cast<std::int64_t>(rules.keys.size()));
+  put(table, "keys", rules.keys.size());
   put_key_choice(table, settings.key_choice);
   put(table, "ttl", rules.ttl);
   if (rules.lease > Duration()) put(table, "lease", rules.lease);
@@ -113,12 +106,12 @@ Value workload_table(const Plan& plan) {
 }
 
 // What a scenario file tells by its name, or by leaving things to defaults and profiles.
-Value origin_table(const Plan& plan) {
-  std::vector<std::int64_t> by_name;
+Json origin_table(const Plan& plan) {
+  std::vector<std::size_t> by_name;
   for (std::size_t i = 0; i < plan.faults.size(); ++i) {
-    if (plan.faults[i].by_name) by_name.push_back(static_cast<std::int64_t>(i));
+    if (plan.faults[i].by_name) by_name.push_back(i);
   }
-  Value table;
+  Json table;
   put(table, "scenario", plan.scenario);
   put(table, "named_checks", plan.policy.named);
   put(table, "named_faults", by_name);
@@ -130,10 +123,10 @@ Value origin_table(const Plan& plan) {
 
 std::string resolved_json(const Plan& plan) {
   const Settings& settings = plan.settings;
-  Value tolerate;
+  Json tolerate = Json::object();
   for (const auto& [check, faults] : plan.policy.tolerate) put(tolerate, check, faults);
 
-  Value root;
+  Json root;
   put(root, "origin", origin_table(plan));
   put(root, "workload", plan.workload().name());
   put(root, "recipes", std::vector{plan.recipe});
@@ -160,7 +153,8 @@ std::string resolved_json(const Plan& plan) {
   put(root, "prefix", settings.prefix);
   put(root, "options", settings.options);
   put(root, plan.workload().name(), workload_table(plan));
-  return write_json(root);
+  // The keys come sorted. A recipe is named after its file, and a file's name need not be UTF-8.
+  return root.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace lockstep::scenario

@@ -20,7 +20,8 @@ struct FaultScope {
   const Written* written = nullptr;  // for the mode and the topology; null: any
 };
 
-// Flattens a list of faults, profiles and aims, in the order written. `folder` is where the list's file lies.
+// Flattens a list of faults, profiles and selectors, in the order written. `folder` is where the list's file
+// lies.
 std::vector<FaultSpec> read_faults(const Value& list, FaultScope scope, const std::filesystem::path& folder);
 
 // The names of the faults in a list of faults and profiles.

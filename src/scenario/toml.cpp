@@ -58,7 +58,7 @@ Value converted(const toml::node& node, Value value, const std::string& file) {
   return converted(node, std::move(value), file, guard, 0);
 }
 
-// The parser's own words for `ttl = 30s` do not lead to the mend.
+// The parser's own words for `ttl = 30s` do not lead to the fix.
 std::string fix_for_line(std::string_view source, std::size_t line) {
   std::string_view text = line_of(source, line);
   if (std::string cause = hidden_cause(text); !cause.empty()) return cause;

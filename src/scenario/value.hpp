@@ -102,9 +102,6 @@ std::vector<std::string> parse_toml_key(std::string_view text);
 // `origin` is named in errors.
 Value parse_json(const std::string& text, const std::string& origin);
 
-// On one line, with the keys sorted.
-std::string write_json(const Value& value);
-
 // The key that was meant in that table: "Max-Quantity" is "max_quantity". The names of options and of
 // recipes are the user's own, and stay.
 std::string key_meant(const Value& table, std::string_view typed);

@@ -13,7 +13,7 @@ Cursor next_command(Cursor from, Cursor end) {
   return std::find_if(from, end, [](const Event& event) { return event.as<Exchange>() != nullptr; });
 }
 
-// A mended script has another text and SHA from its first use on, which says nothing about what it does.
+// A fixed script has another text and SHA from its first use on, which says nothing about what it does.
 bool alike(Event left, Event right) {
   for (Event* event : {&left, &right}) {
     std::vector<std::string>& words = std::get<Exchange>(event->body).words;

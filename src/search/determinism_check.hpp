@@ -8,15 +8,16 @@
 
 namespace lockstep::search {
 
-// The first command in which two plays of a trial differ, as a sentence; `earlier` and `later` say when each
-// was played. Nothing if their commands and replies are all alike.
+// The first command in which two runs of a trial differ, as a sentence; `earlier` and `later` say when each
+// was run. Nothing if their commands and replies are all alike.
 std::optional<std::string> first_difference(const TrialResult& first, std::string_view earlier,
                                             const TrialResult& second, std::string_view later);
 
-// The decisions that the trial never asked for, in words. Those that only leave out turns are of no interest.
+// The decisions that the trial never asked for, in words. Those that only leave out iterations are of no
+// interest.
 std::vector<std::string> unused_decisions(const Decisions& decisions, const TrialResult& result);
 
-// Plays the trial again, and says how that went otherwise, if it did.
+// Runs the trial again, and says how that went otherwise, if it did.
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& result);
 void note_difference(const std::string& difference, RunReport& report);
 
@@ -24,7 +25,7 @@ void note_difference(const std::string& difference, RunReport& report);
 // sleeps. This is the same trial with those timers on time.
 TrialResult run_punctually(TrialRunner& runner, const TrialResult& result);
 
-// Proves that trials repeat, by playing a few in every hundred again. It has a server of its own, because
+// Proves that trials repeat, by running a few in every hundred again. It has a server of its own, because
 // the order of SCAN or SMEMBERS differs only from one server process to the next.
 class DeterminismCheck {
  public:

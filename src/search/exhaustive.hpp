@@ -8,7 +8,7 @@ namespace lockstep::search {
 // Told each trial, in order; returns false to stop the search.
 using TrialSink = std::function<bool(TrialResult)>;
 
-// Plays every trial with at most the plan's `exhaustive` unusual decisions, the fewest first, until the
+// Runs every trial with at most the plan's `exhaustive` unusual decisions, the fewest first, until the
 // plan's `trials` are used up.
 Coverage search_exhaustively(const RunSpec& spec, int jobs, const TrialSink& sink);
 

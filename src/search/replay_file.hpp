@@ -10,7 +10,7 @@ namespace lockstep::search {
 
 inline constexpr int replay_format = 1;
 
-// All that is needed to play one failing trial again.
+// All that is needed to run one failing trial again.
 struct Replay {
   std::string file;  // from which it was read
   std::string check;

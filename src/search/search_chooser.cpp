@@ -14,7 +14,7 @@ SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques te
   const std::optional<VariedPlan> varied = draw_settings(plan, *this);
   const bool alone = varied && varied->plan.settings.clients < plan.settings.clients;
   faultless_ = techniques.faultless && draw("faultless", 8) < (alone ? 6 : 1);
-  // A tolerated fault may excuse what another one did.
+  // A tolerated fault may hide what another one did.
   if (techniques.one_fault && !plan.faults.empty() && draw("one-fault", 4) == 0) {
     const int index = draw("fault", static_cast<int>(plan.faults.size()));
     only_fault_ = plan.faults[static_cast<std::size_t>(index)].kind->name;
@@ -33,13 +33,13 @@ int SearchChooser::choose(const Question& question) {
 }
 
 double SearchChooser::chance_of_fault(const Question& question) const {
-  // A fault that strikes nearly always lets no call get far enough to go wrong.
+  // A fault that is injected nearly always lets no call get far enough to go wrong.
   constexpr double highest_chance = 0.6;
   constexpr double rate_alone = 5;
   if (question.chance >= 1) return 1;
   if (faultless_) return 0;
   if (only_fault_.empty() || (question.fixed && question.spot.site != Site::birth)) return question.chance;
-  // A second aim of one kind has a topic such as "delay#2".
+  // A second selector of one kind has a topic such as "delay#2".
   const std::string_view kind = question.topic.name.substr(0, question.topic.name.find('#'));
   if (kind != only_fault_) return 0;
   return question.fixed ? question.chance

@@ -14,20 +14,19 @@ namespace {
 struct Iteration {
   Label label;
   Time start{};
+  Time first_command = never;
+};
 
-  // A trial in the form that is easy to cut down.
-  struct ShrinkCandidate {
-    Time first_command = never;
-  };
-
+// A trial in the form that is easy to cut down.
+struct ShrinkCandidate {
   std::vector<Iteration> iterations;  // those that are taken, by start
-  Decisions decisions;                // all but who takes which turn when
-  bool pinned = false;                // turns wait for their `start`
+  Decisions decisions;                // all but who runs which iteration when
+  bool pinned = false;                // iterations wait for their `start`
 };
 
 bool is_fault(const Decision& decision) { return decision.nature == Nature::fault; }
 
-// The trial must have been played listening. `hop` is its world's.
+// The trial must have come from run_listening. `hop` is its world's.
 ShrinkCandidate candidate_of(const TrialResult& result, bool pinned, Duration hop) {
   ShrinkCandidate candidate{.pinned = pinned};
   for (const Asked& asked : result.asked) {
@@ -47,7 +46,7 @@ ShrinkCandidate candidate_of(const TrialResult& result, bool pinned, Duration ho
   return candidate;
 }
 
-// The decisions that play the candidate.
+// The decisions that run the candidate.
 Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop) {
   Decisions decisions = candidate.decisions;
   std::vector<int> next_iteration(static_cast<std::size_t>(slots) + 1);
@@ -71,7 +70,7 @@ Decisions decisions_of(const ShrinkCandidate& candidate, int slots, Duration hop
 constexpr std::int64_t cost_of_a_trial = 10;
 constexpr std::int64_t cost_of_an_adapters_trial = 200;
 constexpr std::int64_t budget_in_commands = 40'000;
-// An adapter's trials are dear, so what decides nothing gets fewer.
+// An adapter's trials are costly, so what decides nothing gets fewer.
 constexpr std::int64_t budget_of_side_finding = 8'000;
 
 class Shrinker {
@@ -183,7 +182,7 @@ class Shrinker {
         [at = violated_at(best_.value())](const Iteration& iteration) { return iteration.start > at; });
   }
 
-  // Pins take the place of think times, unless that changes the order of turns that start together.
+  // Pins take the place of think times, unless that changes the order of iterations that start together.
   void pin() {
     ShrinkCandidate candidate = candidate_;
     candidate.pinned = true;
@@ -211,7 +210,7 @@ class Shrinker {
     }
   }
 
-  // A pause before a turn's first command does nothing that a later start would not.
+  // A pause before an iteration's first command does nothing that a later start would not.
   void start_late() {
     for (const Iteration& iteration : std::vector(candidate_.iterations)) {
       if (!candidate_.pinned || iteration.first_command == never ||
@@ -232,7 +231,7 @@ class Shrinker {
   }
 
   // Runs of neighbours, from halves down to single ones. Pairs start at every place, since an acquire often
-  // matters only together with the turn that it refused, and an order with its refund.
+  // matters only together with the iteration that it refused, and an order with its refund.
   template <typename Part>
   void drop_some(std::vector<Part> ShrinkCandidate::* parts) {
     for (auto run = std::bit_floor((candidate_.*parts).size()); run > 0; run /= 2) {
@@ -257,8 +256,8 @@ class Shrinker {
     return times;
   }
 
-  // A fault may only keep a holder there for some later command, which a turn taken just before that does
-  // too.
+  // A fault may only keep a holder there for some later command, which an iteration begun just before that
+  // does too.
   void hold_instead() {
     constexpr std::size_t commands_tried = 5;
     constexpr int working_step = 1;
@@ -297,7 +296,8 @@ class Shrinker {
     }
   }
 
-  // Moves each turn, and all after it, up to the turn or the command before; failing that, by whole spans.
+  // Moves each iteration, and all after it, up to the iteration or the command before; failing that, by whole
+  // time scales.
   void close_gaps() {
     const Duration scale = runner_.plan().settings.rules.time_scale();
     for (std::size_t index = 0; candidate_.pinned && index < candidate_.iterations.size(); ++index) {

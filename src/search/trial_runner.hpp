@@ -7,7 +7,7 @@
 
 namespace lockstep::search {
 
-// A server on the virtual clock and an instance of the target, which play trials one after another, on the
+// A server on the virtual clock and an instance of the target, which run trials one after another, on the
 // thread that made them.
 class TrialRunner {
  public:

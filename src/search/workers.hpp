@@ -10,7 +10,7 @@
 
 namespace lockstep::search {
 
-// Plays numbered trials on several servers, and hands them out in order, so that nothing that follows
+// Runs numbered trials on several servers, and hands them out in order, so that nothing that follows
 // depends on how many there are.
 class Workers : boost::noncopyable {
  public:

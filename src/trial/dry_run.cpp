@@ -91,7 +91,7 @@ void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world) {
     if (plan.adapter) usage = usage_of_adapter(plan, world);
     if (needs_dry_run(plan)) usage = usage_of_recipe(plan, files, world);
   } catch (const Interrupted&) {
-    // The run is interrupted in turn, and reports that.
+    // The run is then interrupted too, and reports that.
     return;
   }
   fit_to_usage(plan, usage);

@@ -15,7 +15,7 @@ struct TrialResult {
   std::vector<Findings> findings;
   Tally tally;
   bool demand_exceeded = false;
-  std::vector<std::int64_t> landed;  // strikes, by the plan's faults
+  std::vector<std::int64_t> landed;  // injections, by the plan's faults
 
   // In `sim`:
   int clients = 0;
@@ -24,11 +24,11 @@ struct TrialResult {
   Decisions decisions;
   std::vector<Event> events;
   std::map<std::string, std::string> scripts;  // of a trial with a violation: what the recipe had loaded
-  // A regression, or a witness that lost its excuse in shrinking: judged with the others, but no part of the
-  // digest or the counts.
+  // A regression, or a witness that is no longer tolerated once shrunk: judged with the others, but no part
+  // of the digest or the counts.
   bool uncounted = false;
-  std::optional<std::string> difference;  // of a witness: how it went otherwise when it was played again
-  std::vector<Asked> asked;               // only from play_listening
+  std::optional<std::string> difference;  // of a witness: how it went otherwise when it was run again
+  std::vector<Asked> asked;               // only from run_listening
   // In `live`, where events are not kept: each example's story and picture, by check.
   std::map<std::string_view, Story> stories;
   Load load;

@@ -21,7 +21,7 @@ struct Evidence {
   struct Injections {
     std::string fault;
     std::int64_t count = 0;
-    std::string complaint;  // if it must strike: what to say when it never did
+    std::string complaint;  // if it must be injected: what to say if it never was
   };
 
   // Adds trials other than ours. Returns the checks whose example is now theirs.

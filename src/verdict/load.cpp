@@ -169,7 +169,7 @@ class LoadMeter::State {
     if (contends(call, *client)) {
       if (call.op->hold == OpSpec::Hold::opens) hand_overs_.answered(done, now);
       if (done.outcome == Outcome::ok) succeed(call, *client, latency, now);
-      // In an open loop the client's next turn is somebody else's request.
+      // In an open loop the client's next iteration is somebody else's request.
       if (done.outcome == Outcome::ok || call.late > Duration()) clients_.end_wait(*client, now);
     }
     if (client->crashed) clients_.retire(process, now);

@@ -32,12 +32,12 @@ struct Recovery {
 enum class Bottleneck : std::uint8_t { harness, clients, server };
 constexpr auto names_of(Bottleneck) { return name_list("lockstep", "clients", "server"); }
 
-// One step of an open loop, in turns.
+// One step of an open loop, in iterations.
 struct Pace {
   Duration length{};
   double offered_per_s = 0;
   double achieved_per_s = 0;
-  std::optional<Percentiles> latency;    // of each turn's first call, from its planned start
+  std::optional<Percentiles> latency;    // of each iteration's first call, from its planned start
   std::optional<Bottleneck> bottleneck;  // absent if the rate was met
 };
 
@@ -45,7 +45,7 @@ struct OpenLoop {
   double offered_per_s = 0;
   double achieved_per_s = 0;
   std::int64_t planned = 0;
-  std::int64_t unserved = 0;  // turns that never started, and so are in no percentile
+  std::int64_t unserved = 0;  // iterations that never started, and so are in no percentile
   std::optional<Percentiles> start_delay;
   std::vector<Pace> steps;
 };

@@ -152,7 +152,7 @@ Pace pace_of(const Stretch& stretch, std::optional<double> server_busy, std::siz
             .offered_per_s = static_cast<double>(stretch.offered) / in_seconds(length),
             .achieved_per_s = static_cast<double>(stretch.iterations) / in_seconds(length),
             .latency = stretch.latency.percentiles_if_any()};
-  // A turn or two may fall on the other side of a reading.
+  // An iteration or two may fall on the other side of a reading.
   const std::int64_t slack = std::max<std::int64_t>(stretch.offered / 50, 2);
   if (stretch.offered - stretch.iterations > slack)
     pace.bottleneck = bottleneck_of(stretch, server_busy.value_or(0), clients);

@@ -121,7 +121,7 @@ struct Stretch {
   // In an open loop:
   std::int64_t offered = 0;
   std::int64_t iterations = 0;
-  Latency latency;      // of the turns that were planned in it
+  Latency latency;      // of the iterations that were planned in it
   Duration queueing{};  // of all clients, for replies, beyond what a round trip takes
 };
 

@@ -13,7 +13,7 @@ GateReport judged(std::string name, bool holds, const std::string& measured, con
           fmt::format("{}, where at most {} is allowed", measured, bound)};
 }
 
-// Turns that never started would have been the slowest.
+// Iterations that never started would have been the slowest.
 bool may_be_understated(Percentile percentile, const Load& load) {
   constexpr std::array<std::int64_t, 5> per_mille_beyond = {500, 100, 10, 1, 0};
   return load.open_loop &&
