@@ -1,3 +1,5 @@
+// The command line. A subcommand returns its exit status or throws, and main() turns what was thrown into a
+// message and a status.
 #pragma once
 
 #include <map>

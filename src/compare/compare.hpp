@@ -1,3 +1,5 @@
+// Runs several recipes under one scenario, with each fault and under load, and ranks them. All are held to
+// the same checks, and only one that was shown to be safe gets a place.
 #pragma once
 
 #include "compare/comparison.hpp"

@@ -1,3 +1,5 @@
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -129,6 +131,7 @@ class Planner {
 
   void add_rounds(const std::vector<RunSpec>& specs, const std::string& name, bool headline,
                   std::optional<std::size_t> point) {
+    assert(specs.size() == recipes_.size());
     constexpr std::uint64_t seeds = std::uint64_t{1} << 53U;
     for (int round = 0; round < compared_.repeats; ++round) {
       for (std::size_t place = 0; place < specs.size(); ++place) {

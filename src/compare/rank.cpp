@@ -1,3 +1,4 @@
+#include <cassert>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -14,6 +15,7 @@ constexpr double least_difference = 0.05;
 // The share of the orders of n and m samples in which at most `upsets` pairs have one of the m first. The
 // orders by upsets are the coefficients of the Gaussian binomial, which fit 64 bits up to `most_repeats`.
 double chance_of_so_few(std::size_t upsets, std::size_t n, std::size_t m) {
+  assert(upsets <= n * m);
   std::vector<std::int64_t> orders((n * m) + 1);
   orders.front() = 1;
   for (std::size_t step = 1; step <= n; ++step) {

@@ -1,5 +1,6 @@
 #include "load/event_queue.hpp"
 
+#include <cassert>
 #include <utility>
 
 namespace lockstep::load {
@@ -28,6 +29,7 @@ void EventQueue::finish() {
 }
 
 void EventQueue::dispatch() {
+  assert(thread_.joinable());
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return queued_.size() < most_batches || error_; });

@@ -1,3 +1,5 @@
+// The load test: one long trial in real time, on lockstep's servers or the user's. Its events are judged as
+// they come, on another thread, and only the latest are kept.
 #pragma once
 
 #include "history/file.hpp"

@@ -1,3 +1,5 @@
+// Judges saved histories, lockstep's or Jepsen's, without a server. A history that is cut off, or too large
+// for the limits, may fail but never passes.
 #pragma once
 
 #include "check/jepsen/models.hpp"

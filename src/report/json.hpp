@@ -1,3 +1,5 @@
+// A Report and its stored form, report.json, from which the terminal, HTML, JUnit and Markdown forms can all
+// be drawn again. They show what checks found without knowing any check by name. Old files stay readable.
 #pragma once
 
 #include <filesystem>

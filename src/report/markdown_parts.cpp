@@ -1,6 +1,7 @@
 #include "report/markdown_parts.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <set>
 #include <sstream>
 
@@ -61,6 +62,7 @@ std::string table_row(const std::vector<std::string>& cells) {
 }
 
 std::string within(const Parts& parts, std::size_t most_bytes) {
+  assert(!parts.empty());
   std::string whole;
   for (const Part& part : parts) whole += part.text;
   if (whole.size() <= most_bytes) return whole;

@@ -1,5 +1,6 @@
 #include "report/timeline.hpp"
 
+#include <cassert>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
@@ -22,6 +23,7 @@ void Timeline::feed(const Event& event) {
     if (event.time >= width_ * std::ssize(buckets_)) {
       widen_to(event.time);
       buckets_.resize(static_cast<std::size_t>(event.time / width_) + 1);
+      assert(buckets_.size() <= most_buckets);
     }
     ++buckets_.back().by_outcome.at(number(done->outcome));
     buckets_.back().latency.add(event.time - done->started + done->call.late);

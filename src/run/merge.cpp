@@ -1,5 +1,6 @@
 #include "run/merge.hpp"
 
+#include <cassert>
 #include <fstream>
 
 #include <fmt/format.h>
@@ -63,6 +64,7 @@ void Shards::refuse_foreign(const Part& part) const {
 }
 
 void Shards::refuse_missing() const {
+  assert(!parts_.empty());
   constexpr std::size_t most_named = 10;
   const int count = parts_.front().shard.count;
   std::vector<std::string> missing;

@@ -1,3 +1,5 @@
+// Takes a RunSpec from prepare() to its report, histories and replay files. After an interrupt, the trials
+// that have ended are still judged and reported.
 #pragma once
 
 #include "report/json.hpp"

@@ -1,3 +1,4 @@
+#include <cassert>
 #include <cmath>
 
 #include "base/durations.hpp"
@@ -49,6 +50,7 @@ void fit_steps(const Value& rate, const Value* duration, Pacing& pacing) {
   }
   for (RateStep& step : pacing.rate) {
     if (step.length != 0s) continue;
+    assert(open > 0);
     step.length = left / open--;
     left -= step.length;
   }

@@ -1,3 +1,5 @@
+// Reads a scenario from its file and the flags, and makes a Plan of it for each recipe. Everything here
+// reports bad input by InputError, with the file, the line and the nearest valid name.
 #pragma once
 
 #include <filesystem>

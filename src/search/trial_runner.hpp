@@ -1,3 +1,5 @@
+// Trials in `sim`: random and exhaustive search, shrinking and replay. Each is a chooser given to a
+// TrialRunner. The same decisions give the same trial, however many workers there are.
 #pragma once
 
 #include "history/file.hpp"

@@ -1,5 +1,7 @@
 #include "search/workers.hpp"
 
+#include <cassert>
+
 #include "os/cpu.hpp"
 
 namespace lockstep::search {
@@ -55,6 +57,7 @@ std::optional<std::int64_t> Workers::claim() {
 
 void Workers::deliver(std::int64_t trial, std::variant<TrialResult, std::exception_ptr> outcome) {
   const std::lock_guard lock(mutex_);
+  assert(handed_out_ <= trial && trial < claimed_);
   finished_.emplace(trial, std::move(outcome));
   if (std::ssize(finished_) >= batch || claimed_ == trials_) ready_.notify_one();
 }

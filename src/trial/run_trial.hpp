@@ -1,3 +1,5 @@
+// What every trial needs, in either world: a RunSpec says what to run, run_trial runs it, and a Recorder
+// hashes, counts and judges its events. Every decision comes from the chooser that is passed in.
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 #include "verdict/latency.hpp"
 
 #include <bit>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 
@@ -73,6 +74,7 @@ Latency::Latency(const Bins& bins, Duration max) : max_(max) {
 }
 
 std::int64_t& Latency::count_of(int bin) {
+  assert(bin >= 0);
   if (counts_.empty()) first_ = bin;
   if (bin < first_) {
     counts_.insert(counts_.begin(), static_cast<std::size_t>(first_ - bin), 0);

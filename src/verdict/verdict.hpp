@@ -1,3 +1,5 @@
+// Turns what trials showed (Evidence) and what the scenario asks (Terms) into a verdict. It runs nothing and
+// changes no finding, so a run, its merged shards and its saved history are all decided by this one function.
 #pragma once
 
 #include "verdict/baseline.hpp"
