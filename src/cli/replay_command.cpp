@@ -6,6 +6,7 @@
 #include "cli/subcommands.hpp"
 #include "redis/transport/url.hpp"
 #include "report/terminal.hpp"
+#include "run/prepare.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "scenario/library.hpp"

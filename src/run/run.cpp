@@ -6,6 +6,7 @@
 #include "load/live_trial.hpp"
 #include "os/interrupt.hpp"
 #include "report/timeline.hpp"
+#include "run/prepare.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"

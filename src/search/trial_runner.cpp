@@ -6,6 +6,7 @@
 #include "trial/run_trial.hpp"
 #include "trial/target.hpp"
 #include "workload/variation.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::search {
 
