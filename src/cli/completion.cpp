@@ -1,11 +1,10 @@
-#include "cli/completion.hpp"
-
 #include <cctype>
 #include <sstream>
 
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "check/jepsen/models.hpp"
+#include "cli/subcommands.hpp"
 #include "faults/table.hpp"
 #include "scenario/library.hpp"
 #include "workloads/table.hpp"
@@ -18,8 +17,7 @@ struct Offer {
   std::string kept;
   std::vector<std::string> candidates;
 
-  template <typename Table>
-  void add_names(const Table& table) {
+  void add_names(const auto& table) {
     for (const auto& entry : table) candidates.emplace_back(entry.name);
   }
   void add(std::string_view name, std::string_view description) {
@@ -49,7 +47,8 @@ void add_alternative(Offer& offer, const std::string& word) {
   if (std::islower(static_cast<unsigned char>(word[0])) != 0) offer.candidates.push_back(word);
 }
 
-// `form` is such as "[VERB]", "sim|live" or "FAULT,...|none". The value begins at `start` in what was typed.
+// `form` is such as "[SUBCOMMAND]", "sim|live" or "FAULT,...|none". The value begins at `start` in what was
+// typed.
 Offer values(std::string form, const std::string& typed, std::size_t start = 0) {
   const std::size_t comma = typed.rfind(',');
   if (form.find(",...") != std::string::npos && comma != std::string::npos) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/flags.hpp"
 #include "cli/out_folder.hpp"
+#include "cli/subcommands.hpp"
 #include "report/json.hpp"
 #include "verdict/baseline.hpp"
 
@@ -11,6 +11,8 @@ namespace lockstep::cli {
 Flag baseline_flag();
 Flag margin_flag();
 std::optional<Baseline> baseline_of(const Flags& flags);
+
+Exit exit_for(Verdict verdict);
 
 // Prints the report, and writes report.json and every other form. Returns the exit status of its verdict.
 Exit publish(const report::Report& report, OutFolder& out);

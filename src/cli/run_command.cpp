@@ -1,38 +1,31 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
-#include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
-#include "cli/server_flags.hpp"
-#include "cli/shard_flag.hpp"
 #include "os/interrupt.hpp"
 #include "report/columns.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-constexpr std::string_view run_description =
-    R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
-scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)";
+using scenario::Scenario;
 
-std::vector<scenario::Scenario> load_scenarios(const Flags& flags) {
-  std::vector<scenario::Scenario> scenarios;
+std::vector<Scenario> load_scenarios(const Flags& flags) {
+  std::vector<Scenario> scenarios;
   for (const auto& file : scenario_files(flags, "run"))
-    scenarios.push_back(scenario::Scenario::load(file, overrides_of(flags)));
+    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
   return scenarios;
 }
 
 // One of them would inherit the other's known violations.
-void refuse_namesakes(const std::vector<RunSpec>& run_specs) {
+void refuse_same_names(const std::vector<RunSpec>& specs) {
   std::set<std::tuple<std::string, std::string, Mode, std::string>> names;
-  for (const RunSpec& run_spec : run_specs) {
-    const Plan& plan = run_spec.plan;
-    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, run_spec.server_program).second)
-      continue;
+  for (const RunSpec& spec : specs) {
+    const Plan& plan = spec.plan;
+    if (names.emplace(plan.scenario, plan.recipe, plan.settings.mode, spec.server_program).second) continue;
     throw InputError(fmt::format(
         "--baseline cannot tell two runs of {} in scenarios called {} apart; give the files different names",
         plan.recipe, plan.scenario));
@@ -51,44 +44,40 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 
 Exit perform_run(const Flags& flags) {
   run::RunOptions options = run_options(flags);
-  const std::vector<scenario::Scenario> scenarios = load_scenarios(flags);
-  const std::vector<RunSpec> run_specs = prepare_runs(flags, scenarios);
+  const std::vector<Scenario> scenarios = load_scenarios(flags);
+  const std::vector<RunSpec> specs = prepare_runs(flags, scenarios);
   if (options.shard) refuse_unshardable(flags, scenarios);
-  if (options.baseline) refuse_namesakes(run_specs);
+  if (options.baseline) refuse_same_names(specs);
   OutFolder out(out_path(flags));
 
-  const report::Painter painter = report::Painter::for_descriptor(STDOUT_FILENO);
-  for (const scenario::Scenario& scenario : scenarios) {
+  for (const Scenario& scenario : scenarios) {
     for (const std::string& notice : scenario.notices())
-      print(painter(scenario.name() + ": " + notice, report::Color::yellow) + "\n");
+      print_line(scenario.name() + ": " + notice, report::Color::yellow);
   }
-  options.on_notice = [&](const std::string& line) { print(painter(line, report::Color::yellow) + "\n"); };
+  options.on_notice = [&](const std::string& line) { print_line(line, report::Color::yellow); };
   std::set<std::string> told;
-  for (const RunSpec& run_spec : run_specs) {
-    for (const std::string& notice : run_spec.notices) {
-      const std::string line = run_spec.plan.scenario + ": " + notice;
+  for (const RunSpec& spec : specs) {
+    for (const std::string& notice : spec.notices) {
+      const std::string line = spec.plan.scenario + ": " + notice;
       if (told.insert(line).second) options.on_notice(line);
     }
   }
 
   report::Report report;
   const std::vector<RunReport>& reports = report.runs;
-  for (const RunSpec& run_spec : run_specs) {
-    Progress progress(fmt::format("[{}/{}] {}  {}", reports.size() + 1, run_specs.size(),
-                                  run_spec.plan.scenario, run_spec.plan.recipe));
-    options.on_progress = [&](double share) { progress.show(share); };
+  for (const RunSpec& spec : specs) {
     try {
-      run::run(run_spec, options, out.files(), report);
+      run_with_progress(spec, options, out, report, specs.size());
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
       break;
     }
-    progress.finish(name_of(reports.back().verdict));
+
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
-  const auto left = std::ssize(run_specs) - std::ssize(reports);
+  const auto left = std::ssize(specs) - std::ssize(reports);
   if (interrupt_signal() != 0) {
     mark_interrupted(report.runs.back(), left);
   } else if (left > 0) {
@@ -104,7 +93,9 @@ Subcommand run_command() {
       .name = "run",
       .summary = "Run scenarios against a private Redis server, and judge them",
       .operands = "SCENARIO...",
-      .description = run_description,
+      .description =
+          R"(Runs each recipe of each scenario against a private Redis server, or with --redis against yours. A
+scenario is a TOML file, a folder of them, or a built-in name (see `lockstep list`).)",
       .examples = {{"A broken lock, caught beside a sound one", "run demo"},
                    {"Your own lock, under every client fault", "run lock --recipe ./my-lock.lua"},
                    {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},

@@ -1,27 +1,22 @@
-#include "compare/scenarios.hpp"
-
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "compare/compare.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::compare {
 namespace {
 
+using scenario::Scenario;
 using scenario::Value;
-using Data = decltype(Value::data);
 
 constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
-
-void set_key(Value& table, const std::string& key, Data data) {
-  table.put(table.child(key)).data = std::move(data);
-}
 
 Value& table_of_workload(Value& root) {
   const std::string name(scenario::read_workload(root).name());
@@ -51,15 +46,13 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
        name_list("workload", "recipes", "options", "topology", "nodes", "sweep", "faults", "require",
                  "tolerate", "expect", "regressions", "gates", "mode", "compare")) {
     if (const Value* fixed = layer->find(key))
-      fixed->refuse(
-          fmt::format("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key));
+      fixed->refuse("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key);
   }
   const Schema& schema = *scenario::read_workload(root).schema;
   const Value* table = layer->find(schema.name);
   for (const ParameterSpec& spec : schema.parameters) {
     if (const Value* promise = table != nullptr && spec.in_recipe ? table->find(spec.name) : nullptr)
-      promise->refuse(
-          fmt::format("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name));
+      promise->refuse("[{}] cannot change the {}, which is the whole scenario's", layer->path, spec.name);
   }
   lay_over(root, *layer);
 }
@@ -69,7 +62,7 @@ bool set_mode(Value& root, Mode mode) {
   const Value* written = root.find("mode");
   const bool was_live =
       written != nullptr && written->choice<Mode>("mode") == Mode::live && !written->from_flag;
-  set_key(root, "mode", std::string(name_of(mode)));
+  root.set("mode", std::string(name_of(mode)));
   root.take("sweep");
   return was_live;
 }
@@ -110,7 +103,7 @@ void adapt_to_real_time(Value& root, const Workload& workload) {
   const std::string key(under_load.supply_keys.front());
   const Value* supply = table.find(key);
   if (supply == nullptr || (!supply->from_flag && supply->integer(1, INT64_MAX) < under_load.least_supply))
-    set_key(table, key, under_load.least_supply);
+    table.set(key, under_load.least_supply);
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
@@ -121,11 +114,10 @@ void shape_load(Value& root, const Value& compare) {
   const Workload& workload = scenario::read_workload(root);
   if (!was_live) adapt_to_real_time(root, workload);
   lay_over_from(root, compare, "load");
-  if (root.find("think") == nullptr && root.find("rate") == nullptr)
-    set_key(root, "think", std::string("0s"));
+  if (root.find("think") == nullptr && root.find("rate") == nullptr) root.set("think", std::string("0s"));
   Value& table = table_of_workload(root);
   if (contains(workload.shared_keys, "hold") && table.find("hold") == nullptr)
-    set_key(table, "hold", std::string("1ms"));
+    table.set("hold", std::string("1ms"));
 }
 
 Value flag_value(const std::string& name, const std::string& argument, const std::string& path) {
@@ -164,12 +156,12 @@ Value::List read_points(const Value& vary) {
   const Value& list = vary.members().front();
   Value::List points = list.items();
   if (points.size() < 2 || points.size() > most_points)
-    list.refuse(fmt::format("{} must list from 2 to {} numbers", list.path, most_points));
+    list.refuse("{} must list from 2 to {} numbers", list.path, most_points);
   std::int64_t last = 0;
   for (Value& point : points) {
     const std::int64_t value =
         point.integer(1, list.key == "clients" ? scenario::most_clients : scenario::most_keys);
-    if (value <= last) list.refuse(fmt::format("{} must rise, but {} follows {}", list.path, value, last));
+    if (value <= last) list.refuse("{} must rise, but {} follows {}", list.path, value, last);
     last = value;
     point.key = list.key;
   }
@@ -179,13 +171,13 @@ Value::List read_points(const Value& vary) {
 }  // namespace
 
 Compared load_compared(const std::filesystem::path& file, const scenario::Overrides& overrides,
-                       const CompareFlags& flags, int most_repeats) {
+                       const CompareFlags& flags) {
   // The number of clients is a matter of the load; more of them would only slow the search for bugs.
   scenario::Overrides for_faults = overrides;
   for_faults.clients.reset();
   Value compare;
   bool simulable = false;
-  Compared compared{.live = scenario::Scenario::load(file, for_faults, [&](Value& root) {
+  Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
                       simulable = scenario::has_simulable_topology(root);
@@ -205,14 +197,14 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
       repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
   if (simulable)
-    compared.sim = scenario::Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
-  compared.load = scenario::Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
+    compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
+  compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;
   for (const Value& point : read_points(flags.vary ? vary_of(*flags.vary) : vary)) {
     compared.varied = point.key;
     compared.points.push_back(std::get<std::int64_t>(point.data));
-    compared.curve.push_back(scenario::Scenario::load(file, overrides, [&](Value& root) {
+    compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
       shape_load(root, compare);
       Value& table = point.key == "clients" ? root : table_of_workload(root);
       table.put(point);

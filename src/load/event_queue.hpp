@@ -25,19 +25,19 @@ class EventQueue : boost::noncopyable {
   void finish();
 
  private:
-  using Load = std::vector<Event>;
+  using Batch = std::vector<Event>;
 
   void dispatch();
   void stop();
-  void carry();
+  void consume_batches();
 
   std::function<void(Event&&)> consume_;
-  Load loading_;
+  Batch filling_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Load> under_way_;
-  std::vector<Load> emptied_;
+  std::deque<Batch> queued_;
+  std::vector<Batch> emptied_;
   std::exception_ptr error_;
   bool stopping_ = false;
 

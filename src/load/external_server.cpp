@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "load/capacity.hpp"
+#include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
 #include "redis/external/external_server.hpp"
-#include "runtime/core/world.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::load {
@@ -39,7 +38,7 @@ std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const s
   return needs;
 }
 
-// Why the fault must not strike there, if it must not.
+// Why the fault must not be injected there, if it must not.
 std::optional<std::string_view> ban_on(const FaultKind& kind, const ExternalOptions& external) {
   if (kind.needs_own_server) return "needs a server that lockstep has started, so it cannot run with --redis";
   if (!kind.felt_by_others || external.allow_server_faults) return std::nullopt;
@@ -93,20 +92,21 @@ void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
   }
 }
 
-void check_welcome(RunSpec& run_spec, const RecipeTraits& traits) {
+void check_permitted(RunSpec& run_spec, const RecipeTraits& traits) {
   const redis::Access& access = run_spec.external.value();
-  const Settings& settings = run_spec.plan.settings;
-  const redis::Admission admission = redis::admit(access, stem_of(run_spec.plan));
+  Plan& plan = run_spec.plan;
+  const Settings& settings = plan.settings;
+  const redis::Admission admission = redis::admit(access, stem_of(plan));
   if (settings.layout.topology == redis::Topology::cluster && !admission.identity.cluster) {
     throw InputError(fmt::format("{}: the topology is \"cluster\", but the server at {} is not part of one",
-                                 run_spec.plan.scenario, show(access.host)));
+                                 plan.scenario, show(access.host)));
   }
   const redis::Endpoint& node = admission.members.nodes.front();
   redis::Socket socket(node);
-  for (const auto& [sender, command] : needs_of(run_spec.plan, traits, admission.prefix + "probe"))
+  for (const auto& [sender, command] : needs_of(plan, traits, admission.prefix + "probe"))
     redis::check_allowed(socket, node, command, sender);
 
-  const std::int64_t needed = connections_per_node(run_spec.plan);
+  const std::int64_t needed = connections_per_node(plan);
   if (const auto room = redis::occupancy(socket); room && room->connections + needed > room->maxclients) {
     redis::cannot_use(node,
                       fmt::format("{} clients need a maxclients of at least {} there, and it is {}; raise "
@@ -115,9 +115,9 @@ void check_welcome(RunSpec& run_spec, const RecipeTraits& traits) {
   }
   const Duration round_trip = redis::read_clock(socket, node).round_trip;
   // Less is within the slack of every check.
-  if (round_trip > std::chrono::microseconds(500)) run_spec.plan.settings.rules.round_trip = round_trip;
-  constexpr int trips_per_span = 20;
-  if (round_trip * trips_per_span > settings.rules.time_scale()) {
+  if (round_trip > std::chrono::microseconds(500)) plan.settings.rules.round_trip = round_trip;
+  constexpr int fewest_trips_per_ttl = 20;
+  if (round_trip * fewest_trips_per_ttl > settings.rules.time_scale()) {
     run_spec.notices.push_back(fmt::format(
         "a round trip to the server takes {}, which is long beside a TTL or window of {}; a longer "
         "one would test more",

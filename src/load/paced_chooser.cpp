@@ -36,7 +36,7 @@ PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stre
       stretches_(stretches),
       open_ended_(stretches != nullptr && plan.settings.open_ended),
       seed_(mix(0, plan.seed)),
-      span_(plan.settings.rules.time_scale()),
+      time_scale_(plan.settings.rules.time_scale()),
       lead_in_(plan.settings.duration / 20),
       last_crash_(plan.settings.duration * 2 / 3),
       first_gap_(std::min(gap_between_injections(plan), plan.settings.duration / 3)),
@@ -61,9 +61,9 @@ int PacedChooser::choose(const Question& question) {
   }
   double chance = question.chance;
   if (question.topic.id == topics::think.id) {
-    // Busy and leisurely stretches take turns.
+    // Busy and leisurely stretches alternate.
     constexpr std::array factors = {0.1, 0.5, 1.0};
-    chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * span_)) % factors.size());
+    chance *= factors.at(static_cast<std::size_t>(world_.now() / (2 * time_scale_)) % factors.size());
   }
   return answer_by_chance(seed_, question, chance);
 }
@@ -82,7 +82,7 @@ int PacedChooser::answer_fixed(const Question& question) {
 std::optional<std::string> PacedChooser::shortfall(Duration elapsed) const {
   for (const auto& [fault, met] : by_chance_) {
     const std::int64_t needed = min_injections_ * std::ssize(met.spots);
-    // One that never struck has a reason of its own.
+    // One that was never injected has a reason of its own.
     if (met.injections == 0 || met.injections >= needed) continue;
     const Duration longer =
         scaled(elapsed, 2 * static_cast<double>(needed) / static_cast<double>(met.injections));
@@ -101,17 +101,17 @@ bool PacedChooser::due(const Question& question) {
   if (near_end && question.topic.name.starts_with("client-crash")) return false;
   const auto share_of = [&](Duration gap, double least) {
     // Most races lie between a call's first command, which looks, and its second, which acts.
-    const double haste = question.label.point == second_request ? 10 : 1;
-    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / haste);
+    const double speed_up = question.label.point == second_request ? 10 : 1;
+    return scaled(gap, (least + unit_fraction(hash_question(~seed_, question))) / speed_up);
   };
-  const auto [next, first_visit] = next_injection_.try_emplace({question.topic.id, question.spot});
-  if (first_visit) next->second = lead_in_ + share_of(first_gap_, 0);
+  const auto [next, is_new] = next_injection_.try_emplace({question.topic.id, question.spot});
+  if (is_new) next->second = lead_in_ + share_of(first_gap_, 0);
   if (now < next->second) return false;
   next->second = now + share_of(gap_, 0.5);
   return true;
 }
 
-// Real time allows few strikes, so most should be of a fault's first variants, which outlast the TTL.
+// Real time allows few injections, so most should be of a fault's first variants, which outlast the TTL.
 int PacedChooser::harsh_variant(const Question& question) const {
   return std::min({answer_by_chance(seed_, question, 1), answer_by_chance(mix(seed_, 1), question, 1),
                    answer_by_chance(mix(seed_, 2), question, 1)});

@@ -1,10 +1,8 @@
-#include "recheck/own_history.hpp"
-
 #include <fmt/format.h>
 
 #include "history/file.hpp"
+#include "recheck/recheck.hpp"
 #include "recheck/recorded_run.hpp"
-#include "recheck/recorded_scenario.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::recheck {
@@ -86,9 +84,7 @@ class Rechecker {
 
   void begin_trial(const Header& header) {
     const RunContext& context = reader_.context();
-    if (run_ && !run_->includes(header, context)) {
-      end_run("");
-    }
+    if (run_ && !run_->includes(header, context)) end_run("");
     if (!run_) run_.emplace(header, context, place(), options_);
     run_->begin_trial(header, context, place());
     summed_up_ = false;

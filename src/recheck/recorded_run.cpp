@@ -3,11 +3,34 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "scenario/overrides.hpp"
+#include "scenario/policy.hpp"
+#include "scenario/value.hpp"
 #include "verdict/verdict.hpp"
+#include "workload/settings.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::recheck {
 namespace {
+
+using scenario::Value;
+
+// Faults are taken by name alone: another program may have its own.
+Policy policy_of(const Value& root, const Workload& workload) {
+  Value required = root;
+  std::erase_if(required.members(), [](const Value& member) { return member.key != "require"; });
+  Policy policy = scenario::read_policy(required, workload, {});
+  if (const Value* origin = root.find("origin"))
+    policy.named = scenario::read_checks(origin->needed("named_checks"), workload);
+  const Value* tolerate = root.find("tolerate");
+  if (tolerate == nullptr) return policy;
+  for (const Value& entry : tolerate->members()) {
+    const std::string check =
+        scenario::read_checks({.data = entry.key, .where = entry.where}, workload).front();
+    for (const Value& fault : entry.items()) policy.tolerate[check].push_back(fault_meant(fault.text()));
+  }
+  return policy;
+}
 
 // The run's word for the trials that are left out is taken, except for a violation that no trial here shows.
 void add_left_out(Evidence left_out, Evidence& evidence) {
@@ -23,7 +46,38 @@ void add_left_out(Evidence left_out, Evidence& evidence) {
   evidence.absorb(left_out);
 }
 
+// `place` is named in errors. Throws InputError.
+RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
+  const Value root = scenario::parse_json(header.scenario_json, place);
+  const Value origin = root.find("origin") == nullptr ? Value() : root.needed("origin");
+  RecordedScenario recorded{.policy = policy_of(root, *find_workload(header.rules.schema->name))};
+  for (const Value& name : origin.items_of("scenario")) recorded.name = name.text();
+  for (const Value& recipe : root.items_of("recipes")) recorded.recipe = recipe.text();
+  if (const Value* mode = root.find("mode")) recorded.mode = name_of(mode->choice<Mode>("mode"));
+  if (const Value* seed = root.find("seed"))
+    recorded.seed = static_cast<std::uint64_t>(seed->integer(0, std::numeric_limits<std::int64_t>::max()));
+  for (const Value& fault : root.items_of("faults"))
+    recorded.faults.push_back(fault_meant((fault.is_table() ? fault.needed("name") : fault).text()));
+  for (const Value& index : origin.items_of("named_faults")) {
+    recorded.named_faults.push_back(
+        recorded.faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(recorded.faults) - 1))));
+  }
+  return recorded;
+}
+
+// The checks of --require, with no [tolerate].
+Policy required_by_flag(const std::string& checks, const Workload& workload) {
+  Value root{.where = "--require " + checks, .from_flag = true};
+  root.put(scenario::with_names(root.child("require"), checks));
+  return scenario::read_policy(root, workload, {});
+}
+
 }  // namespace
+
+std::string fault_meant(const std::string& typed) {
+  const FaultKind* kind = find_fault(plain_name(typed));
+  return kind == nullptr ? typed : std::string(kind->name);
+}
 
 RecordedRun::RecordedRun(const Header& first, const RunContext& context, const std::string& place,
                          const Rechecking& options)
@@ -71,28 +125,28 @@ void RecordedRun::feed(Event&& event) {
   } else if (event.as<Interruption>() != nullptr) {
     report_.interrupted = true;
   } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
-    ++faulted_[trial_.faults[start->id] = start->name];
+    ++injected_[trial_.faults[start->id] = start->name];
   } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {
     const auto fault = trial_.faults.extract(end->id);
-    if (end->missed) --faulted_[fault.mapped()];
+    if (end->missed) --injected_[fault.mapped()];
   }
   recorder_->feed(std::move(event));
 }
 
 void RecordedRun::end_trial() {
   if (!recorder_) return;
-  const auto trial_result = std::make_shared<TrialResult>(recorder_->finish());
+  const auto result = std::make_shared<TrialResult>(recorder_->finish());
   recorder_.reset();
-  trial_result->uncounted = trial_.regression;
-  totals_.add(trial_result);
+  result->uncounted = trial_.regression;
+  totals_.add(result);
   if (unfinished_.empty() && (!trial_.recovery || trial_.open_calls > 0)) {
     unfinished_ = fmt::format("trial {} ends {}, so the history may be cut off", trial_.index,
                               trial_.recovery ? "with calls in flight" : R"(before its "calm" phase)");
   }
   if (trial_.regression || totals_.evidence.trials > 1) return;
-  report_.timeline_json = trial_result->timeline_json;
+  report_.timeline_json = result->timeline_json;
   if (report_.mode == "sim") return;
-  report_.load = trial_result->load;
+  report_.load = result->load;
   report_.elapsed = trial_.end;
 }
 
@@ -102,14 +156,14 @@ Evidence RecordedRun::evidence_with(const std::optional<report::RunSummary>& sum
     add_left_out(summary->left_out, evidence);
   } else {
     for (const std::string& fault : scenario_.faults) {
-      const auto injections = faulted_.find(fault);
-      const bool faulted = injections != faulted_.end() && injections->second > 0;
-      const bool owed = contains(scenario_.named_faults, fault) && !faulted;
+      const auto injections = injected_.find(fault);
+      const bool injected = injections != injected_.end() && injections->second > 0;
+      const bool owed = contains(scenario_.named_faults, fault) && !injected;
       evidence.injections.push_back(
           {fault, 0, owed ? fault + " is listed by name, but was never injected" : ""});
     }
   }
-  for (const auto& [fault, count] : faulted_) evidence.injections.push_back({fault, count});
+  for (const auto& [fault, count] : injected_) evidence.injections.push_back({fault, count});
   return evidence;
 }
 
@@ -137,10 +191,8 @@ RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, 
     report_.reasons.push_back(broken_off);
   }
   for (CheckReport& check : report_.checks) {
-    if (check.result != Result::violated) continue;
-    const TrialResult& failure = totals_.example_of(check.name);
-    check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
-                     failure.stories.at(check.name), failure.pictures.at(check.name)};
+    if (check.result == Result::violated)
+      check.witness = totals_.example_of(check.name).streamed_witness(check.name);
   }
   return std::move(report_);
 }

@@ -7,8 +7,6 @@
 namespace lockstep::report {
 namespace {
 
-double milliseconds(Duration duration) { return std::chrono::duration<double, std::milli>(duration).count(); }
-
 Json to_json(const StoryLine& line) {
   Json json = {{"time", line.time.count()},
                {"process", number(line.process)},
@@ -61,7 +59,7 @@ Json to_json(const Coverage& coverage) {
 
 void write_figures(const RunReport& run, Json& json) {
   write_counts(run.tally, json);
-  const double seconds = milliseconds(run.elapsed) / 1000;
+  const double seconds = std::chrono::duration<double, std::milli>(run.elapsed).count() / 1000;
   json["seconds"] = seconds;
   json["commands_per_s"] = seconds > 0 ? static_cast<double>(run.tally.commands) / seconds : 0.0;
   write_load(run.load, json);
@@ -95,6 +93,20 @@ Json to_json(const RunReport& run) {
     json["gates"][gate.name] = {{"result", name_of(gate.result)}, {"summary", gate.summary}};
   if (!run.timeline_json.empty()) json["timeline"] = Json::parse(run.timeline_json);
   return json;
+}
+
+// Adds "shard" to a report that is otherwise whole, with a checksum over all of it.
+void write_shard(const Report& report, Json& json) {
+  const Shard shard = report.shard.value();
+  Json runs = Json::array();
+  for (const auto& [identity, terms, evidence] : report.shard_runs) {
+    runs.push_back({{"identity", hex_digits(identity)},
+                    {"terms", terms_json(terms)},
+                    {"evidence", evidence_json(evidence)}});
+  }
+  json["shard"] = {{"index", shard.index}, {"count", shard.count}, {"runs", runs}};
+  const std::string checksum = checksum_of(json);
+  json["shard"]["checksum"] = checksum;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "report/cases.hpp"
 #include "report/load_tables.hpp"
 #include "report/markdown_parts.hpp"
+#include "report/terminal.hpp"
 
 namespace lockstep::report {
 namespace {
@@ -70,7 +71,7 @@ void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vect
                                           run.tally.calls(Outcome::fail), run.tally.calls(Outcome::info));
     const std::string row =
         table_row({code(suites[index].scenario), code(suites[index].subject), verdict_word(run.verdict),
-                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_faulted()),
+                   violated_in(run), std::to_string(run.trials), calls, std::to_string(run.faults_injected()),
                    prose(inert(run.server)), std::to_string(run.seed)});
     parts.push_back({Rank::table, std::exchange(head, "") + row});
   }
@@ -121,8 +122,7 @@ void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
 std::string summary_markdown(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
                              std::size_t most_bytes) {
   const std::vector<Suite> suites = suites_of(runs, folder);
-  const std::string_view verdict =
-      name_list("PASS", "FAIL", "INCONCLUSIVE").at(number(overall_verdict(runs)));
+  const std::string verdict = headline(overall_verdict(runs)).text;
   const bool interrupted = std::ranges::any_of(runs, &RunReport::interrupted);
   Parts parts = {
       {Rank::verdict, fmt::format("## lockstep: {}{}\n\n", verdict, interrupted ? " (interrupted)" : "")},

@@ -1,15 +1,21 @@
 #include "report/page_data.hpp"
 
+#include <set>
+#include <sstream>
+
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "report/json_document.hpp"
-#include "report/replay_command.hpp"
+#include "os/files.hpp"
+#include "report/json_values.hpp"
+#include "report/terminal.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::report {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::size_t longest_text = 4000;
 // For a part's name and punctuation, and for the counts of what is left out.
@@ -87,28 +93,20 @@ void add_replay_commands(Json& run, const std::filesystem::path& folder) {
   }
 }
 
-class Packer {
- public:
-  explicit Packer(std::size_t room) : room_(room) {}
-
-  // Takes room for it, if that leaves `spare`.
-  bool admit(const Json& json, std::size_t spare = 0) {
-    const std::size_t size = embedded(json).size() + overhead;
-    if (size + spare > room_) return false;
-    room_ -= size;
-    return true;
-  }
-
- private:
-  std::size_t room_;
-};
+// Takes its size from `room`, if that leaves `spare`.
+bool admit(const Json& json, std::size_t& room, std::size_t spare = 0) {
+  const std::size_t size = embedded(json).size() + overhead;
+  if (size + spare > room) return false;
+  room -= size;
+  return true;
+}
 
 // Failures first. Those that stay keep their order.
-Json runs_that_fit(Json runs, Packer& packer, std::size_t spare) {
+Json runs_that_fit(Json runs, std::size_t& room, std::size_t spare) {
   std::vector<bool> stays(runs.size());
   for (const int rank : {0, 1, 2}) {
     for (std::size_t index = 0; index < runs.size(); ++index) {
-      if (rank_of_run(runs[index]) == rank) stays[index] = packer.admit(runs[index], spare);
+      if (rank_of_run(runs[index]) == rank) stays[index] = admit(runs[index], room, spare);
     }
   }
   for (std::size_t index = 0; index < runs.size(); ++index) {
@@ -117,12 +115,12 @@ Json runs_that_fit(Json runs, Packer& packer, std::size_t spare) {
   return runs;
 }
 
-void restore_parts(std::vector<Part> parts, Json& runs, Packer& packer, Json& left_out) {
+void restore_parts(std::vector<Part> parts, Json& runs, std::size_t& room, Json& left_out) {
   std::ranges::stable_sort(parts, {}, &Part::rank);
   for (Part& part : parts) {
     Json& run = runs[part.run];
     if (run.is_null()) continue;
-    if (packer.admit(part.value)) {
+    if (admit(part.value, room)) {
       (part.check.empty() ? run : run["checks"][part.check]["witness"])[part.name] = std::move(part.value);
     } else {
       left_out[part.name] = left_out.value(part.name, 0) + 1;
@@ -149,12 +147,12 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
     add_replay_commands(run, folder);
   }
 
-  Packer packer(room - 4 * overhead);
-  if (!packer.admit(data)) throw InputError("not a lockstep report: its verdicts are too long");
+  std::size_t left = room - 4 * overhead;
+  if (!admit(data, left)) throw InputError("not a lockstep report: its verdicts are too long");
   std::vector<Part> parts = take_parts(runs);
   // However many runs there are, the first failures keep room for their stories.
-  runs = runs_that_fit(std::move(runs), packer, room / 8);
-  restore_parts(std::move(parts), runs, packer, data["left_out"]);
+  runs = runs_that_fit(std::move(runs), left, room / 8);
+  restore_parts(std::move(parts), runs, left, data["left_out"]);
   for (std::size_t index = 0; index < runs.size(); ++index) {
     Json& run = runs[index];
     if (run.is_null()) {
@@ -167,6 +165,36 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
   return data;
 }
 
+std::string source(const fs::path& file) {
+  try {
+    return read_text_file(file);
+  } catch (const InputError& error) {
+    throw EnvironmentError(std::string(error.what()) + "; build or install lockstep again");
+  }
+}
+
+// A page in one file cannot import, so the modules are joined into one.
+std::string joined_modules(const fs::path& folder) {
+  std::set<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".js") files.insert(entry.path());
+  }
+  std::string script;
+  for (const fs::path& file : files) {
+    std::istringstream lines(source(file));
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("import ")) script += line + "\n";
+    }
+  }
+  return script;
+}
+
+// A build that found no Chart.js shows the same figures as tables.
+std::string chart_library() {
+  const fs::path file = built_in_root() / "chart.js";
+  return fs::exists(file) ? boost::replace_all_copy(source(file), "</script", "<\\/script") : "";
+}
+
 }  // namespace
 
 std::string page_data(const std::string& report_json, const std::filesystem::path& folder, std::size_t room) {
@@ -175,6 +203,17 @@ std::string page_data(const std::string& report_json, const std::filesystem::pat
   } catch (const Json::exception& error) {
     throw InputError("not a lockstep report: " + printable(error.what()));
   }
+}
+
+std::string report_html(const std::string& report_json, const fs::path& folder) {
+  const fs::path sources = built_in_root() / "reports";
+  std::string page = source(sources / "page.html");
+  boost::replace_first(page, "/*{style}*/", source(sources / "page.css") + source(sources / "picture.css"));
+  boost::replace_first(page, "/*{script}*/", joined_modules(sources / "js"));
+  boost::replace_first(page, "/*{chart}*/", chart_library());
+  // The data goes in last, so that nothing in it is taken for a slot.
+  boost::replace_first(page, "/*{data}*/", page_data(report_json, folder, largest_page - page.size()));
+  return page;
 }
 
 }  // namespace lockstep::report

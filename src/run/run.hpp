@@ -1,3 +1,5 @@
+// Takes a RunSpec from prepare() to its report, histories and replay files. After an interrupt, the trials
+// that have ended are still judged and reported.
 #pragma once
 
 #include "report/json.hpp"
@@ -26,8 +28,8 @@ struct RunOptions {
   std::function<void(const std::string&)> on_notice = [](const std::string& /*line*/) {};
 };
 
-// Plays the run spec's trials, judges them, writes its histories and replay files, and adds it to the
+// Runs the spec's trials, judges them, writes its histories and replay files, and adds it to the
 // report.
-void run(const RunSpec& run_spec, const RunOptions& options, Output& output, report::Report& report);
+void run(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report);
 
 }  // namespace lockstep::run

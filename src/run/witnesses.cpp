@@ -8,17 +8,22 @@
 #include "report/story.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
-#include "search/other_cause.hpp"
+#include "search/follow_up.hpp"
 #include "search/shrink.hpp"
 #include "search/workers.hpp"
 
 namespace lockstep::run {
 namespace {
 
-void save(const TrialResult& trial_result, const CheckReport& check, const RunSpec& run_spec,
-          const Output& output) {
-  search::write_replay(output.place(check.witness.value().replay),
-                       replay_of(trial_result, check.name, run_spec));
+using report::StoryStyle;
+
+// Writes the trial to that replay file, and returns its witness.
+Witness save(const TrialResult& result, const std::string& check, bool shrunk, const std::string& replay,
+             const RunSpec& spec, const Output& output) {
+  Witness witness = witness_of(result, check, shrunk);
+  witness.replay = replay;
+  search::write_replay(output.place(replay), replay_of(result, check, spec));
+  return witness;
 }
 
 // Without events if the failure does not recur.
@@ -31,21 +36,19 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
       check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
   // That would fail the run, so it must not come of late timers.
   if (lost_tolerance && runner.plan().adapter &&
-      !search::play_punctually(runner, smallest).findings_of(check.name)->untolerated())
+      !search::run_punctually(runner, smallest).findings_of(check.name)->untolerated())
     return failure;
   smallest.difference = search::difference_of_rerun(runner, smallest);
   return smallest;
 }
 
-void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& run_spec, int jobs,
+void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& spec, int jobs,
                        const Output& output) {
   try {
-    const std::optional<TrialResult> other = search::find_other_cause(run_spec, witness, check.name, jobs);
+    const std::optional<TrialResult> other = search::find_other_cause(spec, witness, check.name, jobs);
     if (!other) return;
-    check.other_witness = witness_of(*other, check.name, true);
-    check.other_witness->replay =
-        std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    search::write_replay(output.place(check.other_witness->replay), replay_of(*other, check.name, run_spec));
+    const auto replay = std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
+    check.other_witness = save(*other, check.name, true, replay, spec, output);
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -55,55 +58,51 @@ void add_other_witness(CheckReport& check, const TrialResult& witness, const Run
 
 }  // namespace
 
-Witness witness_of(const TrialResult& trial_result, std::string_view check, bool shrunk) {
-  const Violation& violation = trial_result.findings_of(check)->example.value();
-  const bool whole = shrunk && tell(trial_result.events, violation, report::StoryStyle::whole).omitted == 0;
-  const report::StoryStyle style = whole ? report::StoryStyle::whole : report::StoryStyle::around;
-  const std::string settings = trial_result.drawn_settings.empty()
-                                   ? ""
-                                   : " This trial drew " + listed(trial_result.drawn_settings) + ".";
-  return {violation.summary + settings, trial_result.header.trial,
-          report::tell(trial_result.events, violation, style),
-          report::picture_json({trial_result.events, trial_result.header.rules, violation, whole},
-                               *trial_result.findings_of(check)->kind)};
+Witness witness_of(const TrialResult& result, std::string_view check, bool shrunk) {
+  const Violation& violation = result.findings_of(check)->example.value();
+  const bool whole = shrunk && tell(result.events, violation, StoryStyle::whole).omitted == 0;
+  const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
+  const std::string settings =
+      result.drawn_settings.empty() ? "" : " This trial drew " + listed(result.drawn_settings) + ".";
+  return {violation.summary + settings, result.header.trial, report::tell(result.events, violation, style),
+          report::picture_json({result.events, result.header.rules, violation, whole},
+                               *result.findings_of(check)->kind)};
 }
 
-search::Replay replay_of(const TrialResult& trial_result, const std::string& check, const RunSpec& run_spec) {
-  const Findings& findings = *trial_result.findings_of(check);
-  lua::RecipeFiles files = run_spec.files;
-  files.scripts = trial_result.scripts;
+search::Replay replay_of(const TrialResult& result, const std::string& check, const RunSpec& spec) {
+  const Findings& findings = *result.findings_of(check);
+  lua::RecipeFiles files = spec.files;
+  files.scripts = result.scripts;
   return {.check = check,
           .summary = findings.example.value().summary,
           .tolerated = !findings.untolerated(),
-          .server = run_spec.server.text(),
-          .trial = trial_result.header.trial,
-          .scenario_json = trial_result.header.scenario_json,
+          .server = spec.server.text(),
+          .trial = result.header.trial,
+          .scenario_json = result.header.scenario_json,
           .recipe = std::move(files),
-          .adapter = run_spec.plan.adapter,
-          .runtime = run_spec.plan.traits.runtime,
-          .decisions = trial_result.decisions};
+          .adapter = spec.plan.adapter,
+          .runtime = spec.plan.traits.runtime,
+          .decisions = result.decisions};
 }
 
-std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& run_spec,
-                                       int jobs, const Output& output, const std::string& name,
+std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,
+                                       const Output& output, const std::string& name,
                                        bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
     const TrialResult& failure = totals.example_of(check.name);
-    if (const auto story = failure.stories.find(check.name); story != failure.stories.end()) {
-      check.witness = {failure.findings_of(check.name)->example.value().summary, failure.header.trial,
-                       story->second, failure.pictures.at(check.name)};
+    if (failure.stories.contains(check.name)) {
+      check.witness = failure.streamed_witness(check.name);
       continue;
     }
     // One that is not counted is small already, and may have a scenario of its own.
-    check.witness = witness_of(failure, check.name, failure.uncounted);
-    check.witness->replay = fmt::format("replays/{}.{}.json", name, check.name);
-    save(failure, check, run_spec, output);
+    check.witness = save(failure, check.name, failure.uncounted,
+                         fmt::format("replays/{}.{}.json", name, check.name), spec, output);
     if (!failure.uncounted) to_shrink.push_back(&check);
   }
 
-  search::Workers workers(run_spec, jobs, std::ssize(to_shrink),
+  search::Workers workers(spec, jobs, std::ssize(to_shrink),
                           [&](search::TrialRunner& runner, std::int64_t index) {
                             const CheckReport& check = *to_shrink[static_cast<std::size_t>(index)];
                             return smallest_witness(runner, totals.example_of(check.name), check);
@@ -124,12 +123,9 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     }
     if (smallest.difference && report.difference.empty())
       search::note_difference(*smallest.difference, report);
-    save(smallest, *check, run_spec, output);
-    std::string replay = check->witness.value().replay;
-    check->witness = witness_of(smallest, check->name, true);
-    check->witness->replay = std::move(replay);
+    check->witness = save(smallest, check->name, true, check->witness.value().replay, spec, output);
     if (seek_other_causes && check->fails() && !check->expected) {
-      add_other_witness(*check, smallest, run_spec, jobs, output);
+      add_other_witness(*check, smallest, spec, jobs, output);
       seek_other_causes = false;
     }
     if (check->tolerated == check->violations && smallest.findings_of(check->name)->untolerated())

@@ -1,7 +1,6 @@
 #include "scenario/expect.hpp"
 
-#include <fmt/format.h>
-
+#include "base/scan.hpp"
 #include "base/text.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/policy.hpp"
@@ -12,6 +11,16 @@ namespace lockstep::scenario {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Empty if the text does not open with a version.
+std::vector<std::int64_t> take_version(std::string_view& text) {
+  std::vector<std::int64_t> parts;
+  while (const auto part = parse_integer(take_run(text, digits))) {
+    parts.push_back(*part);
+    if (parts.size() == 3 || !take_prefix(text, ".")) return parts;
+  }
+  return {};
+}
 
 std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, const Workload& workload) {
   const auto items = entry.items();
@@ -34,6 +43,35 @@ std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, 
 
 }  // namespace
 
+ServerCondition::ServerCondition(const Value& value) {
+  std::string_view text = trimmed(value.text());
+  product_ = plain_name(take_run(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+  const std::vector<std::string> products = {"redis", "valkey"};
+  if (!product_.empty() && !contains(products, product_)) value.refuse_unknown("server", product_, products);
+
+  const auto refuse = [&] {
+    value.refuse(R"(server must be like "<7", ">=7.2", "valkey" or "redis >=7 <8", not "{}")", value.text());
+  };
+  for (take_run(text, " "); !text.empty(); take_run(text, " ,")) {
+    const std::string_view relation = take_run(text, "<=>");
+    take_run(text, " ");
+    auto version = take_version(text);
+    if (version.empty() || !contains(name_list("", "=", "==", "<", "<=", ">", ">="), relation)) refuse();
+    comparisons_.push_back({std::string(relation.empty() ? "=" : relation), std::move(version)});
+  }
+  if (product_.empty() && comparisons_.empty()) refuse();
+}
+
+bool ServerCondition::matches(const redis::ServerInfo& server) const {
+  if (!product_.empty() && product_ != server.product) return false;
+  return std::ranges::all_of(comparisons_, [&](const Comparison& comparison) {
+    std::vector<std::int64_t> actual(server.version.begin(), server.version.end());
+    actual.resize(comparison.version.size());
+    if (actual == comparison.version) return contains(comparison.relation, '=');
+    return contains(comparison.relation, actual < comparison.version ? '<' : '>');
+  });
+}
+
 std::vector<Expectation> read_expect(const Value& table, const Value::List& recipes, const Workload& workload,
                                      const fs::path& folder) {
   refuse_top_level_keys(table);
@@ -50,11 +88,11 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
     const fs::path recipe =
         contains(identities, as_adapter) ? as_adapter : identity_of(recipe_file(entry.key, entry, folder));
     if (!contains(identities, recipe)) {
-      entry.refuse(fmt::format("[expect] names \"{}\", which is not among the recipes{}", entry.key,
-                               suggestion(entry.key, names)));
+      entry.refuse("[expect] names \"{}\", which is not among the recipes{}", entry.key,
+                   suggestion(entry.key, names));
     }
     if (std::ranges::count(expectations, recipe, &Expectation::recipe) > 0) {
-      entry.refuse(fmt::format("[expect] names the recipe \"{}\" twice", entry.key));
+      entry.refuse("[expect] names the recipe \"{}\" twice", entry.key);
     }
     std::ranges::move(read_cases(entry, recipe, workload), std::back_inserter(expectations));
   }

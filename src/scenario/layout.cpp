@@ -29,10 +29,10 @@ bool is_failover(const FaultSpec& spec) { return spec.kind->name == "failover"; 
 
 void read_nodes(const Value& nodes, FaultSpec& spec) {
   const std::string_view name = spec.kind->name;
-  if (!spec.kind->takes_nodes) nodes.refuse(fmt::format("{} takes no nodes", name));
+  if (!spec.kind->takes_nodes) nodes.refuse("{} takes no nodes", name);
   for (const Value& item : nodes.items()) {
     const auto node = static_cast<int>(item.integer(1, most_nodes));
-    if (contains(spec.nodes, node)) item.refuse(fmt::format("nodes names {} twice", node));
+    if (contains(spec.nodes, node)) item.refuse("nodes names {} twice", node);
     spec.nodes.push_back(node);
   }
   if (spec.nodes.empty()) nodes.refuse("nodes is empty; leave it out to let the fault choose");
@@ -53,9 +53,9 @@ void read_layout(const Value& root, Written& written) {
     layout.topology = topology->choice<Topology>("topology");
     if (written.mode == Mode::sim && !has_simulable_topology(root)) {
       topology->refuse(
-          fmt::format("the servers of the topology \"{}\" talk to each other in real time, which sim "
-                      "cannot repeat; {}",
-                      topology->text(), go_live));
+          "the servers of the topology \"{}\" talk to each other in real time, which sim "
+          "cannot repeat; {}",
+          topology->text(), go_live);
     }
   }
   const Sizes sizes = sizes_of(layout.topology);
@@ -76,8 +76,7 @@ std::string_view default_tag(redis::Layout layout) {
 void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
-    if (ways.empty())
-      how->refuse(fmt::format("{} works in only one way, so it takes no how", spec.kind->name));
+    if (ways.empty()) how->refuse("{} works in only one way, so it takes no how", spec.kind->name);
     const std::string way = name_meant(how->text(), ways);
     if (!contains(ways, way)) how->refuse_unknown("way", way, ways);
     spec.how = way;
@@ -85,7 +84,7 @@ void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* nodes = table.find("nodes")) read_nodes(*nodes, spec);
 }
 
-std::optional<std::string> misfit(const FaultSpec& spec, const Written& written) {
+std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written) {
   const FaultKind& kind = *spec.kind;
   const redis::Layout& layout = written.layout;
   const bool needs_live = kind.live_only && written.mode == Mode::sim;
@@ -109,7 +108,7 @@ std::optional<std::string> misfit(const FaultSpec& spec, const Written& written)
   return std::nullopt;
 }
 
-void make_room_for(const std::vector<FaultSpec>& faults, Written& written) {
+void add_replicas_for_failover(const std::vector<FaultSpec>& faults, Written& written) {
   if (written.layout.topology == Topology::cluster && !written.nodes_given &&
       std::ranges::any_of(faults, is_failover))
     written.layout.nodes = redis::fewest_replicated_cluster_nodes;

@@ -1,9 +1,7 @@
 #include "scenario/policy.hpp"
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
-#include "scenario/faults.hpp"
+#include "scenario/selector.hpp"
 #include "scenario/written.hpp"
 #include "workloads/table.hpp"
 
@@ -15,8 +13,8 @@ std::string checked_name(const std::string& typed, const Value& place, const Wor
   std::string name = plain_name(typed);
   if (contains(own, name)) return name;
   if (find_check(name) == nullptr) place.refuse_unknown("check", typed, own);
-  place.refuse(fmt::format("{} is not a check of the {} workload, whose checks are {}", name, workload.name(),
-                           listed(own)));
+  place.refuse("{} is not a check of the {} workload, whose checks are {}", name, workload.name(),
+               listed(own));
 }
 
 // Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
@@ -28,6 +26,37 @@ void tolerate_refusals(Policy& policy, const Workload& workload) {
   for (const FaultKind& kind : all_faults()) {
     if (kind.applies_to(*workload.schema)) policy.tolerate[check].emplace_back(kind.name);
   }
+}
+
+std::vector<std::string> timed_calls(const Workload& workload) {
+  std::vector<Op> ops = workload.schema->ops;
+  std::erase_if(ops, [](Op op) { return op->use == OpSpec::Use::harness; });
+  return each_name(ops);
+}
+
+void read_latencies(const Value& table, const Workload& workload, std::vector<Threshold>& thresholds) {
+  table.allow_only(timed_calls(workload));
+  for (const Value& call : table.members()) {
+    call.allow_only(all_names<Percentile>());
+    for (const Value& bound : call.members()) {
+      const Duration longest = bound.duration(std::chrono::microseconds(1), longest_time);
+      thresholds.push_back({Threshold::Figure::latency, static_cast<double>(longest.count()), call.key,
+                            named<Percentile>(bound.key).value()});
+    }
+  }
+}
+
+// A bound that every run meets would be a gate that cannot fail.
+double read_bound(const Value& value, Threshold::Figure figure) {
+  using enum Threshold::Figure;
+  const double bound = value.real();
+  const auto need = [&](bool holds, std::string_view range) {
+    if (!holds) value.refuse("{} must be {}, not {}", value.path, range, bound);
+  };
+  if (figure == min_throughput) need(bound > 0 && bound < 1e12, "above 0, in calls a second");
+  if (figure == max_unknown_share) need(bound >= 0 && bound < 1, "at least 0 and below 1");
+  if (figure == min_fairness) need(bound > 0 && bound <= 1, "above 0 and at most 1");
+  return bound;
 }
 
 }  // namespace
@@ -48,20 +77,17 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
   Policy policy;
   const Value* require = root.find("require");
   bool with_defaults = require == nullptr;
-  if (require != nullptr) {
-    for (const Value& item : require->items()) {
-      if (plain_name(item.text()) == "default") {
-        with_defaults = true;
-      } else {
-        policy.named.push_back(checked_name(item.text(), item, workload));
-      }
-    }
-    policy.named = in_report_order(policy.named);
-    if (policy.named.empty() && !with_defaults) {
-      require->refuse(
-          "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
+  for (const Value& item : root.items_of("require")) {
+    if (plain_name(item.text()) == "default") {
+      with_defaults = true;
+    } else {
+      policy.named.push_back(checked_name(item.text(), item, workload));
     }
   }
+  policy.named = in_report_order(policy.named);
+  if (policy.named.empty() && !with_defaults)
+    require->refuse(
+        "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
   for (const CheckKind& check : workload.checks.kinds) {
     if (contains(policy.named, check.name) || (with_defaults && check.required_by_default))
       policy.required.emplace_back(check.name);
@@ -75,6 +101,21 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
   }
   tolerate_refusals(policy, workload);
   return policy;
+}
+
+std::vector<Threshold> read_gates(const Value& table, const Workload& workload) {
+  refuse_top_level_keys(table);
+  table.allow_only(all_names<Threshold::Figure>());
+  std::vector<Threshold> thresholds;
+  for (const Value& member : table.members()) {
+    const auto figure = named<Threshold::Figure>(member.key).value();
+    if (figure == Threshold::Figure::latency) {
+      read_latencies(member, workload, thresholds);
+    } else {
+      thresholds.push_back({figure, read_bound(member, figure)});
+    }
+  }
+  return thresholds;
 }
 
 }  // namespace lockstep::scenario

@@ -5,18 +5,15 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "scenario/adapters.hpp"
-#include "scenario/defaults.hpp"
 #include "scenario/expect.hpp"
-#include "scenario/faults.hpp"
-#include "scenario/gates.hpp"
-#include "scenario/json.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/overrides.hpp"
 #include "scenario/paths.hpp"
 #include "scenario/policy.hpp"
 #include "scenario/recipes.hpp"
-#include "scenario/toml.hpp"
+#include "scenario/selector.hpp"
+#include "scenario/value.hpp"
+#include "scenario/written.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -27,11 +24,6 @@ std::string scenario_name(const fs::path& file) {
   fs::path inside = identity_of(file).lexically_relative(identity_of(built_in_root() / "scenarios"));
   const bool built_in = !inside.empty() && *inside.begin() != "..";
   return printable(built_in ? inside.replace_extension().string() : file.stem().string());
-}
-
-Value::List recipe_items(const Value& root) {
-  const Value* list = root.find("recipes");
-  return list == nullptr ? Value::List() : list->items();
 }
 
 std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
@@ -68,9 +60,7 @@ void read_search_flags(const Value& root, const Overrides& overrides, Written& w
 
 std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder) {
   std::vector<fs::path> files;
-  const Value* list = root.find("regressions");
-  if (list == nullptr) return files;
-  for (const Value& item : list->items()) {
+  for (const Value& item : root.items_of("regressions")) {
     files.push_back(file_named(item.text(), item, folder));
     if (!is_file(files.back())) item.refuse("there is no replay file " + files.back().string());
   }
@@ -118,7 +108,7 @@ std::vector<std::string> open_keys(const Value& root, const Written& written) {
 void refuse_profiles(const Value& list) {
   for (const Value& item : list.items()) {
     if (item.is_table() || !trimmed(item.text()).ends_with(".toml")) continue;
-    item.refuse(fmt::format("a resolved scenario names no profile, but this one names {}", item.text()));
+    item.refuse("a resolved scenario names no profile, but this one names {}", item.text());
   }
 }
 
@@ -131,7 +121,7 @@ struct Scenario::Parsed {
         policy(read_policy(root, *written.workload, folder)) {
     if (const Value* list = root.find("faults")) {
       faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
-      make_room_for(faults, written);
+      add_replicas_for_failover(faults, written);
     }
   }
 
@@ -154,7 +144,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   const fs::path folder = file.parent_path();
   Value root = read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
-  Value::List mentioned = recipe_items(root);
+  Value::List mentioned = root.items_of("recipes");
   const auto file_expect = root.take("expect");
   apply_overrides(root, overrides);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
@@ -163,23 +153,20 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   } else {
     go_live_if_needed(root, needs_sim);
   }
-  if (const Value* list = root.find("recipes"); list != nullptr && list->from_flag) {
-    std::ranges::move(list->items(), std::back_inserter(mentioned));
-  }
+  if (root.has_from_flag("recipes"))
+    std::ranges::move(root.items_of("recipes"), std::back_inserter(mentioned));
 
   auto parsed = std::make_shared<Parsed>(root, folder);
+  const Workload& workload = *parsed->written.workload;
   parsed->name = scenario_name(file);
   parsed->open = open_keys(root, parsed->written);
   parsed->recipes = read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
-  if (const Value* gates = root.find("gates"))
-    parsed->thresholds = read_gates(*gates, *parsed->written.workload);
+  if (const Value* gates = root.find("gates")) parsed->thresholds = read_gates(*gates, workload);
   read_search_flags(root, overrides, parsed->written);
   parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
-  std::ranges::move(notices_of_stray_options(root, *parsed->written.workload),
-                    std::back_inserter(parsed->notices));
+  std::ranges::move(notices_of_stray_options(root, workload), std::back_inserter(parsed->notices));
 
-  const Workload& workload = *parsed->written.workload;
   if (file_expect) parsed->expectations = read_expect(*file_expect, mentioned, workload, folder);
   if (const auto flags = flags_against_expect(overrides); !flags.empty() && !parsed->expectations.empty()) {
     parsed->expectations.clear();
@@ -187,7 +174,7 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
         fmt::format("[expect] of {} is switched off by {}", parsed->name, listed(flags)));
   }
   if (const Value* set_expect = root.find("expect")) {
-    parsed->expectations = read_expect(*set_expect, recipe_items(root), workload, folder);
+    parsed->expectations = read_expect(*set_expect, root.items_of("recipes"), workload, folder);
   }
 
   Scenario loaded;
@@ -206,7 +193,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   root.take("origin");
   told.allow_only({"scenario", "named_checks", "named_faults", "varied"});
   if (root.find("expect") != nullptr) root.refuse("a resolved scenario has no [expect]");
-  const Value::List recipes = recipe_items(root);
+  const Value::List recipes = root.items_of("recipes");
   if (recipes.size() != 1) root.refuse("a resolved scenario has exactly one recipe");
   refuse_profiles(root.needed("faults"));
   for (const Value& entry : root.needed("tolerate").members()) refuse_profiles(entry);
@@ -221,9 +208,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
         true;
   }
 
-  if (const Value* varied = told.find("varied")) {
-    for (const Value& name : varied->items()) parsed->varied.push_back(name.text());
-  }
+  for (const Value& name : told.items_of("varied")) parsed->varied.push_back(name.text());
 
   Scenario restored;
   restored.parsed_ = std::move(parsed);
@@ -259,9 +244,9 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   const Written& written = parsed_->written;
   if (traits.workload != written.workload) {
     parsed_->workload_key.refuse(
-        fmt::format("this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
-                    "workload = \"{2}\", or choose a {0} recipe",
-                    written.workload->name(), recipe.name, traits.workload->name()));
+        "this scenario's workload is {0}, but {1} is a {2} recipe; run it under a scenario with "
+        "workload = \"{2}\", or choose a {0} recipe",
+        written.workload->name(), recipe.name, traits.workload->name());
   }
   Plan plan{.scenario = parsed_->name,
             .recipe = recipe.name,

@@ -1,5 +1,3 @@
-#include "scenario/toml.hpp"
-
 #include <set>
 
 #include <fmt/format.h>
@@ -7,7 +5,8 @@
 
 #include "base/durations.hpp"
 #include "os/files.hpp"
-#include "scenario/keys.hpp"
+#include "scenario/value.hpp"
+#include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -22,12 +21,12 @@ std::string line_in(const std::string& file, const toml::source_region& source) 
 }
 
 // `file` is empty for what a flag gave, which has no lines.
-Value converted(const toml::node& node, Value value, const std::string& file, Census& census, int depth) {
+Value converted(const toml::node& node, Value value, const std::string& file, SizeGuard& guard, int depth) {
   const auto* table = node.as_table();
-  census.admit(value, depth, table == nullptr ? 0 : table->size());
+  guard.admit(value, depth, table == nullptr ? 0 : table->size());
   const auto inner = [&](const toml::node& part, Value place, const toml::source_region& source) {
     if (!file.empty()) place.where = line_in(file, source);
-    return converted(part, std::move(place), file, census, depth + 1);
+    return converted(part, std::move(place), file, guard, depth + 1);
   };
   if (table != nullptr) {
     std::set<std::string> keys;
@@ -49,17 +48,17 @@ Value converted(const toml::node& node, Value value, const std::string& file, Ce
   } else if (const auto* boolean = node.as_boolean()) {
     value.data = boolean->get();
   } else {
-    value.refuse(fmt::format("{} is a date or a time, which no key takes; put it in quotes", value.path));
+    value.refuse("{} is a date or a time, which no key takes; put it in quotes", value.path);
   }
   return value;
 }
 
 Value converted(const toml::node& node, Value value, const std::string& file) {
-  Census census(most_toml_values);
-  return converted(node, std::move(value), file, census, 0);
+  SizeGuard guard(most_toml_values);
+  return converted(node, std::move(value), file, guard, 0);
 }
 
-// The parser's own words for `ttl = 30s` do not lead to the mend.
+// The parser's own words for `ttl = 30s` do not lead to the fix.
 std::string fix_for_line(std::string_view source, std::size_t line) {
   std::string_view text = line_of(source, line);
   if (std::string cause = hidden_cause(text); !cause.empty()) return cause;
@@ -84,10 +83,19 @@ std::optional<toml::table> parsed(const std::string& text) {
 
 }  // namespace
 
+std::string key_meant(const Value& table, std::string_view typed) {
+  const std::string path = table.path + '.';
+  if (path.starts_with("options.") || path.starts_with("recipes.options.") || path == "expect.")
+    return std::string(typed);
+  std::string key = plain_name(typed);
+  if (path != "tolerate." || find_check(key) == nullptr) std::ranges::replace(key, '-', '_');
+  return key;
+}
+
 Value read_toml(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, largest_file);
   if (std::ranges::count(text, '.') > most_dots) {
-    Value{.where = file.string()}.refuse(fmt::format("the file holds over {} dots", most_dots));
+    Value{.where = file.string()}.refuse("the file holds over {} dots", most_dots);
   }
   try {
     return converted(toml::parse(text), {.where = file.string()}, file.string());
@@ -95,8 +103,7 @@ Value read_toml(const std::filesystem::path& file) {
     const Value place{.where = line_in(file.string(), error.source())};
     if (error.description().find("utf-8") != std::string_view::npos)
       place.refuse("the file is not UTF-8 text, so save it as UTF-8");
-    place.refuse(fmt::format("not valid TOML: {}{}", error.description(),
-                             fix_for_line(text, error.source().begin.line)));
+    place.refuse("not valid TOML: {}{}", error.description(), fix_for_line(text, error.source().begin.line));
   }
 }
 

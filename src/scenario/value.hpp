@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include "base/time.hpp"
 #include "base/typed.hpp"
@@ -22,7 +25,9 @@ struct Value {
     List members;
   };
 
-  std::variant<Table, List, bool, std::int64_t, double, std::string> data;
+  using Data = std::variant<Table, List, bool, std::int64_t, double, std::string>;
+
+  Data data;
   std::string key;    // in its table: "ttl"
   std::string path;   // from the top: "lock.ttl"
   std::string where;  // "file:line", or the flag
@@ -30,6 +35,10 @@ struct Value {
   std::optional<std::string> spelling;  // of a bare word in a flag, so that `prefix=7` can be text
 
   [[noreturn]] void refuse(std::string_view cause) const;
+  template <typename First, typename... Rest>
+  [[noreturn]] void refuse(fmt::format_string<First, Rest...> cause, First&& first, Rest&&... rest) const {
+    refuse(fmt::format(cause, std::forward<First>(first), std::forward<Rest>(rest)...));
+  }
   // `noun` is what the name should have been: "fault".
   [[noreturn]] void refuse_unknown(std::string_view noun, std::string_view name,
                                    const std::vector<std::string>& known) const;
@@ -44,12 +53,15 @@ struct Value {
   void allow_only(const std::vector<std::string>& names) const;
   // In place of the member with its key, if there is one.
   Value& put(Value member);
+  void set(const std::string& name, Data content) { put(child(name)).data = std::move(content); }
   std::optional<Value> take(std::string_view name);
   // An empty table, placed as a member of this one would be.
   [[nodiscard]] Value child(const std::string& name) const;
 
   // A single value stands for a list of one.
   [[nodiscard]] List items() const;
+  // Those of that member; none if it is absent.
+  [[nodiscard]] List items_of(std::string_view name) const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] double real() const;
@@ -68,9 +80,9 @@ struct Value {
 };
 
 // Counts the values of a document as they are read, and refuses one that is too large or too deep.
-class Census {
+class SizeGuard {
  public:
-  explicit Census(std::size_t most_values) : most_values_(most_values) {}
+  explicit SizeGuard(std::size_t most_values) : most_values_(most_values) {}
 
   void admit(const Value& place, int depth, std::size_t members);
 
@@ -78,5 +90,20 @@ class Census {
   std::size_t most_values_;
   std::size_t values_ = 0;
 };
+
+Value read_toml(const std::filesystem::path& file);
+
+// One TOML value, placed at `place`; nothing if the text is anything else, or is a date.
+std::optional<Value> parse_toml_value(std::string_view text, const Value& place);
+
+// The parts of a dotted key; none if the text is not one.
+std::vector<std::string> parse_toml_key(std::string_view text);
+
+// `origin` is named in errors.
+Value parse_json(const std::string& text, const std::string& origin);
+
+// The key that was meant in that table: "Max-Quantity" is "max_quantity". The names of options and of
+// recipes are the user's own, and stay.
+std::string key_meant(const Value& table, std::string_view typed);
 
 }  // namespace lockstep::scenario

@@ -1,20 +1,22 @@
+// Trials in `sim`: random and exhaustive search, shrinking and replay. Each is a chooser given to a
+// TrialRunner. The same decisions give the same trial, however many workers there are.
 #pragma once
 
 #include "history/file.hpp"
+#include "targets/lua/lua_recipe.hpp"
 #include "trial/run_spec.hpp"
-#include "trial/target.hpp"
 #include "trial/trial_result.hpp"
 
 namespace lockstep::search {
 
-// A server on the virtual clock and an instance of the target, which play trials one after another, on the
+// A server on the virtual clock and an instance of the target, which run trials one after another, on the
 // thread that made them.
 class TrialRunner {
  public:
-  explicit TrialRunner(const RunSpec& run_spec);
+  explicit TrialRunner(const RunSpec& spec);
 
   TrialResult play(std::int64_t trial, Chooser& chooser);
-  TrialResult play_listening(std::int64_t trial, Chooser& chooser);
+  TrialResult run_listening(std::int64_t trial, Chooser& chooser);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const World& world() const { return *world_; }
@@ -23,7 +25,8 @@ class TrialRunner {
   const Plan& plan_;
   std::string scenario_json_;
   std::unique_ptr<World> world_;
-  std::unique_ptr<TargetFactory> factory_;
+  std::shared_ptr<lua::LuaRecipe> recipe_;  // or, for an adapter:
+  std::shared_ptr<adapter::Snapshots> snapshots_;
 };
 
 }  // namespace lockstep::search

@@ -1,5 +1,7 @@
 #include "search/workers.hpp"
 
+#include <cassert>
+
 #include "os/cpu.hpp"
 
 namespace lockstep::search {
@@ -12,8 +14,8 @@ constexpr auto longest_nap = std::chrono::milliseconds(20);
 
 }  // namespace
 
-Workers::Workers(const RunSpec& run_spec, int jobs, std::int64_t trials, Play play)
-    : run_spec_(run_spec), trials_(trials), most_ahead_(batch * (jobs + 2)), play_(std::move(play)) {
+Workers::Workers(const RunSpec& spec, int jobs, std::int64_t trials, Job job)
+    : spec_(spec), trials_(trials), most_ahead_(batch * (jobs + 2)), job_(std::move(job)) {
   try {
     for (int index = 0; index < std::min<std::int64_t>(jobs, trials); ++index)
       threads_.emplace_back([this, index] { work(index); });
@@ -37,8 +39,8 @@ void Workers::work(int index) {
   std::optional<TrialRunner> runner;
   while (const auto trial = claim()) {
     try {
-      if (!runner) runner.emplace(run_spec_);
-      deliver(*trial, play_(*runner, *trial));
+      if (!runner) runner.emplace(spec_);
+      deliver(*trial, job_(*runner, *trial));
     } catch (...) {
       deliver(*trial, std::current_exception());
       return;
@@ -55,6 +57,7 @@ std::optional<std::int64_t> Workers::claim() {
 
 void Workers::deliver(std::int64_t trial, std::variant<TrialResult, std::exception_ptr> outcome) {
   const std::lock_guard lock(mutex_);
+  assert(handed_out_ <= trial && trial < claimed_);
   finished_.emplace(trial, std::move(outcome));
   if (std::ssize(finished_) >= batch || claimed_ == trials_) ready_.notify_one();
 }

@@ -1,3 +1,5 @@
+// What every trial needs, in either world: a RunSpec says what to run, run_trial runs it, and a Recorder
+// hashes, counts and judges its events. Every decision comes from the chooser that is passed in.
 #pragma once
 
 #include <functional>
@@ -20,6 +22,6 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
                                     Stretches* stretches = nullptr);
 
 // Runs it, and puts the recipe's name before an InputError that lacks it.
-void blaming_recipe(const Target& target, const std::function<void()>& play);
+void blaming_recipe(const Target& target, const std::function<void()>& work);
 
 }  // namespace lockstep::inline trial
