@@ -4,7 +4,6 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "base/typed.hpp"
 #include "cli/publish.hpp"
 #include "cli/secrets.hpp"
 #include "os/cpu.hpp"

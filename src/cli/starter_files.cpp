@@ -2,7 +2,6 @@
 
 #include <cctype>
 #include <sstream>
-#include <utility>
 
 #include <fmt/format.h>
 
