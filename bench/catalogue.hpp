@@ -2,7 +2,7 @@
 
 #include "run/prepare.hpp"
 #include "scenario/library.hpp"
-#include "trial/dry_run.hpp"
+#include "trial/run_trial.hpp"
 
 // What the benchmarks over broken recipes share.
 namespace lockstep::bench {

@@ -42,7 +42,7 @@ Cost detect(search::TrialRunner& runner, const Plan& plan, const search::Techniq
   Totals totals(plan);
   for (std::int64_t trial = 0; trial < most_trials && !totals.failed(); ++trial) {
     search::SearchChooser chooser(plan, trial, techniques);
-    totals.add(std::make_shared<const TrialResult>(runner.play(trial, chooser)));
+    totals.add(std::make_shared<const TrialResult>(runner.run(trial, chooser)));
   }
   return {static_cast<double>(totals.evidence.trials), static_cast<double>(totals.evidence.tally.commands),
           !totals.failed()};

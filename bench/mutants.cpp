@@ -82,7 +82,7 @@ Judged judge_in_sim(const RunSpec& run_spec) try {
   const auto goes_on = [&] { return !totals.failed() && totals.evidence.tally.commands < most_commands; };
   for (std::int64_t trial = 0; trial < fitted.plan.trials && goes_on(); ++trial) {
     search::SearchChooser chooser(fitted.plan, trial);
-    const auto trial_result = std::make_shared<const TrialResult>(runner.play(trial, chooser));
+    const auto trial_result = std::make_shared<const TrialResult>(runner.run(trial, chooser));
     judged.answers = hash_answers(judged.answers, *trial_result);
     totals.add(trial_result);
   }
@@ -94,7 +94,7 @@ Judged judge_in_sim(const RunSpec& run_spec) try {
 
 Fate judge_live(const RunSpec& run_spec) try {
   Totals totals(run_spec.plan);
-  totals.add(std::make_shared<const TrialResult>(load::play_live(run_spec, {.on_time = [](Time) {}})));
+  totals.add(std::make_shared<const TrialResult>(load::run_live(run_spec, {.on_time = [](Time) {}})));
   return fate_of(totals, run_spec.plan);
 } catch (const InputError&) {
   return Fate::bad_recipe;

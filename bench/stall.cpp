@@ -46,7 +46,7 @@ Stalled run_with_a_stop(const std::vector<std::string>& sets) {
       stalled.stop = Clock::now() - start;
     });
   };
-  const TrialResult trial_result = load::play_live(run_spec, {.on_time = on_time});
+  const TrialResult trial_result = load::run_live(run_spec, {.on_time = on_time});
   stopper.join();
   stalled.measured = trial_result.load.measured.value();
   stalled.latency = trial_result.tally.latency.at("acquire").percentiles();

@@ -12,8 +12,8 @@
 #include "os/cpu.hpp"
 #include "os/files.hpp"
 #include "search/replay_file.hpp"
+#include "search/search.hpp"
 #include "search/search_chooser.hpp"
-#include "search/shrink.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -30,7 +30,7 @@ struct Measured {
 TrialResult first_failure(search::TrialRunner& runner, const std::string& check) {
   for (std::int64_t trial = 0; trial < most_trials; ++trial) {
     search::SearchChooser chooser(runner.plan(), trial);
-    TrialResult trial_result = runner.play(trial, chooser);
+    TrialResult trial_result = runner.run(trial, chooser);
     if (trial_result.findings_of(check)->untolerated()) return trial_result;
   }
   throw std::runtime_error(fmt::format("{}: {} was never violated", row_name(runner.plan()), check));

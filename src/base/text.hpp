@@ -41,4 +41,20 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // One word of a shell command, quoted where it must be.
 std::string shell_word(std::string_view word);
 
+inline constexpr std::string_view digits = "0123456789";
+
+// These two remove from the front of `text` what they find there.
+
+inline std::string_view take_run(std::string_view& text, std::string_view letters) {
+  const std::string_view run = text.substr(0, text.find_first_not_of(letters));
+  text.remove_prefix(run.size());
+  return run;
+}
+
+inline bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
 }  // namespace lockstep::inline base

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace lockstep::inline base {
 
@@ -26,5 +28,11 @@ constexpr Duration scaled(Duration duration, double factor) {
 std::string show_duration(Duration duration);
 // For sentences: "30.002s".
 std::string show_time(Time time);
+
+// "30s", "1.5 s", "-200ms". What is too long to represent comes back as plus or minus `never`.
+std::optional<Duration> parse_duration(std::string_view text);
+
+// Exact, unlike show_duration: parse_duration gives the same value back.
+std::string write_duration(Duration duration);
 
 }  // namespace lockstep::inline base

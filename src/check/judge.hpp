@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "check/check.hpp"
-#include "check/policy.hpp"
 #include "check/suite.hpp"
 
 namespace lockstep::inline check {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "check/check.hpp"
-#include "check/distinct.hpp"
+#include "check/containers.hpp"
 
 namespace lockstep::inline check {
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <string>
+#include <vector>
+
 #include <boost/core/noncopyable.hpp>
 
 #include "check/check.hpp"
@@ -55,5 +59,42 @@ inline CheckKind no_false_refusal(std::unique_ptr<Check> (*make)(CheckContext)) 
           .may_lack_evidence = true,
           .make = make};
 }
+
+// A base of the checks that read the history through a Tracker, such as Holds. Each works alone, but side by
+// side one tracker can serve them all: after `first.lead(other)`, feeding `other` does nothing, and its
+// listener hears from `first`.
+template <typename Tracker>
+class Tracking {
+ public:
+  virtual ~Tracking() = default;
+  virtual Tracker& tracker() = 0;
+};
+
+// The checks must then be fed in this order.
+template <typename Tracker>
+void share(const std::vector<Check*>& checks) {
+  Tracker* first = nullptr;
+  for (Check* check : checks) {
+    auto* tracking = dynamic_cast<Tracking<Tracker>*>(check);
+    if (tracking == nullptr) continue;
+    if (first == nullptr) {
+      first = &tracking->tracker();
+    } else {
+      first->lead(tracking->tracker());
+    }
+  }
+}
+
+inline constexpr std::string_view refusals_check = "no-false-refusal";
+
+// Which checks decide a verdict, and under which faults their violations are tolerated.
+struct Policy {
+  std::vector<std::string> required;
+  // Those of `required` that the user named, for which `skipped` is inconclusive.
+  std::vector<std::string> named;
+  std::map<std::string, std::vector<std::string>, std::less<>> tolerate;  // check -> faults
+  // `refusals_check` is required only by default, and its entry in `tolerate` is not the user's.
+  bool refusals_tolerated_by_default = false;
+};
 
 }  // namespace lockstep::inline check

@@ -1,7 +1,7 @@
 #include "check/words.hpp"
 
 #include "base/text.hpp"
-#include "check/distinct.hpp"
+#include "check/containers.hpp"
 
 namespace lockstep::inline check {
 namespace {

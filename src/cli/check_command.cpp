@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "base/durations.hpp"
 #include "base/errors.hpp"
+#include "base/time.hpp"
 #include "base/typed.hpp"
 #include "cli/publish.hpp"
 #include "recheck/recheck.hpp"

@@ -9,10 +9,7 @@
 #include "compare/forms.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
-#include "report/junit.hpp"
-#include "report/markdown.hpp"
-#include "report/page_data.hpp"
-#include "report/terminal.hpp"
+#include "report/forms.hpp"
 
 namespace lockstep::cli {
 namespace fs = std::filesystem;

@@ -5,12 +5,11 @@
 #include "cli/publish.hpp"
 #include "cli/subcommands.hpp"
 #include "redis/transport/url.hpp"
-#include "report/terminal.hpp"
+#include "report/forms.hpp"
 #include "run/prepare.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "scenario/library.hpp"
-#include "scenario/paths.hpp"
 #include "search/determinism_check.hpp"
 #include "search/replay_file.hpp"
 #include "search/trial_runner.hpp"
@@ -68,7 +67,7 @@ Attempt attempt(const Replay& replay, const Candidate& candidate, const std::str
                                        spec.server.text(), listed(spec.missing_commands)));
   }
   Scripted chooser(replay.decisions);
-  TrialResult result = search::TrialRunner(spec).play(replay.trial, chooser);
+  TrialResult result = search::TrialRunner(spec).run(replay.trial, chooser);
   return {std::move(spec), std::move(result)};
 }
 
@@ -137,7 +136,7 @@ Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<C
     print_line(replay.adapter
                    ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
                                            replay.adapter->adapter, replay.adapter->file.string()))
-                   : "This plays the recipe and scripts that the file holds; --recipe tries today's.",
+                   : "This runs the recipe and scripts that the file holds; --recipe tries today's.",
                report::Color::dim);
   }
   const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
@@ -173,7 +172,7 @@ Subcommand replay_command() {
       .summary = "Run a saved failure again, as it was or against fixed code",
       .operands = "FILE",
       .description =
-          R"(Plays a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)",
+          R"(Runs a saved failure again and tells its story. Exit status 1 if the violation recurs, 0 if not.)",
       .examples = {{"The failure that `lockstep run demo` found",
                     "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
                    {"The same decisions, against a fixed recipe",

@@ -54,7 +54,7 @@ const std::vector<Flag>& run_flags() {
       {"set", "KEY=VALUE", "change any key of the scenario, such as lock.ttl=2s; may be repeated", true},
       {"server", "PROGRAM", "the server to start (default: redis-server); repeat it for a matrix", true},
       {"jobs", "N",
-       "in sim, servers that play trials (default: the cores); in live, event loops (default: 1)"},
+       "in sim, servers that run trials (default: the cores); in live, event loops (default: 1)"},
       {"shard", "I/N", "run the Ith of N parts of the trials, from 1; auto/N asks the CI engine for I"},
       baseline_flag(),
       margin_flag(),

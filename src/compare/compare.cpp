@@ -20,13 +20,13 @@ bool has_no_key_to_expire(RunSpec spec) {
   if (listed.by_name || !listed.kind->picks_key || listed.key) return false;
   plan.faults = {{.kind = listed.kind, .chance = 1}};
   if (plan.settings.mode == Mode::live) {
-    const TrialResult result = load::play_live(spec, {.on_time = [](Time) {}});
-    return result.landed.at(0) == 0 && !result.tally.interrupted;
+    const TrialResult result = load::run_live(spec, {.on_time = [](Time) {}});
+    return result.injected.at(0) == 0 && !result.tally.interrupted;
   }
   search::TrialRunner runner(spec);
   for (std::int64_t trial = 0; trial < trials; ++trial) {
     search::SearchChooser chooser(plan, trial, search::Techniques::none());
-    if (runner.play(trial, chooser).landed.at(0) > 0) return false;
+    if (runner.run(trial, chooser).injected.at(0) > 0) return false;
   }
   return true;
 }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "report/forms.hpp"
 #include "report/markdown_parts.hpp"
-#include "report/terminal.hpp"
 
 namespace lockstep::compare {
 namespace {

@@ -6,7 +6,7 @@
 #include "faults/outage.hpp"
 #include "faults/replication.hpp"
 #include "os/port.hpp"
-#include "redis/managed/topologies.hpp"
+#include "redis/managed/deployment.hpp"
 
 namespace lockstep::inline faults {
 namespace {

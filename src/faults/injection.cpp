@@ -5,7 +5,7 @@
 namespace lockstep::inline faults {
 
 Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
-                     int its_variant, std::int64_t& landed)
+                     int its_variant, std::int64_t& injected)
     : context(its_context),
       spec(its_spec),
       actor(point.actor),
@@ -15,9 +15,9 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
       passage(point.passage),
       connection(point.connection),
       node(point.node),
-      bystanders(point.actor.housemates()),
+      bystanders(point.actor.process_peers()),
       id_(id),
-      landed_(landed) {
+      injected_(injected) {
   if (point.call != nullptr) keys = keys_of(*point.call);
   if (point.command != nullptr) command = redis::command_name(*point.command);
 }
@@ -45,7 +45,7 @@ Duration Injection::length() const {
 }
 
 void Injection::begin(const std::string& detail) const {
-  ++landed_;
+  ++injected_;
   const std::string name(spec.kind->name);
   context.record(actor.process, FaultStart{id_, name, {}, detail, spec.kind->effects});
   for (const Process bystander : bystanders)
@@ -54,13 +54,13 @@ void Injection::begin(const std::string& detail) const {
 }
 
 void Injection::begin_on(std::vector<Key> victims, std::string detail) const {
-  ++landed_;
+  ++injected_;
   context.record(Process::harness, FaultStart{id_, std::string(spec.kind->name), std::move(victims),
                                               std::move(detail), spec.kind->effects});
 }
 
 void Injection::end(bool missed) const {
-  if (missed) --landed_;
+  if (missed) --injected_;
   context.record(Process::harness, FaultEnd{id_, missed});
   if (!shared_) return;
   for (const Process bystander : bystanders)

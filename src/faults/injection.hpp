@@ -15,13 +15,13 @@ class Injection {
   static constexpr int first_very_long = lengths + 1;
 
   Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
-            int its_variant, std::int64_t& landed);
+            int its_variant, std::int64_t& injected);
 
   // The scenario's duration; or, by variant, one close to a deadline: just past it, at it, just short of it.
   [[nodiscard]] Duration length() const;
 
   // Whether its spec has hit nothing yet in this trial.
-  [[nodiscard]] bool first() const { return landed_ == 0; }
+  [[nodiscard]] bool first() const { return injected_ == 0; }
 
   void begin(const std::string& detail) const;
   // For a fault on the server's side. No keys: it hits everybody.
@@ -44,10 +44,10 @@ class Injection {
   std::vector<Process> bystanders;  // whom `begin` records as hit along with the actor
 
  private:
-  Actor::Tether tether_ = actor.tether;
+  Actor::KeepAlive keep_alive_ = actor.keep_alive;
   FaultId id_;
   mutable bool shared_ = false;  // with the bystanders
-  std::int64_t& landed_;         // counts the injections of this spec that hit something
+  std::int64_t& injected_;       // counts the injections of this spec that hit something
 };
 
 }  // namespace lockstep::inline faults

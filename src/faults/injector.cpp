@@ -93,14 +93,15 @@ void Injector::reach(TrialContext& context, const Point& point) {
                                                .fixed = certain || spec.chance || point.site == Site::birth,
                                                .spot = spot_of(point)});
     if (answer == 0) continue;
-    context.spawn(inject(Injection(context, spec, point, FaultId{++injections_}, answer - 1, armed.landed)));
+    context.spawn(
+        inject(Injection(context, spec, point, FaultId{++injections_}, answer - 1, armed.injected)));
   }
 }
 
-std::vector<std::int64_t> Injector::landed() const {
+std::vector<std::int64_t> Injector::injected() const {
   std::vector<std::int64_t> counts;
   counts.reserve(armed_.size());
-  for (const Armed& armed : armed_) counts.push_back(armed.landed);
+  for (const Armed& armed : armed_) counts.push_back(armed.injected);
   return counts;
 }
 

@@ -17,7 +17,7 @@ class Injector {
 
   void reach(TrialContext& context, const Point& point);
   // How often each spec was injected, in their order.
-  [[nodiscard]] std::vector<std::int64_t> landed() const;
+  [[nodiscard]] std::vector<std::int64_t> injected() const;
 
  private:
   struct Armed {
@@ -28,7 +28,7 @@ class Injector {
     std::string name;
     Topic topic;
     int matches = 0;
-    std::int64_t landed = 0;
+    std::int64_t injected = 0;
   };
 
   std::deque<Armed> armed_;  // a deque, because each topic points into its name

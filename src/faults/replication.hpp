@@ -1,6 +1,6 @@
 #pragma once
 
-#include "redis/protocol/role.hpp"
+#include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 
 // What the faults that move data between nodes need to ask, and to wait for.

@@ -1,10 +1,9 @@
-#include "history/digest.hpp"
-
 #include <bit>
 #include <cstring>
 #include <ranges>
 
 #include "base/hash.hpp"
+#include "history/event.hpp"
 #include "history/fields.hpp"
 
 namespace lockstep::inline history {

@@ -2,10 +2,12 @@
 // running to judging. Stored digests and files must stay valid: see fields.hpp before adding a field.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -286,5 +288,17 @@ Argument::Value of(const Call& /*call*/, const Rules& rules) {
   }
 }
 }  // namespace argument
+
+// Folds every field of the event into a trial's hash, the same way on every machine.
+std::uint64_t hash_event(std::uint64_t state, const Event& event);
+
+// The command, named in capitals, sets a connection up or looks the servers over, and touches no data.
+// No fault is injected at it, and no witness lists it.
+inline bool is_housekeeping(std::string_view name) {
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"ASKING", "AUTH", "CLIENT", "CLUSTER", "COMMAND", "ECHO", "HELLO", "INFO", "PING", "QUIT", "READONLY",
+       "READWRITE", "RESET", "ROLE", "SELECT", "SENTINEL"});
+  return std::ranges::find(names, name) != names.end();
+}
 
 }  // namespace lockstep::inline history

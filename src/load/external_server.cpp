@@ -1,11 +1,11 @@
-#include "load/external_server.hpp"
+
+#include "redis/external/external_server.hpp"
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
-#include "redis/external/external_server.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::load {
@@ -46,7 +46,7 @@ std::optional<std::string_view> ban_on(const FaultKind& kind, const ExternalOpti
 }
 
 // A scenario that is written for a cluster has placed its own hash tags.
-redis::Stem stem_of(const Plan& plan) {
+redis::PrefixStart stem_of(const Plan& plan) {
   return {.text = plan.settings.prefix,
           .one_slot = plan.settings.layout.topology != redis::Topology::cluster};
 }

@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include "load/event_queue.hpp"
-#include "load/external_server.hpp"
 #include "load/paced_chooser.hpp"
 #include "load/sweep.hpp"
+#include "os/descriptor.hpp"
 #include "os/interrupt.hpp"
-#include "os/open_files.hpp"
-#include "redis/managed/topologies.hpp"
+#include "redis/managed/deployment.hpp"
 #include "runtime/live/live_world.hpp"
 #include "targets/lua/lua_recipe.hpp"
 #include "targets/process/adapter.hpp"
-#include "trial/dry_run.hpp"
 #include "trial/recorder.hpp"
 #include "trial/run_trial.hpp"
 #include "trial/target.hpp"
@@ -60,10 +58,10 @@ class LiveTarget final : public Chooser {
       if (sweep_) sweep_->reach(context, point);
     };
     Target& target = adapter_ ? static_cast<Target&>(*adapter_) : recipe_.value();
-    auto landed = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get());
+    auto injected = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get());
     if (const auto shortfall = paced_.shortfall(world_.now()))
       record({world_.now(), Process::harness, Doubt{*shortfall}});
-    return landed;
+    return injected;
   }
 
   // How far into the plan's duration the trial is. A sweep goes by its injections.
@@ -114,7 +112,7 @@ void add_note_on_clock(World& world, TrialResult& result) {
 
 }  // namespace
 
-TrialResult play_live(const RunSpec& spec, const LiveOptions& options) {
+TrialResult run_live(const RunSpec& spec, const LiveOptions& options) {
   constexpr Duration progress_interval = std::chrono::milliseconds(100);
   Plan plan = spec.plan;
   const auto world = live::make_live_world(deploy_for(spec, plan), options.jobs);
@@ -127,7 +125,7 @@ TrialResult play_live(const RunSpec& spec, const LiveOptions& options) {
                     plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
   EventQueue queue([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
-  auto landed = live_target.run([&](Event&& event) {
+  auto injected = live_target.run([&](Event&& event) {
     if (event.time >= next_progress) {
       options.on_time(live_target.progress(event.time));
       next_progress = event.time + progress_interval;
@@ -136,7 +134,7 @@ TrialResult play_live(const RunSpec& spec, const LiveOptions& options) {
   });
   queue.finish();
   TrialResult result = recorder.finish();
-  result.landed = std::move(landed);
+  result.injected = std::move(injected);
   live_target.add_notes(result);
   if (spec.external) add_note_on_clock(*world, result);
   std::ranges::move(world->deployment()->notes(), std::back_inserter(result.notes));

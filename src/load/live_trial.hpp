@@ -3,6 +3,8 @@
 #pragma once
 
 #include "history/file.hpp"
+#include "redis/managed/deployment.hpp"
+#include "runtime/core/world.hpp"
 #include "scenario/scenario.hpp"
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
@@ -16,7 +18,7 @@ struct LiveOptions {
 };
 
 // The one long trial of a run in real time.
-TrialResult play_live(const RunSpec& spec, const LiveOptions& options);
+TrialResult run_live(const RunSpec& spec, const LiveOptions& options);
 
 // Starts the adapter of a draft on servers like those of its run, to learn its traits.
 RecipeTraits read_adapter_traits(const RunSpec& draft);
@@ -26,5 +28,22 @@ std::int64_t connections_per_node(const Plan& plan);
 
 // Raises the limit on open files. Throws EnvironmentError, with the number needed, if that is not enough.
 void raise_file_limit_for(const Plan& plan);
+
+void refuse_sim(const scenario::Scenario& scenario);
+
+// Leaves out the faults that came through a profile and must not be injected there, with a notice. Throws
+// InputError for one that was named, and for a scenario that cannot run there.
+void fit_for_external(RunSpec& run_spec, const ExternalOptions& external);
+
+// Throws as `redis::admit` does, and EnvironmentError if the server would refuse what the harness will send,
+// or as many connections.
+void check_permitted(RunSpec& run_spec, const RecipeTraits& traits);
+
+// The user's server for one run. Moves the plan's keys, and the selectors of them, under the run's own
+// prefix.
+std::unique_ptr<redis::Deployment> deploy_external(const redis::Access& access, Plan& plan);
+
+// At the end of a run there: a note if the server's clock no longer shows the world's time.
+std::optional<std::string> note_on_clock(World& world);
 
 }  // namespace lockstep::load

@@ -170,7 +170,7 @@ std::string Sweep::summary() const {
   }
   std::string text =
       fmt::format("the sweep learnt {}, and made {} of {}", counted(std::ssize(places), "point"),
-                  next_ - missed_.size(), counted(std::ssize(targets_), "strike"));
+                  next_ - missed_.size(), counted(std::ssize(targets_), "injection"));
   if (missed_.empty()) return text;
   std::vector<std::string> shown = missed_;
   shown.resize(std::min(shown.size(), most_missed_shown));

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <ctime>
+
 #include <boost/core/noncopyable.hpp>
 #include <sched.h>
+
+#include "base/time.hpp"
 
 namespace lockstep::inline os {
 
@@ -19,5 +23,12 @@ class CpuPin : boost::noncopyable {
  private:
   cpu_set_t before_{};
 };
+
+// What this thread has used, or the thread or process whose clock is given. Zero if that has gone.
+inline Duration cpu_time(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
+  timespec used{};
+  clock_gettime(clock, &used);
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+}
 
 }  // namespace lockstep::inline os

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "base/errors.hpp"
 
 namespace lockstep::inline os {
 
@@ -44,5 +47,11 @@ auto uninterrupted(Call call) {
 }
 
 inline std::string error_text(int error = errno) { return std::generic_category().message(error); }
+
+// Raises this process's limit on open files as far as it may go, and returns it.
+std::int64_t raise_file_limit();
+
+// For a socket that could not be opened.
+EnvironmentError no_more_connections(int error);
 
 }  // namespace lockstep::inline os

@@ -6,7 +6,7 @@
 #include "check/jepsen/judgement.hpp"
 #include "check/jepsen/reader.hpp"
 #include "recheck/recheck.hpp"
-#include "report/picture.hpp"
+#include "report/witness.hpp"
 #include "verdict/result.hpp"
 
 namespace lockstep::recheck {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "scenario/overrides.hpp"
 #include "scenario/policy.hpp"
 #include "scenario/value.hpp"
 #include "verdict/verdict.hpp"

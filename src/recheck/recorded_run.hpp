@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "check/policy.hpp"
+#include "check/suite.hpp"
 #include "history/file.hpp"
 #include "history/rules.hpp"
 #include "recheck/recheck.hpp"

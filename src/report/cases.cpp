@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "report/terminal.hpp"
+#include "report/forms.hpp"
 
 namespace lockstep::report {
 namespace {
@@ -61,7 +61,7 @@ Case case_of(const RunReport& run, const CheckReport& check, const std::filesyst
   if (check.result == Result::unknown)
     return {name, undecided(run, check.required), "Unknown: " + check.reason, ""};
   if (check.result == Result::skipped) return {name, State::skipped, "Skipped: " + check.reason, ""};
-  return {name, State::passed, check.change == Change::mended ? "Fixed since the baseline." : "", ""};
+  return {name, State::passed, check.change == Change::fixed ? "Fixed since the baseline." : "", ""};
 }
 
 Case case_of(const RunReport& run, const GateReport& gate) {

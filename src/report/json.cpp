@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "report/json_load.hpp"
+#include "report/json_values.hpp"
 
 namespace lockstep::report {
 namespace {

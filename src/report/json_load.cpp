@@ -1,6 +1,5 @@
-#include "report/json_load.hpp"
-
 #include "history/fields.hpp"
+#include "report/json_values.hpp"
 
 namespace lockstep::report {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/json_limits.hpp"
 #include "base/typed.hpp"
 #include "os/files.hpp"
-#include "report/json_load.hpp"
 #include "report/json_values.hpp"
 #include "workloads/table.hpp"
 

@@ -42,4 +42,13 @@ void refuse_other_format(const Json& format, int known, const std::string& file)
 // Of the content, not the layout or the order of the fields: a formatter does no harm.
 std::string checksum_of(const Json& json);
 
+Json percentiles_json(const Percentiles& percentiles);
+Percentiles read_percentiles(const Json& json);
+// A number of units.
+Duration read_time(const Json& json, Duration unit);
+
+// "calls_per_s", "fairness" and "load" of a run.
+void write_load(const Load& load, Json& run);
+Load read_load(const Json& run);
+
 }  // namespace lockstep::report

@@ -1,9 +1,8 @@
-#include "report/junit.hpp"
-
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "report/forms.hpp"
 
 namespace lockstep::report {
 namespace {

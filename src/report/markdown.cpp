@@ -1,4 +1,3 @@
-#include "report/markdown.hpp"
 
 #include <set>
 #include <span>
@@ -8,9 +7,9 @@
 
 #include "base/text.hpp"
 #include "report/cases.hpp"
+#include "report/forms.hpp"
 #include "report/load_tables.hpp"
 #include "report/markdown_parts.hpp"
-#include "report/terminal.hpp"
 
 namespace lockstep::report {
 namespace {

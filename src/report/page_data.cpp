@@ -1,4 +1,3 @@
-#include "report/page_data.hpp"
 
 #include <set>
 #include <sstream>
@@ -8,8 +7,8 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
+#include "report/forms.hpp"
 #include "report/json_values.hpp"
-#include "report/terminal.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::report {

@@ -1,11 +1,10 @@
-#include "report/picture.hpp"
-
 #include <map>
 #include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "report/witness.hpp"
 
 namespace lockstep::report {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "check/lease/holds.hpp"
-#include "report/picture.hpp"
+#include "report/witness.hpp"
 
 namespace lockstep::report {
 namespace {

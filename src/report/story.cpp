@@ -1,5 +1,3 @@
-#include "report/story.hpp"
-
 #include <map>
 #include <ranges>
 #include <set>
@@ -8,7 +6,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "history/housekeeping.hpp"
+#include "history/event.hpp"
+#include "report/witness.hpp"
 
 namespace lockstep::report {
 namespace {

@@ -1,10 +1,9 @@
-#include "report/terminal.hpp"
-
 #include <ranges>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "report/forms.hpp"
 #include "report/load_tables.hpp"
 
 namespace lockstep::report {
@@ -142,7 +141,7 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
     };
     for (const std::string& reason : run.reasons) remark(reason, Color::yellow);
     for (const CheckReport& check : run.checks) {
-      if (check.change == Change::mended) remark(check.name + " is fixed", Color::green);
+      if (check.change == Change::fixed) remark(check.name + " is fixed", Color::green);
     }
     for (const GateReport& gate : run.gates) {
       if (gate.result == Result::held) remark("gate " + gate.name + " holds: " + gate.summary, Color::dim);

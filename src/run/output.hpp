@@ -6,6 +6,7 @@
 
 #include "history/file.hpp"
 #include "report/json.hpp"
+#include "trial/run_spec.hpp"
 #include "trial/totals.hpp"
 
 namespace lockstep::run {

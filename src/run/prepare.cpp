@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "load/external_server.hpp"
 #include "load/live_trial.hpp"
-#include "os/open_files.hpp"
-#include "redis/external/host.hpp"
-#include "redis/external/permissions.hpp"
+#include "os/descriptor.hpp"
+#include "redis/external/command_guard.hpp"
+#include "redis/external/inspection.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/replay_file.hpp"
 #include "targets/lua/compile_errors.hpp"

@@ -10,11 +10,10 @@
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
-#include "search/exhaustive.hpp"
-#include "search/follow_up.hpp"
+#include "search/search.hpp"
 #include "search/search_chooser.hpp"
 #include "search/workers.hpp"
-#include "trial/dry_run.hpp"
+#include "trial/run_trial.hpp"
 #include "verdict/verdict.hpp"
 
 namespace lockstep::run {
@@ -116,7 +115,7 @@ class Run {
     const RunSpec recorded{regression.plan, spec_.files, spec_.server_program};
     Scripted chooser(regression.decisions);
     const auto result =
-        std::make_shared<TrialResult>(search::TrialRunner(recorded).play(regression.trial, chooser));
+        std::make_shared<TrialResult>(search::TrialRunner(recorded).run(regression.trial, chooser));
     result->uncounted = true;
     if (totals_.add(result)) keep(*result);
 
@@ -151,7 +150,7 @@ class Run {
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
     const auto result = std::make_shared<TrialResult>(
-        load::play_live(spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
+        load::run_live(spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
     totals_.add(result);
     std::ranges::copy(result->notes, std::back_inserter(report_.notes));
     report_.not_tested = result->not_tested;
@@ -172,7 +171,7 @@ class Run {
                             [&](search::TrialRunner& runner, std::int64_t own) {
                               const std::int64_t trial = own * shard_.count + shard_.index - 1;
                               search::SearchChooser chooser(plan_, trial);
-                              return runner.play(trial, chooser);
+                              return runner.run(trial, chooser);
                             });
     while (auto result = workers.next()) {
       if (!take(std::move(*result))) break;

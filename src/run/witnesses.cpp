@@ -4,12 +4,10 @@
 
 #include "base/text.hpp"
 #include "os/interrupt.hpp"
-#include "report/picture.hpp"
-#include "report/story.hpp"
+#include "report/witness.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "search/determinism_check.hpp"
-#include "search/follow_up.hpp"
-#include "search/shrink.hpp"
+#include "search/search.hpp"
 #include "search/workers.hpp"
 
 namespace lockstep::run {

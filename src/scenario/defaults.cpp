@@ -1,7 +1,7 @@
 
 #include <fmt/format.h>
 
-#include "base/scan.hpp"
+#include "base/text.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

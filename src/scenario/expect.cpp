@@ -1,8 +1,7 @@
 #include "scenario/expect.hpp"
 
-#include "base/scan.hpp"
 #include "base/text.hpp"
-#include "scenario/paths.hpp"
+#include "scenario/library.hpp"
 #include "scenario/policy.hpp"
 #include "scenario/recipes.hpp"
 #include "scenario/written.hpp"

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "scenario/layout.hpp"
-#include "scenario/paths.hpp"
+#include "scenario/library.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/value.hpp"
 #include "scenario/written.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/managed/topologies.hpp"
+#include "redis/managed/deployment.hpp"
 
 namespace lockstep::scenario {
 namespace {

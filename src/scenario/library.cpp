@@ -5,7 +5,6 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "scenario/paths.hpp"
 #include "scenario/value.hpp"
 
 namespace lockstep::scenario {

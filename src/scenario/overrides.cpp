@@ -1,9 +1,7 @@
-#include "scenario/overrides.hpp"
-
 #include <fmt/format.h>
 
-#include "base/scan.hpp"
 #include "base/text.hpp"
+#include "scenario/value.hpp"
 
 namespace lockstep::scenario {
 namespace {

@@ -1,7 +1,7 @@
 #include <cassert>
 #include <cmath>
 
-#include "base/durations.hpp"
+#include "base/time.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {

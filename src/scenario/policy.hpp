@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "check/policy.hpp"
+#include "check/suite.hpp"
 #include "history/rules.hpp"
 #include "scenario/value.hpp"
-#include "workload/threshold.hpp"
+#include "workload/settings.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::scenario {

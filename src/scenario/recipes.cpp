@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "os/files.hpp"
-#include "scenario/paths.hpp"
+#include "scenario/library.hpp"
 
 namespace lockstep::scenario {
 namespace {

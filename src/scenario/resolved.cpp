@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/durations.hpp"
+#include "base/time.hpp"
 #include "scenario/scenario.hpp"
 #include "workload/workload.hpp"
 

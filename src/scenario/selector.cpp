@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "scenario/layout.hpp"
-#include "scenario/paths.hpp"
+#include "scenario/library.hpp"
 
 namespace lockstep::scenario {
 namespace {

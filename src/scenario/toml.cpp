@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "base/durations.hpp"
+#include "base/time.hpp"
 #include "os/files.hpp"
 #include "scenario/value.hpp"
 #include "workloads/table.hpp"

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "base/durations.hpp"
 #include "base/errors.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace lockstep::scenario {
 namespace {

@@ -12,6 +12,7 @@
 
 #include "base/time.hpp"
 #include "base/typed.hpp"
+#include "scenario/scenario.hpp"
 
 namespace lockstep::scenario {
 
@@ -105,5 +106,14 @@ Value parse_json(const std::string& text, const std::string& origin);
 // The key that was meant in that table: "Max-Quantity" is "max_quantity". The names of options and of
 // recipes are the user's own, and stay.
 std::string key_meant(const Value& table, std::string_view typed);
+
+// "a, b" as a list.
+Value with_names(Value place, std::string_view text);
+
+// Writes the flags into the scenario, which is then validated as if the file had said so.
+void apply_overrides(Value& root, const Overrides& overrides);
+
+// The flags given that change what a run can be expected to find.
+std::vector<std::string> flags_against_expect(const Overrides& overrides);
 
 }  // namespace lockstep::scenario

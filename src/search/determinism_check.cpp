@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "report/story.hpp"
+#include "report/witness.hpp"
 
 namespace lockstep::search {
 namespace {
@@ -68,7 +68,7 @@ std::vector<std::string> unused_decisions(const Decisions& decisions, const Tria
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& result) {
   const std::int64_t trial = result.header.trial;
   Scripted chooser(result.decisions);
-  const TrialResult again = runner.play(trial, chooser);
+  const TrialResult again = runner.run(trial, chooser);
   if (again.hash == result.hash) return std::nullopt;
   return fmt::format("in trial {}, {}", trial,
                      first_difference(result, "at first", again, "the second time")
@@ -84,7 +84,7 @@ TrialResult run_punctually(TrialRunner& runner, const TrialResult& result) {
   Decisions decisions = result.decisions;
   decisions.push_back({{}, std::string(topics::punctual.name), 1});
   Scripted chooser(decisions);
-  return runner.play(result.header.trial, chooser);
+  return runner.run(result.header.trial, chooser);
 }
 
 std::optional<TrialResult> DeterminismCheck::replacement_for(const TrialResult& result) {

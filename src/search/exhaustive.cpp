@@ -1,10 +1,9 @@
-#include "search/exhaustive.hpp"
-
 #include <set>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "search/search.hpp"
 #include "search/workers.hpp"
 
 namespace lockstep::search {
@@ -63,7 +62,7 @@ class Enumeration {
         return std::max(script.choose(question), question.fixed && question.chance >= 1 ? 1 : 0);
       });
       return next != nullptr ? runner.run_listening(first + index, chooser)
-                             : runner.play(first + index, chooser);
+                             : runner.run(first + index, chooser);
     });
     for (const auto& node : level) {
       if (stopped_) return false;
@@ -110,7 +109,7 @@ Coverage search_exhaustively(const RunSpec& spec, int jobs, const TrialSink& sin
 
 std::string describe(const Coverage& coverage, std::int64_t trials) {
   const std::string size =
-      fmt::format("{} of {} each", counted(coverage.clients, "client"), counted(coverage.calls, "turn"));
+      fmt::format("{} of {} each", counted(coverage.clients, "client"), counted(coverage.calls, "iteration"));
   if (coverage.covered < coverage.asked) {
     return fmt::format(
         "the exhaustive search stopped after {}: for {} it covered at most {}, not {}; use fewer clients, "

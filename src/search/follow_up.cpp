@@ -1,13 +1,12 @@
-#include "search/follow_up.hpp"
 
 #include <set>
 
 #include <fmt/format.h>
 
-#include "base/durations.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
+#include "search/search.hpp"
 #include "search/search_chooser.hpp"
-#include "search/shrink.hpp"
 #include "search/workers.hpp"
 #include "trial/totals.hpp"
 
@@ -32,7 +31,7 @@ void add_fixed_settings(const Plan& plan, const TrialResult& failure,
 bool passes(const RunSpec& spec, std::int64_t trials, int jobs) {
   Workers workers(spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
     SearchChooser chooser(spec.plan, trial);
-    return runner.play(trial, chooser);
+    return runner.run(trial, chooser);
   });
   Totals totals(spec.plan);
   while (auto result = workers.next()) {
@@ -65,7 +64,7 @@ TrialResult run_elsewhere(TrialRunner& runner, std::int64_t trial, const std::se
       question.chance = std::max(question.chance, std::min(question.chance * first_commands, highest_chance));
     return search.choose(question);
   });
-  return runner.play(trial, chooser);
+  return runner.run(trial, chooser);
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
-#include "search/shrink.hpp"
-
 #include <algorithm>
 #include <bit>
 #include <set>
 
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "search/search.hpp"
 #include "trial/trial_result.hpp"
 
 namespace lockstep::search {

@@ -21,7 +21,7 @@ TrialRunner::TrialRunner(const RunSpec& spec)
   }
 }
 
-TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
+TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser) {
   Decisions decisions;
   FunctionChooser recording([&](const Question& question) {
     const int answer = chooser.choose(question);
@@ -40,11 +40,11 @@ TrialResult TrialRunner::play(std::int64_t trial, Chooser& chooser) {
   // What the target spares is never asked, so that no chooser counts on the answer.
   FunctionChooser sparing(
       [&](const Question& question) { return target->spares(question) ? 0 : recording.choose(question); });
-  auto landed =
+  auto injected =
       run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
   TrialResult result = recorder.finish();
-  result.landed = std::move(landed);
+  result.injected = std::move(injected);
   result.clients = plan.settings.clients;
   if (varied) std::tie(result.varied, result.drawn_settings) = std::tie(varied->names, varied->settings);
   if (const auto note = target->note()) result.notes.push_back(*note);
@@ -62,7 +62,7 @@ TrialResult TrialRunner::run_listening(std::int64_t trial, Chooser& chooser) {
         {decision_of(question, answer), question.options, question.chance, world_->now(), question.spot});
     return answer;
   });
-  TrialResult result = play(trial, listening);
+  TrialResult result = run(trial, listening);
   result.asked = std::move(asked);
   return result;
 }

@@ -15,7 +15,7 @@ class TrialRunner {
  public:
   explicit TrialRunner(const RunSpec& spec);
 
-  TrialResult play(std::int64_t trial, Chooser& chooser);
+  TrialResult run(std::int64_t trial, Chooser& chooser);
   TrialResult run_listening(std::int64_t trial, Chooser& chooser);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }

@@ -1,4 +1,3 @@
-#include "trial/dry_run.hpp"
 
 #include "faults/injector.hpp"
 #include "os/interrupt.hpp"
@@ -8,7 +7,7 @@
 #include "trial/decisions.hpp"
 #include "trial/run_trial.hpp"
 #include "trial/target.hpp"
-#include "workload/trial.hpp"
+#include "workload/driver.hpp"
 #include "workload/usage.hpp"
 #include "workload/workload.hpp"
 
@@ -57,12 +56,12 @@ std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, Worl
   Injector injector(faults);
   const auto inject = [&](TrialContext& context, const Point& point) { injector.reach(context, point); };
   TrialContext context(world, chooser, settings.rules, settings.timeout, {note_lease, inject});
-  blaming_recipe(target, [&] { play_dry_run(context, settings, target, iterations); });
+  blaming_recipe(target, [&] { drive_dry_run(context, settings, target, iterations); });
   return lease;
 }
 
 Usage usage_of_adapter(const Plan& plan, World& world) {
-  Usage usage{.reads = plan.traits.reads, .carts = plan.traits.reads.contains("items")};
+  Usage usage{.reads = plan.traits.reads, .reads_later_items = plan.traits.reads.contains("items")};
   if (!world.simulated()) return usage;
   const Settings settings = dry_run_settings(plan);
   adapter::Adapter adapter(world, init_options_of(plan, settings),
@@ -77,7 +76,7 @@ Usage usage_of_recipe(const Plan& plan, const lua::RecipeFiles& files, World& wo
   Usage usage;
   usage.lease = dry_run(plan, dry_run_settings(plan), world, recipe);
   usage.reads = recipe.fields_read();
-  usage.carts = usage.reads.contains("cart");
+  usage.reads_later_items = usage.reads.contains("later_items");
   usage.reads_all = usage.reads.contains("all");
   usage.drops_quantity = recipe.drops_quantity();
   return usage;

@@ -2,10 +2,9 @@
 
 #include "base/hash.hpp"
 #include "history/compact_log.hpp"
-#include "history/digest.hpp"
-#include "report/picture.hpp"
-#include "report/story.hpp"
+#include "history/event.hpp"
 #include "report/timeline.hpp"
+#include "report/witness.hpp"
 
 namespace lockstep::inline trial {
 

@@ -3,7 +3,7 @@
 #include "faults/injector.hpp"
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
-#include "workload/trial.hpp"
+#include "workload/driver.hpp"
 
 namespace lockstep::inline trial {
 
@@ -24,14 +24,14 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
   }
   TrialContext context(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   try {
-    blaming_recipe(target, [&] { play_trial(context, plan.settings, target, stretches); });
+    blaming_recipe(target, [&] { drive_trial(context, plan.settings, target, stretches); });
   } catch (const Interrupted&) {
     // In `live` the one trial is all there is, so it is judged as far as it got, with its calls left open.
     if (world.simulated()) throw;
     context.record(Process::harness, Interruption{});
   }
   if (const auto doubt = target.doubt()) record({world.now(), Process::harness, *doubt});
-  return injector.landed();
+  return injector.injected();
 }
 
 void blaming_recipe(const Target& target, const std::function<void()>& work) {

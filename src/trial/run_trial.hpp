@@ -5,6 +5,8 @@
 #include <functional>
 
 #include "runtime/core/trial_context.hpp"
+#include "runtime/core/world.hpp"
+#include "trial/run_spec.hpp"
 #include "workload/client.hpp"
 #include "workload/plan.hpp"
 
@@ -23,5 +25,12 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
 
 // Runs it, and puts the recipe's name before an InputError that lacks it.
 void blaming_recipe(const Target& target, const std::function<void()>& work);
+
+// Fits the plan to what its recipe reads and declares. To learn that, one client runs a few iterations in
+// this world, which nobody judges. Begin the world's trial after it.
+void fit_to_recipe(Plan& plan, const lua::RecipeFiles& files, World& world);
+
+// The same for a run in `sim`, on a server of its own.
+RunSpec fitted_for_sim(RunSpec spec);
 
 }  // namespace lockstep::inline trial

@@ -4,7 +4,7 @@
 #include "runtime/sim/sim_world.hpp"
 #include "targets/process/snapshots.hpp"
 #include "trial/decisions.hpp"
-#include "workload/trial.hpp"
+#include "workload/driver.hpp"
 
 namespace lockstep::inline trial {
 namespace {
@@ -34,7 +34,7 @@ void warm_up(Settings settings, World& world, Target& target) {
     if (event.as<Exchange>() != nullptr && ++commands == commands_of_warm_up) context->begin_recovery();
   };
   context.emplace(world, chooser, settings.rules, settings.timeout, TrialContext::Hooks{count});
-  play_trial(*context, settings, target, nullptr);
+  drive_trial(*context, settings, target, nullptr);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/process/brief.hpp"
+#include "targets/process/init_options.hpp"
 #include "trial/run_spec.hpp"
 #include "workload/client.hpp"
 

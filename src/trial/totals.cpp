@@ -38,7 +38,7 @@ bool Totals::add(const std::shared_ptr<const TrialResult>& result) {
     shown.digest = result->hash;
     shown.tally = result->tally;
     shown.demand_exceeded = result->demand_exceeded;
-    for (const std::int64_t count : result->landed) shown.injections.push_back({.count = count});
+    for (const std::int64_t count : result->injected) shown.injections.push_back({.count = count});
   }
   const std::vector<std::string_view> checks = evidence.absorb(shown);
   for (const std::string_view check : checks) examples_[std::string(check)] = result;

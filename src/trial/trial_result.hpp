@@ -2,9 +2,9 @@
 
 #include "check/judge.hpp"
 #include "trial/decisions.hpp"
+#include "verdict/evidence.hpp"
 #include "verdict/load.hpp"
 #include "verdict/result.hpp"
-#include "verdict/tally.hpp"
 
 namespace lockstep::inline trial {
 
@@ -15,7 +15,7 @@ struct TrialResult {
   std::vector<Findings> findings;
   Tally tally;
   bool demand_exceeded = false;
-  std::vector<std::int64_t> landed;  // injections, by the plan's faults
+  std::vector<std::int64_t> injected;  // injections, by the plan's faults
 
   // In `sim`:
   int clients = 0;

@@ -16,7 +16,7 @@ constexpr Duration least_slowdown = std::chrono::milliseconds(1);
 std::optional<Change> change_of(const CheckReport& now, const CheckReport* before) {
   const bool was_violated = before != nullptr && before->violations > 0;
   if (now.violations == 0)
-    return was_violated && now.result == Result::held ? std::optional(Change::mended) : std::nullopt;
+    return was_violated && now.result == Result::held ? std::optional(Change::fixed) : std::nullopt;
   // A violation that only a fault used to bring about is new when it is not tolerated.
   const bool worse =
       !was_violated || (now.violations > now.tolerated && before->violations == before->tolerated);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "workload/threshold.hpp"
+#include "workload/settings.hpp"
 
 namespace lockstep::inline verdict {
 

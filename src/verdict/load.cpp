@@ -6,8 +6,8 @@
 
 #include <strings.h>
 
+#include "verdict/evidence.hpp"
 #include "verdict/load_parts.hpp"
-#include "verdict/tally.hpp"
 
 namespace lockstep::inline verdict {
 namespace {

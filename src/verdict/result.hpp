@@ -1,8 +1,8 @@
 #pragma once
 
 #include "check/check.hpp"
+#include "verdict/evidence.hpp"
 #include "verdict/load.hpp"
-#include "verdict/tally.hpp"
 
 namespace lockstep::inline verdict {
 
@@ -42,7 +42,7 @@ struct Witness {
   std::string replay;        // relative to the report's folder; empty in `live`
 };
 
-enum class Change : std::uint8_t { fresh, mended, unchanged };
+enum class Change : std::uint8_t { fresh, fixed, unchanged };
 constexpr auto names_of(Change) { return name_list("new", "mended", "unchanged"); }
 
 struct CheckReport {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "workload/threshold.hpp"
+#include "workload/settings.hpp"
 
 namespace lockstep::inline verdict {
 namespace {

@@ -30,7 +30,7 @@ struct PastCall {
 struct Request {
   Call call;
   Label label;                                  // of its first command
-  bool sheltered = false;                       // from faults
+  bool fault_free = false;                      // from faults
   const std::vector<PastCall>* past = nullptr;  // for `verify`
 };
 

@@ -61,13 +61,13 @@ Task<bool> ClientPool::run_setup(Client* client, Label label) {
   if (!traits().has(Op::setup)) co_return true;
   const GateGuard no_outages(context.world.fleet().no_outages);
   co_await context.world.fleet().heal();
-  Request request{.call = {.op = Op::setup}, .label = label, .sheltered = true};
+  Request request{.call = {.op = Op::setup}, .label = label, .fault_free = true};
   const Complete result = co_await perform(client, std::move(request));
   co_return result.outcome == Outcome::ok;
 }
 
 Task<Client*> ClientPool::set_up(Client* client, Label label) {
-  const Actor::Tether kept = client->tether;  // NOLINT(performance-unnecessary-copy-initialization)
+  const Actor::KeepAlive kept = client->keep_alive;  // NOLINT(performance-unnecessary-copy-initialization)
   co_await client->await_start();
   // One whose process died meanwhile is replaced like any other.
   const bool done = co_await run_setup(client, label);
@@ -180,7 +180,7 @@ Task<> ClientPool::declare_settled() {
   }
   Client* client = co_await admin();
   if (client != nullptr) {
-    Request request{.call = {.op = Op::verify}, .sheltered = true, .past = &past};
+    Request request{.call = {.op = Op::verify}, .fault_free = true, .past = &past};
     co_await perform(client, std::move(request));
   }
 }

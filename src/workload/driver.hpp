@@ -2,7 +2,9 @@
 
 #include <boost/core/noncopyable.hpp>
 
+#include "workload/client.hpp"
 #include "workload/iteration.hpp"
+#include "workload/stretches.hpp"
 
 namespace lockstep::inline workload {
 
@@ -81,5 +83,12 @@ inline Items neighbouring_keys(const Rules& rules, Key first, int count) {
   }
   return items;
 }
+
+// Sets up; lets clients contend while faults are injected; then the recovery phase and the final read.
+// `stretches` may be null.
+void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches);
+
+// Sets up, and lets one client run a few iterations.
+void drive_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations);
 
 }  // namespace lockstep::inline workload

@@ -45,7 +45,7 @@ class Iteration {
   std::shared_ptr<Gate> reach(Site site, const Call* call, int step);
   Time end_of_thinking(double think_share);
 
-  Actor::Tether tether_ = client.tether;
+  Actor::KeepAlive keep_alive_ = client.keep_alive;
   Label label_;
   Role role_;
 };

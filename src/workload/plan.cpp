@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/scan.hpp"
+#include "base/text.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::inline workload {

@@ -2,10 +2,9 @@
 
 #include <filesystem>
 
-#include "check/policy.hpp"
+#include "check/suite.hpp"
 #include "faults/table.hpp"
 #include "workload/settings.hpp"
-#include "workload/threshold.hpp"
 
 namespace lockstep::inline workload {
 

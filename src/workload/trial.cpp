@@ -1,4 +1,3 @@
-#include "workload/trial.hpp"
 
 #include <fmt/format.h>
 
@@ -25,7 +24,7 @@ class Trial {
         pacer_(pool_, stretches),
         driver_(settings.workload->driver(pool_)) {}
 
-  Task<> play() {
+  Task<> run() {
     context_.spawn(pool_.supervise());
     co_await fleet_.survey();
     const bool prepared = co_await driver_->prepare();
@@ -46,7 +45,7 @@ class Trial {
     co_await prober_.probe_at_end();
   }
 
-  Task<> play_dry_run(int iterations) {
+  Task<> dry_run(int iterations) {
     context_.spawn(pool_.supervise());
     co_await fleet_.survey();
     const bool prepared = co_await driver_->prepare();
@@ -89,7 +88,7 @@ class Trial {
         ++starting_;
         client = co_await pool_.add_client(label);
         --starting_;
-        if (client != nullptr) clients_[slot] = {client, client->tether};
+        if (client != nullptr) clients_[slot] = {client, client->keep_alive};
         if (first) pacer_.client_ready();
         if (client == nullptr) break;
       }
@@ -192,7 +191,7 @@ class Trial {
   std::unique_ptr<Driver> driver_;
   Prober prober_{pool_, *driver_};
   Barrier barrier_;
-  std::map<int, std::pair<Client*, Actor::Tether>> clients_;
+  std::map<int, std::pair<Client*, Actor::KeepAlive>> clients_;
   int starting_ = 0;
   int contenders_ = 0;
   Signal contender_left_;
@@ -200,14 +199,14 @@ class Trial {
 
 }  // namespace
 
-void play_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches) {
+void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches) {
   Trial trial(context, settings, target, stretches);
-  context.run(trial.play());
+  context.run(trial.run());
 }
 
-void play_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations) {
+void drive_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations) {
   Trial trial(context, settings, target, nullptr);
-  context.run(trial.play_dry_run(iterations));
+  context.run(trial.dry_run(iterations));
 }
 
 }  // namespace lockstep::inline workload

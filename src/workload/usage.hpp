@@ -10,7 +10,7 @@ namespace lockstep::inline workload {
 struct Usage {
   std::set<std::string, std::less<>> reads;  // fields of a call
   bool reads_all = false;                    // it goes through them, so it may follow any
-  bool carts = false;                        // it looks beyond the first of `items`
+  bool reads_later_items = false;            // it looks beyond the first of `items`
   bool drops_quantity = false;    // it hands the first item's quantity to a script that does not use it
   std::optional<Duration> lease;  // the `lease_ms` of a grant that did not wait
 };

@@ -67,7 +67,7 @@ class ReportPageTest(PageTest):
         for _ in range(2):
             self.assertFalse(self.one("#run-2").get_property("open"))
             self.one(".matrix a[href='#run-2']").click()
-            self.until(lambda: "Faults struck" in self.text("#run-2"))
+            self.until(lambda: "Faults injected" in self.text("#run-2"))
             self.one("#run-2 > summary").click()
 
     def test_it_works_by_keyboard(self):

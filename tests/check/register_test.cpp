@@ -1,5 +1,6 @@
+#include "workloads/register/register.hpp"
+
 #include "every_order.hpp"
-#include "workloads/register/linearizable.hpp"
 
 namespace lockstep::testing::orders {
 namespace {

@@ -1,9 +1,8 @@
-#include "history/digest.hpp"
-
 #include <set>
 
 #include <gtest/gtest.h>
 
+#include "history/event.hpp"
 #include "history/fields.hpp"
 #include "history/samples.hpp"
 

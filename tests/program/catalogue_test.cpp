@@ -21,8 +21,8 @@ Names built_in_recipes() {
 }
 
 Words run_starters(const Words& flags) {
-  Words words = {"run",   "lock",       "watchdog", "waiting-lock", "joint-lock",
-                 "stock", "flash-sale", "limiter",  "register",     "queue"};
+  Words words = {"run",        "lock",    "watchdog", "waiting-lock", "joint-lock",     "stock",
+                 "flash-sale", "limiter", "register", "queue",        "read-write-lock"};
   words.insert(words.end(), flags.begin(), flags.end());
   return words;
 }
@@ -111,6 +111,8 @@ TEST_F(Starters, FailTheBrokenRecipes) {
       {"lock", "lock/set-then-expire", "progress"},
       {"watchdog", "lock/set-nx", "mutual-exclusion"},
       {"waiting-lock", "lock/pubsub-naive", "prompt-grant"},
+      {"read-write-lock", "lock/read-write-counter", "lease-exclusion"},
+      {"read-write-lock", "lock/read-write-greedy", "no-starvation"},
       {"joint-lock", "joint/one-by-one", "no-false-refusal"},
       {"stock", "stock/get-then-decr", "no-overdraft"},
       {"flash-sale", "stock/flash-sale-user-first", "per-user-limit"},

@@ -94,7 +94,7 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   int choose(const Question& /*question*/) override { return 0; }
   void arrived(const std::shared_ptr<Flight>& /*flight*/) override {}
   void reach(Site site, const std::shared_ptr<Flight>& flight) override { injection_(site, *flight); }
-  void landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) override {
+  void finished(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) override {
     log_.push_back(flight->name + " " + (reply == nullptr ? "lost" : redis::show(*reply)));
   }
   void published(const redis::Reply& message) override { messages_.push_back(redis::show(message)); }

@@ -1,4 +1,3 @@
-#include "redis/protocol/inline_command.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "compare/forms.hpp"
-#include "report/junit.hpp"
+#include "report/forms.hpp"
 #include "report/xml.hpp"
 #include "support/workloads.hpp"
 

@@ -1,6 +1,6 @@
 #include <boost/histogram/axis/regular.hpp>
 
-#include "report/json_load.hpp"
+#include "report/json_values.hpp"
 #include "support/property.hpp"
 #include "support/written_history.hpp"
 #include "verdict/latency.hpp"

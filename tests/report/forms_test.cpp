@@ -1,10 +1,10 @@
+#include "report/forms.hpp"
+
 #include <set>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "report/junit.hpp"
-#include "report/markdown.hpp"
 #include "report/xml.hpp"
 
 namespace lockstep::testing {

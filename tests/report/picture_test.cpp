@@ -1,11 +1,10 @@
-#include "report/picture.hpp"
-
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "report/page_data.hpp"
+#include "report/forms.hpp"
 #include "report/timeline.hpp"
+#include "report/witness.hpp"
 #include "support/written_history.hpp"
 
 namespace lockstep::testing {

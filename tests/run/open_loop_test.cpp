@@ -6,8 +6,8 @@
 
 #include "support/workloads.hpp"
 #include "trial/decisions.hpp"
+#include "verdict/evidence.hpp"
 #include "verdict/load.hpp"
-#include "verdict/tally.hpp"
 #include "workload/key_picker.hpp"
 #include "workload/schedule.hpp"
 

@@ -1,6 +1,5 @@
 #include "scenario/library.hpp"
 
-#include "scenario/paths.hpp"
 #include "scenario/project.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/written.hpp"

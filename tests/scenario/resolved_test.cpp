@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/durations.hpp"
+#include "base/time.hpp"
 #include "scenario/project.hpp"
 #include "support/property.hpp"
 

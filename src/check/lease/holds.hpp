@@ -1,7 +1,7 @@
 #pragma once
 
 #include "check/lease/lock_attempt.hpp"
-#include "check/sharing.hpp"
+#include "check/suite.hpp"
 
 namespace lockstep::inline check {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/chain.hpp"
+#include "check/containers.hpp"
 #include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"

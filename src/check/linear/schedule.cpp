@@ -3,7 +3,7 @@
 #include <cassert>
 #include <queue>
 
-#include "check/distinct.hpp"
+#include "check/containers.hpp"
 
 namespace lockstep::inline check::linear {
 namespace {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/protocol/inline_command.hpp"
 
 namespace lockstep::redis {
 namespace {

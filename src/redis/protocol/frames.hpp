@@ -87,4 +87,8 @@ class Aggregate {
   std::string head_;
 };
 
+// The words of a command that is written as one line, with Redis's rules for quotes and escapes. Nothing if a
+// quote is left open, or is closed in the middle of a word.
+std::optional<Command> split_inline(std::string_view line);
+
 }  // namespace lockstep::redis

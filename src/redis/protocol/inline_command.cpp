@@ -1,8 +1,7 @@
-#include "redis/protocol/inline_command.hpp"
-
 #include <charconv>
 
 #include "base/names.hpp"
+#include "redis/protocol/frames.hpp"
 
 namespace lockstep::redis {
 namespace {

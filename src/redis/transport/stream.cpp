@@ -10,7 +10,7 @@
 #include <sys/un.h>
 
 #include "base/errors.hpp"
-#include "os/open_files.hpp"
+#include "os/descriptor.hpp"
 
 namespace lockstep::redis {
 namespace {

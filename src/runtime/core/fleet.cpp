@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "redis/managed/topologies.hpp"
+#include "redis/managed/deployment.hpp"
 #include "redis/transport/slots.hpp"
 
 namespace lockstep::inline runtime {

@@ -2,7 +2,7 @@
 
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
-#include "runtime/core/stall.hpp"
+#include "runtime/core/world.hpp"
 
 namespace lockstep::inline runtime {
 namespace {
@@ -91,7 +91,7 @@ Task<> NodeConnection::carry(std::shared_ptr<NodeConnection> self, std::shared_p
   strand.pending->retain();
   if (awaited) ++context_.undelivered;
 
-  const Duration delay = context_.request_delay(flight->label, strand.sheltered) + flight->pace;
+  const Duration delay = context_.request_delay(flight->label, strand.fault_free) + flight->pace;
   if (must_travel(*flight, delay)) co_await travel(flight, delay);
   // What a partition swallowed is sent again only while its sender still waits for it.
   if (!gone() && !(flight->partitioned && closed_)) {
@@ -165,7 +165,7 @@ void NodeConnection::take_reply(Flight& flight, Time sent) {
 
 void NodeConnection::reach(Site site, const std::shared_ptr<Flight>& flight) {
   Strand& strand = *flight->strand;
-  if (!context_.injects() || strand.sheltered || strand.abandoned() != Cause::none) return;
+  if (!context_.injects() || strand.fault_free || strand.abandoned() != Cause::none) return;
   Label label = flight->label;
   label.point += site == Site::reply ? 1 : 0;
   context_.reach({site, label, strand.actor, flight, &strand.pending->call, &flight->command,

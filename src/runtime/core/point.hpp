@@ -45,7 +45,7 @@ class Actor : boost::noncopyable {
   // Closed: nothing travels between it and that node.
   virtual Gate& way_to(int node) { return ways_[node]; }
   // The other clients in its process, which share its connections, its clock and its crash.
-  [[nodiscard]] virtual std::vector<Process> housemates() const { return {}; }
+  [[nodiscard]] virtual std::vector<Process> process_peers() const { return {}; }
 
   const Process process;
   Gate running;  // closed: none of its code runs
@@ -53,8 +53,8 @@ class Actor : boost::noncopyable {
   bool dead = false;
   // Once it has set this, an actor may be freed. Whoever can refer to it after its crash keeps a tether.
   bool disposable = false;
-  using Tether = std::shared_ptr<const void>;
-  const Tether tether = std::make_shared<char>();
+  using KeepAlive = std::shared_ptr<const void>;
+  const KeepAlive keep_alive = std::make_shared<char>();
 
  private:
   std::map<int, Gate> ways_;

@@ -32,9 +32,9 @@ class PendingCall {
 // spin lock would need 100,000 commands to get through a 30 s TTL.
 struct StepPace {
   // How long the next step is to take.
-  Duration step(const TrialContext& context, Duration wanted, bool background, bool sheltered);
+  Duration step(const TrialContext& context, Duration wanted, bool background, bool fault_free);
 
-  int steps_per_span = 100;  // at its slowest, while the calls of the trial still end
+  int steps_per_time_scale = 100;  // at its slowest, while the calls of the trial still end
   int steps = 0;
   Duration slowed{};  // in all
 };
@@ -69,7 +69,7 @@ class Strand {
   Task<> sleep(Duration duration);
   Task<> until_running();
 
-  Duration paced(Duration wanted) { return pace.step(context, wanted, background, sheltered); }
+  Duration paced(Duration wanted) { return pace.step(context, wanted, background, fault_free); }
 
   TrialContext& context;
   Actor& actor;
@@ -77,10 +77,10 @@ class Strand {
   Label label;  // of its next command
   StepPace pace;
   bool background = false;
-  bool sheltered = false;  // no fault hits it, and nothing slows it
+  bool fault_free = false;  // no fault hits it, and nothing slows it
 
  private:
-  Actor::Tether tether_ = actor.tether;
+  Actor::KeepAlive keep_alive_ = actor.keep_alive;
   Signal alarm_;
   Signal* awaited_ = nullptr;
   Cause abandoned_ = Cause::none;

@@ -64,7 +64,7 @@ void TrialContext::run(Task<> main) {
 
 void TrialContext::free_crashed() {
   std::erase_if(actors_,
-                [](const auto& actor) { return actor->disposable && actor->tether.use_count() == 1; });
+                [](const auto& actor) { return actor->disposable && actor->keep_alive.use_count() == 1; });
 }
 
 Task<> TrialContext::pass(Gate* gate) {
@@ -75,12 +75,12 @@ Task<> TrialContext::sleep_until_recovery(Duration duration) {
   if (!recovering_) co_await wait(recovery_began_, now() + duration);
 }
 
-Duration TrialContext::request_delay(Label label, bool sheltered) {
+Duration TrialContext::request_delay(Label label, bool fault_free) {
   // Extra hops: enough to let one command, or a whole call, of a rival overtake it.
   constexpr std::array lag_hops = {0, 1, 2, 3, 5, 9, 17, 33};
   constexpr double lag_chance = 0.25;
   const Duration hop = world.hop();
-  if (hop == Duration::zero() || sheltered || recovering_) return hop;
+  if (hop == Duration::zero() || fault_free || recovering_) return hop;
   const int lag = chooser.choose({label, topics::lag, lag_hops.size(), lag_chance});
   return hop * (1 + lag_hops.at(static_cast<std::size_t>(lag)));
 }

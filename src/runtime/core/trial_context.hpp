@@ -40,7 +40,7 @@ class TrialContext : boost::noncopyable {
   Task<> sleep_until_recovery(Duration duration);
 
   // How long the request with this label travels; 0 where real sockets see to that.
-  Duration request_delay(Label label, bool sheltered);
+  Duration request_delay(Label label, bool fault_free);
 
   // Returns the event's time.
   Time record(Process process, Event::Body&& body);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
 #include <boost/core/noncopyable.hpp>
 
 #include "base/errors.hpp"
+#include "base/time.hpp"
 #include "runtime/core/chooser.hpp"
 #include "runtime/core/server_connection.hpp"
 #include "runtime/core/task.hpp"
@@ -78,6 +80,11 @@ class World : boost::noncopyable {
 inline InputError endless_server_script() {
   return InputError(
       "a server script was still running after several seconds; look for an endless loop in it");
+}
+
+// How long the machine may hold up the harness, a server or an adapter before that is recorded as a stall.
+constexpr Duration longest_delay(Duration time_scale) {
+  return std::max<Duration>(time_scale / 8, std::chrono::milliseconds(2));
 }
 
 }  // namespace lockstep::inline runtime

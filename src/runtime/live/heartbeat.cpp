@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/core/stall.hpp"
+#include "runtime/core/world.hpp"
 
 namespace lockstep::live {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/live/live_connection.hpp"
 
-#include "history/housekeeping.hpp"
-#include "redis/external/permissions.hpp"
+#include "history/event.hpp"
+#include "redis/external/command_guard.hpp"
 #include "redis/protocol/commands.hpp"
 
 namespace lockstep::live {

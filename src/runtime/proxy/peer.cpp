@@ -1,5 +1,3 @@
-#include "runtime/proxy/peer.hpp"
-
 #include <optional>
 #include <string>
 
@@ -12,6 +10,7 @@
 
 #include "base/errors.hpp"
 #include "os/descriptor.hpp"
+#include "runtime/proxy/relay.hpp"
 
 namespace lockstep::proxy {
 namespace {

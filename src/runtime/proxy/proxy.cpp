@@ -7,7 +7,7 @@
 
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/fleet.hpp"
-#include "runtime/proxy/peer.hpp"
+#include "runtime/proxy/relay.hpp"
 
 namespace lockstep::proxy {
 namespace {
@@ -57,7 +57,7 @@ void Proxy::listen(const redis::Endpoint& endpoint, bool to_sentinel) {
 }
 
 Task<> Proxy::take_connections(Listener* listener) {
-  const Actor::Tether kept = tap_.tether();
+  const Actor::KeepAlive kept = tap_.keep_alive();
   while (listener->socket) {
     Descriptor client(accept4(listener->socket.number(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!client && errno == EAGAIN) {

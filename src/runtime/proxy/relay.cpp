@@ -269,7 +269,7 @@ void Relay::land(const Chunk& request, const redis::Reply* reply) {
   assert(requests_.bytes >= request.size);
   requests_.bytes -= request.size;
   request.flight->over = true;
-  tap_.landed(request.flight, reply);
+  tap_.finished(request.flight, reply);
 }
 
 void Relays::add(std::uint64_t serial, const std::shared_ptr<Relay>& relay, Tap& tap) {

@@ -71,7 +71,7 @@ class Relay final : public Connection, public std::enable_shared_from_this<Relay
 
   BackgroundTasks& background_;
   Tap& tap_;
-  Actor::Tether tether_ = tap_.tether();
+  Actor::KeepAlive keep_alive_ = tap_.keep_alive();
   Route route_;
   Readdresser readdresser_;
   Descriptor client_;
@@ -98,5 +98,10 @@ struct Relays {
 
   std::map<std::uint64_t, std::weak_ptr<Relay>> by_serial;
 };
+
+// Whether this process's own account holds the other end of a TCP connection on 127.0.0.1. False if that end
+// has been closed, since the kernel then forgets whose it was. Throws EnvironmentError if the kernel does not
+// tell.
+bool is_own_peer(int socket);
 
 }  // namespace lockstep::proxy

@@ -22,7 +22,7 @@ struct Flight : Gate {
   std::shared_ptr<const Call> call;
   Label label;
   bool background = false;
-  bool sheltered = false;
+  bool fault_free = false;
   bool declined = false;
   bool polls = false;
 };
@@ -36,7 +36,7 @@ class Tap : boost::noncopyable {
   // The request, or the reply, is the next to go on its connection.
   virtual void reach(Site site, const std::shared_ptr<Flight>& flight) = 0;
   // It turned `over`; `reply` is null if none came.
-  virtual void landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) = 0;
+  virtual void finished(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) = 0;
   virtual void published(const redis::Reply& message) = 0;
   // The client gets something to read: that command's reply or, with none, a message or a connection's end.
   virtual void feed(const Flight* /*answered*/) {}
@@ -46,15 +46,15 @@ class Tap : boost::noncopyable {
   [[noreturn]] virtual void refuse(const std::string& reason) = 0;
 
   // Every relay and coroutine that refers to it keeps one, so that its owner knows when it may be freed.
-  [[nodiscard]] Actor::Tether tether() const { return tether_; }
-  [[nodiscard]] bool tethered() const { return tether_.use_count() > 1; }
+  [[nodiscard]] Actor::KeepAlive keep_alive() const { return keep_alive_; }
+  [[nodiscard]] bool kept_alive() const { return keep_alive_.use_count() > 1; }
 
   Gate running;              // closed: the client is frozen, so what it has just sent waits too
   Gate attentive;            // closed: replies wait until the client has acted on its last input
   std::map<int, Gate> ways;  // closed: nothing travels between the client and that node
 
  private:
-  Actor::Tether tether_ = std::make_shared<char>();
+  Actor::KeepAlive keep_alive_ = std::make_shared<char>();
 };
 
 }  // namespace lockstep::proxy

@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "base/cpu_time.hpp"
 #include "base/text.hpp"
+#include "os/cpu.hpp"
 #include "os/interrupt.hpp"
 #include "os/process_tree.hpp"
 

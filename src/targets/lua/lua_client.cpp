@@ -50,8 +50,8 @@ LuaClient::LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOpt
 Task<Complete> LuaClient::perform(Request request) {
   const auto pending = std::make_shared<PendingCall>(context_, process, request.call);
   const auto job = std::make_shared<Job>(context_, *this, pending, request.label);
-  job->sheltered = request.sheltered;
-  if (request.sheltered || request.call.probe) drop_stale_connections();
+  job->fault_free = request.fault_free;
+  if (request.fault_free || request.call.probe) drop_stale_connections();
   job->thread = idle_thread_.state == nullptr ? sandbox_.new_thread() : std::exchange(idle_thread_, {});
   lua_State* thread = job->thread.state;
 
@@ -236,7 +236,7 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
   label.point = 0;
   const auto job = std::make_shared<Job>(context_, *this, parent.pending, label);
   job->background = true;
-  job->sheltered = process == Process::harness;
+  job->fault_free = process == Process::harness;
   job->pace.steps = parent.background ? parent.pace.steps : 0;
   job->thread = sandbox_.new_thread();
   lua_xmove(from, job->thread.state, 1);

@@ -23,7 +23,8 @@ class LuaRecipe final : public Target {
 
   // From now on it notes which fields of their arguments the recipe's functions read.
   void begin_dry_run();
-  // Their names; "cart" if it looked beyond the first of `items`, and "all" if it went through a whole table.
+  // Their names; "later_items" if it looked beyond the first of `items`, and "all" if it went through a whole
+  // table.
   [[nodiscard]] std::set<std::string, std::less<>> fields_read() const;
   // Whether it reads a quantity only to hand it to a script that does not use it.
   [[nodiscard]] bool drops_quantity() const;

@@ -262,11 +262,11 @@ end
 local function watched_items(items)
   return raw_setmetatable({ items[1] }, {
     __index = function(_, index)
-      fields_read.cart = true
+      fields_read.later_items = true
       return items[index]
     end,
     __len = function()
-      fields_read.cart = true
+      fields_read.later_items = true
       return #items
     end,
     __pairs = function(list) return ipairs(list) end,

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
-#include "base/cpu_time.hpp"
-#include "base/sleep.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "os/cpu.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "targets/process/brief.hpp"
+#include "targets/process/init_options.hpp"
 #include "workload/client.hpp"
 
 namespace lockstep::adapter {

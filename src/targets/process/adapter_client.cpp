@@ -30,7 +30,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .subject =
              call.subject == 0 || call.op->subject_prefix.empty() ? "" : subject_text(call.op, call.subject),
          .label = request.label,
-         .sheltered = request.sheltered,
+         .fault_free = request.fault_free,
          .running = true,
          .abandoned = dead ? Cause::crash : Cause::none};
   const std::int64_t commands_before = process_->commands;
@@ -83,7 +83,7 @@ void AdapterClient::give_up() {
   changed.notify();
 }
 
-std::vector<Process> AdapterClient::housemates() const {
+std::vector<Process> AdapterClient::process_peers() const {
   std::vector<Process> others;
   for (const ProcessClient* member : process_->members) {
     if (member != this) others.push_back(member->process);

@@ -24,7 +24,7 @@ class AdapterClient final : public ProcessClient {
   [[nodiscard]] bool reconnects() const override { return true; }
   bool skew(Duration offset) override { return process_->skew(offset); }
   Gate& way_to(int node) override { return process_->ways[node]; }
-  [[nodiscard]] std::vector<Process> housemates() const override;
+  [[nodiscard]] std::vector<Process> process_peers() const override;
 
  private:
   Task<Complete> ask_adapter(Request request);

@@ -187,7 +187,7 @@ void AdapterProcess::kill() {
 
 bool AdapterProcess::retire() {
   // A pause that hit it must still let its members go on.
-  if (state_ != State::gone || tethered() || suspensions_ > 0) return false;
+  if (state_ != State::gone || kept_alive() || suspensions_ > 0) return false;
   for (ProcessClient* member : std::exchange(members, {})) member->disposable = true;
   return true;
 }

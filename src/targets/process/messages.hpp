@@ -2,7 +2,7 @@
 
 #include "base/errors.hpp"
 #include "redis/managed/layout.hpp"
-#include "targets/process/brief.hpp"
+#include "targets/process/init_options.hpp"
 
 // The lines that pass between lockstep and an adapter.
 namespace lockstep::adapter {

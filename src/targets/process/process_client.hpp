@@ -16,7 +16,7 @@ class ProcessClient : public Client {
     std::shared_ptr<const Call> call;
     std::string subject;  // as the adapter is told it
     Label label;          // of its next command
-    bool sheltered = false;
+    bool fault_free = false;
     bool running = false;
     bool cancelled = false;
     std::int64_t request = 0;
@@ -24,7 +24,7 @@ class ProcessClient : public Client {
     std::string denial;                      // the reply to its latest command, if that was denied
     std::optional<Response> response;
     Cause abandoned = Cause::none;
-    StepPace pace{.steps_per_span = 400};  // a library has timeouts, which a longer step could pass
+    StepPace pace{.steps_per_time_scale = 400};  // a library has timeouts, which a longer step could pass
     std::map<std::pair<int, std::uint64_t>, int> sent;  // in `sim`: how often, by node and kind of command
   };
   // Its latest hold.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "history/housekeeping.hpp"
+#include "history/event.hpp"
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 
@@ -40,7 +40,7 @@ SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t se
 }
 
 Task<> SimProcess::start(SimLaunch launch) {
-  const Actor::Tether kept = tether();
+  const Actor::KeepAlive kept = keep_alive();
   // Its clock is skewed at birth, before it runs.
   co_await background_.sleep(0s);
   co_await background_.world.fleet().heal();
@@ -151,8 +151,8 @@ void SimProcess::accept_connections(const InitRecord& init) {
   }
 }
 
-void SimProcess::landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
-  Traffic::landed(flight, reply);
+void SimProcess::finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
+  Traffic::finished(flight, reply);
   if (background_.context != nullptr || reply == nullptr) return;
   if (!is_housekeeping(flight->name)) init_.lookups.push_back({flight->node, flight->command});
   if (!redis::configures_connection(flight->name) || flight->name == "AUTH" || reply->is_error()) return;

@@ -48,7 +48,7 @@ class SimProcess final : public AdapterProcess {
   void terminate() override;
   void set_clock(Duration offset) override { skew_ = offset; }
   void feed(const proxy::Flight* answered) override;
-  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
+  void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
   Task<> start(SimLaunch launch);
   Task<bool> finds_the_same(std::vector<InitRecord::Lookup>* lookups);

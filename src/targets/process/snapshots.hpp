@@ -21,7 +21,7 @@ class Snapshots : boost::noncopyable {
  public:
   // Gives a world of its own, in which a trial has begun.
   using MakeWorld = std::function<std::unique_ptr<World>()>;
-  // Plays that trial, the same each time.
+  // Runs that trial, the same each time.
   using WarmUp = std::function<void(World&, Target&)>;
 
   // What `init_options` refers to must outlive this.

@@ -1,7 +1,7 @@
 #include "targets/process/traffic.hpp"
 
-#include "history/housekeeping.hpp"
-#include "redis/external/permissions.hpp"
+#include "history/event.hpp"
+#include "redis/external/command_guard.hpp"
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 
@@ -69,7 +69,7 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   flight->call = job.call;
   flight->label = job.label;
   flight->background = housekeeping || !job.running;
-  flight->sheltered = housekeeping || member->process == Process::harness || (job.running && job.sheltered);
+  flight->fault_free = housekeeping || member->process == Process::harness || (job.running && job.fault_free);
   ++member->commands_under_way;
   if (housekeeping) return;
 
@@ -82,14 +82,14 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
   }
   flight->delay =
-      background_.context->request_delay(flight->label, flight->sheltered) +
-      job.pace.step(*background_.context, Duration::zero(), flight->background, flight->sheltered);
+      background_.context->request_delay(flight->label, flight->fault_free) +
+      job.pace.step(*background_.context, Duration::zero(), flight->background, flight->fault_free);
   job.connection = flight->connection.lock().get();
   if (!flight->name.ends_with("SUBSCRIBE")) under_way_.insert(flight);
 }
 
 void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
-  if (flight->actor == nullptr || flight->sheltered || flight->actor->dead) return;
+  if (flight->actor == nullptr || flight->fault_free || flight->actor->dead) return;
   auto& member = static_cast<ProcessClient&>(*flight->actor);
   const ProcessClient::Job& job = member.job;
   const bool awaited =
@@ -107,7 +107,7 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
 // A library that abandons a command hangs up, and then a request that is held here never runs. One that still
 // awaits the reply, perhaps in order to answer, gets it.
 Task<> Traffic::hold_until_cancelled(ProcessClient* member, std::shared_ptr<Flight> flight) {
-  const Actor::Tether kept = tether();
+  const Actor::KeepAlive kept = keep_alive();
   const Duration patience =
       std::min(background_.context->timeout, background_.context->rules.time_scale()) / 8;
   const Time deadline = background_.world.now() + patience;
@@ -123,7 +123,7 @@ Task<> Traffic::hold_until_cancelled(ProcessClient* member, std::shared_ptr<Flig
   flight->open();
 }
 
-void Traffic::landed(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
+void Traffic::finished(const std::shared_ptr<Flight>& flight, const redis::Reply* reply) {
   note_denial(*flight, reply);
   if (flight->actor == nullptr) return;
   --static_cast<ProcessClient*>(flight->actor)->commands_under_way;
@@ -182,7 +182,7 @@ void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr
 }
 
 Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bool may_resend) {
-  const Actor::Tether kept = tether();
+  const Actor::KeepAlive kept = keep_alive();
   TrialContext& context = *background_.context;
   ++context.undelivered;
   // In several sleeps, so that one stall of the machine cannot use the time up.

@@ -30,7 +30,7 @@ class Traffic : public proxy::Tap {
   std::string last_denial_;         // the reply to its latest command, if that was denied
   ProcessClient* cause_ = nullptr;  // whose input the process is acting on, where that is known
 
-  void landed(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
+  void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
  private:
   using Flights = std::vector<std::shared_ptr<proxy::Flight>>;

@@ -27,7 +27,6 @@ inline constexpr Parameter<Duration> resolution{5, "resolution"};
 CheckKind rate_bound();
 std::unique_ptr<Check> weighted_bound(CheckContext context);  // rate-bound under that contract
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
-std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
 }  // namespace lockstep::inline workloads::limiter

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "check/fifo.hpp"
+#include "check/containers.hpp"
 #include "check/lingering.hpp"
 #include "check/per_key.hpp"
 #include "check/refusal_context.hpp"

@@ -1,9 +1,51 @@
 #include <fmt/format.h>
 
+#include "check/containers.hpp"
+#include "check/id_map.hpp"
 #include "workloads/limiter/contract.hpp"
 #include "workloads/limiter/limiter.hpp"
 
 namespace lockstep::inline workloads::limiter {
+
+namespace {
+
+constexpr std::int64_t million = 1'000'000;
+constexpr std::int64_t millisecond = Duration(std::chrono::milliseconds(1)).count();
+constexpr std::int64_t day = Duration(std::chrono::hours(24)).count();
+
+std::string request_label(const Call& call) {
+  const std::int64_t cost = call.items.front().quantity;
+  return cost == 1 ? "allow" : fmt::format("allow {}", cost);
+}
+
+}  // namespace
+
+const OpSpec ops::allow{.name = "allow",
+                        .code = 9,
+                        .subject_prefix = "r",
+                        .arguments = {{"id", argument::subject, "request_id"},
+                                      {"cost", argument::quantity},
+                                      {"limit", argument::of<limit>},
+                                      {"window_ms", argument::of<window>},
+                                      {"burst", argument::of<burst>}},
+                        .returns = OpSpec::Returns::yes_or_no,
+                        .success = true,
+                        .label = request_label};
+
+const Schema schema{
+    .name = "limiter",
+    .ops = {ops::allow},
+    .parameters =
+        {declare(contract, {.in_recipe = true, .in_history = true}),
+         declare(limit, {.least = 1, .most = million, .in_history = true, .needed = true}),
+         declare(window,
+                 {.least = millisecond, .most = day, .whole_ms = true, .in_history = true, .needed = true}),
+         declare(burst, {.least = 1, .most = million, .in_history = true}),
+         declare(max_cost, {.least = 1, .most = million}),
+         declare(resolution, {.most = day, .in_history = true})},
+    .time_scale = &window,
+    .clock_tick = &resolution};
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -99,8 +141,73 @@ std::vector<OptionalSetting> optional_settings(const Plan& plan) {
           {{"burst", "limit"}, fmt::format("--set limiter.burst={}", rules[burst])}};
 }
 
-}  // namespace
+class WindowDemand final : public Demand {
+ public:
+  bool feed(const Rules& rules, const Event& event) override {
+    const Call* call = invoked(event);
+    if (call == nullptr || call->op != ops::allow) return false;
+    for (; !recent_.empty() && recent_.front().time <= event.time - rules[window]; recent_.pop_front()) {
+      keys_[recent_.front().item.key].asked -= recent_.front().item.quantity;
+      ++lapsed_;
+    }
+    const Item& item = call->items.front();
+    Asked& key = keys_[item.key];
+    // To bound memory, a call then counts as made with a slightly earlier one, which can only hide demand.
+    if (recent_.size() >= most_exact && key.latest >= lapsed_ &&
+        event.time - request(key.latest).time < rules[window] / 32) {
+      request(key.latest).item.quantity += item.quantity;
+    } else {
+      key.latest = lapsed_ + static_cast<std::int64_t>(recent_.size());
+      recent_.push_back({event.time, item});
+    }
+    return (key.asked += item.quantity) > rules[limit];
+  }
 
+ private:
+  struct Request {
+    Time time{};
+    Item item;
+  };
+  struct Asked {
+    std::int64_t asked = 0;
+    std::int64_t latest = -1;  // its request, counting from the trial's first
+  };
+  static constexpr std::size_t most_exact = 250'000;
+
+  Request& request(std::int64_t number) { return recent_[static_cast<std::size_t>(number - lapsed_)]; }
+
+  Fifo<Request> recent_;
+  std::int64_t lapsed_ = 0;
+  IdMap<Key, Asked> keys_;
+};
+
+struct Bucket {
+  double spent = 0;
+  Time at{};
+};
+
+class BucketDemand final : public Demand {
+ public:
+  bool feed(const Rules& rules, const Event& event) override {
+    const Call* call = invoked(event);
+    if (call == nullptr || call->op != ops::allow) return false;
+    Bucket& bucket = buckets_[key_of(*call)];
+    const double refill = bucket_refill(rules, event.time - bucket.at);
+    bucket = {std::max(0.0, bucket.spent - refill) + static_cast<double>(call->items.front().quantity),
+              event.time};
+    return bucket.spent > static_cast<double>(limiter_capacity(rules));
+  }
+
+ private:
+  IdMap<Key, Bucket> buckets_;
+};
+
+std::unique_ptr<Demand> make_demand(const Rules& rules) {
+  if (rules[contract] == Contract::bucket) return std::make_unique<BucketDemand>();
+  return std::make_unique<WindowDemand>();
+}
+
+}  // namespace
 }  // namespace lockstep::inline workloads::limiter
 
 namespace lockstep::inline workloads {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "check/check.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::inline workloads::lock {
@@ -123,6 +124,83 @@ void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
                             fmt::format("{}with {} {}", picture.overlaps.back().to == never ? "or more " : "",
                                         too_many == 2 ? "two" : std::to_string(too_many),
                                         kind == Span::Kind::lease ? "valid leases" : "holders")});
+}
+
+namespace {
+
+class LeaseExclusion final : public Exclusion {
+ public:
+  using Exclusion::Exclusion;
+
+  Conclusion finish() override {
+    if (any_counted()) return Conclusion::held();
+    return Conclusion::no_evidence(
+        "no acquire returned with time left on its lease; a recipe that waits must return lease_ms");
+  }
+
+ private:
+  // Only a lease's end by time is blurred. Its start, and the end of its hold, are events in a known order.
+  [[nodiscard]] bool counts(Time lease_end, Time now) const override { return now + clock_slack < lease_end; }
+
+  [[nodiscard]] std::string explain(const Overlap& overlap) const override {
+    const Hold& rival = *overlap.rivals.front();
+    return fmt::format("{} under valid leases. {} {} at {}, while {}'s lease ran until {}.",
+                       who_held(overlap), clients_text({overlap.newcomer.process}, true),
+                       overlap.newcomer.granted == overlap.at ? "was granted it" : "renewed a lapsed lease",
+                       show_time(overlap.at), clients_text({rival.process}), show_time(rival.lease_end()));
+  }
+};
+
+}  // namespace
+
+CheckKind lease_exclusion() {
+  return {
+      .name = "lease-exclusion",
+      .summary = "No more clients than there are permits hold a key under valid leases",
+      .required_by_default = true,
+      .make = make_check<LeaseExclusion>,
+      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
+}
+
+namespace {
+
+class MutualExclusion final : public Exclusion {
+ public:
+  using Exclusion::Exclusion;
+
+  Conclusion finish() override {
+    return any_counted() ? Conclusion::held() : Conclusion::no_evidence("no lock was granted");
+  }
+
+ private:
+  [[nodiscard]] bool counts(Time /*lease_end*/, Time /*now*/) const override { return true; }
+
+  [[nodiscard]] std::string explain(const Overlap& overlap) const override {
+    const Hold& rival = *overlap.rivals.front();
+    std::string text =
+        fmt::format("{} at {}. {} had held it since {}.", who_held(overlap), show_time(overlap.at),
+                    clients_text({rival.process}, true), show_time(rival.granted));
+    const Hold& first_out = overlap.newcomer.lease_end() < rival.lease_end() ? overlap.newcomer : rival;
+    if (first_out.lease_end() <= overlap.at + clock_slack) {
+      text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
+                          show_time(first_out.lease_end()),
+                          rules()[renews] ? "It was not renewed in time, and no loss was reported."
+                                          : "No lock with a TTL can stop a holder that outlasts its lease; "
+                                            "only a fence, checked by the resource, can.");
+    }
+    return text;
+  }
+};
+
+}  // namespace
+
+CheckKind mutual_exclusion() {
+  return {
+      .name = "mutual-exclusion",
+      .summary = "No more clients than there are permits believe that they hold a key, lease or no lease",
+      .timing = Timing::timely_holds,
+      .make = make_check<MutualExclusion>,
+      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::hold, picture); }};
 }
 
 }  // namespace lockstep::inline workloads::lock

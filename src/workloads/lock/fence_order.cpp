@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
+#include "check/containers.hpp"
 #include "check/fault_hits.hpp"
-#include "check/fifo.hpp"
 #include "check/lease/holds.hpp"
 #include "check/words.hpp"
 #include "workloads/lock/lock.hpp"
@@ -17,10 +17,9 @@ constexpr std::size_t grants_remembered = 64;
 // Acquires that overlap may have been granted in either order, so each is held against the highest fence that
 // had been returned when it started: its floor. But two that each return with time left on their leases took
 // turns, in the order of their answers.
-class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Listener {
+class FenceOrder final : public CheckBase, public Tracking<Holds>, private Holds::Listener {
  public:
-  explicit FenceOrder(CheckContext context)
-      : context_(context), holds_(context.header.rules, *this), fences_(context.header.rules) {}
+  explicit FenceOrder(CheckContext context) : CheckBase(context), holds_(rules_, *this), fences_(rules_) {}
 
   Holds& tracker() override { return holds_; }
 
@@ -66,7 +65,7 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
     const std::int64_t fence = *done.fence;
     fenced_ = true;
     compared_ = compared_ || floor;
-    const bool in_time = now + clock_slack < promised_until(done, context_.header.rules);
+    const bool in_time = now + clock_slack < promised_until(done, rules_);
     if (floor && fence <= floor->fence) {
       report(*floor, hold, "asked afterwards", fence, now);
     } else if (const Grant* rival = rival_of(hold, fence, in_time)) {
@@ -87,7 +86,7 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
   const Grant* rival_of(const Hold& hold, std::int64_t fence, bool in_time) {
     // If a server lost the key meanwhile, or a wrong clock took it, the lease does not show who had it first.
     const bool followed =
-        in_time && context_.header.rules[permits] == 1 && !hits_.on_servers(hold.started) && !hits_.skewed();
+        in_time && rules_[permits] == 1 && !hits_.on_servers(hold.started) && !hits_.skewed();
     for (const Key key : hold.keys) {
       const Fences& fences = fences_[key];
       if (!fences.highest || fences.highest->fence < fence) continue;
@@ -104,9 +103,9 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
     Violation violation{
         .summary = fmt::format("The fence of {} did not rise. {} was given {} at {}; {}, which {}, "
                                "was given {} at {}.",
-                               keys_text(context_.header.rules, {earlier.key}),
-                               clients_text({earlier.by.process}, true), earlier.fence, show_time(earlier.at),
-                               clients_text({hold.process}), how, fence, show_time(now)),
+                               keys_text(rules_, {earlier.key}), clients_text({earlier.by.process}, true),
+                               earlier.fence, show_time(earlier.at), clients_text({hold.process}), how, fence,
+                               show_time(now)),
         .since = never,
         .at = now,
         .keys = {earlier.key}};
@@ -115,7 +114,6 @@ class FenceOrder final : public Check, public Tracking<Holds>, private Holds::Li
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
   Holds holds_;
   FaultHits hits_;
   PerKey<Fences> fences_;

@@ -56,7 +56,7 @@ struct CounterAccess {
   }
 };
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, and the first two in exclusion.cpp.
 CheckKind lease_exclusion();
 CheckKind mutual_exclusion();
 CheckKind no_lost_update();
@@ -66,7 +66,6 @@ CheckKind wait_time();
 CheckKind no_lost_hold();
 CheckKind no_starvation();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
-std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
 }  // namespace lockstep::inline workloads::lock

@@ -15,10 +15,9 @@ struct Departure {
 
 // A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
 // Readers that have been granted take nothing from another reader.
-class LockRefusals final : public Check, public Tracking<Takers>, private Takers::Listener {
+class LockRefusals final : public CheckBase, public Tracking<Takers>, private Takers::Listener {
  public:
-  explicit LockRefusals(CheckContext context)
-      : context_(context), takers_(context.header.rules, *this), locks_(context.header.rules) {}
+  explicit LockRefusals(CheckContext context) : CheckBase(context), takers_(rules_, *this), locks_(rules_) {}
 
   Takers& tracker() override { return takers_; }
 
@@ -50,7 +49,7 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
   void asked(const Taker& taker) override {
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
-      if (++lock.takers > context_.header.rules[permits]) lock.last_crowded = taker.call;
+      if (++lock.takers > rules_[permits]) lock.last_crowded = taker.call;
       if (lock.takers - lock.readers > 1) lock.last_crowded_without_readers = taker.call;
     }
   }
@@ -60,7 +59,7 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
     if (!is_reader(taker)) return lock.last_crowded >= taker.call;
     // The mark by which a writer kept new readers out may outlast it a little.
     return lock.last_crowded_without_readers >= taker.call ||
-           lock.writer_left + reaction_time(context_.header.rules) >= taker.started;
+           lock.writer_left + reaction_time(rules_) >= taker.started;
   }
 
   void answered(const Taker& taker, const Complete& done, Time now) override {
@@ -96,14 +95,13 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
   }
 
   void report(const Taker& taker, Cause cause, Time now) {
-    const Rules& rules = context_.header.rules;
     Violation violation{.since = never, .at = now, .keys = {taker.keys.begin(), taker.keys.end()}};
     violation.summary =
         fmt::format("{} was refused {} at {}, although {} during the whole call.",
-                    clients_text({taker.process}, true), keys_text(rules, violation.keys), show_time(now),
-                    is_reader(taker)     ? "it wanted to read, and no writer had a claim"
-                    : rules[permits] > 1 ? "a permit was free"
-                                         : "no other client had a claim");
+                    clients_text({taker.process}, true), keys_text(rules_, violation.keys), show_time(now),
+                    is_reader(taker)      ? "it wanted to read, and no writer had a claim"
+                    : rules_[permits] > 1 ? "a permit was free"
+                                          : "no other client had a claim");
     explain_reason(violation, cause);
     // A short timeout of the recipe's own makes a fault of a stall.
     violation.stall_explains = true;
@@ -115,17 +113,16 @@ class LockRefusals final : public Check, public Tracking<Takers>, private Takers
       suspect->by.join(violation);
       violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
       violation.summary +=
-          fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules, {key}),
+          fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules_, {key}),
                       clients_text({suspect->by.process}), show_time(suspect->at));
     }
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
   Takers takers_;
   PerKey<Lock> locks_;
   RefusalTest test_;
-  HitCalls hit_calls_{context_.header.rules};
+  HitCalls hit_calls_{rules_};
   bool refused_ = false;
 };
 

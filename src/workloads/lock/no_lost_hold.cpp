@@ -16,9 +16,9 @@ struct HealthyHolder {
   int depth = 1;
 };
 
-class NoLostHold final : public Check {
+class NoLostHold final : public CheckBase {
  public:
-  explicit NoLostHold(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     hits_.feed(event);
@@ -107,8 +107,6 @@ class NoLostHold final : public Check {
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   FaultHits hits_;
   RefusalTest test_;
   IdMap<Process, HealthyHolder> holders_;

@@ -8,10 +8,10 @@ namespace lockstep::inline workloads::lock {
 namespace {
 
 // A holder writes what it read plus one, so any other step of a counter overwrites a write that it never saw.
-class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::Listener {
+class NoLostUpdate final : public CheckBase, public Tracking<Holds>, private Holds::Listener {
  public:
   explicit NoLostUpdate(CheckContext context)
-      : context_(context), holds_(context.header.rules, *this), counters_(context.header.rules) {}
+      : CheckBase(context), holds_(rules_, *this), counters_(rules_) {}
 
   Holds& tracker() override { return holds_; }
 
@@ -48,7 +48,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     Duration past_lease{};
   };
 
-  [[nodiscard]] bool applies() const { return context_.header.rules[permits] == 1; }
+  [[nodiscard]] bool applies() const { return rules_[permits] == 1; }
 
   // The lost write fell between the other's read and write, so these two holds overlapped. Either may be the
   // culprit: a paused client's stale write is itself overwritten by the rightful holder.
@@ -56,7 +56,7 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     Violation violation{
         .summary = fmt::format("An update under {} was lost. {} read {} from its counter and wrote {} at {}, "
                                "over the {} that {} had written in between, at {}.",
-                               keys_text(context_.header.rules, {key}), clients_text({over.by.process}, true),
+                               keys_text(rules_, {key}), clients_text({over.by.process}, true),
                                over.value - 1, over.value, show_time(over.at), lost.value,
                                clients_text({lost.by.process}), show_time(lost.at)),
         .since = never,
@@ -68,7 +68,6 @@ class NoLostUpdate final : public Check, public Tracking<Holds>, private Holds::
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
   Holds holds_;
   PerKey<std::optional<Write>> counters_;
   bool compared_ = false;

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "check/fault_hits.hpp"
 #include "check/per_key.hpp"
-#include "check/sharing.hpp"
+#include "check/suite.hpp"
 #include "check/words.hpp"
 #include "workloads/lock/lock.hpp"
 #include "workloads/lock/takers.hpp"
@@ -14,10 +14,9 @@ namespace {
 // A writer starves if new readers still get in after it has had time to announce itself: nothing then bounds
 // its wait. That time starts anew when another writer leaves, since a lock may let readers in between
 // writers.
-class NoStarvation final : public Check, public Tracking<Takers>, private Takers::Listener {
+class NoStarvation final : public CheckBase, public Tracking<Takers>, private Takers::Listener {
  public:
-  explicit NoStarvation(CheckContext context)
-      : context_(context), rules_(context.header.rules), takers_(rules_, *this), locks_(rules_) {}
+  explicit NoStarvation(CheckContext context) : CheckBase(context), takers_(rules_, *this), locks_(rules_) {}
   Takers& tracker() override { return takers_; }
 
   void feed(const Event& event) override {
@@ -120,8 +119,6 @@ class NoStarvation final : public Check, public Tracking<Takers>, private Takers
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   Takers takers_;
   PerKey<Lock> locks_;
   FaultHits hits_;

@@ -25,10 +25,9 @@ struct Client {
 // A joint waiter may keep some keys while it waits for another, so keys that waiters link form a group, and
 // a reason to wait on one of them covers them all. A key is looked at only when its alarm rings, which is
 // never later than a violation could be complete.
-class PromptGrant final : public Check, public Tracking<Takers>, private Takers::Listener {
+class PromptGrant final : public CheckBase, public Tracking<Takers>, private Takers::Listener {
  public:
-  explicit PromptGrant(CheckContext context)
-      : context_(context), rules_(context.header.rules), takers_(rules_, *this), locks_(rules_) {}
+  explicit PromptGrant(CheckContext context) : CheckBase(context), takers_(rules_, *this), locks_(rules_) {}
 
   Takers& tracker() override { return takers_; }
 
@@ -256,8 +255,6 @@ class PromptGrant final : public Check, public Tracking<Takers>, private Takers:
     context_.report(without_repeats(std::move(violation)));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   const Duration patience_ = reaction_time(rules_);
   Takers takers_;
   PerKey<Lock> locks_;

@@ -5,7 +5,7 @@
 
 #include "check/lease/lock_attempt.hpp"
 #include "check/lingering.hpp"
-#include "check/sharing.hpp"
+#include "check/suite.hpp"
 #include "workloads/lock/lock.hpp"
 
 namespace lockstep::inline workloads::lock {

@@ -11,9 +11,9 @@ namespace {
 
 // The bounds are wide, because a lock may count its attempts and not the time, and may pause between them for
 // up to `grant_within`.
-class WaitTime final : public Check {
+class WaitTime final : public CheckBase {
  public:
-  explicit WaitTime(CheckContext context) : context_(context), rules_(context.header.rules) {}
+  using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
     hits_.feed(event);
@@ -66,8 +66,6 @@ class WaitTime final : public Check {
     context_.report(std::move(violation));
   }
 
-  CheckContext context_;
-  const Rules& rules_;
   FaultHits hits_;
   IdMap<Process, std::int64_t> granted_;  // each client's latest token
   bool waits_ = false;

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "check/chain.hpp"
+#include "check/containers.hpp"
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
-#include "check/fifo.hpp"
+#include "check/containers.hpp"
 #include "check/lingering.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"

@@ -26,7 +26,6 @@ inline Conclusion too_many_tasks() {
 CheckKind no_lost_task();
 CheckKind single_claim();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
-std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
 }  // namespace lockstep::inline workloads::queue

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include "check/chain.hpp"
 #include "check/check.hpp"
-#include "check/fifo.hpp"
+#include "check/containers.hpp"
 #include "check/id_map.hpp"
 #include "check/party.hpp"
 #include "check/per_key.hpp"

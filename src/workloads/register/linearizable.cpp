@@ -1,5 +1,3 @@
-#include "workloads/register/linearizable.hpp"
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -8,6 +6,7 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/words.hpp"
+#include "workloads/register/register.hpp"
 #include "workloads/register/register_log.hpp"
 
 namespace lockstep::inline workloads::cas_register {

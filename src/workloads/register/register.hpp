@@ -2,6 +2,7 @@
 // linearizable.
 #pragma once
 
+#include "check/check.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::inline workloads::cas_register {
@@ -28,7 +29,10 @@ struct Write {
 // Each is defined in the file of its name.
 CheckKind linearizable();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
-std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+// The check `linearizable`, which keeps about `remembered` dead values of each key. They change no verdict,
+// but let a violation name the call that overwrote a value.
+std::unique_ptr<Check> linearizable_remembering(CheckContext context, std::size_t remembered);
 
 }  // namespace lockstep::inline workloads::cas_register

@@ -1,4 +1,68 @@
+#include <fmt/format.h>
+
+#include "check/id_map.hpp"
 #include "workloads/register/register.hpp"
+
+namespace lockstep::inline workloads::cas_register {
+
+namespace {
+
+Argument::Value expected_text(const Call& call, const Rules& /*rules*/) {
+  return std::to_string(expected_by(call));
+}
+
+}  // namespace
+
+const OpSpec ops::read{.name = "read", .code = 10, .returns = OpSpec::Returns::subject_or_nil};
+const OpSpec ops::write{.name = "write",
+                        .code = 11,
+                        .subject = OpSpec::Subject::positive,
+                        .arguments = {{"value", argument::subject}},
+                        .success = true,
+                        .label = label_with_subject};
+const OpSpec ops::cas{
+    .name = "cas",
+    .code = 12,
+    .subject = OpSpec::Subject::positive,
+    .fields = {{"expected", 1}},
+    .arguments = {{"value", argument::subject}, {"expected", expected_text}},
+    .returns = OpSpec::Returns::yes_or_no,
+    .success = true,
+    .refusal_is_retry = true,
+    .label = [](const Call& call) { return fmt::format("cas {} to {}", expected_by(call), call.subject); }};
+
+const Schema schema{.name = "register", .ops = {ops::read, ops::write, ops::cas}};
+
+namespace {
+
+class RegisterDemand final : public Demand {
+ public:
+  bool feed(const Rules& /*rules*/, const Event& event) override {
+    if (const Call* call = invoked(event)) return count(*call, 1);
+    if (const Complete* done = completed(event)) count(done->call, -1);
+    return false;
+  }
+
+ private:
+  struct InFlight {
+    int reads = 0;
+    int writes = 0;
+  };
+
+  bool count(const Call& call, int change) {
+    if (!on_register(call)) return false;
+    InFlight& calls = in_flight_[key_of(call)];
+    (call.op == ops::read ? calls.reads : calls.writes) += change;
+    return calls.writes > 0 && calls.reads + calls.writes > 1;
+  }
+
+  IdMap<Key, InFlight> in_flight_;
+};
+
+std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<RegisterDemand>(); }
+
+}  // namespace
+}  // namespace lockstep::inline workloads::cas_register
 
 namespace lockstep::inline workloads {
 

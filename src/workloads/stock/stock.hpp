@@ -48,7 +48,6 @@ CheckKind no_overdraft();
 CheckKind conservation();
 CheckKind per_user_limit();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
-std::unique_ptr<Demand> make_demand(const Rules& rules);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
 }  // namespace lockstep::inline workloads::stock

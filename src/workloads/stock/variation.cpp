@@ -81,8 +81,8 @@ void choose_variations(VariedSettings& varied) {
     choose_resends(varied);
   if (!varied.plan.traits.has(ops::deduct)) return;
   if (varied.open("keys_per_call") && varied.can_add_keys()) {
-    if (varied.usage.carts) varied.add("keys_per_call");
-    if (!varied.usage.carts)
+    if (varied.usage.reads_later_items) varied.add("keys_per_call");
+    if (!varied.usage.reads_later_items)
       varied.leave_untested("carts", varied.usage.reads.contains("items") ? "items[2]" : "items");
   }
   if (varied.plan.traits.has(ops::refund)) varied.add_if_open("refund_share");

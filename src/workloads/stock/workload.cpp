@@ -6,6 +6,93 @@
 #include "workloads/stock/stock.hpp"
 
 namespace lockstep::inline workloads::stock {
+
+namespace {
+
+constexpr std::int64_t million = 1'000'000;
+
+constexpr Argument limit_argument{"per_user", argument::of<per_user>};
+constexpr Argument cart_argument{
+    "items", [](const Call&, const Rules&) -> Argument::Value { return Argument::AllItems(); }};
+
+std::vector<Argument> order_arguments(Argument last) {
+  return {
+      limit_argument,
+      {"quantity", argument::quantity},
+      {"id", argument::subject, "order_id"},
+      {"user", [](const Call& call, const Rules&) -> Argument::Value { return user_text(user_of(call)); }},
+      last};
+}
+
+std::string order_label(const Call& call) {
+  return fmt::format("{} {}{} ({})", call.op->name, call.items.front().quantity,
+                     call.items.size() > 1 && call.op != ops::transfer ? "+" : "",
+                     subject_text(call.op, call.subject));
+}
+
+}  // namespace
+
+const OpSpec ops::deduct{.name = "deduct",
+                         .code = 6,
+                         .alternative = &ops::transfer,
+                         .most_items = SIZE_MAX,
+                         .subject = OpSpec::Subject::distinct,
+                         .subject_prefix = "order",
+                         .fields = {{"user"}},
+                         .arguments = order_arguments(cart_argument),
+                         .returns = OpSpec::Returns::yes_or_no,
+                         .success = true,
+                         .told_by_result = true,
+                         .label = order_label};
+const OpSpec ops::refund{.name = "refund",
+                         .code = 7,
+                         .use = OpSpec::Use::optional,
+                         .most_items = SIZE_MAX,
+                         .subject_prefix = "order",
+                         .fields = {{"user"}},
+                         .arguments = order_arguments(cart_argument),
+                         .returns = OpSpec::Returns::yes_or_no,
+                         .told_by_result = true,
+                         .label = order_label};
+const OpSpec ops::transfer{
+    .name = "transfer",
+    .code = 8,
+    .use = OpSpec::Use::optional,
+    .fewest_items = 2,
+    .most_items = 2,
+    .subject = OpSpec::Subject::distinct,
+    .subject_prefix = "order",
+    .fields = {{"user"}},
+    .arguments = order_arguments(
+        {"to", [](const Call& call, const Rules&) -> Argument::Value { return call.items.back().key; }}),
+    .returns = OpSpec::Returns::yes_or_no,
+    .success = true,
+    .told_by_result = true,
+    .label = order_label};
+const OpSpec ops::fill{
+    .name = "fill",
+    .code = 5,
+    .use = OpSpec::Use::harness,
+    .arguments = {limit_argument, {"initial", argument::quantity}},
+    .label = [](const Call& call) { return fmt::format("fill {}", call.items.front().quantity); }};
+const OpSpec ops::read{.name = "read",
+                       .code = 10,
+                       .use = OpSpec::Use::harness,
+                       .arguments = {limit_argument},
+                       .returns = OpSpec::Returns::integer};
+
+const Schema schema{
+    .name = "stock",
+    .ops = {ops::deduct, ops::refund, ops::transfer, ops::fill, ops::read},
+    .parameters = {
+        declare(initial, {.least = 1, .most = million * million}),
+        declare(max_quantity, {.least = 1, .most = 1'000 * million}),
+        declare(quantities, {.least = 1, .most = 1'000 * million, .replaces = max_quantity.name}),
+        declare(retry_unknown), declare(users, {.most = million}),
+        declare(per_user, {.most = million, .in_history = true}), declare(refund_share),
+        declare(duplicate_share), declare(own_user_limit, {.in_scenario = false, .in_history = true}),
+        declare(initial_varies, {.in_scenario = false}), declare(quantity_varies, {.in_scenario = false})}};
+
 namespace {
 
 constexpr std::string_view default_functions = R"lua(
@@ -99,8 +186,43 @@ std::vector<OptionalSetting> optional_settings(const Plan& /*plan*/) {
       {{"per_user"}, "--set stock.per_user=0"}};
 }
 
-}  // namespace
+class StockDemand final : public Demand {
+ public:
+  bool feed(const Rules& rules, const Event& event) override {
+    if (const auto* done = event.as<Complete>(); done != nullptr && done->call.op == ops::fill) {
+      if (done->outcome == Outcome::ok) left_[key_of(done->call)] = done->call.items.front().quantity;
+    } else if (is_settled(event)) {
+      left_.clear();
+      orders_.clear();
+      orders_of_.clear();
+      calls_ = 0;
+    } else if (const Call* call = invoked(event)) {
+      if (call->op != ops::deduct && call->op != ops::transfer) return false;
+      // The checks do not judge the rest of such a round either.
+      if (++calls_ > most_calls_in_a_round || !orders_.insert(call->subject)) return false;
+      if (call->op == ops::transfer) return overdraws(call->items.front());
+      if (rules[per_user] > 0 && user_of(*call) != 0 && ++orders_of_[user_of(*call)] > rules[per_user])
+        return true;
+      return std::ranges::any_of(call->items, [&](const Item& item) { return overdraws(item); });
+    }
+    return false;
+  }
 
+ private:
+  bool overdraws(const Item& item) {
+    std::int64_t* left = left_.find(item.key);
+    return left != nullptr && (*left -= item.quantity) < 0;
+  }
+
+  IdMap<Key, std::int64_t> left_;
+  IdSet orders_;
+  IdMap<std::int64_t, std::int32_t> orders_of_;  // by user
+  std::size_t calls_ = 0;
+};
+
+std::unique_ptr<Demand> make_demand(const Rules& /*rules*/) { return std::make_unique<StockDemand>(); }
+
+}  // namespace
 }  // namespace lockstep::inline workloads::stock
 
 namespace lockstep::inline workloads {

@@ -1,11 +1,10 @@
-#include "os/open_files.hpp"
+
+#include "os/descriptor.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-
-#include "os/descriptor.hpp"
 
 namespace lockstep::inline os {
 

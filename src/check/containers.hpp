@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstddef>
 #include <vector>
+
+#include <boost/intrusive/list.hpp>
 
 namespace lockstep::inline check {
 
@@ -33,5 +36,18 @@ class Fifo {
   std::vector<Value> values_;
   std::size_t first_ = 0;
 };
+
+template <typename Value>
+void sort_distinct(std::vector<Value>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+// A list of values that live elsewhere. Each derives from ChainLink, and leaves the list when it is
+// destroyed.
+using ChainLink =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <typename Linked>
+using Chain = boost::intrusive::list<Linked, boost::intrusive::constant_time_size<false>>;
 
 }  // namespace lockstep::inline check

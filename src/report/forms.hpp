@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "base/text.hpp"
+#include "report/cases.hpp"
+#include "report/columns.hpp"
+#include "verdict/result.hpp"
+
+namespace lockstep::report {
+
+// The word that sums a report up.
+Cell headline(Verdict verdict);
+
+// The violations, then a table for each scenario, then the verdict. `folder` is the report's.
+std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                            const Painter& painter);
+
+// One violation, in sentences and commands.
+std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter);
+// With its replay command. Empty if the check has none.
+std::string other_witness_text(const std::string& recipe, CheckReport check,
+                               const std::filesystem::path& folder, const Painter& painter);
+
+// What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
+inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {
+  const std::string file = (folder / replay).string();
+  // It must not pass for a flag.
+  return "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
+}
+
+// junit.xml: a suite for each run, with a case for the run itself, each check and each gate. `folder` is the
+// report's.
+std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem::path& folder);
+// The same for one suite that is no run's.
+std::string junit_xml(const Suite& suite, Duration elapsed);
+
+// summary.md, in GitHub's Markdown. `folder` is the report's. To stay within `most_bytes` it leaves out whole
+// parts, the failures last, and says so; it is empty if not even the verdict fits.
+std::string summary_markdown(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                             std::size_t most_bytes);
+
+inline constexpr std::size_t largest_page = 4'900'000;
+
+// The text of report.html, from that of report.json. `folder` is the report's, for the replay commands.
+// Throws InputError if the text is no report, and EnvironmentError if the page's sources are not installed.
+std::string report_html(const std::string& report_json, const std::filesystem::path& folder);
+
+// What the page draws (PageData in reports/js/types.d.ts), as JSON of at most `room` bytes that is safe
+// inside a script element. What does not fit is left out, the least telling first, and counted. Throws
+// InputError.
+std::string page_data(const std::string& report_json, const std::filesystem::path& folder, std::size_t room);
+
+}  // namespace lockstep::report
