@@ -149,13 +149,20 @@ Exit perform_init(const Flags& flags) {
   return Exit::pass;
 }
 
+// Help works without the built-in files.
+std::string starter_operand() try {
+  return "[" + joined(starter::starters(), "|") + "]";
+} catch (const EnvironmentError&) {
+  return "[STARTER]";
+}
+
 }  // namespace
 
 Subcommand init_command() {
   return {
       .name = "init",
       .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",
-      .operands = "[" + joined(starter::starters(), "|") + "]",
+      .operands = starter_operand(),
       .description = init_description,
       .examples = {{"A lock, and a GitHub workflow", "init"},
                    {"A second workload for the same job", "init limiter --ci none"},
