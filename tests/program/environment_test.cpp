@@ -37,7 +37,12 @@ class LongRun : public WorldTest {
     write("test.toml", mine + sized(1'000'000, 1, "10m"));
     const pid_t process = start({"run", "test.toml", "--jobs", "1", "--server", "./server"},
                                 {"TMPDIR=" + (folder() / "tmp").string()});
-    EXPECT_TRUE(eventually([&] { return read(".stderr").find("at work") != std::string::npos; }));
+    // In `sim` the dry run prints it too, and its server is gone a moment later.
+    const int lines = GetParam() == std::string("sim") ? 100 : 1;
+    EXPECT_TRUE(eventually([&] {
+      const std::string printed = read(".stderr");
+      return printed.find("at work") != std::string::npos && std::ranges::count(printed, '\n') >= lines;
+    }));
     EXPECT_FALSE(fs::is_empty(folder() / "tmp"));
     return process;
   }
