@@ -1,6 +1,6 @@
 // However its bytes are cut up, a stream gives the same frames, and each can be read and readdressed.
 // Needs: base/text.cpp base/time.cpp os/port.cpp redis/protocol/*.cpp redis/transport/slots.cpp
-// Needs: runtime/proxy/address_book.cpp runtime/proxy/readdress.cpp
+// Needs: runtime/proxy/address_book.cpp runtime/proxy/readdress.cpp -lcrypto
 #include <cstdlib>
 
 #include "redis/protocol/frames.hpp"

@@ -206,7 +206,10 @@ TEST(HistoryReader, RefusesWhatChecksWouldMisjudge) {
 
 TEST(HistoryReader, KeepsToItsLimits) {
   EXPECT_EQ(complaint(header + std::string(100'000, '[')), "2: nested more than 512 deep");
-  EXPECT_EQ(complaint(header + '{' + std::string(100'000, ':')), "2: more than 10000 members in one object");
+  EXPECT_EQ(complaint(header + '{' + std::string(100'000, ':')), "2: not JSON, at column 2");
+  std::string members;
+  for (int member = 0; member < 100'000; ++member) members += '"' + std::to_string(member) + "\":0,";
+  EXPECT_EQ(complaint(header + '{' + members), "2: more than 10000 members in one object");
   EXPECT_EQ(complaint(header + std::string((64 << 20) + 1, 'x')), "2: a line is longer than 64 MiB");
   EXPECT_EQ(complaint(header + note("message", R"({"call":1,"message":"\")" + std::string(600, '[') + "\"}")),
             "accepted");

@@ -165,7 +165,7 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
       {"[compare]\nrepeat = 3", {}, R"(s.toml:6: unknown key "repeat" in compare)"},
       {"[compare]\nvary = { clients = [1, 2], keys = [1, 2] }", {}, "not both"},
       {"[compare.load]\noptions.fast = true", {}, R"([compare.load] cannot change "options")"},
-      {"[compare.sim]\nlimiter.contract = 'aligned'", {}, "[compare.sim] cannot change the contract"},
+      {"[compare.sim]\nlimiter.contract = 'aligned'", {}, "[limiter] is another workload's table"},
       {"[compare.load]\nstock.intial = 3", {}, R"(s.toml:6: unknown key "intial")"},
       {"[compare.sim]\nclients = 0", {}, "s.toml:6: compare.sim.clients must be"},
   };
@@ -175,6 +175,15 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
     EXPECT_THAT(ran.err, HasSubstr(complaint));
     EXPECT_FALSE(exists(folder() / "lockstep-out")) << complaint;
   }
+}
+
+TEST_F(Compare, TheTrialsCannotHaveAContractOfTheirOwn) {
+  const Ran ran = compare(
+      "workload = 'limiter'\nrecipes = ['limiter/bucket', 'limiter/gcra']\n"
+      "[compare.sim]\nlimiter.contract = 'aligned'");
+  EXPECT_EQ(ran.status, 2);
+  EXPECT_THAT(ran.err, HasSubstr("[compare.sim] cannot change the contract"));
+  EXPECT_FALSE(exists(folder() / "lockstep-out"));
 }
 
 TEST_F(Compare, TheShippedComparisonsRun) {

@@ -164,6 +164,7 @@ TEST(AddSamples, ALimiterCountsItsRefusalsAndARoundThatServedNobodyHasNoSpeed) {
   EXPECT_THAT(limiter[compare::Measure::throughput].values, ElementsAre(1000));
   EXPECT_THAT(limiter[compare::Measure::commands].values, ElementsAre(1));
 
+  run.latency = {{"deduct", run.latency.at("allow")}};
   compare::Measurements stock;
   compare::add_samples(run, workload_of(stock::schema), stock);
   run.tally.successes = 0;

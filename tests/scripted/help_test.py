@@ -75,5 +75,5 @@ class Help(ProgramTest):
         page = " ".join(shown.stdout.split())
         for subcommand in self.subcommands():
             for line in self.lockstep("help", subcommand).stdout.replace("`", "").removeprefix("Usage: ").splitlines():
-                if line != "Flags:" and "[ --help ]" not in line:
+                if line not in ("Examples:", "Flags:") and "[ --help ]" not in line:
                     self.assertIn(" ".join(line.split()), page)
