@@ -141,13 +141,20 @@ Exit perform_init(const Flags& flags) {
   return Exit::pass;
 }
 
+// Help works without the built-in files.
+std::string starter_operand() try {
+  return "[" + joined(starter::starters(), "|") + "]";
+} catch (const EnvironmentError&) {
+  return "[STARTER]";
+}
+
 }  // namespace
 
 Subcommand init_command() {
   return {
       .name = "init",
       .summary = "Write a starter scenario, a recipe or an adapter, and a CI job",
-      .operands = "[" + joined(starter::starters(), "|") + "]",
+      .operands = starter_operand(),
       .description =
           R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. With --adapter, the
 code under test is a program in your language, and the job builds it. The workload is lock unless you

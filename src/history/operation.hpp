@@ -29,7 +29,7 @@ struct Field {
 
 // A kind of event that only one workload has.
 struct NoteSpec {
-  std::string_view name;
+  std::string_view name;  // no other workload may have it too
   std::vector<Field> fields;
 };
 

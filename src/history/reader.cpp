@@ -54,8 +54,12 @@ std::size_t index_named(std::string_view what, std::string_view name, const std:
   throw BadLine(fmt::format("unknown {} {}{}", what, quote(name), suggestion(name, names)));
 }
 
-Op op_named(const Schema& schema, std::string_view name) {
+// Format 1 lets a trial have calls and notes of other workloads than its own.
+Op op_named(const Schema& schema, const Schemas& all, std::string_view name) {
   if (const auto exact = schema.find_op(name)) return *exact;
+  for (const Schema* other : all) {
+    if (const auto foreign = other->find_op(name)) return *foreign;
+  }
   const std::vector<Op> ops = schema.ops_with_common();
   return ops.at(index_named("function", name, each_name(ops)));
 }
@@ -271,19 +275,23 @@ Event::Body blank_note(std::string_view name) {
 }
 
 // The kind of event that a client's line stands for, with the fields that its heading gives.
-Event::Body blank_body(const Schema& schema, std::string_view type, std::string_view function) {
+Event::Body blank_body(const Schema& schema, const Schemas& all, std::string_view type,
+                       std::string_view function) {
   if (type == "note") {
     const std::string name = plain_name(function);
-    const auto own = std::ranges::find(schema.notes, name, &NoteSpec::name);
-    return own == schema.notes.end() ? blank_note(name) : Note{*own};
+    for (const Schema* each : all) {
+      const auto declared = std::ranges::find(each->notes, name, &NoteSpec::name);
+      if (declared != each->notes.end()) return Note{*declared};
+    }
+    return blank_note(name);
   }
-  if (type == "invoke") return Invoke{{.op = op_named(schema, function)}};
+  if (type == "invoke") return Invoke{{.op = op_named(schema, all, function)}};
   const auto outcome = named<Outcome>(type);
   if (!outcome) {
     throw BadLine(fmt::format("unknown type {}{}", quote(type),
                               suggestion(type, {"invoke", "ok", "fail", "info", "note"})));
   }
-  return Complete{.call = {.op = op_named(schema, function)}, .outcome = *outcome};
+  return Complete{.call = {.op = op_named(schema, all, function)}, .outcome = *outcome};
 }
 
 }  // namespace
@@ -352,7 +360,7 @@ struct HistoryReader::State {
       event.body = line.at("value").contains("end") ? Event::Body(FaultEnd{}) : FaultStart{.name = function};
     } else {
       line.required("process", event.process);
-      event.body = blank_body(*schema, type, function);
+      event.body = blank_body(*schema, schemas, type, function);
     }
     const bool is_call = event.as<Invoke>() != nullptr || event.as<Complete>() != nullptr;
     const auto ignored = is_call ? call_fields : std::span<const std::string_view>();

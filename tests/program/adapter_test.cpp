@@ -171,7 +171,7 @@ TEST_F(Adapters, ASweepFindsTheOnePointThatMatters) {
 TEST_F(Adapters, ASweepOfARecipeInjectsAtEachPointOnce) {
   const Ran ran = run(set_nx + "clients = 3\nfaults = ['connection-kill']\nsweep = true");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
-  EXPECT_THAT(ran.out, HasSubstr("the sweep learnt 4 points, and made 4 of 4 strikes"));
+  EXPECT_THAT(ran.out, HasSubstr("the sweep learnt 4 points, and made 4 of 4 injections"));
   EXPECT_EQ(first_run()["faults"]["connection-kill"], 4);
 }
 

@@ -82,7 +82,8 @@ TEST_F(Exhaustive, TriesEachSetOfDecisionsOnce) {
             json::parse(R"({"decisions": 2, "complete": true, "covered_decisions": 2, "clients": 2,
     "calls": 1, "varied": ["clock-phase", "lag"], "not_varied": ["dice", "server-dice"]})"));
   EXPECT_THAT(
-      out_, HasSubstr("tried all 289 trials with at most 2 unusual decisions, for 2 clients of 1 turn each"));
+      out_,
+      HasSubstr("tried all 289 trials with at most 2 unusual decisions, for 2 clients of 1 iteration each"));
 
   EXPECT_EQ(run({"run", "s.toml", "--exhaustive", "2", "--trials", "289"}, 0)["exhaustive"]["complete"],
             true);

@@ -37,6 +37,11 @@ class StoredRuns(ProgramTest):
                     again = self.report("again")["runs"][0]
                     self.assertEqual(judgement(again, run["checks"]), judgement(run, run["checks"]))
 
+    def test_a_history_with_every_kind_of_event_is_judged(self):
+        ran = self.lockstep("check", SOURCE / "tests/stored/every-event-1.jsonl")
+        self.assert_status(ran, 1)
+        self.assertIn("Violated: no-unexplained-error.", ran.stdout)
+
     def test_each_replay_recurs(self):
         files = sorted([*self.folder.glob("*/replays/*.json"), *SOURCE.glob("tests/stored/scripts-1/*.json")])
         self.assertGreater(len(files), 15)

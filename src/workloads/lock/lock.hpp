@@ -47,7 +47,7 @@ struct CounterAccess {
   static const NoteSpec spec;
   static std::optional<CounterAccess> of(const Event& event) {
     const auto* note = event.as<Note>();
-    if (note == nullptr) return std::nullopt;
+    if (note == nullptr || note->spec != &spec) return std::nullopt;
     const auto [token, key, write, accepted, value] = note->values;
     return CounterAccess{token, static_cast<Key>(key), write != 0, accepted != 0, value};
   }
