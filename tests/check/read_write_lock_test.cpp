@@ -57,6 +57,38 @@ TEST(ReadWriteLock, AWriterIsFoundBehindLaterReaders) {
   EXPECT_THAT(found[1].summary, HasSubstr("one of them to write"));
 }
 
+TEST(ReadWriteLock, EachReaderBesideAWriterIsAViolation) {
+  SharedHistory h = being_read();
+  h.read(2, 2).ok(3, 2);
+  h.write(4, 3).ok(5, 3);
+  const auto found = h.judge("mutual-exclusion").violations;
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(found[0].processes, clients({1, 3}));
+  EXPECT_EQ(found[1].processes, clients({2, 3}));
+}
+
+TEST(ReadWriteLock, ATokenThatChangesItsModeIsNotJudged) {
+  SharedHistory h = being_read();
+  h.write(2, 1).ok(3, 1);
+  EXPECT_EQ(h.result("lease-exclusion"), unknown);
+}
+
+TEST(ReadWriteLock, DemandTakesReadersThatHoldTogetherAndAWriter) {
+  const auto in_demand = [](const WrittenHistory& h) {
+    const auto demand = checks_of(h.header).demand(h.header.rules);
+    return std::ranges::any_of(h.events,
+                               [&](const Event& event) { return demand->feed(h.header.rules, event); });
+  };
+  SharedHistory together = being_read();
+  EXPECT_FALSE(in_demand(together.read(2, 2).ok(3, 2)));
+  EXPECT_TRUE(in_demand(together.write(4, 3)));
+
+  SharedHistory in_turn = being_read();
+  in_turn.read(2, 2);
+  in_turn.write(3, 3);
+  EXPECT_FALSE(in_demand(in_turn.release(4, 1).ok(5, 2).ok(6, 1)));
+}
+
 TEST(ReadWriteLock, ExclusionAgreesWithEveryPairOfHolds) {
   struct Held {
     Access access;
@@ -181,6 +213,12 @@ TEST(NoStarvation, AFlushOrALaterFaultChangesNothing) {
   SharedHistory h = with_reader_at(300);
   h.ok(301, 3).ok(900, 2).fault(100, 101, 0, "script-flush").fault(400, 800, 2, "gc-pause");
   EXPECT_EQ(h.result("no-starvation"), violated);
+}
+
+TEST(NoStarvation, AReleaseBeforeItsAcquireHasEndedHidesNothing) {
+  SharedHistory h = being_read();
+  h.write(10, 2).invoke(11, 4, call(lock::ops::release, 2)).ok(12, 4);
+  EXPECT_EQ(h.read(300, 3).ok(301, 3).fail(2010, 2).judge("no-starvation").result, violated);
 }
 
 TEST(NoStarvation, ReadersMayGoBetweenTwoWriters) {

@@ -21,8 +21,8 @@ Names built_in_recipes() {
 }
 
 Words run_starters(const Words& flags) {
-  Words words = {"run",        "lock",    "watchdog", "waiting-lock", "joint-lock",     "stock",
-                 "flash-sale", "limiter", "register", "queue",        "read-write-lock"};
+  Words words = {"run",   "lock",       "watchdog", "waiting-lock", "joint-lock",
+                 "stock", "flash-sale", "limiter",  "register",     "queue"};
   words.insert(words.end(), flags.begin(), flags.end());
   return words;
 }
@@ -89,7 +89,7 @@ TEST_F(Catalogue, TheLargestStockIsJudged) {
 }
 
 TEST_F(Starters, PassAsTheyAreInSim) {
-  const Ran ran = lockstep(run_starters({"--trials", "100"}));
+  const Ran ran = lockstep(run_starters({"read-write-lock", "--trials", "100"}));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }
 
@@ -111,7 +111,7 @@ TEST_F(Starters, FailTheBrokenRecipes) {
       {"lock", "lock/set-then-expire", "progress"},
       {"watchdog", "lock/set-nx", "mutual-exclusion"},
       {"waiting-lock", "lock/pubsub-naive", "prompt-grant"},
-      {"read-write-lock", "lock/read-write-counter", "lease-exclusion"},
+      {"read-write-lock", "lock/read-write-counter", "no-false-refusal"},
       {"read-write-lock", "lock/read-write-greedy", "no-starvation"},
       {"joint-lock", "joint/one-by-one", "no-false-refusal"},
       {"stock", "stock/get-then-decr", "no-overdraft"},

@@ -15,11 +15,11 @@ class ReadWriteLock(ProgramTest):
             ("lease-exclusion", "not is_read and ", ""),
             ("lease-exclusion", "if writer or (", "if ("),
             ("no-starvation", "is_awaited and not", "false and not"),
-            ("no-false-refusal", 'lock.mode or "write"', '"write"'),
-            ("no-false-refusal", "redis.call('ZREM', KEYS[2], ARGV[1])", ""),
+            ("prompt-grant", 'lock.mode or "write"', '"write"'),
+            ("prompt-grant", "redis.call('ZREM', KEYS[2], ARGV[1])", ""),
         ]:
             with self.subTest(old):
-                ran = self.run_with(old, new, "--require", check)
+                ran = self.run_with(old, new)
                 self.assert_status(ran, 1)
                 self.assertIn(f"{check} VIOLATED", ran.stdout)
 
@@ -27,6 +27,13 @@ class ReadWriteLock(ProgramTest):
         ran = self.run_with("shared = true,", "", "--trials", "20")
         self.assert_status(ran, 3)
         self.assertIn("does not declare `shared`", ran.stdout)
+
+    def test_live_tells_a_sound_lock_from_a_greedy_one(self):
+        # A long TTL, so that a busy machine does not make a waiter late.
+        flags = "--mode live --faults none --duration 2s --set min_iterations=80 --set lock.ttl=400ms".split()
+        flags += ["--require", "no-starvation"]
+        for recipe, status in ("lock/read-write", 0), ("lock/read-write-greedy", 1):
+            self.assert_status(self.lockstep("run", "read-write-lock", "--recipe", recipe, *flags), status)
 
     def test_a_shared_lock_has_no_permits(self):
         ran = self.lockstep("run", "read-write-lock", "--set", "lock.permits=2")

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "check/check.hpp"
 #include "check/words.hpp"
 
 namespace lockstep::inline workloads::lock {
@@ -13,12 +12,20 @@ Exclusion::Exclusion(CheckContext context)
 void Exclusion::feed(const Event& event) {
   holds_.feed(event);
   const auto* done = event.as<Complete>();
-  if (done == nullptr || done->call.op != ops::release) return;
+  if (done == nullptr) return;
+  const Hold* hold = is_writer(done->call) ? holds_.find(done->call.subject) : nullptr;
+  upgraded_ = upgraded_ || (hold != nullptr && is_reader(*hold));
+  if (done->call.op != ops::release) return;
   for (const Item& item : done->call.items) {
     Lock& lock = locks_[item.key];
     lock.last_release = done->call.id;
     lock.last_release_ended = event.time;
   }
+}
+
+Conclusion Exclusion::conclude(const char* if_none_counted) const {
+  if (upgraded_) return Conclusion::gave_up("a token was used both to read and to write");
+  return any_counted_ ? Conclusion::held() : Conclusion::no_evidence(if_none_counted);
 }
 
 std::string Exclusion::who_held(const Overlap& overlap) const {
@@ -71,17 +78,21 @@ void Exclusion::leave(const Hold& hold, Time lease_end) {
 void Exclusion::judge(const Hold& newcomer, Time now) {
   if (!counts(newcomer.lease_end(), now)) return;
   any_counted_ = true;
-  const auto is_rival = [&](const Place& place) { return !is_reader(newcomer) || !is_reader(*place.hold); };
   const int places = rules()[permits];
   for (const Key key : newcomer.keys) {
     const auto& holders = locks_[key].holders;
-    const auto last = std::find_if(holders.rbegin(), holders.rend(), is_rival).base();
-    if (last - holders.begin() < places) continue;
-    const auto first = last - places;
-    if (!counts(first->rank.first, now)) continue;
-    Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
-    for (auto place = first; place != last; ++place) overlap.rivals.push_back(place->hold);
-    report(overlap);
+    if (rules()[shared]) {
+      // Readers never clash with each other, so each one's overlap with a writer is a violation of its own.
+      for (const Place& place : holders) {
+        if (counts(place.rank.first, now) && !(is_reader(newcomer) && is_reader(*place.hold)))
+          report({key, now, newcomer, {place.hold}});
+      }
+    } else if (std::ssize(holders) >= places && counts((holders.end() - places)->rank.first, now)) {
+      Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
+      for (auto place = holders.end() - places; place != holders.end(); ++place)
+        overlap.rivals.push_back(place->hold);
+      report(overlap);
+    }
   }
 }
 
@@ -133,8 +144,7 @@ class LeaseExclusion final : public Exclusion {
   using Exclusion::Exclusion;
 
   Conclusion finish() override {
-    if (any_counted()) return Conclusion::held();
-    return Conclusion::no_evidence(
+    return conclude(
         "no acquire returned with time left on its lease; a recipe that waits must return lease_ms");
   }
 
@@ -151,26 +161,11 @@ class LeaseExclusion final : public Exclusion {
   }
 };
 
-}  // namespace
-
-CheckKind lease_exclusion() {
-  return {
-      .name = "lease-exclusion",
-      .summary = "No more clients than there are permits hold a key under valid leases",
-      .required_by_default = true,
-      .make = make_check<LeaseExclusion>,
-      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
-}
-
-namespace {
-
 class MutualExclusion final : public Exclusion {
  public:
   using Exclusion::Exclusion;
 
-  Conclusion finish() override {
-    return any_counted() ? Conclusion::held() : Conclusion::no_evidence("no lock was granted");
-  }
+  Conclusion finish() override { return conclude("no lock was granted"); }
 
  private:
   [[nodiscard]] bool counts(Time /*lease_end*/, Time /*now*/) const override { return true; }
@@ -193,6 +188,15 @@ class MutualExclusion final : public Exclusion {
 };
 
 }  // namespace
+
+CheckKind lease_exclusion() {
+  return {
+      .name = "lease-exclusion",
+      .summary = "No more clients than there are permits hold a key under valid leases",
+      .required_by_default = true,
+      .make = make_check<LeaseExclusion>,
+      .draw = [](const Scene& scene, Picture& picture) { draw_overlaps(scene, Span::Kind::lease, picture); }};
+}
 
 CheckKind mutual_exclusion() {
   return {

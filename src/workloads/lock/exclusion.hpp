@@ -33,7 +33,7 @@ class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener 
   // "Clients 2 and 3 both held \"lock:0\"", to open a sentence.
   [[nodiscard]] std::string who_held(const Overlap& overlap) const;
   [[nodiscard]] const Rules& rules() const { return context_.header.rules; }
-  [[nodiscard]] bool any_counted() const { return any_counted_; }
+  [[nodiscard]] Conclusion conclude(const char* if_none_counted) const;
 
  private:
   struct Place {
@@ -59,6 +59,7 @@ class Exclusion : public Check, public Tracking<Holds>, private Holds::Listener 
   Holds holds_;
   PerKey<Lock> locks_;
   bool any_counted_ = false;
+  bool upgraded_ = false;  // only another program writes such a history
 };
 
 // Shows when the violation's spans of that kind were more than the permits.

@@ -41,9 +41,11 @@ void Takers::invoked(const Event& event, const Call& call) {
 
 void Takers::completed(const Complete& done, Time now) {
   Taker* taker = done.call.op->hold != OpSpec::Hold::none ? takers_.find(done.call.subject) : nullptr;
-  if (taker == nullptr) return;
+  // Another program's history may end a token's later call before its acquire.
+  if (taker == nullptr || (!taker->answered && done.call.id != taker->call)) return;
   const bool ok = done.outcome == Outcome::ok;
   if (done.call.id == taker->call) {
+    taker->answered = true;
     taker->granted = ok;
     for (Listener* listener : listeners_) listener->answered(*taker, done, now);
     if (done.outcome == Outcome::fail) {

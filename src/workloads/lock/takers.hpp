@@ -12,6 +12,7 @@ namespace lockstep::inline workloads::lock {
 
 // An attempt that has possibly taken its keys.
 struct Taker : LockAttempt {
+  bool answered = false;
   bool granted = false;
   bool in_call = true;
   bool doubtful = false;     // after a crash, a loss or an unknown outcome, only time surely frees its keys

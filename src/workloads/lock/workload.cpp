@@ -177,45 +177,64 @@ std::vector<OptionalSetting> optional_settings(const Plan& /*plan*/) {
 
 class LockDemand final : public Demand {
  public:
+  // A shared lock must also have been shared, or one that only excludes could pass.
   bool feed(const Rules& rules, const Event& event) override {
-    if (const Call* call = invoked(event); call != nullptr && call->op == ops::acquire) {
-      if (Want* nesting = wants_.find(call->subject)) {
-        ++nesting->depth;
-        return false;
+    if (const Call* call = invoked(event)) {
+      if (call->op == ops::acquire) ask(rules, event, *call);
+      if (Want* want = call->op == ops::release ? wants_.find(call->subject) : nullptr)
+        set_reading(*want, false);
+    } else if (const Complete* done = completed(event)) {
+      Want* want = done->call.op == ops::acquire || done->call.op == ops::release
+                       ? wants_.find(done->call.subject)
+                       : nullptr;
+      if (want != nullptr && done->call.op == ops::acquire && done->outcome == Outcome::ok) {
+        set_reading(*want, is_reader(*want));
+      } else if (want != nullptr && --want->depth == 0) {
+        drop(*want);
       }
-      return std::ranges::any_of(wants_.add(event, *call).keys, [&](Key key) {
-        Wanted& wanted = wanted_[key];
-        ++wanted.by(*call);
-        return rules[shared] ? wanted.readers > 0 && wanted.others > 0 : wanted.others > rules[permits];
-      });
-    }
-    if (const Complete* done = completed(event)) {
-      const Op op = done->call.op;
-      if (op != ops::release && (op != ops::acquire || done->outcome == Outcome::ok)) return false;
-      Want* want = wants_.find(done->call.subject);
-      if (want != nullptr && --want->depth == 0) drop(*want);
     } else if (event.as<Crashed>() != nullptr) {
       for (const std::int64_t token : wants_.orphan(event.process)) drop(*wants_.find(token));
     }
-    return false;
+    return contended_ && (read_together_ || !rules[shared]);
   }
 
  private:
   struct Want : LockAttempt {
     int depth = 1;
+    bool reading = false;
   };
-
   struct Wanted {
     int readers = 0;
     int others = 0;
+    int reading = 0;
     int& by(const auto& call) { return is_reader(call) ? readers : others; }
   };
 
-  void drop(const Want& want) {
+  void ask(const Rules& rules, const Event& event, const Call& call) {
+    if (Want* nesting = wants_.find(call.subject)) {
+      ++nesting->depth;
+      return;
+    }
+    for (const Key key : wants_.add(event, call).keys) {
+      Wanted& wanted = wanted_[key];
+      ++wanted.by(call);
+      contended_ |= rules[shared] ? wanted.readers > 0 && wanted.others > 0 : wanted.others > rules[permits];
+    }
+  }
+
+  void set_reading(Want& want, bool reading) {
+    if (std::exchange(want.reading, reading) == reading) return;
+    for (const Key key : want.keys) read_together_ |= (wanted_[key].reading += reading ? 1 : -1) > 1;
+  }
+
+  void drop(Want& want) {
+    set_reading(want, false);
     for (const Key key : want.keys) --wanted_[key].by(want);
     wants_.erase(want);
   }
 
+  bool contended_ = false;
+  bool read_together_ = false;
   LockAttempts<Want> wants_;
   IdMap<Key, Wanted> wanted_;
 };
@@ -233,14 +252,17 @@ const Workload& lock_workload() {
       .schema = &schema,
       .argument = "lock",
       .driver = make_driver,
-      .checks = {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(),
-                           prompt_grant(), wait_time(), no_lost_hold(), no_starvation(),
-                           progress([](const Rules& rules) { return rules[permits] == 1 && !rules[shared]; }),
-                           no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
-                 .demand = make_demand,
-                 .low_demand = "no key was ever wanted by more clients than it has permits; "
-                               "raise clients or lock.hold, or lower lock.keys or think",
-                 .share = share_trackers},
+      .checks =
+          {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(), prompt_grant(),
+                     wait_time(), no_lost_hold(), no_starvation(),
+                     progress([](const Rules& rules) { return rules[permits] == 1 && !rules[shared]; }),
+                     no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
+           .demand = make_demand,
+           .low_demand =
+               "no key was ever wanted by more clients than it has permits, or, if the lock is shared, no "
+               "reader met both a writer and another reader that held it; "
+               "raise clients or lock.hold, or lower lock.keys or think",
+           .share = share_trackers},
       .shared_keys = {"keys_per_call", "hold", "lease", "wait", "grant_within"},
       .fewest_clients = fewest_clients,
       .configure = configure,
