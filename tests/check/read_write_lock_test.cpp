@@ -204,6 +204,10 @@ TEST(NoStarvation, AWriterThatMetAFaultOrWasGivingUpIsNotJudged) {
   paused.ok(301, 3).fail(2010, 2).fault(100, 290, 2, "gc-pause");
   EXPECT_EQ(paused.result("no-starvation"), unknown);
 
+  SharedHistory slowed = with_reader_at(300);
+  slowed.ok(301, 3).fail(2010, 2, {.slowed = 1ms});
+  EXPECT_EQ(slowed.result("no-starvation"), unknown);
+
   SharedHistory leaving = with_reader_at(2005);
   leaving.ok(2006, 3).fail(2010, 2);
   EXPECT_EQ(leaving.result("no-starvation"), unknown);

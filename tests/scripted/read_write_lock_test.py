@@ -25,8 +25,17 @@ class ReadWriteLock(ProgramTest):
 
     def test_a_lock_that_does_not_declare_shared_cannot_pass(self):
         ran = self.run_with("shared = true,", "", "--trials", "20")
-        self.assert_status(ran, 3)
-        self.assertIn("does not declare `shared`", ran.stdout)
+        self.assert_status(ran, 2)
+        self.assertIn("give it `shared = true`", ran.stderr)
+
+    def test_a_lock_that_polls_fast_is_judged_as_it_really_runs(self):
+        fast = SOUND.replace("math.max(1, lock.ttl_ms // 25)", "20")
+        self.assertNotEqual(fast, SOUND)
+        for recipe, status in (fast, 0), (fast.replace("is_awaited and not", "false and not"), 1):
+            (self.folder / "mine.lua").write_text(recipe)
+            ran = self.lockstep("run", "read-write-lock", "--recipe", "./mine.lua", "--fail-fast", "--trials", "60")
+            self.assert_status(ran, status)
+            self.assertEqual("no-starvation VIOLATED" in ran.stdout, status == 1)
 
     def test_live_tells_a_sound_lock_from_a_greedy_one(self):
         # A long TTL, so that a busy machine does not make a waiter late.
@@ -41,7 +50,7 @@ class ReadWriteLock(ProgramTest):
         self.assertIn("leave permits out", ran.stderr)
 
     def test_a_saved_history_keeps_the_modes(self):
-        self.assert_status(self.lockstep("run", "read-write-lock", "--trials", "10", "--history", "all"), 0)
+        self.assert_status(self.lockstep("run", "read-write-lock", "--trials", "50", "--history", "all"), 0)
         run = self.report()["runs"][0]
         self.assert_status(self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again"), 0)
         self.assertEqual(self.report("again")["runs"][0]["digest"], run["digest"])

@@ -9,6 +9,7 @@ constexpr Topic nesting{"nest", Nature::input};
 constexpr Topic extensions{"extend", Nature::input};
 constexpr Topic waiting{"wait", Nature::input};
 constexpr Topic reading{"read", Nature::input};
+constexpr Topic watching{"watch-writer", Nature::input};
 constexpr int most_extensions = 3;
 constexpr double read_chance = 0.6;
 // A wait is the usual one, or so many times shorter than a lease. Holders outlast those, so the waiter must
@@ -46,7 +47,15 @@ class LockDriver final : public Driver {
     if (is_writer(acquire) && iteration->draw(reading, 2, read_chance) == 1)
       set_access(acquire, Access::read);
     if (pool_.settings.rules[short_waits]) shorten_wait(*iteration, acquire);
-    const Complete grant = co_await iteration->perform(acquire, acquiring);
+    // `sim` slows a call of many steps, which may cost a writer its place. So no-starvation needs some that
+    // are neither slowed nor hit, as the harness's own calls are not.
+    std::optional<Iteration> watched;
+    if (is_worth_watching(acquire) && iteration->draw(watching, 2, 0.3) == 1) {
+      watched.emplace(pool_, iteration->client, Label{.client = iteration->slot()}, Iteration::Role::admin);
+      has_watched_ = true;
+    }
+    Iteration& asking = watched ? *watched : *iteration;
+    const Complete grant = co_await asking.perform(acquire, acquiring);
     if (grant.outcome != Outcome::ok) co_return;
 
     const Reads reads = read_counters(*iteration, grant);
@@ -76,6 +85,12 @@ class LockDriver final : public Driver {
     co_return (co_await iteration->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
   }
 
+  // At full speed a wait may take thousands of commands, so only one in a trial, and only behind a long read.
+  [[nodiscard]] bool is_worth_watching(const Call& acquire) const {
+    return is_writer(acquire) && !has_watched_ && pool_.settings.mode == Mode::sim &&
+           read_until_ > pool_.context.now() + reaction_time(pool_.settings.rules);
+  }
+
   Call new_acquire(Items keys) {
     Call acquire{.op = ops::acquire, .items = std::move(keys), .subject = pool_.next_subject()};
     const Rules& rules = pool_.settings.rules;
@@ -99,6 +114,7 @@ class LockDriver final : public Driver {
   // Each extension is followed by more work, so that the hold comes to depend on it.
   Task<> work(Iteration* iteration, const Call* acquire) {
     Duration hold = iteration->hold_time(working);
+    if (is_reader(*acquire)) read_until_ = std::max(read_until_, pool_.context.now() + hold);
     if (pool_.settings.rules[reentrant] && iteration->pick(nesting, 2) == 0 &&
         !has_lost(*iteration, *acquire)) {
       hold /= 2;
@@ -158,6 +174,8 @@ class LockDriver final : public Driver {
   ClientPool& pool_;
   std::vector<Counter> counters_;  // by key
   bool extended_ = false;
+  Time read_until_{};
+  bool has_watched_ = false;
 };
 
 }  // namespace

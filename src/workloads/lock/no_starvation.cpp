@@ -32,7 +32,9 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
     if (!shared_) return Conclusion::skipped("the lock does not declare `shared`");
     if (takers_.overflowed()) return too_many_lingered();
     if (tested_) return Conclusion::held();
-    if (!waits_) return Conclusion::skipped("the lock does not declare `waits`");
+    if (!waits_)
+      return Conclusion::skipped(
+          "the lock does not declare `waits`; use the starter `lock` for one that never waits");
     return Conclusion::no_evidence(
         "no reader came after a writer had waited for grant_within without a fault");
   }
@@ -97,7 +99,8 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
   void judge(const Writer& writer, Key key, const Complete& done, Time now) {
     const Taker& taker = *writer.taker;
     // A joint writer may be waiting for another of its keys, and not yet for this one.
-    if (taker.keys.size() > 1) return;
+    // One that `sim` slowed may have renewed its mark too late.
+    if (taker.keys.size() > 1 || done.slowed > Duration::zero()) return;
     // One that is not granted may have withdrawn some time before it says so, and long before under a fault.
     if (!taker.granted && (done.outcome == Outcome::info || is_hit(taker, key) ||
                            (writer.passed_by && writer.passed_at + reaction_time(rules_) >= now)))

@@ -244,10 +244,12 @@ class PromptGrant final : public CheckBase, public Tracking<Takers>, private Tak
     }
     violation = without_repeats(std::move(violation));
     violation.summary = fmt::format(
-        "{} waited for {}, and nobody was granted for {} from {}, although no holder and no fault stood in "
+        "{} waited for {}, and nobody was granted for {} from {}, although {} and no fault stood in "
         "the way; grant_within is {}.",
         clients_text(violation.processes, true), keys_text(rules_, violation.keys), show_duration(now - from),
-        show_time(from), show_duration(rules_.grant_within));
+        show_time(from),
+        locks_[group.keys.front()].readers > 0 ? "only readers held it or waited," : "no holder",
+        show_duration(rules_.grant_within));
     // Whoever had a key last should have woken the waiters, or has left it behind.
     for (const Key key : group.keys) {
       if (const auto& last = locks_[key].last_taker) last->join(violation);

@@ -111,6 +111,12 @@ void configure(Plan& plan, Given& given) {
                     "give it `joint = true`, and otherwise set keys_per_call = 1",
                     per_call, plan.recipe));
   }
+  if (!rules[shared] && plan.requires_check("no-starvation")) {
+    throw BadParameter("shared",
+                       fmt::format("no-starvation is required, but {} is no read-write lock; if it follows "
+                                   "lock.mode, give it `shared = true`",
+                                   plan.recipe));
+  }
   if (rules[shared] && rules[permits] > 1) {
     throw BadParameter("permits",
                        fmt::format("{} is shared, so it admits any number of readers or one writer; "
