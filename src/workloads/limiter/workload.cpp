@@ -141,6 +141,11 @@ std::vector<OptionalSetting> optional_settings(const Plan& plan) {
           {{"burst", "limit"}, fmt::format("--set limiter.burst={}", rules[burst])}};
 }
 
+struct Asked {
+  std::int64_t asked = 0;
+  std::int64_t latest = -1;  // its request, counting from the trial's first
+};
+
 class WindowDemand final : public Demand {
  public:
   bool feed(const Rules& rules, const Event& event) override {
@@ -167,10 +172,6 @@ class WindowDemand final : public Demand {
   struct Request {
     Time time{};
     Item item;
-  };
-  struct Asked {
-    std::int64_t asked = 0;
-    std::int64_t latest = -1;  // its request, counting from the trial's first
   };
   static constexpr std::size_t most_exact = 250'000;
 
