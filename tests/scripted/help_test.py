@@ -70,7 +70,8 @@ class Help(ProgramTest):
                     self.assert_status(ran, 1 if example.startswith(FAILING) else 0)
 
     def test_the_man_page_says_all_that_the_help_does(self):
-        shown = self.execute("groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=300n", BUILD / "share/lockstep/lockstep.1")
+        source = BUILD / "share/lockstep/lockstep.1"
+        shown = self.execute("groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=300n", source)
         self.assertEqual((shown.returncode, shown.stderr), (0, ""))
         page = " ".join(shown.stdout.split())
         for subcommand in self.subcommands():

@@ -36,7 +36,7 @@ class EventLoops::DirectSocket final : public SocketHandle {
 };
 
 std::unique_ptr<SocketHandle> EventLoops::open_direct(const redis::Endpoint& endpoint,
-                                                    AsyncSocket::Receiver& receiver) {
+                                                      AsyncSocket::Receiver& receiver) {
   return std::make_unique<DirectSocket>(*this, endpoint, receiver);
 }
 

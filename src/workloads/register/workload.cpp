@@ -35,6 +35,11 @@ const Schema schema{.name = "register", .ops = {ops::read, ops::write, ops::cas}
 
 namespace {
 
+struct InFlight {
+  int reads = 0;
+  int writes = 0;
+};
+
 class RegisterDemand final : public Demand {
  public:
   bool feed(const Rules& /*rules*/, const Event& event) override {
@@ -44,11 +49,6 @@ class RegisterDemand final : public Demand {
   }
 
  private:
-  struct InFlight {
-    int reads = 0;
-    int writes = 0;
-  };
-
   bool count(const Call& call, int change) {
     if (!on_register(call)) return false;
     InFlight& calls = in_flight_[key_of(call)];
