@@ -14,6 +14,9 @@ constexpr std::size_t block_size = std::size_t{64} << 10U;
 template <typename Type>
 concept Scalar = std::is_integral_v<Type> || std::is_enum_v<Type>;
 
+template <typename Plain>
+constexpr std::size_t bytes_of = sizeof(Plain);  // NOLINT(bugprone-sizeof-expression): pointers too
+
 // Every field is stored, in the order of its list, and needs no name.
 template <typename Codec>
 struct EachField {
@@ -45,8 +48,8 @@ struct Packer : EachField<Packer> {
   }
   template <typename Plain>
   void copy(const Plain& plain) {
-    std::memcpy(room(sizeof(Plain)), static_cast<const void*>(&plain), sizeof(Plain));
-    used += sizeof(Plain);
+    std::memcpy(room(bytes_of<Plain>), static_cast<const void*>(&plain), bytes_of<Plain>);
+    used += bytes_of<Plain>;
   }
   void code(Op op) { copy(op); }
   void code(Duration duration) { code(duration.count()); }
@@ -92,8 +95,8 @@ struct Unpacker : EachField<Unpacker> {
   }
   template <typename Plain>
   void copy(Plain& plain) {
-    std::memcpy(static_cast<void*>(&plain), next, sizeof(Plain));
-    next += sizeof(Plain);
+    std::memcpy(static_cast<void*>(&plain), next, bytes_of<Plain>);
+    next += bytes_of<Plain>;
   }
   void code(Op& op) { copy(op); }
   void code(Duration& duration) { duration = Duration(static_cast<std::int64_t>(number())); }

@@ -120,7 +120,7 @@ std::vector<std::string> why_unfinished(const Evidence& evidence, const Terms& t
 std::vector<std::string> why_inconclusive(const Evidence& evidence, const Terms& terms) {
   if (evidence.tally.successes == 0) return {"no call succeeded, so the checks had nothing to judge"};
   std::vector<std::string> reasons = evidence.gaps;
-  if (!evidence.demand_exceeded) reasons.push_back(std::string(terms.workload->checks.low_demand));
+  if (!evidence.demand_exceeded) reasons.emplace_back(terms.workload->checks.low_demand);
   for (const Evidence::Injections& injections : evidence.injections) {
     if (injections.count == 0 && !injections.complaint.empty()) reasons.push_back(injections.complaint);
   }
