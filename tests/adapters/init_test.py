@@ -12,7 +12,7 @@ from external_test import ADAPTERS, PROGRAM
 
 WORKLOADS = ["lock", "joint-lock", "read-write-lock", "stock", "limiter", "register", "queue"]
 # Most of a short run goes to starting processes and to shrinking what other faults are allowed to break.
-SHORT = "--faults ./profile.toml --set clients=2 --set clients_per_process=2 --trials 3 --jobs 1"
+SHORT = "--faults ./profile.toml --set clients=2 --set clients_per_process=2 --jobs 1"
 
 
 class Gate(unittest.TestCase):
@@ -41,8 +41,12 @@ class Gate(unittest.TestCase):
 
     def test_every_workload_passes_in_sim(self) -> None:
         self.build()
-        self.shell(f"lockstep run lockstep-tests {SHORT}")
-        runs = json.loads((self.root / "lockstep-out/report.json").read_text())["runs"]
+        runs = []
+        others = " ".join(f"lockstep-tests/{name}.toml" for name in WORKLOADS if name != "read-write-lock")
+        # Few trials have a reader that comes late to a waiting writer, without which the run is inconclusive.
+        for files, trials in (others, 3), ("lockstep-tests/read-write-lock.toml", 30):
+            self.shell(f"lockstep run {files} {SHORT} --trials {trials}")
+            runs += json.loads((self.root / "lockstep-out/report.json").read_text())["runs"]
         self.assertEqual({run["recipe"]: run["mode"] for run in runs}, dict.fromkeys(WORKLOADS, "sim"))
 
 

@@ -77,8 +77,12 @@ Task<> SimProcess::drive() {
     } else if (state() == State::starting && world.now() >= start_limit) {
       fail_to_start("hangs: it has not answered init. Does it flush its output?");
     } else {
-      auto [earliest, latest] = slack_.window(next_timer(), world.now(), longest_pause());
-      if (pool.punctual) latest = earliest;
+      // Nothing may slow a wait that is free of faults, and so no timer may be late.
+      const bool unslowed = std::ranges::any_of(members, [](const ProcessClient* member) {
+        return member->job.running && member->job.fault_free && member->job.call->wait;
+      });
+      auto [earliest, latest] = slack_.window(next_timer(), world.now(), unslowed ? 0s : longest_pause());
+      if (pool.punctual || unslowed) latest = earliest;
       if (state() == State::starting) latest = std::min(latest, start_limit);
       co_await LazyWait(world.scheduler, earliest, latest, &activity_);
       if (world.now() >= earliest && !fed_ && !running.closed() && state() != State::gone)

@@ -50,7 +50,7 @@ class LockDriver final : public Driver {
     // `sim` slows a call of many steps, which may cost a writer its place. So no-starvation needs some that
     // are neither slowed nor hit, as the harness's own calls are not.
     std::optional<Iteration> watched;
-    if (is_worth_watching(acquire) && iteration->draw(watching, 2, 0.3) == 1) {
+    if (is_worth_watching(acquire) && iteration->draw(watching, 2, 0.7) == 1) {
       watched.emplace(pool_, iteration->client, Label{.client = iteration->slot()}, Iteration::Role::admin);
       has_watched_ = true;
     }
