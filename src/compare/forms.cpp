@@ -1,5 +1,7 @@
 #include "compare/forms.hpp"
 
+#include <span>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"

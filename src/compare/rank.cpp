@@ -1,5 +1,6 @@
 #include <cassert>
 #include <numeric>
+#include <span>
 
 #include <fmt/format.h>
 

@@ -1,5 +1,7 @@
 #include "workload/variation.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "workload/workload.hpp"
