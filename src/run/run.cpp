@@ -185,7 +185,7 @@ class Run {
 
   // False if the run should stop here.
   bool take(TrialResult trial) {
-    std::optional<TrialResult> punctual = plan_.adapter ? determinism_.replacement_for(trial) : std::nullopt;
+    std::optional<TrialResult> punctual = determinism_.replacement_for(trial);
     const bool replaced = punctual.has_value();
     const auto result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
     const bool example = totals_.add(result);

@@ -32,8 +32,8 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
   if (smallest.events.empty() || interrupt_signal() != 0) return smallest;
   const bool lost_tolerance =
       check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
-  // That would fail the run, so it must not come of late timers.
-  if (lost_tolerance && runner.plan().adapter &&
+  // That would fail the run, so it must not come of how `sim` saves time.
+  if (lost_tolerance && search::needs_confirmation(runner.plan(), *smallest.findings_of(check.name)->kind) &&
       !search::run_punctually(runner, smallest).findings_of(check.name)->untolerated())
     return failure;
   smallest.difference = search::difference_of_rerun(runner, smallest);

@@ -80,9 +80,18 @@ void note_difference(const std::string& difference, RunReport& report) {
   report.notes.push_back("it does not repeat, so its digest and replays may vary: " + difference);
 }
 
+bool needs_confirmation(const Plan& plan, const CheckKind& check) {
+  return (plan.adapter || check.timing == Timing::timely_waits) && contains(plan.policy.required, check.name);
+}
+
 TrialResult run_punctually(TrialRunner& runner, const TrialResult& result) {
   Decisions decisions = result.decisions;
   decisions.push_back({{}, std::string(topics::punctual.name), 1});
+  const bool waited = std::ranges::any_of(result.findings, [&](const Findings& found) {
+    return found.untolerated() && found.kind->timing == Timing::timely_waits &&
+           needs_confirmation(runner.plan(), *found.kind);
+  });
+  if (waited) decisions.push_back({{}, std::string(topics::full_speed.name), 1});
   Scripted chooser(decisions);
   return runner.run(result.header.trial, chooser);
 }
@@ -91,7 +100,8 @@ std::optional<TrialResult> DeterminismCheck::replacement_for(const TrialResult& 
   std::vector<std::string_view> doubted;
   for (const Findings& findings : result.findings) {
     const std::string_view check = findings.kind->name;
-    if (findings.untolerated() && contains(spec_.plan.policy.required, check) && !confirmed_.contains(check))
+    if (findings.untolerated() && needs_confirmation(spec_.plan, *findings.kind) &&
+        !confirmed_.contains(check))
       doubted.push_back(check);
   }
   if (doubted.empty()) return std::nullopt;

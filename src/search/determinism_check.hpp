@@ -21,8 +21,9 @@ std::vector<std::string> unused_decisions(const Decisions& decisions, const Tria
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& result);
 void note_difference(const std::string& difference, RunReport& report);
 
-// An adapter's idle timers fire late, which saves most of a trial's time, but slows code that counts short
-// sleeps. This is the same trial with those timers on time.
+// To save time, `sim` fires an adapter's idle timers late, and slows polls. Whether that can break the check.
+bool needs_confirmation(const Plan& plan, const CheckKind& check);
+// The same trial with those timers on time, and with polls at full speed if it broke a check of waiting.
 TrialResult run_punctually(TrialRunner& runner, const TrialResult& result);
 
 // Proves that trials repeat, by running a few in every hundred again. It has a server of its own, because
@@ -32,7 +33,7 @@ class DeterminismCheck {
   explicit DeterminismCheck(const RunSpec& spec) : spec_(spec) {}
 
   void consider(const TrialResult& result, RunReport& report);
-  // For an adapter's trial with a violation that may come of late timers: the same trial with none.
+  // For a trial with a violation that does not recur when it runs punctually: that run.
   std::optional<TrialResult> replacement_for(const TrialResult& result);
 
  private:

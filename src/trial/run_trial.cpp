@@ -23,6 +23,7 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
     };
   }
   TrialContext context(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
+  context.full_speed = world.simulated() && chooser.choose({{}, topics::full_speed}) != 0;
   try {
     blaming_recipe(target, [&] { drive_trial(context, plan.settings, target, stretches); });
   } catch (const Interrupted&) {

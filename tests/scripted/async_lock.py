@@ -58,6 +58,13 @@ async def start(init):
     async def wait():
         if options["wait"] == "poll":
             await asyncio.sleep(0.001)
+        elif options["wait"] == "heartbeat":
+            # It tries again only if its place in a queue has lasted.
+            placed = False
+            while not placed:
+                await pool.call("SET", f"place:{PROCESS}", 1, "PX", 400)
+                await asyncio.sleep(0.2)
+                placed = await pool.call("EXISTS", f"place:{PROCESS}")
         elif options["wait"] == "block":
             await pool.call("BLPOP", "freed", 1)
         else:

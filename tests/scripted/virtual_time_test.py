@@ -128,6 +128,11 @@ class Processes(AdapterTest):
                 # A poll every millisecond would be 30,000 for each TTL.
                 self.assertLess(run["commands"], 3000)
 
+    def test_a_waiter_with_a_short_heartbeat_is_judged_at_full_speed(self):
+        run = self.run_adapter(0, "trials = 3\ncalls = 4\nrequire = ['default', 'prompt-grant']\n"
+                                  "options.wait = 'heartbeat'")
+        self.assertEqual(run["checks"]["prompt-grant"]["result"], "held")
+
     def test_one_that_counts_its_many_tries_does_not_hang(self):
         run = self.run_adapter(3, "trials = 1\nclients = 1\ncalls = 1\noptions.tries = 1500")
         self.assertEqual(run["checks"]["progress"]["result"], "held")

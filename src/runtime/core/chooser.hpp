@@ -49,8 +49,10 @@ inline constexpr Topic leave{"leave", Nature::absence};
 inline constexpr Topic start{"start", Nature::absence};
 inline constexpr Topic think{"think", Nature::pause};
 inline constexpr Topic hold{"hold", Nature::pause};
-// An adapter's idle timers are never late. Only the confirmation of a violation says so.
+// Only the confirmation of a violation says these: an adapter's idle timers are never late; no poll is
+// slowed.
 inline constexpr Topic punctual{"punctual-timers", Nature::input};
+inline constexpr Topic full_speed{"full-speed", Nature::input};
 inline constexpr Topic lag{"lag", Nature::lag};
 }  // namespace topics
 

@@ -37,7 +37,7 @@ Duration StepPace::step(const TrialContext& context, Duration wanted, bool backg
   constexpr int steps_at_full_speed = 64;
   constexpr int steps_to_slowest = 32;
   // Bulk work for the harness, such as filling a list with tokens, keeps its speed for far longer.
-  const int free_steps = fault_free ? 100'000 : steps_at_full_speed;
+  const int free_steps = fault_free || context.full_speed ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
   if (excess <= 0 || !context.world.simulated()) return wanted;
   const int per_time_scale = context.overdue && !background ? 10 : steps_per_time_scale;

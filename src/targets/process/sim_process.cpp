@@ -77,9 +77,9 @@ Task<> SimProcess::drive() {
     } else if (state() == State::starting && world.now() >= start_limit) {
       fail_to_start("hangs: it has not answered init. Does it flush its output?");
     } else {
-      // Nothing may slow a wait that is free of faults, and so no timer may be late.
-      const bool unslowed = std::ranges::any_of(members, [](const ProcessClient* member) {
-        return member->job.running && member->job.fault_free && member->job.call->wait;
+      const bool unslowed = std::ranges::any_of(members, [&](const ProcessClient* member) {
+        const ProcessClient::Job& job = member->job;
+        return background_.context->full_speed || (job.running && job.fault_free && job.call->wait);
       });
       auto [earliest, latest] = slack_.window(next_timer(), world.now(), unslowed ? 0s : longest_pause());
       if (pool.punctual || unslowed) latest = earliest;
