@@ -30,7 +30,7 @@ struct PastCall {
 struct Request {
   Call call;
   Label label;                                  // of its first command
-  bool fault_free = false;                      // from faults
+  bool fault_free = false;                      // no fault hits it, and nothing slows it
   const std::vector<PastCall>* past = nullptr;  // for `verify`
 };
 

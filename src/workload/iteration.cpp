@@ -19,7 +19,7 @@ constexpr double hold_chance = 0.7;
 
 }  // namespace
 
-Task<Complete> Iteration::perform(Call call, int step) {
+Task<Complete> Iteration::perform(Call call, int step, bool fault_free) {
   if (client.running.closed()) co_await pool.context.pass(&client.running);
   call.probe = role_ == Role::probe;
   call.warm_up = warm_up;
@@ -30,7 +30,8 @@ Task<Complete> Iteration::perform(Call call, int step) {
   // Never 0, since it is what marks an iteration's first call in the history.
   if (planned != never) call.late = std::max(pool.context.now() - std::exchange(planned, never), Duration(1));
   call.id = pool.begin_call();
-  Request request{.call = std::move(call), .label = at(step), .fault_free = role_ == Role::admin};
+  Request request{
+      .call = std::move(call), .label = at(step), .fault_free = fault_free || role_ == Role::admin};
   Complete result = co_await client.perform(std::move(request));
   pool.end_call(client, result);
   if (result.outcome == Outcome::info) unsettled_keys = keys_of(result.call);

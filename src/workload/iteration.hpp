@@ -12,8 +12,8 @@ class Iteration {
   Iteration(ClientPool& its_pool, Client& its_client, Label label, Role role)
       : pool(its_pool), client(its_client), label_(label), role_(role) {}
 
-  // A dead client makes no call, and gets `info`.
-  Task<Complete> perform(Call call, int step = 0);
+  // A dead client makes no call, and gets `info`. No fault hits a `fault_free` call, and nothing slows it.
+  Task<Complete> perform(Call call, int step = 0, bool fault_free = false);
 
   // The think time of a closed loop, and the fault point before the iteration, at which the client may die.
   Task<> begin(double think_share);

@@ -17,7 +17,7 @@ class SharedHistory : public LockHistory {
   SharedHistory() { header.rules.parameters.set(lock::shared, true); }
   WrittenHistory& ask(std::int64_t ms, int client, Access access) {
     Call acquire = call(lock::ops::acquire, client);
-    acquire.values[0] = static_cast<std::int64_t>(access);
+    set_access(acquire, access);
     acquire.wait = 2s;
     return invoke(ms, client, acquire);
   }
@@ -87,6 +87,13 @@ TEST(ReadWriteLock, DemandTakesReadersThatHoldTogetherAndAWriter) {
   in_turn.read(2, 2);
   in_turn.write(3, 3);
   EXPECT_FALSE(in_demand(in_turn.release(4, 1).ok(5, 2).ok(6, 1)));
+
+  SharedHistory overstayed = being_read();
+  overstayed.write(2, 3);
+  SharedHistory expired = overstayed;
+  EXPECT_FALSE(in_demand(overstayed.read(3, 2).ok(1001, 2)));
+  expired.fault(3, 4, 0, "ttl-expiry");
+  EXPECT_FALSE(in_demand(expired.read(5, 2).ok(6, 2)));
 }
 
 TEST(ReadWriteLock, ExclusionAgreesWithEveryPairOfHolds) {
@@ -197,6 +204,21 @@ TEST(NoStarvation, AnEarlyReaderProvesNothing) {
   SharedHistory h = with_reader_at(262);
   h.ok(263, 3).fail(2010, 2);
   EXPECT_EQ(h.result("no-starvation"), unknown);
+}
+
+TEST(NoStarvation, AReaderThatHadNoChanceToPassProvesNothing) {
+  SharedHistory paused = with_reader_at(263);
+  paused.release(300, 1).ok(301, 1).ok(302, 2).fault(264, 400, 3, "gc-pause");
+  EXPECT_EQ(paused.result("no-starvation"), unknown);
+
+  SharedHistory cut_off = with_reader_at(263);
+  cut_off.fail(280, 3);
+  cut_off.release(300, 1).ok(301, 1).ok(302, 2).fault(264, 270, 3, "connection-kill");
+  EXPECT_EQ(cut_off.result("no-starvation"), unknown);
+
+  SharedHistory just_asked = with_reader_at(300);
+  just_asked.release(300, 1).ok(301, 1).ok(302, 2);
+  EXPECT_EQ(just_asked.result("no-starvation"), unknown);
 }
 
 TEST(NoStarvation, AWriterThatMetAFaultOrWasGivingUpIsNotJudged) {

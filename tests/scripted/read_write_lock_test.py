@@ -28,6 +28,12 @@ class ReadWriteLock(ProgramTest):
         self.assert_status(ran, 2)
         self.assertIn("give it `shared = true`", ran.stderr)
 
+    def test_faults_do_not_make_a_lock_that_never_shares_look_shared(self):
+        (self.folder / "mine.lua").write_text(SOUND.replace('lock.mode or "write"', '"write"'))
+        ran = self.lockstep("run", "lock", "--recipe", "./mine.lua", "--trials", "300")
+        self.assert_status(ran, 3)
+        self.assertIn("another reader that held it", ran.stdout)
+
     def test_a_lock_that_polls_fast_is_judged_as_it_really_runs(self):
         fast = SOUND.replace("math.max(1, lock.ttl_ms // 25)", "20")
         self.assertNotEqual(fast, SOUND)

@@ -36,8 +36,6 @@ Call with_op(Call call, Op op) {
   return call;
 }
 
-void set_access(Call& call, Access access) { call.values[0] = static_cast<std::int64_t>(access); }
-
 class LockDriver final : public Driver {
  public:
   explicit LockDriver(ClientPool& pool) : pool_(pool), counters_(pool.settings.rules.keys.size()) {}
@@ -48,14 +46,10 @@ class LockDriver final : public Driver {
       set_access(acquire, Access::read);
     if (pool_.settings.rules[short_waits]) shorten_wait(*iteration, acquire);
     // `sim` slows a call of many steps, which may cost a writer its place. So no-starvation needs some that
-    // are neither slowed nor hit, as the harness's own calls are not.
-    std::optional<Iteration> watched;
-    if (is_worth_watching(acquire) && iteration->draw(watching, 2, 0.7) == 1) {
-      watched.emplace(pool_, iteration->client, Label{.client = iteration->slot()}, Iteration::Role::admin);
-      has_watched_ = true;
-    }
-    Iteration& asking = watched ? *watched : *iteration;
-    const Complete grant = co_await asking.perform(acquire, acquiring);
+    // are neither slowed nor hit.
+    const bool watched = is_worth_watching(acquire) && iteration->draw(watching, 2, 0.7) == 1;
+    has_watched_ = has_watched_ || watched;
+    const Complete grant = co_await iteration->perform(acquire, acquiring, watched);
     if (grant.outcome != Outcome::ok) co_return;
 
     const Reads reads = read_counters(*iteration, grant);

@@ -26,6 +26,7 @@ enum class Access : std::uint8_t { exclusive, read, write };
 constexpr auto names_of(Access) { return name_list("exclusive", "read", "write"); }
 // Of a Call, or a LockAttempt.
 Access access_of(const auto& call) { return static_cast<Access>(call.values[0]); }
+inline void set_access(Call& call, Access access) { call.values[0] = static_cast<std::int64_t>(access); }
 bool is_reader(const auto& call) { return access_of(call) == Access::read; }
 bool is_writer(const auto& call) { return access_of(call) == Access::write; }
 

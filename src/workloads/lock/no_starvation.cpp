@@ -36,18 +36,20 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
       return Conclusion::skipped(
           "the lock does not declare `waits`; use the starter `lock` for one that never waits");
     return Conclusion::no_evidence(
-        "no reader came after a writer had waited for grant_within without a fault");
+        "no reader came after a writer of one key had waited for grant_within, with both free of faults; "
+        "lock.wait must be over twice grant_within");
   }
 
  private:
   struct Writer {
     const Taker* taker = nullptr;
-    bool followed = false;  // by a late reader
+    bool followed = false;  // by a late reader, which met no fault
     std::optional<Party> passed_by;
     Time passed_at{};
   };
   struct Lock {
     std::vector<Writer> waiting;
+    std::vector<const Taker*> waiting_readers;
     int writing = 0;  // possibly
     Time writer_left = -never;
   };
@@ -55,13 +57,12 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
   void asked(const Taker& taker) override {
     if (!shared_) return;
     for (const Key key : taker.keys) {
-      Lock& lock = locks_[key];
-      if (is_writer(taker)) lock.waiting.push_back({&taker});
-      for (Writer& writer : lock.waiting) writer.followed = writer.followed || is_late(taker, writer, key);
+      if (is_writer(taker)) locks_[key].waiting.push_back({&taker});
+      if (is_reader(taker)) locks_[key].waiting_readers.push_back(&taker);
     }
   }
 
-  bool is_hit(const Taker& writer, Key key) { return hits_.on_call(writer.process, key, writer.started); }
+  bool is_hit(const Taker& taker, Key key) { return hits_.on_call(taker.process, key, taker.started); }
 
   bool is_late(const Taker& reader, const Writer& writer, Key key) {
     const Lock& lock = locks_[key];
@@ -75,9 +76,12 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
     waits_ = waits_ || done.call.wait;
     for (const Key key : taker.keys) {
       Lock& lock = locks_[key];
+      std::erase(lock.waiting_readers, &taker);
       for (Writer& writer : lock.waiting) {
         if (writer.taker == &taker) judge(writer, key, done, now);
-        if (writer.passed_by || !taker.granted || !is_late(taker, writer, key)) continue;
+        if (!is_late(taker, writer, key)) continue;
+        writer.followed = writer.followed || (done.outcome != Outcome::info && !is_hit(taker, key));
+        if (writer.passed_by || !taker.granted) continue;
         writer.passed_by = taker.party();
         writer.passed_at = now;
       }
@@ -105,7 +109,13 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
     if (!taker.granted && (done.outcome == Outcome::info || is_hit(taker, key) ||
                            (writer.passed_by && writer.passed_at + reaction_time(rules_) >= now)))
       return;
-    tested_ = tested_ || writer.followed;
+    // A reader that a fault held up, or that has only just asked, shows nothing by still being out.
+    const auto is_kept_out = [&](const Taker* reader) {
+      return is_late(*reader, writer, key) && !is_hit(*reader, key) &&
+             reader->started + (3 * rules_.round_trip) + clock_slack < now;
+    };
+    tested_ = tested_ || writer.followed || writer.passed_by ||
+              std::ranges::any_of(locks_[key].waiting_readers, is_kept_out);
     if (!writer.passed_by) return;
     const Party& reader = *writer.passed_by;
     Violation violation = violation_at(

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/time.hpp"
+#include "check/fault_hits.hpp"
 #include "check/lease/holds.hpp"
 #include "check/lease/lock_attempt.hpp"
 #include "check/suite.hpp"
@@ -185,16 +186,17 @@ class LockDemand final : public Demand {
  public:
   // A shared lock must also have been shared, or one that only excludes could pass.
   bool feed(const Rules& rules, const Event& event) override {
+    if (rules[shared]) hits_.feed(event);
     if (const Call* call = invoked(event)) {
       if (call->op == ops::acquire) ask(rules, event, *call);
       if (Want* want = call->op == ops::release ? wants_.find(call->subject) : nullptr)
-        set_reading(*want, false);
+        want->reads_until = -never;
     } else if (const Complete* done = completed(event)) {
       Want* want = done->call.op == ops::acquire || done->call.op == ops::release
                        ? wants_.find(done->call.subject)
                        : nullptr;
       if (want != nullptr && done->call.op == ops::acquire && done->outcome == Outcome::ok) {
-        set_reading(*want, is_reader(*want));
+        if (is_reader(*want)) read(*want, promised_until(*done, rules), event.time);
       } else if (want != nullptr && --want->depth == 0) {
         drop(*want);
       }
@@ -207,12 +209,12 @@ class LockDemand final : public Demand {
  private:
   struct Want : LockAttempt {
     int depth = 1;
-    bool reading = false;
+    Time reads_until = -never;
   };
   struct Wanted {
     int readers = 0;
     int others = 0;
-    int reading = 0;
+    std::int64_t last_reader = -1;  // its token
     int& by(const auto& call) { return is_reader(call) ? readers : others; }
   };
 
@@ -228,19 +230,24 @@ class LockDemand final : public Demand {
     }
   }
 
-  void set_reading(Want& want, bool reading) {
-    if (std::exchange(want.reading, reading) == reading) return;
-    for (const Key key : want.keys) read_together_ |= (wanted_[key].reading += reading ? 1 : -1) > 1;
+  // Any lock lets a reader in beside one whose lease has run out, or has been cut short by a fault.
+  void read(Want& want, Time until, Time now) {
+    want.reads_until = until;
+    for (const Key key : want.keys) {
+      const Want* other = wants_.find(std::exchange(wanted_[key].last_reader, want.token));
+      read_together_ |= other != nullptr && other != &want && other->reads_until > now + clock_slack &&
+                        !hits_.on_call(other->process, key, other->started);
+    }
   }
 
   void drop(Want& want) {
-    set_reading(want, false);
     for (const Key key : want.keys) --wanted_[key].by(want);
     wants_.erase(want);
   }
 
   bool contended_ = false;
   bool read_together_ = false;
+  FaultHits hits_;
   LockAttempts<Want> wants_;
   IdMap<Key, Wanted> wanted_;
 };
