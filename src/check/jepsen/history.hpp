@@ -9,7 +9,6 @@
 namespace lockstep::inline check::jepsen {
 
 enum class Format : std::uint8_t { edn, json, log };
-constexpr auto names_of(Format) { return name_list("EDN", "JSON", "log lines"); }
 
 // Where an entry is in its file. Both count from 1.
 struct Place {

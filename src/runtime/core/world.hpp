@@ -65,7 +65,6 @@ class World : boost::noncopyable {
                                                     ServerConnection::User user) = 0;
   // A command of the harness's own, which no fault touches.
   virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
-  Task<redis::Reply> control(redis::Command command) { return control(std::move(command), 0); }
 
   // Null in `sim`.
   virtual redis::Deployment* deployment() { return nullptr; }
