@@ -111,7 +111,7 @@ Task<> await_end(TrialContext* context, const std::atomic<bool>* ended) {
 }
 
 void run() {
-  const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
+  const auto world = live::make_live_world(redis::deploy("redis-server", {}), 1);
   Unchanging chooser;
   const Rules rules{.schema = find_workload("lock")->schema, .ttl = 1s};
   world->begin_trial(chooser, rules.ttl);

@@ -101,7 +101,7 @@ class Relaying : public ::testing::Test, public Tap, public Chooser {
   void broke() override {}
   [[noreturn]] void refuse(const std::string& misdeed) override { throw InputError(misdeed); }
 
-  std::unique_ptr<World> world_ = live::make_live_world(redis::deploy_single("redis-server"), 1);
+  std::unique_ptr<World> world_ = live::make_live_world(redis::deploy("redis-server", {}), 1);
   std::unique_ptr<BackgroundTasks> background_ = std::make_unique<BackgroundTasks>(*world_);
   Proxy proxy_{*background_, *this};
   std::string url_ = proxy_.node_urls().front();

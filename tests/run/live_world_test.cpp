@@ -27,7 +27,7 @@ Task<> wake_a_waiter(TrialContext* context, Signal* signal, bool* woken) {
 }
 
 TEST(LiveWorld, ATrialDoesNotWaitForTheTimeAtWhichTheOneBeforeEnded) {
-  const auto world = live::make_live_world(redis::deploy_single("redis-server"), 1);
+  const auto world = live::make_live_world(redis::deploy("redis-server", {}), 1);
   FirstOption chooser;
   const Rules rules{.schema = &lock::schema};
   world->scheduler.set_time(1h);

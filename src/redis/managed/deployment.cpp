@@ -235,24 +235,6 @@ class OwnDeployment final : public Deployment {
   std::vector<Endpoint> nodes_;
 };
 
-}  // namespace
-
-std::unique_ptr<Deployment> deploy(const std::string& program, Layout layout) {
-  constexpr int most_attempts = 3;
-  if (layout.topology == Topology::single) return deploy_single(program);
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return std::make_unique<OwnDeployment>(program, layout);
-    } catch (const EnvironmentError& error) {
-      // A program that asks for a port by its number can take even one that is set aside.
-      const bool taken = contains_text(error.what(), "already in use");
-      if (!taken || attempt == most_attempts) throw;
-    }
-  }
-}
-
-namespace {
-
 class Single final : public Deployment {
  public:
   explicit Single(const std::string& program) : server_({.program = program}), nodes_{server_.endpoint()} {}
@@ -269,12 +251,22 @@ class Single final : public Deployment {
 
 }  // namespace
 
-void Deployment::check_error(const Command& /*command*/, const Reply& error, int /*node*/) {
-  if (error.text.starts_with("ERR max number of clients")) throw refused_connection(error);
+std::unique_ptr<Deployment> deploy(const std::string& program, Layout layout) {
+  constexpr int most_attempts = 3;
+  if (layout.topology == Topology::single) return std::make_unique<Single>(program);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return std::make_unique<OwnDeployment>(program, layout);
+    } catch (const EnvironmentError& error) {
+      // A program that asks for a port by its number can take even one that is set aside.
+      const bool taken = contains_text(error.what(), "already in use");
+      if (!taken || attempt == most_attempts) throw;
+    }
+  }
 }
 
-std::unique_ptr<Deployment> deploy_single(const std::string& program) {
-  return std::make_unique<Single>(program);
+void Deployment::check_error(const Command& /*command*/, const Reply& error, int /*node*/) {
+  if (error.text.starts_with("ERR max number of clients")) throw refused_connection(error);
 }
 
 }  // namespace lockstep::redis

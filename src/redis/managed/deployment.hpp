@@ -55,9 +55,6 @@ class Deployment : boost::noncopyable {
   [[nodiscard]] virtual Duration clock_offset() const { return {}; }
 };
 
-// One private server, which is new and empty.
-std::unique_ptr<Deployment> deploy_single(const std::string& program);
-
 inline constexpr int sentinel_count = 3;
 // A cluster with fewer nodes has no replicas.
 inline constexpr int fewest_replicated_cluster_nodes = 6;
