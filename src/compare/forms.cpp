@@ -129,8 +129,6 @@ std::string sentences(std::string_view label, const std::vector<std::string>& li
   return text;
 }
 
-}  // namespace
-
 std::string comparison_tables(const Comparison& comparison, const Painter& painter) {
   std::string text =
       painter(comparison.scenario, Color::bold) + painter.line("  (" + setting_of(comparison) + ")");
@@ -141,6 +139,8 @@ std::string comparison_tables(const Comparison& comparison, const Painter& paint
   for (const std::string& note : comparison.notes) text += painter.line(note, Color::yellow, 2);
   return text;
 }
+
+}  // namespace
 
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
                                 const std::filesystem::path& folder, const Painter& painter) {

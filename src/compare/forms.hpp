@@ -10,8 +10,6 @@ namespace lockstep::compare {
 // A witness for each unsafe recipe, the tables, and the conclusion.
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
                                 const std::filesystem::path& folder, const report::Painter& painter);
-// The tables alone.
-std::string comparison_tables(const Comparison& comparison, const report::Painter& painter);
 
 // As summary_markdown().
 std::string comparison_markdown(const Comparison& comparison, const std::vector<RunReport>& runs,

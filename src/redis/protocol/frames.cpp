@@ -25,6 +25,47 @@ bool has_parts(char type) { return is_one_of(type, "*~>%|"); }
   throw NotResp(fmt::format("{}: \"{}\"", what, printable(bytes.substr(0, shown))));
 }
 
+// A value without parts, or the head of one that has them.
+struct Token {
+  char type = 0;
+  std::string_view text;   // of a string, or else the rest of the line
+  std::int64_t parts = 0;  // the values that follow and belong to it
+  bool nil = false;
+  std::size_t size = 0;  // in bytes
+};
+
+// The token with which the bytes open, if it is all there. Throws NotResp.
+std::optional<Token> first_token(std::string_view bytes) {
+  if (bytes.empty()) return std::nullopt;
+  const char type = bytes.front();
+  if (!is_string(type) && !has_parts(type) && !is_one_of(type, "+-:_,#(")) refuse("an unknown type", bytes);
+  const std::size_t end = bytes.substr(0, longest_line).find(line_end);
+  if (end == std::string_view::npos) {
+    if (bytes.size() >= longest_line) refuse("a line of over 64 KiB", bytes);
+    return std::nullopt;
+  }
+  Token token{
+      .type = type, .text = bytes.substr(1, end - 1), .nil = type == '_', .size = end + line_end.size()};
+  if (!is_string(type) && !has_parts(type)) return token;
+
+  const auto count = parse_integer(token.text);
+  token.nil = count == -1 && is_one_of(type, "$*");
+  if (token.nil) return token;
+  if (!count || *count < 0) refuse("a length that is no number", bytes.substr(0, end));
+  if (*count > std::int64_t{largest_reply}) refuse(too_large, bytes.substr(0, end));
+  if (has_parts(type)) {
+    token.parts = is_one_of(type, "%|") ? 2 * *count : *count;
+    return token;
+  }
+  const auto length = static_cast<std::size_t>(*count);
+  if (bytes.size() < token.size + length + line_end.size()) return std::nullopt;
+  token.text = bytes.substr(token.size, length);
+  token.size += length + line_end.size();
+  if (!bytes.substr(0, token.size).ends_with(line_end))
+    refuse("a string that outruns its length", token.text);
+  return token;
+}
+
 // Values still to come, counting from before the token.
 std::int64_t missing_after(const Token& token, std::int64_t missing) {
   return missing + token.parts - (token.type == attribute ? 0 : 1);
@@ -67,37 +108,6 @@ Reply take_reply(std::string_view& bytes, int depth) {
 }
 
 }  // namespace
-
-std::optional<Token> first_token(std::string_view bytes) {
-  if (bytes.empty()) return std::nullopt;
-  const char type = bytes.front();
-  if (!is_string(type) && !has_parts(type) && !is_one_of(type, "+-:_,#(")) refuse("an unknown type", bytes);
-  const std::size_t end = bytes.substr(0, longest_line).find(line_end);
-  if (end == std::string_view::npos) {
-    if (bytes.size() >= longest_line) refuse("a line of over 64 KiB", bytes);
-    return std::nullopt;
-  }
-  Token token{
-      .type = type, .text = bytes.substr(1, end - 1), .nil = type == '_', .size = end + line_end.size()};
-  if (!is_string(type) && !has_parts(type)) return token;
-
-  const auto count = parse_integer(token.text);
-  token.nil = count == -1 && is_one_of(type, "$*");
-  if (token.nil) return token;
-  if (!count || *count < 0) refuse("a length that is no number", bytes.substr(0, end));
-  if (*count > std::int64_t{largest_reply}) refuse(too_large, bytes.substr(0, end));
-  if (has_parts(type)) {
-    token.parts = is_one_of(type, "%|") ? 2 * *count : *count;
-    return token;
-  }
-  const auto length = static_cast<std::size_t>(*count);
-  if (bytes.size() < token.size + length + line_end.size()) return std::nullopt;
-  token.text = bytes.substr(token.size, length);
-  token.size += length + line_end.size();
-  if (!bytes.substr(0, token.size).ends_with(line_end))
-    refuse("a string that outruns its length", token.text);
-  return token;
-}
 
 void Framer::feed(std::string_view bytes) {
   buffer_.erase(0, std::exchange(start_, 0));

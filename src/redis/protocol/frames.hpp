@@ -15,18 +15,6 @@ class NotResp : public InputError {
   using InputError::InputError;
 };
 
-// A value without parts, or the head of one that has them.
-struct Token {
-  char type = 0;
-  std::string_view text;   // of a string, or else the rest of the line
-  std::int64_t parts = 0;  // the values that follow and belong to it
-  bool nil = false;
-  std::size_t size = 0;  // in bytes
-};
-
-// The token with which the bytes open, if it is all there. Throws NotResp.
-std::optional<Token> first_token(std::string_view bytes);
-
 // Cuts a stream into frames of at most largest_reply bytes.
 class Framer {
  public:
