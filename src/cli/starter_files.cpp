@@ -85,21 +85,13 @@ std::string with_workload(std::string_view pattern, std::string_view workload) {
                      fmt::arg("camel", camel));
 }
 
-std::string built_in(const fs::path& relative) {
-  try {
-    return read_text_file(built_in_root() / relative);
-  } catch (const InputError& error) {
-    throw EnvironmentError(fmt::format("{}; build or install lockstep again", error.what()));
-  }
-}
-
 // The built-in scenario of that name, from its `workload` line on, turned to the user's code.
 File scenario_for(const Choice& choice, std::string_view code, std::string_view recipe) {
   std::string text = fmt::format(
       "# What {} must withstand. lockstep's docs/scenarios.md has every key.\n"
       "# `lockstep list` shows the faults and the checks.\n",
       code);
-  std::istringstream lines(built_in(fmt::format("scenarios/{}.toml", choice.workload)));
+  std::istringstream lines(read_built_in(fmt::format("scenarios/{}.toml", choice.workload)));
   bool begun = false;
   for (std::string line; std::getline(lines, line);) {
     begun = begun || line.starts_with("workload");
@@ -110,9 +102,9 @@ File scenario_for(const Choice& choice, std::string_view code, std::string_view 
 
 std::vector<File> recipe_files(const Choice& choice) {
   const std::string recipe = choice.workload + ".lua";
-  return {
-      scenario_for(choice, recipe, fmt::format("\"./{}\"", recipe)),
-      {choice.root / tests_folder / recipe, built_in("templates/recipes/" + recipe), "the code under test"}};
+  return {scenario_for(choice, recipe, fmt::format("\"./{}\"", recipe)),
+          {choice.root / tests_folder / recipe, read_built_in("templates/recipes/" + recipe),
+           "the code under test"}};
 }
 
 std::vector<File> adapter_files(const Choice& choice, Language language) {
@@ -125,20 +117,20 @@ std::vector<File> adapter_files(const Choice& choice, Language language) {
                                          with_workload(kit.command, choice.workload));
   std::vector<File> files = {
       scenario_for(choice, adapter, recipe),
-      {tests / adapter, built_in(templates / adapter), "the adapter, which calls the code under test"},
-      {tests / kit.connect, built_in(templates / kit.connect), "the client's settings", true},
-      {tests / kit.shim, built_in(shims / kit.shim), "the shim, which speaks to lockstep", true}};
+      {tests / adapter, read_built_in(templates / adapter), "the adapter, which calls the code under test"},
+      {tests / kit.connect, read_built_in(templates / kit.connect), "the client's settings", true},
+      {tests / kit.shim, read_built_in(shims / kit.shim), "the shim, which speaks to lockstep", true}};
   for (const std::string_view name : kit.dependencies)
-    files.push_back({tests / name, built_in(templates / name), "the libraries", true});
+    files.push_back({tests / name, read_built_in(templates / name), "the libraries", true});
   files.push_back(
-      {tests / ".gitignore", built_in("templates/adapters/gitignore"), "what not to commit", true});
+      {tests / ".gitignore", read_built_in("templates/adapters/gitignore"), "what not to commit", true});
   return files;
 }
 
 // The template is the job for a recipe. An adapter's also sets its language up, and builds before it runs.
 std::string job_for(Ci ci, std::optional<Language> language) {
   const std::string path = fmt::format("templates/ci/{}.yml", name_of(ci));
-  std::string job = built_in(path);
+  std::string job = read_built_in(path);
   if (!language) return job;
   const auto place_of = [&](std::string_view text) {
     if (const std::size_t place = job.find(text); place != std::string::npos) return place;

@@ -69,4 +69,12 @@ fs::path built_in_root() {
   throw EnvironmentError(fmt::format("cannot find {}; link to lockstep rather than copy it", root.string()));
 }
 
+std::string read_built_in(const fs::path& relative) {
+  try {
+    return read_text_file(built_in_root() / relative);
+  } catch (const InputError& error) {
+    throw EnvironmentError(fmt::format("{}; build or install lockstep again", error.what()));
+  }
+}
+
 }  // namespace lockstep::inline os

@@ -43,6 +43,8 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
 std::filesystem::path installation_root();
 // The folder of the built-in lua/, scenarios/ and faults/.
 std::filesystem::path built_in_root();
+// A file in that folder. Throws EnvironmentError, since the installation is at fault.
+std::string read_built_in(const std::filesystem::path& relative);
 
 // One of lockstep's own helper programs or preloaded libraries.
 inline std::filesystem::path helper_path(const std::string& name) {
