@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,10 @@ inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 inline bool contains_text(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+bool contains_any(std::string_view text, const auto& parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains_text(text, part); });
 }
 
 bool is_utf8(std::string_view text);

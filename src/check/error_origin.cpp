@@ -1,16 +1,10 @@
 #include "check/error_origin.hpp"
 
-#include <algorithm>
-
 #include "base/names.hpp"
+#include "base/text.hpp"
 
 namespace lockstep::inline check {
 namespace {
-
-bool mentions(std::string_view text, const auto& phrases) {
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string_view::npos; });
-}
 
 // Some libraries drop an error's code, so the words after it are listed too.
 constexpr auto of_script_cache = name_list("NOSCRIPT", "No matching script");
@@ -35,17 +29,19 @@ constexpr auto of_languages = name_list(
 }  // namespace
 
 ErrorOrigin origin_of_error(std::string_view text) {
-  if (mentions(text, of_script_cache)) return ErrorOrigin::script_cache;
-  if (mentions(text, of_server_state)) return ErrorOrigin::server_state;
-  if (mentions(text, of_lost_data)) return ErrorOrigin::anything;
-  const bool own = mentions(text, of_scripts) || mentions(text, of_commands) || mentions(text, of_languages);
+  if (contains_any(text, of_script_cache)) return ErrorOrigin::script_cache;
+  if (contains_any(text, of_server_state)) return ErrorOrigin::server_state;
+  if (contains_any(text, of_lost_data)) return ErrorOrigin::anything;
+  const bool own =
+      contains_any(text, of_scripts) || contains_any(text, of_commands) || contains_any(text, of_languages);
   return own ? ErrorOrigin::code : ErrorOrigin::anything;
 }
 
 bool is_lua_mistake(std::string_view reply) {
-  return mentions(reply, name_list("user_script", "user_function")) &&
-         mentions(reply, name_list("attempt to ", "Script attempted to access nonexistent", "bad argument #",
-                                   "must be strings or integers", "Wrong number of args"));
+  return contains_any(reply, name_list("user_script", "user_function")) &&
+         contains_any(reply,
+                      name_list("attempt to ", "Script attempted to access nonexistent", "bad argument #",
+                                "must be strings or integers", "Wrong number of args"));
 }
 
 }  // namespace lockstep::inline check

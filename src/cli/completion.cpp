@@ -51,7 +51,7 @@ void add_alternative(Offer& offer, const std::string& word) {
 // typed.
 Offer values(std::string form, const std::string& typed, std::size_t start = 0) {
   const std::size_t comma = typed.rfind(',');
-  if (form.find(",...") != std::string::npos && comma != std::string::npos) {
+  if (contains_text(form, ",...") && comma != std::string::npos) {
     start = comma + 1;
     form.erase(form.find(','));
   }

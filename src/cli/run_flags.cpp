@@ -135,7 +135,7 @@ std::optional<ExternalOptions> external_options_of(const Flags& flags) {
   }
   for (const std::string& program : flags.values("server")) {
     if (url) throw InputError("--server starts a server and --redis uses yours; give only one of them");
-    if (program.find("://") != std::string::npos)
+    if (contains_text(program, "://"))
       throw InputError("--server takes a program to start; for a server that is running, write --redis URL");
   }
   if (!url) return std::nullopt;

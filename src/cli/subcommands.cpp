@@ -7,6 +7,7 @@
 #include <boost/program_options/parsers.hpp>
 
 #include "base/names.hpp"
+#include "base/text.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -32,8 +33,8 @@ std::string advice_on(const std::string& unknown, const Subcommand& subcommand) 
   std::vector<std::string> names = {"--help"};
   for (const Flag& flag : subcommand.flags) {
     // As in --live, for --mode live.
-    if (unknown.starts_with("--") && flag.value.find('|') != std::string::npos &&
-        fmt::format("|{}|", flag.value).find(fmt::format("|{}|", unknown.substr(2))) != std::string::npos)
+    if (unknown.starts_with("--") && contains_text(flag.value, "|") &&
+        contains_text(fmt::format("|{}|", flag.value), fmt::format("|{}|", unknown.substr(2))))
       return fmt::format("did you mean \"--{} {}\"?", flag.name, unknown.substr(2));
     names.push_back("--" + flag.name);
   }

@@ -30,7 +30,7 @@ bool is_plain(std::string_view word) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
            std::string_view(",.;'\"()%/=+-?").find(letter) != std::string_view::npos;
   };
-  return std::ranges::all_of(word, harmless) && word.find("www.") == std::string_view::npos;
+  return std::ranges::all_of(word, harmless) && !contains_text(word, "www.");
 }
 
 }  // namespace

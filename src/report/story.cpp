@@ -288,8 +288,7 @@ std::string show_command(const std::vector<std::string>& words) {
   const std::size_t longest_word = words.size() > 10 ? 20 : 48;
   std::vector<std::string> shown;
   for (const std::string& word : std::span(words).first(std::min(words.size(), most_words))) {
-    const bool script =
-        (shown.size() == 1 && words.front() == "EVAL") || word.find("redis.call") != std::string::npos;
+    const bool script = (shown.size() == 1 && words.front() == "EVAL") || contains_text(word, "redis.call");
     const bool sha = shown.size() == 1 && words.front() == "EVALSHA";
     shown.push_back(script ? "<script>" : show_word(sha ? word.substr(0, short_sha) : word, longest_word));
   }

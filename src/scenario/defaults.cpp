@@ -24,7 +24,7 @@ ModeDefaults defaults_of(Mode mode) {
 }
 
 std::vector<std::string> key_names(const Written& written, std::int64_t count) {
-  if (count > 1 && written.key.find("{n}") == std::string::npos) {
+  if (count > 1 && !contains_text(written.key, "{n}")) {
     written.refuse("key",
                    fmt::format("the template \"{0}\" gives all {1} keys the same name; put {{n}} in it, "
                                "as in \"{0}:{{n}}\"",

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/typed.hpp"
 #include "check/jepsen/reader.hpp"
@@ -19,16 +20,11 @@ namespace {
 constexpr auto operation_loggers = name_list("jepsen.util", "jepsen.print");
 constexpr auto type_words = name_list(":invoke", ":ok", ":fail", ":info");
 
-bool mentions(std::string_view line, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return line.find(word) != std::string_view::npos; });
-}
-
 // Empty at the end.
 std::string_view take_word(std::string_view& text) {
   // With the bytes of a no-break space, so that an operation that has those is noticed, and refused.
   constexpr std::string_view gaps = " \t\r\xc2\xa0";
-  text.remove_prefix(std::min(text.find_first_not_of(gaps), text.size()));
+  take_run(text, gaps);
   const std::string_view word = text.substr(0, text.find_first_of(gaps));
   text.remove_prefix(word.size());
   return word;
@@ -60,17 +56,18 @@ std::optional<std::string_view> logged_operation(std::string_view line) {
 }
 
 bool has_header(std::string_view line) {
-  return mentions(line, {"INFO", "WARN", "ERROR", "DEBUG", "TRACE", "FATAL"}) &&
-         (mentions(line, {" - ", ": ", ":\r"}) || line.ends_with(':'));
+  return contains_any(line, name_list("INFO", "WARN", "ERROR", "DEBUG", "TRACE", "FATAL")) &&
+         (contains_any(line, name_list(" - ", ": ", ":\r")) || line.ends_with(':'));
 }
 
 bool has_broken_header(std::string_view line) {
-  return mentions(line, {"{GMT}\t", "INFO\t["}) && !has_header(line);
+  return contains_any(line, name_list("{GMT}\t", "INFO\t[")) && !has_header(line);
 }
 
 // A message that comes only when a test's operations are over: of its analysis, or of the next test.
 bool ends_test(std::string_view line) {
-  return mentions(line, {"jepsen.core"}) && mentions(line, {"Run complete", "Analyzing", "Running test"});
+  return contains_text(line, "jepsen.core") &&
+         contains_any(line, name_list("Run complete", "Analyzing", "Running test"));
 }
 
 // As an operation without a header does, even one that is cut short.

@@ -235,7 +235,7 @@ InputError LuaSandbox::mistake(lua_State* thread, const std::string& problem) co
 
 InputError LuaSandbox::mistake_at(int line, const std::string& problem) const {
   std::string hint;
-  if (problem.find("nil") != std::string::npos) {
+  if (contains_text(problem, "nil")) {
     lua_State* state = state_.get();
     const int top = lua_gettop(state);
     push_export(state, "missed");

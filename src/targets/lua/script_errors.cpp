@@ -71,8 +71,8 @@ std::string place_of_error(LuaSandbox& sandbox, lua_State* thread, LuaRequest re
   }
   if (name.starts_with("FCALL")) {
     return place_in_only_file(sandbox.files, mention->line, [&](const std::string& text) {
-      const auto has = [&](const std::string& part) { return text.find(part) != std::string::npos; };
-      return has("register_function") && (has("'" + script + "'") || has('"' + script + '"'));
+      return contains_text(text, "register_function") &&
+             (contains_text(text, "'" + script + "'") || contains_text(text, '"' + script + '"'));
     });
   }
   return name.starts_with("EVAL") ? place_in_text(sandbox.files, script, mention->line) : "";

@@ -20,8 +20,7 @@ constexpr std::int64_t notices_per_answer = 10;
 // Of a stack trace, the line that names the error says most.
 std::string error_line(const std::vector<std::string>& log) {
   const auto error = std::find_if(log.rbegin(), log.rend(), [](const std::string& line) {
-    return !line.starts_with(' ') &&
-           (line.find("Error") != std::string::npos || line.find("Exception") != std::string::npos);
+    return !line.starts_with(' ') && (contains_text(line, "Error") || contains_text(line, "Exception"));
   });
   if (error != log.rend()) return *error;
   return log.empty() ? "" : log.back();
