@@ -59,4 +59,10 @@ bool contains(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
+// Appends the value unless the list has it.
+template <typename Value>
+void add_once(std::vector<Value>& list, const std::type_identity_t<Value>& value) {
+  if (!contains(list, value)) list.push_back(value);
+}
+
 }  // namespace lockstep::inline base

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/names.hpp"
 #include "check/check.hpp"
 #include "check/containers.hpp"
 
@@ -18,13 +19,13 @@ struct Party {
   // Puts its commands in the violation's story.
   void show_in(Violation& violation) const {
     violation.since = std::min(violation.since, started);
-    if (!contains(violation.calls, call)) violation.calls.push_back(call);
+    add_once(violation.calls, call);
   }
 
   // Also makes a fault on its client count towards tolerating the violation.
   void join(Violation& violation) const {
     show_in(violation);
-    if (!contains(violation.processes, process)) violation.processes.push_back(process);
+    add_once(violation.processes, process);
   }
 };
 

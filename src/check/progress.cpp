@@ -3,6 +3,7 @@
 #include <boost/container/static_vector.hpp>
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "check/check.hpp"
 #include "check/lingering.hpp"
@@ -196,7 +197,7 @@ class Progress final : public CheckBase {
                            show_duration(event.time - probed.since), attempts.text()));
     violation.since = std::min(violation.since, probed.since);
     attempts.join(violation);
-    if (!contains(violation.processes, event.process)) violation.processes.push_back(event.process);
+    add_once(violation.processes, event.process);
     if (works_) {
       context_.report(std::move(violation));
     } else {

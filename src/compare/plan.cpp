@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "compare/compare.hpp"
 
@@ -149,9 +150,7 @@ class Planner {
   void level_terms() {
     std::vector<std::string>& required = plan_.blank.required;
     for (const ComparisonRun& entry : plan_.entries) {
-      for (const std::string& check : entry.spec.plan.policy.required) {
-        if (!contains(required, check)) required.push_back(check);
-      }
+      for (const std::string& check : entry.spec.plan.policy.required) add_once(required, check);
     }
     for (ComparisonRun& entry : plan_.entries) {
       Plan& plan = entry.spec.plan;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "compare/comparison.hpp"
 
@@ -97,9 +98,8 @@ std::string sentence_on_loser(const Comparison& comparison, const Contender& con
     const Survival& survival = contender.survival[index];
     if (survival.outcome != (unsafe ? Survival::Outcome::broken : Survival::Outcome::unshown)) continue;
     columns.push_back(comparison.columns.at(index));
-    for (const std::string& cause : unsafe ? survival.broken : std::vector{survival.reason}) {
-      if (!contains(causes, cause)) causes.push_back(cause);
-    }
+    for (const std::string& cause : unsafe ? survival.broken : std::vector{survival.reason})
+      add_once(causes, cause);
   }
   if (unsafe)
     return fmt::format("{} is unsafe: it breaks {} ({}).", contender.recipe, listed(causes),

@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "faults/outage.hpp"
 #include "redis/external/command_guard.hpp"
@@ -108,7 +109,7 @@ void add_workload_keys(const Injection& injection, int node, std::vector<std::st
   if (key_prefix(world).empty()) return;
   const auto add = [&](const std::string& key) {
     const bool selected = !injection.spec.key || fnmatch(injection.spec.key->c_str(), key.c_str(), 0) == 0;
-    if (selected && world.fleet().node_for(key) == node && !contains(keys, key)) keys.push_back(key);
+    if (selected && world.fleet().node_for(key) == node) add_once(keys, key);
   };
   const Rules& rules = injection.context.rules;
   for (const Key key : injection.keys) add(rules.name(key));

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
@@ -81,8 +82,7 @@ void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
     if (!ban) return false;
     if (spec.by_name)
       throw InputError(fmt::format("{}: the fault {} {}", plan.scenario, spec.kind->name, *ban));
-    std::string gap = fmt::format("{}: it {}", spec.kind->name, *ban);
-    if (!contains(plan.not_tested, gap)) plan.not_tested.push_back(std::move(gap));
+    add_once(plan.not_tested, fmt::format("{}: it {}", spec.kind->name, *ban));
     return true;
   });
   // What a scenario expects may rest on a fault that is gone.

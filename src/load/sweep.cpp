@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "redis/protocol/commands.hpp"
 #include "workload/workload.hpp"
@@ -165,9 +166,7 @@ std::string Sweep::describe(const Target& target) {
 
 std::string Sweep::summary() const {
   std::vector<Place> places;
-  for (const Target& target : targets_) {
-    if (!contains(places, target.place)) places.push_back(target.place);
-  }
+  for (const Target& target : targets_) add_once(places, target.place);
   std::string text =
       fmt::format("the sweep learnt {}, and made {} of {}", counted(std::ssize(places), "point"),
                   next_ - missed_.size(), counted(std::ssize(targets_), "injection"));

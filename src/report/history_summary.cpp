@@ -1,5 +1,6 @@
 #include "report/history_summary.hpp"
 
+#include "base/names.hpp"
 #include "report/json_values.hpp"
 
 namespace lockstep::report {
@@ -9,12 +10,8 @@ void RunSummary::absorb(const RunSummary& other) {
   for (std::size_t fault = 0; fault < other.left_out.injections.size(); ++fault) {
     if (other.left_out.injections[fault].complaint.empty()) left_out.injections[fault].complaint.clear();
   }
-  for (const std::string& note : other.notes) {
-    if (!contains(notes, note)) notes.push_back(note);
-  }
-  for (const int shard : other.shards) {
-    if (!contains(shards, shard)) shards.push_back(shard);
-  }
+  for (const std::string& note : other.notes) add_once(notes, note);
+  for (const int shard : other.shards) add_once(shards, shard);
   interrupted = interrupted || other.interrupted;
 }
 

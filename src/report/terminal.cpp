@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "report/forms.hpp"
 #include "report/load_tables.hpp"
 
@@ -134,7 +135,7 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
     for (const auto& [name, count] : run.faults) faults[name] += count;
     for (const CheckReport& check : run.checks) {
       const bool counts = check.required && check.result != Result::skipped;
-      if (counts && !contains(required, check.name)) required.push_back(check.name);
+      if (counts) add_once(required, check.name);
     }
     const auto remark = [&](const std::string& text, Color color) {
       remarks += painter.line(run.recipe + ": " + text, color, 2);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/names.hpp"
 #include "os/files.hpp"
 #include "search/replay_file.hpp"
 
@@ -110,8 +111,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
     merged.elapsed += own.elapsed;
     merged.reruns += own.reruns;
     if (merged.difference.empty()) merged.difference = own.difference;
-    std::ranges::copy_if(own.notes, std::back_inserter(merged.notes),
-                         [&](const std::string& note) { return !contains(merged.notes, note); });
+    for (const std::string& note : own.notes) add_once(merged.notes, note);
     std::erase_if(merged.not_tested, [&](const std::string& gap) { return !contains(own.not_tested, gap); });
     if (own.history == first.history && fs::is_regular_file(part.folder / own.history))
       histories.push_back(part.folder / own.history);

@@ -116,9 +116,8 @@ std::vector<std::string> read_fault_names(const Value& list, const Workload& wor
     if (item.is_table()) item.refuse("{} takes names of faults or profiles, not selectors", list.path);
   }
   std::vector<std::string> names;
-  for (const FaultSpec& spec : read_faults(list, {.workload = &workload, .clients = most_clients}, folder)) {
-    if (!contains(names, spec.kind->name)) names.emplace_back(spec.kind->name);
-  }
+  for (const FaultSpec& spec : read_faults(list, {.workload = &workload, .clients = most_clients}, folder))
+    add_once(names, std::string(spec.kind->name));
   return names;
 }
 

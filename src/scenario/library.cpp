@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
 #include "scenario/value.hpp"
@@ -72,7 +73,7 @@ std::string advice_for(const std::string& argument) {
   std::vector<std::string> names;
   for (const BuiltIn& scenario : built_in_scenarios()) {
     const std::string folder = fs::path(scenario.name).parent_path().string();
-    if (!folder.empty() && !contains(names, folder)) names.push_back(folder);
+    if (!folder.empty()) add_once(names, folder);
     names.push_back(scenario.name);
   }
   return suggestion(short_name(argument), names);

@@ -1,6 +1,7 @@
 
 #include "verdict/evidence.hpp"
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 
 namespace lockstep::inline verdict {
@@ -23,7 +24,7 @@ void count_error(Tally& tally, Cause cause, const std::string& text) {
 
 void note_doubt(std::vector<std::string>& doubts, const std::string& reason) {
   constexpr std::size_t most_doubts = 20;
-  if (doubts.size() < most_doubts && !contains(doubts, reason)) doubts.push_back(reason);
+  if (doubts.size() < most_doubts) add_once(doubts, reason);
 }
 
 }  // namespace
@@ -80,9 +81,7 @@ std::vector<std::string_view> Evidence::absorb(const Evidence& other) {
       injections.push_back({other.injections[fault].fault, 0, other.injections[fault].complaint});
     injections[fault].count += other.injections[fault].count;
   }
-  for (const std::string& gap : other.gaps) {
-    if (!contains(gaps, gap)) gaps.push_back(gap);
-  }
+  for (const std::string& gap : other.gaps) add_once(gaps, gap);
 
   std::vector<std::string_view> taken;
   for (const Findings& theirs : other.findings) {

@@ -1,5 +1,7 @@
 #include "workload/prober.hpp"
 
+#include "base/names.hpp"
+
 namespace lockstep::inline workload {
 namespace {
 
@@ -8,7 +10,7 @@ constexpr std::size_t most_probed_keys = 6;
 }  // namespace
 
 void Prober::suspect(Key key) {
-  if (keys_.size() < most_probed_keys && !contains(keys_, key)) keys_.push_back(key);
+  if (keys_.size() < most_probed_keys) add_once(keys_, key);
 }
 
 void Prober::add_first_keys() {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "check/linear/decide.hpp"
 
 namespace lockstep::inline workloads::cas_register {
@@ -38,7 +39,7 @@ void RegisterLog::closed(CallId id, linear::Tick end, Time at, Outcome outcome, 
 }
 
 void RegisterLog::reported(Key key) {
-  if (!dropped_ && !contains(reported_, key)) reported_.push_back(key);
+  if (!dropped_) add_once(reported_, key);
 }
 
 RegisterLog::Verdict RegisterLog::search() const {
