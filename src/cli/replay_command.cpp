@@ -78,7 +78,7 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server) 
   for (const Findings& findings : made.result.findings) {
     const std::string name(findings.kind->name);
     CheckReport check{.name = name,
-                      .required = contains(plan.policy.required, name),
+                      .required = plan.requires_check(name),
                       .violations = findings.violations,
                       .tolerated = findings.tolerated};
     const bool same =

@@ -28,9 +28,7 @@ std::vector<Need> needs_of(const Plan& plan, const RecipeTraits& traits, const s
   // A server that is out of memory lets no write join a transaction.
   std::vector<Need> needs = {{"the run", {"UNLINK", key}}};
   for (const auto& [fault, command] : of_faults) {
-    if (std::ranges::any_of(plan.faults,
-                            [&name = fault](const FaultSpec& spec) { return spec.kind->name == name; }))
-      needs.push_back({"the fault " + fault, command});
+    if (plan.has_fault(fault)) needs.push_back({"the fault " + fault, command});
   }
   if (plan.workload().restock_advice.empty() || !traits.has(Op::setup)) return needs;
   for (const redis::Command& command :

@@ -31,7 +31,7 @@ Settings dry_run_settings(const Plan& plan) {
 
 // Returns the shortest lease that was granted.
 std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, World& world, Target& target) {
-  const int iterations = contains(plan.open, "calls")
+  const int iterations = plan.is_open("calls")
                              ? dry_run_iterations
                              : std::min(dry_run_iterations, settings.calls * settings.clients);
   std::optional<Duration> lease;

@@ -48,7 +48,7 @@ bool Totals::add(const std::shared_ptr<const TrialResult>& result) {
 bool Totals::failed() const {
   return std::ranges::any_of(evidence.findings, [&](const Findings& findings) {
     const bool expected = plan_.expected && contains(*plan_.expected, findings.kind->name);
-    return findings.untolerated() && contains(plan_.policy.required, findings.kind->name) && !expected;
+    return findings.untolerated() && plan_.requires_check(findings.kind->name) && !expected;
   });
 }
 
