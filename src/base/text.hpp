@@ -45,6 +45,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 
 // One word of a shell command, quoted where it must be.
 std::string shell_word(std::string_view word);
+// The same for a path, which must not pass for a flag.
+inline std::string path_as_word(const std::string& path) {
+  return shell_word(path.starts_with('-') ? "./" + path : path);
+}
 
 inline constexpr std::string_view digits = "0123456789";
 

@@ -89,10 +89,6 @@ void create_all_or_none(const std::vector<File>& files) {
   }
 }
 
-std::string path_as_word(const std::string& path) {
-  return shell_word(path.starts_with('-') ? "./" + path : path);
-}
-
 std::string next_steps(const Choice& choice, const std::vector<File>& files) {
   std::vector<std::string> steps;
   if (choice.language) {

@@ -25,9 +25,7 @@ std::string other_witness_text(const std::string& recipe, CheckReport check,
 
 // What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
 inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {
-  const std::string file = (folder / replay).string();
-  // It must not pass for a flag.
-  return "lockstep replay " + printable(shell_word(file.starts_with('-') ? "./" + file : file));
+  return "lockstep replay " + printable(path_as_word(folder / replay));
 }
 
 // junit.xml: a suite for each run, with a case for the run itself, each check and each gate. `folder` is the
