@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "base/names.hpp"
-#include "base/text.hpp"
 #include "load/live_trial.hpp"
 #include "redis/external/command_guard.hpp"
 #include "workload/workload.hpp"

@@ -12,7 +12,6 @@
 #include "redis/managed/server.hpp"
 #include "workload/plan.hpp"
 
-// Everything here reports bad input by InputError, with the file, the line and the nearest valid name.
 namespace lockstep::scenario {
 struct Value;
 

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "base/time.hpp"
 #include "search/search.hpp"
 #include "search/search_chooser.hpp"
 #include "search/workers.hpp"

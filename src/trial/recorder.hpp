@@ -21,7 +21,7 @@ class Recorder : boost::noncopyable {
   ~Recorder();
 
   void feed(Event&& event);
-  // All but `landed`.
+  // All but `injected`.
   TrialResult finish();
 
  private:

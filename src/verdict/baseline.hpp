@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "verdict/result.hpp"
 
 namespace lockstep::inline verdict {

@@ -6,7 +6,6 @@
 
 #include <strings.h>
 
-#include "verdict/evidence.hpp"
 #include "verdict/load_parts.hpp"
 
 namespace lockstep::inline verdict {
