@@ -39,7 +39,6 @@ class History {
   // Counts an entry that is no client's.
   void skip();
 
-  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::int64_t skipped() const { return skipped_; }
   [[nodiscard]] const Place& last() const { return last_; }
   // Places are given by line, unless entries share lines: "line" or "entry", and the number.

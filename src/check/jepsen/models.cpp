@@ -67,8 +67,8 @@ std::vector<linear::Operation> operations_of(const History& history, const Part&
   for (const std::uint32_t index : part.calls) {
     const Call& call = history.calls[index];
     const bool certain = call.outcome == Outcome::ok;
-    operations.push_back({action_of(call), call.invoked.entry,
-                          certain ? call.completed.entry : linear::no_end, certain, index});
+    operations.push_back(
+        {action_of(call), call.invoked.entry, certain ? call.completed.entry : linear::no_end, certain});
   }
   return operations;
 }

@@ -25,7 +25,7 @@ struct Part {
   CallList calls;    // those that failed are left out
 };
 
-// One part, as the checker takes it. Operation::id is the call's index.
+// One part, as the checker takes it.
 struct Object {
   linear::Model model;
   std::vector<linear::Operation> operations;

@@ -51,7 +51,6 @@ inline void note_overrun(Violation& violation, Process holder, Duration past_lea
 template <typename Record>
 class LockAttempts {
  public:
-  [[nodiscard]] std::size_t size() const { return records_.size(); }
   Record* find(std::int64_t token) { return records_.find(token); }
 
   // The token must be fresh.

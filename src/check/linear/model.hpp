@@ -57,7 +57,6 @@ struct Operation {
   Tick start = 0;
   Tick end = no_end;
   bool certain = false;  // it did take effect, and so it has an end
-  std::uint32_t id = 0;  // the caller's
 };
 
 }  // namespace lockstep::inline check::linear
