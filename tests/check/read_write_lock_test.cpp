@@ -94,6 +94,11 @@ TEST(ReadWriteLock, DemandTakesReadersThatHoldTogetherAndAWriter) {
   EXPECT_FALSE(in_demand(overstayed.read(3, 2).ok(1001, 2)));
   expired.fault(3, 4, 0, "ttl-expiry");
   EXPECT_FALSE(in_demand(expired.read(5, 2).ok(6, 2)));
+
+  SharedHistory told_late;
+  told_late.read(0, 2);
+  told_late.write(1, 3);
+  EXPECT_FALSE(in_demand(told_late.read(1001, 1).ok(1002, 1).ok(1003, 2)));
 }
 
 TEST(ReadWriteLock, ExclusionAgreesWithEveryPairOfHolds) {

@@ -48,7 +48,12 @@ class ReadWriteLock(ProgramTest):
         flags = "--mode live --faults none --duration 2s --set min_iterations=80 --set lock.ttl=400ms".split()
         flags += ["--require", "no-starvation"]
         for recipe, status in ("lock/read-write", 0), ("lock/read-write-greedy", 1):
-            self.assert_status(self.lockstep("run", "read-write-lock", "--recipe", recipe, *flags), status)
+            # So short a run may have no late reader, and is then inconclusive.
+            for seed in range(1, 11):
+                ran = self.lockstep("run", "read-write-lock", "--recipe", recipe, "--seed", str(seed), *flags)
+                if ran.returncode != 3:
+                    break
+            self.assert_status(ran, status)
 
     def test_a_shared_lock_has_no_permits(self):
         ran = self.lockstep("run", "read-write-lock", "--set", "lock.permits=2")

@@ -230,13 +230,16 @@ class LockDemand final : public Demand {
     }
   }
 
-  // Any lock lets a reader in beside one whose lease has run out, or has been cut short by a fault.
+  // Any lock lets two readers in if the lease of either has run out, or has been cut short by a fault.
   void read(Want& want, Time until, Time now) {
     want.reads_until = until;
     for (const Key key : want.keys) {
+      const auto holds = [&](const Want* reader) {
+        return reader != nullptr && reader->reads_until > now + clock_slack &&
+               !hits_.on_call(reader->process, key, reader->started);
+      };
       const Want* other = wants_.find(std::exchange(wanted_[key].last_reader, want.token));
-      read_together_ |= other != nullptr && other != &want && other->reads_until > now + clock_slack &&
-                        !hits_.on_call(other->process, key, other->started);
+      read_together_ |= other != &want && holds(other) && holds(&want);
     }
   }
 
