@@ -1,120 +1,13 @@
-#include "workloads/lock/exclusion.hpp"
+#include <optional>
 
 #include <fmt/format.h>
 
+#include "check/lease/holds.hpp"
+#include "check/picture.hpp"
 #include "check/words.hpp"
+#include "workloads/lock/lock.hpp"
 
 namespace lockstep::inline workloads::lock {
-
-Exclusion::Exclusion(CheckContext context)
-    : context_(context), holds_(context.header.rules, *this), locks_(context.header.rules) {}
-
-void Exclusion::feed(const Event& event) {
-  holds_.feed(event);
-  const auto* done = event.as<Complete>();
-  if (done == nullptr) return;
-  const Hold* hold = is_writer(done->call) ? holds_.find(done->call.subject) : nullptr;
-  upgraded_ = upgraded_ || (hold != nullptr && is_reader(*hold));
-  if (done->call.op != ops::release) return;
-  for (const Item& item : done->call.items) {
-    Lock& lock = locks_[item.key];
-    lock.last_release = done->call.id;
-    lock.last_release_ended = event.time;
-  }
-}
-
-Conclusion Exclusion::conclude(const char* if_none_counted) const {
-  if (upgraded_) return Conclusion::gave_up("a token was used both to read and to write");
-  return any_counted_ ? Conclusion::held() : Conclusion::no_evidence(if_none_counted);
-}
-
-std::string Exclusion::who_held(const Overlap& overlap) const {
-  const Rules& rules = context_.header.rules;
-  std::vector<Process> clients{overlap.newcomer.process};
-  for (const Hold* rival : overlap.rivals) clients.push_back(rival->process);
-  const std::string who = clients_text(clients, true);
-  const std::string key = keys_text(rules, {overlap.key});
-  if (is_reader(overlap.newcomer) || is_reader(*overlap.rivals.front()))
-    return fmt::format("{} both held {}, one of them to write,", who, key);
-  if (rules[permits] == 1) return fmt::format("{} both held {}", who, key);
-  return fmt::format("{} all held {}, which has {} permits,", who, key, rules[permits]);
-}
-
-void Exclusion::began(const Hold& hold, Time now) {
-  judge(hold, now);
-  enter(hold);
-}
-
-void Exclusion::lease_moved(const Hold& hold, Time former_end, Time now) {
-  leave(hold, former_end);
-  // If it counted already, its overlaps have been reported.
-  if (!counts(former_end, now)) judge(hold, now);
-  enter(hold);
-}
-
-void Exclusion::ended(const Hold& hold) { leave(hold, hold.lease_end()); }
-
-void Exclusion::enter(const Hold& hold) {
-  const Place place{.rank = {hold.lease_end(), hold.token}, .hold = &hold};
-  for (const Key key : hold.keys) {
-    auto& holders = locks_[key].holders;
-    if (holders.empty()) {
-      holders.push_back(place);
-    } else {
-      holders.insert(std::ranges::lower_bound(holders, place.rank, {}, &Place::rank), place);
-    }
-  }
-}
-
-void Exclusion::leave(const Hold& hold, Time lease_end) {
-  for (const Key key : hold.keys) {
-    auto& holders = locks_[key].holders;
-    holders.erase(std::ranges::lower_bound(holders, std::pair(lease_end, hold.token), {}, &Place::rank));
-  }
-}
-
-// Of more rivals than it takes, those with the latest leases are named: a paused client that also lingers
-// must not explain away an overlap of two that were not paused.
-void Exclusion::judge(const Hold& newcomer, Time now) {
-  if (!counts(newcomer.lease_end(), now)) return;
-  any_counted_ = true;
-  const int places = rules()[permits];
-  for (const Key key : newcomer.keys) {
-    const auto& holders = locks_[key].holders;
-    if (rules()[shared]) {
-      // Readers never clash with each other, so each one's overlap with a writer is a violation of its own.
-      for (const Place& place : holders) {
-        if (counts(place.rank.first, now) && !(is_reader(newcomer) && is_reader(*place.hold)))
-          report({key, now, newcomer, {place.hold}});
-      }
-    } else if (std::ssize(holders) >= places && counts((holders.end() - places)->rank.first, now)) {
-      Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
-      for (auto place = holders.end() - places; place != holders.end(); ++place)
-        overlap.rivals.push_back(place->hold);
-      report(overlap);
-    }
-  }
-}
-
-void Exclusion::report(const Overlap& overlap) {
-  Violation violation{.summary = explain(overlap), .since = never, .at = overlap.at, .keys = {overlap.key}};
-  const Lock& lock = locks_[overlap.key];
-  const auto name = [&](const Hold& hold) {
-    hold.join(violation);
-    violation.calls.push_back(hold.last_promise);
-    note_overrun(violation, hold.process, overlap.at - hold.lease_end());
-  };
-  name(overlap.newcomer);
-  for (const Hold* rival : overlap.rivals) {
-    name(*rival);
-    // A stranger's release during the hold may be what freed the key. It is shown, but a fault on its client
-    // explains nothing: a sound release never frees another's lock.
-    if (lock.last_release && lock.last_release_ended > rival->granted) {
-      violation.calls.push_back(*lock.last_release);
-    }
-  }
-  context_.report(without_repeats(std::move(violation)));
-}
 
 void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
   std::multiset<std::pair<Time, bool>> edges;  // true: an end. Spans that touch did overlap, for an instant.
@@ -138,6 +31,150 @@ void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
 }
 
 namespace {
+
+// What lease-exclusion and mutual-exclusion share: at most `permits` holds of a key count at any moment,
+// unless they are all readers. The two differ in when a hold counts.
+class Exclusion : public CheckBase, public Tracking<Holds>, private Holds::Listener {
+ public:
+  using CheckBase::CheckBase;
+
+  Holds& tracker() final { return holds_; }
+
+  void feed(const Event& event) final {
+    holds_.feed(event);
+    const auto* done = event.as<Complete>();
+    if (done == nullptr) return;
+    const Hold* hold = is_writer(done->call) ? holds_.find(done->call.subject) : nullptr;
+    upgraded_ = upgraded_ || (hold != nullptr && is_reader(*hold));
+    if (done->call.op != ops::release) return;
+    for (const Item& item : done->call.items) {
+      Lock& lock = locks_[item.key];
+      lock.last_release = done->call.id;
+      lock.last_release_ended = event.time;
+    }
+  }
+
+ protected:
+  struct Overlap {
+    Key key{};
+    Time at{};
+    const Hold& newcomer;
+    std::vector<const Hold*> rivals;  // `permits` of them, the earliest lease end first
+  };
+
+  // Must not turn false for a later `lease_end`, nor true for a later `now`.
+  [[nodiscard]] virtual bool counts(Time lease_end, Time now) const = 0;
+  [[nodiscard]] virtual std::string explain(const Overlap& overlap) const = 0;
+
+  // "Clients 2 and 3 both held \"lock:0\"", to open a sentence.
+  [[nodiscard]] std::string who_held(const Overlap& overlap) const {
+    std::vector<Process> clients{overlap.newcomer.process};
+    for (const Hold* rival : overlap.rivals) clients.push_back(rival->process);
+    const std::string who = clients_text(clients, true);
+    const std::string key = keys_text(rules_, {overlap.key});
+    if (is_reader(overlap.newcomer) || is_reader(*overlap.rivals.front()))
+      return fmt::format("{} both held {}, one of them to write,", who, key);
+    if (rules_[permits] == 1) return fmt::format("{} both held {}", who, key);
+    return fmt::format("{} all held {}, which has {} permits,", who, key, rules_[permits]);
+  }
+
+  [[nodiscard]] Conclusion conclude(const char* if_none_counted) const {
+    if (upgraded_) return Conclusion::gave_up("a token was used both to read and to write");
+    return any_counted_ ? Conclusion::held() : Conclusion::no_evidence(if_none_counted);
+  }
+
+ private:
+  struct Place {
+    std::pair<Time, std::int64_t> rank;  // lease end, token
+    const Hold* hold = nullptr;
+  };
+  struct Lock {
+    boost::container::small_vector<Place, 1> holders;  // by rank
+    std::optional<CallId> last_release;
+    Time last_release_ended{};
+  };
+
+  void began(const Hold& hold, Time now) final {
+    judge(hold, now);
+    enter(hold);
+  }
+
+  void lease_moved(const Hold& hold, Time former_end, Time now) final {
+    leave(hold, former_end);
+    // If it counted already, its overlaps have been reported.
+    if (!counts(former_end, now)) judge(hold, now);
+    enter(hold);
+  }
+
+  void ended(const Hold& hold) final { leave(hold, hold.lease_end()); }
+
+  void enter(const Hold& hold) {
+    const Place place{.rank = {hold.lease_end(), hold.token}, .hold = &hold};
+    for (const Key key : hold.keys) {
+      auto& holders = locks_[key].holders;
+      if (holders.empty()) {
+        holders.push_back(place);
+      } else {
+        holders.insert(std::ranges::lower_bound(holders, place.rank, {}, &Place::rank), place);
+      }
+    }
+  }
+
+  void leave(const Hold& hold, Time lease_end) {
+    for (const Key key : hold.keys) {
+      auto& holders = locks_[key].holders;
+      holders.erase(std::ranges::lower_bound(holders, std::pair(lease_end, hold.token), {}, &Place::rank));
+    }
+  }
+
+  // Of more rivals than it takes, those with the latest leases are named: a paused client that also lingers
+  // must not explain away an overlap of two that were not paused.
+  void judge(const Hold& newcomer, Time now) {
+    if (!counts(newcomer.lease_end(), now)) return;
+    any_counted_ = true;
+    const int places = rules_[permits];
+    for (const Key key : newcomer.keys) {
+      const auto& holders = locks_[key].holders;
+      if (rules_[shared]) {
+        // Readers never clash with each other, so each one's overlap with a writer is a violation of its own.
+        for (const Place& place : holders) {
+          if (counts(place.rank.first, now) && !(is_reader(newcomer) && is_reader(*place.hold)))
+            report({key, now, newcomer, {place.hold}});
+        }
+      } else if (std::ssize(holders) >= places && counts((holders.end() - places)->rank.first, now)) {
+        Overlap overlap{.key = key, .at = now, .newcomer = newcomer};
+        for (auto place = holders.end() - places; place != holders.end(); ++place)
+          overlap.rivals.push_back(place->hold);
+        report(overlap);
+      }
+    }
+  }
+
+  void report(const Overlap& overlap) {
+    Violation violation{.summary = explain(overlap), .since = never, .at = overlap.at, .keys = {overlap.key}};
+    const Lock& lock = locks_[overlap.key];
+    const auto name = [&](const Hold& hold) {
+      hold.join(violation);
+      violation.calls.push_back(hold.last_promise);
+      note_overrun(violation, hold.process, overlap.at - hold.lease_end());
+    };
+    name(overlap.newcomer);
+    for (const Hold* rival : overlap.rivals) {
+      name(*rival);
+      // A stranger's release during the hold may be what freed the key. It is shown, but a fault on its
+      // client explains nothing: a sound release never frees another's lock.
+      if (lock.last_release && lock.last_release_ended > rival->granted) {
+        violation.calls.push_back(*lock.last_release);
+      }
+    }
+    context_.report(without_repeats(std::move(violation)));
+  }
+
+  Holds holds_{rules_, *this};
+  PerKey<Lock> locks_{rules_};
+  bool any_counted_ = false;
+  bool upgraded_ = false;  // only another program writes such a history
+};
 
 class LeaseExclusion final : public Exclusion {
  public:
@@ -179,9 +216,9 @@ class MutualExclusion final : public Exclusion {
     if (first_out.lease_end() <= overlap.at + clock_slack) {
       text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
                           show_time(first_out.lease_end()),
-                          rules()[renews] ? "It was not renewed in time, and no loss was reported."
-                                          : "No lock with a TTL can stop a holder that outlasts its lease; "
-                                            "only a fence, checked by the resource, can.");
+                          rules_[renews] ? "It was not renewed in time, and no loss was reported."
+                                         : "No lock with a TTL can stop a holder that outlasts its lease; "
+                                           "only a fence, checked by the resource, can.");
     }
     return text;
   }

@@ -2,6 +2,7 @@
 // that lives in the harness, as a database would live outside Redis.
 #pragma once
 
+#include "check/picture.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::inline workloads::lock {
@@ -56,6 +57,9 @@ struct CounterAccess {
     return {&spec, {token, number(key), write ? 1 : 0, accepted ? 1 : 0, value}};
   }
 };
+
+// Shows when the violation's spans of that kind were more than the permits.
+void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture);
 
 // Each is defined in the file of its name, and the first two in exclusion.cpp.
 CheckKind lease_exclusion();

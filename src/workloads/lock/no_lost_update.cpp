@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "check/check.hpp"
+#include "check/lease/holds.hpp"
+#include "check/picture.hpp"
 #include "check/words.hpp"
-#include "workloads/lock/exclusion.hpp"
+#include "workloads/lock/lock.hpp"
 
 namespace lockstep::inline workloads::lock {
 namespace {
