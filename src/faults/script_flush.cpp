@@ -10,14 +10,13 @@ Task<> flush(Injection injection) {
   if (fleet.outage.closed()) co_return;
   const GateGuard no_outages(fleet.no_outages);
   injection.begin_on({}, "");
-  injection.passage->close();
+  const GateGuard held(*injection.passage);
   bool missed = true;
   for (const int node : fleet.primaries()) {
     const redis::Reply reply = co_await injection.context.world.control(command, node);
     missed = missed && reply.is_error();
   }
   injection.end(missed);
-  injection.passage->open();
 }
 
 }  // namespace

@@ -211,34 +211,28 @@ Task<bool> expire_entry(TrialContext* context, const TtlEntry* victim, int node,
   co_return true;
 }
 
-Task<> expire_one(const Injection* injection) {
-  TrialContext& context = injection->context;
-  const Fleet& fleet = context.world.fleet();
-  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(*injection);
+Task<> expire(Injection injection) {
+  TrialContext& context = injection.context;
+  Fleet& fleet = context.world.fleet();
+  if (fleet.outage.closed()) co_return;
+  const GateGuard no_outages(fleet.no_outages);
+  const GateGuard held(*injection.passage);
+  const std::vector<int> nodes = fleet.clustered() ? fleet.primaries() : victims_of(injection);
   TtlEntries entries;
   const std::vector<int> databases = co_await databases_in_use(&context.world, nodes.front());
-  for (const int database : databases) co_await find_ttls(injection, nodes, database, &entries);
+  for (const int database : databases) co_await find_ttls(&injection, nodes, database, &entries);
   if ((entries.keys.empty() && entries.others.empty()) || context.recovering()) co_return;
 
   const bool other = entries.keys.empty() || (!entries.others.empty() &&
-                                              context.chooser.pick(injection->label, kind_of_victim, 2) == 1);
+                                              context.chooser.pick(injection.label, kind_of_victim, 2) == 1);
   const std::vector<TtlEntry>& among = other ? entries.others : entries.keys;
-  const TtlEntry& victim = among[static_cast<std::size_t>(injection->variant / 2) % among.size()];
+  const TtlEntry& victim = among[static_cast<std::size_t>(injection.variant / 2) % among.size()];
   const int node = node_of(fleet, nodes, victim.key);
   const bool notify = co_await has_listeners(&context.world, node);
-  injection->begin_on(owners_of(victim, context.rules),
-                      describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
+  injection.begin_on(owners_of(victim, context.rules),
+                     describe(victim) + (fleet.size() > 1 ? " on " + fleet.name(node) : ""));
   const bool expired = co_await expire_entry(&context, &victim, node, notify);
-  injection->end(!expired);
-}
-
-Task<> expire(Injection injection) {
-  Fleet& fleet = injection.context.world.fleet();
-  if (fleet.outage.closed()) co_return;
-  const GateGuard no_outages(fleet.no_outages);
-  injection.passage->close();
-  co_await expire_one(&injection);
-  injection.passage->open();
+  injection.end(!expired);
 }
 
 }  // namespace
