@@ -2,8 +2,6 @@
 
 #include <cassert>
 
-#include "check/tolerance.hpp"
-
 namespace lockstep::inline check {
 namespace {
 
@@ -35,7 +33,7 @@ Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy
       policy_(policy),
       on_example_(std::move(on_example)),
       demand_(suite.demand(header.rules)),
-      tolerance_(std::make_unique<Tolerance>(header.rules.time_scale())) {
+      tolerance_(header.rules.time_scale()) {
   for (const CheckKind& kind : suite.kinds) {
     Running& running = running_.emplace_back();
     running.findings.kind = &kind;
@@ -46,13 +44,11 @@ Judge::Judge(const Header& header, const CheckSuite& suite, const Policy& policy
   suite.share(checks_);
 }
 
-Judge::~Judge() = default;
-
 void Judge::feed(const Event& event) {
   // Of all the commands, only those that failed concern a check.
   if (const auto* command = event.as<Exchange>(); command != nullptr && !command->reply.starts_with("ERR"))
     return;
-  tolerance_->feed(event);
+  tolerance_.feed(event);
   if (demand_ && demand_->feed(rules_, event)) demand_.reset();
   if (const auto* doubt = event.as<Doubt>(); doubt != nullptr && doubt->voids_checks) void_ = doubt->reason;
   for (Check* check : checks_) check->feed(event);
@@ -87,12 +83,12 @@ bool Judge::is_tolerated(Running& running, const Violation& violation) {
   const CheckKind& kind = *running.findings.kind;
   const auto listed = policy_.tolerate.find(kind.name);
   const auto by_fault =
-      listed == policy_.tolerate.end() ? no : tolerance_->by_fault(violation, listed->second);
+      listed == policy_.tolerate.end() ? no : tolerance_.by_fault(violation, listed->second);
   if (by_fault == yes) return true;
   const auto by_stall =
-      tolerance_->by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
+      tolerance_.by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
   if (by_stall == yes) return true;
-  if (by_fault == too_brief) return tolerance_->by_stall(violation, Timing::timely_waits) != no;
+  if (by_fault == too_brief) return tolerance_.by_stall(violation, Timing::timely_waits) != no;
   if (by_stall == stall_or_fault) {
     running.doubt =
         "it was violated under a fault while the machine stalled, and either may be the cause; use a "

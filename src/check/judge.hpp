@@ -4,10 +4,9 @@
 
 #include "check/check.hpp"
 #include "check/suite.hpp"
+#include "check/tolerance.hpp"
 
 namespace lockstep::inline check {
-
-class Tolerance;
 
 // What one check found, in one trial or in many.
 struct Findings {
@@ -31,7 +30,6 @@ class Judge {
   using OnExample = std::function<void(const Findings&)>;
 
   Judge(const Header& header, const CheckSuite& suite, const Policy& policy, OnExample on_example = nullptr);
-  ~Judge();
 
   void feed(const Event& event);
   // In the order of the suite.
@@ -56,7 +54,7 @@ class Judge {
   std::optional<std::string> void_;  // why no finding can be trusted
   std::deque<Running> running_;      // a deque, because each check refers to its `report`
   std::vector<Check*> checks_;       // those of running_ that are fed
-  std::unique_ptr<Tolerance> tolerance_;
+  Tolerance tolerance_;
 };
 
 }  // namespace lockstep::inline check
