@@ -8,8 +8,6 @@
 
 namespace lockstep::inline check::jepsen {
 
-enum class Format : std::uint8_t { edn, json, log };
-
 // Where an entry is in its file. Both count from 1.
 struct Place {
   std::int64_t entry = 0;

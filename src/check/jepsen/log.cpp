@@ -114,7 +114,7 @@ bool may_go_on(Value value, const History& history) {
 // line that may be a damaged operation is refused.
 class LogReader {
  public:
-  explicit LogReader(History& history) : history_(history), parser_(Syntax::edn, history.values) {}
+  explicit LogReader(History& history) : history_(history), parser_(Format::log, history.values) {}
 
   void read(std::string_view text, std::int64_t& line) {
     if (in_preamble(text, line)) return;

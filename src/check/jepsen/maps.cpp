@@ -30,11 +30,7 @@ bool swallows_entries(std::string_view unfinished) {
 class MapReader {
  public:
   MapReader(TextSource& source, History& history, std::int64_t& line)
-      : source_(source),
-        history_(history),
-        line_(line),
-        json_(history.format == Format::json),
-        parser_(json_ ? Syntax::json : Syntax::edn, history.values) {}
+      : source_(source), history_(history), line_(line), parser_(history.format, history.values) {}
 
   void read() {
     while (true) {
@@ -74,7 +70,7 @@ class MapReader {
     line_ += line_feeds(text.substr(0, opening_));
     check_length(parser_.position());
     if (entry) history_.add(*entry, line_);
-    comma_due_ = entry && json_ && closer_ != 0;
+    comma_due_ = entry && history_.format == Format::json && closer_ != 0;
     begun_ = true;
     line_ += line_feeds(text.substr(opening_, parser_.position() - opening_));
     source_.consume(parser_.position());
@@ -101,7 +97,6 @@ class MapReader {
   TextSource& source_;
   History& history_;
   std::int64_t& line_;
-  bool json_;
   Parser parser_;
   std::size_t opening_ = 0;  // of the step at hand, in the source's text
   char closer_ = 0;

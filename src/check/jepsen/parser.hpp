@@ -6,7 +6,8 @@ namespace lockstep::inline check::jepsen {
 
 inline constexpr int deepest_nesting = 64;
 
-enum class Syntax : std::uint8_t { edn, json };
+// The values in a log are EDN.
+enum class Format : std::uint8_t { edn, json, log };
 
 // One invocation or completion, as it is written.
 struct Entry {
@@ -22,7 +23,7 @@ class Parser {
  public:
   struct EndOfText {};
 
-  Parser(Syntax syntax, Values& values) : json_(syntax == Syntax::json), values_(values) {}
+  Parser(Format format, Values& values) : json_(format == Format::json), values_(values) {}
 
   // If `whole`, the end of the text also ends a number or a name.
   void start(std::string_view text, bool whole);

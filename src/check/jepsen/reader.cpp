@@ -57,7 +57,7 @@ void read(TextSource& source, History& history) {
 }
 
 std::optional<Value> read_value(std::string_view text, History& history) {
-  Parser parser(history.format == Format::json ? Syntax::json : Syntax::edn, history.values);
+  Parser parser(history.format, history.values);
   try {
     parser.start(text, true);
     const Value value = parser.value();
