@@ -47,10 +47,8 @@ void Poller::wait_until(Clock::time_point deadline) {
     timerfd_settime(alarm_.number(), TFD_TIMER_ABSTIME, &due, nullptr);
     alarm_due_ = deadline;
   }
-  dispatch(deadline > now);
-}
 
-void Poller::dispatch(bool may_wait) {
+  bool may_wait = deadline > now;
   std::array<epoll_event, 256> events;  // not cleared: that would cost more than the call
   const int room = static_cast<int>(events.size());
   // All that has arrived is taken, so that a reply is never overtaken by its timeout.

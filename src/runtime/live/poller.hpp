@@ -36,8 +36,6 @@ class Poller {
   [[nodiscard]] Clock::duration idle_time() const { return idle_time_; }
 
  private:
-  void dispatch(bool may_wait);
-
   Descriptor epoll_;
   Descriptor alarm_;
   Descriptor wake_up_;
