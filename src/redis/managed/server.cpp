@@ -242,7 +242,7 @@ void Server::kill() {
   ::kill(-state_->process->pid(), SIGKILL);
 }
 
-void Server::free_crashed() const {
+void Server::await_death() const {
   const auto deadline = std::chrono::steady_clock::now() + state_->options.patience;
   while (!state_->process->ending(time_to_die) || accepts_connections(socket_path())) {
     if (std::chrono::steady_clock::now() > deadline) fail("outlived SIGKILL");

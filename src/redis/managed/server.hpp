@@ -67,7 +67,7 @@ class Server : boost::noncopyable {
   void kill();
   // These two wait, and may run on another thread: for a killed server to be gone, and for its successor to
   // answer.
-  void free_crashed() const;
+  void await_death() const;
   void restart(const std::vector<std::string>& more_arguments);
 
  private:

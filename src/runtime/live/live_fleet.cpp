@@ -53,7 +53,7 @@ Task<> LiveFleet::revive(int node, Persistence persistence, redis::Command argum
   // On a thread of its own, since clients go on meanwhile.
   std::future<void> restarted = std::async(
       std::launch::async, [server, persistence, arguments, sizes = std::exchange(saved_[node], {})] {
-        server->free_crashed();
+        server->await_death();
         std::error_code gone;
         // Replication leaves one too.
         if (persistence != Persistence::rdb) fs::remove(server->folder() / "dump.rdb", gone);
