@@ -81,10 +81,9 @@ class Planner {
     open_column(column.name);
     const bool simulable =
         compared_.sim && std::ranges::none_of(column.faults, &FaultKind::live_only, &FaultSpec::kind);
-    const scenario::Scenario live = compared_.live.narrowed(name_for(column.name), recipes_, column.faults);
+    const scenario::Scenario live = compared_.live.narrowed(name_for(column.name), column.faults);
     std::vector<RunSpec> specs = make_specs_(
-        simulable ? compared_.sim->narrowed(name_for(column.name), recipes_, column.faults).or_else(live)
-                  : live);
+        simulable ? compared_.sim->narrowed(name_for(column.name), column.faults).or_else(live) : live);
     for (std::size_t contender = 0; contender < recipes_.size(); ++contender) {
       RunSpec& spec = specs.at(contender);
       Survival& survival = plan_.blank.contenders[contender].survival.back();

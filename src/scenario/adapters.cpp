@@ -92,26 +92,28 @@ void go_live_if_needed(Value& root, bool needs_sim) {
   root.set("mode", std::string(name_of(Mode::live)));
 }
 
-void read_process_keys(const Value& root, Written& written) {
+void read_process_keys(const Value& root, Plan& plan) {
+  Settings& settings = plan.settings;
   if (const Value* count = root.find("clients_per_process"))
-    written.clients_per_process = static_cast<int>(count->integer(1, most_clients));
+    settings.clients_per_process = static_cast<int>(count->integer(1, most_clients));
   const Value* sweep = root.find("sweep");
-  written.sweep = sweep != nullptr && sweep->boolean();
-  if (!written.sweep) return;
+  plan.sweep = sweep != nullptr && sweep->boolean();
+  if (!plan.sweep) return;
 
   const auto is_none = [](const Value& item) {
     return !item.is_table() && plain_name(item.text()) == "none";
   };
   if (std::ranges::all_of(root.items_of("faults"), is_none))
     sweep->refuse("a sweep needs faults to inject; name some, as in --faults client");
-  if (!written.pacing.rate.empty())
+  if (!settings.rate.empty())
     sweep->refuse("a sweep holds clients back, so it cannot keep a rate; leave `rate` out");
-  if (written.pacing.min_iterations > 0 && (!sweep->from_flag || root.has_from_flag("min_iterations")))
+  if (settings.min_iterations > 0 && (!sweep->from_flag || root.has_from_flag("min_iterations")))
     sweep->refuse("a sweep ends when it has tried every point; leave `min_iterations` out");
-  written.pacing.min_iterations = 0;
+  settings.min_iterations = settings.min_injections = 0;
+  settings.open_ended = false;
   const Value* duration = root.find("duration");
   if (duration == nullptr || (sweep->from_flag && !duration->from_flag))
-    written.pacing.duration = longest_sweep;
+    settings.duration = settings.warmup + longest_sweep;
 }
 
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits) {

@@ -14,7 +14,6 @@ constexpr std::size_t most_bytes_of_keys = std::size_t{32} << 20U;
 struct ModeDefaults {
   std::int64_t clients;
   Duration ttl;
-
   Duration timeout;
 };
 
@@ -24,14 +23,15 @@ ModeDefaults defaults_of(Mode mode) {
 }
 
 std::vector<std::string> key_names(const Written& written, std::int64_t count) {
-  if (count > 1 && !contains_text(written.key, "{n}")) {
+  const std::string& pattern = written.plan.key_template;
+  const std::string& prefix = written.plan.settings.prefix;
+  if (count > 1 && !contains_text(pattern, "{n}")) {
     written.refuse("key",
                    fmt::format("the template \"{0}\" gives all {1} keys the same name; put {{n}} in it, "
                                "as in \"{0}:{{n}}\"",
-                               written.key, count));
+                               pattern, count));
   }
-  if (key_name(written.key, written.prefix, count).size() * static_cast<std::size_t>(count) >
-      most_bytes_of_keys) {
+  if (key_name(pattern, prefix, count).size() * static_cast<std::size_t>(count) > most_bytes_of_keys) {
     written.refuse(
         "keys", fmt::format("the names of {} keys would take over {} MiB; shorten `key` or `prefix`", count,
                             most_bytes_of_keys >> 20U));
@@ -39,7 +39,7 @@ std::vector<std::string> key_names(const Written& written, std::int64_t count) {
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(count));
   for (std::int64_t index = 0; index < count; ++index) {
-    names.push_back(key_name(written.key, written.prefix, index));
+    names.push_back(key_name(pattern, prefix, index));
   }
   return names;
 }
@@ -47,47 +47,31 @@ std::vector<std::string> key_names(const Written& written, std::int64_t count) {
 }  // namespace
 
 int client_count(const Written& written) {
-  const std::int64_t fewest = written.workload->fewest_clients(written.parameters);
-  return static_cast<int>(written.clients.value_or(std::max(defaults_of(written.mode).clients, fewest)));
+  const Settings& settings = written.plan.settings;
+  const std::int64_t fewest = written.workload->fewest_clients(settings.rules.parameters);
+  return static_cast<int>(written.clients.value_or(std::max(defaults_of(settings.mode).clients, fewest)));
 }
 
 std::int64_t trial_count(const Written& written, bool of_adapter) {
-  if (written.mode == Mode::live) return 1;
+  if (written.plan.settings.mode == Mode::live) return 1;
   if (written.trials) return *written.trials;
-  if (written.time_budget) return most_trials;
-  if (written.exhaustive) return 250'000;
+  if (written.plan.time_budget) return most_trials;
+  if (written.plan.exhaustive) return 250'000;
   return of_adapter ? 300 : 2'000;
 }
 
 void fill_in_settings(const Written& written, Plan& plan, bool draft) {
-  const ModeDefaults defaults = defaults_of(written.mode);
-  Settings& settings = plan.settings = {
-      .workload = written.workload,
-      .rules = {.schema = written.workload->schema,
-                .ttl = written.ttl.value_or(defaults.ttl),
-                .verifies = plan.traits.has(Op::verify),
-                .simulated = written.mode == Mode::sim,
-                .lease = written.lease.value_or(0s),
-                .parameters = written.parameters},
-      .mode = written.mode,
-      .layout = written.layout,
-      .clients = client_count(written),
-      .clients_per_process = written.clients_per_process,
-      .rate = written.pacing.rate,
-      .warmup = written.pacing.warmup,
-      .duration = written.pacing.warmup + written.pacing.duration,
-      .min_iterations = written.pacing.min_iterations,
-      .min_injections = written.sweep ? 0 : written.pacing.min_injections,
-      .open_ended = written.mode == Mode::live && !written.sweep && !written.pacing.length_given,
-      .think = written.think,
-      .hold = written.hold,
-      .timeout = written.timeout.value_or(defaults.timeout),
-      .settle = written.settle,
-      .keys_per_call = static_cast<int>(written.given.keys_per_call.value_or(1)),
-      .prefix = written.prefix,
-      .options = written.options,
-  };
+  Settings& settings = plan.settings;
+  const ModeDefaults defaults = defaults_of(settings.mode);
+  settings.workload = written.workload;
+  settings.clients = client_count(written);
+  settings.timeout = written.timeout.value_or(defaults.timeout);
+  settings.keys_per_call = static_cast<int>(written.given.keys_per_call.value_or(1));
   Rules& rules = settings.rules;
+  rules.schema = written.workload->schema;
+  rules.ttl = written.ttl.value_or(defaults.ttl);
+  rules.verifies = plan.traits.has(Op::verify);
+  rules.simulated = settings.mode == Mode::sim;
   for (const ParameterSpec& spec : rules.schema->parameters) {
     if (!rules.parameters.has(spec))
       rules.parameters.slots.at(spec.slot) = plan.traits.declared.slots.at(spec.slot);
@@ -103,7 +87,7 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   rules.keys = key_names(written, given.keys.value_or(1));
   settings.key_choice = read_key_choice(written.table, std::ssize(settings.rules.keys));
   settings.calls =
-      static_cast<int>(written.calls.value_or((written.exhaustive ? fewest_calls : default_calls)(settings)));
+      static_cast<int>(written.calls.value_or((plan.exhaustive ? fewest_calls : default_calls)(settings)));
 }
 
 }  // namespace lockstep::scenario

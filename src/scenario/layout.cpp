@@ -48,10 +48,11 @@ bool has_simulable_topology(const Value& root) {
 }
 
 void read_layout(const Value& root, Written& written) {
-  redis::Layout& layout = written.layout;
+  Settings& settings = written.plan.settings;
+  redis::Layout& layout = settings.layout;
   if (const Value* topology = root.find("topology")) {
     layout.topology = topology->choice<Topology>("topology");
-    if (written.mode == Mode::sim && !has_simulable_topology(root)) {
+    if (settings.mode == Mode::sim && !has_simulable_topology(root)) {
       topology->refuse(
           "the servers of the topology \"{}\" talk to each other in real time, which sim "
           "cannot repeat; {}",
@@ -66,7 +67,7 @@ void read_layout(const Value& root, Written& written) {
     layout.nodes = static_cast<int>(nodes->integer(sizes.fewest, sizes.most));
     written.nodes_given = true;
   }
-  if (layout.topology == Topology::cluster) written.prefix = default_tag(layout);
+  settings.prefix = layout.topology == Topology::cluster ? default_tag(layout) : "lockstep:";
 }
 
 std::string_view default_tag(redis::Layout layout) {
@@ -86,8 +87,8 @@ void read_server_selector(const Value& table, FaultSpec& spec) {
 
 std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written) {
   const FaultKind& kind = *spec.kind;
-  const redis::Layout& layout = written.layout;
-  const bool needs_live = kind.live_only && written.mode == Mode::sim;
+  const redis::Layout& layout = written.plan.settings.layout;
+  const bool needs_live = kind.live_only && written.plan.settings.mode == Mode::sim;
   if (!kind.topologies.empty() && !contains(kind.topologies, layout.topology)) {
     std::vector<std::string> names;
     for (const Topology topology : kind.topologies) names.push_back(fmt::format("\"{}\"", name_of(topology)));
@@ -108,10 +109,11 @@ std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written
   return std::nullopt;
 }
 
-void add_replicas_for_failover(const std::vector<FaultSpec>& faults, Written& written) {
-  if (written.layout.topology == Topology::cluster && !written.nodes_given &&
-      std::ranges::any_of(faults, is_failover))
-    written.layout.nodes = redis::fewest_replicated_cluster_nodes;
+void add_replicas_for_failover(Written& written) {
+  redis::Layout& layout = written.plan.settings.layout;
+  if (layout.topology == Topology::cluster && !written.nodes_given &&
+      std::ranges::any_of(written.plan.faults, is_failover))
+    layout.nodes = redis::fewest_replicated_cluster_nodes;
 }
 
 }  // namespace lockstep::scenario

@@ -21,6 +21,6 @@ void read_server_selector(const Value& table, FaultSpec& spec);
 std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written& written);
 
 // Left to its default, a cluster has replicas only if a failover needs them.
-void add_replicas_for_failover(const std::vector<FaultSpec>& faults, Written& written);
+void add_replicas_for_failover(Written& written);
 
 }  // namespace lockstep::scenario

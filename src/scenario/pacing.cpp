@@ -32,23 +32,23 @@ RateStep read_step(const Value& item) {
 }
 
 // Steps without a length share what the others leave of the duration.
-void fit_steps(const Value& rate, const Value* duration, Pacing& pacing) {
+void fit_steps(const Value& rate, const Value* duration, Settings& settings) {
   Duration given{};
-  for (const RateStep& step : pacing.rate) given += step.length;
-  auto open = std::ranges::count(pacing.rate, Duration(), &RateStep::length);
-  if (open == 0 && duration == nullptr) pacing.duration = given;
+  for (const RateStep& step : settings.rate) given += step.length;
+  auto open = std::ranges::count(settings.rate, Duration(), &RateStep::length);
+  if (open == 0 && duration == nullptr) settings.duration = given;
   if (given > longest_run) rate.refuse("the steps of rate may last at most {}", write_duration(longest_run));
 
-  Duration left = pacing.duration - given;
+  Duration left = settings.duration - given;
   if (open == 0 && duration != nullptr && left != 0s) {
     duration->refuse("duration is {}, but the steps of rate last {}; leave one of the two out",
-                     write_duration(pacing.duration), write_duration(given));
+                     write_duration(settings.duration), write_duration(given));
   }
   if (left < open * shortest_step) {
     rate.refuse("a duration of {} leaves no time for the steps of rate that have none of their own",
-                write_duration(pacing.duration));
+                write_duration(settings.duration));
   }
-  for (RateStep& step : pacing.rate) {
+  for (RateStep& step : settings.rate) {
     if (step.length != 0s) continue;
     assert(open > 0);
     step.length = left / open--;
@@ -58,32 +58,38 @@ void fit_steps(const Value& rate, const Value* duration, Pacing& pacing) {
 
 }  // namespace
 
-Pacing read_pacing(const Value& root, Mode mode) {
-  Pacing pacing{.duration = default_duration};
+void read_pacing(const Value& root, Settings& settings) {
+  const bool live = settings.mode == Mode::live;
   const Value* duration = root.find("duration");
-  if (duration != nullptr) pacing.duration = duration->duration(shortest_step, longest_run);
-  if (const Value* warmup = root.find("warmup")) pacing.warmup = warmup->duration(0s, 24h);
+  settings.duration = duration == nullptr ? default_duration : duration->duration(shortest_step, longest_run);
+  if (const Value* warmup = root.find("warmup")) settings.warmup = warmup->duration(0s, 24h);
   if (const Value* rate = root.find("rate")) {
     const Value::List items = rate->items();
     if (items.size() > most_steps) rate->refuse("rate may have at most {} steps", most_steps);
-    for (const Value& item : items) pacing.rate.push_back(read_step(item));
-    if (mode == Mode::live && !items.empty()) fit_steps(*rate, duration, pacing);
+    for (const Value& item : items) settings.rate.push_back(read_step(item));
+    if (live && !items.empty()) fit_steps(*rate, duration, settings);
   }
   if (const Value* least = root.find("min_iterations")) {
-    pacing.min_iterations = least->integer(0, most_iterations);
+    settings.min_iterations = least->integer(0, most_iterations);
     const Value* rate = root.find("rate");
-    if (mode == Mode::live && pacing.min_iterations > 0 && !pacing.rate.empty()) {
+    if (live && settings.min_iterations > 0 && !settings.rate.empty()) {
       if (least->from_flag || !rate->from_flag)
         least->refuse(
             "rate and duration already fix the number of iterations; leave out min_iterations or rate");
-      pacing.min_iterations = 0;
+      settings.min_iterations = 0;
     }
   }
   const Value* injections = root.find("min_injections");
-  pacing.min_injections =
+  settings.min_injections =
       injections == nullptr ? default_injections : static_cast<int>(injections->integer(0, 1000));
-  pacing.length_given = duration != nullptr || !pacing.rate.empty();
-  return mode == Mode::live ? pacing : Pacing{.duration = pacing.duration};
+  if (live) {
+    settings.open_ended = duration == nullptr && settings.rate.empty();
+    settings.duration += settings.warmup;
+  } else {
+    settings.rate.clear();
+    settings.warmup = 0s;
+    settings.min_iterations = settings.min_injections = 0;
+  }
 }
 
 KeyChoice read_key_choice(const Value& table, std::int64_t keys) {

@@ -29,7 +29,7 @@ void go_live_if_needed(Value& root, bool needs_sim);
 // For a scenario that is in sim: whether it says so of its adapters.
 bool insists_on_sim(const Value& root);
 // Reads `clients_per_process` and `sweep`.
-void read_process_keys(const Value& root, Written& written);
+void read_process_keys(const Value& root, Plan& plan);
 
 // Lays the adapter's options over the plan's, and leaves out or refuses the faults that cannot be injected
 // into it.

@@ -42,6 +42,7 @@ std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
 // A file's `duration` is for `live` and its `trials` for a plain search, so only flags count here.
 void read_search_flags(const Value& root, const Overrides& overrides, Written& written) {
   constexpr int deepest = 20;
+  Plan& plan = written.plan;
   if (overrides.exhaustive) {
     const auto depth = parse_integer(*overrides.exhaustive);
     if (!depth || *depth < 0 || *depth > deepest) {
@@ -49,12 +50,13 @@ void read_search_flags(const Value& root, const Overrides& overrides, Written& w
           fmt::format("--exhaustive {}: give the most unusual decisions in a trial, from 0 to {}",
                       *overrides.exhaustive, deepest));
     }
-    if (written.mode == Mode::live) throw InputError("--exhaustive needs repeatable trials; use --mode sim");
-    written.exhaustive = static_cast<int>(*depth);
+    if (plan.settings.mode == Mode::live)
+      throw InputError("--exhaustive needs repeatable trials; use --mode sim");
+    plan.exhaustive = static_cast<int>(*depth);
   }
-  if (written.mode == Mode::sim && root.has_from_flag("duration"))
-    written.time_budget = written.pacing.duration;
-  if ((written.exhaustive || written.time_budget) && !root.has_from_flag("trials")) written.trials.reset();
+  if (plan.settings.mode == Mode::sim && root.has_from_flag("duration"))
+    plan.time_budget = plan.settings.duration;
+  if ((plan.exhaustive || plan.time_budget) && !root.has_from_flag("trials")) written.trials.reset();
 }
 
 std::vector<fs::path> read_regressions(const Value& root, const fs::path& folder) {
@@ -115,25 +117,18 @@ void refuse_profiles(const Value& list) {
 
 struct Scenario::Parsed {
   Parsed(const Value& root, const fs::path& folder)
-      : written(read_written(root)),
-        workload_key(root.needed("workload")),
-        policy(read_policy(root, *written.workload, folder)) {
+      : written(read_written(root)), workload_key(root.needed("workload")) {
+    written.plan.policy = read_policy(root, *written.workload, folder);
     if (const Value* list = root.find("faults")) {
-      faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
-      add_replicas_for_failover(faults, written);
+      written.plan.faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
+      add_replicas_for_failover(written);
     }
   }
 
   Written written;
   Value workload_key;
-  Policy policy;
-  std::vector<std::string> open;
-  std::vector<std::string> varied;  // of a resolved scenario
-  std::vector<FaultSpec> faults;
-  std::string name;
   std::vector<RecipeSource> recipes;
   std::vector<fs::path> regressions;
-  std::vector<Threshold> thresholds;
   std::vector<Expectation> expectations;
   std::vector<std::string> notices;
 };
@@ -157,20 +152,21 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 
   auto parsed = std::make_shared<Parsed>(root, folder);
   const Workload& workload = *parsed->written.workload;
-  parsed->name = scenario_name(file);
-  parsed->open = open_keys(root, parsed->written);
+  Plan& plan = parsed->written.plan;
+  plan.scenario = scenario_name(file);
+  plan.open = open_keys(root, parsed->written);
   parsed->recipes = read_recipes(root, folder);
   parsed->regressions = read_regressions(root, folder);
-  if (const Value* gates = root.find("gates")) parsed->thresholds = read_gates(*gates, workload);
+  if (const Value* gates = root.find("gates")) plan.thresholds = read_gates(*gates, workload);
   read_search_flags(root, overrides, parsed->written);
-  parsed->notices = notices_of_idle_flags(root, parsed->written.mode);
+  parsed->notices = notices_of_idle_flags(root, plan.settings.mode);
   std::ranges::move(notices_of_stray_options(root, workload), std::back_inserter(parsed->notices));
 
   if (file_expect) parsed->expectations = read_expect(*file_expect, mentioned, workload, folder);
   if (const auto flags = flags_against_expect(overrides); !flags.empty() && !parsed->expectations.empty()) {
     parsed->expectations.clear();
     parsed->notices.push_back(
-        fmt::format("[expect] of {} is switched off by {}", parsed->name, listed(flags)));
+        fmt::format("[expect] of {} is switched off by {}", plan.scenario, listed(flags)));
   }
   if (const Value* set_expect = root.find("expect")) {
     parsed->expectations = read_expect(*set_expect, root.items_of("recipes"), workload, folder);
@@ -198,35 +194,33 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   for (const Value& entry : root.needed("tolerate").members()) refuse_profiles(entry);
 
   auto parsed = std::make_shared<Parsed>(root, fs::path());
-  parsed->name = printable(told.needed("scenario").text());
+  Plan& plan = parsed->written.plan;
+  plan.scenario = printable(told.needed("scenario").text());
   parsed->recipes = {{.name = recipes.front().text()}};
-  parsed->policy.named = read_checks(told.needed("named_checks"), *parsed->written.workload);
-  for (FaultSpec& spec : parsed->faults) spec.by_name = false;
+  plan.policy.named = read_checks(told.needed("named_checks"), *parsed->written.workload);
+  for (FaultSpec& spec : plan.faults) spec.by_name = false;
   for (const Value& index : told.needed("named_faults").items()) {
-    parsed->faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(parsed->faults) - 1))).by_name =
-        true;
+    plan.faults.at(static_cast<std::size_t>(index.integer(0, std::ssize(plan.faults) - 1))).by_name = true;
   }
 
-  for (const Value& name : told.items_of("varied")) parsed->varied.push_back(name.text());
+  for (const Value& name : told.items_of("varied")) plan.varied.push_back(name.text());
 
   Scenario restored;
   restored.parsed_ = std::move(parsed);
   return restored;
 }
 
-const std::string& Scenario::name() const { return parsed_->name; }
-Mode Scenario::mode() const { return parsed_->written.mode; }
+const std::string& Scenario::name() const { return parsed_->written.plan.scenario; }
+Mode Scenario::mode() const { return parsed_->written.plan.settings.mode; }
 const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
-const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->faults; }
+const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->written.plan.faults; }
 const std::vector<fs::path>& Scenario::regressions() const { return parsed_->regressions; }
 const std::vector<std::string>& Scenario::notices() const { return parsed_->notices; }
 
-Scenario Scenario::narrowed(std::string name, std::vector<RecipeSource> recipes,
-                            std::vector<FaultSpec> faults) const {
+Scenario Scenario::narrowed(std::string name, std::vector<FaultSpec> faults) const {
   auto parsed = std::make_shared<Parsed>(*parsed_);
-  parsed->name = std::move(name);
-  parsed->recipes = std::move(recipes);
-  parsed->faults = std::move(faults);
+  parsed->written.plan.scenario = std::move(name);
+  parsed->written.plan.faults = std::move(faults);
   Scenario narrow;
   narrow.parsed_ = std::move(parsed);
   return narrow;
@@ -247,24 +241,12 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
         "workload = \"{2}\", or choose a {0} recipe",
         written.workload->name(), recipe.name, traits.workload->name());
   }
-  Plan plan{.scenario = parsed_->name,
-            .recipe = recipe.name,
-
-            .faults = parsed_->faults,
-            .policy = parsed_->policy,
-            .expected = expected_of(parsed_->expectations, recipe, server),
-            .seed = written.seed,
-            .trials = trial_count(written, !recipe.adapter.empty()),
-            .key_template = written.key,
-            .varied = parsed_->varied,
-            .open = parsed_->open,
-            .vary = written.vary,
-            .traits = traits,
-            .time_budget = written.time_budget,
-            .default_trials = !written.trials && !written.time_budget,
-            .thresholds = parsed_->thresholds,
-            .exhaustive = written.exhaustive,
-            .sweep = written.sweep};
+  Plan plan = written.plan;
+  plan.recipe = recipe.name;
+  plan.traits = traits;
+  plan.expected = expected_of(parsed_->expectations, recipe, server);
+  plan.trials = trial_count(written, !recipe.adapter.empty());
+  plan.default_trials = !written.trials && !plan.time_budget;
 
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());

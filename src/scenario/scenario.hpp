@@ -50,9 +50,8 @@ class Scenario {
   // What the user should be told before the run, such as that a flag switched [expect] off.
   [[nodiscard]] const std::vector<std::string>& notices() const;
 
-  // The same under another name, with only these recipes and faults.
-  [[nodiscard]] Scenario narrowed(std::string name, std::vector<RecipeSource> recipes,
-                                  std::vector<FaultSpec> faults) const;
+  // The same under another name, with only these faults.
+  [[nodiscard]] Scenario narrowed(std::string name, std::vector<FaultSpec> faults) const;
 
   // It is in `sim` by default only, so an adapter that cannot be scheduled may run in `live`, under this.
   [[nodiscard]] bool may_go_live() const { return static_cast<bool>(in_real_time_); }

@@ -98,7 +98,7 @@ void refuse_stray_keys(const Value& root, const Value& table, const Workload& wo
 
 void read_vary(const Value& vary, Written& written) {
   if (!std::holds_alternative<Value::List>(vary.data)) {
-    written.vary = vary.boolean();
+    written.plan.vary = vary.boolean();
     return;
   }
   std::vector<std::string> known;
@@ -112,28 +112,30 @@ void read_vary(const Value& vary, Written& written) {
 }
 
 void read_top_level(const Value& root, Written& written) {
-  if (const Value* mode = root.find("mode")) written.mode = mode->choice<Mode>("mode");
+  Settings& settings = written.plan.settings;
+  if (const Value* mode = root.find("mode")) settings.mode = mode->choice<Mode>("mode");
   read_layout(root, written);
   text_at(root, "summary");  // only `lockstep list` shows it
-  written.prefix = text_at(root, "prefix").value_or(written.prefix);
-  written.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
+  settings.prefix = text_at(root, "prefix").value_or(settings.prefix);
+  written.plan.seed = static_cast<std::uint64_t>(integer_at(root, "seed", 0, largest_seed).value_or(1));
   written.trials = integer_at(root, "trials", 1, most_trials);
   written.clients = integer_at(root, "clients", 1, most_clients);
   written.calls = integer_at(root, "calls", 1, 2'000);
-  written.pacing = read_pacing(root, written.mode);
-  written.think = duration_at(root, "think", 0s, longest_time);
+  read_pacing(root, settings);
+  settings.think = duration_at(root, "think", 0s, longest_time);
   written.timeout = duration_at(root, "timeout", 1ms, longest_time);
-  written.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
-  if (const Value* options = root.find("options")) written.options = read_options(*options);
+  settings.settle = duration_at(root, "settle", 1ms, 10 * longest_time);
+  if (const Value* options = root.find("options")) settings.options = read_options(*options);
   if (const Value* vary = root.find("vary")) read_vary(*vary, written);
-  read_process_keys(root, written);
+  read_process_keys(root, written.plan);
 }
 
 void read_keys_and_times(const Value& table, Written& written) {
-  written.key =
+  Plan& plan = written.plan;
+  plan.key_template =
       text_at(table, "key")
-          .value_or(fmt::format("{}{}:{{n}}", default_tag(written.layout), written.workload->name()));
-  if (written.key.empty()) written.refuse("key", "the key template is empty");
+          .value_or(fmt::format("{}{}:{{n}}", default_tag(plan.settings.layout), written.workload->name()));
+  if (plan.key_template.empty()) written.refuse("key", "the key template is empty");
   written.given.keys = integer_at(table, "keys", 1, most_keys);
   written.given.keys_per_call = integer_at(table, "keys_per_call", 1, 16);
   if (written.given.keys && written.given.keys_per_call.value_or(1) > *written.given.keys) {
@@ -143,9 +145,9 @@ void read_keys_and_times(const Value& table, Written& written) {
   }
 
   written.ttl = whole_ms_at(table, "ttl", 1ms, longest_time / 2);
-  written.lease = duration_at(table, "lease", 1ms, longest_finite_lease);
+  plan.settings.rules.lease = duration_at(table, "lease", 1ms, longest_finite_lease).value_or(0s);
   written.given.wait = whole_ms_at(table, "wait", 0s, longest_time);
-  written.hold = duration_at(table, "hold", 0s, longest_time);
+  plan.settings.hold = duration_at(table, "hold", 0s, longest_time);
   written.grant_within = duration_at(table, "grant_within", 1us, longest_time);
 }
 
@@ -185,7 +187,7 @@ void read_parameters(Written& written) {
   }
   for (const ParameterSpec& spec : specs) {
     if (table.find(spec.name) != nullptr)
-      written.parameters.slots.at(spec.slot) = read_parameter(table, spec);
+      written.plan.settings.rules.parameters.slots.at(spec.slot) = read_parameter(table, spec);
   }
 }
 

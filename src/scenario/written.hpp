@@ -1,23 +1,14 @@
 #pragma once
 
 #include "scenario/value.hpp"
-#include "workload/settings.hpp"
+#include "workload/plan.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::scenario {
 
-struct Pacing {
-  std::vector<RateStep> rate;
-  Duration warmup{};
-  Duration duration{};  // after the warm-up
-  std::int64_t min_iterations = 0;
-  int min_injections = 0;
-  bool length_given = false;  // by `duration` or `rate`
-};
-
 // `rate`, `warmup`, `duration` and `min_iterations`, which must fit together. `sim` checks them, and keeps
 // `duration`.
-Pacing read_pacing(const Value& root, Mode mode);
+void read_pacing(const Value& root, Settings& settings);
 // From the workload's table.
 KeyChoice read_key_choice(const Value& table, std::int64_t keys);
 
@@ -30,29 +21,16 @@ inline constexpr std::int64_t most_trials = 1'000'000'000;
 // A scenario's settings as far as it gives them, each within its limits.
 struct Written {
   const Workload* workload = nullptr;
-  Mode mode = Mode::sim;
-  redis::Layout layout;
+  Plan plan;  // what the plans of all its recipes share; `fill_in_settings` adds the defaults
   bool nodes_given = false;
-  std::uint64_t seed = 1;
   std::optional<std::int64_t> trials, clients, calls;
-  Pacing pacing;
-  std::optional<Duration> think, timeout, settle;
-  std::string prefix = "lockstep:";
-  Option options;
-  int clients_per_process = 1;
-  bool sweep = false;
-  bool vary = true;
+  std::optional<Duration> timeout;
   std::vector<std::string> also_varied;  // keys that trials draw although the file sets them
-  // From flags alone, in `sim`:
-  std::optional<Duration> time_budget;
-  std::optional<int> exhaustive;
 
   // The rest is from the workload's table, which is kept to point at its lines.
   Value table;
-  std::string key;
   Given given;
-  std::optional<Duration> ttl, lease, hold, grant_within;
-  Parameters parameters;
+  std::optional<Duration> ttl, grant_within;
 
   // Points at that key of the workload's table, or at the table if the key was left to its default.
   [[noreturn]] void refuse(std::string_view name, std::string_view cause) const;
