@@ -59,9 +59,7 @@ class HistoryReader : boost::noncopyable {
   HistoryReader(TextSource source, Schemas schemas);
   ~HistoryReader();
 
-  std::optional<std::variant<Header, Event, SummaryLine>> next_line();
-  // The same without the summaries.
-  std::optional<std::variant<Header, Event>> next();
+  std::optional<std::variant<Header, Event, SummaryLine>> next();
 
   // Of the last header.
   [[nodiscard]] const RunContext& context() const;

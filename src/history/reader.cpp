@@ -204,7 +204,7 @@ HistoryReader::HistoryReader(TextSource source, Schemas schemas)
 
 HistoryReader::~HistoryReader() = default;
 
-std::optional<std::variant<Header, Event, SummaryLine>> HistoryReader::next_line() {
+std::optional<std::variant<Header, Event, SummaryLine>> HistoryReader::next() {
   const auto placed = [&](const BadLine& problem) {
     return fmt::format("{}:{}: {}", state_->source.name(), state_->line_number, problem.what());
   };
@@ -219,14 +219,6 @@ std::optional<std::variant<Header, Event, SummaryLine>> HistoryReader::next_line
   } catch (const BadLine& problem) {
     throw InputError(placed(problem));
   }
-}
-
-std::optional<std::variant<Header, Event>> HistoryReader::next() {
-  while (auto line = next_line()) {
-    if (auto* event = std::get_if<Event>(&*line)) return std::move(*event);
-    if (auto* header = std::get_if<Header>(&*line)) return std::move(*header);
-  }
-  return std::nullopt;
 }
 
 const RunContext& HistoryReader::context() const { return state_->context; }

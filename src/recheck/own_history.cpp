@@ -67,7 +67,7 @@ class Rechecker {
  private:
   void read() {
     linear::Budget budget(options_.limits);
-    while (auto line = reader_.next_line()) {
+    while (auto line = reader_.next()) {
       budget.spend();
       if (auto* event = std::get_if<Event>(&*line)) {
         if (auto* fault = std::get_if<FaultStart>(&event->body)) recognise(*fault);

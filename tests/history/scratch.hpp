@@ -38,8 +38,8 @@ inline std::vector<Trial> read_trials(const std::filesystem::path& path,
   while (const auto line = reader.next()) {
     if (const auto* header = std::get_if<Header>(&*line)) {
       trials.push_back({*header});
-    } else {
-      trials.back().events.push_back(std::get<Event>(*line));
+    } else if (const auto* event = std::get_if<Event>(&*line)) {
+      trials.back().events.push_back(*event);
     }
   }
   return trials;
