@@ -10,10 +10,8 @@ namespace lockstep::inline history {
 namespace {
 
 // Lists and texts go in with their lengths, so that nothing can move between neighbours unnoticed.
-class Hasher {
- public:
-  explicit Hasher(std::uint64_t state) : state_(state) {}
-  [[nodiscard]] std::uint64_t state() const { return state_; }
+struct Hasher {
+  std::uint64_t state = 0;
 
   void heading(const auto& field) { add(field); }
   void required(std::string_view /*name*/, const auto& field) { add(field); }
@@ -35,7 +33,7 @@ class Hasher {
   template <typename Scalar>
     requires std::is_integral_v<Scalar> || std::is_enum_v<Scalar>
   void add(Scalar scalar) {
-    state_ = mix(state_, static_cast<std::uint64_t>(scalar));
+    state = mix(state, static_cast<std::uint64_t>(scalar));
   }
   void add(Duration duration) { add(duration.count()); }
   void add(const Item& item) { fields::list(*this, item); }
@@ -60,20 +58,17 @@ class Hasher {
     add(list.size());
     for (const auto& element : list) add(element);
   }
-
- private:
-  std::uint64_t state_;
 };
 
 }  // namespace
 
 std::uint64_t hash_event(std::uint64_t state, const Event& event) {
-  Hasher hasher(state);
+  Hasher hasher{state};
   hasher.add(event.time);
   hasher.add(event.process);
   hasher.add(event.body.index());
   std::visit([&](const auto& body) { fields::list(hasher, body); }, event.body);
-  return hasher.state();
+  return hasher.state;
 }
 
 }  // namespace lockstep::inline history

@@ -18,7 +18,7 @@ std::string too_long() { return fmt::format("a line is longer than {} MiB", long
 }  // namespace
 
 LineSink::LineSink(std::filesystem::path path)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe")) {
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe"), std::fclose) {
   // Unbuffered, so that a forked child has nothing to write a second time.
   if (!file_ || std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0) give_up(error_text());
   if (path_.extension() != ".zst") return;

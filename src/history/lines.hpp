@@ -15,11 +15,6 @@ namespace lockstep::inline history {
 
 inline constexpr std::size_t longest_history_line = std::size_t{64} << 20U;
 
-struct StreamCloser {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  void operator()(ZSTD_CCtx* context) const { ZSTD_freeCCtx(context); }
-};
-
 // Gathers lines into blocks for a file, with zstd if its name ends in ".zst". Throws EnvironmentError.
 // Each block is whole lines and a zstd frame of its own, so a full disk leaves a file that reads to its end.
 class LineSink {
@@ -36,8 +31,8 @@ class LineSink {
   [[noreturn]] void give_up(std::string_view cause);
 
   std::filesystem::path path_;
-  std::unique_ptr<std::FILE, StreamCloser> file_;
-  std::unique_ptr<ZSTD_CCtx, StreamCloser> zstd_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{nullptr, ZSTD_freeCCtx};
   std::string plain_;
   std::string packed_;
   std::uintmax_t written_ = 0;

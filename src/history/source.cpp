@@ -21,15 +21,11 @@ bool opens_as_zstd(std::string_view bytes) {
   return bytes.starts_with("\x28\xb5\x2f\xfd") || bytes.starts_with("\x50\x2a\x4d\x18");
 }
 
-struct Closer {
-  void operator()(ZSTD_DCtx* context) const { ZSTD_freeDCtx(context); }
-};
-
 }  // namespace
 
 struct TextSource::Stream {
   std::optional<InputFile> file;  // absent if `block` is all there is
-  std::unique_ptr<ZSTD_DCtx, Closer> zstd;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{nullptr, ZSTD_freeDCtx};
   std::string block;
   std::string unpacked_block;
   ZSTD_inBuffer input{};
