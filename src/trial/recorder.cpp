@@ -15,8 +15,10 @@ constexpr std::size_t most_recent = 200'000;
 // Each reader of events goes through this many at a time, which keeps its code and data in the cache.
 constexpr std::size_t batch_size = 128;
 
+}  // namespace
+
 // Takes from the events what could not be had once they are gone.
-class Streaming {
+class Recorder::Streaming {
  public:
   explicit Streaming(TrialResult& result) : result_(result) {}
 
@@ -60,72 +62,57 @@ class Streaming {
   std::map<const CheckKind*, Violation> undrawn_;
 };
 
-}  // namespace
-
-struct Recorder::State {
-  State(Header header, const CheckSuite& checks, const Policy& policy, HistoryWriter* writer)
-      : result{.header = std::move(header)},
-        history(writer),
-        judge(result.header, checks, policy, [this](const Findings& findings) {
-          if (streaming) streaming->note_example(findings);
-        }) {}
-
-  void digest_batch() {
-    if (streaming) streaming->feed(batch);
-    for (const Event& event : batch) result.hash = hash_event(result.hash, event);
-    for (const Event& event : batch) result.tally.feed(event);
-    for (const Event& event : batch) judge.feed(event);
-    write_batch();
-  }
-
-  void write_batch() {
-    if (history != nullptr) {
-      // After an error nothing more is written, so that the history has no event twice.
-      HistoryWriter* writer = std::exchange(history, nullptr);
-      for (const Event& event : batch) writer->write(event);
-      history = writer;
-    }
-    if (!streaming) result.events = std::move(batch);
-    batch.clear();
-  }
-
-  TrialResult result;
-  HistoryWriter* history;
-  Judge judge;
-  std::vector<Event> batch;
-  std::optional<Streaming> streaming;
-};
-
 Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
                    HistoryWriter* history)
-    : state_(std::make_unique<State>(std::move(header), checks, policy, history)) {
-  TrialResult& result = state_->result;
-  result.hash = mix(0, static_cast<std::uint64_t>(result.header.trial));
-  state_->batch.reserve(2 * batch_size);
-  if (keeps == Keeps::latest) state_->streaming.emplace(result);
-  if (history != nullptr) history->begin_trial(result.header);
+    : result_{.header = std::move(header)},
+      history_(history),
+      judge_(result_.header, checks, policy, [this](const Findings& findings) {
+        if (streaming_) streaming_->note_example(findings);
+      }) {
+  result_.hash = mix(0, static_cast<std::uint64_t>(result_.header.trial));
+  batch_.reserve(2 * batch_size);
+  if (keeps == Keeps::latest) streaming_ = std::make_unique<Streaming>(result_);
+  if (history != nullptr) history->begin_trial(result_.header);
 }
 
 // A run that ends on an error leaves its history up to that point.
 Recorder::~Recorder() {
   try {
-    state_->write_batch();
+    write_batch();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to tell
   }
 }
 
 void Recorder::feed(Event&& event) {
-  state_->batch.push_back(std::move(event));
-  if (state_->streaming && state_->batch.size() == batch_size) state_->digest_batch();
+  batch_.push_back(std::move(event));
+  if (streaming_ && batch_.size() == batch_size) digest_batch();
 }
 
 TrialResult Recorder::finish() {
-  State& state = *state_;
-  state.digest_batch();
-  state.result.findings = state.judge.finish();
-  state.result.demand_exceeded = state.judge.demand_exceeded();
-  if (state.streaming) state.streaming->finish();
-  return std::move(state.result);
+  digest_batch();
+  result_.findings = judge_.finish();
+  result_.demand_exceeded = judge_.demand_exceeded();
+  if (streaming_) streaming_->finish();
+  return std::move(result_);
+}
+
+void Recorder::digest_batch() {
+  if (streaming_) streaming_->feed(batch_);
+  for (const Event& event : batch_) result_.hash = hash_event(result_.hash, event);
+  for (const Event& event : batch_) result_.tally.feed(event);
+  for (const Event& event : batch_) judge_.feed(event);
+  write_batch();
+}
+
+void Recorder::write_batch() {
+  if (history_ != nullptr) {
+    // After an error nothing more is written, so that the history has no event twice.
+    HistoryWriter* writer = std::exchange(history_, nullptr);
+    for (const Event& event : batch_) writer->write(event);
+    history_ = writer;
+  }
+  if (!streaming_) result_.events = std::move(batch_);
+  batch_.clear();
 }
 
 }  // namespace lockstep::inline trial

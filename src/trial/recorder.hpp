@@ -2,6 +2,7 @@
 
 #include <boost/core/noncopyable.hpp>
 
+#include "check/judge.hpp"
 #include "history/file.hpp"
 #include "trial/trial_result.hpp"
 
@@ -25,8 +26,16 @@ class Recorder : boost::noncopyable {
   TrialResult finish();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  class Streaming;
+
+  void digest_batch();
+  void write_batch();
+
+  TrialResult result_;
+  HistoryWriter* history_;
+  Judge judge_;
+  std::vector<Event> batch_;
+  std::unique_ptr<Streaming> streaming_;  // null if all events are kept
 };
 
 }  // namespace lockstep::inline trial
