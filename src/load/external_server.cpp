@@ -5,6 +5,7 @@
 
 #include "base/names.hpp"
 #include "load/live_trial.hpp"
+#include "os/interrupt.hpp"
 #include "redis/external/command_guard.hpp"
 #include "workload/workload.hpp"
 
@@ -56,14 +57,6 @@ std::string moved(std::string_view name, std::string_view old_prefix, const std:
 }
 
 }  // namespace
-
-void refuse_sim(const scenario::Scenario& scenario) {
-  if (scenario.mode() != Mode::sim) return;
-  throw InputError(
-      fmt::format("{}: --redis cannot be used in sim, which sets the server's clock and empties it between "
-                  "trials; pass --mode live, or leave --redis out",
-                  scenario.name()));
-}
 
 void fit_for_external(RunSpec& run_spec, const ExternalOptions& external) {
   Plan& plan = run_spec.plan;
@@ -142,6 +135,7 @@ std::optional<std::string> note_on_clock(World& world) {
   constexpr Duration allowed_by_checks = std::chrono::milliseconds(2);
   const redis::Endpoint& node = world.deployment()->nodes().front();
   try {
+    stop_if_overdue();
     redis::Socket socket(node);
     const redis::ClockReading reading = redis::read_clock(socket, node);
     const Time before = world.now();
@@ -152,6 +146,9 @@ std::optional<std::string> note_on_clock(World& world) {
     return fmt::format("the server's clock {} {} during the run, so TTLs and windows may have ended {}",
                        drift > Duration::zero() ? "gained" : "lost", show_duration(std::chrono::abs(drift)),
                        drift > Duration::zero() ? "early" : "late");
+  } catch (const Interrupted&) {
+    // The note is not worth a wait after an interrupt, nor the loss of the report.
+    return std::nullopt;
   } catch (const EnvironmentError& error) {
     // The run is over, and its verdict is worth more than this reading.
     return fmt::format("the server's clock could not be read again after the run: {}", error.what());

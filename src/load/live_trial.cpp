@@ -9,6 +9,7 @@
 #include "os/interrupt.hpp"
 #include "redis/managed/deployment.hpp"
 #include "runtime/live/live_world.hpp"
+#include "scenario/scenario.hpp"
 #include "targets/lua/lua_recipe.hpp"
 #include "targets/process/adapter.hpp"
 #include "trial/recorder.hpp"
@@ -18,11 +19,6 @@
 
 namespace lockstep::load {
 namespace {
-
-std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
-  std::vector<Stretches::Fault> faults = faults_for_stretches(plan);
-  return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
-}
 
 // The code under test in a trial in real time, be it a recipe or an adapter, and who decides that trial.
 class LiveTarget final : public Chooser {
@@ -100,16 +96,6 @@ std::unique_ptr<redis::Deployment> deploy_for(const RunSpec& spec, Plan& plan) {
   return deploy_external(*spec.external, plan);
 }
 
-// The note is not worth a wait after an interrupt, nor the loss of the report.
-void add_note_on_clock(World& world, TrialResult& result) {
-  try {
-    stop_if_overdue();
-    if (const auto note = note_on_clock(world)) result.notes.push_back(*note);
-  } catch (const Interrupted&) {
-    return;
-  }
-}
-
 }  // namespace
 
 TrialResult run_live(const RunSpec& spec, const LiveOptions& options) {
@@ -136,7 +122,7 @@ TrialResult run_live(const RunSpec& spec, const LiveOptions& options) {
   TrialResult result = recorder.finish();
   result.injected = std::move(injected);
   live_target.add_notes(result);
-  if (spec.external) add_note_on_clock(*world, result);
+  if (const auto note = spec.external ? note_on_clock(*world) : std::nullopt) result.notes.push_back(*note);
   std::ranges::move(world->deployment()->notes(), std::back_inserter(result.notes));
   return result;
 }

@@ -5,7 +5,6 @@
 #include "history/file.hpp"
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/world.hpp"
-#include "scenario/scenario.hpp"
 #include "trial/run_spec.hpp"
 #include "trial/trial_result.hpp"
 
@@ -28,8 +27,6 @@ std::int64_t connections_per_node(const Plan& plan);
 
 // Raises the limit on open files. Throws EnvironmentError, with the number needed, if that is not enough.
 void raise_file_limit_for(const Plan& plan);
-
-void refuse_sim(const scenario::Scenario& scenario);
 
 // Leaves out the faults that came through a profile and must not be injected there, with a notice. Throws
 // InputError for one that was named, and for a scenario that cannot run there.

@@ -19,7 +19,7 @@ Duration gap_between_injections(const Plan& plan) {
 
 }  // namespace
 
-std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan) {
+std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
   std::vector<Stretches::Fault> faults;
   for (std::size_t index = 0; index < plan.faults.size() && plan.settings.min_injections > 0; ++index) {
     const FaultSpec& spec = plan.faults[index];
@@ -28,7 +28,7 @@ std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan) {
     if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
     faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long});
   }
-  return faults;
+  return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
 }
 
 PacedChooser::PacedChooser(const Plan& plan, const World& world, Stretches* stretches)

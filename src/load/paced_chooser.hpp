@@ -9,8 +9,9 @@
 
 namespace lockstep::load {
 
-// The faults of the plan whose times are not fixed by a selector; none if it asks for no injections.
-std::vector<Stretches::Fault> faults_for_stretches(const Plan& plan);
+// For the faults of the plan whose times are not fixed by a selector. Null if there are none, or if it asks
+// for no injections.
+std::unique_ptr<Stretches> stretches_of(const Plan& plan);
 
 // Decides a run in real time. Faults are injected by the clock, not by the command, so that their number does
 // not depend on the load; and each spot in the recipe gets its share, however seldom it is reached.

@@ -121,8 +121,6 @@ void RecordedRun::feed(Event&& event) {
     --trial_.open_calls;
   } else if (event.as<PhaseChange>() != nullptr) {
     trial_.recovery = true;
-  } else if (event.as<Interruption>() != nullptr) {
-    report_.interrupted = true;
   } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
     ++injected_[trial_.faults[start->id] = start->name];
   } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {

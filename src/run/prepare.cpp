@@ -154,7 +154,13 @@ std::vector<RunSpec> prepare(const std::vector<Scenario>& scenarios,
 
 std::vector<RunSpec> prepare_external(const std::vector<Scenario>& scenarios,
                                       const ExternalOptions& external) {
-  for (const Scenario& scenario : scenarios) load::refuse_sim(scenario);
+  for (const Scenario& scenario : scenarios) {
+    if (scenario.mode() != Mode::sim) continue;
+    throw InputError(
+        fmt::format("{}: --redis cannot be used in sim, which sets the server's clock and empties it between "
+                    "trials; pass --mode live, or leave --redis out",
+                    scenario.name()));
+  }
   const redis::Endpoint host = redis::reach(external.access.host);
   const redis::Access access{host, external.access.allow_unconfined};
   const std::vector<Entry> entries = entries_of(scenarios, {.external = access});

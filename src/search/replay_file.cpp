@@ -17,8 +17,7 @@ constexpr std::size_t largest_replay = std::size_t{64} << 20U;
 
 // JSON holds only UTF-8, and a Lua file may hold anything.
 Json bytes_to_json(const std::string& bytes) {
-  Json text = bytes;
-  if (Json::parse(text.dump(-1, ' ', false, Json::error_handler_t::replace)) == text) return text;
+  if (is_utf8(bytes)) return bytes;
   return std::vector<std::uint8_t>(bytes.begin(), bytes.end());
 }
 
