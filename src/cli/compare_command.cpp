@@ -6,6 +6,7 @@
 #include "cli/run_flags.hpp"
 #include "compare/compare.hpp"
 #include "report/columns.hpp"
+#include "run/prepare.hpp"
 
 namespace lockstep::cli {
 namespace {

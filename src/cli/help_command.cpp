@@ -42,15 +42,6 @@ The manual is in {}
                      printable((installation_root() / "share/lockstep/docs").string()));
 }
 
-std::string help_of(const Subcommand& subcommand) {
-  std::string examples;
-  for (const Example& example : subcommand.examples)
-    examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
-  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name,
-                     subcommand.operands, subcommand.flags.empty() ? "" : " [FLAG...]",
-                     subcommand.description, examples, flags_help(subcommand.flags));
-}
-
 Subcommand help_command() {
   return {.name = "help",
           .summary = "Show a subcommand's flags and examples",

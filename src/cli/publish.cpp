@@ -67,12 +67,6 @@ void append_step_summary(const Shown& report, const fs::path& folder) {
              stderr);
 }
 
-OutFolder::Forms forms_of(const Shown& report, const std::string& json, const fs::path& folder) {
-  return {{"junit.xml", junit_of(report, folder)},
-          {"summary.md", summary_of(report, folder, largest_summary)},
-          {"report.html", report::report_html(json, folder)}};
-}
-
 void show(const Shown& report, const fs::path& folder) {
   const auto painter = report::Painter::for_stdout();
   print("\n" + (report.comparison
@@ -83,8 +77,11 @@ void show(const Shown& report, const fs::path& folder) {
                          report.shard->index, report.shard->count));
 }
 
-// The files come first, since the terminal's reader may keep us waiting.
-void deliver(const Shown& report, const OutFolder::Forms& forms, OutFolder& out) {
+// Adds the other forms to those given. The files come first, since the terminal's reader may keep us waiting.
+void deliver(const Shown& report, const std::string& json, OutFolder::Forms forms, OutFolder& out) {
+  forms["junit.xml"] = junit_of(report, out.path());
+  forms["summary.md"] = summary_of(report, out.path(), largest_summary);
+  forms["report.html"] = report::report_html(json, out.path());
   promise_orderly_end();
 
   try {
@@ -118,16 +115,13 @@ std::optional<Baseline> baseline_of(const Flags& flags) {
 }
 
 void draw_forms(const report::Report& report, const std::string& json, OutFolder& out) {
-  const Shown shown(report);
-  deliver(shown, forms_of(shown, json, out.path()), out);
+  deliver(Shown(report), json, {}, out);
 }
 
 Exit publish(const report::Report& report, OutFolder& out) {
   const std::string json = report::report_json(report);
   const Shown shown(report);
-  OutFolder::Forms forms = forms_of(shown, json, out.path());
-  forms.emplace("report.json", json);
-  deliver(shown, forms, out);
+  deliver(shown, json, {{"report.json", json}}, out);
   append_step_summary(shown, out.path());
   const bool cut_short = shown.comparison ? shown.comparison->interrupted
                                           : std::ranges::any_of(report.runs, &RunReport::interrupted);

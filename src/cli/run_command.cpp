@@ -7,18 +7,12 @@
 #include "cli/run_flags.hpp"
 #include "os/interrupt.hpp"
 #include "report/columns.hpp"
+#include "run/prepare.hpp"
 
 namespace lockstep::cli {
 namespace {
 
 using scenario::Scenario;
-
-std::vector<Scenario> load_scenarios(const Flags& flags) {
-  std::vector<Scenario> scenarios;
-  for (const auto& file : scenario_files(flags, "run"))
-    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
-  return scenarios;
-}
 
 // One of them would inherit the other's known violations.
 void refuse_same_names(const std::vector<RunSpec>& specs) {
@@ -44,8 +38,13 @@ void mark_interrupted(RunReport& last, std::int64_t left_out) {
 
 Exit perform_run(const Flags& flags) {
   run::RunOptions options = run_options(flags);
-  const std::vector<Scenario> scenarios = load_scenarios(flags);
-  const std::vector<RunSpec> specs = prepare_runs(flags, scenarios);
+  std::vector<Scenario> scenarios;
+  for (const auto& file : scenario_files(flags, "run"))
+    scenarios.push_back(Scenario::load(file, overrides_of(flags)));
+  const std::optional<ExternalOptions> external = external_options_of(flags);
+  const Arguments servers = flags.has("server") ? flags.values("server") : Arguments{"redis-server"};
+  const std::vector<RunSpec> specs =
+      external ? run::prepare_external(scenarios, *external) : run::prepare(scenarios, servers);
   if (options.shard) refuse_unshardable(flags, scenarios);
   if (options.baseline) refuse_same_names(specs);
   OutFolder out(out_path(flags));

@@ -145,10 +145,4 @@ std::optional<ExternalOptions> external_options_of(const Flags& flags) {
                          flags.has("allow-server-faults")};
 }
 
-std::vector<RunSpec> prepare_runs(const Flags& flags, const std::vector<scenario::Scenario>& scenarios) {
-  if (const std::optional<ExternalOptions> external = external_options_of(flags))
-    return run::prepare_external(scenarios, *external);
-  return run::prepare(scenarios, flags.has("server") ? flags.values("server") : Arguments{"redis-server"});
-}
-
 }  // namespace lockstep::cli

@@ -3,7 +3,6 @@
 #include "cli/out_folder.hpp"
 #include "cli/subcommands.hpp"
 #include "report/json.hpp"
-#include "run/prepare.hpp"
 #include "run/run.hpp"
 #include "scenario/scenario.hpp"
 
@@ -29,8 +28,5 @@ void refuse_unshardable(const Flags& flags, const std::vector<scenario::Scenario
 
 // Nothing without --redis. It makes no connection. Throws InputError.
 std::optional<ExternalOptions> external_options_of(const Flags& flags);
-
-// Every recipe of every scenario, on the servers that --server or --redis names.
-std::vector<RunSpec> prepare_runs(const Flags& flags, const std::vector<scenario::Scenario>& scenarios);
 
 }  // namespace lockstep::cli

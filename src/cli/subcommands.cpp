@@ -1,10 +1,10 @@
 #include "cli/subcommands.hpp"
 
 #include <cstdio>
-#include <sstream>
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
+#include <fmt/ostream.h>
 
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -64,10 +64,13 @@ const Subcommand& subcommand_named(const std::string& name) {
   throw InputError("unknown subcommand \"" + name + "\"" + advice);
 }
 
-std::string flags_help(const std::vector<Flag>& known) {
-  std::ostringstream help;
-  help << described(known);
-  return help.str();
+std::string help_of(const Subcommand& subcommand) {
+  std::string examples;
+  for (const Example& example : subcommand.examples)
+    examples += fmt::format("  # {}\n  lockstep {}\n", example.purpose, example.arguments);
+  return fmt::format("Usage: lockstep {} {}{}\n\n{}\n\nExamples:\n{}\n{}", subcommand.name,
+                     subcommand.operands, subcommand.flags.empty() ? "" : " [FLAG...]",
+                     subcommand.description, examples, fmt::streamed(described(subcommand.flags)));
 }
 
 Flags::Flags(const Arguments& arguments, const Subcommand& subcommand) {

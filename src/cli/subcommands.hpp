@@ -85,9 +85,6 @@ Enum choice_named(const std::string& typed, std::string_view complaint) {
   throw InputError(fmt::format("{} \"{}\"{}", complaint, typed, suggestion(typed, all_names<Enum>())));
 }
 
-// The table of these flags and --help.
-std::string flags_help(const std::vector<Flag>& known);
-
 // To standard output. A reader that has gone is no error.
 void print(std::string_view text);
 void print_line(std::string_view text, report::Color color = report::Color::plain);
