@@ -17,21 +17,14 @@ std::string escaped(std::string inert_text) {
   return inert_text;
 }
 
-struct CaseCounts {
-  void add(const Suite& suite, Duration its_time) {
-    for (const Case& each : suite.cases) ++by_state[each.state];
-    tests += suite.cases.size();
-    elapsed += its_time;
-  }
-  std::string attributes() {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests,
-                       by_state[State::failed], by_state[State::inconclusive], in_seconds(elapsed));
-  }
+std::ptrdiff_t count(const std::vector<Case>& cases, State state) {
+  return std::ranges::count(cases, state, &Case::state);
+}
 
-  std::map<State, int> by_state;
-  std::size_t tests = 0;
-  Duration elapsed{};
-};
+std::string totals_of(const std::vector<Case>& cases, Duration elapsed) {
+  return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", cases.size(),
+                     count(cases, State::failed), count(cases, State::inconclusive), in_seconds(elapsed));
+}
 
 // Some readers show only the message and some only the text, so the text repeats it.
 std::string outcome_xml(const Case& each, const std::string& setting) {
@@ -60,11 +53,9 @@ std::string properties_xml(const RunReport& run) {
 
 std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& properties,
                       const std::string& setting) {
-  CaseCounts counts;
-  counts.add(suite, elapsed);
   std::string xml = fmt::format("  <testsuite name=\"{}: {}\" skipped=\"{}\" ", escaped(suite.scenario),
-                                escaped(suite.subject), counts.by_state[State::skipped]);
-  xml += counts.attributes() + ">\n" + properties;
+                                escaped(suite.subject), count(suite.cases, State::skipped));
+  xml += totals_of(suite.cases, elapsed) + ">\n" + properties;
   for (const Case& each : suite.cases) {
     // GitLab ignores a suite's name and time, so the cases carry both.
     const Duration time = &each == suite.cases.data() ? elapsed : Duration{};
@@ -76,33 +67,33 @@ std::string suite_xml(const Suite& suite, Duration elapsed, const std::string& p
   return xml + "  </testsuite>\n";
 }
 
-std::string document(CaseCounts counts, const std::string& body) {
+std::string document(const std::vector<Case>& cases, Duration elapsed, const std::string& body) {
   // The schema of Jenkins's xUnit plugin allows no `skipped` on the root.
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"lockstep\" {}>\n{}</testsuites>\n",
-      counts.attributes(), body);
+      totals_of(cases, elapsed), body);
 }
 
 }  // namespace
 
 std::string junit_xml(const std::vector<RunReport>& runs, const std::filesystem::path& folder) {
   const std::vector<Suite> suites = suites_of(runs, folder);
-  CaseCounts counts;
+  std::vector<Case> cases;
+  Duration elapsed{};
   std::string body;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const RunReport& run = runs[index];
     const std::string setting =
         fmt::format("({}, {}, seed {}, {})", run.mode, run.server, run.seed, counted(run.trials, "trial"));
-    counts.add(suites[index], run.elapsed);
+    std::ranges::copy(suites[index].cases, std::back_inserter(cases));
+    elapsed += run.elapsed;
     body += suite_xml(suites[index], run.elapsed, properties_xml(run), setting);
   }
-  return document(counts, body);
+  return document(cases, elapsed, body);
 }
 
 std::string junit_xml(const Suite& suite, Duration elapsed) {
-  CaseCounts counts;
-  counts.add(suite, elapsed);
-  return document(counts, suite_xml(suite, elapsed, "", ""));
+  return document(suite.cases, elapsed, suite_xml(suite, elapsed, "", ""));
 }
 
 }  // namespace lockstep::report
