@@ -174,12 +174,11 @@ Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) 
     if (check.result == Result::violated)
       (check.decisive() ? survival.broken : survival.tolerated).push_back(check.name);
   }
-  const bool injected = std::ranges::any_of(run.faults, [](const auto& fault) { return fault.second > 0; });
   if (!survival.broken.empty()) {
     survival.outcome = Survival::Outcome::broken;
   } else if (run.verdict != Verdict::pass) {
     survival.reason = joined(run.reasons, "; ");
-  } else if (must_inject && !injected) {
+  } else if (must_inject && run.faults_injected() == 0) {
     survival.reason = "the fault was never injected";
   } else {
     survival.outcome = survival.tolerated.empty() ? Survival::Outcome::held : Survival::Outcome::tolerated;

@@ -136,7 +136,7 @@ class StoryWriter {
     // load.
     const bool loads = exchange.words.front() == "SCRIPT" && exchange.reply.size() == quoted_sha_size;
     if ((loads || exchange.words.front() == "EVAL") && drop_script_miss(event.process) && loads) return;
-    const std::string op(exchange.background ? "task" : name_of(calls_.at(exchange.call).call->op));
+    const std::string op(exchange.background ? "task" : name_of(span.call->op));
     const std::string node = exchange.node == 0 ? "" : fmt::format("node {}: ", exchange.node);
     draft({StoryLine::Kind::command, event.time, event.process, op, node + show_command(exchange.words),
            exchange.reply},
@@ -197,7 +197,8 @@ class StoryWriter {
   }
 
   void add(const Event& event, const Lost& /*lost*/) {
-    if (in_window(event) && involved_.contains(event.process)) note(event, "notices that its lock is gone");
+    const bool in_window = event.time >= violation_.since && event.time <= violation_.at;
+    if (in_window && involved_.contains(event.process)) note(event, "notices that its lock is gone");
   }
 
   void add(const Event& event, const Stall& stall) {
@@ -207,10 +208,6 @@ class StoryWriter {
   }
 
   void add(const Event& /*event*/, const auto& /*body*/) {}
-
-  [[nodiscard]] bool in_window(const Event& event) const {
-    return event.time >= violation_.since && event.time <= violation_.at;
-  }
 
   void note(const Event& event, std::string text) {
     draft({StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, false);

@@ -78,9 +78,7 @@ void read_server_selector(const Value& table, FaultSpec& spec) {
   if (const Value* how = table.find("how")) {
     const std::vector<std::string> ways(spec.kind->ways.begin(), spec.kind->ways.end());
     if (ways.empty()) how->refuse("{} works in only one way, so it takes no how", spec.kind->name);
-    const std::string way = name_meant(how->text(), ways);
-    if (!contains(ways, way)) how->refuse_unknown("way", way, ways);
-    spec.how = way;
+    spec.how = ways.at(how->choice("way", ways));
   }
   if (const Value* nodes = table.find("nodes")) read_nodes(*nodes, spec);
 }

@@ -80,7 +80,6 @@ std::string advice_for(const std::string& argument) {
 }
 
 }  // namespace
-namespace fs = std::filesystem;
 
 fs::path file_named(const std::string& name, const Value& place, const fs::path& folder) {
   const fs::path file = place.from_flag ? fs::path(name) : folder / name;
