@@ -51,7 +51,7 @@ class Actor : boost::noncopyable {
   Gate running;  // closed: none of its code runs
   Duration clock_offset{};
   bool dead = false;
-  // Once it has set this, an actor may be freed. Whoever can refer to it after its crash keeps a tether.
+  // Once it has set this, an actor may be freed. Whoever can refer to it after its crash has a KeepAlive.
   bool disposable = false;
   using KeepAlive = std::shared_ptr<const void>;
   const KeepAlive keep_alive = std::make_shared<char>();

@@ -175,7 +175,7 @@ struct Adapter::State {
       SimLaunch process = simulation->start(static_cast<int>(processes.size()));
       return processes.emplace_back(std::make_shared<SimProcess>(pool, std::move(process), seed | 1U));
     }
-    // Or a soak with crashes would gather them without end. The recovery phase keeps no tether on its
+    // Or a soak with crashes would gather them without end. The recovery phase has no KeepAlive for its
     // probers.
     if (background->context != nullptr && !background->context->recovering()) {
       std::erase_if(processes, [&](const auto& process) {
