@@ -227,6 +227,7 @@ CheckKind progress(OneAtATime one_at_a_time) {
   return {.name = "progress",
           .summary = "Every call ends, and once the faults have ended every probe is served",
           .required_by_default = true,
+          .liveness = true,
           .make = [one_at_a_time](CheckContext context) {
             return std::make_unique<Progress>(context, one_at_a_time(context.header.rules));
           }};

@@ -30,12 +30,17 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
   TrialResult smallest =
       search::shrink(runner, failure, check.name, check.decisive()).value_or(TrialResult());
   if (smallest.events.empty() || interrupt_signal() != 0) return smallest;
-  const bool lost_tolerance =
-      check.tolerated == check.violations && smallest.findings_of(check.name)->untolerated();
-  // That would fail the run, so it must not come of how `sim` saves time.
-  if (lost_tolerance && search::needs_confirmation(runner.plan(), *smallest.findings_of(check.name)->kind) &&
-      !search::run_punctually(runner, smallest).findings_of(check.name)->untolerated())
-    return failure;
+  const auto breaks = [&](const TrialResult& result) {
+    return result.findings_of(check.name)->untolerated();
+  };
+  const bool full_speed = smallest.findings_of(check.name)->kind->judges_waiting();
+  const bool lost_tolerance = check.tolerated == check.violations;
+  // What fails the run must not come of how `sim` saves time. Nor may its replay, once the code is fixed.
+  if (check.required && breaks(smallest) && (full_speed || (lost_tolerance && runner.plan().adapter))) {
+    smallest = search::run_punctually(runner, smallest, full_speed);
+    if (!breaks(smallest) && !lost_tolerance) smallest = search::run_punctually(runner, failure, full_speed);
+    if (!breaks(smallest)) return failure;
+  }
   smallest.difference = search::difference_of_rerun(runner, smallest);
   return smallest;
 }

@@ -26,9 +26,9 @@ return {
 
 
 class SlowedPolls(ProgramTest):
-    def run_lock(self, recipe, status):
+    def run_lock(self, recipe, status, starter="waiting-lock", trials=10):
         self.write("mine.lua", recipe)
-        ran = self.lockstep("run", "waiting-lock", "--recipe", "./mine.lua", "--faults", "none", "--trials", "10",
+        ran = self.lockstep("run", starter, "--recipe", "./mine.lua", "--faults", "none", "--trials", str(trials),
                             "--history", "all")
         self.assert_status(ran, status)
         return self.report()["runs"][0]
@@ -41,3 +41,20 @@ class SlowedPolls(ProgramTest):
     def test_a_long_back_off_after_many_polls_still_is(self):
         run = self.run_lock(HEARTBEAT.replace("c:sleep(50)", "c:sleep(waited < 5000 and 50 or 20000)"), 1)
         self.assertTrue(run["checks"]["prompt-grant"]["fails"])
+
+        replay = "lockstep-out/" + run["checks"]["prompt-grant"]["witness"]["replay"]
+        self.write("fixed.lua", HEARTBEAT)
+        self.assert_status(self.lockstep("replay", replay), 1)
+        self.assert_status(self.lockstep("replay", replay, "--recipe", "./fixed.lua"), 0)
+
+    def test_one_that_blocks_does_not_hang(self):
+        blocking = HEARTBEAT.replace("waits = true,", "").replace("c:now() - started < lock.wait_ms", "true")
+        self.assertEqual(self.run_lock(blocking, 0, "lock", 3)["checks"]["progress"]["result"], "held")
+
+    def test_two_holders_count_even_if_only_a_slow_waiter_brings_them_about(self):
+        stealing = HEARTBEAT.replace('c:call("SET", place, 1, "PX", 100)', """
+          if not c:call("SET", place, 1, "PX", 100, "GET") and waited > lock.ttl_ms then
+            c:call("SET", lock.key, lock.token, "PX", lock.ttl_ms)
+            return { lease_ms = waited + lock.ttl_ms }
+          end""")
+        self.assertTrue(self.run_lock(stealing, 1, trials=3)["checks"]["lease-exclusion"]["fails"])
