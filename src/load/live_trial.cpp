@@ -54,7 +54,7 @@ class LiveTarget final : public Chooser {
       if (sweep_) sweep_->reach(context, point);
     };
     Target& target = adapter_ ? static_cast<Target&>(*adapter_) : recipe_.value();
-    auto injected = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get());
+    auto injected = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get()).injected;
     if (const auto shortfall = paced_.shortfall(world_.now()))
       record({world_.now(), Process::harness, Doubt{*shortfall}});
     return injected;

@@ -9,6 +9,7 @@
 #include "run/prepare.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "search/confirmation.hpp"
 #include "search/determinism_check.hpp"
 #include "search/search.hpp"
 #include "search/search_chooser.hpp"
@@ -171,7 +172,7 @@ class Run {
                             [&](search::TrialRunner& runner, std::int64_t own) {
                               const std::int64_t trial = own * shard_.count + shard_.index - 1;
                               search::SearchChooser chooser(plan_, trial);
-                              return runner.run(trial, chooser);
+                              return search::sample_full_speed(runner, runner.run(trial, chooser));
                             });
     while (auto result = workers.next()) {
       if (!take(std::move(*result))) break;
@@ -185,8 +186,7 @@ class Run {
 
   // False if the run should stop here.
   bool take(TrialResult trial) {
-    std::optional<TrialResult> punctual = determinism_.replacement_for(trial);
-    const bool replaced = punctual.has_value();
+    std::optional<TrialResult> punctual = confirmation_.replacement_for(trial);
     const auto result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
     const bool example = totals_.add(result);
     // Every shard keeps a trial, for its summary to follow.
@@ -199,7 +199,7 @@ class Run {
     if (!result->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", result->header.trial, result->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = report::timeline_json(result->events);
-    if (interrupt_signal() == 0 && !replaced) determinism_.consider(*result, report_);
+    if (interrupt_signal() == 0) determinism_.consider(*result, report_);
 
     const double time_used =
         plan_.time_budget ? std::chrono::duration<double>(Clock::now() - start_) / *plan_.time_budget : 0;
@@ -246,6 +246,7 @@ class Run {
   std::string name_;
   Totals totals_;
   search::DeterminismCheck determinism_;
+  search::Confirmation confirmation_{spec_};
   RunReport report_;
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();

@@ -6,6 +6,7 @@
 #include "os/interrupt.hpp"
 #include "report/witness.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "search/confirmation.hpp"
 #include "search/determinism_check.hpp"
 #include "search/search.hpp"
 #include "search/workers.hpp"

@@ -80,44 +80,9 @@ void note_difference(const std::string& difference, RunReport& report) {
   report.notes.push_back("it does not repeat, so its digest and replays may vary: " + difference);
 }
 
-TrialResult run_punctually(TrialRunner& runner, const TrialResult& result, bool full_speed) {
-  Decisions decisions = result.decisions;
-  decisions.push_back({{}, std::string(topics::punctual.name), 1});
-  if (full_speed) decisions.push_back({{}, std::string(topics::full_speed.name), 1});
-  Scripted chooser(decisions);
-  return runner.run(result.header.trial, chooser);
-}
-
-std::optional<TrialResult> DeterminismCheck::replacement_for(const TrialResult& result) {
-  std::optional<TrialResult> punctual = spec_.plan.adapter ? refutation_of(result, false) : std::nullopt;
-  std::optional<TrialResult> faster = refutation_of(punctual ? *punctual : result, true);
-  return faster ? std::move(faster) : std::move(punctual);
-}
-
-std::optional<TrialResult> DeterminismCheck::refutation_of(const TrialResult& result, bool full_speed) {
-  std::set<std::string_view>& confirmed = full_speed ? confirmed_at_full_speed_ : confirmed_;
-  std::vector<std::string_view> doubted;
-  for (const Findings& findings : result.findings) {
-    const CheckKind& check = *findings.kind;
-    if (!findings.untolerated() || !contains(spec_.plan.policy.required, check.name)) continue;
-    // A slowed poll is only a delay, which excuses nothing else, so such a trial must stay.
-    if (full_speed && !check.judges_waiting()) return std::nullopt;
-    if (!confirmed.contains(check.name)) doubted.push_back(check.name);
-  }
-  if (doubted.empty()) return std::nullopt;
-  if (!runner_) runner_.emplace(spec_);
-  TrialResult again = run_punctually(*runner_, result, full_speed);
-  const auto recurs = [&](std::string_view check) { return again.findings_of(check)->untolerated(); };
-  std::ranges::copy_if(doubted, std::inserter(confirmed, confirmed.end()), recurs);
-  if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
-  // So that the digest does not depend on which trials came before, as in a shard.
-  again.hash = result.hash;
-  return again;
-}
-
 void DeterminismCheck::consider(const TrialResult& result, RunReport& report) {
   constexpr std::int64_t one_in = 40;
-  if (considered_++ % one_in != 0 || !report.difference.empty()) return;
+  if (result.replaces || considered_++ % one_in != 0 || !report.difference.empty()) return;
   if (!runner_) runner_.emplace(spec_);
   const std::optional<std::string> difference = difference_of_rerun(*runner_, result);
   ++report.reruns;

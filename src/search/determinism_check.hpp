@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 
 #include "search/trial_runner.hpp"
 #include "verdict/result.hpp"
@@ -21,10 +20,6 @@ std::vector<std::string> unused_decisions(const Decisions& decisions, const Tria
 std::optional<std::string> difference_of_rerun(TrialRunner& runner, const TrialResult& result);
 void note_difference(const std::string& difference, RunReport& report);
 
-// To save time, `sim` fires an adapter's idle timers late, and slows polls. This is the same trial with those
-// timers on time, and if `full_speed`, with no poll slowed.
-TrialResult run_punctually(TrialRunner& runner, const TrialResult& result, bool full_speed);
-
 // Proves that trials repeat, by running a few in every hundred again. It has a server of its own, because
 // the order of SCAN or SMEMBERS differs only from one server process to the next.
 class DeterminismCheck {
@@ -32,16 +27,11 @@ class DeterminismCheck {
   explicit DeterminismCheck(const RunSpec& spec) : spec_(spec) {}
 
   void consider(const TrialResult& result, RunReport& report);
-  // For a trial with a violation that does not recur when it runs punctually: that run.
-  std::optional<TrialResult> replacement_for(const TrialResult& result);
 
  private:
-  std::optional<TrialResult> refutation_of(const TrialResult& result, bool full_speed);
-
   const RunSpec& spec_;
   std::optional<TrialRunner> runner_;
   std::int64_t considered_ = 0;
-  std::set<std::string_view> confirmed_, confirmed_at_full_speed_;  // checks
 };
 
 }  // namespace lockstep::search

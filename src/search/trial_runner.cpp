@@ -40,11 +40,12 @@ TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser) {
   // What the target spares is never asked, so that no chooser counts on the answer.
   FunctionChooser sparing(
       [&](const Question& question) { return target->spares(question) ? 0 : recording.choose(question); });
-  auto injected =
+  TrialCounts counts =
       run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
 
   TrialResult result = recorder.finish();
-  result.injected = std::move(injected);
+  result.injected = std::move(counts.injected);
+  result.skipped_steps = counts.skipped_steps;
   result.clients = plan.settings.clients;
   if (varied) std::tie(result.varied, result.drawn_settings) = std::tie(varied->names, varied->settings);
   if (const auto note = target->note()) result.notes.push_back(*note);

@@ -7,10 +7,9 @@
 
 namespace lockstep::inline trial {
 
-std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
-                                    const std::function<void(Event&&)>& record,
-                                    const std::function<void(TrialContext&, const Point&)>& foresee,
-                                    Stretches* stretches) {
+TrialCounts run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
+                      const std::function<void(Event&&)>& record,
+                      const std::function<void(TrialContext&, const Point&)>& foresee, Stretches* stretches) {
   Injector injector(plan.faults);
   TrialContext::Hooks hooks{.record = [&](Event&& event) {
     target.observe(event);
@@ -32,7 +31,7 @@ std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& 
     context.record(Process::harness, Interruption{});
   }
   if (const auto doubt = target.doubt()) record({world.now(), Process::harness, *doubt});
-  return injector.injected();
+  return {injector.injected(), context.skipped_steps};
 }
 
 void blaming_recipe(const Target& target, const std::function<void()>& work) {

@@ -16,12 +16,17 @@ class Stretches;
 
 namespace lockstep::inline trial {
 
-// Runs one trial of the plan in a world that has begun it. Returns how often each of the plan's faults was
-// injected. `foresee` is shown each point before the faults are.
-std::vector<std::int64_t> run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
-                                    const std::function<void(Event&&)>& record,
-                                    const std::function<void(TrialContext&, const Point&)>& foresee = {},
-                                    Stretches* stretches = nullptr);
+struct TrialCounts {
+  std::vector<std::int64_t> injected;  // by the plan's faults
+  std::int64_t skipped_steps = 0;      // as in TrialContext
+};
+
+// Runs one trial of the plan in a world that has begun it. `foresee` is shown each point before the faults
+// are.
+TrialCounts run_trial(World& world, Chooser& chooser, const Plan& plan, Target& target,
+                      const std::function<void(Event&&)>& record,
+                      const std::function<void(TrialContext&, const Point&)>& foresee = {},
+                      Stretches* stretches = nullptr);
 
 // Runs it, and puts the recipe's name before an InputError that lacks it.
 void blaming_recipe(const Target& target, const std::function<void()>& work);

@@ -19,6 +19,7 @@ struct TrialResult {
 
   // In `sim`:
   int clients = 0;
+  std::int64_t skipped_steps = 0;           // by slowing its polls
   std::vector<std::string> varied;          // the settings that it drew: their names,
   std::vector<std::string> drawn_settings;  // and their keys and values
   Decisions decisions;
@@ -27,6 +28,8 @@ struct TrialResult {
   // A regression, or a witness that is no longer tolerated once shrunk: judged with the others, but no part
   // of the digest or the counts.
   bool uncounted = false;
+  // It counts in place of the same trial with slowed polls or late timers, and has the hash of that one.
+  bool replaces = false;
   std::optional<std::string> difference;  // of a witness: how it went otherwise when it was run again
   std::vector<Asked> asked;               // only from run_listening
   // In `live`, where events are not kept: each example's story and picture, by check.

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from lockstep import Adapter, Grant, serve
 
+OTHERS_WAIT = "return #redis.call('KEYS', 'place:*') - redis.call('EXISTS', KEYS[1])"
 UNLOCK = """if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 redis.call('DEL', KEYS[1]) redis.call('PUBLISH', 'free', '') redis.call('LPUSH', 'freed', '') return 1"""
 # Forks of one snapshot would share this.
@@ -55,7 +56,7 @@ async def start(init):
     await pool.call("SELECT", options.get("database", 0))
     drawn = await pool.call(*options["at_init"]) if "at_init" in options else ""
 
-    async def wait():
+    async def wait(deadline):
         if options["wait"] == "poll":
             await asyncio.sleep(0.001)
         elif options["wait"] == "heartbeat":
@@ -65,6 +66,13 @@ async def start(init):
                 await pool.call("SET", f"place:{PROCESS}", 1, "PX", 400)
                 await asyncio.sleep(0.2)
                 placed = await pool.call("EXISTS", f"place:{PROCESS}")
+        elif options["wait"] == "yield":
+            # A bug: it lets every other waiter go first, and so do they.
+            others = True
+            while others and time.monotonic() < deadline:
+                await pool.call("SET", f"place:{PROCESS}", 1, "PX", 300)
+                await asyncio.sleep(0.2)
+                others = await pool.call("EVAL", OTHERS_WAIT, 1, f"place:{PROCESS}")
         elif options["wait"] == "block":
             await pool.call("BLPOP", "freed", 1)
         else:
@@ -101,7 +109,7 @@ async def start(init):
                 await asyncio.sleep(0.001)
             if "wait" not in options or time.monotonic() >= deadline:
                 return False
-            await wait()
+            await wait(deadline)
 
     def close():
         for _, writer in pool.idle:

@@ -133,6 +133,11 @@ class Processes(AdapterTest):
                                   "options.wait = 'heartbeat'")
         self.assertEqual(run["checks"]["prompt-grant"]["result"], "held")
 
+    def test_a_deadlock_that_slowed_polls_would_end_is_found(self):
+        run = self.run_adapter(1, "trials = 60\nclients = 3\ncalls = 1\nvary = false\nrequire = ['prompt-grant']\n"
+                                  "options.wait = 'yield'\nlock = { wait = '30s', hold = '5s' }", "--fail-fast")
+        self.assertTrue(run["checks"]["prompt-grant"]["fails"])
+
     def test_one_that_counts_its_many_tries_does_not_hang(self):
         run = self.run_adapter(3, "trials = 1\nclients = 1\ncalls = 1\noptions.tries = 1500")
         self.assertEqual(run["checks"]["progress"]["result"], "held")

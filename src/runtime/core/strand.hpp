@@ -32,11 +32,12 @@ class PendingCall {
 // spin lock would need 100,000 commands to get through a 30 s TTL.
 struct StepPace {
   // How long the next step is to take.
-  Duration step(const TrialContext& context, Duration wanted, bool background, bool fault_free);
+  Duration step(TrialContext& context, Duration wanted, bool background, bool fault_free);
 
   int steps_per_time_scale = 100;  // at its slowest, while the calls of the trial still end
   int steps = 0;
-  Duration slowed{};  // in all
+  Duration slowed{};     // in all
+  Duration mean_step{};  // at full speed
 };
 
 // One thread of a client's control: a call in flight, or a background task.

@@ -62,11 +62,12 @@ class TrialContext : boost::noncopyable {
   int faults_running = 0;
   int fixed_faults_running = 0;  // apart from those: the ones whose selector has an `nth` or a `chance`
   Duration longest_fault{};
-  bool full_speed = false;  // `sim` slows no call or task for its many steps
-  bool overdue = false;     // the calls in flight look as if they will never end
-  int undelivered = 0;      // requests of calls that may yet run
-  int lingering = 0;        // ended calls whose commands may yet run
-  Signal drained;           // either of those fell to 0
+  std::int64_t skipped_steps = 0;  // about how many more its polls would have taken at full speed
+  bool full_speed = false;         // `sim` slows no call or task for its many steps
+  bool overdue = false;            // the calls in flight look as if they will never end
+  int undelivered = 0;             // requests of calls that may yet run
+  int lingering = 0;               // ended calls whose commands may yet run
+  Signal drained;                  // either of those fell to 0
 
  private:
   struct Root;

@@ -112,6 +112,8 @@ Task<> SimProcess::take_step(bool by_timer) {
   co_await background_.sleep(0s);
   cause_ = nullptr;
   const bool acted = commands > commands_before;
+  if (by_timer && acted && background_.context != nullptr)
+    background_.context->skipped_steps += slack_.polls_skipped(now, timer);
   if (by_timer) slack_.note_timer(now, timer, acted);
   if (!by_timer) slack_.note_input(now);
   for (ProcessClient* member : members) {

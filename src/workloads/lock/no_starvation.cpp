@@ -136,7 +136,7 @@ class NoStarvation final : public CheckBase, public Tracking<Takers>, private Ta
   PerKey<Lock> locks_;
   FaultHits hits_;
   bool shared_ = rules_[shared];
-  bool waits_ = false;
+  bool waits_ = rules_[waits];
   bool tested_ = false;
 };
 

@@ -1,0 +1,71 @@
+#include "search/confirmation.hpp"
+
+#include "base/hash.hpp"
+
+namespace lockstep::search {
+namespace {
+
+bool fails(const Plan& plan, const TrialResult& result) {
+  return std::ranges::any_of(result.findings, [&](const Findings& findings) {
+    return findings.untolerated() && contains(plan.policy.required, findings.kind->name);
+  });
+}
+
+TrialResult in_place_of(const TrialResult& original, TrialResult rerun) {
+  // So that the digest does not depend on which trials came before, as in a shard.
+  rerun.hash = original.hash;
+  rerun.replaces = true;
+  return rerun;
+}
+
+}  // namespace
+
+TrialResult run_punctually(TrialRunner& runner, const TrialResult& result, bool full_speed) {
+  Decisions decisions = result.decisions;
+  decisions.push_back({{}, std::string(topics::punctual.name), 1});
+  if (full_speed) decisions.push_back({{}, std::string(topics::full_speed.name), 1});
+  Scripted chooser(decisions);
+  return runner.run(result.header.trial, chooser);
+}
+
+TrialResult sample_full_speed(TrialRunner& runner, TrialResult result) {
+  // On average this adds at most half to the commands of a run, and no trial outgrows the memory.
+  constexpr double highest_share = 0.1;
+  constexpr double added_commands = 0.5;
+  constexpr std::int64_t most_skipped = 200'000;
+  if (result.skipped_steps == 0 || result.skipped_steps > most_skipped || fails(runner.plan(), result))
+    return result;
+  const auto commands = static_cast<double>(result.tally.commands);
+  const double share = added_commands * commands / (commands + static_cast<double>(result.skipped_steps));
+  const std::uint64_t seed = mix(runner.plan().seed, static_cast<std::uint64_t>(result.header.trial));
+  if (unit_fraction(seed) >= std::min(share, highest_share)) return result;
+  TrialResult faster = run_punctually(runner, result, true);
+  return fails(runner.plan(), faster) ? in_place_of(result, std::move(faster)) : std::move(result);
+}
+
+std::optional<TrialResult> Confirmation::replacement_for(const TrialResult& result) {
+  std::optional<TrialResult> punctual = spec_.plan.adapter ? refutation_of(result, false) : std::nullopt;
+  std::optional<TrialResult> faster = refutation_of(punctual ? *punctual : result, true);
+  return faster ? std::move(faster) : std::move(punctual);
+}
+
+std::optional<TrialResult> Confirmation::refutation_of(const TrialResult& result, bool full_speed) {
+  std::set<std::string_view>& confirmed = full_speed ? confirmed_at_full_speed_ : confirmed_;
+  std::vector<std::string_view> doubted;
+  for (const Findings& findings : result.findings) {
+    const CheckKind& check = *findings.kind;
+    if (!findings.untolerated() || !contains(spec_.plan.policy.required, check.name)) continue;
+    // A slowed poll is only a delay, which excuses nothing else, so such a trial must stay.
+    if (full_speed && !check.judges_waiting()) return std::nullopt;
+    if (!confirmed.contains(check.name)) doubted.push_back(check.name);
+  }
+  if (doubted.empty()) return std::nullopt;
+  if (!runner_) runner_.emplace(spec_);
+  TrialResult again = run_punctually(*runner_, result, full_speed);
+  const auto recurs = [&](std::string_view check) { return again.findings_of(check)->untolerated(); };
+  std::ranges::copy_if(doubted, std::inserter(confirmed, confirmed.end()), recurs);
+  if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
+  return in_place_of(result, std::move(again));
+}
+
+}  // namespace lockstep::search
