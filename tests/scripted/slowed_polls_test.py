@@ -60,5 +60,6 @@ class SlowedPolls(ProgramTest):
         self.assertTrue(self.run_lock(stealing, 1, trials=3)["checks"]["lease-exclusion"]["fails"])
 
     def test_a_deadlock_that_lasts_only_while_places_do_is_found(self):
-        polite = HEARTBEAT.replace("redis.call('EXISTS', KEYS[2]) == 1", "#redis.call('KEYS', KEYS[1] .. ':place:*') < 2")
+        polite = HEARTBEAT.replace("redis.call('EXISTS', KEYS[2]) == 1",
+                                   "#redis.call('KEYS', KEYS[1] .. ':place:*') < 2")
         self.assertTrue(self.run_lock(polite, 1, trials=100)["checks"]["prompt-grant"]["fails"])
