@@ -38,6 +38,7 @@ struct Violation {
   // If it has any, a fault that only costs time must have cost one of these holders enough of it.
   std::vector<Overrun> overruns;
   bool stall_explains = false;  // whatever the Timing of its check
+  bool of_waiting = false;      // as all are whose check has Timing::timely_waits
 };
 
 enum class Result : std::uint8_t { held, violated, unknown, skipped };
@@ -100,14 +101,10 @@ struct CheckKind {
   bool required_by_default = false;
   // It judges what a sound run may never show, such as a refusal. Unless it is named, that is no gap.
   bool may_lack_evidence = false;
-  bool liveness = false;  // it asks that something happens in the end
   Timing timing = Timing::any;
   std::function<std::unique_ptr<Check>(CheckContext)> make;
   // Adds a violation's damage, and whatever else only this check can show, to its picture.
   void (*draw)(const Scene&, Picture&) = nullptr;
-
-  // Sound code may break such a check if `sim` slows its polls.
-  [[nodiscard]] bool judges_waiting() const { return liveness || timing == Timing::timely_waits; }
 };
 
 // Of a call that has items: the first one's.

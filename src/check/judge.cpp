@@ -72,6 +72,8 @@ void Judge::note(Running& running, Violation violation) {
   const bool better_example = !findings.example || (!tolerated && !findings.untolerated());
   ++findings.violations;
   if (tolerated) ++findings.tolerated;
+  if (!tolerated && !violation.of_waiting && findings.kind->timing != Timing::timely_waits)
+    findings.only_waiting = false;
   if (!better_example) return;
   findings.example = std::move(violation);
   if (on_example_) on_example_(findings);

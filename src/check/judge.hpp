@@ -17,6 +17,9 @@ struct Findings {
   // The first violation that is not tolerated; failing that, the first.
   std::optional<Violation> example;
   std::int64_t example_trial = 0;
+  // Of one trial: those that are not tolerated are all of waiting, which slowed polls can cause in sound
+  // code.
+  bool only_waiting = true;
 
   [[nodiscard]] bool untolerated() const { return violations > tolerated; }
   // Adds other trials'. Returns whether its example took the place of ours.

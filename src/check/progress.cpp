@@ -183,6 +183,7 @@ class Progress final : public CheckBase {
             keys.empty() ? "" : " of " + keys_text(rules_, keys), show_time(done.started),
             show_duration(event.time - done.started)));
     Party::of(event, done).join(violation);
+    violation.of_waiting = true;
     context_.report(std::move(violation));
   }
 
@@ -227,7 +228,6 @@ CheckKind progress(OneAtATime one_at_a_time) {
   return {.name = "progress",
           .summary = "Every call ends, and once the faults have ended every probe is served",
           .required_by_default = true,
-          .liveness = true,
           .make = [one_at_a_time](CheckContext context) {
             return std::make_unique<Progress>(context, one_at_a_time(context.header.rules));
           }};

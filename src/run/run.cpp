@@ -187,6 +187,11 @@ class Run {
   // False if the run should stop here.
   bool take(TrialResult trial) {
     std::optional<TrialResult> punctual = confirmation_.replacement_for(trial);
+    if (punctual && !std::exchange(noted_rerun_, true)) {
+      report_.notes.push_back(fmt::format(
+          "trial {} is the first that ran again, because slowed polls or late timers broke a check",
+          trial.header.trial));
+    }
     const auto result = std::make_shared<const TrialResult>(std::move(punctual).value_or(std::move(trial)));
     const bool example = totals_.add(result);
     // Every shard keeps a trial, for its summary to follow.
@@ -252,6 +257,7 @@ class Run {
   Clock::time_point start_ = Clock::now();
   int stuck_trials_ = 0;
   bool noted_ = false;
+  bool noted_rerun_ = false;
 };
 
 // Shards of one run agree in this, whatever their machines and folders.

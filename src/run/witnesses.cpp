@@ -34,11 +34,13 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
   const auto breaks = [&](const TrialResult& result) {
     return result.findings_of(check.name)->untolerated();
   };
-  const bool full_speed = smallest.findings_of(check.name)->kind->judges_waiting();
+  const bool full_speed = smallest.findings_of(check.name)->only_waiting;
   const bool lost_tolerance = check.tolerated == check.violations;
   // What fails the run must not come of how `sim` saves time. Nor may its replay, once the code is fixed.
   if (check.required && breaks(smallest) && (full_speed || (lost_tolerance && runner.plan().adapter))) {
+    std::vector<Asked> asked = std::move(smallest.asked);
     smallest = search::run_punctually(runner, smallest, full_speed);
+    smallest.asked = std::move(asked);
     if (!breaks(smallest) && !lost_tolerance) smallest = search::run_punctually(runner, failure, full_speed);
     if (!breaks(smallest)) return failure;
   }

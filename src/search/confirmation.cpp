@@ -29,7 +29,7 @@ TrialResult run_punctually(TrialRunner& runner, const TrialResult& result, bool 
 }
 
 TrialResult sample_full_speed(TrialRunner& runner, TrialResult result) {
-  // On average this adds at most half to the commands of a run, and no trial outgrows the memory.
+  // On average this adds at most half to the commands of a run. A trial's events are all in memory.
   constexpr double highest_share = 0.1;
   constexpr double added_commands = 0.5;
   constexpr std::int64_t most_skipped = 200'000;
@@ -44,8 +44,10 @@ TrialResult sample_full_speed(TrialRunner& runner, TrialResult result) {
 }
 
 std::optional<TrialResult> Confirmation::replacement_for(const TrialResult& result) {
+  if (result.replaces) return std::nullopt;
   std::optional<TrialResult> punctual = spec_.plan.adapter ? refutation_of(result, false) : std::nullopt;
-  std::optional<TrialResult> faster = refutation_of(punctual ? *punctual : result, true);
+  const TrialResult& trial = punctual ? *punctual : result;
+  std::optional<TrialResult> faster = trial.skipped_steps > 0 ? refutation_of(trial, true) : std::nullopt;
   return faster ? std::move(faster) : std::move(punctual);
 }
 
@@ -56,7 +58,7 @@ std::optional<TrialResult> Confirmation::refutation_of(const TrialResult& result
     const CheckKind& check = *findings.kind;
     if (!findings.untolerated() || !contains(spec_.plan.policy.required, check.name)) continue;
     // A slowed poll is only a delay, which excuses nothing else, so such a trial must stay.
-    if (full_speed && !check.judges_waiting()) return std::nullopt;
+    if (full_speed && !findings.only_waiting) return std::nullopt;
     if (!confirmed.contains(check.name)) doubted.push_back(check.name);
   }
   if (doubted.empty()) return std::nullopt;

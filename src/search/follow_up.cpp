@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "search/confirmation.hpp"
 #include "search/search.hpp"
 #include "search/search_chooser.hpp"
 #include "search/workers.hpp"
@@ -30,7 +31,7 @@ void add_fixed_settings(const Plan& plan, const TrialResult& failure,
 bool passes(const RunSpec& spec, std::int64_t trials, int jobs) {
   Workers workers(spec, jobs, trials, [&](TrialRunner& runner, std::int64_t trial) {
     SearchChooser chooser(spec.plan, trial);
-    return runner.run(trial, chooser);
+    return sample_full_speed(runner, runner.run(trial, chooser));
   });
   Totals totals(spec.plan);
   while (auto result = workers.next()) {
@@ -109,7 +110,9 @@ std::optional<TrialResult> find_other_cause(const RunSpec& spec, const TrialResu
   }
   if (!failure) return std::nullopt;
   TrialRunner runner(spec);
-  return shrink(runner, *failure, check);
+  std::optional<TrialResult> other = shrink(runner, *failure, check);
+  if (other && other->findings_of(check)->only_waiting) other = run_punctually(runner, *other, true);
+  return other && other->findings_of(check)->untolerated() ? std::move(other) : std::nullopt;
 }
 
 }  // namespace lockstep::search

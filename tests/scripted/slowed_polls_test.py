@@ -36,6 +36,7 @@ class SlowedPolls(ProgramTest):
     def test_a_short_heartbeat_is_no_lost_wake_up(self):
         run = self.run_lock(HEARTBEAT, 0)
         self.assertEqual(run["checks"]["prompt-grant"]["result"], "held")
+        self.assertIn("slowed polls", " ".join(run["notes"]))
         self.assert_status(self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again"), 0)
 
     def test_a_long_back_off_after_many_polls_still_is(self):
@@ -63,3 +64,9 @@ class SlowedPolls(ProgramTest):
         polite = HEARTBEAT.replace("redis.call('EXISTS', KEYS[2]) == 1",
                                    "#redis.call('KEYS', KEYS[1] .. ':place:*') < 2")
         self.assertTrue(self.run_lock(polite, 1, trials=100)["checks"]["prompt-grant"]["fails"])
+
+    def test_a_key_that_a_slow_waiter_leaks_counts(self):
+        leaking = HEARTBEAT.replace("c:sleep(50)", """
+          c:sleep(50)
+          if c:call("EXISTS", place) == 0 and waited > 20000 then c:call("SET", lock.key, 1) end""")
+        self.assertTrue(self.run_lock(leaking, 1)["checks"]["progress"]["fails"])

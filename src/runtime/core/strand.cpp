@@ -45,7 +45,8 @@ Duration StepPace::step(TrialContext& context, Duration wanted, bool background,
   const Duration length =
       std::max(wanted, context.rules.time_scale() / per_time_scale * excess / steps_to_slowest);
   slowed += length - wanted;
-  context.skipped_steps += (length - wanted) / mean_step;
+  if (length > wanted)
+    context.skipped_steps += 1 + ((length - wanted) / std::max(mean_step, context.world.hop()));
   return length;
 }
 

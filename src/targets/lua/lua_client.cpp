@@ -237,7 +237,7 @@ LuaClient::JobId LuaClient::spawn(Job& parent) {
   const auto job = std::make_shared<Job>(context_, *this, parent.pending, label);
   job->background = true;
   job->fault_free = process == Process::harness;
-  job->pace.steps = parent.background ? parent.pace.steps : 0;
+  if (parent.background) job->pace = {.steps = parent.pace.steps, .mean_step = parent.pace.mean_step};
   job->thread = sandbox_.new_thread();
   lua_xmove(from, job->thread.state, 1);
   const JobId id = ++last_id_;

@@ -79,7 +79,8 @@ Task<> SimProcess::drive() {
     } else {
       const bool unslowed = std::ranges::any_of(members, [&](const ProcessClient* member) {
         const ProcessClient::Job& job = member->job;
-        return background_.context->full_speed || (job.running && job.fault_free && job.call->wait);
+        const TrialContext& context = *background_.context;
+        return (context.full_speed && !context.overdue) || (job.running && job.fault_free && job.call->wait);
       });
       auto [earliest, latest] = slack_.window(next_timer(), world.now(), unslowed ? 0s : longest_pause());
       if (pool.punctual || unslowed) latest = earliest;

@@ -31,9 +31,8 @@ class TimerSlack {
 
   // About how many polls were left out by firing this one only now.
   [[nodiscard]] std::int64_t polls_skipped(Time now, Time timer) const {
-    return polls_ < punctual_polls
-               ? 0
-               : (now - timer) / std::max<Duration>(timer - last_poll_, std::chrono::milliseconds(1));
+    if (polls_ < punctual_polls || now == timer) return 0;
+    return 1 + ((now - timer) / std::max<Duration>(timer - last_poll_, std::chrono::milliseconds(1)));
   }
 
   // After a step for the timer that was due at `timer`. `acted`: it sent a command.
