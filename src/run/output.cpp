@@ -76,6 +76,9 @@ HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& s
 }
 
 void HistoryKeeper::keep(const TrialResult& result) {
+  // A digest is a sum, so with this the history gives the run's.
+  if (result.replaced_hash && !result.uncounted)
+    left_out_.evidence.digest += *result.replaced_hash - result.hash;
   writer_.describe({facts_, result.uncounted});
   writer_.begin_trial(result.header);
   for (const Event& event : result.events) writer_.write(event);

@@ -12,9 +12,7 @@ bool fails(const Plan& plan, const TrialResult& result) {
 }
 
 TrialResult in_place_of(const TrialResult& original, TrialResult rerun) {
-  // So that the digest does not depend on which trials came before, as in a shard.
-  rerun.hash = original.hash;
-  rerun.replaces = true;
+  rerun.replaced_hash = original.replaced_hash.value_or(original.hash);
   return rerun;
 }
 
@@ -44,7 +42,7 @@ TrialResult sample_full_speed(TrialRunner& runner, TrialResult result) {
 }
 
 std::optional<TrialResult> Confirmation::replacement_for(const TrialResult& result) {
-  if (result.replaces) return std::nullopt;
+  if (result.replaced_hash) return std::nullopt;
   std::optional<TrialResult> punctual = spec_.plan.adapter ? refutation_of(result, false) : std::nullopt;
   const TrialResult& trial = punctual ? *punctual : result;
   std::optional<TrialResult> faster = trial.skipped_steps > 0 ? refutation_of(trial, true) : std::nullopt;

@@ -82,7 +82,7 @@ void note_difference(const std::string& difference, RunReport& report) {
 
 void DeterminismCheck::consider(const TrialResult& result, RunReport& report) {
   constexpr std::int64_t one_in = 40;
-  if (result.replaces || considered_++ % one_in != 0 || !report.difference.empty()) return;
+  if (considered_++ % one_in != 0 || !report.difference.empty()) return;
   if (!runner_) runner_.emplace(spec_);
   const std::optional<std::string> difference = difference_of_rerun(*runner_, result);
   ++report.reruns;

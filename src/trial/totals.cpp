@@ -35,7 +35,7 @@ bool Totals::add(const std::shared_ptr<const TrialResult>& result) {
     findings.example_trial = result->uncounted ? -1 : result->header.trial;
   if (!result->uncounted) {
     shown.trials = 1;
-    shown.digest = result->hash;
+    shown.digest = result->replaced_hash.value_or(result->hash);
     shown.tally = result->tally;
     shown.demand_exceeded = result->demand_exceeded;
     for (const std::int64_t count : result->injected) shown.injections.push_back({.count = count});

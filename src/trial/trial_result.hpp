@@ -28,8 +28,9 @@ struct TrialResult {
   // A regression, or a witness that is no longer tolerated once shrunk: judged with the others, but no part
   // of the digest or the counts.
   bool uncounted = false;
-  // It counts in place of the same trial with slowed polls or late timers, and has the hash of that one.
-  bool replaces = false;
+  // The hash of the run with slowed polls or late timers that this one counts in place of. The digest takes
+  // that, so as not to depend on which trials came before, as in a shard.
+  std::optional<std::uint64_t> replaced_hash;
   std::optional<std::string> difference;  // of a witness: how it went otherwise when it was run again
   std::vector<Asked> asked;               // only from run_listening
   // In `live`, where events are not kept: each example's story and picture, by check.

@@ -38,6 +38,7 @@ class SlowedPolls(ProgramTest):
         self.assertEqual(run["checks"]["prompt-grant"]["result"], "held")
         self.assertIn("slowed polls", " ".join(run["notes"]))
         self.assert_status(self.lockstep("check", f"lockstep-out/{run['history']}", "--out", "again"), 0)
+        self.assertEqual(self.report("again")["runs"][0]["digest"], run["digest"])
 
     def test_a_long_back_off_after_many_polls_still_is(self):
         run = self.run_lock(HEARTBEAT.replace("c:sleep(50)", "c:sleep(waited < 5000 and 50 or 20000)"), 1)
