@@ -2,14 +2,9 @@
 
 #include <map>
 
-#include "history/event.hpp"
 #include "os/interrupt.hpp"
-#include "redis/external/command_guard.hpp"
-#include "redis/protocol/commands.hpp"
-#include "runtime/core/server_connection.hpp"
-#include "runtime/live/event_loops.hpp"
 #include "runtime/live/heartbeat.hpp"
-#include "runtime/live/live_fleet.hpp"
+#include "runtime/live/live_connection.hpp"
 
 namespace lockstep::live {
 namespace {
@@ -30,86 +25,6 @@ class LiveWatch final : public Watch, private Poller::Listener {
   Poller& poller_;
   int descriptor_;
   Signal& ready_;
-};
-
-// A connection over a real socket, which keeps to what the deployment allows.
-class LiveConnection final : public ServerConnection, private AsyncSocket::Receiver {
- public:
-  LiveConnection(EventLoops& loops, std::size_t loop, LiveFleet& fleet, int node, User user, Signal& changed)
-      : ServerConnection(changed), loops_(loops), loop_(loop), fleet_(fleet), node_(node), user_(user) {
-    open();
-  }
-
-  [[nodiscard]] bool accepts() const override { return !was_reset_ || !awaits_reply(); }
-
-  void hang_up() override {
-    if (!std::exchange(hung_up_, true)) handle_->finish_sending();
-  }
-
- private:
-  void open() {
-    redis::Endpoint endpoint = fleet_.endpoint(node_);
-    if (node_ < fleet_.size()) endpoint = fleet_.deployment.for_clients(std::move(endpoint));
-    handle_ = user_ == User::library ? loops_.open_direct(endpoint, *this)
-                                     : loops_.open_socket(loop_, endpoint, *this);
-  }
-
-  std::optional<redis::Reply> intercept(const redis::Command& command) override {
-    return fleet_.deployment.intercept(command);
-  }
-
-  void transmit(const redis::Command& command) override {
-    // RESET logs a connection out, and otherwise leaves it as good as new.
-    if (std::exchange(was_reset_, command.size() == 1 && redis::command_name(command) == "RESET")) open();
-    const std::optional<redis::Command> substitute = fleet_.deployment.substitute(command, node_);
-    handle_->send(substitute ? *substitute : command);
-  }
-
-  // A library may stop reading, and then the server must feel that, not this process's memory.
-  void note_backlog(std::size_t bytes) override {
-    constexpr std::size_t most_unread = std::size_t{1} << 20U;
-    if (user_ == User::library) handle_->pause(bytes > most_unread);
-  }
-
-  // Few recipes look at each result of EXEC, and a denial that nobody has seen is not caught.
-  void raise_denial_in(redis::Reply& results) const {
-    const auto denial = std::ranges::find_if(results.elements, [](const redis::Reply& result) {
-      return result.is_error() && redis::is_denial(result.text);
-    });
-    if (denial != results.elements.end() && awaits_reply() && redis::command_name(*oldest()) == "EXEC" &&
-        !fleet_.deployment.key_prefix().empty())
-      results = redis::Reply(*denial);
-  }
-
-  void on_frame(redis::Frame frame) override {
-    if (user_ == User::recipe) raise_denial_in(frame.reply);
-    if (frame.reply.is_error()) {
-      const redis::Command command = awaits_reply() ? *oldest() : redis::Command{""};
-      if (user_ == User::recipe || (awaits_reply() && !is_housekeeping(redis::command_name(command))))
-        fleet_.deployment.check_error(command, frame.reply, node_);
-    }
-    accept(std::move(frame));
-  }
-
-  // A replica that has restarted no longer knows the run's user.
-  void on_refused(const redis::Reply& error) override {
-    const bool replica = node_ >= fleet_.deployment.essential_nodes() && node_ < fleet_.size();
-    if (user_ == User::recipe || !replica) throw redis::refused_connection(error);
-  }
-
-  void on_closed() override {
-    if (user_ == User::recipe && !hung_up_ && !fleet_.silenced(node_)) fleet_.deployment.check_alive(node_);
-    mark_broken();
-  }
-
-  EventLoops& loops_;
-  std::size_t loop_;
-  LiveFleet& fleet_;
-  int node_;
-  User user_;
-  std::unique_ptr<SocketHandle> handle_;
-  bool was_reset_ = false;
-  bool hung_up_ = false;
 };
 
 class LiveWorld final : public World {

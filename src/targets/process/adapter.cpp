@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "targets/lua/lua_recipe.hpp"
-#include "targets/process/adapter_process.hpp"
+#include "targets/process/adapter_client.hpp"
 #include "targets/process/live_process.hpp"
 #include "targets/process/sim_process.hpp"
 #include "workload/workload.hpp"
@@ -31,119 +31,6 @@ lua::RecipeFiles stand_in_for(const RecipeTraits& traits) {
   }
   return {.name = traits.file, .text = text + " }"};
 }
-
-// A client whose calls an adapter's process makes.
-class AdapterClient final : public ProcessClient {
- public:
-  // `stand_in` makes the harness's calls that the adapter does not.
-  AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
-                const ClientOptions& client_options, std::unique_ptr<Client> stand_in)
-      : ProcessClient(client_options.process),
-        process_(std::move(process)),
-        context_(context),
-        stand_in_(std::move(stand_in)) {
-    process_->join(*this);
-  }
-
-  Task<> await_start() override { return process_->await_start(); }
-
-  Task<Complete> perform(Request request) override {
-    const Op op = request.call.op;
-    const bool left_to_us = stand_in_ && op->use == OpSpec::Use::harness && !process_->pool.traits.has(op);
-    return left_to_us ? stand_in_->perform(std::move(request)) : ask_adapter(std::move(request));
-  }
-
-  void give_up() override {
-    if (stand_in_) stand_in_->give_up();
-    if (!job.running || job.response) return;
-    job.abandoned = Cause::stuck;
-    changed.notify();
-  }
-
-  // Restarting would cost seconds, so it is for the adapter's `setup` to forget.
-  void forget() override {}
-
-  void crash() override { process_->kill(); }
-  void cancel() override { process_->cancel(*this); }
-  void suspend() override { process_->suspend(); }
-  void resume() override { process_->resume(); }
-  [[nodiscard]] bool reconnects() const override { return true; }
-  bool skew(Duration offset) override { return process_->skew(offset); }
-  Gate& way_to(int node) override { return process_->ways[node]; }
-
-  [[nodiscard]] std::vector<Process> process_peers() const override {
-    std::vector<Process> others;
-    for (const ProcessClient* member : process_->members) {
-      if (member != this) others.push_back(member->process);
-    }
-    return others;
-  }
-
- private:
-  Task<Complete> ask_adapter(Request request) {
-    const auto pending = std::make_shared<PendingCall>(context_, process, request.call);
-    const Call& call = request.call;
-    Complete result{.call = call};
-    // Before the adapter can have read the request, so no lease that counts from here is too long.
-    result.started = context_.record(process, Invoke{call});
-    if (call.op->hold == OpSpec::Hold::opens && call.subject != hold.token)
-      hold = {call.subject, subject_text(call.op, call.subject), result.started};
-    job = {.call = std::make_shared<const Call>(call),
-           .subject = call.subject == 0 || call.op->subject_prefix.empty()
-                          ? ""
-                          : subject_text(call.op, call.subject),
-           .label = request.label,
-           .fault_free = request.fault_free,
-           .running = true,
-           .abandoned = dead ? Cause::crash : Cause::none};
-    const std::int64_t commands_before = process_->commands;
-    if (!dead) process_->ask(*this);
-    while (job.abandoned == Cause::none && (!job.response || running.closed()))
-      co_await context_.wait(job.response ? running.opened : changed);
-    job.running = false;
-    if (call.wait) result.slowed = job.pace.slowed;
-
-    conclude(result, process_->commands > commands_before);
-    process_->cover_leftovers(*this, pending,
-                              result.outcome == Outcome::info && result.cause != Cause::server);
-    result.lingers = pending->end();
-    context_.record(process, result);
-    co_return result;
-  }
-
-  void conclude(Complete& result, bool sent_commands) {
-    if (job.abandoned == Cause::stuck) {
-      process_->refuse_if_hung(job);
-      // It could not be asked again while that call goes on.
-      process_->kill();
-    }
-    if (job.abandoned != Cause::none || !job.response) {
-      result.outcome = Outcome::info;
-      result.cause = job.abandoned;
-      result.detail = process_->ending();
-      return;
-    }
-    try {
-      read_result(*job.response, result);
-    } catch (const BadMessage& error) {
-      process_->refuse(error.what());
-    }
-    if (result.outcome == Outcome::info) process_->check_uncaught(result.detail, job.denial, result.cause);
-    if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
-    if (result.call.op == Op::setup) return;
-    ++process_->counts.answered;
-    process_->pool.has_answered = true;
-    // A library may have fetched ahead of time what it hands out.
-    const Op op = result.call.op;
-    if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject) return;
-    ++process_->counts.served;
-    if (sent_commands) ++process_->counts.served_by_redis;
-  }
-
-  std::shared_ptr<AdapterProcess> process_;
-  TrialContext& context_;
-  std::unique_ptr<Client> stand_in_;
-};
 
 // What some processes did, as far as it shows whether they used the proxy.
 struct ProxyUse {
