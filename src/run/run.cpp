@@ -125,7 +125,7 @@ class Run {
     std::string note =
         fmt::format("regression {}: {} is {}", regression.file, regression.check,
                     findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
-    if (!contains(plan_.policy.required, regression.check)) note += "; this scenario does not require it";
+    if (!plan_.requires_check(regression.check)) note += "; this scenario does not require it";
     if (!unused.empty()) note += "; no longer applies: " + listed(unused);
     report_.notes.push_back(std::move(note));
   }

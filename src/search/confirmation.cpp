@@ -7,7 +7,7 @@ namespace {
 
 bool fails(const Plan& plan, const TrialResult& result) {
   return std::ranges::any_of(result.findings, [&](const Findings& findings) {
-    return findings.untolerated() && contains(plan.policy.required, findings.kind->name);
+    return findings.untolerated() && plan.requires_check(findings.kind->name);
   });
 }
 
@@ -53,11 +53,11 @@ std::optional<TrialResult> Confirmation::refutation_of(const TrialResult& result
   std::set<std::string_view>& confirmed = full_speed ? confirmed_at_full_speed_ : confirmed_;
   std::vector<std::string_view> doubted;
   for (const Findings& findings : result.findings) {
-    const CheckKind& check = *findings.kind;
-    if (!findings.untolerated() || !contains(spec_.plan.policy.required, check.name)) continue;
+    const std::string_view check = findings.kind->name;
+    if (!findings.untolerated() || !spec_.plan.requires_check(check)) continue;
     // A slowed poll is only a delay, which excuses nothing else, so such a trial must stay.
     if (full_speed && !findings.only_waiting) return std::nullopt;
-    if (!confirmed.contains(check.name)) doubted.push_back(check.name);
+    if (!confirmed.contains(check)) doubted.push_back(check);
   }
   if (doubted.empty()) return std::nullopt;
   if (!runner_) runner_.emplace(spec_);

@@ -49,8 +49,8 @@ inline constexpr Topic leave{"leave", Nature::absence};
 inline constexpr Topic start{"start", Nature::absence};
 inline constexpr Topic think{"think", Nature::pause};
 inline constexpr Topic hold{"hold", Nature::pause};
-// Only the confirmation of a violation says these: an adapter's idle timers are never late; no poll is
-// slowed.
+// A search never draws these; only a rerun and its replay file say them. With the first, an adapter's idle
+// timers are never late. With the second, no poll is slowed.
 inline constexpr Topic punctual{"punctual-timers", Nature::input};
 inline constexpr Topic full_speed{"full-speed", Nature::input};
 inline constexpr Topic lag{"lag", Nature::lag};

@@ -34,13 +34,14 @@ Task<> Strand::until_running() {
 }
 
 Duration StepPace::step(TrialContext& context, Duration wanted, bool background, bool fault_free) {
+  if (!context.world.simulated()) return wanted;
   constexpr int steps_at_full_speed = 64;
   constexpr int steps_to_slowest = 32;
   // Bulk work for the harness, such as filling a list with tokens, keeps its speed for far longer.
   const int free_steps = fault_free || context.full_speed ? 100'000 : steps_at_full_speed;
   const int excess = std::min(++steps - free_steps, steps_to_slowest);
   mean_step += (std::max(wanted, 2 * context.world.hop()) - mean_step) / steps;
-  if (excess <= 0 || !context.world.simulated()) return wanted;
+  if (excess <= 0) return wanted;
   const int per_time_scale = context.overdue && !background ? 10 : steps_per_time_scale;
   const Duration length =
       std::max(wanted, context.rules.time_scale() / per_time_scale * excess / steps_to_slowest);
