@@ -11,3 +11,8 @@ end
 
 -- An application's scripts run inside the server.
 files["examples/*/app"] = { std = "lua51", read_globals = { "redis", "KEYS", "ARGV" } }
+
+-- A workload's functions have fixed parameters too.
+local workload = { read_globals = { "same", "show" }, unused_args = false }
+files["workloads"] = workload
+files["**/*.workload.lua"] = workload

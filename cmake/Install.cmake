@@ -4,7 +4,7 @@ set(data share/lockstep)
 
 # A build has the same layout, by links into the checkout.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${data}")
-foreach(folder lua scenarios faults reports templates docs adapters)
+foreach(folder lua workloads scenarios faults reports templates docs adapters)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${data}/${folder}" SYMBOLIC)
 endforeach()
 
@@ -22,7 +22,7 @@ install(TARGETS clock_shim DESTINATION lib/lockstep
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 file(GLOB_RECURSE built_in_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     lua/*.lua scenarios/*.toml faults/*.toml templates/*.lua templates/*.yml templates/adapters/*)
+     lua/*.lua workloads/*.lua scenarios/*.toml faults/*.toml templates/*.lua templates/*.yml templates/adapters/*)
 file(GLOB report_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      reports/*.html reports/*.css reports/*.json reports/js/*.js)
 list(APPEND built_in_files ${report_files})

@@ -31,7 +31,7 @@ function(add_workloads)
   set(include_dir "${PROJECT_BINARY_DIR}/include/module_workloads")
   add_library(module_workloads STATIC "${source_dir}/table.cpp" "${source_dir}/table.hpp")
   target_include_directories(module_workloads PUBLIC "${include_dir}")
-  target_link_libraries(module_workloads PUBLIC module_workload)
+  target_link_libraries(module_workloads PUBLIC module_workload PRIVATE module_workloads_lua)
 
   file(GLOB files CONFIGURE_DEPENDS RELATIVE "${source_dir}" "${source_dir}/*/workload.cpp")
   foreach(file IN LISTS files)
@@ -44,6 +44,24 @@ function(add_workloads)
   file(CONFIGURE OUTPUT "${include_dir}/workloads/rows.inc"
        CONTENT "${declarations}static std::vector<const Workload*> rows() { return {${rows}}; }\n")
   file(CREATE_LINK "${source_dir}/table.hpp" "${include_dir}/workloads/table.hpp" SYMBOLIC)
+endfunction()
+
+# embed_lua(FOLDER GLOB...)
+#
+# Writes FOLDER/embedded.hpp for that module, with the text of each file as embedded::NAME.
+function(embed_lua folder)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    file(READ "${file}" text)
+    string(APPEND texts "inline constexpr std::string_view ${name} = R\"lua(${text})lua\";\n")
+  endforeach()
+  set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+  file(CONFIGURE OUTPUT "${generated}/${folder}/embedded.hpp" @ONLY
+       CONTENT "#pragma once\n#include <string_view>\nnamespace lockstep::embedded {\n@texts@}\n")
+  string(REPLACE "/" "_" target "module_${folder}")
+  target_include_directories(${target} PRIVATE "${generated}")
 endfunction()
 
 # add_fault_rows()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -22,6 +23,12 @@ constexpr double in_seconds(Duration duration) { return std::chrono::duration<do
 
 constexpr Duration scaled(Duration duration, double factor) {
   return Duration(static_cast<std::int64_t>(static_cast<double>(duration.count()) * factor));
+}
+
+// Thirty years stand in for anything longer, infinity included, so that sums of times cannot overflow.
+constexpr Duration from_milliseconds(double count) {
+  constexpr double longest_ms = 1e12;
+  return scaled(std::chrono::milliseconds(1), std::clamp(count, -longest_ms, longest_ms));
 }
 
 // For sentences, rounded: "250ms", "31.5s".

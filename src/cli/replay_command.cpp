@@ -58,7 +58,10 @@ std::optional<Candidate> named_by(const Flags& flags) {
 Attempt attempt(const Replay& replay, const Candidate& candidate, const std::string& server) {
   const RecipeTraits traits =
       candidate.source.adapter.empty()
-          ? lua::LuaRecipe(candidate.files).traits()
+          ? lua::LuaRecipe(
+                candidate.files,
+                &scenario::Scenario::from_resolved_json(replay.scenario_json, replay.file).workload())
+                .traits()
           : read_traits_in_sim(search::plan_of(replay, candidate.source, std::nullopt), server);
   RunSpec spec{search::plan_of(replay, candidate.source, traits), candidate.files, server};
   run::inspect_server(spec, traits);

@@ -18,8 +18,8 @@ constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
 
-Value& table_of_workload(Value& root) {
-  const std::string name(scenario::read_workload(root).name());
+Value& table_of_workload(Value& root, const Workload& workload) {
+  const std::string name(workload.name());
   Value* table = root.find(name);
   return table == nullptr ? root.put(root.child(name)) : *table;
 }
@@ -39,7 +39,7 @@ void lay_over(Value& table, const Value& layer) {
 }
 
 // What is measured must be what was shown to be safe, and by the same rules.
-void lay_over_from(Value& root, const Value& compare, std::string_view name) {
+void lay_over_from(Value& root, const Workload& workload, const Value& compare, std::string_view name) {
   const Value* layer = compare.find(name);
   if (layer == nullptr) return;
   for (const std::string_view key :
@@ -48,7 +48,7 @@ void lay_over_from(Value& root, const Value& compare, std::string_view name) {
     if (const Value* fixed = layer->find(key))
       fixed->refuse("[{}] cannot change \"{}\", which is the whole scenario's", layer->path, key);
   }
-  const Schema& schema = *scenario::read_workload(root).schema;
+  const Schema& schema = *workload.schema;
   const Value* table = layer->find(schema.name);
   for (const ParameterSpec& spec : schema.parameters) {
     if (const Value* promise = table != nullptr && spec.in_recipe ? table->find(spec.name) : nullptr)
@@ -68,10 +68,10 @@ bool set_mode(Value& root, Mode mode) {
 }
 
 // Short trials of a few clients could never exhaust what was sized for a load.
-void shrink_for_sim(Value& root) {
+void shrink_for_sim(Value& root, const Workload& workload) {
   root.take("clients");
-  const UnderLoad& under_load = scenario::read_workload(root).under_load;
-  Value& table = table_of_workload(root);
+  const UnderLoad& under_load = workload.under_load;
+  Value& table = table_of_workload(root, workload);
   const bool sized_calls = std::ranges::any_of(
       under_load.call_size_keys, [&](std::string_view key) { return table.find(key) != nullptr; });
   for (const std::string_view key : under_load.supply_keys) {
@@ -79,11 +79,11 @@ void shrink_for_sim(Value& root) {
   }
 }
 
-void shape_sim(Value& root, const Value& compare) {
-  if (set_mode(root, Mode::sim)) shrink_for_sim(root);
+void shape_sim(Value& root, const Workload& workload, const Value& compare) {
+  if (set_mode(root, Mode::sim)) shrink_for_sim(root, workload);
   for (const std::string_view key : name_list("faults", "duration", "min_iterations", "rate", "warmup"))
     root.take(key);
-  lay_over_from(root, compare, "sim");
+  lay_over_from(root, workload, compare, "sim");
 }
 
 // Times that were meant for a virtual clock would stall a run in real time, or outlast its shorter TTL.
@@ -96,7 +96,7 @@ void drop_if_long(Value& table, std::string_view key) {
 
 void adapt_to_real_time(Value& root, const Workload& workload) {
   drop_if_long(root, "think");
-  Value& table = table_of_workload(root);
+  Value& table = table_of_workload(root, workload);
   drop_if_long(table, "hold");
   const UnderLoad& under_load = workload.under_load;
   if (under_load.least_supply == 0 || table.find(under_load.supply_fixed_by) != nullptr) return;
@@ -107,15 +107,14 @@ void adapt_to_real_time(Value& root, const Workload& workload) {
 }
 
 // Drawn pauses last up to a TTL, and would hide what the recipe costs.
-void shape_load(Value& root, const Value& compare) {
+void shape_load(Value& root, const Workload& workload, const Value& compare) {
   const bool was_live = set_mode(root, Mode::live);
   root.take("faults");
   root.take("regressions");
-  const Workload& workload = scenario::read_workload(root);
   if (!was_live) adapt_to_real_time(root, workload);
-  lay_over_from(root, compare, "load");
+  lay_over_from(root, workload, compare, "load");
   if (root.find("think") == nullptr && root.find("rate") == nullptr) root.set("think", std::string("0s"));
-  Value& table = table_of_workload(root);
+  Value& table = table_of_workload(root, workload);
   if (contains(workload.shared_keys, "hold") && table.find("hold") == nullptr)
     table.set("hold", std::string("1ms"));
 }
@@ -177,7 +176,7 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
   for_faults.clients.reset();
   Value compare;
   bool simulable = false;
-  Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root) {
+  Compared compared{.live = Scenario::load(file, for_faults, [&](Value& root, const Workload&) {
                       if (const Value* table = root.find("compare")) compare = *table;
                       set_mode(root, Mode::live);
                       simulable = scenario::has_simulable_topology(root);
@@ -197,16 +196,18 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
       repeats == nullptr ? default_repeats : static_cast<int>(repeats->integer(1, most_repeats));
 
   if (simulable)
-    compared.sim = Scenario::load(file, for_faults, [&](Value& root) { shape_sim(root, compare); });
-  compared.load = Scenario::load(file, overrides, [&](Value& root) { shape_load(root, compare); });
+    compared.sim = Scenario::load(
+        file, for_faults, [&](Value& root, const Workload& workload) { shape_sim(root, workload, compare); });
+  compared.load = Scenario::load(
+      file, overrides, [&](Value& root, const Workload& workload) { shape_load(root, workload, compare); });
   const Value* written_vary = compare.find("vary");
   const Value vary = written_vary == nullptr ? Value() : *written_vary;
   for (const Value& point : read_points(flags.vary ? vary_of(*flags.vary) : vary)) {
     compared.varied = point.key;
     compared.points.push_back(std::get<std::int64_t>(point.data));
-    compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root) {
-      shape_load(root, compare);
-      Value& table = point.key == "clients" ? root : table_of_workload(root);
+    compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root, const Workload& workload) {
+      shape_load(root, workload, compare);
+      Value& table = point.key == "clients" ? root : table_of_workload(root, workload);
       table.put(point);
     }));
   }

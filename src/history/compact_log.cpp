@@ -53,6 +53,7 @@ struct Packer : EachField<Packer> {
   }
   void code(Op op) { copy(op); }
   void code(Duration duration) { code(duration.count()); }
+  void code(const JsonText& json) { code(json.text); }
   void code(const Item& item) { fields::list(*this, item); }
 
   void code(const std::string& text) {
@@ -100,6 +101,7 @@ struct Unpacker : EachField<Unpacker> {
   }
   void code(Op& op) { copy(op); }
   void code(Duration& duration) { duration = Duration(static_cast<std::int64_t>(number())); }
+  void code(JsonText& json) { code(json.text); }
   void code(Item& item) { fields::list(*this, item); }
 
   void code(std::string& text) {

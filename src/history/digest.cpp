@@ -36,6 +36,7 @@ struct Hasher {
     state = mix(state, static_cast<std::uint64_t>(scalar));
   }
   void add(Duration duration) { add(duration.count()); }
+  void add(const JsonText& json) { add(json.text); }
   void add(const Item& item) { fields::list(*this, item); }
 
   // Eight bytes at a time, because commands carry whole scripts.

@@ -51,6 +51,12 @@ struct Item {
 };
 using Items = boost::container::small_vector<Item, 2>;
 
+// One JSON value in its compact form; empty if there is none.
+struct JsonText {
+  std::string text;
+  bool operator==(const JsonText&) const = default;
+};
+
 // Subjects are positive and never reused in a trial, except by the calls of one hold, and by a call that is
 // sent again or undone.
 struct Call {
@@ -63,6 +69,7 @@ struct Call {
   bool warm_up = false;                  // checked like any other, but left out of the figures
   Duration late{};                       // in an open loop, how long after its planned start it was invoked
   std::optional<Duration> wait;          // of a call that may wait: its `wait_ms`
+  JsonText arguments;                    // an object, of an operation that is declared in Lua
   bool operator==(const Call&) const = default;
 };
 
@@ -88,6 +95,7 @@ struct Complete {
   std::optional<std::int64_t> value;  // absent: nil
   std::string detail;                 // the reason, the error, or what `verify` found, a finding a line
   Duration slowed{};                  // of a call with a `wait`: the time that `sim` added to its many steps
+  JsonText answer;                    // of an operation that returns any value
   bool operator==(const Complete&) const = default;
 };
 
@@ -147,6 +155,21 @@ struct Received {
   std::string message;
   bool operator==(const Received&) const = default;
 };
+
+// The harness's database served a request, or the side effect happened, whether or not the client then heard
+// of it.
+struct StoreAccess {
+  static constexpr std::string_view note_name = "store";
+  enum class Kind : std::uint8_t { get, set, effect };
+
+  CallId call{};  // for a background task, the call that spawned it
+  bool background = false;
+  Kind kind{};
+  std::string key;                   // of an effect: the request's id
+  std::optional<std::string> value;  // that was read or written; of an effect, its receipt
+  bool operator==(const StoreAccess&) const = default;
+};
+constexpr auto names_of(StoreAccess::Kind) { return name_list("db.get", "db.set", "effect"); }
 
 // An uncaught error ended a background task; or, with the cause `crash`, an adapter's whole process.
 struct TaskFailed {
@@ -254,9 +277,9 @@ struct Doubt {
 // Events come in the order in which they happened, which also breaks ties of time. A kind with a `note_name`
 // is written as a line of the type "note", with that name as its `f`.
 struct Event {
-  using Body =
-      std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange, Received, TaskFailed,
-                   FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading, Interruption, Doubt>;
+  using Body = std::variant<Invoke, Complete, Quiet, Renewed, Lost, Crashed, Note, Exchange, Received,
+                            TaskFailed, FaultStart, FaultEnd, Stall, PhaseChange, Probed, Reading,
+                            Interruption, Doubt, StoreAccess>;
   Time time{};
   Process process{};
   Body body;

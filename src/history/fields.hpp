@@ -44,7 +44,7 @@ void list(auto& visit, Is<Item> auto& item) {
 }
 
 void list(auto& visit, Is<Call> auto& call) {
-  auto& [id, op, probe, items, subject, values, warm_up, late, wait] = call;
+  auto& [id, op, probe, items, subject, values, warm_up, late, wait, arguments] = call;
   visit.heading(op);
   visit.required("call", id);
   visit.optional("probe", probe);
@@ -54,6 +54,7 @@ void list(auto& visit, Is<Call> auto& call) {
   visit.added("warm_up", warm_up);
   visit.added("late_ns", late);
   visit.added("wait_ns", wait);
+  visit.added("arguments", arguments);
 }
 
 void list(auto& visit, Is<Invoke> auto& invoke) {
@@ -62,7 +63,7 @@ void list(auto& visit, Is<Invoke> auto& invoke) {
 }
 
 void list(auto& visit, Is<Complete> auto& complete) {
-  auto& [call, started, outcome, cause, lingers, fence, lease, value, detail, slowed] = complete;
+  auto& [call, started, outcome, cause, lingers, fence, lease, value, detail, slowed, answer] = complete;
   visit.heading(outcome);
   list(visit, call);
   visit.required("started", started);
@@ -73,6 +74,7 @@ void list(auto& visit, Is<Complete> auto& complete) {
   visit.optional("result", value);
   visit.optional("detail", detail);
   visit.added("slowed_ns", slowed);
+  visit.added("answer", answer);
 }
 
 void list(auto& visit, Is<Quiet> auto& quiet) {
@@ -113,6 +115,15 @@ void list(auto& visit, Is<Received> auto& received) {
   auto& [call, message] = received;
   visit.required("call", call);
   visit.required("message", message);
+}
+
+void list(auto& visit, Is<StoreAccess> auto& access) {
+  auto& [call, background, kind, key, value] = access;
+  visit.required("call", call);
+  visit.optional("background", background);
+  visit.required("kind", kind);
+  visit.required("key", key);
+  visit.optional("value", value);
 }
 
 void list(auto& visit, Is<TaskFailed> auto& failed) {

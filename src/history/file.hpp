@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -55,8 +56,11 @@ class HistoryWriter : boost::noncopyable {
 // Reads what a HistoryWriter wrote, a line at a time. Throws InputError, with the line.
 class HistoryReader : boost::noncopyable {
  public:
-  // `schemas` are the workloads that a header may name.
-  HistoryReader(TextSource source, Schemas schemas);
+  // The workload that a header's scenario defines itself, or null. Throws InputError.
+  using OwnSchema = std::function<const Schema*(const std::string& scenario_json)>;
+
+  // `schemas` are the other workloads that a header may name.
+  HistoryReader(TextSource source, Schemas schemas, OwnSchema own_schema = {});
   ~HistoryReader();
 
   std::optional<std::variant<Header, Event, SummaryLine>> next();

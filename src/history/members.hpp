@@ -171,6 +171,7 @@ class Members {
     }
   }
 
+  static void take(const Json& json, JsonText& value) { value.text = json.dump(); }
   void take(const Json& json, Item& item) const { Members(json, "an item", keys_).fill(item); }
 
   template <typename Value>

@@ -61,6 +61,7 @@ struct OpSpec {
     subject_or_nil,
     subject,   // with a lease; `false` if there is none
     findings,  // of `verify`
+    any,       // Complete::answer; `false` is a refusal
   };
   enum class Hold : std::uint8_t { none, opens, extends, closes };
   // An Op points to its spec, so a copy would be another operation.
@@ -88,6 +89,7 @@ struct OpSpec {
   bool service = success;                       // if it ends `ok`, the code works at all
   bool refusal_is_retry = false;                // the caller has to ask again
   bool told_by_result = false;                  // in a witness, what it returned says more than its commands
+  bool declared_in_lua = false;                 // its calls bring their arguments, and witnesses show those
   bool void_in_shims = false;                   // a shim does not look at what the adapter's function returns
   double overstay_chance = 0;                   // in the work that follows it; 0: the usual
   std::string (*label)(const Call&) = nullptr;  // in a picture; null: the name

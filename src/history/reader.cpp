@@ -118,6 +118,7 @@ Event::Body blank_body(const Schema& schema, const Schemas& all, std::string_vie
 struct HistoryReader::State {
   TextSource source;
   Schemas schemas;
+  OwnSchema own_schema;
   std::vector<std::string_view> call_fields = call_fields_of(schemas);
   const Schema* schema = nullptr;  // of the trial
   std::int64_t line_number = 0;
@@ -140,7 +141,9 @@ struct HistoryReader::State {
     if (json.contains("scenario")) header.scenario_json = json["scenario"].dump();
     context.run_json = json.contains("run") ? json["run"].dump() : "";
     line.optional("regression", context.regression);
-    header.rules = read_rules(Members(line.at("rules"), R"("rules")", keys), schemas);
+    const Schema* own = own_schema ? own_schema(header.scenario_json) : nullptr;
+    header.rules =
+        read_rules(Members(line.at("rules"), R"("rules")", keys), own == nullptr ? schemas : Schemas{own});
     schema = header.rules.schema;
     keys.clear();
     for (const std::string& name : header.rules.keys) {
@@ -199,8 +202,8 @@ struct HistoryReader::State {
   }
 };
 
-HistoryReader::HistoryReader(TextSource source, Schemas schemas)
-    : state_(std::make_unique<State>(State{std::move(source), std::move(schemas)})) {}
+HistoryReader::HistoryReader(TextSource source, Schemas schemas, OwnSchema own_schema)
+    : state_(std::make_unique<State>(State{std::move(source), std::move(schemas), std::move(own_schema)})) {}
 
 HistoryReader::~HistoryReader() = default;
 

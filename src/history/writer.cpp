@@ -114,6 +114,11 @@ class Emitter {
   void put(Key key) { put(key_names_.at(static_cast<std::size_t>(key))); }
   void put(const std::string& text) { put(std::string_view(text)); }
 
+  void put(const JsonText& json) {
+    append(json.text);
+    append(",");
+  }
+
   void put(std::signed_integral auto integer) {
     constexpr std::size_t most_digits = 20;
     char* next = room(most_digits + 1);

@@ -28,7 +28,7 @@ class LiveTarget final : public Chooser {
       : plan_(plan), world_(world), stretches_(stretches_of(plan)), paced_(plan, world, stretches_.get()) {
     if (plan.sweep) sweep_.emplace(plan, *this);
     if (!plan.adapter) {
-      recipe_.emplace(files);
+      recipe_.emplace(files, &plan.workload());
       return;
     }
     world.begin_trial(*this, plan.settings.rules.time_scale());

@@ -3,6 +3,7 @@
 #include "history/file.hpp"
 #include "recheck/recheck.hpp"
 #include "recheck/recorded_run.hpp"
+#include "scenario/workload_key.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::recheck {
@@ -40,7 +41,12 @@ void recognise(FaultStart& fault) {
 class Rechecker {
  public:
   Rechecker(TextSource source, const Rechecking& options)
-      : name_(source.name()), options_(options), reader_(std::move(source), all_schemas()) {}
+      : name_(source.name()),
+        options_(options),
+        reader_(std::move(source), all_schemas(), [this](const std::string& scenario_json) -> const Schema* {
+          const Workload* own = scenario::held_workload(scenario::parse_json(scenario_json, place()));
+          return own == nullptr ? nullptr : own->schema;
+        }) {}
 
   std::vector<RunReport> check() {
     std::string broken_off;

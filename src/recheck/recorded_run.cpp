@@ -49,7 +49,7 @@ void add_left_out(Evidence left_out, Evidence& evidence) {
 RecordedScenario read_recorded_scenario(const Header& header, const std::string& place) {
   const Value root = scenario::parse_json(header.scenario_json, place);
   const Value origin = root.find("origin") == nullptr ? Value() : root.needed("origin");
-  RecordedScenario recorded{.policy = policy_of(root, *find_workload(header.rules.schema->name))};
+  RecordedScenario recorded{.policy = policy_of(root, workload_of(*header.rules.schema))};
   for (const Value& name : origin.items_of("scenario")) recorded.name = name.text();
   for (const Value& recipe : root.items_of("recipes")) recorded.recipe = recipe.text();
   if (const Value* mode = root.find("mode")) recorded.mode = name_of(mode->choice<Mode>("mode"));
@@ -81,7 +81,7 @@ std::string fault_meant(const std::string& typed) {
 RecordedRun::RecordedRun(const Header& first, const RunContext& context, const std::string& place,
                          const Rechecking& options)
     : options_(options),
-      workload_(*find_workload(first.rules.schema->name)),
+      workload_(workload_of(*first.rules.schema)),
       facts_json_(context.run_json),
       scenario_json_(first.scenario_json),
       scenario_(read_recorded_scenario(first, place)) {

@@ -8,6 +8,8 @@ Json terms_json(const Terms& terms) {
                {"required", terms.policy.required},
                {"named", terms.policy.named},
                {"thresholds", Json::array()}};
+  if (const auto& file = terms.workload->file)
+    json["workload_file"] = {{"file", json_text(file->stored_name())}, {"text", file->text}};
   json["operations"] = terms.operations;
   if (terms.expected) json["expected"] = *terms.expected;
   for (const auto& [figure, bound, op, percentile] : terms.thresholds) {
@@ -20,6 +22,8 @@ Json terms_json(const Terms& terms) {
 Terms read_terms(const Json& json) {
   Terms terms{.workload = find_workload(json.at("workload").get<std::string>()),
               .policy = {.required = json.at("required"), .named = json.at("named")}};
+  if (const auto file = json.find("workload_file"); file != json.end())
+    terms.workload = &load_workload({file->at("file"), file->at("text")});
   if (terms.workload == nullptr)
     throw std::invalid_argument("it has the unknown workload " + json["workload"].dump());
   if (json.contains("expected")) terms.expected = json["expected"].get<std::vector<std::string>>();
@@ -79,6 +83,7 @@ Evidence read_evidence(const Json& json, const RunReport& run, const Workload& w
       throw std::invalid_argument("it has the unknown check \"" + check.name + '"');
     if (check.witness) findings.example = Violation{check.witness->summary};
   }
+  std::ranges::sort(evidence.findings, {}, &Findings::kind);
   for (const auto& [op, histogram] : json.at("latency").items()) {
     Latency::Bins bins;
     for (const Json& bin : histogram.at("bins"))

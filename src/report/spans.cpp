@@ -14,6 +14,7 @@ using Kind = Span::Kind;
 
 std::string answer_text(const Complete& done) {
   if (done.fence) return fmt::format(", fence {}", *done.fence);
+  if (!done.answer.text.empty()) return " = " + done.answer.text;
   if (!done.value) return "";
   return " = " + subject_text(done.call.op, *done.value);
 }

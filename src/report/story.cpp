@@ -45,6 +45,17 @@ std::string without_times(const std::string& command) {
   return kept;
 }
 
+std::string shortened_value(const std::string& text) {
+  constexpr std::size_t longest = 80;
+  return base::shortened(text, longest);
+}
+
+std::string ending_of(const Complete& done) {
+  if (done.outcome != Outcome::ok) return " is refused";
+  if (done.call.op->returns != OpSpec::Returns::any) return " succeeds";
+  return " returns " + (done.answer.text.empty() ? "nothing" : shortened_value(done.answer.text));
+}
+
 class StoryWriter {
  public:
   StoryWriter(std::span<const Event> events, const Violation& violation, StoryStyle style)
@@ -143,6 +154,19 @@ class StoryWriter {
           named(exchange.call));
   }
 
+  void add(const Event& event, const StoreAccess& access) {
+    const bool after = event.time > violation_.at && (access.background || !named(access.call));
+    if (after || !matters(access.call)) return;
+    std::vector<std::string> words = {std::string(name_of(access.kind)), access.key};
+    const bool sets = access.kind == StoreAccess::Kind::set;
+    if (sets) words.push_back(access.value.value_or("nil"));
+    const std::string reply = access.value ? '"' + shortened_value(*access.value) + '"' : "nil";
+    draft({StoryLine::Kind::command, event.time, event.process,
+           std::string(access.background ? "task" : name_of(calls_.at(access.call).call->op)),
+           show_command(words), sets ? "OK" : reply},
+          named(access.call));
+  }
+
   // If that was the client's last command.
   bool drop_script_miss(Process process) {
     const auto previous =
@@ -177,6 +201,11 @@ class StoryWriter {
     if (contradicts(done, std::exchange(last_script_reply_[event.process], ""))) {
       note(event, fmt::format("{} returns {}", name_of(done.call.op),
                               done.outcome == Outcome::ok ? "true" : "false or nothing"));
+    }
+    if (done.call.op->declared_in_lua && done.cause == Cause::none) {
+      draft({StoryLine::Kind::note, event.time, event.process, "",
+             done.call.op->label(done.call) + ending_of(done)},
+            named(done.call.id));
     }
     if (done.cause == Cause::gave_up)
       note(event, fmt::format("{} gives up: {}", name_of(done.call.op), done.detail));

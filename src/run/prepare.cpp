@@ -116,7 +116,7 @@ std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunS
                                                        : live_entry(scenario, source, where));
         continue;
       }
-      const lua::LuaRecipe recipe(lua::RecipeFiles::read(source.file));
+      const lua::LuaRecipe recipe(lua::RecipeFiles::read(source.file), &scenario.workload());
       // For its errors, which should not wait for a server to be installed.
       const Plan plan = scenario.plan(source, recipe.traits(), {});
       load::raise_file_limit_for(plan);

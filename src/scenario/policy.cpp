@@ -1,5 +1,7 @@
 #include "scenario/policy.hpp"
 
+#include <set>
+
 #include "base/text.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/written.hpp"
@@ -64,6 +66,9 @@ double read_bound(const Value& value, Threshold::Figure figure) {
 std::vector<std::string> in_report_order(const std::vector<std::string>& checks) {
   std::vector<std::string> names = each_name(all_checks());
   std::erase_if(names, [&](const std::string& name) { return !contains(checks, name); });
+  std::set<std::string> own(checks.begin(), checks.end());
+  for (const std::string& name : names) own.erase(name);
+  names.insert(names.begin(), own.begin(), own.end());
   return names;
 }
 

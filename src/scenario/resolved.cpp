@@ -129,6 +129,8 @@ std::string resolved_json(const Plan& plan) {
   Json root;
   put(root, "origin", origin_table(plan));
   put(root, "workload", plan.workload().name());
+  if (const auto& file = plan.workload().file)
+    root["workload"] = {{"file", file->stored_name()}, {"text", file->text}};
   put(root, "recipes", std::vector{plan.recipe});
   put(root, "faults", plan.faults);
   put(root, "require", plan.policy.required);

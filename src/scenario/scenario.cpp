@@ -12,6 +12,7 @@
 #include "scenario/recipes.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/value.hpp"
+#include "scenario/workload_key.hpp"
 #include "scenario/written.hpp"
 
 namespace lockstep::scenario {
@@ -116,8 +117,8 @@ void refuse_profiles(const Value& list) {
 }  // namespace
 
 struct Scenario::Parsed {
-  Parsed(const Value& root, const fs::path& folder)
-      : written(read_written(root)), workload_key(root.needed("workload")) {
+  Parsed(const Value& root, const Workload& workload, const fs::path& folder)
+      : written(read_written(root, workload)), workload_key(root.needed("workload")) {
     written.plan.policy = read_policy(root, *written.workload, folder);
     if (const Value* list = root.find("faults")) {
       written.plan.faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
@@ -134,24 +135,24 @@ struct Scenario::Parsed {
 };
 
 Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
-                        const std::function<void(Value&)>& reshape) {
+                        const std::function<void(Value&, const Workload&)>& reshape) {
   const fs::path folder = file.parent_path();
   Value root = read_toml(file);
   // The file's [expect] may speak of recipes that a flag replaces.
   Value::List mentioned = root.items_of("recipes");
   const auto file_expect = root.take("expect");
   apply_overrides(root, overrides);
+  const Workload& workload = read_workload(root, folder);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
   if (reshape) {
-    reshape(root);
+    reshape(root, workload);
   } else {
     go_live_if_needed(root, needs_sim);
   }
   if (root.has_from_flag("recipes"))
     std::ranges::move(root.items_of("recipes"), std::back_inserter(mentioned));
 
-  auto parsed = std::make_shared<Parsed>(root, folder);
-  const Workload& workload = *parsed->written.workload;
+  auto parsed = std::make_shared<Parsed>(root, workload, folder);
   Plan& plan = parsed->written.plan;
   plan.scenario = scenario_name(file);
   plan.open = open_keys(root, parsed->written);
@@ -182,7 +183,8 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   return loaded;
 }
 
-Scenario Scenario::from_resolved_json(const std::string& json, const std::string& origin) {
+Scenario Scenario::from_resolved_json(const std::string& json, const std::string& origin,
+                                      const Workload* today) {
   Value root = parse_json(json, origin);
   const Value told = root.needed("origin");
   root.take("origin");
@@ -193,7 +195,12 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
   refuse_profiles(root.needed("faults"));
   for (const Value& entry : root.needed("tolerate").members()) refuse_profiles(entry);
 
-  auto parsed = std::make_shared<Parsed>(root, fs::path());
+  const Workload* workload = held_workload(root);
+  if (workload == nullptr)
+    workload = all_workloads().at(root.needed("workload").choice("workload", workload_names()));
+  if (today != nullptr && today->name() == workload->name()) workload = today;
+
+  auto parsed = std::make_shared<Parsed>(root, *workload, fs::path());
   Plan& plan = parsed->written.plan;
   plan.scenario = printable(told.needed("scenario").text());
   parsed->recipes = {{.name = recipes.front().text()}};
@@ -211,6 +218,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
 }
 
 const std::string& Scenario::name() const { return parsed_->written.plan.scenario; }
+const Workload& Scenario::workload() const { return *parsed_->written.workload; }
 Mode Scenario::mode() const { return parsed_->written.plan.settings.mode; }
 const std::vector<RecipeSource>& Scenario::recipes() const { return parsed_->recipes; }
 const std::vector<FaultSpec>& Scenario::faults() const { return parsed_->written.plan.faults; }

@@ -37,11 +37,14 @@ class Scenario {
  public:
   // `reshape` may change the file's keys, after the flags have and before any is validated.
   static Scenario load(const std::filesystem::path& file, const Overrides& overrides,
-                       const std::function<void(Value&)>& reshape = {});
+                       const std::function<void(Value&, const Workload&)>& reshape = {});
   // The inverse of resolved_json. Its one recipe is a name alone, with no file; `origin` is named in errors.
-  static Scenario from_resolved_json(const std::string& json, const std::string& origin);
+  // `today` takes the place of a recorded workload of its name.
+  static Scenario from_resolved_json(const std::string& json, const std::string& origin,
+                                     const Workload* today = nullptr);
 
   [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Workload& workload() const;
   [[nodiscard]] Mode mode() const;
   [[nodiscard]] const std::vector<RecipeSource>& recipes() const;
   [[nodiscard]] const std::vector<FaultSpec>& faults() const;

@@ -198,8 +198,8 @@ void Written::refuse(std::string_view name, std::string_view cause) const {
   (value == nullptr ? table : *value).refuse(cause);
 }
 
-Written read_written(const Value& root) {
-  Written written{.workload = &read_workload(root)};
+Written read_written(const Value& root, const Workload& workload) {
+  Written written{.workload = &workload};
   const std::string own(written.workload->name());
   written.table = root.find(own) == nullptr ? root.child(own) : root.needed(own);
   refuse_stray_keys(root, written.table, *written.workload);
@@ -250,16 +250,6 @@ std::vector<std::string> keys_of(const Workload& workload) {
     if (spec.in_scenario) keys.emplace_back(spec.name);
   }
   return keys;
-}
-
-const Workload& read_workload(const Value& root) {
-  if (const Value* workload = root.find("workload"))
-    return *all_workloads().at(workload->choice("workload", workload_names()));
-  for (const Value& member : root.members()) {
-    if (nearest(member.key, {"workload"})) member.refuse_unknown("key", member.key, {"workload"});
-  }
-  root.refuse("the scenario needs a workload, above its first [table]: one of " +
-              joined(workload_names(), ", "));
 }
 
 }  // namespace lockstep::scenario

@@ -37,7 +37,7 @@ struct Written {
 };
 
 // Also refuses unknown keys, and settings that contradict each other whatever the recipe.
-Written read_written(const Value& root);
+Written read_written(const Value& root, const Workload& workload);
 
 Option read_options(const Value& table);
 
@@ -46,7 +46,6 @@ void refuse_top_level_keys(const Value& table);
 
 std::vector<std::string> top_level_keys();
 std::vector<std::string> keys_of(const Workload& workload);
-const Workload& read_workload(const Value& root);
 
 int client_count(const Written& written);
 std::int64_t trial_count(const Written& written, bool of_adapter);

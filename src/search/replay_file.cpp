@@ -87,7 +87,8 @@ Replay replay_from(const Json& json, const std::string& file) {
                 .server = json.at("server"),
                 .trial = json.at("trial"),
                 .scenario_json = json.at("scenario").dump()};
-  if (find_check(replay.check) == nullptr) {
+  const bool own_workload = json.at("scenario").value("workload", Json()).is_object();
+  if (!own_workload && find_check(replay.check) == nullptr) {
     throw InputError(
         fmt::format("{}: this lockstep has no check \"{}\"; use a newer one", file, replay.check));
   }
@@ -145,8 +146,8 @@ Replay read_replay(const std::filesystem::path& file) {
 }
 
 Plan plan_of(const Replay& replay, RecipeSource recipe, const std::optional<RecipeTraits>& traits) {
-  const scenario::Scenario scenario =
-      scenario::Scenario::from_resolved_json(replay.scenario_json, replay.file);
+  const scenario::Scenario scenario = scenario::Scenario::from_resolved_json(
+      replay.scenario_json, replay.file, traits ? traits->workload : nullptr);
   if (scenario.mode() != Mode::sim) throw InputError(replay.file + ": only a trial of sim can be replayed");
   if (recipe.name.empty()) recipe.name = scenario.recipes().front().name;
   return traits ? scenario.plan(recipe, *traits, {}) : scenario.draft(recipe);

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "lua/recipe_files.hpp"
 #include "scenario/scenario.hpp"
-#include "targets/lua/recipe_files.hpp"
 #include "trial/decisions.hpp"
 
 namespace lockstep::search {

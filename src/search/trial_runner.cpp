@@ -17,7 +17,7 @@ TrialRunner::TrialRunner(const RunSpec& spec)
   if (plan_.adapter) {
     snapshots_ = spec.snapshots ? spec.snapshots : make_snapshots(plan_, spec.server_program);
   } else {
-    recipe_ = std::make_shared<lua::LuaRecipe>(spec.files);
+    recipe_ = std::make_shared<lua::LuaRecipe>(spec.files, &spec.plan.workload());
   }
 }
 

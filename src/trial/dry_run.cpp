@@ -71,7 +71,7 @@ Usage usage_of_adapter(const Plan& plan, World& world) {
 }
 
 Usage usage_of_recipe(const Plan& plan, const lua::RecipeFiles& files, World& world) {
-  lua::LuaRecipe recipe(files);
+  lua::LuaRecipe recipe(files, &plan.workload());
   recipe.begin_dry_run();
   Usage usage;
   usage.lease = dry_run(plan, dry_run_settings(plan), world, recipe);

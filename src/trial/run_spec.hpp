@@ -1,8 +1,8 @@
 #pragma once
 
+#include "lua/recipe_files.hpp"
 #include "redis/external/confinement.hpp"
 #include "scenario/scenario.hpp"
-#include "targets/lua/recipe_files.hpp"
 #include "trial/decisions.hpp"
 
 namespace lockstep::adapter {

@@ -1,9 +1,11 @@
 #include "trial/run_trial.hpp"
 
+#include "base/text.hpp"
 #include "faults/injector.hpp"
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
 #include "workload/driver.hpp"
+#include "workload/workload.hpp"
 
 namespace lockstep::inline trial {
 
@@ -42,7 +44,8 @@ void blaming_recipe(const Target& target, const std::function<void()>& work) {
   } catch (const InputError& error) {
     // The server and the protocol do not know whose command they choked on.
     const std::string& file = target.traits().file;
-    if (std::string_view(error.what()).find(file) != std::string_view::npos) throw;
+    const auto& workload = target.traits().workload->file;
+    if (contains_text(error.what(), file) || (workload && contains_text(error.what(), workload->name))) throw;
     throw InputError(file + ": " + error.what());
   }
 }

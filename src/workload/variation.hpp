@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/core/chooser.hpp"
 #include "workload/usage.hpp"
 
@@ -14,7 +16,7 @@ struct Variation {
   std::vector<std::int64_t> values;
   std::int64_t in_live = 0;  // 0: the default stays
   // Returns the value as a scenario would give it, or nothing if no key does.
-  std::string (*apply)(Plan&, std::int64_t) = nullptr;
+  std::function<std::string(Plan&, std::int64_t)> apply;
   bool on_request = false;  // `vary` may name it, to have it drawn although the scenario sets it
 };
 

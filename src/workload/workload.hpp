@@ -1,7 +1,7 @@
 // A workload is a value: its operations and parameters, the driver that makes its calls, and its checks. Each
-// is defined in a folder of workloads/, and no other module names one. This module runs a trial of any of
-// them: it keeps the clients, paces them, and probes once the faults have ended. It knows the code under test
-// only as a Client.
+// is defined in a folder of workloads/ or in a Lua file, and no other module names one. This module runs a
+// trial of any of them: it keeps the clients, paces them, and probes once the faults have ended. It knows the
+// code under test only as a Client.
 #pragma once
 
 #include "base/errors.hpp"
@@ -61,6 +61,16 @@ struct UnderLoad {
   std::string (*describe)(const Rules&) = nullptr;
 };
 
+// The file of a user's own workload, which reports, histories and replay files bring along.
+struct WorkloadFile {
+  std::string name;  // as error messages name it
+  std::string text;
+
+  // What is stored may be committed, so it tells nothing of this machine's folders.
+  [[nodiscard]] std::string stored_name() const { return std::filesystem::path(name).filename(); }
+  bool operator==(const WorkloadFile&) const = default;
+};
+
 // Only the first four members must be given. The functions are listed in the order in which a run calls them.
 struct Workload {
   const Schema* schema = nullptr;
@@ -68,6 +78,7 @@ struct Workload {
   std::unique_ptr<Driver> (*driver)(ClientPool&) = nullptr;
   CheckSuite checks;
 
+  std::optional<WorkloadFile> file;           // absent: it is built in
   std::vector<std::string_view> shared_keys;  // any of keys_per_call, hold, lease, wait and grant_within
   // Lua that is given `mistake(text)`, and returns the functions that stand in for the harness's operations.
   std::string_view default_functions;

@@ -7,6 +7,7 @@
 #include <boost/core/noncopyable.hpp>
 
 #include "runtime/core/point.hpp"
+#include "runtime/core/store.hpp"
 #include "runtime/core/world.hpp"
 
 namespace lockstep::inline runtime {
@@ -58,6 +59,7 @@ class TrialContext : boost::noncopyable {
   const Rules& rules;
   const Duration timeout;
 
+  Store store;
   Gate no_faults;  // closed: none is injected
   int faults_running = 0;
   int fixed_faults_running = 0;  // apart from those: the ones whose selector has an `nth` or a `chance`

@@ -15,10 +15,4 @@ inline std::int64_t subject_in(std::string_view text, Op op) {
   return subject > 0 && subject_text(op, subject) == text ? subject : foreign_value;
 }
 
-// Thirty years stand in for anything longer, infinity included, so that sums of times cannot overflow.
-inline Duration from_milliseconds(double count) {
-  constexpr double longest_ms = 1e12;
-  return scaled(std::chrono::milliseconds(1), std::clamp(count, -longest_ms, longest_ms));
-}
-
 }  // namespace lockstep::lua

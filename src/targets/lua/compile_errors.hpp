@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lua/recipe_files.hpp"
 #include "redis/transport/socket.hpp"
-#include "targets/lua/recipe_files.hpp"
 
 namespace lockstep::lua {
 

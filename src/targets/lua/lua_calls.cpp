@@ -1,13 +1,12 @@
 #include "targets/lua/lua_calls.hpp"
 
-#include <numeric>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "lua/lua_json.hpp"
+#include "lua/lua_values.hpp"
 #include "targets/lua/answers.hpp"
 #include "targets/lua/lua_commands.hpp"
-#include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
 namespace {
@@ -119,6 +118,18 @@ void read_subject(lua_State* state, Complete& result) {
   }
 }
 
+// A table without the result's name is the result itself, such as a list from Redis.
+void read_any(lua_State* state, Complete& result) {
+  if (lua_istable(state, 1) && raw_field(state, 1, result.call.op->result_name) != LUA_TNIL)
+    lua_replace(state, 1);
+  try {
+    result.answer = json_at(state, 1);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("returned {}", error.what()));
+  }
+  if (result.answer.text == "false" || result.answer.text == "[]") result.answer = {};
+}
+
 void read_findings(lua_State* state, Complete& result) {
   constexpr std::size_t most_findings = 20;
   std::vector<std::string> findings;
@@ -159,17 +170,6 @@ void read_yes_or_no(lua_State* state, Complete& result) {
 
 }  // namespace
 
-void push_client_fields(lua_State* state, const ClientOptions& client_options) {
-  lua_createtable(state, 0, 4);
-  set_field(state, "id", number(client_options.process));
-  set_field(state, "options", client_options.options);
-  set_field(state, "prefix", client_options.prefix);
-  std::vector<int> nodes(static_cast<std::size_t>(client_options.nodes));
-  std::iota(nodes.begin(), nodes.end(), 1);
-  push_list(state, nodes, [&](int node) { push(state, node); });
-  lua_setfield(state, -2, "nodes");
-}
-
 void push_argument(lua_State* state, const Call& call, const Rules& rules) {
   lua_createtable(state, 0, 8);
   set_field(state, "key", rules.name(call.items.front().key));
@@ -178,6 +178,7 @@ void push_argument(lua_State* state, const Call& call, const Rules& rules) {
     std::visit(PushValue{state, call, rules}, argument.value(call, rules));
     lua_setfield(state, -2, argument.name);
   }
+  set_fields(state, call.arguments);
 }
 
 void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const TrialContext& context) {
@@ -191,6 +192,8 @@ void push_past_calls(lua_State* state, const std::vector<PastCall>& past, const 
     set_field(state, "ended_ms", context.world.epoch_ms() + whole_ms(made.ended));
     if (!result.detail.empty()) set_field(state, "reason", result.detail);
     if (result.fence) set_field(state, "fence", *result.fence);
+    push_json(state, result.answer);
+    lua_setfield(state, -2, result.call.op->result_name);
     if (!result.value) return;
     if (result.call.op->returns == OpSpec::Returns::integer) {
       set_field(state, result.call.op->result_name, *result.value);
@@ -218,6 +221,8 @@ void read_returned(lua_State* state, Complete& result) {
     read_subject_or_nil(state, result);
   } else if (returns == subject) {
     read_subject(state, result);
+  } else if (returns == any) {
+    read_any(state, result);
   } else if (returns == yes_or_no) {
     read_yes_or_no(state, result);
   }

@@ -9,8 +9,6 @@
 // The tables that a recipe's functions are given, and what they return.
 namespace lockstep::lua {
 
-// The table that becomes `c`.
-void push_client_fields(lua_State* state, const ClientOptions& client_options);
 // The second argument of the call's function.
 void push_argument(lua_State* state, const Call& call, const Rules& rules);
 // The second argument of `verify`.

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "lua/lua_values.hpp"
 #include "redis/managed/deployment.hpp"
+#include "runtime/core/store_request.hpp"
 #include "targets/lua/lua_calls.hpp"
 #include "targets/lua/lua_commands.hpp"
-#include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
 namespace {
@@ -40,7 +41,7 @@ int line_of_function(lua_State* state, const LuaRef& recipe, Op op) {
 
 }  // namespace
 
-LuaClient::LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOptions& client_options)
+LuaClient::LuaClient(RecipeSandbox& sandbox, TrialContext& context, const ClientOptions& client_options)
     : Client(client_options.process),
       sandbox_(sandbox),
       context_(context),
@@ -126,9 +127,9 @@ Task<std::optional<Failure>> LuaClient::run(std::shared_ptr<Job> job, int argume
   lua_State* thread = job->thread.state;
   sandbox_.renew_budget(process);
   while (job->abandoned() == Cause::none) {
-    const LuaSandbox::Pause pause = sandbox_.resume(thread, arguments);
-    if (pause == LuaSandbox::Pause::returned) co_return std::nullopt;
-    if (pause == LuaSandbox::Pause::raised) {
+    const RecipeSandbox::Pause pause = sandbox_.resume(thread, arguments);
+    if (pause == RecipeSandbox::Pause::returned) co_return std::nullopt;
+    if (pause == RecipeSandbox::Pause::raised) {
       Failure failure = read_raised(thread);
       if (const redis::Deployment* deployment = context_.world.deployment())
         deployment->check_uncaught(failure.message);
@@ -166,6 +167,12 @@ Task<int> LuaClient::serve_waiting(std::shared_ptr<Job> job, LuaRequest request)
     co_await job->sleep(milliseconds(thread, 3, "c:sleep"));
     lua_settop(thread, 0);
     co_return 0;
+  }
+  if (request >= LuaRequest::db_get) {
+    StoreAccess access = access_asked(sandbox_, thread, request);
+    const Answer answer = co_await use_store(job, std::move(access));
+    push_answer(sandbox_, thread, answer, request);
+    co_return 2;
   }
   const ConnectionId id = lua_tointeger(thread, 2);
   std::shared_ptr<ClientConnection>& slot = slot_of(*job, id);

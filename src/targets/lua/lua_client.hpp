@@ -4,13 +4,14 @@
 
 #include "runtime/core/client_connection.hpp"
 #include "targets/lua/lua_holds.hpp"
+#include "targets/lua/recipe_sandbox.hpp"
 
 namespace lockstep::lua {
 
 // One instance of a recipe, with its connections and background tasks.
 class LuaClient final : public Client {
  public:
-  LuaClient(LuaSandbox& sandbox, TrialContext& context, const ClientOptions& client_options);
+  LuaClient(RecipeSandbox& sandbox, TrialContext& context, const ClientOptions& client_options);
 
   Task<Complete> perform(Request request) override;
   void give_up() override;
@@ -50,10 +51,10 @@ class LuaClient final : public Client {
   void close_connections(Job& job);
   Duration milliseconds(lua_State* thread, int index, const char* what) const;
 
-  LuaSandbox& sandbox_;
+  RecipeSandbox& sandbox_;
   TrialContext& context_;
   ClientOptions options_;
-  LuaSandbox::Instance instance_;
+  RecipeSandbox::Instance instance_;
 
   std::shared_ptr<Job> call_;
   std::map<JobId, std::shared_ptr<Job>> tasks_;

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "lua/lua_values.hpp"
 #include "redis/protocol/commands.hpp"
 #include "targets/lua/compile_errors.hpp"
-#include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
 namespace {
@@ -58,7 +58,7 @@ class Words {
   std::size_t bytes_ = 0;
 };
 
-redis::Command script_command(LuaSandbox& sandbox, lua_State* thread, bool by_sha) {
+redis::Command script_command(RecipeSandbox& sandbox, lua_State* thread, bool by_sha) {
   if (lua_type(thread, first_argument) != LUA_TSTRING) {
     throw sandbox.mistake(
         thread, fmt::format("c:eval needs the script's text, not {}", luaL_typename(thread, first_argument)));
@@ -85,7 +85,7 @@ void push_failure(lua_State* thread, Cause cause, const std::string& message) {
 
 }  // namespace
 
-redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest request) {
+redis::Command command_asked(RecipeSandbox& sandbox, lua_State* thread, LuaRequest request) {
   if (request != LuaRequest::call) return script_command(sandbox, thread, request == LuaRequest::evalsha);
   const int top = lua_gettop(thread);
   if (top < first_argument) throw sandbox.mistake(thread, "c:call needs a command");
@@ -99,6 +99,24 @@ redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest 
                           fmt::format("this {} command cannot be used: {}", command.front(), *reason));
   }
   return command;
+}
+
+StoreAccess access_asked(const LuaSandbox& sandbox, lua_State* thread, LuaRequest request) {
+  lua_settop(thread, first_argument + 1);
+  const auto word = [&](int index, std::string_view need) {
+    if (auto text = word_at(thread, index)) return *text;
+    throw sandbox.mistake(thread, fmt::format("{}, not {}", need, luaL_typename(thread, index)));
+  };
+  if (request == LuaRequest::effect) {
+    return {.kind = StoreAccess::Kind::effect,
+            .key = word(first_argument, "c:effect needs the request, or its id")};
+  }
+  StoreAccess access{.kind = request == LuaRequest::db_get ? StoreAccess::Kind::get : StoreAccess::Kind::set,
+                     .key = word(first_argument, "the database's keys are strings and numbers")};
+  const bool deletes = lua_isboolean(thread, -1) && lua_toboolean(thread, -1) == 0;
+  if (request == LuaRequest::db_set && !deletes)
+    access.value = word(first_argument + 1, "c.db:set needs a string, a number, or false to delete");
+  return access;
 }
 
 std::string script_in(const redis::Command& command) {
@@ -121,7 +139,7 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
                                             error->cause, hidden_cause_in(script, *error)));
 }
 
-void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request) {
+void push_answer(RecipeSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request) {
   if (const auto* failure = std::get_if<Failure>(&answer)) {
     push_failure(thread, failure->cause, failure->message);
     return;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/core/client_connection.hpp"
-#include "targets/lua/lua_sandbox.hpp"
+#include "targets/lua/recipe_sandbox.hpp"
 
 namespace lockstep::lua {
 
@@ -9,7 +9,9 @@ namespace lockstep::lua {
 constexpr int first_argument = 3;
 
 // The command that a thread asks for with c:call or c:eval.
-redis::Command command_asked(LuaSandbox& sandbox, lua_State* thread, LuaRequest request);
+redis::Command command_asked(RecipeSandbox& sandbox, lua_State* thread, LuaRequest request);
+// The same for a request to the database, or for the side effect.
+StoreAccess access_asked(const LuaSandbox& sandbox, lua_State* thread, LuaRequest request);
 
 // The text of the server script in a command that carries one; else empty.
 std::string script_in(const redis::Command& command);
@@ -18,13 +20,13 @@ void refuse_compile_error(const LuaSandbox& sandbox, lua_State* thread, const st
                           const Answer& answer);
 
 // Leaves `true` and the reply on the stack, or `false` and the error table to raise.
-void push_answer(LuaSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request);
+void push_answer(RecipeSandbox& sandbox, lua_State* thread, const Answer& answer, LuaRequest request);
 
 // The server calls every script "user_script". These two give the user's file and line instead.
 
 // As "unlock.lua:2", for an error reply to the request that is still on the thread's stack. Empty if no
 // script failed, or if its text stands in none of the recipe's files.
-std::string place_of_error(LuaSandbox& sandbox, lua_State* thread, LuaRequest request,
+std::string place_of_error(RecipeSandbox& sandbox, lua_State* thread, LuaRequest request,
                            std::string_view error);
 
 // The error, with that place for the server's own.

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "targets/lua/lua_sandbox.hpp"
-#include "targets/lua/lua_values.hpp"
+#include "lua/lua_sandbox.hpp"
+#include "lua/lua_values.hpp"
 
 namespace lockstep::lua {
 

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "lua/lua_values.hpp"
 #include "targets/lua/lua_client.hpp"
-#include "targets/lua/lua_values.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::lua {
@@ -14,19 +14,20 @@ namespace {
 // The recipe's table is at index 1 of the thread.
 class TraitsReader {
  public:
-  TraitsReader(LuaSandbox& sandbox, lua_State* state) : sandbox_(sandbox), state_(state) {}
+  TraitsReader(RecipeSandbox& sandbox, lua_State* state) : sandbox_(sandbox), state_(state) {}
 
-  RecipeTraits read() {
+  RecipeTraits read(const Workload* expected) {
     if (!lua_istable(state_, 1)) {
       throw sandbox_.mistake_at(0, "a recipe must end with `return { workload = ..., ... }`");
     }
     RecipeTraits traits{.file = sandbox_.files.name};
-    const auto workload = choice("workload", workload_names());
+    const std::vector<const Workload*> known = workloads_with(expected);
+    const auto workload = choice("workload", workload_names(known));
     if (!workload) {
       refuse_misspellings({"workload"}, {});
-      throw refusal("return", "the recipe needs a `workload`" + suggestion("", workload_names()));
+      throw refusal("return", "the recipe needs a `workload`" + suggestion("", workload_names(known)));
     }
-    traits.workload = all_workloads().at(*workload);
+    traits.workload = known.at(*workload);
     read_functions(traits);
     traits.summary = has("summary", LUA_TSTRING) ? text_at(state_, -1) : "";
     for (const ParameterSpec& spec : traits.workload->schema->parameters) {
@@ -125,40 +126,29 @@ class TraitsReader {
     return commands;
   }
 
-  // Lua keeps no line for a table's field, so this blames the last line that assigns or defines the name.
   [[nodiscard]] InputError refusal(const std::string& name, const std::string& problem) const {
-    const std::string_view text = sandbox_.files.text;
-    std::size_t found = std::string::npos;
-    for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-      const std::size_t next = text.find_first_not_of(" \t", at + name.size());
-      const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0;
-      if (starts_word && next != std::string::npos && contains(std::string_view("=({"), text[next]))
-        found = at;
-    }
-    const auto line = found == std::string::npos ? 0 : 1 + std::ranges::count(text.substr(0, found), '\n');
-    return sandbox_.mistake_at(static_cast<int>(line), problem);
+    return sandbox_.mistake_about(name, problem);
   }
 
-  LuaSandbox& sandbox_;
+  RecipeSandbox& sandbox_;
   lua_State* state_;
 };
 
 // Runs the recipe's file, and validates the table that it returns.
-
-RecipeTraits read_traits(LuaSandbox& sandbox) {
+RecipeTraits read_traits(RecipeSandbox& sandbox, const Workload* expected) {
   const Option no_options;
   const std::string no_prefix;
-  const LuaSandbox::Instance instance =
+  const RecipeSandbox::Instance instance =
       sandbox.instantiate({.process = Process{1}, .options = no_options, .prefix = no_prefix});
   const LuaThread thread = sandbox.new_thread();
   instance.recipe.push(thread.state);
-  return TraitsReader(sandbox, thread.state).read();
+  return TraitsReader(sandbox, thread.state).read(expected);
 }
 
 }  // namespace
 
-LuaRecipe::LuaRecipe(RecipeFiles files)
-    : sandbox_(std::make_unique<LuaSandbox>(std::move(files))), traits_(read_traits(*sandbox_)) {
+LuaRecipe::LuaRecipe(RecipeFiles files, const Workload* expected)
+    : sandbox_(std::make_unique<RecipeSandbox>(std::move(files))), traits_(read_traits(*sandbox_, expected)) {
   sandbox_->define_defaults(traits_.workload->default_functions);
 }
 

@@ -3,17 +3,18 @@
 // arguments and results follow from each operation's OpSpec.
 #pragma once
 
-#include "targets/lua/recipe_files.hpp"
+#include "lua/recipe_files.hpp"
 #include "workload/client.hpp"
 
 namespace lockstep::lua {
 
-class LuaSandbox;
+class RecipeSandbox;
 
 // A recipe in Lua. A mistake in it is an InputError, with the file and the line, whenever it shows.
 class LuaRecipe final : public Target {
  public:
-  explicit LuaRecipe(RecipeFiles files);
+  // `expected` is the scenario's workload, which may be a user's own.
+  explicit LuaRecipe(RecipeFiles files, const Workload* expected = nullptr);
   ~LuaRecipe() override;
 
   [[nodiscard]] const RecipeTraits& traits() const override { return traits_; }
@@ -30,7 +31,7 @@ class LuaRecipe final : public Target {
   [[nodiscard]] bool drops_quantity() const;
 
  private:
-  std::unique_ptr<LuaSandbox> sandbox_;
+  std::unique_ptr<RecipeSandbox> sandbox_;
   RecipeTraits traits_;
 };
 

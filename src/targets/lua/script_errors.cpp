@@ -6,9 +6,9 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "lua/lua_values.hpp"
 #include "redis/protocol/commands.hpp"
 #include "targets/lua/lua_commands.hpp"
-#include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
 namespace {
@@ -56,7 +56,7 @@ std::string place_in_only_file(const RecipeFiles& files, std::int64_t line, Pred
 
 }  // namespace
 
-std::string place_of_error(LuaSandbox& sandbox, lua_State* thread, LuaRequest request,
+std::string place_of_error(RecipeSandbox& sandbox, lua_State* thread, LuaRequest request,
                            std::string_view error) {
   const auto mention = first_mention(error);
   if (!mention) return "";

@@ -136,7 +136,7 @@ class Fields {
 
   [[nodiscard]] std::optional<Duration> lease() const {
     const Json* field = of_kind("lease_ms", &Json::is_number, "a number");
-    return field == nullptr ? std::nullopt : std::optional(lua::from_milliseconds(field->get<double>()));
+    return field == nullptr ? std::nullopt : std::optional(from_milliseconds(field->get<double>()));
   }
 
   [[nodiscard]] std::string one_of(const char* name, const std::string& given,

@@ -2,7 +2,8 @@
 
 #include <lua.hpp>
 
-#include "workload/client.hpp"
+#include "redis/protocol/resp.hpp"
+#include "workload/traits.hpp"
 
 // The harness's values as Lua's, and back. Nothing here runs a metamethod, so nothing raises a Lua error.
 namespace lockstep::lua {

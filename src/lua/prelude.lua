@@ -1,4 +1,4 @@
--- What a recipe sees: a standard library that is safe and repeatable, and the client `c`.
+-- What a user's file sees: a standard library that is safe and repeatable, and in a recipe the client `c`.
 -- Whatever needs the harness is a yield of a request's number and arguments, which C++ serves.
 
 ---@type fun(text: string), table<string, integer>
@@ -210,6 +210,38 @@ function connection:receive(ms) return raising(yield(request.receive, id_of(self
 
 function connection:close() yield(request.close, id_of(self, "close")) end
 
+local database = raw_setmetatable({}, hinting)
+local is_database = { __index = database }
+
+---@param object any
+---@param method string
+local function need_database(object, method)
+  if raw_getmetatable(object) ~= is_database then
+    yield(request.mistake, ("write c.db:%s(...), with a colon"):format(method))
+  end
+end
+
+---@param key string
+---@return string|false
+function database:get(key)
+  need_database(self, "get")
+  return raising(yield(request.db_get, 0, key))
+end
+
+---@param key string
+---@param value string|number|false
+function database:set(key, value)
+  need_database(self, "set")
+  raising(yield(request.db_set, 0, key, value))
+end
+
+---@param subject table|string the request, or its id
+---@return string receipt
+function client:effect(subject)
+  if type(subject) == "table" then subject = subject.id or subject.key end
+  return raising(yield(request.effect, id_of(self, "effect"), subject))
+end
+
 local is_connection, is_client = { __index = connection }, { __index = client }
 
 ---@return integer
@@ -287,22 +319,30 @@ local function watch(body, c, argument)
   return body(c, argument)
 end
 
+---@param seed integer
+---@return table
+local function new_environment(seed)
+  local environment = raw_setmetatable({ math = seeded_math(seed) }, inherits_library)
+  environment._G = environment
+  function environment.load(source, name, _, own) return raw_load(source, name, "t", own or environment) end
+  return environment
+end
+
 ---Runs the recipe's file afresh, in an environment of its own.
 ---@param chunk function takes its environment
 ---@param seed integer
 ---@param c table
 ---@return any recipe, table c
 local function instantiate(chunk, seed, c)
-  local environment = raw_setmetatable({ math = seeded_math(seed) }, inherits_library)
-  environment._G = environment
-  function environment.load(source, name, _, own) return raw_load(source, name, "t", own or environment) end
   ids[c] = 0
+  c.db = raw_setmetatable({}, is_database)
   raw_setmetatable(c.options, hinting)
-  return chunk(environment), raw_setmetatable(c, is_client)
+  return chunk(new_environment(seed)), raw_setmetatable(c, is_client)
 end
 
 return {
   instantiate = instantiate, defaults = defaults,
   define_defaults = define_defaults, holds = holds, is_hold = is_hold, hinting = hinting, missed = missed,
   watch = watch, fields_read = fields_read,
+  request = request, new_environment = new_environment, pairs = ordered_pairs, pcall = library.pcall,
 }

@@ -1,4 +1,4 @@
-#include "targets/lua/recipe_files.hpp"
+#include "lua/recipe_files.hpp"
 
 #include <algorithm>
 

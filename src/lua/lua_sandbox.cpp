@@ -1,4 +1,4 @@
-#include "targets/lua/lua_sandbox.hpp"
+#include "lua/lua_sandbox.hpp"
 
 #include <cassert>
 #include <cstdlib>
@@ -7,11 +7,10 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "lua/embedded.hpp"
+#include "lua/lua_values.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
-#include "prelude.hpp"
-#include "targets/lua/lua_calls.hpp"
-#include "targets/lua/lua_values.hpp"
 
 namespace lockstep::lua {
 namespace {
@@ -35,7 +34,12 @@ int write_line(lua_State* state) {
   return 0;
 }
 
-std::optional<std::string_view> why_missing(std::string_view global) {
+std::optional<std::string_view> why_missing(std::string_view global, bool in_recipe) {
+  if (!in_recipe) {
+    if (!contains(name_list("os", "io", "coroutine", "require", "dofile", "loadfile", "debug"), global))
+      return std::nullopt;
+    return "a workload stands alone, with Lua's string, table, math and utf8 libraries";
+  }
   if (global == "os") return "recipes have no `os`; the time is c:now()";
   if (global == "io") return "recipes have no `io`; script(\"file.lua\") gives the text of a file";
   if (global == "coroutine") return "recipes have no `coroutine`; use c:spawn";
@@ -50,13 +54,16 @@ std::optional<std::string_view> why_missing(std::string_view global) {
 
 }  // namespace
 
-LuaSandbox::LuaSandbox(RecipeFiles recipe_files)
-    : files(std::move(recipe_files)), state_(lua_newstate(allocate, this), lua_close), watchdog_(files.name) {
+LuaSandbox::LuaSandbox(RecipeFiles its_files, std::string_view noun)
+    : files(std::move(its_files)),
+      noun_(noun),
+      state_(lua_newstate(allocate, this), lua_close),
+      watchdog_(files.name) {
   // The heap is small and each call makes garbage, so the default of 200% would mark it all too often.
   constexpr int growth_percent_between_collections = 400;
   lua_gc(state_.get(), LUA_GCINC, growth_percent_between_collections, 0, 0);
   run_prelude();
-  compile_recipe();
+  compile_file();
   lua_sethook(state_.get(), count_instructions, LUA_MASKCOUNT, instructions_per_count);
 }
 
@@ -103,7 +110,7 @@ void LuaSandbox::run_prelude() {
   for (const luaL_Reg& library : libraries) luaL_requiref(state, library.name, library.func, 1);
   lua_settop(state, 0);
 
-  luaL_loadbufferx(state, lua_prelude.data(), lua_prelude.size(), "=lockstep", "t");
+  luaL_loadbufferx(state, embedded::prelude.data(), embedded::prelude.size(), "=lockstep", "t");
   lua_pushcfunction(state, write_line);
   lua_newtable(state);
   std::int64_t index = 0;
@@ -113,9 +120,9 @@ void LuaSandbox::run_prelude() {
   exports_ = keep(state);
 }
 
-void LuaSandbox::compile_recipe() {
+void LuaSandbox::compile_file() {
   if (files.text.starts_with(LUA_SIGNATURE))
-    throw mistake_at(0, "this is a binary chunk; a recipe must be Lua source");
+    throw mistake_at(0, fmt::format("this is a binary chunk; a {} must be Lua source", noun_));
   // Lua skips these in a file, but not in a buffer.
   std::string text = files.text.substr(files.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   if (text.starts_with("#!")) text.insert(0, "--");
@@ -131,35 +138,20 @@ void LuaSandbox::compile_recipe() {
   chunk_ = keep(state_.get());
 }
 
-void LuaSandbox::define_defaults(std::string_view source) {
+void LuaSandbox::load_trusted(std::string_view source) {
   lua_State* state = state_.get();
-  push_export(state, "define_defaults");
-  push(state, source);
-  [[maybe_unused]] const int status = lua_pcall(state, 1, 0, 0);
-  assert(status == LUA_OK);
+  luaL_loadbufferx(state, source.data(), source.size(), "=lockstep", "t");
+  exports_.push(state);
+  renew_budget(Process::harness);
+  if (lua_pcall(state, 1, 0, 0) != LUA_OK) {
+    stop_if_overdue();
+    throw std::logic_error("lockstep's own Lua failed: " + text_at(state, -1));
+  }
 }
 
 LuaThread LuaSandbox::new_thread() {
   lua_State* thread = lua_newthread(state_.get());
   return {thread, keep(state_.get())};
-}
-
-LuaSandbox::Instance LuaSandbox::instantiate(const ClientOptions& client_options) {
-  const LuaThread thread = new_thread();
-  lua_State* state = thread.state;
-  push_export(state, "instantiate");
-  chunk_.push(state);
-  lua_pushinteger(state, static_cast<lua_Integer>(client_options.seed));
-  push_client_fields(state, client_options);
-  renew_budget(client_options.process);
-  if (resume(state, 3) != Pause::returned) {
-    throw mistake(state,
-                  "the file must do no more than return the recipe's table; send commands from `setup`");
-  }
-  Instance instance;
-  instance.client = keep(state);
-  instance.recipe = keep(state);
-  return instance;
 }
 
 void LuaSandbox::renew_budget(Process process) {
@@ -180,8 +172,10 @@ LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
     stop_if_overdue();
     budget_ -= instructions_per_request;
     if (budget_ <= 0) {
-      throw mistake(thread,
-                    "stopped an endless loop: the recipe computed for too long without a command or a sleep");
+      throw mistake(
+          thread,
+          fmt::format("stopped an endless loop: the {} computed for too long without a command or a sleep",
+                      noun_));
     }
     lua_checkstack(thread, LUA_MINSTACK);
     if (status == LUA_OK) return Pause::returned;
@@ -190,10 +184,19 @@ LuaSandbox::Pause LuaSandbox::resume(lua_State* thread, int arguments) {
       throw explain_error(thread);
     }
     const auto request = static_cast<LuaRequest>(lua_tointeger(thread, 1));
-    if (request == LuaRequest::mistake) throw mistake(thread, text_at(thread, 2));
+    if (request == LuaRequest::mistake) throw told_mistake(thread);
     if (request != LuaRequest::script) return Pause::asked;
     serve_script(thread);
   }
+}
+
+// The stack holds the problem; then, if any, the field that it is about, and the names that may have been
+// meant.
+InputError LuaSandbox::told_mistake(lua_State* thread) const {
+  lua_settop(thread, 5);
+  std::string problem = text_at(thread, 2);
+  if (lua_istable(thread, 5)) problem += suggestion(text_at(thread, 4), field_names(thread, 5));
+  return lua_isnil(thread, 3) ? mistake(thread, problem) : mistake_about(text_at(thread, 3), problem);
 }
 
 void LuaSandbox::serve_script(lua_State* thread) {
@@ -212,7 +215,7 @@ InputError LuaSandbox::explain_error(lua_State* thread) const {
       lua_isstring(thread, -1) != 0 ? text_at(thread, -1) : "an error without a message";
   if (message == "not enough memory") {
     return mistake(thread,
-                   fmt::format("stopped: the recipe used more than {} MiB of memory", most_memory >> 20U));
+                   fmt::format("stopped: the {} used more than {} MiB of memory", noun_, most_memory >> 20U));
   }
   const std::size_t line_end = message.find(": ");
   const bool located = message.starts_with(chunk_mark) && line_end != std::string::npos;
@@ -242,7 +245,7 @@ InputError LuaSandbox::mistake_at(int line, const std::string& problem) const {
     if (raw_field(state, top + 1, "name") == LUA_TSTRING &&
         raw_field(state, top + 1, "object") == LUA_TTABLE) {
       const std::string name = text_at(state, -2);
-      const auto reason = why_missing(name);
+      const auto reason = why_missing(name, noun_ == "recipe");
       const auto close = nearest(name, field_names(state, -1));
       if (reason) {
         hint = fmt::format("; {}", *reason);
@@ -256,17 +259,22 @@ InputError LuaSandbox::mistake_at(int line, const std::string& problem) const {
       fmt::format("{}{}: {}{}", files.name, line > 0 ? fmt::format(":{}", line) : "", problem, hint));
 }
 
+InputError LuaSandbox::mistake_about(const std::string& name, const std::string& problem) const {
+  const std::string_view text = files.text;
+  std::size_t found = std::string::npos;
+  for (auto at = text.find(name); at < text.size(); at = text.find(name, at + 1)) {
+    const std::size_t next = text.find_first_not_of(" \t\"']", at + name.size());
+    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0;
+    if (starts_word && next != std::string::npos && contains(std::string_view("=({"), text[next])) found = at;
+  }
+  const auto line = found == std::string::npos ? 0 : 1 + std::ranges::count(text.substr(0, found), '\n');
+  return mistake_at(static_cast<int>(line), problem);
+}
+
 void LuaSandbox::push_export(lua_State* onto, const char* name) const {
   exports_.push(onto);
   raw_field(onto, -1, name);
   lua_remove(onto, -2);
-}
-
-const std::string& LuaSandbox::sha_of(std::string_view source) {
-  constexpr std::size_t most_remembered = 1000;
-  if (const auto known = shas_.find(source); known != shas_.end()) return known->second;
-  if (shas_.size() == most_remembered) shas_.clear();
-  return shas_.emplace(source, redis::script_sha(source)).first->second;
 }
 
 }  // namespace lockstep::lua

@@ -1,10 +1,8 @@
-#include "targets/lua/lua_values.hpp"
+#include "lua/lua_values.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
-
-#include "targets/lua/answers.hpp"
 
 namespace lockstep::lua {
 

@@ -1,4 +1,4 @@
-#include "targets/lua/watchdog.hpp"
+#include "lua/watchdog.hpp"
 
 #include <fmt/format.h>
 #include <pthread.h>
@@ -12,8 +12,13 @@
 namespace lockstep::lua {
 
 Watchdog::Watchdog(std::string recipe) : recipe_(std::move(recipe)) {
-  pthread_getcpuclockid(pthread_self(), &cpu_clock_);
   thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+clockid_t Watchdog::thread_clock() {
+  clockid_t clock{};
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return clock;
 }
 
 void Watchdog::watch(const std::stop_token& stop) const {
@@ -23,8 +28,8 @@ void Watchdog::watch(const std::stop_token& stop) const {
   std::uint64_t last_crossings = 0;
   Duration since{};
   while (sleep_unless_stopped(stop, std::chrono::milliseconds(500))) {
-    const Duration used = cpu_time(cpu_clock_);
-    const std::uint64_t crossings = crossings_.load(std::memory_order_relaxed);
+    const std::uint64_t crossings = crossings_.load(std::memory_order_acquire);
+    const Duration used = cpu_time(cpu_clock_.load(std::memory_order_relaxed));
     if (crossings % 2 == 0 || crossings != last_crossings) since = used;
     last_crossings = crossings;
     if (interrupt_overdue() && used - since > most_after_interrupt) {

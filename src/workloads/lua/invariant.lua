@@ -1,0 +1,214 @@
+-- Folds one of a workload's invariants over the history, with a state for each key.
+--
+-- Unless the invariant has `unknown`, a call of unknown outcome is a guess: it never ended, or it ended `ok` when it
+-- went quiet. A finding counts only if no other choice of guesses is free of it.
+
+---@type table what the prelude exports
+local lockstep = ...
+
+local mistake, values, pcall = lockstep.mistake, lockstep.values, lockstep.pcall
+local yield, request, type = coroutine.yield, lockstep.request, type
+
+local most_guesses = 12
+local most_logged = 200000
+local entries_between_pauses = 64
+
+---@class Entry
+---@field handler string
+---@field subject table? a call, or what one did to the store
+---@field guess boolean?
+---@field taken boolean? the guess is that it ended `ok`
+---@field reported boolean?
+
+---@class Fold
+---@field key integer
+---@field state table
+---@field log Entry[]? absent once it is too long
+---@field guesses Entry[]
+---@field stopped boolean?
+
+---@param workload table
+---@param parameters table
+---@param field string
+---@return table
+function lockstep.invariant(workload, parameters, field)
+  local invariant, operations = workload.invariants[field], workload.operations
+  local guessing = invariant.ok ~= nil and invariant.unknown == nil
+  local folds, in_order, open, logged = {}, {}, {}, 0
+  local parties = setmetatable({}, { __mode = "k" })
+  local findings, undecided = nil, false
+
+  ---@return table
+  local function initial_state()
+    local initial = invariant.initial or {}
+    if type(initial) == "function" then initial = initial(parameters) else initial = values.copy(initial) end
+    if type(initial) ~= "table" then
+      mistake(("the state of `%s` must be a table, which its functions change"):format(field), field)
+    end
+    return initial
+  end
+
+  ---@param state table
+  ---@param entry Entry
+  ---@return any finding, table ... calls
+  local function apply(state, entry)
+    local handler, subject = invariant[entry.handler], entry.subject
+    if not subject then return handler(state, parameters) end
+    if entry.guess and not entry.taken then return end
+    if not entry.guess or operations[subject.op].returns ~= "value" then return handler(state, subject, parameters) end
+    -- Nobody knows its result, so nothing can be wrong with it.
+    pcall(handler, state, subject, parameters)
+  end
+
+  ---@param fold Fold
+  ---@param to_the_end boolean
+  ---@return table? state nil if there is a new finding on the way
+  ---@return boolean in_time
+  local function fold_again(fold, to_the_end)
+    local state = initial_state()
+    for place, entry in ipairs(fold.log) do
+      if place % entries_between_pauses == 1 and not yield(request.sleep) and not to_the_end then return nil, false end
+      if apply(state, entry) and not entry.reported and not to_the_end then return nil, true end
+    end
+    return state, true
+  end
+
+  ---@param fold Fold
+  ---@param bits integer the lowest is the latest guess
+  local function flip(fold, bits)
+    for back = 0, most_guesses - 1 do
+      local guess = fold.guesses[#fold.guesses - back]
+      if bits >> back & 1 == 1 then guess.taken = not guess.taken end
+    end
+  end
+
+  ---Looks for guesses under which the latest entry gives no finding, and keeps them.
+  ---@param fold Fold
+  ---@return "explained"|"proven"|"undecided"
+  local function guess_again(fold)
+    if #fold.guesses == 0 then return "proven" end
+    if not fold.log then return "undecided" end
+    for bits = 1, (1 << math.min(#fold.guesses, most_guesses)) - 1 do
+      flip(fold, bits)
+      local state, in_time = fold_again(fold, false)
+      if state then
+        fold.state = state
+        return "explained"
+      end
+      flip(fold, bits)
+      if not in_time then return "undecided" end
+    end
+    if #fold.guesses > most_guesses then return "undecided" end
+    fold.state = fold_again(fold, true)
+    return "proven"
+  end
+
+  ---@param fold Fold
+  ---@param entry Entry
+  ---@param finding any
+  ---@param ... any the calls that it names
+  local function judge(fold, entry, finding, ...)
+    if not finding then return end
+    if type(finding) ~= "string" then
+      mistake(("`%s` of `%s` returned %s; return a sentence if the invariant is broken, and else nothing"):format(
+        entry.handler, field, type(finding) == "table" and "a table" or tostring(finding)), field)
+    end
+    local answer = guess_again(fold)
+    if answer == "undecided" then undecided, fold.stopped, fold.log = true, true, nil end
+    if answer ~= "proven" then return end
+    entry.reported = true
+    local subject, named = entry.subject or {}, table.pack(...)
+    local found = { finding, fold.key, parties[subject] or parties[subject.call or subject] }
+    for place = 1, named.n do found[#found + 1] = parties[named[place] or named] end
+    findings = findings or {}
+    findings[#findings + 1] = found
+  end
+
+  ---@param fold Fold
+  ---@param handler string
+  ---@param subject table?
+  ---@param guess boolean?
+  local function feed(fold, handler, subject, guess)
+    if not invariant[handler] or fold.stopped then return end
+    local entry = { handler = handler, subject = subject, guess = guess }
+    if guess then fold.guesses[#fold.guesses + 1] = entry end
+    if guessing and fold.log then
+      logged = logged + 1
+      fold.log[#fold.log + 1] = entry
+      if logged > most_logged then fold.log = nil end
+    end
+    judge(fold, entry, apply(fold.state, entry))
+  end
+
+  ---@return table[]? each the sentence, the key, and then its parties
+  local function take_findings()
+    local taken = findings
+    findings = nil
+    return taken
+  end
+
+  local check = {}
+
+  ---@param party integer[] the call's id, its client and its start
+  ---@param key integer
+  ---@param call table
+  function check.started(party, key, call)
+    if not folds[key] then
+      folds[key] = { key = key, state = initial_state(), log = {}, guesses = {} }
+      in_order[#in_order + 1] = folds[key]
+    end
+    party.fold, parties[call], open[party[1]] = folds[key], party, call
+    feed(folds[key], "started", call)
+    return take_findings()
+  end
+
+  ---@param id integer
+  ---@param now_ms number
+  ---@param handler "ok"|"refused"|"unknown"
+  ---@param after_fault boolean
+  ---@param result any
+  ---@param reason string?
+  function check.ended(id, now_ms, handler, after_fault, result, reason)
+    local call = open[id]
+    call.ended_ms, call.after_fault, call.result, call.reason = now_ms, after_fault, result, reason
+    call.unknown = handler == "unknown"
+    if not call.unknown then feed(parties[call].fold, handler, call) end
+    return take_findings()
+  end
+
+  ---@param id integer
+  ---@param now_ms number
+  function check.quiet(id, now_ms)
+    local call = open[id]
+    if not call then return end
+    local fold = parties[call].fold
+    open[id], call.quiet_ms = nil, now_ms
+    if call.unknown then
+      call.ended_ms = now_ms
+      feed(fold, "unknown", call)
+      if guessing and not operations[call.op].read_only then feed(fold, "ok", call, true) end
+    end
+    feed(fold, "quiet", call)
+    return take_findings()
+  end
+
+  ---@param id integer
+  ---@param now_ms number
+  ---@param handler "db_set"|"effect"
+  ---@param access table
+  function check.accessed(id, now_ms, handler, access)
+    access.call, access.time_ms = open[id], now_ms
+    -- A task that `setup` spawned belongs to no key.
+    for _, fold in ipairs(access.call and { parties[access.call].fold } or in_order) do feed(fold, handler, access) end
+    return take_findings()
+  end
+
+  ---@return table[]? findings
+  ---@return boolean undecided
+  function check.finish()
+    for _, fold in ipairs(in_order) do feed(fold, "finish") end
+    return take_findings(), undecided
+  end
+
+  return check
+end

@@ -1,0 +1,123 @@
+-- Idempotency keys: clients send requests, and send them again, at once or later. Each has a side effect, `c:effect`.
+
+-- A long run could not keep them all. Only the last few, and those that got no answer, come again.
+local remembered_requests = 5000
+local repeated_requests = 3
+local most_probed_requests = 200
+
+local latest, unanswered = {}, {}
+
+---@param w lockstep.Iteration
+---@param id string
+---@return boolean answered
+local function send(w, id)
+  local ok = w:call("handle", { id = id })
+  if ok then unanswered[w.key][id] = nil end
+  return ok
+end
+
+---@param w lockstep.Iteration
+---@return string
+local function new_request(w)
+  local id = w:unique("request")
+  latest[w.key], unanswered[w.key] = latest[w.key] or {}, unanswered[w.key] or {}
+  table.insert(latest[w.key], 1, id)
+  latest[w.key][repeated_requests + 1] = nil
+  unanswered[w.key][id] = true
+  return id
+end
+
+---What an invariant remembers of one request.
+---@param state table
+---@param id string
+---@return table
+local function request_of(state, id)
+  if not state.recent or state.count == remembered_requests then
+    state.recent, state.older, state.count = {}, state.recent or {}, 0
+  end
+  if not state.recent[id] then state.recent[id], state.count = state.older[id] or {}, state.count + 1 end
+  return state.recent[id]
+end
+
+---@param effect table
+---@return string
+local function id_of(effect)
+  local named = effect.id:find("^request%d+$")
+  return (named or not effect.call) and effect.id or effect.call.id
+end
+
+local function ignore() end
+
+local at_most_once = {
+  summary = "A request has its effect at most once, however often it is sent",
+  effect = function(state, effect)
+    local request = request_of(state, id_of(effect))
+    local first = request.effect
+    request.effect = effect
+    if first then
+      return ("%s had its effect twice: at %.1f ms and at %.1f ms"):format(
+        id_of(effect), first.time_ms, effect.time_ms), first.call
+    end
+  end,
+}
+
+local same_answer = {
+  summary = "Each copy of a request that is answered gets the same answer",
+  ok = function(state, call)
+    local request = request_of(state, call.id)
+    request.answered = request.answered or call
+    local first = request.answered
+    if not same(first.result, call.result) then
+      return ("%s was answered %s to client %d, and then %s to client %d"):format(
+        call.id, show(first.result), first.client, show(call.result), call.client), first
+    end
+  end,
+  unknown = ignore,
+}
+
+-- After a fault the answer may be that the request failed, so only answers without one count.
+local no_lost_request = {
+  summary = "Unless a fault came before, a request that is answered has had its effect",
+  started = function(state, call)
+    local request = request_of(state, call.id)
+    request.open = (request.open or 0) + 1
+  end,
+  effect = function(state, effect) request_of(state, id_of(effect)).done = true end,
+  ok = function(state, call) request_of(state, call.id).answered = call end,
+  unknown = function(state, call) request_of(state, call.id).done = true end,
+  quiet = function(state, call)
+    local request = request_of(state, call.id)
+    request.open = (request.open or 1) - 1
+    request.done = request.done or call.after_fault
+    if request.open == 0 and request.answered and not request.done then
+      request.done = true
+      return ("%s was answered %s, but never had its effect"):format(call.id, show(request.answered.result)),
+        request.answered
+    end
+  end,
+}
+
+---@type lockstep.Workload
+return {
+  operations = { handle = { arguments = { "id" }, returns = "value" } },
+
+  iteration = function(w)
+    local fresh = w:chance(0.3) or not latest[w.key]
+    local back = w:pick({ 1, 1, 2, repeated_requests })
+    send(w, fresh and new_request(w) or latest[w.key][back] or latest[w.key][1])
+  end,
+
+  -- A request that stays unanswered is blocked by an attempt that died.
+  probe = function(w)
+    local served, left = true, most_probed_requests
+    for id in pairs(unanswered[w.key] or {}) do
+      served, left = send(w, id) and served, left - 1
+      if left == 0 then break end
+    end
+    if not served then return false end
+    for _, id in ipairs(latest[w.key] or {}) do served = served and send(w, id) end
+    return served and send(w, new_request(w))
+  end,
+
+  invariants = { at_most_once = at_most_once, same_answer = same_answer, no_lost_request = no_lost_request },
+}
