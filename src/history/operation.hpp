@@ -11,6 +11,7 @@
 namespace lockstep::inline history {
 
 struct Call;
+struct OpSpec;
 struct Rules;
 
 // An index into Rules::keys.
@@ -31,6 +32,9 @@ struct Field {
 struct NoteSpec {
   std::string_view name;  // no other workload may have it too
   std::vector<Field> fields;
+  const OpSpec* about =
+      nullptr;           // an adapter may report it, of a subject of this operation: see reported.hpp
+  bool success = false;  // it counts like a call that is one
 };
 
 // What the code under test is told of a call, beside the `key` and `ttl_ms` that every call on keys has.
@@ -73,6 +77,8 @@ struct OpSpec {
   std::uint64_t code = 0;  // stands for the name in digests; 0: the name is hashed
   Use use = Use::required;
   const OpSpec* alternative = nullptr;  // a recipe that has this may do without
+  // It starts a worker, which goes on reporting notes. An adapter that has it may do without these.
+  std::vector<const OpSpec*> worker_for;
 
   std::size_t fewest_items = 1;
   std::size_t most_items = 1;

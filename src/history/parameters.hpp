@@ -37,6 +37,7 @@ struct ParameterSpec {
   bool in_recipe = false;
   bool in_history = false;    // checks need it
   bool needed = false;        // a history must give it
+  bool no_default = false;    // its fallback lies beyond its limits, and stands for "not given"
   std::string_view replaces;  // an earlier parameter, which must not be given with it
 
   std::size_t slot = 0;

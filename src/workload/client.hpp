@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <boost/core/noncopyable.hpp>
@@ -51,6 +52,8 @@ class Client : public Actor {
   // The latest hold that the code under test reported lost.
   std::int64_t lost_token = 0;
   std::int64_t round = 0;  // to which its memory belongs
+  // Is shown each note that the code under test reports, which may be waiting for a call of `reply`.
+  std::function<void(const Note&, std::function<void()> reply)> on_report;
 };
 
 // The code under test, in either world. One thread uses it.
