@@ -58,6 +58,12 @@ function callsPart({ calls, fail_reasons: reasons, info_causes: causes }) {
 }
 
 /** @param {import("./types").Run} run */
+function countsPart({ counts = {} }) {
+  const rows = Object.entries(counts).map(([name, count]) => [name.replaceAll("_", " "), figure(count)]);
+  return titledTable("Counts", "figures", ["of", "in all trials"], rows);
+}
+
+/** @param {import("./types").Run} run */
 function errorsPart({ errors = {} }) {
   const rows = Object.entries(errors).map(([text, count]) => [text, figure(count)]);
   return titledTable("Errors", "", ["error", "times"], rows);
@@ -134,7 +140,8 @@ export function runCard(run, index, promises) {
   return card(runId(index), title, (body) => {
     body.append(fragment(bullets([...run.reasons, ...run.notes, ...untested])));
     if (run.verdict === "skipped") return;
-    const figures = element("div", { class: "columns" }, faultsPart(run), callsPart(run), latencyPart(run));
+    const tables = [faultsPart(run), callsPart(run), countsPart(run), latencyPart(run)];
+    const figures = element("div", { class: "columns" }, ...tables);
     body.append(fragment(gatesPart(run), figures, errorsPart(run), loadParts(run)));
     if (run.timeline) appendCharts(body, run.timeline, run.mode === "sim");
     body.append(

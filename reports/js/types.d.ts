@@ -134,6 +134,7 @@ export interface Run {
   fairness?: number;
   load?: Load;
   interrupted?: true;
+  counts?: Record<string, number>;
   failed_tasks: number;
   stalls: number;
   faults: Record<string, number>;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -58,6 +59,9 @@ struct Conclusion {
   static Conclusion skipped(std::string reason) { return {Result::skipped, std::move(reason)}; }
 };
 
+// Figures for the report, by names such as "dead_tasks". They add up over trials.
+using NamedCounts = std::map<std::string, std::int64_t>;
+
 // Both outlive the check.
 struct CheckContext {
   const Header& header;
@@ -73,6 +77,7 @@ class Check : boost::noncopyable {
 
   virtual void feed(const Event& event) = 0;
   virtual Conclusion finish() = 0;
+  virtual void add_counts(NamedCounts& /*counts*/) const {}
 };
 
 // A check that is made from its context alone.

@@ -66,6 +66,12 @@ std::vector<Findings> Judge::finish() {
   return all;
 }
 
+NamedCounts Judge::counts() const {
+  NamedCounts counts;
+  for (const Running& running : running_) running.check->add_counts(counts);
+  return counts;
+}
+
 void Judge::note(Running& running, Violation violation) {
   Findings& findings = running.findings;
   const bool tolerated = is_tolerated(running, violation);

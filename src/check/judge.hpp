@@ -37,6 +37,7 @@ class Judge {
   void feed(const Event& event);
   // In the order of the suite.
   std::vector<Findings> finish();
+  [[nodiscard]] NamedCounts counts() const;
   [[nodiscard]] bool demand_exceeded() const { return demand_ == nullptr; }
 
  private:

@@ -128,6 +128,7 @@ void write_counts(const Tally& tally, Json& run) {
   for (const auto& [cause, count] : tally.unknown) run["info_causes"][std::string(name_of(cause))] = count;
   run["errors"] = Json::object();
   for (const auto& [error, count] : tally.errors) run["errors"][json_text(error)] = count;
+  if (!tally.counts.empty()) run["counts"] = tally.counts;
   run["failed_tasks"] = tally.failed_tasks;
   run["stalls"] = tally.stalls;
   run["commands"] = tally.commands;

@@ -168,6 +168,8 @@ Tally read_counts(const Json& run) {
     tally.by_outcome.at(number(read_name<Outcome>(outcome))) = read_count(count);
   for (const auto& [cause, count] : run.at("info_causes").items())
     tally.unknown[read_name<Cause>(cause)] = read_count(count);
+  const Json counts = run.value("counts", Json::object());
+  for (const auto& [name, count] : counts.items()) tally.counts[name] = read_count(count);
   return tally;
 }
 

@@ -102,4 +102,13 @@ LoadTables load_tables(const RunReport& run) {
   return text;
 }
 
+std::string counts_text(const RunReport& run) {
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : run.tally.counts) {
+    std::string& part = parts.emplace_back(fmt::format("{} {}", name, count));
+    std::ranges::replace(part, '_', ' ');
+  }
+  return joined(parts, ", ");
+}
+
 }  // namespace lockstep::report

@@ -15,4 +15,7 @@ struct LoadTables {
 // Empty if the run has no such figures.
 LoadTables load_tables(const RunReport& run);
 
+// What the run's checks counted: "dead tasks 0, deliveries 68".
+std::string counts_text(const RunReport& run);
+
 }  // namespace lockstep::report

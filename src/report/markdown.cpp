@@ -102,6 +102,7 @@ void add_remarks(Parts& parts, const RunReport& run, const Suite& suite) {
   std::string items;
   for (const std::string& reason : run.reasons) items += fmt::format("- Verdict: {}\n", prose(inert(reason)));
   for (const std::string& note : run.notes) items += fmt::format("- Note: {}\n", prose(inert(note)));
+  if (!run.tally.counts.empty()) items += fmt::format("- Counts: {}\n", prose(inert(counts_text(run))));
   for (const std::string& gap : run.not_tested) items += fmt::format("- Not tested: {}\n", prose(inert(gap)));
   std::string stories;
   for (const Case& each : std::span(suite.cases).subspan(1)) {

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "check/lease/holds.hpp"
+#include "history/reported.hpp"
 #include "report/witness.hpp"
 
 namespace lockstep::report {
@@ -105,6 +106,12 @@ class Collector final : private Holds::Listener {
 
   void add(const Event& event, const Lost& lost) {
     if (now_ <= violation_.at) mark(event, "notices the loss", lost.token);
+  }
+
+  void add(const Event& event, const Note& /*note*/) {
+    const auto reported = Reported::of(event);
+    if (reported && now_ <= violation_.at && scene_.concerns(reported->key))
+      keep({Kind::mark, event.process, now_, now_, reported->text(), {}, named_.contains(reported->call)});
   }
 
   void add(const Event& /*event*/, const Stall& stall) {

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "history/event.hpp"
+#include "history/reported.hpp"
 #include "report/witness.hpp"
 
 namespace lockstep::report {
@@ -199,6 +200,15 @@ class StoryWriter {
   void add(const Event& event, const Lost& /*lost*/) {
     const bool in_window = event.time >= violation_.since && event.time <= violation_.at;
     if (in_window && involved_.contains(event.process)) note(event, "notices that its lock is gone");
+  }
+
+  void add(const Event& event, const Note& /*note*/) {
+    const auto reported = Reported::of(event);
+    if (!reported || event.time > violation_.at || !matters(reported->call)) return;
+    const bool leased = Reported::is_leased(*reported->spec);
+    draft({StoryLine::Kind::note, event.time, event.process, "",
+           "reports " + reported->text() + (leased ? ", leased until " + show_time(reported->until) : "")},
+          named(reported->call));
   }
 
   void add(const Event& event, const Stall& stall) {

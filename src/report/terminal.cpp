@@ -148,6 +148,7 @@ std::string table_text(std::span<const RunReport> runs, const Painter& painter) 
       if (gate.result == Result::held) remark("gate " + gate.name + " holds: " + gate.summary, Color::dim);
     }
     for (const std::string& note : run.notes) remark(note, Color::plain);
+    if (!run.tally.counts.empty()) remark(counts_text(run), Color::plain);
     if (!run.tally.errors.empty()) remark("errors: " + joined(commonest_errors(run), "; "), Color::dim);
     if (!run.not_tested.empty()) remark("not tested: " + joined(run.not_tested, "; "), Color::plain);
   }

@@ -91,6 +91,7 @@ void Recorder::feed(Event&& event) {
 TrialResult Recorder::finish() {
   digest_batch();
   result_.findings = judge_.finish();
+  result_.tally.counts = judge_.counts();
   result_.demand_exceeded = judge_.demand_exceeded();
   if (streaming_) streaming_->finish();
   return std::move(result_);

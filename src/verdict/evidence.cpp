@@ -41,6 +41,7 @@ void Tally::feed(const Event& event) {
   if (event.process == Process::harness) return;
   if (event.as<Exchange>() != nullptr) ++commands;
   if (event.as<TaskFailed>() != nullptr) ++failed_tasks;
+  if (const auto* note = event.as<Note>(); note != nullptr && note->spec->success) ++successes;
   if (done == nullptr || done->call.op == Op::setup) return;
 
   ++by_outcome.at(number(done->outcome));
@@ -63,6 +64,7 @@ void Tally::absorb(const Tally& other) {
   succeeded.insert(other.succeeded.begin(), other.succeeded.end());
   for (const auto& [cause, count] : other.unknown) unknown[cause] += count;
   for (const auto& [op, times] : other.latency) latency[op].absorb(times);
+  for (const auto& [name, count] : other.counts) counts[name] += count;
   successes += other.successes;
   commands += other.commands;
   failed_tasks += other.failed_tasks;

@@ -23,6 +23,7 @@ struct Tally {
   std::map<std::string, std::int64_t> errors;           // that ended a call or a background task
   std::map<std::string, Latency, std::less<>> latency;  // by operation
   std::set<std::string, std::less<>> succeeded;
+  NamedCounts counts;          // that the checks kept
   std::int64_t successes = 0;  // of contenders, not of probes
   std::int64_t commands = 0;
   std::int64_t failed_tasks = 0;

@@ -174,6 +174,11 @@ class LoadMeter::State {
     if (client->crashed) clients_.retire(process, now);
   }
 
+  void on(const Note& note, Process process, Time now) {
+    Client* client = clients_.find(process);
+    if (note.spec->success && client != nullptr && !recovering_) count_success(*client, now);
+  }
+
   void on(const Crashed& /*crashed*/, Process process, Time now) {
     Client* client = clients_.find(process);
     if (client == nullptr) return;
@@ -214,11 +219,15 @@ class LoadMeter::State {
     return call.op->success && (call.op->hold != OpSpec::Hold::opens || call.subject != client.held_token);
   }
 
-  void succeed(const Call& call, Client& client, Duration latency, Time now) {
+  void count_success(Client& client, Time now) {
     ++successes_;
     ++current().successes;
     ++client.successes;
     recoveries_.succeeded(now);
+  }
+
+  void succeed(const Call& call, Client& client, Duration latency, Time now) {
+    count_success(client, now);
     if (call.op->hold != OpSpec::Hold::opens) return;
     client.held_token = call.subject;
     if (!call.warm_up) grants_.add(latency);
