@@ -32,6 +32,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .label = request.label,
          .fault_free = request.fault_free,
          .running = true,
+         .asked = result.started,
          .abandoned = dead ? Cause::crash : Cause::none};
   const std::int64_t commands_before = process_->commands;
   if (!dead) process_->ask(*this);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "faults/table.hpp"
+#include "history/reported.hpp"
 #include "redis/managed/deployment.hpp"
 
 namespace lockstep::adapter {
@@ -72,6 +73,11 @@ void AdapterProcess::take(std::string_view line) {
     take_notice(*notice);
     return;
   }
+  if (const auto* report = std::get_if<Report>(&message)) {
+    count_unasked_line();
+    take_report(*report);
+    return;
+  }
   auto& response = std::get<Response>(message);
   if (state_ == State::starting && response.id == init_id) {
     take_opening(response, line);
@@ -135,6 +141,34 @@ void AdapterProcess::take_notice(const Notice& notice) {
       background_.context->record(member->process, Lost{token});
     }
   }
+}
+
+std::optional<AdapterProcess::Reporter> AdapterProcess::reporter_of(std::int64_t request) const {
+  if (const auto worker = workers_.find(request); worker != workers_.end()) return worker->second;
+  for (ProcessClient* member : members) {
+    const ProcessClient::Job& job = member->job;
+    if (job.call && job.request == request && !job.call->items.empty())
+      return Reporter{member, job.call->items.front().key, job.asked};
+  }
+  return std::nullopt;
+}
+
+void AdapterProcess::take_report(const Report& report) {
+  const std::optional<Reporter> reporter = reporter_of(report.request);
+  if (!reporter) {
+    refuse(fmt::format(R"(reported "{}" on the call {}, which neither started a worker nor is in flight)",
+                       report.spec->name, report.request));
+  }
+  ProcessClient* member = reporter->member;
+  const Note note = Reported{report.spec, report.subject, reporter->key, member->job.call->id,
+                             report.lease ? reporter->asked + *report.lease : Time()}
+                        .note();
+  if (!member->on_report)
+    refuse(fmt::format(R"(reported "{}", but has no operation that starts a worker)", report.spec->name));
+  background_.context->record(member->process, note);
+  member->on_report(note, [this, member, ask = report.ask] {
+    if (ask && state_ == State::ready) send(reply_line(*ask), member);
+  });
 }
 
 void AdapterProcess::died(const std::string& how) {
@@ -212,6 +246,8 @@ void AdapterProcess::join(ProcessClient& member) {
 void AdapterProcess::ask(ProcessClient& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
+  if (const Call& call = *member.job.call; !call.op->worker_for.empty())
+    workers_[last_id_] = {&member, call.items.front().key, member.job.asked};
   send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
 }
 

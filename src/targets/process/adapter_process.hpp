@@ -86,6 +86,7 @@ class AdapterProcess : public Traffic {
   virtual void set_clock(Duration offset) = 0;
 
   [[nodiscard]] const Rules& rules() const { return pool.init_options.rules; }
+  [[nodiscard]] bool has_workers() const { return !workers_.empty(); }
   void take_lines(LinePipes& pipes);
   // It takes calls from now on.
   void become_ready();
@@ -95,9 +96,18 @@ class AdapterProcess : public Traffic {
   Signal started_;
 
  private:
+  // A call on which the adapter may report notes.
+  struct Reporter {
+    ProcessClient* member = nullptr;
+    Key key{};
+    Time asked{};
+  };
+
   void take(std::string_view line);
   void take_opening(const Response& response, std::string_view line);
   void take_notice(const Notice& notice);
+  void take_report(const Report& report);
+  [[nodiscard]] std::optional<Reporter> reporter_of(std::int64_t request) const;
   void count_unasked_line();
   void check_confinement(const std::string& error) const;
   void broke() override { broken_ = true; }
@@ -106,6 +116,7 @@ class AdapterProcess : public Traffic {
   RecipeTraits traits_;
   std::int64_t last_id_ = init_id;
   std::unordered_map<std::int64_t, ProcessClient*> unanswered_;  // null for a `close`
+  std::unordered_map<std::int64_t, Reporter> workers_;           // by the requests that started them
   std::optional<Outcome> closed_;
   std::optional<Duration> clock_offset_;
   int suspensions_ = 0;

@@ -147,11 +147,10 @@ Task<> LiveProcess::keep_watch() {
     co_await background_.wait(started_, background_.world.now() + round_time);
   }
 
-  // Only checks of holds depend on how promptly a client runs.
-  const bool timed = rules().schema->has_holds();
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
-    if (timed && background_.context != nullptr) {
+    // Only checks of holds and of workers depend on how promptly a client runs.
+    if ((rules().schema->has_holds() || has_workers()) && background_.context != nullptr) {
       const Duration before = cpu_time();
       notice_starvation();
       pause = std::max(std::min(longest_delay(rules().time_scale()) / 2, pause),

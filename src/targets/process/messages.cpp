@@ -9,6 +9,7 @@
 
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "history/reported.hpp"
 #include "redis/managed/deployment.hpp"
 #include "targets/lua/answers.hpp"
 #include "workloads/table.hpp"
@@ -199,12 +200,55 @@ ParameterValue read_declared(const Fields& fields, const ParameterSpec& spec) {
 }
 
 Notice read_notice(const Fields& fields, const std::string& event) {
-  const bool lost = fields.one_of("event", event, {"lost", "extended"}) == "lost";
+  const bool lost = event == "lost";
   const auto token = fields.text("token");
   const auto lease = lost ? std::nullopt : fields.lease();
   if (!token || (!lost && !lease))
     fields.refuse(fmt::format("which has no \"{}\"", token ? "lease_ms" : "token"));
   return {*token, lease};
+}
+
+Report read_report(const Fields& fields, const NoteSpec& spec) {
+  const std::string name(spec.fields.front().name);
+  const auto request = fields.integer("call");
+  const auto text = fields.word(name.c_str());
+  if (!request || !text) fields.refuse(fmt::format("which has no \"{}\"", request ? name : "call"));
+  const std::int64_t subject = lua::subject_in(*text, *spec.about);
+  if (subject == foreign_value)
+    fields.refuse(fmt::format("whose \"{}\" is none that a {} was given", name, spec.about->name));
+  const auto lease = Reported::is_leased(spec) ? fields.lease() : std::nullopt;
+  if (Reported::is_leased(spec) && !lease) fields.refuse(R"(which has no "lease_ms")");
+  return {&spec, *request, subject, lease, fields.integer("ask")};
+}
+
+// Null for an event about a hold.
+const NoteSpec* note_of_event(const Fields& fields, const std::string& event, const Schema& schema) {
+  std::vector<std::string> known = {"lost", "extended"};
+  for (const NoteSpec* spec : schema.notes) {
+    if (spec->about != nullptr && known.emplace_back(spec->name) == event) return spec;
+  }
+  std::ignore = fields.one_of("event", event, known);
+  return nullptr;
+}
+
+// Those that it lists, and the required ones that no worker of it takes care of.
+std::set<Op> read_functions(const Fields& fields, const Schema& schema) {
+  std::set<Op> functions;
+  std::set<Op> spared;
+  for (const std::string& name : fields.texts("functions")) {
+    const auto op = schema.find_op(fields.one_of("functions", name, all_functions()));
+    if (!op) continue;
+    functions.insert(*op);
+    for (const OpSpec* other : (*op)->worker_for) spared.insert(*other);
+  }
+  if (std::ranges::any_of(spared, [&](Op op) { return functions.contains(op); })) {
+    spared.clear();
+    std::erase_if(functions, [](Op op) { return !op->worker_for.empty(); });
+  }
+  for (const Op op : schema.ops) {
+    if (op->use == OpSpec::Use::required && !spared.contains(op)) functions.insert(op);
+  }
+  return functions;
 }
 
 Response read_response(const Fields& fields, const Schema& schema) {
@@ -270,10 +314,14 @@ std::string cancel_line(std::int64_t id, Process client, std::int64_t call) {
   return line_of({{"id", id}, {"op", "cancel"}, {"client", number(client)}, {"call", call}});
 }
 
-std::variant<Response, Notice> read_message(std::string_view line, const Schema& schema) {
+std::string reply_line(std::int64_t ask) { return line_of({{"op", "reply"}, {"ask", ask}}); }
+
+std::variant<Response, Notice, Report> read_message(std::string_view line, const Schema& schema) {
   const Fields fields(line);
-  if (const auto event = fields.text("event")) return read_notice(fields, *event);
-  return read_response(fields, schema);
+  const auto event = fields.text("event");
+  if (!event) return read_response(fields, schema);
+  if (const NoteSpec* spec = note_of_event(fields, *event, schema)) return read_report(fields, *spec);
+  return read_notice(fields, *event);
 }
 
 RecipeTraits read_traits(std::string_view line, const InitOptions& init_options) {
@@ -293,13 +341,7 @@ RecipeTraits read_traits(std::string_view line, const InitOptions& init_options)
   const auto names = std::views::keys(arguments);
   for (const std::string& field : fields.texts("reads"))
     traits.reads.insert(arguments.at(fields.one_of("reads", field, {names.begin(), names.end()})));
-  for (const Op op : schema.ops) {
-    if (op->use == OpSpec::Use::required) traits.functions.insert(op);
-  }
-  for (const std::string& name : fields.texts("functions")) {
-    if (const auto op = schema.find_op(fields.one_of("functions", name, all_functions())))
-      traits.functions.insert(*op);
-  }
+  traits.functions = read_functions(fields, schema);
   return traits;
 }
 

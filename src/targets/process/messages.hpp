@@ -25,6 +25,7 @@ std::string init_line(const InitOptions& init_options, const Addresses& addresse
 std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules);
 std::string close_line(std::int64_t id);
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
+std::string reply_line(std::int64_t ask);
 
 struct Response {
   std::int64_t id = 0;
@@ -42,8 +43,17 @@ struct Notice {
   std::optional<Duration> lease;  // absent: it is lost
 };
 
+// An event that becomes one of the workload's notes.
+struct Report {
+  const NoteSpec* spec = nullptr;
+  std::int64_t request = 0;  // the id of the call on which it is made
+  std::int64_t subject = 0;
+  std::optional<Duration> lease;    // counted from that call
+  std::optional<std::int64_t> ask;  // the adapter waits for a reply with this number
+};
+
 // These throw BadMessage.
-std::variant<Response, Notice> read_message(std::string_view line, const Schema& schema);
+std::variant<Response, Notice, Report> read_message(std::string_view line, const Schema& schema);
 // From an `ok` reply to init.
 RecipeTraits read_traits(std::string_view line, const InitOptions& init_options);
 // Fills in all that the adapter decides of `result`, whose call it answers.

@@ -20,6 +20,7 @@ class ProcessClient : public Client {
     bool running = false;
     bool cancelled = false;
     std::int64_t request = 0;
+    Time asked{};
     const Connection* connection = nullptr;  // of its latest command; only compared
     std::string denial;                      // the reply to its latest command, if that was denied
     std::optional<Response> response;
