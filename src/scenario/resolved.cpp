@@ -77,7 +77,8 @@ void put_key_choice(Json& table, const KeyChoice& choice) {
 void put_parameters(Json& table, const Rules& rules) {
   for (const ParameterSpec& spec : rules.schema->parameters) {
     const ParameterValue& value = rules.parameters[spec];
-    if (!spec.in_scenario || (!spec.replaces.empty() && !rules.parameters.has(spec))) continue;
+    const bool only_if_given = spec.no_default || !spec.replaces.empty();
+    if (!spec.in_scenario || (only_if_given && !rules.parameters.has(spec))) continue;
     if (spec.choices.empty()) {
       put(table, spec.name, std::visit([](const auto& plain) { return json_of(plain); }, value));
     } else {

@@ -26,7 +26,7 @@ class QueueDriver final : public Driver {
     if (op == ops::put) {
       co_await put(iteration, key);
     } else if (op == ops::sweep && pool_.traits().has(ops::sweep)) {
-      co_await iteration->perform(call(ops::sweep, key));
+      co_await iteration->perform(call_on(ops::sweep, key));
     } else {
       co_await claim_and_work(iteration, key);
     }
@@ -61,15 +61,11 @@ class QueueDriver final : public Driver {
   }
 
  private:
-  static Call call(Op op, Key key, std::int64_t task = 0) {
-    return {.op = op, .items = {{key}}, .subject = task};
-  }
-
   Task<std::optional<std::int64_t>> put(Iteration* iteration, Key key) {
     const std::int64_t task = pool_.next_subject();
     // Even a put of unknown outcome may have left a task that needs a worker.
     unfinished_[key].insert(task);
-    const Outcome outcome = (co_await iteration->perform(call(ops::put, key, task))).outcome;
+    const Outcome outcome = (co_await iteration->perform(call_on(ops::put, key, task))).outcome;
     if (outcome == Outcome::fail) unfinished_[key].erase(task);
     if (outcome != Outcome::ok) co_return std::nullopt;
     if (unfinished_[key].contains(task)) owed_.insert(task);
@@ -77,7 +73,7 @@ class QueueDriver final : public Driver {
   }
 
   Task<> claim_and_work(Iteration* iteration, Key key) {
-    const Complete claim = co_await iteration->perform(call(ops::claim, key), calling);
+    const Complete claim = co_await iteration->perform(call_on(ops::claim, key), calling);
     if (claim.outcome != Outcome::ok) co_return;
     note_claim(key, claim);
     const bool alive = co_await iteration->enter_section(&claim.call, processing);
@@ -88,7 +84,7 @@ class QueueDriver final : public Driver {
 
   Task<> finish(Iteration* iteration, Key key, std::int64_t task) {
     if (task == foreign_value) co_return;
-    const Outcome outcome = (co_await iteration->perform(call(ops::finish, key, task), finishing)).outcome;
+    const Outcome outcome = (co_await iteration->perform(call_on(ops::finish, key, task), finishing)).outcome;
     if (outcome == Outcome::ok) unfinished_[key].erase(task);
     if (outcome != Outcome::fail) owed_.erase(task);
   }
@@ -101,10 +97,10 @@ class QueueDriver final : public Driver {
   Task<> empty(Iteration* iteration, Key key) {
     constexpr std::size_t spare_rounds = 20;
     for (std::size_t rounds = 2 * unfinished_[key].size() + spare_rounds; rounds > 0; --rounds) {
-      Complete claim = co_await iteration->perform(call(ops::claim, key));
+      Complete claim = co_await iteration->perform(call_on(ops::claim, key));
       if (claim.outcome != Outcome::ok && pool_.traits().has(ops::sweep)) {
-        co_await iteration->perform(call(ops::sweep, key));
-        claim = co_await iteration->perform(call(ops::claim, key));
+        co_await iteration->perform(call_on(ops::sweep, key));
+        claim = co_await iteration->perform(call_on(ops::claim, key));
       }
       if (claim.outcome != Outcome::ok) break;
       note_claim(key, claim);
@@ -120,6 +116,9 @@ class QueueDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(ClientPool& pool) { return std::make_unique<QueueDriver>(pool); }
+std::unique_ptr<Driver> make_driver(ClientPool& pool) {
+  if (!pool.traits().has(ops::claim)) return make_worker_driver(pool);
+  return std::make_unique<QueueDriver>(pool);
+}
 
 }  // namespace lockstep::inline workloads::queue

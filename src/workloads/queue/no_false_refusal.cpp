@@ -37,7 +37,8 @@ class QueueRefusals final : public CheckBase {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       latest_ = call.id;
-      if (call.op == ops::put) putting(call);
+      has_workers_ = has_workers_ || call.op == ops::consume;
+      if (call.op == ops::put && !has_workers_) putting(call);
       if (call.op == ops::claim) ++queue_of(call).open_claims;
     } else if (const auto* done = event.as<Complete>()) {
       if (done->call.op == ops::put) put_ended(event, *done);
@@ -52,6 +53,7 @@ class QueueRefusals final : public CheckBase {
   }
 
   Conclusion finish() override {
+    if (has_workers_) return Conclusion::skipped("a worker that its library calls is never refused");
     if (lingering_.overflowed()) return too_many_lingered();
     if (overflowed_) return too_many_tasks();
     return answered_ ? Conclusion::held() : Conclusion::no_evidence("no claim was granted or refused");
@@ -139,6 +141,7 @@ class QueueRefusals final : public CheckBase {
   RefusalTest test_;
   HitCalls hit_calls_{rules_};
   CallId latest_{};
+  bool has_workers_ = false;
   bool overflowed_ = false;
   bool answered_ = false;
 };

@@ -7,7 +7,7 @@
 #include "check/per_key.hpp"
 #include "check/picture.hpp"
 #include "check/words.hpp"
-#include "workloads/queue/queue.hpp"
+#include "workloads/queue/recent_tasks.hpp"
 
 namespace lockstep::inline workloads::queue {
 namespace {
@@ -19,11 +19,11 @@ struct OpenTask {
   Key key{};
   bool accepted = false;
   Party put;
-  std::optional<Party> claim;           // the latest
+  std::optional<Party> claim;           // the latest, or the latest start
   std::optional<Party> refused_finish;  // since that claim
 };
 
-// A claim or sweep that may have taken a task without anybody learning which.
+// A claim, sweep or worker that may have taken a task without anybody learning which.
 struct Suspect {
   Key key{};
   Party party;
@@ -35,6 +35,11 @@ struct Queue {
   Time last_sweep = -never;
 };
 
+struct Worker {
+  std::vector<Key> keys;
+  CallId latest_call{};
+};
+
 class NoLostTask final : public CheckBase {
  public:
   using CheckBase::CheckBase;
@@ -42,6 +47,7 @@ class NoLostTask final : public CheckBase {
   void feed(const Event& event) override {
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
+      note_worker(event.process, call);
       if (call.op == ops::put && unfinished_.size() == most_open_tasks) {
         overflowed_ = true;
       } else if (call.op == ops::put) {
@@ -51,6 +57,13 @@ class NoLostTask final : public CheckBase {
       completed(event, *done);
     } else if (const auto* quiet = event.as<Quiet>()) {
       if (const auto call = lingering_.take(quiet->call)) suspect(*call, event.time);
+    } else if (const auto reported = Reported::of(event)) {
+      take(event, *reported);
+    } else if (const auto* fault = event.as<FaultStart>()) {
+      if (fault->effects.crashes_client || fault->effects.cuts_connection || fault->effects.disconnects)
+        suspect_worker(event);
+    } else if (event.as<Crashed>() != nullptr) {
+      workers_.erase(event.process);
     } else if (is_settled(event)) {
       settle(event.time);
     }
@@ -63,6 +76,32 @@ class NoLostTask final : public CheckBase {
   }
 
  private:
+  void note_worker(Process process, const Call& call) {
+    if (call.op == ops::consume) {
+      has_workers_ = true;
+      add_once(workers_[process].keys, key_of(call));
+    }
+    if (Worker* worker = workers_.find(process)) worker->latest_call = call.id;
+  }
+
+  void suspect_worker(const Event& event) {
+    const Worker* worker = workers_.find(event.process);
+    if (worker == nullptr) return;
+    for (const Key key : worker->keys)
+      suspect({key, {worker->latest_call, event.process, event.time}}, event.time);
+  }
+
+  void take(const Event& event, const Reported& reported) {
+    OpenTask* task = unfinished_.find(reported.subject);
+    if (task == nullptr || reported.is(notes::renewed)) return;
+    if (reported.is(notes::started)) {
+      task->claim = party_of(event, reported);
+    } else {
+      finished_any_ = finished_any_ || reported.is(notes::finished);
+      unfinished_.erase(reported.subject);
+    }
+  }
+
   void completed(const Event& event, const Complete& done) {
     const Call& call = done.call;
     const Party party = Party::of(event, done);
@@ -113,13 +152,16 @@ class NoLostTask final : public CheckBase {
     std::string fate = "Nobody ever received it.";
     if (task.claim) {
       task.claim->join(violation);
-      fate = fmt::format("{} claimed it at {}{}, and it was never handed out again.",
-                         clients_text({task.claim->process}, true), show_time(task.claim->started),
+      fate = fmt::format("{} {} it at {}{}, and it was never handed out again.",
+                         clients_text({task.claim->process}, true), has_workers_ ? "started" : "claimed",
+                         show_time(task.claim->started),
                          task.refused_finish ? " but was refused the finish" : "");
     }
     if (task.refused_finish) task.refused_finish->join(violation);
-    if (name_suspects(task, violation))
-      fate += " A claim or sweep with an unknown outcome may have taken it.";
+    if (name_suspects(task, violation)) {
+      fate += has_workers_ ? " A worker or sweep that met a fault may have taken it."
+                           : " A claim or sweep with an unknown outcome may have taken it.";
+    }
     violation.summary =
         fmt::format("{} put {} on {} at {}, and the queue ran empty without its being finished. {}",
                     clients_text({task.put.process}, true), subject_text(ops::put, number),
@@ -130,7 +172,8 @@ class NoLostTask final : public CheckBase {
   bool name_suspects(const OpenTask& task, Violation& violation) {
     const Queue& queue = queues_[task.key];
     const Time last_seen = task.claim.value_or(task.put).started;
-    if (task.claim && queue.last_sweep < last_seen) return false;  // it never went back on the queue
+    // It never went back on the queue. Workers may sweep unseen.
+    if (task.claim && !has_workers_ && queue.last_sweep < last_seen) return false;
     const auto first = std::ranges::lower_bound(queue.suspects, last_seen, {}, &Suspect::ended);
     const auto last = first + std::min<std::int64_t>(queue.suspects.end() - first, most_suspects_named);
     std::for_each(first, last, [&](const Suspect& call) { call.party.join(violation); });
@@ -140,6 +183,8 @@ class NoLostTask final : public CheckBase {
   IdMap<std::int64_t, OpenTask> unfinished_;
   PerKey<Queue> queues_{rules_};
   Lingering<Suspect> lingering_;
+  IdMap<Process, Worker> workers_;
+  bool has_workers_ = false;
   bool overflowed_ = false;
   bool settled_ = false;
   bool finished_any_ = false;

@@ -6,6 +6,7 @@
 #include "check/party.hpp"
 #include "check/per_key.hpp"
 #include "check/words.hpp"
+#include "history/reported.hpp"
 #include "workloads/queue/queue.hpp"
 
 namespace lockstep::inline workloads::queue {
@@ -85,6 +86,7 @@ class SingleClaim final : public CheckBase {
   using CheckBase::CheckBase;
 
   void feed(const Event& event) override {
+    feed_runs(event);
     if (const auto* invoke = event.as<Invoke>()) {
       const Call& call = invoke->call;
       if (call.op == ops::sweep)
@@ -106,12 +108,21 @@ class SingleClaim final : public CheckBase {
   }
 
   Conclusion finish() override {
+    if (has_workers_)
+      return runs_ ? runs_->finish() : Conclusion::gave_up("the history has both claims and workers");
     if (left_unjudged_) return too_many_tasks();
     return claimed_any_ ? Conclusion::held()
                         : Conclusion::no_evidence("no claim was granted with time left to run");
   }
 
  private:
+  void feed_runs(const Event& event) {
+    const auto* invoke = event.as<Invoke>();
+    if (invoke != nullptr && invoke->call.op == ops::claim) runs_.reset();
+    if ((invoke != nullptr && invoke->call.op == ops::consume) || Reported::of(event)) has_workers_ = true;
+    if (runs_) runs_->feed(event);
+  }
+
   void begin_finish(const Event& event, const Call& call) {
     const Claims& held = held_[event.process];
     if (const auto claim = std::ranges::find(held, call.subject, &Claim::task); claim != held.end())
@@ -209,6 +220,8 @@ class SingleClaim final : public CheckBase {
   FinishedTasks finished_;
   PerKey<Sweeps> sweeps_{rules_};
   IdMap<CallId, Sweep> sweeps_in_flight_;
+  std::unique_ptr<Check> runs_ = make_single_run(context_);  // dropped at the first claim
+  bool has_workers_ = false;
   bool overflowed_ = false;
   bool left_unjudged_ = false;
   bool claimed_any_ = false;

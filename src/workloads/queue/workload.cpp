@@ -1,4 +1,8 @@
+#include <map>
+#include <set>
+
 #include "check/id_map.hpp"
+#include "history/reported.hpp"
 #include "workloads/queue/queue.hpp"
 
 namespace lockstep::inline workloads::queue {
@@ -30,16 +34,41 @@ const OpSpec ops::sweep{.name = "sweep",
                         .use = OpSpec::Use::optional,
                         .returns = OpSpec::Returns::nothing_or_refusal,
                         .void_in_shims = true};
+const OpSpec ops::consume{
+    .name = "consume", .use = OpSpec::Use::optional, .worker_for = {&ops::claim, &ops::finish}};
 
-const Schema schema{
-    .name = "queue", .ops = {ops::put, ops::claim, ops::finish, ops::sweep}, .has_sections = true};
+const NoteSpec notes::started{"started", Reported::fields("task", true), &ops::put};
+const NoteSpec notes::renewed{"renewed", Reported::fields("task", true), &ops::put};
+const NoteSpec notes::finished{
+    .name = "finished", .fields = Reported::fields("task", false), .about = &ops::put, .success = true};
+const NoteSpec notes::dead{"dead", Reported::fields("task", false), &ops::put};
 
 namespace {
 
+ParameterSpec declare_bound(const Parameter<std::int64_t>& bound) {
+  return declare(bound, {.most = 1'000'000'000, .in_history = true, .no_default = true});
+}
+
+}  // namespace
+
+const Schema schema{.name = "queue",
+                    .ops = {ops::put, ops::claim, ops::finish, ops::sweep, ops::consume},
+                    .notes = {&notes::started, &notes::renewed, &notes::finished, &notes::dead},
+                    .parameters = {declare_bound(max_redeliveries), declare_bound(max_finished_twice),
+                                   declare_bound(max_dead)},
+                    .has_sections = true};
+
+namespace {
+
+// A bound counts whatever `require` lists.
+void require_bounds(Plan& plan, Given& /*given*/) {
+  if (has_bounds(plan.settings.rules)) add_once(plan.policy.required, std::string(bounds_check));
+}
+
 void choose_variations(VariedSettings& varied) {
   const Plan& plan = varied.plan;
-  if (varied.open("think") && varied.open("calls") && varied.open("hold") && plan.has_fault("client-crash") &&
-      std::ranges::none_of(plan.faults, &FaultSpec::by_name))
+  if (plan.traits.has(ops::claim) && varied.open("think") && varied.open("calls") && varied.open("hold") &&
+      plan.has_fault("client-crash") && std::ranges::none_of(plan.faults, &FaultSpec::by_name))
     varied.add("backlog");
 }
 
@@ -54,9 +83,29 @@ std::string build_backlog(Plan& plan, std::int64_t calls) {
   return "";
 }
 
-class QueueDemand final : public Demand {
+// Workers compete if one starts a task while another is there to take it.
+class WorkerDemand final : public Demand {
  public:
   bool feed(const Rules& /*rules*/, const Event& event) override {
+    if (const Call* call = invoked(event); call != nullptr && call->op == ops::consume) {
+      workers_[key_of(*call)].insert(event.process);
+    } else if (event.as<Crashed>() != nullptr) {
+      for (auto& [key, clients] : workers_) clients.erase(event.process);
+    } else if (event.as<PhaseChange>() != nullptr) {
+      workers_.clear();
+    }
+    const auto reported = Reported::of(event);
+    return reported && reported->is(notes::started) && workers_[reported->key].size() > 1;
+  }
+
+ private:
+  std::map<Key, std::set<Process>> workers_;
+};
+
+class QueueDemand final : public Demand {
+ public:
+  bool feed(const Rules& rules, const Event& event) override {
+    if (of_workers_.feed(rules, event)) return true;
     if (const Call* call = invoked(event); call != nullptr && call->op == ops::claim) {
       leave(event.process);
       working_on_.emplace(event.process, key_of(*call));
@@ -76,6 +125,7 @@ class QueueDemand final : public Demand {
     if (const std::optional<Key> key = working_on_.take(process)) busy_[*key] = false;
   }
 
+  WorkerDemand of_workers_;
   IdMap<Process, Key> working_on_;
   IdMap<Key, bool> busy_;
 };
@@ -94,13 +144,16 @@ const Workload& queue_workload() {
       .argument = "queue",
       .driver = make_driver,
       .checks = {.kinds = {no_lost_task(), single_claim(), progress(), no_unexplained_error(),
-                           no_false_refusal(make_no_false_refusal), verify()},
+                           no_false_refusal(make_no_false_refusal), verify(), task_bounds()},
                  .demand = make_demand,
                  .low_demand = "no two clients ever claimed from one queue or worked on it at the same time; "
                                "raise clients, or lower queue.keys or think"},
       .shared_keys = {"hold", "lease"},
       // Sweepers race only if several clients have time to sweep.
       .fewest_clients = [](const Parameters&) { return 6; },
+      .configure = require_bounds,
+      // A recipe that claims may have a helper of that name.
+      .calls = [](const Plan& plan, Op op) { return op != ops::consume || !plan.traits.has(ops::claim); },
       .choose_variations = choose_variations,
       .shapes = {{"backlog", 0.02, {15, 100}, 0, build_backlog}}};
   return workload;
