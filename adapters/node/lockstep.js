@@ -21,6 +21,10 @@ import { createInterface } from "node:readline";
  * @property {AbortSignal} signal Aborted by the `cancel` fault
  * @property {(lease_ms: number) => void} extended Reports a grant's renewal, counted like `elapsed`
  * @property {() => void} lost Reports that the grant is gone
+ * @property {(task: string, lease_ms: number) => Promise<void>} started Is a handler's work. The lease is like `elapsed`
+ * @property {(task: string, lease_ms: number) => void} renewed Reports a new end of the task's lease
+ * @property {(task: string) => Promise<void>} finished Reports that the work is done. Await it, then end the handler
+ * @property {(task: string) => void} dead Reports that the library has given the task up
  */
 
 /** @typedef {Record<string, any>} Message */
@@ -126,6 +130,9 @@ class Session {
   #grants = new Map();
   /** @type {Map<number, AbortController>} */
   #running = new Map();
+  /** @type {Map<number, () => void>} What waits for a reply of lockstep's. */
+  #asking = new Map();
+  #asks = 0;
   #adapter;
   #terms;
   #closed = false;
@@ -159,6 +166,7 @@ class Session {
         elapsed: () => performance.now() - read,
         extended: (/** @type {number} */ lease) => this.#report({ event: "extended", token, lease_ms: whole(lease) }),
         lost: () => this.#report({ event: "lost", token }),
+        ...this.#taskReports(id),
       });
       const reply = replyTo(op, result, this.#terms);
       if (this.#terms.operations[op] === "grant" && reply.type === "ok") {
@@ -172,9 +180,16 @@ class Session {
     }
   }
 
+  /** @param {number} ask */
+  replied(ask) {
+    this.#asking.get(ask)?.();
+    this.#asking.delete(ask);
+  }
+
   /** @returns {Promise<Message>} */
   async close() {
     this.#closed = true;
+    for (const ask of this.#asking.keys()) this.replied(ask);
     try {
       if (!this.#adapter.close) throw new TypeError("the adapter has no close");
       await this.#adapter.close();
@@ -190,6 +205,31 @@ class Session {
    */
   #report(event) {
     if (!this.#closed) send(event);
+  }
+
+  /**
+   * Reports, and waits for the reply.
+   * @param {Message} event
+   * @returns {Promise<void>}
+   */
+  async #ask(event) {
+    if (this.#closed) return;
+    const ask = ++this.#asks;
+    send({ ...event, ask });
+    return new Promise((resolve) => this.#asking.set(ask, resolve));
+  }
+
+  /**
+   * @param {number} call
+   * @returns {Pick<Context, "started" | "renewed" | "finished" | "dead">}
+   */
+  #taskReports(call) {
+    return {
+      started: (task, lease) => this.#ask({ event: "started", call, task, lease_ms: whole(lease) }),
+      renewed: (task, lease) => this.#report({ event: "renewed", call, task, lease_ms: whole(lease) }),
+      finished: (task) => this.#ask({ event: "finished", call, task }),
+      dead: (task) => this.#report({ event: "dead", call, task }),
+    };
   }
 
   /**
@@ -220,6 +260,10 @@ export async function serve(start) {
   let session;
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);
+    if (request.op === "reply") {
+      session?.replied(request.ask);
+      continue;
+    }
     if (session && request.op === "close") {
       send({ id: request.id, ...(await session.close()) });
       session = undefined;

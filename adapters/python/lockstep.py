@@ -42,6 +42,7 @@ class Call:
     """A request. Any of its fields is `call.name` or `call["name"]`. Those below have a type and a default."""
 
     _send: Callable[[Message], None]
+    _ask: Callable[[Message], None]
     _request: Message = field(default_factory=dict)
     _read: float = field(default_factory=time.monotonic)
     client: int = 0
@@ -84,6 +85,22 @@ class Call:
     def lost(self) -> None:
         """Reports that the grant is gone."""
         self._send({"event": "lost", "token": self.token})
+
+    def started(self, task: str, lease_ms: float) -> None:
+        """Is a handler's work, and blocks for as long as that takes. The lease is counted like `elapsed`."""
+        self._ask({"event": "started", "call": self["id"], "task": task, "lease_ms": max(0, int(lease_ms))})
+
+    def renewed(self, task: str, lease_ms: float) -> None:
+        """Reports a new end of the task's lease."""
+        self._send({"event": "renewed", "call": self["id"], "task": task, "lease_ms": max(0, int(lease_ms))})
+
+    def finished(self, task: str) -> None:
+        """Reports that the work is done, and blocks until lockstep has that on record. Then end the handler."""
+        self._ask({"event": "finished", "call": self["id"], "task": task})
+
+    def dead(self, task: str) -> None:
+        """Reports that the library has given the task up."""
+        self._send({"event": "dead", "call": self["id"], "task": task})
 
 
 @dataclass(frozen=True)
@@ -281,6 +298,9 @@ class _Session:
         self._terms = _Terms(**_fields_of(_Terms, init))
         self._send = send
         self._closed = False
+        self._asks = 0
+        self._asking: set[int] = set()  # What waits for a reply of lockstep's
+        self._replies = threading.Condition()
         self._loop: _Loop | None = None
         self._starting_loop = threading.Lock()
         # Libraries tie locks to threads, so a client keeps to one.
@@ -295,7 +315,7 @@ class _Session:
 
     def submit(self, request: Message) -> None:
         number, op = request["id"], request["op"]
-        call = Call(self._report, request, **_fields_of(Call, request))
+        call = Call(self._report, self._ask, request, **_fields_of(Call, request))
         if op == "cancel":
             if self._loop:
                 self._loop.cancel(request["call"])
@@ -305,8 +325,15 @@ class _Session:
         else:
             self._threads[call.client].submit(self._answer_on_thread, number, op, call)
 
+    def replied(self, ask: int) -> None:
+        with self._replies:
+            self._asking.discard(ask)
+            self._replies.notify_all()
+
     def close(self) -> Message:
-        self._closed = True
+        with self._replies:
+            self._closed = True
+            self._replies.notify_all()
         try:
             if self._adapter.close is None:
                 raise TypeError("the adapter has no close")
@@ -326,6 +353,13 @@ class _Session:
     def _report(self, event: Message) -> None:
         if not self._closed:  # Its token may be another's by now.
             self._send(event)
+
+    def _ask(self, event: Message) -> None:
+        with self._replies:
+            ask = self._asks = self._asks + 1
+            self._asking.add(ask)
+            self._report({**event, "ask": ask})
+            self._replies.wait_for(lambda: self._closed or ask not in self._asking)
 
     def _need_loop(self) -> _Loop:
         with self._starting_loop:
@@ -397,6 +431,8 @@ def serve(start: Callable[[Init], _Soon[Adapter]]) -> NoReturn:
             request = json.loads(line)
             if session is None:
                 session = _open(start, request, send)
+            elif request["op"] == "reply":
+                session.replied(request["ask"])
             elif request["op"] == "close":
                 send({"id": request["id"], **session.close()})
                 session = None

@@ -34,7 +34,15 @@ public final class Puppet {
         .on(Do.FILL, call -> {})
         .on(Ask.READ, call -> Outcome.of(true).value(call.key))
         .on(Ask.DEDUCT, Puppet::deduct)
+        .on(Do.CONSUME, call -> new Thread(() -> handle(call)).start())
         .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static void handle(Call call) {
+    call.started(call.key, call.elapsed() + call.ttlMs);
+    call.renewed(call.key, -1);
+    call.finished(call.key);
+    call.dead(call.key);
   }
 
   private static void close(Object how) {

@@ -67,6 +67,16 @@ func enrol(call *lockstep.Call) (outcome, error) {
 	}, nil
 }
 
+func consume(call *lockstep.Call) error {
+	go func() {
+		call.Started(call.Key, time.Now().Add(call.TTL.Duration()))
+		call.Renewed(call.Key, time.Now().Add(-time.Hour))
+		call.Finished(call.Key)
+		call.Dead(call.Key)
+	}()
+	return nil
+}
+
 func kindOf(err error) string {
 	if err.Error() == "riddle" {
 		panic("kindOf broke")
@@ -85,6 +95,7 @@ func main() {
 			Reads:   []lockstep.Field{lockstep.Key, lockstep.OrderID, lockstep.PerUser},
 			KindOf:  kindOf,
 			Acquire: acquire,
+			Consume: consume,
 			Fill:    func(*lockstep.Call) error { return nil },
 			Read:    func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Value: call.Key}, nil },
 			Deduct: func(order *lockstep.Call) (outcome, error) {

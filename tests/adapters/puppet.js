@@ -59,5 +59,12 @@ await serve(({ options, nodes, primary_name }) => {
     read: ({ key }) => ({ value: key }),
     deduct: (order) => ({ refused: [order.order_id, order.per_user, order.items[1].quantity].join(" ") }),
     claim: ({ key }) => ({ task: key }),
+    consume(call) {
+      call.started(call.key, call.elapsed() + call.ttl_ms).then(async () => {
+        call.renewed(call.key, -1);
+        await call.finished(call.key);
+        call.dead(call.key);
+      });
+    },
   };
 });

@@ -37,6 +37,13 @@ def acquire(call: Call) -> Any:
     return Grant(fence=fence, lease_ms=call.ttl_ms - call.wait_ms, extend=lambda _: fence == 1, release=release)
 
 
+def handle(call: Call) -> None:
+    call.started(call.key, call.elapsed() + call.ttl_ms)
+    call.renewed(call.key, -1)
+    call.finished(call.key)
+    call.dead(call.key)
+
+
 def kind_of(error: Exception) -> Kind | None:
     if "riddle" in str(error):
         raise RuntimeError("kindOf broke")
@@ -72,6 +79,7 @@ def start(init: Init) -> Adapter:
         read=lambda call: Ok(value=call.key),
         deduct=lambda order: Refused(f"{order.order_id} {order.per_user} {order.items[1]['quantity']}"),
         claim=lambda call: Ok(task=call.key),
+        consume=lambda call: threading.Thread(target=handle, args=(call,)).start(),
         close=(lambda: close(init.options["close"])) if "close" in init.options else None,
     )
 

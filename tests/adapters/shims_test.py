@@ -194,6 +194,40 @@ class Shim(unittest.TestCase):
             self.assert_unknown(self.ask("release"), "no release")
         self.assertLess(threads[-1], threads[0] + 2)
 
+    def start_handler(self, **options: object) -> Message:
+        """Returns its `started`, which may come before the answer to `consume` or after it."""
+        self.terms = {**KNOWN, "operations": {**KNOWN["operations"], "consume": "nothing"}}
+        self.assertIn("consume", self.start(**options)["functions"])
+        number = self.send("consume", client=1, key="task1", ttl_ms=HOUR_MS)
+        answer, started = sorted((self.receive(), self.receive()), key=lambda line: "event" in line)
+        self.assertEqual(answer, {"id": number, "type": "ok"})
+        return started
+
+    def reply_to(self, event: Message) -> None:
+        # Whatever did not wait for the reply would come before this answer.
+        self.assertEqual(self.ask("fill"), {"type": "ok"})
+        print(json.dumps({"op": "reply", "ask": event.pop("ask")}), file=self.input, flush=True)
+
+    def test_a_handler_reports_its_task_and_waits_for_the_replies(self) -> None:
+        started = self.start_handler()
+        about = {"call": self.last_id, "task": "task1"}
+        self.reply_to(started)
+        self.assertAlmostEqual(started.pop("lease_ms"), HOUR_MS, delta=PATIENCE_S * 1000)
+        self.assertEqual(started, {"event": "started", **about})
+        self.assertEqual(self.receive(), {"event": "renewed", "lease_ms": 0, **about})
+        finished = self.receive()
+        self.reply_to(finished)
+        self.assertEqual(finished, {"event": "finished", **about})
+        self.assertEqual(self.receive(), {"event": "dead", **about})
+
+    def test_a_handler_reports_nothing_after_a_close(self) -> None:
+        if not self.closes:
+            self.skipTest("this shim has no close")
+        self.start_handler(close="well")
+        self.assertEqual(self.ask("close"), {"type": "ok"})
+        self.assertEqual(self.init()["type"], "ok")
+        self.assertEqual(self.ask("fill"), {"type": "ok"})
+
     def test_says_why_it_cannot_close(self) -> None:
         if not self.closes:
             self.skipTest("this shim has no close")

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -72,6 +73,7 @@ type Call struct {
 	Expected *string `json:"expected"`
 	Task     string  `json:"task"`
 
+	id      int64
 	line    json.RawMessage
 	read    time.Time
 	session *session
@@ -104,6 +106,26 @@ func (c *Call) Extended(until time.Time) {
 
 // Lost reports, on the call that made a grant, that it is gone.
 func (c *Call) Lost() { c.session.send(message{"event": "lost", "token": c.Token}) }
+
+// Started is a handler's work on a task that is leased until then, and blocks for as long as that takes.
+func (c *Call) Started(task string, until time.Time) {
+	c.session.ask(message{"event": "started", "call": c.id, "task": task, "lease_ms": c.lease(until)})
+}
+
+// Renewed reports a new end of the task's lease.
+func (c *Call) Renewed(task string, until time.Time) {
+	c.session.send(message{"event": "renewed", "call": c.id, "task": task, "lease_ms": c.lease(until)})
+}
+
+// Finished reports that the work is done, and blocks until lockstep has that on record. Then end the handler.
+func (c *Call) Finished(task string) {
+	c.session.ask(message{"event": "finished", "call": c.id, "task": task})
+}
+
+// Dead reports that the library has given the task up.
+func (c *Call) Dead(task string) {
+	c.session.send(message{"event": "dead", "call": c.id, "task": task})
+}
 
 func (c *Call) lease(until time.Time) int64 { return max(0, until.Sub(c.read).Milliseconds()) }
 
@@ -171,7 +193,7 @@ type Adapter struct {
 
 	// Each of these is short for the entry of Operations with its name in lower case.
 	Acquire, Deduct, Refund, Transfer, Read, Allow, Cas, Put, Claim, Finish Question `json:"-"`
-	Setup, Fill, Write, Sweep                                               Action   `json:"-"`
+	Setup, Fill, Write, Sweep, Consume                                      Action   `json:"-"`
 }
 
 // Question makes the action fit into Operations.
@@ -218,6 +240,7 @@ type request struct {
 	ID        int64  `json:"id"`
 	Op        string `json:"op"`
 	Cancelled int64  `json:"call"`
+	Ask       int64  `json:"ask"`
 	Call
 }
 
@@ -226,6 +249,8 @@ type session struct {
 	kinds      map[string]string
 	operations map[string]Question
 	running    sync.Map // A request's id to its context.CancelFunc.
+	asking     sync.Map // The number of an event that waits for a reply, to a channel that the reply closes.
+	asks       atomic.Int64
 
 	mutex  sync.Mutex // Guards what follows.
 	output *json.Encoder
@@ -238,6 +263,15 @@ func (s *session) send(line any) {
 	if err := s.output.Encode(line); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// ask reports the event, and waits for the reply.
+func (s *session) ask(event message) {
+	ask, replied := s.asks.Add(1), make(chan struct{})
+	s.asking.Store(ask, replied)
+	event["ask"] = ask
+	s.send(event)
+	<-replied
 }
 
 func (s *session) declare(id int64) {
@@ -345,6 +379,12 @@ func (s *session) answer(r *request) (reply message) {
 }
 
 func (s *session) accept(r *request) {
+	if r.Op == "reply" {
+		if replied, found := s.asking.LoadAndDelete(r.Ask); found {
+			close(replied.(chan struct{}))
+		}
+		return
+	}
 	if r.Op == "cancel" {
 		if cancel, found := s.running.Load(r.Cancelled); found {
 			cancel.(context.CancelFunc)()
@@ -353,7 +393,7 @@ func (s *session) accept(r *request) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	r.Context, r.read, r.session = ctx, time.Now(), s
+	r.Context, r.id, r.read, r.session = ctx, r.ID, time.Now(), s
 	s.running.Store(r.ID, cancel)
 	go func() {
 		defer cancel()

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -128,6 +129,39 @@ public final class Lockstep {
     public void lost() {
       session.report(Map.of("event", "lost", "token", token));
     }
+
+    /**
+     * Is a handler's work, and blocks for as long as that takes. The lease is counted like {@link
+     * #elapsed}.
+     */
+    public void started(String task, long leaseMs) {
+      session.ask(aboutTask("started", task, leaseMs));
+    }
+
+    /** Reports a new end of the task's lease. */
+    public void renewed(String task, long leaseMs) {
+      session.report(aboutTask("renewed", task, leaseMs));
+    }
+
+    /** Reports that the work is done, and blocks until lockstep has that on record. */
+    public void finished(String task) {
+      session.ask(aboutTask("finished", task));
+    }
+
+    /** Reports that the library has given the task up. */
+    public void dead(String task) {
+      session.report(aboutTask("dead", task));
+    }
+
+    private Map<String, Object> aboutTask(String event, String task) {
+      return new HashMap<>(Map.of("event", event, "call", id, "task", task));
+    }
+
+    private Map<String, Object> aboutTask(String event, String task, long leaseMs) {
+      Map<String, Object> message = aboutTask(event, task);
+      message.put("lease_ms", Math.max(0, leaseMs));
+      return message;
+    }
   }
 
   /** Answers yes or no. If it throws, its outcome is unknown. */
@@ -218,7 +252,8 @@ public final class Lockstep {
     SETUP,
     FILL,
     WRITE,
-    SWEEP
+    SWEEP,
+    CONSUME
   }
 
   /** Short for the names of some flags. */
@@ -408,6 +443,8 @@ public final class Lockstep {
     private final Map<Integer, Client> clients = new HashMap<>();
     private final Adapter adapter;
     private final Terms terms;
+    private final Map<Long, CompletableFuture<Void>> asking = new HashMap<>();
+    private long asks;
     private volatile boolean closed;
 
     Session(Adapter adapter, Terms terms) {
@@ -428,8 +465,34 @@ public final class Lockstep {
       }
     }
 
+    /** Reports the event, and waits for the reply. */
+    void ask(Map<String, Object> event) {
+      CompletableFuture<Void> replied = new CompletableFuture<>();
+      synchronized (asking) {
+        if (closed) {
+          return;
+        }
+        asking.put(++asks, replied);
+        event.put("ask", asks);
+        send(event);
+      }
+      replied.join();
+    }
+
+    void replied(long ask) {
+      synchronized (asking) {
+        CompletableFuture<Void> replied = asking.remove(ask);
+        if (replied != null) {
+          replied.complete(null);
+        }
+      }
+    }
+
     Outcome close() {
-      closed = true;
+      synchronized (asking) {
+        closed = true;
+        asking.values().forEach(replied -> replied.complete(null));
+      }
       try {
         for (Client client : clients.values()) {
           client.thread.shutdown();
@@ -466,7 +529,9 @@ public final class Lockstep {
         continue;
       }
       Call call = Call.of(request);
-      if (call.op.equals("close")) {
+      if (call.op.equals("reply")) {
+        session.replied(call.field("ask", long.class));
+      } else if (call.op.equals("close")) {
         reply(call.id, session.close());
         session = null;
       } else {
