@@ -127,7 +127,9 @@ class StoryWriter {
     if (found == calls_.end()) return false;
     if (named(id)) return true;
     const CallSpan& span = found->second;
-    if (span.call->probe || span.process == Process::harness || late_.contains(id)) return false;
+    // A workload's own probe may write, or keep an entry alive.
+    const bool idle_probe = span.call->probe && !span.call->op->declared_in_lua;
+    if (idle_probe || span.process == Process::harness || late_.contains(id)) return false;
     if (style_ == StoryStyle::whole) return true;
     return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);
   }
