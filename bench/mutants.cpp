@@ -69,6 +69,7 @@ std::uint64_t hash_answers(std::uint64_t hash, const TrialResult& trial_result) 
     for (const std::int64_t part : {std::int64_t{number(event.process)}, std::int64_t{number(done->outcome)},
                                     done->value.value_or(0), done->fence.value_or(0)})
       hash = mix(hash, static_cast<std::uint64_t>(part));
+    hash = mix(hash, hash_text(done->answer.text));
   }
   return hash;
 }

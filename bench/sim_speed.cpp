@@ -1,4 +1,5 @@
-// The commands per second of one job in `sim`, beside those of `redis-benchmark -c 1` on a Unix socket.
+// The commands per second of one job in `sim`, beside those of `redis-benchmark -c 1` on a Unix socket; and
+// the trials per second of a workload in Lua, beside those of the same one in C++.
 
 #include <cstdio>
 
@@ -34,6 +35,7 @@ double cpu_seconds() {
 struct Sent {
   double commands = 0;
   double seconds = 0;
+  double trials = 0;
 };
 
 Sent run_sim(const RunSpec& run_spec) {
@@ -41,7 +43,8 @@ Sent run_sim(const RunSpec& run_spec) {
   report::Report whole;
   run::run(run_spec, {.jobs = 1, .history = run::Keeping::none}, output, whole);
   const RunReport& report = whole.runs.front();
-  return {static_cast<double>(report.tally.commands), in_seconds(report.elapsed)};
+  return {static_cast<double>(report.tally.commands), in_seconds(report.elapsed),
+          static_cast<double>(report.trials)};
 }
 
 Sent run_redis_benchmark() {
@@ -66,12 +69,14 @@ struct Total {
     cpu += cpu_seconds() - before;
     commands += sent.commands;
     seconds += sent.seconds;
+    trials += sent.trials;
   }
   [[nodiscard]] double rate() const { return commands / seconds; }
   [[nodiscard]] double cpu_microseconds() const { return 1e6 * cpu / commands; }
 
   double commands = 0;
   double seconds = 0;
+  double trials = 0;
   double cpu = 0;
 };
 
@@ -97,7 +102,27 @@ void time_sim(benchmark::State& state, const std::string& workload) {
                     {"cpu_us_pinned", pinned.cpu_microseconds()}};
 }
 
+void time_lua_workload(benchmark::State& state) {
+  const scenario::Overrides overrides{.recipes = {"register/lua-cas"}, .trials = "1000"};
+  const RunSpec of_cpp = sound_recipe("register", overrides);
+  const RunSpec of_lua = sound_recipe("lua-register", overrides);
+  Total cpp;
+  Total lua;
+  while (state.KeepRunning()) {
+    cpp.add([&] { return run_sim(of_cpp); });
+    lua.add([&] { return run_sim(of_lua); });
+  }
+  state.counters = {{"cpp_trials/s", cpp.trials / cpp.seconds},
+                    {"lua_trials/s", lua.trials / lua.seconds},
+                    {"lua_vs_cpp", (lua.trials / lua.seconds) / (cpp.trials / cpp.seconds)},
+                    {"cpp_commands", cpp.commands / cpp.trials},
+                    {"lua_commands", lua.commands / lua.trials}};
+}
+
 [[maybe_unused]] const bool registered = [] {
+  benchmark::RegisterBenchmark("lua-workload", time_lua_workload)
+      ->Iterations(rounds)
+      ->Unit(benchmark::kSecond);
   for (const char* workload : timed_workloads) {
     const std::string name = fmt::format("sim/{}", workload);
     benchmark::RegisterBenchmark(name.c_str(), time_sim, workload)

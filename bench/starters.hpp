@@ -30,7 +30,9 @@ inline std::vector<Starter> sound_recipes() {
       {"flash-sale", {"stock/flash-sale"}},
       {"limiter", {"limiter/fixed-window", "limiter/sliding-log", "limiter/bucket", "limiter/gcra"}},
       {"register", {"register/lua-cas", "register/watch-cas"}},
-      {"queue", {"queue/reclaim"}}};
+      {"queue", {"queue/reclaim"}},
+      {"cache", {"cache/leased"}},
+      {"idempotency", {"idempotency/record"}}};
 }
 
 // Those that break with no server fault, and with no setting that their starter leaves out.
@@ -52,7 +54,9 @@ inline std::vector<Starter> broken_recipes() {
        {"limiter/incr-then-expire", "limiter/sliding-seconds", "limiter/bucket-client-clock",
         "limiter/bucket-clamped"}},
       {"register", {"register/get-then-set"}},
-      {"queue", {"queue/pop", "queue/reclaim-unguarded"}}};
+      {"queue", {"queue/pop", "queue/reclaim-unguarded"}},
+      {"cache", {"cache/aside", "cache/sliding"}},
+      {"idempotency", {"idempotency/get-then-set", "idempotency/expiring-mark", "idempotency/lasting-mark"}}};
 }
 
 // Those whose name has one of the parts, if any are given.

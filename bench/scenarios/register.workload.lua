@@ -20,7 +20,9 @@ return {
     local op = w:pick(operations)
     perform(w, op == "cas" and not latest[w.key] and "write" or op)
   end,
-  probe = function(w) return perform(w, "read") and perform(w, "write") and perform(w, "cas") and perform(w, "read") end,
+  probe = function(w)
+    return perform(w, "read") and perform(w, "write") and perform(w, "cas") and perform(w, "read")
+  end,
   model = {
     initial = false,
     step = function(value, call)

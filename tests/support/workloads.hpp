@@ -10,7 +10,6 @@
 // The built-in workloads, which tests and benchmarks may name.
 namespace lockstep {
 
-inline const Workload& workload_of(const Schema& schema) { return *find_workload(schema.name); }
 inline const CheckSuite& checks_of(const Header& header) { return workload_of(*header.rules.schema).checks; }
 
 // As in `with(rules, limiter::limit, 5, limiter::window, 1s)`.
