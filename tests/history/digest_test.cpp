@@ -55,7 +55,7 @@ TEST(Digest, EveryFieldOfEveryKindChangesIt) {
       EXPECT_NE(hash_event(0, changed), hash_event(0, event)) << event.body.index() << ", field " << field;
     }
   }
-  EXPECT_EQ(changes, 66);
+  EXPECT_EQ(changes, 74);
 }
 
 TEST(Digest, TimeProcessKindAndThePastChangeIt) {

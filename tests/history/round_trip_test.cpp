@@ -78,6 +78,9 @@ struct Scrambler {
       field = *rc::gen::element(-never, Duration(0), Duration(1234567), never);
     } else if constexpr (std::is_same_v<Field, std::string>) {
       field = hostile_text();
+    } else if constexpr (std::is_same_v<Field, JsonText>) {
+      field.text =
+          *rc::gen::element<std::string>("true", "-1.5", R"("é\n")", R"({"a":[1,{"hex":"41"}],"b":[]})");
     } else if constexpr (std::is_same_v<Field, Item>) {
       fields::list(*this, field);
     } else if constexpr (requires { names_of(field); }) {

@@ -57,11 +57,14 @@ inline std::vector<Event> every_kind_of_event() {
   call.warm_up = true;
   call.late = Duration(11);
   call.wait = Duration(16);
+  call.arguments = {R"({"seat":[1,"é"]})"};
+  std::get<Complete>(events[1].body).answer = {"1.5"};
   std::get<Complete>(events[1].body).call = call;
   std::get<Complete>(events[1].body).slowed = Duration(17);
   std::get<Exchange>(events[7].body).node = 2;
   const std::vector<Event::Body> bodies{Reading{12, 13, Duration(14), Duration(15)}, Interruption{},
-                                        Doubt{"unseen", true}};
+                                        Doubt{"unseen", true},
+                                        StoreAccess{CallId{1}, true, StoreAccess::Kind::set, "row", "18"}};
   for (const auto& body : bodies) events.push_back({Time(events.size() + 1), Process{2}, body});
   return events;
 }
