@@ -47,7 +47,12 @@ struct Argument {
 // One function of the code under test. Lua's arguments, adapters' messages, history files, gates and reports
 // all follow from this.
 struct OpSpec {
-  enum class Use : std::uint8_t { required, optional, harness };
+  enum class Use : std::uint8_t {
+    required,
+    optional,
+    harness,
+    presumed,  // optional, but an adapter has it unless it lists all the required ones and not this
+  };
   enum class Subject : std::uint8_t {
     any,
     distinct,  // it tells one client's calls from another's

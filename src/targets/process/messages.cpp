@@ -189,6 +189,22 @@ std::vector<std::string> all_functions() {
   return {names.begin(), names.end()};
 }
 
+// A list that leaves a required operation out may leave others out too, and so shows nothing to be missing.
+void add_presumed_functions(const Fields& fields, const Schema& schema, RecipeTraits& traits) {
+  const std::vector<std::string> functions = fields.texts("functions");
+  const bool complete = std::ranges::all_of(
+      schema.ops, [&](Op op) { return op->use != OpSpec::Use::required || contains(functions, op->name); });
+  for (const Op op : schema.ops) {
+    if (op->use != OpSpec::Use::presumed || traits.has(op)) continue;
+    if (!complete) traits.functions.insert(op);
+    for (const std::string& name : fields.texts("unused")) {
+      if (nearest(name, {op->name}))
+        throw BadMessage(
+            fmt::format(R"(has a function "{}"; did you mean "{}"?)", printable(name), op->name));
+    }
+  }
+}
+
 ParameterValue read_declared(const Fields& fields, const ParameterSpec& spec) {
   const std::string name(spec.name);
   if (spec.choices.empty()) return fields.flag(name.c_str());
@@ -300,6 +316,7 @@ RecipeTraits read_traits(std::string_view line, const InitOptions& init_options)
     if (const auto op = schema.find_op(fields.one_of("functions", name, all_functions())))
       traits.functions.insert(*op);
   }
+  add_presumed_functions(fields, schema, traits);
   return traits;
 }
 
