@@ -94,7 +94,10 @@ function declaration(adapter, { operations, flags }) {
     operations[op] === "on-grant" ? adapter[`${op}s`] : typeof adapter[op] === "function",
   );
   const declared = pick(adapter, ["workload", "summary", "reads", "cancel", ...flags]);
-  return { ...declared, close: adapter.close && true, functions };
+  const unused = Object.keys(adapter).filter(
+    (name) => typeof adapter[name] === "function" && !(name in operations) && !["close", "kindOf"].includes(name),
+  );
+  return { ...declared, close: adapter.close && true, functions, unused };
 }
 
 /**

@@ -193,6 +193,7 @@ def _declaration(adapter: Adapter, terms: _Terms) -> Message:
     for name in sorted(named.keys() - known):
         _refuse_misspelt(name, (functions if callable(named[name]) else known - functions) - named.keys())
     return {"functions": [op for op, keyword in keywords.items() if named.get(keyword)],
+            "unused": [name for name, value in named.items() if callable(value) and name not in functions],
             **{name: named.get(name) for name in declared}, "close": True if adapter.close else None}
 
 

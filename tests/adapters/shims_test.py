@@ -91,6 +91,7 @@ class Shim(unittest.TestCase):
         reply = self.start()
         self.assertCountEqual(set(reply.pop("functions")) - {"finish"},  # Only the asyncio puppet has that.
                               ["acquire", "extend", "fill", "read", "deduct", "claim"])
+        self.assertIn("tally", reply.pop("unused"))
         self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
         self.assertEqual(reply.pop("cancel", False), self.cancels)
         self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True, "ranked": True, "renames": True})

@@ -262,6 +262,14 @@ func (s *session) declare(id int64) {
 		}
 	}
 	slices.Sort(functions)
+	unused := []string{}
+	for name := range s.adapter.Operations {
+		if s.kinds[name] == "" {
+			unused = append(unused, name)
+		}
+	}
+	slices.Sort(unused)
+	reply["unused"] = unused
 	reply["id"], reply["type"], reply["functions"] = id, "ok", functions
 	s.send(reply)
 }

@@ -329,7 +329,9 @@ public final class Lockstep {
           functions.add(op);
         }
       }
-      return declared.with("functions", functions);
+      List<String> unused =
+          operations.keySet().stream().filter(op -> !functions.contains(op)).sorted().toList();
+      return declared.with("functions", functions).with("unused", unused);
     }
   }
 
