@@ -15,7 +15,7 @@ FaultKind gc_pause() {
   return {.name = "gc-pause",
           .summary = "The client and all its background tasks freeze, for about the TTL or window",
           .sites = {Site::between_calls, Site::request, Site::reply, Site::section},
-          .effects = {.costs_time = true},
+          .effects = {.costs_time = true, .freezes_client = true},
           .takes_duration = true,
           .variants = Injection::lengths,
           .inject = freeze};

@@ -167,6 +167,7 @@ struct FaultEffects {
   bool skews_clock : 1 = false;   // for the rest of its client's life
   bool cancels_call : 1 = false;
   bool crashes_client : 1 = false;
+  bool freezes_client : 1 = false;  // while it lasts, the client sends nothing
   bool cuts_connection : 1 = false;
   bool only_expires_keys : 1 = false;
   bool only_flushes_scripts : 1 = false;
