@@ -167,7 +167,7 @@ function script(name) end
 ---@field workload "register"
 ---@field read fun(c: lockstep.Client, register: lockstep.Target): { value: string|false|nil }
 ---@field write fun(c: lockstep.Client, register: lockstep.Register)
----@field cas fun(c: lockstep.Client, register: lockstep.Register): lockstep.Answer, string?
+---@field cas? fun(c: lockstep.Client, register: lockstep.Register): lockstep.Answer, string?
 
 ---A claim lasts `ttl_ms`.
 ---@class lockstep.Queue: lockstep.Target

@@ -22,5 +22,6 @@ return {
   write = function(c, cell) c:call("SET", cell.key, cell.value) end,
 
   -- Returns whether cell.value replaced cell.expected. Lua takes 0 as true, hence the comparison.
+  -- Leave it out if your code only reads and writes.
   cas = function(c, cell) return c:eval(replace, { cell.key }, { cell.expected, cell.value }) == 1 end,
 }

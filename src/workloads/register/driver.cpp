@@ -8,7 +8,9 @@ namespace lockstep::inline workloads::cas_register {
 namespace {
 
 constexpr Topic register_operation{"operation", Nature::input};
-const std::array<Op, 5> register_operations = {ops::cas, ops::read, ops::cas, ops::write, ops::read};
+using Operations = std::array<Op, 5>;
+const Operations with_cas = {ops::cas, ops::read, ops::cas, ops::write, ops::read};
+const Operations without_cas = {ops::write, ops::read, ops::read, ops::write, ops::read};
 
 class RegisterDriver final : public Driver {
  public:
@@ -16,14 +18,15 @@ class RegisterDriver final : public Driver {
 
   Task<> take_iteration(Iteration* iteration) override {
     const Key key = iteration->pick_keys(1).front().key;
-    const Op op = register_operations.at(
-        static_cast<std::size_t>(iteration->pick(register_operation, register_operations.size())));
+    const Op op = (has_cas_ ? with_cas : without_cas)
+                      .at(static_cast<std::size_t>(iteration->pick(register_operation, with_cas.size())));
     co_await perform(iteration, op == ops::cas && !latest_.contains(key) ? Op(ops::write) : op, key);
   }
 
   // It reads first, to see what the contenders left.
   Task<bool> probe(Iteration* iteration, Key key) override {
     for (const Op op : probe_operations) {
+      if (op == ops::cas && !has_cas_) continue;
       const bool served = co_await perform(iteration, op, key);
       if (!served) co_return false;
     }
@@ -44,6 +47,7 @@ class RegisterDriver final : public Driver {
   }
 
   ClientPool& pool_;
+  bool has_cas_ = pool_.traits().has(ops::cas);
   // The value that anybody saw last. Clients share it, so that their compare-and-sets collide.
   std::map<Key, std::int64_t> latest_;
 };

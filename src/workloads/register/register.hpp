@@ -1,5 +1,5 @@
-// Clients read, write and compare-and-set values, each of which is written once. Each key's calls must be
-// linearizable.
+// Clients read and write values, and compare-and-set them if the code can. Each value is written once, and
+// each key's calls must be linearizable.
 #pragma once
 
 #include "check/check.hpp"

@@ -23,6 +23,7 @@ const OpSpec ops::write{.name = "write",
 const OpSpec ops::cas{
     .name = "cas",
     .code = 12,
+    .use = OpSpec::Use::presumed,
     .subject = OpSpec::Subject::positive,
     .fields = {{"expected", 1}},
     .arguments = {{"value", argument::subject}, {"expected", expected_text}},
@@ -34,6 +35,12 @@ const OpSpec ops::cas{
 const Schema schema{.name = "register", .ops = {ops::read, ops::write, ops::cas}};
 
 namespace {
+
+void note_missing_cas(Plan& plan, const std::optional<Usage>& /*usage*/) {
+  if (plan.traits.has(ops::cas)) return;
+  plan.not_tested.emplace_back(plan.adapter ? "compare-and-set: the adapter's `functions` has no `cas`"
+                                            : "compare-and-set: the recipe has no `cas`");
+}
 
 struct InFlight {
   int reads = 0;
@@ -76,7 +83,8 @@ const Workload& register_workload() {
                            no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "no write or cas ever overlapped another call on its key; "
-                               "raise clients, or lower register.keys or think"}};
+                               "raise clients, or lower register.keys or think"},
+      .fit = note_missing_cas};
   return workload;
 }
 
