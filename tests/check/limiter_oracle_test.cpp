@@ -17,8 +17,11 @@ LimiterCase small_case(Contract contract, std::int64_t refusal_tenths) {
   if (!made.instant && between(0, 3) == 0) made.header.rules.parameters.set(limiter::resolution, 2ms);
   const int calls = static_cast<int>(between(2, 6));
   for (int client = 1; client <= calls; ++client) {
-    LimiterCall call{
-        .start = milliseconds(between(0, 28)), .cost = made.unit_costs ? 1 : between(1, 2), .client = client};
+    LimiterCall call{.start = milliseconds(between(0, 28)),
+                     .cost = made.unit_costs      ? 1
+                             : between(0, 9) == 0 ? 4
+                                                  : between(1, 2),
+                     .client = client};
     const std::int64_t tenth = between(0, 9);
     call.outcome = tenth == 0 ? Outcome::info : tenth <= refusal_tenths ? Outcome::fail : Outcome::ok;
     call.end = call.start + milliseconds(made.instant ? 0 : between(0, between(0, 7) == 0 ? 16 : 2));

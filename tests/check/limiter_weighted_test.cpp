@@ -68,7 +68,8 @@ LimiterCase weighted_case(Dice& dice, int refusal_tenths) {
                    .instant = dice.one_in(2)};
   if (!made.instant && dice.one_in(4)) made.header.rules.parameters.set(limiter::resolution, 2ms);
   for (int client = 2 + dice.below(4); client > 0; --client) {
-    LimiterCall call{.start = 1ms * dice.below(70), .cost = 1 + dice.below(2), .client = client};
+    LimiterCall call{
+        .start = 1ms * dice.below(70), .cost = dice.one_in(12) ? 9 : 1 + dice.below(2), .client = client};
     const int tenth = dice.below(10);
     call.outcome = tenth == 0 ? Outcome::info : tenth <= refusal_tenths ? Outcome::fail : Outcome::ok;
     call.end = call.start + 1ms * (made.instant ? 0 : dice.below(dice.one_in(8) ? 16 : 3));

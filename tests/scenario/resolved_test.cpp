@@ -130,6 +130,7 @@ std::string any_table(const Schema& workload) {
     text += some_of({{"limit", {"40"}},
                      {"burst", {"3"}},
                      {"max_cost", {"3"}},
+                     {"oversized", {"true"}},
                      {"window", {any_whole_ms()}},
                      {"resolution", {any_duration()}},
                      {"contract", {"'bucket'", "'fixed'"}}});

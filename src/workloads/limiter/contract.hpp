@@ -14,6 +14,11 @@ inline std::int64_t limiter_capacity(const Rules& rules) {
   return rules[contract] == Contract::bucket && rules[burst] > 0 ? rules[burst] : rules[limit];
 }
 
+// No state of the limiter could admit it.
+inline bool is_oversized(const Rules& rules, const Call& call) {
+  return call.op == ops::allow && call.items.front().quantity > limiter_capacity(rules);
+}
+
 // How far the limiter's clock may be from the history's.
 inline Duration clock_error(const Rules& rules) { return clock_slack + rules[resolution]; }
 

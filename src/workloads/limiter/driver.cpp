@@ -1,13 +1,16 @@
 #include "workload/driver.hpp"
 
-#include "workloads/limiter/limiter.hpp"
+#include "check/per_key.hpp"
+#include "workloads/limiter/contract.hpp"
 
 namespace lockstep::inline workloads::limiter {
 namespace {
 
 constexpr Topic cost_choice{"cost", Nature::input};
+constexpr Topic oversize{"oversize", Nature::input};
 constexpr std::int64_t most_calls_to_exhaust = 5000;
 constexpr int steady_calls = 4;
+constexpr int windows_between_oversized = 16;
 
 class LimiterDriver final : public Driver {
  public:
@@ -16,8 +19,11 @@ class LimiterDriver final : public Driver {
 
   Task<> take_iteration(Iteration* iteration) override {
     const int costs = static_cast<int>(std::min<std::int64_t>(pool_.settings.rules[max_cost], INT32_MAX));
-    co_await iteration->perform(
-        request(iteration->pick_keys(1).front().key, 1 + iteration->pick(cost_choice, costs)));
+    const Key key = iteration->pick_keys(1).front().key;
+    std::int64_t cost = 1 + iteration->pick(cost_choice, costs);
+    if (const int times = pool_.settings.rules[oversized] ? draw_oversize(*iteration, key) : 0; times > 0)
+      cost = (times * limiter_capacity(pool_.settings.rules)) + 1;
+    co_await iteration->perform(request(key, cost));
   }
 
   [[nodiscard]] double think_share() const override {
@@ -54,12 +60,30 @@ class LimiterDriver final : public Driver {
   }
 
  private:
+  // 0, or how many times the call is to cost the capacity, and one more. A key without state is the likeliest
+  // to admit that. A refused call may be charged, and then explains every refusal for a window, so the one
+  // trial of `live` has few.
+  int draw_oversize(Iteration& iteration, Key key) {
+    const Time now = pool_.context.now();
+    Time& fresh_at = fresh_at_[key];
+    const bool fresh = now >= fresh_at;
+    const Duration length = pool_.settings.rules[window];
+    if (pool_.settings.mode == Mode::sim) {
+      fresh_at = now + length;
+      return iteration.draw(oversize, 3, fresh ? 0.5 : 0.08);
+    }
+    if (!fresh) return 0;
+    fresh_at = now + (windows_between_oversized * length);
+    return 1 + iteration.pick(oversize, 2);
+  }
+
   Call request(Key key, std::int64_t cost) {
     return {.op = ops::allow, .items = {{key, cost}}, .subject = pool_.next_subject()};
   }
 
   ClientPool& pool_;
   std::int64_t capacity_;
+  PerKey<Time> fresh_at_{pool_.settings.rules};
 };
 
 }  // namespace

@@ -22,11 +22,18 @@ inline constexpr Parameter<std::int64_t> burst{3, "burst"};  // 0: the limit
 inline constexpr Parameter<std::int64_t> max_cost{4, "max_cost", 1};
 // The limiter's clock ticks this coarsely; 0: as finely as Redis's.
 inline constexpr Parameter<Duration> resolution{5, "resolution"};
+// Some calls cost more than the contract could ever admit.
+inline constexpr Parameter<bool> oversized{6, "oversized"};
 
 // Each is defined in the file of its name.
 CheckKind rate_bound();
 std::unique_ptr<Check> weighted_bound(CheckContext context);  // rate-bound under that contract
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+// These are in oversized.cpp. The first is the violation of an oversized call that ended `ok`. The second is
+// no-unexplained-error, but an error may be how an oversized call is refused.
+Violation oversized_admission(const Rules& rules, const Event& event, const Complete& done);
+CheckKind no_unexplained_limiter_error();
 
 }  // namespace lockstep::inline workloads::limiter

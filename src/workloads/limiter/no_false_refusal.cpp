@@ -34,7 +34,9 @@ class Charges {
     advance(now);
     running_ -= cost;
     const Contract kind = header_->rules[contract];
-    if (refused && (kind == Contract::fixed || kind == Contract::aligned)) {
+    // An oversized one may fill such a counter by itself. It is charged in full, so that it lapses on time.
+    if (refused && (kind == Contract::fixed || kind == Contract::aligned) &&
+        cost <= limiter_capacity(header_->rules)) {
       costliest_refusal_ = {lapse(now), std::max(costliest_refusal_.cost, cost)};
       return;
     }

@@ -127,11 +127,10 @@ class RateBound final : public CheckBase {
     const Item item = complete.call.items.front();
     if (complete.outcome == Outcome::ok) {
       any_admitted_ = true;
-      const Admissions::Entry entry{complete.started, complete.call.id, event.process, item.quantity};
-      if (entry.cost > limiter_capacity(rules_)) {
-        report_oversized(item.key, entry, event.time);
+      if (is_oversized(rules_, complete.call)) {
+        context_.report(oversized_admission(rules_, event, complete));
       } else {
-        admit(item.key, entry, event.time);
+        admit(item.key, {complete.started, complete.call.id, event.process, item.quantity}, event.time);
       }
     }
     if (!fixed()) return;
@@ -222,19 +221,6 @@ class RateBound final : public CheckBase {
         contract_text(rules_), damage.excess.allowed, fixed() ? ", whichever calls opened the windows" : "");
     violation.excess = damage.cost - damage.excess.allowed;
     context_.report(std::move(violation));
-  }
-
-  void report_oversized(Key key, const Admissions::Entry& entry, Time now) const {
-    context_.report(
-        {.summary = fmt::format("{} admitted a cost of {} in one call of {}, but {} allows at most {}.",
-                                keys_text(rules_, {key}), entry.cost, clients_text({entry.process}),
-                                contract_text(rules_), limiter_capacity(rules_)),
-         .since = entry.started,
-         .at = now,
-         .processes = {entry.process},
-         .keys = {key},
-         .calls = {entry.call},
-         .excess = entry.cost - limiter_capacity(rules_)});
   }
 
   PerKey<Limiter> limiters_{rules_};

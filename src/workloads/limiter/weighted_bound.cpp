@@ -32,6 +32,10 @@ class WeightedBound final : public CheckBase {
   void feed(const Event& event) override {
     const auto* done = event.as<Complete>();
     if (done == nullptr || done->call.op != ops::allow || done->outcome != Outcome::ok) return;
+    if (is_oversized(rules_, done->call)) {
+      context_.report(oversized_admission(rules_, event, *done));
+      return;
+    }
     const Time start = aligned_window_start(context_.header, done->started - clock_error(rules_));
     const Duration left = start + rules_[window] - (event.time + clock_error(rules_));
     if (left <= Duration::zero()) return;

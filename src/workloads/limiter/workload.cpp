@@ -42,7 +42,7 @@ const Schema schema{
                  {.least = millisecond, .most = day, .whole_ms = true, .in_history = true, .needed = true}),
          declare(burst, {.least = 1, .most = million, .in_history = true}),
          declare(max_cost, {.least = 1, .most = million}),
-         declare(resolution, {.most = day, .in_history = true})},
+         declare(resolution, {.most = day, .in_history = true}), declare(oversized)},
     .time_scale = &window,
     .clock_tick = &resolution};
 
@@ -94,12 +94,18 @@ void choose_variations(VariedSettings& varied) {
   if (rules[contract] == Contract::bucket && varied.open("burst") &&
       varied.reads("burst", "bursts other than the limit"))
     varied.add("burst");
-  if (!varied.open("max_cost") || !varied.reads("cost", "costs above 1")) return;
+  if (!varied.open("max_cost")) {
+    if (varied.open("oversized"))
+      varied.plan.not_tested.emplace_back("costs above the limit: max_cost is set, and oversized is not");
+    return;
+  }
+  if (!varied.reads("cost", "costs above 1")) return;
   if (varied.usage.drops_quantity) {
     varied.plan.not_tested.emplace_back(
         "costs above 1: the script names the `cost` that it is given, but never uses it");
   } else {
     varied.add("max_cost");
+    varied.add_if_open("oversized");
   }
 }
 
@@ -116,6 +122,11 @@ std::string set_burst(Plan& plan, std::int64_t percent) {
 std::string set_max_cost(Plan& plan, std::int64_t cost) {
   const Rules& rules = plan.settings.rules;
   return set_parameter<max_cost>(plan, std::min({cost, rules[limit], rules[burst]}));
+}
+
+std::string send_oversized(Plan& plan, std::int64_t /*on*/) {
+  plan.settings.rules.parameters.set(oversized, true);
+  return "true";
 }
 
 void add_alternatives(const Plan& plan, std::vector<Alternative>& alternatives) {
@@ -136,7 +147,8 @@ std::string describe(const Rules& rules) {
 
 std::vector<OptionalSetting> optional_settings(const Plan& plan) {
   const Rules& rules = plan.settings.rules;
-  return {{{"max_cost"}, "--set limiter.max_cost=1"},
+  return {{{"oversized"}, "--set limiter.oversized=false"},
+          {{"max_cost", "oversized"}, "--set limiter.max_cost=1"},
           {{"limit"}, fmt::format("--set limiter.limit={}", rules[limit])},
           {{"burst", "limit"}, fmt::format("--set limiter.burst={}", rules[burst])}};
 }
@@ -150,7 +162,7 @@ class WindowDemand final : public Demand {
  public:
   bool feed(const Rules& rules, const Event& event) override {
     const Call* call = invoked(event);
-    if (call == nullptr || call->op != ops::allow) return false;
+    if (call == nullptr || call->op != ops::allow || is_oversized(rules, *call)) return false;
     for (; !recent_.empty() && recent_.front().time <= event.time - rules[window]; recent_.pop_front()) {
       keys_[recent_.front().item.key].asked -= recent_.front().item.quantity;
       ++lapsed_;
@@ -191,7 +203,7 @@ class BucketDemand final : public Demand {
  public:
   bool feed(const Rules& rules, const Event& event) override {
     const Call* call = invoked(event);
-    if (call == nullptr || call->op != ops::allow) return false;
+    if (call == nullptr || call->op != ops::allow || is_oversized(rules, *call)) return false;
     Bucket& bucket = buckets_[key_of(*call)];
     const double refill = bucket_refill(rules, event.time - bucket.at);
     bucket = {std::max(0.0, bucket.spent - refill) + static_cast<double>(call->items.front().quantity),
@@ -219,8 +231,8 @@ const Workload& limiter_workload() {
       .schema = &schema,
       .argument = "request",
       .driver = make_driver,
-      .checks = {.kinds = {rate_bound(), progress([](const Rules&) { return false; }), no_unexplained_error(),
-                           no_false_refusal(make_no_false_refusal), verify()},
+      .checks = {.kinds = {rate_bound(), progress([](const Rules&) { return false; }),
+                           no_unexplained_limiter_error(), no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "the requests never asked for more than the limit; "
                                "lower limiter.limit, limiter.keys or think, or raise clients or calls"},
@@ -238,7 +250,8 @@ const Workload& limiter_workload() {
       // rounding to do.
       .sizes = {{"limit", 0.4, {1, 2, 10, 1, 2, 10, 20, 100}, 10, set_limit},
                 {"burst", 0.4, {1, 50, 250}, 150, set_burst},
-                {"max_cost", 0.4, {2, 3, 12}, 3, set_max_cost, true}},
+                {"max_cost", 0.4, {2, 3, 12}, 3, set_max_cost, true},
+                {"oversized", 0.2, {1}, 1, send_oversized}},
       .optional_settings = optional_settings,
       .alternatives = add_alternatives};
   return workload;
