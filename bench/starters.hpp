@@ -24,12 +24,13 @@ inline std::vector<Starter> sound_recipes() {
       {"lock", {"lock/redlock"}, {"topology=independent"}},
       {"watchdog", {"lock/watchdog"}},
       {"waiting-lock", {"lock/polling", "lock/pubsub", "lock/blocking", "lock/fair"}},
+      {"leader-election", {"leader/lease"}},
       {"joint-lock", {"joint/atomic", "joint/sorted"}},
       {"stock",
        {"stock/watch", "stock/lua", "stock/capped-counter", "stock/lua-idempotent", "stock/transfer-watch"}},
       {"flash-sale", {"stock/flash-sale"}},
       {"limiter", {"limiter/fixed-window", "limiter/sliding-log", "limiter/bucket", "limiter/gcra"}},
-      {"register", {"register/lua-cas", "register/watch-cas"}},
+      {"register", {"register/lua-cas", "register/watch-cas", "register/get-set"}},
       {"queue", {"queue/reclaim"}}};
 }
 
@@ -41,6 +42,8 @@ inline std::vector<Starter> broken_recipes() {
         "lock/load-once", "lock/semaphore-client-clock"}},
       {"watchdog", {"lock/watchdog-blind"}},
       {"waiting-lock", {"lock/pubsub-naive"}},
+      {"leader-election",
+       {"leader/renew-blind", "leader/ignore-errors", "leader/no-expiry", "leader/long-backoff"}},
       {"joint-lock", {"joint/one-by-one", "joint/setnx-and", "joint/any-order", "joint/release-one-by-one"}},
       {"stock",
        {"stock/get-then-set", "stock/get-then-decr", "stock/order-lock", "stock/joint-lock",
@@ -50,8 +53,8 @@ inline std::vector<Starter> broken_recipes() {
        {"stock/flash-sale-user-first", "stock/flash-sale-item-by-item", "stock/flash-sale-refund-twice"}},
       {"limiter",
        {"limiter/incr-then-expire", "limiter/sliding-seconds", "limiter/bucket-client-clock",
-        "limiter/bucket-clamped"}},
-      {"register", {"register/get-then-set"}},
+        "limiter/bucket-clamped", "limiter/first-call-free"}},
+      {"register", {"register/get-then-set", "register/local-copy"}},
       {"queue", {"queue/pop", "queue/reclaim-unguarded"}}};
 }
 

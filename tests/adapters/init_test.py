@@ -10,7 +10,7 @@ from pathlib import Path
 
 from external_test import ADAPTERS, PROGRAM
 
-WORKLOADS = ["lock", "joint-lock", "read-write-lock", "stock", "limiter", "register", "queue"]
+WORKLOADS = ["lock", "joint-lock", "read-write-lock", "leader-election", "stock", "limiter", "register", "queue"]
 # Most of a short run goes to starting processes and to shrinking what other faults are allowed to break.
 SHORT = "--faults ./profile.toml --set clients=2 --set clients_per_process=2 --jobs 1"
 

@@ -89,7 +89,7 @@ TEST_F(Catalogue, TheLargestStockIsJudged) {
 }
 
 TEST_F(Starters, PassAsTheyAreInSim) {
-  const Ran ran = lockstep(run_starters({"read-write-lock", "--trials", "100"}));
+  const Ran ran = lockstep(run_starters({"read-write-lock", "leader-election", "--trials", "100"}));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }
 

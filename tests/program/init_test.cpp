@@ -44,6 +44,8 @@ INSTANTIATE_TEST_SUITE_P(
                       Slip{"joint-lock", "unpack(KEYS)", "KEYS[1]", "lease-exclusion"},
                       Slip{"read-write-lock", "'EXISTS', KEYS[1], KEYS[2]", "'EXISTS', KEYS[1]",
                            "lease-exclusion"},
+                      Slip{"leader-election", std::string(comparison) + "\n  return redis.call('PEXPIRE'",
+                           "return redis.call('PEXPIRE'", "steps-down"},
                       Slip{"stock", "left < wanted", "left < 1", "no-overdraft"},
                       Slip{"limiter", "redis.call('PEXPIRE', KEYS[1], ARGV[2])", "", "progress"},
                       Slip{"register", comparison, "", "linearizable"},

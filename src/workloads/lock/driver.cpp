@@ -1,6 +1,7 @@
 #include "workload/driver.hpp"
 
-#include "workloads/lock/lock.hpp"
+#include "check/per_key.hpp"
+#include "workloads/lock/election.hpp"
 
 namespace lockstep::inline workloads::lock {
 namespace {
@@ -41,6 +42,20 @@ class LockDriver final : public Driver {
   explicit LockDriver(ClientPool& pool) : pool_(pool), counters_(pool.settings.rules.keys.size()) {}
 
   Task<> take_iteration(Iteration* iteration) override {
+    return pool_.settings.rules[election] ? run_for_leader(iteration) : take_lock(iteration);
+  }
+
+  [[nodiscard]] double think_share() const override { return pool_.settings.rules[election] ? 0 : 1; }
+
+  // A lock may serve writers and yet shut readers out, so a shared one is asked by both.
+  Task<bool> probe(Iteration* iteration, Key key) override {
+    const bool served = co_await probe_once(iteration, key, false);
+    if (!served || !pool_.settings.rules[shared]) co_return served;
+    co_return co_await probe_once(iteration, key, true);
+  }
+
+ private:
+  Task<> take_lock(Iteration* iteration) {
     Call acquire = new_acquire(iteration->pick_keys(pool_.settings.keys_per_call));
     if (is_writer(acquire) && iteration->draw(reading, 2, read_chance) == 1)
       set_access(acquire, Access::read);
@@ -60,21 +75,26 @@ class LockDriver final : public Driver {
     co_await iteration->perform(with_op(acquire, ops::release), releasing);
   }
 
-  // A lock may serve writers and yet shut readers out, so a shared one is asked by both.
-  Task<bool> probe(Iteration* iteration, Key key) override {
-    const bool served = co_await probe_once(iteration, key, false);
-    if (!served || !pool_.settings.rules[shared]) co_return served;
-    co_return co_await probe_once(iteration, key, true);
+  Task<> run_for_leader(Iteration* iteration) {
+    const Complete grant = co_await campaign(iteration, new_acquire(iteration->pick_keys(1)));
+    if (grant.outcome != Outcome::ok) co_return;
+
+    const Reads reads = read_counters(*iteration, grant);
+    co_await lead(iteration, &grant.call, working, &leaders_[key_of(grant.call)]);
+    if (!iteration->client.dead && !has_lost(*iteration, grant.call))
+      write_counters(*iteration, grant, reads);
+    co_await iteration->perform(with_op(grant.call, ops::release), releasing);
+    co_await make_way(iteration);
   }
 
- private:
   Task<bool> probe_once(Iteration* iteration, Key key, bool reads) {
     Call acquire = new_acquire(neighbouring_keys(pool_.settings.rules, key, pool_.settings.keys_per_call));
     if (reads) set_access(acquire, Access::read);
     const Complete grant = co_await iteration->perform(acquire);
     if (grant.outcome != Outcome::ok) co_return false;
     // `live` has just one trial, and faults may have cut all its holds short.
-    if (pool_.settings.mode == Mode::live && pool_.traits().has(ops::extend) && !extended_)
+    if (pool_.settings.mode == Mode::live && pool_.traits().has(ops::extend) && !extended_ &&
+        !pool_.settings.rules[election])
       co_await extend(iteration, &acquire, extending);
     co_return (co_await iteration->perform(with_op(acquire, ops::release))).outcome == Outcome::ok;
   }
@@ -167,6 +187,7 @@ class LockDriver final : public Driver {
 
   ClientPool& pool_;
   std::vector<Counter> counters_;  // by key
+  PerKey<int> leaders_{pool_.settings.rules};
   bool extended_ = false;
   Time read_until_{};
   bool has_watched_ = false;

@@ -21,6 +21,8 @@ inline constexpr Parameter<bool> waits{3, "waits"};              // it honours `
 inline constexpr Parameter<bool> renews{4, "renews"};            // slow work must not cost the lock
 inline constexpr Parameter<bool> short_waits{5, "short_waits"};  // some acquires get a far shorter wait
 inline constexpr Parameter<bool> shared{6, "shared"};            // a read-write lock
+inline constexpr Parameter<bool> election{7, "election"};  // clients campaign, and the holder is the leader
+inline constexpr Parameter<Duration> elect_within{8, "elect_within"};  // 0: see election_bound()
 
 // The value of a call. Only a shared lock has readers and writers.
 enum class Access : std::uint8_t { exclusive, read, write };
@@ -35,6 +37,18 @@ bool is_writer(const auto& call) { return access_of(call) == Access::write; }
 // and the one that wins.
 inline Duration reaction_time(const Rules& rules) {
   return rules.grant_within + (3 * rules.round_trip) + clock_slack;
+}
+
+// How long a key may be without a leader. By default that is one lease for a dead leader's key to expire, and
+// one for a candidate to notice.
+inline Duration election_bound(const Rules& rules) {
+  return rules[elect_within] > Duration::zero() ? rules[elect_within] : 2 * rules.time_scale();
+}
+
+// How long a candidate campaigns in one iteration: long enough for a back-off to outgrow the bound.
+inline Duration campaign_length(const Rules& rules) {
+  return std::min<Duration>(4 * std::max(election_bound(rules), 2 * rules.time_scale()),
+                            std::chrono::hours(48));
 }
 
 // A holder reads or writes the counter that a key guards. Counters start at 0, and a holder writes what it
@@ -70,6 +84,8 @@ CheckKind prompt_grant();
 CheckKind wait_time();
 CheckKind no_lost_hold();
 CheckKind no_starvation();
+CheckKind new_leader();
+CheckKind steps_down();
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

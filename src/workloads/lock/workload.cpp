@@ -81,14 +81,18 @@ const Schema schema{
                    declare(waits, {.in_scenario = false, .in_recipe = true}),
                    declare(renews, {.in_scenario = false, .in_history = true}),
                    declare(short_waits, {.in_scenario = false}),
-                   declare(shared, {.in_scenario = false, .in_recipe = true, .in_history = true})},
+                   declare(shared, {.in_scenario = false, .in_recipe = true, .in_history = true}),
+                   declare(election, {.in_history = true}),
+                   declare(elect_within,
+                           {.most = Duration(std::chrono::hours(48)).count(), .in_history = true})},
     .has_sections = true};
 
 namespace {
 
 Duration default_wait(const Rules& rules) {
-  return rules[waits] ? std::chrono::ceil<std::chrono::milliseconds>(2 * rules.time_scale())
-                      : Duration::zero();
+  if (!rules[waits]) return Duration::zero();
+  return std::chrono::ceil<std::chrono::milliseconds>(rules[election] ? campaign_length(rules)
+                                                                      : 2 * rules.time_scale());
 }
 
 bool must_outlast_slow_work(const Plan& plan) {
@@ -97,13 +101,26 @@ bool must_outlast_slow_work(const Plan& plan) {
          (tolerated == plan.policy.tolerate.end() || !contains(tolerated->second, "overstay"));
 }
 
+void check_election(const Plan& plan) {
+  const Rules& rules = plan.settings.rules;
+  if (!rules[election] && rules[elect_within] > Duration::zero())
+    throw BadParameter("elect_within",
+                       "elect_within bounds an election; set election = true, or leave it out");
+  if (rules[election] && (rules[permits] > 1 || rules[shared] || plan.settings.keys_per_call > 1)) {
+    throw BadParameter(
+        "election", fmt::format("an election has one leader of one key, so {} cannot be shared, have several "
+                                "permits or take several keys per call",
+                                plan.recipe));
+  }
+}
+
 void configure(Plan& plan, Given& given) {
   Rules& rules = plan.settings.rules;
   const int per_call = plan.settings.keys_per_call =
       static_cast<int>(given.keys_per_call.value_or(rules[joint] ? 2 : 1));
   given.keys = given.keys.value_or(Given::overlapping_keys(per_call));
   rules.wait = given.wait.value_or(default_wait(rules));
-  rules.parameters.set(renews, must_outlast_slow_work(plan));
+  rules.parameters.set(renews, rules[election] || must_outlast_slow_work(plan));
   rules.parameters.set(short_waits, contains(plan.varied, "wait"));
   if (per_call >= 2 && !rules[joint]) {
     throw BadParameter(
@@ -112,6 +129,7 @@ void configure(Plan& plan, Given& given) {
                     "give it `joint = true`, and otherwise set keys_per_call = 1",
                     per_call, plan.recipe));
   }
+  check_election(plan);
   if (!rules[shared] && plan.requires_check("no-starvation")) {
     throw BadParameter("shared",
                        fmt::format("no-starvation is required, but {} is no read-write lock; if it follows "
@@ -134,11 +152,16 @@ void configure(Plan& plan, Given& given) {
 
 void fit(Plan& plan, const std::optional<Usage>& /*usage*/) {
   if (plan.is_open("wait")) plan.settings.rules.wait = default_wait(plan.settings.rules);
+  if (plan.settings.rules[election] && plan.traits.has(ops::extend))
+    plan.not_tested.emplace_back("`extend`: a leader must renew its lease by itself");
 }
+
+bool calls(const Plan& plan, Op op) { return op != ops::extend || !plan.settings.rules[election]; }
 
 void choose_variations(VariedSettings& varied) {
   Plan& plan = varied.plan;
   Rules& rules = plan.settings.rules;
+  if (rules[election]) return;
   if (rules[joint] && varied.can_add_keys()) varied.add_if_open("keys_per_call");
   // Most locks have one permit, and that is no gap.
   if (varied.usage.reads.contains("permits") && !rules[shared] && varied.open("clients") &&
@@ -270,7 +293,7 @@ const Workload& lock_workload() {
       .driver = make_driver,
       .checks =
           {.kinds = {lease_exclusion(), mutual_exclusion(), no_lost_update(), fence_order(), prompt_grant(),
-                     wait_time(), no_lost_hold(), no_starvation(),
+                     wait_time(), no_lost_hold(), no_starvation(), new_leader(), steps_down(),
                      progress([](const Rules& rules) { return rules[permits] == 1 && !rules[shared]; }),
                      no_unexplained_error(), no_false_refusal(make_no_false_refusal), verify()},
            .demand = make_demand,
@@ -283,6 +306,7 @@ const Workload& lock_workload() {
       .fewest_clients = fewest_clients,
       .configure = configure,
       .fit = fit,
+      .calls = calls,
       .choose_variations = choose_variations,
       .sizes = {{"permits", 0.4, {2, 3}, 2, set_permits, true}},
       .shapes = {{"slow-thinking", 0.15, {1}, 0, think_slowly}},
