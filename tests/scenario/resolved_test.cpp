@@ -173,11 +173,11 @@ TEST(Resolved, ADurationComesBackExactly) {
   });
 }
 
-// Replay files hold this, so a change here breaks those that users have kept.
+// Replay files hold this, so any change here but a new key breaks those that users have kept.
 constexpr std::string_view sample =
     R"({"calls":12,"clients":3,"duration":"5s","faults":["gc-pause","overstay",{"name":"cancel","nth":2}],)"
-    R"("lock":{"grant_within":"7500ms","key":"lock:{n}","keys":1,"keys_per_call":1,"permits":1,"ttl":"30s",)"
-    R"("wait":"0s"},"mode":"sim","options":{},)"
+    R"("lock":{"elect_within":"0s","election":false,"grant_within":"7500ms","key":"lock:{n}","keys":1,)"
+    R"("keys_per_call":1,"permits":1,"ttl":"30s","wait":"0s"},"mode":"sim","options":{},)"
     R"("origin":{"named_checks":["progress"],"named_faults":[2],"scenario":"s"},"prefix":"lockstep:",)"
     R"("recipes":["mine.lua"],"require":["progress"],"seed":1,"timeout":"5s","tolerate":{},)"
     R"("topology":"single","trials":2000,"workload":"lock"})";
