@@ -1,3 +1,5 @@
+#include <gtest/gtest.h>
+
 #include "check/limiter_model.hpp"
 
 namespace lockstep::testing {
