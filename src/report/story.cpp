@@ -46,6 +46,15 @@ std::string without_times(const std::string& command) {
   return kept;
 }
 
+// "task1" is in "job:task1", but not in "task12".
+bool has_subject(std::string_view text, const std::string& subject) {
+  for (std::size_t at = text.find(subject); at != std::string_view::npos; at = text.find(subject, at + 1)) {
+    if (text.substr(at + subject.size(), 1).find_first_of("0123456789") == std::string_view::npos)
+      return true;
+  }
+  return false;
+}
+
 class StoryWriter {
  public:
   StoryWriter(std::span<const Event> events, const Violation& violation, StoryStyle style)
@@ -53,6 +62,8 @@ class StoryWriter {
     for (const Event& event : events) survey(event);
     for (const auto& [id, span] : calls_) {
       if (matters(id)) involved_.insert(span.process);
+      if (span.call->subject != 0 && contains(violation.calls, id))
+        subjects_.insert(subject_text(span.call->op, span.call->subject));
     }
     involved_.insert(violation.processes.begin(), violation.processes.end());
   }
@@ -73,6 +84,7 @@ class StoryWriter {
   void survey(const Event& event) {
     if (const auto* invoke = event.as<Invoke>()) {
       calls_[invoke->call.id] = {&invoke->call, event.process};
+      has_workers_ = has_workers_ || !invoke->call.op->worker_for.empty();
       if (event.time > violation_.at) late_.insert(invoke->call.id);
     } else if (const auto* done = event.as<Complete>()) {
       CallSpan& span = calls_[done->call.id];
@@ -90,6 +102,8 @@ class StoryWriter {
         span->second.last_command = &event;
     } else if (const auto* end = event.as<FaultEnd>()) {
       fault_ends_[end->id] = end->missed ? Time::min() : event.time;
+    } else if (Reported::of(event)) {
+      has_workers_ = true;
     }
   }
 
@@ -121,9 +135,33 @@ class StoryWriter {
     return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);
   }
 
+  // A worker's commands belong to its client's latest call, whatever they are about. So where there are
+  // workers, the story follows the subjects of the violation's calls instead.
+  [[nodiscard]] bool follows_subjects() const { return has_workers_ && !subjects_.empty(); }
+
+  enum class Weight : std::uint8_t { none, optional, essential };
+  Weight weigh(const Event& event, const Exchange& exchange) {
+    if (!follows_subjects()) {
+      if (!matters(exchange.call)) return Weight::none;
+      return named(exchange.call) ? Weight::essential : Weight::optional;
+    }
+    if (!calls_.contains(exchange.call)) return Weight::none;
+    if (exchange.reply != "QUEUED" && just_reported_.erase(event.process) > 0) return Weight::essential;
+    for (const std::string& subject : subjects_) {
+      const auto has_it = [&](const std::string& text) { return has_subject(text, subject); };
+      if (contains(exchange.words, subject)) return Weight::essential;
+      if (exchange.reply != "QUEUED" &&
+          (has_it(exchange.reply) || std::ranges::any_of(exchange.words, has_it)))
+        return Weight::essential;
+    }
+    const bool own = !exchange.background || exchange.reply.starts_with("ERR");
+    return own && named(exchange.call) ? Weight::optional : Weight::none;
+  }
+
   void add(const Event& event, const Exchange& exchange) {
     const bool after = event.time > violation_.at && (exchange.background || !named(exchange.call));
-    if (after || exchange.words.empty() || !matters(exchange.call)) return;
+    const Weight weight = after || exchange.words.empty() ? Weight::none : weigh(event, exchange);
+    if (weight == Weight::none) return;
     // A library sets its connections up anew after each that breaks.
     if (exchange.background && is_housekeeping(exchange.words.front())) return;
     // A probe meets no rival, so its last command says all that there is to say.
@@ -141,7 +179,7 @@ class StoryWriter {
     const std::string node = exchange.node == 0 ? "" : fmt::format("node {}: ", exchange.node);
     draft({StoryLine::Kind::command, event.time, event.process, op, node + show_command(exchange.words),
            exchange.reply},
-          named(exchange.call));
+          weight == Weight::essential);
   }
 
   // If that was the client's last command.
@@ -170,7 +208,7 @@ class StoryWriter {
     if (is_share(fault.id) && told && !rival) return;
     draft({StoryLine::Kind::fault, event.time, event.process, "",
            fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
-          event.process == Process::harness || contains(violation_.processes, event.process));
+          has_workers_ || event.process == Process::harness || contains(violation_.processes, event.process));
   }
 
   void add(const Event& event, const Complete& done) {
@@ -204,11 +242,14 @@ class StoryWriter {
 
   void add(const Event& event, const Note& /*note*/) {
     const auto reported = Reported::of(event);
-    if (!reported || event.time > violation_.at || !matters(reported->call)) return;
+    if (!reported || event.time > violation_.at) return;
+    const bool essential = subjects_.contains(subject_text(*reported->spec->about, reported->subject));
+    if (!essential && (follows_subjects() || !matters(reported->call))) return;
+    if (reported->spec->success) just_reported_.insert(event.process);
     const bool leased = Reported::is_leased(*reported->spec);
     draft({StoryLine::Kind::note, event.time, event.process, "",
            "reports " + reported->text() + (leased ? ", leased until " + show_time(reported->until) : "")},
-          named(reported->call));
+          essential);
   }
 
   void add(const Event& event, const Stall& stall) {
@@ -270,6 +311,9 @@ class StoryWriter {
   std::map<Process, Time> cut_at_;
   std::vector<CallId> resent_;
   std::set<Process> involved_;
+  std::set<std::string> subjects_;   // of the violation's calls
+  std::set<Process> just_reported_;  // a success, which their next command passes on to Redis
+  bool has_workers_ = false;
   std::vector<Draft> drafts_;
   std::map<Process, std::string> last_script_reply_;
   int audit_commands_ = 0;
@@ -282,13 +326,18 @@ std::string show_word(std::string_view word, std::size_t longest) {
   return word.empty() || word.find(' ') != std::string::npos ? '"' + text + '"' : text;
 }
 
-}  // namespace
-
-Story tell(std::span<const Event> events, const Violation& violation, StoryStyle style) {
-  return StoryWriter(events, violation, style).tell();
+// A script may be given every key of its library, and then only its other arguments tell what it does.
+std::vector<std::string> with_many_keys_counted(std::vector<std::string> words) {
+  constexpr std::int64_t most_keys = 8;
+  if (words.size() < 3 || !words.front().starts_with("EVAL")) return words;
+  const std::int64_t keys = parse_integer(words[2]).value_or(0);
+  if (keys <= most_keys || keys > std::ssize(words) - 3) return words;
+  words.erase(words.begin() + 3, words.begin() + 3 + keys);
+  words.insert(words.begin() + 3, "<keys>");
+  return words;
 }
 
-std::string show_command(const std::vector<std::string>& words) {
+std::string show_words(const std::vector<std::string>& words) {
   constexpr std::size_t most_words = 14;
   constexpr std::size_t short_sha = 7;
   // A library's scripts take many long arguments, which would push the replies off the screen.
@@ -301,6 +350,16 @@ std::string show_command(const std::vector<std::string>& words) {
   }
   if (words.size() > most_words) shown.emplace_back("...");
   return joined(shown, " ");
+}
+
+}  // namespace
+
+Story tell(std::span<const Event> events, const Violation& violation, StoryStyle style) {
+  return StoryWriter(events, violation, style).tell();
+}
+
+std::string show_command(const std::vector<std::string>& words) {
+  return show_words(with_many_keys_counted(words));
 }
 
 }  // namespace lockstep::report
