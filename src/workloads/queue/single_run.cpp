@@ -64,6 +64,11 @@ class SingleRun final : public CheckBase {
 
   Conclusion finish() override {
     if (left_unjudged_) return RecentTasks<TaskRuns>::forgot_too_much();
+    if (lease_miscounted_) {
+      return Conclusion::gave_up(
+          "a task's lease ended before it was put; `lease_ms` counts from the `consume`, so add the time "
+          "since");
+    }
     return started_any_ ? Conclusion::held()
                         : Conclusion::no_evidence("no task was started with time left on its lease");
   }
@@ -105,6 +110,8 @@ class SingleRun final : public CheckBase {
       started_any_ = true;
       judge_start(event, reported, task);
     }
+    // A pause before the adapter has read its `consume` shortens every lease.
+    if (reported.until < task.put.started && !disturbances_.any_since(-never)) lease_miscounted_ = true;
     const Party party = party_of(event, reported);
     task.restarted = task.first_start.has_value();
     task.first_start = task.first_start.value_or(party);
@@ -160,6 +167,7 @@ class SingleRun final : public CheckBase {
   IdMap<Process, bool> crashed_;
   Disturbances disturbances_;
   bool started_any_ = false;
+  bool lease_miscounted_ = false;
   bool left_unjudged_ = false;
 };
 

@@ -72,6 +72,8 @@ class WorkerDriver final : public Driver {
   }
 
  private:
+  using Handler = std::pair<Process, std::int64_t>;  // its client and its task
+
   [[nodiscard]] bool has_worker(const Iteration& iteration, Key key) const {
     return workers_.contains({iteration.client.process, key});
   }
@@ -125,9 +127,13 @@ class WorkerDriver final : public Driver {
                                                             std::function<void()> reply) mutable {
       const Reported reported = Reported::in(note);
       track(reported);
-      if (!reported.is(notes::started)) return reply();
-      handlers = (handlers + 1) % most_handlers;
-      context_.spawn(work(client, label, first_handler + handlers, reported.key, std::move(reply)));
+      if (reported.is(notes::finished)) doubt_if_early({client->process, reported.subject});
+      if (reported.is(notes::started)) {
+        handlers = (handlers + 1) % most_handlers;
+        context_.spawn(work(client, label, first_handler + handlers, reported, std::move(reply)));
+      } else {
+        reply();
+      }
     };
   }
 
@@ -146,16 +152,29 @@ class WorkerDriver final : public Driver {
     changed_.notify();
   }
 
-  Task<> work(Client* client, Label label, int step, Key key, std::function<void()> reply) {
+  // Work that takes no time overlaps nothing and meets no fault.
+  void doubt_if_early(Handler handler) {
+    if (!done_working_.extract(handler).empty() || !working_.contains(handler)) return;
+    context_.record(Process::harness,
+                    Doubt{"a handler reported its task finished before its work was over; it must wait for "
+                          "the reply to `started`"});
+  }
+
+  Task<> work(Client* client, Label label, int step, Reported started, std::function<void()> reply) {
+    const auto entry = working_.emplace(client->process, started.subject);
     Iteration handler(pool_, *client, label, Iteration::Role::contender);
     // No fault may hit the process while its lines are being read.
     co_await context_.sleep(Duration::zero());
-    const Call opener = call_on(ops::consume, key);
-    const bool alive = co_await handler.enter_section(&opener, step);
+    const Call opener = call_on(ops::consume, started.key);
+    bool alive = co_await handler.enter_section(&opener, step);
+    if (alive) {
+      const bool hurried = context_.recovering() || probe_;
+      alive = co_await handler.work(hurried ? 2 * context_.world.hop() : handler.hold_time(step));
+    }
+    auto done = working_.extract(entry);
     if (!alive) co_return;
-    const bool hurried = context_.recovering() || probe_;
-    const bool survived = co_await handler.work(hurried ? 2 * context_.world.hop() : handler.hold_time(step));
-    if (survived) reply();
+    done_working_.insert(std::move(done));
+    reply();
   }
 
   ClientPool& pool_;
@@ -163,6 +182,8 @@ class WorkerDriver final : public Driver {
   std::set<std::pair<Process, Key>> workers_;
   std::map<std::int64_t, Key> open_;  // the tasks that may have been put, and are neither finished nor dead
   std::set<std::int64_t> owed_;       // those among them that surely exist
+  std::multiset<Handler> working_;
+  std::multiset<Handler> done_working_;  // they have yet to report that
   Time last_progress_{};
   Signal changed_;
   std::optional<std::int64_t> probe_;  // the task of the probe that is under way

@@ -62,7 +62,11 @@ namespace {
 
 // A bound counts whatever `require` lists.
 void require_bounds(Plan& plan, Given& /*given*/) {
-  if (has_bounds(plan.settings.rules)) add_once(plan.policy.required, std::string(bounds_check));
+  if (!has_bounds(plan.settings.rules)) return;
+  std::vector<std::string> required = each_name(plan.workload().checks.kinds);
+  std::erase_if(required,
+                [&](const std::string& name) { return name != bounds_check && !plan.requires_check(name); });
+  plan.policy.required = std::move(required);
 }
 
 void choose_variations(VariedSettings& varied) {
@@ -143,8 +147,8 @@ const Workload& queue_workload() {
       .schema = &schema,
       .argument = "queue",
       .driver = make_driver,
-      .checks = {.kinds = {no_lost_task(), single_claim(), progress(), no_unexplained_error(),
-                           no_false_refusal(make_no_false_refusal), verify(), task_bounds()},
+      .checks = {.kinds = {no_lost_task(), single_claim(), task_bounds(), progress(), no_unexplained_error(),
+                           no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "no two clients ever claimed from one queue or worked on it at the same time; "
                                "raise clients, or lower queue.keys or think"},
