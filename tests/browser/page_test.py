@@ -29,6 +29,12 @@ class ReportPageTest(PageTest):
         self.assertIn(f"ok {report.json['runs'][0]['calls']['ok']:,} ", self.text("[aria-label='Calls by outcome']"))
         self.assertIn("first trial alone, in virtual time", self.text("#run-1"))
 
+    def test_a_queue_shows_its_counts(self):
+        report = reports.counted()
+        self.open(report)
+        self.assertIn(f"redeliveries {report.json['runs'][0]['counts']['redeliveries']}",
+                      self.text("[aria-label='Counts']"))
+
     def test_a_failure_tells_what_broke_and_why(self):
         report = reports.failing()
         witness = report.json["runs"][0]["checks"]["lease-exclusion"]["witness"]

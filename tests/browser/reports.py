@@ -132,6 +132,11 @@ def shard():
 
 
 @functools.cache
+def counted():
+    return run("counted", "queue", "--trials", "5", "--set", "queue.max_redeliveries=0", status=1)
+
+
+@functools.cache
 def exhaustive():
     scenario = written("small.toml", 'workload = "lock"\nrecipes = ["lock/set-nx"]\nclients = 2\ncalls = 1\n')
     return run("exhaustive", scenario, "--exhaustive", "1", status=0)
@@ -156,4 +161,4 @@ def jepsen():
 
 
 ALL = [comparison, passing, failing, inconclusive, hostile, live, open_loop, catalogue, against_baseline, shard,
-       exhaustive, jepsen]
+       counted, exhaustive, jepsen]

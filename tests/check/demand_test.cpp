@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "support/written_history.hpp"
+#include "worker_history.hpp"
 
 namespace lockstep::testing {
 namespace {
@@ -88,6 +89,18 @@ TEST(Demand, ARegisterNeedsAnOverlapWithAWrite) {
   EXPECT_FALSE(exceeded_by(h, 1, call(cas_register::ops::read)));
   EXPECT_TRUE(exceeded_by(h, 1, call(cas_register::ops::cas, 1)));
   EXPECT_FALSE(exceeded_by(h.ok(1, 1), 1, call(cas_register::ops::write, 1)));
+}
+
+TEST(Demand, AQueueOfWorkersNeedsATaskThatOneOfTwoStarts) {
+  const auto starts = [](WrittenHistory h) {
+    return exceeded(h.add(9, 2, orders::report_of(queue::notes::started)));
+  };
+  auto two = orders::with_worker().invoke(2, 3, call(queue::ops::consume)).ok(2, 3);
+  EXPECT_FALSE(exceeded(two));
+  EXPECT_TRUE(starts(two));
+  EXPECT_FALSE(starts(orders::with_worker()));
+  EXPECT_FALSE(starts(WrittenHistory(two).add(3, 3, Crashed{})));
+  EXPECT_FALSE(starts(two.add(3, 0, PhaseChange{Phase::recovery})));
 }
 
 TEST(Demand, AQueueNeedsTwoClientsAtWork) {

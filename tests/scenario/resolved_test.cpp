@@ -133,6 +133,8 @@ std::string any_table(const Schema& workload) {
                      {"window", {any_whole_ms()}},
                      {"resolution", {any_duration()}},
                      {"contract", {"'bucket'", "'fixed'"}}});
+  } else if (&workload == &queue::schema) {
+    text += some_of({{"max_redeliveries", {"0", "3"}}, {"max_dead", {"0"}}});
   }
   return text;
 }
