@@ -3,13 +3,15 @@
 -- Redis counts whole milliseconds.
 local slack_ms = 2
 local remembered_writes = 64
+-- So that no row which counts the writes can pass for one that holds a value.
+local first_value = 1000
 
 local has_row = {}
 
 ---@param w lockstep.Iteration
 ---@return boolean
 local function write_new_value(w)
-  local ok = w:call("write", { value = w:unique() })
+  local ok = w:call("write", { value = tostring(first_value + w:unique()) })
   has_row[w.key] = has_row[w.key] or ok
   return ok
 end
@@ -102,13 +104,17 @@ end
 function no_stale_read.db_set(state, row)
   local write = row.call
   if not write or write.op ~= "write" or (write.ended_ms and not write.unknown) then return end
-  if row.key ~= write.key and row.value ~= write.value then return end
+  write.last_row = row.key
+  local holds_value = row.value and row.value:find("%f[%d]" .. write.value .. "%f[%D]")
+  if not holds_value and row.key ~= write.key and row.key ~= state.row then return end
   write.from = tick(state)
   write.to, write.stored_ms = write.from, row.time_ms
 end
 
 function no_stale_read.ok(state, call, parameters)
   if call.op == "write" then
+    -- Code that encodes its values has shown by now where it keeps them.
+    if not call.stored_ms then state.row = call.last_row or state.row end
     call.to = math.min(call.to, tick(state))
     local grace_ms = parameters.stale_for > 0 and parameters.stale_for + slack_ms or 0
     return append(state.acknowledged, { ms = call.ended_ms + grace_ms, write = call })

@@ -33,7 +33,7 @@ function drawPage(main, data) {
     fragment(
       findings.length > 0 && element("h2", {}, "Violations"),
       findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first.", shrunk),
-      ...findings.map((finding) => violationCard(finding, data.promises[finding.name])),
+      ...findings.map((finding) => violationCard(finding, finding.check.rule ?? data.promises[finding.name])),
     ),
     element("h2", {}, "Runs"),
     fragment(...data.runs.map((run, index) => runCard(run, index, data.promises))),

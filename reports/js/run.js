@@ -13,7 +13,7 @@ import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } f
  */
 function checksPart(run, index, promises) {
   const rows = Object.entries(run.checks).map(([name, check]) => [
-    fragment(name, element("small", {}, promises[name])),
+    fragment(name, element("small", {}, check.rule ?? promises[name])),
     fragment(
       checkBadge(check, check.witness && findingId(index, name)),
       element("small", {}, [qualifiersOf(check), check.reason].filter(Boolean).join("; ")),

@@ -56,6 +56,7 @@ export interface Check {
   required: boolean;
   expected: boolean;
   fails: boolean;
+  rule?: string;
   violations: number;
   tolerated: number;
   change?: "new" | "mended" | "unchanged";

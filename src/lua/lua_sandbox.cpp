@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <cstdlib>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -50,6 +51,18 @@ std::optional<std::string_view> why_missing(std::string_view global, bool in_rec
     return "that exists only inside server scripts; here, use c:call or c:eval";
   }
   return std::nullopt;
+}
+
+// Where the text assigns or defines the name.
+std::vector<std::size_t> assignments(std::string_view text, std::string_view name) {
+  std::vector<std::size_t> places;
+  for (auto at = text.find(name); at < text.size(); at = text.find(name, at + 1)) {
+    const std::size_t next = text.find_first_not_of(" \t\"']", at + name.size());
+    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0;
+    if (starts_word && next != std::string::npos && contains(std::string_view("=({"), text[next]))
+      places.push_back(at);
+  }
+  return places;
 }
 
 }  // namespace
@@ -259,13 +272,13 @@ InputError LuaSandbox::mistake_at(int line, const std::string& problem) const {
       fmt::format("{}{}: {}{}", files.name, line > 0 ? fmt::format(":{}", line) : "", problem, hint));
 }
 
-InputError LuaSandbox::mistake_about(const std::string& name, const std::string& problem) const {
+InputError LuaSandbox::mistake_about(std::string_view path, const std::string& problem) const {
   const std::string_view text = files.text;
   std::size_t found = std::string::npos;
-  for (auto at = text.find(name); at < text.size(); at = text.find(name, at + 1)) {
-    const std::size_t next = text.find_first_not_of(" \t\"']", at + name.size());
-    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0;
-    if (starts_word && next != std::string::npos && contains(std::string_view("=({"), text[next])) found = at;
+  for (const auto part : std::views::split(path, '.')) {
+    const std::vector<std::size_t> places = assignments(text, {part.begin(), part.end()});
+    const auto inside = std::ranges::upper_bound(places, found);
+    if (!places.empty()) found = inside == places.end() ? places.back() : *inside;
   }
   const auto line = found == std::string::npos ? 0 : 1 + std::ranges::count(text.substr(0, found), '\n');
   return mistake_at(static_cast<int>(line), problem);

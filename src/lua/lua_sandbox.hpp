@@ -76,7 +76,8 @@ class LuaSandbox {
   [[nodiscard]] InputError mistake(lua_State* thread, const std::string& problem) const;
   [[nodiscard]] InputError mistake_at(int line, const std::string& problem) const;
   // Lua keeps no line for a table's field, so this blames the line that last assigns or defines the name.
-  [[nodiscard]] InputError mistake_about(const std::string& name, const std::string& problem) const;
+  // Of "outer.inner", it blames the first `inner` after that.
+  [[nodiscard]] InputError mistake_about(std::string_view path, const std::string& problem) const;
 
   // A field of what the prelude returned.
   void push_export(lua_State* onto, const char* name) const;

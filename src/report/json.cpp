@@ -42,6 +42,7 @@ Json to_json(const CheckReport& check) {
   json["fails"] = check.fails();
   if (check.change) json["change"] = name_of(*check.change);
   if (!check.reason.empty()) json["reason"] = json_text(check.reason);
+  if (!check.rule.empty()) json["rule"] = json_text(check.rule);
   if (check.witness) json["witness"] = to_json(*check.witness);
   if (check.other_witness) json["other_witness"] = to_json(*check.other_witness);
   return json;

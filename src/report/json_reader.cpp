@@ -42,6 +42,7 @@ CheckReport read_check(const std::string& name, const Json& json) {
   CheckReport check{.name = name,
                     .result = read_name<Result>(json.at("result")),
                     .reason = json.value("reason", ""),
+                    .rule = json.value("rule", ""),
                     .required = json.at("required"),
                     .expected = json.at("expected"),
                     .violations = read_count(json.at("violations")),

@@ -49,6 +49,7 @@ struct CheckReport {
   std::string name;
   Result result{};
   std::string reason;  // for `unknown` or `skipped`
+  std::string rule;    // what it demands, if it is of a user's own workload
   bool required = false;
   bool expected = false;        // [expect] wants it violated
   std::int64_t violations = 0;  // the tolerated ones among them

@@ -75,6 +75,7 @@ CheckReport report_of(const Findings& findings, const Terms& terms) {
   return {.name = name,
           .result = violated ? Result::violated : findings.conclusion.result,
           .reason = violated ? "" : findings.conclusion.reason,
+          .rule = std::string(terms.workload->file ? findings.kind->summary : ""),
           .required = contains(terms.policy.required, name),
           .expected = terms.expected && contains(*terms.expected, name),
           .violations = findings.violations,

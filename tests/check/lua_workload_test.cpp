@@ -33,7 +33,7 @@ const Workload& tank() {
           ok = function(tank, call)
             if call.op == "add" then tank.level = tank.level + call.amount end
             if call.op == "drain" then tank.level = 0 end
-            if call.op == "level" and tonumber(call.result) ~= tank.level then return "it does not add up" end
+            if call.op == "level" and tonumber(call.result) ~= tank.level then return "not " .. tank.level end
           end,
         },
       },
@@ -147,13 +147,20 @@ TEST(LuaInvariant, IsBrokenOnlyIfNoReadingOfTheUnknownCallsKeepsIt) {
 }
 
 TEST(LuaInvariant, IsUnknownWhenTooManyCallsCouldExplainAFinding) {
-  for (const auto& [unknown_calls, result] : {std::pair(12, Result::violated), {13, Result::unknown}}) {
+  for (const auto& [unknown_calls, result] : {std::pair(8, Result::violated), {9, Result::unknown}}) {
     WrittenHistory history = tank_history();
     for (int ms = 0; ms < unknown_calls; ++ms) history.invoke(ms, 1, tank_call("add", 1)).info(ms, 1);
-    const Judged judged = history.invoke(20, 1, tank_call("level")).ok(21, 1, level_of(13)).judge("adds-up");
+    const Judged judged = history.invoke(20, 1, tank_call("level")).ok(21, 1, level_of(10)).judge("adds-up");
     EXPECT_EQ(judged.result, result);
     EXPECT_EQ(judged.conclusion.unjudged, result == Result::unknown);
   }
+}
+
+TEST(LuaInvariant, FollowsItsFindingsThroughManyUnknownCalls) {
+  WrittenHistory history = tank_history();
+  for (int ms = 0; ms < 40; ++ms) history.invoke(ms, 1, tank_call("add", 1)).info(ms, 1);
+  history.invoke(50, 1, tank_call("level")).ok(51, 1, level_of(27));
+  EXPECT_EQ(history.judge("adds-up").result, Result::held);
 }
 
 }  // namespace

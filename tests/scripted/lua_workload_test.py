@@ -119,6 +119,8 @@ class Mistakes(Example):
             ("initial = {},", "", 21, "needs `initial`"),
             ("if w:chance(0.3) then", "if then", 14, "unexpected symbol"),
             ("w:chance(0.3)", "math.random() < 0.3", 14, "use w:pick"),
+            ("w:chance(0.3)", "w.has.ownr", 14, 'did you mean "owner"?'),
+            ("names = {", "user = 1.5, names = {", 4, "cannot be 1.5"),
             ("w:chance(0.3)", "w.chance(0.3)", 14, "with a colon"),
             ("w.parameters.names", "w.parameters.name", 13, "w:pick needs"),
             ('w:call("owner"', 'w:call("ownr"', 15, 'did you mean "owner"?'),

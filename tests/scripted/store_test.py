@@ -35,6 +35,17 @@ class Store(ProgramTest):
                                 "--set", f"cache.stale_for={stale_for}")
             self.assert_status(ran, status)
 
+    def test_a_row_may_have_a_key_and_an_encoding_of_its_own(self):
+        for encode in '("row " .. item.value)', 'item.value:gsub(".", "%0.")':
+            recipe = LEASED.replace("c.db:set(item.key, item.value)", f'c.db:set("row" .. item.key, ({encode}))')
+            recipe = recipe.replace("c.db:get(item.key)", 'c.db:get("row" .. item.key):gsub("%D", "")')
+            self.assert_status(self.run_with("cache", recipe, "ARGV[2], 'PX', ARGV[3]", "ARGV[2]"), 1)
+            self.assert_status(self.run_with("cache", recipe, "", "", "--trials", "100"), 0)
+
+    def test_a_write_that_gives_up_is_not_acknowledged(self):
+        gives_up = 'if not pcall(c.call, c, "PING") then return false, "no cache" end c.db:set'
+        self.assert_status(self.run_with("cache", LEASED, "c.db:set", gives_up, "--trials", "100"), 0)
+
     def test_a_cache_of_misses_is_tested_on_request(self):
         old = "if value and entry == lease then"
         new = 'if not value then c:call("SET", item.key, "none", "PX", item.ttl_ms) elseif entry == lease then'

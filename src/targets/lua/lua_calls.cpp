@@ -120,8 +120,15 @@ void read_subject(lua_State* state, Complete& result) {
 
 // A table without the result's name is the result itself, such as a list from Redis.
 void read_any(lua_State* state, Complete& result) {
-  if (lua_istable(state, 1) && raw_field(state, 1, result.call.op->result_name) != LUA_TNIL)
+  const char* name = result.call.op->result_name;
+  if (lua_istable(state, 1) && raw_field(state, 1, name) != LUA_TNIL) {
     lua_replace(state, 1);
+  } else if (lua_istable(state, 1)) {
+    const std::vector<std::string> fields = field_names(state, 1);
+    if (fields.size() == 1 && nearest(fields.front(), {name}))
+      throw InputError(
+          fmt::format(R"(returned a table with `{}`; did you mean "{}"?)", printable(fields.front()), name));
+  }
   try {
     result.answer = json_at(state, 1);
   } catch (const InputError& error) {
@@ -208,7 +215,12 @@ void read_returned(lua_State* state, Complete& result) {
   lua_settop(state, 2);
   const OpSpec::Returns returns = result.call.op->returns;
   result.outcome = Outcome::ok;
-  if (returns == nothing) return;
+  if (returns == nothing) {
+    // A bare `false` may be the nil reply of its last command.
+    const bool gave_up = lua_toboolean(state, 1) == 0 && !remark_at(state, 2).empty();
+    if (gave_up && result.call.op->declared_in_lua) read_refusal(state, result);
+    return;
+  }
   const bool refused =
       lua_toboolean(state, 1) == 0 && (returns != nothing_or_refusal || lua_isboolean(state, 1));
   if (returns == findings) {

@@ -48,23 +48,24 @@ function lockstep.run_file(file)
 end
 
 ---@param object any
----@param name string the field that holds it
+---@param name string the path of the field that holds it
 ---@param what string
 ---@param types table<string, string>
 local function check_fields(object, name, what, types)
   if type(object) ~= "table" then mistake(("%s must be a table, not a %s"):format(what, type(object)), name) end
   for field, value in pairs(object) do
     if type(field) ~= "string" then mistake(what .. " has a value without a name", name) end
-    if not types[field] then mistake(('unknown field "%s" in %s'):format(field, what), field, field, types) end
+    local path = name .. "." .. field
+    if not types[field] then mistake(('unknown field "%s" in %s'):format(field, what), path, field, types) end
     if types[field] ~= "any" and types[field] ~= type(value) then
-      mistake(("`%s` of %s must be a %s, not a %s"):format(field, what, types[field], type(value)), name)
+      mistake(("`%s` of %s must be a %s, not a %s"):format(field, what, types[field], type(value)), path)
     end
   end
 end
 
 ---@param name any
 ---@param what string
----@param about string the field to blame if it has none of its own
+---@param about string the path of the field to blame
 ---@param taken table<string, true>
 local function check_name(name, what, about, taken)
   if type(name) ~= "string" then mistake(("each %s needs a name, as in `name = ...`"):format(what), about) end
@@ -79,16 +80,17 @@ end
 local function describe_operations(operations)
   local described = {}
   for name, operation in pairs(operations) do
-    check_name(name, "operation", type(name) == "string" and name or "operations", taken_by_targets)
-    check_fields(operation, name, ("the operation `%s`"):format(name), operation_fields)
+    local path = "operations." .. tostring(name)
+    check_name(name, "operation", path, taken_by_targets)
+    check_fields(operation, path, ("the operation `%s`"):format(name), operation_fields)
     local returns = operation.returns
     if not results[returns] then
-      mistake(returns and ('unknown result "%s"'):format(returns) or ("`%s` needs `returns`"):format(name), name,
+      mistake(returns and ('unknown result "%s"'):format(returns) or ("`%s` needs `returns`"):format(name), path,
         returns or "", results)
     end
     for place, argument in pairs(operation.arguments or {}) do
-      if math.type(place) ~= "integer" then mistake('`arguments` lists names, as in { "seat", "user" }', name) end
-      check_name(argument, "argument", name, taken_in_calls)
+      if math.type(place) ~= "integer" then mistake('`arguments` lists names, as in { "seat", "user" }', path) end
+      check_name(argument, "argument", path, taken_in_calls)
     end
     described[#described + 1] = {
       name = name, returns = returns, arguments = operation.arguments or {}, optional = operation.optional or false,
@@ -105,11 +107,12 @@ end
 local function describe_parameters(parameters, taken)
   local described = {}
   for name, parameter in pairs(parameters) do
-    check_name(name, "parameter", type(name) == "string" and name or "parameters", taken)
+    local path = "parameters." .. tostring(name)
+    check_name(name, "parameter", path, taken)
     if type(parameter) ~= "table" then parameter = { default = parameter } end
-    check_fields(parameter, name, ("the parameter `%s`"):format(name), parameter_fields)
-    if parameter.default == nil then mistake(("the parameter `%s` needs a `default`"):format(name), name) end
-    values.fingerprint(parameter, name, 0)
+    check_fields(parameter, path, ("the parameter `%s`"):format(name), parameter_fields)
+    if parameter.default == nil then mistake(("the parameter `%s` needs a `default`"):format(name), path) end
+    values.fingerprint(parameter, path, 0)
     described[#described + 1] = {
       name = name, default = parameter.default, min = parameter.min, max = parameter.max, vary = parameter.vary or {},
     }
@@ -123,15 +126,15 @@ end
 local function describe_invariants(invariants)
   local described, taken = {}, values.copy(built_in_checks)
   for field, invariant in pairs(invariants) do
-    local about = type(field) == "string" and field or "invariants"
-    check_name(type(field) == "string" and field:gsub("-", "_") or field, "invariant", about, {})
+    local path = "invariants." .. tostring(field)
+    check_name(type(field) == "string" and field:gsub("-", "_") or field, "invariant", path, {})
     local name = field:gsub("_", "-")
-    if taken[name] then mistake(('there is a check "%s" already; rename that invariant'):format(name), field) end
+    if taken[name] then mistake(('there is a check "%s" already; rename that invariant'):format(name), path) end
     taken[name] = true
-    check_fields(invariant, field, ("the invariant `%s`"):format(field), invariant_fields)
+    check_fields(invariant, path, ("the invariant `%s`"):format(field), invariant_fields)
     local handlers = 0
     for key in next, invariant do handlers = handlers + (invariant_fields[key] == "function" and 1 or 0) end
-    if handlers == 0 then mistake(("the invariant `%s` has no function, such as `ok`"):format(field), field) end
+    if handlers == 0 then mistake(("the invariant `%s` has no function, such as `ok`"):format(field), path) end
     described[#described + 1] = { name = name, field = field, summary = invariant.summary or "" }
   end
   return described

@@ -106,7 +106,7 @@ class Definition::Builder {
     }
     if (number && *number >= spec.least && *number <= spec.most) return *number;
     throw sandbox_.mistake_about(
-        std::string(spec.name),
+        fmt::format("parameters.{}", spec.name),
         fmt::format("the parameter `{}` cannot be {}: it takes {}", spec.name, value.dump(),
                     spec.whole_ms ? fmt::format(R"(whole milliseconds from "{}" to "{}")",
                                                 write_duration(Duration(spec.least)),
@@ -130,7 +130,7 @@ class Definition::Builder {
     const auto value_of = [&](const Json& value) -> ParameterValue {
       if (usual.is_boolean() && value.is_boolean()) return value.get<bool>();
       if (usual.is_boolean()) {
-        throw sandbox_.mistake_about(std::string(spec.name),
+        throw sandbox_.mistake_about(fmt::format("parameters.{}", spec.name),
                                      fmt::format("the parameter `{}` takes true or false", spec.name));
       }
       const std::int64_t number = number_of(value, spec);

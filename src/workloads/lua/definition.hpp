@@ -11,7 +11,7 @@
 
 namespace lockstep::inline workloads::in_lua {
 
-// The CPU time that the searches of a workload's checks may take. Each trial adds a little, up to a limit, so
+// The CPU time that the search of a workload's model may take. Each trial adds a little, up to a limit, so
 // a model that is too costly is given up on in a run of many trials too.
 class Allowance {
  public:

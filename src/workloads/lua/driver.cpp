@@ -61,7 +61,7 @@ class LuaDriver final : public Driver {
     lua::push(state, number(run->iteration->client.process));
     lua_pushboolean(state, run->probing ? 1 : 0);
     sandbox_.renew_budget(Process{1});
-    for (int arguments = 3; asks(state, arguments); arguments = lua_gettop(state)) {
+    for (int arguments = 3; asks(sandbox_, state, arguments); arguments = lua_gettop(state)) {
       const auto request = static_cast<LuaRequest>(lua_tointeger(state, 1));
       if (request != LuaRequest::call && request != LuaRequest::sleep) {
         choose(*run, state, request);
@@ -77,13 +77,6 @@ class LuaDriver final : public Driver {
     lua_settop(state, 0);
     idle_thread_ = std::move(thread);
     co_return served;
-  }
-
-  bool asks(lua_State* state, int arguments) {
-    using enum lua::LuaSandbox::Pause;
-    const lua::LuaSandbox::Pause pause = sandbox_.resume(state, arguments);
-    if (pause == raised) throw sandbox_.mistake(state, "raised a table; give `error` a sentence");
-    return pause == asked;
   }
 
   void choose(Run& run, lua_State* state, LuaRequest request) {

@@ -25,17 +25,17 @@ void push_parameters(lua::LuaSandbox& sandbox, lua_State* state, const Rules& ru
 
 }  // namespace
 
-void run_to_end(lua::LuaSandbox& sandbox, lua_State* thread, int arguments,
-                const std::function<bool()>& in_time) {
+bool asks(lua::LuaSandbox& sandbox, lua_State* thread, int arguments) {
   using enum lua::LuaSandbox::Pause;
-  for (;; arguments = 1) {
-    sandbox.renew_budget(Process{1});
-    const lua::LuaSandbox::Pause pause = sandbox.resume(thread, arguments);
-    if (pause == returned) return;
-    if (pause == raised) throw sandbox.mistake(thread, "raised a table; give `error` a sentence");
-    const bool go_on = in_time();
+  const lua::LuaSandbox::Pause pause = sandbox.resume(thread, arguments);
+  if (pause == raised) throw sandbox.mistake(thread, "raised a table; give `error` a sentence");
+  return pause == asked;
+}
+
+void run_to_end(lua::LuaSandbox& sandbox, lua_State* thread, int arguments) {
+  for (sandbox.renew_budget(Process{1}); asks(sandbox, thread, arguments); arguments = 0) {
     lua_settop(thread, 0);
-    lua_pushboolean(thread, go_on ? 1 : 0);
+    sandbox.renew_budget(Process{1});
   }
 }
 
@@ -78,8 +78,6 @@ lua_State* Instance::begin(const char* function) {
   return state;
 }
 
-void Instance::run(const std::function<bool()>& in_time) {
-  run_to_end(*sandbox_, thread_.state, lua_gettop(thread_.state) - 1, in_time);
-}
+void Instance::run() { run_to_end(*sandbox_, thread_.state, lua_gettop(thread_.state) - 1); }
 
 }  // namespace lockstep::inline workloads::in_lua

@@ -4,10 +4,11 @@
 
 namespace lockstep::inline workloads::in_lua {
 
-// Runs the function on the thread's stack, which may not wait for anything, and leaves its results there.
-// `in_time` answers it when it pauses in a long search.
-void run_to_end(lua::LuaSandbox& sandbox, lua_State* thread, int arguments,
-                const std::function<bool()>& in_time = {});
+// Resumes the thread. Returns whether it has yielded a request, or else returned.
+bool asks(lua::LuaSandbox& sandbox, lua_State* thread, int arguments);
+// Runs the function on the thread's stack, and leaves its results there. It may yield to get a new budget of
+// instructions.
+void run_to_end(lua::LuaSandbox& sandbox, lua_State* thread, int arguments);
 
 // A call as the workload's checks see it: its arguments, `op` and `key`.
 void push_call(lua_State* state, const Call& call, const Rules& rules);
@@ -28,7 +29,7 @@ class Instance : boost::noncopyable {
   // Leaves that function alone on a thread's stack, for its arguments to follow.
   lua_State* begin(const char* function);
   // Leaves its results in their place.
-  void run(const std::function<bool()>& in_time = {});
+  void run();
 
  private:
   Definition& definition_;

@@ -9,7 +9,7 @@ local lockstep = ...
 local mistake, values, pcall = lockstep.mistake, lockstep.values, lockstep.pcall
 local yield, request, type = coroutine.yield, lockstep.request, type
 
-local most_guesses = 12
+local most_guesses_in_proof = 8
 local most_logged = 200000
 local entries_between_pauses = 64
 
@@ -30,8 +30,9 @@ local entries_between_pauses = 64
 ---@param workload table
 ---@param parameters table
 ---@param field string
+---@param work_left integer how many entries it may fold again
 ---@return table
-function lockstep.invariant(workload, parameters, field)
+function lockstep.invariant(workload, parameters, field, work_left)
   local invariant, operations = workload.invariants[field], workload.operations
   local guessing = invariant.ok ~= nil and invariant.unknown == nil
   local folds, in_order, open, logged = {}, {}, {}, 0
@@ -43,7 +44,7 @@ function lockstep.invariant(workload, parameters, field)
     local initial = invariant.initial or {}
     if type(initial) == "function" then initial = initial(parameters) else initial = values.copy(initial) end
     if type(initial) ~= "table" then
-      mistake(("the state of `%s` must be a table, which its functions change"):format(field), field)
+      mistake(("the state of `%s` must be a table, which its functions change"):format(field), "invariants." .. field)
     end
     return initial
   end
@@ -61,46 +62,67 @@ function lockstep.invariant(workload, parameters, field)
   end
 
   ---@param fold Fold
-  ---@param to_the_end boolean
   ---@return table? state nil if there is a new finding on the way
-  ---@return boolean in_time
-  local function fold_again(fold, to_the_end)
+  ---@return string? finding
+  local function fold_again(fold)
     local state = initial_state()
     for place, entry in ipairs(fold.log) do
-      if place % entries_between_pauses == 1 and not yield(request.sleep) and not to_the_end then return nil, false end
-      if apply(state, entry) and not entry.reported and not to_the_end then return nil, true end
+      if place % entries_between_pauses == 1 then yield(request.sleep) end
+      work_left = work_left - 1
+      local finding = apply(state, entry)
+      if finding and not entry.reported then return nil, place .. tostring(finding) end
     end
-    return state, true
+    return state
   end
 
   ---@param fold Fold
-  ---@param bits integer the lowest is the latest guess
-  local function flip(fold, bits)
-    for back = 0, most_guesses - 1 do
-      local guess = fold.guesses[#fold.guesses - back]
-      if bits >> back & 1 == 1 then guess.taken = not guess.taken end
+  ---@return table? state under guesses that give no new finding, which stay
+  local function try_every_choice(fold)
+    local guesses = fold.guesses
+    -- A Gray code: each choice differs from the last in one guess, and the last from the first.
+    for choice = 1, 1 << #guesses do
+      local place = #guesses
+      while choice & 1 << #guesses - place == 0 and place > 1 do place = place - 1 end
+      guesses[place].taken = not guesses[place].taken
+      local state = choice < 1 << #guesses and fold_again(fold)
+      if state then return state end
     end
   end
 
-  ---Looks for guesses under which the latest entry gives no finding, and keeps them.
+  ---A guess that changes the finding has a part in it, so only those are followed further.
   ---@param fold Fold
-  ---@return "explained"|"proven"|"undecided"
-  local function guess_again(fold)
-    if #fold.guesses == 0 then return "proven" end
-    if not fold.log then return "undecided" end
-    for bits = 1, (1 << math.min(#fold.guesses, most_guesses)) - 1 do
-      flip(fold, bits)
-      local state, in_time = fold_again(fold, false)
-      if state then
-        fold.state = state
-        return "explained"
+  ---@param seen table<string, true>
+  ---@return table? state under guesses that give no new finding, which stay
+  local function follow_findings(fold, seen)
+    for place = #fold.guesses, 1, -1 do
+      if work_left <= 0 then return nil end
+      local guess = fold.guesses[place]
+      guess.taken = not guess.taken
+      local state, finding = fold_again(fold)
+      if finding and not seen[finding] then
+        seen[finding] = true
+        state = follow_findings(fold, seen)
       end
-      flip(fold, bits)
-      if not in_time then return "undecided" end
+      if state then return state end
+      guess.taken = not guess.taken
     end
-    if #fold.guesses > most_guesses then return "undecided" end
-    fold.state = fold_again(fold, true)
-    return "proven"
+  end
+
+  ---@param fold Fold
+  ---@param entry Entry the latest, which gave a finding
+  ---@param finding string
+  ---@return "explained"|"proven"|"undecided"
+  local function guess_again(fold, entry, finding)
+    if #fold.guesses == 0 then return "proven" end
+    if not fold.log or work_left <= 0 then return "undecided" end
+    local few = #fold.guesses <= most_guesses_in_proof
+    local state
+    if few then state = try_every_choice(fold) else state = follow_findings(fold, { [#fold.log .. finding] = true }) end
+    if not state and not few then return "undecided" end
+    entry.reported = not state
+    -- The calls' tables hold what the last fold left in them.
+    fold.state = state or fold_again(fold) or fold.state
+    return state and "explained" or "proven"
   end
 
   ---@param fold Fold
@@ -111,9 +133,9 @@ function lockstep.invariant(workload, parameters, field)
     if not finding then return end
     if type(finding) ~= "string" then
       mistake(("`%s` of `%s` returned %s; return a sentence if the invariant is broken, and else nothing"):format(
-        entry.handler, field, type(finding) == "table" and "a table" or tostring(finding)), field)
+        entry.handler, field, type(finding) == "table" and "a table" or tostring(finding)), "invariants." .. field)
     end
-    local answer = guess_again(fold)
+    local answer = guess_again(fold, entry, finding)
     if answer == "undecided" then undecided, fold.stopped, fold.log = true, true, nil end
     if answer ~= "proven" then return end
     entry.reported = true

@@ -1,10 +1,7 @@
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 #include "check/party.hpp"
 #include "lua/lua_json.hpp"
 #include "lua/lua_values.hpp"
-#include "workloads/lua/cpu_limit.hpp"
 #include "workloads/lua/instance.hpp"
 
 namespace lockstep::inline workloads::in_lua {
@@ -25,9 +22,11 @@ std::int64_t element_of(lua_State* state, int list, lua_Integer place) {
 class InvariantCheck final : public CheckBase {
  public:
   InvariantCheck(Definition& definition, const std::string& field, CheckContext context)
-      : CheckBase(context),
-        allowance_(definition.allowance),
-        fold_(definition, rules_, "invariant", [&](lua_State* state) { lua::push(state, field); }) {}
+      : CheckBase(context), fold_(definition, rules_, "invariant", [&](lua_State* state) {
+          lua::push(state, field);
+          // Counted, not timed, so that a trial repeats.
+          lua::push(state, rules_.simulated ? 50'000 : 20'000'000);
+        }) {}
 
   void feed(const Event& event) override {
     now_ = event.time;
@@ -99,12 +98,7 @@ class InvariantCheck final : public CheckBase {
   }
 
   void run(lua_State* state) {
-    std::optional<CpuLimit> limit;
-    fold_.run([&] {
-      if (!limit) limit.emplace(allowance_.begin_trial());
-      return !limit->reached();
-    });
-    if (limit) allowance_.spend(limit->used());
+    fold_.run();
     lua_settop(state, 2);
     if (!lua_istable(state, 1)) return;
     for (lua_Integer place = 1; lua_rawgeti(state, 1, place) == LUA_TTABLE; ++place) {
@@ -130,7 +124,6 @@ class InvariantCheck final : public CheckBase {
     context_.report(std::move(violation));
   }
 
-  Allowance& allowance_;
   Instance fold_;
   Time now_{};
   bool faulted_ = false;

@@ -22,6 +22,12 @@ local function need_w(w, method)
   if getmetatable(w) ~= is_w then mistake(("write w:%s(...), with a colon"):format(method)) end
 end
 
+---@param name any
+---@param operations table
+local function refuse_operation(name, operations)
+  mistake(('unknown operation "%s"'):format(name), nil, tostring(name), operations)
+end
+
 ---@param operation table
 ---@param name string
 ---@param given table
@@ -50,7 +56,7 @@ function methods:call(name, arguments)
   need_w(self, "call")
   local operations = operations_of[self.has]
   local operation = operations[name]
-  if not operation then mistake(('unknown operation "%s"'):format(name), nil, tostring(name), operations) end
+  if not operation then refuse_operation(name, operations) end
   if arguments ~= nil and type(arguments) ~= "table" then
     mistake(('write w:call("%s", { name = value }), with braces around the arguments'):format(name))
   end
@@ -105,6 +111,11 @@ end
 ---@return fun(key: string, client: integer, probing: boolean): any run
 function lockstep.driver(workload, parameters, has)
   operations_of[has] = workload.operations
+  setmetatable(has, {
+    __index = function(_, name)
+      if not workload.operations[name] then refuse_operation(name, workload.operations) end
+    end,
+  })
   return function(key, client, probing)
     local w = setmetatable({ key = key, client = client, parameters = parameters, has = has }, is_w)
     if probing and workload.probe then return workload.probe(w) end

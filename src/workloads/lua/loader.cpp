@@ -1,6 +1,7 @@
 #include "workloads/lua/loader.hpp"
 
 #include <list>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -35,7 +36,13 @@ const Workload& load(const WorkloadFile& file, const std::vector<std::string>& t
   // Each replay file and each trial of a history holds it, in JSON.
   if (file.text.size() > largest)
     throw InputError(fmt::format("{}: a workload may have {} KiB", printable(file.name), largest >> 10U));
-  if (!is_utf8(file.text)) throw InputError(printable(file.name) + ": this is not UTF-8; save it as UTF-8");
+  std::size_t number = 0;
+  for (const auto line : std::views::split(file.text, '\n')) {
+    ++number;
+    if (!is_utf8({line.begin(), line.end()}))
+      throw InputError(
+          fmt::format("{}:{}: this is not UTF-8; save the file as UTF-8", printable(file.name), number));
+  }
 
   const std::lock_guard lock(loaded().mutex);
   for (const Definition& definition : loaded().definitions) {

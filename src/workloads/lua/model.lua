@@ -20,6 +20,10 @@ function lockstep.model(workload, parameters)
   local states, numbers, state_count, bytes = {}, {}, 0, 0
   local calls, known, results = {}, {}, {}
   local steps = 0
+  local read_only = setmetatable({}, {
+    __index = parameters,
+    __newindex = function() mistake("`step` may change only its state, not the parameters") end,
+  })
 
   ---@param state any
   ---@param about string
@@ -38,7 +42,7 @@ function lockstep.model(workload, parameters)
   ---@param call table
   ---@return integer next, any answer
   local function take_step(from, call)
-    local state, answer = step(copy(states[from]), call, parameters)
+    local state, answer = step(copy(states[from]), call, read_only)
     if state == nil then
       mistake(("`step` returned no state for `%s`; write `return state, answer`"):format(call.op), "step")
     end

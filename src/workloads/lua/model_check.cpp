@@ -74,6 +74,10 @@ class ModelCheck final : public CheckBase {
     bool without_effect = false;
     JsonText answer;
 
+    [[nodiscard]] std::string ending() const {
+      if (outcome == Outcome::fail) return "was refused";
+      return "returned " + (answer.text.empty() ? "nothing" : shortened(answer.text, longest_shown));
+    }
     [[nodiscard]] bool has_result() const {
       return outcome != Outcome::info && call.op->returns != OpSpec::Returns::nothing;
     }
@@ -175,12 +179,11 @@ class ModelCheck final : public CheckBase {
 
   void report(Key key, const std::vector<const Entry*>& entries, const Entry& culprit,
               const std::string& why) const {
-    Violation violation = violation_at(
-        culprit.ended, {key},
-        fmt::format("{}'s {} returned {} at {}, which fits no order of the calls on {}.{}",
-                    clients_text({culprit.party.process}, true), call_text(culprit.call),
-                    culprit.answer.text.empty() ? "nothing" : shortened(culprit.answer.text, longest_shown),
-                    show_time(culprit.ended), keys_text(rules_, {key}), why));
+    Violation violation =
+        violation_at(culprit.ended, {key},
+                     fmt::format("{}'s {} {} at {}, which fits no order of the calls on {}.{}",
+                                 clients_text({culprit.party.process}, true), call_text(culprit.call),
+                                 culprit.ending(), show_time(culprit.ended), keys_text(rules_, {key}), why));
     culprit.party.join(violation);
     for (const Entry* other : entries | std::views::reverse) {
       if (violation.calls.size() == most_parties) break;
