@@ -1,5 +1,5 @@
 ---@meta
--- The recipe API, for editors that use the Lua language server. Add this file's folder to `workspace.library`,
+-- The API of recipes and workloads, for editors that use the Lua language server. Add this file's folder to `workspace.library`,
 -- and put `---@type lockstep.LockRecipe`, or another workload's, above a recipe's `return`.
 -- luacheck: ignore 111 121 131 212 241
 
@@ -47,8 +47,21 @@ local Task = {}
 
 function Task:cancel() end
 
+---The harness's database.
+---@class lockstep.Database
+local Database = {}
+
+---@param key lockstep.Word
+---@return string|false
+function Database:get(key) end
+
+---@param key lockstep.Word
+---@param value lockstep.Word|false false deletes the row
+function Database:set(key, value) end
+
 ---@class lockstep.Client: lockstep.Commands
 ---@field id integer
+---@field db lockstep.Database
 ---@field options table the scenario's [options]
 ---@field prefix string for keys of the recipe's own
 ---@field nodes any[] what `connect` takes
@@ -71,6 +84,11 @@ function Client:spawn(fn) end
 ---@param timeout_ms? integer for each of its commands, in place of the scenario's
 ---@return lockstep.Connection
 function Client:connect(node, timeout_ms) end
+
+---The side effect.
+---@param request { id: string }|string
+---@return string receipt new each time
+function Client:effect(request) end
 
 ---Reports a renewal.
 ---@param lock lockstep.Lock
@@ -179,3 +197,88 @@ function script(name) end
 ---@field claim fun(c: lockstep.Client, queue: lockstep.Queue): { task: string }|false
 ---@field finish fun(c: lockstep.Client, queue: lockstep.Queue): lockstep.Answer, string?
 ---@field sweep? fun(c: lockstep.Client, queue: lockstep.Queue)
+
+---@class lockstep.CacheRecipe: lockstep.Recipe
+---@field workload "cache"
+---@field read fun(c: lockstep.Client, item: lockstep.Target): { value: string|false|nil }
+---@field write fun(c: lockstep.Client, item: lockstep.Target|{ value: string })
+
+---@class lockstep.IdempotencyRecipe: lockstep.Recipe
+---@field workload "idempotency"
+---@field handle fun(c: lockstep.Client, request: lockstep.Target|{ id: string }): { value: any }|false, string?
+
+---What a workload's `iteration` and `probe` are given.
+---@class lockstep.Iteration
+---@field key string
+---@field client integer
+---@field parameters table<string, integer|boolean> durations and `ttl` in milliseconds
+---@field has table<string, true?> the operations of the code under test
+local Iteration = {}
+
+---It does not return if the outcome is unknown.
+---@param name string
+---@param arguments? table
+---@return boolean ok, any value
+function Iteration:call(name, arguments) end
+
+---@param options integer|any[] a list, the highest of the numbers from 1, or with `high` the lowest
+---@param high? integer
+---@return any
+function Iteration:pick(options, high) end
+
+---@param share number
+---@return boolean
+function Iteration:chance(share) end
+
+---@param prefix? string
+---@return string
+function Iteration:unique(prefix) end
+
+---@param ms number
+function Iteration:sleep(ms) end
+
+---In a workload: whether two values are equal as far as Redis can tell.
+---@param a any
+---@param b any
+---@return boolean
+function same(a, b) end
+
+---In a workload: any value as text.
+---@param value any
+---@return string
+function show(value) end
+
+---@class lockstep.Operation
+---@field arguments? string[]
+---@field returns "nothing"|"yes_or_no"|"value"
+---@field read_only? boolean
+---@field optional? boolean
+
+---It returns a sentence if the invariant is broken, and then any other calls that had a part in it.
+---@alias lockstep.Handler fun(state: table, subject: table, parameters: table): string?, ...: table
+
+---@class lockstep.Invariant
+---@field summary? string
+---@field initial? table|fun(parameters: table): table
+---@field started? lockstep.Handler
+---@field ok? lockstep.Handler
+---@field refused? lockstep.Handler
+---@field unknown? lockstep.Handler
+---@field quiet? lockstep.Handler
+---@field db_set? lockstep.Handler
+---@field effect? lockstep.Handler
+---@field finish? fun(state: table, parameters: table): string?, ...: table
+
+---@class lockstep.Model
+---@field initial any
+---@field step fun(state: any, call: table, parameters: table): any, any the next state, and the right answer
+
+---@class lockstep.Workload
+---@field name? string
+---@field summary? string
+---@field parameters? table<string, any>
+---@field operations table<string, lockstep.Operation>
+---@field iteration fun(w: lockstep.Iteration)
+---@field probe? fun(w: lockstep.Iteration): boolean?
+---@field model? lockstep.Model
+---@field invariants? table<string, lockstep.Invariant>
