@@ -265,6 +265,7 @@ function show(value) end
 ---@field refused? lockstep.Handler
 ---@field unknown? lockstep.Handler
 ---@field quiet? lockstep.Handler
+---@field db_get? lockstep.Handler
 ---@field db_set? lockstep.Handler
 ---@field effect? lockstep.Handler
 ---@field finish? fun(state: table, parameters: table): string?, ...: table

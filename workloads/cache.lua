@@ -2,16 +2,18 @@
 
 -- Redis counts whole milliseconds.
 local slack_ms = 2
-local remembered_writes = 64
+local remembered_writes, most_rows = 64, 64
 -- So that no row which counts the writes can pass for one that holds a value.
 local first_value = 1000
 
-local has_row = {}
+local has_row, unanswered_writes = {}, {}
 
 ---@param w lockstep.Iteration
 ---@return boolean
 local function write_new_value(w)
+  unanswered_writes[w.key] = (unanswered_writes[w.key] or 0) + 1
   local ok = w:call("write", { value = tostring(first_value + w:unique()) })
+  unanswered_writes[w.key] = unanswered_writes[w.key] - 1
   has_row[w.key] = has_row[w.key] or ok
   return ok
 end
@@ -84,6 +86,7 @@ function no_stale_read.initial()
   local function queue() return { first = 1, last = 0 } end
   return {
     ticks = 0, by_value = {}, open = {}, unconfirmed = {}, writes = queue(), acknowledged = queue(), expired = queue(),
+    is_read = {}, rows_read = 0,
   }
 end
 
@@ -101,20 +104,29 @@ function no_stale_read.started(state, call)
   end
 end
 
+-- Code may keep a value under a key and in a form of its own, and write other rows beside it, such as a log. The row
+-- that counts is one that reads look at.
+function no_stale_read.db_get(state, row)
+  if not row.call or row.call.op ~= "read" or state.is_read[row.key] or state.rows_read == most_rows then return end
+  state.is_read[row.key], state.rows_read = true, state.rows_read + 1
+end
+
 function no_stale_read.db_set(state, row)
   local write = row.call
   if not write or write.op ~= "write" or (write.ended_ms and not write.unknown) then return end
-  write.last_row = row.key
   local holds_value = row.value and row.value:find("%f[%d]" .. write.value .. "%f[%D]")
-  if not holds_value and row.key ~= write.key and row.key ~= state.row then return end
-  write.from = tick(state)
-  write.to, write.stored_ms = write.from, row.time_ms
+  if row.key == write.key or (state.is_read[row.key] and (holds_value or state.rows_read == 1)) then
+    write.from = tick(state)
+    write.to, write.stored_ms = write.from, row.time_ms
+  elseif holds_value and not write.stored_ms then
+    -- Any of these may be that row.
+    write.to = tick(state)
+    if write.from == write.began then write.from = write.to end
+  end
 end
 
 function no_stale_read.ok(state, call, parameters)
   if call.op == "write" then
-    -- Code that encodes its values has shown by now where it keeps them.
-    if not call.stored_ms then state.row = call.last_row or state.row end
     call.to = math.min(call.to, tick(state))
     local grace_ms = parameters.stale_for > 0 and parameters.stale_for + slack_ms or 0
     return append(state.acknowledged, { ms = call.ended_ms + grace_ms, write = call })
@@ -162,12 +174,14 @@ return {
     end
   end,
 
-  -- Reads go on for over a TTL, so that an entry which each hit keeps alive shows too.
   probe = function(w)
-    for _ = 1, has_row[w.key] and 4 or 0 do
-      if not w:call("read") then return false end
+    if has_row[w.key] and not w:call("read") then return false end
+    -- After a write of unknown outcome, reads go on for over a TTL, so that an entry which each hit keeps alive shows.
+    for _ = 1, has_row[w.key] and unanswered_writes[w.key] > 0 and 3 or 0 do
       w:sleep(math.max(w.parameters.ttl, w.parameters.stale_for) * 0.4)
+      if not w:call("read") then return false end
     end
+    unanswered_writes[w.key] = 0
     return write_new_value(w) and w:call("read")
   end,
 

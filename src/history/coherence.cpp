@@ -29,7 +29,7 @@ Coherence::Coherence(const Rules& rules) {
     if (!spec.in_history || std::holds_alternative<bool>(spec.fallback)) continue;
     const std::int64_t value = as_number(rules.parameters[spec]);
     const std::string name = fields::member_name(spec);
-    if (!spec.needed && spec.least > 0 && value < 1)
+    if (!spec.needed && spec.least > 0 && as_number(spec.fallback) > 0 && value < 1)
       throw BadLine(fmt::format("\"{}\" must be at least 1", name));
     demand(value >= 0, negative);
     if (!spec.needed) continue;

@@ -313,7 +313,11 @@ local function watch(body, c, argument)
   if not is_default[body] and not hidden[argument] and rawget(argument, "ttl_ms") ~= nil then
     local fields = {}
     for name, value in raw_next, argument do fields[name], argument[name] = value, nil end
-    fields.items = fields.items and watched_items(fields.items)
+    -- A cart's items have their key twice, which no argument of a user's workload can.
+    local first = type(fields.items) == "table" and fields.items[1]
+    if type(first) == "table" and first.key and first.key == first[1] then
+      fields.items = watched_items(fields.items)
+    end
     hidden[argument] = fields
   end
   return body(c, argument)

@@ -87,7 +87,7 @@ void refuse_stray_keys(const Value& root, const Value& table, const Workload& wo
     if (member.key != own && find_workload(member.key) != nullptr) {
       member.refuse("[{}] is another workload's table; this scenario's is [{}]", member.key, own);
     }
-    if (contains(keys_of(workload), member.key)) {
+    if (member.key != own && contains(keys_of(workload), member.key)) {
       member.refuse("\"{0}\" belongs in [{1}]; did you mean \"{1}.{0}\"?", member.key, own);
     }
   }

@@ -28,6 +28,13 @@ const Workload& tank() {
         end,
       },
       invariants = {
+        in_order = {
+          started = function(_, call) return (call.ended_ms or call.marked) and "it has ended already" end,
+          ok = function(tank, call)
+            call.marked, tank.added = true, tank.added or call.op == "add"
+            return not tank.added and "nothing was added"
+          end,
+        },
         adds_up = {
           initial = { level = 0 },
           ok = function(tank, call)
@@ -154,6 +161,12 @@ TEST(LuaInvariant, IsUnknownWhenTooManyCallsCouldExplainAFinding) {
     EXPECT_EQ(judged.result, result);
     EXPECT_EQ(judged.conclusion.unjudged, result == Result::unknown);
   }
+}
+
+TEST(LuaInvariant, ASecondFoldShowsNothingOfWhatComesLater) {
+  WrittenHistory history = tank_history();
+  history.invoke(0, 1, tank_call("add", 1)).info(1, 1).invoke(2, 1, tank_call("level")).ok(3, 1, level_of(1));
+  EXPECT_EQ(history.judge("in-order").result, Result::held);
 }
 
 TEST(LuaInvariant, FollowsItsFindingsThroughManyUnknownCalls) {

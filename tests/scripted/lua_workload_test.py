@@ -96,11 +96,15 @@ class Running(Example):
         self.assert_status(ran, 3)
         self.assertIn("`owner` never succeeded", ran.stdout)
 
+    def test_an_argument_may_have_the_name_of_a_built_in_one(self):
+        self.change(('{ "name" }', '{ "name", "items" }'), ("{ name = name })", "{ name = name, items = 3 })"))
+        self.assert_status(self.run_it(), 0)
+
     def test_a_model_that_is_too_costly_is_unknown(self):
         step = "local owner = owners[call.name]"
         self.change((step, step + "; owners.log = (owners.log or ('x'):rep(1 << 22)) .. call.op"),
                     (", read_only = true", ""))
-        self.assert_status(self.run_it("--trials", "2"), 3)
+        self.assert_status(self.lockstep("run", "usernames.toml", "--trials", "2"), 3)
         check = self.report()["runs"][0]["checks"]["linearizable"]
         self.assertEqual(check["result"], "unknown")
         self.assertIn("too costly", check["reason"])
@@ -145,7 +149,7 @@ class Mistakes(Example):
                 self.change((old, new))
                 ran = self.run_it()
                 self.assert_status(ran, 2)
-                self.assertRegex(ran.stderr, f"error: usernames.workload.lua:{line}: ")
+                self.assertRegex(ran.stderr, f"lockstep: usernames.workload.lua:{line}: ")
                 self.assertIn(words, ran.stderr)
 
     def test_a_workload_that_judges_nothing_is_refused(self):

@@ -42,6 +42,13 @@ class Store(ProgramTest):
             self.assert_status(self.run_with("cache", recipe, "ARGV[2], 'PX', ARGV[3]", "ARGV[2]"), 1)
             self.assert_status(self.run_with("cache", recipe, "", "", "--trials", "100"), 0)
 
+    def test_a_log_beside_the_row_is_not_taken_for_it(self):
+        store, log = "c.db:set(item.key, item.value) ", 'c.db:set("log" .. item.key, "set to " .. item.value) '
+        for both in store + log, log + store:
+            recipe = LEASED.replace(store.strip(), both).replace("(item.key, item", '("row" .. item.key, item')
+            ran = self.run_with("cache", recipe, "get(item.key)", 'get("row" .. item.key)', "--trials", "200")
+            self.assert_status(ran, 0)
+
     def test_a_write_that_gives_up_is_not_acknowledged(self):
         gives_up = 'if not pcall(c.call, c, "PING") then return false, "no cache" end c.db:set'
         self.assert_status(self.run_with("cache", LEASED, "c.db:set", gives_up, "--trials", "100"), 0)

@@ -21,7 +21,7 @@ local operation_fields = { arguments = "table", returns = "string", optional = "
 local parameter_fields = { default = "any", min = "any", max = "any", vary = "table" }
 local model_fields = { initial = "any", step = "function" }
 local invariant_fields = { summary = "string", initial = "any" }
-for handler in next, set_of("started ok refused unknown quiet db_set effect finish") do
+for handler in next, set_of("started ok refused unknown quiet db_get db_set effect finish") do
   invariant_fields[handler] = "function"
 end
 

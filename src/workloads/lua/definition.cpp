@@ -217,17 +217,6 @@ void Definition::give_back(std::unique_ptr<lua::LuaSandbox> sandbox) {
   idle_.push_back(std::move(sandbox));
 }
 
-Duration Allowance::begin_trial() {
-  const std::lock_guard lock(mutex_);
-  left_ = std::min<Duration>(left_ + 20ms, 10s);
-  return left_;
-}
-
-void Allowance::spend(Duration used) {
-  const std::lock_guard lock(mutex_);
-  left_ -= used;
-}
-
 std::string call_text(const Call& call) {
   constexpr std::size_t longest = 60;
   if (!call.arguments.text.starts_with('{')) return call.op->name;

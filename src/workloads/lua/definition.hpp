@@ -8,20 +8,9 @@
 
 #include "lua/lua_sandbox.hpp"
 #include "workload/workload.hpp"
+#include "workloads/lua/allowance.hpp"
 
 namespace lockstep::inline workloads::in_lua {
-
-// The CPU time that the search of a workload's model may take. Each trial adds a little, up to a limit, so
-// a model that is too costly is given up on in a run of many trials too.
-class Allowance {
- public:
-  Duration begin_trial();
-  void spend(Duration used);
-
- private:
-  std::mutex mutex_;
-  Duration left_ = never;
-};
 
 // It lasts as long as the program, as every Workload does. Any thread may use it.
 class Definition : boost::noncopyable {

@@ -10,11 +10,12 @@ local mistake, values, pcall = lockstep.mistake, lockstep.values, lockstep.pcall
 local yield, request, type = coroutine.yield, lockstep.request, type
 
 local most_guesses_in_proof = 8
-local most_logged = 200000
+local most_logged = 300000
 local entries_between_pauses = 64
 
 ---@class Entry
----@field handler string
+---@field handler string? absent if it only changes the call's table
+---@field fields table? that it gives the call; at its start, all that the call has
 ---@field subject table? a call, or what one did to the store
 ---@field guess boolean?
 ---@field taken boolean? the guess is that it ended `ok`
@@ -54,6 +55,12 @@ function lockstep.invariant(workload, parameters, field, work_left)
   ---@return any finding, table ... calls
   local function apply(state, entry)
     local handler, subject = invariant[entry.handler], entry.subject
+    if entry.fields then
+      -- In a second fold, the table must not tell what comes later.
+      for name in next, entry.fields.op and subject or {} do subject[name] = nil end
+      for name, value in next, entry.fields do subject[name] = value end
+      return
+    end
     if not subject then return handler(state, parameters) end
     if entry.guess and not entry.taken then return end
     if not entry.guess or operations[subject.op].returns ~= "value" then return handler(state, subject, parameters) end
@@ -68,7 +75,7 @@ function lockstep.invariant(workload, parameters, field, work_left)
     local state = initial_state()
     for place, entry in ipairs(fold.log) do
       if place % entries_between_pauses == 1 then yield(request.sleep) end
-      work_left = work_left - 1
+      if entry.handler then work_left = work_left - 1 end
       local finding = apply(state, entry)
       if finding and not entry.reported then return nil, place .. tostring(finding) end
     end
@@ -147,6 +154,23 @@ function lockstep.invariant(workload, parameters, field, work_left)
   end
 
   ---@param fold Fold
+  ---@param entry Entry
+  local function log(fold, entry)
+    if not guessing or not fold.log then return end
+    logged = logged + 1
+    fold.log[#fold.log + 1] = entry
+    if logged > most_logged then fold.log = nil end
+  end
+
+  ---@param call table
+  ---@param fields table
+  local function update(call, fields)
+    local entry = { subject = call, fields = fields }
+    log(parties[call].fold, entry)
+    apply({}, entry)
+  end
+
+  ---@param fold Fold
   ---@param handler string
   ---@param subject table?
   ---@param guess boolean?
@@ -154,11 +178,7 @@ function lockstep.invariant(workload, parameters, field, work_left)
     if not invariant[handler] or fold.stopped then return end
     local entry = { handler = handler, subject = subject, guess = guess }
     if guess then fold.guesses[#fold.guesses + 1] = entry end
-    if guessing and fold.log then
-      logged = logged + 1
-      fold.log[#fold.log + 1] = entry
-      if logged > most_logged then fold.log = nil end
-    end
+    log(fold, entry)
     judge(fold, entry, apply(fold.state, entry))
   end
 
@@ -180,6 +200,7 @@ function lockstep.invariant(workload, parameters, field, work_left)
       in_order[#in_order + 1] = folds[key]
     end
     party.fold, parties[call], open[party[1]] = folds[key], party, call
+    if guessing then log(folds[key], { subject = call, fields = values.copy(call) }) end
     feed(folds[key], "started", call)
     return take_findings()
   end
@@ -192,8 +213,9 @@ function lockstep.invariant(workload, parameters, field, work_left)
   ---@param reason string?
   function check.ended(id, now_ms, handler, after_fault, result, reason)
     local call = open[id]
-    call.ended_ms, call.after_fault, call.result, call.reason = now_ms, after_fault, result, reason
-    call.unknown = handler == "unknown"
+    update(call, {
+      ended_ms = now_ms, after_fault = after_fault, result = result, reason = reason, unknown = handler == "unknown",
+    })
     if not call.unknown then feed(parties[call].fold, handler, call) end
     return take_findings()
   end
@@ -204,9 +226,9 @@ function lockstep.invariant(workload, parameters, field, work_left)
     local call = open[id]
     if not call then return end
     local fold = parties[call].fold
-    open[id], call.quiet_ms = nil, now_ms
+    open[id] = nil
+    update(call, { quiet_ms = now_ms, ended_ms = call.unknown and now_ms or nil })
     if call.unknown then
-      call.ended_ms = now_ms
       feed(fold, "unknown", call)
       if guessing and not operations[call.op].read_only then feed(fold, "ok", call, true) end
     end
@@ -216,7 +238,7 @@ function lockstep.invariant(workload, parameters, field, work_left)
 
   ---@param id integer
   ---@param now_ms number
-  ---@param handler "db_set"|"effect"
+  ---@param handler "db_get"|"db_set"|"effect"
   ---@param access table
   function check.accessed(id, now_ms, handler, access)
     access.call, access.time_ms = open[id], now_ms

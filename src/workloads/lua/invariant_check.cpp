@@ -37,7 +37,7 @@ class InvariantCheck final : public CheckBase {
     } else if (const auto* quiet = event.as<Quiet>()) {
       run(begin("quiet", quiet->call));
     } else if (const auto* access = event.as<StoreAccess>()) {
-      if (access->kind != StoreAccess::Kind::get) accessed(*access);
+      accessed(*access);
     } else if (event.as<FaultStart>() != nullptr || event.as<Stall>() != nullptr) {
       faulted_ = true;
     }
@@ -90,7 +90,7 @@ class InvariantCheck final : public CheckBase {
   void accessed(const StoreAccess& access) {
     const bool effect = access.kind == StoreAccess::Kind::effect;
     lua_State* state = begin("accessed", access.call);
-    lua::push(state, effect ? "effect" : "db_set");
+    lua::push(state, name_list("db_get", "db_set", "effect").at(number(access.kind)));
     lua_createtable(state, 0, 4);
     lua::set_field(state, effect ? "id" : "key", access.key);
     if (access.value) lua::set_field(state, effect ? "receipt" : "value", *access.value);

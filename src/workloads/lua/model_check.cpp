@@ -11,7 +11,6 @@
 #include "check/words.hpp"
 #include "lua/lua_json.hpp"
 #include "lua/lua_values.hpp"
-#include "workloads/lua/cpu_limit.hpp"
 #include "workloads/lua/instance.hpp"
 
 namespace lockstep::inline workloads::in_lua {
@@ -47,13 +46,13 @@ class ModelCheck final : public CheckBase {
   }
 
   Conclusion finish() override {
-    const Duration allowed = rules_.simulated ? definition_.allowance.begin_trial() : linear::Limits().time;
+    const Duration allowed = rules_.simulated ? definition_.allowance.begin_trial(context_.header.trial) : linear::Limits().time;
     const CpuLimit limit(allowed);
     linear::Budget budget({.time = never});
     const linear::Model model{
         [&](State state, std::int32_t code) { return step(state, code, limit, budget); }};
     for (const auto& [key, entries] : by_key_) search(key, entries, model, budget);
-    definition_.allowance.spend(limit.used());
+    if (rules_.simulated) definition_.allowance.end_trial(context_.header.trial, limit.used(), violated_);
 
     if (calls_ > most_judged_calls)
       gap_ = fmt::format("a model judges at most {} calls; shorten the run, or use an invariant",
@@ -157,6 +156,7 @@ class ModelCheck final : public CheckBase {
                          decision.reason.empty() ? "" : ": " + decision.reason);
     }
     if (decision.answer != linear::Answer::violated) return;
+    violated_ = true;
     // In `sim` other trials go on where this one stops.
     if (!rules_.simulated) gap_ = "the calls after a key's first violation are not judged";
     report(key, entries, *entries[decision.stuck],
@@ -202,6 +202,7 @@ class ModelCheck final : public CheckBase {
   std::int64_t steps_again_ = 0;
   std::size_t calls_ = 0;
   linear::Tick now_ = 0;
+  bool violated_ = false;
   bool observed_ = false;
   std::string gap_;
 };
