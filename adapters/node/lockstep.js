@@ -13,10 +13,20 @@ import { createInterface } from "node:readline";
  */
 
 /**
+ * lockstep's database of strings. A request may fail with a StoreError.
+ * @typedef {object} Database
+ * @property {(key: string | number) => Promise<string | null>} get
+ * @property {(key: string | number, value: string | number | null) => Promise<void>} set With null, deletes the row
+ */
+
+/**
  * @typedef {object} Context
  * @property {number} client
  * @property {string} key
  * @property {number} ttl_ms
+ * @property {(name: string) => any} field Any field of the request, even one that has a name from this list
+ * @property {Database} db
+ * @property {(id?: string) => Promise<string>} effect Causes the request's side effect, and returns a new receipt
  * @property {() => number} elapsed Milliseconds since the request was read
  * @property {AbortSignal} signal Aborted by the `cancel` fault
  * @property {(lease_ms: number) => void} extended Reports a grant's renewal, counted like `elapsed`
@@ -62,6 +72,12 @@ import { createInterface } from "node:readline";
  * @property {string[]} flags
  * @property {string[]} results
  */
+
+/** A request to the database or the side effect, or its reply, was lost. It may have taken effect. */
+export class StoreError extends Error {
+  name = "StoreError";
+  kind = "connection";
+}
 
 // Whatever else is printed goes to the log, where it cannot be taken for a reply.
 const write = process.stdout.write.bind(process.stdout);
@@ -128,12 +144,14 @@ function replyTo(op, result, { operations, results }) {
   return { type: "ok", ...pick(result, results), lease_ms: lease_ms === undefined ? undefined : whole(lease_ms) };
 }
 
+const CLOSED = { error: "the adapter is closed" };
+
 class Session {
   /** @type {Map<string, Message[]>} Each token's grants, the innermost last. */
   #grants = new Map();
   /** @type {Map<number, AbortController>} */
   #running = new Map();
-  /** @type {Map<number, () => void>} What waits for a reply of lockstep's. */
+  /** @type {Map<number, (reply: Message) => void>} What waits for a reply of lockstep's. */
   #asking = new Map();
   #asks = 0;
   #adapter;
@@ -169,7 +187,9 @@ class Session {
         elapsed: () => performance.now() - read,
         extended: (/** @type {number} */ lease) => this.#report({ event: "extended", token, lease_ms: whole(lease) }),
         lost: () => this.#report({ event: "lost", token }),
+        field: (/** @type {string} */ name) => request[name],
         ...this.#taskReports(id),
+        ...this.#store(request),
       });
       const reply = replyTo(op, result, this.#terms);
       if (this.#terms.operations[op] === "grant" && reply.type === "ok") {
@@ -177,22 +197,22 @@ class Session {
       }
       return reply;
     } catch (error) {
-      return { ...unknown(error), kind: this.#adapter.kindOf?.(error) };
+      return { ...unknown(error), kind: error instanceof StoreError ? error.kind : this.#adapter.kindOf?.(error) };
     } finally {
       this.#running.delete(id);
     }
   }
 
-  /** @param {number} ask */
-  replied(ask) {
-    this.#asking.get(ask)?.();
-    this.#asking.delete(ask);
+  /** @param {Message} reply */
+  replied(reply) {
+    this.#asking.get(reply.ask)?.(reply);
+    this.#asking.delete(reply.ask);
   }
 
   /** @returns {Promise<Message>} */
   async close() {
     this.#closed = true;
-    for (const ask of this.#asking.keys()) this.replied(ask);
+    for (const ask of this.#asking.keys()) this.replied({ ask, ...CLOSED });
     try {
       if (!this.#adapter.close) throw new TypeError("the adapter has no close");
       await this.#adapter.close();
@@ -213,13 +233,32 @@ class Session {
   /**
    * Reports, and waits for the reply.
    * @param {Message} event
-   * @returns {Promise<void>}
+   * @returns {Promise<Message>}
    */
   async #ask(event) {
-    if (this.#closed) return;
+    if (this.#closed) return CLOSED;
     const ask = ++this.#asks;
     send({ ...event, ask });
     return new Promise((resolve) => this.#asking.set(ask, resolve));
+  }
+
+  /**
+   * @param {Message} request
+   * @returns {Pick<Context, "db" | "effect">}
+   */
+  #store({ id: call, key, request_id }) {
+    const use = async (/** @type {Message} */ event) => {
+      const { error, value } = await this.#ask({ ...event, call });
+      if (error) throw new StoreError(error);
+      return value ?? null;
+    };
+    return {
+      db: {
+        get: (key) => use({ event: "db.get", key }),
+        set: async (key, value) => void (await use({ event: "db.set", key, value: value === null ? false : value })),
+      },
+      effect: (id = request_id ?? key) => use({ event: "effect", request_id: id }),
+    };
   }
 
   /**
@@ -228,9 +267,9 @@ class Session {
    */
   #taskReports(call) {
     return {
-      started: (task, lease) => this.#ask({ event: "started", call, task, lease_ms: whole(lease) }),
+      started: async (task, lease) => void (await this.#ask({ event: "started", call, task, lease_ms: whole(lease) })),
       renewed: (task, lease) => this.#report({ event: "renewed", call, task, lease_ms: whole(lease) }),
-      finished: (task) => this.#ask({ event: "finished", call, task }),
+      finished: async (task) => void (await this.#ask({ event: "finished", call, task })),
       dead: (task) => this.#report({ event: "dead", call, task }),
     };
   }
@@ -264,7 +303,7 @@ export async function serve(start) {
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line);
     if (request.op === "reply") {
-      session?.replied(request.ask);
+      session?.replied(request);
       continue;
     }
     if (session && request.op === "close") {

@@ -8,7 +8,7 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from inspect import iscoroutinefunction
 from typing import Any, Literal, NoReturn, TypeAlias, TypedDict, TypeVar
@@ -37,12 +37,34 @@ class Item(TypedDict):
     quantity: int
 
 
+class StoreError(ConnectionError):
+    """A request to the database or the side effect, or its reply, was lost. It may have taken effect."""
+
+
+@dataclass(frozen=True)
+class Database:
+    """lockstep's database of strings. On an event loop, await what a method returns. Elsewhere it blocks."""
+
+    _use: Callable[[Message], Any]
+
+    def get(self, key: str | int) -> Any:
+        """Gives the row's text, or None."""
+        return self._use({"event": "db.get", "key": key})
+
+    def set(self, key: str | int, value: str | float | None) -> Any:
+        """With None, deletes the row."""
+        return self._use({"event": "db.set", "key": key, "value": False if value is None else value})
+
+
 @dataclass(frozen=True)
 class Call:
-    """A request. Any of its fields is `call.name` or `call["name"]`. Those below have a type and a default."""
+    """A request. Any of its fields is `call["name"]`, with its JSON type, and `call.name` unless that is a method.
+
+    The types and defaults below are those of the built-in workloads.
+    """
 
     _send: Callable[[Message], None]
-    _ask: Callable[[Message], None]
+    _ask: Callable[[Message], Future[Message]]
     _request: Message = field(default_factory=dict)
     _read: float = field(default_factory=time.monotonic)
     client: int = 0
@@ -74,6 +96,19 @@ class Call:
     def __getattr__(self, name: str) -> Any:
         return _attribute(self, "_request", name)
 
+    @property
+    def db(self) -> Database:
+        return Database(self._use_store)
+
+    def effect(self, request_id: str | None = None) -> Any:
+        """Causes the request's side effect, and gives a new receipt. On an event loop, await it."""
+        subject = self._request.get("request_id", self.key) if request_id is None else request_id
+        return self._use_store({"event": "effect", "request_id": subject})
+
+    def _use_store(self, event: Message) -> Any:
+        reply = self._ask({**event, "call": self["id"]})
+        return _value_on_loop(reply) if _is_on_loop() else _value_of(reply.result())
+
     def elapsed(self) -> float:
         """Milliseconds since the request was read."""
         return (time.monotonic() - self._read) * 1000
@@ -88,7 +123,7 @@ class Call:
 
     def started(self, task: str, lease_ms: float) -> None:
         """Is a handler's work, and blocks for as long as that takes. The lease is counted like `elapsed`."""
-        self._ask({"event": "started", "call": self["id"], "task": task, "lease_ms": max(0, int(lease_ms))})
+        self._ask({"event": "started", "call": self["id"], "task": task, "lease_ms": max(0, int(lease_ms))}).result()
 
     def renewed(self, task: str, lease_ms: float) -> None:
         """Reports a new end of the task's lease."""
@@ -96,7 +131,7 @@ class Call:
 
     def finished(self, task: str) -> None:
         """Reports that the work is done, and blocks until lockstep has that on record. Then end the handler."""
-        self._ask({"event": "finished", "call": self["id"], "task": task})
+        self._ask({"event": "finished", "call": self["id"], "task": task}).result()
 
     def dead(self, task: str) -> None:
         """Reports that the library has given the task up."""
@@ -116,7 +151,7 @@ class _Named:
 
     _named: Message
 
-    def __init__(self, **named: Any) -> None:
+    def __init__(self, /, **named: Any) -> None:
         self._named = {**named.pop("_named", {}), **named}
 
     def __getattr__(self, name: str) -> Any:
@@ -150,6 +185,7 @@ class Adapter(_Named):
 
     def __init__(
         self,
+        /,
         workload: str | None = None,
         summary: str | None = None,
         *,
@@ -181,6 +217,25 @@ def _attribute(owner: object, store: str, name: str) -> Any:
         return vars(owner)[store][name]
     except KeyError:
         raise AttributeError(f"{type(owner).__name__!r} object has no attribute {name!r}") from None
+
+
+def _is_on_loop() -> bool:
+    try:
+        return "asyncio" in sys.modules and bool(sys.modules["asyncio"].get_running_loop())
+    except (RuntimeError, AttributeError):  # The second: another thread is still importing it.
+        return False
+
+
+def _value_of(reply: Message) -> Any:
+    if "error" in reply:
+        raise StoreError(reply["error"])
+    return reply.get("value")
+
+
+async def _value_on_loop(reply: Future[Message]) -> Any:
+    import asyncio
+
+    return _value_of(await asyncio.wrap_future(reply))
 
 
 def _fields_of(kind: type[Init | Call | _Terms], message: Message) -> Message:
@@ -290,6 +345,9 @@ async def _settled(result: _Soon[_T]) -> _T:
     return await result if isinstance(result, Awaitable) else result
 
 
+_CLOSED: Message = {"error": "the adapter is closed"}
+
+
 class _Session:
     """All that lasts from an `init` to its `close`."""
 
@@ -300,8 +358,8 @@ class _Session:
         self._send = send
         self._closed = False
         self._asks = 0
-        self._asking: set[int] = set()  # What waits for a reply of lockstep's
-        self._replies = threading.Condition()
+        self._asking: dict[int, Future[Message]] = {}  # What waits for a reply of lockstep's
+        self._replies = threading.Lock()
         self._loop: _Loop | None = None
         self._starting_loop = threading.Lock()
         # Libraries tie locks to threads, so a client keeps to one.
@@ -326,15 +384,16 @@ class _Session:
         else:
             self._threads[call.client].submit(self._answer_on_thread, number, op, call)
 
-    def replied(self, ask: int) -> None:
+    def replied(self, reply: Message) -> None:
         with self._replies:
-            self._asking.discard(ask)
-            self._replies.notify_all()
+            if waiting := self._asking.pop(reply["ask"], None):
+                waiting.set_result(reply)
 
     def close(self) -> Message:
         with self._replies:
             self._closed = True
-            self._replies.notify_all()
+            for waiting in self._asking.values():
+                waiting.set_result(_CLOSED)
         try:
             if self._adapter.close is None:
                 raise TypeError("the adapter has no close")
@@ -355,12 +414,17 @@ class _Session:
         if not self._closed:  # Its token may be another's by now.
             self._send(event)
 
-    def _ask(self, event: Message) -> None:
+    def _ask(self, event: Message) -> Future[Message]:
+        reply: Future[Message] = Future()
+        reply.set_running_or_notify_cancel()  # The reply comes even if the task that awaits it is cancelled.
         with self._replies:
-            ask = self._asks = self._asks + 1
-            self._asking.add(ask)
-            self._report({**event, "ask": ask})
-            self._replies.wait_for(lambda: self._closed or ask not in self._asking)
+            if self._closed:
+                reply.set_result(_CLOSED)
+            else:
+                self._asks += 1
+                self._send({**event, "ask": self._asks})
+                self._asking[self._asks] = reply
+        return reply
 
     def _need_loop(self) -> _Loop:
         with self._starting_loop:
@@ -404,6 +468,8 @@ class _Session:
         self._send({"id": number, **reply})
 
     def _explain(self, error: BaseException) -> Message:
+        if isinstance(error, StoreError):
+            return {"error": _describe(error), "kind": "connection"}
         try:
             kind_of = self._adapter.kind_of
             kind = kind_of(error) if kind_of and isinstance(error, Exception) else None
@@ -433,7 +499,7 @@ def serve(start: Callable[[Init], _Soon[Adapter]]) -> NoReturn:
             if session is None:
                 session = _open(start, request, send)
             elif request["op"] == "reply":
-                session.replied(request["ask"])
+                session.replied(request)
             elif request["op"] == "close":
                 send({"id": request["id"], **session.close()})
                 session = None

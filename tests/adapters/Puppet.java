@@ -31,11 +31,22 @@ public final class Puppet {
         .declare("renames", true)
         .on("enrol", Puppet::enrol)
         .on("tally", call -> Outcome.of(false))
+        .on("echo", Puppet::echo)
+        .on("copy", Puppet::copy)
         .on(Do.FILL, call -> {})
         .on(Ask.READ, call -> Outcome.of(true).value(call.key))
         .on(Ask.DEDUCT, Puppet::deduct)
         .on(Do.CONSUME, call -> new Thread(() -> handle(call)).start())
         .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static Outcome echo(Call call) {
+    return Outcome.of(true).value(call.field(call.field("which", String.class), Object.class));
+  }
+
+  private static Outcome copy(Call call) {
+    call.db.set("copy", call.db.get(call.key));
+    return Outcome.of(true).value(call.effect());
   }
 
   private static void handle(Call call) {

@@ -67,6 +67,26 @@ func enrol(call *lockstep.Call) (outcome, error) {
 	}, nil
 }
 
+func echo(call *lockstep.Call) (outcome, error) {
+	var value any
+	err := call.Field(call.Text("which"), &value)
+	return outcome{OK: true, Value: value}, err
+}
+
+func copyRow(call *lockstep.Call) (outcome, error) {
+	row, found, err := call.DB.Get(call.Key)
+	if found {
+		err = call.DB.Set("copy", row)
+	} else if err == nil {
+		err = call.DB.Delete("copy")
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	receipt, err := call.Effect()
+	return outcome{OK: true, Value: receipt}, err
+}
+
 func consume(call *lockstep.Call) error {
 	go func() {
 		call.Started(call.Key, time.Now().Add(call.TTL.Duration()))
@@ -104,7 +124,7 @@ func main() {
 			Claim: func(call *lockstep.Call) (outcome, error) { return outcome{OK: true, Task: call.Key}, nil },
 
 			Flags:      map[string]any{"ranked": true, "renames": true},
-			Operations: map[string]lockstep.Question{"enrol": enrol, "tally": no},
+			Operations: map[string]lockstep.Question{"enrol": enrol, "tally": no, "echo": echo, "copy": copyRow},
 		}, nil
 	})
 }

@@ -53,6 +53,11 @@ await serve(({ options, nodes, primary_name }) => {
     renames: true,
     enrol: (call) => ({ rank: call.limit[1] + call.motto, rename: () => false, resign: () => false }),
     tally: () => false,
+    echo: (call) => ({ value: call.field(call.which) }),
+    async copy(call) {
+      await call.db.set("copy", await call.db.get(call.key));
+      return { value: await call.effect() };
+    },
     // Private state, which must stay out of the protocol.
     id: options,
     fill() {},

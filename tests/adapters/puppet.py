@@ -44,6 +44,11 @@ def handle(call: Call) -> None:
     call.dead(call.key)
 
 
+def copy(call: Call) -> Ok:
+    call.db.set("copy", call.db.get(call.key))
+    return Ok(value=call.effect())
+
+
 def kind_of(error: Exception) -> Kind | None:
     if "riddle" in str(error):
         raise RuntimeError("kindOf broke")
@@ -75,6 +80,8 @@ def start(init: Init) -> Adapter:
         renames=True,
         enrol=lambda call: Grant(rank=call["limit"][1] + call.motto, rename=lambda _: False, resign=lambda _: False),
         tally=lambda _: False,
+        echo=lambda call: Ok(value=call[call.which]),
+        copy=copy,
         fill=lambda _: False,
         read=lambda call: Ok(value=call.key),
         deduct=lambda order: Refused(f"{order.order_id} {order.per_user} {order.items[1]['quantity']}"),

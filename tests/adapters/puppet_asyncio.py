@@ -37,11 +37,17 @@ async def count_background(_: Call) -> Ok:
     return Ok(value=sum(not task.done() for task in background))
 
 
+async def copy(call: Call) -> Ok:
+    await call.db.set("copy", await call.db.get(call.key))
+    return Ok(value=await call.effect())
+
+
 def start(init: Init) -> Adapter:
     plain = puppet.start(init)
     adapter: Adapter = replace(
         plain,
         acquire=acquire if sys.argv[1] == "acquire" else lambda call: acquire(call),
+        copy=lambda call: copy(call),
         finish=lambda call: count_background(call),
         close=(lambda: later(plain.close)) if plain.close else None,
     )

@@ -42,10 +42,12 @@ type Item struct {
 	Quantity int64  `json:"quantity"`
 }
 
-// Call is a request. The fields that its operation lacks are zero. Field and Text give any field by name.
+// Call is a request. The fields that its operation lacks, or has with another type, are zero. Field and Text give
+// any field by name.
 type Call struct {
 	// Context is cancelled by the cancel fault, and when the call has ended.
 	Context context.Context `json:"-"`
+	DB      Database        `json:"-"`
 	Client  int             `json:"client"`
 	Key     string          `json:"key"`
 	TTL     Millis          `json:"ttl_ms"`
@@ -97,6 +99,62 @@ func (c *Call) Text(name string) (text string) {
 		panic(err)
 	}
 	return text
+}
+
+// ErrStore says that a request to the database or the side effect, or its reply, was lost. It may have taken effect.
+var ErrStore = errors.New("store error")
+
+// Database is lockstep's database of strings. Its errors are ErrStore.
+type Database struct{ call *Call }
+
+// Get gives the row, and whether there is one.
+func (db Database) Get(key string) (value string, found bool, err error) {
+	row, err := db.call.useStore(message{"event": "db.get", "key": key})
+	if row == nil {
+		return "", false, err
+	}
+	return *row, true, nil
+}
+
+// Set writes the row.
+func (db Database) Set(key, value string) error {
+	_, err := db.call.useStore(message{"event": "db.set", "key": key, "value": value})
+	return err
+}
+
+// Delete removes the row.
+func (db Database) Delete(key string) error {
+	_, err := db.call.useStore(message{"event": "db.set", "key": key, "value": false})
+	return err
+}
+
+// Effect causes the request's side effect, and gives a new receipt. Its errors are ErrStore.
+func (c *Call) Effect() (receipt string, err error) {
+	var id json.RawMessage
+	if c.Field("request_id", &id) != nil {
+		return c.EffectOf(c.Key)
+	}
+	return c.effect(id)
+}
+
+// EffectOf is Effect for the request with that id.
+func (c *Call) EffectOf(id string) (receipt string, err error) { return c.effect(id) }
+
+func (c *Call) effect(id any) (string, error) {
+	receipt, err := c.useStore(message{"event": "effect", "request_id": id})
+	if receipt == nil {
+		return "", err
+	}
+	return *receipt, nil
+}
+
+func (c *Call) useStore(event message) (*string, error) {
+	event["call"] = c.id
+	reply := c.session.ask(event)
+	if reply.Error != "" {
+		return nil, fmt.Errorf("%w: %s", ErrStore, reply.Error)
+	}
+	return reply.Value, nil
 }
 
 // Extended reports, on the call that made a grant, that it was renewed until then.
@@ -192,8 +250,8 @@ type Adapter struct {
 	Operations map[string]Question `json:"-"`
 
 	// Each of these is short for the entry of Operations with its name in lower case.
-	Acquire, Deduct, Refund, Transfer, Read, Allow, Cas, Put, Claim, Finish Question `json:"-"`
-	Setup, Fill, Write, Sweep, Consume                                      Action   `json:"-"`
+	Acquire, Deduct, Refund, Transfer, Read, Allow, Cas, Put, Claim, Finish, Handle Question `json:"-"`
+	Setup, Fill, Write, Sweep, Consume                                              Action   `json:"-"`
 }
 
 // Question makes the action fit into Operations.
@@ -244,12 +302,18 @@ type request struct {
 	Call
 }
 
+// askReply is lockstep's reply to an event that has an ask.
+type askReply struct {
+	Value *string `json:"value"`
+	Error string  `json:"error"`
+}
+
 type session struct {
 	adapter    Adapter
 	kinds      map[string]string
 	operations map[string]Question
 	running    sync.Map // A request's id to its context.CancelFunc.
-	asking     sync.Map // The number of an event that waits for a reply, to a channel that the reply closes.
+	asking     sync.Map // The number of an event that waits for a reply, to the channel for that reply.
 	asks       atomic.Int64
 
 	mutex  sync.Mutex // Guards what follows.
@@ -266,12 +330,12 @@ func (s *session) send(line any) {
 }
 
 // ask reports the event, and waits for the reply.
-func (s *session) ask(event message) {
-	ask, replied := s.asks.Add(1), make(chan struct{})
+func (s *session) ask(event message) askReply {
+	ask, replied := s.asks.Add(1), make(chan askReply, 1)
 	s.asking.Store(ask, replied)
 	event["ask"] = ask
 	s.send(event)
-	<-replied
+	return <-replied
 }
 
 func (s *session) declare(id int64) {
@@ -367,7 +431,9 @@ func (s *session) answer(r *request) (reply message) {
 	switch {
 	case err != nil:
 		reply["type"], reply["error"] = "info", err.Error()
-		if kindOf := s.adapter.KindOf; kindOf != nil {
+		if errors.Is(err, ErrStore) {
+			reply["kind"] = "connection"
+		} else if kindOf := s.adapter.KindOf; kindOf != nil {
 			add("kind", kindOf(err), kindOf(err) != "")
 		}
 	case !outcome.OK:
@@ -388,8 +454,12 @@ func (s *session) answer(r *request) (reply message) {
 
 func (s *session) accept(r *request) {
 	if r.Op == "reply" {
+		var reply askReply
+		if err := json.Unmarshal(r.line, &reply); err != nil {
+			log.Fatal(err)
+		}
 		if replied, found := s.asking.LoadAndDelete(r.Ask); found {
-			close(replied.(chan struct{}))
+			replied.(chan askReply) <- reply
 		}
 		return
 	}
@@ -402,6 +472,7 @@ func (s *session) accept(r *request) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	r.Context, r.id, r.read, r.session = ctx, r.ID, time.Now(), s
+	r.DB = Database{&r.Call}
 	s.running.Store(r.ID, cancel)
 	go func() {
 		defer cancel()

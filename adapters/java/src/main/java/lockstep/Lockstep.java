@@ -45,10 +45,41 @@ public final class Lockstep {
   public record Item(String key, long quantity) {}
 
   /**
+   * A request to the database or the side effect, or its reply, was lost. It may have taken effect.
+   */
+  public static final class StoreException extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private StoreException(String message) {
+      super(message);
+    }
+  }
+
+  /** lockstep's database of strings. Each method blocks, and may throw {@link StoreException}. */
+  public static final class Database {
+    private final Call call;
+
+    private Database(Call call) {
+      this.call = call;
+    }
+
+    /** The row, or null. */
+    public String get(String key) {
+      return call.useStore(Map.of("event", "db.get", "key", key));
+    }
+
+    /** With null, deletes the row. */
+    public void set(String key, String value) {
+      call.useStore(Map.of("event", "db.set", "key", key, "value", value == null ? false : value));
+    }
+  }
+
+  /**
    * A request. The fields that its operation lacks are null or zero. {@link #field} gives any field
-   * by name.
+   * by name, with any type.
    */
   public static final class Call {
+    public final transient Database db = new Database(this);
     public int client;
     public String key;
     public long ttlMs;
@@ -113,6 +144,26 @@ public final class Lockstep {
     /** The request's field of that name, or null if it has none. */
     public <T> T field(String name, Class<T> type) {
       return GSON.fromJson(request.get(name), type);
+    }
+
+    /** Causes the request's side effect, and gives a new receipt. It fails as the database does. */
+    public String effect() {
+      return effect(requestId == null ? key : requestId);
+    }
+
+    /** The same for the request with that id. */
+    public String effect(String requestId) {
+      return useStore(Map.of("event", "effect", "request_id", requestId));
+    }
+
+    private String useStore(Map<String, Object> request) {
+      Map<String, Object> event = new HashMap<>(request);
+      event.put("call", id);
+      Reply reply = session.ask(event);
+      if (reply.error != null) {
+        throw new StoreException(reply.error);
+      }
+      return reply.value;
     }
 
     /** Whole milliseconds since the request was read. */
@@ -244,7 +295,8 @@ public final class Lockstep {
     CAS,
     PUT,
     CLAIM,
-    FINISH
+    FINISH,
+    HANDLE
   }
 
   /** Short for the names of some operations that answer nothing. */
@@ -401,7 +453,7 @@ public final class Lockstep {
       try {
         return perform(adapter, call);
       } catch (Exception error) {
-        Kind kind = adapter.kindOf.apply(error);
+        Kind kind = error instanceof StoreException ? Kind.CONNECTION : adapter.kindOf.apply(error);
         return unknown(error).with("kind", kind == Kind.OTHER ? null : nameOf(kind));
       }
     }
@@ -440,12 +492,17 @@ public final class Lockstep {
     }
   }
 
+  /** What lockstep says to an event that has an ask. */
+  private record Reply(long ask, String value, String error) {
+    static final Reply CLOSED = new Reply(0, null, "the adapter is closed");
+  }
+
   /** All that lasts from an init to its close. */
   private static final class Session {
     private final Map<Integer, Client> clients = new HashMap<>();
     private final Adapter adapter;
     private final Terms terms;
-    private final Map<Long, CompletableFuture<Void>> asking = new HashMap<>();
+    private final Map<Long, CompletableFuture<Reply>> asking = new HashMap<>();
     private long asks;
     private volatile boolean closed;
 
@@ -468,24 +525,24 @@ public final class Lockstep {
     }
 
     /** Reports the event, and waits for the reply. */
-    void ask(Map<String, Object> event) {
-      CompletableFuture<Void> replied = new CompletableFuture<>();
+    Reply ask(Map<String, Object> event) {
+      CompletableFuture<Reply> replied = new CompletableFuture<>();
       synchronized (asking) {
         if (closed) {
-          return;
+          return Reply.CLOSED;
         }
         asking.put(++asks, replied);
         event.put("ask", asks);
         send(event);
       }
-      replied.join();
+      return replied.join();
     }
 
-    void replied(long ask) {
+    void replied(Reply reply) {
       synchronized (asking) {
-        CompletableFuture<Void> replied = asking.remove(ask);
+        CompletableFuture<Reply> replied = asking.remove(reply.ask);
         if (replied != null) {
-          replied.complete(null);
+          replied.complete(reply);
         }
       }
     }
@@ -493,7 +550,7 @@ public final class Lockstep {
     Outcome close() {
       synchronized (asking) {
         closed = true;
-        asking.values().forEach(replied -> replied.complete(null));
+        asking.values().forEach(replied -> replied.complete(Reply.CLOSED));
       }
       try {
         for (Client client : clients.values()) {
@@ -532,7 +589,7 @@ public final class Lockstep {
       }
       Call call = Call.of(request);
       if (call.op.equals("reply")) {
-        session.replied(call.field("ask", long.class));
+        session.replied(GSON.fromJson(request, Reply.class));
       } else if (call.op.equals("close")) {
         reply(call.id, session.close());
         session = null;
