@@ -53,6 +53,8 @@ Task<Answer> use_store(std::shared_ptr<Strand> strand, StoreAccess access) {
     context.store.apply(access);
     context.record(strand->actor.process, access);
     point.site = Site::reply;
+    // An adapter's call may have ended meanwhile.
+    point.background = strand->background;
     ++point.label.point;
     arrived = co_await travel(strand, trip, point, context.world.hop());
   }

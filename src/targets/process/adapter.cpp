@@ -37,12 +37,17 @@ struct ProxyUse {
   void add(const AdapterProcess& process) {
     sent = sent || process.commands > 0;
     answered = answered || process.counts.answered > 0;
-    bypassed = bypassed || process.bypasses();
+    served = served || process.counts.served > 0;
+    served_by_redis = served_by_redis || process.counts.served_by_redis > 0;
+    one_bypassed = one_bypassed || process.bypasses();
   }
+  [[nodiscard]] bool bypassed() const { return one_bypassed || (served && !served_by_redis); }
 
   bool sent = false;
   bool answered = false;
-  bool bypassed = false;
+  bool served = false;
+  bool served_by_redis = false;
+  bool one_bypassed = false;
 };
 
 }  // namespace
@@ -162,7 +167,7 @@ std::optional<Doubt> Adapter::doubt() const {
   ProxyUse all = state_->retired;
   for (const auto& process : state_->processes) all.add(*process);
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
-  if ((!all.bypassed || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
+  if ((!all.bypassed() || state_->simulation) && (all.sent || !all.answered)) return std::nullopt;
   // Then the harness has looked at a server that the adapter may never have used.
   const bool stood_in = std::ranges::any_of(traits().workload->schema->ops,
                                             [&](Op op) { return is_harness_op(op) && !traits().has(op); });

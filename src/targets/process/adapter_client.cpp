@@ -27,6 +27,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
   if (call.op->hold == OpSpec::Hold::opens && call.subject != hold.token)
     hold = {call.subject, subject_text(call.op, call.subject), result.started};
   job = {.call = std::make_shared<const Call>(call),
+         .pending = pending,
          .subject =
              call.subject == 0 || call.op->subject_prefix.empty() ? "" : subject_text(call.op, call.subject),
          .label = request.label,
@@ -74,7 +75,11 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
   const Op op = result.call.op;
   if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject) return;
   ++process_->counts.served;
-  if (sent_commands) ++process_->counts.served_by_redis;
+  if (sent_commands) {
+    ++process_->counts.served_by_redis;
+  } else if (job.used_store) {
+    ++process_->counts.served_by_store;
+  }
 }
 
 void AdapterClient::give_up() {

@@ -29,7 +29,11 @@ std::string error_line(const std::vector<std::string>& log) {
 
 }  // namespace
 
-AdapterProcess::AdapterProcess(AdapterPool& its_pool) : Traffic(its_pool.background), pool(its_pool) {
+AdapterProcess::AdapterProcess(AdapterPool& its_pool)
+    : Traffic(its_pool.background),
+      pool(its_pool),
+      store_requests_(*this, its_pool.background,
+                      [this](const std::string& line, ProcessClient* cause) { send(line, cause); }) {
   ++pool.processes;
   ++pool.starting;
 }
@@ -78,6 +82,11 @@ void AdapterProcess::take(std::string_view line) {
     take_report(*report);
     return;
   }
+  if (auto* request = std::get_if<StoreRequest>(&message)) {
+    if (state_ == State::starting) refuse("used the database or the side effect before its first call");
+    store_requests_.take(std::move(*request));
+    return;
+  }
   auto& response = std::get<Response>(message);
   if (state_ == State::starting && response.id == init_id) {
     take_opening(response, line);
@@ -96,7 +105,10 @@ void AdapterProcess::take(std::string_view line) {
     return;
   }
   ProcessClient& member = *asked.mapped();
-  if (response.id == member.job.request) member.job.response = std::move(response);
+  if (response.id == member.job.request) {
+    member.job.response = std::move(response);
+    store_requests_.detach(member);
+  }
   member.changed.notify();
 }
 
@@ -208,6 +220,7 @@ void AdapterProcess::kill() {
   --pool.processes;
   state_ = State::gone;
   silenced_ = true;
+  store_requests_.abandon_all();
   started_.notify();
   for (ProcessClient* member : members) {
     member->dead = true;
@@ -246,6 +259,7 @@ void AdapterProcess::join(ProcessClient& member) {
 void AdapterProcess::ask(ProcessClient& member) {
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
+  store_requests_.note_call(member);
   if (const Call& call = *member.job.call; !call.op->worker_for.empty())
     workers_[last_id_] = {&member, call.items.front().key, member.job.asked};
   send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
@@ -254,6 +268,7 @@ void AdapterProcess::ask(ProcessClient& member) {
 void AdapterProcess::cancel(ProcessClient& member) {
   if (state_ != State::ready) return;
   member.job.cancelled = true;
+  store_requests_.detach(member);
   unanswered_.emplace(++last_id_, &member);
   send(cancel_line(last_id_, member.process, member.job.request), &member);
 }
@@ -295,6 +310,9 @@ void AdapterProcess::refuse_if_hung(const ProcessClient::Job& job) {
       name_of(job.call->op), job.request));
 }
 
-bool AdapterProcess::bypasses() const { return counts.served > 0 && counts.served_by_redis == 0; }
+// Some calls need only the store, such as the writes behind a cache that relies on its TTL.
+bool AdapterProcess::bypasses() const {
+  return counts.served > counts.served_by_store && counts.served_by_redis == 0;
+}
 
 }  // namespace lockstep::adapter

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "os/line_pipes.hpp"
+#include "targets/process/store_requests.hpp"
 #include "targets/process/traffic.hpp"
 
 namespace lockstep::adapter {
@@ -68,6 +69,7 @@ class AdapterProcess : public Traffic {
     std::int64_t answered = 0;
     std::int64_t served = 0;
     std::int64_t served_by_redis = 0;
+    std::int64_t served_by_store = 0;  // with no command
   } counts;
   [[nodiscard]] bool bypasses() const;
   AdapterPool& pool;
@@ -114,6 +116,7 @@ class AdapterProcess : public Traffic {
 
   State state_ = State::starting;
   RecipeTraits traits_;
+  StoreRequests store_requests_;
   std::int64_t last_id_ = init_id;
   std::unordered_map<std::int64_t, ProcessClient*> unanswered_;  // null for a `close`
   std::unordered_map<std::int64_t, Reporter> workers_;           // by the requests that started them

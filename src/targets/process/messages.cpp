@@ -5,23 +5,21 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include "base/json_limits.hpp"
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "history/reported.hpp"
 #include "redis/managed/deployment.hpp"
 #include "targets/lua/answers.hpp"
+#include "targets/process/any_value.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::adapter {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::size_t longest_detail = 500;
 
-std::string line_of(const Json& message) {
+std::string json_line(const Json& message) {
   return message.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -66,6 +64,13 @@ std::string_view kind_for_shims(Op op) {
   return op->returns == OpSpec::Returns::nothing || op->void_in_shims ? "nothing" : "answer";
 }
 
+// The scenario's own comes last.
+Schemas schemas_with(const Schema& own) {
+  Schemas schemas = all_schemas();
+  schemas.push_back(&own);
+  return schemas;
+}
+
 // What lets a shim pass operations through by name. An adapter may answer for another workload than it was
 // asked for, and should hear of that mistake and no other, so the names are those of all.
 void describe_operations(const Schema& own, Json& message) {
@@ -73,108 +78,20 @@ void describe_operations(const Schema& own, Json& message) {
   message["operations"][Op::setup.name] = kind_for_shims(Op::setup);
   std::set<std::string_view> flags;
   std::set<std::string_view> results = {"lease_ms", "fence"};
-  for (const Schema* schema : all_schemas()) {
+  for (const Schema* schema : schemas_with(own)) {
     for (const Op op : schema->ops) results.insert(op->result_name);
     for (const ParameterSpec& spec : schema->parameters) {
-      if (spec.in_recipe) flags.insert(spec.name);
+      if (spec.in_recipe && !own.find_op(spec.name)) flags.insert(spec.name);
     }
   }
   message["flags"] = flags;
   message["results"] = results;
 }
 
-// A line's fields. A null counts as absent.
-class Fields {
- public:
-  explicit Fields(std::string_view line) : line_(line) {
-    try {
-      refuse_oversized_json(line, {.depth = 64, .values = 100'000});
-    } catch (const BadJson& cause) {
-      refuse(fmt::format("which is no message: {}", cause.what()));
-    }
-    object_ = Json::parse(line, nullptr, false);
-    if (!object_.is_object())
-      refuse(
-          "which is no JSON object; its standard output is for the protocol alone, so log to standard error");
-  }
-
-  [[noreturn]] void refuse(std::string_view problem) const {
-    constexpr std::size_t shown = 200;
-    throw BadMessage(fmt::format("printed `{}{}`, {}", printable(line_.substr(0, shown)),
-                                 line_.size() > shown ? "..." : "", problem));
-  }
-
-  [[nodiscard]] const Json* find(const char* name) const {
-    const auto found = object_.find(name);
-    return found == object_.end() || found->is_null() ? nullptr : &*found;
-  }
-
-  [[nodiscard]] std::optional<std::string> text(const char* name) const {
-    const Json* field = of_kind(name, &Json::is_string, "text");
-    return field == nullptr ? std::nullopt : std::optional(field->get<std::string>());
-  }
-
-  [[nodiscard]] bool flag(const char* name) const {
-    const Json* field = of_kind(name, &Json::is_boolean, "true or false");
-    return field != nullptr && field->get<bool>();
-  }
-
-  // Text, or a whole number as text, since that is how Redis hands numbers out.
-  [[nodiscard]] std::optional<std::string> word(const char* name) const {
-    const Json* field = find(name);
-    if (field == nullptr || *field == false) return std::nullopt;
-    if (field->is_string()) return field->get<std::string>();
-    if (!field->is_number()) refuse(fmt::format("whose \"{}\" must be text or a number", name));
-    return field->is_number_float() ? fmt::format("{}", field->get<double>()) : field->dump();
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> integer(const char* name) const {
-    const auto digits = word(name);
-    const auto whole = digits ? parse_integer(*digits) : std::nullopt;
-    if (digits && !whole) refuse(fmt::format("whose \"{}\" must be a whole number", name));
-    return whole;
-  }
-
-  [[nodiscard]] std::optional<Duration> lease() const {
-    const Json* field = of_kind("lease_ms", &Json::is_number, "a number");
-    return field == nullptr ? std::nullopt : std::optional(from_milliseconds(field->get<double>()));
-  }
-
-  [[nodiscard]] std::string one_of(const char* name, const std::string& given,
-                                   const std::vector<std::string>& known) const {
-    if (contains(known, given)) return given;
-    refuse(fmt::format("whose \"{}\" is unknown{}", name, suggestion(given, known)));
-  }
-
-  template <typename Enum>
-  [[nodiscard]] std::optional<Enum> choice(const char* name) const {
-    const auto given = text(name);
-    return given ? named<Enum>(one_of(name, *given, all_names<Enum>())) : std::nullopt;
-  }
-
-  [[nodiscard]] std::vector<std::string> texts(const char* name) const {
-    const Json* list = of_kind(name, &Json::is_array, "a list");
-    if (list == nullptr) return {};
-    if (!std::all_of(list->begin(), list->end(), [](const Json& item) { return item.is_string(); }))
-      refuse(fmt::format("whose \"{}\" must list names", name));
-    return list->get<std::vector<std::string>>();
-  }
-
- private:
-  const Json* of_kind(const char* name, bool (Json::*is_kind)() const, std::string_view kind) const {
-    const Json* field = find(name);
-    if (field != nullptr && !(field->*is_kind)()) refuse(fmt::format("whose \"{}\" must be {}", name, kind));
-    return field;
-  }
-
-  std::string_view line_;
-  Json object_;
-};
-
 // By their names in messages. One list may serve the adapters of several workloads.
-std::map<std::string, std::string> all_arguments() {
+std::map<std::string, std::string> all_arguments(const Schema& own) {
   std::map<std::string, std::string> names = {{"key", "key"}};
-  for (const Schema* schema : all_schemas()) {
+  for (const Schema* schema : schemas_with(own)) {
     for (const Op op : schema->ops) {
       for (const Argument& argument : op->arguments) names[argument.adapter_name] = argument.name;
     }
@@ -182,12 +99,34 @@ std::map<std::string, std::string> all_arguments() {
   return names;
 }
 
-std::vector<std::string> all_functions() {
+std::vector<std::string> all_functions(const Schema& own) {
   std::set<std::string> names = {Op::setup.name};
-  for (const Schema* schema : all_schemas()) {
+  for (const Schema* schema : schemas_with(own)) {
     for (const Op op : schema->ops) names.insert(op->name);
   }
   return {names.begin(), names.end()};
+}
+
+void refuse_misspelt(const Fields& fields, Op absent) {
+  for (const std::string& name : fields.texts("unused")) {
+    if (nearest(name, {absent->name}))
+      throw BadMessage(
+          fmt::format(R"(has a function "{}"; did you mean "{}"?)", printable(name), absent->name));
+  }
+}
+
+// For a workload in Lua. The list is whole if it has a required operation, or comes from a shim.
+void refuse_missing_functions(const Fields& fields, const Schema& schema) {
+  const std::vector<std::string> functions = fields.texts("functions");
+  const bool whole = fields.find("unused") != nullptr || std::ranges::any_of(schema.ops, [&](Op op) {
+                       return op->use == OpSpec::Use::required && contains(functions, op->name);
+                     });
+  for (const Op op : schema.ops) {
+    if (!whole || !op->declared_in_lua || contains(functions, op->name)) continue;
+    refuse_misspelt(fields, op);
+    if (op->use == OpSpec::Use::required)
+      throw BadMessage(fmt::format(R"(has no "{}", which the workload {} needs)", op->name, schema.name));
+  }
 }
 
 // A list that leaves a required operation out may leave others out too, and so shows nothing to be missing.
@@ -198,11 +137,7 @@ void add_presumed_functions(const Fields& fields, const Schema& schema, RecipeTr
   for (const Op op : schema.ops) {
     if (op->use != OpSpec::Use::presumed || traits.has(op)) continue;
     if (!complete) traits.functions.insert(op);
-    for (const std::string& name : fields.texts("unused")) {
-      if (nearest(name, {op->name}))
-        throw BadMessage(
-            fmt::format(R"(has a function "{}"; did you mean "{}"?)", printable(name), op->name));
-    }
+    refuse_misspelt(fields, op);
   }
 }
 
@@ -237,9 +172,26 @@ Report read_report(const Fields& fields, const NoteSpec& spec) {
   return {&spec, *request, subject, lease, fields.integer("ask")};
 }
 
+StoreRequest read_store_request(const Fields& fields, StoreAccess::Kind kind) {
+  const auto needed = [&](const char* name, auto value) {
+    if (!value) fields.refuse(fmt::format("which has no \"{}\"", name));
+    return *value;
+  };
+  const char* subject = kind == StoreAccess::Kind::effect ? "request_id" : "key";
+  StoreRequest request{.request = needed("call", fields.integer("call")),
+                       .ask = needed("ask", fields.integer("ask")),
+                       .access = {.kind = kind, .key = needed(subject, fields.word(subject))}};
+  if (kind != StoreAccess::Kind::set) return request;
+  if (fields.find("value") == nullptr)
+    fields.refuse(R"(which has no "value"; to delete the row, give false)");
+  request.access.value = fields.word("value");
+  return request;
+}
+
 // Null for an event about a hold.
 const NoteSpec* note_of_event(const Fields& fields, const std::string& event, const Schema& schema) {
   std::vector<std::string> known = {"lost", "extended"};
+  std::ranges::copy(all_names<StoreAccess::Kind>(), std::back_inserter(known));
   for (const NoteSpec* spec : schema.notes) {
     if (spec->about != nullptr && known.emplace_back(spec->name) == event) return spec;
   }
@@ -248,11 +200,11 @@ const NoteSpec* note_of_event(const Fields& fields, const std::string& event, co
 }
 
 // Those that it lists, and the required ones that no worker of it takes care of.
-std::set<Op> read_functions(const Fields& fields, const Schema& schema) {
+std::set<Op> read_functions(const Fields& fields, const Schema& schema, const Schema& asked) {
   std::set<Op> functions;
   std::set<Op> spared;
   for (const std::string& name : fields.texts("functions")) {
-    const auto op = schema.find_op(fields.one_of("functions", name, all_functions()));
+    const auto op = schema.find_op(fields.one_of("functions", name, all_functions(asked)));
     if (!op) continue;
     functions.insert(*op);
     for (const OpSpec* other : (*op)->worker_for) spared.insert(*other);
@@ -267,12 +219,24 @@ std::set<Op> read_functions(const Fields& fields, const Schema& schema) {
   return functions;
 }
 
+const Workload* read_workload(const Fields& fields, const Schema& asked) {
+  const std::vector<const Workload*> known = workloads_with(&workload_of(asked));
+  const std::vector<std::string> names = workload_names(known);
+  const std::string given = fields.text("workload").value_or(std::string(asked.name));
+  if (const auto index = index_meant(given, names)) return known.at(*index);
+  fields.refuse(fmt::format(R"(whose "workload" is unknown{})", suggestion(given, names)));
+}
+
 Response read_response(const Fields& fields, const Schema& schema) {
   const auto id = fields.integer("id");
   if (!id) fields.refuse(R"(which has neither "id" nor "event"; log to standard error)");
   const auto outcome = fields.choice<Outcome>("type");
   if (!outcome) fields.refuse(R"(which has no "type": "ok", "fail" or "info")");
   Response response{.id = *id, .outcome = *outcome};
+  if (*outcome == Outcome::ok && std::ranges::any_of(schema.ops, [](Op op) { return op->declared_in_lua; })) {
+    response.answer = any_value_in(fields);
+    return response;
+  }
   if (*outcome == Outcome::ok) {
     response.fence = fields.integer("fence");
     response.lease = fields.lease();
@@ -309,42 +273,59 @@ std::string init_line(const InitOptions& init_options, const Addresses& addresse
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;
   }
-  return line_of(message);
+  return json_line(message);
 }
 
 std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules) {
   Json message = {{"id", id}, {"op", name_of(call.op)}, {"client", number(client)}};
-  if (call.items.empty()) return line_of(message);
+  if (call.items.empty()) return json_line(message);
   message["key"] = rules.name(call.items.front().key);
   message["ttl_ms"] = whole_ms(rules.ttl);
+  const Json brought =
+      call.arguments.text.starts_with('{') ? Json::parse(call.arguments.text) : Json::object();
   for (const Argument& argument : call.op->arguments) {
-    Json value = std::visit(ArgumentJson{call, rules}, argument.value(call, rules));
+    Json value = call.op->declared_in_lua
+                     ? brought.value(argument.name, Json())
+                     : std::visit(ArgumentJson{call, rules}, argument.value(call, rules));
     if (!value.is_null()) message[argument.adapter_name] = std::move(value);
   }
-  return line_of(message);
+  return json_line(message);
 }
 
-std::string close_line(std::int64_t id) { return line_of({{"id", id}, {"op", "close"}}); }
+std::string close_line(std::int64_t id) { return json_line({{"id", id}, {"op", "close"}}); }
 
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call) {
-  return line_of({{"id", id}, {"op", "cancel"}, {"client", number(client)}, {"call", call}});
+  return json_line({{"id", id}, {"op", "cancel"}, {"client", number(client)}, {"call", call}});
 }
 
-std::string reply_line(std::int64_t ask) { return line_of({{"op", "reply"}, {"ask", ask}}); }
+std::string reply_line(std::int64_t ask) { return json_line({{"op", "reply"}, {"ask", ask}}); }
 
-std::variant<Response, Notice, Report> read_message(std::string_view line, const Schema& schema) {
+std::string reply_line(std::int64_t ask, const Answer& answer) {
+  Json message = {{"op", "reply"}, {"ask", ask}};
+  if (const auto* failure = std::get_if<Failure>(&answer)) {
+    message["error"] = failure->message;
+    message["kind"] = name_of(failure->cause);
+  } else if (const auto& reply = std::get<redis::Reply>(answer); reply.type == redis::Reply::Type::text) {
+    message["value"] = reply.text;
+  }
+  return json_line(message);
+}
+
+std::variant<Response, Notice, Report, StoreRequest> read_message(std::string_view line,
+                                                                  const Schema& schema) {
   const Fields fields(line);
   const auto event = fields.text("event");
   if (!event) return read_response(fields, schema);
+  if (const auto kind = named<StoreAccess::Kind>(*event)) return read_store_request(fields, *kind);
   if (const NoteSpec* spec = note_of_event(fields, *event, schema)) return read_report(fields, *spec);
   return read_notice(fields, *event);
 }
 
 RecipeTraits read_traits(std::string_view line, const InitOptions& init_options) {
   const Fields fields(line);
-  const std::string workload = fields.text("workload").value_or(std::string(init_options.rules.schema->name));
+  const Schema& asked = *init_options.rules.schema;
   RecipeTraits traits{.file = init_options.name,
-                      .workload = find_workload(fields.one_of("workload", workload, workload_names())),
+                      .workload = read_workload(fields, asked),
                       .summary = printable(fields.text("summary").value_or("").substr(0, longest_detail)),
                       .cancels = fields.flag("cancel"),
                       .is_adapter = true,
@@ -353,11 +334,13 @@ RecipeTraits read_traits(std::string_view line, const InitOptions& init_options)
   for (const ParameterSpec& spec : schema.parameters) {
     if (spec.in_recipe) traits.declared.slots.at(spec.slot) = read_declared(fields, spec);
   }
-  const auto arguments = all_arguments();
+  const auto arguments = all_arguments(asked);
   const auto names = std::views::keys(arguments);
   for (const std::string& field : fields.texts("reads"))
     traits.reads.insert(arguments.at(fields.one_of("reads", field, {names.begin(), names.end()})));
-  traits.functions = read_functions(fields, schema);
+  traits.functions = read_functions(fields, schema, asked);
+  // A shim lists only operations of the workload that it was asked for.
+  if (&schema == &asked) refuse_missing_functions(fields, schema);
   add_presumed_functions(fields, schema, traits);
   return traits;
 }
@@ -378,7 +361,9 @@ void read_result(const Response& response, Complete& result) {
     result.fence = response.fence;
     result.lease = response.lease;
   }
-  if (op->returns == integer) {
+  if (op->returns == any) {
+    result.answer = response.answer;
+  } else if (op->returns == integer) {
     result.value = parse_integer(response.value.value_or(""));
     if (!result.value)
       throw BadMessage(

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "redis/managed/layout.hpp"
+#include "runtime/core/client_connection.hpp"
 #include "targets/process/init_options.hpp"
 
 // The lines that pass between lockstep and an adapter.
@@ -26,6 +27,8 @@ std::string call_line(std::int64_t id, Process client, const Call& call, const R
 std::string close_line(std::int64_t id);
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
 std::string reply_line(std::int64_t ask);
+// To a StoreRequest.
+std::string reply_line(std::int64_t ask, const Answer& answer);
 
 struct Response {
   std::int64_t id = 0;
@@ -35,6 +38,7 @@ struct Response {
   std::optional<std::int64_t> fence;
   std::optional<Duration> lease;
   std::optional<std::string> value;  // under the operation's `result_name`
+  JsonText answer;                   // in its place, under a workload in Lua
 };
 
 // An event about a hold.
@@ -52,8 +56,16 @@ struct Report {
   std::optional<std::int64_t> ask;  // the adapter waits for a reply with this number
 };
 
+// An event that asks something of the database, or causes the side effect.
+struct StoreRequest {
+  std::int64_t request = 0;  // the id of the call on whose behalf it is made
+  std::int64_t ask = 0;
+  StoreAccess access;
+};
+
 // These throw BadMessage.
-std::variant<Response, Notice, Report> read_message(std::string_view line, const Schema& schema);
+std::variant<Response, Notice, Report, StoreRequest> read_message(std::string_view line,
+                                                                  const Schema& schema);
 // From an `ok` reply to init.
 RecipeTraits read_traits(std::string_view line, const InitOptions& init_options);
 // Fills in all that the adapter decides of `result`, whose call it answers.

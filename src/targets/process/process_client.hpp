@@ -13,12 +13,24 @@ class ProcessClient : public Client {
 
   // Its latest call.
   struct Job {
+    // For a command, or a request to the store.
+    Label take_label(bool background) {
+      // Distinct from the steps of an iteration.
+      constexpr int background_steps = 100;
+      Label taken = label;
+      label.point += 2;
+      if (background) taken.step += background_steps;
+      return taken;
+    }
+
     std::shared_ptr<const Call> call;
+    std::weak_ptr<PendingCall> pending;
     std::string subject;  // as the adapter is told it
     Label label;          // of its next command
     bool fault_free = false;
     bool running = false;
     bool cancelled = false;
+    bool used_store = false;
     std::int64_t request = 0;
     Time asked{};
     const Connection* connection = nullptr;  // of its latest command; only compared

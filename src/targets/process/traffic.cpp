@@ -10,9 +10,6 @@ namespace {
 
 using proxy::Flight;
 
-// Distinct from the steps of an iteration.
-constexpr int background_steps = 100;
-
 // "t1" is in "t1:node", but not in "t12" or "at1".
 bool mentions(const redis::Command& command, const std::string& name) {
   const auto is_joined = [](const std::string& word, std::size_t at) {
@@ -75,8 +72,7 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
 
   ++commands;
   last_command = background_.world.now();
-  job.label.point += 2;
-  if (flight->background) flight->label.step += background_steps;
+  flight->label = job.take_label(flight->background);
   if (background_.world.simulated()) {
     const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
@@ -181,17 +177,24 @@ void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr
   background_.spawn(linger(pending, std::move(leftovers), may_resend));
 }
 
+Task<> Traffic::allow_for_more() {
+  TrialContext& context = *background_.context;
+  // In several sleeps, so that one stall of the machine cannot use the time up.
+  constexpr int sleeps = 8;
+  for (int quiet_sleeps = 0; !silenced_ && quiet_sleeps < sleeps;) {
+    co_await context.sleep(context.timeout / 4 / sleeps);
+    quiet_sleeps = disturbed() ? 0 : quiet_sleeps + 1;
+  }
+}
+
 Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bool may_resend) {
   const Actor::KeepAlive kept = keep_alive();
   TrialContext& context = *background_.context;
   ++context.undelivered;
-  // In several sleeps, so that one stall of the machine cannot use the time up.
-  constexpr int sleeps = 8;
-  for (int quiet_sleeps = 0; may_resend && !silenced_ && quiet_sleeps < sleeps;) {
-    co_await context.sleep(context.timeout / 4 / sleeps);
-    quiet_sleeps = disturbed() ? 0 : quiet_sleeps + 1;
+  if (may_resend) {
+    co_await allow_for_more();
+    flights.assign(under_way_.begin(), under_way_.end());
   }
-  if (may_resend) flights.assign(under_way_.begin(), under_way_.end());
 
   // A command may be stuck behind one that blocks for good.
   const Time deadline = context.now() + 10 * context.timeout + context.longest_fault;
@@ -200,6 +203,9 @@ Task<> Traffic::linger(std::shared_ptr<PendingCall> pending, Flights flights, bo
     co_await context.wait(landed_, deadline);
   if (--context.undelivered == 0) context.drained.notify();
   while (!std::ranges::all_of(flights, &Flight::over)) co_await context.wait(landed_);
+  // Work that awaited a reply may go on to the store, which only a workload in Lua judges.
+  const auto is_own = [&](const auto& flight) { return flight->call->id == pending->call.id; };
+  if (pending->call.op->declared_in_lua && std::ranges::any_of(flights, is_own)) co_await allow_for_more();
   pending->release();
 }
 

@@ -17,6 +17,8 @@ class Traffic : public proxy::Tap {
   // For the end of the member's call: keeps the call open while a command of it may yet run.
   void cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending,
                        bool may_resend);
+  // Returns when the process has had the time to send what it still has to, or can send nothing more.
+  Task<> allow_for_more();
   // Frozen, or unable to reach some node.
   [[nodiscard]] bool disturbed() const;
 
