@@ -11,6 +11,7 @@ from pathlib import Path
 from external_test import ADAPTERS, PROGRAM
 
 WORKLOADS = ["lock", "joint-lock", "read-write-lock", "stock", "limiter", "register", "queue"]
+WORKLOADS += ["cache", "idempotency"]
 # Most of a short run goes to starting processes and to shrinking what other faults are allowed to break.
 SHORT = "--faults ./profile.toml --set clients=2 --set clients_per_process=2 --jobs 1"
 

@@ -46,6 +46,8 @@ INSTANTIATE_TEST_SUITE_P(
                            "lease-exclusion"},
                       Slip{"stock", "left < wanted", "left < 1", "no-overdraft"},
                       Slip{"limiter", "redis.call('PEXPIRE', KEYS[1], ARGV[2])", "", "progress"},
+                      Slip{"cache", comparison, "", "no-stale-read"},
+                      Slip{"idempotency", "return 'answer:failed'", "return 'yours'", "at-most-once"},
                       Slip{"register", comparison, "", "linearizable"},
                       Slip{"queue", "'ZADD', KEYS[1], now + ARGV[1],", "'ZREM', KEYS[1],", "no-lost-task"}));
 
