@@ -119,4 +119,5 @@ async def start(init):
                    close=close if options.get("closes") else None)
 
 
-serve(start)
+if __name__ == "__main__":
+    serve(start)
