@@ -92,7 +92,8 @@ class Shim(unittest.TestCase):
         self.assertCountEqual(set(reply.pop("functions")) - {"finish"},  # Only the asyncio puppet has that.
                               ["acquire", "extend", "fill", "read", "deduct", "claim"])
         self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
-        self.assertCountEqual(reply.pop("unused"), ["consume", "copy", "echo", "enrol", "tally"])
+        self.assertCountEqual(set(reply.pop("unused")) - {"consume"},  # In Go, that is a typed field.
+                              ["copy", "echo", "enrol", "tally"])
         self.assertEqual(reply.pop("cancel", False), self.cancels)
         self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True, "ranked": True, "renames": True})
         self.log.seek(0)
