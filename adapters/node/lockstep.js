@@ -246,9 +246,9 @@ class Session {
    * @param {Message} request
    * @returns {Pick<Context, "db" | "effect">}
    */
-  #store({ id: call, key, request_id }) {
+  #store(request) {
     const use = async (/** @type {Message} */ event) => {
-      const { error, value } = await this.#ask({ ...event, call });
+      const { error, value } = await this.#ask({ ...event, call: request.id });
       if (error) throw new StoreError(error);
       return value ?? null;
     };
@@ -257,7 +257,7 @@ class Session {
         get: (key) => use({ event: "db.get", key }),
         set: async (key, value) => void (await use({ event: "db.set", key, value: value === null ? false : value })),
       },
-      effect: (id = request_id ?? key) => use({ event: "effect", request_id: id }),
+      effect: (id = request.request_id ?? request.key) => use({ event: "effect", request_id: id }),
     };
   }
 

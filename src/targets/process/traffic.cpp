@@ -177,7 +177,7 @@ void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr
   background_.spawn(linger(pending, std::move(leftovers), may_resend));
 }
 
-Task<> Traffic::allow_for_more() {
+Task<> Traffic::allow_for_more() const {
   TrialContext& context = *background_.context;
   // In several sleeps, so that one stall of the machine cannot use the time up.
   constexpr int sleeps = 8;

@@ -18,7 +18,7 @@ class Traffic : public proxy::Tap {
   void cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending,
                        bool may_resend);
   // Returns when the process has had the time to send what it still has to, or can send nothing more.
-  Task<> allow_for_more();
+  Task<> allow_for_more() const;
   // Frozen, or unable to reach some node.
   [[nodiscard]] bool disturbed() const;
 
