@@ -93,6 +93,8 @@ class Shim(unittest.TestCase):
                               ["acquire", "extend", "fill", "read", "deduct", "claim"])
         self.assertIn("tally", reply.pop("unused"))
         self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
+        self.assertCountEqual(set(reply.pop("unused")) - {"consume"},  # In Go, that is a typed field.
+                              ["copy", "echo", "enrol", "tally"])
         self.assertEqual(reply.pop("cancel", False), self.cancels)
         self.assertEqual(reply, {"type": "ok", "workload": "lock", "waits": True, "ranked": True, "renames": True})
         self.log.seek(0)
