@@ -1,4 +1,4 @@
-"""What the adapters in this folder share: they both reach Redis through redis-py."""
+"""What the adapters in this folder share: they all reach Redis through redis-py."""
 
 from urllib.parse import urlsplit
 
