@@ -55,6 +55,10 @@ bool has_subject(std::string_view text, const std::string& subject) {
   return false;
 }
 
+std::string subject_of(const Reported& reported) {
+  return subject_text(*reported.spec->about, reported.subject);
+}
+
 class StoryWriter {
  public:
   StoryWriter(std::span<const Event> events, const Violation& violation, StoryStyle style)
@@ -62,8 +66,11 @@ class StoryWriter {
     for (const Event& event : events) survey(event);
     for (const auto& [id, span] : calls_) {
       if (matters(id)) involved_.insert(span.process);
-      if (span.call->subject != 0 && contains(violation.calls, id))
-        subjects_.insert(subject_text(span.call->op, span.call->subject));
+    }
+    for (const CallId id : violation.calls) {
+      const auto span = calls_.find(id);
+      if (subjects_.empty() && span != calls_.end() && span->second.call->subject != 0)
+        subjects_.insert(subject_text(span->second.call->op, span->second.call->subject));
     }
     involved_.insert(violation.processes.begin(), violation.processes.end());
   }
@@ -102,8 +109,10 @@ class StoryWriter {
         span->second.last_command = &event;
     } else if (const auto* end = event.as<FaultEnd>()) {
       fault_ends_[end->id] = end->missed ? Time::min() : event.time;
-    } else if (Reported::of(event)) {
+    } else if (const auto reported = Reported::of(event)) {
       has_workers_ = true;
+      if (event.time == violation_.at && contains(violation_.calls, reported->call))
+        subjects_.insert(subject_of(*reported));
     }
   }
 
@@ -136,7 +145,7 @@ class StoryWriter {
   }
 
   // A worker's commands belong to its client's latest call, whatever they are about. So where there are
-  // workers, the story follows the subjects of the violation's calls instead.
+  // workers, the story follows the violation's subject instead.
   [[nodiscard]] bool follows_subjects() const { return has_workers_ && !subjects_.empty(); }
 
   enum class Weight : std::uint8_t { none, optional, essential };
@@ -243,7 +252,7 @@ class StoryWriter {
   void add(const Event& event, const Note& /*note*/) {
     const auto reported = Reported::of(event);
     if (!reported || event.time > violation_.at) return;
-    const bool essential = subjects_.contains(subject_text(*reported->spec->about, reported->subject));
+    const bool essential = subjects_.contains(subject_of(*reported));
     if (!essential && (follows_subjects() || !matters(reported->call))) return;
     if (reported->spec->success) just_reported_.insert(event.process);
     const bool leased = Reported::is_leased(*reported->spec);
@@ -311,7 +320,7 @@ class StoryWriter {
   std::map<Process, Time> cut_at_;
   std::vector<CallId> resent_;
   std::set<Process> involved_;
-  std::set<std::string> subjects_;   // of the violation's calls
+  std::set<std::string> subjects_;   // of the report that proves the violation, or of its first call
   std::set<Process> just_reported_;  // a success, which their next command passes on to Redis
   bool has_workers_ = false;
   std::vector<Draft> drafts_;
