@@ -21,8 +21,8 @@ Names built_in_recipes() {
 }
 
 Words run_starters(const Words& flags) {
-  Words words = {"run",   "lock",       "watchdog", "waiting-lock", "joint-lock",
-                 "stock", "flash-sale", "limiter",  "register",     "queue", "cache", "idempotency"};
+  Words words = {"run",        "lock",    "watchdog", "waiting-lock", "joint-lock", "stock",
+                 "flash-sale", "limiter", "register", "queue",        "cache",      "idempotency"};
   words.insert(words.end(), flags.begin(), flags.end());
   return words;
 }

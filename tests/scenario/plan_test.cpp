@@ -145,8 +145,9 @@ TEST_F(Plans, KeyTemplatesKeepOtherBraces) {
 
 TEST_F(Plans, RequiredChecks) {
   const Policy usual = plan(lock, "").policy;
-  EXPECT_THAT(usual.required, ElementsAre("lease-exclusion", "fence-order", "wait-time", "no-lost-hold",
-                                          "progress", "no-unexplained-error", "no-false-refusal", "verify"));
+  EXPECT_THAT(usual.required,
+              ElementsAre("lease-exclusion", "fence-order", "wait-time", "no-lost-hold", "new-leader",
+                          "steps-down", "progress", "no-unexplained-error", "no-false-refusal", "verify"));
   EXPECT_THAT(usual.tolerate.at("no-false-refusal"), ::testing::Contains("connection-kill"));
   EXPECT_THAT(plan(lock, "require = ['default', 'no-false-refusal']").policy.tolerate, IsEmpty());
   EXPECT_THAT(usual.named, IsEmpty());

@@ -231,6 +231,7 @@ class NewLeader final : public CheckBase, private Holds::Listener {
 CheckKind new_leader() {
   return {.name = "new-leader",
           .summary = "In an election, a leader that dies, freezes or resigns is replaced within elect_within",
+          .required_by_default = true,
           .timing = Timing::timely_waits,
           .make = make_check<NewLeader>};
 }

@@ -89,6 +89,7 @@ class StepsDown final : public CheckBase, private Holds::Listener {
 CheckKind steps_down() {
   return {.name = "steps-down",
           .summary = "In an election, a leader that has been replaced stops leading within a lease",
+          .required_by_default = true,
           .timing = Timing::timely_waits,
           .make = make_check<StepsDown>};
 }

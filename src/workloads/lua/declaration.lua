@@ -27,7 +27,8 @@ end
 
 local results = set_of("nothing yes_or_no value")
 -- A recipe's table, an adapter's messages, and the shims have these already.
-local taken_by_targets = set_of("setup verify workload summary needs init cancel close answer reads functions kind_of")
+local taken_by_targets = set_of(
+  "setup verify workload summary needs init cancel close reply reads functions kind_of then constructor")
 local taken_in_calls = set_of(
   "op key client ttl_ms request_id result reason outcome probe unknown after_fault started_ms ended_ms quiet_ms")
 local built_in_checks = set_of("linearizable progress no-unexplained-error no-false-refusal verify default")

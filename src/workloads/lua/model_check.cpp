@@ -46,7 +46,8 @@ class ModelCheck final : public CheckBase {
   }
 
   Conclusion finish() override {
-    const Duration allowed = rules_.simulated ? definition_.allowance.begin_trial(context_.header.trial) : linear::Limits().time;
+    const Duration allowed =
+        rules_.simulated ? definition_.allowance.begin_trial(context_.header.trial) : linear::Limits().time;
     const CpuLimit limit(allowed);
     linear::Budget budget({.time = never});
     const linear::Model model{
