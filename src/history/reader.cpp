@@ -45,7 +45,8 @@ Json parse(std::string_view line, bool ended) {
 Op op_named(const Schema& schema, const Schemas& all, std::string_view name) {
   if (const auto exact = schema.find_op(name)) return *exact;
   for (const Schema* other : all) {
-    if (const auto foreign = other->find_op(name)) return *foreign;
+    const auto foreign = other->find_op(name);
+    if (foreign && !(*foreign)->declared_in_lua) return *foreign;
   }
   const std::vector<Op> ops = schema.ops_with_common();
   return ops.at(index_named("function", name, each_name(ops)));

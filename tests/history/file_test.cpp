@@ -144,6 +144,7 @@ TEST(HistoryReader, AcceptsWhatOtherWritersMayDo) {
                       R"({"f":"crash","value":{},"host":"x","type":"note","process":1,"time":0,"index":0})"),
             "accepted");
   EXPECT_EQ(complaint(header + acquire(0, "invoke", R"("call":1,"user":null,"probe":false)")), "accepted");
+  EXPECT_EQ(complaint(header_with(R"("lock")", R"("limiter","limit":1,"window_ns":1)")), "accepted");
 }
 
 TEST(HistoryReader, RefusesBadHeaders) {
