@@ -145,3 +145,9 @@ class Bounds(QueueTest):
         ran = self.lockstep("run", "queue", "--set", "queue.max_dead=-1")
         self.assert_status(ran, 2)
         self.assertIn("queue.max_dead", ran.stderr)
+
+    def test_a_recipe_may_have_a_helper_named_like_the_workers_operation(self):
+        recipe = (SOURCE / "lua/queue/reclaim.lua").read_text()
+        for name in "consume", "consumer":
+            self.write("mine.lua", recipe.replace('workload = "queue",', f'workload = "queue", {name} = error,'))
+            self.assert_status(self.lockstep("run", "queue", "--recipe", "./mine.lua", "--trials", "30"), 0)

@@ -44,10 +44,13 @@ class TraitsReader {
     for (const ParameterSpec& spec : schema.parameters) {
       if (spec.in_recipe) known.emplace_back(spec.name);
     }
-    for (const Op op : schema.ops_with_common()) {
+    std::vector<Op> ops = schema.ops_with_common();
+    // Only an adapter can start a worker, so a recipe's function of that name is a helper.
+    std::erase_if(ops, [](Op op) { return !op->worker_for.empty(); });
+    for (const Op op : ops) {
       if (has(known.emplace_back(op->name), LUA_TFUNCTION)) traits.functions.insert(op);
     }
-    refuse_misspellings(known, each_name(schema.ops_with_common()));
+    refuse_misspellings(known, each_name(ops));
     for (const Op op : schema.ops) {
       if (op->use != OpSpec::Use::required || traits.has(op) ||
           (op->alternative != nullptr && traits.has(*op->alternative)))
