@@ -138,7 +138,8 @@ function replyTo(op, result, { operations, results }) {
     if (lacking) throw new TypeError(`${op} must return false, { refused } or a grant with ${lacking}`);
   }
   if (result !== true && result?.constructor !== Object) {
-    throw new TypeError(`${op} must return true, false or a plain object, not ${result}`);
+    const what = Array.isArray(result) ? "a list; write { value: [...] }" : result;
+    throw new TypeError(`${op} must return true, false or a plain object, not ${what}`);
   }
   const { lease_ms } = result;
   return { type: "ok", ...pick(result, results), lease_ms: lease_ms === undefined ? undefined : whole(lease_ms) };

@@ -151,7 +151,7 @@ class StoryWriter {
     if (named(id)) return true;
     const CallSpan& span = found->second;
     // A workload's own probe may write, or keep an entry alive.
-    const bool idle_probe = span.call->probe && !span.call->op->declared_in_lua;
+    const bool idle_probe = span.call->probe && (span.refused || !span.call->op->declared_in_lua);
     if (idle_probe || span.process == Process::harness || late_.contains(id)) return false;
     if (style_ == StoryStyle::whole) return true;
     return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);

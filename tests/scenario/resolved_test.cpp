@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/time.hpp"
@@ -153,7 +154,9 @@ TEST(Resolved, APlanComesBackExactly) {
       traits.declared.set(lock::joint, below(2) == 1);
       traits.declared.set(lock::waits, below(2) == 1);
     }
-    const std::string top_level = any_top_level();
+    std::string top_level = any_top_level();
+    if (const CheckSuite& checks = workload_of(workload).checks; checks.find(refusals_check) == nullptr)
+      boost::replace_all(top_level, refusals_check, checks.kinds.front().name);
     const Plan plan = project.plan(traits, top_level + any_table(workload));
 
     const std::string json = scenario::resolved_json(plan);

@@ -76,7 +76,8 @@ class Reader(ProgramTest):
         self.write("history.edn", REGISTER_HISTORY)
         self.write("history.json.gz", gzip.compress(KV_HISTORY.encode()))
         self.write("other-redis-server", '#!/bin/sh\nexec redis-server "$@"\n').chmod(0o755)
-        (self.folder / "adapters").symlink_to(SOURCE / "adapters")
+        for folder in "adapters", "examples":
+            (self.folder / folder).symlink_to(SOURCE / folder)
 
     def own_server(self) -> str:
         """Takes the example host's place: over TLS, and with the user that the manual makes."""

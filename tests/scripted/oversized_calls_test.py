@@ -17,6 +17,15 @@ class OversizedCalls(ProgramTest):
         self.assertRegex(witness["summary"], r"admitted a cost of \d+ in one call.*limiter.oversized = true")
         self.assert_status(self.lockstep("replay", f"lockstep-out/{witness['replay']}"), 1)
 
+    def test_a_bucket_must_admit_a_cost_between_its_limit_and_its_burst(self):
+        bucket = (SOURCE / "lua/limiter/bucket.lua").read_text()
+        opening = "allow = function(c, request)"
+        self.assertIn(opening, bucket)
+        self.write("mine.lua", bucket.replace(opening, opening + " if request.cost > request.limit then return end"))
+        ran = self.run_limiter("./mine.lua", "--fail-fast")
+        self.assert_status(ran, 1)
+        self.assertIn("no-false-refusal VIOLATED", ran.stdout)
+
     def test_live_sends_one_to_a_fresh_key(self):
         ran = self.run_limiter("limiter/first-call-free", *LIVE)
         self.assert_status(ran, 1)

@@ -120,8 +120,7 @@ std::string set_burst(Plan& plan, std::int64_t percent) {
 }
 
 std::string set_max_cost(Plan& plan, std::int64_t cost) {
-  const Rules& rules = plan.settings.rules;
-  return set_parameter<max_cost>(plan, std::min({cost, rules[limit], rules[burst]}));
+  return set_parameter<max_cost>(plan, std::min(cost, limiter_capacity(plan.settings.rules)));
 }
 
 std::string send_oversized(Plan& plan, std::int64_t /*on*/) {
