@@ -6,16 +6,32 @@ local remembered_writes, most_rows = 64, 64
 -- So that no row which counts the writes can pass for one that holds a value.
 local first_value = 1000
 
-local has_row, unanswered_writes = {}, {}
+-- By key: whether it was written, the client whose write is the latest and has not returned, and how many writes to
+-- leave out at the most.
+local has_row, last_writer, held_writes = {}, {}, {}
 
 ---@param w lockstep.Iteration
 ---@return boolean
 local function write_new_value(w)
-  unanswered_writes[w.key] = (unanswered_writes[w.key] or 0) + 1
+  last_writer[w.key] = w.client
   local ok = w:call("write", { value = tostring(first_value + w:unique()) })
-  unanswered_writes[w.key] = unanswered_writes[w.key] - 1
+  if last_writer[w.key] == w.client then last_writer[w.key] = nil end
   has_row[w.key] = has_row[w.key] or ok
   return ok
+end
+
+---What a write of unknown outcome left behind shows only if reads go on for over a TTL, with no other write.
+---@param w lockstep.Iteration
+---@return boolean served
+local function watch(w)
+  last_writer[w.key], held_writes[w.key] = nil, 50
+  local served = w:call("read")
+  for _ = 1, 4 do
+    w:sleep(math.max(w.parameters.ttl, w.parameters.stale_for) * 0.4)
+    served = w:call("read") and served
+  end
+  held_writes[w.key] = 0
+  return served
 end
 
 -- Each write took effect between its `from` and its `to`, which count events. One is older than another if its `to`
@@ -167,21 +183,16 @@ return {
   },
 
   iteration = function(w)
-    if w:chance(0.3) or not (has_row[w.key] or w.parameters.read_missing) then
-      write_new_value(w)
-    else
-      w:call("read")
-    end
+    local writes = w:chance(0.3)
+    if not (has_row[w.key] or w.parameters.read_missing) then return write_new_value(w) end
+    if last_writer[w.key] == w.client and w:chance(0.5) then return watch(w) end
+    if writes and (held_writes[w.key] or 0) == 0 then return write_new_value(w) end
+    if writes then held_writes[w.key] = held_writes[w.key] - 1 end
+    w:call("read")
   end,
 
   probe = function(w)
-    if has_row[w.key] and not w:call("read") then return false end
-    -- After a write of unknown outcome, reads go on for over a TTL, so that an entry which each hit keeps alive shows.
-    for _ = 1, has_row[w.key] and unanswered_writes[w.key] > 0 and 3 or 0 do
-      w:sleep(math.max(w.parameters.ttl, w.parameters.stale_for) * 0.4)
-      if not w:call("read") then return false end
-    end
-    unanswered_writes[w.key] = 0
+    if has_row[w.key] and not (last_writer[w.key] and watch(w) or w:call("read")) then return false end
     return write_new_value(w) and w:call("read")
   end,
 
