@@ -1,6 +1,6 @@
 ---@meta
--- The API of recipes and workloads, for editors that use the Lua language server. Add this file's folder to `workspace.library`,
--- and put `---@type lockstep.LockRecipe`, or another workload's, above a recipe's `return`.
+-- The API of recipes and workloads, for editors that use the Lua language server. Add this file's folder to
+-- `workspace.library`, and put `---@type lockstep.LockRecipe`, or another such type, above the file's `return`.
 -- luacheck: ignore 111 121 131 212 241
 
 ---A string, an integer or a table; false for nil; `{ err = ... }` for an error inside an array.
