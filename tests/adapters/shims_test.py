@@ -91,7 +91,6 @@ class Shim(unittest.TestCase):
         reply = self.start()
         self.assertCountEqual(set(reply.pop("functions")) - {"finish"},  # Only the asyncio puppet has that.
                               ["acquire", "extend", "fill", "read", "deduct", "claim"])
-        self.assertIn("tally", reply.pop("unused"))
         self.assertEqual(reply.pop("reads"), ["key", "order_id", "per_user"])
         self.assertCountEqual(set(reply.pop("unused")) - {"consume"},  # In Go, that is a typed field.
                               ["copy", "echo", "enrol", "tally"])
