@@ -142,7 +142,8 @@ struct HistoryReader::State {
     if (json.contains("scenario")) header.scenario_json = json["scenario"].dump();
     context.run_json = json.contains("run") ? json["run"].dump() : "";
     line.optional("regression", context.regression);
-    const Schema* own = own_schema ? own_schema(header.scenario_json) : nullptr;
+    static const Json::json_pointer own_file("/scenario/workload/text");
+    const Schema* own = own_schema && json.contains(own_file) ? own_schema(header.scenario_json) : nullptr;
     header.rules =
         read_rules(Members(line.at("rules"), R"("rules")", keys), own == nullptr ? schemas : Schemas{own});
     schema = header.rules.schema;

@@ -44,7 +44,7 @@ class Definition : boost::noncopyable {
   std::vector<std::unique_ptr<lua::LuaSandbox>> idle_;
 };
 
-// "book(seat=3, user="u1")".
+// "book(seat=3, user=u1)".
 std::string call_text(const Call& call);
 
 // Each is defined in the file of its name.
