@@ -30,6 +30,7 @@ struct FaultKind {
   bool felt_by_others = false;   // by the other users of a server that is not ours
   bool needs_own_server = false;
   bool takes_nodes = false;
+  bool needs_idempotence = false;           // sound code survives it only in a call that may come twice
   std::vector<redis::Topology> topologies;  // empty: all
   bool live_only = false;
   std::vector<std::string_view> ways;  // what a selector's `how` may name; the first is the default
@@ -39,6 +40,7 @@ struct FaultKind {
   // The client's traffic waits at the point until this returns.
   Task<void> (*inject)(Injection) = nullptr;
 
+  [[nodiscard]] bool needs_service() const { return sites == std::vector{Site::http}; }
   [[nodiscard]] bool applies_to(const Schema& schema) const {
     return schema.has_sections || sites != std::vector{Site::section};
   }

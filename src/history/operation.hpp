@@ -96,13 +96,14 @@ struct OpSpec {
   const char* result_name = "value";
   Hold hold = Hold::none;
 
-  bool success = false;                         // if it ends `ok`, the caller got what the workload is about
-  bool service = success;                       // if it ends `ok`, the code works at all
-  bool refusal_is_retry = false;                // the caller has to ask again
-  bool told_by_result = false;                  // in a witness, what it returned says more than its commands
-  bool declared_in_lua = false;                 // its calls bring their arguments, and witnesses show those
-  bool void_in_shims = false;                   // a shim does not look at what the adapter's function returns
-  double overstay_chance = 0;                   // in the work that follows it; 0: the usual
+  bool success = false;           // if it ends `ok`, the caller got what the workload is about
+  bool service = success;         // if it ends `ok`, the code works at all
+  bool refusal_is_retry = false;  // the caller has to ask again
+  bool idempotent = false;        // a copy of a call has no further effect, if it is told the `id`
+  bool told_by_result = false;    // in a witness, what it returned says more than its commands
+  bool declared_in_lua = false;   // its calls bring their arguments, and witnesses show those
+  bool void_in_shims = false;     // a shim does not look at what the adapter's function returns
+  double overstay_chance = 0;     // in the work that follows it; 0: the usual
   std::string (*label)(const Call&) = nullptr;  // in a picture; null: the name
   NoCopy no_copy;
 };

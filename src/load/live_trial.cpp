@@ -11,7 +11,6 @@
 #include "runtime/live/live_world.hpp"
 #include "scenario/scenario.hpp"
 #include "targets/lua/lua_recipe.hpp"
-#include "targets/process/adapter.hpp"
 #include "trial/recorder.hpp"
 #include "trial/run_trial.hpp"
 #include "trial/target.hpp"
@@ -32,7 +31,7 @@ class LiveTarget final : public Chooser {
       return;
     }
     world.begin_trial(*this, plan.settings.rules.time_scale());
-    adapter_.emplace(world, init_options_of(plan, plan.settings));
+    adapter_ = make_process_target(world, init_options_of(plan, plan.settings));
   }
 
   int choose(const Question& question) override {
@@ -53,7 +52,7 @@ class LiveTarget final : public Chooser {
     const auto foresee = [&](TrialContext& context, const Point& point) {
       if (sweep_) sweep_->reach(context, point);
     };
-    Target& target = adapter_ ? static_cast<Target&>(*adapter_) : recipe_.value();
+    Target& target = adapter_ ? *adapter_ : recipe_.value();
     auto injected = run_trial(world_, chooser(), plan_, target, observe, foresee, stretches_.get()).injected;
     if (const auto shortfall = paced_.shortfall(world_.now()))
       record({world_.now(), Process::harness, Doubt{*shortfall}});
@@ -85,7 +84,7 @@ class LiveTarget final : public Chooser {
   std::unique_ptr<Stretches> stretches_;
   PacedChooser paced_;
   std::optional<lua::LuaRecipe> recipe_;
-  std::optional<adapter::Adapter> adapter_;
+  std::unique_ptr<Target> adapter_;  // or service
   std::optional<Sweep> sweep_;
 };
 
@@ -133,8 +132,8 @@ RecipeTraits read_adapter_traits(const RunSpec& draft) {
   PacedChooser chooser(plan, *world);
   world->begin_trial(chooser, plan.settings.rules.time_scale());
   adapter::InitOptions options = init_options_of(plan, plan.settings);
-  options.clients = 0;
-  return adapter::Adapter(*world, std::move(options)).traits();
+  options.processes = 0;
+  return make_process_target(*world, std::move(options))->traits();
 }
 
 std::int64_t connections_per_node(const Plan& plan) {

@@ -57,9 +57,9 @@ std::optional<std::string_view> LinePipes::next_line() {
 
 std::unique_ptr<GuardedProcess> start_in_shell(const std::string& command,
                                                const std::filesystem::path& folder,
-                                               std::vector<std::string> environment, LinePipes& pipes) {
-  const Descriptor input = std::move(pipes.childs_input);
-  const Descriptor output = std::move(pipes.childs_output);
+                                               std::vector<std::string> environment, LinePipes* pipes) {
+  const Descriptor input = pipes == nullptr ? Descriptor() : std::move(pipes->childs_input);
+  const Descriptor output = pipes == nullptr ? Descriptor() : std::move(pipes->childs_output);
   try {
     return std::make_unique<GuardedProcess>(GuardedProcess::Order{.folder = GuardedProcess::choose_folder(),
                                                                   .command = {"/bin/sh", "-c", command},
@@ -68,7 +68,7 @@ std::unique_ptr<GuardedProcess> start_in_shell(const std::string& command,
                                                                   .input = input.number(),
                                                                   .output = output.number()});
   } catch (const std::system_error& error) {
-    throw EnvironmentError("cannot start a shell for an adapter: " + error.code().message());
+    throw EnvironmentError("cannot start a shell: " + error.code().message());
   }
 }
 

@@ -40,10 +40,11 @@ class LinePipes {
   bool closed_ = false;
 };
 
-// Starts an adapter's command on the pipes, and closes the child's ends of them.
+// Starts a user's command on the pipes, and closes the child's ends of them. Without pipes it has no input,
+// and its output goes to its log.
 std::unique_ptr<GuardedProcess> start_in_shell(const std::string& command,
                                                const std::filesystem::path& folder,
-                                               std::vector<std::string> environment, LinePipes& pipes);
+                                               std::vector<std::string> environment, LinePipes* pipes);
 
 std::uint64_t inode_of(const Descriptor& file);
 // For a descriptor that could not be had, with the cause in errno.

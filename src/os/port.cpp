@@ -1,8 +1,10 @@
 #include "os/port.hpp"
 
 #include <cstdint>
+#include <tuple>
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "base/errors.hpp"
@@ -14,13 +16,17 @@ constexpr int bus_offset = 10'000;
 constexpr int highest_port = 65'535;
 constexpr int most_attempts = 200;
 
+sockaddr_in on_loopback(int port) {
+  return {.sin_family = AF_INET,
+          .sin_port = htons(static_cast<std::uint16_t>(port)),
+          .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
 // No descriptor if the port is taken. Port 0 is any free one, whose number is then filled in.
 Descriptor reserve(int& port) {
   Descriptor holder(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!holder) throw EnvironmentError("cannot open a socket: " + error_text() + "; see `ulimit -n`");
-  sockaddr_in address{.sin_family = AF_INET,
-                      .sin_port = htons(static_cast<std::uint16_t>(port)),
-                      .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  sockaddr_in address = on_loopback(port);
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   if (bind(holder.number(), generic, size) != 0 || getsockname(holder.number(), generic, &size) != 0)
@@ -45,6 +51,16 @@ Port::Port(bool with_bus) {
     if (bus_) return;
   }
   throw EnvironmentError("cannot find a free TCP port on 127.0.0.1; is the loopback interface up?");
+}
+
+Descriptor Port::connect() const {
+  Descriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!client) throw no_more_connections(errno);
+  const int on = 1;
+  setsockopt(client.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  const sockaddr_in address = on_loopback(number_);
+  std::ignore = ::connect(client.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+  return client;
 }
 
 }  // namespace lockstep::inline os

@@ -44,7 +44,8 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
   std::vector<Regression> regressions;
   for (const auto& file : scenario.regressions()) {
     const search::Replay replay = search::read_replay(file);
-    Plan recorded = search::plan_of(replay, plan.adapter.value_or(RecipeSource{plan.recipe}), traits);
+    Plan recorded = search::plan_of(
+        replay, plan.adapter.value_or(RecipeSource{.name = plan.recipe, .verify = plan.verify}), traits);
     // What fails a run is for today's scenario to say, and today's recipe needs today's options.
     recorded.settings.options = plan.settings.options;
     recorded.settings.prefix = plan.settings.prefix;

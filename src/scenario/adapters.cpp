@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "redis/transport/url.hpp"
+#include "scenario/commands.hpp"
 #include "scenario/layout.hpp"
 #include "scenario/recipes.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t longest_command = 8000;
 constexpr int most_processes = 256;
 // A sweep ends the load itself.
 constexpr Duration longest_sweep = 1h;
@@ -60,10 +60,7 @@ bool asks_for_real_time(const Value& root) {
 RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder) {
   entry.allow_only({"adapter", "name", "options"});
   const Value& command = entry.needed("adapter");
-  if (command.text().find_first_not_of(" \t\n") == std::string::npos)
-    command.refuse("the adapter's command is empty");
-  if (command.text().size() > longest_command || command.text().find('\0') != std::string::npos)
-    command.refuse("the adapter's command must have at most {} bytes, none of them zero", longest_command);
+  check_command(command, "the adapter's command");
   const Value* name = entry.find("name");
   if (name != nullptr && name->text().empty()) name->refuse("the adapter's name is empty");
   const Value* options = entry.find("options");

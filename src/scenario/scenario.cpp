@@ -11,7 +11,9 @@
 #include "scenario/policy.hpp"
 #include "scenario/recipes.hpp"
 #include "scenario/selector.hpp"
+#include "scenario/servers_table.hpp"
 #include "scenario/value.hpp"
+#include "scenario/verify_table.hpp"
 #include "scenario/workload_key.hpp"
 #include "scenario/written.hpp"
 
@@ -157,6 +159,8 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   plan.scenario = scenario_name(file);
   plan.open = open_keys(root, parsed->written);
   parsed->recipes = read_recipes(root, folder);
+  read_servers(root, folder, parsed->recipes);
+  read_verify(root, folder, parsed->recipes);
   parsed->regressions = read_regressions(root, folder);
   if (const Value* gates = root.find("gates")) plan.thresholds = read_gates(*gates, workload);
   read_search_flags(root, overrides, parsed->written);
@@ -252,6 +256,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   Plan plan = written.plan;
   plan.recipe = recipe.name;
   plan.traits = traits;
+  plan.verify = recipe.verify;
   plan.expected = expected_of(parsed_->expectations, recipe, server);
   plan.trials = trial_count(written, !recipe.adapter.empty());
   plan.default_trials = !written.trials && !plan.time_budget;
@@ -259,7 +264,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   std::vector<std::string>& required = plan.policy.required;
   if (plan.expected) required.insert(required.end(), plan.expected->begin(), plan.expected->end());
   // Whatever `require` says, what the recipe's own invariant finds is never a pass.
-  if (traits.has(Op::verify)) required.emplace_back("verify");
+  if (traits.has(Op::verify) || recipe.verify) required.emplace_back("verify");
   required = in_report_order(required);
   if (plan.policy.refusals_tolerated_by_default && plan.expected && contains(*plan.expected, refusals_check))
     plan.policy.tolerate.erase(std::string(refusals_check));

@@ -85,7 +85,9 @@ std::optional<toml::table> parsed(const std::string& text) {
 
 std::string key_meant(const Value& table, std::string_view typed) {
   const std::string path = table.path + '.';
-  if (path.starts_with("options.") || path.starts_with("recipes.options.") || path == "expect.")
+  if (path.starts_with("options.") || path.starts_with("recipes.options.") || path == "expect." ||
+      contains_any(path, name_list(".env.", ".headers.", ".json.", ".form.", ".save.")) ||
+      path == "service." || path == "servers.")
     return std::string(typed);
   std::string key = plain_name(typed);
   if (path != "tolerate." || find_check(key) == nullptr) std::ranges::replace(key, '-', '_');

@@ -214,7 +214,8 @@ Option read_options(const Value& table) { return ToOption{table}(Value::Table{ta
 void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
-    if (!contains(top_level, member.key)) continue;
+    // `verify` is also a check's name.
+    if (!contains(top_level, member.key) || (table.key == "tolerate" && member.key == "verify")) continue;
     if (const Workload* workload = find_workload(table.key);
         member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
       member.refuse("{}; the top-level key \"rate\" paces the clients", workload->rate_advice);
@@ -239,7 +240,9 @@ std::vector<std::string> top_level_keys() {
           "warmup",         "gates",
           "compare",        "clients_per_process",
           "sweep",          "min_iterations",
-          "min_injections", "vary"};
+          "min_injections", "vary",
+          "service",        "servers",
+          "verify"};
 }
 
 std::vector<std::string> keys_of(const Workload& workload) {

@@ -35,8 +35,7 @@ TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser) {
                     plan_.policy, Recorder::Keeps::all);
   std::shared_ptr<Target> target = recipe_;
   if (plan_.adapter)
-    target = std::make_shared<adapter::Adapter>(*world_, init_options_of(plan_, plan.settings),
-                                                snapshots_->simulation());
+    target = make_process_target(*world_, init_options_of(plan_, plan.settings), snapshots_->simulation());
   // What the target spares is never asked, so that no chooser counts on the answer.
   FunctionChooser sparing(
       [&](const Question& question) { return target->spares(question) ? 0 : recording.choose(question); });

@@ -64,9 +64,10 @@ Usage usage_of_adapter(const Plan& plan, World& world) {
   Usage usage{.reads = plan.traits.reads, .reads_later_items = plan.traits.reads.contains("items")};
   if (!world.simulated()) return usage;
   const Settings settings = dry_run_settings(plan);
-  adapter::Adapter adapter(world, init_options_of(plan, settings),
-                           adapter::without_snapshots(init_options_of(plan, settings), plan.traits));
-  usage.lease = dry_run(plan, settings, world, adapter);
+  const auto target =
+      make_process_target(world, init_options_of(plan, settings),
+                          adapter::without_snapshots(init_options_of(plan, settings), plan.traits));
+  usage.lease = dry_run(plan, settings, world, *target);
   return usage;
 }
 
@@ -100,7 +101,7 @@ RunSpec fitted_for_sim(RunSpec spec) {
   Plan& plan = spec.plan;
   promise_orderly_end();
   fit_to_recipe(plan, spec.files, *sim::make_sim_world(spec.server_program, plan.settings.layout));
-  if (plan.adapter) spec.snapshots = make_snapshots(plan, spec.server_program);
+  if (plan.adapter && !plan.verify) spec.snapshots = make_snapshots(plan, spec.server_program);
   return spec;
 }
 

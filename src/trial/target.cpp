@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "runtime/sim/sim_world.hpp"
+#include "targets/process/adapter_protocol.hpp"
 #include "targets/process/snapshots.hpp"
 #include "trial/decisions.hpp"
 #include "workload/driver.hpp"
@@ -56,11 +57,19 @@ adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings)
           .options = settings.options,
           .prefix = settings.prefix,
           .timeout = settings.timeout,
-          .clients = settings.clients,
           .clients_per_process = settings.clients_per_process,
           .seed = plan.seed,
           .skewable = std::ranges::any_of(
-              plan.faults, [](const FaultSpec& spec) { return spec.kind->effects.skews_clock; })};
+              plan.faults, [](const FaultSpec& spec) { return spec.kind->effects.skews_clock; }),
+          .processes = (settings.clients + settings.clients_per_process - 1) / settings.clients_per_process,
+          .make_protocol = adapter::make_adapter_protocol,
+          .servers = source.servers,
+          .needs_scratch = plan.verify != nullptr};
+}
+
+std::unique_ptr<Target> make_process_target(World& world, adapter::InitOptions init_options,
+                                            std::optional<adapter::Simulation> simulation) {
+  return std::make_unique<adapter::Adapter>(world, std::move(init_options), std::move(simulation));
 }
 
 RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/process/init_options.hpp"
+#include "targets/process/process_target.hpp"
 #include "trial/run_spec.hpp"
 #include "workload/client.hpp"
 
@@ -11,6 +11,10 @@ std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::
 
 // What the plan's adapter is told. It refers to the settings.
 adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings);
+// An adapter or a service. Without a simulation it is in `live`, and this returns when its processes are
+// ready.
+std::unique_ptr<Target> make_process_target(World& world, adapter::InitOptions init_options,
+                                            std::optional<adapter::Simulation> simulation = std::nullopt);
 // Starts the adapter of a draft plan once, to learn what it declares. Throws InputError if it cannot run in
 // sim.
 RecipeTraits read_traits_in_sim(const Plan& draft, const std::string& server_program);

@@ -5,6 +5,7 @@
 
 #include <boost/core/noncopyable.hpp>
 
+#include "base/template.hpp"
 #include "runtime/core/trial_context.hpp"
 #include "workload/traits.hpp"
 
@@ -63,6 +64,9 @@ class Target : boost::noncopyable {
 
   [[nodiscard]] virtual const RecipeTraits& traits() const = 0;
   virtual std::unique_ptr<Client> make_client(TrialContext& context, const ClientOptions& client_options) = 0;
+
+  // For the commands of [verify]: its scratch folder as `dir` if it has one, and the ports of its servers.
+  [[nodiscard]] virtual Placeholders placeholders() const { return {}; }
 
   // Is shown each event of the trial.
   virtual void observe(const Event& /*event*/) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "check/suite.hpp"
 #include "faults/table.hpp"
@@ -8,11 +9,25 @@
 
 namespace lockstep::inline workload {
 
+// A scenario's tables of those names. Each is defined in the header of its own name.
+struct ServiceSpec;
+struct ServersSpec;
+struct VerifySpec;
+
 struct RecipeSource {
   std::string name;            // as the user wrote it
   std::filesystem::path file;  // of an adapter: the folder in which its command runs
-  std::string adapter;         // a shell command; empty for a Lua recipe
+  std::string adapter;         // a shell command, a service's too; empty for a Lua recipe
   Option options;              // laid over the scenario's
+  std::shared_ptr<const ServiceSpec> service;
+  std::shared_ptr<const ServersSpec> servers;
+  std::shared_ptr<const VerifySpec> verify;
+};
+
+// Where a replay finds the commands of [service] and [verify]. It does not hold them: they may have secrets.
+struct ScenarioFile {
+  std::filesystem::path path;
+  std::vector<std::string> sets;  // the arguments of --set that change those tables
 };
 
 // One recipe under one scenario on one kind of server.
@@ -37,9 +52,11 @@ struct Plan {
   std::optional<Duration> time_budget;
   bool default_trials = false;
   std::vector<Threshold> thresholds;
-  std::optional<int> exhaustive;  // every trial with at most this many unusual decisions
-  bool sweep = false;             // inject each fault at each point of a call
-  std::optional<RecipeSource> adapter;
+  std::optional<int> exhaustive;        // every trial with at most this many unusual decisions
+  bool sweep = false;                   // inject each fault at each point of a call
+  std::optional<RecipeSource> adapter;  // or service
+  std::shared_ptr<const VerifySpec> verify;
+  ScenarioFile scenario_file;
 
   [[nodiscard]] const Workload& workload() const { return *settings.workload; }
   [[nodiscard]] bool is_open(std::string_view key) const { return contains(open, key); }

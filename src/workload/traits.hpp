@@ -24,7 +24,8 @@ struct RecipeTraits {
   std::set<std::string, std::less<>> reads;  // of an adapter: the fields of a call whose values it follows
   std::vector<std::string> needs;            // commands without which a server is skipped
 
-  bool is_adapter = false;
+  bool is_adapter = false;  // or a service
+  bool is_service = false;
   bool closes = false;  // it can close its clients and take another init
   bool forks = false;   // in `sim`, its process can be a snapshot
   std::string runtime;  // in `sim`

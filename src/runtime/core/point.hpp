@@ -20,6 +20,8 @@ class Connection : boost::noncopyable {
 
   // The network drops the connection, and whatever is on its way.
   virtual void cut() = 0;
+  // Of an HTTP request: the network delivers it twice.
+  virtual void duplicate() {}
 };
 
 // A client as a fault sees it.
@@ -60,6 +62,13 @@ class Actor : boost::noncopyable {
   std::map<int, Gate> ways_;
 };
 
+// Commands that differ only in their keys' numbers, as in "SET idem:*". A service sends many in one call, and
+// the calls of its clients overlap, so a command's place in its call says little.
+struct CommandPattern {
+  int number = 0;  // from 1, in the order in which they first came; 0: none
+  std::string_view text;
+};
+
 // A moment at which a fault can be injected.
 struct Point {
   Site site{};
@@ -75,15 +84,20 @@ struct Point {
   int node = 0;
   bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing
   bool polls = false;     // its call has sent this command several times already
+  CommandPattern pattern;
 };
 
 inline Spot spot_of(const Point& point) {
   Spot spot{.site = point.site,
             .op = point.call == nullptr ? Op::setup : point.call->op,
             .declined = point.declined};
-  if (point.command != nullptr)
+  if (point.pattern.number != 0) {
+    spot.command = point.pattern.number;
+    spot.pattern = point.pattern.text;
+  } else if (point.command != nullptr) {
     spot.command =
         point.background ? Spot::background : std::min(1 + (point.label.point / 2), Spot::last_command);
+  }
   return spot;
 }
 

@@ -15,8 +15,11 @@ enum class Site : std::uint8_t {
   request,  // before a command is sent
   reply,    // after it ran, before its reply arrives
   section,  // while the client holds a lock or works on a task
+  http,     // before a request goes to a service
 };
-constexpr auto names_of(Site) { return name_list("birth", "between-calls", "request", "reply", "section"); }
+constexpr auto names_of(Site) {
+  return name_list("birth", "between-calls", "request", "reply", "section", "http");
+}
 
 // What is the same for the same place in the code under test.
 struct Spot {
@@ -28,6 +31,7 @@ struct Spot {
   Op op{};
   int command = 0;  // in its call, from 1, or `background`; 0: none
   bool declined = false;
+  std::string_view pattern;  // of a service's command, whose number then stands for this and not for a place
 
   // Any other may be one that only faults or a rare race lead to.
   [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }

@@ -25,6 +25,7 @@ struct Flight : Gate {
   bool fault_free = false;
   bool declined = false;
   bool polls = false;
+  CommandPattern pattern;
 };
 
 // Is shown all that passes through a proxy, and decides what waits.

@@ -64,7 +64,7 @@ ScheduledProcess::ScheduledProcess(const Launch& launch) : ScheduledProcess() {
   // JSON may begin with a space. A process that takes it without attaching has no scheduler.
   pipes.send(" ");
   guarded_ = start_in_shell(launch.command, launch.folder,
-                            environment_for(launch, listener.name(), inode_of(pipes.to_child)), pipes);
+                            environment_for(launch, listener.name(), inode_of(pipes.to_child)), &pipes);
   log_ = guarded_->open_log();
   await_attaching(listener);
   if (ending_) return;

@@ -2,12 +2,11 @@
 
 namespace lockstep::adapter {
 
-AdapterClient::AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
+AdapterClient::AdapterClient(std::shared_ptr<TargetProcess> process, TrialContext& context,
                              const ClientOptions& client_options, std::unique_ptr<Client> stand_in)
     : ProcessClient(client_options.process),
       process_(std::move(process)),
       context_(context),
-
       stand_in_(std::move(stand_in)) {
   process_->join(*this);
 }
@@ -36,7 +35,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .asked = result.started,
          .abandoned = dead ? Cause::crash : Cause::none};
   const std::int64_t commands_before = process_->commands;
-  if (!dead) process_->ask(*this);
+  if (!dead) protocol_of(*process_).ask(*this);
   while (job.abandoned == Cause::none && (!job.response || running.closed()))
     co_await context_.wait(job.response ? running.opened : changed);
   job.running = false;
@@ -51,7 +50,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
 
 void AdapterClient::conclude(Complete& result, bool sent_commands) {
   if (job.abandoned == Cause::stuck) {
-    process_->refuse_if_hung(job);
+    protocol_of(*process_).refuse_if_hung(job);
     // It could not be asked again while that call goes on.
     process_->kill();
   }
@@ -68,18 +67,7 @@ void AdapterClient::conclude(Complete& result, bool sent_commands) {
   }
   if (result.outcome == Outcome::info) process_->check_uncaught(result.detail, job.denial, result.cause);
   if (job.cancelled && result.outcome == Outcome::info) result.cause = Cause::cancel;
-  if (result.call.op == Op::setup) return;
-  ++process_->counts.answered;
-  process_->pool.has_answered = true;
-  // A library may have fetched ahead of time what it hands out.
-  const Op op = result.call.op;
-  if (result.outcome != Outcome::ok || !op->service || op->returns == OpSpec::Returns::subject) return;
-  ++process_->counts.served;
-  if (sent_commands) {
-    ++process_->counts.served_by_redis;
-  } else if (job.used_store) {
-    ++process_->counts.served_by_store;
-  }
+  process_->count_answer(result, sent_commands, job.used_store);
 }
 
 void AdapterClient::give_up() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/process/adapter_process.hpp"
+#include "targets/process/adapter_protocol.hpp"
 
 namespace lockstep::adapter {
 
@@ -8,7 +8,7 @@ namespace lockstep::adapter {
 class AdapterClient final : public ProcessClient {
  public:
   // `stand_in` makes the harness's calls that the adapter does not.
-  AdapterClient(std::shared_ptr<AdapterProcess> process, TrialContext& context,
+  AdapterClient(std::shared_ptr<TargetProcess> process, TrialContext& context,
                 const ClientOptions& client_options, std::unique_ptr<Client> stand_in);
 
   Task<> await_start() override { return process_->await_start(); }
@@ -18,7 +18,7 @@ class AdapterClient final : public ProcessClient {
   void forget() override {}
 
   void crash() override { process_->kill(); }
-  void cancel() override { process_->cancel(*this); }
+  void cancel() override { protocol_of(*process_).cancel(*this); }
   void suspend() override { process_->suspend(); }
   void resume() override { process_->resume(); }
   [[nodiscard]] bool reconnects() const override { return true; }
@@ -30,7 +30,7 @@ class AdapterClient final : public ProcessClient {
   Task<Complete> ask_adapter(Request request);
   void conclude(Complete& result, bool sent_commands);
 
-  std::shared_ptr<AdapterProcess> process_;
+  std::shared_ptr<TargetProcess> process_;
   TrialContext& context_;
 
   std::unique_ptr<Client> stand_in_;

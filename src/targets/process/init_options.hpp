@@ -2,11 +2,15 @@
 
 #include <filesystem>
 
-#include "workload/traits.hpp"
+#include "os/scratch_folder.hpp"
+#include "workload/plan.hpp"
 
 namespace lockstep::adapter {
 
-// How to run an adapter, and what to tell it.
+class Protocol;
+class TargetProcess;
+
+// How to run an adapter or a service, and what to tell it.
 struct InitOptions {
   std::string name;  // as error messages name it
   std::string command;
@@ -15,12 +19,23 @@ struct InitOptions {
   const Option& options;
   std::string prefix;
   Duration timeout{};
-  int clients = 1;
   int clients_per_process = 1;
   std::uint64_t seed = 0;
   bool skewable = false;  // its processes start with the library that sets their clocks
+  int processes = 1;      // that serve the clients
+  std::unique_ptr<Protocol> (*make_protocol)(TargetProcess&) = nullptr;
+  std::shared_ptr<const ServiceSpec> service;
+  std::shared_ptr<const ServersSpec> servers;
+  bool needs_scratch = false;
+  std::shared_ptr<ScratchFolder> scratch;
 
-  [[nodiscard]] int processes() const { return (clients + clients_per_process - 1) / clients_per_process; }
+  [[nodiscard]] std::string_view noun() const { return service ? "service" : "adapter"; }
+  // With a scratch folder of its own, if it needs one.
+  [[nodiscard]] InitOptions with_new_scratch() const {
+    InitOptions own = *this;
+    if (needs_scratch) own.scratch = std::make_shared<ScratchFolder>();
+    return own;
+  }
 };
 
 }  // namespace lockstep::adapter

@@ -9,6 +9,7 @@
 #include "os/interrupt.hpp"
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/world.hpp"
+#include "workload/service_spec.hpp"
 
 namespace lockstep::adapter {
 
@@ -22,21 +23,31 @@ Descriptor new_clock() {
   return word;
 }
 
-std::vector<std::string> environment_for(const Descriptor& clock) {
-  if (!clock) return {};
-  return {preloading("clock_skew.so"), fmt::format("LOCKSTEP_SKEW=/proc/{}/fd/{}", getpid(), clock.number())};
+std::unique_ptr<GuardedProcess> start(const InitOptions& init_options, ShellCommand command,
+                                      const Descriptor& clock, LinePipes& pipes) {
+  if (clock) {
+    command.environment.push_back(preloading("clock_skew.so"));
+    command.environment.push_back(fmt::format("LOCKSTEP_SKEW=/proc/{}/fd/{}", getpid(), clock.number()));
+  }
+  return start_in_shell(command.text, init_options.folder, std::move(command.environment),
+                        init_options.service ? nullptr : &pipes);
 }
 
 }  // namespace
 
-Child::Child(World& world, const InitOptions& init_options)
+Child::Child(World& world, const InitOptions& init_options, const Addresses& addresses)
     : clock_(init_options.skewable ? new_clock() : Descriptor()),
-      process(start_in_shell(init_options.command, init_options.folder, environment_for(clock_), pipes)) {
+      port(init_options.service ? std::optional<Port>(false) : std::nullopt),
+      process(start(init_options, command_of(init_options, addresses, port ? port->number() : 0), clock_,
+                    pipes)) {
   for (const int descriptor : {pipes.to_child.number(), pipes.from_child.number(), process->descriptor()})
     watches_.push_back(world.watch(descriptor, activity));
 }
 
-bool Child::obeys_clock() const { return clock_ && tree.obeys_clock(inode_of(pipes.from_child), clock_name); }
+bool Child::obeys_clock() const {
+  return clock_ &&
+         tree.obeys_clock(port ? inode_of(process->open_log()) : inode_of(pipes.from_child), clock_name);
+}
 
 void Child::set_clock(Duration offset) const {
   const std::int64_t word = offset.count();
@@ -65,16 +76,21 @@ constexpr int looking_share = 12;
 
 }  // namespace
 
-LiveProcess::LiveProcess(AdapterPool& its_pool)
-    : AdapterProcess(its_pool),
+LiveProcess::LiveProcess(ProcessPool& its_pool)
+    : TargetProcess(its_pool),
       proxy_(background_, *this),
-      child_(std::make_unique<Child>(background_.world, pool.init_options)),
+      child_(std::make_unique<Child>(background_.world, pool.init_options, addresses())),
       born_(background_.world.now()) {
-  child_->pipes.send(init_line(pool.init_options, {background_.world.deployment()->topology(),
-                                                   proxy_.node_urls(), proxy_.sentinel_urls()}));
+  protocol->open(addresses());
   background_.spawn(listen());
   background_.spawn(keep_watch());
 }
+
+Addresses LiveProcess::addresses() const {
+  return {background_.world.deployment()->topology(), proxy_.node_urls(), proxy_.sentinel_urls()};
+}
+
+Descriptor LiveProcess::connect() { return child_ ? child_->port.value().connect() : Descriptor(); }
 
 void LiveProcess::dismiss() const {
   if (child_) child_->process->dismiss();
@@ -112,7 +128,7 @@ Task<> LiveProcess::listen() {
       // this.
       co_await background_.sleep(0s);
       co_await background_.sleep(0s);
-      take_lines(child.pipes);
+      protocol->take_output(child.pipes);
     } else if (ending || background_.world.now() >= patience) {
       died(ending.value_or("closed its standard output"));
     } else if (ending = child.process->ending(0s); !ending) {
@@ -137,20 +153,17 @@ Task<> LiveProcess::keep_watch() {
       worked = busy;
       idle = {};
     }
-    if (idle >= std::max(longest_idle_start, init_options.timeout) ||
-        age >= std::max(longest_busy_start, init_options.timeout)) {
-      refuse(
-          fmt::format("hangs: it has not answered init after {}. Does it flush its output? If it needs "
-                      "longer, raise `timeout`",
-                      show_duration(age)));
-    }
+    const bool overdue = init_options.service ? age >= init_options.service->start_timeout
+                                              : idle >= std::max(longest_idle_start, init_options.timeout) ||
+                                                    age >= std::max(longest_busy_start, init_options.timeout);
+    if (overdue) refuse(protocol->unready(age));
     co_await background_.wait(started_, background_.world.now() + round_time);
   }
 
   for (Duration untrimmed{}; state() == State::ready;) {
     Duration pause = round_time;
     // Only checks of holds and of workers depend on how promptly a client runs.
-    if ((rules().schema->has_holds() || has_workers()) && background_.context != nullptr) {
+    if ((rules().schema->has_holds() || protocol->has_workers()) && background_.context != nullptr) {
       const Duration before = cpu_time();
       notice_starvation();
       pause = std::max(std::min(longest_delay(rules().time_scale()) / 2, pause),

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "os/line_pipes.hpp"
+#include "os/port.hpp"
 #include "os/process_tree.hpp"
 #include "runtime/core/world.hpp"
 #include "runtime/proxy/proxy.hpp"
-#include "targets/process/adapter_process.hpp"
 #include "targets/process/init_options.hpp"
+#include "targets/process/target_process.hpp"
 
 namespace lockstep::adapter {
 
-// An adapter's process in real time, with a clock that can be set. Nothing here blocks for long.
+// A process in real time, with a clock that can be set. Nothing here blocks for long.
 class Child {
  public:
-  Child(World& world, const InitOptions& init_options);
+  Child(World& world, const InitOptions& init_options, const Addresses& addresses);
 
   // Learns anew which processes belong to it.
   void survey() { tree = ProcessTree(process->pid()); }
@@ -25,6 +26,7 @@ class Child {
   Descriptor clock_;
 
  public:
+  std::optional<Port> port;  // of a service
   LinePipes pipes;
   std::unique_ptr<GuardedProcess> process;
   ProcessTree tree;
@@ -34,16 +36,18 @@ class Child {
   std::vector<std::unique_ptr<Watch>> watches_;
 };
 
-// An adapter's process in real time, with its proxy. Beside its lines, this watches for a start that hangs, a
+// A process in real time, with its proxy. Beside its output, this watches for a start that hangs, a
 // log that floods, and starvation.
-class LiveProcess final : public AdapterProcess {
+class LiveProcess final : public TargetProcess {
  public:
-  explicit LiveProcess(AdapterPool& its_pool);
+  explicit LiveProcess(ProcessPool& its_pool);
 
   void dismiss() const override;
 
  private:
-  void send(const std::string& line, ProcessClient* /*cause*/) override { child_->pipes.send(line); }
+  void give_input(std::function<void()> write, ProcessClient* /*cause*/) override { write(); }
+  LinePipes& pipes() override { return child_->pipes; }
+  Descriptor connect() override;
   [[nodiscard]] std::vector<std::string> end_of_log() const override;
   [[nodiscard]] bool listening() const override { return proxy_.listening(); }
   void opened(RecipeTraits& traits) override;
@@ -51,6 +55,7 @@ class LiveProcess final : public AdapterProcess {
   void terminate() override;
   void set_clock(Duration offset) override { child_->set_clock(offset); }
 
+  [[nodiscard]] Addresses addresses() const;
   Task<> listen();
   Task<> keep_watch();
   void notice_starvation();

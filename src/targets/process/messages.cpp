@@ -269,6 +269,9 @@ std::string init_line(const InitOptions& init_options, const Addresses& addresse
   message["workload"] = init_options.rules.schema->name;
   message["ttl_ms"] = whole_ms(init_options.rules.ttl);
   describe_operations(*init_options.rules.schema, message);
+  if (init_options.scratch) message["dir"] = init_options.scratch->path().string();
+  for (const auto& [name, port] : addresses.servers)
+    message["servers"][name] = fmt::format("127.0.0.1:{}", port);
   if (!addresses.sentinels.empty()) {
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "base/errors.hpp"
-#include "redis/managed/layout.hpp"
 #include "runtime/core/client_connection.hpp"
-#include "targets/process/init_options.hpp"
+#include "targets/process/launch.hpp"
 
 // The lines that pass between lockstep and an adapter.
 namespace lockstep::adapter {
@@ -15,12 +14,6 @@ class BadMessage : public InputError {
 };
 
 inline constexpr std::int64_t init_id = 1;
-
-struct Addresses {
-  redis::Topology topology{};
-  std::vector<std::string> nodes;
-  std::vector<std::string> sentinels;
-};
 
 std::string init_line(const InitOptions& init_options, const Addresses& addresses);
 std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules);

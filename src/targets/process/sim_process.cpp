@@ -28,8 +28,8 @@ bool needs_own_connection(const redis::Command& command) {
 
 }  // namespace
 
-SimProcess::SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t seed)
-    : AdapterProcess(its_pool),
+SimProcess::SimProcess(ProcessPool& its_pool, SimLaunch launch, std::uint64_t seed)
+    : TargetProcess(its_pool),
       process_(std::move(launch.process)),
       origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - launch.lag),
       seed_(seed),
@@ -51,7 +51,7 @@ Task<> SimProcess::start(SimLaunch launch) {
   }
   accept_connections(launch.init.value_or(InitRecord()));
   if (launch.init) become_ready();
-  if (!launch.init) send(init_line(pool.init_options, addresses_of(background_.world.fleet())), nullptr);
+  if (!launch.init) protocol->open(addresses_of(background_.world.fleet()));
   co_await drive();
 }
 
@@ -75,7 +75,7 @@ Task<> SimProcess::drive() {
     } else if (fed_ || !unsent_.empty()) {
       co_await take_step(false);
     } else if (state() == State::starting && world.now() >= start_limit) {
-      fail_to_start("hangs: it has not answered init. Does it flush its output?");
+      fail_to_start(protocol->unready(std::max(longest_start, pool.init_options.timeout)));
     } else {
       const bool unslowed = std::ranges::any_of(members, [&](const ProcessClient* member) {
         const ProcessClient::Job& job = member->job;
@@ -95,7 +95,7 @@ Task<> SimProcess::drive() {
 Task<> SimProcess::take_step(bool by_timer) {
   const Time now = background_.world.now();
   if (!fed_ && !by_timer) {
-    process_->pipes.send(unsent_.front().first);
+    unsent_.front().first();
     note_input(unsent_.front().second);
     unsent_.pop_front();
     slack_.note_request(now);
@@ -122,14 +122,14 @@ Task<> SimProcess::take_step(bool by_timer) {
     // A poll is slowed by its timer, and only a loop without one by its commands.
     if (by_timer && acted) member->job.pace.steps = 0;
   }
-  while (state() != State::gone && process_->pipes.pump()) take_lines(process_->pipes);
+  while (state() != State::gone && process_->pipes.pump()) protocol->take_output(process_->pipes);
   if (state() == State::gone) co_return;
   if (process_->ending() || process_->pipes.closed_by_child())
     died(process_->ending().value_or("closed its standard output"));
 }
 
-void SimProcess::send(const std::string& line, ProcessClient* cause) {
-  unsent_.emplace_back(line, cause);
+void SimProcess::give_input(std::function<void()> write, ProcessClient* cause) {
+  unsent_.emplace_back(std::move(write), cause);
   activity_.notify();
 }
 

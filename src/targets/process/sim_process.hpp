@@ -2,7 +2,7 @@
 
 #include "runtime/proxy/relay.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
-#include "targets/process/adapter_process.hpp"
+#include "targets/process/target_process.hpp"
 #include "targets/process/timer_slack.hpp"
 
 namespace lockstep::adapter {
@@ -28,19 +28,21 @@ struct SimLaunch {
   std::function<SimLaunch()> afresh;
 };
 
-// An adapter's process in virtual time. It gets a step for each input and for each of its timers, and what it
+// A process in virtual time. It gets a step for each input and for each of its timers, and what it
 // sends in that step is the doing of that input.
-class SimProcess final : public AdapterProcess {
+class SimProcess final : public TargetProcess {
  public:
   // `seed` is of its random numbers from now on.
-  SimProcess(AdapterPool& its_pool, SimLaunch launch, std::uint64_t seed);
+  SimProcess(ProcessPool& its_pool, SimLaunch launch, std::uint64_t seed);
 
   // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written
   // keys, has read what changes by itself, or awaits something.
   Task<std::optional<InitRecord>> record_of_init();
 
  private:
-  void send(const std::string& line, ProcessClient* cause) override;
+  void give_input(std::function<void()> write, ProcessClient* cause) override;
+  LinePipes& pipes() override { return process_->pipes; }
+  Descriptor connect() override { return Descriptor(); }
   [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
   [[nodiscard]] bool listening() const override { return relays_.listening(); }
   void opened(RecipeTraits& traits) override;
@@ -71,7 +73,7 @@ class SimProcess final : public AdapterProcess {
   bool fed_ = false;                 // it has input that it has had no step for
   ProcessClient* feeder_ = nullptr;  // whose that is, if it is one client's
   bool holds_replies_ = false;
-  std::deque<std::pair<std::string, ProcessClient*>> unsent_;
+  std::deque<std::pair<std::function<void()>, ProcessClient*>> unsent_;
 };
 
 }  // namespace lockstep::adapter

@@ -1,5 +1,6 @@
 #include "targets/process/snapshots.hpp"
 
+#include "targets/process/adapter_protocol.hpp"
 #include "targets/process/sim_process.hpp"
 
 namespace lockstep::adapter {
@@ -53,21 +54,22 @@ class StandaloneProcess {
   }
 
  private:
-  Task<> await_close(bool* closed) { *closed = co_await process_.close(); }
+  Task<> await_close(bool* closed) { *closed = co_await protocol_of(process_).close(); }
   Task<> await_record(std::optional<InitRecord>* record) {
     co_await background_->sleep(time_for_init);
     *record = co_await process_.record_of_init();
   }
 
   std::unique_ptr<proxy::BackgroundTasks> background_;
-  AdapterPool pool_;
+  ProcessPool pool_;
   SimProcess process_;
 };
 
 }  // namespace
 
-Snapshots::Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up)
-    : init_options_(std::move(init_options)),
+Snapshots::Snapshots(const InitOptions& init_options, RecipeTraits traits, MakeWorld make_world,
+                     WarmUp warm_up)
+    : init_options_(init_options.with_new_scratch()),
       traits_(std::move(traits)),
       make_world_(std::move(make_world)),
       warm_up_(std::move(warm_up)) {}
@@ -78,7 +80,10 @@ Snapshots::~Snapshots() {
 }
 
 Simulation Snapshots::simulation() {
-  return {traits_, [this](int identity) { return start(identity); }};
+  if (init_options_.scratch) init_options_.scratch->restore();
+  return {.traits = traits_,
+          .start = [this](int identity) { return start(identity); },
+          .scratch = init_options_.scratch};
 }
 
 SimLaunch Snapshots::start(int identity) {
@@ -96,7 +101,7 @@ const SimLaunch& Snapshots::snapshot(int identity) {
   while (!snapshots_.contains(identity)) {
     // While another thread takes this one, take one that every trial will need.
     int next = identity;
-    while (begun_.contains(next) && next < std::min(init_options_.processes(), most_snapshots - 1)) ++next;
+    while (begun_.contains(next) && next < std::min(init_options_.processes, most_snapshots - 1)) ++next;
     if (!begun_.insert(next).second) {
       taken_.wait(lock);
       continue;
@@ -142,7 +147,10 @@ bool Snapshots::warm_up(const SimLaunch& fresh) const {
   };
   try {
     {
-      Adapter adapter(*world, init_options_, {.traits = traits_, .start = the_one, .one_process = true});
+      Adapter adapter(
+          *world, init_options_,
+          Simulation{
+              .traits = traits_, .start = the_one, .one_process = true, .scratch = init_options_.scratch});
       warm_up_(*world, adapter);
     }
     const bool closed = StandaloneProcess(*world, init_options_, {fresh.process, InitRecord(), lag}).close();
@@ -155,13 +163,16 @@ bool Snapshots::warm_up(const SimLaunch& fresh) const {
   }
 }
 
-Simulation without_snapshots(const InitOptions& init_options, const RecipeTraits& traits) {
+Simulation without_snapshots(const InitOptions& options, const RecipeTraits& traits) {
+  const InitOptions init_options = options.with_new_scratch();
   return {.traits = traits,
           .start = [init_options](int identity) { return start_afresh(init_options, identity); },
-          .proven = false};
+          .proven = false,
+          .scratch = init_options.scratch};
 }
 
-RecipeTraits read_traits_in_sim(World& world, const InitOptions& init_options) {
+RecipeTraits read_traits_in_sim(World& world, const InitOptions& options) {
+  const InitOptions init_options = options.with_new_scratch();
   const SimLaunch process = start_afresh(init_options, 0);
   RecipeTraits traits = StandaloneProcess(world, init_options, process).traits();
   traits.runtime = process.process->runtime();

@@ -25,7 +25,7 @@ class Snapshots : boost::noncopyable {
   using WarmUp = std::function<void(World&, Target&)>;
 
   // What `init_options` refers to must outlive this.
-  Snapshots(InitOptions init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
+  Snapshots(const InitOptions& init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
   ~Snapshots();
 
   // For any number of trials, on any threads.

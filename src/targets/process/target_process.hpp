@@ -1,15 +1,12 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "os/line_pipes.hpp"
-#include "targets/process/store_requests.hpp"
 #include "targets/process/traffic.hpp"
 
 namespace lockstep::adapter {
 
-// What the processes of one adapter have in common.
-struct AdapterPool {
+// What the processes of one adapter or service have in common.
+struct ProcessPool {
   InitOptions init_options;
   proxy::BackgroundTasks& background;
   RecipeTraits traits;
@@ -25,22 +22,36 @@ struct AdapterPool {
   std::string last_death;
 };
 
-// One process of an adapter, from its start to its end: the protocol, its clients, and the faults on it.
-// What the process does wrong is thrown from a background task, as an InputError.
-class AdapterProcess : public Traffic {
+// What lockstep and a process say to each other: an adapter's lines, or HTTP.
+class Protocol : boost::noncopyable {
+ public:
+  virtual ~Protocol() = default;
+
+  // The process has begun to start. This leads to its `take_traits`, or to its `fail_to_start`.
+  virtual void open(const Addresses& addresses) = 0;
+  virtual void take_output(LinePipes& /*pipes*/) {}
+  // The process is gone.
+  virtual void end() = 0;
+  [[nodiscard]] virtual bool dies_with_process(const ProcessClient& /*member*/) const { return true; }
+  [[nodiscard]] virtual bool has_workers() const { return false; }
+
+  // For errors. The first completes "exited with status 1", and the second "it".
+  [[nodiscard]] virtual std::string early_end(bool never_ran) const = 0;
+  [[nodiscard]] virtual std::string unready(Duration after) const = 0;
+};
+
+// One process of an adapter or a service, from its start to its end: its clients, and the faults on it. What
+// the process does wrong is thrown from a background task, as an InputError.
+class TargetProcess : public Traffic {
  public:
   enum class State : std::uint8_t { starting, ready, gone };
 
-  explicit AdapterProcess(AdapterPool& its_pool);
+  explicit TargetProcess(ProcessPool& its_pool);
 
   // Returns when it is gone, or ready and free of earlier faults.
   Task<> await_start();
   void join(ProcessClient& member);
-  // The answer arrives in the member's job.
-  void ask(ProcessClient& member);
-  void cancel(ProcessClient& member);
-  // Between calls: has the adapter close its clients. False if it did not.
-  Task<bool> close();
+  void leave(ProcessClient& member);
 
   void suspend();
   void resume();
@@ -51,18 +62,33 @@ class AdapterProcess : public Traffic {
   bool retire();
   // Lets it end alongside the others, when the background tasks are gone.
   virtual void dismiss() const {}
-  // Throws if a call that never ended is the adapter's own fault, and not that of a library waiting on Redis.
-  void refuse_if_hung(const ProcessClient::Job& job);
 
-  // For an error that the library let through: throws if the server's confinement caused it. `denial` is the
-  // reply that came last, if it was one, since a library may put it in words of its own.
+  // For its protocol:
+
+  // Calls `write` when the process may have its next input, which is on behalf of `cause`, if of any client.
+  virtual void give_input(std::function<void()> write, ProcessClient* cause) = 0;
+  // Only an adapter is connected to these.
+  virtual LinePipes& pipes() = 0;
+  // To a service's port. No descriptor if it does not listen.
+  virtual Descriptor connect() = 0;
+  // Some connection of it awaits a reply or a message.
+  [[nodiscard]] virtual bool listening() const = 0;
+  // It takes calls from now on.
+  void take_traits(RecipeTraits declared);
+  void fail_to_start(const std::string& problem);
+  [[noreturn]] void refuse(const std::string& problem) override;
+  // Throws if the server's confinement caused the error.
+  void check_confinement(const std::string& error) const;
+  // The same for one that the library let through. `denial` is the reply that came last, if it was one, since
+  // a library may put it in words of its own.
   void check_uncaught(const std::string& error, const std::string& denial, Cause cause) const;
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const RecipeTraits& traits() const { return traits_; }
   // How it ended, if it did so by itself.
   [[nodiscard]] const std::string& ending() const { return ending_; }
-  [[noreturn]] void refuse(const std::string& problem) override;
+  // One of its connections has, at some time.
+  [[nodiscard]] bool has_broken() const { return broken_; }
 
   // Calls that it answered, those among them that were served, and those of these that came with a command.
   struct Counts {
@@ -71,16 +97,16 @@ class AdapterProcess : public Traffic {
     std::int64_t served_by_redis = 0;
     std::int64_t served_by_store = 0;  // with no command
   } counts;
+  void count_answer(const Complete& result, bool sent_commands, bool used_store);
   [[nodiscard]] bool bypasses() const;
-  AdapterPool& pool;
+
+  ProcessPool& pool;
+  const std::unique_ptr<Protocol> protocol;
+  bool called = false;
 
  protected:
-  // `cause` is the client on whose behalf it is sent, if any.
-  virtual void send(const std::string& line, ProcessClient* cause) = 0;
   [[nodiscard]] virtual std::vector<std::string> end_of_log() const = 0;
-  // Some connection of it awaits a reply or a message.
-  [[nodiscard]] virtual bool listening() const = 0;
-  // It has answered init. This completes its traits.
+  // It has become ready. This completes its traits.
   virtual void opened(RecipeTraits& traits) = 0;
   virtual void set_frozen(bool frozen) = 0;
   // Ends the process and cuts its connections.
@@ -88,45 +114,20 @@ class AdapterProcess : public Traffic {
   virtual void set_clock(Duration offset) = 0;
 
   [[nodiscard]] const Rules& rules() const { return pool.init_options.rules; }
-  [[nodiscard]] bool has_workers() const { return !workers_.empty(); }
-  void take_lines(LinePipes& pipes);
-  // It takes calls from now on.
   void become_ready();
   void died(const std::string& how);
-  void fail_to_start(const std::string& problem);
 
   Signal started_;
 
  private:
-  // A call on which the adapter may report notes.
-  struct Reporter {
-    ProcessClient* member = nullptr;
-    Key key{};
-    Time asked{};
-  };
-
-  void take(std::string_view line);
-  void take_opening(const Response& response, std::string_view line);
-  void take_notice(const Notice& notice);
-  void take_report(const Report& report);
-  [[nodiscard]] std::optional<Reporter> reporter_of(std::int64_t request) const;
-  void count_unasked_line();
-  void check_confinement(const std::string& error) const;
   void broke() override { broken_ = true; }
 
   State state_ = State::starting;
   RecipeTraits traits_;
-  StoreRequests store_requests_;
-  std::int64_t last_id_ = init_id;
-  std::unordered_map<std::int64_t, ProcessClient*> unanswered_;  // null for a `close`
-  std::unordered_map<std::int64_t, Reporter> workers_;           // by the requests that started them
-  std::optional<Outcome> closed_;
   std::optional<Duration> clock_offset_;
   int suspensions_ = 0;
-  bool broken_ = false;  // one of its connections, at some time
+  bool broken_ = false;
   std::string ending_;
-  Time flood_window_{};
-  std::int64_t unasked_lines_ = 0;
 };
 
 }  // namespace lockstep::adapter

@@ -1,0 +1,41 @@
+#include "scenario/commands.hpp"
+
+#include "base/text.hpp"
+
+namespace lockstep::scenario {
+
+Template read_template(const Value& text, const std::vector<std::string>& known) {
+  Template read(text.text());
+  for (const std::string& name : read.names()) {
+    if (contains(known, name)) continue;
+    const auto meant = nearest(name, known);
+    text.refuse("unknown placeholder {{{0}}} in {1}; {2}For the text itself, write {{{{{0}}}}}", name,
+                text.path,
+                meant           ? "did you mean {" + *meant + "}? "
+                : known.empty() ? "it has none. "
+                                : "it has {" + joined(known, "}, {") + "}. ");
+  }
+  return read;
+}
+
+void check_command(const Value& text, std::string_view what) {
+  constexpr std::size_t longest_command = 8000;
+  if (text.text().find_first_not_of(" \t\n") == std::string::npos) text.refuse("{} is empty", what);
+  if (text.text().size() > longest_command || text.text().find('\0') != std::string::npos)
+    text.refuse("{} must have at most {} bytes, none of them zero", what, longest_command);
+}
+
+Template read_command(const Value& text, std::string_view what, const std::vector<std::string>& known) {
+  check_command(text, what);
+  return read_template(text, known);
+}
+
+std::vector<std::string> port_placeholders(const Value& root) {
+  std::vector<std::string> names;
+  if (const Value* servers = root.find("servers")) {
+    for (const Value& server : servers->members()) names.push_back(server.key + "_port");
+  }
+  return names;
+}
+
+}  // namespace lockstep::scenario

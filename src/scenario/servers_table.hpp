@@ -1,0 +1,10 @@
+#pragma once
+
+#include "scenario/value.hpp"
+
+namespace lockstep::scenario {
+
+// Gives [servers], if the scenario has it, to the recipes that it applies to.
+void read_servers(const Value& root, const std::filesystem::path& folder, std::vector<RecipeSource>& recipes);
+
+}  // namespace lockstep::scenario

@@ -1,0 +1,133 @@
+#include "targets/process/process_target.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "targets/lua/lua_recipe.hpp"
+#include "targets/process/live_process.hpp"
+#include "targets/process/sim_process.hpp"
+#include "workload/workload.hpp"
+
+namespace lockstep::adapter {
+namespace {
+
+// In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
+constexpr int most_crashes = 3;
+
+bool is_harness_op(Op op) { return op->use == OpSpec::Use::harness; }
+
+// A recipe that has the harness's operations by default, and makes no other call.
+lua::RecipeFiles stand_in_for(const RecipeTraits& traits) {
+  std::string text = fmt::format("return {{ workload = '{}'", traits.workload->name());
+  for (const Op op : traits.workload->schema->ops) {
+    if (op->use == OpSpec::Use::required) text += fmt::format(", {} = function() end", op->name);
+  }
+  return {.name = traits.file, .text = text + " }"};
+}
+
+bool has_harness_ops(const RecipeTraits& traits) {
+  return std::ranges::any_of(traits.workload->schema->ops, is_harness_op);
+}
+
+}  // namespace
+
+void ProcessTarget::ProxyUse::add(const TargetProcess& process) {
+  sent = sent || process.commands > 0;
+  answered = answered || process.counts.answered > 0;
+  served = served || process.counts.served > 0;
+  served_by_redis = served_by_redis || process.counts.served_by_redis > 0;
+  one_bypassed = one_bypassed || process.bypasses();
+}
+
+ProcessTarget::ProcessTarget(World& world, InitOptions init_options, std::optional<Simulation> simulation)
+    : background_(std::make_unique<proxy::BackgroundTasks>(world)),
+      pool_{.init_options = simulation ? std::move(init_options) : init_options.with_new_scratch(),
+            .background = *background_},
+      simulation_(std::move(simulation)) {
+  if (!simulation_) return;
+  pool_.init_options.scratch = simulation_->scratch;
+  pool_.traits = simulation_->traits;
+  pool_.has_answered = simulation_->proven;
+}
+
+ProcessTarget::~ProcessTarget() {
+  end_background_tasks();
+  for (const auto& process : processes_) process->dismiss();
+}
+
+void ProcessTarget::enter(TrialContext& context) {
+  if (std::exchange(background_->context, &context) == nullptr && simulation_)
+    pool_.punctual = context.chooser.choose({{}, topics::punctual}) != 0;
+}
+
+std::shared_ptr<TargetProcess> ProcessTarget::new_process(std::uint64_t seed, SimLaunch launch) {
+  return processes_.emplace_back(std::make_shared<SimProcess>(pool_, std::move(launch), seed | 1U));
+}
+
+std::shared_ptr<TargetProcess> ProcessTarget::new_process(std::uint64_t seed) {
+  if (simulation_) return new_process(seed, simulation_->start(static_cast<int>(processes_.size())));
+  // Or a soak with crashes would gather them without end. The recovery phase has no KeepAlive for its
+  // probers.
+  if (background_->context != nullptr && !background_->context->recovering()) {
+    std::erase_if(processes_, [&](const auto& process) {
+      const bool spent = process->retire();
+      if (spent) retired_.add(*process);
+      return spent;
+    });
+  }
+  return processes_.emplace_back(std::make_shared<LiveProcess>(pool_));
+}
+
+std::unique_ptr<Client> ProcessTarget::make_stand_in(TrialContext& context,
+                                                     const ClientOptions& client_options) {
+  if (!has_harness_ops(traits())) return nullptr;
+  if (!stand_in_) stand_in_ = std::make_unique<lua::LuaRecipe>(stand_in_for(traits()));
+  return stand_in_->make_client(context, client_options);
+}
+
+bool ProcessTarget::needs_admin() const {
+  return has_harness_ops(traits()) &&
+         (traits().has(Op::setup) || std::ranges::any_of(traits().functions, is_harness_op));
+}
+
+Placeholders ProcessTarget::placeholders() const {
+  Placeholders values;
+  if (pool_.init_options.scratch) values["dir"] = pool_.init_options.scratch->path();
+  return values;
+}
+
+void ProcessTarget::observe(const Event& event) {
+  const auto* fault = event.as<FaultStart>();
+  if (fault == nullptr || fault->effects.skews_clock) return;
+  pool_.faults_began = true;
+  if (fault->effects.crashes_client && !is_share(fault->id)) ++crashes_;
+}
+
+bool ProcessTarget::spares(const Question& question) const {
+  if (question.fixed || !question.topic.name.starts_with("client-crash")) return false;
+  if (simulation_) return crashes_ >= most_crashes;
+  return pool_.starting > 0 || background_->world.now() < pool_.next_crash_at;
+}
+
+std::optional<Doubt> ProcessTarget::doubt() const {
+  ProxyUse all = retired_;
+  for (const auto& process : processes_) all.add(*process);
+  // In `sim` it can reach nothing else, and a short trial may be served from memory.
+  if ((!all.bypassed() || simulation_) && (all.sent || !all.answered)) return std::nullopt;
+  // Then the harness has looked at a server that the adapter may never have used.
+  const bool stood_in = std::ranges::any_of(traits().workload->schema->ops,
+                                            [&](Op op) { return is_harness_op(op) && !traits().has(op); });
+  return Doubt{
+      fmt::format("the {} answered calls without a command through the proxy, where alone faults can reach "
+                  "it; it must connect to {}",
+                  pool_.init_options.noun(), pool_.init_options.service ? "{redis}" : "the `nodes` of init"),
+      stood_in};
+}
+
+std::optional<std::string> ProcessTarget::note() const {
+  if (pool_.deaths == 0) return std::nullopt;
+  return fmt::format("the {} ended by itself {}; the last time, {}", pool_.init_options.noun(),
+                     counted(pool_.deaths, "time"), pool_.last_death);
+}
+
+}  // namespace lockstep::adapter
