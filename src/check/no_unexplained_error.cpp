@@ -15,6 +15,8 @@ namespace {
 
 // An error that quotes a key or an argument may differ every time.
 constexpr std::size_t most_errors = 32;
+constexpr Duration long_stall = std::chrono::milliseconds(100);
+constexpr Duration longest_call = std::chrono::seconds(2);
 
 class NoUnexplainedError final : public CheckBase {
  public:
@@ -33,8 +35,9 @@ class NoUnexplainedError final : public CheckBase {
         caught_ = {{command->call, event.process, command->sent}, event.time, command->reply};
     } else if (const auto* fault = event.as<FaultStart>()) {
       note_fault(*fault, event.process);
-    } else if (event.as<Stall>() != nullptr) {
+    } else if (const auto* stall = event.as<Stall>()) {
       stalled_ = true;
+      if (event.time - stall->since >= long_stall) last_long_stall_ = event.time;
     } else if (event.as<Crashed>() != nullptr) {
       asked_.erase(event.process);
     }
@@ -83,7 +86,9 @@ class NoUnexplainedError final : public CheckBase {
     const Time* asked = call.op->hold == OpSpec::Hold::closes || call.op->hold == OpSpec::Hold::extends
                             ? asked_.find(event.process)
                             : nullptr;
-    return stalled_ || (asked != nullptr && event.time - *asked > rules_.time_scale() * 7 / 8);
+    // A service's timeouts are far longer than the machine's usual stalls.
+    const bool stalled = rules_.of_service ? last_long_stall_ >= event.time - longest_call : stalled_;
+    return stalled || (asked != nullptr && event.time - *asked > rules_.time_scale() * 7 / 8);
   }
 
   // Empty if a fault explains it.
@@ -136,6 +141,7 @@ class NoUnexplainedError final : public CheckBase {
   bool scripts_lost_ = false;
   bool servers_hurt_ = false;
   bool stalled_ = false;
+  Time last_long_stall_ = -never;
   bool answered_ = false;
 };
 

@@ -34,6 +34,53 @@ struct Candidate {
   lua::RecipeFiles files;
 };
 
+// The service, or else an entry that has only the scenario's [verify], from the scenario as it is today.
+RecipeSource commands_of(const Replay& replay, const Flags& flags, bool of_service) {
+  const std::optional<std::string> named = flags.value("scenario");
+  if (!named && !replay.scenario_file) {
+    if (flags.has("set"))
+      throw InputError("--set changes [service] or [verify], and this replay has neither");
+    return {};
+  }
+  const std::filesystem::path file = named ? std::filesystem::path(*named) : replay.scenario_file->path;
+  if (!named && !scenario::is_file(file)) {
+    throw InputError(
+        printable(fmt::format("{}: its commands are in {}, which is no file here; replay it from where the "
+                              "run was started, or give --scenario FILE",
+                              replay.file, file.string())));
+  }
+  scenario::Overrides overrides{.mode = "sim"};
+  if (!of_service) overrides.adapters = {"true"};
+  if (!named) overrides.sets = replay.scenario_file->sets;
+  for (const std::string& set : flags.values("set")) {
+    if (!scenario::changes_commands(set))
+      throw InputError(printable("--set " + set + ": a replay can change only [service] and [verify]"));
+    overrides.sets.push_back(set);
+  }
+  for (const std::string& key : named ? std::vector<std::string>() : replay.unrecorded) {
+    if (std::ranges::none_of(overrides.sets,
+                             [&](const std::string& set) { return set.starts_with(key + "="); }))
+      throw InputError(printable(fmt::format(
+          "{}: the run had --set {}, whose value may be secret and was not recorded; give it again",
+          replay.file, key)));
+  }
+  std::vector<RecipeSource> sources = scenario::Scenario::load(file, overrides).recipes();
+  if (of_service) std::erase_if(sources, [](const RecipeSource& each) { return !each.service; });
+  if (of_service && replay.of_service && sources.size() > 1)
+    std::erase_if(sources, [&](const RecipeSource& each) { return each.name != replay.adapter->name; });
+  if (sources.empty())
+    throw InputError(printable(file.string() + " has no such service as the replay is of"));
+  if (of_service) {
+    print_line(
+        printable(fmt::format("This runs the service of {}{}, as its files are today.", file.string(),
+                              overrides.sets.empty()
+                                  ? ""
+                                  : ", with " + counted(std::ssize(overrides.sets), "change") + " by --set")),
+        report::Color::dim);
+  }
+  return sources.front();
+}
+
 Candidate recorded_in(const Replay& replay) {
   if (replay.adapter && !scenario::is_folder(replay.adapter->file)) {
     throw InputError(
@@ -113,8 +160,10 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server) 
 // How today's code goes otherwise than the recorded one, if that can still be run.
 void tell_difference(const Replay& replay, const Attempt& made, const std::string& server) {
   if (replay.adapter) return;
-  const auto difference = search::first_difference(attempt(replay, recorded_in(replay), server).result,
-                                                   "as recorded", made.result, "now");
+  Candidate recorded = recorded_in(replay);
+  recorded.source.verify = made.spec.plan.verify;
+  const auto difference =
+      search::first_difference(attempt(replay, recorded, server).result, "as recorded", made.result, "now");
   remark(difference
              ? "With this recipe, " + *difference
              : "Its scripts aside, this recipe sends the commands that were recorded, and gets the same "
@@ -124,7 +173,7 @@ void tell_difference(const Replay& replay, const Attempt& made, const std::strin
 void tell_of_adapter(const Replay& replay, const Plan& plan) {
   if (!replay.adapter) return;
   const std::string now = plan.adapter ? redis::without_credentials(plan.adapter->adapter) : plan.recipe;
-  if (now != replay.adapter->adapter) {
+  if (!replay.of_service && now != replay.adapter->adapter) {
     remark(printable(fmt::format("This was recorded with `{}`, and is replayed with `{}`.",
                                  replay.adapter->adapter, now)));
   }
@@ -135,14 +184,18 @@ void tell_of_adapter(const Replay& replay, const Plan& plan) {
 
 Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<Candidate>& other) {
   const std::string server = flags.value("server").value_or("redis-server");
-  if (!other) {
+  const bool of_service = replay.of_service && !other;
+  const RecipeSource commands = commands_of(replay, flags, of_service);
+  if (!other && !of_service) {
     print_line(replay.adapter
                    ? printable(fmt::format("This runs `{}` in the folder {}, as its files are today.",
                                            replay.adapter->adapter, replay.adapter->file.string()))
                    : "This runs the recipe and scripts that the file holds; --recipe tries today's.",
                report::Color::dim);
   }
-  const Attempt made = attempt(replay, other ? *other : recorded_in(replay), server);
+  Candidate candidate = other ? *other : of_service ? Candidate{commands} : recorded_in(replay);
+  candidate.source.verify = commands.verify;
+  const Attempt made = attempt(replay, candidate, server);
   if (made.spec.server.text() != replay.server) {
     remark(fmt::format("This was recorded on {}, and is replayed on {}.", replay.server,
                        made.spec.server.text()));
@@ -162,8 +215,8 @@ Exit perform_replay(const Flags& flags) {
   try {
     return replay_with(flags, replay, other);
   } catch (const scheduler::Unschedulable& why) {
-    throw InputError(
-        fmt::format("only sim can replay, and the adapter cannot run there, because it {}", why.what()));
+    throw InputError(fmt::format(
+        "only sim can replay, and the code under test cannot run there, because it {}", why.what()));
   }
 }
 
@@ -180,10 +233,12 @@ Subcommand replay_command() {
                     "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
                    {"The same decisions, against a fixed recipe",
                     "replay failure.json --recipe ./my-lock.lua"}},
-      .flags = {{"recipe", "RECIPE",
-                 "make the same decisions against this recipe: a built-in name or a file"},
-                {"adapter", "COMMAND", "make the same decisions against this adapter"},
-                {"server", "PROGRAM", "the server to start (default: redis-server)"}},
+      .flags =
+          {{"recipe", "RECIPE", "make the same decisions against this recipe: a built-in name or a file"},
+           {"adapter", "COMMAND", "make the same decisions against this adapter"},
+           {"scenario", "FILE", "take [service] and [verify] from this scenario, not from the recorded one"},
+           {"set", "KEY=VALUE", "change a key of [service] or [verify], as in service.env.FIXED=1", true},
+           {"server", "PROGRAM", "the server to start (default: redis-server)"}},
       .perform = perform_replay};
 }
 

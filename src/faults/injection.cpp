@@ -24,7 +24,11 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
 
 Duration Injection::length() const {
   if (spec.duration) return *spec.duration;
-  const Duration scale = context.rules.time_scale();
+  // The first variant outlasts a service's own lock too.
+  const bool affordable = context.world.simulated() || (spec.kind->effects.freezes_client &&
+                                                        context.own_lock <= longest_lock_outlasted_in_live);
+  const Duration scale =
+      std::max(context.rules.time_scale(), variant == 0 && affordable ? context.own_lock : Duration());
   const Duration margin = std::min<Duration>(std::chrono::milliseconds(3), scale / 8);
   const std::array<Duration, first_very_long + 2> by_variant = {
       scale + scale / 4,

@@ -27,6 +27,7 @@ bool selects_commands(const FaultSpec& spec) { return spec.command || (spec.key 
 bool matches(const FaultSpec& spec, const Point& point) {
   if (!contains(spec.kind->sites, point.site) || (spec.at && spec.at != point.site)) return false;
   if (spec.kind->foreground_only && point.background) return false;
+  if (spec.kind->needs_idempotence && !point.idempotent) return false;
   if (spec.client && spec.client != point.label.client) return false;
   if (!selects_commands(spec)) return true;
   // The nth match counts commands, not their two points.
@@ -43,6 +44,7 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   constexpr double selected = 0.15;
   constexpr double half = 0.5;
   if (point.site == Site::birth) return half;
+  if (point.site == Site::http) return midway;
   if (spec.kind->effects.spares_calls && point.call->op->overstay_chance > 0)
     return point.call->op->overstay_chance;
   // Or a library that waits would meet a fault in every call. The poll that wins is as good a point as any.

@@ -22,5 +22,7 @@ FaultKind busy_script();
 FaultKind out_of_memory();
 FaultKind failover();
 FaultKind reshard();
+FaultKind lost_response();
+FaultKind duplicate_request();
 
 }  // namespace lockstep::inline faults

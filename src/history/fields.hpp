@@ -23,11 +23,13 @@ concept Is = std::same_as<std::remove_const_t<Given>, Kind>;
 
 // The schema and its parameters are for the writer and the reader to add.
 void list(auto& visit, Is<Rules> auto& rules) {
-  auto& [schema, keys, ttl, verifies, simulated, lease, round_trip, grant_within, wait, parameters] = rules;
+  auto& [schema, keys, ttl, verifies, simulated, of_service, lease, round_trip, grant_within, wait,
+         parameters] = rules;
   visit.required("keys", keys);
   visit.required("ttl_ns", ttl);
   visit.optional("verifies", verifies);
   visit.optional("simulated", simulated);
+  visit.optional("of_service", of_service);
   visit.optional("lease_ns", lease);
   visit.optional("round_trip_ns", round_trip);
   visit.optional("grant_within_ns", grant_within);

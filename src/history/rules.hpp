@@ -45,10 +45,12 @@ struct Rules {
   const Schema* schema = nullptr;
   std::vector<std::string> keys;
   Duration ttl{};
-  bool verifies = false;    // the recipe has a `verify` function
-  bool simulated = false;   // nothing but a fault breaks a connection
-  Duration lease{};         // how long a grant lasts, if not for the TTL; otherwise 0
-  Duration round_trip{};    // to a distant server; otherwise 0
+  bool verifies = false;   // the recipe has a `verify` function
+  bool simulated = false;  // nothing but a fault breaks a connection
+  bool of_service =
+      false;              // its calls are HTTP requests, so it cannot use lockstep's database or side effect
+  Duration lease{};       // how long a grant lasts, if not for the TTL; otherwise 0
+  Duration round_trip{};  // to a distant server; otherwise 0
   Duration grant_within{};  // how soon a call that waits gets what has come free
   Duration wait{};          // how long a call may wait, unless it says itself; not in histories
   Parameters parameters;

@@ -75,6 +75,7 @@ class LiveTarget final : public Chooser {
     result.not_tested = plan_.not_tested;
     if (const auto missed = stretches_ ? stretches_->points_missed() : std::nullopt)
       result.not_tested.push_back(*missed);
+    if (adapter_) std::ranges::move(adapter_->not_tested(), std::back_inserter(result.not_tested));
     if (const auto note = adapter_ ? adapter_->note() : std::nullopt) result.notes.push_back(*note);
   }
 

@@ -50,6 +50,7 @@ std::vector<Regression> regressions_of(const Scenario& scenario, const Plan& pla
     recorded.settings.options = plan.settings.options;
     recorded.settings.prefix = plan.settings.prefix;
     recorded.policy = plan.policy;
+    recorded.scenario_file = plan.scenario_file;
     regressions.push_back(
         {file.lexically_normal(), replay.check, std::move(recorded), replay.trial, replay.decisions});
   }
@@ -69,7 +70,8 @@ Entry live_entry(const Scenario& scenario, const RecipeSource& source, RunSpec w
 Entry fallen_back(const Scenario& scenario, const RecipeSource& source, const std::string& server_program,
                   const std::string& why) {
   Entry entry = live_entry(scenario.in_real_time(), source, {.server_program = server_program});
-  entry.not_tested.push_back("virtual time: the adapter ran in live, because it " + why);
+  entry.not_tested.push_back(fmt::format("virtual time: the {} ran in live, because it {}",
+                                         source.service ? "service" : "adapter", why));
   entry.notices = {fmt::format("`{}` runs in live, because it {}", source.name, why)};
   std::ranges::copy(entry.scenario.notices(), std::back_inserter(entry.notices));
   return entry;
@@ -82,7 +84,7 @@ Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std:
   try {
     traits = read_traits_in_sim(draft, server_program);
   } catch (const scheduler::Unschedulable& why) {
-    if (!scenario.may_go_live()) throw refusal_of_sim(source.name, why.what());
+    if (!scenario.may_go_live()) throw refusal_of_sim(source, why.what());
     return fallen_back(scenario, source, server_program, why.what());
   } catch (const InputError& error) {
     if (!scenario.may_go_live()) throw;
@@ -130,9 +132,9 @@ std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunS
 
 }  // namespace
 
-InputError refusal_of_sim(const std::string& adapter, const std::string& why) {
-  return InputError(fmt::format(
-      "the adapter `{}` cannot run in sim, because it {}. It can run with --mode live", adapter, why));
+InputError refusal_of_sim(const RecipeSource& source, const std::string& why) {
+  return InputError(fmt::format("the {} `{}` cannot run in sim, because it {}. It can run with --mode live",
+                                source.service ? "service" : "adapter", source.name, why));
 }
 
 void inspect_server(RunSpec& spec, const RecipeTraits& traits) {

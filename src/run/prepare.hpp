@@ -5,7 +5,7 @@
 namespace lockstep::run {
 
 // The error for an adapter that cannot be scheduled, where there is no falling back. `why` completes "it".
-InputError refusal_of_sim(const std::string& adapter, const std::string& why);
+InputError refusal_of_sim(const RecipeSource& source, const std::string& why);
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
 void inspect_server(RunSpec& spec, const RecipeTraits& traits);

@@ -309,7 +309,7 @@ void run(const RunSpec& spec, const RunOptions& options, Output& output, report:
   } catch (const scheduler::Unschedulable& error) {
     why = error.what();
   }
-  if (!spec.fall_back) throw refusal_of_sim(spec.plan.recipe, why);
+  if (!spec.fall_back) throw refusal_of_sim(spec.plan.adapter.value(), why);
   RunSpec live = spec.fall_back(why);
   for (const std::string& notice : live.notices) options.on_notice(live.plan.scenario + ": " + notice);
   // A comparison has set these.

@@ -88,7 +88,11 @@ search::Replay replay_of(const TrialResult& result, const std::string& check, co
           .recipe = std::move(files),
           .adapter = spec.plan.adapter,
           .runtime = spec.plan.traits.runtime,
-          .decisions = result.decisions};
+          .decisions = result.decisions,
+          .of_service = spec.plan.traits.is_service,
+          .scenario_file = spec.plan.traits.is_service || spec.plan.verify
+                               ? std::optional(spec.plan.scenario_file)
+                               : std::nullopt};
 }
 
 std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,

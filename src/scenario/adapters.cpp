@@ -115,7 +115,7 @@ void read_process_keys(const Value& root, Plan& plan) {
 
 void fit_to_adapter(Plan& plan, const RecipeSource& adapter, const RecipeTraits& traits) {
   Settings& settings = plan.settings;
-  if (settings.clients > most_processes * settings.clients_per_process) {
+  if (!adapter.service && settings.clients > most_processes * settings.clients_per_process) {
     throw InputError(fmt::format(
         "{} clients would be over {} processes of an adapter; set clients_per_process to {} or more",
         settings.clients, most_processes, (settings.clients + most_processes - 1) / most_processes));

@@ -30,6 +30,13 @@ Template read_command(const Value& text, std::string_view what, const std::vecto
   return read_template(text, known);
 }
 
+Value as_text(Value value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value.data)) value.data = std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value.data)) value.data = fmt::format("{}", *real);
+  if (const auto* flag = std::get_if<bool>(&value.data)) value.data = fmt::format("{}", *flag);
+  return value;
+}
+
 std::vector<std::string> port_placeholders(const Value& root) {
   std::vector<std::string> names;
   if (const Value* servers = root.find("servers")) {

@@ -12,6 +12,9 @@ Template read_template(const Value& text, const std::vector<std::string>& known)
 Template read_command(const Value& text, std::string_view what, const std::vector<std::string>& known);
 void check_command(const Value& text, std::string_view what);
 
+// A number or a flag stands for its text, as in PORT = 80.
+Value as_text(Value value);
+
 // "db_port" for [servers.db].
 std::vector<std::string> port_placeholders(const Value& root);
 

@@ -71,6 +71,7 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   rules.schema = written.workload->schema;
   rules.ttl = written.ttl.value_or(defaults.ttl);
   rules.verifies = plan.traits.has(Op::verify);
+  rules.of_service = plan.traits.is_service;
   rules.simulated = settings.mode == Mode::sim;
   for (const ParameterSpec& spec : rules.schema->parameters) {
     if (!rules.parameters.has(spec))

@@ -87,6 +87,8 @@ std::optional<std::string> why_inapplicable(const FaultSpec& spec, const Written
   const FaultKind& kind = *spec.kind;
   const redis::Layout& layout = written.plan.settings.layout;
   const bool needs_live = kind.live_only && written.plan.settings.mode == Mode::sim;
+  if (kind.needs_service() && !written.may_have_service)
+    return fmt::format("{} hits HTTP requests, and the scenario has no [service]", kind.name);
   if (!kind.topologies.empty() && !contains(kind.topologies, layout.topology)) {
     std::vector<std::string> names;
     for (const Topology topology : kind.topologies) names.push_back(fmt::format("\"{}\"", name_of(topology)));

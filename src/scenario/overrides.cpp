@@ -106,6 +106,10 @@ void apply_overrides(Value& root, const Overrides& overrides) {
   root.put(recipes.front()).data = recipes;
 }
 
+bool changes_commands(const std::string& set) {
+  return contains(name_list("service", "verify"), plain_name(set.substr(0, set.find_first_of(".="))));
+}
+
 std::vector<std::string> flags_against_expect(const Overrides& overrides) {
   std::vector<std::string> flags;
   if (overrides.faults) flags.emplace_back("--faults");

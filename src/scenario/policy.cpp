@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "scenario/selector.hpp"
+#include "scenario/service_table.hpp"
 #include "scenario/written.hpp"
 #include "workloads/table.hpp"
 
@@ -20,13 +21,14 @@ std::string checked_name(const std::string& typed, const Value& place, const Wor
 }
 
 // Code that swallows an error refuses what a fault kept from it. Who names the check asks for more.
-void tolerate_refusals(Policy& policy, const Workload& workload) {
+void tolerate_refusals(Policy& policy, const Workload& workload, bool of_service) {
   const std::string check(refusals_check);
   if (!contains(policy.required, check) || contains(policy.named, check) || policy.tolerate.contains(check))
     return;
   policy.refusals_tolerated_by_default = true;
   for (const FaultKind& kind : all_faults()) {
-    if (kind.applies_to(*workload.schema)) policy.tolerate[check].emplace_back(kind.name);
+    if (kind.applies_to(*workload.schema) && (of_service || !kind.needs_service()))
+      policy.tolerate[check].emplace_back(kind.name);
   }
 }
 
@@ -104,7 +106,7 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
       policy.tolerate[check] = read_fault_names(entry, workload, folder);
     }
   }
-  tolerate_refusals(policy, workload);
+  tolerate_refusals(policy, workload, has_service(root));
   return policy;
 }
 

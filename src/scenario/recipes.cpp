@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "os/files.hpp"
 #include "scenario/library.hpp"
+#include "scenario/service_table.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -57,11 +58,12 @@ fs::path entry_identity(const RecipeSource& entry) {
 }
 
 RecipeSource read_entry(const Value& item, const fs::path& folder) {
+  if (service_in(item) != nullptr) return name_service(item, folder);
   if (item.is_table()) return read_adapter(item, folder);
   return {.name = recipe_meant(item.text(), item, folder), .file = recipe_file(item.text(), item, folder)};
 }
 
-std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder) {
+std::vector<RecipeSource> read_recipes(const Value& root, const Workload& workload, const fs::path& folder) {
   const Value* list = root.find("recipes");
   if (list == nullptr || list->items().empty()) {
     (list == nullptr ? root : *list)
@@ -79,6 +81,8 @@ std::vector<RecipeSource> read_recipes(const Value& root, const fs::path& folder
       item.refuse("the recipe \"{}\" is listed twice{}", entry.name,
                   item.is_table() ? "; give each adapter a `name` of its own" : "");
     }
+    if (const Value* table = service_in(item))
+      entry.service = read_service(*table, root, workload, entry.name);
     identities.push_back(entry_identity(entry));
     recipes.push_back(std::move(entry));
   }

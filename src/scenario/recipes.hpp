@@ -16,7 +16,8 @@ std::filesystem::path entry_identity(const RecipeSource& entry);
 RecipeSource read_entry(const Value& item, const std::filesystem::path& folder);
 
 // At least one, each existing and listed once.
-std::vector<RecipeSource> read_recipes(const Value& root, const std::filesystem::path& folder);
+std::vector<RecipeSource> read_recipes(const Value& root, const Workload& workload,
+                                       const std::filesystem::path& folder);
 
 // Adapters and sweeps, which both may need real time:
 

@@ -12,6 +12,7 @@
 #include "scenario/recipes.hpp"
 #include "scenario/selector.hpp"
 #include "scenario/servers_table.hpp"
+#include "scenario/service_table.hpp"
 #include "scenario/value.hpp"
 #include "scenario/verify_table.hpp"
 #include "scenario/workload_key.hpp"
@@ -119,8 +120,9 @@ void refuse_profiles(const Value& list) {
 }  // namespace
 
 struct Scenario::Parsed {
-  Parsed(const Value& root, const Workload& workload, const fs::path& folder)
+  Parsed(const Value& root, const Workload& workload, const fs::path& folder, bool may_have_service)
       : written(read_written(root, workload)), workload_key(root.needed("workload")) {
+    written.may_have_service = may_have_service;
     written.plan.policy = read_policy(root, *written.workload, folder);
     if (const Value* list = root.find("faults")) {
       written.plan.faults = read_faults(*list, {written.workload, client_count(written), &written}, folder);
@@ -144,6 +146,9 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   Value::List mentioned = root.items_of("recipes");
   const auto file_expect = root.take("expect");
   apply_overrides(root, overrides);
+  if (const Value* service = root.find("service"))
+    mentioned.emplace_back(root.child("recipes")).put(*service);
+  list_service(root);
   const Workload& workload = read_workload(root, folder);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
   if (reshape) {
@@ -154,11 +159,13 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   if (root.has_from_flag("recipes"))
     std::ranges::move(root.items_of("recipes"), std::back_inserter(mentioned));
 
-  auto parsed = std::make_shared<Parsed>(root, workload, folder);
+  auto parsed = std::make_shared<Parsed>(root, workload, folder, has_service(root));
   Plan& plan = parsed->written.plan;
   plan.scenario = scenario_name(file);
+  plan.scenario_file = {file};
+  std::ranges::copy_if(overrides.sets, std::back_inserter(plan.scenario_file.sets), changes_commands);
   plan.open = open_keys(root, parsed->written);
-  parsed->recipes = read_recipes(root, folder);
+  parsed->recipes = read_recipes(root, workload, folder);
   read_servers(root, folder, parsed->recipes);
   read_verify(root, folder, parsed->recipes);
   parsed->regressions = read_regressions(root, folder);
@@ -204,7 +211,7 @@ Scenario Scenario::from_resolved_json(const std::string& json, const std::string
     workload = all_workloads().at(root.needed("workload").choice("workload", workload_names()));
   if (today != nullptr && today->name() == workload->name()) workload = today;
 
-  auto parsed = std::make_shared<Parsed>(root, *workload, fs::path());
+  auto parsed = std::make_shared<Parsed>(root, *workload, fs::path(), true);
   Plan& plan = parsed->written.plan;
   plan.scenario = printable(told.needed("scenario").text());
   parsed->recipes = {{.name = recipes.front().text()}};
@@ -269,6 +276,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   if (plan.policy.refusals_tolerated_by_default && plan.expected && contains(*plan.expected, refusals_check))
     plan.policy.tolerate.erase(std::string(refusals_check));
   fill_in_settings(written, plan, draft);
+  fit_to_service(plan, recipe);
   if (!recipe.adapter.empty()) fit_to_adapter(plan, recipe, traits);
   return plan;
 }

@@ -80,6 +80,9 @@ class Scenario {
   std::function<Scenario()> in_real_time_;
 };
 
+// Whether that argument of --set is for [service] or [verify].
+bool changes_commands(const std::string& set);
+
 // The plan in the keys of a scenario file, every default spelled out, as one line of JSON.
 std::string resolved_json(const Plan& plan);
 

@@ -214,8 +214,9 @@ Option read_options(const Value& table) { return ToOption{table}(Value::Table{ta
 void refuse_top_level_keys(const Value& table) {
   const auto top_level = top_level_keys();
   for (const Value& member : table.members()) {
-    // `verify` is also a check's name.
-    if (!contains(top_level, member.key) || (table.key == "tolerate" && member.key == "verify")) continue;
+    // These are tables of their own, and also the names of a check and of a recipe.
+    if (!contains(top_level, member.key) || contains(name_list("verify", "service", "servers"), member.key))
+      continue;
     if (const Workload* workload = find_workload(table.key);
         member.key == "rate" && workload != nullptr && !workload->rate_advice.empty())
       member.refuse("{}; the top-level key \"rate\" paces the clients", workload->rate_advice);

@@ -23,6 +23,7 @@ struct Written {
   const Workload* workload = nullptr;
   Plan plan;  // what the plans of all its recipes share; `fill_in_settings` adds the defaults
   bool nodes_given = false;
+  bool may_have_service = false;
   std::optional<std::int64_t> trials, clients, calls;
   std::optional<Duration> timeout;
   std::vector<std::string> also_varied;  // keys that trials draw although the file sets them

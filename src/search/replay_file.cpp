@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "os/files.hpp"
 #include "redis/transport/url.hpp"
 #include "report/json_values.hpp"
@@ -79,6 +80,21 @@ Json json_of(const RecipeSource& adapter, const std::string& runtime) {
           {"runtime", runtime}};
 }
 
+Json json_of(const ScenarioFile& scenario) {
+  static constexpr auto secret_words =
+      name_list("auth", "cookie", "credential", "key", "pass", "secret", "token");
+  std::error_code ignored;
+  Json json = {{"file", bytes_to_json(std::filesystem::relative(scenario.path, ignored))},
+               {"sets", Json::array()},
+               {"unrecorded", Json::array()}};
+  for (const std::string& set : scenario.sets) {
+    const bool secret = contains_any(plain_name(set), secret_words) || redis::without_credentials(set) != set;
+    json[secret ? "unrecorded" : "sets"].push_back(
+        bytes_to_json(secret ? set.substr(0, set.find('=')) : set));
+  }
+  return json;
+}
+
 Replay replay_from(const Json& json, const std::string& file) {
   Replay replay{.file = file,
                 .check = json.at("check"),
@@ -92,7 +108,17 @@ Replay replay_from(const Json& json, const std::string& file) {
     throw InputError(
         fmt::format("{}: this lockstep has no check \"{}\"; use a newer one", file, replay.check));
   }
-  if (json.contains("adapter")) {
+  if (json.contains("commands")) {
+    const Json& commands = json.at("commands");
+    replay.scenario_file = {bytes_from_json(commands.at("file"))};
+    for (const Json& set : commands.at("sets")) replay.scenario_file->sets.push_back(bytes_from_json(set));
+    for (const Json& key : commands.at("unrecorded")) replay.unrecorded.push_back(bytes_from_json(key));
+  }
+  if (json.contains("service")) {
+    replay.of_service = true;
+    replay.adapter = {.name = json.at("service").at("name")};
+    replay.runtime = printable(json.at("service").at("runtime").get<std::string>());
+  } else if (json.contains("adapter")) {
     const Json& adapter = json.at("adapter");
     replay.adapter = {.file = bytes_from_json(adapter.at("folder")),
                       .adapter = bytes_from_json(adapter.at("command"))};
@@ -120,17 +146,19 @@ void write_replay(const std::filesystem::path& file, const Replay& replay) {
                          {"kind", kind},
                          {"value", value}});
   }
-  Json json = {{"kind", "lockstep-replay"},
-               {"format", replay_format},
-               {"check", replay.check},
-               {"summary", printable(replay.summary, true)},
-               {"tolerated", replay.tolerated},
-               {"server", printable(replay.server)},
-               {"trial", replay.trial},
-               {"scenario", Json::parse(replay.scenario_json)},
-               {replay.adapter ? "adapter" : "recipe",
-                replay.adapter ? json_of(*replay.adapter, replay.runtime) : json_of(replay.recipe)},
-               {"decisions", decisions}};
+  Json json = {{"kind", "lockstep-replay"},     {"format", replay_format},
+               {"check", replay.check},         {"summary", printable(replay.summary, true)},
+               {"tolerated", replay.tolerated}, {"server", printable(replay.server)},
+               {"trial", replay.trial},         {"scenario", Json::parse(replay.scenario_json)}};
+  if (replay.of_service) {
+    json["service"] = {{"name", replay.adapter.value().name}, {"runtime", replay.runtime}};
+  } else if (replay.adapter) {
+    json["adapter"] = json_of(*replay.adapter, replay.runtime);
+  } else {
+    json["recipe"] = json_of(replay.recipe);
+  }
+  if (replay.scenario_file) json["commands"] = json_of(*replay.scenario_file);
+  json["decisions"] = decisions;
   json["checksum"] = report::checksum_of(json);
   write_file(file, json.dump(1) + "\n");
 }

@@ -23,6 +23,10 @@ struct Replay {
   std::optional<RecipeSource> adapter;  // in place of the recipe
   std::string runtime;                  // of the adapter
   Decisions decisions;
+  // With [service] or [verify]:
+  bool of_service = false;  // `adapter` has only its name
+  std::optional<ScenarioFile> scenario_file;
+  std::vector<std::string> unrecorded;  // the keys of --set whose values may be secret
 };
 
 // Whole or not at all.

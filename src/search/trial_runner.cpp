@@ -15,7 +15,7 @@ TrialRunner::TrialRunner(const RunSpec& spec)
       scenario_json_(scenario::resolved_json(plan_)),
       world_(sim::make_sim_world(spec.server_program, plan_.settings.layout)) {
   if (plan_.adapter) {
-    snapshots_ = spec.snapshots ? spec.snapshots : make_snapshots(plan_, spec.server_program);
+    snapshots_ = (spec.snapshots ? spec.snapshots : make_snapshots(plan_, spec.server_program))->borrow();
   } else {
     recipe_ = std::make_shared<lua::LuaRecipe>(spec.files, &spec.plan.workload());
   }

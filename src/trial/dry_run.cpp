@@ -62,7 +62,9 @@ std::optional<Duration> dry_run(const Plan& plan, const Settings& settings, Worl
 
 Usage usage_of_adapter(const Plan& plan, World& world) {
   Usage usage{.reads = plan.traits.reads, .reads_later_items = plan.traits.reads.contains("items")};
-  if (!world.simulated()) return usage;
+  // The run is for its leases, and a service takes long to start.
+  if (!world.simulated() || (plan.traits.is_service && !plan.settings.rules.schema->has_sections))
+    return usage;
   const Settings settings = dry_run_settings(plan);
   const auto target =
       make_process_target(world, init_options_of(plan, settings),
@@ -101,7 +103,7 @@ RunSpec fitted_for_sim(RunSpec spec) {
   Plan& plan = spec.plan;
   promise_orderly_end();
   fit_to_recipe(plan, spec.files, *sim::make_sim_world(spec.server_program, plan.settings.layout));
-  if (plan.adapter && !plan.verify) spec.snapshots = make_snapshots(plan, spec.server_program);
+  if (plan.adapter) spec.snapshots = make_snapshots(plan, spec.server_program);
   return spec;
 }
 

@@ -7,7 +7,8 @@
 
 namespace lockstep::adapter {
 class Snapshots;
-}
+class SnapshotPool;
+}  // namespace lockstep::adapter
 
 namespace lockstep::inline trial {
 
@@ -32,7 +33,7 @@ struct RunSpec {
   std::vector<std::string> notices;       // shown before the run
 
   // Of an adapter in `sim`:
-  std::shared_ptr<adapter::Snapshots> snapshots;  // if null, each runner takes its own
+  std::shared_ptr<adapter::SnapshotPool> snapshots;  // if null, each runner takes its own
   // The same in `live`, for that reason. Empty if the user has insisted on `sim`.
   std::function<RunSpec(const std::string& why)> fall_back;
 };

@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 #include "runtime/sim/sim_world.hpp"
+#include "targets/http/http_protocol.hpp"
+#include "targets/http/service.hpp"
 #include "targets/process/adapter_protocol.hpp"
 #include "targets/process/snapshots.hpp"
 #include "trial/decisions.hpp"
@@ -40,12 +42,14 @@ void warm_up(Settings settings, World& world, Target& target) {
 
 }  // namespace
 
-std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program) {
+std::shared_ptr<adapter::SnapshotPool> make_snapshots(const Plan& plan, const std::string& server_program) {
   const auto settings = std::make_shared<const Settings>(plan.settings);
-  return std::make_shared<adapter::Snapshots>(
-      init_options_of(plan, *settings), plan.traits,
-      [settings, server_program] { return begun_world(*settings, server_program); },
-      [settings](World& world, Target& target) { warm_up(*settings, world, target); });
+  return std::make_shared<adapter::SnapshotPool>(
+      [options = init_options_of(plan, *settings), traits = plan.traits, settings, server_program] {
+        return std::make_shared<adapter::Snapshots>(
+            options, traits, [settings, server_program] { return begun_world(*settings, server_program); },
+            [settings](World& world, Target& target) { warm_up(*settings, world, target); });
+      });
 }
 
 adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings) {
@@ -61,14 +65,20 @@ adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings)
           .seed = plan.seed,
           .skewable = std::ranges::any_of(
               plan.faults, [](const FaultSpec& spec) { return spec.kind->effects.skews_clock; }),
-          .processes = (settings.clients + settings.clients_per_process - 1) / settings.clients_per_process,
-          .make_protocol = adapter::make_adapter_protocol,
+          .layout = settings.layout,
+          .processes = source.service ? source.service->instances
+                                      : (settings.clients + settings.clients_per_process - 1) /
+                                            settings.clients_per_process,
+          .make_protocol = source.service ? service::make_http_protocol : adapter::make_adapter_protocol,
+          .service = source.service,
           .servers = source.servers,
-          .needs_scratch = plan.verify != nullptr};
+          .needs_scratch = source.service || plan.verify};
 }
 
 std::unique_ptr<Target> make_process_target(World& world, adapter::InitOptions init_options,
                                             std::optional<adapter::Simulation> simulation) {
+  if (init_options.service)
+    return std::make_unique<service::Service>(world, std::move(init_options), std::move(simulation));
   return std::make_unique<adapter::Adapter>(world, std::move(init_options), std::move(simulation));
 }
 

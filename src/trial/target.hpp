@@ -7,7 +7,7 @@
 namespace lockstep::inline trial {
 
 // For the targets of one plan to share.
-std::shared_ptr<adapter::Snapshots> make_snapshots(const Plan& plan, const std::string& server_program);
+std::shared_ptr<adapter::SnapshotPool> make_snapshots(const Plan& plan, const std::string& server_program);
 
 // What the plan's adapter is told. It refers to the settings.
 adapter::InitOptions init_options_of(const Plan& plan, const Settings& settings);

@@ -75,6 +75,8 @@ class Target : boost::noncopyable {
   // After the trial: why it proves nothing, and what else the report should say.
   [[nodiscard]] virtual std::optional<Doubt> doubt() const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<std::string> note() const { return std::nullopt; }
+  // In `live`: what only the trial has shown to be left untested.
+  [[nodiscard]] virtual std::vector<std::string> not_tested() const { return {}; }
 };
 
 }  // namespace lockstep::inline workload

@@ -124,8 +124,8 @@ Duration ClientPool::lease() const {
 Duration ClientPool::settle() const {
   const Rules& rules = settings.rules;
   // A recipe may promise less than the TTL that it sets.
-  const Duration life =
-      std::max({rules.time_scale(), longest_lease_, rules.lease > Duration::zero() ? rules.ttl : Duration()});
+  const Duration life = std::max({rules.time_scale(), longest_lease_, context.own_lock,
+                                  rules.lease > Duration::zero() ? rules.ttl : Duration()});
   const Duration tick = rules.schema->clock_tick == nullptr ? Duration() : rules[*rules.schema->clock_tick];
   return settings.settle.value_or(2 * (life + tick) + (fastest_clock_ - slowest_clock_));
 }

@@ -27,6 +27,22 @@ struct RequestTemplate {
   std::set<std::string> placeholders;  // of all the above
 };
 
+// What a placeholder makes of an argument, by the ending of its name: {user} is "user7", and {user_n} is 7.
+enum class ArgumentForm : std::uint8_t { text, number, uuid };
+constexpr auto names_of(ArgumentForm) { return name_list("", "_n", "_uuid"); }
+
+// Null if the placeholder is for none of the operation's arguments.
+inline std::pair<const Argument*, ArgumentForm> find_argument(Op op, std::string_view placeholder) {
+  for (const ArgumentForm form : {ArgumentForm::text, ArgumentForm::number, ArgumentForm::uuid}) {
+    if (!placeholder.ends_with(name_of(form))) continue;
+    const std::string_view name = placeholder.substr(0, placeholder.size() - name_of(form).size());
+    for (const Argument& argument : op->arguments) {
+      if (argument.adapter_name == name) return {&argument, form};
+    }
+  }
+  return {};
+}
+
 // The way to a value in a JSON reply. Empty for the whole.
 using JsonPath = std::vector<std::string>;
 

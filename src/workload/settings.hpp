@@ -71,7 +71,6 @@ struct Settings {
   std::optional<Duration> hold;    // the work between calls; absent: drawn per iteration
   Duration timeout{};              // per command
   std::optional<Duration> settle;  // absent: two time scales, plus the clocks' resolution and spread
-  Duration own_lock{};             // how long a service's own locks last, where a dry run has seen some
   int keys_per_call = 1;
   std::string prefix;  // for keys of the recipe's own
   Option options;

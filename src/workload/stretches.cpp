@@ -17,6 +17,8 @@ constexpr int length_mixed_in_a_long_run = 100;
 
 std::string spot_text(const Spot& spot) {
   if (spot.command == 0) return fmt::format("at \"{}\"", name_of(spot.site));
+  if (!spot.pattern.empty())
+    return fmt::format("at the {} of {} in {}", name_of(spot.site), spot.pattern, name_of(spot.op));
   const std::string command =
       spot.command == Spot::background ? "a background command" : fmt::format("command {}", spot.command);
   return fmt::format("at the {} of {} of {}", name_of(spot.site), command, name_of(spot.op));

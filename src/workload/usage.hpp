@@ -13,7 +13,6 @@ struct Usage {
   bool reads_later_items = false;            // it looks beyond the first of `items`
   bool drops_quantity = false;    // it hands the first item's quantity to a script that does not use it
   std::optional<Duration> lease;  // the `lease_ms` of a grant that did not wait
-  Duration own_lock{};            // of a service: the longest TTL of a key that it deleted again
 };
 
 // Whether its trials may draw other settings.

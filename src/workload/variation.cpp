@@ -101,7 +101,8 @@ void VariedSettings::leave_untested(std::string_view what, std::string_view fiel
     for (const Argument& argument : plan.settings.rules.schema->ops.front()->arguments) {
       if (argument.name == field) field = argument.adapter_name;
     }
-    why = fmt::format("the adapter's `reads` has no `{}`", field);
+    why = plan.traits.is_service ? fmt::format("no request has {{{}}}", field == "key" ? "n" : field)
+                                 : fmt::format("the adapter's `reads` has no `{}`", field);
   }
   plan.not_tested.push_back(fmt::format("{}: {}", what, why));
 }

@@ -84,8 +84,6 @@ struct Workload {
   std::string_view default_functions;
   // If its driver replaces the supply in `live`: what to do when that takes long.
   std::string_view restock_advice;
-  // Checks of what the code does to lockstep's own database and side effect, which a service cannot use.
-  std::vector<std::string> checks_of_store;
   std::string_view rate_advice;  // for a scenario that has `rate` in its table
   UnderLoad under_load;
 

@@ -85,6 +85,8 @@ struct Point {
   bool declined = false;  // at a reply: it is nil, 0 or an error, as when a command changed nothing
   bool polls = false;     // its call has sent this command several times already
   CommandPattern pattern;
+
+  bool idempotent = false;  // before an HTTP request: the service promises that it is
 };
 
 inline Spot spot_of(const Point& point) {

@@ -12,6 +12,9 @@
 
 namespace lockstep::inline runtime {
 
+// In real time, a pause that outlasted a longer lock at every point would take many minutes.
+inline constexpr Duration longest_lock_outlasted_in_live = std::chrono::seconds(2);
+
 // The state of one trial. It owns the trial's coroutines and actors.
 class TrialContext : boost::noncopyable {
  public:
@@ -64,6 +67,7 @@ class TrialContext : boost::noncopyable {
   int faults_running = 0;
   int fixed_faults_running = 0;  // apart from those: the ones whose selector has an `nth` or a `chance`
   Duration longest_fault{};
+  Duration own_lock{};  // how long the locks last that a service takes for itself, as far as it has shown
   std::int64_t skipped_steps = 0;  // about how many more its polls would have taken at full speed
   bool full_speed = false;         // `sim` slows no call or task for its many steps
   bool overdue = false;            // the calls in flight look as if they will never end

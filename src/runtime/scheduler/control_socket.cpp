@@ -20,6 +20,14 @@ constexpr std::size_t most_attachments = 4;
 struct Packet : boost::noncopyable {
   explicit Packet(const SchedulerMessage& content) : message(content) {}
 
+  void attach(std::span<const int> attachments) {
+    const cmsghdr rights{
+        .cmsg_len = CMSG_LEN(attachments.size_bytes()), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(room.data(), &rights, sizeof rights);
+    std::ranges::copy(std::as_bytes(attachments), reinterpret_cast<std::byte*>(&room.at(CMSG_LEN(0))));
+    header.msg_controllen = attachments.empty() ? 0 : CMSG_SPACE(attachments.size_bytes());
+  }
+
   SchedulerMessage message;
   iovec body{&message, sizeof message};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(most_attachments * sizeof(int))> room{};
@@ -42,12 +50,15 @@ ControlSocket ControlSocket::paired_with(Descriptor& far_end) {
 
 void ControlSocket::send(const SchedulerMessage& message, std::span<const int> attachments) const {
   Packet packet(message);
-  const cmsghdr rights{
-      .cmsg_len = CMSG_LEN(attachments.size_bytes()), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(packet.room.data(), &rights, sizeof rights);
-  std::ranges::copy(std::as_bytes(attachments), reinterpret_cast<std::byte*>(&packet.room.at(CMSG_LEN(0))));
-  packet.header.msg_controllen = attachments.empty() ? 0 : CMSG_SPACE(attachments.size_bytes());
+  packet.attach(attachments);
   uninterrupted([&] { return sendmsg(socket_.number(), &packet.header, MSG_NOSIGNAL); });
+}
+
+bool send_descriptor(const Descriptor& socket, const Descriptor& attachment) {
+  Packet packet({});
+  packet.body.iov_len = 1;
+  packet.attach(std::array{attachment.number()});
+  return sendmsg(socket.number(), &packet.header, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 std::optional<ControlSocket::Received> ControlSocket::receive() const {

@@ -35,6 +35,9 @@ class ControlSocket {
   Descriptor socket_;
 };
 
+// With one byte, over a stream. False if that is closed or full.
+bool send_descriptor(const Descriptor& socket, const Descriptor& attachment);
+
 // Where a process that is being started attaches.
 class ControlListener {
  public:

@@ -8,6 +8,7 @@
 //   IDENTITY  from 0. It seeds the first random numbers, and gives the pid and the monotonic clock's origin
 //   START     the time until the first RUN
 // It sends ATTACHED before it first reads that pipe, and runs on until IDLE. It exits when the socket closes.
+// A service reads no pipe, and attaches when it first binds its port or connects to a node.
 #pragma once
 
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers): C includes this too
@@ -15,12 +16,16 @@
 #define SCHEDULER_VARIABLE "LOCKSTEP_SCHEDULER"
 // The run's seed, for a runtime that seeds its own generators as it starts.
 #define SCHEDULER_SEED_VARIABLE "LOCKSTEP_SCHEDULER_SEED"
+// Set for a service: the folder in which it may keep files.
+#define SCHEDULER_SERVICE_VARIABLE "LOCKSTEP_SCHEDULER_SERVICE"
 
 enum {
   SCHEDULER_VERSION = 1,
   // Node N, from 0, is at this port plus N of 127.0.0.1, where no real server is to be expected.
   SCHEDULER_FIRST_PORT = 1,
   SCHEDULER_MOST_NODES = 15,
+  // In a node's place: a service's own port. Its listening socket has the serial number 0.
+  SCHEDULER_SERVICE = SCHEDULER_MOST_NODES,
 };
 
 enum SchedulerMessageKind {

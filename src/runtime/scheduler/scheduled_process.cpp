@@ -4,9 +4,12 @@
 #include <csignal>
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "base/text.hpp"
 #include "os/cpu.hpp"
@@ -29,12 +32,19 @@ std::vector<std::string> environment_for(const ScheduledProcess::Launch& launch,
                                          std::uint64_t input) {
   // Forks would share the JVM's file of counters, and Netty names its channels by the machine's MAC address.
   const char* own_options = std::getenv("JAVA_TOOL_OPTIONS");
-  return {preloading("scheduler.so"),
-          fmt::format(SCHEDULER_VARIABLE "={} {:020} {} {}", socket, input, launch.identity,
-                      launch.start.count()),
-          fmt::format(SCHEDULER_SEED_VARIABLE "={}", launch.seed),
-          fmt::format("JAVA_TOOL_OPTIONS=-XX:+PerfDisableSharedMem -Dio.netty.machineId=02:00:00:00:00:01 {}",
-                      own_options == nullptr ? "" : own_options)};
+  std::vector<std::string> variables = {
+      preloading("scheduler.so"),
+      fmt::format(SCHEDULER_VARIABLE "={} {:020} {} {}", socket, input, launch.identity,
+                  launch.start.count()),
+      fmt::format(SCHEDULER_SEED_VARIABLE "={}", launch.seed),
+      fmt::format("JAVA_TOOL_OPTIONS=-XX:+PerfDisableSharedMem -Dio.netty.machineId=02:00:00:00:00:01 {}",
+                  own_options == nullptr ? "" : own_options)};
+  if (!launch.service_folder.empty())
+    variables.push_back(SCHEDULER_SERVICE_VARIABLE "=" +
+                        std::filesystem::weakly_canonical(launch.service_folder).string());
+  // Ours come last, and so prevail.
+  variables.insert(variables.begin(), launch.environment.begin(), launch.environment.end());
+  return variables;
 }
 
 Duration processor_time(int pid) {
@@ -61,19 +71,21 @@ void move_beside_this_thread(int pid) {
 // Delegating makes the destructor run if the body throws.
 ScheduledProcess::ScheduledProcess(const Launch& launch) : ScheduledProcess() {
   const ControlListener listener;
+  const bool service = !launch.service_folder.empty();
   // JSON may begin with a space. A process that takes it without attaching has no scheduler.
   pipes.send(" ");
   guarded_ = start_in_shell(launch.command, launch.folder,
-                            environment_for(launch, listener.name(), inode_of(pipes.to_child)), &pipes);
+                            environment_for(launch, listener.name(), inode_of(pipes.to_child)),
+                            service ? nullptr : &pipes);
   log_ = guarded_->open_log();
-  await_attaching(listener);
+  await_attaching(listener, service);
   if (ending_) return;
   await_idle(true);
-  if (!ending_ && !has_open(pid_, inode_of(pipes.from_child)))
+  if (!ending_ && !service && !has_open(pid_, inode_of(pipes.from_child)))
     throw Unschedulable("reads its input in one process and answers from another");
 }
 
-void ScheduledProcess::await_attaching(const ControlListener& listener) {
+void ScheduledProcess::await_attaching(const ControlListener& listener, bool service) {
   Duration worked{};
   for (Duration idle{}; !ending_; idle += nap) {
     stop_if_interrupted();
@@ -93,7 +105,9 @@ void ScheduledProcess::await_attaching(const ControlListener& listener) {
       idle = {};
     }
     if (idle > longest_block || worked > 3 * longest_starting_step)
-      throw Unschedulable("does not read its input");
+      throw Unschedulable(
+          service ? "does not come to listen under lockstep's scheduler, as Go and static programs never do"
+                  : "does not read its input");
   }
 }
 
@@ -126,6 +140,20 @@ void ScheduledProcess::kill() {
   if (std::exchange(in_step_, false) && pid_ > 0) ::kill(pid_, SIGKILL);
   control_.hang_up();
   if (guarded_) guarded_->dismiss();
+}
+
+void ScheduledProcess::await_end() const {
+  pollfd ended{.fd = handle_.number(), .events = POLLIN};
+  if (handle_)
+    uninterrupted([&] { return poll(&ended, 1, static_cast<int>(whole_ms(longest_starting_step))); });
+}
+
+Descriptor ScheduledProcess::connect() const {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw no_more_connections(errno);
+  Descriptor own(ends[0]);
+  const Descriptor theirs(ends[1]);
+  return send_descriptor(listener_, theirs) ? std::move(own) : Descriptor();
 }
 
 void ScheduledProcess::run(const Step& step) {
@@ -168,9 +196,14 @@ bool ScheduledProcess::take(ControlSocket::Received received) {
       can_fork_ = message.value == 1;
       runtime_ = text;
       if (!guarded_) move_beside_this_thread(pid_ = static_cast<int>(message.time));
+      handle_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
       return true;
     case SCHEDULER_CONNECTED:
-      opened_.push_back({message.number, message.value, std::move(received.attachment)});
+      if (message.number != SCHEDULER_SERVICE) {
+        opened_.push_back({message.number, message.value, std::move(received.attachment)});
+      } else if (message.value == 0) {
+        listener_ = std::move(received.attachment);
+      }
       return true;
     case SCHEDULER_UNSUPPORTED:
       throw Unschedulable(text);

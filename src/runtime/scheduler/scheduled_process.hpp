@@ -30,6 +30,8 @@ class ScheduledProcess : boost::noncopyable {
     int identity = 0;  // no two processes of a trial have the same
     WallTime start{};
     std::uint64_t seed = 0;  // of its first random numbers, with the identity
+    std::vector<std::string> environment;
+    std::filesystem::path service_folder;  // where a service may keep files; empty for an adapter
   };
   struct Step {
     WallTime now{};
@@ -61,18 +63,24 @@ class ScheduledProcess : boost::noncopyable {
   // As in "node v20.20.2".
   [[nodiscard]] std::string runtime() const;
   void kill();
+  // Once it is killed: returns when it has let go of its files and their locks.
+  void await_end() const;
+  // To a service. No descriptor if it does not listen.
+  [[nodiscard]] Descriptor connect() const;
 
   LinePipes pipes;
 
  private:
   ScheduledProcess() = default;
-  void await_attaching(const ControlListener& listener);
+  void await_attaching(const ControlListener& listener, bool service);
   void await_idle(bool starting);
   bool take(ControlSocket::Received received);
 
   std::unique_ptr<GuardedProcess> guarded_;  // null for a fork, which its snapshot's reaper covers
   ControlSocket control_;
   Descriptor log_;
+  Descriptor listener_;  // the far end of a service's
+  Descriptor handle_;    // a pidfd
   int pid_ = 0;
   bool can_fork_ = false;
   bool in_step_ = true;

@@ -22,7 +22,8 @@ struct InitOptions {
   int clients_per_process = 1;
   std::uint64_t seed = 0;
   bool skewable = false;  // its processes start with the library that sets their clocks
-  int processes = 1;      // that serve the clients
+  redis::Layout layout;
+  int processes = 1;  // that serve the clients
   std::unique_ptr<Protocol> (*make_protocol)(TargetProcess&) = nullptr;
   std::shared_ptr<const ServiceSpec> service;
   std::shared_ptr<const ServersSpec> servers;

@@ -25,8 +25,9 @@ class ProcessClient : public Client {
 
     std::shared_ptr<const Call> call;
     std::weak_ptr<PendingCall> pending;
-    std::string subject;  // as the adapter is told it
-    Label label;          // of its next command
+    std::string subject;             // as the adapter is told it
+    std::vector<std::string> words;  // of a request to a service: the other values in it
+    Label label;                     // of its next command
     bool fault_free = false;
     bool running = false;
     bool cancelled = false;
@@ -46,6 +47,14 @@ class ProcessClient : public Client {
     std::string token_text;
     Time asked{};
   };
+
+  // Its process is gone.
+  virtual void lose_process(TrialContext& context) {
+    dead = true;
+    context.record(process, Crashed{});
+    if (job.abandoned == Cause::none) job.abandoned = Cause::crash;
+    changed.notify();
+  }
 
   Job job;
   Hold hold;

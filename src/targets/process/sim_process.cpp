@@ -13,13 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration longest_start = 60s;
 
-Addresses addresses_of(const Fleet& fleet) {
-  Addresses addresses{fleet.topology};
-  for (int node = 0; node < fleet.size(); ++node)
-    addresses.nodes.push_back(fmt::format("redis://127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
-  return addresses;
-}
-
 // Its effect would stay behind on the harness's own connection.
 bool needs_own_connection(const redis::Command& command) {
   const std::string name = redis::command_name(command);
@@ -28,10 +21,18 @@ bool needs_own_connection(const redis::Command& command) {
 
 }  // namespace
 
+Addresses addresses_in_sim(redis::Layout layout) {
+  Addresses addresses{layout.topology};
+  for (int node = 0; node < layout.nodes; ++node)
+    addresses.nodes.push_back(fmt::format("redis://127.0.0.1:{}", SCHEDULER_FIRST_PORT + node));
+  return addresses;
+}
+
 SimProcess::SimProcess(ProcessPool& its_pool, SimLaunch launch, std::uint64_t seed)
     : TargetProcess(its_pool),
       process_(std::move(launch.process)),
       origin_(std::chrono::milliseconds(background_.world.epoch_ms()) - launch.lag),
+      lagging_(launch.lag != Duration()),
       seed_(seed),
       slack_(rules().time_scale()) {
   const Fleet& fleet = background_.world.fleet();
@@ -51,7 +52,7 @@ Task<> SimProcess::start(SimLaunch launch) {
   }
   accept_connections(launch.init.value_or(InitRecord()));
   if (launch.init) become_ready();
-  if (!launch.init) protocol->open(addresses_of(background_.world.fleet()));
+  if (!launch.init) protocol->open(addresses_in_sim(pool.init_options.layout));
   co_await drive();
 }
 
@@ -124,7 +125,7 @@ Task<> SimProcess::take_step(bool by_timer) {
   }
   while (state() != State::gone && process_->pipes.pump()) protocol->take_output(process_->pipes);
   if (state() == State::gone) co_return;
-  if (process_->ending() || process_->pipes.closed_by_child())
+  if (process_->ending() || (process_->pipes.closed_by_child() && !pool.init_options.service))
     died(process_->ending().value_or("closed its standard output"));
 }
 
@@ -197,8 +198,16 @@ Task<std::optional<InitRecord>> SimProcess::record_of_init() {
 
 void SimProcess::opened(RecipeTraits& traits) { traits.forks = process_->can_fork(); }
 
+// What it has locked in the scratch folder must come free at a moment that repeats.
+void SimProcess::dismiss() const {
+  if (!pool.init_options.scratch || lagging_) return;
+  process_->kill();
+  process_->await_end();
+}
+
 void SimProcess::terminate() {
   relays_.cut();
+  dismiss();
   process_->kill();
   activity_.notify();
 }

@@ -7,6 +7,8 @@
 
 namespace lockstep::adapter {
 
+Addresses addresses_in_sim(redis::Layout layout);
+
 // What a process has done in its init, which each fork of it must find done.
 struct InitRecord {
   struct Lookup {
@@ -38,11 +40,12 @@ class SimProcess final : public TargetProcess {
   // Outside a trial, once it is ready. Nothing if no fork could go on from here: if it has written
   // keys, has read what changes by itself, or awaits something.
   Task<std::optional<InitRecord>> record_of_init();
+  void dismiss() const override;
 
  private:
   void give_input(std::function<void()> write, ProcessClient* cause) override;
   LinePipes& pipes() override { return process_->pipes; }
-  Descriptor connect() override { return Descriptor(); }
+  Descriptor connect() override { return process_->connect(); }
   [[nodiscard]] std::vector<std::string> end_of_log() const override { return process_->end_of_log(); }
   [[nodiscard]] bool listening() const override { return relays_.listening(); }
   void opened(RecipeTraits& traits) override;
@@ -63,6 +66,7 @@ class SimProcess final : public TargetProcess {
 
   std::shared_ptr<scheduler::ScheduledProcess> process_;
   scheduler::WallTime origin_;  // on its clock, the world's time 0
+  bool lagging_;                // so it is to become a snapshot
   std::uint64_t seed_;
   Duration skew_{};
   proxy::AddressBook addresses_;

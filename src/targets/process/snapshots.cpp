@@ -11,6 +11,8 @@ using scheduler::ScheduledProcess;
 
 // A trial that needs more starts them afresh, since each snapshot keeps its memory.
 constexpr int most_snapshots = 24;
+// Each trial begins by writing it anew.
+constexpr std::uintmax_t largest_scratch = std::uintmax_t{64} << 20U;
 // How long before every trial a snapshot gets its init. It then stands still until it is forked.
 constexpr Duration time_for_init = 5s;
 
@@ -21,9 +23,14 @@ Duration time_for_warm_up(const InitOptions& init_options) {
 
 SimLaunch start_afresh(const InitOptions& init_options, int identity) {
   const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(init_options) - 1h;
+  ShellCommand command = command_of(init_options, addresses_in_sim(init_options.layout),
+                                    SCHEDULER_FIRST_PORT + SCHEDULER_SERVICE);
   // Programs seed their generators with the time.
-  return {std::make_shared<ScheduledProcess>(ScheduledProcess::Launch{
-      init_options.command, init_options.folder, identity, start + identity * 1001ms, init_options.seed})};
+  ScheduledProcess::Launch launch{command.text,      init_options.folder,
+                                  identity,          start + identity * 1001ms,
+                                  init_options.seed, std::move(command.environment)};
+  if (init_options.service) launch.service_folder = init_options.scratch->path();
+  return {std::make_shared<ScheduledProcess>(launch)};
 }
 
 // One process outside any trial.
@@ -72,7 +79,17 @@ Snapshots::Snapshots(const InitOptions& init_options, RecipeTraits traits, MakeW
     : init_options_(init_options.with_new_scratch()),
       traits_(std::move(traits)),
       make_world_(std::move(make_world)),
-      warm_up_(std::move(warm_up)) {}
+      warm_up_(std::move(warm_up)),
+      most_(init_options.needs_scratch
+                ? std::min(init_options.processes + (init_options.service ? 0 : 2), most_snapshots)
+                : most_snapshots) {
+  if (!init_options_.scratch || !traits_.forks) return;
+  // All at once, since what a process does to the folder as it starts must be there in every trial.
+  for (int identity = 0; identity < most_; ++identity) snapshot(identity);
+  if (init_options_.scratch->size() > largest_scratch)
+    throw scheduler::Unschedulable("has over 64 MiB in {dir} when it has started");
+  init_options_.scratch->save();
+}
 
 Snapshots::~Snapshots() {
   // So that they end alongside each other.
@@ -87,7 +104,7 @@ Simulation Snapshots::simulation() {
 }
 
 SimLaunch Snapshots::start(int identity) {
-  if (!traits_.forks || identity >= most_snapshots) return start_afresh(init_options_, identity);
+  if (!traits_.forks || identity >= most_) return start_afresh(init_options_, identity);
   const SimLaunch& original = snapshot(identity);
   // It has ended as it started, and its SimProcess will say so.
   if (original.process->ending()) return original;
@@ -101,7 +118,7 @@ const SimLaunch& Snapshots::snapshot(int identity) {
   while (!snapshots_.contains(identity)) {
     // While another thread takes this one, take one that every trial will need.
     int next = identity;
-    while (begun_.contains(next) && next < std::min(init_options_.processes, most_snapshots - 1)) ++next;
+    while (begun_.contains(next) && next < std::min(init_options_.processes, most_ - 1)) ++next;
     if (!begun_.insert(next).second) {
       taken_.wait(lock);
       continue;
@@ -163,6 +180,23 @@ bool Snapshots::warm_up(const SimLaunch& fresh) const {
   }
 }
 
+std::shared_ptr<Snapshots> SnapshotPool::borrow() {
+  std::unique_lock lock(mutex_);
+  if (!free_.empty() && !free_.back()->has_scratch()) return free_.back();
+  std::shared_ptr<Snapshots> snapshots;
+  if (!free_.empty()) {
+    snapshots = std::move(free_.back());
+    free_.pop_back();
+  }
+  lock.unlock();
+  if (!snapshots) snapshots = make_();
+  const auto give_back = [pool = shared_from_this(), snapshots](Snapshots* /*the same*/) {
+    const std::lock_guard held(pool->mutex_);
+    pool->free_.push_back(snapshots);
+  };
+  return {snapshots.get(), give_back};
+}
+
 Simulation without_snapshots(const InitOptions& options, const RecipeTraits& traits) {
   const InitOptions init_options = options.with_new_scratch();
   return {.traits = traits,
@@ -174,7 +208,14 @@ Simulation without_snapshots(const InitOptions& options, const RecipeTraits& tra
 RecipeTraits read_traits_in_sim(World& world, const InitOptions& options) {
   const InitOptions init_options = options.with_new_scratch();
   const SimLaunch process = start_afresh(init_options, 0);
-  RecipeTraits traits = StandaloneProcess(world, init_options, process).traits();
+  StandaloneProcess standalone(world, init_options, process);
+  RecipeTraits traits = standalone.traits();
+  // To start its instances anew in each trial would take too long.
+  if (init_options.service && !standalone.record_of_init())
+    throw scheduler::Unschedulable("writes keys, subscribes or waits on Redis as it starts");
+  if (init_options.service && (!traits.forks || world.now() > 2 * time_for_init))
+    throw scheduler::Unschedulable(traits.forks ? "waits for seconds before it is ready"
+                                                : "cannot be forked on this machine");
   traits.runtime = process.process->runtime();
   return traits;
 }

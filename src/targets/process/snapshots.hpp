@@ -28,8 +28,9 @@ class Snapshots : boost::noncopyable {
   Snapshots(const InitOptions& init_options, RecipeTraits traits, MakeWorld make_world, WarmUp warm_up);
   ~Snapshots();
 
-  // For any number of trials, on any threads.
+  // For one trial. Trials on any threads may share it, unless it has a scratch folder, which this resets.
   Simulation simulation();
+  [[nodiscard]] bool has_scratch() const { return init_options_.needs_scratch; }
 
  private:
   SimLaunch start(int identity);
@@ -41,11 +42,28 @@ class Snapshots : boost::noncopyable {
   const RecipeTraits traits_;
   const MakeWorld make_world_;
   const WarmUp warm_up_;
+  const int most_;
 
   std::mutex mutex_;
   std::condition_variable taken_;
   std::set<int> begun_;
   std::map<int, std::unique_ptr<SimLaunch>> snapshots_;
+};
+
+// The snapshots of one plan. Processes know their scratch folder by its path, so where there is one, each
+// runner of trials needs snapshots of its own.
+class SnapshotPool : public std::enable_shared_from_this<SnapshotPool> {
+ public:
+  explicit SnapshotPool(std::function<std::shared_ptr<Snapshots>()> make)
+      : make_(std::move(make)), free_{make_()} {}
+
+  // From any thread.
+  std::shared_ptr<Snapshots> borrow();
+
+ private:
+  const std::function<std::shared_ptr<Snapshots>()> make_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Snapshots>> free_;
 };
 
 // For one trial, before it is known that the adapter answers calls.

@@ -28,6 +28,7 @@ std::string error_line(const std::vector<std::string>& log) {
 
 TargetProcess::TargetProcess(ProcessPool& its_pool)
     : Traffic(its_pool.background), pool(its_pool), protocol(pool.init_options.make_protocol(*this)) {
+  if (pool.init_options.service && !background_.world.simulated()) patterns_ = &pool.patterns;
   ++pool.processes;
   ++pool.starting;
 }
@@ -102,13 +103,7 @@ void TargetProcess::kill() {
   silenced_ = true;
   protocol->end();
   started_.notify();
-  for (ProcessClient* member : members) {
-    if (!protocol->dies_with_process(*member)) continue;
-    member->dead = true;
-    background_.context->record(member->process, Crashed{});
-    if (member->job.abandoned == Cause::none) member->job.abandoned = Cause::crash;
-    member->changed.notify();
-  }
+  for (ProcessClient* member : members) member->lose_process(*background_.context);
   terminate();
 }
 
@@ -128,18 +123,13 @@ Task<> TargetProcess::await_start() {
 void TargetProcess::join(ProcessClient& member) {
   members.push_back(&member);
   for (int each = 0; each < suspensions_; ++each) member.running.close();
-  if (!clock_offset_ || member.clock_offset != Duration()) return;
+  if (!clock_offset_ || member.clock_offset != Duration() || member.process == Process::harness) return;
   member.clock_offset = *clock_offset_;
   background_.context->record(member.process, FaultStart{share_of(FaultId(), member.process),
                                                          "clock-skew",
                                                          {},
                                                          "of its process",
                                                          find_fault("clock-skew")->effects});
-}
-
-void TargetProcess::leave(ProcessClient& member) {
-  std::erase(members, &member);
-  for (int each = 0; each < suspensions_; ++each) member.running.open();
 }
 
 void TargetProcess::suspend() {

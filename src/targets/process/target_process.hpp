@@ -18,7 +18,8 @@ struct ProcessPool {
   int starting = 0;
   Time next_crash_at{};   // when the newest process has run for as long as it took to start
   int failed_starts = 0;  // in a row
-  int deaths = 0;         // that no fault caused
+  CommandPatterns patterns;
+  int deaths = 0;  // that no fault caused
   std::string last_death;
 };
 
@@ -32,7 +33,6 @@ class Protocol : boost::noncopyable {
   virtual void take_output(LinePipes& /*pipes*/) {}
   // The process is gone.
   virtual void end() = 0;
-  [[nodiscard]] virtual bool dies_with_process(const ProcessClient& /*member*/) const { return true; }
   [[nodiscard]] virtual bool has_workers() const { return false; }
 
   // For errors. The first completes "exited with status 1", and the second "it".
@@ -51,7 +51,6 @@ class TargetProcess : public Traffic {
   // Returns when it is gone, or ready and free of earlier faults.
   Task<> await_start();
   void join(ProcessClient& member);
-  void leave(ProcessClient& member);
 
   void suspend();
   void resume();

@@ -27,7 +27,10 @@ auto likelihood(const ProcessClient& member, const Flight& flight, const Rules& 
   const bool on_its_keys = std::ranges::any_of(
       job.call->items, [&](const Item& item) { return mentions(flight.command, rules.name(item.key)); });
   const bool continues = job.connection == flight.connection.lock().get();
-  return std::tuple(mentions(flight.command, job.subject), job.running, on_its_keys,
+  const bool has_its_word = job.running && std::ranges::any_of(job.words, [&](const std::string& word) {
+                              return mentions(flight.command, word);
+                            });
+  return std::tuple(mentions(flight.command, job.subject), job.running, has_its_word, on_its_keys,
                     member.commands_under_way == 0, on_its_keys && job.connection == nullptr, continues,
                     -number(job.call->id));
 }
@@ -73,6 +76,7 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   ++commands;
   last_command = background_.world.now();
   flight->label = job.take_label(flight->background);
+  if (patterns_ != nullptr) flight->pattern = patterns_->of(flight->name, flight->command);
   if (background_.world.simulated()) {
     const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;
@@ -94,7 +98,7 @@ void Traffic::reach(Site site, const std::shared_ptr<Flight>& flight) {
   label.point += site == Site::reply ? 1 : 0;
   background_.context->reach({site, label, member, flight, flight->call.get(), &flight->command,
                               flight->connection.lock(), !awaited, flight->node, flight->declined,
-                              flight->polls});
+                              flight->polls, flight->pattern});
   if (!awaited || !job.cancelled) return;
   flight->withdrawn = site == Site::request;
   background_.spawn(hold_until_cancelled(&member, flight));
@@ -162,6 +166,10 @@ void Traffic::published(const redis::Reply& message) {
 bool Traffic::disturbed() const {
   return running.closed() || background_.world.fleet().outage.closed() ||
          std::ranges::any_of(ways, [](const auto& way) { return way.second.closed(); });
+}
+
+bool Traffic::holds_commands() const {
+  return std::ranges::any_of(under_way_, [](const auto& flight) { return flight->closed(); });
 }
 
 void Traffic::cover_leftovers(const ProcessClient& member, const std::shared_ptr<PendingCall>& pending,

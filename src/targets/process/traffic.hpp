@@ -5,6 +5,7 @@
 #include "runtime/core/strand.hpp"
 #include "runtime/proxy/background_tasks.hpp"
 #include "runtime/proxy/tap.hpp"
+#include "targets/process/command_patterns.hpp"
 #include "targets/process/process_client.hpp"
 
 namespace lockstep::adapter {
@@ -21,6 +22,8 @@ class Traffic : public proxy::Tap {
   Task<> allow_for_more() const;
   // Frozen, or unable to reach some node.
   [[nodiscard]] bool disturbed() const;
+  // A fault keeps some command of it from the server.
+  [[nodiscard]] bool holds_commands() const;
 
   std::vector<ProcessClient*> members;
   std::int64_t commands = 0;  // in the trial, housekeeping aside
@@ -28,9 +31,10 @@ class Traffic : public proxy::Tap {
 
  protected:
   proxy::BackgroundTasks& background_;
-  bool silenced_ = false;           // the process can send nothing more
-  std::string last_denial_;         // the reply to its latest command, if that was denied
-  ProcessClient* cause_ = nullptr;  // whose input the process is acting on, where that is known
+  bool silenced_ = false;                // the process can send nothing more
+  std::string last_denial_;              // the reply to its latest command, if that was denied
+  CommandPatterns* patterns_ = nullptr;  // if faults go by those
+  ProcessClient* cause_ = nullptr;       // whose input the process is acting on, where that is known
 
   void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 

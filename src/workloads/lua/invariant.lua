@@ -247,6 +247,9 @@ function lockstep.invariant(workload, parameters, field, work_left)
     return take_findings()
   end
 
+  ---@return boolean
+  function check.follows_effects() return invariant.effect ~= nil end
+
   ---@return table[]? findings
   ---@return boolean undecided
   function check.finish()

@@ -26,9 +26,15 @@ class InvariantCheck final : public CheckBase {
           lua::push(state, field);
           // Counted, not timed, so that a trial repeats.
           lua::push(state, rules_.simulated ? 50'000 : 20'000'000);
-        }) {}
+        }) {
+    if (!rules_.of_service) return;
+    lua_State* state = fold_.begin("follows_effects");
+    fold_.run();
+    blind_ = lua_toboolean(state, 1) != 0;
+  }
 
   void feed(const Event& event) override {
+    if (blind_) return;
     now_ = event.time;
     if (const auto* invoke = event.as<Invoke>()) {
       if (invoke->call.op->declared_in_lua) started(event, invoke->call);
@@ -44,6 +50,8 @@ class InvariantCheck final : public CheckBase {
   }
 
   Conclusion finish() override {
+    if (blind_)
+      return Conclusion::skipped("lockstep cannot see a service's side effects; look at them with [verify]");
     lua_State* state = fold_.begin("finish");
     run(state);
     if (lua_toboolean(state, 2) != 0) {
@@ -128,6 +136,7 @@ class InvariantCheck final : public CheckBase {
   Time now_{};
   bool faulted_ = false;
   bool served_ = false;
+  bool blind_ = false;
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ const OpSpec ops::deduct{.name = "deduct",
                          .arguments = order_arguments(cart_argument),
                          .returns = OpSpec::Returns::yes_or_no,
                          .success = true,
+                         .idempotent = true,
                          .told_by_result = true,
                          .label = order_label};
 const OpSpec ops::refund{.name = "refund",
@@ -52,6 +53,7 @@ const OpSpec ops::refund{.name = "refund",
                          .fields = {{"user"}},
                          .arguments = order_arguments(cart_argument),
                          .returns = OpSpec::Returns::yes_or_no,
+                         .idempotent = true,
                          .told_by_result = true,
                          .label = order_label};
 const OpSpec ops::transfer{
@@ -67,6 +69,7 @@ const OpSpec ops::transfer{
         {"to", [](const Call& call, const Rules&) -> Argument::Value { return call.items.back().key; }}),
     .returns = OpSpec::Returns::yes_or_no,
     .success = true,
+    .idempotent = true,
     .told_by_result = true,
     .label = order_label};
 const OpSpec ops::fill{

@@ -95,11 +95,15 @@ REPLACES void _exit(int status) {
 }
 
 void attach_if_input(int descriptor) {
-  struct Process* process = this_process();
   struct stat file;
-  if (attached() || fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode) ||
-      file.st_ino != process->input_inode)
-    return;
+  if (!attached() && fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode) &&
+      file.st_ino == this_process()->input_inode)
+    attach();
+}
+
+void attach(void) {
+  struct Process* process = this_process();
+  if (attached()) return;
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   const size_t length = strlen(process->socket_name);
   memcpy(address.sun_path + 1, process->socket_name, length);

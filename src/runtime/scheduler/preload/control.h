@@ -6,6 +6,8 @@
 
 // For each read. The process that reads the requests is the adapter, whatever wrappers started it.
 void attach_if_input(int descriptor);
+// If it has not done so yet.
+void attach(void);
 bool attached(void);
 // In the child of the program's own fork.
 void detach(void);

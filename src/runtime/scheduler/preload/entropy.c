@@ -10,6 +10,7 @@
 
 #include "runtime/scheduler/preload/libc.h"
 #include "runtime/scheduler/preload/process.h"
+#include "runtime/scheduler/preload/service.h"
 
 static uint64_t state;
 // Descriptors that were opened on a random device, and may have been closed since.
@@ -82,6 +83,7 @@ REPLACES int open(const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
   const int descriptor = open_file(path, flags, rest);
+  note_opened_file(descriptor, flags);
   va_end(rest);
   return descriptor;
 }

@@ -10,6 +10,7 @@
 #include "runtime/scheduler/preload/control.h"
 #include "runtime/scheduler/preload/entropy.h"
 #include "runtime/scheduler/preload/libc.h"
+#include "runtime/scheduler/preload/service.h"
 #include "runtime/scheduler/preload/threads.h"
 
 // False once the deadline has come.
@@ -106,7 +107,9 @@ REPLACES ssize_t recvmsg(int socket, struct msghdr* message, int flags) {
 }
 
 REPLACES int accept4(int socket, __SOCKADDR_ARG peer, socklen_t* length, int flags) {
-  return await_bytes(socket, 0) ? REAL(accept4)(socket, peer, length, flags) : -1;
+  if (!await_bytes(socket, 0)) return -1;
+  return is_listener(socket) ? take_connection(socket, peer.__sockaddr__, length, flags)
+                             : REAL(accept4)(socket, peer, length, flags);
 }
 
 REPLACES int accept(int socket, __SOCKADDR_ARG peer, socklen_t* length) {

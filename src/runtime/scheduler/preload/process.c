@@ -33,6 +33,9 @@ static void read_settings(void) {
   process.input_inode = strtoull(settings + length, &rest, 10);
   process.identity = (int)strtol(rest, &rest, 10);
   set_clock(strtoll(rest, NULL, 10), 0);
+  const char* folder = getenv(SCHEDULER_SERVICE_VARIABLE);
+  if (folder != NULL)
+    memcpy(process.service_folder, folder, strnlen(folder, sizeof process.service_folder - 1));
 }
 
 struct Process* this_process(void) {

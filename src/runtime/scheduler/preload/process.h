@@ -7,6 +7,7 @@
 struct Process {
   char socket_name[64];
   uint64_t input_inode;
+  char service_folder[256];  // empty for an adapter
   int identity;
   int real_pid;
   bool forked_by_itself;  // so it is another process than the one that lockstep started

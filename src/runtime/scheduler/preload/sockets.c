@@ -13,6 +13,7 @@
 #include "runtime/scheduler/preload/control.h"
 #include "runtime/scheduler/preload/libc.h"
 #include "runtime/scheduler/preload/process.h"
+#include "runtime/scheduler/preload/service.h"
 #include "runtime/scheduler/protocol.h"
 
 enum { first_local_port = 32768, local_ports = 28000 };
@@ -33,7 +34,7 @@ const struct KnownSocket* known_socket(int descriptor) {
   return known;
 }
 
-static void remember(int descriptor, struct KnownSocket socket) {
+void remember_socket(int descriptor, struct KnownSocket socket) {
   socket.inode = inode_of(descriptor);
   socket.older = last_known;
   last_known = malloc(sizeof socket);
@@ -59,7 +60,7 @@ void connect_again(int descriptor, const struct KnownSocket* connection) {
   if (REAL(socketpair)(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail("open a socket");
   copy_option(descriptor, ends[0], SO_RCVTIMEO);
   replace_descriptor(descriptor, ends[0]);
-  remember(descriptor, *connection);
+  remember_socket(descriptor, *connection);
   report_connection(connection->node, connection->serial, ends[1]);
   close(ends[0]);
   close(ends[1]);
@@ -67,8 +68,8 @@ void connect_again(int descriptor, const struct KnownSocket* connection) {
 
 int make_socket_pair(int type, int* ends) {
   if (REAL(socketpair)(AF_UNIX, type, 0, ends) != 0) return -1;
-  remember(ends[0], (struct KnownSocket){.other_end = inode_of(ends[1]), .type = type});
-  remember(ends[1], (struct KnownSocket){.other_end = inode_of(ends[0]), .type = type});
+  remember_socket(ends[0], (struct KnownSocket){.other_end = inode_of(ends[1]), .type = type});
+  remember_socket(ends[1], (struct KnownSocket){.other_end = inode_of(ends[0]), .type = type});
   return 0;
 }
 
@@ -110,6 +111,7 @@ REPLACES int connect(int socket, __CONST_SOCKADDR_ARG target, socklen_t length) 
   char port[8] = "";
   getnameinfo(address, length, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
   const int node = node_at(host, port);
+  if (node >= 0 && is_service()) attach();
   if (node >= 0 && attached()) {
     connect_again(socket,
                   &(struct KnownSocket){.type = address->sa_family, .node = node, .serial = ++connections});
@@ -139,17 +141,24 @@ static int give_address(int family, int port, struct sockaddr* room, socklen_t* 
   return 0;
 }
 
+// Of the server's end of the connection, or else the client's.
+static int port_at(const struct KnownSocket* connection, bool server) {
+  return server ? SCHEDULER_FIRST_PORT + connection->node
+                : first_local_port + (connection->serial % local_ports);
+}
+
 REPLACES int getsockname(int socket, __SOCKADDR_ARG room, socklen_t* length) {
   const struct KnownSocket* connection = connection_of(socket);
   if (connection == NULL) return REAL(getsockname)(socket, room, length);
-  return give_address(connection->type, first_local_port + (connection->serial % local_ports),
+  return give_address(connection->type, port_at(connection, connection->node == SCHEDULER_SERVICE),
                       room.__sockaddr__, length);
 }
 
 REPLACES int getpeername(int socket, __SOCKADDR_ARG room, socklen_t* length) {
   const struct KnownSocket* connection = connection_of(socket);
   if (connection == NULL) return REAL(getpeername)(socket, room, length);
-  return give_address(connection->type, SCHEDULER_FIRST_PORT + connection->node, room.__sockaddr__, length);
+  return give_address(connection->type, port_at(connection, connection->node != SCHEDULER_SERVICE),
+                      room.__sockaddr__, length);
 }
 
 REPLACES int setsockopt(int socket, int level, int name, const void* value, socklen_t size) {

@@ -15,8 +15,9 @@ struct KnownSocket {
 
 // Null for any other descriptor.
 const struct KnownSocket* known_socket(int descriptor);
+void remember_socket(int descriptor, struct KnownSocket socket);
 
-// In a fork of a snapshot: puts a new socket, which it hands to lockstep, in the place of a connection.
+// Puts a new socket, which it hands to lockstep, in the place of a connection.
 void connect_again(int descriptor, const struct KnownSocket* connection);
 // Both are known as a pair from now on.
 int make_socket_pair(int type, int* ends);
