@@ -71,11 +71,11 @@ bool has_mapped(int pid, std::string_view file) {
 
 }  // namespace
 
-bool has_open(int pid, std::uint64_t pipe_inode) {
+bool has_open(int pid, std::uint64_t inode) {
   return std::ranges::any_of(numbers_in(fmt::format("/proc/{}/fd", pid)), [&](int descriptor) {
     struct stat file{};
     return stat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &file) == 0 &&
-           S_ISFIFO(file.st_mode) && file.st_ino == pipe_inode;
+           (S_ISFIFO(file.st_mode) || S_ISREG(file.st_mode)) && file.st_ino == inode;
   });
 }
 
@@ -115,10 +115,10 @@ Duration ProcessTree::busy_time() const {
   return busy;
 }
 
-bool ProcessTree::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const {
+bool ProcessTree::obeys_clock(std::uint64_t inode, std::string_view file) const {
   bool any = false;
   for (const Member& member : members_) {
-    if (!has_open(member.pid, pipe_inode)) continue;
+    if (!has_open(member.pid, inode)) continue;
     if (!has_mapped(member.pid, file) || is_go(member.pid)) return false;
     any = true;
   }

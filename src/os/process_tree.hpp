@@ -17,8 +17,9 @@ class ProcessTree {
   void signal(int number) const;
   // For how long its threads have run, or waited for a processor.
   [[nodiscard]] Duration busy_time() const;
-  // Whether all that have this pipe as their standard output have mapped the file, and ask libc for the time.
-  [[nodiscard]] bool obeys_clock(std::uint64_t pipe_inode, std::string_view file) const;
+  // Whether all that have this pipe or log as their standard output have mapped the file, and ask libc for
+  // the time.
+  [[nodiscard]] bool obeys_clock(std::uint64_t inode, std::string_view file) const;
 
   [[nodiscard]] bool has_go_program() const;
 
@@ -45,6 +46,6 @@ class ProcessTree {
 };
 
 // Under any number, since a shim may move its output out of the way of stray prints.
-bool has_open(int pid, std::uint64_t pipe_inode);
+bool has_open(int pid, std::uint64_t inode);
 
 }  // namespace lockstep::inline os
