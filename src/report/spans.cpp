@@ -49,7 +49,8 @@ class Collector final : private Holds::Listener {
   };
 
   [[nodiscard]] bool shown(const Call& call, Time started) const {
-    if (named_.contains(call.id)) return true;
+    // `verify` may run long after the calls that it finds fault with.
+    if (named_.contains(call.id)) return call.op != Op::verify || started <= violation_.at;
     if (call.probe || call.op == Op::setup) return false;
     if (started > violation_.at)
       return call.op->hold == OpSpec::Hold::closes && culprit_tokens_.contains(call.subject);

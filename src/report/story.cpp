@@ -15,11 +15,15 @@ namespace {
 
 constexpr std::size_t most_lines = 40;
 constexpr int most_audit_commands = 6;
+// Beside the calls that a finding of `verify` names:
+constexpr std::size_t most_other_lines = 12;
+constexpr int most_later_faults = 3;
 constexpr std::size_t quoted_sha_size = 42;
 
 struct CallSpan {
   const Call* call = nullptr;
   Process process{};
+  Time started{};
   Time ended = never;
   bool refused = false;
   bool plain_success = false;  // its result says all
@@ -75,13 +79,15 @@ class StoryWriter {
   StoryWriter(std::span<const Event> events, const Violation& violation, StoryStyle style)
       : events_(events), violation_(violation), style_(style) {
     for (const Event& event : events) survey(event);
+    find_focus();
     for (const auto& [id, span] : calls_) {
       if (matters(id)) involved_.insert(span.process);
     }
     for (const CallId id : violation.calls) {
       const auto span = calls_.find(id);
-      if (subjects_.empty() && span != calls_.end() && span->second.call->subject != 0)
-        subjects_.insert(subject_text(span->second.call->op, span->second.call->subject));
+      const Call* call = span == calls_.end() ? nullptr : span->second.call;
+      if (subjects_.empty() && call != nullptr && call->subject != 0 && call->op != Op::verify)
+        subjects_.insert(subject_text(call->op, call->subject));
     }
     involved_.insert(violation.processes.begin(), violation.processes.end());
   }
@@ -101,13 +107,14 @@ class StoryWriter {
 
   void survey(const Event& event) {
     if (const auto* invoke = event.as<Invoke>()) {
-      calls_[invoke->call.id] = {&invoke->call, event.process};
+      calls_[invoke->call.id] = {&invoke->call, event.process, event.time};
       has_workers_ = has_workers_ || !invoke->call.op->worker_for.empty();
       if (event.time > violation_.at) late_.insert(invoke->call.id);
     } else if (const auto* done = event.as<Complete>()) {
       CallSpan& span = calls_[done->call.id];
       span = {&done->call,
               event.process,
+              done->started,
               event.time,
               done->outcome == Outcome::fail,
               done->call.op->told_by_result && done->outcome == Outcome::ok,
@@ -125,6 +132,44 @@ class StoryWriter {
       if (event.time == violation_.at && contains(violation_.calls, reported->call))
         subjects_.insert(subject_of(*reported));
     }
+  }
+
+  // A finding of `verify` that names calls says which of a whole round's matter.
+  void find_focus() {
+    std::vector<const CallSpan*> spans;
+    for (const CallId id : violation_.calls) {
+      if (const auto span = calls_.find(id); span != calls_.end()) spans.push_back(&span->second);
+    }
+    if (std::erase_if(spans, [](const CallSpan* span) { return span->call->op == Op::verify; }) == 0) return;
+    for (const CallSpan* span : spans) {
+      auto& [from, to] = focus_.try_emplace(span->process, span->started, span->ended).first->second;
+      from = std::min(from, span->started);
+      to = std::max(to, span->ended);
+    }
+    if (focused()) resent_.clear();
+  }
+
+  [[nodiscard]] bool focused() const { return !focus_.empty(); }
+
+  [[nodiscard]] bool overlaps_focus(Time from, Time to) const {
+    return std::ranges::any_of(std::views::values(focus_), [&](const std::pair<Time, Time>& time) {
+      return from <= time.second && to >= time.first;
+    });
+  }
+
+  // A connection that was cut before the call began was that of another call.
+  [[nodiscard]] bool hits_focus(const Event& event, const FaultStart& fault, Time ended) {
+    if (event.process == Process::harness)
+      return overlaps_focus(event.time, ended) || ++later_faults_ <= most_later_faults;
+    const auto time = focus_.find(event.process);
+    return time != focus_.end() && event.time <= time->second.second &&
+           (fault.effects.cuts_connection ? event.time : ended) >= time->second.first;
+  }
+
+  [[nodiscard]] bool mentions_focus(const Exchange& exchange) const {
+    return std::ranges::any_of(exchange.words, [&](const std::string& word) {
+      return subjects_.empty() || has_subject(word, *subjects_.begin());
+    });
   }
 
   // A call that lost its connection and yet knows its outcome has tried again, which no check can see.
@@ -154,6 +199,7 @@ class StoryWriter {
     const bool idle_probe = span.call->probe && (span.refused || !span.call->op->declared_in_lua);
     if (idle_probe || span.process == Process::harness || late_.contains(id)) return false;
     if (style_ == StoryStyle::whole) return true;
+    if (focused() && !overlaps_focus(span.started, span.ended)) return false;
     return !span.refused && span.ended >= violation_.since && touches_its_keys(*span.call);
   }
 
@@ -190,7 +236,9 @@ class StoryWriter {
     const CallSpan& span = calls_.at(exchange.call);
     if (span.call->probe && span.plain_success && &event != span.last_command) return;
     // An audit may read every order, which would crowd out the orders themselves.
-    if (span.call->op == Op::verify && ++audit_commands_ > most_audit_commands) return;
+    if (span.call->op == Op::verify &&
+        ((focused() && !mentions_focus(exchange)) || ++audit_commands_ > most_audit_commands))
+      return;
     if (!exchange.background)
       last_script_reply_[event.process] = exchange.words.front().starts_with("EVAL") ? exchange.reply : "";
     // The fallback after a miss in the script cache is routine, so the miss is left out, and so is a mere
@@ -235,7 +283,7 @@ class StoryWriter {
         fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation_.keys) != fault.keys.end();
     const bool near = ended >= violation_.since &&
                       (event.process == Process::harness ? on_its_keys : involved_.contains(event.process));
-    if (style_ == StoryStyle::around && !near) return;
+    if (style_ == StoryStyle::around && (!near || (focused() && !hits_focus(event, fault, ended)))) return;
     // A fault of a whole process is told once, and again for each of two rivals.
     const auto injection = static_cast<std::uint32_t>(number(fault.id));
     const bool told = std::exchange(last_injection_, injection) == injection;
@@ -248,9 +296,12 @@ class StoryWriter {
 
   void add(const Event& event, const Complete& done) {
     if (!matters(done.call.id) || (event.time > violation_.at && !named(done.call.id))) return;
+    const bool essential = focused() && named(done.call.id);
     if (contradicts(done, std::exchange(last_script_reply_[event.process], ""))) {
-      note(event, fmt::format("{} returns {}", name_of(done.call.op),
-                              done.outcome == Outcome::ok ? "true" : "false or nothing"));
+      note(event,
+           fmt::format("{} returns {}", name_of(done.call.op),
+                       done.outcome == Outcome::ok ? "true" : "false or nothing"),
+           essential);
     }
     if (done.call.op->declared_in_lua && done.cause == Cause::none) {
       draft({StoryLine::Kind::note, event.time, event.process, "",
@@ -258,11 +309,13 @@ class StoryWriter {
             named(done.call.id));
     }
     if (done.cause == Cause::gave_up)
-      note(event, fmt::format("{} gives up: {}", name_of(done.call.op), done.detail));
+      note(event, fmt::format("{} gives up: {}", name_of(done.call.op), done.detail), essential);
     if (done.cause == Cause::stuck) note(event, fmt::format("{} has still not ended", name_of(done.call.op)));
     if (done.outcome == Outcome::info && !done.detail.empty()) {
-      note(event, fmt::format("{} ends unknown{}", name_of(done.call.op),
-                              done.cause == Cause::server ? "" : ": " + done.detail));
+      note(event,
+           fmt::format("{} ends unknown{}", name_of(done.call.op),
+                       done.cause == Cause::server ? "" : ": " + done.detail),
+           essential);
     }
   }
 
@@ -300,8 +353,8 @@ class StoryWriter {
 
   void add(const Event& /*event*/, const auto& /*body*/) {}
 
-  void note(const Event& event, std::string text) {
-    draft({StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, false);
+  void note(const Event& event, std::string text, bool essential = false) {
+    draft({StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, essential);
   }
 
   static bool repeats_first(const Draft& first, const Draft& again) {
@@ -327,12 +380,24 @@ class StoryWriter {
   Story shortened() {
     Story story;
     std::size_t excess = drafts_.size() - std::min(drafts_.size(), most_lines);
+    const auto others = static_cast<std::size_t>(std::ranges::count(drafts_, false, &Draft::essential));
+    if (focused() && style_ == StoryStyle::around && (excess > 0 || others > most_other_lines))
+      excess = std::max(excess, others);
     story.omitted = static_cast<int>(excess);
     for (Draft& draft : drafts_) {
       if (excess > 0 && !draft.essential) {
         --excess;
       } else {
         story.lines.push_back(std::move(draft.line));
+      }
+    }
+    // The fault that hit a named call is the point of its story.
+    for (std::size_t at = most_lines / 4; focused() && excess > 0 && at < story.lines.size();) {
+      if (story.lines[at].kind == StoryLine::Kind::fault) {
+        ++at;
+      } else {
+        story.lines.erase(story.lines.begin() + static_cast<std::ptrdiff_t>(at));
+        --excess;
       }
     }
     if (excess > 0) {
@@ -351,6 +416,8 @@ class StoryWriter {
   std::map<Process, Time> cut_at_;
   std::vector<CallId> resent_;
   std::set<Process> involved_;
+  std::map<Process, std::pair<Time, Time>> focus_;  // from each client's first named call to its last
+  int later_faults_ = 0;
   std::set<std::string> subjects_;   // of the report that proves the violation, or of its first call
   std::set<Process> just_reported_;  // a success, which their next command passes on to Redis
   bool has_workers_ = false;

@@ -70,7 +70,7 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   Rules& rules = settings.rules;
   rules.schema = written.workload->schema;
   rules.ttl = written.ttl.value_or(defaults.ttl);
-  rules.verifies = plan.traits.has(Op::verify);
+  rules.verifies = plan.traits.has(Op::verify) || plan.verify != nullptr;
   rules.simulated = settings.mode == Mode::sim;
   for (const ParameterSpec& spec : rules.schema->parameters) {
     if (!rules.parameters.has(spec))

@@ -1,10 +1,26 @@
 #include "scenario/verify_table.hpp"
 
+#include "scenario/commands.hpp"
+#include "workload/verify_spec.hpp"
+
 namespace lockstep::scenario {
 
-void read_verify(const Value& root, const std::filesystem::path& /*folder*/,
-                 std::vector<RecipeSource>& /*recipes*/) {
-  if (const Value* table = root.find("verify")) table->refuse("[verify] is not supported");
+void read_verify(const Value& root, const std::filesystem::path& folder, std::vector<RecipeSource>& recipes) {
+  const Value* table = root.find("verify");
+  if (table == nullptr) return;
+  table->allow_only({"command", "reset", "timeout"});
+  for (RecipeSource& recipe : recipes) {
+    std::vector<std::string> known = {"dir", "redis", "redis_host", "redis_port"};
+    if (recipe.servers) std::ranges::copy(port_placeholders(root), std::back_inserter(known));
+    const auto spec = std::make_shared<VerifySpec>();
+    spec->folder = folder;
+    spec->command = read_command(table->needed("command"), "the command of [verify]", known);
+    if (const Value* reset = table->find("reset"))
+      spec->reset = read_command(*reset, "the `reset` of [verify]", known);
+    if (const Value* timeout = table->find("timeout"))
+      spec->timeout = timeout->duration(std::chrono::milliseconds(1), std::chrono::hours(1));
+    recipe.verify = spec;
+  }
 }
 
 }  // namespace lockstep::scenario

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "history/compact_log.hpp"
 #include "history/event.hpp"
+#include "history/reported.hpp"
 #include "report/timeline.hpp"
 #include "report/witness.hpp"
 
@@ -12,8 +13,25 @@ namespace {
 
 // Stories are told from the latest events, of which at least half this many are at hand.
 constexpr std::size_t most_recent = 200'000;
+// A finding of `verify` may name any call of its round, so this many logs of `most_recent` are kept for it.
+constexpr std::size_t most_archived_logs = 15;
 // Each reader of events goes through this many at a time, which keeps its code and data in the cache.
 constexpr std::size_t batch_size = 128;
+
+bool is_of_story(const Event& event, const std::set<CallId>& calls) {
+  if (const auto reported = Reported::of(event)) return calls.contains(reported->call);
+  return std::visit(
+      [&](const auto& body) {
+        if constexpr (requires { body.call.id; }) {
+          return calls.contains(body.call.id);
+        } else if constexpr (requires { body.call; }) {
+          return calls.contains(body.call);
+        } else {
+          return event.as<FaultStart>() != nullptr || event.as<FaultEnd>() != nullptr;
+        }
+      },
+      event.body);
+}
 
 }  // namespace
 
@@ -28,6 +46,7 @@ class Recorder::Streaming {
       recent_.keep_last(most_recent / 2);
     }
     for (const Event& event : batch) recent_.append(event);
+    if (result_.header.rules.verifies) archive(batch);
     for (const Event& event : batch) {
       meter_.feed(event);
       timeline_.feed(event);
@@ -35,8 +54,8 @@ class Recorder::Streaming {
   }
 
   void note_example(const Findings& findings) {
-    result_.stories[findings.kind->name] =
-        report::tell(recent_.events(), findings.example.value(), report::StoryStyle::around);
+    result_.stories[findings.kind->name] = report::tell(events_for(findings.example.value()),
+                                                        findings.example.value(), report::StoryStyle::around);
     undrawn_[findings.kind] = findings.example.value();
   }
 
@@ -48,16 +67,44 @@ class Recorder::Streaming {
 
  private:
   void draw() {
-    if (undrawn_.empty()) return;
-    const std::vector<Event> events = recent_.events();
-    for (const auto& [check, violation] : std::exchange(undrawn_, {}))
+    for (const auto& [check, violation] : std::exchange(undrawn_, {})) {
+      const std::vector<Event> events = events_for(violation);
       result_.pictures[check->name] = report::picture_json({events, result_.header.rules, violation}, *check);
+    }
+  }
+
+  void archive(const std::vector<Event>& batch) {
+    if (archive_.empty() || archive_.back().size() >= most_recent) archive_.emplace_back();
+    if (archive_.size() > most_archived_logs) archive_.pop_front();
+    for (const Event& event : batch) archive_.back().append(event);
+  }
+
+  // The latest events. Before those, if the violation is older: its calls, and the faults.
+  [[nodiscard]] std::vector<Event> events_for(const Violation& violation) const {
+    std::vector<Event> recent = recent_.events();
+    if (archive_.empty() || recent.empty() || recent.front().time < violation.since) return recent;
+    std::size_t older = 0;
+    for (const CompactLog& log : archive_) older += log.size();
+    older -= std::min(older, recent.size());
+    const std::set<CallId> calls(violation.calls.begin(), violation.calls.end());
+    std::vector<Event> events;
+    for (auto log = archive_.begin(); older > 0; ++log) {
+      std::vector<Event> some = log->events();
+      some.resize(std::min(some.size(), older));
+      older -= some.size();
+      for (Event& event : some) {
+        if (events.size() < most_recent && is_of_story(event, calls)) events.push_back(std::move(event));
+      }
+    }
+    std::ranges::move(recent, std::back_inserter(events));
+    return events;
   }
 
   TrialResult& result_;
   LoadMeter meter_;
   report::Timeline timeline_;
   CompactLog recent_;
+  std::deque<CompactLog> archive_;
   // A picture waits as long as its events are at hand, so that it shows how the holds ended.
   std::map<const CheckKind*, Violation> undrawn_;
 };

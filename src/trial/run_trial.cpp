@@ -4,6 +4,7 @@
 #include "faults/injector.hpp"
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
+#include "trial/command_verifier.hpp"
 #include "workload/driver.hpp"
 #include "workload/workload.hpp"
 
@@ -13,8 +14,10 @@ TrialCounts run_trial(World& world, Chooser& chooser, const Plan& plan, Target& 
                       const std::function<void(Event&&)>& record,
                       const std::function<void(TrialContext&, const Point&)>& foresee, Stretches* stretches) {
   Injector injector(plan.faults);
+  CommandVerifier* verifier = nullptr;
   TrialContext::Hooks hooks{.record = [&](Event&& event) {
     target.observe(event);
+    if (verifier != nullptr) verifier->observe(event);
     record(std::move(event));
   }};
   if (!plan.faults.empty()) {
@@ -25,8 +28,12 @@ TrialCounts run_trial(World& world, Chooser& chooser, const Plan& plan, Target& 
   }
   TrialContext context(world, chooser, plan.settings.rules, plan.settings.timeout, std::move(hooks));
   context.full_speed = world.simulated() && chooser.choose({{}, topics::full_speed}) != 0;
+  std::optional<CommandVerifier> commands;
+  if (plan.verify) verifier = &commands.emplace(context, plan, target);
   try {
-    blaming_recipe(target, [&] { drive_trial(context, plan.settings, target, stretches); });
+    blaming_recipe(target, [&] { drive_trial(context, plan.settings, target, stretches, verifier); });
+  } catch (const ResetFailed& failure) {
+    context.record(Process::harness, Doubt{failure.what()});
   } catch (const Interrupted&) {
     // In `live` the one trial is all there is, so it is judged as far as it got, with its calls left open.
     if (world.simulated()) throw;

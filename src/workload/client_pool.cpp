@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "runtime/core/fleet.hpp"
+#include "workload/verifier.hpp"
 
 namespace lockstep::inline workload {
 namespace {
@@ -16,11 +17,13 @@ constexpr std::size_t most_past_calls = 200'000;
 
 }  // namespace
 
-ClientPool::ClientPool(TrialContext& its_context, const Settings& its_settings, Target& target)
+ClientPool::ClientPool(TrialContext& its_context, const Settings& its_settings, Target& target,
+                       Verifier* verifier)
     : context(its_context),
       settings(its_settings),
       key_picker(settings.key_choice, static_cast<int>(settings.rules.keys.size())),
-      target_(target) {}
+      target_(target),
+      verifier_(verifier) {}
 
 Client* ClientPool::make_client(Process process, Label label) {
   // By slot and iteration, not by number, so that another client's crash leaves this one's seed alone.
@@ -104,7 +107,7 @@ void ClientPool::end_call(const Client& client, const Complete& result) {
   if (result.lease && *result.lease <= longest_finite_lease)
     longest_lease_ = std::max(longest_lease_, result.started + *result.lease - context.now());
   context.overdue = stuck_calls_ > 0;
-  if (settings.rules.verifies && !result.call.items.empty() && past_.size() <= most_past_calls) {
+  if (has_verify_function_ && !result.call.items.empty() && past_.size() <= most_past_calls) {
     past_.push_back({client.process, context.now(), result});
   }
 }
@@ -164,9 +167,36 @@ Task<> ClientPool::drain() {
   while (context.undelivered > 0) co_await context.wait(context.drained);
 }
 
-Task<> ClientPool::declare_settled() {
+Task<> ClientPool::declare_settled(bool last_round) {
   context.record(Process::harness, PhaseChange{Phase::settled});
-  if (!settings.rules.verifies) co_return;
+  bool called = true;
+  if (has_verify_function_) called = co_await call_verify_function();
+  // Or the command's success would hide that the function never ran.
+  if (!called || verifier_ == nullptr || !(last_round || verifier_->due())) co_return;
+  const GateGuard no_faults(context.no_faults);
+  const GateGuard busy(verifying_);
+  co_await await_paused_clients();
+  // It has a timeout of its own, so `supervise` is not to wait for it.
+  ++calls_ended_;
+  co_await verifier_->verify(begin_call());
+}
+
+Task<> ClientPool::reset() {
+  if (verifier_ == nullptr) co_return;
+  const GateGuard no_faults(context.no_faults);
+  const GateGuard busy(verifying_);
+  co_await verifier_->begin_round();
+}
+
+// A process that is paused may hold a lock of the database at which the command looks.
+Task<> ClientPool::await_paused_clients() {
+  const Time deadline = context.now() + patience();
+  const auto paused = [](const auto& entry) { return !entry.second->dead && entry.second->running.closed(); };
+  while (std::ranges::any_of(clients_, paused) && context.now() < deadline)
+    co_await context.sleep(settings.rules.time_scale() / 16);
+}
+
+Task<bool> ClientPool::call_verify_function() {
   const std::vector<PastCall> past = std::exchange(past_, std::vector<PastCall>());
   if (past.size() > most_past_calls) {
     const Call call{.id = begin_call(), .op = Op::verify};
@@ -176,13 +206,14 @@ Task<> ClientPool::declare_settled() {
     context.record(Process::harness,
                    Complete{call, started, Outcome::info, Cause::cancel, false, {}, {}, {}, why});
     ++calls_ended_;
-    co_return;
+    co_return true;
   }
   Client* client = co_await admin();
   if (client != nullptr) {
     Request request{.call = {.op = Op::verify}, .fault_free = true, .past = &past};
     co_await perform(client, std::move(request));
   }
+  co_return client != nullptr;
 }
 
 }  // namespace lockstep::inline workload

@@ -7,10 +7,14 @@
 
 namespace lockstep::inline workload {
 
+class Verifier;
+
 // The clients of one trial, and the bookkeeping of their calls.
 class ClientPool {
  public:
-  ClientPool(TrialContext& its_context, const Settings& its_settings, Target& target);
+  // `verifier` is null if the scenario has no [verify].
+  ClientPool(TrialContext& its_context, const Settings& its_settings, Target& target,
+             Verifier* verifier = nullptr);
 
   // A new client that has run `setup`, or null if that failed. Faults can skew one that takes a slot.
   Task<Client*> add_client(Label label);
@@ -38,8 +42,12 @@ class ClientPool {
   Task<> supervise();
   // Waits until no request of an ended call can still run; for background tasks, `settle` at the most.
   Task<> drain();
-  // Records that all is settled, and runs `verify` on the calls since the last time.
-  Task<> declare_settled();
+  // Records that all is settled, and runs the `verify` function and the command of [verify].
+  Task<> declare_settled(bool last_round = true);
+  // Runs the `reset` of [verify], before the first supply and before each that replaces it.
+  Task<> reset();
+  // A command of [verify] is running, so no client can make progress.
+  [[nodiscard]] bool verifying() const { return verifying_.closed(); }
 
   // How long a grant lasts, by which holds are drawn.
   [[nodiscard]] Duration lease() const;
@@ -63,8 +71,13 @@ class ClientPool {
   Task<bool> run_setup(Client* client, Label label);
   Task<Client*> set_up(Client* client, Label label);
   Client* make_client(Process process, Label label);
+  Task<bool> call_verify_function();
+  Task<> await_paused_clients();
 
   Target& target_;
+  Verifier* verifier_;
+  bool has_verify_function_ = settings.rules.verifies && target_.traits().has(Op::verify);
+  Gate verifying_;
   std::map<Process, Client*> clients_;  // those whose `setup` has not failed, and some of the dead
   std::optional<Client*> admin_;
   std::int32_t processes_ = 0;

@@ -85,8 +85,9 @@ inline Items neighbouring_keys(const Rules& rules, Key first, int count) {
 }
 
 // Sets up; lets clients contend while faults are injected; then the recovery phase and the final read.
-// `stretches` may be null.
-void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches);
+// `stretches` and `verifier` may be null.
+void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches,
+                 Verifier* verifier = nullptr);
 
 // Sets up, and lets one client run a few iterations.
 void drive_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations);

@@ -94,7 +94,7 @@ Task<> Pacer::await_iterations() {
     const std::int64_t answered = pool_.answered_calls();
     const bool whole = co_await sleep_until(context_.now() + interval);
     if (!whole) break;
-    idle = pool_.answered_calls() == answered ? idle + interval : Duration();
+    idle = pool_.answered_calls() == answered && !pool_.verifying() ? idle + interval : Duration();
   }
 }
 

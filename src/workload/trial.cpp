@@ -16,17 +16,19 @@ constexpr std::int32_t most_labelled_iterations = 1 << 30;
 
 class Trial {
  public:
-  Trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches)
+  Trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches,
+        Verifier* verifier)
       : context_(context),
         settings_(settings),
         stretches_(stretches),
-        pool_(context, settings, target),
+        pool_(context, settings, target, verifier),
         pacer_(pool_, stretches),
         driver_(settings.workload->driver(pool_)) {}
 
   Task<> run() {
     context_.spawn(pool_.supervise());
     co_await fleet_.survey();
+    co_await pool_.reset();
     const bool prepared = co_await driver_->prepare();
     if (!prepared) co_return;
 
@@ -131,13 +133,19 @@ class Trial {
     while (!context_.recovering() && !stretches_->finished()) {
       stretches_->begin_next(context_);
       if (stretches_->needs_new_clients()) co_await replace_clients(interval);
-      while (!context_.recovering() && !stretches_->over()) co_await context_.sleep_until_recovery(interval);
+      while (!context_.recovering() && !stretch_is_over()) co_await context_.sleep_until_recovery(interval);
       if (doubt_long_leases()) context_.begin_recovery();
       // An open loop keeps its rate.
       if (stretches_->kind() != Stretches::Kind::no_fault && !stretches_->finished() &&
           settings_.rate.empty())
         co_await probe_midway(interval);
     }
+  }
+
+  bool stretch_is_over() {
+    // Or a slow command would pass for a standstill.
+    if (pool_.verifying()) stretches_->postpone();
+    return !pool_.verifying() && stretches_->over();
   }
 
   // Half of them are to get a wrong clock. All are replaced, since some may share a process.
@@ -199,13 +207,14 @@ class Trial {
 
 }  // namespace
 
-void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches) {
-  Trial trial(context, settings, target, stretches);
+void drive_trial(TrialContext& context, const Settings& settings, Target& target, Stretches* stretches,
+                 Verifier* verifier) {
+  Trial trial(context, settings, target, stretches, verifier);
   context.run(trial.run());
 }
 
 void drive_dry_run(TrialContext& context, const Settings& settings, Target& target, int iterations) {
-  Trial trial(context, settings, target, nullptr);
+  Trial trial(context, settings, target, nullptr, nullptr);
   context.run(trial.dry_run(iterations));
 }
 

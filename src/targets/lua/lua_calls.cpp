@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "check/findings.hpp"
 #include "lua/lua_json.hpp"
 #include "lua/lua_values.hpp"
 #include "targets/lua/answers.hpp"
@@ -138,7 +139,6 @@ void read_any(lua_State* state, Complete& result) {
 }
 
 void read_findings(lua_State* state, Complete& result) {
-  constexpr std::size_t most_findings = 20;
   std::vector<std::string> findings;
   const int type = lua_type(state, 1);
   if (type == LUA_TSTRING) {

@@ -30,7 +30,7 @@ Task<> Adapter::start_all() {
   }
   co_await process_of(0)->await_start();
   pool_.traits = process_of(0)->traits();
-  if (needed > 0 && needs_admin()) process_of(admin_group);
+  if (needed > 0 && (needs_admin() || traits().has(Op::verify))) process_of(admin_group);
   for (const auto& process : processes_) co_await process->await_start();
 }
 
@@ -38,7 +38,7 @@ std::unique_ptr<Client> Adapter::make_client(TrialContext& context, const Client
   enter(context);
   const bool admin = client_options.process == Process::harness;
   auto stand_in = make_stand_in(context, client_options);
-  if (admin && stand_in && !needs_admin()) return stand_in;
+  if (admin && stand_in && !needs_admin() && !traits().has(Op::verify)) return stand_in;
   const bool shared = simulation_ && simulation_->one_process;
   const int group =
       admin || shared ? admin_group : (client_options.slot - 1) / pool_.init_options.clients_per_process;

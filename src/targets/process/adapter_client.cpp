@@ -35,7 +35,7 @@ Task<Complete> AdapterClient::ask_adapter(Request request) {
          .asked = result.started,
          .abandoned = dead ? Cause::crash : Cause::none};
   const std::int64_t commands_before = process_->commands;
-  if (!dead) protocol_of(*process_).ask(*this);
+  if (!dead) protocol_of(*process_).ask(*this, request.past);
   while (job.abandoned == Cause::none && (!job.response || running.closed()))
     co_await context_.wait(job.response ? running.opened : changed);
   job.running = false;

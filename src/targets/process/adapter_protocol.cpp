@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "history/reported.hpp"
+#include "targets/process/call_json.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -167,14 +168,21 @@ void AdapterProtocol::take_report(const Report& report) {
   });
 }
 
-void AdapterProtocol::ask(ProcessClient& member) {
+void AdapterProtocol::ask(ProcessClient& member, const std::vector<PastCall>* past) {
   process_.called = true;
   member.job.request = ++last_id_;
   unanswered_.emplace(last_id_, &member);
   store_requests_.note_call(member);
   if (const Call& call = *member.job.call; !call.op->worker_for.empty())
     workers_[last_id_] = {&member, call.items.front().key, member.job.asked};
-  send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
+  if (past == nullptr) {
+    send(call_line(last_id_, member.process, *member.job.call, rules()), &member);
+    return;
+  }
+  // In `sim` a process runs once for each input, so each must fit into the pipe.
+  constexpr std::size_t piece = 4096;
+  const std::string line = verify_line(last_id_, *past, ++rounds_verified_, *background_.context);
+  for (std::size_t at = 0; at < line.size(); at += piece) send(line.substr(at, piece), &member);
 }
 
 void AdapterProtocol::cancel(ProcessClient& member) {

@@ -12,8 +12,8 @@ class AdapterProtocol final : public Protocol {
  public:
   explicit AdapterProtocol(TargetProcess& process);
 
-  // The answer arrives in the member's job.
-  void ask(ProcessClient& member);
+  // The answer arrives in the member's job. `past` is for `verify`, and otherwise null.
+  void ask(ProcessClient& member, const std::vector<PastCall>* past);
   void cancel(ProcessClient& member);
   // Between calls: has the adapter close its clients. False if it did not.
   Task<bool> close();
@@ -51,6 +51,7 @@ class AdapterProtocol final : public Protocol {
   proxy::BackgroundTasks& background_ = pool_.background;
   StoreRequests store_requests_;
   std::int64_t last_id_ = init_id;
+  std::int64_t rounds_verified_ = 0;
   std::unordered_map<std::int64_t, ProcessClient*> unanswered_;  // null for a `close`
   std::unordered_map<std::int64_t, Reporter> workers_;           // by the requests that started them
   std::optional<Outcome> closed_;

@@ -11,6 +11,10 @@ namespace lockstep::adapter {
 
 using Json = nlohmann::ordered_json;
 
+inline std::string json_line(const Json& message) {
+  return message.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 // A line's fields. A null counts as absent.
 class Fields {
  public:

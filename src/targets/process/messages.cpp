@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "base/typed.hpp"
+#include "check/findings.hpp"
 #include "history/reported.hpp"
 #include "redis/managed/deployment.hpp"
 #include "targets/lua/answers.hpp"
@@ -18,10 +19,6 @@ namespace lockstep::adapter {
 namespace {
 
 constexpr std::size_t longest_detail = 500;
-
-std::string json_line(const Json& message) {
-  return message.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
 
 struct ToJson {
   Json operator()(const Option::Table& table) const {
@@ -36,26 +33,6 @@ struct ToJson {
     return array;
   }
   Json operator()(const auto& scalar) const { return scalar; }
-};
-
-struct ArgumentJson {
-  const Call& call;
-  const Rules& rules;
-
-  Json operator()(std::monostate /*absent*/) const { return nullptr; }
-  Json operator()(const auto& plain) const { return plain; }
-  Json operator()(Key key) const { return rules.name(key); }
-  Json operator()(Argument::AllKeys /*all*/) const {
-    Json keys;
-    for (const Item& item : call.items) keys.push_back(rules.name(item.key));
-    return keys;
-  }
-  Json operator()(Argument::AllItems /*all*/) const {
-    Json items;
-    for (const Item& item : call.items)
-      items.push_back({{"key", rules.name(item.key)}, {"quantity", item.quantity}});
-    return items;
-  }
 };
 
 std::string_view kind_for_shims(Op op) {
@@ -100,7 +77,7 @@ std::map<std::string, std::string> all_arguments(const Schema& own) {
 }
 
 std::vector<std::string> all_functions(const Schema& own) {
-  std::set<std::string> names = {Op::setup.name};
+  std::set<std::string> names = {Op::setup.name, Op::verify.name};
   for (const Schema* schema : schemas_with(own)) {
     for (const Op op : schema->ops) names.insert(op->name);
   }
@@ -233,6 +210,14 @@ Response read_response(const Fields& fields, const Schema& schema) {
   const auto outcome = fields.choice<Outcome>("type");
   if (!outcome) fields.refuse(R"(which has no "type": "ok", "fail" or "info")");
   Response response{.id = *id, .outcome = *outcome};
+  // No form is refused: the reply to another call may have a field of this name for its own ends.
+  if (const Json* findings = fields.find("findings")) {
+    for (const Json& finding : *findings) {
+      if (response.findings.size() == most_findings) break;
+      const std::string text = finding.is_string() ? finding.get<std::string>() : finding.dump();
+      if (!text.empty()) response.findings.push_back(shortened(text, longest_finding));
+    }
+  }
   if (*outcome == Outcome::ok && std::ranges::any_of(schema.ops, [](Op op) { return op->declared_in_lua; })) {
     response.answer = any_value_in(fields);
     return response;
@@ -275,22 +260,6 @@ std::string init_line(const InitOptions& init_options, const Addresses& addresse
   if (!addresses.sentinels.empty()) {
     message["sentinels"] = addresses.sentinels;
     message["primary_name"] = redis::primary_name;
-  }
-  return json_line(message);
-}
-
-std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules) {
-  Json message = {{"id", id}, {"op", name_of(call.op)}, {"client", number(client)}};
-  if (call.items.empty()) return json_line(message);
-  message["key"] = rules.name(call.items.front().key);
-  message["ttl_ms"] = whole_ms(rules.ttl);
-  const Json brought =
-      call.arguments.text.starts_with('{') ? Json::parse(call.arguments.text) : Json::object();
-  for (const Argument& argument : call.op->arguments) {
-    Json value = call.op->declared_in_lua
-                     ? brought.value(argument.name, Json())
-                     : std::visit(ArgumentJson{call, rules}, argument.value(call, rules));
-    if (!value.is_null()) message[argument.adapter_name] = std::move(value);
   }
   return json_line(message);
 }
@@ -358,6 +327,10 @@ void read_result(const Response& response, Complete& result) {
   if (result.outcome == Outcome::fail && op->hold == OpSpec::Hold::closes) {
     result.outcome = Outcome::info;
     result.cause = Cause::raised;
+  }
+  if (op->returns == findings && result.outcome != Outcome::info && !response.findings.empty()) {
+    result.outcome = Outcome::fail;
+    result.detail = joined(response.findings, "\n");
   }
   if (result.outcome != Outcome::ok) return;
   if (op->hold == OpSpec::Hold::opens || op->hold == OpSpec::Hold::extends || op->returns == subject) {

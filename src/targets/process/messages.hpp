@@ -16,7 +16,6 @@ class BadMessage : public InputError {
 inline constexpr std::int64_t init_id = 1;
 
 std::string init_line(const InitOptions& init_options, const Addresses& addresses);
-std::string call_line(std::int64_t id, Process client, const Call& call, const Rules& rules);
 std::string close_line(std::int64_t id);
 std::string cancel_line(std::int64_t id, Process client, std::int64_t call);
 std::string reply_line(std::int64_t ask);
@@ -30,8 +29,9 @@ struct Response {
   std::string detail;
   std::optional<std::int64_t> fence;
   std::optional<Duration> lease;
-  std::optional<std::string> value;  // under the operation's `result_name`
-  JsonText answer;                   // in its place, under a workload in Lua
+  std::optional<std::string> value;   // under the operation's `result_name`
+  JsonText answer;                    // in its place, under a workload in Lua
+  std::vector<std::string> findings;  // of `verify`
 };
 
 // An event about a hold.

@@ -136,7 +136,8 @@ class StockDriver final : public Driver {
 
   Task<> next_round() {
     co_await read_all();
-    co_await pool_.declare_settled();
+    co_await pool_.declare_settled(false);
+    co_await pool_.reset();
     co_await restore_keys();
     book_ = OrderBook(pool_, book_.next_free_user(), next_sizes());
     // Half a stock would make every later verdict wrong.
