@@ -10,6 +10,7 @@ import { createInterface } from "node:readline";
  * @property {string} prefix
  * @property {number} ttl_ms
  * @property {Record<string, any>} options
+ * @property {string} [dir] A scratch folder that all processes share, if the scenario has [verify]
  */
 
 /**
@@ -61,6 +62,8 @@ import { createInterface } from "node:readline";
  * @property {boolean} [cancel] Its operations heed `signal`
  * @property {(error: unknown) => "server" | "connection" | "timeout" | undefined} [kindOf]
  * @property {() => unknown} [close] Ends all that `start` began, which then runs again
+ * @property {(calls: any) => Value} [verify] Your own invariant. It gets the past calls, and returns a list of findings
+ * @property {boolean} [verifies] Whether `verify` is that. By default it is, unless the adapter calls `this.verify`
  */
 
 /** @typedef {Basics & {[name: string]: Operation | Value}} Adapter With its workload's operations and flags, by name. */
@@ -105,6 +108,28 @@ const unknown = (error) => ({ type: "info", error: String(error) });
 const pick = (object, names) => Object.fromEntries(names.map((name) => [name, object[name]]));
 
 /**
+ * An adapter may hold helpers of any name, and one that it calls itself is no invariant.
+ * @param {Adapter} adapter
+ */
+function verifies(adapter) {
+  if (typeof adapter.verify !== "function") return false;
+  const code = [adapter.constructor, ...Object.values(adapter)].filter((member) => typeof member === "function");
+  return adapter.verifies ?? !code.some((member) => /\bthis\.verify\b/.test(String(member)));
+}
+
+/**
+ * lockstep reads no more than this.
+ * @param {unknown} result
+ */
+function findingsIn(result) {
+  const findings = typeof result === "string" ? [result] : result === true ? [] : (result ?? []);
+  if (!Array.isArray(findings) || findings.some((finding) => typeof finding !== "string")) {
+    throw new TypeError("verify must return a list of strings; if it is a helper, declare verifies: false");
+  }
+  return findings.slice(0, 1000).map((finding) => [...finding].slice(0, 500).join(""));
+}
+
+/**
  * @param {Adapter} adapter
  * @param {Terms} terms
  */
@@ -113,9 +138,11 @@ function declaration(adapter, { operations, flags }) {
   const functions = Object.keys(operations).filter((op) =>
     operations[op] === "on-grant" ? adapter[`${op}s`] : typeof adapter[op] === "function",
   );
+  if (verifies(adapter)) functions.push("verify");
+  const known = [...functions, "close", "kindOf"];
   const declared = pick(adapter, ["workload", "summary", "reads", "cancel", ...flags]);
   const unused = Object.keys(adapter).filter(
-    (name) => typeof adapter[name] === "function" && !(name in operations) && !["close", "kindOf"].includes(name),
+    (name) => typeof adapter[name] === "function" && !(name in operations) && !known.includes(name),
   );
   return { ...declared, close: adapter.close && true, functions, unused };
 }
@@ -182,6 +209,7 @@ class Session {
     const controller = new AbortController();
     this.#running.set(id, controller);
     try {
+      if (op === "verify") return { type: "ok", findings: findingsIn(await this.#operation(op, token)(request.calls)) };
       const result = await this.#operation(op, token)({
         ...request,
         signal: controller.signal,

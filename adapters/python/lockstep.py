@@ -7,10 +7,11 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from inspect import iscoroutinefunction
+from itertools import islice
 from typing import Any, Literal, NoReturn, TypeAlias, TypedDict, TypeVar
 
 _T = TypeVar("_T")
@@ -30,6 +31,7 @@ class Init:
     prefix: str = ""
     ttl_ms: int = 0
     options: dict[str, Any] = field(default_factory=dict)
+    dir: str = ""  # A scratch folder that all processes share, if the scenario has [verify]
 
 
 class Item(TypedDict):
@@ -181,6 +183,7 @@ class Adapter(_Named):
 
     `reads` lists the fields whose values its operations follow. Only these are varied.
     `close` ends all that `start` began, which then runs again.
+    `verify` is your own invariant. It gets the past calls, and returns or yields its findings.
     """
 
     def __init__(
@@ -192,10 +195,12 @@ class Adapter(_Named):
         reads: Sequence[Field] | None = None,
         kind_of: Callable[[Exception], Kind | None] | None = None,
         close: Callable[[], object] | None = None,
+        verify: Callable[[list[Message]], _Soon[Iterable[str] | None]] | None = None,
         **named: Action | float | str | Sequence[object] | None,
     ) -> None:
         super().__init__(**named)
-        basics = {"workload": workload, "summary": summary, "reads": reads, "kind_of": kind_of, "close": close}
+        basics = {"workload": workload, "summary": summary, "reads": reads, "kind_of": kind_of, "close": close,
+                  "verify": verify}
         for name, value in basics.items():
             self._named[name] = self._named.get(name) if value is None else value
 
@@ -262,14 +267,24 @@ def _declaration(adapter: Adapter, terms: _Terms) -> Message:
     declared = ["workload", "summary", "reads", *terms.flags]
     known = {*declared, *keywords.values(), "kind_of", "close"}
     functions = {*terms.operations, "kind_of", "close"}
+    verifies = ["verify"] if callable(named.pop("verify", None)) else []
     for name in sorted(named.keys() - known):
         _refuse_misspelt(name, (functions if callable(named[name]) else known - functions) - named.keys())
-    return {"functions": [op for op, keyword in keywords.items() if named.get(keyword)],
+    return {"functions": [op for op, keyword in keywords.items() if named.get(keyword)] + verifies,
             "unused": [name for name, value in named.items() if callable(value) and name not in functions],
             **{name: named.get(name) for name in declared}, "close": True if adapter.close else None}
 
 
+def _findings_in(result: object) -> list[str]:
+    findings = [result] if isinstance(result, str) else [] if result is None or result is True else result
+    if not isinstance(findings, Iterable):
+        raise TypeError(f"verify must return a list of findings, not {result!r}")
+    return [str(finding)[:500] for finding in islice(findings, 1000)]  # lockstep reads no more.
+
+
 def _reply_to(op: str, result: object, terms: _Terms) -> Message:
+    if op == "verify":
+        return {"type": "ok", "findings": _findings_in(result)}
     kind = terms.operations.get(op)
     if isinstance(result, Refused):
         return {"type": "fail", "reason": result.reason}
@@ -456,10 +471,10 @@ class _Session:
         grants = self._grants[call.client]
         if kind in ("ends-grant", "on-grant") and grants:
             owner = grants.pop() if kind == "ends-grant" else grants[-1]
-        operation: Action | None = getattr(owner, op, None)
+        operation: Callable[[Any], object] | None = getattr(owner, op, None)
         if operation is None:
             raise TypeError(f"the adapter has no {op} for this call")
-        return operation(call)
+        return operation(call["calls"] if op == "verify" else call)
 
     def _reply(self, number: int, op: str, call: Call, result: object) -> None:
         reply = _reply_to(op, result, self._terms)

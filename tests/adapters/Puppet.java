@@ -1,4 +1,6 @@
+import com.google.gson.JsonObject;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import lockstep.Lockstep;
@@ -23,6 +25,9 @@ public final class Puppet {
     if (init.options().containsKey("close")) {
       adapter.onClose(() -> close(init.options().get("close")));
     }
+    if (init.options().containsKey("verify")) {
+      adapter.verify(calls -> verify(calls, init.dir()));
+    }
     return adapter
         .reads(Field.KEY, Field.ORDER_ID, Field.PER_USER)
         .kindOf(Puppet::kindOf)
@@ -38,6 +43,13 @@ public final class Puppet {
         .on(Ask.DEDUCT, Puppet::deduct)
         .on(Do.CONSUME, call -> new Thread(() -> handle(call)).start())
         .on(Ask.CLAIM, call -> Outcome.of(true).task(call.key));
+  }
+
+  private static List<String> verify(List<JsonObject> calls, String dir) {
+    if (calls.isEmpty()) {
+      throw new IllegalStateException("no calls");
+    }
+    return calls.stream().map(call -> call.get("order_id").getAsString() + " in " + dir).toList();
   }
 
   private static Outcome echo(Call call) {

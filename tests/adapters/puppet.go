@@ -110,10 +110,23 @@ func main() {
 		if init.Options["refuse"] == true {
 			return lockstep.Adapter{}, fmt.Errorf("no %s at %s", init.PrimaryName, init.Nodes[0])
 		}
+		var verify func([]map[string]any) ([]string, error)
+		if init.Options["verify"] == true {
+			verify = func(calls []map[string]any) (findings []string, err error) {
+				if len(calls) == 0 {
+					return nil, errors.New("no calls")
+				}
+				for _, call := range calls {
+					findings = append(findings, fmt.Sprintf("%s in %s", call["order_id"], init.Dir))
+				}
+				return findings, nil
+			}
+		}
 		return lockstep.Adapter{
 			Workload: "lock", Waits: true, Extends: true, Cancel: true,
 			Reads:   []lockstep.Field{lockstep.Key, lockstep.OrderID, lockstep.PerUser},
 			KindOf:  kindOf,
+			Verify:  verify,
 			Acquire: acquire,
 			Consume: consume,
 			Fill:    func(*lockstep.Call) error { return nil },

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { serve } from "../../adapters/node/lockstep.js";
 
-await serve(({ options, nodes, primary_name }) => {
+await serve(({ options, nodes, primary_name, dir }) => {
   console.log("noise");
   if (options.refuse) throw new Error(`no ${primary_name} at ${nodes[0]}`);
   let grants = 0;
@@ -18,6 +18,13 @@ await serve(({ options, nodes, primary_name }) => {
       async close() {
         watched?.lost();
         if (options.close === "badly") throw new Error("still open");
+      },
+    }),
+    ...(options.verify && {
+      /** @param {{order_id: string}[]} calls */
+      verify(calls) {
+        if (calls.length === 0) throw new Error("no calls");
+        return calls.map((call) => `${call.order_id} in ${dir}`);
       },
     }),
     kindOf(error) {

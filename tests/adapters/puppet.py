@@ -64,6 +64,12 @@ def close(how: str) -> None:
         raise RuntimeError("still open")
 
 
+def verify(calls: list[dict[str, Any]], folder: str) -> list[str]:
+    if not calls:
+        raise RuntimeError("no calls")
+    return [f"{call['order_id']} in {folder}" for call in calls]
+
+
 def start(init: Init) -> Adapter:
     print("noise")
     if init.options.get("refuse"):
@@ -88,6 +94,7 @@ def start(init: Init) -> Adapter:
         claim=lambda call: Ok(task=call.key),
         consume=lambda call: threading.Thread(target=handle, args=(call,)).start(),
         close=(lambda: close(init.options["close"])) if "close" in init.options else None,
+        verify=(lambda calls: verify(calls, init.dir)) if "verify" in init.options else None,
     )
 
 

@@ -81,7 +81,7 @@ class Shim(unittest.TestCase):
     def init(self, **options: object) -> Message:
         self.last_id = 0
         return self.ask("init", nodes=["redis://127.0.0.1:1"], primary_name="main", options=options, novelty=[1],
-                        **self.terms)
+                        dir="/scratch", **self.terms)
 
     def assert_unknown(self, reply: Message, text: str, kind: str | None = None) -> None:
         self.assertEqual((reply["type"], reply.get("kind")), ("info", kind))
@@ -111,6 +111,15 @@ class Shim(unittest.TestCase):
         self.assert_unknown(self.ask("poll"), "no poll")
         self.assertEqual(self.ask("resign"), {"type": "ok"})
         self.assert_unknown(self.ask("resign"), "no resign")
+
+    def test_verifies_the_past_calls(self) -> None:
+        reply = self.start(verify=True)
+        self.assertIn("verify", reply["functions"])
+        self.assertNotIn("verify", reply["unused"])
+        calls = [{"op": "deduct", "order_id": f"order{number}", "type": "ok"} for number in range(1200)]
+        self.assertEqual(self.ask("verify", calls=calls),
+                         {"type": "ok", "findings": [f"order{number} in /scratch" for number in range(1000)]})
+        self.assert_unknown(self.ask("verify", calls=[]), "no calls")
 
     def test_refuses_a_lockstep_that_names_no_operations(self) -> None:
         self.terms = {}
@@ -249,6 +258,15 @@ class Node(Shim):
     example = "node/example.js"
     misuse = "TypeError"
     cancels = True
+
+    def test_a_helper_called_verify_is_no_invariant(self) -> None:
+        for members, listed in {"acquire() { return this.verify('t1') }": False, "verifies: false": False,
+                                "acquire() { return this.verify('t1') }, verifies: true": True}.items():
+            self.command = ["node", "--input-type=module", "-e",
+                            f"import {{ serve }} from '{(ADAPTERS / 'node/lockstep.js').as_uri()}';"
+                            f"serve(() => ({{ workload: 'lock', verify: (token) => false, {members} }}))"]
+            self.assertEqual("verify" in self.start()["functions"], listed, members)
+        self.assert_unknown(self.ask("verify", calls=[]), "if it is a helper, declare verifies: false")
 
 
 class Python(Shim):

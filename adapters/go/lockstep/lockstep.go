@@ -28,6 +28,8 @@ type Init struct {
 	Prefix      string         `json:"prefix"`
 	TTL         Millis         `json:"ttl_ms"`
 	Options     map[string]any `json:"options"`
+	// Dir is a scratch folder that all processes share, if the scenario has [verify].
+	Dir string `json:"dir"`
 }
 
 // Millis is a number of milliseconds.
@@ -244,6 +246,8 @@ type Adapter struct {
 	Extends bool `json:"extends,omitempty"`
 	// KindOf gives "server", "connection", "timeout" or "".
 	KindOf func(error) string `json:"-"`
+	// Verify is your own invariant. It gets the past calls as JSON objects, and returns its findings.
+	Verify func(calls []map[string]any) ([]string, error) `json:"-"`
 
 	// Flags has any flag by name, and Operations any operation.
 	Flags      map[string]any      `json:"-"`
@@ -359,6 +363,10 @@ func (s *session) declare(id int64) {
 			functions = append(functions, op)
 		}
 	}
+	if s.adapter.Verify != nil {
+		s.operations["verify"] = s.verify
+		functions = append(functions, "verify")
+	}
 	slices.Sort(functions)
 	unused := []string{}
 	for name := range s.adapter.Operations {
@@ -370,6 +378,20 @@ func (s *session) declare(id int64) {
 	reply["unused"] = unused
 	reply["id"], reply["type"], reply["functions"] = id, "ok", functions
 	s.send(reply)
+}
+
+func (s *session) verify(call *Call) (Outcome, error) {
+	var calls []map[string]any
+	if err := call.Field("calls", &calls); err != nil {
+		return Outcome{}, err
+	}
+	all, err := s.adapter.Verify(calls)
+	// lockstep reads no more than this.
+	findings := []string{}
+	for _, finding := range all[:min(len(all), 1000)] {
+		findings = append(findings, fmt.Sprintf("%.500s", finding))
+	}
+	return Outcome{OK: true, Results: map[string]any{"findings": findings}}, err
 }
 
 func (s *session) operation(op, token string) Question {

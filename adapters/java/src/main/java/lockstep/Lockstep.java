@@ -31,7 +31,10 @@ import java.util.function.Function;
  * into your project; it needs Gson.
  */
 public final class Lockstep {
-  /** Where Redis is. Addresses have the form redis://HOST:PORT. */
+  /**
+   * Where Redis is. Addresses have the form redis://HOST:PORT. {@code dir} is a scratch folder that
+   * all processes share, if the scenario has [verify].
+   */
   public record Init(
       List<String> nodes,
       String topology,
@@ -39,7 +42,8 @@ public final class Lockstep {
       String primaryName,
       String prefix,
       long ttlMs,
-      Map<String, Object> options) {}
+      Map<String, Object> options,
+      String dir) {}
 
   /** One line of a cart. */
   public record Item(String key, long quantity) {}
@@ -225,6 +229,11 @@ public final class Lockstep {
     void run(Call call) throws Exception;
   }
 
+  /** Your own invariant. It gets the past calls, and returns its findings. */
+  public interface Invariant {
+    List<String> findings(List<JsonObject> calls) throws Exception;
+  }
+
   /** An operation's answer. */
   public static final class Outcome {
     private final Map<String, Object> reply = new HashMap<>();
@@ -344,6 +353,7 @@ public final class Lockstep {
     private final Map<String, Question> operations = new HashMap<>();
     private Function<Exception, Kind> kindOf = error -> Kind.OTHER;
     private AutoCloseable close;
+    private Invariant invariant;
 
     public Adapter(String workload, Trait... traits) {
       declaration.with("workload", workload);
@@ -385,6 +395,18 @@ public final class Lockstep {
       return this;
     }
 
+    public Adapter verify(Invariant invariant) {
+      this.invariant = invariant;
+      return this;
+    }
+
+    private Outcome findingsOn(Call call) throws Exception {
+      List<String> findings = invariant.findings(List.of(call.field("calls", JsonObject[].class)));
+      // lockstep reads no more than this.
+      return Outcome.of(true)
+          .with("findings", findings.stream().limit(1000).map("%.500s"::formatted).toList());
+    }
+
     public Adapter on(Ask op, Question question) {
       return on(nameOf(op), question);
     }
@@ -418,6 +440,9 @@ public final class Lockstep {
       }
       List<String> unused =
           operations.keySet().stream().filter(op -> !functions.contains(op)).sorted().toList();
+      if (invariant != null) {
+        functions.add("verify");
+      }
       return declared.with("functions", functions).with("unused", unused);
     }
   }
@@ -466,6 +491,9 @@ public final class Lockstep {
     private Outcome perform(Adapter adapter, Call call) throws Exception {
       Terms terms = call.session.terms;
       String op = call.op;
+      if (op.equals("verify")) {
+        return adapter.findingsOn(call);
+      }
       Map<String, Question> operations = adapter.operations;
       if (terms.is(op, "ends-grant") && !grants.isEmpty()) {
         operations = grants.pop().operations;
