@@ -38,10 +38,10 @@ std::string findings_text(const Call& call, const std::vector<std::string>& find
   if (findings.size() > most_shown) shown.push_back(fmt::format("and {} more", findings.size() - most_shown));
   std::string text = fmt::format("{} found {}{}: {}", who, findings.size() < most_findings ? "" : "at least ",
                                  counted(std::ssize(findings), "problem"), joined(shown, "; "));
-  if (group.names.empty() || (group.findings.size() == findings.size() && group.names.size() == 1))
-    return text;
-  return fmt::format("{}{} The witness follows {}.", text, text.ends_with('.') ? "" : ".",
-                     group.names.front());
+  if (!text.ends_with('.')) text += '.';
+  const bool plain =
+      group.names.empty() || (group.findings.size() == findings.size() && group.names.size() == 1);
+  return plain ? text : fmt::format("{} The witness follows {}.", text, group.names.front());
 }
 
 // As many as a story has room for: of subjects the first calls, and of a key the last that were served.

@@ -9,11 +9,14 @@ void read_verify(const Value& root, const std::filesystem::path& folder, std::ve
   const Value* table = root.find("verify");
   if (table == nullptr) return;
   table->allow_only({"command", "reset", "timeout"});
+  // As with --adapter, a path in a flag is one of the working directory.
+  const bool from_flags = std::ranges::all_of(
+      table->members(), [](const Value& member) { return member.from_flag || member.key == "timeout"; });
   for (RecipeSource& recipe : recipes) {
     std::vector<std::string> known = {"dir", "redis", "redis_host", "redis_port"};
     if (recipe.servers) std::ranges::copy(port_placeholders(root), std::back_inserter(known));
     const auto spec = std::make_shared<VerifySpec>();
-    spec->folder = folder;
+    spec->folder = from_flags ? std::filesystem::path() : folder;
     spec->command = read_command(table->needed("command"), "the command of [verify]", known);
     if (const Value* reset = table->find("reset"))
       spec->reset = read_command(*reset, "the `reset` of [verify]", known);

@@ -70,6 +70,7 @@ bool tells_of_crash(const std::string& line) {
   static constexpr auto starts =
       name_list("Traceback (most recent", "  File \"", "Node.js v", "goroutine ", "Exception in thread",
                 "/bin/sh: ", "Killed", "Segmentation fault");
+  if (line.ends_with(": not found") || line.ends_with(": command not found")) return true;
   return std::ranges::any_of(starts, [&](std::string_view start) { return line.starts_with(start); });
 }
 

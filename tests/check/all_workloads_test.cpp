@@ -104,7 +104,7 @@ TEST(Verify, AFindingCoversItsOwnRound) {
   h.invoke(60, 2, acquire()).ok(61, 2).add(90, 0, PhaseChange{Phase::settled});
   const Judged judged = h.invoke(91, 9, verify()).fail(92, 9, {.detail = "one\ntwo\x1b\n"}).judge("verify");
   ASSERT_EQ(judged.violations.size(), 1U);
-  EXPECT_EQ(judged.violations[0].summary, "The recipe's verify function found 2 problems: one; two\\x1b");
+  EXPECT_EQ(judged.violations[0].summary, "The recipe's verify function found 2 problems: one; two\\x1b.");
   EXPECT_EQ(judged.violations[0].since, 50ms);
   EXPECT_EQ(sorted_numbers(judged.violations[0].processes), (std::vector{2, 9}));
   EXPECT_EQ(sorted_numbers(judged.violations[0].keys), (std::vector{0, 1}));

@@ -98,6 +98,7 @@ class Command(VerifyTest):
             "echo order1; kill -9 $$": "was killed by signal 9",
             f"{PYTHON} -c 'print(\"order1\"); 1 / 0'": "ZeroDivisionError",
             f"{PYTHON} -c '1 / 0' | sort": "but a part of it crashed",
+            "echo 'no-such-program; true' > a.sh; sh a.sh": "but a part of it crashed",
             "yes": "printed over 16 MiB",
         }.items():
             with self.subTest(command):
@@ -121,6 +122,13 @@ class Command(VerifyTest):
 
     def test_each_trial_has_an_empty_folder_and_a_reset(self):
         self.assert_status(self.run_with(SIM, command="test -d {dir}/once", reset="mkdir {dir}/once"), 0)
+
+    def test_it_runs_where_it_was_written(self):
+        self.write("sub/s.toml", 'workload = "stock"\nrecipes = ["stock/lua"]\nverify.command = "touch of-file"')
+        for flags in ((), ("--set", "verify.command=touch of-flag")):
+            self.lockstep("run", "sub/s.toml", "--trials", "1", "--jobs", "1", *flags)
+        self.assertEqual({path.relative_to(self.folder) for path in self.folder.glob("**/of-*")},
+                         {Path("sub/of-file"), Path("of-flag")})
 
     def test_bad_input_names_its_cause(self):
         self.assert_ends(self.run_with(SIM, command="ls {dri}"), 2, "did you mean {dir}?")
