@@ -68,7 +68,7 @@ class VerifyTest(ProgramTest):
 
 class Command(VerifyTest):
     def test_it_gets_each_call_with_its_outcome(self):
-        self.assert_status(self.run_with(SIM, command="cat > calls"), 0)
+        self.assert_status(self.run_with(SIM, command="cat > $$ && mv $$ calls"), 0)
         self.assertEqual(self.check()["result"], "held")
         calls = [json.loads(line) for line in (self.folder / "calls").read_text().splitlines()]
         self.assertEqual((calls[0]["op"], calls[0]["client"], calls[-1]["op"]), ("fill", 0, "read"))
@@ -153,8 +153,7 @@ class Redis(VerifyTest):
 
     def test_it_takes_no_virtual_time(self):
         ask = "redis-cli -h {redis_host} -p {redis_port} time"
-        self.assert_status(self.run_with(SIM, command=f"{ask} > a; {ask} > b; diff a b"), 0)
-        self.assertEqual(len((self.folder / "a").read_text().split()), 2)
+        self.assert_status(self.run_with(SIM, command=f'a=$({ask}) && test -n "$a" && test "$a" = "$({ask})"'), 0)
 
     def test_on_your_server_it_is_confined_and_needs_no_password(self):
         socket = self.own_server()
