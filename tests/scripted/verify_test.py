@@ -68,7 +68,7 @@ class VerifyTest(ProgramTest):
 
 class Command(VerifyTest):
     def test_it_gets_each_call_with_its_outcome(self):
-        self.assert_status(self.run_with(SIM, command="cat > calls"), 0)
+        self.assert_status(self.run_with(SIM, command="cat > $$ && mv $$ calls"), 0)
         self.assertEqual(self.check()["result"], "held")
         calls = [json.loads(line) for line in (self.folder / "calls").read_text().splitlines()]
         self.assertEqual((calls[0]["op"], calls[0]["client"], calls[-1]["op"]), ("fill", 0, "read"))
@@ -98,6 +98,7 @@ class Command(VerifyTest):
             "echo order1; kill -9 $$": "was killed by signal 9",
             f"{PYTHON} -c 'print(\"order1\"); 1 / 0'": "ZeroDivisionError",
             f"{PYTHON} -c '1 / 0' | sort": "but a part of it crashed",
+            "echo 'no-such-program; true' > a.sh; sh a.sh": "but a part of it crashed",
             "yes": "printed over 16 MiB",
         }.items():
             with self.subTest(command):
@@ -122,6 +123,13 @@ class Command(VerifyTest):
     def test_each_trial_has_an_empty_folder_and_a_reset(self):
         self.assert_status(self.run_with(SIM, command="test -d {dir}/once", reset="mkdir {dir}/once"), 0)
 
+    def test_it_runs_where_it_was_written(self):
+        self.write("sub/s.toml", 'workload = "stock"\nrecipes = ["stock/lua"]\nverify.command = "touch of-file"')
+        for flags in ((), ("--set", "verify.command=touch of-flag")):
+            self.lockstep("run", "sub/s.toml", "--trials", "1", "--jobs", "1", *flags)
+        self.assertEqual({path.relative_to(self.folder) for path in self.folder.glob("**/of-*")},
+                         {Path("sub/of-file"), Path("of-flag")})
+
     def test_bad_input_names_its_cause(self):
         self.assert_ends(self.run_with(SIM, command="ls {dri}"), 2, "did you mean {dir}?")
         self.assert_ends(self.run_with(SIM, command=" "), 2, "the command of [verify] is empty")
@@ -145,8 +153,7 @@ class Redis(VerifyTest):
 
     def test_it_takes_no_virtual_time(self):
         ask = "redis-cli -h {redis_host} -p {redis_port} time"
-        self.assert_status(self.run_with(SIM, command=f"{ask} > a; {ask} > b; diff a b"), 0)
-        self.assertEqual(len((self.folder / "a").read_text().split()), 2)
+        self.assert_status(self.run_with(SIM, command=f'a=$({ask}) && test -n "$a" && test "$a" = "$({ask})"'), 0)
 
     def test_on_your_server_it_is_confined_and_needs_no_password(self):
         socket = self.own_server()
