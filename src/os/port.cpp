@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "base/errors.hpp"
+#include "os/loopback.hpp"
 
 namespace lockstep::inline os {
 namespace {
@@ -53,14 +54,26 @@ Port::Port(bool with_bus) {
   throw EnvironmentError("cannot find a free TCP port on 127.0.0.1; is the loopback interface up?");
 }
 
-Descriptor Port::connect() const {
+Descriptor Port::connect() const { return connect_to_loopback(number_); }
+
+Descriptor connect_to_loopback(int port) {
   Descriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!client) throw no_more_connections(errno);
   const int on = 1;
   setsockopt(client.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  const sockaddr_in address = on_loopback(number_);
+  const sockaddr_in address = on_loopback(port);
   std::ignore = ::connect(client.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
   return client;
+}
+
+bool is_port_taken(int port) {
+  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!probe) throw no_more_connections(errno);
+  // Or the closed connections of the last run would count.
+  const int on = 1;
+  setsockopt(probe.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  const sockaddr_in address = on_loopback(port);
+  return bind(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0;
 }
 
 }  // namespace lockstep::inline os

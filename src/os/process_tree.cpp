@@ -17,7 +17,14 @@ namespace lockstep::inline os {
 namespace {
 
 // Of /proc/PID/stat, counted from after the name.
-enum Field : std::uint8_t { state = 0, parent = 1, group = 2, start_time = 19 };
+enum Field : std::uint8_t {
+  state = 0,
+  parent = 1,
+  group = 2,
+  first_cpu_time = 11,
+  last_cpu_time = 14,
+  start_time = 19
+};
 
 // A one-line file of /proc, after the name in parentheses if it has one. Empty if its process is gone.
 class Words {
@@ -113,6 +120,15 @@ Duration ProcessTree::busy_time() const {
     }
   }
   return busy;
+}
+
+Duration ProcessTree::cpu_time() const {
+  std::int64_t ticks = 0;
+  for (const Member& member : members_) {
+    const Words status = status_of(member.pid);
+    for (std::size_t field = first_cpu_time; field <= last_cpu_time; ++field) ticks += status.integer(field);
+  }
+  return Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK) * ticks;
 }
 
 bool ProcessTree::obeys_clock(std::uint64_t pipe_inode, std::string_view file) const {

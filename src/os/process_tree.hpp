@@ -17,6 +17,8 @@ class ProcessTree {
   void signal(int number) const;
   // For how long its threads have run, or waited for a processor.
   [[nodiscard]] Duration busy_time() const;
+  // For how long they have run, with the children that have ended.
+  [[nodiscard]] Duration cpu_time() const;
   // Whether all that have this pipe as their standard output have mapped the file, and ask libc for the time.
   [[nodiscard]] bool obeys_clock(std::uint64_t pipe_inode, std::string_view file) const;
 
