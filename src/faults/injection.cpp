@@ -1,5 +1,6 @@
 #include "faults/injection.hpp"
 
+#include "faults/declared_servers.hpp"
 #include "redis/protocol/commands.hpp"
 
 namespace lockstep::inline faults {
@@ -19,7 +20,9 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
       id_(id),
       injected_(injected) {
   if (point.call != nullptr) keys = keys_of(*point.call);
-  if (point.command != nullptr) command = redis::command_name(*point.command);
+  if (point.command == nullptr) return;
+  command = is_declared_server(node) ? "a request to " + point.command->front()
+                                     : redis::command_name(*point.command);
 }
 
 Duration Injection::length() const {

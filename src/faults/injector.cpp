@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 
+#include "faults/declared_servers.hpp"
 #include "faults/injection.hpp"
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
@@ -27,6 +28,7 @@ bool selects_commands(const FaultSpec& spec) { return spec.command || (spec.key 
 bool matches(const FaultSpec& spec, const Point& point) {
   if (!contains(spec.kind->sites, point.site) || (spec.at && spec.at != point.site)) return false;
   if (spec.kind->foreground_only && point.background) return false;
+  if (is_declared_server(point.node) && hits_only_redis(*spec.kind)) return false;
   if (spec.client && spec.client != point.label.client) return false;
   if (!selects_commands(spec)) return true;
   // The nth match counts commands, not their two points.

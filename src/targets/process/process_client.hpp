@@ -1,5 +1,6 @@
 #pragma once
 
+#include "faults/declared_servers.hpp"
 #include "runtime/core/strand.hpp"
 #include "targets/process/messages.hpp"
 #include "workload/client.hpp"
@@ -7,7 +8,7 @@
 namespace lockstep::adapter {
 
 // A client as its process sees it.
-class ProcessClient : public Client {
+class ProcessClient : public Client, public ServerUser {
  public:
   using Client::Client;
 

@@ -172,6 +172,7 @@ Simulation without_snapshots(const InitOptions& options, const RecipeTraits& tra
 }
 
 RecipeTraits read_traits_in_sim(World& world, const InitOptions& options) {
+  if (options.servers) throw scheduler::Unschedulable("uses [servers], which run in real time");
   const InitOptions init_options = options.with_new_scratch();
   const SimLaunch process = start_afresh(init_options, 0);
   RecipeTraits traits = StandaloneProcess(world, init_options, process).traits();

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "faults/table.hpp"
 #include "redis/managed/deployment.hpp"
+#include "workload/servers_spec.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -127,6 +128,7 @@ Task<> TargetProcess::await_start() {
 
 void TargetProcess::join(ProcessClient& member) {
   members.push_back(&member);
+  if (const auto& declared = pool.init_options.servers) member.server_names = each_name(declared->servers);
   for (int each = 0; each < suspensions_; ++each) member.running.close();
   if (!clock_offset_ || member.clock_offset != Duration()) return;
   member.clock_offset = *clock_offset_;
