@@ -30,6 +30,7 @@ class Init:
     prefix: str = ""
     ttl_ms: int = 0
     options: dict[str, Any] = field(default_factory=dict)
+    servers: dict[str, str] = field(default_factory=dict)  # Those of [servers], as HOST:PORT
 
 
 class Item(TypedDict):
