@@ -1,9 +1,13 @@
 #include "compare/compare.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "faults/declared_servers.hpp"
 #include "load/live_trial.hpp"
+#include "load/without_redis.hpp"
 #include "os/interrupt.hpp"
 #include "search/search_chooser.hpp"
 
@@ -38,6 +42,17 @@ void enter_survival(const ComparisonRun& entry, const std::vector<RunReport>& ru
   if (!has_no_key_to_expire(entry.spec)) return;
   survival.outcome = Survival::Outcome::moot;
   survival.reason = "the recipe keeps no key with a TTL";
+}
+
+// For a recipe that uses only declared servers. Returns false if nothing is left to run.
+bool drop_redis_faults(ComparisonRun& entry, Contender& contender) {
+  std::vector<FaultSpec>& faults = entry.spec.plan.faults;
+  const auto is_moot = [](const FaultSpec& spec) { return hits_only_redis(*spec.kind); };
+  if (!entry.column || std::erase_if(faults, is_moot) == 0 || !faults.empty()) return true;
+  Survival& survival = contender.survival.at(*entry.column);
+  survival.outcome = Survival::Outcome::moot;
+  survival.reason = "not applicable: the fault hits only Redis, which the recipe does not use";
+  return false;
 }
 
 void enter_load(const ComparisonRun& entry, const std::vector<RunReport>& runs, Contender& contender) {
@@ -87,10 +102,20 @@ report::Report compare(const ComparePlan& plan, const run::RunOptions& options, 
   // The histories of so many runs under load would fill a disk.
   run::RunOptions under_load = options;
   if (options.history == run::Keeping::some) under_load.history = run::Keeping::none;
+  std::vector<ComparisonRun> performed;
+  std::set<std::size_t> without_redis;
   try {
-    for (const ComparisonRun& entry : plan.entries) {
-      runner(entry.spec, entry.column ? options : under_load, report);
+    for (ComparisonRun entry : plan.entries) {
       Contender& contender = comparison.contenders.at(entry.contender);
+      if (without_redis.contains(entry.contender) && !drop_redis_faults(entry, contender)) continue;
+      performed.push_back(entry);
+      runner(entry.spec, entry.column ? options : under_load, report);
+      // The first column has no fault that could have kept it from Redis.
+      if (entry.column == 0U && contains(report.runs.back().not_tested, load::redis_unused)) {
+        without_redis.insert(entry.contender);
+        comparison.notes.push_back(
+            contender.recipe + " uses no Redis, so faults that hit only Redis are not applicable to it (-).");
+      }
       if (entry.column) {
         enter_survival(entry, report.runs, contender.survival.at(*entry.column));
       } else {
@@ -104,7 +129,7 @@ report::Report compare(const ComparePlan& plan, const run::RunOptions& options, 
   if (comparison.interrupted)
     comparison.notes.push_back(
         fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.entries.size()));
-  note_warnings(plan.entries, report.runs, comparison);
+  note_warnings(performed, report.runs, comparison);
   drop_idle_requirements(report.runs, comparison);
   report.ranking = ranking_of(rank(std::move(comparison)));
   return report;

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "faults/declared_servers.hpp"
 #include "load/event_queue.hpp"
 #include "load/paced_chooser.hpp"
 #include "load/sweep.hpp"
+#include "load/without_redis.hpp"
 #include "os/descriptor.hpp"
 #include "os/interrupt.hpp"
 #include "redis/managed/deployment.hpp"
@@ -32,6 +34,7 @@ class LiveTarget final : public Chooser {
     }
     world.begin_trial(*this, plan.settings.rules.time_scale());
     adapter_ = make_process_target(world, init_options_of(plan, plan.settings));
+    processes_ = dynamic_cast<const adapter::ProcessTarget*>(adapter_.get());
   }
 
   int choose(const Question& question) override {
@@ -47,6 +50,9 @@ class LiveTarget final : public Chooser {
   std::vector<std::int64_t> run(const std::function<void(Event&&)>& record) {
     const auto observe = [&](Event&& event) {
       if (sweep_) sweep_->observe(event);
+      auto* reading = std::get_if<Reading>(&event.body);
+      if (reading != nullptr && reading->server_cpu && processes_ != nullptr)
+        *reading->server_cpu += processes_->cpu_time_of_declared_servers();
       record(std::move(event));
     };
     const auto foresee = [&](TrialContext& context, const Point& point) {
@@ -76,15 +82,28 @@ class LiveTarget final : public Chooser {
     if (const auto missed = stretches_ ? stretches_->points_missed() : std::nullopt)
       result.not_tested.push_back(*missed);
     if (const auto note = adapter_ ? adapter_->note() : std::nullopt) result.notes.push_back(*note);
+    if (processes_ != nullptr && processes_->works_without_redis()) discount_redis_faults(result);
   }
 
  private:
+  // They touched nothing, so the target has not survived them.
+  void discount_redis_faults(TrialResult& result) const {
+    result.not_tested.emplace_back(redis_unused);
+    for (std::size_t index = 0; index < result.injected.size(); ++index) {
+      const FaultKind& kind = *plan_.faults.at(index).kind;
+      if (!hits_only_redis(kind)) continue;
+      result.injected[index] = 0;
+      add_once(result.not_tested, fmt::format("{}: it hits only Redis", kind.name));
+    }
+  }
+
   const Plan& plan_;
   World& world_;
   std::unique_ptr<Stretches> stretches_;
   PacedChooser paced_;
   std::optional<lua::LuaRecipe> recipe_;
   std::unique_ptr<Target> adapter_;  // or service
+  const adapter::ProcessTarget* processes_ = nullptr;
   std::optional<Sweep> sweep_;
 };
 

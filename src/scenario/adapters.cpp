@@ -58,7 +58,7 @@ bool asks_for_real_time(const Value& root) {
 }  // namespace
 
 RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folder) {
-  entry.allow_only({"adapter", "name", "options"});
+  entry.allow_only({"adapter", "name", "options", "servers"});
   const Value& command = entry.needed("adapter");
   check_command(command, "the adapter's command");
   const Value* name = entry.find("name");

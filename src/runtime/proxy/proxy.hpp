@@ -2,6 +2,7 @@
 // connection keeps its order, and addresses in replies are rewritten to keep the client behind the proxy.
 #pragma once
 
+#include "runtime/proxy/listener.hpp"
 #include "runtime/proxy/relay.hpp"
 
 namespace lockstep::proxy {
@@ -21,22 +22,15 @@ class Proxy {
   void close();
 
  private:
-  struct Listener {
-    Route route;
-    Descriptor socket;
-    int port = 0;
-    Signal ready;
-    std::unique_ptr<Watch> watch;
-  };
-
   void listen(const redis::Endpoint& endpoint, bool to_sentinel);
-  Task<> take_connections(Listener* listener);
+  void serve(Descriptor client, std::size_t listener);
   [[nodiscard]] std::vector<std::string> urls(bool of_sentinels) const;
 
   BackgroundTasks& background_;
   Tap& tap_;
   std::deque<Listener> listeners_;
-  const Listener* to_primary_ = nullptr;  // whichever node that is
+  std::vector<Route> routes_;              // by listener
+  std::optional<std::size_t> to_primary_;  // the listener for whichever node that is
   AddressBook addresses_;
   Relays relays_;
   std::uint64_t accepted_ = 0;

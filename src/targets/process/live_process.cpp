@@ -76,18 +76,34 @@ constexpr int looking_share = 12;
 
 }  // namespace
 
-LiveProcess::LiveProcess(ProcessPool& its_pool)
-    : TargetProcess(its_pool),
-      proxy_(background_, *this),
-      child_(std::make_unique<Child>(background_.world, pool.init_options, addresses())),
-      born_(background_.world.now()) {
+LiveProcess::LiveProcess(ProcessPool& its_pool, ServerSet& servers)
+    : TargetProcess(its_pool), servers_(servers), proxy_(background_, *this), born_(background_.world.now()) {
+  for (std::size_t index = 0; index < servers.entries.size(); ++index)
+    server_proxies_.emplace_back(*this, servers, index);
+  child_ = std::make_unique<Child>(background_.world, pool.init_options, addresses());
   protocol->open(addresses());
   background_.spawn(listen());
   background_.spawn(keep_watch());
 }
 
 Addresses LiveProcess::addresses() const {
-  return {background_.world.deployment()->topology(), proxy_.node_urls(), proxy_.sentinel_urls()};
+  Addresses all{background_.world.deployment()->topology(), proxy_.node_urls(), proxy_.sentinel_urls()};
+  for (const ServerProxy& each : server_proxies_) all.servers[each.name()] = each.port();
+  return all;
+}
+
+bool LiveProcess::listening() const {
+  return proxy_.listening() || std::ranges::any_of(server_proxies_, &ServerProxy::listening);
+}
+
+void LiveProcess::finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
+  const int node = flight->node;
+  if (!is_declared_server(node) && flight->actor != nullptr && !is_housekeeping(flight->name))
+    servers_.redis_used = true;
+  // The record counts nodes from 1, and has 0 for none.
+  flight->node = std::max(node, -1);
+  Traffic::finished(flight, reply);
+  flight->node = node;
 }
 
 Descriptor LiveProcess::connect() { return child_ ? child_->port.value().connect() : Descriptor(); }
@@ -115,6 +131,7 @@ void LiveProcess::terminate() {
   child_->kill();
   child_->activity.notify();
   proxy_.close();
+  for (ServerProxy& each : server_proxies_) each.close();
 }
 
 Task<> LiveProcess::listen() {
@@ -165,7 +182,7 @@ Task<> LiveProcess::keep_watch() {
     // Only checks of holds and of workers depend on how promptly a client runs.
     if ((rules().schema->has_holds() || protocol->has_workers()) && background_.context != nullptr) {
       const Duration before = cpu_time();
-      notice_starvation();
+      if (!running.closed()) notice_starvation(pool, child_->tree);
       pause = std::max(std::min(longest_delay(rules().time_scale()) / 2, pause),
                        (cpu_time() - before) * looking_share * pool.processes);
     }
@@ -177,15 +194,14 @@ Task<> LiveProcess::keep_watch() {
   }
 }
 
-void LiveProcess::notice_starvation() {
-  if (running.closed()) return;
-  const Time now = background_.world.now();
-  const Duration starved = child_->tree.look(now);
-  const Duration allowed = longest_delay(rules().time_scale());
+void notice_starvation(ProcessPool& pool, ProcessTree& tree) {
+  const Time now = pool.background.world.now();
+  const Duration starved = tree.look(now);
+  const Duration allowed = longest_delay(pool.init_options.rules.time_scale());
   if (starved <= allowed) return;
   // It began, and may have ended, between two looks.
   const Time since = std::max(now - starved - (allowed / 2), pool.stalled_until);
-  pool.stalled_until = background_.context->record(Process::harness, Stall{since});
+  pool.stalled_until = pool.background.context->record(Process::harness, Stall{since});
 }
 
 }  // namespace lockstep::adapter

@@ -6,6 +6,7 @@
 #include "runtime/core/world.hpp"
 #include "runtime/proxy/proxy.hpp"
 #include "targets/process/init_options.hpp"
+#include "targets/process/server_proxy.hpp"
 #include "targets/process/target_process.hpp"
 
 namespace lockstep::adapter {
@@ -36,11 +37,14 @@ class Child {
   std::vector<std::unique_ptr<Watch>> watches_;
 };
 
-// A process in real time, with its proxy. Beside its output, this watches for a start that hangs, a
+// Records a stall if the machine has lately kept one of the tree's threads from running.
+void notice_starvation(ProcessPool& pool, ProcessTree& tree);
+
+// A process in real time, with its proxies. Beside its output, this watches for a start that hangs, a
 // log that floods, and starvation.
 class LiveProcess final : public TargetProcess {
  public:
-  explicit LiveProcess(ProcessPool& its_pool);
+  LiveProcess(ProcessPool& its_pool, ServerSet& servers);
 
   void dismiss() const override;
 
@@ -49,7 +53,8 @@ class LiveProcess final : public TargetProcess {
   LinePipes& pipes() override { return child_->pipes; }
   Descriptor connect() override;
   [[nodiscard]] std::vector<std::string> end_of_log() const override;
-  [[nodiscard]] bool listening() const override { return proxy_.listening(); }
+  [[nodiscard]] bool listening() const override;
+  void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
   void opened(RecipeTraits& traits) override;
   void set_frozen(bool frozen) override;
   void terminate() override;
@@ -58,9 +63,10 @@ class LiveProcess final : public TargetProcess {
   [[nodiscard]] Addresses addresses() const;
   Task<> listen();
   Task<> keep_watch();
-  void notice_starvation();
 
+  ServerSet& servers_;
   proxy::Proxy proxy_;
+  std::deque<ServerProxy> server_proxies_;
   std::unique_ptr<Child> child_;  // null once it is gone
   Time born_;
 };

@@ -40,10 +40,12 @@ void ProcessTarget::ProxyUse::add(const TargetProcess& process) {
 }
 
 ProcessTarget::ProcessTarget(World& world, InitOptions init_options, std::optional<Simulation> simulation)
-    : background_(std::make_unique<proxy::BackgroundTasks>(world)),
+    : servers_(ServerSet::of(init_options.servers.get())),
+      background_(std::make_unique<proxy::BackgroundTasks>(world)),
       pool_{.init_options = simulation ? std::move(init_options) : init_options.with_new_scratch(),
             .background = *background_},
       simulation_(std::move(simulation)) {
+  for (const ServerSet::Entry& entry : servers_->entries) background_->spawn(watch_server(&entry.server));
   if (!simulation_) return;
   pool_.init_options.scratch = simulation_->scratch;
   pool_.traits = simulation_->traits;
@@ -53,6 +55,22 @@ ProcessTarget::ProcessTarget(World& world, InitOptions init_options, std::option
 ProcessTarget::~ProcessTarget() {
   end_background_tasks();
   for (const auto& process : processes_) process->dismiss();
+  if (pool_.init_options.processes == 0 && !pool_.has_answered) ServerSet::set_aside(std::move(servers_));
+}
+
+Task<> ProcessTarget::watch_server(const DeclaredServer* server) {
+  constexpr Duration round_time = std::chrono::milliseconds(200);
+  Signal ended;
+  const auto watch = background_->world.watch(server->process().descriptor(), ended);
+  ProcessTree tree(server->process().pid());
+  while (true) {
+    co_await background_->wait(ended, background_->world.now() + round_time);
+    server->check_alive("during the run");
+    server->process().trim_log();
+    // A lock may live in it, and Redis's heartbeat does not show that it stood still.
+    if (background_->context != nullptr && pool_.init_options.rules.schema->has_holds())
+      notice_starvation(pool_, tree);
+  }
 }
 
 void ProcessTarget::enter(TrialContext& context) {
@@ -75,7 +93,7 @@ std::shared_ptr<TargetProcess> ProcessTarget::new_process(std::uint64_t seed) {
       return spent;
     });
   }
-  return processes_.emplace_back(std::make_shared<LiveProcess>(pool_));
+  return processes_.emplace_back(std::make_shared<LiveProcess>(pool_, *servers_));
 }
 
 std::unique_ptr<Client> ProcessTarget::make_stand_in(TrialContext& context,
@@ -93,6 +111,8 @@ bool ProcessTarget::needs_admin() const {
 Placeholders ProcessTarget::placeholders() const {
   Placeholders values;
   if (pool_.init_options.scratch) values["dir"] = pool_.init_options.scratch->path();
+  for (const ServerSet::Entry& entry : servers_->entries)
+    values[entry.server.name() + "_port"] = std::to_string(entry.server.port());
   return values;
 }
 
@@ -109,19 +129,49 @@ bool ProcessTarget::spares(const Question& question) const {
   return pool_.starting > 0 || background_->world.now() < pool_.next_crash_at;
 }
 
+bool ProcessTarget::works_without_redis() const {
+  return !servers_->redis_used && std::ranges::any_of(servers_->entries, &ServerSet::Entry::used);
+}
+
+Duration ProcessTarget::cpu_time_of_declared_servers() const { return servers_->cpu_time(); }
+
+// Then the harness has looked at a server that the target may never have used.
+bool ProcessTarget::stands_in() const {
+  return std::ranges::any_of(traits().workload->schema->ops,
+                             [&](Op op) { return is_harness_op(op) && !traits().has(op); });
+}
+
 std::optional<Doubt> ProcessTarget::doubt() const {
+  for (const ServerSet::Entry& entry : servers_->entries) entry.server.check_alive("during the run");
+  const std::string_view noun = pool_.init_options.noun();
+  if (works_without_redis() && stands_in()) {
+    return Doubt{fmt::format("the {} sent nothing to Redis, where lockstep filled and read for it; give it a "
+                             "`fill` and a `read` of its own",
+                             noun),
+                 true};
+  }
+  for (const ServerSet::Entry& entry : servers_->entries) {
+    if (entry.used || !pool_.has_answered) continue;
+    const std::string& name = entry.server.name();
+    return Doubt{
+        fmt::format("the {} sent the server `{}` nothing through its proxy, where alone faults can "
+                    "reach it; it must connect to {}",
+                    noun, name, pool_.init_options.service ? "{" + name + "_port}" : "the `servers` of init"),
+        !servers_->redis_used && stands_in()};
+  }
+  return doubt_of_bypass();
+}
+
+std::optional<Doubt> ProcessTarget::doubt_of_bypass() const {
   ProxyUse all = retired_;
   for (const auto& process : processes_) all.add(*process);
   // In `sim` it can reach nothing else, and a short trial may be served from memory.
   if ((!all.bypassed() || simulation_) && (all.sent || !all.answered)) return std::nullopt;
-  // Then the harness has looked at a server that the adapter may never have used.
-  const bool stood_in = std::ranges::any_of(traits().workload->schema->ops,
-                                            [&](Op op) { return is_harness_op(op) && !traits().has(op); });
   return Doubt{
       fmt::format("the {} answered calls without a command through the proxy, where alone faults can reach "
                   "it; it must connect to {}",
                   pool_.init_options.noun(), pool_.init_options.service ? "{redis}" : "the `nodes` of init"),
-      stood_in};
+      stands_in()};
 }
 
 std::optional<std::string> ProcessTarget::note() const {

@@ -9,6 +9,8 @@
 
 namespace lockstep::adapter {
 
+class DeclaredServer;
+class ServerSet;
 struct SimLaunch;
 
 // What `sim` knows of an adapter or a service before a trial.
@@ -32,10 +34,14 @@ class ProcessTarget : public Target {
   void observe(const Event& event) override;
   // Each crash costs a start.
   [[nodiscard]] bool spares(const Question& question) const override;
-  // That it went round the proxy.
+  // That it went round a proxy. Throws if a declared server has ended.
   [[nodiscard]] std::optional<Doubt> doubt() const override;
   // That processes ended by themselves.
   [[nodiscard]] std::optional<std::string> note() const override;
+
+  // It has used declared servers, and only those.
+  [[nodiscard]] bool works_without_redis() const;
+  [[nodiscard]] Duration cpu_time_of_declared_servers() const;
 
  protected:
   // Without a simulation, in `live`.
@@ -53,6 +59,7 @@ class ProcessTarget : public Target {
   // For the destructor of whoever has more that the background tasks use.
   void end_background_tasks() { background_.reset(); }
 
+  std::unique_ptr<ServerSet> servers_;
   std::unique_ptr<proxy::BackgroundTasks> background_;
   ProcessPool pool_;
   std::optional<Simulation> simulation_;
@@ -71,6 +78,10 @@ class ProcessTarget : public Target {
     bool served_by_redis = false;
     bool one_bypassed = false;
   };
+
+  Task<> watch_server(const DeclaredServer* server);
+  [[nodiscard]] std::optional<Doubt> doubt_of_bypass() const;
+  [[nodiscard]] bool stands_in() const;
 
   int crashes_ = 0;
   ProxyUse retired_;
