@@ -9,6 +9,11 @@ namespace lockstep::inline faults {
 constexpr int node_of_declared_server(std::size_t index) { return -1 - static_cast<int>(index); }
 constexpr bool is_declared_server(int node) { return node < 0; }
 
+// The words of a request to one begin with the server's name and the request's place in its call: "db", "#3".
+inline std::string text_of_declared_request(const std::vector<std::string>& words) {
+  return "request " + words.at(1) + " to " + words.front();
+}
+
 // An Actor that may use some is also this.
 struct ServerUser {
   std::vector<std::string> server_names;

@@ -21,7 +21,7 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
       injected_(injected) {
   if (point.call != nullptr) keys = keys_of(*point.call);
   if (point.command == nullptr) return;
-  command = is_declared_server(node) ? "a request to " + point.command->front()
+  command = is_declared_server(node) ? text_of_declared_request(*point.command)
                                      : redis::command_name(*point.command);
 }
 

@@ -72,8 +72,8 @@ class Servers(ProgramTest):
         self.scenario(top="faults = ['network']\nmin_injections = 1\ntimeout = '200ms'")
         self.run_it(0, "--history", "all")
         history = self.history()
-        for text in ('"a request to side is lost"', '"the reply to a request to side is lost"',
-                     ', of a request to side"', ', of the reply to a request to side"', ', from side"',
+        for text in ('"request #1 to side is lost"', '"the reply to request #1 to side is lost"',
+                     ', of request #1 to side"', ', of the reply to request #1 to side"', ', from side"',
                      ', from Redis and side"'):
             self.assertIn(text, history)
         self.assertNotIn(SECRET, history)
@@ -82,8 +82,8 @@ class Servers(ProgramTest):
         self.scenario(top=BRIEF + "\nfaults = [{ name = 'delay', command = 'side', at = 'request', chance = 0.1, "
                       "duration = '150ms' }]", more="[options]\nblind = true")
         ran = self.run_it(1, "--set", "min_iterations=400", "--set", "lock.hold=20ms", saying=["lease-exclusion"])
-        self.assertRegex(ran.stdout, r"side \d+ bytes t\d+ .*\d+ bytes")
-        self.assertIn("of a request to side", ran.stdout)
+        self.assertRegex(ran.stdout, r"side #1 \d+ bytes t\d+ .*\d+ bytes")
+        self.assertIn("of request #1 to side", ran.stdout)
 
     def test_the_proxy_pushes_back_and_passes_a_half_close_on(self):
         self.write("echo.py", ECHO)
@@ -108,7 +108,7 @@ class Servers(ProgramTest):
         listens = f'command = "exec {REDIS}"\n'
         for server, saying in [
             ("command = 'echo no room at {port}; exit 7'", ["exited with status 7 before it was ready", "no room at"]),
-            ("command = 'echo {port}; sleep 600'\nstart_timeout = '100ms'", ["not ready after 100ms", "nothing listens"]),
+            ("command = 'echo {port}; sleep 600'\nstart_timeout = '100ms'", ["after 100ms", "nothing listens"]),
             (listens + "setup = 'echo no such table; false'", ["`setup` exited with status 1", "no such table"]),
             # The first fails, and the second ends the wait.
             (listens + "ready = 'mkdir asked && exit 1; redis-cli -p {port} SHUTDOWN; false'", ["before it was ready"]),

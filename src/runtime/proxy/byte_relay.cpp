@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t block_size = 65536;
 // In each direction. Beyond these its source is left unread.
-constexpr std::size_t most_buffered_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_bytes_in_lane = std::size_t{1} << 20U;
 constexpr std::size_t most_waiting_chunks = 1024;
 constexpr std::size_t most_unanswered = 64;
 constexpr int rounds_at_once = 4;
@@ -67,7 +67,7 @@ bool ByteRelay::advance() {
 }
 
 std::string ByteRelay::receive(Lane& lane, const Descriptor& source) {
-  if (lane.source_ended || lane.bytes > most_buffered_bytes || lane.waiting.size() > most_waiting_chunks)
+  if (lane.source_ended || lane.bytes > most_bytes_in_lane || lane.waiting.size() > most_waiting_chunks)
     return "";
   std::array<char, block_size> block;  // not cleared: that would cost more than the read
   const ssize_t size = recv(source.number(), block.data(), block.size(), MSG_DONTWAIT);

@@ -13,6 +13,9 @@ namespace {
 
 // In a trial of `sim`, unless the scenario insists. Each replacement needs a snapshot of its own.
 constexpr int most_crashes = 3;
+// With declared servers. A transaction that is held at one request after another keeps its locks, and so the
+// whole run would look stuck.
+constexpr int most_waits_in_a_row = 2;
 
 bool is_harness_op(Op op) { return op->use == OpSpec::Use::harness; }
 
@@ -117,14 +120,18 @@ Placeholders ProcessTarget::placeholders() const {
 }
 
 void ProcessTarget::observe(const Event& event) {
+  if (event.as<Complete>() != nullptr) waits_in_a_row_ = 0;
   const auto* fault = event.as<FaultStart>();
   if (fault == nullptr || fault->effects.skews_clock) return;
   pool_.faults_began = true;
   if (fault->effects.crashes_client && !is_share(fault->id)) ++crashes_;
+  if (fault->effects.costs_time && !is_share(fault->id)) ++waits_in_a_row_;
 }
 
 bool ProcessTarget::spares(const Question& question) const {
-  if (question.fixed || !question.topic.name.starts_with("client-crash")) return false;
+  if (question.fixed || question.topic.nature != Nature::fault) return false;
+  if (!servers_->entries.empty() && waits_in_a_row_ >= most_waits_in_a_row) return true;
+  if (!question.topic.name.starts_with("client-crash")) return false;
   if (simulation_) return crashes_ >= most_crashes;
   return pool_.starting > 0 || background_->world.now() < pool_.next_crash_at;
 }

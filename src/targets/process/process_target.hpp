@@ -32,7 +32,7 @@ class ProcessTarget : public Target {
   [[nodiscard]] Placeholders placeholders() const override;
 
   void observe(const Event& event) override;
-  // Each crash costs a start.
+  // Each crash costs a start, and each delay in a transaction may hold up everybody.
   [[nodiscard]] bool spares(const Question& question) const override;
   // That it went round a proxy. Throws if a declared server has ended.
   [[nodiscard]] std::optional<Doubt> doubt() const override;
@@ -84,6 +84,7 @@ class ProcessTarget : public Target {
   [[nodiscard]] bool stands_in() const;
 
   int crashes_ = 0;
+  int waits_in_a_row_ = 0;  // faults that cost time, since a call last ended
   ProxyUse retired_;
   std::unique_ptr<Target> stand_in_;
 };

@@ -64,7 +64,8 @@ void ServerProxy::announce(const std::shared_ptr<proxy::Flight>& flight, std::st
   const CallId call = flight->call && !flight->background ? flight->call->id : CallId();
   if (place.request > 0 && call != place.call) place = {.is_new = false};
   place.call = call;
-  place.request = std::min(place.request + 1, last_request);
+  place.request += place.request < std::numeric_limits<int>::max() ? 1 : 0;
+  flight->command.insert(flight->command.begin() + 1, fmt::format("#{}", place.request));
   if (flight->actor == nullptr) return;
   entry_.used = true;
   flight->pattern = flight->background ? CommandPattern() : pattern_at(place);
@@ -73,12 +74,12 @@ void ServerProxy::announce(const std::shared_ptr<proxy::Flight>& flight, std::st
 // Each request of a call is a point of its own, so that the last one, a COMMIT, is hit as surely as the
 // first.
 CommandPattern ServerProxy::pattern_at(const Place& place) {
+  const int request = std::min(place.request, last_request);
   const int series = (2 * static_cast<int>(index_)) + (place.is_new ? 1 : 0);
-  const int number = first_pattern + (series * last_request) + place.request - 1;
+  const int number = first_pattern + (series * last_request) + request - 1;
   std::string& text = entry_.patterns[number];
   if (text.empty())
-    text =
-        fmt::format("request {} to {}{}", place.request, name(), place.is_new ? " on a new connection" : "");
+    text = fmt::format("request #{} to {}{}", request, name(), place.is_new ? " on a new connection" : "");
   return {number, text};
 }
 
