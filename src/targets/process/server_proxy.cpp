@@ -13,6 +13,9 @@ constexpr std::size_t most_connections = 2048;
 constexpr int first_pattern = 100;
 // A transaction may take three round trips for each statement. Later requests are one point.
 constexpr int last_request = 24;
+// A request shorter than this has no data, so its size tells what it is: a COMMIT, or a ROLLBACK in its
+// place.
+constexpr int keyword_sizes = 24;
 
 // "order1" is not in "order12".
 bool names(std::string_view bytes, const std::string& subject) {
@@ -68,18 +71,20 @@ void ServerProxy::announce(const std::shared_ptr<proxy::Flight>& flight, std::st
   flight->command.insert(flight->command.begin() + 1, fmt::format("#{}", place.request));
   if (flight->actor == nullptr) return;
   entry_.used = true;
-  flight->pattern = flight->background ? CommandPattern() : pattern_at(place);
+  flight->pattern = flight->background ? CommandPattern() : pattern_at(place, bytes.size());
 }
 
-// Each request of a call is a point of its own, so that the last one, a COMMIT, is hit as surely as the
-// first.
-CommandPattern ServerProxy::pattern_at(const Place& place) {
-  const int request = std::min(place.request, last_request);
+// Each request of a call is a point of its own, so that the last, a COMMIT, is hit as surely as the first.
+CommandPattern ServerProxy::pattern_at(const Place& place, std::size_t size) {
   const int series = (2 * static_cast<int>(index_)) + (place.is_new ? 1 : 0);
-  const int number = first_pattern + (series * last_request) + request - 1;
+  const int request = std::min(place.request, last_request);
+  const int keyword = size < keyword_sizes ? static_cast<int>(size) : 0;
+  const int number = first_pattern + (((series * last_request) + request - 1) * keyword_sizes) + keyword;
   std::string& text = entry_.patterns[number];
-  if (text.empty())
-    text = fmt::format("request #{} to {}{}", request, name(), place.is_new ? " on a new connection" : "");
+  if (text.empty()) {
+    text = fmt::format("request #{} to {}{}{}", request, name(), place.is_new ? " on a new connection" : "",
+                       keyword == 0 ? "" : " (" + counted(keyword, "byte") + ")");
+  }
   return {number, text};
 }
 

@@ -26,7 +26,7 @@ class ServerProxy : boost::noncopyable {
 
   void serve(Descriptor client);
   void announce(const std::shared_ptr<proxy::Flight>& flight, std::string_view bytes, Place& place);
-  CommandPattern pattern_at(const Place& place);
+  CommandPattern pattern_at(const Place& place, std::size_t size);
 
   TargetProcess& process_;
   ServerSet::Entry& entry_;
