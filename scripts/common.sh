@@ -47,6 +47,7 @@ packages_for() {
       ;;
     lint-js | adapters-node) printf '%s\n' nodejs:node npm:npm ;;
     adapters-java) printf '%s\n' default-jdk-headless:javac maven:mvn ;;
+    other-servers) printf '%s\n' postgresql zookeeper ;;
     fuzz | sanitizers) printf '%s\n' clang-19:clang++-19 libclang-rt-19-dev llvm-19:llvm-symbolizer-19 ;;
     bare) printf '%s\n' debootstrap:debootstrap git:git ;;
     browser) printf '%s\n' chromium:chromium chromium-driver:chromedriver python3-selenium python3-jsonschema ;;
@@ -85,9 +86,19 @@ apt_install_without_redis_service() {
   ((status == 0)) && as_root systemctl --quiet disable redis-server.service
 }
 
+# without_postgresql_cluster COMMAND...: Debian's package would create a cluster, and run it on port 5432.
+without_postgresql_cluster() {
+  local status=0 settings=/etc/postgresql-common/createcluster.d/lockstep.conf
+  say "PostgreSQL gets no cluster, so no service runs. To have one: pg_createcluster --start VERSION main"
+  as_root install -D -m 644 /dev/stdin "$settings" <<<"create_main_cluster = false" || return
+  "$@" || status=$?
+  as_root rm -f "$settings"
+  return "$status"
+}
+
 # need JOB...: installs what the jobs' packages lack.
 need() {
-  local job entry wanted=() missing=() install=apt_install
+  local job entry wanted=() missing=() install=(apt_install)
   for job; do
     for entry in $(packages_for "$job"); do
       wanted+=("${entry%:*}")
@@ -102,9 +113,10 @@ need() {
   ((EUID == 0)) || has sudo || die "packages are missing, and there is no sudo. $by_hand"
   say "Installing with apt-get: ${missing[*]}"
   if [[ " ${missing[*]} " == *" redis-server "* && -d /run/systemd/system ]]; then
-    install=apt_install_without_redis_service
+    install=(apt_install_without_redis_service)
   fi
-  stage packages "$install" "${missing[@]}" ||
+  if [[ " ${missing[*]} " == *" postgresql "* ]]; then install=(without_postgresql_cluster "${install[@]}"); fi
+  stage packages "${install[@]}" "${missing[@]}" ||
     die "could not install the packages, whose names are Debian 12's. $by_hand"
 }
 

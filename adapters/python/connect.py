@@ -8,8 +8,8 @@ from lockstep import Init, Kind
 
 
 def connect(init: Init) -> redis.Redis:
-    """A client with the constructor's defaults, which include retries."""
-    if init.topology != "single":
+    """A client with the constructor's defaults, which include retries. Of independent nodes it uses the first."""
+    if init.topology not in ("single", "independent"):
         raise ValueError(f"this adapter needs one server, not the topology {init.topology}")
     address = urlsplit(init.nodes[0])
     client = redis.Redis(host=address.hostname or "", port=address.port or 0)

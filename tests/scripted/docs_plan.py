@@ -20,6 +20,8 @@ NOT_RUN = {
     r"(sudo )?apt-get |systemctl ": "it changes the machine, as root",
     r"docker ": "it needs a Docker engine",
     r"man lockstep$": "it needs lockstep installed on the machine; `lockstep help --man` prints that page, and is run",
+    r"lockstep compare compare/zookeeper$": "it takes minutes; tests/adapters/other_servers_test.py runs it shortened",
+    r"lockstep run adapters/promises/psycopg-stock": "scripts/test-libraries runs the scenario, and its broken twin",
     r"scripts/comparisons$": "it rewrites a page; the commands that it prints there are run",
 }
 
