@@ -64,7 +64,7 @@ ProcessTarget::~ProcessTarget() {
 Task<> ProcessTarget::watch_server(const DeclaredServer* server) {
   constexpr Duration round_time = std::chrono::milliseconds(200);
   Signal ended;
-  const auto watch = background_->world.watch(server->process().descriptor(), ended);
+  [[maybe_unused]] const auto watch = background_->world.watch(server->process().descriptor(), ended);
   ProcessTree tree(server->process().pid());
   while (true) {
     co_await background_->wait(ended, background_->world.now() + round_time);
