@@ -32,6 +32,7 @@ class Init:
     ttl_ms: int = 0
     options: dict[str, Any] = field(default_factory=dict)
     dir: str = ""  # A scratch folder that all processes share, if the scenario has [verify]
+    servers: dict[str, str] = field(default_factory=dict)  # Those of [servers], as HOST:PORT
 
 
 class Item(TypedDict):

@@ -20,6 +20,8 @@ class ProcessTree {
   // Whether all that have this pipe or log as their standard output have mapped the file, and ask libc for
   // the time.
   [[nodiscard]] bool obeys_clock(std::uint64_t inode, std::string_view file) const;
+  // For how long they have run, with the children that have ended.
+  [[nodiscard]] Duration cpu_time() const;
 
   [[nodiscard]] bool has_go_program() const;
 
