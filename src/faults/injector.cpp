@@ -55,9 +55,14 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
   return point.site == Site::section || point.label.point >= 2 || point.background ? midway : anywhere;
 }
 
-// Among independent nodes a call repeats each command on every one, and few calls would get through unharmed.
-double dilution(const Fleet& fleet, const Point& point) {
-  return point.command != nullptr && fleet.topology == redis::Topology::independent ? fleet.size() : 1;
+// Among independent nodes a call repeats each command on every one, and a service's call has many commands,
+// at each of which a fault hits its whole instance. Few calls would get through unharmed.
+double dilution(TrialContext& context, const Point& point) {
+  constexpr double of_service = 8;
+  const Fleet& fleet = context.world.fleet();
+  if (point.command == nullptr) return 1;
+  return (fleet.topology == redis::Topology::independent ? fleet.size() : 1) *
+         (context.rules.of_service ? of_service : 1);
 }
 
 Task<> inject(Injection injection) {
@@ -89,7 +94,7 @@ void Injector::reach(TrialContext& context, const Point& point) {
     if (point.actor.dead) return;
     if (!matches(spec, point) || (spec.nth && ++armed.matches != *spec.nth)) continue;
     const bool certain = spec.nth || (spec.client && point.site == Site::birth);
-    const double usual = certain ? 1 : usual_chance(spec, point) / dilution(context.world.fleet(), point);
+    const double usual = certain ? 1 : usual_chance(spec, point) / dilution(context, point);
     const int answer = context.chooser.choose({.label = point.label,
                                                .topic = armed.topic,
                                                .options = 1 + (spec.duration ? 1 : spec.kind->variants),

@@ -92,7 +92,8 @@ class Run {
   std::vector<TrialResult> judge() {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
-    return add_witnesses(report_, totals_, spec_, options_.jobs, output_, name_, plan_.adapter && searched());
+    return add_witnesses(report_, totals_, spec_, options_.jobs, output_, name_,
+                         plan_.adapter && !plan_.traits.is_service && searched());
   }
 
   void add_setting_hints() {

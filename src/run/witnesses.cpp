@@ -68,8 +68,11 @@ Witness witness_of(const TrialResult& result, std::string_view check, bool shrun
   const Violation& violation = result.findings_of(check)->example.value();
   const bool whole = shrunk && tell(result.events, violation, StoryStyle::whole).omitted == 0;
   const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
-  const std::string settings =
-      result.drawn_settings.empty() ? "" : " This trial drew " + listed(result.drawn_settings) + ".";
+  const std::string settings = result.drawn_settings.empty()
+                                   ? ""
+                                   : (violation.summary.ends_with('.') ? " " : ". ") +
+                                         std::string("This trial drew ") + listed(result.drawn_settings) +
+                                         ".";
   return {violation.summary + settings, result.header.trial, report::tell(result.events, violation, style),
           report::picture_json({result.events, result.header.rules, violation, whole},
                                *result.findings_of(check)->kind)};

@@ -52,12 +52,13 @@ int client_count(const Written& written) {
   return static_cast<int>(written.clients.value_or(std::max(defaults_of(settings.mode).clients, fewest)));
 }
 
-std::int64_t trial_count(const Written& written, bool of_adapter) {
+std::int64_t trial_count(const Written& written, const RecipeSource& recipe) {
   if (written.plan.settings.mode == Mode::live) return 1;
   if (written.trials) return *written.trials;
   if (written.plan.time_budget) return most_trials;
   if (written.plan.exhaustive) return 250'000;
-  return of_adapter ? 300 : 2'000;
+  if (recipe.service) return 150;
+  return recipe.adapter.empty() ? 2'000 : 300;
 }
 
 void fill_in_settings(const Written& written, Plan& plan, bool draft) {
@@ -69,7 +70,10 @@ void fill_in_settings(const Written& written, Plan& plan, bool draft) {
   settings.keys_per_call = static_cast<int>(written.given.keys_per_call.value_or(1));
   Rules& rules = settings.rules;
   rules.schema = written.workload->schema;
-  rules.ttl = written.ttl.value_or(defaults.ttl);
+  // Unless its locks are what is tested, a service has TTLs and timeouts of its own, of a few seconds at
+  // most.
+  const bool has_own_ttls = plan.traits.is_service && !rules.schema->has_sections;
+  rules.ttl = written.ttl.value_or(has_own_ttls ? std::min(defaults.ttl, defaults.timeout) : defaults.ttl);
   rules.of_service = plan.traits.is_service;
   rules.verifies = plan.traits.has(Op::verify) || plan.verify != nullptr;
   rules.simulated = settings.mode == Mode::sim;

@@ -265,7 +265,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   plan.traits = traits;
   plan.verify = recipe.verify;
   plan.expected = expected_of(parsed_->expectations, recipe, server);
-  plan.trials = trial_count(written, !recipe.adapter.empty());
+  plan.trials = trial_count(written, recipe);
   plan.default_trials = !written.trials && !plan.time_budget;
 
   std::vector<std::string>& required = plan.policy.required;

@@ -49,7 +49,7 @@ std::vector<std::string> top_level_keys();
 std::vector<std::string> keys_of(const Workload& workload);
 
 int client_count(const Written& written);
-std::int64_t trial_count(const Written& written, bool of_adapter);
+std::int64_t trial_count(const Written& written, const RecipeSource& recipe);
 
 // Fills in the defaults for the plan's recipe, and refuses what does not fit it. A draft has no traits yet,
 // and is refused nothing.

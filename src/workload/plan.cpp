@@ -11,6 +11,9 @@ namespace {
 
 constexpr double fewest_default_calls = 12;
 constexpr double most_default_calls = 400;
+// A request costs a hundred times what a recipe's call does.
+constexpr double fewest_calls_of_service = 5;
+constexpr double most_calls_of_service = 30;
 
 }  // namespace
 
@@ -34,6 +37,8 @@ int default_calls(const Settings& settings) {
   const double per_key = settings.workload->supply(settings.rules).usual_calls;
   const double calls =
       std::ceil(per_key * static_cast<double>(settings.rules.keys.size()) / settings.clients);
+  if (settings.rules.of_service)
+    return static_cast<int>(std::clamp(calls, fewest_calls_of_service, most_calls_of_service));
   return static_cast<int>(std::clamp(calls, fewest_default_calls, most_default_calls));
 }
 

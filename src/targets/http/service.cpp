@@ -10,7 +10,7 @@ namespace {
 
 constexpr Topic cold_start{"cold-start", Nature::input};
 constexpr Topic service_dice{"service-dice", Nature::input};
-constexpr double cold_start_chance = 0.05;
+constexpr double cold_start_chance = 0.04;
 
 }  // namespace
 
@@ -47,7 +47,8 @@ std::unique_ptr<Client> Service::make_client(TrialContext& context, const Client
   enter(context);
   // Before the stock is filled, as in `live`.
   if (simulation_ && starts_ == 0) {
-    seed_ = static_cast<std::uint64_t>(context.chooser.pick({}, service_dice, 1 << 30));
+    // Mixed, or it could cancel the identity, with which a process mixes it in the same way.
+    seed_ = mix(service_dice.id, static_cast<std::uint64_t>(context.chooser.pick({}, service_dice, 1 << 30)));
     for (int index = 0; index < spec().instances; ++index) instance(index);
   }
   auto stand_in = make_stand_in(context, client_options);

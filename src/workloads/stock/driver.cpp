@@ -26,11 +26,18 @@ class StockDriver final : public Driver {
 
   Task<> take_iteration(Iteration* iteration) override {
     const Call call = book_.next_call(*iteration);
-    const int attempts = pool_.settings.rules[retry_unknown] ? most_attempts : 1;
+    const bool of_service = context_.rules.of_service;
+    const int attempts = pool_.settings.rules[retry_unknown] ? most_attempts + (of_service ? 1 : 0) : 1;
     for (int attempt = 0; attempt < attempts; ++attempt) {
       const Complete result = co_await iteration->perform(call, attempt);
       book_.note(*iteration, result);
-      if (result.outcome != Outcome::info || iteration->client.dead || result.cause == Cause::stuck) break;
+      // The lock that turned a retry away may be the first attempt's, so it comes again once that has run
+      // out.
+      const bool busy = of_service && attempt > 0 && result.cause == Cause::gave_up;
+      if (busy) co_await context_.sleep_until_recovery(time_to_back_off());
+      if ((result.outcome != Outcome::info && !busy) || iteration->client.dead ||
+          result.cause == Cause::stuck)
+        break;
     }
     if (book_.sold_out()) round_over_.notify();
   }
@@ -76,6 +83,13 @@ class StockDriver final : public Driver {
  private:
   static Call call_on(Op op, Key key, std::int64_t quantity = 1) {
     return {.op = op, .items = {{key, quantity}}};
+  }
+
+  [[nodiscard]] Duration time_to_back_off() const {
+    const Duration lock = context_.world.simulated()
+                              ? context_.own_lock
+                              : std::min(context_.own_lock, longest_lock_outlasted_in_live);
+    return lock + (context_.rules.time_scale() / 8);
   }
 
   StockSizes next_sizes() {

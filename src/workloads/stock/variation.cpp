@@ -60,7 +60,9 @@ void choose_resends(VariedSettings& varied) {
     return;
   }
   varied.add_if_open("duplicate_share");
-  varied.add_if_open("retry_unknown");
+  // A service's clients retry as a rule, and it has too few trials to spend most of them otherwise.
+  if (varied.plan.traits.is_service && varied.open("retry_unknown")) resend_unknown(varied.plan, 1);
+  if (!varied.plan.traits.is_service) varied.add_if_open("retry_unknown");
 }
 
 void choose_user_limit(VariedSettings& varied) {

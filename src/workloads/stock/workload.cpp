@@ -129,10 +129,17 @@ void check_functions(const Plan& plan, const Given& given) {
         "keys", fmt::format("{} has a `transfer` function, which needs keys = 2 or more", plan.recipe));
 }
 
+bool quantity_is_open(const Plan& plan) { return plan.is_open("max_quantity") && plan.is_open("quantities"); }
+
 void configure(Plan& plan, Given& given) {
   Rules& rules = plan.settings.rules;
   const std::int64_t accounts = plan.traits.has(ops::transfer) ? 3 : 1;
   given.keys = given.keys.value_or(std::max(accounts, Given::overlapping_keys(plan.settings.keys_per_call)));
+  // Each of its orders is a dozen lines of a witness.
+  constexpr std::int64_t initial_of_service = 8;
+  if (rules.of_service && rules.simulated && plan.is_open("initial") && quantity_is_open(plan) &&
+      plan.is_open("per_user"))
+    rules.parameters.set(initial, initial_of_service);
   rules.parameters.set(own_user_limit, contains(plan.varied, "own-user-limit"));
   if (const auto sizes = rules[quantities]; !sizes.empty() && std::ranges::min(sizes) > rules[initial]) {
     throw BadParameter(
@@ -153,8 +160,6 @@ Supply supply(const Rules& rules) {
   const double mean = std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
   return {stock / mean, 1.5 * stock / mean};
 }
-
-bool quantity_is_open(const Plan& plan) { return plan.is_open("max_quantity") && plan.is_open("quantities"); }
 
 void prepare_dry_run(const Plan& plan, Parameters& parameters) {
   if (plan.traits.has(ops::refund) && plan.traits.has(ops::deduct) && plan.is_open("refund_share"))
