@@ -38,6 +38,7 @@ ServiceClient::ServiceClient(Service& service, TrialContext& context, const Clie
       stand_in_(std::move(stand_in)),
       home_(std::max(client_options.slot - 1, 0) % service.spec().instances) {
   go_to(service_.instance(home_));
+  server_names = slots_.front()->server_names;
 }
 
 Task<> ServiceClient::await_start() {

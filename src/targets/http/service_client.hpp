@@ -12,7 +12,7 @@ class Service;
 //
 // A fault between its calls hits the instance that it is at. When that one crashes, a client that awaits a
 // reply lives on, so that it can retry. An idle one dies with it, as a lock's holder would.
-class ServiceClient final : public Client {
+class ServiceClient final : public Client, public ServerUser {
  public:
   // `stand_in` makes the harness's calls that the service has no request for.
   ServiceClient(Service& service, TrialContext& context, const ClientOptions& client_options,
