@@ -224,6 +224,12 @@ class Run {
           evidence().trials));
       return false;
     }
+    if (has_failed_enough()) {
+      report_.not_tested.push_back(
+          fmt::format("trials after the first {}: the service has failed, so only --trials runs more",
+                      evidence().trials));
+      return false;
+    }
     if (interrupt_signal() != 0) note_interruption();
     return time_used < 1 && !report_.interrupted && !ends_on_failure();
   }
@@ -235,6 +241,14 @@ class Run {
     return plan_.adapter && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
            evidence().trials >= fewest_trials && evidence().trials < own_trials_ &&
            evidence().tally.commands > most_commands;
+  }
+
+  // A service's trials are costly, and its failure has yet to be shrunk.
+  [[nodiscard]] bool has_failed_enough() const {
+    constexpr std::int64_t fewest_trials = 30;
+    return plan_.traits.is_service && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
+           !options_.baseline && !plan_.expected && evidence().trials >= fewest_trials &&
+           evidence().trials < own_trials_ && totals_.failed();
   }
 
   void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }

@@ -34,10 +34,10 @@ class StockDriver final : public Driver {
       // The lock that turned a retry away may be the first attempt's, so it comes again once that has run
       // out.
       const bool busy = of_service && attempt > 0 && result.cause == Cause::gave_up;
-      if (busy) co_await context_.sleep_until_recovery(time_to_back_off());
       if ((result.outcome != Outcome::info && !busy) || iteration->client.dead ||
           result.cause == Cause::stuck)
         break;
+      if (of_service && attempt > 0) co_await context_.sleep_until_recovery(time_to_back_off());
     }
     if (book_.sold_out()) round_over_.notify();
   }
@@ -89,7 +89,7 @@ class StockDriver final : public Driver {
     const Duration lock = context_.world.simulated()
                               ? context_.own_lock
                               : std::min(context_.own_lock, longest_lock_outlasted_in_live);
-    return lock + (context_.rules.time_scale() / 8);
+    return lock + (context_.rules.time_scale() / 4);
   }
 
   StockSizes next_sizes() {
