@@ -26,7 +26,11 @@ std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
     const FaultKind& kind = *spec.kind;
     const bool at_birth = contains(kind.sites, Site::birth);
     if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
-    faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long});
+    // A service has many points, and these take half of it away for as long as a timeout or a start.
+    const bool costly = plan.traits.is_service && plan.is_open("min_injections") && !kind.on_servers &&
+                        (kind.effects.costs_time || kind.effects.crashes_client);
+    faults.push_back(
+        {topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long, costly});
   }
   return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
 }

@@ -167,8 +167,7 @@ void fit_to_service(Plan& plan, const RecipeSource& recipe) {
         "what the service does outside Redis, as in its database: the scenario has no [verify]");
   if (recipe.service && plan.settings.mode == Mode::sim)
     plan.not_tested.emplace_back(
-        "races with no Redis command or timer inside them, as between two SQL statements: --mode live has "
-        "those");
+        "races with no Redis command, timer or write to SQLite inside them: --mode live has those");
   const bool repeats =
       recipe.service && std::ranges::any_of(recipe.service->operations, &HttpOperation::idempotent);
   std::erase_if(plan.faults, [&](const FaultSpec& spec) {

@@ -1,6 +1,7 @@
 #include "scenario/verify_table.hpp"
 
 #include "scenario/commands.hpp"
+#include "workload/servers_spec.hpp"
 #include "workload/verify_spec.hpp"
 
 namespace lockstep::scenario {
@@ -14,7 +15,9 @@ void read_verify(const Value& root, const std::filesystem::path& folder, std::ve
       table->members(), [](const Value& member) { return member.from_flag || member.key == "timeout"; });
   for (RecipeSource& recipe : recipes) {
     std::vector<std::string> known = {"dir", "redis", "redis_host", "redis_port"};
-    if (recipe.servers) std::ranges::copy(port_placeholders(root), std::back_inserter(known));
+    for (const std::string& name :
+         recipe.servers ? each_name(recipe.servers->servers) : std::vector<std::string>())
+      known.push_back(name + "_port");
     const auto spec = std::make_shared<VerifySpec>();
     spec->folder = from_flags ? std::filesystem::path() : folder;
     spec->command = read_command(table->needed("command"), "the command of [verify]", known);

@@ -97,7 +97,7 @@ bool Stretches::counts(const Spot& spot, const Count& count) {
 int Stretches::owed(std::size_t fault, int each) const {
   int sum = 0;
   for (const auto& [spot, count] : counts_[fault])
-    sum += counts(spot, count) ? std::max(each - count.injections, 0) : 0;
+    sum += counts(spot, count) ? std::max(share_of(fault, each) - count.injections, 0) : 0;
   return sum;
 }
 
@@ -135,7 +135,7 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
     at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
   const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
   if (!is_due) return 0;
-  if (at_spot.injections >= target_) {
+  if (at_spot.injections >= share_of(index, target_)) {
     const bool left_to_chance = kind_ == Kind::mixed && context_->now() - last_injection_ >= time_scale_ / 8;
     // Or chance would take the room that the other points need.
     return left_to_chance && (covered_ || context_->faults_running == 0) ? std::nullopt : std::optional(0);
@@ -154,7 +154,7 @@ double Stretches::share_done() const {
   if (kind_ == Kind::no_fault) return 0;
   auto before = static_cast<double>(kind_ == Kind::mixed ? faults_.size() : current_);
   if (kind_ == Kind::one_fault && !counts_[current_].empty()) {
-    const double most = static_cast<double>(counts_[current_].size()) * target_;
+    const double most = static_cast<double>(counts_[current_].size()) * share_of(current_, target_);
     before += 1 - (owed(current_, target_) / most);
   }
   return (1 + before) / static_cast<double>(faults_.size() + 2);
@@ -186,7 +186,7 @@ std::optional<std::string> Stretches::points_missed() const {
   std::vector<std::string> missed;
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
     for (const auto& [spot, count] : counts_[fault]) {
-      if (counts(spot, count) && count.injections < settings_.min_injections)
+      if (counts(spot, count) && count.injections < share_of(fault, settings_.min_injections))
         missed.push_back(faults_[fault].topic + " " + spot_text(spot));
     }
   }

@@ -21,6 +21,7 @@ class Stretches {
     bool at_birth = false;
     bool on_servers = false;
     bool last_variant_is_long = false;
+    bool costly = false;  // each point gets one injection where it gets `min_injections` of other faults
   };
   enum class Kind : std::uint8_t { no_fault, one_fault, mixed };
 
@@ -67,6 +68,10 @@ class Stretches {
   using Counts = std::map<Spot, Count>;
 
   [[nodiscard]] static bool counts(const Spot& spot, const Count& count);
+  // Of `each` injections at a point, those that this fault has to make.
+  [[nodiscard]] int share_of(std::size_t fault, int each) const {
+    return faults_[fault].costly ? each / settings_.min_injections : each;
+  }
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
   [[nodiscard]] int owed(int each) const;

@@ -52,12 +52,16 @@ Task<> RequestSlot::await_late_reply(std::shared_ptr<PendingCall> pending) {
   const Actor::KeepAlive kept = instance->keep_alive();
   constexpr int sleeps_per_timeout = 8;
   constexpr int most_timeouts = 10;
+  // A request that waits for a lock may do so in silence.
+  const Time waits_until = job.asked + pending->call.wait.value_or(Duration());
   for (int sleeps = 0, after_hang_up = 0;
        !dead && sleeps < most_timeouts * sleeps_per_timeout && after_hang_up < sleeps_per_timeout;) {
     if (connection->advance() && !job.cancelled) break;
     const Time deadline = context_.now() + (context_.timeout / sleeps_per_timeout);
     co_await context_.wait(connection->changed, deadline);
-    if (context_.now() < deadline || instance->disturbed() || instance->holds_commands()) continue;
+    if (context_.now() < std::max(deadline, waits_until) || instance->disturbed() ||
+        instance->holds_commands())
+      continue;
     ++sleeps;
     after_hang_up += job.cancelled ? 1 : 0;
   }

@@ -123,7 +123,7 @@ Task<Complete> ServiceClient::call_service(Request request) {
       copies.emplace_back(&second, second.keep_alive);
     }
 
-    const Time deadline = result.started + context_.timeout;
+    const Time deadline = result.started + time_limit(request.call);
     for (const auto& copy : copies) {
       HttpConnection& connection = *copy.first->connection;
       // No reply can have come yet to a request that has only just been sent.
@@ -204,9 +204,14 @@ void ServiceClient::conclude(RequestSlot& slot, const HttpOperation& operation,
     result.detail = connection.error;
   } else {
     result.cause = Cause::timeout;
-    result.detail = "no response in " + show_duration(context_.timeout);
+    result.detail = "no response in " + show_duration(time_limit(result.call));
   }
   slot.finish(pending, result.outcome != Outcome::info);
+}
+
+Duration ServiceClient::time_limit(const Call& call) const {
+  return context_.timeout +
+         (call.op->hold == OpSpec::Hold::opens ? call.wait.value_or(context_.rules.wait) : Duration());
 }
 
 void ServiceClient::crash() {

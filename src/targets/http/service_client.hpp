@@ -54,6 +54,7 @@ class ServiceClient final : public Client, public ServerUser {
   void conclude(RequestSlot& slot, const HttpOperation& operation,
                 const std::shared_ptr<PendingCall>& pending, Complete& result);
   void die();
+  [[nodiscard]] Duration time_limit(const Call& call) const;
 
   Service& service_;
   TrialContext& context_;

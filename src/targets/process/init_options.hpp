@@ -31,6 +31,10 @@ struct InitOptions {
   std::shared_ptr<ScratchFolder> scratch;
 
   [[nodiscard]] std::string_view noun() const { return service ? "service" : "adapter"; }
+  // As in "the adapter `mine`".
+  [[nodiscard]] std::string title() const {
+    return "the " + std::string(noun()) + (name == "service" && service ? "" : " `" + name + "`");
+  }
   // With a scratch folder of its own, if it needs one.
   [[nodiscard]] InitOptions with_new_scratch() const {
     InitOptions own = *this;

@@ -133,7 +133,9 @@ bool ProcessTarget::spares(const Question& question) const {
   if (!servers_->entries.empty() && waits_in_a_row_ >= most_waits_in_a_row) return true;
   if (!question.topic.name.starts_with("client-crash")) return false;
   if (simulation_) return crashes_ >= most_crashes;
-  return pool_.starting > 0 || background_->world.now() < pool_.next_crash_at;
+  // A service's other instances go on serving.
+  const bool has_others = pool_.init_options.service && pool_.init_options.processes > 1;
+  return pool_.starting > 0 || (!has_others && background_->world.now() < pool_.next_crash_at);
 }
 
 bool ProcessTarget::works_without_redis() const {

@@ -37,7 +37,7 @@ TargetProcess::TargetProcess(ProcessPool& its_pool)
 void TargetProcess::refuse(const std::string& problem) {
   const std::vector<std::string> log = end_of_log();
   throw InputError(fmt::format(
-      "the {} `{}` {}\n{}", pool.init_options.noun(), pool.init_options.name, problem,
+      "{} {}\n{}", pool.init_options.title(), problem,
       log.empty()
           ? (pool.init_options.service ? "Its log is empty." : "Its log, on standard error, is empty.")
           : "The end of its log:\n  " + joined(log, "\n  ")));

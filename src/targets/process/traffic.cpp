@@ -76,7 +76,8 @@ void Traffic::arrived(const std::shared_ptr<Flight>& flight) {
   ++commands;
   last_command = background_.world.now();
   flight->label = job.take_label(flight->background);
-  if (patterns_ != nullptr) flight->pattern = patterns_->of(flight->name, flight->command);
+  if (patterns_ != nullptr && !is_declared_server(flight->node))
+    flight->pattern = patterns_->of(flight->name, flight->command);
   if (background_.world.simulated()) {
     const std::string_view subject = flight->command.size() > 1 ? flight->command[1] : std::string_view();
     flight->polls = ++job.sent[{flight->node, mix(hash_text(flight->name), hash_text(subject))}] > 2;

@@ -106,6 +106,11 @@ void check_election(const Plan& plan) {
   if (!rules[election] && rules[elect_within] > Duration::zero())
     throw BadParameter("elect_within",
                        "elect_within bounds an election; set election = true, or leave it out");
+  if (rules[election] && rules.of_service) {
+    throw BadParameter("election",
+                       "a leader must report each renewal and its loss, which a service cannot; leave "
+                       "election out, and test its lease with [service.extend]");
+  }
   if (rules[election] && (rules[permits] > 1 || rules[shared] || plan.settings.keys_per_call > 1)) {
     throw BadParameter(
         "election", fmt::format("an election has one leader of one key, so {} cannot be shared, have several "
