@@ -320,6 +320,7 @@ class StoryWriter {
   }
 
   void add(const Event& event, const Received& received) {
+    if (received.message.starts_with("HTTP ")) last_script_reply_.erase(event.process);
     if (event.time <= violation_.at && matters(received.call)) note(event, "receives " + received.message);
   }
 

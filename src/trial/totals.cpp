@@ -42,7 +42,16 @@ bool Totals::add(const std::shared_ptr<const TrialResult>& result) {
   }
   const std::vector<std::string_view> checks = evidence.absorb(shown);
   for (const std::string_view check : checks) examples_[std::string(check)] = result;
-  return !checks.empty();
+  bool smaller = false;
+  // A service's trials are too costly to shrink a long one far, so the shortest is the one to start from.
+  for (const Findings& findings : result->findings) {
+    if (!plan_.traits.is_service || !findings.untolerated()) continue;
+    auto& example = examples_.at(std::string(findings.kind->name));
+    if (example->uncounted || result->tally.commands >= example->tally.commands) continue;
+    example = result;
+    smaller = true;
+  }
+  return smaller || !checks.empty();
 }
 
 bool Totals::failed() const {

@@ -133,16 +133,25 @@ Task<Complete> ServiceClient::call_service(Request request) {
         ended = connection.advance();
       }
     }
+    unsigned status = 0;
     for (const auto& copy : copies) {
       Complete own{.call = request.call, .started = result.started};
+      const bool sent_commands = copy.first->instance->commands > copy.first->commands_before;
+      const unsigned own_status =
+          sent_commands && copy.first->connection->reply ? copy.first->connection->reply->status : 0;
       conclude(*copy.first, operation, pending, own);
-      if (copy.first == &first || rank(own.outcome) > rank(result.outcome)) result = std::move(own);
+      if (copy.first != &first && rank(own.outcome) <= rank(result.outcome)) continue;
+      result = std::move(own);
+      status = own_status;
     }
     if (leg && leg->reply_lost && result.outcome != Outcome::info) {
       for (const auto& [name, path] : operation.saved) saved_.erase(name);
       result = {request.call, result.started, Outcome::info, Cause::connection};
       result.detail = "the response was lost";
     }
+    // Its last command, such as a lock's release, does not show how it ended.
+    if (status != 0 && result.cause == Cause::none)
+      context_.record(process, Received{request.call.id, fmt::format("HTTP {}", status)});
   }
   retries_ = result.outcome == Outcome::info;
   result.lingers = pending->end();
