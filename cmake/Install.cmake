@@ -22,7 +22,8 @@ install(TARGETS clock_shim DESTINATION lib/lockstep
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 file(GLOB_RECURSE built_in_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     lua/*.lua workloads/*.lua scenarios/*.toml faults/*.toml templates/*.lua templates/*.yml templates/adapters/*)
+     lua/*.lua workloads/*.lua scenarios/*.toml faults/*.toml templates/*.lua templates/*.yml templates/adapters/*
+     templates/services/*.py templates/services/*.toml)
 file(GLOB report_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      reports/*.html reports/*.css reports/*.json reports/js/*.js)
 list(APPEND built_in_files ${report_files})

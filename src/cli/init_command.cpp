@@ -37,6 +37,9 @@ Choice choice_of(const Flags& flags) {
   choice.workload = name_meant(typed, starters);
   if (!contains(starters, choice.workload))
     throw InputError(fmt::format("unknown workload \"{}\"{}", typed, suggestion(typed, starters)));
+  choice.service = flags.has("service");
+  if (choice.service && flags.has("adapter"))
+    throw InputError("give --service or --adapter, not both: a service is tested over HTTP, with no adapter");
   if (const auto language = flags.value("adapter")) choice.language = language_named(*language);
   choice.ci = choice_named<Ci>(flags.value("ci").value_or("github"), "--ci: unknown value");
   choice.root = flags.value("dir").value_or("");
@@ -89,7 +92,22 @@ void create_all_or_none(const std::vector<File>& files) {
   }
 }
 
-std::string next_steps(const Choice& choice, const std::vector<File>& files) {
+std::vector<std::string> steps_for_service(const Choice& choice, const std::vector<File>& files) {
+  std::vector<std::string> steps = {fmt::format(
+      "In {}, put in the command that starts your service, and its requests.", files.at(0).path.string())};
+  if (files.size() > 1 && files.at(1).purpose == starter::invariant_purpose) {
+    steps.push_back(fmt::format("In {}, read your own database. Until then, the run cannot pass.",
+                                files.at(1).path.string()));
+  }
+  steps.push_back("Run it:  lockstep run " + path_as_word(files.at(0).path));
+  steps.push_back(choice.ci == Ci::none
+                      ? "In CI, install what your service needs and build it before the run."
+                      : fmt::format("In {}, install what your service needs, at the comment that says so.",
+                                    files.back().path.string()));
+  return steps;
+}
+
+std::vector<std::string> steps_for_code(const Choice& choice, const std::vector<File>& files) {
   std::vector<std::string> steps;
   if (choice.language) {
     steps.push_back(fmt::format("Build it:     (cd {} && {})",
@@ -102,6 +120,12 @@ std::string next_steps(const Choice& choice, const std::vector<File>& files) {
       fmt::format("{} {}, and {} it again.",
                   choice.language ? "Call your own code from" : "Put your own commands and scripts in",
                   files.at(1).path.string(), compiled ? "build and run" : "run"));
+  return steps;
+}
+
+std::string next_steps(const Choice& choice, const std::vector<File>& files) {
+  std::vector<std::string> steps =
+      choice.service ? steps_for_service(choice, files) : steps_for_code(choice, files);
   if (choice.ci != Ci::none) {
     steps.push_back(fmt::format(
         "Set the {} variable LOCKSTEP_ARCHIVE_URL (a .tar.gz of lockstep). Or set\n"
@@ -153,13 +177,16 @@ Subcommand init_command() {
       .operands = starter_operand(),
       .description =
           R"(Writes a starter scenario, a commented recipe and a CI job, which pass as they are. With --adapter, the
-code under test is a program in your language, and the job builds it. The workload is lock unless you
-name another. It overwrites nothing: if the scenario, its code or the job exists, it writes no file.)",
+code under test is a program in your language, and the job builds it. With --service, it is your HTTP
+service, whose command and requests you then put in the scenario. The workload is lock unless you name
+another. It overwrites nothing: if the scenario, its code or the job exists, it writes no file.)",
       .examples = {{"A lock, and a GitHub workflow", "init"},
                    {"A second workload for the same job", "init limiter --ci none"},
                    {"A gate on your own Python code", "init stock --adapter python --dir app"},
+                   {"A gate on your HTTP service", "init stock --service --dir checkout"},
                    {"For GitLab, in another repository", "init stock --ci gitlab --dir shop"}},
       .flags = {{"adapter", "node|python|java|go", "write an adapter in this language, in place of a recipe"},
+                {"service", "", "write a scenario for an HTTP service, in place of a recipe"},
                 {"ci", "github|gitlab|none", "whose job to write (default: github)"},
                 {"dir", "DIR", "the root of your repository (default: the working directory)"}},
       .perform = perform_init};

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "os/files.hpp"
 #include "scenario/library.hpp"
 
@@ -127,25 +128,44 @@ std::vector<File> adapter_files(const Choice& choice, Language language) {
   return files;
 }
 
+std::vector<File> service_files(const Choice& choice) {
+  const auto copy = [&](const std::string& name, std::string_view purpose) {
+    return File{choice.root / tests_folder / name, read_built_in("templates/services/" + name), purpose};
+  };
+  std::vector<File> files = {copy(choice.workload + ".toml", "the service, its requests and the faults")};
+  const std::string invariant = with_workload("verify_{snake}.py", choice.workload);
+  if (contains_text(files.front().content, invariant)) files.push_back(copy(invariant, invariant_purpose));
+  return files;
+}
+
 // The template is the job for a recipe. An adapter's also sets its language up, and builds before it runs.
-std::string job_for(Ci ci, std::optional<Language> language) {
+// A service's language is unknown, so its job only marks the place.
+std::string job_for(const Choice& choice) {
+  const Ci ci = choice.ci;
   const std::string path = fmt::format("templates/ci/{}.yml", name_of(ci));
   std::string job = read_built_in(path);
-  if (!language) return job;
+  if (!choice.language && !choice.service) return job;
   const auto place_of = [&](std::string_view text) {
     if (const std::size_t place = job.find(text); place != std::string::npos) return place;
     throw EnvironmentError(fmt::format("{} lacks \"{}\"; build or install lockstep again", path, text));
   };
-  const Kit kit = kit_for(*language);
+  const std::string_view run = ci == Ci::github ? "      - run: lockstep run" : "  script:";
+  if (choice.service) {
+    // For [verify], which a later scenario may bring.
+    job.insert(place_of(" redis-server"), " python3");
+    job.insert(place_of(run), fmt::format("{}# Install what your service needs, and build it, here.\n",
+                                          ci == Ci::github ? "      " : "    "));
+    return job;
+  }
+  const Kit kit = kit_for(*choice.language);
   constexpr std::string_view image = "debian:12";
   job.replace(place_of(image), image.size(), kit.image);
   job.insert(place_of(" redis-server"), kit.packages);
   if (ci == Ci::github) {
-    job.insert(
-        place_of("      - run: lockstep run"),
-        fmt::format("      - name: Build the adapters\n        run: cd {} && {}\n", tests_folder, kit.build));
+    job.insert(place_of(run), fmt::format("      - name: Build the adapters\n        run: cd {} && {}\n",
+                                          tests_folder, kit.build));
   } else {
-    job.insert(place_of("  script:"), fmt::format("    - (cd {} && {})\n", tests_folder, kit.build));
+    job.insert(place_of(run), fmt::format("    - (cd {} && {})\n", tests_folder, kit.build));
   }
   return job;
 }
@@ -155,11 +175,11 @@ std::string job_for(Ci ci, std::optional<Language> language) {
 std::vector<std::string> starters() { return each_name(scenario::built_in_starters()); }
 
 std::vector<File> files_for(const Choice& choice) {
-  std::vector<File> files = choice.language ? adapter_files(choice, *choice.language) : recipe_files(choice);
-  if (choice.ci != Ci::none) {
-    files.push_back(
-        {choice.root / job_files.at(number(choice.ci)), job_for(choice.ci, choice.language), "the CI job"});
-  }
+  std::vector<File> files = choice.language  ? adapter_files(choice, *choice.language)
+                            : choice.service ? service_files(choice)
+                                             : recipe_files(choice);
+  if (choice.ci != Ci::none)
+    files.push_back({choice.root / job_files.at(number(choice.ci)), job_for(choice), "the CI job"});
   return files;
 }
 

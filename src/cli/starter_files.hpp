@@ -29,7 +29,9 @@ constexpr auto names_of(Language) { return name_list("node", "python", "java", "
 
 struct Choice {
   std::string workload;
-  std::optional<Language> language;  // of the adapter; without one, the code under test is a recipe
+  // The code under test is an adapter in this language, or a service, or else a recipe.
+  std::optional<Language> language;
+  bool service = false;
   Ci ci = Ci::none;
   std::filesystem::path root;
 };
@@ -41,7 +43,9 @@ struct File {
   bool shared = false;  // by the adapters of all workloads, so one that is there already will do
 };
 
-// The scenario, the code under test, then the rest.
+inline constexpr std::string_view invariant_purpose = "your own invariant, which is yet to be filled in";
+
+// The scenario, the code under test or a service's invariant if it has one, then the rest.
 std::vector<File> files_for(const Choice& choice);
 
 // The shell command that, in the tests' folder, installs the libraries and builds the adapters.
