@@ -11,6 +11,7 @@ import { createInterface } from "node:readline";
  * @property {number} ttl_ms
  * @property {Record<string, any>} options
  * @property {string} [dir] A scratch folder that all processes share, if the scenario has [verify]
+ * @property {Record<string, string>} [servers] Those of [servers], as HOST:PORT, if the scenario has any
  */
 
 /**

@@ -18,7 +18,9 @@ public final class Puppet {
   private static Adapter start(Init init) {
     System.out.println("noise");
     if (init.options().containsKey("refuse")) {
-      throw new IllegalStateException("no " + init.primaryName() + " at " + init.nodes().get(0));
+      String database = init.servers().getOrDefault("db", "nowhere");
+      throw new IllegalStateException(
+          "no " + init.primaryName() + " at " + init.nodes().get(0) + " or " + database);
     }
     GRANTS.set(0);
     Adapter adapter = new Adapter("lock", Trait.WAITS, Trait.EXTENDS);

@@ -108,7 +108,7 @@ func main() {
 	lockstep.Serve(func(init lockstep.Init) (lockstep.Adapter, error) {
 		fmt.Println("noise")
 		if init.Options["refuse"] == true {
-			return lockstep.Adapter{}, fmt.Errorf("no %s at %s", init.PrimaryName, init.Nodes[0])
+			return lockstep.Adapter{}, fmt.Errorf("no %s at %s or %s", init.PrimaryName, init.Nodes[0], init.Servers["db"])
 		}
 		var verify func([]map[string]any) ([]string, error)
 		if init.Options["verify"] == true {

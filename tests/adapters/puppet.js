@@ -2,9 +2,9 @@
 import { once } from "node:events";
 import { serve } from "../../adapters/node/lockstep.js";
 
-await serve(({ options, nodes, primary_name, dir }) => {
+await serve(({ options, nodes, primary_name, dir, servers }) => {
   console.log("noise");
-  if (options.refuse) throw new Error(`no ${primary_name} at ${nodes[0]}`);
+  if (options.refuse) throw new Error(`no ${primary_name} at ${nodes[0]} or ${servers?.db}`);
   let grants = 0;
   /** @type {{lost(): void} | undefined} */
   let watched;

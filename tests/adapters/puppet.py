@@ -73,7 +73,7 @@ def verify(calls: list[dict[str, Any]], folder: str) -> list[str]:
 def start(init: Init) -> Adapter:
     print("noise")
     if init.options.get("refuse"):
-        raise RuntimeError(f"no {init.primary_name} at {init.nodes[0]}")
+        raise RuntimeError(f"no {init.primary_name} at {init.nodes[0]} or {init.servers.get('db')}")
     return Adapter(
         "lock",
         waits=True,

@@ -133,6 +133,10 @@ class Shim(unittest.TestCase):
         self.assertIn("no main at redis://127.0.0.1:1", reply["error"])
         self.assertEqual(self.process.wait(PATIENCE_S), 1)
 
+    def test_passes_on_the_declared_servers(self) -> None:
+        self.terms = {**KNOWN, "servers": {"db": "127.0.0.1:2"}}
+        self.assertIn(" or 127.0.0.1:2", self.start(refuse=True)["error"])
+
     def test_keeps_the_outcomes_apart(self) -> None:
         self.start()
         self.assertEqual(self.ask("acquire", key="taken"), {"type": "fail"})

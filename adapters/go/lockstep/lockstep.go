@@ -30,6 +30,8 @@ type Init struct {
 	Options     map[string]any `json:"options"`
 	// Dir is a scratch folder that all processes share, if the scenario has [verify].
 	Dir string `json:"dir"`
+	// Servers has those of [servers], as HOST:PORT.
+	Servers map[string]string `json:"servers"`
 }
 
 // Millis is a number of milliseconds.

@@ -33,7 +33,8 @@ import java.util.function.Function;
 public final class Lockstep {
   /**
    * Where Redis is. Addresses have the form redis://HOST:PORT. {@code dir} is a scratch folder that
-   * all processes share, if the scenario has [verify].
+   * all processes share, if the scenario has [verify]. {@code servers} has those of [servers], as
+   * HOST:PORT.
    */
   public record Init(
       List<String> nodes,
@@ -43,7 +44,13 @@ public final class Lockstep {
       String prefix,
       long ttlMs,
       Map<String, Object> options,
-      String dir) {}
+      String dir,
+      Map<String, String> servers) {
+    /** lockstep leaves {@code servers} out if there are none. */
+    public Init {
+      servers = servers == null ? Map.of() : servers;
+    }
+  }
 
   /** One line of a cart. */
   public record Item(String key, long quantity) {}
