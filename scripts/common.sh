@@ -48,6 +48,7 @@ packages_for() {
     lint-js | adapters-node) printf '%s\n' nodejs:node npm:npm ;;
     adapters-java) printf '%s\n' default-jdk-headless:javac maven:mvn ;;
     other-servers) printf '%s\n' postgresql zookeeper ;;
+    bench-service) printf '%s\n' wrk:wrk nginx-light:/usr/sbin/nginx ;;
     fuzz | sanitizers) printf '%s\n' clang-19:clang++-19 libclang-rt-19-dev llvm-19:llvm-symbolizer-19 ;;
     bare) printf '%s\n' debootstrap:debootstrap git:git ;;
     browser) printf '%s\n' chromium:chromium chromium-driver:chromedriver python3-selenium python3-jsonschema ;;
@@ -76,14 +77,14 @@ apt_install() {
     -o DPkg::Lock::Timeout=120 "$@"
 }
 
-# Debian's package would start a server on port 6379, now and at every boot; lockstep starts its own.
-apt_install_without_redis_service() {
+# without_service NAME COMMAND...: Debian's package would start a server, now and at every boot; lockstep starts its own.
+without_service() {
   local status=0
-  say "The redis-server service is left off. To have it: systemctl enable --now redis-server"
-  as_root systemctl --quiet --runtime mask redis-server.service || return
-  apt_install "$@" || status=$?
-  as_root systemctl --quiet --runtime unmask redis-server.service
-  ((status == 0)) && as_root systemctl --quiet disable redis-server.service
+  say "The $1 service is left off. To have it: systemctl enable --now $1"
+  as_root systemctl --quiet --runtime mask "$1.service" || return
+  "${@:2}" || status=$?
+  as_root systemctl --quiet --runtime unmask "$1.service"
+  ((status == 0)) && as_root systemctl --quiet disable "$1.service"
 }
 
 # without_postgresql_cluster COMMAND...: Debian's package would create a cluster, and run it on port 5432.
@@ -113,7 +114,10 @@ need() {
   ((EUID == 0)) || has sudo || die "packages are missing, and there is no sudo. $by_hand"
   say "Installing with apt-get: ${missing[*]}"
   if [[ " ${missing[*]} " == *" redis-server "* && -d /run/systemd/system ]]; then
-    install=(apt_install_without_redis_service)
+    install=(without_service redis-server "${install[@]}")
+  fi
+  if [[ " ${missing[*]} " == *" nginx-light "* && -d /run/systemd/system ]]; then
+    install=(without_service nginx "${install[@]}")
   fi
   if [[ " ${missing[*]} " == *" postgresql "* ]]; then install=(without_postgresql_cluster "${install[@]}"); fi
   stage packages "${install[@]}" "${missing[@]}" ||
