@@ -32,7 +32,8 @@ class InitService(ProgramTest):
     def put_in_command(self, starter):
         """The service is in the root, and the command does not say so."""
         shutil.copy(SOURCE / "tests/scripted/reference_service.py", self.folder)
-        self.edit(f"{starter}.toml", "PUT-YOUR-COMMAND-HERE", shlex.join([sys.executable, "-S", "reference_service.py"]))
+        command = shlex.join([sys.executable, "-S", "reference_service.py"])
+        self.edit(f"{starter}.toml", "PUT-YOUR-COMMAND-HERE", command)
 
     def fill_in_invariant(self, starter):
         self.edit(f"verify_{starter}.py", r"sys\.exit\(.*",

@@ -81,7 +81,7 @@ def acquire_shared(request, number):
         waited = int((time.monotonic() - started) * 1000)
         last_try = waited >= request["wait_ms"]
         # A writer that waits leaves a mark, which keeps new readers out for a few polls.
-        if script(NOW + """
+        granted = script(NOW + """
             local token, ttl, mode, mark_ms = unpack(ARGV)
             redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now - 1)
             if mode == 'read' then
@@ -94,7 +94,8 @@ def acquire_shared(request, number):
               return 0
             end
             redis.call('SET', KEYS[1], token, 'PX', ttl)
-            return 1""", keys, request["token"], request["ttl_ms"], request["mode"], 0 if last_try else 4 * pause_ms):
+            return 1""", keys, request["token"], request["ttl_ms"], request["mode"], 0 if last_try else 4 * pause_ms)
+        if granted:
             return 200, {"lease_ms": waited + request["ttl_ms"]}
         if last_try:
             return 409, {}
