@@ -5,7 +5,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" } },
   {
-    files: ["adapters/node/*.js", "templates/adapters/node/*.js", "tests/adapters/*.js"],
+    files: ["adapters/node/*.js", "examples/tickets/*.js", "templates/adapters/node/*.js", "tests/adapters/*.js"],
     languageOptions: { globals: globals.node },
   },
   {

@@ -19,6 +19,7 @@ from support import BUILD, SOURCE, ProgramTest, eventually
 
 WITH_LIBRARIES = os.environ.get("LOCKSTEP_LIBRARIES") == "1"
 TUTORIAL = PAGES["examples/flash-sale/README.md"]
+SERVICE_TUTORIAL = PAGES["examples/checkout/README.md"]
 EXAMPLE_HOST = re.compile(r"cache\.example(:\d+)?")
 
 REGISTER_HISTORY = """
@@ -121,6 +122,9 @@ class Reader(ProgramTest):
             self.exports.append(text)
         return ran
 
+    def failed_checks(self) -> set[str]:
+        return {name for name, check in self.report()["runs"][0]["checks"].items() if check["fails"]}
+
     def follow(self, page: Page) -> None:
         self.furnish(page)
         for text in [] if WITH_LIBRARIES else plan.BEFOREHAND.get(page.name, []):
@@ -140,11 +144,24 @@ def following(page: Page) -> Callable[[Reader], None]:
 
 
 class Commands(Reader):
-    """Has a test for each page that has commands, but the tutorial."""
+    """Has a test for each page that has commands, but the flash sale's tutorial."""
+
+    @unittest.skipUnless(WITH_LIBRARIES, "it needs Flask")
+    def test_the_service_tutorial_finds_each_bug_mends_it_and_passes(self) -> None:
+        self.furnish(SERVICE_TUTORIAL)
+        self.assertIn((self.folder / "checkout.toml").read_text(), SERVICE_TUTORIAL.blocks("toml"))
+        pinned = (SOURCE / "adapters/python/requirements.txt").read_text().split()
+        self.assertLessEqual(set((self.folder / "requirements.txt").read_text().split()), set(pinned))
+        broken = []
+        for command in SERVICE_TUTORIAL.commands():
+            self.type_in(command)
+            if command.text.startswith("lockstep run "):
+                broken.append(self.failed_checks())
+        self.assertEqual(broken, [{"no-overdraft"}, {"verify"}, set()])
 
 
 for each in PAGES.values():
-    if each is not TUTORIAL and any(map(is_due, each.commands())):
+    if each not in (TUTORIAL, SERVICE_TUTORIAL) and any(map(is_due, each.commands())):
         setattr(Commands, "test_" + re.sub(r"\W", "_", each.name.removesuffix(".md")), following(each))
 
 
@@ -165,8 +182,7 @@ class Claims(Reader):
         for command in TUTORIAL.commands():
             self.type_in(command)
             if command.text.startswith("lockstep run "):
-                checks = self.report()["runs"][0]["checks"]
-                broken.append({name for name, check in checks.items() if check["fails"]})
+                broken.append(self.failed_checks())
         self.assertEqual(broken, [{"no-overdraft", "conservation", "per-user-limit"}, set(), set()])
 
     def test_a_wrong_command_fails(self) -> None:

@@ -51,6 +51,8 @@ SHORTENED = {
     r"lockstep compare .*--vary": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms {COUNTED}",
     r"lockstep compare .": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none {COUNTED}",
     r"lockstep run (adapters/|.*(--exhaustive|--sweep|adapters/java))": "",
+    r"lockstep run checkout.toml .*--fail-fast": "",
+    r"lockstep run checkout.toml": "--trials 20",
     # An open loop's count is fixed already.
     r"lockstep run .*\brate=": "--duration 1s",
     # A stall of a quarter of the TTL could leave mutual-exclusion in doubt.
