@@ -70,14 +70,11 @@ RecipeSource commands_of(const Replay& replay, const Flags& flags, bool of_servi
     std::erase_if(sources, [&](const RecipeSource& each) { return each.name != replay.adapter->name; });
   if (sources.empty())
     throw InputError(printable(file.string() + " has no such service as the replay is of"));
-  if (of_service) {
-    print_line(
-        printable(fmt::format("This runs the service of {}{}, as its files are today.", file.string(),
-                              overrides.sets.empty()
-                                  ? ""
-                                  : ", with " + counted(std::ssize(overrides.sets), "change") + " by --set")),
-        report::Color::dim);
-  }
+  const auto recorded = named ? std::vector<std::string>() : replay.scenario_file->sets;
+  print_line(printable(fmt::format("This runs {} of {}, as its files are today{}.",
+                                   of_service ? "the service" : "the [verify]", file.string(),
+                                   recorded.empty() ? "" : ", with --set " + joined(recorded, " --set "))),
+             report::Color::dim);
   return sources.front();
 }
 

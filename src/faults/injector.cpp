@@ -58,9 +58,9 @@ double usual_chance(const FaultSpec& spec, const Point& point) {
 // Among independent nodes a call repeats each command on every one, and a service's call has many commands,
 // at each of which a fault hits its whole instance. Few calls would get through unharmed.
 double dilution(TrialContext& context, const Point& point) {
-  constexpr double of_service = 8;
-  const Fleet& fleet = context.world.fleet();
   if (point.command == nullptr) return 1;
+  const double of_service = point.label.point >= 2 || point.background ? 8 : 2;
+  const Fleet& fleet = context.world.fleet();
   return (fleet.topology == redis::Topology::independent ? fleet.size() : 1) *
          (context.rules.of_service ? of_service : 1);
 }

@@ -22,8 +22,9 @@ namespace lockstep::inline os {
 namespace {
 using reaper::Report;
 
-constexpr off_t log_bytes_shown = 2000;
-constexpr std::size_t log_lines_shown = 16;
+constexpr off_t log_bytes_shown = 3000;
+// Node names an error first, and some twenty lines follow.
+constexpr std::size_t log_lines_shown = 28;
 
 std::string packet_of(const GuardedProcess::Order& order) {
   std::string packet;

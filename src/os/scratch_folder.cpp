@@ -1,7 +1,5 @@
 #include "os/scratch_folder.hpp"
 
-#include <fstream>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -26,6 +24,15 @@ auto on_scratch_folder(Work work) try {
   throw EnvironmentError(printable(fmt::format("cannot keep the scratch folder: {}", error.what())));
 }
 
+void rewrite(const std::filesystem::path& file, const std::string& bytes) {
+  const Descriptor out(open(file.c_str(), O_WRONLY | O_CLOEXEC));
+  // Nobody can have changed one that is read-only.
+  if (!out && errno == EACCES) return;
+  if (write(out.number(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      ftruncate(out.number(), std::ssize(bytes)) != 0)
+    throw std::filesystem::filesystem_error("write", file, {errno, std::generic_category()});
+}
+
 }  // namespace
 
 ScratchFolder::ScratchFolder()
@@ -44,12 +51,15 @@ std::uintmax_t ScratchFolder::size() const {
 }
 
 void ScratchFolder::save() {
-  saved_.clear();
+  namespace fs = std::filesystem;
   on_scratch_folder([&] {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(path_)) {
-      auto& bytes = saved_[entry.path()];
+    for (const auto& entry : fs::recursive_directory_iterator(path_)) {
+      Saved& saved = saved_[entry.path()];
+      if (is_directory(entry.symlink_status())) continue;
+      saved.link = path_.parent_path() / std::to_string(saved_.size());
+      fs::create_hard_link(entry.path(), saved.link);
       if (is_regular_file(entry.symlink_status()))
-        bytes = read_text_file(entry.path(), entry.file_size() + 1);
+        saved.bytes = read_text_file(entry.path(), entry.file_size() + 1);
     }
   });
 }
@@ -60,17 +70,15 @@ void ScratchFolder::restore() const {
     fs::create_directory(path_);
     const std::vector<fs::path> present(fs::recursive_directory_iterator(path_), {});
     for (const fs::path& entry : present) {
-      if (!saved_.contains(entry)) fs::remove_all(entry);
+      const auto saved = saved_.find(entry);
+      const bool stays =
+          saved != saved_.end() && saved->second.link.empty() && is_directory(fs::symlink_status(entry));
+      if (!stays) fs::remove_all(entry);
     }
-    for (const auto& [file, bytes] : saved_) {
-      if (!bytes) continue;
-      fs::create_directories(file.parent_path());
-      // Writing through a link would change a file elsewhere.
-      if (!fs::is_regular_file(fs::symlink_status(file))) fs::remove_all(file);
-      const Descriptor out(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-      if (write(out.number(), bytes->data(), bytes->size()) != std::ssize(*bytes))
-        throw fs::filesystem_error("write", file, {errno, std::generic_category()});
-      fs::resize_file(file, bytes->size());
+    for (const auto& [entry, saved] : saved_) {
+      if (saved.link.empty()) fs::create_directory(entry);
+      if (!saved.link.empty()) fs::create_hard_link(saved.link, entry);
+      if (saved.bytes) rewrite(entry, *saved.bytes);
     }
   });
 }

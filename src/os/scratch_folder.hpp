@@ -15,17 +15,22 @@ class ScratchFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
-  // Notes what it holds now.
+  // Notes what it holds now. Only once.
   void save();
-  // Back to that, or else to empty. Files are rewritten in place, since a process may have them open.
+  // Back to that, or else to empty. Each file is the same one as before, since a process may have it open.
   void restore() const;
   // Of the files that `save` would keep in memory.
   [[nodiscard]] std::uintmax_t size() const;
 
  private:
+  struct Saved {
+    std::filesystem::path link;        // a second name, outside the folder, for all but a folder
+    std::optional<std::string> bytes;  // of a regular file
+  };
+
   std::filesystem::path path_;
   GuardedProcess guard_;
-  std::map<std::filesystem::path, std::optional<std::string>> saved_;  // the bytes, of a regular file
+  std::map<std::filesystem::path, Saved> saved_;
 };
 
 }  // namespace lockstep::inline os

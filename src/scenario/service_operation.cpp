@@ -21,7 +21,7 @@ bool is_token(std::string_view text) {
   });
 }
 
-Names placeholders_of(Op op) {
+Names own_placeholders(Op op) {
   Names names = {"client", "prefix", "ttl_ms"};
   if (op->fewest_items > 0) names.insert(names.end(), {"key", "n", "key_n"});
   for (const Argument& argument : op->arguments) {
@@ -200,22 +200,26 @@ NamedTemplates read_headers(const Value& table, const Names& known) {
   return headers;
 }
 
+Names placeholders_of(const Value& table, Op op, const Names& saved) {
+  Names names = own_placeholders(op);
+  const Value* save = table.find("save");
+  std::ranges::copy_if(saved, std::back_inserter(names), [&](const std::string& name) {
+    return save == nullptr || save->find(name) == nullptr;
+  });
+  return names;
+}
+
 HttpOperation read_operation(const Value& table, Op op, const Names& saved) {
   HttpOperation operation{.op = op};
   read_results(table, operation);
-  Names known = placeholders_of(op);
   if (const Value* save = table.find("save")) {
     for (const Value& entry : save->members()) {
-      if (contains(known, entry.key))
+      if (contains(own_placeholders(op), entry.key))
         entry.refuse("{{{}}} is a placeholder of lockstep's; save the value under another name", entry.key);
       operation.saved.emplace_back(entry.key, read_path(entry));
     }
   }
-  for (const std::string& name : saved) {
-    if (std::ranges::count(operation.saved, name, &std::pair<std::string, JsonPath>::first) == 0)
-      known.push_back(name);
-  }
-  operation.request = read_request(table, known);
+  operation.request = read_request(table, placeholders_of(table, op, saved));
   operation.rules = read_rules(table);
 
   const bool has_id = std::ranges::any_of(operation.request.placeholders, [&](const std::string& name) {

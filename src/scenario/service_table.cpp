@@ -65,10 +65,15 @@ std::vector<std::string> saved_names(const Value& table, const Schema& schema) {
   return names;
 }
 
-// With the headers that all requests have, which its own outrank.
-Value with_headers(Value operation, const Value* shared) {
+// With those of the service's headers whose placeholders it has. Its own outrank them.
+Value with_headers(Value operation, const Value* shared, const std::vector<std::string>& known) {
   if (shared == nullptr) return operation;
   Value headers = *shared;
+  std::erase_if(headers.members(), [&](const Value& header) {
+    const Template value(as_text(header).text());
+    return !std::ranges::all_of(value.names(),
+                                [&](const std::string& name) { return contains(known, name); });
+  });
   const Value own = operation.take("headers").value_or(Value());
   for (const Value& header : own.members()) headers.put(header);
   operation.put(std::move(headers));
@@ -77,6 +82,7 @@ Value with_headers(Value operation, const Value* shared) {
 
 void read_operations(const Value& table, const Schema& schema, ServiceSpec& service) {
   const std::vector<std::string> saved = saved_names(table, schema);
+  std::vector<std::string> known_anywhere;
   for (const Op op : operations_of(schema)) {
     const Value* written = table.find(op->name);
     if (written == nullptr) {
@@ -86,8 +92,10 @@ void read_operations(const Value& table, const Schema& schema, ServiceSpec& serv
                      op->name);
       continue;
     }
+    const std::vector<std::string> known = placeholders_of(*written, op, saved);
+    for (const std::string& name : known) add_once(known_anywhere, name);
     const HttpOperation& operation = service.operations.emplace_back(
-        read_operation(with_headers(*written, table.find("headers")), op, saved));
+        read_operation(with_headers(*written, table.find("headers"), known), op, saved));
     service.traits.functions.insert(op);
     for (const std::string& name : operation.request.placeholders) {
       const Argument* argument = find_argument(op, name).first;
@@ -97,6 +105,10 @@ void read_operations(const Value& table, const Schema& schema, ServiceSpec& serv
                               op->idempotent && !operation.idempotent;
       if (argument != nullptr && !unpromised) service.traits.reads.insert(argument->name);
     }
+  }
+  const Value* shared = table.find("headers");
+  for (const auto& header : shared == nullptr ? NamedTemplates() : read_headers(*shared, known_anywhere)) {
+    if (service.ready && header.second.names().empty()) service.ready->headers.push_back(header);
   }
 }
 
@@ -141,14 +153,7 @@ std::shared_ptr<const ServiceSpec> read_service(const Value& table, const Value&
   if (const Value* count = table.find("instances"))
     service->instances = static_cast<int>(count->integer(1, most_instances));
   if (const Value* limit = table.find("start_timeout")) service->start_timeout = limit->duration(100ms, 1h);
-  if (const Value* ready = table.find("ready")) {
-    service->ready = read_request_line(*ready, {});
-    for (const Value& header :
-         table.find("headers") == nullptr ? Value::List() : table.needed("headers").members()) {
-      if (Template value(as_text(header).text()); value.names().empty())
-        service->ready->headers.emplace_back(header.key, std::move(value));
-    }
-  }
+  if (const Value* ready = table.find("ready")) service->ready = read_request_line(*ready, {});
   for (const ParameterSpec& spec : schema.parameters) {
     const Value* value = spec.in_recipe ? table.find(spec.name) : nullptr;
     if (value == nullptr) continue;
@@ -168,6 +173,9 @@ void fit_to_service(Plan& plan, const RecipeSource& recipe) {
   if (recipe.service && plan.settings.mode == Mode::sim)
     plan.not_tested.emplace_back(
         "races with no Redis command, timer or write to SQLite inside them: --mode live has those");
+  if (recipe.service &&
+      std::ranges::none_of(plan.faults, [](const FaultSpec& spec) { return spec.kind->on_servers; }))
+    plan.not_tested.emplace_back("a Redis that is down: add the faults of the profile `server`");
   const bool repeats =
       recipe.service && std::ranges::any_of(recipe.service->operations, &HttpOperation::idempotent);
   std::erase_if(plan.faults, [&](const FaultSpec& spec) {

@@ -22,6 +22,7 @@ void fit_to_service(Plan& plan, const RecipeSource& recipe);
 
 // One operation's table. `saved` are the names that any operation saves.
 HttpOperation read_operation(const Value& table, Op op, const std::vector<std::string>& saved);
+std::vector<std::string> placeholders_of(const Value& table, Op op, const std::vector<std::string>& saved);
 // "GET /healthz".
 RequestTemplate read_request_line(const Value& line, const std::vector<std::string>& known);
 NamedTemplates read_headers(const Value& table, const std::vector<std::string>& known);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "os/files.hpp"
 #include "scenario/value.hpp"

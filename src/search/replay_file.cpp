@@ -80,15 +80,27 @@ Json json_of(const RecipeSource& adapter, const std::string& runtime) {
           {"runtime", runtime}};
 }
 
+// Such as service.env.BUG=oversell: a short word or number, for a key that is neither a command nor a secret.
+bool is_recordable(std::string_view set) {
+  static constexpr auto delicate = name_list("auth", "command", "cookie", "credential", "key", "pass", "pin",
+                                             "pw", "reset", "salt", "secret", "session", "token");
+  const std::string_view key = set.substr(0, set.find('='));
+  const std::string_view value = set.substr(std::min(key.size() + 1, set.size()));
+  const auto is_of = [&](std::string_view letters, std::size_t longest) {
+    return value.size() <= longest && value.find_first_not_of(letters) == std::string_view::npos;
+  };
+  const bool plain = is_of("abcdefghijklmnopqrstuvwxyz-_,", 24) || is_of("0123456789.ms", 6) ||
+                     (value.starts_with('[') && is_of("0123456789[], ", 40));
+  return plain && scenario::changes_commands(std::string(set)) && !contains_any(plain_name(key), delicate);
+}
+
 Json json_of(const ScenarioFile& scenario) {
-  static constexpr auto secret_words =
-      name_list("auth", "cookie", "credential", "key", "pass", "secret", "token");
   std::error_code ignored;
   Json json = {{"file", bytes_to_json(std::filesystem::relative(scenario.path, ignored))},
                {"sets", Json::array()},
                {"unrecorded", Json::array()}};
   for (const std::string& set : scenario.sets) {
-    const bool secret = contains_any(plain_name(set), secret_words) || redis::without_credentials(set) != set;
+    const bool secret = !is_recordable(set);
     json[secret ? "unrecorded" : "sets"].push_back(
         bytes_to_json(secret ? set.substr(0, set.find('=')) : set));
   }
@@ -112,6 +124,8 @@ Replay replay_from(const Json& json, const std::string& file) {
     const Json& commands = json.at("commands");
     replay.scenario_file = {bytes_from_json(commands.at("file"))};
     for (const Json& set : commands.at("sets")) replay.scenario_file->sets.push_back(bytes_from_json(set));
+    if (!std::ranges::all_of(replay.scenario_file->sets, is_recordable))
+      throw InputError(file + ": the replay file has a --set that lockstep would not have recorded");
     for (const Json& key : commands.at("unrecorded")) replay.unrecorded.push_back(bytes_from_json(key));
   }
   if (json.contains("service")) {

@@ -73,7 +73,11 @@ Task<Client*> ClientPool::set_up(Client* client, Label label) {
   const Actor::KeepAlive kept = client->keep_alive;  // NOLINT(performance-unnecessary-copy-initialization)
   co_await client->await_start();
   // One whose process died meanwhile is replaced like any other.
-  const bool done = co_await run_setup(client, label);
+  bool done = co_await run_setup(client, label);
+  // A service's client outlives a fault on the instance, which another client may have drawn.
+  constexpr int most_attempts = 20;
+  for (int attempt = 1; !done && !client->dead && traits().is_service && attempt < most_attempts; ++attempt)
+    done = co_await run_setup(client, label);
   const bool ready = done || client->dead;
   if (!ready) clients_.erase(client->process);
   co_return ready ? client : nullptr;

@@ -66,7 +66,7 @@ Task<> Prober::probe_all(Client* client, bool first, bool last) {
     }
     // An adapter that has ended by itself says nothing about the key.
     if (client->dead && pool_.stuck_calls() == stuck_before) {
-      if (last) context_.record(Process::harness, Doubt{"the adapter ended during the last probes"});
+      if (last) context_.record(Process::harness, Doubt{"a process under test ended during the last probes"});
       break;
     }
     const Call probed{.items = neighbouring_keys(context_.rules, key, pool_.settings.keys_per_call)};

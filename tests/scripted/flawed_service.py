@@ -1,11 +1,12 @@
 """A shop whose flaw FLAW names. It charges by writing to SQLite, and with LOG set it appends each request there."""
+import itertools
 import json
 import os
 import sqlite3
 import time
 from contextlib import closing
 
-from reference_service import DATA, Handler, script, serve
+from reference_service import DATA, Handler, listen, script
 
 FLAW = os.environ.get("FLAW", "")
 TAKE = """
@@ -13,6 +14,7 @@ if redis.call('EXISTS', KEYS[2]) == 1 then return 1 end
 if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then return 0 end
 redis.call('DECRBY', KEYS[1], ARGV[1]) redis.call('SET', KEYS[2], 1) return 1"""
 seen = set()
+count = itertools.count()
 
 
 def sql(statement, *values):
@@ -78,6 +80,8 @@ class Shop(Handler):
             return 418, {"i am": "a teapot"}
         if FLAW == "exit":
             os._exit(7)
+        if FLAW == "slow-login" and self.path == "/login":
+            time.sleep(0.1 * next(count))
         try:
             if self.path.startswith("/level/"):
                 return 200, {"data": [{"left": script("return redis.call('GET', KEYS[1])", ["stock:" + self.path[7:]])}]}
@@ -89,7 +93,7 @@ class Shop(Handler):
             return 503, {"error": str(error)}
 
     def serve(self):
-        if FLAW == "hang-up" and self.path != "/healthz":
+        if self.path != "/healthz" and (FLAW == "hang-up" or (FLAW == "hang-up-at-times" and next(count) % 20 == 19)):
             self.close_connection = True
         else:
             super().serve()
@@ -100,4 +104,8 @@ class Shop(Handler):
 sql("CREATE TABLE IF NOT EXISTS charges (id TEXT)")
 if FLAW == "seeds-keys":
     script("return redis.call('SETNX', KEYS[1], 1)", ["started"])
-serve(Shop)
+server = listen(Shop)
+if FLAW == "two-listeners":
+    # As getaddrinfo lists both families for "localhost", and a server then drops the one that it cannot use.
+    listen(Shop).server_close()
+server.serve_forever()

@@ -230,10 +230,10 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_PUT = do_POST = do_DELETE = serve
 
 
-def serve(handler):
+def listen(handler):
     ThreadingHTTPServer.request_queue_size = 128
-    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), handler).serve_forever()
+    return ThreadingHTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), handler)
 
 
 if __name__ == "__main__":
-    serve(Handler)
+    listen(Handler).serve_forever()

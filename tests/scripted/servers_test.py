@@ -98,6 +98,22 @@ class Servers(ProgramTest):
                 self.scenario(more=f"[options]\nway = '{way}'")
                 self.run_it(3, saying=["sent the server `side` nothing through its proxy"])
 
+    def test_a_service_that_is_given_redis_must_use_it(self):
+        service = shlex.join([sys.executable, "-S", "-B", str(SOURCE / "tests/scripted/reference_service.py")])
+        self.write("s.toml", f"""workload = 'lock'\nclients = 3\nfaults = []\n{BRIEF}\n[servers.side]\n{SIDE}
+[service]
+command = {json.dumps(service + " --port {port}")}
+env = {{ REDIS_URL = "redis://127.0.0.1:{{side_port}}" }}
+[service.acquire]
+request = "POST /locks/{{n}}/acquire"
+json = {{ token = "{{token}}", ttl_ms = "{{ttl_ms}}" }}
+refused = [409]
+[service.release]
+request = "POST /locks/{{n}}/release"
+json = {{ token = "{{token}}" }}""")
+        self.run_it(0)
+        self.run_it(3, "--set", "service.env.CACHE_URL={redis}", saying=["sent Redis nothing through its proxy"])
+
     def test_a_server_that_dies_is_an_error(self):
         for command, problem in (f"exec {REDIS}", "the server `side`"), (f"{REDIS}; sleep 600", "stopped taking"):
             with self.subTest(command):

@@ -123,13 +123,13 @@ charged = {order for (order,) in sqlite3.connect(sys.argv[1] + "/shop.db").execu
 for call in map(json.loads, sys.stdin):
     if call["op"] == "deduct" and call["order_id"] not in charged: print(call["order_id"], "is not charged")""")
         self.run_shop(*QUICK, "--set", "stock.initial=1000", flaw="slow", text=SERVICE + DEDUCT + VERIFY)
-        checks = {check["name"]: check["result"] for check in self.only_run()["checks"]}
+        checks = {name: check["result"] for name, check in self.only_run()["checks"].items()}
         self.assertEqual((checks["verify"], checks["progress"]), ("held", "violated"))
 
     def test_the_last_probes_wait_out_the_services_own_lock(self):
         crash = 'faults = [{ name = "client-crash", key = "taken:*", at = "reply", nth = 2 }]\nclients = 1\n'
         self.run_shop("--trials", "1", flaw="long-lock", text=crash + SERVICE + DEDUCT)
-        checks = {check["name"]: check["result"] for check in self.only_run()["checks"]}
+        checks = {name: check["result"] for name, check in self.only_run()["checks"].items()}
         self.assertEqual(checks["progress"], "held")
         self.assertIn("the instance crashed", str(self.only_run()["errors"]))
 
@@ -141,11 +141,18 @@ for call in map(json.loads, sys.stdin):
                                  "no-unexplained-error VIOLATED", error)
         self.assert_ends(self.run_shop(*BRIEFLY_LIVE[:6], flaw="teapot"), 1, "no-unexplained-error VIOLATED")
 
+    def test_a_service_may_close_one_of_two_listening_sockets(self):
+        self.assert_status(self.run_shop(*QUICK, "--mode", "sim", flaw="two-listeners"), 0)
+
+    def test_a_hang_up_on_a_connection_that_has_served_before_fails_too(self):
+        self.assert_ends(self.run_shop(*BRIEFLY_LIVE, "--set", "min_iterations=200", flaw="hang-up-at-times"), 1,
+                         "no-unexplained-error VIOLATED")
+
     def test_a_service_that_goes_round_the_proxy_proves_nothing(self):
         self.assert_ends(self.run_shop(*QUICK, flaw="no-redis"), 3, "it must connect to {redis}")
 
     def test_what_cannot_be_forked_for_each_trial_runs_in_real_time(self):
-        brief = BRIEFLY_LIVE[2:]
+        brief = BRIEFLY_LIVE[2:6]
         self.assert_ends(self.run_shop(*brief, flaw="seeds-keys"), 0, "runs in live, because it writes keys")
         outside = ("--set", f"service.env.DATA_DIR={self.folder}")
         self.assert_ends(self.run_shop(*brief, *outside), 0, "writes the file shop.db outside {dir}")
@@ -197,15 +204,36 @@ headers = {{ X-Key = "{{key}}", X-Literal = "{{{{key}}}}" }}\n"""
         _, requests = self.run_logged(*QUICK, "--clients", "1", workload="lock", text=SERVICE + lock)
         self.assertEqual([request["path"] for request in requests[:2]], ["/a", "/r/a%2Fb%20c"])
 
+    def test_a_login_is_saved_for_the_headers_and_made_again_after_a_fault(self):
+        login = 'headers = { Session = "{session}" }\n[service.setup]\nrequest = "POST /login"\n' \
+                'save = { session = "lease.id" }\n'
+        crash = 'faults = [{ name = "client-crash", at = "between-calls", client = 1, nth = 1 }]\nclients = 4\n'
+        ran, requests = self.run_logged("--trials", "1", "--set", "service.instances=1", flaw="slow-login",
+                                        text=crash + SERVICE + login + DEDUCT + 'headers = { Client = "{client}" }')
+        self.assert_status(ran, 0)
+        orders = [request["headers"] for request in requests if request["path"] == "/orders"]
+        self.assertEqual({headers["Session"] for headers in orders}, {"a/b c"})
+        self.assertLessEqual({"2", "3", "4"}, {headers["Client"] for headers in orders})
+
+    def test_each_instance_has_a_port_of_its_own_in_virtual_time(self):
+        text = SERVICE.replace("exec ", "echo {port} >> ports; exec ") + DEDUCT
+        self.assert_status(self.run_shop(*QUICK, text=text), 0)
+        self.assertEqual(len(set((self.folder / "ports").read_text().split())), 2)
+
+    def test_each_trial_finds_the_folder_as_it_was(self):
+        text = SERVICE.replace("exec ", "mkdir -p {dir}/empty; ln -sf shop.db {dir}/link; exec ") + DEDUCT
+        verify = '[verify]\ncommand = "cd {dir}; test ! -e new && rmdir empty && rm link && mv shop.db new"'
+        self.assert_status(self.run_shop("--trials", "4", "--faults", "none", text=text + verify), 0)
+
     def test_no_secret_is_stored(self):
         text = SERVICE + 'headers = { Authorization = "Bearer hunter2" }\n' + DEDUCT
-        ran, requests = self.run_logged(*QUICK, "--set", "service.env.API_TOKEN=hunter2", flaw="always-200", text=text)
+        ran, requests = self.run_logged(*QUICK, "--set", "service.env.DSN=hunter2", flaw="always-200", text=text)
         self.assert_status(ran, 1)
         self.assertEqual(requests[0]["headers"]["Authorization"], "Bearer hunter2")
         for file in (self.folder / "lockstep-out").rglob("*.*"):
             self.assertNotIn(b"hunter2", file.read_bytes(), file)
         replay = self.lockstep("replay", "lockstep-out/replays/s.service.no-overdraft.json")
-        self.assert_ends(replay, 2, "--set service.env.API_TOKEN", "give it again")
+        self.assert_ends(replay, 2, "--set service.env.DSN", "give it again")
 
 
 class BadInput(ServiceTest):

@@ -24,7 +24,8 @@ enum {
   // Node N, from 0, is at this port plus N of 127.0.0.1, where no real server is to be expected.
   SCHEDULER_FIRST_PORT = 1,
   SCHEDULER_MOST_NODES = 15,
-  // In a node's place: a service's own port. Its listening socket has the serial number 0.
+  // In a node's place: a service's own port, to which its identity is added. Its listening socket has the
+  // serial number 0.
   SCHEDULER_SERVICE = SCHEDULER_MOST_NODES,
 };
 

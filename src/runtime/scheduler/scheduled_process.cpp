@@ -153,7 +153,10 @@ Descriptor ScheduledProcess::connect() const {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw no_more_connections(errno);
   Descriptor own(ends[0]);
   const Descriptor theirs(ends[1]);
-  return send_descriptor(listener_, theirs) ? std::move(own) : Descriptor();
+  // It may have closed some again.
+  const bool taken =
+      std::ranges::any_of(listeners_, [&](const Descriptor& each) { return send_descriptor(each, theirs); });
+  return taken ? std::move(own) : Descriptor();
 }
 
 void ScheduledProcess::run(const Step& step) {
@@ -202,7 +205,7 @@ bool ScheduledProcess::take(ControlSocket::Received received) {
       if (message.number != SCHEDULER_SERVICE) {
         opened_.push_back({message.number, message.value, std::move(received.attachment)});
       } else if (message.value == 0) {
-        listener_ = std::move(received.attachment);
+        listeners_.push_back(std::move(received.attachment));
       }
       return true;
     case SCHEDULER_UNSUPPORTED:

@@ -79,8 +79,8 @@ class ScheduledProcess : boost::noncopyable {
   std::unique_ptr<GuardedProcess> guarded_;  // null for a fork, which its snapshot's reaper covers
   ControlSocket control_;
   Descriptor log_;
-  Descriptor listener_;  // the far end of a service's
-  Descriptor handle_;    // a pidfd
+  std::vector<Descriptor> listeners_;  // the far ends of a service's, as for IPv4 and IPv6
+  Descriptor handle_;                  // a pidfd
   int pid_ = 0;
   bool can_fork_ = false;
   bool in_step_ = true;

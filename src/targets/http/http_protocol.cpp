@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "targets/http/marshal.hpp"
 
 namespace lockstep::service {
@@ -20,10 +21,14 @@ std::unique_ptr<adapter::Protocol> make_http_protocol(TargetProcess& process) {
   return std::make_unique<HttpProtocol>(process);
 }
 
-// In `sim` a server's timers may fire late, together with the next request.
+bool HttpProtocol::may_have_been_idle(const HttpConnection& connection) {
+  keeps_alive_ = keeps_alive_ && !connection.reused;
+  return connection.reused;
+}
+
 bool HttpProtocol::can_serve_again(const HttpConnection& connection) const {
   const Duration idle = background_.world.now() - connection.idle_since;
-  return !background_.world.simulated() && connection.is_open() && connection.ended() &&
+  return keeps_alive_ && connection.is_open() && connection.ended() &&
          (idle < 5ms || (idle < longest_idle_time && connection.is_quiet()));
 }
 
@@ -92,11 +97,13 @@ Task<bool> HttpProtocol::is_ready() {
   co_return probe_->reply && probe_->reply->status < 400;
 }
 
-std::string HttpProtocol::early_end(bool never_ran) const {
-  return std::string(" before it was ready; ") +
-         (never_ran
-              ? "give a command that a shell can run"
-              : "it must stay in the foreground, and bind {port} with SO_REUSEADDR, as servers usually do");
+std::string HttpProtocol::early_end(const std::string& how, const std::string& log) const {
+  std::string advice;
+  if (adapter::never_ran(how)) advice = "; give a command that a shell can run";
+  if (how.ends_with("status 0")) advice = "; it must stay in the foreground";
+  if (contains_text(log, "already in use"))
+    advice = "; it must listen on {port} and no fixed port, and bind that with SO_REUSEADDR";
+  return " before it was ready" + advice;
 }
 
 std::string HttpProtocol::unready(Duration after) const {

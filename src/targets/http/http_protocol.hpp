@@ -16,11 +16,17 @@ class HttpProtocol final : public adapter::Protocol {
   void send(const HttpRequest& request, std::shared_ptr<HttpConnection>& connection,
             adapter::ProcessClient* cause);
   void hang_up(const std::shared_ptr<HttpConnection>& connection, adapter::ProcessClient* cause);
+  // For a connection that ended without its reply. A server may close one between requests, so that is
+  // possible if it had served before. No connection is used twice from then on, so that later ones are
+  // judged.
+  bool may_have_been_idle(const HttpConnection& connection);
+
+  int number = 0;  // of the instance, from 1
 
  private:
   void open(const adapter::Addresses& addresses) override;
   void end() override;
-  [[nodiscard]] std::string early_end(bool never_ran) const override;
+  [[nodiscard]] std::string early_end(const std::string& how, const std::string& log) const override;
   [[nodiscard]] std::string unready(Duration after) const override;
 
   [[nodiscard]] bool can_serve_again(const HttpConnection& connection) const;
@@ -30,7 +36,9 @@ class HttpProtocol final : public adapter::Protocol {
   TargetProcess& process_;
   proxy::BackgroundTasks& background_ = process_.pool.background;
   std::shared_ptr<HttpConnection> probe_;
-  std::string last_probe_;  // how it went, if the instance took the connection
+  bool keeps_alive_ =
+      !background_.world.simulated();  // in `sim` an idle timer may fire late, with the next request
+  std::string last_probe_;             // how it went, if the instance took the connection
 };
 
 std::unique_ptr<adapter::Protocol> make_http_protocol(TargetProcess& process);

@@ -15,7 +15,8 @@ Duration longest_lock(const World& world) { return world.simulated() ? 10min : 1
 }  // namespace
 
 void LockWatch::observe(const Exchange& exchange, proxy::BackgroundTasks& background) {
-  if (commands_ == most_commands || exchange.background) return;
+  const bool to_declared_server = exchange.words.size() > 1 && exchange.words[1].starts_with('#');
+  if (commands_ == most_commands || exchange.background || to_declared_server) return;
   ++commands_;
   const std::string_view key = adapter::first_key(exchange.words);
   if (!key.empty())

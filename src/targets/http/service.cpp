@@ -31,16 +31,20 @@ Task<> Service::start_all() {
 const std::shared_ptr<TargetProcess>& Service::instance(int index) {
   std::shared_ptr<TargetProcess>& process = instances_.at(static_cast<std::size_t>(index));
   if (process && process->state() != TargetProcess::State::gone) return process;
-  if (!simulation_) return process = new_process(0);
+  process = simulation_ ? start_in_sim(index, process != nullptr) : new_process(0);
+  http_of(*process).number = index + 1;
+  return process;
+}
+
+std::shared_ptr<TargetProcess> Service::start_in_sim(int index, bool again) {
   // A real start may take as long as ten trials, so most restarts are forks of the instance's snapshot. Those
   // skip what the service does as it starts, so a violation is confirmed with real ones.
   const int start = starts_++;
   const bool cold =
-      process &&
+      again &&
       (background_->context->chooser.choose({{.call = start}, cold_start, 2, cold_start_chance}) != 0 ||
        pool_.punctual);
-  return process = new_process(mix(seed_, static_cast<std::uint64_t>(start)),
-                               simulation_->start(cold ? start : index));
+  return new_process(mix(seed_, static_cast<std::uint64_t>(start)), simulation_->start(cold ? start : index));
 }
 
 std::unique_ptr<Client> Service::make_client(TrialContext& context, const ClientOptions& client_options) {

@@ -25,6 +25,7 @@ class Service final : public adapter::ProcessTarget {
 
  private:
   Task<> start_all();
+  std::shared_ptr<adapter::TargetProcess> start_in_sim(int index, bool again);
 
   std::vector<std::shared_ptr<adapter::TargetProcess>> instances_;
   std::uint64_t seed_ = 0;

@@ -18,6 +18,11 @@ bool takes_calls(const TargetProcess& instance) {
 // Of two copies of one call: it had its effect if either had, and none only if neither had.
 int rank(Outcome outcome) { return outcome == Outcome::ok ? 2 : outcome == Outcome::info ? 1 : 0; }
 
+std::string reply_text(const RequestSlot& slot) {
+  const std::optional<HttpReply>& reply = slot.connection->reply;
+  return reply ? fmt::format("HTTP {} from instance {}", reply->status, http_of(*slot.instance).number) : "";
+}
+
 }  // namespace
 
 // A request's way to the service and back, as faults see it.
@@ -27,6 +32,15 @@ struct ServiceClient::HttpLeg final : Connection {
 
   bool reply_lost = false;
   bool duplicated = false;
+};
+
+// One call, from its request to its replies.
+struct ServiceClient::HttpCall {
+  Request request;
+  const HttpOperation* operation = nullptr;
+  std::shared_ptr<PendingCall> pending;
+  std::shared_ptr<HttpLeg> leg;  // null if no fault can be injected
+  boost::container::small_vector<std::pair<RequestSlot*, KeepAlive>, 2> copies;
 };
 
 ServiceClient::ServiceClient(Service& service, TrialContext& context, const ClientOptions& client_options,
@@ -72,8 +86,9 @@ RequestSlot& ServiceClient::idle_slot(const std::shared_ptr<TargetProcess>& inst
 // if no instance can have the call yet.
 bool ServiceClient::choose_instance(const Request& request) {
   const int count = service_.spec().instances;
-  const bool can_stay = process == Process::harness ? takes_calls(*instance_)
-                                                    : instance_->state() == TargetProcess::State::ready;
+  const bool can_stay = process == Process::harness || request.call.op == Op::setup
+                            ? takes_calls(*instance_)
+                            : instance_->state() == TargetProcess::State::ready;
   const OpSpec::Hold hold = request.call.op->hold;
   // An instance may keep a lock's state in its memory.
   if (can_stay && (hold == OpSpec::Hold::extends || hold == OpSpec::Hold::closes)) return true;
@@ -97,64 +112,34 @@ Task<> ServiceClient::await_instance() {
 Task<Complete> ServiceClient::call_service(Request request) {
   calling_ = true;
   while (!choose_instance(request)) co_await await_instance();
-  const HttpOperation& operation = *service_.spec().find(request.call.op);
-  const auto pending = std::make_shared<PendingCall>(context_, process, request.call);
-  Complete result{.call = request.call, .started = context_.record(process, Invoke{request.call})};
-  for (const auto& [name, path] : operation.saved) saved_.erase(name);
-
-  std::vector<std::string> words;
-  std::optional<HttpRequest> http_request;
+  HttpCall http{std::move(request)};
+  const Call& call = http.request.call;
+  http.operation = service_.spec().find(call.op);
+  http.pending = std::make_shared<PendingCall>(context_, process, call);
+  Complete result{.call = call, .started = context_.record(process, Invoke{call})};
+  forget_saved(*http.operation);
   try {
-    http_request =
-        request_for(operation.request, {request.call, context_.rules, process, prefix_, saved_}, words);
+    send(http);
   } catch (const NotSaved& missing) {
     result.outcome = Outcome::info;
     result.cause = Cause::cancel;
     result.detail = fmt::format("it was not sent, since no reply has given {{{}}}", missing.name);
   }
-  if (http_request) {
-    const std::shared_ptr<HttpLeg> leg = reach_faults(request, operation, pending->call);
-    boost::container::small_vector<std::pair<RequestSlot*, KeepAlive>, 2> copies;
-    RequestSlot& first = idle_slot(instance_);
-    first.send(*http_request, request, pending, leg && leg->duplicated ? words : std::exchange(words, {}));
-    copies.emplace_back(&first, first.keep_alive);
-    if (leg && leg->duplicated) {
-      RequestSlot& second = send_copy(*http_request, request, pending, std::move(words));
-      copies.emplace_back(&second, second.keep_alive);
-    }
 
-    const Time deadline = result.started + time_limit(request.call);
-    for (const auto& copy : copies) {
-      HttpConnection& connection = *copy.first->connection;
-      // No reply can have come yet to a request that has only just been sent.
-      bool ended = copy.first == &first ? connection.ended() : connection.advance();
-      while (!ended && !copy.first->job.cancelled && context_.now() < deadline) {
-        co_await context_.wait(connection.changed, deadline);
-        ended = connection.advance();
-      }
+  const Time deadline = result.started + time_limit(call);
+  for (const auto& copy : http.copies) {
+    HttpConnection& connection = *copy.first->connection;
+    // No reply can have come yet to a request that has only just been sent.
+    bool ended = &copy == http.copies.data() ? connection.ended() : connection.advance();
+    while (!ended && !copy.first->job.cancelled && context_.now() < deadline) {
+      co_await context_.wait(connection.changed, deadline);
+      ended = connection.advance();
     }
-    unsigned status = 0;
-    for (const auto& copy : copies) {
-      Complete own{.call = request.call, .started = result.started};
-      const bool sent_commands = copy.first->instance->commands > copy.first->commands_before;
-      const unsigned own_status =
-          sent_commands && copy.first->connection->reply ? copy.first->connection->reply->status : 0;
-      conclude(*copy.first, operation, pending, own);
-      if (copy.first != &first && rank(own.outcome) <= rank(result.outcome)) continue;
-      result = std::move(own);
-      status = own_status;
-    }
-    if (leg && leg->reply_lost && result.outcome != Outcome::info) {
-      for (const auto& [name, path] : operation.saved) saved_.erase(name);
-      result = {request.call, result.started, Outcome::info, Cause::connection};
-      result.detail = "the response was lost";
-    }
-    // Its last command, such as a lock's release, does not show how it ended.
-    if (status != 0 && result.cause == Cause::none)
-      context_.record(process, Received{request.call.id, fmt::format("HTTP {}", status)});
   }
+  if (!http.copies.empty()) conclude(http, result);
+
   retries_ = result.outcome == Outcome::info;
-  result.lingers = pending->end();
+  result.lingers = http.pending->end();
   context_.record(process, result);
   calling_ = false;
   if (instance_->state() == TargetProcess::State::gone && !choose_instance({.fault_free = true}))
@@ -162,38 +147,72 @@ Task<Complete> ServiceClient::call_service(Request request) {
   co_return result;
 }
 
-// Null if no fault can be injected.
-std::shared_ptr<ServiceClient::HttpLeg> ServiceClient::reach_faults(const Request& request,
-                                                                    const HttpOperation& operation,
-                                                                    const Call& call) {
-  if (request.fault_free || !context_.injects()) return nullptr;
-  auto leg = std::make_shared<HttpLeg>();
-  context_.reach({.site = Site::http,
-                  .label = request.label,
-                  .actor = *this,
-                  .call = &call,
-                  .connection = leg,
-                  .idempotent = operation.idempotent});
-  return leg;
+void ServiceClient::forget_saved(const HttpOperation& operation) {
+  for (const auto& [name, path] : operation.saved) saved_.erase(name);
 }
 
-// To the next instance if that can have it, as from a load balancer that retries.
-RequestSlot& ServiceClient::send_copy(const HttpRequest& http_request, Request request,
-                                      const std::shared_ptr<PendingCall>& pending,
-                                      std::vector<std::string> words) {
-  std::shared_ptr<TargetProcess> other = instance_;
-  for (int index = service_.spec().instances; index > 0; --index) {
-    const auto& candidate = service_.instance((home_ + index) % service_.spec().instances);
-    if (candidate != instance_ && takes_calls(*candidate)) other = candidate;
+// Throws NotSaved.
+void ServiceClient::send(HttpCall& http) {
+  Request& request = http.request;
+  std::vector<std::string> words;
+  const HttpRequest http_request =
+      request_for(http.operation->request, {request.call, context_.rules, process, prefix_, saved_}, words);
+  if (!request.fault_free && context_.injects()) {
+    http.leg = std::make_shared<HttpLeg>();
+    context_.reach({.site = Site::http,
+                    .label = request.label,
+                    .actor = *this,
+                    .call = &request.call,
+                    .connection = http.leg,
+                    .idempotent = http.operation->idempotent});
   }
+  const auto send_to = [&](const std::shared_ptr<TargetProcess>& instance) {
+    RequestSlot& slot = idle_slot(instance);
+    slot.send(http_request, request, http.pending, words);
+    http.copies.emplace_back(&slot, slot.keep_alive);
+  };
+  send_to(instance_);
+  if (!http.leg || !http.leg->duplicated) return;
   request.label.step += steps_to_copy;
-  RequestSlot& slot = idle_slot(other);
-  slot.send(http_request, request, pending, std::move(words));
-  return slot;
+  send_to(another_instance());
 }
 
-void ServiceClient::conclude(RequestSlot& slot, const HttpOperation& operation,
-                             const std::shared_ptr<PendingCall>& pending, Complete& result) {
+// If one can have a call; otherwise the same.
+std::shared_ptr<TargetProcess> ServiceClient::another_instance() {
+  for (int index = 1; index <= service_.spec().instances; ++index) {
+    const auto& candidate = service_.instance((home_ + index) % service_.spec().instances);
+    if (candidate != instance_ && takes_calls(*candidate)) return candidate;
+  }
+  return instance_;
+}
+
+void ServiceClient::conclude(const HttpCall& http, Complete& result) {
+  std::string heard;
+  for (const auto& copy : http.copies) {
+    RequestSlot& slot = *copy.first;
+    Complete own{.call = result.call, .started = result.started};
+    read_outcome(slot, *http.operation, own);
+    const bool known = own.outcome != Outcome::info;
+    const bool first = &copy == http.copies.data();
+    if (first || rank(own.outcome) > rank(result.outcome)) {
+      std::swap(result, own);
+      heard = reply_text(slot);
+    }
+    // The other copy's error is counted too.
+    if (!first && own.cause == Cause::raised)
+      context_.record(process, TaskFailed{own.call.id, own.cause, own.detail});
+    slot.finish(http.pending, known);
+  }
+  if (http.leg && http.leg->reply_lost && result.outcome != Outcome::info) {
+    forget_saved(*http.operation);
+    result = {result.call, result.started, Outcome::info, Cause::connection};
+    result.detail = "the response was lost";
+  }
+  // For a witness: a call's last command, such as a lock's release, does not show how it ended.
+  if (result.cause == Cause::none) context_.record(process, Received{result.call.id, std::move(heard)});
+}
+
+void ServiceClient::read_outcome(RequestSlot& slot, const HttpOperation& operation, Complete& result) {
   const HttpConnection& connection = *slot.connection;
   TargetProcess& instance = *slot.instance;
   if (result.call.wait) result.slowed = slot.job.pace.slowed;
@@ -204,18 +223,19 @@ void ServiceClient::conclude(RequestSlot& slot, const HttpOperation& operation,
     read_reply(operation, *connection.reply, result, saved_);
     if (result.outcome == Outcome::info)
       instance.check_uncaught(result.detail, slot.job.denial, result.cause);
-    instance.count_answer(result, instance.commands > slot.commands_before, false);
+    if (result.outcome != Outcome::info)
+      instance.count_answer(result, instance.commands > slot.commands_before, false);
   } else if (connection.ended()) {
     // Servers of some kinds answer an exception by hanging up, and that must not pass for the network's
     // doing.
-    const bool network = slot.dead ? instance.ending().empty() : connection.reused;
+    const bool network =
+        slot.dead ? instance.ending().empty() : http_of(instance).may_have_been_idle(connection);
     result.cause = network ? Cause::connection : Cause::raised;
     result.detail = connection.error;
   } else {
     result.cause = Cause::timeout;
     result.detail = "no response in " + show_duration(time_limit(result.call));
   }
-  slot.finish(pending, result.outcome != Outcome::info);
 }
 
 Duration ServiceClient::time_limit(const Call& call) const {
@@ -237,7 +257,10 @@ void ServiceClient::lose(RequestSlot& slot) {
 
 void ServiceClient::die() {
   if (std::exchange(dead, true)) return;
-  for (RequestSlot* slot : std::exchange(slots_, {})) slot->client = nullptr;
+  for (RequestSlot* slot : std::exchange(slots_, {})) {
+    slot->client = nullptr;
+    if (!slot->job.running) slot->connection.reset();
+  }
   context_.record(process, Crashed{});
   // Its stand-in's coroutines end with its calls.
   disposable = true;

@@ -41,18 +41,18 @@ class ServiceClient final : public Client, public ServerUser {
 
  private:
   struct HttpLeg;
+  struct HttpCall;
 
   Task<Complete> call_service(Request request);
   Task<> await_instance();
   [[nodiscard]] bool choose_instance(const Request& request);
   void go_to(const std::shared_ptr<TargetProcess>& instance);
   RequestSlot& idle_slot(const std::shared_ptr<TargetProcess>& instance);
-  std::shared_ptr<HttpLeg> reach_faults(const Request& request, const HttpOperation& operation,
-                                        const Call& call);
-  RequestSlot& send_copy(const HttpRequest& http_request, Request request,
-                         const std::shared_ptr<PendingCall>& pending, std::vector<std::string> words);
-  void conclude(RequestSlot& slot, const HttpOperation& operation,
-                const std::shared_ptr<PendingCall>& pending, Complete& result);
+  std::shared_ptr<TargetProcess> another_instance();
+  void send(HttpCall& http);
+  void conclude(const HttpCall& http, Complete& result);
+  void read_outcome(RequestSlot& slot, const HttpOperation& operation, Complete& result);
+  void forget_saved(const HttpOperation& operation);
   void die();
   [[nodiscard]] Duration time_limit(const Call& call) const;
 

@@ -33,9 +33,9 @@ void AdapterProtocol::open(const Addresses& addresses) {
   send(init_line(pool_.init_options, addresses), nullptr);
 }
 
-std::string AdapterProtocol::early_end(bool never_ran) const {
+std::string AdapterProtocol::early_end(const std::string& how, const std::string& /*log*/) const {
   return std::string(" before it answered init") +
-         (never_ran ? "; give a command that a shell can run, as in 'python3 my_lock.py'" : "");
+         (never_ran(how) ? "; give a command that a shell can run, as in 'python3 my_lock.py'" : "");
 }
 
 std::string AdapterProtocol::unready(Duration after) const {

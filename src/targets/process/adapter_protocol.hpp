@@ -27,7 +27,7 @@ class AdapterProtocol final : public Protocol {
   void take_output(LinePipes& pipes) override;
   void end() override { store_requests_.abandon_all(); }
   [[nodiscard]] bool has_workers() const override { return !workers_.empty(); }
-  [[nodiscard]] std::string early_end(bool never_ran) const override;
+  [[nodiscard]] std::string early_end(const std::string& how, const std::string& log) const override;
   [[nodiscard]] std::string unready(Duration after) const override;
 
   // A call on which the adapter may report notes.

@@ -6,6 +6,7 @@
 #include "targets/lua/lua_recipe.hpp"
 #include "targets/process/live_process.hpp"
 #include "targets/process/sim_process.hpp"
+#include "workload/service_spec.hpp"
 #include "workload/workload.hpp"
 
 namespace lockstep::adapter {
@@ -30,6 +31,16 @@ lua::RecipeFiles stand_in_for(const RecipeTraits& traits) {
 
 bool has_harness_ops(const RecipeTraits& traits) {
   return std::ranges::any_of(traits.workload->schema->ops, is_harness_op);
+}
+
+bool is_given_redis(const ServiceSpec& service) {
+  const auto names_redis = [](const Template& text) {
+    return std::ranges::any_of(text.names(), [](const std::string& name) {
+      return contains(name_list("redis", "redis_port", "redis_nodes", "redis_sentinels"), name);
+    });
+  };
+  return names_redis(service.command) ||
+         std::ranges::any_of(service.environment, names_redis, &NamedTemplates::value_type::second);
 }
 
 }  // namespace
@@ -153,6 +164,13 @@ bool ProcessTarget::stands_in() const {
 std::optional<Doubt> ProcessTarget::doubt() const {
   for (const ServerSet::Entry& entry : servers_->entries) entry.server.check_alive("during the run");
   const std::string_view noun = pool_.init_options.noun();
+  // It may use another Redis, as when the variable's name is wrong.
+  if (works_without_redis() && pool_.init_options.service && is_given_redis(*pool_.init_options.service)) {
+    return Doubt{
+        "the service sent Redis nothing through its proxy, where alone faults can reach it; it must "
+        "connect to {redis}, or not be given that if these requests need no Redis",
+        stands_in()};
+  }
   if (works_without_redis() && stands_in()) {
     return Doubt{fmt::format("the {} sent nothing to Redis, where lockstep filled and read for it; give it a "
                              "`fill` and a `read` of its own",

@@ -24,7 +24,7 @@ Duration time_for_warm_up(const InitOptions& init_options) {
 SimLaunch start_afresh(const InitOptions& init_options, int identity) {
   const Duration start = std::chrono::milliseconds(first_epoch_ms) - time_for_warm_up(init_options) - 1h;
   ShellCommand command = command_of(init_options, addresses_in_sim(init_options.layout),
-                                    SCHEDULER_FIRST_PORT + SCHEDULER_SERVICE);
+                                    SCHEDULER_FIRST_PORT + SCHEDULER_SERVICE + identity);
   // Programs seed their generators with the time.
   ScheduledProcess::Launch launch{command.text,      init_options.folder,
                                   identity,          start + identity * 1001ms,

@@ -70,9 +70,7 @@ void TargetProcess::died(const std::string& how) {
   const std::string error = error_line(end_of_log());
   if (state_ == State::starting) {
     check_confinement(error);
-    // The shell's statuses for a file that it cannot run, and for one that it cannot find.
-    const bool never_ran = how.ends_with(" 126") || how.ends_with(" 127");
-    fail_to_start(how + protocol->early_end(never_ran));
+    fail_to_start(how + protocol->early_end(how, joined(end_of_log(), "\n")));
     return;
   }
   if (background_.context == nullptr) refuse(how + " after its start, before its first call");

@@ -23,6 +23,11 @@ struct ProcessPool {
   std::string last_death;
 };
 
+// The shell's statuses for a file that it cannot run, and for one that it cannot find.
+inline bool never_ran(std::string_view ending) {
+  return ending.ends_with(" 126") || ending.ends_with(" 127");
+}
+
 // What lockstep and a process say to each other: an adapter's lines, or HTTP.
 class Protocol : boost::noncopyable {
  public:
@@ -36,7 +41,7 @@ class Protocol : boost::noncopyable {
   [[nodiscard]] virtual bool has_workers() const { return false; }
 
   // For errors. The first completes "exited with status 1", and the second "it".
-  [[nodiscard]] virtual std::string early_end(bool never_ran) const = 0;
+  [[nodiscard]] virtual std::string early_end(const std::string& how, const std::string& log) const = 0;
   [[nodiscard]] virtual std::string unready(Duration after) const = 0;
 };
 

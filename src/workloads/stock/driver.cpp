@@ -37,7 +37,8 @@ class StockDriver final : public Driver {
       if ((result.outcome != Outcome::info && !busy) || iteration->client.dead ||
           result.cause == Cause::stuck)
         break;
-      if (of_service && attempt > 0) co_await context_.sleep_until_recovery(time_to_back_off());
+      if (of_service && attempt > 0 && attempt + 1 < attempts)
+        co_await context_.sleep_until_recovery(time_to_back_off());
     }
     if (book_.sold_out()) round_over_.notify();
   }

@@ -17,6 +17,8 @@ static int accepted;
 
 bool is_service(void) { return this_process()->service_folder[0] != '\0'; }
 
+int service_port(void) { return SCHEDULER_FIRST_PORT + SCHEDULER_SERVICE + this_process()->identity; }
+
 bool is_listener(int socket) {
   const struct KnownSocket* known = known_socket(socket);
   return known != NULL && known->other_end == 0 && known->node == SCHEDULER_SERVICE && known->serial == 0;
@@ -30,8 +32,7 @@ static int port_of(const struct sockaddr* address) {
 
 REPLACES int bind(int socket, __CONST_SOCKADDR_ARG own, socklen_t length) {
   const struct sockaddr* address = own.__sockaddr__;
-  if (!is_service() || port_of(address) != SCHEDULER_FIRST_PORT + SCHEDULER_SERVICE)
-    return REAL(bind)(socket, own, length);
+  if (!is_service() || port_of(address) != service_port()) return REAL(bind)(socket, own, length);
   attach();
   if (!attached()) {
     errno = EADDRINUSE;
@@ -79,17 +80,19 @@ static bool is_inside(const char* path, const char* folder) {
   return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
-// A log is only appended to, and a cache of compiled code is made anew under a name of its own.
+// A cache of compiled code is made anew under a name of its own, and nothing reads a log.
 void note_opened_file(int descriptor, int flags) {
-  const bool rewrites = (flags & O_ACCMODE) != O_RDONLY && (flags & (O_APPEND | O_EXCL | O_DIRECTORY)) == 0;
-  if (descriptor < 0 || !rewrites || !is_service()) return;
+  const bool changes = (flags & O_ACCMODE) != O_RDONLY && (flags & (O_EXCL | O_DIRECTORY)) == 0;
+  if (descriptor < 0 || !changes || !is_service()) return;
   char link[48];
   char path[4096] = "";
   (void)snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
   if (readlink(link, path, sizeof path - 1) < 0 || path[0] != '/' ||
       is_inside(path, this_process()->service_folder) || is_inside(path, "/dev") || is_inside(path, "/proc"))
     return;
+  const char* name = strrchr(path, '/') + 1;
+  if ((flags & O_APPEND) != 0 && (strstr(name, "log") != NULL || strstr(path, "/log") != NULL)) return;
   char what[96];
-  (void)snprintf(what, sizeof what, "writes the file %.50s outside {dir}", strrchr(path, '/') + 1);
+  (void)snprintf(what, sizeof what, "writes the file %.50s outside {dir}", name);
   report_unsupported(what);
 }

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 bool is_service(void);
+int service_port(void);
 bool is_listener(int socket);
 // As accept4, once the listener is readable.
 int take_connection(int listener, struct sockaddr* peer, socklen_t* length, int flags);

@@ -143,8 +143,8 @@ static int give_address(int family, int port, struct sockaddr* room, socklen_t* 
 
 // Of the server's end of the connection, or else the client's.
 static int port_at(const struct KnownSocket* connection, bool server) {
-  return server ? SCHEDULER_FIRST_PORT + connection->node
-                : first_local_port + (connection->serial % local_ports);
+  if (!server) return first_local_port + (connection->serial % local_ports);
+  return connection->node == SCHEDULER_SERVICE ? service_port() : SCHEDULER_FIRST_PORT + connection->node;
 }
 
 REPLACES int getsockname(int socket, __SOCKADDR_ARG room, socklen_t* length) {
