@@ -87,7 +87,9 @@ class Verdicts(ServiceTest):
 
     def test_a_sound_service_passes_in_real_time_under_every_fault(self):
         ran = self.run_shop("--mode", "live", "--set", "min_injections=1", text=SERVICE + DEDUCT + VERIFY)
-        self.assert_ends(ran, 0, "lost-response", "duplicate-request", "client-crash", "clock-skew 1", "gc-pause")
+        self.assert_status(ran, 0)
+        injected = {fault for fault, count in self.only_run()["faults"].items() if count > 0}
+        self.assertLessEqual({"lost-response", "duplicate-request", "client-crash", "clock-skew", "gc-pause"}, injected)
 
     def test_an_oversell_is_found_and_replayed_against_its_fix(self):
         self.assert_ends(self.run_shop("--trials", "8", "--set", "service.env.FLAW=oversell"), 1, "no-overdraft VIOLATED")
@@ -122,9 +124,9 @@ class Verdicts(ServiceTest):
 charged = {order for (order,) in sqlite3.connect(sys.argv[1] + "/shop.db").execute("SELECT id FROM charges")}
 for call in map(json.loads, sys.stdin):
     if call["op"] == "deduct" and call["order_id"] not in charged: print(call["order_id"], "is not charged")""")
-        self.run_shop(*QUICK, "--set", "stock.initial=1000", flaw="slow", text=SERVICE + DEDUCT + VERIFY)
-        checks = {name: check["result"] for name, check in self.only_run()["checks"].items()}
-        self.assertEqual((checks["verify"], checks["progress"]), ("held", "violated"))
+        ran = self.run_shop(*QUICK, "--set", "stock.initial=1000", flaw="slow", text=SERVICE + DEDUCT + VERIFY)
+        self.assert_ends(ran, 3, "no call succeeded", "no response in 5s")
+        self.assertEqual(self.only_run()["checks"]["verify"]["result"], "held")
 
     def test_the_last_probes_wait_out_the_services_own_lock(self):
         crash = 'faults = [{ name = "client-crash", key = "taken:*", at = "reply", nth = 2 }]\nclients = 1\n'
@@ -175,7 +177,8 @@ class Requests(ServiceTest):
 
     def test_values_stay_text_wherever_they_go(self):
         key = 'a b/../?c=1&d#"\\\r\nX-Evil: é $(touch x) {order_id}'
-        allow = f"""[limiter]\nkey = {json.dumps(key)}\n[service.allow]\nrequest = "POST /p/{{key}}?q={{key}}"
+        allow = f"""[limiter]\nkey = {json.dumps(key)}\ncontract = "fixed"
+[service.allow]\nrequest = "POST /p/{{key}}?q={{key}}"
 headers = {{ X-Key = "{{key}}", X-Literal = "{{{{key}}}}" }}\n"""
         body = 'json = { in = ["<{key}>", 1.5], cost = "{cost}", n = "{n}", k = "{key_n}", id = "{request_id_uuid}" }'
         _, [first, *_] = self.run_logged(*QUICK, workload="limiter", text=SERVICE + allow + body)
