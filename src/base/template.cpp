@@ -48,4 +48,9 @@ std::string Template::fill(const std::function<std::string(const std::string&)>&
   return text;
 }
 
+bool uses_placeholder(const Template& command, const NamedTemplates& environment, std::string_view name) {
+  const auto uses = [&](const Template& text) { return std::ranges::count(text.names(), name) > 0; };
+  return uses(command) || std::ranges::any_of(environment, uses, &NamedTemplates::value_type::second);
+}
+
 }  // namespace lockstep::inline base

@@ -33,4 +33,8 @@ class Template {
   std::vector<std::string> names_;
 };
 
+using NamedTemplates = std::vector<std::pair<std::string, Template>>;
+
+bool uses_placeholder(const Template& command, const NamedTemplates& environment, std::string_view name);
+
 }  // namespace lockstep::inline base

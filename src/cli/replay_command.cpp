@@ -70,7 +70,11 @@ RecipeSource commands_of(const Replay& replay, const Flags& flags, bool of_servi
     std::erase_if(sources, [&](const RecipeSource& each) { return each.name != replay.adapter->name; });
   if (sources.empty())
     throw InputError(printable(file.string() + " has no such service as the replay is of"));
-  const auto recorded = named ? std::vector<std::string>() : replay.scenario_file->sets;
+  std::vector<std::string> recorded = named ? std::vector<std::string>() : replay.scenario_file->sets;
+  for (const std::string& given : flags.values("set")) {
+    const std::string key = given.substr(0, given.find('=')) + "=";
+    std::erase_if(recorded, [&](const std::string& set) { return set.starts_with(key); });
+  }
   print_line(printable(fmt::format("This runs {} of {}, as its files are today{}.",
                                    of_service ? "the service" : "the [verify]", file.string(),
                                    recorded.empty() ? "" : ", with --set " + joined(recorded, " --set "))),

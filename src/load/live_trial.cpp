@@ -1,5 +1,7 @@
 #include "load/live_trial.hpp"
 
+#include <atomic>
+
 #include <fmt/format.h>
 
 #include "faults/declared_servers.hpp"
@@ -43,6 +45,10 @@ class LiveTarget final : public Chooser {
     return spared ? 0 : paced_.choose(question);
   }
   void count_iteration() override { paced_.count_iteration(); }
+
+  void cut_short() {
+    if (stretches_ && plan_.settings.open_ended && !sweep_) stretches_->cut_short();
+  }
 
   Chooser& chooser() { return sweep_ ? static_cast<Chooser&>(*sweep_) : *this; }
 
@@ -126,14 +132,19 @@ TrialResult run_live(const RunSpec& spec, const LiveOptions& options) {
 
   world->begin_trial(live_target.chooser(), plan.settings.rules.time_scale());
   options.on_time(Time());
+  std::atomic<bool> failed = false;
   Recorder recorder({0, world->epoch_ms(), plan.settings.rules, scenario::resolved_json(plan)},
                     plan.workload().checks, plan.policy, Recorder::Keeps::latest, options.history);
+  recorder.on_example = [&](const Findings& findings) {
+    if (findings.untolerated() && plan.requires_check(findings.kind->name)) failed = true;
+  };
   EventQueue queue([&](Event&& event) { recorder.feed(std::move(event)); });
   Time next_progress = progress_interval;
   auto injected = live_target.run([&](Event&& event) {
     if (event.time >= next_progress) {
       options.on_time(live_target.progress(event.time));
       next_progress = event.time + progress_interval;
+      if (options.ends_on_failure && failed) live_target.cut_short();
     }
     queue.send(std::move(event));
   });

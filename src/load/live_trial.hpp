@@ -14,6 +14,7 @@ struct LiveOptions {
   int jobs = 1;
   HistoryWriter* history = nullptr;
   std::function<void(Time)> on_time;  // told the trial's time at its start, and then now and again
+  bool ends_on_failure = false;       // unless it has a duration
 };
 
 // The one long trial of a run in real time.

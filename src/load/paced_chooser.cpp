@@ -17,6 +17,15 @@ Duration gap_between_injections(const Plan& plan) {
   return scaled(plan.settings.rules.time_scale(), 56 * crowding / std::clamp(plan.settings.clients, 4, 64));
 }
 
+int injections_at_each_point(const Plan& plan, const FaultKind& kind) {
+  const int usual = plan.settings.min_injections;
+  if (!plan.traits.is_service || !plan.is_open("min_injections") || kind.on_servers) return usual;
+  // These have one point, and most of them meet an order that is refused, or lose their race.
+  if (contains(kind.sites, Site::http)) return 8 * usual;
+  // A service has many points, and these hold it up for as long as a timeout or a start.
+  return kind.effects.costs_time || kind.effects.crashes_client || kind.effects.cancels_call ? 1 : usual;
+}
+
 }  // namespace
 
 std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
@@ -26,11 +35,8 @@ std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
     const FaultKind& kind = *spec.kind;
     const bool at_birth = contains(kind.sites, Site::birth);
     if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
-    // A service has many points, and these take half of it away for as long as a timeout or a start.
-    const bool costly = plan.traits.is_service && plan.is_open("min_injections") && !kind.on_servers &&
-                        (kind.effects.costs_time || kind.effects.crashes_client);
-    faults.push_back(
-        {topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long, costly});
+    faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long,
+                      injections_at_each_point(plan, kind)});
   }
   return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
 }

@@ -151,8 +151,8 @@ class Run {
       if (time == Time()) start_ = Clock::now();
       options_.on_progress(std::chrono::duration<double>(time) / plan_.settings.duration);
     };
-    const auto result = std::make_shared<TrialResult>(
-        load::run_live(spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time}));
+    const auto result = std::make_shared<TrialResult>(load::run_live(
+        spec_, {options_.loops, history_ ? &history_->writer() : nullptr, on_time, stops_once_failed()}));
     totals_.add(result);
     std::ranges::copy(result->notes, std::back_inserter(report_.notes));
     report_.not_tested = result->not_tested;
@@ -243,12 +243,15 @@ class Run {
            evidence().tally.commands > most_commands;
   }
 
-  // A service's trials are costly, and its failure has yet to be shrunk.
+  // A service's trials and faults are costly, and in `sim` its failure has yet to be shrunk.
+  [[nodiscard]] bool stops_once_failed() const {
+    return plan_.traits.is_service && !options_.baseline && !plan_.expected;
+  }
+
   [[nodiscard]] bool has_failed_enough() const {
     constexpr std::int64_t fewest_trials = 30;
-    return plan_.traits.is_service && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
-           !options_.baseline && !plan_.expected && evidence().trials >= fewest_trials &&
-           evidence().trials < own_trials_ && totals_.failed();
+    return stops_once_failed() && plan_.default_trials && !plan_.exhaustive && !options_.shard &&
+           evidence().trials >= fewest_trials && evidence().trials < own_trials_ && totals_.failed();
   }
 
   void note_interruption() { report_.interrupted = totals_.evidence.tally.interrupted = true; }

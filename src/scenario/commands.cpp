@@ -8,7 +8,9 @@ Template read_template(const Value& text, const std::vector<std::string>& known)
   Template read(text.text());
   for (const std::string& name : read.names()) {
     if (contains(known, name)) continue;
-    const auto meant = nearest(name, known);
+    // By its letters, {redis_url} is nearer to {redis_port}.
+    const bool is_url = name.ends_with("_url") || name.ends_with("_uri");
+    const auto meant = nearest(is_url ? name.substr(0, name.rfind('_')) : name, known);
     text.refuse("unknown placeholder {{{0}}} in {1}; {2}For the text itself, write {{{{{0}}}}}", name,
                 text.path,
                 meant           ? "did you mean {" + *meant + "}? "
@@ -35,6 +37,19 @@ Value as_text(Value value) {
   if (const auto* real = std::get_if<double>(&value.data)) value.data = fmt::format("{}", *real);
   if (const auto* flag = std::get_if<bool>(&value.data)) value.data = fmt::format("{}", *flag);
   return value;
+}
+
+NamedTemplates read_environment(const Value& table, const std::vector<std::string>& known) {
+  NamedTemplates environment;
+  const Value* variables = table.find("env");
+  for (const Value& variable : variables == nullptr ? Value::List() : variables->members()) {
+    if (variable.key.empty() || contains(variable.key, '=') || contains(variable.key, '\0'))
+      variable.refuse("\"{}\" cannot be the name of a variable", variable.key);
+    const Value text = as_text(variable);
+    if (contains(text.text(), '\0')) variable.refuse("a variable holds no zero byte");
+    environment.emplace_back(variable.key, read_template(text, known));
+  }
+  return environment;
 }
 
 std::vector<std::string> port_placeholders(const Value& root) {

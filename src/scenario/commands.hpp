@@ -15,6 +15,9 @@ void check_command(const Value& text, std::string_view what);
 // A number or a flag stands for its text, as in PORT = 80.
 Value as_text(Value value);
 
+// The `env` of a table.
+NamedTemplates read_environment(const Value& table, const std::vector<std::string>& known);
+
 // "db_port" for [servers.db].
 std::vector<std::string> port_placeholders(const Value& root);
 

@@ -33,18 +33,9 @@ ServerSpec read_server(const Value& table) {
   const std::vector<std::string> known = {"port", "dir"};
   ServerSpec server{.name = table.key,
                     .command = read_command(table.needed("command"), "the server's command", known)};
-  bool told_port = contains(server.command.names(), "port");
-  if (const Value* variables = table.find("env")) {
-    for (const Value& variable : variables->members()) {
-      if (variable.key.empty() || variable.key.find_first_of(std::string_view("=\0", 2)) != std::string::npos)
-        variable.refuse("\"{}\" cannot be the name of a variable", variable.key);
-      if (variable.text().find('\0') != std::string::npos) variable.refuse("a variable holds no zero byte");
-      server.environment.emplace_back(variable.key, read_template(variable, known));
-      told_port = told_port || contains(server.environment.back().second.names(), "port");
-    }
-  }
+  server.environment = read_environment(table, known);
   if (const Value* port = table.find("port")) server.port = static_cast<int>(port->integer(1, highest_port));
-  if (!server.port && !told_port) {
+  if (!server.port && !uses_placeholder(server.command, server.environment, "port")) {
     table.refuse(
         "the server \"{}\" is never told its port; use {{port}} in its command or env, or set `port`",
         server.name);

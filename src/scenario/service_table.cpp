@@ -35,22 +35,11 @@ void read_launch(const Value& table, const Value& root, ServiceSpec& service) {
   std::ranges::copy(port_placeholders(root), std::back_inserter(known));
   const Value& command = table.needed("command");
   service.command = read_command(command, "the service's command", known);
-  bool has_port = contains(service.command.names(), "port");
 
   // It is the user's own text, and so must not come near a shell.
   known.emplace_back("prefix");
-  const Value* environment = table.find("env");
-  for (const Value& variable : environment == nullptr ? Value::List() : environment->members()) {
-    const Value text = as_text(variable);
-    if (variable.key.empty() ||
-        contains_any(variable.key + text.text(), name_list(std::string_view("\0", 1))) ||
-        contains(variable.key, '='))
-      variable.refuse("{} can be no variable: its name is empty or has \"=\", or it has a zero byte",
-                      variable.path);
-    const Template& value = service.environment.emplace_back(variable.key, read_template(text, known)).second;
-    has_port = has_port || contains(value.names(), "port");
-  }
-  if (!has_port)
+  service.environment = read_environment(table, known);
+  if (!uses_placeholder(service.command, service.environment, "port"))
     command.refuse(
         R"(each instance needs a port of its own; put {port} in the command, or in env, as in env = { PORT = "{port}" })");
 }

@@ -65,6 +65,15 @@ std::optional<TrialResult> Confirmation::refutation_of(const TrialResult& result
   const auto recurs = [&](std::string_view check) { return again.findings_of(check)->untolerated(); };
   std::ranges::copy_if(doubted, std::inserter(confirmed, confirmed.end()), recurs);
   if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
+
+  // Late timers are to blame only if the violation comes back with them. Otherwise the code does not repeat.
+  Scripted as_before(result.decisions);
+  const TrialResult unchanged = runner_->run(result.header.trial, as_before);
+  const auto was_chance = [&](std::string_view check) {
+    return !result.findings_of(check)->only_waiting && !recurs(check) &&
+           !unchanged.findings_of(check)->untolerated();
+  };
+  if (std::ranges::any_of(doubted, was_chance)) return std::nullopt;
   return in_place_of(result, std::move(again));
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "base/typed.hpp"
 #include "check/findings.hpp"
 #include "os/port.hpp"
 #include "targets/process/call_json.hpp"
@@ -74,12 +75,33 @@ bool tells_of_crash(const std::string& line) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return line.starts_with(start); });
 }
 
+// As the usual tools word it: cat, psql, sqlite3, jq, redis-cli.
+bool tells_of_error(const std::string& line) {
+  static constexpr auto words = name_list("error:", "ERROR:", "Error:", "FATAL:", "fatal:", "No such file",
+                                          "Permission denied", "Connection refused", "Parse error");
+  return contains_any(line, words);
+}
+
+// Python indents the second line of a warning, and Node's mentions warnings too.
+bool is_warning(const std::string& line) {
+  return line.empty() || line.starts_with(' ') || contains_any(plain_name(line), name_list("warn", "notice"));
+}
+
+// Whether a command that exited with 0 did not get to look at everything.
+bool hides_failure(const std::vector<std::string>& errors, const Template& command, bool may_find) {
+  const bool pipes = contains(command.fill([](const std::string& name) { return name; }), '|');
+  return std::ranges::any_of(errors, [&](const std::string& line) {
+    return tells_of_crash(line) || (may_find && !is_warning(line) && (pipes || tells_of_error(line)));
+  });
+}
+
 bool has_findings(std::string_view output) {
   return output.find_first_not_of(" \t\r\n") != std::string::npos;
 }
 
 // Completes "the command". Empty if it ran to its end.
-std::string failure_of(const CommandRun::Ended& ended, Duration timeout, bool may_find) {
+std::string failure_of(const CommandRun::Ended& ended, const Template& command, Duration timeout,
+                       bool may_find) {
   using enum CommandRun::Ended::How;
   constexpr std::size_t most_lines = 6;
   // An uncaught exception has the status 1 too, but does not come silently.
@@ -90,8 +112,8 @@ std::string failure_of(const CommandRun::Ended& ended, Duration timeout, bool ma
   } else if (ended.how == flooded) {
     failure = fmt::format("printed over {} MiB", CommandRun::most_output >> 20U);
   } else if (ended.status.ends_with("status 0")) {
-    if (std::ranges::none_of(ended.errors, tells_of_crash)) return "";
-    failure += ", but a part of it crashed";
+    if (!hides_failure(ended.errors, command, may_find)) return "";
+    failure += ", but a part of it seems to have failed (add 2>/dev/null to one that only logs)";
   } else if (found && ended.errors.empty()) {
     return "";
   }
@@ -169,7 +191,7 @@ Task<CommandVerifier::Ran> CommandVerifier::run(const Template* command, VerifyS
   co_await redis_->serve_until_done(&running);
   CommandRun::Ended ended = running.take();
   restore_placeholders(ended.output, values);
-  Ran ran{failure_of(ended, spec_.timeout, command == &spec_.command), std::move(ended.output)};
+  Ran ran{failure_of(ended, *command, spec_.timeout, command == &spec_.command), std::move(ended.output)};
   restore_placeholders(ran.failure, values);
 
   const std::lock_guard lock(hangs->mutex);

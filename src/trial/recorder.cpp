@@ -115,6 +115,7 @@ Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy
       history_(history),
       judge_(result_.header, checks, policy, [this](const Findings& findings) {
         if (streaming_) streaming_->note_example(findings);
+        if (on_example) on_example(findings);
       }) {
   result_.hash = mix(0, static_cast<std::uint64_t>(result_.header.trial));
   batch_.reserve(2 * batch_size);

@@ -25,6 +25,8 @@ class Recorder : boost::noncopyable {
   // All but `injected`.
   TrialResult finish();
 
+  Judge::OnExample on_example;  // may be empty
+
  private:
   class Streaming;
 

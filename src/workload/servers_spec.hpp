@@ -11,7 +11,7 @@ namespace lockstep::inline workload {
 struct ServerSpec {
   std::string name;
   Template command;
-  std::vector<std::pair<std::string, Template>> environment;
+  NamedTemplates environment;
   std::optional<int> port;        // absent: a free one
   std::optional<Template> ready;  // must succeed too, once the port takes a connection
   std::optional<Template> setup;

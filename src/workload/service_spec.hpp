@@ -5,8 +5,6 @@
 
 namespace lockstep::inline workload {
 
-using NamedTemplates = std::vector<std::pair<std::string, Template>>;
-
 // A JSON value whose strings are templates. One that is a lone placeholder takes its value's type.
 struct JsonTemplate {
   enum class Kind : std::uint8_t { constant, text, array, object };

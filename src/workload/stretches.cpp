@@ -32,6 +32,8 @@ Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
       faults_(std::move(faults)),
       counts_(faults_.size()),
       target_(settings.min_injections) {
+  // Cheap ones first, since a failure may end the run.
+  std::ranges::stable_sort(faults_, std::greater(), &Fault::injections);
   // A wrong clock lasts for its client's life, so no later stretch would be free of it.
   std::ranges::stable_partition(faults_, [](const Fault& fault) { return !fault.at_birth; });
 }
@@ -62,6 +64,8 @@ bool Stretches::at_standstill() const {
 }
 
 bool Stretches::over() {
+  if (failed_ && context_->now() - start_ >= settings_.duration) finished_ = true;
+  if (finished_) return true;
   if (context_->faults_running > 0) {
     last_busy_ = context_->now();
     if (kind_ == Kind::one_fault) postpone();
@@ -164,6 +168,7 @@ std::optional<std::string> Stretches::shortfall(Duration elapsed) const {
   const int missing = owed(settings_.min_injections);
   const bool unskewed = !skewing_ && std::ranges::any_of(faults_, &Fault::at_birth);
   if (covered_ || (missing == 0 && !unskewed)) return std::nullopt;
+  if (failed_) return "the run ended once it had failed; give it a `duration` to try the remaining faults";
   int made = 0;
   for (const Counts& spots : counts_) {
     for (const auto& [spot, count] : spots)
@@ -187,7 +192,7 @@ std::optional<std::string> Stretches::points_missed() const {
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
     for (const auto& [spot, count] : counts_[fault]) {
       if (counts(spot, count) && count.injections < share_of(fault, settings_.min_injections))
-        missed.push_back(faults_[fault].topic + " " + spot_text(spot));
+        add_once(missed, faults_[fault].topic + " " + spot_text(spot));
     }
   }
   if (missed.empty()) return std::nullopt;

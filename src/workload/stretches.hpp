@@ -21,7 +21,7 @@ class Stretches {
     bool at_birth = false;
     bool on_servers = false;
     bool last_variant_is_long = false;
-    bool costly = false;  // each point gets one injection where it gets `min_injections` of other faults
+    int injections = 0;  // at each point, each time that the faults have their turns
   };
   enum class Kind : std::uint8_t { no_fault, one_fault, mixed };
 
@@ -51,6 +51,8 @@ class Stretches {
   // A new client's `setup` may repair damage that the last probes should find.
   [[nodiscard]] bool nearly_over() const;
 
+  // The run has failed, so the rest is left out once it has lasted for its least duration.
+  void cut_short() { failed_ = true; }
   // A run without a duration has had all that it needs.
   [[nodiscard]] bool finished() const { return finished_; }
   // From 0 to 1.
@@ -70,7 +72,7 @@ class Stretches {
   [[nodiscard]] static bool counts(const Spot& spot, const Count& count);
   // Of `each` injections at a point, those that this fault has to make.
   [[nodiscard]] int share_of(std::size_t fault, int each) const {
-    return faults_[fault].costly ? each / settings_.min_injections : each;
+    return each / settings_.min_injections * faults_[fault].injections;
   }
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
@@ -99,6 +101,7 @@ class Stretches {
   bool skewing_ = false;
   bool covered_ = false;
   bool finished_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace lockstep::inline workload

@@ -46,6 +46,7 @@ def start(init):
         return [f"{order} was sent again" for order, count in sent.items() if count > 1]
 
     return Adapter("stock", deduct=deduct, verify=verify if "verify" in init.options else None,
+                   close=(lambda: None) if "close" in init.options else None,
                    kind_of=lambda error: "connection" if isinstance(error, OSError) else None)
 
 

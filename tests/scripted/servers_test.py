@@ -133,6 +133,11 @@ json = {{ token = "{{token}}" }}""")
                 self.scenario(server)
                 self.run_it(2, saying=["the server `side`", *saying])
 
+    def test_a_server_that_cannot_be_set_up_still_gets_to_clean_up(self):
+        self.scenario(f'command = "exec {REDIS} --logfile $PWD/side.log"\nsetup = "false"\nenv = {{ WORKERS = 2 }}')
+        self.run_it(2, saying=["could not be set up"])
+        self.assertIn("SIGTERM", (self.folder / "side.log").read_text())
+
     def test_a_fixed_port_must_be_free(self):
         with socket.socket() as holder:
             holder.bind(("127.0.0.1", 0))

@@ -94,8 +94,9 @@ class Verdicts(ServiceTest):
     def test_an_oversell_is_found_and_replayed_against_its_fix(self):
         self.assert_ends(self.run_shop("--trials", "8", "--set", "service.env.FLAW=oversell"), 1, "no-overdraft VIOLATED")
         replay = "lockstep-out/replays/s.service.no-overdraft.json"
-        self.assert_ends(self.lockstep("replay", replay), 1, "recurs")
-        self.assert_ends(self.lockstep("replay", replay, "--set", "service.env.FLAW=none"), 0, "does not recur")
+        self.assert_ends(self.lockstep("replay", replay), 1, "recurs", "with --set service.env.FLAW=oversell")
+        fixed = self.lockstep("replay", replay, "--set", "service.env.FLAW=none")
+        self.assert_ends(fixed, 0, "does not recur", "as its files are today.")
         (self.folder / "s.toml").rename(self.folder / "moved.toml")
         self.assert_ends(self.lockstep("replay", replay), 2, "s.toml, which is no file here")
         self.assert_status(self.lockstep("replay", replay, "--scenario", "moved.toml"), 0)
@@ -159,6 +160,12 @@ for call in map(json.loads, sys.stdin):
         outside = ("--set", f"service.env.DATA_DIR={self.folder}")
         self.assert_ends(self.run_shop(*brief, *outside), 0, "writes the file shop.db outside {dir}")
         self.assertEqual(self.only_run()["mode"], "live")
+        (self.folder / "logistics").mkdir()
+        appends = ("--set", f"service.env.LOG={self.folder}/logistics/catalog")
+        self.assert_ends(self.run_shop(*brief, *appends), 0, "writes the file catalog outside {dir}")
+
+    def test_a_live_run_that_has_failed_leaves_out_the_remaining_faults(self):
+        self.assert_ends(self.run_shop("--mode", "live", flaw="always-200"), 1, "the run ended once it had failed")
 
 
 class Requests(ServiceTest):
@@ -244,7 +251,7 @@ class BadInput(ServiceTest):
         for old, new, error in (
                 ("{order_id}", "{orderid}", "did you mean {order_id}?"),
                 ("{order_id}", "{order-id}", "did you mean {order_id}?"),
-                ("{redis}", "{redis_url}", "unknown placeholder {redis_url}"),
+                ("{redis}", "{redis_url}", "did you mean {redis}?"),
                 ("{port}", "8000", "a port of its own"),
                 ("POST /orders", "POST http://localhost:8000/orders", "a path and no host"),
                 ("POST /orders", "/orders", "a method and a path"),

@@ -97,12 +97,29 @@ class Command(VerifyTest):
             "no-such-program": "no-such-program: not found",
             "echo order1; kill -9 $$": "was killed by signal 9",
             f"{PYTHON} -c 'print(\"order1\"); 1 / 0'": "ZeroDivisionError",
-            f"{PYTHON} -c '1 / 0' | sort": "but a part of it crashed",
-            "echo 'no-such-program; true' > a.sh; sh a.sh": "but a part of it crashed",
+            f"{PYTHON} -c '1 / 0' | sort": "but a part of it seems to have failed",
+            f"{PYTHON} -c 'raise SystemExit(\"no database\")' | sort": "no database",
+            "cat {dir}/chargs | sort | uniq -d": "No such file",
+            "cat {dir}/chargs; true": "No such file",
+            "echo 'no-such-program; true' > a.sh; sh a.sh": "but a part of it seems to have failed",
             "yes": "printed over 16 MiB",
         }.items():
             with self.subTest(command):
                 self.assert_ends(self.run_with(SIM, command=command), 3, reason)
+
+    def test_it_may_log_and_warn(self):
+        for command in "echo checked 12 orders >&2", f"{PYTHON} -c 'import warnings; warnings.warn(\"old\")' | sort":
+            with self.subTest(command):
+                self.assert_status(self.run_with(SIM, command=command), 0)
+
+    def test_a_finding_that_never_comes_again_still_fails(self):
+        ran = self.run_shop(SIM, command="if mkdir once 2>/dev/null; then echo order1 is odd; fi")
+        self.assert_ends(ran, 1, "order1 is odd")
+
+    def test_no_warm_up_leaves_data_in_the_folder(self):
+        ran = self.run_shop(SIM, "close = true", command="cat {dir}/charges 2>/dev/null | sort | uniq -d",
+                            reset="test ! -e {dir}/charges")
+        self.assert_status(ran, 0)
 
     def test_a_hang_is_waited_for_once_and_leaves_no_process(self):
         for settings in ("trials = 50\n", LIVE):

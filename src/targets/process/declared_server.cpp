@@ -40,14 +40,20 @@ DeclaredServer::DeclaredServer(ServerSpec spec, std::filesystem::path folder)
         name(), port_));
   }
   process_ = start(as_its_user(spec_.command.fill(values_)));
-  await_ready();
-  if (!spec_.setup) return;
-  if (const auto failure = failure_of(*spec_.setup, Clock::now() + spec_.start_timeout))
-    refuse("could not be set up: `setup` " + *failure);
+  try {
+    await_ready();
+    if (const auto failure =
+            spec_.setup ? failure_of(*spec_.setup, Clock::now() + spec_.start_timeout) : std::nullopt)
+      refuse("could not be set up: `setup` " + *failure);
+  } catch (...) {
+    stop();
+    throw;
+  }
 }
 
 // A server that is only killed may leave shared memory behind, as PostgreSQL does.
-DeclaredServer::~DeclaredServer() {
+void DeclaredServer::stop() const {
+  if (process_->ending(0s)) return;
   kill(-process_->pid(), SIGTERM);
   pollfd ended{.fd = process_->descriptor(), .events = POLLIN};
   poll(&ended, 1, static_cast<int>(whole_ms(time_to_stop)));

@@ -13,7 +13,7 @@ class DeclaredServer : boost::noncopyable {
  public:
   // Returns when it is ready and set up. Its commands run in that folder.
   DeclaredServer(ServerSpec spec, std::filesystem::path folder);
-  ~DeclaredServer();
+  ~DeclaredServer() { stop(); }
 
   [[nodiscard]] const std::string& name() const { return spec_.name; }
   [[nodiscard]] int port() const { return port_; }
@@ -32,6 +32,7 @@ class DeclaredServer : boost::noncopyable {
   [[nodiscard]] std::optional<std::string> failure_of(const Template& command,
                                                       Clock::time_point deadline) const;
   void await_ready() const;
+  void stop() const;
 
   ServerSpec spec_;
   std::filesystem::path folder_;

@@ -34,13 +34,9 @@ bool has_harness_ops(const RecipeTraits& traits) {
 }
 
 bool is_given_redis(const ServiceSpec& service) {
-  const auto names_redis = [](const Template& text) {
-    return std::ranges::any_of(text.names(), [](const std::string& name) {
-      return contains(name_list("redis", "redis_port", "redis_nodes", "redis_sentinels"), name);
-    });
-  };
-  return names_redis(service.command) ||
-         std::ranges::any_of(service.environment, names_redis, &NamedTemplates::value_type::second);
+  return std::ranges::any_of(
+      name_list("redis", "redis_port", "redis_nodes", "redis_sentinels"),
+      [&](std::string_view name) { return uses_placeholder(service.command, service.environment, name); });
 }
 
 }  // namespace

@@ -142,8 +142,10 @@ const SimLaunch& Snapshots::snapshot(int identity) {
 
 SimLaunch Snapshots::take_snapshot(int identity) const {
   SimLaunch snapshot = start_afresh(init_options_, identity);
-  const bool warm = traits_.closes && warm_up(snapshot);
-  if (traits_.closes && !warm) snapshot = start_afresh(init_options_, identity);
+  // What a warm-up left in {dir} would be there in every trial.
+  const bool may_warm_up = traits_.closes && !init_options_.scratch;
+  const bool warm = may_warm_up && warm_up(snapshot);
+  if (may_warm_up && !warm) snapshot = start_afresh(init_options_, identity);
 
   const std::unique_ptr<World> world = make_world_();
   const SimLaunch lagging{.process = snapshot.process, .lag = time_for_init};
@@ -164,10 +166,8 @@ bool Snapshots::warm_up(const SimLaunch& fresh) const {
   };
   try {
     {
-      Adapter adapter(
-          *world, init_options_,
-          Simulation{
-              .traits = traits_, .start = the_one, .one_process = true, .scratch = init_options_.scratch});
+      Adapter adapter(*world, init_options_,
+                      Simulation{.traits = traits_, .start = the_one, .one_process = true});
       warm_up_(*world, adapter);
     }
     const bool closed = StandaloneProcess(*world, init_options_, {fresh.process, InitRecord(), lag}).close();

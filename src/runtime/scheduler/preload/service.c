@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +81,15 @@ static bool is_inside(const char* path, const char* folder) {
   return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
+// As app.log, app.log.1, access_log and logs/app.txt are.
+static bool is_log(const char* path) {
+  static const char* const patterns[] = {"*[/._-]log", "*[._-]log.*", "*/log/*", "*/logs/*"};
+  for (size_t index = 0; index < sizeof patterns / sizeof *patterns; ++index) {
+    if (fnmatch(patterns[index], path, 0) == 0) return true;
+  }
+  return false;
+}
+
 // A cache of compiled code is made anew under a name of its own, and nothing reads a log.
 void note_opened_file(int descriptor, int flags) {
   const bool changes = (flags & O_ACCMODE) != O_RDONLY && (flags & (O_EXCL | O_DIRECTORY)) == 0;
@@ -91,7 +101,7 @@ void note_opened_file(int descriptor, int flags) {
       is_inside(path, this_process()->service_folder) || is_inside(path, "/dev") || is_inside(path, "/proc"))
     return;
   const char* name = strrchr(path, '/') + 1;
-  if ((flags & O_APPEND) != 0 && (strstr(name, "log") != NULL || strstr(path, "/log") != NULL)) return;
+  if ((flags & O_APPEND) != 0 && is_log(path)) return;
   char what[96];
   (void)snprintf(what, sizeof what, "writes the file %.50s outside {dir}", name);
   report_unsupported(what);
