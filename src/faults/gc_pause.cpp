@@ -1,11 +1,28 @@
+#include "base/text.hpp"
 #include "faults/injection.hpp"
 
 namespace lockstep::inline faults {
 namespace {
 
+// The first variant is to outlast a service's own lock. Where that would take too long, the lock ends early.
+std::string shorten_locks(Injection& injection) {
+  if (injection.variant != 0 || injection.spec.duration || injection.length() > injection.context.own_lock)
+    return "";
+  const std::vector<std::string> keys = injection.actor.expire_locks();
+  if (keys.empty()) return "";
+  // Past the timeout, so that a retry finds the lock free.
+  injection.variant = Injection::lengths;
+  return ", as if long enough for " + listed(keys) + " to expire";
+}
+
 Task<> freeze(Injection injection) {
   injection.actor.suspend();
-  co_await injection.hold(&injection.actor.running, "");
+  const std::string detail = shorten_locks(injection);
+  // Or the retry would be paused too, and the two would never overlap.
+  const bool alone = !detail.empty();
+  if (alone) injection.context.no_faults.close();
+  co_await injection.hold(&injection.actor.running, detail);
+  if (alone) injection.context.no_faults.open();
   injection.actor.resume();
 }
 

@@ -4,9 +4,10 @@ import json
 import os
 import sqlite3
 import time
+import uuid
 from contextlib import closing
 
-from reference_service import DATA, Handler, listen, script
+from reference_service import DATA, Handler, command, listen, script
 
 FLAW = os.environ.get("FLAW", "")
 TAKE = """
@@ -42,6 +43,10 @@ def charge(order):
     elif FLAW == "sql-race":
         if not sql("SELECT 1 FROM charges WHERE id = ?", order):
             sql("INSERT INTO charges VALUES (?)", order)
+    elif FLAW == "trusts-lock":
+        if not sql("SELECT 1 FROM charges WHERE id = ?", order):
+            command("INCR", "charges")
+            sql("INSERT INTO charges VALUES (?)", order)
     elif FLAW == "own-memory":
         if order not in seen:
             seen.add(order)
@@ -50,11 +55,12 @@ def charge(order):
         sql("INSERT INTO charges SELECT ? WHERE NOT EXISTS (SELECT 1 FROM charges WHERE id = ?)", order, order)
 
 
-def under_lock(work):
-    if not script("return redis.call('SET', KEYS[1], 1, 'NX', 'PX', 40000) and 1 or 0", ["the-lock"]):
+def under_lock(key, request):
+    token = uuid.uuid4()
+    if not command("SET", key, token, "NX", "PX", 40000):
         return 423, {}
-    answer = work()
-    script("return redis.call('DEL', KEYS[1])", ["the-lock"])
+    answer = order_from(request)
+    script("return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])", [key], token)
     return answer
 
 
@@ -88,7 +94,8 @@ class Shop(Handler):
             if self.path != "/orders":
                 return script("return 200", []), {"lease": {"id": "a/b c"}}
             request = json.loads(body)
-            return under_lock(lambda: order_from(request)) if FLAW == "long-lock" else order_from(request)
+            lock = {"long-lock": "the-lock", "trusts-lock": f"lock:{request['order']}"}.get(FLAW)
+            return under_lock(lock, request) if lock else order_from(request)
         except ConnectionError as error:
             return 503, {"error": str(error)}
 

@@ -17,17 +17,23 @@ NOW = "local clock = redis.call('TIME') local now = clock[1] * 1000 + math.floor
 ROUTES = []
 
 
-def script(text, keys, *arguments):
+def command(*words):
     """Each has a connection of its own, so that none is ever sent again, or gets another's reply."""
-    words = [str(word).encode() for word in ("EVAL", text, len(keys), *keys, *arguments)]
+    words = [str(word).encode() for word in words]
     with socket.create_connection((REDIS.hostname, REDIS.port)) as connection, connection.makefile("rb") as replies:
         connection.sendall(b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words))
         line = replies.readline().decode()
         if line.startswith(":"):
             return int(line[1:])
+        if line.startswith("+"):
+            return line[1:].strip()
         if line.startswith("$"):
             return None if line[1] == "-" else replies.read(int(line[1:])).decode()
         raise ConnectionError(line or "Redis hung up")
+
+
+def script(text, keys, *arguments):
+    return command("EVAL", text, len(keys), *keys, *arguments)
 
 
 def route(pattern):

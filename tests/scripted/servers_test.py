@@ -79,9 +79,10 @@ class Servers(ProgramTest):
         self.assertNotIn(SECRET, history)
 
     def test_a_witness_names_the_server_and_the_token(self):
-        self.scenario(top=BRIEF + "\nfaults = [{ name = 'delay', command = 'side', at = 'request', chance = 0.1, "
-                      "duration = '150ms' }]", more="[options]\nblind = true")
-        ran = self.run_it(1, "--set", "min_iterations=400", "--set", "lock.hold=20ms", saying=["lease-exclusion"])
+        # Only a release has 25 bytes. A delayed acquire would also lead to two holders, but some calls later.
+        self.scenario(top=BRIEF + "\nfaults = [{ name = 'delay', command = 'side', key = '25', at = 'request', "
+                      "chance = 0.5, duration = '150ms' }]", more="[options]\nblind = true")
+        ran = self.run_it(1, "--duration", "3s", "--set", "lock.hold=20ms", saying=["lease-exclusion"])
         self.assertRegex(ran.stdout, r"side #1 \d+ bytes t\d+ .*\d+ bytes")
         self.assertIn("of request #1 to side", ran.stdout)
 

@@ -136,6 +136,12 @@ for call in map(json.loads, sys.stdin):
         self.assertEqual(checks["progress"], "held")
         self.assertIn("the instance crashed", str(self.only_run()["errors"]))
 
+    def test_a_pause_in_real_time_ends_a_lock_that_it_cannot_outlast(self):
+        flags = ("--mode", "live", "--faults", "gc-pause", "--set", "min_injections=8", "--set", "timeout=200ms")
+        ran = self.run_shop(*flags, flaw="trusts-lock", text=SERVICE + DEDUCT + VERIFY)
+        self.assert_ends(ran, 1, "was charged twice", "as if long enough for lock:order")
+        self.assertNotIn("own lock", ran.stdout)
+
     def test_an_answer_that_no_list_covers_fails_a_run_without_faults(self):
         for flaw, error in (("teapot", 'HTTP 418: {"i am": "a teapot"}'), ("hang-up", "before the whole reply"),
                             ("exit", "exited with status 7")):

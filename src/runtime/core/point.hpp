@@ -36,6 +36,8 @@ class Actor : boost::noncopyable {
   // Around a time for which `running` is closed, for a client whose code runs in another process.
   virtual void suspend() {}
   virtual void resume() {}
+  // While it is suspended: makes the locks that its process holds expire now, and returns their keys.
+  virtual std::vector<std::string> expire_locks() { return {}; }
   // False if its clock cannot be set, or can no longer be.
   virtual bool skew(Duration offset) {
     clock_offset = offset;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "targets/http/held_locks.hpp"
 #include "targets/http/http_connection.hpp"
 #include "targets/process/target_process.hpp"
 
@@ -21,11 +22,17 @@ class HttpProtocol final : public adapter::Protocol {
   // judged.
   bool may_have_been_idle(const HttpConnection& connection);
 
+  std::vector<std::string> expire_locks();
+
   int number = 0;  // of the instance, from 1
 
  private:
   void open(const adapter::Addresses& addresses) override;
   void end() override;
+  void note_request(const proxy::Flight& flight) override { locks_.note_request(flight); }
+  void note_reply(const proxy::Flight& flight, const redis::Reply& reply) override {
+    locks_.note_reply(flight, reply);
+  }
   [[nodiscard]] std::string early_end(const std::string& how, const std::string& log) const override;
   [[nodiscard]] std::string unready(Duration after) const override;
 
@@ -36,9 +43,10 @@ class HttpProtocol final : public adapter::Protocol {
   TargetProcess& process_;
   proxy::BackgroundTasks& background_ = process_.pool.background;
   std::shared_ptr<HttpConnection> probe_;
-  bool keeps_alive_ =
-      !background_.world.simulated();  // in `sim` an idle timer may fire late, with the next request
-  std::string last_probe_;             // how it went, if the instance took the connection
+  std::string last_probe_;  // how it went, if the instance took the connection
+  // In `sim` an idle timer may fire late, with the next request.
+  bool keeps_alive_ = !background_.world.simulated();
+  HeldLocks locks_;
 };
 
 std::unique_ptr<adapter::Protocol> make_http_protocol(TargetProcess& process);

@@ -24,6 +24,7 @@ class RequestSlot final : public adapter::ProcessClient {
   void cancel() override;
   void suspend() override { instance->suspend(); }
   void resume() override { instance->resume(); }
+  std::vector<std::string> expire_locks() override { return http_of(*instance).expire_locks(); }
   [[nodiscard]] bool reconnects() const override { return true; }
   Gate& way_to(int node) override { return instance->ways[node]; }
   [[nodiscard]] std::vector<Process> process_peers() const override;

@@ -71,7 +71,9 @@ void Service::observe(const Event& event) {
 
 std::vector<std::string> Service::not_tested() const {
   const Duration longest = locks_.longest();
-  if (longest <= std::max(longest_lock_outlasted_in_live, pool_.init_options.rules.time_scale())) return {};
+  if (pool_.locks_expired ||
+      longest <= std::max(longest_lock_outlasted_in_live, pool_.init_options.rules.time_scale()))
+    return {};
   return {fmt::format(
       "pauses that outlast the service's own lock of {}: shorten that for the test, or set {}.ttl to it",
       show_duration(longest), pool_.init_options.rules.schema->name)};

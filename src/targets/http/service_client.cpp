@@ -93,10 +93,13 @@ bool ServiceClient::choose_instance(const Request& request) {
   // An instance may keep a lock's state in its memory.
   if (can_stay && (hold == OpSpec::Hold::extends || hold == OpSpec::Hold::closes)) return true;
   const bool may_move = std::exchange(retries_, false) && !request.fault_free;
+  // Real time has too few retries to spend half of them on an instance that is frozen.
+  const bool must_move =
+      may_move && !context_.world.simulated() && another_instance() != instance_ && instance_->disturbed();
   const int first = home_ + (may_move ? context_.chooser.pick(request.label, retry_elsewhere, count) : 0);
   for (int index = first; index < first + count; ++index) {
     const std::shared_ptr<TargetProcess>& candidate = service_.instance(index % count);
-    if (candidate == instance_ && can_stay) return true;
+    if (candidate == instance_ && can_stay && !must_move) return true;
     if (!takes_calls(*candidate)) continue;
     go_to(candidate);
     return true;

@@ -96,10 +96,16 @@ bool LiveProcess::listening() const {
   return proxy_.listening() || std::ranges::any_of(server_proxies_, &ServerProxy::listening);
 }
 
+void LiveProcess::arrived(const std::shared_ptr<proxy::Flight>& flight) {
+  protocol->note_request(*flight);
+  Traffic::arrived(flight);
+}
+
 void LiveProcess::finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) {
   const int node = flight->node;
   if (!is_declared_server(node) && flight->actor != nullptr && !is_housekeeping(flight->name))
     servers_.redis_used = true;
+  if (reply != nullptr) protocol->note_reply(*flight, *reply);
   // The record counts nodes from 1, and has 0 for none.
   flight->node = std::max(node, -1);
   Traffic::finished(flight, reply);

@@ -54,6 +54,7 @@ class LiveProcess final : public TargetProcess {
   Descriptor connect() override;
   [[nodiscard]] std::vector<std::string> end_of_log() const override;
   [[nodiscard]] bool listening() const override;
+  void arrived(const std::shared_ptr<proxy::Flight>& flight) override;
   void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
   void opened(RecipeTraits& traits) override;
   void set_frozen(bool frozen) override;

@@ -21,6 +21,7 @@ struct ProcessPool {
   CommandPatterns patterns;
   int deaths = 0;  // that no fault caused
   std::string last_death;
+  bool locks_expired = false;  // by a pause, before their time
 };
 
 // The shell's statuses for a file that it cannot run, and for one that it cannot find.
@@ -38,6 +39,9 @@ class Protocol : boost::noncopyable {
   virtual void take_output(LinePipes& /*pipes*/) {}
   // The process is gone.
   virtual void end() = 0;
+  // Only in `live`.
+  virtual void note_request(const proxy::Flight& /*flight*/) {}
+  virtual void note_reply(const proxy::Flight& /*flight*/, const redis::Reply& /*reply*/) {}
   [[nodiscard]] virtual bool has_workers() const { return false; }
 
   // For errors. The first completes "exited with status 1", and the second "it".

@@ -36,12 +36,12 @@ class Traffic : public proxy::Tap {
   CommandPatterns* patterns_ = nullptr;  // if faults go by those
   ProcessClient* cause_ = nullptr;       // whose input the process is acting on, where that is known
 
+  void arrived(const std::shared_ptr<proxy::Flight>& flight) override;
   void finished(const std::shared_ptr<proxy::Flight>& flight, const redis::Reply* reply) override;
 
  private:
   using Flights = std::vector<std::shared_ptr<proxy::Flight>>;
 
-  void arrived(const std::shared_ptr<proxy::Flight>& flight) override;
   void reach(Site site, const std::shared_ptr<proxy::Flight>& flight) override;
   void published(const redis::Reply& message) override;
 
