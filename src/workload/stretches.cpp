@@ -63,6 +63,26 @@ bool Stretches::at_standstill() const {
   return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
 }
 
+// First calls may do what no later one does, such as loading a script.
+bool Stretches::learns_points() const {
+  return context_ != nullptr && kind_ == Kind::no_fault && elapsed() >= time_scale_;
+}
+
+// A service may be slow beside the time scale, and most of its points are in the calls that succeed.
+bool Stretches::has_learnt_points() const {
+  constexpr int fewest_iterations = 100;
+  constexpr Duration longest = std::chrono::seconds(30);
+  return elapsed() >= length_without_faults * time_scale_ &&
+         (!settings_.rules.of_service || iterations_without_faults_ >= fewest_iterations ||
+          elapsed() >= longest);
+}
+
+void Stretches::count_iteration() {
+  ++iterations_;
+  ++idle_iterations_;
+  if (learns_points()) ++iterations_without_faults_;
+}
+
 bool Stretches::over() {
   if (failed_ && context_->now() - start_ >= settings_.duration) finished_ = true;
   if (finished_) return true;
@@ -70,7 +90,7 @@ bool Stretches::over() {
     last_busy_ = context_->now();
     if (kind_ == Kind::one_fault) postpone();
   }
-  if (kind_ == Kind::no_fault) return elapsed() >= length_without_faults * time_scale_ || past_share(0.1);
+  if (kind_ == Kind::no_fault) return has_learnt_points() || past_share(0.1);
   if (kind_ == Kind::one_fault) {
     if (past_share(0.75 / static_cast<double>(faults_.size()))) return true;
     if (needs_new_clients()) return elapsed() >= length_with_new_clients * time_scale_;
@@ -134,9 +154,7 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   if (context_ == nullptr || finished_) return 0;
 
   Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
-  // First calls may do what no later one does, such as loading a script.
-  if (kind_ == Kind::no_fault && elapsed() >= time_scale_)
-    at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
+  if (learns_points()) at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
   const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
   if (!is_due) return 0;
   if (at_spot.injections >= share_of(index, target_)) {

@@ -37,10 +37,7 @@ class Stretches {
   void restart_clock() { began_ = last_progress_ = context_->now(); }
   // To be asked several times in each TTL or window.
   bool over();
-  void count_iteration() {
-    ++iterations_;
-    ++idle_iterations_;
-  }
+  void count_iteration();
   // A fault was held back for a reason that will pass, so the stretch is not at a standstill.
   void postpone();
 
@@ -79,6 +76,8 @@ class Stretches {
   [[nodiscard]] int owed(int each) const;
   [[nodiscard]] bool has_room_for(const Fault& fault) const;
   [[nodiscard]] bool at_standstill() const;
+  [[nodiscard]] bool learns_points() const;
+  [[nodiscard]] bool has_learnt_points() const;
   [[nodiscard]] Duration elapsed() const { return context_->now() - began_; }
   [[nodiscard]] bool past_share(double share) const;
 
@@ -97,6 +96,7 @@ class Stretches {
   Time last_busy_ = -never;  // a fault was still running
   std::int64_t iterations_ = 0;
   std::int64_t idle_iterations_ = 0;
+  std::int64_t iterations_without_faults_ = 0;
   int skews_ = 0;
   bool skewing_ = false;
   bool covered_ = false;

@@ -82,6 +82,7 @@ class Shop(Handler):
                       file=log)
         if self.path == "/healthz":
             return (503, {"waiting": "for the moon"}) if FLAW == "never-ready" else (200, {})
+        time.sleep(float(os.environ.get("LATENCY", 0)))
         if FLAW == "teapot":
             return 418, {"i am": "a teapot"}
         if FLAW == "exit":
@@ -90,7 +91,7 @@ class Shop(Handler):
             time.sleep(0.1 * next(count))
         try:
             if self.path.startswith("/level/"):
-                return 200, {"data": [{"left": script("return redis.call('GET', KEYS[1])", ["stock:" + self.path[7:]])}]}
+                return 200, {"data": [{"left": command("GET", "stock:" + self.path[7:])}]}
             if self.path != "/orders":
                 return script("return 200", []), {"lease": {"id": "a/b c"}}
             request = json.loads(body)

@@ -89,10 +89,12 @@ class Verdicts(ServiceTest):
         ran = self.run_shop("--mode", "live", "--set", "min_injections=1", text=SERVICE + DEDUCT + VERIFY)
         self.assert_status(ran, 0)
         injected = {fault for fault, count in self.only_run()["faults"].items() if count > 0}
-        self.assertLessEqual({"lost-response", "duplicate-request", "client-crash", "clock-skew", "gc-pause"}, injected)
+        self.assertLessEqual({"lost-response", "duplicate-request", "client-crash", "clock-skew", "gc-pause"},
+                             injected)
 
     def test_an_oversell_is_found_and_replayed_against_its_fix(self):
-        self.assert_ends(self.run_shop("--trials", "8", "--set", "service.env.FLAW=oversell"), 1, "no-overdraft VIOLATED")
+        ran = self.run_shop("--trials", "8", "--set", "service.env.FLAW=oversell")
+        self.assert_ends(ran, 1, "no-overdraft VIOLATED")
         replay = "lockstep-out/replays/s.service.no-overdraft.json"
         self.assert_ends(self.lockstep("replay", replay), 1, "recurs", "with --set service.env.FLAW=oversell")
         fixed = self.lockstep("replay", replay, "--set", "service.env.FLAW=none")
@@ -108,6 +110,12 @@ class Verdicts(ServiceTest):
                                     flaw="late-marker", text=SERVICE + DEDUCT + VERIFY)
                 self.assert_ends(ran, 1, "verify VIOLATED", "EVAL is lost")
                 self.assertRegex(ran.stdout, r"(?s)(order\d+) was charged twice.*paid:\1 ")
+
+    def test_a_slow_service_meets_a_fault_at_each_of_its_commands(self):
+        self.run_shop("--mode", "live", "--faults", "connection-kill", "--set", "service.env.LATENCY=0.6", "--set",
+                      "stock.initial=1000", "--set", "min_iterations=1", flaw="late-marker")
+        # Three scripts, each at its request and its reply, three times.
+        self.assertGreaterEqual(self.only_run()["faults"]["connection-kill"], 18)
 
     def test_a_race_between_two_statements_of_sqlite_is_found_in_virtual_time(self):
         ran = self.run_shop("--trials", "40", "--fail-fast", "--faults", "duplicate-request", flaw="sql-race",
