@@ -142,7 +142,7 @@ for call in map(json.loads, sys.stdin):
         self.run_shop("--trials", "1", flaw="long-lock", text=crash + SERVICE + DEDUCT)
         checks = {name: check["result"] for name, check in self.only_run()["checks"].items()}
         self.assertEqual(checks["progress"], "held")
-        self.assertIn("the instance crashed", str(self.only_run()["errors"]))
+        self.assertIn("client-crash killed the instance", str(self.only_run()["errors"]))
 
     def test_a_pause_in_real_time_ends_a_lock_that_it_cannot_outlast(self):
         flags = ("--mode", "live", "--faults", "gc-pause", "--set", "min_injections=8", "--set", "timeout=200ms")

@@ -97,7 +97,7 @@ void RequestSlot::lose_process(TrialContext& /*context*/) {
   if (connection) {
     // What the instance wrote before it died still arrives.
     connection->advance();
-    connection->close(instance->ending().empty() ? "the instance crashed" : instance->ending());
+    connection->close(instance->ending().empty() ? "client-crash killed the instance" : instance->ending());
   }
   changed.notify();
   if (client != nullptr) client->lose(*this);
