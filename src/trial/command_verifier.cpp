@@ -91,7 +91,7 @@ bool is_warning(const std::string& line) {
 bool hides_failure(const std::vector<std::string>& errors, const Template& command, bool may_find) {
   const bool pipes = contains(command.fill([](const std::string& name) { return name; }), '|');
   return std::ranges::any_of(errors, [&](const std::string& line) {
-    return tells_of_crash(line) || (may_find && !is_warning(line) && (pipes || tells_of_error(line)));
+    return tells_of_crash(line) || (may_find && (tells_of_error(line) || (pipes && !is_warning(line))));
   });
 }
 

@@ -45,7 +45,9 @@ def charge(order):
             sql("INSERT INTO charges VALUES (?)", order)
     elif FLAW == "trusts-lock":
         if not sql("SELECT 1 FROM charges WHERE id = ?", order):
-            command("INCR", "charges")
+            # That the lock is still there says nothing of the next moment.
+            if not command("GET", f"lock:{order}"):
+                raise ConnectionError("the lock is lost")
             sql("INSERT INTO charges VALUES (?)", order)
     elif FLAW == "own-memory":
         if order not in seen:
@@ -59,6 +61,7 @@ def under_lock(key, request):
     token = uuid.uuid4()
     if not command("SET", key, token, "NX", "PX", 40000):
         return 423, {}
+    command("SET", f"seen:{request['order']}", 1, "NX", "PX", 40000)
     answer = order_from(request)
     script("return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])", [key], token)
     return answer

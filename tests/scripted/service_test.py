@@ -145,10 +145,11 @@ for call in map(json.loads, sys.stdin):
         self.assertIn("client-crash killed the instance", str(self.only_run()["errors"]))
 
     def test_a_pause_in_real_time_ends_a_lock_that_it_cannot_outlast(self):
-        flags = ("--mode", "live", "--faults", "gc-pause", "--set", "min_injections=8", "--set", "timeout=200ms")
+        flags = ("--mode", "live", "--faults", "gc-pause", "--set", "min_injections=8")
         ran = self.run_shop(*flags, flaw="trusts-lock", text=SERVICE + DEDUCT + VERIFY)
         self.assert_ends(ran, 1, "was charged twice", "as if long enough for lock:order")
         self.assertNotIn("own lock", ran.stdout)
+        self.assertNotRegex(ran.stdout, "as if .*seen:")
 
     def test_an_answer_that_no_list_covers_fails_a_run_without_faults(self):
         for flaw, error in (("teapot", 'HTTP 418: {"i am": "a teapot"}'), ("hang-up", "before the whole reply"),

@@ -99,7 +99,7 @@ class Command(VerifyTest):
             f"{PYTHON} -c 'print(\"order1\"); 1 / 0'": "ZeroDivisionError",
             f"{PYTHON} -c '1 / 0' | sort": "but a part of it seems to have failed",
             f"{PYTHON} -c 'raise SystemExit(\"no database\")' | sort": "no database",
-            "cat {dir}/chargs | sort | uniq -d": "No such file",
+            "cat {dir}/notices | sort | uniq -d": "No such file",
             "cat {dir}/chargs; true": "No such file",
             "echo 'no-such-program; true' > a.sh; sh a.sh": "but a part of it seems to have failed",
             "yes": "printed over 16 MiB",

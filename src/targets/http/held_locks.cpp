@@ -6,7 +6,7 @@
 namespace lockstep::service {
 namespace {
 
-// Markers are set in the same way, and are never released.
+// Some are markers, which are never released.
 constexpr std::size_t most_locks = 64;
 
 // Of a SET with NX, and PX or EX.
@@ -30,7 +30,8 @@ std::optional<Duration> ttl_of_acquire(const proxy::Flight& flight) {
 }  // namespace
 
 void HeldLocks::note_request(const proxy::Flight& flight) {
-  if (locks_.empty() || ttl_of_acquire(flight)) return;
+  static constexpr auto reads = name_list("GET", "EXISTS", "TTL", "PTTL", "WATCH");
+  if (locks_.empty() || contains(reads, flight.name) || ttl_of_acquire(flight)) return;
   std::erase_if(locks_, [&](const Lock& lock) { return contains(flight.command, lock.key); });
 }
 
@@ -41,13 +42,12 @@ void HeldLocks::note_reply(const proxy::Flight& flight, const redis::Reply& repl
   locks_.push_back({flight.command[1], flight.command[2], flight.node, flight.sent, *ttl});
 }
 
-std::vector<std::string> HeldLocks::expire(proxy::BackgroundTasks& background) {
-  // It was read from a TTL that had begun to run.
-  const Duration longest = background.context->own_lock * 9 / 8;
+std::vector<std::string> HeldLocks::expire(LockWatch& watch, proxy::BackgroundTasks& background) {
   std::vector<std::string> keys;
   for (const Lock& lock : std::exchange(locks_, {})) {
     // One that is about to expire by itself may be another's by the time that the command arrives.
-    if (lock.ttl > longest || background.world.now() > lock.taken + (lock.ttl * 7 / 8)) continue;
+    if (!watch.is_lock(lock.key) || background.world.now() > lock.taken + (lock.ttl * 7 / 8)) continue;
+    if (lock.ttl >= watch.longest()) watch.longest_cut_short = true;
     add_once(keys, lock.key);
     background.spawn(expire_one(lock, &background.world));
   }

@@ -26,12 +26,6 @@ bool HttpProtocol::may_have_been_idle(const HttpConnection& connection) {
   return connection.reused;
 }
 
-std::vector<std::string> HttpProtocol::expire_locks() {
-  std::vector<std::string> keys = locks_.expire(background_);
-  if (!keys.empty()) process_.pool.locks_expired = true;
-  return keys;
-}
-
 bool HttpProtocol::can_serve_again(const HttpConnection& connection) const {
   const Duration idle = background_.world.now() - connection.idle_since;
   return keeps_alive_ && connection.is_open() && connection.ended() &&

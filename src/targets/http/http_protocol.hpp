@@ -22,7 +22,7 @@ class HttpProtocol final : public adapter::Protocol {
   // judged.
   bool may_have_been_idle(const HttpConnection& connection);
 
-  std::vector<std::string> expire_locks();
+  std::vector<std::string> expire_locks(LockWatch& watch) { return locks_.expire(watch, background_); }
 
   int number = 0;  // of the instance, from 1
 

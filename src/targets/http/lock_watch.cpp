@@ -23,6 +23,10 @@ void LockWatch::observe(const Exchange& exchange, proxy::BackgroundTasks& backgr
     background.spawn(look_at(std::string(key), std::max(exchange.node - 1, 0), background.context));
 }
 
+bool LockWatch::is_lock(std::string_view key) const {
+  return patterns_.contains(adapter::without_numbers(key));
+}
+
 Task<> LockWatch::look_at(std::string key, int node, TrialContext* context) {
   constexpr std::int64_t no_such_key = -2;
   const redis::Command question = {"PTTL", key};
@@ -35,8 +39,10 @@ Task<> LockWatch::look_at(std::string key, int node, TrialContext* context) {
   }
   const auto known = leases_.find(key);
   if (left.integer != no_such_key || known == leases_.end()) co_return;
-  if (context->now() + (known->second.length / 8) < known->second.end)
+  if (context->now() + (known->second.length / 8) < known->second.end) {
     context->own_lock = longest_ = std::max(longest_, known->second.length);
+    patterns_.insert(adapter::without_numbers(key));
+  }
   leases_.erase(known);
 }
 

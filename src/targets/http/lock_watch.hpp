@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "runtime/proxy/background_tasks.hpp"
 
@@ -13,6 +14,10 @@ class LockWatch {
   // It looks at the keys of the first few commands, and keeps the trial's `own_lock` up to date.
   void observe(const Exchange& exchange, proxy::BackgroundTasks& background);
   [[nodiscard]] Duration longest() const { return longest_; }
+  // Whether it differs from one only in its numbers.
+  [[nodiscard]] bool is_lock(std::string_view key) const;
+
+  bool longest_cut_short = false;  // a pause has made such a lock expire
 
  private:
   struct Lease {
@@ -24,6 +29,7 @@ class LockWatch {
 
   int commands_ = 0;
   std::map<std::string, Lease> leases_;
+  std::set<std::string> patterns_;
   Duration longest_{};
 };
 

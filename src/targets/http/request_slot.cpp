@@ -5,11 +5,12 @@
 namespace lockstep::service {
 
 RequestSlot::RequestSlot(std::shared_ptr<TargetProcess> its_instance, ServiceClient& its_client,
-                         TrialContext& context)
+                         TrialContext& context, LockWatch& locks)
     : ProcessClient(its_client.process),
       instance(std::move(its_instance)),
       client(&its_client),
-      context_(context) {
+      context_(context),
+      locks_(locks) {
   // The history tells of a client's wrong clock once.
   clock_offset = its_client.clock_offset;
   instance->join(*this);

@@ -11,7 +11,8 @@ class ServiceClient;
 // instance still works on it.
 class RequestSlot final : public adapter::ProcessClient {
  public:
-  RequestSlot(std::shared_ptr<TargetProcess> its_instance, ServiceClient& its_client, TrialContext& context);
+  RequestSlot(std::shared_ptr<TargetProcess> its_instance, ServiceClient& its_client, TrialContext& context,
+              LockWatch& locks);
 
   // `words` tell its commands from those of other requests.
   void send(const HttpRequest& http_request, const Request& request,
@@ -24,7 +25,7 @@ class RequestSlot final : public adapter::ProcessClient {
   void cancel() override;
   void suspend() override { instance->suspend(); }
   void resume() override { instance->resume(); }
-  std::vector<std::string> expire_locks() override { return http_of(*instance).expire_locks(); }
+  std::vector<std::string> expire_locks() override { return http_of(*instance).expire_locks(locks_); }
   [[nodiscard]] bool reconnects() const override { return true; }
   Gate& way_to(int node) override { return instance->ways[node]; }
   [[nodiscard]] std::vector<Process> process_peers() const override;
@@ -44,6 +45,7 @@ class RequestSlot final : public adapter::ProcessClient {
   Task<> await_late_reply(std::shared_ptr<PendingCall> pending);
 
   TrialContext& context_;
+  LockWatch& locks_;
 };
 
 }  // namespace lockstep::service

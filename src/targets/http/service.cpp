@@ -71,7 +71,7 @@ void Service::observe(const Event& event) {
 
 std::vector<std::string> Service::not_tested() const {
   const Duration longest = locks_.longest();
-  if (pool_.locks_expired ||
+  if (locks_.longest_cut_short ||
       longest <= std::max(longest_lock_outlasted_in_live, pool_.init_options.rules.time_scale()))
     return {};
   return {fmt::format(

@@ -20,6 +20,7 @@ class Service final : public adapter::ProcessTarget {
   [[nodiscard]] std::vector<std::string> not_tested() const override;
 
   [[nodiscard]] const ServiceSpec& spec() const { return *pool_.init_options.service; }
+  LockWatch& locks() { return locks_; }
   // From 0. One that is gone is started again.
   const std::shared_ptr<adapter::TargetProcess>& instance(int index);
 

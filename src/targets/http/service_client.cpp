@@ -76,7 +76,7 @@ RequestSlot& ServiceClient::idle_slot(const std::shared_ptr<TargetProcess>& inst
   for (RequestSlot* slot : slots_) {
     if (slot->instance == instance && !slot->job.running) return *slot;
   }
-  auto slot = std::make_unique<RequestSlot>(instance, *this, context_);
+  auto slot = std::make_unique<RequestSlot>(instance, *this, context_, service_.locks());
   slots_.push_back(slot.get());
   context_.adopt(std::move(slot));
   return *slots_.back();

@@ -9,7 +9,8 @@ namespace {
 // Beyond these all are one, so that keys with random names cannot keep a run from its end.
 constexpr std::size_t most_patterns = 39;
 
-// "idem:order7" gives "idem:*".
+}  // namespace
+
 std::string without_numbers(std::string_view key) {
   const auto is_separator = [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; };
   std::string pattern;
@@ -21,8 +22,6 @@ std::string without_numbers(std::string_view key) {
   }
   return pattern;
 }
-
-}  // namespace
 
 std::string_view first_key(const redis::Command& command) {
   const std::string name = redis::command_name(command);

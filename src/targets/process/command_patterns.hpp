@@ -8,6 +8,8 @@ namespace lockstep::adapter {
 
 // Empty if the command has none.
 std::string_view first_key(const redis::Command& command);
+// "idem:order7" gives "idem:*".
+std::string without_numbers(std::string_view key);
 
 // Numbers the patterns of a service's commands. They live as long as this does.
 class CommandPatterns {

@@ -21,7 +21,6 @@ struct ProcessPool {
   CommandPatterns patterns;
   int deaths = 0;  // that no fault caused
   std::string last_death;
-  bool locks_expired = false;  // by a pause, before their time
 };
 
 // The shell's statuses for a file that it cannot run, and for one that it cannot find.

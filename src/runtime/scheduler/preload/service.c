@@ -83,7 +83,7 @@ static bool is_inside(const char* path, const char* folder) {
 
 // As app.log, app.log.1, access_log and logs/app.txt are.
 static bool is_log(const char* path) {
-  static const char* const patterns[] = {"*[/._-]log", "*[._-]log.*", "*/log/*", "*/logs/*"};
+  static const char* const patterns[] = {"*[/._-]log", "*[/._-]log.*", "*/log/*", "*/logs/*"};
   for (size_t index = 0; index < sizeof patterns / sizeof *patterns; ++index) {
     if (fnmatch(patterns[index], path, 0) == 0) return true;
   }
