@@ -44,7 +44,7 @@ std::string findings_text(const Call& call, const std::vector<std::string>& find
   return plain ? text : fmt::format("{} The witness follows {}.", text, group.names.front());
 }
 
-// As many as a story has room for: of subjects the first calls, and of a key the last that were served.
+// As many as fit in a story: of subjects the first calls, and of a key the last that were served.
 std::vector<CallId> calls_to_show(const Group& group) {
   constexpr std::size_t most_of_subjects = 12;
   constexpr std::size_t most_of_keys = 4;

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "faults/injection.hpp"
+#include "runtime/core/fleet.hpp"
 
 namespace lockstep::inline faults {
 namespace {
@@ -19,10 +20,10 @@ Task<> freeze(Injection injection) {
   injection.actor.suspend();
   const std::string detail = shorten_locks(injection);
   // Or the retry would be paused too, and the two would never overlap.
-  const bool alone = !detail.empty();
-  if (alone) injection.context.no_faults.close();
+  std::optional<GateGuard> alone;
+  if (!detail.empty()) alone.emplace(injection.context.no_faults);
   co_await injection.hold(&injection.actor.running, detail);
-  if (alone) injection.context.no_faults.open();
+  alone.reset();
   injection.actor.resume();
 }
 

@@ -5,6 +5,10 @@
 
 namespace lockstep::inline os {
 
+// On a free port, whose number is filled in. It does not block. No descriptor if it fails, and errno says
+// why.
+Descriptor listen_on_loopback(int& port);
+
 // A socket that does not block, and whose first read or write fails if nobody listens. Throws
 // EnvironmentError.
 Descriptor connect_to_loopback(int port);

@@ -54,7 +54,20 @@ Port::Port(bool with_bus) {
   throw EnvironmentError("cannot find a free TCP port on 127.0.0.1; is the loopback interface up?");
 }
 
-Descriptor Port::connect() const { return connect_to_loopback(number_); }
+Descriptor listen_on_loopback(int& port) {
+  Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_in address = on_loopback(0);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  // Accepted connections inherit it.
+  const int on = 1;
+  if (!listener || setsockopt(listener.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
+      bind(listener.number(), generic, size) != 0 || listen(listener.number(), SOMAXCONN) != 0 ||
+      getsockname(listener.number(), generic, &size) != 0)
+    return Descriptor();
+  port = ntohs(address.sin_port);
+  return listener;
+}
 
 Descriptor connect_to_loopback(int port) {
   Descriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));

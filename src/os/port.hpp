@@ -14,9 +14,6 @@ class Port {
   explicit Port(bool with_bus);
 
   [[nodiscard]] int number() const { return number_; }
-  // A socket that does not block, and whose first read or write fails if nobody listens. Throws
-  // EnvironmentError.
-  [[nodiscard]] Descriptor connect() const;
 
  private:
   int number_ = 0;

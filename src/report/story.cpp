@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "history/event.hpp"
+#include "history/has_subject.hpp"
 #include "history/reported.hpp"
 #include "report/witness.hpp"
 
@@ -59,15 +60,6 @@ std::string ending_of(const Complete& done) {
   if (done.outcome != Outcome::ok) return " is refused";
   if (done.call.op->returns != OpSpec::Returns::any) return " succeeds";
   return " returns " + (done.answer.text.empty() ? "nothing" : shortened_value(done.answer.text));
-}
-
-// "task1" is in "job:task1", but not in "task12".
-bool has_subject(std::string_view text, const std::string& subject) {
-  for (std::size_t at = text.find(subject); at != std::string_view::npos; at = text.find(subject, at + 1)) {
-    if (text.substr(at + subject.size(), 1).find_first_of("0123456789") == std::string_view::npos)
-      return true;
-  }
-  return false;
 }
 
 std::string subject_of(const Reported& reported) {

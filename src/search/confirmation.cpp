@@ -67,13 +67,17 @@ std::optional<TrialResult> Confirmation::refutation_of(const TrialResult& result
   if (std::ranges::all_of(doubted, recurs)) return std::nullopt;
 
   // Late timers are to blame only if the violation comes back with them. Otherwise the code does not repeat.
-  Scripted as_before(result.decisions);
-  const TrialResult unchanged = runner_->run(result.header.trial, as_before);
-  const auto was_chance = [&](std::string_view check) {
-    return !result.findings_of(check)->only_waiting && !recurs(check) &&
-           !unchanged.findings_of(check)->untolerated();
-  };
-  if (std::ranges::any_of(doubted, was_chance)) return std::nullopt;
+  std::erase_if(doubted, [&](std::string_view check) {
+    return recurs(check) || result.findings_of(check)->only_waiting;
+  });
+  if (!doubted.empty()) {
+    Scripted as_before(result.decisions);
+    const TrialResult unchanged = runner_->run(result.header.trial, as_before);
+    const auto comes_back = [&](std::string_view check) {
+      return unchanged.findings_of(check)->untolerated();
+    };
+    if (!std::ranges::all_of(doubted, comes_back)) return std::nullopt;
+  }
   return in_place_of(result, std::move(again));
 }
 

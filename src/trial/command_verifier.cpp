@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <sys/mman.h>
 
@@ -48,21 +49,11 @@ Descriptor file_without_name() {
   return file;
 }
 
-void replace_each(std::string& text, const std::string& part, std::string_view by) {
-  std::string replaced;
-  std::size_t from = 0;
-  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, from)) {
-    replaced.append(text, from, at - from).append(by);
-    from = at + part.size();
-  }
-  if (from > 0) text = replaced.append(text, from);
-}
-
 // The folder and the ports differ each time, and a trial must repeat.
 void restore_placeholders(std::string& text, const Placeholders& values) {
   for (const auto& [name, value] : values) {
-    if (name == "dir") replace_each(text, value, "{dir}");
-    if (name.ends_with("_port")) replace_each(text, ":" + value, ":{" + name + "}");
+    if (name == "dir") boost::replace_all(text, value, "{dir}");
+    if (name.ends_with("_port")) boost::replace_all(text, ":" + value, ":{" + name + "}");
   }
 }
 
@@ -154,7 +145,7 @@ void CommandVerifier::write_calls() {
     const ssize_t size = uninterrupted([&] { return write(calls_.number(), rest.data(), rest.size()); });
     if (size <= 0)
       throw EnvironmentError("cannot keep the calls for [verify]: " + error_text() +
-                             "; set TMPDIR to a folder with room");
+                             "; set TMPDIR to a folder with free space");
     rest.remove_prefix(static_cast<std::size_t>(size));
   }
   unwritten_.clear();

@@ -3,11 +3,11 @@
 #include <array>
 #include <list>
 
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "os/interrupt.hpp"
+#include "os/loopback.hpp"
 #include "redis/protocol/commands.hpp"
 #include "runtime/core/fleet.hpp"
 #include "runtime/proxy/proxy.hpp"
@@ -102,14 +102,11 @@ class SimAccess final : public RedisAccess {
   explicit SimAccess(World& world) : world_(world) {}
 
   std::string port() override {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    listener_ = Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (!listener_ || bind(listener_.number(), generic, size) != 0 ||
-        listen(listener_.number(), SOMAXCONN) != 0 || getsockname(listener_.number(), generic, &size) != 0)
+    int port = 0;
+    listener_ = listen_on_loopback(port);
+    if (!listener_)
       throw EnvironmentError("cannot listen on 127.0.0.1 for a command of [verify]: " + error_text());
-    return std::to_string(ntohs(address.sin_port));
+    return std::to_string(port);
   }
 
   Task<> serve_until_done(CommandRun* run) override {

@@ -1,10 +1,9 @@
 #include "runtime/proxy/listener.hpp"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "os/loopback.hpp"
 #include "runtime/proxy/relay.hpp"
 
 namespace lockstep::proxy {
@@ -20,21 +19,9 @@ namespace {
 
 Listener::Listener(BackgroundTasks& background, Tap& tap, std::string_view refusal,
                    std::function<void(Descriptor)> serve)
-    : background_(background),
-      refusal_(refusal),
-      serve_(std::move(serve)),
-      socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  socklen_t size = sizeof address;
-  // Accepted connections inherit it.
-  const int on = 1;
-  if (!socket_ || setsockopt(socket_.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
-      bind(socket_.number(), generic, size) != 0 || listen(socket_.number(), SOMAXCONN) != 0 ||
-      getsockname(socket_.number(), generic, &size) != 0) {
-    refuse_socket("listen on 127.0.0.1");
-  }
-  port_ = ntohs(address.sin_port);
+    : background_(background), refusal_(refusal), serve_(std::move(serve)) {
+  socket_ = listen_on_loopback(port_);
+  if (!socket_) refuse_socket("listen on 127.0.0.1");
   watch_ = background.world.watch(socket_.number(), ready_);
   background.spawn(take_connections(tap.keep_alive()));
 }

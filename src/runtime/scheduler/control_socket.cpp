@@ -23,15 +23,16 @@ struct Packet : boost::noncopyable {
   void attach(std::span<const int> attachments) {
     const cmsghdr rights{
         .cmsg_len = CMSG_LEN(attachments.size_bytes()), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(room.data(), &rights, sizeof rights);
-    std::ranges::copy(std::as_bytes(attachments), reinterpret_cast<std::byte*>(&room.at(CMSG_LEN(0))));
+    std::memcpy(control.data(), &rights, sizeof rights);
+    std::ranges::copy(std::as_bytes(attachments), reinterpret_cast<std::byte*>(&control.at(CMSG_LEN(0))));
     header.msg_controllen = attachments.empty() ? 0 : CMSG_SPACE(attachments.size_bytes());
   }
 
   SchedulerMessage message;
   iovec body{&message, sizeof message};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_attachments * sizeof(int))> room{};
-  msghdr header{.msg_iov = &body, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_attachments * sizeof(int))> control{};
+  msghdr header{
+      .msg_iov = &body, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
 }  // namespace
@@ -72,7 +73,7 @@ std::optional<ControlSocket::Received> ControlSocket::receive() const {
   }
   int attachment = -1;
   if (packet.header.msg_controllen > 0)
-    std::memcpy(&attachment, &packet.room.at(CMSG_LEN(0)), sizeof attachment);
+    std::memcpy(&attachment, &packet.control.at(CMSG_LEN(0)), sizeof attachment);
   return Received{packet.message, Descriptor(attachment)};
 }
 

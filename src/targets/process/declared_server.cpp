@@ -12,6 +12,7 @@
 #include "os/interrupt.hpp"
 #include "os/line_pipes.hpp"
 #include "os/loopback.hpp"
+#include "targets/process/launch.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -80,11 +81,7 @@ std::string DeclaredServer::as_its_user(const std::string& command) const {
 }
 
 std::unique_ptr<GuardedProcess> DeclaredServer::start(const std::string& command) const {
-  std::vector<std::string> environment;
-  environment.reserve(spec_.environment.size());
-  for (const auto& [variable, value] : spec_.environment)
-    environment.push_back(variable + "=" + value.fill(values_));
-  return start_in_shell(command, folder_, std::move(environment), nullptr);
+  return start_in_shell(command, folder_, environment_of(spec_.environment, values_), nullptr);
 }
 
 bool DeclaredServer::takes_connections() const {

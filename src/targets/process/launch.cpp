@@ -5,6 +5,13 @@
 
 namespace lockstep::adapter {
 
+std::vector<std::string> environment_of(const NamedTemplates& variables, const Placeholders& values) {
+  std::vector<std::string> environment;
+  environment.reserve(variables.size());
+  for (const auto& [name, value] : variables) environment.push_back(name + "=" + value.fill(values));
+  return environment;
+}
+
 // No value here comes from the user or holds a character that is special to a shell, so each stays text
 // however the command quotes it.
 ShellCommand command_of(const InitOptions& init_options, const Addresses& addresses, int port) {
@@ -20,8 +27,7 @@ ShellCommand command_of(const InitOptions& init_options, const Addresses& addres
   for (const auto& [name, its_port] : addresses.servers) values[name + "_port"] = std::to_string(its_port);
   ShellCommand command{init_options.service->command.fill(values)};
   values["prefix"] = init_options.prefix;
-  for (const auto& [name, value] : init_options.service->environment)
-    command.environment.push_back(name + "=" + value.fill(values));
+  command.environment = environment_of(init_options.service->environment, values);
   return command;
 }
 

@@ -19,6 +19,9 @@ struct ShellCommand {
   std::vector<std::string> environment;  // "NAME=value"
 };
 
+// Each as "NAME=value".
+std::vector<std::string> environment_of(const NamedTemplates& variables, const Placeholders& values);
+
 // An adapter's is as it was written. A service's has its placeholders filled in, and listens on `port`.
 ShellCommand command_of(const InitOptions& init_options, const Addresses& addresses, int port);
 

@@ -7,6 +7,7 @@
 
 #include "os/cpu.hpp"
 #include "os/interrupt.hpp"
+#include "os/loopback.hpp"
 #include "redis/managed/deployment.hpp"
 #include "runtime/core/world.hpp"
 #include "workload/service_spec.hpp"
@@ -112,7 +113,9 @@ void LiveProcess::finished(const std::shared_ptr<proxy::Flight>& flight, const r
   flight->node = node;
 }
 
-Descriptor LiveProcess::connect() { return child_ ? child_->port.value().connect() : Descriptor(); }
+Descriptor LiveProcess::connect() {
+  return child_ ? connect_to_loopback(child_->port.value().number()) : Descriptor();
+}
 
 void LiveProcess::dismiss() const {
   if (child_) child_->process->dismiss();

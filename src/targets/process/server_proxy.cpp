@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "faults/declared_servers.hpp"
+#include "history/has_subject.hpp"
 
 namespace lockstep::adapter {
 namespace {
@@ -16,15 +17,6 @@ constexpr int last_request = 24;
 // A request shorter than this has no data, so its size tells what it is: a COMMIT, or a ROLLBACK in its
 // place.
 constexpr int keyword_sizes = 24;
-
-// "order1" is not in "order12".
-bool names(std::string_view bytes, const std::string& subject) {
-  for (auto at = bytes.find(subject); at != std::string_view::npos; at = bytes.find(subject, at + 1)) {
-    const std::size_t end = at + subject.size();
-    if (end == bytes.size() || !contains(digits, bytes[end])) return true;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -60,7 +52,7 @@ void ServerProxy::announce(const std::shared_ptr<proxy::Flight>& flight, std::st
   flight->command = {name(), std::to_string(bytes.size()), bytes.size() == 1 ? "byte" : "bytes"};
   for (const ProcessClient* member : process_.members) {
     const std::string& subject = member->job.subject;
-    if (!subject.empty() && names(bytes, subject)) add_once(flight->command, subject);
+    if (!subject.empty() && has_subject(bytes, subject)) add_once(flight->command, subject);
   }
   if (process_.state() == TargetProcess::State::ready) static_cast<proxy::Tap&>(process_).arrived(flight);
 

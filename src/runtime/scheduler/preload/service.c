@@ -57,7 +57,7 @@ int take_connection(int listener, struct sockaddr* peer, socklen_t* length, int 
   struct iovec body = {&byte, 1};
   union {
     struct cmsghdr header;
-    char room[CMSG_SPACE(sizeof(int))];
+    char bytes[CMSG_SPACE(sizeof(int))];
   } attachment = {0};
   struct msghdr packet = {
       .msg_iov = &body, .msg_iovlen = 1, .msg_control = &attachment, .msg_controllen = sizeof attachment};
