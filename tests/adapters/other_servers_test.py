@@ -19,9 +19,12 @@ class OtherServers(unittest.TestCase):
         return ran.stdout, json.loads((out / "report.json").read_text())
 
     def test_a_transaction_that_is_sent_again_after_a_lost_commit_is_found(self) -> None:
-        printed, report = self.lockstep(1, "run", ADAPTERS / "promises/psycopg-stock.toml",
-                                        "--faults", "connection-kill", "--set", "options.records_orders=false")
+        run = ("run", ADAPTERS / "promises/psycopg-stock.toml", "--faults", "connection-kill",
+               "--set", "options.records_orders=false")
+        _, report = self.lockstep(1, *run)
         self.assertTrue(report["runs"][0]["checks"]["conservation"]["fails"])
+        # A round of one unit fits in its witness. That of a longer round is cut, at times where the fault is.
+        printed, _ = self.lockstep(1, *run, "--set", "stock.initial=1", "--set", "stock.max_quantity=1")
         self.assertRegex(printed, r"connection-kill, the reply to request #\d+ to db is lost")
 
     def test_the_comparison_gives_zookeeper_no_credit_for_faults_of_redis(self) -> None:
