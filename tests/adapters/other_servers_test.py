@@ -23,8 +23,9 @@ class OtherServers(unittest.TestCase):
                "--set", "options.records_orders=false")
         _, report = self.lockstep(1, *run)
         self.assertTrue(report["runs"][0]["checks"]["conservation"]["fails"])
-        # A round of one unit fits in its witness. That of a longer round is cut, at times where the fault is.
-        printed, _ = self.lockstep(1, *run, "--set", "stock.initial=1", "--set", "stock.max_quantity=1")
+        # One buyer's round of one unit fits in its witness. A longer one is cut, at times where the fault is.
+        printed, _ = self.lockstep(1, *run, "--clients", "1", "--set", "stock.initial=1",
+                                   "--set", "stock.max_quantity=1")
         self.assertRegex(printed, r"connection-kill, the reply to request #\d+ to db is lost")
 
     def test_the_comparison_gives_zookeeper_no_credit_for_faults_of_redis(self) -> None:
