@@ -20,6 +20,9 @@ namespace lockstep::inline check {
 // Redis counts whole milliseconds, so every bound on time gives way by this much.
 inline constexpr Duration clock_slack = std::chrono::milliseconds(2);
 
+// Stands beside the names of faults, for a stall of the machine.
+inline constexpr std::string_view stall_cause = "stall";
+
 // A holder that was still at work after its lease had ended.
 struct Overrun {
   Process process{};
@@ -40,6 +43,7 @@ struct Violation {
   std::vector<Overrun> overruns;
   bool stall_explains = false;  // whatever the Timing of its check
   bool of_waiting = false;      // as all are whose check has Timing::timely_waits
+  std::string tolerated_by;     // set by the Judge: the name of a fault, or `stall_cause`
 };
 
 enum class Result : std::uint8_t { held, violated, unknown, skipped };

@@ -25,6 +25,7 @@ bool Findings::absorb(const Findings& other) {
   kind = other.kind;
   violations += other.violations;
   tolerated += other.tolerated;
+  for (const auto& [cause, count] : other.tolerated_by) tolerated_by[cause] += count;
   return better_example;
 }
 
@@ -74,10 +75,14 @@ NamedCounts Judge::counts() const {
 
 void Judge::note(Running& running, Violation violation) {
   Findings& findings = running.findings;
-  const bool tolerated = is_tolerated(running, violation);
+  violation.tolerated_by = tolerated_by(running, violation);
+  const bool tolerated = !violation.tolerated_by.empty();
   const bool better_example = !findings.example || (!tolerated && !findings.untolerated());
   ++findings.violations;
-  if (tolerated) ++findings.tolerated;
+  if (tolerated) {
+    ++findings.tolerated;
+    ++findings.tolerated_by[violation.tolerated_by];
+  }
   if (!tolerated && !violation.of_waiting && findings.kind->timing != Timing::timely_waits)
     findings.only_waiting = false;
   if (!better_example) return;
@@ -85,18 +90,20 @@ void Judge::note(Running& running, Violation violation) {
   if (on_example_) on_example_(findings);
 }
 
-// One that may be tolerated does not fail the run, but keeps the check from holding.
-bool Judge::is_tolerated(Running& running, const Violation& violation) {
+// Empty if nothing tolerates it. One that may be tolerated does not fail the run, but keeps the check from
+// holding.
+std::string Judge::tolerated_by(Running& running, const Violation& violation) {
   using enum Tolerance::Answer;
   const CheckKind& kind = *running.findings.kind;
   const auto listed = policy_.tolerate.find(kind.name);
   const auto by_fault =
       listed == policy_.tolerate.end() ? no : tolerance_.by_fault(violation, listed->second);
-  if (by_fault == yes) return true;
+  if (by_fault == yes) return tolerance_.last_met();
   const auto by_stall =
       tolerance_.by_stall(violation, violation.stall_explains ? Timing::timely_waits : kind.timing);
-  if (by_stall == yes) return true;
-  if (by_fault == too_brief) return tolerance_.by_stall(violation, Timing::timely_waits) != no;
+  if (by_stall == yes) return std::string(stall_cause);
+  if (by_fault == too_brief)
+    return std::string(tolerance_.by_stall(violation, Timing::timely_waits) == no ? "" : stall_cause);
   if (by_stall == stall_or_fault) {
     running.doubt =
         "it was violated under a fault while the machine stalled, and either may be the cause; use a "
@@ -106,7 +113,8 @@ bool Judge::is_tolerated(Running& running, const Violation& violation) {
         "a violation reaches back beyond the faults or stalls that are remembered, and one of those may "
         "tolerate it; use a shorter run";
   }
-  return by_fault != no || by_stall != no;
+  if (by_fault != no) return tolerance_.last_met();
+  return std::string(by_stall == no ? "" : stall_cause);
 }
 
 }  // namespace lockstep::inline check

@@ -14,6 +14,7 @@ struct Findings {
   Conclusion conclusion;
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
+  NamedCounts tolerated_by;  // the same, by Violation::tolerated_by
   // The first violation that is not tolerated; failing that, the first.
   std::optional<Violation> example;
   std::int64_t example_trial = 0;
@@ -49,7 +50,7 @@ class Judge {
   };
 
   void note(Running& running, Violation violation);
-  bool is_tolerated(Running& running, const Violation& violation);
+  std::string tolerated_by(Running& running, const Violation& violation);
 
   const Rules& rules_;
   const Policy& policy_;

@@ -30,6 +30,8 @@ class Demand : boost::noncopyable {
   }
 };
 
+struct Symptoms;
+
 // All that judges one workload.
 struct CheckSuite {
   std::vector<CheckKind> kinds;  // in the order in which reports show them
@@ -38,6 +40,8 @@ struct CheckSuite {
   std::string_view low_demand;
   // Lets the checks share their work, and takes those that need no more events off the list.
   void (*share)(std::vector<Check*>&) = [](std::vector<Check*>&) {};
+  // One sentence on what usually fixes a violation like this one. Empty if it fits no known pattern.
+  std::string (*usual_fix)(const Symptoms&) = nullptr;
 
   [[nodiscard]] const CheckKind* find(std::string_view name) const {
     const auto found = std::ranges::find(kinds, name, &CheckKind::name);
@@ -93,6 +97,8 @@ struct Policy {
   // Those of `required` that the user named, for which `skipped` is inconclusive.
   std::vector<std::string> named;
   std::map<std::string, std::vector<std::string>, std::less<>> tolerate;  // check -> faults
+  // check -> the file and line, or the flag, that gave its entry in `tolerate`
+  std::map<std::string, std::string, std::less<>> tolerate_sources;
   // `refusals_check` is required only by default, and its entry in `tolerate` is not the user's.
   bool refusals_tolerated_by_default = false;
 };

@@ -105,10 +105,14 @@ void Tolerance::stalled(Time since, Time now) {
 bool Tolerance::explains_overrun(const Violation& violation, const Overrun& overrun,
                                  const std::vector<std::string>& tolerated) {
   Duration lost{};
+  Duration longest = Duration::min();
   const auto suffices = [&](const Fault& fault) {
     if (fault.start > violation.at || !fault.effects.costs_time || !contains(tolerated, fault.name))
       return false;
-    lost += std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
+    const Duration cost = std::min(fault.end, violation.at) - std::max(fault.start, violation.since);
+    if (cost >= longest) last_met_ = fault.name;
+    longest = std::max(longest, cost);
+    lost += cost;
     return lost >= std::min(time_scale_ / 4, overrun.by);
   };
   return any_since(clients_.find(overrun.process), violation.since, suffices) ||
@@ -122,6 +126,7 @@ Tolerance::Answer Tolerance::by_fault(const Violation& violation, const std::vec
       if (fault.start > violation.at || !contains(tolerated, fault.name)) return false;
       const bool must_be_weighed = !violation.overruns.empty() && fault.effects.costs_time;
       delayed = delayed || must_be_weighed;
+      last_met_ = fault.name;
       return !must_be_weighed;
     });
   };
@@ -135,7 +140,9 @@ Tolerance::Answer Tolerance::by_fault(const Violation& violation, const std::vec
     return Answer::yes;
   }
   for (const auto& [name, until] : faults_forgotten_until_) {
-    if (until >= violation.since && contains(tolerated, name)) return Answer::forgotten;
+    if (until < violation.since || !contains(tolerated, name)) continue;
+    last_met_ = name;
+    return Answer::forgotten;
   }
   return delayed ? Answer::too_brief : Answer::no;
 }

@@ -27,6 +27,8 @@ class Tolerance {
   void feed(const Event& event);
 
   Answer by_fault(const Violation& violation, const std::vector<std::string>& tolerated);
+  // The name of the fault behind the last answer of `by_fault`, unless that was `no`.
+  [[nodiscard]] const std::string& last_met() const { return last_met_; }
   Answer by_stall(const Violation& violation, Timing timing);
 
  private:
@@ -66,6 +68,7 @@ class Tolerance {
   bool any_since(const Target* target, Time since, Test test) const;
 
   Duration time_scale_;
+  std::string last_met_;
   std::vector<Fault> faults_;
   IdMap<FaultId, std::uint32_t> lasting_;
   IdMap<Process, Target> clients_;  // the harness stands for everything

@@ -189,7 +189,7 @@ RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, 
   }
   for (CheckReport& check : report_.checks) {
     if (check.result == Result::violated)
-      check.witness = totals_.example_of(check.name).streamed_witness(check.name);
+      check.witness = totals_.example_of(check.name).witnesses.at(check.name);
   }
   return std::move(report_);
 }

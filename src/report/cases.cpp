@@ -31,11 +31,8 @@ std::string tolerance_of(const CheckReport& check) {
 std::string story_of(const RunReport& run, CheckReport check, const std::filesystem::path& folder) {
   if (!check.witness) return "";
   check.witness->summary.clear();  // the case's message has it
-  std::string text = witness_text(run.recipe, check, Painter(false));
-  if (!check.witness->replay.empty())
-    return text + "Replay: " + replay_command(folder, check.witness->replay) + "\n" +
-           other_witness_text(run.recipe, check, folder, Painter(false));
-  if (run.history.empty()) return text;
+  std::string text = witnesses_text(run.recipe, check, folder, Painter(false));
+  if (!check.witness->replay.empty() || run.history.empty()) return text;
   return text + "History: " + printable(shell_word((folder / run.history).string())) + "\n";
 }
 

@@ -19,9 +19,9 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
 
 // One violation, in sentences and commands.
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter);
-// With its replay command. Empty if the check has none.
-std::string other_witness_text(const std::string& recipe, CheckReport check,
-                               const std::filesystem::path& folder, const Painter& painter);
+// Those of all the check's causes, each with its replay command.
+std::string witnesses_text(const std::string& recipe, CheckReport check, const std::filesystem::path& folder,
+                           const Painter& painter);
 
 // What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
 inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {

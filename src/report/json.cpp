@@ -17,12 +17,16 @@ Json to_json(const StoryLine& line) {
     json["reply"] = json_text(line.reply);
   }
   if (line.repeats > 1) json["repeats"] = line.repeats;
+  if (line.omitted > 0) json["omitted"] = line.omitted;
   return json;
 }
 
 Json to_json(const Witness& witness) {
   Json json = {{"summary", json_text(witness.summary)}, {"trial", witness.trial}};
   if (!witness.replay.empty()) json["replay"] = witness.replay;
+  if (witness.causes) json["causes"] = *witness.causes;
+  if (!witness.tolerated_by.empty()) json["tolerated_by"] = witness.tolerated_by;
+  if (!witness.fix.empty()) json["fix"] = json_text(witness.fix);
   json["commands"] = witness.story.count(StoryLine::Kind::command);
   json["faults"] = witness.story.count(StoryLine::Kind::fault);
   json["story"] = Json::array();
@@ -40,11 +44,13 @@ Json to_json(const CheckReport& check) {
                {"violations", check.violations},
                {"tolerated", check.tolerated}};
   json["fails"] = check.fails();
+  if (!check.tolerated_by.empty()) json["tolerated_by"] = check.tolerated_by;
+  if (!check.allowed_by.empty()) json["allowed_by"] = json_text(check.allowed_by);
   if (check.change) json["change"] = name_of(*check.change);
   if (!check.reason.empty()) json["reason"] = json_text(check.reason);
   if (!check.rule.empty()) json["rule"] = json_text(check.rule);
   if (check.witness) json["witness"] = to_json(*check.witness);
-  if (check.other_witness) json["other_witness"] = to_json(*check.other_witness);
+  for (const Witness& other : check.other_witnesses) json["other_witnesses"].push_back(to_json(other));
   return json;
 }
 

@@ -78,6 +78,7 @@ Evidence read_evidence(const Json& json, const RunReport& run, const Workload& w
                                concluded.at("unjudged")},
                 .violations = check.violations,
                 .tolerated = check.tolerated,
+                .tolerated_by = check.tolerated_by,
                 .example_trial = concluded.at("example_trial")};
     if (findings.kind == nullptr)
       throw std::invalid_argument("it has the unknown check \"" + check.name + '"');

@@ -24,13 +24,17 @@ std::string read_path(const Json& json, const char* field) {
 }
 
 Witness read_witness(const Json& json) {
-  Witness witness{
-      .summary = json.at("summary"), .trial = json.at("trial"), .replay = read_path(json, "replay")};
+  Witness witness{.summary = json.at("summary"),
+                  .trial = json.at("trial"),
+                  .replay = read_path(json, "replay"),
+                  .tolerated_by = json.value("tolerated_by", ""),
+                  .fix = json.value("fix", "")};
+  if (json.contains("causes")) witness.causes = json["causes"].get<std::vector<std::string>>();
   for (const Json& line : json.at("story")) {
     witness.story.lines.push_back({read_name<StoryLine::Kind>(line.at("kind")),
                                    Time(read_count(line.at("time"))), Process{line.at("process").get<int>()},
                                    line.value("f", ""), line.at("text"), line.value("reply", ""),
-                                   line.value("repeats", 1)});
+                                   line.value("repeats", 1), line.value("omitted", 0)});
   }
   witness.story.omitted = json.at("omitted_lines");
   witness.story.unit = json.value("unit", "");
@@ -46,9 +50,12 @@ CheckReport read_check(const std::string& name, const Json& json) {
                     .required = json.at("required"),
                     .expected = json.at("expected"),
                     .violations = read_count(json.at("violations")),
-                    .tolerated = read_count(json.at("tolerated"))};
+                    .tolerated = read_count(json.at("tolerated")),
+                    .tolerated_by = json.value("tolerated_by", Json::object()),
+                    .allowed_by = json.value("allowed_by", "")};
   if (check.violations > 0) check.witness = read_witness(json.at("witness"));
-  if (json.contains("other_witness")) check.other_witness = read_witness(json.at("other_witness"));
+  for (const Json& other : json.value("other_witnesses", Json::array()))
+    check.other_witnesses.push_back(read_witness(other));
   if (json.contains("change")) check.change = read_name<Change>(json["change"]);
   return check;
 }

@@ -20,36 +20,6 @@ std::string tolerance(const CheckReport& check) {
   return words.empty() ? "" : " (" + joined(words, ", ") + ")";
 }
 
-std::string paragraph(std::string_view text, const Painter& painter) {
-  std::string lines;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    lines += painter.line(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return lines;
-}
-
-std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
-  if (!unit.empty()) {
-    return {{fmt::format("{} {}", unit, line.time.count()), Color::dim},
-            {fmt::format("process {}", number(line.process))},
-            {line.text},
-            {line.reply}};
-  }
-  const std::string who =
-      line.process == Process::harness ? "" : fmt::format("client {}", number(line.process));
-  const std::string repeats = line.repeats > 1 ? fmt::format("  ({} times)", line.repeats) : "";
-  std::vector<Cell> row = {{show_time(line.time), Color::dim, true}, {who}};
-  if (line.kind == StoryLine::Kind::command) {
-    row.insert(row.end(), {{line.op, Color::dim}, {line.text}, {line.reply + repeats}});
-  } else {
-    row.push_back({"-- " + line.text + " --" + repeats,
-                   line.kind == StoryLine::Kind::fault ? Color::yellow : Color::dim});
-  }
-  return row;
-}
-
 // Those that decide get their story; so does the first of a run in which none does.
 std::string violations_text(const RunReport& run, const std::filesystem::path& folder,
                             const Painter& painter) {
@@ -57,17 +27,8 @@ std::string violations_text(const RunReport& run, const std::filesystem::path& f
   bool told = std::ranges::any_of(run.checks, &CheckReport::decisive);
   for (const CheckReport& check : run.checks) {
     if (!check.witness) continue;
-    if (check.decisive() || !told) {
-      text += witness_text(run.recipe, check, painter);
-    } else {
-      text += painter(run.recipe + "  " + check.name, Color::bold) +
-              painter.line(" violated" + tolerance(check), Color::yellow);
-      text += paragraph(check.witness->summary, painter);
-    }
+    if (check.decisive() || !told) text += witnesses_text(run.recipe, check, folder, painter) + "\n";
     told = true;
-    if (!check.witness->replay.empty())
-      text += painter.line("Replay: " + replay_command(folder, check.witness->replay), Color::dim);
-    text += other_witness_text(run.recipe, check, folder, painter) + "\n";
   }
   return text;
 }
@@ -208,33 +169,6 @@ Cell headline(Verdict verdict) {
   constexpr auto words = name_list("PASS", "FAIL", "INCONCLUSIVE", "skipped");
   constexpr std::array colors = {Color::green, Color::red, Color::yellow, Color::yellow};
   return {std::string(words.at(number(verdict))), colors.at(number(verdict))};
-}
-
-std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter) {
-  const Witness& witness = check.witness.value();
-  const Story& story = witness.story;
-  const std::string size =
-      fmt::format("  ({}, {})", counted(story.count(StoryLine::Kind::command), "command"),
-                  counted(story.count(StoryLine::Kind::fault), "fault"));
-  std::string text = painter(recipe + "  " + check.name + " ", Color::bold) +
-                     painter((check.decisive() ? "VIOLATED" : "violated") + tolerance(check),
-                             check.decisive() ? Color::red : Color::yellow) +
-                     (story.unit.empty() ? size : "") + "\n";
-  Rows rows;
-  for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
-  text += paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
-  if (story.omitted > 0)
-    text +=
-        painter.line(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim, 4);
-  return text;
-}
-
-std::string other_witness_text(const std::string& recipe, CheckReport check,
-                               const std::filesystem::path& folder, const Painter& painter) {
-  if (!check.other_witness) return "";
-  check.witness = check.other_witness;
-  return "\nWith no fault at those places, it still breaks:\n" + witness_text(recipe, check, painter) +
-         painter.line("Replay: " + replay_command(folder, check.other_witness->replay), Color::dim);
 }
 
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,

@@ -54,7 +54,7 @@ void add_other_witness(CheckReport& check, const TrialResult& witness, const Run
     const std::optional<TrialResult> other = search::find_other_cause(spec, witness, check.name, jobs);
     if (!other) return;
     const auto replay = std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    check.other_witness = save(*other, check.name, true, replay, spec, output);
+    check.other_witnesses.push_back(save(*other, check.name, true, replay, spec, output));
   } catch (const Interrupted&) {
     return;
   } catch (const scheduler::Unschedulable&) {
@@ -73,9 +73,12 @@ Witness witness_of(const TrialResult& result, std::string_view check, bool shrun
                                    : (violation.summary.ends_with('.') ? " " : ". ") +
                                          std::string("This trial drew ") + listed(result.drawn_settings) +
                                          ".";
-  return {violation.summary + settings, result.header.trial, report::tell(result.events, violation, style),
-          report::picture_json({result.events, result.header.rules, violation, whole},
-                               *result.findings_of(check)->kind)};
+  return {.summary = violation.summary + settings,
+          .trial = result.header.trial,
+          .story = report::tell(result.events, violation, style),
+          .picture_json = report::picture_json({result.events, result.header.rules, violation, whole},
+                                               *result.findings_of(check)->kind),
+          .tolerated_by = violation.tolerated_by};
 }
 
 search::Replay replay_of(const TrialResult& result, const std::string& check, const RunSpec& spec) {
@@ -105,8 +108,8 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
     const TrialResult& failure = totals.example_of(check.name);
-    if (failure.stories.contains(check.name)) {
-      check.witness = failure.streamed_witness(check.name);
+    if (failure.witnesses.contains(check.name)) {
+      check.witness = failure.witnesses.at(check.name);
       continue;
     }
     // One that is not counted is small already, and may have a scenario of its own.

@@ -54,9 +54,13 @@ class Recorder::Streaming {
   }
 
   void note_example(const Findings& findings) {
-    result_.stories[findings.kind->name] = report::tell(events_for(findings.example.value()),
-                                                        findings.example.value(), report::StoryStyle::around);
-    undrawn_[findings.kind] = findings.example.value();
+    const Violation& violation = findings.example.value();
+    result_.witnesses[findings.kind->name] = {
+        .summary = violation.summary,
+        .trial = result_.header.trial,
+        .story = report::tell(events_for(violation), violation, report::StoryStyle::around),
+        .tolerated_by = violation.tolerated_by};
+    undrawn_[findings.kind] = violation;
   }
 
   void finish() {
@@ -69,7 +73,7 @@ class Recorder::Streaming {
   void draw() {
     for (const auto& [check, violation] : std::exchange(undrawn_, {})) {
       const std::vector<Event> events = events_for(violation);
-      result_.pictures[check->name] = report::picture_json({events, result_.header.rules, violation}, *check);
+      result_.witnesses[check->name].picture_json = report::picture_json({events, result_.header.rules, violation}, *check);
     }
   }
 
@@ -111,7 +115,7 @@ class Recorder::Streaming {
 
 Recorder::Recorder(Header header, const CheckSuite& checks, const Policy& policy, Keeps keeps,
                    HistoryWriter* history)
-    : result_{.header = std::move(header)},
+    : result_{.header = std::move(header), .checks = &checks},
       history_(history),
       judge_(result_.header, checks, policy, [this](const Findings& findings) {
         if (streaming_) streaming_->note_example(findings);

@@ -11,6 +11,7 @@ namespace lockstep::inline trial {
 // All that came of one trial.
 struct TrialResult {
   Header header;
+  const CheckSuite* checks = nullptr;
   std::uint64_t hash = 0;
   std::vector<Findings> findings;
   Tally tally;
@@ -33,18 +34,13 @@ struct TrialResult {
   std::optional<std::uint64_t> replaced_hash;
   std::optional<std::string> difference;  // of a witness: how it went otherwise when it was run again
   std::vector<Asked> asked;               // only from run_listening
-  // In `live`, where events are not kept: each example's story and picture, by check.
-  std::map<std::string_view, Story> stories;
+  // In `live`, where events are not kept: each example's witness, by check.
+  std::map<std::string_view, Witness> witnesses;
   Load load;
-  std::map<std::string_view, std::string> pictures;
   std::string timeline_json;
   std::vector<std::string> notes;
   std::vector<std::string> not_tested;
 
-  // Of a violated check, where events are not kept.
-  [[nodiscard]] Witness streamed_witness(std::string_view check) const {
-    return {findings_of(check)->example.value().summary, header.trial, stories.at(check), pictures.at(check)};
-  }
   [[nodiscard]] const Findings* findings_of(std::string_view check) const {
     const auto found =
         std::ranges::find(findings, check, [](const Findings& each) { return each.kind->name; });

@@ -18,6 +18,7 @@ struct StoryLine {
   std::string text;
   std::string reply;
   int repeats = 1;
+  int omitted = 0;  // of a note that stands in for lines that are left out here: how many
 };
 
 constexpr auto names_of(StoryLine::Kind) { return name_list("command", "fault", "note"); }
@@ -25,7 +26,7 @@ constexpr auto names_of(StoryLine::Kind) { return name_list("command", "fault", 
 // The commands and faults that led to a violation.
 struct Story {
   std::vector<StoryLine> lines;
-  int omitted = 0;  // lines left out for length
+  int omitted = 0;  // lines left out
   // In a history of Jepsen's, "line" or "entry": its times count these, and its processes are the file's own.
   std::string unit;
 
@@ -40,6 +41,10 @@ struct Witness {
   Story story;
   std::string picture_json;  // its damage and swim lanes, for the page to draw; may be empty
   std::string replay;        // relative to the report's folder; empty in `live`
+  // The names of the faults that it took. Known only once it is shrunk.
+  std::optional<std::vector<std::string>> causes;
+  std::string tolerated_by;  // the name of a fault, or `stall_cause`; empty if it is not tolerated
+  std::string fix;           // a sentence on what usually fixes it, where that is known
 };
 
 enum class Change : std::uint8_t { fresh, fixed, unchanged };
@@ -54,8 +59,10 @@ struct CheckReport {
   bool expected = false;        // [expect] wants it violated
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
+  NamedCounts tolerated_by;  // the same, by the name of a fault, or `stall_cause`
+  std::string allowed_by;    // the file and line, or the flag, that tolerates those faults
   std::optional<Witness> witness;
-  std::optional<Witness> other_witness;  // of an adapter in `sim`: with no fault where `witness` has one
+  std::vector<Witness> other_witnesses;  // in `sim`: one for each further cause
   std::optional<Change> change;          // against the baseline; absent if it is violated in neither
 
   [[nodiscard]] bool decisive() const { return required && violations > tolerated; }

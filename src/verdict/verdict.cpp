@@ -79,7 +79,8 @@ CheckReport report_of(const Findings& findings, const Terms& terms) {
           .required = contains(terms.policy.required, name),
           .expected = terms.expected && contains(*terms.expected, name),
           .violations = findings.violations,
-          .tolerated = findings.tolerated};
+          .tolerated = findings.tolerated,
+          .tolerated_by = findings.tolerated_by};
 }
 
 void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {

@@ -56,12 +56,12 @@ class Search(AdapterTest):
     def test_a_second_cause_gets_a_witness_of_its_own(self):
         run = self.run_adapter(1, "trials = 5\ncalls = 6\nfaults = [{ name = 'ttl-expiry', chance = 0.5 }]")
         check = run["checks"]["lease-exclusion"]
-        files = [self.folder / "lockstep-out" / check[name]["replay"] for name in ("witness", "other_witness")]
+        files = [self.folder / "lockstep-out" / each["replay"] for each in (check["witness"], *check["other_witnesses"])]
         steps = [{made["step"] for made in json.loads(file.read_text())["decisions"] if made["kind"] == "ttl-expiry"}
                  for file in files]
         self.assertNotEqual(*steps)
         self.assertIn("With no fault at those places, it still breaks", self.ran.stdout)
-        self.assert_status(self.lockstep("replay", "lockstep-out/" + check["other_witness"]["replay"]), 1)
+        self.assert_status(self.lockstep("replay", "lockstep-out/" + check["other_witnesses"][0]["replay"]), 1)
 
     def test_the_digest_is_the_same_with_any_jobs_and_in_shards(self):
         scenario = "trials = 6\ncalls = 4\nfaults = 'client'\noptions = { wait = 'poll', closes = true }\n"
