@@ -8,7 +8,7 @@ namespace lockstep::report {
 namespace {
 
 // Why a violation does not fail the run, and how it compares with the baseline, in brackets.
-std::string tolerance(const CheckReport& check) {
+std::string standing_text(const CheckReport& check) {
   std::vector<std::string> words;
   if (check.decisive() && check.expected) words.emplace_back("expected");
   if (!check.decisive())
@@ -56,7 +56,7 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
       fmt::format("  ({}, {})", counted(story.count(StoryLine::Kind::command), "command"),
                   counted(story.count(StoryLine::Kind::fault), "fault"));
   std::string text = painter(recipe + "  " + check.name + " ", Color::bold) +
-                     painter((check.decisive() ? "VIOLATED" : "violated") + tolerance(check),
+                     painter((check.decisive() ? "VIOLATED" : "violated") + standing_text(check),
                              check.decisive() ? Color::red : Color::yellow) +
                      (story.unit.empty() ? size : "") + "\n";
   Rows rows;

@@ -73,7 +73,8 @@ class Recorder::Streaming {
   void draw() {
     for (const auto& [check, violation] : std::exchange(undrawn_, {})) {
       const std::vector<Event> events = events_for(violation);
-      result_.witnesses[check->name].picture_json = report::picture_json({events, result_.header.rules, violation}, *check);
+      result_.witnesses[check->name].picture_json =
+          report::picture_json({events, result_.header.rules, violation}, *check);
     }
   }
 

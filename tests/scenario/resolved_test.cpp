@@ -42,7 +42,7 @@ auto fields_of(const Plan& plan) {
                duration, min_iterations, min_injections, open_ended, slow_thinking, think, hold, timeout,
                settle, keys_per_call, prefix, options] = plan.settings;
   const auto& [shape, exponent, hot_share, hot_keys] = key_choice;
-  const auto& [required, named, tolerate, refusals_tolerated_by_default] = plan.policy;
+  const auto& [required, named, tolerate, sources, refusals_tolerated_by_default] = plan.policy;
   return std::tie(plan.scenario, plan.recipe, plan.seed, plan.trials, required, named, tolerate, workload,
                   mode, layout.topology, clients, clients_per_process, warmup, shape, exponent, hot_share,
                   hot_keys, calls, duration, min_iterations, min_injections, think, hold, timeout, settle,
