@@ -1,9 +1,21 @@
 #include "faults/injection.hpp"
 
+#include "base/text.hpp"
 #include "faults/declared_servers.hpp"
-#include "redis/protocol/commands.hpp"
+#include "redis/protocol/command_effects.hpp"
+#include "redis/transport/slots.hpp"
 
 namespace lockstep::inline faults {
+namespace {
+
+std::string with_key(const redis::Command& command) {
+  constexpr std::size_t longest = 48;
+  const std::string* key = redis::routing_key(command);
+  return shortened(redis::command_title(command), longest) +
+         (key == nullptr ? "" : " " + shortened(*key, longest));
+}
+
+}  // namespace
 
 Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const Point& point, FaultId id,
                      int its_variant, std::int64_t& injected)
@@ -21,8 +33,7 @@ Injection::Injection(TrialContext& its_context, const FaultSpec& its_spec, const
       injected_(injected) {
   if (point.call != nullptr) keys = keys_of(*point.call);
   if (point.command == nullptr) return;
-  command = is_declared_server(node) ? text_of_declared_request(*point.command)
-                                     : redis::command_name(*point.command);
+  command = is_declared_server(node) ? text_of_declared_request(*point.command) : with_key(*point.command);
 }
 
 Duration Injection::length() const {

@@ -40,7 +40,7 @@ class Injection {
   std::shared_ptr<Connection> connection;
   int node;
   std::vector<Key> keys;            // of the call under way
-  std::string command;              // its name, at a request or a reply
+  std::string command;              // its name and first key, at a request or a reply
   std::vector<Process> bystanders;  // whom `begin` records as hit along with the actor
 
  private:

@@ -7,12 +7,15 @@
 
 namespace lockstep::report {
 
-enum class StoryStyle : std::uint8_t {
-  around,  // the violation's own calls, and what else changed its keys meanwhile
-  whole,   // all that the contenders did up to it, for a trial that is shrunk
+struct Told {
+  Story story;
+  std::string fix;     // Witness::fix
+  bool whole = false;  // Scene::whole, as it was told
 };
 
-Story tell(std::span<const Event> events, const Violation& violation, StoryStyle style);
+// Of a whole scene it tells all that the contenders did, if that fits. Otherwise it tells the violation's own
+// calls, their causes, and some of what else changed its keys meanwhile.
+Told tell_story(Scene scene, std::string_view check, const CheckSuite& suite);
 
 // On one line, with scripts and long arguments cut short.
 std::string show_command(const std::vector<std::string>& words);

@@ -1,4 +1,7 @@
 // A witness as the terminal shows it.
+#include <map>
+#include <set>
+
 #include <fmt/format.h>
 
 #include "base/names.hpp"
@@ -34,8 +37,10 @@ std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
             {line.text},
             {line.reply}};
   }
+  if (line.omitted > 0) return {{"...", Color::dim, true}, {line.text, Color::dim}};
   const std::string who =
       line.process == Process::harness ? "" : fmt::format("client {}", number(line.process));
+  // Only a stored report has repeats.
   const std::string repeats = line.repeats > 1 ? fmt::format("  ({} times)", line.repeats) : "";
   std::vector<Cell> row = {{show_time(line.time), Color::dim, true}, {who}};
   if (line.kind == StoryLine::Kind::command) {
@@ -47,6 +52,39 @@ std::vector<Cell> story_row(const StoryLine& line, const std::string& unit) {
   return row;
 }
 
+std::string cause_text(const Witness& witness) {
+  if (!witness.causes) return "";
+  return witness.causes->empty() ? " with no fault" : " under " + listed(*witness.causes);
+}
+
+std::string story_text(const Witness& witness, const Painter& painter) {
+  const Story& story = witness.story;
+  Rows rows;
+  int unmarked = story.omitted;
+  for (const StoryLine& line : story.lines) {
+    rows.push_back(story_row(line, story.unit));
+    unmarked -= line.omitted;
+  }
+  std::string text = paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
+  if (unmarked > 0) {
+    text += painter.line(fmt::format("({} in the history{})", counted(unmarked, "more line"),
+                                     story.unit.empty() ? ", of other keys or clients" : ""),
+                         Color::dim, 4);
+  }
+  return witness.fix.empty() ? text : text + painter.line("Usual fix: " + witness.fix);
+}
+
+// Witnesses that agree in this show one bug, whichever fault opened the way to it.
+auto gist_of(const Witness& witness) {
+  std::set<std::pair<std::string, std::string>> commands;
+  for (const StoryLine& line : witness.story.lines) {
+    const std::string name = line.text.substr(0, line.text.find(' '));
+    if (line.kind == StoryLine::Kind::command) commands.emplace(line.op, name == "EVALSHA" ? "EVAL" : name);
+  }
+  // A race's sentence opens with its clients.
+  return std::pair(commands, witness.fix.substr(witness.fix.rfind(';') + 1));
+}
+
 }  // namespace
 
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter) {
@@ -55,17 +93,11 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
   const std::string size =
       fmt::format("  ({}, {})", counted(story.count(StoryLine::Kind::command), "command"),
                   counted(story.count(StoryLine::Kind::fault), "fault"));
-  std::string text = painter(recipe + "  " + check.name + " ", Color::bold) +
-                     painter((check.decisive() ? "VIOLATED" : "violated") + standing_text(check),
-                             check.decisive() ? Color::red : Color::yellow) +
-                     (story.unit.empty() ? size : "") + "\n";
-  Rows rows;
-  for (const StoryLine& line : story.lines) rows.push_back(story_row(line, story.unit));
-  text += paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
-  if (story.omitted > 0)
-    text +=
-        painter.line(fmt::format("({} more in the history)", counted(story.omitted, "line")), Color::dim, 4);
-  return text;
+  return painter(recipe + "  " + check.name + " ", Color::bold) +
+         painter((check.decisive() ? "VIOLATED" : "violated") + standing_text(check),
+                 check.decisive() ? Color::red : Color::yellow) +
+         painter(cause_text(witness)) + (story.unit.empty() ? size : "") + "\n" +
+         story_text(witness, painter);
 }
 
 std::string witnesses_text(const std::string& recipe, CheckReport check, const std::filesystem::path& folder,
@@ -73,11 +105,17 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
   std::vector<Witness> all = std::move(check.other_witnesses);
   all.insert(all.begin(), check.witness.value());
   std::vector<std::string> texts;
+  std::map<decltype(gist_of(all.front())), std::size_t> told;
   for (const Witness& witness : all) {
+    const std::string replay = replay_command(folder, witness.replay);
+    const auto [same, fresh] = told.try_emplace(gist_of(witness), texts.size());
+    if (!fresh) {
+      texts[same->second] += painter.line(fmt::format("Also{}: {}", cause_text(witness), replay), Color::dim);
+      continue;
+    }
     check.witness = witness;
-    std::string& text = texts.emplace_back(witness_text(recipe, check, painter));
-    if (!witness.replay.empty())
-      text += painter.line("Replay: " + replay_command(folder, witness.replay), Color::dim);
+    texts.push_back(witness_text(recipe, check, painter) +
+                    (witness.replay.empty() ? "" : painter.line("Replay: " + replay, Color::dim)));
   }
   return joined(texts, "\n");
 }

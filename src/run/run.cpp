@@ -93,7 +93,7 @@ class Run {
     decide(evidence(), terms_of(plan_), {options_.baseline ? &*options_.baseline : nullptr, partial()},
            report_);
     return add_witnesses(report_, totals_, spec_, options_.jobs, output_, name_,
-                         plan_.adapter && !plan_.traits.is_service && searched());
+                         !plan_.exhaustive && !options_.fail_fast);
   }
 
   void add_setting_hints() {

@@ -1,11 +1,13 @@
 #include "run/witnesses.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "os/interrupt.hpp"
 #include "report/witness.hpp"
-#include "runtime/scheduler/scheduled_process.hpp"
+#include "search/causes.hpp"
 #include "search/confirmation.hpp"
 #include "search/determinism_check.hpp"
 #include "search/search.hpp"
@@ -13,8 +15,6 @@
 
 namespace lockstep::run {
 namespace {
-
-using report::StoryStyle;
 
 // Writes the trial to that replay file, and returns its witness.
 Witness save(const TrialResult& result, const std::string& check, bool shrunk, const std::string& replay,
@@ -48,26 +48,31 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
   return smallest;
 }
 
-void add_other_witness(CheckReport& check, const TrialResult& witness, const RunSpec& spec, int jobs,
-                       const Output& output) {
-  try {
-    const std::optional<TrialResult> other = search::find_other_cause(spec, witness, check.name, jobs);
-    if (!other) return;
-    const auto replay = std::filesystem::path(check.witness.value().replay).replace_extension("other.json");
-    check.other_witnesses.push_back(save(*other, check.name, true, replay, spec, output));
-  } catch (const Interrupted&) {
-    return;
-  } catch (const scheduler::Unschedulable&) {
-    return;
+// The first keeps the check's own file. The others' are named after their faults: NAME.CHECK.gc-pause.json.
+void add_other_causes(RunReport& report, std::vector<search::CheckCauses> checks, const RunSpec& spec,
+                      int jobs, const Output& output) {
+  search::find_other_causes(spec, checks, jobs);
+  for (const auto& [name, witnesses] : checks) {
+    CheckReport& check = *std::ranges::find(report.checks, name, &CheckReport::name);
+    const std::string first = check.witness.value().replay;
+    check.witness = save(witnesses.front(), name, true, first, spec, output);
+    std::set<std::string> taken;
+    for (const TrialResult& other : std::span(witnesses).subspan(1)) {
+      std::string causes = joined(search::causes_of(other, name), ".");
+      if (!taken.insert(causes).second) causes += ".other";
+      const auto replay = std::filesystem::path(first).replace_extension(causes + ".json");
+      check.other_witnesses.push_back(save(other, name, true, replay, spec, output));
+    }
   }
 }
 
 }  // namespace
 
 Witness witness_of(const TrialResult& result, std::string_view check, bool shrunk) {
-  const Violation& violation = result.findings_of(check)->example.value();
-  const bool whole = shrunk && tell(result.events, violation, StoryStyle::whole).omitted == 0;
-  const StoryStyle style = whole ? StoryStyle::whole : StoryStyle::around;
+  const Findings& findings = *result.findings_of(check);
+  const Violation& violation = findings.example.value();
+  report::Told told =
+      report::tell_story({result.events, result.header.rules, violation, shrunk}, check, *result.checks);
   const std::string settings = result.drawn_settings.empty()
                                    ? ""
                                    : (violation.summary.ends_with('.') ? " " : ". ") +
@@ -75,10 +80,12 @@ Witness witness_of(const TrialResult& result, std::string_view check, bool shrun
                                          ".";
   return {.summary = violation.summary + settings,
           .trial = result.header.trial,
-          .story = report::tell(result.events, violation, style),
-          .picture_json = report::picture_json({result.events, result.header.rules, violation, whole},
-                                               *result.findings_of(check)->kind),
-          .tolerated_by = violation.tolerated_by};
+          .story = std::move(told.story),
+          .picture_json = report::picture_json({result.events, result.header.rules, violation, told.whole},
+                                               *findings.kind),
+          .causes = shrunk ? std::optional(search::causes_of(result, check)) : std::nullopt,
+          .tolerated_by = violation.tolerated_by,
+          .fix = std::move(told.fix)};
 }
 
 search::Replay replay_of(const TrialResult& result, const std::string& check, const RunSpec& spec) {
@@ -105,6 +112,7 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
                                        const Output& output, const std::string& name,
                                        bool seek_other_causes) {
   std::vector<CheckReport*> to_shrink;
+  std::vector<search::CheckCauses> decisive;
   for (CheckReport& check : report.checks) {
     if (check.result != Result::violated) continue;
     const TrialResult& failure = totals.example_of(check.name);
@@ -116,6 +124,9 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     check.witness = save(failure, check.name, failure.uncounted,
                          fmt::format("replays/{}.{}.json", name, check.name), spec, output);
     if (!failure.uncounted) to_shrink.push_back(&check);
+    // Only one that was shrunk in this run has its questions.
+    if (failure.uncounted && !failure.asked.empty() && check.decisive())
+      decisive.push_back({check.name, {failure}});
   }
 
   search::Workers workers(spec, jobs, std::ssize(to_shrink),
@@ -140,13 +151,14 @@ std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, 
     if (smallest.difference && report.difference.empty())
       search::note_difference(*smallest.difference, report);
     check->witness = save(smallest, check->name, true, check->witness.value().replay, spec, output);
-    if (seek_other_causes && check->fails() && !check->expected) {
-      add_other_witness(*check, smallest, spec, jobs, output);
-      seek_other_causes = false;
-    }
-    if (check->tolerated == check->violations && smallest.findings_of(check->name)->untolerated())
+    if (check->decisive()) {
+      decisive.push_back({check->name, {std::move(smallest)}});
+    } else if (check->tolerated == check->violations && smallest.findings_of(check->name)->untolerated()) {
       worse.push_back(std::move(smallest));
+    }
   }
+  // With worse ones the run is judged again.
+  if (seek_other_causes && worse.empty()) add_other_causes(report, std::move(decisive), spec, jobs, output);
   if (interrupt_signal() != 0 && !to_shrink.empty())
     report.notes.emplace_back("shrinking was interrupted, so its witnesses are the smallest so far");
   return worse;

@@ -15,7 +15,7 @@ search::Replay replay_of(const TrialResult& result, const std::string& check, co
 
 // Gives every violated check of the report its witness. Failures of `sim` are saved as replay files called
 // after `name`, then shrunk and saved again. An interrupt leaves the smallest so far.
-// `seek_other_causes`: the first check that fails the run may get a second witness.
+// `seek_other_causes`: a check that decides gets a witness for each cause.
 // Returns the trials whose violation is no longer tolerated once shrunk: those change the
 // verdict.
 std::vector<TrialResult> add_witnesses(RunReport& report, const Totals& totals, const RunSpec& spec, int jobs,

@@ -21,6 +21,13 @@ SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, Techniques te
   }
 }
 
+SearchChooser::SearchChooser(const Plan& plan, std::int64_t trial, std::string_view only_fault)
+    : seed_(mix(mix(mix(0, plan.seed), hash_text(only_fault)), static_cast<std::uint64_t>(trial))),
+      as_written_(trial == 0),
+      faultless_(only_fault.empty()),
+      strict_(true),
+      only_fault_(only_fault) {}
+
 int SearchChooser::draw(std::string_view purpose, int bound) const {
   return static_cast<int>(mix(seed_, hash_text(purpose)) % static_cast<std::uint64_t>(bound));
 }
@@ -36,11 +43,12 @@ double SearchChooser::chance_of_fault(const Question& question) const {
   // A fault that is injected nearly always lets no call get far enough to go wrong.
   constexpr double highest_chance = 0.6;
   constexpr double rate_alone = 5;
+  // A second selector of one kind has a topic such as "delay#2".
+  const std::string_view kind = question.topic.name.substr(0, question.topic.name.find('#'));
+  if (strict_ && kind != only_fault_) return 0;
   if (question.chance >= 1) return 1;
   if (faultless_) return 0;
   if (only_fault_.empty() || (question.fixed && question.spot.site != Site::birth)) return question.chance;
-  // A second selector of one kind has a topic such as "delay#2".
-  const std::string_view kind = question.topic.name.substr(0, question.topic.name.find('#'));
   if (kind != only_fault_) return 0;
   return question.fixed ? question.chance
                         : std::max(question.chance, std::min(question.chance * rate_alone, highest_chance));

@@ -18,6 +18,8 @@ struct Techniques {
 class SearchChooser final : public Chooser {
  public:
   SearchChooser(const Plan& plan, std::int64_t trial, Techniques techniques = {});
+  // With that kind of fault alone, and more of it; with none if it is empty. The name must outlive it.
+  SearchChooser(const Plan& plan, std::int64_t trial, std::string_view only_fault);
 
   int choose(const Question& question) override;
 
@@ -29,6 +31,7 @@ class SearchChooser final : public Chooser {
   std::uint64_t seed_;
   bool as_written_;
   bool faultless_ = false;
+  bool strict_ = false;  // those two hold even for a fault whose chance the scenario sets
   std::string_view only_fault_;
 };
 

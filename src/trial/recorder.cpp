@@ -55,11 +55,14 @@ class Recorder::Streaming {
 
   void note_example(const Findings& findings) {
     const Violation& violation = findings.example.value();
-    result_.witnesses[findings.kind->name] = {
-        .summary = violation.summary,
-        .trial = result_.header.trial,
-        .story = report::tell(events_for(violation), violation, report::StoryStyle::around),
-        .tolerated_by = violation.tolerated_by};
+    const std::vector<Event> events = events_for(violation);
+    report::Told told =
+        report::tell_story({events, result_.header.rules, violation}, findings.kind->name, *result_.checks);
+    result_.witnesses[findings.kind->name] = {.summary = violation.summary,
+                                              .trial = result_.header.trial,
+                                              .story = std::move(told.story),
+                                              .tolerated_by = violation.tolerated_by,
+                                              .fix = std::move(told.fix)};
     undrawn_[findings.kind] = violation;
   }
 

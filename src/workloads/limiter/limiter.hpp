@@ -28,6 +28,7 @@ inline constexpr Parameter<bool> oversized{6, "oversized"};
 // Each is defined in the file of its name.
 CheckKind rate_bound();
 std::unique_ptr<Check> weighted_bound(CheckContext context);  // rate-bound under that contract
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

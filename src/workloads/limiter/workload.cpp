@@ -234,7 +234,8 @@ const Workload& limiter_workload() {
                            no_unexplained_limiter_error(), no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "the requests never asked for more than the limit; "
-                               "lower limiter.limit, limiter.keys or think, or raise clients or calls"},
+                               "lower limiter.limit, limiter.keys or think, or raise clients or calls",
+                 .usual_fix = usual_fix},
       .rate_advice = "limit and window set a limiter's rate",
       .under_load = {.supply_keys = {"limit", "burst"},
                      .call_size_keys = {"max_cost"},

@@ -214,11 +214,9 @@ class MutualExclusion final : public Exclusion {
                     clients_text({rival.process}, true), show_time(rival.granted));
     const Hold& first_out = overlap.newcomer.lease_end() < rival.lease_end() ? overlap.newcomer : rival;
     if (first_out.lease_end() <= overlap.at + clock_slack) {
-      text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
+      text += fmt::format(" {}'s lease ran out at {}.{}", clients_text({first_out.process}, true),
                           show_time(first_out.lease_end()),
-                          rules_[renews] ? "It was not renewed in time, and no loss was reported."
-                                         : "No lock with a TTL can stop a holder that outlasts its lease; "
-                                           "only a fence, checked by the resource, can.");
+                          rules_[renews] ? " It was not renewed in time, and no loss was reported." : "");
     }
     return text;
   }

@@ -86,6 +86,7 @@ CheckKind no_lost_hold();
 CheckKind no_starvation();
 CheckKind new_leader();
 CheckKind steps_down();
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

@@ -306,7 +306,8 @@ const Workload& lock_workload() {
                "no key was ever wanted by more clients than it has permits, or, if the lock is shared, no "
                "reader met both a writer and another reader that held it; "
                "raise clients or lock.hold, or lower lock.keys or think",
-           .share = share_trackers},
+           .share = share_trackers,
+           .usual_fix = usual_fix},
       .shared_keys = {"keys_per_call", "hold", "lease", "wait", "grant_within"},
       .fewest_clients = fewest_clients,
       .configure = configure,

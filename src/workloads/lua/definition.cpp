@@ -10,6 +10,7 @@
 #include "workload/driver.hpp"
 #include "workloads/lua/embedded.hpp"
 #include "workloads/lua/instance.hpp"
+#include "workloads/lua/usual_fix.hpp"
 
 namespace lockstep::inline workloads::in_lua {
 namespace {
@@ -196,6 +197,7 @@ Definition::Definition(WorkloadFile file, bool built_in, const std::vector<std::
     throw sandbox->mistake_at(0, fmt::format("the workload's declarations make {}", error.what()));
   }
   Builder(*this, *sandbox).build(Json::parse(description.text));
+  if (built_in) workload_.checks.usual_fix = usual_fix;
   if (!built_in) workload_.file = file_;
 }
 

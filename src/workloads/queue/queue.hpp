@@ -47,6 +47,7 @@ inline Conclusion too_many_tasks() {
 CheckKind no_lost_task();
 CheckKind single_claim();
 CheckKind task_bounds();
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Driver> make_worker_driver(ClientPool& pool);
 std::unique_ptr<Check> make_single_run(CheckContext context);

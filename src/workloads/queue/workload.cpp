@@ -151,7 +151,8 @@ const Workload& queue_workload() {
                            no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "no two clients ever claimed from one queue or worked on it at the same time; "
-                               "raise clients, or lower queue.keys or think"},
+                               "raise clients, or lower queue.keys or think",
+                 .usual_fix = usual_fix},
       .shared_keys = {"hold", "lease"},
       // Sweepers race only if several clients have time to sweep.
       .fewest_clients = [](const Parameters&) { return 6; },

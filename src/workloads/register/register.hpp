@@ -28,6 +28,7 @@ struct Write {
 
 // Each is defined in the file of its name.
 CheckKind linearizable();
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

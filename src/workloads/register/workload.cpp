@@ -83,7 +83,8 @@ const Workload& register_workload() {
                            no_false_refusal(make_no_false_refusal), verify()},
                  .demand = make_demand,
                  .low_demand = "no write or cas ever overlapped another call on its key; "
-                               "raise clients, or lower register.keys or think"},
+                               "raise clients, or lower register.keys or think",
+                 .usual_fix = usual_fix},
       .fit = note_missing_cas};
   return workload;
 }

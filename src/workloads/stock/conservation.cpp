@@ -1,4 +1,5 @@
 #include <numeric>
+#include <ranges>
 
 #include <boost/pending/disjoint_sets.hpp>
 #include <fmt/format.h>
@@ -151,6 +152,34 @@ Interest interest_of(const Attempt& attempt, const Order& order) {
   return attempt.outcome == Outcome::info || order.attempts > 1 ? Interest::most : Interest::much;
 }
 
+// No count tells which order went wrong, but one that came twice or ended unknown is the likeliest.
+std::string suspects_text(const Round& round, const Suspects& suspects) {
+  constexpr std::size_t most_named = 4;
+  std::vector<std::string> repeated;
+  std::vector<std::string> unknown;
+  std::vector<std::string> all;
+  for (const Key key : suspects.keys) {
+    for (const std::size_t index : round.account(key).trail.orders | std::views::reverse) {
+      const Order& order = round.orders[index];
+      const auto name = [&](std::vector<std::string>& names) {
+        if (names.size() <= most_named) add_once(names, subject_text(order.op, order.subject));
+      };
+      name(all);
+      if (order.attempts > 1) name(repeated);
+      if (order.unknown()) name(unknown);
+    }
+  }
+  const auto sentence = [&](std::string_view opening, std::vector<std::string> names) {
+    const bool more = names.size() > most_named;
+    names.resize(std::min(names.size(), most_named));
+    std::ranges::reverse(names);
+    if (more) names.emplace_back("earlier ones");
+    return names.empty() ? "" : fmt::format(" {}: {}.", opening, listed(names));
+  };
+  const std::string text = sentence("Sent more than once", repeated) + sentence("Outcome unknown", unknown);
+  return text.empty() && all.size() <= most_named ? sentence("Orders", all) : text;
+}
+
 void report(const Round& round, const CheckContext& context, const Books& books) {
   Suspects suspects;
   for (const Balance& balance : books.balances) suspects.keys.push_back(balance.key);
@@ -162,7 +191,8 @@ void report(const Round& round, const CheckContext& context, const Books& books)
     violation.at = std::max(violation.at, read.completed);
     if (axis < most_keys_shown) violation.calls.push_back(read.call);
   }
-  violation.summary = summary_of(books, keys_text(context.header.rules, suspects.keys));
+  violation.summary =
+      summary_of(books, keys_text(context.header.rules, suspects.keys)) + suspects_text(round, suspects);
   context.report(std::move(violation));
 }
 

@@ -22,6 +22,7 @@ Violation oversold(const Round& round, const Rules& rules, const Account& accoun
   Violation violation = blame(round, {.keys = {account.key}, .until = moment}, interest_in_grants);
   std::vector<Process> buyers;
   std::vector<std::int64_t> quantities;
+  const Order* last = nullptr;
   std::int64_t debits = 0;
   std::int64_t credits = 0;
   for (const std::size_t index : account.trail.orders) {
@@ -37,11 +38,14 @@ Violation oversold(const Round& round, const Rules& rules, const Account& accoun
     buyers.push_back(granted.process);
     quantities.push_back(-step.change);
     debits -= step.change;
+    if (step.moment == moment) last = &order;
   }
   violation.summary = fmt::format(
       "{} took {} from {} in {}, but it held only {}{}.", clients_text(buyers, true), debits,
       keys_text(rules, {account.key}), orders_text(quantities), initial,
       credits == 0 ? "" : fmt::format(", plus at most {} refunded or transferred to it", credits));
+  if (last != nullptr)
+    violation.summary += fmt::format(" The one too many was {}.", subject_text(last->op, last->subject));
   return violation;
 }
 

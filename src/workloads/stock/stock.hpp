@@ -47,6 +47,7 @@ void draw_orders_over_limit(const Scene& scene, Picture& picture);
 CheckKind no_overdraft();
 CheckKind conservation();
 CheckKind per_user_limit();
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 

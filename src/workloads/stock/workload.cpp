@@ -246,7 +246,8 @@ const Workload& stock_workload() {
                  .demand = make_demand,
                  .low_demand = "the orders never asked for more than the stock; "
                                "lower stock.initial or stock.keys, or raise clients, calls or duration",
-                 .share = Ledger::share},
+                 .share = Ledger::share,
+                 .usual_fix = usual_fix},
       .shared_keys = {"keys_per_call"},
       .default_functions = default_functions,
       .restock_advice = "for sold-out stock to be replaced; raise stock.initial to measure speed",

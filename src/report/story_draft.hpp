@@ -1,0 +1,63 @@
+// A story is made in three steps. Each event that could be a line becomes a draft with a weight
+// (story_draft.cpp). The drafts that hold the cause get more (story_cause.cpp). Then the lightest give
+// way to notes that say what is left out (story_length.cpp).
+#pragma once
+
+#include "check/symptoms.hpp"
+#include "redis/protocol/command_effects.hpp"
+#include "report/story_scope.hpp"
+
+namespace lockstep::report {
+
+enum class Weight : std::uint8_t {
+  aside,     // it has no part in the violation
+  repeated,  // its client did the same before and after
+  context,   // others did it to the violation's keys meanwhile
+  named,     // of the violation's own calls, or about its subject
+  telling,   // of a call that raced or met a fault; or a rare write
+  cause,
+};
+
+struct Draft {
+  StoryLine line;  // that of a command has no text yet: most are never shown
+  Weight weight{};
+  const CallSpan* span = nullptr;
+  const Exchange* command = nullptr;
+  const FaultStart* fault = nullptr;
+
+  // Of a command:
+  std::string title;
+  const std::string* key = nullptr;  // its first; for a request to a declared server, the server's name
+  redis::Effect effect{};
+  bool changed = false;  // the data, as far as its reply and its call's outcome tell
+  bool to_declared_server = false;
+  bool about_subject = false;
+
+  // Of a fault:
+  std::vector<Process> sharers;  // the involved clients that it hit as well, in the same process
+};
+using Drafts = std::vector<Draft>;
+
+// In the order of the events, which they point into.
+Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope);
+
+// Indices of the drafts of a Symptoms::Race.
+struct RaceDrafts {
+  std::size_t read = 0;
+  std::size_t rival = 0;
+  std::size_t write = 0;
+};
+std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation);
+void weigh_rare_writes(Drafts& drafts);
+void weigh_faults(Drafts& drafts, const StoryScope& scope);
+void weigh_repeats(Drafts& drafts);
+
+struct LineChoice {
+  std::vector<bool> shown;  // by draft
+  bool complete = true;     // nothing but what is aside or repeated had to go
+};
+// `whole`: there is no limit on context and faults but the story's length.
+LineChoice choose_lines(const Drafts& drafts, bool whole);
+Story story_of(const Drafts& drafts, const LineChoice& choice);
+
+}  // namespace lockstep::report

@@ -1,0 +1,66 @@
+// Which of a trial's calls and faults bear on a violation.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "report/witness.hpp"
+
+namespace lockstep::report {
+
+struct CallSpan {
+  const Call* call = nullptr;
+  Process process{};
+  Time started{};
+  Time ended = never;
+  bool refused = false;
+  bool plain_success = false;  // its result says all
+  const Event* last_command = nullptr;
+};
+
+class StoryScope {
+ public:
+  // `whole`: all that the contenders did up to the violation bears on it, as in a trial that is shrunk.
+  StoryScope(std::span<const Event> events, const Violation& violation, bool whole);
+
+  [[nodiscard]] const CallSpan* span_of(CallId id) const;
+  // The violation names it, or it was sent again, which no check can see.
+  [[nodiscard]] bool named(CallId id) const;
+  // It is named, or it worked on the violation's keys meanwhile.
+  [[nodiscard]] bool matters(CallId id) const;
+  [[nodiscard]] bool involves(Process process) const { return involved_.contains(process); }
+  // It hit somebody or something that the violation concerns, and was not over before that began.
+  [[nodiscard]] bool matters(const Event& event, const FaultStart& fault) const;
+  // Time::min() if it missed.
+  [[nodiscard]] Time end_of(const FaultStart& fault) const;
+
+  // The token, order or task that the violation is about.
+  [[nodiscard]] const std::set<std::string>& subjects() const { return subjects_; }
+  [[nodiscard]] bool mentions_subject(const Exchange& exchange) const;
+  // A worker's commands belong to its client's latest call, whatever they are about. So where there are
+  // workers, the story follows the violation's subject instead.
+  [[nodiscard]] bool follows_subjects() const { return has_workers_ && !subjects_.empty(); }
+  // A finding of `verify` that names calls says which of a whole round's matter.
+  [[nodiscard]] bool focused() const { return !focus_.empty(); }
+  [[nodiscard]] bool any_resent() const { return !resent_.empty(); }
+
+ private:
+  void survey(const Event& event);
+  void note_if_resent(const Event& event, const Complete& done, Time cut);
+  void find_focus();
+  [[nodiscard]] bool overlaps_focus(Time from, Time to) const;
+  [[nodiscard]] bool touches_its_keys(const Call& call) const;
+
+  const Violation& violation_;
+  bool whole_;
+  std::map<CallId, CallSpan> calls_;
+  std::map<FaultId, Time> fault_ends_;
+  std::map<Process, Time> cut_at_;
+  std::vector<CallId> resent_;
+  std::set<Process> involved_;
+  std::map<Process, std::pair<Time, Time>> focus_;  // from each client's first named call to its last
+  std::set<std::string> subjects_;                  // of the report that proves it, or of its first call
+  bool has_workers_ = false;
+};
+
+}  // namespace lockstep::report

@@ -1,0 +1,61 @@
+#include "report/witness.hpp"
+
+#include "report/story_draft.hpp"
+
+namespace lockstep::report {
+namespace {
+
+Symptoms::Command symptom_of(const Draft& draft) {
+  return {draft.line.process, std::string(draft.command->background ? "task" : name_of(draft.span->call->op)),
+          draft.title, draft.command->words, draft.changed};
+}
+
+// The same order or task went out in two calls of one operation.
+bool shows_call_twice(const Drafts& drafts, const LineChoice& choice) {
+  std::map<std::pair<std::string_view, std::int64_t>, const CallSpan*> calls;
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    const CallSpan* span = drafts[index].span;
+    if (!choice.shown[index] || span == nullptr || span->call->subject == 0 || span->refused) continue;
+    if (calls.try_emplace({name_of(span->call->op), span->call->subject}, span).first->second != span)
+      return true;
+  }
+  return false;
+}
+
+std::optional<Told> tell(const Scene& scene, std::string_view check, const CheckSuite& suite) {
+  const StoryScope scope(scene.events, scene.violation, scene.whole);
+  Drafts drafts = drafts_of(scene.events, scene.violation, scope);
+  const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
+  if (!scene.whole) weigh_rare_writes(drafts);
+  weigh_faults(drafts, scope);
+  weigh_repeats(drafts);
+  const LineChoice choice = choose_lines(drafts, scene.whole);
+  if (scene.whole && !choice.complete) return std::nullopt;
+
+  Symptoms symptoms{.check = check,
+                    .violation = scene.violation,
+                    .rules = scene.rules,
+                    .resent = scope.any_resent() || shows_call_twice(drafts, choice)};
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    const Draft& draft = drafts[index];
+    if (!choice.shown[index]) continue;
+    if (draft.command != nullptr) symptoms.commands.push_back(symptom_of(draft));
+    if (draft.fault != nullptr) add_once(symptoms.faults, draft.fault->name);
+  }
+  if (race) {
+    symptoms.race = {symptom_of(drafts[race->read]), symptom_of(drafts[race->rival]),
+                     symptom_of(drafts[race->write]), *drafts[race->write].key};
+  }
+  return Told{story_of(drafts, choice), suite.usual_fix == nullptr ? "" : suite.usual_fix(symptoms),
+              scene.whole};
+}
+
+}  // namespace
+
+Told tell_story(Scene scene, std::string_view check, const CheckSuite& suite) {
+  if (std::optional<Told> told = tell(scene, check, suite)) return std::move(*told);
+  scene.whole = false;
+  return tell(scene, check, suite).value();
+}
+
+}  // namespace lockstep::report
