@@ -19,6 +19,11 @@ export function duration(ms) {
   return ms < 1000 ? `${figure(ms)}ms` : `${figure(ms / 1000)}s`;
 }
 
+/** @param {number} rate */
+export function perSecond(rate) {
+  return `${figure(rate)}/s`;
+}
+
 export const percentileHeadings = ["p50", "p90", "p99", "p99.9", "max"];
 
 /** @param {import("./types").Percentiles | undefined} times */
@@ -55,6 +60,10 @@ export function clientName(process) {
  * @returns {import("./types").Naming}
  */
 export function namingOf({ unit }) {
-  if (!unit) return { when: instant, who: clientName };
-  return { when: (place) => `${unit} ${place}`, who: (process) => `process ${process}` };
+  if (!unit) return { when: instant, length: (ns) => duration(ns / 1e6), who: clientName };
+  return {
+    when: (place) => `${unit} ${place}`,
+    length: (places) => counted(places, unit, unit === "entry" ? "entries" : undefined),
+    who: (process) => `process ${process}`,
+  };
 }

@@ -4,6 +4,7 @@ import { appendComparison } from "./compare.js";
 import { element, fragment, hint, openCard } from "./dom.js";
 import { matrixSection } from "./matrix.js";
 import { runCard } from "./run.js";
+import { speedSection } from "./speed.js";
 import { findingsOf, runId } from "./standing.js";
 import { verdictSection } from "./verdict.js";
 import { violationCard } from "./violation.js";
@@ -28,11 +29,11 @@ function drawPage(main, data) {
   document.title = `${data.verdict}: lockstep report`;
   main.replaceChildren();
   if (data.comparison) appendComparison(main, data, data.comparison);
-  else main.append(verdictSection(data, findings), matrixSection(data));
+  else main.append(fragment(verdictSection(data, findings), speedSection(data.runs), matrixSection(data)));
   main.append(
     fragment(
       findings.length > 0 && element("h2", {}, "Violations"),
-      findings.length > 0 && hint("One example for each recipe and check; those that fail a run come first.", shrunk),
+      findings.length > 0 && hint("One example for each recipe, check and cause; those that fail a run come first.", shrunk),
       ...findings.map((finding) => violationCard(finding, finding.check.rule ?? data.promises[finding.name])),
     ),
     element("h2", {}, "Runs"),
@@ -40,7 +41,7 @@ function drawPage(main, data) {
   );
 
   if (data.comparison) return;
-  const failing = findings.filter(({ check }) => check.fails);
+  const failing = findings.filter(({ check, witness }) => check.fails && !witness.tolerated_by);
   for (const { id } of failing.length > 0 ? failing.slice(0, mostOpened) : findings.slice(0, 1)) openCard(id);
   openCard(runId(Math.max(0, data.runs.findIndex((run) => run.verdict === data.verdict))));
 }

@@ -1,7 +1,7 @@
 // Recipes against checks: one table for each set of checks, which is to say each workload.
 
 import { element, fragment, hint, table } from "./dom.js";
-import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
+import { checkBadge, findingId, gateBadge, qualifiersOf, runId, settingOf, verdictBadge } from "./standing.js";
 
 /**
  * @param {import("./types").Run} run
@@ -33,12 +33,9 @@ function matrixTable({ runs, promises }, indexes) {
     indexes.some((index) => runs[index].checks[name].result !== "skipped" || runs[index].checks[name].fails),
   );
   const gated = indexes.some((index) => worstGate(runs[index]));
-  const telling = /** @type {const} */ (["scenario", "server", "mode"]).filter((field) =>
-    runs.some((run) => run[field] !== runs[0][field]),
-  );
   const rows = indexes.map((index) => {
     const run = runs[index];
-    const setting = element("small", {}, telling.map((field) => run[field]).join(", "));
+    const setting = element("small", {}, settingOf(run, runs).join(", "));
     return [
       fragment(element("a", { href: `#${runId(index)}` }, run.recipe), setting),
       verdictBadge(run.verdict),

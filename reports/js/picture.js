@@ -1,7 +1,8 @@
 // The swim lanes of a violation.
 
 import { element, hint, scroller } from "./dom.js";
-import { counted, duration } from "./format.js";
+import { counted } from "./format.js";
+import { stepOfKey } from "./keys.js";
 import { timeScale } from "./scale.js";
 
 const nameWidth = 84;
@@ -27,20 +28,41 @@ function box(className, pixels, ...children) {
   return node;
 }
 
-/** @param {import("./types").Span} span */
-function spanLabel({ label, outcome, began_earlier: earlier, goes_on: goesOn }) {
-  const ending = outcome ? { ok: " ✓", fail: " ✗ refused", info: " ? unknown" }[outcome] : "";
+/**
+ * @param {import("./types").Span} span
+ * @param {import("./types").Span[]} lane
+ * @param {import("./types").Naming} naming
+ */
+function spanLabel(span, lane, { when }) {
+  const { label, outcome, began_earlier: earlier, goes_on: goesOn } = span;
+  let ending = outcome ? { ok: " ✓", fail: " refused", info: " ? unknown" }[outcome] : "";
+  if (span.kind === "lease" && span.culprit && !goesOn) {
+    // Older reports end a lease with its hold, and do not say how long it was promised for.
+    const cut = span.given_up === undefined && lane.some(({ kind, to }) => kind === "hold" && to === span.to);
+    ending = cut ? ", until let go" : ` until ${when(span.to)}`;
+  }
   return (earlier ? "← " : "") + label + ending + (goesOn ? " →" : "");
 }
 
 /**
+ * @param {import("./types").Span} span
+ * @param {import("./types").Naming} naming
+ */
+function spanTimes({ from, to, given_up: givenUp, began_earlier: earlier, goes_on: goesOn }, { when, length }) {
+  if (from === to && !earlier && !goesOn) return `at ${when(from)}`;
+  const times = `from ${earlier ? "before " : ""}${when(from)} to ${goesOn ? "after " : ""}${when(to)}`;
+  const lasted = earlier || goesOn ? "" : ` (${length(to - from)})`;
+  return times + lasted + (givenUp === undefined ? "" : `, let go at ${when(givenUp)}`);
+}
+
+/**
  * Calls, then holds, leases and faults, each in as many rows as keep their labels apart.
- * @param {import("./types").Span[]} spans
+ * @param {import("./types").Lane} lane
  * @param {(ns: number) => number} x
- * @param {(time: number) => string} when
+ * @param {import("./types").Naming} naming
  * @returns {{nodes: HTMLElement[], rows: number, right: number}}
  */
-function layOut(spans, x, when) {
+function layOut({ process, spans }, x, naming) {
   const nodes = [];
   let rows = 0;
   let right = 0;
@@ -48,7 +70,7 @@ function layOut(spans, x, when) {
     /** @type {number[]} */
     const rowEnds = [];
     for (const span of spans.filter((each) => each.kind === kind)) {
-      const text = spanLabel(span);
+      const text = spanLabel(span, spans, naming);
       const left = x(span.from);
       const width = Math.max(narrowestBar, x(span.to) - left);
       const labelLeft = labelWidth(text) <= width ? left : left + width;
@@ -59,9 +81,14 @@ function layOut(spans, x, when) {
 
       const top = 4 + (rows + row) * rowHeight;
       const emphasis = span.culprit ? "culprit" : "";
-      const bar = box(`bar ${kind} ${span.outcome ?? ""} ${emphasis} ${span.goes_on ? "goes-on" : ""}`, { left, top, width });
+      const looks = [kind, span.outcome, emphasis, span.goes_on && "goes-on", span.given_up !== undefined && "given-up"];
+      const counting = span.given_up !== undefined && box("counting", { width: x(span.given_up) - left });
+      const bar = box(`bar ${looks.filter(Boolean).join(" ")}`, { left, top, width }, counting);
       const label = box(`label ${emphasis}`, { left: labelLeft, top }, text);
-      bar.title = label.title = `${text}: ${when(span.from)} to ${when(span.to)}`;
+      bar.title = label.title = `${naming.who(process)}: ${text}, ${spanTimes(span, naming)}`;
+      bar.tabIndex = -1;
+      bar.setAttribute("role", "img");
+      label.addEventListener("click", () => bar.focus({ preventScroll: true }));
       nodes.push(bar, label);
     }
     rows += rowEnds.length;
@@ -96,7 +123,8 @@ function legend({ lanes, overlaps }) {
   const entries = [
     [has("call"), "bar call ok culprit", "call (bold: part of the violation)"],
     [has("hold"), "bar hold", "holds: the client believes the lock is its own"],
-    [has("lease"), "bar lease", "lease: the lock promised so"],
+    [has("lease"), "bar lease", "lease: the time that it was promised"],
+    [spans.some((span) => span.given_up !== undefined), "bar lease given-up", "the rest of a lease that was let go"],
     [has("mark"), "bar mark", "a notice, a use of the guarded counter, or the possible values"],
     [has("fault"), "bar fault", "fault"],
     [overlaps.length > 0, "band overlap", "overlap: too many holders"],
@@ -125,9 +153,10 @@ function bands({ at, overlaps }, { skips }, x) {
  * @param {number} space for the instants, in pixels
  * @param {import("./types").Naming} naming
  */
-function drawLanes(picture, space, { when, who }) {
+function drawLanes(picture, space, naming) {
+  const { when, length, who } = naming;
   const { at, overlaps, lanes } = picture;
-  const edges = lanes.flatMap((lane) => lane.spans.flatMap((span) => [span.from, span.to]));
+  const edges = lanes.flatMap((lane) => lane.spans.flatMap((span) => [span.from, span.given_up ?? span.to, span.to]));
   const scale = timeScale([at, ...overlaps.flat(), ...edges], space);
   /** @type {(ns: number) => number} */
   const x = (ns) => margin + scale.x(ns);
@@ -139,7 +168,7 @@ function drawLanes(picture, space, { when, who }) {
     { text: "▼ violation", middle: x(at) + labelWidth("violation") / 2 - 4, className: "proof" },
   ];
   const pauses = scale.skips.map(({ from, to }) => ({
-    text: `⋯${duration((to - from) / 1e6)}⋯`,
+    text: `⋯${length(to - from)}⋯`,
     middle: middle(from, to),
     className: "dim",
   }));
@@ -147,7 +176,7 @@ function drawLanes(picture, space, { when, who }) {
   const ticks = [at, ...distinct.filter((ns) => when(ns) !== when(at))];
   const rows = [
     { name: "", ...ruler([...proofs, ...pauses]) },
-    ...lanes.map((lane) => ({ name: who(lane.process), ...layOut(lane.spans, x, when) })),
+    ...lanes.map((lane) => ({ name: who(lane.process), ...layOut(lane, x, naming) })),
     { name: "time", ...ruler(ticks.map((ns) => ({ text: when(ns), middle: x(ns), className: "dim" }))) },
   ];
   const width = Math.max(...rows.map((row) => row.right)) + 4;
@@ -155,6 +184,24 @@ function drawLanes(picture, space, { when, who }) {
     box("lane", {}, box("lane-name", { width: nameWidth }, name), box("track", { width, height: count * rowHeight + 4 }, ...nodes)),
   );
   return { node: box("lanes", {}, ...bands(picture, scale, x), ...drawn), width, proofAt: x(at) };
+}
+
+/**
+ * A line that gives the times of the bar in focus, since a tooltip needs a mouse.
+ * @param {HTMLElement} view holds the bars, among which the arrow keys then move
+ */
+function barReadout(view) {
+  const readout = hint("For a bar's times, click it, or Tab to the picture and press the left and right arrow keys.");
+  readout.classList.add("readout");
+  const bars = () => /** @type {HTMLElement[]} */ ([...view.querySelectorAll(".bar")]);
+  view.addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLElement && target !== view) readout.textContent = target.title;
+  });
+  view.addEventListener("keydown", (event) => {
+    const next = stepOfKey(event, bars().findIndex((bar) => bar === event.target), bars().length);
+    if (next !== null) bars()[next]?.focus();
+  });
+  return readout;
 }
 
 /**
@@ -166,7 +213,7 @@ export function appendPicture(parent, picture, naming) {
   const view = scroller("Swim lanes of the violation; the commands below tell the same", "picture", null);
   const reading = "Time runs to the right, not to scale: ⋯ marks a compressed stretch, and an arrow a bar that is cut off.";
   const omitted = picture.omitted_spans > 0 && ` Left out: ${counted(picture.omitted_spans, "bar")} further from it.`;
-  parent.append(view, legend(picture), hint(reading, omitted));
+  parent.append(view, barReadout(view), legend(picture), hint(reading, omitted));
   // Labels stick out beyond the last instant, by how much a first drawing shows.
   const space = view.clientWidth - nameWidth;
   const first = drawLanes(picture, space - 2 * margin, naming);

@@ -1,10 +1,10 @@
 // One run: its checks and gates, its faults, its calls, and its speed.
 
-import { appendCharts } from "./charts.js";
 import { bullets, card, element, fragment, hint, titled, titledTable } from "./dom.js";
 import { counted, duration, effort, figure, percentileCells, percentileHeadings } from "./format.js";
 import { loadParts } from "./load.js";
-import { checkBadge, findingId, gateBadge, qualifiersOf, runId, verdictBadge } from "./standing.js";
+import { checkBadge, findingId, gateBadge, qualifiersOf, runId, toleratedCounts, verdictBadge } from "./standing.js";
+import { appendTimeline } from "./timeline.js";
 
 /**
  * @param {import("./types").Run} run
@@ -20,7 +20,11 @@ function checksPart(run, index, promises) {
     ),
     check.required ? "yes" : "no",
     figure(check.violations),
-    figure(check.tolerated),
+    fragment(
+      figure(check.tolerated),
+      element("small", {}, toleratedCounts(check)),
+      check.tolerated > 0 && check.allowed_by && element("small", {}, `allowed by ${check.allowed_by}`),
+    ),
   ]);
   const headings = ["check", "result", "required", "violations", "of them tolerated"];
   return titledTable("Checks", "", headings, rows);
@@ -142,14 +146,11 @@ export function runCard(run, index, promises) {
     if (run.verdict === "skipped") return;
     const tables = [faultsPart(run), callsPart(run), countsPart(run), latencyPart(run)];
     const figures = element("div", { class: "columns" }, ...tables);
-    body.append(fragment(gatesPart(run), figures, errorsPart(run), loadParts(run)));
-    if (run.timeline) appendCharts(body, run.timeline, run.mode === "sim");
-    body.append(
-      fragment(
-        run.timeline === null && hint("Its charts are left out of this page for size."),
-        checksPart(run, index, promises),
-        factsPart(run),
-      ),
-    );
+    const overTime = element("div", {}, run.timeline === null && hint("Its charts are left out of this page for size."));
+    const counts = fragment(figures, errorsPart(run));
+    // Virtual time is no measure of speed, so in sim the charts matter least.
+    const parts = run.mode === "live" ? [overTime, loadParts(run), counts] : [counts, overTime];
+    body.append(fragment(gatesPart(run), ...parts, checksPart(run, index, promises), factsPart(run)));
+    if (run.timeline) appendTimeline(overTime, run.timeline, run.mode === "sim");
   });
 }

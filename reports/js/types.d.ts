@@ -13,12 +13,19 @@ export interface Span {
   label: string;
   outcome?: Outcome;
   culprit?: boolean;
+  given_up?: number;
   began_earlier?: boolean;
   goes_on?: boolean;
 }
 
+export interface Lane {
+  process: number;
+  spans: Span[];
+}
+
 export interface Naming {
   when: (time: number) => string;
+  length: (time: number) => string;
   who: (process: number) => string;
 }
 
@@ -26,7 +33,7 @@ export interface Picture {
   at: number;
   damage: { amount: string; what: string }[];
   overlaps: [number, number][];
-  lanes: { process: number; spans: Span[] }[];
+  lanes: Lane[];
   omitted_spans: number;
 }
 
@@ -38,12 +45,16 @@ export interface StoryLine {
   f?: string;
   reply?: string;
   repeats?: number;
+  omitted?: number;
 }
 
 export interface Witness {
   summary: string;
   trial: number;
-  command?: string;
+  replay?: string;
+  causes?: string[];
+  tolerated_by?: string;
+  fix?: string;
   story: StoryLine[] | null;
   omitted_lines: number;
   unit?: "line" | "entry";
@@ -59,8 +70,11 @@ export interface Check {
   rule?: string;
   violations: number;
   tolerated: number;
+  tolerated_by?: Record<string, number>;
+  allowed_by?: string;
   change?: "new" | "mended" | "unchanged";
   witness?: Witness;
+  other_witnesses?: Witness[];
 }
 
 export interface Timeline extends Record<Outcome, number[]> {
@@ -105,7 +119,11 @@ export interface Load {
   harness_busy?: number;
   restocking?: number;
   bottleneck?: Pace["bottleneck"];
-  open_loop?: { unserved: number; start_delay_ms?: Percentiles; steps: Pace[] };
+  open_loop?: Pick<Pace, "offered_per_s" | "achieved_per_s"> & {
+    unserved: number;
+    start_delay_ms?: Percentiles;
+    steps: Pace[];
+  };
 }
 
 export interface Run {
@@ -195,7 +213,7 @@ export interface PageData {
   runs: Run[];
 }
 
-/** A violated check, with the run that it belongs to and the id of its card. */
+/** A witness, with the check and the run that it belongs to, and the id of its card. */
 export interface Finding {
   id: string;
   run: Run;
@@ -212,8 +230,30 @@ export interface DrawnChart {
   isDatasetVisible(index: number): boolean;
 }
 
+export type ChartPoint = { datasetIndex: number; index: number };
+type TooltipItem = { dataIndex: number; dataset: { label: string }; parsed: { y: number } };
+
+export interface TooltipTexts {
+  title(items: TooltipItem[]): string;
+  label(item: TooltipItem): string;
+  footer(items: TooltipItem[]): string[];
+}
+
+/** As much of a Chart.js chart as it takes to move its tooltip. */
+export interface Chart extends DrawnChart {
+  data: { datasets: { data: { y: number | null }[] }[] };
+  tooltip: {
+    title?: string[];
+    body?: { lines: string[] }[];
+    footer?: string[];
+    setActiveElements(points: ChartPoint[], at: { x: number; y: number }): void;
+  };
+  setActiveElements(points: ChartPoint[]): void;
+  update(): void;
+}
+
 declare global {
   interface Window {
-    Chart?: new (canvas: HTMLCanvasElement, config: object) => { update(): void };
+    Chart?: new (canvas: HTMLCanvasElement, config: object) => Chart;
   }
 }

@@ -2,9 +2,31 @@
 
 import { bullets, element, fragment, hint } from "./dom.js";
 import { counted, effort, figure } from "./format.js";
-import { whyAllowed, findingId, runId, verdictLooks } from "./standing.js";
+import { hasSpeed } from "./speed.js";
+import { findingsOfCheck, runId, verdictLooks, whyAllowed, witnessCause } from "./standing.js";
 
 const mostCauses = 5;
+// So that the speed figures are on the first screen.
+const mostCausesAboveSpeed = 3;
+
+/** @param {[string, string][]} links each a text and the id of its card */
+function linkList(links) {
+  return fragment(...links.flatMap(([text, id]) => [", ", element("a", { href: `#${id}` }, text)]).slice(1));
+}
+
+/**
+ * One witness's summary, and a link to each cause that fails the run.
+ * @param {import("./types").Finding[]} findings of one check
+ */
+function breachLine(findings) {
+  const failing = findings.filter(({ check, witness }) => !whyAllowed(check, witness));
+  const { id, run, name, witness } = failing[0] ?? findings[0];
+  const causes = linkList(failing.map((each, place) => [witnessCause(each.witness) || `example ${place + 1}`, each.id]));
+  return fragment(
+    element("span", {}, linkList([[`${run.recipe} breaks ${name}`, id]]), `: ${witness.summary}`),
+    (failing.length > 1 || failing[0]?.witness.causes) && element("div", { class: "small" }, "It happens ", causes, "."),
+  );
+}
 
 /**
  * What keeps a run from passing.
@@ -12,14 +34,11 @@ const mostCauses = 5;
  * @param {number} index
  */
 function causesOf(run, index) {
-  /** @type {(target: string, link: string, text: string) => DocumentFragment} */
-  const cause = (target, link, text) => fragment(element("a", { href: `#${target}` }, link), `: ${text}`);
-  const broken = Object.entries(run.checks).flatMap(([name, check]) =>
-    check.witness && !whyAllowed(check)
-      ? [cause(findingId(index, name), `${run.recipe} breaks ${name}`, check.witness.summary)]
-      : [],
-  );
-  return [...broken, ...run.reasons.map((text) => cause(runId(index), run.recipe, text))];
+  const broken = Object.entries(run.checks).filter(([, check]) => check.witness && !whyAllowed(check));
+  return [
+    ...broken.map(([name]) => breachLine(findingsOfCheck(run, index, name))),
+    ...run.reasons.map((text) => element("span", {}, linkList([[run.recipe, runId(index)]]), `: ${text}`)),
+  ];
 }
 
 /** @param {import("./types").PageData} data */
@@ -41,8 +60,7 @@ function allowedLine(findings) {
     const text = `${name} (${whyAllowed(check)?.[0]})`;
     if (whyAllowed(check) && !firsts.has(text)) firsts.set(text, id);
   }
-  const links = [...firsts].flatMap(([text, id]) => [", ", element("a", { href: `#${id}` }, text)]).slice(1);
-  return links.length > 0 && element("p", { class: "small" }, "Violated without failing a run: ", ...links, ".");
+  return firsts.size > 0 && element("p", { class: "small" }, "Violated without failing a run: ", linkList([...firsts]), ".");
 }
 
 /** @param {import("./types").PageData} data */
@@ -90,13 +108,15 @@ export function verdictSection(data, findings) {
     data.runs.flatMap((run, index) => (run.verdict === verdict ? causesOf(run, index) : [])),
   );
   const spotless = data.verdict === "pass" && findings.length === 0 && !data.left_out.run;
+  const brief = data.runs.some(hasSpeed);
+  const most = brief ? mostCausesAboveSpeed : mostCauses;
   const banner = element(
     "header",
-    { class: verdictLooks[data.verdict][0] },
+    { class: verdictLooks[data.verdict][0] + (brief ? " brief" : "") },
     element("h1", {}, headline(data)),
     data.verdict === "inconclusive" && element("p", {}, "Nothing failed, but that is no evidence that it works:"),
-    bullets(causes.slice(0, mostCauses)),
-    causes.length > mostCauses && element("p", {}, `And ${figure(causes.length - mostCauses)} more, below.`),
+    bullets(causes.slice(0, most)),
+    causes.length > most && element("p", {}, `And ${figure(causes.length - most)} more, below.`),
     spotless && element("p", {}, "No check was violated."),
     allowedLine(findings),
     scopeLine(data),

@@ -1,9 +1,10 @@
 // One violation: what happened, the damage, the picture, the commands, and how to see it again.
 
-import { card, copyable, element, fragment, hint, scroller, tableOfRows } from "./dom.js";
+import { card, element, fragment, hint, scroller, tableOfRows } from "./dom.js";
 import { counted, figure, namingOf } from "./format.js";
 import { appendPicture } from "./picture.js";
-import { checkBadge, whyAllowed, qualifiersOf } from "./standing.js";
+import { replayAdvice } from "./replay.js";
+import { qualifiersOf, toleratedCounts, violatedBadge, whyAllowed, witnessCause } from "./standing.js";
 
 /** @param {import("./types").Finding} finding */
 function damageTiles({ run, check, witness }) {
@@ -11,15 +12,13 @@ function damageTiles({ run, check, witness }) {
   const tile = (amount, what, scope) =>
     element("div", {}, element("b", {}, amount), ` ${what}`, element("small", {}, scope));
   const scope = run.mode === "sim" ? `in the whole run, ${counted(run.trials, "trial")}` : "in the whole run";
+  const causes = toleratedCounts(check);
+  const tolerated = check.tolerated > 0 ? `; ${figure(check.tolerated)} tolerated${causes && `: ${causes}`}` : "";
   return element(
     "div",
     { class: "damage" },
     ...(witness.picture?.damage ?? []).map(({ amount, what }) => tile(amount, what, "in the example below")),
-    tile(
-      figure(check.violations),
-      check.violations === 1 ? "violation" : "violations",
-      scope + (check.tolerated > 0 ? `; ${figure(check.tolerated)} tolerated` : ""),
-    ),
+    tile(figure(check.violations), check.violations === 1 ? "violation" : "violations", scope + tolerated),
   );
 }
 
@@ -28,6 +27,7 @@ function damageTiles({ run, check, witness }) {
  * @param {import("./types").Naming} naming
  */
 function storyRow(line, { when, who }) {
+  if (line.omitted) return element("tr", { class: "gap" }, element("td", { colspan: "5" }, `⋮ ${line.text}`));
   const repeats = line.repeats ? ` (${figure(line.repeats)} times)` : "";
   const command = line.kind === "command";
   return element(
@@ -53,32 +53,26 @@ function storyTable(witness) {
   );
 }
 
-/** @param {import("./types").Finding} finding */
-function replayAdvice({ run, witness }) {
-  if (witness.command) {
-    return fragment(copyable(witness.command), hint("If you downloaded this report, the file is in replays/ beside it."));
-  }
-  const why = run.mode === "live" ? "A run in real time cannot be replayed; try --mode sim." : "It has no replay file.";
-  return element("p", {}, why, run.history && fragment(" Its history is ", element("code", {}, run.history), "."));
-}
-
 /**
  * @param {import("./types").Finding} finding
  * @param {string | undefined} promise what its check demands
  */
 export function violationCard(finding, promise) {
   const { id, run, name, check, witness } = finding;
-  const allowed = whyAllowed(check);
+  const allowed = whyAllowed(check, witness);
+  const cause = witnessCause(witness) || (witness !== check.witness && "another example");
   const title = [
-    checkBadge(check),
+    violatedBadge(allowed !== null),
     element("b", {}, name),
+    cause && element("b", { class: "cause" }, cause),
     element("span", {}, run.recipe),
-    element("span", { class: "dim small" }, [run.scenario, qualifiersOf(check)].filter(Boolean).join(" · ")),
+    element("span", { class: "dim small" }, [run.scenario, qualifiersOf(check, witness)].filter(Boolean).join(" · ")),
   ];
   return card(id, title, (body) => {
     body.append(
       fragment(
         element("p", { class: "lead prose" }, witness.summary),
+        witness.fix && element("p", { class: "fix prose" }, element("b", {}, "Usual fix: "), witness.fix),
         promise && hint(`The rule: ${promise}.`),
         allowed && hint(`This does not fail the run${check.fails ? " by itself" : ""}: ${allowed[1]}.`),
         damageTiles(finding),

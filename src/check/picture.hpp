@@ -19,6 +19,8 @@ struct Span {
   std::string label;
   std::optional<Outcome> outcome;
   bool culprit = false;  // the violation names it, or the call that began it
+  // A lease's bar reaches as far as was promised. This is when it ceased to count, if that was sooner.
+  std::optional<Time> given_up;
 };
 
 constexpr auto names_of(Span::Kind) { return name_list("call", "hold", "lease", "fault", "mark"); }

@@ -81,7 +81,7 @@ void show(const Shown& report, const fs::path& folder) {
 void deliver(const Shown& report, const std::string& json, OutFolder::Forms forms, OutFolder& out) {
   forms["junit.xml"] = junit_of(report, out.path());
   forms["summary.md"] = summary_of(report, out.path(), largest_summary);
-  forms["report.html"] = report::report_html(json, out.path());
+  forms["report.html"] = report::report_html(json);
   promise_orderly_end();
 
   try {

@@ -1,4 +1,4 @@
-
+// report.html: the page's sources, and as much of report.json as fits.
 #include <set>
 #include <sstream>
 
@@ -45,10 +45,9 @@ Json parsed(const std::string& text) {
 
 // Something bulky that a run can be shown without.
 struct Part {
-  int rank = 0;       // the lowest is kept first
-  std::string check;  // empty: it belongs to the run
-  std::string name;
+  std::pair<int, std::size_t> rank;  // the lowest is kept first: how telling it is, then which witness
   std::size_t run = 0;
+  Json::json_pointer path;  // within the run
   Json value;
 };
 
@@ -58,14 +57,24 @@ int rank_of_run(const Json& run) {
   return verdict == "inconclusive" ? 1 : 2;
 }
 
-int rank_of_check(const Json& check) {
+int rank_of_witness(const Json& check, const Json& witness) {
+  if (witness.contains("tolerated_by")) return 3;
   if (check.value("fails", false)) return 0;
   return check.value("required", false) && check.at("violations") > check.at("tolerated") ? 1 : 3;
 }
 
-void take(Json& owner, Part part, std::vector<Part>& parts) {
-  if (!owner.contains(part.name)) return;
-  part.value = std::exchange(owner[part.name], nullptr);
+std::vector<Json::json_pointer> witness_paths(const std::string& name, const Json& check) {
+  const Json::json_pointer base = Json::json_pointer("/checks") / name;
+  if (!check.contains("witness")) return {};
+  std::vector paths{base / "witness"};
+  const std::size_t others = check.contains("other_witnesses") ? check["other_witnesses"].size() : 0;
+  for (std::size_t index = 0; index < others; ++index) paths.push_back(base / "other_witnesses" / index);
+  return paths;
+}
+
+void take(Json& run, Part part, std::vector<Part>& parts) {
+  if (!run.contains(part.path)) return;
+  part.value = std::exchange(run[part.path], nullptr);
   parts.push_back(std::move(part));
 }
 
@@ -74,22 +83,17 @@ std::vector<Part> take_parts(Json& runs) {
   std::vector<Part> parts;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     Json& run = runs.at(index);
-    take(run, {rank_of_run(run) == 0 ? 2 : 4, "", "timeline", index}, parts);
+    take(run, {{rank_of_run(run) == 0 ? 2 : 4, 0}, index, Json::json_pointer("/timeline")}, parts);
     for (const auto& [name, check] : run.at("checks").items()) {
-      if (!check.contains("witness")) continue;
-      for (const char* part : {"story", "picture"})
-        take(check["witness"], {rank_of_check(check), name, part, index}, parts);
+      const std::vector<Json::json_pointer> paths = witness_paths(name, check);
+      for (std::size_t place = 0; place < paths.size(); ++place) {
+        const int rank = rank_of_witness(check, run.at(paths[place]));
+        for (const char* part : {"story", "picture"})
+          take(run, {{rank, place}, index, paths[place] / part}, parts);
+      }
     }
   }
   return parts;
-}
-
-void add_replay_commands(Json& run, const std::filesystem::path& folder) {
-  for (Json& check : run.at("checks")) {
-    if (!check.contains("witness") || !check["witness"].contains("replay")) continue;
-    Json& witness = check["witness"];
-    witness["command"] = replay_command(folder, witness["replay"].get<std::string>());
-  }
 }
 
 // Takes its size from `room`, if that leaves `spare`.
@@ -120,14 +124,14 @@ void restore_parts(std::vector<Part> parts, Json& runs, std::size_t& room, Json&
     Json& run = runs[part.run];
     if (run.is_null()) continue;
     if (admit(part.value, room)) {
-      (part.check.empty() ? run : run["checks"][part.check]["witness"])[part.name] = std::move(part.value);
+      run[part.path] = std::move(part.value);
     } else {
-      left_out[part.name] = left_out.value(part.name, 0) + 1;
+      left_out[part.path.back()] = left_out.value(part.path.back(), 0) + 1;
     }
   }
 }
 
-Json packed(Json report, const std::filesystem::path& folder, std::size_t room) {
+Json packed(Json report, std::size_t room) {
   Json runs = std::move(report.at("runs").get_ref<Json::array_t&>());
   Json data = {{"verdict", report.at("verdict").get<std::string>()},
                {"verdicts", Json::object()},
@@ -140,10 +144,9 @@ Json packed(Json report, const std::filesystem::path& folder, std::size_t room) 
     data["kept"] = Json::array();
   }
   for (const CheckKind* kind : all_checks()) data["promises"][std::string(kind->name)] = kind->summary;
-  for (Json& run : runs) {
+  for (const Json& run : runs) {
     const auto verdict = run.at("verdict").get<std::string>();
     data["verdicts"][verdict] = data["verdicts"].value(verdict, 0) + 1;
-    add_replay_commands(run, folder);
   }
 
   std::size_t left = room - 4 * overhead;
@@ -188,22 +191,22 @@ std::string chart_library() {
 
 }  // namespace
 
-std::string page_data(const std::string& report_json, const std::filesystem::path& folder, std::size_t room) {
+std::string page_data(const std::string& report_json, std::size_t room) {
   try {
-    return embedded(packed(parsed(report_json), folder, room));
+    return embedded(packed(parsed(report_json), room));
   } catch (const Json::exception& error) {
     throw InputError("not a lockstep report: " + printable(error.what()));
   }
 }
 
-std::string report_html(const std::string& report_json, const fs::path& folder) {
+std::string report_html(const std::string& report_json) {
   std::string page = read_built_in("reports/page.html");
   boost::replace_first(page, "/*{style}*/",
                        read_built_in("reports/page.css") + read_built_in("reports/picture.css"));
   boost::replace_first(page, "/*{script}*/", joined_modules("reports/js"));
   boost::replace_first(page, "/*{chart}*/", chart_library());
   // The data goes in last, so that nothing in it is taken for a slot.
-  boost::replace_first(page, "/*{data}*/", page_data(report_json, folder, largest_page - page.size()));
+  boost::replace_first(page, "/*{data}*/", page_data(report_json, largest_page - page.size()));
   return page;
 }
 

@@ -47,7 +47,8 @@ Selection select(std::vector<Span> spans, const Scene& scene) {
   order.reserve(spans.size());
   for (const Span& span : spans) {
     order.emplace_back(rank_of(span, involved.contains(span.process)),
-                       std::max({Duration::zero(), violation.at - span.to, span.from - violation.at}),
+                       std::max({Duration::zero(), violation.at - span.given_up.value_or(span.to),
+                                 span.from - violation.at}),
                        order.size());
   }
   std::ranges::sort(order);
@@ -78,13 +79,15 @@ Window window_of(const Selection& selection, const Scene& scene) {
     for (const Span& span : spans) {
       window.from = std::min(window.from, span.culprit ? span.from : std::max(span.from, scene.earliest()));
       if (span.culprit || span.from > scene.violation.at)
-        window.to = std::max(window.to, std::min(span.to, scene.events.back().time));
+        window.to = std::max(window.to, std::min(span.given_up.value_or(span.to), scene.events.back().time));
     }
   }
   return window;
 }
 
 Json to_json(const Span& span, Window window) {
+  // A summary may name the end of such a lease, so the bar must reach it.
+  if (span.culprit && span.kind == Kind::lease && span.to < never) window.to = std::max(window.to, span.to);
   Json json = {{"kind", name_of(span.kind)},
                {"from", std::max(span.from, window.from).count()},
                {"to", std::min(span.to, window.to).count()},
@@ -92,6 +95,8 @@ Json to_json(const Span& span, Window window) {
                              (span.label.size() > longest_label ? "..." : "")}};
   if (span.outcome) json["outcome"] = name_of(*span.outcome);
   if (span.culprit) json["culprit"] = true;
+  if (span.given_up && *span.given_up <= window.to)
+    json["given_up"] = std::max(*span.given_up, window.from).count();
   if (span.from < window.from) json["began_earlier"] = true;
   if (span.to > window.to) json["goes_on"] = true;
   return json;

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "check/lease/holds.hpp"
+#include "check/words.hpp"
 #include "history/reported.hpp"
 #include "report/witness.hpp"
 
@@ -25,7 +26,6 @@ class Collector final : private Holds::Listener {
   explicit Collector(const Scene& scene)
       : scene_(scene),
         violation_(scene.violation),
-
         named_(violation_.calls.begin(), violation_.calls.end()),
         holds_(scene.rules, *this) {}
 
@@ -36,7 +36,7 @@ class Collector final : private Holds::Listener {
       std::visit([&](const auto& body) { add(event, body); }, event.body);
     }
     for (auto& [id, span] : calls_) keep(std::move(span));
-    for (auto& [id, span] : faults_) keep(std::move(span));
+    for (auto& [injection, fault] : faults_) keep(std::move(fault));
     now_ = never;
     for (auto& [token, held] : held_) close(std::move(held));
     return {std::move(spans_), std::move(culprit_tokens_)};
@@ -47,6 +47,14 @@ class Collector final : private Holds::Listener {
     Span hold;
     Span lease;  // the latest; a lease that lapses and is renewed is two
   };
+  struct Fault {
+    std::string name;
+    Span span;
+    std::vector<Process> victims;  // more than one if they share a process
+  };
+
+  // The same for all the clients of a process.
+  static std::uint32_t injection_of(FaultId fault) { return static_cast<std::uint32_t>(number(fault)); }
 
   [[nodiscard]] bool shown(const Call& call, Time started) const {
     // `verify` may run long after the calls that it finds fault with.
@@ -93,16 +101,33 @@ class Collector final : private Holds::Listener {
     const bool on_its_keys =
         fault.keys.empty() || std::ranges::any_of(fault.keys, [&](Key key) { return scene_.concerns(key); });
     if (now_ > violation_.at || !on_its_keys) return;
-    faults_[fault.id] = {.kind = Kind::fault,
-                         .process = event.process,
-                         .from = now_,
-                         .label = fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)};
+    if (Fault* shared = original_of(fault)) {
+      shared->victims.push_back(event.process);
+      return;
+    }
+    faults_[injection_of(fault.id)] = {
+        .name = fault.name,
+        .span = {.kind = Kind::fault,
+                 .process = event.process,
+                 .from = now_,
+                 .label = fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
+        .victims = {event.process}};
+  }
+
+  // A client that joins a process with a skewed clock names no injection, so only a sole one can be told.
+  Fault* original_of(const FaultStart& share) {
+    if (!is_share(share.id)) return nullptr;
+    if (const auto found = faults_.find(injection_of(share.id)); found != faults_.end())
+      return &found->second;
+    const auto namesake = [&](const auto& entry) { return entry.second.name == share.name; };
+    if (injection_of(share.id) != 0 || std::ranges::count_if(faults_, namesake) != 1) return nullptr;
+    return &std::ranges::find_if(faults_, namesake)->second;
   }
 
   void add(const Event& /*event*/, const FaultEnd& end) {
-    auto fault = faults_.extract(end.id);
+    auto fault = faults_.extract(injection_of(end.id));
     if (!fault || end.missed) return;
-    fault.mapped().to = now_;
+    fault.mapped().span.to = now_;
     keep(std::move(fault.mapped()));
   }
 
@@ -134,6 +159,10 @@ class Collector final : private Holds::Listener {
     if (culprit) culprit_tokens_.insert(hold.token);
     held_[hold.token] = {{Kind::hold, hold.process, now, never, "holds", {}, culprit},
                          {Kind::lease, hold.process, now, hold.lease_end(), "lease", {}, culprit}};
+    if (hold.lease_end() < now) {
+      const Time end = std::max(hold.lease_end(), Time::zero());
+      keep({Kind::mark, hold.process, end, end, "lease runs out", {}, culprit});
+    }
   }
 
   void lease_moved(const Hold& hold, Time former_end, Time now) override {
@@ -143,8 +172,14 @@ class Collector final : private Holds::Listener {
     if (former_end < now) {
       keep(lease);
       lease.from = now;
+      lease.label = "lease";
+    } else if (hold.lease_end() > lease.to) {
+      lease.label = "renewed lease";
     }
-    lease.to = std::max(now, hold.lease_end());
+    // The release of a nested hold takes back what that was promised.
+    const Time end = std::max(now, hold.lease_end());
+    lease.to = std::max(former_end < now ? now : lease.to, end);
+    lease.given_up = end < lease.to ? std::optional(end) : std::nullopt;
   }
 
   void ended(const Hold& hold) override {
@@ -153,15 +188,21 @@ class Collector final : private Holds::Listener {
 
   void close(Held held) {
     held.hold.to = now_;
-    held.lease.to = std::min(held.lease.to, now_);
-    // What becomes of a lease after the last event is not known.
-    if (held.lease.to > scene_.events.back().time) held.lease.to = never;
+    if (now_ < held.lease.given_up.value_or(held.lease.to)) held.lease.given_up = now_;
     keep(std::move(held.hold));
     keep(std::move(held.lease));
   }
 
+  // A fault of a whole process is drawn once, in the lane of a client that the violation names if any.
+  void keep(Fault fault) {
+    const auto named = std::ranges::find_first_of(fault.victims, violation_.processes);
+    if (named != fault.victims.end()) fault.span.process = *named;
+    if (fault.victims.size() > 1) fault.span.label += ", on " + clients_text(fault.victims);
+    keep(std::move(fault.span));
+  }
+
   void keep(Span span) {
-    if (span.to >= span.from && (span.culprit || span.to >= scene_.earliest()))
+    if (span.to >= span.from && (span.culprit || span.given_up.value_or(span.to) >= scene_.earliest()))
       spans_.push_back(std::move(span));
   }
 
@@ -173,7 +214,7 @@ class Collector final : private Holds::Listener {
   Holds holds_;
   Time now_{};
   std::map<CallId, Span> calls_;
-  std::map<FaultId, Span> faults_;
+  std::map<std::uint32_t, Fault> faults_;  // by injection
   std::map<std::int64_t, Held> held_;
   std::vector<Span> spans_;
 };

@@ -6,6 +6,7 @@ import shutil
 import unittest
 
 from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -31,10 +32,10 @@ def start_chromium():
     return webdriver.Chrome(service=Service(program("chromedriver")), options=options)
 
 
-def visit(driver, report, width=1280, scheme="light"):
+def visit(driver, report, width=1280, height=900, scheme="light"):
     driver.get("about:blank")
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                           {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
+                           {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
     driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
                            {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
     driver.get(report.page.as_uri())
@@ -75,6 +76,22 @@ class PageTest(unittest.TestCase):
 
     def until(self, condition):
         return WebDriverWait(self.driver, 60, poll_frequency=0.05).until(lambda _: condition())
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(100):
+            self.press(Keys.TAB)
+            if self.script("return document.activeElement.matches(arguments[0])", selector):
+                return
+        self.fail(f"the Tab key never reaches {selector}")
+
+    def assert_fits(self, width):
+        self.assertLessEqual(self.script("return document.documentElement.scrollWidth"), width)
+
+    def assert_no_stray_values(self):
+        self.assertNotRegex(self.one("main").get_property("textContent"), r"\b(undefined|NaN|null|Infinity)\b|\[object")
 
     def open_every_card(self):
         self.script("document.querySelectorAll('.card:not([open]) > summary').forEach((title) => title.click())")

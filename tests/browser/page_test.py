@@ -1,7 +1,4 @@
-import re
-import shlex
-
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 import reports
 from browser import PageTest
@@ -10,16 +7,6 @@ BROKEN = "#run-1-lease-exclusion"
 
 
 class ReportPageTest(PageTest):
-    def press(self, key):
-        ActionChains(self.driver).send_keys(key).perform()
-
-    def tab_to(self, selector):
-        for _ in range(60):
-            self.press(Keys.TAB)
-            if self.script("return document.activeElement.matches(arguments[0])", selector):
-                return
-        self.fail(f"the Tab key never reaches {selector}")
-
     def test_a_pass_shows_what_held_and_what_was_done(self):
         report = reports.passing()
         self.open(report)
@@ -57,16 +44,6 @@ class ReportPageTest(PageTest):
         for text in ["process 0", "line 5", "read = 3", 'possible: "<img src=x>", 2']:
             self.assertIn(text, self.text(f"{card} .picture"))
         self.assertIn("cannot be explained", self.text(f"{card} .story"))
-
-    def test_the_copied_command_replays_the_violation(self):
-        self.open(reports.failing())
-        self.driver.execute_cdp_cmd("Browser.grantPermissions",
-                                    {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]})
-        self.one(f"{BROKEN} button").click()
-        self.until(lambda: self.text(f"{BROKEN} [role=status]") == "Copied.")
-        program, *arguments = shlex.split(self.script("return navigator.clipboard.readText()"))
-        self.assertEqual(program, "lockstep")
-        self.assertIn(self.text(f"{BROKEN} .lead"), reports.lockstep(*arguments, status=1).stdout)
 
     def test_the_matrix_leads_to_a_card_each_time_it_is_clicked(self):
         self.open(reports.failing())
@@ -116,7 +93,6 @@ class ReportPageTest(PageTest):
         self.assertIn("cannot be replayed", self.text(BROKEN))
         self.assertIn("✗ missed", self.text("[aria-label=Gates]"))
         self.assertRegex(self.text("[aria-label='The run']"), r"(?s)throughput \d.*fairness \d")
-        self.assertEqual(len(self.all("#run-1 canvas")), 2)
         rates = self.script("return Chart.getChart(arguments[0]).data.datasets[0].data.map((point) => point.y)",
                             self.one("#run-1 canvas"))
         self.assertAlmostEqual(sum(rates) * timeline["bucket_ms"] / 1000, sum(timeline["ok"]))
@@ -134,20 +110,22 @@ class ReportPageTest(PageTest):
     def test_every_card_of_the_whole_catalogue_opens(self):
         report = reports.catalogue()
         runs = report.json["runs"]
-        violated = [check for run in runs for check in run["checks"].values() if check["result"] == "violated"]
+        witnesses = reports.witnesses_in(report.json)
         self.open(report)
         self.assertEqual(len(self.all(".matrix tbody tr")), len(runs))
         self.open_every_card()
-        self.assertGreater(len(violated), 20)
-        self.assertEqual(len(self.all(".picture .lanes")), len(violated))
-        self.assertIsNone(re.search(r"\b(undefined|NaN|null|Infinity)\b|\[object",
-                                    self.one("main").get_property("textContent")))
+        self.assertGreater(len(witnesses), 20)
+        self.assertEqual(len(self.all(".picture .lanes")), len(witnesses))
+        self.assert_no_stray_values()
         dead_links = "return [...document.links].filter((a) => !document.getElementById(a.hash.slice(1))).length"
         self.assertEqual(self.script(dead_links), 0)
 
     def test_a_huge_report_stays_under_five_megabytes_and_keeps_its_failure(self):
         content = reports.failing().json
         broken, sound = content["runs"]
+        for check in sound["checks"].values():
+            if "witness" in check:
+                check["other_witnesses"] = [check["witness"]]
         content["runs"] = [sound] * 900 + [broken]
         report = reports.redrawn("huge", content)
         self.assertGreater((report.folder / "report.json").stat().st_size, 5_000_000)
@@ -157,11 +135,21 @@ class ReportPageTest(PageTest):
         self.assertIn("leaves out", self.text(".notice"))
         self.assertIn("overlap", self.text("#run-901-lease-exclusion .picture"))
 
+    def test_a_stored_report_opens_whole(self):
+        for name in ("sim", "workloads", "live", "comparison"):
+            with self.subTest(name):
+                report = reports.stored(name)
+                self.open(report, width=360)
+                self.open_every_card()
+                self.assertEqual(len(self.all(".card .lead")), len(reports.witnesses_in(report.json)))
+                self.assert_no_stray_values()
+                self.assert_fits(360)
+
     def test_it_fits_a_phone_in_light_and_dark(self):
         papers = set()
         for report, scheme in [(reports.failing(), "light"), (reports.hostile(), "dark"), (reports.live(), "dark")]:
             self.open(report, width=360, scheme=scheme)
             self.open_every_card()
-            self.assertLessEqual(self.script("return document.documentElement.scrollWidth"), 360)
+            self.assert_fits(360)
             papers.add(self.one("body").value_of_css_property("background-color"))
         self.assertEqual(len(papers), 2)

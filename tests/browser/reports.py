@@ -4,8 +4,10 @@ import atexit
 import functools
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +78,17 @@ def redrawn(name, content):
     return Report(SCRATCH / name)
 
 
+def witnesses_in(content):
+    checks = [check for run in content["runs"] for check in run["checks"].values() if "witness" in check]
+    return [witness for check in checks for witness in [check["witness"], *check.get("other_witnesses", [])]]
+
+
+@functools.cache
+def stored(name):
+    """From before witnesses had causes, and before checks said what tolerated them."""
+    return redrawn(f"stored-{name}", Report(ROOT / "tests/stored/runs-1" / name).json)
+
+
 @functools.cache
 def passing():
     return run("passing", lock_scenario("sound", "lock/set-nx"), status=0)
@@ -84,6 +97,40 @@ def passing():
 @functools.cache
 def failing():
     return run("it's failing", "demo", "--faults", "gc-pause", "--trials", "200", status=1)
+
+
+@functools.cache
+def tolerating():
+    rest = 'trials = 30\nfaults = ["ttl-expiry"]\n[tolerate]\nlease-exclusion = ["ttl-expiry"]\n'
+    return run("tolerating", lock_scenario("tolerating", "lock/set-nx", rest), status=0)
+
+
+@functools.cache
+def never_extended():
+    written("stingy.lua", """return {
+      workload = "lock",
+      acquire = function(c, lock) return c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) end,
+      extend = function() return false end,
+      release = function(c, lock) c:call("DEL", lock.key) end,
+    }""")
+    return run("never-extended", lock_scenario("stingy", "./stingy.lua"), status=1)
+
+
+@functools.cache
+def claimed_twice():
+    popping = (ROOT / "lua/queue/pop.lua").read_text(encoding="utf-8")
+    written("peek.lua", popping.replace('"RPOP", queue.key', '"LINDEX", queue.key, -1'))
+    return run("claimed-twice", "queue", "--recipe", "./peek.lua", "--trials", "5", status=1)
+
+
+def python_adapter(path):
+    return shlex.join(["env", f"PYTHONPATH={ROOT / 'adapters/python'}", sys.executable, "-BS", str(ROOT / path)])
+
+
+@functools.cache
+def started_twice():
+    return run("started-twice", "queue", "--adapter", python_adapter("tests/scripted/worker_queue.py"),
+               "--set", "options.slip='short renewal'", "--fail-fast", "--jobs", "1", status=1)
 
 
 @functools.cache
@@ -161,4 +208,4 @@ def jepsen():
 
 
 ALL = [comparison, passing, failing, inconclusive, hostile, live, open_loop, catalogue, against_baseline, shard,
-       counted, exhaustive, jepsen]
+       counted, exhaustive, jepsen, tolerating]

@@ -42,15 +42,16 @@ std::vector<std::string> damage_in(const Json& picture) {
   return texts;
 }
 
-// As "CLIENT:FROM-TO", in milliseconds, with "+" if it goes on.
+// As "CLIENT:FROM-TO", in milliseconds, with "+" if it goes on, and "/WHEN" if it was given up.
 std::vector<std::string> spans_in(const Json& picture, const std::string& kind) {
   std::vector<std::string> texts;
   for (const Json& lane : picture["lanes"]) {
     for (const Json& span : lane["spans"]) {
       if (span["kind"] != kind) continue;
-      texts.push_back(lane["process"].dump() + ":" + std::to_string(span["from"].get<std::int64_t>() / ms) +
-                      "-" + std::to_string(span["to"].get<std::int64_t>() / ms) +
-                      (span.contains("goes_on") ? "+" : ""));
+      texts.push_back(
+          lane["process"].dump() + ":" + std::to_string(span["from"].get<std::int64_t>() / ms) + "-" +
+          std::to_string(span["to"].get<std::int64_t>() / ms) + (span.contains("goes_on") ? "+" : "") +
+          (span.contains("given_up") ? "/" + std::to_string(span["given_up"].get<std::int64_t>() / ms) : ""));
     }
   }
   return texts;
@@ -70,7 +71,7 @@ TEST(Picture, ShowsALeaseThatLapsesInsideItsHoldAndTheOverlap) {
   history.invoke(160, 2, call(release, 2)).ok(161, 2).invoke(500, 3, call(acquire, 3)).ok(501, 3);
   const Json picture = picture_of(history, lock::mutual_exclusion());
   EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-151", "2:111-160"));
-  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "2:111-160"));
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "2:111-210/160"));
   EXPECT_THAT(spans_in(picture, "fault"), ElementsAre("1:2-150"));
   EXPECT_THAT(spans_in(picture, "call"), ElementsAre("1:0-1", "1:151-152", "2:110-111", "2:160-161"));
   EXPECT_EQ(picture["overlaps"], Json({{111 * ms, 151 * ms}}));
@@ -90,8 +91,61 @@ TEST(Picture, CountsOnlyValidLeasesAsTheirOverlap) {
   history.invoke(0, 1, call(acquire, 1)).ok(1, 1).invoke(50, 2, call(acquire, 2)).ok(60, 2);
   history.add(120, 1, Renewed{1, 300ms}).invoke(130, 1, call(release, 1)).ok(131, 1).add(140, 2, Crashed{});
   const Json picture = picture_of(history, lock::lease_exclusion());
-  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "1:120-130", "2:60-140"));
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "1:120-300/130", "2:60-150/140"));
   EXPECT_THAT(damage_in(picture), ElementsAre("50ms with two valid leases"));
+}
+
+TEST(Picture, DrawsALeaseToItsEndButCountsOnlyTheOverlapThatWasSeen) {
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).ok(1, 1).invoke(50, 2, call(acquire, 2)).ok(60, 2);
+  history.invoke(70, 3, call(acquire, 3));
+  const Json picture = picture_of(history, lock::lease_exclusion());
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-100", "2:60-150"));
+  EXPECT_THAT(spans_in(picture, "hold"), ElementsAre("1:1-70+", "2:60-70+"));
+  EXPECT_EQ(picture["overlaps"], Json({{60 * ms, 70 * ms}}));
+  EXPECT_THAT(damage_in(picture), ElementsAre("10ms or more with two valid leases"));
+}
+
+TEST(Picture, KeepsWhatANestedHoldWasPromised) {
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).ok(1, 1).invoke(40, 1, call(acquire, 1)).ok(41, 1);
+  history.invoke(50, 2, call(acquire, 2)).ok(60, 2).invoke(70, 1, call(release, 1)).ok(71, 1);
+  history.invoke(200, 3, call(acquire, 3));
+  const Json picture = picture_of(history, lock::lease_exclusion());
+  EXPECT_THAT(spans_in(picture, "lease"), ElementsAre("1:1-140/100", "2:60-150"));
+  EXPECT_THAT(damage_in(picture), ElementsAre("40ms with two valid leases"));
+}
+
+TEST(Picture, MarksALeaseThatRanOutBeforeItsAcquireReturned) {
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).invoke(110, 2, call(acquire, 2)).ok(111, 2).ok(120, 1);
+  EXPECT_THAT(spans_in(picture_of(history, lock::mutual_exclusion()), "mark"), ElementsAre("1:100-100"));
+}
+
+TEST(Picture, DrawsTheClaimsOfATaskThatIsHandedOutTwice) {
+  WrittenHistory history({.schema = &queue::schema, .keys = {"queue"}, .ttl = 100ms});
+  history.invoke(0, 1, call(queue::ops::claim)).ok(1, 1, {.value = 7});
+  history.invoke(2, 3, call(queue::ops::claim)).ok(3, 3, {.value = 8});
+  history.invoke(10, 2, call(queue::ops::claim)).ok(11, 2, {.value = 7});
+  history.invoke(20, 1, call(queue::ops::finish, 7)).ok(21, 1);
+  EXPECT_THAT(spans_in(picture_of(history, queue::single_claim()), "lease"),
+              ElementsAre("1:1-100/20", "2:11-110"));
+}
+
+TEST(Picture, DrawsAFaultOfAWholeProcessOnceBesideAClientOfTheViolation) {
+  const FaultId pause{1};
+  WrittenHistory history(lock_rules());
+  history.invoke(0, 1, call(acquire, 1)).ok(1, 1).add(2, 3, FaultStart{pause, "gc-pause"});
+  for (const int client : {4, 1})
+    history.add(2, client, FaultStart{share_of(pause, Process(client)), "gc-pause"});
+  history.add(105, 0, FaultEnd{pause});
+  for (const int client : {4, 1}) history.add(105, 0, FaultEnd{share_of(pause, Process(client))});
+  history.add(106, 5, FaultStart{FaultId{2}, "clock-skew"});
+  history.add(107, 2, FaultStart{share_of(FaultId(), Process{2}), "clock-skew"});
+  history.invoke(110, 2, call(acquire, 2)).ok(111, 2);
+  const Json picture = picture_of(history, lock::mutual_exclusion());
+  EXPECT_THAT(spans_in(picture, "fault"), ElementsAre("1:2-105", "2:106-111+"));
+  EXPECT_THAT(picture.dump(), ::testing::HasSubstr("gc-pause, on clients 1, 3 and 4"));
 }
 
 TEST(Picture, CountsTheUpdatesThatAStaleWriteUndoes) {
@@ -204,7 +258,7 @@ TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
   Json report = {{"verdict", "fail"}, {"runs", std::vector(200, run(false))}};
   report["runs"].push_back(run(true));
   for (const std::size_t room : {10'000U, 50'000U, 200'000U}) {
-    const std::string text = report::page_data(report.dump(), "out", room);
+    const std::string text = report::page_data(report.dump(), room);
     const Json data = Json::parse(text);
     EXPECT_LE(text.size(), room);
     EXPECT_EQ(text.find('<'), std::string::npos);
@@ -214,10 +268,33 @@ TEST(PageData, FitsAnyRoomAndGivesUpAFailureLast) {
   }
 }
 
+TEST(PageData, GivesUpToleratedWitnessesFirstAndThenFurtherOnes) {
+  const Json witness = {{"story", std::vector(100, std::string(97, 'x'))}};
+  Json tolerated = witness;
+  tolerated["tolerated_by"] = "gc-pause";
+  const Json check = {{"fails", true}, {"witness", witness}, {"other_witnesses", {tolerated, witness}}};
+  const Json run = {{"verdict", "fail"}, {"checks", {{"a/~b", check}}}};
+  const Json report = {{"verdict", "fail"}, {"runs", {run, run}}};
+  const std::size_t whole = report::page_data(report.dump(), 1'000'000).size();
+  // Each story takes 10,000 bytes.
+  const std::size_t room = whole - 25'000;
+  const std::string text = report::page_data(report.dump(), room);
+  EXPECT_LE(text.size(), room);
+  const Json data = Json::parse(text);
+  std::vector<bool> kept;
+  for (const Json& each : data["runs"]) {
+    const Json& shown = each["checks"]["a/~b"];
+    for (const Json& one : {shown["witness"], shown["other_witnesses"][0], shown["other_witnesses"][1]})
+      kept.push_back(!one["story"].is_null());
+  }
+  EXPECT_THAT(kept, ElementsAre(true, false, true, true, false, false));
+  EXPECT_EQ(data["left_out"], Json({{"story", 3}}));
+}
+
 TEST(PageData, RefusesWhatIsNoReport) {
   for (const std::string& text : {std::string("{"), std::string("[]"), std::string(100'000, '['),
                                   std::string(R"({"verdict": "pass", "runs": [7]})")}) {
-    EXPECT_THROW(report::page_data(text, "out", 100'000), InputError);
+    EXPECT_THROW(report::page_data(text, 100'000), InputError);
   }
 }
 

@@ -12,7 +12,10 @@ namespace lockstep::inline workloads::lock {
 void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
   std::multiset<std::pair<Time, bool>> edges;  // true: an end. Spans that touch did overlap, for an instant.
   for (const Span& span : picture.spans) {
-    if (span.culprit && span.kind == kind) edges.insert({{span.from, false}, {span.to, true}});
+    if (!span.culprit || span.kind != kind) continue;
+    // What becomes of a lease after the last event is not known.
+    const Time end = span.given_up.value_or(span.to);
+    edges.insert({{span.from, false}, {end > scene.events.back().time ? never : end, true}});
   }
   const int too_many = scene.rules[permits] + 1;
   int holders = 0;

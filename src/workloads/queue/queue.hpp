@@ -52,4 +52,6 @@ std::unique_ptr<Driver> make_worker_driver(ClientPool& pool);
 std::unique_ptr<Check> make_single_run(CheckContext context);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
+void draw_claims(const Scene& scene, Picture& picture);
+
 }  // namespace lockstep::inline workloads::queue

@@ -233,7 +233,8 @@ CheckKind single_claim() {
   return {.name = "single-claim",
           .summary = "No task has two unexpired claims, or is handed out after it was finished in time",
           .required_by_default = true,
-          .make = make_check<SingleClaim>};
+          .make = make_check<SingleClaim>,
+          .draw = draw_claims};
 }
 
 }  // namespace lockstep::inline workloads::queue
