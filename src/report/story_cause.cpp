@@ -50,27 +50,22 @@ std::string shape_of(const Draft& draft) {
 
 // The last race of a named call; failing that, the last of any call that matters.
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation) {
-  struct Reading {
-    std::size_t read = 0;
-    std::optional<std::size_t> rival;
-  };
-  std::map<std::string_view, std::map<const CallSpan*, Reading>> readings;  // by key
+  std::map<std::string_view, std::size_t> last_changes;  // by key
+  std::map<std::pair<const CallSpan*, std::string_view>, std::size_t>
+      reads;  // that no own write has followed
   std::optional<RaceDrafts> race;
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
     // Under WATCH a transaction that raced does not run.
     if (draft.key == nullptr || draft.command->reply == "QUEUED" || draft.line.time > violation.at) continue;
-    auto& readers = readings[*draft.key];
-    std::erase_if(readers, [&](const auto& reader) { return reader.first->ended < draft.line.time; });
-    if (draft.effect == redis::Effect::read && draft.weight >= Weight::context) readers[draft.span] = {index};
+    if (draft.effect == redis::Effect::read && draft.weight >= Weight::context)
+      reads[{draft.span, *draft.key}] = index;
     if (!draft.changed) continue;
-    const auto own = readers.extract(draft.span);
-    const bool blind = own && own.mapped().rival && draft.effect == redis::Effect::write;
-    if (blind && (!race || draft.weight >= drafts[race->write].weight))
-      race = {own.mapped().read, own.mapped().rival.value(), index};
-    for (auto& [reader, reading] : readers) {
-      if (reader->process != draft.line.process) reading.rival = index;
-    }
+    const std::size_t rival = std::exchange(last_changes[*draft.key], index);
+    const auto read = reads.extract({draft.span, *draft.key});
+    const bool blind = read && rival > read.mapped() && draft.effect == redis::Effect::write &&
+                       drafts[rival].line.process != draft.line.process;
+    if (blind && (!race || draft.weight >= drafts[race->write].weight)) race = {read.mapped(), rival, index};
   }
   if (!race) return std::nullopt;
   const Draft& rival = drafts[race->rival];

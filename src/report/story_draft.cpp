@@ -67,6 +67,7 @@ class Drafter {
     constexpr int most_audit_commands = 6;
     const Exchange& exchange = *draft.command;
     const CallSpan& span = *draft.span;
+    if (too_late(event, exchange.call, exchange.background)) return Weight::aside;
     // A library sets its connections up anew after each that breaks.
     if (exchange.background && is_housekeeping(exchange.words.front())) return Weight::aside;
     if (scope_.follows_subjects()) {
@@ -76,27 +77,29 @@ class Drafter {
       return own && scope_.named(exchange.call) ? Weight::context : Weight::aside;
     }
     const Weight weight = weight_of(exchange.call);
+    if (span.call->op == Op::verify) {
+      // An audit may read every order, which would crowd out the orders themselves.
+      const bool on_topic = !scope_.focused() || scope_.subjects().empty() || draft.about_subject;
+      return weight > Weight::aside && on_topic && ++audit_commands_ <= most_audit_commands ? weight
+                                                                                            : Weight::aside;
+    }
     // A probe meets no rival, so its last command says all that there is to say.
-    if (weight == Weight::aside || (span.call->probe && span.plain_success && &event != span.last_command))
-      return Weight::aside;
-    // An audit may read every order, which would crowd out the orders themselves.
-    const bool on_topic = !scope_.focused() || scope_.subjects().empty() || draft.about_subject;
-    if (span.call->op == Op::verify && (!on_topic || ++audit_commands_ > most_audit_commands))
+    if (weight > Weight::aside && span.call->probe && span.plain_success && &event != span.last_command)
       return Weight::aside;
     return draft.about_subject ? Weight::named : weight;
   }
 
   void add(const Event& event, const Exchange& exchange) {
     const CallSpan* span = scope_.span_of(exchange.call);
-    if (span == nullptr || exchange.words.empty() || too_late(event, exchange.call, exchange.background))
-      return;
+    if (span == nullptr || exchange.words.empty() || event.time > scope_.last_named()) return;
     const std::vector<std::string>& words = exchange.words;
     Draft draft{.line = {.kind = Kind::command, .time = event.time, .process = event.process},
                 .span = span,
                 .command = &exchange,
                 .about_subject = scope_.mentions_subject(exchange)};
     draft.weight = weight_of(event, draft);
-    if (draft.weight == Weight::aside && drafts_.empty()) return;
+    begun_ = begun_ || draft.weight > Weight::aside;
+    if (!begun_) return;
     draft.to_declared_server = words.size() > 3 && words[1].starts_with('#') && words[3].starts_with("byte");
     draft.title = draft.to_declared_server ? "requests to " + words.front() : redis::command_title(words);
     draft.key = draft.to_declared_server ? words.data() : redis::routing_key(words);
@@ -115,7 +118,7 @@ class Drafter {
     const auto miss = script_misses_.extract(process);
     if (draft.command->reply.starts_with("NOSCRIPT")) script_misses_[process] = drafts_.size();
     if (miss && (loads || draft.title == "EVAL")) {
-      drafts_[miss.mapped()].line.repeats = 0;
+      drafts_[miss.mapped()].merged = true;
       reloaded_.insert(process);
       if (loads) return true;
     }
@@ -240,14 +243,16 @@ class Drafter {
   std::map<Process, std::size_t> script_misses_;  // the draft of each one's last command, if that missed
   std::set<Process> reloaded_;
   int audit_commands_ = 0;
+  bool begun_ = false;  // what comes before the first command that matters is no part of the story
 };
 
 }  // namespace
 
 Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope) {
   Drafts drafts = Drafter(violation, scope).drafts_of(events);
-  // The script misses that were merged.
-  std::erase_if(drafts, [](const Draft& draft) { return draft.line.repeats == 0; });
+  std::erase_if(drafts, [](const Draft& draft) { return draft.merged; });
+  const auto matters = [](const Draft& draft) { return draft.weight > Weight::aside; };
+  drafts.erase(drafts.begin(), std::ranges::find_if(drafts, matters));
   return drafts;
 }
 

@@ -32,6 +32,7 @@ struct Draft {
   bool changed = false;  // the data, as far as its reply and its call's outcome tell
   bool to_declared_server = false;
   bool about_subject = false;
+  bool merged = false;  // a NOSCRIPT, which the line of the script's second try tells
 
   // Of a fault:
   std::vector<Process> sharers;  // the involved clients that it hit as well, in the same process
@@ -56,8 +57,8 @@ struct LineChoice {
   std::vector<bool> shown;  // by draft
   bool complete = true;     // nothing but what is aside or repeated had to go
 };
-// `whole`: there is no limit on context and faults but the story's length.
-LineChoice choose_lines(const Drafts& drafts, bool whole);
+// Of a `whole` scene all is shown that fits. Otherwise, a race that `explains` it leaves little to add.
+LineChoice choose_lines(const Drafts& drafts, bool whole, bool explains);
 Story story_of(const Drafts& drafts, const LineChoice& choice);
 
 }  // namespace lockstep::report

@@ -15,6 +15,7 @@ constexpr std::size_t most_lines = 40;
 // Unless the trial is shrunk:
 constexpr std::size_t most_context_lines = 8;
 constexpr std::size_t most_faults = 8;
+constexpr std::size_t most_lines_beside_race = 12;
 
 using Gap = std::vector<const Draft*>;
 
@@ -44,6 +45,11 @@ int walk(const Drafts& drafts, const std::vector<bool>& shown, const auto& show,
     } else if (draft.line.process != Process::harness) {
       ++others;
     }
+  }
+  // Nobody misses what follows the last line, if it has no part in the violation.
+  while (!gap.empty() && gap.back()->weight == Weight::aside) {
+    gap.pop_back();
+    ++others;
   }
   close_gap();
   return others;
@@ -116,7 +122,7 @@ StoryLine line_of(const Draft& draft) {
 
 }  // namespace
 
-LineChoice choose_lines(const Drafts& drafts, bool whole) {
+LineChoice choose_lines(const Drafts& drafts, bool whole, bool explains) {
   std::vector<std::size_t> order;
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     if (drafts[index].weight >= Weight::context) order.push_back(index);
@@ -135,6 +141,9 @@ LineChoice choose_lines(const Drafts& drafts, bool whole) {
   for (const std::size_t index : order) {
     const Draft& draft = drafts[index];
     if (taken.size() == most_lines) break;
+    if (!whole && explains && draft.weight <= Weight::named && taken.size() >= most_lines_beside_race &&
+        draft.line.process != Process::harness)
+      continue;
     if (!whole && draft.fault != nullptr && ++faults > (draft.weight == Weight::context ? 2 : most_faults))
       continue;
     if (!whole && draft.weight == Weight::context && ++context > most_context_lines) continue;

@@ -16,6 +16,7 @@ StoryScope::StoryScope(std::span<const Event> events, const Violation& violation
   }
   for (const CallId id : violation.calls) {
     const CallSpan* span = span_of(id);
+    if (span != nullptr) last_named_ = std::max(last_named_, span->ended);
     if (subjects_.empty() && span != nullptr && span->call->subject != 0 && span->call->op != Op::verify)
       subjects_.insert(subject_text(span->call->op, span->call->subject));
   }

@@ -42,6 +42,10 @@ class StoryScope {
   [[nodiscard]] bool follows_subjects() const { return has_workers_ && !subjects_.empty(); }
   // A finding of `verify` that names calls says which of a whole round's matter.
   [[nodiscard]] bool focused() const { return !focus_.empty(); }
+  // The time of the violation, or the end of a named call if that is later.
+  [[nodiscard]] Time last_named() const { return last_named_; }
+  // The check could not tell which few calls are to blame.
+  [[nodiscard]] bool names_many() const { return violation_.calls.size() > 8; }
   [[nodiscard]] bool any_resent() const { return !resent_.empty(); }
 
  private:
@@ -60,6 +64,7 @@ class StoryScope {
   std::set<Process> involved_;
   std::map<Process, std::pair<Time, Time>> focus_;  // from each client's first named call to its last
   std::set<std::string> subjects_;                  // of the report that proves it, or of its first call
+  Time last_named_ = violation_.at;
   bool has_workers_ = false;
 };
 

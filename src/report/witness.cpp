@@ -26,10 +26,10 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
-  if (!scene.whole) weigh_rare_writes(drafts);
+  weigh_rare_writes(drafts);
   weigh_faults(drafts, scope);
   weigh_repeats(drafts);
-  const LineChoice choice = choose_lines(drafts, scene.whole);
+  const LineChoice choice = choose_lines(drafts, scene.whole, race && scope.names_many());
   if (scene.whole && !choice.complete) return std::nullopt;
 
   Symptoms symptoms{.check = check,

@@ -1,6 +1,6 @@
 // A witness as the terminal shows it.
-#include <map>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -66,11 +66,8 @@ std::string story_text(const Witness& witness, const Painter& painter) {
     unmarked -= line.omitted;
   }
   std::string text = paragraph(witness.summary, painter) + in_columns(rows, 4, painter);
-  if (unmarked > 0) {
-    text += painter.line(fmt::format("({} in the history{})", counted(unmarked, "more line"),
-                                     story.unit.empty() ? ", of other keys or clients" : ""),
-                         Color::dim, 4);
-  }
+  if (unmarked > 0)
+    text += painter.line(fmt::format("({} not shown)", counted(unmarked, "other line")), Color::dim, 4);
   return witness.fix.empty() ? text : text + painter.line("Usual fix: " + witness.fix);
 }
 
@@ -105,17 +102,23 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
   std::vector<Witness> all = std::move(check.other_witnesses);
   all.insert(all.begin(), check.witness.value());
   std::vector<std::string> texts;
-  std::map<decltype(gist_of(all.front())), std::size_t> told;
-  for (const Witness& witness : all) {
-    const std::string replay = replay_command(folder, witness.replay);
-    const auto [same, fresh] = told.try_emplace(gist_of(witness), texts.size());
-    if (!fresh) {
-      texts[same->second] += painter.line(fmt::format("Also{}: {}", cause_text(witness), replay), Color::dim);
-      continue;
+  for (auto witness = all.begin(); witness != all.end(); ++witness) {
+    check.witness = *witness;
+    std::string& text = texts.emplace_back(witness_text(recipe, check, painter));
+    if (!witness->replay.empty())
+      text += painter.line("Replay: " + replay_command(folder, witness->replay), Color::dim);
+    const auto alike = std::stable_partition(
+        witness + 1, all.end(), [&](const Witness& other) { return gist_of(other) != gist_of(*witness); });
+    std::vector<std::string> causes;
+    for (const Witness& other : std::span(alike, all.end()))
+      causes.push_back(joined(other.causes.value_or(std::vector<std::string>()), " with "));
+    all.erase(alike, all.end());
+    if (!causes.empty()) {
+      text += painter.line(fmt::format("The same commands break it under {}{}. The report has {}.",
+                                       listed(causes), causes.size() > 1 ? ", each alone" : "",
+                                       causes.size() > 1 ? "those witnesses" : "that witness"),
+                           Color::dim);
     }
-    check.witness = witness;
-    texts.push_back(witness_text(recipe, check, painter) +
-                    (witness.replay.empty() ? "" : painter.line("Replay: " + replay, Color::dim)));
   }
   return joined(texts, "\n");
 }

@@ -2,6 +2,18 @@
 #include "workloads/limiter/limiter.hpp"
 
 namespace lockstep::inline workloads::limiter {
+namespace {
+
+// A fault or another client came between a count and its expiry.
+bool expiry_came_apart(const Symptoms& seen) {
+  if (seen.find("", {"INCR", "INCRBY"}) == nullptr || seen.find("", {"MULTI"}) != nullptr) return false;
+  const auto apart = [](const Symptoms::Command& before, const Symptoms::Command& after) {
+    return after.name.ends_with("EXPIRE") && before.process != after.process;
+  };
+  return !seen.faults.empty() || std::ranges::adjacent_find(seen.commands, apart) != seen.commands.end();
+}
+
+}  // namespace
 
 std::string usual_fix(const Symptoms& seen) {
   if (!seen.is({"rate-bound", "progress", "no-false-refusal"})) return "";
@@ -9,7 +21,7 @@ std::string usual_fix(const Symptoms& seen) {
     return seen.race->text() + "; check and count in one script, as limiter/fixed-window does.";
   if (seen.under({"clock-skew"}))
     return "Take the time from the server's TIME, not from the client's clock, as limiter/bucket does.";
-  if (seen.find("", {"INCR", "INCRBY"}) != nullptr && seen.find("", {"MULTI"}) == nullptr)
+  if (expiry_came_apart(seen))
     return "Count, and set the expiry of a new counter only, in one script, as limiter/fixed-window does.";
   return "";
 }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "check/symptoms.hpp"
 #include "workloads/lock/lock.hpp"
 
@@ -14,6 +16,19 @@ bool any_changed(const Symptoms& seen, std::string_view op, Symptoms::Names name
   return std::ranges::any_of(seen.commands, [&](const Symptoms::Command& command) {
     return command.changed && command.op == op && contains(names, command.name);
   });
+}
+
+// Two clients each took a key, and were then refused another.
+bool waits_in_a_circle(const Symptoms& seen) {
+  std::set<Process> holding;
+  std::set<Process> blocked;
+  for (const Symptoms::Command& command : seen.commands) {
+    if (command.op == "release") holding.erase(command.process);
+    if (command.op != "acquire") continue;
+    if (command.changed) holding.insert(command.process);
+    if (!command.changed && holding.contains(command.process)) blocked.insert(command.process);
+  }
+  return seen.rules[joint] && seen.rules[waits] && blocked.size() > 1;
 }
 
 // A holder worked on after its lease. That is a limit of the lock only if nothing was meant to renew it.
@@ -39,7 +54,8 @@ std::string fix_of_two_holders(const Symptoms& seen) {
     return seen.race->text() + "; compare the token and delete in one script, as lock/set-nx does.";
   if (seen.race && seen.race->write.op == "acquire")
     return seen.race->text() + "; take the key in one SET NX PX, as lock/set-nx does.";
-  if (seen.under({"ttl-expiry", "server-restart"}))
+  if (seen.under({"server-restart"})) return "";
+  if (seen.under({"ttl-expiry"}))
     return "No lock survives the loss of its key; have the resource check a fence, as lock/fenced does.";
   if (seen.under({"failover"}))
     return "Count a grant only once a replica has confirmed it, as lock/wait-replica does.";
@@ -67,6 +83,8 @@ std::string fix_of_stuck_lock(const Symptoms& seen) {
 }  // namespace
 
 std::string usual_fix(const Symptoms& seen) {
+  if (seen.is({"prompt-grant", "mutual-exclusion"}) && waits_in_a_circle(seen))
+    return "Wait for the keys in one fixed order, as joint/sorted does.";
   if (seen.is({"lease-exclusion", "mutual-exclusion"})) return fix_of_two_holders(seen);
   if (seen.is({"progress", "no-false-refusal", "new-leader"})) return fix_of_stuck_lock(seen);
   if (seen.is({"no-lost-update"}) && !seen.faults.empty())
@@ -79,8 +97,6 @@ std::string usual_fix(const Symptoms& seen) {
     return "Try again once subscribed, and wait no longer than the key's PTTL, since an expiry publishes "
            "nothing, as lock/pubsub does.";
   }
-  if (seen.is({"prompt-grant"}) && seen.rules[joint] && seen.faults.empty())
-    return "Wait for the keys in one fixed order, as joint/sorted does.";
   return "";
 }
 
