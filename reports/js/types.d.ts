@@ -61,6 +61,7 @@ export interface Check {
   tolerated: number;
   change?: "new" | "mended" | "unchanged";
   witness?: Witness;
+  other_witnesses?: Witness[];
 }
 
 export interface Timeline extends Record<Outcome, number[]> {
@@ -144,8 +145,9 @@ export interface Run {
   gates?: Record<string, { result: Result; summary: string }>;
 }
 
-export type Measure = "throughput" | "p99_ms" | "fairness" | "commands" | "server_cpu_us";
+export type Measure = "throughput" | "p99_ms" | "fairness" | "commands" | "server_cpu_us" | "p50_ms" | "achieved_per_s";
 export type Spread = { median: number; min: number; max: number; samples: number[] };
+export type Figures = Partial<Record<Measure, Spread>>;
 export type Vary = { key: string; values: number[] };
 
 export interface Survival {
@@ -153,6 +155,8 @@ export interface Survival {
   mode: "sim" | "live";
   broken: string[];
   excused: string[];
+  unjudged?: string[];
+  evidence?: Record<"trials" | "ok" | "refused" | "unknown" | "faults", number>;
   run?: number;
   reason?: string;
 }
@@ -163,8 +167,11 @@ export interface Contender {
   place?: number;
   best: Measure[];
   survival: Record<string, Survival>;
-  figures: Partial<Record<Measure, Spread>>;
-  curve?: Partial<Record<Measure, Spread>>[];
+  figures: Figures;
+  fell_behind?: boolean;
+  missed_rounds?: number;
+  curve?: Figures[];
+  curve_missed_rounds?: number[];
 }
 
 export interface Comparison {
@@ -173,6 +180,8 @@ export interface Comparison {
   load: string;
   unit: string;
   repeats: number;
+  headline?: string;
+  recommended?: string[];
   conclusion: string[];
   notes: string[];
   required: string[];

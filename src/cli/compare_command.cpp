@@ -21,7 +21,7 @@ std::vector<Flag> known_flags() {
   };
   std::vector<Flag> flags = {
       {"repeats", "N", "how often each recipe runs under load (default: 5; with fewer, all tie)"},
-      {"vary", "KEY=A,B|none", "draw curves over clients or keys, such as clients=2,8,32"},
+      {"vary", "KEY=A,B|none", "draw curves over clients, keys or rate, such as rate=500,2000"},
   };
   for (Flag flag : run_flags()) {
     if (contains(name_list("mode", "exhaustive", "sweep", "fail-fast", "shard", "baseline", "margin"),
@@ -76,13 +76,14 @@ Subcommand compare_command() {
       .operands = "SCENARIO",
       .description =
           R"(Sets a scenario's recipes side by side: which checks survive which fault, and speed, tail latency and
-fairness under load. Only a recipe that was shown to be safe can win. The exit status is 0 if one was,
-1 if all are unsafe, and otherwise 3.)",
+fairness under load. It recommends only a recipe that was shown to be safe, which takes 100 trials or more
+for each fault. The exit status is 0 if one was, 1 if all are unsafe, and otherwise 3.)",
       .examples = {{"Three ways to deduct stock", "compare compare/stock"},
                    {"Your lock beside a built-in one",
                     "compare lock --recipe lock/set-nx --recipe ./my-lock.lua"},
                    {"Curves over the number of clients",
-                    "compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32"}},
+                    "compare waiting-lock --recipe lock/polling --recipe lock/fair --vary clients=2,8,32"},
+                   {"Latency against load", "compare compare/limiters --vary rate=1000,4000,16000"}},
       .flags = known_flags(),
       .perform = perform_compare};
 }

@@ -37,9 +37,8 @@ bool has_no_key_to_expire(RunSpec spec) {
 
 void enter_survival(const ComparisonRun& entry, const std::vector<RunReport>& runs, Survival& survival) {
   const RunReport& run = runs.back();
-  survival = survival_of(run, runs.size() - 1, !entry.spec.plan.faults.empty());
-  if (survival.outcome != Survival::Outcome::unshown || run.verdict != Verdict::pass) return;
-  if (!has_no_key_to_expire(entry.spec)) return;
+  survival = survival_of(run, runs.size() - 1, injections_needed(entry.spec.plan));
+  if (run.verdict != Verdict::pass || run.faults_injected() > 0 || !has_no_key_to_expire(entry.spec)) return;
   survival.outcome = Survival::Outcome::moot;
   survival.reason = "the recipe keeps no key with a TTL";
 }
@@ -51,16 +50,24 @@ bool drop_redis_faults(ComparisonRun& entry, Contender& contender) {
   if (!entry.column || std::erase_if(faults, is_moot) == 0 || !faults.empty()) return true;
   Survival& survival = contender.survival.at(*entry.column);
   survival.outcome = Survival::Outcome::moot;
-  survival.reason = "not applicable: the fault hits only Redis, which the recipe does not use";
+  survival.reason = "the fault hits only Redis, which the recipe does not use";
   return false;
 }
 
-void enter_load(const ComparisonRun& entry, const std::vector<RunReport>& runs, Contender& contender) {
-  const RunReport& run = runs.back();
+void enter_figures(const ComparisonRun& entry, const RunReport& run, Contender& contender) {
   const Workload& workload = entry.spec.plan.workload();
-  add_load_survival(run, runs.size() - 1, contender.survival.back());
   if (entry.headline) add_samples(run, workload, contender.measured);
   if (entry.point) add_samples(run, workload, contender.curve.at(*entry.point));
+}
+
+void enter_load_column(const std::vector<ComparisonRun>& entries, const std::vector<RunReport>& runs,
+                       Comparison& comparison) {
+  std::map<std::size_t, std::vector<std::size_t>> by_contender;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    if (!entries.at(index).column) by_contender[entries[index].contender].push_back(index);
+  }
+  for (const auto& [contender, indexes] : by_contender)
+    comparison.contenders.at(contender).survival.back() = survival_under_load(runs, indexes);
 }
 
 // Such as that the harness was the bottleneck, which may hide a difference.
@@ -113,13 +120,13 @@ report::Report compare(const ComparePlan& plan, const run::RunOptions& options, 
       // The first column has no fault that could have kept it from Redis.
       if (entry.column == 0U && contains(report.runs.back().not_tested, load::redis_unused)) {
         without_redis.insert(entry.contender);
-        comparison.notes.push_back(
-            contender.recipe + " uses no Redis, so faults that hit only Redis are not applicable to it (-).");
+        comparison.notes.push_back(contender.recipe +
+                                   " uses no Redis, so faults that hit only Redis are not applicable to it.");
       }
       if (entry.column) {
         enter_survival(entry, report.runs, contender.survival.at(*entry.column));
       } else {
-        enter_load(entry, report.runs, contender);
+        enter_figures(entry, report.runs.back(), contender);
       }
     }
   } catch (const Interrupted&) {
@@ -129,6 +136,7 @@ report::Report compare(const ComparePlan& plan, const run::RunOptions& options, 
   if (comparison.interrupted)
     comparison.notes.push_back(
         fmt::format("Interrupted after {} of {} runs.", report.runs.size(), plan.entries.size()));
+  enter_load_column(performed, report.runs, comparison);
   note_warnings(performed, report.runs, comparison);
   drop_idle_requirements(report.runs, comparison);
   report.ranking = ranking_of(rank(std::move(comparison)));

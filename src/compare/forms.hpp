@@ -7,9 +7,12 @@
 // A comparison for its readers. `runs` are the report's, and `folder` is where it lies.
 namespace lockstep::compare {
 
-// A witness for each unsafe recipe, the tables, and the conclusion.
+// A witness for each unsafe recipe, the tables, the conclusion, and last the headline.
 std::string comparison_terminal(const Comparison& comparison, const std::vector<RunReport>& runs,
                                 const std::filesystem::path& folder, const report::Painter& painter);
+// Its tables alone.
+std::string comparison_tables(const Comparison& comparison, const std::vector<RunReport>& runs,
+                              const std::filesystem::path& folder, const report::Painter& painter);
 
 // As summary_markdown().
 std::string comparison_markdown(const Comparison& comparison, const std::vector<RunReport>& runs,
@@ -19,21 +22,5 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
 // cases, and only an inconclusive one has inconclusive ones.
 report::Suite comparison_suite(const Comparison& comparison, const std::vector<RunReport>& runs,
                                const std::filesystem::path& folder);
-
-struct ComparisonTable {
-  std::vector<std::string> headings;
-  report::Rows rows;
-};
-
-// A row for each recipe: its name, its place or safety, a mark for each column, and its figures.
-ComparisonTable survival_table(const Comparison& comparison);
-inline constexpr std::size_t first_mark_column = 2;
-// A row for each recipe and point: its name, the point, and its figures.
-ComparisonTable curve_table(const Comparison& comparison);
-
-// The server, the load and the repeats.
-std::string setting_of(const Comparison& comparison);
-// Lines that explain the marks and figures.
-std::vector<std::string> legend_of(const Comparison& comparison);
 
 }  // namespace lockstep::compare

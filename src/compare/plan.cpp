@@ -16,7 +16,7 @@ struct Column {
 
 // Some bugs take two faults, so a recipe must also survive them together, as in a plain run.
 std::vector<Column> columns_of(const std::vector<FaultSpec>& faults) {
-  std::vector<Column> columns = {{"none", {}}};
+  std::vector<Column> columns = {{std::string(faultless_column), {}}};
   std::map<std::string_view, int> selectors;
   for (const FaultSpec& spec : faults) {
     const int selector = ++selectors[spec.kind->name];
@@ -33,11 +33,19 @@ std::string load_in_words(const Settings& settings) {
   if (const auto describe = settings.workload->under_load.describe) parts.push_back(describe(settings.rules));
   if (settings.hold) parts.push_back("hold " + show_duration(*settings.hold));
   if (settings.think) parts.push_back("think " + show_duration(*settings.think));
-  if (!settings.rate.empty()) parts.emplace_back("open loop");
+  if (settings.rate.size() == 1)
+    parts.push_back(fmt::format("open loop at {}/s", settings.rate.front().iterations_per_s));
+  if (settings.rate.size() > 1) parts.push_back("open loop in " + counted(std::ssize(settings.rate), "step"));
   parts.push_back(show_duration(settings.duration) + " a run");
   if (settings.min_iterations > 0)
     parts.push_back("at least " + counted(settings.min_iterations, "iteration"));
   return joined(parts, ", ");
+}
+
+bool stands_at(const Settings& settings, const std::string& varied, std::int64_t point) {
+  if (varied == "rate")
+    return settings.rate.size() == 1 && settings.rate.front().iterations_per_s == static_cast<double>(point);
+  return point == (varied == "clients" ? settings.clients : std::ssize(settings.rules.keys));
 }
 
 class Planner {
@@ -92,6 +100,9 @@ class Planner {
         survival.reason = "the fault cannot be injected with this recipe on this server";
         continue;
       }
+      // Where the length of a run in live is left to us, it goes on until it can show something.
+      if (Settings& settings = spec.plan.settings; settings.open_ended && settings.min_iterations == 0)
+        settings.min_iterations = fewest_calls;
       // They speak of the whole scenario. There, an expected violation that goes unfound leaves it unproven.
       if (!whole_scenario) {
         spec.regressions.clear();
@@ -102,7 +113,7 @@ class Planner {
   }
 
   void add_load() {
-    open_column("load");
+    open_column(std::string(load_column));
     const std::vector<RunSpec> headline = make_specs_(compared_.load);
     const Settings& settings = headline.front().plan.settings;
     Comparison& blank = plan_.blank;
@@ -112,10 +123,8 @@ class Planner {
 
     // A point that the table's runs stand at is not measured twice.
     const auto at_point = [&](std::int64_t point) {
-      return std::ranges::all_of(headline, [&](const RunSpec& each) {
-        const Settings& own = each.plan.settings;
-        return point == (blank.varied == "clients" ? own.clients : std::ssize(own.rules.keys));
-      });
+      return std::ranges::all_of(
+          headline, [&](const RunSpec& each) { return stands_at(each.plan.settings, blank.varied, point); });
     };
     std::optional<std::size_t> shared;
     for (std::size_t point = 0; point < blank.points.size(); ++point) {

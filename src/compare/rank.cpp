@@ -2,10 +2,6 @@
 #include <numeric>
 #include <span>
 
-#include <fmt/format.h>
-
-#include "base/names.hpp"
-#include "base/text.hpp"
 #include "compare/comparison.hpp"
 
 namespace lockstep::compare {
@@ -39,89 +35,55 @@ Safety safety_of(const Contender& contender) {
   return any(unshown) || !(any(held) || any(tolerated)) ? Safety::unproven : Safety::safe;
 }
 
+// A curve over rates is meant to end in overload, so a miss there counts only if a rival did better.
+bool falls_behind(const Contender& contender, const Comparison& comparison) {
+  if (contender.measured.missed_rate()) return true;
+  if (comparison.varied != "rate") return false;
+  for (std::size_t point = 0; point < contender.curve.size(); ++point) {
+    const auto kept_up = [&](const Contender& rival) {
+      const Measurements& measured = rival.curve.at(point);
+      return rival.safety == Safety::safe && measured.served() && !measured.missed_rate();
+    };
+    if (contender.curve[point].missed_rate() && std::ranges::any_of(comparison.contenders, kept_up))
+      return true;
+  }
+  return false;
+}
+
 bool competes(const Contender& contender, Measure measure) {
-  const auto speed = contender.measured.find(Measure::throughput);
-  const bool served = speed != contender.measured.end() && speed->second.median() > 0;
-  return contender.safety == Safety::safe && served && contender.measured.contains(measure);
+  return contender.safety == Safety::safe && contender.measured.served() &&
+         contender.measured.figures.contains(measure);
+}
+
+bool is_speed(Measure measure) { return measure == Measure::throughput || measure == Measure::p99; }
+
+// The speed of a recipe that fell behind flatters it: the calls that never started are in no figure.
+bool outranks(const Contender& ours, const Contender& theirs, Measure measure) {
+  if (!competes(ours, measure)) return false;
+  if (is_speed(measure) && (ours.fell_behind || theirs.fell_behind)) return !ours.fell_behind;
+  return beats(ours.measured.figures.at(measure), theirs.measured.figures.at(measure), measure);
 }
 
 void award_places(std::vector<Contender>& contenders) {
   for (Contender& contender : contenders) {
     for (const Measure measure : measures) {
       if (!competes(contender, measure)) continue;
-      const auto betters = std::ranges::count_if(contenders, [&](const Contender& rival) {
-        return competes(rival, measure) &&
-               beats(rival.measured.at(measure), contender.measured.at(measure), measure);
-      });
-      if (betters == 0) contender.best.push_back(measure);
+      const auto betters = std::ranges::count_if(
+          contenders, [&](const Contender& rival) { return outranks(rival, contender, measure); });
+      if (betters == 0 && !(is_speed(measure) && contender.fell_behind)) contender.best.push_back(measure);
       if (measure == Measure::throughput) contender.place = static_cast<int>(betters) + 1;
     }
   }
 }
 
-template <typename Test>
-std::vector<std::string> recipes_where(const Comparison& comparison, const Test& test) {
-  std::vector<std::string> names;
-  for (const Contender& contender : comparison.contenders) {
-    if (test(contender)) names.push_back(contender.recipe);
-  }
-  return names;
-}
-
-std::vector<std::string> sentences_on_winners(const Comparison& comparison) {
-  const auto placed = recipes_where(comparison, [](const Contender& each) { return each.place.has_value(); });
-  if (comparison.interrupted) return {"Interrupted, so no recipe is ranked."};
-  if (placed.empty()) return {"No recipe wins: none was both shown to be safe and measured."};
-  if (placed.size() == 1)
-    return {placed.front() + " wins, as the only recipe that was both shown to be safe and measured."};
-  std::vector<std::string> sentences;
-  for (const Measure measure : {Measure::throughput, Measure::p99, Measure::fairness}) {
-    const auto best =
-        recipes_where(comparison, [&](const Contender& each) { return contains(each.best, measure); });
-    if (best.empty()) continue;
-    sentences.push_back(fmt::format("{} of the safe recipes: {}{}.",
-                                    name_list("Fastest", "Lowest p99", "Fairest").at(number(measure)),
-                                    best.size() > 1 ? "a tie between " : "", listed(best)));
-  }
-  if (comparison.repeats < fewest_telling_repeats) {
-    sentences.push_back(fmt::format("With {} no difference can be told from noise; that takes {} or more.",
-                                    counted(comparison.repeats, "repeat"), fewest_telling_repeats));
-  }
-  return sentences;
-}
-
-std::string sentence_on_loser(const Comparison& comparison, const Contender& contender) {
-  const bool unsafe = contender.safety == Safety::unsafe;
-  std::vector<std::string> columns;
-  std::vector<std::string> causes;
-  for (std::size_t index = 0; index < contender.survival.size(); ++index) {
-    const Survival& survival = contender.survival[index];
-    if (survival.outcome != (unsafe ? Survival::Outcome::broken : Survival::Outcome::unshown)) continue;
-    columns.push_back(comparison.columns.at(index));
-    for (const std::string& cause : unsafe ? survival.broken : std::vector{survival.reason})
-      add_once(causes, cause);
-  }
-  if (unsafe)
-    return fmt::format("{} is unsafe: it breaks {} ({}).", contender.recipe, listed(causes),
-                       joined(columns, ", "));
-  return fmt::format("{} is unproven ({}): {}.", contender.recipe, joined(columns, ", "),
-                     joined(causes, "; "));
-}
-
-// The calls for which a caller waits; of those that a run has, the slowest counts.
-std::optional<Duration> tail_of(const RunReport& run, const Schema& schema) {
-  std::optional<Duration> tail;
+// In milliseconds. Of the calls for which a caller waits, the slowest counts.
+std::optional<double> latency_of(const RunReport& run, const Schema& schema, Percentile percentile) {
+  std::optional<double> slowest;
   for (const auto& [op, percentiles] : run.latency) {
-    if (schema.find_op(op).value()->success)
-      tail = std::max(tail.value_or(Duration()), percentiles.at(number(Percentile::p99)));
+    const std::chrono::duration<double, std::milli> latency = percentiles.at(number(percentile));
+    if (schema.find_op(op).value()->success) slowest = std::max(slowest.value_or(0), latency.count());
   }
-  return tail;
-}
-
-int severity(Survival::Outcome outcome) {
-  using enum Survival::Outcome;
-  constexpr std::array rising = {unshown, moot, held, tolerated, broken};
-  return static_cast<int>(std::ranges::find(rising, outcome) - rising.begin());
+  return slowest;
 }
 
 }  // namespace
@@ -134,6 +96,13 @@ double Samples::median() const {
 
 double Samples::least() const { return std::ranges::min(values); }
 double Samples::most() const { return std::ranges::max(values); }
+
+std::int64_t Measurements::rounds() const {
+  const auto speed = figures.find(Measure::throughput);
+  return speed == figures.end() ? 0 : std::ssize(speed->second.values);
+}
+
+bool Measurements::served() const { return rounds() > 0 && figures.at(Measure::throughput).median() > 0; }
 
 bool beats(const Samples& ours, const Samples& theirs, Measure measure) {
   if (std::min(std::ssize(ours.values), std::ssize(theirs.values)) < fewest_telling_repeats) return false;
@@ -152,6 +121,7 @@ bool beats(const Samples& ours, const Samples& theirs, Measure measure) {
 Comparison rank(Comparison comparison) {
   std::vector<Contender>& contenders = comparison.contenders;
   for (Contender& contender : contenders) contender.safety = safety_of(contender);
+  for (Contender& contender : contenders) contender.fell_behind = falls_behind(contender, comparison);
   // The recipes may have had unequal numbers of rounds.
   if (!comparison.interrupted) award_places(contenders);
   std::ranges::stable_sort(contenders, {}, [](const Contender& contender) {
@@ -160,59 +130,37 @@ Comparison rank(Comparison comparison) {
 
   if (!contenders.empty() && contenders.front().place) comparison.verdict = Verdict::pass;
   if (!contenders.empty() && contenders.front().safety == Safety::unsafe) comparison.verdict = Verdict::fail;
-  comparison.conclusion = sentences_on_winners(comparison);
-  for (const Contender& contender : contenders) {
-    if (contender.safety != Safety::safe)
-      comparison.conclusion.push_back(sentence_on_loser(comparison, contender));
-  }
+  conclude(comparison);
   return comparison;
-}
-
-Survival survival_of(const RunReport& run, std::size_t index, bool must_inject) {
-  Survival survival{.live = run.mode == "live", .run = index};
-  for (const CheckReport& check : run.checks) {
-    if (check.result == Result::violated)
-      (check.decisive() ? survival.broken : survival.tolerated).push_back(check.name);
-  }
-  if (!survival.broken.empty()) {
-    survival.outcome = Survival::Outcome::broken;
-  } else if (run.verdict != Verdict::pass) {
-    survival.reason = joined(run.reasons, "; ");
-  } else if (must_inject && run.faults_injected() == 0) {
-    survival.reason = "the fault was never injected";
-  } else {
-    survival.outcome = survival.tolerated.empty() ? Survival::Outcome::held : Survival::Outcome::tolerated;
-  }
-  return survival;
-}
-
-void add_load_survival(const RunReport& run, std::size_t index, Survival& survival) {
-  Survival shown = survival_of(run, index, false);
-  if (shown.outcome == Survival::Outcome::unshown) shown.outcome = Survival::Outcome::moot;
-  if (!survival.run || severity(shown.outcome) > severity(survival.outcome)) survival = std::move(shown);
 }
 
 void add_samples(const RunReport& run, const Workload& workload, Measurements& measurements) {
   if (run.interrupted || run.verdict == Verdict::skipped) return;
+  const auto add = [&](Measure measure, std::optional<double> value) {
+    if (value) measurements.figures[measure].values.push_back(*value);
+  };
+  const Load& load = run.load;
+  if (load.open_loop) {
+    add(Measure::achieved_rate, load.open_loop->achieved_per_s);
+    if (std::ranges::any_of(load.open_loop->steps,
+                            [](const Pace& step) { return step.bottleneck.has_value(); }))
+      ++measurements.missed_rounds;
+  }
   // A round that served nobody counts against the speed, and its quick refusals are no latency worth
   // reporting.
   const bool served = run.tally.successes > 0;
-  const auto throughput =
-      workload.under_load.refusals_count ? run.load.calls_per_s : run.load.successes_per_s;
-  measurements[Measure::throughput].values.push_back(served ? throughput.value_or(0) : 0);
+  const auto throughput = workload.under_load.refusals_count ? load.calls_per_s : load.successes_per_s;
+  add(Measure::throughput, served ? throughput.value_or(0) : 0);
   if (!served) return;
-  if (const auto tail = tail_of(run, *workload.schema))
-    measurements[Measure::p99].values.push_back(std::chrono::duration<double, std::milli>(*tail).count());
-  if (run.load.fairness) measurements[Measure::fairness].values.push_back(*run.load.fairness);
+  add(Measure::p99, latency_of(run, *workload.schema, Percentile::p99));
+  if (load.open_loop) add(Measure::p50, latency_of(run, *workload.schema, Percentile::p50));
+  add(Measure::fairness, load.fairness);
 
   const double successes_each =
-      throughput > 0 ? run.load.successes_per_s.value_or(0) / throughput.value_or(1) : 0;
-  if (const auto commands = run.load.commands_per_success)
-    measurements[Measure::commands].values.push_back(*commands * successes_each);
-  if (const auto cpu = run.load.server_cpu_per_success) {
-    measurements[Measure::server_cpu].values.push_back(
-        std::chrono::duration<double, std::micro>(*cpu).count() * successes_each);
-  }
+      throughput > 0 ? load.successes_per_s.value_or(0) / throughput.value_or(1) : 0;
+  if (load.commands_per_success) add(Measure::commands, *load.commands_per_success * successes_each);
+  if (const auto cpu = load.server_cpu_per_success)
+    add(Measure::server_cpu, std::chrono::duration<double, std::micro>(*cpu).count() * successes_each);
 }
 
 }  // namespace lockstep::compare

@@ -17,6 +17,7 @@ using scenario::Value;
 constexpr int default_repeats = 5;
 constexpr std::size_t most_compared = 16;
 constexpr std::size_t most_points = 12;
+constexpr std::int64_t highest_rate = 10'000'000;
 
 Value& table_of_workload(Value& root, const Workload& workload) {
   const std::string name(workload.name());
@@ -137,7 +138,8 @@ Value vary_of(const std::string& argument) {
   Value vary = flag_value("vary", argument, "vary");
   if (plain_name(argument) == "none") return vary;
   const std::size_t equals = argument.find('=');
-  if (equals == std::string::npos) vary.refuse("write clients=2,8,32 or keys=1,10,100, or none");
+  if (equals == std::string::npos)
+    vary.refuse("write clients=2,8,32 or keys=1,10,100 or rate=500,2000,8000, or none");
   Value key = vary.child(plain_name(argument.substr(0, equals)));
   Value::List points;
   std::istringstream list(argument.substr(equals + 1));
@@ -149,17 +151,18 @@ Value vary_of(const std::string& argument) {
 
 // The points of the curve, rising, each of which can stand in the scenario for the key that is varied.
 Value::List read_points(const Value& vary) {
-  vary.allow_only({"clients", "keys"});
+  vary.allow_only({"clients", "keys", "rate"});
   if (vary.members().empty()) return {};
-  if (vary.members().size() > 1) vary.refuse("vary clients or keys, not both");
+  if (vary.members().size() > 1) vary.refuse("vary only one of clients, keys and rate");
   const Value& list = vary.members().front();
   Value::List points = list.items();
   if (points.size() < 2 || points.size() > most_points)
     list.refuse("{} must list from 2 to {} numbers", list.path, most_points);
+  const std::map<std::string, std::int64_t> highest = {
+      {"clients", scenario::most_clients}, {"keys", scenario::most_keys}, {"rate", highest_rate}};
   std::int64_t last = 0;
   for (Value& point : points) {
-    const std::int64_t value =
-        point.integer(1, list.key == "clients" ? scenario::most_clients : scenario::most_keys);
+    const std::int64_t value = point.integer(1, highest.at(list.key));
     if (value <= last) list.refuse("{} must rise, but {} follows {}", list.path, value, last);
     last = value;
     point.key = list.key;
@@ -207,7 +210,9 @@ Compared load_compared(const std::filesystem::path& file, const scenario::Overri
     compared.points.push_back(std::get<std::int64_t>(point.data));
     compared.curve.push_back(Scenario::load(file, overrides, [&](Value& root, const Workload& workload) {
       shape_load(root, workload, compare);
-      Value& table = point.key == "clients" ? root : table_of_workload(root, workload);
+      // A rate and a duration fix the number of iterations.
+      if (point.key == "rate") root.take("min_iterations");
+      Value& table = point.key == "keys" ? table_of_workload(root, workload) : root;
       table.put(point);
     }));
   }

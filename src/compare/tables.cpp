@@ -1,10 +1,13 @@
+// The figures of a comparison, as tables.
+#include "compare/tables.hpp"
+
 #include <cmath>
-#include <set>
+#include <span>
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "compare/forms.hpp"
 
 namespace lockstep::compare {
 namespace {
@@ -12,114 +15,96 @@ namespace {
 using report::Cell;
 using report::Color;
 
-// Every check that is violated anywhere, each of which gets a letter.
-class Letters {
- public:
-  explicit Letters(const Comparison& comparison) {
-    for (const Contender& contender : comparison.contenders) {
-      for (const Survival& survival : contender.survival) {
-        checks_.insert(survival.broken.begin(), survival.broken.end());
-        checks_.insert(survival.tolerated.begin(), survival.tolerated.end());
-      }
-    }
-  }
-
-  [[nodiscard]] std::string of(const std::vector<std::string>& checks, char first) const {
-    constexpr int alphabet = 26;
-    std::string letters;
-    for (const std::string& check : checks)
-      letters += static_cast<char>(first + (std::distance(checks_.begin(), checks_.find(check)) % alphabet));
-    std::ranges::sort(letters);
-    return letters;
-  }
-
-  [[nodiscard]] std::vector<std::string> explained() const {
-    std::vector<std::string> entries;
-    for (const std::string& check : checks_) entries.push_back(of({check}, 'A') + " " + check);
-    return entries;
-  }
-
- private:
-  std::set<std::string> checks_;
-};
-
-Cell mark_of(const Survival& survival, const Letters& letters) {
-  const std::array<Cell, 5> signs = {
-      {{"✓", Color::green}, {"", Color::yellow}, {"✗", Color::red}, {"?", Color::yellow}, {"-", Color::dim}}};
-  Cell cell = signs.at(number(survival.outcome));
-  cell.text += letters.of(survival.broken, 'A') + letters.of(survival.tolerated, 'a');
-  return cell;
-}
-
-Cell standing_of(const Contender& contender, const Comparison& comparison) {
-  if (contender.safety == Safety::unsafe) return {"UNSAFE", Color::red};
-  if (contender.safety == Safety::unproven) return {"unproven", Color::yellow};
-  if (!contender.place) return {"safe"};
-  const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
-  return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
-          *contender.place == 1 ? Color::green : Color::plain};
-}
+constexpr std::array measures_by_rate = {Measure::achieved_rate, Measure::p50, Measure::p99,
+                                         Measure::throughput};
 
 // To three digits, or whole.
 std::string rounded(double value) {
   return value >= 99.95 ? fmt::format("{:.0f}", value) : fmt::format("{:#.3g}", value);
 }
 
-void add_figures(const Measurements& measured, const std::vector<Measure>& best, std::vector<Cell>& row) {
-  for (const Measure measure : measures) {
-    const auto found = measured.find(measure);
-    if (found == measured.end()) {
-      row.push_back({"-", Color::dim, true});
-      continue;
-    }
-    const Samples& samples = found->second;
-    const double median = samples.median();
-    std::string text = (contains(best, measure) ? "*" : "") + rounded(median);
-    if (samples.values.size() > 1 && median > 0) {
-      const double furthest = std::max(samples.most() - median, median - samples.least());
-      text += fmt::format(" ±{:.0f}%", std::ceil(100 * furthest / median));
-    }
-    row.push_back({text, contains(best, measure) ? Color::bold : Color::plain, true});
+Cell figure_cell(const Measurements& measured, Measure measure, bool best) {
+  const auto found = measured.figures.find(measure);
+  if (found == measured.figures.end()) return {"-", Color::dim, true};
+  const Samples& samples = found->second;
+  const double median = samples.median();
+  std::string text = (best ? "*" : "") + rounded(median);
+  if (samples.values.size() > 1 && median > 0) {
+    const double furthest = std::max(samples.most() - median, median - samples.least());
+    text += fmt::format(" ±{:.0f}%", std::ceil(100 * furthest / median));
   }
+  return {text, best ? Color::bold : Color::plain, true};
 }
 
-void add_figure_headings(const Comparison& comparison, std::vector<std::string>& headings) {
-  headings.insert(headings.end(), {comparison.unit, "p99 ms", "fairness", "commands", "CPU us"});
+Cell rate_cell(const Measurements& measured) {
+  if (measured.rounds() == 0) return {"-", Color::dim, true};
+  if (measured.missed_rounds == 0) return {"kept", Color::plain, true};
+  return {fmt::format("missed in {} of {}", measured.missed_rounds, measured.rounds()),
+          measured.missed_rate() ? Color::yellow : Color::plain, true};
 }
 
-bool all_live(const Contender& contender) { return std::ranges::all_of(contender.survival, &Survival::live); }
+// The columns of figures. An open loop has one more, for whether its rate was kept.
+struct FigureColumns {
+  void add_headings(const Comparison& comparison, std::vector<std::string>& headings) const {
+    const std::array<std::string, 7> all = {comparison.unit, "p99 ms", "fairness",  "commands",
+                                            "CPU us",        "p50 ms", "achieved/s"};
+    for (const Measure measure : shown) headings.push_back(all.at(number(measure)));
+    if (open_loop) headings.emplace_back("rate");
+  }
+
+  void add_cells(const Measurements& measured, const std::vector<Measure>& best,
+                 std::vector<Cell>& row) const {
+    for (const Measure measure : shown)
+      row.push_back(figure_cell(measured, measure, contains(best, measure)));
+    if (open_loop) row.push_back(rate_cell(measured));
+  }
+
+  std::span<const Measure> shown = measures;
+  bool open_loop = false;
+};
+
+bool has_open_loop(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.contenders, [](const Contender& contender) {
+    return contender.measured.figures.contains(Measure::achieved_rate);
+  });
+}
 
 }  // namespace
 
-ComparisonTable survival_table(const Comparison& comparison) {
-  ComparisonTable table{.headings = {"recipe", "place"}};
-  for (std::size_t column = 0; column < comparison.columns.size(); ++column) {
-    const bool live = std::ranges::all_of(
-        comparison.contenders, [&](const Contender& each) { return each.survival.at(column).live; });
-    table.headings.push_back(comparison.columns[column] + (live ? " (live)" : ""));
-  }
-  add_figure_headings(comparison, table.headings);
+Cell standing_of(const Contender& contender, const Comparison& comparison) {
+  if (contender.safety == Safety::unsafe) return {"UNSAFE", Color::red};
+  if (contender.safety == Safety::unproven) return {"unproven", Color::yellow};
+  if (!contender.place) return {"safe"};
+  if (contender.fell_behind) return {"missed rate", Color::yellow};
+  const bool shared = std::ranges::count(comparison.contenders, contender.place, &Contender::place) > 1;
+  return {fmt::format("{}{}", *contender.place, shared ? " (tie)" : ""),
+          *contender.place == 1 ? Color::green : Color::plain};
+}
 
-  const Letters letters(comparison);
+ComparisonTable ranking_table(const Comparison& comparison) {
+  const FigureColumns columns{.open_loop = has_open_loop(comparison)};
+  ComparisonTable table{.headings = {"recipe", "place"}};
+  columns.add_headings(comparison, table.headings);
   for (const Contender& contender : comparison.contenders) {
-    auto& row = table.rows.emplace_back();
-    row = {{contender.recipe + (all_live(contender) ? " (live)" : "")}, standing_of(contender, comparison)};
-    for (const Survival& survival : contender.survival) row.push_back(mark_of(survival, letters));
-    add_figures(contender.measured, contender.best, row);
+    table.rows.push_back({{contender.recipe}, standing_of(contender, comparison)});
+    columns.add_cells(contender.measured, contender.best, table.rows.back());
   }
   return table;
 }
 
 ComparisonTable curve_table(const Comparison& comparison) {
-  ComparisonTable table{.headings = {"recipe", comparison.varied}};
-  add_figure_headings(comparison, table.headings);
+  const bool by_rate = comparison.varied == "rate";
+  FigureColumns columns{.open_loop = by_rate || has_open_loop(comparison)};
+  if (by_rate) columns.shown = measures_by_rate;
+  ComparisonTable table{.headings = {"recipe", by_rate ? "offered/s" : comparison.varied}};
+  columns.add_headings(comparison, table.headings);
   for (const Contender& contender : comparison.contenders) {
     const std::string warning =
         contender.safety == Safety::safe ? "" : fmt::format(" ({})", name_of(contender.safety));
     for (std::size_t point = 0; point < comparison.points.size(); ++point) {
-      auto& row = table.rows.emplace_back();
-      row = {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Color::plain, true}};
-      add_figures(contender.curve.at(point), {}, row);
+      table.rows.push_back(
+          {{contender.recipe + warning}, {std::to_string(comparison.points[point]), Color::plain, true}});
+      columns.add_cells(contender.curve.at(point), {}, table.rows.back());
     }
   }
   return table;
@@ -129,18 +114,15 @@ std::string setting_of(const Comparison& comparison) {
   return fmt::format("{}; {}; {}", comparison.server, comparison.load, counted(comparison.repeats, "repeat"));
 }
 
-std::vector<std::string> legend_of(const Comparison& comparison) {
-  std::vector<std::string> lines = {
-      "✓ every check held; ✗ a required check broke; ? not shown; - nothing to show. From sim, unless marked "
-      "live."};
-  if (const auto letters = Letters(comparison).explained(); !letters.empty())
-    lines.push_back("Violated: " + joined(letters, ", ") + ". A small letter: tolerated, or not required.");
-  lines.push_back("Required: " + joined(comparison.required, ", ") + ".");
-  lines.emplace_back(
-      "Figures: the median ± the furthest repeat. * No safe recipe beats it by more than the noise.");
-  lines.push_back("Commands and the server's CPU time are for each of the " +
-                  comparison.unit.substr(0, comparison.unit.find('/')) + ".");
-  return lines;
+std::vector<std::string> figures_legend(const Comparison& comparison) {
+  return {"Figures: the median ± the furthest repeat. * No safe recipe beats it by more than the noise.",
+          "Commands and the server's CPU time are for each of the " +
+              comparison.unit.substr(0, comparison.unit.find('/')) + "."};
+}
+
+std::string curve_title(const Comparison& comparison) {
+  return comparison.varied == "rate" ? "Latency against load, in iterations a second"
+                                     : "By the number of " + comparison.varied;
 }
 
 }  // namespace lockstep::compare

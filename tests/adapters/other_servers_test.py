@@ -29,7 +29,7 @@ class OtherServers(unittest.TestCase):
         self.assertRegex(printed, r"connection-kill, the reply to request #\d+ to db is lost")
 
     def test_the_comparison_gives_zookeeper_no_credit_for_faults_of_redis(self) -> None:
-        printed, report = self.lockstep(0, "compare", "compare/zookeeper", "--faults", "ttl-expiry", "--trials", "5",
+        printed, report = self.lockstep(0, "compare", "compare/zookeeper", "--faults", "ttl-expiry", "--trials", "100",
                                         "--repeats", "1", "--duration", "500ms", "--set", "compare.load.warmup=0s",
                                         "--set", "min_iterations=20")
         self.assertIn("kazoo uses no Redis", printed)

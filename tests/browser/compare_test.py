@@ -1,22 +1,88 @@
 import re
 
+from selenium.webdriver import ActionChains, Keys
+
 import reports
 from browser import PageTest
 
-TABLE = "[aria-label=Comparison]"
+RANKING = "[aria-label=Ranking]"
+TABLE = "[aria-label=Survival]"
+BROKEN = f"{TABLE} .outcome.bad + a"
+
+TOOLTIP = """
+const chart = Chart.getChart(arguments[0]);
+chart.tooltip.setActiveElements([{datasetIndex: 0, index: arguments[1]}], {x: 0, y: 0});
+chart.update();
+return [...chart.tooltip.title, ...chart.tooltip.body.flatMap(({lines, after}) => [...lines, ...after])];
+"""
 
 
 class ComparisonPageTest(PageTest):
-    def test_the_table_leads_from_a_broken_mark_to_its_witness(self):
+    def cells(self, fault):
+        row = next(row.text for row in self.all(f"{TABLE} tbody tr") if row.text.startswith(fault))
+        return row.removeprefix(fault).strip().splitlines()
+
+    def test_the_headline_is_the_recommendation(self):
         self.open(reports.comparison())
-        self.assertIn("1 of 2 recipes shown to be safe", self.text("h1"))
-        winner, loser = (row.text for row in self.all(f"{TABLE} tbody tr"))
+        self.assertEqual(self.text("h1"), "Recommended: stock/lua, the only recipe shown to be safe.")
+        self.assertIn("Recommended: stock/lua", self.driver.title)
+        self.assertEqual(self.all("header.good"), [])
+        winner, loser = (row.text for row in self.all(f"{RANKING} tbody tr"))
         self.assertRegex(winner, r"(?s)^stock/lua 1 .*★.* to ")
         self.assertIn("✗ unsafe", loser)
         self.assertNotIn("★", loser)
-        self.one(f"{TABLE} a.bad").click()
+
+    def test_a_cell_says_what_broke_and_leads_to_its_witness_by_keyboard(self):
+        self.open(reports.comparison())
+        self.assertRegex("|".join(self.cells("gc-pause")),
+                         r"^✓ held\|100 trials, [\d,]+ faults\|✗ breaks no-overdraft.*\|100 trials, [\d,]+ faults$")
+        self.assertRegex(self.cells("load")[-1], r"^[\d,]+ calls in live, [\d,]+ refused$")
+        self.script("arguments[0].focus()", self.one(TABLE))
+        for _ in self.all(f"{TABLE} a"):
+            ActionChains(self.driver).send_keys(Keys.TAB).perform()
+            if self.driver.switch_to.active_element == self.one(BROKEN):
+                break
+        ActionChains(self.driver).send_keys(Keys.ENTER).perform()
         self.until(lambda: "lockstep replay" in self.text(".card:target"))
         self.assertIn("gc-pause", self.text(".card:target .story"))
+
+    def test_a_cell_links_to_each_witness_as_the_summary_does(self):
+        content = reports.comparison().json
+        index = content["comparison"]["recipes"][1]["survival"]["gc-pause"]["run"]
+        check = content["runs"][index]["checks"]["no-overdraft"]
+        check["other_witnesses"] = [check["witness"]] * 2
+        report = reports.redrawn("three-causes", content)
+        self.open(report)
+        first = f"#run-{index + 1}-no-overdraft"
+        links = [link.get_dom_attribute("href") for link in self.all(f"{TABLE} a[href^='{first}']")]
+        self.assertEqual(links, [first, f"{first}-2", f"{first}-3"])
+        for link in links:
+            self.assertIn(f"(report.html{link})", (report.folder / "summary.md").read_text(encoding="utf-8"))
+
+    def test_thin_evidence_gets_no_tick(self):
+        self.open(reports.comparison_by_rate())
+        self.assertEqual(self.text("h1"), "No recommendation: no recipe was shown to be safe.")
+        self.assertEqual(self.cells("none"), ["not shown: fewer than 100 trials, so raise --trials", "3 trials"] * 2)
+        self.assertNotIn("✓", "".join(self.cells("overstay")))
+
+    def test_latency_is_drawn_against_load_with_units_and_missed_rates(self):
+        self.open(reports.comparison_by_rate())
+        canvas = self.one(".curves canvas")
+        axes, missed = self.script("const {options: {scales}, data} = Chart.getChart(arguments[0]);"
+                                   "return [[scales.x.title.text, scales.y.title.text],"
+                                   "        data.datasets[0].data.map(({missed}) => missed)]", canvas)
+        self.assertEqual(axes, ["offered iterations/s", "p99 latency"])
+        self.assertEqual(missed, [False, True])
+        title, figure, remark = self.script(TOOLTIP, canvas, 1)
+        self.assertEqual((title, remark), ("5,000 iterations/s offered", "rate missed in 1 of 1 repeats"))
+        self.assertRegex(figure, r"^lock/set-nx \(unproven\): [\d.]+ ?m?s$")
+        self.assertIn("missed in 1 of 1", self.one("[aria-label=Curves]").get_property("textContent"))
+
+    def test_a_report_of_an_earlier_release_has_a_headline_and_its_trials(self):
+        stored = reports.Report(reports.ROOT / "tests/stored/runs-1/comparison").json
+        self.open(reports.redrawn("stored-comparison", stored))
+        self.assertEqual(self.text("h1"), stored["comparison"]["conclusion"][0])
+        self.assertEqual(self.cells("none")[:2], ["✓ held", f"{stored['runs'][0]['trials']} trials"])
 
     def test_the_curves_are_the_medians_and_their_spread(self):
         report = reports.comparison()
@@ -26,8 +92,11 @@ class ComparisonPageTest(PageTest):
                             self.one(".curves canvas"))
         self.assertTrue(lines[1][0].endswith("(unsafe)"))
         speeds = [point["throughput"] for point in report.json["comparison"]["recipes"][0]["curve"]]
-        self.assertEqual(lines[0][1], [{"x": x, "y": speed["median"], "min": speed["min"], "max": speed["max"]}
+        self.assertEqual(lines[0][1], [{"x": x, "y": speed["median"], "min": speed["min"], "max": speed["max"],
+                                        "missed": False, "rate": ""}
                                        for x, speed in zip([2, 8], speeds)])
+        self.assertRegex("|".join(self.script(TOOLTIP, self.one(".curves canvas"), 0)),
+                         r"^2 clients\|stock/lua: [\d,]+ successes/s$")
 
     def test_without_the_chart_library_the_curves_are_a_table(self):
         report = reports.redrawn("chartless", reports.comparison().json)
@@ -45,6 +114,8 @@ class ComparisonPageTest(PageTest):
         self.assertEqual(self.all("main img, main script"), [])
         self.assertIn("<img src=x onerror=alert(2)>.lua", self.text(TABLE))
         self.assertLessEqual(self.script("return document.documentElement.scrollWidth"), 360)
+        self.assertEqual(*(self.one(TABLE).get_property(width) for width in ("scrollWidth", "clientWidth")))
+        self.assertEqual(self.cells("none")[:3], ["stock/lua", "✓ held", "100 trials"])
         self.assertIsNone(re.search(r"\b(undefined|NaN|null|Infinity)\b|\[object",
                                     self.one("main").get_property("textContent")))
 
@@ -57,5 +128,5 @@ class ComparisonPageTest(PageTest):
                 cell["run"] += filler
         self.open(reports.redrawn("huge-comparison", content))
         self.assertRegex(self.all(".notice")[-1].text, r"leaves out .*\d runs")
-        self.one(f"{TABLE} a.bad").click()
+        self.one(BROKEN).click()
         self.until(lambda: "lockstep replay" in self.text(".card:target"))

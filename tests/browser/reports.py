@@ -153,6 +153,15 @@ def comparison():
 
 
 @functools.cache
+def comparison_by_rate():
+    """Too few trials to show anything, and a rate that two clients who hold for 10 ms cannot keep."""
+    lockstep("compare", "lock", "--faults", "overstay", "--trials", "3", "--repeats", "1", "--duration", "200ms",
+             "--clients", "2", "--set", "compare.load.lock.keys=64", "--set", "compare.load.lock.hold=10ms",
+             "--vary", "rate=10,5000", "--out", SCRATCH / "by-rate", status=3)
+    return Report(SCRATCH / "by-rate")
+
+
+@functools.cache
 def jepsen():
     history = written("jepsen.log", '0 :invoke :write "<img src=x>"\n0 :ok :write nil\n'
                                     "1 :invoke :read nil\n2 :invoke :write 2\n1 :ok :read 3\n")
@@ -161,4 +170,4 @@ def jepsen():
 
 
 ALL = [comparison, passing, failing, inconclusive, hostile, live, open_loop, catalogue, against_baseline, shard,
-       counted, exhaustive, jepsen]
+       counted, exhaustive, jepsen, comparison_by_rate]

@@ -252,7 +252,7 @@ TEST_F(Adapters, FindThePrimaryAtTheFirstAddressAfterAFailover) {
 TEST_F(Adapters, AreComparedWithRecipes) {
   write("test.toml", "workload = 'lock'\nfaults = 'network'\nclients = 2\nmin_iterations = 60");
   const Ran ran = lockstep({"compare", "test.toml", "--recipe", "lock/set-nx", "--adapter", probe_adapter,
-                            "--trials", "20", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
+                            "--trials", "100", "--duration", "300ms", "--repeats", "2", "--vary", "none"});
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_EQ(report()["comparison"]["recipes"].size(), 2);
   EXPECT_EQ(report()["runs"][1]["recipe"], probe_adapter);

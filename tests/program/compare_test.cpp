@@ -7,6 +7,7 @@ namespace lockstep::testing {
 namespace {
 
 using nlohmann::json;
+using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -14,7 +15,7 @@ using ::testing::Not;
 class Compare : public ProgramTest {
  protected:
   static inline const std::string stock =
-      "workload = 'stock'\nrecipes = ['stock/joint-lock', 'stock/lua']\ntrials = 60\n";
+      "workload = 'stock'\nrecipes = ['stock/joint-lock', 'stock/lua']\ntrials = 100\n";
 
   Ran compare(const std::string& scenario, const Words& flags = {"--repeats", "1"}) {
     write("s.toml", "min_iterations = 100\n" + scenario);
@@ -48,6 +49,9 @@ TEST_F(Compare, TheSafeRecipeWinsAndTheOtherHasAWitnessThatReplays) {
   for (const std::string& form : {ran.out, read("lockstep-out/summary.md"), read("lockstep-out/junit.xml")}) {
     EXPECT_THAT(form, HasSubstr("lockstep replay " + replay));
     EXPECT_THAT(form, HasSubstr("UNSAFE"));
+    EXPECT_THAT(form, HasSubstr("breaks no-overdraft"));
+    EXPECT_THAT(form, HasSubstr("Recommended: stock/lua, the only recipe shown to be safe."));
+    EXPECT_THAT(form, Not(HasSubstr("PASS")));
   }
   EXPECT_THAT(read("lockstep-out/junit.xml"), Not(HasSubstr("<failure")));
 }
@@ -103,7 +107,7 @@ TEST_F(Compare, AnExpectedViolationThatIsNotFoundLeavesItsRecipeUnproven) {
 TEST_F(Compare, AHoldMeantForTheVirtualClockRaisesNoAlarmUnderLoad) {
   const Ran ran = compare(
       "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/fenced']\nrequire = 'mutual-exclusion'\ntrials = "
-      "20\n"
+      "100\n"
       "[lock]\nhold = '2s'\n");
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("hold 1ms"));
@@ -114,6 +118,53 @@ TEST_F(Compare, AFaultThatWasNeverInjectedLeavesNoWinner) {
   const Ran ran = compare(stock + "faults = './selected.toml'\n");
   EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("stock/lua is unproven (delay): the fault was never injected."));
+}
+
+TEST_F(Compare, ABrokenLockIsNotRecommendedOnAShortRun) {
+  const std::string locks =
+      "workload = 'lock'\nrecipes = ['lock/get-then-del', 'lock/set-nx']\nfaults = 'gc-pause'\n";
+  const Ran ran = compare(locks + "trials = 3\n");
+  EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
+  EXPECT_EQ(row(0)["recipe"], "lock/get-then-del");
+  EXPECT_EQ(row(0)["survival"]["gc-pause"]["outcome"], "unshown");
+  EXPECT_EQ(row(0)["survival"]["gc-pause"]["evidence"]["trials"], 3);
+  EXPECT_EQ(report()["comparison"]["recommended"], json::array());
+  EXPECT_THAT(ran.out, HasSubstr("not shown: fewer than 100 trials, so raise --trials"));
+  EXPECT_THAT(ran.out, HasSubstr("\nNo recommendation: no recipe was shown to be safe.\n"));
+
+  EXPECT_EQ(compare(locks + "trials = 100\n").status, 0);
+  EXPECT_EQ(report()["comparison"]["recommended"], json({"lock/set-nx"}));
+  EXPECT_EQ(row(1)["safety"], "unsafe");
+}
+
+// A cluster is run in live alone.
+TEST_F(Compare, AFewCallsInLiveShowNothingSoARunWithoutADurationGoesOn) {
+  write(
+      "s.toml",
+      "workload = 'lock'\nrecipes = ['lock/get-then-del', 'lock/set-nx']\ntopology = 'cluster'\nclients = 2\n"
+      "think = '50ms'\n[lock]\nttl = '1s'\nhold = '40ms'\n[compare.load]\nduration = '100ms'\n");
+  const Ran ran =
+      lockstep({"compare", "s.toml", "--repeats", "1", "--duration", "100ms", "--set", "min_iterations=40"});
+  EXPECT_EQ(ran.status, 3) << ran.out << ran.err;
+  EXPECT_EQ(row(0)["survival"]["none"]["reason"], "fewer than 300 calls, so raise --duration");
+
+  EXPECT_EQ(lockstep({"compare", "s.toml", "--repeats", "1"}).status, 0);
+  EXPECT_EQ(row(0)["survival"]["none"]["outcome"], "held");
+}
+
+TEST_F(Compare, ACurveOverRatesMarksTheRateThatWasMissed) {
+  // Two clients that hold for 10 ms cannot start 5,000 iterations a second.
+  const Ran ran = compare(
+      "workload = 'lock'\nrecipes = ['lock/set-nx', 'lock/fenced']\ntrials = 100\n"
+      "[compare.load]\nclients = 2\nlock.keys = 64\nlock.hold = '10ms'\n",
+      {"--repeats", "1", "--vary", "rate=10,5000"});
+  ASSERT_EQ(ran.status, 0) << ran.out << ran.err;
+  EXPECT_EQ(row(0)["curve_missed_rounds"], json({0, 1}));
+  EXPECT_LT(row(0)["curve"][1]["achieved_per_s"]["median"], 5000);
+  EXPECT_THAT(ran.out, ContainsRegex("offered/s +achieved/s +p50 ms +p99 ms"));
+  EXPECT_THAT(ran.out, ContainsRegex("lock/fenced +5000 [ .0-9]+ missed in 1 of 1"));
+  EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("### Latency against load"));
+  EXPECT_EQ(lockstep({"report", "lockstep-out"}).out, ran.out);
 }
 
 TEST_F(Compare, AScenarioSizedForLiveIsStillSimulated) {
@@ -161,9 +212,10 @@ TEST_F(Compare, BadInputIsRefusedBeforeAnyRun) {
       {"", {"--vary", "clients"}, "write clients=2,8,32"},
       {"", {"--vary", "clients=4,x"}, "--vary clients=4,x: "},
       {"", {"--vary", "keys=4,2"}, "must rise, but 2 follows 4"},
+      {"", {"--vary", "rate=0,100"}, "--vary rate=0,100: "},
       {"[stock]\nkey = 'one'", {"--vary", "keys=1,2"}, "s.toml:6: the template"},
       {"[compare]\nrepeat = 3", {}, R"(s.toml:6: unknown key "repeat" in compare)"},
-      {"[compare]\nvary = { clients = [1, 2], keys = [1, 2] }", {}, "not both"},
+      {"[compare]\nvary = { clients = [1, 2], keys = [1, 2] }", {}, "only one of clients, keys and rate"},
       {"[compare.load]\noptions.fast = true", {}, R"([compare.load] cannot change "options")"},
       {"[compare.sim]\nlimiter.contract = 'aligned'", {}, "[limiter] is another workload's table"},
       {"[compare.load]\nstock.intial = 3", {}, R"(s.toml:6: unknown key "intial")"},
@@ -188,8 +240,8 @@ TEST_F(Compare, TheTrialsCannotHaveAContractOfTheirOwn) {
 
 TEST_F(Compare, TheShippedComparisonsRun) {
   for (const std::string name : {"compare/waiting-locks", "compare/stock", "compare/limiters"}) {
-    const Ran ran = lockstep({"compare", name, "--faults", "script-flush", "--trials", "10", "--repeats", "1",
-                              "--duration", "100ms", "--set", "min_iterations=100", "--vary", "none"});
+    const Ran ran = lockstep({"compare", name, "--faults", "script-flush", "--trials", "100", "--repeats",
+                              "1", "--duration", "100ms", "--set", "min_iterations=100", "--vary", "none"});
     EXPECT_EQ(ran.status, 0) << name << ran.out << ran.err;
     EXPECT_THAT(ran.out + ran.err, Not(HasSubstr("has no effect")));
   }

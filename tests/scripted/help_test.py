@@ -7,7 +7,7 @@ from support import BUILD, SOURCE, ProgramTest
 
 # The examples' own sizes would take minutes.
 SHORTER = {"run": {"--trials": "60", "--duration": "300ms"},
-           "compare": {"--trials": "30", "--duration": "100ms", "--repeats": "1", "--faults": "none", "--jobs": "1"}}
+           "compare": {"--trials": "100", "--duration": "100ms", "--repeats": "1", "--faults": "none", "--jobs": "1"}}
 
 # The examples that show a violation.
 FAILING = ("replay lockstep-out/", "check lockstep-out/")

@@ -189,11 +189,12 @@ json = {{ token = "{{token}}" }}""")
         self.assertFalse((self.folder / "starts").exists())
 
     def test_a_comparison_leaves_recipes_in_sim_and_shows_redis_faults_as_not_applicable(self):
-        self.scenario(top=BRIEF + "\ntrials = 20\nfaults = ['script-flush', 'ttl-expiry']\n"
+        self.scenario(top=BRIEF + "\ntrials = 100\nfaults = ['script-flush', 'ttl-expiry']\n"
                       "tolerate.lease-exclusion = ['ttl-expiry']",
                       recipes=f"'lock/set-nx', {{ name = 'mine', adapter = {json.dumps(ADAPTER)} }}")
         ran = self.run_it(0, "--repeats", "1", command="compare", saying=["mine uses no Redis"])
-        self.assertRegex(ran.stdout, r"mine \(live\) .*  \S+ +- +- +- ")
+        self.assertRegex(ran.stdout,
+                         r"does not apply: the fault hits only Redis.*\n +script-flush, ttl-expiry, together\n")
         runs = [(run["recipe"], run["mode"]) for run in self.report()["runs"]]
         self.assertEqual((runs.count(("lock/set-nx", "sim")), runs.count(("mine", "live"))), (4, 2))
         self.assertEqual(len(self.starts()), 2)
