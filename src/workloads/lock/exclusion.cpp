@@ -12,7 +12,10 @@ namespace lockstep::inline workloads::lock {
 void draw_overlaps(const Scene& scene, Span::Kind kind, Picture& picture) {
   std::multiset<std::pair<Time, bool>> edges;  // true: an end. Spans that touch did overlap, for an instant.
   for (const Span& span : picture.spans) {
-    if (span.culprit && span.kind == kind) edges.insert({{span.from, false}, {span.to, true}});
+    if (!span.culprit || span.kind != kind) continue;
+    // What becomes of a lease after the last event is not known.
+    const Time end = span.given_up.value_or(span.to);
+    edges.insert({{span.from, false}, {end > scene.events.back().time ? never : end, true}});
   }
   const int too_many = scene.rules[permits] + 1;
   int holders = 0;
@@ -214,11 +217,9 @@ class MutualExclusion final : public Exclusion {
                     clients_text({rival.process}, true), show_time(rival.granted));
     const Hold& first_out = overlap.newcomer.lease_end() < rival.lease_end() ? overlap.newcomer : rival;
     if (first_out.lease_end() <= overlap.at + clock_slack) {
-      text += fmt::format(" {}'s lease ran out at {}. {}", clients_text({first_out.process}, true),
+      text += fmt::format(" {}'s lease ran out at {}.{}", clients_text({first_out.process}, true),
                           show_time(first_out.lease_end()),
-                          rules_[renews] ? "It was not renewed in time, and no loss was reported."
-                                         : "No lock with a TTL can stop a holder that outlasts its lease; "
-                                           "only a fence, checked by the resource, can.");
+                          rules_[renews] ? " It was not renewed in time, and no loss was reported." : "");
     }
     return text;
   }

@@ -47,9 +47,12 @@ inline Conclusion too_many_tasks() {
 CheckKind no_lost_task();
 CheckKind single_claim();
 CheckKind task_bounds();
+std::string usual_fix(const Symptoms& seen);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Driver> make_worker_driver(ClientPool& pool);
 std::unique_ptr<Check> make_single_run(CheckContext context);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
+
+void draw_claims(const Scene& scene, Picture& picture);
 
 }  // namespace lockstep::inline workloads::queue
