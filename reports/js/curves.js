@@ -177,8 +177,9 @@ function curveTooltip({ key }, { show, unit }) {
     title: ([{ raw }]) => (key === "rate" ? `${figure(raw.x)} iterations/s offered` : counted(raw.x, key.slice(0, -1))),
     /** @param {{raw: CurvePoint, dataset: {label: string}}} item */
     label: ({ raw, dataset }) => `${dataset.label}: ${raw.y === null ? "–" : [show(raw.y), unit].join(" ").trim()}`,
-    /** @param {{raw: CurvePoint}} item */
-    afterLabel: ({ raw }) => (raw.rate.startsWith("missed") ? `rate ${raw.rate} repeats` : ""),
+    /** @param {{raw: CurvePoint, dataset: {label: string}}[]} items */
+    footer: (items) =>
+      items.filter(({ raw }) => raw.rate.startsWith("missed")).map(({ raw, dataset }) => `${dataset.label}: rate ${raw.rate}`),
   };
 }
 

@@ -9,18 +9,16 @@ RANKING = "[aria-label=Ranking]"
 TABLE = "[aria-label=Survival]"
 BROKEN = f"{TABLE} .outcome.bad + a"
 
-TOOLTIP = """
-const chart = Chart.getChart(arguments[0]);
-chart.tooltip.setActiveElements([{datasetIndex: 0, index: arguments[1]}], {x: 0, y: 0});
-chart.update();
-return [...chart.tooltip.title, ...chart.tooltip.body.flatMap(({lines, after}) => [...lines, ...after])];
-"""
-
 
 class ComparisonPageTest(PageTest):
     def cells(self, fault):
         row = next(row.text for row in self.all(f"{TABLE} tbody tr") if row.text.startswith(fault))
         return row.removeprefix(fault).strip().splitlines()
+
+    def tooltip(self, *keys):
+        """Of the first chart, as the keyboard gets it."""
+        self.one(".curves canvas").send_keys(*keys)
+        return self.one(".curves [role=status]").get_property("textContent")
 
     def test_the_headline_is_the_recommendation(self):
         self.open(reports.comparison())
@@ -57,6 +55,7 @@ class ComparisonPageTest(PageTest):
         links = [link.get_dom_attribute("href") for link in self.all(f"{TABLE} a[href^='{first}']")]
         self.assertEqual(links, [first, f"{first}-2", f"{first}-3"])
         for link in links:
+            self.assertEqual(len(self.all(f".card{link}")), 1)
             self.assertIn(f"(report.html{link})", (report.folder / "summary.md").read_text(encoding="utf-8"))
 
     def test_thin_evidence_gets_no_tick(self):
@@ -73,9 +72,8 @@ class ComparisonPageTest(PageTest):
                                    "        data.datasets[0].data.map(({missed}) => missed)]", canvas)
         self.assertEqual(axes, ["offered iterations/s", "p99 latency"])
         self.assertEqual(missed, [False, True])
-        title, figure, remark = self.script(TOOLTIP, canvas, 1)
-        self.assertEqual((title, remark), ("5,000 iterations/s offered", "rate missed in 1 of 1 repeats"))
-        self.assertRegex(figure, r"^lock/set-nx \(unproven\): [\d.]+ ?m?s$")
+        self.assertRegex(self.tooltip(Keys.ARROW_RIGHT),
+                         r"^5,000 iterations/s offered; lock/set-nx \(unproven\): [\d.]+m?s; .*rate missed in 1 of 1$")
         self.assertIn("missed in 1 of 1", self.one("[aria-label=Curves]").get_property("textContent"))
 
     def test_a_report_of_an_earlier_release_has_a_headline_and_its_trials(self):
@@ -95,8 +93,7 @@ class ComparisonPageTest(PageTest):
         self.assertEqual(lines[0][1], [{"x": x, "y": speed["median"], "min": speed["min"], "max": speed["max"],
                                         "missed": False, "rate": ""}
                                        for x, speed in zip([2, 8], speeds)])
-        self.assertRegex("|".join(self.script(TOOLTIP, self.one(".curves canvas"), 0)),
-                         r"^2 clients\|stock/lua: [\d,]+ successes/s$")
+        self.assertRegex(self.tooltip(Keys.ARROW_RIGHT), r"^8 clients; stock/lua: [\d,]+ successes/s; ")
 
     def test_without_the_chart_library_the_curves_are_a_table(self):
         report = reports.redrawn("chartless", reports.comparison().json)
