@@ -46,26 +46,55 @@ std::string shape_of(const Draft& draft) {
                      by_digest ? draft.command->words[1] : "", draft.key == nullptr ? "" : *draft.key, reply);
 }
 
+class KeyTraffic {
+ public:
+  void read(const Draft& draft, std::size_t index) {
+    reads_[draft.span] = index;
+    latest_reads_ = {latest_reads_.second, index};
+  }
+
+  // The race that this change completes, if any.
+  std::optional<RaceDrafts> change(const Draft& draft, std::size_t index) {
+    const std::size_t rival = std::exchange(last_change_, index);
+    const std::size_t before_rival = std::exchange(change_before_, rival);
+    const auto own = reads_.extract(draft.span);
+    if (draft.effect != redis::Effect::write) return std::nullopt;
+    if (own)
+      return rival > own.mapped() ? std::optional(RaceDrafts{own.mapped(), rival, index}) : std::nullopt;
+    // In a process with several calls under way, a read that names no order may be taken for another call's.
+    // Two reads and then two writes are a race, whoever sent them.
+    if (latest_reads_.first <= before_rival || latest_reads_.second > rival) return std::nullopt;
+    return RaceDrafts{latest_reads_.second, rival, index};
+  }
+
+ private:
+  // All are indices of drafts.
+  std::map<const CallSpan*, std::size_t> reads_;  // that no write of the same call has followed
+  std::pair<std::size_t, std::size_t> latest_reads_;
+  std::size_t last_change_ = 0;
+  std::size_t change_before_ = 0;
+};
+
 }  // namespace
 
 // The last race of a named call; failing that, the last of any call that matters.
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation) {
-  std::map<std::string_view, std::size_t> last_changes;  // by key
-  std::map<std::pair<const CallSpan*, std::string_view>, std::size_t>
-      reads;  // that no own write has followed
+  std::map<std::string_view, KeyTraffic> keys;
+  std::set<std::string_view> watched;
   std::optional<RaceDrafts> race;
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
+    if (draft.key == nullptr || draft.line.time > violation.at) continue;
     // Under WATCH a transaction that raced does not run.
-    if (draft.key == nullptr || draft.command->reply == "QUEUED" || draft.line.time > violation.at) continue;
+    if (draft.title == "WATCH") watched.insert(draft.command->words.begin(), draft.command->words.end());
+    if (draft.command->reply == "QUEUED" && watched.contains(*draft.key)) continue;
     if (draft.effect == redis::Effect::read && draft.weight >= Weight::context)
-      reads[{draft.span, *draft.key}] = index;
+      keys[*draft.key].read(draft, index);
     if (!draft.changed) continue;
-    const std::size_t rival = std::exchange(last_changes[*draft.key], index);
-    const auto read = reads.extract({draft.span, *draft.key});
-    const bool blind = read && rival > read.mapped() && draft.effect == redis::Effect::write &&
-                       drafts[rival].line.process != draft.line.process;
-    if (blind && (!race || draft.weight >= drafts[race->write].weight)) race = {read.mapped(), rival, index};
+    const std::optional<RaceDrafts> found = keys[*draft.key].change(draft, index);
+    if (found && drafts[found->rival].line.process != draft.line.process &&
+        (!race || draft.weight >= drafts[race->write].weight))
+      race = found;
   }
   if (!race) return std::nullopt;
   const Draft& rival = drafts[race->rival];
@@ -76,6 +105,24 @@ std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation)
   for (const std::size_t index : {race->read, race->rival, race->write}) raise(drafts[index], Weight::cause);
   raise_calls(drafts, {drafts[race->write].span, rival.span});
   return race;
+}
+
+// Where the harness fills a key and counts it, the last changes of that key and the reads before them say
+// more than all that the calls do to other keys.
+void weigh_counted_keys(Drafts& drafts, const Violation& violation) {
+  constexpr int most_commands = 8;
+  std::set<std::string_view> keys;
+  for (const Draft& draft : drafts) {
+    if (draft.key != nullptr && draft.line.process == Process::harness && draft.weight >= Weight::named)
+      keys.insert(*draft.key);
+  }
+  int taken = 0;
+  for (Draft& draft : drafts | std::views::reverse) {
+    if (draft.key == nullptr || !keys.contains(*draft.key) || draft.line.time > violation.at) continue;
+    if (draft.line.process == Process::harness || (taken == 0 && !draft.changed)) continue;
+    if (taken++ == most_commands) break;
+    raise(draft, Weight::telling);
+  }
 }
 
 // Among thousands of commands on the same keys, the one that did the damage is mostly of a kind that the
@@ -157,6 +204,26 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
     }
   }
   if (!scope.follows_subjects()) raise_calls(drafts, hit);
+}
+
+// Of a trial that is not shrunk, others' commands stay only if they changed a key of the lines that matter, and
+// did so before the last of those.
+void weigh_context(Drafts& drafts, const StoryScope& scope) {
+  std::set<std::string_view> keys;
+  const Draft* last = nullptr;
+  for (const Draft& draft : drafts) {
+    if (draft.weight < Weight::named) continue;
+    if (draft.key != nullptr) keys.insert(*draft.key);
+    last = &draft;
+  }
+  for (Draft& draft : drafts) {
+    if (last == nullptr || draft.weight != Weight::context || draft.span == nullptr) continue;
+    const Call& call = *draft.span->call;
+    const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);
+    // A workload that is written in Lua may be about anything, such as the harness's database.
+    if (!scope.named(call.id) && !call.op->declared_in_lua && (!changed_key || &draft > last))
+      draft.weight = Weight::aside;
+  }
 }
 
 // Polls, renewals and refused attempts: the first and the last of a row stay. A call that succeeded is never

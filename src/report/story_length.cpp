@@ -28,6 +28,7 @@ int walk(const Drafts& drafts, const std::vector<bool>& shown, const auto& show,
     if (shown[index] && drafts[index].key != nullptr) keys.insert(*drafts[index].key);
   }
   int others = 0;
+  bool begun = false;
   Gap gap;
   const auto close_gap = [&] {
     // It would take as much space to say that one line is missing.
@@ -40,7 +41,8 @@ int walk(const Drafts& drafts, const std::vector<bool>& shown, const auto& show,
     if (shown[index]) {
       close_gap();
       show(draft);
-    } else if (draft.weight > Weight::aside || (draft.key != nullptr && keys.contains(*draft.key))) {
+      begun = true;
+    } else if (draft.weight > Weight::aside || (begun && draft.key != nullptr && keys.contains(*draft.key))) {
       gap.push_back(&draft);
     } else if (draft.line.process != Process::harness) {
       ++others;
@@ -131,7 +133,7 @@ LineChoice choose_lines(const Drafts& drafts, bool whole, bool explains) {
   std::ranges::sort(order, std::greater(), [&](std::size_t index) {
     const Draft& draft = drafts[index];
     const bool frames = draft.span != nullptr && draft.line.process == Process::harness;
-    return std::tuple(draft.weight, frames, draft.changed && draft.weight == Weight::context,
+    return std::tuple(draft.weight, frames,
                       draft.span == nullptr ? draft.line.time : draft.span->started, index);
   });
   LineChoice choice{.shown = std::vector<bool>(drafts.size()), .complete = order.size() <= most_lines};

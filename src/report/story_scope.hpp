@@ -44,8 +44,6 @@ class StoryScope {
   [[nodiscard]] bool focused() const { return !focus_.empty(); }
   // The time of the violation, or the end of a named call if that is later.
   [[nodiscard]] Time last_named() const { return last_named_; }
-  // The check could not tell which few calls are to blame.
-  [[nodiscard]] bool names_many() const { return violation_.calls.size() > 8; }
   [[nodiscard]] bool any_resent() const { return !resent_.empty(); }
 
  private:

@@ -23,13 +23,18 @@ bool shows_call_twice(const Drafts& drafts, const LineChoice& choice) {
 }
 
 std::optional<Told> tell(const Scene& scene, std::string_view check, const CheckSuite& suite) {
+  // A check that names more could not tell which are to blame.
+  constexpr std::size_t few_calls = 4;
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
   weigh_rare_writes(drafts);
   weigh_faults(drafts, scope);
+  if (!scene.whole && !scope.focused()) weigh_counted_keys(drafts, scene.violation);
+  if (!scene.whole) weigh_context(drafts, scope);
   weigh_repeats(drafts);
-  const LineChoice choice = choose_lines(drafts, scene.whole, race && scope.names_many());
+  const LineChoice choice =
+      choose_lines(drafts, scene.whole, race && scene.violation.calls.size() > few_calls);
   if (scene.whole && !choice.complete) return std::nullopt;
 
   Symptoms symptoms{.check = check,

@@ -71,15 +71,21 @@ std::string story_text(const Witness& witness, const Painter& painter) {
   return witness.fix.empty() ? text : text + painter.line("Usual fix: " + witness.fix);
 }
 
-// Witnesses that agree in this show one bug, whichever fault opened the way to it.
-auto gist_of(const Witness& witness) {
+std::set<std::pair<std::string, std::string>> commands_of(const Witness& witness) {
   std::set<std::pair<std::string, std::string>> commands;
   for (const StoryLine& line : witness.story.lines) {
     const std::string name = line.text.substr(0, line.text.find(' '));
     if (line.kind == StoryLine::Kind::command) commands.emplace(line.op, name == "EVALSHA" ? "EVAL" : name);
   }
+  return commands;
+}
+
+// The same bug, most likely, whichever fault opened the way to it.
+bool tells_the_same(const Witness& told, const Witness& other) {
   // A race's sentence opens with its clients.
-  return std::pair(commands, witness.fix.substr(witness.fix.rfind(';') + 1));
+  const auto advice = [](const Witness& witness) { return witness.fix.substr(witness.fix.rfind(';') + 1); };
+  if (advice(told) != advice(other)) return false;
+  return !told.fix.empty() || std::ranges::includes(commands_of(told), commands_of(other));
 }
 
 }  // namespace
@@ -108,14 +114,14 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
     if (!witness->replay.empty())
       text += painter.line("Replay: " + replay_command(folder, witness->replay), Color::dim);
     const auto alike = std::stable_partition(
-        witness + 1, all.end(), [&](const Witness& other) { return gist_of(other) != gist_of(*witness); });
+        witness + 1, all.end(), [&](const Witness& other) { return !tells_the_same(*witness, other); });
     std::vector<std::string> causes;
     for (const Witness& other : std::span(alike, all.end()))
       causes.push_back(joined(other.causes.value_or(std::vector<std::string>()), " with "));
     all.erase(alike, all.end());
     if (!causes.empty()) {
-      text += painter.line(fmt::format("The same commands break it under {}{}. The report has {}.",
-                                       listed(causes), causes.size() > 1 ? ", each alone" : "",
+      text += painter.line(fmt::format("It also breaks under {}{}. The report has {}.", listed(causes),
+                                       causes.size() > 1 ? ", each alone" : "",
                                        causes.size() > 1 ? "those witnesses" : "that witness"),
                            Color::dim);
     }
