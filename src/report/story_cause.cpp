@@ -206,18 +206,22 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
   if (!scope.follows_subjects()) raise_calls(drafts, hit);
 }
 
-// Of a trial that is not shrunk, others' commands stay only if they changed a key of the lines that matter, and
-// did so before the last of those.
+// Of a trial that is not shrunk, others' commands stay only if they changed a key of the lines that matter,
+// and did so before the last of those. Faults stay only if they hit a client of those lines.
 void weigh_context(Drafts& drafts, const StoryScope& scope) {
   std::set<std::string_view> keys;
+  std::set<Process> clients;
   const Draft* last = nullptr;
   for (const Draft& draft : drafts) {
     if (draft.weight < Weight::named) continue;
+    clients.insert(draft.line.process);
     if (draft.key != nullptr) keys.insert(*draft.key);
     last = &draft;
   }
   for (Draft& draft : drafts) {
-    if (last == nullptr || draft.weight != Weight::context || draft.span == nullptr) continue;
+    if (last == nullptr || draft.weight != Weight::context) continue;
+    if (draft.fault != nullptr && !clients.contains(draft.line.process)) draft.weight = Weight::aside;
+    if (draft.span == nullptr) continue;
     const Call& call = *draft.span->call;
     const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);
     // A workload that is written in Lua may be about anything, such as the harness's database.

@@ -42,7 +42,8 @@ int walk(const Drafts& drafts, const std::vector<bool>& shown, const auto& show,
       close_gap();
       show(draft);
       begun = true;
-    } else if (draft.weight > Weight::aside || (begun && draft.key != nullptr && keys.contains(*draft.key))) {
+    } else if (draft.weight > (begun ? Weight::aside : Weight::context) ||
+               (begun && draft.key != nullptr && keys.contains(*draft.key))) {
       gap.push_back(&draft);
     } else if (draft.line.process != Process::harness) {
       ++others;
@@ -133,8 +134,8 @@ LineChoice choose_lines(const Drafts& drafts, bool whole, bool explains) {
   std::ranges::sort(order, std::greater(), [&](std::size_t index) {
     const Draft& draft = drafts[index];
     const bool frames = draft.span != nullptr && draft.line.process == Process::harness;
-    return std::tuple(draft.weight, frames,
-                      draft.span == nullptr ? draft.line.time : draft.span->started, index);
+    return std::tuple(draft.weight, frames, draft.span == nullptr ? draft.line.time : draft.span->started,
+                      index);
   });
   LineChoice choice{.shown = std::vector<bool>(drafts.size()), .complete = order.size() <= most_lines};
   std::vector<std::size_t> taken;

@@ -6,6 +6,18 @@
 #include "history/reported.hpp"
 
 namespace lockstep::report {
+namespace {
+
+// "t1" is in "t1:node", and neither in "t12" nor in "slot1".
+bool has_word(std::string_view text, const std::string& subject) {
+  for (std::size_t at = text.find(subject); at != std::string_view::npos; at = text.find(subject, at + 1)) {
+    const bool joined = at > 0 && std::isalpha(static_cast<unsigned char>(text[at - 1])) != 0;
+    if (!joined && has_subject(text.substr(at, subject.size() + 1), subject)) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 StoryScope::StoryScope(std::span<const Event> events, const Violation& violation, bool whole)
     : violation_(violation), whole_(whole) {
@@ -17,7 +29,9 @@ StoryScope::StoryScope(std::span<const Event> events, const Violation& violation
   for (const CallId id : violation.calls) {
     const CallSpan* span = span_of(id);
     if (span != nullptr) last_named_ = std::max(last_named_, span->ended);
-    if (subjects_.empty() && span != nullptr && span->call->subject != 0 && span->call->op != Op::verify)
+    if (span == nullptr || span->call->subject == 0 || span->call->op == Op::verify) continue;
+    // Of a few calls each subject counts, so that a stale release brings its grant along.
+    if (subjects_.empty() || (violation.calls.size() <= few_calls && !has_workers_ && !focused()))
       subjects_.insert(subject_text(span->call->op, span->call->subject));
   }
   involved_.insert(violation.processes.begin(), violation.processes.end());
@@ -123,7 +137,7 @@ bool StoryScope::matters(const Event& event, const FaultStart& fault) const {
 
 bool StoryScope::mentions_subject(const Exchange& exchange) const {
   return std::ranges::any_of(subjects_, [&](const std::string& subject) {
-    const auto has_it = [&](const std::string& text) { return has_subject(text, subject); };
+    const auto has_it = [&](const std::string& text) { return has_word(text, subject); };
     return contains(exchange.words, subject) ||
            (exchange.reply != "QUEUED" &&
             (has_it(exchange.reply) || std::ranges::any_of(exchange.words, has_it)));

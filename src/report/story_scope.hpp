@@ -8,6 +8,9 @@
 
 namespace lockstep::report {
 
+// A check that names more calls could not tell which are to blame.
+inline constexpr std::size_t few_calls = 5;
+
 struct CallSpan {
   const Call* call = nullptr;
   Process process{};
@@ -34,7 +37,7 @@ class StoryScope {
   // Time::min() if it missed.
   [[nodiscard]] Time end_of(const FaultStart& fault) const;
 
-  // The token, order or task that the violation is about.
+  // The tokens, orders or tasks that the violation is about.
   [[nodiscard]] const std::set<std::string>& subjects() const { return subjects_; }
   [[nodiscard]] bool mentions_subject(const Exchange& exchange) const;
   // A worker's commands belong to its client's latest call, whatever they are about. So where there are
@@ -61,7 +64,7 @@ class StoryScope {
   std::vector<CallId> resent_;
   std::set<Process> involved_;
   std::map<Process, std::pair<Time, Time>> focus_;  // from each client's first named call to its last
-  std::set<std::string> subjects_;                  // of the report that proves it, or of its first call
+  std::set<std::string> subjects_;                  // of the report that proves it, or of its calls
   Time last_named_ = violation_.at;
   bool has_workers_ = false;
 };

@@ -23,8 +23,6 @@ bool shows_call_twice(const Drafts& drafts, const LineChoice& choice) {
 }
 
 std::optional<Told> tell(const Scene& scene, std::string_view check, const CheckSuite& suite) {
-  // A check that names more could not tell which are to blame.
-  constexpr std::size_t few_calls = 4;
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
