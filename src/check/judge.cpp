@@ -107,7 +107,7 @@ std::string Judge::tolerated_by(Running& running, const Violation& violation) {
   if (by_stall == stall_or_fault) {
     running.doubt =
         "it was violated under a fault while the machine stalled, and either may be the cause; use a "
-        "longer TTL or sim";
+        "longer TTL, or sim if the scenario can run there";
   } else if (by_fault == forgotten || by_stall == forgotten) {
     running.doubt =
         "a violation reaches back beyond the faults or stalls that are remembered, and one of those may "

@@ -85,10 +85,11 @@ Exit perform_check(const Flags& flags) {
                     source.name(), model_names(), hidden_cause(line_of(source.text(), 1))));
   }
   OutFolder out(out_path(flags));
-  if (model) return publish({{recheck::check_jepsen_history(source, *model, limits)}}, out);
+  const report::TerminalOptions terminal{.verbose = flags.has("verbose")};
+  if (model) return publish({{recheck::check_jepsen_history(source, *model, limits)}}, out, terminal);
   return publish({recheck::check_own_history(
                      std::move(source), {flags.value("require"), baseline ? &*baseline : nullptr, limits})},
-                 out);
+                 out, terminal);
 }
 
 }  // namespace
@@ -112,7 +113,8 @@ or a jepsen.log. It may be compressed with zstd, and - is the standard input.)",
                 {"memory-limit", "SIZE", "give up beyond this much (default with --model: 2GiB)"},
                 out_flag(),
                 baseline_flag(),
-                margin_flag()},
+                margin_flag(),
+                verbose_flag()},
       .perform = perform_check};
 }
 

@@ -15,7 +15,8 @@ Exit perform_merge(const Flags& flags) {
     throw InputError("--out " + folder +
                      ": that is a shard's folder, whose report would be lost; name another");
   OutFolder out(folder);
-  return publish(shards.merge(baseline ? &*baseline : nullptr, out.files()), out);
+  return publish(shards.merge(baseline ? &*baseline : nullptr, out.files()), out,
+                 {.verbose = flags.has("verbose")});
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ those of the unsharded run.)",
       .examples = {{"On one machine", "run lock --shard 1/2 --out one"},
                    {"On another", "run lock --shard 2/2 --out two"},
                    {"The verdict", "merge one two --out whole"}},
-      .flags = {out_flag(), baseline_flag(), margin_flag()},
+      .flags = {out_flag(), baseline_flag(), margin_flag(), verbose_flag()},
       .perform = perform_merge};
 }
 

@@ -9,7 +9,6 @@
 #include "compare/forms.hpp"
 #include "os/interrupt.hpp"
 #include "os/sudden_exit.hpp"
-#include "report/forms.hpp"
 
 namespace lockstep::cli {
 namespace fs = std::filesystem;
@@ -29,12 +28,16 @@ double margin_of(const Flags& flags) {
 
 // A comparison has forms of its own.
 struct Shown {
-  explicit Shown(const report::Report& whole)
-      : runs(whole.runs), shard(whole.shard), comparison(compare::comparison_of(whole)) {}
+  Shown(const report::Report& whole, report::TerminalOptions options)
+      : runs(whole.runs), shard(whole.shard), comparison(compare::comparison_of(whole)), terminal(options) {
+    // The lines on the report's file and on the shard.
+    terminal.other_lines += shard ? 2 : 1;
+  }
 
   const std::vector<RunReport>& runs;
   std::optional<report::Shard> shard;
   std::optional<compare::Comparison> comparison;
+  report::TerminalOptions terminal;
 };
 
 std::string summary_of(const Shown& report, const fs::path& folder, std::size_t most_bytes) {
@@ -69,9 +72,9 @@ void append_step_summary(const Shown& report, const fs::path& folder) {
 
 void show(const Shown& report, const fs::path& folder) {
   const auto painter = report::Painter::for_stdout();
-  print("\n" + (report.comparison
-                    ? compare::comparison_terminal(*report.comparison, report.runs, folder, painter)
-                    : report::terminal_report(report.runs, folder, painter)));
+  if (report.comparison || report.terminal.verbose) print("\n");
+  print(report.comparison ? compare::comparison_terminal(*report.comparison, report.runs, folder, painter)
+                          : report::terminal_report(report.runs, folder, painter, report.terminal));
   if (!report.shard) return;
   print_line(fmt::format("This is shard {}/{}; `lockstep merge` gives the whole run's verdict.",
                          report.shard->index, report.shard->count));
@@ -94,7 +97,11 @@ void deliver(const Shown& report, const std::string& json, OutFolder::Forms form
   // They told of the earlier report.
   set_last_words({});
   show(report, out.path());
-  print_line("Report: " + (out.path() / "report.html").string(), report::Color::dim);
+  const std::string more =
+      report.comparison || report.terminal.verbose
+          ? ""
+          : fmt::format("  More: lockstep report {} --verbose", path_as_word(out.path()));
+  print_line("Report: " + (out.path() / "report.html").string() + more, report::Color::dim);
 }
 
 }  // namespace
@@ -107,6 +114,10 @@ Flag margin_flag() {
   return {"margin", "N%", "how much slower than the baseline a run may be (default: 100%)"};
 }
 
+Flag verbose_flag() {
+  return {"verbose", "", "show every witness, also those that fail nothing, and all counts and load tables"};
+}
+
 std::optional<Baseline> baseline_of(const Flags& flags) {
   if (const auto report = flags.value("baseline"))
     return Baseline(report::read_report(*report).runs, report::report_file(*report), margin_of(flags));
@@ -114,13 +125,14 @@ std::optional<Baseline> baseline_of(const Flags& flags) {
   return std::nullopt;
 }
 
-void draw_forms(const report::Report& report, const std::string& json, OutFolder& out) {
-  deliver(Shown(report), json, {}, out);
+void draw_forms(const report::Report& report, const std::string& json, OutFolder& out,
+                report::TerminalOptions terminal) {
+  deliver(Shown(report, terminal), json, {}, out);
 }
 
-Exit publish(const report::Report& report, OutFolder& out) {
+Exit publish(const report::Report& report, OutFolder& out, report::TerminalOptions terminal) {
   const std::string json = report::report_json(report);
-  const Shown shown(report);
+  const Shown shown(report, terminal);
   deliver(shown, json, {{"report.json", json}}, out);
   append_step_summary(shown, out.path());
   const bool cut_short = shown.comparison ? shown.comparison->interrupted

@@ -6,6 +6,7 @@
 #include "cli/subcommands.hpp"
 #include "redis/transport/url.hpp"
 #include "report/forms.hpp"
+#include "report/terminal_parts.hpp"
 #include "run/prepare.hpp"
 #include "run/witnesses.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
@@ -96,6 +97,11 @@ std::optional<Candidate> named_by(const Flags& flags) {
   const auto recipe = flags.value("recipe");
   const auto command = flags.value("adapter");
   if (recipe && command) throw InputError("give --recipe or --adapter, not both");
+  if (const auto file = flags.value("scenario"); file && recipe) {
+    const RecipeSource named =
+        scenario::Scenario::load(*file, {.recipes = {*recipe}, .mode = "sim"}).recipes().front();
+    if (!named.adapter.empty()) return Candidate{named};
+  }
   if (recipe) return Candidate{{*recipe}, lua::RecipeFiles::read(scenario::find_recipe(*recipe))};
   if (command && trimmed(*command).empty()) throw InputError("--adapter: the adapter's command is empty");
   if (command)
@@ -122,26 +128,39 @@ Attempt attempt(const Replay& replay, const Candidate& candidate, const std::str
   return {std::move(spec), std::move(result)};
 }
 
-Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server) {
+// The trial as a run of its own, with the checks that it violated.
+RunReport violations_in(const Attempt& made) {
   const Plan& plan = made.spec.plan;
+  RunReport run{.recipe = plan.recipe};
+  for (const Findings& findings : made.result.findings) {
+    if (findings.violations == 0) continue;
+    const std::string name(findings.kind->name);
+    run.checks.push_back({.name = name,
+                          .result = Result::violated,
+                          .required = plan.requires_check(name),
+                          .violations = findings.violations,
+                          .tolerated = findings.tolerated,
+                          .tolerated_by = findings.tolerated_by,
+                          .witness = run::witness_of(made.result, name, true)});
+  }
+  return run;
+}
+
+Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, bool verbose) {
+  const auto painter = report::Painter::for_stdout();
+  const RunReport run = violations_in(made);
   bool recurs = false;
   bool fails_otherwise = false;
-  for (const Findings& findings : made.result.findings) {
-    const std::string name(findings.kind->name);
-    CheckReport check{.name = name,
-                      .required = plan.requires_check(name),
-                      .violations = findings.violations,
-                      .tolerated = findings.tolerated};
-    const bool same =
-        name == replay.check && (findings.untolerated() || (replay.tolerated && findings.violations > 0));
-    if (!same && !check.decisive()) continue;
-    check.witness = run::witness_of(made.result, name, true);
-    print(report::witness_text(plan.recipe, check, report::Painter::for_stdout()) + "\n");
-    (same ? recurs : fails_otherwise) = true;
+  for (const CheckReport& check : run.checks) {
+    const bool same = check.name == replay.check && (check.violations > check.tolerated || replay.tolerated);
+    if (same || check.decisive() || verbose) print(report::witness_text(run.recipe, check, painter) + "\n");
+    recurs = recurs || same;
+    fails_otherwise = fails_otherwise || (!same && check.decisive());
   }
+  if (!recurs && !fails_otherwise) print(report::limits_text({&run, 1}, report::Room::ample, painter));
   const auto conclude = [&](Verdict verdict, std::string_view rest) {
     const report::Cell word = report::headline(verdict);
-    print(report::Painter::for_stdout()(word.text, word.color));
+    print(painter(word.text, word.color));
     print_line(fmt::format("  The violation of {} {}.", replay.check, rest));
     return exit_for(verdict);
   };
@@ -206,7 +225,8 @@ Exit replay_with(const Flags& flags, const Replay& replay, const std::optional<C
   for (const std::string& decision : search::unused_decisions(replay.decisions, made.result))
     remark("No longer applies: " + decision + ".");
   return tell_outcome(replay, made,
-                      !other && !flags.has("server") && made.spec.server.text() != replay.server);
+                      !other && !flags.has("server") && made.spec.server.text() != replay.server,
+                      flags.has("verbose"));
 }
 
 Exit perform_replay(const Flags& flags) {
@@ -234,12 +254,16 @@ Subcommand replay_command() {
                     "replay lockstep-out/replays/demo.lock-get-then-del.lease-exclusion.json"},
                    {"The same decisions, against a fixed recipe",
                     "replay failure.json --recipe ./my-lock.lua"}},
-      .flags =
-          {{"recipe", "RECIPE", "make the same decisions against this recipe: a built-in name or a file"},
-           {"adapter", "COMMAND", "make the same decisions against this adapter"},
-           {"scenario", "FILE", "take [service] and [verify] from this scenario, not from the recorded one"},
-           {"set", "KEY=VALUE", "change a key of [service] or [verify], as in service.env.FIXED=1", true},
-           {"server", "PROGRAM", "the server to start (default: redis-server)"}},
+      .flags = {{"recipe", "RECIPE",
+                 "make the same decisions against this recipe: a built-in name, a file, or an adapter that "
+                 "--scenario names"},
+                {"adapter", "COMMAND", "make the same decisions against this adapter"},
+                {"scenario", "FILE",
+                 "take [service] and [verify] from this scenario, not from the recorded one"},
+                {"set", "KEY=VALUE", "change a key of [service] or [verify], as in service.env.FIXED=1",
+                 true},
+                {"server", "PROGRAM", "the server to start (default: redis-server)"},
+                {"verbose", "", "also show the witnesses that fail nothing"}},
       .perform = perform_replay};
 }
 

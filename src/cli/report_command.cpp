@@ -11,7 +11,8 @@ Exit perform_report(const Flags& flags) {
   std::error_code ignored;
   if (!std::filesystem::exists(flags.operands().front(), ignored)) report::read_report(file);
   OutFolder out(file.parent_path());
-  draw_forms(report::read_report(file), report::read_report_text(file), out);
+  draw_forms(report::read_report(file), report::read_report_text(file), out,
+             {.verbose = flags.has("verbose")});
   return Exit::pass;
 }
 
@@ -25,7 +26,9 @@ Subcommand report_command() {
       .description =
           R"(Prints the report in DIR again, and draws report.html, junit.xml and summary.md from its report.json.
 The exit status is 0 whatever the report's verdict.)",
-      .examples = {{"The last run's", "report lockstep-out"}},
+      .examples = {{"The last run's", "report lockstep-out"},
+                   {"With every witness and table", "report lockstep-out --verbose"}},
+      .flags = {verbose_flag()},
       .perform = perform_report};
 }
 

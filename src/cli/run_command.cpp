@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "cli/progress.hpp"
 #include "cli/publish.hpp"
 #include "cli/run_flags.hpp"
 #include "os/interrupt.hpp"
@@ -49,11 +50,17 @@ Exit perform_run(const Flags& flags) {
   if (options.baseline) refuse_same_names(specs);
   OutFolder out(out_path(flags));
 
+  // One line is for the progress, although a short run shows none.
+  report::TerminalOptions terminal{.verbose = flags.has("verbose"), .other_lines = 1};
+  Progress progress(specs.size(), terminal.verbose);
+  options.on_notice = [&](const std::string& line) {
+    progress.make_way();
+    print_line(line, report::Color::yellow);
+    ++terminal.other_lines;
+  };
   for (const Scenario& scenario : scenarios) {
-    for (const std::string& notice : scenario.notices())
-      print_line(scenario.name() + ": " + notice, report::Color::yellow);
+    for (const std::string& notice : scenario.notices()) options.on_notice(scenario.name() + ": " + notice);
   }
-  options.on_notice = [&](const std::string& line) { print_line(line, report::Color::yellow); };
   std::set<std::string> told;
   for (const RunSpec& spec : specs) {
     for (const std::string& notice : spec.notices) {
@@ -66,7 +73,7 @@ Exit perform_run(const Flags& flags) {
   const std::vector<RunReport>& reports = report.runs;
   for (const RunSpec& spec : specs) {
     try {
-      run_with_progress(spec, options, out, report, specs.size());
+      progress.run(spec, options, out, report);
     } catch (const Interrupted&) {
       // Its servers or adapters were still starting. The runs before it get their report.
       if (reports.empty()) throw;
@@ -76,18 +83,21 @@ Exit perform_run(const Flags& flags) {
     if (interrupt_signal() != 0) break;
     if (options.fail_fast && reports.back().verdict == Verdict::fail) break;
   }
+  progress.make_way();
   const auto left = std::ssize(specs) - std::ssize(reports);
   if (interrupt_signal() != 0) {
     mark_interrupted(report.runs.back(), left);
   } else if (left > 0) {
     report.runs.back().notes.push_back(fmt::format("--fail-fast left out {} after it", counted(left, "run")));
   }
-  return publish(report, out);
+  return publish(report, out, terminal);
 }
 
 }  // namespace
 
 Subcommand run_command() {
+  std::vector<Flag> flags = run_flags();
+  flags.push_back(verbose_flag());
   return {
       .name = "run",
       .summary = "Run scenarios against a private Redis server, and judge them",
@@ -100,7 +110,7 @@ scenario is a TOML file, a folder of them, or a built-in name (see `lockstep lis
                    {"Other faults, and another TTL", "run lock --faults gc-pause,delay --set lock.ttl=2s"},
                    {"A load test, in real time",
                     "run stock --mode live --clients 50 --faults none --duration 10s"}},
-      .flags = run_flags(),
+      .flags = std::move(flags),
       .perform = perform_run};
 }
 

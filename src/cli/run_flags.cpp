@@ -10,6 +10,7 @@
 #include "redis/transport/tls.hpp"
 #include "redis/transport/url.hpp"
 #include "scenario/library.hpp"
+#include "targets/lua/lua_recipe.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -38,7 +39,8 @@ std::shared_ptr<const redis::Tls> tls_of(const Flags& flags) {
 
 const std::vector<Flag>& run_flags() {
   static const std::vector<Flag> flags = {
-      {"recipe", "RECIPE", "run this built-in recipe or file in place of the scenario's; may be repeated",
+      {"recipe", "RECIPE",
+       "run only this: a built-in recipe, a file, or an adapter that the scenario names; may be repeated",
        true},
       {"adapter", "COMMAND", "run this adapter in place of the scenario's recipes; may be repeated", true},
       {"mode", "sim|live", "on a virtual clock, repeatably; or in real time"},
@@ -104,6 +106,17 @@ run::RunOptions run_options(const Flags& flags) {
           .baseline = baseline_of(flags)};
 }
 
+std::string command_for_recipe(const std::string& file) {
+  // Each built-in workload has a starter of its name.
+  std::string starter = "lock";
+  try {
+    starter = lua::LuaRecipe(lua::RecipeFiles::read(file)).traits().workload->name();
+  } catch (const InputError&) {
+    // The run will say what is wrong with it.
+  }
+  return fmt::format("lockstep run {} --recipe {}", starter, path_as_word(file));
+}
+
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand) {
   if (flags.operands().empty()) {
     throw InputError(fmt::format(
@@ -112,9 +125,8 @@ std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::strin
   std::vector<std::filesystem::path> files;
   for (const std::string& operand : flags.operands()) {
     if (operand.ends_with(".lua")) {
-      throw InputError(
-          fmt::format("{0} is a recipe, which needs a scenario, as in `lockstep {1} lock --recipe {0}`",
-                      operand, subcommand));
+      throw InputError(fmt::format("{} is a recipe, which needs a scenario, as in `{}`", operand,
+                                   command_for_recipe(operand)));
     }
     if (flags.has("adapter") && is_adapters_file(operand)) {
       throw InputError(

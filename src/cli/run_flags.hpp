@@ -14,6 +14,8 @@ const std::vector<Flag>& run_flags();
 
 scenario::Overrides overrides_of(const Flags& flags);
 run::RunOptions run_options(const Flags& flags);
+// What to type in order to run that recipe.
+std::string command_for_recipe(const std::string& file);
 // The files that the operands name, at least one. `subcommand` is for the advice in errors.
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand);
 

@@ -69,7 +69,8 @@ void refuse_unshardable(const Flags& flags, const std::vector<scenario::Scenario
   for (const char* flag : {"duration", "exhaustive", "fail-fast"}) {
     if (flags.has(flag))
       throw InputError(fmt::format(
-          "--shard cannot go with --{}: shards must know their trials beforehand; use --trials", flag));
+          "--shard cannot go with --{}: shards must know their trials beforehand; use --trials in its place",
+          flag));
   }
 }
 

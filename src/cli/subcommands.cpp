@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "cli/run_flags.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -59,8 +60,7 @@ const Subcommand& subcommand_named(const std::string& name) {
                      " after it; see `lockstep --help`");
   std::string advice = suggestion(name, each_name(all_subcommands()));
   if (name.ends_with(".toml")) advice = "; to run a scenario: lockstep run " + shell_word(name);
-  if (name.ends_with(".lua"))
-    advice = "; to run a lock's recipe: lockstep run lock --recipe " + shell_word(name);
+  if (name.ends_with(".lua")) advice = "; to run a recipe: " + command_for_recipe(name);
   throw InputError("unknown subcommand \"" + name + "\"" + advice);
 }
 

@@ -122,10 +122,12 @@ void RecordedRun::feed(Event&& event) {
   } else if (event.as<PhaseChange>() != nullptr) {
     trial_.recovery = true;
   } else if (const auto* start = event.as<FaultStart>(); start != nullptr && !trial_.regression) {
-    ++injected_[trial_.faults[start->id] = start->name];
+    // Another program's ids may be as large as a share's.
+    const bool share = is_share(start->id) && number(start->id) >> 32U == number(event.process);
+    if (!share) ++injected_[trial_.faults[start->id] = start->name];
   } else if (const auto* end = event.as<FaultEnd>(); end != nullptr && !trial_.regression) {
     const auto fault = trial_.faults.extract(end->id);
-    if (end->missed) --injected_[fault.mapped()];
+    if (fault && end->missed) --injected_[fault.mapped()];
   }
   recorder_->feed(std::move(event));
 }
@@ -170,9 +172,15 @@ RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, 
     broken_off = facts_json_.empty() ? unfinished_ : "the history is cut off before the run's summary";
   Evidence evidence = evidence_with(summary);
   if (!broken_off.empty()) evidence.gaps.push_back(broken_off);
+  if (report_.mode == "live") report_.load_detail = summary ? summary->load_detail : LoadDetail::full;
+  terms_.policy.tolerate = scenario_.policy.tolerate;
   if (summary) {
     report_.notes.insert(report_.notes.end(), summary->notes.begin(), summary->notes.end());
     report_.not_tested = summary->not_tested;
+    for (const auto& [check, source] : summary->sources) {
+      if (!options_.require || scenario_.policy.tolerate.contains(check))
+        terms_.policy.tolerate_sources[check] = source;
+    }
     evidence.tally.interrupted = evidence.tally.interrupted || summary->interrupted;
   }
   if (summary && summary->left_out.trials > 0) {

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "report/forms.hpp"
+#include "report/known_limits.hpp"
 
 namespace lockstep::report {
 namespace {
@@ -21,11 +22,6 @@ std::string one_line(std::string text) {
   std::size_t end = longest_message;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
   return inert(text.substr(0, end)) + " ...";
-}
-
-std::string tolerance_of(const CheckReport& check) {
-  if (check.decisive()) return check.expected ? "as expected" : "as in the baseline";
-  return check.tolerated == check.violations ? "but tolerated" : "but not required";
 }
 
 std::string story_of(const RunReport& run, CheckReport check, const std::filesystem::path& folder) {
@@ -53,8 +49,10 @@ Case case_of(const RunReport& run, const CheckReport& check, const std::filesyst
   }
   if (check.fails())
     return {name, State::failed, (check.change ? "New since the baseline. " : "") + summary, story};
-  if (check.result == Result::violated)
-    return {name, State::tolerated, fmt::format("Violated, {}. {}", tolerance_of(check), summary), story};
+  if (check.result == Result::violated) {
+    const KnownLimit limit = known_limit(run, check);
+    return {name, State::tolerated, fmt::format("{}: {}. {}", limit.label(), limit.text(1), summary), story};
+  }
   if (check.result == Result::unknown)
     return {name, undecided(run, check.required), "Unknown: " + check.reason, ""};
   if (check.result == Result::skipped) return {name, State::skipped, "Skipped: " + check.reason, ""};

@@ -13,9 +13,15 @@ namespace lockstep::report {
 // The word that sums a report up.
 Cell headline(Verdict verdict);
 
-// The violations, then a table for each scenario, then the verdict. `folder` is the report's.
+struct TerminalOptions {
+  bool verbose = false;  // every witness, table and count
+  int other_lines = 0;   // that the caller prints, and for which a pass leaves room
+};
+
+// The witnesses that fail a run, a table for each scenario, and the verdict; a pass within 15 lines, and load
+// tables beyond those. `folder` is the report's.
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                            const Painter& painter);
+                            const Painter& painter, const TerminalOptions& options);
 
 // One violation, in sentences and commands.
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter);

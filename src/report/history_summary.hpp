@@ -21,6 +21,8 @@ struct RunSummary {
   int shard_count = 1;
   std::vector<int> shards = {1};  // that it sums up
   std::vector<std::string> not_tested;
+  LoadDetail load_detail = LoadDetail::full;
+  decltype(Policy::tolerate_sources) sources;  // not among the facts, in which all shards must agree
 
   // Adds another shard's.
   void absorb(const RunSummary& other);

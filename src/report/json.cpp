@@ -70,6 +70,7 @@ void write_figures(const RunReport& run, Json& json) {
   json["seconds"] = seconds;
   json["commands_per_s"] = seconds > 0 ? static_cast<double>(run.tally.commands) / seconds : 0.0;
   write_load(run.load, json);
+  if (run.mode == "live") json["load_detail"] = name_of(run.load_detail);
   json["latency_ms"] = Json::object();
   for (const auto& [op, percentiles] : run.latency) json["latency_ms"][op] = percentiles_json(percentiles);
 }

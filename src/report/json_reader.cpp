@@ -66,6 +66,7 @@ void read_figures(const Json& json, RunReport& run) {
   run.faults = json.at("faults");
   for (const auto& [op, figures] : json.at("latency_ms").items()) run.latency[op] = read_percentiles(figures);
   run.load = read_load(json);
+  if (run.mode == "live") run.load_detail = read_name<LoadDetail>(json.value("load_detail", Json("full")));
   run.interrupted = run.tally.interrupted = json.value("interrupted", false);
   if (json.contains("timeline")) run.timeline_json = json["timeline"].dump();
 }

@@ -26,18 +26,6 @@ Row with_times(Row row, const std::optional<Percentiles>& times) {
   return row;
 }
 
-std::vector<Row> calls_table(const RunReport& run) {
-  std::vector<Row> rows = {with_headings({"call", "calls/s", "ok/s", "commands/ok", "retries/ok"})};
-  for (const auto& [op, latency] : run.latency) {
-    const auto found = run.load.operations.find(op);
-    const OperationLoad own = found == run.load.operations.end() ? OperationLoad() : found->second;
-    rows.push_back(with_times({op, figure(own.calls_per_s), figure(own.ok_per_s), figure(own.commands_per_ok),
-                               figure(own.retries_per_ok)},
-                              latency));
-  }
-  return rows;
-}
-
 std::vector<Row> steps_table(const OpenLoop& loop) {
   std::vector<Row> rows = {with_headings({"open loop", "offered/s", "achieved/s", "held back by"})};
   for (const Pace& step : loop.steps) {
@@ -90,6 +78,18 @@ void add_facts(const Load& load, LoadTables& text) {
 }
 
 }  // namespace
+
+std::vector<Row> calls_table(const RunReport& run) {
+  std::vector<Row> rows = {with_headings({"call", "calls/s", "ok/s", "commands/ok", "retries/ok"})};
+  for (const auto& [op, latency] : run.latency) {
+    const auto found = run.load.operations.find(op);
+    const OperationLoad own = found == run.load.operations.end() ? OperationLoad() : found->second;
+    rows.push_back(with_times({op, figure(own.calls_per_s), figure(own.ok_per_s), figure(own.commands_per_ok),
+                               figure(own.retries_per_ok)},
+                              latency));
+  }
+  return rows;
+}
 
 LoadTables load_tables(const RunReport& run) {
   LoadTables text;

@@ -12,6 +12,9 @@ struct LoadTables {
   std::vector<std::pair<std::string, std::string>> facts;
 };
 
+// The first of the tables: a row for each operation.
+std::vector<LoadTables::Row> calls_table(const RunReport& run);
+
 // Empty if the run has no such figures.
 LoadTables load_tables(const RunReport& run);
 

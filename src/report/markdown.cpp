@@ -1,5 +1,3 @@
-
-#include <set>
 #include <span>
 #include <utility>
 
@@ -8,6 +6,7 @@
 #include "base/text.hpp"
 #include "report/cases.hpp"
 #include "report/forms.hpp"
+#include "report/known_limits.hpp"
 #include "report/load_tables.hpp"
 #include "report/markdown_parts.hpp"
 
@@ -33,16 +32,20 @@ std::string violated_in(const RunReport& run) {
   return names.empty() ? "none" : joined(names, ", ");
 }
 
-// It names every violated check, so that nobody reads a pass as "two holders never happened".
+// It names every known limit, so that nobody reads a pass as "two holders never happened".
 std::string overview(const std::vector<RunReport>& runs) {
-  std::set<std::string> violated;
+  std::vector<std::string> failed;
   for (const RunReport& run : runs) {
     for (const CheckReport& check : run.checks) {
-      if (check.result == Result::violated) violated.insert(code(inert(check.name)));
+      if (check.decisive() && check.fails()) add_once(failed, code(inert(check.name)));
     }
   }
-  return fmt::format("{}. Checks violated: {}.\n\n", verdicts_text(runs),
-                     violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "));
+  std::string text = verdicts_text(runs) + ".";
+  if (!failed.empty()) text += fmt::format(" Checks violated: {}.", joined(failed, ", "));
+  std::string limits;
+  for (const KnownLimit& limit : known_limits(runs))
+    limits += fmt::format("- {}: {}\n", limit.label(), prose(inert(limit.text(runs.size()))));
+  return text + "\n\n" + (limits.empty() ? "" : limits + "\n");
 }
 
 void add_problems(Parts& parts, const std::vector<Suite>& suites, State state) {
@@ -61,8 +64,8 @@ void add_problems(Parts& parts, const std::vector<Suite>& suites, State state) {
 
 void add_table(Parts& parts, const std::vector<RunReport>& runs, const std::vector<Suite>& suites) {
   std::string head = "### Runs\n\n" +
-                     table_row({"Scenario", "Recipe", "Verdict", "Violated (bold fails the run)", "Trials",
-                                "Calls ok / fail / unknown", "Faults", "Server", "Seed"}) +
+                     table_row({"Scenario", "Recipe", "Verdict", "Broken checks (bold fails the run)",
+                                "Trials", "Calls ok / refused / unknown", "Faults", "Server", "Seed"}) +
                      "|---|---|---|---|--:|--:|--:|---|--:|\n";
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const RunReport& run = runs[index];

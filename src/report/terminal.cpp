@@ -1,166 +1,141 @@
-#include <ranges>
-#include <set>
-
+// The report as the terminal shows it: a pass in a few lines, and a failure with the witnesses that fail it.
 #include <fmt/format.h>
 
 #include "base/names.hpp"
 #include "report/forms.hpp"
-#include "report/load_tables.hpp"
+#include "report/known_limits.hpp"
+#include "report/terminal_parts.hpp"
 
 namespace lockstep::report {
 namespace {
 
-// Why a violation does not fail the run, and how it compares with the baseline, in brackets.
-std::string tolerance(const CheckReport& check) {
-  std::vector<std::string> words;
-  if (check.decisive() && check.expected) words.emplace_back("expected");
-  if (!check.decisive())
-    words.emplace_back(check.tolerated == check.violations ? "tolerated" : "not required");
-  if (check.change) words.emplace_back(name_of(*check.change));
-  return words.empty() ? "" : " (" + joined(words, ", ") + ")";
+constexpr std::ptrdiff_t most_lines_of_pass = 15;
+
+std::ptrdiff_t lines_in(const std::string& text) { return std::ranges::count(text, '\n'); }
+
+std::string counted_with_commas(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
 
-// Those that decide get their story; so does the first of a run in which none does.
-std::string violations_text(const RunReport& run, const std::filesystem::path& folder,
-                            const Painter& painter) {
-  std::string text;
-  bool told = std::ranges::any_of(run.checks, &CheckReport::decisive);
-  for (const CheckReport& check : run.checks) {
-    if (!check.witness) continue;
-    if (check.decisive() || !told) text += witnesses_text(run.recipe, check, folder, painter) + "\n";
-    told = true;
-  }
-  return text;
-}
-
-std::vector<Cell> result_row(const RunReport& run) {
-  std::vector<std::string> violated;
-  for (const CheckReport& check : run.checks) {
-    if (check.result == Result::violated) violated.push_back(check.name + tolerance(check));
-  }
-  std::vector<Cell> row = {{run.recipe}, headline(run.verdict)};
-  if (run.verdict == Verdict::pass) row.back().text = "pass";
-  for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
-                                   run.tally.calls(Outcome::info), run.faults_injected()}) {
-    row.push_back({std::to_string(count), Color::plain, true});
-  }
-  row.push_back({violated.empty() ? "none" : joined(violated, ", ")});
-  return row;
-}
-
-std::string load_text(const RunReport& run, const Painter& painter) {
-  const auto [tables, facts] = load_tables(run);
-  std::string text;
-  for (const auto& table : tables) {
-    Rows rows;
-    for (const LoadTables::Row& row : table) {
-      const Color color = rows.empty() ? Color::dim : Color::plain;
-      std::vector<Cell>& cells = rows.emplace_back();
-      for (const std::string& cell : row) cells.push_back({cell, color, !cells.empty()});
-      // Only cells before the last are aligned.
-      cells.emplace_back();
-    }
-    text += in_columns(rows, 2, painter);
-  }
-  Rows rows;
-  for (const auto& [name, fact] : facts) rows.push_back({{name, Color::dim}, {fact}});
-  text += in_columns(rows, 2, painter);
-  return text.empty() ? "" : painter.line(run.recipe + "  load", Color::bold) + text + "\n";
-}
-
-std::vector<std::string> commonest_errors(const RunReport& run) {
-  constexpr std::size_t most_errors_shown = 4;
-  constexpr std::size_t longest_error_shown = 120;
-  std::vector<std::pair<std::string, std::int64_t>> errors(run.tally.errors.begin(), run.tally.errors.end());
-  std::ranges::stable_sort(errors, std::greater(), &decltype(errors)::value_type::second);
-  std::vector<std::string> shown;
-  for (const auto& [error, count] : errors | std::views::take(most_errors_shown))
-    shown.push_back(fmt::format("{} ({})", shortened(error, longest_error_shown), count));
-  if (errors.size() > shown.size())
-    shown.push_back(fmt::format("{} more in the report", errors.size() - shown.size()));
-
-  return shown;
-}
-
-std::string table_text(std::span<const RunReport> runs, const Painter& painter) {
-  Rows rows = {{{"recipe", Color::dim}, {"verdict", Color::dim}}};
-  for (const char* heading : {"trials", "ok", "fail", "unknown", "faults"})
-    rows.front().push_back({heading, Color::dim, true});
-  rows.front().push_back({"violated", Color::dim});
-
-  std::map<std::string, std::int64_t> faults;
-  std::vector<std::string> required;
-  std::string remarks;
+// "2,000 trials, 61,000 calls, 14,120 faults".
+std::string effort_text(Runs runs) {
+  std::int64_t trials = 0;
+  std::int64_t calls = 0;
+  std::int64_t faults = 0;
+  Duration live{};
   for (const RunReport& run : runs) {
-    rows.push_back(result_row(run));
-    for (const auto& [name, count] : run.faults) faults[name] += count;
+    if (run.mode == "sim") trials += run.trials;
+    if (run.mode == "live") live += run.elapsed;
+    for (const std::int64_t count : run.tally.by_outcome) calls += count;
+    faults += run.faults_injected();
+  }
+  std::vector<std::string> parts;
+  if (trials > 0) parts.push_back(counted_with_commas(trials, "trial"));
+  if (live > Duration()) parts.push_back(fmt::format("{:.1f}s live", in_seconds(live)));
+  parts.push_back(counted_with_commas(calls, "call"));
+  parts.push_back(counted_with_commas(faults, "fault"));
+  return joined(parts, ", ");
+}
+
+// What the tables would have said.
+std::string subjects_text(Runs runs) {
+  std::vector<std::string> scenarios;
+  std::vector<std::string> settings;
+  std::vector<const RunReport*> all;
+  for (const RunReport& run : runs) {
+    add_once(scenarios, run.scenario);
+    add_once(settings, setting_text(run));
+    all.push_back(&run);
+  }
+  if (scenarios.size() > 1)
+    return fmt::format("{} of {}", counted(std::ssize(runs), "run"),
+                       counted(std::ssize(scenarios), "scenario"));
+  return fmt::format("{} in {} ({})", runs_text(all), scenarios.front(), joined(settings, "; "));
+}
+
+std::string verdict_line(const std::vector<RunReport>& runs, Room room, const Painter& painter) {
+  const Verdict verdict = overall_verdict(runs);
+  std::vector<std::string> failed;
+  for (const RunReport& run : runs) {
     for (const CheckReport& check : run.checks) {
-      const bool counts = check.required && check.result != Result::skipped;
-      if (counts) add_once(required, check.name);
-    }
-    const auto remark = [&](const std::string& text, Color color) {
-      remarks += painter.line(run.recipe + ": " + text, color, 2);
-    };
-    for (const std::string& reason : run.reasons) remark(reason, Color::yellow);
-    for (const CheckReport& check : run.checks) {
-      if (check.change == Change::fixed) remark(check.name + " is fixed", Color::green);
+      if (check.fails() && check.decisive()) add_once(failed, check.name + (check.change ? " (new)" : ""));
     }
     for (const GateReport& gate : run.gates) {
-      if (gate.result == Result::held) remark("gate " + gate.name + " holds: " + gate.summary, Color::dim);
-    }
-    for (const std::string& note : run.notes) remark(note, Color::plain);
-    if (!run.tally.counts.empty()) remark(counts_text(run), Color::plain);
-    if (!run.tally.errors.empty()) remark("errors: " + joined(commonest_errors(run), "; "), Color::dim);
-    if (!run.not_tested.empty()) remark("not tested: " + joined(run.not_tested, "; "), Color::plain);
-  }
-  std::vector<std::string> injected;
-  for (const auto& [name, count] : faults) injected.push_back(fmt::format("{} {}", name, count));
-
-  const RunReport& first = runs.front();
-  const std::string setting = first.mode == "jepsen"
-                                  ? "a Jepsen history"
-                                  : fmt::format("{}, {}, seed {}", first.mode, first.server, first.seed);
-  std::string text = painter(first.scenario, Color::bold) + painter.line("  (" + setting + ")");
-  text += in_columns(rows, 2, painter);
-  if (!required.empty()) text += painter.line("Required: " + joined(required, ", "), Color::dim, 2);
-  if (!injected.empty()) text += painter.line("Faults injected: " + joined(injected, ", "), Color::dim, 2);
-  return text + remarks + "\n";
-}
-
-// A pass that shows violations would otherwise read as a contradiction.
-std::string legend(const std::vector<RunReport>& runs, const Painter& painter) {
-  if (overall_verdict(runs) != Verdict::pass) return "";
-  bool tolerated = false;
-  bool unrequired = false;
-  for (const RunReport& run : runs) {
-    for (const CheckReport& check : run.checks) {
-      if (check.result != Result::violated || check.decisive()) continue;
-      (check.tolerated == check.violations ? tolerated : unrequired) = true;
+      if (gate.result == Result::violated) add_once(failed, "gate " + gate.name);
     }
   }
-  const auto line = [&](bool applies, std::string_view text) {
-    return applies ? painter.line(text, Color::dim) : "";
-  };
-  return line(tolerated,
-              "tolerated: a fault in the scenario's [tolerate], or a stall of the machine, explains it. Any "
-              "fault may explain a refusal.") +
-         line(unrequired, "not required: the check decides nothing unless `require` or --require names it.");
-}
-
-// It names every violated check, so that nobody reads a pass as "two holders never happened".
-std::string verdict_line(const std::vector<RunReport>& runs, const Painter& painter) {
-  std::set<std::string> violated;
-  for (const RunReport& run : runs) {
-    for (const CheckReport& check : run.checks) {
-      if (check.result == Result::violated) violated.insert(check.name + tolerance(check));
-    }
-  }
-  const Cell word = headline(overall_verdict(runs));
-  return painter(word.text, word.color) +
-         painter(fmt::format("  {}. Violated: {}.", verdicts_text(runs),
-                             violated.empty() ? "none" : joined({violated.begin(), violated.end()}, ", "))) +
+  std::string text = "  " + effort_text(runs);
+  if (room > Room::ample) text += ": " + subjects_text(runs);
+  if (std::ranges::any_of(runs, [&](const RunReport& run) { return run.verdict != verdict; }))
+    text += ". " + verdicts_text(runs);
+  if (!failed.empty()) text += ". Violated: " + joined(failed, ", ");
+  const Cell word = headline(verdict);
+  return painter(word.text, word.color) + painter(text + ".") +
          (std::ranges::any_of(runs, &RunReport::interrupted) ? painter(" Interrupted.", Color::yellow) : "") +
          "\n";
+}
+
+// A run's witnesses and load tables.
+std::string details_text(const RunReport& run, const std::filesystem::path& folder, Room room,
+                         const Painter& painter) {
+  const bool verbose = room == Room::verbose;
+  std::string text;
+  for (CheckReport check : run.checks) {
+    if (!check.witness || !(verbose || (check.decisive() && check.fails()))) continue;
+    std::erase_if(check.other_witnesses,
+                  [&](const Witness& other) { return !verbose && !other.tolerated_by.empty(); });
+    text += witnesses_text(run.recipe, std::move(check), folder, painter) + "\n";
+  }
+  return verbose || run.load_detail == LoadDetail::full ? text + load_text(run, painter) : text;
+}
+
+// A scenario that expects one violation is there to show it, as the demo is. Empty if there are more, or if
+// the story is too long for a pass.
+std::string expected_witness(Runs runs, const std::filesystem::path& folder, const Painter& painter) {
+  constexpr std::ptrdiff_t most_lines = 12;
+  const std::vector<KnownLimit> limits = known_limits(runs);
+  if (std::ranges::count(limits, KnownLimit::Reason::expected, &KnownLimit::reason) != 1) return "";
+  const KnownLimit& limit = limits.front();
+  if (limit.runs.size() > 1) return "";
+  const RunReport& run = *limit.runs.front();
+  CheckReport check = *run.find_check(limit.check);
+  check.other_witnesses.clear();
+  const std::string text = witnesses_text(run.recipe, std::move(check), folder, painter);
+  if (lines_in(text) > most_lines) return "";
+  // This takes the place of its heading, which would read as a failure.
+  return painter.line(fmt::format("{} is broken, as expected: {}", run.recipe, limit.text(1)), Color::bold) +
+         text.substr(text.find('\n') + 1);
+}
+
+std::string pass_text(const std::vector<RunReport>& runs, bool expected_told, Room room,
+                      const Painter& painter) {
+  std::string text;
+  if (room == Room::ample) {
+    for (const Runs scenario : by_scenario(runs)) text += runs_table(scenario, room, painter);
+  }
+  if (room < Room::overviews) text += brief_load_text(runs, room, painter);
+  const std::string verdict = verdict_line(runs, room, painter);
+  const std::string remarks = remarks_text(runs, room, painter);
+  // Remarks are indented, and so need a line above them that names the runs.
+  text = room == Room::ample ? text + remarks + verdict : verdict + text + remarks;
+  return text + limits_text(runs, room, painter, !expected_told);
+}
+
+// Drops detail until it fits, but never a note or a known limit.
+std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
+                       std::ptrdiff_t most_lines, const Painter& painter) {
+  std::string loads;
+  for (const RunReport& run : runs) loads += details_text(run, folder, Room::ample, painter);
+  const std::string witness = expected_witness(runs, folder, painter);
+  const bool one_scenario =
+      std::ranges::count(runs, runs.front().scenario, &RunReport::scenario) == std::ssize(runs);
+  std::string text;
+  for (const Room room : {Room::ample, Room::no_table, Room::packed, Room::topics, Room::overviews}) {
+    if (room == Room::overviews && one_scenario) break;
+    text = witness + pass_text(runs, !witness.empty(), room, painter);
+    if (!loads.empty() || lines_in(text) <= most_lines) break;
+  }
+  return loads + text;
 }
 
 }  // namespace
@@ -172,19 +147,21 @@ Cell headline(Verdict verdict) {
 }
 
 std::string terminal_report(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
-                            const Painter& painter) {
+                            const Painter& painter, const TerminalOptions& options) {
+  if (!options.verbose && overall_verdict(runs) == Verdict::pass)
+    return short_pass(runs, folder, most_lines_of_pass - options.other_lines, painter);
+  const Room room = options.verbose ? Room::verbose : Room::ample;
   std::string text;
-  for (auto first = runs.begin(); first != runs.end();) {
-    const auto last = std::find_if(first, runs.end(), [&](const RunReport& run) {
-      return std::tie(run.scenario, run.server, run.mode) !=
-             std::tie(first->scenario, first->server, first->mode);
-    });
-    for (auto run = first; run != last; ++run)
-      text += violations_text(*run, folder, painter) + load_text(*run, painter);
-    text += table_text({first, last}, painter);
-    first = last;
+  for (const Runs scenario : by_scenario(runs)) {
+    const bool passed =
+        std::ranges::count(scenario, Verdict::pass, &RunReport::verdict) == std::ssize(scenario);
+    if (passed && !options.verbose) continue;
+    for (const RunReport& run : scenario) text += details_text(run, folder, room, painter);
+    text += runs_table(scenario, room, painter);
+    if (!options.verbose) text += brief_load_text(scenario, room, painter);
+    text += remarks_text(scenario, room, painter) + limits_text(scenario, room, painter) + "\n";
   }
-  return text + legend(runs, painter) + verdict_line(runs, painter);
+  return text + verdict_line(runs, room, painter);
 }
 
 }  // namespace lockstep::report

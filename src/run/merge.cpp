@@ -24,6 +24,15 @@ void concatenate(const std::vector<fs::path>& parts, const fs::path& whole) {
   });
 }
 
+// A shard's terms do not say where its scenario allows a violation, but its checks do. The baseline is the
+// merge's own.
+void add_source(const CheckReport& check, Policy& policy) {
+  if (check.allowed_by.empty() || (check.decisive() && !check.expected)) return;
+  // Another shard may only have tolerated what this one found as expected.
+  if (check.decisive()) policy.tolerate_sources.erase(check.name);
+  policy.tolerate_sources.emplace(check.name, check.allowed_by);
+}
+
 }  // namespace
 
 Shards::Shards(const std::vector<std::string>& folders) {
@@ -101,6 +110,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
                    .seed = first.seed,
                    .not_tested = first.not_tested,
                    .timeline_json = first.timeline_json};
+  Terms terms = parts_.front().report.shard_runs[run].terms;
   Evidence evidence;
   std::map<std::string_view, const Part*> witnessed;  // by check
   std::vector<fs::path> histories;
@@ -108,6 +118,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
     const RunReport& own = part.report.runs[run];
     for (const std::string_view check : evidence.absorb(part.report.shard_runs[run].evidence))
       witnessed[check] = &part;
+    for (const CheckReport& check : own.checks) add_source(check, terms.policy);
     merged.elapsed += own.elapsed;
     merged.reruns += own.reruns;
     if (merged.difference.empty()) merged.difference = own.difference;
@@ -116,7 +127,7 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
     if (own.history == first.history && fs::is_regular_file(part.folder / own.history))
       histories.push_back(part.folder / own.history);
   }
-  decide(evidence, parts_.front().report.shard_runs[run].terms, {.baseline = baseline}, merged);
+  decide(evidence, terms, {.baseline = baseline}, merged);
 
   for (CheckReport& check : merged.checks) {
     if (check.violations == 0) continue;

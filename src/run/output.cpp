@@ -71,6 +71,7 @@ fs::path Output::place(const std::string& relative) const {
 HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& spec)
     : writer_(path),
       facts_(report::run_facts_json({spec.server.text(), terms_of(spec.plan)})),
+      sources_(spec.plan.policy.tolerate_sources),
       left_out_(spec.plan) {
   writer_.describe({facts_});
 }
@@ -96,7 +97,9 @@ void HistoryKeeper::close(const Evidence& evidence, const RunReport& unjudged, r
                                               unjudged.interrupted,
                                               shard.count,
                                               {shard.index},
-                                              unjudged.not_tested}));
+                                              unjudged.not_tested,
+                                              unjudged.load_detail,
+                                              sources_}));
   writer_.close();
 }
 

@@ -84,7 +84,7 @@ Entry sim_entry(const Scenario& scenario, const RecipeSource& source, const std:
   try {
     traits = read_traits_in_sim(draft, server_program);
   } catch (const scheduler::Unschedulable& why) {
-    if (!scenario.may_go_live()) throw refusal_of_sim(source, why.what());
+    if (!scenario.may_go_live()) throw refusal_of_sim(source, why.what(), scenario.needs_sim());
     return fallen_back(scenario, source, server_program, why.what());
   } catch (const InputError& error) {
     if (!scenario.may_go_live()) throw;
@@ -132,9 +132,10 @@ std::vector<Entry> entries_of(const std::vector<Scenario>& scenarios, const RunS
 
 }  // namespace
 
-InputError refusal_of_sim(const RecipeSource& source, const std::string& why) {
-  return InputError(fmt::format("the {} `{}` cannot run in sim, because it {}. It can run with --mode live",
-                                source.service ? "service" : "adapter", source.name, why));
+InputError refusal_of_sim(const RecipeSource& source, const std::string& why, bool needs_sim) {
+  return InputError(fmt::format("the {} `{}` cannot run in sim, because it {}. It can run with --mode live{}",
+                                source.service ? "service" : "adapter", source.name, why,
+                                needs_sim ? ", but without --exhaustive and --shard" : ""));
 }
 
 void inspect_server(RunSpec& spec, const RecipeTraits& traits) {

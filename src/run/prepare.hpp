@@ -5,7 +5,8 @@
 namespace lockstep::run {
 
 // The error for an adapter that cannot be scheduled, where there is no falling back. `why` completes "it".
-InputError refusal_of_sim(const RecipeSource& source, const std::string& why);
+// `needs_sim`: the run has a flag that live would refuse.
+InputError refusal_of_sim(const RecipeSource& source, const std::string& why, bool needs_sim);
 
 // Starts the server, to learn what it is and which of the recipe's needs it lacks.
 void inspect_server(RunSpec& spec, const RecipeTraits& traits);

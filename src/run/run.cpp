@@ -124,8 +124,8 @@ class Run {
     const Findings* findings = result->findings_of(regression.check);
     const auto unused = search::unused_decisions(regression.decisions, *result);
     std::string note =
-        fmt::format("regression {}: {} is {}", regression.file, regression.check,
-                    findings != nullptr && findings->violations > 0 ? "violated again" : "not violated");
+        fmt::format("regression {}: {} {}", regression.file, regression.check,
+                    findings != nullptr && findings->violations > 0 ? "breaks again" : "does not break");
     if (!plan_.requires_check(regression.check)) note += "; this scenario does not require it";
     if (!unused.empty()) note += "; no longer applies: " + listed(unused);
     report_.notes.push_back(std::move(note));
@@ -293,6 +293,13 @@ std::uint64_t identity_of(const RunSpec& spec) {
   return identity;
 }
 
+// A run that lasts until it has tried its faults is no load test, nor is one that is in live by necessity.
+LoadDetail load_detail_of(const Plan& plan) {
+  if (plan.settings.mode == Mode::sim || plan.is_open("mode")) return LoadDetail::none;
+  const bool tries_faults = plan.sweep || (plan.settings.open_ended && !plan.faults.empty());
+  return tries_faults ? LoadDetail::brief : LoadDetail::full;
+}
+
 void run_in_its_mode(const RunSpec& spec, const RunOptions& options, Output& output, report::Report& report) {
   stop_if_interrupted();
   const Plan& plan = spec.plan;
@@ -300,7 +307,8 @@ void run_in_its_mode(const RunSpec& spec, const RunOptions& options, Output& out
                 .recipe = plan.recipe,
                 .mode = std::string(name_of(plan.settings.mode)),
                 .server = spec.server.text(),
-                .seed = plan.seed};
+                .seed = plan.seed,
+                .load_detail = load_detail_of(plan)};
   Evidence evidence;
   if (spec.missing_commands.empty()) {
     const RunSpec fitted = plan.settings.mode == Mode::sim ? fitted_for_sim(spec) : spec;
@@ -327,7 +335,8 @@ void run(const RunSpec& spec, const RunOptions& options, Output& output, report:
   } catch (const scheduler::Unschedulable& error) {
     why = error.what();
   }
-  if (!spec.fall_back) throw refusal_of_sim(spec.plan.adapter.value(), why);
+  if (!spec.fall_back)
+    throw refusal_of_sim(spec.plan.adapter.value(), why, spec.plan.exhaustive || options.shard);
   RunSpec live = spec.fall_back(why);
   for (const std::string& notice : live.notices) options.on_notice(live.plan.scenario + ": " + notice);
   // A comparison has set these.

@@ -38,11 +38,13 @@ void leave_out(Plan& plan, std::string_view fault, std::string_view reason) {
   if (std::erase_if(plan.faults, is_it) > 0) plan.not_tested.push_back(fmt::format("{}: {}", fault, reason));
 }
 
-bool is_live_only(const Value& fault) {
+// Null for a profile.
+const FaultKind* kind_of(const Value& fault) {
   const Value* name = fault.is_table() ? fault.find("name") : &fault;
-  const FaultKind* kind = name == nullptr ? nullptr : find_fault(plain_name(name->text()));
-  return kind != nullptr && kind->live_only;
+  return name == nullptr ? nullptr : find_fault(plain_name(name->text()));
 }
+
+bool is_live_only(const Value& fault) { return kind_of(fault) != nullptr && kind_of(fault)->live_only; }
 
 bool asks_for_real_time(const Value& root) {
   const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
@@ -73,20 +75,37 @@ RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folde
 bool insists_on_sim(const Value& root) {
   const Value* mode = root.find("mode");
   // A file's mode is for its own recipes.
-  return mode != nullptr && (mode->from_flag || !root.has_from_flag("recipes"));
+  return mode != nullptr &&
+         (mode->from_flag || std::ranges::none_of(root.items_of("recipes"), &Value::from_flag));
 }
 
 void go_live_if_needed(Value& root, bool needs_sim) {
   const Value* mode = root.find("mode");
   if (mode != nullptr && mode->choice<Mode>("mode") == Mode::live) return;
+  // The usual advice, to go live, would only lead to the next refusal.
+  if (needs_sim &&
+      (!has_simulable_topology(root) || std::ranges::any_of(root.items_of("faults"), is_live_only))) {
+    root.refuse(
+        "its topology or one of its faults needs real time, so it cannot have --exhaustive or --shard");
+  }
   if (const Value* sweep = root.find("sweep"); sweep != nullptr && sweep->boolean()) {
     if (mode != nullptr && (mode->from_flag || !sweep->from_flag))
-      mode->refuse("a sweep runs in live; in sim, --exhaustive 1 tries each fault at each point");
+      mode->refuse(
+          "a sweep runs in live; in sim, leave it out, and --exhaustive 1 tries each fault at each point");
   } else {
     const bool adapts = std::ranges::any_of(root.items_of("recipes"), &Value::is_table);
     if (!adapts || needs_sim || insists_on_sim(root) || !asks_for_real_time(root)) return;
   }
   root.set("mode", std::string(name_of(Mode::live)));
+}
+
+void refuse_faults_of_own_servers(const Value& root) {
+  for (const Value& fault : root.items_of("faults")) {
+    const FaultKind* kind = kind_of(fault);
+    if (kind != nullptr && kind->needs_own_server && !kind->topologies.empty())
+      fault.refuse("the fault {} needs a server that lockstep has started, so it cannot run with --redis",
+                   kind->name);
+  }
 }
 
 void read_process_keys(const Value& root, Plan& plan) {

@@ -24,7 +24,7 @@ std::vector<std::int64_t> take_version(std::string_view& text) {
 std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, const Workload& workload) {
   const auto items = entry.items();
   if (std::ranges::none_of(items, &Value::is_table)) {
-    return {{.recipe = recipe, .violates = read_checks(entry, workload)}};
+    return {{.recipe = recipe, .violates = read_checks(entry, workload), .place = brief_place(entry)}};
   }
   std::vector<Expectation> cases;
   bool covered = false;
@@ -35,7 +35,8 @@ std::vector<Expectation> read_cases(const Value& entry, const fs::path& recipe, 
     covered = server == nullptr;
     cases.push_back({.recipe = recipe,
                      .server = covered ? ServerCondition() : ServerCondition(*server),
-                     .violates = read_checks(item.needed("violates"), workload)});
+                     .violates = read_checks(item.needed("violates"), workload),
+                     .place = brief_place(item)});
   }
   return cases;
 }
@@ -98,14 +99,13 @@ std::vector<Expectation> read_expect(const Value& table, const Value::List& reci
   return expectations;
 }
 
-std::optional<std::vector<std::string>> expected_of(const std::vector<Expectation>& expectations,
-                                                    const RecipeSource& recipe,
-                                                    const redis::ServerInfo& server) {
+const Expectation* expectation_for(const std::vector<Expectation>& expectations, const RecipeSource& recipe,
+                                   const redis::ServerInfo& server) {
   const fs::path identity = entry_identity(recipe);
   for (const Expectation& expectation : expectations) {
-    if (expectation.recipe == identity && expectation.server.matches(server)) return expectation.violates;
+    if (expectation.recipe == identity && expectation.server.matches(server)) return &expectation;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace lockstep::scenario

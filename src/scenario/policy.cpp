@@ -11,6 +11,8 @@
 namespace lockstep::scenario {
 namespace {
 
+constexpr std::string_view by_default = "default";
+
 std::string checked_name(const std::string& typed, const Value& place, const Workload& workload) {
   const auto own = each_name(workload.checks.kinds);
   std::string name = plain_name(typed);
@@ -26,6 +28,7 @@ void tolerate_refusals(Policy& policy, const Workload& workload, bool of_service
   if (!contains(policy.required, check) || contains(policy.named, check) || policy.tolerate.contains(check))
     return;
   policy.refusals_tolerated_by_default = true;
+  policy.tolerate_sources[check] = by_default;
   for (const FaultKind& kind : all_faults()) {
     if (kind.applies_to(*workload.schema) && (of_service || !kind.needs_service()))
       policy.tolerate[check].emplace_back(kind.name);
@@ -96,14 +99,18 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
     require->refuse(
         "require is empty, so nothing could fail; name a check, or leave it out for the defaults");
   for (const CheckKind& check : workload.checks.kinds) {
-    if (contains(policy.named, check.name) || (with_defaults && check.required_by_default))
+    if (contains(policy.named, check.name) || (with_defaults && check.required_by_default)) {
       policy.required.emplace_back(check.name);
+    } else {
+      policy.tolerate_sources.emplace(check.name, require == nullptr ? by_default : brief_place(*require));
+    }
   }
   if (const Value* tolerate = root.find("tolerate")) {
     refuse_top_level_keys(*tolerate);
     for (const Value& entry : tolerate->members()) {
       const std::string check = checked_name(entry.key, entry, workload);
       policy.tolerate[check] = read_fault_names(entry, workload, folder);
+      policy.tolerate_sources[check] = brief_place(entry);
     }
   }
   tolerate_refusals(policy, workload, has_service(root));

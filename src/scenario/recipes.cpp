@@ -27,7 +27,8 @@ std::string recipe_meant(const std::string& typed, const Value& place, const fs:
   return is_file(file_named(name + ".lua", place, folder)) ? name : plain_name(name);
 }
 
-[[noreturn]] void refuse_missing(const Value& item, const fs::path& file, const fs::path& folder) {
+[[noreturn]] void refuse_missing(const Value& item, const fs::path& file, const fs::path& folder,
+                                 const std::vector<std::string>& own_names = {}) {
   const std::string name = recipe_meant(item.text(), item, folder);
   if (!names_a_file(name) && is_file(file_named(name, item, folder))) {
     item.refuse(
@@ -43,6 +44,8 @@ std::string recipe_meant(const std::string& typed, const Value& place, const fs:
   }
   const std::string advice = meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant);
   if (names_a_file(name)) item.refuse("there is no recipe file {}{}", file.string(), advice);
+  if (meant.empty() && !own_names.empty() && !nearest(name, built_in))
+    item.refuse_unknown("recipe", name, own_names);
   item.refuse("unknown recipe \"{}\"{}", name, meant.empty() ? suggestion(name, built_in) : advice);
 }
 
@@ -61,6 +64,27 @@ RecipeSource read_entry(const Value& item, const fs::path& folder) {
   if (service_in(item) != nullptr) return name_service(item, folder);
   if (item.is_table()) return read_adapter(item, folder);
   return {.name = recipe_meant(item.text(), item, folder), .file = recipe_file(item.text(), item, folder)};
+}
+
+void pick_named_entries(Value& root, const Value::List& own, const fs::path& folder) {
+  if (!root.has_from_flag("recipes")) return;
+  Value::List entries = own;
+  std::erase_if(entries, [](const Value& entry) { return !entry.is_table(); });
+  Value::List items = root.items_of("recipes");
+  if (entries.empty() || std::ranges::all_of(items, &Value::is_table)) return;
+  std::vector<std::string> names;
+  for (const Value& entry : entries) names.push_back(read_entry(entry, folder).name);
+
+  for (Value& item : items) {
+    if (item.is_table()) continue;
+    const auto name = std::ranges::find(names, trimmed(item.text()));
+    if (name != names.end()) {
+      item = entries.at(static_cast<std::size_t>(name - names.begin()));
+    } else if (const fs::path file = recipe_file(item.text(), item, folder); !is_file(file)) {
+      refuse_missing(item, file, folder, names);
+    }
+  }
+  root.find("recipes")->data = std::move(items);
 }
 
 std::vector<RecipeSource> read_recipes(const Value& root, const Workload& workload, const fs::path& folder) {

@@ -15,6 +15,9 @@ std::filesystem::path entry_identity(const RecipeSource& entry);
 // The file need not exist.
 RecipeSource read_entry(const Value& item, const std::filesystem::path& folder);
 
+// Puts the scenario's own adapter or service, one of `own`, in the place of each --recipe that has its name.
+void pick_named_entries(Value& root, const Value::List& own, const std::filesystem::path& folder);
+
 // At least one, each existing and listed once.
 std::vector<RecipeSource> read_recipes(const Value& root, const Workload& workload,
                                        const std::filesystem::path& folder);
@@ -27,6 +30,8 @@ RecipeSource read_adapter(const Value& entry, const std::filesystem::path& folde
 // A sweep runs in live. So does an adapter, if the scenario asks for something that only live has, and the
 // flags for nothing that only sim has.
 void go_live_if_needed(Value& root, bool needs_sim);
+// With --redis. It comes first, since the advice to choose a topology for such a fault would not help.
+void refuse_faults_of_own_servers(const Value& root);
 // For a scenario that is in sim: whether it says so of its adapters.
 bool insists_on_sim(const Value& root);
 // Reads `clients_per_process` and `sweep`.

@@ -29,12 +29,22 @@ std::string scenario_name(const fs::path& file) {
   return printable(built_in ? inside.replace_extension().string() : file.stem().string());
 }
 
-std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode) {
+// By name, or by a key that only a load test has.
+bool asks_for_live(const Value& root) {
+  const Value* mode = root.find("mode");
+  const Value* gates = root.find("gates");
+  return (mode != nullptr && mode->choice<Mode>("mode") == Mode::live) || root.find("rate") != nullptr ||
+         root.find("warmup") != nullptr ||
+         (gates != nullptr &&
+          (gates->find("latency") != nullptr || gates->find("min_throughput") != nullptr));
+}
+
+std::vector<std::string> notices_of_idle_flags(const Value& root, Mode mode, bool needs_sim) {
   std::vector<std::string> notices;
   for (const Value& member : root.members()) {
     if (mode == Mode::sim && member.from_flag &&
         contains(name_list("rate", "warmup", "min_iterations"), member.key))
-      notices.push_back(member.where + " has no effect in sim mode; add --mode live");
+      notices.push_back(member.where + " has no effect in sim mode" + (needs_sim ? "" : "; add --mode live"));
     const bool idle = mode == Mode::live && (member.key == "trials" || member.key == "calls");
     if (!idle || !member.from_flag) continue;
     notices.push_back(member.where +
@@ -54,8 +64,15 @@ void read_search_flags(const Value& root, const Overrides& overrides, Written& w
           fmt::format("--exhaustive {}: give the most unusual decisions in a trial, from 0 to {}",
                       *overrides.exhaustive, deepest));
     }
-    if (plan.settings.mode == Mode::live)
-      throw InputError("--exhaustive needs repeatable trials; use --mode sim");
+    if (plan.settings.mode == Mode::live) {
+      const bool could_be_sim = !overrides.live_by_default && !plan.sweep && has_simulable_topology(root) &&
+                                std::ranges::none_of(plan.faults, [](const FaultSpec& spec) {
+                                  return spec.by_name && spec.kind->live_only;
+                                });
+      throw InputError(
+          fmt::format("--exhaustive needs repeatable trials; {}",
+                      could_be_sim ? "use --mode sim" : "this run needs real time, so leave it out"));
+    }
     plan.exhaustive = static_cast<int>(*depth);
   }
   if (plan.settings.mode == Mode::sim && root.has_from_flag("duration"))
@@ -148,9 +165,11 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   apply_overrides(root, overrides);
   if (const Value* service = root.find("service"))
     mentioned.emplace_back(root.child("recipes")).put(*service);
+  pick_named_entries(root, mentioned, folder);
   list_service(root);
   const Workload& workload = read_workload(root, folder);
   const bool needs_sim = overrides.exhaustive || overrides.sharded;
+  const bool live_asked = reshape || asks_for_live(root);
   if (reshape) {
     reshape(root, workload);
   } else {
@@ -159,19 +178,21 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
   if (root.has_from_flag("recipes"))
     std::ranges::move(root.items_of("recipes"), std::back_inserter(mentioned));
 
+  if (overrides.live_by_default) refuse_faults_of_own_servers(root);
   auto parsed = std::make_shared<Parsed>(root, workload, folder, has_service(root));
   Plan& plan = parsed->written.plan;
   plan.scenario = scenario_name(file);
   plan.scenario_file = {file};
   std::ranges::copy_if(overrides.sets, std::back_inserter(plan.scenario_file.sets), changes_commands);
   plan.open = open_keys(root, parsed->written);
+  if (!live_asked) plan.open.emplace_back("mode");
   parsed->recipes = read_recipes(root, workload, folder);
   read_servers(root, folder, parsed->recipes);
   read_verify(root, folder, parsed->recipes);
   parsed->regressions = read_regressions(root, folder);
   if (const Value* gates = root.find("gates")) plan.thresholds = read_gates(*gates, workload);
   read_search_flags(root, overrides, parsed->written);
-  parsed->notices = notices_of_idle_flags(root, plan.settings.mode);
+  parsed->notices = notices_of_idle_flags(root, plan.settings.mode, needs_sim);
   std::ranges::move(notices_of_stray_options(root, workload), std::back_inserter(parsed->notices));
 
   if (file_expect) parsed->expectations = read_expect(*file_expect, mentioned, workload, folder);
@@ -186,10 +207,17 @@ Scenario Scenario::load(const fs::path& file, const Overrides& overrides,
 
   Scenario loaded;
   loaded.parsed_ = std::move(parsed);
+  loaded.needs_sim_ = needs_sim;
   if (loaded.mode() == Mode::sim && !reshape && !needs_sim && !insists_on_sim(root)) {
     Overrides live = overrides;
     live.mode = name_of(Mode::live);
-    loaded.in_real_time_ = [file, live] { return load(file, live); };
+    loaded.in_real_time_ = [file, live] {
+      Scenario fallen_back = load(file, live);
+      auto unasked = std::make_shared<Parsed>(*fallen_back.parsed_);
+      unasked->written.plan.open.emplace_back("mode");
+      fallen_back.parsed_ = std::move(unasked);
+      return fallen_back;
+    };
   }
   return loaded;
 }
@@ -264,7 +292,11 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   plan.recipe = recipe.name;
   plan.traits = traits;
   plan.verify = recipe.verify;
-  plan.expected = expected_of(parsed_->expectations, recipe, server);
+  if (const Expectation* expectation = expectation_for(parsed_->expectations, recipe, server)) {
+    plan.expected = expectation->violates;
+    for (const std::string& check : expectation->violates)
+      plan.policy.tolerate_sources[check] = expectation->place;
+  }
   plan.trials = trial_count(written, recipe);
   plan.default_trials = !written.trials && !plan.time_budget;
 

@@ -56,6 +56,8 @@ class Scenario {
   // The same under another name, with only these faults.
   [[nodiscard]] Scenario narrowed(std::string name, std::vector<FaultSpec> faults) const;
 
+  // It has a flag that only `sim` takes.
+  [[nodiscard]] bool needs_sim() const { return needs_sim_; }
   // It is in `sim` by default only, so an adapter that cannot be scheduled may run in `live`, under this.
   [[nodiscard]] bool may_go_live() const { return static_cast<bool>(in_real_time_); }
   [[nodiscard]] Scenario in_real_time() const { return in_real_time_(); }
@@ -78,6 +80,7 @@ class Scenario {
 
   std::shared_ptr<const Parsed> parsed_;
   std::function<Scenario()> in_real_time_;
+  bool needs_sim_ = false;
 };
 
 // Whether that argument of --set is for [service] or [verify].

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "scenario/commands.hpp"
 #include "scenario/written.hpp"
+#include "workload/verify_spec.hpp"
 
 namespace lockstep::scenario {
 namespace {
@@ -101,6 +102,15 @@ void read_operations(const Value& table, const Schema& schema, ServiceSpec& serv
   }
 }
 
+// A restock empties Redis alone, so `live` refuses a [verify] that looks at both Redis and something else.
+bool needs_reset_in_live(const Plan& plan) {
+  if (!plan.verify || plan.verify->reset || plan.workload().restock_advice.empty()) return false;
+  const std::vector<std::string>& names = plan.verify->command.names();
+  const auto of_redis =
+      std::ranges::count_if(names, [](const std::string& name) { return name.starts_with("redis"); });
+  return of_redis > 0 && of_redis < std::ssize(names);
+}
+
 }  // namespace
 
 void list_service(Value& root) {
@@ -161,7 +171,9 @@ void fit_to_service(Plan& plan, const RecipeSource& recipe) {
         "what the service does outside Redis, as in its database: the scenario has no [verify]");
   if (recipe.service && plan.settings.mode == Mode::sim)
     plan.not_tested.emplace_back(
-        "races with no Redis command, timer or write to SQLite inside them: --mode live has those");
+        std::string(
+            "races with no Redis command, timer or write to SQLite inside them: --mode live has those") +
+        (needs_reset_in_live(plan) ? ", once [verify] has a `reset`" : ""));
   if (recipe.service &&
       std::ranges::none_of(plan.faults, [](const FaultSpec& spec) { return spec.kind->on_servers; }))
     plan.not_tested.emplace_back("a Redis that is down: add the faults of the profile `server`");

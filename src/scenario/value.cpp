@@ -144,6 +144,11 @@ Duration Value::duration(Duration least, Duration most) const {
   return *length;
 }
 
+std::string brief_place(const Value& value) {
+  return printable(value.where.starts_with('/') ? value.where.substr(value.where.rfind('/') + 1)
+                                                : value.where);
+}
+
 void SizeGuard::admit(const Value& place, int depth, std::size_t members) {
   if (depth > deepest_nesting) place.refuse("values are nested over {} deep", deepest_nesting);
   if (++values_ > most_values_) place.refuse("there are over {} values", most_values_);

@@ -107,6 +107,9 @@ Value parse_json(const std::string& text, const std::string& origin);
 // recipes are the user's own, and stay.
 std::string key_meant(const Value& table, std::string_view typed);
 
+// Where it was written, for a report: without the folders of an absolute path, as a built-in scenario has.
+std::string brief_place(const Value& value);
+
 // "a, b" as a list.
 Value with_names(Value place, std::string_view text);
 

@@ -54,8 +54,10 @@ void Baseline::compare(RunReport& run) const {
   if (before == nullptr)
     run.notes.emplace_back(
         "the baseline has no run of this scenario, recipe and mode, so any violation is new");
-  for (CheckReport& check : run.checks)
+  for (CheckReport& check : run.checks) {
     check.change = change_of(check, before == nullptr ? nullptr : before->find_check(check.name));
+    if (check.decisive() && !check.expected && !check.fails()) check.allowed_by = "--baseline";
+  }
   if (before != nullptr) compare_speed(*before, run);
 }
 

@@ -113,6 +113,7 @@ void HandOvers::released(const Call& release, Time now) {
 }
 
 void Recoveries::started(const FaultStart& start) {
+  if (is_share(start.id)) return;
   if (ongoing_.size() == most_ongoing_faults) ongoing_.erase(ongoing_.begin());
   ongoing_[start.id] = start.name;
 }

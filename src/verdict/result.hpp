@@ -60,7 +60,7 @@ struct CheckReport {
   std::int64_t violations = 0;  // the tolerated ones among them
   std::int64_t tolerated = 0;
   NamedCounts tolerated_by;  // the same, by the name of a fault, or `stall_cause`
-  std::string allowed_by;    // the file and line, or the flag, that tolerates those faults
+  std::string allowed_by;    // what keeps its violations from failing: a file and line, a flag, or "default"
   std::optional<Witness> witness;
   std::vector<Witness> other_witnesses;  // in `sim`: one for each further cause
   std::optional<Change> change;          // against the baseline; absent if it is violated in neither
@@ -89,6 +89,14 @@ struct Coverage {
   std::vector<std::string> not_varied;
 };
 
+// How much of its load figures a run is to show unasked.
+enum class LoadDetail : std::uint8_t {
+  none,   // nobody asked for real time
+  brief,  // it is in live to try its faults there
+  full,   // a load test
+};
+constexpr auto names_of(LoadDetail) { return name_list("none", "brief", "full"); }
+
 // One recipe under one scenario on one server.
 struct RunReport {
   std::string scenario;
@@ -113,6 +121,7 @@ struct RunReport {
   Tally tally;
   std::map<std::string, Percentiles> latency;  // by operation
   Load load;
+  LoadDetail load_detail{};
   std::map<std::string, std::int64_t> faults;
   std::string timeline_json;  // throughput, latency and faults over time, for the page to draw; may be empty
   std::vector<CheckReport> checks;

@@ -69,18 +69,33 @@ GateReport judge_threshold(const Threshold& threshold, const RunReport& run) {
                       threshold.bound)};
 }
 
+// Empty for a stall, which is always allowed.
+std::string what_allows(const CheckReport& check, const Policy& policy) {
+  const auto source = policy.tolerate_sources.find(check.name);
+  if (source == policy.tolerate_sources.end() || check.violations == 0) return "";
+  if (check.decisive()) return check.expected ? source->second : "";
+  const auto is_fault = [](const auto& cause) { return cause.first != stall_cause; };
+  const bool by_fault = std::ranges::any_of(check.tolerated_by, is_fault);
+  // A check has one source, which is its entry in [tolerate] if it has that.
+  const bool fits =
+      check.tolerated == check.violations ? by_fault : !by_fault && !policy.tolerate.contains(check.name);
+  return fits ? source->second : "";
+}
+
 CheckReport report_of(const Findings& findings, const Terms& terms) {
   const std::string name(findings.kind->name);
   const bool violated = findings.violations > 0;
-  return {.name = name,
-          .result = violated ? Result::violated : findings.conclusion.result,
-          .reason = violated ? "" : findings.conclusion.reason,
-          .rule = std::string(terms.workload->file ? findings.kind->summary : ""),
-          .required = contains(terms.policy.required, name),
-          .expected = terms.expected && contains(*terms.expected, name),
-          .violations = findings.violations,
-          .tolerated = findings.tolerated,
-          .tolerated_by = findings.tolerated_by};
+  CheckReport check{.name = name,
+                    .result = violated ? Result::violated : findings.conclusion.result,
+                    .reason = violated ? "" : findings.conclusion.reason,
+                    .rule = std::string(terms.workload->file ? findings.kind->summary : ""),
+                    .required = contains(terms.policy.required, name),
+                    .expected = terms.expected && contains(*terms.expected, name),
+                    .violations = findings.violations,
+                    .tolerated = findings.tolerated,
+                    .tolerated_by = findings.tolerated_by};
+  check.allowed_by = what_allows(check, terms.policy);
+  return check;
 }
 
 void fill_in(const Evidence& evidence, const Terms& terms, RunReport& report) {
@@ -178,7 +193,10 @@ void decide(const Evidence& evidence, const Terms& terms, const Judging& judging
   remarks.insert(remarks.begin(), evidence.tally.doubts.begin(), evidence.tally.doubts.end());
   std::ranges::copy_if(evidence.gaps, std::back_inserter(report.notes),
                        [&](const std::string& gap) { return !contains(report.reasons, gap); });
-  for (const std::string& warning : load_warnings(report.load, *terms.workload))
+  Load load = report.load;
+  // Only who measures speed cares how long clients waited for stock.
+  if (report.load_detail != LoadDetail::full) load.restocking.reset();
+  for (const std::string& warning : load_warnings(load, *terms.workload))
     report.notes.push_back("warning: " + warning);
   report.verdict = report.reasons.empty() ? Verdict::pass : Verdict::inconclusive;
   if (failed) report.verdict = Verdict::fail;

@@ -74,9 +74,10 @@ std::vector<std::string> Service::not_tested() const {
   if (locks_.longest_cut_short ||
       longest <= std::max(longest_lock_outlasted_in_live, pool_.init_options.rules.time_scale()))
     return {};
+  const Schema& schema = *pool_.init_options.rules.schema;
   return {fmt::format(
-      "pauses that outlast the service's own lock of {}: shorten that for the test, or set {}.ttl to it",
-      show_duration(longest), pool_.init_options.rules.schema->name)};
+      "pauses that outlast the service's own lock of {}: shorten that for the test, or set {}.{} to it",
+      show_duration(longest), schema.name, schema.time_scale == nullptr ? "ttl" : schema.time_scale->name)};
 }
 
 }  // namespace lockstep::service
