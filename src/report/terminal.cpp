@@ -89,25 +89,30 @@ std::string details_text(const RunReport& run, const std::filesystem::path& fold
   return verbose || run.load_detail == LoadDetail::full ? text + load_text(run, painter) : text;
 }
 
-// A scenario that expects one violation is there to show it, as the demo is. Empty if there are more, or if
-// the story is too long for a pass.
-std::string expected_witness(Runs runs, const std::filesystem::path& folder, const Painter& painter) {
+struct ExpectedWitness {
+  std::string check;
+  std::string text;
+};
+
+// A scenario that expects one recipe to break is there to show how, as the demo is. Empty if there are more
+// such recipes, or if the story is too long for a pass.
+ExpectedWitness expected_witness(Runs runs, const std::filesystem::path& folder, const Painter& painter) {
   constexpr std::ptrdiff_t most_lines = 12;
-  const std::vector<KnownLimit> limits = known_limits(runs);
-  if (std::ranges::count(limits, KnownLimit::Reason::expected, &KnownLimit::reason) != 1) return "";
-  const KnownLimit& limit = limits.front();
-  if (limit.runs.size() > 1) return "";
-  const RunReport& run = *limit.runs.front();
-  CheckReport check = *run.find_check(limit.check);
+  const auto is_proven = [](const CheckReport& check) { return check.expected && check.witness; };
+  const auto is_broken = [&](const RunReport& run) { return std::ranges::any_of(run.checks, is_proven); };
+  if (std::ranges::count_if(runs, is_broken) != 1) return {};
+  const RunReport& run = *std::ranges::find_if(runs, is_broken);
+  CheckReport check = *std::ranges::find_if(run.checks, is_proven);
   check.other_witnesses.clear();
-  const std::string text = witnesses_text(run.recipe, std::move(check), folder, painter);
-  if (lines_in(text) > most_lines) return "";
-  // This takes the place of its heading, which would read as a failure.
-  return painter.line(fmt::format("{} is broken, as expected: {}", run.recipe, limit.text(1)), Color::bold) +
-         text.substr(text.find('\n') + 1);
+  const std::string text = witnesses_text(run.recipe, check, folder, painter);
+  if (lines_in(text) > most_lines) return {};
+  // In place of the witness's own heading, which would read as a failure.
+  const std::string heading =
+      fmt::format("{} is broken, as expected: {}", run.recipe, known_limit(run, check).text(1));
+  return {check.name, painter.line(heading, Color::bold) + text.substr(text.find('\n') + 1)};
 }
 
-std::string pass_text(const std::vector<RunReport>& runs, bool expected_told, Room room,
+std::string pass_text(const std::vector<RunReport>& runs, std::string_view told, Room room,
                       const Painter& painter) {
   std::string text;
   if (room == Room::ample) {
@@ -118,7 +123,7 @@ std::string pass_text(const std::vector<RunReport>& runs, bool expected_told, Ro
   const std::string remarks = remarks_text(runs, room, painter);
   // Remarks are indented, and so need a line above them that names the runs.
   text = room == Room::ample ? text + remarks + verdict : verdict + text + remarks;
-  return text + limits_text(runs, room, painter, !expected_told);
+  return text + limits_text(runs, room, painter, told);
 }
 
 // Drops detail until it fits, but never a note or a known limit.
@@ -126,13 +131,13 @@ std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem
                        std::ptrdiff_t most_lines, const Painter& painter) {
   std::string loads;
   for (const RunReport& run : runs) loads += details_text(run, folder, Room::ample, painter);
-  const std::string witness = expected_witness(runs, folder, painter);
+  const ExpectedWitness witness = expected_witness(runs, folder, painter);
   const bool one_scenario =
       std::ranges::count(runs, runs.front().scenario, &RunReport::scenario) == std::ssize(runs);
   std::string text;
   for (const Room room : {Room::ample, Room::no_table, Room::packed, Room::topics, Room::overviews}) {
     if (room == Room::overviews && one_scenario) break;
-    text = witness + pass_text(runs, !witness.empty(), room, painter);
+    text = witness.text + pass_text(runs, witness.check, room, painter);
     if (!loads.empty() || lines_in(text) <= most_lines) break;
   }
   return loads + text;

@@ -39,7 +39,7 @@ std::string brief_load_text(Runs runs, Room room, const Painter& painter);
 // Reasons, notes and what was not tested. What several runs share is said once.
 std::string remarks_text(Runs runs, Room room, const Painter& painter);
 
-// The known limits of the runs that did not fail.
-std::string limits_text(Runs runs, Room room, const Painter& painter, bool with_expected = true);
+// The known limits of the runs that did not fail, but for the expected violation of the check `told`.
+std::string limits_text(Runs runs, Room room, const Painter& painter, std::string_view told = "");
 
 }  // namespace lockstep::report

@@ -84,8 +84,9 @@ std::vector<Remark> remarks_of(Runs runs, Room room) {
       if (gate.result == Result::held) add("gate " + gate.name + " holds: " + gate.summary, Color::dim);
     }
     if (!run.tally.counts.empty()) add(counts_text(run), Color::plain);
-    // They may be why nothing succeeded.
-    const bool telling = room == Room::verbose || run.verdict == Verdict::inconclusive;
+    // Timeouts and lost connections are what faults bring. Other errors may be why a run proves little.
+    const bool telling = room == Room::verbose || run.verdict == Verdict::inconclusive ||
+                         run.faults_injected() == 0 || run.tally.failed_tasks > 0;
     if (telling && !run.tally.errors.empty()) add("errors: " + commonest_errors(run), Color::dim);
   }
   return remarks;
@@ -149,10 +150,10 @@ std::string remarks_text(Runs runs, Room room, const Painter& painter) {
   return text;
 }
 
-std::string limits_text(Runs runs, Room room, const Painter& painter, bool with_expected) {
+std::string limits_text(Runs runs, Room room, const Painter& painter, std::string_view told) {
   std::vector<KnownLimit> limits = known_limits(runs);
   std::erase_if(limits, [&](const KnownLimit& limit) {
-    return !with_expected && limit.reason == KnownLimit::Reason::expected;
+    return limit.check == told && limit.reason == KnownLimit::Reason::expected;
   });
   std::string text;
   std::vector<std::string> items;

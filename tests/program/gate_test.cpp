@@ -90,7 +90,7 @@ TEST_F(Baselines, FailOnlyOnWhatIsNew) {
   EXPECT_EQ(change("lease-exclusion"), "new");
   EXPECT_EQ(run("", {"--baseline", "broken"}), 0) << ran_.out;
   EXPECT_EQ(change("lease-exclusion"), "unchanged");
-  EXPECT_THAT(ran_.out, HasSubstr("lease-exclusion (unchanged)"));
+  EXPECT_THAT(ran_.out, HasSubstr("lease-exclusion, allowed by --baseline"));
   EXPECT_EQ(run("", {"--baseline", "broken", "--recipe", "lock/plain-set"}), 1);
   EXPECT_THAT(ran_.out, HasSubstr("the baseline has no run of this"));
 

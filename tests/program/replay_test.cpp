@@ -110,7 +110,7 @@ TEST_F(Replays, RunBeforeTheSearchAsRegressions) {
         "workload = 'lock'\nrecipes = './mine.lua'\ntrials = 20\nregressions = ['../saved.json']");
   Ran ran = lockstep({"run", "app/s.toml"});
   EXPECT_EQ(ran.status, 1) << ran.out << ran.err;
-  EXPECT_THAT(ran.out, HasSubstr("regression saved.json: lease-exclusion is violated again"));
+  EXPECT_THAT(ran.out, HasSubstr("regression saved.json: lease-exclusion breaks again"));
   const json witness = report()["runs"][0]["checks"]["lease-exclusion"]["witness"];
   EXPECT_EQ(lockstep({"replay", "lockstep-out/" + witness["replay"].get<std::string>()}).status, 1);
 
@@ -202,7 +202,7 @@ TEST_F(StoredFormats, AReplayOfFormatOneStillRecurs) {
 
 TEST_F(StoredFormats, AReportOfFormatOneStillOpens) {
   write("old/report.json", read_text_file(LOCKSTEP_SOURCE_DIR "/tests/stored/report-1.json"));
-  const Ran ran = lockstep({"report", "old"});
+  const Ran ran = lockstep({"report", "old", "--verbose"});
   EXPECT_EQ(ran.status, 0) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("lock/get-then-del  lease-exclusion VIOLATED"));
 }

@@ -301,13 +301,13 @@ TEST_F(Sale, ALimiterInWholeSecondsIsAnAlarmOnlyWithoutItsResolution) {
   end })");
   EXPECT_TRUE(ended(run("./seconds.lua", "", "limiter"), 1));
   EXPECT_EQ(broken(), Names{"rate-bound"});
-  EXPECT_TRUE(ended(run("./seconds.lua", "faults = 'client'\nlimiter.resolution = '1s'", "limiter"), 0,
-                    "Violated: none"));
+  EXPECT_TRUE(ended(run("./seconds.lua", "faults = 'client'\nlimiter.resolution = '1s'", "limiter"), 0));
+  EXPECT_EQ(check("rate-bound")["result"], "held");
 }
 
 TEST_F(Sale, ABucketIsHeldToItsBurstAndItsCosts) {
-  EXPECT_TRUE(
-      ended(run("limiter/bucket", "limiter = { burst = 9, max_cost = 4 }", "limiter"), 0, "Violated: none"));
+  EXPECT_TRUE(ended(run("limiter/bucket", "limiter = { burst = 9, max_cost = 4 }", "limiter"), 0));
+  EXPECT_EQ(check("rate-bound")["result"], "held");
   const auto bucket_with = [&](const std::string& oversight) {
     write("bucket.lua", "local bucket = load(script('" LOCKSTEP_SOURCE_DIR
                         "/lua/limiter/bucket.lua'))()\n"

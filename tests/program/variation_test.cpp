@@ -48,7 +48,8 @@ TEST_F(DrawnSettings, WhatIsNotReadIsNamed) {
   ASSERT_EQ(ran.status, 0);
   EXPECT_THAT(texts("not_tested"), ElementsAre("resent orders: the recipe never reads `id`",
                                                HasSubstr("carts"), HasSubstr("ttl-expiry")));
-  EXPECT_THAT(ran.out, HasSubstr("stock/lua: not tested: resent orders: the recipe never reads `id`; carts"));
+  EXPECT_THAT(ran.out,
+              HasSubstr("not tested: resent orders: the recipe never reads `id`\n  not tested: carts"));
 
   ASSERT_EQ(lockstep({"run", "flash-sale", "--trials", "50"}).status, 0);
   EXPECT_THAT(texts("not_tested"), IsEmpty());

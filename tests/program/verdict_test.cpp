@@ -120,7 +120,7 @@ TEST_F(Verdicts, TolerateCoversOnlyTheFaultsThatItLists) {
   EXPECT_EQ(run(expiring + "tolerate.lease-exclusion = 'gc-pause'").status, 1);
   const Ran tolerated = run(expiring + "tolerate.lease-exclusion = 'ttl-expiry'");
   EXPECT_EQ(tolerated.status, 0);
-  EXPECT_THAT(tolerated.out, HasSubstr("tolerated"));
+  EXPECT_THAT(tolerated.out, HasSubstr("after ttl-expiry (lease-exclusion, allowed by "));
   EXPECT_GT(check("lease-exclusion")["tolerated"], 0);
   EXPECT_EQ(run(plain_set + "faults = 'ttl-expiry'\ntolerate.lease-exclusion = 'ttl-expiry'").status, 1);
 }

@@ -104,9 +104,9 @@ TEST(Junit, ToleratedViolationsPassButAreTold) {
   EXPECT_THAT(outcomes({tolerated}), ElementsAre());
   std::vector<std::string> told;
   for (const Element& out : junit({tolerated}).all("system-out")) told.push_back(out.text);
-  EXPECT_THAT(told,
-              ElementsAre(HasSubstr("pass"), HasSubstr("but tolerated. Clients 2"), HasSubstr("as expected"),
-                          HasSubstr("as in the baseline"), HasSubstr("but not required")));
+  EXPECT_THAT(told, ElementsAre(HasSubstr("pass"), HasSubstr("Known limit: a breaks (tolerated). Clients 2"),
+                                HasSubstr("Broken as expected: b"), HasSubstr("allowed by --baseline"),
+                                HasSubstr("d breaks (not required)")));
 }
 
 TEST(Junit, TheWantOfAnExpectedViolationIsAFailure) {
@@ -206,8 +206,8 @@ TEST(Markdown, TellsTheVerdictThenTheFailuresThenTheRuns) {
 TEST(Markdown, APassDoesNotHideAViolation) {
   EXPECT_THAT(report::summary_markdown(
                   {run(Verdict::pass, {check("mutual-exclusion", Result::violated, false)})}, "out", plenty),
-              AllOf(StartsWith("## lockstep: PASS"), HasSubstr("violated: `mutual-exclusion`"),
-                    HasSubstr("but not required")));
+              AllOf(StartsWith("## lockstep: PASS"),
+                    HasSubstr("\n- Known limit: mutual-exclusion breaks (not required)\n")));
 }
 
 TEST(Markdown, HostileTextIsSetAsCode) {

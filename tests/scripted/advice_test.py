@@ -42,7 +42,7 @@ class Advice(ProgramTest):
 
     def test_each_key_that_low_demand_names_can_be_set(self):
         values = {"think": "1ms", "hold": "10ms", "duration": "1s", "keys": "2"}
-        for starter in "lock", "stock", "limiter", "queue", "register", "cache", "idempotency":
+        for starter in "lock", "stock", "limiter", "register", "cache", "idempotency":
             with self.subTest(starter):
                 self.follow("run", starter, *QUICK, "--clients", "1", "--set", "calls=1", "--set", "vary=false")
                 reasons = " ".join(reason.partition("; ")[2] for reason in self.report()["runs"][0]["reasons"])

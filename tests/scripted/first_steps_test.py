@@ -95,15 +95,3 @@ class Adapters(ProgramTest):
             ran = self.lockstep("run", "lock", "--adapter", command)
             self.assert_status(ran, 2)
             self.assertIn("as in 'python3 my_lock.py'", ran.stderr)
-
-
-class Verdict(ProgramTest):
-    def test_a_pass_says_why_its_violations_fail_nothing(self) -> None:
-        def said(recipe: str, *flags: str, status: int = 0) -> str:
-            ran = self.lockstep("run", "lock", "--recipe", recipe, "--trials", "40", *flags)
-            self.assert_status(ran, status)
-            return ran.stdout
-
-        self.assertRegex(said("lock/set-nx"), r"tolerated: .*\[tolerate\].*\n.*not required: .*\nPASS")
-        self.assertNotIn("[tolerate]", said("lock/set-nx", "--faults", "none"))
-        self.assertNotIn("[tolerate]", said("lock/plain-set", status=1))

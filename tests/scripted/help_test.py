@@ -49,7 +49,7 @@ class Help(ProgramTest):
                              ("--seed 1 run demo", "the subcommand comes first"),
                              ("mine.toml", "lockstep run mine.toml"), ("mine.lua", "--recipe mine.lua"),
                              ("run lock --live", '"--mode live"'), ("run lock --trails=1", '"--trials"'),
-                             ("run lock --verbose", "`lockstep help run`")):
+                             ("run lock --chatty", "`lockstep help run`")):
             ran = self.lockstep(*line.split())
             self.assert_status(ran, 0 if line.startswith("help") else 2)
             self.assertIn(advice, ran.stderr)

@@ -73,7 +73,7 @@ class ServiceTest(ProgramTest):
 
 class Verdicts(ServiceTest):
     def test_a_sound_service_passes_in_virtual_time_under_every_fault(self):
-        ran = self.run_shop("--trials", "25", text=SERVICE + DEDUCT + VERIFY)
+        ran = self.run_shop("--trials", "25", "--verbose", text=SERVICE + DEDUCT + VERIFY)
         self.assert_ends(ran, 0, "lost-response", "duplicate-request", "client-crash", "clock-skew", "cancel")
         self.assertEqual(self.only_run()["mode"], "sim")
 

@@ -67,6 +67,17 @@ class Pass(TerminalTest):
         self.assertRegex(said, r"(?s)^lock/get-then-del is broken, as expected: .*demo.toml:12.*DEL lock:0.*\nReplay: ")
         self.assertIn("two holders", said)
 
+    def test_a_stall_is_named(self):
+        self.write("s.toml", TOLERANT)
+        self.said("run", "s.toml")
+        report = self.report()
+        check = report["runs"][0]["checks"]["mutual-exclusion"]
+        check["tolerated_by"] = {"stall": check["tolerated"]}
+        del check["allowed_by"]
+        self.write("lockstep-out/report.json", json.dumps(report))
+        self.assertIn("two holders after a stall of the machine (mutual-exclusion, a stall is always allowed)",
+                      self.short_pass("report", "lockstep-out"))
+
 
 class KnownLimits(TerminalTest):
     def test_a_file_a_flag_and_a_built_in_scenario_are_named(self):

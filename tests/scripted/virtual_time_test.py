@@ -50,8 +50,8 @@ class Search(AdapterTest):
 
         self.write("bug.json", (self.folder / file).read_bytes())
         kept = "trials = 2\nregressions = ['./bug.json']\n"
-        self.assertIn("violated again", str(self.run_adapter(1, kept + "options.blind = true")["notes"]))
-        self.assertIn("is not violated", str(self.run_adapter(0, kept)["notes"]))
+        self.assertIn("breaks again", str(self.run_adapter(1, kept + "options.blind = true")["notes"]))
+        self.assertIn("does not break", str(self.run_adapter(0, kept)["notes"]))
 
     def test_a_second_cause_gets_a_witness_of_its_own(self):
         run = self.run_adapter(1, "trials = 5\ncalls = 6\nfaults = [{ name = 'ttl-expiry', chance = 0.5 }]")
