@@ -132,9 +132,14 @@ RunReport Shards::merge_run(std::size_t run, const Baseline* baseline, const Out
   for (CheckReport& check : merged.checks) {
     if (check.violations == 0) continue;
     const Part& part = *witnessed.at(check.name);
-    check.witness = part.report.runs[run].find_check(check.name)->witness;
-    const std::string& replay = check.witness.value().replay;
-    search::write_replay(output.place(replay), search::read_replay(part.folder / replay));
+    const CheckReport& theirs = *part.report.runs[run].find_check(check.name);
+    check.witness = theirs.witness;
+    check.other_witnesses = theirs.other_witnesses;
+    const auto copy_replay = [&](const Witness& witness) {
+      search::write_replay(output.place(witness.replay), search::read_replay(part.folder / witness.replay));
+    };
+    copy_replay(check.witness.value());
+    std::ranges::for_each(check.other_witnesses, copy_replay);
   }
   // A job may well leave the histories out of what it uploads.
   if (histories.size() == parts_.size()) {
