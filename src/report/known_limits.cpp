@@ -19,6 +19,15 @@ std::string harm_of(const CheckReport& check) {
   return std::string(words);
 }
 
+// One check may do several kinds of harm. A plural is no other kind.
+void add_harm(std::string& harms, const std::string& harm) {
+  const auto without_s = [](std::string words) {
+    std::erase(words, 's');
+    return words;
+  };
+  if (!contains_text(without_s(harms), without_s(harm))) harms += (harms.empty() ? "" : " or ") + harm;
+}
+
 KnownLimit::Reason reason_for(const CheckReport& check) {
   using enum KnownLimit::Reason;
   if (check.decisive()) return check.expected ? expected : in_baseline;
@@ -107,7 +116,7 @@ std::vector<KnownLimit> known_limits(std::span<const RunReport> runs) {
         limits.push_back(std::move(own));
         continue;
       }
-      if (same->harm.empty()) same->harm = own.harm;
+      add_harm(same->harm, own.harm);
       for (const std::string& cause : own.causes) add_once(same->causes, cause);
       for (const std::string& source : own.sources) add_once(same->sources, source);
       same->runs.push_back(&run);

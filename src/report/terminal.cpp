@@ -129,16 +129,20 @@ std::string pass_text(const std::vector<RunReport>& runs, std::string_view told,
 // Drops detail until it fits, but never a note or a known limit.
 std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem::path& folder,
                        std::ptrdiff_t most_lines, const Painter& painter) {
-  std::string loads;
-  for (const RunReport& run : runs) loads += details_text(run, folder, Room::ample, painter);
   const ExpectedWitness witness = expected_witness(runs, folder, painter);
   const bool one_scenario =
       std::ranges::count(runs, runs.front().scenario, &RunReport::scenario) == std::ssize(runs);
+  std::string loads;
+  for (const RunReport& run : runs) {
+    // Among many scenarios, one that has faults and no rate is there for its faults.
+    if (one_scenario || run.faults.empty() || run.load.open_loop)
+      loads += details_text(run, folder, Room::ample, painter);
+  }
   std::string text;
   for (const Room room : {Room::ample, Room::no_table, Room::packed, Room::topics, Room::overviews}) {
     if (room == Room::overviews && one_scenario) break;
     text = witness.text + pass_text(runs, witness.check, room, painter);
-    if (!loads.empty() || lines_in(text) <= most_lines) break;
+    if (lines_in(text) <= most_lines) break;
   }
   return loads + text;
 }

@@ -49,9 +49,11 @@ class Pass(TerminalTest):
         self.assertIn("9 runs in lock (sim, ", said)
         for number in range(12):
             self.write(f"many/{number}.toml", TOLERANT)
+        self.write("many/live.toml", "workload = 'stock'\nrecipes = ['stock/lua']\nmode = 'live'\nduration = '200ms'\n"
+                                     "min_iterations = 200\nfaults = [{ name = 'script-flush', nth = 5 }]")
         said = self.short_pass("run", "many")
         self.assertIn("240 trials", said)
-        self.assertIn(TWO_HOLDERS.format("many/0.toml:8 and 11 more"), said)
+        self.assertIn("after ttl-expiry in 12 runs (mutual-exclusion, allowed by many/0.toml:8 and 11 more)", said)
 
     def test_it_counts_what_was_tried_and_calls_a_refusal_refused(self):
         said = self.short_pass("run", "stock", "--recipe", "stock/lua", "--trials", "50")
@@ -161,10 +163,12 @@ class Load(TerminalTest):
         self.assertNotIn("sold-out", json.dumps(self.report()))
 
     def test_a_run_that_is_in_live_by_necessity_has_none(self):
-        self.write("s.toml", "workload = 'stock'\nduration = '200ms'\nmin_iterations = 200\nstock.initial = 2")
+        # Each restock takes far longer than the round before it.
+        self.write("s.toml", "workload = 'stock'\nduration = '1s'\nmin_iterations = 100\nstock.initial = 4\n"
+                             "verify = { command = 'true', reset = 'sleep 0.2' }")
         said = self.short_pass("run", "s.toml", "--adapter", PROBE)
         [run] = self.report()["runs"]
-        self.assertEqual(run["mode"], "live")
+        self.assertGreater(run["load"]["restocking"], 0.1)
         self.assertNotIn("p99", said + self.said("check", "lockstep-out/" + run["history"], "--out", "again"))
         self.assertNotIn("sold-out", said)
         self.assertIn("p99", self.said("report", "lockstep-out", "--verbose"))
