@@ -1,4 +1,8 @@
-"""Trials a second of the shipped adapters in sim, with three processes on one core."""
+"""Trials a second of the shipped adapters in sim, with three processes on one core.
+
+Each process runs five iterations on a lock with a 30 s TTL, under pauses and network faults, and a fourth probes at
+the end. The server shares that core. The rate is that of 100 trials after the first, which takes the snapshots.
+"""
 
 import argparse
 import json

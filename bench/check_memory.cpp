@@ -1,5 +1,8 @@
 // check_memory_bench [WORD...]: the most heap that a judge holds, over a history and over one ten times as
 // long, for the shapes whose names hold all the words.
+//
+// There are 50 clients and 100 keys, and one call in 8 meets a fault, so that the checks' limits are reached.
+// "Never quiet" means that every unknown call may still take effect for good.
 
 #include <cstdlib>
 #include <new>

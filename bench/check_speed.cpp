@@ -1,5 +1,14 @@
 // check_bench [WORD...]: each check's events a second, and the whole judge's time a call, for the shapes of
 // history whose names hold all the words.
+//
+// The histories come from clients of a sound service in memory: 50 or 10,000 clients, on 1 or 10,000 keys,
+// mostly refused or nearly all granted. A random client goes on at each step, so calls overtake each other
+// more than on a server. One call in 1,000 meets a pause, an unknown outcome or a crash. Only events that the
+// checks are fed count. The benchmark fails if a check raises an alarm or gives up.
+//
+// A judge is all of a workload's checks and the test of demand. They share state, so it costs less than their
+// sum. With thousands of clients or keys the time goes in waiting for memory, and a busy machine can halve
+// the speed.
 
 #include <ctime>
 

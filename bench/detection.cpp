@@ -1,5 +1,15 @@
 // How many trials and commands the search needs to catch each broken recipe, and each mutant that is hard to
 // catch, under its starter: beside uniform random search, and with each of its techniques left out.
+//
+// The recipes are those that need no fault of a server. Each is searched under seeds 1 to 20, up to the first
+// trial that fails the run, or for 2,000. A median of 20 runs is uncertain by about a third. Uniform search
+// draws the same settings, times and fault lengths, but has all faults in every trial. It is far behind where
+// a bug shows only without faults, and a little ahead where a bug needs a fault at one point.
+//
+// On the broken recipes, either technique alone does as well as both. Hard mutants tell them apart, and there
+// each one is needed: `--mutants --seeds 8 --rows set-nx reentrant fenced semaphore stock/lua flash-sale
+// limiter queue atomic`. The search does not vary a trial's size, pace or fault rate, nor let clients think
+// in unison or schedule them by priorities (PCT), because none of these found the bugs sooner.
 
 #include <cmath>
 #include <iostream>

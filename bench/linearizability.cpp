@@ -2,6 +2,13 @@
 //
 //   linear_bench [WORD]            the cases whose names hold the word
 //   linear_bench MODEL FILE...     the best of several passes over all the files
+//
+// The generated histories are of an honest object, in EDN. One call in a hundred has an unknown outcome, and
+// half of those take effect, some much later. The memory includes two copies of the text.
+//
+// For the comparison in docs/performance.md, Porcupine (Go 1.26) had the fastest of four models that were
+// tried: one-byte states with Equal and Hash, and without failed calls and unknown reads. Neither side
+// explained its violations.
 
 #include <ctime>
 

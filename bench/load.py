@@ -1,4 +1,12 @@
-"""Commands a second in live, beside redis-benchmark and memtier_benchmark on one server; and a run's memory."""
+"""Commands a second in live, beside redis-benchmark and memtier_benchmark on one server; and a run's memory.
+
+The three take turns over TCP on loopback, for five rounds in alternating order. Each has 50 connections, no
+pipelining and one event loop, and sends SET NX PX to one key. lockstep also checks and writes its history. The rates
+are the server's own counts, which lockstep's must equal. memtier_benchmark takes part if it is on PATH; the published
+figure is of its commit 2f74d61.
+
+The memory is the peak resident size, and an event's bytes are those of the compressed history.
+"""
 
 import argparse
 import contextlib

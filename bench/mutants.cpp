@@ -1,4 +1,21 @@
 // How many mutants of the sound built-in recipes their starters catch, in `sim` and for a sample in `live`.
+//
+// A mutant has one slip in its Lua or in a script: a flipped comparison, a dropped statement or `tonumber`,
+// swapped arguments or a changed unit. It runs under its starter with nothing set, up to its first failure or
+// for 300,000 commands. One that is refused as a bad recipe counts as caught. One that passes has changed
+// behaviour if any call got another answer than in the original's run. Trials with a `ttl-expiry` are left
+// out of that comparison, since it picks its victim by the TTLs. The sample for `live` is picked by hashes.
+//
+// Why the survivors that change behaviour keep their contract (model-labelled):
+// - 18 pause less between attempts or renewals, which only sends more commands.
+// - 12 of cache/leased cache less, or for another time. A cache that only misses is never stale.
+// - 7 of leader/lease poll, renew or resign differently. The next leader still comes within `elect_within`.
+// - 8 of lock/blocking mishandle the wake-up. A waiter looks again after a tenth of the TTL anyway.
+// - 3 of lock/watchdog report a loss at another time, or never, but claim no lease that they do not have.
+// - 3 send no UNWATCH. A later transaction may abort, and is tried again.
+// - 2 change the timeout of WAIT, and the starter has no replica.
+// - 5 others claim a shorter lease, give another reason for a refusal, remember an order for 86 s (the TTL is
+//   30 s), give an idempotent attempt only 30 ms, or requeue a task late.
 
 #include <atomic>
 #include <iostream>

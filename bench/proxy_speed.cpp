@@ -1,4 +1,8 @@
 // The proxy's added latency and its throughput, beside a direct connection to the same server.
+//
+// It sends SETs in batches, one on every connection, and takes the median of five rounds. The direct way is
+// the server's Unix socket. The other is TCP to the proxy, which makes an event of each command.
+
 #include <array>
 #include <atomic>
 #include <thread>

@@ -1,4 +1,12 @@
-"""CPU time and peak memory at the usual size of a run, and at ten times its clients, keys, calls or trials."""
+"""CPU time and peak memory at the usual size of a run, and at ten times its clients, keys, calls or trials.
+
+The usual size in sim is 3 clients, 3 keys, 12 calls and 80 trials. In live it is 8 clients that never think or hold,
+3 keys and 200 ms. The CPU time is that of lockstep and its server for each command that the recipe sent, less that of
+the smallest run. The benchmark fails if that time doubles, or the memory grows more than tenfold.
+
+One cost does grow faster than the work: in sim, each ttl-expiry lists all the server's keys, so that its pick
+repeats.
+"""
 
 import argparse
 import json

@@ -1,4 +1,10 @@
-"""Requests a second to a service that does nothing, from lockstep and from wrk."""
+"""Requests a second to a service that does nothing, from lockstep and from wrk.
+
+They take turns for five rounds, in alternating order. Each gets a fresh nginx of one process, and has 50 connections
+over TCP on loopback, no pipelining and one event loop. The result is the median of the rounds' ratios. lockstep
+records and judges every call, and the benchmark fails unless all are served and rate-bound holds. The run itself is
+inconclusive, since nginx sends Redis nothing.
+"""
 
 import argparse
 import contextlib

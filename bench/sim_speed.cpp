@@ -1,5 +1,12 @@
 // The commands per second of one job in `sim`, beside those of `redis-benchmark -c 1` on a Unix socket; and
 // the trials per second of a workload in Lua, beside those of the same one in C++.
+//
+// The first takes five rounds, each of 500 trials of a scenario in bench/scenarios and then 20,000 SETs from
+// redis-benchmark: once unpinned, and once pinned to its server's CPU, as lockstep pins itself. Only the
+// recipe's commands count, while resets and judging are in the time. CPU time is that of client and server
+// together. A recipe's scripts can cost the server more than a whole SET costs redis-benchmark.
+//
+// The second takes five turns of 1,000 trials of register/lua-cas under client faults, with one job.
 
 #include <cstdio>
 

@@ -1,4 +1,7 @@
 // Stops the server for a second under an open loop, and holds the percentiles against the arithmetic.
+//
+// It runs lock/set-nx at 1,000 iterations a second for 10 s. A percentile should be the stop less the share
+// of the run that lies beyond it, and the benchmark fails if one is off by more than 5%.
 
 #include <csignal>
 #include <thread>

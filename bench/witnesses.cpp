@@ -1,4 +1,7 @@
 // Finds and shrinks every expected violation of the catalogue, and replays each in fresh processes.
+//
+// Each is found under seed 1, shrunk on one core, and replayed ten times. A witness's count of commands
+// includes those that a long story leaves out.
 
 #include "run/witnesses.hpp"
 

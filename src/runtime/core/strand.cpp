@@ -33,6 +33,7 @@ Task<> Strand::until_running() {
   while (actor.running.closed() && abandoned_ == Cause::none) co_await wait(&actor.running.opened);
 }
 
+// Later steps of a call take longer, or a spin lock would need 100,000 commands to see a 30 s TTL lapse.
 Duration StepPace::step(TrialContext& context, Duration wanted, bool background, bool fault_free) {
   if (!context.world.simulated()) return wanted;
   constexpr int steps_at_full_speed = 64;

@@ -1,3 +1,17 @@
+// To add a workload in C++, copy this folder to src/workloads/NAME, where NAME is a C++ identifier, and give
+// it its own namespace. No other C++ file changes, and no shim. Rewrite these files:
+// - NAME.hpp: what the folder's files share, such as each Parameter.
+// - workload.cpp: the Schema, with an OpSpec for each operation (with no `code`) and a `declare` for each
+//   parameter. Lua's arguments, adapters' messages, services' placeholders, history files, gates and the
+//   scenario's [NAME] table follow from them. A Demand, which tells whether a trial had contention. And
+//   NAME_workload(); keep progress(), no_unexplained_error() and verify() among its checks.
+// - driver.cpp: what a client does in one iteration, and in a probe.
+// - One file for each check.
+//
+// Then ship a sound and a broken recipe in lua/NAME, their rows in scenarios/catalogue, and the starter
+// scenarios/NAME.toml. `lockstep init` needs templates/recipes/NAME.lua, and for --adapter a template in each
+// folder of templates/adapters.
+
 #include <fmt/format.h>
 
 #include "check/id_map.hpp"
