@@ -104,6 +104,8 @@ std::optional<std::string> PacedChooser::shortfall(Duration elapsed) const {
   return std::nullopt;
 }
 
+// Each fault has a timer for each spot, and the next client to come by once it is due gets the fault. So the
+// second command of a rare release is not crowded out by the acquire that everybody sends.
 bool PacedChooser::due(const Question& question) {
   const Time now = world_.now();
   const bool near_end =

@@ -49,6 +49,8 @@ struct Member {
   std::unique_ptr<Server> server;
 };
 
+// No server fails over by itself: replicas never stand for election, and the sentinels wait for a week. So
+// a busy machine cannot cause a fault that the history does not show.
 Command arguments_of(const Member& member, Topology topology) {
   // A diskless first sync would wait 5 s for further replicas.
   Command arguments{"--port", member.port_text(), "--bind", loopback, "--repl-diskless-sync",

@@ -15,6 +15,10 @@ namespace {
 // Of all keys together. Past this, fewer windows are kept in view.
 constexpr std::size_t most_admissions = 2'000'000;
 
+// Only the calls that lie wholly inside a stretch count, as if a cost could be split. That is exact for
+// `aligned` with unit costs, and for `sliding` and `bucket` when calls take no time. Otherwise it can only
+// hide an excess.
+//
 // Finds the shortest stretch up to now that holds more than its windows can. `end_of(from, windows)` is the
 // earliest that a stretch which begins at `from` can reach beyond so many windows.
 template <typename EndOf>
