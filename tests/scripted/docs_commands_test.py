@@ -14,12 +14,14 @@ import unittest
 from collections.abc import Callable
 
 import docs_plan as plan
-from manual import PAGES, Command, Page
+from manual import FENCE, PAGES, Command, Page, commands_of_script, name_of_file, quotes
 from support import BUILD, SOURCE, ProgramTest, eventually
 
 WITH_LIBRARIES = os.environ.get("LOCKSTEP_LIBRARIES") == "1"
-TUTORIAL = PAGES["examples/flash-sale/README.md"]
-SERVICE_TUTORIAL = PAGES["examples/checkout/README.md"]
+SCRIPT, LIBRARY, SERVICE, COMPARISON, GATE = (PAGES[f"docs/start-{name}.md"]
+                                              for name in ["script", "library", "service", "comparison", "ci"])
+FLASH_SALE = PAGES["examples/flash-sale/README.md"]
+TUTORIALS = [SCRIPT, LIBRARY, SERVICE, COMPARISON, GATE, FLASH_SALE]
 EXAMPLE_HOST = re.compile(r"cache\.example(:\d+)?")
 
 REGISTER_HISTORY = """
@@ -66,12 +68,10 @@ class Reader(ProgramTest):
         self.environment = os.environ | {"PATH": ":".join(map(str, paths)), "PYTHONDONTWRITEBYTECODE": "1"}
         self.exports: list[str] = []
         self.address = ""
+        self.transcript = ""
 
     def furnish(self, page: Page) -> None:
-        if page.name.startswith("examples/"):
-            shutil.copytree(page.path.parent, self.folder, dirs_exist_ok=True)
-            return
-        for source in [PAGES["README.md"], PAGES["docs/adapters.md"], page]:
+        for source in [SCRIPT, PAGES["docs/adapters.md"], page]:
             for name, text in source.files().items():
                 self.write(name, text)
         self.write("history.edn", REGISTER_HISTORY)
@@ -118,8 +118,10 @@ class Reader(ProgramTest):
         ran = self.execute("bash", "-euo", "pipefail", "-c", "\n".join([*self.exports, shortened(text)]),
                            env=self.environment)
         self.assert_status(ran, command.status)
-        if text.startswith("export "):
+        if text.startswith(("export ", "source ")):
             self.exports.append(text)
+        if text.startswith("cd "):
+            self.folder /= text.removeprefix("cd ")
         return ran
 
     def failed_checks(self) -> set[str]:
@@ -133,6 +135,31 @@ class Reader(ProgramTest):
             with self.subTest(command.text):
                 self.type_in(command)
 
+    def work_through(self, page: Page) -> list[set[str]]:
+        """Goes from top to bottom, and checks each quote against what the commands above it printed.
+
+        Returns the checks that failed each `lockstep run`.
+        """
+        failed, typed, since = [], [], 0
+        for language, body in FENCE.findall(page.text):
+            if name := name_of_file(body):
+                self.write(name, body)
+            elif language == "text":
+                self.assert_quotes(body, self.transcript[since:])
+            elif language == "sh":
+                since = len(self.transcript)
+                for command in commands_of_script(body):
+                    self.transcript += self.type_in(command).stdout
+                    typed.append(command)
+                    if command.text.startswith("lockstep run "):
+                        failed.append(self.failed_checks())
+        for command in page.commands()[len(typed):]:
+            self.type_in(command)
+        return failed
+
+    def assert_quotes(self, block: str, output: str) -> None:
+        self.assertTrue(quotes(block, output), f"the manual quotes\n{block}but lockstep printed\n{output}")
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -144,46 +171,50 @@ def following(page: Page) -> Callable[[Reader], None]:
 
 
 class Commands(Reader):
-    """Has a test for each page that has commands, but the flash sale's tutorial."""
+    """Has a test for each page that has commands, but the tutorials that need no library."""
 
-    @unittest.skipUnless(WITH_LIBRARIES, "it needs Flask")
-    def test_the_service_tutorial_finds_each_bug_mends_it_and_passes(self) -> None:
-        self.furnish(SERVICE_TUTORIAL)
-        self.assertIn((self.folder / "checkout.toml").read_text(), SERVICE_TUTORIAL.blocks("toml"))
+    @unittest.skipUnless(WITH_LIBRARIES, "it installs Flask")
+    def test_the_service_tutorial_finds_each_bug_fixes_it_and_passes(self) -> None:
+        example = SOURCE / "examples/checkout"
+        self.assertIn((example / "checkout.toml").read_text(), SERVICE.blocks("toml"))
         pinned = (SOURCE / "adapters/python/requirements.txt").read_text().split()
-        self.assertLessEqual(set((self.folder / "requirements.txt").read_text().split()), set(pinned))
-        broken = []
-        for command in SERVICE_TUTORIAL.commands():
-            self.type_in(command)
-            if command.text.startswith("lockstep run "):
-                broken.append(self.failed_checks())
-        self.assertEqual(broken, [{"no-overdraft"}, {"verify"}, set()])
+        self.assertLessEqual(set((example / "requirements.txt").read_text().split()), set(pinned))
+        (self.folder / "examples").symlink_to(SOURCE / "examples")
+        self.assertEqual(self.work_through(SERVICE), [{"no-overdraft"}, {"verify"}, set()])
+
+    @unittest.skipUnless(WITH_LIBRARIES, "it installs limits")
+    def test_the_library_tutorial_finds_the_readmes_bug_and_passes_with_the_next_release(self) -> None:
+        self.assertEqual(self.work_through(LIBRARY), [{"rate-bound"}, set()])
+        self.assert_quotes(PAGES["README.md"].blocks("text")[0], self.transcript)
 
 
 for each in PAGES.values():
-    if each not in (TUTORIAL, SERVICE_TUTORIAL) and any(map(is_due, each.commands())):
+    if each not in TUTORIALS and any(map(is_due, each.commands())):
         setattr(Commands, "test_" + re.sub(r"\W", "_", each.name.removesuffix(".md")), following(each))
 
 
 @unittest.skipIf(WITH_LIBRARIES, "the suite runs these")
 class Claims(Reader):
-    def test_the_readmes_witness_is_the_demos(self) -> None:
-        self.assertIn(PAGES["README.md"].blocks("text")[0], self.type_in(Command("lockstep run demo")).stdout)
+    def test_the_script_tutorial_finds_the_bug_fixes_it_and_passes(self) -> None:
+        self.assertEqual(self.work_through(SCRIPT), [{"lease-exclusion", "mutual-exclusion"}, set()])
 
-    def test_the_readmes_lock_fails_without_the_line_that_it_names(self) -> None:
-        self.furnish(PAGES["README.md"])
-        self.type_in(Command("sed -i /GET/d unlock.lua"))
-        self.type_in(Command("lockstep run lock --recipe ./mine.lua", status=1))
+    def test_the_comparison_tutorial_makes_its_recipe_safe_and_the_fastest(self) -> None:
+        self.work_through(COMPARISON)
 
-    def test_the_tutorial_finds_the_bug_mends_the_script_and_passes(self) -> None:
-        self.furnish(TUTORIAL)
-        self.assertIn((self.folder / "recipe.lua").read_text(), TUTORIAL.blocks("lua"))
-        broken = []
-        for command in TUTORIAL.commands():
-            self.type_in(command)
-            if command.text.startswith("lockstep run "):
-                broken.append(self.failed_checks())
-        self.assertEqual(broken, [{"no-overdraft", "conservation", "per-user-limit"}, set(), set()])
+    def test_the_gate_tutorial_passes_fails_and_passes(self) -> None:
+        self.assertEqual(self.work_through(GATE), [set(), {"no-overdraft"}, set()])
+
+    def test_the_flash_sale_tutorial_finds_the_bug_fixes_it_and_passes(self) -> None:
+        shutil.copytree(FLASH_SALE.path.parent, self.folder, dirs_exist_ok=True)
+        self.assertIn((self.folder / "recipe.lua").read_text(), FLASH_SALE.blocks("lua"))
+        broken = {"no-overdraft", "conservation", "per-user-limit"}
+        self.assertEqual(self.work_through(FLASH_SALE), [broken, set(), set()])
+
+    def test_a_quote_may_leave_out_only_what_it_marks(self) -> None:
+        for block, is_true in [("a b c\nd\n", True), ("a ... c\n...\ne\n", True), ("a ...\n", True),
+                               ("a c\n", False), ("a b\n", False), ("a b c\ne\n", False), ("e\n...\nd\n", False)]:
+            with self.subTest(block):
+                self.assertEqual(quotes(block, "a b c\nd\ne\n"), is_true)
 
     def test_a_wrong_command_fails(self) -> None:
         for text, complaint in [("make install", "does not know"), ("lockstep run demo --tirals 5", "unknown flag"),

@@ -2,14 +2,14 @@
 import re
 
 # These are run as they stand, but for the stand-ins and the shortening below.
-RUNNABLE = re.compile(r"^(lockstep|export|cp|sed|jq|zstdcat|gunzip|ulimit) ")
+RUNNABLE = re.compile(r"^(lockstep|export|cp|sed|jq|zstdcat|gunzip|ulimit|cd|source|pip|python3 -m venv) ")
 
 # These need the real libraries, so scripts/test-libraries runs them.
 NEEDS_LIBRARIES = re.compile(r"--adapter |adapters/")
 
 # Every command that is not run, and why.
 NOT_RUN = {
-    r"scripts/(test|build|demo)\b(?!-)": "it builds the checkout that is under test; `lockstep run demo` is run",
+    r"scripts/(test|build|demo)\b(?!-)": "it builds the checkout that is under test",
     r"\.ci/run$": "it runs this suite",
     r"scripts/(test-servers|test-reports|test-libraries|install-libraries|sanitize|lint|lint-adapters|lint-ci)\b(?!-)":
         "it installs packages, and is a step of .ci/run",
@@ -27,8 +27,6 @@ NOT_RUN = {
 
 # What the reader is to fill in.
 STAND_INS = {
-    "adapters/findings/SCENARIO": "adapters/findings/ioredis-resend",
-    "adapters/promises/SCENARIO": "adapters/promises/redis-py-lock",
     "compare SCENARIO": "compare demo",
     "report DIR": "report lockstep-out",
     "/path/to/redis-6.2/redis-server": "./other-redis-server",
@@ -37,7 +35,7 @@ STAND_INS = {
 # A command that reads what an earlier one wrote. By page.
 BEFOREHAND = {
     "docs/check.md": ["lockstep run lock --recipe lock/set-nx"],
-    "docs/ci.md": ["lockstep init stock --ci none --dir last", "lockstep run last/lockstep-tests --out main"],
+    "docs/ci.md": ["lockstep init stock --ci none", "lockstep run lockstep-tests --out main"],
     "docs/endings.md": ["lockstep run demo"],
     "docs/history.md": ["lockstep run demo"],
     "docs/reports.md": ["lockstep run demo"],
@@ -48,9 +46,12 @@ BEFOREHAND = {
 # --set is added to its own.
 COUNTED = "--set min_iterations=100 --set min_injections=0"
 SHORTENED = {
+    # With fewer than five repeats, nothing is the fastest.
+    r"lockstep compare .*deduct.lua": "--faults gc-pause --trials 12 --duration 200ms --vary none",
     r"lockstep compare .*--vary": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms {COUNTED}",
     r"lockstep compare .": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none {COUNTED}",
     r"lockstep run (adapters/|.*(--exhaustive|--sweep|adapters/java))": "",
+    r"lockstep run lockstep-tests/limiter.toml": "",
     r"lockstep run checkout.toml .*--fail-fast": "",
     r"lockstep run checkout.toml": "--trials 20",
     # An open loop's count is fixed already.

@@ -27,6 +27,19 @@ def is_whole(command: str) -> bool:
     return True
 
 
+def name_of_file(block: str) -> str | None:
+    """A code block is a file if its first line is a comment that starts with the file's name."""
+    named = re.match(r"(?:--|#|//) ([\w/-]+\.\w+)[:\n]", block)
+    return named[1] if named else None
+
+
+def quotes(block: str, output: str) -> bool:
+    """`...` stands for the rest of a line or a part of it, or by itself for any number of lines."""
+    lines = ["(?:.*\n)*?" if line.strip() == "..." else ".*".join(map(re.escape, re.split(r" ?\.\.\. ?", line))) + "\n"
+             for line in block.splitlines()]
+    return bool(re.search("^" + "".join(lines), output, re.M))
+
+
 def commands_of_script(script: str) -> list[Command]:
     """One that is meant to fail says so in its comment: `# exits with 1`."""
     commands, pending = [], ""
@@ -54,9 +67,8 @@ class Page:
         return [body for kind, body in FENCE.findall(self.text) if kind == language]
 
     def files(self) -> dict[str, str]:
-        """The code blocks whose first line is a comment that starts with a file's name."""
-        return {named[1]: body for _, body in FENCE.findall(self.text)
-                if (named := re.match(r"(?:--|#|//) ([\w/-]+\.\w+)[:\n]", body))}
+        """The last version of each file that it shows."""
+        return {name: body for _, body in FENCE.findall(self.text) if (name := name_of_file(body))}
 
     def commands(self) -> list[Command]:
         """Those of its `sh` blocks, in order; then those after a prompt in its output, and those in its sentences."""
