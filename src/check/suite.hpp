@@ -97,8 +97,8 @@ struct Policy {
   // Those of `required` that the user named, for which `skipped` is inconclusive.
   std::vector<std::string> named;
   std::map<std::string, std::vector<std::string>, std::less<>> tolerate;  // check -> faults
-  // check -> the file and line, or the flag, that gave its entry in `tolerate`
-  std::map<std::string, std::string, std::less<>> tolerate_sources;
+  // check -> what lets it break: a file and line, a flag, or "default"
+  std::map<std::string, std::string, std::less<>> sources;
   // `refusals_check` is required only by default, and its entry in `tolerate` is not the user's.
   bool refusals_tolerated_by_default = false;
 };

@@ -179,7 +179,7 @@ RunReport RecordedRun::finish(const std::optional<report::RunSummary>& summary, 
     report_.not_tested = summary->not_tested;
     for (const auto& [check, source] : summary->sources) {
       if (!options_.require || scenario_.policy.tolerate.contains(check))
-        terms_.policy.tolerate_sources[check] = source;
+        terms_.policy.sources[check] = source;
     }
     evidence.tally.interrupted = evidence.tally.interrupted || summary->interrupted;
   }

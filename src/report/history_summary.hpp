@@ -22,7 +22,7 @@ struct RunSummary {
   std::vector<int> shards = {1};  // that it sums up
   std::vector<std::string> not_tested;
   LoadDetail load_detail = LoadDetail::full;
-  decltype(Policy::tolerate_sources) sources;  // not among the facts, in which all shards must agree
+  decltype(Policy::sources) sources;  // not among the facts, in which all shards must agree
 
   // Adds another shard's.
   void absorb(const RunSummary& other);

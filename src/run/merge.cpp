@@ -29,8 +29,8 @@ void concatenate(const std::vector<fs::path>& parts, const fs::path& whole) {
 void add_source(const CheckReport& check, Policy& policy) {
   if (check.allowed_by.empty() || (check.decisive() && !check.expected)) return;
   // Another shard may only have tolerated what this one found as expected.
-  if (check.decisive()) policy.tolerate_sources.erase(check.name);
-  policy.tolerate_sources.emplace(check.name, check.allowed_by);
+  if (check.decisive()) policy.sources.erase(check.name);
+  policy.sources.emplace(check.name, check.allowed_by);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ fs::path Output::place(const std::string& relative) const {
 HistoryKeeper::HistoryKeeper(const std::filesystem::path& path, const RunSpec& spec)
     : writer_(path),
       facts_(report::run_facts_json({spec.server.text(), terms_of(spec.plan)})),
-      sources_(spec.plan.policy.tolerate_sources),
+      sources_(spec.plan.policy.sources),
       left_out_(spec.plan) {
   writer_.describe({facts_});
 }

@@ -45,7 +45,7 @@ class HistoryKeeper {
  private:
   HistoryWriter writer_;
   std::string facts_;
-  decltype(Policy::tolerate_sources) sources_;
+  decltype(Policy::sources) sources_;
   Totals left_out_;
 };
 

@@ -28,7 +28,7 @@ void tolerate_refusals(Policy& policy, const Workload& workload, bool of_service
   if (!contains(policy.required, check) || contains(policy.named, check) || policy.tolerate.contains(check))
     return;
   policy.refusals_tolerated_by_default = true;
-  policy.tolerate_sources[check] = by_default;
+  policy.sources[check] = by_default;
   for (const FaultKind& kind : all_faults()) {
     if (kind.applies_to(*workload.schema) && (of_service || !kind.needs_service()))
       policy.tolerate[check].emplace_back(kind.name);
@@ -102,7 +102,7 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
     if (contains(policy.named, check.name) || (with_defaults && check.required_by_default)) {
       policy.required.emplace_back(check.name);
     } else {
-      policy.tolerate_sources.emplace(check.name, require == nullptr ? by_default : brief_place(*require));
+      policy.sources.emplace(check.name, require == nullptr ? by_default : brief_place(*require));
     }
   }
   if (const Value* tolerate = root.find("tolerate")) {
@@ -110,7 +110,7 @@ Policy read_policy(const Value& root, const Workload& workload, const std::files
     for (const Value& entry : tolerate->members()) {
       const std::string check = checked_name(entry.key, entry, workload);
       policy.tolerate[check] = read_fault_names(entry, workload, folder);
-      policy.tolerate_sources[check] = brief_place(entry);
+      policy.sources[check] = brief_place(entry);
     }
   }
   tolerate_refusals(policy, workload, has_service(root));

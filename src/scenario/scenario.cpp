@@ -295,7 +295,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   if (const Expectation* expectation = expectation_for(parsed_->expectations, recipe, server)) {
     plan.expected = expectation->violates;
     for (const std::string& check : expectation->violates)
-      plan.policy.tolerate_sources[check] = expectation->place;
+      plan.policy.sources[check] = expectation->place;
   }
   plan.trials = trial_count(written, recipe);
   plan.default_trials = !written.trials && !plan.time_budget;

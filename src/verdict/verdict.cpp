@@ -71,8 +71,8 @@ GateReport judge_threshold(const Threshold& threshold, const RunReport& run) {
 
 // Empty for a stall, which is always allowed.
 std::string what_allows(const CheckReport& check, const Policy& policy) {
-  const auto source = policy.tolerate_sources.find(check.name);
-  if (source == policy.tolerate_sources.end() || check.violations == 0) return "";
+  const auto source = policy.sources.find(check.name);
+  if (source == policy.sources.end() || check.violations == 0) return "";
   if (check.decisive()) return check.expected ? source->second : "";
   const auto is_fault = [](const auto& cause) { return cause.first != stall_cause; };
   const bool by_fault = std::ranges::any_of(check.tolerated_by, is_fault);

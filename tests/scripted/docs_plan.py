@@ -22,7 +22,6 @@ NOT_RUN = {
     r"man lockstep$": "it needs lockstep installed on the machine; `lockstep help --man` prints that page, and is run",
     r"lockstep compare compare/zookeeper$": "it takes minutes; tests/adapters/other_servers_test.py runs it shortened",
     r"lockstep run adapters/promises/psycopg-stock": "scripts/test-libraries runs the scenario, and its broken twin",
-    r"scripts/comparisons$": "it rewrites a page; the commands that it prints there are run",
 }
 
 # What the reader is to fill in.
@@ -47,9 +46,9 @@ BEFOREHAND = {
 COUNTED = "--set min_iterations=100 --set min_injections=0"
 SHORTENED = {
     # With fewer than five repeats, nothing is the fastest.
-    r"lockstep compare .*deduct.lua": "--faults gc-pause --trials 12 --duration 200ms --vary none",
-    r"lockstep compare .*--vary": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms {COUNTED}",
-    r"lockstep compare .": f"--faults gc-pause --trials 12 --repeats 1 --duration 200ms --vary none {COUNTED}",
+    r"lockstep compare .*deduct.lua": "--faults gc-pause --trials 100 --duration 200ms --vary none",
+    r"lockstep compare .*--vary": f"--faults gc-pause --trials 100 --repeats 1 --duration 200ms {COUNTED}",
+    r"lockstep compare .": f"--faults gc-pause --trials 100 --repeats 1 --duration 200ms --vary none {COUNTED}",
     r"lockstep run (adapters/|.*(--exhaustive|--sweep|adapters/java))": "",
     r"lockstep run lockstep-tests/limiter.toml": "",
     r"lockstep run checkout.toml .*--fail-fast": "",
