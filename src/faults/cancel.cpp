@@ -5,7 +5,7 @@ namespace {
 
 Task<> abandon(Injection injection) {
   injection.bystanders.clear();
-  injection.begin(injection.site == Site::request ? "before " + injection.command : "");
+  injection.begin(injection.place());
   injection.actor.cancel();
   injection.end();
   co_return;

@@ -4,7 +4,7 @@ namespace lockstep::inline faults {
 namespace {
 
 Task<> crash(Injection injection) {
-  injection.begin(injection.site == Site::request ? "before " + injection.command : "");
+  injection.begin(injection.place());
   injection.actor.crash();
   injection.end();
   co_return;

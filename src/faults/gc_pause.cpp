@@ -22,7 +22,7 @@ Task<> freeze(Injection injection) {
   // Or the retry would be paused too, and the two would never overlap.
   std::optional<GateGuard> alone;
   if (!detail.empty()) alone.emplace(injection.context.no_faults);
-  co_await injection.hold(&injection.actor.running, detail);
+  co_await injection.hold(&injection.actor.running, injection.place(", ") + detail);
   alone.reset();
   injection.actor.resume();
 }

@@ -62,6 +62,11 @@ Duration Injection::length() const {
   return by_variant.at(static_cast<std::size_t>(variant));
 }
 
+std::string Injection::place(std::string_view opening) const {
+  if (command.empty()) return "";
+  return std::string(opening) + (site == Site::request ? "before " : "after ") + command;
+}
+
 void Injection::begin(const std::string& detail) const {
   ++injected_;
   const std::string name(spec.kind->name);

@@ -23,6 +23,9 @@ class Injection {
   // Whether its spec has hit nothing yet in this trial.
   [[nodiscard]] bool first() const { return injected_ == 0; }
 
+  // "before GET stock:0" or "after" it; empty if it is at no command.
+  [[nodiscard]] std::string place(std::string_view opening = "") const;
+
   void begin(const std::string& detail) const;
   // For a fault on the server's side. No keys: it hits everybody.
   void begin_on(std::vector<Key> victims, std::string detail) const;

@@ -34,7 +34,7 @@ Task<> cut_off(Injection injection) {
     if (contains(nodes, node_of_declared_server(index))) names.push_back(declared[index]);
   }
   const std::string from = fleet.size() == 1 && declared.empty() ? "" : ", from " + listed(names);
-  co_await injection.hold(&injection.actor.way_to(nodes.front()), from);
+  co_await injection.hold(&injection.actor.way_to(nodes.front()), from + injection.place(", "));
 }
 
 }  // namespace

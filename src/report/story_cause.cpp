@@ -125,17 +125,17 @@ void weigh_counted_keys(Drafts& drafts, const Violation& violation) {
   }
 }
 
-// Among thousands of commands on the same keys, the one that did the damage is mostly of a kind that the
-// named calls do not send. Of each such kind this takes the one that has most names in common with the last
-// command about the subject, and comes soonest after it.
-void weigh_rare_writes(Drafts& drafts) {
+// Among thousands of commands on the same keys, the one that did the damage is mostly of a kind that never
+// names the subject. Of each such kind this takes the one that has most names in common with the last command
+// about the subject, and comes soonest after it.
+void weigh_rare_writes(Drafts& drafts, const StoryScope& scope) {
   constexpr std::size_t most_kinds = 3;
   std::set<std::string_view> usual;
   std::set<std::string_view> keys;
   const Draft* last = nullptr;
   for (const Draft& draft : drafts) {
     if (draft.command == nullptr || draft.weight < Weight::named) continue;
-    usual.insert(draft.title);
+    if (draft.about_subject || scope.subjects().empty()) usual.insert(draft.title);
     if (draft.key != nullptr) keys.insert(*draft.key);
     if (last == nullptr || draft.about_subject || !last->about_subject) last = &draft;
   }

@@ -11,8 +11,6 @@
 namespace lockstep::report {
 namespace {
 
-using Kind = StoryLine::Kind;
-
 bool sounds_refused(std::string_view reply) { return contains(name_list("nil", "0", "[]"), reply); }
 
 // The reader would take the script's reply for the opposite of what the recipe made of it.
@@ -93,7 +91,7 @@ class Drafter {
     const CallSpan* span = scope_.span_of(exchange.call);
     if (span == nullptr || exchange.words.empty() || event.time > scope_.last_named()) return;
     const std::vector<std::string>& words = exchange.words;
-    Draft draft{.line = {.kind = Kind::command, .time = event.time, .process = event.process},
+    Draft draft{.line = {.kind = StoryLine::Kind::command, .time = event.time, .process = event.process},
                 .span = span,
                 .command = &exchange,
                 .about_subject = scope_.mentions_subject(exchange)};
@@ -134,7 +132,7 @@ class Drafter {
     if (sets) words.push_back(access.value.value_or("nil"));
     const std::string reply = access.value ? '"' + shortened_value(*access.value) + '"' : "nil";
     const CallSpan* span = scope_.span_of(access.call);
-    drafts_.push_back({.line = {Kind::command, event.time, event.process,
+    drafts_.push_back({.line = {StoryLine::Kind::command, event.time, event.process,
                                 std::string(access.background ? "task" : name_of(span->call->op)),
                                 show_command(words), sets ? "OK" : reply},
                        .weight = scope_.named(access.call) ? Weight::named : Weight::context,
@@ -158,7 +156,7 @@ class Drafter {
       }
       return;
     }
-    drafts_.push_back({.line = {Kind::fault, event.time, event.process, "",
+    drafts_.push_back({.line = {StoryLine::Kind::fault, event.time, event.process, "",
                                 fault.name + (fault.detail.empty() ? "" : ", " + fault.detail)},
                        .weight = matters ? Weight::context : Weight::aside,
                        .fault = &fault});
@@ -226,7 +224,7 @@ class Drafter {
 
   void note(const Event& event, std::string text, Weight weight) {
     drafts_.push_back(
-        {.line = {Kind::note, event.time, event.process, "", std::move(text)}, .weight = weight});
+        {.line = {StoryLine::Kind::note, event.time, event.process, "", std::move(text)}, .weight = weight});
   }
 
   void note(const Event& event, CallId call, std::string text) {

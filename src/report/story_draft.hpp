@@ -50,7 +50,7 @@ struct RaceDrafts {
 };
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation);
 void weigh_counted_keys(Drafts& drafts, const Violation& violation);
-void weigh_rare_writes(Drafts& drafts);
+void weigh_rare_writes(Drafts& drafts, const StoryScope& scope);
 void weigh_faults(Drafts& drafts, const StoryScope& scope);
 void weigh_context(Drafts& drafts, const StoryScope& scope);
 void weigh_repeats(Drafts& drafts);

@@ -53,7 +53,7 @@ std::string subjects_text(Runs runs) {
   return fmt::format("{} in {} ({})", runs_text(all), scenarios.front(), joined(settings, "; "));
 }
 
-std::string verdict_line(const std::vector<RunReport>& runs, Room room, const Painter& painter) {
+std::string verdict_line(const std::vector<RunReport>& runs, Detail detail, const Painter& painter) {
   const Verdict verdict = overall_verdict(runs);
   std::vector<std::string> failed;
   for (const RunReport& run : runs) {
@@ -65,7 +65,7 @@ std::string verdict_line(const std::vector<RunReport>& runs, Room room, const Pa
     }
   }
   std::string text = "  " + effort_text(runs);
-  if (room > Room::ample) text += ": " + subjects_text(runs);
+  if (detail > Detail::ample) text += ": " + subjects_text(runs);
   if (std::ranges::any_of(runs, [&](const RunReport& run) { return run.verdict != verdict; }))
     text += ". " + verdicts_text(runs);
   if (!failed.empty()) text += ". Violated: " + joined(failed, ", ");
@@ -76,9 +76,9 @@ std::string verdict_line(const std::vector<RunReport>& runs, Room room, const Pa
 }
 
 // A run's witnesses and load tables.
-std::string details_text(const RunReport& run, const std::filesystem::path& folder, Room room,
+std::string details_text(const RunReport& run, const std::filesystem::path& folder, Detail detail,
                          const Painter& painter) {
-  const bool verbose = room == Room::verbose;
+  const bool verbose = detail == Detail::verbose;
   std::string text;
   for (CheckReport check : run.checks) {
     if (!check.witness || !(verbose || (check.decisive() && check.fails()))) continue;
@@ -112,18 +112,18 @@ ExpectedWitness expected_witness(Runs runs, const std::filesystem::path& folder,
   return {check.name, painter.line(heading, Color::bold) + text.substr(text.find('\n') + 1)};
 }
 
-std::string pass_text(const std::vector<RunReport>& runs, std::string_view told, Room room,
+std::string pass_text(const std::vector<RunReport>& runs, std::string_view told, Detail detail,
                       const Painter& painter) {
   std::string text;
-  if (room == Room::ample) {
-    for (const Runs scenario : by_scenario(runs)) text += runs_table(scenario, room, painter);
+  if (detail == Detail::ample) {
+    for (const Runs scenario : by_scenario(runs)) text += runs_table(scenario, detail, painter);
   }
-  if (room < Room::overviews) text += brief_load_text(runs, room, painter);
-  const std::string verdict = verdict_line(runs, room, painter);
-  const std::string remarks = remarks_text(runs, room, painter);
+  if (detail < Detail::overviews) text += brief_load_text(runs, detail, painter);
+  const std::string verdict = verdict_line(runs, detail, painter);
+  const std::string remarks = remarks_text(runs, detail, painter);
   // Remarks are indented, and so need a line above them that names the runs.
-  text = room == Room::ample ? text + remarks + verdict : verdict + text + remarks;
-  return text + limits_text(runs, room, painter, told);
+  text = detail == Detail::ample ? text + remarks + verdict : verdict + text + remarks;
+  return text + limits_text(runs, detail, painter, told);
 }
 
 // Drops detail until it fits, but never a note or a known limit.
@@ -136,12 +136,12 @@ std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem
   for (const RunReport& run : runs) {
     // Among many scenarios, one that has faults and no rate is there for its faults.
     if (one_scenario || run.faults.empty() || run.load.open_loop)
-      loads += details_text(run, folder, Room::ample, painter);
+      loads += details_text(run, folder, Detail::ample, painter);
   }
   std::string text;
-  for (const Room room : {Room::ample, Room::no_table, Room::packed, Room::topics, Room::overviews}) {
-    if (room == Room::overviews && one_scenario) break;
-    text = witness.text + pass_text(runs, witness.check, room, painter);
+  for (const Detail detail : {Detail::ample, Detail::no_table, Detail::packed, Detail::topics, Detail::overviews}) {
+    if (detail == Detail::overviews && one_scenario) break;
+    text = witness.text + pass_text(runs, witness.check, detail, painter);
     if (lines_in(text) <= most_lines) break;
   }
   return loads + text;
@@ -159,18 +159,18 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
                             const Painter& painter, const TerminalOptions& options) {
   if (!options.verbose && overall_verdict(runs) == Verdict::pass)
     return short_pass(runs, folder, most_lines_of_pass - options.other_lines, painter);
-  const Room room = options.verbose ? Room::verbose : Room::ample;
+  const Detail detail = options.verbose ? Detail::verbose : Detail::ample;
   std::string text;
   for (const Runs scenario : by_scenario(runs)) {
     const bool passed =
         std::ranges::count(scenario, Verdict::pass, &RunReport::verdict) == std::ssize(scenario);
     if (passed && !options.verbose) continue;
-    for (const RunReport& run : scenario) text += details_text(run, folder, room, painter);
-    text += runs_table(scenario, room, painter);
-    if (!options.verbose) text += brief_load_text(scenario, room, painter);
-    text += remarks_text(scenario, room, painter) + limits_text(scenario, room, painter) + "\n";
+    for (const RunReport& run : scenario) text += details_text(run, folder, detail, painter);
+    text += runs_table(scenario, detail, painter);
+    if (!options.verbose) text += brief_load_text(scenario, detail, painter);
+    text += remarks_text(scenario, detail, painter) + limits_text(scenario, detail, painter) + "\n";
   }
-  return text + verdict_line(runs, room, painter);
+  return text + verdict_line(runs, detail, painter);
 }
 
 }  // namespace lockstep::report

@@ -22,14 +22,14 @@ std::string violated_checks(const RunReport& run) {
   return names.empty() ? "none" : joined(names, ", ");
 }
 
-std::vector<Cell> result_row(const RunReport& run, Room room) {
+std::vector<Cell> result_row(const RunReport& run, Detail detail) {
   std::vector<Cell> row = {{run.recipe}, headline(run.verdict)};
   if (run.verdict == Verdict::pass) row.back().text = "pass";
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
                                    run.tally.calls(Outcome::info), run.faults_injected()}) {
     row.push_back({with_commas(count), Color::plain, true});
   }
-  row.push_back({room == Room::verbose ? violated_checks(run) : ""});
+  row.push_back({detail == Detail::verbose ? violated_checks(run) : ""});
   return row;
 }
 
@@ -92,15 +92,15 @@ std::string setting_text(const RunReport& run) {
                               : fmt::format("{}, {}, seed {}", run.mode, run.server, run.seed);
 }
 
-std::string runs_table(Runs runs, Room room, const Painter& painter) {
+std::string runs_table(Runs runs, Detail detail, const Painter& painter) {
   Rows rows = {{{"recipe", Color::dim}, {"verdict", Color::dim}}};
   for (const char* heading : {"trials", "ok", "refused", "unknown", "faults"})
     rows.front().push_back({heading, Color::dim, true});
-  rows.front().push_back(room == Room::verbose ? Cell{"violated", Color::dim} : Cell());
-  for (const RunReport& run : runs) rows.push_back(result_row(run, room));
+  rows.front().push_back(detail == Detail::verbose ? Cell{"violated", Color::dim} : Cell());
+  for (const RunReport& run : runs) rows.push_back(result_row(run, detail));
   return painter(runs.front().scenario, Color::bold) +
          painter.line("  (" + setting_text(runs.front()) + ")") + in_columns(rows, 2, painter) +
-         (room == Room::verbose ? checks_and_faults(runs, painter) : "");
+         (detail == Detail::verbose ? checks_and_faults(runs, painter) : "");
 }
 
 std::string load_text(const RunReport& run, const Painter& painter) {
@@ -113,14 +113,14 @@ std::string load_text(const RunReport& run, const Painter& painter) {
   return text.empty() ? "" : painter.line(run.recipe + "  load", Color::bold) + text + "\n";
 }
 
-std::string brief_load_text(Runs runs, Room room, const Painter& painter) {
+std::string brief_load_text(Runs runs, Detail detail, const Painter& painter) {
   std::vector<LoadTables::Row> table;
   for (const RunReport& run : runs) {
     if (run.load_detail != LoadDetail::brief || !run.load.measured) continue;
     std::vector<LoadTables::Row> own = calls_table(run);
     if (table.empty()) table.push_back(own.front());
     for (LoadTables::Row& row : std::span(own).subspan(1)) {
-      if (room > Room::no_table && row.front() != busiest_call(run)) continue;
+      if (detail > Detail::no_table && row.front() != busiest_call(run)) continue;
       if (runs.size() > 1) row.front().insert(0, run.recipe + " ");
       table.push_back(std::move(row));
     }

@@ -26,7 +26,7 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
-  weigh_rare_writes(drafts);
+  weigh_rare_writes(drafts, scope);
   weigh_faults(drafts, scope);
   if (!scene.whole && !scope.focused()) weigh_counted_keys(drafts, scene.violation);
   if (!scene.whole) weigh_context(drafts, scope);

@@ -84,8 +84,11 @@ std::set<std::pair<std::string, std::string>> commands_of(const Witness& witness
 bool tells_the_same(const Witness& told, const Witness& other) {
   // A race's sentence opens with its clients.
   const auto advice = [](const Witness& witness) { return witness.fix.substr(witness.fix.rfind(';') + 1); };
+  if (!other.causes || other.causes->size() != 1 || other.causes == told.causes) return false;
   if (advice(told) != advice(other)) return false;
-  return !told.fix.empty() || std::ranges::includes(commands_of(told), commands_of(other));
+  const bool needs_no_fault = told.causes && told.causes->empty();
+  return (needs_no_fault && !told.fix.empty()) ||
+         std::ranges::includes(commands_of(told), commands_of(other));
 }
 
 }  // namespace
@@ -116,8 +119,7 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
     const auto alike = std::stable_partition(
         witness + 1, all.end(), [&](const Witness& other) { return !tells_the_same(*witness, other); });
     std::vector<std::string> causes;
-    for (const Witness& other : std::span(alike, all.end()))
-      causes.push_back(joined(other.causes.value_or(std::vector<std::string>()), " with "));
+    for (const Witness& other : std::span(alike, all.end())) causes.push_back(other.causes.value().front());
     all.erase(alike, all.end());
     if (!causes.empty()) {
       text += painter.line(fmt::format("It also breaks under {}{}. The report has {}.", listed(causes),

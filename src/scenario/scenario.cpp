@@ -294,8 +294,7 @@ Plan Scenario::make_plan(const RecipeSource& recipe, const RecipeTraits& traits,
   plan.verify = recipe.verify;
   if (const Expectation* expectation = expectation_for(parsed_->expectations, recipe, server)) {
     plan.expected = expectation->violates;
-    for (const std::string& check : expectation->violates)
-      plan.policy.sources[check] = expectation->place;
+    for (const std::string& check : expectation->violates) plan.policy.sources[check] = expectation->place;
   }
   plan.trials = trial_count(written, recipe);
   plan.default_trials = !written.trials && !plan.time_budget;

@@ -177,7 +177,7 @@ void find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks, in
       const auto found = search.found.find(check);
       if (found == search.found.end()) continue;
       const std::vector<std::string> own = causes(found->second);
-      const bool elsewhere = !search.limits.spared.empty() && own.size() > 1;
+      const bool elsewhere = !search.limits.spared.empty() && !own.empty();
       if (elsewhere || std::ranges::find(witnesses, own, causes) == witnesses.end())
         witnesses.push_back(std::move(found->second));
     }

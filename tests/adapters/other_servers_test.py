@@ -19,13 +19,9 @@ class OtherServers(unittest.TestCase):
         return ran.stdout, json.loads((out / "report.json").read_text())
 
     def test_a_transaction_that_is_sent_again_after_a_lost_commit_is_found(self) -> None:
-        run = ("run", ADAPTERS / "promises/psycopg-stock.toml", "--faults", "connection-kill",
-               "--set", "options.records_orders=false")
-        _, report = self.lockstep(1, *run)
+        printed, report = self.lockstep(1, "run", ADAPTERS / "promises/psycopg-stock.toml",
+                                        "--faults", "connection-kill", "--set", "options.records_orders=false")
         self.assertTrue(report["runs"][0]["checks"]["conservation"]["fails"])
-        # One buyer's round of one unit fits in its witness. A longer one is cut, at times where the fault is.
-        printed, _ = self.lockstep(1, *run, "--clients", "1", "--set", "stock.initial=1",
-                                   "--set", "stock.max_quantity=1")
         self.assertRegex(printed, r"connection-kill, the reply to request #\d+ to db is lost")
 
     def test_the_comparison_gives_zookeeper_no_credit_for_faults_of_redis(self) -> None:

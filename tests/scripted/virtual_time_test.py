@@ -56,11 +56,12 @@ class Search(AdapterTest):
     def test_a_second_cause_gets_a_witness_of_its_own(self):
         run = self.run_adapter(1, "trials = 5\ncalls = 6\nfaults = [{ name = 'ttl-expiry', chance = 0.5 }]")
         check = run["checks"]["lease-exclusion"]
-        files = [self.folder / "lockstep-out" / each["replay"] for each in (check["witness"], *check["other_witnesses"])]
+        witnesses = [check["witness"], *check["other_witnesses"]]
+        files = [self.folder / "lockstep-out" / witness["replay"] for witness in witnesses]
         steps = [{made["step"] for made in json.loads(file.read_text())["decisions"] if made["kind"] == "ttl-expiry"}
                  for file in files]
         self.assertNotEqual(*steps)
-        self.assertIn("With no fault at those places, it still breaks", self.ran.stdout)
+        self.assertEqual(self.ran.stdout.count("lease-exclusion VIOLATED under ttl-expiry"), 2)
         self.assert_status(self.lockstep("replay", "lockstep-out/" + check["other_witnesses"][0]["replay"]), 1)
 
     def test_the_digest_is_the_same_with_any_jobs_and_in_shards(self):

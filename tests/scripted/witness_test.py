@@ -1,0 +1,219 @@
+"""A witness holds its cause, says what it leaves out, and comes once for each cause."""
+import json
+import re
+
+from support import ProgramTest
+
+LIVE = ("--mode", "live", "--set", "min_injections=0")
+
+# It checks and deducts in a transaction, but watches nothing, amid bookkeeping on other keys.
+UNWATCHED = """
+return {
+  workload = "stock",
+  fill = function(c, item) c:call("SET", item.key, item.initial) end,
+  read = function(c, item) return tonumber(c:call("GET", item.key)) end,
+  deduct = function(c, order)
+    for step = 1, 4 do c:call("INCR", c.prefix .. "audit:" .. step) end
+    if tonumber(c:call("GET", order.key)) < order.quantity then return false end
+    c:call("MULTI")
+    c:call("DECRBY", order.key, order.quantity)
+    c:call("EXEC")
+    for step = 5, 8 do c:call("INCR", c.prefix .. "audit:" .. step) end
+    return true
+  end,
+}"""
+
+# A worker that takes over one overdue entry removes its consumer, and with it all else that it had pending.
+DROPS_CONSUMERS = """
+local ids = {}
+local function take(entry) ids[entry[2][2]] = entry[1] return { task = entry[2][2] } end
+return {
+  workload = "queue",
+  put = function(c, queue) c:call("XADD", queue.key, "*", "task", queue.task) end,
+  claim = function(c, queue)
+    pcall(c.call, c, "XGROUP", "CREATE", queue.key, "all", "0", "MKSTREAM")
+    local own = "consumer" .. c.id
+    local late = c:call("XPENDING", queue.key, "all", "IDLE", queue.ttl_ms, "-", "+", 1)[1]
+    local taken = late and c:call("XCLAIM", queue.key, "all", own, queue.ttl_ms, late[1])[1]
+    if taken then
+      if late[2] ~= own then c:call("XGROUP", "DELCONSUMER", queue.key, "all", late[2]) end
+      return take(taken)
+    end
+    local new = c:call("XREADGROUP", "GROUP", "all", own, "COUNT", 1, "STREAMS", queue.key, ">")
+    return new and take(new[1][2][1])
+  end,
+  finish = function(c, queue) c:call("XACK", queue.key, "all", ids[queue.task]) end,
+}"""
+
+# A sliding log on the callers' clocks. With RARELY it also forgets to count one call in many.
+CLIENT_CLOCK = """
+local allow = [[
+  redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', ARGV[1] - ARGV[2])
+  if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[3]) then return 0 end
+  local number = redis.call('INCR', KEYS[2])
+  if not (RARELY and number == 17) then redis.call('ZADD', KEYS[1], ARGV[1], number) end
+  return 1]]
+return {
+  workload = "limiter",
+  contract = "sliding",
+  allow = function(c, call)
+    return c:eval(allow, { call.key, call.key .. ":n" }, { c:now(), call.window_ms + 1, call.limit }) == 1
+  end,
+}"""
+
+# It renews its key once, and then no more.
+RENEWS_ONCE = """
+local own = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end return redis.call(%s)"
+return {
+  workload = "lock",
+  acquire = function(c, lock)
+    if not c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) then return false end
+    lock.task = c:spawn(function()
+      c:sleep(lock.ttl_ms // 10)
+      c:eval(own:format("'PEXPIRE', KEYS[1], ARGV[2]"), { lock.key }, { lock.token, lock.ttl_ms })
+    end)
+    return true
+  end,
+  release = function(c, lock)
+    lock.task:cancel()
+    c:eval(own:format("'DEL', KEYS[1]"), { lock.key }, { lock.token })
+  end,
+}"""
+
+
+def texts(witness, kind):
+    return [line["text"] for line in witness["story"] if line["kind"] == kind]
+
+
+class Witnesses(ProgramTest):
+    def witnesses(self, check, scenario, recipe, *flags, status=1):
+        if "\n" in recipe:
+            recipe = self.write("mine.lua", recipe)
+        self.ran = self.lockstep("run", scenario, "--recipe", recipe, *flags)
+        self.assert_status(self.ran, status)
+        found = self.report()["runs"][0]["checks"][check]
+        witnesses = [found["witness"], *found.get("other_witnesses", [])]
+        for witness in witnesses:
+            self.assertLessEqual(len(witness["story"]), 40)
+        return witnesses
+
+    def test_an_oversell_shows_the_racing_reads_in_both_worlds(self):
+        for flags in ("--trials", "20"), (*LIVE, "--duration", "1s", "--set", "stock.initial=100"):
+            with self.subTest(flags[0]):
+                [witness] = self.witnesses("no-overdraft", "stock", UNWATCHED, "--faults", "none", *flags)
+                race = re.match(r"Client (\d+)'s DECRBY relied on its GET of \"(\S+)\", which client (\d+) had changed",
+                                witness["fix"])
+                self.assertTrue(race, self.ran.stdout)
+                late, key, rival = int(race[1]), race[2], int(race[3])
+                steps = " ".join(f"{line['process']}:{line['text'].split()[0]}" for line in witness["story"]
+                                 if line["text"].split()[1:2] == [key] and line["kind"] == "command")
+                self.assertRegex(steps, rf"\b{late}:GET .*\b{rival}:DECRBY .*\b{late}:DECRBY")
+                self.assertRegex(steps, rf"\b{rival}:GET .*\b{rival}:DECRBY")
+                self.assertRegex(witness["summary"], r"The one too many was order\d+\.")
+                self.assertIn("stock/lua", witness["fix"])
+
+    def test_a_resent_order_is_named_and_shown_with_its_fault_in_a_long_live_round(self):
+        [witness] = self.witnesses("conservation", "stock", "stock/lua", *LIVE, "--faults", "connection-kill",
+                                   "--duration", "3s", "--set", "stock.retry_unknown=true")
+        self.assertRegex(witness["summary"], r"Sent more than once: order\d+")
+        self.assertRegex("\n".join(texts(witness, "fault")), r"connection-kill, the reply to EVAL\w* stock:\d+ is lost")
+        self.assertIn("stock/lua-idempotent", witness["fix"])
+
+    def test_a_lost_task_shows_the_command_that_dropped_it_under_every_fault(self):
+        witnesses = self.witnesses("no-lost-task", "queue", DROPS_CONSUMERS, "--trials", "300")
+        self.assertGreater(len(witnesses), 1)
+        for witness in witnesses:
+            with self.subTest(witness["causes"]):
+                dropped = [line["reply"] for line in witness["story"]
+                           if line["text"].startswith("XGROUP DELCONSUMER")]
+                self.assertTrue(set(dropped) - {"0"}, witness["story"])
+
+    def test_a_counter_never_jumps_without_a_mark(self):
+        marks = 0
+        for check in "progress", "no-false-refusal":
+            for witness in self.witnesses(check, "limiter", "limiter/incr-then-expire", "--trials", "60",
+                                          "--faults", "connection-kill", "--set", "limiter.keys=1"):
+                count = missing = 0
+                for line in witness["story"]:
+                    self.assertNotIn("repeats", line)
+                    missing += line.get("omitted", 0)
+                    marks += "omitted" in line
+                    if line["kind"] == "command" and line["text"].startswith("INCRBY"):
+                        cost, now = int(line["text"].split()[2]), int(line["reply"])
+                        self.assertTrue(missing or now in (count + cost, cost), witness["story"])
+                        count, missing = now, 0
+        self.assertGreater(marks, 0)
+        self.assertIn("connection-kill, PEXPIRE limiter:0 is lost", self.ran.stdout)
+        self.assertRegex(self.ran.stdout, r"\.\.\.  \d+ commands left out: INCRBY by client \d")
+
+    def test_polls_keep_their_first_and_their_last(self):
+        witness = self.witnesses("prompt-grant", "joint-lock", "joint/any-order", "--trials", "40", "--faults", "none",
+                                 "--set", "lock.keys=2")[0]
+        story = witness["story"]
+        gaps = [index for index, line in enumerate(story) if "omitted" in line]
+        self.assertTrue(gaps, story)
+        self.assertLess(sum(line.get("reply") == "nil" for line in story), 10)
+        for index in gaps:
+            self.assertRegex(story[index]["text"], r"^\d+ commands left out: SET by client.*, each answered nil$")
+        self.assertEqual(story[gaps[-1] + 1]["kind"], "command")
+        self.assertGreaterEqual(witness["omitted_lines"], sum(story[index]["omitted"] for index in gaps))
+
+    def test_a_plain_bug_is_not_hidden_by_a_weakness_under_a_fault(self):
+        def causes(rarely):
+            witnesses = self.witnesses("rate-bound", "limiter", CLIENT_CLOCK.replace("RARELY", rarely),
+                                       "--faults", "clock-skew", "--trials", "300")
+            return [witness["causes"] for witness in witnesses]
+
+        self.assertEqual(causes("true"), [[], ["clock-skew"]])
+        self.assertIn("rate-bound VIOLATED with no fault", self.ran.stdout)
+        self.assertIn("rate-bound VIOLATED under clock-skew", self.ran.stdout)
+        self.assertEqual(causes("false"), [["clock-skew"]])
+        self.assertIn("Usual fix: Take the time from the server's TIME", self.ran.stdout)
+
+    def test_each_fault_that_is_enough_gets_a_witness_that_replays(self):
+        witnesses = self.witnesses("progress", "lock", "lock/set-then-expire", "--trials", "200",
+                                   "--faults", "client-crash,connection-kill,script-flush")
+        self.assertCountEqual([witness["causes"] for witness in witnesses], [["client-crash"], ["connection-kill"]])
+        # The terminal tells the one story once.
+        self.assertEqual(self.ran.stdout.count("progress VIOLATED"), 1)
+        self.assertIn(f"It also breaks under {witnesses[1]['causes'][0]}.", self.ran.stdout)
+        for witness in witnesses:
+            replay = self.folder / "lockstep-out" / witness["replay"]
+            self.assertIn(witness["causes"][0], [made["kind"] for made in json.loads(replay.read_text())["decisions"]])
+            replayed = self.lockstep("replay", replay)
+            self.assert_status(replayed, 1)
+            self.assertIn(f"progress VIOLATED under {witness['causes'][0]}", replayed.stdout)
+
+    def test_a_renewal_that_stops_is_not_put_down_to_the_ttl(self):
+        flags = ("--faults", "overstay", "--trials", "40")
+        for scenario, status in ("watchdog", 1), ("lock", 0):
+            with self.subTest(scenario):
+                witness = self.witnesses("mutual-exclusion", scenario, RENEWS_ONCE, *flags, status=status)[0]
+                self.assertIn("Keep renewing", witness["fix"])
+                self.assertNotIn("No lock with a TTL", json.dumps(witness))
+        plain = self.witnesses("mutual-exclusion", "lock", "lock/set-nx", *flags, status=0)[0]
+        self.assertIn("No lock with a TTL", plain["fix"])
+
+    def test_the_usual_fix_names_a_built_in_recipe(self):
+        listed = self.lockstep("list", "recipes").stdout
+        for scenario, recipe, check, sound in [
+            ("lock", "lock/plain-set", "lease-exclusion", "lock/set-nx"),
+            ("lock", "lock/get-then-del", "lease-exclusion", "lock/set-nx"),
+            ("watchdog", "lock/watchdog-blind", "lease-exclusion", "lock/watchdog"),
+            ("waiting-lock", "lock/pubsub-naive", "prompt-grant", "lock/pubsub"),
+            ("flash-sale", "stock/flash-sale-user-first", "per-user-limit", "stock/flash-sale"),
+            ("queue", "queue/pop", "no-lost-task", "queue/reclaim"),
+            ("register", "register/get-then-set", "linearizable", "register/lua-cas"),
+            ("cache", "cache/aside", "no-stale-read", "cache/leased"),
+            ("idempotency", "idempotency/get-then-set", "at-most-once", "idempotency/record"),
+        ]:
+            with self.subTest(recipe):
+                witness = self.witnesses(check, scenario, recipe, "--fail-fast")[0]
+                self.assertIn(f"as {sound} does", witness["fix"])
+                self.assertRegex(listed, rf"(?m)^  {sound} ")
+
+    def test_a_bug_of_no_known_pattern_gets_no_advice(self):
+        [witness] = self.witnesses("rate-bound", "limiter", CLIENT_CLOCK.replace("RARELY", "true"), "--faults", "none",
+                                   "--trials", "300")
+        self.assertNotIn("fix", witness)
+        self.assertNotIn("Usual fix", self.ran.stdout)
