@@ -139,7 +139,8 @@ std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem
       loads += details_text(run, folder, Detail::ample, painter);
   }
   std::string text;
-  for (const Detail detail : {Detail::ample, Detail::no_table, Detail::packed, Detail::topics, Detail::overviews}) {
+  for (const Detail detail :
+       {Detail::ample, Detail::no_table, Detail::packed, Detail::topics, Detail::overviews}) {
     if (detail == Detail::overviews && one_scenario) break;
     text = witness.text + pass_text(runs, witness.check, detail, painter);
     if (lines_in(text) <= most_lines) break;
