@@ -110,6 +110,7 @@ bool PacedChooser::due(const Question& question) {
   const Time now = world_.now();
   const bool near_end =
       open_ended_ ? stretches_->nearly_over() : now > last_crash_ && iterations_ >= min_iterations_ * 2 / 3;
+  // Survivors must carry any damage into the recovery phase, and a crash would clear their memory.
   if (near_end && question.topic.name.starts_with("client-crash")) return false;
   const auto share_of = [&](Duration gap, double least) {
     // Most races lie between a call's first command, which looks, and its second, which acts.

@@ -18,6 +18,7 @@ TrialResult in_place_of(const TrialResult& original, TrialResult rerun) {
 
 }  // namespace
 
+// A fault stays with its command's number, so at full speed it comes earlier in a long wait.
 TrialResult run_punctually(TrialRunner& runner, const TrialResult& result, bool full_speed) {
   Decisions decisions = result.decisions;
   decisions.push_back({{}, std::string(topics::punctual.name), 1});

@@ -181,6 +181,7 @@ void ScheduledProcess::await_idle(bool starting) {
     blocked = used - worked > least_work ? Duration() : blocked + nap;
     if (blocked == Duration()) worked = used;
     first_reading = first_reading.value_or(used);
+    // A step that writes over 64 KiB of lines ends here too: it fills the pipe, which is read between steps.
     if (blocked > (pid_ > 0 ? longest_block : longest_starting_step))
       throw Unschedulable("blocks in a call that lockstep's scheduler does not intercept");
     if (const Duration most = starting ? longest_starting_step : longest_step; used - *first_reading > most)

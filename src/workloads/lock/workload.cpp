@@ -189,6 +189,7 @@ std::string set_permits(Plan& plan, std::int64_t count) {
   return std::to_string(count);
 }
 
+// So that the rivals are still there when a long `overstay` ends.
 std::string think_slowly(Plan& plan, std::int64_t /*on*/) {
   plan.settings.slow_thinking = true;
   return "";

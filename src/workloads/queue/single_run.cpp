@@ -121,6 +121,7 @@ class SingleRun final : public CheckBase {
     *run = {party, std::max(run->lease_end, reported.until), run->handlers + 1};
   }
 
+  // A disturbance of any client explains a second start, if it acted since one lease before the put.
   void judge_start(const Event& event, const Reported& reported, const TaskRuns& task) {
     if (!task.first_start) return;
     const auto rival =
