@@ -29,7 +29,7 @@ function folderOfPage() {
 /** @param {import("./types").Finding} finding */
 export function replayAdvice({ run, witness }) {
   if (!witness.replay) {
-    const why = run.mode === "live" ? "A run in real time cannot be replayed; try --mode sim." : "It has no replay file.";
+    const why = run.mode === "live" ? "A run in real time cannot be replayed." : "It has no replay file.";
     return element("p", {}, why, run.history && fragment(" Its history is ", element("code", {}, run.history), "."));
   }
   const folder = folderOfPage();

@@ -36,7 +36,8 @@ struct Symptoms {
   std::vector<Command> commands;    // that the witness shows
   std::vector<std::string> faults;  // the same, by name
   std::optional<Race> race;
-  bool resent = false;  // a call or a command was sent again after its outcome was lost, or came twice
+  bool resent = false;   // a call or a command was sent again after its outcome was lost, or came twice
+  bool guessed = false;  // a call lost its connection, sent nothing more, and yet gave an outcome
 
   [[nodiscard]] bool is(Names checks) const { return contains(checks, check); }
   [[nodiscard]] bool under(Names names) const;

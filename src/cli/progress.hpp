@@ -32,4 +32,8 @@ class Progress : boost::noncopyable {
   Clock::time_point shown_ = start_;
 };
 
+// Calls run(), as the next of `total` runs, and shows its progress on standard error.
+void run_with_progress(const RunSpec& spec, run::RunOptions& options, OutFolder& out, report::Report& report,
+                       std::size_t total);
+
 }  // namespace lockstep::cli

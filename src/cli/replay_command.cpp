@@ -157,7 +157,7 @@ Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, 
     recurs = recurs || same;
     fails_otherwise = fails_otherwise || (!same && check.decisive());
   }
-  if (!recurs && !fails_otherwise) print(report::limits_text({&run, 1}, report::Detail::ample, painter));
+  if (!recurs && !fails_otherwise) print(report::limits_text({&run, 1}, report::Brevity::ample, painter));
   const auto conclude = [&](Verdict verdict, std::string_view rest) {
     const report::Cell word = report::headline(verdict);
     print(painter(word.text, word.color));

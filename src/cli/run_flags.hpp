@@ -19,10 +19,6 @@ std::string command_for_recipe(const std::string& file);
 // The files that the operands name, at least one. `subcommand` is for the advice in errors.
 std::vector<std::filesystem::path> scenario_files(const Flags& flags, std::string_view subcommand);
 
-// Calls run(), as the next of `total` runs, and shows its progress on standard error.
-void run_with_progress(const RunSpec& spec, run::RunOptions& options, OutFolder& out, report::Report& report,
-                       std::size_t total);
-
 std::optional<report::Shard> shard_of(const Flags& flags);
 
 // Shards add up to the whole run only if its trials are fixed beforehand.

@@ -4,14 +4,11 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "compare/tables.hpp"
+#include "report/forms.hpp"
 #include "workloads/table.hpp"
 
 namespace lockstep::compare {
 namespace {
-
-std::string tally_words(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
-}
 
 std::string url_encoded(std::string_view text) {
   std::string encoded;
@@ -66,11 +63,11 @@ report::Cell outcome_words(const Comparison& comparison, const Contender& conten
 std::string effort_words(const Survival& survival) {
   if (!survival.run) return "";
   const Effort& effort = survival.effort;
-  std::string words =
-      survival.live ? tally_words(effort.calls(), "call") + " in live" : tally_words(effort.trials, "trial");
+  std::string words = survival.live ? report::counted_with_commas(effort.calls(), "call") + " in live"
+                                    : report::counted_with_commas(effort.trials, "trial");
   if (survival.live && effort.refused > 0)
     words += fmt::format(", {} refused", fmt::group_digits(effort.refused));
-  return effort.faults == 0 ? words : words + ", " + tally_words(effort.faults, "fault");
+  return effort.faults == 0 ? words : words + ", " + report::counted_with_commas(effort.faults, "fault");
 }
 
 std::vector<WitnessLink> witness_links(const Survival& survival, const std::vector<RunReport>& runs) {

@@ -121,6 +121,7 @@ Comparison read_comparison(const Json& json, Verdict verdict, const std::vector<
                         .conclusion = json.at("conclusion")};
   // An earlier release wrote no headline, but its conclusion opens with the winner.
   comparison.headline = json.contains("headline") ? json["headline"] : json["conclusion"].at(0);
+  if (!json.contains("headline")) comparison.conclusion.erase(comparison.conclusion.begin());
   if (comparison.verdict == Verdict::skipped) throw std::invalid_argument("its verdict is \"skipped\"");
   if (json.contains("vary")) {
     comparison.varied = json["vary"].at("key");

@@ -25,9 +25,14 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
 
 // One violation, in sentences and commands.
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter);
-// Those of all the check's causes, each with its replay command.
+// Those of all the check's causes, each with its replay command. Like stories are told once, unless
+// `every_story`.
 std::string witnesses_text(const std::string& recipe, CheckReport check, const std::filesystem::path& folder,
-                           const Painter& painter);
+                           const Painter& painter, bool every_story = false);
+// Why a violation does not fail the run, and how it compares with the baseline, in brackets. May be empty.
+std::string standing_text(const CheckReport& check);
+// "2,000 trials".
+std::string counted_with_commas(std::int64_t count, std::string_view noun);
 
 // What to type in order to replay a witness. `folder` is the report's, and `replay` is relative to it.
 inline std::string replay_command(const std::filesystem::path& folder, const std::string& replay) {

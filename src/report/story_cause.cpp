@@ -53,18 +53,19 @@ class KeyTraffic {
     latest_reads_ = {latest_reads_.second, index};
   }
 
-  // The race that this change completes, if any.
-  std::optional<RaceDrafts> change(const Draft& draft, std::size_t index) {
+  // The race that this change completes, if any. In a service, a command that names no order may have been
+  // taken for another call's; but two reads and then two writes are a race, whoever sent them.
+  std::optional<RaceDrafts> change(const Drafts& drafts, std::size_t index, bool of_service) {
     const std::size_t rival = std::exchange(last_change_, index);
     const std::size_t before_rival = std::exchange(change_before_, rival);
-    const auto own = reads_.extract(draft.span);
-    if (draft.effect != redis::Effect::write) return std::nullopt;
+    const auto own = reads_.extract(drafts[index].span);
+    if (drafts[index].effect != redis::Effect::write) return std::nullopt;
     if (own)
       return rival > own.mapped() ? std::optional(RaceDrafts{own.mapped(), rival, index}) : std::nullopt;
-    // In a process with several calls under way, a read that names no order may be taken for another call's.
-    // Two reads and then two writes are a race, whoever sent them.
-    if (latest_reads_.first <= before_rival || latest_reads_.second > rival) return std::nullopt;
-    return RaceDrafts{latest_reads_.second, rival, index};
+    const auto [first, second] = latest_reads_;
+    const bool pairs = first > before_rival && second < rival && drafts[first].span != drafts[second].span &&
+                       drafts[rival].title == drafts[index].title;
+    return of_service && pairs ? std::optional(RaceDrafts{second, rival, index}) : std::nullopt;
   }
 
  private:
@@ -78,20 +79,20 @@ class KeyTraffic {
 }  // namespace
 
 // The last race of a named call; failing that, the last of any call that matters.
-std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation) {
+std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene) {
   std::map<std::string_view, KeyTraffic> keys;
   std::set<std::string_view> watched;
   std::optional<RaceDrafts> race;
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
-    if (draft.key == nullptr || draft.line.time > violation.at) continue;
+    if (draft.key == nullptr || draft.line.time > scene.violation.at) continue;
     // Under WATCH a transaction that raced does not run.
     if (draft.title == "WATCH") watched.insert(draft.command->words.begin(), draft.command->words.end());
     if (draft.command->reply == "QUEUED" && watched.contains(*draft.key)) continue;
     if (draft.effect == redis::Effect::read && draft.weight >= Weight::context)
       keys[*draft.key].read(draft, index);
     if (!draft.changed) continue;
-    const std::optional<RaceDrafts> found = keys[*draft.key].change(draft, index);
+    const std::optional<RaceDrafts> found = keys[*draft.key].change(drafts, index, scene.rules.of_service);
     if (found && drafts[found->rival].line.process != draft.line.process &&
         (!race || draft.weight >= drafts[race->write].weight))
       race = found;

@@ -48,7 +48,7 @@ struct RaceDrafts {
   std::size_t rival = 0;
   std::size_t write = 0;
 };
-std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Violation& violation);
+std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene);
 void weigh_counted_keys(Drafts& drafts, const Violation& violation);
 void weigh_rare_writes(Drafts& drafts, const StoryScope& scope);
 void weigh_faults(Drafts& drafts, const StoryScope& scope);

@@ -35,6 +35,10 @@ StoryScope::StoryScope(std::span<const Event> events, const Violation& violation
       subjects_.insert(subject_text(span->call->op, span->call->subject));
   }
   involved_.insert(violation.processes.begin(), violation.processes.end());
+  for (const auto& [id, span] : calls_) {
+    if (span.call->subject != 0 && subjects_.contains(subject_text(span.call->op, span.call->subject)))
+      on_subject_since_.try_emplace(span.process, span.started);
+  }
 }
 
 void StoryScope::survey(const Event& event) {
@@ -50,9 +54,9 @@ void StoryScope::survey(const Event& event) {
             done->outcome == Outcome::fail,
             done->call.op->told_by_result && done->outcome == Outcome::ok,
             span.last_command};
-    if (const auto cut = cut_at_.extract(event.process)) note_if_resent(event, *done, cut.mapped());
+    if (const auto cut = cuts_.extract(event.process)) note_if_cut(event, *done, *cut.mapped());
   } else if (const auto* start = event.as<FaultStart>()) {
-    if (start->effects.cuts_connection && !is_share(start->id)) cut_at_[event.process] = event.time;
+    if (start->effects.cuts_connection && !is_share(start->id)) cuts_[event.process] = &event;
   } else if (const auto* exchange = event.as<Exchange>()) {
     const auto span = calls_.find(exchange->call);
     if (span != calls_.end() && !exchange->background) span->second.last_command = &event;
@@ -65,12 +69,17 @@ void StoryScope::survey(const Event& event) {
   }
 }
 
-// A call that lost its connection and yet knows its outcome has tried again.
-void StoryScope::note_if_resent(const Event& event, const Complete& done, Time cut) {
-  constexpr std::size_t most_resent = 3;
-  const bool in_time = cut >= done.started && event.time >= violation_.since && cut <= violation_.at;
-  if (in_time && done.outcome != Outcome::info && touches_its_keys(done.call) && resent_.size() < most_resent)
-    resent_.push_back(done.call.id);
+// A call that lost its connection and yet claims to know its outcome has tried again, or has guessed.
+void StoryScope::note_if_cut(const Event& event, const Complete& done, const Event& cut) {
+  constexpr std::size_t most_calls = 3;
+  const bool in_time =
+      cut.time >= done.started && event.time >= violation_.since && cut.time <= violation_.at;
+  if (!in_time || done.outcome == Outcome::info || !touches_its_keys(done.call) ||
+      cut_calls_.size() == most_calls)
+    return;
+  cut_calls_.push_back(done.call.id);
+  const Event* last = calls_.at(done.call.id).last_command;
+  (last != nullptr && last > &cut ? any_resent_ : any_guessed_) = true;
 }
 
 void StoryScope::find_focus() {
@@ -84,7 +93,7 @@ void StoryScope::find_focus() {
     from = std::min(from, span->started);
     to = std::max(to, span->ended);
   }
-  if (focused()) resent_.clear();
+  if (focused()) cut_calls_.clear();
 }
 
 bool StoryScope::overlaps_focus(Time from, Time to) const {
@@ -103,7 +112,7 @@ const CallSpan* StoryScope::span_of(CallId id) const {
   return found == calls_.end() ? nullptr : &found->second;
 }
 
-bool StoryScope::named(CallId id) const { return contains(violation_.calls, id) || contains(resent_, id); }
+bool StoryScope::named(CallId id) const { return contains(violation_.calls, id) || contains(cut_calls_, id); }
 
 bool StoryScope::matters(CallId id) const {
   const CallSpan* span = span_of(id);
@@ -125,7 +134,8 @@ Time StoryScope::end_of(const FaultStart& fault) const {
 bool StoryScope::matters(const Event& event, const FaultStart& fault) const {
   if (whole_) return true;
   const Time ended = end_of(fault);
-  if (ended < violation_.since) return false;
+  const auto since = on_subject_since_.find(event.process);
+  if (ended < violation_.since && (since == on_subject_since_.end() || ended < since->second)) return false;
   if (event.process == Process::harness)
     return fault.keys.empty() || std::ranges::find_first_of(fault.keys, violation_.keys) != fault.keys.end();
   if (!focused()) return involves(event.process);

@@ -27,7 +27,7 @@ class StoryScope {
   StoryScope(std::span<const Event> events, const Violation& violation, bool whole);
 
   [[nodiscard]] const CallSpan* span_of(CallId id) const;
-  // The violation names it, or it was sent again, which no check can see.
+  // The violation names it, or it hid a lost connection, which no check can see.
   [[nodiscard]] bool named(CallId id) const;
   // It is named, or it worked on the violation's keys meanwhile.
   [[nodiscard]] bool matters(CallId id) const;
@@ -47,11 +47,12 @@ class StoryScope {
   [[nodiscard]] bool focused() const { return !focus_.empty(); }
   // The time of the violation, or the end of a named call if that is later.
   [[nodiscard]] Time last_named() const { return last_named_; }
-  [[nodiscard]] bool any_resent() const { return !resent_.empty(); }
+  [[nodiscard]] bool any_resent() const { return any_resent_ && !cut_calls_.empty(); }
+  [[nodiscard]] bool any_guessed() const { return any_guessed_ && !cut_calls_.empty(); }
 
  private:
   void survey(const Event& event);
-  void note_if_resent(const Event& event, const Complete& done, Time cut);
+  void note_if_cut(const Event& event, const Complete& done, const Event& cut);
   void find_focus();
   [[nodiscard]] bool overlaps_focus(Time from, Time to) const;
   [[nodiscard]] bool touches_its_keys(const Call& call) const;
@@ -60,8 +61,11 @@ class StoryScope {
   bool whole_;
   std::map<CallId, CallSpan> calls_;
   std::map<FaultId, Time> fault_ends_;
-  std::map<Process, Time> cut_at_;
-  std::vector<CallId> resent_;
+  std::map<Process, const Event*> cuts_;
+  std::vector<CallId> cut_calls_;
+  bool any_resent_ = false;
+  bool any_guessed_ = false;
+  std::map<Process, Time> on_subject_since_;  // each client's first call about a subject
   std::set<Process> involved_;
   std::map<Process, std::pair<Time, Time>> focus_;  // from each client's first named call to its last
   std::set<std::string> subjects_;                  // of the report that proves it, or of its calls

@@ -13,10 +13,6 @@ constexpr std::ptrdiff_t most_lines_of_pass = 15;
 
 std::ptrdiff_t lines_in(const std::string& text) { return std::ranges::count(text, '\n'); }
 
-std::string counted_with_commas(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
 // "2,000 trials, 61,000 calls, 14,120 faults".
 std::string effort_text(Runs runs) {
   std::int64_t trials = 0;
@@ -53,7 +49,7 @@ std::string subjects_text(Runs runs) {
   return fmt::format("{} in {} ({})", runs_text(all), scenarios.front(), joined(settings, "; "));
 }
 
-std::string verdict_line(const std::vector<RunReport>& runs, Detail detail, const Painter& painter) {
+std::string verdict_line(const std::vector<RunReport>& runs, Brevity brevity, const Painter& painter) {
   const Verdict verdict = overall_verdict(runs);
   std::vector<std::string> failed;
   for (const RunReport& run : runs) {
@@ -65,7 +61,7 @@ std::string verdict_line(const std::vector<RunReport>& runs, Detail detail, cons
     }
   }
   std::string text = "  " + effort_text(runs);
-  if (detail > Detail::ample) text += ": " + subjects_text(runs);
+  if (brevity > Brevity::ample) text += ": " + subjects_text(runs);
   if (std::ranges::any_of(runs, [&](const RunReport& run) { return run.verdict != verdict; }))
     text += ". " + verdicts_text(runs);
   if (!failed.empty()) text += ". Violated: " + joined(failed, ", ");
@@ -76,15 +72,15 @@ std::string verdict_line(const std::vector<RunReport>& runs, Detail detail, cons
 }
 
 // A run's witnesses and load tables.
-std::string details_text(const RunReport& run, const std::filesystem::path& folder, Detail detail,
+std::string details_text(const RunReport& run, const std::filesystem::path& folder, Brevity brevity,
                          const Painter& painter) {
-  const bool verbose = detail == Detail::verbose;
+  const bool verbose = brevity == Brevity::verbose;
   std::string text;
   for (CheckReport check : run.checks) {
     if (!check.witness || !(verbose || (check.decisive() && check.fails()))) continue;
     std::erase_if(check.other_witnesses,
                   [&](const Witness& other) { return !verbose && !other.tolerated_by.empty(); });
-    text += witnesses_text(run.recipe, std::move(check), folder, painter) + "\n";
+    text += witnesses_text(run.recipe, std::move(check), folder, painter, verbose) + "\n";
   }
   return verbose || run.load_detail == LoadDetail::full ? text + load_text(run, painter) : text;
 }
@@ -112,18 +108,18 @@ ExpectedWitness expected_witness(Runs runs, const std::filesystem::path& folder,
   return {check.name, painter.line(heading, Color::bold) + text.substr(text.find('\n') + 1)};
 }
 
-std::string pass_text(const std::vector<RunReport>& runs, std::string_view told, Detail detail,
+std::string pass_text(const std::vector<RunReport>& runs, std::string_view told, Brevity brevity,
                       const Painter& painter) {
   std::string text;
-  if (detail == Detail::ample) {
-    for (const Runs scenario : by_scenario(runs)) text += runs_table(scenario, detail, painter);
+  if (brevity == Brevity::ample) {
+    for (const Runs scenario : by_scenario(runs)) text += runs_table(scenario, brevity, painter);
   }
-  if (detail < Detail::overviews) text += brief_load_text(runs, detail, painter);
-  const std::string verdict = verdict_line(runs, detail, painter);
-  const std::string remarks = remarks_text(runs, detail, painter);
+  if (brevity < Brevity::overviews) text += brief_load_text(runs, brevity, painter);
+  const std::string verdict = verdict_line(runs, brevity, painter);
+  const std::string remarks = remarks_text(runs, brevity, painter);
   // Remarks are indented, and so need a line above them that names the runs.
-  text = detail == Detail::ample ? text + remarks + verdict : verdict + text + remarks;
-  return text + limits_text(runs, detail, painter, told);
+  text = brevity == Brevity::ample ? text + remarks + verdict : verdict + text + remarks;
+  return text + limits_text(runs, brevity, painter, told);
 }
 
 // Drops detail until it fits, but never a note or a known limit.
@@ -136,19 +132,23 @@ std::string short_pass(const std::vector<RunReport>& runs, const std::filesystem
   for (const RunReport& run : runs) {
     // Among many scenarios, one that has faults and no rate is there for its faults.
     if (one_scenario || run.faults.empty() || run.load.open_loop)
-      loads += details_text(run, folder, Detail::ample, painter);
+      loads += details_text(run, folder, Brevity::ample, painter);
   }
   std::string text;
-  for (const Detail detail :
-       {Detail::ample, Detail::no_table, Detail::packed, Detail::topics, Detail::overviews}) {
-    if (detail == Detail::overviews && one_scenario) break;
-    text = witness.text + pass_text(runs, witness.check, detail, painter);
+  for (const Brevity brevity :
+       {Brevity::ample, Brevity::no_table, Brevity::packed, Brevity::topics, Brevity::overviews}) {
+    if (brevity == Brevity::overviews && one_scenario) break;
+    text = witness.text + pass_text(runs, witness.check, brevity, painter);
     if (lines_in(text) <= most_lines) break;
   }
   return loads + text;
 }
 
 }  // namespace
+
+std::string counted_with_commas(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
 
 Cell headline(Verdict verdict) {
   constexpr auto words = name_list("PASS", "FAIL", "INCONCLUSIVE", "skipped");
@@ -160,18 +160,18 @@ std::string terminal_report(const std::vector<RunReport>& runs, const std::files
                             const Painter& painter, const TerminalOptions& options) {
   if (!options.verbose && overall_verdict(runs) == Verdict::pass)
     return short_pass(runs, folder, most_lines_of_pass - options.other_lines, painter);
-  const Detail detail = options.verbose ? Detail::verbose : Detail::ample;
+  const Brevity brevity = options.verbose ? Brevity::verbose : Brevity::ample;
   std::string text;
   for (const Runs scenario : by_scenario(runs)) {
     const bool passed =
         std::ranges::count(scenario, Verdict::pass, &RunReport::verdict) == std::ssize(scenario);
     if (passed && !options.verbose) continue;
-    for (const RunReport& run : scenario) text += details_text(run, folder, detail, painter);
-    text += runs_table(scenario, detail, painter);
-    if (!options.verbose) text += brief_load_text(scenario, detail, painter);
-    text += remarks_text(scenario, detail, painter) + limits_text(scenario, detail, painter) + "\n";
+    for (const RunReport& run : scenario) text += details_text(run, folder, brevity, painter);
+    text += runs_table(scenario, brevity, painter);
+    if (!options.verbose) text += brief_load_text(scenario, brevity, painter);
+    text += remarks_text(scenario, brevity, painter) + limits_text(scenario, brevity, painter) + "\n";
   }
-  return text + verdict_line(runs, detail, painter);
+  return text + verdict_line(runs, brevity, painter);
 }
 
 }  // namespace lockstep::report

@@ -10,8 +10,8 @@ namespace lockstep::report {
 
 using Runs = std::span<const RunReport>;
 
-// How much detail a part may take. Each level saves lines over the one before it.
-enum class Detail : std::uint8_t {
+// Each level saves lines over the one before it.
+enum class Brevity : std::uint8_t {
   verbose,
   ample,
   no_table,   // nor the checks' counts, nor the gates that hold
@@ -29,17 +29,17 @@ std::string with_commas(std::int64_t count);
 std::string setting_text(const RunReport& run);
 
 // A heading and a row for each run of one scenario. When verbose, also the checks and the faults.
-std::string runs_table(Runs runs, Detail detail, const Painter& painter);
+std::string runs_table(Runs runs, Brevity brevity, const Painter& painter);
 
 // All of a run's load figures.
 std::string load_text(const RunReport& run, const Painter& painter);
 // One table of the calls of those runs that show their load in brief.
-std::string brief_load_text(Runs runs, Detail detail, const Painter& painter);
+std::string brief_load_text(Runs runs, Brevity brevity, const Painter& painter);
 
 // Reasons, notes and what was not tested. What several runs share is said once.
-std::string remarks_text(Runs runs, Detail detail, const Painter& painter);
+std::string remarks_text(Runs runs, Brevity brevity, const Painter& painter);
 
 // The known limits of the runs that did not fail, but for the expected violation of the check `told`.
-std::string limits_text(Runs runs, Detail detail, const Painter& painter, std::string_view told = "");
+std::string limits_text(Runs runs, Brevity brevity, const Painter& painter, std::string_view told = "");
 
 }  // namespace lockstep::report

@@ -70,7 +70,7 @@ std::string commonest_errors(const RunReport& run) {
   return joined(shown, "; ");
 }
 
-std::vector<Remark> remarks_of(Runs runs, Detail detail) {
+std::vector<Remark> remarks_of(Runs runs, Brevity brevity) {
   std::vector<Remark> remarks;
   for (const RunReport& run : runs) {
     const auto add = [&](const std::string& text, Color color) { add_remark(remarks, run, text, color); };
@@ -79,13 +79,13 @@ std::vector<Remark> remarks_of(Runs runs, Detail detail) {
       if (check.change == Change::fixed) add(check.name + " is fixed", Color::green);
     }
     for (const std::string& note : run.notes) add(note, Color::plain);
-    if (detail > Detail::ample) continue;
+    if (brevity > Brevity::ample) continue;
     for (const GateReport& gate : run.gates) {
       if (gate.result == Result::held) add("gate " + gate.name + " holds: " + gate.summary, Color::dim);
     }
     if (!run.tally.counts.empty()) add(counts_text(run), Color::plain);
     // Timeouts and lost connections are what faults bring. Other errors may be why a run proves little.
-    const bool telling = detail == Detail::verbose || run.verdict == Verdict::inconclusive ||
+    const bool telling = brevity == Brevity::verbose || run.verdict == Verdict::inconclusive ||
                          run.faults_injected() == 0 || run.tally.failed_tasks > 0;
     if (telling && !run.tally.errors.empty()) add("errors: " + commonest_errors(run), Color::dim);
   }
@@ -107,23 +107,23 @@ std::optional<std::string> unlisted_faults(const RunReport& run) {
   return "a Redis that restarts or fails over: those faults are in the profile `server`";
 }
 
-std::vector<Remark> gaps_of(Runs runs, Detail detail) {
+std::vector<Remark> gaps_of(Runs runs, Brevity brevity) {
   std::vector<Remark> gaps;
   for (const RunReport& run : runs) {
     std::vector<std::string> own = run.not_tested;
     if (const auto faults = unlisted_faults(run)) own.push_back(*faults);
     for (const std::string& gap : own)
-      add_remark(gaps, run, detail >= Detail::topics ? gap.substr(0, gap.find(": ")) : gap, Color::plain);
+      add_remark(gaps, run, brevity >= Brevity::topics ? gap.substr(0, gap.find(": ")) : gap, Color::plain);
   }
   return gaps;
 }
 
-std::string packed_gaps(std::vector<Remark> gaps, Runs runs, Detail detail, const Painter& painter) {
+std::string packed_gaps(std::vector<Remark> gaps, Runs runs, Brevity brevity, const Painter& painter) {
   constexpr std::size_t most_in_overview = 6;
   std::ranges::stable_sort(gaps, std::greater(), [](const Remark& gap) { return gap.runs.size(); });
   std::vector<std::string> items;
   for (const Remark& gap : gaps) {
-    if (detail == Detail::overviews && items.size() == most_in_overview) {
+    if (brevity == Brevity::overviews && items.size() == most_in_overview) {
       items.push_back(fmt::format("{} more with --verbose", gaps.size() - items.size()));
       break;
     }
@@ -135,22 +135,22 @@ std::string packed_gaps(std::vector<Remark> gaps, Runs runs, Detail detail, cons
 
 }  // namespace
 
-std::string remarks_text(Runs runs, Detail detail, const Painter& painter) {
+std::string remarks_text(Runs runs, Brevity brevity, const Painter& painter) {
   std::string text;
   const auto add = [&](const Remark& remark, const std::string& label) {
     const std::string whose = remark.runs.size() < runs.size() ? runs_text(remark.runs) + ": " : "";
     // Where lines are not counted, one that is whole is easier to search for.
-    const bool short_report = detail != Detail::verbose && remark.runs.front()->verdict == Verdict::pass;
+    const bool short_report = brevity != Brevity::verbose && remark.runs.front()->verdict == Verdict::pass;
     text += short_report ? flowed(whose + label, {remark.text}, remark.color, 2, painter)
                          : painter.line(whose + label + remark.text, remark.color, 2);
   };
-  for (const Remark& remark : remarks_of(runs, detail)) add(remark, "");
-  if (detail >= Detail::packed) return text + packed_gaps(gaps_of(runs, detail), runs, detail, painter);
-  for (const Remark& gap : gaps_of(runs, detail)) add(gap, "not tested: ");
+  for (const Remark& remark : remarks_of(runs, brevity)) add(remark, "");
+  if (brevity >= Brevity::packed) return text + packed_gaps(gaps_of(runs, brevity), runs, brevity, painter);
+  for (const Remark& gap : gaps_of(runs, brevity)) add(gap, "not tested: ");
   return text;
 }
 
-std::string limits_text(Runs runs, Detail detail, const Painter& painter, std::string_view told) {
+std::string limits_text(Runs runs, Brevity brevity, const Painter& painter, std::string_view told) {
   std::vector<KnownLimit> limits = known_limits(runs);
   std::erase_if(limits, [&](const KnownLimit& limit) {
     return limit.check == told && limit.reason == KnownLimit::Reason::expected;
@@ -158,9 +158,9 @@ std::string limits_text(Runs runs, Detail detail, const Painter& painter, std::s
   std::string text;
   std::vector<std::string> items;
   for (auto limit = limits.begin(); limit != limits.end(); ++limit) {
-    add_once(items, detail == Detail::overviews ? limit->brief_text() : limit->text(runs.size()));
+    add_once(items, brevity == Brevity::overviews ? limit->brief_text() : limit->text(runs.size()));
     const auto next = std::next(limit);
-    if (detail >= Detail::packed && next != limits.end() && next->label() == limit->label()) continue;
+    if (brevity >= Brevity::packed && next != limits.end() && next->label() == limit->label()) continue;
     const bool plural = items.size() > 1 && limit->reason != KnownLimit::Reason::expected;
     items.back() += ".";
     text +=

@@ -11,25 +11,19 @@ namespace {
 std::string violated_checks(const RunReport& run) {
   std::vector<std::string> names;
   for (const CheckReport& check : run.checks) {
-    if (check.result != Result::violated) continue;
-    std::vector<std::string> words;
-    if (check.decisive() && check.expected) words.emplace_back("expected");
-    if (!check.decisive())
-      words.emplace_back(check.tolerated == check.violations ? "tolerated" : "not required");
-    if (check.change) words.emplace_back(name_of(*check.change));
-    names.push_back(words.empty() ? check.name : fmt::format("{} ({})", check.name, joined(words, ", ")));
+    if (check.result == Result::violated) names.push_back(check.name + standing_text(check));
   }
   return names.empty() ? "none" : joined(names, ", ");
 }
 
-std::vector<Cell> result_row(const RunReport& run, Detail detail) {
+std::vector<Cell> result_row(const RunReport& run, Brevity brevity) {
   std::vector<Cell> row = {{run.recipe}, headline(run.verdict)};
   if (run.verdict == Verdict::pass) row.back().text = "pass";
   for (const std::int64_t count : {run.trials, run.tally.calls(Outcome::ok), run.tally.calls(Outcome::fail),
                                    run.tally.calls(Outcome::info), run.faults_injected()}) {
     row.push_back({with_commas(count), Color::plain, true});
   }
-  row.push_back({detail == Detail::verbose ? violated_checks(run) : ""});
+  row.push_back({brevity == Brevity::verbose ? violated_checks(run) : ""});
   return row;
 }
 
@@ -92,15 +86,15 @@ std::string setting_text(const RunReport& run) {
                               : fmt::format("{}, {}, seed {}", run.mode, run.server, run.seed);
 }
 
-std::string runs_table(Runs runs, Detail detail, const Painter& painter) {
+std::string runs_table(Runs runs, Brevity brevity, const Painter& painter) {
   Rows rows = {{{"recipe", Color::dim}, {"verdict", Color::dim}}};
   for (const char* heading : {"trials", "ok", "refused", "unknown", "faults"})
     rows.front().push_back({heading, Color::dim, true});
-  rows.front().push_back(detail == Detail::verbose ? Cell{"violated", Color::dim} : Cell());
-  for (const RunReport& run : runs) rows.push_back(result_row(run, detail));
+  rows.front().push_back(brevity == Brevity::verbose ? Cell{"violated", Color::dim} : Cell());
+  for (const RunReport& run : runs) rows.push_back(result_row(run, brevity));
   return painter(runs.front().scenario, Color::bold) +
          painter.line("  (" + setting_text(runs.front()) + ")") + in_columns(rows, 2, painter) +
-         (detail == Detail::verbose ? checks_and_faults(runs, painter) : "");
+         (brevity == Brevity::verbose ? checks_and_faults(runs, painter) : "");
 }
 
 std::string load_text(const RunReport& run, const Painter& painter) {
@@ -113,14 +107,14 @@ std::string load_text(const RunReport& run, const Painter& painter) {
   return text.empty() ? "" : painter.line(run.recipe + "  load", Color::bold) + text + "\n";
 }
 
-std::string brief_load_text(Runs runs, Detail detail, const Painter& painter) {
+std::string brief_load_text(Runs runs, Brevity brevity, const Painter& painter) {
   std::vector<LoadTables::Row> table;
   for (const RunReport& run : runs) {
     if (run.load_detail != LoadDetail::brief || !run.load.measured) continue;
     std::vector<LoadTables::Row> own = calls_table(run);
     if (table.empty()) table.push_back(own.front());
     for (LoadTables::Row& row : std::span(own).subspan(1)) {
-      if (detail > Detail::no_table && row.front() != busiest_call(run)) continue;
+      if (brevity > Brevity::no_table && row.front() != busiest_call(run)) continue;
       if (runs.size() > 1) row.front().insert(0, run.recipe + " ");
       table.push_back(std::move(row));
     }

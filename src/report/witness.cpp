@@ -25,7 +25,7 @@ bool shows_call_twice(const Drafts& drafts, const LineChoice& choice) {
 std::optional<Told> tell(const Scene& scene, std::string_view check, const CheckSuite& suite) {
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
-  const std::optional<RaceDrafts> race = weigh_race(drafts, scene.violation);
+  const std::optional<RaceDrafts> race = weigh_race(drafts, scene);
   weigh_rare_writes(drafts, scope);
   weigh_faults(drafts, scope);
   if (!scene.whole && !scope.focused()) weigh_counted_keys(drafts, scene.violation);
@@ -38,7 +38,8 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   Symptoms symptoms{.check = check,
                     .violation = scene.violation,
                     .rules = scene.rules,
-                    .resent = scope.any_resent() || shows_call_twice(drafts, choice)};
+                    .resent = scope.any_resent() || shows_call_twice(drafts, choice),
+                    .guessed = scope.any_guessed()};
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
     if (!choice.shown[index]) continue;

@@ -10,16 +10,6 @@
 namespace lockstep::report {
 namespace {
 
-// Why a violation does not fail the run, and how it compares with the baseline, in brackets.
-std::string standing_text(const CheckReport& check) {
-  std::vector<std::string> words;
-  if (check.decisive() && check.expected) words.emplace_back("expected");
-  if (!check.decisive())
-    words.emplace_back(check.tolerated == check.violations ? "tolerated" : "not required");
-  if (check.change) words.emplace_back(name_of(*check.change));
-  return words.empty() ? "" : " (" + joined(words, ", ") + ")";
-}
-
 std::string paragraph(std::string_view text, const Painter& painter) {
   std::string lines;
   for (std::size_t start = 0; start <= text.size();) {
@@ -86,12 +76,21 @@ bool tells_the_same(const Witness& told, const Witness& other) {
   const auto advice = [](const Witness& witness) { return witness.fix.substr(witness.fix.rfind(';') + 1); };
   if (!other.causes || other.causes->size() != 1 || other.causes == told.causes) return false;
   if (advice(told) != advice(other)) return false;
-  const bool needs_no_fault = told.causes && told.causes->empty();
-  return (needs_no_fault && !told.fix.empty()) ||
-         std::ranges::includes(commands_of(told), commands_of(other));
+  // Scripts all look alike, so beside a bug that needs no fault only the advice can tell.
+  if (told.causes && told.causes->empty()) return !told.fix.empty();
+  return std::ranges::includes(commands_of(told), commands_of(other));
 }
 
 }  // namespace
+
+std::string standing_text(const CheckReport& check) {
+  std::vector<std::string> words;
+  if (check.decisive() && check.expected) words.emplace_back("expected");
+  if (!check.decisive())
+    words.emplace_back(check.tolerated == check.violations ? "tolerated" : "not required");
+  if (check.change) words.emplace_back(name_of(*check.change));
+  return words.empty() ? "" : " (" + joined(words, ", ") + ")";
+}
 
 std::string witness_text(const std::string& recipe, const CheckReport& check, const Painter& painter) {
   const Witness& witness = check.witness.value();
@@ -107,7 +106,7 @@ std::string witness_text(const std::string& recipe, const CheckReport& check, co
 }
 
 std::string witnesses_text(const std::string& recipe, CheckReport check, const std::filesystem::path& folder,
-                           const Painter& painter) {
+                           const Painter& painter, bool every_story) {
   std::vector<Witness> all = std::move(check.other_witnesses);
   all.insert(all.begin(), check.witness.value());
   std::vector<std::string> texts;
@@ -116,13 +115,14 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
     std::string& text = texts.emplace_back(witness_text(recipe, check, painter));
     if (!witness->replay.empty())
       text += painter.line("Replay: " + replay_command(folder, witness->replay), Color::dim);
-    const auto alike = std::stable_partition(
-        witness + 1, all.end(), [&](const Witness& other) { return !tells_the_same(*witness, other); });
+    const auto alike = std::stable_partition(witness + 1, all.end(), [&](const Witness& other) {
+      return every_story || !tells_the_same(*witness, other);
+    });
     std::vector<std::string> causes;
     for (const Witness& other : std::span(alike, all.end())) causes.push_back(other.causes.value().front());
     all.erase(alike, all.end());
     if (!causes.empty()) {
-      text += painter.line(fmt::format("It also breaks under {}{}. The report has {}.", listed(causes),
+      text += painter.line(fmt::format("It also breaks under {}{}. --verbose shows {}.", listed(causes),
                                        causes.size() > 1 ? ", each alone" : "",
                                        causes.size() > 1 ? "those witnesses" : "that witness"),
                            Color::dim);

@@ -51,7 +51,8 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
 // The first keeps the check's own file. The others' are named after their faults: NAME.CHECK.gc-pause.json.
 void add_other_causes(RunReport& report, std::vector<search::CheckCauses> checks, const RunSpec& spec,
                       int jobs, const Output& output) {
-  search::find_other_causes(spec, checks, jobs);
+  if (const auto error = search::find_other_causes(spec, checks, jobs))
+    report.notes.push_back("the search for other causes stopped early: " + *error);
   for (const auto& [name, witnesses] : checks) {
     CheckReport& check = *std::ranges::find(report.checks, name, &CheckReport::name);
     const std::string first = check.witness.value().replay;

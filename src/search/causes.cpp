@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/interrupt.hpp"
 #include "runtime/scheduler/scheduled_process.hpp"
@@ -141,6 +142,31 @@ std::vector<Search> searches_for(const Plan& plan, const std::vector<CheckCauses
   return searches;
 }
 
+// After an error only the searches before it remain, however far the later ones got.
+std::optional<std::string> run_searches(const RunSpec& spec, std::vector<Search>& searches, int jobs) {
+  std::size_t done = 0;
+  std::optional<std::string> error;
+  try {
+    // Each job is a whole search, and has its own place for what it finds.
+    Workers workers(spec, jobs, std::ssize(searches), [&](TrialRunner& runner, std::int64_t index) {
+      Search& search = searches[static_cast<std::size_t>(index)];
+      search_within(runner, search.limits, search.checks, search.found);
+      return TrialResult();
+    });
+    while (workers.next()) ++done;
+  } catch (const Interrupted&) {
+    error = "it was interrupted";
+  } catch (const scheduler::Unschedulable& why) {
+    error = std::string("the adapter ") + why.what();
+  } catch (const InputError& why) {
+    error = why.what();
+  } catch (const EnvironmentError& why) {
+    error = why.what();
+  }
+  searches.resize(done);
+  return error;
+}
+
 }  // namespace
 
 std::vector<std::string> causes_of(const TrialResult& result, std::string_view check) {
@@ -157,20 +183,11 @@ std::vector<std::string> causes_of(const TrialResult& result, std::string_view c
   return names;
 }
 
-void find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks, int jobs) {
-  if (checks.empty()) return;
+std::optional<std::string> find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks,
+                                             int jobs) {
+  if (checks.empty()) return std::nullopt;
   std::vector<Search> searches = searches_for(spec.plan, checks);
-  try {
-    // Each job is a whole search, and has its own place for what it finds.
-    Workers workers(spec, jobs, std::ssize(searches), [&](TrialRunner& runner, std::int64_t index) {
-      Search& search = searches[static_cast<std::size_t>(index)];
-      search_within(runner, search.limits, search.checks, search.found);
-      return TrialResult();
-    });
-    while (workers.next()) continue;
-  } catch (const Interrupted&) {               // NOLINT(bugprone-empty-catch): what was found so far stands
-  } catch (const scheduler::Unschedulable&) {  // NOLINT(bugprone-empty-catch): the same
-  }
+  std::optional<std::string> error = run_searches(spec, searches, jobs);
   for (auto& [check, witnesses] : checks) {
     const auto causes = [&name = check](const TrialResult& witness) { return causes_of(witness, name); };
     for (Search& search : searches) {
@@ -185,6 +202,7 @@ void find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks, in
     std::ranges::stable_partition(witnesses,
                                   [&](const TrialResult& witness) { return causes(witness).empty(); });
   }
+  return error;
 }
 
 }  // namespace lockstep::search

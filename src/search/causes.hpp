@@ -16,7 +16,8 @@ struct CheckCauses {
 
 // Searches again with no fault, and then with each fault alone, and adds a witness for each cause that a
 // check has none for. For a library it also searches with no fault where the first witness has one, since a
-// bug may take two. It depends on the seed alone, so every shard finds the same. An interrupt ends it early.
-void find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks, int jobs);
+// bug may take two. It depends on the seed alone, so every shard finds the same. An interrupt ends it early,
+// and so does an error, which it returns: the run has its verdict already.
+std::optional<std::string> find_other_causes(const RunSpec& spec, std::vector<CheckCauses>& checks, int jobs);
 
 }  // namespace lockstep::search

@@ -27,7 +27,8 @@ TEST(Conservation, TellsOfALostUpdate) {
   const auto violations = history.judge(stock::conservation()).violations;
   ASSERT_EQ(violations.size(), 1);
   EXPECT_EQ(violations[0].summary,
-            "\"a\" began at 10 and ended at 6, but the confirmed orders and refunds leave 3.");
+            "\"a\" began at 10 and ended at 6, but the confirmed orders and refunds leave 3. Orders: order1 "
+            "and order2.");
   EXPECT_EQ(violations[0].since, 0ms);
   EXPECT_EQ(violations[0].at, 11ms);
   EXPECT_THAT(violations[0].processes, ElementsAre(Process{1}, Process{2}));
@@ -89,7 +90,7 @@ TEST(Conservation, TellsOfATransferThatWasNeverCredited) {
   EXPECT_EQ(violations[0].summary,
             "\"a\" and \"b\" began at 10 and 10 and ended at 6 and 10, but the confirmed orders and refunds "
             "leave 10 and 10. The one of unknown outcome cannot make up the difference: a cart is all or "
-            "nothing, and a transfer keeps the total.");
+            "nothing, and a transfer keeps the total. Outcome unknown: order1.");
 }
 
 TEST(Conservation, LetsALingeringTransferRunBetweenTheReads) {

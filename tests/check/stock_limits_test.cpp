@@ -20,9 +20,9 @@ TEST(NoOverdraft, TellsTheClassicStory) {
 
   const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 1);
-  EXPECT_EQ(
-      violations[0].summary,
-      "Clients 1 and 2 took 130 from \"a\" in orders of 80 and 50, but it held only 100. It ended at -30.");
+  EXPECT_EQ(violations[0].summary,
+            "Clients 1 and 2 took 130 from \"a\" in orders of 80 and 50, but it held only 100. It ended at "
+            "-30. The one too many was order2.");
   EXPECT_EQ(violations[0].since, 0ms);
   EXPECT_EQ(violations[0].at, 5ms);
   EXPECT_THAT(violations[0].processes, ElementsAre(Process{1}, Process{2}));
@@ -82,7 +82,9 @@ TEST(NoOverdraft, ReportsALongOverdraftOnceAndBriefly) {
   for (int number = 1; number <= 1000; ++number) history.whole(1, order(number, {{a, 1}}), ok);
   const auto violations = history.judge(stock::no_overdraft()).violations;
   ASSERT_EQ(violations.size(), 1);
-  EXPECT_EQ(violations[0].summary, "Client 1 took 101 from \"a\" in 101 orders, but it held only 100.");
+  EXPECT_EQ(
+      violations[0].summary,
+      "Client 1 took 101 from \"a\" in 101 orders, but it held only 100. The one too many was order101.");
   EXPECT_LE(violations[0].calls.size(), 24);
   EXPECT_THAT(violations[0].calls, Contains(CallId{102}));
 }

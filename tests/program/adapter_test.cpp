@@ -91,7 +91,7 @@ TEST_F(Adapters, ALostReplyHasRunAndALostRequestHasNot) {
   const std::string selector = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1, at = ";
   expect_run(1, 20, scenario("stock", "resend = true", 1) + selector + "'reply' }]");
   EXPECT_EQ(check("conservation")["result"], "violated");
-  EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("the reply to EVAL is lost"));
+  EXPECT_THAT(read("lockstep-out/summary.md"), HasSubstr("the reply to EVAL stock:0 is lost"));
   EXPECT_EQ(std::ranges::count(commands("EVAL", 5), "order1"), 2);
 
   expect_run(0, 20, scenario("stock", "resend = true", 1) + selector + "'request' }]");

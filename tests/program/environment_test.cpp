@@ -114,7 +114,7 @@ class Environment : public ScenarioTest {
 TEST_F(Environment, ColourNeedsATerminalAndNoObjection) {
   EXPECT_THAT(on_a_terminal(""), HasSubstr("\x1b["));
   EXPECT_THAT(on_a_terminal("1"), Not(HasSubstr("\x1b")));
-  const Ran piped = lockstep({"run", "demo", "--trials", "5"});
+  const Ran piped = lockstep({"run", "demo", "--trials", "5", "--verbose"});
   EXPECT_THAT(piped.err, HasSubstr("lock/set-nx"));
   EXPECT_EQ((piped.out + piped.err).find_first_of("\x1b\r"), std::string::npos);
 }

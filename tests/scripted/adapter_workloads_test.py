@@ -40,7 +40,7 @@ class StoreTest(virtual_time_test.AdapterTest):
 class Usernames(StoreTest):
     def test_a_bug_is_caught_shrunk_and_replayed(self):
         run = self.run_store(1, "usernames", "trials = 20\noptions.slip = 'overwrites'\n" + ONE_PROCESS, USERNAMES)
-        self.assertRegex(self.ran.stdout, r"linearizable VIOLATED  \([2-5] commands")
+        self.assertRegex(self.ran.stdout, r"linearizable VIOLATED with no fault  \([2-5] commands")
         self.assert_replays(run, "linearizable")
 
     def test_its_fix_passes_in_both_modes(self):

@@ -36,7 +36,7 @@ class Running(Example):
     def test_a_failure_is_shrunk_and_opens_without_the_workloads_file(self):
         ran = self.run_broken()
         self.assert_status(ran, 1)
-        self.assertIn("linearizable VIOLATED  (4 commands, 0 faults)", ran.stdout)
+        self.assertIn("linearizable VIOLATED with no fault  (4 commands, 0 faults)", ran.stdout)
         (self.folder / "usernames.workload.lua").unlink()
         self.assertNotIn(str(self.folder), (self.folder / REPLAY).read_text())
         self.assert_status(self.lockstep("replay", REPLAY), 1)

@@ -73,7 +73,7 @@ class Servers(ProgramTest):
         self.run_it(0, "--history", "all")
         history = self.history()
         for text in ('"request #1 to side is lost"', '"the reply to request #1 to side is lost"',
-                     ', of request #1 to side"', ', of the reply to request #1 to side"', ', from side"',
+                     ', of request #1 to side"', ', of the reply to request #1 to side"', ', from side, ',
                      ', from Redis and side"'):
             self.assertIn(text, history)
         self.assertNotIn(SECRET, history)

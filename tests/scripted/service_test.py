@@ -108,8 +108,8 @@ class Verdicts(ServiceTest):
             with self.subTest(mode=mode):
                 ran = self.run_shop(*mode, "--faults", "connection-kill", "--set", "stock.duplicate_share=0",
                                     flaw="late-marker", text=SERVICE + DEDUCT + VERIFY)
-                self.assert_ends(ran, 1, "verify VIOLATED", "EVAL is lost")
-                self.assertRegex(ran.stdout, r"(?s)(order\d+) was charged twice.*paid:\1 ")
+                self.assert_ends(ran, 1, "verify VIOLATED")
+                self.assertRegex(ran.stdout, r"(?s)(order\d+) was charged twice.*EVAL paid:\1 is lost")
 
     def test_a_slow_service_meets_a_fault_at_each_of_its_commands(self):
         self.run_shop("--mode", "live", "--faults", "connection-kill", "--set", "service.env.LATENCY=0.6", "--set",

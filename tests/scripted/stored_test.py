@@ -49,7 +49,9 @@ class StoredRuns(ProgramTest):
             with self.subTest(file.name):
                 ran = self.lockstep("replay", file)
                 self.assert_status(ran, 1)
-                self.assertIn(json.loads(file.read_text())["summary"], ran.stdout)
+                # The advice that ended some summaries has a line of its own.
+                facts = json.loads(file.read_text())["summary"].partition(" No lock with a TTL")[0]
+                self.assertIn(facts, ran.stdout)
 
     def test_an_adapters_replay_recurs(self):
         file = SOURCE / "tests/stored/adapter-replay-1.json"

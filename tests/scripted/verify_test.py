@@ -190,7 +190,7 @@ class Witness(VerifyTest):
                 ran = self.run_shop(settings + LOST_MARKER, "bug = true", command=f"{PYTHON} check.py {{dir}}")
                 self.assert_ends(ran, 1, "was charged twice")
                 order = self.check()["witness"]["summary"].partition(": ")[2].split()[0]
-                self.assertRegex(self.story(), f"reserved:{order} .*connection-kill, SET is lost.*reserved:{order} ")
+                self.assertRegex(self.story(), f"reserved:{order} .*SET paid:{order} is lost.*reserved:{order} ")
 
     def test_an_order_of_long_ago_is_at_hand_and_alone(self):
         settings = LIVE.replace("= 60", "= 80000").replace("initial = 5", "initial = 1000000\nthink = '0s'")
@@ -246,7 +246,7 @@ class OwnFunction(VerifyTest):
         for settings in (SIM, LIVE):
             with self.subTest(settings):
                 self.assert_ends(self.run_shop(settings + LOST_MARKER, "verify = 1"), 1, "was sent again")
-                self.assertIn("SET is lost", self.story())
+                self.assertRegex(self.story(), r"SET paid:order\d+ is lost")
 
     def test_it_gets_more_calls_than_a_pipe_holds(self):
         self.assert_status(self.run_shop("trials = 1\nvary = false\ncalls = 250\n", "verify = 400"), 0)

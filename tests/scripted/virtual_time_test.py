@@ -35,7 +35,7 @@ class Search(AdapterTest):
         run = self.run_adapter(1, self.BLIND)
         witness = run["checks"]["lease-exclusion"]["witness"]
         self.assertEqual(run["mode"], "sim")
-        self.assertRegex(self.ran.stdout, r"lease-exclusion VIOLATED  \([345] commands, 1 fault\)")
+        self.assertRegex(self.ran.stdout, r"lease-exclusion VIOLATED under \S+  \([345] commands, 1 fault\)")
         file = "lockstep-out/" + witness["replay"]
         replayed = self.lockstep("replay", file)
         self.assert_status(replayed, 1)

@@ -80,6 +80,27 @@ return {
   end,
 }"""
 
+BLIND_SCRIPT = """
+return {
+  workload = "lock",
+  acquire = function(c, lock) return c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) end,
+  release = function(c, lock) c:eval("return redis.call('DEL', KEYS[1])", { lock.key }, { lock.token }) end,
+}"""
+
+# It takes a lost reply for a refusal.
+GUESSES = """
+local deduct = [[
+  if tonumber(redis.call('GET', KEYS[1])) < tonumber(ARGV[1]) then return 0 end
+  redis.call('DECRBY', KEYS[1], ARGV[1])
+  return 1]]
+return {
+  workload = "stock",
+  deduct = function(c, order)
+    local answered, reply = pcall(c.call, c, "EVAL", deduct, 1, order.key, order.quantity)
+    return answered and reply == 1
+  end,
+}"""
+
 
 def texts(witness, kind):
     return [line["text"] for line in witness["story"] if line["kind"] == kind]
@@ -211,6 +232,40 @@ class Witnesses(ProgramTest):
                 witness = self.witnesses(check, scenario, recipe, "--fail-fast")[0]
                 self.assertIn(f"as {sound} does", witness["fix"])
                 self.assertRegex(listed, rf"(?m)^  {sound} ")
+
+    def test_a_stale_release_is_not_put_down_to_the_fault_that_made_it_stale(self):
+        for fault in "ttl-expiry", "gc-pause":
+            with self.subTest(fault):
+                [witness] = self.witnesses("lease-exclusion", "lock", BLIND_SCRIPT, "--faults", fault, "--trials", "300")
+                self.assertIn("Delete the key only if it still holds your token", witness["fix"])
+
+    def test_a_live_witness_has_the_grant_and_the_fault_behind_a_stale_release(self):
+        [witness] = self.witnesses("lease-exclusion", "lock", BLIND_SCRIPT, "--mode", "live", "--faults", "overstay",
+                                   "--set", "lock.keys=1", "--set", "min_injections=20")
+        story = witness["story"]
+        stale = {line["process"] for line in story if line.get("f") == "release"}
+        self.assertTrue(stale & {line["process"] for line in story if line["kind"] == "fault"}, story)
+        self.assertTrue(stale & {line["process"] for line in story if line.get("reply") == "OK"}, story)
+
+    def test_an_order_that_guesses_its_outcome_is_not_taken_for_a_resent_one(self):
+        [witness] = self.witnesses("conservation", "stock", GUESSES, "--faults", "connection-kill", "--trials", "40")
+        self.assertIn("instead of guessing", witness["fix"])
+
+    def test_an_error_in_the_search_for_other_causes_leaves_the_verdict(self):
+        # The run's own trial has no fault, so only the further search reaches the mistake.
+        recipe = GUESSES.replace("return answered and reply == 1", "return answered or missing.field")
+        self.write("stock.toml", 'workload = "stock"\ntrials = 1\nvary = false\ncalls = 20\n'
+                                 'faults = [{ name = "connection-kill", chance = 0.002 }]')
+        for seed in range(1, 30):
+            self.write("mine.lua", recipe)
+            ran = self.lockstep("run", "stock.toml", "--recipe", "./mine.lua", "--seed", str(seed), "--fail-fast")
+            if ran.returncode != 1:
+                continue
+            ran = self.lockstep("run", "stock.toml", "--recipe", "./mine.lua", "--seed", str(seed))
+            self.assert_status(ran, 1)
+            if "the search for other causes stopped early" in ran.stdout:
+                return
+        self.fail("no seed led the further search to the mistake")
 
     def test_a_bug_of_no_known_pattern_gets_no_advice(self):
         [witness] = self.witnesses("rate-bound", "limiter", CLIENT_CLOCK.replace("RARELY", "true"), "--faults", "none",

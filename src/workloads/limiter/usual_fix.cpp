@@ -6,11 +6,16 @@ namespace {
 
 // A fault or another client came between a count and its expiry.
 bool expiry_came_apart(const Symptoms& seen) {
-  if (seen.find("", {"INCR", "INCRBY"}) == nullptr || seen.find("", {"MULTI"}) != nullptr) return false;
+  const auto is_of_counter = [](const Symptoms::Command& command) {
+    return contains(name_list("INCR", "INCRBY", "EXPIRE", "PEXPIRE", "TTL", "PTTL", "GET"), command.name);
+  };
   const auto apart = [](const Symptoms::Command& before, const Symptoms::Command& after) {
     return after.name.ends_with("EXPIRE") && before.process != after.process;
   };
-  return !seen.faults.empty() || std::ranges::adjacent_find(seen.commands, apart) != seen.commands.end();
+  if (seen.find("", {"INCR", "INCRBY"}) == nullptr || !std::ranges::all_of(seen.commands, is_of_counter))
+    return false;
+  return seen.under({"client-crash", "connection-kill", "cancel", "delay", "partition", "gc-pause"}) ||
+         std::ranges::adjacent_find(seen.commands, apart) != seen.commands.end();
 }
 
 }  // namespace

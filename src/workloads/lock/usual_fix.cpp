@@ -18,6 +18,21 @@ bool any_changed(const Symptoms& seen, std::string_view op, Symptoms::Names name
   });
 }
 
+// A former holder released after a rival's grant, and the next attempt was granted too.
+bool frees_a_rivals_key(const Symptoms& seen) {
+  if (!seen.violation.tolerated_by.empty() || seen.rules[permits] > 1 || seen.rules[shared]) return false;
+  std::optional<Process> holder;
+  bool stale_release = false;
+  for (const Symptoms::Command& command : seen.commands) {
+    if (!command.changed) continue;
+    if (command.op == "release") stale_release = holder && holder != command.process;
+    if (command.op == "release" && !stale_release) holder.reset();
+    if (command.op == "acquire" && stale_release) return !seen.faults.empty();
+    if (command.op == "acquire") holder = command.process;
+  }
+  return false;
+}
+
 // Two clients each took a key, and were then refused another.
 bool waits_in_a_circle(const Symptoms& seen) {
   std::set<Process> holding;
@@ -54,6 +69,8 @@ std::string fix_of_two_holders(const Symptoms& seen) {
     return seen.race->text() + "; compare the token and delete in one script, as lock/set-nx does.";
   if (seen.race && seen.race->write.op == "acquire")
     return seen.race->text() + "; take the key in one SET NX PX, as lock/set-nx does.";
+  if (frees_a_rivals_key(seen))
+    return "Delete the key only if it still holds your token, in one script, as lock/set-nx does.";
   if (seen.under({"server-restart"})) return "";
   if (seen.under({"ttl-expiry"}))
     return "No lock survives the loss of its key; have the resource check a fence, as lock/fenced does.";
@@ -63,8 +80,6 @@ std::string fix_of_two_holders(const Symptoms& seen) {
     return "Take the time from the server's TIME, not from the client's clock, as lock/semaphore does.";
   if (set != nullptr && set->changed && !set->has_option({"NX"}) && seen.faults.empty())
     return "Set the key only if it is absent, with SET NX PX, as lock/set-nx does.";
-  if (any_changed(seen, "release", {"DEL", "UNLINK"}) && seen.is({"lease-exclusion"}) && !seen.faults.empty())
-    return "Delete the key only if it still holds your token, in one script, as lock/set-nx does.";
   if (any_changed(seen, "task", {"PEXPIRE", "EXPIRE"}) && seen.is({"lease-exclusion"}))
     return "Renew the key only if it still holds your token, in one script, as lock/watchdog does.";
   return seen.violation.overruns.empty() || seen.is({"lease-exclusion"}) ? "" : fix_of_overrun(seen);

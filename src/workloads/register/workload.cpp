@@ -1,3 +1,5 @@
+// The register workload: its operations, parameters and checks.
+//
 // To add a workload in C++, copy this folder to src/workloads/NAME, where NAME is a C++ identifier, and give
 // it its own namespace. No other C++ file changes, and no shim. Rewrite these files:
 // - NAME.hpp: what the folder's files share, such as each Parameter.

@@ -44,6 +44,7 @@ Violation oversold(const Round& round, const Rules& rules, const Account& accoun
       "{} took {} from {} in {}, but it held only {}{}.", clients_text(buyers, true), debits,
       keys_text(rules, {account.key}), orders_text(quantities), initial,
       credits == 0 ? "" : fmt::format(", plus at most {} refunded or transferred to it", credits));
+  if (account.final_read) violation.summary += fmt::format(" It ended at {}.", account.final_read->stock);
   if (last != nullptr)
     violation.summary += fmt::format(" The one too many was {}.", subject_text(last->op, last->subject));
   return violation;
@@ -61,10 +62,7 @@ bool judge_account(const Round& round, const CheckContext& context, const Accoun
   if (const Moment moment = first_deficit(round, account.trail, initial, change_of);
       moment != Moment::never) {
     Violation violation = oversold(round, rules, account, initial, moment);
-    if (read) {
-      violation.summary += fmt::format(" It ended at {}.", read->stock);
-      violation.calls.push_back(read->call);
-    }
+    if (read) violation.calls.push_back(read->call);
     context.report(std::move(violation));
   } else if (read && read->stock < 0) {
     Violation violation = blame(round, {.keys = {account.key}}, [](const Attempt& attempt) {

@@ -13,6 +13,10 @@ std::string usual_fix(const Symptoms& seen) {
   if (seen.is({"no-false-refusal"}) && undone)
     return "Check first and deduct in one script, instead of undoing, as stock/lua does.";
   if (!seen.is({"no-overdraft", "conservation", "verify"})) return "";
+  if (seen.guessed && !seen.resent && seen.is({"conservation"})) {
+    return "An order whose reply is lost may have gone through, so let the error out instead of guessing; "
+           "stock/lua-idempotent can then be sent again.";
+  }
   if (seen.race && !(seen.resent && !seen.is({"no-overdraft"})))
     return seen.race->text() + "; check and deduct in one script, as stock/lua does.";
   if (seen.resent && !seen.is({"no-overdraft"})) {
