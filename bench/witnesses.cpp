@@ -1,7 +1,7 @@
 // Finds and shrinks every expected violation of the catalogue, and replays each in fresh processes.
 //
 // Each is found under seed 1, shrunk on one core, and replayed ten times. A witness's count of commands
-// includes those that a long story leaves out.
+// is of those that it shows, and not of the polls and probes that it marks as left out.
 
 #include "run/witnesses.hpp"
 
@@ -58,8 +58,7 @@ Measured measure(const RunSpec& row, search::TrialRunner& runner, const std::str
   const TrialResult smallest = search::shrink(runner, failure, check).value();
   const double took = in_seconds(std::chrono::steady_clock::now() - start);
   const Story story = run::witness_of(smallest, check, true).story;
-  // What was cut for length counts too.
-  const Measured measured{static_cast<double>(story.count(StoryLine::Kind::command) + story.omitted), took,
+  const Measured measured{static_cast<double>(story.count(StoryLine::Kind::command)), took,
                           recurrences(run::replay_of(smallest, check, row))};
   fmt::print("| {} | {} | {} | {} | {} | {:.2f} | {}/{} |\n", row_name(row.plan), check,
              failure.tally.commands, measured.commands, story.count(StoryLine::Kind::fault), measured.seconds,

@@ -36,6 +36,7 @@ struct Symptoms {
   std::vector<Command> commands;    // that the witness shows
   std::vector<std::string> faults;  // the same, by name
   std::optional<Race> race;
+  std::optional<Race> race_into_script;  // harmless if the script looks again
   bool resent = false;   // a call or a command was sent again after its outcome was lost, or came twice
   bool guessed = false;  // a call lost its connection, sent nothing more, and yet gave an outcome
 

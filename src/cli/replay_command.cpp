@@ -148,7 +148,9 @@ RunReport violations_in(const Attempt& made) {
 
 Exit tell_outcome(const Replay& replay, const Attempt& made, bool wrong_server, bool verbose) {
   const auto painter = report::Painter::for_stdout();
-  const RunReport run = violations_in(made);
+  RunReport run = violations_in(made);
+  std::ranges::stable_partition(run.checks,
+                                [&](const CheckReport& check) { return check.name == replay.check; });
   bool recurs = false;
   bool fails_otherwise = false;
   for (const CheckReport& check : run.checks) {

@@ -111,8 +111,7 @@ std::string command_for_recipe(const std::string& file) {
   std::string starter = "lock";
   try {
     starter = lua::LuaRecipe(lua::RecipeFiles::read(file)).traits().workload->name();
-  } catch (const InputError&) {
-    // The run will say what is wrong with it.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the run will say what is wrong with it
   }
   return fmt::format("lockstep run {} --recipe {}", starter, path_as_word(file));
 }

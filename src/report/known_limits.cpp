@@ -46,11 +46,16 @@ std::vector<std::string> tolerating_causes(const CheckReport& check) {
   return names;
 }
 
-// Only a witness that is shrunk knows its own.
+// Only a witness that is shrunk knows its own. Any other has the faults that it shows.
 std::vector<std::string> witnessed_causes(const CheckReport& check) {
   std::vector<std::string> causes;
   const auto add = [&](const Witness& witness) {
-    if (witness.causes) add_once(causes, joined(*witness.causes, " with "));
+    std::vector<std::string> shown;
+    for (const StoryLine& line : witness.story.lines) {
+      if (line.kind == StoryLine::Kind::fault)
+        add_once(shown, line.text.substr(0, line.text.find_first_of(", ")));
+    }
+    if (witness.causes || !shown.empty()) add_once(causes, joined(witness.causes.value_or(shown), " with "));
   };
   if (check.witness) add(*check.witness);
   std::ranges::for_each(check.other_witnesses, add);

@@ -59,7 +59,7 @@ class KeyTraffic {
     const std::size_t rival = std::exchange(last_change_, index);
     const std::size_t before_rival = std::exchange(change_before_, rival);
     const auto own = reads_.extract(drafts[index].span);
-    if (drafts[index].effect != redis::Effect::write) return std::nullopt;
+    if (drafts[index].effect == redis::Effect::conditional) return std::nullopt;
     if (own)
       return rival > own.mapped() ? std::optional(RaceDrafts{own.mapped(), rival, index}) : std::nullopt;
     const auto [first, second] = latest_reads_;
@@ -78,11 +78,15 @@ class KeyTraffic {
 
 }  // namespace
 
-// The last race of a named call; failing that, the last of any call that matters.
+// The last race of a named call; failing that, the last of any call that matters. One that ends in a script
+// comes after all others, since the script may look again.
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene) {
   std::map<std::string_view, KeyTraffic> keys;
   std::set<std::string_view> watched;
   std::optional<RaceDrafts> race;
+  const auto merit = [](const Draft& write) {
+    return std::pair(write.effect == redis::Effect::write, write.weight);
+  };
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
     if (draft.key == nullptr || draft.line.time > scene.violation.at) continue;
@@ -94,7 +98,7 @@ std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene) {
     if (!draft.changed) continue;
     const std::optional<RaceDrafts> found = keys[*draft.key].change(drafts, index, scene.rules.of_service);
     if (found && drafts[found->rival].line.process != draft.line.process &&
-        (!race || draft.weight >= drafts[race->write].weight))
+        (!race || merit(draft) >= merit(drafts[race->write])))
       race = found;
   }
   if (!race) return std::nullopt;
@@ -123,6 +127,22 @@ void weigh_counted_keys(Drafts& drafts, const Violation& violation) {
     if (draft.line.process == Process::harness || (taken == 0 && !draft.changed)) continue;
     if (taken++ == most_commands) break;
     raise(draft, Weight::telling);
+  }
+}
+
+// A check that cannot see commands suspects every call of unknown outcome. If the last command about the
+// subject is of one such call, that clears the others.
+void clear_suspects(Drafts& drafts) {
+  const auto newest = std::ranges::find_if(drafts.rbegin(), drafts.rend(), &Draft::about_subject);
+  if (newest == drafts.rend() || !newest->span->unknown) return;
+  std::set<const CallSpan*> on_subject;
+  for (const Draft& draft : drafts) {
+    if (draft.about_subject) on_subject.insert(draft.span);
+  }
+  for (Draft& draft : drafts) {
+    if (draft.weight == Weight::named && draft.span != nullptr && draft.span->unknown &&
+        !on_subject.contains(draft.span))
+      draft.weight = Weight::aside;
   }
 }
 
@@ -156,7 +176,8 @@ void weigh_rare_writes(Drafts& drafts, const StoryScope& scope) {
     const std::pair score(
         std::ranges::count_if(names_in(draft), [&](const std::string& name) { return names.contains(name); }),
         &draft > last);
-    if (draft.weight == Weight::aside && score.first == 0) continue;
+    if (score.first == 0 && (draft.weight == Weight::aside || draft.effect == redis::Effect::script))
+      continue;
     if (kind.best == nullptr || score > kind.score || (score == kind.score && !score.second))
       kind = {kind.count, score, &draft};
   }
@@ -173,6 +194,8 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
       latest;  // each client's last line of a named call, until a fault follows it
   std::map<Process, std::vector<Draft*>> lasting;  // the faults since its last such line
   std::set<const CallSpan*> hit;
+  const Draft* last_named = drafts.data();
+  for (const Draft& draft : drafts) last_named = draft.weight >= Weight::named ? &draft : last_named;
   for (Draft& draft : drafts) {
     if (draft.fault == nullptr) {
       const Process process = draft.line.process;
@@ -191,7 +214,9 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
         if (scope.end_of(*fault->fault) >= draft.line.time) raise(*fault, Weight::named);
       }
     } else if (draft.weight >= Weight::context) {
-      if (draft.line.process == Process::harness) raise(draft, Weight::telling);
+      // An empty script cache harms only those who come later.
+      const bool too_late = draft.fault->effects.only_flushes_scripts && &draft > last_named;
+      if (draft.line.process == Process::harness && !too_late) raise(draft, Weight::telling);
       std::vector<Process> victims = draft.sharers;
       victims.push_back(draft.line.process);
       for (const Process victim : victims) {
@@ -226,8 +251,20 @@ void weigh_context(Drafts& drafts, const StoryScope& scope) {
     const Call& call = *draft.span->call;
     const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);
     // A workload that is written in Lua may be about anything, such as the harness's database.
-    if (!scope.named(call.id) && !call.op->declared_in_lua && (!changed_key || &draft > last))
+    if (!scope.named(call.id) && !call.op->declared_in_lua &&
+        (!changed_key || &draft > last || scope.names_many()))
       draft.weight = Weight::aside;
+  }
+}
+
+// Whether a transaction ran is told by its end.
+void weigh_transactions(Drafts& drafts) {
+  std::map<Process, Weight> queued;
+  for (Draft& draft : drafts) {
+    if (draft.command == nullptr) continue;
+    Weight& weight = queued[draft.line.process];
+    if (draft.command->reply == "QUEUED") weight = std::max(weight, draft.weight);
+    if (draft.title == "EXEC" || draft.title == "DISCARD") raise(draft, std::exchange(weight, Weight::aside));
   }
 }
 

@@ -177,6 +177,7 @@ class Drafter {
       tell("is refused");
     }
     if (done.cause == Cause::gave_up) tell("gives up: " + done.detail);
+    if (done.cause == Cause::cancel && done.detail.empty()) tell("is cancelled");
     if (done.cause == Cause::stuck) tell("has still not ended");
     if (done.outcome == Outcome::info && !done.detail.empty())
       tell("ends unknown" + (done.cause == Cause::server ? "" : ": " + done.detail));

@@ -50,9 +50,11 @@ struct RaceDrafts {
 };
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene);
 void weigh_counted_keys(Drafts& drafts, const Violation& violation);
+void clear_suspects(Drafts& drafts);
 void weigh_rare_writes(Drafts& drafts, const StoryScope& scope);
 void weigh_faults(Drafts& drafts, const StoryScope& scope);
 void weigh_context(Drafts& drafts, const StoryScope& scope);
+void weigh_transactions(Drafts& drafts);
 void weigh_repeats(Drafts& drafts);
 
 struct LineChoice {

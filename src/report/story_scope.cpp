@@ -31,7 +31,7 @@ StoryScope::StoryScope(std::span<const Event> events, const Violation& violation
     if (span != nullptr) last_named_ = std::max(last_named_, span->ended);
     if (span == nullptr || span->call->subject == 0 || span->call->op == Op::verify) continue;
     // Of a few calls each subject counts, so that a stale release brings its grant along.
-    if (subjects_.empty() || (violation.calls.size() <= few_calls && !has_workers_ && !focused()))
+    if (subjects_.empty() || (!names_many() && !has_workers_ && !focused()))
       subjects_.insert(subject_text(span->call->op, span->call->subject));
   }
   involved_.insert(violation.processes.begin(), violation.processes.end());
@@ -52,6 +52,7 @@ void StoryScope::survey(const Event& event) {
             done->started,
             event.time,
             done->outcome == Outcome::fail,
+            done->outcome == Outcome::info,
             done->call.op->told_by_result && done->outcome == Outcome::ok,
             span.last_command};
     if (const auto cut = cuts_.extract(event.process)) note_if_cut(event, *done, *cut.mapped());

@@ -8,15 +8,13 @@
 
 namespace lockstep::report {
 
-// A check that names more calls could not tell which are to blame.
-inline constexpr std::size_t few_calls = 5;
-
 struct CallSpan {
   const Call* call = nullptr;
   Process process{};
   Time started{};
   Time ended = never;
   bool refused = false;
+  bool unknown = false;
   bool plain_success = false;  // its result says all
   const Event* last_command = nullptr;
 };
@@ -47,6 +45,8 @@ class StoryScope {
   [[nodiscard]] bool focused() const { return !focus_.empty(); }
   // The time of the violation, or the end of a named call if that is later.
   [[nodiscard]] Time last_named() const { return last_named_; }
+  // The check could not tell which few calls are to blame.
+  [[nodiscard]] bool names_many() const { return violation_.calls.size() > 5; }
   [[nodiscard]] bool any_resent() const { return any_resent_ && !cut_calls_.empty(); }
   [[nodiscard]] bool any_guessed() const { return any_guessed_ && !cut_calls_.empty(); }
 

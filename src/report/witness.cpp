@@ -26,13 +26,14 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   const StoryScope scope(scene.events, scene.violation, scene.whole);
   Drafts drafts = drafts_of(scene.events, scene.violation, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene);
+  if (!scene.whole && !race && !scope.focused() && scope.names_many()) clear_suspects(drafts);
   weigh_rare_writes(drafts, scope);
   weigh_faults(drafts, scope);
   if (!scene.whole && !scope.focused()) weigh_counted_keys(drafts, scene.violation);
   if (!scene.whole) weigh_context(drafts, scope);
+  weigh_transactions(drafts);
   weigh_repeats(drafts);
-  const LineChoice choice =
-      choose_lines(drafts, scene.whole, race && scene.violation.calls.size() > few_calls);
+  const LineChoice choice = choose_lines(drafts, scene.whole, race && scope.names_many());
   if (scene.whole && !choice.complete) return std::nullopt;
 
   Symptoms symptoms{.check = check,
@@ -47,8 +48,10 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
     if (draft.fault != nullptr) add_once(symptoms.faults, draft.fault->name);
   }
   if (race) {
-    symptoms.race = {symptom_of(drafts[race->read]), symptom_of(drafts[race->rival]),
-                     symptom_of(drafts[race->write]), *drafts[race->write].key};
+    const bool in_script = drafts[race->write].effect == redis::Effect::script;
+    (in_script ? symptoms.race_into_script : symptoms.race) = {
+        symptom_of(drafts[race->read]), symptom_of(drafts[race->rival]), symptom_of(drafts[race->write]),
+        *drafts[race->write].key};
   }
   return Told{story_of(drafts, choice), suite.usual_fix == nullptr ? "" : suite.usual_fix(symptoms),
               scene.whole};

@@ -74,7 +74,7 @@ std::set<std::pair<std::string, std::string>> commands_of(const Witness& witness
 bool tells_the_same(const Witness& told, const Witness& other) {
   // A race's sentence opens with its clients.
   const auto advice = [](const Witness& witness) { return witness.fix.substr(witness.fix.rfind(';') + 1); };
-  if (!other.causes || other.causes->size() != 1 || other.causes == told.causes) return false;
+  if (!other.causes || other.causes->empty() || other.causes == told.causes) return false;
   if (advice(told) != advice(other)) return false;
   // Scripts all look alike, so beside a bug that needs no fault only the advice can tell.
   if (told.causes && told.causes->empty()) return !told.fix.empty();
@@ -119,11 +119,13 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
       return every_story || !tells_the_same(*witness, other);
     });
     std::vector<std::string> causes;
-    for (const Witness& other : std::span(alike, all.end())) causes.push_back(other.causes.value().front());
+    for (const Witness& other : std::span(alike, all.end()))
+      add_once(causes, joined(other.causes.value(), " with "));
     all.erase(alike, all.end());
     if (!causes.empty()) {
-      text += painter.line(fmt::format("It also breaks under {}{}. --verbose shows {}.", listed(causes),
-                                       causes.size() > 1 ? ", each alone" : "",
+      std::string alternatives = joined({causes.begin(), causes.end() - 1}, ", ");
+      alternatives += (causes.size() > 1 ? " or " : "") + causes.back();
+      text += painter.line(fmt::format("It also breaks under {}. --verbose shows {}.", alternatives,
                                        causes.size() > 1 ? "those witnesses" : "that witness"),
                            Color::dim);
     }

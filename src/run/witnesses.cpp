@@ -60,6 +60,7 @@ void add_other_causes(RunReport& report, std::vector<search::CheckCauses> checks
     std::set<std::string> taken;
     for (const TrialResult& other : std::span(witnesses).subspan(1)) {
       std::string causes = joined(search::causes_of(other, name), ".");
+      if (causes.empty()) causes = "no-fault";
       if (!taken.insert(causes).second) causes += ".other";
       const auto replay = std::filesystem::path(first).replace_extension(causes + ".json");
       check.other_witnesses.push_back(save(other, name, true, replay, spec, output));

@@ -23,6 +23,7 @@ Place place_of(const Spot& spot) { return {spot.op, spot.site == Site::reply ? S
 struct Limits {
   std::string fault;
   std::set<Place> spared;
+  std::vector<std::string> fixed_settings;  // that its trials do not draw
 };
 
 // A long call has taken a rare path, which a fault at one of its first commands would have cut short. So most
@@ -45,7 +46,12 @@ TrialResult run_elsewhere(TrialRunner& runner, std::int64_t trial, const std::se
 
 TrialResult run_within(TrialRunner& runner, std::int64_t trial, const Limits& limits) {
   if (!limits.spared.empty()) return run_elsewhere(runner, trial, limits.spared);
-  SearchChooser chooser(runner.plan(), trial, limits.fault);
+  SearchChooser search(runner.plan(), trial, limits.fault);
+  FunctionChooser chooser([&](const Question& question) {
+    const bool fixed =
+        question.topic.nature == Nature::setting && contains(limits.fixed_settings, question.topic.name);
+    return fixed ? 0 : search.choose(question);
+  });
   return runner.run(trial, chooser);
 }
 
@@ -142,6 +148,40 @@ std::vector<Search> searches_for(const Plan& plan, const std::vector<CheckCauses
   return searches;
 }
 
+// A witness with no fault may rest on a setting that the code never promised to follow, such as a call that
+// costs more than the limit. That would hide a bug in what it does promise.
+std::vector<Search> searches_without_settings(const Plan& plan, const std::vector<CheckCauses>& checks) {
+  std::vector<Search> searches;
+  const std::vector<OptionalSetting> settings = plan.workload().optional_settings(plan);
+  for (const auto& [check, witnesses] : checks) {
+    const TrialResult& first = witnesses.front();
+    const auto drawn = std::ranges::find_if(settings, [&](const OptionalSetting& setting) {
+      return std::ranges::find_first_of(setting.drawn, first.varied) != setting.drawn.end();
+    });
+    if (drawn != settings.end() && causes_of(first, check).empty())
+      searches.push_back({.limits = {.fixed_settings = drawn->drawn}, .checks = {check}});
+  }
+  return searches;
+}
+
+// Those with the fewest faults come first.
+void add_found(std::vector<Search>& searches, std::vector<CheckCauses>& checks) {
+  for (auto& [check, witnesses] : checks) {
+    const auto causes = [&name = check](const TrialResult& witness) { return causes_of(witness, name); };
+    for (Search& search : searches) {
+      const auto found = search.found.find(check);
+      if (found == search.found.end()) continue;
+      const std::vector<std::string> own = causes(found->second);
+      const bool elsewhere =
+          own.empty() ? !search.limits.fixed_settings.empty() : !search.limits.spared.empty();
+      if (elsewhere || std::ranges::find(witnesses, own, causes) == witnesses.end())
+        witnesses.push_back(std::move(found->second));
+    }
+    std::ranges::stable_sort(witnesses, {},
+                             [&](const TrialResult& witness) { return causes(witness).size(); });
+  }
+}
+
 // After an error only the searches before it remain, however far the later ones got.
 std::optional<std::string> run_searches(const RunSpec& spec, std::vector<Search>& searches, int jobs) {
   std::size_t done = 0;
@@ -188,20 +228,11 @@ std::optional<std::string> find_other_causes(const RunSpec& spec, std::vector<Ch
   if (checks.empty()) return std::nullopt;
   std::vector<Search> searches = searches_for(spec.plan, checks);
   std::optional<std::string> error = run_searches(spec, searches, jobs);
-  for (auto& [check, witnesses] : checks) {
-    const auto causes = [&name = check](const TrialResult& witness) { return causes_of(witness, name); };
-    for (Search& search : searches) {
-      const auto found = search.found.find(check);
-      if (found == search.found.end()) continue;
-      const std::vector<std::string> own = causes(found->second);
-      const bool elsewhere = !search.limits.spared.empty() && !own.empty();
-      if (elsewhere || std::ranges::find(witnesses, own, causes) == witnesses.end())
-        witnesses.push_back(std::move(found->second));
-    }
-    // The one that needs no fault comes first.
-    std::ranges::stable_partition(witnesses,
-                                  [&](const TrialResult& witness) { return causes(witness).empty(); });
-  }
+  add_found(searches, checks);
+  if (error) return error;
+  searches = searches_without_settings(spec.plan, checks);
+  error = run_searches(spec, searches, jobs);
+  add_found(searches, checks);
   return error;
 }
 

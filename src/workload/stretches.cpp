@@ -213,6 +213,13 @@ std::optional<std::string> Stretches::points_missed() const {
         add_once(missed, faults_[fault].topic + " " + spot_text(spot));
     }
   }
+  // The run does not wait for a point that only a fault or a race leads to, so a bug there can pass.
+  for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
+    for (const auto& [spot, count] : counts_[fault]) {
+      if (spot.command > 1 && count.injections == 0)
+        add_once(missed, faults_[fault].topic + " " + spot_text(spot));
+    }
+  }
   if (missed.empty()) return std::nullopt;
   if (const std::size_t more = missed.size() - std::min(missed.size(), most_shown); more > 0) {
     missed.resize(most_shown);

@@ -49,7 +49,7 @@ class ComparisonPageTest(PageTest):
         index = content["comparison"]["recipes"][1]["survival"]["gc-pause"]["run"]
         check = content["runs"][index]["checks"]["no-overdraft"]
         check["other_witnesses"] = [check["witness"]] * 2
-        report = reports.redrawn("three-causes", content)
+        report = reports.redrawn("compared-causes", content)
         self.open(report)
         first = f"#run-{index + 1}-no-overdraft"
         links = [link.get_dom_attribute("href") for link in self.all(f"{TABLE} a[href^='{first}']")]
@@ -78,7 +78,7 @@ class ComparisonPageTest(PageTest):
 
     def test_a_report_of_an_earlier_release_has_a_headline_and_its_trials(self):
         stored = reports.Report(reports.ROOT / "tests/stored/runs-1/comparison").json
-        self.open(reports.redrawn("stored-comparison", stored))
+        self.open(reports.redrawn("earlier-comparison", stored))
         self.assertEqual(self.text("h1"), stored["comparison"]["conclusion"][0])
         self.assertEqual(self.cells("none")[:2], ["✓ held", f"{stored['runs'][0]['trials']} trials"])
 

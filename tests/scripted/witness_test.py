@@ -61,6 +61,22 @@ return {
   end,
 }"""
 
+# A window's first call is admitted whatever it costs. With MISCOUNTS one later call in many is not counted.
+FIRST_CALL_FREE = """
+local allow = [[
+  local number = redis.call('INCR', KEYS[2])
+  if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return 1 end
+  if redis.call('GET', KEYS[1]) + ARGV[1] > tonumber(ARGV[3]) then return 0 end
+  if not (MISCOUNTS and number == 61 and ARGV[1] == '3') then redis.call('INCRBY', KEYS[1], ARGV[1]) end
+  return 1]]
+return {
+  workload = "limiter",
+  contract = "fixed",
+  allow = function(c, call)
+    return c:eval(allow, { call.key, call.key .. ":n" }, { call.cost, call.window_ms, call.limit }) == 1
+  end,
+}"""
+
 # It renews its key once, and then no more.
 RENEWS_ONCE = """
 local own = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end return redis.call(%s)"
@@ -191,6 +207,16 @@ class Witnesses(ProgramTest):
         self.assertEqual(causes("false"), [["clock-skew"]])
         self.assertIn("Usual fix: Take the time from the server's TIME", self.ran.stdout)
 
+    def test_a_call_that_costs_more_than_the_limit_does_not_hide_another_bug_that_needs_no_fault(self):
+        def summaries(miscounts):
+            witnesses = self.witnesses("rate-bound", "limiter", FIRST_CALL_FREE.replace("MISCOUNTS", miscounts),
+                                       "--faults", "none", "--trials", "300")
+            return ["in one call" in witness["summary"] for witness in witnesses]
+
+        self.assertEqual(summaries("false"), [True])
+        self.assertEqual(summaries("true"), [True, False])
+        self.assertEqual(self.ran.stdout.count("rate-bound VIOLATED with no fault"), 2)
+
     def test_each_fault_that_is_enough_gets_a_witness_that_replays(self):
         witnesses = self.witnesses("progress", "lock", "lock/set-then-expire", "--trials", "200",
                                    "--faults", "client-crash,connection-kill,script-flush")
@@ -236,7 +262,8 @@ class Witnesses(ProgramTest):
     def test_a_stale_release_is_not_put_down_to_the_fault_that_made_it_stale(self):
         for fault in "ttl-expiry", "gc-pause":
             with self.subTest(fault):
-                [witness] = self.witnesses("lease-exclusion", "lock", BLIND_SCRIPT, "--faults", fault, "--trials", "300")
+                [witness] = self.witnesses("lease-exclusion", "lock", BLIND_SCRIPT, "--faults", fault,
+                                           "--trials", "300")
                 self.assertIn("Delete the key only if it still holds your token", witness["fix"])
 
     def test_a_live_witness_has_the_grant_and_the_fault_behind_a_stale_release(self):

@@ -88,6 +88,8 @@ std::string fix_of_two_holders(const Symptoms& seen) {
 std::string fix_of_stuck_lock(const Symptoms& seen) {
   if (sets_without_ttl(seen))
     return "Set the key and its TTL in one command, SET NX PX, as lock/set-nx does.";
+  if (!seen.is({"new-leader"}) && any_changed(seen, "task", {"EVAL", "EVALSHA", "PEXPIRE", "EXPIRE"}))
+    return "Stop renewing before you release, since the release may fail, as lock/watchdog does.";
   if (seen.under({"script-flush", "server-restart"}))
     return "After NOSCRIPT, send the script's text with EVAL, as lock/set-nx does.";
   if (seen.rules[joint] && seen.faults.empty())
@@ -109,6 +111,8 @@ std::string usual_fix(const Symptoms& seen) {
   if (seen.is({"steps-down"}) && any_changed(seen, "task", {"PEXPIRE", "EXPIRE"}))
     return "Renew the key only if it still holds your token, and step down if not, as leader/lease does.";
   if (seen.is({"prompt-grant"}) && seen.find("acquire", {"SUBSCRIBE"}) != nullptr) {
+    if (seen.under({"ttl-expiry"}))
+      return "Publish at every release, even if the key has gone, as lock/pubsub does.";
     return "Try again once subscribed, and wait no longer than the key's PTTL, since an expiry publishes "
            "nothing, as lock/pubsub does.";
   }

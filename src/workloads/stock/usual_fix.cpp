@@ -19,6 +19,8 @@ std::string usual_fix(const Symptoms& seen) {
   }
   if (seen.race && !(seen.resent && !seen.is({"no-overdraft"})))
     return seen.race->text() + "; check and deduct in one script, as stock/lua does.";
+  if (seen.race_into_script && seen.is({"no-overdraft"}))
+    return seen.race_into_script->text() + "; check the stock inside the script, as stock/lua does.";
   if (seen.resent && !seen.is({"no-overdraft"})) {
     return "Record each order's id in the same step as its effect, and skip an id that is known, as "
            "stock/lua-idempotent does.";
