@@ -246,7 +246,7 @@ void weigh_context(Drafts& drafts, const StoryScope& scope) {
   }
   for (Draft& draft : drafts) {
     if (last == nullptr || draft.weight != Weight::context) continue;
-    if (draft.fault != nullptr && !clients.contains(draft.line.process)) draft.weight = Weight::aside;
+    if (draft.fault != nullptr && (!clients.contains(draft.line.process) || &draft > last)) draft.weight = Weight::aside;
     if (draft.span == nullptr) continue;
     const Call& call = *draft.span->call;
     const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);
