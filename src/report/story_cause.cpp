@@ -1,5 +1,6 @@
 // Finds the lines that hold a violation's cause, from the keys and calls that it involves.
 #include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -8,16 +9,6 @@
 
 namespace lockstep::report {
 namespace {
-
-void raise(Draft& draft, Weight weight) { draft.weight = std::max(draft.weight, weight); }
-
-// Of a call's lines, those that were to be shown anyway.
-void raise_calls(Drafts& drafts, const std::set<const CallSpan*>& calls) {
-  for (Draft& draft : drafts) {
-    if (draft.span != nullptr && draft.weight >= Weight::context && calls.contains(draft.span))
-      raise(draft, Weight::telling);
-  }
-}
 
 // The arguments and the reply's values that may name something, such as a consumer or an entry.
 std::set<std::string> names_in(const Draft& draft) {
@@ -46,70 +37,13 @@ std::string shape_of(const Draft& draft) {
                      by_digest ? draft.command->words[1] : "", draft.key == nullptr ? "" : *draft.key, reply);
 }
 
-class KeyTraffic {
- public:
-  void read(const Draft& draft, std::size_t index) {
-    reads_[draft.span] = index;
-    latest_reads_ = {latest_reads_.second, index};
-  }
-
-  // The race that this change completes, if any. In a service, a command that names no order may have been
-  // taken for another call's; but two reads and then two writes are a race, whoever sent them.
-  std::optional<RaceDrafts> change(const Drafts& drafts, std::size_t index, bool of_service) {
-    const std::size_t rival = std::exchange(last_change_, index);
-    const std::size_t before_rival = std::exchange(change_before_, rival);
-    const auto own = reads_.extract(drafts[index].span);
-    if (drafts[index].effect == redis::Effect::conditional) return std::nullopt;
-    if (own)
-      return rival > own.mapped() ? std::optional(RaceDrafts{own.mapped(), rival, index}) : std::nullopt;
-    const auto [first, second] = latest_reads_;
-    const bool pairs = first > before_rival && second < rival && drafts[first].span != drafts[second].span &&
-                       drafts[rival].title == drafts[index].title;
-    return of_service && pairs ? std::optional(RaceDrafts{second, rival, index}) : std::nullopt;
-  }
-
- private:
-  // All are indices of drafts.
-  std::map<const CallSpan*, std::size_t> reads_;  // that no write of the same call has followed
-  std::pair<std::size_t, std::size_t> latest_reads_;
-  std::size_t last_change_ = 0;
-  std::size_t change_before_ = 0;
-};
-
 }  // namespace
 
-// The last race of a named call; failing that, the last of any call that matters. One that ends in a script
-// comes after all others, since the script may look again.
-std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene) {
-  std::map<std::string_view, KeyTraffic> keys;
-  std::set<std::string_view> watched;
-  std::optional<RaceDrafts> race;
-  const auto merit = [](const Draft& write) {
-    return std::pair(write.effect == redis::Effect::write, write.weight);
-  };
-  for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const Draft& draft = drafts[index];
-    if (draft.key == nullptr || draft.line.time > scene.violation.at) continue;
-    // Under WATCH a transaction that raced does not run.
-    if (draft.title == "WATCH") watched.insert(draft.command->words.begin(), draft.command->words.end());
-    if (draft.command->reply == "QUEUED" && watched.contains(*draft.key)) continue;
-    if (draft.effect == redis::Effect::read && draft.weight >= Weight::context)
-      keys[*draft.key].read(draft, index);
-    if (!draft.changed) continue;
-    const std::optional<RaceDrafts> found = keys[*draft.key].change(drafts, index, scene.rules.of_service);
-    if (found && drafts[found->rival].line.process != draft.line.process &&
-        (!race || merit(draft) >= merit(drafts[race->write])))
-      race = found;
+void raise_calls(Drafts& drafts, const std::set<const CallSpan*>& calls) {
+  for (Draft& draft : drafts) {
+    if (draft.span != nullptr && draft.weight >= Weight::context && calls.contains(draft.span))
+      raise(draft, Weight::telling);
   }
-  if (!race) return std::nullopt;
-  const Draft& rival = drafts[race->rival];
-  for (Draft& draft : std::span(drafts).first(race->rival)) {
-    if (draft.span == rival.span && draft.key != nullptr && *draft.key == *rival.key)
-      raise(draft, Weight::cause);
-  }
-  for (const std::size_t index : {race->read, race->rival, race->write}) raise(drafts[index], Weight::cause);
-  raise_calls(drafts, {drafts[race->write].span, rival.span});
-  return race;
 }
 
 // Where the harness fills a key and counts it, the last changes of that key and the reads before them say
@@ -246,7 +180,8 @@ void weigh_context(Drafts& drafts, const StoryScope& scope) {
   }
   for (Draft& draft : drafts) {
     if (last == nullptr || draft.weight != Weight::context) continue;
-    if (draft.fault != nullptr && (!clients.contains(draft.line.process) || &draft > last)) draft.weight = Weight::aside;
+    if (draft.fault != nullptr && (!clients.contains(draft.line.process) || &draft > last))
+      draft.weight = Weight::aside;
     if (draft.span == nullptr) continue;
     const Call& call = *draft.span->call;
     const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);

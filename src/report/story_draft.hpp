@@ -1,6 +1,6 @@
 // A story is made in three steps. Each event that could be a line becomes a draft with a weight
-// (story_draft.cpp). The drafts that hold the cause get more (story_cause.cpp). Then the lightest give
-// way to notes that say what is left out (story_length.cpp).
+// (story_draft.cpp). The drafts that hold the cause get more (story_race.cpp, story_cause.cpp). Then the
+// lightest give way to notes that say what is left out (story_length.cpp).
 #pragma once
 
 #include "check/symptoms.hpp"
@@ -38,6 +38,10 @@ struct Draft {
   std::vector<Process> sharers;  // the involved clients that it hit as well, in the same process
 };
 using Drafts = std::vector<Draft>;
+
+inline void raise(Draft& draft, Weight weight) { draft.weight = std::max(draft.weight, weight); }
+// Makes `telling` those of the calls' lines that were to be shown anyway.
+void raise_calls(Drafts& drafts, const std::set<const CallSpan*>& calls);
 
 // In the order of the events, which they point into.
 Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope);

@@ -50,7 +50,8 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   if (race) {
     const Draft& write = drafts[race->write];
     // Named, since GCC 12 miscompiles a braced list that is assigned to a conditional expression.
-    const Symptoms::Race found{symptom_of(drafts[race->read]), symptom_of(drafts[race->rival]), symptom_of(write), *write.key};
+    const Symptoms::Race found{symptom_of(drafts[race->read]), symptom_of(drafts[race->rival]),
+                               symptom_of(write), *write.key};
     (write.effect == redis::Effect::script ? symptoms.race_into_script : symptoms.race) = found;
   }
   return Told{story_of(drafts, choice), suite.usual_fix == nullptr ? "" : suite.usual_fix(symptoms),

@@ -148,18 +148,20 @@ std::vector<Search> searches_for(const Plan& plan, const std::vector<CheckCauses
   return searches;
 }
 
-// A witness with no fault may rest on a setting that the code never promised to follow, such as a call that
-// costs more than the limit. That would hide a bug in what it does promise.
+// A witness with no fault may rest on an unusual kind of call, such as one that costs more than the limit.
+// That would hide a bug in the usual ones.
 std::vector<Search> searches_without_settings(const Plan& plan, const std::vector<CheckCauses>& checks) {
   std::vector<Search> searches;
-  const std::vector<OptionalSetting> settings = plan.workload().optional_settings(plan);
   for (const auto& [check, witnesses] : checks) {
     const TrialResult& first = witnesses.front();
-    const auto drawn = std::ranges::find_if(settings, [&](const OptionalSetting& setting) {
-      return std::ranges::find_first_of(setting.drawn, first.varied) != setting.drawn.end();
-    });
-    if (drawn != settings.end() && causes_of(first, check).empty())
-      searches.push_back({.limits = {.fixed_settings = drawn->drawn}, .checks = {check}});
+    Search search{.checks = {check}};
+    // A setting with several values is a size, which only makes the same bug easier to show.
+    for (const Variation& setting : plan.workload().sizes) {
+      if (setting.values.size() == 1 && contains(first.varied, setting.name))
+        search.limits.fixed_settings.emplace_back(setting.name);
+    }
+    if (!search.limits.fixed_settings.empty() && causes_of(first, check).empty())
+      searches.push_back(std::move(search));
   }
   return searches;
 }

@@ -67,7 +67,7 @@ local allow = [[
   local number = redis.call('INCR', KEYS[2])
   if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return 1 end
   if redis.call('GET', KEYS[1]) + ARGV[1] > tonumber(ARGV[3]) then return 0 end
-  if not (MISCOUNTS and number == 61 and ARGV[1] == '3') then redis.call('INCRBY', KEYS[1], ARGV[1]) end
+  if not (MISCOUNTS and number == 14 and ARGV[1] == '2') then redis.call('INCRBY', KEYS[1], ARGV[1]) end
   return 1]]
 return {
   workload = "limiter",
