@@ -104,13 +104,22 @@ std::string joined(const std::vector<std::string>& items, std::string_view separ
   return fmt::to_string(fmt::join(items, separator));
 }
 
-std::string listed(const std::vector<std::string>& items) {
+std::string listed(const std::vector<std::string>& items, std::string_view conjunction) {
   if (items.size() < 2) return joined(items, "");
-  return joined({items.begin(), items.end() - 1}, ", ") + " and " + items.back();
+  return fmt::format("{} {} {}", joined({items.begin(), items.end() - 1}, ", "), conjunction, items.back());
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string percent_encoded(std::string_view text, bool (*needs_it)(unsigned char)) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    encoded += needs_it(byte) ? fmt::format("%{:02X}", byte) : std::string(1, letter);
+  }
+  return encoded;
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -35,10 +35,13 @@ std::string printable(std::string_view bytes, bool keep_line_feeds = false);
 std::string shortened(std::string_view text, std::size_t longest);
 
 // "a", "a and b", "a, b and c".
-std::string listed(const std::vector<std::string>& items);
+std::string listed(const std::vector<std::string>& items, std::string_view conjunction = "and");
 std::string joined(const std::vector<std::string>& items, std::string_view separator);
 // "1 fault", "2 faults".
 std::string counted(std::int64_t count, std::string_view noun);
+
+// With %NN for each byte that needs it.
+std::string percent_encoded(std::string_view text, bool (*needs_it)(unsigned char));
 
 // The whole text as a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);

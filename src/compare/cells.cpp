@@ -11,14 +11,9 @@ namespace lockstep::compare {
 namespace {
 
 std::string url_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool plain =
-        std::isalnum(byte) != 0 || std::string_view("-_.").find(letter) != std::string_view::npos;
-    encoded += plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
+  return percent_encoded(text, [](unsigned char byte) {
+    return std::isalnum(byte) == 0 && byte != '-' && byte != '_' && byte != '.';
+  });
 }
 
 std::vector<const CheckReport*> violated_checks(const Survival& survival,

@@ -202,6 +202,8 @@ struct FaultEffects {
 constexpr FaultId share_of(FaultId fault, Process other) {
   return FaultId{number(fault) + (std::int64_t{number(other)} << 32U)};
 }
+// The same for a fault and all its shares.
+constexpr std::uint32_t injection_of(FaultId fault) { return static_cast<std::uint32_t>(number(fault)); }
 constexpr bool is_share(FaultId fault) { return number(fault) >> 32U != 0; }
 
 // Recorded before the fault can have any effect. It hits the event's process; if that is the harness it

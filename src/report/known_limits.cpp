@@ -65,10 +65,7 @@ std::vector<std::string> witnessed_causes(const CheckReport& check) {
 std::string causes_text(std::vector<std::string> causes) {
   const bool needs_none = std::erase(causes, "") > 0;
   if (causes.empty()) return needs_none ? " with no fault" : "";
-  std::string last = std::move(causes.back());
-  causes.pop_back();
-  return fmt::format("{} after {}{}{}", needs_none ? " with no fault, or" : "", joined(causes, ", "),
-                     causes.empty() ? "" : " or ", last);
+  return fmt::format("{} after {}", needs_none ? " with no fault, or" : "", listed(causes, "or"));
 }
 
 std::string permission_text(const KnownLimit& limit) {

@@ -53,9 +53,6 @@ class Collector final : private Holds::Listener {
     std::vector<Process> victims;  // more than one if they share a process
   };
 
-  // The same for all the clients of a process.
-  static std::uint32_t injection_of(FaultId fault) { return static_cast<std::uint32_t>(number(fault)); }
-
   [[nodiscard]] bool shown(const Call& call, Time started) const {
     // `verify` may run long after the calls that it finds fault with.
     if (named_.contains(call.id)) return call.op != Op::verify || started <= violation_.at;

@@ -133,8 +133,7 @@ class Drafter {
     const std::string reply = access.value ? '"' + shortened_value(*access.value) + '"' : "nil";
     const CallSpan* span = scope_.span_of(access.call);
     drafts_.push_back({.line = {StoryLine::Kind::command, event.time, event.process,
-                                std::string(access.background ? "task" : name_of(span->call->op)),
-                                show_command(words), sets ? "OK" : reply},
+                                op_of(*span, access.background), show_command(words), sets ? "OK" : reply},
                        .weight = scope_.named(access.call) ? Weight::named : Weight::context,
                        .span = span,
                        .title = words.front()});
@@ -144,12 +143,9 @@ class Drafter {
   void add(const Event& event, const FaultStart& fault) {
     if (event.time > violation_.at || scope_.end_of(fault) == Time::min()) return;
     const bool matters = scope_.matters(event, fault);
-    const auto injection = [](const FaultStart& start) {
-      return static_cast<std::uint32_t>(number(start.id));
-    };
     Draft* told = drafts_.empty() ? nullptr : &drafts_.back();
     if (is_share(fault.id) && told != nullptr && told->fault != nullptr &&
-        injection(*told->fault) == injection(fault)) {
+        injection_of(told->fault->id) == injection_of(fault.id)) {
       if (matters && scope_.involves(event.process)) {
         told->sharers.push_back(event.process);
         told->weight = Weight::context;

@@ -43,6 +43,11 @@ inline void raise(Draft& draft, Weight weight) { draft.weight = std::max(draft.w
 // Makes `telling` those of the calls' lines that were to be shown anyway.
 void raise_calls(Drafts& drafts, const std::set<const CallSpan*>& calls);
 
+// StoryLine::op of a command.
+inline std::string op_of(const CallSpan& span, bool background) {
+  return std::string(background ? "task" : name_of(span.call->op));
+}
+
 // In the order of the events, which they point into.
 Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope);
 

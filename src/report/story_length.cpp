@@ -113,7 +113,7 @@ std::string gap_text(const Gap& gap) {
 StoryLine line_of(const Draft& draft) {
   StoryLine line = draft.line;
   if (const Exchange* command = draft.command) {
-    line.op = command->background ? "task" : name_of(draft.span->call->op);
+    line.op = op_of(*draft.span, command->background);
     line.text =
         (command->node == 0 ? "" : fmt::format("node {}: ", command->node)) + show_command(command->words);
     line.reply = command->reply + line.reply;

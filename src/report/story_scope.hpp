@@ -47,8 +47,8 @@ class StoryScope {
   [[nodiscard]] Time last_named() const { return last_named_; }
   // The check could not tell which few calls are to blame.
   [[nodiscard]] bool names_many() const { return violation_.calls.size() > 5; }
-  [[nodiscard]] bool any_resent() const { return any_resent_ && !cut_calls_.empty(); }
-  [[nodiscard]] bool any_guessed() const { return any_guessed_ && !cut_calls_.empty(); }
+  [[nodiscard]] bool any_resent() const { return any_resent_ && !focused(); }
+  [[nodiscard]] bool any_guessed() const { return any_guessed_ && !focused(); }
 
  private:
   void survey(const Event& event);

@@ -6,8 +6,8 @@ namespace lockstep::report {
 namespace {
 
 Symptoms::Command symptom_of(const Draft& draft) {
-  return {draft.line.process, std::string(draft.command->background ? "task" : name_of(draft.span->call->op)),
-          draft.title, draft.command->words, draft.changed};
+  return {draft.line.process, op_of(*draft.span, draft.command->background), draft.title,
+          draft.command->words, draft.changed};
 }
 
 // The same order or task went out in two calls of one operation.

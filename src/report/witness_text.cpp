@@ -123,9 +123,7 @@ std::string witnesses_text(const std::string& recipe, CheckReport check, const s
       add_once(causes, joined(other.causes.value(), " with "));
     all.erase(alike, all.end());
     if (!causes.empty()) {
-      std::string alternatives = joined({causes.begin(), causes.end() - 1}, ", ");
-      alternatives += (causes.size() > 1 ? " or " : "") + causes.back();
-      text += painter.line(fmt::format("It also breaks under {}. --verbose shows {}.", alternatives,
+      text += painter.line(fmt::format("It also breaks under {}. --verbose shows {}.", listed(causes, "or"),
                                        causes.size() > 1 ? "those witnesses" : "that witness"),
                            Color::dim);
     }

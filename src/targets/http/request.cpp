@@ -13,15 +13,6 @@ std::string json_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string percent_encoded(std::string_view text, bool (*needs_it)(unsigned char)) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    encoded += needs_it(byte) ? fmt::format("%{:02X}", byte) : std::string(1, letter);
-  }
-  return encoded;
-}
-
 std::string for_url(const std::string& text) {
   const auto is_reserved = [](unsigned char byte) {
     return std::isalnum(byte) == 0 && !contains_text("-._~", std::string(1, static_cast<char>(byte)));
