@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "runtime/core/fleet.hpp"
+#include "runtime/core/keyspace.hpp"
 #include "workload/verifier.hpp"
 
 namespace lockstep::inline workload {
@@ -87,6 +88,21 @@ Task<> ClientPool::update(Client* client) {
   client->forget();
   const bool ready = co_await run_setup(client, Label());
   if (ready) client->round = round_;
+}
+
+Task<> ClientPool::start_afresh() {
+  begin_round();
+  std::vector<std::pair<Client*, Actor::KeepAlive>> living;
+  for (const auto& [process, client] : clients_) {
+    if (!client->dead) living.emplace_back(client, client->keep_alive);
+  }
+  // First, so that no background task writes after the keys are gone.
+  for (const auto& entry : living) entry.first->forget();
+  co_await drain();
+  co_await reset();
+  co_await remove_keys(&context.world);
+  context.store.delete_rows();
+  for (const auto& entry : living) co_await update(entry.first);
 }
 
 Client* ClientPool::survivor() const {

@@ -28,6 +28,8 @@ class ClientPool {
   [[nodiscard]] bool outdated(const Client& client) const { return client.round != round_ && !client.dead; }
   // Makes an outdated client forget, and runs its `setup` again. It stays outdated if that fails.
   Task<> update(Client* client);
+  // Begins a round as a trial begins: Redis and the database are empty, and each client runs its `setup`.
+  Task<> start_afresh();
 
   // Around every call.
   CallId begin_call() { return CallId{++calls_begun_}; }

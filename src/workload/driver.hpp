@@ -65,6 +65,9 @@ class Driver : boost::noncopyable {
   [[nodiscard]] virtual double think_share() const { return 1; }
   // In real time, runs beside the contenders, and returns at the latest soon after the recovery phase begins.
   virtual Task<> run_alongside(Barrier* /*barrier*/) { co_return; }
+  // In real time: whether the state is used up. The trial then probes, empties it, and calls `begin_round`.
+  [[nodiscard]] virtual bool needs_new_round() const { return false; }
+  virtual void begin_round() {}
 
   // Once for each key that is probed, before its first probe.
   virtual Task<> prepare_probe(Iteration* /*iteration*/, Key /*key*/) { co_return; }

@@ -47,7 +47,13 @@ void Stretches::begin_next(const TrialContext& context) {
     return;
   }
   if (kind_ == Kind::mixed) target_ += settings_.min_injections;
-  current_ = kind_ == Kind::one_fault ? current_ + 1 : 0;
+  if (kind_ != Kind::rare_points) current_ = kind_ == Kind::one_fault ? current_ + 1 : 0;
+  const bool only_lasting_faults_left = current_ == faults_.size() || faults_[current_].at_birth;
+  if (only_lasting_faults_left && !std::exchange(sought_rare_points_, true) && has_time_for_rare_points() &&
+      !unmet_points().empty()) {
+    kind_ = Kind::rare_points;
+    return;
+  }
   const bool alone = current_ < faults_.size() && !(faults_[current_].at_birth && covered_);
   kind_ = alone ? Kind::one_fault : Kind::mixed;
   skewing_ = skewing_ || needs_new_clients();
@@ -58,9 +64,15 @@ bool Stretches::past_share(double share) const {
   return !settings_.open_ended && elapsed() >= scaled(settings_.duration, share);
 }
 
+// The later stretches need the rest of a given duration.
+bool Stretches::has_time_for_rare_points() const {
+  return settings_.open_ended || context_->now() - start_ < settings_.duration * 2 / 3;
+}
+
 bool Stretches::at_standstill() const {
   const Duration idle = context_->now() - last_progress_;
-  return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
+  const Duration enough = (kind_ == Kind::rare_points ? 12 : 6) * time_scale_;
+  return idle >= 40 * time_scale_ || (idle >= enough && idle_iterations_ >= 50);
 }
 
 // First calls may do what no later one does, such as loading a script.
@@ -96,6 +108,8 @@ bool Stretches::over() {
     if (needs_new_clients()) return elapsed() >= length_with_new_clients * time_scale_;
     return (!counts_[current_].empty() && owed(current_, target_) == 0) || at_standstill();
   }
+  if (kind_ == Kind::rare_points)
+    return unmet_points().empty() || at_standstill() || !has_time_for_rare_points();
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
   if (!settings_.open_ended) return elapsed() >= length_mixed_in_a_long_run * time_scale_;
@@ -131,6 +145,16 @@ int Stretches::owed(int each) const {
   return sum;
 }
 
+std::vector<Spot> Stretches::unmet_points() const {
+  std::vector<Spot> unmet;
+  for (const Counts& spots : counts_) {
+    for (const auto& [spot, count] : spots) {
+      if (count.injections == 0) unmet.push_back(spot);
+    }
+  }
+  return unmet;
+}
+
 // Faults come one by one, and leave some clients at work to meet the damage.
 bool Stretches::has_room_for(const Fault& fault) const {
   const Time now = context_->now();
@@ -155,6 +179,8 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
 
   Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
   if (learns_points()) at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
+  if (at_spot.injections == 0 && kind_ != Kind::mixed) triggers_.note_visit(question.spot, context_->now());
+  if (kind_ == Kind::rare_points) return answer_for_rare_points(index, question, at_spot);
   const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
   if (!is_due) return 0;
   if (at_spot.injections >= share_of(index, target_)) {
@@ -164,12 +190,34 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   }
   if (!has_room_for(fault)) return 0;
   if (counts(question.spot, at_spot) || fault.on_servers) postpone();
-  const int nth = at_spot.injections % settings_.min_injections;
-  ++at_spot.injections;
+  return inject(index, question, at_spot);
+}
+
+int Stretches::answer_for_rare_points(std::size_t fault, const Question& question, Count& count) {
+  const Time now = context_->now();
+  // It does not wait its turn, because no client may come by again.
+  const bool urgent = !faults_[fault].on_servers && context_->faults_running < settings_.clients - 1;
+  if (count.injections == 0 && (urgent || has_room_for(faults_[fault]))) {
+    postpone();
+    return inject(fault, question, count);
+  }
+  if (triggers_.needs_next(now)) triggers_.choose_next(unmet_points(), now);
+  const auto variant = has_room_for(faults_[fault]) ? triggers_.take(fault, question.spot) : std::nullopt;
+  if (!variant) return 0;
+  last_injection_ = last_busy_ = now;
+  triggers_.note_injection({fault, question.spot, *variant, now});
+  return std::min(*variant, question.options - 1);
+}
+
+int Stretches::inject(std::size_t fault, const Question& question, Count& count) {
+  const int nth = count.injections++ % settings_.min_injections;
   last_injection_ = last_busy_ = context_->now();
   // The first variants outlast the TTL.
-  return fault.last_variant_is_long && nth == 0 ? question.options - 1
-                                                : std::min(1 + (nth % 2) * 3, question.options - 1);
+  const int variant = faults_[fault].last_variant_is_long && nth == 0
+                          ? question.options - 1
+                          : std::min(1 + (nth % 2) * 3, question.options - 1);
+  triggers_.note_injection({fault, question.spot, variant, last_injection_});
+  return variant;
 }
 
 double Stretches::share_done() const {
@@ -213,7 +261,7 @@ std::optional<std::string> Stretches::points_missed() const {
         add_once(missed, faults_[fault].topic + " " + spot_text(spot));
     }
   }
-  // The run does not wait for a point that only a fault or a race leads to, so a bug there can pass.
+  // A rare point needs only one injection.
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
     for (const auto& [spot, count] : counts_[fault]) {
       if (spot.command > 1 && count.injections == 0)

@@ -7,12 +7,13 @@
 
 #include "runtime/core/trial_context.hpp"
 #include "workload/settings.hpp"
+#include "workload/triggers.hpp"
 
 namespace lockstep::inline workload {
 
-// The course of a live run's faults: none, each alone, then all mixed. One fault may repair what another
-// broke, so the trial probes between the stretches. It counts how often each fault has met each point of each
-// call.
+// The course of a live run's faults: none, each alone, those that rare points still lack, then all mixed. One
+// fault may repair what another broke, so the trial probes between the stretches. It counts how often each
+// fault has met each point of each call.
 class Stretches {
  public:
   // A fault whose times the scenario leaves to lockstep.
@@ -23,7 +24,7 @@ class Stretches {
     bool last_variant_is_long = false;
     int injections = 0;  // at each point, each time that the faults have their turns
   };
-  enum class Kind : std::uint8_t { no_fault, one_fault, mixed };
+  enum class Kind : std::uint8_t { no_fault, one_fault, rare_points, mixed };
 
   Stretches(const Settings& settings, std::vector<Fault> faults);
 
@@ -74,7 +75,12 @@ class Stretches {
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
   [[nodiscard]] int owed(int each) const;
+  // The points that calls have reached, but at which some fault was never injected.
+  [[nodiscard]] std::vector<Spot> unmet_points() const;
+  [[nodiscard]] bool has_time_for_rare_points() const;
   [[nodiscard]] bool has_room_for(const Fault& fault) const;
+  int answer_for_rare_points(std::size_t fault, const Question& question, Count& count);
+  int inject(std::size_t fault, const Question& question, Count& count);
   [[nodiscard]] bool at_standstill() const;
   [[nodiscard]] bool learns_points() const;
   [[nodiscard]] bool has_learnt_points() const;
@@ -85,6 +91,7 @@ class Stretches {
   Duration time_scale_;
   std::vector<Fault> faults_;   // in the order of their stretches
   std::vector<Counts> counts_;  // by fault
+  Triggers triggers_{time_scale_};
   const TrialContext* context_ = nullptr;
   Kind kind_ = Kind::no_fault;
   std::size_t current_ = 0;
@@ -99,6 +106,7 @@ class Stretches {
   std::int64_t iterations_without_faults_ = 0;
   int skews_ = 0;
   bool skewing_ = false;
+  bool sought_rare_points_ = false;
   bool covered_ = false;
   bool finished_ = false;
   bool failed_ = false;

@@ -36,6 +36,7 @@ class Trial {
     if (settings_.mode == Mode::live) context_.spawn(pacer_.run());
     for (int slot = 1; slot <= settings_.clients; ++slot) context_.spawn(contend(slot));
     if (stretches_ != nullptr) context_.spawn(follow_stretches());
+    if (settings_.mode == Mode::live) context_.spawn(renew_rounds());
     if (settings_.mode == Mode::live) co_await driver_->run_alongside(&barrier_);
     while (contenders_ > 0) co_await context_.wait(contender_left_);
 
@@ -127,19 +128,33 @@ class Trial {
   }
 
   Task<> follow_stretches() {
-    const Duration interval = std::clamp<Duration>(
-        settings_.rules.time_scale() / 8, std::chrono::milliseconds(1), std::chrono::milliseconds(50));
     co_await pacer_.await_start();
     while (!context_.recovering() && !stretches_->finished()) {
       stretches_->begin_next(context_);
-      if (stretches_->needs_new_clients()) co_await replace_clients(interval);
-      while (!context_.recovering() && !stretch_is_over()) co_await context_.sleep_until_recovery(interval);
+      if (stretches_->needs_new_clients()) co_await replace_clients();
+      while (!context_.recovering() && !stretch_is_over()) co_await context_.sleep_until_recovery(interval_);
       if (doubt_long_leases()) context_.begin_recovery();
       // An open loop keeps its rate.
       if (stretches_->kind() != Stretches::Kind::no_fault && !stretches_->finished() &&
           settings_.rate.empty())
-        co_await probe_midway(interval);
+        co_await probe_midway();
     }
+  }
+
+  Task<> renew_rounds() {
+    while (!context_.recovering()) {
+      co_await context_.sleep_until_recovery(interval_);
+      if (driver_->needs_new_round()) co_await probe_midway();
+    }
+  }
+
+  Task<> begin_round() {
+    const GateGuard no_outages(fleet_.no_outages);
+    co_await fleet_.heal();
+    co_await pool_.drain();
+    co_await pool_.declare_settled(false);
+    co_await pool_.start_afresh();
+    driver_->begin_round();
   }
 
   bool stretch_is_over() {
@@ -149,7 +164,7 @@ class Trial {
   }
 
   // Half of them are to get a wrong clock. All are replaced, since some may share a process.
-  Task<> replace_clients(Duration interval) {
+  Task<> replace_clients() {
     co_await barrier_.stop(&context_);
     for (const auto& [slot, client] : clients_) {
       if (!context_.recovering() && !client.first->dead) client.first->crash();
@@ -157,22 +172,23 @@ class Trial {
     barrier_.gate.open();
     const auto dead = [](const auto& entry) { return entry.second.first->dead; };
     while (!context_.recovering() && (starting_ > 0 || std::ranges::any_of(clients_, dead)))
-      co_await context_.sleep_until_recovery(interval);
+      co_await context_.sleep_until_recovery(interval_);
     stretches_->restart_clock();
   }
 
-  Task<> probe_midway(Duration interval) {
+  Task<> probe_midway() {
     const GateGuard no_faults(context_.no_faults);
     // The contenders go on while the last faults run out. One that the scenario has placed itself may last
     // for long.
     const Time deadline = context_.now() + (30 * settings_.rules.time_scale()) + (2 * settings_.timeout);
     const auto running = [this] { return context_.faults_running + context_.fixed_faults_running > 0; };
     while (running() && !context_.recovering() && context_.now() < deadline)
-      co_await context_.sleep_until_recovery(interval);
+      co_await context_.sleep_until_recovery(interval_);
     if (running() || context_.recovering()) co_return;
     co_await barrier_.stop(&context_);
-    while (starting_ > 0 || context_.undelivered > 0) co_await context_.sleep(interval);
+    while (starting_ > 0 || context_.undelivered > 0) co_await context_.sleep(interval_);
     if (!context_.recovering()) co_await prober_.probe_midway();
+    if (!context_.recovering() && driver_->needs_new_round()) co_await begin_round();
     barrier_.gate.open();
   }
 
@@ -193,6 +209,9 @@ class Trial {
   TrialContext& context_;
   const Settings& settings_;
   Stretches* stretches_;
+  Duration interval_ =
+      std::clamp<Duration>(settings_.rules.time_scale() / 8, std::chrono::milliseconds(1),
+                           std::chrono::milliseconds(50));  // between two looks, in real time
   Fleet& fleet_ = context_.world.fleet();
   ClientPool pool_;
   Pacer pacer_;

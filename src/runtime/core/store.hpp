@@ -13,6 +13,11 @@ class Store {
  public:
   // Fills in the value of a `get`, or an effect's receipt. Throws InputError if the database is full.
   void apply(StoreAccess& access);
+  // Receipts stay unique.
+  void delete_rows() {
+    rows_.clear();
+    bytes_ = 0;
+  }
 
  private:
   std::unordered_map<std::string, std::string> rows_;

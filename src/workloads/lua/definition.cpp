@@ -157,8 +157,11 @@ class Definition::Builder {
   void add_checks(const Json& description) {
     std::vector<CheckKind>& kinds = made_.workload_.checks.kinds;
     for (const Json& invariant : description.at("invariants")) {
-      const auto make = [&made = made_, field = invariant.at("field").get<std::string>()](
-                            CheckContext context) { return make_invariant_check(made, field, context); };
+      const auto make = [&made = made_,
+                         field = invariant.at("field").get<std::string>()](CheckContext context) {
+        return make_rounds_check(
+            [&made, field, context] { return make_invariant_check(made, field, context); });
+      };
       kinds.push_back({.name = kept(invariant.at("name")),
                        .summary = kept(printable(invariant.at("summary").get<std::string>())),
                        .required_by_default = true,
@@ -169,7 +172,9 @@ class Definition::Builder {
           {.name = "linearizable",
            .summary = "The calls on each key fit the model, in an order that agrees with real time",
            .required_by_default = true,
-           .make = [&made = made_](CheckContext context) { return make_model_check(made, context); }});
+           .make = [&made = made_](CheckContext context) {
+             return make_rounds_check([&made, context] { return make_model_check(made, context); });
+           }});
     }
     kinds.insert(kinds.end(),
                  {progress([](const Rules&) { return false; }), no_unexplained_error(), verify()});

@@ -53,5 +53,7 @@ std::unique_ptr<Check> make_model_check(Definition& definition, CheckContext con
 // `field` is its name in the file's `invariants`.
 std::unique_ptr<Check> make_invariant_check(Definition& definition, const std::string& field,
                                             CheckContext context);
+// Judges each round of a trial with a new check from `make`.
+std::unique_ptr<Check> make_rounds_check(std::function<std::unique_ptr<Check>()> make);
 
 }  // namespace lockstep::inline workloads::in_lua

@@ -20,6 +20,7 @@ using linear::State;
 
 constexpr std::size_t most_judged_calls = 300'000;
 constexpr std::size_t most_parties = 12;
+constexpr std::size_t fewest_refusals = 2;  // among them, if there are as many
 constexpr std::size_t longest_shown = 120;
 constexpr State state_too_large = -2;  // as model.lua says it
 
@@ -178,6 +179,27 @@ class ModelCheck final : public CheckBase {
     return shown.empty() ? "" : fmt::format(" The model answers {}.", listed(shown));
   }
 
+  // By their end, since a call that a fault held up began long before it took effect. A refusal seldom
+  // writes, so a flood of them must not crowd the others out.
+  [[nodiscard]] std::vector<const Entry*> latest_writers(std::vector<const Entry*> entries,
+                                                         const Entry& culprit) const {
+    std::erase_if(entries, [&](const Entry* other) {
+      return other == &culprit || other->start > culprit.end || definition_.is_read_only(other->call.op);
+    });
+    std::ranges::sort(entries, std::greater(),
+                      [](const Entry* entry) { return std::pair(entry->end, entry->start); });
+    std::size_t refusals = 0;
+    const auto others = static_cast<std::size_t>(
+        std::ranges::count_if(entries, [](const Entry* entry) { return entry->outcome != Outcome::fail; }));
+    const std::size_t most_refusals = most_parties - 1 - std::min(others, most_parties - 1 - fewest_refusals);
+    std::vector<const Entry*> chosen;
+    for (const Entry* entry : entries) {
+      if (chosen.size() == most_parties - 1) break;
+      if (entry->outcome != Outcome::fail || ++refusals <= most_refusals) chosen.push_back(entry);
+    }
+    return chosen;
+  }
+
   void report(Key key, const std::vector<const Entry*>& entries, const Entry& culprit,
               const std::string& why) const {
     Violation violation =
@@ -186,11 +208,7 @@ class ModelCheck final : public CheckBase {
                                  clients_text({culprit.party.process}, true), call_text(culprit.call),
                                  culprit.ending(), show_time(culprit.ended), keys_text(rules_, {key}), why));
     culprit.party.join(violation);
-    for (const Entry* other : entries | std::views::reverse) {
-      if (violation.calls.size() == most_parties) break;
-      if (other->start < culprit.end && !definition_.is_read_only(other->call.op))
-        other->party.join(violation);
-    }
+    for (const Entry* other : latest_writers(entries, culprit)) other->party.join(violation);
     context_.report(std::move(violation));
   }
 
