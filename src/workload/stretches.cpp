@@ -145,11 +145,11 @@ int Stretches::owed(int each) const {
   return sum;
 }
 
-std::vector<Spot> Stretches::unmet_points() const {
-  std::vector<Spot> unmet;
+std::set<Spot> Stretches::unmet_points() const {
+  std::set<Spot> unmet;
   for (const Counts& spots : counts_) {
     for (const auto& [spot, count] : spots) {
-      if (count.injections == 0) unmet.push_back(spot);
+      if (count.injections == 0) unmet.insert(spot);
     }
   }
   return unmet;

@@ -76,7 +76,7 @@ class Stretches {
   [[nodiscard]] int owed(std::size_t fault, int each) const;
   [[nodiscard]] int owed(int each) const;
   // The points that calls have reached, but at which some fault was never injected.
-  [[nodiscard]] std::vector<Spot> unmet_points() const;
+  [[nodiscard]] std::set<Spot> unmet_points() const;
   [[nodiscard]] bool has_time_for_rare_points() const;
   [[nodiscard]] bool has_room_for(const Fault& fault) const;
   int answer_for_rare_points(std::size_t fault, const Question& question, Count& count);

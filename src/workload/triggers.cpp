@@ -17,10 +17,10 @@ void Triggers::note_visit(const Spot& spot, Time now) {
   forget_old(now);
   if (recent_.empty()) return;
   std::vector<Injection>& known = by_spot_[spot];
-  if (known.empty() || recent_.size() < known.size()) known.assign(recent_.begin(), recent_.end());
+  if (known.empty() || recent_.size() < known.size()) known.assign(recent_.rbegin(), recent_.rend());
 }
 
-void Triggers::choose_next(const std::vector<Spot>& wanted, Time now) {
+void Triggers::choose_next(const std::set<Spot>& wanted, Time now) {
   // Its own point may not come by again.
   next_until_ = now + time_scale_ / 2;
   next_.reset();

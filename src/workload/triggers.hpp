@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/time.hpp"
@@ -29,7 +30,7 @@ class Triggers {
   // Whether it is time to call `choose_next`.
   [[nodiscard]] bool needs_next(Time now) const { return now >= next_until_; }
   // Takes the triggers of those points in turn.
-  void choose_next(const std::vector<Spot>& wanted, Time now);
+  void choose_next(const std::set<Spot>& wanted, Time now);
   // The variant to inject, if this is the one that was chosen.
   std::optional<int> take(std::size_t fault, const Spot& spot);
 
@@ -38,7 +39,7 @@ class Triggers {
 
   Duration time_scale_;
   std::deque<Injection> recent_;
-  std::map<Spot, std::vector<Injection>> by_spot_;
+  std::map<Spot, std::vector<Injection>> by_spot_;  // the latest first
   std::optional<Injection> next_;
   Time next_until_{};
   std::size_t turn_ = 0;
