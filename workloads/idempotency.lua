@@ -75,25 +75,34 @@ local same_answer = {
   unknown = ignore,
 }
 
--- After a fault the answer may be that the request failed, so only answers without one count.
+---@param call table
+---@return string answer without the request's id, so that two requests can have the same
+local function wording_of(call) return (show(call.result):gsub(call.id .. "%f[%D]", "ID")) end
+
+-- After a fault the answer may be that the request failed. That cannot be the answer of an undisturbed success.
 local no_lost_request = {
-  summary = "Unless a fault came before, a request that is answered has had its effect",
+  summary = "A request that is answered like a success has had its effect",
   started = function(state, call)
     local request = request_of(state, call.id)
-    request.open = (request.open or 0) + 1
+    request.open, request.copies = (request.open or 0) + 1, (request.copies or 0) + 1
+    request.first = request.first or call
   end,
   effect = function(state, effect) request_of(state, id_of(effect)).done = true end,
-  ok = function(state, call) request_of(state, call.id).answered = call end,
-  unknown = function(state, call) request_of(state, call.id).done = true end,
+  ok = function(state, call)
+    local request = request_of(state, call.id)
+    request.answered = call
+    if request.done and request.copies == 1 and not call.after_fault then state.success = wording_of(call) end
+  end,
+  unknown = function(state, call) request_of(state, call.id).disturbed = true end,
   quiet = function(state, call)
     local request = request_of(state, call.id)
     request.open = (request.open or 1) - 1
-    request.done = request.done or call.after_fault
-    if request.open == 0 and request.answered and not request.done then
-      request.done = true
-      return ("%s was answered %s, but never had its effect"):format(call.id, show(request.answered.result)),
-        request.answered
-    end
+    request.disturbed = request.disturbed or call.after_fault
+    if request.open > 0 or not request.answered or request.done then return end
+    if request.disturbed and wording_of(request.answered) ~= state.success then return end
+    request.done = true
+    return ("%s was answered %s%s, but never had its effect"):format(call.id, show(request.answered.result),
+      request.disturbed and ", as a success is" or ""), request.answered, request.first
   end,
 }
 

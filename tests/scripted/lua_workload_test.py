@@ -1,5 +1,7 @@
 """A workload of the user's own, from examples/usernames, through every way of running and storing it."""
+import shlex
 import shutil
+import sys
 
 from support import SOURCE, ProgramTest
 
@@ -9,6 +11,56 @@ RECIPE = (EXAMPLE / "recipe.lua").read_text()
 REPLAY = "lockstep-out/replays/usernames.broken.linearizable.json"
 BROKEN = RECIPE.replace('c:call("HSETNX", call.key, call.name, call.user) == 1', """
     not c:call("HGET", call.key, call.name) and c:call("HSET", call.key, call.name, call.user) >= 0""")
+CLAIMS_ONLY = """local won = {}
+return { name = "usernames",
+  operations = { claim = { arguments = { "name" }, returns = "yes_or_no" } },
+  iteration = function(w)
+    local name = w:pick(2)
+    if w:call("claim", { name = name }) then
+      assert(not won[w.key .. name])
+      won[w.key .. name] = true
+    end
+  end,
+  model = { initial = {}, step = function(taken, call)
+    local free = not taken[call.name]
+    taken[call.name] = true
+    return taken, free
+  end },
+  invariants = { once = { ok = function(taken, call)
+    if taken[call.name] then return "taken twice" end
+    taken[call.name] = true
+  end } } }"""
+REMEMBERS = """local mine = {}
+return { workload = "usernames",
+  setup = function(c) c:call("SET", "ready", 1) end,
+  claim = function(c, call)
+    assert(c:call("GET", "ready"))
+    local row = call.key .. call.name
+    if mine[row] or c.db:get(row) or c:call("SETNX", row, 1) == 0 then return false end
+    mine[row] = true
+    c.db:set(row, 1)
+    return true
+  end }"""
+ADAPTER = """import socket
+from urllib.parse import urlparse
+from lockstep import Adapter, Ok, serve
+
+def start(init):
+    node = urlparse(init.nodes[0])
+    redis = socket.create_connection((node.hostname, node.port)).makefile("rw", newline="")
+
+    def ask(*words):
+        redis.write(f"*{len(words)}\\r\\n" + "".join(f"${len(word)}\\r\\n{word}\\r\\n" for word in words))
+        redis.flush()
+        line = redis.readline().strip()
+        return None if line == "$-1" else redis.readline().strip() if line[0] == "$" else line
+
+    return Adapter("usernames", claim=lambda call: ask("HSETNX", call.key, call.name, call.user) == ":1",
+                   give_up=lambda call: ask("HDEL", call.key, call.name),
+                   owner=lambda call: Ok(value=ask("HGET", call.key, call.name)))
+
+serve(start)
+"""
 
 
 class Example(ProgramTest):
@@ -65,11 +117,6 @@ class Running(Example):
         self.assertEqual(*([(name, check["violations"]) for name, check in run["checks"].items()]
                            for run in (whole, merged)))
 
-    def test_live_tells_the_two_apart(self):
-        flags = "--mode live --faults none --duration 500ms --set think=0s --set min_iterations=300".split()
-        self.assert_status(self.lockstep("run", "usernames.toml", *flags), 0)
-        self.assert_status(self.lockstep("run", "usernames.toml", "--recipe", "./broken.lua", *flags), 1)
-
     def test_trials_draw_a_parameter_unless_the_scenario_sets_it(self):
         self.write("broken.lua", RECIPE.replace('{ value = c:call', '{ value = call.name ~= "name5" and c:call'))
         ran = self.run_broken()
@@ -108,6 +155,42 @@ class Running(Example):
         check = self.report()["runs"][0]["checks"]["linearizable"]
         self.assertEqual(check["result"], "unknown")
         self.assertIn("too costly", check["reason"])
+
+
+class Live(Example):
+    """The example's names are soon all taken for good, so a live run has to empty them again and again."""
+
+    def run_live(self, *flags):
+        return self.lockstep("run", "usernames.toml", "--mode", "live", *flags)
+
+    def test_the_defaults_tell_the_two_apart(self):
+        self.assert_status(self.run_live(), 0)
+        self.assert_status(self.run_live("--recipe", "./broken.lua"), 1)
+
+    def test_rounds_start_empty_and_are_judged_alone_in_a_stored_history_too(self):
+        """All that could remember a name does: Redis, the database, the recipe and the workload's file."""
+        self.write("remembers.lua", REMEMBERS)
+        self.write("usernames.workload.lua", CLAIMS_ONLY)
+        self.assert_status(self.run_live("--recipe", "./remembers.lua", "--faults", "none"), 0)
+        run = self.report()["runs"][0]
+        # Two names on each of two keys are all that one round has.
+        self.assertGreater(run["load"]["operations"]["claim"]["ok_per_s"], 4)
+        self.assert_status(self.lockstep("check", "lockstep-out/" + run["history"], "--out", "again"), 0)
+
+    def test_a_name_that_expires_is_still_found(self):
+        expires = """function(c, call) return c:eval([[local new = redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2])
+          if new == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end return new]], { call.key },
+          { call.name, call.user, call.ttl_ms }) == 1 end"""
+        claim = 'function(c, call) return c:call("HSETNX", call.key, call.name, call.user) == 1 end'
+        self.write("broken.lua", RECIPE.replace(claim, expires))
+        self.assert_status(self.run_live("--recipe", "./broken.lua", "--faults", "none"), 1)
+
+    def test_an_adapter_whose_state_is_used_up_does_not_pass(self):
+        shutil.copy(SOURCE / "adapters/python/lockstep.py", self.folder)
+        self.write("names.py", ADAPTER)
+        ran = self.run_live("--adapter", shlex.join([sys.executable, "names.py"]), "--faults", "none")
+        self.assert_status(ran, 3)
+        self.assertIn("every `claim` was refused for the last", ran.stdout)
 
 
 class Mistakes(Example):

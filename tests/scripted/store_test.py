@@ -70,6 +70,18 @@ class Store(ProgramTest):
             ("progress", "now < tonumber(deadline)", "true"),
         ])
 
+    def test_a_request_that_died_before_its_effect_may_not_be_answered_like_a_success(self):
+        marks = """return { workload = "idempotency", handle = function(c, request)
+          if c:call("SET", request.key .. request.id, 1, "NX") then c:effect(request) end
+          return { value = "done" }
+        end }"""
+        for answer in '"done"', '{ id = request.id, status = 200 }':
+            ran = self.run_with("idempotency", marks, '"done"', answer)
+            self.assert_status(ran, 1)
+            self.assertIn("as a success is, but never had its effect", ran.stdout)
+        tells_apart = '"answer:done" .. c:effect(request):sub(1, 0)'
+        self.assert_status(self.run_with("idempotency", RECORD, '"answer:" .. c:effect(request)', tells_apart), 0)
+
     def test_a_fault_hits_before_and_after_each_request(self):
         self.write("mine.lua", """return {
           workload = "register",
