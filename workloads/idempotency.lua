@@ -86,6 +86,9 @@ local no_lost_request = {
     local request = request_of(state, call.id)
     request.open, request.copies = (request.open or 0) + 1, (request.copies or 0) + 1
     request.first = request.first or call
+    -- A lower number may be that of a request which was forgotten, with its effect.
+    local number = tonumber(call.id:match("%d+$")) or 0
+    if number > (state.highest or 0) then state.highest, request.known_from_start = number, true end
   end,
   effect = function(state, effect) request_of(state, id_of(effect)).done = true end,
   ok = function(state, call)
@@ -99,7 +102,8 @@ local no_lost_request = {
     request.open = (request.open or 1) - 1
     request.disturbed = request.disturbed or call.after_fault
     if request.open > 0 or not request.answered or request.done then return end
-    if request.disturbed and wording_of(request.answered) ~= state.success then return end
+    local claims_success = request.known_from_start and wording_of(request.answered) == state.success
+    if request.disturbed and not claims_success then return end
     request.done = true
     return ("%s was answered %s%s, but never had its effect"):format(call.id, show(request.answered.result),
       request.disturbed and ", as a success is" or ""), request.answered, request.first

@@ -91,7 +91,6 @@ Task<> ClientPool::update(Client* client) {
 }
 
 Task<> ClientPool::start_afresh() {
-  begin_round();
   std::vector<std::pair<Client*, Actor::KeepAlive>> living;
   for (const auto& [process, client] : clients_) {
     if (!client->dead) living.emplace_back(client, client->keep_alive);
@@ -99,9 +98,10 @@ Task<> ClientPool::start_afresh() {
   // First, so that no background task writes after the keys are gone.
   for (const auto& entry : living) entry.first->forget();
   co_await drain();
-  co_await reset();
   co_await remove_keys(&context.world);
   context.store.delete_rows();
+  co_await reset();
+  begin_round();
   for (const auto& entry : living) co_await update(entry.first);
 }
 

@@ -26,7 +26,7 @@ Task<> Pacer::run() {
     co_await context_.wait(all_ready_, context_.now() + interrupt_interval);
 
   if (begins_alone) co_await run_one_client();
-  const Time start = context_.now();
+  const Time start = start_ = context_.now();
   if (!settings_.rate.empty()) schedule_.emplace(settings_.rate, settings_.warmup, start);
   has_begun_ = true;
   begun_.notify();
@@ -98,6 +98,16 @@ Task<> Pacer::await_iterations() {
   }
 }
 
+bool Pacer::allows_new_round() const {
+  if (!has_begun_ || (stretches_ != nullptr && !stretches_->has_mixed())) return true;
+  return context_.now() - start_ < settings_.duration / (settings_.open_ended ? 1 : 2);
+}
+
+bool Pacer::has_more_to_do() const {
+  return (stretches_ != nullptr && !stretches_->finished()) ||
+         (last_round_ && context_.now() < *last_round_ + settings_.duration);
+}
+
 Task<> Pacer::measure(Time start) {
   warming_up_ = false;
   Time end = start + settings_.warmup;
@@ -108,7 +118,7 @@ Task<> Pacer::measure(Time start) {
     end += step.length;
     bool whole = co_await sleep_until(end);
     if (whole) co_await await_iterations();
-    while (whole && settings_.open_ended && stretches_ != nullptr && !stretches_->finished())
+    while (whole && settings_.open_ended && has_more_to_do())
       whole = co_await sleep_until(context_.now() + interrupt_interval);
     last = take_reading(end);
     if (!whole) break;

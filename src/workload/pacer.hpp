@@ -31,6 +31,10 @@ class Pacer {
   Task<std::optional<Schedule::Start>> next_iteration();
   void started(const Schedule::Start& due) { started_ += due.warm_up ? 0 : 1; }
 
+  // The last round is a long one, for bugs that take time or many calls to show.
+  [[nodiscard]] bool allows_new_round() const;
+  void note_new_round() { last_round_ = context_.now(); }
+
   Gate one_client;  // closed: only the first client runs
 
  private:
@@ -40,6 +44,8 @@ class Pacer {
   // Until `min_iterations` have begun, or seem out of reach.
   Task<> await_iterations();
   Task<> measure(Time start);
+  // Of a run without a duration.
+  [[nodiscard]] bool has_more_to_do() const;
   Reading take_reading(Time due);
 
   const ClientPool& pool_;
@@ -51,6 +57,8 @@ class Pacer {
   int unready_ = settings_.clients;
   Signal all_ready_;
   Signal begun_;
+  Time start_{};
+  std::optional<Time> last_round_;
   bool has_begun_ = false;
   bool warming_up_ = settings_.warmup > Duration();
   std::int64_t started_ = 0;

@@ -25,12 +25,13 @@ Task<Client*> Prober::survivor() {
   co_return outdated ? nullptr : client;
 }
 
-Task<> Prober::probe_midway() {
+Task<bool> Prober::probe_midway() {
   add_first_keys();
   Client* client = co_await survivor();
   if (client != nullptr) co_await probe_all(client, true, false);
   keys_.clear();
   unserved_ = false;
+  co_return client != nullptr;
 }
 
 // The survivor goes first, because a fresh client's `setup` may heal what the others cannot.

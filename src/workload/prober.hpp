@@ -11,8 +11,8 @@ class Prober {
 
   // Faults left this key in doubt, so it is among the first to be tried.
   void suspect(Key key);
-  // Between two stretches of a live run.
-  Task<> probe_midway();
+  // Between two stretches of a live run, or two rounds. False if no client could probe.
+  Task<bool> probe_midway();
   // After the load: probes, lets the driver conclude, and has the result verified.
   Task<> probe_at_end();
 

@@ -71,8 +71,8 @@ bool Stretches::has_time_for_rare_points() const {
 
 bool Stretches::at_standstill() const {
   const Duration idle = context_->now() - last_progress_;
-  const Duration enough = (kind_ == Kind::rare_points ? 12 : 6) * time_scale_;
-  return idle >= 40 * time_scale_ || (idle >= enough && idle_iterations_ >= 50);
+  if (kind_ == Kind::rare_points && !triggers_.tried_all()) return idle >= 60 * time_scale_;
+  return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
 }
 
 // First calls may do what no later one does, such as loading a script.
@@ -199,10 +199,13 @@ int Stretches::answer_for_rare_points(std::size_t fault, const Question& questio
   const bool urgent = !faults_[fault].on_servers && context_->faults_running < settings_.clients - 1;
   if (count.injections == 0 && (urgent || has_room_for(faults_[fault]))) {
     postpone();
+    triggers_.restart_count();
     return inject(fault, question, count);
   }
+  // Or a trigger would lose its turn to faults that are still running.
+  if (!has_room_for(faults_[fault])) return 0;
   if (triggers_.needs_next(now)) triggers_.choose_next(unmet_points(), now);
-  const auto variant = has_room_for(faults_[fault]) ? triggers_.take(fault, question.spot) : std::nullopt;
+  const auto variant = triggers_.take(fault, question.spot);
   if (!variant) return 0;
   last_injection_ = last_busy_ = now;
   triggers_.note_injection({fault, question.spot, *variant, now});

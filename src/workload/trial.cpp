@@ -144,8 +144,13 @@ class Trial {
   Task<> renew_rounds() {
     while (!context_.recovering()) {
       co_await context_.sleep_until_recovery(interval_);
-      if (driver_->needs_new_round()) co_await probe_midway();
+      if (round_is_due()) co_await probe_midway();
     }
+  }
+
+  [[nodiscard]] bool round_is_due() const {
+    return !context_.recovering() && !replacing_ && context_.now() >= next_round_ &&
+           pacer_.allows_new_round() && driver_->needs_new_round();
   }
 
   Task<> begin_round() {
@@ -153,7 +158,11 @@ class Trial {
     co_await fleet_.heal();
     co_await pool_.drain();
     co_await pool_.declare_settled(false);
+    const Time start = context_.now();
     co_await pool_.start_afresh();
+    // On a server with many keys of others, finding ours takes long.
+    next_round_ = context_.now() + (4 * (context_.now() - start));
+    pacer_.note_new_round();
     driver_->begin_round();
   }
 
@@ -165,6 +174,9 @@ class Trial {
 
   // Half of them are to get a wrong clock. All are replaced, since some may share a process.
   Task<> replace_clients() {
+    // A client that starts while faults are held back for a new round would keep its right clock.
+    replacing_ = true;
+    co_await context_.pass(&context_.no_faults);
     co_await barrier_.stop(&context_);
     for (const auto& [slot, client] : clients_) {
       if (!context_.recovering() && !client.first->dead) client.first->crash();
@@ -174,6 +186,7 @@ class Trial {
     while (!context_.recovering() && (starting_ > 0 || std::ranges::any_of(clients_, dead)))
       co_await context_.sleep_until_recovery(interval_);
     stretches_->restart_clock();
+    replacing_ = false;
   }
 
   Task<> probe_midway() {
@@ -187,8 +200,9 @@ class Trial {
     if (running() || context_.recovering()) co_return;
     co_await barrier_.stop(&context_);
     while (starting_ > 0 || context_.undelivered > 0) co_await context_.sleep(interval_);
-    if (!context_.recovering()) co_await prober_.probe_midway();
-    if (!context_.recovering() && driver_->needs_new_round()) co_await begin_round();
+    bool probed = false;
+    if (!context_.recovering()) probed = co_await prober_.probe_midway();
+    if (probed && round_is_due()) co_await begin_round();
     barrier_.gate.open();
   }
 
@@ -219,6 +233,8 @@ class Trial {
   Prober prober_{pool_, *driver_};
   Barrier barrier_;
   std::map<int, std::pair<Client*, Actor::KeepAlive>> clients_;
+  Time next_round_{};
+  bool replacing_ = false;
   int starting_ = 0;
   int contenders_ = 0;
   Signal contender_left_;

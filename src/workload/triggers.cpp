@@ -28,6 +28,8 @@ void Triggers::choose_next(const std::set<Spot>& wanted, Time now) {
   for (const Spot& spot : wanted) {
     if (const auto found = by_spot_.find(spot); found != by_spot_.end()) lists.push_back(&found->second);
   }
+  turns_for_all_ = 0;
+  for (const auto* list : lists) turns_for_all_ = std::max(turns_for_all_, list->size() * lists.size());
   if (lists.empty()) return;
   const std::vector<Injection>& list = *lists[turn_ % lists.size()];
   next_ = list[turn_ / lists.size() % list.size()];

@@ -31,6 +31,9 @@ class Triggers {
   [[nodiscard]] bool needs_next(Time now) const { return now >= next_until_; }
   // Takes the triggers of those points in turn.
   void choose_next(const std::set<Spot>& wanted, Time now);
+  // Whether each has had a few turns since `restart_count`.
+  [[nodiscard]] bool tried_all() const { return turn_ - counted_from_ >= 3 * turns_for_all_; }
+  void restart_count() { counted_from_ = turn_; }
   // The variant to inject, if this is the one that was chosen.
   std::optional<int> take(std::size_t fault, const Spot& spot);
 
@@ -43,6 +46,8 @@ class Triggers {
   std::optional<Injection> next_;
   Time next_until_{};
   std::size_t turn_ = 0;
+  std::size_t counted_from_ = 0;
+  std::size_t turns_for_all_ = 0;
 };
 
 }  // namespace lockstep::inline workload

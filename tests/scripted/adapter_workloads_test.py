@@ -44,8 +44,10 @@ class Usernames(StoreTest):
         self.assert_replays(run, "linearizable")
 
     def test_its_fix_passes_in_both_modes(self):
-        for mode, scenario in ("sim", "trials = 10\nfaults = 'all'\n"), ("live", LIVE):
-            self.assertEqual(self.run_store(0, "UserNames", scenario + ONE_PROCESS, USERNAMES)["mode"], mode)
+        # In `live` nothing empties an adapter's state, so the workload must give every name up again.
+        frees = self.write("usernames.workload.lua", USERNAMES.read_text().replace(" and w:chance(0.9)", ""))
+        for mode, scenario, workload in ("sim", "trials = 10\nfaults = 'all'\n", USERNAMES), ("live", LIVE, frees):
+            self.assertEqual(self.run_store(0, "UserNames", scenario + ONE_PROCESS, workload)["mode"], mode)
 
     def test_a_missing_operation_is_named(self):
         for slip, error in ("lacks", 'has no "give_up"'), ("misspelt", "did you mean give_up?"):

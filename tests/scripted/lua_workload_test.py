@@ -174,16 +174,22 @@ class Live(Example):
         self.assert_status(self.run_live("--recipe", "./remembers.lua", "--faults", "none"), 0)
         run = self.report()["runs"][0]
         # Two names on each of two keys are all that one round has.
-        self.assertGreater(run["load"]["operations"]["claim"]["ok_per_s"], 4)
+        self.assertGreater(run["load"]["operations"]["claim"]["ok_per_s"], 2)
         self.assert_status(self.lockstep("check", "lockstep-out/" + run["history"], "--out", "again"), 0)
 
-    def test_a_name_that_expires_is_still_found(self):
+    def test_a_name_that_expires_after_many_ttls_is_still_found(self):
         expires = """function(c, call) return c:eval([[local new = redis.call('HSETNX', KEYS[1], ARGV[1], ARGV[2])
           if new == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end return new]], { call.key },
-          { call.name, call.user, call.ttl_ms }) == 1 end"""
+          { call.name, call.user, 20 * call.ttl_ms }) == 1 end"""
         claim = 'function(c, call) return c:call("HSETNX", call.key, call.name, call.user) == 1 end'
         self.write("broken.lua", RECIPE.replace(claim, expires))
         self.assert_status(self.run_live("--recipe", "./broken.lua", "--faults", "none"), 1)
+
+    def test_what_reset_writes_is_there_in_each_round(self):
+        self.write("mine.lua", RECIPE.replace('c:call("HSETNX"', 'c:call("GET", "open") and c:call("HSETNX"'))
+        ran = self.run_live("--recipe", "./mine.lua", "--faults", "none", "--set", "verify.command=true",
+                            "--set", "verify.reset=redis-cli -h {redis_host} -p {redis_port} SET open 1")
+        self.assert_status(ran, 0)
 
     def test_an_adapter_whose_state_is_used_up_does_not_pass(self):
         shutil.copy(SOURCE / "adapters/python/lockstep.py", self.folder)

@@ -83,7 +83,7 @@ class LuaDriver final : public Driver {
         Process::harness,
         Doubt{fmt::format(
             "every `{}` was refused for the last {} of the load, so the workload's state was used "
-            "up; let its iterations free what they take, or {}",
+            "up; let its iterations free what they take or pick new names, or {}",
             streak.op->name, show_duration(std::chrono::ceil<std::chrono::milliseconds>(streak.length)),
             advice)});
   }

@@ -13,7 +13,8 @@ class RoundsCheck final : public Check {
     settled_ = settled_ || is_settled(event);
     if (!first_fault_ && (event.as<FaultStart>() != nullptr || event.as<Stall>() != nullptr))
       first_fault_ = event;
-    if (check_) check_->feed(event);
+    // The tasks that the end of a round cuts short have not failed.
+    if (check_ && !settled_) check_->feed(event);
   }
 
   Conclusion finish() override {
