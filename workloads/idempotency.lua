@@ -76,8 +76,36 @@ local same_answer = {
 }
 
 ---@param call table
----@return string answer without the request's id, so that two requests can have the same
-local function wording_of(call) return (show(call.result):gsub(call.id .. "%f[%D]", "ID")) end
+---@return string[] words of its answer, with the punctuation between them, and without the request's id
+local function words_of(call)
+  local words = {}
+  for word, gap in show(call.result):gsub(call.id .. "%f[%D]", "ID"):gmatch("(%w*)(%W*)") do
+    words[#words + 1], words[#words + 2] = word, gap
+  end
+  return words
+end
+
+---@param word string
+---@param other string
+---@return boolean alike both could be generated ids or times of one kind
+local function generated_alike(word, other)
+  local same_letters = word:gsub("%d+", "0") == other:gsub("%d+", "0")
+  return word:find("[1-9]") ~= nil and (same_letters or (#word == #other and #word >= 8))
+end
+
+---@param call table
+---@param successes table[] one or two
+---@return boolean like the answer differs from a success only where successes differ from each other
+local function answered_like(call, successes)
+  if #successes == 0 then return false end
+  local words, one, other = words_of(call), words_of(successes[1]), words_of(successes[#successes])
+  if #words ~= #one or #one ~= #other then return false end
+  for place, word in ipairs(words) do
+    local varies = one[place] ~= other[place] and generated_alike(one[place], other[place])
+    if word ~= one[place] and not (varies and generated_alike(word, one[place])) then return false end
+  end
+  return true
+end
 
 -- After a fault the answer may be that the request failed. That cannot be the answer of an undisturbed success.
 local no_lost_request = {
@@ -94,7 +122,9 @@ local no_lost_request = {
   ok = function(state, call)
     local request = request_of(state, call.id)
     request.answered = call
-    if request.done and request.copies == 1 and not call.after_fault then state.success = wording_of(call) end
+    if request.done and request.copies == 1 and not call.after_fault then
+      state.successes = { call, state.successes and state.successes[1] }
+    end
   end,
   unknown = function(state, call) request_of(state, call.id).disturbed = true end,
   quiet = function(state, call)
@@ -102,8 +132,9 @@ local no_lost_request = {
     request.open = (request.open or 1) - 1
     request.disturbed = request.disturbed or call.after_fault
     if request.open > 0 or not request.answered or request.done then return end
-    local claims_success = request.known_from_start and wording_of(request.answered) == state.success
-    if request.disturbed and not claims_success then return end
+    local excused = request.disturbed
+      and not (request.known_from_start and answered_like(request.answered, state.successes or {}))
+    if excused then return end
     request.done = true
     return ("%s was answered %s%s, but never had its effect"):format(call.id, show(request.answered.result),
       request.disturbed and ", as a success is" or ""), request.answered, request.first

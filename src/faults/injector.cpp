@@ -89,6 +89,8 @@ Injector::Injector(const std::vector<FaultSpec>& specs) {
 }
 
 void Injector::reach(TrialContext& context, const Point& point) {
+  std::string_view command;
+  if (point.command != nullptr && !point.command->empty()) command = point.command->front();
   for (Armed& armed : armed_) {
     const FaultSpec& spec = armed.spec;
     if (point.actor.dead) return;
@@ -100,7 +102,8 @@ void Injector::reach(TrialContext& context, const Point& point) {
                                                .options = 1 + (spec.duration ? 1 : spec.kind->variants),
                                                .chance = spec.chance.value_or(usual),
                                                .fixed = certain || spec.chance || point.site == Site::birth,
-                                               .spot = spot_of(point)});
+                                               .spot = spot_of(point),
+                                               .command = command});
     if (answer == 0) continue;
     context.spawn(
         inject(Injection(context, spec, point, FaultId{++injections_}, answer - 1, armed.injected)));

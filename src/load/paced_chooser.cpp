@@ -36,7 +36,7 @@ std::unique_ptr<Stretches> stretches_of(const Plan& plan) {
     const bool at_birth = contains(kind.sites, Site::birth);
     if (spec.nth || spec.chance || (at_birth && spec.client)) continue;
     faults.push_back({topic_name(plan.faults, index), at_birth, kind.on_servers, kind.last_variant_is_long,
-                      injections_at_each_point(plan, kind)});
+                      injections_at_each_point(plan, kind), kind.effects.freezes_client});
   }
   return faults.empty() ? nullptr : std::make_unique<Stretches>(plan.settings, std::move(faults));
 }

@@ -99,7 +99,7 @@ Task<> Pacer::await_iterations() {
 }
 
 bool Pacer::allows_new_round() const {
-  if (!has_begun_ || (stretches_ != nullptr && !stretches_->has_mixed())) return true;
+  if (!has_begun_ || (stretches_ != nullptr && !stretches_->covered())) return true;
   return context_.now() - start_ < settings_.duration / (settings_.open_ended ? 1 : 2);
 }
 

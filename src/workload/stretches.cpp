@@ -15,13 +15,31 @@ constexpr int length_with_new_clients = 6;
 constexpr int length_mixed = 10;
 constexpr int length_mixed_in_a_long_run = 100;
 
-std::string spot_text(const Spot& spot) {
+std::string spot_text(const Spot& spot, std::string_view name = {}) {
   if (spot.command == 0) return fmt::format("at \"{}\"", name_of(spot.site));
-  if (!spot.pattern.empty())
-    return fmt::format("at the {} of {} in {}", name_of(spot.site), spot.pattern, name_of(spot.op));
+  if (!spot.pattern.empty()) name = spot.pattern;
+  if (!name.empty())
+    return fmt::format("at the {} of {} in {}", name_of(spot.site), printable(name), name_of(spot.op));
   const std::string command =
       spot.command == Spot::background ? "a background command" : fmt::format("command {}", spot.command);
   return fmt::format("at the {} of {} of {}", name_of(spot.site), command, name_of(spot.op));
+}
+
+std::vector<Stretches::Fault> in_order(std::vector<Stretches::Fault> faults) {
+  // Cheap ones first, since a failure may end the run.
+  std::ranges::stable_sort(faults, std::greater(), &Stretches::Fault::injections);
+  // A wrong clock lasts for its client's life, so no later stretch would be free of it.
+  std::ranges::stable_partition(faults, [](const Stretches::Fault& fault) { return !fault.at_birth; });
+  return faults;
+}
+
+std::vector<int> needed_at_rare_points(const std::vector<Stretches::Fault>& faults) {
+  std::vector<int> needed;
+  needed.reserve(faults.size());
+  // A fault on the servers has only one point.
+  for (const auto& fault : faults)
+    needed.push_back(fault.on_servers ? 0 : fault.opens_races ? fault.injections : 1);
+  return needed;
 }
 
 }  // namespace
@@ -29,14 +47,10 @@ std::string spot_text(const Spot& spot) {
 Stretches::Stretches(const Settings& settings, std::vector<Fault> faults)
     : settings_(settings),
       time_scale_(settings.rules.time_scale()),
-      faults_(std::move(faults)),
+      faults_(in_order(std::move(faults))),
       counts_(faults_.size()),
-      target_(settings.min_injections) {
-  // Cheap ones first, since a failure may end the run.
-  std::ranges::stable_sort(faults_, std::greater(), &Fault::injections);
-  // A wrong clock lasts for its client's life, so no later stretch would be free of it.
-  std::ranges::stable_partition(faults_, [](const Fault& fault) { return !fault.at_birth; });
-}
+      rare_(time_scale_, needed_at_rare_points(faults_)),
+      target_(settings.min_injections) {}
 
 void Stretches::begin_next(const TrialContext& context) {
   const bool first = std::exchange(context_, &context) == nullptr;
@@ -50,7 +64,7 @@ void Stretches::begin_next(const TrialContext& context) {
   if (kind_ != Kind::rare_points) current_ = kind_ == Kind::one_fault ? current_ + 1 : 0;
   const bool only_lasting_faults_left = current_ == faults_.size() || faults_[current_].at_birth;
   if (only_lasting_faults_left && !std::exchange(sought_rare_points_, true) && has_time_for_rare_points() &&
-      !unmet_points().empty()) {
+      !rare_.all_met()) {
     kind_ = Kind::rare_points;
     return;
   }
@@ -71,7 +85,7 @@ bool Stretches::has_time_for_rare_points() const {
 
 bool Stretches::at_standstill() const {
   const Duration idle = context_->now() - last_progress_;
-  if (kind_ == Kind::rare_points && !triggers_.tried_all()) return idle >= 60 * time_scale_;
+  if (kind_ == Kind::rare_points && !rare_.tried_all()) return idle >= 60 * time_scale_;
   return idle >= 40 * time_scale_ || (idle >= 6 * time_scale_ && idle_iterations_ >= 50);
 }
 
@@ -108,8 +122,7 @@ bool Stretches::over() {
     if (needs_new_clients()) return elapsed() >= length_with_new_clients * time_scale_;
     return (!counts_[current_].empty() && owed(current_, target_) == 0) || at_standstill();
   }
-  if (kind_ == Kind::rare_points)
-    return unmet_points().empty() || at_standstill() || !has_time_for_rare_points();
+  if (kind_ == Kind::rare_points) return rare_.all_met() || at_standstill() || !has_time_for_rare_points();
   covered_ = covered_ || owed(target_) == 0 || at_standstill();
   if (!covered_) return false;
   if (!settings_.open_ended) return elapsed() >= length_mixed_in_a_long_run * time_scale_;
@@ -145,16 +158,6 @@ int Stretches::owed(int each) const {
   return sum;
 }
 
-std::set<Spot> Stretches::unmet_points() const {
-  std::set<Spot> unmet;
-  for (const Counts& spots : counts_) {
-    for (const auto& [spot, count] : spots) {
-      if (count.injections == 0) unmet.insert(spot);
-    }
-  }
-  return unmet;
-}
-
 // Faults come one by one, and leave some clients at work to meet the damage.
 bool Stretches::has_room_for(const Fault& fault) const {
   const Time now = context_->now();
@@ -179,7 +182,7 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
 
   Count& at_spot = counts_[index][fault.on_servers ? Spot() : question.spot];
   if (learns_points()) at_spot.visits_without_faults = std::min(at_spot.visits_without_faults + 1, 100);
-  if (at_spot.injections == 0 && kind_ != Kind::mixed) triggers_.note_visit(question.spot, context_->now());
+  if (!covered_ && !fault.on_servers) rare_.note_visit(index, question, context_->now());
   if (kind_ == Kind::rare_points) return answer_for_rare_points(index, question, at_spot);
   const bool is_due = kind_ == Kind::mixed || (kind_ == Kind::one_fault && current_ == index);
   if (!is_due) return 0;
@@ -190,36 +193,40 @@ std::optional<int> Stretches::answer(const Question& question, std::uint64_t see
   }
   if (!has_room_for(fault)) return 0;
   if (counts(question.spot, at_spot) || fault.on_servers) postpone();
-  return inject(index, question, at_spot);
+  return inject(index, question, at_spot, nth_variant(index, question, at_spot.injections));
 }
 
 int Stretches::answer_for_rare_points(std::size_t fault, const Question& question, Count& count) {
   const Time now = context_->now();
+  // A second fault on that call could keep it from doing its harm. A background task's label never changes.
+  const auto hit = last_hit_.find(question.label.client);
+  if (hit != last_hit_.end() && hit->second.first == question.label.call &&
+      now - hit->second.second < 3 * time_scale_ + settings_.timeout)
+    return 0;
+  const auto made = faults_[fault].on_servers ? std::nullopt : rare_.lacks(fault, question);
   // It does not wait its turn, because no client may come by again.
-  const bool urgent = !faults_[fault].on_servers && context_->faults_running < settings_.clients - 1;
-  if (count.injections == 0 && (urgent || has_room_for(faults_[fault]))) {
+  if (made && context_->faults_running <= settings_.clients / 2) {
     postpone();
-    triggers_.restart_count();
-    return inject(fault, question, count);
+    last_hit_[question.label.client] = {question.label.call, now};
+    return inject(fault, question, count, nth_variant(fault, question, *made));
   }
   // Or a trigger would lose its turn to faults that are still running.
   if (!has_room_for(faults_[fault])) return 0;
-  if (triggers_.needs_next(now)) triggers_.choose_next(unmet_points(), now);
-  const auto variant = triggers_.take(fault, question.spot);
-  if (!variant) return 0;
-  last_injection_ = last_busy_ = now;
-  triggers_.note_injection({fault, question.spot, *variant, now});
-  return std::min(*variant, question.options - 1);
+  const auto variant = rare_.take_trigger(fault, question, now);
+  return variant ? inject(fault, question, count, *variant) : 0;
 }
 
-int Stretches::inject(std::size_t fault, const Question& question, Count& count) {
-  const int nth = count.injections++ % settings_.min_injections;
+// The first variants outlast the TTL.
+int Stretches::nth_variant(std::size_t fault, const Question& question, int nth) const {
+  nth %= settings_.min_injections;
+  return faults_[fault].last_variant_is_long && nth == 0 ? question.options - 1
+                                                         : std::min(1 + (nth % 2) * 3, question.options - 1);
+}
+
+int Stretches::inject(std::size_t fault, const Question& question, Count& count, int variant) {
+  ++count.injections;
   last_injection_ = last_busy_ = context_->now();
-  // The first variants outlast the TTL.
-  const int variant = faults_[fault].last_variant_is_long && nth == 0
-                          ? question.options - 1
-                          : std::min(1 + (nth % 2) * 3, question.options - 1);
-  triggers_.note_injection({fault, question.spot, variant, last_injection_});
+  rare_.note_injection(fault, question, variant, last_injection_);
   return variant;
 }
 
@@ -264,11 +271,9 @@ std::optional<std::string> Stretches::points_missed() const {
         add_once(missed, faults_[fault].topic + " " + spot_text(spot));
     }
   }
-  // A rare point needs only one injection.
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
-    for (const auto& [spot, count] : counts_[fault]) {
-      if (spot.command > 1 && count.injections == 0)
-        add_once(missed, faults_[fault].topic + " " + spot_text(spot));
+    for (const auto& [spot, command] : rare_.missed_by(fault)) {
+      if (spot.command > 1) add_once(missed, faults_[fault].topic + " " + spot_text(spot, command));
     }
   }
   if (missed.empty()) return std::nullopt;

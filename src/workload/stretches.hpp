@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/core/trial_context.hpp"
+#include "workload/rare_points.hpp"
 #include "workload/settings.hpp"
-#include "workload/triggers.hpp"
 
 namespace lockstep::inline workload {
 
@@ -22,7 +22,8 @@ class Stretches {
     bool at_birth = false;
     bool on_servers = false;
     bool last_variant_is_long = false;
-    int injections = 0;  // at each point, each time that the faults have their turns
+    int injections = 0;        // at each point, each time that the faults have their turns
+    bool opens_races = false;  // it does harm only if another client happens to act meanwhile
   };
   enum class Kind : std::uint8_t { no_fault, one_fault, rare_points, mixed };
 
@@ -30,7 +31,7 @@ class Stretches {
 
   void begin_next(const TrialContext& context);
   [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] bool has_mixed() const { return kind_ == Kind::mixed || covered_ || finished_; }
+  [[nodiscard]] bool covered() const { return covered_ || finished_; }
   // Whether its fault hits only new clients.
   [[nodiscard]] bool needs_new_clients() const {
     return kind_ == Kind::one_fault && faults_[current_].at_birth;
@@ -76,12 +77,11 @@ class Stretches {
   // How many more injections it takes for each of its points to have had that many.
   [[nodiscard]] int owed(std::size_t fault, int each) const;
   [[nodiscard]] int owed(int each) const;
-  // The points that calls have reached, but at which some fault was never injected.
-  [[nodiscard]] std::set<Spot> unmet_points() const;
   [[nodiscard]] bool has_time_for_rare_points() const;
   [[nodiscard]] bool has_room_for(const Fault& fault) const;
   int answer_for_rare_points(std::size_t fault, const Question& question, Count& count);
-  int inject(std::size_t fault, const Question& question, Count& count);
+  [[nodiscard]] int nth_variant(std::size_t fault, const Question& question, int nth) const;
+  int inject(std::size_t fault, const Question& question, Count& count, int variant);
   [[nodiscard]] bool at_standstill() const;
   [[nodiscard]] bool learns_points() const;
   [[nodiscard]] bool has_learnt_points() const;
@@ -92,7 +92,9 @@ class Stretches {
   Duration time_scale_;
   std::vector<Fault> faults_;   // in the order of their stretches
   std::vector<Counts> counts_;  // by fault
-  Triggers triggers_{time_scale_};
+  RarePoints rare_;
+  // By slot: the iteration that last had a fault at a rare point, and when.
+  std::map<int, std::pair<int, Time>> last_hit_;
   const TrialContext* context_ = nullptr;
   Kind kind_ = Kind::no_fault;
   std::size_t current_ = 0;

@@ -75,12 +75,17 @@ class Store(ProgramTest):
           if c:call("SET", request.key .. request.id, 1, "NX") then c:effect(request) end
           return { value = "done" }
         end }"""
-        for answer in '"done"', '{ id = request.id, status = 200 }':
+        for answer in ('"done"', '{ id = request.id, status = 200 }',
+                       '{ status = "paid", payment = "pay_" .. request.id:match("%d+") * 7 }'):
             ran = self.run_with("idempotency", marks, '"done"', answer)
             self.assert_status(ran, 1)
             self.assertIn("as a success is, but never had its effect", ran.stdout)
-        tells_apart = '"answer:done" .. c:effect(request):sub(1, 0)'
-        self.assert_status(self.run_with("idempotency", RECORD, '"answer:" .. c:effect(request)', tells_apart), 0)
+        for success, failure in (("done", "failed"), ("200", "500"), ("%d", "0"), ("receipt%d", "error500")):
+            with self.subTest(success):
+                recipe = RECORD.replace("answer:failed", "answer:" + failure)
+                answer = f'("answer:{success}"):format(c:effect(request):match("%d+"))'
+                ran = self.run_with("idempotency", recipe, '"answer:" .. c:effect(request)', answer, "--trials", "400")
+                self.assert_status(ran, 0)
 
     def test_a_fault_hits_before_and_after_each_request(self):
         self.write("mine.lua", """return {

@@ -60,9 +60,10 @@ struct Question {
   Label label;
   const Topic& topic;
   int options = 2;
-  double chance = 0;   // of an answer other than 0, as the asker would draw it
-  bool fixed = false;  // the user set that chance, so a search must keep it
-  Spot spot;           // of a fault
+  double chance = 0;         // of an answer other than 0, as the asker would draw it
+  bool fixed = false;        // the user set that chance, so a search must keep it
+  Spot spot;                 // of a fault
+  std::string_view command;  // its name, at a request or a reply
 };
 
 // Makes every decision of a trial.

@@ -35,6 +35,7 @@ struct Spot {
 
   // Any other may be one that only faults or a rare race lead to.
   [[nodiscard]] bool in_every_call() const { return (command == 0 || command == 1) && !declined; }
+  bool operator==(const Spot& other) const { return !(*this < other) && !(other < *this); }
   bool operator<(const Spot& other) const {
     return std::tie(site, op, command, declined) <
            std::tie(other.site, other.op, other.command, other.declined);
