@@ -85,12 +85,13 @@ local function words_of(call)
   return words
 end
 
----@param word string
----@param other string
----@return boolean alike both could be generated ids or times of one kind
-local function generated_alike(word, other)
-  local same_letters = word:gsub("%d+", "0") == other:gsub("%d+", "0")
-  return word:find("[1-9]") ~= nil and (same_letters or (#word == #other and #word >= 8))
+---@param words string[] three, of which the last two differ
+---@return boolean alike all could be ids or times of one kind: random ones, or counted ones
+local function generated_alike(words)
+  local all, length = table.concat(words), #words[1]
+  if #words[2] == length and #words[3] == length and length >= (all:find("%X") and 12 or 4) then return true end
+  local letters = words[1]:gsub("%d+", "0")
+  return words[1]:find("[1-9]") ~= nil and letters == words[2]:gsub("%d+", "0") and letters == words[3]:gsub("%d+", "0")
 end
 
 ---@param call table
@@ -100,9 +101,11 @@ local function answered_like(call, successes)
   if #successes == 0 then return false end
   local words, one, other = words_of(call), words_of(successes[1]), words_of(successes[#successes])
   if #words ~= #one or #one ~= #other then return false end
+  -- A bare number may be a code for failure.
+  local may_vary = not tonumber(call.result)
   for place, word in ipairs(words) do
-    local varies = one[place] ~= other[place] and generated_alike(one[place], other[place])
-    if word ~= one[place] and not (varies and generated_alike(word, one[place])) then return false end
+    local varies = may_vary and one[place] ~= other[place]
+    if word ~= one[place] and not (varies and generated_alike({ word, one[place], other[place] })) then return false end
   end
   return true
 end
@@ -118,7 +121,8 @@ local no_lost_request = {
     local number = tonumber(call.id:match("%d+$")) or 0
     if number > (state.highest or 0) then state.highest, request.known_from_start = number, true end
   end,
-  effect = function(state, effect) request_of(state, id_of(effect)).done = true end,
+  initial = { suspects = {} },
+  effect = function(state, effect) request_of(state, id_of(effect)).done, state.suspects[id_of(effect)] = true, nil end,
   ok = function(state, call)
     local request = request_of(state, call.id)
     request.answered = call
@@ -132,12 +136,25 @@ local no_lost_request = {
     request.open = (request.open or 1) - 1
     request.disturbed = request.disturbed or call.after_fault
     if request.open > 0 or not request.answered or request.done then return end
-    local excused = request.disturbed
-      and not (request.known_from_start and answered_like(request.answered, state.successes or {}))
-    if excused then return end
-    request.done = true
-    return ("%s was answered %s%s, but never had its effect"):format(call.id, show(request.answered.result),
-      request.disturbed and ", as a success is" or ""), request.answered, request.first
+    if not request.disturbed then
+      request.done = true
+      return ("%s was answered %s, but never had its effect"):format(call.id, show(request.answered.result)),
+        request.answered
+    end
+    if request.known_from_start and answered_like(request.answered, state.successes or {}) then
+      state.suspects[call.id] = state.suspects[call.id] or { request.answered, request.first }
+    end
+  end,
+  -- Until then, a task that looks for abandoned requests may yet have the effect.
+  finish = function(state)
+    local latest_id
+    for id, calls in pairs(state.suspects) do
+      if not latest_id or calls[1].ended_ms > state.suspects[latest_id][1].ended_ms then latest_id = id end
+    end
+    if not latest_id then return end
+    local answered, first = table.unpack(state.suspects[latest_id])
+    return ("%s was answered %s, as a success is, but never had its effect"):format(latest_id, show(answered.result)),
+      answered, first
   end,
 }
 

@@ -99,7 +99,9 @@ Task<> Pacer::await_iterations() {
 }
 
 bool Pacer::allows_new_round() const {
-  if (!has_begun_ || (stretches_ != nullptr && !stretches_->covered())) return true;
+  if (!has_begun_) return true;
+  if (stretches_ != nullptr && !(settings_.open_ended ? stretches_->finished() : stretches_->covered()))
+    return true;
   return context_.now() - start_ < settings_.duration / (settings_.open_ended ? 1 : 2);
 }
 

@@ -11,9 +11,8 @@ RarePoints::Place place_at(const Question& question) {
 
 }  // namespace
 
-// A fault lasts for up to two time scales, and a lease may have to run out after it.
 void RarePoints::forget_old(Time now) {
-  while (!recent_.empty() && now - recent_.front().time > 3 * time_scale_) recent_.pop_front();
+  std::erase_if(recent_, [now](const Injection& injection) { return injection.recent_until < now; });
 }
 
 void RarePoints::note_visit(std::size_t fault, const Question& question, Time now) {
@@ -25,9 +24,11 @@ void RarePoints::note_visit(std::size_t fault, const Question& question, Time no
     record.triggers.assign(recent_.rbegin(), recent_.rend());
 }
 
-void RarePoints::note_injection(std::size_t fault, const Question& question, int variant, Time now) {
+void RarePoints::note_injection(std::size_t fault, const Question& question, int variant, Time now,
+                                Duration extra) {
   forget_old(now);
-  recent_.push_back({fault, place_at(question), variant, now});
+  // A fault lasts for up to two time scales, and a lease may have to run out after it.
+  recent_.push_back({fault, place_at(question), variant, now + (3 * time_scale_) + extra});
   if (records_[recent_.back().place].injections[fault]++ < needed_[fault]) turn_of_progress_ = turn_;
 }
 
@@ -46,7 +47,6 @@ std::vector<const RarePoints::Record*> RarePoints::unmet() const {
 }
 
 void RarePoints::choose_trigger(Time now) {
-  // Its own point may not come by again.
   next_until_ = now + time_scale_ / 2;
   next_.reset();
   std::vector<const Record*> wanted = unmet();
@@ -58,11 +58,16 @@ void RarePoints::choose_trigger(Time now) {
   const std::vector<Injection>& triggers = wanted[turn_ % wanted.size()]->triggers;
   next_ = triggers[turn_ / wanted.size() % triggers.size()];
   ++turn_;
+  // A fault on the servers has to wait until all is quiet.
+  next_until_ = now + (3 * time_scale_);
 }
 
 std::optional<int> RarePoints::take_trigger(std::size_t fault, const Question& question, Time now) {
   if (now >= next_until_) choose_trigger(now);
-  if (!next_ || next_->fault != fault || next_->place != place_at(question)) return std::nullopt;
+  if (!next_ || next_->fault != fault) return std::nullopt;
+  // Its own point may not come by again.
+  next_until_ = std::min(next_until_, now + (time_scale_ / 2));
+  if (next_->place != place_at(question)) return std::nullopt;
   next_until_ = Time();
   return next_->variant;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,11 +22,12 @@ class RarePoints {
       : time_scale_(time_scale), needed_(std::move(needed)) {}
 
   void note_visit(std::size_t fault, const Question& question, Time now);
-  void note_injection(std::size_t fault, const Question& question, int variant, Time now);
+  // `extra` is how much longer than a usual fault it lasts.
+  void note_injection(std::size_t fault, const Question& question, int variant, Time now, Duration extra);
 
   // How many injections the point has had, if it needs more.
   [[nodiscard]] std::optional<int> lacks(std::size_t fault, const Question& question) const;
-  // The variant to inject, if it is this trigger's turn.
+  // The variant to inject, if it is this trigger's turn. Only for a fault that could be injected now.
   std::optional<int> take_trigger(std::size_t fault, const Question& question, Time now);
 
   [[nodiscard]] bool all_met() const { return unmet().empty(); }
@@ -41,7 +41,7 @@ class RarePoints {
     std::size_t fault = 0;
     Place place;
     int variant = 0;
-    Time time{};
+    Time recent_until{};
   };
   struct Record {
     std::map<std::size_t, int> injections;  // by the faults that could be injected here
@@ -55,7 +55,7 @@ class RarePoints {
   Duration time_scale_;
   std::vector<int> needed_;
   std::map<Place, Record> records_;
-  std::deque<Injection> recent_;
+  std::vector<Injection> recent_;
   std::optional<Injection> next_;
   Time next_until_{};
   std::size_t turn_ = 0;

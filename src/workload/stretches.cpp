@@ -205,7 +205,7 @@ int Stretches::answer_for_rare_points(std::size_t fault, const Question& questio
     return 0;
   const auto made = faults_[fault].on_servers ? std::nullopt : rare_.lacks(fault, question);
   // It does not wait its turn, because no client may come by again.
-  if (made && context_->faults_running <= settings_.clients / 2) {
+  if (made && context_->faults_running <= std::max(1, settings_.clients / 2)) {
     postpone();
     last_hit_[question.label.client] = {question.label.call, now};
     return inject(fault, question, count, nth_variant(fault, question, *made));
@@ -226,7 +226,8 @@ int Stretches::nth_variant(std::size_t fault, const Question& question, int nth)
 int Stretches::inject(std::size_t fault, const Question& question, Count& count, int variant) {
   ++count.injections;
   last_injection_ = last_busy_ = context_->now();
-  rare_.note_injection(fault, question, variant, last_injection_);
+  const bool is_long = faults_[fault].last_variant_is_long && variant == question.options - 1;
+  rare_.note_injection(fault, question, variant, last_injection_, is_long ? settings_.timeout : Duration());
   return variant;
 }
 
@@ -273,7 +274,7 @@ std::optional<std::string> Stretches::points_missed() const {
   }
   for (std::size_t fault = 0; covered_ && fault < faults_.size(); ++fault) {
     for (const auto& [spot, command] : rare_.missed_by(fault)) {
-      if (spot.command > 1) add_once(missed, faults_[fault].topic + " " + spot_text(spot, command));
+      if (!spot.in_every_call()) add_once(missed, faults_[fault].topic + " " + spot_text(spot, command));
     }
   }
   if (missed.empty()) return std::nullopt;
@@ -281,7 +282,7 @@ std::optional<std::string> Stretches::points_missed() const {
     missed.resize(most_shown);
     missed.push_back(fmt::format("{} more", more));
   }
-  return listed(missed) + ": no call came by again";
+  return listed(missed) + ": no call came by in time";
 }
 
 }  // namespace lockstep::inline workload

@@ -31,7 +31,7 @@ class Stretches {
 
   void begin_next(const TrialContext& context);
   [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] bool covered() const { return covered_ || finished_; }
+  [[nodiscard]] bool covered() const { return covered_; }
   // Whether its fault hits only new clients.
   [[nodiscard]] bool needs_new_clients() const {
     return kind_ == Kind::one_fault && faults_[current_].at_birth;

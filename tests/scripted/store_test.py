@@ -76,11 +76,12 @@ class Store(ProgramTest):
           return { value = "done" }
         end }"""
         for answer in ('"done"', '{ id = request.id, status = 200 }',
-                       '{ status = "paid", payment = "pay_" .. request.id:match("%d+") * 7 }'):
+                       '{ status = "paid", payment = "pay_" .. request.id:match("%d+") * 7 }',
+                       '("%08x-%04x"):format(request.id:match("%d+") * 2654435761 % 2^32, #request.key * 977)'):
             ran = self.run_with("idempotency", marks, '"done"', answer)
             self.assert_status(ran, 1)
             self.assertIn("as a success is, but never had its effect", ran.stdout)
-        for success, failure in (("done", "failed"), ("200", "500"), ("%d", "0"), ("receipt%d", "error500")):
+        for success, failure in (("done", "failed"), ("200", "500"), ("%d", "500"), ("receipt%d", "error500")):
             with self.subTest(success):
                 recipe = RECORD.replace("answer:failed", "answer:" + failure)
                 answer = f'("answer:{success}"):format(c:effect(request):match("%d+"))'
