@@ -47,7 +47,10 @@ std::vector<const RarePoints::Record*> RarePoints::unmet() const {
 }
 
 void RarePoints::choose_trigger(Time now) {
-  next_until_ = now + time_scale_ / 2;
+  // A fault on the servers has to wait until all is quiet.
+  next_until_ = now + (3 * time_scale_);
+  // One that has just worked is the likeliest to work again.
+  if (turn_of_progress_ == turn_++ && next_) return;
   next_.reset();
   std::vector<const Record*> wanted = unmet();
   std::erase_if(wanted, [](const Record* record) { return record->triggers.empty(); });
@@ -55,11 +58,9 @@ void RarePoints::choose_trigger(Time now) {
   for (const Record* record : wanted)
     turns_for_all_ = std::max(turns_for_all_, record->triggers.size() * wanted.size());
   if (wanted.empty()) return;
-  const std::vector<Injection>& triggers = wanted[turn_ % wanted.size()]->triggers;
-  next_ = triggers[turn_ / wanted.size() % triggers.size()];
-  ++turn_;
-  // A fault on the servers has to wait until all is quiet.
-  next_until_ = now + (3 * time_scale_);
+  const std::vector<Injection>& triggers = wanted[choices_ % wanted.size()]->triggers;
+  next_ = triggers[choices_ / wanted.size() % triggers.size()];
+  ++choices_;
 }
 
 std::optional<int> RarePoints::take_trigger(std::size_t fault, const Question& question, Time now) {

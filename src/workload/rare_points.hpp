@@ -58,6 +58,7 @@ class RarePoints {
   std::vector<Injection> recent_;
   std::optional<Injection> next_;
   Time next_until_{};
+  std::size_t choices_ = 0;
   std::size_t turn_ = 0;
   std::size_t turn_of_progress_ = 0;
   std::size_t turns_for_all_ = 0;

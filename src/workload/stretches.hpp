@@ -59,7 +59,7 @@ class Stretches {
   [[nodiscard]] double share_done() const;
   // Why the run was too short to prove anything, if it was.
   [[nodiscard]] std::optional<std::string> shortfall(Duration elapsed) const;
-  // The points that a fault met too seldom, because no call came by again.
+  // The points that a fault met too seldom, because no call came by in time.
   [[nodiscard]] std::optional<std::string> points_missed() const;
 
  private:
