@@ -36,9 +36,11 @@ std::vector<Stretches::Fault> in_order(std::vector<Stretches::Fault> faults) {
 std::vector<int> needed_at_rare_points(const std::vector<Stretches::Fault>& faults) {
   std::vector<int> needed;
   needed.reserve(faults.size());
-  // A fault on the servers has only one point.
-  for (const auto& fault : faults)
-    needed.push_back(fault.on_servers ? 0 : fault.opens_races ? fault.injections : 1);
+  for (const auto& fault : faults) {
+    const int at_each = fault.opens_races ? fault.injections : 1;
+    // A fault on the servers has only one point.
+    needed.push_back(fault.on_servers ? 0 : at_each);
+  }
   return needed;
 }
 
