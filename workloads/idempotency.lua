@@ -88,6 +88,8 @@ end
 ---@param words string[] three, of which the last two differ
 ---@return boolean alike all could be ids or times of one kind: random ones, or counted ones
 local function generated_alike(words)
+  -- An id of zeros is a usual way to say that there is none.
+  if not words[1]:find("[^0]") then return false end
   local all, length = table.concat(words), #words[1]
   if #words[2] == length and #words[3] == length and length >= (all:find("%X") and 12 or 4) then return true end
   local letters = words[1]:gsub("%d+", "0")

@@ -4,6 +4,26 @@ from support import SOURCE, ProgramTest
 LEASED, ASIDE, RECORD = ((SOURCE / f"lua/{name}.lua").read_text()
                          for name in ("cache/leased", "cache/aside", "idempotency/record"))
 SET_THEN_DEL = 'c.db:set(item.key, item.value)\n    c:call("DEL", item.key)'
+SWEEPER = """local now = "local now = redis.call('TIME')[1] "
+local accept = now .. [[if not redis.call('SET', KEYS[1], 1, 'NX') then return 0 end
+  return redis.call('ZADD', KEYS[2], now, ARGV[1])]]
+local abandoned = now .. "return redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now - 30)"
+return { workload = "idempotency",
+  setup = function(c)
+    c:spawn(function()
+      while true do
+        c:sleep(10000)
+        for _, id in ipairs(c:eval(abandoned, { "open" }, {})) do c:effect({ id = id }) c:call("ZREM", "open", id) end
+      end
+    end)
+  end,
+  handle = function(c, request)
+    if c:eval(accept, { request.key .. request.id, "open" }, { request.id }) == 1 then
+      c:effect(request)
+      c:call("ZREM", "open", request.id)
+    end
+    return { value = "accepted" }
+  end }"""
 
 
 class Store(ProgramTest):
@@ -81,12 +101,19 @@ class Store(ProgramTest):
             ran = self.run_with("idempotency", marks, '"done"', answer)
             self.assert_status(ran, 1)
             self.assertIn("as a success is, but never had its effect", ran.stdout)
-        for success, failure in (("done", "failed"), ("200", "500"), ("%d", "500"), ("receipt%d", "error500")):
+        for success, failure in (("done", "failed"), ("200", "500"), ("%d", "500"), ("receipt%d", "error500"),
+                                 ("%04d", "0000"), ("r%d", "r0")):
             with self.subTest(success):
                 recipe = RECORD.replace("answer:failed", "answer:" + failure)
                 answer = f'("answer:{success}"):format(c:effect(request):match("%d+"))'
                 ran = self.run_with("idempotency", recipe, '"answer:" .. c:effect(request)', answer, "--trials", "400")
                 self.assert_status(ran, 0)
+
+    def test_a_sweeper_gets_time_to_finish_an_abandoned_request(self):
+        for effect, status in ("c:effect({ id = id })", 0), ("", 1):
+            ran = self.run_with("idempotency", SWEEPER, "c:effect({ id = id })", effect, "--trials", "300",
+                                "--faults", "client-crash", "--set", 'require=["no-lost-request"]')
+            self.assert_status(ran, status)
 
     def test_a_fault_hits_before_and_after_each_request(self):
         self.write("mine.lua", """return {

@@ -136,7 +136,9 @@ local function describe_invariants(invariants)
     local handlers = 0
     for key in next, invariant do handlers = handlers + (invariant_fields[key] == "function" and 1 or 0) end
     if handlers == 0 then mistake(("the invariant `%s` has no function, such as `ok`"):format(field), path) end
-    described[#described + 1] = { name = name, field = field, summary = invariant.summary or "" }
+    described[#described + 1] = {
+      name = name, field = field, summary = invariant.summary or "", has_finish = invariant.finish ~= nil,
+    }
   end
   return described
 end

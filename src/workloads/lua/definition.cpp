@@ -157,6 +157,7 @@ class Definition::Builder {
   void add_checks(const Json& description) {
     std::vector<CheckKind>& kinds = made_.workload_.checks.kinds;
     for (const Json& invariant : description.at("invariants")) {
+      if (invariant.at("has_finish")) made_.judges_end_state_ = true;
       const auto make = [&made = made_,
                          field = invariant.at("field").get<std::string>()](CheckContext context) {
         return make_rounds_check(

@@ -20,6 +20,8 @@ class Definition : boost::noncopyable {
 
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] bool is_read_only(Op op) const { return contains(read_only_, op); }
+  // An invariant has `finish`.
+  [[nodiscard]] bool judges_end_state() const { return judges_end_state_; }
 
   // Making a sandbox takes longer than a trial, so they are used again.
   std::unique_ptr<lua::LuaSandbox> borrow_sandbox();
@@ -37,6 +39,7 @@ class Definition : boost::noncopyable {
   std::deque<std::string> texts_;  // that the specs point to
   std::deque<OpSpec> operations_;
   std::vector<Op> read_only_;
+  bool judges_end_state_ = false;
   Schema schema_;
   LinkedWorkload workload_;
 

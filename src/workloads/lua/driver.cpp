@@ -49,6 +49,8 @@ class LuaDriver final : public Driver {
   Task<bool> conclude(Iteration* /*prober*/) override {
     const auto streak = quick_rounds_until_ == Time() ? exhaustion_.streak() : std::nullopt;
     if (streak && 3 * streak->length >= streak->since - began_) doubt(*streak);
+    // A background task, such as a sweeper, may still have to make up for a call that died.
+    if (definition_.judges_end_state()) co_await context_.sleep(pool_.settle());
     co_return true;
   }
 
