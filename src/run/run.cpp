@@ -23,6 +23,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::int64_t first_trials_kept = 5;
+constexpr std::int64_t trials_after_warning_sign = 2'000;
 // A trial with a call that never ends takes long, and a few of them say all that there is to say.
 constexpr int most_stuck_trials = 10;
 constexpr int most_stuck_trials_of_adapter = 3;
@@ -169,9 +170,21 @@ class Run {
   }
 
   void search() {
-    search::Workers workers(spec_, options_.jobs, own_trials_,
+    search_from(0);
+    // Adapters and services get few trials by default, because theirs are costly.
+    if (warning_sign_.empty() || evidence().trials < own_trials_ || own_trials_ >= trials_after_warning_sign ||
+        totals_.failed() || report_.interrupted)
+      return;
+    report_.notes.push_back(
+        fmt::format("the search went on after {} trials: {}", own_trials_, warning_sign_));
+    extended_ = true;
+    search_from(std::exchange(own_trials_, trials_after_warning_sign));
+  }
+
+  void search_from(std::int64_t first) {
+    search::Workers workers(spec_, options_.jobs, own_trials_ - first,
                             [&](search::TrialRunner& runner, std::int64_t own) {
-                              const std::int64_t trial = own * shard_.count + shard_.index - 1;
+                              const std::int64_t trial = (first + own) * shard_.count + shard_.index - 1;
                               search::SearchChooser chooser(plan_, trial);
                               return search::sample_full_speed(runner, runner.run(trial, chooser));
                             });
@@ -182,7 +195,7 @@ class Run {
 
   // Under a baseline the violation may be a known one, with a new one still to come.
   [[nodiscard]] bool ends_on_failure() const {
-    return options_.fail_fast && !options_.baseline && totals_.failed();
+    return (options_.fail_fast || extended_) && !options_.baseline && totals_.failed();
   }
 
   // False if the run should stop here.
@@ -205,6 +218,8 @@ class Run {
     if (!result->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", result->header.trial, result->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = report::timeline_json(result->events);
+    if (warning_sign_.empty() && plan_.adapter && plan_.default_trials && !options_.shard)
+      warning_sign_ = plan_.workload().warning_sign(result->events);
     if (interrupt_signal() == 0) determinism_.consider(*result, report_);
 
     const double time_used =
@@ -265,7 +280,7 @@ class Run {
   const RunOptions& options_;
   Output& output_;
   const report::Shard shard_ = options_.shard.value_or(report::Shard());
-  const std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
+  std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
   std::string name_;
   Totals totals_;
   search::DeterminismCheck determinism_;
@@ -273,6 +288,8 @@ class Run {
   RunReport report_;
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();
+  std::string_view warning_sign_;
+  bool extended_ = false;
   int stuck_trials_ = 0;
   bool noted_ = false;
   bool noted_rerun_ = false;

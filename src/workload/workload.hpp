@@ -4,6 +4,8 @@
 // code under test only as a Client.
 #pragma once
 
+#include <span>
+
 #include "base/errors.hpp"
 #include "check/suite.hpp"
 #include "workload/plan.hpp"
@@ -105,6 +107,10 @@ struct Workload {
   void (*choose_variations)(VariedSettings&) = [](VariedSettings&) {};
   std::vector<Variation> sizes;   // drawn before the number of calls is fitted to the supply
   std::vector<Variation> shapes;  // and after it
+  // What in a trial points to a bug that a short search would miss. Empty if nothing does.
+  std::string_view (*warning_sign)(std::span<const Event>) = [](std::span<const Event>) {
+    return std::string_view();
+  };
   // After a failure, lockstep searches again under each of these.
   std::vector<OptionalSetting> (*optional_settings)(const Plan&) = [](const Plan&) {
     return std::vector<OptionalSetting>();

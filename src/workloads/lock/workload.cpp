@@ -317,6 +317,7 @@ const Workload& lock_workload() {
       .choose_variations = choose_variations,
       .sizes = {{"permits", 0.4, {2, 3}, 2, set_permits, true}},
       .shapes = {{"slow-thinking", 0.15, {1}, 0, think_slowly}},
+      .warning_sign = equal_releases,
       .optional_settings = optional_settings,
       .alternatives = add_alternatives};
   return workload;
