@@ -174,7 +174,8 @@ class Faults(AdapterTest):
 
     def test_a_hang_after_a_fault_violates_progress_in_both_worlds(self):
         selector = "faults = [{ name = 'connection-kill', command = 'EVAL', nth = 1 }]\noptions.hangs = true\n"
-        for scenario in self.ALONE, "clients = 1\nduration = '10ms'\ntimeout = '50ms'\nmin_injections = 0\n":
+        live = "clients = 1\nduration = '10ms'\nmin_iterations = 3\ntimeout = '50ms'\nmin_injections = 0\n"
+        for scenario in self.ALONE, live:
             with self.subTest(scenario):
                 self.assertTrue(self.run_adapter(1, scenario + selector)["checks"]["progress"]["fails"])
 
