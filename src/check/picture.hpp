@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -31,6 +32,7 @@ struct Scene {
   const Rules& rules;
   const Violation& violation;
   bool whole = false;  // all keys are of interest, as in a trial that is shrunk
+  const std::map<std::size_t, std::string>* remarks = nullptr;  // on commands, by the index of their events
 
   [[nodiscard]] bool concerns(Key key) const {
     return whole || violation.keys.empty() || contains(violation.keys, key);

@@ -124,7 +124,7 @@ Attempt attempt(const Replay& replay, const Candidate& candidate, const std::str
                                        spec.server.text(), listed(spec.missing_commands)));
   }
   Scripted chooser(replay.decisions);
-  TrialResult result = search::TrialRunner(spec).run(replay.trial, chooser);
+  TrialResult result = search::TrialRunner(spec).run(replay.trial, chooser, true);
   return {std::move(spec), std::move(result)};
 }
 

@@ -44,10 +44,11 @@ bool changed_data(const Draft& draft) {
 
 class Drafter {
  public:
-  Drafter(const Violation& violation, const StoryScope& scope) : violation_(violation), scope_(scope) {}
+  Drafter(const Scene& scene, const StoryScope& scope) : scene_(scene), scope_(scope) {}
 
-  Drafts drafts_of(std::span<const Event> events) {
-    for (const Event& event : events) std::visit([&](const auto& body) { add(event, body); }, event.body);
+  Drafts drafts() {
+    for (const Event& event : scene_.events)
+      std::visit([&](const auto& body) { add(event, body); }, event.body);
     return std::move(drafts_);
   }
 
@@ -104,7 +105,11 @@ class Drafter {
     draft.effect = draft.to_declared_server ? redis::Effect::none : redis::effect_of(words);
     draft.changed = changed_data(draft);
     if (!exchange.background) last_reply_[event.process] = &exchange;
-    if (!merge_script_miss(draft)) drafts_.push_back(std::move(draft));
+    if (merge_script_miss(draft)) return;
+    const auto index = static_cast<std::size_t>(&event - scene_.events.data());
+    if (scene_.remarks != nullptr && scene_.remarks->contains(index))
+      draft.line.reply += "  (" + scene_.remarks->at(index) + ")";
+    drafts_.push_back(std::move(draft));
   }
 
   // Sending a script's text after a miss is routine, so the miss is only a remark on the script's own line.
@@ -168,6 +173,8 @@ class Drafter {
       tell(done.outcome == Outcome::ok ? "returns true" : "returns false or nothing");
     } else if (call.op->declared_in_lua && done.cause == Cause::none) {
       note(event, call.id, call.op->label(call) + ending_of(done));
+    } else if (done.outcome == Outcome::ok && reply == "nil" && last->words.front() == "EXEC") {
+      tell("succeeds, although its transaction did not run");
     } else if (done.outcome == Outcome::fail && done.cause == Cause::none && event.time == violation_.at &&
                scope_.named(call.id) && !sounds_refused(reply) && !reply.starts_with("HTTP")) {
       tell("is refused");
@@ -230,7 +237,8 @@ class Drafter {
     drafts_.back().span = scope_.span_of(call);
   }
 
-  const Violation& violation_;
+  const Scene& scene_;
+  const Violation& violation_ = scene_.violation;
   const StoryScope& scope_;
   Drafts drafts_;
   std::set<Process> just_reported_;  // a success, which their next command passes on to Redis
@@ -243,8 +251,8 @@ class Drafter {
 
 }  // namespace
 
-Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope) {
-  Drafts drafts = Drafter(violation, scope).drafts_of(events);
+Drafts drafts_of(const Scene& scene, const StoryScope& scope) {
+  Drafts drafts = Drafter(scene, scope).drafts();
   std::erase_if(drafts, [](const Draft& draft) { return draft.merged; });
   const auto matters = [](const Draft& draft) { return draft.weight > Weight::aside; };
   drafts.erase(drafts.begin(), std::ranges::find_if(drafts, matters));

@@ -49,7 +49,7 @@ inline std::string op_of(const CallSpan& span, bool background) {
 }
 
 // In the order of the events, which they point into.
-Drafts drafts_of(std::span<const Event> events, const Violation& violation, const StoryScope& scope);
+Drafts drafts_of(const Scene& scene, const StoryScope& scope);
 
 // Indices of the drafts of a Symptoms::Race.
 struct RaceDrafts {

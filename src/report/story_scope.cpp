@@ -22,6 +22,10 @@ bool has_word(std::string_view text, const std::string& subject) {
 StoryScope::StoryScope(std::span<const Event> events, const Violation& violation, bool whole)
     : violation_(violation), whole_(whole) {
   for (const Event& event : events) survey(event);
+  only_probes_ = std::ranges::none_of(std::views::values(calls_), [&](const CallSpan& span) {
+    return !span.call->probe && span.call->op != Op::setup && span.process != Process::harness &&
+           touches_its_keys(*span.call);
+  });
   find_focus();
   for (const auto& [id, span] : calls_) {
     if (matters(id)) involved_.insert(span.process);
@@ -119,10 +123,12 @@ bool StoryScope::matters(CallId id) const {
   const CallSpan* span = span_of(id);
   if (span == nullptr) return false;
   if (named(id)) return true;
+  const bool telling_probe = only_probes_ && span->call->probe && touches_its_keys(*span->call);
   // A workload's own probe may write, or keep an entry alive.
-  const bool idle_probe = span->call->probe && (span->refused || !span->call->op->declared_in_lua);
+  const bool idle_probe =
+      span->call->probe && !telling_probe && (span->refused || !span->call->op->declared_in_lua);
   if (idle_probe || span->process == Process::harness || span->started > violation_.at) return false;
-  if (whole_) return true;
+  if (whole_ || telling_probe) return true;
   if (focused() && !overlaps_focus(span->started, span->ended)) return false;
   return span->ended >= violation_.since && touches_its_keys(*span->call);
 }

@@ -71,6 +71,7 @@ class StoryScope {
   std::set<std::string> subjects_;                  // of the report that proves it, or of its calls
   Time last_named_ = violation_.at;
   bool has_workers_ = false;
+  bool only_probes_ = false;  // worked on the violation's keys, so the cause lies in them
 };
 
 }  // namespace lockstep::report

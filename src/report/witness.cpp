@@ -24,7 +24,7 @@ bool shows_call_twice(const Drafts& drafts, const LineChoice& choice) {
 
 std::optional<Told> tell(const Scene& scene, std::string_view check, const CheckSuite& suite) {
   const StoryScope scope(scene.events, scene.violation, scene.whole);
-  Drafts drafts = drafts_of(scene.events, scene.violation, scope);
+  Drafts drafts = drafts_of(scene, scope);
   const std::optional<RaceDrafts> race = weigh_race(drafts, scene);
   if (!scene.whole && !race && !scope.focused() && scope.names_many()) clear_suspects(drafts);
   weigh_rare_writes(drafts, scope);

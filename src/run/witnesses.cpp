@@ -45,6 +45,7 @@ TrialResult smallest_witness(search::TrialRunner& runner, const TrialResult& fai
     if (!breaks(smallest)) return failure;
   }
   smallest.difference = search::difference_of_rerun(runner, smallest);
+  runner.add_ttl_remarks(smallest);
   return smallest;
 }
 
@@ -73,8 +74,10 @@ void add_other_causes(RunReport& report, std::vector<search::CheckCauses> checks
 Witness witness_of(const TrialResult& result, std::string_view check, bool shrunk) {
   const Findings& findings = *result.findings_of(check);
   const Violation& violation = findings.example.value();
-  report::Told told =
-      report::tell_story({result.events, result.header.rules, violation, shrunk}, check, *result.checks);
+  Scene scene{result.events, result.header.rules, violation, shrunk};
+  // In a shorter time no TTL can have had a part.
+  if (violation.at >= result.header.rules.time_scale() / 100) scene.remarks = &result.ttl_remarks;
+  report::Told told = report::tell_story(scene, check, *result.checks);
   const std::string settings = result.drawn_settings.empty()
                                    ? ""
                                    : (violation.summary.ends_with('.') ? " " : ". ") +

@@ -85,7 +85,9 @@ std::optional<TrialResult> witness_from(TrialRunner& runner, const TrialResult& 
   if (!witness) return std::nullopt;
   const bool full_speed = witness->findings_of(check)->only_waiting;
   if (full_speed || runner.plan().adapter) witness = run_punctually(runner, *witness, full_speed);
-  return breaks(*witness, check) ? std::move(witness) : std::nullopt;
+  if (!breaks(*witness, check)) return std::nullopt;
+  runner.add_ttl_remarks(*witness);
+  return witness;
 }
 
 // By check.

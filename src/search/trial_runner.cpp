@@ -1,6 +1,7 @@
 #include "search/trial_runner.hpp"
 
 #include "runtime/sim/sim_world.hpp"
+#include "search/ttl_watch.hpp"
 #include "targets/process/snapshots.hpp"
 #include "trial/recorder.hpp"
 #include "trial/run_trial.hpp"
@@ -21,7 +22,7 @@ TrialRunner::TrialRunner(const RunSpec& spec)
   }
 }
 
-TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser) {
+TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser, bool watches_ttls) {
   Decisions decisions;
   FunctionChooser recording([&](const Question& question) {
     const int answer = chooser.choose(question);
@@ -39,10 +40,14 @@ TrialResult TrialRunner::run(std::int64_t trial, Chooser& chooser) {
   // What the target spares is never asked, so that no chooser counts on the answer.
   FunctionChooser sparing(
       [&](const Question& question) { return target->spares(question) ? 0 : recording.choose(question); });
-  TrialCounts counts =
-      run_trial(*world_, sparing, plan, *target, [&](Event&& event) { recorder.feed(std::move(event)); });
+  TtlWatch ttls(*world_);
+  TrialCounts counts = run_trial(*world_, sparing, plan, *target, [&](Event&& event) {
+    if (watches_ttls) ttls.feed(event);
+    recorder.feed(std::move(event));
+  });
 
   TrialResult result = recorder.finish();
+  result.ttl_remarks = std::move(ttls.remarks);
   result.injected = std::move(counts.injected);
   result.skipped_steps = counts.skipped_steps;
   result.clients = plan.settings.clients;
@@ -65,6 +70,12 @@ TrialResult TrialRunner::run_listening(std::int64_t trial, Chooser& chooser) {
   TrialResult result = run(trial, listening);
   result.asked = std::move(asked);
   return result;
+}
+
+void TrialRunner::add_ttl_remarks(TrialResult& result) {
+  Scripted chooser(result.decisions);
+  TrialResult again = run(result.header.trial, chooser, true);
+  if (again.hash == result.hash) result.ttl_remarks = std::move(again.ttl_remarks);
 }
 
 }  // namespace lockstep::search

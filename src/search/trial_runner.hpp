@@ -15,8 +15,11 @@ class TrialRunner {
  public:
   explicit TrialRunner(const RunSpec& spec);
 
-  TrialResult run(std::int64_t trial, Chooser& chooser);
+  // `watches_ttls` fills TrialResult::ttl_remarks, at the cost of a further round trip for each command.
+  TrialResult run(std::int64_t trial, Chooser& chooser, bool watches_ttls = false);
   TrialResult run_listening(std::int64_t trial, Chooser& chooser);
+  // Runs it again to get them. One that does not repeat gets none.
+  void add_ttl_remarks(TrialResult& result);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const World& world() const { return *world_; }

@@ -33,7 +33,8 @@ struct TrialResult {
   // that, so as not to depend on which trials came before, as in a shard.
   std::optional<std::uint64_t> replaced_hash;
   std::optional<std::string> difference;  // of a witness: how it went otherwise when it was run again
-  std::vector<Asked> asked;               // only from run_listening
+  std::map<std::size_t, std::string> ttl_remarks;  // of a witness, by the index of a script's event
+  std::vector<Asked> asked;                        // only from run_listening
   // In `live`, where events are not kept: each example's witness, by check.
   std::map<std::string_view, Witness> witnesses;
   Load load;

@@ -117,6 +117,44 @@ return {
   end,
 }"""
 
+# It gives EXPIRE milliseconds, where no command or reply shows it.
+SECONDS_FOR_MILLISECONDS = """
+local acquire = "return redis.call('SETNX', KEYS[1], ARGV[1]) == 1 and redis.call('EXPIRE', KEYS[1], ARGV[2])"
+local release = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])"
+return {
+  workload = "lock",
+  acquire = function(c, lock) return c:eval(acquire, { lock.key }, { lock.token, lock.ttl_ms }) == 1 end,
+  release = function(c, lock) c:eval(release, { lock.key }, { lock.token }) end,
+}"""
+
+# Its counter expires halfway through the window.
+EXPIRES_EARLY = """
+local allow = [[
+  local used = redis.call('INCR', KEYS[1])
+  if used == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+  return used]]
+return {
+  workload = "limiter",
+  contract = "fixed",
+  allow = function(c, call) return c:eval(allow, { call.key }, { call.window_ms // 2 }) <= call.limit end,
+}"""
+
+IGNORES_EXEC = """
+return {
+  workload = "stock",
+  deduct = function(c, order)
+    c:call("WATCH", order.key)
+    if tonumber(c:call("GET", order.key)) < order.quantity then
+      c:call("UNWATCH")
+      return false
+    end
+    c:call("MULTI")
+    c:call("DECRBY", order.key, order.quantity)
+    c:call("EXEC")
+    return true
+  end,
+}"""
+
 
 def texts(witness, kind):
     return [line["text"] for line in witness["story"] if line["kind"] == kind]
@@ -293,6 +331,21 @@ class Witnesses(ProgramTest):
             if "the search for other causes stopped early" in ran.stdout:
                 return
         self.fail("no seed led the further search to the mistake")
+
+    def test_a_ttl_that_a_script_set_is_shown_and_replayed(self):
+        [witness] = self.witnesses("progress", "lock", SECONDS_FOR_MILLISECONDS, "--faults", "client-crash",
+                                   "--trials", "20", "--set", "lock.ttl=30s")
+        self.assertIn("1  (TTL now 30000s)", self.ran.stdout)
+        replayed = self.lockstep("replay", self.folder / "lockstep-out" / witness["replay"])
+        self.assertIn("1  (TTL now 30000s)", replayed.stdout)
+
+    def test_a_key_that_expired_between_two_scripts_is_shown(self):
+        self.witnesses("rate-bound", "limiter", EXPIRES_EARLY, "--faults", "none", "--trials", "100")
+        self.assertRegex(self.ran.stdout, r"  1  \(the key expired at [\d.]+s; TTL now ")
+
+    def test_a_success_after_an_aborted_transaction_is_shown(self):
+        self.witnesses("conservation", "stock", IGNORES_EXEC, "--faults", "none", "--trials", "40")
+        self.assertRegex(self.ran.stdout, r"EXEC +nil\n.*deduct succeeds, although its transaction did not run")
 
     def test_a_bug_of_no_known_pattern_gets_no_advice(self):
         [witness] = self.witnesses("rate-bound", "limiter", CLIENT_CLOCK.replace("RARELY", "true"), "--faults", "none",

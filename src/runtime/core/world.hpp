@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include <boost/core/noncopyable.hpp>
@@ -65,6 +67,9 @@ class World : boost::noncopyable {
                                                     ServerConnection::User user) = 0;
   // A command of the harness's own, which no fault touches.
   virtual Task<redis::Reply> control(redis::Command command, int node) = 0;
+
+  // `never` if the key has none. Nothing if there is no such key, and in `live`, where asking takes time.
+  virtual std::optional<Duration> ttl_of(const std::string& /*key*/, int /*node*/) { return std::nullopt; }
 
   // Null in `sim`.
   virtual redis::Deployment* deployment() { return nullptr; }

@@ -252,6 +252,13 @@ redis::Reply SimNode::control(redis::Command command) {
   return reply;
 }
 
+std::optional<Duration> SimNode::ttl_of(const std::string& key) {
+  const std::int64_t ms = ask({{"PTTL", key}}).front().integer;
+  if (ms == -2) return std::nullopt;
+  const bool endless = ms == -1 || ms > whole_ms(never / 2);
+  return endless ? never : std::chrono::milliseconds(ms);
+}
+
 void SimNode::order(const redis::Command& command) {
   const redis::Reply reply = control(command);
   if (reply.is_error()) server().fail("answered " + command.front() + " with " + redis::show(reply));

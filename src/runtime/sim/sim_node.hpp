@@ -21,6 +21,8 @@ class SimNode {
   void reset(int seed);
   std::unique_ptr<ServerConnection> connect(Signal& changed);
   redis::Reply control(redis::Command command);
+  // As World::ttl_of. Unlike `control`, it brings no client any news.
+  std::optional<Duration> ttl_of(const std::string& key);
 
   // When the server may next give up on a blocked command.
   [[nodiscard]] Time next_block_timeout() const;

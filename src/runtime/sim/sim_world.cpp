@@ -127,6 +127,9 @@ class SimWorld final : public World {
   Task<redis::Reply> control(redis::Command command, int node) override {
     co_return fleet_.at(node).control(std::move(command));
   }
+  std::optional<Duration> ttl_of(const std::string& key, int node) override {
+    return fleet_.at(node).ttl_of(key);
+  }
 
  private:
   // Of nodes with the same time, the first.
