@@ -172,13 +172,16 @@ class Run {
   void search() {
     search_from(0);
     // Adapters and services get few trials by default, because theirs are costly.
-    if (warning_sign_.empty() || evidence().trials < own_trials_ || own_trials_ >= trials_after_warning_sign ||
-        totals_.failed() || report_.interrupted)
-      return;
+    const bool too_short = !warning_sign_.empty() && plan_.trials < trials_after_warning_sign;
+    if (!too_short || evidence().trials < own_trials_ || totals_.failed() || report_.interrupted) return;
     report_.notes.push_back(
-        fmt::format("the search went on after {} trials: {}", own_trials_, warning_sign_));
+        fmt::format("the search went on after {} trials: {}", plan_.trials, warning_sign_));
     extended_ = true;
-    search_from(std::exchange(own_trials_, trials_after_warning_sign));
+    search_from(std::exchange(own_trials_, share_of(trials_after_warning_sign)));
+  }
+
+  [[nodiscard]] std::int64_t share_of(std::int64_t trials) const {
+    return (trials + shard_.count - shard_.index) / shard_.count;
   }
 
   void search_from(std::int64_t first) {
@@ -218,7 +221,7 @@ class Run {
     if (!result->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", result->header.trial, result->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = report::timeline_json(result->events);
-    if (warning_sign_.empty() && plan_.adapter && plan_.default_trials && !options_.shard)
+    if (warning_sign_.empty() && plan_.adapter && plan_.default_trials)
       warning_sign_ = plan_.workload().warning_sign(result->events);
     if (interrupt_signal() == 0) determinism_.consider(*result, report_);
 
@@ -280,7 +283,7 @@ class Run {
   const RunOptions& options_;
   Output& output_;
   const report::Shard shard_ = options_.shard.value_or(report::Shard());
-  std::int64_t own_trials_ = (plan_.trials + shard_.count - shard_.index) / shard_.count;
+  std::int64_t own_trials_ = share_of(plan_.trials);
   std::string name_;
   Totals totals_;
   search::DeterminismCheck determinism_;
