@@ -170,21 +170,30 @@ class Run {
   }
 
   void search() {
-    search_from(0);
     // Adapters and services get few trials by default, because theirs are costly.
-    const bool too_short = !warning_sign_.empty() && plan_.trials < trials_after_warning_sign;
-    if (!too_short || evidence().trials < own_trials_ || totals_.failed() || report_.interrupted) return;
+    if (!search_from(0) || !suspects_more() || plan_.trials >= trials_after_warning_sign) return;
     report_.notes.push_back(
-        fmt::format("the search went on after {} trials: {}", plan_.trials, warning_sign_));
+        fmt::format("the search went on after {} trials: {}", plan_.trials, warning_sign_->reason));
     extended_ = true;
     search_from(std::exchange(own_trials_, share_of(trials_after_warning_sign)));
+  }
+
+  // It ignores a baseline, so that the run which recorded one has searched just as far.
+  [[nodiscard]] bool suspects_more() const {
+    const auto proves_it = [&](const Findings& findings) {
+      return findings.kind->name == warning_sign_->check && findings.untolerated();
+    };
+    const auto injected = [](const Evidence::Injections& injections) { return injections.count > 0; };
+    return warning_sign_ && std::ranges::none_of(evidence().findings, proves_it) &&
+           std::ranges::any_of(evidence().injections, injected);
   }
 
   [[nodiscard]] std::int64_t share_of(std::int64_t trials) const {
     return (trials + shard_.count - shard_.index) / shard_.count;
   }
 
-  void search_from(std::int64_t first) {
+  // False if it was stopped.
+  bool search_from(std::int64_t first) {
     search::Workers workers(spec_, options_.jobs, own_trials_ - first,
                             [&](search::TrialRunner& runner, std::int64_t own) {
                               const std::int64_t trial = (first + own) * shard_.count + shard_.index - 1;
@@ -192,13 +201,14 @@ class Run {
                               return search::sample_full_speed(runner, runner.run(trial, chooser));
                             });
     while (auto result = workers.next()) {
-      if (!take(std::move(*result))) break;
+      if (!take(std::move(*result)) || (extended_ && !suspects_more())) return false;
     }
+    return true;
   }
 
   // Under a baseline the violation may be a known one, with a new one still to come.
   [[nodiscard]] bool ends_on_failure() const {
-    return (options_.fail_fast || extended_) && !options_.baseline && totals_.failed();
+    return options_.fail_fast && !options_.baseline && totals_.failed();
   }
 
   // False if the run should stop here.
@@ -221,7 +231,7 @@ class Run {
     if (!result->notes.empty() && !std::exchange(noted_, true))
       report_.notes.push_back(fmt::format("in trial {}, {}", result->header.trial, result->notes.front()));
     if (evidence().trials == 1) report_.timeline_json = report::timeline_json(result->events);
-    if (warning_sign_.empty() && plan_.adapter && plan_.default_trials)
+    if (!warning_sign_ && plan_.adapter && plan_.default_trials)
       warning_sign_ = plan_.workload().warning_sign(result->events);
     if (interrupt_signal() == 0) determinism_.consider(*result, report_);
 
@@ -291,7 +301,7 @@ class Run {
   RunReport report_;
   std::optional<HistoryKeeper> history_;
   Clock::time_point start_ = Clock::now();
-  std::string_view warning_sign_;
+  std::optional<WarningSign> warning_sign_;
   bool extended_ = false;
   int stuck_trials_ = 0;
   bool noted_ = false;

@@ -15,7 +15,7 @@ class TrialRunner {
  public:
   explicit TrialRunner(const RunSpec& spec);
 
-  // `watches_ttls` fills TrialResult::ttl_remarks, at the cost of a further round trip for each command.
+  // `watches_ttls` fills TrialResult::ttl_remarks, at the cost of a PTTL for each command and key.
   TrialResult run(std::int64_t trial, Chooser& chooser, bool watches_ttls = false);
   TrialResult run_listening(std::int64_t trial, Chooser& chooser);
   // Runs it again to get them. One that does not repeat gets none.

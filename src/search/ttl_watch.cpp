@@ -11,14 +11,15 @@ void TtlWatch::feed(const Event& event) {
   const auto* exchange = event.as<Exchange>();
   if (exchange == nullptr && event.as<FaultEnd>() == nullptr) return;
   const Time now = std::chrono::floor<std::chrono::milliseconds>(event.time);
-  if (exchange != nullptr && !exchange->reply.starts_with("NOSCRIPT")) {
+  if (exchange != nullptr && !exchange->reply.starts_with("NOSCRIPT") && exchange->reply != "QUEUED") {
     const std::string remark = remark_on(*exchange, now);
     if (!remark.empty() && redis::effect_of(exchange->words) == redis::Effect::script)
       remarks[index] = remark;
   }
   // A script or a fault may renew or delete any key, which then does not expire when it was to.
+  // An expired one is remembered until a command names it, unless it is back.
   for (const auto& [key, expiry] : std::map(expiries_)) {
-    if (expiry >= now && expiry < never) look_at(key, now);
+    if (expiry < never && !look_at(key, now) && expiry < now) expiries_[key] = expiry;
   }
 }
 

@@ -28,7 +28,7 @@ class TtlWatch {
 
   World& world_;
   std::size_t events_ = 0;
-  std::map<NodeKey, Time> expiries_;  // of the keys that existed at the last look
+  std::map<NodeKey, Time> expiries_;  // of the keys that exist, or have expired unseen
 };
 
 }  // namespace lockstep::search

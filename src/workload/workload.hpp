@@ -73,6 +73,12 @@ struct WorkloadFile {
   bool operator==(const WorkloadFile&) const = default;
 };
 
+// What in a trial points to a bug that needs a fault, and that a short search would miss.
+struct WarningSign {
+  std::string_view reason;
+  std::string_view check;  // that the bug would break
+};
+
 // Only the first four members must be given. The functions are listed in the order in which a run calls them.
 struct Workload {
   const Schema* schema = nullptr;
@@ -107,9 +113,8 @@ struct Workload {
   void (*choose_variations)(VariedSettings&) = [](VariedSettings&) {};
   std::vector<Variation> sizes;   // drawn before the number of calls is fitted to the supply
   std::vector<Variation> shapes;  // and after it
-  // What in a trial points to a bug that a short search would miss. Empty if nothing does.
-  std::string_view (*warning_sign)(std::span<const Event>) = [](std::span<const Event>) {
-    return std::string_view();
+  std::optional<WarningSign> (*warning_sign)(std::span<const Event>) = [](std::span<const Event>) {
+    return std::optional<WarningSign>();
   };
   // After a failure, lockstep searches again under each of these.
   std::vector<OptionalSetting> (*optional_settings)(const Plan&) = [](const Plan&) {

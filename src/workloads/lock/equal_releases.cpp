@@ -7,7 +7,7 @@ namespace lockstep::inline workloads::lock {
 
 // Tokens that repeat, as those of a counter in each process do, do harm only if a late release meets a
 // holder with the very same one, which few trials bring about.
-std::string_view equal_releases(std::span<const Event> events) {
+std::optional<WarningSign> equal_releases(std::span<const Event> events) {
   std::map<CallId, std::string> exchanges;
   std::map<std::string, Process> releasers;
   for (const Event& event : events) {
@@ -20,9 +20,10 @@ std::string_view equal_releases(std::span<const Event> events) {
     const auto sent = exchanges.extract(done->call.id);
     if (!sent || done->call.op != ops::release || done->outcome != Outcome::ok) continue;
     if (releasers.try_emplace(sent.mapped(), event.process).first->second != event.process)
-      return "two clients released a lock with the very same commands, so their tokens may not be unique";
+      return WarningSign{"two clients released a lock with the same commands, so it may not tell them apart",
+                         "lease-exclusion"};
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace lockstep::inline workloads::lock

@@ -87,7 +87,7 @@ CheckKind no_starvation();
 CheckKind new_leader();
 CheckKind steps_down();
 std::string usual_fix(const Symptoms& seen);
-std::string_view equal_releases(std::span<const Event> events);
+std::optional<WarningSign> equal_releases(std::span<const Event> events);
 std::unique_ptr<Driver> make_driver(ClientPool& pool);
 std::unique_ptr<Check> make_no_false_refusal(CheckContext context);
 
