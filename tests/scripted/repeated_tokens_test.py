@@ -35,8 +35,9 @@ class RepeatedTokens(ProgramTest):
         return run
 
     def test_a_counter_in_each_instance_is_found_beyond_the_usual_trials(self):
-        run = self.run_service(1)
+        run = self.run_service(1, "--seed", "3")  # one of the quickest that the usual trials miss
         self.assertTrue(run["checks"]["lease-exclusion"]["fails"])
+        self.assertIn("a token that no other process can have", run["checks"]["lease-exclusion"]["witness"]["fix"])
         self.assertIn("the search went on after 150 trials", str(run["notes"]))
         self.assertLess(run["trials"], 2000)
 

@@ -335,9 +335,9 @@ class Witnesses(ProgramTest):
     def test_a_ttl_that_a_script_set_is_shown_and_replayed(self):
         [witness] = self.witnesses("progress", "lock", SECONDS_FOR_MILLISECONDS, "--faults", "client-crash",
                                    "--trials", "20", "--set", "lock.ttl=30s")
-        self.assertIn("1  (TTL now 30000s)", self.ran.stdout)
+        self.assertIn("1  (after NOSCRIPT)  (TTL now 30000s)", self.ran.stdout)
         replayed = self.lockstep("replay", self.folder / "lockstep-out" / witness["replay"])
-        self.assertIn("1  (TTL now 30000s)", replayed.stdout)
+        self.assertIn("1  (after NOSCRIPT)  (TTL now 30000s)", replayed.stdout)
 
     def test_a_key_that_expired_between_two_scripts_is_shown(self):
         self.witnesses("rate-bound", "limiter", EXPIRES_EARLY, "--faults", "none", "--trials", "100")

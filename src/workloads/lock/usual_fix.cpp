@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "check/symptoms.hpp"
@@ -31,6 +32,15 @@ bool frees_a_rivals_key(const Symptoms& seen) {
     if (command.op == "acquire") holder = command.process;
   }
   return false;
+}
+
+// Two clients took the key with the same value.
+bool shares_a_token(const Symptoms& seen) {
+  std::map<std::vector<std::string>, Process> setters;
+  return std::ranges::any_of(seen.commands, [&](const Symptoms::Command& command) {
+    return command.changed && command.op == "acquire" && command.name.starts_with("SET") &&
+           setters.try_emplace(command.words, command.process).first->second != command.process;
+  });
 }
 
 // Two clients each took a key, and were then refused another.
@@ -69,6 +79,10 @@ std::string fix_of_two_holders(const Symptoms& seen) {
     return seen.race->text() + "; compare the token and delete in one script, as lock/set-nx does.";
   if (seen.race && seen.race->write.op == "acquire")
     return seen.race->text() + "; take the key in one SET NX PX, as lock/set-nx does.";
+  if (frees_a_rivals_key(seen) && shares_a_token(seen)) {
+    return "Give each grant a token that no other process can have, and delete the key only if it holds that "
+           "token, as lock/set-nx does.";
+  }
   if (frees_a_rivals_key(seen))
     return "Delete the key only if it still holds your token, in one script, as lock/set-nx does.";
   if (seen.under({"server-restart"})) return "";
