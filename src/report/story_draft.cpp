@@ -169,11 +169,12 @@ class Drafter {
     if (!scope_.matters(call.id) || too_late(event, call.id, false)) return;
     const auto tell = [&](const std::string& what) { note(event, call.id, call.op->name + (" " + what)); };
     const std::string_view reply = last == nullptr ? std::string_view() : last->reply;
-    if (last != nullptr && last->words.front().starts_with("EVAL") && contradicts(done, reply)) {
+    const std::string_view name = last == nullptr ? std::string_view() : last->words.front();
+    if (name.starts_with("EVAL") && contradicts(done, reply)) {
       tell(done.outcome == Outcome::ok ? "returns true" : "returns false or nothing");
     } else if (call.op->declared_in_lua && done.cause == Cause::none) {
       note(event, call.id, call.op->label(call) + ending_of(done));
-    } else if (done.outcome == Outcome::ok && reply == "nil" && last->words.front() == "EXEC") {
+    } else if (done.outcome == Outcome::ok && name == "EXEC" && reply == "nil") {
       tell("succeeds, although its transaction did not run");
     } else if (done.outcome == Outcome::fail && done.cause == Cause::none && event.time == violation_.at &&
                scope_.named(call.id) && !sounds_refused(reply) && !reply.starts_with("HTTP")) {
