@@ -11,6 +11,7 @@
 #include "search/confirmation.hpp"
 #include "search/determinism_check.hpp"
 #include "search/search.hpp"
+#include "search/ttl_watch.hpp"
 #include "search/workers.hpp"
 
 namespace lockstep::run {
@@ -75,8 +76,10 @@ Witness witness_of(const TrialResult& result, std::string_view check, bool shrun
   const Findings& findings = *result.findings_of(check);
   const Violation& violation = findings.example.value();
   Scene scene{result.events, result.header.rules, violation, shrunk};
-  // In a shorter time no TTL can have had a part.
-  if (violation.at >= result.header.rules.time_scale() / 100) scene.remarks = &result.ttl_remarks;
+  // In a shorter time no TTL can have had a part, unless it removed a key at once.
+  const bool removed = std::ranges::any_of(
+      result.ttl_remarks, [](const auto& remark) { return remark.second == search::TtlWatch::key_removed; });
+  if (removed || violation.at >= result.header.rules.time_scale() / 100) scene.remarks = &result.ttl_remarks;
   report::Told told = report::tell_story(scene, check, *result.checks);
   const std::string settings = result.drawn_settings.empty()
                                    ? ""

@@ -8,6 +8,8 @@ namespace lockstep::search {
 
 void TtlWatch::feed(const Event& event) {
   const std::size_t index = events_++;
+  const auto* invoke = event.as<Invoke>();
+  if (invoke != nullptr && invoke->call.op->hold == OpSpec::Hold::closes) releases_.insert(invoke->call.id);
   const auto* exchange = event.as<Exchange>();
   if (exchange == nullptr && event.as<FaultEnd>() == nullptr) return;
   const Time now = std::chrono::floor<std::chrono::milliseconds>(event.time);
@@ -33,6 +35,9 @@ std::string TtlWatch::remark_on(const Exchange& exchange, Time now) {
   if (before && before.mapped() < now) told.push_back("the key expired at " + show_time(before.mapped()));
   if (expiry && (!before || before.mapped() != *expiry))
     told.push_back(*expiry == never ? "no TTL" : "TTL now " + show_duration(*expiry - now));
+  // A release is meant to remove it.
+  if (!expiry && told.empty() && before && before.mapped() < never && !releases_.contains(exchange.call))
+    told.emplace_back(key_removed);
   return joined(told, "; ");
 }
 

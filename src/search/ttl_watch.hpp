@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "history/event.hpp"
 #include "runtime/core/world.hpp"
@@ -11,6 +12,8 @@ namespace lockstep::search {
 // command of a trial, for the sake of a witness. It adds nothing to the history.
 class TtlWatch {
  public:
+  static constexpr std::string_view key_removed = "the key is now gone";
+
   explicit TtlWatch(World& world) : world_(world) {}
 
   // Takes each event as it happens.
@@ -28,6 +31,7 @@ class TtlWatch {
 
   World& world_;
   std::size_t events_ = 0;
+  std::set<CallId> releases_;
   std::map<NodeKey, Time> expiries_;  // of the keys that exist, or have expired unseen
 };
 

@@ -139,6 +139,19 @@ return {
   allow = function(c, call) return c:eval(allow, { call.key }, { call.window_ms // 2 }) <= call.limit end,
 }"""
 
+# It gives PEXPIREAT a duration, which is a time in 1970.
+EXPIRES_AT_ONCE = """
+local renew = "return redis.call('PEXPIREAT', KEYS[1], ARGV[1])"
+local release = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])"
+return {
+  workload = "lock",
+  acquire = function(c, lock)
+    if not c:call("SET", lock.key, lock.token, "NX", "PX", lock.ttl_ms) then return false end
+    return c:eval(renew, { lock.key }, { lock.ttl_ms }) == 1
+  end,
+  release = function(c, lock) c:eval(release, { lock.key }, { lock.token }) end,
+}"""
+
 IGNORES_EXEC = """
 return {
   workload = "stock",
@@ -342,6 +355,11 @@ class Witnesses(ProgramTest):
     def test_a_key_that_expired_between_two_scripts_is_shown(self):
         self.witnesses("rate-bound", "limiter", EXPIRES_EARLY, "--faults", "none", "--trials", "100")
         self.assertRegex(self.ran.stdout, r"  1  \(the key expired at [\d.]+s; TTL now ")
+
+    def test_a_script_that_removes_its_key_is_shown(self):
+        self.witnesses("lease-exclusion", "lock", EXPIRES_AT_ONCE, "--faults", "none", "--trials", "20")
+        self.assertRegex(self.ran.stdout, r"acquire +EVAL.*\(the key is now gone\)")
+        self.assertNotRegex(self.ran.stdout, r"release .*gone")
 
     def test_a_success_after_an_aborted_transaction_is_shown(self):
         self.witnesses("conservation", "stock", IGNORES_EXEC, "--faults", "none", "--trials", "40")

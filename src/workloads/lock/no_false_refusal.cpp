@@ -11,6 +11,7 @@ struct Departure {
   Party by;
   boost::container::small_vector<Key, 1> other_keys;
   Time at{};
+  bool granted = false;
 };
 
 // A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
@@ -87,6 +88,7 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
       Departure& suspect = lock.suspect ? *lock.suspect : lock.suspect.emplace();
       suspect.by = taker.party();
       suspect.at = at;
+      suspect.granted = taker.granted;
       suspect.other_keys.clear();
       for (const Key other : taker.keys) {
         if (other != key) suspect.other_keys.push_back(other);
@@ -113,8 +115,8 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
       suspect->by.join(violation);
       violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
       violation.summary +=
-          fmt::format(" The last claim on {}, by {}, was over at {}.", keys_text(rules_, {key}),
-                      clients_text({suspect->by.process}), show_time(suspect->at));
+          fmt::format(" The last {} on {}, by {}, was over at {}.", suspect->granted ? "claim" : "attempt",
+                      keys_text(rules_, {key}), clients_text({suspect->by.process}), show_time(suspect->at));
     }
     context_.report(without_repeats(std::move(violation)));
   }
