@@ -48,10 +48,12 @@ TEST_F(LiveEngine, AnErrorOnAFurtherLoopEndsTheRun) {
 
 // Or it would cover all that happens until the next event.
 TEST_F(LiveEngine, AStallEndsWhenTheMachineGoesOn) {
+  // The stop may come at any moment after the print, so every moment lies between two compared readings.
   write_lock(R"(
     if lock.token ~= "t1" then return true end
+    local now = c:now()
     print("at work")
-    repeat local before = c:now() c:sleep(5) until c:now() - before >= 100
+    repeat local before = now c:sleep(5) now = c:now() until now - before >= 100
     c:sleep(500)
     return true)");
   write("test.toml",
