@@ -166,6 +166,26 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
   if (!scope.follows_subjects()) raise_calls(drafts, hit);
 }
 
+// A workload that is written in Lua may be about anything, such as the harness's database. So a call of it
+// goes only if it did nothing but work on keys that the lines that matter never mention.
+void clear_other_keys(Drafts& drafts) {
+  std::set<std::string_view> words;
+  for (const Draft& draft : drafts) {
+    if (draft.weight >= Weight::named && draft.command != nullptr)
+      words.insert(draft.command->words.begin(), draft.command->words.end());
+  }
+  std::set<const CallSpan*> related;
+  for (const Draft& draft : drafts) {
+    const bool in_database = draft.command == nullptr && draft.line.kind == StoryLine::Kind::command;
+    if (in_database || draft.weight >= Weight::named || (draft.key != nullptr && words.contains(*draft.key)))
+      related.insert(draft.span);
+  }
+  for (Draft& draft : drafts) {
+    if (draft.span != nullptr && draft.span->call->op->declared_in_lua && !related.contains(draft.span))
+      draft.weight = Weight::aside;
+  }
+}
+
 // Of a trial that is not shrunk, others' commands stay only if they changed a key of the lines that matter,
 // and did so before the last of those. Faults stay only if they hit a client of those lines.
 void weigh_context(Drafts& drafts, const StoryScope& scope) {
@@ -185,7 +205,6 @@ void weigh_context(Drafts& drafts, const StoryScope& scope) {
     if (draft.span == nullptr) continue;
     const Call& call = *draft.span->call;
     const bool changed_key = draft.changed && draft.key != nullptr && keys.contains(*draft.key);
-    // A workload that is written in Lua may be about anything, such as the harness's database.
     if (!scope.named(call.id) && !call.op->declared_in_lua &&
         (!changed_key || &draft > last || scope.names_many()))
       draft.weight = Weight::aside;

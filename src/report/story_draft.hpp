@@ -56,12 +56,14 @@ struct RaceDrafts {
   std::size_t read = 0;
   std::size_t rival = 0;
   std::size_t write = 0;
+  bool maybe_other_member = false;  // the read is of one field or member, which the rival does not name
 };
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene);
 void weigh_counted_keys(Drafts& drafts, const Violation& violation);
 void clear_suspects(Drafts& drafts);
 void weigh_rare_writes(Drafts& drafts, const StoryScope& scope);
 void weigh_faults(Drafts& drafts, const StoryScope& scope);
+void clear_other_keys(Drafts& drafts);
 void weigh_context(Drafts& drafts, const StoryScope& scope);
 void weigh_transactions(Drafts& drafts);
 void weigh_repeats(Drafts& drafts);

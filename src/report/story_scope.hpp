@@ -19,6 +19,10 @@ struct CallSpan {
   const Event* last_command = nullptr;
 };
 
+// A Lua invariant that names one call has judged it by earlier ones. For its story, this adds the last like
+// call of the same operation, all that followed, and the last like call of another operation.
+Violation with_earlier_calls(std::span<const Event> events, Violation violation);
+
 class StoryScope {
  public:
   // `whole`: all that the contenders did up to the violation bears on it, as in a trial that is shrunk.

@@ -30,6 +30,7 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
   weigh_rare_writes(drafts, scope);
   weigh_faults(drafts, scope);
   if (!scene.whole && !scope.focused()) weigh_counted_keys(drafts, scene.violation);
+  if (!scene.whole) clear_other_keys(drafts);
   if (!scene.whole) weigh_context(drafts, scope);
   weigh_transactions(drafts);
   weigh_repeats(drafts);
@@ -61,9 +62,10 @@ std::optional<Told> tell(const Scene& scene, std::string_view check, const Check
 }  // namespace
 
 Told tell_story(Scene scene, std::string_view check, const CheckSuite& suite) {
-  if (std::optional<Told> told = tell(scene, check, suite)) return std::move(*told);
-  scene.whole = false;
-  return tell(scene, check, suite).value();
+  if (std::optional<Told> told = scene.whole ? tell(scene, check, suite) : std::nullopt)
+    return std::move(*told);
+  const Violation wider = with_earlier_calls(scene.events, scene.violation);
+  return tell({scene.events, scene.rules, wider, false, scene.remarks}, check, suite).value();
 }
 
 }  // namespace lockstep::report

@@ -1,0 +1,84 @@
+// Finds the earlier calls by which an invariant may have judged the one call that it names.
+#include <ranges>
+
+#include <nlohmann/json.hpp>
+
+#include "check/party.hpp"
+#include "report/story_scope.hpp"
+
+namespace lockstep::report {
+namespace {
+
+nlohmann::json arguments_of(const Call& call) {
+  return call.arguments.text.empty() ? nlohmann::json::object() : nlohmann::json::parse(call.arguments.text);
+}
+
+// Of the calls that it is offered, the first with most argument values in common with a given one.
+class MostAlike {
+ public:
+  explicit MostAlike(const Call& call) : wanted_(arguments_of(call)) {}
+
+  void offer(const Party& party, const Call& call) {
+    if (best && shared_ == std::ssize(wanted_)) return;
+    const nlohmann::json values = arguments_of(call);
+    const auto shared = std::count_if(wanted_.begin(), wanted_.end(), [&](const nlohmann::json& value) {
+      return std::find(values.begin(), values.end(), value) != values.end();
+    });
+    if (best && shared <= shared_) return;
+    best = party;
+    shared_ = shared;
+  }
+
+  std::optional<Party> best;
+
+ private:
+  nlohmann::json wanted_;
+  std::ptrdiff_t shared_ = 0;
+};
+
+const Complete* lone_lua_call(std::span<const Event> events, const Violation& violation) {
+  if (violation.calls.size() != 1) return nullptr;
+  for (const Event& event : events | std::views::reverse) {
+    const auto* done = event.as<Complete>();
+    if (done != nullptr && done->call.id == violation.calls.front())
+      return done->call.op->declared_in_lua && done->outcome != Outcome::info ? done : nullptr;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Violation with_earlier_calls(std::span<const Event> events, Violation violation) {
+  constexpr std::size_t most_unknown = 2;
+  const Complete* named = lone_lua_call(events, violation);
+  if (named == nullptr) return violation;
+  MostAlike same_operation(named->call);
+  MostAlike other_operation(named->call);
+  std::vector<std::pair<Party, Time>> unknown;  // with the end of each
+  Time round_start = violation.since;
+  for (const Event& event : events | std::views::reverse) {
+    if (event.time > violation.at) continue;
+    if (is_settled(event) && event.time < named->started) break;
+    round_start = std::min(round_start, event.time);
+    const auto* done = event.as<Complete>();
+    if (done == nullptr || done == named || !done->call.op->declared_in_lua ||
+        done->call.items != named->call.items)
+      continue;
+    const Party party = Party::of(event, *done);
+    if (done->outcome == Outcome::ok)
+      (done->call.op == named->call.op ? same_operation : other_operation).offer(party, done->call);
+    if (done->outcome == Outcome::info && unknown.size() < most_unknown)
+      unknown.emplace_back(party, event.time);
+  }
+  // The invariant still held for that call, so what broke it came later.
+  if (same_operation.best) same_operation.best->show_in(violation);
+  if (!same_operation.best) violation.since = round_start;
+  const Time held = violation.since;
+  for (const auto& [party, ended] : unknown) {
+    if (ended >= held) party.show_in(violation);
+  }
+  if (other_operation.best) violation.calls.push_back(other_operation.best->call);
+  return violation;
+}
+
+}  // namespace lockstep::report
