@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "lock_history.hpp"
 
@@ -46,6 +46,39 @@ TEST(LockRefusals, AFailedJointAcquireExplainsNothingAndStaysTheSuspect) {
   ASSERT_EQ(found.size(), 2U);
   EXPECT_EQ(found[1].processes, clients({2, 4}));
   EXPECT_EQ(found[1].since, 10ms);
+}
+
+TEST(LockRefusals, ARefusedAttemptDoesNotHideAClaimInDoubt) {
+  LockHistory h;
+  h.acquire(0, 1).info(100, 1);
+  h.acquire(1100, 2).fail(1110, 2);
+  h.acquire(1120, 3).fail(1121, 3);
+  const auto found = lock_refusals_in(h).violations;
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].processes, clients({1, 2, 3}));
+  EXPECT_THAT(found[0].summary, ::testing::HasSubstr("The last claim on \"a\", by client 1,"));
+}
+
+TEST(LockRefusals, AReleasedClaimBehindARefusedAttemptIsShownButExplainsNothing) {
+  LockHistory h = taken();
+  h.release(10, 1);
+  h.acquire(11, 2).ok(12, 1).fail(13, 2);
+  h.acquire(20, 3).fail(21, 3);
+  const auto found = lock_refusals_in(h).violations;
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].calls.size(), 3U);
+  EXPECT_EQ(found[0].processes, clients({2, 3}));
+  EXPECT_EQ(found[0].since, 11ms);
+}
+
+TEST(LockRefusals, AnOldClaimIsNoSuspectBehindALaterJointAttempt) {
+  LockHistory h = taken();
+  h.acquire(2, 2, b).info(3, 2);
+  h.acquire(2000, 3, ba).fail(2001, 3);
+  h.acquire(2010, 4, b).fail(2011, 4);
+  const auto found = lock_refusals_in(h).violations;
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].processes, clients({3, 4}));
 }
 
 TEST(LockRefusals, AnUnknownAcquireTakesOneTtl) {

@@ -12,6 +12,7 @@ struct Departure {
   boost::container::small_vector<Key, 1> other_keys;
   Time at{};
   bool granted = false;
+  bool doubtful = false;
 };
 
 // A refusal is false if at no moment of the call had others possibly taken every permit of one of its keys.
@@ -45,6 +46,7 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
     std::optional<CallId> last_crowded_without_readers;
     Time writer_left = -never;
     std::optional<Departure> suspect;  // the last that may have left the key behind
+    std::optional<Departure> claim;    // the one before it, if all since were refused and that may be why
   };
 
   void asked(const Taker& taker) override {
@@ -85,15 +87,33 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
       --lock.takers;
       if (taker.granted && is_reader(taker)) --lock.readers;
       if (is_writer(taker)) lock.writer_left = at;
+      keep_claim(lock, taker);
       Departure& suspect = lock.suspect ? *lock.suspect : lock.suspect.emplace();
       suspect.by = taker.party();
       suspect.at = at;
       suspect.granted = taker.granted;
+      suspect.doubtful = taker.doubtful;
       suspect.other_keys.clear();
       for (const Key other : taker.keys) {
         if (other != key) suspect.other_keys.push_back(other);
       }
     }
+  }
+
+  // A joint attempt that began after the claim was over may have been refused for another of its keys.
+  static void keep_claim(Lock& lock, const Taker& next) {
+    if (next.granted || next.doubtful) {
+      lock.claim.reset();
+      return;
+    }
+    if (lock.suspect && (lock.suspect->granted || lock.suspect->doubtful)) lock.claim = lock.suspect;
+    if (lock.claim && next.keys.size() > 1 && next.started > lock.claim->at) lock.claim.reset();
+  }
+
+  void describe(Violation& violation, Key key, const Departure& departure, std::string_view what) const {
+    violation.summary +=
+        fmt::format(" The last {} on {}, by {}, was over at {}.", what, keys_text(rules_, {key}),
+                    clients_text({departure.by.process}), show_time(departure.at));
   }
 
   void report(const Taker& taker, Cause cause, Time now) {
@@ -112,11 +132,15 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
       hit_calls_.join(violation, key, taker.started - takers_.life() - clock_slack);
       const std::optional<Departure>& suspect = locks_[key].suspect;
       if (!suspect) continue;
+      if (const std::optional<Departure>& claim = locks_[key].claim) {
+        describe(violation, key, *claim, "claim");
+        add_once(violation.calls, claim->by.call);
+        // A fault on a holder that went on to release in good order explains nothing.
+        if (claim->doubtful) claim->by.join(violation);
+      }
       suspect->by.join(violation);
       violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
-      violation.summary +=
-          fmt::format(" The last {} on {}, by {}, was over at {}.", suspect->granted ? "claim" : "attempt",
-                      keys_text(rules_, {key}), clients_text({suspect->by.process}), show_time(suspect->at));
+      describe(violation, key, *suspect, suspect->granted ? "claim" : "attempt");
     }
     context_.report(without_repeats(std::move(violation)));
   }
