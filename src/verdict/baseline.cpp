@@ -58,7 +58,14 @@ void Baseline::compare(RunReport& run) const {
     check.change = change_of(check, before == nullptr ? nullptr : before->find_check(check.name));
     if (check.decisive() && !check.expected && !check.fails()) check.allowed_by = "--baseline";
   }
-  if (before != nullptr) compare_speed(*before, run);
+  if (before == nullptr) return;
+  const auto is_new = [](const CheckReport& check) { return check.change == Change::fresh && check.fails(); };
+  if (before->trials < run.trials && std::ranges::any_of(run.checks, is_new)) {
+    run.notes.push_back(fmt::format(
+        "the baseline ran only {}, so it may have missed what is new here; record it with --trials {}",
+        counted(before->trials, "trial"), run.trials));
+  }
+  compare_speed(*before, run);
 }
 
 void Baseline::compare_speed(const RunReport& before, RunReport& run) const {

@@ -99,6 +99,15 @@ TEST_F(Baselines, FailOnlyOnWhatIsNew) {
   EXPECT_EQ(change("lease-exclusion"), "mended");
 }
 
+TEST_F(Baselines, ThatSearchedLessAreSaidToHave) {
+  ASSERT_EQ(run("", {"--out", "sound"}), 0);
+  write_lock("", "GET");
+  EXPECT_EQ(run("", {"--baseline", "sound", "--trials", "40", "--fail-fast"}), 1);
+  EXPECT_THAT(ran_.out, HasSubstr("the baseline ran only 30 trials"));
+  EXPECT_EQ(run("", {"--baseline", "sound", "--fail-fast"}), 1);
+  EXPECT_THAT(ran_.out, ::testing::Not(HasSubstr("the baseline ran only")));
+}
+
 TEST_F(Baselines, AreNotCutShortByAKnownViolation) {
   write_lock("", "GET");
   ASSERT_EQ(run("", {"--out", "broken"}), 1);
