@@ -71,14 +71,26 @@ TEST(LockRefusals, AReleasedClaimBehindARefusedAttemptIsShownButExplainsNothing)
   EXPECT_EQ(found[0].since, 11ms);
 }
 
-TEST(LockRefusals, AnOldClaimIsNoSuspectBehindALaterJointAttempt) {
-  LockHistory h = taken();
-  h.acquire(2, 2, b).info(3, 2);
-  h.acquire(2000, 3, ba).fail(2001, 3);
-  h.acquire(2010, 4, b).fail(2011, 4);
-  const auto found = lock_refusals_in(h).violations;
-  ASSERT_EQ(found.size(), 1U);
-  EXPECT_EQ(found[0].processes, clients({3, 4}));
+// Client 1's claim on "a" is in doubt until 1102 ms.
+std::vector<Process> parties_after_doubt(const std::function<void(LockHistory&)>& attempts, Items keys) {
+  LockHistory h;
+  h.acquire(0, 1).info(100, 1);
+  attempts(h);
+  const auto found = lock_refusals_in(h.acquire(5000, 9, std::move(keys)).fail(5001, 9)).violations;
+  return found.size() == 1 ? found[0].processes : std::vector<Process>();
+}
+
+TEST(LockRefusals, AnOldClaimInDoubtDoesNotExplainWhatLaterAttemptsLeft) {
+  const auto overlap = [](LockHistory& h) {
+    h.acquire(3000, 2);
+    h.acquire(3001, 3).fail(3002, 3).fail(3003, 2);
+  };
+  EXPECT_EQ(parties_after_doubt(overlap, a), clients({2, 9}));
+}
+
+TEST(LockRefusals, AClaimInDoubtDoesNotExplainWhatAJointAttemptLeft) {
+  const auto joint = [](LockHistory& h) { h.acquire(1100, 2, ba).fail(1110, 2); };
+  EXPECT_EQ(parties_after_doubt(joint, ba), clients({2, 9}));
 }
 
 TEST(LockRefusals, AnUnknownAcquireTakesOneTtl) {

@@ -46,7 +46,8 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
     std::optional<CallId> last_crowded_without_readers;
     Time writer_left = -never;
     std::optional<Departure> suspect;  // the last that may have left the key behind
-    std::optional<Departure> claim;    // the one before it, if all since were refused and that may be why
+    std::optional<Departure> claim;    // if that is a refused attempt, the last that was not refused
+    bool claim_explains = false;       // a fault on it counts towards tolerating a violation
   };
 
   void asked(const Taker& taker) override {
@@ -100,20 +101,24 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
     }
   }
 
-  // A joint attempt that began after the claim was over may have been refused for another of its keys.
   static void keep_claim(Lock& lock, const Taker& next) {
     if (next.granted || next.doubtful) {
       lock.claim.reset();
-      return;
+    } else if (lock.suspect) {
+      if (lock.suspect->granted || lock.suspect->doubtful) {
+        lock.claim = lock.suspect;
+        lock.claim_explains = lock.suspect->doubtful;
+      }
+      // After a gap, or with a second key, the attempt itself may have left the key behind.
+      if (next.keys.size() > 1 || next.started > lock.suspect->at) lock.claim_explains = false;
     }
-    if (lock.suspect && (lock.suspect->granted || lock.suspect->doubtful)) lock.claim = lock.suspect;
-    if (lock.claim && next.keys.size() > 1 && next.started > lock.claim->at) lock.claim.reset();
   }
 
-  void describe(Violation& violation, Key key, const Departure& departure, std::string_view what) const {
+  void describe(Violation& violation, Key key, const Departure& last) const {
     violation.summary +=
-        fmt::format(" The last {} on {}, by {}, was over at {}.", what, keys_text(rules_, {key}),
-                    clients_text({departure.by.process}), show_time(departure.at));
+        fmt::format(" The last {} on {}, by {}, {} {}.", last.granted || last.doubtful ? "claim" : "attempt",
+                    keys_text(rules_, {key}), clients_text({last.by.process}),
+                    last.doubtful ? "should have expired by" : "was over at", show_time(last.at));
   }
 
   void report(const Taker& taker, Cause cause, Time now) {
@@ -133,14 +138,13 @@ class LockRefusals final : public CheckBase, public Tracking<Takers>, private Ta
       const std::optional<Departure>& suspect = locks_[key].suspect;
       if (!suspect) continue;
       if (const std::optional<Departure>& claim = locks_[key].claim) {
-        describe(violation, key, *claim, "claim");
+        describe(violation, key, *claim);
         add_once(violation.calls, claim->by.call);
-        // A fault on a holder that went on to release in good order explains nothing.
-        if (claim->doubtful) claim->by.join(violation);
+        if (locks_[key].claim_explains) claim->by.join(violation);
       }
       suspect->by.join(violation);
       violation.keys.insert(violation.keys.end(), suspect->other_keys.begin(), suspect->other_keys.end());
-      describe(violation, key, *suspect, suspect->granted ? "claim" : "attempt");
+      describe(violation, key, *suspect);
     }
     context_.report(without_repeats(std::move(violation)));
   }
