@@ -167,18 +167,36 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
 }
 
 // A workload that is written in Lua may be about anything, such as the harness's database. So a call of it
-// goes only if it did nothing but work on keys that the lines that matter never mention.
+// goes only if it did nothing but work on keys or fields that the lines that matter never mention.
 void clear_other_keys(Drafts& drafts) {
+  std::set<std::string_view> keys;
   std::set<std::string_view> words;
+  std::set<std::string_view> members;
+  const auto on_members = [](const Draft& draft) {
+    return member_read_by(draft) != nullptr || changes_only_what_it_names(draft);
+  };
+  bool only_members = true;
   for (const Draft& draft : drafts) {
-    if (draft.weight >= Weight::named && draft.command != nullptr)
-      words.insert(draft.command->words.begin(), draft.command->words.end());
+    if (draft.weight < Weight::named || draft.key == nullptr) continue;
+    keys.insert(*draft.key);
+    if (const std::string* member = member_read_by(draft)) members.insert(*member);
+    only_members = only_members && on_members(draft);
+    words.insert(draft.command->words.begin(), draft.command->words.end());
   }
+  if (keys.empty()) return;
+  const auto bears_on_them = [&](const Draft& draft) {
+    if (draft.command == nullptr) return draft.line.kind == StoryLine::Kind::command;
+    if (draft.key == nullptr) return draft.changed || draft.title.starts_with("FLUSH");
+    const auto mentions = [&](const std::set<std::string_view>& names) {
+      return std::ranges::any_of(draft.command->words,
+                                 [&](const std::string& word) { return names.contains(word); });
+    };
+    if (only_members && !members.empty() && on_members(draft) && !mentions(members)) return false;
+    return words.contains(*draft.key) || mentions(keys);
+  };
   std::set<const CallSpan*> related;
   for (const Draft& draft : drafts) {
-    const bool in_database = draft.command == nullptr && draft.line.kind == StoryLine::Kind::command;
-    if (in_database || draft.weight >= Weight::named || (draft.key != nullptr && words.contains(*draft.key)))
-      related.insert(draft.span);
+    if (draft.weight >= Weight::named || bears_on_them(draft)) related.insert(draft.span);
   }
   for (Draft& draft : drafts) {
     if (draft.span != nullptr && draft.span->call->op->declared_in_lua && !related.contains(draft.span))

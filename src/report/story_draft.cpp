@@ -39,7 +39,9 @@ bool changed_data(const Draft& draft) {
     return false;
   if (draft.effect == script) return !draft.span->refused;
   const bool answers_value = contains_text(draft.title, "INCR") || draft.title.starts_with("DECR");
-  return answers_value || !sounds_refused(reply);
+  // These count only the members that are new.
+  const bool overwrites = draft.effect == write && contains(name_list("HSET", "ZADD"), draft.title);
+  return answers_value || overwrites || !sounds_refused(reply);
 }
 
 class Drafter {
@@ -251,6 +253,16 @@ class Drafter {
 };
 
 }  // namespace
+
+const std::string* member_read_by(const Draft& draft) {
+  const bool one = contains(name_list("HGET", "HEXISTS", "ZSCORE", "SISMEMBER"), draft.title);
+  return one && draft.command->words.size() > 2 ? &draft.command->words[2] : nullptr;
+}
+
+bool changes_only_what_it_names(const Draft& draft) {
+  return contains(name_list("HSET", "HSETNX", "HINCRBY", "HDEL", "ZADD", "ZINCRBY", "ZREM", "SADD", "SREM"),
+                  draft.title);
+}
 
 Drafts drafts_of(const Scene& scene, const StoryScope& scope) {
   Drafts drafts = Drafter(scene, scope).drafts();

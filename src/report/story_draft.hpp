@@ -48,6 +48,10 @@ inline std::string op_of(const CallSpan& span, bool background) {
   return std::string(background ? "task" : name_of(span.call->op));
 }
 
+// The field or member that a command reads, if it reads only one.
+const std::string* member_read_by(const Draft& draft);
+bool changes_only_what_it_names(const Draft& draft);
+
 // In the order of the events, which they point into.
 Drafts drafts_of(const Scene& scene, const StoryScope& scope);
 
@@ -56,7 +60,7 @@ struct RaceDrafts {
   std::size_t read = 0;
   std::size_t rival = 0;
   std::size_t write = 0;
-  bool maybe_other_member = false;  // the read is of one field or member, which the rival does not name
+  bool maybe_other_member = false;  // the rival is a script that does not name the field that was read
 };
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene);
 void weigh_counted_keys(Drafts& drafts, const Violation& violation);

@@ -36,6 +36,14 @@ class MostAlike {
   std::ptrdiff_t shared_ = 0;
 };
 
+// The sentence has every argument of the call as a word, as "p3 had 309" has those of submit(p3, 309).
+bool is_quoted_in(const std::string& sentence, const Call& call) {
+  const nlohmann::json values = arguments_of(call);
+  return !values.empty() && std::all_of(values.begin(), values.end(), [&](const nlohmann::json& value) {
+    return has_word(sentence, value.is_string() ? value.get<std::string>() : value.dump());
+  });
+}
+
 const Complete* lone_lua_call(std::span<const Event> events, const Violation& violation) {
   if (violation.calls.size() != 1) return nullptr;
   for (const Event& event : events | std::views::reverse) {
@@ -50,11 +58,12 @@ const Complete* lone_lua_call(std::span<const Event> events, const Violation& vi
 
 Violation with_earlier_calls(std::span<const Event> events, Violation violation) {
   constexpr std::size_t most_unknown = 2;
+  constexpr std::size_t most_quoted = 3;
   const Complete* named = lone_lua_call(events, violation);
   if (named == nullptr) return violation;
-  MostAlike same_operation(named->call);
-  MostAlike other_operation(named->call);
+  std::map<Op, MostAlike> alike;
   std::vector<std::pair<Party, Time>> unknown;  // with the end of each
+  std::set<std::string_view> quoted;            // the arguments of each
   Time round_start = violation.since;
   for (const Event& event : events | std::views::reverse) {
     if (event.time > violation.at) continue;
@@ -65,19 +74,24 @@ Violation with_earlier_calls(std::span<const Event> events, Violation violation)
         done->call.items != named->call.items)
       continue;
     const Party party = Party::of(event, *done);
-    if (done->outcome == Outcome::ok)
-      (done->call.op == named->call.op ? same_operation : other_operation).offer(party, done->call);
+    if (done->outcome == Outcome::ok) {
+      alike.try_emplace(done->call.op, named->call).first->second.offer(party, done->call);
+      if (quoted.size() < most_quoted && is_quoted_in(violation.summary, done->call) &&
+          quoted.insert(done->call.arguments.text).second)
+        violation.calls.push_back(party.call);
+    }
     if (done->outcome == Outcome::info && unknown.size() < most_unknown)
       unknown.emplace_back(party, event.time);
   }
-  // The invariant still held for that call, so what broke it came later.
-  if (same_operation.best) same_operation.best->show_in(violation);
-  if (!same_operation.best) violation.since = round_start;
-  const Time held = violation.since;
+  for (const MostAlike& calls : std::views::values(alike)) add_once(violation.calls, calls.best.value().call);
+  // The damage is mostly noticed by the first such call after it.
+  const auto previous = alike.find(named->call.op);
+  violation.since = std::min(violation.since,
+                             previous == alike.end() ? round_start : previous->second.best.value().started);
+  const Time since = violation.since;
   for (const auto& [party, ended] : unknown) {
-    if (ended >= held) party.show_in(violation);
+    if (ended >= since) party.show_in(violation);
   }
-  if (other_operation.best) violation.calls.push_back(other_operation.best->call);
   return violation;
 }
 

@@ -6,18 +6,16 @@
 #include "history/reported.hpp"
 
 namespace lockstep::report {
-namespace {
 
-// "t1" is in "t1:node", and neither in "t12" nor in "slot1".
 bool has_word(std::string_view text, const std::string& subject) {
   for (std::size_t at = text.find(subject); at != std::string_view::npos; at = text.find(subject, at + 1)) {
-    const bool joined = at > 0 && std::isalpha(static_cast<unsigned char>(text[at - 1])) != 0;
+    const bool numeric = subject.find_first_of(digits) == 0;
+    const auto before = static_cast<unsigned char>(at > 0 ? text[at - 1] : ' ');
+    const bool joined = (numeric ? std::isalnum(before) : std::isalpha(before)) != 0;
     if (!joined && has_subject(text.substr(at, subject.size() + 1), subject)) return true;
   }
   return false;
 }
-
-}  // namespace
 
 StoryScope::StoryScope(std::span<const Event> events, const Violation& violation, bool whole)
     : violation_(violation), whole_(whole) {

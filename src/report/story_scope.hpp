@@ -19,8 +19,12 @@ struct CallSpan {
   const Event* last_command = nullptr;
 };
 
-// A Lua invariant that names one call has judged it by earlier ones. For its story, this adds the last like
-// call of the same operation, all that followed, and the last like call of another operation.
+// "t1" is in "t1:node", and neither in "t12" nor in "slot1"; "9" is not in "309".
+bool has_word(std::string_view text, const std::string& subject);
+
+// A Lua invariant that names one call has judged it by earlier ones. For its story, this adds the calls that
+// its sentence quotes, each operation's success with the most equal arguments, and all that followed the one
+// of the named call's own operation.
 Violation with_earlier_calls(std::span<const Event> events, Violation violation);
 
 class StoryScope {

@@ -61,9 +61,10 @@ void Baseline::compare(RunReport& run) const {
   if (before == nullptr) return;
   const auto is_new = [](const CheckReport& check) { return check.change == Change::fresh && check.fails(); };
   if (before->trials < run.trials && std::ranges::any_of(run.checks, is_new)) {
-    run.notes.push_back(fmt::format(
-        "the baseline ran only {}, so it may have missed what is new here; record it with --trials {}",
-        counted(before->trials, "trial"), run.trials));
+    run.notes.push_back(
+        fmt::format("the baseline ran only {}, so it may have missed what is new here; to tell, run the old "
+                    "code with --trials {}",
+                    counted(before->trials, "trial"), run.trials));
   }
   compare_speed(*before, run);
 }

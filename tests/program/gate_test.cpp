@@ -99,7 +99,7 @@ TEST_F(Baselines, FailOnlyOnWhatIsNew) {
   EXPECT_EQ(change("lease-exclusion"), "mended");
 }
 
-TEST_F(Baselines, ThatSearchedLessAreSaidToHave) {
+TEST_F(Baselines, WithFewerTrialsGetANote) {
   ASSERT_EQ(run("", {"--out", "sound"}), 0);
   write_lock("", "GET");
   EXPECT_EQ(run("", {"--baseline", "sound", "--trials", "40", "--fail-fast"}), 1);

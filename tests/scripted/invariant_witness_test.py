@@ -1,4 +1,4 @@
-"""In live, an invariant that names one call still gets a witness with the earlier calls that broke it."""
+"""Without shrinking, an invariant that names one call still gets a witness with the earlier calls that broke it."""
 import re
 
 from support import ProgramTest
@@ -18,7 +18,7 @@ return {
 EXPIRING = """
 return {
   workload = "mine",
-  win = function(c, call) return c:call("SET", call.key .. call.prize, call.user, "NX", "PX", 20) and true or false end,
+  win = function(c, call) return c:call("SET", call.key .. call.prize, call.user, "NX", "PX", 5000) and true or false end,
 }"""
 
 BANK = """
@@ -63,24 +63,80 @@ PAYS_BACK = """
     c:call("HINCRBY", call.key, call.from, 1)
   end"""
 
+SCORES = """
+return {
+  name = "mine",
+  operations = {
+    submit = { arguments = { "player", "score" }, returns = "nothing" },
+    best = { arguments = { "player" }, returns = "value", read_only = true },
+  },
+  iteration = function(w)
+    local player = "p" .. w:pick(3)
+    w:call("submit", { player = player, score = tonumber(w:unique("")) })
+    if w:chance(0.2) then w:call("best", { player = player }) end
+  end,
+  invariants = { holds = {
+    unknown = function() end,
+    started = function(best, call) best[call] = best[call.player] or 0 end,
+    ok = function(best, call)
+      if call.op == "submit" then best[call.player] = math.max(best[call.player] or 0, call.score) return end
+      if tonumber(call.result) < best[call] then return call.player .. " has lost its score of " .. best[call] end
+    end,
+  } },
+}"""
+
+# ZADD answers 0 when it changes a score.
+READS_FIRST = """
+return {
+  workload = "mine",
+  submit = function(c, call)
+    local best = tonumber(c:call("ZSCORE", call.key, call.player) or 0)
+    c:sleep(math.random(5))
+    if call.score > best then c:call("ZADD", call.key, call.score, call.player) end
+  end,
+  best = function(c, call) return { value = c:call("ZSCORE", call.key, call.player) } end,
+}"""
+
+# The write that frees a prize has it as its second key.
+FREES_BY_SECOND_KEY = """
+return {
+  workload = "mine",
+  win = function(c, call)
+    if c:call("SETNX", call.key .. call.prize, call.user) == 1 then return true end
+    c:call("DEL", call.key .. call.user, call.key .. call.prize)
+    return false
+  end,
+}"""
+
 
 class InvariantWitnesses(ProgramTest):
     def witness(self, workload, recipe, settings=""):
         self.write("mine.workload.lua", workload)
         self.write("mine.lua", recipe)
-        self.write("test.toml", "workload = './mine.workload.lua'\nrecipes = './mine.lua'\nmode = 'live'\n"
-                                "duration = '1s'\nmin_iterations = 1000\n" + settings)
-        ran = self.lockstep("run", "test.toml")
-        self.assert_status(ran, 1)
-        witness = self.report()["runs"][0]["checks"]["holds"]["witness"]
+        self.write("test.toml", "workload = './mine.workload.lua'\nrecipes = './mine.lua'\nvary = false\n"
+                                "clients = 6\ncalls = 100\n" + settings)
+        self.assert_status(self.lockstep("run", "test.toml", "--fail-fast"), 1)
+        # This cuts the witness from the history as live does, but from one that repeats.
+        history = self.folder / "lockstep-out" / self.report()["runs"][0]["history"]
+        self.assert_status(self.lockstep("check", history, "--out", "checked"), 1)
+        witness = self.report("checked")["runs"][0]["checks"]["holds"]["witness"]
         lines = (f"{line.get('process')} {line['text']} {line.get('reply', '')}" for line in witness["story"])
         return witness["summary"], "\n".join(lines)
 
     def test_a_second_winner_is_shown_with_the_first_and_no_other_prize(self):
         summary, story = self.witness(PRIZES, EXPIRING)
         prize = summary.split()[0]
-        self.assertEqual(len(re.findall(rf"SET \S+{prize} .* PX 20 OK", story)), 2, story)
+        self.assertEqual(len(re.findall(rf"SET \S+{prize} .* PX 5000 OK", story)), 2, story)
         self.assertEqual(set(re.findall(r"SET \S+(p\d+) ", story)), {prize}, story)
+
+    def test_a_second_winner_is_shown_with_the_write_in_between(self):
+        summary, story = self.witness(PRIZES, FREES_BY_SECOND_KEY)
+        self.assertRegex(story, rf"DEL \S+ \S+{summary.split()[0]} 1")
+
+    def test_a_lost_score_is_shown_with_the_call_that_set_it(self):
+        summary, story = self.witness(SCORES, READS_FIRST)
+        player, score = re.match(r"(p\d) has lost its score of (\d+)", summary).groups()
+        self.assertRegex(story, rf"ZSCORE \S+ {player} (?s:.*)ZADD \S+ {score} {player} ")
 
     def test_a_wrong_total_is_shown_with_a_race_on_one_field(self):
         _, story = self.witness(BANK, ACCOUNTS.replace("TRANSFER", UNWATCHED))
