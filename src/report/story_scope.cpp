@@ -137,7 +137,12 @@ Time StoryScope::end_of(const FaultStart& fault) const {
 }
 
 bool StoryScope::matters(const Event& event, const FaultStart& fault) const {
-  if (whole_) return true;
+  // Such a call may have begun, and met its fault, before the violation's own.
+  const auto hit = [&](CallId id) {
+    const CallSpan& span = calls_.at(id);
+    return span.process == event.process && span.started <= event.time && event.time <= span.ended;
+  };
+  if (whole_ || std::ranges::any_of(cut_calls_, hit)) return true;
   const Time ended = end_of(fault);
   const auto since = on_subject_since_.find(event.process);
   if (ended < violation_.since && (since == on_subject_since_.end() || ended < since->second)) return false;

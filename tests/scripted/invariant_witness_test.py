@@ -18,7 +18,7 @@ return {
 EXPIRING = """
 return {
   workload = "mine",
-  win = function(c, call) return c:call("SET", call.key .. call.prize, call.user, "NX", "PX", 5000) and true or false end,
+  win = function(c, call) return c:call("SET", call.key .. call.prize, call.user, "NX", "PX", 5000) == "OK" end,
 }"""
 
 BANK = """
