@@ -101,7 +101,10 @@ class Workers(QueueTest):
         flags = *LIVE, "--set", "clients=3", "--set", "settle=5s"
         self.assert_status(self.run_worker(*flags, "--faults", "none"), 0)
         self.assertGreater(self.only_run()["load"]["successes_per_s"], 0)
-        self.assert_fails(self.run_worker(*flags, "--faults", "none", slip="short lease"), "single-claim", "still")
+        ran = self.run_worker(*flags, "--faults", "none", slip="short lease")
+        witness = self.assert_fails(ran, "single-claim", "started on")
+        # The first worker may finish between the second one's taking the task and its report of that.
+        self.assertRegex(witness["summary"], "was still working on it|had finished it at .*, well within its lease")
 
     def test_a_bad_event_is_an_error_that_says_why(self):
         self.write("says.py", SAYS)
