@@ -194,9 +194,11 @@ class Witnesses(ProgramTest):
                 self.assertTrue(race, self.ran.stdout)
                 late, key, rival = int(race[1]), race[2], int(race[3])
                 steps = " ".join(f"{line['process']}:{line['text'].split()[0]}" for line in witness["story"]
-                                 if line["text"].split()[1:2] == [key] and line["kind"] == "command")
-                self.assertRegex(steps, rf"\b{late}:GET .*\b{rival}:DECRBY .*\b{late}:DECRBY")
-                self.assertRegex(steps, rf"\b{rival}:GET .*\b{rival}:DECRBY")
+                                 if line["text"].split()[1:2] in ([key], []) and line["kind"] == "command")
+                # A queued write runs at its EXEC.
+                self.assertRegex(steps, rf"\b{late}:GET .*\b{rival}:EXEC .*\b{late}:EXEC")
+                for client in late, rival:
+                    self.assertRegex(steps, rf"\b{client}:GET .*\b{client}:DECRBY .*\b{client}:EXEC")
                 self.assertRegex(witness["summary"], r"The one too many was order\d+\.")
                 self.assertIn("stock/lua", witness["fix"])
 
