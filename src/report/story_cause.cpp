@@ -171,7 +171,7 @@ void weigh_faults(Drafts& drafts, const StoryScope& scope) {
 void clear_other_keys(Drafts& drafts) {
   std::set<std::string_view> keys;
   std::set<std::string_view> words;
-  std::set<std::string_view> members;
+  const std::set<std::string_view> members = members_read_by_named(drafts);
   const auto on_members = [](const Draft& draft) {
     return member_read_by(draft) != nullptr || changes_only_what_it_names(draft);
   };
@@ -179,7 +179,6 @@ void clear_other_keys(Drafts& drafts) {
   for (const Draft& draft : drafts) {
     if (draft.weight < Weight::named || draft.key == nullptr) continue;
     keys.insert(*draft.key);
-    if (const std::string* member = member_read_by(draft)) members.insert(*member);
     only_members = only_members && on_members(draft);
     words.insert(draft.command->words.begin(), draft.command->words.end());
   }

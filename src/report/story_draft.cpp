@@ -259,6 +259,15 @@ const std::string* member_read_by(const Draft& draft) {
   return one && draft.command->words.size() > 2 ? &draft.command->words[2] : nullptr;
 }
 
+std::set<std::string_view> members_read_by_named(const Drafts& drafts) {
+  std::set<std::string_view> members;
+  for (const Draft& draft : drafts) {
+    if (const std::string* member = draft.weight >= Weight::named ? member_read_by(draft) : nullptr)
+      members.insert(*member);
+  }
+  return members;
+}
+
 bool changes_only_what_it_names(const Draft& draft) {
   return contains(name_list("HSET", "HSETNX", "HINCRBY", "HDEL", "ZADD", "ZINCRBY", "ZREM", "SADD", "SREM"),
                   draft.title);

@@ -50,6 +50,7 @@ inline std::string op_of(const CallSpan& span, bool background) {
 
 // The field or member that a command reads, if it reads only one.
 const std::string* member_read_by(const Draft& draft);
+std::set<std::string_view> members_read_by_named(const Drafts& drafts);
 bool changes_only_what_it_names(const Draft& draft);
 
 // In the order of the events, which they point into.

@@ -4,23 +4,18 @@
 #include <nlohmann/json.hpp>
 
 #include "check/party.hpp"
+#include "history/arguments.hpp"
 #include "report/story_scope.hpp"
 
 namespace lockstep::report {
 namespace {
 
-nlohmann::json arguments_of(const Call& call) {
-  return call.arguments.text.empty() ? nlohmann::json::object() : nlohmann::json::parse(call.arguments.text);
-}
-
 // Of the calls that it is offered, the first with most argument values in common with a given one.
 class MostAlike {
  public:
-  explicit MostAlike(const Call& call) : wanted_(arguments_of(call)) {}
+  explicit MostAlike(const Call& call) : wanted_(arguments_of<nlohmann::json>(call)) {}
 
-  void offer(const Party& party, const Call& call) {
-    if (best && shared_ == std::ssize(wanted_)) return;
-    const nlohmann::json values = arguments_of(call);
+  void offer(const Party& party, const nlohmann::json& values) {
     const auto shared = std::count_if(wanted_.begin(), wanted_.end(), [&](const nlohmann::json& value) {
       return std::find(values.begin(), values.end(), value) != values.end();
     });
@@ -37,8 +32,7 @@ class MostAlike {
 };
 
 // The sentence has every argument of the call as a word, as "p3 had 309" has those of submit(p3, 309).
-bool is_quoted_in(const std::string& sentence, const Call& call) {
-  const nlohmann::json values = arguments_of(call);
+bool is_quoted_in(const std::string& sentence, const nlohmann::json& values) {
   return !values.empty() && std::all_of(values.begin(), values.end(), [&](const nlohmann::json& value) {
     return has_word(sentence, value.is_string() ? value.get<std::string>() : value.dump());
   });
@@ -75,8 +69,9 @@ Violation with_earlier_calls(std::span<const Event> events, Violation violation)
       continue;
     const Party party = Party::of(event, *done);
     if (done->outcome == Outcome::ok) {
-      alike.try_emplace(done->call.op, named->call).first->second.offer(party, done->call);
-      if (quoted.size() < most_quoted && is_quoted_in(violation.summary, done->call) &&
+      const auto values = arguments_of<nlohmann::json>(done->call);
+      alike.try_emplace(done->call.op, named->call).first->second.offer(party, values);
+      if (quoted.size() < most_quoted && is_quoted_in(violation.summary, values) &&
           quoted.insert(done->call.arguments.text).second)
         violation.calls.push_back(party.call);
     }

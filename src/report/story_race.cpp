@@ -95,11 +95,7 @@ class KeyTraffic {
 std::optional<RaceDrafts> weigh_race(Drafts& drafts, const Scene& scene) {
   std::map<std::string_view, KeyTraffic> keys;
   std::set<std::string_view> watched;
-  std::set<std::string_view> members;
-  for (const Draft& draft : drafts) {
-    if (const std::string* member = draft.weight >= Weight::named ? member_read_by(draft) : nullptr)
-      members.insert(*member);
-  }
+  const std::set<std::string_view> members = members_read_by_named(drafts);
   std::optional<RaceDrafts> race;
   const auto merit = [&](const RaceDrafts& found) {
     const Draft& write = drafts[found.write];

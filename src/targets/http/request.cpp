@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "history/arguments.hpp"
 #include "targets/http/marshal.hpp"
 
 namespace lockstep::service {
@@ -110,9 +111,7 @@ class Filler {
     const Call& call = values_.call;
     if (!call.op->declared_in_lua)
       return std::visit(ToJson{call, values_.rules, as_numbers}, argument.value(call, values_.rules));
-    const Json value = call.arguments.text.starts_with('{')
-                           ? Json::parse(call.arguments.text).value(argument.name, Json())
-                           : Json();
+    const Json value = arguments_of<Json>(call).value(argument.name, Json());
     return as_numbers ? Json(number_in(value)) : value;
   }
 

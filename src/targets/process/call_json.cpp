@@ -1,5 +1,6 @@
 #include "targets/process/call_json.hpp"
 
+#include "history/arguments.hpp"
 #include "targets/process/message_fields.hpp"
 
 namespace lockstep::adapter {
@@ -31,8 +32,7 @@ void add_call(Json& message, Process client, const Call& call, const Rules& rule
   if (call.items.empty()) return;
   message["key"] = rules.name(call.items.front().key);
   message["ttl_ms"] = whole_ms(rules.ttl);
-  const Json brought =
-      call.arguments.text.starts_with('{') ? Json::parse(call.arguments.text) : Json::object();
+  const Json brought = arguments_of<Json>(call);
   for (const Argument& argument : call.op->arguments) {
     Json value = call.op->declared_in_lua
                      ? brought.value(argument.name, Json())
